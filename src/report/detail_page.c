@@ -7,16 +7,6 @@
 
 enum { NAMES_LISTED = 12, PARAMETERS_SHOWN = 100, LONGEST_EXPRESSION = 4000 };
 
-bool ms_has_label(ms_shown_row shown)
-{
-    const char *name = shown.row->name, *text = shown.entry->text;
-    if (!text || strlen(name) > strlen(text))
-        return text != NULL;
-    const char *end = text + strlen(text) - strlen(name);
-    bool is_right_side = end >= text + 2 && (end[-2] == '=' || end[-2] == '~');
-    return strcmp(end, name) != 0 || !(end == text || is_right_side);
-}
-
 void ms_describe_names(const ms_entry *entry, bool with_values, ms_text *out)
 {
     const ms_fit *fit = &entry->fit;

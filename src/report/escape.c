@@ -43,6 +43,20 @@ size_t ms_display_fit(const char *text, size_t width)
     return (size_t)(end - text);
 }
 
+void ms_display_shorten(const char *text, size_t width, const char *ellipsis, ms_text *out)
+{
+    size_t full = ms_display_width(text);
+    if (full <= width) {
+        ms_text_add(out, text);
+        return;
+    }
+    size_t room = width - ms_display_width(ellipsis);
+    /* One column more, in case the cut falls inside a wide character. */
+    const char *tail = text + ms_display_fit(text, full - room / 2 + 1);
+    ms_text_append(out, text, ms_display_fit(text, room - ms_display_width(tail)));
+    ms_text_printf(out, "%s%s", ellipsis, tail);
+}
+
 /* NULL for a character that stands for itself. */
 static const char *latex_of(int32_t character)
 {
@@ -109,7 +123,7 @@ static void escape_cell(const char *text, ms_text *out)
         ms_text_append(&guarded, piece, length);
         piece += length;
     }
-    out->status = guarded.status == MODSEL_OK ? out->status : guarded.status;
+    ms_output_inherit(out, &guarded);
     ms_text_append(out, "\"", quoted);
     escape_characters(MS_STYLE_CSV, ms_text_string(&guarded), out);
     ms_text_append(out, "\"", quoted);

@@ -39,7 +39,7 @@ static void wrap(ms_page *page, const char *text, const char *first_indent, cons
         ms_text_char(page->out, '\n');
         text += end == line_end ? end + (text[end] == '\n') : end + strspn(text + end, " ");
     }
-    page->out->status = line.status == MODSEL_OK ? page->out->status : line.status;
+    ms_output_inherit(page->out, &line);
 }
 
 /* Per style, what goes before and after a piece of prose. */

@@ -39,6 +39,17 @@ size_t ms_display_width(const char *text);
 /* The bytes of the longest start of `text` that fits in `width` columns. */
 size_t ms_display_fit(const char *text, size_t width);
 
+/* Appends text, unescaped. Where it is wider than `width`, `ellipsis` takes the place of its
+ * middle, as names often differ at the end. */
+void ms_display_shorten(const char *text, size_t width, const char *ellipsis, ms_text *out);
+
+/* Makes the failure of a buffer that fed the output stick to the output. */
+static inline void ms_output_inherit(ms_text *out, const ms_text *part)
+{
+    if (part->status != MODSEL_OK)
+        out->status = part->status;
+}
+
 /* A number for people: `digits` significant ones, or all those before the point. It is returned by
  * value, so that ms_rounded(x, 4).text can be an argument. NaN is "-". */
 typedef struct ms_digits {

@@ -1,6 +1,7 @@
 /* The text formats of a study. */
 #pragma once
 
+#include "report/page.h"
 #include "report/result.h"
 #include "select/study/study.h"
 
@@ -8,6 +9,9 @@
 ms_status ms_write_study(ms_task *task, const ms_result *result, const char *format, ms_text *out);
 
 void ms_write_study_json(const ms_result *result, ms_text *out);
+
+/* Of the first `top` models; of all, for 0. */
+void ms_write_study_tables(ms_page *page, const ms_study *study, size_t top);
 
 /* In plain sentences: what was simulated, and what came out best. */
 void ms_study_describe(const ms_study *study, ms_text *out);

@@ -134,6 +134,13 @@ static void write_size(ms_page *page, const ms_study *study, const ms_study_size
         write_picks(page, study, size, count);
 }
 
+void ms_write_study_tables(ms_page *page, const ms_study *study, size_t top)
+{
+    for (size_t s = 0; s < study->size_count; s++)
+        write_size(page, study, &study->sizes[s],
+                   top && top < study->model_count ? top : study->model_count);
+}
+
 void ms_study_describe(const ms_study *study, ms_text *out)
 {
     const ms_world *world = study->world;
@@ -203,11 +210,8 @@ ms_status ms_write_study(ms_task *task, const ms_result *result, const char *for
     ms_study_verdict(study, &verdict);
     MS_TRY(ms_text_finish(&opening, task));
     MS_TRY(ms_text_finish(&verdict, task));
-    size_t top = (size_t)result->options.top;
     ms_page_paragraph(&page, "%s", opening.bytes);
-    for (size_t s = 0; s < study->size_count; s++)
-        write_size(&page, study, &study->sizes[s],
-                   top && top < study->model_count ? top : study->model_count);
+    ms_write_study_tables(&page, study, (size_t)result->options.top);
     for (size_t w = 0; w < study->warnings.count; w++)
         ms_page_paragraph(&page, "Warning: %s.", study->warnings.items[w].message);
     ms_page_paragraph(&page, "%s", verdict.bytes);

@@ -1,5 +1,6 @@
 #include "report/verdict.h"
 
+#include "report/facts.h"
 #include "report/page.h"
 
 #include <math.h>
@@ -7,7 +8,8 @@
 
 enum { MOST_NAMED = 4 };
 
-const char *ms_evidence_words(double twice_log_factor)
+/* Kass & Raftery's (1995) words for twice the log of a Bayes factor. */
+static const char *evidence_words(double twice_log_factor)
 {
     return twice_log_factor < 2    ? "not worth more than a bare mention"
            : twice_log_factor < 6  ? "positive"
@@ -58,7 +60,7 @@ static void add_strength(const ms_ranking *ranking, const ms_row *rival, ms_text
     }
     /* A prior over sizes can put first a model that the data alone do not favour. */
     if (log_factor >= 0)
-        ms_text_printf(out, ": the evidence is %s", ms_evidence_words(2 * log_factor));
+        ms_text_printf(out, ": the evidence is %s", evidence_words(2 * log_factor));
 }
 
 static void add_lead(const ms_ranking *ranking, const ms_row *rival, ms_text *out)
@@ -214,4 +216,38 @@ void ms_verdict(const ms_ranking *ranking, ms_text *out)
         add_name(out, ranking->selected);
         ms_text_add(out, ", the simplest within one standard error of the best.");
     }
+}
+
+void ms_describe_run(const ms_result *result, bool ranks, ms_text *out)
+{
+    const ms_ranking *ranking = &result->ranking;
+    const ms_data *data = ranking->data;
+    ms_text_add(out, data->family->name);
+    if (data->link != &ms_link_identity)
+        ms_text_printf(out, " with %s link", data->link->name);
+    if (ms_success_level(data))
+        ms_text_printf(out, " (success is %s)", ms_success_level(data));
+    ms_text_printf(out, ", %zu rows", ranking->request.rows.count);
+    if (ranking->parts.validation.count > 0)
+        ms_text_printf(out, ", %zu more to validate", ranking->parts.validation.count);
+    if (ranking->parts.test.count > 0)
+        ms_text_printf(out, ", %zu more to test", ranking->parts.test.count);
+    if (result->rows_dropped > 0)
+        ms_text_printf(out, " (%zu dropped)", result->rows_dropped);
+    ms_text_printf(out, ". Ranked by %s", ranking->criteria[ranking->by]->name);
+    bool by_metric = ranking->metric && ranking->criteria[ranking->by]->follows_metric;
+    if (by_metric)
+        ms_text_printf(out, " (%s)", ranking->metric->name);
+    if (ranks)
+        ms_text_printf(out, "; %s is better",
+                       ms_ranking_higher_is_better(ranking, ranking->by) ? "higher" : "lower");
+    ms_text_char(out, '.');
+    for (size_t c = 0; ranking->metric && !by_metric && c < ranking->criterion_count; c++) {
+        if (ranking->criteria[c]->follows_metric) {
+            ms_text_printf(out, " %s is %s.", ranking->criteria[c]->name, ranking->metric->name);
+            break;
+        }
+    }
+    if (result->options.unit != MS_UNIT_NATS && ms_ranking_criterion(ranking, "mdl") != SIZE_MAX)
+        ms_text_printf(out, " mdl is in %s.", ms_unit_name(result->options.unit));
 }

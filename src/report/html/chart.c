@@ -190,8 +190,7 @@ static void write_axis_label(const frame *self, const ms_axis *axis, bool uprigh
     else
         write_text(self->canvas.out, middle, self->label_y, "middle", 0, ms_text_string(&label),
                    room_for(ms_text_string(&label)));
-    if (label.status != MODSEL_OK)
-        self->canvas.out->status = label.status;
+    ms_output_inherit(self->canvas.out, &label);
 }
 
 static void write_axes(const frame *self)

@@ -12,22 +12,6 @@ enum {
     HOPELESS = 10
 };
 
-size_t ms_pick_largest(size_t count, const double *values, size_t most, size_t *best)
-{
-    size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (isnan(values[i]))
-            continue;
-        size_t place = found < most ? found++ : most;
-        for (; place > 0 && values[i] > values[best[place - 1]]; place--)
-            if (place < most)
-                best[place] = best[place - 1];
-        if (place < most)
-            best[place] = i;
-    }
-    return found;
-}
-
 static double size_of(const ms_ranking *ranking, const ms_row *row)
 {
     return ranking->size_is_nodes ? (double)row->nodes : row->df;
@@ -290,17 +274,14 @@ static ms_status plot_held_out(ms_gallery *gallery, const ms_ranking *ranking, s
 
 static ms_status plot_importance(ms_gallery *gallery, const ms_ranking *ranking)
 {
-    MS_SCRATCH(scratch);
-    double *all, weights[TERMS_PLOTTED], zeros[TERMS_PLOTTED] = {0};
+    ms_importance terms[TERMS_PLOTTED];
+    double weights[TERMS_PLOTTED], zeros[TERMS_PLOTTED] = {0};
     const char *names[TERMS_PLOTTED];
-    size_t best[TERMS_PLOTTED];
-    MS_ALLOC(gallery->task, &scratch, all, ranking->importance_count);
-    for (size_t i = 0; i < ranking->importance_count; i++)
-        all[i] = ranking->importance[i].weight;
-    size_t count = ms_pick_largest(ranking->importance_count, all, TERMS_PLOTTED, best);
+    size_t count;
+    MS_TRY(ms_leading_terms(gallery->task, ranking, TERMS_PLOTTED, terms, &count));
     for (size_t i = 0; i < count; i++) {
-        names[i] = ranking->importance[best[i]].name;
-        weights[i] = all[best[i]];
+        names[i] = terms[i].name;
+        weights[i] = terms[i].weight;
     }
     ms_chart chart = {"importance", "Term importance", .x.label = "summed weight",
                       .y = {.name_count = count, .names = names}};

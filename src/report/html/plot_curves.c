@@ -142,7 +142,7 @@ static ms_status add_curve(plotter *self, const ms_predictor *predictor, ms_laye
     return MODSEL_OK;
 }
 
-static ms_status add_rivals(plotter *self, const ms_shown *shown, ms_shown_row chosen, size_t x)
+static ms_status add_rivals(plotter *self, const ms_shown *shown, size_t x)
 {
     int count = 1;
     for (size_t i = 0; i < shown->count && i < MS_ROWS_SHOWN && count < MOST_CURVES; i++) {
@@ -150,7 +150,7 @@ static ms_status add_rivals(plotter *self, const ms_shown *shown, ms_shown_row c
         inputs columns;
         bool simple;
         MS_TRY(find_inputs(self->task, self->ranking->data->table, rival.entry, &columns, &simple));
-        if (rival.row == chosen.row || rival.row->same_as || !simple ||
+        if (rival.row == shown->chosen.row || rival.row->same_as || !simple ||
             columns.group != MS_NO_COLUMN || (columns.x != x && columns.x != MS_NO_COLUMN))
             continue;
         ms_layer line = {.colour = MS_BLUE + count, .label = rival.row->name, .dashes = count};
@@ -176,9 +176,9 @@ static ms_status add_levels(plotter *self, inputs columns, const ms_predictor *p
     return MODSEL_OK;
 }
 
-ms_status ms_plot_curves(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown,
-                         ms_shown_row chosen)
+ms_status ms_plot_curves(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown)
 {
+    const ms_shown_row chosen = shown->chosen;
     MS_SCRATCH(scratch);
     inputs columns;
     bool simple;
@@ -197,7 +197,7 @@ ms_status ms_plot_curves(ms_gallery *gallery, const ms_ranking *ranking, const m
         MS_TRY(add_points(&self, columns, 0, is_crowd ? MS_GREY : MS_INK));
         MS_TRY(add_curve(&self, predictor, (ms_layer){.colour = MS_BLUE, .label = chosen.row->name},
                          with_band));
-        MS_TRY(add_rivals(&self, shown, chosen, columns.x));
+        MS_TRY(add_rivals(&self, shown, columns.x));
     }
     if (!with_band)
         return ms_gallery_hang(gallery, &self.chart, "The chosen model is the solid line.");

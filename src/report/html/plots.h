@@ -9,8 +9,7 @@
 bool ms_can_plot(const ms_entry *entry);
 
 /* The data with the curves of the leading models, where the chosen one has a curve. */
-ms_status ms_plot_curves(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown,
-                         ms_shown_row chosen);
+ms_status ms_plot_curves(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown);
 
 /* Observed against predicted (if `with_observed`), residuals, and their Q-Q plot. */
 ms_status ms_plot_residuals(ms_gallery *gallery, const ms_ranking *ranking, ms_shown_row chosen,
@@ -24,7 +23,3 @@ ms_status ms_plot_comparisons(ms_gallery *gallery, const ms_ranking *ranking,
 ms_status ms_plot_tuning(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown);
 
 ms_status ms_plot_study(ms_gallery *gallery, const ms_study *study);
-
-/* Puts in `best` the places of the `most` largest of `values`, largest first, and returns how many
- * there are. NaN is never among them. */
-size_t ms_pick_largest(size_t count, const double *values, size_t most, size_t *best);

@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "report/html/document.h"
-#include "report/html/markup.h"
+#include "report/html/from_markdown.h"
+#include "report/html/model_table.h"
 #include "report/html/plots.h"
-#include "report/html/standings.h"
 #include "report/study.h"
 #include "report/verdict.h"
 
@@ -14,36 +14,19 @@
 #include <sys/stat.h>
 
 /* Whatever --top says, so that the file stays small. */
-enum { MOST_TABLE_ROWS = 500, MOST_PLAIN_ROWS = 5000, MOST_NOTES = 50, WINNERS_NAMED = 6 };
+enum { MOST_TABLE_ROWS = 500, MOST_PLAIN_ROWS = 5000, MOST_NOTES = 50 };
 
 typedef struct report {
     ms_task *task;
     const ms_result *result;
     ms_shown shown;
-    ms_shown_row chosen; /* empty where there are no rows */
     ms_gallery gallery;
 } report;
-
-static ms_status show_rows(report *self, ms_arena *arena)
-{
-    const ms_ranking *ranking = &self->result->ranking;
-    size_t top = ms_result_top(self->result, MS_ROWS_SHOWN);
-    top = top < MOST_TABLE_ROWS ? top : MOST_TABLE_ROWS;
-    bool beyond = ranking->selected && ranking->selected >= ranking->rows + top;
-    for (size_t i = 0; i < top + beyond; i++) {
-        ms_shown_row item = {.row = i < top ? &ranking->rows[i] : ranking->selected};
-        MS_TRY(ms_ranking_entry(self->task, ranking, item.row, arena, &item.entry));
-        MS_PUSH(self->task, arena, &self->shown, item);
-        if (item.row == ms_detailed_row(ranking))
-            self->chosen = item;
-    }
-    return MODSEL_OK;
-}
 
 static bool has_choice(const report *self)
 {
     const ms_result *result = self->result;
-    return self->chosen.row && (result->ranking.selected || result->ranking.row_count == 1);
+    return self->shown.chosen.row && (result->ranking.selected || result->ranking.row_count == 1);
 }
 
 static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena, report *self)
@@ -56,47 +39,20 @@ static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena
     if (result->kind != MS_RESULT_RANK && result->kind != MS_RESULT_FIT)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "only rank, fit and study have a report and plots");
-    MS_TRY(show_rows(self, arena));
+    MS_TRY(ms_shown_make(task, result, MOST_TABLE_ROWS, arena, &self->shown));
     if (has_choice(self)) {
-        MS_TRY(ms_plot_curves(gallery, ranking, &self->shown, self->chosen));
-        MS_TRY(ms_plot_residuals(gallery, ranking, self->chosen, gallery->count == 0));
+        MS_TRY(ms_plot_curves(gallery, ranking, &self->shown));
+        MS_TRY(ms_plot_residuals(gallery, ranking, self->shown.chosen, gallery->count == 0));
     }
     MS_TRY(ms_plot_comparisons(gallery, ranking, &self->shown));
     return ms_plot_tuning(gallery, ranking, &self->shown);
 }
 
-static void describe_run(const ms_result *result, ms_text *out)
-{
-    const ms_ranking *ranking = &result->ranking;
-    const ms_data *data = ranking->data;
-    const struct {
-        size_t count;
-        const char *fate;
-    } others[] = {{ranking->parts.validation.count, "to validate"},
-                  {ranking->parts.test.count, "to test"},
-                  {result->rows_dropped, "dropped"}};
-    ms_text_printf(out, "%zu rows", ranking->request.rows.count);
-    for (size_t i = 0; i < MS_COUNT_OF(others); i++)
-        if (others[i].count > 0)
-            ms_text_printf(out, ", %zu more %s", others[i].count, others[i].fate);
-    ms_text_printf(out, " · %s, %s link", data->family->name, data->link->name);
-    if (ms_success_level(data))
-        ms_text_printf(out, " · success is %s", ms_success_level(data));
-    if (ranking->row_count > 1)
-        ms_text_printf(out, " · ranked by %s, %s is better", ranking->criteria[ranking->by]->name,
-                       ms_ranking_higher_is_better(ranking, ranking->by) ? "higher" : "lower");
-    for (size_t c = 0; ranking->metric && c < ranking->criterion_count; c++)
-        if (ranking->criteria[c]->follows_metric)
-            ms_text_printf(out, " · %s is %s", ranking->criteria[c]->name, ranking->metric->name);
-    if (ms_ranking_criterion(ranking, "mdl") != SIZE_MAX)
-        ms_text_printf(out, " · mdl in %s", ms_unit_name(result->options.unit));
-}
-
 /* The verdict on a model that has no rival. */
 static void describe_fit(const report *self, const ms_diagnostics *diagnostics, ms_text *out)
 {
-    const ms_fit *fit = &self->chosen.entry->fit;
-    const char *name = self->chosen.row->name;
+    const ms_fit *fit = &self->shown.chosen.entry->fit;
+    const char *name = self->shown.chosen.row->name;
     if (!ms_fit_usable(fit)) {
         ms_text_printf(out, "%s could not be fitted%s%s.", name, fit->message ? ": " : "",
                        fit->message ? fit->message : "");
@@ -115,23 +71,6 @@ static void describe_fit(const report *self, const ms_diagnostics *diagnostics, 
             isnan(diagnostics->sigma) ? "deviance" : "variance");
     if (fit->warnings.count > 0)
         ms_text_printf(out, " See the warning%s below.", fit->warnings.count > 1 ? "s" : "");
-}
-
-static void write_nested(ms_page *page, const ms_ranking *ranking)
-{
-    const ms_nested *nested = ranking->nested;
-    ms_page_heading(page, "The whole choice, made again inside each fold");
-    if (nested->unavailable)
-        ms_page_paragraph(page, "There is no score: %s.", nested->unavailable);
-    else
-        ms_page_paragraph(page, "On new rows, expect %s %s ± %s.",
-                          ranking->metric ? ranking->metric->name : "a score of",
-                          ms_rounded(nested->score, 4).text, ms_rounded(nested->se, 3).text);
-    for (size_t i = 0; i < nested->count && i < WINNERS_NAMED; i++)
-        ms_page_item(page, "%s won %zu fold%s", nested->chosen[i].name, nested->chosen[i].count,
-                     nested->chosen[i].count == 1 ? "" : "s");
-    if (nested->count > WINNERS_NAMED)
-        ms_page_item(page, "%zu other models won the rest", nested->count - WINNERS_NAMED);
 }
 
 static void write_notes(ms_page *page, const ms_warnings *notes)
@@ -168,7 +107,7 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
     MS_TEXT(facts);
     ms_task *task = self->task;
     const ms_ranking *ranking = &self->result->ranking;
-    const ms_entry *entry = self->chosen.entry;
+    const ms_entry *entry = self->shown.chosen.entry;
     /* Only fit comes with diagnostics, and the report shows them for rank too. */
     ms_result detailed = *self->result;
     detailed.options.top =
@@ -180,22 +119,22 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
         describe_fit(self, detailed.diagnostics, &verdict);
     else
         ms_verdict(ranking, &verdict);
-    describe_run(self->result, &facts);
+    ms_describe_run(self->result, ranking->row_count > 1, &facts);
     MS_TRY(ms_text_finish(&verdict, task));
     MS_TRY(ms_text_finish(&facts, task));
     ms_document_open(out, ranking->row_count == 1 ? "A model of" : "Models of",
                      ms_response_name(ranking->data), ms_text_string(&verdict),
                      ms_text_string(&facts));
-    MS_TRY(ms_write_standings(task, ranking, &self->shown, out));
+    MS_TRY(ms_write_model_table(task, ranking, &self->shown, out));
     if (ranking->nested)
-        write_nested(page, ranking);
+        ms_write_nested(page, ranking);
     MS_TRY(flush(task, page, "", "", out));
     MS_TRY(ms_write_remarks(task, page, ranking, &self->shown));
     write_notes(page, &ranking->notes);
     MS_TRY(flush(task, page, "<section class=\"warnings\">\n", "</section>\n", out));
     ms_document_plots(out, &self->gallery);
     if (has_choice(self) && ms_fit_usable(&entry->fit))
-        MS_TRY(ms_write_detail(task, page, &detailed, self->chosen));
+        MS_TRY(ms_write_detail(task, page, &detailed, self->shown.chosen));
     return flush(task, page,
                  ranking->row_count == 1 ? "<h2>The fit</h2>\n" : "<h2>The chosen model</h2>\n", "",
                  out);
@@ -206,39 +145,27 @@ static ms_status write_study(const report *self, ms_page *page, ms_text *out)
     MS_TEXT(verdict);
     MS_TEXT(facts);
     ms_task *task = self->task;
-    ms_study study = *self->result->study;
-    ms_study_verdict(&study, &verdict);
-    ms_study_describe(&study, &facts);
+    const ms_study *study = self->result->study;
+    ms_study_verdict(study, &verdict);
+    ms_study_describe(study, &facts);
     MS_TRY(ms_text_finish(&verdict, task));
     MS_TRY(ms_text_finish(&facts, task));
-    ms_document_open(out, "A study of", ms_response_name(study.world->data),
+    ms_document_open(out, "A study of", ms_response_name(study->world->data),
                      ms_text_string(&verdict), ms_text_string(&facts));
-    if (study.warnings.count > 0)
+    if (study->warnings.count > 0)
         ms_page_heading(page, "Warnings");
-    for (size_t i = 0; i < study.warnings.count; i++)
-        ms_page_item(page, "%s", study.warnings.items[i].message);
-    write_notes(page, &study.notes);
+    for (size_t i = 0; i < study->warnings.count; i++)
+        ms_page_item(page, "%s", study->warnings.items[i].message);
+    write_notes(page, &study->notes);
     MS_TRY(flush(task, page, "<section class=\"warnings\">\n", "</section>\n", out));
     ms_document_plots(out, &self->gallery);
 
-    ms_result brief = *self->result;
-    int64_t most = MOST_PLAIN_ROWS / (int64_t)study.size_count + 1;
-    study.warnings.count = 0;
-    brief.study = &study;
-    brief.options.top =
-        brief.options.top > 0 && brief.options.top < most ? brief.options.top : most;
-    MS_TEXT(tables);
-    MS_TRY(ms_write_study(task, &brief, "markdown", &tables));
-    MS_TRY(ms_text_finish(&tables, task));
-    /* The first and last paragraphs are those that the report opens with. */
-    tables.bytes[tables.size - 1] = '\0';
-    *strrchr(tables.bytes, '\n') = '\0';
-    ms_text_add(out, "<h2>Tables</h2>\n");
-    if ((size_t)brief.options.top < study.model_count)
-        ms_text_printf(out, "<p class=\"aside\">The first %zu of %zu models.</p>\n",
-                       (size_t)brief.options.top, study.model_count);
-    ms_markup_page(out, tables.bytes + strcspn(tables.bytes, "\n"), NULL);
-    return MODSEL_OK;
+    size_t top = (size_t)self->result->options.top, most = MOST_PLAIN_ROWS / study->size_count + 1;
+    top = top > 0 && top < most ? top : most;
+    ms_write_study_tables(page, study, top);
+    if (top < study->model_count)
+        ms_page_paragraph(page, "These are the first %zu of %zu models.", top, study->model_count);
+    return flush(task, page, "<h2>Tables</h2>\n", "", out);
 }
 
 ms_status ms_write_report(ms_task *task, const ms_result *result, ms_text *out)

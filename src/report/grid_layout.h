@@ -1,0 +1,25 @@
+/* What the files that set a grid share. */
+#pragma once
+
+#include "report/grid.h"
+
+/* The header included. */
+static inline size_t ms_grid_row_count(const ms_grid *grid)
+{
+    return 1 + grid->cells.count / grid->columns.count;
+}
+
+/* Row 0 is the header. */
+static inline const char *ms_grid_text_at(const ms_grid *grid, size_t row, size_t column)
+{
+    return row == 0 ? grid->columns.items[column].title
+                    : grid->cells.items[(row - 1) * grid->columns.count + column].text;
+}
+
+/* The decimals that a column's numbers share; negative where they share none. */
+int ms_grid_decimals(const ms_grid *grid, size_t column);
+
+ms_digits ms_grid_rounded(ms_grid_kind kind, int decimals, double value);
+
+/* Every cell is text by now. `widths` has each column's, and is changed to what was used. */
+void ms_grid_write_terminal(ms_grid *grid, size_t *widths);

@@ -1,0 +1,45 @@
+/* How many digits of a column's numbers people see. */
+#include "report/grid_layout.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { MOST_DECIMALS = 6 };
+
+int ms_grid_decimals(const ms_grid *grid, size_t column)
+{
+    ms_grid_kind kind = grid->columns.items[column].kind;
+    double smallest = INFINITY, largest = 0;
+    bool whole = true;
+    for (size_t i = column; i < grid->cells.count; i += grid->columns.count) {
+        double size = fabs(grid->cells.items[i].value);
+        if (!isfinite(size) || size == 0)
+            continue;
+        smallest = fmin(smallest, size);
+        largest = fmax(largest, size);
+        whole = whole && size == floor(size);
+    }
+    if (kind != MS_GRID_MEASURE)
+        return kind == MS_GRID_SHARE ? 3 : kind == MS_GRID_COUNT && whole ? 0 : 2;
+    if (largest == 0)
+        return 0;
+    /* One tiny number among ordinary ones must not stretch them all. */
+    double leading = largest < 1e3 * smallest ? smallest : fmax(smallest, fmin(largest / 1e3, 1));
+    int decimals = 3 - (int)floor(log10(leading));
+    return decimals > MOST_DECIMALS ? -1 : decimals < 0 ? 0 : decimals;
+}
+
+ms_digits ms_grid_rounded(ms_grid_kind kind, int decimals, double value)
+{
+    if (kind == MS_GRID_ESTIMATE || kind == MS_GRID_ROUGH)
+        return ms_rounded(value, kind == MS_GRID_ROUGH ? 3 : 6);
+    if (kind == MS_GRID_SHARE && value > 0 && value < 0.0005)
+        return (ms_digits){"<0.001"};
+    bool vanishes = kind == MS_GRID_MEASURE && value != 0 && fabs(value) < 10 * pow(10, -decimals);
+    if (decimals < 0 || vanishes ||
+        !(fabs(value) < (kind == MS_GRID_MEASURE && decimals > 0 ? 1e5 : 1e10)))
+        return ms_rounded(value, vanishes && decimals >= 0 ? 2 : 4);
+    ms_digits result;
+    snprintf(result.text, sizeof result.text, "%.*f", decimals, value == 0 ? 0 : value);
+    return result;
+}

@@ -1,0 +1,122 @@
+/* Fitting a table into the width of a terminal. */
+#include "report/grid_layout.h"
+
+#include <string.h>
+
+enum { GAP = 2, NARROWEST_TEXT = 16, WIDEST_ALIGNED = 12, WIDEST_KEY = 44 };
+
+/* Pads numbers on the right so that their points line up, unless that takes too much room. */
+static void align_points(ms_grid *grid, size_t column, size_t *width)
+{
+    size_t whole = 0, fraction = 0;
+    for (size_t i = column; i < grid->cells.count; i += grid->columns.count) {
+        const char *text = grid->cells.items[i].text;
+        size_t point = strcspn(text, ".e");
+        whole = point > whole ? point : whole;
+        fraction = strlen(text + point) > fraction ? strlen(text + point) : fraction;
+    }
+    if (whole + fraction > WIDEST_ALIGNED)
+        return;
+    *width = whole + fraction > *width ? whole + fraction : *width;
+    for (size_t i = column; i < grid->cells.count; i += grid->columns.count) {
+        ms_grid_cell *cell = &grid->cells.items[i];
+        cell->padding = fraction - strlen(cell->text + strcspn(cell->text, ".e"));
+    }
+}
+
+/* Returns the columns used. */
+static size_t write_fitted(ms_text *out, const char *text, size_t width)
+{
+    MS_TEXT(fitted);
+    ms_display_shorten(text, width, "...", &fitted);
+    ms_style_escape(MS_STYLE_TERMINAL, ms_text_string(&fitted), out);
+    ms_output_inherit(out, &fitted);
+    return ms_display_width(ms_text_string(&fitted));
+}
+
+/* The key columns, and those from `first` up to `last`. */
+static void write_panel(ms_grid *grid, const size_t *widths, size_t first, size_t last)
+{
+    for (size_t row = grid->has_begun; row < ms_grid_row_count(grid); row++) {
+        size_t owed = 0; /* spaces, held back so that no line ends in them */
+        for (size_t j = 0; j < last; j++) {
+            if (j < first && !grid->columns.items[j].is_key)
+                continue;
+            const char *text = ms_grid_text_at(grid, row, j);
+            size_t padding =
+                row ? grid->cells.items[(row - 1) * grid->columns.count + j].padding : 0;
+            size_t width = ms_display_width(text) + padding;
+            bool to_right = grid->columns.items[j].kind != MS_GRID_TEXT;
+            owed += GAP;
+            if (!*text) {
+                owed += widths[j];
+                continue;
+            }
+            ms_text_printf(grid->page->out, "%*s", (int)(owed + (to_right ? widths[j] - width : 0)),
+                           "");
+            size_t used = write_fitted(grid->page->out, text, widths[j]);
+            owed = to_right ? padding : widths[j] - used;
+        }
+        ms_text_char(grid->page->out, '\n');
+    }
+}
+
+static size_t count_wider(const ms_grid *grid, size_t column, size_t width)
+{
+    size_t count = 0;
+    for (size_t row = 0; row < ms_grid_row_count(grid); row++)
+        count += ms_display_width(ms_grid_text_at(grid, row, column)) > width;
+    return count;
+}
+
+/* Narrows the widest text column, if one panel is then enough and few cells are cut; else only as
+ * far as the leading columns need. */
+static void narrow_text(ms_grid *grid, size_t *widths)
+{
+    size_t total = 0, lead = 0, widest = SIZE_MAX;
+    for (size_t j = 0; j < grid->columns.count; j++) {
+        total += GAP + widths[j];
+        lead = j < grid->lead_count ? total : lead;
+        if (grid->columns.items[j].kind == MS_GRID_TEXT &&
+            (widest == SIZE_MAX || widths[j] > widths[widest]))
+            widest = j;
+    }
+    if (total <= MS_PAGE_WIDTH || widest == SIZE_MAX || widths[widest] <= NARROWEST_TEXT)
+        return;
+    size_t others = total - widths[widest];
+    size_t beside_lead = lead > widths[widest] ? lead - widths[widest] : 0;
+    size_t room = beside_lead + WIDEST_KEY <= MS_PAGE_WIDTH       ? WIDEST_KEY
+                  : beside_lead + NARROWEST_TEXT <= MS_PAGE_WIDTH ? MS_PAGE_WIDTH - beside_lead
+                                                                  : NARROWEST_TEXT;
+    if (others + NARROWEST_TEXT <= MS_PAGE_WIDTH &&
+        (others + WIDEST_KEY <= MS_PAGE_WIDTH ||
+         3 * count_wider(grid, widest, MS_PAGE_WIDTH - others) <= ms_grid_row_count(grid)))
+        widths[widest] = MS_PAGE_WIDTH - others;
+    else if (widths[widest] > room)
+        widths[widest] = room;
+    grid->cut_width = widths[widest];
+}
+
+void ms_grid_write_terminal(ms_grid *grid, size_t *widths)
+{
+    size_t first = 0, key_width = 0;
+    for (size_t j = 0; j < grid->columns.count; j++)
+        if (grid->columns.items[j].kind == MS_GRID_ESTIMATE ||
+            grid->columns.items[j].kind == MS_GRID_ROUGH)
+            align_points(grid, j, &widths[j]);
+    narrow_text(grid, widths);
+    for (; first < grid->columns.count && grid->columns.items[first].is_key; first++)
+        key_width += GAP + widths[first];
+    do {
+        size_t last = first;
+        for (size_t used = key_width; last < grid->columns.count; last++) {
+            used += GAP + widths[last];
+            if (used > MS_PAGE_WIDTH && last > first && !grid->streams)
+                break;
+        }
+        if (!grid->has_begun)
+            ms_page_block(grid->page);
+        write_panel(grid, widths, first, last);
+        first = last;
+    } while (first < grid->columns.count);
+}

@@ -1,0 +1,111 @@
+#include "report/html/model_table.h"
+
+#include "expr/print.h"
+#include "report/html/from_markdown.h"
+#include "report/html/markup.h"
+#include "report/standings.h"
+
+#include <string.h>
+
+enum { MOST_TYPESET_PARAMETERS = 64, LONGEST_TYPESET = 300, LONGEST_NAME = 200 };
+
+typedef struct standings {
+    const ms_ranking *ranking;
+    const ms_shown *shown;
+} standings;
+
+static void typeset(const ms_data *data, const ms_formula *formula, ms_text *out)
+{
+    const char *names[MOST_TYPESET_PARAMETERS];
+    for (size_t i = 0; i < formula->parameter_count; i++)
+        names[i] = formula->parameters[i].name;
+    ms_print_style style = {MS_NOTATION_MATHML, data->table, names, .digits = 0};
+    ms_text_add(out, "<math>");
+    if (formula->left.expr.count > 0)
+        ms_expr_print(formula->left.expr, &style, out);
+    else
+        ms_name_print(ms_response_name(data), MS_NOTATION_MATHML, out);
+    ms_text_add(out, "<mo>=</mo>");
+    ms_expr_print(formula->right, &style, out);
+    ms_text_add(out, "</math>");
+}
+
+static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *out)
+{
+    const ms_entry *entry = shown.entry;
+    const ms_formula *formula = entry->learner ? entry->learner->formula : NULL;
+    const char *text = entry->text ? entry->text : shown.row->name;
+    ms_text_add(out, "<div class=\"model\" title=\"");
+    ms_markup_fitted(out, text, LONGEST_TYPESET);
+    ms_text_add(out, "\">");
+    if (ms_has_label(shown)) {
+        ms_text_add(out, "<b>");
+        ms_markup_fitted(out, shown.row->name, LONGEST_NAME);
+        ms_text_add(out, "</b> ");
+    }
+    if (formula && formula->parameter_count <= MOST_TYPESET_PARAMETERS &&
+        strlen(text) <= LONGEST_TYPESET) {
+        typeset(ranking->data, formula, out);
+    } else {
+        ms_text_add(out, "<code>");
+        ms_markup_fitted(out, text, LONGEST_TYPESET);
+        ms_text_add(out, "</code>");
+    }
+    if (shown.row->same_as) {
+        ms_text_add(out, "<small>the same fit as ");
+        ms_markup_fitted(out, shown.row->same_as, LONGEST_NAME);
+        ms_text_add(out, "</small>");
+    }
+    if (!ms_fit_usable(&entry->fit))
+        ms_text_printf(out, "<small>%s</small>", ms_fit_status_name(entry->fit.status));
+    ms_text_add(out, "</div>");
+}
+
+static void write_model_cell(const void *state, size_t row, ms_text *out)
+{
+    const standings *self = state;
+    write_model(self->ranking, self->shown->items[row], out);
+}
+
+static void write_legend(const standings *self, ms_standings_listed listed, ms_text *out)
+{
+    const ms_ranking *ranking = self->ranking;
+    ms_text_printf(out, "<p class=\"aside\">Δ is the gap to the best%s. ",
+                   listed.has_errors ? ", and ± a standard error" : "");
+    if (ranking->has_set)
+        ms_text_printf(out, "● is in the %g%% confidence set. ", 100 * ranking->options->level);
+    if (listed.has_front)
+        ms_text_add(out, "P is on the Pareto front. ");
+    ms_text_add(out, "Click a heading to sort.");
+    if (self->shown->count < ranking->row_count)
+        ms_text_printf(out, " These are %zu of %zu models, of which %zu could be ranked.",
+                       self->shown->count, ranking->row_count, ranking->ranked_count);
+    ms_text_add(out, "</p>\n");
+}
+
+ms_status ms_write_model_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
+                               ms_text *out)
+{
+    static const ms_standing_signs SIGNS = {"Δ", "±", {{"", "P"}, {"●", "● P"}}};
+    if (ranking->row_count == 1) {
+        ms_text_add(out, "<section class=\"alone\">");
+        write_model(ranking, shown->items[0], out);
+        ms_text_add(out, "</section>\n");
+        return MODSEL_OK;
+    }
+    standings self = {ranking, shown};
+    ms_table_hooks hooks = {MS_STANDINGS_NAME_COLUMN, write_model_cell, &self, SIZE_MAX};
+    MS_TEXT(markdown);
+    ms_page page = {.out = &markdown, .style = MS_STYLE_MARKDOWN};
+    MS_GRID(grid, &page);
+    ms_standings_listed listed;
+    for (size_t i = 0; i < shown->count; i++)
+        hooks.marked_row = shown->items[i].row == ranking->selected ? i : hooks.marked_row;
+    MS_TRY(ms_list_standings(task, ranking, shown, &SIGNS, &grid, &listed));
+    MS_TRY(ms_text_finish(&markdown, task));
+    ms_text_add(out, "<section id=\"ranking\">\n");
+    ms_markup_page(out, ms_text_string(&markdown), &hooks);
+    write_legend(&self, listed, out);
+    ms_text_add(out, "</section>\n");
+    return MODSEL_OK;
+}

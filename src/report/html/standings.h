@@ -1,8 +1,0 @@
-/* The report's table of models. */
-#pragma once
-
-#include "report/sections.h"
-
-/* A model with no rival gets only its formula. */
-ms_status ms_write_standings(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
-                             ms_text *out);

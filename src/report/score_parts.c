@@ -1,0 +1,84 @@
+/* The leading models' scores, as a cost of the data plus a cost of the model. */
+#include "report/sections.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { ROWS_WITH_PARTS = 5, WIDEST_PARTS_NAME = 12 };
+
+bool ms_parts_add_up(const ms_criterion *criterion, const ms_score *score)
+{
+    double sum = 0;
+    for (size_t part = 0; part < MS_SCORE_PARTS && criterion->part_names[part]; part++)
+        sum += score->parts[part];
+    return fabs(sum - score->value) <= 1e-9 * (1 + fabs(sum));
+}
+
+/* How many columns a criterion's parts take: all of them, or the data's and the model's, or none.
+ */
+static size_t count_part_columns(const ms_ranking *ranking, size_t c)
+{
+    const ms_criterion *criterion = ranking->criteria[c];
+    const char *name = criterion->name;
+    size_t count = 0;
+    while (count < MS_SCORE_PARTS && criterion->part_names[count])
+        count++;
+    if (!isfinite(ranking->rows->values[c]))
+        return 0;
+    if (c == ranking->by || strcmp(name, "fia") == 0 || strcmp(name, "dic") == 0)
+        return count;
+    return strcmp(name, "aic") == 0 || strcmp(name, "bic") == 0 || strcmp(name, "mdl") == 0 ? 2 : 0;
+}
+
+/* With no row, this declares the columns, whose titles follow `best`. */
+static void put_parts(ms_grid *grid, const ms_ranking *ranking, const ms_entry *best,
+                      ms_shown_row shown)
+{
+    for (size_t c = 0; c < ranking->criterion_count; c++) {
+        const ms_criterion *criterion = ranking->criteria[c];
+        size_t count = count_part_columns(ranking, c);
+        bool merged = count == 2 && criterion->part_names[2];
+        for (size_t part = 0; part < count; part++) {
+            const char *name = merged && part == 1 ? "model" : criterion->part_names[part];
+            name = strcmp(name, "residual") == 0 ? "data" : name;
+            char title[64];
+            bool adds = part > 0 && ms_parts_add_up(criterion, &best->scores[c]);
+            snprintf(title, sizeof title, "%s %s", adds ? "+" : criterion->name, name);
+            double value = NAN;
+            if (shown.row && isfinite(shown.row->values[c])) {
+                const double *parts = shown.entry->scores[c].parts;
+                value = parts[part] + (merged && part == 1 ? parts[2] : 0);
+            }
+            if (shown.row)
+                ms_grid_number(grid, value);
+            else
+                ms_grid_add_column(grid, title, MS_GRID_SCORE);
+        }
+    }
+}
+
+void ms_write_score_parts(ms_page *page, const ms_ranking *ranking, const ms_shown *shown)
+{
+    size_t count = 0;
+    bool named = count_part_columns(ranking, ranking->by) < MS_SCORE_PARTS;
+    for (; count < shown->count && count < ROWS_WITH_PARTS && shown->items[count].row->rank > 0;
+         count++)
+        named = named && ms_display_width(shown->items[count].row->name) <= WIDEST_PARTS_NAME;
+    MS_GRID(grid, page);
+    ms_grid_add_key(&grid, "#", MS_GRID_COUNT);
+    if (named)
+        ms_grid_add_key(&grid, "model", MS_GRID_TEXT);
+    size_t key_count = grid.columns.count;
+    put_parts(&grid, ranking, shown->items->entry, (ms_shown_row){0});
+    if (count == 0 || grid.columns.count == key_count)
+        return;
+    ms_page_heading(page, "Cost of the data given the model, plus cost of the model");
+    for (size_t i = 0; i < count; i++) {
+        ms_grid_number(&grid, (double)shown->items[i].row->rank);
+        if (named)
+            ms_grid_text(&grid, shown->items[i].row->name);
+        put_parts(&grid, ranking, shown->items->entry, shown->items[i]);
+    }
+    ms_grid_finish(&grid);
+}

@@ -1,0 +1,77 @@
+#include "report/shown.h"
+
+#include <math.h>
+#include <string.h>
+
+ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t most, ms_arena *arena,
+                        ms_shown *shown)
+{
+    const ms_ranking *ranking = &result->ranking;
+    size_t top = ms_result_top(result, MS_ROWS_SHOWN);
+    top = top < most ? top : most;
+    *shown =
+        (ms_shown){.count = top + (ranking->selected && ranking->selected >= ranking->rows + top)};
+    MS_ALLOC(task, arena, shown->items, shown->count);
+    for (size_t i = 0; i < shown->count; i++) {
+        ms_shown_row *item = &shown->items[i];
+        item->row = i < top ? &ranking->rows[i] : ranking->selected;
+        MS_TRY(ms_task_poll(task));
+        MS_TRY(ms_ranking_entry(task, ranking, item->row, arena, &item->entry));
+        if (item->row == ms_detailed_row(ranking))
+            shown->chosen = *item;
+    }
+    return MODSEL_OK;
+}
+
+bool ms_has_label(ms_shown_row shown)
+{
+    const char *name = shown.row->name, *text = shown.entry->text;
+    if (!text || strlen(name) > strlen(text))
+        return text != NULL;
+    const char *end = text + strlen(text) - strlen(name);
+    bool is_right_side = end >= text + 2 && (end[-2] == '=' || end[-2] == '~');
+    return strcmp(end, name) != 0 || !(end == text || is_right_side);
+}
+
+ms_grid_kind ms_score_kind(const ms_criterion *criterion)
+{
+    bool logarithmic = criterion->scale == MS_SCALE_DEVIANCE || criterion->scale == MS_SCALE_NATS;
+    return logarithmic ? MS_GRID_SCORE : MS_GRID_MEASURE;
+}
+
+const char *ms_importance_weight(const ms_ranking *ranking)
+{
+    return ms_score_kind(ranking->criteria[ranking->by]) == MS_GRID_SCORE ? "weight" : "BIC weight";
+}
+
+ms_status ms_leading_terms(ms_task *task, const ms_ranking *ranking, size_t most,
+                           ms_importance *terms, size_t *count)
+{
+    MS_SCRATCH(scratch);
+    double *weights;
+    size_t *places;
+    MS_ALLOC(task, &scratch, weights, ranking->importance_count);
+    MS_ALLOC(task, &scratch, places, most);
+    for (size_t i = 0; i < ranking->importance_count; i++)
+        weights[i] = ranking->importance[i].weight;
+    *count = ms_pick_largest(ranking->importance_count, weights, most, places);
+    for (size_t i = 0; i < *count; i++)
+        terms[i] = ranking->importance[places[i]];
+    return MODSEL_OK;
+}
+
+size_t ms_pick_largest(size_t count, const double *values, size_t most, size_t *best)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(values[i]))
+            continue;
+        size_t place = found < most ? found++ : most;
+        for (; place > 0 && values[i] > values[best[place - 1]]; place--)
+            if (place < most)
+                best[place] = best[place - 1];
+        if (place < most)
+            best[place] = i;
+    }
+    return found;
+}

@@ -1,0 +1,103 @@
+#include "report/standings.h"
+
+#include <math.h>
+
+typedef enum { DF, SCORE, ERROR, DELTA, DELTA_ERROR, WEIGHT, POSTERIOR, FIGURE_COUNT } figure;
+
+typedef struct column {
+    figure what;
+    size_t criterion;
+} column;
+
+typedef struct lister {
+    const ms_ranking *ranking;
+    const ms_shown *shown;
+    ms_grid *grid;
+    column *columns;
+    size_t count;
+} lister;
+
+static double read_cell(ms_shown_row shown, column place)
+{
+    const ms_row *row = shown.row;
+    double score = row->values[place.criterion];
+    bool has_error = shown.entry->scores && isfinite(score);
+    const double figures[FIGURE_COUNT] = {
+        [DF] = row->df,
+        [SCORE] = score,
+        [ERROR] = has_error ? shown.entry->scores[place.criterion].se : NAN,
+        [DELTA] = row->delta,
+        [DELTA_ERROR] = row->rank == 1 ? NAN : row->delta_se,
+        [WEIGHT] = row->weight,
+        [POSTERIOR] = row->posterior};
+    return figures[place.what];
+}
+
+static bool tells_something(ms_shown_row shown, column place, ms_grid_kind kind)
+{
+    double value = read_cell(shown, place);
+    if (place.what == ERROR) /* one that would print as 0.00 does not */
+        return value > (kind == MS_GRID_SCORE ? 0.005 : 0);
+    if (place.what == POSTERIOR && fabs(value - shown.row->weight) < 1e-9)
+        return false;
+    return isfinite(value);
+}
+
+/* Adds the column, unless no row has anything to tell in it. Returns whether it did. */
+static bool offer(lister *self, const char *title, ms_grid_kind kind, column place)
+{
+    bool wanted = place.what == SCORE && place.criterion == self->ranking->by;
+    for (size_t i = 0; i < self->shown->count && !wanted; i++)
+        wanted = tells_something(self->shown->items[i], place, kind);
+    if (wanted) {
+        ms_grid_add_column(self->grid, title, kind);
+        self->columns[self->count++] = place;
+    }
+    return wanted;
+}
+
+/* Returns whether any holds errors. The criterion that ranks comes first. */
+static bool add_columns(lister *self, const ms_standing_signs *signs)
+{
+    const ms_ranking *ranking = self->ranking;
+    bool has_errors = false;
+    offer(self, "df", MS_GRID_COUNT, (column){DF, ranking->by});
+    for (size_t step = 0; step < ranking->criterion_count; step++) {
+        size_t c = step == 0 ? ranking->by : step - (step <= ranking->by);
+        ms_grid_kind kind = ms_score_kind(ranking->criteria[c]);
+        offer(self, ranking->criteria[c]->name, kind, (column){SCORE, c});
+        has_errors |= offer(self, signs->error, kind, (column){ERROR, c});
+        if (c == ranking->by) {
+            offer(self, signs->delta, kind, (column){DELTA, c});
+            has_errors |= offer(self, signs->error, kind, (column){DELTA_ERROR, c});
+            offer(self, "weight", MS_GRID_SHARE, (column){WEIGHT, c});
+            self->grid->lead_count = self->grid->columns.count;
+        }
+        if (c == ms_ranking_criterion(ranking, "evidence"))
+            offer(self, "posterior", MS_GRID_SHARE, (column){POSTERIOR, c});
+    }
+    return has_errors;
+}
+
+ms_status ms_list_standings(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
+                            const ms_standing_signs *signs, ms_grid *grid,
+                            ms_standings_listed *listed)
+{
+    lister self = {.ranking = ranking, .shown = shown, .grid = grid};
+    MS_ALLOC(task, &grid->arena, self.columns, 2 * ranking->criterion_count + FIGURE_COUNT);
+    ms_grid_add_key(grid, "#", MS_GRID_COUNT);
+    ms_grid_add_key(grid, "model", MS_GRID_TEXT);
+    ms_grid_add_column(grid, "", MS_GRID_TEXT);
+    *listed = (ms_standings_listed){.has_errors = add_columns(&self, signs)};
+    for (size_t i = 0; i < shown->count; i++) {
+        const ms_row *row = shown->items[i].row;
+        listed->has_front |= row->pareto;
+        ms_grid_number(grid, row->rank > 0 ? (double)row->rank : NAN);
+        ms_grid_text(grid, row->name);
+        ms_grid_text(grid, signs->marks[ranking->has_set && row->in_set][row->pareto]);
+        for (size_t j = 0; j < self.count; j++)
+            ms_grid_number(grid, read_cell(shown->items[i], self.columns[j]));
+    }
+    ms_grid_finish(grid);
+    return MODSEL_OK;
+}
