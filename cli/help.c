@@ -135,6 +135,7 @@ void cli_print_help(cli_command command)
 
 void cli_print_version(void)
 {
-    printf("modsel %s\ninstruction set: %s\nBLAS: %s\n", modsel_version(), modsel_instruction_set(),
-           modsel_blas());
+    char about[512];
+    modsel_about(about, sizeof about);
+    fputs(about, stdout);
 }

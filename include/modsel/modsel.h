@@ -5,7 +5,10 @@
  * of the call. The library keeps no global state, never prints, and never exits.
  *
  * One context serves one call at a time; different contexts are independent. All text is UTF-8.
- * Every *_free function accepts NULL. */
+ * Every *_free function accepts NULL.
+ *
+ * Later releases only add: functions, statuses, options, formats, and fields at the end of
+ * modsel_option. */
 #ifndef MODSEL_MODSEL_H
 #define MODSEL_MODSEL_H
 
@@ -37,9 +40,9 @@ typedef struct modsel_model modsel_model;   /* a chosen model that can predict *
 /* "MAJOR.MINOR.PATCH". */
 MODSEL_API const char *modsel_version(void);
 
-/* The vector instruction set chosen for this processor, and the BLAS in use. */
-MODSEL_API const char *modsel_instruction_set(void);
-MODSEL_API const char *modsel_blas(void);
+/* Lines for a bug report, cut to fit `size`: the version, the vector instructions chosen for this
+ * processor, and the BLAS in use. Their wording may change. */
+MODSEL_API void modsel_about(char *text, size_t size);
 
 /* ---- Contexts ---- */
 

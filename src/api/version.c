@@ -1,17 +1,15 @@
 #include "expr/evaluate.h"
 #include "numeric/blas.h"
 
+#include <stdio.h>
+
 const char *modsel_version(void)
 {
     return MODSEL_VERSION;
 }
 
-const char *modsel_instruction_set(void)
+void modsel_about(char *text, size_t size)
 {
-    return ms_kernels_name();
-}
-
-const char *modsel_blas(void)
-{
-    return ms_blas_description();
+    snprintf(text, size, "modsel %s\ninstruction set: %s\nBLAS: %s\n", MODSEL_VERSION,
+             ms_kernels_name(), ms_blas_description());
 }
