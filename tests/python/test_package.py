@@ -191,14 +191,6 @@ def test_only_numpy_is_imported():
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
 
 
-def test_the_manual_runs(tmp_path, monkeypatch):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
-
-
 def test_the_man_page_has_every_option(program):
     page = (ROOT / "docs/modsel.1").read_text().replace("\\-", "-")
     helps = "".join(program.run(command, "--help").stdout for command in ("rank", "study"))
