@@ -4,6 +4,8 @@
 #include "report/verdict.h"
 #include "report/writers.h"
 
+#include <string.h>
+
 enum { ROWS_SPELT_OUT = 8, TERMS_SHOWN = 15 };
 
 typedef struct writer {
@@ -54,6 +56,16 @@ static ms_status write_table(writer *self)
     return write_legend(self, listed.has_front, listed.has_errors);
 }
 
+/* A `where` of nothing but starts says little beside the fitted values, and a formula from another
+ * tool has one for every constant. */
+static int length_shown(const ms_entry *entry)
+{
+    const char *where = strstr(entry->text, " where ");
+    bool only_starts = where && !strpbrk(where, "<>~:`");
+    return (int)(only_starts && entry->fit.parameter_count > 0 ? (size_t)(where - entry->text)
+                                                               : strlen(entry->text));
+}
+
 static void describe_model(ms_shown_row shown, bool spells_out, bool has_values, ms_text *text)
 {
     const ms_row *row = shown.row;
@@ -64,7 +76,7 @@ static void describe_model(ms_shown_row shown, bool spells_out, bool has_values,
     else if (row->rank > 0)
         ms_text_printf(text, "#%zu", row->rank);
     if (has_text)
-        ms_text_printf(text, "%s%s", text->size ? ": " : "", entry->text);
+        ms_text_printf(text, "%s%.*s", text->size ? ": " : "", length_shown(entry), entry->text);
     if (row->same_as)
         ms_text_printf(text, " (the same fit as %s)", row->same_as);
     if (entry->fit.tuning)

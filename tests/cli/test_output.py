@@ -188,3 +188,10 @@ def test_the_verdict_gives_twins_their_joint_weight(modsel):
     twins = ("a: mpg = a + b*wt", "b: mpg = b*(wt - m)", "mpg ~ 1")
     verdict = " ".join(modsel.run("rank", modsel.examples / "mtcars.csv", *twins).stdout.split())
     assert "over 99% of the weight, and is alone in the 95% confidence set" in verdict
+
+
+def test_the_list_of_models_leaves_out_starts_but_not_bounds(modsel):
+    models = ["one: y = a*x where a = 7", "two: y = a*x + b where a = 7, 0 <= b <= 1"]
+    text = prose(modsel.run("rank", modsel.table(x=X, y=Y), *models))
+    assert "one: y = a*x data: x" in text
+    assert models[1] in text

@@ -67,7 +67,17 @@ def test_penalties_map_to_those_of_scikit_learn(modsel, theirs, model, family):
     ],
 )
 def test_blocks_are_the_folds_of_scikit_learn(modsel, theirs, y, scoring, factor, family):
-    options = "--by cv --folds 5 --scheme blocks --aggregate mean --family".split()
+    options = [
+        "--by",
+        "cv",
+        "--folds",
+        "5",
+        "--scheme",
+        "blocks",
+        "--aggregate",
+        "mean",
+        "--family",
+    ]
     ours = fit(modsel, y, "y ~ .", *options, family)["scores"]["cv"]
     expected = factor * cross_val_score(theirs, X, y, cv=KFold(5), scoring=scoring).mean()
     assert ours == pytest.approx(expected, rel=1e-5)

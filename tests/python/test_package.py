@@ -196,3 +196,13 @@ def test_the_man_page_has_every_option(program):
     helps = "".join(program.run(command, "--help").stdout for command in ("rank", "study"))
     option = r"--[a-z][a-z-]+"
     assert set(re.findall(option, page)) - {"--help", "--version"} == set(re.findall(option, helps))
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "cause"),
+    [("report", ".", "it is a folder"), ("plots", "file", "it is not a folder")],
+)
+def test_an_unwritable_output_is_found_before_the_work(data, tmp_path, option, name, cause):
+    (tmp_path / "file").touch()
+    with pytest.raises(modsel.FileError, match=cause):
+        modsel.rank(data, "y = a model that is never read", **{option: tmp_path / name})

@@ -1,0 +1,105 @@
+"""What a call of rank, fit, study or split asks for."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._candidates import flatten
+from ._columns import name_within
+from ._context import Context, as_list
+from ._errors import FileError, UsageError
+from ._output import TEXT_FORMATS
+from ._worker import Progress
+
+# These name a column, or else bring its values, which then get the name on the right.
+_COLUMN_OPTIONS = {
+    "response": "y",
+    **{name: name for name in ("weights", "sigma", "offset", "group")},
+    **{name: name for name in ("fold_column", "train_column")},
+}
+FILE_FORMATS = {"report": "html", "plots": "plots", "path": "path", "save": None}
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, os.PathLike):
+        return repr(os.fspath(value))
+    if hasattr(value, "fit") or isinstance(value, str | int | float):
+        return " ".join(repr(value).split())
+    return type(value).__name__
+
+
+def _as_typed(command: str, data: Any, models: Sequence[Any], options: dict[str, Any]) -> str:
+    """The call, for the report. Tables and columns appear as the names of their types."""
+    words = [] if data is None else [("data=" if command == "study" else "") + _shown(data)]
+    typed = [
+        f"{{{name!r}: {_shown(model)}}}" if name else _shown(model)
+        for name, model in flatten(models)
+    ]
+    words = typed + words if command == "study" else words + typed
+    for name, value in options.items():
+        is_list = isinstance(value, list | tuple) and name not in _COLUMN_OPTIONS
+        words.append(f"{name}={repr(value) if is_list else _shown(value)}")
+    return f"modsel.{command}({', '.join(words)})"
+
+
+def _obstacle(path: Path, wants_folder: bool) -> str | None:
+    """A file is replaced through a new one beside it, so its folder counts too."""
+    if not path.parent.is_dir():
+        return "its folder does not exist"
+    if path.exists() and path.is_dir() != wants_folder:
+        return "it is not a folder" if wants_folder else "it is a folder"
+    written = [path] if path.exists() else []
+    if path.is_file() or not path.exists():
+        written.append(path.parent)
+    return None if all(os.access(place, os.W_OK) for place in written) else "permission is denied"
+
+
+class Request:
+    """A call's arguments, sorted into the library's options and those that Python handles."""
+
+    def __init__(self, command: str, data: Any, models: Sequence[Any], given: dict[str, Any]):
+        options = {name: value for name, value in given.items() if value is not None}
+        self.progress: Progress | None = options.pop("progress", None)
+        options["command"] = _as_typed(command, data, models, options)
+        if "y" in options:
+            if "response" in options:
+                raise UsageError("y= and response= are one option; give only one")
+            options["response"] = options.pop("y")
+        self.command = command
+        self.data = data
+        self.models = list(flatten(models))
+        self.model_files = as_list(options.pop("models", None))
+        self.test = options.pop("test", None)
+        self.quiet = bool(options.pop("quiet", False))
+        self.format = options.pop("format", "table")
+        self.files = {name: options.pop(name) for name in FILE_FORMATS if name in options}
+        self.columns = list(map(str, options.pop("columns"))) if "columns" in options else None
+        self.added = {}
+        for option, name in _COLUMN_OPTIONS.items():
+            # A second copy of a column would leave the first among the predictors.
+            if own := name_within(data, options.get(option)):
+                options[option] = own
+            elif not np.isscalar(options.get(option, "")):
+                self.added[name], options[option] = options[option], name
+        self.context = Context(options)
+        self._check()
+
+    def _check(self) -> None:
+        """Finds before the work what would otherwise lose it afterwards."""
+        if self.format not in TEXT_FORMATS:
+            raise UsageError(f"format= takes {', '.join(TEXT_FORMATS)}, not {self.format!r}")
+        if self.data is None and self.added:
+            raise UsageError(f"the values of {', '.join(self.added)} need data to go with")
+        sources = [self.data, self.test, *self.model_files]
+        taken = {Path(path).resolve() for path in sources if isinstance(path, str | os.PathLike)}
+        for name, path in self.files.items():
+            if self.command == "split" or (self.command == "study" and name in ("save", "path")):
+                raise UsageError(f"{self.command} does not take {name}=")
+            if obstacle := _obstacle(Path(path).resolve(), wants_folder=name == "plots"):
+                raise FileError(f"cannot write {path}: {obstacle}")
+            if Path(path).resolve() in taken:
+                raise UsageError(f"{name}= would overwrite {path}, which this run also uses")
+            taken.add(Path(path).resolve())
