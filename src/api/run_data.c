@@ -2,12 +2,14 @@
 #include "api/run.h"
 
 #include "base/number.h"
+#include "base/parallel.h"
 
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
-enum { COLUMNS_NAMED = 5 };
+/* Fewer cells than CELLS_WORTH_THREADS are scanned before a thread could be woken. */
+enum { COLUMNS_NAMED = 5, CELLS_WORTH_THREADS = 1 << 18 };
 
 ms_status ms_run_family(const ms_run *run, ms_task *task, const ms_family **family)
 {
@@ -58,16 +60,41 @@ static ms_status fail_in_row(ms_task *task, const ms_run *run, size_t column, si
                    is_test ? " of the test table" : "", wanted);
 }
 
-/* With no branch, so that it runs at the speed of memory: a full exponent carries into the sign. */
+/* A full exponent carries into the sign. */
+static uint64_t carry_of(const double *value)
+{
+    uint64_t bits;
+    memcpy(&bits, value, sizeof bits);
+    return (bits & UINT64_MAX >> 1) + (UINT64_C(1) << 52);
+}
+
+/* With no branch, and in four places at once, which keeps more reads from memory under way. */
 static bool all_finite(const double *values, size_t count)
 {
+    size_t quarter = count / 4;
     uint64_t carries = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits;
-        memcpy(&bits, &values[i], sizeof bits);
-        carries |= (bits & UINT64_MAX >> 1) + (UINT64_C(1) << 52);
-    }
+    for (size_t i = 0; i < quarter; i++)
+        carries |= carry_of(&values[i]) | carry_of(&values[quarter + i]) |
+                   carry_of(&values[2 * quarter + i]) | carry_of(&values[3 * quarter + i]);
+    for (size_t i = 4 * quarter; i < count; i++)
+        carries |= carry_of(&values[i]);
     return carries >> 63 == 0;
+}
+
+typedef struct screening {
+    const ms_run *run;
+    bool *suspect; /* the columns in use; afterwards, those that may rule out a row */
+} screening;
+
+static ms_status clear_column(const ms_worker *worker, size_t column, void *state)
+{
+    (void)worker;
+    const screening *work = state;
+    const ms_table *table = work->run->table;
+    if (work->suspect[column] && !table->columns[column].fault &&
+        column != work->run->roles.weights)
+        work->suspect[column] = !all_finite(table->columns[column].values, table->row_count);
+    return MODSEL_OK;
 }
 
 /* Marks the rows that this column rules out, and counts them. */
@@ -78,8 +105,6 @@ static ms_status screen_column(ms_task *task, const ms_run *run, size_t column, 
     if (screened->fault)
         return ms_fail(task, MODSEL_ERROR_DATA, "%s", screened->fault);
     bool is_weight = column == run->roles.weights;
-    if (!is_weight && all_finite(screened->values, run->table->row_count))
-        return MODSEL_OK;
     for (size_t row = 0; row < run->table->row_count; row++) {
         double value = screened->values[row];
         if (isfinite(value) && !(is_weight && value == 0))
@@ -98,13 +123,22 @@ static ms_status keep_complete_rows(ms_run *run, ms_task *task, const bool *used
     const ms_table *table = run->table;
     MS_SCRATCH(scratch);
     MS_TEXT(causes);
-    bool *dropped;
+    screening work = {run, ms_arena_copy(&scratch, used, table->column_count, sizeof *used)};
+    MS_NEED(task, work.suspect);
+    MS_TRY(ms_parallel_for(
+        task, &(ms_loop){.count = table->column_count,
+                         .body = clear_column,
+                         .state = &work,
+                         .in_turn = table->row_count * table->column_count < CELLS_WORTH_THREADS}));
+    bool *dropped = NULL;
     size_t culprits = 0;
-    MS_ALLOC(task, &scratch, dropped, table->row_count);
     for (size_t j = 0; j < table->column_count; j++) {
         size_t count = 0;
-        if (used[j])
-            MS_TRY(screen_column(task, run, j, dropped, &count));
+        if (!work.suspect[j])
+            continue;
+        if (!dropped)
+            MS_ALLOC(task, &scratch, dropped, table->row_count);
+        MS_TRY(screen_column(task, run, j, dropped, &count));
         if (count > 0 && ++culprits <= COLUMNS_NAMED)
             ms_text_printf(&causes, "%s%zu %s %s", culprits > 1 ? ", " : "", count,
                            j == run->roles.weights ? "with no weight in" : "with no",
@@ -180,21 +214,24 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
         return ms_run_note(run, task, arena, "success_level",
                            "modelling the probability that %s is '%s', not '%s'", response->name,
                            response->levels[1], response->levels[0]);
-    bool zero_or_one = true;
-    bool whole = true;
-    for (size_t i = 0; i < data->count; i++) {
+    /* Any finite number is a Gaussian response. */
+    for (size_t i = 0; data->family != &ms_gaussian && i < data->count; i++) {
         const char *wanted = data->family->check(data->y[i], ms_data_weight(data, i));
         if (wanted)
             return fail_in_row(task, run, data->response, ms_rows_at(rows, i), wanted);
-        zero_or_one &= data->y[i] == 0 || data->y[i] == 1;
-        whole = whole && data->y[i] == floor(data->y[i]);
     }
-    if (zero_or_one && !task->options->family && !task->options->truth)
+    bool zero_or_one = !task->options->family && !task->options->truth;
+    for (size_t i = 0; zero_or_one && i < data->count; i++)
+        zero_or_one = data->y[i] == 0 || data->y[i] == 1;
+    bool fractional = false;
+    for (size_t i = 0; data->family == &ms_poisson && !fractional && i < data->count; i++)
+        fractional = data->y[i] != floor(data->y[i]);
+    if (zero_or_one)
         return ms_run_note(run, task, arena, "binary_response",
                            "%s is all 0 and 1, and is fitted by least squares; --family binomial "
                            "may suit it better",
                            response->name);
-    if (!whole && data->family == &ms_poisson)
+    if (fractional)
         return ms_run_note(
             run, task, arena, "fractional_counts",
             "%s holds fractions, so its Poisson likelihood is only a quasi-likelihood",

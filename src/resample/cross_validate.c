@@ -55,10 +55,18 @@ ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *f
     double *means;
     MS_ALLOC(task, &scratch, means, fold->held_out.count);
     MS_TRY(ms_predict(task, predictor, fold->request.data, fold->held_out, means));
-    for (size_t place = fold->repeat * split->rows.count, next = 0; next < fold->held_out.count;
-         place++)
-        if (split->fold_of[place] == (int32_t)fold->index)
-            predictions[place] = means[next++];
+    /* The places are found without a branch; among a run of rows they are known. */
+    const size_t count = fold->held_out.count, start = fold->repeat * split->rows.count;
+    uint32_t *places;
+    MS_ALLOC(task, &scratch, places, count);
+    for (size_t i = 0; !split->rows.index && i < count; i++)
+        places[i] = (uint32_t)(ms_rows_at(fold->held_out, i) - split->rows.first);
+    for (uint32_t place = 0, next = 0; split->rows.index && next < count; place++) {
+        places[next] = place;
+        next += split->fold_of[start + place] == (int32_t)fold->index;
+    }
+    for (size_t i = 0; i < count; i++)
+        predictions[start + places[i]] = means[i];
     return MODSEL_OK;
 }
 

@@ -39,8 +39,9 @@ static ms_status assign_folds(ms_task *task, const ms_units *units, size_t folds
         uint32_t *order;
         MS_ALLOC(task, &scratch, order, count);
         MS_TRY(ms_units_shuffle(task, units, folds, &random, order));
-        for (size_t turn = 0; turn < count; turn++)
-            unit_folds[order[turn]] = (int32_t)(turn % folds);
+        for (size_t turn = 0, fold = 0; turn < count;
+             turn++, fold = fold + 1 < folds ? fold + 1 : 0)
+            unit_folds[order[turn]] = (int32_t)fold;
     } else {
         for (size_t unit = 0; unit < count; unit++)
             unit_folds[unit] = scheme == MS_SCHEME_FORWARD
@@ -197,19 +198,23 @@ ms_status ms_split_rows(ms_task *task, const ms_split *split, size_t repeat, siz
                         ms_arena *arena, ms_rows *train, ms_rows *held_out)
 {
     const int32_t *fold_of = split->fold_of + repeat * split->rows.count;
-    size_t train_count = 0, held_count = 0;
-    for (size_t i = 0; i < split->rows.count; i++) {
-        train_count += ms_split_trains(split, repeat, fold, i);
-        held_count += fold_of[i] == (int32_t)fold;
+    const ms_rows rows = split->rows;
+    const int32_t own = (int32_t)fold, trains_below = split->forward ? own : INT32_MAX;
+    uint32_t train_count = 0, held_count = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        train_count += (fold_of[i] != own) & (fold_of[i] < trains_below);
+        held_count += fold_of[i] == own;
     }
+    /* Random folds defeat branch prediction, so each row is written to both lists, and kept by
+     * moving on. That takes one spare place in each. */
     uint32_t *trains, *held;
-    MS_ALLOC(task, arena, trains, train_count);
-    MS_ALLOC(task, arena, held, held_count);
-    for (size_t i = 0, next_train = 0, next_held = 0; i < split->rows.count; i++) {
-        if (fold_of[i] == (int32_t)fold)
-            held[next_held++] = (uint32_t)ms_rows_at(split->rows, i);
-        else if (ms_split_trains(split, repeat, fold, i))
-            trains[next_train++] = (uint32_t)ms_rows_at(split->rows, i);
+    MS_ALLOC(task, arena, trains, train_count + 1);
+    MS_ALLOC(task, arena, held, held_count + 1);
+    for (size_t i = 0, next_train = 0, next_held = 0; i < rows.count; i++) {
+        int32_t place = fold_of[i];
+        trains[next_train] = held[next_held] = (uint32_t)ms_rows_at(rows, i);
+        next_train += (place != own) & (place < trains_below);
+        next_held += place == own;
     }
     *train = ms_rows_from_index(trains, train_count);
     *held_out = ms_rows_from_index(held, held_count);
@@ -226,9 +231,10 @@ ms_status ms_split_inner(ms_task *task, const ms_data *data, const ms_split *spl
         int32_t *fold_of;
         MS_TRY(
             new_split(task, (ms_split){train, remaining, 1, NULL, false}, arena, &fold_of, inner));
-        for (size_t i = 0; i < split->rows.count; i++)
-            if (outer[i] != (int32_t)fold)
-                *fold_of++ = outer[i] - (outer[i] > (int32_t)fold);
+        for (size_t next = 0; next < train.count; outer++) {
+            fold_of[next] = *outer - (*outer > (int32_t)fold);
+            next += *outer != (int32_t)fold;
+        }
         return MODSEL_OK;
     }
 

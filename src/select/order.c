@@ -36,8 +36,13 @@ static int compare_keys(const void *left, const void *right)
 static double rounding_error(const ms_ranking *ranking)
 {
     const ms_request *request = &ranking->request;
+    bool wanted = false;
+    for (size_t c = 0; c < ranking->criterion_count; c++)
+        wanted |= ranking->criteria[c]->scale == MS_SCALE_LOSS ||
+                  ranking->criteria[c]->scale == MS_SCALE_OTHER;
     double squares = 0;
-    for (size_t i = 0; request->data->family == &ms_gaussian && i < request->rows.count; i++) {
+    for (size_t i = 0; wanted && request->data->family == &ms_gaussian && i < request->rows.count;
+         i++) {
         double y = request->data->y[ms_rows_at(request->rows, i)];
         squares += y * y;
     }
