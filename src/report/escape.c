@@ -66,7 +66,7 @@ static const char *latex_of(int32_t character)
     } SPECIAL[] = {
         {'\\', "\\textbackslash{}"},
         {'^', "\\textasciicircum{}"},
-        {'~', "\\textasciitilde{}"},
+        {'~', "$\\sim$"},
         {'<', "\\textless{}"},
         {'>', "\\textgreater{}"},
         {'|', "\\textbar{}"},

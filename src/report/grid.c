@@ -3,7 +3,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { BATCH_ROWS = 20000 };
+enum {
+    BATCH_ROWS = 20000,
+    LATEX_WIDTH = 70 /* about the digits in a line of the article class */
+};
 
 void ms_grid_free(ms_grid *grid)
 {
@@ -113,13 +116,39 @@ static size_t settle_column(ms_grid *grid, size_t column)
     return width;
 }
 
-static void write_marked_row(const ms_grid *grid, size_t row, const char *start,
-                             const char *between, const char *end)
+bool ms_grid_next_panel(const ms_grid *grid, size_t page_width, ms_panel *panel)
+{
+    size_t keys = 0, used = 0;
+    if (panel->last == grid->columns.count)
+        return false;
+    for (; keys < grid->columns.count && grid->columns.items[keys].is_key; keys++)
+        used += MS_GRID_GAP + grid->widths[keys];
+    panel->first = panel->last > keys ? panel->last : keys;
+    for (panel->last = panel->first; panel->last < grid->columns.count; panel->last++) {
+        used += MS_GRID_GAP + grid->widths[panel->last];
+        if (used <= page_width || panel->last == panel->first || grid->streams)
+            continue;
+        /* An error stays beside its figure. */
+        if (strcmp(grid->columns.items[panel->last].title, "+/-") == 0 &&
+            panel->last > panel->first + 1)
+            panel->last--;
+        break;
+    }
+    return true;
+}
+
+/* `marks` go before the first cell, between cells, and after the last. */
+static void write_marked_row(const ms_grid *grid, ms_panel panel, size_t row,
+                             const char *const marks[3])
 {
     ms_text *out = grid->page->out;
-    for (size_t j = 0; j < grid->columns.count; j++) {
+    bool is_first = true;
+    for (size_t j = 0; j < panel.last; j++) {
+        if (!ms_panel_holds(grid, panel, j))
+            continue;
         const char *text = ms_grid_text_at(grid, row, j);
-        ms_text_add(out, j == 0 ? start : between);
+        ms_text_add(out, marks[!is_first]);
+        is_first = false;
         if (grid->page->style == MS_STYLE_LATEX && text[0] == '-' && text[1] &&
             grid->columns.items[j].kind != MS_GRID_TEXT) {
             ms_text_add(out, "$-$");
@@ -127,35 +156,43 @@ static void write_marked_row(const ms_grid *grid, size_t row, const char *start,
         }
         ms_style_escape(grid->page->style, text, out);
     }
-    ms_text_add(out, end);
+    ms_text_add(out, marks[2]);
 }
 
 static void write_markdown(const ms_grid *grid)
 {
+    static const char *const MARKS[] = {"| ", " | ", " |\n"};
+    const ms_panel all = {0, grid->columns.count};
     if (!grid->has_begun) {
         ms_page_block(grid->page);
-        write_marked_row(grid, 0, "| ", " | ", " |\n|");
+        write_marked_row(grid, all, 0, MARKS);
         for (size_t j = 0; j < grid->columns.count; j++)
             ms_text_add(grid->page->out,
-                        grid->columns.items[j].kind == MS_GRID_TEXT ? ":---|" : "---:|");
-        ms_text_char(grid->page->out, '\n');
+                        grid->columns.items[j].kind == MS_GRID_TEXT ? "|:---" : "|---:");
+        ms_text_add(grid->page->out, "|\n");
     }
     for (size_t row = 1; row < ms_grid_row_count(grid); row++)
-        write_marked_row(grid, row, "| ", " | ", " |\n");
+        write_marked_row(grid, all, row, MARKS);
 }
 
+/* Each panel, and each batch of a grid that streams, is a table of its own. */
 static void write_latex(const ms_grid *grid)
 {
+    static const char *const MARKS[] = {"", " & ", " \\\\\n"};
     ms_text *out = grid->page->out;
-    if (!grid->has_begun) {
+    for (ms_panel panel = {0}; ms_grid_next_panel(grid, LATEX_WIDTH, &panel);) {
         ms_page_block(grid->page);
         ms_text_add(out, "\\begin{center}\n\\begin{tabular}{");
-        for (size_t j = 0; j < grid->columns.count; j++)
-            ms_text_char(out, grid->columns.items[j].kind == MS_GRID_TEXT ? 'l' : 'r');
-        write_marked_row(grid, 0, "}\n\\hline\n", " & ", " \\\\\n\\hline\n");
+        for (size_t j = 0; j < panel.last; j++)
+            if (ms_panel_holds(grid, panel, j))
+                ms_text_char(out, grid->columns.items[j].kind == MS_GRID_TEXT ? 'l' : 'r');
+        ms_text_add(out, "}\n");
+        for (size_t row = 0; row < ms_grid_row_count(grid); row++) {
+            ms_text_add(out, row < 2 ? "\\hline\n" : "");
+            write_marked_row(grid, panel, row, MARKS);
+        }
+        ms_text_add(out, "\\hline\n\\end{tabular}\n\\end{center}\n");
     }
-    for (size_t row = 1; row < ms_grid_row_count(grid); row++)
-        write_marked_row(grid, row, "", " & ", " \\\\\n");
 }
 
 /* Writes the rows that are held, and forgets them. */
@@ -183,11 +220,9 @@ static void write_rows(ms_grid *grid)
 
 void ms_grid_finish(ms_grid *grid)
 {
-    ms_style style = grid->page->style;
-    if (style != MS_STYLE_CSV)
-        write_rows(grid);
-    else if (grid->cells.count == 0)
+    bool is_empty = grid->cells.count == 0;
+    if (grid->page->style == MS_STYLE_CSV && is_empty)
         write_csv_header(grid);
-    if (style == MS_STYLE_LATEX)
-        ms_text_add(grid->page->out, "\\hline\n\\end{tabular}\n\\end{center}\n");
+    else if (grid->page->style != MS_STYLE_CSV && !(is_empty && grid->has_begun))
+        write_rows(grid);
 }

@@ -1,8 +1,8 @@
 /* A table on a page. Declare the columns, give the cells row by row, and finish.
  *
  * CSV streams, and has every digit. The other styles round each column of numbers alike. On a
- * terminal, text is cut to fit the page, and columns that still do not fit go in further tables
- * below, each led by the key columns. A failure sticks to the page's output. */
+ * terminal, text is cut to fit the page. There and in LaTeX, columns that do not fit go in further
+ * tables below, each led by the key columns. A failure sticks to the page's output. */
 #pragma once
 
 #include "report/page.h"

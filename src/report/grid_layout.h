@@ -16,6 +16,22 @@ static inline const char *ms_grid_text_at(const ms_grid *grid, size_t row, size_
                     : grid->cells.items[(row - 1) * grid->columns.count + column].text;
 }
 
+enum { MS_GRID_GAP = 2 }; /* between columns */
+
+/* The key columns, and those from `first` up to `last`. */
+typedef struct ms_panel {
+    size_t first;
+    size_t last;
+} ms_panel;
+
+static inline bool ms_panel_holds(const ms_grid *grid, ms_panel panel, size_t column)
+{
+    return column < panel.last && (column >= panel.first || grid->columns.items[column].is_key);
+}
+
+/* From a zeroed panel, steps through those that fit in `page_width`; false after the last. */
+bool ms_grid_next_panel(const ms_grid *grid, size_t page_width, ms_panel *panel);
+
 /* The decimals that a column's numbers share; negative where they share none. */
 int ms_grid_decimals(const ms_grid *grid, size_t column);
 

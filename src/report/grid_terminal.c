@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { GAP = 2, NARROWEST_TEXT = 16, WIDEST_ALIGNED = 12, WIDEST_KEY = 44 };
+enum { NARROWEST_TEXT = 16, WIDEST_ALIGNED = 12, WIDEST_KEY = 44 };
 
 /* Pads numbers on the right so that their points line up, unless that takes too much room. */
 static void align_points(ms_grid *grid, size_t column, size_t *width)
@@ -34,20 +34,19 @@ static size_t write_fitted(ms_text *out, const char *text, size_t width)
     return ms_display_width(ms_text_string(&fitted));
 }
 
-/* The key columns, and those from `first` up to `last`. */
-static void write_panel(ms_grid *grid, const size_t *widths, size_t first, size_t last)
+static void write_panel(ms_grid *grid, const size_t *widths, ms_panel panel)
 {
     for (size_t row = grid->has_begun; row < ms_grid_row_count(grid); row++) {
         size_t owed = 0; /* spaces, held back so that no line ends in them */
-        for (size_t j = 0; j < last; j++) {
-            if (j < first && !grid->columns.items[j].is_key)
+        for (size_t j = 0; j < panel.last; j++) {
+            if (!ms_panel_holds(grid, panel, j))
                 continue;
             const char *text = ms_grid_text_at(grid, row, j);
             size_t padding =
                 row ? grid->cells.items[(row - 1) * grid->columns.count + j].padding : 0;
             size_t width = ms_display_width(text) + padding;
             bool to_right = grid->columns.items[j].kind != MS_GRID_TEXT;
-            owed += GAP;
+            owed += MS_GRID_GAP;
             if (!*text) {
                 owed += widths[j];
                 continue;
@@ -75,7 +74,7 @@ static void narrow_text(ms_grid *grid, size_t *widths)
 {
     size_t total = 0, lead = 0, widest = SIZE_MAX;
     for (size_t j = 0; j < grid->columns.count; j++) {
-        total += GAP + widths[j];
+        total += MS_GRID_GAP + widths[j];
         lead = j < grid->lead_count ? total : lead;
         if (grid->columns.items[j].kind == MS_GRID_TEXT &&
             (widest == SIZE_MAX || widths[j] > widths[widest]))
@@ -99,24 +98,14 @@ static void narrow_text(ms_grid *grid, size_t *widths)
 
 void ms_grid_write_terminal(ms_grid *grid, size_t *widths)
 {
-    size_t first = 0, key_width = 0;
     for (size_t j = 0; j < grid->columns.count; j++)
         if (grid->columns.items[j].kind == MS_GRID_ESTIMATE ||
             grid->columns.items[j].kind == MS_GRID_ROUGH)
             align_points(grid, j, &widths[j]);
     narrow_text(grid, widths);
-    for (; first < grid->columns.count && grid->columns.items[first].is_key; first++)
-        key_width += GAP + widths[first];
-    do {
-        size_t last = first;
-        for (size_t used = key_width; last < grid->columns.count; last++) {
-            used += GAP + widths[last];
-            if (used > MS_PAGE_WIDTH && last > first && !grid->streams)
-                break;
-        }
+    for (ms_panel panel = {0}; ms_grid_next_panel(grid, MS_PAGE_WIDTH, &panel);) {
         if (!grid->has_begun)
             ms_page_block(grid->page);
-        write_panel(grid, widths, first, last);
-        first = last;
-    } while (first < grid->columns.count);
+        write_panel(grid, widths, panel);
+    }
 }

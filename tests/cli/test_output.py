@@ -195,3 +195,11 @@ def test_the_list_of_models_leaves_out_starts_but_not_bounds(modsel):
     text = prose(modsel.run("rank", modsel.table(x=X, y=Y), *models))
     assert "one: y = a*x data: x" in text
     assert models[1] in text
+
+
+def test_a_wide_latex_table_continues_below_with_its_names(modsel):
+    criteria = ["aic", "aicc", "bic", "hqic", "mdl", "gcv", "press", "cv"]
+    arguments = [modsel.examples / "puromycin.csv", *CURVES, "--criteria", ",".join(criteria)]
+    lines = modsel.run("rank", *arguments, "--format", "latex").stdout.splitlines()
+    headers = [line.strip(" \\").split(" & ")[2:] for line in lines if "\\# & model" in line]
+    assert set(criteria) - set(headers[0]) == set(criteria) & set(headers[1]) != set()
