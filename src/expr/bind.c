@@ -63,7 +63,7 @@ static ms_status bind_data_name(const ms_lexer *lexer, const ms_table *table, bo
 ms_status ms_expr_parse_data(ms_task *task, const char *text, size_t first, size_t last,
                              const ms_table *table, ms_arena *arena, ms_expr *expr)
 {
-    static const ms_function as_is[] = {{"I", 1, 0, {0}}, {0}};
+    static const ms_function as_is[] = {{"I", 1, ""}, {0}};
     static const ms_syntax data_syntax = {.functions = as_is, .bare_comparisons = true};
     MS_SCRATCH(scratch);
     ms_lexer lexer = ms_lexer_start(task, &data_syntax, text, first, last);

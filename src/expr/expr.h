@@ -34,7 +34,11 @@ typedef enum ms_op {
     MS_OP_SINH,
     MS_OP_COSH,
     MS_OP_TANH,
+    MS_OP_ASINH,
+    MS_OP_ACOSH,
+    MS_OP_ATANH,
     MS_OP_ERF,
+    MS_OP_ERFC,
     MS_OP_LOGISTIC,
     MS_OP_RELU,
     /* Other tools' functions, each one node so that its description length is fair. */

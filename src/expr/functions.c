@@ -27,7 +27,7 @@ bool ms_function_find(const ms_syntax *syntax, const char *name, ms_function *fu
     for (ms_op op = 0; op < MS_OP_COUNT; op++) {
         /* pi() is the constant even beside a column named pi. */
         if ((ms_op_is_function(op) || op == MS_OP_PI) && spells(syntax, name, ms_op_name(op))) {
-            *function = (ms_function){ms_op_name(op), ms_op_arity(op), 1, {op}};
+            *function = (ms_function){ms_op_name(op), ms_op_arity(op), ms_op_name(op)};
             return true;
         }
     }
@@ -42,7 +42,8 @@ const char *ms_function_suggest(const char *name)
         {"expit", "logistic"}, {"plogis", "logistic"}, {"invlogit", "logistic"},
         {"power", "pow"},      {"sqr", "square"},      {"sgn", "sign"},
         {"pmin", "min"},       {"pmax", "max"},        {"minimum", "min"},
-        {"maximum", "max"},
+        {"maximum", "max"},    {"arcsinh", "asinh"},   {"arccosh", "acosh"},
+        {"arctanh", "atanh"},  {"ceiling", "ceil"},
     };
     const char *module_end = strrchr(name, '.'); /* np.exp */
     name = module_end ? module_end + 1 : name;

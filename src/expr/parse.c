@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { LONGEST_OPERATOR_NAME = 31 };
+
 typedef struct parser {
     ms_lexer *lexer;
     ms_task *task;
@@ -35,16 +37,19 @@ static ms_status emit(parser *p, ms_op op, uint32_t index, double value)
 
 static ms_status emit_function(parser *p, const ms_function *function)
 {
-    for (int i = 0; i < function->op_count; i++) {
-        /* A literal that the tool rounds is a whole number, and so no parameter. */
-        if (function->ops[i] == MS_OP_ROUND && function->op_count > 1) {
-            ms_node *operand = &p->draft->nodes.items[p->draft->nodes.count - 1];
-            if (operand->op == MS_OP_NUMBER) {
-                *operand = (ms_node){MS_OP_NUMBER, 0, nearbyint(operand->value)};
-                continue;
-            }
-        }
-        MS_TRY(emit(p, function->ops[i], 0, 0));
+    for (const char *at = function->nodes; *at; at += *at == ' ') {
+        char word[LONGEST_OPERATOR_NAME + 1] = "";
+        size_t length = strcspn(at, " ");
+        ms_op op = ms_op_find(memcpy(word, at, length));
+        at += length;
+        size_t count = p->draft->nodes.count;
+        ms_node *operand = op == MS_OP_ROUND && *at ? &p->draft->nodes.items[count - 1] : NULL;
+        if (op == MS_OP_COUNT)
+            MS_TRY(emit(p, MS_OP_NUMBER, 0, *word - '0'));
+        else if (operand && operand->op == MS_OP_NUMBER) /* whole, and so no parameter */
+            *operand = (ms_node){MS_OP_NUMBER, 0, nearbyint(operand->value)};
+        else
+            MS_TRY(emit(p, op, 0, 0));
     }
     return MODSEL_OK;
 }
@@ -143,8 +148,7 @@ static ms_status parse_call(parser *p, const ms_draft_name *name)
     ms_function function;
     if (!ms_function_find(p->lexer->syntax, name->text, &function))
         return unknown_function(p, name);
-    bool takes_many =
-        function.op_count == 1 && (function.ops[0] == MS_OP_MIN || function.ops[0] == MS_OP_MAX);
+    bool takes_many = strcmp(function.nodes, "min") == 0 || strcmp(function.nodes, "max") == 0;
     size_t opening = p->lexer->token.first;
     ms_lexer_next(p->lexer);
     int count = 0;

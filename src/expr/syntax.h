@@ -3,12 +3,12 @@
 
 #include "expr/expr.h"
 
-/* A word, and the nodes that follow its operands in the tree. MS_OP_NUMBER among them is 0. */
+/* A word, and the nodes that follow its operands in the tree: operators' names and single digits,
+ * with a space between them. So log(|a| + 1) is "abs 1 add log". */
 typedef struct ms_function {
     const char *name;
     int arity;
-    int op_count;
-    ms_op ops[3];
+    const char *nodes;
 } ms_function;
 
 typedef struct ms_syntax {

@@ -102,6 +102,10 @@ def test_sympy(modsel, sample):
         sympy.E * sympy.exp(-(w**2)) / sympy.sqrt(2 * sympy.pi) - 2**u,
         sympy.Max(u, v, 0.5) * sympy.sign(w) + sympy.Mod(u, 0.75),
         1.5e-3 / u**3 + sympy.erf(v) * sympy.gamma(3 + w) + sympy.atan(u) * sympy.log(4 + v),
+        sympy.asinh(u) + sympy.acosh(4 + v) * sympy.atanh(w / 3) - sympy.erfc(u),
+        sympy.cot(u) + sympy.sec(v) * sympy.csc(w) + sympy.coth(u) / sympy.sech(v) + sympy.csch(w),
+        sympy.acot(u) + sympy.asec(4 + v) * sympy.acsc(4 + w) + sympy.acsch(u),
+        sympy.acoth(4 + u) + sympy.asech(0.5 + v / 5) * sympy.Heaviside(v) + sympy.factorial(2 + w),
     ]
     for formula in formulas:
         values = [formula.subs(dict(zip((u, v, w), row, strict=True))) for row in x]

@@ -1,5 +1,7 @@
 #include "support/statements.h"
 
+#include "expr/dialects/dialect.h"
+
 static ms_status import(harness *h, const ms_scope *scope, const char *dialect, const char *text,
                         ms_statement *statement)
 {
@@ -18,6 +20,8 @@ static void each_tool_is_read_as_it_means(void **state)
         {"pysr", "(-1.5 ^ x0) > cond(x0, x1)", "(c1^u > cond(u, v)) where c1 = -1.5"},
         {"pysr", "-1.5**x0", "-c1^u where c1 = 1.5"},
         {"pysr", "logical_or(x0, x1)", "(max(u, v) > 0)"},
+        {"pysr", "safe_acosh(x0) + erfc(asinh(x1))", "acosh(u) + erfc(asinh(v))"},
+        {"pysr", "atanh_clip(x0) + acosh_abs(x1)", "atanh(mod(u + 1, 2) - 1) + acosh(abs(v) + 1)"},
         {"operon", "(0.000 * X1) / (sqrt(1 + ((-0.250) * X2) ^ 2))",
          "c1*u/sqrt(1 + (c2*v)^2) where c1 = 0, c2 = -0.25"},
         {"gplearn", "sub(div(log(X0), inv(X1)), sqrt(-0.412))",
@@ -44,6 +48,24 @@ static void each_tool_is_read_as_it_means(void **state)
         assert_true(ms_expr_equal(read_model(h, scope, statement.text).formula->right,
                                   statement.formula->right));
     }
+}
+
+static void every_word_of_every_tool_makes_a_whole_tree(void **state)
+{
+    harness *h = *state;
+    const ms_scope *scope = sample_scope(h, "y,u,v");
+    const ms_dialect *dialect;
+    for (size_t i = 0; (dialect = ms_dialect_at(i)); i++)
+        for (const ms_function *word = dialect->syntax.functions; word->name; word++) {
+            ms_statement statement;
+            const char *call =
+                ms_arena_printf(&h->arena, word->arity == 1 ? "%s(u)" : "%s(u, v)", word->name);
+            assert_ok(h, import(h, scope, dialect->name, call, &statement));
+            ms_expr tree = statement.formula->right;
+            assert_int_equal(ms_expr_subtree(tree, tree.count - 1).count, tree.count);
+            for (size_t k = 0; k < tree.count; k++)
+                assert_true(tree.nodes[k].op != MS_OP_NUMBER || tree.nodes[k].value <= 9);
+        }
 }
 
 static void what_has_no_meaning_is_refused(void **state)
@@ -88,6 +110,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         harness_test(each_tool_is_read_as_it_means),
+        harness_test(every_word_of_every_tool_makes_a_whole_tree),
         harness_test(what_has_no_meaning_is_refused),
         harness_test(the_whole_front_decides_whether_x1_is_a_name),
     };

@@ -34,9 +34,11 @@ static void grow(tree *t, ms_random *random, int depth)
     }
     for (int i = 0; i < ms_op_arity(node.op); i++)
         grow(t, random, depth - 1);
-    /* In 0^(p - p), infinite slopes of either sign meet, and no rule can tell that they cancel. */
+    /* In 0^(p - p) or (-1)^(p/p), slopes that do not exist meet, and no rule can tell that they
+     * cancel. */
+    bool cancels = node.op == MS_OP_SUB || node.op == MS_OP_DIV || node.op == MS_OP_GPLEARN_DIV;
     const ms_node *end = t->nodes + t->count;
-    if (node.op == MS_OP_SUB && end[-1].op == MS_OP_PARAMETER && end[-2].op == MS_OP_PARAMETER &&
+    if (cancels && end[-1].op == MS_OP_PARAMETER && end[-2].op == MS_OP_PARAMETER &&
         end[-1].index == end[-2].index)
         node.op = MS_OP_ADD;
     t->nodes[t->count++] = node;
@@ -187,6 +189,8 @@ static void derivatives_take_their_limits_at_awkward_points(void **state)
     check_point(h, EXPR(P(0), X, OP(MUL), OP(LOGISTIC)), -1000, 1, 0, 0);
     check_point(h, EXPR(P(0), X, OP(MUL), OP(TANH)), 25, 1, 1, 100 * exp(-50));
     check_point(h, EXPR(P(0), X, OP(AQ)), 1e200, 3, 3e-200, 1e-200);
+    check_point(h, EXPR(P(0), OP(ASINH)), 0, -1e200, -log(2e200), 1e-200);
+    check_point(h, EXPR(P(0), OP(ACOSH)), 0, 1e200, log(2e200), 1e-200);
     check_point(h, EXPR(P(0)), 1, 4, 4, 1);
 }
 

@@ -2,8 +2,8 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"log", 1, 1, {MS_OP_LOGABS}},
-    {"sqrt", 1, 1, {MS_OP_SQRTABS}},
+    {"log", 1, "logabs"},
+    {"sqrt", 1, "sqrtabs"},
     {0},
 };
 

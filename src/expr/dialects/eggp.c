@@ -3,9 +3,9 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"Id", 1, 0, {0}},
-    {"Recip", 1, 1, {MS_OP_INV}},
-    {"PowerAbs", 2, 1, {MS_OP_POWABS}},
+    {"Id", 1, ""},
+    {"Recip", 1, "inv"},
+    {"PowerAbs", 2, "powabs"},
     {0},
 };
 

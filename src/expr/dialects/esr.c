@@ -2,15 +2,9 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"Abs", 1, 1, {MS_OP_ABS}},
-    {"pow", 2, 1, {MS_OP_POWABS}},
-    {"pow_abs", 2, 1, {MS_OP_POWABS}},
-    {"sqrt", 1, 1, {MS_OP_SQRTABS}},
-    {"sqrt_abs", 1, 1, {MS_OP_SQRTABS}},
-    {"log", 1, 1, {MS_OP_LOGABS}},
-    {"log_abs", 1, 1, {MS_OP_LOGABS}},
-    {"log10_abs", 1, 2, {MS_OP_ABS, MS_OP_LOG10}},
-    {0},
+    {"Abs", 1, "abs"},        {"pow", 2, "powabs"},          {"pow_abs", 2, "powabs"},
+    {"sqrt", 1, "sqrtabs"},   {"sqrt_abs", 1, "sqrtabs"},    {"log", 1, "logabs"},
+    {"log_abs", 1, "logabs"}, {"log10_abs", 1, "abs log10"}, {0},
 };
 
 const ms_dialect ms_dialect_esr = {

@@ -2,14 +2,14 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"plog", 1, 1, {MS_OP_GOMEA_LOG}},
-    {"sqrt", 1, 1, {MS_OP_SQRTABS}},
+    {"plog", 1, "gomea_log"},
+    {"sqrt", 1, "sqrtabs"},
     {0},
 };
 
 static const ms_function infix_words[] = {
-    {"aq", 2, 1, {MS_OP_AQ}},
-    {"p/", 2, 1, {MS_OP_GOMEA_DIV}},
+    {"aq", 2, "aq"},
+    {"p/", 2, "gomea_div"},
     {0},
 };
 

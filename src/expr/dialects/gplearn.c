@@ -2,11 +2,11 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"add", 2, 1, {MS_OP_ADD}},         {"sub", 2, 1, {MS_OP_SUB}},
-    {"mul", 2, 1, {MS_OP_MUL}},         {"div", 2, 1, {MS_OP_GPLEARN_DIV}},
-    {"neg", 1, 1, {MS_OP_NEG}},         {"inv", 1, 1, {MS_OP_GPLEARN_INV}},
-    {"log", 1, 1, {MS_OP_GPLEARN_LOG}}, {"sqrt", 1, 1, {MS_OP_SQRTABS}},
-    {"sig", 1, 1, {MS_OP_LOGISTIC}},    {0},
+    {"add", 2, "add"},         {"sub", 2, "sub"},
+    {"mul", 2, "mul"},         {"div", 2, "gplearn_div"},
+    {"neg", 1, "neg"},         {"inv", 1, "gplearn_inv"},
+    {"log", 1, "gplearn_log"}, {"sqrt", 1, "sqrtabs"},
+    {"sig", 1, "logistic"},    {0},
 };
 
 const ms_dialect ms_dialect_gplearn = {

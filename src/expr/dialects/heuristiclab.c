@@ -2,12 +2,8 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"pow", 2, 2, {MS_OP_ROUND, MS_OP_POW}},
-    {"power", 2, 2, {MS_OP_ROUND, MS_OP_POW}},
-    {"root", 2, 3, {MS_OP_ROUND, MS_OP_INV, MS_OP_POW}},
-    {"sqr", 1, 1, {MS_OP_SQUARE}},
-    {"cuberoot", 1, 1, {MS_OP_CBRT}},
-    {0},
+    {"pow", 2, "round pow"}, {"power", 2, "round pow"}, {"root", 2, "round inv pow"},
+    {"sqr", 1, "square"},    {"cuberoot", 1, "cbrt"},   {0},
 };
 
 const ms_dialect ms_dialect_heuristiclab = {

@@ -2,8 +2,8 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"fmin", 2, 1, {MS_OP_MIN}},
-    {"fmax", 2, 1, {MS_OP_MAX}},
+    {"fmin", 2, "min"},
+    {"fmax", 2, "max"},
     {0},
 };
 

@@ -2,7 +2,7 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"Id", 1, 0, {0}},
+    {"Id", 1, ""},
     {0},
 };
 

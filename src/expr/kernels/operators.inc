@@ -81,6 +81,7 @@ static double digamma(double x)
            z * (1.0 / 12 - z * (1.0 / 120 - z * (1.0 / 252 - z * (1.0 / 240 - z / 132))));
 }
 
+/* SLEEF's asinh() and acosh() overflow from 1e154, and it has no erfc() to 1 ulp. */
 // clang-format off
 #define UNARY_OPERATORS(X) \
     X(NEG, -a, splat(-1)) \
@@ -105,7 +106,11 @@ static double digamma(double x)
     X(SINH, MATH(sinh, a), hypotenuse(v)) \
     X(COSH, MATH(cosh, a), MATH(sinh, a)) \
     X(TANH, MATH(tanh, a), tanh_slope(a, v)) \
+    X(ASINH, each_lane(asinh, a), 1 / hypotenuse(a)) \
+    X(ACOSH, each_lane(acosh, a), 1 / (SQRT(a - 1) * SQRT(a + 1))) \
+    X(ATANH, MATH(atanh, a), 1 / ((1 - a) * (1 + a))) \
     X(ERF, MATH(erf, a), TWO_OVER_ROOT_PI * MATH(exp, -a * a)) \
+    X(ERFC, each_lane(erfc, a), -TWO_OVER_ROOT_PI * MATH(exp, -a * a)) \
     X(LOGISTIC, 1 / (1 + MATH(exp, -a)), logistic_slope(a)) \
     X(RELU, only(~(a <= 0), a), only(a > 0, splat(1))) \
     X(LOGABS, MATH(log, magnitude(a)), 1 / a) \

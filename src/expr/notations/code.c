@@ -17,8 +17,12 @@ static const ms_form python_forms[MS_OP_COUNT] = {
     [MS_OP_ASIN] = MS_FORM_ATOM("np.arcsin($1)"),
     [MS_OP_ACOS] = MS_FORM_ATOM("np.arccos($1)"),
     [MS_OP_ATAN] = MS_FORM_ATOM("np.arctan($1)"),
-    /* NumPy lacks these two, and the expression must need no other import. */
+    [MS_OP_ASINH] = MS_FORM_ATOM("np.arcsinh($1)"),
+    [MS_OP_ACOSH] = MS_FORM_ATOM("np.arccosh($1)"),
+    [MS_OP_ATANH] = MS_FORM_ATOM("np.arctanh($1)"),
+    /* NumPy lacks these three, and the expression must need no other import. */
     [MS_OP_ERF] = MS_FORM_ATOM("np.vectorize(__import__('math').erf)($1)"),
+    [MS_OP_ERFC] = MS_FORM_ATOM("np.vectorize(__import__('math').erfc)($1)"),
     [MS_OP_GAMMA] = MS_FORM_ATOM("np.vectorize(__import__('math').gamma)($1)"),
     [MS_OP_LOGISTIC] = {"(1.0/(1.0 + np.exp(-$a)))", MS_BINDS_ATOM, MS_BINDS_POWER, 0},
     [MS_OP_RELU] = MS_FORM_ATOM("np.maximum($1, 0.0)"),
@@ -100,10 +104,9 @@ static const char python_reserved[] =
 static const char c_reserved[] =
     " auto bool break case char const continue default do double else enum extern false float for "
     "goto if inline int long register restrict return short signed sizeof static struct switch "
-    "true typedef union unsigned void volatile while INFINITY NAN acos asin atan cbrt ceil "
-    "copysign cos "
-    "cosh erf exp expm1 fabs floor fmax fmin hypot isfinite ldexp log log10 log1p log2 nearbyint "
-    "pow sin sinh sqrt tan tanh tgamma a_ b_ ";
+    "true typedef union unsigned void volatile while INFINITY NAN acos acosh asin asinh atan "
+    "atanh cbrt ceil copysign cos cosh erf erfc exp expm1 fabs floor fmax fmin hypot isfinite "
+    "ldexp log log10 log1p log2 nearbyint pow sin sinh sqrt tan tanh tgamma a_ b_ ";
 
 static bool is_listed(const char *words, const char *name)
 {
