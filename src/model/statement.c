@@ -79,6 +79,16 @@ static ms_status read_given(const ms_reading *r, const ms_outline *outline)
     return MODSEL_OK;
 }
 
+/* An outside learner is given all the columns of `.`. */
+static ms_status require_sound_dot(ms_task *task, const ms_scope *scope)
+{
+    for (size_t i = 0; i < scope->dot_count; i++)
+        if (scope->table->columns[scope->dot[i]].fault)
+            return ms_fail(task, MODSEL_ERROR_DATA, "%s",
+                           scope->table->columns[scope->dot[i]].fault);
+    return MODSEL_OK;
+}
+
 static ms_status read_external(const ms_reading *r, const ms_outline *outline)
 {
     if (r->source->from_file)
@@ -91,7 +101,8 @@ static ms_status read_external(const ms_reading *r, const ms_outline *outline)
     MS_TRY(ms_lexer_expect(&lexer, MS_TOKEN_STRING, "a command in quotes"));
     if (!*r->statement->command)
         return ms_fail_at(r->task, outline->text, first, "the command is empty");
-    return ms_lexer_expect(&lexer, MS_TOKEN_END, "a comma or )");
+    MS_TRY(ms_lexer_expect(&lexer, MS_TOKEN_END, "a comma or )"));
+    return require_sound_dot(r->task, r->scope);
 }
 
 static ms_status read_declarations(const ms_reading *r, const ms_outline *outline, ms_terms *terms)
@@ -173,7 +184,7 @@ ms_status ms_statement_parse(ms_task *task, const ms_source *source, const ms_sc
         statement->kind = "callback";
         statement->text = statement->name;
         statement->callback = source->callback;
-        return MODSEL_OK;
+        return require_sound_dot(task, scope);
     }
     statement->text = ms_model_body(source->text);
     if (source->fault)

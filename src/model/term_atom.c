@@ -3,24 +3,44 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "expr/parse.h"
+#include "expr/print.h"
+#include "model/description.h"
+#include "model/language/outline.h"
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_ARGUMENTS = 4 };
 
-typedef struct span {
-    size_t first;
-    size_t last;
-} span;
-
 typedef struct call {
-    span whole;
-    span name;
+    ms_span whole;
+    ms_span name;
     size_t argument_count;
-    span arguments[MOST_ARGUMENTS];
+    ms_span arguments[MOST_ARGUMENTS];
 } call;
+
+static const char USE_FACTOR[] =
+    "write factor(x), whose first level in sorted order is the reference";
+static const char USE_POLY[] = "for a smooth curve write poly(x, 3) or legendre(x, 8)";
+
+/* What users of R and patsy may try. */
+static const struct {
+    const char *name;
+    const char *advice;
+} ABSENT_CALLS[] = {
+    {"offset", "all candidates share an offset, so give its column with --offset"},
+    {"scale", "write the column itself; penalised fits standardise their columns"},
+    {"interaction", "write a:b"},
+    {"cut", "add up comparisons, as in factor((x > 1) + (x > 5))"},
+    {"ifelse", "a comparison gives 0 or 1, as in I((x > 0)*z)"},
+    {"C", USE_FACTOR},
+    {"ordered", USE_FACTOR},
+    {"relevel", USE_FACTOR},
+    {"as.character", USE_FACTOR},
+    {"bs", USE_POLY},
+    {"ns", USE_POLY},
+    {"s", USE_POLY},
+};
 
 static bool is_space(char c)
 {
@@ -53,7 +73,7 @@ size_t ms_term_reader_word(const ms_term_reader *reader)
     return end - reader->at;
 }
 
-static span trimmed(const ms_term_reader *reader, span part)
+static ms_span trimmed(const ms_term_reader *reader, ms_span part)
 {
     while (part.first < part.last && is_space(reader->text[part.first]))
         part.first++;
@@ -62,50 +82,35 @@ static span trimmed(const ms_term_reader *reader, span part)
     return part;
 }
 
-static bool spells(const ms_term_reader *reader, span part, const char *word)
+static bool spells(const ms_term_reader *reader, ms_span part, const char *word)
 {
     size_t length = part.last - part.first;
-    return strlen(word) == length && strncasecmp(reader->text + part.first, word, length) == 0;
+    return strlen(word) == length && strncmp(reader->text + part.first, word, length) == 0;
 }
 
-static const char *copy_of(const ms_term_reader *reader, span part)
+static const char *copy_of(const ms_term_reader *reader, ms_span part)
 {
     return ms_arena_string(reader->arena, reader->text + part.first, part.last - part.first);
-}
-
-static bool needs_quotes(const char *name)
-{
-    if (is_digit(name[0]) || name[0] == '.')
-        return true;
-    while (is_word_character(*name))
-        name++;
-    return *name != '\0';
-}
-
-static ms_status quote(ms_task *task, const char *name, ms_arena *arena, const char **quoted)
-{
-    MS_TEXT(text);
-    ms_text_char(&text, '`');
-    for (; *name; name++)
-        *name == '`' ? ms_text_add(&text, "``") : ms_text_char(&text, *name);
-    ms_text_char(&text, '`');
-    return ms_text_keep(&text, task, arena, quoted);
 }
 
 ms_status ms_atom_of_column(ms_task *task, const ms_table *table, size_t column, ms_arena *arena,
                             ms_atom *atom)
 {
-    const char *name = table->columns[column].name;
+    const ms_column *own = &table->columns[column];
     ms_node *node;
     MS_ALLOC(task, arena, node, 1);
     *node = (ms_node){.op = MS_OP_VARIABLE, .index = (uint32_t)column};
-    *atom = (ms_atom){.kind = table->columns[column].levels ? MS_ATOM_FACTOR : MS_ATOM_NUMERIC,
-                      .label = ms_arena_string(arena, name, strlen(name)),
+    *atom = (ms_atom){.kind = own->levels && !own->fault ? MS_ATOM_FACTOR : MS_ATOM_NUMERIC,
+                      .label = ms_arena_string(arena, own->name, strlen(own->name)),
                       .value = {node, 1},
                       .lower = NAN,
                       .upper = NAN};
     MS_NEED(task, atom->text = atom->label);
-    return needs_quotes(name) ? quote(task, name, arena, &atom->text) : MODSEL_OK;
+    if (ms_is_plain_name(own->name))
+        return MODSEL_OK;
+    MS_TEXT(quoted);
+    ms_name_print(own->name, MS_NOTATION_MODSEL, &quoted);
+    return ms_text_keep(&quoted, task, arena, &atom->text);
 }
 
 static ms_status read_column(ms_term_reader *reader, size_t position, const char *wanted,
@@ -113,11 +118,8 @@ static ms_status read_column(ms_term_reader *reader, size_t position, const char
 {
     MS_NEED(reader->task, wanted);
     size_t column;
-    if (ms_table_require(reader->task, reader->table, wanted, "a term", &column) != MODSEL_OK) {
-        const char *reason = ms_arena_printf(reader->arena, "%s", reader->task->message);
-        MS_NEED(reader->task, reason);
-        return ms_fail_at(reader->task, reader->text, position, "%s", reason);
-    }
+    if (ms_table_require(reader->task, reader->table, wanted, "a term", &column) != MODSEL_OK)
+        return ms_fail_at(reader->task, reader->text, position, "%s", reader->task->message);
     return ms_atom_of_column(reader->task, reader->table, column, reader->arena, atom);
 }
 
@@ -135,7 +137,7 @@ static ms_status read_arguments(ms_term_reader *reader, call *found)
         if (depth == 1 && (c == ',' || c == ')')) {
             if (found->argument_count < MOST_ARGUMENTS)
                 found->arguments[found->argument_count] =
-                    trimmed(reader, (span){start, reader->at});
+                    trimmed(reader, (ms_span){start, reader->at});
             found->argument_count++;
             start = reader->at + 1;
         }
@@ -148,25 +150,26 @@ static ms_status read_arguments(ms_term_reader *reader, call *found)
 }
 
 /* What follows "NAME =" in the argument; all of it where it does not start so. */
-static span without_keyword(const ms_term_reader *reader, span argument, const char *name)
+static ms_span without_keyword(const ms_term_reader *reader, ms_span argument, const char *name)
 {
     const char *equals = memchr(reader->text + argument.first, '=', argument.last - argument.first);
     if (!equals)
         return argument;
     size_t at = (size_t)(equals - reader->text);
-    return spells(reader, trimmed(reader, (span){argument.first, at}), name)
-               ? trimmed(reader, (span){at + 1, argument.last})
+    return spells(reader, trimmed(reader, (ms_span){argument.first, at}), name)
+               ? trimmed(reader, (ms_span){at + 1, argument.last})
                : argument;
 }
 
-static double number_in(const ms_term_reader *reader, span part)
+static double number_in(const ms_term_reader *reader, ms_span part)
 {
     double value = NAN;
     const char *last = reader->text + part.last;
     return ms_number_scan(reader->text + part.first, last, '.', &value) == last ? value : NAN;
 }
 
-static ms_status read_degree(const ms_term_reader *reader, span argument, int most, ms_atom *atom)
+static ms_status read_degree(const ms_term_reader *reader, ms_span argument, int most,
+                             ms_atom *atom)
 {
     double degree = number_in(reader, without_keyword(reader, argument, "degree"));
     if (!(degree >= 0) || degree != floor(degree))
@@ -185,8 +188,10 @@ static ms_status read_poly(const ms_term_reader *reader, const call *found, ms_a
 {
     size_t count = found->argument_count;
     if (count == 3) { /* R's way of asking for what poly gives here in any case */
-        span raw = without_keyword(reader, found->arguments[2], "raw");
-        count -= spells(reader, raw, "true") || spells(reader, raw, "t");
+        ms_span raw = without_keyword(reader, found->arguments[2], "raw");
+        count -= raw.first > found->arguments[2].first &&
+                 (spells(reader, raw, "TRUE") || spells(reader, raw, "T") ||
+                  spells(reader, raw, "true"));
     }
     if (count != 2)
         return ms_fail_at(reader->task, reader->text, found->whole.first,
@@ -214,16 +219,18 @@ static ms_status read_legendre(const ms_term_reader *reader, const call *found, 
 
 /* Sets the atom's kind, and finds the part of the call that is its value. */
 static ms_status read_kind(const ms_term_reader *reader, const call *found, ms_atom *atom,
-                           span *value)
+                           ms_span *value)
 {
     *value = found->arguments[0];
     if (spells(reader, found->name, "poly"))
         return read_poly(reader, found, atom);
     if (spells(reader, found->name, "legendre"))
         return read_legendre(reader, found, atom);
-    if (spells(reader, found->name, "offset"))
-        return ms_fail_at(reader->task, reader->text, found->whole.first,
-                          "an offset is shared by all candidates: give its column with --offset");
+    for (size_t i = 0; i < MS_COUNT_OF(ABSENT_CALLS); i++)
+        if (spells(reader, found->name, ABSENT_CALLS[i].name))
+            return ms_fail_at(reader->task, reader->text, found->whole.first,
+                              "%s() is not a term here: %s", ABSENT_CALLS[i].name,
+                              ABSENT_CALLS[i].advice);
     if (spells(reader, found->name, "factor") || spells(reader, found->name, "as.factor"))
         atom->kind = MS_ATOM_FACTOR;
     else if (!spells(reader, found->name, "I"))
@@ -235,15 +242,31 @@ static ms_status read_kind(const ms_term_reader *reader, const call *found, ms_a
     return MODSEL_OK;
 }
 
-static ms_status read_call(ms_term_reader *reader, span name, ms_atom *atom)
+/* factor() alone may take a column that is numbers but for a few words. */
+static ms_status read_value(const ms_term_reader *reader, ms_span value, ms_atom *atom)
+{
+    const char *name = ms_span_string(reader->text, value, reader->arena);
+    MS_NEED(reader->task, name);
+    size_t column =
+        atom->kind == MS_ATOM_FACTOR ? ms_table_find(reader->table, name) : MS_NO_COLUMN;
+    if (column == MS_NO_COLUMN || !reader->table->columns[column].as_factor)
+        return ms_expr_parse_data(reader->task, reader->text, value.first, value.last,
+                                  reader->table, reader->arena, &atom->value);
+    MS_TRY(ms_atom_of_column(reader->task, reader->table, column, reader->arena, atom));
+    atom->kind = MS_ATOM_FACTOR;
+    return MODSEL_OK;
+}
+
+static ms_status read_call(ms_term_reader *reader, ms_span name, ms_atom *atom)
 {
     call found = {.whole = name, .name = name};
     MS_TRY(read_arguments(reader, &found));
     *atom = (ms_atom){.kind = MS_ATOM_NUMERIC, .lower = NAN, .upper = NAN};
-    span value;
+    ms_span value;
     MS_TRY(read_kind(reader, &found, atom, &value));
-    MS_TRY(ms_expr_parse_data(reader->task, reader->text, value.first, value.last, reader->table,
-                              reader->arena, &atom->value));
+    MS_TRY(read_value(reader, value, atom));
+    if (ms_structure_of(atom->value).variables == 0)
+        return ms_fail_at(reader->task, reader->text, value.first, "this term names no column");
     MS_NEED(reader->task, atom->text = copy_of(reader, found.whole));
     const ms_node *root = &atom->value.nodes[atom->value.count - 1];
     const ms_column *lone =
@@ -290,7 +313,7 @@ ms_status ms_atom_read(ms_term_reader *reader, ms_atom *atom)
     size_t start = reader->at;
     if (first == '`')
         return read_quoted_column(reader, atom);
-    span name = {start, start + ms_term_reader_word(reader)};
+    ms_span name = {start, start + ms_term_reader_word(reader)};
     if (name.last == start)
         return ms_fail_at(reader->task, reader->text, start,
                           "a term is missing here: a column, a call such as log(x), or 1");

@@ -143,10 +143,13 @@ ms_status ms_term_set_add(ms_term_pool *pool, ms_term_set *a, ms_term_set b)
     return MODSEL_OK;
 }
 
-ms_status ms_term_set_remove(ms_term_pool *pool, ms_term_set *a, ms_term_set b)
+ms_status ms_term_set_remove(ms_term_pool *pool, ms_term_set *a, ms_term_set b, bool *found)
 {
+    sift(pool, a, (ms_term_set){0});
+    const size_t before = a->count;
     sift(pool, a, b);
-    return spend(pool, a->count / 64); /* far cheaper than making a term */
+    *found = a->count < before;
+    return spend(pool, a->count / 32); /* far cheaper than making a term */
 }
 
 ms_status ms_term_set_interact(ms_term_pool *pool, ms_term_set *a, ms_term_set b)

@@ -32,9 +32,9 @@ typedef struct ms_term_pool {
 
 ms_status ms_term_set_add_atom(ms_term_pool *pool, ms_term_set *set, ms_atom atom);
 
-/* a + b, a - b, a:b and a^degree, each in place of `a`. */
+/* a + b, a - b, a:b and a^degree, each in place of `a`. `*found` says whether any of b was in a. */
 ms_status ms_term_set_add(ms_term_pool *pool, ms_term_set *a, ms_term_set b);
-ms_status ms_term_set_remove(ms_term_pool *pool, ms_term_set *a, ms_term_set b);
+ms_status ms_term_set_remove(ms_term_pool *pool, ms_term_set *a, ms_term_set b, bool *found);
 ms_status ms_term_set_interact(ms_term_pool *pool, ms_term_set *a, ms_term_set b);
 ms_status ms_term_set_power(ms_term_pool *pool, ms_term_set *a, size_t degree);
 

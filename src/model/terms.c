@@ -1,4 +1,4 @@
-/* R's grammar for the right side of `~`. From the loosest: + and -, * and /, :, ^. */
+/* R's grammar for the right side of `~`. From the loosest: + and -, * and /, %in%, :, ^. */
 #include "model/terms.h"
 
 #include "base/number.h"
@@ -18,7 +18,8 @@ typedef struct parser {
     const ms_scope *scope;
     bool intercept;
     bool removing; /* inside an odd number of minus signs */
-    bool saw_dot;
+    size_t dots;   /* read so far */
+    size_t ones;
     int depth;
 } parser;
 
@@ -42,7 +43,7 @@ static ms_status fail_here(const parser *p, size_t position, const char *message
 
 static ms_status expand_dot(parser *p, ms_term_set *set)
 {
-    p->saw_dot = true;
+    p->dots++;
     for (size_t i = 0; i < p->scope->dot_count; i++) {
         ms_atom atom;
         MS_TRY(ms_atom_of_column(p->reader.task, p->scope->table, p->scope->dot[i], p->reader.arena,
@@ -77,6 +78,7 @@ static ms_status parse_primary(parser *p, ms_term_set *set)
         if (first == '.')
             return expand_dot(p, set);
         p->intercept = (first == '1') != p->removing;
+        p->ones += p->intercept;
         return MODSEL_OK;
     }
     ms_atom atom;
@@ -91,8 +93,7 @@ static ms_status parse_power(parser *p, ms_term_set *set)
 {
     ms_term_reader *reader = &p->reader;
     ms_term_reader_peek(reader);
-    size_t start = reader->at;
-    p->saw_dot = false;
+    const size_t start = reader->at, dots = p->dots;
     MS_TRY(parse_primary(p, set));
     if (!accept(p, "^") && !accept(p, "**"))
         return MODSEL_OK;
@@ -102,46 +103,70 @@ static ms_status parse_power(parser *p, ms_term_set *set)
     const char *end =
         ms_number_scan(reader->text + exponent, reader->text + reader->last, '.', &degree);
     reader->at = (size_t)(end - reader->text);
-    if (set->count < 2 && !p->saw_dot)
+    if (set->count < 2 && p->dots == dots)
         return ms_fail_at(reader->task, reader->text, start,
                           "among terms ^ crosses a sum with itself, and is not a power; for a "
                           "power write I(%.*s%s)",
                           (int)(reader->at - start), reader->text + start,
                           reader->at == exponent ? "..." : "");
-    if (!(degree >= 1) || degree != floor(degree))
+    if (!(degree >= 1) || isinf(degree) || degree != floor(degree))
         return fail_here(p, exponent,
                          "^ needs a whole number from 1 up: the highest order of interaction");
     return ms_term_set_power(&p->pool, set, (size_t)fmin(degree, MS_MOST_TERM_ATOMS + 1));
 }
 
-/* R drops the whole of `1:x` or `0*x` without a word. */
+/* R takes `1:x` and `0*x` for nothing, and `x*x` for x, without a word. */
 static ms_status require_operands(const parser *p, size_t position, ms_term_set a, ms_term_set b)
 {
-    return a.count > 0 && b.count > 0
-               ? MODSEL_OK
-               : fail_here(p, position, "an interaction needs a term on each side");
+    if (a.count == 0 || b.count == 0)
+        return fail_here(p, position, "an interaction needs a term on each side");
+    if (a.count == 1 && b.count == 1 && a.items[0] == b.items[0])
+        return fail_here(p, position,
+                         "a term's interaction with itself is that term; for a square write "
+                         "I(x^2)");
+    return MODSEL_OK;
 }
 
 static ms_status parse_interaction(parser *p, ms_term_set *set)
 {
+    const size_t ones = p->ones;
     MS_TRY(parse_power(p, set));
-    while (accept(p, ":") || accept(p, "%in%")) {
+    while (accept(p, ":")) {
         size_t position = p->reader.at - 1;
         ms_term_set right = {0};
         MS_TRY(parse_power(p, &right));
         MS_TRY(require_operands(p, position, *set, right));
+        if (p->ones > ones) /* R reads (1 + a):b as a:b, and patsy as b + a:b */
+            return fail_here(p, position,
+                             "1 cannot be part of an interaction; for (1 + a):b write b + a:b");
         MS_TRY(ms_term_set_interact(&p->pool, set, right));
+    }
+    return MODSEL_OK;
+}
+
+/* a %in% (b + c) is a:b:c. */
+static ms_status parse_nesting(parser *p, ms_term_set *set)
+{
+    MS_TRY(parse_interaction(p, set));
+    while (accept(p, "%in%")) {
+        size_t position = p->reader.at - strlen("%in%");
+        ms_term_set right = {0}, outer;
+        bool has_factor;
+        MS_TRY(parse_interaction(p, &right));
+        MS_TRY(require_operands(p, position, *set, right));
+        MS_TRY(ms_term_set_join(&p->pool, right, &outer, &has_factor));
+        MS_TRY(ms_term_set_interact(&p->pool, set, outer));
     }
     return MODSEL_OK;
 }
 
 static ms_status parse_product(parser *p, ms_term_set *set)
 {
-    MS_TRY(parse_interaction(p, set));
+    MS_TRY(parse_nesting(p, set));
     for (bool crossed; (crossed = accept(p, "*")) || accept(p, "/");) {
         size_t position = p->reader.at - 1;
         ms_term_set right = {0}, both = *set;
-        MS_TRY(parse_interaction(p, &right));
+        MS_TRY(parse_nesting(p, &right));
         bool has_factor = false;
         if (!crossed)
             MS_TRY(ms_term_set_join(&p->pool, *set, &both, &has_factor));
@@ -158,16 +183,29 @@ static ms_status parse_product(parser *p, ms_term_set *set)
     return MODSEL_OK;
 }
 
+/* R passes over `a - b`. Beside a dot, though, a column may be one that it left out already. */
+static ms_status remove_terms(parser *p, size_t position, ms_term_set *set, ms_term_set unwanted)
+{
+    bool found;
+    MS_TRY(ms_term_set_remove(&p->pool, set, unwanted, &found));
+    if (found || unwanted.count == 0 || p->dots > 0)
+        return MODSEL_OK;
+    return fail_here(p, position,
+                     "among terms - removes an earlier term, and there is no such term; for a "
+                     "difference write I(a - b)");
+}
+
 static ms_status parse_sum(parser *p, ms_term_set *set)
 {
     accept(p, "+");
     do {
         bool minus = accept(p, "-");
+        size_t position = p->reader.at - minus;
         ms_term_set operand = {0};
         p->removing ^= minus;
         MS_TRY(parse_product(p, &operand));
         p->removing ^= minus;
-        MS_TRY(minus ? ms_term_set_remove(&p->pool, set, operand)
+        MS_TRY(minus ? remove_terms(p, position, set, operand)
                      : ms_term_set_add(&p->pool, set, operand));
     } while (accept(p, "+") || ms_term_reader_peek(&p->reader) == '-');
     return MODSEL_OK;
@@ -181,8 +219,12 @@ static ms_status check_columns(const parser *p, size_t position, const ms_atom *
         if (node->op != MS_OP_VARIABLE)
             continue;
         const ms_column *column = &p->scope->table->columns[node->index];
-        if (column->fault)
+        if (column->fault && !column->as_factor)
             return ms_fail(p->reader.task, MODSEL_ERROR_DATA, "%s", column->fault);
+        if (column->fault && atom->kind != MS_ATOM_FACTOR)
+            return ms_fail(p->reader.task, MODSEL_ERROR_DATA,
+                           "%s; if its values are categories, write factor(%s) in its place",
+                           column->fault, column->name);
         if (node->index == p->scope->response)
             return ms_fail_at(p->reader.task, p->reader.text, position,
                               "%s is the response, so it cannot be among the terms", column->name);
