@@ -42,6 +42,11 @@ typedef struct ms_learner_ops {
     ms_status (*leverages)(const ms_learner *learner, ms_task *task, const ms_request *request,
                            const ms_fit *fit, double *leverages, bool *exact);
 
+    /* The leave-one-out residuals at fixed tuning, on the left side's scale, for a learner that has
+     * them more accurately than r/(1 - h). NaN for a row that needs a refit. */
+    ms_status (*left_out)(const ms_learner *learner, ms_task *task, const ms_request *request,
+                          const ms_fit *fit, double *residuals);
+
     /* For a linear smoother at fixed tuning: `hat` gets a row for each of `at` (rows of the
      * request's data) and a column for each training row, so that hat y is the prediction. Clears
      * `*linear` where this fit is no such smoother. */
