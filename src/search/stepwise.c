@@ -71,10 +71,7 @@ static bool improves(const ms_term_walker *walker, const ms_move *move)
 static const char *reason_to_stop(const ms_subset_problem *problem)
 {
     const ms_term_search *search = problem->search;
-    size_t widest = 0;
-    for (size_t t = 0; t < search->base.terms->count; t++)
-        widest = problem->runs[t].count > widest ? problem->runs[t].count : widest;
-    size_t columns = 1 + search->most_terms * widest;
+    size_t columns = 1 + search->most_terms * problem->widest;
     columns = columns < problem->whole.columns ? columns : problem->whole.columns;
     if (2 * columns > problem->request->rows.count)
         return "larger models would fit so few rows by chance";

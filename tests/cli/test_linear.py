@@ -321,3 +321,22 @@ def test_an_exact_fit_among_many_columns_ends_soon(modsel, random):
     result = modsel.json("rank", data, "subsets(y ~ .)")
     assert result["selected"] == "x3 + x20"
     assert "truncated" in warnings(result)
+
+
+@pytest.mark.parametrize(
+    ("family", "width", "twin"),
+    [
+        ("gaussian", 32, False),
+        ("gaussian", 14, False),
+        ("gaussian", 11, True),
+        ("poisson", 17, False),
+    ],
+)
+def test_subsets_gives_the_same_bytes_on_any_number_of_threads(modsel, random, family, width, twin):
+    x = random.normal(size=(width, 80))
+    if twin:
+        x[-1] = x[0] + x[1]
+    y = random.poisson(np.exp(1 + 0.4 * x[:6].sum(axis=0)))
+    data = modsel.table(y=y, **{f"x{j}": column for j, column in enumerate(x)})
+    job = ["rank", data, "subsets(y ~ .)", "--family", family, "--format", "json", "--threads"]
+    assert modsel.run(*job, 1).stdout == modsel.run(*job, 3).stdout

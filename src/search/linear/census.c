@@ -92,7 +92,10 @@ ms_status ms_subsets_census(ms_shortlist *list)
                                                   .body = judge,
                                                   .state = &c,
                                                   .stage = "searching subsets"}));
-    for (size_t i = 0; i < c.subsets.count; i++)
-        MS_TRY(ms_shortlist_offer(list, c.subsets.items[i].terms, c.subsets.items[i].verdict));
+    for (const ms_listed *own = c.subsets.items; own < c.subsets.items + c.subsets.count; own++) {
+        MS_TRY(ms_subset_weights_add(&list->weights, list->task, own->terms, own->verdict,
+                                     list->arena));
+        MS_TRY(ms_shortlist_offer(list, own->terms, own->verdict));
+    }
     return MODSEL_OK;
 }

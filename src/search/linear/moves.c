@@ -148,9 +148,8 @@ ms_status ms_term_walker_take(ms_term_walker *s, ms_move move)
 static ms_status allocate_echelons(ms_term_walker *s, ms_arena *arena)
 {
     const ms_echelon *whole = &s->problem->whole;
-    size_t widest = 0, rank = whole->rows < whole->columns ? whole->rows : whole->columns;
-    for (size_t t = 0; t < s->problem->search->base.terms->count; t++)
-        widest = s->problem->runs[t].count > widest ? s->problem->runs[t].count : widest;
+    const size_t widest = s->problem->widest,
+                 rank = whole->rows < whole->columns ? whole->rows : whole->columns;
     MS_TRY(ms_echelon_new(s->task, whole->rows, whole->columns, arena, &s->rest));
     MS_TRY(ms_echelon_new(s->task, whole->rows, whole->columns, arena, &s->own));
     MS_TRY(ms_echelon_new(s->task, whole->rows, whole->columns + widest, arena, &s->spare));

@@ -8,52 +8,62 @@
 /* A loss from the inverse triangle is a bound only once its rounding is allowed for. */
 static const double LOSS_DISCOUNT = 1 - 1e-5;
 
-static ms_status make_node(ms_subset_tree *tree, ms_subset_node **made)
+ms_status ms_subset_node_new(ms_task *task, const ms_subset_problem *problem, ms_arena *arena,
+                             ms_subset_node **made)
 {
-    const ms_subset_problem *problem = tree->problem;
     const size_t count = problem->search->base.terms->count;
-    MS_ALLOC(tree->task, tree->arena, *made, 1);
+    MS_ALLOC(task, arena, *made, 1);
     ms_subset_node *node = *made;
-    MS_ALLOC(tree->task, tree->arena, node->terms.items, count);
-    MS_ALLOC(tree->task, tree->arena, node->starts, count + 1);
-    MS_ALLOC(tree->task, tree->arena, node->ranks, count + 1);
-    MS_ALLOC(tree->task, tree->arena, node->rss, count + 1);
-    MS_ALLOC(tree->task, tree->arena, node->without, count);
+    MS_ALLOC(task, arena, node->terms.items, count);
+    MS_ALLOC(task, arena, node->starts, count + 1);
+    MS_ALLOC(task, arena, node->ranks, count + 1);
+    MS_ALLOC(task, arena, node->rss, count + 1);
+    MS_ALLOC(task, arena, node->without, count);
     if (!problem->least_squares)
-        MS_ALLOC(tree->task, tree->arena, node->eta, problem->request->rows.count);
-    return ms_echelon_new(tree->task, problem->whole.rows, problem->whole.columns, tree->arena,
-                          &node->echelon);
+        MS_ALLOC(task, arena, node->eta, problem->request->rows.count);
+    return ms_echelon_new(task, problem->whole.rows, problem->whole.columns, arena, &node->echelon);
 }
 
-ms_status ms_subset_tree_init(ms_subset_tree *tree, ms_shortlist *list, ms_arena *arena)
+ms_status ms_subset_tree_new(const ms_worker *worker, const ms_shortlist *list,
+                             ms_subset_tree **made)
 {
     const ms_subset_problem *problem = list->problem;
     const size_t count = problem->search->base.terms->count, columns = problem->whole.columns;
     const size_t rank = columns < problem->whole.rows ? columns : problem->whole.rows;
-    ms_task *task = list->task;
-    *tree = (ms_subset_tree){problem, task, arena, list, .narrowest = SIZE_MAX};
-    MS_ALLOC(task, arena, tree->levels, count + 2);
+    ms_task *task = worker->task;
+    ms_arena *arena = worker->arena;
+    MS_ALLOC(task, arena, *made, 1);
+    ms_subset_tree *tree = *made;
+    *tree = (ms_subset_tree){.problem = problem, .worker = worker};
     MS_ALLOC(task, arena, tree->runs, count + 1);
     MS_ALLOC(task, arena, tree->present, count);
     MS_ALLOC(task, arena, tree->keys, count);
     MS_ALLOC(task, arena, tree->places, count);
     MS_ALLOC(task, arena, tree->values, columns);
     MS_ALLOC(task, arena, tree->square, rank * rank + columns);
-    for (size_t t = 0; t < count; t++) {
-        size_t width = problem->runs[t].count;
+    for (size_t t = 0; t < count; t++)
         tree->present[t] = true;
-        tree->narrowest = width < tree->narrowest ? width : tree->narrowest;
-        tree->widest = width > tree->widest ? width : tree->widest;
-    }
-    return make_node(tree, &tree->spare);
+    MS_TRY(ms_deviance_limits_init(&tree->limits, task, list, arena));
+    return ms_subset_node_new(task, problem, arena, &tree->spare);
 }
 
-ms_status ms_subset_tree_level(ms_subset_tree *tree, size_t level, ms_subset_node **node)
+void ms_subset_node_copy(const ms_subset_problem *problem, const ms_subset_node *from,
+                         ms_subset_node *to)
 {
-    if (!tree->levels[level])
-        MS_TRY(make_node(tree, &tree->levels[level]));
-    *node = tree->levels[level];
-    return MODSEL_OK;
+    const size_t count = to->terms.count = from->terms.count;
+    to->fixed = from->fixed;
+    to->top = from->top;
+    to->first_child = from->first_child;
+    to->child_count = from->child_count;
+    to->bound = from->bound;
+    memcpy(to->terms.items, from->terms.items, count * sizeof *to->terms.items);
+    memcpy(to->starts, from->starts, (count + 1) * sizeof *to->starts);
+    memcpy(to->ranks, from->ranks, (count + 1) * sizeof *to->ranks);
+    memcpy(to->rss, from->rss, (count + 1) * sizeof *to->rss);
+    memcpy(to->without, from->without, count * sizeof *to->without);
+    if (to->eta)
+        memcpy(to->eta, from->eta, problem->request->rows.count * sizeof *to->eta);
+    ms_echelon_pick(&from->echelon, 0, &(ms_column_run){0, from->echelon.columns}, 1, &to->echelon);
 }
 
 /* Reduces the node's echelon, and reads off its leading parts. */
@@ -78,20 +88,25 @@ static void settle(ms_subset_tree *tree, ms_subset_node *node, size_t fixed_rank
         node->bound = node->rss[count];
 }
 
-void ms_subset_node_load(ms_subset_tree *tree, ms_term_list terms, size_t fixed,
-                         ms_subset_node *node)
+void ms_subset_node_list_root(const ms_term_search *search, ms_subset_node *root)
+{
+    root->terms.count = root->fixed = search->forced_terms.count;
+    root->top = search->most_terms;
+    root->bound = 0;
+    for (uint32_t t = 0, forced = 0; t < search->base.terms->count; t++)
+        root->terms.items[search->forced[t] ? forced++ : root->terms.count++] = t;
+}
+
+void ms_subset_node_load(ms_subset_tree *tree, ms_subset_node *node)
 {
     const ms_subset_problem *problem = tree->problem;
+    const ms_term_list terms = node->terms;
     ms_echelon *all = &tree->spare->echelon;
     size_t columns = problem->search->base.terms->intercept;
     for (size_t place = 0; place < terms.count; place++) {
-        node->terms.items[place] = terms.items[place];
         node->without[place] = 0;
-        columns += place < fixed ? problem->runs[terms.items[place]].count : 0;
+        columns += place < node->fixed ? problem->runs[terms.items[place]].count : 0;
     }
-    node->terms.count = terms.count;
-    node->fixed = fixed;
-    node->bound = 0;
     if (node->eta)
         node->eta[0] = NAN;
     ms_subset_pick(problem, terms, tree->runs, all);
@@ -114,7 +129,6 @@ void ms_subset_node_list_child(ms_subset_tree *tree, const ms_subset_node *paren
     const uint32_t *terms = parent->terms.items;
     memcpy(child->terms.items, terms, place * sizeof *terms);
     child->fixed = child->terms.count = place;
-    child->bound = fmax(parent->bound, parent->without[place]);
     tree->present[terms[place]] = false;
     for (size_t later = place + 1; later < parent->terms.count; later++) {
         if (search->has_margins && !ms_term_search_supports(search, tree->present, terms[later]))
@@ -146,6 +160,8 @@ void ms_subset_node_descend(ms_subset_tree *tree, const ms_subset_node *parent,
 {
     pick_places(tree, parent, child);
     settle(tree, child, parent->ranks[child->fixed]);
+    if (child->eta)
+        memcpy(child->eta, parent->eta, tree->problem->request->rows.count * sizeof *child->eta);
 }
 
 /* Sets each free term's key to the rss without it. */
@@ -223,22 +239,25 @@ ms_status ms_subset_node_reach(ms_subset_tree *tree, const ms_subset_node *node,
 {
     const size_t count = node->terms.count, full_rank = node->ranks[count];
     const size_t collinear = node->echelon.columns - node->echelon.rows;
+    const size_t narrowest = tree->problem->narrowest, widest = tree->problem->widest;
     for (*size = most; *size > fixed; --*size) {
+        if (tree->limits.list->sees_all)
+            return MODSEL_OK;
         size_t added = *size - fixed;
-        size_t lowest = node->ranks[fixed] + minus_or_zero(added * tree->narrowest, collinear);
-        size_t after_drops = minus_or_zero(full_rank, (count - *size) * tree->widest);
+        size_t lowest = node->ranks[fixed] + minus_or_zero(added * narrowest, collinear);
+        size_t after_drops = minus_or_zero(full_rank, (count - *size) * widest);
         lowest = after_drops > lowest ? after_drops : lowest;
         double limit;
-        MS_TRY(ms_shortlist_limit(tree->list, *size, lowest, &limit));
+        MS_TRY(ms_deviance_limit_at(&tree->limits, tree->worker, *size, lowest, &limit));
         if (bound <= limit)
             return MODSEL_OK;
         /* EBIC's penalty is concave in the rank, and may be least at the other end. */
-        size_t highest = node->ranks[fixed] + added * tree->widest;
+        size_t highest = node->ranks[fixed] + added * widest;
         highest = highest < full_rank ? highest : full_rank;
         highest -= highest >= tree->problem->request->rows.count;
         if (highest <= lowest || tree->problem->criterion != &ms_criterion_ebic)
             continue;
-        MS_TRY(ms_shortlist_limit(tree->list, *size, highest, &limit));
+        MS_TRY(ms_deviance_limit_at(&tree->limits, tree->worker, *size, highest, &limit));
         if (bound <= limit)
             return MODSEL_OK;
     }

@@ -4,13 +4,17 @@
  * fixes those before. Margins always come before their interactions. */
 #pragma once
 
-#include "search/linear/shortlist.h"
+#include "search/linear/limits.h"
 
 enum { MS_NODE_WORK = 200 }; /* beside the rotations */
 
 typedef struct ms_subset_node {
     ms_term_list terms;
     size_t fixed;
+    size_t top; /* the largest size that may be wanted of it */
+    /* The places of the children that are still to be visited. */
+    size_t first_child;
+    size_t child_count;
     ms_echelon echelon; /* of the other terms' columns, with the fixed ones fitted */
     /* By the length of a leading part, from `fixed` up. */
     size_t *starts; /* its columns in the echelon */
@@ -21,15 +25,12 @@ typedef struct ms_subset_node {
     double *eta;     /* of a GLM, to start others from */
 } ms_subset_node;
 
+/* One thread's workspace. */
 typedef struct ms_subset_tree {
     const ms_subset_problem *problem;
-    ms_task *task;
-    ms_arena *arena;
-    ms_shortlist *list;
+    const ms_worker *worker; /* that is using it now */
+    ms_deviance_limits limits;
     double work;
-    size_t narrowest; /* term, in columns */
-    size_t widest;
-    ms_subset_node **levels; /* made as they are reached */
     ms_subset_node *spare;
     ms_column_run *runs;
     bool *present; /* all true between uses */
@@ -39,13 +40,20 @@ typedef struct ms_subset_tree {
     size_t *places;
 } ms_subset_tree;
 
-ms_status ms_subset_tree_init(ms_subset_tree *tree, ms_shortlist *list, ms_arena *arena);
+ms_status ms_subset_tree_new(const ms_worker *worker, const ms_shortlist *list,
+                             ms_subset_tree **made);
 
-ms_status ms_subset_tree_level(ms_subset_tree *tree, size_t level, ms_subset_node **node);
+ms_status ms_subset_node_new(ms_task *task, const ms_subset_problem *problem, ms_arena *arena,
+                             ms_subset_node **made);
 
-/* Builds the node of these terms from nothing. */
-void ms_subset_node_load(ms_subset_tree *tree, ms_term_list terms, size_t fixed,
-                         ms_subset_node *node);
+void ms_subset_node_copy(const ms_subset_problem *problem, const ms_subset_node *from,
+                         ms_subset_node *to);
+
+/* Lists all the terms, the forced ones first. */
+void ms_subset_node_list_root(const ms_term_search *search, ms_subset_node *root);
+
+/* Finishes a listed node from nothing. */
+void ms_subset_node_load(ms_subset_tree *tree, ms_subset_node *node);
 
 /* Lists the child's terms, but leaves its numbers to ms_subset_node_descend(). */
 void ms_subset_node_list_child(ms_subset_tree *tree, const ms_subset_node *parent, size_t place,

@@ -120,9 +120,14 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
                        rows.count);
 
     MS_ALLOC(task, arena, problem->runs, terms->count);
-    for (size_t t = 0, j = terms->intercept; t < terms->count; t++)
-        for (problem->runs[t].first = j; j < raw.count && raw.columns[j].term == t; j++)
-            problem->runs[t].count++;
+    for (size_t t = 0, j = terms->intercept; t < terms->count; t++) {
+        ms_column_run *run = &problem->runs[t];
+        for (run->first = j; j < raw.count && raw.columns[j].term == t; j++)
+            run->count++;
+        problem->narrowest =
+            t == 0 || run->count < problem->narrowest ? run->count : problem->narrowest;
+        problem->widest = run->count > problem->widest ? run->count : problem->widest;
+    }
     MS_TRY(ms_design_new(task, &problem->working.basis, table, rows, !problem->least_squares, arena,
                          &problem->design));
     MS_TRY(make_whole(problem, task, arena));

@@ -25,6 +25,8 @@ typedef struct ms_subset_problem {
     ms_working_basis working;
     ms_design design;
     ms_column_run *runs; /* each term's columns */
+    size_t narrowest;    /* of the runs */
+    size_t widest;
     /* The least-squares problem of all the columns; not yet reduced. For a GLM it gives ranks, and
      * an idea of which terms matter. */
     ms_echelon whole;

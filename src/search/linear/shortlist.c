@@ -1,33 +1,21 @@
 #include "search/linear/shortlist.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const double RELATIVE_TIE = 1e-11;
 static const double WEIGHT_TIE = 1e-9; /* on a scale where differences are log odds */
-
-/* The inverse of the score at one size and rank, which holds until the score to beat changes. */
-typedef struct ms_deviance_limit {
-    double cutoff;
-    double limit;
-    bool known;
-} deviance_limit;
 
 ms_status ms_shortlist_init(ms_shortlist *list, ms_task *task, const ms_subset_problem *problem,
                             bool sees_all, ms_arena *arena)
 {
     const ms_term_search *search = problem->search;
-    const size_t sizes = search->most_terms + 1;
     *list = (ms_shortlist){.problem = problem,
                            .task = task,
                            .arena = arena,
                            .keep = problem->goal->best_of_size_only ? 0 : search->keep,
                            .sees_all = sees_all};
-    MS_ALLOC(task, arena, list->of_size, sizes);
-    MS_ALLOC(task, arena, list->limits, sizes);
-    MS_ALLOC(task, arena, list->offered.terms.items, sizes);
+    MS_ALLOC(task, arena, list->of_size, search->most_terms + 1);
     return ms_subset_weights_init(&list->weights, task, problem, arena);
 }
 
@@ -61,18 +49,25 @@ static bool is_better(const ms_shortlist *list, const ms_listed *a, const ms_lis
     return compare_terms(a->terms, b->terms) < 0;
 }
 
-static ms_status store(const ms_shortlist *list, ms_listed *place)
+ms_status ms_listed_set(ms_listed *place, ms_task *task, ms_term_list terms, ms_verdict verdict,
+                        ms_arena *arena)
 {
-    const ms_term_list terms = list->offered.terms;
     if (!place->set || place->terms.capacity < terms.count) {
-        MS_ALLOC(list->task, list->arena, place->terms.items, terms.count);
+        MS_ALLOC(task, arena, place->terms.items, terms.count);
         place->terms.capacity = terms.count;
     }
-    memcpy(place->terms.items, terms.items, terms.count * sizeof *terms.items);
+    for (size_t i = 0; i < terms.count; i++)
+        place->terms.items[i] = terms.items[i];
     place->terms.count = terms.count;
-    place->verdict = list->offered.verdict;
+    place->verdict = verdict;
     place->set = true;
     return MODSEL_OK;
+}
+
+static ms_status store(const ms_shortlist *list, ms_listed *place)
+{
+    return ms_listed_set(place, list->task, list->offered.terms, list->offered.verdict,
+                         list->arena);
 }
 
 static void swap(ms_listed *a, ms_listed *b)
@@ -106,83 +101,22 @@ static ms_status offer_to_top(ms_shortlist *list)
     return MODSEL_OK;
 }
 
-static double score_to_beat(const ms_shortlist *list, size_t size)
+bool ms_shortlist_wants(const ms_shortlist *list, size_t size, double score)
 {
-    double own = list->of_size[size].set ? list->of_size[size].verdict.score : INFINITY;
-    if (list->top.count < list->keep)
-        return INFINITY;
-    return list->keep > 0 && list->top.items->verdict.score > own ? list->top.items->verdict.score
-                                                                  : own;
+    double cutoff = ms_shortlist_cutoff(list, size);
+    return !(score > cutoff) || ms_scores_tie(list->problem, score, cutoff);
 }
 
 ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_verdict verdict)
 {
-    if (list->sees_all)
-        MS_TRY(ms_subset_weights_add(&list->weights, terms, verdict));
-    double cutoff = score_to_beat(list, terms.count);
-    if (verdict.score > cutoff && !ms_scores_tie(list->problem, verdict.score, cutoff))
+    if (!ms_shortlist_wants(list, terms.count, verdict.score))
         return MODSEL_OK;
-    list->offered.verdict = verdict;
-    list->offered.terms.count = terms.count;
-    for (size_t i = 0; i < terms.count; i++)
-        list->offered.terms.items[i] = terms.items[i];
+    MS_TRY(ms_listed_set(&list->offered, list->task, terms, verdict, list->arena));
     ms_term_list_sort(list->offered.terms);
     ms_listed *best = &list->of_size[terms.count];
     if (!best->set || is_better(list, &list->offered, best))
         MS_TRY(store(list, best));
     return offer_to_top(list);
-}
-
-/* Ties are worth seeing, so that the earlier of twins wins; but not among exact fits, of which
- * there may be any number. */
-static ms_status invert_score(const ms_shortlist *list, size_t rank, double cutoff, double *limit)
-{
-    const ms_subset_problem *problem = list->problem;
-    double score, low = problem->least_deviance, high = DBL_MAX / 16;
-    /* A separated fit's deviance is 0 only in the limit. */
-    low = problem->request->data->family->has_dispersion ? low : WEIGHT_TIE * 10;
-    MS_TRY(ms_subset_score(problem, list->task, low, rank, &score));
-    *limit = -INFINITY;
-    if (score >= cutoff || ms_scores_tie(problem, score, cutoff))
-        return MODSEL_OK;
-    for (low = fmax(low, DBL_MIN); high > low * (1 + 1e-9);) {
-        double middle = sqrt(low) * sqrt(high);
-        MS_TRY(ms_subset_score(problem, list->task, middle, rank, &score));
-        *(score <= cutoff || ms_scores_tie(problem, score, cutoff) ? &low : &high) = middle;
-    }
-    *limit = high;
-    return MODSEL_OK;
-}
-
-/* Where no subset so far has a score, any that can have one is wanted, and else a closer fit. */
-static ms_status limit_unscored(const ms_shortlist *list, size_t size, size_t rank, double *limit)
-{
-    const ms_subset_problem *problem = list->problem;
-    const ms_listed *best = &list->of_size[size];
-    double score;
-    MS_TRY(ms_subset_score(problem, list->task, problem->null_deviance, rank, &score));
-    *limit = INFINITY;
-    if (isinf(score) && best->set && list->top.count >= list->keep &&
-        !isnan(best->verdict.deviance))
-        *limit =
-            best->verdict.deviance > problem->least_deviance ? best->verdict.deviance : -INFINITY;
-    return MODSEL_OK;
-}
-
-ms_status ms_shortlist_limit(ms_shortlist *list, size_t size, size_t rank, double *limit)
-{
-    double cutoff = score_to_beat(list, size);
-    if (cutoff == INFINITY)
-        return limit_unscored(list, size, rank, limit);
-    if (!list->limits[size])
-        MS_ALLOC(list->task, list->arena, list->limits[size], list->problem->whole.columns + 1);
-    deviance_limit *cell = &list->limits[size][rank];
-    if (!cell->known || cell->cutoff != cutoff) {
-        *cell = (deviance_limit){.cutoff = cutoff, .known = true};
-        MS_TRY(invert_score(list, rank, cutoff, &cell->limit));
-    }
-    *limit = cell->limit;
-    return MODSEL_OK;
 }
 
 static int compare_listed(const void *left, const void *right)
@@ -195,8 +129,9 @@ static ms_status weigh(ms_shortlist *list, const ms_listed *members, ms_arena *a
                        ms_findings *findings)
 {
     for (size_t m = 0; !list->sees_all && m < findings->count; m++)
-        MS_TRY(ms_subset_weights_add(&list->weights, members[m].terms, members[m].verdict));
-    MS_TRY(ms_subset_weights_finish(&list->weights, members, arena, findings));
+        MS_TRY(ms_subset_weights_add(&list->weights, list->task, members[m].terms,
+                                     members[m].verdict, list->arena));
+    MS_TRY(ms_subset_weights_finish(&list->weights, list->task, members, arena, findings));
     if (list->sees_all)
         return MODSEL_OK;
     return ms_warn(list->task, arena, &findings->warnings, "truncated",

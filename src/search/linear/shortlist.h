@@ -3,6 +3,8 @@
 
 #include "search/linear/weights.h"
 
+#include <math.h>
+
 typedef struct ms_shortlist {
     const ms_subset_problem *problem;
     ms_task *task;
@@ -15,22 +17,34 @@ typedef struct ms_shortlist {
     } top;
     ms_listed *of_size;
     ms_listed offered;
-    struct ms_deviance_limit **limits; /* by size, then rank */
-    bool sees_all;                     /* every subset will be offered, so weights are summed */
+    bool sees_all; /* every subset will be added to the weights */
     ms_subset_weights weights;
 } ms_shortlist;
 
 ms_status ms_shortlist_init(ms_shortlist *list, ms_task *task, const ms_subset_problem *problem,
                             bool sees_all, ms_arena *arena);
 
+/* Copies the terms, into the place's own memory where that is enough. */
+ms_status ms_listed_set(ms_listed *place, ms_task *task, ms_term_list terms, ms_verdict verdict,
+                        ms_arena *arena);
+
 /* Whether two scores differ by no more than rounding. */
 bool ms_scores_tie(const ms_subset_problem *problem, double a, double b);
 
+/* The score to beat at this size. */
+static inline double ms_shortlist_cutoff(const ms_shortlist *list, size_t size)
+{
+    if (!list->of_size[size].set || list->top.count < list->keep)
+        return INFINITY;
+    double own = list->of_size[size].verdict.score;
+    return list->keep > 0 && list->top.items->verdict.score > own ? list->top.items->verdict.score
+                                                                  : own;
+}
+
+bool ms_shortlist_wants(const ms_shortlist *list, size_t size, double score);
+
 /* The terms may come in any order. */
 ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_verdict verdict);
-
-/* The deviance above which no subset of this size and rank could be listed. */
-ms_status ms_shortlist_limit(ms_shortlist *list, size_t size, size_t rank, double *limit);
 
 /* Adds the members, the smallest first, and, if `weighed`, importance and the weight left out. */
 ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,

@@ -13,7 +13,7 @@ ms_status ms_subset_weights_init(ms_subset_weights *weights, ms_task *task,
     const size_t count = problem->search->base.terms->count,
                  sizes = problem->search->most_terms + 1;
     const size_t forced = problem->search->base.least_size;
-    *weights = (ms_subset_weights){problem, task, arena, .scale = -INFINITY};
+    *weights = (ms_subset_weights){problem, .scale = -INFINITY};
     weights->criterion =
         ms_criterion_has_weights(problem->criterion) ? problem->criterion : &ms_criterion_bic;
     MS_ALLOC(task, arena, weights->log_priors, sizes);
@@ -42,34 +42,54 @@ static void credit(ms_subset_weights *weights, ms_term_list terms, double weight
         weights->by_term[terms.items[i]] += weight;
 }
 
-ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_term_list terms, ms_verdict verdict)
+static void raise_scale(ms_subset_weights *weights, double scale)
+{
+    if (scale <= weights->scale)
+        return;
+    double shrink = exp(weights->scale - scale);
+    weights->total *= shrink;
+    for (size_t t = 0; t < weights->problem->search->base.terms->count; t++)
+        weights->by_term[t] *= shrink;
+    weights->scale = scale;
+}
+
+ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_term_list terms,
+                                ms_verdict verdict, ms_arena *arena)
 {
     if (weights->criterion != weights->problem->criterion) {
         ms_subset_problem by_bic = *weights->problem;
         ms_subset_problem_simplify(&by_bic);
-        MS_TRY(ms_subset_score(&by_bic, weights->task, verdict.deviance, verdict.rank,
-                               &verdict.score));
+        MS_TRY(ms_subset_score(&by_bic, task, verdict.deviance, verdict.rank, &verdict.score));
     }
     ms_listed subset = {verdict, terms, false};
     double own = log_weight(weights, &subset);
     weights->count++;
     if (!isfinite(own))
         return MODSEL_OK;
-    if (own > weights->scale) {
-        double shrink = exp(weights->scale - own);
-        weights->total *= shrink;
-        for (size_t t = 0; t < weights->problem->search->base.terms->count; t++)
-            weights->by_term[t] *= shrink;
-        weights->scale = own;
-    }
+    raise_scale(weights, own);
     if (!weights->problem->collinear || isnan(verdict.deviance)) {
         credit(weights, terms, exp(own - weights->scale));
         return MODSEL_OK;
     }
-    subset.terms.items =
-        ms_arena_copy(weights->arena, terms.items, terms.count, sizeof *terms.items);
-    MS_NEED(weights->task, subset.terms.items);
-    MS_PUSH(weights->task, weights->arena, &weights->held, subset);
+    subset.terms.items = ms_arena_copy(arena, terms.items, terms.count, sizeof *terms.items);
+    MS_NEED(task, subset.terms.items);
+    MS_PUSH(task, arena, &weights->held, subset);
+    return MODSEL_OK;
+}
+
+ms_status ms_subset_weights_merge(ms_subset_weights *weights, ms_task *task,
+                                  const ms_subset_weights *more, ms_arena *arena)
+{
+    weights->count += more->count;
+    if (more->scale == -INFINITY)
+        return MODSEL_OK;
+    raise_scale(weights, more->scale);
+    double shrink = exp(more->scale - weights->scale);
+    weights->total += shrink * more->total;
+    for (size_t t = 0; t < weights->problem->search->base.terms->count; t++)
+        weights->by_term[t] += shrink * more->by_term[t];
+    for (size_t i = 0; i < more->held.count; i++)
+        MS_PUSH(task, arena, &weights->held, more->held.items[i]);
     return MODSEL_OK;
 }
 
@@ -113,15 +133,16 @@ static double share_among_twins(ms_subset_weights *weights)
     return left_out;
 }
 
-ms_status ms_subset_weights_finish(ms_subset_weights *weights, const ms_listed *members,
-                                   ms_arena *arena, ms_findings *findings)
+ms_status ms_subset_weights_finish(ms_subset_weights *weights, ms_task *task,
+                                   const ms_listed *members, ms_arena *arena, ms_findings *findings)
 {
     const ms_terms *terms = weights->problem->search->base.terms;
+    MS_SCRATCH(scratch);
     double left_out = weights->total;
     bool ranks = weights->criterion == weights->problem->criterion;
     for (const ms_listed *member = members; ranks && member < members + findings->count; member++) {
         if (weights->problem->collinear && !isnan(member->verdict.deviance))
-            MS_PUSH(weights->task, weights->arena, &weights->held, *member);
+            MS_PUSH(task, &scratch, &weights->held, *member);
         else
             left_out -= relative_weight(weights, member);
     }
@@ -132,7 +153,7 @@ ms_status ms_subset_weights_finish(ms_subset_weights *weights, const ms_listed *
         findings->log_weight_left_out = weights->scale + log(left_out);
 
     ms_importance *importance;
-    MS_ALLOC(weights->task, arena, importance, terms->count);
+    MS_ALLOC(task, arena, importance, terms->count);
     for (size_t t = 0; t < terms->count; t++) {
         const ms_term *term = &terms->items[t];
         bool quoted = term->atom_count == 1 && term->text[0] == '`';

@@ -11,8 +11,6 @@ typedef struct ms_listed {
 
 typedef struct ms_subset_weights {
     const ms_subset_problem *problem;
-    ms_task *task;
-    ms_arena *arena;
     const ms_criterion *criterion; /* the problem's, or BIC where that has no weights */
     double *log_priors;            /* by size */
     double scale;                  /* the sums are relative to exp(scale) */
@@ -36,9 +34,15 @@ static inline bool ms_criterion_has_weights(const ms_criterion *criterion)
 ms_status ms_subset_weights_init(ms_subset_weights *weights, ms_task *task,
                                  const ms_subset_problem *problem, ms_arena *arena);
 
-ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_term_list terms, ms_verdict verdict);
+ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_term_list terms,
+                                ms_verdict verdict, ms_arena *arena);
+
+/* Adds all that `more` was given, and borrows its memory. */
+ms_status ms_subset_weights_merge(ms_subset_weights *weights, ms_task *task,
+                                  const ms_subset_weights *more, ms_arena *arena);
 
 /* Sets the importance, and the weight of what was added but is not among the findings' `members`.
  */
-ms_status ms_subset_weights_finish(ms_subset_weights *weights, const ms_listed *members,
-                                   ms_arena *arena, ms_findings *findings);
+ms_status ms_subset_weights_finish(ms_subset_weights *weights, ms_task *task,
+                                   const ms_listed *members, ms_arena *arena,
+                                   ms_findings *findings);
