@@ -7,7 +7,8 @@
 #include <cmath>
 #include <cstring>
 
-const char *ms_number_scan(const char *first, const char *last, char decimal_mark, double *value)
+__attribute__((flatten)) const char *ms_number_scan(const char *first, const char *last,
+                                                    char decimal_mark, double *value)
 {
     bool plus = last - first > 1 && first[0] == '+' && first[1] != '-';
     const char *start = plus ? first + 1 : first;

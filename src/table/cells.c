@@ -11,13 +11,24 @@ enum { LONGEST_NUMBER = 400 };
 static const char SPACES[] = " |\u00a0|\u202f|\u2009";
 static const char CURRENCIES[] = "$|\u20ac|\u00a3|\u00a5|\u20b9";
 
+/* The words here are too short to be worth a call of strcspn(). */
+static inline size_t length_of_first(const char *words)
+{
+    size_t length = 0;
+    while (words[length] && words[length] != '|')
+        length++;
+    return length;
+}
+
 /* The length of the one of `words` that starts (or ends) the cell, or 0. */
 static size_t match(ms_cell cell, const char *words, bool at_end)
 {
     for (size_t length; *words; words += length + (words[length] == '|')) {
-        length = strcspn(words, "|");
-        if (length <= cell.length &&
-            memcmp(cell.text + (at_end ? cell.length - length : 0), words, length) == 0)
+        length = length_of_first(words);
+        if (length > cell.length)
+            continue;
+        const char *text = cell.text + (at_end ? cell.length - length : 0);
+        if (*text == *words && memcmp(text, words, length) == 0)
             return length;
     }
     return 0;
@@ -41,7 +52,7 @@ static bool strip_end(ms_cell *cell, const char *words)
 bool ms_cell_among(ms_cell cell, const char *words)
 {
     for (size_t length; *words; words += length + (words[length] == '|')) {
-        length = strcspn(words, "|");
+        length = length_of_first(words);
         if (length == cell.length && strncasecmp(words, cell.text, length) == 0)
             return true;
     }
@@ -108,16 +119,22 @@ static double read_grouped(ms_cell cell, char mark, bool percent)
     return whole && isfinite(value) ? value : NAN;
 }
 
-/* Most text can be told from a number at a glance, which matters for a million identifiers. */
-static bool starts_with_letter(ms_cell cell)
+/* Most text can be told from a number at a glance, which matters for a million identifiers or
+ * dates: it starts with a letter, or its first digits lead to what no number has there. */
+static bool is_plainly_text(ms_cell cell)
 {
-    return cell.length > 0 && (cell.text[0] | 0x20) >= 'a' && (cell.text[0] | 0x20) <= 'z';
+    size_t run = count_digits(cell);
+    if (run == cell.length)
+        return false;
+    char next = cell.text[run];
+    return run == 0 ? (next | 0x20) >= 'a' && (next | 0x20) <= 'z'
+                    : next == '-' || next == '/' || next == ':';
 }
 
 ms_readings ms_cell_readings(ms_cell cell)
 {
     static const char MINUSES[] = "-|\u2212|\u2013";
-    if (starts_with_letter(cell))
+    if (is_plainly_text(cell))
         return (ms_readings){NAN, NAN, false};
     strip_start(&cell, SPACES);
     strip_end(&cell, SPACES);
@@ -159,7 +176,7 @@ bool ms_cell_is_number(ms_cell cell)
 
 bool ms_cell_is_quantity(ms_cell cell)
 {
-    if (starts_with_letter(cell))
+    if (is_plainly_text(cell))
         return false;
     bool marked = strip_start(&cell, "<=|>=|<|>|~|\u2264|\u2265|(|'");
     strip_start(&cell, SPACES);

@@ -3,6 +3,7 @@
  * meant. */
 #pragma once
 
+#include "base/number.h"
 #include "table/records.h"
 #include "table/words.h"
 
@@ -32,17 +33,23 @@ static inline size_t ms_draft_word(double value)
     return isnan(value) ? (size_t)(uint32_t)bits - 1 : SIZE_MAX;
 }
 
+#define MS_DRAFT_LONG_INTEGER 0x1p53
+
 /* Whether a cell with this value is a whole number with more digits than a double keeps. Such cells
  * are kept as words, so that two identifiers cannot become one unseen. */
 static inline bool ms_draft_is_long_integer(ms_cell cell, double value)
 {
-    if (isnan(value) || fabs(value) < 0x1p53)
+    if (isnan(value) || fabs(value) < MS_DRAFT_LONG_INTEGER)
         return false;
     size_t digits = 0;
     while (digits < cell.length && cell.text[digits] >= '0' && cell.text[digits] <= '9')
         digits++;
     return digits == cell.length;
 }
+
+/* Gives the value of a cell that leaves the draft as it is: a plain number, a missing value or a
+ * known level. */
+bool ms_draft_look_up(const ms_draft *draft, ms_cell cell, char plain_mark, double *value);
 
 typedef struct ms_drafts {
     ms_records *records;
@@ -57,6 +64,15 @@ typedef struct ms_drafts {
 
 /* Sets the mark from the `decimal` option. */
 ms_status ms_drafts_start(ms_drafts *drafts, ms_records *records, size_t count);
+
+/* Until the mark is known only whole numbers are plain, and no cell holds a return. */
+static inline char ms_drafts_plain_mark(const ms_drafts *drafts)
+{
+    return drafts->mark ? drafts->mark : '\r';
+}
+
+ms_status ms_drafts_add_cell(ms_drafts *drafts, size_t column, size_t row, ms_cell cell,
+                             size_t line);
 
 /* Stores the present record, with missing values for the cells that it lacks. */
 ms_status ms_drafts_add(ms_drafts *drafts, size_t row);

@@ -1,6 +1,7 @@
-/* Reading a delimited file: which records are rows of the table. */
+#include "table/read.h"
+
+#include "table/batch.h"
 #include "table/cells.h"
-#include "table/draft.h"
 #include "table/layout.h"
 #include "table/summary.h"
 
@@ -9,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FIRST_CAPACITY = 16, MOST_FOOTER_ROWS = 30, MOST_LEVELS_COMPARED = 200 };
+enum { MOST_FOOTER_ROWS = 30, MOST_LEVELS_COMPARED = 200 };
 
 /* Summaries and remarks, which are dropped if no row of data follows them. */
 typedef struct footer {
@@ -20,20 +21,20 @@ typedef struct footer {
 } footer;
 
 typedef struct reader {
-    ms_records records;
+    ms_records *records;
     ms_layout layout;
     ms_drafts drafts;
     ms_table *table;
     size_t row_capacity;
     size_t named_width; /* up to the last column with a name */
     size_t comment_count;
+    bool has_ended;
     footer footer;
     size_t stray_line; /* the first that looked like a footer, but is read as data */
 } reader;
 
 static void close_reader(reader *self)
 {
-    ms_records_close(&self->records);
     ms_arena_free(&self->drafts.arena);
 }
 
@@ -41,8 +42,8 @@ static ms_status start_columns(reader *self)
 {
     ms_table *table = self->table;
     size_t width = self->layout.width;
-    MS_TRY(ms_drafts_start(&self->drafts, &self->records, width));
-    MS_ALLOC(self->records.task, &table->arena, table->columns, width);
+    MS_TRY(ms_drafts_start(&self->drafts, self->records, width));
+    MS_ALLOC(self->records->task, &table->arena, table->columns, width);
     table->column_count = table->column_capacity = table->grown_count = width;
     for (size_t j = 0; j < width; j++) {
         const char *name = self->layout.names[j];
@@ -60,11 +61,17 @@ static ms_status resize_columns(reader *self, size_t capacity)
 {
     for (size_t j = 0; j < self->drafts.count; j++) {
         double *values = realloc(self->drafts.columns[j].values, capacity * sizeof *values);
-        MS_NEED(self->records.task, values);
+        MS_NEED(self->records->task, values);
         self->table->columns[j].values = self->drafts.columns[j].values = values;
     }
     self->row_capacity = capacity;
     return MODSEL_OK;
+}
+
+static ms_status make_room(reader *self, size_t more_rows)
+{
+    size_t needed = self->table->row_count + more_rows;
+    return needed <= self->row_capacity ? MODSEL_OK : resize_columns(self, needed + needed / 2);
 }
 
 static bool is_ragged(const reader *self, const ms_record *record)
@@ -77,17 +84,17 @@ static bool is_ragged(const reader *self, const ms_record *record)
 
 static ms_status fail_ragged(const reader *self, size_t line, size_t count)
 {
-    char separator = self->records.separator;
+    char separator = self->records->separator;
     const char *advice =
         separator == ' ' ? "write NA for a missing value, and quote text that has spaces"
         : count < self->layout.width ? "give every column a cell, even an empty one"
         : separator == ','           ? "quote any cell that holds a comma"
                                      : "quote any cell that holds the separator";
-    return ms_fail(self->records.task, MODSEL_ERROR_DATA,
+    return ms_fail(self->records->task, MODSEL_ERROR_DATA,
                    "%s, line %zu: %zu cell%s, but the header on line %zu has %zu; %s, or check "
                    "--separator and --skip-rows",
-                   self->records.name, line, count, count == 1 ? "" : "s", self->layout.header_line,
-                   self->layout.width, advice);
+                   self->records->name, line, count, count == 1 ? "" : "s",
+                   self->layout.header_line, self->layout.width, advice);
 }
 
 /* A row may itself start with "#3" as a label, or with a spreadsheet's "#N/A". */
@@ -108,7 +115,7 @@ static bool is_summary(reader *self, size_t place, ms_cell label)
     size_t rows = self->footer.line ? self->footer.row : self->table->row_count;
     if (!self->layout.is_text[place] || ms_summary_holds(&self->drafts, rows, place, label))
         return true;
-    self->stray_line = self->stray_line ? self->stray_line : self->records.record.line;
+    self->stray_line = self->stray_line ? self->stray_line : self->records->record.line;
     return false;
 }
 
@@ -123,8 +130,9 @@ static bool is_footer(reader *self, const ms_record *record, bool ragged)
         return false;
     if (ms_words_find(&self->drafts.columns[place].words, label.text, label.length) != SIZE_MAX)
         return false;
+    bool summarises = ms_summary_is_label(label);
     label.length -= label.text[label.length - 1] == ':';
-    if (ms_summary_is_label(label))
+    if (summarises)
         return ragged || is_summary(self, place, label);
     if (self->footer.line && ms_cell_among(label, "sd|stdev|std|se|sem|variance|min|max|count|n"))
         return true;
@@ -157,27 +165,59 @@ static ms_status add_row(reader *self, const ms_record *record)
         tail->line = 0;
     }
     if (table->row_count == MS_MAX_ROWS)
-        return ms_fail(self->records.task, MODSEL_ERROR_LIMIT, "%s: a table may have %d rows",
+        return ms_fail(self->records->task, MODSEL_ERROR_LIMIT, "%s: a table may have %d rows",
                        table->source, MS_MAX_ROWS);
-    if (table->row_count == self->row_capacity)
-        MS_TRY(resize_columns(self, table->row_count + table->row_count / 2 + FIRST_CAPACITY));
+    MS_TRY(make_room(self, 1));
     return ms_drafts_add(&self->drafts, table->row_count++);
+}
+
+static ms_status read_record(reader *self)
+{
+    const ms_record *record = &self->records->record;
+    MS_TRY(ms_records_next(self->records));
+    self->has_ended = record->count == 0;
+    if (self->has_ended)
+        return MODSEL_OK;
+    if (!is_comment(self, record))
+        return add_row(self, record);
+    self->comment_count++;
+    return MODSEL_OK;
+}
+
+static ms_status read_batch(reader *self, ms_batch *batch)
+{
+    ms_table *table = self->table;
+    MS_TRY(ms_batch_list(batch));
+    MS_TRY(make_room(self, batch->count));
+    MS_TRY(ms_batch_convert(batch, table->row_count));
+    for (size_t i = 0; i < batch->count; i++) {
+        /* A record may have taken several lines. */
+        if (batch->lines[i].after.lines_read <= self->records->place.lines_read)
+            continue;
+        if (ms_batch_is_plain(batch, i) && !self->footer.line && table->row_count < MS_MAX_ROWS)
+            MS_TRY(ms_batch_accept(batch, i, table->row_count++));
+        else
+            MS_TRY(read_record(self));
+    }
+    return MODSEL_OK;
 }
 
 static ms_status read_rows(reader *self)
 {
-    ms_task *task = self->records.task;
-    ms_table *table = self->table;
-    const ms_record *record = &self->records.record;
-    for (;;) {
-        MS_TRY(ms_records_next(&self->records));
-        if (record->count == 0)
-            break;
-        if (is_comment(self, record))
-            self->comment_count++;
-        else
-            MS_TRY(add_row(self, record));
+    ms_batch batch;
+    MS_TRY(ms_batch_start(&batch, &self->drafts));
+    while (!self->has_ended) {
+        if (self->table->row_count > 0 && !self->records->only_libcsv)
+            MS_TRY(read_batch(self, &batch));
+        MS_TRY(read_record(self));
     }
+    return MODSEL_OK;
+}
+
+static ms_status conclude_rows(reader *self)
+{
+    ms_task *task = self->records->task;
+    ms_table *table = self->table;
     if (self->comment_count > 0)
         ms_task_note(task, "%s: skipped %zu comment line%s below the header", table->source,
                      self->comment_count, self->comment_count == 1 ? "" : "s");
@@ -199,7 +239,7 @@ static ms_status read_rows(reader *self)
 
 static ms_status mark_repeated_names(reader *self)
 {
-    ms_task *task = self->records.task;
+    ms_task *task = self->records->task;
     ms_table *table = self->table;
     ms_words names = {0};
     for (size_t j = 0; j < table->column_count; j++) {
@@ -260,19 +300,28 @@ static ms_status note_like_levels(ms_task *task, const ms_table *table, const ms
     return MODSEL_OK;
 }
 
-ms_status ms_table_read(ms_task *task, const char *path, ms_table *table)
+ms_status ms_table_from_records(ms_records *records, ms_table *table)
 {
-    reader self __attribute__((cleanup(close_reader))) = {.table = table};
+    ms_task *task = records->task;
+    reader self __attribute__((cleanup(close_reader))) = {.records = records, .table = table};
     *table = (ms_table){0};
-    MS_TRY(ms_records_open(task, path, &self.records));
-    table->source = ms_arena_string(&table->arena, self.records.name, strlen(self.records.name));
+    table->source = ms_arena_string(&table->arena, records->name, strlen(records->name));
     MS_NEED(task, table->source);
-    MS_TRY(ms_layout_find(&self.records, &table->arena, &self.layout));
+    MS_TRY(ms_layout_find(records, &table->arena, &self.layout));
     MS_TRY(start_columns(&self));
     MS_TRY(read_rows(&self));
+    MS_TRY(conclude_rows(&self));
     MS_TRY(ms_drafts_finish(&self.drafts, table));
     note_bare_totals(task, table);
     for (size_t j = 0; j < table->column_count && j < MOST_LEVELS_COMPARED; j++)
         MS_TRY(note_like_levels(task, table, &table->columns[j]));
     return mark_repeated_names(&self);
+}
+
+ms_status ms_table_read(ms_task *task, const char *path, ms_table *table)
+{
+    ms_records records __attribute__((cleanup(ms_records_close))) = {0};
+    *table = (ms_table){0};
+    MS_TRY(ms_records_open(task, path, &records));
+    return ms_table_from_records(&records, table);
 }

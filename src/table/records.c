@@ -22,9 +22,10 @@ static ms_status read_more(ms_records *records)
         memmove(records->buffer, records->buffer + used, records->size - used);
         records->size -= used;
         records->next_feed = records->next_feed > used ? records->next_feed - used : 0;
+        records->next_return = records->next_return > used ? records->next_return - used : 0;
         records->place.offset = 0;
     }
-    if (records->capacity - records->size < READ_SIZE) {
+    if (records->capacity - records->size <= READ_SIZE) {
         size_t capacity = 2 * (records->size + READ_SIZE);
         char *buffer = realloc(records->buffer, capacity);
         MS_NEED(records->task, buffer);
@@ -34,115 +35,73 @@ static ms_status read_more(ms_records *records)
     size_t added;
     MS_TRY(ms_stream_read(records->stream, records->buffer + records->size, READ_SIZE, &added));
     records->size += added;
+    records->buffer[records->size] = '\n';
     records->at_end = added == 0;
     return MODSEL_OK;
 }
 
-/* The offset of the first line end from `from` on, or the buffer's size. */
-static size_t find_line_end(ms_records *records, size_t from)
+/* The offset of the first `wanted` from `from` on, or the buffer's size. None lies between `from`
+ * and `*known`, which spares a file that lacks it a search for each line. */
+static inline size_t find_next(const ms_records *records, char wanted, size_t from, size_t *known)
 {
-    const char *buffer = records->buffer;
-    size_t start = records->next_feed > from ? records->next_feed : from;
-    const char *feed = memchr(buffer + start, '\n', records->size - start);
-    records->next_feed = feed ? (size_t)(feed - buffer) : records->size;
-    const char *carriage = memchr(buffer + from, '\r', records->next_feed - from);
-    return carriage ? (size_t)(carriage - buffer) : records->next_feed;
+    from = *known > from ? *known : from;
+    if (from < records->size && records->buffer[from] != wanted) {
+        const char *found = memchr(records->buffer + from, wanted, records->size - from);
+        from = found ? (size_t)(found - records->buffer) : records->size;
+    }
+    return *known = from;
 }
 
-/* `line->text` is NULL past the end. */
+static inline size_t find_line_end(ms_records *records, size_t from)
+{
+    size_t feed = find_next(records, '\n', from, &records->next_feed);
+    size_t carriage = find_next(records, '\r', from, &records->next_return);
+    return feed < carriage ? feed : carriage;
+}
+
+/* The last byte read may be the first half of a CRLF. */
+static bool is_whole(const ms_records *records, size_t line_end)
+{
+    return records->at_end || line_end + 1 < records->size;
+}
+
+/* Moves past the line that ends at `end`. Its text is NULL past the end of the file. */
+static inline ms_cell pass_line(ms_records *records, size_t end)
+{
+    const char *text = records->buffer + records->place.offset;
+    size_t length = end - records->place.offset, left = records->size - records->place.offset;
+    size_t ending = left - length >= 2 && !memcmp(text + length, "\r\n", 2) ? 2 : left > length;
+    records->place.offset = end + ending;
+    records->place.lines_read += left > 0;
+    return (ms_cell){left ? text : NULL, length};
+}
+
 static ms_status next_line(ms_records *records, ms_cell *line)
 {
-    size_t length = 0;
-    for (;;) {
+    for (size_t length = 0;;) {
         size_t end = find_line_end(records, records->place.offset + length);
         length = end - records->place.offset;
         if (length > MS_MAX_RECORD_SIZE)
             return fail_length(records, records->place.lines_read + 1);
-        if (records->at_end || end + 1 < records->size)
-            break;
+        if (is_whole(records, end)) {
+            *line = pass_line(records, end);
+            return MODSEL_OK;
+        }
         MS_TRY(read_more(records));
     }
-    const char *text = records->buffer + records->place.offset;
-    size_t left = records->size - records->place.offset;
-    *line = (ms_cell){left ? text : NULL, length};
-    size_t ending = left - length >= 2 && !memcmp(text + length, "\r\n", 2) ? 2 : left > length;
-    records->place.offset += length + ending;
-    records->place.lines_read += left > 0;
-    return MODSEL_OK;
 }
 
-static inline bool is_blank(char character)
-{
-    return character == ' ' || character == '\t';
-}
-
-static inline ms_status add_cell(ms_records *records, const char *first, const char *last)
+static ms_status add_cell(ms_records *records, ms_cell cell)
 {
     ms_record *record = &records->record;
-    while (first < last && is_blank(*first))
-        first++;
-    while (first < last && is_blank(last[-1]))
-        last--;
-    ms_cell cell = {first, (size_t)(last - first)};
-    if (record->count < record->capacity) {
-        record->items[record->count++] = cell;
-        return MODSEL_OK;
-    }
-    if (record->count > MS_MAX_COLUMNS)
+    if (record->count == MS_MAX_COLUMNS)
         return ms_fail(records->task, MODSEL_ERROR_LIMIT,
                        "%s, line %zu: a table may have %d columns", records->name, record->line,
                        MS_MAX_COLUMNS);
-    MS_PUSH(records->task, &records->arena, record, cell);
-    return MODSEL_OK;
-}
-
-/* Splits a line whose quotes, if any, each wrap a whole cell. `*simple` is false for any other. */
-static ms_status split_simple(ms_records *records, ms_cell line, bool *simple)
-{
-    const char *end = line.text + line.length;
-    char separator = records->separator;
-    *simple = false;
-    for (const char *next = line.text;; next++) {
-        const char *first = next;
-        const char *last;
-        if (next < end && *next == '"') {
-            first++;
-            last = memchr(first, '"', (size_t)(end - first));
-            if (!last || (last + 1 < end && last[1] != separator))
-                return MODSEL_OK;
-            next = last + 1;
-        } else {
-            last = first < end ? memchr(first, separator, (size_t)(end - first)) : NULL;
-            next = last = last ? last : end;
-            if (first < last && is_blank(*first) && memchr(first, '"', (size_t)(last - first)))
-                return MODSEL_OK;
-        }
-        MS_TRY(add_cell(records, first, last));
-        if (next == end)
-            break;
-    }
-    *simple = true;
-    return MODSEL_OK;
-}
-
-/* Columns lined up with blanks, which libcsv cannot read. Quotes stay within the line. */
-static ms_status split_at_blanks(ms_records *records, ms_cell line)
-{
-    const char *end = line.text + line.length;
-    for (const char *next = line.text; next < end; next++) {
-        if (is_blank(*next))
-            continue;
-        const char *first = next;
-        bool quoted = *first == '"';
-        for (next += quoted; next < end; next++) {
-            bool ends_word = next + 1 == end || is_blank(next[1]);
-            if (quoted ? *next == '"' && ends_word : is_blank(*next))
-                break;
-        }
-        MS_TRY(add_cell(records, first + quoted, next));
-        if (next == end)
-            break;
-    }
+    if (record->count < record->capacity)
+        record->items[record->count++] = cell;
+    else
+        MS_PUSH(records->task, &records->arena, record, cell);
     return MODSEL_OK;
 }
 
@@ -193,28 +152,37 @@ static ms_status split_quoted(ms_records *records, ms_cell line)
     for (size_t at = 0, length; at < records->unquoted.size; at += sizeof length + length) {
         const char *cell = records->unquoted.bytes + at;
         memcpy(&length, cell, sizeof length);
-        MS_TRY(add_cell(records, cell + sizeof length, cell + sizeof length + length));
+        MS_TRY(add_cell(records,
+                        ms_cell_between(cell + sizeof length, cell + sizeof length + length)));
     }
     return MODSEL_OK;
 }
 
-static ms_status split(ms_records *records, ms_cell line)
+static ms_status split(ms_records *records, ms_cell text)
 {
-    if (records->separator == ' ')
-        return split_at_blanks(records, line);
-    bool simple = false;
-    if (!records->only_libcsv)
-        MS_TRY(split_simple(records, line, &simple));
-    return simple ? MODSEL_OK : split_quoted(records, line);
+    if (records->only_libcsv && records->separator != ' ')
+        return split_quoted(records, text);
+    for (ms_line line = ms_line_start(text, records->separator); line.next;) {
+        ms_cell cell;
+        if (!ms_line_take(&line, &cell))
+            return split_quoted(records, text);
+        MS_TRY(add_cell(records, cell));
+    }
+    return MODSEL_OK;
 }
 
-/* A line drawn across the table, or the Ctrl-Z with which old DOS programs end a file. */
-static bool is_decoration(ms_cell line)
+/* No text, a rule across the table, or the Ctrl-Z with which old DOS programs end a file. */
+static inline bool is_empty(ms_cell line)
 {
+    static const bool IN_RULES[256] = {['-'] = 1, ['='] = 1, ['+'] = 1, [':'] = 1, ['|'] = 1,
+                                       [','] = 1, [';'] = 1, [' '] = 1, ['\t'] = 1};
     size_t strokes = 0;
-    for (size_t i = 0; i < line.length; i++) {
-        if (!strchr("-=+:|,; \t", line.text[i]))
-            return line.length == 1 && line.text[0] == '\x1a';
+    if (line.length <= 1)
+        return line.length == 0 || line.text[0] == '\x1a';
+    /* From the end, where a row's minus signs are not. */
+    for (size_t i = line.length; i-- > 0;) {
+        if (!IN_RULES[(unsigned char)line.text[i]])
+            return false;
         strokes += line.text[i] == '-' || line.text[i] == '=';
     }
     return strokes >= 3 && 2 * strokes > line.length;
@@ -229,7 +197,7 @@ ms_status ms_records_next(ms_records *records)
         MS_TRY(next_line(records, &line));
         if (!line.text)
             return MODSEL_OK;
-        if (line.length == 0 || is_decoration(line))
+        if (is_empty(line))
             continue;
         record->line = records->place.lines_read;
         record->opening = line.text[0];
@@ -238,6 +206,26 @@ ms_status ms_records_next(ms_records *records)
             if (record->items[j].length > 0)
                 return MODSEL_OK;
     }
+}
+
+ms_status ms_records_list(ms_records *records, size_t bytes, size_t most, ms_listed_line *lines,
+                          size_t *count)
+{
+    /* Topping up moves what is left, so it waits until that is little. */
+    bool runs_low = records->size - records->place.offset < bytes / 4;
+    while (runs_low && !records->at_end && records->size - records->place.offset < bytes)
+        MS_TRY(read_more(records));
+    ms_place start = records->place;
+    for (*count = 0; *count < most && records->place.offset < records->size;) {
+        size_t end = find_line_end(records, records->place.offset);
+        if (!is_whole(records, end) || end - records->place.offset > MS_MAX_RECORD_SIZE)
+            break;
+        ms_cell text = pass_line(records, end);
+        if (!is_empty(text))
+            lines[(*count)++] = (ms_listed_line){text, records->place};
+    }
+    ms_records_seek(records, start);
+    return MODSEL_OK;
 }
 
 ms_status ms_records_skip(ms_records *records, size_t line_count)
@@ -253,7 +241,7 @@ ms_status ms_records_skip(ms_records *records, size_t line_count)
 void ms_records_seek(ms_records *records, ms_place place)
 {
     records->place = place;
-    records->next_feed = 0;
+    records->next_feed = records->next_return = 0;
 }
 
 ms_status ms_records_open(ms_task *task, const char *path, ms_records *records)

@@ -2,18 +2,10 @@
 #pragma once
 
 #include "base/text.h"
+#include "table/line.h"
 #include "table/stream.h"
 
 enum { MS_MAX_RECORD_SIZE = 64 << 20 };
-
-/* The separator of a file with one column. A space stands for any run of spaces and tabs. */
-#define MS_NO_SEPARATOR '\n'
-
-/* Without its quotes and the blanks around it. */
-typedef struct ms_cell {
-    const char *text;
-    size_t length;
-} ms_cell;
 
 /* Valid until the next is read. */
 typedef struct ms_record {
@@ -29,20 +21,26 @@ typedef struct ms_place {
     size_t lines_read;
 } ms_place;
 
+typedef struct ms_listed_line {
+    ms_cell text; /* followed by a line end, even at the end of the file */
+    ms_place after;
+} ms_listed_line;
+
 typedef struct ms_records {
     ms_task *task;
     ms_stream *stream;
     const char *name;
     char separator;
     bool holds;       /* keeps all that was read, so that `place` can be set back */
-    bool only_libcsv; /* forgoes the short way for simple lines; tests compare the two */
+    bool only_libcsv; /* forgoes the short ways for simple lines; tests compare the two */
     ms_place place;
     ms_record record;
 
     char *buffer;
     size_t size;
     size_t capacity;
-    size_t next_feed; /* no line feed lies between `place` and this */
+    size_t next_feed;   /* no line feed lies between `place` and this */
+    size_t next_return; /* nor a carriage return before this */
     bool at_end;
     ms_text unquoted;
     ms_arena arena;
@@ -60,3 +58,8 @@ ms_status ms_records_skip(ms_records *records, size_t line_count);
 
 /* Reads the next record that is not empty. */
 ms_status ms_records_next(ms_records *records);
+
+/* Reads about `bytes` ahead, and lists up to `most` of the lines there that may start a record. The
+ * place stays where it is. The list is valid until a line after its last is read. */
+ms_status ms_records_list(ms_records *records, size_t bytes, size_t most, ms_listed_line *lines,
+                          size_t *count);

@@ -6,8 +6,8 @@
 enum { SHOWN_CELL_SIZE = 60, COUNTED_NUMBERS = 16 };
 
 typedef struct word_facts {
-    size_t uses;
     ms_readings readings;
+    uint32_t uses;
     bool missing; /* if the column is numbers */
 } word_facts;
 

@@ -11,6 +11,7 @@ static const double SLACK = 1e-3;
 
 bool ms_summary_is_label(ms_cell label)
 {
+    label.length -= label.length > 0 && label.text[label.length - 1] == ':';
     return ms_cell_among(label, SUMS) || ms_cell_among(label, MEANS) ||
            ms_cell_among(label, MEDIANS);
 }

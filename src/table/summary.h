@@ -3,6 +3,7 @@
 
 #include "table/draft.h"
 
+/* With or without a colon after it. */
 bool ms_summary_is_label(ms_cell label);
 
 /* Whether at least half the numbers of the present record are what the label in its cell `place`

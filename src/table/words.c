@@ -34,9 +34,11 @@ static ms_status add_slots(ms_task *task, ms_arena *arena, ms_words *words)
 {
     words->slot_count = words->slot_count ? 2 * words->slot_count : 8;
     MS_ALLOC(task, arena, words->slots, words->slot_count);
-    for (size_t i = 0; i < words->count; i++) {
-        const ms_word *word = &words->items[i];
-        *slot_of(words, word->text, word->length, word->hash) = (uint32_t)i + 1;
+    for (size_t i = 0, mask = words->slot_count - 1; i < words->count; i++) {
+        size_t place = words->items[i].hash;
+        while (words->slots[place & mask])
+            place++;
+        words->slots[place & mask] = (uint32_t)i + 1;
     }
     return MODSEL_OK;
 }
@@ -58,33 +60,58 @@ ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const ch
     return MODSEL_OK;
 }
 
-static int compare_words(const void *a, const void *b)
+/* Most comparisons are settled by the keys, without a visit to the text. */
+typedef struct keyed_word {
+    uint64_t key; /* the 8 bytes after those that all the words share */
+    const ms_word *word;
+} keyed_word;
+
+static int compare_words(const void *first, const void *second)
 {
-    return strcmp((*(const ms_word *const *)a)->text, (*(const ms_word *const *)b)->text);
+    const keyed_word *a = first, *b = second;
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key)
+                            : strcmp(a->word->text, b->word->text);
+}
+
+static void sort_words(keyed_word *items, size_t count)
+{
+    size_t shared = count ? items[0].word->length : 0;
+    for (size_t i = 1; i < count; i++) {
+        size_t length = 0;
+        while (length < shared && items[i].word->text[length] == items[0].word->text[length])
+            length++;
+        shared = length;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const ms_word *word = items[i].word;
+        for (size_t at = shared; at < shared + sizeof items->key; at++)
+            items[i].key = items[i].key << 8 | (at < word->length ? (uint8_t)word->text[at] : 0);
+    }
+    qsort(items, count, sizeof *items, compare_words);
 }
 
 ms_status ms_words_to_factor(ms_task *task, const ms_words *words, size_t count, double *values,
                              ms_arena *arena, ms_column *column)
 {
     MS_SCRATCH(scratch);
-    const ms_word **used;
+    keyed_word *used;
     uint32_t *places;
     const char **levels;
     size_t level_count = 0;
-    MS_NEED(task, used = ms_arena_alloc(&scratch, words->count, sizeof(void *)));
+    MS_ALLOC(task, &scratch, used, words->count);
     MS_ALLOC(task, &scratch, places, words->count);
     for (size_t i = 0; i < count; i++) {
         if (!isnan(values[i]) && !places[(size_t)values[i]]) {
             places[(size_t)values[i]] = 1;
-            used[level_count++] = &words->items[(size_t)values[i]];
+            used[level_count++].word = &words->items[(size_t)values[i]];
         }
     }
-    qsort((void *)used, level_count, sizeof(void *), compare_words);
+    sort_words(used, level_count);
     MS_ALLOC(task, arena, levels, level_count);
     for (size_t level = 0; level < level_count; level++) {
-        MS_NEED(task,
-                levels[level] = ms_arena_string(arena, used[level]->text, used[level]->length));
-        places[used[level] - words->items] = (uint32_t)level;
+        const ms_word *word = used[level].word;
+        MS_NEED(task, levels[level] = ms_arena_string(arena, word->text, word->length));
+        places[word - words->items] = (uint32_t)level;
     }
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))

@@ -1,25 +1,13 @@
-/* Reads any bytes as a table and as a file of models. The first byte chooses the options. */
-#include "table/table.h"
+/* Reads any bytes as a table, which the short ways must read as libcsv does, and as a file of
+ * models. The first byte chooses the options. */
+#include "support/table_digest.h"
 #include "table/text_file.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static void check_levels(const ms_table *table)
-{
-    for (size_t j = 0; j < table->column_count; j++) {
-        const ms_column *column = &table->columns[j];
-        for (size_t i = 0; i < table->row_count; i++) {
-            double value = column->values[i];
-            if (isinf(value) || (column->levels && value >= (double)column->level_count))
-                abort();
-        }
-    }
-}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -42,15 +30,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ms_task task;
     ms_task_init(&task, &runtime, &options);
 
-    MS_SCRATCH(arena);
-    ms_table table, view;
-    if (ms_table_read(&task, path, &table) == MODSEL_OK) {
-        check_levels(&table);
-        if (ms_table_stack(&task, &table, &table, &arena, &view) == MODSEL_OK)
-            check_levels(&view);
-    }
-    ms_table_free(&table);
+    uint64_t wanted, found;
+    table_digest(&task, path, true, &wanted);
+    lseek(fileno(file), 0, SEEK_SET);
+    table_digest(&task, path, false, &found);
+    if (found != wanted)
+        abort();
 
+    MS_SCRATCH(arena);
     char *text;
     size_t text_size;
     lseek(fileno(file), 0, SEEK_SET);

@@ -1,5 +1,6 @@
 /* Each file's expected table can be read off its text. */
 #include "support/harness.h"
+#include "support/table_digest.h"
 #include "table/records.h"
 #include "table/text_file.h"
 
@@ -237,6 +238,82 @@ static void the_short_way_splits_as_libcsv_does(void **state)
     unlink(file.path);
 }
 
+static void add_number(ms_random *random, char mark, ms_text *text)
+{
+    ms_text_add(text, ms_random_below(random, 2) ? "-" : "");
+    size_t whole = 1 + ms_random_below(random, 9), decimals = ms_random_below(random, 10);
+    for (size_t i = 0; i < whole + decimals; i++) {
+        if (i == whole)
+            ms_text_char(text, mark);
+        ms_text_char(text, (char)('0' + ms_random_below(random, 10)));
+    }
+}
+
+/* Rows of a number, a label and two numbers, with every sort of oddity now and then. */
+static sample_file write_untidy(ms_random *random, char separator, size_t rows)
+{
+    static const char *const CELLS[] = {"NA",
+                                        "\"\"",
+                                        "1e3",
+                                        "\"2\"",
+                                        " 3 ",
+                                        "+4",
+                                        "5.",
+                                        "-0",
+                                        "12345678901234567890",
+                                        "1e999",
+                                        "nan",
+                                        "7x",
+                                        "\"a\"\"b\"",
+                                        "\"two\n1,2,3,4\n\"",
+                                        "Total",
+                                        "Mean:",
+                                        "#7",
+                                        "1.234",
+                                        "\"1,234\""};
+    static const char *const LINES[] = {"", "# note", "-----", "\t"};
+    static const char *const ENDS[] = {"\n", "\r\n", "\r"};
+    const char *end = ENDS[ms_random_below(random, MS_COUNT_OF(ENDS))];
+    char mark = separator != ',' && ms_random_below(random, 2) ? ',' : '.';
+    MS_TEXT(text);
+    ms_text_printf(&text, "a%cg%cb%cc%s", separator, separator, separator, end);
+    for (size_t i = 0; i < rows; i++) {
+        for (int j = 0; j < 4; j++) {
+            if (j > 0)
+                ms_text_char(&text, separator);
+            size_t odd = ms_random_below(random, 40 * MS_COUNT_OF(CELLS));
+            if (odd < MS_COUNT_OF(CELLS) && !(separator == ' ' && strchr(CELLS[odd], '\n')))
+                ms_text_add(&text, CELLS[odd]);
+            else if (j == 1)
+                ms_text_printf(&text, "L%d", (int)ms_random_below(random, 9));
+            else if (i < 20)
+                ms_text_printf(&text, "%zu", i * i);
+            else
+                add_number(random, mark, &text);
+        }
+        ms_text_add(&text, end);
+        if (ms_random_below(random, 50) == 0)
+            ms_text_printf(&text, "%s%s", LINES[ms_random_below(random, MS_COUNT_OF(LINES))], end);
+    }
+    return write_file(text.bytes, text.size - ms_random_below(random, 2));
+}
+
+static void batches_give_what_libcsv_and_fast_float_do(void **state)
+{
+    harness *h = *state;
+    harness_set(h, "threads", "3");
+    ms_random random = ms_random_stream(1, "batches", 0);
+    for (size_t trial = 0; trial < 200; trial++) {
+        size_t rows = trial < 2 ? 50000 : 100; /* the first two fill the buffer more than once */
+        sample_file file = write_untidy(&random, ",;\t "[trial % 4], rows);
+        uint64_t wanted, found;
+        assert_ok(h, table_digest(&h->task, file.path, true, &wanted));
+        assert_ok(h, table_digest(&h->task, file.path, false, &found));
+        assert_int_equal(found, wanted);
+        unlink(file.path);
+    }
+}
+
 static void text_files_lose_their_mark_and_must_be_utf8(void **state)
 {
     harness *h = *state;
@@ -291,6 +368,7 @@ int main(void)
         harness_test(options_settle_what_is_doubtful),
         harness_test(a_long_gzipped_file_arrives_whole),
         harness_test(the_short_way_splits_as_libcsv_does),
+        harness_test(batches_give_what_libcsv_and_fast_float_do),
         harness_test(text_files_lose_their_mark_and_must_be_utf8),
         harness_test(views_keep_levels_and_row_numbers_straight),
     };
