@@ -1,28 +1,17 @@
+#include "numeric/lanes.h"
+
 #include "numeric/columns.h"
 
 #include <string.h>
 
-#if defined(__x86_64__) && defined(__GLIBC__)
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_PROCESSOR
-#endif
-#define INLINED static inline __attribute__((always_inline))
-
 enum {
-    LANES = 4,
     /* A tile's sums and operands fill the sixteen vector registers. */
     TILE_COLUMNS = 3,
-    TILE_VECTORS = 3,
+    TILE_VECTORS = 4,
     /* So many rows of a tile's columns stay in the first cache while the vectors pass. */
     STRIP_ROWS = 512
 };
 
-typedef double lanes __attribute__((vector_size(LANES * sizeof(double))));
-typedef double loose_lanes
-    __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
-
-#define LOAD(address) (*(const loose_lanes *)(address))
 #define ACROSS(sum) (((sum)[0] + (sum)[1]) + ((sum)[2] + (sum)[3]))
 
 /* `width` is a constant wherever this is inlined. `ahead` is what will be read next. */
@@ -34,9 +23,9 @@ INLINED void cross_tile(size_t width, const double *const x[TILE_COLUMNS], ms_ma
     for (; i + LANES <= vectors.rows; i += LANES) {
         __builtin_prefetch(ahead + i);
         for (size_t k = 0; k < width; k++) {
-            lanes vector = LOAD(vectors.values + k * vectors.stride + i);
+            lanes vector = LANES_AT(vectors.values + k * vectors.stride + i);
             for (size_t j = 0; j < TILE_COLUMNS; j++)
-                sums[k][j] += LOAD(x[j] + i) * vector;
+                sums[k][j] += LANES_AT(x[j] + i) * vector;
         }
     }
     for (size_t k = 0; k < width; k++)
@@ -70,6 +59,8 @@ static void cross_strip(const double *const *columns, size_t first, ms_matrix ve
             double totals[TILE_VECTORS][TILE_COLUMNS];
             if (width == TILE_VECTORS)
                 cross_tile(TILE_VECTORS, x, some, ahead, totals);
+            else if (width == 3)
+                cross_tile(3, x, some, ahead, totals);
             else if (width == 2)
                 cross_tile(2, x, some, ahead, totals);
             else
@@ -127,8 +118,8 @@ static void spread(size_t rows, const double *column, const double *weights, dou
     lanes squares = {0};
     size_t i = 0;
     for (; i + LANES <= rows; i += LANES) {
-        lanes distance = LOAD(column + i) - pivot;
-        lanes weighted = LOAD(weights + i) * distance;
+        lanes distance = LANES_AT(column + i) - pivot;
+        lanes weighted = LANES_AT(weights + i) * distance;
         plain += weighted;
         squares += weighted * distance;
     }

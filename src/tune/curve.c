@@ -1,5 +1,6 @@
 #include "tune/curve.h"
 
+#include "fit/spectral/leave_one_out.h"
 #include "score/criteria.h"
 #include "score/ridge_evidence.h"
 #include "tune/record.h"
@@ -58,14 +59,36 @@ static ms_status refit_without_each_row(ms_task *task, ms_tuning_judge *judge, m
     const ms_options *given = task->options;
     const ms_tuning_set *given_set = judge->set;
     ms_options options = *given;
-    options.metric = judge->criterion == &ms_criterion_press ? "mse" : NULL;
+    bool is_press = judge->criterion == &ms_criterion_press;
+    options.metric = is_press ? "mse" : NULL;
     options.aggregate = MS_AGGREGATE_POOLED;
     task->options = &options;
     judge->set = &set;
-    ms_status status = ms_curve_cross_validate(task, judge, true, curve, arena);
+    ms_status status = ms_curve_cross_validate(task, judge, is_press, curve, arena);
     task->options = given;
     judge->set = given_set;
     return status;
+}
+
+/* loo is on the response's scale, and press on the left side's. */
+static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_curve curve)
+{
+    const ms_training *training = judge->training;
+    const ms_left_side *left = &training->plan->learner.left;
+    if (judge->criterion == &ms_criterion_press || left->kind == MS_LEFT_PLAIN)
+        return ms_smoother_press(task, &training->smoother, curve.grid, NULL, curve.scores,
+                                 curve.errors);
+    MS_SCRATCH(scratch);
+    const ms_target *target = judge->set->target;
+    double *smearings;
+    double *buffer;
+    MS_ALLOC(task, &scratch, smearings, curve.grid.count);
+    MS_ALLOC(task, &scratch, buffer, target->rows.count);
+    MS_TRY(ms_training_smearing(task, training, curve.solutions, curve.grid.count, smearings));
+    const ms_way_back back = {left, smearings,
+                              ms_rows_gather(target->rows, target->data->y, buffer)};
+    return ms_smoother_press(task, &training->smoother, curve.grid, &back, curve.scores,
+                             curve.errors);
 }
 
 static ms_status leave_one_out(ms_task *task, ms_tuning_judge *judge, ms_curve curve,
@@ -74,8 +97,7 @@ static ms_status leave_one_out(ms_task *task, ms_tuning_judge *judge, ms_curve c
     const ms_problem *problem = &judge->training->problem;
     double multiplier = judge->criterion == &ms_criterion_loo ? 1 / (double)problem->rows.count : 1;
     if (judge->set->plan->solver->is_smoother) {
-        MS_TRY(ms_smoother_press(task, &judge->training->smoother, curve.grid, curve.scores,
-                                 curve.errors));
+        MS_TRY(use_leverages(task, judge, curve));
         judge->unavailable = "some row has a leverage of 1";
     } else {
         MS_TRY(refit_without_each_row(task, judge, curve, arena));
@@ -90,11 +112,18 @@ static ms_status leave_one_out(ms_task *task, ms_tuning_judge *judge, ms_curve c
     return MODSEL_OK;
 }
 
-static ms_status score_solution(ms_task *task, ms_tuning_judge *judge, const ms_path_fit *solution,
+static ms_status score_solution(ms_task *task, ms_tuning_judge *judge, ms_path_fit *solution,
                                 ms_arena *arena, double *value)
 {
     MS_SCRATCH(scratch);
     const ms_tuning_set *set = judge->set;
+    const ms_problem *problem = &judge->training->problem;
+    if (problem->moments &&
+        solution->deviance < MS_LEAST_REMAINDER * problem->y_square * problem->weight) {
+        double *means;
+        MS_ALLOC(task, &scratch, means, set->places.count);
+        MS_TRY(ms_training_measure(task, judge->training, solution, means));
+    }
     ms_fit fit = ms_fit_blank(set->places.count);
     ms_record_numbers(set, judge->training, solution, &fit);
     if (judge->criterion->needs & MS_NEEDS_LEARNER)
@@ -124,17 +153,16 @@ ms_status ms_curve_score(ms_task *task, ms_tuning_judge *judge, ms_curve curve, 
         return ms_curve_cross_validate(task, judge, false, curve, arena);
     if (leaves_one_out && !judge->set->plan->solver->is_smoother)
         return leave_one_out(task, judge, curve, arena);
-    if (curve.solutions)
-        MS_TRY(ms_training_solve(task, judge->training, curve.grid, arena, curve.solutions));
+    bool keeps_solutions = curve.solutions;
+    if (!keeps_solutions)
+        MS_ALLOC(task, &scratch, curve.solutions, curve.grid.count);
+    MS_TRY(ms_training_solve(task, judge->training, curve.grid, keeps_solutions ? arena : &scratch,
+                             curve.solutions));
     if (leaves_one_out)
         return leave_one_out(task, judge, curve, arena);
     if (criterion == &ms_criterion_evidence)
         return ms_training_evidence(task, judge->training, judge->set->target, curve.grid,
                                     curve.scores);
-    if (!curve.solutions) {
-        MS_ALLOC(task, &scratch, curve.solutions, curve.grid.count);
-        MS_TRY(ms_training_solve(task, judge->training, curve.grid, &scratch, curve.solutions));
-    }
     for (size_t k = 0; k < curve.grid.count; k++) {
         if (isnan(curve.solutions[k].intercept))
             continue;

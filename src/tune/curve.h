@@ -23,9 +23,9 @@ typedef struct ms_tuning_judge {
 /* Fills the curve. Only the solutions and the judge's reason are allocated in `arena`. */
 ms_status ms_curve_score(ms_task *task, ms_tuning_judge *judge, ms_curve curve, ms_arena *arena);
 
-/* As that, by the held-out loss over the set's split: the task's metric, or with `left_out` the
- * family's own on the left side's scale. */
-ms_status ms_curve_cross_validate(ms_task *task, ms_tuning_judge *judge, bool left_out,
+/* As that, by the held-out loss over the set's split: the task's metric. `on_left_side` keeps
+ * squared errors on the left side's scale. */
+ms_status ms_curve_cross_validate(ms_task *task, ms_tuning_judge *judge, bool on_left_side,
                                   ms_curve curve, ms_arena *arena);
 
 /* The empirical Bayes criterion of a ridge or kernel smoother. */

@@ -25,6 +25,7 @@ typedef struct fold_job {
     /* What the folds give: one or the other. */
     ms_fold_errors *errors; /* each lambda's folds in turn */
     ms_matrix predictions;  /* a column for each lambda, laid out like the split's `fold_of` */
+    const char **reasons;   /* for each lambda, why it has no score */
     atomic_bool unconverged;
 } fold_job;
 
@@ -35,8 +36,17 @@ typedef struct fold_fit {
     ms_path_fit *solutions;
 } fold_fit;
 
-static ms_status prepare_fold(ms_task *task, const fold_job *job, ms_arena *arena, fold_fit *fold)
+typedef struct batch {
+    fold_job *job;
+    fold_fit folds[LARGEST_BATCH];
+} batch;
+
+static ms_status prepare_fold(const ms_worker *worker, size_t item, void *state)
 {
+    ms_task *task = worker->task;
+    ms_arena *arena = worker->arena;
+    const fold_job *job = ((batch *)state)->job;
+    fold_fit *fold = &((batch *)state)->folds[item];
     const ms_tuning_set *set = job->judge->set;
     ms_lambdas grid = job->curve.grid;
     size_t repeat = fold->number / set->split->fold_count;
@@ -54,8 +64,9 @@ static ms_status prepare_fold(ms_task *task, const fold_job *job, ms_arena *aren
                             grid.lambdas[grid.count - 1], arena, &fold->training);
 }
 
+/* `*done` counts the lambdas before the first whose error the moments cannot give. */
 static ms_status errors_from_moments(ms_task *task, const fold_job *job, const fold_fit *fold,
-                                     ms_arena *arena)
+                                     ms_arena *arena, size_t *done)
 {
     const ms_tuning_set *set = job->judge->set;
     size_t per_repeat = set->split->fold_count;
@@ -63,29 +74,33 @@ static ms_status errors_from_moments(ms_task *task, const fold_job *job, const f
         ms_cells_at(set->cells, fold->number / per_repeat, (int32_t)(fold->number % per_repeat));
     double *work;
     MS_ALLOC(task, arena, work, set->design->count + 1);
-    for (size_t k = 0; k < job->curve.grid.count; k++) {
-        const ms_path_fit *solution = &fold->solutions[k];
-        job->errors[k * job->fold_count + fold->number] = (ms_fold_errors){
-            cell->weight, ms_moments_squared_error(cell, solution->intercept, solution->count,
-                                                   solution->columns, solution->values, work)};
+    for (*done = 0; *done < job->curve.grid.count; ++*done) {
+        const ms_path_fit *solution = &fold->solutions[*done];
+        double squares = ms_moments_squared_error(cell, solution->intercept, solution->count,
+                                                  solution->columns, solution->values, work);
+        if (isnan(squares))
+            break;
+        job->errors[*done * job->fold_count + fold->number] =
+            (ms_fold_errors){cell->weight, squares};
     }
     return MODSEL_OK;
 }
 
 static ms_status errors_from_rows(ms_task *task, const fold_job *job, const fold_fit *fold,
-                                  ms_arena *arena)
+                                  size_t first_lambda, ms_arena *arena)
 {
     enum { BLOCK_ROWS = 4096 };
     const ms_regression *design = fold->training.problem.design;
     ms_matrix eta;
     MS_TRY(ms_matrix_new(task, arena, ms_rows_block(fold->held_out, 0, BLOCK_ROWS).count,
-                         job->curve.grid.count, &eta));
+                         job->curve.grid.count - first_lambda, &eta));
     for (size_t first = 0; first < fold->held_out.count; first += BLOCK_ROWS) {
         ms_rows rows = ms_rows_block(fold->held_out, first, BLOCK_ROWS);
         eta.rows = rows.count;
-        MS_TRY(ms_training_apply(task, &fold->training, fold->solutions, rows, eta));
+        MS_TRY(ms_training_apply(task, &fold->training, fold->solutions + first_lambda, rows, eta));
         for (size_t k = 0; k < eta.columns; k++) {
-            ms_fold_errors *errors = &job->errors[k * job->fold_count + fold->number];
+            ms_fold_errors *errors =
+                &job->errors[(first_lambda + k) * job->fold_count + fold->number];
             for (size_t i = 0; i < rows.count; i++) {
                 size_t row = ms_rows_at(rows, i);
                 double error = design->y[row] - ms_matrix_column(eta, k)[i];
@@ -109,18 +124,23 @@ static ms_status predict_fold(ms_task *task, const fold_job *job, const fold_fit
     return MODSEL_OK;
 }
 
-static ms_status hold_out(ms_task *task, fold_job *job, const fold_fit *fold)
+static ms_status hold_out(const ms_worker *worker, size_t item, void *state)
 {
     MS_SCRATCH(scratch);
+    ms_task *task = worker->task;
+    fold_job *job = ((const batch *)state)->job;
+    const fold_fit *fold = &((const batch *)state)->folds[item];
     const ms_tuning_set *set = job->judge->set;
-    for (size_t k = 0; k < job->curve.grid.count; k++)
+    size_t count = job->curve.grid.count;
+    for (size_t k = 0; k < count; k++)
         if (!fold->solutions[k].converged && !isnan(fold->solutions[k].intercept))
             job->unconverged = true;
     if (!job->errors)
         return predict_fold(task, job, fold, &scratch);
+    size_t done = 0;
     if (set->cells.items && fold->training.problem.design == set->design)
-        return errors_from_moments(task, job, fold, &scratch);
-    return errors_from_rows(task, job, fold, &scratch);
+        MS_TRY(errors_from_moments(task, job, fold, &scratch, &done));
+    return done < count ? errors_from_rows(task, job, fold, done, &scratch) : MODSEL_OK;
 }
 
 static ms_status keep_solutions(ms_task *task, ms_curve curve, ms_arena *arena)
@@ -138,7 +158,7 @@ static ms_status keep_solutions(ms_task *task, ms_curve curve, ms_arena *arena)
 }
 
 /* Member 0, where the curve wants solutions, is the fit of all the rows; the rest are the folds. */
-static ms_status run_batch(const ms_worker *worker, size_t batch, void *state)
+static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
 {
     MS_SCRATCH(scratch);
     fold_job *job = state;
@@ -146,33 +166,32 @@ static ms_status run_batch(const ms_worker *worker, size_t batch, void *state)
     const ms_tuning_set *set = job->judge->set;
     size_t first_fold = job->curve.solutions != NULL;
     ms_rows members = ms_rows_block(ms_rows_all(first_fold + job->fold_count),
-                                    batch * job->batch_size, job->batch_size);
-    fold_fit folds[LARGEST_BATCH];
-    const ms_training *trainings[LARGEST_BATCH];
-    ms_path_fit *solutions[LARGEST_BATCH];
-    ms_solving together = {job->curve.grid, 0, trainings, solutions, members.first < first_fold};
-    if (together.wants_df) {
-        trainings[0] = job->judge->training;
-        solutions[together.count++] = job->curve.solutions;
-    }
-    for (size_t i = together.count; i < members.count; i++) {
-        fold_fit *fold = &folds[i];
-        fold->number = members.first + i - first_fold;
-        MS_TRY(prepare_fold(task, job, &scratch, fold));
-        trainings[together.count] = &fold->training;
-        solutions[together.count] = fold->solutions;
+                                    item * job->batch_size, job->batch_size);
+    bool has_whole = members.first < first_fold;
+    batch own = {.job = job};
+    ms_loop folds = {members.count - has_whole, prepare_fold, &own, .arena = &scratch};
+    for (size_t i = 0; i < folds.count; i++)
+        own.folds[i].number = members.first + has_whole + i - first_fold;
+    MS_TRY(ms_parallel_for(task, &folds));
+
+    const ms_training *trainings[LARGEST_BATCH] = {job->judge->training};
+    ms_path_fit *solutions[LARGEST_BATCH] = {job->curve.solutions};
+    ms_solving together = {job->curve.grid, has_whole, trainings, solutions, has_whole};
+    for (size_t i = 0; i < folds.count; i++) {
+        trainings[together.count] = &own.folds[i].training;
+        solutions[together.count] = own.folds[i].solutions;
         const ms_solving alone = {job->curve.grid, 1, trainings + together.count,
                                   solutions + together.count, false};
-        if (fold->training.problem.design == set->design)
+        if (own.folds[i].training.problem.design == set->design)
             together.count++;
         else
             MS_TRY(set->plan->solver->solve(task, &alone, &scratch));
     }
     if (together.count > 0)
         MS_TRY(set->plan->solver->solve(task, &together, &scratch));
-    for (size_t i = together.wants_df; i < members.count; i++)
-        MS_TRY(hold_out(task, job, &folds[i]));
-    return together.wants_df ? keep_solutions(task, job->curve, worker->arena) : MODSEL_OK;
+    folds.body = hold_out;
+    MS_TRY(ms_parallel_for(task, &folds));
+    return has_whole ? keep_solutions(task, job->curve, worker->arena) : MODSEL_OK;
 }
 
 static size_t batch_size(const ms_tuning_judge *judge, size_t members)
@@ -195,12 +214,33 @@ static size_t batch_size(const ms_tuning_judge *judge, size_t members)
     return (members + batches - 1) / batches;
 }
 
+static ms_status assess_lambda(const ms_worker *worker, size_t k, void *state)
+{
+    MS_SCRATCH(units);
+    const fold_job *job = state;
+    ms_task *task = worker->task;
+    const ms_split *split = job->judge->set->split;
+    const ms_data *data = job->judge->set->request->data;
+    ms_assessment assessment;
+    if (job->errors)
+        MS_TRY(ms_assess_fold_errors(task, data, split->repeat_count, split->fold_count,
+                                     job->errors + k * job->fold_count, &units, &assessment));
+    else
+        MS_TRY(ms_assess_split(task, data, split, ms_matrix_column(job->predictions, k), &units,
+                               &assessment));
+    job->curve.scores[k] = assessment.unavailable ? NAN : assessment.value;
+    job->curve.errors[k] = assessment.unavailable ? NAN : assessment.se;
+    if (assessment.unavailable)
+        MS_NEED(task,
+                job->reasons[k] = ms_arena_printf(worker->arena, "%s", assessment.unavailable));
+    return MODSEL_OK;
+}
+
 static ms_status validate_part(ms_task *task, ms_tuning_judge *judge, bool by_errors,
                                ms_curve curve, ms_arena *arena)
 {
     MS_SCRATCH(scratch);
     const ms_split *split = judge->set->split;
-    const ms_data *data = judge->set->request->data;
     fold_job job = {
         .judge = judge, .curve = curve, .fold_count = split->fold_count * split->repeat_count};
     if (by_errors)
@@ -217,25 +257,15 @@ static ms_status validate_part(ms_task *task, ms_tuning_judge *judge, bool by_er
                                          .arena = arena,
                                          .stage = "tuning"}));
     judge->unconverged |= job.unconverged;
-    for (size_t k = 0; k < curve.grid.count; k++) {
-        MS_SCRATCH(units);
-        ms_assessment assessment;
-        if (by_errors)
-            MS_TRY(ms_assess_fold_errors(task, data, split->repeat_count, split->fold_count,
-                                         job.errors + k * job.fold_count, &units, &assessment));
-        else
-            MS_TRY(ms_assess_split(task, data, split, ms_matrix_column(job.predictions, k), &units,
-                                   &assessment));
-        curve.scores[k] = assessment.unavailable ? NAN : assessment.value;
-        curve.errors[k] = assessment.unavailable ? NAN : assessment.se;
-        if (assessment.unavailable && !judge->unavailable)
-            MS_NEED(task,
-                    judge->unavailable = ms_arena_printf(arena, "%s", assessment.unavailable));
-    }
+    MS_ALLOC(task, &scratch, job.reasons, curve.grid.count);
+    MS_TRY(
+        ms_parallel_for(task, &(ms_loop){curve.grid.count, assess_lambda, &job, .arena = arena}));
+    for (size_t k = 0; k < curve.grid.count && !judge->unavailable; k++)
+        judge->unavailable = job.reasons[k];
     return MODSEL_OK;
 }
 
-ms_status ms_curve_cross_validate(ms_task *task, ms_tuning_judge *judge, bool left_out,
+ms_status ms_curve_cross_validate(ms_task *task, ms_tuning_judge *judge, bool on_left_side,
                                   ms_curve curve, ms_arena *arena)
 {
     const ms_tuning_set *set = judge->set;
@@ -244,7 +274,7 @@ ms_status ms_curve_cross_validate(ms_task *task, ms_tuning_judge *judge, bool le
     MS_TRY(ms_metric_choose(task, data, &metric));
     bool by_errors = ms_regression_is_least_squares(set->design) &&
                      ms_metric_is_squared_error(metric, data) &&
-                     (left_out || set->plan->learner.left.kind == MS_LEFT_PLAIN);
+                     (on_left_side || set->plan->learner.left.kind == MS_LEFT_PLAIN);
     size_t room = set->design->rows * set->design->count / 2;
     room = room < MOST_PREDICTIONS ? MOST_PREDICTIONS : room;
     size_t at_once = by_errors

@@ -66,6 +66,12 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
 ms_status ms_training_predict(ms_task *task, const ms_training *training,
                               const ms_path_fit *solutions, ms_rows rows, ms_matrix predictions);
 
+/* Sets the deviance from the rows, where moments and spectra give it only as a difference. `means`
+ * gets a value for each training row: for least squares, on the scale of the design's `y`. The
+ * training must have all the design's rows. */
+ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_path_fit *solution,
+                              double *means);
+
 /* Duan's term for the plan's left side, for each of `count` solutions. */
 ms_status ms_training_smearing(ms_task *task, const ms_training *training,
                                const ms_path_fit *solutions, size_t count, double *smearings);

@@ -22,9 +22,10 @@ ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan, const ms_re
         moments = measured;
     }
     MS_TRY(ms_problem_make(task, design, rows, moments, arena, &training->problem));
-    if (!isfinite(training->problem.y_square) || training->problem.overflow_column != SIZE_MAX)
-        return ms_fail(task, MODSEL_ERROR_DATA,
-                       "a column or the response is too large to square; rescale it");
+    size_t overflow = training->problem.overflow_column;
+    if (overflow != SIZE_MAX || !isfinite(training->problem.y_square))
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s is too large to square; rescale it",
+                       overflow != SIZE_MAX ? design->labels[overflow].name : "the response");
     return plan->solver->prepare(task, least_lambda, arena, training);
 }
 
@@ -94,6 +95,20 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
                            ms_matrix_part(eta, first, some.count, 0, eta.columns));
         MS_TRY(ms_task_poll(task));
     }
+    return MODSEL_OK;
+}
+
+ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_path_fit *solution,
+                              double *means)
+{
+    const ms_regression *design = training->problem.design;
+    ms_matrix column = {means, design->rows, 1, design->rows};
+    MS_TRY(ms_training_apply(task, training, solution, training->problem.rows, column));
+    if (design->offset)
+        ms_axpy(design->rows, 1, design->offset, means);
+    design->link->invert(design->rows, means, means, NULL);
+    solution->deviance =
+        design->family->deviance(design->rows, design->y, means, design->weights, NULL);
     return MODSEL_OK;
 }
 

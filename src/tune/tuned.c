@@ -1,6 +1,7 @@
 #include "tune/tuned.h"
 
 #include "base/random.h"
+#include "fit/spectral/leave_one_out.h"
 #include "fit/terms_learner.h"
 #include "resample/cross_validate.h"
 #include "score/criteria.h"
@@ -20,30 +21,13 @@ typedef struct tuned_state {
     const ms_training *training;
 } tuned_state;
 
-/* Moments and spectra give the deviance only as a difference, which is too rough to report. */
-static ms_status measure_deviance(ms_task *task, const ms_tuning_set *set, ms_tuning_choice *choice,
-                                  double *means)
-{
-    const ms_regression *design = set->design;
-    ms_matrix column = {means, design->rows, 1, design->rows};
-    MS_TRY(ms_training_apply(task, choice->training, &choice->solution, set->places, column));
-    if (!ms_regression_is_least_squares(design)) {
-        if (design->offset)
-            ms_axpy(design->rows, 1, design->offset, means);
-        design->link->invert(design->rows, means, means, NULL);
-    }
-    choice->solution.deviance =
-        design->family->deviance(design->rows, design->y, means, design->weights, NULL);
-    return MODSEL_OK;
-}
-
 static ms_status record(ms_task *task, const ms_tuning_set *set, ms_tuning_choice *choice,
                         ms_arena *arena, ms_fit *fit)
 {
     MS_SCRATCH(scratch);
     double *means;
     MS_ALLOC(task, &scratch, means, set->design->rows);
-    MS_TRY(measure_deviance(task, set, choice, means));
+    MS_TRY(ms_training_measure(task, choice->training, &choice->solution, means));
     ms_record_numbers(set, choice->training, &choice->solution, fit);
     MS_TRY(ms_record_predictor(task, set, choice->training, &choice->solution, arena, fit));
     fit->picked_on_data = set->plan->criterion != NULL;
@@ -138,7 +122,8 @@ static ms_status find_leverages(const ms_learner *learner, ms_task *task, const 
     tuned_state state;
     MS_TRY(recall(learner, task, request, fit, &scratch, &state));
     *exact = true;
-    return ms_smoother_leverages(task, &state.training->smoother, state.settings.lambda, leverages);
+    return ms_smoother_leave_out(task, &state.training->smoother, state.settings.lambda, leverages,
+                                 NULL);
 }
 
 static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_request *request,

@@ -21,8 +21,7 @@ static ms_status warn_of_constants(ms_task *task, const ms_tuning_set *set,
     size_t count = 0;
     for (size_t j = 0; j < design->count; j++)
         if (problem->scales[j] == 0 && count++ < MOST_COLUMNS_NAMED)
-            ms_text_printf(&names, "%s%s", count > 1 ? ", " : "",
-                           set->basis->columns[j + design->intercept].name);
+            ms_text_printf(&names, "%s%s", count > 1 ? ", " : "", design->labels[j].name);
     if (count > MOST_COLUMNS_NAMED)
         ms_text_printf(&names, " and %zu more", count - MOST_COLUMNS_NAMED);
     MS_TRY(ms_text_finish(&names, task));
@@ -66,7 +65,9 @@ static ms_status warn_of_tuning(ms_task *task, const ms_tuning_set *set,
         MS_TRY(ms_warn(task, arena, warnings, "path_not_converged",
                        "some of the fits that were compared did not converge"));
     size_t count = plan->lambdas.count;
-    bool at_top = choice->best == 0 && choice->curve.solutions[0].count > 0;
+    const ms_problem *problem = &choice->training->problem;
+    bool at_top =
+        choice->best == 0 && choice->curve.solutions[0].count > problem->kept - problem->penalised;
     bool at_bottom = choice->best + 1 == count && plan->lambdas.items[count - 1] != 0;
     if (count > 1 && (at_top || at_bottom))
         MS_TRY(ms_warn(task, arena, warnings, "at_bound",

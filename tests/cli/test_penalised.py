@@ -235,6 +235,49 @@ def test_tuning_by_refitting_without_each_row(modsel, family, tune):
     assert fit["scores"][tune] == pytest.approx(min(p["score"] for p in fit["tuning"]["path"]))
 
 
+def test_loo_tunes_on_the_responses_scale(modsel):
+    problem = Problem(modsel, 20, 4, extras=True)
+    problem.y = np.exp(problem.y)
+    fit = problem.fit("lasso(log(y) ~ ., lambda=[0.3, 0.1, 0.01], tune=loo)", by="loo")
+    assert fit["scores"]["loo"] == pytest.approx(min(p["score"] for p in fit["tuning"]["path"]))
+    g = np.log(problem.y) - problem.offset
+    for point in problem.fit("ridge(log(y) ~ ., lambda=[1, 0.1], tune=loo)")["tuning"]["path"]:
+        hat = ridge_hat(problem, point["lambda"])
+        residuals = g - hat @ g
+        smearing = np.average(np.exp(residuals), weights=problem.weights)
+        errors = problem.y * (1 - smearing * np.exp(-residuals / (1 - np.diag(hat))))
+        assert point["score"] == pytest.approx(np.mean(problem.weights * errors**2))
+
+
+def test_press_keeps_its_digits_near_interpolation(modsel):
+    """Against the dual form of ridge, in which nothing cancels."""
+    problem = Problem(modsel, 15, 40)
+    z, ones = problem.standardised()[0], np.ones((15, 1))
+    fit = problem.fit("ridge(y ~ ., lambda=[1e-9, 1e-11, 1e-14], tune=press)", by="press")
+    for point in fit["tuning"]["path"]:
+        gram = z @ z.T + 15 * point["lambda"] * np.eye(15)
+        inverse = np.linalg.inv(np.block([[gram, ones], [ones.T, 0]]))[:15, :15]
+        press = np.sum((inverse @ problem.y / np.diag(inverse)) ** 2)
+        assert point["score"] == pytest.approx(press, rel=1e-10)
+
+
+def test_held_out_errors_of_collinear_columns(modsel):
+    """Their coefficients are so large that errors from the folds' moments would be all rounding."""
+    problem = Problem(modsel, 200, 1)
+    problem.x = np.random.default_rng(1).uniform(1, 2, (200, 1))
+    model = "ridge(y ~ poly(x1, 12), lambda={})"
+    path = problem.fit(model.format([1e-3, 1e-19]))["tuning"]["path"]
+    alone = problem.fit(model.format(1e-19), by="cv")
+    assert path[1]["score"] == pytest.approx(alone["scores"]["cv"], rel=1e-5)
+
+
+def test_a_criterion_sees_noise_far_below_the_signal(modsel):
+    problem = Problem(modsel, 60, 8)
+    problem.y = problem.x[:, :3] @ [1, 2, 3] + 1e-8 * np.random.default_rng(2).normal(size=60)
+    fit = problem.fit("lasso(y ~ ., relax=true, tune=bic)", by="bic")
+    assert fit["scores"]["bic"] == pytest.approx(min(p["score"] for p in fit["tuning"]["path"]))
+
+
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 @pytest.mark.parametrize("shape", [(50, 6), (20, 40)])
 @pytest.mark.parametrize("q", [None, 1.5])
@@ -382,6 +425,8 @@ def test_warnings(modsel):
     assert "picks_noise" in names_of(wide.fit("lasso(y ~ ., tune=bic)")["warnings"])
     assert "picks_noise" not in names_of(wide.fit("lasso(y ~ ., tune=ebic)")["warnings"])
     assert "no_folds" in names_of(wide.fit("lasso(y ~ .)", "--folds", 1)["warnings"])
+    empty = wide.fit("lasso(y ~ ., lambda=[99, 98], free=[x1])")
+    assert "at_bound" not in names_of(empty["warnings"])
     assert "local_optimum" in names_of(wide.fit("bridge(y ~ ., q=0.5, lambda=0.1)")["warnings"])
 
 
@@ -396,6 +441,7 @@ def test_warnings(modsel):
         ("lasso(y ~ ., tune=mdl)", "shrunken"),
         ("lasso(y ~ ., tune=aic, rule=1se)", "standard error"),
         ("descent(y ~ ., steps=2.5)", "whole number"),
+        ("lasso(y ~ x1 + I(1e200*x2), lambda=1)", "x2) is too large"),
         ("lasso(y ~ log(x1 - 99), lambda=1)", "not finite in row 1"),
     ],
 )

@@ -3,6 +3,7 @@
 
 #include "fit/penalised/penalty.h"
 #include "numeric/columns.h"
+#include "numeric/panels.h"
 #include "resample/cross_validate.h"
 #include "resample/splits.h"
 #include "tune/tuned.h"
@@ -175,7 +176,7 @@ static void kept_choices_are_not_made_again(void **state)
 
 static void products_of_columns_equal_plain_sums(void **state)
 {
-    enum { ROWS = 1030, COLUMNS = 7, VECTORS = 5 };
+    enum { ROWS = 1030, COLUMNS = 7, VECTORS = 7 };
     harness *h = *state;
     const example *on = make_example(h, ROWS, COLUMNS);
     const double *columns[COLUMNS];
@@ -196,6 +197,26 @@ static void products_of_columns_equal_plain_sums(void **state)
     for (size_t j = 0; j < COLUMNS; j++)
         ms_axpy(ROWS - 3, -vectors.values[j], columns[j] + 3, sum);
     assert_near(ms_dot(ROWS, sum, sum), 0, 1e-24);
+}
+
+static void products_of_panels_equal_plain_sums(void **state)
+{
+    enum { ROWS = 9, MOST = 29 };
+    harness *h = *state;
+    ms_random random = ms_random_stream(3, "panels", 0);
+    for (size_t count = 1; count <= MOST; count++) {
+        ms_panels panels;
+        ms_matrix plain = {harness_doubles(h, ROWS * count), ROWS, count, ROWS};
+        ms_matrix products = {harness_doubles(h, count * count), count, count, count};
+        assert_ok(h, ms_panels_new(&h->task, &h->arena, ROWS, count, &panels));
+        for (size_t j = 0; j < count; j++)
+            for (size_t i = 0; i < ROWS; i++)
+                ms_panels_row(panels, j / MS_PANEL_COLUMNS, i)[j % MS_PANEL_COLUMNS] =
+                    ms_matrix_column(plain, j)[i] = ms_random_normal(&random);
+        ms_panels_gram(panels, products);
+        ms_matrix_gram(plain, MS_TRANSPOSED, -1, products);
+        assert_near(ms_dot(count * count, products.values, products.values), 0, 1e-24);
+    }
 }
 
 /* Against a search over a fine grid, which also finds the jump of a non-convex penalty. */
@@ -248,6 +269,7 @@ int main(void)
         harness_test(hat_matrices_give_the_predictions),
         harness_test(kept_choices_are_not_made_again),
         harness_test(products_of_columns_equal_plain_sums),
+        harness_test(products_of_panels_equal_plain_sums),
         harness_test(one_coefficient_is_minimised_globally),
         harness_test(the_gap_bounds_the_distance_to_the_minimum),
     };

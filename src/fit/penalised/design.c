@@ -102,7 +102,7 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
                              const bool *free_terms, bool standardize, ms_arena *arena,
                              ms_regression *design)
 {
-    size_t first = ms_basis_has_intercept(basis);
+    size_t first = basis->count > 0 && basis->columns[0].term == SIZE_MAX;
     size_t count = basis->count - first;
     const double **columns;
     double *shifts;
@@ -116,6 +116,7 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
     *design = (ms_regression){.rows = target->rows.count,
                               .count = count,
                               .columns = columns,
+                              .labels = basis->columns + first,
                               .shifts = shifts,
                               .free = is_free,
                               .intercept = first,

@@ -10,6 +10,7 @@ typedef struct ms_regression {
     size_t count; /* the intercept aside */
     /* `count` columns, and then one of ones. */
     const double *const *columns;
+    const ms_basis_column *labels; /* only as ms_regression_make() leaves it */
     /* What was taken from each, lest a large mean swamp its variation. */
     const double *shifts;
     const bool *free; /* unpenalised; NULL for none */
@@ -33,11 +34,6 @@ typedef struct ms_regression {
 ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_target *target,
                              const bool *free_terms, bool standardize, ms_arena *arena,
                              ms_regression *design);
-
-static inline bool ms_basis_has_intercept(const ms_basis *basis)
-{
-    return basis->count > 0 && basis->columns[0].term == SIZE_MAX;
-}
 
 static inline bool ms_regression_is_least_squares(const ms_regression *design)
 {

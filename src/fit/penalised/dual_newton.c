@@ -8,7 +8,12 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STEPS = 60, MOST_HALVINGS = 40, COLUMNS_AT_ONCE = 256 };
+enum { MOST_STEPS = 100, MOST_HALVINGS = 40, COLUMNS_AT_ONCE = 256 };
+
+/* A Jacobian costs as much as one step for every so many rows. It serves that many, from one lambda
+ * to the next too, unless one of them leaves more than a SLOW share of the gap. */
+enum { ROWS_PER_STEP = 40 };
+static const double SLOW = 0.1;
 
 /* Each coefficient is tied to its old value by this share of its curvature, so that one with no
  * penalty has a minimum too. The path's next round makes up for it. */
@@ -44,6 +49,21 @@ static void find_pushes(const dual *d, const double *guess)
         d->pushes[j] = (d->pushes[j] - z->centres[j] * sum) / z->scales[j];
 }
 
+/* A times `changes`, which it destroys. */
+static void find_image(const dual *d, double *image)
+{
+    const ms_implicit_hessian *z = &d->quadratic->implicit;
+    size_t size = d->quadratic->size;
+    for (size_t j = 0; j < size; j++)
+        d->changes[j] /= z->scales[j];
+    double constant = -ms_dot(size, d->changes, z->centres);
+    for (size_t i = 0; i < z->rows; i++)
+        image[i] = constant;
+    ms_columns_combine(size, z->columns, d->changes, 0, z->rows, image);
+    for (size_t i = 0; i < z->rows; i++)
+        image[i] *= d->roots[i];
+}
+
 static void evaluate(dual *d, const double *guess, double old_penalty)
 {
     const ms_quadratic *quadratic = d->quadratic;
@@ -51,7 +71,6 @@ static void evaluate(dual *d, const double *guess, double old_penalty)
     find_pushes(d, guess);
     d->objective = ms_dot(z->rows, guess, guess) / 2;
     d->rise = -old_penalty;
-    double constant = 0;
     for (size_t j = 0; j < quadratic->size; j++) {
         double tether = TETHER * quadratic->diagonal[j];
         double pull = quadratic->pulls[j] - d->pushes[j];
@@ -64,25 +83,21 @@ static void evaluate(dual *d, const double *guess, double old_penalty)
         double cost = ms_penalty_value(d->penalty, factor, d->values[j]);
         d->objective += (pull - tether * change / 2) * change - cost;
         d->rise += cost - quadratic->pulls[j] * change;
-        d->changes[j] = change / z->scales[j];
-        constant -= d->changes[j] * z->centres[j];
+        d->changes[j] = change;
     }
+    find_image(d, d->image);
     for (size_t i = 0; i < z->rows; i++)
-        d->image[i] = constant;
-    ms_columns_combine(quadratic->size, z->columns, d->changes, 0, z->rows, d->image);
-    for (size_t i = 0; i < z->rows; i++) {
-        d->image[i] *= d->roots[i];
         d->miss[i] = d->image[i] - guess[i];
-    }
     d->rise += ms_dot(z->rows, d->image, d->image) / 2;
     d->gap = ms_dot(z->rows, d->miss, d->miss) / 2;
 }
 
 /* Factors I + A D^-1 A', D being the curvature of the penalty and the tether. */
-static bool factor_jacobian(const dual *d, ms_matrix block, ms_matrix jacobian)
+static bool factor_jacobian(const dual *d, ms_matrix block)
 {
     const ms_quadratic *quadratic = d->quadratic;
     const ms_implicit_hessian *z = &quadratic->implicit;
+    ms_matrix jacobian = z->jacobian;
     memset(jacobian.values, 0, z->rows * z->rows * sizeof *jacobian.values);
     block.columns = 0;
     for (size_t j = 0; j < quadratic->size; j++) {
@@ -127,13 +142,12 @@ ms_status ms_dual_newton_solve(ms_task *task, ms_quadratic *quadratic, const ms_
                                double fall, bool *solved)
 {
     MS_SCRATCH(scratch);
-    size_t rows = quadratic->implicit.rows;
+    ms_implicit_hessian *z = &quadratic->implicit;
+    size_t rows = z->rows;
     ms_matrix vectors;
     ms_matrix block;
-    ms_matrix jacobian;
     MS_TRY(ms_matrix_new(task, &scratch, rows, 6, &vectors));
     MS_TRY(ms_matrix_new(task, &scratch, rows, COLUMNS_AT_ONCE, &block));
-    MS_TRY(ms_matrix_new(task, &scratch, rows, rows, &jacobian));
     dual d = {.quadratic = quadratic,
               .penalty = penalty,
               .values = ms_matrix_column(quadratic->work, 0),
@@ -152,12 +166,18 @@ ms_status ms_dual_newton_solve(ms_task *task, ms_quadratic *quadratic, const ms_
         old_penalty += ms_penalty_value(penalty, quadratic->factors[j], quadratic->values[j]);
     evaluate(&d, guess, old_penalty);
     for (int count = 0; count < MOST_STEPS && d.gap > fall; count++) {
-        if (!factor_jacobian(&d, block, jacobian))
+        bool is_fresh = z->steps_left == 0;
+        if (is_fresh && !factor_jacobian(&d, block))
             break;
+        z->steps_left = is_fresh ? rows / ROWS_PER_STEP : z->steps_left - 1;
         memcpy(step, d.miss, rows * sizeof *step);
-        ms_triangle_solve(jacobian, MS_TRANSPOSED, step);
-        ms_triangle_solve(jacobian, MS_PLAIN, step);
-        if (!search_line(&d, guess, step, old_penalty))
+        ms_triangle_solve(z->jacobian, MS_TRANSPOSED, step);
+        ms_triangle_solve(z->jacobian, MS_PLAIN, step);
+        double gap = d.gap;
+        bool has_gained = search_line(&d, guess, step, old_penalty);
+        if (!has_gained || d.gap > SLOW * gap)
+            z->steps_left = 0;
+        if (!has_gained && is_fresh)
             break;
         MS_TRY(ms_task_poll(task));
     }

@@ -3,13 +3,14 @@
 #include "fit/penalised/moments.h"
 
 #include "base/parallel.h"
+#include "numeric/panels.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Each set gives so many rows in its turn. Folds interleave, so their blocks are filled together, a
- * column at a time, while its rows are in the nearest cache. */
-enum { BLOCK_ROWS = 255, BLOCK_COLUMNS = 32, BLOCKS_AT_ONCE = 10 };
+ * panel at a time, while its rows are in the nearest cache. */
+enum { BLOCK_ROWS = 191, BLOCK_COLUMNS = 32, BLOCKS_AT_ONCE = 10 };
 
 ms_status ms_moments_new(ms_task *task, const ms_regression *design, ms_arena *arena,
                          ms_moments *moments)
@@ -24,10 +25,9 @@ ms_status ms_moments_new(ms_task *task, const ms_regression *design, ms_arena *a
  * their mean and that of the rows before. */
 typedef struct block {
     ms_moments *moments;
-    ms_rows rows;
-    ms_matrix values;
-    double weight;
-    double weights[BLOCK_ROWS];
+    ms_weighted_rows rows;
+    ms_panels values;
+    uint32_t index[BLOCK_ROWS];
     double roots[BLOCK_ROWS];
 } block;
 
@@ -40,30 +40,29 @@ typedef struct measuring {
 static void start_block(block *next, const ms_regression *design, ms_rows rows, ms_moments *moments)
 {
     next->moments = moments;
-    next->rows = rows;
+    next->rows = (ms_weighted_rows){rows.count, next->index, next->roots, 0};
     next->values.rows = rows.count + 1;
-    next->weight = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        next->weights[i] = ms_regression_weight(design, ms_rows_at(rows, i));
-        next->roots[i] = sqrt(next->weights[i]);
-        next->weight += next->weights[i];
+        next->index[i] = (uint32_t)ms_rows_at(rows, i);
+        double weight = ms_regression_weight(design, next->index[i]);
+        next->roots[i] = design->weights ? sqrt(weight) : 1;
+        next->rows.weight += weight;
     }
 }
 
-static void fill_column(const block *at, const double *column, size_t j)
+static void fill_panel(const block *at, const double *const *columns, size_t first)
 {
     ms_moments *moments = at->moments;
-    size_t count = at->rows.count;
-    double *values = ms_matrix_column(at->values, j);
-    double pivot = column[ms_rows_at(at->rows, 0)];
-    ms_gather_scaled(column, at->rows, pivot, 1, values);
-    double mean = ms_dot(count, at->weights, values) / at->weight;
-    for (size_t i = 0; i < count; i++)
-        values[i] = (values[i] - mean) * at->roots[i];
-    double share = at->weight / (moments->weight + at->weight);
-    double distance = pivot + mean - moments->means[j];
-    values[count] = sqrt(moments->weight * share) * distance;
-    moments->means[j] += share * distance;
+    size_t panel = first / MS_PANEL_COLUMNS;
+    double means[MS_PANEL_COLUMNS];
+    ms_panel_centre(columns, &at->rows, ms_panels_row(at->values, panel, 0), means);
+    double share = at->rows.weight / (moments->weight + at->rows.weight);
+    double *last = ms_panels_row(at->values, panel, at->rows.count);
+    for (size_t k = 0; k < MS_PANEL_COLUMNS && first + k < moments->products.columns; k++) {
+        double distance = means[k] - moments->means[first + k];
+        last[k] = sqrt(moments->weight * share) * distance;
+        moments->means[first + k] += share * distance;
+    }
 }
 
 static ms_status fill_columns(const ms_worker *worker, size_t item, void *state)
@@ -71,9 +70,14 @@ static ms_status fill_columns(const ms_worker *worker, size_t item, void *state)
     (void)worker;
     const measuring *job = state;
     const ms_regression *design = job->design;
-    for (size_t j = item * BLOCK_COLUMNS; j < (item + 1) * BLOCK_COLUMNS && j <= design->count; j++)
+    for (size_t j = item * BLOCK_COLUMNS; j < (item + 1) * BLOCK_COLUMNS && j <= design->count;
+         j += MS_PANEL_COLUMNS) {
+        const double *columns[2 * MS_PANEL_COLUMNS];
+        for (size_t k = 0; k < MS_COUNT_OF(columns); k++)
+            columns[k] = j + k < design->count ? design->columns[j + k] : design->y;
         for (size_t b = 0; b < job->count; b++)
-            fill_column(&job->blocks[b], j < design->count ? design->columns[j] : design->y, j);
+            fill_panel(&job->blocks[b], columns, j);
+    }
     return MODSEL_OK;
 }
 
@@ -81,8 +85,8 @@ static ms_status add_block(const ms_worker *worker, size_t item, void *state)
 {
     (void)worker;
     const block *at = &((const measuring *)state)->blocks[item];
-    at->moments->weight += at->weight;
-    ms_matrix_gram(at->values, MS_TRANSPOSED, 1, at->moments->products);
+    at->moments->weight += at->rows.weight;
+    ms_panels_gram(at->values, at->moments->products);
     return MODSEL_OK;
 }
 
@@ -100,7 +104,7 @@ ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t 
     size_t block_rows = (longest < BLOCK_ROWS ? longest : BLOCK_ROWS) + 1;
     MS_ALLOC(task, &scratch, job.blocks, at_once);
     for (size_t b = 0; b < at_once; b++)
-        MS_TRY(ms_matrix_new(task, &scratch, block_rows, design->count + 1, &job.blocks[b].values));
+        MS_TRY(ms_panels_new(task, &scratch, block_rows, design->count + 1, &job.blocks[b].values));
     ms_loop filling = {
         .count = design->count / BLOCK_COLUMNS + 1, .body = fill_columns, .state = &job};
     for (size_t first = 0; first < longest; first += BLOCK_ROWS) {
@@ -142,13 +146,16 @@ double ms_moments_squared_error(const ms_moments *moments, double intercept, siz
     memset(work, 0, response * sizeof *work);
     double bias = intercept - moments->means[response];
     double squares = 0;
+    double size = 0;
     for (size_t k = 0; k <= count; k++) {
         size_t j = k < count ? columns[k] : response;
         const double *products = ms_matrix_column(moments->products, j);
         work[j] = k < count ? values[k] : -1;
         squares += work[j] * (2 * ms_dot(j, products, work) + products[j] * work[j]);
+        size += fabs(work[j]) * sqrt(products[j]);
         if (k < count)
             bias += values[k] * moments->means[j];
     }
-    return (squares < 0 ? 0 : squares) + moments->weight * bias * bias;
+    squares += moments->weight * bias * bias;
+    return squares >= MS_LEAST_REMAINDER * size * size ? squares : NAN;
 }

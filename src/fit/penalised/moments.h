@@ -4,6 +4,10 @@
 
 #include "fit/penalised/design.h"
 
+/* A sum of squares that is found as a difference has about six digits left where it is this share
+ * of its terms. */
+#define MS_LEAST_REMAINDER 1e-10
+
 /* Of the design's columns, and then its response. */
 typedef struct ms_moments {
     double weight;
@@ -21,7 +25,8 @@ ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t 
 
 void ms_moments_add(ms_moments *sum, const ms_moments *other);
 
-/* sum w (y - intercept - x'b)^2, where b is `values` at the ascending `columns` and 0 elsewhere.
+/* sum w (y - intercept - x'b)^2, where b is `values` at the ascending `columns` and 0 elsewhere;
+ * NaN where too much cancels, as it does for large coefficients of collinear columns.
  * `work` has room for one more value than the design has columns. */
 double ms_moments_squared_error(const ms_moments *moments, double intercept, size_t count,
                                 const uint32_t *columns, const double *values, double *work);

@@ -101,7 +101,6 @@ static double along_step(const ms_newton *newton, const double *pulls)
 static void renew_hessian(ms_newton *newton)
 {
     ms_working_set_reweight(&newton->set, newton->curvatures);
-
     newton->waste = 0;
     newton->last_fall = 0;
     if (newton->misses)

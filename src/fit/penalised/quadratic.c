@@ -22,6 +22,8 @@ ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t most_active, s
     if (rows == 0) {
         MS_TRY(ms_matrix_new(task, arena, capacity, capacity, &quadratic->hessian));
         MS_TRY(ms_matrix_new(task, arena, most_active, most_active, &quadratic->root));
+    } else if (rows < capacity) {
+        MS_TRY(ms_matrix_new(task, arena, rows, rows, &quadratic->implicit.jacobian));
     }
     return ms_matrix_new(task, arena, capacity, WORK_VECTORS, &quadratic->work);
 }

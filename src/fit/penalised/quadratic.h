@@ -12,6 +12,10 @@ typedef struct ms_implicit_hessian {
     double *centres;
     double *scales;
     double *image; /* room for two values a row */
+    /* The dual method's Cholesky factor, where there are fewer rows than columns; and how many
+     * more steps it may serve. */
+    ms_matrix jacobian;
+    size_t steps_left;
 } ms_implicit_hessian;
 
 typedef struct ms_quadratic {

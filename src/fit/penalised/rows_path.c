@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { BLOCK_ROWS = 256, LEAST_BLOCK_COLUMNS = 48, BLOCK_CELLS = 1 << 18 };
+enum { BLOCK_ROWS = 256, LEAST_BLOCK_COLUMNS = 18, BLOCK_CELLS = 1 << 15 };
 
 typedef struct block_sums {
     double deviance;

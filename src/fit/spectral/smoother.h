@@ -15,6 +15,15 @@ typedef struct ms_smoother {
     double rate;
 } ms_smoother;
 
+/* What a fit keeps of a component. They add up to 1, and each is accurate however small. */
+typedef struct ms_share {
+    double kept;
+    double lost;
+} ms_share;
+
+/* NaN where there is no such fit. */
+ms_share ms_smoother_share(const ms_smoother *smoother, size_t k, double lambda);
+
 /* The smallest d^2/n; infinite where no component is penalised. */
 double ms_spectrum_smallest(const ms_spectrum *spectrum);
 
@@ -22,14 +31,6 @@ double ms_spectrum_smallest(const ms_spectrum *spectrum);
 ms_status ms_smoother_solve(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
                             ms_arena *arena, ms_path_fit *solutions);
 
-/* One for each training row. */
-ms_status ms_smoother_leverages(ms_task *task, const ms_smoother *smoother, double lambda,
-                                double *leverages);
-
 /* `hat` gets a row for each row of `at`, and a column for each training row. */
 ms_status ms_smoother_hat(ms_task *task, const ms_smoother *smoother, double lambda,
                           const ms_regression *at, ms_matrix hat);
-
-/* For each lambda, the sum of w (r/(1 - h))^2 and its standard error; NaN where some h is 1. */
-ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
-                            double *press, double *se);

@@ -70,7 +70,9 @@ ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_m
                     ms_problem_solution(task, spectrum->problem, own, constant, arena, solution));
                 continue;
             }
-            *solution = (ms_path_fit){.intercept = constant, .count = features};
+            solution->intercept = constant;
+            solution->count = features;
+            solution->columns = NULL;
             MS_NEED(task, solution->values = ms_arena_copy(arena, own, features, sizeof *own));
         }
     }

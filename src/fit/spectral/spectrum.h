@@ -52,8 +52,8 @@ ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
 void ms_problem_gather(const ms_problem *problem, const ms_regression *design, size_t j,
                        ms_rows rows, double divisor, double *values);
 
-/* The fit with this coefficient for each component, without its deviance or df. A kernel's has a
- * weight for each training row in place of coefficients. */
+/* Sets the intercept and coefficients of the fits that have these coefficients of the components. A
+ * kernel's has a weight for each training row in place of coefficients. */
 ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_matrix coefficients,
                                 ms_arena *arena, ms_path_fit *solutions);
 

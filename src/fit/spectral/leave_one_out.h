@@ -1,0 +1,20 @@
+/* A smoother's leverages h, and its leave-one-out residuals r/(1 - h). */
+#pragma once
+
+#include "fit/spectral/smoother.h"
+
+/* Each has a value for each training row, or is NULL. A residual is NaN where h is 1. */
+ms_status ms_smoother_leave_out(ms_task *task, const ms_smoother *smoother, double lambda,
+                                double *leverages, double *residuals);
+
+/* How a residual on the left side's scale becomes one on the response's. */
+typedef struct ms_way_back {
+    const ms_left_side *left;
+    const double *smearings; /* for each lambda */
+    const double *y;         /* for each of the design's rows */
+} ms_way_back;
+
+/* For each lambda, the weighted sum of those residuals' squares, and its standard error. They stay
+ * on the left side's scale where `back` is NULL. */
+ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
+                            const ms_way_back *back, double *press, double *se);
