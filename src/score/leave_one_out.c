@@ -9,18 +9,17 @@ enum { MOST_REFITS = 20000, MOST_ROWS_TO_SMEAR_AGAIN = 1000, MOST_ROWS_NAMED = 1
 
 /* Closer to 1 than this, r/(1 - h) has lost too many digits, and the row is refitted. */
 static const double DOUBTFUL_GAP = 1e-6;
-/* A refit of a smoother scales its columns afresh, so it is not quite the same smoother. */
-static const double DOUBTFUL_PENALISED_GAP = 1e-10;
 /* A leverage of 1 comes out at least this close to it. */
 static const double ROUNDING_GAP = 1e-12;
 
 typedef struct refitter {
     const ms_scoring *scoring;
     ms_leave_one_out *result;
-    const double *leverages; /* NULL where the learner has none */
-    const uint32_t *places;  /* among the request's rows, of those to refit */
-    bool *is_alone;          /* for each row: nothing else determines its fitted value */
-    const char **failures;   /* for each refit */
+    const double *leverages;     /* NULL where the learner has none */
+    const double *own_residuals; /* the learner's; NULL unless it has them and they were needed */
+    const uint32_t *places;      /* among the request's rows, of those to refit */
+    bool *is_alone;              /* for each row: nothing else determines its fitted value */
+    const char **failures;       /* for each refit */
     atomic_size_t a_hopeless_item;
 } refitter;
 
@@ -48,8 +47,9 @@ static double gap_at(const refitter *work, size_t place)
 
 static bool is_doubtful(const refitter *work, size_t place)
 {
-    return !(gap_at(work, place) >
-             (work->scoring->learner->penalised ? DOUBTFUL_PENALISED_GAP : DOUBTFUL_GAP));
+    if (work->own_residuals)
+        return isnan(work->own_residuals[place]);
+    return !(gap_at(work, place) > DOUBTFUL_GAP);
 }
 
 /* Rounding cannot tell a leverage of 1 from that of a far outlier, but the rank without the row
@@ -157,6 +157,22 @@ static ms_status refit(ms_task *task, ms_scoring *scoring, refitter *work, size_
     return MODSEL_OK;
 }
 
+/* Better than a refit, in which a smoother scales its columns afresh and so is not the same. */
+static ms_status ask_learner(ms_task *task, ms_arena *arena, refitter *work)
+{
+    const ms_scoring *scoring = work->scoring;
+    const ms_learner *learner = scoring->learner;
+    size_t rows = scoring->request->rows.count, place = 0;
+    while (place < rows && !is_doubtful(work, place))
+        place++;
+    if (place == rows || !learner->ops->left_out)
+        return MODSEL_OK;
+    double *residuals;
+    MS_ALLOC(task, arena, residuals, rows);
+    work->own_residuals = residuals;
+    return learner->ops->left_out(learner, task, scoring->request, scoring->fit, residuals);
+}
+
 static ms_status use_leverages(ms_task *task, const refitter *work)
 {
     const ms_scoring *scoring = work->scoring;
@@ -166,7 +182,9 @@ static ms_status use_leverages(ms_task *task, const refitter *work)
     MS_TRY(predict_left_side(task, predictor, scoring->request->data, rows, means));
     for (size_t i = 0; i < rows.count; i++) {
         double g = left_side_at(scoring, ms_rows_at(rows, i));
-        work->result->residuals[i] = (g - means[i]) / (1 - work->leverages[i]);
+        work->result->residuals[i] = work->own_residuals
+                                         ? work->own_residuals[i]
+                                         : (g - means[i]) / (1 - work->leverages[i]);
         means[i] = g - work->result->residuals[i];
     }
     ms_left_side_invert(&predictor->left, predictor->smearing, rows.count, means);
@@ -197,6 +215,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
                                        &exact));
         work.leverages = isnan(leverages[0]) ? NULL : leverages;
     }
+    MS_TRY(ask_learner(task, &scratch, &work));
     result->refitted = must_refit || !exact || !work.leverages;
     if (!result->refitted)
         MS_TRY(use_leverages(task, &work));

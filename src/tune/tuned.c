@@ -126,6 +126,16 @@ static ms_status find_leverages(const ms_learner *learner, ms_task *task, const 
                                  NULL);
 }
 
+static ms_status find_left_out(const ms_learner *learner, ms_task *task, const ms_request *request,
+                               const ms_fit *fit, double *residuals)
+{
+    MS_SCRATCH(scratch);
+    tuned_state state;
+    MS_TRY(recall(learner, task, request, fit, &scratch, &state));
+    return ms_smoother_leave_out(task, &state.training->smoother, state.settings.lambda, NULL,
+                                 residuals);
+}
+
 static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, ms_rows at, ms_matrix hat, bool *linear)
 {
@@ -226,6 +236,7 @@ static ms_status cross_predict(const ms_learner *learner, ms_task *task, const m
 static const ms_learner_ops PATH_OPS = {.fit = fit_tuned, .cross_predict = cross_predict};
 static const ms_learner_ops SMOOTHER_OPS = {.fit = fit_tuned,
                                             .leverages = find_leverages,
+                                            .left_out = find_left_out,
                                             .hat = find_hat,
                                             .cross_predict = cross_predict,
                                             .evidence = find_evidence};

@@ -259,6 +259,9 @@ def test_press_keeps_its_digits_near_interpolation(modsel):
         inverse = np.linalg.inv(np.block([[gram, ones], [ones.T, 0]]))[:15, :15]
         press = np.sum((inverse @ problem.y / np.diag(inverse)) ** 2)
         assert point["score"] == pytest.approx(press, rel=1e-10)
+    assert problem.fit("ridge(y ~ ., lambda=1e-14)", by="press")["scores"][
+        "press"
+    ] == pytest.approx(press, rel=1e-10)
 
 
 def test_held_out_errors_of_collinear_columns(modsel):
