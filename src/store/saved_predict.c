@@ -1,6 +1,5 @@
 /* A saved model meets a new table: its inputs are found by name, and levels by their text. */
 #include "base/number.h"
-#include "resample/labels.h"
 #include "resample/splits.h"
 #include "store/saved_model.h"
 
@@ -33,49 +32,22 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* The number of the input's level that this row of `found` spells; SIZE_MAX for none. A file that
- * holds only levels such as "2" reads as numbers. */
-static size_t match_level(const ms_column *input, const ms_column *found, size_t row)
-{
-    if (found->levels) {
-        const char *const *match =
-            bsearch(&found->levels[(size_t)found->values[row]], input->levels, input->level_count,
-                    sizeof *input->levels, compare_texts);
-        return match ? (size_t)(match - input->levels) : SIZE_MAX;
-    }
-    size_t match = SIZE_MAX, matches = 0;
-    for (size_t level = 0; level < input->level_count; level++) {
-        double value;
-        if (ms_number_parse(input->levels[level], &value) && value == found->values[row]) {
-            match = level;
-            matches++;
-        }
-    }
-    return matches == 1 ? match : SIZE_MAX;
-}
-
 static ms_status recode_levels(const binding *work, const ms_column *found, ms_column *input)
 {
-    MS_SCRATCH(scratch);
-    size_t rows = work->source->row_count;
-    ms_labels labels;
     double *codes;
-    MS_TRY(ms_labels_find(work->task, found->values, ms_rows_all(rows), &scratch, &labels));
-    MS_ALLOC(work->task, work->arena, codes, rows);
-    for (size_t row = 0; row < rows; row++) {
-        size_t first = labels.first[labels.of[row]];
-        double value = found->values[row];
-        if (first < row || isnan(value)) {
-            codes[row] = isnan(value) ? NAN : codes[first];
-            continue;
-        }
-        size_t level = match_level(input, found, row);
-        if (level == SIZE_MAX)
-            return refuse_level(work, input->name, row,
-                                found->levels ? found->levels[(size_t)value] : NULL, value);
-        codes[row] = (double)level;
-    }
+    MS_ALLOC(work->task, work->arena, codes, work->source->row_count);
     input->values = codes;
+    for (size_t row = 0; row < work->source->row_count; row++) {
+        double value = codes[row] = found->values[row];
+        if (isnan(value))
+            continue;
+        const char *text = found->levels ? found->levels[(size_t)value] : NULL;
+        const char *const *match =
+            text ? bsearch(&text, input->levels, input->level_count, sizeof text, compare_texts) : NULL;
+        if (!match)
+            return refuse_level(work, input->name, row, text, value);
+        codes[row] = (double)(match - input->levels);
+    }
     return MODSEL_OK;
 }
 
@@ -83,18 +55,17 @@ static ms_status bind_input(const binding *work, ms_column *input)
 {
     size_t place;
     MS_TRY(ms_table_require(work->task, work->source, input->name, "the saved model", &place));
-    const ms_column *found = &work->source->columns[place];
-    if (found->as_factor && input->levels)
-        found = found->as_factor;
-    if (found->fault)
-        return ms_fail(work->task, MODSEL_ERROR_DATA, "%s", found->fault);
+    ms_column found = work->source->columns[place];
+    MS_TRY(ms_column_respell(work->task, input, work->source->row_count, work->arena, &found));
+    if (found.fault)
+        return ms_fail(work->task, MODSEL_ERROR_DATA, "%s", found.fault);
     if (input->levels)
-        return recode_levels(work, found, input);
-    if (found->level_count > 0)
+        return recode_levels(work, &found, input);
+    if (found.level_count > 0)
         return ms_fail(work->task, MODSEL_ERROR_DATA,
                        "column '%s' holds text, such as '%s', but the model was fitted to numbers",
-                       found->name, found->levels[0]);
-    input->values = found->values;
+                       found.name, found.levels[0]);
+    input->values = found.values;
     return MODSEL_OK;
 }
 

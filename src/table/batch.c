@@ -14,22 +14,22 @@ typedef struct waiting_cell {
     size_t column;
 } waiting_cell;
 
-typedef struct ms_batch_piece {
+typedef struct ms_line_batch_piece {
     waiting_cell *items;
     size_t count;
     size_t capacity;
 } piece;
 
-typedef struct ms_batch_outcome {
+typedef struct ms_line_batch_outcome {
     bool is_plain;
     uint32_t first_waiting; /* in its piece */
     uint32_t waiting_count;
 } outcome;
 
-ms_status ms_batch_start(ms_batch *batch, ms_drafts *drafts)
+ms_status ms_line_batch_start(ms_line_batch *batch, ms_drafts *drafts)
 {
     ms_task *task = drafts->records->task;
-    *batch = (ms_batch){.drafts = drafts,
+    *batch = (ms_line_batch){.drafts = drafts,
                         .piece_size = FEWEST_PIECE_LINES + PIECE_CELLS / drafts->count};
     MS_ALLOC(task, &drafts->arena, batch->pieces, MOST_PIECES);
     MS_ALLOC(task, &drafts->arena, batch->lines, MOST_PIECES * batch->piece_size);
@@ -37,7 +37,7 @@ ms_status ms_batch_start(ms_batch *batch, ms_drafts *drafts)
     return MODSEL_OK;
 }
 
-ms_status ms_batch_list(ms_batch *batch)
+ms_status ms_line_batch_list(ms_line_batch *batch)
 {
     size_t width = batch->drafts->count;
     size_t bytes = FEWEST_BYTES + width * BYTES_PER_COLUMN;
@@ -104,7 +104,7 @@ static bool is_summary_label(const ms_draft *draft, ms_cell label)
            ms_words_find(&draft->words, label.text, label.length) == SIZE_MAX;
 }
 
-static ms_status convert_line(const ms_worker *worker, const ms_batch *batch, size_t index,
+static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batch, size_t index,
                               bool scans, piece *waiting, bool *is_plain)
 {
     const ms_drafts *drafts = batch->drafts;
@@ -142,7 +142,7 @@ static ms_status convert_line(const ms_worker *worker, const ms_batch *batch, si
 
 static ms_status convert_piece(const ms_worker *worker, size_t item, void *state)
 {
-    const ms_batch *batch = state;
+    const ms_line_batch *batch = state;
     char separator = batch->drafts->records->separator;
     /* Not where the separator could be part of a number. */
     bool scans = separator != batch->drafts->mark && separator && strchr("\t;,| \n", separator);
@@ -159,7 +159,7 @@ static ms_status convert_piece(const ms_worker *worker, size_t item, void *state
     return MODSEL_OK;
 }
 
-ms_status ms_batch_convert(ms_batch *batch, size_t first_row)
+ms_status ms_line_batch_convert(ms_line_batch *batch, size_t first_row)
 {
     batch->first_row = first_row;
     const ms_loop loop = {.count = (batch->count + batch->piece_size - 1) / batch->piece_size,
@@ -169,12 +169,12 @@ ms_status ms_batch_convert(ms_batch *batch, size_t first_row)
     return ms_parallel_for(batch->drafts->records->task, &loop);
 }
 
-bool ms_batch_is_plain(const ms_batch *batch, size_t index)
+bool ms_line_batch_is_plain(const ms_line_batch *batch, size_t index)
 {
     return batch->outcomes[index].is_plain;
 }
 
-ms_status ms_batch_accept(ms_batch *batch, size_t index, size_t row)
+ms_status ms_line_batch_accept(ms_line_batch *batch, size_t index, size_t row)
 {
     ms_drafts *drafts = batch->drafts;
     ms_place after = batch->lines[index].after;

@@ -184,18 +184,18 @@ static ms_status read_record(reader *self)
     return MODSEL_OK;
 }
 
-static ms_status read_batch(reader *self, ms_batch *batch)
+static ms_status read_batch(reader *self, ms_line_batch *batch)
 {
     ms_table *table = self->table;
-    MS_TRY(ms_batch_list(batch));
+    MS_TRY(ms_line_batch_list(batch));
     MS_TRY(make_room(self, batch->count));
-    MS_TRY(ms_batch_convert(batch, table->row_count));
+    MS_TRY(ms_line_batch_convert(batch, table->row_count));
     for (size_t i = 0; i < batch->count; i++) {
         /* A record may have taken several lines. */
         if (batch->lines[i].after.lines_read <= self->records->place.lines_read)
             continue;
-        if (ms_batch_is_plain(batch, i) && !self->footer.line && table->row_count < MS_MAX_ROWS)
-            MS_TRY(ms_batch_accept(batch, i, table->row_count++));
+        if (ms_line_batch_is_plain(batch, i) && !self->footer.line && table->row_count < MS_MAX_ROWS)
+            MS_TRY(ms_line_batch_accept(batch, i, table->row_count++));
         else
             MS_TRY(read_record(self));
     }
@@ -204,8 +204,8 @@ static ms_status read_batch(reader *self, ms_batch *batch)
 
 static ms_status read_rows(reader *self)
 {
-    ms_batch batch;
-    MS_TRY(ms_batch_start(&batch, &self->drafts));
+    ms_line_batch batch;
+    MS_TRY(ms_line_batch_start(&batch, &self->drafts));
     while (!self->has_ended) {
         if (self->table->row_count > 0 && !self->records->only_libcsv)
             MS_TRY(read_batch(self, &batch));
@@ -254,6 +254,7 @@ static ms_status mark_repeated_names(reader *self)
             &table->arena, "%s, line %zu: columns %zu and %zu are both named '%s'; rename one",
             table->source, self->layout.header_line, first + 1, j + 1, column->name);
         MS_NEED(task, column->fault);
+        column->as_factor = table->columns[first].as_factor = false;
     }
     return MODSEL_OK;
 }
@@ -284,7 +285,7 @@ static ms_status note_like_levels(ms_task *task, const ms_table *table, const ms
 {
     MS_SCRATCH(scratch);
     const char *folded[MOST_LEVELS_COMPARED];
-    size_t count = column->level_count <= MOST_LEVELS_COMPARED ? column->level_count : 0;
+    size_t count = column->level_count <= MOST_LEVELS_COMPARED && !column->fault ? column->level_count : 0;
     for (size_t b = 0; b < count; b++) {
         MS_TRY(ms_fold_text(task, column->levels[b], &scratch, &folded[b]));
         for (size_t a = 0; a < b; a++) {

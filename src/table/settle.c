@@ -3,7 +3,7 @@
 #include "table/cells.h"
 #include "table/draft.h"
 
-enum { SHOWN_CELL_SIZE = 60, COUNTED_NUMBERS = 16 };
+enum { SHOWN_CELL_SIZE = 60, MOST_NUMBERS_AS_LEVELS = 1000 };
 
 typedef struct word_facts {
     ms_readings readings;
@@ -14,8 +14,7 @@ typedef struct word_facts {
 /* What a column's cells are, over the rows that are kept. */
 typedef struct census {
     word_facts *words;
-    size_t plain;
-    size_t numbers, distinct_numbers; /* plain or not; distinct ones are counted up to a point */
+    size_t numbers, distinct_numbers; /* plain or not; distinct ones are counted as far as it matters */
     size_t texts, distinct_texts;
     size_t distinct_quantities;
     size_t percents;
@@ -23,34 +22,37 @@ typedef struct census {
     bool shows_point, shows_comma;
 } census;
 
-static void count_plain(const double *values, size_t row_count, census *found)
+static void count_uses(const double *values, size_t row_count, census *found)
 {
-    double seen[COUNTED_NUMBERS];
     for (size_t i = 0; i < row_count; i++) {
-        if (isnan(values[i])) {
-            size_t word = ms_draft_word(values[i]);
-            if (word != SIZE_MAX)
-                found->words[word].uses++;
-            continue;
+        if (!isnan(values[i])) {
+            found->numbers++;
+            found->has_fractions = found->has_fractions || values[i] != trunc(values[i]);
+        } else if (ms_draft_word(values[i]) != SIZE_MAX) {
+            found->words[ms_draft_word(values[i])].uses++;
         }
-        found->plain++;
-        found->has_fractions = found->has_fractions || values[i] != trunc(values[i]);
-        size_t place = 0;
-        if (found->distinct_numbers == MS_COUNT_OF(seen))
-            continue;
-        while (place < found->distinct_numbers && seen[place] != values[i])
-            place++;
-        if (place == found->distinct_numbers)
-            seen[found->distinct_numbers++] = values[i];
     }
-    found->numbers = found->plain;
+}
+
+static ms_status count_distinct_plain(ms_task *task, const double *values, size_t row_count,
+                                      census *found)
+{
+    MS_SCRATCH(scratch);
+    ms_words seen = {0};
+    size_t enough = found->numbers < found->texts ? SIZE_MAX : MOST_NUMBERS_AS_LEVELS + 1;
+    for (size_t i = 0, place; i < row_count && seen.count < enough; i++)
+        if (!isnan(values[i]))
+            MS_TRY(ms_words_add(task, &scratch, &seen, (const char *)&values[i], sizeof *values, 0,
+                                &place));
+    found->distinct_numbers += seen.count;
+    return MODSEL_OK;
 }
 
 static ms_status take_census(ms_drafts *drafts, const ms_draft *draft, size_t row_count,
                              census *found)
 {
     MS_ALLOC(drafts->records->task, &drafts->arena, found->words, draft->words.count);
-    count_plain(draft->values, row_count, found);
+    count_uses(draft->values, row_count, found);
     for (size_t w = 0; w < draft->words.count; w++) {
         word_facts *word = &found->words[w];
         ms_cell cell = {draft->words.items[w].text, draft->words.items[w].length};
@@ -70,7 +72,7 @@ static ms_status take_census(ms_drafts *drafts, const ms_draft *draft, size_t ro
         found->shows_point = found->shows_point || ms_readings_mark(word->readings) == '.';
         found->shows_comma = found->shows_comma || ms_readings_mark(word->readings) == ',';
     }
-    return MODSEL_OK;
+    return count_distinct_plain(drafts->records->task, draft->values, row_count, found);
 }
 
 /* Levels repeat, or are names. Measurements that are spoilt by "<0.5" or "12 kg" do neither. */
@@ -82,15 +84,16 @@ static bool is_factor(const census *found)
     return measured < 4 || 2 * measured <= found->numbers + found->texts;
 }
 
-static ms_status make_factor(ms_drafts *drafts, ms_draft *draft, double *values, ms_table *table,
+static ms_status make_factor(ms_drafts *drafts, ms_draft *draft, ms_table *table,
                              ms_column *column)
 {
     ms_task *task = drafts->records->task;
+    double *values = draft->values;
     for (size_t i = 0; i < table->row_count; i++) {
-        size_t word = ms_draft_word(draft->values[i]);
-        if (!isnan(draft->values[i])) {
+        size_t word = ms_draft_word(values[i]);
+        if (!isnan(values[i])) {
             char digits[MS_NUMBER_SIZE];
-            size_t length = ms_number_format(draft->values[i], digits);
+            size_t length = ms_number_format(values[i], digits);
             MS_TRY(ms_words_add(task, &drafts->arena, &draft->words, digits, length, 0, &word));
         }
         values[i] = word == SIZE_MAX ? NAN : (double)word;
@@ -129,17 +132,6 @@ static const char *read_word(const census *found, const word_facts *word, ms_cel
            "every label with a letter)";
 }
 
-static ms_status keep_as_factor(ms_drafts *drafts, ms_draft *draft, ms_table *table,
-                                ms_column *column)
-{
-    ms_task *task = drafts->records->task;
-    double *codes;
-    ms_column *factor = ms_arena_copy(&table->arena, column, 1, sizeof *factor);
-    MS_NEED(task, column->as_factor = factor);
-    MS_ALLOC(task, &table->arena, codes, table->row_count);
-    return make_factor(drafts, draft, codes, table, factor);
-}
-
 static ms_status make_numbers(ms_drafts *drafts, ms_draft *draft, const census *found, char mark,
                               ms_table *table, ms_column *column)
 {
@@ -159,9 +151,11 @@ static ms_status make_numbers(ms_drafts *drafts, ms_draft *draft, const census *
             first_cause = cause;
         }
     }
-    if (first_cause && found->distinct_numbers < COUNTED_NUMBERS)
-        MS_TRY(keep_as_factor(drafts, draft, table, column));
-    for (size_t i = 0; i < table->row_count; i++)
+    /* Where every cell is a number, the doubt is over which, and levels would hide it. */
+    column->as_factor = found->texts > 0 && found->distinct_numbers <= MOST_NUMBERS_AS_LEVELS;
+    if (column->as_factor)
+        MS_TRY(make_factor(drafts, draft, table, column));
+    for (size_t i = 0; i < table->row_count && !column->as_factor; i++)
         if (ms_draft_word(draft->values[i]) != SIZE_MAX)
             draft->values[i] = values[ms_draft_word(draft->values[i])];
     if (!first_cause) {
@@ -192,7 +186,7 @@ static ms_status refuse_merged_integers(ms_drafts *drafts, const ms_draft *draft
     ms_task *task = drafts->records->task;
     MS_SCRATCH(scratch);
     ms_words seen = {0};
-    for (size_t w = 0; w < draft->words.count && !column->fault; w++) {
+    for (size_t w = 0; !column->fault && w < draft->words.count; w++) {
         const ms_word *word = &draft->words.items[w];
         double value = found->words[w].readings.point;
         if (!found->words[w].uses ||
@@ -277,7 +271,7 @@ ms_status ms_drafts_finish(ms_drafts *drafts, ms_table *table)
             continue;
         char mark = mark_of(drafts, draft, &found[j], shows_point, shows_comma);
         if (is_factor(&found[j])) {
-            MS_TRY(make_factor(drafts, draft, draft->values, table, &table->columns[j]));
+            MS_TRY(make_factor(drafts, draft, table, &table->columns[j]));
             continue;
         }
         MS_TRY(make_numbers(drafts, draft, &found[j], mark, table, &table->columns[j]));

@@ -16,9 +16,9 @@ typedef struct ms_column {
     /* Why no model may use this column, naming file, line and cell: it is numbers but for a few
      * cells, say. NULL for a sound column. */
     const char *fault;
-    /* A column that was read with such a fault, taken as a factor instead; else NULL. It is for
-     * new rows of what is known to be a factor. Even in a view it has the whole file's rows. */
-    const struct ms_column *as_factor;
+    /* The fault does not bar factor(x): the column has few distinct cells, and those are its
+     * levels. */
+    bool as_factor;
     bool labels_rows; /* R's row names, or a column with no name: never offered to a model */
 } ms_column;
 
@@ -66,6 +66,12 @@ ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, cons
  * `bottom` lacks, or has as another type, gets a `fault`. */
 ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bottom,
                          ms_arena *arena, ms_table *view);
+
+/* New rows of the factor `known` may have been read as numbers, if few of them have a level such as
+ * "low". This gives them `known`'s spelling, so that 7 is its level "007". Any other column is
+ * returned as it is. */
+ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count, ms_arena *arena,
+                            ms_column *column);
 
 /* The number by which messages name a row: its place among the rows of the user's table, from 1. */
 static inline size_t ms_table_row_number(const ms_table *table, size_t row)

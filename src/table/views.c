@@ -1,4 +1,5 @@
 /* Tables made of other tables' rows. */
+#include "base/number.h"
 #include "table/table.h"
 #include "table/words.h"
 
@@ -101,41 +102,98 @@ static bool all_missing(const double *values, size_t count)
     return true;
 }
 
+/* Files the levels that are numbers by value. A word's `line` is the level, or SIZE_MAX for two. */
+static ms_status index_by_value(ms_task *task, const ms_column *factor, ms_arena *arena,
+                                ms_words *values)
+{
+    for (size_t level = 0, place; level < factor->level_count; level++) {
+        double value;
+        if (!ms_number_parse(factor->levels[level], &value))
+            continue;
+        MS_TRY(ms_words_add(task, arena, values, (const char *)&value, sizeof value, level, &place));
+        if (values->items[place].line != level)
+            values->items[place].line = SIZE_MAX;
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count, ms_arena *arena,
+                            ms_column *column)
+{
+    MS_SCRATCH(scratch);
+    ms_words by_value = {0}, words = {0};
+    if (!known->levels || (column->fault ? !column->as_factor : column->levels != NULL))
+        return MODSEL_OK;
+    column->fault = NULL;
+    column->as_factor = false;
+    MS_TRY(index_by_value(task, known, &scratch, &by_value));
+    if (by_value.count == 0)
+        return MODSEL_OK;
+    double *codes;
+    MS_ALLOC(task, arena, codes, count);
+    for (size_t i = 0; i < count; i++) {
+        double value = codes[i] = column->values[i];
+        if (isnan(value))
+            continue;
+        char digits[MS_NUMBER_SIZE];
+        ms_number_format(value, digits);
+        const char *text = column->levels ? column->levels[(size_t)value] : digits;
+        size_t place = ms_number_parse(text, &value)
+                           ? ms_words_find(&by_value, (const char *)&value, sizeof value)
+                           : SIZE_MAX;
+        if (place != SIZE_MAX && by_value.items[place].line == SIZE_MAX) {
+            MS_NEED(task, column->fault = ms_arena_printf(
+                              arena, "column '%s': %s could be either of two levels that differ only in spelling; "
+                              "start every label with a letter", column->name, text));
+            return MODSEL_OK;
+        }
+        text = place == SIZE_MAX ? text : known->levels[by_value.items[place].line];
+        MS_TRY(ms_words_add(task, &scratch, &words, text, strlen(text), 0, &place));
+        codes[i] = (double)place;
+    }
+    return ms_words_to_factor(task, &words, count, codes, arena, column);
+}
+
 /* Gives `column` the rows of its namesake in `bottom`, or a fault and missing values. */
 static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *bottom,
                               ms_arena *arena, ms_column *column)
 {
     const char *source = bottom->source ? bottom->source : "the test table";
     size_t place = ms_table_find(bottom, column->name);
-    const ms_column *lower = place == MS_NO_COLUMN ? NULL : &bottom->columns[place];
-    if (lower && lower->as_factor && column->levels)
-        lower = lower->as_factor;
+    ms_column lower = {0};
+    if (place != MS_NO_COLUMN && bottom->columns[place].values) {
+        lower = bottom->columns[place];
+        MS_TRY(ms_column_respell(task, column, bottom->row_count, arena, &lower));
+    }
     const char *fault = NULL;
-    if (!lower || !lower->values)
+    if (!lower.values)
         MS_NEED(task,
                 fault = ms_arena_printf(arena, "%s has no column '%s'", source, column->name));
-    else if (lower->fault)
-        fault = lower->fault;
-    else if (!lower->levels != !column->levels && !all_missing(lower->values, bottom->row_count))
+    else if (lower.fault)
+        fault = lower.fault;
+    else if (!lower.levels != !column->levels && !all_missing(lower.values, bottom->row_count))
         MS_NEED(task, fault = ms_arena_printf(
                           arena, "column '%s' holds %s in %s, but %s in the training rows",
-                          column->name, lower->levels ? "text" : "numbers", source,
-                          lower->levels ? "numbers" : "text"));
+                          column->name, lower.levels ? "text" : "numbers", source,
+                          lower.levels ? "numbers" : "text"));
 
     double *values;
     MS_ALLOC(task, arena, values, top_count + bottom->row_count);
     memcpy(values, column->values, top_count * sizeof *values);
     for (size_t i = 0; i < bottom->row_count; i++)
-        values[top_count + i] = fault ? NAN : lower->values[i];
+        values[top_count + i] = fault ? NAN : lower.values[i];
     column->values = values;
-    column->fault = column->fault ? column->fault : fault;
+    if (fault && (!column->fault || column->as_factor)) {
+        column->fault = fault;
+        column->as_factor = false;
+    }
     if (fault || !column->levels)
         return MODSEL_OK;
 
     MS_SCRATCH(scratch);
     ms_words words = {0};
     MS_TRY(renumber(task, &scratch, &words, column, top_count, values));
-    MS_TRY(renumber(task, &scratch, &words, lower, bottom->row_count, values + top_count));
+    MS_TRY(renumber(task, &scratch, &words, &lower, bottom->row_count, values + top_count));
     return ms_words_to_factor(task, &words, top_count + bottom->row_count, values, arena, column);
 }
 

@@ -330,6 +330,47 @@ static void text_files_lose_their_mark_and_must_be_utf8(void **state)
     unlink(file.path);
 }
 
+static void read_text(harness *h, const char *content, ms_table *table)
+{
+    sample_file file = write_file(content, strlen(content));
+    assert_ok(h, ms_table_read(&h->task, file.path, table));
+    unlink(file.path);
+}
+
+static void new_rows_that_read_as_numbers_find_their_levels(void **state)
+{
+    static const char *const CASES[][2] = {
+        {"g\n007\n4\n", "007 4 "}, {"g\n007\n4\nrotary\n", "007 4 rotary "}, {"g\n1\n", NULL}};
+    harness *h = *state;
+    ms_table top = {.row_count = 4}, bottom, view;
+    assert_ok(h, ms_table_add_text(&h->task, &top, "g", (const char *[]){"007", "rotary", "1", "1.0"}));
+    for (size_t c = 0; c < MS_COUNT_OF(CASES); c++) {
+        MS_TEXT(levels);
+        read_text(h, CASES[c][0], &bottom);
+        assert_ok(h, ms_table_stack(&h->task, &top, &bottom, &h->arena, &view));
+        const ms_column *column = view.columns;
+        for (size_t i = top.row_count; i < view.row_count && !column->fault; i++)
+            ms_text_printf(&levels, "%s ", column->levels[(size_t)column->values[i]]);
+        if (CASES[c][1])
+            assert_string_equal(ms_text_string(&levels), CASES[c][1]);
+        else
+            assert_contains(column->fault, "either of two levels");
+        ms_table_free(&bottom);
+    }
+    ms_table_free(&top);
+}
+
+static void many_measurements_among_remarks_are_no_factor(void **state)
+{
+    MS_TEXT(content);
+    ms_text_add(&content, "x,y\n");
+    for (int i = 0; i < 300; i++)
+        ms_text_printf(&content, "%d.5,1\n", i);
+    for (int i = 0; i < 400; i++)
+        ms_text_printf(&content, "lost%d,1\n", i % 20);
+    assert_contains(describe(*state, content.bytes), "'lost0' (the first of 400) is not a number");
+}
+
 static void views_keep_levels_and_row_numbers_straight(void **state)
 {
     harness *h = *state;
@@ -370,6 +411,8 @@ int main(void)
         harness_test(the_short_way_splits_as_libcsv_does),
         harness_test(batches_give_what_libcsv_and_fast_float_do),
         harness_test(text_files_lose_their_mark_and_must_be_utf8),
+        harness_test(new_rows_that_read_as_numbers_find_their_levels),
+        harness_test(many_measurements_among_remarks_are_no_factor),
         harness_test(views_keep_levels_and_row_numbers_straight),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
