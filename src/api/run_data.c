@@ -102,7 +102,7 @@ static ms_status screen_column(ms_task *task, const ms_run *run, size_t column, 
                                size_t *count)
 {
     const ms_column *screened = &run->table->columns[column];
-    if (screened->fault)
+    if (screened->fault && !screened->as_factor)
         return ms_fail(task, MODSEL_ERROR_DATA, "%s", screened->fault);
     bool is_weight = column == run->roles.weights;
     for (size_t row = 0; row < run->table->row_count; row++) {
