@@ -1,6 +1,8 @@
 #include "expr/evaluate.h"
 #include "expr/kernels/kernels.h"
 
+#include <string.h>
+
 const ms_kernels *ms_kernels_at(size_t index)
 {
     const ms_kernels *sets[3];
@@ -13,6 +15,21 @@ const ms_kernels *ms_kernels_at(size_t index)
 #endif
     sets[count++] = &ms_kernels_portable;
     return index < count ? sets[index] : NULL;
+}
+
+void ms_kernels_map(ms_op op, size_t count, const double *x, double *out)
+{
+    const ms_kernel kernel = ms_kernels_at(0)->ops[op].value;
+    const ms_instruction step = {.a = {1, -1}};
+    size_t whole = count / MS_LANES * MS_LANES;
+    double rest[MS_LANES] = {0};
+    if (whole > 0)
+        kernel(&step, (double *const[]){out, (double *)x}, whole);
+    if (whole == count)
+        return;
+    memcpy(rest, x + whole, (count - whole) * sizeof *x);
+    kernel(&step, (double *const[]){rest, rest}, count - whole);
+    memcpy(out + whole, rest, (count - whole) * sizeof *x);
 }
 
 const char *ms_kernels_name(void)

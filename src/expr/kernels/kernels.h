@@ -59,6 +59,10 @@ extern const ms_kernels ms_kernels_portable, ms_kernels_avx2, ms_kernels_avx512;
 /* The sets that this processor runs, the fastest first; NULL past the last. */
 const ms_kernels *ms_kernels_at(size_t index);
 
+/* out = op(x) for a function of one operand, by the fastest kernels, on any count of values. `out`
+ * may be `x`. */
+void ms_kernels_map(ms_op op, size_t count, const double *x, double *out);
+
 static inline size_t ms_round_up(size_t count, size_t multiple)
 {
     return (count + multiple - 1) / multiple * multiple;
