@@ -1,6 +1,7 @@
 #include "fit/formula_learner.h"
 
 #include "fit/nonlinear/remarks.h"
+#include "fit/nonlinear/shortest.h"
 
 #include <math.h>
 
@@ -19,7 +20,8 @@ static ms_status make_solver(const ms_learner *learner, ms_task *task, const ms_
 }
 
 static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_request *request,
-                             ms_solver *solver, double *values, ms_solution *solution)
+                             const ms_target *target, ms_solver *solver, double *values,
+                             ms_solution *solution)
 {
     MS_SCRATCH(scratch);
     double *start;
@@ -52,7 +54,10 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
     plan.warm = false;
     plan.starts = task->options->starts > 0 ? (size_t)task->options->starts
                                             : (size_t)(formula->imported && whole);
-    return ms_solve(solver, &plan, values, solution);
+    MS_TRY(ms_solve(solver, &plan, values, solution));
+    if (whole || !request->detail)
+        return MODSEL_OK;
+    return ms_shorten_optimum(task, formula, target, solver, values, solution);
 }
 
 /* The length of a row of the root, which may be too small or large to square. */
@@ -104,7 +109,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (target.fault)
         return ms_fit_fail(task, arena, fit, "%s", target.fault);
     MS_ALLOC(task, arena, values, count);
-    MS_TRY(find_values(task, formula, request, solver, values, &solution));
+    MS_TRY(find_values(task, formula, request, &target, solver, values, &solution));
     ms_fitted_formula fitted = {formula, &target, values};
     if (solution.deviance == INFINITY)
         return ms_explain_failure(task, &fitted, arena, fit);

@@ -84,6 +84,27 @@ def test_a_parameter_below_its_precision_is_dropped(modsel):
     assert parts["parameters"] == approx(math.log(110) / 2 + math.log(3) / 2)
 
 
+@pytest.mark.parametrize(
+    ("redundant", "plain", "kept"),
+    [
+        ("a*exp(x + b)", "a*exp(x)", 0),
+        ("(a + b)*x + c + d", "a*x + c", 0),
+        ("a*(x + b) + c", "a*x + c", 0),
+        ("a*exp(-c*(x - m))", "a*exp(-c*x)", 0),
+        # No parameter can be 0, but `a` can be made too large to have a precision.
+        ("abs(a)^(b*x)", "exp(b*x)", 1),
+    ],
+)
+def test_redundant_parameters_get_their_shortest_length(modsel, redundant, plain, kept):
+    x = np.linspace(0.1, 2, 12)
+    data = modsel.table(x=x, y=1 + 0.7 * x + np.random.default_rng(1).normal(0, 0.1, 12))
+    for seed in [1, 2, 3]:
+        rows = modsel.models("rank", data, f"r: y = {redundant}", f"p: y = {plain}", "--seed", seed)
+        found, wanted = rows["r"]["mdl_parts"], rows["p"]["mdl_parts"]
+        assert found["residual"] == approx(wanted["residual"], abs=1e-6)
+        assert found["parameters"] == approx(wanted["parameters"] + kept * math.log(2), abs=1e-5)
+
+
 def test_the_classification_bound(modsel):
     """Hastie, Tibshirani & Friedman, equation 7.46, for a training error of a fifth."""
     data = modsel.table(x=[0] * 500 + [1] * 500, y=[0] * 400 + [1] * 100 + [0] * 100 + [1] * 400)

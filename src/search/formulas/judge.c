@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "expr/evaluate.h"
-#include "fit/nonlinear/solver.h"
+#include "fit/nonlinear/shortest.h"
 #include "score/criteria.h"
 
 #include <math.h>
@@ -119,6 +119,16 @@ ms_status ms_judge_score(const ms_judge *judge, ms_task *task, ms_leader *leader
     return score(&t, task, leader);
 }
 
+static ms_status shorten(const trial *t, ms_task *task, double *values, ms_solution *solution)
+{
+    ms_declaration unbounded[MS_TREE_MAX_PARAMETERS];
+    for (size_t j = 0; j < t->count; j++)
+        unbounded[j] = (ms_declaration){.lower = -INFINITY, .upper = INFINITY};
+    const ms_formula formula = {
+        .right = t->expr, .parameter_count = t->count, .parameters = unbounded};
+    return ms_shorten_optimum(task, &formula, &t->judge->target, t->solver, values, solution);
+}
+
 /* The starts depend on the tree, not on its place in the order of the search. */
 static ms_status fit(trial *t, ms_task *task, ms_leader *leader)
 {
@@ -129,6 +139,8 @@ static ms_status fit(trial *t, ms_task *task, ms_leader *leader)
                                 .stream = ms_hash(0, &leader->tree, sizeof leader->tree)};
     ms_solution solution;
     MS_TRY(ms_solve(t->solver, &plan, leader->values, &solution));
+    if (t->judge->plan->criterion == &ms_criterion_mdl)
+        MS_TRY(shorten(t, task, leader->values, &solution));
     leader->score = INFINITY;
     return isfinite(solution.deviance) ? score(t, task, leader) : MODSEL_OK;
 }
