@@ -1,13 +1,11 @@
+/* From predictions to the summed losses of each fold and each unit. */
 #include "resample/assess.h"
 
+#include "numeric/summary.h"
+#include "resample/fold_scores.h"
 #include "resample/labels.h"
 
 #include <math.h>
-
-typedef struct sum {
-    double loss;
-    double weight;
-} sum;
 
 /* One assessment under way. A single set of held-out rows is a split with one fold. */
 typedef struct assessor {
@@ -20,11 +18,8 @@ typedef struct assessor {
     ms_labels labels; /* of the rows that make one unit, before any merging */
     size_t unit_count;
     double units_per_label;
-    sum *units;
-    size_t fold_count; /* over all repeats */
-    sum *folds;
-    double *fold_values;
-    sum total;
+    ms_loss_sum *units;
+    ms_fold_scores folds;
     /* Where set, each fold's rows count by this in the units, so that the folds count equally. */
     const double *fold_factors;
     size_t bad_place; /* of the first prediction with no finite loss; else SIZE_MAX */
@@ -90,10 +85,10 @@ static void add_losses(assessor *work, size_t repeat, size_t first, size_t count
         double weight = ms_data_weight(work->data, ms_rows_at(split->rows, i));
         if (!isfinite(loss) && work->bad_place == SIZE_MAX)
             work->bad_place = start + i;
-        work->folds[fold].loss += loss;
-        work->folds[fold].weight += weight;
+        work->folds.sums[fold].loss += loss;
+        work->folds.sums[fold].weight += weight;
         double factor = work->fold_factors ? work->fold_factors[fold] : 1;
-        sum *unit = &work->units[unit_of_label(work, ms_labels_at(&work->labels, i))];
+        ms_loss_sum *unit = &work->units[unit_of_label(work, ms_labels_at(&work->labels, i))];
         unit->loss += factor * loss;
         unit->weight += factor * weight;
     }
@@ -119,13 +114,13 @@ static ms_status equalise_folds(ms_task *task, assessor *work, ms_arena *scratch
 {
     const ms_split *split = work->split;
     double *factors;
-    MS_ALLOC(task, scratch, factors, work->fold_count);
+    MS_ALLOC(task, scratch, factors, work->folds.count);
     for (size_t repeat = 0, place = 0; repeat < split->repeat_count; repeat++)
         for (size_t i = 0; i < split->rows.count; i++, place++)
             if (split->fold_of[place] >= 0)
                 factors[repeat * split->fold_count + (size_t)split->fold_of[place]] +=
                     ms_data_weight(work->data, ms_rows_at(split->rows, i));
-    for (size_t fold = 0; fold < work->fold_count; fold++)
+    for (size_t fold = 0; fold < work->folds.count; fold++)
         factors[fold] = 1 / factors[fold];
     work->fold_factors = factors;
     return MODSEL_OK;
@@ -148,21 +143,22 @@ static ms_status add_up(ms_task *task, assessor *work, ms_arena *scratch)
         double area;
         MS_TRY(ms_metric_area(task, work->data, split->rows, work->predictions + repeat * rows,
                               split->fold_of + repeat * rows, split->fold_count, &area,
-                              work->fold_values + repeat * split->fold_count, shares));
+                              work->folds.values + repeat * split->fold_count, shares));
         add_losses(work, repeat, 0, rows, shares);
     }
     return MODSEL_OK;
 }
 
-/* The weighted variance of the held-out responses: of each fold, or with `pooled` of all, by
+/* The weighted variance of the held-out responses: of each fold, or where pooled of all, by
  * West's (1979) update, which gives exactly 0 for a constant. */
-static ms_status response_variances(ms_task *task, const assessor *work, bool pooled,
-                                    ms_arena *scratch, double **variances)
+static ms_status find_response_variances(ms_task *task, assessor *work, ms_arena *scratch)
 {
     const ms_split *split = work->split;
-    size_t count = pooled ? 1 : work->fold_count;
-    double *means, *weights;
-    MS_ALLOC(task, scratch, *variances, count);
+    bool pooled = work->aggregate == MS_AGGREGATE_POOLED;
+    size_t count = pooled ? 1 : work->folds.count;
+    double *variances, *means, *weights;
+    MS_ALLOC(task, scratch, variances, count);
+    work->folds.variances = variances;
     MS_ALLOC(task, scratch, means, count);
     MS_ALLOC(task, scratch, weights, count);
     for (size_t repeat = 0, place = 0; repeat < split->repeat_count; repeat++) {
@@ -174,91 +170,12 @@ static ms_status response_variances(ms_task *task, const assessor *work, bool po
             double weight = ms_data_weight(work->data, row), step = work->data->y[row] - means[at];
             weights[at] += weight;
             means[at] += step * (weight / weights[at]);
-            (*variances)[at] += weight * step * (work->data->y[row] - means[at]);
+            variances[at] += weight * step * (work->data->y[row] - means[at]);
         }
     }
     for (size_t at = 0; at < count; at++)
-        (*variances)[at] /= weights[at];
+        variances[at] /= weights[at];
     return MODSEL_OK;
-}
-
-/* The metric that goes with a mean loss, and its derivative. */
-static double value_of(const ms_metric *metric, double mean_loss, double variance, double *slope)
-{
-    if (metric->kind == MS_METRIC_RMSE) {
-        *slope = mean_loss > 0 ? 0.5 / sqrt(mean_loss) : 0;
-        return sqrt(mean_loss);
-    }
-    if (metric->kind == MS_METRIC_R2) {
-        *slope = -1 / variance;
-        return variance > 0 ? 1 - mean_loss / variance : NAN;
-    }
-    *slope = 1;
-    return mean_loss;
-}
-
-/* Sets each fold's value, and gives the pooled one. */
-static ms_status value_folds(ms_task *task, assessor *work, ms_arena *scratch, double *value,
-                             double *slope)
-{
-    for (size_t fold = 0; fold < work->fold_count; fold++) {
-        work->total.loss += work->folds[fold].loss;
-        work->total.weight += work->folds[fold].weight;
-    }
-    bool pooled = work->aggregate == MS_AGGREGATE_POOLED;
-    double unused = 1, *variances = &unused;
-    bool own_variances = work->metric->kind == MS_METRIC_R2 && !pooled;
-    if (work->metric->kind == MS_METRIC_R2)
-        MS_TRY(response_variances(task, work, pooled, scratch, &variances));
-    bool keeps_areas = work->metric->kind == MS_METRIC_AUC;
-    /* Where some fold lacks a class, the error of the pooled area comes from pseudo-values. */
-    for (size_t fold = 0; fold < work->fold_count && pooled; fold++)
-        keeps_areas = keeps_areas && !isnan(work->fold_values[fold]);
-    for (size_t fold = 0; fold < work->fold_count && !keeps_areas; fold++)
-        work->fold_values[fold] =
-            value_of(work->metric, work->folds[fold].loss / work->folds[fold].weight,
-                     variances[own_variances ? fold : 0], slope);
-    *value = value_of(work->metric, work->total.loss / work->total.weight, variances[0], slope);
-    return MODSEL_OK;
-}
-
-static ms_status aggregate_folds(ms_task *task, const assessor *work, ms_arena *scratch,
-                                 double *value)
-{
-    size_t count = work->fold_count;
-    const double *values = work->fold_values;
-    uint32_t *order;
-    MS_ALLOC(task, scratch, order, count);
-    double total = 0;
-    for (size_t fold = 0; fold < count; fold++) {
-        order[fold] = (uint32_t)fold;
-        total += values[fold];
-    }
-    *value = total / (double)count;
-    if (work->aggregate == MS_AGGREGATE_MEAN || isnan(total))
-        return MODSEL_OK;
-    MS_TRY(ms_sort_by_key(task, values, order, count));
-    if (work->aggregate == MS_AGGREGATE_MEDIAN)
-        *value = (values[order[(count - 1) / 2]] + values[order[count / 2]]) / 2;
-    else
-        *value = values[order[work->metric->higher_is_better ? 0 : count - 1]];
-    return MODSEL_OK;
-}
-
-/* glmnet's formula. Repeats reuse the same rows, so they do not shrink it. */
-static double error_over_folds(const assessor *work, double value)
-{
-    double centre = value, squares = 0;
-    if (work->aggregate == MS_AGGREGATE_MEDIAN || work->aggregate == MS_AGGREGATE_WORST) {
-        centre = 0;
-        for (size_t fold = 0; fold < work->fold_count; fold++)
-            centre += work->folds[fold].weight / work->total.weight * work->fold_values[fold];
-    }
-    for (size_t fold = 0; fold < work->fold_count; fold++) {
-        double distance = work->fold_values[fold] - centre;
-        squares += work->folds[fold].weight * distance * distance;
-    }
-    return sqrt(squares / work->total.weight / (double)(work->split->fold_count - 1));
 }
 
 /* Each unit's effect on the value, to first order, scaled so that the plain error of their mean is
@@ -268,14 +185,14 @@ static void spread_over_units(assessor *work, double value, double slope, double
 {
     if (!is_pointwise(work)) {
         for (size_t unit = 0; unit < work->unit_count; unit++)
-            work->units[unit] = (sum){0, 0};
+            work->units[unit] = (ms_loss_sum){0, 0};
         for (size_t fold = 0; fold < work->split->fold_count; fold++) {
-            work->units[unit_of_label(work, fold)].loss += work->fold_values[fold];
+            work->units[unit_of_label(work, fold)].loss += work->folds.values[fold];
             work->units[unit_of_label(work, fold)].weight++;
         }
         slope = 1;
     }
-    sum all = {0, 0};
+    ms_loss_sum all = {0, 0};
     for (size_t unit = 0; unit < work->unit_count; unit++) {
         all.loss += work->units[unit].loss;
         all.weight += work->units[unit].weight;
@@ -285,14 +202,6 @@ static void spread_over_units(assessor *work, double value, double slope, double
         double excess = work->units[unit].loss - all.loss / all.weight * work->units[unit].weight;
         losses[unit] = sign * (value + slope * excess * (double)work->unit_count / all.weight);
     }
-}
-
-static double error_over_units(const ms_assessment *assessment, double mean)
-{
-    double count = (double)assessment->unit_count, squares = 0;
-    for (size_t unit = 0; unit < assessment->unit_count; unit++)
-        squares += (assessment->unit_losses[unit] - mean) * (assessment->unit_losses[unit] - mean);
-    return count > 1 ? sqrt(squares / (count * (count - 1))) : NAN;
 }
 
 static size_t first_not_finite(const ms_split *split, const double *predictions)
@@ -321,52 +230,33 @@ static ms_status refuse_prediction(ms_task *task, const assessor *work, ms_arena
                                 prediction, row, work->metric->name);
 }
 
-static ms_status refuse_value(ms_task *task, const assessor *work, ms_arena *arena,
-                              ms_assessment *assessment)
-{
-    const char *name = work->metric->name;
-    if (work->metric->kind != MS_METRIC_R2 && work->metric->kind != MS_METRIC_AUC)
-        return ms_assessment_refuse(task, arena, assessment,
-                                    "the %s overflows; rescale the response", name);
-    if (work->aggregate == MS_AGGREGATE_POOLED)
-        return ms_assessment_refuse(
-            task, arena, assessment,
-            "the held-out responses are all equal, so they have no %s; use another --metric", name);
-    return ms_assessment_refuse(task, arena, assessment,
-                                "the responses of some fold are all equal, so it has no %s of its "
-                                "own; use --aggregate pooled, or fewer folds",
-                                name);
-}
-
 static ms_status assess(ms_task *task, assessor *work, ms_arena *arena, ms_assessment *assessment)
 {
     MS_SCRATCH(scratch);
     work->bad_place = first_not_finite(work->split, work->predictions);
     if (work->bad_place != SIZE_MAX)
         return refuse_prediction(task, work, arena, assessment);
-    work->fold_count = work->split->fold_count * work->split->repeat_count;
-    MS_ALLOC(task, &scratch, work->folds, work->fold_count);
-    MS_ALLOC(task, &scratch, work->fold_values, work->fold_count);
+    MS_TRY(ms_fold_scores_new(task, work->metric, work->aggregate, work->split->repeat_count,
+                              work->split->fold_count, &scratch, &work->folds));
     MS_TRY(choose_units(task, work, &scratch));
     MS_TRY(add_up(task, work, &scratch));
     if (work->bad_place != SIZE_MAX && work->metric->kind != MS_METRIC_AUC)
         return refuse_prediction(task, work, arena, assessment);
 
-    double value, slope, *losses;
-    MS_TRY(value_folds(task, work, &scratch, &value, &slope));
-    if (work->aggregate != MS_AGGREGATE_POOLED)
-        MS_TRY(aggregate_folds(task, work, &scratch, &value));
-    if (!isfinite(value))
-        return refuse_value(task, work, arena, assessment);
+    if (work->metric->kind == MS_METRIC_R2)
+        MS_TRY(find_response_variances(task, work, &scratch));
+    double slope, *losses;
+    MS_TRY(ms_fold_scores_assess(task, &work->folds, arena, assessment, &slope));
+    if (assessment->unavailable)
+        return MODSEL_OK;
     MS_ALLOC(task, arena, losses, work->unit_count);
-    spread_over_units(work, value, slope, losses);
-    *assessment =
-        (ms_assessment){.value = value, .unit_count = work->unit_count, .unit_losses = losses};
-    double error =
-        work->split->fold_count > 1
-            ? error_over_folds(work, value)
-            : error_over_units(assessment, work->metric->higher_is_better ? -value : value);
-    assessment->se = isfinite(error) ? error : NAN;
+    spread_over_units(work, assessment->value, slope, losses);
+    assessment->unit_count = work->unit_count;
+    assessment->unit_losses = losses;
+    if (work->split->fold_count == 1) {
+        double error = ms_mean_of(work->unit_count, losses).se;
+        assessment->se = isfinite(error) ? error : NAN;
+    }
     return MODSEL_OK;
 }
 
@@ -379,33 +269,6 @@ ms_status ms_assess_split(ms_task *task, const ms_data *data, const ms_split *sp
                      .predictions = predictions};
     MS_TRY(ms_metric_choose(task, data, &work.metric));
     return assess(task, &work, arena, assessment);
-}
-
-ms_status ms_assess_fold_errors(ms_task *task, const ms_data *data, size_t repeat_count,
-                                size_t fold_count, const ms_fold_errors *folds, ms_arena *arena,
-                                ms_assessment *assessment)
-{
-    MS_SCRATCH(scratch);
-    const ms_split shape = {.fold_count = fold_count, .repeat_count = repeat_count};
-    assessor work = {.data = data,
-                     .split = &shape,
-                     .aggregate = task->options->aggregate,
-                     .fold_count = fold_count * repeat_count};
-    MS_TRY(ms_metric_choose(task, data, &work.metric));
-    MS_ALLOC(task, &scratch, work.folds, work.fold_count);
-    MS_ALLOC(task, &scratch, work.fold_values, work.fold_count);
-    /* A sum that comes from Gram matrices can round to just below 0. */
-    for (size_t fold = 0; fold < work.fold_count; fold++)
-        work.folds[fold] = (sum){folds[fold].squared_error < 0 ? 0 : folds[fold].squared_error,
-                                 folds[fold].weight};
-    double value, slope;
-    MS_TRY(value_folds(task, &work, &scratch, &value, &slope));
-    if (work.aggregate != MS_AGGREGATE_POOLED)
-        MS_TRY(aggregate_folds(task, &work, &scratch, &value));
-    if (!isfinite(value))
-        return refuse_value(task, &work, arena, assessment);
-    *assessment = (ms_assessment){.value = value, .se = error_over_folds(&work, value)};
-    return MODSEL_OK;
 }
 
 ms_status ms_assess_rows_by(ms_task *task, const ms_metric *metric, const ms_data *data,
