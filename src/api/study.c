@@ -29,16 +29,23 @@ static const char *conflict(const ms_options *options, bool has_table)
     return NULL;
 }
 
-static ms_status find_dispersion(ms_task *task, const char *sigma_text, ms_world *world)
+static ms_status find_noise(ms_task *task, const char *sigma_text, const ms_left_side *left,
+                            ms_world *world)
 {
+    const ms_data *data = world->data;
     double sigma = 1;
-    if (!world->data->family->has_dispersion && sigma_text)
+    if (left->kind != MS_LEFT_PLAIN &&
+        (data->family != &ms_gaussian || data->link != &ms_link_identity || data->weights))
+        return ms_fail(
+            task, MODSEL_ERROR_USAGE,
+            "a --truth with a logarithm on its left takes no --family, --link or --weights");
+    if (!data->family->has_dispersion && sigma_text)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--sigma is for the gaussian family");
-    if (world->data->family->has_dispersion &&
+    if (data->family->has_dispersion &&
         !(sigma_text && ms_number_parse(sigma_text, &sigma) && sigma >= 0))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "a gaussian truth needs --sigma VALUE, the standard deviation of its noise");
-    world->dispersion = sigma * sigma;
+    ms_world_set_noise(world, left, sigma);
     return MODSEL_OK;
 }
 
@@ -94,7 +101,7 @@ static ms_status make_world(ms_task *task, const ms_options *given, ms_run_input
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
-    MS_TRY(find_dispersion(task, given->sigma, world));
+    MS_TRY(find_noise(task, given->sigma, &made->truth.formula->left, world));
     return place_truth(task, made, *run, arena, world);
 }
 

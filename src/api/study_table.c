@@ -1,6 +1,7 @@
 #include "api/study_table.h"
 
 #include "base/random.h"
+#include "expr/lexer.h"
 #include "model/language/where.h"
 #include "model/simulate.h"
 
@@ -117,14 +118,26 @@ static ms_status add_draw(ms_task *task, const char *text, const char *response,
     return MODSEL_OK;
 }
 
+/* The name on the truth's left side; without one, -y's, or else "y". */
 static ms_status name_response(ms_task *task, ms_arena *arena, const char **name)
 {
     const char *truth = task->options->truth;
-    size_t length = strcspn(truth, "=(<>!~");
+    ms_lexer at = ms_lexer_start(task, NULL, truth, 0, strlen(truth)), variable = at;
+    bool found = false;
+    while (at.token.kind != MS_TOKEN_END && at.token.kind != MS_TOKEN_UNCLOSED &&
+           at.token.kind != '=' && !ms_lexer_at_word(&at, "where")) {
+        ms_lexer before = at;
+        ms_lexer_next(&at);
+        bool is_name =
+            before.token.kind == MS_TOKEN_NAME || before.token.kind == MS_TOKEN_QUOTED_NAME;
+        if (is_name && !found && at.token.kind != '(' && at.token.kind != ':') {
+            variable = before;
+            found = true;
+        }
+    }
     *name = task->options->response ? task->options->response : "y";
-    if (truth[length] == '=' && truth[length + 1] != '=' && !memchr(truth, ':', length) &&
-        !(strstr(truth, " where ") && strstr(truth, " where ") < truth + length))
-        MS_NEED(task, *name = trimmed(arena, truth, truth + length));
+    if (found && at.token.kind == '=')
+        MS_NEED(task, *name = ms_lexer_string(&variable, arena));
     return MODSEL_OK;
 }
 
@@ -136,10 +149,12 @@ static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *made
     if (status != MODSEL_OK)
         return ms_fail(task, status, "--truth: %s", task->message);
     const ms_formula *formula = made->truth.formula;
-    if (!formula || formula->left.kind != MS_LEFT_PLAIN)
-        return ms_fail(
-            task, MODSEL_ERROR_MODEL,
-            "--truth takes a formula with the plain response on its left, such as 'y = sin(3*x)'");
+    if (!formula)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "--truth takes a formula, such as 'y = sin(3*x)'");
+    if (formula->left.kind != MS_LEFT_PLAIN && formula->left.kind != MS_LEFT_LOG)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "--truth takes the response or its logarithm on the left; under another "
+                       "function, normal noise may give no response, or one with no variance");
     double *parameters;
     MS_ALLOC(task, arena, parameters, formula->parameter_count);
     made->parameters = parameters;

@@ -173,3 +173,27 @@ def test_df_on_a_weighted_fixed_design(modsel):
     terms, formula = modsel.json("study", *run, "y ~ x", "y = a + b*x")["models"]
     assert (terms["study"]["df"], terms["study_se"]["df"]) == (approx(2), 0)
     near(formula, "df", 2)
+
+
+@pytest.mark.parametrize(
+    ("left", "natural", "floor"), [("log(size)", 1, 0), ("log10(size - 2)", math.log(10), 2)]
+)
+def test_a_logarithmic_truth_has_log_normal_noise(modsel, left, natural, floor):
+    """The moments of the log-normal distribution give the risk of the plain mean."""
+    x = np.linspace(0, 1, 20)
+    spread = (0.2 * natural) ** 2
+    above = np.exp(natural * x + spread / 2)
+    noise = np.mean(above**2 * np.expm1(spread))
+    run = ("--data", modsel.table(x=x), "--truth", f"{left} = x", "--sigma", 0.2, "--repeats", 3000)
+    mean, true = modsel.json("study", *run, "size ~ 1", f"{left} ~ x")["models"]
+    assert mean["study"]["noise"] == approx(noise, rel=1e-12)
+    near(mean, "bias2", np.var(above + floor))
+    near(mean, "variance", noise / 20)
+    near(mean, "train_error", np.var(above) + noise * 19 / 20)
+    assert abs(true["study"]["bias2"]) < 0.01 * noise
+    assert true["study"]["picked"]["bic"] == 1
+
+
+def test_a_truth_whose_noise_has_no_variance_is_refused(modsel):
+    run = ("--draw", "x ~ uniform(1, 2)", "--rows", 9, "--sigma", 1, "y ~ x")
+    assert "its logarithm" in modsel.run("study", "--truth", "1/y = x", *run, status=1).stderr

@@ -233,9 +233,10 @@ static ms_status mean_noise(ms_task *task, const ms_world *world, ms_estimate *n
     for (size_t t = 0; t < world->data->count; t++)
         variances[t] = ms_world_variance(world, world->truth[t]);
     *noise = ms_mean_of(world->data->count, variances);
-    if (world->data->family->has_dispersion)
+    bool constant = world->data->family->has_dispersion && world->left.kind == MS_LEFT_PLAIN;
+    if (constant)
         noise->value = world->dispersion;
-    if (world->data->family->has_dispersion || world->design != MS_DESIGN_RANDOM)
+    if (constant || world->design != MS_DESIGN_RANDOM)
         noise->se = 0;
     return MODSEL_OK;
 }

@@ -6,6 +6,18 @@
 #include <math.h>
 #include <string.h>
 
+void ms_world_set_noise(ms_world *world, const ms_left_side *left, double sigma)
+{
+    world->left = *left;
+    if (left->kind == MS_LEFT_LOG) {
+        /* The smearing of one residual is that residual in natural logs. */
+        const double step = 0x1p-30;
+        sigma *= ms_left_side_smearing(left, 1, &step, NULL) / step;
+        ms_left_side_invert(left, -INFINITY, 1, &world->floor);
+    }
+    world->dispersion = sigma * sigma;
+}
+
 ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *data, ms_rows rows,
                          double *means)
 {
@@ -13,20 +25,33 @@ ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *da
     for (size_t i = 0; data->offset && i < rows.count; i++)
         means[i] += data->offset[ms_rows_at(rows, i)];
     data->link->invert(rows.count, means, means, NULL);
-    for (size_t i = 0; i < rows.count; i++)
-        if (!isfinite(means[i]) || ms_world_variance(world, means[i]) < 0)
+    ms_left_side_invert(&world->left, world->dispersion / 2, rows.count, means);
+    for (size_t i = 0; i < rows.count; i++) {
+        double variance = ms_world_variance(world, means[i]);
+        if (!isfinite(means[i]) || !isfinite(variance) || variance < 0)
             return ms_fail(
                 task, MODSEL_ERROR_MODEL,
                 "--truth gives a mean of %g at some rows, which is impossible for the %s family",
                 means[i], data->family->name);
+    }
     return MODSEL_OK;
 }
 
 double ms_world_variance(const ms_world *world, double mean)
 {
+    if (world->left.kind == MS_LEFT_LOG)
+        return (mean - world->floor) * (mean - world->floor) * expm1(world->dispersion);
     double variance;
     world->data->family->variance(1, &mean, &variance);
     return world->dispersion * variance;
+}
+
+static double draw_response(const ms_world *world, ms_random *random, double mean, double weight)
+{
+    if (world->left.kind != MS_LEFT_LOG)
+        return ms_draw_response(world->data->family, random, mean, weight, world->dispersion);
+    double noise = sqrt(world->dispersion) * ms_random_normal(random);
+    return world->floor + (mean - world->floor) * exp(noise - world->dispersion / 2);
 }
 
 /* Gives every column room for `rows` more, after the test points. */
@@ -116,7 +141,7 @@ ms_status ms_sample_draw(ms_sample *sample, ms_task *task, const ms_world *world
     }
     double *y = (double *)data->y + rows.first;
     for (size_t i = 0; i < rows.count; i++)
-        y[i] = ms_draw_response(data->family, &random, sample->means[i],
-                                ms_data_weight(data, rows.first + i), world->dispersion);
+        y[i] =
+            draw_response(world, &random, sample->means[i], ms_data_weight(data, rows.first + i));
     return MODSEL_OK;
 }
