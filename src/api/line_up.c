@@ -5,21 +5,28 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
-/* Exact subsets stay within seconds up to these many columns, even inside folds. */
 enum {
+    /* Exact subsets stay within seconds up to these many columns, even inside folds. */
     MOST_GAUSSIAN_SUBSETS = 30,
     MOST_GLM_SUBSETS = 12,
-    MOST_SEARCH_ROWS = 2000,
-    HIGHEST_DEGREE = 5
+    MOST_CURVE_PARAMETERS = 6,
+    MOST_BENT_PREDICTORS = 6, /* that get squares and interactions */
+    MOST_POWER_PREDICTORS = 3,
+    ROWS_A_COLUMN = 4, /* the fewest that a wider model, or a level of a long factor, must have */
+    FEW_LEVELS = 12
 };
 
 typedef struct line_up {
     ms_run *run;
     ms_task *task;
     ms_arena *arena;
+    const bool *used;
     bool gaussian;
     size_t rows;
+    size_t count; /* of predictors */
+    size_t *predictors;
     ms_text *shown;
 } line_up;
 
@@ -27,19 +34,75 @@ typedef struct curve {
     const char *pattern;
     size_t parameters;
     bool needs_positive;
+    bool any_family; /* it is linear in its parameters, so it means the same under any link */
 } curve;
 
-/* In a pattern, @ is the response, # the predictor, and $ starts a parameter's name. */
+/* In a pattern, @ is the response, # the first predictor, & all of them, and $ starts a parameter's
+ * name. */
 static const curve CURVES[] = {
-    {"logarithmic: @ = $a + $b*log(#)", 2, true},
-    {"power: @ = $a*#^$b", 2, true},
-    {"saturation: @ = $a*#/($b + #)", 2, true},
-    {"exponential: @ = $a*exp($b*#)", 2, false},
-    {"asymptotic: @ = $a + $b*exp(-$c*#)", 3, false},
-    {"logistic: @ = $a/(1 + exp(-$b*(# - $c)))", 3, false},
-    {"gompertz: @ = $a*exp(-exp(-$b*(# - $c)))", 3, false},
-    {"peak: @ = $a*exp(-((# - $b)/$c)^2)", 3, false},
+    {"quadratic: @ ~ poly(#, 2)", 3, false, true},
+    {"cubic: @ ~ poly(#, 3)", 4, false, true},
+    {"quartic: @ ~ poly(#, 4)", 5, false, true},
+    {"quintic: @ ~ poly(#, 5)", 6, false, true},
+    {"logarithmic: @ = $a + $b*log(#)", 2, true, true},
+    {"inverse: @ = $a + $b/#", 2, true, true},
+    {"power: @ = $a*#^$b", 2, true, false},
+    {"saturation: @ = $a*#/($b + #)", 2, true, false},
+    {"hyperbolic: @ = $a/($b + #)", 2, false, false},
+    {"exponential: @ = $a*exp($b*#)", 2, false, false},
+    {"asymptotic: @ = $a + $b*exp(-$c*#)", 3, false, false},
+    {"logistic: @ = $a/(1 + exp(-$b*(# - $c)))", 3, false, false},
+    {"gompertz: @ = $a*exp(-exp(-$b*(# - $c)))", 3, false, false},
+    {"peak: @ = $a*exp(-((# - $b)/$c)^2)", 3, false, false},
 };
+
+/* id, ID, patient_id, patientID, and the row numbers that pandas writes; but not "acid". */
+static bool is_named_as_identifier(const char *name)
+{
+    size_t length = strlen(name);
+    if (strcasecmp(name, "id") == 0 || strcmp(name, "Unnamed: 0") == 0)
+        return true;
+    if (length < 3 || strcasecmp(name + length - 2, "id") != 0)
+        return false;
+    char before = name[length - 3];
+    return strchr("_. ", before) || (name[length - 2] == 'I' && before >= 'a' && before <= 'z');
+}
+
+static const char *why_not_tried(const ms_column *column, size_t rows)
+{
+    if (!column->levels && is_named_as_identifier(column->name))
+        return "is named like an identifier";
+    size_t present = 0;
+    for (size_t i = 0; i < rows; i++)
+        present += !isnan(column->values[i]);
+    if (2 * present < rows)
+        return "is missing in most rows";
+    if (column->level_count > FEW_LEVELS && ROWS_A_COLUMN * column->level_count > present)
+        return "has too many levels for its rows";
+    return NULL;
+}
+
+ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena, bool *used)
+{
+    const ms_scope *scope = &run->scope;
+    size_t count = 0;
+    for (size_t i = 0; i < scope->dot_count; i++) {
+        const ms_column *column = &run->table->columns[scope->dot[i]];
+        if (column->fault)
+            return ms_fail(task, MODSEL_ERROR_DATA, "%s; or leave the column out, with --drop",
+                           column->fault);
+        count += used[scope->dot[i]] = !why_not_tried(column, run->own_rows);
+    }
+    for (size_t i = 0; i < scope->dot_count; i++) {
+        const ms_column *column = &run->table->columns[scope->dot[i]];
+        used[scope->dot[i]] |= count == 0; /* poor predictors are better than none */
+        if (!used[scope->dot[i]])
+            MS_TRY(ms_run_note(run, task, arena, "column_left_out",
+                               "column %s %s, so it is left out of the line-up", column->name,
+                               why_not_tried(column, run->own_rows)));
+    }
+    return MODSEL_OK;
+}
 
 static void write_column(const line_up *list, size_t column, ms_text *out)
 {
@@ -58,97 +121,177 @@ static void write_parameter(const line_up *list, char letter, ms_text *out)
     ms_text_add(out, name);
 }
 
-static ms_status add(line_up *list, const char *pattern)
+static void write_predictors(const line_up *list, ms_text *out)
 {
     const ms_scope *scope = &list->run->scope;
-    MS_TEXT(model);
+    ms_text_char(out, '.');
+    for (size_t i = 0; i < scope->dot_count; i++) {
+        if (list->used[scope->dot[i]])
+            continue;
+        ms_text_add(out, " - ");
+        write_column(list, scope->dot[i], out);
+    }
+}
+
+static void write_pattern(const line_up *list, const char *pattern, ms_text *out)
+{
     for (const char *next = pattern; *next; next++) {
         if (*next == '@' || *next == '#')
-            write_column(list, *next == '@' ? scope->response : scope->dot[0], &model);
+            write_column(list, *next == '@' ? list->run->scope.response : list->predictors[0], out);
+        else if (*next == '&')
+            write_predictors(list, out);
         else if (*next == '$')
-            write_parameter(list, *++next, &model);
+            write_parameter(list, *++next, out);
         else
-            ms_text_char(&model, *next);
+            ms_text_char(out, *next);
     }
-    MS_TRY(ms_text_finish(&model, list->task));
+}
+
+static ms_status add_text(line_up *list, ms_text *model)
+{
+    MS_TRY(ms_text_finish(model, list->task));
     /* Quoted for a shell, so that the line can be pasted back and edited. */
     ms_text_add(list->shown, "\n  '");
-    for (const char *next = model.bytes; *next; next++)
+    for (const char *next = model->bytes; *next; next++)
         *next == '\'' ? ms_text_add(list->shown, "'\\''") : ms_text_char(list->shown, *next);
     ms_text_char(list->shown, '\'');
-    return ms_sources_add(list->task, model.bytes, list->arena, &list->run->sources);
+    return ms_sources_add(list->task, model->bytes, list->arena, &list->run->sources);
+}
+
+static ms_status add(line_up *list, const char *pattern)
+{
+    MS_TEXT(model);
+    write_pattern(list, pattern, &model);
+    return add_text(list, &model);
+}
+
+/* What a column's values allow. Text has no distinct numbers. */
+typedef struct spread {
+    size_t distinct; /* counted up to MOST_CURVE_PARAMETERS */
+    bool positive;
+} spread;
+
+static spread spread_of(const line_up *list, size_t place)
+{
+    const ms_data *data = &list->run->data;
+    const ms_column *column = &data->table->columns[place];
+    spread found = {0, !column->levels};
+    double seen[MOST_CURVE_PARAMETERS];
+    for (size_t i = 0; !column->levels && i < data->count; i++) {
+        double x = column->values[i];
+        found.positive &= x > 0;
+        if (found.distinct == MOST_CURVE_PARAMETERS)
+            continue;
+        size_t at = 0;
+        while (at < found.distinct && seen[at] != x)
+            at++;
+        if (at == found.distinct)
+            seen[found.distinct++] = x;
+    }
+    return found;
 }
 
 static ms_status add_curves(line_up *list)
 {
-    const ms_column *predictor = &list->run->table->columns[list->run->scope.dot[0]];
-    double distinct[HIGHEST_DEGREE + 1];
-    size_t distinct_count = 0;
-    bool positive = true;
-    for (size_t i = 0; i < list->run->table->row_count; i++) {
-        double x = predictor->values[i];
-        positive &= !(x <= 0);
-        size_t place = 0;
-        while (place < distinct_count && distinct[place] != x)
-            place++;
-        if (place == distinct_count && distinct_count < MS_COUNT_OF(distinct) && !isnan(x))
-            distinct[distinct_count++] = x;
-    }
-    MS_TRY(add(list, "linear: @ ~ #"));
-    static const char *const POLYNOMIALS[] = {"quadratic: @ ~ poly(#, 2)", "cubic: @ ~ poly(#, 3)",
-                                              "quartic: @ ~ poly(#, 4)", "quintic: @ ~ poly(#, 5)"};
-    /* A curve needs as many distinct points as parameters, and rows to spare. */
-    for (size_t degree = 2; degree < distinct_count && 2 * (degree + 1) <= list->rows; degree++)
-        MS_TRY(add(list, POLYNOMIALS[degree - 2]));
+    spread x = spread_of(list, list->predictors[0]);
+    MS_TRY(add(list, x.distinct > 0 ? "linear: @ ~ #" : "full: @ ~ #"));
     for (const curve *next = CURVES; next < CURVES + MS_COUNT_OF(CURVES); next++) {
-        bool suits = (list->gaussian || next == CURVES) && (positive || !next->needs_positive);
-        if (suits && distinct_count > 2 && 2 * next->parameters <= list->rows)
+        bool suits = (list->gaussian || next->any_family) && (x.positive || !next->needs_positive);
+        /* A curve needs as many distinct points as parameters, and rows to spare. */
+        if (suits && x.distinct > 2 && x.distinct >= next->parameters &&
+            2 * next->parameters <= list->rows)
             MS_TRY(add(list, next->pattern));
     }
     return MODSEL_OK;
 }
 
-static ms_status add_regressions(line_up *list, size_t columns)
+/* y = a*u^b*v^c, the form of most physical laws. */
+static ms_status add_power_law(line_up *list)
 {
-    size_t most = list->gaussian ? MOST_GAUSSIAN_SUBSETS : MOST_GLM_SUBSETS;
-    bool tall = columns + 2 < list->rows;
-    if (tall)
-        MS_TRY(add(list, "full: @ ~ ."));
-    MS_TRY(add(list,
-               tall && columns <= most ? "subsets(@ ~ .)" : "stepwise(@ ~ ., direction=forward)"));
-    if (list->run->data.link && list->run->data.link != list->run->data.family->canonical_link)
+    if (!list->gaussian || list->count > MOST_POWER_PREDICTORS ||
+        ROWS_A_COLUMN * (list->count + 1) > list->rows ||
+        !spread_of(list, list->run->scope.response).positive)
         return MODSEL_OK;
-    MS_TRY(add(list, "ridge: ridge(@ ~ .)"));
-    return add(list, "lasso: lasso(@ ~ .)");
+    MS_TEXT(model);
+    write_pattern(list, "power: @ = $a", &model);
+    for (size_t i = 0; i < list->count; i++) {
+        if (!spread_of(list, list->predictors[i]).positive)
+            return MODSEL_OK;
+        ms_text_char(&model, '*');
+        write_column(list, list->predictors[i], &model);
+        ms_text_char(&model, '^');
+        write_parameter(list, (char)('b' + i), &model);
+    }
+    return add_text(list, &model);
 }
 
-ms_status ms_run_line_up(ms_run *run, ms_task *task, ms_arena *arena)
+static ms_status add_squares(line_up *list, size_t columns)
 {
-    const ms_scope *scope = &run->scope;
-    const ms_family *family;
-    MS_TRY(ms_run_family(run, task, &family));
-    run->data.family = family;
-    run->data.link = task->options->link ? ms_link_find(task->options->link) : NULL;
-    MS_TEXT(shown);
-    line_up list = {run, task, arena, family == &ms_gaussian, run->own_rows, &shown};
-    size_t columns = 0;
-    bool numeric = true;
-    for (size_t i = 0; i < scope->dot_count; i++) {
-        const ms_column *column = &run->table->columns[scope->dot[i]];
-        if (column->fault)
-            return ms_fail(task, MODSEL_ERROR_DATA, "%s", column->fault);
-        columns += column->levels ? column->level_count - 1 : 1;
-        numeric &= !column->levels;
+    MS_TEXT(model);
+    write_pattern(list, "quadratic: @ ~ &", &model);
+    size_t squares = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (spread_of(list, list->predictors[i]).distinct < 3)
+            continue;
+        ms_text_add(&model, " + I(");
+        write_column(list, list->predictors[i], &model);
+        ms_text_add(&model, "^2)");
+        squares++;
     }
+    bool suits = squares > 0 && ROWS_A_COLUMN * (1 + columns + squares) <= list->rows;
+    return suits ? add_text(list, &model) : MODSEL_OK;
+}
+
+static ms_status add_regressions(line_up *list)
+{
+    const ms_data *data = &list->run->data;
+    const ms_options *options = list->task->options;
+    size_t columns = 0, pairs = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const ms_column *column = &data->table->columns[list->predictors[i]];
+        size_t own = column->levels ? column->level_count - 1 : 1;
+        pairs += own * columns;
+        columns += own;
+    }
+    bool tall = columns + 2 < list->rows;
+    if (tall)
+        MS_TRY(add(list, "full: @ ~ &"));
+    if (list->count <= MOST_BENT_PREDICTORS) {
+        MS_TRY(add_squares(list, columns));
+        if (pairs > 0 && ROWS_A_COLUMN * (1 + columns + pairs) <= list->rows)
+            MS_TRY(add(list, "interactions: @ ~ (&)^2"));
+        MS_TRY(add_power_law(list));
+    }
+    /* Penalised fits take only the canonical link. With them cv ranks, and only the best subset of
+     * each size has one. */
+    bool penalises = data->link == data->family->canonical_link;
+    bool by_cv = penalises && !options->by && options->goal != MS_GOAL_INFER && options->folds != 1;
+    if (!tall || columns > (list->gaussian ? MOST_GAUSSIAN_SUBSETS : MOST_GLM_SUBSETS))
+        MS_TRY(add(list, "stepwise(@ ~ &, direction=forward)"));
+    else
+        MS_TRY(add(list, by_cv ? "subsets(@ ~ &, keep=1)" : "subsets(@ ~ &)"));
+    if (!penalises)
+        return MODSEL_OK;
+    MS_TRY(add(list, "ridge: ridge(@ ~ &)"));
+    return add(list, "lasso: lasso(@ ~ &)");
+}
+
+ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_arena *arena)
+{
+    const ms_data *data = &run->data;
+    MS_SCRATCH(scratch);
+    MS_TEXT(shown);
+    line_up list = {run, task, arena, used, data->family == &ms_gaussian, .shown = &shown};
+    for (size_t row = 0; row < data->count; row++)
+        list.rows += !data->trains || data->trains[row] == 1;
+    MS_ALLOC(task, &scratch, list.predictors, data->dot_count);
+    for (size_t i = 0; i < data->dot_count; i++)
+        if (used[data->dot[i]])
+            list.predictors[list.count++] = data->dot[i];
 
     MS_TRY(add(&list, "null: @ ~ 1"));
-    if (scope->dot_count == 1)
-        MS_TRY(numeric ? add_curves(&list) : add(&list, "full: @ ~ #"));
-    else if (scope->dot_count > 1)
-        MS_TRY(add_regressions(&list, columns));
-    if (numeric && list.rows <= MOST_SEARCH_ROWS && list.rows > 3 &&
-        (scope->dot_count == 1 || scope->dot_count == 2))
-        MS_TRY(add(&list, "search(@ ~ ., size=5)"));
+    if (list.count > 0)
+        MS_TRY(list.count == 1 ? add_curves(&list) : add_regressions(&list));
     MS_TRY(ms_text_finish(&shown, task));
     return ms_run_note(run, task, arena, "line_up", "no model was given, so these are tried:%s",
                        shown.bytes);

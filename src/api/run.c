@@ -1,5 +1,17 @@
 #include "api/run.h"
 
+/* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
+static void excuse_from_folds(const ms_task *task, const ms_table *own, const ms_table *stacked)
+{
+    const char *name = task->options->fold_column;
+    size_t column = name ? ms_table_find(own, name) : MS_NO_COLUMN;
+    if (column == MS_NO_COLUMN || own->columns[column].fault || !stacked->columns[column].fault)
+        return;
+    stacked->columns[column].fault = NULL;
+    for (size_t row = own->row_count; row < stacked->row_count; row++)
+        ((double *)stacked->columns[column].values)[row] = 0;
+}
+
 static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *arena, ms_run *run)
 {
     const ms_options *options = task->options;
@@ -13,6 +25,8 @@ static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *ar
     ms_status status = test ? MODSEL_OK : ms_table_read(task, options->test, &read);
     if (status == MODSEL_OK)
         status = ms_table_stack(task, run->table, test ? test : &read, arena, stacked);
+    if (status == MODSEL_OK)
+        excuse_from_folds(task, run->table, stacked);
     /* The stack has its own values, but borrows the text of levels and faults. */
     ms_arena_adopt(arena, &read.arena);
     ms_table_free(&read);
@@ -48,13 +62,18 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
     if (input->test_table || task->options->test)
         MS_TRY(add_test_rows(task, input->test_table, arena, run));
     MS_TRY(ms_run_find_scope(run, task, !input->split_only || run->sources.count > 0, arena));
-    if (run->sources.count == 0 && !input->split_only)
-        MS_TRY(ms_run_line_up(run, task, arena));
 
     MS_SCRATCH(scratch);
     bool *used;
     MS_ALLOC(task, &scratch, used, run->table->column_count);
-    MS_TRY(ms_run_read_models(run, task, arena, used));
+    /* A line-up suits the rows that are left, so it is written once those are known. */
+    bool lines_up = run->sources.count == 0 && !input->split_only;
+    MS_TRY(lines_up ? ms_line_up_choose_columns(run, task, arena, used)
+                    : ms_run_read_models(run, task, arena, used));
     MS_TRY(ms_run_make_data(run, task, used, arena));
+    if (lines_up) {
+        MS_TRY(ms_line_up_write(run, task, used, arena));
+        MS_TRY(ms_run_read_models(run, task, arena, used));
+    }
     return input->split_only ? MODSEL_OK : ms_run_build_field(run, task, arena);
 }

@@ -49,11 +49,11 @@ ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *n
 /* Finds the roles, the response, and what `.` stands for. */
 ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_arena *arena);
 
-/* The family that the options and the response call for. */
-ms_status ms_run_family(const ms_run *run, ms_task *task, const ms_family **family);
+/* For a run with no model: sets `used[column]` for those columns of `.` that are worth trying. */
+ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena, bool *used);
 
-/* Adds the sources of a line-up that suits the data. */
-ms_status ms_run_line_up(ms_run *run, ms_task *task, ms_arena *arena);
+/* Adds the sources of a line-up that suits those columns and the run's data. */
+ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_arena *arena);
 
 /* Parses every source, and sets `used[column]` for each column that one reads. */
 ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *used);

@@ -11,22 +11,17 @@
 /* Fewer cells than CELLS_WORTH_THREADS are scanned before a thread could be woken. */
 enum { COLUMNS_NAMED = 5, CELLS_WORTH_THREADS = 1 << 18 };
 
-ms_status ms_run_family(const ms_run *run, ms_task *task, const ms_family **family)
-{
-    const char *name = task->options->family;
-    size_t response = run->scope.response;
-    bool is_text = response != MS_NO_COLUMN && run->table->columns[response].levels;
-    *family = name ? ms_family_find(name) : is_text ? &ms_binomial : &ms_gaussian;
-    if (!*family)
-        return ms_fail(task, MODSEL_ERROR_USAGE,
-                       "--family takes gaussian|binomial|poisson, not '%s'", name);
-    return MODSEL_OK;
-}
-
 static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *data)
 {
     const ms_options *options = task->options;
-    MS_TRY(ms_run_family(run, task, &data->family));
+    size_t response = run->scope.response;
+    bool is_text = response != MS_NO_COLUMN && run->table->columns[response].levels;
+    data->family = options->family ? ms_family_find(options->family)
+                   : is_text       ? &ms_binomial
+                                   : &ms_gaussian;
+    if (!data->family)
+        return ms_fail(task, MODSEL_ERROR_USAGE,
+                       "--family takes gaussian|binomial|poisson, not '%s'", options->family);
     data->link = options->link ? ms_link_find(options->link) : data->family->canonical_link;
     if (!data->link)
         return ms_fail(task, MODSEL_ERROR_USAGE,
@@ -196,6 +191,17 @@ static ms_status make_weights(ms_run *run, ms_task *task, ms_rows rows, ms_arena
     return MODSEL_OK;
 }
 
+/* A proportion is rounded when it is written down, so its successes get R's allowance. */
+static bool has_fractional_counts(const ms_data *data)
+{
+    for (size_t i = 0; data->family != &ms_gaussian && i < data->count; i++) {
+        double count = data->y[i] * (data->family == &ms_binomial ? ms_data_weight(data, i) : 1);
+        if (fabs(count - nearbyint(count)) > (data->family == &ms_binomial ? 1e-3 : 0))
+            return true;
+    }
+    return false;
+}
+
 static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_arena *arena)
 {
     const ms_data *data = &run->data;
@@ -223,20 +229,20 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
     bool zero_or_one = !task->options->family && !task->options->truth;
     for (size_t i = 0; zero_or_one && i < data->count; i++)
         zero_or_one = data->y[i] == 0 || data->y[i] == 1;
-    bool fractional = false;
-    for (size_t i = 0; data->family == &ms_poisson && !fractional && i < data->count; i++)
-        fractional = data->y[i] != floor(data->y[i]);
     if (zero_or_one)
         return ms_run_note(run, task, arena, "binary_response",
                            "%s is all 0 and 1, and is fitted by least squares; --family binomial "
                            "may suit it better",
                            response->name);
-    if (fractional)
-        return ms_run_note(
-            run, task, arena, "fractional_counts",
-            "%s holds fractions, so its Poisson likelihood is only a quasi-likelihood",
-            response->name);
-    return MODSEL_OK;
+    if (!has_fractional_counts(data))
+        return MODSEL_OK;
+    return ms_run_note(
+        run, task, arena, "fractional_counts",
+        data->family == &ms_poisson
+            ? "%s holds fractions, so its Poisson likelihood is only a quasi-likelihood"
+            : "%s times --weights is no whole number of successes, so its binomial "
+              "likelihood is only a quasi-likelihood; the weights should be the trials",
+        response->name);
 }
 
 /* 1 or 0; NaN for a word that says neither. */

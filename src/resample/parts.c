@@ -145,13 +145,8 @@ static ms_status read_parts(ms_task *task, const ms_data *data, uint8_t *part_of
 {
     size_t training = 0;
     for (size_t row = 0; row < data->count; row++) {
-        double value = data->trains[row];
-        if (value != 0 && value != 1)
-            return ms_fail(task, MODSEL_ERROR_DATA,
-                           "--train-column: row %zu holds %g; it must be 1 to train or 0 to test",
-                           ms_table_row_number(data->table, row), value);
-        part_of[row] = value == 0;
-        training += value == 1;
+        part_of[row] = data->trains[row] == 0;
+        training += !part_of[row];
     }
     if (training == 0 || training == data->count)
         return ms_fail(task, MODSEL_ERROR_DATA, "%s leaves no complete row to %s on",
@@ -169,8 +164,6 @@ ms_status ms_parts_make(ms_task *task, const ms_data *data, ms_arena *arena, ms_
     ms_rows all = ms_rows_all(data->count);
     *parts = (ms_parts){.train = all};
     size_t part_count = task->options->holdout.count;
-    if (data->trains && part_count > 0)
-        return refuse_pair(task, "--holdout", "a test table", "each says which rows test");
     if (!data->trains && part_count == 0)
         return MODSEL_OK;
 

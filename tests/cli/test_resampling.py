@@ -192,3 +192,13 @@ def test_choosing_among_noise_gains_nothing_when_nested(modsel):
     nested = modsel.json("rank", data, *models, "--nested", "--folds", 5)["nested"]
     assert nested["score"] >= noise[0].var()
     assert sum(winner["count"] for winner in nested["chosen"]) == 5
+
+
+def test_a_test_file_needs_no_fold_column(modsel):
+    x, y = np.random.default_rng(1).standard_normal((2, 12))
+    train = modsel.table(x=x[:9], y=y[:9], fold=np.arange(9) % 3)
+    run = ("rank", train, "y ~ x", "--by", "cv", "--fold-column", "fold")
+    tested = modsel.models(*run, "--test", modsel.table("new.csv", x=x[9:], y=y[9:]))["y ~ x"]
+    misses = y[9:] - np.polyval(np.polyfit(x[:9], y[:9], 1), x[9:])
+    assert tested["scores"]["test"] == pytest.approx(np.mean(misses**2))
+    assert tested["scores"]["cv"] == modsel.models(*run)["y ~ x"]["scores"]["cv"]
