@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "base/work.h"
-#include "score/criteria.h"
 #include "select/members.h"
 #include "select/pack.h"
 #include "select/standing.h"
@@ -116,7 +115,7 @@ static ms_status shelve(ms_task *task, size_t item, void *state, const void *byt
     ms_row *row = &job->ranking->rows[item];
     MS_SCRATCH(scratch);
     ms_judged judged;
-    MS_TRY(ms_judged_unpack(task, bytes, job->contest->criterion_count, &scratch, &judged));
+    MS_TRY(ms_judged_unpack(task, bytes, &scratch, &judged));
     MS_TRY(ms_row_make(task, job->contest, &judged, job->singles[item], job->arena, row));
     return ms_shelf_put(&job->ranking->shelf, task, bytes, size, &row->packed);
 }
@@ -140,18 +139,15 @@ static ms_status add_members(ms_task *task, contest_job *job, size_t candidate,
 {
     const ms_contest *contest = job->contest;
     const ms_findings *findings = &searched->findings;
-    const ms_search *search = contest->field->kept[candidate]->search;
+    const ms_candidate *source = contest->field->kept[candidate];
     ms_ranking *ranking = job->ranking;
     for (size_t m = 0; m < findings->count; m++) {
         ms_row *row = &ranking->rows[ranking->row_count++];
         MS_TRY(ms_row_make(task, contest, &searched->judged[m], candidate, job->arena, row));
         row->entry = &searched->judged[m].entry;
-        /* Only `subsets` has every model of a size in the run, whether it shows them or not. */
-        if (strcmp(row->entry->kind, "subsets") == 0)
-            row->log_prior = ms_criterion_log_prior(&ms_criterion_evidence, task->options,
-                                                    findings->members[m].size - search->least_size,
-                                                    search->terms->count - search->least_size);
     }
+    if (!job->left_out.subsets && strcmp(source->statement.kind, "subsets") == 0)
+        job->left_out.subsets = source->search;
     if (!ranking->importance_count) {
         ranking->importance_count = findings->importance_count;
         ranking->importance = findings->importance;

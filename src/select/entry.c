@@ -19,6 +19,12 @@ ms_request ms_contest_request(const ms_contest *contest)
     return request;
 }
 
+/* Whether the estimated variance has been raised to its floor. */
+static bool is_exact(const ms_data *data, const ms_fit *fit)
+{
+    return ms_data_estimates_variance(data) && fit->dispersion > fit->deviance / (double)fit->rows;
+}
+
 static ms_status warn_of_fit(ms_task *task, const ms_data *data, ms_arena *arena, ms_fit *fit)
 {
     double rows = (double)fit->rows;
@@ -28,7 +34,7 @@ static ms_status warn_of_fit(ms_task *task, const ms_data *data, ms_arena *arena
                        "%zu rows for %.3g parameter%s: under 10 a parameter is few, and 100 is "
                        "comfortable",
                        fit->rows, fit->df, fit->df == 1 ? "" : "s"));
-    if (ms_data_estimates_variance(data) && fit->dispersion > fit->deviance / rows)
+    if (is_exact(data, fit))
         MS_TRY(
             ms_warn(task, arena, &fit->warnings, "exact_fit",
                     "the fit is exact up to rounding, so all such fits tie and the simplest wins"));
@@ -125,6 +131,11 @@ static ms_status judge(ms_task *task, const ms_contest *contest, bool is_member,
     if (!ms_fit_usable(&entry->fit))
         return MODSEL_OK;
     entry->fit.picked_on_data |= is_member;
+    judged->is_exact =
+        is_exact(request.data, &entry->fit) && entry->fit.df < (double)entry->fit.rows;
+    judged->terms = learner->terms && !learner->penalised
+                        ? learner->terms->count
+                        : (size_t)fmax(round(entry->fit.df) - 1, 0);
     if (shown)
         MS_TRY(warn_of_fit(task, request.data, arena, &entry->fit));
     if (shown && (is_member || contest->field->count > 1) && !isnan(entry->fit.nll))
@@ -168,7 +179,9 @@ ms_status ms_row_make(ms_task *task, const ms_contest *contest, const ms_judged 
         .weight = NAN,
         .posterior = NAN,
         .log_bayes_factor = NAN,
-        .log_prior = NAN,
+        .exact = judged->is_exact,
+        .terms = judged->terms,
+        .tree_size = entry->fit.structure.nodes,
         .nll = entry->fit.nll,
         .df = entry->fit.df,
         .nodes = judged->is_formula ? entry->fit.structure.nodes : 0,

@@ -9,6 +9,8 @@ typedef struct ms_judged {
     ms_score *scores; /* the entry's */
     ms_fingerprint fingerprint;
     bool is_formula;
+    bool is_exact;
+    size_t terms; /* the intercept aside; for a formula, its parameters but one */
 } ms_judged;
 
 /* The contest's request, as each model is fitted with it. */

@@ -9,7 +9,8 @@
 typedef struct nested_job {
     const ms_contest *contest;
     double *predictions;
-    ms_win_count *winners; /* one for each fold; unnamed where none was chosen */
+    ms_win_count *winners; /* one for each fold */
+    const char **failures; /* likewise; NULL for a fold that has its predictions */
 } nested_job;
 
 static ms_status choose_in_fold(ms_task *task, const ms_fold *fold, ms_arena *arena, void *state)
@@ -29,11 +30,21 @@ static ms_status choose_in_fold(ms_task *task, const ms_fold *fold, ms_arena *ar
     ms_shelf_close(&ranking.shelf);
     MS_TRY(status);
     const ms_row *chosen = ranking.selected;
-    if (!chosen)
+    size_t item = fold->repeat * split->fold_count + fold->index;
+    if (!chosen) {
+        job->failures[item] = "no candidate could be ranked on one fold's training rows; use more "
+                              "folds, or another criterion";
         return MODSEL_OK;
-    ms_win_count *winner = &job->winners[fold->repeat * split->fold_count + fold->index];
+    }
+    ms_win_count *winner = &job->winners[item];
     MS_NEED(task, winner->name = ms_arena_string(arena, chosen->name, strlen(chosen->name)));
-    return ms_fold_predict(task, split, fold, chosen->entry->fit.predictor, job->predictions);
+    status = ms_fold_predict(task, split, fold, chosen->entry->fit.predictor, job->predictions);
+    if (status != MODSEL_ERROR_MODEL)
+        return status;
+    MS_NEED(task,
+            job->failures[item] = ms_arena_printf(arena, "%s won fold %zu, and then failed: %s",
+                                                  chosen->name, fold->index + 1, task->message));
+    return MODSEL_OK;
 }
 
 static int most_often_first(const void *left, const void *right)
@@ -69,6 +80,7 @@ ms_status ms_nested_run(ms_task *task, const ms_contest *contest, ms_arena *aren
     nested_job job = {.contest = contest};
     MS_ALLOC(task, &scratch, job.predictions, prediction_count);
     MS_ALLOC(task, arena, job.winners, fold_count);
+    MS_ALLOC(task, &scratch, job.failures, fold_count);
     bool needs_split =
         contest->field->needs_split || (contest->criteria[contest->by]->needs & MS_NEEDS_SPLIT);
     MS_TRY(ms_folds_visit(task, request, needs_split, choose_in_fold, &job, arena));
@@ -77,20 +89,15 @@ ms_status ms_nested_run(ms_task *task, const ms_contest *contest, ms_arena *aren
     MS_ALLOC(task, arena, found, 1);
     *found = (ms_nested){.score = NAN, .se = NAN, .chosen = job.winners};
     *nested = found;
-    for (size_t f = 0; f < fold_count; f++) {
-        if (!job.winners[f].name) {
-            found->unavailable = "no candidate could be ranked on one fold's training rows; use "
-                                 "more folds, or another criterion";
-            return MODSEL_OK;
-        }
-    }
+    for (size_t f = 0; f < fold_count && !found->unavailable; f++)
+        found->unavailable = job.failures[f];
+    if (found->unavailable)
+        return MODSEL_OK;
     found->count = tally(job.winners, fold_count);
     ms_assessment assessment;
     MS_TRY(ms_assess_split(task, request->data, split, job.predictions, arena, &assessment));
     found->unavailable = assessment.unavailable;
-    if (!assessment.unavailable) {
-        found->score = assessment.value;
-        found->se = assessment.se;
-    }
+    found->score = assessment.value;
+    found->se = assessment.se;
     return MODSEL_OK;
 }

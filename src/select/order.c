@@ -3,64 +3,105 @@
 
 #include "score/criteria.h"
 
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
+/* Scores this close, as a share of their size, are those of one fit spelt twice. A fold's fit that
+ * settles its deviance to 1e-14 settles a held-out loss only to the root of that. */
+static const double SCORE_TIE = 1e-10;
+static const double LOSS_TIE = 1e-7;
+
+/* The share of the response's mean square that rounding alone leaves as squared error. */
+static const double ROUNDING = 1e-26;
+
+/* How one criterion's values are compared. */
+typedef struct measure {
+    size_t criterion;
+    double sign;      /* merit is the value times this, and lower is better */
+    double perfect;   /* the merit of no error, from which a merit's size is taken */
+    double share;     /* of that size, within which merits tie */
+    double least_gap; /* within which they tie whatever their size */
+    bool exact_fits_tie;
+} measure;
+
 typedef struct sort_key {
-    double merit; /* lower is better; infinite for an unranked row */
+    double merit; /* infinite for an unranked row */
     double df;
-    size_t nodes;
+    size_t tree_size;
     size_t candidate;
     size_t place;
 } sort_key;
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Of equal scores, the simpler model comes first; the unranked stay in the order given. */
-static int compare_keys(const void *left, const void *right)
+/* The simpler first, and then as given; the unranked just as given. */
+static int by_simplicity(const void *left, const void *right)
 {
     const sort_key *a = left;
     const sort_key *b = right;
-    if (a->merit != b->merit)
-        return COMPARE(a->merit, b->merit);
     if (isfinite(a->merit) && a->df != b->df)
         return COMPARE(a->df, b->df);
-    if (isfinite(a->merit) && a->nodes != b->nodes)
-        return COMPARE(a->nodes, b->nodes);
+    if (isfinite(a->merit) && a->tree_size != b->tree_size)
+        return COMPARE(a->tree_size, b->tree_size);
     return a->candidate != b->candidate ? COMPARE(a->candidate, b->candidate)
                                         : COMPARE(a->place, b->place);
 }
 
-/* The squared error that rounding alone gives; 0 for other families. */
-static double rounding_error(const ms_ranking *ranking)
+static int by_merit(const void *left, const void *right)
 {
-    const ms_request *request = &ranking->request;
-    bool wanted = false;
-    for (size_t c = 0; c < ranking->criterion_count; c++)
-        wanted |= ranking->criteria[c]->scale == MS_SCALE_LOSS ||
-                  ranking->criteria[c]->scale == MS_SCALE_OTHER;
-    double squares = 0;
-    for (size_t i = 0; wanted && request->data->family == &ms_gaussian && i < request->rows.count;
-         i++) {
-        double y = request->data->y[ms_rows_at(request->rows, i)];
-        squares += y * y;
-    }
-    return 1e-26 * squares / (double)request->rows.count;
+    const sort_key *a = left;
+    const sort_key *b = right;
+    return a->merit != b->merit ? COMPARE(a->merit, b->merit) : by_simplicity(a, b);
 }
 
-static sort_key key_of(const ms_ranking *ranking, size_t criterion, double rounding, size_t place)
+/* The loss of a Gaussian fit that is exact but for rounding, in the criterion's own unit. */
+static double rounding_loss(const ms_ranking *ranking, const ms_criterion *criterion)
+{
+    const ms_request *request = &ranking->request;
+    ms_metric_kind metric = criterion->follows_metric ? ranking->metric->kind : MS_METRIC_MSE;
+    if (request->data->family != &ms_gaussian || metric == MS_METRIC_R2)
+        return 0;
+    double squares = 0, weights = 0;
+    for (size_t i = 0; i < request->rows.count; i++) {
+        size_t row = ms_rows_at(request->rows, i);
+        double weight = ms_data_weight(request->data, row);
+        squares += weight * request->data->y[row] * request->data->y[row];
+        weights += criterion->follows_metric ? weight : 1;
+    }
+    double loss = isfinite(squares) ? ROUNDING * squares / weights : 0;
+    return metric == MS_METRIC_RMSE || metric == MS_METRIC_MAE ? sqrt(loss) : loss;
+}
+
+static measure measure_of(const ms_ranking *ranking, size_t place)
+{
+    const ms_criterion *criterion = ranking->criteria[place];
+    if (ms_ranking_higher_is_better(ranking, place))
+        return (measure){place, -1, -1, LOSS_TIE, 2 * DBL_EPSILON, false};
+    if (criterion->scale == MS_SCALE_LOSS)
+        return (measure){place, 1, 0, LOSS_TIE, rounding_loss(ranking, criterion), false};
+    if (criterion->scale == MS_SCALE_OTHER)
+        return (measure){place, 1, 0, SCORE_TIE, 0, true};
+    /* A likelihood's size is that of its terms, one for each row, even where they cancel. */
+    return (measure){place, 1, 0, SCORE_TIE, SCORE_TIE * (double)ranking->request.rows.count,
+                     false};
+}
+
+/* The highest merit that ties with `best`. */
+static double last_tie(const measure *by, double best)
+{
+    return best + fmax(by->share * fabs(best - by->perfect), by->least_gap);
+}
+
+static sort_key key_of(const ms_ranking *ranking, const measure *by, size_t place)
 {
     const ms_row *row = &ranking->rows[place];
-    ms_scale scale = ranking->criteria[criterion]->scale;
-    double merit = row->values[criterion];
-    /* Exact fits tie on a loss, as they do on the likelihood. */
-    if ((scale == MS_SCALE_LOSS || scale == MS_SCALE_OTHER) && fabs(merit) < rounding)
+    double merit = by->sign * row->values[by->criterion];
+    if (by->exact_fits_tie && row->exact && !isnan(merit))
         merit = 0;
-    if (ms_ranking_higher_is_better(ranking, criterion))
-        merit = -merit;
-    return (sort_key){isnan(merit) ? INFINITY : merit, isnan(row->df) ? INFINITY : row->df,
-                      row->nodes, row->candidate, place};
+    return (sort_key){isfinite(merit) ? merit : INFINITY, isnan(row->df) ? INFINITY : row->df,
+                      row->tree_size, row->candidate, place};
 }
 
 /* Evidence counts on one basis alone: the most proper that any row has. */
@@ -78,16 +119,38 @@ static void settle_basis(ms_ranking *ranking)
             ranking->rows[i].values[evidence] = NAN;
 }
 
-static ms_status sort_rows(ms_task *task, ms_ranking *ranking, double rounding)
+/* Sorts the keys, and gives the ranked rows their rank and delta. */
+static void order_keys(ms_ranking *ranking, const measure *by, sort_key *keys)
+{
+    qsort(keys, ranking->row_count, sizeof *keys, by_merit);
+    size_t count = 0;
+    while (count < ranking->row_count && isfinite(keys[count].merit))
+        count++;
+    ranking->ranked_count = count;
+    double best = NAN;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && keys[end].merit <= last_tie(by, keys[first].merit))
+            end++;
+        qsort(keys + first, end - first, sizeof *keys, by_simplicity);
+        if (first == 0)
+            best = ranking->rows[keys[0].place].values[by->criterion];
+        for (size_t i = first; i < end; i++) {
+            ms_row *row = &ranking->rows[keys[i].place];
+            row->rank = i + 1;
+            row->delta = first == 0 ? 0 : fabs(row->values[by->criterion] - best);
+        }
+    }
+}
+
+static ms_status sort_rows(ms_task *task, ms_ranking *ranking)
 {
     MS_SCRATCH(scratch);
+    const measure by = measure_of(ranking, ranking->by);
     sort_key *keys;
     MS_ALLOC(task, &scratch, keys, ranking->row_count);
-    for (size_t i = 0; i < ranking->row_count; i++) {
-        keys[i] = key_of(ranking, ranking->by, rounding, i);
-        ranking->ranked_count += isfinite(keys[i].merit) != 0;
-    }
-    qsort(keys, ranking->row_count, sizeof *keys, compare_keys);
+    for (size_t i = 0; i < ranking->row_count; i++)
+        keys[i] = key_of(ranking, &by, i);
+    order_keys(ranking, &by, keys);
     /* In place, cycle by cycle: a million rows are too many to copy. */
     for (size_t first = 0; first < ranking->row_count; first++) {
         ms_row displaced = ranking->rows[first];
@@ -101,15 +164,24 @@ static ms_status sort_rows(ms_task *task, ms_ranking *ranking, double rounding)
     return MODSEL_OK;
 }
 
-static const ms_row *winner_by(const ms_ranking *ranking, size_t criterion, double rounding)
+static const ms_row *winner_by(const ms_ranking *ranking, size_t criterion)
 {
+    if (criterion == ranking->by)
+        return ranking->ranked_count ? ranking->rows : NULL;
+    const measure by = measure_of(ranking, criterion);
     sort_key best = {.merit = INFINITY};
     for (size_t i = 0; i < ranking->row_count; i++) {
-        sort_key key = key_of(ranking, criterion, rounding, i);
-        if (isfinite(key.merit) && compare_keys(&key, &best) < 0)
-            best = key;
+        sort_key key = key_of(ranking, &by, i);
+        best = key.merit < best.merit ? key : best;
     }
-    return isfinite(best.merit) ? &ranking->rows[best.place] : NULL;
+    if (!isfinite(best.merit))
+        return NULL;
+    double reach = last_tie(&by, best.merit);
+    for (size_t i = 0; i < ranking->row_count; i++) {
+        sort_key key = key_of(ranking, &by, i);
+        best = key.merit <= reach && by_simplicity(&key, &best) < 0 ? key : best;
+    }
+    return &ranking->rows[best.place];
 }
 
 static ms_status select_row(ms_task *task, ms_ranking *ranking)
@@ -135,18 +207,12 @@ static ms_status select_row(ms_task *task, ms_ranking *ranking)
 ms_status ms_standing_order(ms_task *task, ms_ranking *ranking, ms_arena *arena)
 {
     settle_basis(ranking);
-    double rounding = rounding_error(ranking);
-    MS_TRY(sort_rows(task, ranking, rounding));
-    for (size_t i = 0; i < ranking->ranked_count; i++) {
-        ms_row *row = &ranking->rows[i];
-        row->rank = i + 1;
-        row->delta = fabs(row->values[ranking->by] - ranking->rows[0].values[ranking->by]);
-    }
+    MS_TRY(sort_rows(task, ranking));
     const ms_row **winners;
     MS_ALLOC(task, arena, winners, ranking->criterion_count);
     for (size_t c = 0; c < ranking->criterion_count; c++)
         if (!ranking->criteria[c]->never_ranks)
-            winners[c] = winner_by(ranking, c, rounding);
+            winners[c] = winner_by(ranking, c);
     ranking->winners = winners;
     return ranking->ranked_count ? select_row(task, ranking) : MODSEL_OK;
 }

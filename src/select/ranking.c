@@ -15,7 +15,7 @@ ms_status ms_ranking_entry(ms_task *task, const ms_ranking *ranking, const ms_ro
         ms_judged *judged;
         MS_ALLOC(task, arena, judged, 1);
         MS_TRY(ms_shelf_get(&ranking->shelf, task, row->packed, arena, &bytes));
-        MS_TRY(ms_judged_unpack(task, bytes, ranking->criterion_count, arena, judged));
+        MS_TRY(ms_judged_unpack(task, bytes, arena, judged));
         *entry = &judged->entry;
     }
     /* Only the whole field shows that a model's evidence cannot be compared with the others'. */

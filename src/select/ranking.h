@@ -5,7 +5,8 @@
 #include "resample/assess.h"
 #include "search/search.h"
 
-/* Everything about one model that does not depend on the others. */
+/* Everything about one model that does not depend on the others. A field that is added here, or to
+ * the fit or a score, must be added to pack.c. */
 typedef struct ms_entry {
     const char *name;
     const char *text;
@@ -39,12 +40,15 @@ typedef struct ms_row {
     double log_bayes_factor;
     bool in_set;
     bool pareto;
+    bool exact;          /* its residuals are rounding errors, with rows to spare */
     const char *same_as; /* the better row with the same fitted curve, whose weight it shares */
 
     double nll;
     double df;
     size_t nodes;     /* 0 unless it is a formula */
-    double log_prior; /* under --model-prior; NaN until known */
+    size_t tree_size; /* the nodes of a formula or of a terms model's sum; breaks ties */
+    size_t terms;     /* its size beside the members of `subsets` */
+    double log_prior; /* under --model-prior; set only where evidence is computed */
     int basis;        /* of its evidence: see ms_score */
     ms_fingerprint fingerprint;
 

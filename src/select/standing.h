@@ -11,6 +11,8 @@ typedef struct ms_left_out {
     double log_weight; /* by the ranking criterion */
     bool any;
     bool unweighed; /* some were ordered by another criterion, so their weight is not known */
+    /* The first `subsets` search, which puts every model of each size in the run; or NULL. */
+    const ms_search *subsets;
 } ms_left_out;
 
 void ms_left_out_add(ms_left_out *left_out, const ms_findings *findings, const ms_criterion *by);

@@ -25,27 +25,34 @@ void ms_left_out_add(ms_left_out *left_out, const ms_findings *findings, const m
         left_out->unweighed = true;
 }
 
-/* Under --model-prior size, typed models of one size split that size's probability. */
-static ms_status complete_priors(ms_task *task, ms_ranking *ranking, size_t evidence)
+/* Under --model-prior size, the models of one size split that size's probability: all the subsets
+ * of that size where a search covers it, whether they are shown or not, and else the run's rows of
+ * that df. */
+static ms_status set_priors(ms_task *task, ms_ranking *ranking, const ms_search *subsets,
+                            size_t evidence)
 {
-    size_t sizes = 1;
-    for (size_t i = 0; i < ranking->row_count; i++)
-        if (!isnan(ranking->rows[i].values[evidence]))
-            sizes = (size_t)fmax((double)sizes, round(ranking->rows[i].df) + 1);
+    if (task->options->model_prior != MS_MODEL_PRIOR_SIZE)
+        return MODSEL_OK;
+    ms_row *end = ranking->rows + ranking->row_count;
+    size_t largest = 0;
+    for (const ms_row *row = ranking->rows; row < end; row++)
+        if (!isnan(row->values[evidence]))
+            largest = (size_t)fmax((double)largest, round(row->df));
     MS_SCRATCH(scratch);
     size_t *counts;
-    MS_ALLOC(task, &scratch, counts, sizes);
-    for (int pass = 0; pass < 2; pass++) {
-        for (ms_row *row = ranking->rows; row < ranking->rows + ranking->row_count; row++) {
-            if (isnan(row->values[evidence]) || !isnan(row->log_prior))
-                continue;
-            size_t *count = &counts[(size_t)round(row->df)];
-            if (pass == 0)
-                ++*count;
-            else
-                row->log_prior =
-                    task->options->model_prior == MS_MODEL_PRIOR_SIZE ? -log((double)*count) : 0;
-        }
+    MS_ALLOC(task, &scratch, counts, largest + 1);
+    for (const ms_row *row = ranking->rows; row < end; row++)
+        if (!isnan(row->values[evidence]))
+            counts[(size_t)round(row->df)]++;
+    for (ms_row *row = ranking->rows; row < end; row++) {
+        if (isnan(row->values[evidence]))
+            continue;
+        if (subsets && row->terms >= subsets->least_size && row->terms <= subsets->terms->count)
+            row->log_prior = ms_criterion_log_prior(&ms_criterion_evidence, task->options,
+                                                    row->terms - subsets->least_size,
+                                                    subsets->terms->count - subsets->least_size);
+        else
+            row->log_prior = -log((double)counts[(size_t)round(row->df)]);
     }
     return MODSEL_OK;
 }
@@ -56,7 +63,7 @@ static ms_status set_posteriors(ms_task *task, ms_ranking *ranking, const ms_lef
     size_t evidence = ms_ranking_criterion(ranking, ms_criterion_evidence.name);
     if (evidence == SIZE_MAX || !ranking->winners[evidence])
         return MODSEL_OK;
-    MS_TRY(complete_priors(task, ranking, evidence));
+    MS_TRY(set_priors(task, ranking, left_out->subsets, evidence));
     double total = evidence == ranking->by ? left_out->log_weight : -INFINITY;
     ms_row *end = ranking->rows + ranking->row_count;
     for (const ms_row *row = ranking->rows; row < end; row++)
@@ -172,7 +179,8 @@ static ms_status set_by_losses(ms_task *task, ms_ranking *ranking, ms_arena *are
     MS_TRY(ms_confidence_set(task, count, unit_count, losses, task->options->level, in_set,
                              paired_se));
     for (size_t i = 0; i < count; i++) {
-        ranking->rows[i].in_set = in_set[i] && !(ranking->rows[i].delta > reach);
+        double delta = ranking->rows[i].delta;
+        ranking->rows[i].in_set = delta == 0 || (in_set[i] && !(delta > reach));
         ranking->rows[i].delta_se = paired_se[i];
     }
     ranking->has_set = true;

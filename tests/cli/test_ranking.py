@@ -130,6 +130,55 @@ def test_exact_fits_tie_on_a_loss_too(modsel):
     )
 
 
+@pytest.mark.parametrize("by", ["aic", "bic", "cv", "loo", "gcv"])
+def test_spellings_of_one_fit_stand_simplest_first_and_then_as_given(modsel, cars, by):
+    longer = "long: mpg = a*(b + wt/3) + 0"
+    spellings = ["p: mpg = a + b*wt", "q: mpg ~ wt", "r: mpg = a*(wt - b)", "s: mpg = (a - wt)/b"]
+    for given in (spellings, spellings[::-1]):
+        rows = modsel.json("rank", cars, longer, *given, "--by", by, "--criteria", "aic,cv")
+        assert names(rows["models"]) == [text[0] for text in given] + ["long"]
+        assert {row["delta"] for row in rows["models"]} == {0}
+        assert not rows["warnings"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--by", "cv", "--metric", "mae"),
+        ("--by", "cv", "--metric", "rmse"),
+        ("--by", "cv", "--metric", "r2"),
+        ("--by", "gcv"),
+        ("--by", "press"),
+    ],
+)
+def test_a_huge_response_does_not_pass_for_an_exact_fit(modsel, options):
+    x = np.arange(30) / 10
+    mass = 2e30 * np.exp(x + 0.1 * np.random.default_rng(1).standard_normal(30))
+    run = ("rank", modsel.table(x=x, mass=mass), "log(mass) ~ 1", "log(mass) ~ x", *options)
+    assert modsel.json(*run)["selected"] == "log(mass) ~ x"
+
+
+def test_a_typed_model_has_the_prior_of_its_twin_among_subsets(modsel, cars):
+    run = ("rank", cars, "typed: mpg ~ wt + qsec", "subsets(mpg ~ wt + hp + qsec + am)")
+    rows = modsel.models(*run, "--by", "evidence", "--model-prior", "size")
+    assert rows["typed"]["posterior"] == approx(rows["wt + qsec"]["posterior"])
+
+
+def test_a_winner_that_cannot_predict_leaves_the_nested_error_unavailable(modsel):
+    y = np.random.default_rng(1).standard_normal(30)
+    data = modsel.table(y=y, fitted=0.9 * y)
+    result = modsel.json("rank", data, "y ~ 1", "given(fitted, df=2)", "--nested")
+    assert result["selected"] == "given(fitted, df=2)"
+    assert "holds fitted values" in result["nested"]["unavailable"]
+
+
+def test_weights_that_are_not_the_trials_get_a_note(modsel):
+    data = modsel.table(y=[0.25, 0.5, 0.75], trials=[4, 8, 4], other=[3, 5, 7])
+    run = ("rank", data, "y ~ 1", "--family", "binomial", "--weights")
+    assert "quasi-likelihood" in modsel.run(*run, "other").stderr
+    assert not modsel.run(*run, "trials").stderr
+
+
 def test_rows_are_dropped_for_all_with_the_cause(modsel):
     data = modsel.table(
         x=[1, 2, 3, 4, 5, 6], z=[1, "", 2, 5, 3, 3], w=[1, 1, 1, 0, 1, 2], y=[2, 3, 5, 4, 8, 9]
@@ -196,7 +245,7 @@ def test_the_line_up_for_one_predictor_finds_the_curve(modsel):
     size = 80 / (1 + np.exp(-0.2 * (year - 1980))) + random.standard_normal(60)
     data = modsel.table(**{"a": year, "the size": size})
     result = modsel.json("rank", data, "-y", "the size")
-    assert result["selected"] == "logistic"
+    assert (result["selected"], result["ranked_by"]) == ("logistic", "bic")
     assert {"null", "linear", "cubic", "exponential"} <= set(names(result["models"]))
 
 
@@ -204,8 +253,29 @@ def test_the_line_up_for_many_predictors_can_be_typed_back(modsel, cars):
     done = modsel.run("rank", cars, "-y", "mpg", "--format", "csv")
     assert "column car looks like an identifier" in done.stderr
     typed = [line.strip(" '") for line in done.stderr.splitlines() if line.strip().startswith("'")]
-    assert {"subsets(mpg ~ .)", "ridge: ridge(mpg ~ .)", "lasso: lasso(mpg ~ .)"} <= set(typed)
+    assert {"subsets(mpg ~ ., keep=1)", "ridge: ridge(mpg ~ .)", "lasso: lasso(mpg ~ .)"} <= set(
+        typed
+    )
     assert modsel.run("rank", cars, *typed, "--format", "csv").stdout == done.stdout
+
+
+def test_the_line_up_leaves_out_what_cannot_predict_and_finds_a_power_law(modsel):
+    random = np.random.default_rng(1)
+    girth, height = random.uniform(1, 3, (2, 60))
+    data = modsel.table(
+        tree_id=np.arange(60),
+        day=[f"2024-01-{1 + i // 2:02}" for i in range(60)],
+        age=["" if i % 4 else i for i in range(60)],
+        girth=girth,
+        height=height,
+        volume=girth**2.5 * height + 0.1 * random.standard_normal(60),
+    )
+    done = modsel.run("rank", data, "-y", "volume", "--format", "csv")
+    typed = [line.strip(" '") for line in done.stderr.splitlines() if line.strip().startswith("'")]
+    assert "full: volume ~ . - tree_id - day - age" in typed
+    assert "dropped" not in done.stderr
+    assert modsel.run("rank", data, *typed, "--format", "csv").stdout == done.stdout
+    assert modsel.json("rank", data, "-y", "volume")["selected"] == "power"
 
 
 def test_a_model_that_two_searches_find_has_two_names(modsel, cars):
