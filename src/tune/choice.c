@@ -184,20 +184,26 @@ static ms_status search_grid(ms_task *task, search *so_far, ms_arena *arena)
                                                              : MODSEL_OK;
 }
 
-/* The noise variance of cp and risk: known, or that of the unpenalised fit; else NaN. */
+/* The noise variance of cp and risk: known, or that of the family's own unpenalised fit. The run's
+ * largest model would make one candidate's fit depend on the others. */
 static ms_status find_reference_variance(ms_task *task, const ms_tuning_set *set, double *variance)
 {
     MS_SCRATCH(scratch);
     const ms_learner *full = set->plan->learner.full_model;
     const ms_request request = {.data = set->request->data, .rows = set->request->rows};
     *variance = request.data->known_variance > 0 ? request.data->known_variance : NAN;
-    if (!isnan(*variance) || !full || set->basis->count >= request.rows.count)
+    if (!isnan(*variance))
         return MODSEL_OK;
     ms_fit fit = ms_fit_blank(request.rows.count);
-    MS_TRY(full->ops->fit(full, task, &request, &scratch, &fit));
-    if (ms_fit_usable(&fit))
-        *variance = fit.deviance / ((double)fit.rows - fit.df);
-    return MODSEL_OK;
+    if (full && set->basis->count < request.rows.count)
+        MS_TRY(full->ops->fit(full, task, &request, &scratch, &fit));
+    *variance = fit.deviance / ((double)fit.rows - fit.df);
+    if (ms_fit_usable(&fit) && *variance > 0)
+        return MODSEL_OK;
+    return ms_fail(task, MODSEL_ERROR_DATA,
+                   "%s cannot choose the penalty: without one, this model leaves no residuals to "
+                   "estimate the noise from; give --sigma, or use tune=cv",
+                   set->plan->criterion->name);
 }
 
 static ms_status appoint_judge(ms_task *task, ms_tuning_set *set, ms_arena *arena, search *so_far)

@@ -8,13 +8,14 @@ enum { MOST_COLUMNS_NAMED = 10 };
 
 /* An unpenalised fit of separated classes stops about this near to 0 or 1. */
 static const double SEPARATED = 1e-8;
+static const double UNLIKE_SCALES = 1e10;
 /* Past this share of the rows in df, a small rss says little about the noise. */
 static const double NEARLY_INTERPOLATES = 0.75;
 
-static ms_status warn_of_constants(ms_task *task, const ms_tuning_set *set,
-                                   const ms_problem *problem, ms_arena *arena, ms_fit *fit)
+static ms_status warn_of_constants(ms_task *task, const ms_problem *problem, ms_arena *arena,
+                                   ms_fit *fit)
 {
-    const ms_regression *design = set->design;
+    const ms_regression *design = problem->design;
     if (problem->kept == design->count)
         return MODSEL_OK;
     MS_TEXT(names);
@@ -27,6 +28,33 @@ static ms_status warn_of_constants(ms_task *task, const ms_tuning_set *set,
     MS_TRY(ms_text_finish(&names, task));
     return ms_warn(task, arena, &fit->warnings, "constant_column", "%s %s constant, and left out",
                    ms_text_string(&names), count > 1 ? "are" : "is");
+}
+
+/* A decomposition in the penalty's units sees nothing below rounding of the widest column. */
+static ms_status warn_of_scales(ms_task *task, const ms_training *training, ms_arena *arena,
+                                ms_fit *fit)
+{
+    const ms_problem *problem = &training->problem;
+    size_t widest = SIZE_MAX;
+    size_t narrowest = SIZE_MAX;
+    if (!ms_penalty_is_ridge(&training->plan->penalty) || training->plan->standardize)
+        return MODSEL_OK;
+    for (size_t j = 0; j < problem->design->count; j++) {
+        if (problem->scales[j] == 0 || problem->factors[j] == 0)
+            continue;
+        if (widest == SIZE_MAX || problem->scales[j] > problem->scales[widest])
+            widest = j;
+        if (narrowest == SIZE_MAX || problem->scales[j] < problem->scales[narrowest])
+            narrowest = j;
+    }
+    if (widest == SIZE_MAX || problem->scales[widest] < UNLIKE_SCALES * problem->scales[narrowest])
+        return MODSEL_OK;
+    return ms_warn(task, arena, &fit->warnings, "unlike_scales",
+                   "%s is %.0e times the size of %s, which rounding may hide; rescale them, or use "
+                   "standardize=true",
+                   problem->design->labels[widest].name,
+                   problem->scales[widest] / problem->scales[narrowest],
+                   problem->design->labels[narrowest].name);
 }
 
 static ms_status warn_of_noise(ms_task *task, const ms_tuning_set *set,
@@ -100,7 +128,8 @@ ms_status ms_record_warnings(ms_task *task, const ms_tuning_set *set,
 {
     const ms_tuned_plan *plan = set->plan;
     ms_warnings *warnings = &fit->warnings;
-    MS_TRY(warn_of_constants(task, set, &choice->training->problem, arena, fit));
+    MS_TRY(warn_of_constants(task, &choice->training->problem, arena, fit));
+    MS_TRY(warn_of_scales(task, choice->training, arena, fit));
     if (choice->criterion)
         MS_TRY(warn_of_tuning(task, set, choice, arena, fit));
     if (!ms_penalty_is_convex(&plan->penalty))

@@ -430,6 +430,7 @@ def test_warnings(modsel):
     assert "no_folds" in names_of(wide.fit("lasso(y ~ .)", "--folds", 1)["warnings"])
     empty = wide.fit("lasso(y ~ ., lambda=[99, 98], free=[x1])")
     assert "at_bound" not in names_of(empty["warnings"])
+    assert "unlike_scales" in names_of(wide.fit("minnorm(y ~ x1 + I(1e12*x2))")["warnings"])
     assert "local_optimum" in names_of(wide.fit("bridge(y ~ ., q=0.5, lambda=0.1)")["warnings"])
 
 
@@ -443,6 +444,7 @@ def test_warnings(modsel):
         ("bridge(y ~ ., q=0)", "above 0"),
         ("lasso(y ~ ., tune=mdl)", "shrunken"),
         ("lasso(y ~ ., tune=aic, rule=1se)", "standard error"),
+        ("kernel(y ~ ., tune=cp)", "this model leaves no residuals"),
         ("descent(y ~ ., steps=2.5)", "whole number"),
         ("lasso(y ~ x1 + I(1e200*x2), lambda=1)", "x2) is too large"),
         ("lasso(y ~ log(x1 - 99), lambda=1)", "not finite in row 1"),

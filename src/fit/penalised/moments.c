@@ -37,7 +37,8 @@ typedef struct measuring {
     block *blocks;
 } measuring;
 
-static void start_block(block *next, const ms_regression *design, ms_rows rows, ms_moments *moments)
+/* False where the rows have no weight. */
+static bool start_block(block *next, const ms_regression *design, ms_rows rows, ms_moments *moments)
 {
     next->moments = moments;
     next->rows = (ms_weighted_rows){rows.count, next->index, next->roots, 0};
@@ -48,6 +49,7 @@ static void start_block(block *next, const ms_regression *design, ms_rows rows, 
         next->roots[i] = design->weights ? sqrt(weight) : 1;
         next->rows.weight += weight;
     }
+    return next->rows.weight > 0;
 }
 
 static void fill_panel(const block *at, const double *const *columns, size_t first)
@@ -111,8 +113,9 @@ ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t 
         for (size_t set = 0; set < count;) {
             for (job.count = 0; set < count && job.count < at_once; set++)
                 if (first < sets[set].count)
-                    start_block(&job.blocks[job.count++], design,
-                                ms_rows_block(sets[set], first, BLOCK_ROWS), &moments[set]);
+                    job.count +=
+                        start_block(&job.blocks[job.count], design,
+                                    ms_rows_block(sets[set], first, BLOCK_ROWS), &moments[set]);
             MS_TRY(ms_parallel_for(task, &filling));
             MS_TRY(ms_parallel_for(
                 task, &(ms_loop){.count = job.count, .body = add_block, .state = &job}));

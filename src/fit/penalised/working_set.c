@@ -102,8 +102,33 @@ static ms_status grow(ms_task *task, ms_working_set *set, const ms_penalty *pena
     return MODSEL_OK;
 }
 
-/* Fills the Hessian's rows and columns at these places. Where they are all the places, half the
- * products suffice. */
+/* From the moments of the set's columns, under its weights. */
+static ms_status fill_whole_hessian(ms_task *task, ms_working_set *set)
+{
+    MS_SCRATCH(scratch);
+    ms_quadratic *quadratic = &set->quadratic;
+    const ms_implicit_hessian *z = &quadratic->implicit;
+    ms_regression design = *set->problem->design;
+    ms_moments moments;
+    design.count = quadratic->size;
+    design.columns = z->columns;
+    design.weights = set->weights;
+    MS_TRY(ms_moments_measure(task, &design, 1, &set->problem->rows, &scratch, &moments));
+    double *distances = moments.means;
+    ms_axpy(design.count, -1, z->centres, distances);
+    for (size_t j = 0; j < design.count; j++) {
+        const double *products = ms_matrix_column(moments.products, j);
+        double *column = ms_matrix_column(quadratic->hessian, j);
+        for (size_t i = 0; i <= j; i++)
+            column[i] = (products[i] + moments.weight * distances[i] * distances[j]) /
+                        (z->scales[i] * z->scales[j]);
+        quadratic->diagonal[j] = column[j];
+    }
+    ms_matrix_mirror(ms_matrix_part(quadratic->hessian, 0, design.count, 0, design.count));
+    return MODSEL_OK;
+}
+
+/* Its rows and columns at these places. */
 static ms_status fill_hessian(ms_task *task, ms_working_set *set, places fresh)
 {
     MS_SCRATCH(scratch);
@@ -118,7 +143,6 @@ static ms_status fill_hessian(ms_task *task, ms_working_set *set, places fresh)
     for (size_t first = 0; first < fresh.count; first += most) {
         vectors.columns = products.columns =
             fresh.count - first < most ? fresh.count - first : most;
-        products.rows = fresh.count == quadratic->size ? first + vectors.columns : quadratic->size;
         for (size_t k = 0; k < vectors.columns; k++) {
             size_t place = fresh.items[first + k];
             double *vector = ms_matrix_column(vectors, k);
@@ -260,7 +284,7 @@ ms_status ms_working_set_update(ms_task *task, ms_working_set *set, const ms_pen
         set->reweighted = false;
     }
     if (quadratic->hessian.values)
-        return fill_hessian(task, set, fresh);
+        return fresh.count == size ? fill_whole_hessian(task, set) : fill_hessian(task, set, fresh);
     fill_diagonal(set, fresh);
     return MODSEL_OK;
 }
