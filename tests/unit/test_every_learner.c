@@ -22,6 +22,8 @@ typedef struct trial {
     double tolerance; /* of a fold's losses; the solver's, where folds start from the full fit */
 } trial;
 
+#define IMPORTED "sympy "
+
 static const trial TRIALS[] = {
     {"y = p*exp(q*a) + r*b", "gaussian", 1e-5},
     {"log(y) = p + a^q", "gaussian", 1e-5},
@@ -44,6 +46,13 @@ static const trial TRIALS[] = {
     {"subsets(y ~ .)", "gaussian", 1e-9},
     {"stepwise(y ~ .)", "gaussian", 1e-9},
     {"search(y ~ a, size=3)", "gaussian", 1e-5},
+    {"subsets(y ~ a + b)", "binomial", 1e-5},
+    {"stepwise(y ~ a + site)", "poisson", 1e-5},
+    {"ridge(y ~ a + b, lambda=[1, 0.1, 0.01])", "poisson", 1e-8},
+    {"lasso(log(y) ~ ., rule=1se)", "gaussian", 1e-8},
+    {"ridge(y ~ ., df=3)", "gaussian", 1e-8},
+    {"lasso(y ~ ., budget=1)", "gaussian", 1e-8},
+    {IMPORTED "2.1*exp(0.5*a) + 1.2*b", "gaussian", 1e-3},
 };
 
 static sample draw_sample(const char *family)
@@ -94,7 +103,11 @@ static run open_run(const sample *s, const char *family, const char *by)
 
 static void rank(run *r, const char *model)
 {
-    expect(r, modsel_candidates_add(r->context, r->candidates, model));
+    if (strncmp(model, IMPORTED, strlen(IMPORTED)) == 0)
+        expect(r, modsel_candidates_import(r->context, r->candidates, "import", "sympy",
+                                           model + strlen(IMPORTED)));
+    else
+        expect(r, modsel_candidates_add(r->context, r->candidates, model));
     expect(r, modsel_rank(r->context, r->table, r->candidates, &r->result));
     if (!modsel_result_selected(r->result))
         fail_msg("%s was not ranked", model);
@@ -108,46 +121,90 @@ static void close_run(run *r)
     modsel_context_free(r->context);
 }
 
-static const double *row_losses(harness *h, const run *r, size_t place)
+/* Ways to hold out the last row. Each unit of loss is `unit_rows` neighbouring rows, or with 0 a
+ * whole fold; `marks` is a column whose value changes every so many rows. */
+typedef struct scheme {
+    const char *options[3][2];
+    size_t unit_rows;
+    size_t marks;
+} scheme;
+
+static const scheme SCHEMES[] = {
+    {{{"scheme", "interleaved"}}, 1, 0},
+    {{{"scheme", "random"}, {"folds", "3"}, {"no-stratify", "true"}}, 1, 0}, /* fresh inner folds */
+    {{{"scheme", "random"}, {"fold-column", "marks"}, {"folds", "4"}}, 1, ROWS / 4}, /* blocks */
+    {{{"group", "marks"}, {"folds", "4"}}, 2, 2},
+    {{{"scheme", "forward"}, {"folds", "2"}}, 0, 0},
+};
+
+static run rank_under(const scheme *way, const trial *t, const sample *s, double *marks)
 {
-    const ms_ranking *ranking = &r->result->ranking;
-    const ms_entry *entry;
-    assert_ok(h, ms_ranking_entry(&h->task, ranking, &ranking->rows[place], &h->arena, &entry));
-    assert_int_equal(entry->scores[ranking->by].unit_count, ROWS);
-    return entry->scores[ranking->by].unit_losses;
+    run r = open_run(s, t->family, "cv");
+    expect(&r, modsel_context_set(r.context, "criteria", "cv"));
+    for (size_t i = 0; i < MS_COUNT_OF(way->options) && way->options[i][0]; i++)
+        expect(&r, modsel_context_set(r.context, way->options[i][0], way->options[i][1]));
+    for (size_t row = 0, mark = 0; way->marks && row < ROWS; mark += ++row % way->marks == 0)
+        marks[row] = (double)mark;
+    if (way->marks)
+        expect(&r, modsel_table_add_numbers(r.context, r.table, "marks", marks));
+    rank(&r, t->model);
+    return r;
 }
 
-static bool first_fold_agrees(const double *a, const double *b, double tolerance)
+/* Whether two rows agree on each unit that was predicted without the last row, or with `others` on
+ * each that was predicted with it. The last row's own unit is neither. */
+static bool units_agree(const scheme *way, const ms_ranking *ranking, const ms_row *a,
+                        const ms_row *b, bool others, double tolerance)
 {
-    for (size_t row = FOLDS; row < ROWS; row += FOLDS)
-        if (fabs(a[row] - b[row]) > tolerance * (1 + a[row]))
+    const ms_score *first = &a->entry->scores[ranking->by],
+                   *second = &b->entry->scores[ranking->by];
+    const int32_t *fold_of = ranking->request.split->fold_of;
+    size_t compared = 0;
+    assert_int_equal(first->unit_count, way->unit_rows ? ROWS / way->unit_rows : 2);
+    for (size_t unit = 0; unit + 1 < first->unit_count; unit++) {
+        bool without = !way->unit_rows || fold_of[unit * way->unit_rows] == fold_of[ROWS - 1];
+        if (without == others)
+            continue;
+        compared++;
+        double loss = first->unit_losses[unit];
+        if (fabs(loss - second->unit_losses[unit]) > tolerance * (1 + loss))
             return false;
-    return true;
+    }
+    return compared > 0;
 }
 
-/* Row 0 is held out with rows 5, 10, ..., so their losses show the fit of its fold. The rows of a
- * search may change their names and order, so each must match one of the other run. */
-static void a_held_out_response_does_not_change_its_fold(void **state)
+/* The rows of a search may change their names, their order and the sizes that they reach, so each
+ * must match one of the other run. */
+static void check_for_leaks(const scheme *way, const trial *t)
 {
-    for (const trial *t = TRIALS; t < TRIALS + MS_COUNT_OF(TRIALS); t++) {
-        sample plain = draw_sample(t->family), changed = plain;
-        changed.y[0] = t->family[0] == 'b' ? 1 - plain.y[0] : plain.y[0] + 9;
-        run before = open_run(&plain, t->family, "cv"), after = open_run(&changed, t->family, "cv");
-        rank(&before, t->model);
-        rank(&after, t->model);
-        for (size_t i = 0; i < before.result->ranking.ranked_count; i++) {
-            const double *losses = row_losses(*state, &before, i);
-            bool matched = false;
-            for (size_t j = 0; j < after.result->ranking.ranked_count; j++)
-                matched |= first_fold_agrees(losses, row_losses(*state, &after, j), t->tolerance);
-            if (!matched)
-                fail_msg("%s leaks", t->model);
-        }
-        assert_false(first_fold_agrees(row_losses(*state, &before, 0) + 1,
-                                       row_losses(*state, &after, 0) + 1, t->tolerance));
-        close_run(&before);
-        close_run(&after);
+    sample plain = draw_sample(t->family), changed = plain;
+    changed.y[ROWS - 1] = t->family[0] == 'b' ? 1 - plain.y[ROWS - 1] : plain.y[ROWS - 1] + 9;
+    changed.a[ROWS - 1] = 3.5; /* beyond the others' range */
+    changed.b[ROWS - 1] = 0.4;
+    changed.c[ROWS - 1] = 6;
+    changed.site[ROWS - 1] = "north";
+    double marks[ROWS];
+    run before = rank_under(way, t, &plain, marks), after = rank_under(way, t, &changed, marks);
+    const ms_ranking *ours = &before.result->ranking, *theirs = &after.result->ranking;
+    for (size_t i = 0; i < ours->ranked_count; i++) {
+        bool matched = false;
+        for (size_t j = 0; j < theirs->ranked_count; j++)
+            matched |=
+                units_agree(way, ours, &ours->rows[i], &theirs->rows[j], false, t->tolerance);
+        if (!matched)
+            fail_msg("%s leaks under scheme %td", t->model, way - SCHEMES);
     }
+    assert_false(units_agree(way, ours, ours->rows, theirs->rows, true, t->tolerance));
+    close_run(&before);
+    close_run(&after);
+}
+
+static void a_held_out_row_changes_nothing_learnt_without_it(void **state)
+{
+    (void)state;
+    for (const scheme *way = SCHEMES; way < SCHEMES + MS_COUNT_OF(SCHEMES); way++)
+        for (const trial *t = TRIALS; t < TRIALS + MS_COUNT_OF(TRIALS); t++)
+            check_for_leaks(way, t);
 }
 
 static void check_saved_copy(harness *h, const run *r, const char *path)
@@ -272,7 +329,7 @@ static void a_callback_sees_no_answers_and_scores_like_its_twin(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        harness_test(a_held_out_response_does_not_change_its_fold),
+        harness_test(a_held_out_row_changes_nothing_learnt_without_it),
         harness_test(a_saved_model_predicts_to_the_bit),
         harness_test(the_printed_tree_predicts_like_the_model),
         harness_test(a_callback_sees_no_answers_and_scores_like_its_twin),
