@@ -169,7 +169,9 @@ static ms_status search_grid(ms_task *task, search *so_far, ms_arena *arena)
     so_far->lambdas = listed.items;
     if (!listed.count)
         MS_ALLOC(task, arena, so_far->lambdas, room);
-    so_far->room = (ms_curve){.grid = {room, so_far->lambdas, listed.count > 0}};
+    /* An information criterion sums over the rows, and so magnifies what a grid's gap leaves. */
+    bool exact = listed.count > 0 || so_far->judge.criterion->scale == MS_SCALE_DEVIANCE;
+    so_far->room = (ms_curve){.grid = {room, so_far->lambdas, exact}};
     MS_ALLOC(task, arena, so_far->room.scores, room);
     MS_ALLOC(task, arena, so_far->room.errors, room);
     /* A local optimum depends on the way to it, so the one that was scored must be kept. */

@@ -169,7 +169,8 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
                                     item * job->batch_size, job->batch_size);
     bool has_whole = members.first < first_fold;
     batch own = {.job = job};
-    ms_loop folds = {members.count - has_whole, prepare_fold, &own, .arena = &scratch};
+    ms_loop folds = {
+        .count = members.count - has_whole, .body = prepare_fold, .state = &own, .arena = &scratch};
     for (size_t i = 0; i < folds.count; i++)
         own.folds[i].number = members.first + has_whole + i - first_fold;
     MS_TRY(ms_parallel_for(task, &folds));
@@ -258,8 +259,10 @@ static ms_status validate_part(ms_task *task, ms_tuning_judge *judge, bool by_er
                                          .stage = "tuning"}));
     judge->unconverged |= job.unconverged;
     MS_ALLOC(task, &scratch, job.reasons, curve.grid.count);
-    MS_TRY(
-        ms_parallel_for(task, &(ms_loop){curve.grid.count, assess_lambda, &job, .arena = arena}));
+    MS_TRY(ms_parallel_for(task, &(ms_loop){.count = curve.grid.count,
+                                            .body = assess_lambda,
+                                            .state = &job,
+                                            .arena = arena}));
     for (size_t k = 0; k < curve.grid.count && !judge->unavailable; k++)
         judge->unavailable = job.reasons[k];
     return MODSEL_OK;

@@ -274,6 +274,13 @@ def test_held_out_errors_of_collinear_columns(modsel):
     assert path[1]["score"] == pytest.approx(alone["scores"]["cv"], rel=1e-5)
 
 
+def test_an_information_criterion_is_exact_along_the_grid(modsel):
+    problem = Problem(modsel, 400, 30, "binomial")
+    fit, path = problem.path("lasso(y ~ ., tune=aic)")
+    for point, values in zip(fit["tuning"]["path"], path, strict=True):
+        assert violation(problem, values, point["lambda"]) < 1e-7
+
+
 def test_a_criterion_sees_noise_far_below_the_signal(modsel):
     problem = Problem(modsel, 60, 8)
     problem.y = problem.x[:, :3] @ [1, 2, 3] + 1e-8 * np.random.default_rng(2).normal(size=60)

@@ -38,7 +38,8 @@ static bool is_on_grid(const ms_path_cursor *cursor)
            cursor->penalty.lambda == cursor->grid.lambdas[cursor->index];
 }
 
-double ms_path_cursor_tolerance(const ms_path_cursor *cursor)
+/* The duality gap to reach at this stop, as a share of the null loss. */
+static double tolerance_of(const ms_path_cursor *cursor)
 {
     if (isinf(cursor->penalty.lambda) || !ms_penalty_is_convex(&cursor->penalty))
         return EXACT_GAP;
@@ -53,7 +54,7 @@ double ms_path_cursor_tolerance(const ms_path_cursor *cursor)
 
 bool ms_path_cursor_may_leave(ms_path_cursor *cursor, double gap)
 {
-    bool close = gap <= ms_path_cursor_tolerance(cursor);
+    bool close = gap <= tolerance_of(cursor);
     bool polishes = cursor->grid.exact && is_on_grid(cursor);
     bool done =
         gap <= POLISHED_GAP || (close && (polishes ? cursor->was_close : cursor->rounds > 0));
@@ -63,7 +64,7 @@ bool ms_path_cursor_may_leave(ms_path_cursor *cursor, double gap)
 
 double ms_path_cursor_fall(const ms_path_cursor *cursor, const ms_iterate *at)
 {
-    double share = ms_path_cursor_tolerance(cursor) * pow(0.01, cursor->rounds + 1);
+    double share = tolerance_of(cursor) * pow(0.01, cursor->rounds + 1);
     double noise = cursor->rounds > 2 ? ms_iterate_noise(at) : 0;
     return fmax(at->null_loss * fmax(share, LEAST_FALL),
                 (double)at->count * noise * noise / at->curvature);
@@ -89,7 +90,7 @@ ms_status ms_path_cursor_leave(ms_task *task, ms_path_cursor *cursor, const ms_p
         ms_path_fit *solution = &solutions[cursor->index];
         *solution = (ms_path_fit){.deviance = 2 * at->loss * problem->weight,
                                   .df = NAN,
-                                  .converged = gap <= ms_path_cursor_tolerance(cursor)};
+                                  .converged = gap <= tolerance_of(cursor)};
         MS_TRY(ms_problem_solution(task, problem, at->values, intercept, arena, solution));
         cursor->index++;
     }

@@ -56,9 +56,6 @@ typedef struct ms_path_cursor {
 
 ms_path_cursor ms_path_cursor_start(const ms_problem *problem, ms_penalty penalty, ms_lambdas grid);
 
-/* The duality gap to reach at this stop, as a share of the null loss. */
-double ms_path_cursor_tolerance(const ms_path_cursor *cursor);
-
 /* Whether to leave this stop, given the gap as a share of the null loss. */
 bool ms_path_cursor_may_leave(ms_path_cursor *cursor, double gap);
 
