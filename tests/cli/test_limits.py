@@ -10,8 +10,7 @@ def run_within(modsel, megabytes, *arguments):
     if b"__asan_init" in modsel.path.read_bytes():
         pytest.skip("AddressSanitizer needs terabytes of address space")
     limited = ["sh", "-c", f'ulimit -v {1024 * megabytes} && exec "$@"', "sh", modsel.path]
-    # OpenBLAS's own idle threads would take a share that depends on the machine's cores.
-    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    environment = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
     return subprocess.run(
         [*limited, *map(str, arguments)],
         cwd=modsel.folder,
