@@ -43,21 +43,32 @@ static bool among(const char *words, const char *word)
     return false;
 }
 
-bool cli_command_takes(cli_command command, const modsel_option *option)
+bool cli_command_uses(cli_command command, const modsel_option *option)
 {
     const char *name = option->name;
     if (strcmp(name, "command") == 0)
         return false;
     switch (command) {
     case CLI_PREDICT:
-        return among("separator|decimal|encoding|skip-rows|level|format|quiet|threads|seed", name);
+        return among("separator|decimal|encoding|skip-rows|level|format|quiet|threads", name);
     case CLI_STUDY:
-        return !among("save|path|final", name);
+        return !among("save|path|final|checkpoint|holdout|train-column|test|nested|group|fold-column", name);
     case CLI_SPLIT:
-        return strcmp(option->group, "study") != 0 && !among("report|plots|path|save", name);
+        return among("data|resampling", option->group) ? !among("metric|aggregate|nested", name)
+                                                       : among("family|weights|format|quiet|seed", name);
     default:
         return strcmp(option->group, "study") != 0;
     }
+}
+
+/* `split` takes the options of a `rank` as they stand, but for the files that it would not write.
+ * The library refuses what a study cannot do with rows, and says why. */
+static bool command_takes(cli_command command, const modsel_option *option)
+{
+    if (command == CLI_SPLIT)
+        return cli_command_uses(CLI_RANK, option) && !among("report|plots|path|save", option->name);
+    return cli_command_uses(command, option) ||
+           (command == CLI_STUDY && strcmp(option->group, "resampling") == 0);
 }
 
 typedef struct parser {
@@ -120,6 +131,8 @@ static int set_option(parser *self, const modsel_option *option, const char *val
             *kept[i].field = value;
     if (strcmp(name, "models") == 0)
         arguments->model_files.items[arguments->model_files.count++] = value;
+    if (!option->value && value && !among("true|false", value))
+        return cli_fail(self->console, CLI_USAGE, "--%s takes true or false, not '%s'", name, value);
     if (strcmp(name, "quiet") == 0)
         self->console->quiet = !value || strcmp(value, "false") != 0;
     if (strcmp(name, "format") == 0 && !among(FORMATS, value))
@@ -145,7 +158,7 @@ static int take_option(parser *self, char **words, int *used)
     if (!option)
         return refuse_option(self, name);
     cli_command command = self->arguments->command;
-    if (!cli_command_takes(command, option))
+    if (!command_takes(command, option))
         return cli_fail(self->console, CLI_USAGE, "%s does not take --%s; see modsel %s --help",
                         cli_command_name(command), name, cli_command_name(command));
     if (value) {

@@ -46,4 +46,5 @@ const char *cli_command_name(cli_command command);
 /* The program's own options and then the library's; NULL past the last. */
 const modsel_option *cli_option_at(size_t index);
 
-bool cli_command_takes(cli_command command, const modsel_option *option);
+/* Whether the option acts on the command, and so is in its help. */
+bool cli_command_uses(cli_command command, const modsel_option *option);

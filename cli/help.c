@@ -103,7 +103,7 @@ static void print_group(cli_command command, const char *group, const char *titl
 {
     const modsel_option *option;
     for (size_t i = 0; (option = cli_option_at(i)); i++) {
-        if (strcmp(option->group, group) != 0 || !cli_command_takes(command, option))
+        if (strcmp(option->group, group) != 0 || !cli_command_uses(command, option))
             continue;
         if (title)
             printf("\n%s:\n", title);
@@ -123,11 +123,9 @@ void cli_print_help(cli_command command)
         fputs(MODELS, stdout);
     print_group(command, "study", "Simulation");
     print_group(command, "data", "Data (defaults are in brackets)");
-    if (command != CLI_SPLIT) {
-        print_group(command, "likelihood", "Likelihood");
-        print_group(command, "models", "Files of models");
-        print_group(command, "choosing", command == CLI_PREDICT ? "Intervals" : "Choosing");
-    }
+    print_group(command, "likelihood", "Likelihood");
+    print_group(command, "models", "Files of models");
+    print_group(command, "choosing", command == CLI_PREDICT ? "Intervals" : "Choosing");
     print_group(command, "resampling", "Resampling");
     print_group(command, "output", "Output");
     print_group(command, "running", "Running");

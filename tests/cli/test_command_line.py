@@ -27,6 +27,11 @@ def test_help_has_examples_and_fits_the_screen(modsel, command):
     assert max(map(len, text.splitlines())) <= 80
 
 
+def test_split_takes_the_options_of_a_rank_but_lists_only_its_own(modsel, data):
+    assert "--starts" not in modsel.run("split", "--help").stdout
+    assert modsel.json("split", data, "--starts", 3, "--top", 1) == modsel.json("split", data)
+
+
 def test_version_names_the_instruction_set_and_blas(modsel):
     lines = modsel.run("--version").stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["modsel", "instruction", "BLAS:"]
@@ -46,6 +51,9 @@ def test_version_names_the_instruction_set_and_blas(modsel):
         (["rank", "d.csv", "--save", "--quiet"], "needs a value"),
         (["rank", "d.csv", "--format", "xml"], "--format takes"),
         (["rank", "d.csv", "-v"], "unknown option -v"),
+        (["study", "y ~ x", "--data", "d.csv", "--checkpoint", "c"], "does not take --checkpoint"),
+        (["study", "y ~ x", "--data", "d.csv", "--nested"], "makes its own training and test"),
+        (["rank", "d.csv", "--quiet=no"], "takes true or false"),
         (["split", "d.csv", "--save", "m.json"], "does not take --save"),
         (["rank", "d.csv", "y = a*x", "--save", "./d.csv"], "overwrite the input"),
         (["rank", "d.csv", "y = a*x", "--save", "a", "--path", "./a"], "would both write"),
