@@ -1,5 +1,6 @@
 /* Models to take away: making, saving, loading and predicting. */
 #include "api/result.h"
+#include "base/file.h"
 #include "select/final.h"
 #include "store/saved_model.h"
 
@@ -8,7 +9,8 @@
 
 typedef struct model_call {
     const modsel_result *result;
-    const char *path;
+    const char *text; /* a path, or a document */
+    size_t size;
     modsel_model *model;
 } model_call;
 
@@ -36,7 +38,7 @@ static ms_status make_from_result(ms_task *task, void *state)
                                               [MS_FINAL_AVERAGE] = "average"};
     model_call *call = state;
     const modsel_result *result = call->result;
-    if (result->kind != MS_RESULT_RANK && result->kind != MS_RESULT_FIT)
+    if (!result || (result->kind != MS_RESULT_RANK && result->kind != MS_RESULT_FIT))
         return ms_fail(task, MODSEL_ERROR_USAGE, "only rank and fit choose a model to keep");
     MS_SCRATCH(scratch);
     const ms_ranking *ranking = &result->ranking;
@@ -61,30 +63,56 @@ static ms_status load(ms_task *task, void *state)
 {
     model_call *call = state;
     MS_NEED(task, call->model = calloc(1, sizeof *call->model));
-    return ms_saved_load(task, call->path, call->model);
+    return ms_saved_load(task, call->text, call->model);
 }
 
 modsel_status modsel_model_load(modsel_context *context, const char *path, modsel_model **model)
 {
-    return hand_over(context, load, (model_call){.path = path}, model);
+    return hand_over(context, load, (model_call){.text = path ? path : ""}, model);
+}
+
+static ms_status parse(ms_task *task, void *state)
+{
+    model_call *call = state;
+    MS_NEED(task, call->model = calloc(1, sizeof *call->model));
+    return ms_saved_parse(task, call->text, call->size, call->model);
+}
+
+modsel_status modsel_model_parse(modsel_context *context, const char *bytes, size_t size,
+                                 modsel_model **model)
+{
+    return hand_over(context, parse, (model_call){.text = bytes, .size = size}, model);
 }
 
 typedef struct use_call {
     const modsel_model *model;
     const char *path;
+    modsel_write_fn sink;
+    void *sink_user;
     const modsel_table *table;
 } use_call;
 
 static ms_status save(ms_task *task, void *state)
 {
     const use_call *call = state;
-    return ms_saved_write(task, call->model, call->path);
+    if (!call->model || (!call->path && !call->sink))
+        return ms_fail(task, MODSEL_ERROR_USAGE, "the model, or where to write it, is missing");
+    return call->path
+               ? ms_file_replace(task, call->path, ms_saved_write, call->model)
+               : ms_text_stream(task, ms_saved_write, call->model, call->sink, call->sink_user);
 }
 
 modsel_status modsel_model_save(modsel_context *context, const modsel_model *model,
                                 const char *path)
 {
     return ms_context_call(context, save, &(use_call){.model = model, .path = path});
+}
+
+modsel_status modsel_model_write(modsel_context *context, const modsel_model *model,
+                                 modsel_write_fn write, void *user)
+{
+    return ms_context_call(context, save,
+                           &(use_call){.model = model, .sink = write, .sink_user = user});
 }
 
 static ms_status keep_text(ms_task *task, const char *text, ms_arena *arena, const char **copy)

@@ -48,13 +48,13 @@ static ms_status write_report(ms_task *task, const void *state, ms_text *out)
 
 static const struct {
     const char *name;
-    ms_file_writer write; /* of an output_call */
+    ms_text_writer write; /* of an output_call */
 } FORMATS[] = {
     {"table", write_text}, {"json", write_text}, {"csv", write_text},    {"markdown", write_text},
     {"latex", write_text}, {"path", write_path}, {"html", write_report},
 };
 
-static ms_status find_format(ms_task *task, const char *name, ms_file_writer *write)
+static ms_status find_format(ms_task *task, const char *name, ms_text_writer *write)
 {
     MS_TEXT(known);
     for (size_t i = 0; i < MS_COUNT_OF(FORMATS); i++) {
@@ -70,7 +70,9 @@ static ms_status find_format(ms_task *task, const char *name, ms_file_writer *wr
 static ms_status deliver(ms_task *task, void *state)
 {
     const output_call *call = state;
-    ms_file_writer write;
+    ms_text_writer write;
+    if (!call->result || !call->format)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "the result or the format is missing");
     /* Output follows the options that the result was made with, whatever was set since. */
     task->options = &call->result->options;
     if (strcmp(call->format, "plots") == 0)
@@ -80,11 +82,9 @@ static ms_status deliver(ms_task *task, void *state)
     MS_TRY(find_format(task, call->format, &write));
     if (call->path)
         return ms_file_replace(task, call->path, write, call);
-    MS_TEXT(out);
-    out.sink = call->sink;
-    out.sink_user = call->sink_user;
-    MS_TRY(write(task, call, &out));
-    return ms_text_finish(&out, task);
+    if (!call->sink)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "where to write the result is missing");
+    return ms_text_stream(task, write, call, call->sink, call->sink_user);
 }
 
 modsel_status modsel_result_write(modsel_context *context, const modsel_result *result,

@@ -39,17 +39,12 @@ ms_status ms_fail_file(ms_task *task, const char *verb, const char *path, int er
 
 /* Closes the descriptor. */
 static ms_status fill(ms_task *task, const char *path, int descriptor, bool is_file,
-                      ms_file_writer write, const void *state)
+                      ms_text_writer write, const void *state)
 {
     if (descriptor < 0)
         return ms_fail_file(task, "write", path, errno);
     destination file = {descriptor, 0};
-    MS_TEXT(out);
-    out.sink = write_all;
-    out.sink_user = &file;
-    ms_status status = write(task, state, &out);
-    if (status == MODSEL_OK)
-        status = ms_text_finish(&out, task);
+    ms_status status = ms_text_stream(task, write, state, write_all, &file);
     if (status == MODSEL_OK && is_file && fsync(descriptor) != 0)
         file.error = errno;
     if (close(descriptor) != 0 && !file.error)
@@ -57,7 +52,7 @@ static ms_status fill(ms_task *task, const char *path, int descriptor, bool is_f
     return file.error ? ms_fail_file(task, "write", path, file.error) : status;
 }
 
-ms_status ms_file_replace(ms_task *task, const char *path, ms_file_writer write, const void *state)
+ms_status ms_file_replace(ms_task *task, const char *path, ms_text_writer write, const void *state)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;

@@ -3,10 +3,8 @@
 
 #include "base/text.h"
 
-typedef ms_status (*ms_file_writer)(ms_task *task, const void *state, ms_text *out);
-
 /* Streams what `write` appends into a file beside `path`, which takes its place once whole. */
-ms_status ms_file_replace(ms_task *task, const char *path, ms_file_writer write, const void *state);
+ms_status ms_file_replace(ms_task *task, const char *path, ms_text_writer write, const void *state);
 
 /* "cannot VERB PATH: the cause", from an errno value. */
 ms_status ms_fail_file(ms_task *task, const char *verb, const char *path, int error);

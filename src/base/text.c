@@ -107,3 +107,13 @@ void ms_text_free(ms_text *text)
     free(text->bytes);
     *text = (ms_text){0};
 }
+
+ms_status ms_text_stream(ms_task *task, ms_text_writer write, const void *state,
+                         modsel_write_fn sink, void *sink_user)
+{
+    MS_TEXT(out);
+    out.sink = sink;
+    out.sink_user = sink_user;
+    MS_TRY(write(task, state, &out));
+    return ms_text_finish(&out, task);
+}

@@ -33,5 +33,11 @@ ms_status ms_text_keep(ms_text *text, ms_task *task, ms_arena *arena, const char
 
 void ms_text_free(ms_text *text);
 
+typedef ms_status (*ms_text_writer)(ms_task *task, const void *state, ms_text *out);
+
+/* Passes what `write` appends to `sink`, a piece at a time. */
+ms_status ms_text_stream(ms_task *task, ms_text_writer write, const void *state,
+                         modsel_write_fn sink, void *sink_user);
+
 /* A buffer that is freed on every way out of its block. */
 #define MS_TEXT(name) ms_text name __attribute__((cleanup(ms_text_free))) = {0}

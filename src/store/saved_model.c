@@ -1,8 +1,8 @@
-#include "base/file.h"
 #include "store/saved_format.h"
+#include "table/text_file.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <string.h>
 
 const char *const ms_saved_piece_words[] = {[MS_PIECE_VALUE] = "value",
                                             [MS_PIECE_INDICATOR] = "indicator",
@@ -22,42 +22,47 @@ ms_status ms_saved_make(ms_task *task, const ms_predictor *predictor, const ms_d
     return ms_saved_decode(task, "the fitted model", model);
 }
 
-static ms_status decode_loaded(ms_task *task, const char *source, const json_error_t *error,
-                               ms_saved_model *model)
+static ms_status parse(ms_task *task, const char *source, const char *bytes, size_t size,
+                       ms_saved_model *model)
 {
+    json_error_t error;
+    errno = 0;
+    model->document = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, &error);
     if (model->document)
         return ms_saved_decode(task, source, model);
-    /* Where jansson runs out of memory it mostly leaves no message. */
-    if (!error->text[0] || json_error_code(error) == json_error_out_of_memory)
-        return ms_fail_memory(task);
-    if (json_error_code(error) == json_error_premature_end_of_input)
+    MS_NEED(task, errno != ENOMEM); /* jansson blames the text for it */
+    if (json_error_code(&error) == json_error_premature_end_of_input)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "%s is truncated: it ends at line %d, before the model does; save it again",
-                       source, error->line);
+                       source, error.line);
     return ms_fail(task, MODSEL_ERROR_DATA,
                    "%s is not a saved model, or is damaged: line %d is not valid JSON; give a file "
                    "that --save wrote",
-                   source, error->line);
+                   source, error.line);
 }
 
 ms_status ms_saved_load(ms_task *task, const char *path, ms_saved_model *model)
 {
-    FILE *file = fopen(path, "rb");
-    if (!file)
-        return ms_fail_file(task, "read", path, errno);
-    json_error_t error;
-    model->document = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
-    int cause = ferror(file) ? errno : 0;
-    fclose(file);
-    return cause ? ms_fail_file(task, "read", path, cause)
-                 : decode_loaded(task, path, &error, model);
+    const char *source = strcmp(path, "-") == 0 ? "standard input" : path;
+    MS_SCRATCH(scratch);
+    char *text;
+    size_t size;
+    const ms_options *given = task->options, plain = ms_options_default();
+    task->options = &plain; /* --encoding is the table's */
+    ms_status status = ms_text_file_read(task, path, &scratch, &text, &size);
+    task->options = given;
+    if (status == MODSEL_ERROR_DATA)
+        return ms_fail(task, status,
+                       "%s is not a saved model, or is damaged: it is not whole UTF-8 text; give a "
+                       "file that --save wrote",
+                       source);
+    MS_TRY(status);
+    return parse(task, source, text, size, model);
 }
 
 ms_status ms_saved_parse(ms_task *task, const char *bytes, size_t size, ms_saved_model *model)
 {
-    json_error_t error;
-    model->document = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, &error);
-    return decode_loaded(task, "the text", &error, model);
+    return parse(task, "the text", bytes, size, model);
 }
 
 static int append_bytes(const char *bytes, size_t size, void *text)
@@ -67,16 +72,12 @@ static int append_bytes(const char *bytes, size_t size, void *text)
 }
 
 /* jansson writes 17 digits, which read back to the bit. */
-static ms_status write_document(ms_task *task, const void *document, ms_text *out)
+ms_status ms_saved_write(ms_task *task, const void *model, ms_text *out)
 {
+    const json_t *document = ((const ms_saved_model *)model)->document;
     MS_NEED(task, json_dump_callback(document, append_bytes, out, JSON_INDENT(1)) == 0);
     ms_text_char(out, '\n');
     return MODSEL_OK;
-}
-
-ms_status ms_saved_write(ms_task *task, const ms_saved_model *model, const char *path)
-{
-    return ms_file_replace(task, path, write_document, model->document);
 }
 
 void ms_saved_free(ms_saved_model *model)

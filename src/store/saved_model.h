@@ -4,6 +4,7 @@
  * predict differently from what is in memory. */
 #pragma once
 
+#include "base/text.h"
 #include "model/predictor.h"
 
 #define MS_SAVED_FORMAT "modsel-model"
@@ -39,7 +40,8 @@ ms_status ms_saved_make(ms_task *task, const ms_predictor *predictor, const ms_d
 ms_status ms_saved_load(ms_task *task, const char *path, ms_saved_model *model);
 ms_status ms_saved_parse(ms_task *task, const char *bytes, size_t size, ms_saved_model *model);
 
-ms_status ms_saved_write(ms_task *task, const ms_saved_model *model, const char *path);
+/* An ms_text_writer of an ms_saved_model. */
+ms_status ms_saved_write(ms_task *task, const void *model, ms_text *out);
 void ms_saved_free(ms_saved_model *model);
 
 /* Each array has a value for each row of `table`, NaN where there is none. `*lower` and `*upper`

@@ -58,14 +58,14 @@ static uint64_t hash_search(const ms_plan *plan)
 {
     const ms_grammar *grammar = plan->grammar;
     uint64_t hash = 0;
-    for (ms_op op = MS_OP_NEG; op < MS_OP_COUNT; op++)
+    for (ms_op op = 0; op < MS_OP_COUNT; op++)
         hash += grammar->operators >> op & 1 ? hash_word(0, ms_op_name(op)) : 0;
     hash = hash_integer(hash_integer(hash, plan->size), plan->keep);
     for (size_t v = 0; v < grammar->variable_count; v++)
         hash = hash_word(hash, plan->request->data->table->columns[grammar->columns[v]].name);
     for (size_t i = 0; i < plan->left->expr.count; i++) {
         const ms_node *node = &plan->left->expr.nodes[i];
-        if (node->op >= MS_OP_NEG)
+        if (ms_op_arity(node->op) > 0 || node->op == MS_OP_PI)
             hash = hash_word(hash, ms_op_name(node->op));
         else
             hash = hash_numbers(hash, &node->value, node->op == MS_OP_NUMBER);

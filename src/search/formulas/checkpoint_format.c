@@ -147,7 +147,7 @@ static ms_leader read_leader(reader *in)
             parameters++;
         } else {
             node = ms_op_find(word);
-            in->faulty |= node < MS_OP_NEG || node == MS_OP_COUNT;
+            in->faulty |= node == MS_OP_COUNT || ms_op_arity((ms_op)node) == 0;
         }
         leader.tree.nodes[leader.tree.size++] = (uint8_t)node;
     }
@@ -194,7 +194,7 @@ ms_status ms_saved_run_read(ms_task *task, const char *path, const char *text, s
                        "upgrade it",
                        path, version, VERSION);
     end_line(&in);
-    in.faulty |= strcmp(read_word(&in), "run") != 0;
+    in.faulty |= version == 0 || strcmp(read_word(&in), "run") != 0;
     run->data = read_hash(&in);
     run->options = read_hash(&in);
     end_line(&in);
@@ -202,7 +202,9 @@ ms_status ms_saved_run_read(ms_task *task, const char *path, const char *text, s
     while (!in.faulty && in.end - in.next > LAST_LINE_SIZE)
         MS_TRY(read_line(task, &in, arena, run));
     if (in.faulty || in.end - in.next != LAST_LINE_SIZE)
-        return ms_fail(task, MODSEL_ERROR_DATA,
-                       "the checkpoint %s is damaged or cut short; delete it to start again", path);
+        return ms_fail(task, MODSEL_ERROR_DATA, "the checkpoint %s %s", path,
+                       memchr(text, '\r', size)
+                           ? "has had its line ends changed; copy it again as a binary file"
+                           : "is damaged or cut short; delete it to start again");
     return MODSEL_OK;
 }
