@@ -68,10 +68,14 @@ static void carry_text(channel *via, const char *const *text)
 /* Makes room for a list when unpacking, and returns how many items there are to walk. */
 static size_t open_list(channel *via, const void *pointer, const size_t *count, size_t size)
 {
+    void *items;
+    memcpy((void *)&items, pointer, sizeof items);
+    if (via->out)
+        return carried_count(via, items ? *count : 0);
     carry_count(via, count);
-    if (via->out || *count == 0)
-        return *count;
-    void *items = ms_arena_alloc(via->arena, *count, size);
+    if (*count == 0)
+        return 0;
+    items = ms_arena_alloc(via->arena, *count, size);
     memcpy((void *)pointer, (const void *)&items, sizeof items);
     via->out_of_memory |= !items;
     return items ? *count : 0;

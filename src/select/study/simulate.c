@@ -147,7 +147,7 @@ static ms_status record(bench *at, const ms_entry *entry, ms_tally *tally)
                 *message || (*message = ms_arena_string(at->arena, failure, strlen(failure))));
         return MODSEL_OK;
     }
-    ms_point_sums *sums = tally->sums + at->batch * points;
+    ms_point_sums *sums = tally->sums[at->batch];
     for (size_t t = 0; t < points; t++) {
         double counts = at->sample.held_out[t];
         double miss = counts * (at->at_points[t] - world->truth[t]);
@@ -216,6 +216,8 @@ static ms_status run_batch(const ms_worker *worker, size_t batch, void *state)
     MS_ALLOC(task, &scratch, at.at_rows, job->rows);
     if (world->design != MS_DESIGN_BOOTSTRAP && job->rows <= MOST_HAT_COLUMNS)
         MS_TRY(ms_matrix_new(task, &scratch, HAT_ROWS, job->rows, &at.hat));
+    for (size_t m = 0; m < job->contest->field->count; m++)
+        MS_ALLOC(task, worker->arena, job->tallies[m].sums[batch], world->data->count);
     size_t end = ms_batch_start(batch + 1, job->batches, job->repeats);
     for (at.repeat = ms_batch_start(batch, job->batches, job->repeats); at.repeat < end;
          at.repeat++) {
@@ -266,6 +268,8 @@ static ms_status conclude(ms_task *task, const simulation *job, ms_arena *arena,
     }
     for (size_t m = 0; m < model_count; m++) {
         MS_TRY(ms_tally_conclude(task, &job->tallies[m], job->world, job->noise, &models[m]));
+        if (models[m].message)
+            MS_NEED(task, models[m].message = ms_arena_printf(arena, "%s", models[m].message));
         models[m].picked = picked + m * criterion_count;
     }
     *size = (ms_study_size){job->rows, models, criteria};
@@ -286,9 +290,9 @@ ms_status ms_study_simulate(ms_task *task, const ms_world *world, const ms_conte
     MS_ALLOC(task, &scratch, job.picked_errors, contest->criterion_count * repeats);
     MS_ALLOC(task, &scratch, job.tallies, contest->field->count);
     for (size_t m = 0; m < contest->field->count; m++)
-        MS_TRY(ms_tally_new(task, world->data->count, repeats, job.batches, &scratch,
+        MS_TRY(ms_tally_new(task, repeats, job.batches, &scratch,
                             &job.tallies[m]));
     MS_TRY(ms_task_progress(task, "simulating", 0));
-    MS_TRY(ms_parallel_for(task, &(ms_loop){job.batches, run_batch, &job, arena, NULL, false}));
+    MS_TRY(ms_parallel_for(task, &(ms_loop){job.batches, run_batch, &job, &scratch, NULL, false}));
     return conclude(task, &job, arena, size);
 }

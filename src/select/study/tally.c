@@ -10,11 +10,11 @@ const char *ms_figure_name(ms_figure figure)
     return NAMES[figure];
 }
 
-ms_status ms_tally_new(ms_task *task, size_t points, size_t repeats, size_t batches,
+ms_status ms_tally_new(ms_task *task, size_t repeats, size_t batches,
                        ms_arena *arena, ms_tally *tally)
 {
     *tally = (ms_tally){.repeats = repeats, .batches = batches};
-    MS_ALLOC(task, arena, tally->sums, batches * points);
+    MS_ALLOC(task, arena, tally->sums, batches);
     MS_ALLOC(task, arena, tally->messages, batches);
     double **series[] = {&tally->test_errors, &tally->train_errors, &tally->covariances,
                          &tally->traces, &tally->predictive_dfs};
@@ -78,7 +78,7 @@ static ms_status decompose(ms_task *task, const ms_tally *tally, const ms_world 
         MS_ALLOC(task, &scratch, left_out[p], tally->batches);
     }
     for (size_t b = 0; b < tally->batches; b++) {
-        size_t count = split_error(world, totals, tally->sums + b * points, parts);
+        size_t count = split_error(world, totals, tally->sums[b], parts);
         for (size_t p = 0; p < PARTS; p++)
             left_out[p][b] = ms_mean_of(count, parts[p]).value;
     }
@@ -104,7 +104,7 @@ static ms_status centred_df(ms_task *task, const ms_tally *tally, size_t points,
     MS_ALLOC(task, &scratch, batch_means, tally->batches);
     double total = 0;
     for (size_t b = 0; b < tally->batches; b++) {
-        const ms_point_sums *sums = tally->sums + b * points;
+        const ms_point_sums *sums = tally->sums[b];
         double sum = 0;
         for (size_t r = ms_batch_start(b, tally->batches, tally->repeats);
              r < ms_batch_start(b + 1, tally->batches, tally->repeats); r++)
@@ -128,7 +128,7 @@ ms_status ms_tally_conclude(ms_task *task, const ms_tally *tally, const ms_world
     MS_ALLOC(task, &scratch, totals, points);
     for (size_t b = 0; b < tally->batches; b++) {
         for (size_t t = 0; t < points; t++)
-            totals[t] = combine(totals[t], 1, tally->sums[b * points + t]);
+            totals[t] = combine(totals[t], 1, tally->sums[b][t]);
         model->message = model->message ? model->message : tally->messages[b];
     }
     ms_estimate *figures = model->figures;

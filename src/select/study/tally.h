@@ -17,7 +17,8 @@ typedef struct ms_point_sums {
 typedef struct ms_tally {
     size_t repeats;
     size_t batches;
-    ms_point_sums *sums; /* [batch * points + point] */
+    /* [batch][point]. Each batch allocates its own, so that threads write far apart. */
+    ms_point_sums **sums;
     /* One for each repeat; NaN where it has none. */
     double *test_errors;
     double *train_errors;
@@ -32,7 +33,7 @@ static inline size_t ms_batch_start(size_t batch, size_t batches, size_t repeats
     return batch * repeats / batches;
 }
 
-ms_status ms_tally_new(ms_task *task, size_t points, size_t repeats, size_t batches,
+ms_status ms_tally_new(ms_task *task, size_t repeats, size_t batches,
                        ms_arena *arena, ms_tally *tally);
 
 /* Fills in everything but `picked`. `noise` is the world's mean noise. */
