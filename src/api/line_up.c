@@ -89,7 +89,7 @@ ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena,
     for (size_t i = 0; i < scope->dot_count; i++) {
         const ms_column *column = &run->table->columns[scope->dot[i]];
         if (column->fault)
-            return ms_fail(task, MODSEL_ERROR_DATA, "%s; or leave the column out, with --drop",
+            return ms_fail(task, MODSEL_ERROR_DATA, "%s; to go on without that column, use --drop",
                            column->fault);
         count += used[scope->dot[i]] = !why_not_tried(column, run->own_rows);
     }

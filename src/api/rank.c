@@ -34,9 +34,34 @@ static ms_status pass_on(ms_run *run, ms_task *task, const ms_warnings *notes, m
     return MODSEL_OK;
 }
 
-static ms_status note_idle_options(ms_run *run, ms_task *task, ms_arena *arena)
+/* The first option that was given for folds or losses that this run does not have; or NULL. */
+static const char *idle_resampling_option(const ms_options *options, const ms_contest *contest)
+{
+    if (contest->request.split)
+        return NULL;
+    if (options->folds > 1)
+        return "folds";
+    if (options->fold_column)
+        return "fold-column";
+    if (options->repeats > 1)
+        return "repeats";
+    if (contest->request.rows.count < contest->request.data->count ||
+        ms_contest_needs(contest, MS_NEEDS_SPLIT))
+        return NULL;
+    return options->metric ? "metric" : options->scheme != MS_SCHEME_RANDOM ? "scheme" : NULL;
+}
+
+static ms_status note_idle_options(ms_run *run, ms_task *task, const ms_contest *contest,
+                                   ms_arena *arena)
 {
     const ms_options *options = task->options;
+    const char *idle = idle_resampling_option(options, contest);
+    if (idle)
+        MS_TRY(
+            ms_run_note(run, task, arena, "idle_option",
+                        "--%s applies to cross-validation, and this run has none; add --by cv, or "
+                        "cv to --criteria",
+                        idle));
     bool searches_formulas = false;
     for (size_t i = 0; i < run->field.count; i++) {
         const ms_candidate *candidate = run->field.kept[i];
@@ -77,7 +102,7 @@ static ms_status rank(ms_task *task, const void *state, ms_result *result)
     MS_TRY(ms_contest_choose_criteria(&contest, task, arena, &notes));
     MS_TRY(make_split(task, &contest, arena));
     MS_TRY(pass_on(run, task, &notes, arena));
-    MS_TRY(note_idle_options(run, task, arena));
+    MS_TRY(note_idle_options(run, task, &contest, arena));
 
     MS_TRY(ms_contest_run(&contest, task, arena, ranking));
     MS_TRY(pass_on(run, task, &ranking->notes, arena));

@@ -49,6 +49,9 @@ ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *n
 /* Finds the roles, the response, and what `.` stands for. */
 ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_arena *arena);
 
+/* Sets `marked[column]` for the response and each column that has a role. */
+void ms_run_mark_roles(const ms_run *run, bool *marked);
+
 /* For a run with no model: sets `used[column]` for those columns of `.` that are worth trying. */
 ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena, bool *used);
 

@@ -285,11 +285,7 @@ ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *are
     const ms_roles *roles = &run->roles;
     ms_data *data = &run->data;
     MS_TRY(choose_likelihood(run, task, data));
-    const size_t named[] = {run->scope.response, roles->weights, roles->sigma, roles->offset,
-                            roles->group,        roles->folds,   roles->trains};
-    for (size_t i = 0; i < MS_COUNT_OF(named); i++)
-        if (named[i] != MS_NO_COLUMN)
-            used[named[i]] = true;
+    ms_run_mark_roles(run, used);
     ms_rows rows = {0};
     ms_table *view;
     MS_TRY(keep_complete_rows(run, task, used, arena, &rows));

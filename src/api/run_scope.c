@@ -142,6 +142,16 @@ static ms_status find_variables(ms_run *run, ms_task *task, ms_arena *arena)
     return MODSEL_OK;
 }
 
+void ms_run_mark_roles(const ms_run *run, bool *marked)
+{
+    const ms_roles *roles = &run->roles;
+    const size_t named[] = {run->scope.response, roles->weights, roles->sigma, roles->offset,
+                            roles->group,        roles->folds,   roles->trains};
+    for (size_t i = 0; i < MS_COUNT_OF(named); i++)
+        if (named[i] != MS_NO_COLUMN)
+            marked[named[i]] = true;
+}
+
 ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_arena *arena)
 {
     const ms_table *table = run->table;
@@ -164,11 +174,7 @@ ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_
                        table->columns[response].name,
                        response == roles->offset ? "offset" : "train-column");
 
-    const size_t named[] = {response,     roles->weights, roles->sigma, roles->offset,
-                            roles->group, roles->folds,   roles->trains};
-    for (size_t i = 0; i < MS_COUNT_OF(named); i++)
-        if (named[i] != MS_NO_COLUMN)
-            taken[named[i]] = true;
+    ms_run_mark_roles(run, taken);
     for (size_t i = 0; i < task->options->drop.count; i++) {
         size_t column;
         MS_TRY(ms_table_require(task, table, task->options->drop.items[i], "--drop", &column));

@@ -287,7 +287,10 @@ def test_a_model_that_two_searches_find_has_two_names(modsel, cars):
     assert texts["wt (2)"] == texts["wt (3)"] == "mpg ~ wt"
 
 
-@pytest.mark.parametrize("option", [["--checkpoint", "c.txt"], ["--dialect", "pysr"]])
+@pytest.mark.parametrize(
+    "option",
+    [["--checkpoint", "c.txt"], ["--dialect", "pysr"], ["--folds", 5], ["--metric", "mae"]],
+)
 def test_an_option_with_nothing_to_act_on_gets_a_note(modsel, cars, option):
     assert f"{option[0]} " in modsel.run("rank", cars, "mpg ~ wt", *option).stderr
 
