@@ -7,8 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import modsel
 import pytest
+
+import modsel
 
 ROOT = Path(__file__).resolve().parents[2]
 HEADER = (ROOT / "include/modsel/modsel.h").read_text()
