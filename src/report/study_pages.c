@@ -149,8 +149,11 @@ void ms_study_describe(const ms_study *study, ms_text *out)
                        ms_response_name(world->data), study->repeats, world->data->count);
         return;
     }
-    ms_text_printf(out, "%s, with %s noise of variance %s: %zu training sets, tested at ",
-                   study->truth, world->data->family->name,
+    bool is_log_normal = world->left.kind == MS_LEFT_LOG;
+    bool is_even = !is_log_normal && world->data->family == &ms_gaussian;
+    ms_text_printf(out, "%s, with %s noise of %s %s: %zu training sets, tested at ", study->truth,
+                   is_log_normal ? "log-normal" : world->data->family->name,
+                   is_even ? "variance" : "mean variance",
                    ms_rounded(study->sizes->models->figures[MS_FIGURE_NOISE].value, 4).text,
                    study->repeats);
     ms_text_printf(out,
