@@ -1,5 +1,6 @@
 #include "model/family.h"
 
+#include "expr/kernels/kernels.h"
 #include "numeric/distributions.h"
 
 #include <math.h>
@@ -10,19 +11,31 @@ static double x_log(double x, double ratio)
     return x == 0 ? 0 : x * log(ratio);
 }
 
-/* Inlined into each family, so that `unit` is too. */
-static inline double sum_deviance(double (*unit)(double y, double mean), size_t count,
-                                  const double *y, const double *mean, const double *weights,
-                                  double *each)
+/* Inlined into each family, so that `units` is too. That writes the unweighted deviance of each row
+ * of a block. */
+static inline __attribute__((always_inline)) double
+sum_deviance(void (*units)(size_t count, const double *y, const double *mean, double *shares),
+             size_t count, const double *y, const double *mean, const double *weights, double *each)
 {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        double share = unit(y[i], mean[i]) * (weights ? weights[i] : 1);
+    enum { BLOCK = 256, SUMS = 8 };
+    double room[BLOCK];
+    double sums[SUMS] = {0};
+    for (size_t first = 0; first < count; first += BLOCK) {
+        size_t rows = count - first < BLOCK ? count - first : BLOCK;
+        units(rows, y + first, mean + first, room);
+        for (size_t i = 0; weights && i < rows; i++)
+            room[i] *= weights[first + i];
+        size_t whole = rows / SUMS * SUMS;
+        for (size_t i = 0; i < whole; i += SUMS)
+            for (size_t k = 0; k < SUMS; k++)
+                sums[k] += room[i + k];
+        for (size_t i = whole; i < rows; i++)
+            sums[0] += room[i];
         if (each)
-            each[i] = share;
-        sum += share;
+            memcpy(each + first, room, rows * sizeof *room);
     }
-    return sum;
+    return ((sums[0] + sums[4]) + (sums[1] + sums[5])) +
+           ((sums[2] + sums[6]) + (sums[3] + sums[7]));
 }
 
 static const char *gaussian_check(double y, double weight)
@@ -38,15 +51,16 @@ static void gaussian_variance(size_t count, const double *mean, double *variance
         variance[i] = 1;
 }
 
-static double gaussian_unit(double y, double mean)
+static void gaussian_units(size_t count, const double *y, const double *mean, double *shares)
 {
-    return (y - mean) * (y - mean);
+    for (size_t i = 0; i < count; i++)
+        shares[i] = (y[i] - mean[i]) * (y[i] - mean[i]);
 }
 
 static double gaussian_deviance(size_t count, const double *y, const double *mean,
                                 const double *weights, double *each)
 {
-    return sum_deviance(gaussian_unit, count, y, mean, weights, each);
+    return sum_deviance(gaussian_units, count, y, mean, weights, each);
 }
 
 static double gaussian_constant(double y, double weight)
@@ -67,19 +81,26 @@ static void binomial_variance(size_t count, const double *mean, double *variance
         variance[i] = mean[i] * (1 - mean[i]);
 }
 
-static double binomial_unit(double y, double mean)
+static void binomial_units(size_t count, const double *y, const double *mean, double *shares)
 {
-    if (!(mean >= 0 && mean <= 1))
-        return NAN;
-    if (y == 0 || y == 1)
-        return -2 * log(y == 1 ? mean : 1 - mean);
-    return 2 * (y * log(y / mean) + (1 - y) * log((1 - y) / (1 - mean)));
+    /* The probability of what happened, where that is a plain 0 or 1. */
+    for (size_t i = 0; i < count; i++)
+        shares[i] = y[i] * mean[i] + (1 - y[i]) * (1 - mean[i]);
+    ms_kernels_map(MS_OP_LOG, count, shares, shares);
+    for (size_t i = 0; i < count; i++) {
+        shares[i] *= -2;
+        if (y[i] * (1 - y[i]) != 0)
+            shares[i] =
+                2 * (y[i] * log(y[i] / mean[i]) + (1 - y[i]) * log((1 - y[i]) / (1 - mean[i])));
+        if (!(mean[i] >= 0 && mean[i] <= 1))
+            shares[i] = NAN;
+    }
 }
 
 static double binomial_deviance(size_t count, const double *y, const double *mean,
                                 const double *weights, double *each)
 {
-    return sum_deviance(binomial_unit, count, y, mean, weights, each);
+    return sum_deviance(binomial_units, count, y, mean, weights, each);
 }
 
 static double binomial_constant(double y, double weight)
@@ -101,15 +122,22 @@ static void poisson_variance(size_t count, const double *mean, double *variance)
     memmove(variance, mean, count * sizeof *variance);
 }
 
-static double poisson_unit(double y, double mean)
+static void poisson_units(size_t count, const double *y, const double *mean, double *shares)
 {
-    return mean >= 0 ? 2 * (x_log(y, y / mean) - (y - mean)) : NAN;
+    /* A count of 0 needs only some finite logarithm. Noughts are too many to branch on. */
+    for (size_t i = 0; i < count; i++) {
+        double nought = y[i] == 0 ? 1 : 0;
+        shares[i] = (y[i] + nought) / (mean[i] + nought);
+    }
+    ms_kernels_map(MS_OP_LOG, count, shares, shares);
+    for (size_t i = 0; i < count; i++)
+        shares[i] = 2 * (y[i] * shares[i] - (y[i] - mean[i])) + (mean[i] >= 0 ? 0 : NAN);
 }
 
 static double poisson_deviance(size_t count, const double *y, const double *mean,
                                const double *weights, double *each)
 {
-    return sum_deviance(poisson_unit, count, y, mean, weights, each);
+    return sum_deviance(poisson_units, count, y, mean, weights, each);
 }
 
 static double poisson_constant(double y, double weight)

@@ -1,5 +1,6 @@
 #include "model/family.h"
 
+#include "expr/kernels/kernels.h"
 #include "numeric/distributions.h"
 
 #include <float.h>
@@ -21,8 +22,7 @@ static double apply_identity(double mean)
 
 static void invert_log(size_t count, const double *eta, double *mean, double *slope)
 {
-    for (size_t i = 0; i < count; i++)
-        mean[i] = exp(eta[i]);
+    ms_kernels_map(MS_OP_EXP, count, eta, mean);
     if (slope)
         memcpy(slope, mean, count * sizeof *slope);
 }
@@ -39,7 +39,12 @@ static double hold_inside(double probability)
 static void invert_logit(size_t count, const double *eta, double *mean, double *slope)
 {
     for (size_t i = 0; i < count; i++)
-        mean[i] = hold_inside(1 / (1 + exp(-eta[i])));
+        mean[i] = -eta[i];
+    ms_kernels_map(MS_OP_EXP, count, mean, mean);
+    for (size_t i = 0; i < count; i++)
+        mean[i] = 1 / (1 + mean[i]);
+    for (size_t i = 0; i < count; i++)
+        mean[i] = hold_inside(mean[i]);
     for (size_t i = 0; slope && i < count; i++)
         slope[i] = mean[i] * (1 - mean[i]);
 }
