@@ -64,9 +64,8 @@ static ms_status integrate(ms_task *task, ms_scoring *scoring, bool default_prio
     ms_integral integral;
     MS_TRY(ms_peak_find(task, &posterior, &scratch, &peak));
     MS_TRY(ms_marginal_make(task, &posterior, &scratch, &density, &first));
-    MS_TRY(ms_landscape_make(task, scoring, &posterior, &peak, &density, first, false, &scratch,
-                             &landscape));
-
+    MS_TRY(ms_landscape_for_integral(task, &posterior, &peak, &density, first,
+                                     ms_bayes_seed(task, scoring), &scratch, &landscape));
     MS_TRY(ms_landscape_integrate(task, &landscape, &integral));
     score->value = -integral.log_value;
     return ms_integral_judge(task, scoring, "evidence", &integral, score);

@@ -7,37 +7,32 @@
 
 /* Past this Pareto shape the weights have no mean. */
 static const double HOPELESS_SHAPE = 1;
+/* Ranges of a row's log-likelihood. Within the first its weights have no tail worth fitting, and
+ * holding them within the second changes nothing that the shape would let through. */
+static const double EVEN_RANGE = 0.7;
+static const double WIDEST_RANGE = 600;
 
 static void share_of_row(size_t draws, double *logs, double *workspace, ms_row_share *share)
 {
-    double least = INFINITY;
-    for (size_t draw = 0; draw < draws; draw++)
-        least = logs[draw] < least ? logs[draw] : least;
-    /* The density is 1/weight until the weights are smoothed. Holding their range to e^600 changes
-     * nothing that the shape would let through. */
+    double least;
+    double most;
+    ms_draws_range(draws, logs, &least, &most);
+    /* The density is 1/weight until the weights are smoothed. */
     double *weights = workspace;
     double *densities = logs;
-    double density = 0;
-    for (size_t draw = 0; draw < draws; draw++) {
-        double excess = logs[draw] - least;
-        densities[draw] = exp(excess < 600 ? excess : 600);
+    for (size_t draw = 0; draw < draws; draw++)
+        densities[draw] = logs[draw] - least;
+    for (size_t draw = 0; most - least > WIDEST_RANGE && draw < draws; draw++)
+        densities[draw] = fmin(densities[draw], WIDEST_RANGE);
+    ms_kernels_map(MS_OP_EXP, draws, densities, densities);
+    for (size_t draw = 0; draw < draws; draw++)
         weights[draw] = 1 / densities[draw];
-        density += densities[draw];
-    }
-    share->alarm = ms_pareto_smooth(draws, weights);
-    double products[MS_CHAINS] = {0};
-    double totals[MS_CHAINS] = {0};
-    for (size_t draw = 0; draw < draws; draw++) {
-        products[draw % MS_CHAINS] += weights[draw] * densities[draw];
-        totals[draw % MS_CHAINS] += weights[draw];
-    }
-    double product = 0;
-    double total = 0;
-    for (size_t chain = 0; chain < MS_CHAINS; chain++) {
-        product += products[chain] / (double)draws;
-        total += totals[chain] / (double)draws;
-    }
-    share->fitted = least + log(density / (double)draws);
+    share->alarm = most - least > EVEN_RANGE ? ms_pareto_smooth(draws, weights) : -INFINITY;
+    double products[MS_CHAINS];
+    double totals[MS_CHAINS];
+    share->fitted = least + log(ms_chain_sums(draws, densities, NULL, totals) / (double)draws);
+    double product = ms_chain_sums(draws, weights, densities, products) / (double)draws;
+    double total = ms_chain_sums(draws, weights, NULL, totals) / (double)draws;
     share->predictive = least + log(product / total);
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
         share->influences[chain] = products[chain] / product - totals[chain] / total;

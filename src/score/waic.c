@@ -10,26 +10,19 @@ static const double VARIANCE_LIMIT = 0.4;
 
 static void share_of_row(size_t draws, double *logs, double *workspace, ms_row_share *share)
 {
-    (void)workspace;
-    double top = -INFINITY;
-    double mean = 0;
+    double least;
+    double top;
+    double densities[MS_CHAINS];
+    double squares[MS_CHAINS];
+    ms_draws_range(draws, logs, &least, &top);
+    double mean = ms_chain_sums(draws, logs, NULL, squares) / (double)draws;
     for (size_t draw = 0; draw < draws; draw++) {
-        top = logs[draw] > top ? logs[draw] : top;
-        mean += logs[draw];
+        workspace[draw] = logs[draw] - top;
+        logs[draw] -= mean;
     }
-    mean /= (double)draws;
-    double densities[MS_CHAINS] = {0};
-    double squares[MS_CHAINS] = {0};
-    for (size_t draw = 0; draw < draws; draw++) {
-        densities[draw % MS_CHAINS] += exp(logs[draw] - top);
-        squares[draw % MS_CHAINS] += (logs[draw] - mean) * (logs[draw] - mean);
-    }
-    double density = 0;
-    double variance = 0;
-    for (size_t chain = 0; chain < MS_CHAINS; chain++) {
-        density += densities[chain] / (double)draws;
-        variance += squares[chain] / (double)(draws - 1);
-    }
+    ms_kernels_map(MS_OP_EXP, draws, workspace, workspace);
+    double density = ms_chain_sums(draws, workspace, NULL, densities) / (double)draws;
+    double variance = ms_chain_sums(draws, logs, logs, squares) / (double)(draws - 1);
     share->fitted = top + log(density);
     share->predictive = share->fitted - variance;
     share->alarm = variance;

@@ -5,6 +5,7 @@
 #include "numeric/integrate/mixing.h"
 #include "numeric/integrate/pareto.h"
 #include "numeric/integrate/quasi_monte_carlo.h"
+#include "numeric/summary.h"
 #include "score/bayes/integrate.h"
 
 static ms_axis axis_of(ms_prior_kind kind, double first, double second)
@@ -218,7 +219,7 @@ static void quasi_monte_carlo_is_within_its_error(void **state)
     harness *h = *state;
     ms_integral integral;
     assert_ok(h, ms_quasi_monte_carlo(&h->task, &(ms_density){4, exponential_ramp, NULL, 1}, 1,
-                                      1e-4, &integral));
+                                      1e-4, 1e-4, &integral));
     check_integral(integral, 4 * log(expm1(1)), 1e-4);
 }
 
@@ -234,7 +235,6 @@ static void threads_change_nothing(void **state)
     }
 }
 
-/* The weights u^-k have a Pareto tail of shape k. */
 /* Its draws follow its density if they weigh another density, the standard normal, to 1. */
 static void a_mixture_draws_from_its_own_density(void **state)
 {
@@ -251,16 +251,17 @@ static void a_mixture_draws_from_its_own_density(void **state)
     double mean = 0;
     for (size_t i = 0; i < DRAWS; i++) {
         double point[3];
-        ms_mixture_draw(&mixture, &random, point);
+        ms_mixture_draw(&mixture, &random, NULL, point);
         double log_weight = -ms_mixture_log_density(&mixture, point);
         for (size_t j = 0; j < 3; j++)
             log_weight += log_normal(point[j], 0, 1);
         weights[i] = exp(log_weight);
         mean += weights[i] / DRAWS;
     }
-    check_integral((ms_integral){log(mean), .error = ms_error_of_mean(DRAWS, weights)}, 0, 0.03);
+    check_integral((ms_integral){log(mean), .error = ms_mean_of(DRAWS, weights).se}, 0, 0.03);
 }
 
+/* The weights u^-k have a Pareto tail of shape k. */
 static void pareto_shape_is_recovered(void **state)
 {
     enum { COUNT = 40000 };

@@ -25,15 +25,3 @@ size_t ms_density_afford(const ms_density *density, double rows, size_t least, s
 {
     return (size_t)fmax((double)least, fmin((double)most, rows / fmax(density->cost, 1)));
 }
-
-double ms_error_of_mean(size_t count, const double *values)
-{
-    double n = (double)count;
-    double mean = 0;
-    for (size_t i = 0; i < count; i++)
-        mean += values[i] / n;
-    double squares = 0;
-    for (size_t i = 0; i < count; i++)
-        squares += (values[i] - mean) * (values[i] - mean);
-    return sqrt(squares / (n * (n - 1)));
-}

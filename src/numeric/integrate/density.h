@@ -28,6 +28,3 @@ double ms_log_add(double a, double b);
 
 /* How many values a budget of `rows` buys, held between `least` and `most`. */
 size_t ms_density_afford(const ms_density *density, double rows, size_t least, size_t most);
-
-/* The standard error of the mean of independent values. */
-double ms_error_of_mean(size_t count, const double *values);

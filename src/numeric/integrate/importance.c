@@ -2,11 +2,18 @@
 
 #include "base/parallel.h"
 #include "numeric/integrate/pareto.h"
+#include "numeric/summary.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { GROUP = 16, LEAST_PAIRS = 512, MOST_STEPS = 64, MOST_VALUES = 1 << 20 };
+enum {
+    GROUP = 16,
+    DISTANCE_PAIRS = 128,
+    LEAST_PAIRS = 512,
+    MOST_STEPS = 64,
+    MOST_VALUES = 1 << 20
+};
 
 static const double BUDGET = 3e8;       /* rows of data */
 static const double TRIAL_BUDGET = 2e5; /* rows of data, before the first look at the error */
@@ -15,51 +22,103 @@ static const double LEAST_EFFICIENCY = 0.02;
 /* Weights with more than this share are too even for their tail to matter. */
 static const double SAFE_EFFICIENCY = 0.5;
 
+/* Mirrored draws, which cancel the skewness of a nearly normal target. */
+typedef struct pair {
+    double log_weights[2];
+    double controls[2]; /* their weights if the target were the proposal's normal components */
+} pair;
+
 typedef struct sampler {
     const ms_density *target;
     const ms_mixture *proposal;
+    ms_mixture normal;
     uint64_t seed;
     int steps;
     size_t done;
-    double *logs; /* of each pair's mean weight */
+    pair *pairs;
 } sampler;
 
-static double anneal(const sampler *s, size_t worker, ms_random *random, double *point)
+static sampler sampler_of(const ms_density *target, const ms_mixture *proposal, uint64_t seed)
+{
+    sampler s = {target, proposal, *proposal, seed, .steps = 1};
+    ms_mixture_set_tails(&s.normal, 0);
+    return s;
+}
+
+static double anneal(const sampler *s, size_t worker, ms_random *random, double *point,
+                     double *control)
 {
     ms_bridge bridge = {s->target, NULL, s->proposal, 0};
     ms_walker walker = {.point = point};
     ms_walker_evaluate(&walker, &bridge, worker);
+    *control = exp(ms_mixture_log_density(&s->normal, point) - walker.proposal);
     double log_weight = 0;
     for (int step = 1;; step++) {
         log_weight += (walker.target - walker.proposal) / s->steps;
         if (step == s->steps || !isfinite(log_weight))
             return isnan(log_weight) ? -INFINITY : log_weight;
         bridge.heat = (double)step / s->steps;
-        ms_walker_move(&walker, &bridge, step % 2 == 1, worker, random);
+        if (step % 2 == 1)
+            ms_walker_leap(&walker, &bridge, NULL, worker, random);
+        else
+            ms_walker_step(&walker, &bridge, worker, random);
     }
 }
 
-/* Mirrored pairs cancel the skewness of a nearly normal target. */
 static ms_status draw_group(const ms_worker *worker, size_t group, void *state)
 {
     const sampler *s = state;
     size_t first = s->done + group * GROUP;
     ms_random random = ms_random_stream(s->seed, "importance", first * MOST_STEPS + s->steps);
-    for (size_t i = first; i < first + GROUP; i++) {
+    for (pair *p = s->pairs + first; p < s->pairs + first + GROUP; p++) {
         double offset[MS_MOST_DIMENSIONS];
         double point[MS_MOST_DIMENSIONS];
-        double logs[2];
-        const ms_component *component = ms_mixture_draw_offset(s->proposal, &random, offset);
+        const ms_component *component = ms_mixture_draw_offset(s->proposal, &random, NULL, offset);
         for (int side = 0; side < 2; side++) {
             for (size_t j = 0; j < s->target->dimension; j++)
                 point[j] = component->centre[j] + (side ? offset[j] : -offset[j]);
-            logs[side] = anneal(s, worker->index, &random, point);
+            p->log_weights[side] = anneal(s, worker->index, &random, point, &p->controls[side]);
         }
-        s->logs[i] = ms_log_mean_exp(2, logs);
         if (s->steps > 1)
             MS_TRY(ms_task_poll(worker->task));
     }
     return MODSEL_OK;
+}
+
+static ms_status draw_up_to(ms_task *task, sampler *s, size_t wanted, ms_arena *arena)
+{
+    pair *pairs;
+    MS_ALLOC(task, arena, pairs, wanted);
+    if (s->done > 0)
+        memcpy(pairs, s->pairs, s->done * sizeof *pairs);
+    s->pairs = pairs;
+    ms_loop loop = {.count = (wanted - s->done) / GROUP, .body = draw_group, .state = s};
+    MS_TRY(ms_parallel_for(task, &loop));
+    s->done = wanted;
+    return MODSEL_OK;
+}
+
+static double highest_log_weight(const sampler *s)
+{
+    double top = -INFINITY;
+    for (const pair *p = s->pairs; p < s->pairs + s->done; p++)
+        for (int side = 0; side < 2; side++)
+            top = p->log_weights[side] > top ? p->log_weights[side] : top;
+    return top;
+}
+
+/* The controls have a mean of 1, so what they explain of the weights is no error (Owen & Zhou
+ * 2000). That is nearly all, for a nearly normal target. Overwrites them. */
+static ms_estimate controlled_mean(size_t count, const double *weights, double *controls)
+{
+    double centre = ms_mean_of(count, controls).value;
+    for (size_t i = 0; i < count; i++)
+        controls[i] -= centre;
+    double squares = ms_dot(count, controls, controls);
+    double slope = squares > 0 ? ms_dot(count, controls, weights) / squares : 0;
+    for (size_t i = 0; i < count; i++)
+        controls[i] = weights[i] - slope * (controls[i] + centre - 1);
+    return ms_mean_of(count, controls);
 }
 
 /* `*efficiency` is the weights' effective share; 0 where their tail is too heavy. */
@@ -67,15 +126,24 @@ static ms_status summarise(ms_task *task, const sampler *s, ms_integral *integra
                            double *efficiency)
 {
     MS_SCRATCH(scratch);
-    *integral = (ms_integral){.log_value = ms_log_mean_exp(s->done, s->logs), .error = INFINITY};
+    double top = highest_log_weight(s);
+    *integral = (ms_integral){.log_value = top, .error = INFINITY};
     *efficiency = 0;
-    if (isinf(integral->log_value))
+    if (isinf(top))
         return MODSEL_OK;
     double *weights;
+    double *controls;
     MS_ALLOC(task, &scratch, weights, s->done);
+    MS_ALLOC(task, &scratch, controls, s->done);
     for (size_t i = 0; i < s->done; i++)
-        weights[i] = exp(s->logs[i] - integral->log_value);
-    integral->error = ms_error_of_mean(s->done, weights);
+        for (int side = 0; side < 2; side++) {
+            weights[i] += exp(s->pairs[i].log_weights[side] - top) / 2;
+            controls[i] += s->pairs[i].controls[side] / 2;
+        }
+    ms_estimate mean = controlled_mean(s->done, weights, controls);
+    if (!(mean.value > 0))
+        return MODSEL_OK;
+    *integral = (ms_integral){.log_value = top + log(mean.value), .error = mean.se / mean.value};
     *efficiency = 1 / (1 + (double)s->done * integral->error * integral->error);
     if (*efficiency < SAFE_EFFICIENCY && ms_pareto_smooth(s->done, weights) > MS_PARETO_LIMIT)
         *efficiency = 0;
@@ -89,23 +157,13 @@ static ms_status draw_until(ms_task *task, sampler *s, double tolerance, ms_inte
     size_t values = ms_density_afford(s->target, BUDGET, 0, MOST_VALUES);
     size_t most = (size_t)fmax(LEAST_PAIRS, (double)values / 2 / s->steps);
     size_t wanted = ms_density_afford(s->target, TRIAL_BUDGET, LEAST_PAIRS, 4096);
-    s->done = 0;
-    for (;;) {
-        wanted = (wanted < most ? wanted : most) / GROUP * GROUP;
-        double *logs;
-        MS_ALLOC(task, &scratch, logs, wanted);
-        if (s->done > 0)
-            memcpy(logs, s->logs, s->done * sizeof *logs);
-        s->logs = logs;
-        ms_loop loop = {.count = (wanted - s->done) / GROUP, .body = draw_group, .state = s};
-        MS_TRY(ms_parallel_for(task, &loop));
-        s->done = wanted;
+    for (s->done = 0;; wanted = 2 * s->done) {
+        MS_TRY(draw_up_to(task, s, (wanted < most ? wanted : most) / GROUP * GROUP, &scratch));
         MS_TRY(summarise(task, s, integral, efficiency));
         bool uneven = *efficiency < LEAST_EFFICIENCY;
         if ((!uneven && integral->error <= tolerance) || s->done + GROUP > most ||
             (uneven && s->done >= most / 8))
             return MODSEL_OK;
-        wanted = 2 * s->done;
     }
 }
 
@@ -113,8 +171,8 @@ ms_status ms_importance_sample(ms_task *task, const ms_density *target, const ms
                                uint64_t seed, double tolerance, bool may_anneal,
                                ms_integral *integral)
 {
-    sampler s = {.target = target, .proposal = proposal, .seed = seed};
-    for (s.steps = 1;; s.steps *= 8) {
+    sampler s = sampler_of(target, proposal, seed);
+    for (;; s.steps *= 8) {
         double efficiency;
         MS_TRY(draw_until(task, &s, tolerance, integral, &efficiency));
         if (efficiency >= LEAST_EFFICIENCY || integral->log_value == INFINITY)
@@ -125,4 +183,25 @@ ms_status ms_importance_sample(ms_task *task, const ms_density *target, const ms
             return MODSEL_OK;
         }
     }
+}
+
+ms_status ms_importance_distance(ms_task *task, const ms_density *target,
+                                 const ms_mixture *proposal, uint64_t seed, double *distance)
+{
+    MS_SCRATCH(scratch);
+    sampler s = sampler_of(target, proposal, seed);
+    MS_TRY(draw_up_to(task, &s, DISTANCE_PAIRS, &scratch));
+    double top = highest_log_weight(&s);
+    double weight = 0;
+    double control = 0;
+    for (const pair *p = s.pairs; p < s.pairs + s.done; p++) {
+        weight += exp(p->log_weights[0] - top) + exp(p->log_weights[1] - top);
+        control += p->controls[0] + p->controls[1];
+    }
+    *distance = 0;
+    for (const pair *p = s.pairs; p < s.pairs + s.done; p++)
+        for (int side = 0; side < 2; side++)
+            *distance +=
+                fabs(exp(p->log_weights[side] - top) / weight - p->controls[side] / control) / 2;
+    return MODSEL_OK;
 }

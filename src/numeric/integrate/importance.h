@@ -10,3 +10,8 @@
 ms_status ms_importance_sample(ms_task *task, const ms_density *target, const ms_mixture *proposal,
                                uint64_t seed, double tolerance, bool may_anneal,
                                ms_integral *integral);
+
+/* The total variation distance, from 0 to 1, between the normalised target and the proposal's
+ * normal components, judged from a few hundred draws. NaN where they all miss the target. */
+ms_status ms_importance_distance(ms_task *task, const ms_density *target,
+                                 const ms_mixture *proposal, uint64_t seed, double *distance);

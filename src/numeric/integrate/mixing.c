@@ -1,6 +1,6 @@
 #include "numeric/integrate/mixing.h"
 
-#include "numeric/integrate/density.h"
+#include "numeric/summary.h"
 
 #include <math.h>
 
@@ -25,7 +25,7 @@ ms_status ms_chains_mixing(ms_task *task, size_t chains, size_t steps, const dou
             within += offset * offset;
         }
     within /= (n - 1) * (double)halves;
-    double squared_error = pow(ms_error_of_mean(halves, means), 2);
+    double squared_error = pow(ms_mean_of(halves, means).se, 2);
     double variance = within * (n - 1) / n + squared_error * (double)halves;
     *mixing = (ms_mixing){sqrt(variance / within), variance / squared_error};
     return MODSEL_OK;

@@ -7,26 +7,31 @@
 #include <float.h>
 #include <math.h>
 
-/* The Student share bounds the importance weights where the normal one has died away (Hesterberg
- * 1995). */
-enum { HEAVY_DOF = 3 };
-static const double HEAVY_SHARE = 0.1;
-
-/* Mass beside a bound lies in a long, thin tail along that coordinate alone, which a round Student
- * tail hardly ever reaches. So another share adds a long step in one coordinate. */
-static const double ARM_SHARE = 0.1;
+/* A Student tail bounds the importance weights where the normal share has died away (Hesterberg
+ * 1995). But mass beside a bound lies in a long, thin tail along that coordinate alone, which a
+ * round tail hardly ever reaches. So a second kind, an arm, adds a long step in one coordinate. */
+enum { STUDENT_DOF = 3 };
 static const double ARM_LENGTH = 7; /* slacks */
+static const double TAIL_SHARE = 0.1;
 
 static const double NEGLIGIBLE = 16;      /* nats */
 static const double MOST_ROUNDING = 1e-3; /* standard deviations */
 
 ms_mixture ms_mixture_empty(size_t dimension)
 {
-    double d = (double)dimension;
-    return (ms_mixture){.dimension = dimension,
-                        .heavy_unit = log(HEAVY_SHARE) + ms_log_gamma((HEAVY_DOF + d) / 2) -
-                                      ms_log_gamma(HEAVY_DOF / 2.0) -
-                                      d / 2 * log(HEAVY_DOF * MS_PI)};
+    ms_mixture mixture = {.dimension = dimension};
+    ms_mixture_set_tails(&mixture, TAIL_SHARE);
+    return mixture;
+}
+
+void ms_mixture_set_tails(ms_mixture *mixture, double share)
+{
+    double d = (double)mixture->dimension;
+    mixture->tail_share = share;
+    mixture->normal_unit = log(1 - 2 * share) - d / 2 * MS_LOG_TWO_PI;
+    mixture->student_unit = log(share) + ms_log_gamma((STUDENT_DOF + d) / 2) -
+                            ms_log_gamma(STUDENT_DOF / 2.0) - d / 2 * log(STUDENT_DOF * MS_PI);
+    mixture->arm_unit = log(share / d / sqrt(1 + ARM_LENGTH * ARM_LENGTH)) - d / 2 * MS_LOG_TWO_PI;
 }
 
 static void append(ms_mixture *mixture, size_t count, const ms_component *components, double share)
@@ -122,29 +127,28 @@ double ms_mixture_log_density(const ms_mixture *mixture, const double *point)
 {
     size_t dimension = mixture->dimension;
     double d = (double)dimension;
-    double normal_unit = log(1 - HEAVY_SHARE - ARM_SHARE) - d / 2 * MS_LOG_TWO_PI;
-    double arm_unit =
-        log(ARM_SHARE / d / sqrt(1 + ARM_LENGTH * ARM_LENGTH)) - d / 2 * MS_LOG_TWO_PI;
     double top = -INFINITY;
     double sum = 0;
     for (size_t k = 0; k < mixture->count; k++) {
         const ms_component *component = &mixture->components[k];
         double whitened[MS_MOST_DIMENSIONS];
         double distance = whiten(component, point, whitened);
-        add_term(component->log_unit + mixture->heavy_unit -
-                     (HEAVY_DOF + d) / 2 * log(1 + distance / HEAVY_DOF),
+        add_term(component->log_unit + mixture->normal_unit - distance / 2, &top, &sum);
+        if (mixture->tail_share == 0)
+            continue;
+        add_term(component->log_unit + mixture->student_unit -
+                     (STUDENT_DOF + d) / 2 * log(1 + distance / STUDENT_DOF),
                  &top, &sum);
-        add_term(component->log_unit + normal_unit - distance / 2, &top, &sum);
         double exponents[MS_MOST_DIMENSIONS];
         measure_arms(component, distance, whitened, exponents);
         for (size_t j = 0; j < dimension; j++)
-            add_term(component->log_unit + arm_unit + exponents[j], &top, &sum);
+            add_term(component->log_unit + mixture->arm_unit + exponents[j], &top, &sum);
     }
     return top + log(sum);
 }
 
 const ms_component *ms_mixture_draw_offset(const ms_mixture *mixture, ms_random *random,
-                                           double *offset)
+                                           const double *normals, double *offset)
 {
     const ms_component *component = mixture->components;
     const ms_component *last = component + mixture->count - 1;
@@ -153,30 +157,31 @@ const ms_component *ms_mixture_draw_offset(const ms_mixture *mixture, ms_random 
         left -= component->weight;
     double stretch = 1;
     double kind = ms_random_uniform(random);
-    if (kind < HEAVY_SHARE) {
+    if (kind < mixture->tail_share) {
         double squares = 0;
-        for (int i = 0; i < HEAVY_DOF; i++)
+        for (int i = 0; i < STUDENT_DOF; i++)
             squares += pow(ms_random_normal(random), 2);
-        stretch = sqrt(HEAVY_DOF / squares);
+        stretch = sqrt(STUDENT_DOF / squares);
     }
-    double normals[MS_MOST_DIMENSIONS];
+    double stretched[MS_MOST_DIMENSIONS];
     for (size_t j = 0; j < mixture->dimension; j++) {
         const double *column = ms_matrix_column(component->root, j);
-        normals[j] = stretch * ms_random_normal(random);
+        stretched[j] = stretch * (normals ? normals[j] : ms_random_normal(random));
         offset[j] = 0;
         for (size_t i = 0; i <= j; i++)
-            offset[j] += column[i] * normals[i];
+            offset[j] += column[i] * stretched[i];
     }
-    if (kind > 1 - ARM_SHARE) {
+    if (kind > 1 - mixture->tail_share) {
         size_t j = ms_random_bits(random) % mixture->dimension;
         offset[j] += ARM_LENGTH * component->slacks[j] * ms_random_normal(random);
     }
     return component;
 }
 
-void ms_mixture_draw(const ms_mixture *mixture, ms_random *random, double *point)
+void ms_mixture_draw(const ms_mixture *mixture, ms_random *random, const double *normals,
+                     double *point)
 {
-    const ms_component *component = ms_mixture_draw_offset(mixture, random, point);
+    const ms_component *component = ms_mixture_draw_offset(mixture, random, normals, point);
     for (size_t j = 0; j < mixture->dimension; j++)
         point[j] += component->centre[j];
 }

@@ -20,11 +20,18 @@ typedef struct ms_mixture {
     size_t dimension;
     size_t count;
     ms_component components[MS_MOST_COMPONENTS];
-    double heavy_unit; /* the heavy-tailed share's constant, as a logarithm */
+    double tail_share; /* of the draws, for each of the two kinds of heavy tail */
+    /* The logarithms of the constants of the normal share and of those two. */
+    double normal_unit;
+    double student_unit;
+    double arm_unit;
 } ms_mixture;
 
 /* With no component yet. */
 ms_mixture ms_mixture_empty(size_t dimension);
+
+/* 0 leaves plain normal distributions. */
+void ms_mixture_set_tails(ms_mixture *mixture, double share);
 
 /* Gives the new component `share` of the weight. Borrows `centre` and `root`. */
 ms_status ms_mixture_add(ms_mixture *mixture, ms_task *task, const double *centre, ms_matrix root,
@@ -33,18 +40,20 @@ ms_status ms_mixture_add(ms_mixture *mixture, ms_task *task, const double *centr
 /* Gives all of `other`'s components `share` of the weight between them. */
 void ms_mixture_merge(ms_mixture *mixture, const ms_mixture *other, double share);
 
-/* Fits one to points laid out one after another. It stays
- * empty where the points do not spread in every direction. */
+/* Fits one to points laid out one after another. It stays empty where the points do not spread in
+ * every direction. */
 ms_status ms_mixture_fit(ms_task *task, size_t dimension, size_t count, const double *points,
                          ms_arena *arena, ms_mixture *mixture);
 
 double ms_mixture_log_density(const ms_mixture *mixture, const double *point);
 
-/* Draws a component, and an offset from its centre. */
+/* Draws a component, and an offset from its centre. `normals` has a standard normal value for each
+ * coordinate, or is NULL to draw those too. */
 const ms_component *ms_mixture_draw_offset(const ms_mixture *mixture, ms_random *random,
-                                           double *offset);
+                                           const double *normals, double *offset);
 
-void ms_mixture_draw(const ms_mixture *mixture, ms_random *random, double *point);
+void ms_mixture_draw(const ms_mixture *mixture, ms_random *random, const double *normals,
+                     double *point);
 
 /* Sets the slacks from the root; a component needs them before it joins a mixture. */
 ms_status ms_component_set_slacks(ms_component *component, ms_task *task, ms_arena *arena);

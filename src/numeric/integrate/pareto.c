@@ -1,13 +1,9 @@
 #include "numeric/integrate/pareto.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 /* The longest tail is that of 2^20 weights. */
 enum { MOST_GRID_POINTS = 96, LONGEST_TAIL = 3072 };
-
-/* Weights within this ratio of each other have no tail worth fitting. */
-static const double EVEN_RATIO = 2;
 
 typedef struct ranked {
     double weight;
@@ -27,18 +23,18 @@ static void sink(ranked *heap, size_t count, ranked item)
     heap[at] = item;
 }
 
-/* Descending. */
-static void pick_largest(size_t count, const double *weights, size_t wanted, ranked *items)
+/* Descending, into `items[0]` to `items[last]`. */
+static void pick_largest(size_t count, const double *weights, size_t last, ranked *items)
 {
-    for (size_t i = 0; i < wanted; i++)
+    for (size_t i = 0; i <= last; i++)
         items[i] = (ranked){-1, 0};
     for (size_t i = 0; i < count; i++)
         if (weights[i] > items[0].weight)
-            sink(items, wanted, (ranked){weights[i], i});
-    for (size_t left = wanted - 1; left > 0; left--) {
-        ranked last = items[left];
+            sink(items, last + 1, (ranked){weights[i], i});
+    for (size_t left = last; left > 0; left--) {
+        ranked moved = items[left];
         items[left] = items[0];
-        sink(items, left, last);
+        sink(items, left, moved);
     }
 }
 
@@ -74,25 +70,12 @@ static double fit_theta(size_t count, const ranked *tail, double cut, double qua
     return sum / total;
 }
 
-static bool are_even(size_t count, const double *weights)
-{
-    double least = weights[0];
-    double most = weights[0];
-    for (size_t i = 1; i < count; i++) {
-        least = weights[i] < least ? weights[i] : least;
-        most = weights[i] > most ? weights[i] : most;
-    }
-    return most <= EVEN_RATIO * least;
-}
-
 double ms_pareto_smooth(size_t count, double *weights)
 {
-    if (are_even(count, weights))
-        return -INFINITY;
-    ranked tail[LONGEST_TAIL + 1] = {{0}};
+    ranked tail[LONGEST_TAIL + 1];
     size_t length =
         (size_t)ceil(fmin(fmin((double)count / 5, 3 * sqrt((double)count)), LONGEST_TAIL));
-    pick_largest(count, weights, length + 1, tail);
+    pick_largest(count, weights, length, tail);
     double largest = tail[0].weight;
     double cut = tail[length].weight;
     if (largest - cut <= 1e-6 * largest)

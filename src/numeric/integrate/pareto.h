@@ -7,5 +7,5 @@
 #define MS_PARETO_LIMIT 0.7
 
 /* Replaces the largest of 25 or more weights by the quantiles of a generalised Pareto distribution
- * fitted to them, and returns its shape k: minus infinity where no weight is over twice another. */
+ * fitted to them, and returns its shape k: minus infinity where the largest are all equal. */
 double ms_pareto_smooth(size_t count, double *weights);

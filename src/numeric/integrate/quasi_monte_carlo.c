@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
+#include "numeric/summary.h"
 
 #include <math.h>
 
@@ -54,7 +55,7 @@ static ms_status add_points(const ms_worker *worker, size_t shift, void *state)
 }
 
 ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_t seed,
-                               double tolerance, ms_integral *integral)
+                               double tolerance, double acceptable, ms_integral *integral)
 {
     lattice l = {.density = density, .seed = seed};
     unsigned prime = 1;
@@ -74,8 +75,9 @@ ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_
         double ratios[SHIFTS];
         for (size_t shift = 0; shift < SHIFTS; shift++)
             ratios[shift] = exp(l.log_sums[shift] - log_mean);
-        integral->error = ms_error_of_mean(SHIFTS, ratios);
-        if (integral->error <= tolerance || 2 * l.last > most)
+        integral->error = ms_mean_of(SHIFTS, ratios).se;
+        bool within_reach = integral->error > acceptable && integral->error < 4 * acceptable;
+        if (integral->error <= tolerance || 2 * l.last > (within_reach ? 4 * most : most))
             return MODSEL_OK;
     }
 }

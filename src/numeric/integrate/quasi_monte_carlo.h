@@ -3,7 +3,8 @@
 
 #include "numeric/integrate/density.h"
 
-/* Doubles its points until the error is `tolerance` or its budget is spent. The error is the spread
+/* Doubles its points until the error is `tolerance` or its budget is spent; up to twice
+ * more where that may make it `acceptable`. The error is the spread
  * of independent random shifts. No coordinate is ever exactly 0 or 1. */
 ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_t seed,
-                               double tolerance, ms_integral *integral);
+                               double tolerance, double acceptable, ms_integral *integral);

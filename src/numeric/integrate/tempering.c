@@ -55,8 +55,8 @@ static ms_status move_group(const ms_worker *worker, size_t group, void *state)
         ms_walker *walker = &s->walkers[i];
         if (s->new_proposal)
             walker->proposal = ms_mixture_log_density(s->bridge.proposal, walker->point);
-        taken += ms_walker_move(walker, &s->bridge, true, worker->index, &random);
-        taken += ms_walker_move(walker, &s->bridge, false, worker->index, &random);
+        taken += ms_walker_leap(walker, &s->bridge, NULL, worker->index, &random);
+        taken += ms_walker_step(walker, &s->bridge, worker->index, &random);
         taken +=
             ms_walker_borrow(walker, &s->bridge, s->count, s->spare_points, worker->index, &random);
     }
@@ -183,7 +183,7 @@ double ms_population_uncovered(const ms_population *population, double log_integ
 
 static void draw_from_mixture(const void *mixture, ms_random *random, double *point)
 {
-    ms_mixture_draw(mixture, random, point);
+    ms_mixture_draw(mixture, random, NULL, point);
 }
 
 static double mixture_log_density(const void *mixture, const double *point)

@@ -1,27 +1,18 @@
 #include "numeric/integrate/triangle.h"
 
+#include "numeric/integrate/density.h"
+#include "numeric/qr.h"
+
 #include <math.h>
 #include <string.h>
 
-/* A Householder reflection for each column, between R's row and the block. */
 void ms_root_absorb(ms_matrix r, ms_matrix block)
 {
-    for (size_t j = 0; j < r.columns; j++) {
-        const double *column = ms_matrix_column(block, j);
-        double squares = ms_dot(block.rows, column, column);
-        if (squares == 0)
-            continue;
-        double old = *ms_matrix_at(r, j, j);
-        double length = sqrt(old * old + squares);
-        *ms_matrix_at(r, j, j) = length;
-        for (size_t k = j + 1; k < r.columns; k++) {
-            double *later = ms_matrix_column(block, k);
-            double *entry = ms_matrix_at(r, j, k);
-            double turned = (old * *entry + ms_dot(block.rows, column, later)) / length;
-            ms_axpy(block.rows, -(*entry + turned) / (old + length), column, later);
-            *entry = turned;
-        }
-    }
+    double work[2 * MS_QR_PANEL * (MS_MOST_DIMENSIONS + 1)];
+    ms_qr_absorb(r, block, work);
+    for (size_t i = 0; i < r.columns; i++)
+        for (size_t j = *ms_matrix_at(r, i, i) < 0 ? i : r.columns; j < r.columns; j++)
+            *ms_matrix_at(r, i, j) *= -1;
 }
 
 void ms_root_clear(ms_matrix r)

@@ -29,19 +29,22 @@ static bool consider(ms_walker *walker, const ms_bridge *bridge, double *point, 
     return true;
 }
 
-bool ms_walker_move(ms_walker *walker, const ms_bridge *bridge, bool leap, size_t worker,
-                    ms_random *random)
+bool ms_walker_leap(ms_walker *walker, const ms_bridge *bridge, const double *normals,
+                    size_t worker, ms_random *random)
+{
+    double point[MS_MOST_DIMENSIONS];
+    ms_mixture_draw(bridge->proposal, random, normals, point);
+    return consider(walker, bridge, point, true, worker, random);
+}
+
+bool ms_walker_step(ms_walker *walker, const ms_bridge *bridge, size_t worker, ms_random *random)
 {
     size_t dimension = bridge->target->dimension;
     double point[MS_MOST_DIMENSIONS];
-    if (leap) {
-        ms_mixture_draw(bridge->proposal, random, point);
-        return consider(walker, bridge, point, true, worker, random);
-    }
     /* Up to Roberts, Gelman & Gilks's (1997) best size, and often far less, for the places where
      * the target is narrower than the proposal knows. */
     double size = 2.4 / sqrt((double)dimension) * pow(ms_random_uniform(random), 2);
-    ms_mixture_draw_offset(bridge->proposal, random, point);
+    ms_mixture_draw_offset(bridge->proposal, random, NULL, point);
     for (size_t j = 0; j < dimension; j++)
         point[j] = walker->point[j] + size * point[j];
     return consider(walker, bridge, point, false, worker, random);

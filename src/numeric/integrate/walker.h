@@ -30,10 +30,13 @@ typedef struct ms_walker {
 /* Sets the logarithms from the point. */
 void ms_walker_evaluate(ms_walker *walker, const ms_bridge *bridge, size_t worker);
 
-/* One move, and whether it was taken: a leap to a fresh draw from the proposal, which can cross
- * between peaks, or else a step shaped like one of its components. */
-bool ms_walker_move(ms_walker *walker, const ms_bridge *bridge, bool leap, size_t worker,
-                    ms_random *random);
+/* Each move says whether it was taken. A leap goes to a fresh draw from the proposal, and so can
+ * cross between peaks; `normals` is as for ms_mixture_draw(). */
+bool ms_walker_leap(ms_walker *walker, const ms_bridge *bridge, const double *normals,
+                    size_t worker, ms_random *random);
+
+/* A local step, shaped like one of the proposal's components. */
+bool ms_walker_step(ms_walker *walker, const ms_bridge *bridge, size_t worker, ms_random *random);
 
 /* A move by the gap between two of `count` points, in some of its coordinates. It reaches peaks
  * that are too small for the proposal to know of. */

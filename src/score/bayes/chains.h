@@ -1,14 +1,21 @@
 /* Independent chains of draws from a posterior. A draw depends only on the seed, its chain and its
- * step, so the chains may be lengthened by any amounts. */
+ * step, so the chains may be lengthened at any time. */
 #pragma once
 
-#include "score/bayes/integrate.h"
+#include "score/bayes/landscape.h"
 
-enum { MS_CHAINS = 32 };
+/* Chains grow by whole strides. */
+enum { MS_CHAINS = 32, MS_CHAIN_STRIDE = 64 };
+
+typedef enum ms_chain_kind {
+    MS_CHAINS_EXACT,         /* independent draws, with no proposal */
+    MS_CHAINS_NEARLY_NORMAL, /* leaps alone, nearly all of which are taken */
+    MS_CHAINS_GENERAL        /* leaps and local steps */
+} ms_chain_kind;
 
 typedef struct ms_chains {
     const ms_posterior *posterior;
-    bool exact; /* the draws are independent, and need no proposal */
+    ms_chain_kind kind;
     ms_mixture proposal;
     double leap_share;
     size_t thinning;
@@ -25,12 +32,16 @@ typedef struct ms_chains {
 /* Whether the posterior is that of least squares under flat priors, or is a single point. */
 bool ms_chains_can_be_exact(const ms_posterior *posterior);
 
-/* `population` is NULL for exact draws. */
-ms_status ms_chains_start(ms_task *task, const ms_posterior *posterior,
-                          const ms_population *population, uint64_t seed, ms_arena *arena,
-                          ms_chains *chains);
+/* Each of these starts chains of its kind. */
+void ms_chains_start_exact(const ms_posterior *posterior, uint64_t seed, ms_chains *chains);
+ms_status ms_chains_start_at_peaks(ms_task *task, const ms_posterior *posterior,
+                                   const ms_mixture *peaks, uint64_t seed, ms_arena *arena,
+                                   ms_chains *chains);
+ms_status ms_chains_start_from(ms_task *task, const ms_posterior *posterior,
+                               const ms_population *population, uint64_t seed, ms_arena *arena,
+                               ms_chains *chains);
 
-/* Makes each chain at least this long. */
+/* Makes each chain at least this long, which must be a whole number of strides. */
 ms_status ms_chains_extend(ms_task *task, ms_chains *chains, size_t steps, ms_arena *arena);
 
 static inline const double *ms_chains_draw(const ms_chains *chains, size_t draw)

@@ -2,6 +2,8 @@
 
 #include "numeric/integrate/mixing.h"
 #include "numeric/sort.h"
+#include "numeric/summary.h"
+#include "score/bayes/integrate.h"
 #include "score/bayes/tails.h"
 
 enum {
@@ -31,6 +33,11 @@ struct ms_draws {
     size_t first_steps;
 };
 
+static size_t whole_strides(double steps)
+{
+    return (size_t)ceil(steps / MS_CHAIN_STRIDE) * MS_CHAIN_STRIDE;
+}
+
 static ms_status require_spare_rows(ms_task *task, const ms_scoring *scoring,
                                     const ms_posterior *posterior, ms_score *score)
 {
@@ -49,14 +56,6 @@ static ms_status require_spare_rows(ms_task *task, const ms_scoring *scoring,
     return MODSEL_OK;
 }
 
-static bool has_proper_parameter(const ms_posterior *posterior)
-{
-    for (size_t j = 0; j < posterior->model->count; j++)
-        if (posterior->axes[j].proper)
-            return true;
-    return false;
-}
-
 static ms_status start_chains(ms_task *task, ms_scoring *scoring, struct ms_draws *draws,
                               ms_score *score)
 {
@@ -64,8 +63,10 @@ static ms_status start_chains(ms_task *task, ms_scoring *scoring, struct ms_draw
     const ms_posterior *posterior = &draws->posterior;
     uint64_t seed = ms_bayes_seed(task, scoring);
     bool redundant = scoring->fit->df < (double)draws->model.count;
-    if (!redundant && ms_chains_can_be_exact(posterior))
-        return ms_chains_start(task, posterior, NULL, seed, scoring->scratch, &draws->chains);
+    if (!redundant && ms_chains_can_be_exact(posterior)) {
+        ms_chains_start_exact(posterior, seed, &draws->chains);
+        return MODSEL_OK;
+    }
 
     ms_peak peak;
     ms_tails tails;
@@ -84,11 +85,10 @@ static ms_status start_chains(ms_task *task, ms_scoring *scoring, struct ms_draw
     ms_landscape landscape;
     ms_population population = {0};
     bool rough = false;
-    MS_TRY(ms_landscape_make(task, scoring, posterior, &peak, &posterior->density, 0, true,
-                             scoring->scratch, &landscape));
-    /* With nothing but flat priors there is no range to search: the fit's own peak is meant. */
-    landscape.one_peak |= landscape.peaks.mixture.count > 0 && !has_proper_parameter(posterior);
-
+    MS_TRY(ms_landscape_for_draws(task, posterior, &peak, seed, scoring->scratch, &landscape));
+    if (landscape.nearly_normal)
+        return ms_chains_start_at_peaks(task, posterior, &landscape.peaks.mixture, seed,
+                                        scoring->scratch, &draws->chains);
     MS_TRY(ms_landscape_explore(task, &landscape, scoring->scratch, &population, &rough));
     if (population.count == 0)
         return ms_score_refuse(task, scoring, score,
@@ -96,7 +96,8 @@ static ms_status start_chains(ms_task *task, ms_scoring *scoring, struct ms_draw
                                "priors in `where`");
     if (rough)
         MS_TRY(ms_warn_of_narrow_peaks(task, scoring));
-    return ms_chains_start(task, posterior, &population, seed, scoring->scratch, &draws->chains);
+    return ms_chains_start_from(task, posterior, &population, seed, scoring->scratch,
+                                &draws->chains);
 }
 
 static ms_status summarise(ms_task *task, ms_scoring *scoring, const struct ms_draws *draws)
@@ -112,12 +113,12 @@ static ms_status summarise(ms_task *task, ms_scoring *scoring, const struct ms_d
     for (size_t j = 0; j < dimension; j++) {
         const ms_bayes_parameter *parameter = ms_bayes_parameter_at(&draws->model, j);
         ms_posterior_summary *summary = &summaries[parameter->place];
-        for (size_t draw = 0; draw < count; draw++) {
+        for (size_t draw = 0; draw < count; draw++)
             values[draw] = ms_chains_draw(&draws->chains, draw)[j];
-            summary->mean += values[draw] / (double)count;
-        }
         ms_sort_doubles(count, values);
-        summary->sd = ms_error_of_mean(count, values) * sqrt((double)count);
+        ms_estimate mean = ms_mean_of(count, values);
+        summary->mean = mean.value;
+        summary->sd = mean.se * sqrt((double)count);
         summary->lower = values[outside];
         summary->upper = values[count - 1 - outside];
         MS_NEED(task,
@@ -141,7 +142,8 @@ static ms_status prepare(ms_task *task, ms_scoring *scoring, struct ms_draws *dr
         MS_TRY(start_chains(task, scoring, draws, score));
     draws->unavailable = score->unavailable;
     double first = FIRST_BUDGET / (double)scoring->request->rows.count;
-    draws->first_steps = (size_t)fmin(fmax(first, LEAST_DRAWS), MOST_FIRST_DRAWS) / MS_CHAINS;
+    draws->first_steps =
+        whole_strides(fmin(fmax(first, LEAST_DRAWS), MOST_FIRST_DRAWS) / MS_CHAINS);
     return MODSEL_OK;
 }
 
@@ -152,7 +154,7 @@ static ms_status worst_mixing(ms_task *task, const ms_chains *chains, size_t ste
 {
     *worst = (ms_mixing){1, (double)(steps * MS_CHAINS)};
     const ms_bayes_model *model = chains->posterior->model;
-    for (size_t j = 0; !chains->exact && j < chains->width; j++) {
+    for (size_t j = 0; chains->kind != MS_CHAINS_EXACT && j < chains->width; j++) {
         if (j == model->count && model->dispersion > 0)
             continue;
         ms_mixing mixing;
@@ -175,7 +177,7 @@ static size_t most_steps(const struct ms_draws *draws, bool reads_rows)
     double cost = chains->posterior->density.cost * (double)chains->thinning / 4 +
                   (reads_rows ? (double)draws->model.rows.count : 0);
     double most = fmin(fmin(BUDGET / cost, MOST_DRAWS), MOST_NUMBERS / (double)chains->width);
-    return (size_t)fmax(most / MS_CHAINS, (double)draws->first_steps);
+    return whole_strides(fmax(most / MS_CHAINS, (double)draws->first_steps));
 }
 
 static ms_status judge(ms_task *task, ms_scoring *scoring, const char *name, size_t steps,
@@ -228,7 +230,7 @@ ms_status ms_draws_score(ms_task *task, ms_scoring *scoring, const ms_draw_estim
             break;
         double limit =
             out_of_reach ? fmin((double)most, (double)ROUGH_DRAWS / MS_CHAINS) : (double)most;
-        steps = (size_t)fmin(growth * (double)steps, limit);
+        steps = whole_strides(fmin(growth * (double)steps, limit));
     }
     if (!scoring->posterior && is_as_good(mixing, USABLE))
         MS_TRY(summarise(task, scoring, draws));

@@ -1,133 +1,14 @@
 #include "score/bayes/integrate.h"
 
-#include "numeric/distributions.h"
 #include "numeric/integrate/importance.h"
 #include "numeric/integrate/quadrature.h"
-#include "numeric/integrate/triangle.h"
-
 #include "numeric/sort.h"
 
 /* Errors of an integral's logarithm: aimed at, warned of, and refused. */
 static const double TOLERANCE = 0.003;
-static const double ONE_PEAK_TOLERANCE = 0.01;
+static const double KNOWN_PEAKS_TOLERANCE = 0.01;
 static const double IMPRECISE = 0.05;
 static const double WORTHLESS = 0.5;
-
-static const double PEAK_SHARE = 0.15; /* of a proposal, for the known peaks */
-static const double MISSED_MASS = 1;   /* nats */
-static const double MISSED_HEIGHT = 4; /* nats */
-/* With no prior to draw from, a search starts this many standard deviations round the peak. */
-static const double FLAT_REACH = 5;
-
-uint64_t ms_bayes_seed(const ms_task *task, const ms_scoring *scoring)
-{
-    return (uint64_t)task->options->seed + 0x9e3779b97f4a7c15U * scoring->request->stream;
-}
-
-ms_status ms_landscape_make(ms_task *task, const ms_scoring *scoring, const ms_posterior *posterior,
-                            const ms_peak *peak, const ms_density *density, size_t first,
-                            bool for_draws, ms_arena *arena, ms_landscape *landscape)
-{
-    *landscape = (ms_landscape){density, posterior->axes + first,
-
-                                .seed = ms_bayes_seed(task, scoring)};
-    bool search = for_draws || density->dimension > MS_QUADRATURE_DIMENSIONS;
-    MS_TRY(ms_peaks_find(task, posterior, peak, first, density->dimension, search, landscape->seed,
-                         arena, &landscape->peaks));
-    landscape->one_peak =
-        landscape->peaks.mixture.count > 0 && ms_posterior_has_one_peak(posterior);
-    return MODSEL_OK;
-}
-
-static bool has_a_start(const ms_landscape *landscape)
-{
-    for (size_t j = 0; j < landscape->density->dimension; j++)
-        if (!landscape->axes[j].proper)
-            return landscape->peaks.mixture.count > 0;
-    return true;
-}
-
-/* This and the next are of the highest peak. */
-static double centre_of(const ms_landscape *landscape, size_t j)
-{
-    return landscape->peaks.mixture.components[0].centre[j];
-}
-
-static double spread_of(const ms_landscape *landscape, size_t j)
-{
-    const double *column = ms_matrix_column(landscape->peaks.mixture.components[0].root, j);
-    return sqrt(ms_dot(j + 1, column, column));
-}
-
-static void draw_from_priors(const void *state, ms_random *random, double *point)
-{
-    const ms_landscape *landscape = state;
-    for (size_t j = 0; j < landscape->density->dimension; j++)
-        point[j] = landscape->axes[j].proper
-                       ? ms_axis_quantile(&landscape->axes[j], ms_random_uniform(random))
-                       : centre_of(landscape, j) +
-                             FLAT_REACH * spread_of(landscape, j) * ms_random_normal(random);
-}
-
-static double log_density_of_priors(const void *state, const double *point)
-{
-    const ms_landscape *landscape = state;
-    double sum = 0;
-    for (size_t j = 0; j < landscape->density->dimension; j++) {
-        if (landscape->axes[j].proper) {
-            sum += ms_axis_at(&landscape->axes[j], point[j]).log_density;
-            continue;
-        }
-        double spread = FLAT_REACH * spread_of(landscape, j);
-        double z = (point[j] - centre_of(landscape, j)) / spread;
-        sum -= log(spread) + (z * z + MS_LOG_TWO_PI) / 2;
-    }
-    return sum;
-}
-
-/* Whether some known peak holds mass that the population lacks. */
-static bool misses_peak(const ms_landscape *landscape, const ms_population *population)
-{
-    const ms_density *density = landscape->density;
-    if (population->count == 0)
-        return true;
-    for (size_t k = 0; k < landscape->peaks.mixture.count; k++) {
-        const ms_component *peak = &landscape->peaks.mixture.components[k];
-        double height =
-            density->log_value(density->state, 0, peak->centre) - population->log_integral;
-        double log_share = height + ms_root_log_determinant(peak->root, density->dimension) +
-                           (double)density->dimension / 2 * MS_LOG_TWO_PI;
-        if (log_share > log(TOLERANCE) &&
-            height > ms_mixture_log_density(&population->mixture, peak->centre) + MISSED_HEIGHT)
-            return true;
-    }
-    return false;
-}
-
-ms_status ms_landscape_explore(ms_task *task, const ms_landscape *landscape, ms_arena *arena,
-                               ms_population *population, bool *rough)
-{
-    const ms_density *density = landscape->density;
-    *population = (ms_population){.mixture = ms_mixture_empty(density->dimension)};
-    *rough = false;
-    if (!has_a_start(landscape))
-        return MODSEL_OK;
-    if (!landscape->one_peak) {
-        ms_reference priors = {draw_from_priors, log_density_of_priors, landscape};
-        MS_TRY(ms_temper(task, density, &priors, NULL, ~landscape->seed, arena, population));
-    }
-    if (landscape->peaks.mixture.count == 0)
-        return MODSEL_OK;
-    if (misses_peak(landscape, population)) {
-        ms_population first = *population;
-        ms_mixture_merge(&first.mixture, &landscape->peaks.mixture, 0.5);
-        MS_TRY(ms_temper(task, density, NULL, &first.mixture, landscape->seed, arena, population));
-        *rough = !landscape->one_peak && !landscape->peaks.thorough &&
-                 (first.count == 0 || population->log_integral > first.log_integral + MISSED_MASS);
-    }
-    ms_mixture_merge(&population->mixture, &landscape->peaks.mixture, PEAK_SHARE);
-    return MODSEL_OK;
-}
 
 /* Knots at the prior's quantiles, spaced unevenly so that no periodic function can hide between
  * them, and round the known peak. */
@@ -136,8 +17,9 @@ static ms_status make_line(ms_task *task, const ms_landscape *landscape, size_t 
 {
     static const double ROUND_PEAK[] = {-64, -16, -4, -1.5, 0, 1.5, 4, 16, 64};
     const ms_axis *axis = &landscape->axes[j];
-    size_t quantiles =
-        axis->proper && !landscape->one_peak ? ms_quadrature_knots(landscape->density, j) : 0;
+    size_t quantiles = axis->proper && !landscape->all_peaks_known
+                           ? ms_quadrature_knots(landscape->density, j)
+                           : 0;
     double *knots;
     MS_ALLOC(task, arena, knots, quantiles + MS_COUNT_OF(ROUND_PEAK) + 2);
     size_t count = 0;
@@ -146,7 +28,7 @@ static ms_status make_line(ms_task *task, const ms_landscape *landscape, size_t 
         knots[count++] = ms_axis_quantile(axis, ((double)i + shift) / (double)quantiles);
     }
     for (size_t i = 0; landscape->peaks.mixture.count > 0 && i < MS_COUNT_OF(ROUND_PEAK); i++) {
-        double knot = centre_of(landscape, j) + ROUND_PEAK[i] * spread_of(landscape, j);
+        double knot = ms_landscape_near_peak(landscape, j, ROUND_PEAK[i]);
         knots[count++] = fmin(fmax(knot, axis->lowest), axis->highest);
     }
     ms_sort_doubles(count, knots);
@@ -171,7 +53,7 @@ ms_status ms_landscape_integrate(ms_task *task, const ms_landscape *landscape,
     MS_SCRATCH(scratch);
     const ms_density *density = landscape->density;
     *integral = (ms_integral){.error = INFINITY};
-    if (!has_a_start(landscape))
+    if (!ms_landscape_has_a_start(landscape))
         return MODSEL_OK;
     if (density->dimension <= MS_QUADRATURE_DIMENSIONS) {
         ms_line lines[MS_QUADRATURE_DIMENSIONS];
@@ -179,16 +61,15 @@ ms_status ms_landscape_integrate(ms_task *task, const ms_landscape *landscape,
             MS_TRY(make_line(task, landscape, j, &scratch, &lines[j]));
         return ms_quadrature(task, density, lines, integral);
     }
-    if (landscape->one_peak) {
+    if (landscape->all_peaks_known) {
         MS_TRY(ms_importance_sample(task, density, &landscape->peaks.mixture, landscape->seed,
-                                    ONE_PEAK_TOLERANCE, false, integral));
-        if (integral->error <= ONE_PEAK_TOLERANCE)
+                                    KNOWN_PEAKS_TOLERANCE, false, integral));
+        if (integral->error <= KNOWN_PEAKS_TOLERANCE)
             return MODSEL_OK;
     }
     ms_population population;
     bool rough;
     MS_TRY(ms_landscape_explore(task, landscape, &scratch, &population, &rough));
-
     if (population.count == 0) {
         integral->error = INFINITY;
         return MODSEL_OK;

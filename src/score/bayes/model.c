@@ -1,5 +1,6 @@
 #include "score/bayes/model.h"
 
+#include "base/random.h"
 #include "score/bayes/formula_model.h"
 #include "score/bayes/pass.h"
 #include "score/bayes/terms_model.h"
@@ -83,5 +84,33 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
     model->sufficient = model->rows;
     if (!model->tape && ms_is_least_squares(data))
         MS_TRY(compress(task, pass, arena, model));
+    return MODSEL_OK;
+}
+
+ms_status ms_bayes_model_sample(ms_task *task, const ms_bayes_model *model, size_t count,
+                                uint64_t seed, ms_arena *arena, ms_bayes_model *sample)
+{
+    const ms_bayes_rows *all = &model->rows;
+    uint32_t *places;
+    double *room;
+    MS_ALLOC(task, arena, places, count);
+    MS_ALLOC(task, arena, room, 3 * count);
+    ms_random random = ms_random_stream(seed, "sample of rows", 0);
+    for (size_t i = 0; i < count; i++)
+        places[i] =
+            (uint32_t)(i * all->count / count + ms_random_below(&random, all->count / count));
+    const ms_rows picked = {places, 0, count};
+    ms_bayes_rows rows = {
+        count, ms_rows_gather(picked, all->y, room),
+        all->weights ? ms_rows_gather(picked, all->weights, room + count) : NULL,
+        .offset = all->offset ? ms_rows_gather(picked, all->offset, room + 2 * count) : NULL};
+    MS_TRY(ms_matrix_new(task, arena, count, all->design.columns, &rows.design));
+    for (size_t j = 0; j < all->design.columns; j++)
+        ms_rows_gather(picked, ms_matrix_column(all->design, j), ms_matrix_column(rows.design, j));
+    for (size_t i = 0; i < count; i++)
+        places[i] = (uint32_t)ms_rows_at(model->target.rows, places[i]);
+    *sample = *model;
+    sample->rows = sample->sufficient = rows;
+    sample->target.rows = picked;
     return MODSEL_OK;
 }

@@ -120,22 +120,40 @@ double ms_pass_deviance(ms_pass *pass, const double *values, double *each)
 static ms_means weigh_block(ms_pass *pass, const double *values, size_t first, double *residuals)
 {
     size_t count = block_size(pass, first);
+    const double *weights = from_row(pass->rows.weights, first);
+    const double *y = pass->rows.y + first;
+    const double *mean = pass->mean;
     pass->model->link->invert(count, predict(pass, values, first), pass->mean, pass->slope);
-    pass->model->family->variance(count, pass->mean, pass->variance);
+    if (!isfinite(ms_dot(count, mean, mean)))
+        for (size_t i = 0; i < count; i++)
+            if (!isfinite(mean[i]))
+                return isnan(mean[i]) ? MS_MEANS_IMPOSSIBLE : MS_MEANS_OVERFLOW;
+    for (size_t i = 0; i < count; i++)
+        residuals[i] = y[i] - mean[i];
+    if (pass->model->family == &ms_gaussian && !weights)
+        return MS_MEANS_POSSIBLE;
+    pass->model->family->variance(count, mean, pass->variance);
     for (size_t i = 0; i < count; i++) {
         double variance = pass->variance[i];
-        if (isnan(pass->mean[i]) || variance < 0)
+        if (variance < 0)
             return MS_MEANS_IMPOSSIBLE;
-        if (isinf(pass->mean[i]))
-            return MS_MEANS_OVERFLOW;
         if (variance < pass->least_variance)
             pass->least_variance = variance;
-        double weight = pass->rows.weights ? pass->rows.weights[first + i] : 1;
-        double scale = weight == variance ? 1 : variance > 0 ? sqrt(weight / variance) : 0;
+        double scale = variance > 0 ? sqrt((weights ? weights[i] : 1) / variance) : 0;
         pass->slope[i] *= scale;
-        residuals[i] = scale * (pass->rows.y[first + i] - pass->mean[i]);
+        residuals[i] *= scale;
     }
     return MS_MEANS_POSSIBLE;
+}
+
+/* A saturated curve has the derivative 0 times infinity. */
+static void weigh_column(size_t count, const double *from, const double *scales, double *to)
+{
+    for (size_t i = 0; i < count; i++)
+        to[i] = from[i] * scales[i];
+    if (!isfinite(ms_dot(count, to, to)))
+        for (size_t i = 0; i < count; i++)
+            to[i] = isfinite(to[i]) ? to[i] : 0;
 }
 
 ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root)
@@ -153,13 +171,9 @@ ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root)
                                  ? (ms_matrix){ms_evaluator_backward(pass->evaluator, NULL), count,
                                                columns, pass->block}
                                  : ms_matrix_part(pass->rows.design, first, count, 0, columns);
-        for (size_t j = 0; j < columns; j++) {
-            const double *from = ms_matrix_column(jacobian, j);
-            double *to = ms_matrix_column(pass->weighted, j);
-            /* A saturated curve has the derivative 0 times infinity. */
-            for (size_t i = 0; i < count; i++)
-                to[i] = isfinite(from[i] * pass->slope[i]) ? from[i] * pass->slope[i] : 0;
-        }
+        for (size_t j = 0; j < columns; j++)
+            weigh_column(count, ms_matrix_column(jacobian, j), pass->slope,
+                         ms_matrix_column(pass->weighted, j));
         ms_root_absorb(root, ms_matrix_part(pass->weighted, 0, count, 0, columns + 1));
     }
     return MS_MEANS_POSSIBLE;

@@ -24,7 +24,7 @@ typedef enum { MS_MEANS_POSSIBLE, MS_MEANS_IMPOSSIBLE, MS_MEANS_OVERFLOW } ms_me
  * residuals. */
 ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root);
 
-/* The least variance that any row had in the last factor. */
+/* The least variance that any row had in the last factor, where that depends on the mean. */
 double ms_pass_least_variance(const ms_pass *pass);
 
 /* For an ms_density. */

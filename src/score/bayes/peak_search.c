@@ -1,5 +1,3 @@
-/* The nonlinear parameters are drawn from their priors and the others are fitted to them; the best
- * of these starts are then climbed. */
 #include "score/bayes/peak_search.h"
 
 #include "base/parallel.h"
@@ -21,7 +19,6 @@ typedef struct hunt {
     uint64_t seed;
     double *starts;
     double *heights;
-    size_t *chosen;
     ms_peak *found;
 } hunt;
 
@@ -51,31 +48,45 @@ static ms_status scan_group(const ms_worker *worker, size_t group, void *state)
 static ms_status climb_one(const ms_worker *worker, size_t item, void *state)
 {
     const hunt *h = state;
-    const double *start = h->starts + h->chosen[item] * h->posterior->density.dimension;
+    const double *start = h->starts + item * h->posterior->density.dimension;
     return ms_peak_from(worker->task, h->posterior, worker->index, start, worker->arena,
                         &h->found[item]);
 }
 
-/* Leaves room for one more in `found`. */
-static ms_status climb_from_priors(ms_task *task, hunt *h, ms_arena *arena, size_t *count)
+static bool has_range_to_search(const ms_posterior *posterior)
 {
-    const ms_density *density = &h->posterior->density;
+    const ms_bayes_model *model = posterior->model;
+    for (size_t j = 0; j < model->nonlinear_count; j++)
+        if (posterior->axes[model->conjugate_count + j].proper)
+            return true;
+    return false;
+}
+
+ms_status ms_starts_from_priors(ms_task *task, const ms_posterior *posterior, const ms_peak *known,
+                                uint64_t seed, ms_arena *arena, ms_starts *starts)
+{
+    *starts = (ms_starts){0};
+    if (!has_range_to_search(posterior))
+        return MODSEL_OK;
+    MS_SCRATCH(scratch);
+    size_t dimension = posterior->density.dimension;
     size_t scanned =
-        ms_density_afford(density, SCAN_BUDGET / (double)density->dimension, 96, 4096) / GROUP *
+        ms_density_afford(&posterior->density, SCAN_BUDGET / (double)dimension, 96, 4096) / GROUP *
         GROUP;
+    hunt h = {posterior, known, .seed = seed};
     double *sorted;
-    MS_ALLOC(task, arena, h->starts, scanned * density->dimension);
-    MS_ALLOC(task, arena, h->heights, scanned);
-    MS_TRY(ms_parallel_for(task, &(ms_loop){scanned / GROUP, scan_group, .state = h}));
-    MS_NEED(task, sorted = ms_arena_copy(arena, h->heights, scanned, sizeof *sorted));
+    MS_ALLOC(task, &scratch, h.starts, scanned * dimension);
+    MS_ALLOC(task, &scratch, h.heights, scanned);
+    MS_TRY(ms_parallel_for(task, &(ms_loop){scanned / GROUP, scan_group, .state = &h}));
+    MS_NEED(task, sorted = ms_arena_copy(&scratch, h.heights, scanned, sizeof *sorted));
     ms_sort_doubles(scanned, sorted);
     size_t wanted = scanned / STARTS_PER_CLIMB;
-    MS_ALLOC(task, arena, h->chosen, wanted);
-    MS_ALLOC(task, arena, h->found, wanted + 1);
-    for (size_t i = 0; i < scanned && *count < wanted; i++)
-        if (h->heights[i] >= sorted[scanned - wanted])
-            h->chosen[(*count)++] = i;
-    return ms_parallel_for(task, &(ms_loop){*count, climb_one, h, .arena = arena});
+    MS_ALLOC(task, arena, starts->points, wanted * dimension);
+    for (size_t i = 0; i < scanned && starts->count < wanted; i++)
+        if (h.heights[i] >= sorted[scanned - wanted])
+            memcpy(starts->points + starts->count++ * dimension, h.starts + i * dimension,
+                   dimension * sizeof *h.starts);
+    return MODSEL_OK;
 }
 
 static double log_mass(const ms_peak *peak)
@@ -113,34 +124,24 @@ static const ms_peak *take_highest(ms_peak *found, size_t count, ms_peak *taken,
     return taken;
 }
 
-static bool has_range_to_search(const ms_posterior *posterior)
-{
-    const ms_bayes_model *model = posterior->model;
-    for (size_t j = 0; j < model->nonlinear_count; j++)
-        if (posterior->axes[model->conjugate_count + j].proper)
-            return true;
-    return false;
-}
-
 ms_status ms_peaks_find(ms_task *task, const ms_posterior *posterior, const ms_peak *known,
-                        size_t first, size_t dimension, bool search, uint64_t seed, ms_arena *arena,
+                        ms_starts starts, size_t first, size_t dimension, ms_arena *arena,
                         ms_peaks *peaks)
 {
     MS_SCRATCH(scratch);
+    hunt h = {posterior, .starts = starts.points};
+    MS_ALLOC(task, &scratch, h.found, starts.count + 1);
+    MS_TRY(ms_parallel_for(task, &(ms_loop){starts.count, climb_one, &h, .arena = &scratch}));
+    h.found[starts.count] = *known;
 
-    ms_peak alone;
-    hunt h = {posterior, known, seed, .found = &alone};
-    size_t count = 0;
-    if (search && has_range_to_search(posterior))
-        MS_TRY(climb_from_priors(task, &h, &scratch, &count));
-    h.found[count++] = *known;
-
-    *peaks = (ms_peaks){.mixture = ms_mixture_empty(dimension)};
+    *peaks = (ms_peaks){.mixture = ms_mixture_empty(dimension), .shaped = true};
+    for (size_t i = 0; i <= starts.count; i++)
+        peaks->shaped &= h.found[i].shaped;
     double log_total = -INFINITY;
     double log_lone = -INFINITY;
     ms_peak peak;
     size_t visits;
-    while (take_highest(h.found, count, &peak, &visits)) {
+    while (take_highest(h.found, starts.count + 1, &peak, &visits)) {
         double mass = log_mass(&peak);
         if (mass < log_total - NEGLIGIBLE)
             continue;
@@ -153,8 +154,10 @@ ms_status ms_peaks_find(ms_task *task, const ms_posterior *posterior, const ms_p
         const double *centre = ms_arena_copy(arena, peak.point + first, dimension, sizeof *centre);
         MS_NEED(task, centre);
         MS_TRY(ms_peak_covariance(task, &peak, first, dimension, arena, &root));
-        if (!ms_component_is_resolved(centre, root))
+        if (!ms_component_is_resolved(centre, root)) {
+            peaks->shaped = false;
             continue;
+        }
         log_total = ms_log_add(log_total, mass);
         MS_TRY(ms_mixture_add(&peaks->mixture, task, centre, root,
                               fmin(exp(mass - log_total), 0.99), arena));

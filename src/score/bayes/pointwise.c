@@ -1,9 +1,14 @@
 #include "score/bayes/pointwise.h"
 
 #include "base/parallel.h"
+#include "numeric/summary.h"
+
+#include <string.h>
 
 /* Log-likelihoods that a thread holds at once, and the rows that they may span. */
 enum { HELD_VALUES = 1 << 22, MOST_ROWS = 64, LEAST_ROWS = 8 };
+/* So many draws of a row fill a line of the cache. */
+enum { TILE_DRAWS = 8 };
 
 typedef struct block_total {
     ms_row_share sum; /* whose alarm is the highest */
@@ -34,6 +39,37 @@ static void add_total(block_total *total, const block_total *part)
     }
 }
 
+double ms_chain_sums(size_t draws, const double *a, const double *b, double sums[MS_CHAINS])
+{
+    double own[MS_CHAINS] = {0};
+    for (size_t first = 0; first < draws; first += MS_CHAINS)
+        for (size_t chain = 0; chain < MS_CHAINS; chain++)
+            own[chain] += b ? a[first + chain] * b[first + chain] : a[first + chain];
+    memcpy(sums, own, sizeof own);
+    double total = 0;
+    for (size_t chain = 0; chain < MS_CHAINS; chain++)
+        total += own[chain];
+    return total;
+}
+
+void ms_draws_range(size_t draws, const double *values, double *least, double *most)
+{
+    double lows[MS_CHAINS];
+    double highs[MS_CHAINS];
+    memcpy(lows, values, sizeof lows);
+    memcpy(highs, values, sizeof highs);
+    for (const double *step = values; step < values + draws; step += MS_CHAINS)
+        for (size_t chain = 0; chain < MS_CHAINS; chain++) {
+            lows[chain] = step[chain] < lows[chain] ? step[chain] : lows[chain];
+            highs[chain] = step[chain] > highs[chain] ? step[chain] : highs[chain];
+        }
+    *least = *most = values[0];
+    for (size_t chain = 0; chain < MS_CHAINS; chain++) {
+        *least = lows[chain] < *least ? lows[chain] : *least;
+        *most = highs[chain] > *most ? highs[chain] : *most;
+    }
+}
+
 static ms_status sweep_block(const ms_worker *worker, size_t item, void *state)
 {
     MS_SCRATCH(scratch);
@@ -46,13 +82,19 @@ static ms_status sweep_block(const ms_worker *worker, size_t item, void *state)
     MS_TRY(ms_pass_new(worker->task, model, &model->rows, first, rows, &scratch, &pass));
     /* An odd stride keeps the rows from all falling on one set of the cache. */
     size_t stride = s->draws + 8;
-    for (size_t draw = 0; draw < s->draws; draw++) {
-        const double *values = ms_chains_draw(s->chains, draw);
-        double each[MOST_ROWS];
-        ms_pass_deviance(pass, values, each);
-        double scale = -0.5 / values[model->count];
+    for (size_t draw = 0; draw < s->draws; draw += TILE_DRAWS) {
+        double each[TILE_DRAWS][MOST_ROWS];
+        double scales[TILE_DRAWS];
+        double shifts[TILE_DRAWS];
+        for (size_t k = 0; k < TILE_DRAWS; k++) {
+            const double *values = ms_chains_draw(s->chains, draw + k);
+            ms_pass_deviance(pass, values, each[k]);
+            scales[k] = -0.5 / values[model->count];
+            shifts[k] = s->half_logs[draw + k];
+        }
         for (size_t i = 0; i < rows; i++)
-            logs[i * stride + draw] = scale * each[i] - s->half_logs[draw];
+            for (size_t k = 0; k < TILE_DRAWS; k++)
+                logs[i * stride + draw + k] = scales[k] * each[k][i] - shifts[k];
     }
     for (size_t i = 0; i < rows; i++) {
         block_total row = {.worst = first + i};
@@ -90,7 +132,7 @@ ms_status ms_pointwise_estimate(ms_task *task, ms_scoring *scoring, const ms_cha
     for (size_t item = 0; item < blocks; item++)
         add_total(&total, &s.totals[item]);
     score->value = 2 * (model->target.constant - total.sum.predictive);
-    score->se = 2 * ms_error_of_mean(MS_CHAINS, total.sum.influences) / (double)steps;
+    score->se = 2 * ms_mean_of(MS_CHAINS, total.sum.influences).se / (double)steps;
     score->parts[0] = 2 * (model->target.constant - total.sum.fitted);
     score->parts[1] = total.sum.fitted - total.sum.predictive;
     rule->alarm_count = total.alarm_count;

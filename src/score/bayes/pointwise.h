@@ -25,6 +25,13 @@ typedef struct ms_pointwise {
     size_t worst_row; /* as messages name it */
 } ms_pointwise;
 
+/* Over each chain's draws, the sum of a, or of a times b unless that is NULL. Returns their total.
+ */
+double ms_chain_sums(size_t draws, const double *a, const double *b, double sums[MS_CHAINS]);
+
+/* The least and the greatest of a row's values. */
+void ms_draws_range(size_t draws, const double *values, double *least, double *most);
+
 /* An ms_draw_estimator's function, whose state is an ms_pointwise. The parts are -2 times the sum
  * of `fitted`, and the effective number of parameters. */
 ms_status ms_pointwise_estimate(ms_task *task, ms_scoring *scoring, const ms_chains *chains,

@@ -23,31 +23,39 @@ static double log_posterior(const void *state, size_t worker, const double *poin
            ms_bayes_log_likelihood(posterior->model, deviance, values[posterior->model->count]);
 }
 
+ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const ms_axis *axes,
+                               ms_arena *arena, ms_posterior *posterior)
+{
+    *posterior = (ms_posterior){
+        model, axes,
+        .density = {ms_bayes_dimension(model), log_posterior, posterior, ms_pass_cost(model)}};
+    return ms_pass_new_each(task, model, arena, &posterior->passes);
+}
+
 ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
                             ms_prior_kind flat_variance, ms_arena *arena, ms_posterior *posterior,
                             ms_score *score)
 {
     size_t dimension = ms_bayes_dimension(model);
-    *posterior = (ms_posterior){
-        .model = model, .density = {dimension, log_posterior, posterior, ms_pass_cost(model)}};
-    MS_ALLOC(task, arena, posterior->axes, dimension);
+    ms_axis *axes;
+    MS_ALLOC(task, arena, axes, dimension);
     for (size_t j = 0; j < dimension; j++) {
         const ms_declaration *declaration = &ms_bayes_parameter_at(model, j)->declaration;
         if (!ms_axis_make(declaration, j < model->count ? MS_PRIOR_UNIFORM : flat_variance,
-                          &posterior->axes[j]))
+                          &axes[j]))
             return ms_score_refuse(task, scoring, score,
                                    "the prior of %s has next to no mass within its bounds; change "
                                    "one or the other",
                                    declaration->name);
     }
-    const ms_axis *variance = model->dispersion == 0 ? &posterior->axes[model->count] : NULL;
+    const ms_axis *variance = model->dispersion == 0 ? &axes[model->count] : NULL;
     if (variance && variance->lower == 0 && variance->prior.kind != MS_PRIOR_INVGAMMA &&
         model->variance.estimate <= NEARLY_EXACT * model->target.variance_floor)
         return ms_score_refuse(
             task, scoring, score,
             "the fit is exact, so nothing keeps the noise above 0; give --sigma, "
             "or a positive lower bound to sigma2");
-    return ms_pass_new_each(task, model, arena, &posterior->passes);
+    return ms_posterior_on_axes(task, model, axes, arena, posterior);
 }
 
 /* A linear model under these links and priors is log-concave. An unknown variance keeps it to one

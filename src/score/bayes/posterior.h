@@ -6,7 +6,7 @@
 
 typedef struct ms_posterior {
     const ms_bayes_model *model;
-    ms_axis *axes; /* one for each of the density's dimensions */
+    const ms_axis *axes; /* one for each of the density's dimensions */
     ms_pass **passes;
     ms_density density; /* points back here, so a posterior is never copied */
 } ms_posterior;
@@ -16,6 +16,10 @@ typedef struct ms_posterior {
 ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
                             ms_prior_kind flat_variance, ms_arena *arena, ms_posterior *posterior,
                             ms_score *score);
+
+/* With the axes of another posterior of the same parameters. */
+ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const ms_axis *axes,
+                               ms_arena *arena, ms_posterior *posterior);
 
 /* Writes the parameters at `point`, the dispersion after them; returns the log of the prior. */
 double ms_posterior_values(const ms_posterior *posterior, const double *point, double *values);

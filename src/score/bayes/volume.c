@@ -66,7 +66,7 @@ static ms_status average(ms_task *task, const box *b, uint64_t seed, ms_integral
     double cost = (2 + (double)model->count) * ms_pass_cost(model);
     if (model->count > MS_QUADRATURE_DIMENSIONS) {
         ms_density cube = {model->count, on_cube, b, cost};
-        MS_TRY(ms_quasi_monte_carlo(task, &cube, seed, TOLERANCE, mean));
+        MS_TRY(ms_quasi_monte_carlo(task, &cube, seed, TOLERANCE, EVEN_LIMIT, mean));
         if (mean->error <= EVEN_LIMIT || *b->overflows)
             return MODSEL_OK;
     }

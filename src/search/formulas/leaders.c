@@ -1,5 +1,7 @@
 #include "search/formulas/leaders.h"
 
+#include "numeric/integrate/density.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,12 +11,6 @@ enum { RESERVE = 1024, RESERVE_OF_SIZE = 64 };
 /* Scores that agree to this are equal but for rounding, so the plainer tree stands for the curve.
  */
 static const double TIE = 1e-6;
-
-static double log_sum(double a, double b)
-{
-    double larger = fmax(a, b);
-    return isfinite(larger) && !isnan(a + b) ? larger + log1p(exp(-fabs(a - b))) : larger;
-}
 
 static int compare_by(double a, double b, const void *first, const void *second)
 {
@@ -82,11 +78,11 @@ static void prune(ms_leaders *leaders, size_t overall, size_t of_each_size)
     for (size_t i = 0; i < leaders->count; i++) {
         const ms_leader *next = &leaders->items[i];
         size_t size = next->tree.size;
+        double log_weight = ms_criterion_log_weight(leaders->criterion, next->score);
         if (seen[size]++ < of_each_size || i < overall)
             leaders->items[kept++] = *next;
-        else
-            leaders->left_out[size] = log_sum(
-                leaders->left_out[size], ms_criterion_log_weight(leaders->criterion, next->score));
+        else if (!isnan(log_weight))
+            leaders->left_out[size] = ms_log_add(leaders->left_out[size], log_weight);
     }
     leaders->count = kept;
 }
@@ -113,6 +109,6 @@ double ms_leaders_finish(ms_leaders *leaders)
     prune(leaders, leaders->keep, 1);
     double left_out = -INFINITY;
     for (size_t size = 0; size <= MS_TREE_MAX_SIZE; size++)
-        left_out = log_sum(left_out, leaders->left_out[size]);
+        left_out = ms_log_add(left_out, leaders->left_out[size]);
     return left_out;
 }
