@@ -8,11 +8,12 @@
 #include <string.h>
 
 /* A last descent that runs out of evaluations has still converged if its last quarter gained less
- * nll.
- */
+ * nll than this. */
 #define NEGLIGIBLE_NLL 1e-3
+/* A damped step that gains a smaller share of the deviance is crawling. */
+#define CRAWL 1e-3
 
-enum { MOVES_IN_A_TREND = 4, EVALUATIONS_BEFORE_QR = 95 };
+enum { MOST_GROWTH = 8, MOVES_IN_A_TREND = 2, EVALUATIONS_BEFORE_QR = 95 };
 
 ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
                          const ms_shape *shape, const double *lower, const double *upper,
@@ -30,9 +31,9 @@ ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
     MS_ALLOC(task, arena, f->scales, 7 * count + size * size + linear * linear + MS_LANES);
     f->trial = f->scales + count;
     f->spare = f->trial + count;
-    f->anchor = f->spare + count;
-    f->trend = f->anchor + count;
-    f->model.norms = f->trend + count;
+    f->trend_from = f->spare + count;
+    f->trend_to = f->trend_from + count;
+    f->model.norms = f->trend_to + count;
     f->part.norms = f->model.norms + count;
     f->model.square = f->part.norms + count;
     f->part.square = f->model.square + size * size;
@@ -198,18 +199,29 @@ static void resize(region *r, double length, double slope, double actual, double
     }
 }
 
+/* A parameter that has kept its sign goes on by the same factor, not the same amount: most valleys
+ * keep some product of parameters fixed. */
+static double extrapolate(double from, double to, double value, int doublings)
+{
+    double factor = to / from;
+    if (!(factor < MOST_GROWTH && factor > 1.0 / MOST_GROWTH))
+        return value + (1 << doublings) * (to - from);
+    for (; doublings > 0; doublings--)
+        factor *= factor;
+    return value * factor;
+}
+
 /* Where residuals are large, steps zigzag along a valley, or keep falling short, as they also do
  * far up an exponential. The sum of a few steps then points the way (Hooke & Jeeves 1961). */
 static void follow_trend(ms_fitter *f, const ms_descent *descent, bool anchored, ms_point *point)
 {
     size_t count = f->shape->parameter_count;
-    for (size_t j = 0; j < count; j++) {
-        f->trend[j] = point->values[j] - f->anchor[j];
-        f->anchor[j] = point->values[j];
-    }
+    memcpy(f->trend_from, f->trend_to, count * sizeof *f->trend_to);
+    memcpy(f->trend_to, point->values, count * sizeof *f->trend_to);
     for (int doublings = 0; anchored && doublings < 6; doublings++) {
         for (size_t j = 0; j < count; j++)
-            f->trial[j] = ms_fitter_clamp(f, j, point->values[j] + (1 << doublings) * f->trend[j]);
+            f->trial[j] = ms_fitter_clamp(
+                f, j, extrapolate(f->trend_from[j], f->trend_to[j], point->values[j], doublings));
         double trial = descent->project ? ms_fitter_project(f, f->trial)
                                         : ms_objective_deviance(&f->objective, f->trial);
         if (!(trial < point->deviance))
@@ -304,6 +316,9 @@ void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point)
             ms_stepper_solve(&f->stepper, &f->model, INFINITY);
             blurred = is_blurred(f, descent);
         }
+        if (descent->hands_over && last == MOVED && r.damping > 0 &&
+            r.last_gain < CRAWL * point->deviance)
+            break;
         bool slow = r.evaluations == EVALUATIONS_BEFORE_QR;
         if (descent->exact && blurred && (point->converged || slow)) {
             f->model.reduction = f->part.reduction = MS_BY_REFLECTIONS;

@@ -12,7 +12,7 @@ typedef struct ms_fitter {
     ms_stepper stepper;
     ms_linearisation model; /* by all the smooth parameters */
     ms_linearisation part;  /* by the linear ones */
-    double *scales, *trial, *spare, *anchor, *trend;
+    double *scales, *trial, *spare, *trend_from, *trend_to;
     double radius; /* at which the last descent ended */
 } ms_fitter;
 
@@ -21,6 +21,7 @@ typedef struct ms_descent {
     size_t evaluations; /* at most */
     bool project;       /* solve for the linear parameters at every trial point */
     bool exact;         /* turn to QR where the normal equations fall short */
+    bool hands_over; /* stops as soon as it crawls, for one with projection to resume */
     bool resumes;       /* keeps the last descent's trust region, lest a weak parameter fly off */
     bool last;          /* no other follows, so a crawl that gains next to nothing will do */
 } ms_descent;

@@ -102,7 +102,9 @@ static ms_status follow_start(ms_solver *s, const ms_solve_plan *plan, ms_point 
     double tolerance = fmax(plan->tolerance, FINEST_TOLERANCE);
     for (size_t j = 0; j < s->count; j++)
         point->values[j] = ms_fitter_clamp(&s->whole, j, plan->start[j]);
-    ms_descend(&s->whole, &(ms_descent){tolerance, PLAIN_STEPS[plan->brief], .exact = true}, point);
+    ms_descent plain = {tolerance, PLAIN_STEPS[plan->brief], .exact = true,
+                        .hands_over = plan->brief && s->shape.linear.count > 0};
+    ms_descend(&s->whole, &plain, point);
     if (point->deviance < INFINITY && (!point->converged || s->shape.breaks.count > 0))
         return descend_fully(s, plan, true, point);
     return ms_solver_status(s);

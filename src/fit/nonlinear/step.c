@@ -206,13 +206,19 @@ static bool pin_to_bound(ms_stepper *s)
 static void predict_gain(ms_stepper *s, const ms_linearisation *model)
 {
     size_t count = model->parameters.count, size = count + 1;
+    bool products = model->reduction == MS_BY_PRODUCTS;
+    if (products && !s->blurred && s->moving.count == s->free.count) {
+        /* The step solves the damped equations, which spares their product with it. */
+        s->slope = short_dot(count, s->step, model->square + count * size);
+        s->gain = s->slope + s->damping * s->length * s->length;
+        return;
+    }
     double *restrict image = memset(s->vector, 0, size * sizeof *s->vector);
     for (size_t j = 0; j < count; j++) {
         double step = s->step[j];
         for (size_t i = 0; i < size; i++)
             image[i] += step * model->square[j * size + i];
     }
-    bool products = model->reduction == MS_BY_PRODUCTS;
     s->slope = products ? image[count] : short_dot(count, image, model->square + count * size);
     s->gain = 2 * s->slope - short_dot(count, image, products ? s->step : image);
 }

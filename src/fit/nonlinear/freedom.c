@@ -1,0 +1,81 @@
+/* Counts the ways in which parameters can change a tree, from its structure alone. */
+#include "fit/nonlinear/shape.h"
+
+enum { CONSTANT_TERM = 1, COLUMNS_WITH_A_BIT = 63 };
+
+/* What the parameters of a subtree could do to it, were each used only once. */
+typedef struct freedom {
+    size_t rank;    /* at most */
+    bool scales;    /* multiply it by a constant */
+    uint64_t terms; /* add a constant (the lowest bit), or a multiple of a column */
+} freedom;
+
+static uint64_t term_of(const ms_node *node)
+{
+    bool has_bit = node->op == MS_OP_VARIABLE && node->index < COLUMNS_WITH_A_BIT;
+    return has_bit ? UINT64_C(2) << node->index : 0;
+}
+
+/* The terms that one factor of a product can add to the whole. */
+static uint64_t terms_times(const ms_shape *shape, uint64_t terms, size_t other)
+{
+    if (!shape->branches[other].has_variable)
+        return terms;
+    return terms & CONSTANT_TERM ? term_of(&shape->expr.nodes[other]) : 0;
+}
+
+static freedom freedom_of(const ms_shape *shape, const freedom *known, size_t node)
+{
+    size_t left = ms_shape_left(shape, node), right = node - 1;
+    freedom a = known[left], b = known[right];
+    size_t rank = a.rank + b.rank;
+    switch (shape->expr.nodes[node].op) {
+    case MS_OP_NEG:
+        return a;
+    case MS_OP_ADD:
+    case MS_OP_SUB:
+        return (freedom){rank - (size_t)__builtin_popcountll(a.terms & b.terms),
+                         a.scales && b.scales, a.terms | b.terms};
+    case MS_OP_MUL:
+        return (freedom){rank - (a.scales && b.scales), a.scales || b.scales,
+                         terms_times(shape, a.terms, right) | terms_times(shape, b.terms, left)};
+    case MS_OP_DIV:
+        return (freedom){rank - (a.scales && b.scales), a.scales || b.scales, 0};
+    case MS_OP_POW:
+    case MS_OP_POWABS:
+        return (freedom){rank, a.scales && !shape->branches[right].has_variable, 0};
+    case MS_OP_SQRT:
+    case MS_OP_SQRTABS:
+    case MS_OP_CBRT:
+    case MS_OP_SQUARE:
+    case MS_OP_CUBE:
+    case MS_OP_INV:
+    case MS_OP_ABS:
+        return (freedom){a.rank, a.scales, 0};
+    case MS_OP_EXP:
+        return (freedom){a.rank, a.terms & CONSTANT_TERM, 0};
+    case MS_OP_LOG:
+    case MS_OP_LOGABS:
+        return (freedom){a.rank, false, a.scales ? CONSTANT_TERM : 0};
+    default:
+        return (freedom){ms_op_arity(shape->expr.nodes[node].op) == 2 ? rank : a.rank, false, 0};
+    }
+}
+
+ms_status ms_shape_most_rank(ms_task *task, const ms_shape *shape, ms_arena *arena, size_t *rank)
+{
+    *rank = shape->parameter_count;
+    if (shape->jumps || shape->smooth.count < shape->parameter_count)
+        return MODSEL_OK; /* a threshold counts without a slope */
+    freedom *known;
+    MS_ALLOC(task, arena, known, shape->expr.count);
+    for (size_t node = 0; node < shape->expr.count; node++) {
+        const ms_branch *branch = &shape->branches[node];
+        if (branch->has_parameter)
+            known[node] = branch->has_variable ? freedom_of(shape, known, node)
+                                               : (freedom){1, true, CONSTANT_TERM};
+    }
+    if (known[shape->expr.count - 1].rank < *rank)
+        *rank = known[shape->expr.count - 1].rank;
+    return MODSEL_OK;
+}
