@@ -19,6 +19,16 @@ INLINE double dot(size_t count, const double *x, const double *y)
     return total((a + b) + (c + d));
 }
 
+static double misses(size_t count, const double *y, const double *values, double *residuals)
+{
+    size_t whole = count / WIDTH * WIDTH, padded = ms_round_up(count, WIDTH);
+    for (size_t i = 0; i < whole; i += WIDTH)
+        store(residuals + i, load(y + i) - load(values + i));
+    for (size_t i = whole; i < padded; i++)
+        residuals[i] = i < count ? y[i] - values[i] : 0;
+    return dot(padded, residuals, residuals);
+}
+
 enum { TILE = 3 };
 
 /* With constant sizes, the sums stay in registers. A tile on the diagonal fills its upper half. */
@@ -79,7 +89,8 @@ static void fold(size_t count, size_t size, double *const *columns, double *r)
     }
 }
 
-/* Each row is reduced by all those above it while it is in a register (left-looking order). */
+/* Each pivot's row is taken from all those below it at once, so that no product waits for another.
+ * Going from the right leaves the multipliers unscaled until their last use. */
 static void eliminate(size_t size, const double *matrix, const double *diagonal, double least,
                       double *rows, double *inverses)
 {
@@ -87,19 +98,23 @@ static void eliminate(size_t size, const double *matrix, const double *diagonal,
     vector lane;
     for (int i = 0; i < WIDTH; i++)
         lane[i] = i;
+    for (size_t j = 0; j < stride; j += WIDTH, lane += WIDTH)
+        for (size_t k = 0; k < size && k < j + WIDTH; k++)
+            store(rows + k * stride + j,
+                  only(lane <= (double)size, load(matrix + k * (size + 1) + j)));
+    double pivot = size ? rows[0] + diagonal[0] : 0;
     for (size_t k = 0; k < size; k++) {
         double *row = rows + k * stride;
-        for (size_t j = k / WIDTH * WIDTH; j < stride; j += WIDTH) {
-            vector sum = only(lane <= (double)(size - j), load(matrix + k * (size + 1) + j));
-            for (size_t i = 0; i < k; i++)
-                sum = MULTIPLY_ADD(splat(-rows[i * stride + k] * inverses[i]),
-                                   load(rows + i * stride + j), sum);
-            store(row + j, sum);
+        double inverse = inverses[k] = 1 / (pivot > least ? pivot : least);
+        if (k + 1 < size) /* ahead of its row, so that the next division can begin */
+            pivot = row[stride + k + 1] - row[k + 1] * (inverse * row[k + 1]) + diagonal[k + 1];
+        for (size_t end = stride; end > k + 1; end -= WIDTH) {
+            double *column = rows + end - WIDTH;
+            vector scaled = inverse * load(column + k * stride);
+            for (size_t i = k + 1; i < (end < size ? end : size); i++)
+                store(column + i * stride,
+                      MULTIPLY_ADD(splat(row[i]), -scaled, load(column + i * stride)));
+            store(column + k * stride, scaled);
         }
-        double pivot = row[k] + diagonal[k];
-        inverses[k] = 1 / (pivot > least ? pivot : least);
     }
-    for (size_t k = 0; k < size; k++)
-        for (size_t j = k / WIDTH * WIDTH; j < stride; j += WIDTH)
-            store(rows + k * stride + j, inverses[k] * load(rows + k * stride + j));
 }

@@ -40,6 +40,8 @@ typedef struct ms_kernels {
     const char *name;
     size_t width;
     ms_op_kernels ops[MS_CODE_COUNT];
+    /* Writes y - values, filled up to whole vectors with zeros, and returns its sum of squares. */
+    double (*misses)(size_t count, const double *y, const double *values, double *residuals);
     /* These three take columns of `count` rows, a multiple of `width`. */
     double (*dot)(size_t count, const double *x, const double *y);
     /* Adds the columns' products to `gram[j * size + i]` for i <= j. */

@@ -89,6 +89,7 @@ const ms_kernels KERNELS = {
         [MS_OP_COND] = {value_COND, {NULL, by_b_COND}},
         [MS_CODE_POW_BY_LOG] = {value_POW_BY_LOG, {by_a_POW, by_b_POW_BY_LOG}},
     },
+    .misses = misses,
     .dot = dot,
     .gram = gram,
     .fold = fold,

@@ -1,6 +1,7 @@
 #include "fit/nonlinear/objective.h"
 
 #include "base/parallel.h"
+#include "numeric/matrix.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,7 +17,7 @@ enum {
 typedef struct ms_sweeper {
     ms_evaluator *evaluator;
     const double *values; /* of the block last evaluated */
-    double *residuals, *scales, *means, *slopes;
+    ms_residuals residuals;
     double **columns;
 } ms_sweeper;
 
@@ -29,93 +30,6 @@ typedef struct sweep {
     size_t size;                   /* of the result, after the deviance */
 } sweep;
 
-static double pulled_in(const ms_target *target, size_t i)
-{
-    const ms_data *data = target->data;
-    double y = target->y[i], weight = target->weights ? target->weights[i] : 1;
-    if (data->family == &ms_binomial)
-        return (weight * y + 0.5) / (weight + 1);
-    return data->family == &ms_poisson ? y + 0.1 : y;
-}
-
-double ms_working_response(const ms_target *target, size_t i)
-{
-    return target->data->link->apply(pulled_in(target, i)) -
-           (target->offset ? target->offset[i] : 0);
-}
-
-static void plain_rows(const ms_target *target, ms_sweeper *s, size_t first, size_t count)
-{
-    const double *restrict y = target->y + first, *restrict values = s->values;
-    double *restrict residuals = s->residuals;
-    for (size_t i = 0; i < count; i++)
-        residuals[i] = y[i] - values[i];
-    for (size_t i = 0; target->offset && i < count; i++)
-        residuals[i] -= target->offset[first + i];
-    for (size_t i = 0; target->weights && i < count; i++) {
-        s->scales[i] = sqrt(target->weights[first + i]);
-        residuals[i] *= s->scales[i];
-    }
-}
-
-/* Fisher scoring is least squares on these (McCullagh & Nelder 1989, section 2.5). */
-static void score_rows(const ms_target *target, ms_sweeper *s, size_t first, size_t count)
-{
-    target->data->family->variance(count, s->means, s->scales);
-    for (size_t i = 0; i < count; i++) {
-        double weight = target->weights ? target->weights[first + i] : 1;
-        double root = sqrt(weight / s->scales[i]), scale = root * s->slopes[i];
-        bool informs = fabs(scale) < INFINITY;
-        s->residuals[i] = informs ? root * (target->y[first + i] - s->means[i]) : 0;
-        s->scales[i] = informs ? scale : 0;
-    }
-}
-
-static void response_rows(const ms_target *target, ms_sweeper *s, size_t first, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        s->means[i] = target->data->link->apply(pulled_in(target, first + i));
-    target->data->link->invert(count, s->means, s->means, s->slopes);
-    score_rows(target, s, first, count);
-    for (size_t i = 0; i < count; i++)
-        s->residuals[i] =
-            s->scales[i] == 0
-                ? 0
-                : s->scales[i] * (ms_working_response(target, first + i) - s->values[i]);
-}
-
-static double general_rows(const sweep *job, ms_sweeper *s, size_t first, size_t count)
-{
-    const ms_target *target = job->objective->target;
-    bool finite = true;
-    for (size_t i = 0; i < count; i++) {
-        s->means[i] = s->values[i] + (target->offset ? target->offset[first + i] : 0);
-        finite &= fabs(s->means[i]) < INFINITY;
-    }
-    if (!finite)
-        return INFINITY;
-    target->data->link->invert(count, s->means, s->means, job->model ? s->slopes : NULL);
-    if (job->model)
-        score_rows(target, s, first, count);
-    return target->data->family->deviance(count, target->y + first, s->means,
-                                          target->weights ? target->weights + first : NULL, NULL);
-}
-
-/* Returns the block's deviance, and leaves its residuals and scales filled up with zeros. */
-static double weigh_rows(const sweep *job, ms_sweeper *s, size_t first, size_t count, size_t padded)
-{
-    const ms_objective *o = job->objective;
-    for (size_t i = count; i < padded; i++)
-        s->residuals[i] = s->scales[i] = 0;
-    if (o->plain)
-        plain_rows(o->target, s, first, count);
-    else if (job->model && job->model->from_response)
-        response_rows(o->target, s, first, count);
-    else
-        return general_rows(job, s, first, count);
-    return o->kernels->dot(padded, s->residuals, s->residuals);
-}
-
 /* NaN wins over any number. Infinite slopes, as of sqrt(x - c) at x = c, are passed over. */
 static double larger(double most, double x)
 {
@@ -127,8 +41,8 @@ static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double 
     const ms_objective *o = job->objective;
     ms_indices chosen = job->model->parameters;
     double *jacobian = job->model->marked_only
-                           ? ms_evaluator_backward_marked(s->evaluator, s->scales)
-                           : ms_evaluator_backward(s->evaluator, s->scales);
+                           ? ms_evaluator_backward_marked(s->evaluator, s->residuals.scales)
+                           : ms_evaluator_backward(s->evaluator, s->residuals.scales);
     for (size_t j = 0; j < chosen.count; j++) {
         double *column = s->columns[j] = jacobian + chosen.items[j] * o->block_rows;
         for (size_t i = 0; job->measures && i < padded; i++)
@@ -137,7 +51,7 @@ static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double 
             column[i] =
                 job->factors[j] > 0 && isfinite(column[i]) ? column[i] * job->factors[j] : 0;
     }
-    s->columns[chosen.count] = s->residuals;
+    s->columns[chosen.count] = s->residuals.values;
     if (job->measures)
         return;
     if (job->model->reduction == MS_BY_PRODUCTS)
@@ -173,17 +87,18 @@ static double sweep_rows(const sweep *job, ms_sweeper *s, size_t first, size_t l
         ms_evaluator_set(s->evaluator, job->parameters);
     for (size_t i = 0; i < job->size; i++)
         result[i] = 0;
+    ms_wanted wanted = !job->model                 ? MS_WANTS_DEVIANCE
+                       : job->model->from_response ? MS_WANTS_RESPONSE
+                                                   : MS_WANTS_SCORES;
     double deviance = 0;
     for (; first < last && deviance < INFINITY; first += o->block_rows) {
         size_t count = last - first < o->block_rows ? last - first : o->block_rows;
         size_t padded = (count + o->kernels->width - 1) & ~(o->kernels->width - 1);
         if (!lone)
             s->values = ms_evaluator_forward(s->evaluator, first);
-        deviance += weigh_rows(job, s, first, count, padded);
+        deviance += ms_residuals_find(&s->residuals, wanted, first, count, s->values);
         if (job->model && deviance < INFINITY)
             reduce_block(job, s, padded, result);
-        for (size_t i = count; i < padded; i++)
-            s->scales[i] = 1;
     }
     return deviance;
 }
@@ -233,9 +148,9 @@ static double sweep_chunks(sweep *job, double *result)
     return deviance;
 }
 
-static double run(sweep job, double *result)
+static double run(sweep *job, double *result)
 {
-    ms_objective *o = job.objective;
+    ms_objective *o = job->objective;
     size_t rows = o->target->rows.count;
     o->rows_swept += rows;
     if (o->status == MODSEL_OK && o->rows_swept >= o->next_poll) {
@@ -244,8 +159,8 @@ static double run(sweep job, double *result)
     }
     if (o->status != MODSEL_OK)
         return INFINITY;
-    double deviance = o->chunk_count > 1 ? sweep_chunks(&job, result)
-                                         : sweep_rows(&job, o->sweepers, 0, rows, result);
+    double deviance = o->chunk_count > 1 ? sweep_chunks(job, result)
+                                         : sweep_rows(job, o->sweepers, 0, rows, result);
     if (o->status != MODSEL_OK || !(deviance < INFINITY))
         return INFINITY;
     return deviance > 0 ? deviance : 0;
@@ -253,7 +168,7 @@ static double run(sweep job, double *result)
 
 double ms_objective_deviance(ms_objective *objective, const double *parameters)
 {
-    return run((sweep){.objective = objective, .parameters = parameters}, NULL);
+    return run(&(sweep){.objective = objective, .parameters = parameters}, NULL);
 }
 
 /* False where a square has left the range of doubles, or may have. */
@@ -272,17 +187,19 @@ static bool find_norms(const ms_objective *o, ms_linearisation *model)
     return in_range || o->status != MODSEL_OK;
 }
 
-static void scale_columns(ms_linearisation *model, double *inverses)
+static void scale_columns(ms_linearisation *model, double *restrict inverses)
 {
     size_t size = model->parameters.count + 1;
-    for (size_t j = 0; j < size; j++) {
-        double *column = model->square + j * size;
+    double *restrict square = model->square;
+    for (size_t j = 0; j < size; j++)
         inverses[j] = j + 1 == size ? 1 : model->norms[j] > 0 ? 1 / model->norms[j] : 0;
-        for (size_t i = 0; i <= j; i++) {
-            column[i] *= inverses[j];
-            if (model->reduction == MS_BY_PRODUCTS)
-                model->square[i * size + j] = column[i] *= inverses[i];
-        }
+    for (size_t j = 0; model->reduction == MS_BY_REFLECTIONS && j < size; j++)
+        for (size_t i = 0; i <= j; i++)
+            square[j * size + i] *= inverses[j];
+    for (size_t j = 0; model->reduction == MS_BY_PRODUCTS && j < size; j++) {
+        double inverse = inverses[j];
+        for (size_t i = 0; i <= j; i++)
+            square[i * size + j] = square[j * size + i] *= inverse * inverses[i];
     }
 }
 
@@ -292,16 +209,16 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
     size_t count = model->parameters.count;
     double *factors = objective->factors;
     sweep job = {objective, parameters, model, .size = (count + 1) * (count + 1)};
-    model->deviance = run(job, model->square);
+    model->deviance = run(&job, model->square);
     if (model->deviance == INFINITY)
         return;
     if (!find_norms(objective, model)) {
         /* As for a in a*exp(b*year), whose column may be near 1e200. */
-        run((sweep){objective, parameters, model, .measures = true, .size = count}, factors);
+        run(&(sweep){objective, parameters, model, .measures = true, .size = count}, factors);
         for (size_t j = 0; j < count; j++)
             factors[j] = factors[j] < 1e-305 ? 0 : 1 / factors[j];
         job.factors = factors;
-        model->deviance = run(job, model->square);
+        model->deviance = run(&job, model->square);
         find_norms(objective, model);
     }
     scale_columns(model, factors + count + 1);
@@ -321,17 +238,9 @@ static ms_status make_sweeper(ms_objective *o, const ms_tape *tape, ms_arena *ar
 {
     MS_TRY(ms_evaluator_new(o->task, tape, o->target->data->table, o->target->rows, arena,
                             &s->evaluator));
-    size_t block = o->block_rows = ms_evaluator_block_rows(s->evaluator);
-    MS_ALLOC(o->task, arena, s->residuals, (o->plain ? 2 : 4) * block);
+    o->block_rows = ms_evaluator_block_rows(s->evaluator);
     MS_ALLOC(o->task, arena, s->columns, o->parameter_count + 1);
-    s->scales = s->residuals + block;
-    if (!o->plain) {
-        s->means = s->scales + block;
-        s->slopes = s->means + block;
-    }
-    for (size_t i = 0; i < block; i++)
-        s->scales[i] = 1;
-    return MODSEL_OK;
+    return ms_residuals_init(&s->residuals, o->task, o->kernels, o->target, o->block_rows, arena);
 }
 
 ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tape *tape,
@@ -344,14 +253,15 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
                         .kernels = ms_tape_options_of(tape)->kernels,
                         .marked = ms_tape_options_of(tape)->marked,
                         .parameter_count = parameter_count,
-                        .plain = data->family == &ms_gaussian && data->link == &ms_link_identity,
+                        .plain = ms_target_is_plain(target),
                         .next_poll = WORK_BETWEEN_POLLS / (1 + parameter_count)};
     size_t rows = target->rows.count, size = parameter_count + 1;
-    for (size_t i = 0; i < rows; i++) {
-        double y = target->y[i];
-        o->magnitude += (target->weights ? target->weights[i] : 1) *
-                        (data->family->has_dispersion ? y * y : y + 1);
-    }
+    if (data->family->has_dispersion && !target->weights)
+        o->magnitude = ms_dot(rows, target->y, target->y);
+    else
+        for (size_t i = 0; i < rows; i++)
+            o->magnitude += (target->weights ? target->weights[i] : 1) *
+                            (data->family->has_dispersion ? target->y[i] * target->y[i] : target->y[i] + 1);
 
     /* The chunks depend on the problem alone, so that sums do not depend on the threads. */
     size_t chunks = rows / FEWEST_CHUNK_ROWS, room = MOST_PARTIAL_DOUBLES / (size * size);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/tape.h"
-#include "model/likelihood.h"
+#include "fit/nonlinear/residuals.h"
 
 typedef struct ms_indices {
     uint32_t *items;
@@ -65,7 +65,3 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
 
 /* A change in the deviance that rounding alone can cause. */
 double ms_objective_noise(const ms_objective *objective, double deviance);
-
-/* The response of the i-th row on the formula's scale, pulled in from values with no finite link.
- */
-double ms_working_response(const ms_target *target, size_t i);

@@ -124,12 +124,11 @@ static void solve_damped(ms_stepper *s, const ms_linearisation *model, double da
         factor_products(s, model, damping, stride);
     else
         factor_reflections(s, model, damping, stride);
+    double *side = s->work + count;
     for (size_t k = count; k-- > 0;) {
-        const double *row = s->work + k * stride;
-        double step = row[count];
-        for (size_t j = count; --j > k;)
-            step -= row[j] * s->vector[j];
-        s->step[s->moving.items[k]] = s->vector[k] = step;
+        double step = s->step[s->moving.items[k]] = side[k * stride];
+        for (size_t i = k; i-- > 0;)
+            side[i * stride] -= s->work[i * stride + k] * step;
     }
     double squares = 0;
     for (size_t k = 0; k < s->free.count; k++) {
@@ -143,16 +142,16 @@ static void solve_damped(ms_stepper *s, const ms_linearisation *model, double da
 static double damping_correction(ms_stepper *s, double radius)
 {
     size_t count = s->moving.count, stride = stride_of(s);
-    double squares = 0, inverse_length = 1 / s->length;
+    double squares = 0, *side = s->work + count;
     for (size_t k = 0; k < count; k++) {
         double weight = s->weights[s->moving.items[k]];
-        s->vector[k] = weight * (weight * s->step[s->moving.items[k]] * inverse_length);
+        side[k * stride] = weight * (weight * s->step[s->moving.items[k]] / s->length);
     }
     for (size_t k = 0; k < count; k++) {
-        double entry = s->vector[k];
+        double entry = side[k * stride];
         squares += entry * entry * s->inverses[k];
         for (size_t j = k + 1; j < count; j++)
-            s->vector[j] -= s->work[k * stride + j] * entry;
+            side[j * stride] -= s->work[k * stride + j] * entry;
     }
     return (s->length - radius) / (radius * squares);
 }

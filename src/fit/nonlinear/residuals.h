@@ -1,0 +1,40 @@
+/* A block's residuals and row weights, on which least squares is a step of Fisher scoring. */
+#pragma once
+
+#include "expr/kernels/kernels.h"
+#include "model/likelihood.h"
+
+typedef struct ms_residuals {
+    const ms_target *target;
+    const ms_kernels *kernels;
+    /* Both are filled up to whole vectors with zeros. */
+    double *values;
+    double *scales; /* of the Jacobian's rows */
+    double *means, *slopes;
+    size_t count;
+} ms_residuals;
+
+typedef enum ms_wanted {
+    MS_WANTS_DEVIANCE, /* alone */
+    MS_WANTS_SCORES,
+    /* Those of the response's own link, as in a GLM's first step. Their squares stand for the
+     * deviance. */
+    MS_WANTS_RESPONSE
+} ms_wanted;
+
+ms_status ms_residuals_init(ms_residuals *residuals, ms_task *task, const ms_kernels *kernels,
+                            const ms_target *target, size_t block_rows, ms_arena *arena);
+
+/* Returns the deviance of `count` rows from `first`, at which the formula gives `fitted`. */
+double ms_residuals_find(ms_residuals *residuals, ms_wanted wanted, size_t first, size_t count,
+                         const double *fitted);
+
+/* Whether the fit is least squares in the formula itself. */
+static inline bool ms_target_is_plain(const ms_target *target)
+{
+    return target->data->family == &ms_gaussian && target->data->link == &ms_link_identity;
+}
+
+/* The response of the i-th row on the formula's scale, pulled in from values with no finite link.
+ */
+double ms_working_response(const ms_target *target, size_t i);
