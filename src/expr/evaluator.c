@@ -16,6 +16,7 @@ typedef struct source {
     const double *column; /* of a variable; else NULL */
     double *buffer;       /* one block, or all the rows where `spans` */
     bool spans;
+    bool streams; /* is read from its column at every pass */
 } source;
 
 struct ms_evaluator {
@@ -60,6 +61,13 @@ static bool slot_has_rows(const ms_tape *tape, size_t slot)
     return slot != tape->ones_slot && (slot < tape->slope_slot || slot >= tape->adjoint_slot);
 }
 
+/* A copy of many adjacent rows of a column would be no quicker to read than the column. */
+static bool streams(const ms_step *step, ms_rows rows)
+{
+    return step->code == MS_OP_VARIABLE && step->kept && !rows.index &&
+           rows.count > MOST_BLOCK_ROWS;
+}
+
 static ms_status bind_steps(ms_task *task, const ms_table *table, ms_arena *arena, ms_evaluator *e)
 {
     size_t span = ms_round_up(e->rows.count, e->block_rows);
@@ -72,10 +80,11 @@ static ms_status bind_steps(ms_task *task, const ms_table *table, ms_arena *aren
         if (step->code != MS_OP_VARIABLE && !step->kept)
             continue;
         source *from = &e->sources[e->source_count++];
-        *from = (source){.slot = index, .buffer = e->slots[index]};
+        *from =
+            (source){.slot = index, .buffer = e->slots[index], .streams = streams(step, e->rows)};
         if (step->code == MS_OP_VARIABLE)
             from->column = table->columns[step->operands[0]].values;
-        from->spans = e->ready && step->kept && span > e->block_rows;
+        from->spans = e->ready && step->kept && !from->streams && span > e->block_rows;
         if (from->spans)
             MS_ALLOC(task, arena, from->buffer, span);
     }
@@ -88,7 +97,8 @@ static ms_status make(ms_task *task, const ms_tape *tape, const ms_table *table,
     size_t buffers = 0, kept = 0;
     for (size_t slot = 0; slot < tape->slot_count; slot++) {
         buffers += slot_has_rows(tape, slot);
-        kept += slot < tape->step_count && tape->steps[slot].kept;
+        kept +=
+            slot < tape->step_count && tape->steps[slot].kept && !streams(&tape->steps[slot], rows);
     }
     ms_evaluator *e;
     MS_ALLOC(task, arena, e, 1);
@@ -147,7 +157,7 @@ static void load_column(ms_evaluator *e, const source *from, size_t first)
     double *buffer = e->slots[from->slot];
     const double *values =
         ms_rows_gather(ms_rows_slice(e->rows, first, e->count), from->column, buffer);
-    if (!e->ready && e->count % MS_LANES == 0) {
+    if ((!e->ready || from->streams) && e->count % MS_LANES == 0) {
         e->slots[from->slot] = (double *)values; /* no kernel writes to a variable's slot */
         return;
     }
@@ -175,7 +185,7 @@ const double *ms_evaluator_forward(ms_evaluator *evaluator, size_t first)
     bool known = ready && *ready;
     for (const source *from = e->sources; from < e->sources + e->source_count; from++) {
         e->slots[from->slot] = from->buffer + (from->spans ? first : 0);
-        if (from->column && !known)
+        if (from->column && (!known || from->streams))
             load_column(e, from, first);
     }
     if (!known)

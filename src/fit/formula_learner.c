@@ -9,6 +9,8 @@
  * error; a fold, or one of thousands of imported formulas, needs no such last digits. */
 #define FOLD_TOLERANCE 1e-14
 #define IMPORT_TOLERANCE 1e-8
+/* On many rows that would show in nll, which a share of the deviance changes by rows/2 times. */
+#define IMPORT_ROWS 100.0
 
 static ms_status make_solver(const ms_learner *learner, ms_task *task, const ms_request *request,
                              ms_arena *arena, ms_target *target, ms_solver **solver)
@@ -35,8 +37,10 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
         solution->converged = true;
         return ms_solver_deviance(solver, values, &solution->deviance);
     }
+    double finer = fmin(1, IMPORT_ROWS / (double)request->rows.count);
     ms_solve_plan plan = {.starts = 1,
-                          .tolerance = formula->imported ? IMPORT_TOLERANCE
+                          .tolerance = formula->imported && !request->warm
+                                           ? IMPORT_TOLERANCE * finer
                                        : request->detail ? 0
                                                          : FOLD_TOLERANCE,
                           .brief = formula->imported && task->options->starts == 0,

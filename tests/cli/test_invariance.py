@@ -79,8 +79,7 @@ def scores(modsel, table, family, models, criteria, names="uvg"):
 def assert_same(changed, original):
     assert changed.keys() == original.keys()
     for name, wanted in original.items():
-        # An import's deviance is settled to 1e-8, and so its held-out loss to the root of that.
-        assert changed[name] == approx(wanted, rel=1e-4 if name == "tool:1" else 1e-5), name
+        assert changed[name] == approx(wanted, rel=1e-5), name
 
 
 @pytest.mark.parametrize("family", FAMILIES)

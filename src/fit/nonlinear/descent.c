@@ -191,7 +191,9 @@ static void resize(region *r, double length, double slope, double actual, double
         if (!(shrink > 0.1 && actual > -99 * deviance))
             shrink = 0.1;
         shrink = shrink < 0.5 ? shrink : 0.5;
-        r->radius = shrink * (r->radius < 10 * length ? r->radius : 10 * length);
+        /* After a loss the same step must not fit again. */
+        double longest = actual >= 0 ? 10 * length : length;
+        r->radius = shrink * (r->radius < longest ? r->radius : longest);
         r->damping /= shrink;
     } else if (r->damping == 0 || ratio >= 0.75) {
         r->radius = length > 0 ? 2 * length : r->radius;

@@ -11,7 +11,8 @@ enum {
     FEWEST_CHUNK_ROWS = 16384,
     MOST_CHUNKS = 64,
     MOST_PARTIAL_DOUBLES = 1 << 22,
-    WORK_BETWEEN_POLLS = 1 << 19
+    WORK_BETWEEN_POLLS = 1 << 19,
+    APART = 16 /* doubles between what two threads write, lest they share a line of the cache */
 };
 
 typedef struct ms_sweeper {
@@ -109,15 +110,15 @@ static ms_status sweep_chunk(const ms_worker *worker, size_t chunk, void *state)
     const ms_objective *o = job->objective;
     size_t first = chunk * o->chunk_rows;
     size_t last = chunk + 1 < o->chunk_count ? first + o->chunk_rows : o->target->rows.count;
-    double *partial = o->partials + chunk * (job->size + 1);
-    partial[0] = sweep_rows(job, &o->sweepers[worker->index], first, last, partial + 1);
+    double *partial = o->partials + chunk * (job->size + 1 + APART);
+    partial[0] = sweep_rows(job, o->sweepers[worker->index], first, last, partial + 1);
     return MODSEL_OK;
 }
 
 /* Folds one triangle into another, as many of its rows at a time as a vector holds. */
 static void merge_triangles(const ms_objective *o, size_t size, const double *other, double *result)
 {
-    double **columns = o->sweepers[0].columns;
+    double **columns = o->sweepers[0]->columns;
     for (size_t first = 0; first < size; first += MS_LANES) {
         for (size_t j = 0; j < size; j++) {
             columns[j] = o->factors + size + j * MS_LANES;
@@ -137,7 +138,7 @@ static double sweep_chunks(sweep *job, double *result)
     for (size_t i = 0; i < job->size; i++)
         result[i] = 0;
     for (size_t chunk = 0; chunk < o->chunk_count; chunk++) {
-        const double *partial = o->partials + chunk * (job->size + 1);
+        const double *partial = o->partials + chunk * (job->size + 1 + APART);
         deviance += *partial++;
         if (job->model && !job->measures && job->model->reduction == MS_BY_REFLECTIONS)
             merge_triangles(o, job->model->parameters.count + 1, partial, result);
@@ -160,7 +161,7 @@ static double run(sweep *job, double *result)
     if (o->status != MODSEL_OK)
         return INFINITY;
     double deviance = o->chunk_count > 1 ? sweep_chunks(job, result)
-                                         : sweep_rows(job, o->sweepers, 0, rows, result);
+                                         : sweep_rows(job, o->sweepers[0], 0, rows, result);
     if (o->status != MODSEL_OK || !(deviance < INFINITY))
         return INFINITY;
     return deviance > 0 ? deviance : 0;
@@ -234,8 +235,11 @@ double ms_objective_noise(const ms_objective *objective, double deviance)
     return 4 * DBL_EPSILON * deviance + error * (2 * sqrt(deviance) + error);
 }
 
-static ms_status make_sweeper(ms_objective *o, const ms_tape *tape, ms_arena *arena, ms_sweeper *s)
+static ms_status make_sweeper(ms_objective *o, const ms_tape *tape, ms_arena *arena,
+                              ms_sweeper **made)
 {
+    MS_ALLOC(o->task, arena, *made, 1);
+    ms_sweeper *s = *made;
     MS_TRY(ms_evaluator_new(o->task, tape, o->target->data->table, o->target->rows, arena,
                             &s->evaluator));
     o->block_rows = ms_evaluator_block_rows(s->evaluator);
@@ -260,8 +264,9 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
         o->magnitude = ms_dot(rows, target->y, target->y);
     else
         for (size_t i = 0; i < rows; i++)
-            o->magnitude += (target->weights ? target->weights[i] : 1) *
-                            (data->family->has_dispersion ? target->y[i] * target->y[i] : target->y[i] + 1);
+            o->magnitude +=
+                (target->weights ? target->weights[i] : 1) *
+                (data->family->has_dispersion ? target->y[i] * target->y[i] : target->y[i] + 1);
 
     /* The chunks depend on the problem alone, so that sums do not depend on the threads. */
     size_t chunks = rows / FEWEST_CHUNK_ROWS, room = MOST_PARTIAL_DOUBLES / (size * size);
@@ -270,11 +275,14 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
     o->chunk_count = chunks > 1 ? chunks : 1;
     size_t workers = ms_parallel_workers(task, o->chunk_count);
     MS_ALLOC(task, arena, o->sweepers, workers);
-    for (size_t worker = 0; worker < workers; worker++)
-        MS_TRY(make_sweeper(o, tape, arena, &o->sweepers[worker]));
+    for (size_t worker = 0; worker < workers; worker++) {
+        MS_SCRATCH(own); /* for the same reason as APART */
+        MS_TRY(make_sweeper(o, tape, workers > 1 ? &own : arena, &o->sweepers[worker]));
+        ms_arena_adopt(arena, &own);
+    }
     o->chunk_rows = rows / o->chunk_count / o->block_rows * o->block_rows;
     if (o->chunk_count > 1)
-        MS_ALLOC(task, arena, o->partials, o->chunk_count * (size * size + 1));
+        MS_ALLOC(task, arena, o->partials, o->chunk_count * (size * size + 1 + APART));
     MS_ALLOC(task, arena, o->factors, size * (1 + MS_LANES));
     MS_ALLOC(task, arena, o->last, parameter_count);
     return MODSEL_OK;

@@ -43,7 +43,7 @@ typedef struct ms_objective {
     ms_status status;
     uint64_t rows_swept;
 
-    struct ms_sweeper *sweepers; /* one for each thread */
+    struct ms_sweeper **sweepers; /* one for each thread */
     size_t block_rows;
     size_t chunk_rows;
     size_t chunk_count;

@@ -38,10 +38,11 @@ static void weigh_plainly(ms_residuals *r, size_t first, const double *fitted)
         r->values[i] = target->y[first + i] - fitted[i];
     for (size_t i = 0; target->offset && i < r->count; i++)
         r->values[i] -= target->offset[first + i];
-    for (size_t i = 0; target->weights && i < r->count; i++) {
-        r->scales[i] = sqrt(target->weights[first + i]);
+    if (!target->weights)
+        return;
+    ms_kernels_map(MS_OP_SQRT, r->count, target->weights + first, r->scales);
+    for (size_t i = 0; i < r->count; i++)
         r->values[i] *= r->scales[i];
-    }
 }
 
 /* McCullagh & Nelder (1989), section 2.5. */

@@ -1,10 +1,11 @@
 #include "fit/nonlinear/sample.h"
 
+#include "base/parallel.h"
 #include "base/random.h"
 
 #include <math.h>
 
-enum { MOST_VARIABLES = 32, ROOM = MS_SAMPLE_ROWS + 2 * MOST_VARIABLES };
+enum { BLOCK = 128, MOST_VARIABLES = 32, ROOM = MS_SAMPLE_ROWS + 2 * MOST_VARIABLES };
 
 typedef struct picked_rows {
     uint32_t index[ROOM];
@@ -53,27 +54,71 @@ static void pick(picked_rows *picked, const ms_target *whole, size_t position, d
     picked->offset[i] = whole->offset ? whole->offset[position] : 0;
 }
 
+static size_t rows_in_block(size_t count, size_t first)
+{
+    return count - first < BLOCK ? count - first : BLOCK;
+}
+
+/* Of y - level, or of its magnitude. It goes in four lanes, as one would wait for each addition. */
+static inline double sum_from(double level, bool magnitudes, size_t count, const double *y)
+{
+    double sums[4] = {0};
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4)
+        for (size_t lane = 0; lane < 4; lane++)
+            sums[lane] += magnitudes ? fabs(y[i + lane] - level) : y[i + lane] - level;
+    for (; i < count; i++)
+        sums[0] += magnitudes ? fabs(y[i] - level) : y[i] - level;
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
 /* Half of a row's chance goes by how far its response is from the mean, so that rare events and
  * narrow peaks are seen. One row is drawn from each run of equal chance: a regular stride would
  * alias a wave. */
-static void pick_by_response(picked_rows *picked, const ms_target *whole, ms_random *random)
+static ms_status pick_by_response(ms_task *task, const ms_target *whole, picked_rows *picked)
 {
+    MS_SCRATCH(scratch);
     size_t count = whole->rows.count;
-    double mean = 0, spread = 0, reached = 0;
-    for (size_t i = 0; i < count; i++)
-        mean += whole->y[i];
-    mean /= (double)count;
-    for (size_t i = 0; i < count; i++)
-        spread += fabs(whole->y[i] - mean);
+    double *distances, mean = sum_from(0, false, count, whole->y) / (double)count, spread = 0,
+                       reached = 0;
+    MS_ALLOC(task, &scratch, distances, count / BLOCK + 1);
+    for (size_t first = 0; first < count; first += BLOCK)
+        spread += distances[first / BLOCK] =
+            sum_from(mean, true, rows_in_block(count, first), whole->y + first);
     double even = (spread > 0 ? 0.5 : 1) / (double)count, uneven = spread > 0 ? 0.5 / spread : 0;
-    double next = ms_random_uniform(random) / MS_SAMPLE_ROWS;
-    for (size_t i = 0; i < count; i++) {
-        double chance = even + uneven * fabs(whole->y[i] - mean);
-        for (reached += chance; next < reached && picked->count < MS_SAMPLE_ROWS;) {
-            pick(picked, whole, i, 1 / (chance * (double)count));
-            next = ((double)picked->count + ms_random_uniform(random)) / MS_SAMPLE_ROWS;
+    ms_random random = ms_random_stream((uint64_t)task->options->seed, "sample of rows", 0);
+    double next = ms_random_uniform(&random) / MS_SAMPLE_ROWS;
+    for (size_t first = 0; first < count; first += BLOCK) {
+        size_t rows = rows_in_block(count, first);
+        double end = reached + even * (double)rows + uneven * distances[first / BLOCK];
+        for (size_t i = first; i < first + rows && next < end; i++) {
+            double chance = even + uneven * fabs(whole->y[i] - mean);
+            for (reached += chance; next < reached && picked->count < MS_SAMPLE_ROWS;) {
+                pick(picked, whole, i, 1 / (chance * (double)count));
+                next = ((double)picked->count + ms_random_uniform(&random)) / MS_SAMPLE_ROWS;
+            }
         }
+        reached = end;
     }
+    return MODSEL_OK;
+}
+
+typedef struct survey {
+    const ms_target *whole;
+    picked_rows *picked;
+    uint32_t columns[MOST_VARIABLES];
+    size_t ends[MOST_VARIABLES][2]; /* which decide where a log or a root exists */
+} survey;
+
+/* The response, then each variable. */
+static ms_status survey_column(const ms_worker *worker, size_t item, void *state)
+{
+    survey *s = state;
+    if (item == 0)
+        return pick_by_response(worker->task, s->whole, s->picked);
+    const ms_column *column = &s->whole->data->table->columns[s->columns[item - 1]];
+    ms_find_ends(column->values, s->whole->rows, s->ends[item - 1]);
+    return MODSEL_OK;
 }
 
 ms_status ms_target_sample(ms_task *task, const ms_target *whole, ms_expr expr, ms_arena *arena,
@@ -81,18 +126,12 @@ ms_status ms_target_sample(ms_task *task, const ms_target *whole, ms_expr expr, 
 {
     picked_rows *picked;
     MS_ALLOC(task, arena, picked, 1);
-    ms_random random = ms_random_stream((uint64_t)task->options->seed, "sample of rows", 0);
-    pick_by_response(picked, whole, &random);
-
-    /* The ends of each variable decide where a log or a root exists. */
-    uint32_t columns[MOST_VARIABLES];
-    size_t variables = ms_list_variables(expr, MOST_VARIABLES, columns);
-    for (size_t k = 0; k < variables; k++) {
-        size_t ends[2];
-        ms_find_ends(whole->data->table->columns[columns[k]].values, whole->rows, ends);
-        for (int end = 0; end < 2; end++)
-            pick(picked, whole, ends[end], MS_SAMPLE_ROWS / (double)whole->rows.count);
-    }
+    survey s = {.whole = whole, .picked = picked};
+    size_t variables = ms_list_variables(expr, MOST_VARIABLES, s.columns);
+    MS_TRY(ms_parallel_for(task,
+                           &(ms_loop){.count = 1 + variables, .body = survey_column, .state = &s}));
+    for (size_t k = 0; k < 2 * variables; k++)
+        pick(picked, whole, s.ends[k / 2][k % 2], MS_SAMPLE_ROWS / (double)whole->rows.count);
     *sample = (ms_target){.data = whole->data,
                           .rows = {picked->index, 0, picked->count},
                           .y = picked->y,
