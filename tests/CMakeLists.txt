@@ -20,9 +20,13 @@ if(APPLE)
   set_tests_properties(test_out_of_memory PROPERTIES DISABLED ON)
   set_target_properties(test_out_of_memory PROPERTIES EXCLUDE_FROM_ALL ON)
 else()
+  target_sources(test_out_of_memory PRIVATE unit/out_of_memory/faults.c)
   target_link_options(test_out_of_memory PRIVATE
     "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=ms_arena_alloc"
-    "LINKER:--wrap=ms_arena_copy,--wrap=ms_arena_string,--wrap=ms_arena_grow")
+    "LINKER:--wrap=ms_arena_copy,--wrap=ms_arena_string,--wrap=ms_arena_grow"
+    "LINKER:--wrap=ms_arena_printf,--wrap=ms_arena_vprintf"
+    "LINKER:--wrap=ms_text_append,--wrap=ms_text_add,--wrap=ms_text_printf"
+    "LINKER:--wrap=csv_init,--wrap=inflateInit2_,--wrap=utf8proc_map")
 endif()
 
 # A locale with a decimal comma, kept in the build folder.
