@@ -64,7 +64,7 @@ static void read_source(ms_task *task, const ms_source *source)
 static void fuzz_with(ms_status (*add)(ms_task *, char *text, ms_arena *, ms_sources *),
                       const uint8_t *bytes, size_t size)
 {
-    enum { MOST_READ = 20 };
+    enum { MOST_READ = 60 };
     ms_options options = ms_options_default();
     ms_runtime runtime;
     ms_task task;
