@@ -152,19 +152,6 @@ static ms_status find_spec(ms_task *task, const char *name, const option_spec **
     return ms_fail(task, MODSEL_ERROR_USAGE, "unknown option --%s", name);
 }
 
-/* The word's place, from 1, among those that bars separate; 0 when it is not there. */
-static int place_among(const char *words, const char *word)
-{
-    for (int place = 1;; place++) {
-        size_t length = strcspn(words, "|");
-        if (length == strlen(word) && strncmp(words, word, length) == 0)
-            return place;
-        if (!words[length])
-            return 0;
-        words += length + 1;
-    }
-}
-
 static ms_status refuse(ms_task *task, const option_spec *spec, const char *wanted,
                         const char *value)
 {
@@ -215,7 +202,7 @@ static ms_status set_value(ms_task *task, ms_arena *arena, const option_spec *sp
     const char *copy;
     switch (spec->kind) {
     case FLAG:
-        if (!place_among("true|false", value))
+        if (!ms_place_among("true|false", value))
             return refuse(task, spec, "true or false", value);
         *(bool *)field = value[0] == 't';
         return MODSEL_OK;
@@ -233,9 +220,9 @@ static ms_status set_value(ms_task *task, ms_arena *arena, const option_spec *sp
         *(double *)field = number;
         return MODSEL_OK;
     case CHOICE:
-        if (!place_among(spec->shown.value, value))
+        if (!ms_place_among(spec->shown.value, value))
             return refuse(task, spec, spec->shown.value, value);
-        *(unsigned *)field = (unsigned)place_among(spec->shown.value, value);
+        *(unsigned *)field = (unsigned)ms_place_among(spec->shown.value, value);
         return MODSEL_OK;
     case NAMES:
         return split_list(task, arena, value, field);

@@ -1,6 +1,7 @@
 #include "base/spelling.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 enum { FARTHEST = 3 };
 
@@ -30,4 +31,16 @@ size_t ms_edit_distance(const char *a, const char *b)
     while (edits < FARTHEST && !within(a, b, edits))
         edits++;
     return edits;
+}
+
+int ms_place_among(const char *words, const char *word)
+{
+    for (int place = 1;; place++) {
+        size_t length = strcspn(words, "|");
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return place;
+        if (!words[length])
+            return 0;
+        words += length + 1;
+    }
 }

@@ -10,13 +10,13 @@ static ms_status read_piece(const ms_decoder *in, const json_t *object, ms_piece
     *piece = (ms_piece){.kind = (ms_piece_kind)kind, .scale = 1};
     MS_TRY(ms_field_tree(in, object, "of", 0, false, &piece->value));
     if (kind == MS_PIECE_VALUE)
-        return ms_field_object(in, object, "pieces", "kind of");
+        return ms_field_object(in, object, "pieces", "kind|of");
     if (kind == MS_PIECE_INDICATOR) {
-        MS_TRY(ms_field_object(in, object, "pieces", "kind of level"));
+        MS_TRY(ms_field_object(in, object, "pieces", "kind|of|level"));
         return ms_field_number(in, object, "level", &piece->level);
     }
     size_t degree;
-    MS_TRY(ms_field_object(in, object, "pieces", "kind of degree centre scale"));
+    MS_TRY(ms_field_object(in, object, "pieces", "kind|of|degree|centre|scale"));
     MS_TRY(ms_field_index(in, object, "degree", MS_MOST_LEGENDRE_DEGREE + 1, &degree));
     piece->degree = (int)degree;
     MS_TRY(ms_field_number(in, object, "centre", &piece->centre));
@@ -28,7 +28,7 @@ static ms_status read_column(const ms_decoder *in, const json_t *object, ms_basi
 {
     const json_t *list;
     ms_piece *pieces;
-    MS_TRY(ms_field_object(in, object, "columns", "name pieces"));
+    MS_TRY(ms_field_object(in, object, "columns", "name|pieces"));
     MS_TRY(ms_field_text(in, object, "name", &column->name));
     MS_TRY(ms_field_list(in, object, "pieces", &list, &column->piece_count));
     MS_ALLOC(in->task, in->arena, pieces, column->piece_count);
@@ -40,7 +40,7 @@ static ms_status read_column(const ms_decoder *in, const json_t *object, ms_basi
 
 static ms_status read_factor(const ms_decoder *in, const json_t *object, ms_basis_factor *factor)
 {
-    MS_TRY(ms_field_object(in, object, "factors", "name of levels"));
+    MS_TRY(ms_field_object(in, object, "factors", "name|of|levels"));
     MS_TRY(ms_field_text(in, object, "name", &factor->name));
     MS_TRY(ms_field_tree(in, object, "of", 0, false, &factor->value));
     MS_TRY(ms_field_numbers(in, object, "levels", &factor->level_count, &factor->levels));
@@ -71,7 +71,7 @@ static ms_status read_basis(const ms_decoder *in, const json_t *object, ms_basis
 static ms_status read_kernel(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
 {
     size_t columns = predictor->basis.count, centres, scales;
-    MS_TRY(ms_field_object(in, object, "kernel", "intercept gamma centres scales points"));
+    MS_TRY(ms_field_object(in, object, "kernel", "intercept|gamma|centres|scales|points"));
     MS_TRY(ms_field_number(in, object, "intercept", &predictor->kernel.intercept));
     MS_TRY(ms_field_number(in, object, "gamma", &predictor->kernel.gamma));
     MS_TRY(ms_field_numbers(in, object, "centres", &centres, &predictor->kernel.centres));
@@ -96,7 +96,7 @@ static ms_status read_scales(const ms_decoder *in, const json_t *object, ms_pred
     if (!left)
         return MODSEL_OK;
     ms_expr expr;
-    MS_TRY(ms_field_object(in, left, "left", "tree smearing"));
+    MS_TRY(ms_field_object(in, left, "left", "tree|smearing"));
     MS_TRY(ms_field_tree(in, left, "tree", 0, true, &expr));
     MS_TRY(ms_field_number(in, left, "smearing", &predictor->smearing));
     if (ms_left_side_make(in->task, expr, &predictor->left) != MODSEL_OK)
@@ -124,10 +124,10 @@ static ms_status read_single(const ms_decoder *in, const json_t *object, ms_pred
 static ms_status read_heading(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
 {
     static const char *const FIELDS[] = {
-        [MS_PREDICTOR_FORMULA] = "kind values link left tree",
-        [MS_PREDICTOR_LINEAR] = "kind values link left columns factors",
-        [MS_PREDICTOR_KERNEL] = "kind values link left columns factors kernel",
-        [MS_PREDICTOR_MIXTURE] = "kind values members"};
+        [MS_PREDICTOR_FORMULA] = "kind|values|link|left|tree",
+        [MS_PREDICTOR_LINEAR] = "kind|values|link|left|columns|factors",
+        [MS_PREDICTOR_KERNEL] = "kind|values|link|left|columns|factors|kernel",
+        [MS_PREDICTOR_MIXTURE] = "kind|values|members"};
     int kind;
     if (!json_is_object(object))
         return ms_field_refuse(in, "predictor", "is missing, or is not an object");
@@ -167,7 +167,7 @@ static ms_status read_uncertainty(const ms_decoder *in, const json_t *object,
 {
     if (predictor->kind != MS_PREDICTOR_FORMULA && predictor->kind != MS_PREDICTOR_LINEAR)
         return ms_field_refuse(in, "uncertainty", "does not go with this kind of predictor");
-    MS_TRY(ms_field_object(in, object, "uncertainty", "root variance dof"));
+    MS_TRY(ms_field_object(in, object, "uncertainty", "root|variance|dof"));
     MS_TRY(ms_field_matrix(in, object, "root", predictor->count, &predictor->root));
     MS_TRY(ms_field_number(in, object, "variance", &predictor->variance));
     predictor->dof = INFINITY;
@@ -181,7 +181,7 @@ static ms_status read_uncertainty(const ms_decoder *in, const json_t *object,
 static ms_status read_input(const ms_decoder *in, const json_t *object, size_t place,
                             ms_column *column)
 {
-    MS_TRY(ms_field_object(in, object, "inputs", "name levels"));
+    MS_TRY(ms_field_object(in, object, "inputs", "name|levels"));
     MS_TRY(ms_field_text(in, object, "name", &column->name));
     if (json_object_get(in->input_places, column->name))
         return ms_field_refuse(in, "inputs", "has '%s' twice", column->name);
@@ -218,8 +218,8 @@ static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
     const json_t *root = model->document, *list;
     const char *family;
     MS_TRY(ms_field_object(in, root, MS_SAVED_FORMAT,
-                           "format version about response success family offset weights sigma "
-                           "inputs predictor uncertainty"));
+                           "format|version|about|response|success|family|offset|weights|sigma|"
+                           "inputs|predictor|uncertainty"));
     MS_TRY(ms_field_text(in, root, "response", &model->response));
     if (json_object_get(root, "success"))
         MS_TRY(ms_field_text(in, root, "success", &model->success));

@@ -1,5 +1,6 @@
 #include "store/saved_fields.h"
 
+#include "base/spelling.h"
 #include "expr/parse.h"
 
 #include <math.h>
@@ -18,17 +19,6 @@ ms_status ms_field_refuse(const ms_decoder *in, const char *key, const char *for
     return MODSEL_ERROR_DATA;
 }
 
-static bool is_among(const char *word, const char *words)
-{
-    for (size_t length = strlen(word); *words; words += strspn(words, " ")) {
-        size_t own_length = strcspn(words, " ");
-        if (own_length == length && memcmp(words, word, length) == 0)
-            return true;
-        words += own_length;
-    }
-    return false;
-}
-
 ms_status ms_field_object(const ms_decoder *in, const json_t *object, const char *key,
                           const char *allowed)
 {
@@ -36,7 +26,7 @@ ms_status ms_field_object(const ms_decoder *in, const json_t *object, const char
         return ms_field_refuse(in, key, "is missing, or is not an object");
     json_t *fields = (json_t *)object; /* jansson's iterators change nothing, but lack the const */
     for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at))
-        if (!is_among(json_object_iter_key(at), allowed))
+        if (!ms_place_among(allowed, json_object_iter_key(at)))
             return ms_field_refuse(in, key, "has the unknown field \"%s\"",
                                    json_object_iter_key(at));
     return MODSEL_OK;

@@ -14,7 +14,7 @@ typedef struct ms_decoder {
 ms_status ms_field_refuse(const ms_decoder *in, const char *key, const char *format, ...)
     MS_PRINTF(3);
 
-/* Requires `object`, the value of `key`, to be an object with no field but the space-separated
+/* Requires `object`, the value of `key`, to be an object with no field but the bar-separated
  * `allowed`: a field that is not understood might have changed the predictions. */
 ms_status ms_field_object(const ms_decoder *in, const json_t *object, const char *key,
                           const char *allowed);

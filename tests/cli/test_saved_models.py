@@ -1,5 +1,6 @@
 """--save and predict."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -32,10 +33,20 @@ def delta_method(jacobian, residuals, w):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_files_of_version_1_still_predict(modsel, name):
     """The expected values are those of release 0.1.0; numpy, following the documented format,
-    gave the same predictions."""
+    gave the same predictions. Those of `words` and `links`, which hold every operator and link,
+    are numpy's and SciPy's own."""
     found = modsel.json("predict", FIXTURES / f"{name}.json", FIXTURES / "new.csv")
     for key in ("predictions", "lower", "upper"):
         assert found.get(key, []) == pytest.approx(EXPECTED[name].get(key, []), rel=1e-12)
+
+
+def test_a_saved_model_may_be_gzipped_marked_or_piped(modsel):
+    text, new = (FIXTURES / "formula.json").read_text(), FIXTURES / "new.csv"
+    wanted = modsel.json("predict", FIXTURES / "formula.json", new)
+    (modsel.folder / "m.gz").write_bytes(gzip.compress(text.encode("utf-8-sig")))
+    (modsel.folder / "wide.csv").write_text(new.read_text(), encoding="utf-16")
+    assert modsel.json("predict", "m.gz", "wide.csv", "--encoding", "utf-16") == wanted
+    assert modsel.json("predict", "-", new, stdin=text) == wanted
 
 
 def test_weighted_intervals_return_through_the_left_side(modsel):

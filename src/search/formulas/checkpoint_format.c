@@ -179,10 +179,31 @@ static bool checksum_holds(const char *text, size_t size)
     return memcmp(wanted, text + size - LAST_LINE_SIZE, LAST_LINE_SIZE) == 0;
 }
 
-ms_status ms_saved_run_read(ms_task *task, const char *path, const char *text, size_t size,
+/* Undoes what an editor or a copy between systems does to the ends of lines. Returns the size. */
+static size_t tidy_lines(const char *text, size_t size, char *tidy)
+{
+    size_t length = 0;
+    for (size_t i = 0; i <= size; i++) {
+        if (i < size && text[i] != '\n' && text[i] != '\r') {
+            tidy[length++] = text[i];
+            continue;
+        }
+        while (length > 0 && (tidy[length - 1] == ' ' || tidy[length - 1] == '\t'))
+            length--;
+        if (length > 0 && tidy[length - 1] != '\n')
+            tidy[length++] = '\n';
+    }
+    return length;
+}
+
+ms_status ms_saved_run_read(ms_task *task, const char *path, const char *bytes, size_t size,
                             ms_arena *arena, ms_saved_run *run)
 {
     *run = (ms_saved_run){0};
+    MS_SCRATCH(scratch);
+    char *text;
+    MS_ALLOC(task, &scratch, text, size + 1);
+    size = tidy_lines(bytes, size, text);
     reader in = {.next = text, .end = text + size};
     if (strcmp(read_word(&in), MAGIC) != 0)
         return ms_fail(task, MODSEL_ERROR_DATA,
@@ -202,9 +223,7 @@ ms_status ms_saved_run_read(ms_task *task, const char *path, const char *text, s
     while (!in.faulty && in.end - in.next > LAST_LINE_SIZE)
         MS_TRY(read_line(task, &in, arena, run));
     if (in.faulty || in.end - in.next != LAST_LINE_SIZE)
-        return ms_fail(task, MODSEL_ERROR_DATA, "the checkpoint %s %s", path,
-                       memchr(text, '\r', size)
-                           ? "has had its line ends changed; copy it again as a binary file"
-                           : "is damaged or cut short; delete it to start again");
+        return ms_fail(task, MODSEL_ERROR_DATA,
+                       "the checkpoint %s is damaged or cut short; delete it to start again", path);
     return MODSEL_OK;
 }

@@ -34,7 +34,7 @@ typedef struct ms_saved_run {
 
 void ms_saved_run_write(const ms_saved_run *run, ms_text *out);
 
-/* A MODSEL_ERROR_DATA that names `path`, unless the text is a whole checkpoint. Trees are not yet
+/* A MODSEL_ERROR_DATA that names `path`, unless the bytes are a whole checkpoint. Trees are not yet
  * checked against a grammar. */
-ms_status ms_saved_run_read(ms_task *task, const char *path, const char *text, size_t size,
+ms_status ms_saved_run_read(ms_task *task, const char *path, const char *bytes, size_t size,
                             ms_arena *arena, ms_saved_run *run);
