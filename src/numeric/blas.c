@@ -15,15 +15,21 @@ static int callers_threads;
 void *blas_memory_alloc(int position);
 void blas_memory_free(void *buffer);
 
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 /* OpenBLAS maps a buffer for each thread inside it, keeps it for good, and tries for ever when
- * there is no room. So under `ulimit -v` the buffers are claimed before any work, and a task keeps
- * only as many threads as have one. Past the first, they may take no more than half of the room. */
+ * there is no room. So under `ulimit -v` or `-d` the buffers are claimed before any work, and a
+ * task keeps only as many threads as have one. Past the first, they may take no more than half of
+ * the room. */
 static int threads_with_room(int wanted)
 {
     enum { BUFFER_SIZE = 129 << 20, MOST_BUFFERS = 32 };
     static int claimed;
-    struct rlimit limit;
-    if (wanted <= claimed || getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+    if (wanted <= claimed || !(is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
         return wanted;
     void *buffers[MOST_BUFFERS];
     int count = 0;
@@ -54,7 +60,7 @@ ms_status ms_blas_enter(ms_task *task)
     if (task->threads == 0) {
         pthread_mutex_unlock(&lock);
         return ms_fail(task, MODSEL_ERROR_MEMORY,
-                       "out of memory: the limit on address space leaves no room for the 128 MB "
+                       "out of memory: the process's limit leaves no room for the 128 MB "
                        "that OpenBLAS needs");
     }
     bool unsafe = openblas_get_parallel() == OPENBLAS_SEQUENTIAL &&

@@ -212,6 +212,8 @@ static size_t batch_size(const ms_tuning_judge *judge, size_t members)
     size = size < LARGEST_BATCH ? size : LARGEST_BATCH;
     size = size <= columns / COLUMNS_PER_MEMBER ? size : 1 + columns / COLUMNS_PER_MEMBER;
     size_t batches = (members + size - 1) / size;
+    /* A lone batch shares the threads itself; three would leave one of two idle for a third. */
+    batches += batches > 1 && batches % 2 == 1;
     return (members + batches - 1) / batches;
 }
 
