@@ -27,3 +27,11 @@ endif()
 if(MODSEL_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-psabi) # notes on Boost's own pairs, which no other object passes
+  # GCC 12 crashes while it vectorises some loops that take a maximum or a minimum.
+  if(CMAKE_C_COMPILER_VERSION VERSION_LESS 13)
+    add_compile_options(-fno-builtin-fmax -fno-builtin-fmin)
+  endif()
+endif()
