@@ -68,11 +68,10 @@ static ms_status survey(const learning *l, const ms_atom *atom, double range[2],
     range[0] = INFINITY;
     range[1] = -INFINITY;
     for (size_t first = 0; first < l->rows.count; first += BLOCK_ROWS) {
-        size_t count = l->rows.count - first < BLOCK_ROWS ? l->rows.count - first : BLOCK_ROWS;
+        const ms_rows block = ms_rows_block(l->rows, first, BLOCK_ROWS);
         const double *values;
-        MS_TRY(ms_basis_values(l->task, atom->value, l->table, ms_rows_slice(l->rows, first, count),
-                               buffer, &values));
-        for (size_t i = 0; i < count; i++) {
+        MS_TRY(ms_basis_values(l->task, atom->value, l->table, block, buffer, &values));
+        for (size_t i = 0; i < block.count; i++) {
             if (!isfinite(values[i]))
                 continue;
             range[0] = values[i] < range[0] ? values[i] : range[0];

@@ -8,6 +8,12 @@
 
 enum { MS_MOST_BASIS_COLUMNS = 1000000, MS_MOST_LEVELS = 20000 };
 
+/* At most `most` of the rows, from `first` on. */
+static inline ms_rows ms_rows_block(ms_rows rows, size_t first, size_t most)
+{
+    return ms_rows_slice(rows, first, rows.count - first < most ? rows.count - first : most);
+}
+
 /* Saved models hold these by name, so their meanings never change. */
 typedef enum ms_piece_kind {
     MS_PIECE_VALUE,     /* v */
@@ -63,10 +69,17 @@ ms_status ms_basis_learn_separable(ms_task *task, const ms_terms *terms, const m
 ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_column,
                         const ms_table *table, ms_rows rows, ms_matrix design);
 
-/* For each row, the sum of the columns times their coefficients, taken in order. A column whose
- * coefficient is 0 is not evaluated. */
-ms_status ms_basis_combine(ms_task *task, const ms_basis *basis, const double *coefficients,
-                           const ms_table *table, ms_rows rows, double *sums);
+/* Adds the columns times their coefficients to `sums`, in order. A column whose coefficient is 0 is
+ * not evaluated. */
+ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
+                       const ms_table *table, ms_rows rows, double *sums);
+
+/* How many columns from `*first` on are one factor's dummies, where they are many and the most of
+ * the basis; else 0. */
+size_t ms_basis_most_dummies(const ms_basis *basis, size_t *first);
+
+/* Which of one factor's `count` dummies marks this level; `count` for none. */
+size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double level);
 
 /* The table's own values where the column is just one of its columns; else NULL. */
 const double *ms_basis_borrow(const ms_basis *basis, size_t column, const ms_table *table);

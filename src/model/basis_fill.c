@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK_ROWS = 512 };
+enum { BLOCK_ROWS = 512, MANY_DUMMIES = 24 };
 
 typedef struct filling {
     ms_task *task;
@@ -91,6 +91,12 @@ static void raise_degree(ms_piece_kind kind, int degree, size_t count, const dou
     }
 }
 
+static void standardise(const filling *f, const ms_piece *piece, double *restrict out)
+{
+    for (size_t i = 0; i < f->rows.count; i++)
+        out[i] = (f->values[i] - piece->centre) / piece->scale;
+}
+
 static const double *polynomial_values(filling *f, const ms_piece *piece)
 {
     const size_t count = f->rows.count;
@@ -98,9 +104,10 @@ static const double *polynomial_values(filling *f, const ms_piece *piece)
     if (leads_to(f->polynomial, piece)) {
         degree = f->polynomial->degree > 1 ? f->polynomial->degree : 1;
     } else {
+        standardise(f, piece, f->argument);
         for (size_t i = 0; i < count; i++) {
             f->degrees[0][i] = 1;
-            f->degrees[1][i] = f->argument[i] = (f->values[i] - piece->centre) / piece->scale;
+            f->degrees[1][i] = f->argument[i];
         }
     }
     for (; degree < piece->degree; degree++)
@@ -110,15 +117,24 @@ static const double *polynomial_values(filling *f, const ms_piece *piece)
     return f->degrees[piece->degree % 2];
 }
 
+static ms_status load(filling *f, ms_expr value)
+{
+    if (f->loaded.nodes != value.nodes || f->loaded.count != value.count)
+        MS_TRY(ms_basis_values(f->task, value, f->table, f->rows, f->buffer, &f->values));
+    f->loaded = value;
+    return MODSEL_OK;
+}
+
 /* `*values` last until the next piece, and may be in `buffer`. */
 static ms_status piece_values(filling *f, const ms_piece *piece, double *buffer,
                               const double **values)
 {
-    if (f->loaded.nodes != piece->value.nodes || f->loaded.count != piece->value.count)
-        MS_TRY(ms_basis_values(f->task, piece->value, f->table, f->rows, f->buffer, &f->values));
-    f->loaded = piece->value;
+    MS_TRY(load(f, piece->value));
     if (piece->kind == MS_PIECE_INDICATOR) {
         fill_indicator(f, piece, buffer);
+        *values = buffer;
+    } else if (piece->kind != MS_PIECE_VALUE && piece->degree == 1) {
+        standardise(f, piece, buffer);
         *values = buffer;
     } else {
         *values = piece->kind == MS_PIECE_VALUE ? f->values : polynomial_values(f, piece);
@@ -144,12 +160,6 @@ static ms_status column_values(filling *f, const ms_basis_column *column, double
     return MODSEL_OK;
 }
 
-static ms_rows block_at(ms_rows rows, size_t first)
-{
-    return ms_rows_slice(rows, first,
-                         rows.count - first < BLOCK_ROWS ? rows.count - first : BLOCK_ROWS);
-}
-
 /* Not zeroed whole: its buffers are long, and many fills are short. */
 static void start_block(filling *f, ms_task *task, const ms_basis *basis, const ms_table *table,
                         ms_rows rows)
@@ -168,7 +178,7 @@ ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_colum
 {
     filling f;
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
-        start_block(&f, task, basis, table, block_at(rows, first));
+        start_block(&f, task, basis, table, ms_rows_block(rows, first, BLOCK_ROWS));
         for (size_t j = 0; j < design.columns; j++) {
             double *out = ms_matrix_column(design, j) + first;
             const double *values;
@@ -180,21 +190,75 @@ ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_colum
     return MODSEL_OK;
 }
 
-ms_status ms_basis_combine(ms_task *task, const ms_basis *basis, const double *coefficients,
-                           const ms_table *table, ms_rows rows, double *sums)
+static bool is_dummy(const ms_basis_column *column)
+{
+    return column->piece_count == 1 && column->pieces->kind == MS_PIECE_INDICATOR;
+}
+
+/* How many columns from `first` on are dummies of one factor's ascending levels. */
+static size_t count_dummies(const ms_basis *basis, size_t first)
+{
+    const ms_basis_column *columns = basis->columns + first;
+    size_t count = is_dummy(columns);
+    while (count > 0 && first + count < basis->count && is_dummy(&columns[count]) &&
+           columns[count].pieces->value.nodes == columns->pieces->value.nodes &&
+           columns[count].pieces->level > columns[count - 1].pieces->level)
+        count++;
+    return count;
+}
+
+size_t ms_basis_most_dummies(const ms_basis *basis, size_t *first)
+{
+    for (size_t count, j = 0; j < basis->count; j += count + (count == 0)) {
+        count = count_dummies(basis, *first = j);
+        if (count >= MANY_DUMMIES && 2 * count > basis->count)
+            return count;
+    }
+    return 0;
+}
+
+size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double level)
+{
+    size_t low = 0;
+    for (size_t left = count; left > 1; left -= left / 2)
+        low += dummies[low + left / 2].pieces->level <= level ? left / 2 : 0;
+    return dummies[low].pieces->level == level ? low : count;
+}
+
+/* Looks up each row's one dummy. None of them may be that of the reference level. */
+static ms_status add_dummies(filling *f, const ms_basis_column *dummies, size_t count,
+                             const double *coefficients, double *sums)
+{
+    MS_TRY(load(f, dummies->pieces->value));
+    for (size_t i = 0; i < f->rows.count; i++) {
+        size_t dummy = ms_dummy_of_level(dummies, count, f->values[i]);
+        sums[i] +=
+            dummy < count ? coefficients[dummy] : f->values[i] - f->values[i]; /* keeps NaN */
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
+                       const ms_table *table, ms_rows rows, double *sums)
 {
     filling f;
     double buffer[BLOCK_ROWS];
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
-        start_block(&f, task, basis, table, block_at(rows, first));
+        start_block(&f, task, basis, table, ms_rows_block(rows, first, BLOCK_ROWS));
         double *restrict out = sums + first;
-        memset(out, 0, f.rows.count * sizeof *out);
         for (size_t j = 0; j < basis->count; j++) {
+            const ms_basis_column *column = &basis->columns[j];
             const double coefficient = coefficients[j];
             if (coefficient == 0)
                 continue;
+            size_t dummies = count_dummies(basis, j);
+            if (dummies >= MANY_DUMMIES && !referenced_factor(&f, column->pieces)) {
+                MS_TRY(add_dummies(&f, column, dummies, coefficients + j, out));
+                j += dummies - 1;
+                continue;
+            }
             const double *values;
-            MS_TRY(column_values(&f, &basis->columns[j], buffer, &values));
+            MS_TRY(column_values(&f, column, buffer, &values));
             for (size_t i = 0; i < f.rows.count; i++)
                 out[i] += coefficient * values[i];
         }
@@ -218,7 +282,7 @@ ms_status ms_basis_find_unseen(ms_task *task, const ms_basis *basis, const ms_ta
     double buffer[BLOCK_ROWS];
     *factor = NULL;
     for (size_t first = 0; first < rows.count && !*factor; first += BLOCK_ROWS) {
-        ms_rows block = block_at(rows, first);
+        ms_rows block = ms_rows_block(rows, first, BLOCK_ROWS);
         for (size_t f = 0; f < basis->factor_count; f++) {
             const double *values;
             MS_TRY(ms_basis_values(task, basis->factors[f].value, table, block, buffer, &values));

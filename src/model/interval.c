@@ -207,8 +207,7 @@ ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, cons
     MS_ALLOC(task, &scratch, eta, most);
     MS_ALLOC(task, &scratch, variances, most);
     for (size_t first = 0; first < rows.count; first += most) {
-        ms_rows block =
-            ms_rows_slice(rows, first, rows.count - first < most ? rows.count - first : most);
+        ms_rows block = ms_rows_block(rows, first, most);
         MS_TRY(fill_gradient(task, predictor, data->table, block, gradient, eta));
         add_variances(predictor->root, gradient, block.count, eta, variances);
         MS_TRY(ms_predict_link(task, predictor, data, block, eta));

@@ -9,11 +9,6 @@
 
 enum { KERNEL_BLOCK_VALUES = 1 << 18 };
 
-static ms_rows block_at(ms_rows rows, size_t first, size_t most)
-{
-    return ms_rows_slice(rows, first, rows.count - first < most ? rows.count - first : most);
-}
-
 bool ms_predictor_uses(const ms_predictor *predictor, size_t column)
 {
     if (predictor->kind != MS_PREDICTOR_LINEAR || predictor->values[column] != 0)
@@ -48,13 +43,13 @@ static ms_status predict_kernel(ms_task *task, const ms_predictor *predictor, co
 {
     MS_SCRATCH(scratch);
     size_t columns = predictor->basis.count;
-    size_t most = block_at(rows, 0, KERNEL_BLOCK_VALUES / (columns + 1) + 1).count;
+    size_t most = ms_rows_block(rows, 0, KERNEL_BLOCK_VALUES / (columns + 1) + 1).count;
     ms_matrix design;
     double *distances;
     MS_TRY(ms_matrix_new(task, &scratch, most, columns, &design));
     MS_ALLOC(task, &scratch, distances, predictor->count);
     for (size_t first = 0; first < rows.count; first += most) {
-        ms_rows block = block_at(rows, first, most);
+        ms_rows block = ms_rows_block(rows, first, most);
         design.rows = block.count;
         MS_TRY(ms_basis_fill(task, &predictor->basis, 0, table, block, design));
         for (size_t i = 0; i < block.count; i++) {
@@ -70,11 +65,11 @@ ms_status ms_predict_link(ms_task *task, const ms_predictor *predictor, const ms
 {
     if (rows.count == 0)
         return MODSEL_OK;
+    memset(eta, 0, rows.count * sizeof *eta);
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         MS_TRY(ms_expr_evaluate(task, predictor->expr, predictor->values, data->table, rows, eta));
     else if (predictor->kind == MS_PREDICTOR_LINEAR)
-        MS_TRY(
-            ms_basis_combine(task, &predictor->basis, predictor->values, data->table, rows, eta));
+        MS_TRY(ms_basis_add(task, &predictor->basis, predictor->values, data->table, rows, eta));
     else if (predictor->kind == MS_PREDICTOR_KERNEL)
         MS_TRY(predict_kernel(task, predictor, data->table, rows, eta));
     else

@@ -5,9 +5,12 @@
 
 #include <math.h>
 
-/* Beyond these, a walk orders by BIC, or stops at its first best model. */
-static const double MOST_LEARNER_WORK = 30 * MS_WORK_PER_SECOND;
-static const double MOST_SIGHTSEEING_WORK = 2 * MS_WORK_PER_SECOND;
+static const double MOST_LEARNER_WORK = 30 * MS_WORK_PER_SECOND; /* beyond it, BIC orders */
+
+/* What may be spent on sizes beyond the best model's: the larger of a time and of so many fits. */
+static const double SIGHTSEEING_WORK = 2 * MS_WORK_PER_SECOND;
+static const double SIGHTSEEING_WORK_FOR_ALL = 100 * MS_WORK_PER_SECOND; /* with keep=all */
+static const double SIGHTSEEING_FITS = 20;
 
 typedef enum { FORWARD, BACKWARD, BOTH } direction;
 
@@ -23,8 +26,9 @@ static double walk_work(const ms_subset_problem *problem, direction way)
            columns = (double)problem->whole.columns;
     double steps = way == BACKWARD ? terms : (double)problem->search->most_terms;
     steps = fmin(steps, (double)problem->request->rows.count);
-    if (problem->least_squares && !problem->needs_learners)
-        return steps * columns * (double)problem->whole.rows * (way == BACKWARD ? columns / 16 : 2);
+    if (ms_subset_problem_rotates(problem))
+        return steps * columns * (double)problem->whole.rows *
+               (way == BACKWARD && problem->widest > 1 ? columns / 16 : 2);
     return steps * terms / 2 * ms_subset_work(problem, 1 + steps / fmax(terms, 1) * columns / 2);
 }
 
@@ -66,20 +70,36 @@ static bool improves(const ms_term_walker *walker, const ms_move *move)
     return move->verdict.score < now->score;
 }
 
-/* Why a forward walk ends at its first best model; NULL where it goes on, so that each size has one
- * to compare. */
-static const char *reason_to_stop(const ms_subset_problem *problem)
+/* Each listed model is fitted afresh, which for hundreds of sizes would dwarf the walk. */
+static size_t largest_affordable(const ms_subset_problem *problem, direction way)
 {
     const ms_term_search *search = problem->search;
-    size_t columns = 1 + search->most_terms * problem->widest;
-    columns = columns < problem->whole.columns ? columns : problem->whole.columns;
-    if (2 * columns > problem->request->rows.count)
-        return "larger models would fit so few rows by chance";
-    return walk_work(problem, FORWARD) > MOST_SIGHTSEEING_WORK ? "the rest would be slow" : NULL;
+    const double terms = (double)search->base.terms->count,
+                 columns = (double)problem->whole.columns;
+    const bool fits_moves = way == FORWARD && !ms_subset_problem_rotates(problem);
+    double left = fmax(search->keep == SIZE_MAX ? SIGHTSEEING_WORK_FOR_ALL : SIGHTSEEING_WORK,
+                       SIGHTSEEING_FITS * ms_subset_work(problem, columns));
+    if (fits_moves && walk_work(problem, way) > left)
+        return 0;
+    size_t size = search->forced_terms.count;
+    for (; size < search->most_terms; size++) {
+        left -= ms_subset_work(problem, (double)(size + 1) * columns / terms);
+        if (left < 0)
+            break;
+    }
+    return size;
 }
 
-/* Leaves `*cut_short` false where no step was left to take. */
-static ms_status walk(ms_term_walker *walker, direction way, bool goes_on, ms_shortlist *list,
+static bool outgrows_rows(const ms_subset_problem *problem)
+{
+    size_t columns = 1 + problem->search->most_terms * problem->widest;
+    columns = columns < problem->whole.columns ? columns : problem->whole.columns;
+    return 2 * columns > problem->request->rows.count;
+}
+
+/* Steps that do not improve the score are taken while the model is smaller than `goes_on_to`.
+ * Leaves `*cut_short` false where no step was left to take. */
+static ms_status walk(ms_term_walker *walker, direction way, size_t goes_on_to, ms_shortlist *list,
                       bool *cut_short)
 {
     const size_t most = walker->problem->search->most_terms;
@@ -88,11 +108,48 @@ static ms_status walk(ms_term_walker *walker, direction way, bool goes_on, ms_sh
             MS_TRY(ms_shortlist_offer(list, walker->model, walker->verdict));
         MS_TRY(ms_term_walker_survey(walker, way != BACKWARD, way != FORWARD));
         const ms_move *move = best_move(walker);
-        *cut_short = move && !goes_on && !improves(walker, move);
+        *cut_short = move && walker->model.count >= goes_on_to && !improves(walker, move);
         if (!move || *cut_short)
             return MODSEL_OK;
         MS_TRY(ms_term_walker_take(walker, *move));
     }
+}
+
+static ms_status walk_forward(ms_term_walker *walker, ms_shortlist *list, ms_arena *arena,
+                              ms_findings *findings)
+{
+    const ms_subset_problem *problem = walker->problem;
+    bool crowded = outgrows_rows(problem), cut_short;
+    MS_TRY(walk(walker, FORWARD, crowded ? 0 : largest_affordable(problem, FORWARD), list,
+                &cut_short));
+    if (!cut_short)
+        return MODSEL_OK;
+    return ms_warn(list->task, arena, &findings->notes, "stopped_early",
+                   "stepwise stopped at size %zu, where %s was not improving, since %s",
+                   walker->model.count, problem->criterion->name,
+                   crowded ? "larger models would fit so few rows by chance; with a small enough "
+                             "max= it walks to that size"
+                           : "the rest would be slow; with keep=all it goes further");
+}
+
+static ms_status walk_backward(ms_term_walker *walker, ms_shortlist *list, ms_arena *arena,
+                               ms_findings *findings)
+{
+    const size_t most = walker->problem->search->most_terms;
+    bool cut_short;
+    MS_TRY(walk(walker, BACKWARD, SIZE_MAX, list, &cut_short));
+    size_t largest = largest_affordable(walker->problem, BACKWARD);
+    for (size_t size = largest + 1; size <= most; size++)
+        if (list->of_size[size].verdict.score <= list->of_size[largest].verdict.score)
+            largest = size;
+    if (largest == most || list->keep == SIZE_MAX)
+        return MODSEL_OK;
+    for (size_t size = largest + 1; size <= most; size++)
+        list->of_size[size] = (ms_listed){0};
+    return ms_warn(list->task, arena, &findings->notes, "stopped_early",
+                   "stepwise lists each size only up to %zu, since larger models were worse by %s "
+                   "and would be slow to list; keep=all lists them",
+                   largest, walker->problem->criterion->name);
 }
 
 static ms_status check_backward(const ms_subset_problem *problem, ms_task *task,
@@ -132,15 +189,10 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     if (way == BACKWARD)
         MS_TRY(check_backward(&problem, task, &walker));
     MS_TRY(ms_shortlist_init(&list, task, &problem, false, &scratch));
-    const char *reason = way == FORWARD ? reason_to_stop(&problem) : NULL;
-    bool cut_short; /* a walk both ways must be, or it would go round */
-    MS_TRY(walk(&walker, way, way != BOTH && !reason, &list, &cut_short));
-    if (reason && cut_short)
-        MS_TRY(
-            ms_warn(task, arena, &findings->notes, "stopped_early",
-                    "stepwise stopped at size %zu, where %s no longer improved, since %s; with a "
-                    "small enough max= it walks to that size",
-                    walker.model.count, problem.criterion->name, reason));
+    bool cut_short;
+    MS_TRY(way == FORWARD    ? walk_forward(&walker, &list, arena, findings)
+           : way == BACKWARD ? walk_backward(&walker, &list, arena, findings)
+                             : walk(&walker, BOTH, 0, &list, &cut_short));
     return ms_shortlist_finish(&list, false, arena, findings);
 }
 

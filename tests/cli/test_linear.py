@@ -340,3 +340,45 @@ def test_subsets_gives_the_same_bytes_on_any_number_of_threads(modsel, random, f
     data = modsel.table(y=y, **{f"x{j}": column for j, column in enumerate(x)})
     job = ["rank", data, "subsets(y ~ .)", "--family", family, "--format", "json", "--threads"]
     assert modsel.run(*job, 1).stdout == modsel.run(*job, 3).stdout
+
+
+@pytest.mark.parametrize("terms", ["x + g + z", "0 + x + g + z"])
+def test_a_factor_of_many_levels(modsel, random, terms):
+    # Against NumPy's least squares on the dense design. z is constant within levels.
+    level = random.permutation(np.arange(600) % 60)
+    x, w = random.normal(size=600), random.uniform(0.5, 2, 600)
+    y = 2 * x + np.sin(level) + random.normal(size=600)
+    data = modsel.table(y=y, x=x, w=w, z=1e3 + level / 7, g=[f"g{v:02}" for v in level])
+    dummies = np.eye(60)[level]
+    columns = [x, dummies] if terms[0] == "0" else [np.ones(600), x, dummies[:, 1:]]
+    q, r = np.linalg.qr(np.column_stack(columns) * np.sqrt(w)[:, None])
+    residuals = np.sqrt(w) * y - q @ (q.T @ (np.sqrt(w) * y))
+    model = fit(modsel, data, f"y ~ {terms}", "--weights", "w", "--criteria", "press")
+    assert "z was dropped" in warnings(model)["collinear"]
+    assert list(values(model).values()) == approx(np.linalg.solve(r, q.T @ (np.sqrt(w) * y)))
+    assert model["scores"]["press"] == approx(sum((residuals / (1 - (q**2).sum(axis=1))) ** 2))
+
+
+def test_a_poisson_factor_of_many_levels_fits_the_means(modsel, random):
+    level = np.arange(600) % 60
+    y = random.poisson(3 + level / 10) * (level != 7)
+    model = fit(modsel, modsel.table(y=y, g=level), "y ~ factor(g)", "--family", "poisson")
+    means = np.bincount(level, y) / 10
+    assert model["nll"] == approx(-stats.poisson.logpmf(y, means[level]).sum())
+    assert "separation" in warnings(model)
+
+
+def test_backward_steps_among_nearly_collinear_columns(modsel, random):
+    x = random.normal(size=(12, 60))
+    x[6:] = x[:6] + 10.0 ** -np.arange(1, 7)[:, None] * x[6:]
+    y = x[:4].sum(axis=0) + random.normal(size=60)
+    data = modsel.table(y=y, **{f"x{j}": column for j, column in enumerate(x)})
+    found = modsel.models("rank", data, "stepwise(y ~ ., direction=backward)")
+
+    def rss(kept):
+        return np.linalg.lstsq(np.column_stack([np.ones(60), *x[kept]]), y, rcond=None)[1][0]
+
+    kept = list(range(12))
+    while len(kept) > 1:
+        kept = min(([j for j in kept if j != gone] for gone in kept), key=rss)
+        assert " + ".join(f"x{j}" for j in kept) in found

@@ -1,6 +1,7 @@
 #include "fit/linear/design.h"
 
 #include "base/parallel.h"
+#include "fit/linear/by_level.h"
 
 #include <math.h>
 #include <string.h>
@@ -34,7 +35,10 @@ ms_status ms_design_new(ms_task *task, const ms_basis *basis, const ms_table *ta
                         bool reread, ms_arena *arena, ms_design *design)
 {
     *design = (ms_design){rows.count, basis->count, .basis = basis, .table = table, .rows = rows};
-    if (rows.count > MS_DESIGN_BLOCK && (!reread || rows.count * basis->count > MOST_HELD))
+    size_t first;
+    bool streams = !reread || rows.count * basis->count > MOST_HELD ||
+                   ms_basis_most_dummies(basis, &first) > 0;
+    if (rows.count > MS_DESIGN_BLOCK && streams)
         return ms_matrix_new(task, arena, MS_DESIGN_BLOCK, basis->count, &design->buffer);
     MS_TRY(ms_matrix_new(task, arena, rows.count, basis->count, &design->held));
     return ms_basis_fill(task, basis, 0, table, rows, design->held);
@@ -56,6 +60,8 @@ ms_status ms_design_block(ms_task *task, const ms_design *design, size_t first, 
 ms_status ms_design_add(ms_task *task, const ms_design *design, const double *coefficients,
                         double *values)
 {
+    if (!design->held.values)
+        return ms_basis_add(task, design->basis, coefficients, design->table, design->rows, values);
     for (size_t first = 0; first < design->row_count; first += MS_DESIGN_BLOCK) {
         ms_matrix block;
         MS_TRY(ms_design_block(task, design, first, &block));
@@ -73,6 +79,11 @@ ms_status ms_design_qr_new(ms_task *task, const ms_design *design, ms_arena *are
     if (rows <= MS_DESIGN_BLOCK || rows <= width)
         return ms_qr_new(task, rows, width - 1, arena, &factor->qr);
     MS_TRY(ms_qr_new(task, width, width - 1, arena, &factor->qr));
+    factor->part_count = 1;
+    if (design->basis)
+        MS_TRY(ms_by_level_new(task, design->basis, arena, &factor->by_level));
+    if (factor->by_level)
+        return MODSEL_OK;
     size_t parts = lesser(rows * width * width / PART_WORK, rows / (PART_ROWS_PER_COLUMN * width));
     factor->part_count = parts > 1 ? lesser(parts, MOST_PARTS) : 1;
     MS_ALLOC(task, arena, factor->parts, factor->part_count);
@@ -135,6 +146,9 @@ ms_status ms_design_reduce(ms_task *task, const ms_design *design, const double 
 {
     reduction r = {design, weights, response, factor};
     const ms_matrix a = factor->qr.a;
+    if (factor->by_level)
+        return ms_by_level_reduce(factor->by_level, task, design->table, design->rows, weights,
+                                  response, a);
     if (factor->part_count == 0) {
         for (size_t first = 0; first < a.rows; first += MS_DESIGN_BLOCK) {
             size_t count = lesser(a.rows - first, MS_DESIGN_BLOCK);

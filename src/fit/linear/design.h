@@ -41,6 +41,7 @@ typedef struct ms_design_qr {
     ms_qr qr;
     size_t part_count; /* runs of rows that are reduced side by side; 0 for a short design */
     struct ms_design_part *parts;
+    struct ms_by_level *by_level; /* where it is not NULL, it does the work of the one part */
 } ms_design_qr;
 
 ms_status ms_design_qr_new(ms_task *task, const ms_design *design, ms_arena *arena,

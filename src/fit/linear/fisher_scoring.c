@@ -51,8 +51,7 @@ void ms_fisher_weights(const ms_target *target, const double *eta, double *weigh
     const ms_data *data = target->data;
     double mean[MS_DESIGN_BLOCK], slope[MS_DESIGN_BLOCK], variance[MS_DESIGN_BLOCK];
     for (size_t first = 0, count; first < target->rows.count; first += count) {
-        count = target->rows.count - first;
-        count = count < MS_DESIGN_BLOCK ? count : MS_DESIGN_BLOCK;
+        count = ms_rows_block(target->rows, first, MS_DESIGN_BLOCK).count;
         data->link->invert(count, eta + first, mean, slope);
         data->family->variance(count, mean, variance);
         for (size_t i = 0, row = first; i < count; i++, row++) {
@@ -71,8 +70,7 @@ double ms_deviance_at(const ms_target *target, const double *eta)
 {
     double mean[MS_DESIGN_BLOCK], sum = 0;
     for (size_t first = 0, count; first < target->rows.count; first += count) {
-        count = target->rows.count - first;
-        count = count < MS_DESIGN_BLOCK ? count : MS_DESIGN_BLOCK;
+        count = ms_rows_block(target->rows, first, MS_DESIGN_BLOCK).count;
         target->data->link->invert(count, eta + first, mean, NULL);
         sum += target->data->family->deviance(
             count, target->y + first, mean, target->weights ? target->weights + first : NULL, NULL);

@@ -10,7 +10,7 @@ static const double NEARLY_EXACT = 1e-6;    /* the residuals' length, to the res
 /* A step that lowers the rss by no more than this share of it needs no checking, nor another. */
 static const double NEGLIGIBLE_GAIN = 1e-22;
 
-enum { REFINEMENTS = 2, CHEAP_TO_REFINE = 1 << 18 /* numbers in the design */ };
+enum { ABREAST = 4, REFINEMENTS = 2, CHEAP_TO_REFINE = 1 << 18 /* numbers in the design */ };
 
 static bool needs_refining(const ms_linear_problem *problem, const ms_qr *qr)
 {
@@ -24,35 +24,65 @@ static bool needs_refining(const ms_linear_problem *problem, const ms_qr *qr)
     return sqrt(qr->residual) < NEARLY_EXACT * sqrt(ms_dot(qr->rank, qr->projected, qr->projected));
 }
 
-/* X'W r for the kept columns, and r'W r, in extended precision. */
+/* Extended precision is slow to load and to add, so these run several sums at once. Past the end
+ * they repeat the last one. */
+static void subtract_fit(const ms_linear_solution *solution, ms_matrix block, size_t row,
+                         long double residuals[ABREAST])
+{
+    size_t rows[ABREAST];
+    long double sums[ABREAST];
+    for (size_t s = 0; s < ABREAST; s++) {
+        rows[s] = row + s < block.rows ? row + s : block.rows - 1;
+        sums[s] = residuals[s];
+    }
+    for (size_t k = 0; k < solution->qr->rank; k++) {
+        const long double coefficient = solution->coefficients[solution->qr->kept[k]];
+        const double *column = ms_matrix_column(block, solution->qr->kept[k]);
+        for (size_t s = 0; s < ABREAST; s++)
+            sums[s] -= coefficient * column[rows[s]];
+    }
+    for (size_t s = 0; s < ABREAST; s++)
+        residuals[s] = sums[s];
+}
+
+static void add_products(const ms_qr *qr, ms_matrix block, size_t k, const long double *weighted,
+                         long double *gradient)
+{
+    const double *columns[ABREAST];
+    long double sums[ABREAST] = {0};
+    for (size_t s = 0; s < ABREAST; s++)
+        columns[s] = ms_matrix_column(block, qr->kept[k + s < qr->rank ? k + s : qr->rank - 1]);
+    for (size_t i = 0; i < block.rows; i++)
+        for (size_t s = 0; s < ABREAST; s++)
+            sums[s] += weighted[i] * columns[s][i];
+    for (size_t s = 0; s < ABREAST; s++)
+        gradient[k + s] += sums[s];
+}
+
+/* X'W r for the kept columns, and r'W r, in extended precision. `gradient` has ABREAST to spare. */
 static ms_status measure(ms_task *task, const ms_linear_problem *problem,
                          const ms_linear_solution *solution, long double *gradient, double *rss)
 {
     const ms_target *target = problem->target;
     const ms_qr *qr = solution->qr;
-    long double squares = 0, weighted[MS_DESIGN_BLOCK];
+    long double squares = 0, residuals[MS_DESIGN_BLOCK] = {0};
     for (size_t k = 0; k < qr->rank; k++)
         gradient[k] = 0;
     for (size_t first = 0; first < problem->design->row_count; first += MS_DESIGN_BLOCK) {
         ms_matrix block;
         MS_TRY(ms_design_block(task, problem->design, first, &block));
+        for (size_t i = 0; i < block.rows; i++)
+            residuals[i] = (long double)target->y[first + i] -
+                           (target->offset ? target->offset[first + i] : 0);
+        for (size_t i = 0; i < block.rows; i += ABREAST)
+            subtract_fit(solution, block, i, residuals + i);
         for (size_t i = 0; i < block.rows; i++) {
-            long double residual = target->y[first + i];
-            if (target->offset)
-                residual -= target->offset[first + i];
-            for (size_t k = 0; k < qr->rank; k++)
-                residual -=
-                    solution->coefficients[qr->kept[k]] * ms_matrix_column(block, qr->kept[k])[i];
-            weighted[i] = target->weights ? residual * target->weights[first + i] : residual;
-            squares += weighted[i] * residual;
+            long double plain = residuals[i];
+            residuals[i] *= target->weights ? target->weights[first + i] : 1;
+            squares += residuals[i] * plain;
         }
-        for (size_t k = 0; k < qr->rank; k++) {
-            const double *column = ms_matrix_column(block, qr->kept[k]);
-            long double sum = 0;
-            for (size_t i = 0; i < block.rows; i++)
-                sum += weighted[i] * column[i];
-            gradient[k] += sum;
-        }
+        for (size_t k = 0; k < qr->rank; k += ABREAST)
+            add_products(qr, block, k, residuals, gradient);
     }
     *rss = (double)squares;
     return MODSEL_OK;
@@ -66,7 +96,7 @@ static ms_status refine(ms_task *task, const ms_linear_problem *problem, ms_aren
     const ms_qr *qr = solution->qr;
     long double *gradient;
     double *step, best = INFINITY;
-    MS_ALLOC(task, arena, gradient, qr->rank);
+    MS_ALLOC(task, arena, gradient, qr->rank + ABREAST);
     MS_ALLOC(task, arena, step, qr->rank);
     for (int round = 0;; round++) {
         double rss;

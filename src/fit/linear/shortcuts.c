@@ -4,15 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
-                       const ms_table *table, ms_rows rows, double *values)
-{
-    MS_SCRATCH(scratch);
-    ms_design design;
-    MS_TRY(ms_design_new(task, basis, table, rows, false, &scratch, &design));
-    return ms_design_add(task, &design, coefficients, values);
-}
-
 ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, const ms_data *data,
                                  ms_rows rows, ms_arena *arena, double **eta)
 {
@@ -41,21 +32,54 @@ ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_req
 }
 
 /* Makes a column of `rotated` for each of `rows`: its row of the design, times the inverse of the
- * triangle. The hat matrix is their products, times a weight. */
-static ms_status rotate_rows(ms_task *task, const ms_terms_state *state, const ms_table *table,
-                             ms_rows rows, ms_arena *arena, ms_matrix *rotated)
+ * triangle. The hat matrix is their products, times a weight. `inverse` may be NULL. */
+static ms_status rotate_rows(ms_task *task, const ms_terms_state *state, const ms_matrix *inverse,
+                             const ms_table *table, ms_rows rows, ms_arena *arena,
+                             ms_matrix *rotated)
 {
     const size_t rank = state->kept.count;
     ms_matrix design;
     MS_TRY(ms_matrix_new(task, arena, rows.count, rank, &design));
     MS_TRY(ms_matrix_new(task, arena, rank, rows.count, rotated));
     MS_TRY(ms_basis_fill(task, &state->kept, 0, table, rows, design));
-    for (size_t i = 0; i < rows.count; i++)
-        for (size_t k = 0; k < rank; k++)
-            ms_matrix_column(*rotated, i)[k] = ms_matrix_column(design, k)[i];
-    if (rank > 0 && rows.count > 0)
+    for (size_t k = 0; k < rank; k++)
+        for (size_t i = 0; i < rows.count; i++) {
+            double value = ms_matrix_column(design, k)[i], *out = ms_matrix_column(*rotated, i) + k;
+            if (!inverse)
+                *out = value;
+            else if (value != 0)
+                ms_axpy(rank - k, value, ms_matrix_column(*inverse, k) + k, out);
+        }
+    if (!inverse && rank > 0 && rows.count > 0)
         ms_triangle_solve_many(state->triangle, MS_TRANSPOSED, *rotated);
     return ms_task_poll(task);
+}
+
+/* Multiplies each row's weight by the squared length of its rotated row. */
+static ms_status weigh_lengths(ms_task *task, const ms_terms_state *state, const ms_table *table,
+                               ms_rows rows, double *weights)
+{
+    MS_SCRATCH(scratch);
+    size_t rank = state->kept.count, first_dummy;
+    ms_matrix inverse; /* transposed; rows that are mostly 0 need little of it */
+    const bool sparse = ms_basis_most_dummies(&state->kept, &first_dummy) > 0;
+    if (sparse) {
+        MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
+        for (size_t k = 0; k < rank; k++)
+            ms_matrix_column(inverse, k)[k] = 1;
+        ms_triangle_solve_many(state->triangle, MS_TRANSPOSED, inverse);
+    }
+    for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK) {
+        MS_SCRATCH(block);
+        ms_matrix rotated;
+        MS_TRY(rotate_rows(task, state, sparse ? &inverse : NULL, table,
+                           ms_rows_block(rows, first, MS_DESIGN_BLOCK), &block, &rotated));
+        for (size_t i = 0; i < rotated.columns; i++) {
+            const double *column = ms_matrix_column(rotated, i);
+            weights[first + i] = fmin(weights[first + i] * ms_dot(rank, column, column), 1);
+        }
+    }
+    return MODSEL_OK;
 }
 
 ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -80,19 +104,7 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
         MS_TRY(ms_terms_state_predict(task, state, request->data, rows, &scratch, &eta));
         ms_fisher_weights(&target, eta, leverages, NULL);
     }
-    for (size_t first = 0, count; first < rows.count; first += count) {
-        count = rows.count - first < MS_DESIGN_BLOCK ? rows.count - first : MS_DESIGN_BLOCK;
-        MS_SCRATCH(block);
-        ms_matrix rotated;
-        MS_TRY(rotate_rows(task, state, request->data->table, ms_rows_slice(rows, first, count),
-                           &block, &rotated));
-        for (size_t i = 0; i < count; i++) {
-            const double *column = ms_matrix_column(rotated, i);
-            leverages[first + i] =
-                fmin(leverages[first + i] * ms_dot(rotated.rows, column, column), 1);
-        }
-    }
-    return MODSEL_OK;
+    return weigh_lengths(task, state, request->data->table, rows, leverages);
 }
 
 ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -106,8 +118,8 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_matrix targets, sources;
-    MS_TRY(rotate_rows(task, state, data->table, at, &scratch, &targets));
-    MS_TRY(rotate_rows(task, state, data->table, request->rows, &scratch, &sources));
+    MS_TRY(rotate_rows(task, state, NULL, data->table, at, &scratch, &targets));
+    MS_TRY(rotate_rows(task, state, NULL, data->table, request->rows, &scratch, &sources));
     for (size_t i = 0; i < sources.columns; i++) {
         memset(ms_matrix_column(hat, i), 0, hat.rows * sizeof(double));
         for (size_t k = 0; k < sources.rows; k++)

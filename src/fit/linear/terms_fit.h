@@ -65,10 +65,6 @@ ms_status ms_terms_fit_report(ms_terms_fit *f);
 ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, const ms_data *data,
                                  ms_rows rows, ms_arena *arena, double **eta);
 
-/* values += basis coefficients */
-ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
-                       const ms_table *table, ms_rows rows, double *values);
-
 /* The learner's shortcuts. */
 ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, const double *values, double *nll);

@@ -119,10 +119,10 @@ static ms_status locate(making *m, size_t column, size_t place)
         return MODSEL_OK;
     double buffer[BLOCK_ROWS], sum = 0, low = INFINITY, high = -INFINITY;
     for (size_t first = 0; first < m->rows.count; first += BLOCK_ROWS) {
-        size_t count = m->rows.count - first < BLOCK_ROWS ? m->rows.count - first : BLOCK_ROWS;
+        const ms_rows block = ms_rows_block(m->rows, first, BLOCK_ROWS);
+        const size_t count = block.count;
         const double *values;
-        MS_TRY(ms_basis_values(m->task, value, m->table, ms_rows_slice(m->rows, first, count),
-                               buffer, &values));
+        MS_TRY(ms_basis_values(m->task, value, m->table, block, buffer, &values));
         for (size_t i = 0; i < count; i++) {
             sum += values[i];
             low = values[i] < low ? values[i] : low;

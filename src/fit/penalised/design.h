@@ -48,9 +48,3 @@ static inline double ms_regression_weight(const ms_regression *design, size_t ro
 /* block[i] = (column[rows[i]] - centre) * multiplier */
 void ms_gather_scaled(const double *column, ms_rows rows, double centre, double multiplier,
                       double *block);
-
-/* The next block of at most `size` rows, from position `first`. */
-static inline ms_rows ms_rows_block(ms_rows rows, size_t first, size_t size)
-{
-    return ms_rows_slice(rows, first, rows.count - first < size ? rows.count - first : size);
-}

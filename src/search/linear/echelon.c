@@ -1,5 +1,7 @@
 #include "search/linear/echelon.h"
 
+#include "fit/linear/rotation.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -51,21 +53,6 @@ void ms_echelon_pick(const ms_echelon *from, size_t first_row, const ms_column_r
         to->values[row * to->stride + to->columns] = ms_echelon_response(from, first_row + row);
 }
 
-/* Turns two rows so that the lower one's first entry becomes 0. */
-static void rotate(size_t count, double *restrict upper, double *restrict lower)
-{
-    double length = sqrt(upper[0] * upper[0] + lower[0] * lower[0]);
-    if (lower[0] == 0 || length == 0)
-        return;
-    double cosine = upper[0] / length, sine = lower[0] / length;
-    upper[0] = length;
-    for (size_t i = 1; i < count; i++) {
-        double above = upper[i], below = lower[i];
-        upper[i] = cosine * above + sine * below;
-        lower[i] = cosine * below - sine * above;
-    }
-}
-
 size_t ms_echelon_reduce(ms_echelon *echelon, size_t count)
 {
     const size_t stride = echelon->stride;
@@ -74,7 +61,7 @@ size_t ms_echelon_reduce(ms_echelon *echelon, size_t count)
         double *column = echelon->values + c;
         const size_t height = echelon->heights[c], width = echelon->columns + 1 - c;
         for (size_t row = height; row > rank + 1; row--) {
-            rotate(width, column + (row - 2) * stride, column + (row - 1) * stride);
+            ms_rotate_rows(width, column + (row - 2) * stride, column + (row - 1) * stride);
             work += width + 16;
         }
         if (height > rank && column[rank * stride] * column[rank * stride] > echelon->floors[c])

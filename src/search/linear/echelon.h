@@ -55,5 +55,6 @@ double ms_echelon_rss(const ms_echelon *echelon, size_t rank);
 void ms_echelon_gains(const ms_echelon *echelon, double *gains, double *work);
 
 /* How much the rss would rise without each column, in a reduced echelon with none collinear. `work`
- * holds the square of the number of columns. */
+ * holds the square of the number of columns. It is left with the rows of the inverse triangle, each
+ * times some factor, and from its diagonal on. */
 void ms_echelon_losses(const ms_echelon *echelon, double *losses, double *work);

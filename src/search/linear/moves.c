@@ -5,11 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool rotates(const ms_term_walker *s)
-{
-    return s->problem->least_squares && !s->problem->needs_learners;
-}
-
 static void reduce_own(ms_term_walker *s)
 {
     ms_subset_pick(s->problem, s->model, s->runs, &s->own);
@@ -81,6 +76,26 @@ static void rotate_drops(ms_term_walker *s)
     }
 }
 
+/* Leaves the moves alone, and returns false, where the model has collinear columns. */
+static bool shrink(ms_term_walker *s)
+{
+    if (!s->shrinking.current) {
+        reduce_own(s);
+        if (s->own.rows < s->own.columns)
+            return false;
+        ms_shrinking_start(&s->shrinking, &s->own);
+    }
+    ms_shrinking_losses(&s->shrinking, s->values);
+    const size_t intercept = s->problem->search->base.terms->intercept;
+    for (size_t m = 0, place = 0; m < s->move_count; m++) {
+        while (s->model.items[place] != s->moves[m].term)
+            place++;
+        s->moves[m].verdict = (ms_verdict){NAN, s->shrinking.rss + s->values[intercept + place],
+                                           s->shrinking.count - 1};
+    }
+    return true;
+}
+
 /* Writes the model with `term` added or dropped, over `list` itself if need be. */
 static void toggle(const ms_term_walker *s, uint32_t term, ms_term_list *list)
 {
@@ -118,12 +133,12 @@ ms_status ms_term_walker_survey(ms_term_walker *s, bool adding, bool dropping)
         if (s->present[t] ? dropping && !s->needed[t]
                           : adding && ms_term_search_supports(search, s->present, t))
             s->moves[s->move_count++].term = t;
-    if (!rotates(s))
+    if (!ms_subset_problem_rotates(s->problem))
         return ms_parallel_for(s->task,
                                &(ms_loop){.count = s->move_count, .body = judge_move, .state = s});
     if (adding)
         rotate_additions(s);
-    if (dropping)
+    if (dropping && !(s->shrinking.response && shrink(s)))
         rotate_drops(s);
     for (ms_move *move = s->moves; move < s->moves + s->move_count; move++)
         MS_TRY(ms_subset_score(s->problem, s->task, move->verdict.deviance, move->verdict.rank,
@@ -133,6 +148,9 @@ ms_status ms_term_walker_survey(ms_term_walker *s, bool adding, bool dropping)
 
 ms_status ms_term_walker_take(ms_term_walker *s, ms_move move)
 {
+    for (size_t place = 0; s->shrinking.current && place < s->model.count; place++)
+        if (s->model.items[place] == move.term)
+            ms_shrinking_drop(&s->shrinking, s->problem->search->base.terms->intercept + place);
     toggle(s, move.term, &s->model);
     if (s->present[move.term])
         s->fitted = SIZE_MAX;
@@ -174,12 +192,14 @@ ms_status ms_term_walker_init(ms_term_walker *s, ms_task *task, const ms_subset_
         if (s->present[t])
             s->model.items[s->model.count++] = t;
     }
-    if (!rotates(s)) {
+    if (!ms_subset_problem_rotates(s->problem)) {
         MS_ALLOC(task, arena, s->eta, problem->request->rows.count);
         s->eta[0] = NAN;
         return ms_subset_judge(problem, task, s->model, NULL, s->eta, &s->verdict);
     }
     MS_TRY(allocate_echelons(s, arena));
+    if (full && problem->narrowest == 1 && problem->widest == 1)
+        MS_TRY(ms_shrinking_new(task, &problem->whole, arena, &s->shrinking));
     reduce_own(s);
     s->verdict = (ms_verdict){NAN, s->own.tail, s->own.rows};
     return ms_subset_score(problem, task, s->verdict.deviance, s->verdict.rank, &s->verdict.score);

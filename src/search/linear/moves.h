@@ -2,6 +2,7 @@
 #pragma once
 
 #include "search/linear/problem.h"
+#include "search/linear/shrinking.h"
 
 typedef struct ms_move {
     uint32_t term; /* that enters or leaves */
@@ -29,8 +30,10 @@ typedef struct ms_term_walker {
     ms_echelon trial;
     double *values;
     double *work;
+    ms_shrinking shrinking; /* while terms only leave, and each has one column of its own */
 } ms_term_walker;
 
+/* From the smallest model, or from the `full` one, which may then only lose terms. */
 ms_status ms_term_walker_init(ms_term_walker *s, ms_task *task, const ms_subset_problem *problem,
                               bool full, ms_arena *arena);
 

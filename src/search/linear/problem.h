@@ -46,6 +46,12 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
                                  const ms_term_search *search, const ms_request *request,
                                  const ms_search_goal *goal, ms_arena *arena);
 
+/* Whether subsets can be scored from plane rotations alone. */
+static inline bool ms_subset_problem_rotates(const ms_subset_problem *problem)
+{
+    return problem->least_squares && !problem->needs_learners;
+}
+
 /* Whether some column adds nothing to the others, though rows remain. */
 ms_status ms_subset_problem_find_collinear(ms_subset_problem *problem, ms_task *task);
 

@@ -1,0 +1,20 @@
+/* Givens' plane rotation. */
+#pragma once
+
+#include <math.h>
+#include <stddef.h>
+
+/* Turns two rows so that the lower one's first entry would be 0; that is not written. */
+static inline void ms_rotate_rows(size_t count, double *restrict upper, double *restrict lower)
+{
+    double length = sqrt(upper[0] * upper[0] + lower[0] * lower[0]);
+    if (lower[0] == 0 || length == 0)
+        return;
+    double cosine = upper[0] / length, sine = lower[0] / length;
+    upper[0] = length;
+    for (size_t i = 1; i < count; i++) {
+        double above = upper[i], below = lower[i];
+        upper[i] = cosine * above + sine * below;
+        lower[i] = cosine * below - sine * above;
+    }
+}
