@@ -34,11 +34,11 @@ def write_file(path: Path, size: float) -> None:
             file.write(block)
 
 
-def fit_mean(path: Path) -> tuple[float, int]:
+def fit_mean(path: Path, threads: int) -> tuple[float, int]:
     """The mean of x0, and the program's peak memory in bytes."""
     command = [str(harness.PROGRAM), "rank", str(path), "x0 = a", "--criteria", "bic"]
     with subprocess.Popen(
-        [*command, "--threads", "1", "--format", "json"], stdout=subprocess.PIPE
+        [*command, "--threads", str(threads), "--format", "json"], stdout=subprocess.PIPE
     ) as process:
         assert process.stdout is not None
         result = json.load(process.stdout)
@@ -51,11 +51,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.csv")
         write_file(path, megabytes * 1e6)
-        ours, (mean, peak) = harness.timed(partial(fit_mean, path))
-        theirs, frame = harness.timed(lambda: pd.read_csv(path, engine="c"))
+        ours, (mean, peak) = harness.timed(partial(fit_mean, path, 1), 2)
+        on_two, _ = harness.timed(partial(fit_mean, path, 2), 2)
+        theirs, frame = harness.timed(lambda: pd.read_csv(path, engine="c"), 2)
     if not np.isclose(mean, frame["x0"].mean(), rtol=1e-8):
         sys.exit("modsel and pandas read different numbers")
     harness.report(f"read {megabytes:g} MB of CSV", "pandas", theirs, ours, target=1)
+    print(f"  two threads: {on_two:.3g} s, {ours / on_two:.1f}x")
     print(f"  peak memory {peak / 1e6:.0f} MB, for a table of {8 * frame.size / 1e6:.0f} MB")
 
 

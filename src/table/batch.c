@@ -26,26 +26,31 @@ typedef struct ms_line_batch_outcome {
     uint32_t waiting_count;
 } outcome;
 
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
 ms_status ms_line_batch_start(ms_line_batch *batch, ms_drafts *drafts)
 {
-    ms_task *task = drafts->records->task;
+    const ms_records *records = drafts->records;
+    size_t width = drafts->count;
     *batch = (ms_line_batch){.drafts = drafts,
-                        .piece_size = FEWEST_PIECE_LINES + PIECE_CELLS / drafts->count};
-    MS_ALLOC(task, &drafts->arena, batch->pieces, MOST_PIECES);
-    MS_ALLOC(task, &drafts->arena, batch->lines, MOST_PIECES * batch->piece_size);
-    MS_ALLOC(task, &drafts->arena, batch->outcomes, MOST_PIECES * batch->piece_size);
+                             .bytes = least(FEWEST_BYTES + width * BYTES_PER_COLUMN,
+                                            records->at_end ? records->size : MOST_BYTES),
+                             .piece_size = FEWEST_PIECE_LINES + PIECE_CELLS / width};
+    /* Short lines in a wide file must not claim more room than full ones would. */
+    batch->capacity = least(MOST_PIECES * batch->piece_size, batch->bytes / width);
+    MS_ALLOC(records->task, &drafts->arena, batch->pieces, MOST_PIECES);
+    MS_ALLOC(records->task, &drafts->arena, batch->lines, batch->capacity);
+    MS_ALLOC(records->task, &drafts->arena, batch->outcomes, batch->capacity);
     return MODSEL_OK;
 }
 
 ms_status ms_line_batch_list(ms_line_batch *batch)
 {
-    size_t width = batch->drafts->count;
-    size_t bytes = FEWEST_BYTES + width * BYTES_PER_COLUMN;
-    bytes = bytes < MOST_BYTES ? bytes : MOST_BYTES;
-    /* Short lines in a wide file must not claim more room than full ones would. */
-    size_t most = MOST_PIECES * batch->piece_size;
-    most = most < bytes / width ? most : bytes / width;
-    return ms_records_list(batch->drafts->records, bytes, most, batch->lines, &batch->count);
+    return ms_records_list(batch->drafts->records, batch->bytes, batch->capacity, batch->lines,
+                           &batch->count);
 }
 
 static inline size_t add_digits(const char *text, uint64_t *number)

@@ -9,8 +9,10 @@ typedef struct ms_line_batch {
     ms_drafts *drafts;
     ms_listed_line *lines;
     size_t count;
+    size_t capacity;
     size_t first_row;
 
+    size_t bytes;      /* to read ahead */
     size_t piece_size; /* in lines */
     struct ms_line_batch_piece *pieces;
     struct ms_line_batch_outcome *outcomes; /* one for each line */
