@@ -14,6 +14,7 @@ enum {
     MOST_CURVE_PARAMETERS = 6,
     MOST_BENT_PREDICTORS = 6, /* that get squares and interactions */
     MOST_POWER_PREDICTORS = 3,
+    MOST_SEARCH_ROWS = 2000,
     ROWS_A_COLUMN = 4, /* the fewest that a wider model, or a level of a long factor, must have */
     FEW_LEVELS = 12
 };
@@ -276,6 +277,19 @@ static ms_status add_regressions(line_up *list)
     return add(list, "lasso: lasso(@ ~ &)");
 }
 
+/* Beside ridge and lasso the search is repeated in every fold, so there it is one node smaller,
+ * which leaves a seventh of the functions to fit. */
+static ms_status add_search(line_up *list)
+{
+    if (list->count == 0 || list->count > 2 || list->rows < 4 || list->rows > MOST_SEARCH_ROWS)
+        return MODSEL_OK;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->run->data.table->columns[list->predictors[i]].levels)
+            return MODSEL_OK;
+    return add(list, list->count == 1 ? "search(@ ~ &, size=5, keep=5)"
+                                      : "search(@ ~ &, size=4, keep=1)");
+}
+
 ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_arena *arena)
 {
     const ms_data *data = &run->data;
@@ -292,6 +306,7 @@ ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_aren
     MS_TRY(add(&list, "null: @ ~ 1"));
     if (list.count > 0)
         MS_TRY(list.count == 1 ? add_curves(&list) : add_regressions(&list));
+    MS_TRY(add_search(&list));
     MS_TRY(ms_text_finish(&shown, task));
     return ms_run_note(run, task, arena, "line_up", "no model was given, so these are tried:%s",
                        shown.bytes);
