@@ -1,5 +1,4 @@
 /* The deviance information criterion (Spiegelhalter, Best, Carlin & van der Linde 2002). */
-#include "numeric/summary.h"
 #include "score/bayes/draws.h"
 #include "score/criteria.h"
 
@@ -40,7 +39,7 @@ static ms_status estimate(ms_task *task, ms_scoring *scoring, const ms_chains *c
     score->parts[0] = deviance_at_mean(chains->posterior, of_all);
     score->parts[1] = of_all[width - 1] - score->parts[0];
     score->value = score->parts[0] + 2 * score->parts[1];
-    score->se = (MS_CHAINS - 1) * ms_mean_of(MS_CHAINS, without).se;
+    score->se = (MS_CHAINS - 1) * ms_error_of_replicates(MS_CHAINS, without);
     /* A negative count, by more than chance and rounding explain, would reward a model for being
      * badly summarised. */
     if (!isfinite(score->value) || score->parts[1] < -3 * score->se - 1e-6)

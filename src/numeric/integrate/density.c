@@ -1,5 +1,8 @@
 #include "numeric/integrate/density.h"
 
+#include "numeric/distributions.h"
+#include "numeric/summary.h"
+
 #include <math.h>
 
 double ms_log_mean_exp(size_t count, const double *values)
@@ -24,4 +27,10 @@ double ms_log_add(double a, double b)
 size_t ms_density_afford(const ms_density *density, double rows, size_t least, size_t most)
 {
     return (size_t)fmax((double)least, fmin((double)most, rows / fmax(density->cost, 1)));
+}
+
+double ms_error_of_replicates(size_t count, const double *values)
+{
+    return ms_mean_of(count, values).se * ms_student_quantile(ms_normal_cdf(3), (double)count - 1) /
+           3;
 }

@@ -28,3 +28,7 @@ double ms_log_add(double a, double b);
 
 /* How many values a budget of `rows` buys, held between `least` and `most`. */
 size_t ms_density_afford(const ms_density *density, double rows, size_t least, size_t most);
+
+/* The error of the mean of a few independent estimates. Their spread is itself uncertain, so it is
+ * widened until three errors cover as much as three standard deviations would. */
+double ms_error_of_replicates(size_t count, const double *values);

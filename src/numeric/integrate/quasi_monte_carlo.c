@@ -4,7 +4,6 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
-#include "numeric/summary.h"
 
 #include <math.h>
 
@@ -75,7 +74,7 @@ ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_
         double ratios[SHIFTS];
         for (size_t shift = 0; shift < SHIFTS; shift++)
             ratios[shift] = exp(l.log_sums[shift] - log_mean);
-        integral->error = ms_mean_of(SHIFTS, ratios).se;
+        integral->error = ms_error_of_replicates(SHIFTS, ratios);
         bool within_reach = integral->error > acceptable && integral->error < 4 * acceptable;
         if (integral->error <= tolerance || 2 * l.last > (within_reach ? 4 * most : most))
             return MODSEL_OK;

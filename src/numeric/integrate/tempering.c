@@ -15,8 +15,11 @@ enum {
 
 static const double STAGE_BUDGET = 8e6; /* rows of data, for one move of every walker */
 static const double KEPT_SHARE = 0.5;   /* of the effective sample size, at each stage */
-static const double MOVES_WANTED = 3;   /* taken by the average walker, at each stage */
 static const double SELDOM = 50;        /* times less often than the target asks */
+/* Taken by the average walker at each stage. A shape that needs several components, such as a bent
+ * ridge, is slower to fill, and what the walkers miss the stated error may miss too. */
+static const double MOVES_WANTED = 3;
+static const double MOVES_WANTED_IN_CLUSTERS = 8;
 
 typedef struct swarm {
     ms_bridge bridge;
@@ -136,9 +139,9 @@ static void resample(swarm *s)
 
 static ms_status spread(ms_task *task, swarm *s)
 {
+    double wanted = s->bridge.proposal->count > 1 ? MOVES_WANTED_IN_CLUSTERS : MOVES_WANTED;
     size_t taken = 0;
-    for (int sweep = 0; sweep < MOST_SWEEPS && (double)taken < MOVES_WANTED * (double)s->count;
-         sweep++) {
+    for (int sweep = 0; sweep < MOST_SWEEPS && (double)taken < wanted * (double)s->count; sweep++) {
         s->new_proposal = sweep == 0;
         MS_TRY(for_each_group(task, s, move_group));
         for (size_t group = 0; group < s->count / GROUP; group++)
@@ -157,8 +160,8 @@ static ms_status collect(ms_task *task, swarm *s, ms_arena *arena, ms_population
     double *log_values;
     MS_ALLOC(task, arena, points, count * dimension);
     MS_ALLOC(task, arena, log_values, count);
-    s->new_proposal = false;
     for (size_t first = 0; first < count; first += s->count) {
+        s->new_proposal = first == 0;
         MS_TRY(for_each_group(task, s, move_group));
         memcpy(points + first * dimension, s->points, s->count * dimension * sizeof *points);
         for (size_t i = 0; i < s->count; i++)
@@ -223,8 +226,12 @@ ms_status ms_temper(ms_task *task, const ms_density *target, const ms_reference 
         if (population->mixture.count == 0)
             return MODSEL_OK;
         MS_TRY(spread(task, &s));
-        if (s.bridge.heat == 1)
-            return collect(task, &s, arena, population);
+        if (s.bridge.heat == 1) {
+            MS_TRY(collect(task, &s, arena, population));
+            /* The mixture of many sweeps leads walkers to ends of a ridge that that of one missed.
+             */
+            return population->mixture.count > 1 ? collect(task, &s, arena, population) : MODSEL_OK;
+        }
         population->mixture.count = 0;
     }
     return MODSEL_OK;

@@ -8,12 +8,11 @@
 
 /* The factor of the data serves every variance, so it is kept. */
 typedef struct workspace {
+    double values[MS_MOST_DIMENSIONS];
     bool remembers;
     bool possible;
-    double *values;
     ms_matrix data;
-    ms_matrix copy;
-    ms_matrix root;
+    ms_matrix unit; /* the transpose of a triangle with ones on its diagonal */
 } workspace;
 
 typedef struct marginal {
@@ -21,7 +20,37 @@ typedef struct marginal {
     workspace *workspaces;
 } marginal;
 
-/* With b ~ N(m, S^2) and the residuals r at m, the factor R of [J r] stacked on [sigma/S 0] has the
+/* Rotates the data's triangle into a diagonal one whose squares are `pivots`, without square roots
+ * (Gentleman 1973), and returns the squared residual. */
+static double rotate_in(const workspace *space, double *pivots)
+{
+    size_t last = space->data.columns - 1;
+    double row[MS_MOST_DIMENSIONS];
+    double squares = 0;
+    for (size_t i = 0; i <= last; i++) {
+        for (size_t j = i; j <= last; j++)
+            row[j] = *ms_matrix_at(space->data, i, j);
+        double weight = 1;
+        for (size_t j = i; j < last; j++) {
+            double *unit = ms_matrix_column(space->unit, j);
+            double lead = row[j];
+            double pivot = pivots[j] + weight * lead * lead;
+            double cosine = pivots[j] / pivot;
+            double sine = weight * lead / pivot;
+            for (size_t k = j + 1; k <= last; k++) {
+                double old = i == 0 ? 0 : unit[k];
+                unit[k] = cosine * old + sine * row[k];
+                row[k] -= lead * old;
+            }
+            weight *= cosine;
+            pivots[j] = pivot;
+        }
+        squares += weight * row[last] * row[last];
+    }
+    return squares;
+}
+
+/* With b ~ N(m, S^2) and the residuals r at m, the factor of [J r] stacked on [sigma/S 0] has the
  * penalised rss in its corner, and the determinant on its diagonal. */
 static double without_conjugate(const void *state, size_t worker, const double *point)
 {
@@ -34,8 +63,8 @@ static double without_conjugate(const void *state, size_t worker, const double *
     values[model->count] = model->dispersion;
     for (size_t j = 0; j < count; j++)
         values[j] = posterior->axes[j].prior.first;
-    double log_prior = ms_axes_values(posterior->axes + count, posterior->density.dimension - count,
-                                      point, values + count);
+    double value = ms_axes_values(posterior->axes + count, posterior->density.dimension - count,
+                                  point, values + count);
     size_t bytes = model->count * sizeof *values;
     if (!space->remembers || memcmp(values, space->values, bytes) != 0) {
         space->possible =
@@ -45,19 +74,14 @@ static double without_conjugate(const void *state, size_t worker, const double *
     }
     if (!space->possible)
         return -INFINITY;
-    double sigma = sqrt(values[model->count]);
-    ms_root_clear(space->root);
-    for (size_t j = 0; j <= count; j++) {
-        memcpy(ms_matrix_column(space->copy, j), ms_matrix_column(space->data, j),
-               (count + 1) * sizeof *values);
-        if (j < count)
-            *ms_matrix_at(space->root, j, j) = sigma / posterior->axes[j].prior.second;
-    }
-    ms_root_absorb(space->root, space->copy);
-    double corner = *ms_matrix_at(space->root, count, count);
-    double value = log_prior + ms_bayes_log_likelihood(model, corner * corner, sigma * sigma);
+    double variance = values[model->count];
+    double before[MS_MOST_DIMENSIONS];
+    double pivots[MS_MOST_DIMENSIONS];
     for (size_t j = 0; j < count; j++)
-        value -= log(*ms_matrix_at(space->root, j, j) * posterior->axes[j].prior.second / sigma);
+        pivots[j] = before[j] = variance / pow(posterior->axes[j].prior.second, 2);
+    value += ms_bayes_log_likelihood(model, rotate_in(space, pivots), variance);
+    for (size_t j = 0; j < count; j++)
+        value -= log(pivots[j] / before[j]) / 2;
     return isfinite(value) ? value : -INFINITY;
 }
 
@@ -82,10 +106,9 @@ static ms_status make_workspaces(ms_task *task, const ms_bayes_model *model, ms_
     size_t size = model->conjugate_count + 1;
     MS_ALLOC(task, arena, m->workspaces, workers);
     for (workspace *space = m->workspaces; space < m->workspaces + workers; space++) {
-        MS_ALLOC(task, arena, space->values, model->count);
         MS_TRY(ms_matrix_new(task, arena, size, size, &space->data));
-        MS_TRY(ms_matrix_new(task, arena, size, size, &space->copy));
-        MS_TRY(ms_matrix_new(task, arena, size, size, &space->root));
+        /* The spare rows keep it off the cache line of the next thread's. */
+        MS_TRY(ms_matrix_new(task, arena, size + 16, size, &space->unit));
     }
     return MODSEL_OK;
 }

@@ -1,7 +1,6 @@
 #include "score/bayes/pointwise.h"
 
 #include "base/parallel.h"
-#include "numeric/summary.h"
 
 #include <string.h>
 
@@ -132,7 +131,7 @@ ms_status ms_pointwise_estimate(ms_task *task, ms_scoring *scoring, const ms_cha
     for (size_t item = 0; item < blocks; item++)
         add_total(&total, &s.totals[item]);
     score->value = 2 * (model->target.constant - total.sum.predictive);
-    score->se = 2 * ms_mean_of(MS_CHAINS, total.sum.influences).se / (double)steps;
+    score->se = 2 * ms_error_of_replicates(MS_CHAINS, total.sum.influences) / (double)steps;
     score->parts[0] = 2 * (model->target.constant - total.sum.fitted);
     score->parts[1] = total.sum.fitted - total.sum.predictive;
     rule->alarm_count = total.alarm_count;

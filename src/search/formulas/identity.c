@@ -294,7 +294,7 @@ static bool is_odd(ms_op op)
 {
     return op == MS_OP_CBRT || op == MS_OP_CUBE || op == MS_OP_SIGN || op == MS_OP_SIN ||
            op == MS_OP_TAN || op == MS_OP_ASIN || op == MS_OP_ATAN || op == MS_OP_SINH ||
-           op == MS_OP_TANH || op == MS_OP_ERF;
+           op == MS_OP_TANH || op == MS_OP_ASINH || op == MS_OP_ATANH || op == MS_OP_ERF;
 }
 
 static form of_unary(const normaliser *n, ms_op op, const form *a)
