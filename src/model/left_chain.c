@@ -93,6 +93,8 @@ static bool then_unary(ms_left_chain *chain, ms_op op)
     case MS_OP_ATAN:
     case MS_OP_SINH:
     case MS_OP_TANH:
+    case MS_OP_ASINH:
+    case MS_OP_ATANH:
     case MS_OP_LOGISTIC:
         return then_function(chain, op);
     default:

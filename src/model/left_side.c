@@ -22,7 +22,8 @@ static double cube(double v)
     return v * v * v;
 }
 
-/* A step that is one function, and its inverse: an operator too, or else MS_OP_COUNT. */
+/* A step that is one function, and its inverse: an operator too, which for
+ * the logistic acts on the odds. */
 typedef struct function_step {
     double (*forward)(double);
     double (*backward)(double);
@@ -38,9 +39,11 @@ static const function_step function_steps[MS_OP_COUNT] = {
     [MS_OP_ASIN] = {asin, sin, MS_OP_SIN},
     [MS_OP_ACOS] = {acos, cos, MS_OP_COS},
     [MS_OP_ATAN] = {atan, tan, MS_OP_TAN},
-    [MS_OP_SINH] = {sinh, asinh, MS_OP_COUNT},
-    [MS_OP_TANH] = {tanh, atanh, MS_OP_COUNT},
-    [MS_OP_LOGISTIC] = {logistic, logit, MS_OP_COUNT},
+    [MS_OP_SINH] = {sinh, asinh, MS_OP_ASINH},
+    [MS_OP_TANH] = {tanh, atanh, MS_OP_ATANH},
+    [MS_OP_ASINH] = {asinh, sinh, MS_OP_SINH},
+    [MS_OP_ATANH] = {atanh, tanh, MS_OP_TANH},
+    [MS_OP_LOGISTIC] = {logistic, logit, MS_OP_LOG},
 };
 
 static bool is_odd(double exponent)
@@ -145,6 +148,10 @@ static double log_slope(ms_left_step step, double v)
         return log(cosh(v));
     case MS_OP_TANH:
         return -2 * log(cosh(v));
+    case MS_OP_ASINH:
+        return -log(hypot(1, v));
+    case MS_OP_ATANH:
+        return -log1p(-v * v);
     case MS_OP_LOGISTIC:
         return -2 * log(2 * cosh(v / 2));
     default: /* exp and expm1 */
@@ -288,22 +295,10 @@ static void undo_power(builder *b, double exponent, double smearing)
 
 static void undo_function(builder *b, ms_op op, double smearing)
 {
-    size_t operand = b->count;
-    if (function_steps[op].inverse != MS_OP_COUNT) {
-        combine(b, MS_OP_ADD, smearing);
-        push(b, function_steps[op].inverse, 0);
-    } else if (op == MS_OP_SINH) { /* log(sqrt(v^2 + 1) + v) */
-        push(b, MS_OP_SQUARE, 0);
-        combine(b, MS_OP_ADD, 1);
-        push(b, MS_OP_SQRT, 0);
-        repeat(b, operand);
-        push(b, MS_OP_ADD, 0);
-        push(b, MS_OP_LOG, 0);
-    } else { /* the log of the odds, v/(1 - v) or (1 + v)/(1 - v) */
-        undo_ratio(b, (ms_left_step){MS_OP_DIV, 1, op == MS_OP_TANH ? -1 : 0, 1, 1});
-        push(b, MS_OP_LOG, 0);
-        combine(b, MS_OP_DIV, op == MS_OP_TANH ? 2 : 1);
-    }
+    if (op == MS_OP_LOGISTIC)
+        undo_ratio(b, (ms_left_step){MS_OP_DIV, 1, 0, 1, 1});
+    combine(b, MS_OP_ADD, smearing);
+    push(b, function_steps[op].inverse, 0);
 }
 
 ms_status ms_left_side_invert_expr(ms_task *task, const ms_left_side *left, double smearing,

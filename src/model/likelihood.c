@@ -1,5 +1,7 @@
 #include "model/likelihood.h"
 
+#include "numeric/matrix.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -63,9 +65,9 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
         MS_TRY(apply_left_side(task, left, arena, target));
 
     if (ms_data_estimates_variance(data)) {
-        double squares = 0;
-        for (size_t i = 0; i < rows.count; i++)
-            squares += target->y[i] * target->y[i] * (weights ? weights[i] : 1);
+        double squares = weights ? 0 : ms_dot(rows.count, target->y, target->y);
+        for (size_t i = 0; weights && i < rows.count; i++)
+            squares += target->y[i] * target->y[i] * weights[i];
         target->variance_floor = fmax(1e-28 * squares / (double)rows.count, DBL_MIN);
     }
     return MODSEL_OK;

@@ -161,9 +161,8 @@ static ms_status put_inverse_link(tree_writer *out, const ms_link *link)
                            : link == &ms_link_logit  ? MS_OP_LOGISTIC
                            : link == &ms_link_square ? MS_OP_SQRT
                                                      : MS_OP_INV);
-    MS_TRY(put_with(out, MS_OP_DIV, sqrt(2)));
-    MS_TRY(put_op(out, MS_OP_ERF));
-    MS_TRY(put_shift(out, 1));
+    MS_TRY(put_with(out, MS_OP_DIV, -sqrt(2)));
+    MS_TRY(put_op(out, MS_OP_ERFC));
     return put_with(out, MS_OP_DIV, 2);
 }
 

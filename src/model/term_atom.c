@@ -47,17 +47,6 @@ static bool is_space(char c)
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-static bool is_word_character(char c)
-{
-    return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' ||
-           c == '.' || (unsigned char)c >= 0x80;
-}
-
 char ms_term_reader_peek(ms_term_reader *reader)
 {
     while (reader->at < reader->last && is_space(reader->text[reader->at]))
@@ -68,7 +57,7 @@ char ms_term_reader_peek(ms_term_reader *reader)
 size_t ms_term_reader_word(const ms_term_reader *reader)
 {
     size_t end = reader->at;
-    while (end < reader->last && is_word_character(reader->text[end]))
+    while (end < reader->last && ms_is_word_byte(reader->text[end]))
         end++;
     return end - reader->at;
 }
@@ -119,7 +108,9 @@ static ms_status read_column(ms_term_reader *reader, size_t position, const char
     MS_NEED(reader->task, wanted);
     size_t column;
     if (ms_table_require(reader->task, reader->table, wanted, "a term", &column) != MODSEL_OK)
-        return ms_fail_at(reader->task, reader->text, position, "%s", reader->task->message);
+        return ms_fail_at(
+            reader->task, reader->text, position, "%s%s", reader->task->message,
+            strpbrk(reader->text, "*/") ? "; a formula with parameters takes = in place of ~" : "");
     return ms_atom_of_column(reader->task, reader->table, column, reader->arena, atom);
 }
 
@@ -317,7 +308,7 @@ ms_status ms_atom_read(ms_term_reader *reader, ms_atom *atom)
     if (name.last == start)
         return ms_fail_at(reader->task, reader->text, start,
                           "a term is missing here: a column, a call such as log(x), or 1");
-    if (is_digit(first))
+    if (first >= '0' && first <= '9')
         return ms_fail_at(reader->task, reader->text, start,
                           "the only numbers among terms are 0 and 1; put arithmetic inside I(), "
                           "and a name that starts with a digit between back-ticks");

@@ -223,8 +223,7 @@ static ms_status check_columns(const parser *p, size_t position, const ms_atom *
             return ms_fail(p->reader.task, MODSEL_ERROR_DATA, "%s", column->fault);
         if (column->fault && atom->kind != MS_ATOM_FACTOR)
             return ms_fail(p->reader.task, MODSEL_ERROR_DATA,
-                           "%s; if its values are categories, write factor(%s) in its place",
-                           column->fault, column->name);
+                           "%s; or write factor(%s) in its place", column->fault, column->name);
         if (node->index == p->scope->response)
             return ms_fail_at(p->reader.task, p->reader.text, position,
                               "%s is the response, so it cannot be among the terms", column->name);

@@ -382,3 +382,24 @@ def test_backward_steps_among_nearly_collinear_columns(modsel, random):
     while len(kept) > 1:
         kept = min(([j for j in kept if j != gone] for gone in kept), key=rss)
         assert " + ".join(f"x{j}" for j in kept) in found
+
+
+def test_one_parameter_has_one_spelling_in_where(modsel):
+    data = modsel.examples / "mtcars.csv"
+    done = modsel.run("fit", data, "mpg ~ wt where WT >= 0, wt <= 5", status=1)
+    assert "both WT and wt" in done.stderr
+
+
+def test_only_a_degree_may_be_a_range(modsel, random):
+    data = modsel.table(**{"y": random.normal(size=9), '"a, (b"': range(9)})
+    assert len(modsel.models("rank", data, "y ~ poly(`a, (b`, 1..2)")) == 2
+    modsel.run("rank", data, "y ~ legendre(`a, (b`, 2, 0..1, 10)", status=1)
+
+
+def test_only_factor_takes_numbers_with_a_few_words(modsel):
+    data = modsel.table(y=[1, 3, 5, 7, 9, 11, 4], x=[4, 4, 6, 6, 8, 8, "rotary"])
+    assert values(fit(modsel, data, "y ~ . - x + factor(x)")) == approx(
+        {"(Intercept)": 2, "x[6]": 4, "x[8]": 8, "x[rotary]": 2}
+    )
+    for other in "y ~ x", "y ~ .", "y ~ I(x)", "y = a*x", "external('true')":
+        assert "'rotary'" in modsel.run("rank", data, "y ~ factor(x)", other, status=1).stderr

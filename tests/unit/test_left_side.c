@@ -50,6 +50,7 @@ static void every_form_applies_inverts_and_has_its_jacobian(void **state)
     static const char others[] =
         "1/y;I(1/y);y^2;y^(1/3);(y - 0.5)^3;y^-2;cbrt(y - 0.5);exp(y);10^y;expm1(y);log(y/(1 - y));"
         "log(y) - log(1 - y);log(-log(y));asin(sqrt(y));acos(y);atan(y);sinh(y);tanh(y);"
+        "asinh(y);atanh(y);"
         "logistic(y);3/(2*y + 1) - 1";
     static const char *const forms[] = {
         [MS_LEFT_AFFINE] = "-y;(y - 32)/1.8;2*pi*y",

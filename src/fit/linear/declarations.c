@@ -41,10 +41,20 @@ ms_status ms_terms_check_declarations(ms_task *task, const ms_terms *terms, cons
     MS_SCRATCH(scratch);
     ms_basis basis;
     MS_TRY(ms_basis_learn(task, terms, data->table, ms_rows_all(data->count), &scratch, &basis));
+    const char **spellings;
+    MS_ALLOC(task, &scratch, spellings, basis.count);
     for (size_t d = 0; d < terms->declaration_count; d++) {
         const char *name = terms->declarations[d].name;
-        if (strcmp(name, "sigma2") != 0 && find_column(&basis, name) == SIZE_MAX)
+        if (strcmp(name, "sigma2") == 0)
+            continue;
+        size_t column = find_column(&basis, name);
+        if (column == SIZE_MAX)
             return fail_unknown(task, &basis, name);
+        if (spellings[column])
+            return ms_fail(task, MODSEL_ERROR_MODEL,
+                           "`where` spells one parameter both %s and %s; keep to one",
+                           spellings[column], name);
+        spellings[column] = name;
     }
     return MODSEL_OK;
 }

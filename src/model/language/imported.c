@@ -10,7 +10,7 @@
 
 enum { MOST_SHOWN_VARIABLES = 12 };
 
-typedef struct import {
+typedef struct importer {
     const ms_reading *r;
     const ms_dialect *dialect;
     ms_lexer lexer;
@@ -20,7 +20,7 @@ typedef struct import {
         size_t count;
         size_t capacity;
     } parameters;
-} import;
+} importer;
 
 static bool is_numbered(const char *name, const char *prefix, size_t *number)
 {
@@ -46,7 +46,7 @@ static bool counts_columns(const ms_task *task, const ms_dialect *dialect, const
 }
 
 /* In SymPy's a*exp(-(t - x0)**2), with a column t, x0 is a parameter. */
-static bool names_a_column(const import *im)
+static bool names_a_column(const importer *im)
 {
     for (size_t i = 0, number; i < im->draft.names.count; i++) {
         const char *name = im->draft.names.items[i].text;
@@ -57,7 +57,7 @@ static bool names_a_column(const import *im)
     return false;
 }
 
-static ms_status bind_counted(const import *im, size_t number, ms_draft_name *name)
+static ms_status bind_counted(const importer *im, size_t number, ms_draft_name *name)
 {
     const ms_scope *scope = im->r->scope;
     size_t first = im->dialect->first_variable;
@@ -78,7 +78,7 @@ static size_t lone_column(const ms_task *task, const ms_dialect *dialect, const 
     return scope->variable_count == 1 ? scope->variables[0] : MS_NO_COLUMN;
 }
 
-static bool is_undefined(const import *im, const char *name)
+static bool is_undefined(const importer *im, const char *name)
 {
     static const char *const words[] = {"nan", "NaN", "inf", "Inf", "Infinity", "oo", "zoo"};
     for (size_t i = 0; i < MS_COUNT_OF(words); i++)
@@ -88,7 +88,7 @@ static bool is_undefined(const import *im, const char *name)
 }
 
 /* Leaves MS_OP_PARAMETER for a parameter that is not yet numbered, and MS_OP_EXP for SymPy's E. */
-static ms_status bind_name(const import *im, bool counting, ms_draft_name *name)
+static ms_status bind_name(const importer *im, bool counting, ms_draft_name *name)
 {
     const ms_reading *r = im->r;
     const ms_dialect *dialect = im->dialect;
@@ -120,7 +120,7 @@ static ms_status bind_name(const import *im, bool counting, ms_draft_name *name)
     return ms_bind_predictor(r, &im->lexer, column, name);
 }
 
-static ms_status bind_names(import *im)
+static ms_status bind_names(importer *im)
 {
     const ms_dialect *dialect = im->dialect;
     bool counting = dialect->variable_prefix &&
@@ -135,7 +135,7 @@ static ms_status bind_names(import *im)
 }
 
 /* The value of t0, t1, ... among those that the tool printed apart; NaN where it printed none. */
-static ms_status listed_value(const import *im, const ms_draft_name *name, double *value)
+static ms_status listed_value(const importer *im, const ms_draft_name *name, double *value)
 {
     const char *at = im->r->source->values;
     size_t number;
@@ -156,7 +156,7 @@ static ms_status listed_value(const import *im, const ms_draft_name *name, doubl
                       "the line has no finite value for %s", name->text);
 }
 
-static ms_status add_parameter(import *im, const char *name, double start, ms_node *node)
+static ms_status add_parameter(importer *im, const char *name, double start, ms_node *node)
 {
     MS_TRY(ms_check_parameter_count(im->r->task, im->parameters.count + 1));
     *node = (ms_node){MS_OP_PARAMETER, (uint32_t)im->parameters.count, 0};
@@ -166,7 +166,7 @@ static ms_status add_parameter(import *im, const char *name, double start, ms_no
     return MODSEL_OK;
 }
 
-static ms_status literal_parameter(import *im, double value, ms_node *node)
+static ms_status literal_parameter(importer *im, double value, ms_node *node)
 {
     for (size_t j = 0; im->dialect->shares_literals && j < im->parameters.count; j++) {
         if (!im->parameters.items[j].name && im->parameters.items[j].start == value) {
@@ -192,7 +192,7 @@ static bool is_one_of_aq(const ms_draft *draft, size_t at)
 }
 
 /* Parameters are numbered in order of first appearance, as when the statement's text is read. */
-static ms_status build_tree(import *im, ms_expr *expr)
+static ms_status build_tree(importer *im, ms_expr *expr)
 {
     const ms_reading *r = im->r;
     size_t count = im->draft.nodes.count, names_seen = 0;
@@ -227,7 +227,7 @@ static ms_status build_tree(import *im, ms_expr *expr)
     return MODSEL_OK;
 }
 
-static bool prefix_is_taken(const import *im, const char *prefix)
+static bool prefix_is_taken(const importer *im, const char *prefix)
 {
     const ms_table *table = im->r->scope->table;
     size_t number;
@@ -242,7 +242,7 @@ static bool prefix_is_taken(const import *im, const char *prefix)
 
 /* Literals are c1, c2, ..., or c_1, c_2, ... where those are taken. A parameter whose own name
  * would mean something else in modsel's language is named so too. */
-static ms_status name_parameters(const import *im, ms_formula *formula)
+static ms_status name_parameters(const importer *im, ms_formula *formula)
 {
     const ms_reading *r = im->r;
     const char *prefix = "c";
@@ -301,7 +301,7 @@ static ms_status write_text(const ms_reading *r, const ms_formula *formula)
 ms_status ms_read_imported(const ms_reading *r)
 {
     const char *text = ms_model_body(r->source->text);
-import im = {.r = r, .dialect = r->source->dialect };
+    importer im = {.r = r, .dialect = r->source->dialect};
     im.lexer = ms_lexer_start(r->task, &im.dialect->syntax, text, 0, strlen(text));
     MS_TRY(ms_draft_parse(&im.lexer, r->scratch, &im.draft));
     MS_TRY(ms_expect_formula_end(&im.lexer));

@@ -8,12 +8,6 @@ static const char *const calls[] = {"ridge",    "lasso",   "enet",   "bridge",
                                     "minnorm",  "descent", "kernel", "subsets",
                                     "stepwise", "search",  "given",  "external"};
 
-static bool is_word_byte(char c)
-{
-    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' ||
-           c == '.' || (c & 0x80);
-}
-
 static size_t skip_blanks(const char *text, size_t at)
 {
     return ms_lexer_start(NULL, NULL, text, at, at + strlen(text + at)).token.first;
@@ -22,7 +16,7 @@ static size_t skip_blanks(const char *text, size_t at)
 static size_t label_length(const char *text)
 {
     size_t length = 0;
-    while (is_word_byte(text[length]) || (length > 0 && text[length] == '-'))
+    while (ms_is_word_byte(text[length]) || (length > 0 && text[length] == '-'))
         length++;
     return text[length] == ':' ? length : 0;
 }
@@ -58,7 +52,7 @@ static bool at_where(const char *text, size_t at)
         return false;
     /* Only the lexer knows whether a character beyond ASCII is a letter or a space. */
     size_t first = at;
-    while (first > 0 && is_word_byte(text[first - 1]))
+    while (first > 0 && ms_is_word_byte(text[first - 1]))
         first--;
     ms_lexer lexer = ms_lexer_start(NULL, NULL, text, first, strlen(text));
     while (lexer.token.first < at)

@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_RANGES = 10, MOST_DIGITS = 6 };
 
@@ -25,23 +24,28 @@ typedef struct ranges {
 static bool ends_with(const char *text, size_t end, const char *word)
 {
     size_t length = strlen(word);
-    return end >= length && strncasecmp(text + end - length, word, length) == 0;
+    return end >= length && strncmp(text + end - length, word, length) == 0;
 }
 
-/* Whether `at` starts a later argument of poly or legendre. */
+/* Whether `at` starts the second argument of poly or legendre. */
 static bool starts_degree(const char *text, size_t at)
 {
     while (at > 0 && text[at - 1] == ' ')
         at--;
     if (at == 0 || (text[at - 1] != ',' && text[at - 1] != '='))
         return false;
+    int commas = 0;
+    bool quoted = false;
     for (int depth = 1; depth > 0 && at > 0;) {
-        at--;
+        quoted ^= text[--at] == '`';
+        if (quoted)
+            continue;
+        commas += depth == 1 && text[at] == ',';
         depth += (text[at] == ')') - (text[at] == '(');
     }
     while (at > 0 && text[at - 1] == ' ')
         at--;
-    return ends_with(text, at, "poly") || ends_with(text, at, "legendre");
+    return commas == 1 && (ends_with(text, at, "poly") || ends_with(text, at, "legendre"));
 }
 
 /* The range whose two dots are at `dots`, if there is one. */

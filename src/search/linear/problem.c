@@ -1,11 +1,9 @@
 #include "search/linear/problem.h"
 
 #include "score/criteria.h"
-#include "score/g_prior.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 /* Rotations pile up more rounding than one fit does, and one column's rounding spoils another's
  * relation to it; but past this share of its length a column always counts. */
@@ -195,115 +193,6 @@ ms_status ms_subset_problem_begin_findings(const ms_subset_problem *problem, ms_
                    "%s could not score every model by %s, so it kept the best by bic, and the best "
                    "by %s may not be among them",
                    problem->search->kind, wanted->name, wanted->name);
-}
-
-ms_status ms_subset_score(const ms_subset_problem *problem, ms_task *task, double deviance,
-                          size_t rank, double *score)
-{
-    static const ms_predictor UNUSED = {0};
-    const ms_request *request = problem->request;
-    size_t columns = rank - (rank > 0 && problem->search->base.terms->intercept);
-    deviance = deviance < problem->least_deviance ? problem->least_deviance : deviance;
-    *score = INFINITY;
-    if (rank >= request->rows.count || isnan(deviance))
-        return MODSEL_OK;
-    ms_score found;
-    if (problem->criterion == &ms_criterion_evidence) {
-        found.value =
-            ms_g_prior_evidence(&problem->marginal, deviance, problem->null_deviance, columns);
-    } else {
-        ms_fit fit = {.columns = columns, .vc = (double)rank, .predictor = &UNUSED};
-        ms_fit_set_likelihood(&fit, &problem->target, deviance, (double)rank);
-        ms_scoring scoring = {.request = request,
-                              .fit = &fit,
-                              .reference_variance = problem->goal->reference_variance,
-                              .mixed_left_sides = problem->goal->mixed_left_sides};
-        MS_TRY(ms_criterion_score(problem->criterion, task, &scoring, &found));
-    }
-    *score = isnan(found.value) ? INFINITY : found.value;
-    return MODSEL_OK;
-}
-
-static ms_status judge_learner(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
-                               ms_arena *scratch, ms_verdict *verdict)
-{
-    MS_NEED(task, subset.items =
-                      ms_arena_copy(scratch, subset.items, subset.count, sizeof *subset.items));
-    ms_term_list_sort(subset);
-    ms_request request = {.data = problem->request->data,
-                          .rows = problem->request->rows,
-                          .detail = true,
-                          .stream = problem->request->stream};
-    ms_fit fit;
-    ms_scoring scoring = {.request = &request,
-                          .fit = &fit,
-                          .reference_variance = problem->goal->reference_variance,
-                          .mixed_left_sides = problem->goal->mixed_left_sides,
-                          .arena = scratch,
-                          .scratch = scratch};
-    MS_TRY(ms_term_search_learner(problem->search, task, subset, scratch, &scoring.learner));
-    MS_TRY(scoring.learner->ops->fit(scoring.learner, task, &request, scratch, &fit));
-    if (!ms_fit_usable(&fit))
-        return MODSEL_OK;
-    ms_score score;
-    MS_TRY(ms_criterion_score(problem->criterion, task, &scoring, &score));
-    *verdict =
-        (ms_verdict){isnan(score.value) ? INFINITY : score.value, fit.deviance, (size_t)fit.df};
-    return MODSEL_OK;
-}
-
-/* The subset's columns, copied from the design where that is held. */
-static ms_status gather(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
-                        ms_arena *scratch, ms_matrix *matrix, double **inflations)
-{
-    const ms_design *design = &problem->design;
-    const ms_column_run intercept = {0, problem->search->base.terms->intercept};
-    size_t width = intercept.count;
-    for (size_t i = 0; i < subset.count; i++)
-        width += problem->runs[subset.items[i]].count;
-    MS_TRY(ms_matrix_new(task, scratch, design->row_count, width, matrix));
-    MS_ALLOC(task, scratch, *inflations, width);
-    for (size_t i = 0, at = 0; i <= subset.count; i++) {
-        ms_column_run run = i == 0 ? intercept : problem->runs[subset.items[i - 1]];
-        ms_matrix part = ms_matrix_part(*matrix, 0, matrix->rows, at, run.count);
-        if (!design->held.values)
-            MS_TRY(
-                ms_basis_fill(task, design->basis, run.first, design->table, design->rows, part));
-        for (size_t c = 0; c < run.count; c++) {
-            (*inflations)[at++] = problem->working.inflations[run.first + c];
-            if (design->held.values)
-                memcpy(ms_matrix_column(part, c), ms_matrix_column(design->held, run.first + c),
-                       part.rows * sizeof(double));
-        }
-    }
-    return MODSEL_OK;
-}
-
-ms_status ms_subset_judge(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
-                          const double *start, double *eta, ms_verdict *verdict)
-{
-    MS_SCRATCH(scratch);
-    *verdict = (ms_verdict){INFINITY, NAN, 0};
-    if (problem->needs_learners)
-        return judge_learner(problem, task, subset, &scratch, verdict);
-    ms_matrix matrix;
-    double *inflations;
-    MS_TRY(gather(problem, task, subset, &scratch, &matrix, &inflations));
-    const ms_design design = ms_design_of_matrix(matrix);
-    const ms_linear_problem fitting = {&design, inflations, &problem->target, .start = start};
-    ms_linear_solution solution;
-    MS_TRY(ms_glm_solve(task, &fitting, &scratch, &solution));
-    if (!solution.failure && start && !solution.converged)
-        return ms_subset_judge(problem, task, subset, NULL, eta, verdict);
-    if (eta)
-        eta[0] = NAN;
-    if (solution.failure)
-        return MODSEL_OK;
-    if (eta && solution.converged && !solution.separated && !solution.on_boundary)
-        memcpy(eta, solution.eta, matrix.rows * sizeof *eta);
-    verdict->rank = solution.qr->rank;
-    verdict->deviance = solution.converged ? solution.deviance : NAN;
-    return ms_subset_score(problem, task, solution.deviance, verdict->rank, &verdict->score);
 }
 
 void ms_subset_pick(const ms_subset_problem *problem, ms_term_list subset, ms_column_run *runs,
