@@ -22,3 +22,7 @@ if(MODSEL_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+add_executable(machine EXCLUDE_FROM_ALL bench/machine.c)
+target_include_directories(machine PRIVATE src)
+target_link_libraries(machine PRIVATE modsel_static ${MODSEL_LIBRARIES})

@@ -41,6 +41,7 @@ format: $(VENV)/ci.installed
 # make bench WORK='subsets refit=FORMULAS.txt' runs only those, the second on your own file.
 bench: all $(VENV)/test.installed
 	@tools/packages bench
+	@cmake --build $(BUILD) --target machine -- --no-print-directory
 	@$(MAKE) --no-print-directory $(VENV)/bench.installed
 	@$(MAKE) --no-print-directory $(VENV)-adelie/installed
 	MODSEL_BUILD=$(BUILD) ADELIE_PYTHON=$(VENV)-adelie/bin/python $(VENV)/bin/python bench/run.py $(WORK)

@@ -37,6 +37,8 @@ class Run:
     seconds: float
     extra_bytes: int  # the rise in peak memory during the call; 0 where the system does not say
     result: dict[str, Any]
+    began: float  # all the timings lie between these, on the monotonic clock
+    ended: float
 
 
 def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
@@ -69,6 +71,7 @@ def modsel(
     command: str = "rank",
     repeats: int = 1,
     simulations: int | None = None,
+    on_start: Callable[[], None] | None = None,
     **options: object,
 ) -> Run:
     """Times one call of the library, parsing of the models included.
@@ -103,9 +106,12 @@ def modsel(
         library.modsel_result_free(result)
         call(command, table, candidates, ctypes.byref(result))
 
+    if on_start:
+        on_start()
     _forget_peak_memory()
-    before = _memory("VmRSS")
+    before, began = _memory("VmRSS"), time.monotonic()
     seconds, _ = timed(run, repeats)
+    ended = time.monotonic()
     extra_bytes = _memory("VmHWM") - before
 
     pieces: list[bytes] = []
@@ -119,7 +125,7 @@ def modsel(
     library.modsel_candidates_free(candidates)
     library.modsel_table_free(table)
     library.modsel_context_free(context)
-    return Run(seconds, extra_bytes, json.loads(b"".join(pieces)))
+    return Run(seconds, extra_bytes, json.loads(b"".join(pieces)), began, ended)
 
 
 def run_r(script: str, *arguments: object) -> str:

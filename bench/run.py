@@ -15,6 +15,7 @@ WORKLOADS = [
     "study",
     "read_csv",
     "scaling",
+    "limits",
 ]
 
 
