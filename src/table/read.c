@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_FOOTER_ROWS = 30, MOST_LEVELS_COMPARED = 200 };
+enum { BATCHES_FORGONE = 16, MOST_FOOTER_ROWS = 30, MOST_LEVELS_COMPARED = 200 };
 
 /* Summaries and remarks, which are dropped if no row of data follows them. */
 typedef struct footer {
@@ -187,6 +187,7 @@ static ms_status read_record(reader *self)
 static ms_status read_batch(reader *self, ms_line_batch *batch)
 {
     ms_table *table = self->table;
+    size_t accepted = 0;
     MS_TRY(ms_line_batch_list(batch));
     MS_TRY(make_room(self, batch->count));
     MS_TRY(ms_line_batch_convert(batch, table->row_count));
@@ -194,11 +195,15 @@ static ms_status read_batch(reader *self, ms_line_batch *batch)
         /* A record may have taken several lines. */
         if (batch->lines[i].after.lines_read <= self->records->place.lines_read)
             continue;
-        if (ms_line_batch_is_plain(batch, i) && !self->footer.line && table->row_count < MS_MAX_ROWS)
-            MS_TRY(ms_line_batch_accept(batch, i, table->row_count++));
-        else
-            MS_TRY(read_record(self));
+        bool plain = ms_line_batch_is_plain(batch, i) && !self->footer.line &&
+                     table->row_count < MS_MAX_ROWS;
+        MS_TRY(plain ? ms_line_batch_accept(batch, i, table->row_count++) : read_record(self));
+        accepted += plain;
     }
+    /* Where most lines need libcsv, converting them first is wasted. */
+    for (size_t i = 0;
+         2 * accepted < batch->count && i < BATCHES_FORGONE * batch->count && !self->has_ended; i++)
+        MS_TRY(read_record(self));
     return MODSEL_OK;
 }
 
@@ -285,7 +290,8 @@ static ms_status note_like_levels(ms_task *task, const ms_table *table, const ms
 {
     MS_SCRATCH(scratch);
     const char *folded[MOST_LEVELS_COMPARED];
-    size_t count = column->level_count <= MOST_LEVELS_COMPARED && !column->fault ? column->level_count : 0;
+    size_t count =
+        column->level_count <= MOST_LEVELS_COMPARED && !column->fault ? column->level_count : 0;
     for (size_t b = 0; b < count; b++) {
         MS_TRY(ms_fold_text(task, column->levels[b], &scratch, &folded[b]));
         for (size_t a = 0; a < b; a++) {

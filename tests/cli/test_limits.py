@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 
-def run_within(modsel, megabytes, *arguments):
+def run_within(modsel, megabytes, *arguments, limit="-v"):
     if b"__asan_init" in modsel.path.read_bytes():
         pytest.skip("AddressSanitizer needs terabytes of address space")
-    limited = ["sh", "-c", f'ulimit -v {1024 * megabytes} && exec "$@"', "sh", modsel.path]
+    limited = ["sh", "-c", f'ulimit {limit} {1024 * megabytes} && exec "$@"', "sh", modsel.path]
     environment = {name: value for name, value in os.environ.items() if "NUM_THREADS" not in name}
     return subprocess.run(
         [*limited, *map(str, arguments)],
@@ -38,6 +38,12 @@ def test_a_model_past_a_limit_is_refused(modsel, model, cause):
     done = run_within(modsel, 500, "rank", modsel.examples / "mtcars.csv", model)
     assert done.returncode == 1
     assert cause in done.stderr.splitlines()[0]
+
+
+@pytest.mark.parametrize("limit", ["-v", "-d"])
+def test_no_room_for_openblas_is_a_refusal_and_no_hang(modsel, limit):
+    done = run_within(modsel, 110, "rank", modsel.examples / "mtcars.csv", "mpg ~ .", limit=limit)
+    assert (done.returncode, "out of memory" in done.stderr) == (1, True)
 
 
 def test_threads_give_way_to_a_tight_limit(modsel):
