@@ -5,6 +5,7 @@
 #include "numeric/distributions.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { BLOCK_VALUES = 1 << 18, MOST_BLOCK_ROWS = 4096, BISECTIONS = 60 };
 
@@ -32,26 +33,43 @@ static ms_status fill_gradient(ms_task *task, const ms_predictor *predictor, con
     return MODSEL_OK;
 }
 
-/* |root' gradient|^2 for each row, summed in a fixed order like the predictions themselves. */
-static void add_variances(ms_matrix root, ms_matrix gradient, size_t rows, double *projection,
-                          double *variances)
+/* The covariance root by rows, since a factor's gradient is 0 in nearly all of them. */
+typedef struct root_rows {
+    ms_matrix transposed;
+    size_t *starts; /* of each row, past its leading zeros */
+    double *projection;
+} root_rows;
+
+static ms_status transpose_root(ms_task *task, ms_matrix root, ms_arena *arena, root_rows *rows)
 {
-    for (size_t i = 0; i < rows; i++)
-        variances[i] = 0;
-    for (size_t direction = 0; direction < root.columns; direction++) {
-        for (size_t i = 0; i < rows; i++)
-            projection[i] = 0;
-        for (size_t j = 0; j < root.rows; j++) {
-            double entry = ms_matrix_column(root, direction)[j];
-            const double *slopes = ms_matrix_column(gradient, j);
-            if (entry == 0)
-                continue;
-            for (size_t i = 0; i < rows; i++)
-                projection[i] += entry * slopes[i];
+    MS_TRY(ms_matrix_new(task, arena, root.columns, root.rows, &rows->transposed));
+    MS_ALLOC(task, arena, rows->starts, root.rows);
+    MS_ALLOC(task, arena, rows->projection, root.columns);
+    for (size_t j = 0; j < root.rows; j++) {
+        double *row = ms_matrix_column(rows->transposed, j);
+        for (size_t d = 0; d < root.columns; d++) {
+            row[d] = ms_matrix_column(root, d)[j];
+            rows->starts[j] += rows->starts[j] == d && row[d] == 0;
         }
-        for (size_t i = 0; i < rows; i++)
-            variances[i] += projection[i] * projection[i];
     }
+    return MODSEL_OK;
+}
+
+/* |root' gradient|^2, summed in a fixed order like the predictions themselves. */
+static double variance_of(const root_rows *root, ms_matrix gradient, size_t row)
+{
+    const size_t directions = root->transposed.rows;
+    double *restrict projection = root->projection, variance = 0;
+    memset(projection, 0, directions * sizeof *projection);
+    for (size_t j = 0; j < gradient.columns; j++) {
+        const double slope = ms_matrix_column(gradient, j)[row];
+        const double *entries = ms_matrix_column(root->transposed, j);
+        for (size_t d = slope == 0 ? directions : root->starts[j]; d < directions; d++)
+            projection[d] += entries[d] * slope;
+    }
+    for (size_t d = 0; d < directions; d++)
+        variance += projection[d] * projection[d];
+    return variance;
 }
 
 /* A monotone map from the scale that an interval is built on towards the response's. */
@@ -202,19 +220,21 @@ ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, cons
     most = most < MOST_BLOCK_ROWS ? most : MOST_BLOCK_ROWS;
     most = most < rows.count ? most : rows.count;
     ms_matrix gradient;
-    double *eta, *variances;
+    root_rows root;
+    double *eta;
     MS_TRY(ms_matrix_new(task, &scratch, most, predictor->count, &gradient));
     MS_ALLOC(task, &scratch, eta, most);
-    MS_ALLOC(task, &scratch, variances, most);
+    MS_TRY(transpose_root(task, predictor->root, &scratch, &root));
     for (size_t first = 0; first < rows.count; first += most) {
         ms_rows block = ms_rows_block(rows, first, most);
         MS_TRY(fill_gradient(task, predictor, data->table, block, gradient, eta));
-        add_variances(predictor->root, gradient, block.count, eta, variances);
         MS_TRY(ms_predict_link(task, predictor, data, block, eta));
-        for (size_t i = 0; i < block.count; i++)
-            if (isfinite(eta[i]) && isfinite(variances[i]))
-                bound_row(&work, ms_rows_at(block, i), eta[i], variances[i], &lower[first + i],
+        for (size_t i = 0; i < block.count; i++) {
+            double variance = variance_of(&root, gradient, i);
+            if (isfinite(eta[i]) && isfinite(variance))
+                bound_row(&work, ms_rows_at(block, i), eta[i], variance, &lower[first + i],
                           &upper[first + i]);
+        }
         MS_TRY(ms_task_poll(task));
     }
     return MODSEL_OK;
