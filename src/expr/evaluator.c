@@ -1,6 +1,8 @@
 /* Runs a tape over blocks of rows. */
 #include "expr/program.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -33,6 +35,7 @@ struct ms_evaluator {
     size_t parameter_step_count;
     bool *ready; /* for each block: its kept steps are known; NULL where nothing is kept */
     bool slopes_ready;
+    double (*errors)[MS_LANES]; /* for each step */
 };
 
 static void fill(double *values, size_t count, double value)
@@ -107,6 +110,7 @@ static ms_status make(ms_task *task, const ms_tape *tape, const ms_table *table,
     double *space;
     MS_ALLOC(task, arena, space, buffers * e->block_rows + (tape->slot_count - buffers) * MS_LANES);
     MS_ALLOC(task, arena, e->slots, tape->slot_count);
+    MS_ALLOC(task, arena, e->errors, tape->step_count);
     MS_ALLOC(task, arena, e->sources, tape->step_count);
     MS_ALLOC(task, arena, e->parameter_steps, tape->parameter_count);
     if (keep && kept * rows.count <= MOST_KEPT_DOUBLES)
@@ -224,6 +228,45 @@ double *ms_evaluator_backward(ms_evaluator *evaluator, const double *scales)
 double *ms_evaluator_backward_marked(ms_evaluator *evaluator, const double *scales)
 {
     return run_backward(evaluator, evaluator->tape->backward_marked, scales);
+}
+
+/* Wilkinson's running bound, to first order. A step on variables or parameters alone errs as a
+ * change in the data or in a parameter would, and so is left out. */
+double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales)
+{
+    enum { A, B, C, VALUE, CARRIED, SHARE, SLOTS };
+    ms_evaluator *e = evaluator;
+    ms_instructions sweep = e->tape->forward[MS_ON_BOTH];
+    size_t rows[MS_LANES];
+    double lanes[SLOTS][MS_LANES], *slots[SLOTS], squares = 0;
+    for (size_t i = 0; i < MS_LANES; i++)
+        rows[i] = i * (e->count - 1) / (MS_LANES - 1);
+    for (size_t slot = 0; slot < SLOTS; slot++)
+        slots[slot] = lanes[slot];
+    const ms_instruction carry = {.a = {A, -1}, .b = {B, -1}, .c = {C, -1}, .value = VALUE, .adjoint = CARRIED, .out = SHARE};
+    for (const ms_instruction *at = sweep.items; at < sweep.items + sweep.count; at++) {
+        const ms_operand operands[] = {at->a, at->b, at->c, {at->out, -1}};
+        for (size_t slot = A; slot <= VALUE; slot++)
+            for (size_t i = 0; i < MS_LANES; i++)
+                lanes[slot][i] = e->slots[operands[slot].slot][rows[i] & (size_t)operands[slot].mask];
+        double *error = e->errors[at->out];
+        for (size_t i = 0; i < MS_LANES; i++)
+            error[i] = DBL_EPSILON / 2 * fabs(lanes[VALUE][i]);
+        for (int side = 0; side < 2; side++) {
+            ms_kernel by = e->tape->options.kernels->ops[e->tape->steps[at->out].code].by[side];
+            if (!by || e->tape->steps[operands[side].slot].depends != MS_ON_BOTH)
+                continue;
+            slots[CARRIED] = e->errors[operands[side].slot];
+            by(&carry, slots, MS_LANES);
+            for (size_t i = 0; i < MS_LANES; i++)
+                error[i] += fabs(lanes[SHARE][i]);
+        }
+    }
+    for (size_t i = 0; i < MS_LANES; i++) {
+        double error = e->errors[e->tape->root][i] * scales[rows[i]];
+        squares += isfinite(error) ? error * error : 0;
+    }
+    return squares / MS_LANES;
 }
 
 void ms_evaluator_run(ms_evaluator *evaluator, const double *parameters, double *values,

@@ -58,6 +58,10 @@ const double *ms_evaluator_forward(ms_evaluator *evaluator, size_t first);
  * may overwrite it. Each row is multiplied by its entry in `scales` (whole vectors; NULL for 1). */
 double *ms_evaluator_backward(ms_evaluator *evaluator, const double *scales);
 
+/* The mean square, over a few of that block's rows, of the most by which rounding can have moved
+ * a value, times its entry in `scales`. */
+double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales);
+
 /* Forward through the same block again, when only marked parameters have been set anew. */
 const double *ms_evaluator_forward_marked(ms_evaluator *evaluator);
 

@@ -10,6 +10,8 @@
 /* A last descent that runs out of evaluations has still converged if its last quarter gained less
  * nll than this. */
 #define NEGLIGIBLE_NLL 1e-3
+/* Rounding that moves nll by less is of no account. */
+#define HARMLESS_NLL 1e-4
 /* A damped step that gains a smaller share of the deviance is crawling. */
 #define CRAWL 1e-3
 
@@ -28,12 +30,13 @@ ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
                      .part = {.parameters = shape->linear, .marked_only = true}};
     MS_TRY(ms_objective_init(&f->objective, task, tape, count, target, arena));
     MS_TRY(ms_stepper_init(&f->stepper, task, f->objective.kernels, count, arena));
-    MS_ALLOC(task, arena, f->scales, 7 * count + size * size + linear * linear + MS_LANES);
+    MS_ALLOC(task, arena, f->scales, 8 * count + size * size + linear * linear + MS_LANES);
     f->trial = f->scales + count;
     f->spare = f->trial + count;
     f->trend_from = f->spare + count;
     f->trend_to = f->trend_from + count;
-    f->model.norms = f->trend_to + count;
+    f->start = f->trend_to + count;
+    f->model.norms = f->start + count;
     f->part.norms = f->model.norms + count;
     f->model.square = f->part.norms + count;
     f->part.square = f->model.square + size * size;
@@ -149,6 +152,20 @@ double ms_fitter_complete(ms_fitter *fitter, double *values)
     return project_plain(fitter, values, 1e-8);
 }
 
+double ms_fitter_doubt(ms_fitter *fitter, const double *values, double deviance)
+{
+    if (deviance == INFINITY)
+        return 0;
+    double noise = ms_objective_cancellation(&fitter->objective, values, deviance);
+    return noise > 0 && ms_fitter_gain(fitter, deviance + noise, deviance) > HARMLESS_NLL ? 3 * noise : 0;
+}
+
+static double judge_trial(ms_fitter *f, const ms_descent *descent, bool projects)
+{
+    double deviance = projects ? ms_fitter_project(f, f->trial) : ms_objective_deviance(&f->objective, f->trial);
+    return descent->wary && ms_fitter_doubt(f, f->trial, deviance) > 0 ? INFINITY : deviance;
+}
+
 typedef struct region {
     double radius;
     double damping;
@@ -224,8 +241,7 @@ static void follow_trend(ms_fitter *f, const ms_descent *descent, bool anchored,
         for (size_t j = 0; j < count; j++)
             f->trial[j] = ms_fitter_clamp(
                 f, j, extrapolate(f->trend_from[j], f->trend_to[j], point->values[j], doublings));
-        double trial = descent->project ? ms_fitter_project(f, f->trial)
-                                        : ms_objective_deviance(&f->objective, f->trial);
+        double trial = judge_trial(f, descent, descent->project);
         if (!(trial < point->deviance))
             return;
         ms_point_copy(point, &(ms_point){f->trial, trial, false}, count);
@@ -267,8 +283,7 @@ static outcome try_step(ms_fitter *f, const ms_descent *descent, ms_point *point
     take_step(f, &f->model, f->trial);
     if (memcmp(f->trial, point->values, bytes) == 0)
         return SETTLED;
-    double trial = descent->project && !unseen ? ms_fitter_project(f, f->trial)
-                                               : ms_objective_deviance(&f->objective, f->trial);
+    double trial = judge_trial(f, descent, descent->project && !unseen);
     double actual = deviance - trial, ratio = gain > 0 ? actual / gain : 0;
     if (unseen && actual >= -noise)
         ratio = 1;
@@ -289,9 +304,8 @@ static outcome try_step(ms_fitter *f, const ms_descent *descent, ms_point *point
     return moved ? MOVED : REFUSED;
 }
 
-void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point)
+static void descend(ms_fitter *f, const ms_descent *descent, ms_point *point)
 {
-    ms_fitter *f = fitter;
     region r = {.radius = descent->resumes ? f->radius : 0, .last_gain = INFINITY};
     double earlier = INFINITY;
     outcome last = MOVED;
@@ -337,6 +351,27 @@ void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point)
         point->deviance = ms_objective_deviance(&f->objective, point->values);
     if (!point->converged && descent->last && earlier < INFINITY)
         point->converged = ms_fitter_gain(f, earlier, point->deviance) < NEGLIGIBLE_NLL;
+}
+
+/* On the way to an optimum at infinity terms may come to cancel, and then it is their rounding
+ * errors that get fitted. That is rare, so only then is the way gone again, with every step checked. */
+void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point)
+{
+    ms_fitter *f = fitter;
+    size_t count = f->shape->parameter_count;
+    ms_point other = {.values = memcpy(f->start, point->values, count * sizeof *f->start)};
+    descend(f, descent, point);
+    if (f->shape->linear.count == count)
+        return;
+    double doubt = ms_fitter_doubt(f, point->values, point->deviance);
+    if (doubt == 0)
+        return;
+    ms_descent wary = *descent;
+    wary.wary = true;
+    wary.resumes = false;
+    descend(f, &wary, &other);
+    if (other.deviance + ms_fitter_doubt(f, other.values, other.deviance) < point->deviance + doubt)
+        ms_point_copy(point, &other, count);
 }
 
 void ms_fitter_sharpness(const ms_fitter *fitter, double *sharpness)

@@ -12,7 +12,7 @@ typedef struct ms_fitter {
     ms_stepper stepper;
     ms_linearisation model; /* by all the smooth parameters */
     ms_linearisation part;  /* by the linear ones */
-    double *scales, *trial, *spare, *trend_from, *trend_to;
+    double *scales, *trial, *spare, *start, *trend_from, *trend_to;
     double radius; /* at which the last descent ended */
 } ms_fitter;
 
@@ -23,6 +23,7 @@ typedef struct ms_descent {
     bool exact;         /* turn to QR where the normal equations fall short */
     bool hands_over; /* stops as soon as it crawls, for one with projection to resume */
     bool resumes;       /* keeps the last descent's trust region, lest a weak parameter fly off */
+    bool wary;       /* refuses points that rounding has put in doubt; set by ms_descend() */
     bool last;          /* no other follows, so a crawl that gains next to nothing will do */
 } ms_descent;
 
@@ -38,6 +39,10 @@ ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
 
 /* Never ends higher than it began. */
 void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point);
+
+/* By how much a deviance may be too low, since a search among values that rounding has made
+ * ragged finds the luckiest. Usually 0. */
+double ms_fitter_doubt(ms_fitter *fitter, const double *values, double deviance);
 
 /* Sets the linear parameters to their best values, whatever they were, and returns the deviance.
  * Under a link that is one step of Fisher scoring from the response, kept if it helps. */

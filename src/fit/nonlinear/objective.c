@@ -7,6 +7,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The relative error of a formula whose terms do not cancel. */
+#define USUAL_ROUNDING (1e3 * DBL_EPSILON)
+
 enum {
     FEWEST_CHUNK_ROWS = 16384,
     MOST_CHUNKS = 64,
@@ -233,6 +236,30 @@ double ms_objective_noise(const ms_objective *objective, double deviance)
     if (!objective->target->data->family->has_dispersion)
         return 4 * DBL_EPSILON * (deviance + objective->magnitude);
     return 4 * DBL_EPSILON * deviance + error * (2 * sqrt(deviance) + error);
+}
+
+double ms_objective_cancellation(ms_objective *objective, const double *parameters, double deviance)
+{
+    ms_objective *o = objective;
+    ms_sweeper *s = o->sweepers[0];
+    size_t rows = o->target->rows.count, blocks = (rows + o->block_rows - 1) / o->block_rows;
+    size_t looks = blocks < 3 ? blocks : 3;
+    double squares = 0;
+    for (size_t look = 0; look < looks; look++) {
+        size_t first = look ? look * (blocks - 1) / (looks - 1) * o->block_rows : 0;
+        size_t count = rows - first < o->block_rows ? rows - first : o->block_rows;
+        if (blocks == 1) {
+            refresh_lone_block(o, s, parameters);
+        } else {
+            ms_evaluator_set(s->evaluator, parameters);
+            s->values = ms_evaluator_forward(s->evaluator, first);
+        }
+        ms_residuals_find(&s->residuals, MS_WANTS_SCORES, first, count, s->values);
+        squares += ms_evaluator_rounding(s->evaluator, s->residuals.scales) / (double)looks;
+    }
+    if (!(squares * (double)rows > USUAL_ROUNDING * USUAL_ROUNDING * o->magnitude))
+        return 0;
+    return 2 * sqrt(squares * deviance) + squares * (double)rows;
 }
 
 static ms_status make_sweeper(ms_objective *o, const ms_tape *tape, ms_arena *arena,

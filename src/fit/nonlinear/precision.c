@@ -174,6 +174,9 @@ ms_status ms_solver_precision(ms_solver *solver, const double *values, ms_arena 
     p->df = count_at(f, values, &rank, p->redundant);
     MS_TRY(ms_solver_status(s));
     ms_fitter_sharpness(f, p->sharpness);
+    double deviance = f->model.deviance;
+    double noise = ms_objective_cancellation(&f->objective, values, deviance);
+    p->rounding = noise > 0 ? ms_fitter_gain(f, deviance + noise, deviance) : 0;
     for (size_t j = 0; j < s->count; j++)
         p->undetermined[j] = true;
     for (size_t k = 0; k < rank; k++) {

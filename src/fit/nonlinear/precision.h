@@ -6,6 +6,7 @@
 
 typedef struct ms_precision {
     size_t df;
+    double rounding;    /* what terms that cancel can do to nll; usually 0 */
     double *sharpness;  /* as ms_estimates wants it */
     bool *redundant;    /* at generic values: others can stand in for it */
     bool *undetermined; /* at these values: it has no standard error */

@@ -114,6 +114,8 @@ static void pick_start(search *h, size_t draws)
         double deviance = ms_fitter_complete(h->fitter, h->draw);
         finite += deviance < INFINITY;
         h->failed_draws += deviance == INFINITY;
+        if (deviance < h->point.deviance)
+            deviance += ms_fitter_doubt(h->fitter, h->draw, deviance);
         if (deviance < h->point.deviance || tried == 0) {
             h->point.deviance = deviance;
             memcpy(h->point.values, h->draw, bytes);
@@ -133,6 +135,8 @@ static ms_status descend_from_start(search *h)
         ms_descend(h->fitter, &descent, &h->point);
     if (s->shape.jumps && h->point.deviance < h->optima[0].deviance)
         MS_TRY(ms_solver_move_breaks(s, h->fitter, true, &h->point));
+    if (h->point.deviance < h->optima[KEPT_OPTIMA - 1].deviance)
+        h->point.deviance += ms_fitter_doubt(h->fitter, h->point.values, h->point.deviance);
     return ms_solver_status(s);
 }
 
@@ -196,7 +200,7 @@ static ms_status polish_optima(search *h, const ms_solve_plan *plan, const ms_po
 {
     ms_solver *s = h->solver;
     bool sampled = h->fitter != &s->whole;
-    double leader = h->optima[0].deviance, known = INFINITY;
+    double leader = h->optima[0].deviance, known = INFINITY, to_beat = INFINITY;
     if (rival)
         known =
             sampled ? ms_objective_deviance(&h->fitter->objective, rival->values) : rival->deviance;
@@ -210,9 +214,11 @@ static ms_status polish_optima(search *h, const ms_solve_plan *plan, const ms_po
             !(needed || (behind <= WITHIN_REACH && (open || point == h->optima))))
             continue;
         MS_TRY(ms_solver_polish(s, plan, point));
-        if (point->deviance < best->deviance &&
-            !ms_optima_tie(&s->whole, point->deviance, best->deviance))
+        double at_most = point->deviance + ms_fitter_doubt(&s->whole, point->values, point->deviance);
+        if (at_most < to_beat && !ms_optima_tie(&s->whole, at_most, to_beat)) {
             ms_point_copy(best, point, s->count);
+            to_beat = at_most;
+        }
     }
     return best->deviance < INFINITY && !h->hint ? ms_solver_tidy(s, best) : MODSEL_OK;
 }
