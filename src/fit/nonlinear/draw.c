@@ -1,11 +1,9 @@
 /* Each operator tells its operands what they should look like over the rows: exp() wants an
  * argument that changes by a few units, log() one that keeps its sign, a comparison one that
  * crosses zero. Products and sums pass the wish on until a parameter can grant it. */
-#include "fit/nonlinear/draw.h"
+#include "fit/nonlinear/drawer.h"
 
-#include "fit/nonlinear/probe.h"
-
-#include <math.h>
+enum { FAST_CYCLES = 3 };
 
 typedef enum { ANY_SIGN, CROSSES, ONE_SIGN } sign_wish;
 typedef enum { BY_SIZE, BY_CHANGE, BY_RANGE } measure;
@@ -17,50 +15,9 @@ typedef struct wish {
     double level; /* that a crossing crosses */
 } wish;
 
-struct ms_drawer {
-    ms_probe probe;
-    const ms_shape *shape;
-    const double *lower, *upper;
-    bool *stretches; /* for each node: parameters can give it any size */
-    bool bounded;    /* for this draw */
-    ms_random *random;
-    double *values;
-};
-
-static double uniform(ms_drawer *d)
-{
-    return ms_random_uniform(d->random);
-}
-
-static bool chance(ms_drawer *d, double probability)
-{
-    return uniform(d) < probability;
-}
-
-static double log_uniform(ms_drawer *d, double low, double high)
-{
-    return low * exp(uniform(d) * log(high / low));
-}
-
 static size_t any_lane(ms_drawer *d, size_t count)
 {
     return (size_t)(uniform(d) * (double)count);
-}
-
-static bool is_open(const ms_drawer *d, size_t node)
-{
-    const ms_branch *branch = &d->shape->branches[node];
-    for (size_t i = branch->first; branch->has_parameter && i <= node; i++)
-        if (d->shape->expr.nodes[i].op == MS_OP_PARAMETER &&
-            isnan(d->values[d->shape->expr.nodes[i].index]))
-            return true;
-    return false;
-}
-
-static void evaluate_subtree(ms_drawer *d, size_t node)
-{
-    for (size_t i = d->shape->branches[node].first; i <= node; i++)
-        ms_probe_evaluate(&d->probe, i, d->values);
 }
 
 static void range_of(const double *values, double *least, double *most)
@@ -90,141 +47,6 @@ static double size_of(ms_drawer *d, size_t node, measure how)
         if (values[lane] != origin && fabs(values[lane] - origin) < size)
             size = fabs(values[lane] - origin);
     return size > 0 && size < INFINITY ? size : largest > 0 ? largest : 1;
-}
-
-/* For a parameter of which the tree says nothing. */
-static double any_size(ms_drawer *d)
-{
-    double pick = uniform(d);
-    if (pick < 0.3)
-        return d->probe.response * log_uniform(d, 0.7, 2);
-    return pick < 0.85 ? log_uniform(d, 0.2, 5) : log_uniform(d, 1e-3, 1e3);
-}
-
-static void set_parameter(ms_drawer *d, size_t j, double value, bool either_sign)
-{
-    double lower = d->bounded ? d->lower[j] : -INFINITY,
-           upper = d->bounded ? d->upper[j] : INFINITY;
-    if (!isfinite(value))
-        value = any_size(d);
-    if (either_sign)
-        value = chance(d, 0.7) ? fabs(value) : -fabs(value);
-    if (value < lower || value > upper)
-        value = -value;
-    bool outside = value < lower || value > upper;
-    if (isfinite(upper - lower) && (outside || chance(d, 0.2)))
-        value = lower > 0 && chance(d, 0.5) ? log_uniform(d, lower, upper)
-                                            : lower + (upper - lower) * uniform(d);
-    else if (outside && isfinite(lower))
-        value = lower + fabs(lower) * log_uniform(d, 0.01, 10);
-    else if (outside)
-        value = upper - fabs(upper) * log_uniform(d, 0.01, 10);
-    d->values[j] = value < lower ? lower : value > upper ? upper : value;
-}
-
-/* What an operator's open operand must be for it to give `value`; NaN where that is unknown. */
-static double invert(ms_op op, double value, double other, bool is_left)
-{
-    switch (op) {
-    case MS_OP_NEG:
-        return -value;
-    case MS_OP_EXP:
-        return log(fabs(value));
-    case MS_OP_LOG:
-    case MS_OP_LOGABS:
-        return exp(value);
-    case MS_OP_LOG10:
-        return pow(10, value);
-    case MS_OP_LOG2:
-        return exp2(value);
-    case MS_OP_SQRT:
-    case MS_OP_SQRTABS:
-        return value * value;
-    case MS_OP_SQUARE:
-        return sqrt(fabs(value));
-    case MS_OP_CBRT:
-        return value * value * value;
-    case MS_OP_CUBE:
-        return cbrt(value);
-    case MS_OP_INV:
-    case MS_OP_GPLEARN_INV:
-        return 1 / value;
-    case MS_OP_ABS:
-    case MS_OP_RELU:
-        return value;
-    case MS_OP_ADD:
-        return value - other;
-    case MS_OP_SUB:
-        return is_left ? value + other : other - value;
-    case MS_OP_MUL:
-        return value / other;
-    case MS_OP_DIV:
-    case MS_OP_AQ:
-    case MS_OP_GPLEARN_DIV:
-    case MS_OP_GOMEA_DIV:
-        return is_left ? value * other : other / value;
-    case MS_OP_POW:
-    case MS_OP_POWABS:
-        return is_left ? pow(fabs(value), 1 / other) : log(fabs(value)) / log(fabs(other));
-    default:
-        return NAN;
-    }
-}
-
-static bool is_sum(ms_op op)
-{
-    return op == MS_OP_ADD || op == MS_OP_SUB;
-}
-
-static bool is_power(ms_op op)
-{
-    return op == MS_OP_POW || op == MS_OP_POWABS;
-}
-
-static bool is_ratio(ms_op op)
-{
-    return op == MS_OP_DIV || op == MS_OP_AQ || op == MS_OP_GPLEARN_DIV || op == MS_OP_GOMEA_DIV;
-}
-
-/* Operators whose size follows that of their one operand. */
-static bool keeps_scale(ms_op op)
-{
-    return op == MS_OP_NEG || (op >= MS_OP_SQRT && op <= MS_OP_ABS) || op == MS_OP_RELU ||
-           op == MS_OP_SQRTABS || op == MS_OP_GPLEARN_INV;
-}
-
-static double any_exponent(ms_drawer *d)
-{
-    return chance(d, 0.85) ? log_uniform(d, 0.3, 4) : log_uniform(d, 0.05, 20);
-}
-
-/* Gives a subtree with no variable this value, or some value where that is NaN. */
-static void aim(ms_drawer *d, size_t node, double value, bool either_sign)
-{
-    const ms_node *at = &d->shape->expr.nodes[node];
-    if (!is_open(d, node)) {
-        evaluate_subtree(d, node);
-        return;
-    }
-    if (at->op == MS_OP_PARAMETER) {
-        set_parameter(d, at->index, value, either_sign);
-    } else if (ms_op_arity(at->op) == 1) {
-        aim(d, node - 1, invert(at->op, value, 0, true), either_sign && keeps_scale(at->op));
-    } else {
-        size_t left = ms_shape_left(d->shape, node), right = node - 1;
-        bool last_left =
-            !is_open(d, right) || (is_open(d, left) && (is_power(at->op) || chance(d, 0.5)));
-        size_t first = last_left ? right : left;
-        aim(d, first,
-            is_power(at->op) ? any_exponent(d)
-            : is_sum(at->op) ? fabs(value) * uniform(d)
-                             : NAN,
-            false);
-        aim(d, last_left ? left : right,
-            invert(at->op, value, d->probe.values[first][0], last_left),
-            either_sign && (at->op == MS_OP_MUL || is_ratio(at->op)));
-    }
-    ms_probe_evaluate(&d->probe, node, d->values);
 }
 
 static void grant(ms_drawer *d, size_t node, wish w);
@@ -264,7 +86,7 @@ static void grant_pair(ms_drawer *d, size_t node, wish w)
         if (!is_sum(op))
             w = (wish){.sign = CROSSES};
         double shift = shift_for(d, varying, op != MS_OP_ADD && left_shifts ? -1 : 1, w);
-        aim(d, left_shifts ? left : right, op != MS_OP_ADD && right_shifts ? -shift : shift, false);
+        ms_aim(d, left_shifts ? left : right, op != MS_OP_ADD && right_shifts ? -shift : shift, false);
         return;
     }
     bool right_first = !is_open(d, right) || (d->stretches[left] && !d->stretches[right]);
@@ -301,7 +123,7 @@ static void grant_product(ms_drawer *d, size_t node, wish w)
         size = 1 / size_of(d, node, w.measure);
     }
     wish rest = divides ? below : factor;
-    rest.size = invert(op, w.size, size, last_left);
+    rest.size = ms_operand_for(op, w.size, size, last_left);
     grant(d, last, rest);
 }
 
@@ -334,9 +156,9 @@ static void grant_power(ms_drawer *d, size_t node, wish w)
             d->probe.values[node][lane] = log(fabs(d->probe.values[base][lane]));
         wish bend = bending(d, 1);
         double power = bend.size / size_of(d, node, bend.measure);
-        aim(d, exponent, chance(d, 0.5) ? power : -power, false);
+        ms_aim(d, exponent, chance(d, 0.5) ? power : -power, false);
     } else if (!varies) {
-        aim(d, exponent, any_exponent(d), true);
+        ms_aim(d, exponent, any_exponent(d), true);
         double power = d->probe.values[exponent][0];
         bool any_sign = d->shape->expr.nodes[node].op == MS_OP_POWABS ||
                         (fixed && power > 0 && power == floor(power));
@@ -348,7 +170,7 @@ static void grant_power(ms_drawer *d, size_t node, wish w)
         grant(d, exponent, (wish){chance(d, 0.5) ? NAN : 1, ANY_SIGN, BY_SIZE, 0});
         wish bend = exponent_for(d, w, 1);
         double rate = bend.size / size_of(d, exponent, bend.measure);
-        aim(d, base, exp(chance(d, 0.5) ? rate : -rate), false);
+        ms_aim(d, base, exp(chance(d, 0.5) ? rate : -rate), false);
     } else {
         grant(d, base, (wish){NAN, ONE_SIGN, BY_SIZE, 0});
         double log_base = log(size_of(d, base, BY_SIZE));
@@ -367,7 +189,9 @@ static wish operand_wish(ms_drawer *d, ms_op op, wish w)
         return exponent_for(d, w, 1);
     case MS_OP_SIN:
     case MS_OP_COS:
-        cycles = chance(d, 0.4) ? log_uniform(d, 0.1, cycles) : cycles * uniform(d);
+        cycles = d->fast_waves    ? FAST_CYCLES + (cycles - FAST_CYCLES) * uniform(d)
+                 : chance(d, 0.4) ? log_uniform(d, 0.1, cycles)
+                                  : cycles * uniform(d);
         return (wish){2 * M_PI * cycles, CROSSES, BY_RANGE, 0};
     case MS_OP_TAN:
     case MS_OP_ASIN:
@@ -378,12 +202,12 @@ static wish operand_wish(ms_drawer *d, ms_op op, wish w)
     case MS_OP_CBRT:
     case MS_OP_ABS:
     case MS_OP_RELU:
-        return (wish){invert(op, w.size, 0, true), CROSSES, BY_SIZE, 0};
+        return (wish){ms_operand_for(op, w.size, 0, true), CROSSES, BY_SIZE, 0};
     case MS_OP_SQRT:
     case MS_OP_SQRTABS:
     case MS_OP_INV:
     case MS_OP_GPLEARN_INV:
-        return (wish){invert(op, w.size, 0, true), ONE_SIGN, BY_SIZE, 0};
+        return (wish){ms_operand_for(op, w.size, 0, true), ONE_SIGN, BY_SIZE, 0};
     case MS_OP_LOG:
     case MS_OP_LOG10:
     case MS_OP_LOG2:
@@ -402,7 +226,7 @@ static void grant(ms_drawer *d, size_t node, wish w)
 {
     ms_op op = d->shape->expr.nodes[node].op;
     if (!d->shape->branches[node].has_variable || !is_open(d, node)) {
-        aim(d, node, w.size, w.sign != ONE_SIGN || chance(d, 0.3));
+        ms_aim(d, node, w.size, w.sign != ONE_SIGN || chance(d, 0.3));
         return;
     }
     if (ms_op_arity(op) == 1) {
@@ -433,12 +257,17 @@ void ms_draw(ms_drawer *drawer, ms_random *random, bool bounded, double *values)
           (wish){size, ANY_SIGN, BY_SIZE, isfinite(level) ? level : 0});
     for (size_t j = 0; j < d->shape->parameter_count; j++)
         if (isnan(values[j]))
-            set_parameter(d, j, 1, false);
+            ms_aim_parameter(d, j, 1, false);
 }
 
 void ms_drawer_focus(ms_drawer *drawer, const double *fitted)
 {
     ms_probe_focus(&drawer->probe, fitted);
+}
+
+void ms_drawer_keep_waves_fast(ms_drawer *drawer, bool fast)
+{
+    drawer->fast_waves = fast && drawer->probe.cycles > FAST_CYCLES;
 }
 
 double ms_drawer_cycles(const ms_drawer *drawer)

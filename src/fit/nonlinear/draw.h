@@ -17,5 +17,8 @@ void ms_draw(ms_drawer *drawer, ms_random *random, bool bounded, double *values)
 /* From now on, peaks and steps are often put where these fitted values miss the most. */
 void ms_drawer_focus(ms_drawer *drawer, const double *fitted);
 
+/* While this is on, no wave is drawn so slow that it could pass for a trend. */
+void ms_drawer_keep_waves_fast(ms_drawer *drawer, bool fast);
+
 /* The most cycles of a wave that the rows can resolve; 0 for a tree with no wave. */
 double ms_drawer_cycles(const ms_drawer *drawer);

@@ -94,6 +94,16 @@ static void open_part(search *h)
         h->pattern[j] = h->marked[j] ? NAN : from->values[j];
 }
 
+/* Keeps the last optimum but for one wave. */
+static void open_wave(search *h)
+{
+    const ms_shape *shape = &h->solver->shape;
+    memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
+    ms_shape_mark_subtree(shape, shape->waves.items[ms_random_below(&h->random, shape->waves.count)], h->marked);
+    for (size_t j = 0; j < shape->parameter_count; j++)
+        h->pattern[j] = h->marked[j] ? NAN : h->point.values[j];
+}
+
 static size_t batch_size(const search *h, size_t round, bool economical)
 {
     static const size_t sizes[] = {24, 8, 2, 12, 1};
@@ -171,7 +181,7 @@ static ms_status run_starts(search *h, size_t starts)
     ms_solver *s = h->solver;
     size_t curved = s->count - s->shape.linear.count, idle = 0;
     size_t patience = curved * 24 + 16 < MOST_PATIENCE ? curved * 24 + 16 : MOST_PATIENCE;
-    bool focused = false;
+    bool focused = false, has_trend_and_wave = s->shape.waves.count > 0 && curved > 2;
     for (size_t round = 0; starts ? round < starts : !has_settled(h, idle, patience); round++) {
         bool hops = curved > 1 && round >= 4 && round % 3 != 0 && h->optima[0].deviance < INFINITY;
         for (size_t j = 0; j < s->count; j++)
@@ -181,7 +191,13 @@ static ms_status run_starts(search *h, size_t starts)
         if (hops && !focused && curved > 2)
             MS_TRY(refocus(h));
         focused |= hops;
-        if (hops)
+        /* A slow wave can take a curved trend's job, and then no fast one ever gets its own. So
+         * now and then a fresh start and its two hops do without slow ones. */
+        bool fast = has_trend_and_wave && round / 3 % 3 == 2;
+        ms_drawer_keep_waves_fast(s->drawer, fast);
+        if (hops && fast && h->point.deviance < INFINITY)
+            open_wave(h);
+        else if (hops)
             open_part(h);
         pick_start(h, batch_size(h, round, starts > 0));
         MS_TRY(descend_from_start(h));
@@ -192,6 +208,7 @@ static ms_status run_starts(search *h, size_t starts)
         h->agreeing = (improved ? 0 : h->agreeing) + (agrees && !hops);
         h->fresh += !hops;
     }
+    ms_drawer_keep_waves_fast(s->drawer, false);
     return MODSEL_OK;
 }
 

@@ -6,7 +6,7 @@ enum { CONSTANT, AFFINE, CURVED };
 
 static bool is_step(ms_op op)
 {
-    return op == MS_OP_SIGN || ms_op_rounds(op) || (op >= MS_OP_LESS && op <= MS_OP_NOT_EQUAL);
+    return op == MS_OP_SIGN || ms_op_rounds(op) || ms_op_compares(op);
 }
 
 static uint8_t degree_of(const ms_shape *shape, const uint8_t *degrees, size_t node)
@@ -152,6 +152,13 @@ ms_status ms_shape_find(ms_task *task, ms_expr expr, size_t parameter_count, ms_
     return find_roles(task, arena, shape);
 }
 
+void ms_shape_mark_subtree(const ms_shape *shape, size_t node, bool *marked)
+{
+    for (size_t i = shape->branches[node].first; i <= node; i++)
+        if (shape->expr.nodes[i].op == MS_OP_PARAMETER)
+            marked[shape->expr.nodes[i].index] = true;
+}
+
 void ms_shape_mark_term(const ms_shape *shape, size_t node, bool *marked)
 {
     for (size_t parent; (parent = shape->branches[node].parent) != node; node = parent) {
@@ -160,7 +167,5 @@ void ms_shape_mark_term(const ms_shape *shape, size_t node, bool *marked)
             shape->branches[ms_shape_left(shape, parent)].has_variable)
             break;
     }
-    for (size_t i = shape->branches[node].first; i <= node; i++)
-        if (shape->expr.nodes[i].op == MS_OP_PARAMETER)
-            marked[shape->expr.nodes[i].index] = true;
+    ms_shape_mark_subtree(shape, node, marked);
 }

@@ -48,6 +48,9 @@ static inline size_t ms_shape_left(const ms_shape *shape, size_t node)
  * a*exp(x + b) do one job. It may be too high. */
 ms_status ms_shape_most_rank(ms_task *task, const ms_shape *shape, ms_arena *arena, size_t *rank);
 
-/* Marks the parameters of the term that holds `node`: the largest subtree around it that is no sum
+/* Marks the parameters below `node`. */
+void ms_shape_mark_subtree(const ms_shape *shape, size_t node, bool *marked);
+
+/* Marks those of the term that holds `node`: the largest subtree around it that is no sum
  * of two parts with variables, such as one peak of several. */
 void ms_shape_mark_term(const ms_shape *shape, size_t node, bool *marked);
