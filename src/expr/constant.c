@@ -1,41 +1,18 @@
 #include "expr/constant.h"
 
+#include "expr/kernels/kernels.h"
+
 #include <math.h>
 
 enum { MOST_NODES = 64 };
 
+/* By the portable kernels, so that a statement means the same on every processor. */
 static double apply(ms_node node, double a, double b)
 {
-    switch (node.op) {
-    case MS_OP_NUMBER:
-        return node.value;
-    case MS_OP_PI:
-        return M_PI;
-    case MS_OP_NEG:
-        return -a;
-    case MS_OP_EXP:
-        return exp(a);
-    case MS_OP_LOG:
-        return log(a);
-    case MS_OP_LOG10:
-        return log10(a);
-    case MS_OP_LOG2:
-        return log2(a);
-    case MS_OP_SQRT:
-        return sqrt(a);
-    case MS_OP_ADD:
-        return a + b;
-    case MS_OP_SUB:
-        return a - b;
-    case MS_OP_MUL:
-        return a * b;
-    case MS_OP_DIV:
-        return a / b;
-    case MS_OP_POW:
-        return pow(a, b);
-    default:
-        return NAN;
-    }
+    if (ms_op_arity(node.op) == 0)
+        return node.op == MS_OP_NUMBER ? node.value : node.op == MS_OP_PI ? M_PI : NAN;
+    return node.op == MS_OP_POWABS ? pow(fabs(a), b)
+                                   : ms_kernels_apply(&ms_kernels_portable, node.op, a, b);
 }
 
 double ms_expr_constant(ms_expr expr)

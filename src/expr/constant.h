@@ -3,5 +3,5 @@
 
 #include "expr/expr.h"
 
-/* NaN for a tree with a variable, a parameter, or a function beyond exp, the logs and sqrt. */
+/* NaN for a tree with a variable or a parameter, or of over 64 nodes. */
 double ms_expr_constant(ms_expr expr);

@@ -56,3 +56,21 @@ const char *ms_function_suggest(const char *name)
                 return ms_op_name(op);
     return NULL;
 }
+
+const char *ms_function_advice(const char *name)
+{
+    static const char summary[] = "a formula sees one row at a time, so write the number itself";
+    static const char *const advice[][2] = {
+        {"cbind", "give the proportion as a column, and the trials with --weights"},
+        {"ifelse", "a comparison gives 0 or 1, so write (x < t)*a + (x >= t)*b"},
+        {"pnorm", "write erfc(-x/sqrt(2))/2"},
+        {"mean", summary},
+        {"median", summary},
+        {"sd", summary},
+    };
+    for (size_t i = 0; i < MS_COUNT_OF(advice); i++)
+        if (strcmp(name, advice[i][0]) == 0)
+            return advice[i][1];
+    bool starts_itself = strncmp(name, "SS", 2) == 0 && strlen(name) > 4; /* SSlogis */
+    return starts_itself ? "write the curve out, since no formula needs starts" : NULL;
+}

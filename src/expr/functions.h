@@ -10,3 +10,6 @@ bool ms_function_find(const ms_syntax *syntax, const char *name, ms_function *fu
 
 /* The function that an unknown name probably means; NULL for none. */
 const char *ms_function_suggest(const char *name);
+
+/* What to do in place of a function of R's that modsel lacks; NULL for none. */
+const char *ms_function_advice(const char *name);

@@ -128,19 +128,23 @@ static ms_status close_group(parser *p, size_t opening, char closer)
 
 static ms_status unknown_function(const parser *p, const ms_draft_name *name)
 {
-    const char *text = p->lexer->text;
-    if (strcmp(name->text, "poly") == 0 || strcmp(name->text, "factor") == 0 ||
-        strcmp(name->text, "legendre") == 0 || strcmp(name->text, "I") == 0)
+    const char *text = p->lexer->text, *word = name->text;
+    if (strcmp(word, "poly") == 0 || strcmp(word, "factor") == 0 || strcmp(word, "legendre") == 0 ||
+        strcmp(word, "I") == 0)
         return ms_fail_at(p->task, text, name->position,
-                          "%s() is a whole term of a model written with ~, as in y ~ %s(...)",
-                          name->text, name->text);
-    const char *likely = ms_function_suggest(name->text);
+                          "%s() is a whole term of a model written with ~, as in y ~ %s(...)", word,
+                          word);
+    const char *advice = ms_function_advice(word), *likely = ms_function_suggest(word);
+    if (advice)
+        return ms_fail_at(p->task, text, name->position, "there is no function '%s'; %s", word,
+                          advice);
     if (likely)
         return ms_fail_at(p->task, text, name->position,
-                          "there is no function '%s'; did you mean %s?", name->text, likely);
+                          "there is no function '%s'; did you mean %s?", word, likely);
+    if (p->lexer->syntax->functions) /* data alone, or another tool's: no parameter was meant */
+        return ms_fail_at(p->task, text, name->position, "there is no function '%s'", word);
     return ms_fail_at(p->task, text, name->position,
-                      "there is no function '%s'; to multiply, write %s*(...)", name->text,
-                      name->text);
+                      "there is no function '%s'; to multiply, write %s*(...)", word, word);
 }
 
 static ms_status parse_call(parser *p, const ms_draft_name *name)

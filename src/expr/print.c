@@ -25,12 +25,12 @@ typedef struct printer {
 
 static void print_tree(printer *p, ms_expr expr);
 
-static ms_form form_of(const printer *p, ms_op op)
+static ms_op_form form_of(const printer *p, ms_op op)
 {
     if (p->rules->forms[op].pattern)
         return p->rules->forms[op];
-    return (ms_form)MS_FORM_ATOM(ms_op_arity(op) == 1 ? p->rules->unary_call
-                                                      : p->rules->binary_call);
+    return (ms_op_form)MS_FORM_ATOM(ms_op_arity(op) == 1 ? p->rules->unary_call
+                                                         : p->rules->binary_call);
 }
 
 static bool shown_as_number(const printer *p, const ms_node *node, double *value)
@@ -66,7 +66,7 @@ static ms_binding binding_of(const printer *p, ms_expr expr)
     return signbit(value) ? MS_BINDS_SIGN : MS_BINDS_ATOM;
 }
 
-static bool starts_with_first_operand(ms_form form)
+static bool starts_with_first_operand(ms_op_form form)
 {
     return form.pattern[0] == '$' && form.pattern[1] == 'a';
 }
@@ -75,7 +75,7 @@ static bool starts_with_first_operand(ms_form form)
 static bool continues_first_operand(const printer *p, ms_expr expr)
 {
     ms_op op = ms_expr_root(expr).op;
-    ms_form form = form_of(p, op);
+    ms_op_form form = form_of(p, op);
     return ms_op_arity(op) == 2 && starts_with_first_operand(form) &&
            binding_of(p, ms_expr_first_operand(expr)) >= form.first;
 }
@@ -107,7 +107,7 @@ static void print_operand(printer *p, ms_expr operand, bool enclosed)
 
 static bool needs_parentheses(const printer *p, ms_op op, ms_expr operand, bool second)
 {
-    ms_form form = form_of(p, op);
+    ms_op_form form = form_of(p, op);
     if (binding_of(p, operand) < (second ? form.second : form.first))
         return true;
     /* Without them -(2) would be read back as the one node -2. */

@@ -43,18 +43,6 @@ static uint32_t add_number(compiler *c, double number)
     return intern(c, (ms_step){.code = MS_OP_NUMBER, .number = number});
 }
 
-static double fold_numbers(const ms_kernels *kernels, uint32_t code, double a, double b)
-{
-    double lanes[2][MS_LANES];
-    for (size_t i = 0; i < MS_LANES; i++) {
-        lanes[0][i] = a;
-        lanes[1][i] = b;
-    }
-    double *slots[] = {lanes[0], lanes[1]};
-    kernels->ops[code].value(&(ms_instruction){.b.slot = 1}, slots, 1);
-    return lanes[0][0];
-}
-
 /* A unary operator takes its operand twice. */
 static uint32_t add_operator(compiler *c, uint32_t code, uint32_t a, uint32_t b)
 {
@@ -62,7 +50,7 @@ static uint32_t add_operator(compiler *c, uint32_t code, uint32_t a, uint32_t b)
     const ms_op_kernels *kernels = &c->tape->options.kernels->ops[code];
     if (!left->depends && !right->depends)
         return add_number(
-            c, fold_numbers(c->tape->options.kernels, code, left->number, right->number));
+            c, ms_kernels_apply(c->tape->options.kernels, code, left->number, right->number));
     if (code == MS_OP_MUL && a == b)
         return add_operator(c, MS_OP_SQUARE, a, a);
     bool swap = (code == MS_OP_ADD || code == MS_OP_MUL) && a > b;

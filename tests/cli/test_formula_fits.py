@@ -292,3 +292,50 @@ def test_a_threshold_counts_though_others_can_stand_in_for_its_slope(modsel, tex
     assert "redundant_parameters" not in warnings(model)
     assert field(model, "value") == pytest.approx({"a": 5, "k": 0.4, "t": 3.3}, rel=0.03)
     assert [name for name, se in field(model, "se").items() if se is None] == ["t"]
+
+
+@pytest.mark.parametrize("unit", [1, 1e8])
+def test_rounding_errors_are_not_fitted_on_the_way_to_infinity(modsel, unit):
+    """A Hill curve whose top recedes becomes a power law, and can do no better than that."""
+    x = np.arange(10.0, 200, 10)
+    y = 3 + 0.002 * x**2.2 + 1e-10 * x**5 + 2 * noise(len(x))
+    limit = optimize.least_squares(lambda v: v[0] + v[1] * (x / 100) ** v[2] - y, [3, 50, 2])
+    model = fit(modsel, "y = d + (a - d)/(1 + (x/c)^b)", x=x * unit, y=y)
+    assert model["rss"] == pytest.approx(2 * limit.cost, rel=1e-4)
+    assert "rounding_error" not in warnings(model)
+
+
+def test_rounding_that_cannot_be_avoided_is_warned_of(modsel):
+    y = 2 * TIME + 0.1 * noise(len(TIME))
+    assert "rounding_error" in warnings(fit(modsel, "y = (a*x + 1e15) - 1e15", x=TIME, y=y))
+    assert "rounding_error" not in warnings(fit(modsel, "y = (a*x + 1e9) - 1e9", x=TIME, y=y))
+
+
+def test_a_slow_wave_does_not_keep_the_job_of_the_trend(modsel):
+    """Like Mauna Loa's monthly CO2, whose trend a slow wave fits better than an exponential."""
+    x = np.arange(1.0, 469)
+    seasons = 2.8 * np.sin(np.pi / 6 * x - 0.7)
+    y = 348.6 + 33.7 * np.sin(0.0038 * x - 1.3) + seasons + 0.9 * noise(len(x))
+    for seed in "12":
+        model = fit(modsel, "y = c + b*exp(k*x) + a*sin(w*x + p)", "--seed", seed, x=x, y=y)
+        assert field(model, "value")["w"] == pytest.approx(np.pi / 6, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "df"),
+    [
+        ("a*exp(b*x + c) + d*x - f*x", 3),
+        ("(a*x + b)/(c*x + d)*f", 3),
+        ("a*log(b*x + 1) + c", 3),
+        ("a*log(b*x + c) + d", 3),
+        ("a*(b*x + 1)^2", 2),
+        ("a*(b*x + c)^d", 3),
+        ("(a + b*x)*x + c*x + a", 3),
+    ],
+)
+def test_df_of_redundant_spellings_from_a_saturated_start(modsel, text, df):
+    """At these starts the rank falls short, so the tree's bound and the draws must agree."""
+    names = [name for name in "abcdf" if name in text]
+    starts = ", ".join(f"{name} = {int(name != 'a')}" for name in names)
+    model = fit(modsel, f"y = {text} where {starts}", "--no-refit", x=TIME + 1, y=noise(len(TIME)))
+    assert model["df"] == df

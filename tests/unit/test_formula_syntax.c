@@ -41,6 +41,8 @@ static void errors_say_what_to_write(void **state)
     static const char *const cases[][2] = {
         {"y = 2x", "write 2*x"},
         {"y = ln(x)", "did you mean log?"},
+        {"y = SSlogis(x, a, b, c)", "write the curve out"},
+        {"y = a*(x - mean(x))", "write the number itself"},
         {"y = np.exp(x)", "did you mean exp?"},
         {"y = a(x + 1)", "write a*(...)"},
         {"y = a + (b*x", "never closed"},

@@ -32,6 +32,18 @@ void ms_kernels_map(ms_op op, size_t count, const double *x, double *out)
     memcpy(out + whole, rest, (count - whole) * sizeof *x);
 }
 
+double ms_kernels_apply(const ms_kernels *kernels, ms_op op, double a, double b)
+{
+    double lanes[2][MS_LANES];
+    for (size_t i = 0; i < MS_LANES; i++) {
+        lanes[0][i] = a;
+        lanes[1][i] = b;
+    }
+    double *slots[] = {lanes[0], lanes[1]};
+    kernels->ops[op].value(&(ms_instruction){.b.slot = 1}, slots, 1);
+    return lanes[0][0];
+}
+
 const char *ms_kernels_name(void)
 {
     return ms_kernels_at(0)->name;

@@ -65,6 +65,9 @@ const ms_kernels *ms_kernels_at(size_t index);
  * may be `x`. */
 void ms_kernels_map(ms_op op, size_t count, const double *x, double *out);
 
+/* One value of an operator that has a kernel. A function of one operand ignores `b`. */
+double ms_kernels_apply(const ms_kernels *kernels, ms_op op, double a, double b);
+
 static inline size_t ms_round_up(size_t count, size_t multiple)
 {
     return (count + multiple - 1) / multiple * multiple;

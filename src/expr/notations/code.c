@@ -10,7 +10,7 @@
     [MS_OP_SUB] = MS_FORM_SUM("$a - $b"), [MS_OP_MUL] = MS_FORM_PRODUCT("$a*$b"),                  \
     [MS_OP_DIV] = MS_FORM_PRODUCT("$a/$b"), [MS_OP_INV] = MS_FORM_ATOM("(1.0/$a)")
 
-static const ms_form python_forms[MS_OP_COUNT] = {
+static const ms_op_form python_forms[MS_OP_COUNT] = {
     ARITHMETIC,
     [MS_OP_PI] = MS_FORM_ATOM("np.pi"),
     [MS_OP_CUBE] = MS_FORM_POWER("$a**3.0"),
@@ -53,7 +53,7 @@ static const ms_form python_forms[MS_OP_COUNT] = {
     [MS_OP_COND] = MS_FORM_ATOM("np.where($1 > 0.0, $2, 0.0)"),
 };
 
-static const ms_form c_forms[MS_OP_COUNT] = {
+static const ms_op_form c_forms[MS_OP_COUNT] = {
     ARITHMETIC,
     [MS_OP_PI] = MS_FORM_ATOM("3.141592653589793"), /* M_PI is not standard C */
     [MS_OP_SQUARE] = MS_FORM_ATOM("pow($1, 2.0)"),

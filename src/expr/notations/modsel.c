@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const ms_form forms[MS_OP_COUNT] = {
+static const ms_op_form forms[MS_OP_COUNT] = {
     [MS_OP_PI] = MS_FORM_ATOM("pi"),
     [MS_OP_NEG] = MS_FORM_SIGN("-$a"),
     [MS_OP_ADD] = MS_FORM_SUM("$a + $b"),

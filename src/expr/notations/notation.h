@@ -14,15 +14,15 @@ typedef enum ms_binding {
 
 /* In a pattern, $1 and $2 are the operands as they are. $a and $b are the same, in parentheses
  * unless they bind at least as tightly as `first` and `second`. $f is the operator's name. */
-typedef struct ms_form {
+typedef struct ms_op_form {
     const char *pattern;
     ms_binding binds;
     ms_binding first;
     ms_binding second;
-} ms_form;
+} ms_op_form;
 
 typedef struct ms_notation_rules {
-    const ms_form *forms; /* by operator; those with no pattern use the next two */
+    const ms_op_form *forms; /* by operator; those with no pattern use the next two */
     const char *unary_call;
     const char *binary_call;
     /* For forms that write an operand twice: patterns that write it once, used where such forms

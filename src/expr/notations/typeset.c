@@ -15,7 +15,7 @@
 #define TEX_CALL(word) MS_FORM_ATOM(word "\\!" TEX_GROUP("$1"))
 #define TEX_TEST(relation) MS_FORM_ATOM("\\left[$1 " relation " $2\\right]")
 
-static const ms_form latex_forms[MS_OP_COUNT] = {
+static const ms_op_form latex_forms[MS_OP_COUNT] = {
     [MS_OP_PI] = MS_FORM_ATOM("\\pi"),
     [MS_OP_NEG] = MS_FORM_SIGN("-$a"),
     [MS_OP_EXP] = TEX_CALL("\\exp"),
@@ -71,7 +71,7 @@ static const ms_form latex_forms[MS_OP_COUNT] = {
 #define MINUS SIGN("−")
 #define TEST(relation) MS_FORM_ATOM(ROW(SIGN("[") ROW("$1") SIGN(relation) ROW("$2") SIGN("]")))
 
-static const ms_form mathml_forms[MS_OP_COUNT] = {
+static const ms_op_form mathml_forms[MS_OP_COUNT] = {
     [MS_OP_PI] = MS_FORM_ATOM(WORD("π")),
     [MS_OP_NEG] = MS_FORM_SIGN(ROW(MINUS "$a")),
     [MS_OP_LOG] = MS_FORM_ATOM(APPLY(WORD("ln"), "$1")),

@@ -113,24 +113,21 @@ static bool is_clear_cut(const ms_fitter *f, size_t rank)
  * tree allows no more. */
 static ms_status raise_to_generic(ms_solver *s, const double *values, size_t *df, bool *redundant)
 {
-    size_t rows = s->whole.objective.target->rows.count, most = s->count < rows ? s->count : rows;
+    size_t rows = s->whole.objective.target->rows.count, most;
+    MS_TRY(ms_shape_most_rank(s->task, &s->shape, s->arena, &most));
+    most = most < rows ? most : rows;
     bool is_linear = s->shape.linear.count == s->count && s->whole.objective.plain;
     if (*df >= most || is_linear) {
         *df = *df < most ? *df : most;
         return ms_solver_status(s);
     }
-    size_t possible;
-    MS_TRY(ms_shape_most_rank(s->task, &s->shape, s->arena, &possible));
-    possible = possible < most ? possible : most;
-    if (*df >= possible)
-        return ms_solver_status(s);
     bool *dependent;
     MS_ALLOC(s->task, s->arena, dependent, s->count);
     MS_TRY(ms_solver_prepare_search(s));
     ms_random random = ms_random_stream(0, "generic values", 0);
     double *generic = s->spare;
     size_t points = 0;
-    for (int draw = 0; draw < MOST_DRAWS && points < MOST_POINTS && *df < possible; draw++) {
+    for (int draw = 0; draw < MOST_DRAWS && points < MOST_POINTS && *df < most; draw++) {
         for (size_t j = 0; j < s->count; j++)
             generic[j] = draw == 1 && values[j] != 0
                              ? values[j] * (0.7 + 0.25 * ms_random_uniform(&random))

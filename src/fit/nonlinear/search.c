@@ -71,7 +71,7 @@ static ms_status record(search *h, bool *improved, bool *agrees)
     return MODSEL_OK;
 }
 
-/* Keeps a good optimum but for one parameter, or one or two terms. */
+/* Keeps a good optimum but for one parameter, or one or two terms: two may have swapped jobs. */
 static void open_part(search *h)
 {
     const ms_shape *shape = &h->solver->shape;
@@ -80,7 +80,7 @@ static void open_part(search *h)
     from = from->deviance < INFINITY ? from : h->optima;
     memset(h->marked, 0, count * sizeof *h->marked);
     uint64_t kind = ms_random_below(&h->random, 6);
-    for (int parts = kind == 0 ? 2 : 1; parts > 0;) {
+    for (int parts = kind < 2 ? 2 : 1; parts > 0;) {
         size_t node = ms_random_below(&h->random, shape->expr.count);
         const ms_node *at = &shape->expr.nodes[node];
         if (at->op != MS_OP_PARAMETER || shape->roles[at->index].linear)
@@ -99,7 +99,8 @@ static void open_wave(search *h)
 {
     const ms_shape *shape = &h->solver->shape;
     memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
-    ms_shape_mark_subtree(shape, shape->waves.items[ms_random_below(&h->random, shape->waves.count)], h->marked);
+    ms_shape_mark_subtree(
+        shape, shape->waves.items[ms_random_below(&h->random, shape->waves.count)], h->marked);
     for (size_t j = 0; j < shape->parameter_count; j++)
         h->pattern[j] = h->marked[j] ? NAN : h->point.values[j];
 }
@@ -231,7 +232,8 @@ static ms_status polish_optima(search *h, const ms_solve_plan *plan, const ms_po
             !(needed || (behind <= WITHIN_REACH && (open || point == h->optima))))
             continue;
         MS_TRY(ms_solver_polish(s, plan, point));
-        double at_most = point->deviance + ms_fitter_doubt(&s->whole, point->values, point->deviance);
+        double at_most =
+            point->deviance + ms_fitter_doubt(&s->whole, point->values, point->deviance);
         if (at_most < to_beat && !ms_optima_tie(&s->whole, at_most, to_beat)) {
             ms_point_copy(best, point, s->count);
             to_beat = at_most;

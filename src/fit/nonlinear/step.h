@@ -3,9 +3,7 @@
 #pragma once
 
 #include "fit/nonlinear/objective.h"
-
-/* A scaled column that is this close to the span of others adds nothing to the rank. */
-#define MS_RANK_TOLERANCE 1e-12
+#include "numeric/qr.h"
 
 typedef struct ms_stepper {
     const ms_kernels *kernels;
