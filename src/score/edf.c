@@ -139,7 +139,9 @@ ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit 
         scores[m] = ms_score_blank();
         if (obstacle || !isfinite(df.value)) {
             scores[m].unavailable =
-                obstacle ? obstacle : "the model could not be fitted to some simulated responses";
+                obstacle ? obstacle
+                         : "the model could not be fitted to some simulated responses, as happens "
+                           "when normal noise takes them past what its left side can give";
             continue;
         }
         scores[m].value = df.value;

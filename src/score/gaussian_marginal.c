@@ -18,8 +18,10 @@ ms_gaussian_marginal ms_gaussian_marginal_of(const ms_target *target, bool inter
                                   .flat_log_determinant = intercept ? log(total_weight) : 0};
 }
 
-double ms_gaussian_marginal_evidence(const ms_gaussian_marginal *marginal, double log_determinant,
-                                     double quadratic)
+/* Where y's covariance beyond the flat columns is sigma^2 C, `log_determinant` is ln det C and
+ * `quadratic` is y' C^-1 y. NaN where no row is left to tell of sigma. */
+static double evidence(const ms_gaussian_marginal *marginal, double log_determinant,
+                       double quadratic)
 {
     double flat = (double)marginal->flat_count;
     double half_dof = ((double)marginal->rows - flat) / 2;
@@ -33,4 +35,28 @@ double ms_gaussian_marginal_evidence(const ms_gaussian_marginal *marginal, doubl
     double least = (double)marginal->rows * marginal->variance_floor;
     return shared - ms_log_gamma(half_dof) +
            half_dof * log((quadratic < least ? least : quadratic) / 2);
+}
+
+/* Liang, Paulo, Molina, Clyde & Berger (2008), section 2.1. */
+double ms_g_prior_evidence(const ms_gaussian_marginal *marginal, double rss, double null_rss,
+                           size_t columns)
+{
+    double g = (double)marginal->rows;
+    return evidence(marginal, (double)columns * log1p(g), (null_rss + g * rss) / (1 + g));
+}
+
+double ms_ridge_evidence(const ms_gaussian_marginal *marginal, const ms_ridge_spectrum *spectrum,
+                         double lambda)
+{
+    if (!(lambda > 0))
+        return NAN;
+    double penalty = (double)marginal->rows * lambda;
+    double log_determinant = 0;
+    double quadratic = spectrum->outside_rss;
+    for (size_t j = 0; j < spectrum->count; j++) {
+        double signal = spectrum->singular_values[j] * spectrum->singular_values[j] / penalty;
+        log_determinant += log1p(signal);
+        quadratic += spectrum->rotated[j] * spectrum->rotated[j] / (1 + signal);
+    }
+    return evidence(marginal, log_determinant, quadratic);
 }

@@ -1,4 +1,4 @@
-/* What the closed-form evidences of Gaussian linear models share: some coefficients have a flat
+/* The closed-form evidences, -ln p(y), of Gaussian linear models. Some coefficients have a flat
  * prior, the others a normal one in proportion to the noise, and an unknown variance has the prior
  * 1/sigma^2. */
 #pragma once
@@ -27,7 +27,22 @@ typedef struct ms_gaussian_marginal {
 /* Takes a pass over the weights: make it once for many models. */
 ms_gaussian_marginal ms_gaussian_marginal_of(const ms_target *target, bool intercept);
 
-/* -ln p(y), where y's covariance beyond the flat columns is sigma^2 C, `log_determinant` is
- * ln det C and `quadratic` is y' C^-1 y. NaN where no row is left to tell of sigma. */
-double ms_gaussian_marginal_evidence(const ms_gaussian_marginal *marginal, double log_determinant,
-                                     double quadratic);
+/* Under Zellner's g-prior with g = n. `columns` is the model's rank without the intercept;
+ * `null_rss` is the rss of the intercept alone, or of no column at all in a model without one. It
+ * rises with both `rss` and `columns`, so it can bound a search. */
+double ms_g_prior_evidence(const ms_gaussian_marginal *marginal, double rss, double null_rss,
+                           size_t columns);
+
+/* The penalised columns and the response, both weighted and with the flat columns projected out. */
+typedef struct ms_ridge_spectrum {
+    size_t count;
+    /* d, on the scale where ridge's df is sum d^2/(d^2 + n lambda) */
+    const double *singular_values;
+    const double *rotated; /* U'y */
+    double outside_rss;    /* of the part of y that U does not span */
+} ms_ridge_spectrum;
+
+/* Of ridge regression, whose penalised coefficients have independent normal priors of variance
+ * sigma^2/(n lambda). Its minimum over lambda is empirical Bayes. NaN unless lambda is positive. */
+double ms_ridge_evidence(const ms_gaussian_marginal *marginal, const ms_ridge_spectrum *spectrum,
+                         double lambda);

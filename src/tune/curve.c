@@ -2,7 +2,7 @@
 
 #include "fit/spectral/leave_one_out.h"
 #include "score/criteria.h"
-#include "score/ridge_evidence.h"
+#include "score/gaussian_marginal.h"
 #include "tune/record.h"
 
 #include <math.h>

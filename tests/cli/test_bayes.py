@@ -1,5 +1,7 @@
 """evidence, fia, dic, waic and looic against closed forms and SciPy's quadrature."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
@@ -149,6 +151,64 @@ def test_needles_by_sampling_agree_with_quadrature(modsel):
     )
     wanted = fit(modsel, data, model, ["evidence"])["scores"]["evidence"]
     check(fit(modsel, data, model + ", a > -99, b > -99", ["evidence"]), "evidence", wanted, 0.01)
+
+
+@pytest.mark.parametrize("model", ["y = b*x", "y = a + b*x"])
+def test_a_prior_of_the_variance_makes_a_second_peak(modsel, model):
+    x, y = line(12)
+    design = np.column_stack([x, x**0] if "a" in model else [x])
+    k = design.shape[1]
+    rss = np.linalg.lstsq(design, y)[1][0]
+    # The bounds cut nothing off, so the coefficients integrate to a normal constant.
+    shared = -np.linalg.slogdet(design.T @ design)[1] / 2 - k * np.log(200)
+    prior = stats.cauchy(4, 1e-6)
+    total = 0
+    for ends in itertools.pairwise(
+        [0, 1, *(4 - 0.1 ** np.arange(8)), *(4 + 0.1 ** np.arange(8))[::-1], 99]
+    ):
+        total += integrate.quad(
+            lambda v: prior.pdf(v) * (2 * np.pi * v) ** (k / 2 - 6) * np.exp(-rss / (2 * v)),
+            *ends,
+            epsabs=0,
+        )[0]
+    bounds = "-100 <= b <= 100" + (", -100 <= a <= 100" if k == 2 else "")
+    row = fit(
+        modsel,
+        modsel.table(x=x, y=y),
+        f"{model} where {bounds}, sigma2 ~ cauchy(4, 1e-6)",
+        ["evidence"],
+    )
+    check(row, "evidence", -shared - np.log(total), 0.02)
+
+
+def test_twin_peaks_on_many_rows(modsel):
+    x, y = line(4200)
+    data = modsel.table(x=x, y=y, o=np.cos(x), w=1 + np.arange(4200) % 2)
+    options = ["--offset", "o", "--weights", "w"]
+    model = "y = a + b^2*x where -9 <= a <= 9, -2 <= b <= 2, 0.01 <= sigma2 <= 1"
+    row = fit(modsel, data, model, ["evidence"], *options)
+    w = 1 + np.arange(4200) % 2
+    design = np.column_stack([x**0, x]) * np.sqrt(w)[:, None]
+    (_, slope), (rss,), *_ = np.linalg.lstsq(design, (y - np.cos(x)) * np.sqrt(w))
+    # A line's evidence, with the prior that b gives the slope taken as flat across the peaks.
+    wanted = np.log(18 * 0.99 * 4 * np.sqrt(slope)) + np.linalg.slogdet(design.T @ design)[1] / 2
+    wanted += 2099 * np.log(2 * np.pi) + 2098 * np.log(rss / 2) - special.gammaln(2098)
+    check(row, "evidence", wanted - np.log(w).sum() / 2, 0.003)
+
+
+def test_a_nearly_normal_posterior_is_drawn_in_strata(modsel):
+    counts = np.random.default_rng(1).poisson(3, 400)
+    total = counts.sum()
+    data = modsel.table(y=counts)
+    # A flat prior of the log rate leaves the rate gamma(total, 400).
+    at_mean = -2 * stats.poisson.logpmf(counts, np.exp(special.digamma(total)) / 400).sum()
+    excess = 2 * (total - np.exp(special.digamma(total)))
+    looic = -2 * stats.nbinom.logpmf(counts, total - counts, 399 / 400).sum()
+    for seed in [1, 2, 3]:
+        row = fit(modsel, data, "y ~ 1", ["dic", "looic"], "--family", "poisson", "--seed", seed)
+        # As many independent draws would leave an error of 0.06.
+        check(row, "dic", at_mean + 2 * excess, 0.03)
+        check(row, "looic", looic, 0.03)
 
 
 def test_g_prior_and_ridge_are_their_marginal_densities(modsel):

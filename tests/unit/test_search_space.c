@@ -3,6 +3,7 @@
 
 #include "expr/evaluate.h"
 #include "expr/print.h"
+#include "numeric/distributions.h"
 #include "search/formulas/identity.h"
 #include "search/formulas/redundancy.h"
 #include "search/formulas/space.h"
@@ -268,6 +269,26 @@ static void small_batches_list_the_same_functions(void **state)
     assert_true(many > 3);
 }
 
+/* A tree with b binary and u unary nodes has b + 1 leaves. Its shape is one of Catalan(b) binary
+ * ones, with the unary nodes strung along that one's 2b + 1 edges. */
+static void trees_to_size_10_number_as_the_closed_form_says(void **state)
+{
+    (void)state;
+    double total = 0;
+    for (size_t size = 1; size <= 10; size++) {
+        double count = 0;
+        for (size_t binary = 0; 2 * binary < size; binary++) {
+            double b = (double)binary;
+            double shapes =
+                exp(ms_log_choose(2 * b, b) + ms_log_choose((double)size - 1, 2 * b)) / (b + 1);
+            count += round(shapes) * pow(5, b) * pow(2, b + 1);
+        }
+        assert_near(ms_grammar_trees(&(ms_grammar){USUAL, 1, COLUMNS}, size), count, 0);
+        total += count;
+    }
+    assert_near(total, 4103220, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -275,6 +296,7 @@ int main(void)
         harness_test(only_deletable_parameters_are_spare),
         harness_test(equal_keys_mean_equal_functions),
         harness_test(small_batches_list_the_same_functions),
+        harness_test(trees_to_size_10_number_as_the_closed_form_says),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

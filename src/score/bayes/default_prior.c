@@ -3,7 +3,7 @@
 #include "numeric/integrate/triangle.h"
 #include "score/bayes/peak.h"
 #include "score/bayes/terms_model.h"
-#include "score/g_prior.h"
+#include "score/gaussian_marginal.h"
 
 static double null_rss(const ms_target *target, bool intercept)
 {

@@ -216,10 +216,10 @@ ms_status ms_landscape_for_draws(ms_task *task, const ms_posterior *posterior, c
 {
     *landscape = (ms_landscape){&posterior->density, posterior->axes, .seed = seed};
     const survey s = {posterior, peak, 0, arena, landscape};
-    bool any_proper = false;
+    bool has_range = !ms_variance_has_one_peak(posterior);
     for (size_t j = 0; j < posterior->model->count; j++)
-        any_proper |= posterior->axes[j].proper;
-    if (any_proper && !ms_posterior_has_one_peak(posterior))
+        has_range |= posterior->axes[j].proper;
+    if (has_range && !ms_posterior_has_one_peak(posterior))
         return search_for_peaks(task, &s);
     MS_TRY(climb_from(task, &s, (ms_starts){0}));
     landscape->all_peaks_known = landscape->peaks.mixture.count > 0;

@@ -1,5 +1,7 @@
 #include "score/bayes/posterior.h"
 
+#include "expr/print.h"
+
 enum { MOST_NAMED = 6 };
 
 /* Within this factor of its floor, a variance is rounding error. */
@@ -58,6 +60,15 @@ ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_b
     return ms_posterior_on_axes(task, model, axes, arena, posterior);
 }
 
+bool ms_variance_has_one_peak(const ms_posterior *posterior)
+{
+    const ms_bayes_model *model = posterior->model;
+    if (model->dispersion > 0)
+        return true;
+    ms_prior_kind kind = posterior->axes[model->count].prior.kind;
+    return kind != MS_PRIOR_NORMAL && kind != MS_PRIOR_CAUCHY && kind != MS_PRIOR_BETA;
+}
+
 /* A linear model under these links and priors is log-concave. An unknown variance keeps it to one
  * peak only while no normal prior can quarrel with the data. */
 bool ms_posterior_has_one_peak(const ms_posterior *posterior)
@@ -66,7 +77,7 @@ bool ms_posterior_has_one_peak(const ms_posterior *posterior)
     bool concave = model->link == model->family->canonical_link ||
                    model->link == &ms_link_identity ||
                    (model->link == &ms_link_probit && model->family == &ms_binomial);
-    if (model->tape || !concave)
+    if (model->tape || !concave || !ms_variance_has_one_peak(posterior))
         return false;
     for (size_t j = 0; j < model->count; j++) {
         ms_prior_kind kind = posterior->axes[j].prior.kind;
@@ -84,8 +95,10 @@ static void add_example(ms_text *text, const ms_bayes_parameter *parameter, bool
     double reach = pow(10, ceil(log10(2 * size)));
     bool has_lower = is_variance ? declaration->lower > 0 : isfinite(declaration->lower);
     double lower = is_variance ? reach / 1000 : parameter->estimate > 0 ? 0 : -reach;
-    ms_text_printf(text, "%g <= %s <= %g", has_lower ? declaration->lower : lower,
-                   declaration->name, isfinite(declaration->upper) ? declaration->upper : reach);
+    lower = has_lower ? declaration->lower : lower;
+    ms_text_printf(text, "%g <= ", lower);
+    ms_name_print(declaration->name, MS_NOTATION_MODSEL, text);
+    ms_text_printf(text, " <= %g", isfinite(declaration->upper) ? declaration->upper : reach);
 }
 
 ms_status ms_refuse_lacking(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,

@@ -24,6 +24,10 @@ ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const
 /* Writes the parameters at `point`, the dispersion after them; returns the log of the prior. */
 double ms_posterior_values(const ms_posterior *posterior, const double *point, double *values);
 
+/* Whether the variance, if it is a parameter, has a prior that is log-concave in its logarithm, as
+ * the likelihood is. Any other may quarrel with the data, and add a peak. */
+bool ms_variance_has_one_peak(const ms_posterior *posterior);
+
 /* Whether the posterior is known to have a single peak, whatever the data. */
 bool ms_posterior_has_one_peak(const ms_posterior *posterior);
 

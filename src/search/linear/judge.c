@@ -1,6 +1,6 @@
 /* Scoring one subset: from its deviance, by a GLM's fit, or as a learner of its own. */
 #include "score/criteria.h"
-#include "score/g_prior.h"
+#include "score/gaussian_marginal.h"
 #include "search/linear/problem.h"
 
 #include <math.h>
