@@ -293,13 +293,32 @@ def test_fia_takes_the_best_fit_within_a_priors_range(modsel, model):
     check(row, "fia", wanted, 0)
 
 
-def test_volume_does_not_depend_on_the_parameterisation(modsel):
-    x, y = line()
+@pytest.mark.parametrize("rows", [20, 4200])
+def test_volume_does_not_depend_on_the_parameterisation(modsel, rows):
+    x, y = line(rows)
     model = "y = log(a) + b^3*x where 1 <= a <= 20, 0 <= b <= 2"
     row = fit(modsel, modsel.table(x=x, y=y), model, ["fia"], "--sigma", 0.5)
     assert row["fia_parts"]["geometry"] == pytest.approx(
         np.log(np.log(20) * 8 * x.std() / 0.25), abs=1e-4
     )
+
+
+@pytest.mark.parametrize("far", [2, 30])
+def test_volume_of_many_rows_sees_one_far_out(modsel, far):
+    x, y = line(4200)
+    x[1234] = far
+    model = "y = a*exp(b*x) where 0 <= a <= 2, -1 <= b <= 0.5"
+    row = fit(modsel, modsel.table(x=x, y=y), model, ["fia"], "--sigma", 1)
+
+    def element(b):
+        squares = np.exp(2 * b * x)
+        return np.sqrt(
+            squares.mean() * np.mean(squares * (x - np.average(x, weights=squares)) ** 2)
+        )
+
+    # The element is in proportion to `a`, which integrates to 2.
+    volume = 2 * integrate.quad(element, -1, 0.5)[0]
+    check(row, "fia", row["nll"] + np.log(4200 / (2 * np.pi)) + np.log(volume), 0.003)
 
 
 @pytest.mark.parametrize("model", ["y ~ x", "y = a + b*x where -50 <= a <= 50, b > -50"])

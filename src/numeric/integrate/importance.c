@@ -21,6 +21,9 @@ static const double TRIAL_BUDGET = 2e5; /* rows of data, before the first look a
 static const double LEAST_EFFICIENCY = 0.02;
 /* Weights with more than this share are too even for their tail to matter. */
 static const double SAFE_EFFICIENCY = 0.5;
+/* In draws: an allowance for the far tail, which is all that the controls leave of the error of a
+ * nearly normal target, and which a short run may not have visited. */
+static const double UNSEEN = 0.1;
 
 /* Mirrored draws, which cancel the skewness of a nearly normal target. */
 typedef struct pair {
@@ -143,7 +146,8 @@ static ms_status summarise(ms_task *task, const sampler *s, ms_integral *integra
     ms_estimate mean = controlled_mean(s->done, weights, controls);
     if (!(mean.value > 0))
         return MODSEL_OK;
-    *integral = (ms_integral){.log_value = top + log(mean.value), .error = mean.se / mean.value};
+    *integral = (ms_integral){.log_value = top + log(mean.value),
+                              .error = hypot(mean.se / mean.value, UNSEEN / (double)s->done)};
     *efficiency = 1 / (1 + (double)s->done * integral->error * integral->error);
     if (*efficiency < SAFE_EFFICIENCY && ms_pareto_smooth(s->done, weights) > MS_PARETO_LIMIT)
         *efficiency = 0;

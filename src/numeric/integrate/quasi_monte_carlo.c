@@ -7,9 +7,11 @@
 
 #include <math.h>
 
-enum { SHIFTS = 32, FIRST_POINTS = 128, MOST_POINTS = 8192 };
+enum { SHIFTS = 32, FIRST_RATIO_POINTS = 16, FIRST_POINTS = 128, MOST_POINTS = 8192 };
 
 static const double BUDGET = 2e8; /* rows of data */
+/* In nats: how near a known integral some points must come, to be trusted with a ratio. */
+static const double REPRESENTATIVE = 0.15;
 
 typedef struct lattice {
     const ms_density *density;
@@ -53,8 +55,7 @@ static ms_status add_points(const ms_worker *worker, size_t shift, void *state)
     return MODSEL_OK;
 }
 
-ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_t seed,
-                               double tolerance, double acceptable, ms_integral *integral)
+static lattice lattice_of(const ms_density *density, uint64_t seed)
 {
     lattice l = {.density = density, .seed = seed};
     unsigned prime = 1;
@@ -64,19 +65,62 @@ ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_
     }
     for (size_t shift = 0; shift < SHIFTS; shift++)
         l.log_sums[shift] = -INFINITY;
+    return l;
+}
+
+/* Goes on to this many points a shift. `shares` gets each shift's estimate over their mean. */
+static ms_status extend(ms_task *task, lattice *l, size_t points, double shares[SHIFTS],
+                        ms_integral *integral)
+{
+    l->first = l->last;
+    l->last = points;
+    MS_TRY(ms_parallel_for(task, &(ms_loop){.count = SHIFTS, .body = add_points, .state = l}));
+    double log_mean = ms_log_mean_exp(SHIFTS, l->log_sums);
+    for (size_t shift = 0; shift < SHIFTS; shift++)
+        shares[shift] = isinf(log_mean) ? 1 : exp(l->log_sums[shift] - log_mean);
+    *integral = (ms_integral){log_mean - log((double)points),
+                              .error = ms_error_of_replicates(SHIFTS, shares)};
+    return MODSEL_OK;
+}
+
+ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_t seed,
+                               double tolerance, double acceptable, ms_integral *integral)
+{
+    lattice l = lattice_of(density, seed);
     size_t most = ms_density_afford(density, BUDGET / SHIFTS, FIRST_POINTS, MOST_POINTS);
-    for (l.last = FIRST_POINTS;; l.first = l.last, l.last *= 2) {
-        MS_TRY(ms_parallel_for(task, &(ms_loop){.count = SHIFTS, .body = add_points, .state = &l}));
-        double log_mean = ms_log_mean_exp(SHIFTS, l.log_sums);
-        *integral = (ms_integral){.log_value = log_mean - log((double)l.last)};
-        if (isinf(log_mean))
-            return MODSEL_OK;
-        double ratios[SHIFTS];
-        for (size_t shift = 0; shift < SHIFTS; shift++)
-            ratios[shift] = exp(l.log_sums[shift] - log_mean);
-        integral->error = ms_error_of_replicates(SHIFTS, ratios);
+    for (size_t points = FIRST_POINTS;; points *= 2) {
+        double shares[SHIFTS];
+        MS_TRY(extend(task, &l, points, shares, integral));
         bool within_reach = integral->error > acceptable && integral->error < 4 * acceptable;
-        if (integral->error <= tolerance || 2 * l.last > (within_reach ? 4 * most : most))
+        if (integral->error <= tolerance || 2 * points > (within_reach ? 4 * most : most))
             return MODSEL_OK;
     }
+}
+
+ms_status ms_quasi_monte_carlo_by_ratio(ms_task *task, const ms_density *density,
+                                        const ms_density *cheap, ms_integral known, uint64_t seed,
+                                        double tolerance, ms_integral *integral)
+{
+    lattice own = lattice_of(density, seed);
+    lattice other = lattice_of(cheap, seed);
+    *integral = (ms_integral){.error = INFINITY};
+    for (size_t points = FIRST_RATIO_POINTS; points <= FIRST_POINTS; points *= 2) {
+        double shares[SHIFTS];
+        double other_shares[SHIFTS];
+        ms_integral above;
+        ms_integral below;
+        MS_TRY(extend(task, &own, points, shares, &above));
+        MS_TRY(extend(task, &other, points, other_shares, &below));
+        if (!isfinite(above.log_value) ||
+            !(below.error + fabs(below.log_value - known.log_value) <= REPRESENTATIVE))
+            continue;
+        for (size_t shift = 0; shift < SHIFTS; shift++)
+            shares[shift] -= other_shares[shift];
+        double error = ms_error_of_replicates(SHIFTS, shares);
+        *integral = (ms_integral){known.log_value + above.log_value - below.log_value,
+                                  .error = hypot(error, known.error)};
+        if (error <= tolerance)
+            break;
+    }
+    return MODSEL_OK;
 }

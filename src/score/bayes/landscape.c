@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { SAMPLE_ROWS = 1024, STARTS_FROM_SAMPLE = 64 };
+enum { STARTS_FROM_SAMPLE = 64 };
 
 static const double PEAK_SHARE = 0.15; /* of a proposal, for the known peaks */
 static const double MISSED_SHARE = 0.003;
@@ -155,7 +155,7 @@ static ms_status starts_from_sample(ms_task *task, const survey *s, ms_arena *ar
     ms_landscape landscape;
     ms_population population;
     bool rough;
-    MS_TRY(ms_bayes_model_sample(task, s->posterior->model, SAMPLE_ROWS, seed, &scratch, &model));
+    MS_TRY(ms_bayes_model_sample(task, s->posterior->model, seed, &scratch, &model));
     MS_TRY(ms_posterior_on_axes(task, &model, s->posterior->axes, &scratch, &posterior));
     MS_TRY(ms_peak_from(task, &posterior, 0, s->peak->point, &scratch, &peak));
     MS_TRY(ms_landscape_for_draws(task, &posterior, &peak, seed, &scratch, &landscape));
@@ -183,7 +183,7 @@ static ms_status search_for_peaks(ms_task *task, const survey *s)
     MS_SCRATCH(scratch);
     ms_landscape *landscape = s->landscape;
     ms_starts starts = {0};
-    if (s->posterior->model->sufficient.count > 4 * SAMPLE_ROWS)
+    if (ms_bayes_model_is_long(s->posterior->model))
         MS_TRY(starts_from_sample(task, s, &scratch, &starts));
     if (starts.count > 0) {
         MS_TRY(climb_from(task, s, starts));

@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+enum { SAMPLE_ROWS = 1024 };
+
 /* In nats: how far the likelihood here may lie from the fit's own. */
 static const double AGREEMENT = 1e-3;
 
@@ -87,9 +89,15 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
     return MODSEL_OK;
 }
 
-ms_status ms_bayes_model_sample(ms_task *task, const ms_bayes_model *model, size_t count,
-                                uint64_t seed, ms_arena *arena, ms_bayes_model *sample)
+bool ms_bayes_model_is_long(const ms_bayes_model *model)
 {
+    return model->sufficient.count > 4 * SAMPLE_ROWS;
+}
+
+ms_status ms_bayes_model_sample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
+                                ms_arena *arena, ms_bayes_model *sample)
+{
+    const size_t count = SAMPLE_ROWS;
     const ms_bayes_rows *all = &model->rows;
     uint32_t *places;
     double *room;

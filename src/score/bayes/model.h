@@ -49,10 +49,13 @@ typedef struct ms_bayes_model {
 ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
                               ms_bayes_model *model, ms_score *score);
 
-/* The same model on `count` of its rows, drawn one from each of that many equal runs. Its
+/* Whether a pass is so long that a sample of the rows is worth a look first. */
+bool ms_bayes_model_is_long(const ms_bayes_model *model);
+
+/* A long model on about a thousand of its rows, one from each of that many equal runs. Its
  * likelihood is off by a constant. */
-ms_status ms_bayes_model_sample(ms_task *task, const ms_bayes_model *model, size_t count,
-                                uint64_t seed, ms_arena *arena, ms_bayes_model *sample);
+ms_status ms_bayes_model_sample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
+                                ms_arena *arena, ms_bayes_model *sample);
 
 /* Gaussian, with the identity link. */
 static inline bool ms_is_least_squares(const ms_data *data)

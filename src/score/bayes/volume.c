@@ -54,6 +54,16 @@ static double on_cube(const void *state, size_t worker, const double *point)
     return log_stretch + log_element(b, worker, values);
 }
 
+static double element_cost(const ms_bayes_model *model)
+{
+    return (2 + (double)model->count) * ms_pass_cost(model);
+}
+
+static ms_density cube_of(const box *b)
+{
+    return (ms_density){b->posterior->model->count, on_cube, b, element_cost(b->posterior->model)};
+}
+
 /* The mean of the element over the box. */
 static ms_status average(ms_task *task, const box *b, uint64_t seed, ms_integral *mean)
 {
@@ -63,16 +73,35 @@ static ms_status average(ms_task *task, const box *b, uint64_t seed, ms_integral
         *mean = (ms_integral){.log_value = log_element(b, 0, zeros)};
         return MODSEL_OK;
     }
-    double cost = (2 + (double)model->count) * ms_pass_cost(model);
     if (model->count > MS_QUADRATURE_DIMENSIONS) {
-        ms_density cube = {model->count, on_cube, b, cost};
+        ms_density cube = cube_of(b);
         MS_TRY(ms_quasi_monte_carlo(task, &cube, seed, TOLERANCE, EVEN_LIMIT, mean));
         if (mean->error <= EVEN_LIMIT || *b->overflows)
             return MODSEL_OK;
     }
-    ms_density density = {model->count, on_axes, b, cost};
+    ms_density density = {model->count, on_axes, b, element_cost(model)};
     return ms_landscape_integrate(
         task, &(ms_landscape){&density, b->axes, .singular_edges = true, .seed = seed}, mean);
+}
+
+/* The element of a sample of the rows is mostly in close proportion to that of them all. The error
+ * is large where it is not. */
+static ms_status average_by_sample(ms_task *task, const box *b, uint64_t seed, ms_integral *mean)
+{
+    MS_SCRATCH(scratch);
+    ms_bayes_model model;
+    ms_posterior posterior;
+    ms_integral known;
+    MS_TRY(ms_bayes_model_sample(task, b->posterior->model, seed, &scratch, &model));
+    MS_TRY(ms_posterior_on_axes(task, &model, b->posterior->axes, &scratch, &posterior));
+    box sample = *b;
+    sample.posterior = &posterior;
+    MS_TRY(average(task, &sample, seed, &known));
+    if (!isfinite(known.log_value) || !(known.error <= EVEN_LIMIT))
+        return MODSEL_OK;
+    ms_density cube = cube_of(b);
+    ms_density cheap = cube_of(&sample);
+    return ms_quasi_monte_carlo_by_ratio(task, &cube, &cheap, known, ~seed, TOLERANCE, mean);
 }
 
 /* The variance's own information is 1/(2 v^2), and it divides that of the others. */
@@ -107,7 +136,11 @@ ms_status ms_model_volume(ms_task *task, const ms_posterior *posterior, uint64_t
         ms_axis_make(&side, MS_PRIOR_UNIFORM, &b.axes[j]);
         log_box += log(side.upper - side.lower);
     }
-    MS_TRY(average(task, &b, seed, volume));
+    *volume = (ms_integral){.error = INFINITY};
+    if (model->count > 1 && ms_bayes_model_is_long(model))
+        MS_TRY(average_by_sample(task, &b, seed, volume));
+    if (!(volume->error <= EVEN_LIMIT))
+        MS_TRY(average(task, &b, seed, volume));
     volume->log_value += log_box + log_variance_factor(posterior) -
                          (double)model->count / 2 * log((double)model->rows.count);
     if (overflows)
