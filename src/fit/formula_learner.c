@@ -21,28 +21,36 @@ static ms_status make_solver(const ms_learner *learner, ms_task *task, const ms_
                          target, arena, solver);
 }
 
+static bool has_every_start(const ms_formula *formula)
+{
+    for (size_t j = 0; j < formula->parameter_count; j++)
+        if (isnan(formula->parameters[j].start))
+            return false;
+    return true;
+}
+
+static double tolerance_for(const ms_formula *formula, const ms_request *request)
+{
+    if (formula->imported && !request->warm)
+        return IMPORT_TOLERANCE * fmin(1, IMPORT_ROWS / (double)request->rows.count);
+    return request->detail && !formula->imported ? 0 : FOLD_TOLERANCE;
+}
+
 static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_request *request,
-                             const ms_target *target, ms_solver *solver, double *values,
-                             ms_solution *solution)
+                             ms_solver *solver, double *values, ms_solution *solution)
 {
     MS_SCRATCH(scratch);
     double *start;
-    bool whole = true;
+    bool whole = has_every_start(formula);
     MS_ALLOC(task, &scratch, start, formula->parameter_count);
-    for (size_t j = 0; j < formula->parameter_count; j++) {
+    for (size_t j = 0; j < formula->parameter_count; j++)
         start[j] = values[j] = formula->parameters[j].start;
-        whole &= !isnan(start[j]);
-    }
     if (task->options->no_refit && whole) {
         solution->converged = true;
         return ms_solver_deviance(solver, values, &solution->deviance);
     }
-    double finer = fmin(1, IMPORT_ROWS / (double)request->rows.count);
     ms_solve_plan plan = {.starts = 1,
-                          .tolerance = formula->imported && !request->warm
-                                           ? IMPORT_TOLERANCE * finer
-                                       : request->detail ? 0
-                                                         : FOLD_TOLERANCE,
+                          .tolerance = tolerance_for(formula, request),
                           .brief = formula->imported && task->options->starts == 0,
                           .stream = request->stream};
     const ms_fit *warm = request->warm;
@@ -58,10 +66,7 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
     plan.warm = false;
     plan.starts = task->options->starts > 0 ? (size_t)task->options->starts
                                             : (size_t)(formula->imported && whole);
-    MS_TRY(ms_solve(solver, &plan, values, solution));
-    if (whole || !request->detail)
-        return MODSEL_OK;
-    return ms_shorten_optimum(task, formula, target, solver, values, solution);
+    return ms_solve(solver, &plan, values, solution);
 }
 
 /* The length of a row of the root, which may be too small or large to square. */
@@ -113,7 +118,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (target.fault)
         return ms_fit_fail(task, arena, fit, "%s", target.fault);
     MS_ALLOC(task, arena, values, count);
-    MS_TRY(find_values(task, formula, request, &target, solver, values, &solution));
+    MS_TRY(find_values(task, formula, request, solver, values, &solution));
     ms_fitted_formula fitted = {formula, &target, values};
     if (solution.deviance == INFINITY)
         return ms_explain_failure(task, &fitted, arena, fit);
@@ -123,6 +128,10 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
         MS_TRY(ms_solver_precision(solver, values, arena, &precision));
     else
         MS_TRY(ms_solver_df(solver, values, &precision.df, NULL));
+    if (request->detail && precision.df < count && !request->warm && !has_every_start(formula)) {
+        MS_TRY(ms_shorten_optimum(task, formula, &target, solver, values, &solution));
+        MS_TRY(ms_solver_precision(solver, values, arena, &precision));
+    }
     ms_fit_set_likelihood(fit, &target, solution.deviance, (double)precision.df);
     fit->structure = ms_structure_of(formula->right);
     fit->columns = fit->structure.variables;

@@ -248,12 +248,40 @@ static void picked_rows_and_kept_parts_give_the_same_values(void **state)
     }
 }
 
+enum { COUNT = 40, MOST = 19 };
+
+/* Multiplies U' D U back together. */
+static void check_elimination(const ms_kernels *kernels, size_t size, const double *square)
+{
+    double rows[MOST * (MOST + MS_LANES)], diagonal[MOST], inverses[MOST];
+    size_t count = size - 1, stride = ms_round_up(size, kernels->width);
+    for (size_t k = 0; k < count; k++)
+        diagonal[k] = (double)k;
+    kernels->eliminate(count, square, diagonal, 0, rows, inverses);
+    for (size_t k = 0; k < count; k++)
+        for (size_t j = k; j < size; j++) {
+            double sum = (j == k ? 1 : rows[k * stride + j]) / inverses[k];
+            for (size_t i = 0; i < k; i++)
+                sum += rows[i * stride + k] * rows[i * stride + j] / inverses[i];
+            assert_near(sum, square[k * size + j] + (j == k ? diagonal[k] : 0), 1e-12);
+        }
+}
+
+static void check_misses(const ms_kernels *kernels, size_t count, const double *y, const double *fitted)
+{
+    double residuals[MOST + MS_LANES], squares = kernels->misses(count, y, fitted, residuals);
+    for (size_t i = 0; i < ms_round_up(count, kernels->width); i++) {
+        assert_near(residuals[i], i < count ? y[i] - fitted[i] : 0, 0);
+        squares -= residuals[i] * residuals[i];
+    }
+    assert_near(squares, 0, 1e-12);
+}
+
 static void check_algebra(const ms_kernels *kernels, size_t size)
 {
-    enum { COUNT = 40, MOST = 8 };
     ms_random random = ms_random_stream(3, "columns", size);
     double a[MOST][COUNT], copy[MOST][COUNT], *columns[MOST];
-    double gram[MOST * MOST] = {0}, r[MOST * MOST] = {0};
+    double gram[MOST * MOST + MS_LANES] = {0}, r[MOST * MOST] = {0};
     for (size_t j = 0; j < size; j++) {
         columns[j] = copy[j];
         for (size_t i = 0; i < COUNT; i++)
@@ -270,14 +298,17 @@ static void check_algebra(const ms_kernels *kernels, size_t size)
                 from_r += r[j * size + i] * r[k * size + i];
             assert_near(gram[j * size + k], wanted, 1e-12);
             assert_near(from_r, wanted, 1e-12);
+            gram[k * size + j] = gram[j * size + k];
         }
+    check_elimination(kernels, size, gram);
+    check_misses(kernels, size, a[0], a[size - 1]);
 }
 
 static void products_and_reflections_equal_plain_sums(void **state)
 {
     (void)state;
     for (size_t set = 0; ms_kernels_at(set); set++)
-        for (size_t size = 1; size <= 8; size++)
+        for (size_t size = 1; size <= MOST; size++)
             check_algebra(ms_kernels_at(set), size);
 }
 

@@ -53,8 +53,7 @@ static void release(ridge *r, size_t j)
 }
 
 /* Goes from `from` to the place where parameter j is `value`, or as near as its bounds allow, and
- * leaves it held there. The length
- * is infinite where there is no such place. */
+ * leaves it held there. The length is infinite where there is no such place. */
 static ms_status visit(ridge *r, const double *from, size_t j, double value, double *place,
                        double *length)
 {
