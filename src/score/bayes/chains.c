@@ -32,7 +32,8 @@ bool ms_chains_can_be_exact(const ms_posterior *posterior)
 static double draw_chi_squared(double dof, double normal, ms_random *random)
 {
     double d = dof / 2 - 1.0 / 3;
-    for (double x = normal;; x = ms_random_normal(random)) {
+    for (bool first = true;; first = false) {
+        double x = first ? normal : ms_random_normal(random);
         double v = pow(1 + x / sqrt(9 * d), 3);
         if (v > 0 && log(ms_random_uniform(random)) < x * x / 2 + d - d * v + d * log(v))
             return 2 * d * v;
