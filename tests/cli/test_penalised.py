@@ -468,3 +468,18 @@ def test_threads_do_not_change_a_byte(modsel, shape, family):
     for model in ["lasso(y ~ .)", "ridge(y ~ ., lambda=[1, 0.1], tune=loo)"]:
         one, two = (modsel.run("rank", *arguments, model, "--threads", n).stdout for n in (1, 2))
         assert one == two
+
+
+@pytest.mark.parametrize(("model", "penalty"), PENALTIES[:3])
+def test_a_logistic_path_converges_past_a_miss_whose_probability_rounds_to_1(
+    modsel, model, penalty
+):
+    problem = Problem(modsel, 1000, 2, "binomial")
+    problem.x[:, 0] = np.linspace(-1, 1, 1000) ** 3
+    problem.y = (problem.x[:, 0] > 0) * 1.0
+    problem.x[-1, 0], problem.y[-1] = 3, 0
+    fit, path = problem.path(f"{model}, lambda={np.geomspace(1e-2, 1e-7, 40).tolist()})")
+    assert path[-1, 0] + problem.x[-1] @ path[-1, 1:] > 40
+    assert "path_not_converged" not in names_of(fit.get("warnings", []))
+    for point, values in zip(fit["tuning"]["path"], path, strict=True):
+        assert violation(problem, values, point["lambda"], **penalty) < 1e-7

@@ -8,6 +8,8 @@
 static const double SLOW = 0.1;
 /* What a link and a deviance cost for one row, in products. */
 static const double LINK_COST = 200;
+/* Likewise for gathering and centring one cell, which is most of a small Hessian's cost. */
+static const double GATHER_COST = 30;
 
 static const double SHORTENING = 0.4;
 
@@ -115,7 +117,8 @@ static double hessian_cost(const ms_newton *newton)
     double rows = (double)newton->problem->design->rows;
     if (!quadratic->hessian.values)
         return 0;
-    return size * size * (0.5 + size / (3 * rows)) / ((double)newton->at.count + size + LINK_COST);
+    double products = size * (GATHER_COST + size * (0.5 + size / (3 * rows)));
+    return products / ((double)newton->at.count + size + LINK_COST);
 }
 
 /* A new Hessian is bought once the old one has wasted about as much as a new one costs. */

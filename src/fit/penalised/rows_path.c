@@ -1,9 +1,12 @@
 /* Paths that need the rows: wide least squares, and every other likelihood. The time goes in
  * reading the design, so the folds advance in rounds, and each round reads it once for all. */
 #include "base/parallel.h"
+#include "expr/kernels/kernels.h"
 #include "fit/penalised/newton.h"
 #include "numeric/columns.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 enum { BLOCK_ROWS = 256, LEAST_BLOCK_COLUMNS = 18, BLOCK_CELLS = 1 << 15 };
@@ -60,6 +63,45 @@ static void list_terms(member *one)
     one->term_count = count + 1;
 }
 
+/* From the log-odds, not the probability: that rounds to 1 at a confident miss, whose loss would
+ * then be flat where its slope is not, and no step would seem to gain. */
+static block_sums evaluate_logits(size_t count, const double *eta, const double *y,
+                                  const double *shares, double *restrict residuals,
+                                  double *restrict curvatures)
+{
+    double odds[BLOCK_ROWS]; /* of the less likely outcome */
+    double losses[BLOCK_ROWS];
+    double pearson[BLOCK_ROWS];
+    for (size_t i = 0; i < count; i++)
+        odds[i] = -fabs(eta[i]);
+    ms_kernels_map(MS_OP_EXP, count, odds, odds);
+    for (size_t i = 0; i < count; i++) {
+        odds[i] = odds[i] < DBL_EPSILON ? DBL_EPSILON : odds[i];
+        losses[i] = 1 + odds[i];
+    }
+    ms_kernels_map(MS_OP_LOG, count, losses, losses);
+    for (size_t i = 0; i < count; i++) {
+        double sign = copysign(1, eta[i]);
+        double miss = y[i] - (1 + sign) / 2; /* from the likelier outcome */
+        double total = 1 + odds[i];
+        double likelier = 1 / total;
+        double error = miss + sign * odds[i] * likelier;
+        residuals[i] = shares[i] * error;
+        curvatures[i] = shares[i] * odds[i] * likelier * likelier;
+        pearson[i] = error * error * total * total / odds[i];
+        losses[i] -= miss * eta[i];
+    }
+    block_sums sums = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (y[i] * (1 - y[i]) != 0)
+            losses[i] += y[i] * log(y[i]) + (1 - y[i]) * log(1 - y[i]);
+        sums.deviance += 2 * shares[i] * losses[i];
+        sums.pearson += shares[i] * pearson[i];
+        sums.curvature += curvatures[i];
+    }
+    return sums;
+}
+
 static block_sums evaluate_rows(const member *one, size_t first, size_t count, double *residuals)
 {
     const ms_regression *design = one->newton.problem->design;
@@ -73,6 +115,8 @@ static block_sums evaluate_rows(const member *one, size_t first, size_t count, d
     if (design->offset)
         memcpy(mean, design->offset + first, count * sizeof *mean);
     ms_columns_combine(one->term_count, one->columns, one->multipliers, first, count, mean);
+    if (design->family == &ms_binomial && design->link == &ms_link_logit)
+        return evaluate_logits(count, mean, y, shares, residuals, curvatures);
     design->link->invert(count, mean, mean, slope);
     design->family->variance(count, mean, variance);
     design->family->deviance(count, y, mean, shares, deviance);
