@@ -57,6 +57,30 @@ static const curve CURVES[] = {
     {"peak: @ = $a*exp(-((# - $b)/$c)^2)", 3, false, false},
 };
 
+/* What a column's values allow. Text has no distinct numbers. */
+typedef struct spread {
+    size_t distinct; /* counted up to MOST_CURVE_PARAMETERS */
+    bool positive;
+} spread;
+
+static spread measure_spread(const ms_column *column, size_t rows)
+{
+    spread found = {0, !column->levels};
+    double seen[MOST_CURVE_PARAMETERS];
+    for (size_t i = 0; !column->levels && i < rows; i++) {
+        double x = column->values[i];
+        found.positive &= x > 0;
+        if (found.distinct == MOST_CURVE_PARAMETERS || isnan(x))
+            continue;
+        size_t at = 0;
+        while (at < found.distinct && seen[at] != x)
+            at++;
+        if (at == found.distinct)
+            seen[found.distinct++] = x;
+    }
+    return found;
+}
+
 /* id, ID, patient_id, patientID, and the row numbers that pandas writes; but not "acid". */
 static bool is_named_as_identifier(const char *name)
 {
@@ -71,7 +95,8 @@ static bool is_named_as_identifier(const char *name)
 
 static const char *why_not_tried(const ms_column *column, size_t rows)
 {
-    if (!column->levels && is_named_as_identifier(column->name))
+    /* Two codes, as in arm_id, fit as their factor would. */
+    if (is_named_as_identifier(column->name) && measure_spread(column, rows).distinct > 2)
         return "is named like an identifier";
     size_t present = 0;
     for (size_t i = 0; i < rows; i++)
@@ -166,30 +191,10 @@ static ms_status add(line_up *list, const char *pattern)
     return add_text(list, &model);
 }
 
-/* What a column's values allow. Text has no distinct numbers. */
-typedef struct spread {
-    size_t distinct; /* counted up to MOST_CURVE_PARAMETERS */
-    bool positive;
-} spread;
-
 static spread spread_of(const line_up *list, size_t place)
 {
     const ms_data *data = &list->run->data;
-    const ms_column *column = &data->table->columns[place];
-    spread found = {0, !column->levels};
-    double seen[MOST_CURVE_PARAMETERS];
-    for (size_t i = 0; !column->levels && i < data->count; i++) {
-        double x = column->values[i];
-        found.positive &= x > 0;
-        if (found.distinct == MOST_CURVE_PARAMETERS)
-            continue;
-        size_t at = 0;
-        while (at < found.distinct && seen[at] != x)
-            at++;
-        if (at == found.distinct)
-            seen[found.distinct++] = x;
-    }
-    return found;
+    return measure_spread(&data->table->columns[place], data->count);
 }
 
 static ms_status add_curves(line_up *list)

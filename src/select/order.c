@@ -13,16 +13,22 @@
 static const double SCORE_TIE = 1e-10;
 static const double LOSS_TIE = 1e-7;
 
-/* The share of the response's mean square that rounding alone leaves as squared error. */
-static const double ROUNDING = 1e-26;
+/* A likelihood's differences are evidence, however large a constant part it has. */
+static const double WIDEST_LIKELIHOOD_TIE = 1e-3;
+
+/* The share of the response's mean square that rounding alone leaves as squared error, as in the
+ * floor of an estimated variance. */
+static const double ROUNDING = 1e-28;
 
 /* How one criterion's values are compared. */
 typedef struct measure {
     size_t criterion;
-    double sign;      /* merit is the value times this, and lower is better */
-    double perfect;   /* the merit of no error, from which a merit's size is taken */
-    double share;     /* of that size, within which merits tie */
-    double least_gap; /* within which they tie whatever their size */
+    double sign;    /* merit is the value times this, and lower is better */
+    double perfect; /* the merit of no error, from which a merit's size is taken */
+    double share;   /* of that size, within which merits tie; but between these gaps */
+    double least_gap;
+    double most_gap;
+    double floor; /* merits up to this all tie */
     bool exact_fits_tie;
 } measure;
 
@@ -77,21 +83,29 @@ static double rounding_loss(const ms_ranking *ranking, const ms_criterion *crite
 static measure measure_of(const ms_ranking *ranking, size_t place)
 {
     const ms_criterion *criterion = ranking->criteria[place];
-    if (ms_ranking_higher_is_better(ranking, place))
-        return (measure){place, -1, -1, LOSS_TIE, 2 * DBL_EPSILON, false};
-    if (criterion->scale == MS_SCALE_LOSS)
-        return (measure){place, 1, 0, LOSS_TIE, rounding_loss(ranking, criterion), false};
-    if (criterion->scale == MS_SCALE_OTHER)
-        return (measure){place, 1, 0, SCORE_TIE, 0, true};
-    /* A likelihood's size is that of its terms, one for each row, even where they cancel. */
-    return (measure){place, 1, 0, SCORE_TIE, SCORE_TIE * (double)ranking->request.rows.count,
-                     false};
+    measure by = {place, .sign = 1, .share = SCORE_TIE, .most_gap = INFINITY, .floor = -INFINITY};
+    if (ms_ranking_higher_is_better(ranking, place)) {
+        by.sign = by.perfect = -1;
+        by.share = LOSS_TIE;
+        by.least_gap = 2 * DBL_EPSILON;
+    } else if (criterion->scale == MS_SCALE_LOSS) {
+        by.share = LOSS_TIE;
+        by.floor = rounding_loss(ranking, criterion);
+    } else if (criterion->scale == MS_SCALE_OTHER) {
+        by.exact_fits_tie = true;
+    } else {
+        /* A likelihood's size is that of its terms, one for each row, even where they cancel. */
+        by.least_gap = SCORE_TIE * (double)ranking->request.rows.count;
+        by.most_gap = WIDEST_LIKELIHOOD_TIE;
+    }
+    return by;
 }
 
 /* The highest merit that ties with `best`. */
 static double last_tie(const measure *by, double best)
 {
-    return best + fmax(by->share * fabs(best - by->perfect), by->least_gap);
+    double gap = fmax(by->share * fabs(best - by->perfect), by->least_gap);
+    return fmax(best + fmin(gap, by->most_gap), by->floor);
 }
 
 static sort_key key_of(const ms_ranking *ranking, const measure *by, size_t place)

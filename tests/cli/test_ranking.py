@@ -130,6 +130,24 @@ def test_exact_fits_tie_on_a_loss_too(modsel):
     )
 
 
+@pytest.mark.parametrize("by", ["cv", "loo"])
+def test_a_large_mean_does_not_make_unlike_losses_tie(modsel, by):
+    z, noise = np.random.default_rng(1).standard_normal((2, 200))
+    data = modsel.table(z=z, y=1.7e9 + 1e-4 * (z + noise))
+    assert modsel.json("rank", data, "y ~ 1", "y ~ z", "--by", by)["selected"] == "y ~ z"
+
+
+def test_a_row_that_no_model_fits_does_not_make_unlike_likelihoods_tie(modsel):
+    x, z, noise = np.random.default_rng(1).standard_normal((3, 200))
+    y = x + z / 2 + noise
+    x[0], z[0], y[0] = 0, 0, 1e6
+    data = modsel.table(x=x, z=z, y=y)
+    best, other = modsel.json("rank", data, "y ~ 0 + x", "y ~ 0 + x + z", "--sigma", 1)["models"]
+    rss = [np.linalg.lstsq(np.transpose(a)[1:], y[1:], rcond=None)[1][0] for a in ([x], [x, z])]
+    assert best["name"] == "y ~ 0 + x + z"
+    assert other["delta"] == approx(rss[0] - rss[1] - math.log(200), abs=0.01)
+
+
 @pytest.mark.parametrize("by", ["aic", "bic", "cv", "loo", "gcv"])
 def test_spellings_of_one_fit_stand_simplest_first_and_then_as_given(modsel, cars, by):
     longer = "long: mpg = a*(b + wt/3) + 0"
@@ -278,6 +296,13 @@ def test_the_line_up_leaves_out_what_cannot_predict_and_finds_a_power_law(modsel
     assert "dropped" not in done.stderr
     assert modsel.run("rank", data, *typed, "--format", "csv").stdout == done.stdout
     assert modsel.json("rank", data, "-y", "volume")["selected"] == "power"
+
+
+def test_the_line_up_keeps_two_codes_that_are_named_like_an_identifier(modsel):
+    x, noise = np.random.default_rng(1).standard_normal((2, 40))
+    arm = 1 + np.arange(40) % 2
+    data = modsel.table(x=x, arm_id=arm, y=5 * arm + noise)
+    assert "left out" not in modsel.run("rank", data, "-y", "y").stderr
 
 
 def test_a_model_that_two_searches_find_has_two_names(modsel, cars):
