@@ -133,6 +133,11 @@ static ms_status read_terms(const ms_reading *r, const ms_outline *outline)
     MS_ALLOC(r->task, r->arena, terms, 1);
     MS_TRY(ms_terms_parse(r->task, outline->text, outline->right.first, outline->right.last,
                           r->scope, r->arena, terms));
+    if (terms->not_removed)
+        MS_TRY(ms_warn(r->task, r->arena, &r->statement->notes, "nothing_removed",
+                       "`- %s` has no effect, as no earlier term is that one; for a difference "
+                       "write I(a - b)",
+                       terms->not_removed));
     terms->left = left;
     r->statement->terms = terms;
     return read_declarations(r, outline, terms);

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "expr/parse.h"
+#include "model/language/outline.h"
 #include "model/term_atom.h"
 #include "model/term_sets.h"
 
@@ -20,6 +21,7 @@ typedef struct parser {
     bool removing; /* inside an odd number of minus signs */
     size_t dots;   /* read so far */
     size_t ones;
+    const char *not_removed;
     int depth;
 } parser;
 
@@ -183,16 +185,18 @@ static ms_status parse_product(parser *p, ms_term_set *set)
     return MODSEL_OK;
 }
 
-/* R passes over `a - b`. Beside a dot, though, a column may be one that it left out already. */
+/* R passes over `a - b`, which may be meant as a difference. Beside a dot, b is more likely a
+ * column that the dot left out already. */
 static ms_status remove_terms(parser *p, size_t position, ms_term_set *set, ms_term_set unwanted)
 {
     bool found;
     MS_TRY(ms_term_set_remove(&p->pool, set, unwanted, &found));
-    if (found || unwanted.count == 0 || p->dots > 0)
+    if (found || unwanted.count == 0 || p->dots > 0 || p->not_removed)
         return MODSEL_OK;
-    return fail_here(p, position,
-                     "among terms - removes an earlier term, and there is no such term; for a "
-                     "difference write I(a - b)");
+    const ms_term_reader *reader = &p->reader;
+    p->not_removed = ms_span_string(reader->text, (ms_span){position, reader->at}, reader->arena);
+    MS_NEED(reader->task, p->not_removed);
+    return MODSEL_OK;
 }
 
 static ms_status parse_sum(parser *p, ms_term_set *set)
@@ -200,7 +204,7 @@ static ms_status parse_sum(parser *p, ms_term_set *set)
     accept(p, "+");
     do {
         bool minus = accept(p, "-");
-        size_t position = p->reader.at - minus;
+        size_t position = p->reader.at;
         ms_term_set operand = {0};
         p->removing ^= minus;
         MS_TRY(parse_product(p, &operand));
@@ -249,7 +253,7 @@ ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t l
         return fail_here(&p, p.reader.at,
                          "expected + between terms; arithmetic goes inside I(), and a name with "
                          "spaces or signs between back-ticks");
-    *terms = (ms_terms){.intercept = p.intercept};
+    *terms = (ms_terms){.intercept = p.intercept, .not_removed = p.not_removed};
     MS_TRY(ms_term_set_finish(&p.pool, set, arena, terms));
     for (size_t t = 0; t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)

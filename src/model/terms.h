@@ -41,7 +41,8 @@ typedef struct ms_terms {
     ms_left_side left;
     bool intercept;
     size_t count;
-    const ms_term *items; /* main effects, then pairs, and so on; else as typed */
+    const ms_term *items;    /* main effects, then pairs, and so on; else as typed */
+    const char *not_removed; /* the first text after a `-` that matched no term; or NULL */
     /* What `where` says, by parameter name; `sigma2` may be among them. */
     size_t declaration_count;
     const ms_declaration *declarations;

@@ -403,3 +403,10 @@ def test_only_factor_takes_numbers_with_a_few_words(modsel):
     )
     for other in "y ~ x", "y ~ .", "y ~ I(x)", "y = a*x", "external('true')":
         assert "'rotary'" in modsel.run("rank", data, "y ~ factor(x)", other, status=1).stderr
+
+
+def test_removing_an_absent_term_is_only_noted(modsel):
+    data = modsel.examples / "mtcars.csv"
+    result = modsel.json("fit", data, "mpg ~ wt*hp - wt:qsec + am")
+    assert list(values(result["models"][0])) == ["(Intercept)", "wt", "hp", "am", "wt:hp"]
+    assert "`- wt:qsec` has no effect" in result["notes"][0]["message"]
