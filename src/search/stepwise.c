@@ -1,5 +1,6 @@
 #include "search/stepwise.h"
 
+#include "score/criteria.h"
 #include "search/linear/moves.h"
 #include "search/linear/shortlist.h"
 
@@ -7,10 +8,11 @@
 
 static const double MOST_LEARNER_WORK = 30 * MS_WORK_PER_SECOND; /* beyond it, BIC orders */
 
-/* What may be spent on sizes beyond the best model's: the larger of a time and of so many fits. */
+/* What steps that do not improve the score may cost, where each fits all its candidates. */
 static const double SIGHTSEEING_WORK = 2 * MS_WORK_PER_SECOND;
-static const double SIGHTSEEING_WORK_FOR_ALL = 100 * MS_WORK_PER_SECOND; /* with keep=all */
-static const double SIGHTSEEING_FITS = 20;
+/* The same for a walk by rotations, or with keep=all; and what the listed models' fits may cost. */
+static const double PATIENT_WORK = 100 * MS_WORK_PER_SECOND;
+enum { SIZES_SAMPLED = 20 }; /* of those that are too dear to list in full */
 
 typedef enum { FORWARD, BACKWARD, BOTH } direction;
 
@@ -70,24 +72,21 @@ static bool improves(const ms_term_walker *walker, const ms_move *move)
     return move->verdict.score < now->score;
 }
 
-/* Each listed model is fitted afresh, which for hundreds of sizes would dwarf the walk. */
-static size_t largest_affordable(const ms_subset_problem *problem, direction way)
+/* Held-out error often goes on falling where BIC has turned; AIC estimates it (Stone 1977). */
+static ms_status may_predict_better(const ms_term_walker *walker, const ms_move *move, bool *better)
 {
-    const ms_term_search *search = problem->search;
-    const double terms = (double)search->base.terms->count,
-                 columns = (double)problem->whole.columns;
-    const bool fits_moves = way == FORWARD && !ms_subset_problem_rotates(problem);
-    double left = fmax(search->keep == SIZE_MAX ? SIGHTSEEING_WORK_FOR_ALL : SIGHTSEEING_WORK,
-                       SIGHTSEEING_FITS * ms_subset_work(problem, columns));
-    if (fits_moves && walk_work(problem, way) > left)
-        return 0;
-    size_t size = search->forced_terms.count;
-    for (; size < search->most_terms; size++) {
-        left -= ms_subset_work(problem, (double)(size + 1) * columns / terms);
-        if (left < 0)
-            break;
-    }
-    return size;
+    ms_subset_problem by_aic = *walker->problem;
+    const ms_verdict *now = &walker->verdict, *next = &move->verdict;
+    *better = false;
+    if (by_aic.goal->criterion->scale != MS_SCALE_LOSS ||
+        2 * next->rank > by_aic.request->rows.count)
+        return MODSEL_OK;
+    by_aic.criterion = &ms_criterion_aic;
+    double before, after;
+    MS_TRY(ms_subset_score(&by_aic, walker->task, now->deviance, now->rank, &before));
+    MS_TRY(ms_subset_score(&by_aic, walker->task, next->deviance, next->rank, &after));
+    *better = after < before;
+    return MODSEL_OK;
 }
 
 static bool outgrows_rows(const ms_subset_problem *problem)
@@ -97,9 +96,20 @@ static bool outgrows_rows(const ms_subset_problem *problem)
     return 2 * columns > problem->request->rows.count;
 }
 
-/* Steps that do not improve the score are taken while the model is smaller than `goes_on_to`.
- * Leaves `*cut_short` false where no step was left to take. */
-static ms_status walk(ms_term_walker *walker, direction way, size_t goes_on_to, ms_shortlist *list,
+/* Why a forward walk ends once it stops gaining; NULL where it goes on to the largest size. */
+static const char *reason_to_stop(const ms_subset_problem *problem)
+{
+    if (outgrows_rows(problem))
+        return "larger models would fit so few rows by chance";
+    bool patient = ms_subset_problem_rotates(problem) || problem->search->keep == SIZE_MAX;
+    return walk_work(problem, FORWARD) > (patient ? PATIENT_WORK : SIGHTSEEING_WORK)
+               ? "the rest would be slow"
+               : NULL;
+}
+
+/* Steps that gain nothing are taken only `to_the_end`. Leaves `*cut_short` false where no step was
+ * left to take. */
+static ms_status walk(ms_term_walker *walker, direction way, bool to_the_end, ms_shortlist *list,
                       bool *cut_short)
 {
     const size_t most = walker->problem->search->most_terms;
@@ -108,48 +118,43 @@ static ms_status walk(ms_term_walker *walker, direction way, size_t goes_on_to, 
             MS_TRY(ms_shortlist_offer(list, walker->model, walker->verdict));
         MS_TRY(ms_term_walker_survey(walker, way != BACKWARD, way != FORWARD));
         const ms_move *move = best_move(walker);
-        *cut_short = move && walker->model.count >= goes_on_to && !improves(walker, move);
-        if (!move || *cut_short)
+        bool goes_on = move && (to_the_end || improves(walker, move));
+        if (move && !goes_on && way == FORWARD)
+            MS_TRY(may_predict_better(walker, move, &goes_on));
+        *cut_short = move && !goes_on;
+        if (!goes_on)
             return MODSEL_OK;
         MS_TRY(ms_term_walker_take(walker, *move));
     }
 }
 
-static ms_status walk_forward(ms_term_walker *walker, ms_shortlist *list, ms_arena *arena,
-                              ms_findings *findings)
+/* Each listed model is fitted afresh, which for thousands of sizes would take hours. Inside a fold
+ * only the sizes that were listed outside it are fitted. */
+static ms_status thin_sizes(ms_shortlist *list, ms_arena *arena, ms_findings *findings)
 {
-    const ms_subset_problem *problem = walker->problem;
-    bool crowded = outgrows_rows(problem), cut_short;
-    MS_TRY(walk(walker, FORWARD, crowded ? 0 : largest_affordable(problem, FORWARD), list,
-                &cut_short));
-    if (!cut_short)
+    const ms_subset_problem *problem = list->problem;
+    if (list->keep == SIZE_MAX || problem->goal->best_of_size_only)
         return MODSEL_OK;
-    return ms_warn(list->task, arena, &findings->notes, "stopped_early",
-                   "stepwise stopped at size %zu, where %s was not improving, since %s",
-                   walker->model.count, problem->criterion->name,
-                   crowded ? "larger models would fit so few rows by chance; with a small enough "
-                             "max= it walks to that size"
-                           : "the rest would be slow; with keep=all it goes further");
-}
-
-static ms_status walk_backward(ms_term_walker *walker, ms_shortlist *list, ms_arena *arena,
-                               ms_findings *findings)
-{
-    const size_t most = walker->problem->search->most_terms;
-    bool cut_short;
-    MS_TRY(walk(walker, BACKWARD, SIZE_MAX, list, &cut_short));
-    size_t largest = largest_affordable(walker->problem, BACKWARD);
-    for (size_t size = largest + 1; size <= most; size++)
-        if (list->of_size[size].verdict.score <= list->of_size[largest].verdict.score)
-            largest = size;
-    if (largest == most || list->keep == SIZE_MAX)
+    size_t whole = 0, largest = 0;
+    double work = 0, best = INFINITY;
+    for (size_t size = 0; size <= problem->search->most_terms; size++) {
+        if (!list->of_size[size].set)
+            continue;
+        const ms_verdict *verdict = &list->of_size[largest = size].verdict;
+        work += ms_subset_work(problem, (double)verdict->rank);
+        whole = work <= PATIENT_WORK || verdict->score <= best ? size : whole;
+        best = fmin(best, verdict->score);
+    }
+    const size_t stride = (largest - whole + SIZES_SAMPLED - 1) / SIZES_SAMPLED;
+    if (stride < 2)
         return MODSEL_OK;
-    for (size_t size = largest + 1; size <= most; size++)
-        list->of_size[size] = (ms_listed){0};
-    return ms_warn(list->task, arena, &findings->notes, "stopped_early",
-                   "stepwise lists each size only up to %zu, since larger models were worse by %s "
-                   "and would be slow to list; keep=all lists them",
-                   largest, walker->problem->criterion->name);
+    for (size_t size = whole + 1; size < largest; size++)
+        if ((largest - size) % stride != 0)
+            list->of_size[size] = (ms_listed){0};
+    return ms_warn(list->task, arena, &findings->warnings, "truncated",
+                   "beyond size %zu, where %s is worse, stepwise lists only one size in %zu, since "
+                   "all would be slow to fit; keep=all lists them",
+                   whole, problem->criterion->name, stride);
 }
 
 static ms_status check_backward(const ms_subset_problem *problem, ms_task *task,
@@ -189,10 +194,16 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     if (way == BACKWARD)
         MS_TRY(check_backward(&problem, task, &walker));
     MS_TRY(ms_shortlist_init(&list, task, &problem, false, &scratch));
-    bool cut_short;
-    MS_TRY(way == FORWARD    ? walk_forward(&walker, &list, arena, findings)
-           : way == BACKWARD ? walk_backward(&walker, &list, arena, findings)
-                             : walk(&walker, BOTH, 0, &list, &cut_short));
+    const char *reason = way == FORWARD ? reason_to_stop(&problem) : NULL;
+    bool cut_short; /* a walk both ways must be, or it would go round */
+    MS_TRY(walk(&walker, way, way != BOTH && !reason, &list, &cut_short));
+    if (reason && cut_short)
+        MS_TRY(
+            ms_warn(task, arena, &findings->notes, "stopped_early",
+                    "stepwise stopped at size %zu, where %s no longer improved, since %s; with a "
+                    "small enough max= it walks to that size",
+                    walker.model.count, problem.criterion->name, reason));
+    MS_TRY(thin_sizes(&list, arena, findings));
     return ms_shortlist_finish(&list, false, arena, findings);
 }
 

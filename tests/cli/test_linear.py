@@ -410,3 +410,19 @@ def test_removing_an_absent_term_is_only_noted(modsel):
     result = modsel.json("fit", data, "mpg ~ wt*hp - wt:qsec + am")
     assert list(values(result["models"][0])) == ["(Intercept)", "wt", "hp", "am", "wt:hp"]
     assert "`- wt:qsec` has no effect" in result["notes"][0]["message"]
+
+
+def test_a_long_walk_lists_every_size(modsel, random):
+    x = random.normal(size=(250, 800))
+    data = modsel.table(y=x[0] + random.normal(size=800), **{f"x{j}": c for j, c in enumerate(x)})
+    done = modsel.run("rank", data, "stepwise(y ~ .)", "--criteria", "bic", "--format", "csv")
+    assert len(done.stdout.splitlines()) == 1 + 251
+
+
+def test_a_crowded_walk_goes_past_bic_when_a_loss_ranks(modsel, random):
+    # On orthogonal columns each gain is known: x0 to x2 pay AIC's price, but not BIC's.
+    q = np.linalg.qr(np.column_stack([np.ones(40), random.normal(size=(40, 25))]))[0].T
+    y = q[25] + 0.28 * q[1:4].sum(axis=0)
+    data = modsel.table(y=y, **{f"x{j}": column for j, column in enumerate(q[1:25])})
+    for by, sizes in (("bic", 1), ("cv", 4)):
+        assert len(modsel.json("rank", data, "stepwise(y ~ .)", "--by", by)["models"]) == sizes
