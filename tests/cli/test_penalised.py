@@ -483,3 +483,11 @@ def test_a_logistic_path_converges_past_a_miss_whose_probability_rounds_to_1(
     assert "path_not_converged" not in names_of(fit.get("warnings", []))
     for point, values in zip(fit["tuning"]["path"], path, strict=True):
         assert violation(problem, values, point["lambda"], **penalty) < 1e-7
+
+
+def test_a_long_table_is_summed_in_pieces_that_no_thread_count_changes(modsel):
+    problem = Problem(modsel, 17001, 5, extras=True)
+    model = "ridge(y ~ ., lambda=0.1)"
+    fit = problem.fit(model)
+    assert violation(problem, problem.coefficients(fit), 0.1, alpha=0) < 1e-10
+    assert problem.fit(model, "--threads", 3) == fit

@@ -12,6 +12,10 @@
  * panel at a time, while its rows are in the nearest cache. */
 enum { BLOCK_ROWS = 191, BLOCK_COLUMNS = 32, BLOCKS_AT_ONCE = 10 };
 
+/* Threads share out the sets, so a long one alone is cut into pieces: by its size only, that the
+ * sums be the same for any number of threads. */
+enum { MOST_PIECES = 8, LEAST_PIECE_ROWS = 4096 };
+
 ms_status ms_moments_new(ms_task *task, const ms_regression *design, ms_arena *arena,
                          ms_moments *moments)
 {
@@ -92,8 +96,8 @@ static ms_status add_block(const ms_worker *worker, size_t item, void *state)
     return MODSEL_OK;
 }
 
-ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t count,
-                             const ms_rows *sets, ms_arena *arena, ms_moments *moments)
+static ms_status measure_sets(ms_task *task, const ms_regression *design, size_t count,
+                              const ms_rows *sets, ms_arena *arena, ms_moments *moments)
 {
     MS_SCRATCH(scratch);
     size_t longest = 0;
@@ -121,6 +125,39 @@ ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t 
                 task, &(ms_loop){.count = job.count, .body = add_block, .state = &job}));
         }
     }
+    return MODSEL_OK;
+}
+
+typedef struct pieces {
+    const ms_regression *design;
+    ms_rows rows;
+    size_t count;
+    ms_moments moments[MOST_PIECES];
+} pieces;
+
+static ms_status measure_piece(const ms_worker *worker, size_t piece, void *state)
+{
+    pieces *job = state;
+    size_t first = piece * job->rows.count / job->count;
+    size_t end = (piece + 1) * job->rows.count / job->count;
+    const ms_rows rows = ms_rows_slice(job->rows, first, end - first);
+    return measure_sets(worker->task, job->design, 1, &rows, worker->arena, &job->moments[piece]);
+}
+
+ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t count,
+                             const ms_rows *sets, ms_arena *arena, ms_moments *moments)
+{
+    size_t room = count == 1 ? sets->count / (LEAST_PIECE_ROWS + 4 * design->count) : 0;
+    if (room < 2)
+        return measure_sets(task, design, count, sets, arena, moments);
+    MS_SCRATCH(scratch);
+    pieces job = {design, *sets, .count = room < MOST_PIECES ? room / 2 * 2 : MOST_PIECES};
+    MS_TRY(ms_parallel_for(
+        task,
+        &(ms_loop){.count = job.count, .body = measure_piece, .state = &job, .arena = &scratch}));
+    MS_TRY(ms_moments_new(task, design, arena, moments));
+    for (size_t piece = 0; piece < job.count; piece++)
+        ms_moments_add(moments, &job.moments[piece]);
     return MODSEL_OK;
 }
 
