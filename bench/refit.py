@@ -100,7 +100,7 @@ def main() -> None:
     lines = Path(sys.argv[1]).read_text().splitlines() if sys.argv[1:] else formulas.generate(656)
     texts = [line.strip() for line in lines if line.strip()]
     compare(texts, 100, 40)
-    compare(texts[::5], 10_000, 8)
+    compare(texts, 10_000, 8)
 
 
 if __name__ == "__main__":
