@@ -92,15 +92,21 @@ static void write_picks(ms_page *page, const ms_study *study, const ms_study_siz
     MS_GRID(shares, page);
     ms_grid_add_key(&shares, "model", MS_GRID_TEXT);
     for (size_t c = 0; c < study->criterion_count; c++)
-        ms_grid_add_column(&shares, study->criteria[c]->name, MS_GRID_SHARE);
+        if (size->criteria[c].choices > 0)
+            ms_grid_add_column(&shares, study->criteria[c]->name, MS_GRID_SHARE);
     for (size_t m = 0; m < count; m++) {
         if (!is_ever_picked(study, &size->models[m]))
             continue;
         ms_grid_text(&shares, study->candidates[m]->statement.name);
         for (size_t c = 0; c < study->criterion_count; c++)
-            ms_grid_number(&shares, size->models[m].picked[c]);
+            if (size->criteria[c].choices > 0)
+                ms_grid_number(&shares, size->models[m].picked[c]);
     }
     ms_grid_finish(&shares);
+    for (size_t c = 0; c < study->criterion_count; c++)
+        if (size->criteria[c].choices == 0)
+            ms_page_paragraph(page, "%s applies to none of these models; `modsel rank` says why.",
+                              study->criteria[c]->name);
 
     ms_page_heading(page, "Test error from following each criterion");
     MS_GRID(errors, page);
@@ -109,6 +115,8 @@ static void write_picks(ms_page *page, const ms_study *study, const ms_study_siz
     ms_grid_add_column(&errors, "+/-", MS_GRID_ROUGH);
     ms_grid_add_column(&errors, "median", MS_GRID_ROUGH);
     for (size_t c = 0; c < study->criterion_count; c++) {
+        if (size->criteria[c].choices == 0)
+            continue;
         ms_grid_text(&errors, study->criteria[c]->name);
         ms_grid_number(&errors, size->criteria[c].test_error.value);
         ms_grid_number(&errors, size->criteria[c].test_error.se);

@@ -203,3 +203,11 @@ def test_a_wide_latex_table_continues_below_with_its_names(modsel):
     lines = modsel.run("rank", *arguments, "--format", "latex").stdout.splitlines()
     headers = [line.strip(" \\").split(" & ")[2:] for line in lines if "\\# & model" in line]
     assert set(criteria) - set(headers[0]) == set(criteria) & set(headers[1]) != set()
+
+
+def test_a_study_names_a_criterion_that_applies_to_no_model(modsel):
+    models = ["ridge(y ~ x, lambda=1)", "ridge(y ~ x, lambda=0.1)"]
+    world = ["--truth", "y = x", "--sigma", "1", "--rows", "20", "--draw", "x ~ normal(0, 1)"]
+    text = prose(modsel.run("study", *models, *world, "--repeats", "10"))
+    assert "mdl applies to none of these models" in text
+    assert text.count("mdl") == 1
