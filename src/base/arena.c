@@ -15,6 +15,7 @@
 #endif
 
 enum { FIRST_CHUNK = 2048, LARGEST_CHUNK = 65536, VECTOR_ALIGNMENT = 64, VECTOR_SIZE = 256 };
+enum { SMALLEST_RELEASED = 1 << 20 };
 
 struct ms_chunk {
     struct ms_chunk *next;
@@ -113,6 +114,21 @@ void *ms_arena_grow(ms_arena *arena, void *items, size_t count, size_t *capacity
         return NULL;
     *capacity = larger;
     return count ? memcpy(grown, items, count * size) : grown;
+}
+
+/* Such a block starts a chunk of its own. Smaller ones are not worth the search. */
+void ms_arena_release(ms_arena *arena, const void *items, size_t size)
+{
+    if (size < SMALLEST_RELEASED)
+        return;
+    for (struct ms_chunk **link = &arena->chunks; *link; link = &(*link)->next) {
+        struct ms_chunk *chunk = *link;
+        if (chunk->bytes + padding(chunk->bytes, VECTOR_ALIGNMENT) == items) {
+            *link = chunk->next;
+            free(chunk);
+            return;
+        }
+    }
 }
 
 void ms_arena_adopt(ms_arena *arena, ms_arena *other)

@@ -30,6 +30,10 @@ char *ms_arena_vprintf(ms_arena *arena, const char *format, va_list arguments)
 /* Returns `items`, or a larger copy when `count` has reached `*capacity`. */
 void *ms_arena_grow(ms_arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 
+/* Says that `size` bytes which the arena gave are of no more use. A large block is freed at once.
+ */
+void ms_arena_release(ms_arena *arena, const void *items, size_t size);
+
 /* Moves all of `other`'s memory into `arena`; pointers into it stay valid. */
 void ms_arena_adopt(ms_arena *arena, ms_arena *other);
 

@@ -2,11 +2,16 @@
 
 #include "base/parallel.h"
 #include "table/cells.h"
+#include "table/decimal.h"
 #include "table/summary.h"
 
-/* A piece of a wide file still fills whole cache lines of each column. */
-enum { PIECE_CELLS = 2048, FEWEST_PIECE_LINES = 16, MOST_PIECES = 64 };
-enum { FEWEST_BYTES = 1 << 20, MOST_BYTES = 16 << 20, BYTES_PER_COLUMN = 640 };
+#include <omp.h>
+
+/* A piece stays in its core's cache, yet fills whole pages of each column, or in a wide file whole
+ * cache lines. */
+enum { PIECE_BYTES_PER_COLUMN = 16 << 10, CACHED_BYTES = 256 << 10, WIDE_BYTES_PER_COLUMN = 160 };
+enum { MOST_PIECES = 64, FEWEST_PIECE_CELLS = 4096 };
+enum { MOST_LINES = 1 << 17, MOST_CELLS = 1 << 21, MOST_BYTES = 16 << 20 };
 
 /* A cell that changes its draft, such as a new word, and so waits for its turn. */
 typedef struct waiting_cell {
@@ -18,13 +23,26 @@ typedef struct ms_line_batch_piece {
     waiting_cell *items;
     size_t count;
     size_t capacity;
+    size_t first_line, end_line;
+    bool is_done; /* its lines are all plain, and no cell waits */
 } piece;
 
 typedef struct ms_line_batch_outcome {
     bool is_plain;
+    uint16_t piece;
     uint32_t first_waiting; /* in its piece */
     uint32_t waiting_count;
 } outcome;
+
+typedef struct conversion {
+    ms_line_batch *batch;
+    size_t most;
+    omp_lock_t
+        lock; /* spins rather than sleeps; guards the rest, the batch's count and the records */
+    ms_place ahead;
+    size_t piece_count;
+    bool has_ended;
+} conversion;
 
 static size_t least(size_t a, size_t b)
 {
@@ -33,52 +51,18 @@ static size_t least(size_t a, size_t b)
 
 ms_status ms_line_batch_start(ms_line_batch *batch, ms_drafts *drafts)
 {
-    const ms_records *records = drafts->records;
+    ms_task *task = drafts->records->task;
     size_t width = drafts->count;
     *batch = (ms_line_batch){.drafts = drafts,
-                             .bytes = least(FEWEST_BYTES + width * BYTES_PER_COLUMN,
-                                            records->at_end ? records->size : MOST_BYTES),
-                             .piece_size = FEWEST_PIECE_LINES + PIECE_CELLS / width};
-    /* Short lines in a wide file must not claim more room than full ones would. */
-    batch->capacity = least(MOST_PIECES * batch->piece_size, batch->bytes / width);
-    MS_ALLOC(records->task, &drafts->arena, batch->pieces, MOST_PIECES);
-    MS_ALLOC(records->task, &drafts->arena, batch->lines, batch->capacity);
-    MS_ALLOC(records->task, &drafts->arena, batch->outcomes, batch->capacity);
+                             .capacity = least(MOST_LINES, MOST_CELLS / width),
+                             .piece_bytes = least(width * PIECE_BYTES_PER_COLUMN, CACHED_BYTES) +
+                                            least(width * WIDE_BYTES_PER_COLUMN, MOST_BYTES / 8)};
+    if (drafts->records->at_end)
+        batch->capacity = least(batch->capacity, drafts->records->size / width);
+    MS_ALLOC(task, &drafts->arena, batch->pieces, MOST_PIECES);
+    MS_ALLOC(task, &drafts->arena, batch->lines, batch->capacity);
+    MS_ALLOC(task, &drafts->arena, batch->outcomes, batch->capacity);
     return MODSEL_OK;
-}
-
-ms_status ms_line_batch_list(ms_line_batch *batch)
-{
-    return ms_records_list(batch->drafts->records, batch->bytes, batch->capacity, batch->lines,
-                           &batch->count);
-}
-
-static inline size_t add_digits(const char *text, uint64_t *number)
-{
-    size_t count = 0;
-    for (uint64_t digit; (digit = (uint64_t)(unsigned char)text[count] - '0') <= 9; count++)
-        *number = 10 * *number + digit;
-    return count;
-}
-
-/* The commonest cell, in half the time of ms_number_scan(): up to 15 digits, with no exponent.
- * Those digits and their power of ten are exact doubles, so one division rounds correctly (Clinger
- * 1990). Returns where the digits end, or NULL. */
-static inline const char *scan_short(const char *text, char mark, double *value)
-{
-    static const double POWERS[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
-                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-    static const double SIGNS[] = {1, -1}; /* a branch would be mispredicted half the time */
-    bool minus = *text == '-';
-    uint64_t digits = 0;
-    size_t whole = add_digits(text + minus, &digits), decimals = 0;
-    text += minus + whole;
-    if (*text == mark)
-        decimals = add_digits(++text, &digits);
-    if (whole == 0 || whole + decimals > MS_COUNT_OF(POWERS))
-        return NULL;
-    *value = (double)(int64_t)digits / (SIGNS[minus] * POWERS[decimals]);
-    return text + decimals;
 }
 
 /* Reads plain numbers from `column` on, and returns the column where they stop. Reading a number
@@ -90,8 +74,8 @@ static size_t take_numbers(const ms_drafts *drafts, ms_line *whole_line, size_t 
     ms_line line = *whole_line;
     for (bool are_short = true; draft < last && !draft->is_text && line.next; draft++) {
         double *value = &draft->values[row];
-        const char *stop = are_short ? scan_short(line.next, mark, value) : NULL;
-        if (stop && stop <= line.end && ms_line_pass(&line, stop))
+        const char *stop = are_short ? ms_decimal_scan(line.next, line.end, mark, value) : NULL;
+        if (stop && ms_line_pass(&line, stop))
             continue;
         stop = ms_number_scan(line.next, line.end, mark, value);
         are_short = false; /* one long number is a sign of more */
@@ -121,6 +105,10 @@ static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batc
     for (size_t j = 0; j < drafts->count; j++) {
         if (scans && !drafts->columns[j].is_text) {
             size_t numbers = take_numbers(drafts, &line, j, row) - j;
+            if (numbers == drafts->count && !line.next) {
+                *is_plain = true;
+                return MODSEL_OK;
+            }
             opens_with_number = opens_with_number || (filled == 0 && numbers > 0);
             filled += numbers;
             j += numbers;
@@ -145,53 +133,95 @@ static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batc
     return MODSEL_OK;
 }
 
+/* Pieces are numbered as they are read, so the threads' order leaves no trace. */
+static ms_status list_piece(ms_task *task, conversion *work, size_t *number)
+{
+    ms_line_batch *batch = work->batch;
+    piece *next = &batch->pieces[ *number = work->piece_count++];
+    next->first_line = next->end_line = batch->count;
+    if (work->has_ended)
+        return MODSEL_OK;
+    size_t count;
+    ms_status status =
+        ms_records_list(task, batch->drafts->records, batch->piece_bytes, work->most - batch->count,
+                        &work->ahead, batch->lines + batch->count, &count);
+    next->end_line = batch->count += count;
+    work->has_ended = count == 0 || batch->count == work->most;
+    return status;
+}
+
 static ms_status convert_piece(const ms_worker *worker, size_t item, void *state)
 {
-    const ms_line_batch *batch = state;
+    (void)item;
+    conversion *work = state;
+    size_t number;
+    omp_set_lock(&work->lock);
+    ms_status status = list_piece(worker->task, work, &number);
+    omp_unset_lock(&work->lock);
+    MS_TRY(status);
+
+    const ms_line_batch *batch = work->batch;
     char separator = batch->drafts->records->separator;
     /* Not where the separator could be part of a number. */
     bool scans = separator != batch->drafts->mark && separator && strchr("\t;,| \n", separator);
-    piece waiting = batch->pieces[item];
-    waiting.count = 0;
-    size_t first = item * batch->piece_size;
-    for (size_t i = first; i < first + batch->piece_size && i < batch->count; i++) {
-        outcome found = {.first_waiting = (uint32_t)waiting.count};
-        MS_TRY(convert_line(worker, batch, i, scans, &waiting, &found.is_plain));
-        found.waiting_count = (uint32_t)waiting.count - found.first_waiting;
-        batch->outcomes[i] = found;
+    piece own = batch->pieces[number];
+    own.count = 0;
+    own.is_done = true;
+    for (size_t i = own.first_line; i < own.end_line; i++) {
+        outcome *found = &batch->outcomes[i];
+        *found = (outcome){.piece = (uint16_t)number, .first_waiting = (uint32_t)own.count};
+        MS_TRY(convert_line(worker, batch, i, scans, &own, &found->is_plain));
+        found->waiting_count = (uint32_t)own.count - found->first_waiting;
+        own.is_done = own.is_done && found->is_plain && own.count == 0;
     }
-    batch->pieces[item] = waiting;
+    batch->pieces[number] = own;
     return MODSEL_OK;
 }
 
-ms_status ms_line_batch_convert(ms_line_batch *batch, size_t first_row)
+ms_status ms_line_batch_convert(ms_line_batch *batch, size_t first_row, size_t most)
 {
+    ms_records *records = batch->drafts->records;
+    size_t piece_count = least(MOST_PIECES, 1 + most * batch->drafts->count / FEWEST_PIECE_CELLS);
     batch->first_row = first_row;
-    const ms_loop loop = {.count = (batch->count + batch->piece_size - 1) / batch->piece_size,
+    batch->count = 0;
+    MS_TRY(ms_stream_report(records->task, records->stream));
+    MS_TRY(ms_records_reserve(records, least(piece_count * batch->piece_bytes, MOST_BYTES)));
+    conversion work = {.batch = batch, .most = most, .ahead = records->place};
+    const ms_loop loop = {.count = piece_count,
                           .body = convert_piece,
-                          .state = batch,
+                          .state = &work,
                           .arena = &batch->drafts->arena};
-    return ms_parallel_for(batch->drafts->records->task, &loop);
+    omp_init_lock(&work.lock);
+    ms_status status = ms_parallel_for(records->task, &loop);
+    omp_destroy_lock(&work.lock);
+    ms_records_seek(records, records->place);
+    return status;
 }
 
-bool ms_line_batch_is_plain(const ms_line_batch *batch, size_t index)
-{
-    return batch->outcomes[index].is_plain;
-}
-
-ms_status ms_line_batch_accept(ms_line_batch *batch, size_t index, size_t row)
+ms_status ms_line_batch_accept(ms_line_batch *batch, size_t index, size_t row, size_t *count)
 {
     ms_drafts *drafts = batch->drafts;
-    ms_place after = batch->lines[index].after;
-    outcome found = batch->outcomes[index];
-    size_t converted = batch->first_row + index;
-    for (size_t j = 0; row != converted && j < drafts->count; j++)
-        drafts->columns[j].values[row] = drafts->columns[j].values[converted];
-    for (size_t i = 0; i < found.waiting_count; i++) {
-        const waiting_cell *next =
-            &batch->pieces[index / batch->piece_size].items[found.first_waiting + i];
-        MS_TRY(ms_drafts_add_cell(drafts, next->column, row, next->cell, after.lines_read));
+    size_t end = index, converted = batch->first_row + index;
+    while (end < batch->count && batch->outcomes[end].is_plain) {
+        const piece *own = &batch->pieces[batch->outcomes[end].piece];
+        end = own->is_done ? own->end_line : end + 1;
     }
-    drafts->records->place = after;
+    *count = end - index;
+    for (size_t j = 0; row != converted && j < drafts->count; j++) {
+        double *values = drafts->columns[j].values;
+        memmove(values + row, values + converted, *count * sizeof *values);
+    }
+    for (size_t i = index; i < end;) {
+        outcome found = batch->outcomes[i];
+        const piece *own = &batch->pieces[found.piece];
+        for (size_t k = 0; k < found.waiting_count; k++) {
+            const waiting_cell *next = &own->items[found.first_waiting + k];
+            MS_TRY(ms_drafts_add_cell(drafts, next->column, row + i - index, next->cell,
+                                      batch->lines[i].after.lines_read));
+        }
+        i = own->is_done ? own->end_line : i + 1;
+    }
+    if (end > index)
+        drafts->records->place = batch->lines[end - 1].after;
     return MODSEL_OK;
 }

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { BATCHES_FORGONE = 16, MOST_FOOTER_ROWS = 30, MOST_LEVELS_COMPARED = 200 };
+enum { FIRST_BATCH = 64, BATCHES_FORGONE = 16, MOST_FOOTER_ROWS = 30, MOST_LEVELS_COMPARED = 200 };
 
 /* Summaries and remarks, which are dropped if no row of data follows them. */
 typedef struct footer {
@@ -187,18 +187,24 @@ static ms_status read_record(reader *self)
 static ms_status read_batch(reader *self, ms_line_batch *batch)
 {
     ms_table *table = self->table;
-    size_t accepted = 0;
-    MS_TRY(ms_line_batch_list(batch));
-    MS_TRY(make_room(self, batch->count));
-    MS_TRY(ms_line_batch_convert(batch, table->row_count));
-    for (size_t i = 0; i < batch->count; i++) {
+    /* Batches grow with the table, so that a small file claims little room. */
+    size_t most = FIRST_BATCH + table->row_count, accepted = 0;
+    most = most < batch->capacity ? most : batch->capacity;
+    if (table->row_count + most > MS_MAX_ROWS)
+        return MODSEL_OK;
+    MS_TRY(make_room(self, most));
+    MS_TRY(ms_line_batch_convert(batch, table->row_count, most));
+    for (size_t i = 0, run; i < batch->count; i += run ? run : 1) {
+        run = 0;
         /* A record may have taken several lines. */
         if (batch->lines[i].after.lines_read <= self->records->place.lines_read)
             continue;
-        bool plain = ms_line_batch_is_plain(batch, i) && !self->footer.line &&
-                     table->row_count < MS_MAX_ROWS;
-        MS_TRY(plain ? ms_line_batch_accept(batch, i, table->row_count++) : read_record(self));
-        accepted += plain;
+        if (!self->footer.line)
+            MS_TRY(ms_line_batch_accept(batch, i, table->row_count, &run));
+        if (run == 0)
+            MS_TRY(read_record(self));
+        table->row_count += run;
+        accepted += run;
     }
     /* Where most lines need libcsv, converting them first is wasted. */
     for (size_t i = 0;

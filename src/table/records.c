@@ -15,29 +15,40 @@ static ms_status fail_length(const ms_records *records, size_t line)
                    records->name, line, MS_MAX_RECORD_SIZE >> 20);
 }
 
-static ms_status read_more(ms_records *records)
+ms_status ms_records_reserve(ms_records *records, size_t bytes)
 {
     size_t used = records->holds ? 0 : records->place.offset;
     if (used > 0) {
-        memmove(records->buffer, records->buffer + used, records->size - used);
+        memmove(records->buffer, records->buffer + used, records->size - used + MS_LINE_PADDING);
         records->size -= used;
         records->next_feed = records->next_feed > used ? records->next_feed - used : 0;
         records->next_return = records->next_return > used ? records->next_return - used : 0;
         records->place.offset = 0;
     }
-    if (records->capacity - records->size <= READ_SIZE) {
-        size_t capacity = 2 * (records->size + READ_SIZE);
+    if (records->capacity < records->size + bytes + MS_LINE_PADDING) {
+        size_t capacity = 2 * records->size + bytes + READ_SIZE;
         char *buffer = realloc(records->buffer, capacity);
         MS_NEED(records->task, buffer);
         records->buffer = buffer;
         records->capacity = capacity;
     }
+    return MODSEL_OK;
+}
+
+static ms_status fill(ms_task *task, ms_records *records, size_t bytes)
+{
     size_t added;
-    MS_TRY(ms_stream_read(records->stream, records->buffer + records->size, READ_SIZE, &added));
+    MS_TRY(ms_stream_read(task, records->stream, records->buffer + records->size, bytes, &added));
     records->size += added;
-    records->buffer[records->size] = '\n';
+    memset(records->buffer + records->size, '\n', MS_LINE_PADDING);
     records->at_end = added == 0;
     return MODSEL_OK;
+}
+
+static ms_status read_more(ms_records *records)
+{
+    MS_TRY(ms_records_reserve(records, READ_SIZE));
+    return fill(records->task, records, READ_SIZE);
 }
 
 /* The offset of the first `wanted` from `from` on, or the buffer's size. None lies between `from`
@@ -59,20 +70,21 @@ static inline size_t find_line_end(ms_records *records, size_t from)
     return feed < carriage ? feed : carriage;
 }
 
-/* The last byte read may be the first half of a CRLF. */
+/* The last byte read may be the first half of a CRLF, and the next read must not write to a
+ * line's padding. */
 static bool is_whole(const ms_records *records, size_t line_end)
 {
-    return records->at_end || line_end + 1 < records->size;
+    return records->at_end || line_end + MS_LINE_PADDING <= records->size;
 }
 
 /* Moves past the line that ends at `end`. Its text is NULL past the end of the file. */
-static inline ms_cell pass_line(ms_records *records, size_t end)
+static inline ms_cell pass_line(const ms_records *records, size_t end, ms_place *place)
 {
-    const char *text = records->buffer + records->place.offset;
-    size_t length = end - records->place.offset, left = records->size - records->place.offset;
+    const char *text = records->buffer + place->offset;
+    size_t length = end - place->offset, left = records->size - place->offset;
     size_t ending = left - length >= 2 && !memcmp(text + length, "\r\n", 2) ? 2 : left > length;
-    records->place.offset = end + ending;
-    records->place.lines_read += left > 0;
+    place->offset = end + ending;
+    place->lines_read += left > 0;
     return (ms_cell){left ? text : NULL, length};
 }
 
@@ -84,7 +96,7 @@ static ms_status next_line(ms_records *records, ms_cell *line)
         if (length > MS_MAX_RECORD_SIZE)
             return fail_length(records, records->place.lines_read + 1);
         if (is_whole(records, end)) {
-            *line = pass_line(records, end);
+            *line = pass_line(records, end, &records->place);
             return MODSEL_OK;
         }
         MS_TRY(read_more(records));
@@ -208,23 +220,29 @@ ms_status ms_records_next(ms_records *records)
     }
 }
 
-ms_status ms_records_list(ms_records *records, size_t bytes, size_t most, ms_listed_line *lines,
-                          size_t *count)
+ms_status ms_records_list(ms_task *task, ms_records *records, size_t bytes, size_t most,
+                          ms_place *ahead, ms_listed_line *lines, size_t *count)
 {
-    /* Topping up moves what is left, so it waits until that is little. */
-    bool runs_low = records->size - records->place.offset < bytes / 4;
-    while (runs_low && !records->at_end && records->size - records->place.offset < bytes)
-        MS_TRY(read_more(records));
-    ms_place start = records->place;
-    for (*count = 0; *count < most && records->place.offset < records->size;) {
-        size_t end = find_line_end(records, records->place.offset);
-        if (!is_whole(records, end) || end - records->place.offset > MS_MAX_RECORD_SIZE)
-            break;
-        ms_cell text = pass_line(records, end);
-        if (!is_empty(text))
-            lines[(*count)++] = (ms_listed_line){text, records->place};
+    *count = 0;
+    while (!is_whole(records, find_line_end(records, ahead->offset))) {
+        if (records->capacity < records->size + bytes + MS_LINE_PADDING)
+            return MODSEL_OK;
+        MS_TRY(fill(task, records, bytes));
     }
-    ms_records_seek(records, start);
+    /* Copies, which the compiler can keep in registers. */
+    ms_records view = *records;
+    ms_place place = *ahead;
+    size_t listed = 0, last = place.offset + 2 * bytes;
+    while (listed < most && place.offset < view.size && place.offset < last) {
+        size_t end = find_line_end(&view, place.offset);
+        if (!is_whole(&view, end) || end - place.offset > MS_MAX_RECORD_SIZE)
+            break;
+        ms_cell text = pass_line(&view, end, &place);
+        if (!is_empty(text))
+            lines[listed++] = (ms_listed_line){text, place};
+    }
+    *ahead = place;
+    *count = listed;
     return MODSEL_OK;
 }
 

@@ -5,7 +5,7 @@
 #include "table/line.h"
 #include "table/stream.h"
 
-enum { MS_MAX_RECORD_SIZE = 64 << 20 };
+enum { MS_MAX_RECORD_SIZE = 64 << 20, MS_LINE_PADDING = 8 };
 
 /* Valid until the next is read. */
 typedef struct ms_record {
@@ -22,7 +22,7 @@ typedef struct ms_place {
 } ms_place;
 
 typedef struct ms_listed_line {
-    ms_cell text; /* followed by a line end, even at the end of the file */
+    ms_cell text; /* followed by MS_LINE_PADDING bytes, the first a line end */
     ms_place after;
 } ms_listed_line;
 
@@ -36,7 +36,7 @@ typedef struct ms_records {
     ms_place place;
     ms_record record;
 
-    char *buffer;
+    char *buffer; /* line feeds pad it past `size` */
     size_t size;
     size_t capacity;
     size_t next_feed;   /* no line feed lies between `place` and this */
@@ -59,7 +59,12 @@ ms_status ms_records_skip(ms_records *records, size_t line_count);
 /* Reads the next record that is not empty. */
 ms_status ms_records_next(ms_records *records);
 
-/* Reads about `bytes` ahead, and lists up to `most` of the lines there that may start a record. The
- * place stays where it is. The list is valid until a line after its last is read. */
-ms_status ms_records_list(ms_records *records, size_t bytes, size_t most, ms_listed_line *lines,
-                          size_t *count);
+/* Makes room to read about `bytes` past the place, without a move of what has been read. */
+ms_status ms_records_reserve(ms_records *records, size_t bytes);
+
+/* Lists up to `most` lines that may start a record, from about `bytes` of the file at `*ahead`, and
+ * moves that past them. It reads only into the room reserved, so other threads may use earlier
+ * lists meanwhile. Once done, seek the place again. Lists are valid until a record past them is
+ * read. */
+ms_status ms_records_list(ms_task *task, ms_records *records, size_t bytes, size_t most,
+                          ms_place *ahead, ms_listed_line *lines, size_t *count);

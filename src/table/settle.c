@@ -14,7 +14,8 @@ typedef struct word_facts {
 /* What a column's cells are, over the rows that are kept. */
 typedef struct census {
     word_facts *words;
-    size_t numbers, distinct_numbers; /* plain or not; distinct ones are counted as far as it matters */
+    size_t numbers,
+        distinct_numbers; /* plain or not; distinct ones are counted as far as it matters */
     size_t texts, distinct_texts;
     size_t distinct_quantities;
     size_t percents;
@@ -84,8 +85,7 @@ static bool is_factor(const census *found)
     return measured < 4 || 2 * measured <= found->numbers + found->texts;
 }
 
-static ms_status make_factor(ms_drafts *drafts, ms_draft *draft, ms_table *table,
-                             ms_column *column)
+static ms_status make_factor(ms_drafts *drafts, ms_draft *draft, ms_table *table, ms_column *column)
 {
     ms_task *task = drafts->records->task;
     double *values = draft->values;
@@ -271,6 +271,8 @@ ms_status ms_drafts_finish(ms_drafts *drafts, ms_table *table)
             continue;
         char mark = mark_of(drafts, draft, &found[j], shows_point, shows_comma);
         if (is_factor(&found[j])) {
+            ms_arena_release(&drafts->arena, found[j].words,
+                             draft->words.count * sizeof(word_facts));
             MS_TRY(make_factor(drafts, draft, table, &table->columns[j]));
             continue;
         }

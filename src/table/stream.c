@@ -36,12 +36,17 @@ struct ms_stream {
     char encoded[BUFFER_SIZE];
 };
 
+ms_status ms_stream_report(ms_task *task, const ms_stream *stream)
+{
+    double done = stream->file_size > 0 ? stream->bytes_read / stream->file_size : 0;
+    return ms_task_progress(task, "reading", done);
+}
+
 /* Waits in short steps, so that a silent pipe can be interrupted. */
-static ms_status read_file(ms_stream *stream, void *bytes, size_t room, size_t *size)
+static ms_status read_file(ms_task *task, ms_stream *stream, void *bytes, size_t room, size_t *size)
 {
     for (;;) {
-        double done = stream->file_size > 0 ? stream->bytes_read / stream->file_size : 0;
-        MS_TRY(ms_task_progress(stream->task, "reading", done));
+        MS_TRY(ms_stream_report(task, stream));
         struct pollfd wanted = {.fd = stream->descriptor, .events = POLLIN};
         if (stream->file_size == 0 && poll(&wanted, 1, WAIT_MILLISECONDS) <= 0)
             continue;
@@ -52,11 +57,11 @@ static ms_status read_file(ms_stream *stream, void *bytes, size_t room, size_t *
             return MODSEL_OK;
         }
         if (errno != EINTR && errno != EAGAIN)
-            return ms_fail_file(stream->task, "read", stream->name, errno);
+            return ms_fail_file(task, "read", stream->name, errno);
     }
 }
 
-static ms_status read_gzip(ms_stream *stream, char *bytes, size_t room, size_t *size)
+static ms_status read_gzip(ms_task *task, ms_stream *stream, char *bytes, size_t room, size_t *size)
 {
     z_stream *zlib = &stream->zlib;
     zlib->next_out = (unsigned char *)bytes;
@@ -64,7 +69,7 @@ static ms_status read_gzip(ms_stream *stream, char *bytes, size_t room, size_t *
     while (zlib->next_out == (unsigned char *)bytes) {
         size_t count = zlib->avail_in;
         if (count == 0) {
-            MS_TRY(read_file(stream, stream->raw, BUFFER_SIZE, &count));
+            MS_TRY(read_file(task, stream, stream->raw, BUFFER_SIZE, &count));
             zlib->next_in = stream->raw;
             zlib->avail_in = (unsigned)count;
         }
@@ -74,28 +79,29 @@ static ms_status read_gzip(ms_stream *stream, char *bytes, size_t room, size_t *
         stream->inside_member = outcome != Z_STREAM_END;
         if (outcome == Z_STREAM_END)
             outcome = inflateReset(zlib);
-        MS_NEED(stream->task, outcome != Z_MEM_ERROR);
+        MS_NEED(task, outcome != Z_MEM_ERROR);
         if (outcome != Z_OK)
-            return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s: the gzip data are %s",
-                           stream->name, outcome == Z_BUF_ERROR ? "cut short" : "damaged");
+            return ms_fail(task, MODSEL_ERROR_DATA, "%s: the gzip data are %s", stream->name,
+                           outcome == Z_BUF_ERROR ? "cut short" : "damaged");
     }
     *size = (size_t)((char *)zlib->next_out - bytes);
     stream->bytes_inflated += (double)*size;
     if (stream->bytes_inflated > MS_GZIP_ALLOWANCE &&
         stream->bytes_inflated > MS_MAX_GZIP_RATIO * stream->bytes_read)
-        return ms_fail(stream->task, MODSEL_ERROR_LIMIT,
+        return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "%s expands to over %d times its size; if that is right, gunzip it first",
                        stream->name, MS_MAX_GZIP_RATIO);
-    return ms_task_poll(stream->task);
+    return ms_task_poll(task);
 }
 
-static ms_status read_encoded(ms_stream *stream, char *bytes, size_t room, size_t *size)
+static ms_status read_encoded(ms_task *task, ms_stream *stream, char *bytes, size_t room,
+                              size_t *size)
 {
     z_stream *ahead = &stream->zlib;
     if (stream->gzipped)
-        return read_gzip(stream, bytes, room, size);
+        return read_gzip(task, stream, bytes, room, size);
     if (ahead->avail_in == 0)
-        return read_file(stream, bytes, room, size);
+        return read_file(task, stream, bytes, room, size);
     *size = ahead->avail_in < room ? ahead->avail_in : room;
     memcpy(bytes, ahead->next_in, *size);
     ahead->next_in += *size;
@@ -103,10 +109,10 @@ static ms_status read_encoded(ms_stream *stream, char *bytes, size_t room, size_
     return MODSEL_OK;
 }
 
-ms_status ms_stream_read(ms_stream *stream, char *bytes, size_t room, size_t *size)
+ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t room, size_t *size)
 {
     if (!stream->converts)
-        return read_encoded(stream, bytes, room, size);
+        return read_encoded(task, stream, bytes, room, size);
     for (;;) {
         char *in = stream->encoded;
         char *out = bytes;
@@ -119,14 +125,14 @@ ms_status ms_stream_read(ms_stream *stream, char *bytes, size_t room, size_t *si
             return MODSEL_OK;
         size_t added = 0;
         if (!invalid)
-            MS_TRY(read_encoded(stream, stream->encoded + stream->encoded_size,
+            MS_TRY(read_encoded(task, stream, stream->encoded + stream->encoded_size,
                                 BUFFER_SIZE - stream->encoded_size, &added));
         stream->encoded_size += added;
         if (stream->encoded_size == 0)
             return MODSEL_OK;
         if (added == 0)
-            return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s is not %s text; check --encoding",
-                           stream->name, stream->task->options->encoding);
+            return ms_fail(task, MODSEL_ERROR_DATA, "%s is not %s text; check --encoding",
+                           stream->name, task->options->encoding);
     }
 }
 
@@ -134,7 +140,7 @@ static ms_status recognise_gzip(ms_stream *stream)
 {
     size_t size = 0;
     for (size_t added = 1; size < 2 && added > 0; size += added)
-        MS_TRY(read_file(stream, stream->raw + size, BUFFER_SIZE - size, &added));
+        MS_TRY(read_file(stream->task, stream, stream->raw + size, BUFFER_SIZE - size, &added));
     stream->zlib.next_in = stream->raw;
     stream->zlib.avail_in = (unsigned)size;
     if (size >= 2 && memcmp(stream->raw, "\x1f\x8b", 2) == 0) {

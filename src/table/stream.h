@@ -12,8 +12,12 @@ typedef struct ms_stream ms_stream;
 ms_status ms_stream_open(ms_task *task, const char *path, ms_stream **opened);
 void ms_stream_close(ms_stream **closing);
 
-/* `*size` is 0 only at the end. `room` must hold any one character. */
-ms_status ms_stream_read(ms_stream *stream, char *bytes, size_t room, size_t *size);
+/* `*size` is 0 only at the end. `room` must hold any one character. `task` is the calling thread's.
+ */
+ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t room, size_t *size);
+
+/* Reports the share of the file that has been read. */
+ms_status ms_stream_report(ms_task *task, const ms_stream *stream);
 
 /* What messages call the file. */
 const char *ms_stream_name(const ms_stream *stream);

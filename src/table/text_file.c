@@ -28,7 +28,7 @@ ms_status ms_text_file_read(ms_task *task, const char *path, ms_arena *arena, ch
     MS_TRY(ms_stream_open(task, path, &stream));
     for (size_t count = 1; count > 0;) {
         char piece[PIECE_SIZE];
-        MS_TRY(ms_stream_read(stream, piece, sizeof piece, &count));
+        MS_TRY(ms_stream_read(task, stream, piece, sizeof piece, &count));
         ms_text_append(&whole, piece, count);
         MS_TRY(ms_text_finish(&whole, task));
         if (whole.size <= PIECE_SIZE)

@@ -32,8 +32,12 @@ size_t ms_words_find(const ms_words *words, const char *text, size_t length)
 
 static ms_status add_slots(ms_task *task, ms_arena *arena, ms_words *words)
 {
-    words->slot_count = words->slot_count ? 2 * words->slot_count : 8;
-    MS_ALLOC(task, arena, words->slots, words->slot_count);
+    size_t count = words->slot_count ? 2 * words->slot_count : 8;
+    uint32_t *slots;
+    MS_ALLOC(task, arena, slots, count);
+    ms_arena_release(arena, words->slots, words->slot_count * sizeof *slots);
+    words->slots = slots;
+    words->slot_count = count;
     for (size_t i = 0, mask = words->slot_count - 1; i < words->count; i++) {
         size_t place = words->items[i].hash;
         while (words->slots[place & mask])
@@ -53,7 +57,10 @@ ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const ch
     if (!*slot) {
         ms_word word = {ms_arena_string(arena, text, length), (uint32_t)length, hash, line};
         MS_NEED(task, word.text);
+        const ms_word *before = words->items;
         MS_PUSH(task, arena, words, word);
+        if (words->items != before)
+            ms_arena_release(arena, before, (words->count - 1) * sizeof word);
         *slot = (uint32_t)words->count;
     }
     *number = *slot - 1;

@@ -22,7 +22,7 @@ typedef struct ms_words {
 /* The text's number, or SIZE_MAX. */
 size_t ms_words_find(const ms_words *words, const char *text, size_t length);
 
-/* The text's number. A new one is copied. */
+/* The text's number. A new one is copied, which may move the items. */
 ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const char *text,
                        size_t length, size_t line, size_t *number);
 

@@ -3,6 +3,7 @@
 #include "support/table_digest.h"
 #include "table/records.h"
 #include "table/text_file.h"
+#include "table/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -241,7 +242,7 @@ static void the_short_way_splits_as_libcsv_does(void **state)
 static void add_number(ms_random *random, char mark, ms_text *text)
 {
     ms_text_add(text, ms_random_below(random, 2) ? "-" : "");
-    size_t whole = 1 + ms_random_below(random, 9), decimals = ms_random_below(random, 10);
+    size_t whole = 1 + ms_random_below(random, 9), decimals = ms_random_below(random, 20);
     for (size_t i = 0; i < whole + decimals; i++) {
         if (i == whole)
             ms_text_char(text, mark);
@@ -261,6 +262,10 @@ static sample_file write_untidy(ms_random *random, char separator, size_t rows)
                                         "5.",
                                         "-0",
                                         "12345678901234567890",
+                                        "562949953421312.0625", /* halfway between two doubles */
+                                        "562949953421312.0626",
+                                        "562949953421312.1875",
+                                        "-0.000000000000000000",
                                         "1e999",
                                         "nan",
                                         "7x",
@@ -314,6 +319,36 @@ static void batches_give_what_libcsv_and_fast_float_do(void **state)
     }
 }
 
+static void a_last_number_without_a_line_end_takes_no_stale_digits(void **state)
+{
+    harness *h = *state;
+    MS_TEXT(text);
+    ms_text_add(&text, "x,y\n0.5,0.5");
+    for (size_t rows = 2; rows < 140; rows++) {
+        ms_text_printf(&text, "\n%zu,1234.%zu", rows, rows * rows);
+        sample_file file = write_file(text.bytes, text.size);
+        uint64_t wanted, found;
+        assert_ok(h, table_digest(&h->task, file.path, true, &wanted));
+        assert_ok(h, table_digest(&h->task, file.path, false, &found));
+        assert_int_equal(found, wanted);
+        unlink(file.path);
+    }
+}
+
+static void words_outlive_the_release_of_their_old_room(void **state)
+{
+    harness *h = *state;
+    MS_SCRATCH(arena);
+    ms_words words = {0};
+    for (size_t pass = 0; pass < 2; pass++) {
+        for (size_t i = 0, number; i < 150000; i++) {
+            assert_ok(h, ms_words_add(&h->task, &arena, &words, (const char *)&i, sizeof i,
+                                      i + pass, &number));
+            assert_true(number == i && words.items[number].line == i);
+        }
+    }
+}
+
 static void text_files_lose_their_mark_and_must_be_utf8(void **state)
 {
     harness *h = *state;
@@ -343,7 +378,8 @@ static void new_rows_that_read_as_numbers_find_their_levels(void **state)
         {"g\n007\n4\n", "007 4 "}, {"g\n007\n4\nrotary\n", "007 4 rotary "}, {"g\n1\n", NULL}};
     harness *h = *state;
     ms_table top = {.row_count = 4}, bottom, view;
-    assert_ok(h, ms_table_add_text(&h->task, &top, "g", (const char *[]){"007", "rotary", "1", "1.0"}));
+    assert_ok(
+        h, ms_table_add_text(&h->task, &top, "g", (const char *[]){"007", "rotary", "1", "1.0"}));
     for (size_t c = 0; c < MS_COUNT_OF(CASES); c++) {
         MS_TEXT(levels);
         read_text(h, CASES[c][0], &bottom);
@@ -410,6 +446,8 @@ int main(void)
         harness_test(a_long_gzipped_file_arrives_whole),
         harness_test(the_short_way_splits_as_libcsv_does),
         harness_test(batches_give_what_libcsv_and_fast_float_do),
+        harness_test(a_last_number_without_a_line_end_takes_no_stale_digits),
+        harness_test(words_outlive_the_release_of_their_old_room),
         harness_test(text_files_lose_their_mark_and_must_be_utf8),
         harness_test(new_rows_that_read_as_numbers_find_their_levels),
         harness_test(many_measurements_among_remarks_are_no_factor),
