@@ -41,7 +41,7 @@ ms_grid_kind ms_score_kind(const ms_criterion *criterion)
 
 const char *ms_importance_weight(const ms_ranking *ranking)
 {
-    return ms_score_kind(ranking->criteria[ranking->by]) == MS_GRID_SCORE ? "weight" : "BIC weight";
+    return ranking->importance_by == ranking->criteria[ranking->by] ? "weight" : "BIC weight";
 }
 
 ms_status ms_leading_terms(ms_task *task, const ms_ranking *ranking, size_t most,

@@ -11,6 +11,7 @@ typedef struct ms_search_goal {
     double reference_variance;
     bool mixed_left_sides;
     bool best_of_size_only; /* inside folds, where no other member is wanted */
+    size_t largest_size;    /* that is wanted there */
     bool simulated;         /* one of a thousand, whose mean a rare missed optimum hardly moves */
 } ms_search_goal;
 
@@ -22,10 +23,22 @@ typedef struct ms_member {
     bool best_of_size;
 } ms_member;
 
-typedef struct ms_importance {
-    const char *name;
-    double weight;
-} ms_importance;
+typedef struct ms_counted_member {
+    const uint32_t *terms; /* as many as its size */
+    size_t rank;
+    double score;
+    double log_prior;
+    double returned_share; /* of its weight and its twins', which may not all be returned */
+} ms_counted_member;
+
+/* What the terms' importance is summed from. */
+typedef struct ms_census {
+    const ms_terms *terms;
+    const ms_criterion *criterion; /* `ordered_by`, or BIC where that has no weights */
+    const ms_counted_member *members;
+    double log_rest;            /* the weight of those that were seen but not returned */
+    const double *rest_holding; /* by term: the share of that weight */
+} ms_census;
 
 typedef struct ms_findings {
     size_t count;
@@ -34,9 +47,8 @@ typedef struct ms_findings {
     /* The log of the summed weights, by `ordered_by` and with ms_criterion_log_prior(), of the
      * members that were seen but not returned; -INFINITY for none. */
     double log_weight_left_out;
-    size_t importance_count;
-    const ms_importance *importance;
-    ms_warnings warnings; /* for the run: `truncated`, `interrupted` */
+    const ms_census *census; /* NULL for a search that gives no importance */
+    ms_warnings warnings;    /* for the run: `truncated`, `interrupted` */
     ms_warnings notes;
 } ms_findings;
 

@@ -177,8 +177,9 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     MS_SCRATCH(scratch);
     const stepwise *own = (const stepwise *)base;
     const direction way = (direction)own->direction;
+    ms_term_search search = own->search;
     ms_subset_problem problem;
-    MS_TRY(ms_subset_problem_make(&problem, task, &own->search, request, goal, &scratch));
+    MS_TRY(ms_subset_problem_make(&problem, task, &search, request, goal, &scratch));
     if (problem.needs_learners && walk_work(&problem, way) > MOST_LEARNER_WORK)
         ms_subset_problem_simplify(&problem);
     MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, findings));
@@ -194,7 +195,13 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     if (way == BACKWARD)
         MS_TRY(check_backward(&problem, task, &walker));
     MS_TRY(ms_shortlist_init(&list, task, &problem, false, &scratch));
-    const char *reason = way == FORWARD ? reason_to_stop(&problem) : NULL;
+    /* A fold's walk must reach each size that was listed, or a smaller model would be scored in its
+     * name. */
+    const char *reason = NULL;
+    if (way == FORWARD && goal->best_of_size_only && goal->largest_size < search.most_terms)
+        search.most_terms = goal->largest_size;
+    if (way == FORWARD && !goal->best_of_size_only)
+        reason = reason_to_stop(&problem);
     bool cut_short; /* a walk both ways must be, or it would go round */
     MS_TRY(walk(&walker, way, way != BOTH && !reason, &list, &cut_short));
     if (reason && cut_short)

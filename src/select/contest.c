@@ -5,6 +5,7 @@
 #include "select/members.h"
 #include "select/pack.h"
 #include "select/standing.h"
+#include "select/twins.h"
 #include "select/unique_names.h"
 
 #include <math.h>
@@ -134,6 +135,45 @@ static ms_status judge_singles(ms_task *task, contest_job *job)
         task, &(ms_loop){job->single_count, judge_and_keep, job, job->arena, "fitting", in_turn});
 }
 
+/* From the members' own rows, so that it is the sum of the weights that the table shows. */
+static ms_status sum_importance(ms_task *task, const contest_job *job, const ms_findings *findings,
+                                const ms_row *rows)
+{
+    const ms_census *census = findings->census;
+    ms_ranking *ranking = job->ranking;
+    const ms_criterion *by = ranking->criteria[ranking->by];
+    MS_SCRATCH(scratch);
+    double *scores;
+    size_t *leaders;
+    MS_ALLOC(task, &scratch, scores, findings->count);
+    MS_ALLOC(task, &scratch, leaders, findings->count);
+    for (size_t m = 0; m < findings->count; m++)
+        scores[m] = census->criterion == by
+                        ? rows[m].values[ranking->by] / ms_unit_factor(by, task->options)
+                        : census->members[m].score;
+    MS_TRY(ms_twins_find(task, rows, findings->count, leaders));
+    MS_TRY(ms_importance_sum(findings, task, scores, leaders, job->arena, &ranking->importance));
+    ranking->importance_by = census->criterion;
+    ranking->importance_count = ranking->importance ? census->terms->count : 0;
+    return MODSEL_OK;
+}
+
+/* A search cannot centre columns as freely as one model's fit can, and its rounding piles up. */
+static ms_status check_ranks(ms_task *task, const contest_job *job, const ms_findings *findings,
+                             const ms_row *rows)
+{
+    for (size_t m = 0; m < findings->count; m++) {
+        size_t rank = findings->census->members[m].rank;
+        if (isfinite(findings->census->members[m].score) && fabs(rows[m].df - (double)rank) > 0.5)
+            return ms_warn(task, job->arena, &job->ranking->warnings, "collinear",
+                           "columns are collinear almost to rounding: the search counted %zu in "
+                           "'%s' and its own fit %g, so a better subset may be missing; centre "
+                           "them, or rank every subset with keep=all",
+                           rank, rows[m].name, rows[m].df);
+    }
+    return MODSEL_OK;
+}
+
 static ms_status add_members(ms_task *task, contest_job *job, size_t candidate,
                              const ms_searched *searched)
 {
@@ -148,10 +188,12 @@ static ms_status add_members(ms_task *task, contest_job *job, size_t candidate,
     }
     if (!job->left_out.subsets && strcmp(source->statement.kind, "subsets") == 0)
         job->left_out.subsets = source->search;
-    if (!ranking->importance_count) {
-        ranking->importance_count = findings->importance_count;
-        ranking->importance = findings->importance;
-    } else if (findings->importance_count) {
+    const ms_row *rows = ranking->rows + ranking->row_count - findings->count;
+    if (findings->census)
+        MS_TRY(check_ranks(task, job, findings, rows));
+    if (findings->census && !ranking->importance_count) {
+        MS_TRY(sum_importance(task, job, findings, rows));
+    } else if (findings->census) {
         MS_TRY(ms_warn(task, job->arena, &ranking->notes, "first_importance",
                        "the terms' importance is that within the first `subsets` search"));
     }

@@ -54,6 +54,10 @@ static ms_status search_again(ms_task *task, const void *state, const ms_request
     MS_TRY(ms_contest_prepare(&contest, task));
     ms_search_goal goal = job->goal;
     goal.best_of_size_only = true;
+    for (size_t s = 0; s < job->size_count; s++) {
+        size_t size = job->searched->findings.members[job->best[s]].size;
+        goal.largest_size = size > goal.largest_size ? size : goal.largest_size;
+    }
     goal.reference_variance = contest.reference_variance;
 
     const ms_search *search = job->candidate->search;

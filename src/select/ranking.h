@@ -3,7 +3,7 @@
 
 #include "base/shelf.h"
 #include "resample/assess.h"
-#include "search/search.h"
+#include "search/importance.h"
 
 /* Everything about one model that does not depend on the others. A field that is added here, or to
  * the fit or a score, must be added to pack.c. */
@@ -93,6 +93,7 @@ typedef struct ms_ranking {
 
     size_t importance_count;
     const ms_importance *importance;
+    const ms_criterion *importance_by; /* whose weights it sums */
     const ms_nested *nested;
     ms_warnings warnings;
     ms_warnings notes;

@@ -13,6 +13,8 @@ enum { PROBE_ROWS = 128 };
 static const double CURVE_TOLERANCE = 1e-4;
 static const double ROUNDING = 1e-12;
 static const double NLL_TOLERANCE = 1e-4;
+/* Separated fits reach the response only in the limit, and stop at various distances from it. */
+static const double SEPARATED = 1e-8;
 
 ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
                               const ms_predictor *predictor, ms_fingerprint *fingerprint)
@@ -36,8 +38,8 @@ ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
         for (size_t j = 0; j < MS_COUNT_OF(fingerprint->projections); j++, bits >>= 16)
             fingerprint->projections[j] += (y - means[i]) * ((double)(bits & 0xffff) / 0x8000 - 1);
     }
-    fingerprint->scale =
-        CURVE_TOLERANCE * sqrt(residual_squares) + ROUNDING * sqrt(response_squares);
+    double least = request->data->family->has_dispersion ? ROUNDING : SEPARATED;
+    fingerprint->scale = CURVE_TOLERANCE * sqrt(residual_squares) + least * sqrt(response_squares);
     return MODSEL_OK;
 }
 

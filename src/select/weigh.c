@@ -84,7 +84,7 @@ static ms_status set_posteriors(ms_task *task, ms_ranking *ranking, const ms_lef
 /* The twins of one leading row, with weights relative to the heaviest row of all. */
 typedef struct twin_family {
     size_t leader;
-    double weight; /* the leader's, which they share */
+    double weight; /* the heaviest one's, which they share */
     double claims; /* the sum of the members' own */
 } twin_family;
 
@@ -116,10 +116,13 @@ static ms_status set_weights(ms_task *task, ms_ranking *ranking, const size_t *l
     double total = exp(log_left_out - heaviest);
     for (size_t i = 0; i < count; i++) {
         rows[i].weight = exp(rows[i].weight - heaviest);
-        families[i] = (twin_family){i, leaders[i] == i ? rows[i].weight : 0, 0};
-        families[leaders[i]].claims += rows[i].weight;
-        total += families[i].weight;
+        families[i] = (twin_family){i, 0, 0};
+        twin_family *family = &families[leaders[i]];
+        family->weight = fmax(family->weight, rows[i].weight);
+        family->claims += rows[i].weight;
     }
+    for (size_t i = 0; i < count; i++)
+        total += families[i].weight;
     for (size_t i = 0; i < count; i++)
         if (rows[i].weight > 0)
             rows[i].weight *= families[leaders[i]].weight / families[leaders[i]].claims / total;

@@ -426,3 +426,35 @@ def test_a_crowded_walk_goes_past_bic_when_a_loss_ranks(modsel, random):
     data = modsel.table(y=y, **{f"x{j}": column for j, column in enumerate(q[1:25])})
     for by, sizes in (("bic", 1), ("cv", 4)):
         assert len(modsel.json("rank", data, "stepwise(y ~ .)", "--by", by)["models"]) == sizes
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_importance_is_the_sum_of_the_weights_shown(modsel, random, family):
+    # Twins without collinear columns: a near copy, or fits that all separate the rows.
+    a, b, c, d, noise = random.normal(size=(5, 30))
+    y = 0.4 * a + noise if family == "gaussian" else 1.0 * (a + b > 0)
+    data = modsel.table(y=y, a=a, b=b, c=c, d=a + 1e-7 * d if family == "gaussian" else d)
+    whole, few = (
+        modsel.json("rank", data, f"subsets(y ~ ., keep={keep})", "--family", family)
+        for keep in ("all", 2 if family == "binomial" else 15)
+    )
+    assert any("same_as" in model for model in whole["models"])
+    for term, again in zip(whole["importance"], few["importance"]):
+        holders = [m["weight"] for m in whole["models"] if term["name"] in m["name"]]
+        assert term["weight"] == approx(sum(holders))
+        assert again["weight"] == approx(sum(holders))
+
+
+def test_folds_walk_to_every_size_that_is_listed(modsel, random):
+    # All 42 rows are enough for a whole walk, and a fold's are not. The last size has no choice.
+    x = random.normal(size=(20, 42))
+    data = modsel.table(y=x[0] + random.normal(size=42), **{f"x{j}": c for j, c in enumerate(x)})
+    models = modsel.json("rank", data, "stepwise(y ~ .)", "y ~ .", "--by", "cv")["models"]
+    walked, typed = (model["scores"]["cv"] for model in models if model["df"] == 21)
+    assert walked == approx(typed)
+
+
+def test_a_search_says_when_it_cannot_tell_the_rank(modsel, random):
+    a, b, y = random.normal(size=(3, 30))
+    data = modsel.table(y=y, a=a, near=a + 4e-12 * b)
+    assert "collinear" in warnings(modsel.json("rank", data, "subsets(y ~ ., keep=all)"))

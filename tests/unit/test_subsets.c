@@ -2,6 +2,7 @@
 #include "support/harness.h"
 
 #include "score/criteria.h"
+#include "search/importance.h"
 #include "search/linear/branch.h"
 #include "search/stepwise.h"
 
@@ -175,9 +176,15 @@ static void check_weights(const trial *t, const ms_findings *findings)
         left_out += weight;
     }
     assert_near(exp(findings->log_weight_left_out - base) / total, left_out / total, 1e-8);
-    assert_int_equal(findings->importance_count, t->terms.count);
+    double scores[1 << MOST_TERMS];
+    size_t leaders[1 << MOST_TERMS];
+    for (size_t m = 0; m < findings->count; m++)
+        scores[leaders[m] = m] = findings->census->members[m].score;
+    const ms_importance *importance;
+    assert_ok(t->h,
+              ms_importance_sum(findings, &t->h->task, scores, leaders, &t->h->arena, &importance));
     for (size_t i = 0; i < t->terms.count; i++)
-        assert_near(findings->importance[i].weight, by_term[i] / total, 1e-8);
+        assert_near(importance[i].weight, by_term[i] / total, 1e-8);
 }
 
 static ms_argument argument_for(size_t seed)

@@ -3,8 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-static const double SEPARATED_DEVIANCE = 1e-8; /* it is 0 only in the limit */
-
 /* The inverse of the score at one size and rank, which holds until the score to beat changes. */
 typedef struct ms_deviance_limit {
     double cutoff;
@@ -26,8 +24,7 @@ static ms_status invert_score(const ms_shortlist *list, ms_task *task, size_t ra
                               double *limit)
 {
     const ms_subset_problem *problem = list->problem;
-    double score, low = problem->least_deviance, high = DBL_MAX / 16;
-    low = problem->request->data->family->has_dispersion ? low : SEPARATED_DEVIANCE;
+    double score, low = ms_subset_exact_deviance(problem), high = DBL_MAX / 16;
     MS_TRY(ms_subset_score(problem, task, low, rank, &score));
     *limit = -INFINITY;
     if (score >= cutoff || ms_scores_tie(problem, score, cutoff))

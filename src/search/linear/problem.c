@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Rotations pile up more rounding than one fit does, and one column's rounding spoils another's
  * relation to it; but past this share of its length a column always counts. */
@@ -191,8 +192,9 @@ ms_status ms_subset_problem_begin_findings(const ms_subset_problem *problem, ms_
         return MODSEL_OK;
     return ms_warn(task, arena, &findings->warnings, "truncated",
                    "%s could not score every model by %s, so it kept the best by bic, and the best "
-                   "by %s may not be among them",
-                   problem->search->kind, wanted->name, wanted->name);
+                   "by %s may not be among them%s",
+                   problem->search->kind, wanted->name, wanted->name,
+                   strcmp(problem->search->kind, "subsets") ? "" : "; importance too is by bic");
 }
 
 void ms_subset_pick(const ms_subset_problem *problem, ms_term_list subset, ms_column_run *runs,

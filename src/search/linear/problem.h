@@ -52,6 +52,12 @@ static inline bool ms_subset_problem_rotates(const ms_subset_problem *problem)
     return problem->least_squares && !problem->needs_learners;
 }
 
+/* At or below this a fit is exact, or separated: that deviance is 0 only in the limit. */
+static inline double ms_subset_exact_deviance(const ms_subset_problem *problem)
+{
+    return problem->request->data->family->has_dispersion ? problem->least_deviance : 1e-8;
+}
+
 /* Whether some column adds nothing to the others, though rows remain. */
 ms_status ms_subset_problem_find_collinear(ms_subset_problem *problem, ms_task *task);
 

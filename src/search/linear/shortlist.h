@@ -46,6 +46,6 @@ bool ms_shortlist_wants(const ms_shortlist *list, size_t size, double score);
 /* The terms may come in any order. */
 ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_verdict verdict);
 
-/* Adds the members, the smallest first, and, if `weighed`, importance and the weight left out. */
+/* Adds the members, the smallest first, and, if `weighed`, the census and the weight left out. */
 ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
                               ms_findings *findings);

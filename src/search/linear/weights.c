@@ -53,21 +53,36 @@ static void raise_scale(ms_subset_weights *weights, double scale)
     weights->scale = scale;
 }
 
+static ms_status rescore(const ms_subset_weights *weights, ms_task *task, ms_verdict *verdict)
+{
+    if (weights->criterion == weights->problem->criterion)
+        return MODSEL_OK;
+    ms_subset_problem by_bic = *weights->problem;
+    ms_subset_problem_simplify(&by_bic);
+    return ms_subset_score(&by_bic, task, verdict->deviance, verdict->rank, &verdict->score);
+}
+
+static bool may_have_twins(const ms_subset_weights *weights, ms_verdict verdict)
+{
+    const ms_subset_problem *problem = weights->problem;
+    if (problem->collinear)
+        return !isnan(verdict.deviance);
+    /* Exact fits are twins too, but among many terms there may be too many to hold. */
+    return verdict.deviance <= ms_subset_exact_deviance(problem) &&
+           ldexp(1, (int)problem->search->base.terms->count) <= MS_MOST_MEMBERS;
+}
+
 ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_term_list terms,
                                 ms_verdict verdict, ms_arena *arena)
 {
-    if (weights->criterion != weights->problem->criterion) {
-        ms_subset_problem by_bic = *weights->problem;
-        ms_subset_problem_simplify(&by_bic);
-        MS_TRY(ms_subset_score(&by_bic, task, verdict.deviance, verdict.rank, &verdict.score));
-    }
+    MS_TRY(rescore(weights, task, &verdict));
     ms_listed subset = {verdict, terms, false};
     double own = log_weight(weights, &subset);
     weights->count++;
     if (!isfinite(own))
         return MODSEL_OK;
     raise_scale(weights, own);
-    if (!weights->problem->collinear || isnan(verdict.deviance)) {
+    if (!may_have_twins(weights, verdict)) {
         credit(weights, terms, exp(own - weights->scale));
         return MODSEL_OK;
     }
@@ -93,74 +108,103 @@ ms_status ms_subset_weights_merge(ms_subset_weights *weights, ms_task *task,
     return MODSEL_OK;
 }
 
+/* A subset that was held; or, with `returned`, a mark on one that is among the members. */
+typedef struct claimant {
+    const ms_listed *subset;
+    ms_counted_member *returned;
+} claimant;
+
 static int compare_fits(const void *left, const void *right)
 {
-    const ms_verdict *a = &((const ms_listed *)left)->verdict,
-                     *b = &((const ms_listed *)right)->verdict;
+    const ms_verdict *a = &((const claimant *)left)->subset->verdict,
+                     *b = &((const claimant *)right)->subset->verdict;
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
     return (a->deviance > b->deviance) - (a->deviance < b->deviance);
 }
 
-/* Credits each family of twins with its heaviest member's weight. Those that are `set` only mark a
- * family as returned. */
-static double share_among_twins(ms_subset_weights *weights)
+/* Credits each family of twins with its heaviest member's weight, less the returned ones' shares.
+ * Gives the weight of the families of which none is returned. */
+static double share_among_twins(ms_subset_weights *weights, claimant *all, size_t count)
 {
-    ms_listed *held = weights->held.items;
-    const size_t count = weights->held.count;
     double left_out = 0;
     if (count > 1)
-        qsort(held, count, sizeof *held, compare_fits);
+        qsort(all, count, sizeof *all, compare_fits);
     for (size_t first = 0, last = 0; first < count; first = last) {
-        double reach = fmax(held[first].verdict.deviance, weights->problem->least_deviance) *
+        const ms_verdict *founder = &all[first].subset->verdict;
+        double reach = fmax(founder->deviance, ms_subset_exact_deviance(weights->problem)) *
                        (1 + TWIN_TOLERANCE);
-        double heaviest = 0, claims = 0;
-        bool returned = false;
-        for (; last < count && held[last].verdict.rank == held[first].verdict.rank &&
-               held[last].verdict.deviance <= reach;
+        double heaviest = 0, claims = 0, returned = 0;
+        for (; last < count && all[last].subset->verdict.rank == founder->rank &&
+               all[last].subset->verdict.deviance <= reach;
              last++) {
-            double own = held[last].set ? 0 : relative_weight(weights, &held[last]);
+            double own = relative_weight(weights, all[last].subset);
             heaviest = fmax(heaviest, own);
-            claims += own;
-            returned |= held[last].set;
+            *(all[last].returned ? &returned : &claims) += own;
         }
-        for (size_t i = first; i < last && claims > 0; i++)
-            if (!held[i].set)
-                credit(weights, held[i].terms,
-                       relative_weight(weights, &held[i]) / claims * heaviest);
-        left_out += returned ? 0 : heaviest;
+        for (size_t i = first; i < last && claims > 0; i++) {
+            double share = relative_weight(weights, all[i].subset) / claims * heaviest;
+            credit(weights, all[i].subset->terms, all[i].returned ? -share : share);
+            if (all[i].returned)
+                all[i].returned->returned_share = returned / claims;
+        }
+        left_out += returned > 0 ? 0 : heaviest;
     }
     return left_out;
+}
+
+/* Takes the members out of the sums. `*left_out` lacks their twins' weight too. */
+static ms_status withdraw(ms_subset_weights *weights, ms_task *task, const ms_listed *members,
+                          size_t count, ms_arena *arena, ms_counted_member *counted,
+                          double *left_out)
+{
+    MS_SCRATCH(scratch);
+    ms_listed *own;
+    claimant *claimants;
+    size_t held = weights->held.count;
+    MS_ALLOC(task, &scratch, own, count);
+    MS_ALLOC(task, &scratch, claimants, held + count);
+    for (size_t i = 0; i < held; i++)
+        claimants[i].subset = &weights->held.items[i];
+    for (size_t m = 0; m < count; m++) {
+        own[m] = members[m];
+        MS_TRY(rescore(weights, task, &own[m].verdict));
+        const ms_term_list terms = own[m].terms;
+        counted[m] = (ms_counted_member){
+            ms_arena_copy(arena, terms.items, terms.count, sizeof *terms.items),
+            own[m].verdict.rank, own[m].verdict.score, weights->log_priors[terms.count], 1};
+        MS_NEED(task, counted[m].terms);
+        if (!isfinite(log_weight(weights, &own[m])))
+            continue;
+        if (may_have_twins(weights, own[m].verdict))
+            claimants[held++] = (claimant){&own[m], &counted[m]};
+        else
+            credit(weights, terms, -relative_weight(weights, &own[m]));
+    }
+    *left_out = weights->total;
+    *left_out += share_among_twins(weights, claimants, held);
+    return MODSEL_OK;
 }
 
 ms_status ms_subset_weights_finish(ms_subset_weights *weights, ms_task *task,
                                    const ms_listed *members, ms_arena *arena, ms_findings *findings)
 {
     const ms_terms *terms = weights->problem->search->base.terms;
-    MS_SCRATCH(scratch);
-    double left_out = weights->total;
-    bool ranks = weights->criterion == weights->problem->criterion;
-    for (const ms_listed *member = members; ranks && member < members + findings->count; member++) {
-        if (weights->problem->collinear && !isnan(member->verdict.deviance))
-            MS_PUSH(task, &scratch, &weights->held, *member);
-        else
-            left_out -= relative_weight(weights, member);
-    }
-    left_out += share_among_twins(weights);
-    if (!(weights->total > 0))
+    ms_census *census;
+    ms_counted_member *counted;
+    double *holding, left_out;
+    MS_ALLOC(task, arena, census, 1);
+    MS_ALLOC(task, arena, counted, findings->count);
+    MS_ALLOC(task, arena, holding, terms->count);
+    MS_TRY(withdraw(weights, task, members, findings->count, arena, counted, &left_out));
+    *census = (ms_census){terms, weights->criterion, counted, -INFINITY, holding};
+    findings->census = census;
+    if (weights->count == findings->count || !(weights->total > 0))
         return MODSEL_OK;
-    if (ranks && weights->count > findings->count && left_out > 0)
+    census->log_rest = weights->scale + log(weights->total);
+    for (size_t t = 0; t < terms->count; t++)
+        holding[t] = fmax(weights->by_term[t] / weights->total, 0);
+    if (weights->criterion == weights->problem->criterion && left_out > 0)
         findings->log_weight_left_out = weights->scale + log(left_out);
-
-    ms_importance *importance;
-    MS_ALLOC(task, arena, importance, terms->count);
-    for (size_t t = 0; t < terms->count; t++) {
-        const ms_term *term = &terms->items[t];
-        bool quoted = term->atom_count == 1 && term->text[0] == '`';
-        importance[t] = (ms_importance){quoted ? term->atoms->label : term->text,
-                                        fmin(weights->by_term[t] / weights->total, 1)};
-    }
-    findings->importance = importance;
-    findings->importance_count = terms->count;
     return MODSEL_OK;
 }

@@ -41,8 +41,7 @@ ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_te
 ms_status ms_subset_weights_merge(ms_subset_weights *weights, ms_task *task,
                                   const ms_subset_weights *more, ms_arena *arena);
 
-/* Sets the importance, and the weight of what was added but is not among the findings' `members`.
- */
+/* Sets the census, and the weight of what was added but is not among the findings' `members`. */
 ms_status ms_subset_weights_finish(ms_subset_weights *weights, ms_task *task,
                                    const ms_listed *members, ms_arena *arena,
                                    ms_findings *findings);
