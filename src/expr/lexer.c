@@ -49,6 +49,13 @@ static bool is_space(int32_t code)
     return category == UTF8PROC_CATEGORY_ZS || code == 0x200B || code == 0xFEFF;
 }
 
+size_t ms_space_length(const char *text, size_t at, size_t last)
+{
+    size_t next;
+    int32_t code = read_character(&(ms_lexer){.text = text, .last = last}, at, &next);
+    return is_space(code) ? next - at : 0;
+}
+
 static bool starts_name(int32_t code)
 {
     if (code < 0x80)

@@ -59,6 +59,9 @@ ms_status ms_lexer_unexpected(const ms_lexer *lexer, const char *expected);
 /* Steps over a token of this kind, or fails. */
 ms_status ms_lexer_expect(ms_lexer *lexer, int kind, const char *expected);
 
+/* The bytes of the space of any kind at `text[at]`; 0 where there is none before `last`. */
+size_t ms_space_length(const char *text, size_t at, size_t last);
+
 /* Whether all of `text` is one name that needs no back-ticks. */
 bool ms_is_plain_name(const char *text);
 

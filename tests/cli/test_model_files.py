@@ -122,3 +122,11 @@ def test_floor_and_ceil_equal_numpy_s(modsel, dialect, ceil):
     line = f"floor(1.5 * u) + 2 * {ceil}(v)"
     row = rank(modsel, line, "--dialect", dialect, "--no-refit")["m:1"]
     assert row["rss"] == pytest.approx(np.sum((Y - np.floor(1.5 * U) - 2 * np.ceil(V)) ** 2))
+
+
+def test_terms_pasted_with_no_break_spaces_are_the_same_terms(modsel):
+    data, model = modsel.examples / "mtcars.csv", "mpg ~ hp + poly( wt , 1..2 ) + factor( cyl ) - 1"
+    plain, pasted = (
+        modsel.json("rank", data, text)["models"] for text in (model, model.replace(" ", "\u00a0"))
+    )
+    assert pasted == plain

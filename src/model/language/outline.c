@@ -46,6 +46,29 @@ size_t ms_skip_quoted(const char *text, size_t at)
     return at;
 }
 
+const char *ms_with_plain_spaces(const char *text, ms_arena *arena)
+{
+    size_t length = strlen(text), copied = 0, size = 0;
+    char *plain = NULL;
+    for (size_t at = 0; at < length; at++) {
+        at = ms_skip_quoted(text, at);
+        size_t space = ms_space_length(text, at, length);
+        if (space <= 1)
+            continue;
+        plain = plain ? plain : ms_arena_alloc(arena, length, 1);
+        if (!plain)
+            return NULL;
+        memcpy(plain + size, text + copied, at - copied);
+        size += at - copied;
+        plain[size++] = ' ';
+        copied = at + space;
+    }
+    if (!plain)
+        return text;
+    memcpy(plain + size, text + copied, length - copied + 1);
+    return plain;
+}
+
 static bool at_where(const char *text, size_t at)
 {
     if (text[at] != 'w' || strncmp(text + at, "where", 5) != 0)

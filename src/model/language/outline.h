@@ -38,6 +38,10 @@ const char *ms_model_body(const char *text);
  * there, or it is never closed. */
 size_t ms_skip_quoted(const char *text, size_t at);
 
+/* The text with each typographic space outside quotes, such as a no-break one, made a plain one:
+ * `text` itself where it has none. NULL when out of memory. */
+const char *ms_with_plain_spaces(const char *text, ms_arena *arena);
+
 /* Moves the lexer to the next token outside brackets that `ends`, or to the end of its text, and
  * returns what it passed. */
 ms_span ms_span_until(ms_lexer *lexer, bool (*ends)(const ms_token *token));

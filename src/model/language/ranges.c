@@ -119,6 +119,7 @@ ms_status ms_sources_expand(ms_task *task, ms_source source, ms_arena *arena, ms
 {
     ranges found;
     found.count = 0;
+    MS_NEED(task, source.text = ms_with_plain_spaces(source.text, arena));
     const char *body = ms_model_body(source.text);
     ms_status status = strstr(body, "..") ? find_ranges(task, body, &found) : MODSEL_OK;
     if (status != MODSEL_OK) {
