@@ -9,6 +9,10 @@ typedef struct ms_link {
      * `eta`. A mean that does not exist is NaN. */
     void (*invert)(size_t count, const double *eta, double *mean, double *slope);
     double (*apply)(double mean);
+    /* For a link that holds means off 0 and 1, else NULL: the log of the true mean's distance from
+     * the nearer, where the linear predictor is `distance` from 0, and that is over `tail`. */
+    double (*log_tail)(double distance);
+    double tail;
 } ms_link;
 
 typedef struct ms_family {
@@ -31,6 +35,11 @@ typedef struct ms_family {
 extern const ms_family ms_gaussian, ms_binomial, ms_poisson;
 extern const ms_link ms_link_identity, ms_link_log, ms_link_logit, ms_link_probit, ms_link_square,
     ms_link_inverse;
+
+/* What the family's deviance lacks at confident misses, whose means are held off the edge or have
+ * lost digits to it. Gives the sum, and adds each row's part to `each` unless that is NULL. */
+double ms_tail_deviance(const ms_family *family, const ms_link *link, size_t count, const double *y,
+                        const double *eta, const double *weights, double *each);
 
 /* NULL for an unknown name. */
 const ms_family *ms_family_find(const char *name);

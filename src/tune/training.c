@@ -106,8 +106,10 @@ ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_pat
     MS_TRY(ms_training_apply(task, training, solution, training->problem.rows, column));
     if (design->offset)
         ms_axpy(design->rows, 1, design->offset, means);
+    solution->deviance = ms_tail_deviance(design->family, design->link, design->rows, design->y,
+                                          means, design->weights, NULL);
     design->link->invert(design->rows, means, means, NULL);
-    solution->deviance =
+    solution->deviance +=
         design->family->deviance(design->rows, design->y, means, design->weights, NULL);
     return MODSEL_OK;
 }

@@ -458,3 +458,17 @@ def test_a_search_says_when_it_cannot_tell_the_rank(modsel, random):
     a, b, y = random.normal(size=(3, 30))
     data = modsel.table(y=y, a=a, near=a + 4e-12 * b)
     assert "collinear" in warnings(modsel.json("rank", data, "subsets(y ~ ., keep=all)"))
+
+
+@pytest.mark.parametrize(
+    ("link", "log_cdf"), [("logit", stats.logistic.logcdf), ("probit", stats.norm.logcdf)]
+)
+def test_a_confident_miss_counts_in_full(modsel, random, link, log_cdf):
+    x = random.normal(size=3000)
+    y = 1.0 * (3 * x + random.logistic(size=3000) > 0)
+    x[0], y[0] = -40, 1
+    best = optimize.minimize(lambda b: -log_cdf((2 * y - 1) * (b[0] + b[1] * x)).sum(), [0, 1])
+    models = ["y ~ x", "y = a + b*x", "ridge(y ~ x, lambda=1e-12)"]
+    options = ["--family", "binomial", "--link", link, "--by", "aic"]
+    found = modsel.json("rank", modsel.table(x=x, y=y), *models, *options)["models"]
+    assert [(model["status"], model["nll"]) for model in found] == [("ok", approx(best.fun))] * 3

@@ -71,9 +71,12 @@ double ms_deviance_at(const ms_target *target, const double *eta)
     double mean[MS_DESIGN_BLOCK], sum = 0;
     for (size_t first = 0, count; first < target->rows.count; first += count) {
         count = ms_rows_block(target->rows, first, MS_DESIGN_BLOCK).count;
-        target->data->link->invert(count, eta + first, mean, NULL);
-        sum += target->data->family->deviance(
-            count, target->y + first, mean, target->weights ? target->weights + first : NULL, NULL);
+        const ms_data *data = target->data;
+        const double *y = target->y + first,
+                     *weights = target->weights ? target->weights + first : NULL;
+        data->link->invert(count, eta + first, mean, NULL);
+        sum += data->family->deviance(count, y, mean, weights, NULL) +
+               ms_tail_deviance(data->family, data->link, count, y, eta + first, weights, NULL);
     }
     return sum;
 }
@@ -219,15 +222,16 @@ static ms_status find_step(scoring *s, double *gain)
     return MODSEL_OK;
 }
 
-/* Leaves in the trial the longest step that is no worse than `ceiling`, if there is one. */
-static ms_status search_line(scoring *s, double ceiling, bool *found)
+/* Leaves in the trial the longest step that is below `ceiling` by its share of `fall`, if any is.
+ */
+static ms_status search_line(scoring *s, double ceiling, double fall, bool *found)
 {
     *found = false;
     for (int halvings = 0; halvings < MOST_HALVINGS && !*found; halvings++) {
         for (size_t j = 0; j < s->columns; j++)
             s->trial.coefficients[j] = s->now.coefficients[j] + ldexp(s->step[j], -halvings);
         MS_TRY(evaluate_trial(s));
-        *found = s->trial.deviance <= ceiling;
+        *found = s->trial.deviance <= ceiling - ldexp(fall, -halvings);
     }
     return MODSEL_OK;
 }
@@ -277,7 +281,10 @@ static ms_status iterate(scoring *s, ms_linear_solution *solution)
         double slack = gain > NEAR_GAIN ? 0
                        : quadratic      ? NEAR_GAIN * unit
                                         : 1e-14 * s->now.deviance;
-        MS_TRY(search_line(s, s->now.deviance + slack, &found));
+        /* A probit's confident miss bends the likelihood far more than is expected, and steps that
+         * barely gain would swing across the optimum for ever (Armijo 1966). */
+        double fall = data->link == &ms_link_probit && gain > NEAR_GAIN ? gain * unit / 4 : 0;
+        MS_TRY(search_line(s, s->now.deviance + slack, fall, &found));
         if (!found) {
             solution->converged = gain <= NEAR_GAIN;
             break;

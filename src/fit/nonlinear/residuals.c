@@ -82,11 +82,14 @@ static double linked_deviance(ms_residuals *r, bool scores, size_t first, const 
     }
     if (!finite)
         return INFINITY;
-    target->data->link->invert(r->count, r->means, r->means, scores ? r->slopes : NULL);
+    const ms_data *data = target->data;
+    const double *y = target->y + first,
+                 *weights = target->weights ? target->weights + first : NULL;
+    double tails = ms_tail_deviance(data->family, data->link, r->count, y, r->means, weights, NULL);
+    data->link->invert(r->count, r->means, r->means, scores ? r->slopes : NULL);
     if (scores)
         score(r, first);
-    return target->data->family->deviance(r->count, target->y + first, r->means,
-                                          target->weights ? target->weights + first : NULL, NULL);
+    return data->family->deviance(r->count, y, r->means, weights, NULL) + tails;
 }
 
 double ms_residuals_find(ms_residuals *residuals, ms_wanted wanted, size_t first, size_t count,

@@ -117,10 +117,11 @@ static block_sums evaluate_rows(const member *one, size_t first, size_t count, d
     ms_columns_combine(one->term_count, one->columns, one->multipliers, first, count, mean);
     if (design->family == &ms_binomial && design->link == &ms_link_logit)
         return evaluate_logits(count, mean, y, shares, residuals, curvatures);
+    block_sums sums = {
+        .deviance = ms_tail_deviance(design->family, design->link, count, y, mean, shares, NULL)};
     design->link->invert(count, mean, mean, slope);
     design->family->variance(count, mean, variance);
     design->family->deviance(count, y, mean, shares, deviance);
-    block_sums sums = {0};
     for (size_t i = 0; i < count; i++) {
         residuals[i] = curvatures[i] = 0;
         if (shares[i] == 0) /* a held-out row may have no mean at all */

@@ -102,14 +102,15 @@ double ms_pass_deviance(ms_pass *pass, const double *values, double *each)
     double deviance = 0;
     for (size_t first = 0; first < pass->rows.count; first += pass->block) {
         size_t count = block_size(pass, first);
-        const double *mean = predict(pass, values, first);
+        const double *eta = predict(pass, values, first), *mean = eta;
         if (model->link != &ms_link_identity) {
-            model->link->invert(count, mean, pass->mean, NULL);
+            model->link->invert(count, eta, pass->mean, NULL);
             mean = pass->mean;
         }
-        deviance += model->family->deviance(count, pass->rows.y + first, mean,
-                                            from_row(pass->rows.weights, first),
-                                            each ? each + first : NULL);
+        const double *y = pass->rows.y + first, *weights = from_row(pass->rows.weights, first);
+        double *own = each ? each + first : NULL;
+        deviance += model->family->deviance(count, y, mean, weights, own);
+        deviance += ms_tail_deviance(model->family, model->link, count, y, eta, weights, own);
     }
     memcpy(pass->last_values, values, bytes);
     pass->remembers = true;
