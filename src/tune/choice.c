@@ -11,6 +11,10 @@ enum { GRID_POINTS = 100, EXTENSION_POINTS = 33, MOST_EXTENSIONS_BELOW = 6 };
 static const double NEGLIGIBLE_SHARE = 1e-6;
 static const double NEGLIGIBLE_NATS = 1e-4;
 
+/* Scores this close are equal: those of empty fits, or areas under the curve summed in another
+ * order. */
+static const double ROUNDING_SHARE = 1e-13;
+
 static const double REFINED = 1e-8;
 
 /* A curve that can grow at both ends. */
@@ -83,6 +87,9 @@ static size_t find_best(const search *so_far)
         if (isfinite(scores[k]) &&
             (best == SIZE_MAX || so_far->sign * scores[k] < so_far->sign * scores[best]))
             best = k;
+    for (size_t k = so_far->first; best != SIZE_MAX && k < best; k++)
+        if (fabs(scores[k] - scores[best]) <= ROUNDING_SHARE * fabs(scores[best]))
+            return k;
     return best;
 }
 

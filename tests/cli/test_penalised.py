@@ -319,6 +319,15 @@ def test_budget_and_relax(modsel, family, model, q):
     assert problem.fit(model + ", budget=1e6)")["tuning"]["lambda"] == 0
 
 
+def test_penalties_that_tie_but_for_rounding_give_the_largest(modsel):
+    """Each listed penalty zeroes every coefficient, so all fit the same intercept."""
+    for seed in range(1, 6):
+        problem = Problem(modsel, 40, 3, "binomial", extras=True, seed=seed)
+        tuning = problem.fit("lasso(y ~ ., lambda=[9, 7, 5, 3, 2])", "--link", "probit")["tuning"]
+        assert {point["nonzero"] for point in tuning["path"]} == {0}
+        assert tuning["lambda"] == tuning["lambda_min"] == 9
+
+
 def test_ridge_by_df(modsel):
     for family in ["gaussian", "binomial"]:
         assert Problem(modsel, 40, 6, family).fit("ridge(y ~ ., df=3.5)")["df"] == pytest.approx(
