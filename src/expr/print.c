@@ -111,7 +111,8 @@ static bool needs_parentheses(const printer *p, ms_op op, ms_expr operand, bool 
     if (binding_of(p, operand) < (second ? form.second : form.first))
         return true;
     /* Without them -(2) would be read back as the one node -2. */
-    if (op == MS_OP_NEG && ms_expr_root(operand).op == MS_OP_NUMBER)
+    if (op == MS_OP_NEG && ms_expr_root(operand).op == MS_OP_NUMBER &&
+        p->rules == &ms_notation_modsel)
         return true;
     return second && p->rules->typeset && starts_with_minus(p, operand);
 }

@@ -44,6 +44,11 @@ static inline double ms_data_weight(const ms_data *data, size_t row)
     return data->weights ? data->weights[row] : 1.0;
 }
 
+static inline bool ms_is_least_squares(const ms_data *data)
+{
+    return data->family == &ms_gaussian && data->link == &ms_link_identity;
+}
+
 static inline bool ms_data_estimates_variance(const ms_data *data)
 {
     return data->family->has_dispersion && data->known_variance == 0;

@@ -77,7 +77,7 @@ static ms_status read_penalty(ms_task *task, const ms_statement *statement, ms_a
 static ms_status choose_solver(ms_task *task, const tuned_family *family, const ms_data *data,
                                ms_tuned_plan *plan)
 {
-    bool least_squares = data->family == &ms_gaussian && data->link == &ms_link_identity;
+    bool least_squares = ms_is_least_squares(data);
     if (family->smoother && !least_squares)
         return refuse(task, plan,
                       "it needs the gaussian family with the identity link; use ridge, lasso, "

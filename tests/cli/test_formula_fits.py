@@ -167,6 +167,14 @@ def test_redundant_parameters_are_named_and_the_others_keep_their_errors(modsel)
     assert fit(modsel, "y = c + a*x/(a + a*x)", x=TIME, y=y)["df"] == 1
 
 
+@pytest.mark.parametrize("rest", ["b*c", "b^2"])
+def test_a_redundant_parameter_gains_no_error_when_its_partners_are_moved_to_zero(modsel, rest):
+    model = fit(modsel, f"y = (a + {rest})*x", x=TIME, y=2 * TIME + noise(len(TIME)))
+    assert model["df"] == 1
+    assert " a, b" in warnings(model)["redundant_parameters"]
+    assert set(field(model, "se").values()) == {None}
+
+
 def test_a_saturated_parameter_still_counts(modsel):
     text = "y = a + b*exp(-k*x) where a = 0, b = 1, k = 1e5"
     model = fit(modsel, text, "--starts=1", x=TIME + 1, y=noise(len(TIME)))
@@ -331,6 +339,13 @@ def test_a_slow_wave_does_not_keep_the_job_of_the_trend(modsel):
         ("a*(b*x + 1)^2", 2),
         ("a*(b*x + c)^d", 3),
         ("(a + b*x)*x + c*x + a", 3),
+        ("a*(x^b)^c", 2),
+        ("a*(b*x^c)^d", 2),
+        ("a*(x^b + 1)^c", 3),
+        ("a*log(x^b + c)", 3),
+        ("a*log(b*x^c) + d", 2),
+        ("a*(b + 1)^(x + c)", 2),
+        ("a*(x + b)^(x + c)", 3),
     ],
 )
 def test_df_of_redundant_spellings_from_a_saturated_start(modsel, text, df):

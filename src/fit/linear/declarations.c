@@ -87,20 +87,29 @@ static ms_status set_aside_fixed(ms_terms_fit *f)
     return ms_basis_add(f->task, &f->all, values, f->request->data->table, rows, offset);
 }
 
+ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
+                                          const ms_basis *basis, ms_arena *arena,
+                                          const ms_declaration ***declarations)
+{
+    MS_ALLOC(task, arena, *declarations, basis->count);
+    for (size_t d = 0; d < terms->declaration_count; d++) {
+        const ms_declaration *declaration = &terms->declarations[d];
+        if (strcmp(declaration->name, "sigma2") == 0)
+            continue;
+        size_t column = find_column(basis, declaration->name);
+        if (column != SIZE_MAX) /* some of the rows may lack the level that it names */
+            (*declarations)[column] = declaration;
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_terms_fit_declare(ms_terms_fit *f)
 {
     f->free = f->all;
     if (f->terms->declaration_count == 0)
         return MODSEL_OK;
-    MS_ALLOC(f->task, f->scratch, f->declarations, f->all.count);
-    for (size_t d = 0; d < f->terms->declaration_count; d++) {
-        const ms_declaration *declaration = &f->terms->declarations[d];
-        if (strcmp(declaration->name, "sigma2") == 0)
-            continue;
-        size_t column = find_column(&f->all, declaration->name);
-        if (column != SIZE_MAX) /* some of the rows may lack the level that it names */
-            f->declarations[column] = declaration;
-    }
+    MS_TRY(
+        ms_terms_declarations_by_column(f->task, f->terms, &f->all, f->scratch, &f->declarations));
     return set_aside_fixed(f);
 }
 

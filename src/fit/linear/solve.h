@@ -28,11 +28,6 @@ typedef struct ms_linear_solution {
     const double *eta;         /* the linear predictor; NULL for least squares */
 } ms_linear_solution;
 
-static inline bool ms_is_least_squares(const ms_data *data)
-{
-    return data->family == &ms_gaussian && data->link == &ms_link_identity;
-}
-
 /* For least squares with no bounds. */
 ms_status ms_least_squares(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                            ms_linear_solution *solution);

@@ -41,6 +41,11 @@ typedef struct ms_terms_fit {
 /* Refuses a name in `where` that is no parameter, even with all the rows. */
 ms_status ms_terms_check_declarations(ms_task *task, const ms_terms *terms, const ms_data *data);
 
+/* What `where` says of each column; NULL for nothing. */
+ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
+                                          const ms_basis *basis, ms_arena *arena,
+                                          const ms_declaration ***declarations);
+
 /* Sets `free` and the declarations, and moves fixed columns into the target's offset. */
 ms_status ms_terms_fit_declare(ms_terms_fit *f);
 

@@ -7,6 +7,7 @@ enum { CONSTANT_TERM = 1, COLUMNS_WITH_A_BIT = 63 };
 typedef struct freedom {
     size_t rank;    /* at most */
     bool scales;    /* multiply it by a constant */
+    bool powers;    /* raise its magnitude to a constant power */
     uint64_t terms; /* add a constant (the lowest bit), or a multiple of a column */
 } freedom;
 
@@ -35,15 +36,20 @@ static freedom freedom_of(const ms_shape *shape, const freedom *known, size_t no
     case MS_OP_ADD:
     case MS_OP_SUB:
         return (freedom){rank - (size_t)__builtin_popcountll(a.terms & b.terms),
-                         a.scales && b.scales, a.terms | b.terms};
+                         a.scales && b.scales, .terms = a.terms | b.terms};
     case MS_OP_MUL:
-        return (freedom){rank - (a.scales && b.scales), a.scales || b.scales,
+        return (freedom){rank - (a.scales && b.scales), a.scales || b.scales, a.powers && b.powers,
                          terms_times(shape, a.terms, right) | terms_times(shape, b.terms, left)};
     case MS_OP_DIV:
-        return (freedom){rank - (a.scales && b.scales), a.scales || b.scales, 0};
+        return (freedom){rank - (a.scales && b.scales), a.scales || b.scales, a.powers && b.powers,
+                         0};
     case MS_OP_POW:
-    case MS_OP_POWABS:
-        return (freedom){rank, a.scales && !shape->branches[right].has_variable, 0};
+    case MS_OP_POWABS: {
+        bool scales = shape->branches[left].has_variable
+                          ? a.scales && !shape->branches[right].has_variable
+                          : b.terms & CONSTANT_TERM;
+        return (freedom){rank - (a.powers && b.scales), scales, a.powers || b.scales, 0};
+    }
     case MS_OP_SQRT:
     case MS_OP_SQRTABS:
     case MS_OP_CBRT:
@@ -51,14 +57,16 @@ static freedom freedom_of(const ms_shape *shape, const freedom *known, size_t no
     case MS_OP_CUBE:
     case MS_OP_INV:
     case MS_OP_ABS:
-        return (freedom){a.rank, a.scales, 0};
+        return (freedom){a.rank, a.scales, a.powers, 0};
     case MS_OP_EXP:
-        return (freedom){a.rank, a.terms & CONSTANT_TERM, 0};
+        return (freedom){a.rank, a.terms & CONSTANT_TERM, a.scales, 0};
     case MS_OP_LOG:
+    case MS_OP_LOG10:
+    case MS_OP_LOG2:
     case MS_OP_LOGABS:
-        return (freedom){a.rank, false, a.scales ? CONSTANT_TERM : 0};
+        return (freedom){a.rank, a.powers, .terms = a.scales ? CONSTANT_TERM : 0};
     default:
-        return (freedom){ms_op_arity(shape->expr.nodes[node].op) == 2 ? rank : a.rank, false, 0};
+        return (freedom){.rank = ms_op_arity(shape->expr.nodes[node].op) == 2 ? rank : a.rank};
     }
 }
 
@@ -73,7 +81,7 @@ ms_status ms_shape_most_rank(ms_task *task, const ms_shape *shape, ms_arena *are
         const ms_branch *branch = &shape->branches[node];
         if (branch->has_parameter)
             known[node] = branch->has_variable ? freedom_of(shape, known, node)
-                                               : (freedom){1, true, CONSTANT_TERM};
+                                               : (freedom){1, true, true, CONSTANT_TERM};
     }
     if (known[shape->expr.count - 1].rank < *rank)
         *rank = known[shape->expr.count - 1].rank;

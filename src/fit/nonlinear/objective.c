@@ -284,7 +284,7 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
                         .kernels = ms_tape_options_of(tape)->kernels,
                         .marked = ms_tape_options_of(tape)->marked,
                         .parameter_count = parameter_count,
-                        .plain = ms_target_is_plain(target),
+                        .plain = ms_is_least_squares(target->data),
                         .next_poll = WORK_BETWEEN_POLLS / (1 + parameter_count)};
     size_t rows = target->rows.count, size = parameter_count + 1;
     if (data->family->has_dispersion && !target->weights)

@@ -109,25 +109,27 @@ static bool is_clear_cut(const ms_fitter *f, size_t rank)
 }
 
 /* No point has a higher rank than a generic one, so the highest seen is the best estimate. Points
- * are drawn, but for one near the fit, until two show the very same dependences or the
- * tree allows no more. */
-static ms_status raise_to_generic(ms_solver *s, const double *values, size_t *df, bool *redundant)
+ * are drawn, but for one near the fit, until two show the very same dependences or the tree allows
+ * no more. With `hidden` one is drawn even so, to learn which parameters share a job. */
+static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidden, size_t *df,
+                                  bool *redundant)
 {
     size_t rows = s->whole.objective.target->rows.count, most;
     MS_TRY(ms_shape_most_rank(s->task, &s->shape, s->arena, &most));
     most = most < rows ? most : rows;
+    hidden |= *df > most; /* rounding has passed for a rank */
+    *df = *df < most ? *df : most;
     bool is_linear = s->shape.linear.count == s->count && s->whole.objective.plain;
-    if (*df >= most || is_linear) {
-        *df = *df < most ? *df : most;
+    if ((*df == most && !hidden) || is_linear)
         return ms_solver_status(s);
-    }
     bool *dependent;
     MS_ALLOC(s->task, s->arena, dependent, s->count);
     MS_TRY(ms_solver_prepare_search(s));
     ms_random random = ms_random_stream(0, "generic values", 0);
     double *generic = s->spare;
     size_t points = 0;
-    for (int draw = 0; draw < MOST_DRAWS && points < MOST_POINTS && *df < most; draw++) {
+    for (int draw = 0; draw < MOST_DRAWS && points < MOST_POINTS && (*df < most || hidden);
+         draw++) {
         for (size_t j = 0; j < s->count; j++)
             generic[j] = draw == 1 && values[j] != 0
                              ? values[j] * (0.7 + 0.25 * ms_random_uniform(&random))
@@ -138,9 +140,14 @@ static ms_status raise_to_generic(ms_solver *s, const double *values, size_t *df
         if (s->sample->model.deviance == INFINITY)
             continue;
         points++;
-        if (found > *df) {
+        if (found > *df && *df < most) {
             *df = found < most ? found : most;
+            hidden = false;
             memcpy(redundant, dependent, s->count * sizeof *redundant);
+        } else if (found == *df && hidden && is_clear_cut(s->sample, rank)) {
+            hidden = false;
+            for (size_t j = 0; j < s->count; j++)
+                redundant[j] |= dependent[j];
         } else if (found == *df && draw != 1 && is_clear_cut(s->sample, rank) &&
                    memcmp(redundant, dependent, s->count * sizeof *redundant) == 0) {
             break;
@@ -155,7 +162,7 @@ ms_status ms_solver_df(ms_solver *solver, const double *values, size_t *df, bool
     if (!redundant)
         MS_ALLOC(solver->task, solver->arena, redundant, solver->count);
     *df = count_at(&solver->whole, values, &rank, redundant);
-    return raise_to_generic(solver, values, df, redundant);
+    return raise_to_generic(solver, values, false, df, redundant);
 }
 
 ms_status ms_solver_precision(ms_solver *solver, const double *values, ms_arena *arena,
@@ -192,5 +199,11 @@ ms_status ms_solver_precision(ms_solver *solver, const double *values, ms_arena 
                 unit[i] / f->model.norms[column];
         }
     }
-    return raise_to_generic(s, values, &p->df, p->redundant);
+    /* At b = 0 the slope by b vanishes, and nothing shows that `a` shares its job in (a + b^2)*x.
+     */
+    bool hidden = p->df < s->count && f->stepper.free.count < f->model.parameters.count;
+    MS_TRY(raise_to_generic(s, values, hidden, &p->df, p->redundant));
+    for (size_t j = 0; j < s->count; j++)
+        p->undetermined[j] |= p->redundant[j];
+    return MODSEL_OK;
 }

@@ -5,6 +5,8 @@
 /* A fitted probability this near its 0 or 1 is certain. */
 #define CERTAIN 1e-7
 #define NOTABLE_NLL 0.05
+/* A hopeless fit's nll may be so large that its last digits are worth more than that. */
+#define LAST_DIGITS 1e-10
 
 enum { MOST_NAMES = 12 };
 
@@ -240,7 +242,7 @@ ms_status ms_remark_on_fit(ms_task *task, const ms_fitted_formula *fitted,
         MS_TRY(warn_of_redundancy(task, fitted->formula, precision, arena, fit));
     if (fitted->target->data->family == &ms_binomial && precision->df > 0)
         MS_TRY(warn_of_separation(task, fitted, precision, arena, fit));
-    if (precision->rounding > NOTABLE_NLL)
+    if (precision->rounding > fmax(NOTABLE_NLL, LAST_DIGITS * fabs(fit->nll)))
         MS_TRY(ms_warn(task, arena, &fit->warnings, "rounding_error",
                        "large terms cancel, so that rounding may have moved nll by %.1g; move the "
                        "variable's zero nearer to the data, or bound the parameters in `where`",

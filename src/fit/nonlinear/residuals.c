@@ -7,9 +7,9 @@ ms_status ms_residuals_init(ms_residuals *residuals, ms_task *task, const ms_ker
 {
     ms_residuals *r = residuals;
     *r = (ms_residuals){.target = target, .kernels = kernels};
-    MS_ALLOC(task, arena, r->values, (ms_target_is_plain(target) ? 2 : 4) * block_rows);
+    MS_ALLOC(task, arena, r->values, (ms_is_least_squares(target->data) ? 2 : 4) * block_rows);
     r->scales = r->values + block_rows;
-    if (!ms_target_is_plain(target)) {
+    if (!ms_is_least_squares(target->data)) {
         r->means = r->scales + block_rows;
         r->slopes = r->means + block_rows;
     }
@@ -105,9 +105,9 @@ double ms_residuals_find(ms_residuals *residuals, ms_wanted wanted, size_t first
         }
         r->count = count;
     }
-    if (ms_target_is_plain(target) && !target->weights && !target->offset)
+    if (ms_is_least_squares(target->data) && !target->weights && !target->offset)
         return r->kernels->misses(count, target->y + first, fitted, r->values);
-    if (ms_target_is_plain(target))
+    if (ms_is_least_squares(target->data))
         weigh_plainly(r, first, fitted);
     else if (wanted == MS_WANTS_RESPONSE)
         score_response(r, first, fitted);

@@ -29,12 +29,6 @@ ms_status ms_residuals_init(ms_residuals *residuals, ms_task *task, const ms_ker
 double ms_residuals_find(ms_residuals *residuals, ms_wanted wanted, size_t first, size_t count,
                          const double *fitted);
 
-/* Whether the fit is least squares in the formula itself. */
-static inline bool ms_target_is_plain(const ms_target *target)
-{
-    return target->data->family == &ms_gaussian && target->data->link == &ms_link_identity;
-}
-
 /* The response of the i-th row on the formula's scale, pulled in from values with no finite link.
  */
 double ms_working_response(const ms_target *target, size_t i);

@@ -30,6 +30,22 @@ static uint8_t degree_of(const ms_shape *shape, const uint8_t *degrees, size_t n
     }
 }
 
+ms_status ms_shape_is_affine(ms_task *task, const ms_shape *shape, const bool *marked, bool *affine)
+{
+    MS_SCRATCH(scratch);
+    uint8_t *degrees;
+    MS_ALLOC(task, &scratch, degrees, shape->expr.count);
+    for (size_t node = 0; node < shape->expr.count; node++) {
+        const ms_node *at = &shape->expr.nodes[node];
+        if (ms_op_arity(at->op) > 0)
+            degrees[node] = degree_of(shape, degrees, node);
+        else if (at->op == MS_OP_PARAMETER && marked[at->index])
+            degrees[node] = AFFINE;
+    }
+    *affine = degrees[shape->expr.count - 1] != CURVED;
+    return MODSEL_OK;
+}
+
 /* Changes a parameter's degree, and returns the root's. */
 static uint8_t set_degree(const ms_shape *shape, uint8_t *degrees, ms_indices leaves,
                           uint32_t parameter, uint8_t degree)

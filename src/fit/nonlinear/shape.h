@@ -44,9 +44,13 @@ static inline size_t ms_shape_left(const ms_shape *shape, size_t node)
                                                         : node - 1;
 }
 
-/* No values give the Jacobian a higher rank than this, since the parameters of a*b*x, a*x + b*x or
- * a*exp(x + b) do one job. It may be too high. */
+/* No values give the Jacobian a higher rank than this, since the parameters of a*b*x, a*x + b*x,
+ * a*exp(x + b) or (x^a)^b do one job. It may be too high. */
 ms_status ms_shape_most_rank(ms_task *task, const ms_shape *shape, ms_arena *arena, size_t *rank);
+
+/* Whether the tree is affine in all the marked parameters together. */
+ms_status ms_shape_is_affine(ms_task *task, const ms_shape *shape, const bool *marked,
+                             bool *affine);
 
 /* Marks the parameters below `node`. */
 void ms_shape_mark_subtree(const ms_shape *shape, size_t node, bool *marked);

@@ -1,52 +1,29 @@
 #include "score/bayes/formula_model.h"
 
 #include "expr/evaluate.h"
+#include "fit/nonlinear/shape.h"
 
 /* In the order in which the model lists them. */
 typedef enum { CONJUGATE, NONLINEAR, LINEAR } role;
 
-enum { CONSTANT_DEGREE, FIRST_DEGREE, HIGHER_DEGREE };
-
-static int degree_of_operation(ms_op op, int left, int right)
-{
-    int highest = left > right ? left : right;
-    if (highest == CONSTANT_DEGREE || op == MS_OP_ADD || op == MS_OP_SUB || op == MS_OP_NEG)
-        return highest;
-    bool scales = op == MS_OP_MUL ? left == CONSTANT_DEGREE || right == CONSTANT_DEGREE
-                                  : (op == MS_OP_DIV || op == MS_OP_AQ) && right == CONSTANT_DEGREE;
-    return scales ? highest : HIGHER_DEGREE;
-}
-
-/* Whether the tree is affine in all the conjugate and linear parameters together. */
-static bool is_affine(ms_expr expr, const role *roles, int *stack)
-{
-    size_t height = 0;
-    for (size_t i = 0; i < expr.count; i++) {
-        ms_node node = expr.nodes[i];
-        int arity = ms_op_arity(node.op);
-        int right = arity == 2 ? stack[--height] : CONSTANT_DEGREE;
-        int left = arity >= 1 ? stack[--height] : CONSTANT_DEGREE;
-        bool varies = node.op == MS_OP_PARAMETER &&
-                      (roles[node.index] == CONJUGATE || roles[node.index] == LINEAR);
-        stack[height++] = varies ? FIRST_DEGREE : degree_of_operation(node.op, left, right);
-    }
-    return stack[0] != HIGHER_DEGREE;
-}
-
+/* The tree stays affine in all the conjugate and linear parameters together. */
 static ms_status find_linear(ms_task *task, const ms_formula *formula, bool least_squares,
                              role *roles)
 {
     MS_SCRATCH(scratch);
-    int *stack;
-    MS_ALLOC(task, &scratch, stack, formula->right.count);
+    ms_shape shape;
+    bool taken[MS_MOST_DIMENSIONS] = {false};
+    MS_TRY(ms_shape_find(task, formula->right, formula->parameter_count, &scratch, &shape));
     for (int pass = least_squares ? 0 : 1; pass < 2; pass++)
         for (size_t j = 0; j < formula->parameter_count; j++) {
-            if (roles[j] != NONLINEAR ||
-                (pass == 0 && !ms_declaration_is_conjugate(&formula->parameters[j])))
+            if (taken[j] || (pass == 0 && !ms_declaration_is_conjugate(&formula->parameters[j])))
                 continue;
-            roles[j] = pass == 0 ? CONJUGATE : LINEAR;
-            if (!is_affine(formula->right, roles, stack))
-                roles[j] = NONLINEAR;
+            bool affine;
+            taken[j] = true;
+            MS_TRY(ms_shape_is_affine(task, &shape, taken, &affine));
+            taken[j] = affine;
+            if (affine)
+                roles[j] = pass == 0 ? CONJUGATE : LINEAR;
         }
     return MODSEL_OK;
 }

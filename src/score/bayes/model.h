@@ -57,12 +57,6 @@ bool ms_bayes_model_is_long(const ms_bayes_model *model);
 ms_status ms_bayes_model_sample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
                                 ms_arena *arena, ms_bayes_model *sample);
 
-/* Gaussian, with the identity link. */
-static inline bool ms_is_least_squares(const ms_data *data)
-{
-    return data->family == &ms_gaussian && data->link == &ms_link_identity;
-}
-
 static inline size_t ms_bayes_dimension(const ms_bayes_model *model)
 {
     return model->count + (model->dispersion == 0);

@@ -1,5 +1,7 @@
 #include "score/bayes/terms_model.h"
 
+#include "fit/linear/terms_fit.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -9,28 +11,6 @@ const ms_declaration *ms_terms_declaration(const ms_terms *terms, const char *na
         if (strcmp(terms->declarations[i].name, name) == 0)
             return &terms->declarations[i];
     return NULL;
-}
-
-static bool is_column(const ms_basis *basis, const char *name)
-{
-    for (size_t j = 0; j < basis->count; j++)
-        if (strcmp(basis->columns[j].name, name) == 0)
-            return true;
-    return false;
-}
-
-/* As in the fit, a name that is no column's matches one in any letter case. */
-static const ms_declaration *declaration_of(const ms_terms *terms, const ms_basis *basis,
-                                            size_t column)
-{
-    const char *name = basis->columns[column].name;
-    const ms_declaration *found = ms_terms_declaration(terms, name);
-    for (size_t i = 0; !found && i < terms->declaration_count; i++) {
-        const char *declared = terms->declarations[i].name;
-        if (strcasecmp(declared, name) == 0 && !is_column(basis, declared))
-            found = &terms->declarations[i];
-    }
-    return found;
 }
 
 static bool has_prior(const ms_declaration *declaration)
@@ -81,22 +61,20 @@ ms_status ms_terms_fixed_offset(ms_task *task, const ms_scoring *scoring, ms_are
     MS_SCRATCH(scratch);
     size_t rows = scoring->request->rows.count;
     ms_basis basis;
-    double *column;
+    const ms_declaration **declared;
+    double *values;
     double *sum;
     MS_TRY(learn_basis(task, scoring, &scratch, &basis));
-    MS_ALLOC(task, &scratch, column, rows);
+    MS_TRY(ms_terms_declarations_by_column(task, terms, &basis, &scratch, &declared));
+    MS_ALLOC(task, &scratch, values, basis.count);
     MS_ALLOC(task, arena, sum, rows);
     if (*offset)
         memcpy(sum, *offset, rows * sizeof *sum);
-    for (size_t j = 0; j < basis.count; j++) {
-        const ms_declaration *declared = declaration_of(terms, &basis, j);
-        if (!declared || !declared->fixed)
-            continue;
-        MS_TRY(fill_column(task, scoring, &basis, j, column));
-        ms_axpy(rows, declared->start, column, sum);
-    }
+    for (size_t j = 0; j < basis.count; j++)
+        values[j] = declared[j] && declared[j]->fixed ? declared[j]->start : 0;
     *offset = sum;
-    return MODSEL_OK;
+    return ms_basis_add(task, &basis, values, scoring->request->data->table, scoring->request->rows,
+                        sum);
 }
 
 /* NaN for a column that the fit dropped. */
@@ -109,11 +87,9 @@ static double estimate_of(const ms_fit *fit, const char *name)
 }
 
 /* A collinear column that the fit dropped stays where it has a prior, which identifies it. */
-static bool describe(const ms_scoring *scoring, const ms_basis *basis, size_t column,
+static bool describe(const ms_scoring *scoring, const char *name, const ms_declaration *declared,
                      ms_bayes_parameter *parameter)
 {
-    const char *name = basis->columns[column].name;
-    const ms_declaration *declared = declaration_of(scoring->learner->terms, basis, column);
     double estimate = estimate_of(scoring->fit, name);
     parameter->estimate = isnan(estimate) ? 0 : estimate;
     parameter->declaration =
@@ -131,9 +107,12 @@ ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *are
     }
     ms_basis basis;
     ms_bayes_parameter parameter;
+    const ms_declaration **declared;
     MS_TRY(learn_basis(task, scoring, arena, &basis));
+    MS_TRY(
+        ms_terms_declarations_by_column(task, scoring->learner->terms, &basis, arena, &declared));
     for (size_t j = 0; j < basis.count; j++)
-        model->count += describe(scoring, &basis, j, &parameter);
+        model->count += describe(scoring, basis.columns[j].name, declared[j], &parameter);
     if (model->count > MS_MOST_BAYES_PARAMETERS)
         return MODSEL_OK;
     MS_ALLOC(task, arena, model->parameters, model->count);
@@ -141,7 +120,7 @@ ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *are
     size_t next = 0;
     for (int pass = 0; pass < 2; pass++)
         for (size_t j = 0, place = 0; j < basis.count; j++) {
-            if (!describe(scoring, &basis, j, &parameter))
+            if (!describe(scoring, basis.columns[j].name, declared[j], &parameter))
                 continue;
             parameter.place = place++;
             bool conjugate = ms_is_least_squares(model->target.data) &&
