@@ -49,7 +49,8 @@ static ms_status fit_full_model(const ms_worker *worker, size_t item, void *stat
     if (full)
         MS_TRY(full->ops->fit(full, worker->task, &request, &scratch, &fit));
     job->df[item] = fit.df;
-    job->rss[item] = fit.deviance;
+    /* The dispersion is floored, so that an exact fit's rounding is not taken for the noise. */
+    job->rss[item] = (double)fit.rows * fit.dispersion;
     return MODSEL_OK;
 }
 

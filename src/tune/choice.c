@@ -206,7 +206,7 @@ static ms_status find_reference_variance(ms_task *task, const ms_tuning_set *set
     ms_fit fit = ms_fit_blank(request.rows.count);
     if (full && set->basis->count < request.rows.count)
         MS_TRY(full->ops->fit(full, task, &request, &scratch, &fit));
-    *variance = fit.deviance / ((double)fit.rows - fit.df);
+    *variance = (double)fit.rows * fit.dispersion / ((double)fit.rows - fit.df);
     if (ms_fit_usable(&fit) && *variance > 0)
         return MODSEL_OK;
     return ms_fail(task, MODSEL_ERROR_DATA,

@@ -130,6 +130,13 @@ def test_exact_fits_tie_on_a_loss_too(modsel):
     )
 
 
+def test_cp_does_not_take_rounding_for_the_noise(modsel):
+    x = np.arange(1.0, 7)
+    data = modsel.table(x=x, y=2 * x + 1)
+    run = ("rank", data, "y ~ poly(x, 2)", "line: y = a*x + b", "--by", "cp")
+    assert modsel.json(*run)["selected"] == "line"
+
+
 @pytest.mark.parametrize("by", ["cv", "loo"])
 def test_a_large_mean_does_not_make_unlike_losses_tie(modsel, by):
     z, noise = np.random.default_rng(1).standard_normal((2, 200))
