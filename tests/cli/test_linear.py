@@ -439,7 +439,7 @@ def test_importance_is_the_sum_of_the_weights_shown(modsel, random, family):
         for keep in ("all", 2 if family == "binomial" else 15)
     )
     assert any("same_as" in model for model in whole["models"])
-    for term, again in zip(whole["importance"], few["importance"]):
+    for term, again in zip(whole["importance"], few["importance"], strict=True):
         holders = [m["weight"] for m in whole["models"] if term["name"] in m["name"]]
         assert term["weight"] == approx(sum(holders))
         assert again["weight"] == approx(sum(holders))
