@@ -175,6 +175,13 @@ def test_a_redundant_parameter_gains_no_error_when_its_partners_are_moved_to_zer
     assert set(field(model, "se").values()) == {None}
 
 
+def test_e_as_a_base_points_to_exp(modsel):
+    y = np.exp(-TIME) + 0.01 * noise(len(TIME))
+    for text, hinted in ("a*e^(-k*x)", True), ("a*e*k^x", False):
+        model = fit(modsel, f"y = {text}", x=TIME, y=y)
+        assert ("exp(x)" in warnings(model)["redundant_parameters"]) == hinted
+
+
 def test_a_saturated_parameter_still_counts(modsel):
     text = "y = a + b*exp(-k*x) where a = 0, b = 1, k = 1e5"
     model = fit(modsel, text, "--starts=1", x=TIME + 1, y=noise(len(TIME)))

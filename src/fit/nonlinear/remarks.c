@@ -1,6 +1,7 @@
 #include "fit/nonlinear/remarks.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A fitted probability this near its 0 or 1 is certain. */
 #define CERTAIN 1e-7
@@ -175,6 +176,21 @@ static ms_status warn_of_separation(ms_task *task, const ms_fitted_formula *fitt
                    found.count, fit->rows);
 }
 
+/* Whoever types e^(-k*x) means Euler's number, but gets a parameter that does the job of k. */
+static bool raises_e(const ms_formula *formula, const ms_precision *precision)
+{
+    for (size_t node = 0; node < formula->right.count; node++) {
+        if (formula->right.nodes[node].op != MS_OP_POW)
+            continue;
+        ms_node base =
+            ms_expr_root(ms_expr_first_operand((ms_expr){formula->right.nodes, node + 1}));
+        if (base.op == MS_OP_PARAMETER && precision->redundant[base.index] &&
+            strcmp(formula->parameters[base.index].name, "e") == 0)
+            return true;
+    }
+    return false;
+}
+
 static ms_status warn_of_redundancy(ms_task *task, const ms_formula *formula,
                                     const ms_precision *precision, ms_arena *arena, ms_fit *fit)
 {
@@ -190,10 +206,12 @@ static ms_status warn_of_redundancy(ms_task *task, const ms_formula *formula,
         ms_text_printf(&names, " and %zu more", count - MOST_NAMES);
     MS_TRY(ms_text_finish(&names, task));
     return ms_warn(task, arena, &fit->warnings, "redundant_parameters",
-                   "the data cannot %s %s%s: df is %zu for %zu parameter%s",
+                   "the data cannot %s %s%s: df is %zu for %zu parameter%s%s",
                    count == 1 ? "determine" : "tell", count ? ms_text_string(&names) : "them",
                    count == 1 ? "" : " apart", precision->df, formula->parameter_count,
-                   formula->parameter_count == 1 ? "" : "s");
+                   formula->parameter_count == 1 ? "" : "s",
+                   raises_e(formula, precision) ? "; e is a parameter here, so write exp(x) for e^x"
+                                                : "");
 }
 
 static ms_status warn_of_bounds(ms_task *task, const ms_fitted_formula *fitted, ms_arena *arena,
