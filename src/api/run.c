@@ -1,5 +1,7 @@
 #include "api/run.h"
 
+#include <string.h>
+
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
 static void excuse_from_folds(const ms_task *task, const ms_table *own, const ms_table *stacked)
 {
@@ -42,6 +44,9 @@ ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *n
     ms_warning note = {name, ms_arena_vprintf(arena, format, arguments)};
     va_end(arguments);
     MS_NEED(task, note.message);
+    for (size_t i = 0; i < run->notes.count; i++)
+        if (strcmp(run->notes.items[i].message, note.message) == 0)
+            return MODSEL_OK;
     MS_PUSH(task, arena, &run->notes, note);
     ms_task_note(task, "%s", note.message);
     return MODSEL_OK;

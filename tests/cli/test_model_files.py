@@ -130,3 +130,9 @@ def test_terms_pasted_with_no_break_spaces_are_the_same_terms(modsel):
         modsel.json("rank", data, text)["models"] for text in (model, model.replace(" ", "\u00a0"))
     )
     assert pasted == plain
+
+
+def test_a_note_that_many_lines_earn_is_given_once(modsel):
+    models = ["-y", "period", "--models", modsel.examples / "spring_operon.txt"]
+    notes = modsel.run("rank", modsel.examples / "spring.csv", *models).stderr.splitlines()
+    assert len(notes) == len(set(notes)) > 0

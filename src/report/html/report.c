@@ -78,8 +78,7 @@ static void write_notes(ms_page *page, const ms_warnings *notes)
     if (notes->count > 0)
         ms_page_heading(page, "Notes");
     for (size_t i = 0; i < notes->count && i < MOST_NOTES; i++)
-        if (i == 0 || strcmp(notes->items[i].message, notes->items[i - 1].message) != 0)
-            ms_page_item(page, "%s", notes->items[i].message);
+        ms_page_item(page, "%s", notes->items[i].message);
     if (notes->count > MOST_NOTES)
         ms_page_item(page, "--format json has %zu more", notes->count - MOST_NOTES);
 }
