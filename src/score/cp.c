@@ -5,7 +5,11 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
     (void)task;
     const ms_fit *fit = scoring->fit;
-    score->value = fit->deviance / scoring->reference_variance - (double)fit->rows + 2 * fit->df;
+    /* An estimated variance is floored, so that exact fits differ only in df. */
+    double rss = ms_data_estimates_variance(scoring->request->data)
+                     ? (double)fit->rows * fit->dispersion
+                     : fit->deviance;
+    score->value = rss / scoring->reference_variance - (double)fit->rows + 2 * fit->df;
     return MODSEL_OK;
 }
 

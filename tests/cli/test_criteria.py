@@ -163,3 +163,10 @@ def test_simulated_df_of_a_formula_search_with_a_clear_winner(modsel):
     data = modsel.table(x=x, y=5 * x + np.random.default_rng(1).standard_normal(12))
     best = modsel.json("rank", data, "search(y ~ x, size=3)", "--criteria", "edf")["models"][0]
     assert best["scores"]["edf"] == approx(1, abs=3 * best["score_se"]["edf"])
+
+
+def test_exact_fits_differ_in_cp_only_by_their_df(modsel):
+    x = np.linspace(0.1, 3, 200)
+    data = modsel.table(x=x, y=0.3 + 0.7 * x)
+    models = modsel.models("rank", data, "a: y ~ x", "b: y ~ poly(x, 3)", "--criteria", "cp")
+    assert models["b"]["scores"]["cp"] - models["a"]["scores"]["cp"] == approx(4, abs=1e-9)
