@@ -52,10 +52,12 @@ bool cli_command_uses(cli_command command, const modsel_option *option)
     case CLI_PREDICT:
         return among("separator|decimal|encoding|skip-rows|level|format|quiet|threads", name);
     case CLI_STUDY:
-        return !among("save|path|final|checkpoint|holdout|train-column|test|nested|group|fold-column", name);
+        return !among(
+            "save|path|final|checkpoint|holdout|train-column|test|nested|group|fold-column", name);
     case CLI_SPLIT:
-        return among("data|resampling", option->group) ? !among("metric|aggregate|nested", name)
-                                                       : among("family|weights|format|quiet|seed", name);
+        return among("data|resampling", option->group)
+                   ? !among("metric|aggregate|nested", name)
+                   : among("family|weights|format|quiet|seed", name);
     default:
         return strcmp(option->group, "study") != 0;
     }
@@ -132,7 +134,8 @@ static int set_option(parser *self, const modsel_option *option, const char *val
     if (strcmp(name, "models") == 0)
         arguments->model_files.items[arguments->model_files.count++] = value;
     if (!option->value && value && !among("true|false", value))
-        return cli_fail(self->console, CLI_USAGE, "--%s takes true or false, not '%s'", name, value);
+        return cli_fail(self->console, CLI_USAGE, "--%s takes true or false, not '%s'", name,
+                        value);
     if (strcmp(name, "quiet") == 0)
         self->console->quiet = !value || strcmp(value, "false") != 0;
     if (strcmp(name, "format") == 0 && !among(FORMATS, value))

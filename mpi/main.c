@@ -9,11 +9,11 @@
 
 static bool reads_standard_input(int argc, char **argv)
 {
-    for (int i = 1; i < argc; i++)
-        {
+    for (int i = 1; i < argc; i++) {
         size_t length = strlen(argv[i]);
         /* Also as --test=- or --models pysr:- */
-        if (length > 0 && argv[i][length - 1] == '-' && (length == 1 || strchr("=:", argv[i][length - 2])))
+        if (length > 0 && argv[i][length - 1] == '-' &&
+            (length == 1 || strchr("=:", argv[i][length - 2])))
             return true;
     }
     return false;

@@ -243,12 +243,14 @@ double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales)
         rows[i] = i * (e->count - 1) / (MS_LANES - 1);
     for (size_t slot = 0; slot < SLOTS; slot++)
         slots[slot] = lanes[slot];
-    const ms_instruction carry = {.a = {A, -1}, .b = {B, -1}, .c = {C, -1}, .value = VALUE, .adjoint = CARRIED, .out = SHARE};
+    const ms_instruction carry = {
+        .a = {A, -1}, .b = {B, -1}, .c = {C, -1}, .value = VALUE, .adjoint = CARRIED, .out = SHARE};
     for (const ms_instruction *at = sweep.items; at < sweep.items + sweep.count; at++) {
         const ms_operand operands[] = {at->a, at->b, at->c, {at->out, -1}};
         for (size_t slot = A; slot <= VALUE; slot++)
             for (size_t i = 0; i < MS_LANES; i++)
-                lanes[slot][i] = e->slots[operands[slot].slot][rows[i] & (size_t)operands[slot].mask];
+                lanes[slot][i] =
+                    e->slots[operands[slot].slot][rows[i] & (size_t)operands[slot].mask];
         double *error = e->errors[at->out];
         for (size_t i = 0; i < MS_LANES; i++)
             error[i] = DBL_EPSILON / 2 * fabs(lanes[VALUE][i]);

@@ -43,7 +43,8 @@ static ms_status recode_levels(const binding *work, const ms_column *found, ms_c
             continue;
         const char *text = found->levels ? found->levels[(size_t)value] : NULL;
         const char *const *match =
-            text ? bsearch(&text, input->levels, input->level_count, sizeof text, compare_texts) : NULL;
+            text ? bsearch(&text, input->levels, input->level_count, sizeof text, compare_texts)
+                 : NULL;
         if (!match)
             return refuse_level(work, input->name, row, text, value);
         codes[row] = (double)(match - input->levels);

@@ -110,7 +110,8 @@ static ms_status index_by_value(ms_task *task, const ms_column *factor, ms_arena
         double value;
         if (!ms_number_parse(factor->levels[level], &value))
             continue;
-        MS_TRY(ms_words_add(task, arena, values, (const char *)&value, sizeof value, level, &place));
+        MS_TRY(
+            ms_words_add(task, arena, values, (const char *)&value, sizeof value, level, &place));
         if (values->items[place].line != level)
             values->items[place].line = SIZE_MAX;
     }
@@ -142,9 +143,13 @@ ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count,
                            ? ms_words_find(&by_value, (const char *)&value, sizeof value)
                            : SIZE_MAX;
         if (place != SIZE_MAX && by_value.items[place].line == SIZE_MAX) {
-            MS_NEED(task, column->fault = ms_arena_printf(
-                              arena, "column '%s': %s could be either of two levels that differ only in spelling; "
-                              "start every label with a letter", column->name, text));
+            MS_NEED(
+                task,
+                column->fault = ms_arena_printf(
+                    arena,
+                    "column '%s': %s could be either of two levels that differ only in spelling; "
+                    "start every label with a letter",
+                    column->name, text));
             return MODSEL_OK;
         }
         text = place == SIZE_MAX ? text : known->levels[by_value.items[place].line];
@@ -172,10 +177,10 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
     else if (lower.fault)
         fault = lower.fault;
     else if (!lower.levels != !column->levels && !all_missing(lower.values, bottom->row_count))
-        MS_NEED(task, fault = ms_arena_printf(
-                          arena, "column '%s' holds %s in %s, but %s in the training rows",
-                          column->name, lower.levels ? "text" : "numbers", source,
-                          lower.levels ? "numbers" : "text"));
+        MS_NEED(task,
+                fault = ms_arena_printf(
+                    arena, "column '%s' holds %s in %s, but %s in the training rows", column->name,
+                    lower.levels ? "text" : "numbers", source, lower.levels ? "numbers" : "text"));
 
     double *values;
     MS_ALLOC(task, arena, values, top_count + bottom->row_count);

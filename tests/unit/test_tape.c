@@ -267,7 +267,8 @@ static void check_elimination(const ms_kernels *kernels, size_t size, const doub
         }
 }
 
-static void check_misses(const ms_kernels *kernels, size_t count, const double *y, const double *fitted)
+static void check_misses(const ms_kernels *kernels, size_t count, const double *y,
+                         const double *fitted)
 {
     double residuals[MOST + MS_LANES], squares = kernels->misses(count, y, fitted, residuals);
     for (size_t i = 0; i < ms_round_up(count, kernels->width); i++) {

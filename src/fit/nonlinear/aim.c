@@ -95,20 +95,21 @@ void ms_aim(ms_drawer *d, size_t node, double value, bool either_sign)
     if (at->op == MS_OP_PARAMETER) {
         ms_aim_parameter(d, at->index, value, either_sign);
     } else if (ms_op_arity(at->op) == 1) {
-        ms_aim(d, node - 1, ms_operand_for(at->op, value, 0, true), either_sign && keeps_scale(at->op));
+        ms_aim(d, node - 1, ms_operand_for(at->op, value, 0, true),
+               either_sign && keeps_scale(at->op));
     } else {
         size_t left = ms_shape_left(d->shape, node), right = node - 1;
         bool last_left =
             !is_open(d, right) || (is_open(d, left) && (is_power(at->op) || chance(d, 0.5)));
         size_t first = last_left ? right : left;
         ms_aim(d, first,
-            is_power(at->op) ? any_exponent(d)
-            : is_sum(at->op) ? fabs(value) * uniform(d)
-                             : NAN,
-            false);
+               is_power(at->op) ? any_exponent(d)
+               : is_sum(at->op) ? fabs(value) * uniform(d)
+                                : NAN,
+               false);
         ms_aim(d, last_left ? left : right,
-            ms_operand_for(at->op, value, d->probe.values[first][0], last_left),
-            either_sign && (at->op == MS_OP_MUL || is_ratio(at->op)));
+               ms_operand_for(at->op, value, d->probe.values[first][0], last_left),
+               either_sign && (at->op == MS_OP_MUL || is_ratio(at->op)));
     }
     ms_probe_evaluate(&d->probe, node, d->values);
 }

@@ -157,12 +157,15 @@ double ms_fitter_doubt(ms_fitter *fitter, const double *values, double deviance)
     if (deviance == INFINITY)
         return 0;
     double noise = ms_objective_cancellation(&fitter->objective, values, deviance);
-    return noise > 0 && ms_fitter_gain(fitter, deviance + noise, deviance) > HARMLESS_NLL ? 3 * noise : 0;
+    return noise > 0 && ms_fitter_gain(fitter, deviance + noise, deviance) > HARMLESS_NLL
+               ? 3 * noise
+               : 0;
 }
 
 static double judge_trial(ms_fitter *f, const ms_descent *descent, bool projects)
 {
-    double deviance = projects ? ms_fitter_project(f, f->trial) : ms_objective_deviance(&f->objective, f->trial);
+    double deviance =
+        projects ? ms_fitter_project(f, f->trial) : ms_objective_deviance(&f->objective, f->trial);
     return descent->wary && ms_fitter_doubt(f, f->trial, deviance) > 0 ? INFINITY : deviance;
 }
 
@@ -354,7 +357,8 @@ static void descend(ms_fitter *f, const ms_descent *descent, ms_point *point)
 }
 
 /* On the way to an optimum at infinity terms may come to cancel, and then it is their rounding
- * errors that get fitted. That is rare, so only then is the way gone again, with every step checked. */
+ * errors that get fitted. That is rare, so only then is the way gone again, with every step
+ * checked. */
 void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point)
 {
     ms_fitter *f = fitter;

@@ -21,9 +21,9 @@ typedef struct ms_descent {
     size_t evaluations; /* at most */
     bool project;       /* solve for the linear parameters at every trial point */
     bool exact;         /* turn to QR where the normal equations fall short */
-    bool hands_over; /* stops as soon as it crawls, for one with projection to resume */
+    bool hands_over;    /* stops as soon as it crawls, for one with projection to resume */
     bool resumes;       /* keeps the last descent's trust region, lest a weak parameter fly off */
-    bool wary;       /* refuses points that rounding has put in doubt; set by ms_descend() */
+    bool wary;          /* refuses points that rounding has put in doubt; set by ms_descend() */
     bool last;          /* no other follows, so a crawl that gains next to nothing will do */
 } ms_descent;
 

@@ -86,7 +86,8 @@ static void grant_pair(ms_drawer *d, size_t node, wish w)
         if (!is_sum(op))
             w = (wish){.sign = CROSSES};
         double shift = shift_for(d, varying, op != MS_OP_ADD && left_shifts ? -1 : 1, w);
-        ms_aim(d, left_shifts ? left : right, op != MS_OP_ADD && right_shifts ? -shift : shift, false);
+        ms_aim(d, left_shifts ? left : right, op != MS_OP_ADD && right_shifts ? -shift : shift,
+               false);
         return;
     }
     bool right_first = !is_open(d, right) || (d->stretches[left] && !d->stretches[right]);

@@ -68,4 +68,5 @@ double ms_objective_noise(const ms_objective *objective, double deviance);
 
 /* The further change that rounding can cause at these parameters because large terms cancel, as in
  * d + (a - d)/(1 + x/c) with c and d near 1e16. Usually 0. */
-double ms_objective_cancellation(ms_objective *objective, const double *parameters, double deviance);
+double ms_objective_cancellation(ms_objective *objective, const double *parameters,
+                                 double deviance);

@@ -290,8 +290,7 @@ ms_status ms_study_simulate(ms_task *task, const ms_world *world, const ms_conte
     MS_ALLOC(task, &scratch, job.picked_errors, contest->criterion_count * repeats);
     MS_ALLOC(task, &scratch, job.tallies, contest->field->count);
     for (size_t m = 0; m < contest->field->count; m++)
-        MS_TRY(ms_tally_new(task, repeats, job.batches, &scratch,
-                            &job.tallies[m]));
+        MS_TRY(ms_tally_new(task, repeats, job.batches, &scratch, &job.tallies[m]));
     MS_TRY(ms_task_progress(task, "simulating", 0));
     MS_TRY(ms_parallel_for(task, &(ms_loop){job.batches, run_batch, &job, &scratch, NULL, false}));
     return conclude(task, &job, arena, size);

@@ -10,8 +10,8 @@ const char *ms_figure_name(ms_figure figure)
     return NAMES[figure];
 }
 
-ms_status ms_tally_new(ms_task *task, size_t repeats, size_t batches,
-                       ms_arena *arena, ms_tally *tally)
+ms_status ms_tally_new(ms_task *task, size_t repeats, size_t batches, ms_arena *arena,
+                       ms_tally *tally)
 {
     *tally = (ms_tally){.repeats = repeats, .batches = batches};
     MS_ALLOC(task, arena, tally->sums, batches);

@@ -33,8 +33,8 @@ static inline size_t ms_batch_start(size_t batch, size_t batches, size_t repeats
     return batch * repeats / batches;
 }
 
-ms_status ms_tally_new(ms_task *task, size_t repeats, size_t batches,
-                       ms_arena *arena, ms_tally *tally);
+ms_status ms_tally_new(ms_task *task, size_t repeats, size_t batches, ms_arena *arena,
+                       ms_tally *tally);
 
 /* Fills in everything but `picked`. `noise` is the world's mean noise. */
 ms_status ms_tally_conclude(ms_task *task, const ms_tally *tally, const ms_world *world,
