@@ -19,6 +19,7 @@ import pandas as pd
 
 BLOCK_ROWS = 20_000
 NUMBER_COLUMNS = 16
+ROUNDS = 4
 
 
 def write_file(path: Path, size: float) -> None:
@@ -51,9 +52,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.csv")
         write_file(path, megabytes * 1e6)
-        ours, (mean, peak) = harness.timed(partial(fit_mean, path, 1), 2)
-        on_two, _ = harness.timed(partial(fit_mean, path, 2), 2)
-        theirs, frame = harness.timed(lambda: pd.read_csv(path, engine="c"), 2)
+        times = []
+        for _ in range(ROUNDS):
+            on_one, (mean, peak) = harness.timed(partial(fit_mean, path, 1))
+            on_two, _ = harness.timed(partial(fit_mean, path, 2))
+            by_pandas, frame = harness.timed(lambda: pd.read_csv(path, engine="c"))
+            times.append((on_one, on_two, by_pandas))
+    ours, on_two, theirs = map(min, zip(*times, strict=True))
     if not np.isclose(mean, frame["x0"].mean(), rtol=1e-8):
         sys.exit("modsel and pandas read different numbers")
     harness.report(f"read {megabytes:g} MB of CSV", "pandas", theirs, ours, target=1)

@@ -6,6 +6,7 @@ stands that of two separate processes, each doing the whole job: the most that t
 
 from __future__ import annotations
 
+import math
 import multiprocessing
 import subprocess
 import sys
@@ -15,8 +16,8 @@ import harness
 import workloads
 from workloads import Workload
 
-SECONDS_A_TIMING = 1.5
-FEWEST_REPEATS = 3
+SECONDS_A_TIMING = 0.5
+ROUNDS = 4  # the settings take turns, so that a slow spell of the machine hits them alike
 
 
 def keep_busy(name: str, started: Event) -> None:
@@ -36,6 +37,11 @@ def beside_a_twin(load: Workload, repeats: int) -> float:
     return seconds
 
 
+def time_round(load: Workload, repeats: int) -> tuple[float, float, float]:
+    one, two = (load.work(load.size, repeats=repeats, threads=n).seconds for n in (1, 2))
+    return one, two, beside_a_twin(load, repeats)
+
+
 def small_job() -> None:
     job = [str(harness.PROGRAM), "rank", str(harness.ROOT / "examples/puromycin.csv")]
     models = ["rate = Vm*conc/(K + conc)", "rate = a*conc^b", "--criteria", "aicc,bic,mdl,cv"]
@@ -52,10 +58,10 @@ def main() -> None:
     )
     for load in workloads.chosen(sys.argv[1:]):
         first = load.work(load.size)
-        repeats = max(FEWEST_REPEATS, round(SECONDS_A_TIMING / first.seconds))
-        one, two = (load.work(load.size, repeats=repeats, threads=n).seconds for n in (1, 2))
-        shared = beside_a_twin(load, repeats)
-        large = load.work(10 * load.size)
+        repeats = math.ceil(SECONDS_A_TIMING / first.seconds)
+        rounds = (time_round(load, repeats) for _ in range(ROUNDS))
+        one, two, shared = map(min, zip(*rounds, strict=True))
+        large = load.work(10 * load.size, repeats=math.ceil(repeats / 3))
         print(
             f"| {load.name} | {load.size:,} | {one:.2g} s | {one / two:.2f} "
             f"| {2 * one / shared:.2f} | x {large.seconds / one:.1f} "
