@@ -52,9 +52,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.csv")
         write_file(path, megabytes * 1e6)
+        # A child's peak starts at its parent's, so this comes before pandas has read anything.
+        mean, peak = fit_mean(path, 1)
         times = []
         for _ in range(ROUNDS):
-            on_one, (mean, peak) = harness.timed(partial(fit_mean, path, 1))
+            on_one, _ = harness.timed(partial(fit_mean, path, 1))
             on_two, _ = harness.timed(partial(fit_mean, path, 2))
             by_pandas, frame = harness.timed(lambda: pd.read_csv(path, engine="c"))
             times.append((on_one, on_two, by_pandas))
