@@ -5,6 +5,7 @@
 #include "fit/formula_learner.h"
 #include "fit/given.h"
 #include "fit/terms_learner.h"
+#include "numeric/sort.h"
 #include "search/exhaustive.h"
 #include "search/stepwise.h"
 #include "search/subsets.h"
@@ -162,11 +163,6 @@ static ms_status survey_statement(ms_run *run, ms_task *task, const ms_statement
     return compare_left_side(run, task, left, arena, seen);
 }
 
-static int by_text(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* Rows are told apart by name, so two different typed models must not share one. */
 static ms_status refuse_equal_names(const ms_run *run, ms_task *task)
 {
@@ -184,7 +180,7 @@ static ms_status refuse_equal_names(const ms_run *run, ms_task *task)
             typed[count++].text = candidate->statement.text;
         }
     }
-    qsort(typed, count, sizeof *typed, by_text);
+    qsort(typed, count, sizeof *typed, ms_compare_texts);
     for (size_t i = 1; i < count; i++)
         if (strcmp(typed[i - 1].name, typed[i].name) == 0 &&
             strcmp(typed[i - 1].text, typed[i].text) != 0)

@@ -59,6 +59,13 @@ ms_status ms_lexer_unexpected(const ms_lexer *lexer, const char *expected);
 /* Steps over a token of this kind, or fails. */
 ms_status ms_lexer_expect(ms_lexer *lexer, int kind, const char *expected);
 
+/* Whether the byte could belong to a name or a number. */
+static inline bool ms_is_word_byte(char c)
+{
+    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' ||
+           c == '.' || (c & 0x80);
+}
+
 /* The bytes of the space of any kind at `text[at]`; 0 where there is none before `last`. */
 size_t ms_space_length(const char *text, size_t at, size_t last);
 

@@ -68,7 +68,8 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
         double squares = weights ? 0 : ms_dot(rows.count, target->y, target->y);
         for (size_t i = 0; weights && i < rows.count; i++)
             squares += target->y[i] * target->y[i] * weights[i];
-        target->variance_floor = fmax(1e-28 * squares / (double)rows.count, DBL_MIN);
+        target->variance_floor =
+            fmax(MS_ROUNDING_SHARE_OF_SQUARES * squares / (double)rows.count, DBL_MIN);
     }
     return MODSEL_OK;
 }

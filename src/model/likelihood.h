@@ -4,6 +4,9 @@
 #include "model/data.h"
 #include "model/left_side.h"
 
+/* The share of the response's mean square that rounding alone leaves as squared error. */
+#define MS_ROUNDING_SHARE_OF_SQUARES 1e-28
+
 /* The response of some rows, ready for fitting. Arrays have one value for each of those rows. */
 typedef struct ms_target {
     const ms_data *data;

@@ -37,11 +37,6 @@ INLINED void cross_tile(size_t width, const double *const x[TILE_COLUMNS], ms_ma
                 totals[k][j] += x[j][i] * vectors.values[k * vectors.stride + i];
 }
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 FOR_EACH_PROCESSOR
 static void cross_strip(const double *const *columns, size_t first, ms_matrix vectors,
                         ms_matrix products)
@@ -50,12 +45,12 @@ static void cross_strip(const double *const *columns, size_t first, ms_matrix ve
     for (size_t j = 0; j <= last; j += TILE_COLUMNS) {
         const double *x[TILE_COLUMNS];
         for (size_t c = 0; c < TILE_COLUMNS; c++)
-            x[c] = columns[smaller(j + c, last)] + first;
+            x[c] = columns[ms_lesser(j + c, last)] + first;
         for (size_t k = 0; k < vectors.columns; k += TILE_VECTORS) {
-            size_t width = smaller(TILE_VECTORS, vectors.columns - k);
+            size_t width = ms_lesser(TILE_VECTORS, vectors.columns - k);
             ms_matrix some = ms_matrix_part(vectors, 0, vectors.rows, k, width);
             size_t next = j + TILE_COLUMNS + k / TILE_VECTORS % TILE_COLUMNS;
-            const double *ahead = columns[smaller(next, last)] + first;
+            const double *ahead = columns[ms_lesser(next, last)] + first;
             double totals[TILE_VECTORS][TILE_COLUMNS];
             if (width == TILE_VECTORS)
                 cross_tile(TILE_VECTORS, x, some, ahead, totals);
@@ -79,7 +74,7 @@ void ms_columns_cross(const double *const *columns, ms_matrix vectors, ms_matrix
     for (size_t k = 0; k < products.columns; k++)
         memset(ms_matrix_column(products, k), 0, products.rows * sizeof(double));
     for (size_t first = 0; first < vectors.rows; first += STRIP_ROWS) {
-        size_t rows = smaller(STRIP_ROWS, vectors.rows - first);
+        size_t rows = ms_lesser(STRIP_ROWS, vectors.rows - first);
         cross_strip(columns, first, ms_matrix_part(vectors, first, rows, 0, vectors.columns),
                     products);
     }

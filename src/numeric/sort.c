@@ -1,6 +1,12 @@
 #include "numeric/sort.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+int ms_compare_texts(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
 
 static int compare(const void *first, const void *second)
 {

@@ -2,5 +2,8 @@
 
 #include <stddef.h>
 
+/* For qsort() and bsearch() on an array of strings, in the order of their bytes. */
+int ms_compare_texts(const void *first, const void *second);
+
 /* Ascending. No value may be NaN. */
 void ms_sort_doubles(size_t count, double *values);

@@ -16,10 +16,6 @@ static const double LOSS_TIE = 1e-7;
 /* A likelihood's differences are evidence, however large a constant part it has. */
 static const double WIDEST_LIKELIHOOD_TIE = 1e-3;
 
-/* The share of the response's mean square that rounding alone leaves as squared error, as in the
- * floor of an estimated variance. */
-static const double ROUNDING = 1e-28;
-
 /* How one criterion's values are compared. */
 typedef struct measure {
     size_t criterion;
@@ -76,7 +72,7 @@ static double rounding_loss(const ms_ranking *ranking, const ms_criterion *crite
         squares += weight * request->data->y[row] * request->data->y[row];
         weights += criterion->follows_metric ? weight : 1;
     }
-    double loss = isfinite(squares) ? ROUNDING * squares / weights : 0;
+    double loss = isfinite(squares) ? MS_ROUNDING_SHARE_OF_SQUARES * squares / weights : 0;
     return metric == MS_METRIC_RMSE || metric == MS_METRIC_MAE ? sqrt(loss) : loss;
 }
 

@@ -1,5 +1,6 @@
 /* A saved model meets a new table: its inputs are found by name, and levels by their text. */
 #include "base/number.h"
+#include "numeric/sort.h"
 #include "resample/splits.h"
 #include "store/saved_model.h"
 
@@ -27,11 +28,6 @@ static ms_status refuse_level(const binding *work, const char *name, size_t row,
                    ms_table_row_number(work->source, row), text ? text : digits, name);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static ms_status recode_levels(const binding *work, const ms_column *found, ms_column *input)
 {
     double *codes;
@@ -43,7 +39,7 @@ static ms_status recode_levels(const binding *work, const ms_column *found, ms_c
             continue;
         const char *text = found->levels ? found->levels[(size_t)value] : NULL;
         const char *const *match =
-            text ? bsearch(&text, input->levels, input->level_count, sizeof text, compare_texts)
+            text ? bsearch(&text, input->levels, input->level_count, sizeof text, ms_compare_texts)
                  : NULL;
         if (!match)
             return refuse_level(work, input->name, row, text, value);

@@ -44,21 +44,17 @@ typedef struct conversion {
     bool has_ended;
 } conversion;
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 ms_status ms_line_batch_start(ms_line_batch *batch, ms_drafts *drafts)
 {
     ms_task *task = drafts->records->task;
     size_t width = drafts->count;
-    *batch = (ms_line_batch){.drafts = drafts,
-                             .capacity = least(MOST_LINES, MOST_CELLS / width),
-                             .piece_bytes = least(width * PIECE_BYTES_PER_COLUMN, CACHED_BYTES) +
-                                            least(width * WIDE_BYTES_PER_COLUMN, MOST_BYTES / 8)};
+    *batch =
+        (ms_line_batch){.drafts = drafts,
+                        .capacity = ms_lesser(MOST_LINES, MOST_CELLS / width),
+                        .piece_bytes = ms_lesser(width * PIECE_BYTES_PER_COLUMN, CACHED_BYTES) +
+                                       ms_lesser(width * WIDE_BYTES_PER_COLUMN, MOST_BYTES / 8)};
     if (drafts->records->at_end)
-        batch->capacity = least(batch->capacity, drafts->records->size / width);
+        batch->capacity = ms_lesser(batch->capacity, drafts->records->size / width);
     MS_ALLOC(task, &drafts->arena, batch->pieces, MOST_PIECES);
     MS_ALLOC(task, &drafts->arena, batch->lines, batch->capacity);
     MS_ALLOC(task, &drafts->arena, batch->outcomes, batch->capacity);
@@ -181,11 +177,12 @@ static ms_status convert_piece(const ms_worker *worker, size_t item, void *state
 ms_status ms_line_batch_convert(ms_line_batch *batch, size_t first_row, size_t most)
 {
     ms_records *records = batch->drafts->records;
-    size_t piece_count = least(MOST_PIECES, 1 + most * batch->drafts->count / FEWEST_PIECE_CELLS);
+    size_t piece_count =
+        ms_lesser(MOST_PIECES, 1 + most * batch->drafts->count / FEWEST_PIECE_CELLS);
     batch->first_row = first_row;
     batch->count = 0;
     MS_TRY(ms_stream_report(records->task, records->stream));
-    MS_TRY(ms_records_reserve(records, least(piece_count * batch->piece_bytes, MOST_BYTES)));
+    MS_TRY(ms_records_reserve(records, ms_lesser(piece_count * batch->piece_bytes, MOST_BYTES)));
     conversion work = {.batch = batch, .most = most, .ahead = records->place};
     const ms_loop loop = {.count = piece_count,
                           .body = convert_piece,

@@ -303,6 +303,15 @@ static sample_file write_untidy(ms_random *random, char separator, size_t rows)
     return write_file(text.bytes, text.size - ms_random_below(random, 2));
 }
 
+static void assert_both_ways_agree(harness *h, sample_file file)
+{
+    uint64_t wanted, found;
+    assert_ok(h, table_digest(&h->task, file.path, true, &wanted));
+    assert_ok(h, table_digest(&h->task, file.path, false, &found));
+    assert_int_equal(found, wanted);
+    unlink(file.path);
+}
+
 static void batches_give_what_libcsv_and_fast_float_do(void **state)
 {
     harness *h = *state;
@@ -311,11 +320,7 @@ static void batches_give_what_libcsv_and_fast_float_do(void **state)
     for (size_t trial = 0; trial < 200; trial++) {
         size_t rows = trial < 2 ? 50000 : 100; /* the first two fill the buffer more than once */
         sample_file file = write_untidy(&random, ",;\t "[trial % 4], rows);
-        uint64_t wanted, found;
-        assert_ok(h, table_digest(&h->task, file.path, true, &wanted));
-        assert_ok(h, table_digest(&h->task, file.path, false, &found));
-        assert_int_equal(found, wanted);
-        unlink(file.path);
+        assert_both_ways_agree(h, file);
     }
 }
 
@@ -327,11 +332,7 @@ static void a_last_number_without_a_line_end_takes_no_stale_digits(void **state)
     for (size_t rows = 2; rows < 140; rows++) {
         ms_text_printf(&text, "\n%zu,1234.%zu", rows, rows * rows);
         sample_file file = write_file(text.bytes, text.size);
-        uint64_t wanted, found;
-        assert_ok(h, table_digest(&h->task, file.path, true, &wanted));
-        assert_ok(h, table_digest(&h->task, file.path, false, &found));
-        assert_int_equal(found, wanted);
-        unlink(file.path);
+        assert_both_ways_agree(h, file);
     }
 }
 

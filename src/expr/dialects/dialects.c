@@ -1,5 +1,7 @@
 #include "expr/dialects/dialect.h"
 
+#include "expr/lexer.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -49,19 +51,13 @@ size_t ms_numbered_name(const char *text, const char *prefix, size_t *number)
     return at > first && !padded ? at : 0;
 }
 
-static bool is_name_byte(char c)
-{
-    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' ||
-           c == '.' || (c & 0x80);
-}
-
 void ms_dialect_survey(ms_dialect *dialect, const char *formula)
 {
     const char *prefix = dialect->variable_prefix;
     for (const char *at = formula; prefix && (at = strchr(at, *prefix)); at++) {
         size_t number;
         size_t length = ms_numbered_name(at, prefix, &number);
-        if (length == 0 || is_name_byte(at[length]) || (at > formula && is_name_byte(at[-1])))
+        if (length == 0 || ms_is_word_byte(at[length]) || (at > formula && ms_is_word_byte(at[-1])))
             continue;
         if (!dialect->numbered.any || number < dialect->numbered.lowest)
             dialect->numbered.lowest = number;

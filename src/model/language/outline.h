@@ -19,13 +19,6 @@ typedef struct ms_outline {
     ms_span where; /* what follows the word */
 } ms_outline;
 
-/* Whether the byte could belong to a name or a number. */
-static inline bool ms_is_word_byte(char c)
-{
-    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' ||
-           c == '.' || (c & 0x80);
-}
-
 ms_status ms_outline_read(ms_task *task, const char *text, ms_outline *outline);
 
 /* The length of the name in "NAME: MODEL"; 0 for none. */

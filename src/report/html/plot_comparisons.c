@@ -127,14 +127,18 @@ static size_t list_contenders(const ms_ranking *ranking, const ms_row **rows)
 }
 
 /* Names that the axis will shorten may then look alike, so these begin with their rank. */
-static ms_status name_rows(ms_task *task, size_t count, const ms_row *const *rows, ms_arena *arena,
-                           const char **names)
+static ms_status name_rows(ms_gallery *gallery, size_t count, const ms_row *const *rows,
+                           ms_axis *axis)
 {
+    const char **names;
+    MS_ALLOC(gallery->task, gallery->arena, names, count);
     for (size_t i = 0; i < count; i++) {
         names[i] = rows[i]->name;
         if (rows[i]->rank > 0 && ms_display_width(names[i]) > MS_CHART_LONGEST_NAME)
-            MS_NEED(task, names[i] = ms_arena_printf(arena, "#%zu %s", rows[i]->rank, names[i]));
+            MS_NEED(gallery->task,
+                    names[i] = ms_arena_printf(gallery->arena, "#%zu %s", rows[i]->rank, names[i]));
     }
+    *axis = (ms_axis){.name_count = count, .names = names};
     return MODSEL_OK;
 }
 
@@ -142,7 +146,7 @@ static ms_status plot_ranks(ms_gallery *gallery, const ms_ranking *ranking)
 {
     MS_SCRATCH(scratch);
     const ms_row *rows[MOST_IN_RANKS];
-    const char *names[MOST_IN_RANKS], **criteria;
+    const char **criteria;
     size_t count = list_contenders(ranking, rows), across = 0, cell = 0;
     double *shades;
     ms_digits *texts;
@@ -166,10 +170,9 @@ static ms_status plot_ranks(ms_gallery *gallery, const ms_ranking *ranking)
                      rank < 1000 ? rank : rank / 1000);
         }
     }
-    MS_TRY(name_rows(gallery->task, count, rows, &scratch, names));
     ms_chart chart = {"ranks", "Ranks across criteria",
-                      .x = {"criterion", .name_count = across, .names = criteria},
-                      .y = {.name_count = count, .names = names}};
+                      .x = {"criterion", .name_count = across, .names = criteria}};
+    MS_TRY(name_rows(gallery, count, rows, &chart.y));
     ms_chart_add(&chart,
                  (ms_layer){MS_MARK_CELLS, MS_BLUE, .count = cell, .high = shades, .texts = texts});
     return ms_gallery_hang(gallery, &chart, "Where the criteria agree, each row has one number.");
@@ -224,12 +227,9 @@ static ms_status plot_lengths(ms_gallery *gallery, const ms_ranking *ranking, sc
     char label[64];
     if (list.count < 2)
         return MODSEL_OK;
-    MS_SCRATCH(scratch);
-    const char *names[MODELS_PLOTTED];
-    MS_TRY(name_rows(gallery->task, list.count, list.rows, &scratch, names));
     snprintf(label, sizeof label, "description length (%s)", ms_unit_name(ranking->options->unit));
-    ms_chart chart = {"description-length", "Description length", .x.label = label,
-                      .y = {.name_count = list.count, .names = names}};
+    ms_chart chart = {"description-length", "Description length", .x.label = label};
+    MS_TRY(name_rows(gallery, list.count, list.rows, &chart.y));
     for (size_t i = 0; i < list.count; i++)
         least = fmin(least, list.scores[i]->parts[0]);
     for (size_t part = 0; part < MS_SCORE_PARTS; part++) {
@@ -252,9 +252,6 @@ static ms_status plot_held_out(ms_gallery *gallery, const ms_ranking *ranking, s
     char label[64];
     if (list.count < 2)
         return MODSEL_OK;
-    MS_SCRATCH(scratch);
-    const char *names[MODELS_PLOTTED];
-    MS_TRY(name_rows(gallery->task, list.count, list.rows, &scratch, names));
     for (size_t i = 0; i < list.count; i++) {
         low[i] = list.values[i] - list.scores[i]->se;
         high[i] = list.values[i] + list.scores[i]->se;
@@ -263,8 +260,8 @@ static ms_status plot_held_out(ms_gallery *gallery, const ms_ranking *ranking, s
     bool by_metric = by->follows_metric && ranking->metric;
     snprintf(label, sizeof label, "%s %s", by->name, by_metric ? ranking->metric->name : "score");
     ms_chart chart = {by->name, "Held-out scores",
-                      .x = {label, .log = ms_spans_decades(list.count, list.values, 1.5)},
-                      .y = {.name_count = list.count, .names = names}};
+                      .x = {label, .log = ms_spans_decades(list.count, list.values, 1.5)}};
+    MS_TRY(name_rows(gallery, list.count, list.rows, &chart.y));
     ms_chart_add(&chart, (ms_layer){MS_MARK_UPRIGHT, MS_INK, .dashes = 1, .at = best});
     ms_chart_add(&chart, (ms_layer){MS_MARK_DOTS, MS_BLUE, .count = list.count, .x = list.values,
                                     .low = low, .high = high});
