@@ -48,6 +48,8 @@ bool cli_command_uses(cli_command command, const modsel_option *option)
     const char *name = option->name;
     if (strcmp(name, "command") == 0)
         return false;
+    if (strcmp(name, "unseen") == 0)
+        return command == CLI_PREDICT;
     switch (command) {
     case CLI_PREDICT:
         return among("separator|decimal|encoding|skip-rows|level|format|quiet|threads", name);

@@ -21,6 +21,8 @@ typedef struct ms_numbers {
 /* A choice's values follow the order of its words in the option table; 0 means not given. */
 typedef enum { MS_GOAL_UNSET, MS_GOAL_INFER, MS_GOAL_PREDICT } ms_goal;
 typedef enum { MS_RULE_UNSET, MS_RULE_MIN, MS_RULE_1SE } ms_rule;
+typedef enum { MS_SIGMA_UNSET, MS_SIGMA_RESPONSE, MS_SIGMA_TRANSFORMED } ms_sigma_units;
+typedef enum { MS_UNSEEN_REFUSE = 1, MS_UNSEEN_MEAN } ms_unseen;
 typedef enum { MS_ALPHABET_USED = 1, MS_ALPHABET_ALL } ms_alphabet;
 typedef enum { MS_MODEL_PRIOR_UNIFORM = 1, MS_MODEL_PRIOR_SIZE } ms_model_prior;
 typedef enum { MS_UNIT_NATS = 1, MS_UNIT_BITS, MS_UNIT_DITS } ms_unit;
@@ -50,12 +52,15 @@ typedef struct ms_options {
     const char *family;
     const char *link;
     const char *sigma; /* a number or a column */
+    ms_sigma_units sigma_units;
     const char *weights;
     const char *offset;
 
     const char *dialect;
+    const char *models_encoding;
     ms_names variables;
     bool no_refit;
+    bool formulas_unseen;
 
     ms_names criteria;
     const char *by;
@@ -83,6 +88,7 @@ typedef struct ms_options {
     int64_t top;
     ms_final final;
     const char *command; /* how to repeat the run, for the report */
+    ms_unseen unseen;
 
     int64_t threads;
     int64_t seed;

@@ -193,7 +193,8 @@ def test_only_numpy_is_imported():
 
 def test_the_man_page_has_every_option(program):
     page = (ROOT / "docs/modsel.1").read_text().replace("\\-", "-")
-    helps = "".join(program.run(command, "--help").stdout for command in ("rank", "study"))
+    commands = ("rank", "predict", "study")
+    helps = "".join(program.run(command, "--help").stdout for command in commands)
     option = r"--[a-z][a-z-]+"
     assert set(re.findall(option, page)) - {"--help", "--version"} == set(re.findall(option, helps))
 

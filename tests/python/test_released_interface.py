@@ -45,7 +45,8 @@ def python_names():
 
 
 def options(program):
-    text = "".join(program.run(command, "--help").stdout for command in ("rank", "study"))
+    commands = ("rank", "predict", "study")
+    text = "".join(program.run(command, "--help").stdout for command in commands)
     for flag, choices in re.findall(r"^ +(?:-\w, )?(--[a-z-]+) ?([a-z0-9]+\|\S+)?", text, re.M):
         yield f"option {flag}"
         yield from (f"option {flag} {choice}" for choice in choices.split("|") if choice)
