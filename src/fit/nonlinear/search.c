@@ -243,7 +243,7 @@ static ms_status polish_optima(search *h, const ms_solve_plan *plan, const ms_po
 }
 
 ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const ms_point *rival,
-                           ms_point *best)
+                           ms_point *best, ms_solution *solution)
 {
     ms_solver *s = solver;
     size_t count = s->count;
@@ -263,6 +263,8 @@ ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const m
         h.optima[k] = (ms_point){h.pattern + (3 + k) * count, INFINITY, false};
 
     MS_TRY(run_starts(&h, plan->starts));
+    for (size_t k = 1; k < KEPT_OPTIMA; k++)
+        solution->multimodal |= h.optima[k].converged;
     best->deviance = INFINITY;
     const ms_point *last = h.optima[0].deviance < INFINITY ? h.optima : &h.point;
     memcpy(best->values, last->values, count * sizeof(double));

@@ -121,6 +121,7 @@ ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
 {
     ms_solver *s = solver;
     ms_point point = {values, INFINITY, false};
+    *solution = (ms_solution){0};
     bool whole_start = plan->start || s->count == 0;
     for (size_t j = 0; j < s->count; j++) {
         whole_start = whole_start && !isnan(plan->start[j]);
@@ -139,13 +140,16 @@ ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
         rest.starts -= whole_start && plan->starts > 0;
         ms_point other = {.deviance = INFINITY};
         MS_ALLOC(s->task, s->arena, other.values, s->count);
-        MS_TRY(ms_solver_search(s, &rest, point.deviance < INFINITY ? &point : NULL, &other));
+        MS_TRY(ms_solver_search(s, &rest, point.deviance < INFINITY ? &point : NULL, &other,
+                                solution));
         double gain = ms_fitter_gain(&s->whole, point.deviance, other.deviance);
+        solution->multimodal |= point.deviance < INFINITY && gain > WORTH_LEAVING_START;
         if (gain > WORTH_LEAVING_START || (point.deviance == INFINITY && !whole_start) ||
             (gain >= 0 && other.converged && !point.converged))
             ms_point_copy(&point, &other, s->count);
     }
-    *solution = (ms_solution){point.deviance, point.converged};
+    solution->deviance = point.deviance;
+    solution->converged = point.converged;
     return ms_solver_status(s);
 }
 

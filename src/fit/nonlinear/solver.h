@@ -29,6 +29,7 @@ typedef struct ms_solve_plan {
 typedef struct ms_solution {
     double deviance; /* infinite where no values were found that are finite on every row */
     bool converged;
+    bool multimodal; /* a search ran, and met more than one distinct local optimum */
 } ms_solution;
 
 /* `declarations` give the bounds, and may be NULL. `task`, `expr` and `target` must outlive the

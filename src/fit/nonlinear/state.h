@@ -37,9 +37,9 @@ ms_status ms_solver_length_on(ms_solver *solver, ms_fitter *fitter, const double
 
 /* Looks for the global optimum from `starts` random starts (0: until it stops improving), and
  * polishes it on all the rows. `hint` is a plan's start; `rival` is an optimum already in hand,
- * which need not be found again. Either may be NULL. */
+ * which need not be found again. Either may be NULL. Sets what `solution` says of the search. */
 ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const ms_point *rival,
-                           ms_point *best);
+                           ms_point *best, ms_solution *solution);
 
 /* Descends as far as the plan asks, on all the rows, and tries other places for any breaks. */
 ms_status ms_solver_polish(ms_solver *solver, const ms_solve_plan *plan, ms_point *point);
