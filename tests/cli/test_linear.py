@@ -320,7 +320,8 @@ def test_an_exact_fit_among_many_columns_ends_soon(modsel, random):
     data = modsel.table(**{f"x{j}": column for j, column in enumerate(x)}, y=x[3] - 2 * x[20])
     result = modsel.json("rank", data, "subsets(y ~ .)")
     assert result["selected"] == "x3 + x20"
-    assert "truncated" in warnings(result)
+    # The larger exact fits count once for each size, and each term divides a weight by sqrt(n).
+    assert result["models"][0]["weight"] == approx(1 - 0.1)
 
 
 @pytest.mark.parametrize(

@@ -158,7 +158,7 @@ static ms_findings branch(trial *t, bool sees_all)
     return findings;
 }
 
-static void check_weights(const trial *t, const ms_findings *findings)
+static void check_weights(const trial *t, const ms_findings *findings, double tolerance)
 {
     double total = 0, left_out = 0, by_term[MOST_TERMS] = {0};
     const double base =
@@ -175,7 +175,7 @@ static void check_weights(const trial *t, const ms_findings *findings)
             weight = bits_of(t, &findings->members[m]) == bits ? 0 : weight;
         left_out += weight;
     }
-    assert_near(exp(findings->log_weight_left_out - base) / total, left_out / total, 1e-8);
+    assert_near(exp(findings->log_weight_left_out - base) / total, left_out / total, tolerance);
     double scores[1 << MOST_TERMS];
     size_t leaders[1 << MOST_TERMS];
     for (size_t m = 0; m < findings->count; m++)
@@ -184,7 +184,7 @@ static void check_weights(const trial *t, const ms_findings *findings)
     assert_ok(t->h,
               ms_importance_sum(findings, &t->h->task, scores, leaders, &t->h->arena, &importance));
     for (size_t i = 0; i < t->terms.count; i++)
-        assert_near(importance[i].weight, by_term[i] / total, 1e-8);
+        assert_near(importance[i].weight, by_term[i] / total, tolerance);
 }
 
 static ms_argument argument_for(size_t seed)
@@ -210,7 +210,7 @@ static void branch_and_bound_equals_brute_force(void **state)
         findings = branch(&t, true);
         check_findings(&t, &findings);
         if (t.goal.criterion->scale != MS_SCALE_OTHER)
-            check_weights(&t, &findings);
+            check_weights(&t, &findings, 1e-8);
     }
 }
 
@@ -223,6 +223,19 @@ static void so_it_does_for_glms(void **state)
                seed % 2 ? &ms_criterion_aic : &ms_criterion_ebic, argument_for(seed));
         ms_findings findings = branch(&t, false);
         check_findings(&t, &findings);
+    }
+}
+
+static void sampled_weights_are_near_the_enumerated_ones(void **state)
+{
+    const double three_errors = 0.06;
+    for (size_t seed = 0; seed < 5; seed++) {
+        trial t = {.h = *state};
+        make_data(&t, seed, 80, seed == 2 ? &ms_poisson : &ms_gaussian);
+        set_up(&t, FORMULAS[seed % 2 ? 0 : 2], seed < 3 ? &ms_criterion_aic : &ms_criterion_bic,
+               argument_for(seed));
+        ms_findings findings = branch(&t, false);
+        check_weights(&t, &findings, three_errors);
     }
 }
 
@@ -267,6 +280,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         harness_test(branch_and_bound_equals_brute_force),
         harness_test(so_it_does_for_glms),
+        harness_test(sampled_weights_are_near_the_enumerated_ones),
         harness_test(stepwise_takes_the_best_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "search/linear/shortlist.h"
 
+#include "search/linear/model_sampler.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -125,19 +127,34 @@ static int compare_listed(const void *left, const void *right)
     return compare_terms(a->terms, b->terms);
 }
 
-static ms_status weigh(ms_shortlist *list, const ms_listed *members, ms_arena *arena,
-                       ms_findings *findings)
+/* Adds the members to the weights, and an estimate of the subsets that the search cut unseen. */
+static ms_status weigh_by_sampling(ms_shortlist *list, const ms_listed *members, ms_arena *arena,
+                                   ms_findings *findings)
 {
-    for (size_t m = 0; !list->sees_all && m < findings->count; m++)
-        MS_TRY(ms_subset_weights_add(&list->weights, list->task, members[m].terms,
-                                     members[m].verdict, list->arena));
-    MS_TRY(ms_subset_weights_finish(&list->weights, list->task, members, arena, findings));
-    if (list->sees_all)
+    ms_subset_weights *weights = &list->weights;
+    const ms_listed *mode = NULL;
+    double heaviest = -INFINITY, own;
+    for (const ms_listed *member = members; member < members + findings->count; member++) {
+        MS_TRY(ms_subset_weights_add(weights, list->task, member->terms, member->verdict,
+                                     list->arena));
+        MS_TRY(
+            ms_subset_log_weight(weights, list->task, member->terms.count, member->verdict, &own));
+        mode = own > heaviest ? member : mode;
+        heaviest = fmax(heaviest, own);
+    }
+    /* A subset that extends an exact fit duplicates the listed best of its size, and a run inside a
+     * fold or a simulation reports only its winner. */
+    if (!mode || mode->verdict.deviance <= ms_subset_exact_deviance(list->problem) ||
+        list->task->depth > 0)
         return MODSEL_OK;
-    return ms_warn(list->task, arena, &findings->warnings, "truncated",
-                   "there are too many subsets to weigh them all, so weights and importance cover "
-                   "the %zu that were kept; raise keep= to cover more",
-                   findings->count);
+    ms_sampled_weights sampled;
+    MS_TRY(ms_sample_subsets(list->task, weights, mode, list->arena, &sampled));
+    MS_TRY(ms_subset_weights_add_remainder(weights, list->task, members, findings->count,
+                                           sampled.log_total, sampled.inclusion));
+    return ms_warn(list->task, arena, &findings->notes, "weights_sampled",
+                   "there are too many subsets to weigh each one, so weights and importance are "
+                   "estimated by sampling; the Monte Carlo error of importance is at most %.3f",
+                   sampled.error);
 }
 
 ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
@@ -164,5 +181,9 @@ ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
     }
     findings->members = members;
     findings->count = count;
-    return weighed ? weigh(list, listed, arena, findings) : MODSEL_OK;
+    if (!weighed)
+        return MODSEL_OK;
+    if (!list->sees_all)
+        MS_TRY(weigh_by_sampling(list, listed, arena, findings));
+    return ms_subset_weights_finish(&list->weights, list->task, listed, arena, findings);
 }

@@ -62,6 +62,14 @@ static ms_status rescore(const ms_subset_weights *weights, ms_task *task, ms_ver
     return ms_subset_score(&by_bic, task, verdict->deviance, verdict->rank, &verdict->score);
 }
 
+ms_status ms_subset_log_weight(const ms_subset_weights *weights, ms_task *task, size_t size,
+                               ms_verdict verdict, double *value)
+{
+    MS_TRY(rescore(weights, task, &verdict));
+    *value = log_weight(weights, &(ms_listed){verdict, {.count = size}, false});
+    return MODSEL_OK;
+}
+
 static bool may_have_twins(const ms_subset_weights *weights, ms_verdict verdict)
 {
     const ms_subset_problem *problem = weights->problem;
@@ -89,6 +97,33 @@ ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_te
     subset.terms.items = ms_arena_copy(arena, terms.items, terms.count, sizeof *terms.items);
     MS_NEED(task, subset.terms.items);
     MS_PUSH(task, arena, &weights->held, subset);
+    return MODSEL_OK;
+}
+
+ms_status ms_subset_weights_add_remainder(ms_subset_weights *weights, ms_task *task,
+                                          const ms_listed *members, size_t count, double log_total,
+                                          const double *inclusion)
+{
+    const size_t term_count = weights->problem->search->base.terms->count;
+    MS_SCRATCH(scratch);
+    double rest = 1, *rest_by_term;
+    MS_NEED(task, rest_by_term = ms_arena_copy(&scratch, inclusion, term_count, sizeof(double)));
+    for (const ms_listed *member = members; member < members + count; member++) {
+        double own;
+        MS_TRY(ms_subset_log_weight(weights, task, member->terms.count, member->verdict, &own));
+        double share = isfinite(own) ? exp(own - log_total) : 0;
+        rest -= share;
+        for (size_t i = 0; i < member->terms.count; i++)
+            rest_by_term[member->terms.items[i]] -= share;
+    }
+    if (!(rest > 0))
+        return MODSEL_OK;
+    raise_scale(weights, log_total);
+    const double total = exp(log_total - weights->scale);
+    weights->count++;
+    weights->total += total * rest;
+    for (size_t t = 0; t < term_count; t++)
+        weights->by_term[t] += total * fmin(fmax(rest_by_term[t], 0), rest);
     return MODSEL_OK;
 }
 

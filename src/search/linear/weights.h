@@ -34,8 +34,18 @@ static inline bool ms_criterion_has_weights(const ms_criterion *criterion)
 ms_status ms_subset_weights_init(ms_subset_weights *weights, ms_task *task,
                                  const ms_subset_problem *problem, ms_arena *arena);
 
+/* The log of a subset's weight, its prior included; not finite where it has none. */
+ms_status ms_subset_log_weight(const ms_subset_weights *weights, ms_task *task, size_t size,
+                               ms_verdict verdict, double *value);
+
 ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_term_list terms,
                                 ms_verdict verdict, ms_arena *arena);
+
+/* Adds what `members`, which have been added, leave of an estimate for all the subsets: of their
+ * total weight, and of the share of it that holds each term. */
+ms_status ms_subset_weights_add_remainder(ms_subset_weights *weights, ms_task *task,
+                                          const ms_listed *members, size_t count, double log_total,
+                                          const double *inclusion);
 
 /* Adds all that `more` was given, and borrows its memory. */
 ms_status ms_subset_weights_merge(ms_subset_weights *weights, ms_task *task,
