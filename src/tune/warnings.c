@@ -2,13 +2,15 @@
 #include "score/criteria.h"
 #include "tune/record.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { MOST_COLUMNS_NAMED = 10 };
 
 /* An unpenalised fit of separated classes stops about this near to 0 or 1. */
 static const double SEPARATED = 1e-8;
-static const double UNLIKE_SCALES = 1e10;
+/* A column is at risk once the cut-off for singular values reaches this share of its size. */
+static const double HIDDEN_SHARE = 0.01;
 /* Past this share of the rows in df, a small rss says little about the noise. */
 static const double NEARLY_INTERPOLATES = 0.75;
 
@@ -31,8 +33,7 @@ static ms_status warn_of_constants(ms_task *task, const ms_problem *problem, ms_
 }
 
 /* A decomposition in the penalty's units sees nothing below rounding of the widest column. */
-static ms_status warn_of_scales(ms_task *task, const ms_training *training, ms_arena *arena,
-                                ms_fit *fit)
+static ms_status check_scales(ms_task *task, const ms_training *training)
 {
     const ms_problem *problem = &training->problem;
     size_t widest = SIZE_MAX;
@@ -47,14 +48,16 @@ static ms_status warn_of_scales(ms_task *task, const ms_training *training, ms_a
         if (narrowest == SIZE_MAX || problem->scales[j] < problem->scales[narrowest])
             narrowest = j;
     }
-    if (widest == SIZE_MAX || problem->scales[widest] < UNLIKE_SCALES * problem->scales[narrowest])
+    if (widest == SIZE_MAX)
         return MODSEL_OK;
-    return ms_warn(task, arena, &fit->warnings, "unlike_scales",
-                   "%s is %.0e times the size of %s, which rounding may hide; rescale them, or use "
-                   "standardize=true",
-                   problem->design->labels[widest].name,
-                   problem->scales[widest] / problem->scales[narrowest],
-                   problem->design->labels[narrowest].name);
+    const ms_regression *design = problem->design;
+    const double ratio = problem->scales[widest] / problem->scales[narrowest];
+    if (ratio * DBL_EPSILON * fmax((double)design->rows, (double)design->count) < HIDDEN_SHARE)
+        return MODSEL_OK;
+    return ms_fail(task, MODSEL_ERROR_DATA,
+                   "%s is %.0e times the size of %s, which rounding would hide; rescale them, or "
+                   "use standardize=true",
+                   design->labels[widest].name, ratio, design->labels[narrowest].name);
 }
 
 static ms_status warn_of_noise(ms_task *task, const ms_tuning_set *set,
@@ -129,7 +132,7 @@ ms_status ms_record_warnings(ms_task *task, const ms_tuning_set *set,
     const ms_tuned_plan *plan = set->plan;
     ms_warnings *warnings = &fit->warnings;
     MS_TRY(warn_of_constants(task, &choice->training->problem, arena, fit));
-    MS_TRY(warn_of_scales(task, choice->training, arena, fit));
+    MS_TRY(check_scales(task, choice->training));
     if (choice->criterion)
         MS_TRY(warn_of_tuning(task, set, choice, arena, fit));
     if (!ms_penalty_is_convex(&plan->penalty))

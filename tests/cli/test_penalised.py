@@ -439,6 +439,15 @@ def test_a_criterion_that_nearly_interpolates_is_warned_of(modsel, tune):
     assert "picks_noise" not in names_of(sparse["warnings"])
 
 
+def test_a_column_that_rounding_would_hide_fails_the_fit(modsel):
+    models = ["plain: mpg ~ wt + hp", "near: minnorm(mpg ~ wt + I(1e9*hp))"]
+    models.append("far: minnorm(mpg ~ wt + I(1e14*hp))")
+    found = modsel.models("rank", modsel.examples / "mtcars.csv", *models)
+    assert found["near"]["rss"] == pytest.approx(found["plain"]["rss"], rel=1e-6)
+    assert found["far"]["status"] == "failed"
+    assert "standardize=true" in found["far"]["message"]
+
+
 def test_warnings(modsel):
     wide = Problem(modsel, 15, 30)
     assert "picks_noise" in names_of(wide.fit("lasso(y ~ ., tune=bic)")["warnings"])
@@ -446,7 +455,6 @@ def test_warnings(modsel):
     assert "no_folds" in names_of(wide.fit("lasso(y ~ .)", "--folds", 1)["warnings"])
     empty = wide.fit("lasso(y ~ ., lambda=[99, 98], free=[x1])")
     assert "at_bound" not in names_of(empty["warnings"])
-    assert "unlike_scales" in names_of(wide.fit("minnorm(y ~ x1 + I(1e12*x2))")["warnings"])
     assert "local_optimum" in names_of(wide.fit("bridge(y ~ ., q=0.5, lambda=0.1)")["warnings"])
 
 
