@@ -1,5 +1,6 @@
 #include "model/statement.h"
 
+#include "model/description.h"
 #include "model/language/reading.h"
 
 #include <string.h>
@@ -161,6 +162,38 @@ static ms_status read_own_language(const ms_reading *r)
     return ms_read_arguments(r, &outline);
 }
 
+/* exp(a), or a number to a power that is not one, as in 2^(-t/h). */
+static bool has_exponential(ms_expr expr)
+{
+    for (size_t i = 0; i < expr.count; i++) {
+        ms_op op = expr.nodes[i].op;
+        ms_expr part = {expr.nodes, i + 1};
+        if (op == MS_OP_EXP || op == MS_OP_EXPM1)
+            return true;
+        if (op != MS_OP_POW)
+            continue;
+        ms_expr exponent = ms_expr_last_operand(part);
+        if (expr.nodes[i - exponent.count - 1].op == MS_OP_NUMBER &&
+            ms_structure_of(exponent).variables > 0)
+            return true;
+    }
+    return false;
+}
+
+static ms_status refuse_double_exp(const ms_reading *r)
+{
+    const ms_options *options = r->task->options;
+    const ms_formula *formula = r->statement->formula;
+    if (!formula || formula->imported || options->link || !options->family ||
+        strcmp(options->family, "poisson") != 0 || !has_exponential(formula->right))
+        return MODSEL_OK;
+    return ms_fail(r->task, MODSEL_ERROR_MODEL,
+                   "the poisson family's log link would wrap %s in a second exp: add --link "
+                   "identity if the formula is the mean count, or --link log if it is the "
+                   "logarithm of the mean count",
+                   r->statement->name);
+}
+
 static ms_status refuse_double_logistic(const ms_reading *r)
 {
     const ms_options *options = r->task->options;
@@ -197,6 +230,7 @@ ms_status ms_statement_parse(ms_task *task, const ms_source *source, const ms_sc
     MS_SCRATCH(scratch);
     ms_reading reading = {task, source, scope, arena, &scratch, statement};
     MS_TRY(source->dialect ? ms_read_imported(&reading) : read_own_language(&reading));
+    MS_TRY(refuse_double_exp(&reading));
     return refuse_double_logistic(&reading);
 }
 
