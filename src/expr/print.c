@@ -4,10 +4,7 @@
 #include "expr/notations/notation.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
-
-enum { MOST_DIGITS = 17 };
 
 static const ms_notation_rules *const notations[] = {
     [MS_NOTATION_MODSEL] = &ms_notation_modsel, [MS_NOTATION_PYTHON] = &ms_notation_python,
@@ -42,15 +39,6 @@ static bool shown_as_number(const printer *p, const ms_node *node, double *value
     return filled_in || node->op == MS_OP_NUMBER;
 }
 
-static void format_number(const printer *p, double value, char digits[MS_NUMBER_SIZE])
-{
-    int count = p->style->digits;
-    if (count > 0 && count < MOST_DIGITS)
-        snprintf(digits, MS_NUMBER_SIZE, "%.*g", count, value);
-    else
-        ms_number_format(value, digits);
-}
-
 static ms_binding binding_of(const printer *p, ms_expr expr)
 {
     const ms_node *root = &expr.nodes[expr.count - 1];
@@ -59,7 +47,7 @@ static ms_binding binding_of(const printer *p, ms_expr expr)
         return form_of(p, root->op).binds;
     if (p->rules->typeset) {
         char digits[MS_NUMBER_SIZE];
-        format_number(p, value, digits);
+        ms_number_format(value, digits);
         if (strchr(digits, 'e'))
             return MS_BINDS_PRODUCT;
     }
@@ -138,7 +126,7 @@ static void print_leaf(printer *p, const ms_node *node)
     double value;
     if (shown_as_number(p, node, &value)) {
         char digits[MS_NUMBER_SIZE];
-        format_number(p, value, digits);
+        ms_number_format(value, digits);
         p->rules->number(digits, p->out);
     } else if (node->op == MS_OP_PI) {
         ms_text_add(p->out, p->rules->forms[MS_OP_PI].pattern);

@@ -16,7 +16,6 @@ typedef struct ms_print_style {
     const ms_table *table;              /* names the variables */
     const char *const *parameter_names; /* or NULL, to print `values` in their place */
     const double *values;
-    int digits; /* of numbers; 0 for all that they need */
 } ms_print_style;
 
 /* Names are quoted or escaped as the notation needs. */

@@ -297,8 +297,17 @@ static void undo_function(builder *b, ms_op op, double smearing)
 {
     if (op == MS_OP_LOGISTIC)
         undo_ratio(b, (ms_left_step){MS_OP_DIV, 1, 0, 1, 1});
-    combine(b, MS_OP_ADD, smearing);
-    push(b, function_steps[op].inverse, 0);
+    if (smearing == 0) {
+        push(b, function_steps[op].inverse, 0);
+        return;
+    }
+    /* The factor leads, where it cannot be mistaken for part of the fitted intercept. */
+    memmove(b->nodes + 1, b->nodes, b->count++ * sizeof *b->nodes);
+    b->nodes[0] = (ms_node){MS_OP_NUMBER, 0, exp(smearing)};
+    push(b, MS_OP_EXP, 0);
+    push(b, MS_OP_MUL, 0);
+    if (op == MS_OP_LOG1P)
+        combine(b, MS_OP_ADD, -1);
 }
 
 ms_status ms_left_side_invert_expr(ms_task *task, const ms_left_side *left, double smearing,

@@ -22,7 +22,9 @@ void ms_describe_names(const ms_entry *entry, bool with_values, ms_text *out)
         ms_text_printf(out, "%s%s", i ? ", " : "parameters: ",
                        unfitted ? unfitted->parameters[i].name : fit->parameters[i].name);
         if (with_values && !unfitted)
-            ms_text_printf(out, "=%s", ms_rounded(fit->parameters[i].value, 4).text);
+            ms_text_printf(
+                out, "=%s",
+                ms_rounded_to_error(fit->parameters[i].value, fit->parameters[i].se, 4).text);
     }
     if (count > NAMES_LISTED)
         ms_text_printf(out, " and %zu more", count - NAMES_LISTED);
@@ -52,11 +54,11 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_fi
     for (size_t i = 0; i < fit->parameter_count && i < limit; i++) {
         const ms_parameter *parameter = &fit->parameters[i];
         ms_grid_text(&grid, parameter->name);
-        ms_grid_number(&grid, parameter->value);
+        ms_grid_estimate(&grid, parameter->value, parameter->se);
         if (isfinite(errors)) {
             ms_grid_number(&grid, parameter->se);
-            ms_grid_number(&grid, parameter->value - errors * parameter->se);
-            ms_grid_number(&grid, parameter->value + errors * parameter->se);
+            ms_grid_estimate(&grid, parameter->value - errors * parameter->se, parameter->se);
+            ms_grid_estimate(&grid, parameter->value + errors * parameter->se, parameter->se);
         }
     }
     ms_grid_finish(&grid);
@@ -75,10 +77,10 @@ static void write_posterior(ms_page *page, const ms_entry *entry, double level)
     for (size_t i = 0; i < entry->posterior_count; i++) {
         const ms_posterior_summary *summary = &entry->posterior[i];
         ms_grid_text(&grid, summary->name);
-        ms_grid_number(&grid, summary->mean);
+        ms_grid_estimate(&grid, summary->mean, summary->sd);
         ms_grid_number(&grid, summary->sd);
-        ms_grid_number(&grid, summary->lower);
-        ms_grid_number(&grid, summary->upper);
+        ms_grid_estimate(&grid, summary->lower, summary->sd);
+        ms_grid_estimate(&grid, summary->upper, summary->sd);
     }
     ms_grid_finish(&grid);
 }
@@ -196,6 +198,18 @@ static ms_status write_expressions(ms_task *task, ms_page *page, const ms_rankin
     ms_page_code(page, "Python", expressions.python);
     ms_page_code(page, "C", expressions.c);
     ms_page_code(page, "LaTeX", expressions.latex);
+    const char *response = ms_response_name(ranking->data);
+    if (!isnan(expressions.smearing_factor))
+        ms_page_paragraph(page,
+                          "The factor %s is Duan's smearing factor, which gives the mean of %s. "
+                          "Without it, the formula is the fitted law itself, and gives the median.",
+                          ms_rounded(expressions.smearing_factor, MS_ESTIMATE_DIGITS).text,
+                          response);
+    if (!isnan(expressions.smearing_term))
+        ms_page_paragraph(page,
+                          "The added %s is Duan's smearing term, which gives the mean of %s. "
+                          "Without it, the formula is the fitted law itself, and gives the median.",
+                          ms_rounded(expressions.smearing_term, MS_ESTIMATE_DIGITS).text, response);
     if (expressions.dummy)
         ms_page_paragraph(page, "A variable such as %s is 1 at that level of its factor, else 0.",
                           expressions.dummy);

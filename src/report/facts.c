@@ -2,10 +2,11 @@
 
 #include "expr/print.h"
 #include "numeric/distributions.h"
+#include "report/round_constants.h"
 
 #include <math.h>
 
-enum { ROWS_BETWEEN_POLLS = 256, TYPESET_DIGITS = 4 };
+enum { ROWS_BETWEEN_POLLS = 256 };
 
 size_t ms_result_top(const ms_result *result, size_t usual)
 {
@@ -83,11 +84,15 @@ ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const 
     ms_expr expr = {0};
     ms_table names;
     *expressions = (ms_expressions){0};
-    if (entry->fit.predictor)
-        MS_TRY(ms_predictor_expr_with_dummies(task, entry->fit.predictor, ranking->data, arena,
-                                              &expr, &names));
+    const ms_predictor *predictor = entry->fit.predictor;
+    if (predictor)
+        MS_TRY(
+            ms_predictor_expr_with_dummies(task, predictor, ranking->data, arena, &expr, &names));
     if (expr.count == 0)
         return MODSEL_OK;
+    bool smeared = predictor->smearing != 0, is_log = predictor->left.kind == MS_LEFT_LOG;
+    expressions->smearing_factor = smeared && is_log ? exp(predictor->smearing) : NAN;
+    expressions->smearing_term = smeared && !is_log ? predictor->smearing : NAN;
     if (names.column_count > ranking->data->table->column_count)
         expressions->dummy = names.columns[ranking->data->table->column_count].name;
     ms_print_style style = {.notation = MS_NOTATION_PYTHON, .table = &names};
@@ -95,6 +100,7 @@ ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const 
     style.notation = MS_NOTATION_C;
     MS_TRY(print(task, expr, style, arena, &expressions->c));
     style.notation = MS_NOTATION_LATEX;
-    style.digits = TYPESET_DIGITS;
+    MS_TRY(ms_round_constants(task, expr, &names, ranking->data, ranking->request.rows, predictor,
+                              arena, &expr));
     return print(task, expr, style, arena, &expressions->latex);
 }

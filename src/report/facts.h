@@ -47,6 +47,9 @@ typedef struct ms_expressions {
     const char *c;
     const char *latex;
     const char *dummy; /* one of the variables that stand for levels of factors; or NULL */
+    /* Duan's constant as it stands in the expression, for a log or a root; else NaN. */
+    double smearing_factor;
+    double smearing_term;
 } ms_expressions;
 
 ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const ms_entry *entry,

@@ -97,6 +97,14 @@ void ms_grid_number(ms_grid *grid, double value)
     add_cell(grid, (ms_grid_cell){.value = value});
 }
 
+void ms_grid_estimate(ms_grid *grid, double value, double error)
+{
+    if (grid->page->style == MS_STYLE_CSV)
+        ms_grid_number(grid, value);
+    else
+        ms_grid_text(grid, ms_rounded_to_error(value, error, MS_ESTIMATE_DIGITS).text);
+}
+
 /* Turns a column's numbers into text, and returns its width. */
 static size_t settle_column(ms_grid *grid, size_t column)
 {

@@ -17,6 +17,8 @@ typedef enum ms_grid_kind {
     MS_GRID_ROUGH     /* unlike numbers: 3 digits each */
 } ms_grid_kind;
 
+enum { MS_ESTIMATE_DIGITS = 6 };
+
 typedef struct ms_grid_column {
     const char *title;
     ms_grid_kind kind;
@@ -68,5 +70,8 @@ void ms_grid_add_key(ms_grid *grid, const char *title, ms_grid_kind kind);
 /* Either suits any column. NULL is blank; NaN is "-", or empty in CSV. */
 void ms_grid_text(ms_grid *grid, const char *text);
 void ms_grid_number(ms_grid *grid, double value);
+
+/* For a column of MS_GRID_ESTIMATE: a number that is shown at least to the precision of `error`. */
+void ms_grid_estimate(ms_grid *grid, double value, double error);
 
 void ms_grid_finish(ms_grid *grid);

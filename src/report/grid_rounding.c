@@ -32,7 +32,7 @@ int ms_grid_decimals(const ms_grid *grid, size_t column)
 ms_digits ms_grid_rounded(ms_grid_kind kind, int decimals, double value)
 {
     if (kind == MS_GRID_ESTIMATE || kind == MS_GRID_ROUGH)
-        return ms_rounded(value, kind == MS_GRID_ROUGH ? 3 : 6);
+        return ms_rounded(value, kind == MS_GRID_ROUGH ? 3 : MS_ESTIMATE_DIGITS);
     if (kind == MS_GRID_SHARE && value > 0 && value < 0.0005)
         return (ms_digits){"<0.001"};
     bool vanishes = kind == MS_GRID_MEASURE && value != 0 && fabs(value) < 10 * pow(10, -decimals);

@@ -1,5 +1,6 @@
 #include "report/page.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -128,5 +129,21 @@ ms_digits ms_rounded(double value, int digits)
         snprintf(result.text, sizeof result.text, "%.0f", value);
     else if (!isnan(value))
         snprintf(result.text, sizeof result.text, "%.*g", digits, value == 0 ? 0 : value);
+    return result;
+}
+
+ms_digits ms_rounded_to_error(double value, double error, int digits)
+{
+    double decimals = 1 - floor(log10(error));
+    double needed = floor(log10(fabs(value))) + 1 + decimals;
+    if (!isfinite(value) || !(needed > digits))
+        return ms_rounded(value, digits);
+    if (needed >= DBL_DIG) /* an exact fit, whose last digits are rounding errors */
+        return ms_rounded(value, DBL_DIG);
+    ms_digits result;
+    if (fabs(value) >= 1e-4 && fabs(value) < 1e15)
+        snprintf(result.text, sizeof result.text, "%.*f", (int)fmax(decimals, 0), value);
+    else
+        snprintf(result.text, sizeof result.text, "%.*e", (int)needed - 1, value);
     return result;
 }

@@ -56,3 +56,7 @@ typedef struct ms_digits {
     char text[32];
 } ms_digits;
 ms_digits ms_rounded(double value, int digits);
+
+/* The same, but with more digits where those stop short of the second digit of `error`, which may
+ * be NaN. */
+ms_digits ms_rounded_to_error(double value, double error, int digits);

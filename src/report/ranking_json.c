@@ -92,6 +92,10 @@ static void write_standing(writer *self, const ms_row *row)
     if (isfinite(row->nll))
         ms_json_flag(json, "pareto", row->pareto);
     ms_json_string(json, "same_as", row->same_as);
+    if (row->scores_search)
+        ms_json_number(json, "best_of_size", (double)row->search_size);
+    if (row->at_size_limit)
+        ms_json_flag(json, "at_size_limit", true);
 }
 
 static void write_tuning(ms_json *json, const ms_tuning *tuning)
@@ -179,6 +183,8 @@ static ms_status write_expressions(ms_task *task, writer *self, const ms_entry *
     ms_json_string(&self->json, "python", expressions.python);
     ms_json_string(&self->json, "c", expressions.c);
     ms_json_string(&self->json, "latex", expressions.latex);
+    ms_json_number(&self->json, "smearing_factor", expressions.smearing_factor);
+    ms_json_number(&self->json, "smearing_term", expressions.smearing_term);
     ms_json_close(&self->json);
     return MODSEL_OK;
 }

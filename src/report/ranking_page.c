@@ -17,6 +17,13 @@ typedef struct writer {
     size_t name_width; /* a longer name was cut in the table */
 } writer;
 
+static bool is_cut(const writer *self, const ms_row *row)
+{
+    MS_TEXT(label);
+    ms_add_search_label(row, &label);
+    return label.size + ms_display_width(row->name) > self->name_width;
+}
+
 static ms_status write_legend(writer *self, bool has_front, bool has_errors)
 {
     const ms_ranking *ranking = self->ranking;
@@ -29,9 +36,10 @@ static ms_status write_legend(writer *self, bool has_front, bool has_errors)
                        ranking->size_is_nodes ? "nodes" : "df");
     if (has_errors)
         ms_text_add(&text, "+/- is a standard error. ");
+    ms_explain_search_label(ranking, &self->shown, &text);
     bool has_cut = false;
     for (size_t i = 0; i < self->shown.count; i++)
-        has_cut = has_cut || ms_display_width(self->shown.items[i].row->name) > self->name_width;
+        has_cut = has_cut || is_cut(self, self->shown.items[i].row);
     if (has_cut)
         ms_text_add(&text, "Shortened names may look alike: Models has them in full. ");
     if (hidden > 0)
@@ -66,7 +74,8 @@ static int length_shown(const ms_entry *entry)
                                                                : strlen(entry->text));
 }
 
-static void describe_model(ms_shown_row shown, bool spells_out, bool has_values, ms_text *text)
+static void describe_model(const ms_ranking *ranking, ms_shown_row shown, bool spells_out,
+                           bool has_values, ms_text *text)
 {
     const ms_row *row = shown.row;
     const ms_entry *entry = shown.entry;
@@ -78,7 +87,7 @@ static void describe_model(ms_shown_row shown, bool spells_out, bool has_values,
     if (has_text)
         ms_text_printf(text, "%s%.*s", text->size ? ": " : "", length_shown(entry), entry->text);
     if (row->same_as)
-        ms_text_printf(text, " (the same fit as %s)", row->same_as);
+        ms_text_printf(text, " (%s %s)", ms_same_as_words(ranking, row), row->same_as);
     if (entry->fit.tuning)
         ms_text_printf(text, " at lambda=%s", ms_rounded(entry->fit.tuning->lambda, 4).text);
     if (has_values && entry->data_names.count + entry->fit.parameter_count > 0) {
@@ -97,14 +106,14 @@ static ms_status write_models(writer *self)
         const ms_entry *entry = self->shown.items[i].entry;
 
         bool is_formula = row->nodes > 0 || entry->data_names.count > 0;
-        bool is_cut = ms_display_width(row->name) > self->name_width;
+        bool cut = is_cut(self, row);
         bool has_values = is_formula || row == self->ranking->selected;
-        if (!has_values && !is_cut && !ms_has_label(self->shown.items[i]) && !entry->fit.tuning &&
+        if (!has_values && !cut && !ms_has_label(self->shown.items[i]) && !entry->fit.tuning &&
             !row->same_as)
             continue;
         text.size = 0;
-        describe_model(self->shown.items[i], is_cut || self->shown.count <= ROWS_SPELT_OUT,
-                       has_values, &text);
+        describe_model(self->ranking, self->shown.items[i],
+                       cut || self->shown.count <= ROWS_SPELT_OUT, has_values, &text);
         if (!has_heading)
             ms_page_heading(&self->page, "Models");
         has_heading = true;

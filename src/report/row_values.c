@@ -127,6 +127,17 @@ static ms_status write_predictions_json(ms_task *task, const ms_result *result, 
     return MODSEL_OK;
 }
 
+/* Predictions with no intervals are shown finely enough to tell a thousandth of their range. */
+static double resolution_of(const ms_predictions *predictions)
+{
+    double least = INFINITY, most = -INFINITY;
+    for (size_t i = 0; i < predictions->count; i++) {
+        least = fmin(least, predictions->values[i]);
+        most = fmax(most, predictions->values[i]);
+    }
+    return (most - least) / 1000;
+}
+
 ms_status ms_write_predictions(ms_task *task, const ms_result *result, const char *format,
                                ms_text *out)
 {
@@ -151,13 +162,18 @@ ms_status ms_write_predictions(ms_task *task, const ms_result *result, const cha
         ms_grid_add_column(&grid, "lower", MS_GRID_ESTIMATE);
         ms_grid_add_column(&grid, "upper", MS_GRID_ESTIMATE);
     }
+    double resolution = resolution_of(predictions);
     for (size_t i = 0; i < predictions->count; i++) {
         MS_TRY(keep_going(task, out, i));
+        /* A 95% interval is about four errors wide. */
+        double error =
+            predictions->lower ? (predictions->upper[i] - predictions->lower[i]) / 4 : NAN;
+        error = error > 0 ? error : resolution;
         ms_grid_number(&grid, (double)i + 1);
-        ms_grid_number(&grid, predictions->values[i]);
+        ms_grid_estimate(&grid, predictions->values[i], error);
         if (predictions->lower) {
-            ms_grid_number(&grid, predictions->lower[i]);
-            ms_grid_number(&grid, predictions->upper[i]);
+            ms_grid_estimate(&grid, predictions->lower[i], error);
+            ms_grid_estimate(&grid, predictions->upper[i], error);
         }
     }
     ms_grid_finish(&grid);

@@ -33,6 +33,36 @@ bool ms_has_label(ms_shown_row shown)
     return strcmp(end, name) != 0 || !(end == text || is_right_side);
 }
 
+void ms_add_search_label(const ms_row *row, ms_text *out)
+{
+    if (row->scores_search)
+        ms_text_printf(out, "best of size %zu: ", row->search_size);
+}
+
+void ms_explain_search_label(const ms_ranking *ranking, const ms_shown *shown, ms_text *out)
+{
+    bool labelled = false;
+    for (size_t i = 0; i < shown->count; i++)
+        labelled |= shown->items[i].row->scores_search;
+    for (size_t c = 0; labelled && c < ranking->criterion_count; c++)
+        if (ms_criterion_repeats_search(ranking->criteria[c]))
+            ms_text_printf(out,
+                           "For a best of size N, %s scores the procedure of searching afresh and "
+                           "taking the best of that size; the model named is its choice on all "
+                           "the rows. ",
+                           ranking->criteria[c]->name);
+}
+
+const char *ms_same_as_words(const ms_ranking *ranking, const ms_row *row)
+{
+    const ms_row *leader = ranking->rows;
+    while (leader < row && strcmp(leader->name, row->same_as) != 0)
+        leader++;
+    return row->scores_search || leader->scores_search
+               ? "another procedure, which on all the rows ends at the curve of"
+               : "the same fit as";
+}
+
 ms_grid_kind ms_score_kind(const ms_criterion *criterion)
 {
     bool logarithmic = criterion->scale == MS_SCALE_DEVIANCE || criterion->scale == MS_SCALE_NATS;

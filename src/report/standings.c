@@ -89,15 +89,19 @@ ms_status ms_list_standings(ms_task *task, const ms_ranking *ranking, const ms_s
     ms_grid_add_key(grid, "model", MS_GRID_TEXT);
     ms_grid_add_column(grid, "", MS_GRID_TEXT);
     *listed = (ms_standings_listed){.has_errors = add_columns(&self, signs)};
+    MS_TEXT(name);
     for (size_t i = 0; i < shown->count; i++) {
         const ms_row *row = shown->items[i].row;
         listed->has_front |= row->pareto;
         ms_grid_number(grid, row->rank > 0 ? (double)row->rank : NAN);
-        ms_grid_text(grid, row->name);
+        name.size = 0;
+        ms_add_search_label(row, &name);
+        ms_text_add(&name, row->name);
+        ms_grid_text(grid, ms_text_string(&name));
         ms_grid_text(grid, signs->marks[ranking->has_set && row->in_set][row->pareto]);
         for (size_t j = 0; j < self.count; j++)
             ms_grid_number(grid, read_cell(shown->items[i], self.columns[j]));
     }
     ms_grid_finish(grid);
-    return MODSEL_OK;
+    return ms_text_finish(&name, task);
 }

@@ -22,6 +22,8 @@ static void add_name(ms_text *out, const ms_row *row)
 {
     bool bare = !strpbrk(row->name, " ,.+*/(") && !strchr("0123456789-", row->name[0]);
     ms_text_printf(out, bare ? "%s" : "'%s'", row->name);
+    if (row->scores_search)
+        ms_text_printf(out, " (as the search's best of size %zu)", row->search_size);
 }
 
 static const char *joint(size_t index, size_t count)
@@ -29,16 +31,24 @@ static const char *joint(size_t index, size_t count)
     return index == 0 ? "" : index + 1 == count ? " and " : ", ";
 }
 
-static bool is_twin(const ms_row *row, const ms_row *of)
+static bool has_same_fit(const ms_row *row, const ms_row *of)
 {
     return row->same_as && strcmp(row->same_as, of->name) == 0;
+}
+
+/* Where the ranking scores a search, that search is a rival even of the model that it chose. */
+static bool is_twin(const ms_ranking *ranking, const ms_row *row)
+{
+    bool procedures_differ = ms_criterion_repeats_search(ranking->criteria[ranking->by]) &&
+                             (row->scores_search || ranking->rows->scores_search);
+    return has_same_fit(row, ranking->rows) && !procedures_differ;
 }
 
 /* The best row that is not the winner under another name; NULL for none. */
 static const ms_row *find_rival(const ms_ranking *ranking)
 {
     for (size_t i = 1; i < ranking->ranked_count; i++)
-        if (!is_twin(&ranking->rows[i], ranking->rows))
+        if (!is_twin(ranking, &ranking->rows[i]))
             return &ranking->rows[i];
     return NULL;
 }
@@ -58,8 +68,9 @@ static void add_strength(const ms_ranking *ranking, const ms_row *rival, ms_text
     } else if (strcmp(criterion->name, "bic") != 0 && criterion->scale != MS_SCALE_NATS) {
         return;
     }
-    /* A prior over sizes can put first a model that the data alone do not favour. */
-    if (log_factor >= 0)
+    /* A prior over sizes can put first a model that the data alone do not favour. At a
+     * search's size limit, the strongest rival may never have been tried. */
+    if (log_factor >= 0 && !best->at_size_limit)
         ms_text_printf(out, ": the evidence is %s", evidence_words(2 * log_factor));
 }
 
@@ -105,11 +116,11 @@ static void add_certainty(const ms_ranking *ranking, ms_text *out)
     double kept = 0;
     for (size_t i = 1; i < ranking->ranked_count; i++) {
         const ms_row *row = &ranking->rows[i];
-        if (is_twin(row, best))
+        if (is_twin(ranking, row))
             weight += row->weight;
         else
             kept += row->weight;
-        if (row->in_set && !is_twin(row, best)) {
+        if (row->in_set && !is_twin(ranking, row)) {
             other = row;
             others++;
         }
@@ -149,7 +160,7 @@ static const ms_row *choice_of(const ms_ranking *ranking, size_t criterion)
     if (criterion == ranking->by || !winner || ranking->criteria[criterion]->never_ranks)
         return NULL;
     bool tied = winner->values[criterion] == ranking->rows->values[criterion];
-    return tied || is_twin(winner, ranking->rows) ? ranking->rows : winner;
+    return tied || has_same_fit(winner, ranking->rows) ? ranking->rows : winner;
 }
 
 /* Lists the criteria that choose `row`, and returns their count. With no `out` it only counts. */
@@ -190,6 +201,15 @@ static void add_agreement(const ms_ranking *ranking, ms_text *out)
     }
 }
 
+static void add_size_limit(const ms_row *best, ms_text *out)
+{
+    if (best->at_size_limit)
+        ms_text_printf(out,
+                       " The winner is at the search's size limit, so a larger model may be "
+                       "better: raise %s above %zu.",
+                       best->nodes > 0 ? "size=" : "max=", best->search_size);
+}
+
 void ms_verdict(const ms_ranking *ranking, ms_text *out)
 {
     const char *title = ranking->criteria[ranking->by]->title;
@@ -206,10 +226,12 @@ void ms_verdict(const ms_ranking *ranking, ms_text *out)
         else
             ms_text_printf(out, " is the only model that %s ranks, so it has beaten nothing.",
                            title);
+        add_size_limit(ranking->rows, out);
         return;
     }
     add_lead(ranking, rival, out);
     add_certainty(ranking, out);
+    add_size_limit(ranking->rows, out);
     add_agreement(ranking, out);
     if (ranking->selected && ranking->selected != ranking->rows) {
         ms_text_add(out, " The rule 1se selects ");

@@ -192,7 +192,12 @@ ms_status ms_exhaustive_build(ms_task *task, const ms_statement *statement, cons
     MS_TRY(read_operators(task, statement, &self->grammar.operators));
     MS_TRY(read_variables(task, statement->terms, arena, &self->grammar));
     MS_TRY(check_size(task, self));
+    /* Binary operators alone make no tree of an even size. */
+    size_t largest = self->size;
+    while (largest > 1 && ms_grammar_trees(&self->grammar, largest) == 0)
+        largest--;
     self->search = (ms_search){.run = run,
+                               .size_limit = largest,
                                .left = statement->terms->left,
                                .terms = statement->terms,
                                .operators = self->grammar.operators};

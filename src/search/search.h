@@ -58,8 +58,9 @@ typedef struct ms_search {
                      const ms_search_goal *goal, ms_arena *arena, ms_findings *findings);
     ms_left_side left;
     const ms_terms *terms;
-    size_t least_size;            /* how many terms every member holds */
-    uint64_t operators;           /* ms_op bits; not 0 only for a search over formulas */
+    size_t least_size;  /* how many terms every member holds */
+    size_t size_limit;  /* the largest size that it tries; SIZE_MAX where none is larger */
+    uint64_t operators; /* ms_op bits; not 0 only for a search over formulas */
     const ms_learner *full_model; /* see ms_learner */
 } ms_search;
 

@@ -186,6 +186,13 @@ static ms_status add_members(ms_task *task, contest_job *job, size_t candidate,
         ms_row *row = &ranking->rows[ranking->row_count++];
         MS_TRY(ms_row_make(task, contest, &searched->judged[m], candidate, job->arena, row));
         row->entry = &searched->judged[m].entry;
+        row->search_size = findings->members[m].size;
+        /* A term more would leave no residual, so the rows are then the limit. */
+        row->at_size_limit = row->search_size >= source->search->size_limit &&
+                             row->df + 1 < (double)contest->request.rows.count;
+        for (size_t c = 0; c < contest->criterion_count; c++)
+            row->scores_search |=
+                ms_criterion_repeats_search(contest->criteria[c]) && !isnan(row->values[c]);
     }
     if (!job->left_out.subsets && strcmp(source->statement.kind, "subsets") == 0)
         job->left_out.subsets = source->search;

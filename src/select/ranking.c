@@ -44,6 +44,11 @@ size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name)
     return SIZE_MAX;
 }
 
+bool ms_criterion_repeats_search(const ms_criterion *criterion)
+{
+    return criterion == &ms_criterion_cv || criterion == &ms_criterion_edf;
+}
+
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion)
 {
     return ranking->criteria[criterion]->follows_metric && ranking->metric->higher_is_better;

@@ -163,9 +163,8 @@ static void fitted_values_are_printed_with_their_signs(void **state)
     const ms_scope *scope = sample_scope(h, "y,x");
     ms_expr expr = read_model(h, scope, "a + b*x - b + b^x + x^b - -b").formula->right;
     MS_TEXT(text);
-    const double values[] = {1.23456, -2};
-    ms_expr_print(expr, &(ms_print_style){.table = scope->table, .values = values, .digits = 3},
-                  &text);
+    const double values[] = {1.23, -2};
+    ms_expr_print(expr, &(ms_print_style){.table = scope->table, .values = values}, &text);
     assert_string_equal(ms_text_string(&text), "1.23 - 2*x + 2 + (-2)^x + x^(-2) - -(-2)");
 }
 

@@ -19,7 +19,8 @@ static void typeset(const ms_data *data, const ms_formula *formula, ms_text *out
     const char *names[MOST_TYPESET_PARAMETERS];
     for (size_t i = 0; i < formula->parameter_count; i++)
         names[i] = formula->parameters[i].name;
-    ms_print_style style = {MS_NOTATION_MATHML, data->table, names, .digits = 0};
+    ms_print_style style = {
+        .notation = MS_NOTATION_MATHML, .table = data->table, .parameter_names = names};
     ms_text_add(out, "<math>");
     if (formula->left.expr.count > 0)
         ms_expr_print(formula->left.expr, &style, out);
@@ -38,6 +39,7 @@ static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *
     ms_text_add(out, "<div class=\"model\" title=\"");
     ms_markup_fitted(out, text, LONGEST_TYPESET);
     ms_text_add(out, "\">");
+    ms_add_search_label(shown.row, out);
     if (ms_has_label(shown)) {
         ms_text_add(out, "<b>");
         ms_markup_fitted(out, shown.row->name, LONGEST_NAME);
@@ -52,7 +54,7 @@ static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *
         ms_text_add(out, "</code>");
     }
     if (shown.row->same_as) {
-        ms_text_add(out, "<small>the same fit as ");
+        ms_text_printf(out, "<small>%s ", ms_same_as_words(ranking, shown.row));
         ms_markup_fitted(out, shown.row->same_as, LONGEST_NAME);
         ms_text_add(out, "</small>");
     }
@@ -76,6 +78,7 @@ static void write_legend(const standings *self, ms_standings_listed listed, ms_t
         ms_text_printf(out, "● is in the %g%% confidence set. ", 100 * ranking->options->level);
     if (listed.has_front)
         ms_text_add(out, "P is on the Pareto front. ");
+    ms_explain_search_label(ranking, self->shown, out);
     ms_text_add(out, "Click a heading to sort.");
     if (self->shown->count < ranking->row_count)
         ms_text_printf(out, " These are %zu of %zu models, of which %zu could be ranked.",

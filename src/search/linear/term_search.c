@@ -97,6 +97,7 @@ ms_status ms_term_search_init(ms_term_search *search, ms_task *task, const ms_st
     MS_TRY(ms_argument_count(task, statement, "max", 0, MS_MOST_TERMS, &search->most_terms));
     if (search->most_terms > terms->count)
         search->most_terms = terms->count;
+    search->base.size_limit = search->most_terms < terms->count ? search->most_terms : SIZE_MAX;
     if (search->most_terms < search->forced_terms.count)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s: max counts all terms, and `always` already brings in %zu", search->kind,
