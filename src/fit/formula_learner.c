@@ -29,6 +29,14 @@ static bool has_every_start(const ms_formula *formula)
     return true;
 }
 
+/* As in ms_solve_plan. */
+static size_t start_count(const ms_task *task, const ms_formula *formula)
+{
+    if (task->options->starts > 0)
+        return (size_t)task->options->starts;
+    return formula->imported && has_every_start(formula);
+}
+
 static double tolerance_for(const ms_formula *formula, const ms_request *request)
 {
     if (formula->imported && !request->warm)
@@ -54,8 +62,7 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
                           .brief = formula->imported && task->options->starts == 0,
                           .stream = request->stream};
     const ms_fit *warm = request->warm;
-    if (warm && ms_fit_usable(warm) && warm->predictor &&
-        warm->predictor->count == formula->parameter_count) {
+    if (request->trust_search && warm->optima == MS_OPTIMA_ONE) {
         plan.start = warm->predictor->values;
         plan.warm = true;
         MS_TRY(ms_solve(solver, &plan, values, solution));
@@ -64,8 +71,7 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
     }
     plan.start = start;
     plan.warm = false;
-    plan.starts = task->options->starts > 0 ? (size_t)task->options->starts
-                                            : (size_t)(formula->imported && whole);
+    plan.starts = start_count(task, formula);
     return ms_solve(solver, &plan, values, solution);
 }
 
@@ -109,7 +115,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     MS_SCRATCH(scratch);
     ms_target target;
     ms_solver *solver;
-    ms_solution solution;
+    ms_solution solution = {0};
     double *values;
     *fit = ms_fit_blank(request->rows.count);
     if (request->rows.count == 0)
@@ -128,11 +134,13 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
         MS_TRY(ms_solver_precision(solver, values, arena, &precision));
     else
         MS_TRY(ms_solver_df(solver, values, &precision.df, NULL));
-    if (request->detail && precision.df < count && !request->warm && !has_every_start(formula)) {
+    if (request->detail && precision.df < count && !has_every_start(formula)) {
         MS_TRY(ms_shorten_optimum(task, formula, &target, solver, values, &solution));
         MS_TRY(ms_solver_precision(solver, values, arena, &precision));
     }
     ms_fit_set_likelihood(fit, &target, solution.deviance, (double)precision.df);
+    if (start_count(task, formula) != 1)
+        fit->optima = solution.multimodal ? MS_OPTIMA_SEVERAL : MS_OPTIMA_ONE;
     fit->structure = ms_structure_of(formula->right);
     fit->columns = fit->structure.variables;
     fit->vc = ms_solver_is_linear(solver) ? fit->df : NAN;

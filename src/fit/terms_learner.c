@@ -15,16 +15,24 @@ static bool has_bounds(const ms_terms_fit *f)
     return false;
 }
 
-static ms_status choose_start(const ms_terms_fit *f, const double **start)
+/* Under the canonical link the deviance is convex, so a finite optimum is the same from any start.
+ * Separated rows have none: where the descent stops then depends on where it began. */
+static ms_status solve_glm(ms_terms_fit *f, ms_linear_problem problem)
 {
     const ms_request *request = f->request;
+    const ms_data *data = request->data;
     const ms_terms_state *warm = request->warm ? request->warm->state : NULL;
-    if (!warm || warm->separated)
-        return ms_terms_fit_start(f, start);
-    double *eta;
-    MS_TRY(ms_terms_state_predict(f->task, warm, request->data, request->rows, f->scratch, &eta));
-    *start = eta;
-    return MODSEL_OK;
+    if (warm && !warm->separated && data->link == data->family->canonical_link) {
+        double *eta;
+        MS_TRY(ms_terms_state_predict(f->task, warm, data, request->rows, f->scratch, &eta));
+        problem.start = eta;
+        MS_TRY(ms_glm_solve(f->task, &problem, f->scratch, &f->solution));
+        if (!f->solution.failure && f->solution.converged && !f->solution.separated)
+            return MODSEL_OK;
+        problem.start = NULL;
+    }
+    MS_TRY(ms_terms_fit_start(f, &problem.start));
+    return ms_glm_solve(f->task, &problem, f->scratch, &f->solution);
 }
 
 /* Bounds hold raw coefficients one by one, so they cannot be `enforced` on centred columns. */
@@ -48,9 +56,8 @@ static ms_status solve(ms_terms_fit *f, bool enforced)
                                  .precise = request->detail};
     if (enforced)
         MS_TRY(ms_terms_fit_bounds(f, &problem));
-    if (!direct)
-        MS_TRY(choose_start(f, &problem.start));
-    MS_TRY((direct ? ms_least_squares : ms_glm_solve)(f->task, &problem, f->scratch, &f->solution));
+    MS_TRY(direct ? ms_least_squares(f->task, &problem, f->scratch, &f->solution)
+                  : solve_glm(f, problem));
     if (f->solution.failure)
         return ms_fit_fail(f->task, f->arena, f->fit, "%s", f->solution.failure);
     if (!request->detail && !f->declarations)

@@ -13,6 +13,9 @@ typedef enum ms_fit_status {
     MS_FIT_INVALID /* a line of a file that does not parse */
 } ms_fit_status;
 
+/* What a search from many starts met. */
+typedef enum ms_optima { MS_OPTIMA_NOT_SEARCHED, MS_OPTIMA_ONE, MS_OPTIMA_SEVERAL } ms_optima;
+
 typedef struct ms_parameter {
     const char *name;
     double value;
@@ -64,6 +67,7 @@ typedef struct ms_fit {
     size_t columns;    /* s of ebic: the columns in use, the intercept aside */
     double vc;         /* infinite or NaN where it has no finite or known one */
     ms_structure structure;
+    ms_optima optima;
     bool shrunken;       /* penalised estimates, which have no description length */
     bool picked_on_data; /* tuning or terms were chosen on these rows */
 

@@ -15,9 +15,13 @@ typedef struct ms_request {
     /* Of exactly these rows, for a learner that `needs_split`; NULL where there is none to be had
      * (--folds 1, or too few rows). */
     const ms_split *split;
-    /* A fit of this learner to like data, which a local optimiser may start from; or NULL. */
+    /* A fit of this learner to like data, or NULL. It may have seen held-out rows, so it serves as
+     * a start only where the optimum is unique, and the start then leaves no trace. */
     const ms_fit *warm;
     bool keep_choices; /* keep `warm`'s tuning and terms, as leave-one-out does */
+    /* Take the optimum as unique where `warm`'s search met no other. For callers that refit many
+     * times; cross-validation never sets it. */
+    bool trust_search;
     /* Wants errors, information, intervals, paths and warnings. Without it, only the predictor and
      * the fit's plain numbers (nll, df, columns, vc, structure) are read. */
     bool detail;

@@ -83,6 +83,27 @@ static ms_status survey(const learning *l, const ms_atom *atom, double range[2],
     return MODSEL_OK;
 }
 
+static ms_status find_proportions(const learning *l, ms_basis_factor *factor)
+{
+    double buffer[BLOCK_ROWS], *counts, total = 0;
+    MS_ALLOC(l->task, l->arena, counts, factor->level_count);
+    for (size_t first = 0; first < l->rows.count; first += BLOCK_ROWS) {
+        const ms_rows block = ms_rows_block(l->rows, first, BLOCK_ROWS);
+        const double *values;
+        MS_TRY(ms_basis_values(l->task, factor->value, l->table, block, buffer, &values));
+        for (size_t i = 0; i < block.count; i++) {
+            if (!isfinite(values[i]))
+                continue;
+            counts[ms_level_place(factor->levels, factor->level_count, values[i])]++;
+            total++;
+        }
+    }
+    for (size_t level = 0; level < factor->level_count; level++)
+        counts[level] /= total;
+    factor->proportions = counts;
+    return MODSEL_OK;
+}
+
 static const char *name_piece(const learning *l, const ms_atom *atom, const ms_piece *piece)
 {
     if (piece->kind == MS_PIECE_LEGENDRE)
@@ -108,7 +129,8 @@ static ms_status learn_atom(learning *l, const ms_atom *atom, atom_columns *colu
     columns->count = atom->degree > 0 ? (size_t)atom->degree : 1;
     if (atom->kind == MS_ATOM_FACTOR) {
         MS_TRY(survey(l, atom, range, &levels));
-        ms_basis_factor factor = {atom->label, atom->value, levels.count, levels.items};
+        ms_basis_factor factor = {atom->label, atom->value, levels.count, levels.items, NULL};
+        MS_TRY(find_proportions(l, &factor));
         MS_PUSH(l->task, l->arena, &l->factors, factor);
         model.kind = MS_PIECE_INDICATOR;
         columns->count = levels.count;

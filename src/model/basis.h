@@ -45,6 +45,9 @@ typedef struct ms_basis_factor {
     ms_expr value;
     size_t level_count;
     const double *levels; /* ascending */
+    /* Of the training rows, in each level: the means of the indicators. NULL in a saved model that
+     * does not record them. */
+    const double *proportions;
 } ms_basis_factor;
 
 typedef struct ms_basis {
@@ -64,8 +67,8 @@ ms_status ms_basis_learn(ms_task *task, const ms_terms *terms, const ms_table *t
 ms_status ms_basis_learn_separable(ms_task *task, const ms_terms *terms, const ms_table *table,
                                    ms_rows rows, ms_arena *arena, ms_basis *basis);
 
-/* Writes columns `first_column` on, as many as `design` has, for `rows`. A level that training did
- * not see is coded as the reference level. Values need not be finite. */
+/* Writes columns `first_column` on, as many as `design` has, for `rows`. At a level that training
+ * did not see, each indicator takes its training mean. Values need not be finite. */
 ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_column,
                         const ms_table *table, ms_rows rows, ms_matrix design);
 

@@ -5,14 +5,16 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK_ROWS = 512, MANY_DUMMIES = 24 };
+enum { BLOCK_ROWS = 512, MANY_DUMMIES = 24, CACHED_FACTORS = 16 };
 
 typedef struct filling {
     ms_task *task;
     const ms_basis *basis;
     const ms_table *table;
-    ms_rows rows;   /* at most BLOCK_ROWS */
-    size_t factor;  /* the last that was looked up: the next is mostly it or its neighbour */
+    ms_rows rows;  /* at most BLOCK_ROWS */
+    size_t factor; /* the last that was looked up: the next is mostly it or its neighbour */
+    /* Factors known to have no unseen level in these rows, by their place modulo the size. */
+    const ms_basis_factor *all_seen[CACHED_FACTORS];
     ms_expr loaded; /* what `values` holds, since the columns of a term share it */
     const double *values;
     double buffer[BLOCK_ROWS];
@@ -45,16 +47,39 @@ static bool is_unseen(const ms_basis_factor *factor, double value)
     return isfinite(value) && (place == factor->level_count || factor->levels[place] != value);
 }
 
-/* The factor whose reference level the piece marks; else NULL. */
-static const ms_basis_factor *referenced_factor(filling *f, const ms_piece *piece)
+static const ms_basis_factor *factor_of(filling *f, const ms_piece *piece)
 {
     for (size_t tried = 0; tried < f->basis->factor_count; tried++) {
         const ms_basis_factor *factor = &f->basis->factors[f->factor];
         if (factor->value.nodes == piece->value.nodes || ms_expr_equal(factor->value, piece->value))
-            return factor->level_count > 0 && factor->levels[0] == piece->level ? factor : NULL;
+            return factor;
         f->factor = (f->factor + 1) % f->basis->factor_count;
     }
     return NULL;
+}
+
+/* The indicator's factor, if its loaded values hold a level that training did not see; else NULL.
+ */
+static const ms_basis_factor *factor_with_unseen(filling *f, const ms_piece *piece)
+{
+    const ms_basis_factor *factor = factor_of(f, piece);
+    if (!factor || f->all_seen[f->factor % CACHED_FACTORS] == factor)
+        return NULL;
+    for (size_t i = 0; i < f->rows.count; i++)
+        if (is_unseen(factor, f->values[i]))
+            return factor;
+    f->all_seen[f->factor % CACHED_FACTORS] = factor;
+    return NULL;
+}
+
+/* A member of a saved mixture that records no proportions was scored with the reference level in
+ * place of an unseen one, and must go on predicting so. */
+static double indicator_mean(const ms_basis_factor *factor, double level)
+{
+    if (is_unseen(factor, level))
+        return 0;
+    size_t place = ms_level_place(factor->levels, factor->level_count, level);
+    return factor->proportions ? factor->proportions[place] : place == 0;
 }
 
 static void fill_indicator(filling *f, const ms_piece *piece, double *restrict out)
@@ -62,10 +87,13 @@ static void fill_indicator(filling *f, const ms_piece *piece, double *restrict o
     const double *values = f->values;
     for (size_t i = 0; i < f->rows.count; i++)
         out[i] = (values[i] == piece->level ? 1.0 : 0.0) + (values[i] - values[i]); /* keeps NaN */
-    const ms_basis_factor *factor = referenced_factor(f, piece);
-    for (size_t i = 0; factor && i < f->rows.count; i++)
+    const ms_basis_factor *factor = factor_with_unseen(f, piece);
+    if (!factor)
+        return;
+    const double mean = indicator_mean(factor, piece->level);
+    for (size_t i = 0; i < f->rows.count; i++)
         if (is_unseen(factor, values[i]))
-            out[i] = 1;
+            out[i] = mean;
 }
 
 static bool leads_to(const ms_piece *last, const ms_piece *next)
@@ -169,6 +197,7 @@ static void start_block(filling *f, ms_task *task, const ms_basis *basis, const 
     f->table = table;
     f->rows = rows;
     f->factor = 0;
+    memset((void *)f->all_seen, 0, sizeof f->all_seen);
     f->loaded = (ms_expr){0};
     f->polynomial = NULL;
 }
@@ -225,17 +254,15 @@ size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double le
     return dummies[low].pieces->level == level ? low : count;
 }
 
-/* Looks up each row's one dummy. None of them may be that of the reference level. */
-static ms_status add_dummies(filling *f, const ms_basis_column *dummies, size_t count,
-                             const double *coefficients, double *sums)
+/* Looks up each row's one dummy, where `values` are loaded and hold no unseen level. */
+static void add_dummies(const filling *f, const ms_basis_column *dummies, size_t count,
+                        const double *coefficients, double *sums)
 {
-    MS_TRY(load(f, dummies->pieces->value));
     for (size_t i = 0; i < f->rows.count; i++) {
         size_t dummy = ms_dummy_of_level(dummies, count, f->values[i]);
         sums[i] +=
             dummy < count ? coefficients[dummy] : f->values[i] - f->values[i]; /* keeps NaN */
     }
-    return MODSEL_OK;
 }
 
 ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
@@ -252,8 +279,10 @@ ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coeff
             if (coefficient == 0)
                 continue;
             size_t dummies = count_dummies(basis, j);
-            if (dummies >= MANY_DUMMIES && !referenced_factor(&f, column->pieces)) {
-                MS_TRY(add_dummies(&f, column, dummies, coefficients + j, out));
+            if (dummies >= MANY_DUMMIES)
+                MS_TRY(load(&f, column->pieces->value));
+            if (dummies >= MANY_DUMMIES && !factor_with_unseen(&f, column->pieces)) {
+                add_dummies(&f, column, dummies, coefficients + j, out);
                 j += dummies - 1;
                 continue;
             }

@@ -110,7 +110,7 @@ ms_status ms_warn_unseen_levels(ms_task *task, const ms_terms *terms, const ms_d
             if (place != SIZE_MAX)
                 return ms_warn(task, arena, warnings, "unseen_level",
                                "a training fold lacks the level of %s in row %zu, which is "
-                               "predicted as the reference level",
+                               "predicted as the mean of the levels",
                                atom->text,
                                ms_table_row_number(data->table, ms_rows_at(split->rows, place)));
         }

@@ -156,6 +156,7 @@ static ms_status refit(ms_task *task, const void *state, const ms_request *reque
     const ms_scoring *scoring = state;
     ms_request warm = *request;
     warm.warm = scoring->fit;
+    warm.trust_search = true;
     ms_fit fit = ms_fit_blank(request->rows.count);
     MS_TRY(scoring->learner->ops->fit(scoring->learner, task, &warm, arena, &fit));
     *predictor = ms_fit_usable(&fit) ? fit.predictor : NULL;

@@ -22,7 +22,7 @@ static ms_status warn_of_unseen_level(ms_task *task, ms_scoring *scoring, ms_row
         return MODSEL_OK;
     return ms_warn(task, scoring->arena, &scoring->warnings, "unseen_level",
                    "the training rows lack the level of %s in held-out row %zu, which is predicted "
-                   "as the reference level",
+                   "as the mean of the levels",
                    factor->name, ms_table_row_number(table, row));
 }
 

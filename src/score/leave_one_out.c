@@ -18,6 +18,7 @@ typedef struct refitter {
     const double *leverages;     /* NULL where the learner has none */
     const double *own_residuals; /* the learner's; NULL unless it has them and they were needed */
     const uint32_t *places;      /* among the request's rows, of those to refit */
+    bool *has_own_level;         /* for each row: no other has its level of some factor */
     bool *is_alone;              /* for each row: nothing else determines its fitted value */
     const char **failures;       /* for each refit */
     atomic_size_t a_hopeless_item;
@@ -47,6 +48,8 @@ static double gap_at(const refitter *work, size_t place)
 
 static bool is_doubtful(const refitter *work, size_t place)
 {
+    if (work->has_own_level[place])
+        return true;
     if (work->own_residuals)
         return isnan(work->own_residuals[place]);
     return !(gap_at(work, place) > DOUBTFUL_GAP);
@@ -83,6 +86,7 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
                                 .rows = {others, 0, rows.count - 1},
                                 .warm = scoring->fit,
                                 .keep_choices = true,
+                                .trust_search = true,
                                 .stream = ms_hash(scoring->request->stream, &place, sizeof place)};
     ms_fit fit = ms_fit_blank(request.rows.count);
     MS_TRY(scoring->learner->ops->fit(scoring->learner, task, &request, &scratch, &fit));
@@ -173,6 +177,31 @@ static ms_status ask_learner(ms_task *task, ms_arena *arena, refitter *work)
     return learner->ops->left_out(learner, task, scoring->request, scoring->fit, residuals);
 }
 
+/* Without such a row its level is unseen, and is predicted as the mean of the levels. A penalised
+ * fit's leverages would predict it as the reference level. */
+static ms_status find_own_levels(ms_task *task, ms_arena *arena, refitter *work)
+{
+    const ms_request *request = work->scoring->request;
+    const ms_basis *basis = &work->scoring->fit->predictor->basis;
+    const size_t rows = request->rows.count;
+    MS_ALLOC(task, arena, work->has_own_level, rows);
+    for (size_t f = 0; work->scoring->learner->penalised && f < basis->factor_count; f++) {
+        MS_SCRATCH(scratch);
+        const ms_basis_factor *factor = &basis->factors[f];
+        double *buffer;
+        const double *values;
+        MS_ALLOC(task, &scratch, buffer, rows);
+        MS_TRY(ms_basis_values(task, factor->value, request->data->table, request->rows, buffer,
+                               &values));
+        for (size_t i = 0; i < rows; i++) {
+            size_t level = ms_level_place(factor->levels, factor->level_count, values[i]);
+            work->has_own_level[i] |=
+                isfinite(values[i]) && round(factor->proportions[level] * (double)rows) == 1;
+        }
+    }
+    return MODSEL_OK;
+}
+
 static ms_status use_leverages(ms_task *task, const refitter *work)
 {
     const ms_scoring *scoring = work->scoring;
@@ -215,6 +244,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
                                        &exact));
         work.leverages = isnan(leverages[0]) ? NULL : leverages;
     }
+    MS_TRY(find_own_levels(task, &scratch, &work));
     MS_TRY(ask_learner(task, &scratch, &work));
     result->refitted = must_refit || !exact || !work.leverages;
     if (!result->refitted)
@@ -228,11 +258,14 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
         if (!is_doubtful(&work, i))
             places[count++] = (uint32_t)i;
     work.places = places;
-    if (count <= MOST_REFITS)
+    bool searches = scoring->fit->optima == MS_OPTIMA_SEVERAL;
+    int limit = searches ? MS_MOST_LEFT_OUT_SEARCHES : MOST_REFITS;
+    if (count <= (size_t)limit)
         return refit(task, scoring, &work, count);
-    MS_NEED(task, result->unavailable = ms_arena_printf(
-                      scoring->arena, "it would take %zu refits, and the limit is %d; use cv",
-                      count, MOST_REFITS));
+    MS_NEED(task,
+            result->unavailable = ms_arena_printf(
+                scoring->arena, "it would take %zu %s, and the limit is %d; use cv", count,
+                searches ? "searches for the best of the formula's optima" : "refits", limit));
     return MODSEL_OK;
 }
 

@@ -3,6 +3,9 @@
 
 #include "score/criterion.h"
 
+/* A search costs as much as hundreds of descents, so fewer are allowed than plain refits. */
+enum { MS_MOST_LEFT_OUT_SEARCHES = 1000 };
+
 typedef struct ms_leave_one_out {
     const char *unavailable; /* why there are no predictions; else NULL */
     double *residuals;       /* on the left side's scale */
@@ -14,3 +17,7 @@ typedef struct ms_leave_one_out {
  * its smearing depends on every residual. */
 ms_status ms_leave_one_out_get(ms_task *task, ms_scoring *scoring, bool wants_predictions,
                                const ms_leave_one_out **result);
+
+/* The `loo` of these predictions, one for each of the request's rows. */
+ms_status ms_loo_of_predictions(ms_task *task, const ms_request *request, const double *predictions,
+                                ms_arena *arena, ms_score *score);

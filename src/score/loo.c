@@ -4,20 +4,33 @@
 #include "score/leave_one_out.h"
 
 /* An assessment divides by the total weight, but loo is press/n. */
-static ms_status divide_by_rows(ms_task *task, const ms_scoring *scoring, ms_score *score)
+static ms_status divide_by_rows(ms_task *task, const ms_request *request, ms_arena *arena,
+                                ms_score *score)
 {
-    const ms_request *request = scoring->request;
     double mean_weight = 0, *losses;
     for (size_t i = 0; i < request->rows.count; i++)
         mean_weight += ms_data_weight(request->data, ms_rows_at(request->rows, i));
     mean_weight /= (double)request->rows.count;
-    MS_ALLOC(task, scoring->arena, losses, score->unit_count);
+    MS_ALLOC(task, arena, losses, score->unit_count);
     for (size_t unit = 0; unit < score->unit_count; unit++)
         losses[unit] = score->unit_losses[unit] * mean_weight;
     score->unit_losses = losses;
     score->value *= mean_weight;
     score->se *= mean_weight;
     return MODSEL_OK;
+}
+
+ms_status ms_loo_of_predictions(ms_task *task, const ms_request *request, const double *predictions,
+                                ms_arena *arena, ms_score *score)
+{
+    const ms_data *data = request->data;
+    ms_assessment assessment;
+    MS_TRY(ms_assess_rows_by(task, ms_metric_default(data->family), data, request->rows,
+                             predictions, arena, &assessment));
+    ms_score_from_assessment(&assessment, score);
+    if (score->unavailable || !data->weights || data->family != &ms_gaussian)
+        return MODSEL_OK;
+    return divide_by_rows(task, request, arena, score);
 }
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
@@ -27,14 +40,8 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     score->unavailable = left_out->unavailable;
     if (score->unavailable)
         return MODSEL_OK;
-    const ms_data *data = scoring->request->data;
-    ms_assessment assessment;
-    MS_TRY(ms_assess_rows_by(task, ms_metric_default(data->family), data, scoring->request->rows,
-                             left_out->predictions, scoring->arena, &assessment));
-    ms_score_from_assessment(&assessment, score);
-    if (score->unavailable || !data->weights || data->family != &ms_gaussian)
-        return MODSEL_OK;
-    return divide_by_rows(task, scoring, score);
+    return ms_loo_of_predictions(task, scoring->request, left_out->predictions, scoring->arena,
+                                 score);
 }
 
 const ms_criterion ms_criterion_loo = {

@@ -2,9 +2,11 @@
 
 #include "base/parallel.h"
 #include "resample/cross_validate.h"
+#include "resample/labels.h"
 #include "score/criteria.h"
 #include "score/edf.h"
 #include "score/held_out.h"
+#include "score/leave_one_out.h"
 
 #include <math.h>
 
@@ -14,8 +16,9 @@ typedef struct search_job {
     ms_search_goal goal;
     ms_searched *searched;
     size_t size_count;
-    size_t *best;        /* the members that are the best of their size */
-    double *predictions; /* for each of those, laid out like the split's fold_of */
+    size_t *best;          /* the members that are the best of their size */
+    const ms_split *split; /* in whose folds the search is repeated */
+    double *predictions;   /* for each of those, laid out like the split's fold_of */
 } search_job;
 
 static ms_status judge_member(const ms_worker *worker, size_t item, void *state)
@@ -78,7 +81,7 @@ static ms_status search_fold(ms_task *task, const ms_fold *fold, ms_arena *unuse
 {
     (void)unused;
     const search_job *job = state;
-    const ms_split *split = job->contest->request.split;
+    const ms_split *split = job->split;
     MS_SCRATCH(scratch);
     const ms_predictor **predictors;
     MS_ALLOC(task, &scratch, predictors, job->size_count);
@@ -93,7 +96,9 @@ static ms_status search_fold(ms_task *task, const ms_fold *fold, ms_arena *unuse
 
 static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion, ms_arena *arena)
 {
-    const ms_request *request = &job->contest->request;
+    ms_request folded = job->contest->request;
+    folded.split = job->split;
+    const ms_request *request = &folded;
     size_t each = request->split->repeat_count * request->split->rows.count;
     MS_SCRATCH(scratch);
     MS_ALLOC(task, &scratch, job->predictions, job->size_count * each);
@@ -101,12 +106,18 @@ static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion
         job->predictions[i] = NAN;
     MS_TRY(ms_folds_visit(task, request, false, search_fold, job, &scratch));
     for (size_t s = 0; s < job->size_count; s++) {
-        ms_assessment found;
-        MS_TRY(ms_assess_split(task, request->data, request->split, job->predictions + s * each,
-                               arena, &found));
+        const double *predictions = job->predictions + s * each;
         ms_judged *judged = &job->searched->judged[job->best[s]];
         judged->scores[criterion] = ms_score_blank();
-        ms_score_from_assessment(&found, &judged->scores[criterion]);
+        if (job->contest->criteria[criterion] == &ms_criterion_loo) {
+            MS_TRY(ms_loo_of_predictions(task, request, predictions, arena,
+                                         &judged->scores[criterion]));
+        } else {
+            ms_assessment found;
+            MS_TRY(
+                ms_assess_split(task, request->data, request->split, predictions, arena, &found));
+            ms_score_from_assessment(&found, &judged->scores[criterion]);
+        }
         MS_TRY(ms_warn_unseen_levels(task, judged->entry.learner->terms, request->data,
                                      request->split, arena, &judged->entry.fit.warnings));
     }
@@ -138,26 +149,63 @@ static ms_status simulate_df(ms_task *task, const search_job *job, size_t criter
     return MODSEL_OK;
 }
 
-static ms_status repeat_search(ms_task *task, search_job *job, size_t criterion, ms_arena *arena)
+/* A fold for each row, or for each group. */
+static ms_status split_for_loo(ms_task *task, const ms_request *request, ms_arena *arena,
+                               ms_split *split)
 {
-    const ms_findings *findings = &job->searched->findings;
-    bool is_cv = job->contest->criteria[criterion] == &ms_criterion_cv;
+    ms_labels units;
+    int32_t *fold_of;
+    MS_TRY(ms_labels_find(task, request->data->groups, request->rows, arena, &units));
+    MS_ALLOC(task, arena, fold_of, request->rows.count);
+    for (size_t i = 0; i < request->rows.count; i++)
+        fold_of[i] = (int32_t)ms_labels_at(&units, i);
+    *split = (ms_split){request->rows, units.count, 1, fold_of, false};
+    return MODSEL_OK;
+}
+
+/* With its terms kept, a member's loo has seen the row left out. That may be shown with a warning,
+ * but must not rank the member against models that the data did not choose. */
+static bool repeats_search(const search_job *job, size_t criterion)
+{
+    const ms_criterion *own = job->contest->criteria[criterion];
+    if (own == &ms_criterion_loo)
+        return criterion == job->contest->by;
+    return own == &ms_criterion_cv || own == &ms_criterion_edf;
+}
+
+static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, ms_arena *arena)
+{
+    const ms_findings *findings = &job.searched->findings;
+    bool is_cv = job.contest->criteria[criterion] == &ms_criterion_cv;
+    bool is_loo = job.contest->criteria[criterion] == &ms_criterion_loo;
+    MS_SCRATCH(scratch);
+    ms_split left_out = {0};
+    if (is_loo)
+        MS_TRY(split_for_loo(task, &job.contest->request, &scratch, &left_out));
+    job.split = is_loo ? &left_out : job.contest->request.split;
     const char *obstacle = NULL;
     if (ms_warnings_find(&findings->warnings, "interrupted"))
         obstacle = "the search was interrupted, so it was not repeated";
-    else if (is_cv && !job->contest->request.split)
+    else if (is_cv && !job.contest->request.split)
         obstacle = "there are no folds; use --folds 2 or more";
+    else if (is_loo && (left_out.fold_count < 2 || left_out.fold_count > MS_MOST_LEFT_OUT_SEARCHES))
+        MS_NEED(task, obstacle = ms_arena_printf(arena,
+                                                 "it repeats the search without each row or group, "
+                                                 "and takes from 2 to %d of them; use cv",
+                                                 MS_MOST_LEFT_OUT_SEARCHES));
     for (size_t m = 0; m < findings->count; m++) {
-        ms_judged *judged = &job->searched->judged[m];
+        ms_judged *judged = &job.searched->judged[m];
+        judged->scores[criterion] = ms_score_blank();
         if (ms_fit_usable(&judged->entry.fit))
             judged->scores[criterion].unavailable =
                 obstacle
                     ? obstacle
                     : "it repeats the whole search, so only the best model of each size has one";
     }
-    if (obstacle || job->size_count == 0)
+    if (obstacle || job.size_count == 0)
         return MODSEL_OK;
-    return is_cv ? cross_validate(task, job, criterion, arena) : simulate_df(task, job, criterion);
+    return is_cv || is_loo ? cross_validate(task, &job, criterion, arena)
+                           : simulate_df(task, &job, criterion);
 }
 
 ms_status ms_judge_search(ms_task *task, const ms_contest *contest, const ms_candidate *candidate,
@@ -185,7 +233,7 @@ ms_status ms_judge_search(ms_task *task, const ms_contest *contest, const ms_can
         if (findings->members[m].best_of_size && ms_fit_usable(&searched->judged[m].entry.fit))
             job.best[job.size_count++] = m;
     for (size_t c = 0; c < contest->criterion_count; c++)
-        if (contest->criteria[c] == &ms_criterion_cv || contest->criteria[c] == &ms_criterion_edf)
-            MS_TRY(repeat_search(task, &job, c, arena));
+        if (repeats_search(&job, c))
+            MS_TRY(repeat_search(task, job, c, arena));
     return MODSEL_OK;
 }

@@ -38,16 +38,32 @@ static ms_status read_column(const ms_decoder *in, const json_t *object, ms_basi
     return MODSEL_OK;
 }
 
+static bool is_distribution(size_t count, const double *values)
+{
+    double total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += values[i] >= 0 ? values[i] : NAN;
+    return fabs(total - 1) < 1e-6;
+}
+
 static ms_status read_factor(const ms_decoder *in, const json_t *object, ms_basis_factor *factor)
 {
-    MS_TRY(ms_field_object(in, object, "factors", "name|of|levels"));
+    MS_TRY(ms_field_object(in, object, "factors", "name|of|levels|proportions"));
     MS_TRY(ms_field_text(in, object, "name", &factor->name));
     MS_TRY(ms_field_tree(in, object, "of", 0, false, &factor->value));
     MS_TRY(ms_field_numbers(in, object, "levels", &factor->level_count, &factor->levels));
     for (size_t i = 1; i < factor->level_count; i++)
         if (factor->levels[i] <= factor->levels[i - 1])
             return ms_field_refuse(in, "levels", "does not ascend");
-    return factor->level_count > 0 ? MODSEL_OK : ms_field_refuse(in, "levels", "is empty");
+    if (factor->level_count == 0)
+        return ms_field_refuse(in, "levels", "is empty");
+    if (!json_object_get(object, "proportions"))
+        return MODSEL_OK;
+    size_t count;
+    MS_TRY(ms_field_numbers(in, object, "proportions", &count, &factor->proportions));
+    if (count != factor->level_count || !is_distribution(count, factor->proportions))
+        return ms_field_refuse(in, "proportions", "must give each level a share, and add up to 1");
+    return MODSEL_OK;
 }
 
 static ms_status read_basis(const ms_decoder *in, const json_t *object, ms_basis *basis)
@@ -141,11 +157,8 @@ static ms_status read_members(const ms_decoder *in, const json_t *object, ms_pre
 {
     const json_t *list;
     size_t count;
-    double total = 0;
     MS_TRY(ms_field_list(in, object, "members", &list, &count));
-    for (size_t i = 0; i < mixture->count; i++)
-        total += mixture->values[i] >= 0 ? mixture->values[i] : NAN;
-    if (count != mixture->count || !(fabs(total - 1) < 1e-6))
+    if (count != mixture->count || !is_distribution(count, mixture->values))
         return ms_field_refuse(in, "values", "must give each member a share, and add up to 1");
     const ms_predictor **pointers;
     MS_ALLOC(in->task, in->arena, pointers, count);

@@ -114,8 +114,9 @@ static json_t *factors_of(encoder *out, const ms_predictor *predictor)
             continue;
         json_t *object = with_text(json_object(), "name", factor->name);
         object = with(object, "of", tree(out, factor->value, false));
-        list = append(list,
-                      with(object, "levels", numbers(out, factor->level_count, factor->levels, 1)));
+        object = with(object, "levels", numbers(out, factor->level_count, factor->levels, 1));
+        list = append(list, with(object, "proportions",
+                                 numbers(out, factor->level_count, factor->proportions, 1)));
     }
     return list;
 }

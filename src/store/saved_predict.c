@@ -23,8 +23,8 @@ static ms_status refuse_level(const binding *work, const char *name, size_t row,
     if (!text)
         ms_number_format(value, digits);
     return ms_fail(work->task, MODSEL_ERROR_DATA,
-                   "row %zu has the level '%s' of %s, which the model never saw; correct it, or "
-                   "write NA to skip the row",
+                   "row %zu has the level '%s' of %s, which the model never saw; correct it, "
+                   "write NA to skip the row, or give --unseen mean",
                    ms_table_row_number(work->source, row), text ? text : digits, name);
 }
 
@@ -41,9 +41,9 @@ static ms_status recode_levels(const binding *work, const ms_column *found, ms_c
         const char *const *match =
             text ? bsearch(&text, input->levels, input->level_count, sizeof text, ms_compare_texts)
                  : NULL;
-        if (!match)
+        if (!match && work->task->options->unseen != MS_UNSEEN_MEAN)
             return refuse_level(work, input->name, row, text, value);
-        codes[row] = (double)(match - input->levels);
+        codes[row] = match ? (double)(match - input->levels) : (double)input->level_count;
     }
     return MODSEL_OK;
 }
@@ -135,9 +135,39 @@ static ms_status merge_factor(const binding *work, const ms_basis_factor *factor
     return MODSEL_OK;
 }
 
-/* A level that only some members of a mixture saw is known: the rest take it for their reference
- * level, as they did when they were scored. */
-static ms_status require_known_levels(const binding *work, ms_rows rows)
+/* Lists in `unseen` those of `rows` with a level that `known` lacks. */
+static ms_status list_unseen(const binding *work, const ms_basis *known, ms_rows rows,
+                             ms_rows *unseen)
+{
+    uint32_t *index;
+    size_t count = 0;
+    MS_ALLOC(work->task, work->arena, index, rows.count);
+    for (size_t i = 0; i < rows.count; i++) {
+        const ms_basis_factor *factor;
+        size_t row;
+        MS_TRY(ms_basis_find_unseen(work->task, known, &work->table, ms_rows_slice(rows, i, 1),
+                                    &factor, &row));
+        if (!factor)
+            continue;
+        if (!factor->proportions)
+            return ms_fail(
+                work->task, MODSEL_ERROR_DATA,
+                "row %zu has a level of %s that the model never saw, and the file lacks "
+                "the levels' proportions that --unseen mean needs; fit and save the model again",
+                ms_table_row_number(work->source, row), factor->name);
+        index[count++] = (uint32_t)row;
+    }
+    *unseen = ms_rows_from_index(index, count);
+    ms_task_note(work->task,
+                 "%zu of %zu rows have a level that the model never saw, and are predicted "
+                 "as the mean of the levels, with no interval",
+                 count, work->source->row_count);
+    return MODSEL_OK;
+}
+
+/* Refuses a level that the model never saw or, with --unseen mean, lists the rows that have one. A
+ * level that some member of a mixture saw is known. */
+static ms_status check_levels(const binding *work, ms_rows rows, ms_rows *unseen)
 {
     const ms_predictor *whole = &work->model->predictor;
     bool is_mixture = whole->kind == MS_PREDICTOR_MIXTURE;
@@ -153,6 +183,8 @@ static ms_status require_known_levels(const binding *work, ms_rows rows)
     MS_TRY(ms_basis_find_unseen(work->task, &merged, &work->table, rows, &factor, &row));
     if (!factor)
         return MODSEL_OK;
+    if (work->task->options->unseen == MS_UNSEEN_MEAN)
+        return list_unseen(work, &merged, rows, unseen);
     double buffer;
     const double *value;
     MS_TRY(ms_basis_values(work->task, factor->value, &work->table, (ms_rows){NULL, row, 1},
@@ -216,9 +248,9 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
 {
     MS_SCRATCH(scratch);
     binding work = {.task = task, .arena = &scratch, .model = model, .source = table};
-    ms_rows rows;
+    ms_rows rows, unseen = {0};
     MS_TRY(bind_inputs(&work, &rows));
-    MS_TRY(require_known_levels(&work, rows));
+    MS_TRY(check_levels(&work, rows, &unseen));
     ms_data data = {.table = &work.table, .count = table->row_count, .family = model->family};
     if (model->offset_input != MS_NO_COLUMN)
         data.offset = work.table.columns[model->offset_input].values;
@@ -248,6 +280,9 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
                                task->options->level, lows, highs));
     scatter(rows, data.count, lows);
     scatter(rows, data.count, highs);
+    /* The model says nothing of how far a new level lies from the mean of the others. */
+    for (size_t i = 0; i < unseen.count; i++)
+        lows[ms_rows_at(unseen, i)] = highs[ms_rows_at(unseen, i)] = NAN;
     *lower = lows;
     *upper = highs;
     return MODSEL_OK;

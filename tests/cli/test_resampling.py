@@ -150,15 +150,6 @@ def test_only_a_leverage_of_exactly_one_takes_press_away(modsel):
     assert "leverage_one" in [warning["name"] for warning in models["lone"]["warnings"]]
 
 
-def test_a_level_that_a_fold_lacks_is_the_reference_with_a_warning(modsel):
-    data = modsel.table(y=[1, 3, 5, 7, 20, 2], site=list("aabbca"))
-    options = ["--by", "cv", "--folds", 2, "--scheme", "interleaved"]
-    model = modsel.models("rank", data, "m: y ~ site", *options)["m"]
-    assert model["scores"]["cv"] == pytest.approx((1.5**2 + 4 + 17.5**2 + 4 + 4 + 1) / 6)
-    warnings = {warning["name"]: warning["message"] for warning in model["warnings"]}
-    assert "row 5" in warnings["unseen_level"]
-
-
 def test_an_impossible_prediction_is_never_averaged_away(modsel):
     data = modsel.table(y=[9, 6.2, 3.9, 2, 1.1, 8], x=[0, 1, 2, 3, 4, 9])
     options = ["--criteria", "cv", "--folds", 6, "--link", "square"]

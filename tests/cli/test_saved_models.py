@@ -122,7 +122,7 @@ def test_an_ensemble_knows_every_level_that_a_member_saw(modsel):
     data = modsel.table(y=[1, 3, 5, 7, 20, 2], site=list("aabbca"))
     options = ["--final", "ensemble", "--folds", 2, "--scheme", "interleaved"]
     found = save_and_predict(modsel, data, data, "y ~ site", *options)
-    assert found["predictions"][4] == pytest.approx((20 + 2.5) / 2)
+    assert found["predictions"][4] == pytest.approx((20 + (3 + 7 + 2) / 3) / 2)
 
 
 @pytest.mark.parametrize(

@@ -18,16 +18,22 @@ typedef struct sample {
 
 typedef struct trial {
     const char *model;
-    const char *family;
-    double tolerance; /* of a fold's losses; the solver's, where folds start from the full fit */
+    const char *family; /* and, after a space, any link */
+    double tolerance;   /* of a fold's losses; the solver's, where a convex fit starts warm */
 } trial;
 
 #define IMPORTED "sympy "
 
 static const trial TRIALS[] = {
-    {"y = p*exp(q*a) + r*b", "gaussian", 1e-5},
-    {"log(y) = p + a^q", "gaussian", 1e-5},
-    {"y = p + q*a", "poisson", 1e-5},
+    {"y = p*exp(q*a) + r*b", "gaussian", 1e-12},
+    {"y = p*sin(q*c + r) + s", "gaussian", 1e-12}, /* of noise, with many optima about as good */
+    {"y = p*sin(q*c) + s where p = 1, q = 9, s = 7", "gaussian", 1e-12},
+    {"y = p + q*abs(c - r)", "gaussian", 1e-12},
+    {"y ~ a + c", "gaussian inverse", 1e-12},
+    {"y ~ a + c", "binomial probit", 1e-12},
+    {"y ~ a + b + c + site", "binomial", 1e-5}, /* separated in some folds */
+    {"log(y) = p + a^q", "gaussian", 1e-12},
+    {"y = p + q*a", "poisson", 1e-12},
     {"y ~ a*site + log(b)", "gaussian", 1e-9},
     {"sqrt(y) ~ poly(a, 2) + legendre(b, 3)", "gaussian", 1e-9},
     {"1/y ~ a + b", "gaussian", 1e-9},
@@ -45,14 +51,15 @@ static const trial TRIALS[] = {
     {"kernel(y ~ a + site)", "gaussian", 1e-8},
     {"subsets(y ~ .)", "gaussian", 1e-9},
     {"stepwise(y ~ .)", "gaussian", 1e-9},
-    {"search(y ~ a, size=3)", "gaussian", 1e-5},
+    {"search(y ~ a, size=3)", "gaussian", 1e-12},
     {"subsets(y ~ a + b)", "binomial", 1e-5},
     {"stepwise(y ~ a + site)", "poisson", 1e-5},
     {"ridge(y ~ a + b, lambda=[1, 0.1, 0.01])", "poisson", 1e-8},
     {"lasso(log(y) ~ ., rule=1se)", "gaussian", 1e-8},
     {"ridge(y ~ ., df=3)", "gaussian", 1e-8},
     {"lasso(y ~ ., budget=1)", "gaussian", 1e-8},
-    {IMPORTED "2.1*exp(0.5*a) + 1.2*b", "gaussian", 1e-3},
+    {IMPORTED "2.1*exp(0.5*a) + 1.2*b", "gaussian", 1e-12},
+    {IMPORTED "0.5*sin(9.0*c + 0.1) + 7.0", "gaussian", 1e-12},
 };
 
 static sample draw_sample(const char *family)
@@ -87,8 +94,11 @@ static void expect(const run *r, modsel_status status)
 static run open_run(const sample *s, const char *family, const char *by)
 {
     run r = {.context = modsel_context_new()};
-    const char *options[][2] = {{"threads", "1"}, {"folds", "5"},     {"scheme", "interleaved"},
-                                {"by", by},       {"family", family}, {"response", "y"}};
+    char name[16], link[16];
+    if (sscanf(family, "%15s %15s", name, link) == 2)
+        expect(&r, modsel_context_set(r.context, "link", link));
+    const char *options[][2] = {{"threads", "1"}, {"folds", "5"},   {"scheme", "interleaved"},
+                                {"by", by},       {"family", name}, {"response", "y"}};
     for (size_t i = 0; i < MS_COUNT_OF(options); i++)
         expect(&r, modsel_context_set(r.context, options[i][0], options[i][1]));
     expect(&r, modsel_table_new(r.context, ROWS, &r.table));
@@ -175,14 +185,16 @@ static bool units_agree(const scheme *way, const ms_ranking *ranking, const ms_r
 
 /* The rows of a search may change their names, their order and the sizes that they reach, so each
  * must match one of the other run. */
-static void check_for_leaks(const scheme *way, const trial *t)
+static void check_for_leaks(const scheme *way, const trial *t, bool response_only)
 {
     sample plain = draw_sample(t->family), changed = plain;
     changed.y[ROWS - 1] = t->family[0] == 'b' ? 1 - plain.y[ROWS - 1] : plain.y[ROWS - 1] + 9;
-    changed.a[ROWS - 1] = 3.5; /* beyond the others' range */
-    changed.b[ROWS - 1] = 0.4;
-    changed.c[ROWS - 1] = 6;
-    changed.site[ROWS - 1] = "north";
+    if (!response_only) {
+        changed.a[ROWS - 1] = 3.5; /* beyond the others' range */
+        changed.b[ROWS - 1] = 0.4;
+        changed.c[ROWS - 1] = 6;
+        changed.site[ROWS - 1] = "north";
+    }
     double marks[ROWS];
     run before = rank_under(way, t, &plain, marks), after = rank_under(way, t, &changed, marks);
     const ms_ranking *ours = &before.result->ranking, *theirs = &after.result->ranking;
@@ -194,7 +206,9 @@ static void check_for_leaks(const scheme *way, const trial *t)
         if (!matched)
             fail_msg("%s leaks under scheme %td", t->model, way - SCHEMES);
     }
-    assert_false(units_agree(way, ours, ours->rows, theirs->rows, true, t->tolerance));
+    if (units_agree(way, ours, ours->rows, theirs->rows, true, t->tolerance))
+        fail_msg("%s ignores the row under scheme %td, so the test shows nothing", t->model,
+                 way - SCHEMES);
     close_run(&before);
     close_run(&after);
 }
@@ -204,7 +218,8 @@ static void a_held_out_row_changes_nothing_learnt_without_it(void **state)
     (void)state;
     for (const scheme *way = SCHEMES; way < SCHEMES + MS_COUNT_OF(SCHEMES); way++)
         for (const trial *t = TRIALS; t < TRIALS + MS_COUNT_OF(TRIALS); t++)
-            check_for_leaks(way, t);
+            for (int response_only = 0; response_only < 2; response_only++)
+                check_for_leaks(way, t, response_only);
 }
 
 static void check_saved_copy(harness *h, const run *r, const char *path)

@@ -141,7 +141,8 @@ static void learns_from_the_training_rows_alone(void **state)
     assert_int_equal(basis.count, 5);
     ms_matrix row = {harness_doubles(h, 5), 1, 5, 1};
     assert_ok(h, ms_basis_fill(&h->task, &basis, 0, scope.table, (ms_rows){NULL, 5, 1}, row));
-    const double u = 1.5, wanted[] = {1, 0, u, (3 * u * u - 1) / 2, (5 * u * u * u - 3 * u) / 2};
+    const double u = 1.5,
+                 wanted[] = {1.0 / 3, 2.0 / 3, u, (3 * u * u - 1) / 2, (5 * u * u * u - 3 * u) / 2};
     for (size_t j = 0; j < 5; j++)
         assert_near(row.values[j], wanted[j], 1e-14);
     const ms_basis_factor *factor;

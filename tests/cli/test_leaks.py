@@ -1,0 +1,57 @@
+"""Held-out scores owe nothing to the optimum or the terms that all the rows chose."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+WAVE = "m: y = a*sin(b*x + c) + d"
+
+
+def noise(seed, rows):
+    random = np.random.default_rng(seed)
+    return {"x": random.uniform(0, 20, rows), "y": random.standard_normal(rows)}
+
+
+def test_a_wave_does_not_predict_noise(modsel):
+    scores = [
+        modsel.models("rank", modsel.table(**noise(seed, 40)), WAVE, "--by", "cv")["m"]["scores"]
+        for seed in range(10)
+    ]
+    assert np.mean([score["cv"] for score in scores]) > 1  # no prediction beats the variance
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_loo_finds_the_optimum_without_each_row(modsel, imported):
+    table = noise(0, 14)
+    (modsel.folder / "tool.txt").write_text("0.5*sin(1.1*x) + 0.1")
+    model = ["--models", "sympy:tool.txt"] if imported else ["y = a*sin(b*x) + d where 1 <= b <= 3"]
+    errors = []
+    for row in range(14):
+        data = modsel.table(**table, trains=(np.arange(14) != row).astype(int))
+        found = modsel.json("rank", data, *model, "-y", "y", "--train-column", "trains")
+        errors.append(found["models"][0]["scores"]["test"])
+    options = ["-y", "y", "--by", "loo", "--criteria", "loo,press"]
+    scores = modsel.json("rank", modsel.table(**table), *model, *options)["models"][0]["scores"]
+    assert scores["loo"] == approx(np.mean(errors), rel=1e-3)
+    assert scores["press"] == approx(np.sum(errors), rel=1e-3)
+
+
+def test_loo_of_several_optima_is_unavailable_on_many_rows(modsel):
+    options = ["--by", "aic", "--criteria", "aic,loo"]
+    model = modsel.models("rank", modsel.table(**noise(0, 1001)), WAVE, *options)["m"]
+    assert "use cv" in model["unavailable"]["loo"]
+
+
+def test_ranking_by_loo_repeats_a_search_without_each_row(modsel):
+    random = np.random.default_rng(1)
+    y, x = random.standard_normal(20), random.standard_normal((30, 20))
+    errors = []
+    for row in range(20):
+        rest = np.arange(20) != row
+        best = max(x, key=lambda column: abs(np.corrcoef(column[rest], y[rest])[0, 1]))
+        errors.append(y[row] - np.polyval(np.polyfit(best[rest], y[rest], 1), best[row]))
+    data = modsel.table(y=y, **{f"x{j}": column for j, column in enumerate(x)})
+    for search in ["subsets", "stepwise"]:
+        models = modsel.json("rank", data, f"{search}(y ~ ., max=1)", "--by", "loo")["models"]
+        scores = [model["scores"].get("loo") for model in models if model["df"] == 2]
+        assert [score for score in scores if score] == [approx(np.mean(np.square(errors)))]
