@@ -45,7 +45,7 @@ void ms_explain_search_label(const ms_ranking *ranking, const ms_shown *shown, m
     for (size_t i = 0; i < shown->count; i++)
         labelled |= shown->items[i].row->scores_search;
     for (size_t c = 0; labelled && c < ranking->criterion_count; c++)
-        if (ms_criterion_repeats_search(ranking->criteria[c]))
+        if (ms_criterion_repeats_search(ranking->criteria[c], c == ranking->by))
             ms_text_printf(out,
                            "For a best of size N, %s scores the procedure of searching afresh and "
                            "taking the best of that size; the model named is its choice on all "

@@ -39,7 +39,7 @@ static bool has_same_fit(const ms_row *row, const ms_row *of)
 /* Where the ranking scores a search, that search is a rival even of the model that it chose. */
 static bool is_twin(const ms_ranking *ranking, const ms_row *row)
 {
-    bool procedures_differ = ms_criterion_repeats_search(ranking->criteria[ranking->by]) &&
+    bool procedures_differ = ms_criterion_repeats_search(ranking->criteria[ranking->by], true) &&
                              (row->scores_search || ranking->rows->scores_search);
     return has_same_fit(row, ranking->rows) && !procedures_differ;
 }

@@ -43,6 +43,7 @@ typedef struct ms_census {
 typedef struct ms_findings {
     size_t count;
     const ms_member *members;
+    bool lists_all; /* every model is a member, so the data chose none of them */
     const ms_criterion *ordered_by;
     /* The log of the summed weights, by `ordered_by` and with ms_criterion_log_prior(), of the
      * members that were seen but not returned; -INFINITY for none. */

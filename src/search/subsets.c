@@ -61,6 +61,7 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
 
     ms_shortlist list;
     MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, findings));
+    findings->lists_all = keeps_all;
     MS_TRY(ms_shortlist_init(&list, task, &problem, sees_all, &scratch));
     MS_TRY(by_census ? ms_subsets_census(&list) : ms_subsets_branch(&list));
     return ms_shortlist_finish(&list, weighs, arena, findings);

@@ -192,7 +192,9 @@ static ms_status add_members(ms_task *task, contest_job *job, size_t candidate,
                              row->df + 1 < (double)contest->request.rows.count;
         for (size_t c = 0; c < contest->criterion_count; c++)
             row->scores_search |=
-                ms_criterion_repeats_search(contest->criteria[c]) && !isnan(row->values[c]);
+                ms_criterion_repeats_search(contest->criteria[c],
+                                            c == contest->by && !findings->lists_all) &&
+                !isnan(row->values[c]);
     }
     if (!job->left_out.subsets && strcmp(source->statement.kind, "subsets") == 0)
         job->left_out.subsets = source->search;

@@ -163,16 +163,6 @@ static ms_status split_for_loo(ms_task *task, const ms_request *request, ms_aren
     return MODSEL_OK;
 }
 
-/* With its terms kept, a member's loo has seen the row left out. That may be shown with a warning,
- * but must not rank the member against models that the data did not choose. */
-static bool repeats_search(const search_job *job, size_t criterion)
-{
-    const ms_criterion *own = job->contest->criteria[criterion];
-    if (own == &ms_criterion_loo)
-        return criterion == job->contest->by;
-    return own == &ms_criterion_cv || own == &ms_criterion_edf;
-}
-
 static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, ms_arena *arena)
 {
     const ms_findings *findings = &job.searched->findings;
@@ -233,7 +223,8 @@ ms_status ms_judge_search(ms_task *task, const ms_contest *contest, const ms_can
         if (findings->members[m].best_of_size && ms_fit_usable(&searched->judged[m].entry.fit))
             job.best[job.size_count++] = m;
     for (size_t c = 0; c < contest->criterion_count; c++)
-        if (repeats_search(&job, c))
+        if (ms_criterion_repeats_search(contest->criteria[c],
+                                        c == contest->by && !findings->lists_all))
             MS_TRY(repeat_search(task, job, c, arena));
     return MODSEL_OK;
 }

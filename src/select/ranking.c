@@ -44,9 +44,12 @@ size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name)
     return SIZE_MAX;
 }
 
-bool ms_criterion_repeats_search(const ms_criterion *criterion)
+/* With its terms kept, a member's loo has seen the row left out. That may be shown with a warning,
+ * but must not rank the member against models that the data did not choose. */
+bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks)
 {
-    return criterion == &ms_criterion_cv || criterion == &ms_criterion_edf;
+    return criterion == &ms_criterion_cv || criterion == &ms_criterion_edf ||
+           (ranks && criterion == &ms_criterion_loo);
 }
 
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion)

@@ -45,7 +45,7 @@ typedef struct ms_row {
 
     /* For a member of a search. */
     size_t search_size; /* in terms or nodes */
-    bool scores_search; /* its cv or edf is that of "search, and take the best of this size" */
+    bool scores_search; /* its cv, loo or edf is that of "search, and take the best of this size" */
     bool at_size_limit; /* larger models exist, and the search was not allowed to try them */
 
     double nll;
@@ -113,8 +113,9 @@ ms_status ms_ranking_entry(ms_task *task, const ms_ranking *ranking, const ms_ro
 /* Its place among the ranking's criteria, or SIZE_MAX. */
 size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name);
 
-/* Whether a search is run again for each of the criterion's folds or draws. */
-bool ms_criterion_repeats_search(const ms_criterion *criterion);
+/* Whether a search is run again for each of the criterion's folds or draws. `ranks` says that it
+ * ranks members which the data chose. */
+bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks);
 
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion);
 

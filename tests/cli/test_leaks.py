@@ -55,3 +55,10 @@ def test_ranking_by_loo_repeats_a_search_without_each_row(modsel):
         models = modsel.json("rank", data, f"{search}(y ~ ., max=1)", "--by", "loo")["models"]
         scores = [model["scores"].get("loo") for model in models if model["df"] == 2]
         assert [score for score in scores if score] == [approx(np.mean(np.square(errors)))]
+
+
+def test_subsets_that_are_all_listed_keep_their_own_loo(modsel):
+    data = modsel.table(**noise(0, 20), z=noise(1, 20)["x"])
+    models = modsel.models("rank", data, "subsets(y ~ .)", "typed: y ~ z", "--by", "loo")
+    assert all(model["scores"]["loo"] for model in models.values())
+    assert models["z"]["scores"]["loo"] == approx(models["typed"]["scores"]["loo"])
