@@ -3,7 +3,13 @@
  * crosses zero. Products and sums pass the wish on until a parameter can grant it. */
 #include "fit/nonlinear/drawer.h"
 
-enum { FAST_CYCLES = 3 };
+/* A rectified or squared wave shows in the periodogram at twice its frequency. */
+#define HALF_FREQUENCY_CHANCE 0.2
+
+enum {
+    FAST_CYCLES = 3,
+    MAX_RANDOM_CYCLES = 4096 /* a random frequency seldom hits among more; the periodogram does */
+};
 
 typedef enum { ANY_SIGN, CROSSES, ONE_SIGN } sign_wish;
 typedef enum { BY_SIZE, BY_CHANGE, BY_RANGE } measure;
@@ -61,8 +67,9 @@ static double shift_for(ms_drawer *d, size_t node, double sign, wish w)
     if (chance(d, w.sign == CROSSES ? 0.9 : w.sign == ONE_SIGN ? 0.1 : 0.5)) {
         size_t lane = any_lane(d, chance(d, 0.4) ? MS_PROBE_FOCUSED : MS_PROBE_ROWS);
         double jitter = (uniform(d) - 0.5) * (chance(d, 0.8) ? 0.01 : 1);
+        /* A phase: within a quarter of a period, in the node's own units. */
         if (w.measure == BY_RANGE)
-            return (w.level - sign * values[lane]) + M_PI * uniform(d);
+            return w.level - sign * values[lane] + (uniform(d) - 0.5) * spread / d->wave_cycles / 2;
         return w.level - sign * values[lane] + jitter * size_of(d, node, BY_CHANGE);
     }
     double pick = uniform(d);
@@ -179,9 +186,24 @@ static void grant_power(ms_drawer *d, size_t node, wish w)
     }
 }
 
+static double random_cycles(ms_drawer *d)
+{
+    double most = fmax(ms_drawer_cycles(d), 1);
+    if (d->feature && d->feature->cycles == 0)
+        return log_uniform(d, 0.5, fmin(most, (double)d->feature->rows.count / 2));
+    if (d->fast_waves)
+        return FAST_CYCLES + (most - FAST_CYCLES) * uniform(d);
+    return chance(d, 0.4) ? log_uniform(d, 0.1, most) : most * uniform(d);
+}
+
+static wish wave_argument(ms_drawer *d, double cycles)
+{
+    d->wave_cycles = cycles;
+    return (wish){2 * M_PI * cycles, CROSSES, BY_RANGE, 0};
+}
+
 static wish operand_wish(ms_drawer *d, ms_op op, wish w)
 {
-    double cycles = fmax(d->probe.cycles, 1);
     switch (op) {
     case MS_OP_NEG:
         return (wish){w.size, w.sign, w.measure, -w.level};
@@ -190,14 +212,11 @@ static wish operand_wish(ms_drawer *d, ms_op op, wish w)
         return exponent_for(d, w, 1);
     case MS_OP_SIN:
     case MS_OP_COS:
-        cycles = d->fast_waves    ? FAST_CYCLES + (cycles - FAST_CYCLES) * uniform(d)
-                 : chance(d, 0.4) ? log_uniform(d, 0.1, cycles)
-                                  : cycles * uniform(d);
-        return (wish){2 * M_PI * cycles, CROSSES, BY_RANGE, 0};
+        return wave_argument(d, random_cycles(d));
     case MS_OP_TAN:
     case MS_OP_ASIN:
     case MS_OP_ACOS:
-        return (wish){log_uniform(d, 0.1, 2), CROSSES, BY_RANGE, 0};
+        return wave_argument(d, log_uniform(d, 0.1, 2) / (2 * M_PI));
     case MS_OP_SQUARE:
     case MS_OP_CUBE:
     case MS_OP_CBRT:
@@ -245,13 +264,46 @@ static void grant(ms_drawer *d, size_t node, wish w)
     ms_probe_evaluate(&d->probe, node, d->values);
 }
 
+static bool shares_parameter(const ms_shape *shape, size_t node)
+{
+    for (size_t i = shape->branches[node].first; i < node; i++)
+        if (shape->expr.nodes[i].op == MS_OP_PARAMETER &&
+            shape->roles[shape->expr.nodes[i].index].uses > 1)
+            return true;
+    return false;
+}
+
+/* A wave fixes the scale of its parameters better than their other uses do, such as the divisor of
+ * sin(k*x)/(k*x), so it is drawn before them. A frequency from the periodogram goes to any one
+ * wave, since it may be that of a harmonic. */
+static void draw_waves_first(ms_drawer *d)
+{
+    ms_indices waves = d->shape->waves;
+    double cycles = d->feature ? d->feature->cycles : 0;
+    size_t first = cycles > 0 ? any_lane(d, waves.count) : 0;
+    for (size_t k = 0; k < waves.count; k++) {
+        size_t wave = waves.items[(first + k) % waves.count];
+        if (cycles > 0 && is_open(d, wave)) {
+            grant(d, wave - 1,
+                  wave_argument(d, chance(d, HALF_FREQUENCY_CHANCE) ? cycles / 2 : cycles));
+            cycles = 0;
+        } else if (shares_parameter(d->shape, wave)) {
+            grant(d, wave - 1, wave_argument(d, random_cycles(d)));
+        }
+    }
+}
+
 void ms_draw(ms_drawer *drawer, ms_random *random, bool bounded, double *values)
 {
     ms_drawer *d = drawer;
     d->bounded = bounded;
     d->random = random;
     d->values = values;
-    ms_probe_pick(&d->probe, random);
+    if (d->feature)
+        ms_probe_pick_within(&d->probe, random, d->feature->rows);
+    else
+        ms_probe_pick(&d->probe, random);
+    draw_waves_first(d);
     double size = d->probe.response * log_uniform(d, 0.3, 1.5);
     double level = ms_working_response(d->probe.target, any_lane(d, d->probe.target->rows.count));
     grant(d, d->shape->expr.count - 1,
@@ -266,14 +318,34 @@ void ms_drawer_focus(ms_drawer *drawer, const double *fitted)
     ms_probe_focus(&drawer->probe, fitted);
 }
 
+void ms_drawer_set_feature(ms_drawer *drawer, const ms_feature *feature)
+{
+    drawer->feature = feature;
+}
+
 void ms_drawer_keep_waves_fast(ms_drawer *drawer, bool fast)
 {
-    drawer->fast_waves = fast && drawer->probe.cycles > FAST_CYCLES;
+    drawer->fast_waves = fast && drawer->probe.nyquist > FAST_CYCLES;
 }
 
 double ms_drawer_cycles(const ms_drawer *drawer)
 {
-    return drawer->probe.cycles;
+    return fmin(drawer->probe.nyquist, MAX_RANDOM_CYCLES);
+}
+
+double ms_drawer_nyquist(const ms_drawer *drawer)
+{
+    return drawer->probe.nyquist;
+}
+
+double ms_drawer_count_cycles(ms_drawer *drawer, size_t wave, const double *values)
+{
+    ms_probe_pick_ends(&drawer->probe);
+    for (size_t node = drawer->shape->branches[wave].first; node < wave; node++)
+        ms_probe_evaluate(&drawer->probe, node, values);
+    double least, most;
+    range_of(drawer->probe.values[wave - 1], &least, &most);
+    return (most - least) / (2 * M_PI);
 }
 
 ms_status ms_drawer_new(ms_task *task, const ms_shape *shape, const double *lower,

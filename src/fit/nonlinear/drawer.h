@@ -13,6 +13,8 @@ struct ms_drawer {
     bool *stretches; /* for each node: parameters can give it any size */
     bool bounded;    /* for this draw */
     bool fast_waves;
+    const ms_feature *feature; /* or NULL */
+    double wave_cycles;        /* of the wave being drawn */
     ms_random *random;
     double *values;
 };

@@ -5,13 +5,13 @@
 
 #include <math.h>
 
-enum { MOST_SPACED_ROWS = 16384, MOST_CYCLES = 4096 };
+enum { MOST_SPACED_ROWS = 16384 };
 
 /* Nyquist's limit, by the lower quartile of the gaps: uneven rows resolve more than even ones. */
 static ms_status count_cycles(ms_task *task, const double *column, ms_rows rows, double *cycles)
 {
     if (rows.count > MOST_SPACED_ROWS) {
-        *cycles = MOST_CYCLES;
+        *cycles = (double)rows.count / 2;
         return MODSEL_OK;
     }
     MS_SCRATCH(scratch);
@@ -27,7 +27,7 @@ static ms_status count_cycles(ms_task *task, const double *column, ms_rows rows,
             x[gaps++] = x[i] - x[i - 1];
     ms_sort_doubles(gaps, x);
     double resolved = gaps ? fmin(span / x[gaps / 4] / 2, 8.0 * (double)gaps) : 0;
-    *cycles = fmax(*cycles, fmin(fmax(resolved, 1), MOST_CYCLES));
+    *cycles = fmax(*cycles, fmax(resolved, 1));
     return MODSEL_OK;
 }
 
@@ -55,7 +55,7 @@ ms_status ms_probe_init(ms_probe *probe, ms_task *task, const ms_shape *shape,
     for (size_t k = 0; k < probe->variable_count; k++) {
         ms_find_ends(columns[variables[k]].values, rows, probe->ends[k]);
         if (is_under_wave(shape, variables[k]))
-            MS_TRY(count_cycles(task, columns[variables[k]].values, all_rows, &probe->cycles));
+            MS_TRY(count_cycles(task, columns[variables[k]].values, all_rows, &probe->nyquist));
     }
     ms_probe_focus(probe, NULL);
     return MODSEL_OK;
@@ -108,6 +108,24 @@ void ms_probe_pick(ms_probe *probe, ms_random *random)
     const size_t *ends = probe->ends[(bits & 0xffff) * probe->variable_count >> 16];
     probe->rows[MS_PROBE_RANDOM] = ms_rows_at(rows, ends[0]);
     probe->rows[MS_PROBE_RANDOM + 1] = ms_rows_at(rows, ends[1]);
+}
+
+void ms_probe_pick_within(ms_probe *probe, ms_random *random, ms_rows rows)
+{
+    for (size_t lane = 0; lane < MS_PROBE_RANDOM; lane++) {
+        size_t margin = lane < MS_PROBE_FOCUSED ? rows.count / 3 : 0;
+        probe->rows[lane] =
+            ms_rows_at(rows, margin + ms_random_below(random, rows.count - 2 * margin));
+    }
+    probe->rows[MS_PROBE_RANDOM] = ms_rows_at(rows, 0);
+    probe->rows[MS_PROBE_RANDOM + 1] = ms_rows_at(rows, rows.count - 1);
+}
+
+void ms_probe_pick_ends(ms_probe *probe)
+{
+    for (size_t lane = 0; lane < MS_PROBE_ROWS; lane++)
+        probe->rows[lane] = ms_rows_at(probe->target->rows,
+                                       probe->ends[lane / 2 % probe->variable_count][lane % 2]);
 }
 
 void ms_probe_evaluate(ms_probe *probe, size_t node, const double *parameters)

@@ -14,8 +14,8 @@ typedef struct ms_probe {
     size_t rows[MS_PROBE_ROWS];
     double (*values)[MS_PROBE_ROWS]; /* for each node */
     double response;                 /* its largest size, on the formula's scale */
-    double cycles;
-    double *misses; /* cumulated over the target's rows */
+    double nyquist;                  /* in cycles across the rows; 0 for a tree with no wave */
+    double *misses;                  /* cumulated over the target's rows */
     size_t ends[MS_PROBE_VARIABLES][2];
     size_t variable_count;
 } ms_probe;
@@ -27,6 +27,12 @@ ms_status ms_probe_init(ms_probe *probe, ms_task *task, const ms_shape *shape,
 void ms_probe_focus(ms_probe *probe, const double *fitted);
 
 void ms_probe_pick(ms_probe *probe, ms_random *random);
+
+/* Picks among these rows alone: first from their middle third, then any, then the two ends. */
+void ms_probe_pick_within(ms_probe *probe, ms_random *random, ms_rows rows);
+
+/* Picks the rows at which the variables are least and greatest. */
+void ms_probe_pick_ends(ms_probe *probe);
 
 /* One node's values, from those of its operands. */
 void ms_probe_evaluate(ms_probe *probe, size_t node, const double *parameters);

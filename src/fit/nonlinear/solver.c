@@ -144,6 +144,7 @@ ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
                                 solution));
         double gain = ms_fitter_gain(&s->whole, point.deviance, other.deviance);
         solution->multimodal |= point.deviance < INFINITY && gain > WORTH_LEAVING_START;
+        solution->uncertain &= point.deviance == INFINITY || gain > WORTH_LEAVING_START;
         if (gain > WORTH_LEAVING_START || (point.deviance == INFINITY && !whole_start) ||
             (gain >= 0 && other.converged && !point.converged))
             ms_point_copy(&point, &other, s->count);

@@ -23,6 +23,7 @@ typedef struct ms_solve_plan {
     double tolerance;
     bool warm;       /* `start` is a fit to other rows, so its thresholds have no claim to stay */
     bool brief;      /* one of very many formulas: a descent that crawls gets 120 steps, not 700 */
+    bool enumerated; /* one tree of an exhaustive search, which cannot afford to scan residuals */
     uint64_t stream; /* with the seed, fixes the random starts */
 } ms_solve_plan;
 
@@ -30,6 +31,7 @@ typedef struct ms_solution {
     double deviance; /* infinite where no values were found that are finite on every row */
     bool converged;
     bool multimodal; /* a search ran, and met more than one distinct local optimum */
+    bool uncertain;  /* the search ended with its best optimum reached only once */
 } ms_solution;
 
 /* `declarations` give the bounds, and may be NULL. `task`, `expr` and `target` must outlive the

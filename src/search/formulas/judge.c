@@ -136,6 +136,7 @@ static ms_status fit(trial *t, ms_task *task, ms_leader *leader)
     if (starts == 0 && t->judge->plan->goal->simulated)
         starts = SIMULATED_STARTS;
     const ms_solve_plan plan = {.starts = starts,
+                                .enumerated = true,
                                 .stream = ms_hash(0, &leader->tree, sizeof leader->tree)};
     ms_solution solution;
     MS_TRY(ms_solve(t->solver, &plan, leader->values, &solution));

@@ -1,0 +1,12 @@
+/* The periodogram of values at unevenly spaced points. */
+#pragma once
+
+#include "base/task.h"
+
+/* Frequencies for each cycle across the points. A peak then loses at most 5% between two. */
+enum { MS_OVERSAMPLING = 4 };
+
+/* Writes |sum of values[i] exp(-2 pi i f x[i])|^2 to `power[k]`, for f = k/MS_OVERSAMPLING and k
+ * below `frequencies`. Every x lies in [0, 1]. It is good to a few percent of the highest peak. */
+ms_status ms_periodogram(ms_task *task, size_t count, const double *x, const double *values,
+                         size_t frequencies, double *power);
