@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from ._context import as_list
 from ._errors import UsageError
@@ -21,6 +23,7 @@ class Front:
     counted: list[str]  # the tool's own names for its variables, in order
     names: list[str]  # the names that it recorded, if any
     formulas: Callable[[Sequence[str]], list[str]]  # with the variables spelt in this way
+    selected: Sequence[str] = ()  # those of `names` that the tool kept, if it dropped some
 
 
 def _gplearn_formula(nodes: Iterator[Any], names: Sequence[str]) -> str:
@@ -42,13 +45,36 @@ def _pysr_formulas(tool: Any, own: Sequence[str], names: Sequence[str]) -> list[
     ]
 
 
+def _numbered(count: int, first: int) -> list[str]:
+    return [f"x{place + first}" for place in range(count)]
+
+
+def _pysr_front(tool: Any, recorded: list[str]) -> Front:
+    """After `select_k_features` it records the names of the kept columns alone, and so x1, x2 may
+    be what is left of x0, x1, x2. Its mask, which older versions store as indices, tells."""
+    names = recorded
+    if getattr(tool, "selection_mask_", None) is not None:
+        mask = np.asarray(tool.selection_mask_)
+        kept = np.flatnonzero(mask) if mask.dtype == bool else mask
+        count = len(mask) if mask.dtype == bool else int(mask.max()) + 1
+        for first in (0, 1):
+            if recorded == [f"x{place + first}" for place in kept]:
+                names = _numbered(count, first)
+    return Front(
+        "pysr",
+        _numbered(len(names), 0),
+        names,
+        lambda spelt: _pysr_formulas(tool, names, spelt),
+        recorded if len(recorded) < len(names) else (),
+    )
+
+
 def front_of(tool: Any) -> Front | None:
     """None for anything but a fitted model of these tools."""
     given = getattr(tool, "feature_names_in_", getattr(tool, "feature_names", None))
     names = [str(name) for name in as_list(given)]
     if getattr(tool, "equations_", None) is not None:
-        counted = [f"x{place}" for place in range(len(names))]
-        return Front("pysr", counted, names, lambda spelt: _pysr_formulas(tool, names, spelt))
+        return _pysr_front(tool, names)
     if getattr(tool, "pareto_front_", None) and hasattr(tool, "get_model_string"):
         counted = [f"X{place + 1}" for place in range(len(tool.variables_))]
         return Front(
@@ -79,6 +105,17 @@ def _words(value: Any) -> list[str]:
 def spell_variables(front: Front, columns: Sequence[str], options: Mapping[str, Any]) -> list[str]:
     """The library guesses whether x1 is a name or a count. Here that is known, so it need not."""
     variables = _words(options.get("variables"))
+    # A table too narrow for all that the tool saw can hold only the columns that it kept.
+    if (
+        front.selected
+        and not variables
+        and {*front.selected} <= {*columns}
+        and len(columns) <= len(front.names)
+    ):
+        return [f"`{name}`" for name in front.names]
+    # Where the table has no such columns, x1, x2, ... count from 1.
+    if front.names == _numbered(len(front.names), 1) and set(front.names).isdisjoint(columns):
+        front = replace(front, names=[])
     if front.names and front.names != front.counted:
         if variables and variables != front.names:
             raise UsageError(

@@ -1,5 +1,7 @@
 #include "api/run.h"
 
+#include "model/language/numbering.h"
+
 #include <string.h>
 
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
@@ -67,6 +69,8 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
     if (input->test_table || task->options->test)
         MS_TRY(add_test_rows(task, input->test_table, arena, run));
     MS_TRY(ms_run_find_scope(run, task, !input->split_only || run->sources.count > 0, arena));
+    MS_TRY(ms_sources_settle_numbering(task, &run->scope, run->own_rows, run->roles.weights, arena,
+                                       &run->sources));
 
     MS_SCRATCH(scratch);
     bool *used;

@@ -2,24 +2,93 @@
 #include "expr/parse.h"
 
 #include <string.h>
+#include <strings.h>
+
+static bool means_euler(const ms_draft *draft, ms_node node)
+{
+    return node.op == MS_OP_VARIABLE && draft->names.items[node.index].meaning.op == MS_OP_EXP;
+}
+
+/* The place of the base of node `at`, where that is a power of a lone name; else SIZE_MAX. */
+static size_t named_base(const ms_draft *draft, size_t at)
+{
+    if (draft->nodes.items[at].op != MS_OP_POW)
+        return SIZE_MAX;
+    size_t base = at - 1 - ms_expr_subtree((ms_expr){draft->nodes.items, at}, at - 1).count;
+    return draft->nodes.items[base].op == MS_OP_VARIABLE ? base : SIZE_MAX;
+}
 
 ms_status ms_draft_finish(ms_task *task, const ms_draft *draft, ms_arena *arena, ms_expr *expr)
 {
+    const ms_node *written = draft->nodes.items;
+    size_t eulers = 0, count = 0;
+    for (size_t i = 0; i < draft->nodes.count; i++)
+        eulers += means_euler(draft, written[i]);
     ms_node *nodes;
-    MS_ALLOC(task, arena, nodes, draft->nodes.count);
+    MS_ALLOC(task, arena, nodes, draft->nodes.count + eulers);
     for (size_t i = 0; i < draft->nodes.count; i++) {
-        ms_node node = draft->nodes.items[i];
-        if (node.op == MS_OP_NUMBER)
+        ms_node node = written[i];
+        size_t base = eulers > 0 ? named_base(draft, i) : SIZE_MAX;
+        if (base != SIZE_MAX && means_euler(draft, written[base])) {
+            /* The exponent moves down over the two nodes of exp(1). */
+            size_t size = ms_expr_subtree((ms_expr){nodes, count}, count - 1).count;
+            memmove(nodes + count - size - 2, nodes + count - size, size * sizeof *nodes);
+            count -= 2;
+            node.op = MS_OP_EXP;
+        } else if (means_euler(draft, node)) {
+            nodes[count++] = (ms_node){MS_OP_NUMBER, 0, 1};
+        } else if (node.op == MS_OP_NUMBER) {
             node.index = 0;
-        nodes[i] = node.op == MS_OP_VARIABLE ? draft->names.items[node.index].meaning : node;
+        }
+        nodes[count++] = node.op == MS_OP_VARIABLE ? draft->names.items[node.index].meaning : node;
     }
-    *expr = (ms_expr){nodes, draft->nodes.count};
+    *expr = (ms_expr){nodes, count};
     return MODSEL_OK;
 }
 
-bool ms_names_pi(const ms_draft_name *name)
+/* The `pi` of np.pi; NULL for a name that starts with no such library. */
+static const char *library_member(const char *name)
 {
-    return !name->quoted && (strcmp(name->text, "pi") == 0 || strcmp(name->text, "π") == 0);
+    static const char *const libraries[] = {"np.", "numpy.", "math.", "Math.", "scipy.", "sympy."};
+    for (size_t i = 0; i < MS_COUNT_OF(libraries); i++)
+        if (name[0] == libraries[i][0] && strncmp(name, libraries[i], strlen(libraries[i])) == 0)
+            return name + strlen(libraries[i]);
+    return NULL;
+}
+
+bool ms_is_library_name(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && (library_member(name) || strcmp(dot, ".pi") == 0);
+}
+
+ms_op ms_named_constant(const ms_draft_name *name)
+{
+    if (name->quoted)
+        return MS_OP_COUNT;
+    const char *member = library_member(name->text);
+    if (strcmp(name->text, "pi") == 0 || strcmp(name->text, "π") == 0 ||
+        (member && strcasecmp(member, "pi") == 0))
+        return MS_OP_PI;
+    return member && strcasecmp(member, "e") == 0 ? MS_OP_EXP : MS_OP_COUNT;
+}
+
+ms_op ms_likely_constant(const ms_draft *draft, const ms_draft_name *name)
+{
+    if (name->quoted)
+        return MS_OP_COUNT;
+    if (strcmp(name->text, "PI") == 0 || strcmp(name->text, "Pi") == 0)
+        return MS_OP_PI;
+    if (strcmp(name->text, "e") != 0)
+        return MS_OP_COUNT;
+    const ms_node *nodes = draft->nodes.items;
+    size_t index = (size_t)(name - draft->names.items), uses = 0, bases = 0;
+    for (size_t i = 0; i < draft->nodes.count; i++) {
+        size_t base = named_base(draft, i);
+        uses += nodes[i].op == MS_OP_VARIABLE && nodes[i].index == index;
+        bases += base != SIZE_MAX && nodes[base].index == index;
+    }
+    return uses == bases ? MS_OP_EXP : MS_OP_COUNT;
 }
 
 static ms_status bind_sound_column(ms_task *task, const ms_table *table, size_t column,
@@ -45,19 +114,23 @@ ms_status ms_bind_column(const ms_lexer *lexer, const ms_table *table, size_t co
     return MODSEL_OK;
 }
 
-static ms_status bind_data_name(const ms_lexer *lexer, const ms_table *table, bool alone,
+static ms_status bind_data_name(const ms_lexer *lexer, const ms_table *table, const ms_draft *draft,
                                 ms_draft_name *name)
 {
-    if (ms_names_pi(name) && ms_table_find_exact(table, name->text) == MS_NO_COLUMN) {
-        name->meaning = (ms_node){MS_OP_PI, 0, 0};
+    ms_op constant = ms_named_constant(name);
+    if (constant == MS_OP_COUNT && draft->nodes.count > 1 &&
+        ms_table_find(table, name->text) == MS_NO_COLUMN)
+        constant = ms_likely_constant(draft, name);
+    if (constant != MS_OP_COUNT && ms_table_find_exact(table, name->text) == MS_NO_COLUMN) {
+        name->meaning.op = constant;
         return MODSEL_OK;
     }
     size_t column;
     ms_task *task = lexer->task;
     if (ms_table_require(task, table, name->text, "the model", &column) != MODSEL_OK)
         return ms_fail_at(task, lexer->text, name->position, "%s", task->message);
-    return alone ? bind_sound_column(task, table, column, name)
-                 : ms_bind_column(lexer, table, column, name);
+    return draft->nodes.count == 1 ? bind_sound_column(task, table, column, name)
+                                   : ms_bind_column(lexer, table, column, name);
 }
 
 ms_status ms_expr_parse_data(ms_task *task, const char *text, size_t first, size_t last,
@@ -71,6 +144,6 @@ ms_status ms_expr_parse_data(ms_task *task, const char *text, size_t first, size
     MS_TRY(ms_draft_parse(&lexer, &scratch, &draft));
     MS_TRY(ms_expect_formula_end(&lexer));
     for (size_t i = 0; i < draft.names.count; i++)
-        MS_TRY(bind_data_name(&lexer, table, draft.nodes.count == 1, &draft.names.items[i]));
+        MS_TRY(bind_data_name(&lexer, table, &draft, &draft.names.items[i]));
     return ms_draft_finish(task, &draft, arena, expr);
 }

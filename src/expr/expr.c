@@ -43,6 +43,7 @@ static const char *const op_names[MS_OP_COUNT] = {
     [MS_OP_GPLEARN_INV] = "gplearn_inv",
     [MS_OP_GOMEA_LOG] = "gomea_log",
     [MS_OP_GAMMA] = "gamma",
+    [MS_OP_SINC] = "sinc",
     [MS_OP_ROUND] = "round",
     [MS_OP_FLOOR] = "floor",
     [MS_OP_CEIL] = "ceil",

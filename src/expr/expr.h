@@ -48,6 +48,7 @@ typedef enum ms_op {
     MS_OP_GPLEARN_INV, /* 1/a, but 0 where |a| <= 0.001 */
     MS_OP_GOMEA_LOG,   /* log|a|, but 0 where that is not finite */
     MS_OP_GAMMA,
+    MS_OP_SINC,  /* sin(a)/a, and 1 at 0 */
     MS_OP_ROUND, /* halves go to the even neighbour */
     MS_OP_FLOOR,
     MS_OP_CEIL,

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_OPERATOR_NAME = 31 };
+enum { LONGEST_OPERATOR_NAME = 31, MOST_OPERANDS = 3 };
 
 typedef struct parser {
     ms_lexer *lexer;
@@ -35,8 +35,32 @@ static ms_status emit(parser *p, ms_op op, uint32_t index, double value)
     return MODSEL_OK;
 }
 
+/* Moves the last `count` subtrees out of the draft. */
+static ms_status take_operands(parser *p, int count, ms_expr *operands)
+{
+    while (count-- > 0) {
+        ms_expr whole = {p->draft->nodes.items, p->draft->nodes.count};
+        ms_expr last = ms_expr_subtree(whole, whole.count - 1);
+        p->draft->nodes.count -= last.count;
+        MS_NEED(p->task,
+                last.nodes = ms_arena_copy(p->scratch, last.nodes, last.count, sizeof(ms_node)));
+        operands[count] = last;
+    }
+    return MODSEL_OK;
+}
+
+static ms_status emit_operand(parser *p, ms_expr operand)
+{
+    for (size_t i = 0; i < operand.count; i++)
+        MS_TRY(emit(p, operand.nodes[i].op, operand.nodes[i].index, operand.nodes[i].value));
+    return MODSEL_OK;
+}
+
 static ms_status emit_function(parser *p, const ms_function *function)
 {
+    ms_expr operands[MOST_OPERANDS] = {0};
+    if (*function->nodes == '$')
+        MS_TRY(take_operands(p, function->arity, operands));
     for (const char *at = function->nodes; *at; at += *at == ' ') {
         char word[LONGEST_OPERATOR_NAME + 1] = "";
         size_t length = strcspn(at, " ");
@@ -44,7 +68,9 @@ static ms_status emit_function(parser *p, const ms_function *function)
         at += length;
         size_t count = p->draft->nodes.count;
         ms_node *operand = op == MS_OP_ROUND && *at ? &p->draft->nodes.items[count - 1] : NULL;
-        if (op == MS_OP_COUNT)
+        if (*word == '$')
+            MS_TRY(emit_operand(p, operands[word[1] - '1']));
+        else if (op == MS_OP_COUNT)
             MS_TRY(emit(p, MS_OP_NUMBER, 0, *word - '0'));
         else if (operand && operand->op == MS_OP_NUMBER) /* whole, and so no parameter */
             *operand = (ms_node){MS_OP_NUMBER, 0, nearbyint(operand->value)};
@@ -73,7 +99,8 @@ static ms_status parse_number(parser *p, double sign)
     const ms_token *token = &p->lexer->token;
     if (!isfinite(token->value))
         return ms_fail_at(p->task, p->lexer->text, token->first, "this number is too large");
-    MS_TRY(emit(p, MS_OP_NUMBER, token->decimal, sign * token->value));
+    MS_TRY(emit(p, MS_OP_NUMBER, token->decimal ? (uint32_t)token->first + 1 : 0,
+                sign * token->value));
     ms_lexer_next(p->lexer);
     return MODSEL_OK;
 }
@@ -147,6 +174,12 @@ static ms_status unknown_function(const parser *p, const ms_draft_name *name)
                       "there is no function '%s'; to multiply, write %s*(...)", word, word);
 }
 
+static bool ends_in_rising_numbers(const ms_draft *draft)
+{
+    const ms_node *last = &draft->nodes.items[draft->nodes.count - 1];
+    return last->op == MS_OP_NUMBER && last[-1].op == MS_OP_NUMBER && last[-1].value <= last->value;
+}
+
 static ms_status parse_call(parser *p, const ms_draft_name *name)
 {
     ms_function function;
@@ -168,6 +201,9 @@ static ms_status parse_call(parser *p, const ms_draft_name *name)
     if (count != function.arity)
         return ms_fail_at(p->task, p->lexer->text, name->position, "%s takes %d argument%s, not %d",
                           name->text, function.arity, function.arity == 1 ? "" : "s", count);
+    /* Only bounds that might cross need a dialect's longer spelling. */
+    if (strcmp(function.name, "clamp") == 0 && ends_in_rising_numbers(p->draft))
+        function.nodes = "$1 $2 max $3 min";
     return emit_function(p, &function);
 }
 

@@ -4,7 +4,9 @@
 #include "expr/expr.h"
 
 /* A word, and the nodes that follow its operands in the tree: operators' names and single digits,
- * with a space between them. So log(|a| + 1) is "abs 1 add log". */
+ * with a space between them. So log(|a| + 1) is "abs 1 add log". Where the nodes start with $1,
+ * they place the operands themselves, each first used in its order: a*b + c is "$1 $2 mul $3 add".
+ */
 typedef struct ms_function {
     const char *name;
     int arity;

@@ -16,6 +16,7 @@ typedef struct ms_source {
     const char *name; /* used unless the text starts with one: "STEM:LINE"; may be NULL */
     const struct ms_dialect *dialect; /* NULL for modsel's own language */
     const char *values;               /* parameter values that the tool printed apart; or NULL */
+    const char *loss;                 /* as the tool printed it; or NULL */
     const ms_callback *callback;      /* set for a learner from the C API, which has no text */
     const char *fault;                /* why its line of a file holds no model; or NULL */
     bool from_file;                   /* so a fault in it is a row, and does not stop the run */
@@ -52,6 +53,10 @@ ms_status ms_source_peek(ms_task *task, const ms_source *source, const ms_table 
 
 /* The name of the source's row, even where it does not parse. NULL when out of memory. */
 const char *ms_source_name(const ms_source *source, ms_arena *arena);
+
+/* Whether the x1 of this dialect's file counts columns, or is the column of that name. */
+bool ms_dialect_counts_columns(const ms_task *task, const struct ms_dialect *dialect,
+                               const ms_table *table);
 
 /* Says which columns x0, x1, ... stand for in the sources that share this `dialect`, which are
  * those of one file. Empty where they use no such names; NULL when out of memory. */

@@ -47,10 +47,8 @@ ms_status ms_saved_load(ms_task *task, const char *path, ms_saved_model *model)
     MS_SCRATCH(scratch);
     char *text;
     size_t size;
-    const ms_options *given = task->options, plain = ms_options_default();
-    task->options = &plain; /* --encoding is the table's */
-    ms_status status = ms_text_file_read(task, path, &scratch, &text, &size);
-    task->options = given;
+    ms_status status =
+        ms_text_file_read(task, path, (ms_encoding){.option = ""}, &scratch, &text, &size);
     if (status == MODSEL_ERROR_DATA)
         return ms_fail(task, status,
                        "%s is not a saved model, or is damaged: it is not whole UTF-8 text; give a "

@@ -265,7 +265,8 @@ void ms_records_seek(ms_records *records, ms_place place)
 ms_status ms_records_open(ms_task *task, const char *path, ms_records *records)
 {
     *records = (ms_records){.task = task, .separator = ',', .holds = true};
-    MS_TRY(ms_stream_open(task, path, &records->stream));
+    ms_encoding encoding = {task->options->encoding, "--encoding"};
+    MS_TRY(ms_stream_open(task, path, encoding, &records->stream));
     records->name = ms_stream_name(records->stream);
     while (records->size < START_SIZE && !records->at_end)
         MS_TRY(read_more(records));

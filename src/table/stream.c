@@ -28,7 +28,9 @@ struct ms_stream {
     bool inside_member;
     double bytes_inflated;
 
+    ms_encoding encoding;
     bool converts;
+    bool flushed;
     iconv_t converter;
     size_t encoded_size;
 
@@ -75,6 +77,12 @@ static ms_status read_gzip(ms_task *task, ms_stream *stream, char *bytes, size_t
         }
         if (count == 0 && !stream->inside_member)
             break;
+        /* Tapes and block devices pad a file with zeros, which gzip accepts. */
+        if (!stream->inside_member && *zlib->next_in == 0) {
+            zlib->next_in++;
+            zlib->avail_in--;
+            continue;
+        }
         int outcome = inflate(zlib, Z_NO_FLUSH);
         stream->inside_member = outcome != Z_STREAM_END;
         if (outcome == Z_STREAM_END)
@@ -113,7 +121,8 @@ ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t r
 {
     if (!stream->converts)
         return read_encoded(task, stream, bytes, room, size);
-    for (;;) {
+    *size = 0;
+    while (!stream->flushed) {
         char *in = stream->encoded;
         char *out = bytes;
         bool invalid =
@@ -128,12 +137,17 @@ ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t r
             MS_TRY(read_encoded(task, stream, stream->encoded + stream->encoded_size,
                                 BUFFER_SIZE - stream->encoded_size, &added));
         stream->encoded_size += added;
-        if (stream->encoded_size == 0)
-            return MODSEL_OK;
-        if (added == 0)
-            return ms_fail(task, MODSEL_ERROR_DATA, "%s is not %s text; check --encoding",
-                           stream->name, task->options->encoding);
+        if (added > 0)
+            continue;
+        /* Where an accent might follow, iconv holds a letter back until told of the end. */
+        if (stream->encoded_size > 0 ||
+            iconv(stream->converter, NULL, NULL, &out, &room) == (size_t)-1)
+            return ms_fail(task, MODSEL_ERROR_DATA, "%s is not %s text; check %s", stream->name,
+                           stream->encoding.name, stream->encoding.option);
+        *size = (size_t)(out - bytes);
+        stream->flushed = true;
     }
+    return MODSEL_OK;
 }
 
 static ms_status recognise_gzip(ms_stream *stream)
@@ -150,23 +164,22 @@ static ms_status recognise_gzip(ms_stream *stream)
     return MODSEL_OK;
 }
 
-ms_status ms_stream_open(ms_task *task, const char *path, ms_stream **opened)
+ms_status ms_stream_open(ms_task *task, const char *path, ms_encoding encoding, ms_stream **opened)
 {
     ms_stream *stream = *opened = calloc(1, sizeof *stream);
     MS_NEED(task, stream);
     bool standard_input = strcmp(path, "-") == 0;
     stream->task = task;
     stream->name = standard_input ? "standard input" : path;
+    stream->encoding = encoding;
 
-    const char *encoding = task->options->encoding;
-    if (encoding) {
-        stream->converter = iconv_open("UTF-8", encoding);
+    if (encoding.name) {
+        stream->converter = iconv_open("UTF-8", encoding.name);
         stream->converts = (intptr_t)stream->converter != -1;
         if (!stream->converts)
-            return ms_fail(
-                task, MODSEL_ERROR_USAGE,
-                "--encoding takes a name such as windows-1252, latin1 or utf-16, not '%s'",
-                encoding);
+            return ms_fail(task, MODSEL_ERROR_USAGE,
+                           "%s takes a name such as windows-1252, latin1 or utf-16, not '%s'",
+                           encoding.option, encoding.name);
     }
 
     struct stat facts;
@@ -215,18 +228,18 @@ ms_status ms_stream_check_start(const ms_stream *stream, const char *start, size
         {"\xd0\xcf\x11\xe0",
          "an .xls workbook; export the sheet as CSV (in Excel: File > Save As > CSV UTF-8)"},
         {"PAR1\x15", "a Parquet file; export it as CSV"},
-        {"\xff\xfe", "UTF-16 text; add --encoding utf-16"},
-        {"\xfe\xff", "UTF-16 text; add --encoding utf-16"},
     };
     for (size_t i = 0; i < MS_COUNT_OF(OTHERS); i++)
         if (starts_with(start, size, OTHERS[i].start))
             return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s is %s", stream->name,
                            OTHERS[i].advice);
+    if (starts_with(start, size, "\xff\xfe") || starts_with(start, size, "\xfe\xff"))
+        return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s is UTF-16 text; add %s utf-16",
+                       stream->name, stream->encoding.option);
     if (memchr(start, '\0', size))
         return ms_fail(stream->task, MODSEL_ERROR_DATA,
-                       "%s is not UTF-8 text; export it as CSV, or give its --encoding, such as "
-                       "utf-16le",
-                       stream->name);
+                       "%s is not UTF-8 text; export it as CSV, or give its %s, such as utf-16le",
+                       stream->name, stream->encoding.option);
     *mark_size = starts_with(start, size, "\xef\xbb\xbf") ? 3 : 0;
     return MODSEL_OK;
 }
@@ -234,6 +247,6 @@ ms_status ms_stream_check_start(const ms_stream *stream, const char *start, size
 ms_status ms_stream_fail_encoding(const ms_stream *stream, size_t line)
 {
     return ms_fail(stream->task, MODSEL_ERROR_DATA,
-                   "%s, line %zu: not UTF-8 text; give the file's --encoding, such as windows-1252",
-                   stream->name, line);
+                   "%s, line %zu: not UTF-8 text; give the file's %s, such as windows-1252",
+                   stream->name, line, stream->encoding.option);
 }

@@ -1,4 +1,4 @@
-/* A file's bytes, after gzip and the `encoding` option. */
+/* A file's bytes, after gzip and conversion to UTF-8. */
 #pragma once
 
 #include "base/task.h"
@@ -8,8 +8,13 @@ enum { MS_MAX_GZIP_RATIO = 500, MS_GZIP_ALLOWANCE = 256 << 20 };
 
 typedef struct ms_stream ms_stream;
 
+typedef struct ms_encoding {
+    const char *name;   /* as iconv knows it; NULL for UTF-8 */
+    const char *option; /* by which the user gives it, for messages */
+} ms_encoding;
+
 /* "-" is standard input. Close the stream even after a failure. */
-ms_status ms_stream_open(ms_task *task, const char *path, ms_stream **opened);
+ms_status ms_stream_open(ms_task *task, const char *path, ms_encoding encoding, ms_stream **opened);
 void ms_stream_close(ms_stream **closing);
 
 /* `*size` is 0 only at the end. `room` must hold any one character. `task` is the calling thread's.

@@ -1,7 +1,6 @@
 #include "table/text_file.h"
 
 #include "base/text.h"
-#include "table/stream.h"
 #include "table/words.h"
 
 enum { PIECE_SIZE = 16384, MAX_SIZE = 1 << 30 };
@@ -19,13 +18,13 @@ static ms_status check_lines(const ms_stream *stream, const char *text, size_t s
     return MODSEL_OK;
 }
 
-ms_status ms_text_file_read(ms_task *task, const char *path, ms_arena *arena, char **text,
-                            size_t *size)
+ms_status ms_text_file_read(ms_task *task, const char *path, ms_encoding encoding, ms_arena *arena,
+                            char **text, size_t *size)
 {
     ms_stream *stream __attribute__((cleanup(ms_stream_close))) = NULL;
     MS_TEXT(whole);
     size_t mark_size = 0;
-    MS_TRY(ms_stream_open(task, path, &stream));
+    MS_TRY(ms_stream_open(task, path, encoding, &stream));
     for (size_t count = 1; count > 0;) {
         char piece[PIECE_SIZE];
         MS_TRY(ms_stream_read(task, stream, piece, sizeof piece, &count));

@@ -177,7 +177,7 @@ def test_a_redundant_parameter_gains_no_error_when_its_partners_are_moved_to_zer
 
 def test_e_as_a_base_points_to_exp(modsel):
     y = np.exp(-TIME) + 0.01 * noise(len(TIME))
-    for text, hinted in ("a*e^(-k*x)", True), ("a*e*k^x", False):
+    for text, hinted in ("a*e^(-k*x) where e = 2", True), ("a*e*k^x", False):
         model = fit(modsel, f"y = {text}", x=TIME, y=y)
         assert ("exp(x)" in warnings(model)["redundant_parameters"]) == hinted
 

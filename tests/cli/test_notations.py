@@ -12,7 +12,7 @@ import pytest
 NAMES_BY_FORM = {
     "NAME(tanh(@))": "exp expm1 square cube sin cos tan atan sinh cosh asinh erf erfc",
     "NAME(@)": "abs sign cbrt logistic relu round sqrtabs gomea_log gplearn_log gplearn_inv -",
-    "NAME(0.37 + @)": "floor ceil",
+    "NAME(0.37 + @)": "floor ceil sinc",
     "NAME(2 + sin(@))": "log log10 log2 log1p sqrt inv gamma logabs acosh",
     "NAME(cos(@)/2)": "asin acos atanh",
     "NAME(@, @)": "min max aq cond gplearn_div gomea_div",

@@ -41,7 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *text;
     size_t text_size;
     lseek(fileno(file), 0, SEEK_SET);
-    ms_text_file_read(&task, path, &arena, &text, &text_size);
+    ms_text_file_read(&task, path, (ms_encoding){options.encoding, "--encoding"}, &arena, &text,
+                      &text_size);
     fclose(file);
     return 0;
 }

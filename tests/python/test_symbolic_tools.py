@@ -71,3 +71,24 @@ def test_unnamed_columns_are_not_guessed(data):
         modsel.rank(data, tool, y="y")
     result = modsel.rank(data, tool, variables=["v"], **AS_IT_STANDS)
     assert np.array_equal(result.predict(data), data["v"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "mask", "meant"),
+    [
+        (["a", "b"], None, "a"),
+        (["x2", "x1"], None, "x1"),
+        (["a", "b", "c"], [False, True, True], "b"),
+        (["a", "b", "c"], [1, 2], "b"),
+        (["x1", "x2", "x3"], [False, True, True], "x2"),
+        (["a", "b", "c"], [True, True, False], "a"),
+        (["x2", "x1"], [False, True, True], "x1"),
+    ],
+)
+def test_pysr_names_that_start_at_x1(columns, mask, meant):
+    random = np.random.default_rng(3)
+    table = {name: random.normal(size=20) for name in [*columns, "y"]}
+    tool = pysr(["x1", "x2"], "x1")
+    tool.selection_mask_ = mask
+    expected = {"pysr:1": np.sum((table["y"] - table[meant]) ** 2)}
+    assert errors(modsel.rank(table, tool, **AS_IT_STANDS)) == pytest.approx(expected)

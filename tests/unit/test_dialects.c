@@ -22,6 +22,14 @@ static void each_tool_is_read_as_it_means(void **state)
         {"pysr", "logical_or(x0, x1)", "(max(u, v) > 0)"},
         {"pysr", "safe_acosh(x0) + erfc(asinh(x1))", "acosh(u) + erfc(asinh(v))"},
         {"pysr", "atanh_clip(x0) + acosh_abs(x1)", "atanh(mod(u + 1, 2) - 1) + acosh(abs(v) + 1)"},
+        {"pysr", "fma(x0, 0.5, muladd(1.5, x1, x0))", "u*c1 + (c2*v + u) where c1 = 0.5, c2 = 1.5"},
+        {"pysr", "clamp(sinc(x0), -0.5, 0.5)",
+         "min(max(sinc(u*pi), c1), c2) where c1 = -0.5, c2 = 0.5"},
+        {"pysr", "clamp(x0, x1, 0.5)", "max(u, v)*(u <= c1) + c1*(u > c1) where c1 = 0.5"},
+        {"julia", "pow(x1, x2)", "u^v"},
+        {"tir", "(1.0) / ((1.0) + (x0))", "c1/(1 + u) where c1 = 1"},
+        {"eggp", "((x0 ^ 3.0) * 1.5)", "u^3*c1 where c1 = 1.5"},
+        {"sympy", "a*e**u + PI*np.e", "a*exp(1)^u + pi*exp(1)"},
         {"operon", "(0.000 * X1) / (sqrt(1 + ((-0.250) * X2) ^ 2))",
          "c1*u/sqrt(1 + (c2*v)^2) where c1 = 0, c2 = -0.25"},
         {"gplearn", "sub(div(log(X0), inv(X1)), sqrt(-0.412))",
@@ -58,8 +66,9 @@ static void every_word_of_every_tool_makes_a_whole_tree(void **state)
     for (size_t i = 0; (dialect = ms_dialect_at(i)); i++)
         for (const ms_function *word = dialect->syntax.functions; word->name; word++) {
             ms_statement statement;
+            const char *operands[] = {"u", "u, v", "u, v, u"};
             const char *call =
-                ms_arena_printf(&h->arena, word->arity == 1 ? "%s(u)" : "%s(u, v)", word->name);
+                ms_arena_printf(&h->arena, "%s(%s)", word->name, operands[word->arity - 1]);
             assert_ok(h, import(h, scope, dialect->name, call, &statement));
             ms_expr tree = statement.formula->right;
             assert_int_equal(ms_expr_subtree(tree, tree.count - 1).count, tree.count);

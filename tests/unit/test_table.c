@@ -356,11 +356,13 @@ static void text_files_lose_their_mark_and_must_be_utf8(void **state)
     char *text;
     size_t size;
     sample_file file = write_file("\ufeffa*x\n", 7);
-    assert_ok(h, ms_text_file_read(&h->task, file.path, &h->arena, &text, &size));
+    assert_ok(h, ms_text_file_read(&h->task, file.path, (ms_encoding){.option = "--encoding"},
+                                   &h->arena, &text, &size));
     assert_string_equal(text, "a*x\n");
     unlink(file.path);
     file = write_file("a\r\nb\xb5\n", 6);
-    assert_int_equal(ms_text_file_read(&h->task, file.path, &h->arena, &text, &size),
+    assert_int_equal(ms_text_file_read(&h->task, file.path, (ms_encoding){.option = "--encoding"},
+                                       &h->arena, &text, &size),
                      MODSEL_ERROR_DATA);
     assert_contains(h->task.message, "line 2: not UTF-8");
     unlink(file.path);

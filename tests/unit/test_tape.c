@@ -36,7 +36,8 @@ static void grow(tree *t, ms_random *random, int depth)
         grow(t, random, depth - 1);
     /* In 0^(p - p) or (-1)^(p/p), slopes that do not exist meet, and no rule can tell that they
      * cancel. */
-    bool cancels = node.op == MS_OP_SUB || node.op == MS_OP_DIV || node.op == MS_OP_GPLEARN_DIV;
+    bool cancels = node.op == MS_OP_SUB || node.op == MS_OP_MOD || node.op == MS_OP_DIV ||
+                   node.op == MS_OP_GPLEARN_DIV;
     const ms_node *end = t->nodes + t->count;
     if (cancels && end[-1].op == MS_OP_PARAMETER && end[-2].op == MS_OP_PARAMETER &&
         end[-1].index == end[-2].index)
@@ -95,7 +96,8 @@ static void every_set_of_kernels_equals_the_portable_one(void **state)
 }
 
 /* Whether differences can be smooth on this row though the tree is not: a part such as NaN^0 has a
- * value and no derivative, and mod(a, 1e-7) has teeth finer than the step. */
+ * value and no derivative, mod(a, 1e-7) has teeth finer than the step, and erf(7) is rounded to 1,
+ * where asin() is vertical. */
 static bool differences_mislead(harness *h, ms_expr expr, const double *at, const ms_table *table,
                                 size_t row, double slope)
 {
@@ -104,8 +106,10 @@ static bool differences_mislead(harness *h, ms_expr expr, const double *at, cons
         ms_evaluator_run(
             evaluator_of(h, NULL, ms_expr_subtree(expr, node), table, (ms_rows){NULL, row, 1}), at,
             &value, NULL, 0);
+        ms_op next = expr.nodes[node + 1].op;
         if ((isnan(slope) && !isfinite(value)) ||
-            (expr.nodes[node + 1].op == MS_OP_MOD && fabs(value) < 2e-6))
+            (isinf(slope) && fabs(value) == 1 && (next == MS_OP_ASIN || next == MS_OP_ACOS)) ||
+            (next == MS_OP_MOD && fabs(value) < 2e-6))
             return true;
     }
     return false;

@@ -11,6 +11,11 @@ typedef struct ms_dialect_file {
     const char *formula_heading;
     const char *other_heading;
     bool other_holds_values; /* with `;` between them */
+    /* Where the header has bars or the heading MSE, these replace the syntax's functions. */
+    const ms_function *early_functions;
+    /* For lines that are no plain fields: cuts out the formula in place; NULL where there is none.
+     */
+    char *(*formula_in_line)(char *line);
     /* With no header: the formula's field, and the first of those that hold values, from 0. */
     size_t formula_field;
     size_t values_field;
@@ -29,17 +34,21 @@ typedef struct ms_dialect {
     const char *parameter_prefix; /* the t of t0, whose value is printed apart; or NULL */
     bool free_names;              /* a name that is no column is a parameter, but E is Euler's */
     bool shares_literals;         /* equal literals are one parameter */
-    bool spells_out_aq;           /* so the 1.0 of sqrt(1.0 + ...) is no parameter */
+    bool spells_out_operators;    /* so the 1.0 of sqrt(1.0 + a) and the 3.0 of a^3.0 are fixed */
+    bool rational;                /* so the 1.0 of a/(1.0 + b) is fixed */
 
     /* Each file has its own copy of the descriptor, in which this says what its lines hold. */
     struct {
         bool any;
         size_t lowest;
         size_t highest;
+        bool known_to_count; /* although columns have those names */
     } numbered;
+    const char *file_name;
+    bool from_header; /* the user did not name it */
 } ms_dialect;
 
-extern const ms_dialect ms_dialect_pysr, ms_dialect_operon, ms_dialect_gplearn,
+extern const ms_dialect ms_dialect_pysr, ms_dialect_julia, ms_dialect_operon, ms_dialect_gplearn,
     ms_dialect_heuristiclab, ms_dialect_bingo, ms_dialect_gomea, ms_dialect_tir, ms_dialect_eggp,
     ms_dialect_esr, ms_dialect_sympy;
 
@@ -54,6 +63,10 @@ ms_status ms_dialect_require(ms_task *task, const char *name, const ms_dialect *
 
 /* The length of "PREFIX" and a whole number at the start of `text`; 0 where they are not there. */
 size_t ms_numbered_name(const char *text, const char *prefix, size_t *number);
+
+/* The first of the values that a tool printed with `;` between them; NaN unless it is a finite
+ * number. A spreadsheet may have given it a decimal comma. */
+double ms_printed_value(const char *values);
 
 /* Adds the numbered variables of one formula to `dialect->numbered`. */
 void ms_dialect_survey(ms_dialect *dialect, const char *formula);

@@ -1,16 +1,18 @@
 #include "expr/dialects/dialect.h"
 
+#include "base/number.h"
 #include "expr/lexer.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
 enum { MOST_DIGITS = 9 };
 
 static const ms_dialect *const dialects[] = {
-    &ms_dialect_pysr,  &ms_dialect_operon, &ms_dialect_gplearn, &ms_dialect_heuristiclab,
-    &ms_dialect_bingo, &ms_dialect_gomea,  &ms_dialect_tir,     &ms_dialect_eggp,
-    &ms_dialect_esr,   &ms_dialect_sympy,
+    &ms_dialect_pysr,         &ms_dialect_julia, &ms_dialect_operon, &ms_dialect_gplearn,
+    &ms_dialect_heuristiclab, &ms_dialect_bingo, &ms_dialect_gomea,  &ms_dialect_tir,
+    &ms_dialect_eggp,         &ms_dialect_esr,   &ms_dialect_sympy,
 };
 
 const ms_dialect *ms_dialect_at(size_t index)
@@ -51,13 +53,25 @@ size_t ms_numbered_name(const char *text, const char *prefix, size_t *number)
     return at > first && !padded ? at : 0;
 }
 
+double ms_printed_value(const char *values)
+{
+    const char *first = values + strspn(values, " ");
+    size_t length = strcspn(first, ";");
+    double value = NAN;
+    const char *end =
+        ms_number_scan(first, first + length, memchr(first, ',', length) ? ',' : '.', &value);
+    end += strspn(end, " ");
+    return isfinite(value) && end == first + length ? value : NAN;
+}
+
 void ms_dialect_survey(ms_dialect *dialect, const char *formula)
 {
     const char *prefix = dialect->variable_prefix;
     for (const char *at = formula; prefix && (at = strchr(at, *prefix)); at++) {
         size_t number;
         size_t length = ms_numbered_name(at, prefix, &number);
-        if (length == 0 || ms_is_word_byte(at[length]) || (at > formula && ms_is_word_byte(at[-1])))
+        if (length == 0 || ms_is_word_byte(at[length]) ||
+            (at > formula && (ms_is_word_byte(at[-1]) || at[-1] == '`')))
             continue;
         if (!dialect->numbered.any || number < dialect->numbered.lowest)
             dialect->numbered.lowest = number;

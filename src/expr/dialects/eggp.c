@@ -20,5 +20,5 @@ const ms_dialect ms_dialect_eggp = {
     .prints_names = true,
     .parameter_prefix = "t",
     .shares_literals = true,
-    .spells_out_aq = true,
+    .spells_out_operators = true,
 };

@@ -1,7 +1,9 @@
-/* PySR, and SymbolicRegression.jl beneath it. */
+/* PySR, and SymbolicRegression.jl beneath it. They write the same file, but the first counts its
+ * variables from x0 and the second from x1. */
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
+    {"pow", 2, "powabs"}, /* in the early versions only, so the later ones' table starts after it */
     {"plus", 2, "add"},
     {"sub", 2, "sub"},
     {"mult", 2, "mul"},
@@ -11,6 +13,7 @@ static const ms_function functions[] = {
     {"log2_abs", 1, "abs log2"},
     {"log10_abs", 1, "abs log10"},
     {"sqrt_abs", 1, "sqrtabs"},
+    {"sqrtm", 1, "sqrtabs"},
     {"pow_abs", 2, "powabs"},
     {"log1p_abs", 1, "abs log1p"},
     {"acosh_abs", 1, "abs 1 add acosh"},
@@ -32,13 +35,21 @@ static const ms_function functions[] = {
     {"less_equal", 2, "less_equal"},
     {"logical_or", 2, "max 0 greater"},
     {"logical_and", 2, "min 0 greater"},
+    {"sinc", 1, "pi mul sinc"},
+    {"fma", 3, "$1 $2 mul $3 add"},
+    {"muladd", 3, "$1 $2 mul $3 add"},
+    /* Julia tests the upper bound first, which matters where the bounds cross. */
+    {"clamp", 3, "$1 $2 max $1 $3 less_equal mul $3 $1 $3 greater mul add"},
     {0},
 };
 
-const ms_dialect ms_dialect_pysr = {
-    .name = "pysr",
-    .syntax = {.functions = functions, .bare_comparisons = true, .signed_literals = true},
-    .file = {.separator = ',', .formula_heading = "Equation", .other_heading = "Complexity"},
-    .variable_prefix = "x",
-    .prints_names = true,
-};
+#define IN_BOTH                                                                                    \
+    .syntax = {.functions = functions + 1, .bare_comparisons = true, .signed_literals = true},     \
+    .file = {.separator = ',',                                                                     \
+             .formula_heading = "Equation",                                                        \
+             .other_heading = "Complexity",                                                        \
+             .early_functions = functions},                                                        \
+    .variable_prefix = "x", .prints_names = true
+
+const ms_dialect ms_dialect_pysr = {.name = "pysr", IN_BOTH};
+const ms_dialect ms_dialect_julia = {.name = "julia", .first_variable = 1, IN_BOTH};

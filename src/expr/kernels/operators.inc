@@ -43,6 +43,14 @@ static inline vector tanh_slope(vector a, vector v)
     return ALL(plain) ? quick : choose(plain, quick, 4 * logistic_slope(2 * a));
 }
 
+/* Near 0 the difference cancels, so the Taylor series takes over; each is good to 1e-13 there. */
+static inline vector sinc_slope(vector a, vector v)
+{
+    vector z = a * a;
+    vector series = a * (-1.0 / 3 + z * (1.0 / 30 + z * (-1.0 / 840 + z / 45360)));
+    return choose(magnitude(a) < 0.1, series, (MATH(cos, a) - v) / a);
+}
+
 /* SLEEF's log1p() overflows from 1e307. */
 static inline vector log_one_plus(vector a)
 {
@@ -119,7 +127,8 @@ static double digamma(double x)
       only(magnitude(a) > GPLEARN_GUARD, 1 / a)) \
     X(GPLEARN_INV, only(~(magnitude(a) <= GPLEARN_GUARD), 1 / a), -v * v) \
     X(GOMEA_LOG, finite_or_zero(MATH(log, magnitude(a))), finite_or_zero(1 / a)) \
-    X(GAMMA, each_lane(tgamma, a), v * each_lane(digamma, a))
+    X(GAMMA, each_lane(tgamma, a), v * each_lane(digamma, a)) \
+    X(SINC, choose(a == 0, splat(1), MATH(sin, a) / a), sinc_slope(a, v))
 
 /* These give each operand's share of the adjoint, in place of the derivative. */
 #define ARITHMETIC_OPERATORS(X) \

@@ -18,11 +18,13 @@ typedef struct model_file {
     ms_arena *arena;
     ms_sources *sources;
     const char *stem;
-    ms_dialect *dialect; /* this file's own copy; NULL for modsel's language */
+    const ms_dialect *named; /* by the user; may be NULL */
+    ms_dialect *dialect;     /* this file's own copy; NULL for modsel's language */
     /* What the header said. The separator is NUL where there was none. */
     char separator;
     size_t formula_field;
     size_t values_field;
+    size_t loss_field;
     const char *header;
 } model_file;
 
@@ -71,17 +73,26 @@ static char *next_field(char **rest, char separator)
     return unquote(trim(field, ""));
 }
 
+static ms_status adopt_dialect(model_file *file, const ms_dialect *tool)
+{
+    MS_NEED(file->task, file->dialect = ms_arena_copy(file->arena, tool, 1, sizeof *tool));
+    file->dialect->file_name = file->stem;
+    return MODSEL_OK;
+}
+
 static ms_status match_header(model_file *file, const ms_dialect *tool, const char *line,
                               char separator)
 {
     MS_SCRATCH(scratch);
     char *rest = ms_arena_string(&scratch, line, strlen(line));
     MS_NEED(file->task, rest);
-    size_t formula = NO_FIELD, other = NO_FIELD;
+    size_t formula = NO_FIELD, other = NO_FIELD, loss = NO_FIELD, mse = NO_FIELD;
     for (size_t i = 0; rest && i < MOST_FIELDS; i++) {
         const char *heading = next_field(&rest, separator);
         formula = strcasecmp(heading, tool->file.formula_heading) == 0 ? i : formula;
         other = strcasecmp(heading, tool->file.other_heading) == 0 ? i : other;
+        loss = strcasecmp(heading, "Loss") == 0 ? i : loss;
+        mse = strcasecmp(heading, "MSE") == 0 ? i : mse;
     }
     if (formula == NO_FIELD || other == NO_FIELD)
         return MODSEL_OK;
@@ -89,18 +100,31 @@ static ms_status match_header(model_file *file, const ms_dialect *tool, const ch
     file->separator = separator;
     file->formula_field = formula;
     file->values_field = tool->file.other_holds_values ? other : NO_FIELD;
-    MS_NEED(file->task, file->dialect = ms_arena_copy(file->arena, tool, 1, sizeof *tool));
+    file->loss_field = loss != NO_FIELD ? loss : mse;
+    bool named = tool == file->named;
+    MS_TRY(adopt_dialect(file, tool));
+    file->dialect->from_header = !named;
+    if (tool->file.early_functions && (separator == '|' || mse != NO_FIELD))
+        file->dialect->syntax.functions = tool->file.early_functions;
     return MODSEL_OK;
 }
 
-/* A tool's header says what the file is, whatever --dialect says of the others. */
+static ms_status try_header(model_file *file, const ms_dialect *tool, const char *line)
+{
+    for (const char *separator = ",|;\t"; *separator && !file->header; separator++)
+        if (tool && tool->file.formula_heading)
+            MS_TRY(match_header(file, tool, line, *separator));
+    return MODSEL_OK;
+}
+
+/* A tool's header says what the file is, whatever --dialect says of the others. The user's word
+ * decides only between tools that share a header. */
 static ms_status recognise_header(model_file *file, const char *line)
 {
+    MS_TRY(try_header(file, file->named, line));
     const ms_dialect *tool;
     for (size_t i = 0; (tool = ms_dialect_at(i)); i++)
-        for (const char *separator = ",|;\t"; *separator && !file->header; separator++)
-            if (tool->file.formula_heading)
-                MS_TRY(match_header(file, tool, line, *separator));
+        MS_TRY(try_header(file, tool, line));
     return MODSEL_OK;
 }
 
@@ -112,6 +136,7 @@ static void read_fields(const model_file *file, char *line, ms_source *source)
         const char *field = next_field(&rest, file->separator);
         source->text = i == file->formula_field ? field : source->text;
         source->values = i == file->values_field ? field : source->values;
+        source->loss = i == file->loss_field ? field : source->loss;
     }
     if (!source->text || (file->values_field != NO_FIELD && !source->values))
         source->fault = "the line has fewer fields than the header";
@@ -163,6 +188,8 @@ static ms_status add_line(model_file *file, char *line, size_t number)
         const ms_dialect_file *layout = file->dialect ? &file->dialect->file : NULL;
         if (layout && layout->values_field > 0 && strchr(line, layout->separator))
             read_unheaded_fields(layout, line, &source);
+        if (layout && layout->formula_in_line && !(source.text = layout->formula_in_line(line)))
+            return MODSEL_OK;
     }
     MS_NEED(file->task, source.name = name_of_line(file, number));
     if (!file->dialect)
@@ -201,9 +228,10 @@ static ms_status add_lines(model_file *file, char *text)
 ms_status ms_sources_add_lines(ms_task *task, char *text, const char *stem, const ms_dialect *tool,
                                ms_arena *arena, ms_sources *sources)
 {
-    model_file file = {.task = task, .arena = arena, .sources = sources, .stem = stem};
+    model_file file = {
+        .task = task, .arena = arena, .sources = sources, .stem = stem, .named = tool};
     if (tool)
-        MS_NEED(task, file.dialect = ms_arena_copy(arena, tool, 1, sizeof *tool));
+        MS_TRY(adopt_dialect(&file, tool));
     return add_lines(&file, text);
 }
 
@@ -245,7 +273,8 @@ ms_status ms_sources_add_file(ms_task *task, const char *path, ms_arena *arena, 
 
     char *text;
     size_t size, before = sources->count;
-    MS_TRY(ms_text_file_read(task, path, arena, &text, &size));
+    ms_encoding encoding = {task->options->models_encoding, "--models-encoding"};
+    MS_TRY(ms_text_file_read(task, path, encoding, arena, &text, &size));
     if (strlen(text) != size)
         return ms_fail(task, MODSEL_ERROR_DATA, "%s is not a text file: it holds a zero byte",
                        path);

@@ -45,11 +45,11 @@ static ms_status bind_exact_columns(binding *b, bool *any)
         if (column != MS_NO_COLUMN) {
             *any = true;
             MS_TRY(ms_bind_predictor(r, &b->lexer, column, name));
-            if (ms_names_pi(name))
+            if (ms_named_constant(name) == MS_OP_PI)
                 MS_TRY(ms_warn(r->task, r->arena, &r->statement->notes, "column_named_pi",
                                "%s is read as the column; the constant is pi()", name->text));
-        } else if (ms_names_pi(name)) {
-            name->meaning.op = MS_OP_PI;
+        } else if (ms_named_constant(name) != MS_OP_COUNT) {
+            name->meaning.op = ms_named_constant(name);
         }
     }
     return MODSEL_OK;
@@ -132,9 +132,9 @@ static ms_status check_where(const binding *b, ms_formula *formula)
         if (!name || is_bound(name))
             return ms_fail_at(r->task, b->outline->text, item->position,
                               "`where` names only parameters, and '%s' is %s", wanted,
-                              !name                          ? "not in the formula"
-                              : name->meaning.op == MS_OP_PI ? "a constant"
-                                                             : "a column");
+                              !name                                ? "not in the formula"
+                              : name->meaning.op == MS_OP_VARIABLE ? "a column"
+                                                                   : "a constant");
     }
     return MODSEL_OK;
 }
@@ -158,8 +158,12 @@ static ms_status bind_parameters(binding *b, ms_formula *formula)
 {
     const ms_reading *r = b->r;
     size_t count = 0;
-    for (size_t i = 0; i < b->draft.names.count; i++)
-        count += !is_bound(&b->draft.names.items[i]);
+    for (size_t i = 0; i < b->draft.names.count; i++) {
+        ms_draft_name *name = &b->draft.names.items[i];
+        if (!is_bound(name) && !ms_where_find(&b->where, name->text))
+            MS_TRY(ms_bind_likely_constant(r, &b->lexer, &b->draft, name));
+        count += !is_bound(name);
+    }
     MS_TRY(ms_check_parameter_count(r->task, count));
     ms_declaration *parameters;
     MS_ALLOC(r->task, r->arena, parameters, count);

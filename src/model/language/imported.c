@@ -10,6 +10,9 @@
 
 enum { MOST_SHOWN_VARIABLES = 12 };
 
+/* A listed value may have lost digits in a spreadsheet, which the formula's text keeps. */
+#define LISTED_VALUE_TOLERANCE 1e-5
+
 typedef struct importer {
     const ms_reading *r;
     const ms_dialect *dialect;
@@ -20,6 +23,11 @@ typedef struct importer {
         size_t count;
         size_t capacity;
     } parameters;
+    struct {
+        uint32_t *items; /* for each parameter, its literal's index in the draft; 0 for a name */
+        size_t count;
+        size_t capacity;
+    } literals;
 } importer;
 
 static bool is_numbered(const char *name, const char *prefix, size_t *number)
@@ -38,9 +46,11 @@ static bool has_column_numbered(const ms_table *table, const char *prefix, size_
 
 /* x1 may be a column's own name or the second column. One line cannot tell, so the whole file
  * decides: a front that also has x0, beside columns x1, x2, ..., must be counting. */
-static bool counts_columns(const ms_task *task, const ms_dialect *dialect, const ms_table *table)
+bool ms_dialect_counts_columns(const ms_task *task, const ms_dialect *dialect,
+                               const ms_table *table)
 {
-    return !dialect->prints_names || task->options->variables.count > 0 ||
+    return !dialect->prints_names || dialect->numbered.known_to_count ||
+           task->options->variables.count > 0 ||
            !has_column_numbered(table, dialect->variable_prefix, dialect->numbered.lowest) ||
            !has_column_numbered(table, dialect->variable_prefix, dialect->numbered.highest);
 }
@@ -87,13 +97,14 @@ static bool is_undefined(const importer *im, const char *name)
     return im->dialect->free_names && strcmp(name, "I") == 0;
 }
 
-/* Leaves MS_OP_PARAMETER for a parameter that is not yet numbered, and MS_OP_EXP for SymPy's E. */
+/* Leaves MS_OP_PARAMETER for a parameter that is not yet numbered, and MS_OP_EXP for Euler's
+ * number. */
 static ms_status bind_name(const importer *im, bool counting, ms_draft_name *name)
 {
     const ms_reading *r = im->r;
     const ms_dialect *dialect = im->dialect;
     size_t number;
-    if (counting && is_numbered(name->text, dialect->variable_prefix, &number))
+    if (counting && !name->quoted && is_numbered(name->text, dialect->variable_prefix, &number))
         return bind_counted(im, number, name);
     if (is_numbered(name->text, dialect->parameter_prefix, &number)) {
         name->meaning.op = MS_OP_PARAMETER;
@@ -111,8 +122,9 @@ static ms_status bind_name(const importer *im, bool counting, ms_draft_name *nam
         return ms_fail_at(r->task, im->lexer.text, name->position, "%s is not a finite real number",
                           name->text);
     bool euler = strcmp(name->text, "E") == 0 && (dialect->free_names || dialect->lone_variable);
-    if (ms_names_pi(name) || euler || (dialect->free_names && !name->quoted)) {
-        name->meaning.op = ms_names_pi(name) ? MS_OP_PI : euler ? MS_OP_EXP : MS_OP_PARAMETER;
+    ms_op constant = euler ? MS_OP_EXP : ms_named_constant(name);
+    if (constant != MS_OP_COUNT || (dialect->free_names && !name->quoted)) {
+        name->meaning.op = constant != MS_OP_COUNT ? constant : MS_OP_PARAMETER;
         return MODSEL_OK;
     }
     if (ms_table_require(r->task, r->scope->table, name->text, dialect->name, &column) != MODSEL_OK)
@@ -120,18 +132,45 @@ static ms_status bind_name(const importer *im, bool counting, ms_draft_name *nam
     return ms_bind_predictor(r, &im->lexer, column, name);
 }
 
+/* Where any name may be a parameter, a formula for other columns would pass for a constant. */
+static ms_status check_free_names(importer *im)
+{
+    const ms_reading *r = im->r;
+    const char *parameter = NULL;
+    bool any_column = false;
+    for (size_t i = 0; i < im->draft.names.count; i++) {
+        ms_draft_name *name = &im->draft.names.items[i];
+        any_column |= name->meaning.op == MS_OP_VARIABLE;
+        if (name->meaning.op == MS_OP_PARAMETER)
+            MS_TRY(ms_bind_likely_constant(r, &im->lexer, &im->draft, name));
+        if (name->meaning.op == MS_OP_PARAMETER) {
+            MS_TRY(ms_refuse_slip(r, &im->lexer, &im->draft, name));
+            parameter = name->text;
+        }
+    }
+    if (any_column || !parameter)
+        return MODSEL_OK;
+    return ms_warn(r->task, r->arena, &r->statement->notes, "no_columns",
+                   "%s uses no column, so it is a constant: all its names, such as %s, are read as "
+                   "parameters; give its variables the names of columns",
+                   r->statement->name, parameter);
+}
+
 static ms_status bind_names(importer *im)
 {
     const ms_dialect *dialect = im->dialect;
     bool counting = dialect->variable_prefix &&
-                    counts_columns(im->r->task, dialect, im->r->scope->table) &&
+                    ms_dialect_counts_columns(im->r->task, dialect, im->r->scope->table) &&
                     !(dialect->free_names && names_a_column(im));
     for (size_t i = 0; i < im->draft.names.count; i++)
         MS_TRY(bind_name(im, counting, &im->draft.names.items[i]));
-    for (size_t i = 0; dialect->free_names && i < im->draft.names.count; i++)
-        if (im->draft.names.items[i].meaning.op == MS_OP_PARAMETER)
-            MS_TRY(ms_refuse_slip(im->r, &im->lexer, &im->draft, &im->draft.names.items[i]));
-    return MODSEL_OK;
+    return dialect->free_names ? check_free_names(im) : MODSEL_OK;
+}
+
+static const char *next_value(const char *at)
+{
+    at = strchr(at, ';');
+    return at ? at + 1 : NULL;
 }
 
 /* The value of t0, t1, ... among those that the tool printed apart; NaN where it printed none. */
@@ -143,21 +182,16 @@ static ms_status listed_value(const importer *im, const ms_draft_name *name, dou
     if (!at || !is_numbered(name->text, im->dialect->parameter_prefix, &number))
         return MODSEL_OK;
     for (; at && number > 0; number--)
-        if ((at = strchr(at, ';')))
-            at++;
-    if (at) {
-        at += strspn(at, " ");
-        const char *end = ms_number_scan(at, at + strcspn(at, ";"), '.', value);
-        end += strspn(end, " ");
-        if (isfinite(*value) && (*end == ';' || !*end))
-            return MODSEL_OK;
-    }
+        at = next_value(at);
+    if (at && !isnan(*value = ms_printed_value(at)))
+        return MODSEL_OK;
     return ms_fail_at(im->r->task, im->lexer.text, name->position,
                       "the line has no finite value for %s", name->text);
 }
 
 static ms_status add_parameter(importer *im, const char *name, double start, ms_node *node)
 {
+    MS_PUSH(im->r->task, im->r->scratch, &im->literals, name ? 0 : node->index);
     MS_TRY(ms_check_parameter_count(im->r->task, im->parameters.count + 1));
     *node = (ms_node){MS_OP_PARAMETER, (uint32_t)im->parameters.count, 0};
     ms_declaration declaration = ms_declaration_blank(name);
@@ -166,19 +200,21 @@ static ms_status add_parameter(importer *im, const char *name, double start, ms_
     return MODSEL_OK;
 }
 
-static ms_status literal_parameter(importer *im, double value, ms_node *node)
+static ms_status literal_parameter(importer *im, ms_node *node)
 {
-    for (size_t j = 0; im->dialect->shares_literals && j < im->parameters.count; j++) {
-        if (!im->parameters.items[j].name && im->parameters.items[j].start == value) {
+    for (size_t j = 0; j < im->parameters.count; j++) {
+        const ms_declaration *known = &im->parameters.items[j];
+        if (im->literals.items[j] == node->index ||
+            (im->dialect->shares_literals && !known->name && known->start == node->value)) {
             *node = (ms_node){MS_OP_PARAMETER, (uint32_t)j, 0};
             return MODSEL_OK;
         }
     }
-    return add_parameter(im, NULL, value, node);
+    return add_parameter(im, NULL, node->value, node);
 }
 
-/* Whether node `at` is the 1 of sqrt(1 + ...). */
-static bool is_one_of_aq(const ms_draft *draft, size_t at)
+/* Whether node `at` is the 1 of a sum 1 + ... that is the last operand of `outer`. */
+static bool is_one_within(const ms_draft *draft, size_t at, ms_op outer)
 {
     const ms_node *nodes = draft->nodes.items;
     if (nodes[at].value != 1)
@@ -188,7 +224,46 @@ static bool is_one_of_aq(const ms_draft *draft, size_t at)
         if ((pending += 1 - ms_op_arity(nodes[parent].op)) <= 0)
             break;
     return parent > at + 1 && parent + 1 < draft->nodes.count && nodes[parent].op == MS_OP_ADD &&
-           nodes[parent + 1].op == MS_OP_SQRT;
+           nodes[parent + 1].op == outer;
+}
+
+/* Whether the tool's printer put literal `at` there to spell an operator. */
+static bool spells_an_operator(const importer *im, size_t at)
+{
+    const ms_node *nodes = im->draft.nodes.items;
+    if (im->dialect->rational)
+        return is_one_within(&im->draft, at, MS_OP_DIV);
+    bool cubes =
+        nodes[at].value == 3 && at + 1 < im->draft.nodes.count && nodes[at + 1].op == MS_OP_POW;
+    return im->dialect->spells_out_operators &&
+           (cubes || is_one_within(&im->draft, at, MS_OP_SQRT));
+}
+
+static bool names_its_parameters(const importer *im)
+{
+    for (size_t i = 0; i < im->draft.names.count; i++)
+        if (im->draft.names.items[i].meaning.op == MS_OP_PARAMETER)
+            return true;
+    return false;
+}
+
+/* Whether literal `at` is a value that the tool fitted. Where it lists those, no other is. */
+static ms_status was_fitted(const importer *im, size_t at, bool *fitted)
+{
+    const char *listed = im->dialect->file.other_holds_values ? im->r->source->values : NULL;
+    *fitted = !listed && !spells_an_operator(im, at);
+    if (!listed || !*listed || names_its_parameters(im) || spells_an_operator(im, at))
+        return MODSEL_OK;
+    const ms_node *literal = &im->draft.nodes.items[at];
+    for (; listed && !*fitted; listed = next_value(listed)) {
+        double value = fabs(ms_printed_value(listed));
+        if (isnan(value))
+            return ms_fail_at(im->r->task, im->lexer.text, literal->index - 1,
+                              "%s must hold finite numbers with ; between them, not '%.40s'",
+                              im->dialect->file.other_heading, im->r->source->values);
+        *fitted = fabs(value - fabs(literal->value)) <= LISTED_VALUE_TOLERANCE * value;
+    }
+    return MODSEL_OK;
 }
 
 /* Parameters are numbered in order of first appearance, as when the statement's text is read. */
@@ -207,9 +282,12 @@ static ms_status build_tree(importer *im, ms_expr *expr)
     for (size_t i = 0; i < im->draft.nodes.count; i++, out++) {
         *out = im->draft.nodes.items[i];
         if (out->op == MS_OP_NUMBER && out->index) {
-            out->index = 0;
-            if (!im->dialect->spells_out_aq || !is_one_of_aq(&im->draft, i))
-                MS_TRY(literal_parameter(im, out->value, out));
+            bool fitted;
+            MS_TRY(was_fitted(im, i, &fitted));
+            if (fitted)
+                MS_TRY(literal_parameter(im, out));
+            else
+                out->index = 0;
         } else if (out->op == MS_OP_VARIABLE) {
             ms_draft_name *name = &im->draft.names.items[out->index];
             bool first_use = out->index == names_seen;
@@ -329,7 +407,7 @@ const char *ms_dialect_mapping(const ms_task *task, const ms_dialect *dialect,
     }
     if (!prefix || (dialect->prints_names && !dialect->numbered.any) || scope->variable_count == 0)
         return "";
-    if (!counts_columns(task, dialect, scope->table))
+    if (!ms_dialect_counts_columns(task, dialect, scope->table))
         return ms_arena_printf(arena,
                                "%s: %s%zu and the like are read as the columns of those names; if "
                                "they count columns from %s%zu, list those with --variables",

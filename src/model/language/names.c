@@ -1,4 +1,4 @@
-/* Telling a misspelt column from a parameter. */
+/* Telling a misspelt column, or a constant, from a parameter. */
 #include "base/spelling.h"
 #include "model/language/reading.h"
 #include "table/words.h"
@@ -95,12 +95,40 @@ ms_status ms_refuse_slip(const ms_reading *r, const ms_lexer *lexer, const ms_dr
             !is_used(r, draft, c))
             likely = c;
     }
+    if (likely == MS_NO_COLUMN && !name->quoted && ms_is_library_name(name->text))
+        return ms_fail_at(
+            r->task, lexer->text, name->position,
+            "'%s' is neither a column nor a known constant, so write its value. If it "
+            "is a parameter, declare it: where %s = 1",
+            name->text, name->text);
     if (likely == MS_NO_COLUMN)
         return MODSEL_OK;
     return ms_fail_at(r->task, lexer->text, name->position,
                       "there is no column '%s'; did you mean '%s'? If it is a parameter, declare "
                       "it: where %s = 1",
                       name->text, table->columns[likely].name, name->text);
+}
+
+ms_status ms_bind_likely_constant(const ms_reading *r, const ms_lexer *lexer, const ms_draft *draft,
+                                  ms_draft_name *name)
+{
+    ms_op constant = ms_likely_constant(draft, name);
+    if (constant == MS_OP_COUNT)
+        return MODSEL_OK;
+    size_t column = ms_table_find(r->scope->table, name->text);
+    if (column != MS_NO_COLUMN && !is_used(r, draft, column))
+        return ms_fail_at(r->task, lexer->text, name->position,
+                          "%s may mean the column '%s' or the constant; write %s or %s", name->text,
+                          r->scope->table->columns[column].name,
+                          r->scope->table->columns[column].name,
+                          constant == MS_OP_PI ? "pi()" : "exp(...)");
+    name->meaning.op = constant;
+    if (constant == MS_OP_PI)
+        return ms_warn(r->task, r->arena, &r->statement->notes, "read_as_pi",
+                       "%s is read as the constant pi; for a parameter, declare it: where %s = 1",
+                       name->text, name->text);
+    return ms_warn(r->task, r->arena, &r->statement->notes, "read_as_exp",
+                   "a power of e is read as exp(); for a parameter, declare it: where e = 1");
 }
 
 ms_status ms_check_parameter_count(ms_task *task, size_t count)

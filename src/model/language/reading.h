@@ -40,8 +40,13 @@ ms_status ms_bind_predictor(const ms_reading *r, const ms_lexer *lexer, size_t c
 ms_status ms_find_loosely(const ms_reading *r, const char *name, size_t *column);
 
 /* Fails where a name that would be a parameter looks like a slip for a column that the draft's
- * names do not mean. */
+ * names do not mean, or like a library's constant. */
 ms_status ms_refuse_slip(const ms_reading *r, const ms_lexer *lexer, const ms_draft *draft,
                          const ms_draft_name *name);
+
+/* Gives a name that would be a parameter the meaning of ms_likely_constant(), if any, with a note.
+ */
+ms_status ms_bind_likely_constant(const ms_reading *r, const ms_lexer *lexer, const ms_draft *draft,
+                                  ms_draft_name *name);
 
 ms_status ms_check_parameter_count(ms_task *task, size_t count);

@@ -59,9 +59,10 @@ static ms_status constant_in(const reader *r, ms_span span, double *value)
         return status == MODSEL_ERROR_MODEL ? MODSEL_OK : status;
     for (size_t i = 0; i < draft.names.count; i++) {
         ms_draft_name *name = &draft.names.items[i];
-        if (ms_names_pi(name))
-            name->meaning = (ms_node){MS_OP_PI, 0, 0};
-        else if (!name->quoted && strcasecmp(name->text, "inf") == 0)
+        if (ms_named_constant(name) != MS_OP_COUNT)
+            name->meaning.op = ms_named_constant(name);
+        else if (!name->quoted &&
+                 (strcasecmp(name->text, "inf") == 0 || strcmp(name->text, "np.inf") == 0))
             name->meaning = (ms_node){MS_OP_NUMBER, 0, INFINITY};
         else
             return MODSEL_OK;
