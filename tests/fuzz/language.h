@@ -36,7 +36,7 @@ static void print_in_every_notation(const ms_formula *formula, ms_arena *arena)
     double *values = ms_arena_alloc(arena, formula->parameter_count, sizeof *values);
     for (ms_notation notation = 0; values && notation <= MS_NOTATION_MATHML; notation++) {
         MS_TEXT(text);
-        ms_expr_print(formula->right, &(ms_print_style){notation, &fuzz_table, NULL, values, 0},
+        ms_expr_print(formula->right, &(ms_print_style){notation, &fuzz_table, NULL, values},
                       &text);
     }
 }
