@@ -59,7 +59,7 @@ const char *print_formula(harness *h, const ms_scope *scope, const ms_formula *f
     for (size_t j = 0; j < formula->parameter_count; j++)
         names[j] = formula->parameters[j].name;
     MS_TEXT(text);
-    ms_expr_print(formula->right, &(ms_print_style){notation, scope->table, names, NULL, 0}, &text);
+    ms_expr_print(formula->right, &(ms_print_style){notation, scope->table, names, NULL}, &text);
     return keep(h, &text);
 }
 
