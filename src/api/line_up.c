@@ -271,7 +271,8 @@ static ms_status add_regressions(line_up *list)
     /* Penalised fits take only the canonical link. With them cv ranks, and only the best subset of
      * each size has one. */
     bool penalises = data->link == data->family->canonical_link;
-    bool by_cv = penalises && !options->by && options->goal != MS_GOAL_INFER && options->folds != 1;
+    bool predicts = penalises && options->goal != MS_GOAL_INFER;
+    bool by_cv = (predicts || data->groups) && !options->by && options->folds != 1;
     if (!tall || columns > (list->gaussian ? MOST_GAUSSIAN_SUBSETS : MOST_GLM_SUBSETS))
         MS_TRY(add(list, "stepwise(@ ~ &, direction=forward)"));
     else

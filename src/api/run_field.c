@@ -224,7 +224,7 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
     return refuse_equal_names(run, task);
 }
 
-static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms)
+static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms, bool searched)
 {
     MS_SCRATCH(scratch);
     ms_basis basis;
@@ -235,6 +235,8 @@ static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms
         return status == MODSEL_ERROR_MEMORY || status == MODSEL_CANCELLED ? status : MODSEL_OK;
     if (basis.count - terms->intercept > run->data.columns_on_offer)
         run->data.columns_on_offer = basis.count - terms->intercept;
+    if (searched && basis.count - terms->intercept > run->field.searched_columns)
+        run->field.searched_columns = basis.count - terms->intercept;
     run->operators |= UINT64_C(1) << MS_OP_ADD | UINT64_C(1) << MS_OP_MUL;
     for (size_t t = 0; t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
@@ -259,7 +261,7 @@ ms_status ms_run_build_field(ms_run *run, ms_task *task, ms_arena *arena)
             if (terms->count > run->data.columns_on_offer)
                 run->data.columns_on_offer = terms->count;
         } else if (terms) {
-            MS_TRY(count_columns(run, task, terms));
+            MS_TRY(count_columns(run, task, terms, candidate->search));
         }
         given_count += ms_is_given_held_out(learner);
         if (learner) {

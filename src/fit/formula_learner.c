@@ -1,5 +1,6 @@
 #include "fit/formula_learner.h"
 
+#include "fit/clustered.h"
 #include "fit/nonlinear/remarks.h"
 #include "fit/nonlinear/shortest.h"
 
@@ -75,36 +76,27 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
     return ms_solve(solver, &plan, values, solution);
 }
 
-/* The length of a row of the root, which may be too small or large to square. */
-static double row_length(ms_matrix root, size_t row)
-{
-    double largest = 0, squares = 0;
-    for (size_t k = 0; k < root.columns; k++)
-        largest = fmax(largest, fabs(ms_matrix_column(root, k)[row]));
-    for (size_t k = 0; largest > 0 && k < root.columns; k++) {
-        double share = ms_matrix_column(root, k)[row] / largest;
-        squares += share * share;
-    }
-    return largest * sqrt(squares);
-}
-
-static void add_errors(const ms_target *target, const ms_precision *precision, ms_fit *fit,
-                       ms_parameter *parameters, ms_predictor *predictor)
+static ms_status add_errors(ms_task *task, const ms_target *target, const ms_precision *precision,
+                            ms_arena *arena, ms_fit *fit, ms_parameter *parameters,
+                            ms_predictor *predictor)
 {
     ms_matrix root = precision->root;
     double variance = fit->dispersion;
     if (ms_data_estimates_variance(target->data))
         variance = fit->interval_dof > 0 ? fit->deviance / fit->interval_dof : NAN;
     if (isnan(variance))
-        return;
-    for (size_t k = 0; k < root.columns; k++)
+        return MODSEL_OK;
+    const bool grouped = target->data->groups;
+    for (size_t k = 0; !grouped && k < root.columns; k++)
         for (size_t j = 0; j < root.rows; j++)
             ms_matrix_column(root, k)[j] *= sqrt(variance);
     for (size_t j = 0; j < root.rows; j++)
-        parameters[j].se = precision->undetermined[j] ? NAN : row_length(root, j);
+        parameters[j].se = precision->undetermined[j] ? NAN : ms_matrix_row_length(root, j);
     predictor->root = root;
     predictor->variance = variance;
     predictor->dof = fit->interval_dof;
+    return grouped ? ms_cluster_errors(task, target, root, arena, fit, parameters, predictor)
+                   : MODSEL_OK;
 }
 
 static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -170,8 +162,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (!request->detail)
         return MODSEL_OK;
     MS_TRY(ms_remark_on_fit(task, &fitted, &precision, arena, fit));
-    add_errors(&target, &precision, fit, parameters, predictor);
-    return MODSEL_OK;
+    return add_errors(task, &target, &precision, arena, fit, parameters, predictor);
 }
 
 static ms_status nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -208,11 +199,28 @@ static ms_status find_leverages(const ms_learner *learner, ms_task *task, const 
                              precision.root, leverages);
 }
 
+static ms_status find_group_left_out(const ms_learner *learner, ms_task *task,
+                                     const ms_request *request, const ms_fit *fit,
+                                     double *residuals)
+{
+    MS_SCRATCH(scratch);
+    ms_target target;
+    ms_solver *solver;
+    ms_precision precision;
+    ms_predictor predictor = *fit->predictor;
+    MS_TRY(make_solver(learner, task, request, &scratch, &target, &solver));
+    MS_TRY(ms_solver_precision(solver, predictor.values, &scratch, &precision));
+    predictor.root = precision.root;
+    return ms_cluster_left_out(task, &target, &predictor, residuals);
+}
+
 ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_arena *arena,
                                  const ms_learner **learner)
 {
-    static const ms_learner_ops ops = {
-        .fit = fit_formula, .nll_at = nll_at, .leverages = find_leverages};
+    static const ms_learner_ops ops = {.fit = fit_formula,
+                                       .nll_at = nll_at,
+                                       .leverages = find_leverages,
+                                       .group_left_out = find_group_left_out};
     if (formula->parameter_count > MS_MOST_FORMULA_PARAMETERS)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "the formula has %zu parameters, and the limit is %d; write a large linear "

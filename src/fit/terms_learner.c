@@ -174,6 +174,7 @@ static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_re
 static const ms_learner_ops OPS = {.fit = fit_terms,
                                    .nll_at = ms_terms_nll_at,
                                    .leverages = ms_terms_leverages,
+                                   .group_left_out = ms_terms_group_left_out,
                                    .hat = ms_terms_hat};
 
 ms_status ms_terms_learner_new(ms_task *task, const ms_terms *terms, ms_arena *arena,

@@ -51,6 +51,11 @@ typedef struct ms_learner_ops {
     ms_status (*left_out)(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, double *residuals);
 
+    /* The same with each row's whole group left out. Required where leverages can be exact, and
+     * called only where they are. NaN for the rows of a group that needs a refit. */
+    ms_status (*group_left_out)(const ms_learner *learner, ms_task *task, const ms_request *request,
+                                const ms_fit *fit, double *residuals);
+
     /* For a linear smoother at fixed tuning: `hat` gets a row for each of `at` (rows of the
      * request's data) and a column for each training row, so that hat y is the prediction. Clears
      * `*linear` where this fit is no such smoother. */

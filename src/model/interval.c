@@ -20,8 +20,8 @@ typedef struct bounder {
     double quantile; /* of t, or of the normal distribution */
 } bounder;
 
-static ms_status fill_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
-                               ms_rows rows, ms_matrix gradient, double *spare)
+ms_status ms_predictor_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
+                                ms_rows rows, ms_matrix gradient, double *spare)
 {
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         return ms_expr_differentiate(task, predictor->expr, predictor->values, predictor->count,
@@ -227,7 +227,7 @@ ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, cons
     MS_TRY(transpose_root(task, predictor->root, &scratch, &root));
     for (size_t first = 0; first < rows.count; first += most) {
         ms_rows block = ms_rows_block(rows, first, most);
-        MS_TRY(fill_gradient(task, predictor, data->table, block, gradient, eta));
+        MS_TRY(ms_predictor_gradient(task, predictor, data->table, block, gradient, eta));
         MS_TRY(ms_predict_link(task, predictor, data, block, eta));
         for (size_t i = 0; i < block.count; i++) {
             double variance = variance_of(&root, gradient, i);

@@ -62,6 +62,11 @@ ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data
 ms_status ms_predict_link(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                           ms_rows rows, double *eta);
 
+/* The derivatives of a formula's or a linear predictor by its values, a row for each of `rows`.
+ * Columns that it does not use are left alone. `spare` has room for a value for each row. */
+ms_status ms_predictor_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
+                                ms_rows rows, ms_matrix gradient, double *spare);
+
 typedef enum { MS_INTERVAL_MEAN, MS_INTERVAL_NEW_ROW } ms_interval_kind;
 
 /* A new binomial row has none, being 0 or 1; nor has any shrunken fit or mixture. */

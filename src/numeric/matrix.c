@@ -24,6 +24,18 @@ ms_status ms_matrix_new(ms_task *task, ms_arena *arena, size_t rows, size_t colu
     return MODSEL_OK;
 }
 
+double ms_matrix_row_length(ms_matrix matrix, size_t row)
+{
+    double largest = 0, squares = 0;
+    for (size_t k = 0; k < matrix.columns; k++)
+        largest = fmax(largest, fabs(ms_matrix_column(matrix, k)[row]));
+    for (size_t k = 0; largest > 0 && k < matrix.columns; k++) {
+        double share = ms_matrix_column(matrix, k)[row] / largest;
+        squares += share * share;
+    }
+    return largest * sqrt(squares);
+}
+
 double ms_dot(size_t count, const double *x, const double *y)
 {
     return cblas_ddot((int)count, x, 1, y, 1);

@@ -29,6 +29,9 @@ static inline ms_matrix ms_matrix_part(ms_matrix matrix, size_t first_row, size_
                        matrix.stride};
 }
 
+/* The Euclidean length of a row, whose entries may be too small or large to square. */
+double ms_matrix_row_length(ms_matrix matrix, size_t row);
+
 double ms_dot(size_t count, const double *x, const double *y);
 
 /* y += alpha x */

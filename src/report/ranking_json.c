@@ -208,6 +208,8 @@ static void write_fit(writer *self, const ms_row *row, const ms_entry *entry)
             ms_json_string(json, NULL, entry->data_names.items[i]);
         ms_json_close(json);
     }
+    if (self->ranking->data->groups && !fit->shrunken && fit->parameter_count > 0)
+        ms_json_string(json, "standard_errors", "cluster-robust");
     write_parameters(json, fit, self->result->options.level);
 }
 

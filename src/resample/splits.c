@@ -194,6 +194,19 @@ ms_status ms_split_make(ms_task *task, const ms_data *data, ms_rows rows, ms_are
     return check_class(task, data, *split, 1);
 }
 
+ms_status ms_split_leave_one_out(ms_task *task, const ms_data *data, ms_rows rows, ms_arena *arena,
+                                 ms_split *split)
+{
+    ms_labels units;
+    int32_t *fold_of;
+    MS_TRY(ms_labels_find(task, data->groups, rows, arena, &units));
+    MS_ALLOC(task, arena, fold_of, rows.count);
+    for (size_t i = 0; i < rows.count; i++)
+        fold_of[i] = (int32_t)ms_labels_at(&units, i);
+    *split = (ms_split){rows, units.count, 1, fold_of, false};
+    return MODSEL_OK;
+}
+
 ms_status ms_split_rows(ms_task *task, const ms_split *split, size_t repeat, size_t fold,
                         ms_arena *arena, ms_rows *train, ms_rows *held_out)
 {

@@ -26,6 +26,10 @@ ms_status ms_parts_make(ms_task *task, const ms_data *data, ms_arena *arena, ms_
 ms_status ms_split_make(ms_task *task, const ms_data *data, ms_rows rows, ms_arena *arena,
                         const ms_split **split);
 
+/* A fold for each row, or for each group. */
+ms_status ms_split_leave_one_out(ms_task *task, const ms_data *data, ms_rows rows, ms_arena *arena,
+                                 ms_split *split);
+
 ms_status ms_split_rows(ms_task *task, const ms_split *split, size_t repeat, size_t fold,
                         ms_arena *arena, ms_rows *train, ms_rows *held_out);
 

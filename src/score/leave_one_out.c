@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
+#include "resample/groups.h"
 
 #include <math.h>
 
@@ -15,14 +16,30 @@ static const double ROUNDING_GAP = 1e-12;
 typedef struct refitter {
     const ms_scoring *scoring;
     ms_leave_one_out *result;
-    const double *leverages;     /* NULL where the learner has none */
+    const double *leverages;     /* NULL with groups, or where the learner has none */
     const double *own_residuals; /* the learner's; NULL unless it has them and they were needed */
-    const uint32_t *places;      /* among the request's rows, of those to refit */
-    bool *has_own_level;         /* for each row: no other has its level of some factor */
-    bool *is_alone;              /* for each row: nothing else determines its fitted value */
+    const ms_groups *groups;     /* NULL where single rows are left out */
+    const uint32_t *units;       /* to refit: groups, or places among the request's rows */
+    bool *has_own_level;         /* at each unit's first place: it alone has some factor's level */
+    bool *is_alone;              /* for each refit: nothing else determines its fitted values */
     const char **failures;       /* for each refit */
     atomic_size_t a_hopeless_item;
 } refitter;
+
+/* The places among the request's rows, ascending, that are left out together. */
+static ms_rows places_of(const refitter *work, size_t unit)
+{
+    const ms_groups *groups = work->groups;
+    if (!groups)
+        return (ms_rows){NULL, unit, 1};
+    return (ms_rows){groups->places + groups->starts[unit], 0,
+                     groups->starts[unit + 1] - groups->starts[unit]};
+}
+
+static size_t first_place(const refitter *work, size_t unit)
+{
+    return ms_rows_at(places_of(work, unit), 0);
+}
 
 static double left_side_at(const ms_scoring *scoring, size_t row)
 {
@@ -76,33 +93,42 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
     ms_task *task = worker->task;
     const ms_scoring *scoring = work->scoring;
     ms_rows rows = scoring->request->rows;
-    const uint64_t place = work->places[item];
+    const ms_rows out = places_of(work, work->units[item]);
+    const uint64_t place = ms_rows_at(out, 0);
     MS_SCRATCH(scratch);
-    uint32_t *others;
-    MS_ALLOC(task, &scratch, others, rows.count - 1);
-    for (size_t i = 0; i + 1 < rows.count; i++)
-        others[i] = (uint32_t)ms_rows_at(rows, i + (i >= place));
+    uint32_t *others, *held;
+    MS_ALLOC(task, &scratch, others, rows.count - out.count);
+    MS_ALLOC(task, &scratch, held, out.count);
+    for (size_t i = 0, found = 0; i < rows.count; i++) {
+        if (found < out.count && ms_rows_at(out, found) == i)
+            held[found++] = (uint32_t)ms_rows_at(rows, i);
+        else
+            others[i - found] = (uint32_t)ms_rows_at(rows, i);
+    }
     const ms_request request = {.data = scoring->request->data,
-                                .rows = {others, 0, rows.count - 1},
+                                .rows = {others, 0, rows.count - out.count},
                                 .warm = scoring->fit,
                                 .keep_choices = true,
                                 .trust_search = true,
                                 .stream = ms_hash(scoring->request->stream, &place, sizeof place)};
     ms_fit fit = ms_fit_blank(request.rows.count);
     MS_TRY(scoring->learner->ops->fit(scoring->learner, task, &request, &scratch, &fit));
-    work->is_alone[place] = leaves_a_hole(work, place, &fit);
-    if (work->is_alone[place] || !ms_fit_usable(&fit)) {
+    work->is_alone[item] = leaves_a_hole(work, place, &fit);
+    if (work->is_alone[item] || !ms_fit_usable(&fit)) {
         work->a_hopeless_item = item;
         MS_NEED(task, work->failures[item] =
                           ms_arena_printf(worker->arena, "%s", fit.message ? fit.message : ""));
         return MODSEL_OK;
     }
-    double mean;
+    double *means;
+    MS_ALLOC(task, &scratch, means, out.count);
     MS_TRY(
-        predict_left_side(task, fit.predictor, request.data, ms_rows_slice(rows, place, 1), &mean));
-    work->result->residuals[place] = left_side_at(scoring, ms_rows_at(rows, place)) - mean;
-    ms_left_side_invert(&fit.predictor->left, fit.predictor->smearing, 1, &mean);
-    work->result->predictions[place] = mean;
+        predict_left_side(task, fit.predictor, request.data, (ms_rows){held, 0, out.count}, means));
+    for (size_t i = 0; i < out.count; i++) {
+        work->result->residuals[ms_rows_at(out, i)] = left_side_at(scoring, held[i]) - means[i];
+        ms_left_side_invert(&fit.predictor->left, fit.predictor->smearing, 1, &means[i]);
+        work->result->predictions[ms_rows_at(out, i)] = means[i];
+    }
     return MODSEL_OK;
 }
 
@@ -123,9 +149,12 @@ static ms_status refuse_leverage(ms_task *task, ms_scoring *scoring, const refit
         ms_text_printf(&names, " and %zu more", count - MOST_ROWS_NAMED);
     MS_TRY(ms_text_finish(&names, task));
     const char *fact =
-        ms_arena_printf(scoring->arena, "%s %s %s a leverage of 1, so no other row can predict %s",
-                        count > 1 ? "rows" : "row", ms_text_string(&names),
-                        count > 1 ? "have" : "has", count > 1 ? "them" : "it");
+        ms_arena_printf(scoring->arena, "%s %s %s a leverage of 1, so no other %s can predict %s",
+                        count > 1      ? "rows"
+                        : work->groups ? "the group of row"
+                                       : "row",
+                        ms_text_string(&names), count > 1 ? "have" : "has",
+                        work->groups ? "group" : "row", count > 1 ? "them" : "it");
     MS_NEED(task, fact);
     MS_NEED(task, work->result->unavailable = ms_arena_printf(
                       scoring->arena, "%s; simplify the model, or use another criterion", fact));
@@ -138,7 +167,7 @@ static ms_status refit(ms_task *task, ms_scoring *scoring, refitter *work, size_
         return MODSEL_OK;
     const ms_request *request = scoring->request;
     MS_SCRATCH(scratch);
-    MS_ALLOC(task, &scratch, work->is_alone, request->rows.count);
+    MS_ALLOC(task, &scratch, work->is_alone, count);
     MS_ALLOC(task, &scratch, work->failures, count);
     work->a_hopeless_item = SIZE_MAX;
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = count,
@@ -147,39 +176,49 @@ static ms_status refit(ms_task *task, ms_scoring *scoring, refitter *work, size_
                                             .arena = &scratch,
                                             .stage = "leaving one out"}));
     for (size_t item = 0; item < count; item++) {
-        size_t place = work->places[item];
-        if (work->is_alone[place])
+        size_t place = first_place(work, work->units[item]);
+        if (work->is_alone[item])
             return refuse_leverage(task, scoring, work, place);
         if (!work->failures[item])
             continue;
         size_t row = ms_table_row_number(request->data->table, ms_rows_at(request->rows, place));
-        MS_NEED(task, work->result->unavailable =
-                          ms_arena_printf(scoring->arena, "the fit without row %zu failed: %s", row,
-                                          work->failures[item]));
+        MS_NEED(task, work->result->unavailable = ms_arena_printf(
+                          scoring->arena, "the fit without %srow %zu failed: %s",
+                          work->groups ? "the group of " : "", row, work->failures[item]));
         break;
     }
     return MODSEL_OK;
 }
 
 /* Better than a refit, in which a smoother scales its columns afresh and so is not the same. */
-static ms_status ask_learner(ms_task *task, ms_arena *arena, refitter *work)
+static ms_status ask_learner(ms_task *task, bool exact, ms_arena *arena, refitter *work)
 {
     const ms_scoring *scoring = work->scoring;
     const ms_learner *learner = scoring->learner;
     size_t rows = scoring->request->rows.count, place = 0;
+    double *residuals;
+    if (work->groups) {
+        exact &= work->leverages != NULL;
+        work->leverages = NULL;
+        if (!exact)
+            return MODSEL_OK;
+        MS_ALLOC(task, arena, residuals, rows);
+        work->own_residuals = residuals;
+        return learner->ops->group_left_out(learner, task, scoring->request, scoring->fit,
+                                            residuals);
+    }
     while (place < rows && !is_doubtful(work, place))
         place++;
     if (place == rows || !learner->ops->left_out)
         return MODSEL_OK;
-    double *residuals;
     MS_ALLOC(task, arena, residuals, rows);
     work->own_residuals = residuals;
     return learner->ops->left_out(learner, task, scoring->request, scoring->fit, residuals);
 }
 
-/* Without such a row its level is unseen, and is predicted as the mean of the levels. A penalised
- * fit's leverages would predict it as the reference level. */
-static ms_status find_own_levels(ms_task *task, ms_arena *arena, refitter *work)
+/* Without such a row or group its level is unseen, and is predicted as the mean of the levels. A
+ * penalised fit's leverages would predict it as the reference level. */
+static ms_status find_own_levels(ms_task *task, size_t unit_count, ms_arena *arena, refitter *work)
 {
     const ms_request *request = work->scoring->request;
     const ms_basis *basis = &work->scoring->fit->predictor->basis;
@@ -193,11 +232,21 @@ static ms_status find_own_levels(ms_task *task, ms_arena *arena, refitter *work)
         MS_ALLOC(task, &scratch, buffer, rows);
         MS_TRY(ms_basis_values(task, factor->value, request->data->table, request->rows, buffer,
                                &values));
-        for (size_t i = 0; i < rows; i++) {
-            size_t level = ms_level_place(factor->levels, factor->level_count, values[i]);
-            work->has_own_level[i] |=
-                isfinite(values[i]) && round(factor->proportions[level] * (double)rows) == 1;
+        size_t *owners; /* of each level: 0 for none yet, its one unit plus 1, or SIZE_MAX */
+        MS_ALLOC(task, &scratch, owners, factor->level_count);
+        for (size_t unit = 0; unit < unit_count; unit++) {
+            const ms_rows places = places_of(work, unit);
+            for (size_t i = 0; i < places.count; i++) {
+                double value = values[ms_rows_at(places, i)];
+                if (!isfinite(value))
+                    continue;
+                size_t *owner = &owners[ms_level_place(factor->levels, factor->level_count, value)];
+                *owner = *owner == 0 || *owner == unit + 1 ? unit + 1 : SIZE_MAX;
+            }
         }
+        for (size_t level = 0; level < factor->level_count; level++)
+            if (owners[level] != 0 && owners[level] != SIZE_MAX)
+                work->has_own_level[first_place(work, owners[level] - 1)] = true;
     }
     return MODSEL_OK;
 }
@@ -225,16 +274,22 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
 {
     const ms_learner *learner = scoring->learner;
     size_t rows = scoring->request->rows.count, count = 0;
-    if (learner->outside || rows < 2) {
-        result->unavailable = rows < 2 ? "it needs at least two rows"
-                                       : "a model fitted elsewhere is not refitted for it; use cv";
+    MS_SCRATCH(scratch);
+    const double *labels = scoring->request->data->groups;
+    ms_groups groups = {.count = rows};
+    if (labels)
+        MS_TRY(ms_groups_find(task, labels, scoring->request->rows, &scratch, &groups));
+    if (learner->outside || groups.count < 2) {
+        result->unavailable = learner->outside
+                                  ? "a model fitted elsewhere is not refitted for it; use cv"
+                              : labels ? "it needs at least two groups"
+                                       : "it needs at least two rows";
         return MODSEL_OK;
     }
-    MS_SCRATCH(scratch);
-    refitter work = {.scoring = scoring, .result = result};
+    refitter work = {.scoring = scoring, .result = result, .groups = labels ? &groups : NULL};
     bool exact = false;
-    uint32_t *places;
-    MS_ALLOC(task, &scratch, places, rows);
+    uint32_t *units;
+    MS_ALLOC(task, &scratch, units, groups.count);
     MS_ALLOC(task, scoring->scratch, result->residuals, rows);
     MS_ALLOC(task, scoring->scratch, result->predictions, rows);
     if (learner->ops->leverages) {
@@ -244,20 +299,20 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
                                        &exact));
         work.leverages = isnan(leverages[0]) ? NULL : leverages;
     }
-    MS_TRY(find_own_levels(task, &scratch, &work));
-    MS_TRY(ask_learner(task, &scratch, &work));
-    result->refitted = must_refit || !exact || !work.leverages;
+    MS_TRY(find_own_levels(task, groups.count, &scratch, &work));
+    MS_TRY(ask_learner(task, exact, &scratch, &work));
+    result->refitted = must_refit || !exact || !(work.leverages || work.own_residuals);
     if (!result->refitted)
         MS_TRY(use_leverages(task, &work));
 
-    /* The doubtful rows go first, since one of them may settle the matter. */
-    for (size_t i = 0; i < rows; i++)
-        if (is_doubtful(&work, i))
-            places[count++] = (uint32_t)i;
-    for (size_t i = 0; i < rows && result->refitted; i++)
-        if (!is_doubtful(&work, i))
-            places[count++] = (uint32_t)i;
-    work.places = places;
+    /* The doubtful ones go first, since one of them may settle the matter. */
+    for (size_t i = 0; i < groups.count; i++)
+        if (is_doubtful(&work, first_place(&work, i)))
+            units[count++] = (uint32_t)i;
+    for (size_t i = 0; i < groups.count && result->refitted; i++)
+        if (!is_doubtful(&work, first_place(&work, i)))
+            units[count++] = (uint32_t)i;
+    work.units = units;
     bool searches = scoring->fit->optima == MS_OPTIMA_SEVERAL;
     int limit = searches ? MS_MOST_LEFT_OUT_SEARCHES : MOST_REFITS;
     if (count <= (size_t)limit)
@@ -275,10 +330,6 @@ static ms_status warn_of_optimism(ms_task *task, ms_scoring *scoring)
         MS_TRY(ms_warn(task, scoring->arena, &scoring->warnings, "picked_on_data",
                        "press and loo keep the tuning and terms that all the rows chose, so they "
                        "are optimistic; cv chooses again in each fold"));
-    if (scoring->request->data->groups)
-        MS_TRY(ms_warn(task, scoring->arena, &scoring->warnings, "groups_ignored",
-                       "press and loo leave out one row and train on the rest of its group; cv "
-                       "keeps groups whole"));
     return MODSEL_OK;
 }
 

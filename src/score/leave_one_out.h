@@ -1,4 +1,5 @@
-/* Each row predicted without itself, at fixed tuning and terms: what press and loo share. */
+/* Each row predicted without itself, or without its whole group, at fixed tuning and terms: what
+ * press and loo share. */
 #pragma once
 
 #include "score/criterion.h"

@@ -3,6 +3,7 @@
 #include "score/criteria.h"
 #include "search/linear/moves.h"
 #include "search/linear/shortlist.h"
+#include "search/linear/size_limit.h"
 
 #include <math.h>
 
@@ -12,7 +13,8 @@ static const double MOST_LEARNER_WORK = 30 * MS_WORK_PER_SECOND; /* beyond it, B
 static const double SIGHTSEEING_WORK = 2 * MS_WORK_PER_SECOND;
 /* The same for a walk by rotations, or with keep=all; and what the listed models' fits may cost. */
 static const double PATIENT_WORK = 100 * MS_WORK_PER_SECOND;
-enum { SIZES_SAMPLED = 20 }; /* of those that are too dear to list in full */
+enum { SIZES_SAMPLED = 20 };    /* of those that are too dear to list in full */
+enum { LOOK_AHEAD_STEPS = 20 }; /* past the best EBIC; enough for most of a sparse model to enter */
 
 typedef enum { FORWARD, BACKWARD, BOTH } direction;
 
@@ -89,11 +91,22 @@ static ms_status may_predict_better(const ms_term_walker *walker, const ms_move 
     return MODSEL_OK;
 }
 
+/* While real terms are missing they swell the residual variance, so that none may pay EBIC's price
+ * alone although together they do. A fixed dispersion has no such masking. */
+static bool looks_ahead(const ms_term_walker *walker, const ms_move *move, size_t best_size)
+{
+    const ms_subset_problem *problem = walker->problem;
+    return problem->criterion == &ms_criterion_ebic &&
+           ms_data_estimates_variance(problem->request->data) &&
+           walker->model.count < best_size + LOOK_AHEAD_STEPS &&
+           !ms_is_wide(move->verdict.rank, problem->request->rows.count);
+}
+
 static bool outgrows_rows(const ms_subset_problem *problem)
 {
     size_t columns = 1 + problem->search->most_terms * problem->widest;
     columns = columns < problem->whole.columns ? columns : problem->whole.columns;
-    return 2 * columns > problem->request->rows.count;
+    return ms_is_wide(columns, problem->request->rows.count);
 }
 
 /* Why a forward walk ends once it stops gaining; NULL where it goes on to the largest size. */
@@ -113,12 +126,18 @@ static ms_status walk(ms_term_walker *walker, direction way, bool to_the_end, ms
                       bool *cut_short)
 {
     const size_t most = walker->problem->search->most_terms;
-    for (;;) {
+    double best_score = INFINITY;
+    for (size_t best_size = 0;;) {
+        if (walker->verdict.score < best_score) {
+            best_score = walker->verdict.score;
+            best_size = walker->model.count;
+        }
         if (walker->model.count <= most)
             MS_TRY(ms_shortlist_offer(list, walker->model, walker->verdict));
         MS_TRY(ms_term_walker_survey(walker, way != BACKWARD, way != FORWARD));
         const ms_move *move = best_move(walker);
         bool goes_on = move && (to_the_end || improves(walker, move));
+        goes_on |= move && way == FORWARD && looks_ahead(walker, move, best_size);
         if (move && !goes_on && way == FORWARD)
             MS_TRY(may_predict_better(walker, move, &goes_on));
         *cut_short = move && !goes_on;
@@ -204,6 +223,13 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
         reason = reason_to_stop(&problem);
     bool cut_short; /* a walk both ways must be, or it would go round */
     MS_TRY(walk(&walker, way, way != BOTH && !reason, &list, &cut_short));
+    const size_t limit = ms_credible_size(&list);
+    if (limit < search.most_terms) {
+        stepwise smaller = *own;
+        smaller.search.most_terms = limit;
+        MS_TRY(run(&smaller.search.base, task, request, goal, arena, findings));
+        return ms_note_size_limit(task, &smaller.search, arena, findings);
+    }
     if (reason && cut_short)
         MS_TRY(
             ms_warn(task, arena, &findings->notes, "stopped_early",

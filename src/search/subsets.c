@@ -1,6 +1,7 @@
 #include "search/subsets.h"
 
 #include "search/linear/branch.h"
+#include "search/linear/size_limit.h"
 
 #include <math.h>
 
@@ -64,6 +65,12 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     findings->lists_all = keeps_all;
     MS_TRY(ms_shortlist_init(&list, task, &problem, sees_all, &scratch));
     MS_TRY(by_census ? ms_subsets_census(&list) : ms_subsets_branch(&list));
+    const size_t limit = ms_credible_size(&list);
+    if (limit < search.most_terms) {
+        search.most_terms = limit;
+        MS_TRY(run(&search.base, task, request, goal, arena, findings));
+        return ms_note_size_limit(task, &search, arena, findings);
+    }
     return ms_shortlist_finish(&list, weighs, arena, findings);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "score/criteria.h"
+#include "search/linear/term_search.h"
 
 #include <string.h>
 
@@ -49,16 +50,22 @@ static ms_status find_ranking(ms_task *task, const ms_contest *contest, ms_arena
     bool predicts = options->goal == MS_GOAL_UNSET ? contest->field->aims_to_predict
                                                    : options->goal == MS_GOAL_PREDICT;
     bool lacks_folds = options->folds == 1 && !contest->field->needs_no_folds;
+    bool grouped = contest->request.data->groups;
+    size_t rows = contest->request.rows.count; /* a study has none yet */
+    bool wide = rows > 0 && ms_is_wide(contest->field->searched_columns, rows);
     if (options->by) {
         MS_TRY(find(task, "--by", options->by, by));
     } else if (validates) {
         *by = &ms_criterion_validation;
-    } else if (predicts && lacks_folds) {
-        *by = &ms_criterion_aicc;
+    } else if ((predicts || grouped) && lacks_folds) {
+        *by = grouped ? &ms_criterion_loo : wide ? &ms_criterion_ebic : &ms_criterion_aicc;
         MS_TRY(ms_warn(task, arena, notes, "no_folds",
-                       "--folds 1 leaves nothing to cross-validate on, so aicc ranks"));
-    } else if (predicts) {
+                       "--folds 1 leaves nothing to cross-validate on, so %s ranks", (*by)->name));
+    } else if (predicts || grouped) {
+        /* Whatever the goal: the other criteria count each row of a group as fresh evidence. */
         *by = &ms_criterion_cv;
+    } else if (wide) {
+        *by = &ms_criterion_ebic;
     } else {
         *by = contest->field->shapes_searched ? &ms_criterion_mdl : &ms_criterion_bic;
     }
@@ -90,6 +97,31 @@ static ms_status include_named(ms_task *task, ms_arena *arena, criterion_list *l
     return MODSEL_OK;
 }
 
+/* Rows that this run holds out were not held out from the tool that found a formula. Those of
+ * --test and --train-column are the exception, since the user set them apart. */
+static ms_status note_imports(ms_task *task, const ms_contest *contest, ms_arena *arena,
+                              ms_warnings *notes)
+{
+    if (!ms_field_may_have_seen_rows(contest->field, task->options))
+        return MODSEL_OK;
+    MS_TEXT(names);
+    for (size_t c = 0; c < contest->criterion_count; c++) {
+        const ms_criterion *criterion = contest->criteria[c];
+        bool optimistic = criterion->needs & MS_NEEDS_PARTS ? !contest->request.data->trains
+                                                            : criterion->scale == MS_SCALE_LOSS ||
+                                                                  criterion == &ms_criterion_press;
+        if (optimistic)
+            ms_text_printf(&names, "%s%s", names.size ? ", " : "", criterion->name);
+    }
+    MS_TRY(ms_text_finish(&names, task));
+    if (names.size == 0)
+        return MODSEL_OK;
+    return ms_warn(task, arena, notes, "shape_saw_all_rows",
+                   "the shape of an imported formula may have seen the held-out rows, which makes "
+                   "its %s optimistic; give --formulas-unseen if it saw none of them",
+                   ms_text_string(&names));
+}
+
 ms_status ms_contest_choose_criteria(ms_contest *contest, ms_task *task, ms_arena *arena,
                                      ms_warnings *notes)
 {
@@ -115,10 +147,12 @@ ms_status ms_contest_choose_criteria(ms_contest *contest, ms_task *task, ms_aren
                        "--rule 1se chooses among candidates only when cv, loo or validation ranks; "
                        "here %s does",
                        by->name));
-    if (contest->field->has_imports && place_of(&list, &ms_criterion_cv) < list.count)
-        MS_TRY(ms_warn(task, arena, notes, "shape_saw_all_rows",
-                       "imported formulas are refitted in each fold, but their shape may have seen "
-                       "all the rows, so their cv is optimistic"));
+    if (contest->request.data->groups && by->scale != MS_SCALE_LOSS && by != &ms_criterion_press)
+        MS_TRY(ms_warn(task, arena, notes, "groups_ignored",
+                       "%s takes the rows of a group as independent, and so favours models that "
+                       "are too large; cv and loo keep groups whole",
+                       by->name));
+    MS_TRY(note_imports(task, contest, arena, notes));
     return ms_metric_choose(task, contest->request.data, &contest->metric);
 }
 

@@ -26,7 +26,14 @@ typedef struct ms_field {
     bool needs_no_folds;  /* every candidate is a column of held-out predictions */
     bool shapes_searched; /* some formula's shape was found by a search, here or elsewhere */
     bool has_imports;
+    size_t searched_columns; /* the most that a search over terms is offered */
 } ms_field;
+
+/* Whether some formula may have been found on these rows, by a search that cannot be repeated. */
+static inline bool ms_field_may_have_seen_rows(const ms_field *field, const ms_options *options)
+{
+    return field->has_imports && !options->formulas_unseen;
+}
 
 static inline ms_status ms_field_get(const ms_field *field, ms_task *task, size_t index,
                                      ms_arena *arena, const ms_candidate **candidate)

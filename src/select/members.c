@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "resample/cross_validate.h"
-#include "resample/labels.h"
 #include "score/criteria.h"
 #include "score/edf.h"
 #include "score/held_out.h"
@@ -149,20 +148,6 @@ static ms_status simulate_df(ms_task *task, const search_job *job, size_t criter
     return MODSEL_OK;
 }
 
-/* A fold for each row, or for each group. */
-static ms_status split_for_loo(ms_task *task, const ms_request *request, ms_arena *arena,
-                               ms_split *split)
-{
-    ms_labels units;
-    int32_t *fold_of;
-    MS_TRY(ms_labels_find(task, request->data->groups, request->rows, arena, &units));
-    MS_ALLOC(task, arena, fold_of, request->rows.count);
-    for (size_t i = 0; i < request->rows.count; i++)
-        fold_of[i] = (int32_t)ms_labels_at(&units, i);
-    *split = (ms_split){request->rows, units.count, 1, fold_of, false};
-    return MODSEL_OK;
-}
-
 static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, ms_arena *arena)
 {
     const ms_findings *findings = &job.searched->findings;
@@ -171,7 +156,8 @@ static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, 
     MS_SCRATCH(scratch);
     ms_split left_out = {0};
     if (is_loo)
-        MS_TRY(split_for_loo(task, &job.contest->request, &scratch, &left_out));
+        MS_TRY(ms_split_leave_one_out(task, job.contest->request.data, job.contest->request.rows,
+                                      &scratch, &left_out));
     job.split = is_loo ? &left_out : job.contest->request.split;
     const char *obstacle = NULL;
     if (ms_warnings_find(&findings->warnings, "interrupted"))

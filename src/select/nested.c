@@ -72,6 +72,15 @@ static size_t tally(ms_win_count *winners, size_t count)
 ms_status ms_nested_run(ms_task *task, const ms_contest *contest, ms_arena *arena,
                         const ms_nested **nested)
 {
+    static const ms_nested IMPORTED = {
+        .score = NAN,
+        .se = NAN,
+        .unavailable = "the search that found the imported formulas cannot be repeated in each "
+                       "fold, and it may have seen the rows that the folds hold out; score them on "
+                       "fresh rows with --test, or give --formulas-unseen if it saw none of these"};
+    *nested = &IMPORTED;
+    if (ms_field_may_have_seen_rows(contest->field, task->options))
+        return MODSEL_OK;
     const ms_request *request = &contest->request;
     const ms_split *split = request->split;
     size_t fold_count = split->repeat_count * split->fold_count;

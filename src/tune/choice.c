@@ -1,5 +1,6 @@
 #include "tune/choice.h"
 
+#include "resample/labels.h"
 #include "resample/metric.h"
 #include "score/criteria.h"
 
@@ -215,14 +216,31 @@ static ms_status find_reference_variance(ms_task *task, const ms_tuning_set *set
                    set->plan->criterion->name);
 }
 
+/* What stands in for cv where there are no folds. With groups that is loo even at the price of
+ * refits, since it alone keeps them whole; but a single group cannot be left out. */
+static ms_status replace_cv(ms_task *task, const ms_tuning_set *set, const ms_criterion **criterion)
+{
+    MS_SCRATCH(scratch);
+    const ms_request *request = set->request;
+    ms_labels groups = {0};
+    if (request->data->groups)
+        MS_TRY(ms_labels_find(task, request->data->groups, request->rows, &scratch, &groups));
+    if (groups.count > 1)
+        *criterion = &ms_criterion_loo;
+    else if (set->plan->solver->is_smoother)
+        *criterion = groups.count == 1 ? &ms_criterion_gcv : &ms_criterion_loo;
+    else
+        *criterion =
+            set->design->count > set->places.count ? &ms_criterion_ebic : &ms_criterion_aic;
+    return MODSEL_OK;
+}
+
 static ms_status appoint_judge(ms_task *task, ms_tuning_set *set, ms_arena *arena, search *so_far)
 {
     const ms_tuned_plan *plan = set->plan;
     const ms_criterion *criterion = plan->criterion;
     if (criterion == &ms_criterion_cv && !set->request->split)
-        criterion = plan->solver->is_smoother                ? &ms_criterion_loo
-                    : set->design->count > set->places.count ? &ms_criterion_ebic
-                                                             : &ms_criterion_aic;
+        MS_TRY(replace_cv(task, set, &criterion));
     *so_far = (search){.judge = {.set = set, .criterion = criterion}, .sign = 1};
     if (criterion->needs & MS_NEEDS_VARIANCE)
         MS_TRY(find_reference_variance(task, set, &so_far->judge.reference_variance));

@@ -35,24 +35,21 @@ ms_status ms_training_evidence(ms_task *task, const ms_training *training, const
     return MODSEL_OK;
 }
 
-/* Cross-validation with a fold for each row, by the criterion's own loss whatever the options say.
- */
+/* Cross-validation with a fold for each row or group, by the criterion's own loss whatever the
+ * options say. */
 static ms_status refit_without_each_row(ms_task *task, ms_tuning_judge *judge, ms_curve curve,
                                         ms_arena *arena)
 {
     MS_SCRATCH(scratch);
     ms_tuning_set set = *judge->set;
-    size_t rows = set.places.count;
-    if (rows < 2 || rows > MOST_ROWS_LEFT_OUT)
-        return ms_fail(task, MODSEL_ERROR_DATA,
-                       "tuning by %s refits once for each row, and takes from 2 to %d rows; use "
-                       "tune=cv",
-                       judge->criterion->name, MOST_ROWS_LEFT_OUT);
-    int32_t *fold_of;
-    MS_ALLOC(task, &scratch, fold_of, rows);
-    for (size_t i = 0; i < rows; i++)
-        fold_of[i] = (int32_t)i;
-    const ms_split split = {set.request->rows, rows, 1, fold_of, false};
+    const char *unit = set.request->data->groups ? "group" : "row";
+    ms_split split;
+    MS_TRY(ms_split_leave_one_out(task, set.request->data, set.request->rows, &scratch, &split));
+    if (split.fold_count < 2 || split.fold_count > MOST_ROWS_LEFT_OUT)
+        return ms_fail(
+            task, MODSEL_ERROR_DATA,
+            "tuning by %s refits once for each %s, and takes from 2 to %d %ss; use tune=cv",
+            judge->criterion->name, unit, MOST_ROWS_LEFT_OUT, unit);
     set.split = &split;
     set.cells = (ms_cells){0};
 
@@ -75,10 +72,16 @@ static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_c
 {
     const ms_training *training = judge->training;
     const ms_left_side *left = &training->plan->learner.left;
-    if (judge->criterion == &ms_criterion_press || left->kind == MS_LEFT_PLAIN)
-        return ms_smoother_press(task, &training->smoother, curve.grid, NULL, curve.scores,
-                                 curve.errors);
+    const ms_request *request = judge->set->request;
     MS_SCRATCH(scratch);
+    ms_groups *groups = NULL;
+    if (request->data->groups) {
+        MS_ALLOC(task, &scratch, groups, 1);
+        MS_TRY(ms_groups_find(task, request->data->groups, request->rows, &scratch, groups));
+    }
+    if (judge->criterion == &ms_criterion_press || left->kind == MS_LEFT_PLAIN)
+        return ms_smoother_press(task, &training->smoother, curve.grid, groups, NULL, curve.scores,
+                                 curve.errors);
     const ms_target *target = judge->set->target;
     double *smearings;
     double *buffer;
@@ -87,7 +90,7 @@ static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_c
     MS_TRY(ms_training_smearing(task, training, curve.solutions, curve.grid.count, smearings));
     const ms_way_back back = {left, smearings,
                               ms_rows_gather(target->rows, target->data->y, buffer)};
-    return ms_smoother_press(task, &training->smoother, curve.grid, &back, curve.scores,
+    return ms_smoother_press(task, &training->smoother, curve.grid, groups, &back, curve.scores,
                              curve.errors);
 }
 
@@ -98,7 +101,9 @@ static ms_status leave_one_out(ms_task *task, ms_tuning_judge *judge, ms_curve c
     double multiplier = judge->criterion == &ms_criterion_loo ? 1 / (double)problem->rows.count : 1;
     if (judge->set->plan->solver->is_smoother) {
         MS_TRY(use_leverages(task, judge, curve));
-        judge->unavailable = "some row has a leverage of 1";
+        judge->unavailable = judge->set->request->data->groups
+                                 ? "some group cannot be predicted from the others"
+                                 : "some row has a leverage of 1";
     } else {
         MS_TRY(refit_without_each_row(task, judge, curve, arena));
         bool sums_squares =

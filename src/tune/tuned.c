@@ -136,6 +136,19 @@ static ms_status find_left_out(const ms_learner *learner, ms_task *task, const m
                                  residuals);
 }
 
+static ms_status find_group_left_out(const ms_learner *learner, ms_task *task,
+                                     const ms_request *request, const ms_fit *fit,
+                                     double *residuals)
+{
+    MS_SCRATCH(scratch);
+    tuned_state state;
+    ms_groups groups;
+    MS_TRY(recall(learner, task, request, fit, &scratch, &state));
+    MS_TRY(ms_groups_find(task, request->data->groups, request->rows, &scratch, &groups));
+    return ms_smoother_leave_groups_out(task, &state.training->smoother, state.settings.lambda,
+                                        &groups, residuals);
+}
+
 static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, ms_rows at, ms_matrix hat, bool *linear)
 {
@@ -237,6 +250,7 @@ static const ms_learner_ops PATH_OPS = {.fit = fit_tuned, .cross_predict = cross
 static const ms_learner_ops SMOOTHER_OPS = {.fit = fit_tuned,
                                             .leverages = find_leverages,
                                             .left_out = find_left_out,
+                                            .group_left_out = find_group_left_out,
                                             .hat = find_hat,
                                             .cross_predict = cross_predict,
                                             .evidence = find_evidence};

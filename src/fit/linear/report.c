@@ -2,6 +2,7 @@
 #include "fit/linear/terms_fit.h"
 
 #include "base/text.h"
+#include "fit/clustered.h"
 
 #include <math.h>
 #include <string.h>
@@ -125,51 +126,42 @@ static ms_status add_sharpness(const ms_terms_fit *f, ms_parameter *parameters)
     return MODSEL_OK;
 }
 
-/* The kept columns' places in the predictor, which also holds the fixed ones. */
-static ms_status find_places(const ms_terms_fit *f, size_t **places)
-{
-    const ms_terms_state *state = f->state;
-    MS_ALLOC(f->task, f->scratch, *places, state->kept.count);
-    for (size_t k = 0, place = 0; k < state->kept.count; k++) {
-        while (state->basis.columns[place].pieces != state->kept.columns[k].pieces ||
-               state->basis.columns[place].name != state->kept.columns[k].name)
-            place++;
-        (*places)[k] = place++;
-    }
-    return MODSEL_OK;
-}
-
-/* The covariance root is sigma times the inverse of the triangle, a column at a time. */
+/* The covariance root is taken from the working columns to the raw ones, a column at a time. */
 static ms_status add_errors(const ms_terms_fit *f, const size_t *places, bool raw_predictor,
                             ms_parameter *parameters)
 {
     const ms_qr *qr = f->solution.qr;
+    const bool grouped = f->request->data->groups;
     ms_predictor *predictor = f->predictor;
-    ms_matrix inverse;
+    ms_matrix reported = {0};
     long double *working, *raw, *variances;
-    MS_TRY(ms_matrix_new(f->task, f->scratch, qr->rank, qr->rank, &inverse));
-    MS_TRY(ms_matrix_new(f->task, f->arena, predictor->count, qr->rank, &predictor->root));
+    MS_TRY(ms_terms_state_root(f->task, f->state, grouped ? 1 : predictor->variance, f->arena,
+                               &predictor->root));
+    if (grouped)
+        MS_TRY(ms_matrix_new(f->task, f->scratch, qr->rank, qr->rank, &reported));
     MS_ALLOC(f->task, f->scratch, working, f->free.count);
     MS_ALLOC(f->task, f->scratch, raw, f->free.count);
     MS_ALLOC(f->task, f->scratch, variances, qr->rank);
-    for (size_t k = 0; k < qr->rank; k++)
-        ms_matrix_column(inverse, k)[k] = sqrt(predictor->variance);
-    if (qr->rank > 0)
-        ms_triangle_solve_many(f->state->triangle, MS_PLAIN, inverse);
     for (size_t c = 0; c < qr->rank; c++) {
+        double *column = ms_matrix_column(predictor->root, c);
         for (size_t k = 0; k < qr->rank; k++)
-            working[qr->kept[k]] = ms_matrix_column(inverse, c)[k];
+            working[qr->kept[k]] = column[places[k]];
         MS_TRY(ms_working_basis_restore(f->task, &f->working, qr, working, raw));
         for (size_t k = 0; k < qr->rank; k++) {
             size_t j = qr->kept[k];
             variances[k] += raw[j] * raw[j];
-            ms_matrix_column(predictor->root, c)[places[k]] =
-                (double)(raw_predictor ? raw[j] : working[j]);
+            if (raw_predictor)
+                column[places[k]] = (double)raw[j];
+            if (grouped)
+                ms_matrix_column(reported, c)[k] = (double)raw[j];
         }
     }
     for (size_t k = 0; k < qr->rank; k++)
         parameters[k].se = (double)sqrtl(variances[k]);
-    return MODSEL_OK;
+    if (!grouped)
+        return MODSEL_OK;
+    return ms_cluster_errors(f->task, &f->target, reported, f->arena, f->fit, parameters,
+                             predictor);
 }
 
 static ms_status use_raw_columns(const ms_terms_fit *f, const size_t *places,
@@ -209,7 +201,7 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
     MS_TRY(add_sharpness(f, parameters));
 
     size_t *places;
-    MS_TRY(find_places(f, &places));
+    MS_TRY(ms_terms_state_places(f->task, f->state, f->scratch, &places));
     if (raw_predictor)
         MS_TRY(use_raw_columns(f, places, parameters));
     f->predictor->dof = fit->interval_dof;

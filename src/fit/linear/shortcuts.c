@@ -1,6 +1,8 @@
 /* What a terms fit can say without being fitted again. */
 #include "fit/linear/terms_fit.h"
 
+#include "fit/clustered.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -11,6 +13,40 @@ ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, con
     for (size_t i = 0; data->offset && i < rows.count; i++)
         (*eta)[i] = data->offset[ms_rows_at(rows, i)];
     return ms_basis_add(task, &state->basis, state->values, data->table, rows, *eta);
+}
+
+ms_status ms_terms_state_places(ms_task *task, const ms_terms_state *state, ms_arena *arena,
+                                size_t **places)
+{
+    MS_ALLOC(task, arena, *places, state->kept.count);
+    for (size_t k = 0, place = 0; k < state->kept.count; k++) {
+        while (state->basis.columns[place].pieces != state->kept.columns[k].pieces ||
+               state->basis.columns[place].name != state->kept.columns[k].name)
+            place++;
+        (*places)[k] = place++;
+    }
+    return MODSEL_OK;
+}
+
+/* It is sigma times the inverse of the triangle. */
+ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double variance,
+                              ms_arena *arena, ms_matrix *root)
+{
+    MS_SCRATCH(scratch);
+    const size_t rank = state->kept.count;
+    size_t *places;
+    ms_matrix inverse;
+    MS_TRY(ms_terms_state_places(task, state, &scratch, &places));
+    MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
+    MS_TRY(ms_matrix_new(task, arena, state->basis.count, rank, root));
+    for (size_t k = 0; k < rank; k++)
+        ms_matrix_column(inverse, k)[k] = sqrt(variance);
+    if (rank > 0)
+        ms_triangle_solve_many(state->triangle, MS_PLAIN, inverse);
+    for (size_t c = 0; c < rank; c++)
+        for (size_t k = 0; k < rank; k++)
+            ms_matrix_column(*root, c)[places[k]] = ms_matrix_column(inverse, c)[k];
+    return MODSEL_OK;
 }
 
 /* As a change from the fit, since raw powers may cancel where the working ones do not. */
@@ -105,6 +141,20 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
         ms_fisher_weights(&target, eta, leverages, NULL);
     }
     return weigh_lengths(task, state, request->data->table, rows, leverages);
+}
+
+ms_status ms_terms_group_left_out(const ms_learner *learner, ms_task *task,
+                                  const ms_request *request, const ms_fit *fit, double *residuals)
+{
+    MS_SCRATCH(scratch);
+    const ms_terms_state *state = fit->state;
+    ms_target target;
+    ms_predictor working = *fit->predictor;
+    working.basis = state->basis;
+    working.values = state->values;
+    MS_TRY(ms_terms_state_root(task, state, 1, &scratch, &working.root));
+    MS_TRY(ms_target_make(task, request->data, request->rows, &learner->left, &scratch, &target));
+    return ms_cluster_left_out(task, &target, &working, residuals);
 }
 
 ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_request *request,

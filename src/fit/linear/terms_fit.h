@@ -70,10 +70,20 @@ ms_status ms_terms_fit_report(ms_terms_fit *f);
 ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, const ms_data *data,
                                  ms_rows rows, ms_arena *arena, double **eta);
 
+/* The place in `state->basis`, which also holds the fixed columns, of each kept one. */
+ms_status ms_terms_state_places(ms_task *task, const ms_terms_state *state, ms_arena *arena,
+                                size_t **places);
+
+/* The covariance root at this variance, with a row for each of `state->basis`. */
+ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double variance,
+                              ms_arena *arena, ms_matrix *root);
+
 /* The learner's shortcuts. */
 ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, const double *values, double *nll);
 ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_request *request,
                              const ms_fit *fit, double *leverages, bool *exact);
+ms_status ms_terms_group_left_out(const ms_learner *learner, ms_task *task,
+                                  const ms_request *request, const ms_fit *fit, double *residuals);
 ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_request *request,
                        const ms_fit *fit, ms_rows at, ms_matrix hat, bool *linear);

@@ -1,6 +1,7 @@
 #include "fit/spectral/leave_one_out.h"
 
 #include "base/parallel.h"
+#include "fit/block_deletion.h"
 
 #include <math.h>
 
@@ -35,6 +36,10 @@ typedef struct row_pass {
     double *residuals;
     const ms_way_back *back;
     ms_matrix sums; /* a column for each block: for each lambda, of the losses and their squares */
+
+    /* Where groups are left out, the blocks are their batches, and `sums` has a column for each
+     * group: its part of the mean loss at each lambda, and then its share of the weight. */
+    const ms_groups *groups;
 } row_pass;
 
 static void reckon(row_pass *pass, const ms_smoother *smoother, size_t i, double lambda)
@@ -114,6 +119,66 @@ static ms_status pass_block(const ms_worker *worker, size_t block, void *state)
     return MODSEL_OK;
 }
 
+static void finish_batch(const row_pass *pass, const ms_group_batch *batch, const double *roots,
+                         ms_matrix residuals)
+{
+    for (size_t k = 0; k < residuals.columns; k++) {
+        double *values = ms_matrix_column(residuals, k);
+        for (size_t i = 0; i < residuals.rows; i++)
+            values[i] /= roots[i];
+        for (size_t i = 0; pass->residuals && i < residuals.rows; i++)
+            pass->residuals[batch->places[i]] = values[i];
+        if (pass->back)
+            take_back(pass, k, batch->rows, values);
+        for (size_t g = 0; g < batch->count; g++) {
+            double *sums = ms_matrix_column(pass->sums, batch->first + g);
+            for (size_t i = batch->starts[g]; i < batch->starts[g + 1]; i++) {
+                sums[k] += roots[i] * roots[i] * values[i] * values[i];
+                sums[residuals.columns] += k == 0 ? roots[i] * roots[i] : 0;
+            }
+        }
+    }
+}
+
+static ms_status pass_batch(const ms_worker *worker, size_t index, void *state)
+{
+    MS_SCRATCH(scratch);
+    ms_task *task = worker->task;
+    const row_pass *pass = state;
+    const ms_problem *problem = pass->spectrum->problem;
+    const size_t lambdas = pass->shares.columns;
+    ms_group_batch batch;
+    ms_matrix z, residuals;
+    ms_hat_form *forms;
+    double *roots;
+    MS_TRY(ms_groups_batch(task, pass->groups, index, problem->rows, &scratch, &batch));
+    MS_TRY(ms_matrix_new(task, &scratch, batch.rows.count, pass->spectrum->count, &z));
+    MS_TRY(ms_matrix_new(task, &scratch, batch.rows.count, lambdas, &residuals));
+    MS_ALLOC(task, &scratch, forms, lambdas);
+    MS_ALLOC(task, &scratch, roots, batch.rows.count);
+    MS_TRY(ms_spectrum_components(task, pass->spectrum, problem->design, batch.rows, z));
+    for (size_t i = 0; i < z.rows; i++) {
+        size_t row = ms_rows_at(batch.rows, i);
+        roots[i] = sqrt(ms_regression_weight(problem->design, row) / problem->weight);
+        for (size_t k = 0; k < z.columns; k++)
+            ms_matrix_column(z, k)[i] *= roots[i];
+        for (size_t k = 0; k < lambdas; k++)
+            ms_matrix_column(residuals, k)[i] =
+                pass->reckonings[k].whole * roots[i] * problem->design->y[row];
+    }
+    ms_matrix_multiply(-1, z, MS_PLAIN, pass->coefficients, MS_PLAIN, 1, residuals);
+    for (size_t k = 0; k < lambdas; k++)
+        forms[k] = (ms_hat_form){ms_matrix_column(pass->shares, k), pass->reckonings[k].whole,
+                                 pass->reckonings[k].least_slack};
+    for (size_t g = 0; g < batch.count; g++) {
+        size_t first = batch.starts[g], count = batch.starts[g + 1] - first;
+        MS_TRY(ms_delete_block(task, ms_matrix_part(z, first, count, 0, z.columns), forms,
+                               ms_matrix_part(residuals, first, count, 0, lambdas)));
+    }
+    finish_batch(pass, &batch, roots, residuals);
+    return MODSEL_OK;
+}
+
 static ms_status pass_rows(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
                            ms_arena *arena, row_pass *pass)
 {
@@ -126,6 +191,12 @@ static ms_status pass_rows(ms_task *task, const ms_smoother *smoother, ms_lambda
     MS_TRY(ms_matrix_new(task, arena, spectrum->count, grid.count, &pass->coefficients));
     for (size_t i = 0; i < grid.count; i++)
         reckon(pass, smoother, i, grid.lambdas[i]);
+    if (pass->groups) {
+        MS_TRY(ms_matrix_new(task, arena, grid.count + 1, pass->groups->count, &pass->sums));
+        return ms_parallel_for(
+            task,
+            &(ms_loop){.count = pass->groups->batch_count, .body = pass_batch, .state = pass});
+    }
     MS_TRY(ms_matrix_new(task, arena, 2 * grid.count, blocks, &pass->sums));
     MS_ALLOC(task, arena, pass->workspaces, workers);
     for (size_t i = 0; i < workers; i++) {
@@ -144,13 +215,45 @@ ms_status ms_smoother_leave_out(ms_task *task, const ms_smoother *smoother, doub
                      &(row_pass){.leverages = leverages, .residuals = residuals});
 }
 
+ms_status ms_smoother_leave_groups_out(ms_task *task, const ms_smoother *smoother, double lambda,
+                                       const ms_groups *groups, double *residuals)
+{
+    MS_SCRATCH(scratch);
+    return pass_rows(task, smoother, (ms_lambdas){1, &lambda, true}, &scratch,
+                     &(row_pass){.residuals = residuals, .groups = groups});
+}
+
+/* The mean loss is a ratio of sums over the groups, and has that estimator's standard error. */
+static void sum_groups(ms_matrix sums, double weight, double *press, double *se)
+{
+    const size_t lambdas = sums.rows - 1;
+    const double groups = (double)sums.columns;
+    for (size_t k = 0; k < lambdas; k++) {
+        double mean = 0, squares = 0;
+        for (size_t g = 0; g < sums.columns; g++)
+            mean += ms_matrix_column(sums, g)[k];
+        for (size_t g = 0; g < sums.columns; g++) {
+            double excess =
+                ms_matrix_column(sums, g)[k] - mean * ms_matrix_column(sums, g)[lambdas];
+            squares += excess * excess;
+        }
+        press[k] = mean * weight;
+        se[k] = sqrt(squares * groups / (groups - 1)) * weight;
+    }
+}
+
 ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
-                            const ms_way_back *back, double *press, double *se)
+                            const ms_groups *groups, const ms_way_back *back, double *press,
+                            double *se)
 {
     MS_SCRATCH(scratch);
     const ms_problem *problem = smoother->spectrum.problem;
-    row_pass pass = {.back = back};
+    row_pass pass = {.back = back, .groups = groups};
     MS_TRY(pass_rows(task, smoother, grid, &scratch, &pass));
+    if (groups) {
+        sum_groups(pass.sums, problem->weight, press, se);
+        return MODSEL_OK;
+    }
     double *sums = pass.sums.values;
     for (size_t block = 1; block < pass.sums.columns; block++)
         ms_axpy(pass.sums.rows, 1, ms_matrix_column(pass.sums, block), sums);

@@ -6,6 +6,12 @@
 
 enum { MS_MOST_MEMBERS = 1 << 17 /* that a search over terms returns */ };
 
+/* Whether a search is offered so many columns that BIC would select some by chance. */
+static inline bool ms_is_wide(size_t columns, size_t rows)
+{
+    return 2 * columns > rows;
+}
+
 /* Numbers of terms. */
 typedef struct ms_term_list {
     uint32_t *items;

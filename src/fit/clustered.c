@@ -1,0 +1,206 @@
+/* The sandwich covariance and the left-out residuals of grouped rows. Both work in the coordinates
+ * in which the Fisher matrix is the identity, so that the hat matrix is Z Z'. */
+#include "fit/clustered.h"
+
+#include "fit/block_deletion.h"
+#include "fit/linear/solve.h"
+#include "resample/groups.h"
+
+#include <math.h>
+
+/* Closer to 1 than this, a group's leverage leaves its residuals too few digits. */
+static const double DOUBTFUL_GAP = 1e-6;
+/* A smaller share of a parameter's standard error is taken for rounding. */
+static const double NEGLIGIBLE_SHARE = 1e-4;
+
+typedef struct linearised {
+    const ms_target *target;
+    const ms_predictor *predictor;
+    ms_groups groups;
+    double *weights; /* the working weights and residuals of Fisher scoring */
+    double *residuals;
+} linearised;
+
+static ms_status linearise(ms_task *task, const ms_target *target, const ms_predictor *predictor,
+                           ms_arena *arena, linearised *model)
+{
+    double *eta;
+    *model = (linearised){.target = target, .predictor = predictor};
+    MS_ALLOC(task, arena, eta, target->rows.count);
+    MS_ALLOC(task, arena, model->weights, target->rows.count);
+    MS_ALLOC(task, arena, model->residuals, target->rows.count);
+    MS_TRY(ms_predict_link(task, predictor, target->data, target->rows, eta));
+    ms_fisher_weights(target, eta, model->weights, model->residuals);
+    return ms_groups_find(task, target->data->groups, target->rows, arena, &model->groups);
+}
+
+/* A batch's rows of Z and its residuals, both scaled by the roots of the weights. */
+static ms_status whiten(ms_task *task, const linearised *model, size_t index, ms_arena *arena,
+                        ms_group_batch *batch, ms_matrix *z, ms_matrix *residuals)
+{
+    MS_SCRATCH(scratch);
+    const ms_predictor *predictor = model->predictor;
+    MS_TRY(ms_groups_batch(task, &model->groups, index, model->target->rows, arena, batch));
+    const size_t rows = batch->rows.count;
+    ms_matrix gradient;
+    double *roots;
+    MS_TRY(ms_matrix_new(task, &scratch, rows, predictor->count, &gradient));
+    MS_TRY(ms_matrix_new(task, arena, rows, predictor->root.columns, z));
+    MS_TRY(ms_matrix_new(task, arena, rows, 1, residuals));
+    MS_ALLOC(task, &scratch, roots, rows);
+    MS_TRY(ms_predictor_gradient(task, predictor, model->target->data->table, batch->rows, gradient,
+                                 roots));
+    for (size_t i = 0; i < rows; i++) {
+        roots[i] = sqrt(model->weights[batch->places[i]]);
+        residuals->values[i] = roots[i] * model->residuals[batch->places[i]];
+    }
+    /* A parameter with no derivative has a row of zeros in the root. */
+    for (size_t j = 0; j < gradient.columns; j++) {
+        double *column = ms_matrix_column(gradient, j);
+        for (size_t i = 0; i < rows; i++)
+            column[i] = isfinite(column[i]) ? roots[i] * column[i] : 0;
+    }
+    if (z->columns > 0)
+        ms_matrix_multiply(1, gradient, MS_PLAIN, predictor->root, MS_PLAIN, 0, *z);
+    return MODSEL_OK;
+}
+
+static ms_matrix rows_of_group(const ms_group_batch *batch, size_t g, ms_matrix matrix)
+{
+    return ms_matrix_part(matrix, batch->starts[g], batch->starts[g + 1] - batch->starts[g], 0,
+                          matrix.columns);
+}
+
+ms_status ms_cluster_left_out(ms_task *task, const ms_target *target, const ms_predictor *predictor,
+                              double *residuals)
+{
+    MS_SCRATCH(scratch);
+    const ms_hat_form form = {NULL, 1, DOUBTFUL_GAP};
+    linearised model;
+    MS_TRY(linearise(task, target, predictor, &scratch, &model));
+    for (size_t index = 0; index < model.groups.batch_count; index++) {
+        MS_SCRATCH(own);
+        ms_group_batch batch;
+        ms_matrix z, r;
+        MS_TRY(whiten(task, &model, index, &own, &batch, &z, &r));
+        for (size_t g = 0; g < batch.count; g++)
+            MS_TRY(ms_delete_block(task, rows_of_group(&batch, g, z), &form,
+                                   rows_of_group(&batch, g, r)));
+        for (size_t i = 0; i < r.rows; i++)
+            residuals[batch.places[i]] = r.values[i] / sqrt(model.weights[batch.places[i]]);
+    }
+    return MODSEL_OK;
+}
+
+/* Adds the unit directions in which this group has a leverage of 1, as a group's own dummy has. Its
+ * score is 0 along them whatever the noise, so the sandwich finds no variance there. */
+static ms_status add_lone_directions(ms_task *task, ms_matrix z, ms_matrix *lone)
+{
+    double trace = 0;
+    for (size_t k = 0; k < z.columns; k++)
+        trace += ms_dot(z.rows, ms_matrix_column(z, k), ms_matrix_column(z, k));
+    if (!(trace > 1 - DOUBTFUL_GAP))
+        return MODSEL_OK;
+    MS_SCRATCH(scratch);
+    const bool wide = z.rows < z.columns;
+    const size_t size = wide ? z.rows : z.columns;
+    ms_matrix vectors;
+    double *leverages;
+    MS_TRY(ms_matrix_new(task, &scratch, size, size, &vectors));
+    MS_ALLOC(task, &scratch, leverages, size);
+    ms_matrix_gram(z, wide ? MS_PLAIN : MS_TRANSPOSED, 0, vectors);
+    MS_TRY(ms_matrix_eigen(task, vectors, leverages));
+    for (size_t k = 0; k < size && lone->columns < lone->rows; k++) {
+        if (leverages[k] <= 1 - DOUBTFUL_GAP)
+            continue;
+        double *direction = ms_matrix_column(*lone, lone->columns++);
+        if (wide)
+            ms_matrix_apply(1, z, MS_TRANSPOSED, ms_matrix_column(vectors, k), 0, direction);
+        else
+            ms_axpy(size, 1, ms_matrix_column(vectors, k), direction);
+    }
+    return MODSEL_OK;
+}
+
+/* Sums the outer products of the groups' scores. */
+static ms_status sum_meat(ms_task *task, const linearised *model, ms_matrix meat, ms_matrix *lone)
+{
+    for (size_t index = 0; index < model->groups.batch_count; index++) {
+        MS_SCRATCH(own);
+        ms_group_batch batch;
+        ms_matrix z, r, scores;
+        MS_TRY(whiten(task, model, index, &own, &batch, &z, &r));
+        MS_TRY(ms_matrix_new(task, &own, z.columns, batch.count, &scores));
+        for (size_t g = 0; g < batch.count; g++) {
+            ms_matrix_apply(1, rows_of_group(&batch, g, z), MS_TRANSPOSED,
+                            r.values + batch.starts[g], 0, ms_matrix_column(scores, g));
+            MS_TRY(add_lone_directions(task, rows_of_group(&batch, g, z), lone));
+        }
+        ms_matrix_gram(scores, MS_PLAIN, 1, meat);
+    }
+    return MODSEL_OK;
+}
+
+/* Overwrites the meat with a root of `factor` times it. */
+static ms_status take_root(ms_task *task, double factor, ms_matrix meat)
+{
+    MS_SCRATCH(scratch);
+    double *values;
+    MS_ALLOC(task, &scratch, values, meat.columns);
+    MS_TRY(ms_matrix_eigen(task, meat, values));
+    for (size_t k = 0; k < meat.columns; k++)
+        for (size_t i = 0; i < meat.rows; i++)
+            ms_matrix_column(meat, k)[i] *= sqrt(factor * fmax(values[k], 0));
+    return MODSEL_OK;
+}
+
+static ms_status multiply(ms_task *task, ms_matrix a, ms_matrix b, ms_arena *arena,
+                          ms_matrix *product)
+{
+    MS_TRY(ms_matrix_new(task, arena, a.rows, b.columns, product));
+    if (b.columns > 0)
+        ms_matrix_multiply(1, a, MS_PLAIN, b, MS_PLAIN, 0, *product);
+    return MODSEL_OK;
+}
+
+ms_status ms_cluster_errors(ms_task *task, const ms_target *target, ms_matrix reported,
+                            ms_arena *arena, ms_fit *fit, ms_parameter *parameters,
+                            ms_predictor *predictor)
+{
+    MS_SCRATCH(scratch);
+    const size_t rank = reported.columns;
+    if (rank == 0)
+        return MODSEL_OK;
+    linearised model;
+    ms_matrix meat, lone, robust, unseen;
+    MS_TRY(linearise(task, target, predictor, &scratch, &model));
+    MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &meat));
+    MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &lone));
+    lone.columns = 0;
+    MS_TRY(sum_meat(task, &model, meat, &lone));
+
+    const double groups = (double)model.groups.count, rows = (double)fit->rows;
+    const bool estimable = groups > 1 && rows > fit->df;
+    if (estimable)
+        MS_TRY(take_root(task, groups / (groups - 1) * (rows - 1) / (rows - fit->df), meat));
+    MS_TRY(multiply(task, reported, meat, &scratch, &robust));
+    MS_TRY(multiply(task, reported, lone, &scratch, &unseen));
+    size_t withheld = 0;
+    for (size_t j = 0; j < reported.rows; j++) {
+        if (isnan(parameters[j].se))
+            continue;
+        bool known = estimable && ms_matrix_row_length(unseen, j) <=
+                                      NEGLIGIBLE_SHARE * ms_matrix_row_length(reported, j);
+        parameters[j].se = known ? ms_matrix_row_length(robust, j) : NAN;
+        withheld += !known;
+    }
+    fit->interval_dof = predictor->dof = groups - 1;
+    if (estimable && lone.columns == 0)
+        return multiply(task, predictor->root, meat, arena, &predictor->root);
+    predictor->root = (ms_matrix){0};
+    return ms_warn(task, arena, &fit->warnings, "few_groups",
+                   "%zu of %zu parameters rest on a single group, so they have no cluster-robust "
+                   "standard error, and predictions have no intervals; drop the terms that single "
+                   "out a group, or use more groups",
+                   withheld, reported.rows);
+}
