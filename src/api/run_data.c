@@ -27,6 +27,8 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--link takes identity|log|logit|probit|square|inverse, not '%s'",
                        options->link);
+    if (!options->sigma && options->sigma_units != MS_SIGMA_UNSET)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "--sigma-units needs --sigma");
     if (!options->sigma)
         return MODSEL_OK;
     if (!data->family->has_dispersion)
@@ -38,6 +40,7 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     if (run->roles.sigma == MS_NO_COLUMN)
         ms_number_parse(options->sigma, &sigma);
     data->known_variance = sigma * sigma;
+    data->propagates_sigma = options->sigma_units == MS_SIGMA_RESPONSE;
     if (!(sigma > 0) || !isnormal(data->known_variance))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--sigma takes a positive number or a column, not %s", options->sigma);

@@ -29,9 +29,10 @@ static const char *conflict(const ms_options *options, bool has_table)
     return NULL;
 }
 
-static ms_status find_noise(ms_task *task, const char *sigma_text, const ms_left_side *left,
+static ms_status find_noise(ms_task *task, const ms_options *given, const ms_left_side *left,
                             ms_world *world)
 {
+    const char *sigma_text = given->sigma;
     const ms_data *data = world->data;
     double sigma = 1;
     if (left->kind != MS_LEFT_PLAIN &&
@@ -45,7 +46,12 @@ static ms_status find_noise(ms_task *task, const char *sigma_text, const ms_left
         !(sigma_text && ms_number_parse(sigma_text, &sigma) && sigma >= 0))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "a gaussian truth needs --sigma VALUE, the standard deviation of its noise");
-    ms_world_set_noise(world, left, sigma);
+    if (left->kind != MS_LEFT_PLAIN && given->sigma_units == MS_SIGMA_UNSET)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "the left side of --truth is transformed, so --sigma is ambiguous: add "
+                       "--sigma-units response for noise that is added to the response itself, or "
+                       "--sigma-units transformed for noise that is added to that left side");
+    ms_world_set_noise(world, left, sigma, given->sigma_units);
     return MODSEL_OK;
 }
 
@@ -92,6 +98,7 @@ static ms_status make_world(ms_task *task, const ms_options *given, ms_run_input
         study->truth = made->truth.text;
         options->response = made->table.columns[made->table.column_count - 1].name;
         options->sigma = NULL; /* the candidates are not told */
+        options->sigma_units = MS_SIGMA_UNSET;
     }
     MS_TRY(ms_run_prepare(task, &input, arena, run));
     world->data = &(*run)->data;
@@ -101,7 +108,7 @@ static ms_status make_world(ms_task *task, const ms_options *given, ms_run_input
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
-    MS_TRY(find_noise(task, given->sigma, &made->truth.formula->left, world));
+    MS_TRY(find_noise(task, given, &made->truth.formula->left, world));
     return place_truth(task, made, *run, arena, world);
 }
 

@@ -20,6 +20,8 @@ typedef struct ms_data {
     /* The Gaussian variance at unit weight: sigma^2, or 1 with a column of sigmas; 0 where it is
      * to be estimated. */
     double known_variance;
+    /* Sigma and the weights are those of y, so a left side g(y) has the weights w/g'(y)^2. */
+    bool propagates_sigma;
 
     const double *groups;      /* rows with equal values are never split; may be NULL */
     const double *given_folds; /* the fold column's values; may be NULL */

@@ -15,6 +15,25 @@ static ms_status gather(ms_task *task, ms_rows rows, const double *column, ms_ar
     return MODSEL_OK;
 }
 
+double ms_left_side_weight(const ms_data *data, const ms_left_side *left, size_t row)
+{
+    double weight = ms_data_weight(data, row);
+    if (!data->propagates_sigma)
+        return weight;
+    return weight * exp(-2 * ms_left_side_log_jacobian(left, 1, &data->y[row]));
+}
+
+static ms_status propagate_sigma(ms_task *task, const ms_left_side *left, ms_arena *arena,
+                                 ms_target *target)
+{
+    double *weights;
+    MS_ALLOC(task, arena, weights, target->rows.count);
+    for (size_t i = 0; i < target->rows.count; i++)
+        weights[i] = ms_left_side_weight(target->data, left, ms_rows_at(target->rows, i));
+    target->weights = weights;
+    return MODSEL_OK;
+}
+
 static ms_status apply_left_side(ms_task *task, const ms_left_side *left, ms_arena *arena,
                                  ms_target *target)
 {
@@ -32,7 +51,7 @@ static ms_status apply_left_side(ms_task *task, const ms_left_side *left, ms_are
     double log_jacobian = ms_left_side_log_jacobian(left, count, y);
     target->constant -= log_jacobian;
     for (size_t i = 0; i < count; i++) {
-        if (isfinite(g[i]) &&
+        if (isfinite(g[i]) && (!data->propagates_sigma || isnormal(target->weights[i])) &&
             (isfinite(log_jacobian) || isfinite(ms_left_side_log_jacobian(left, 1, &y[i]))))
             continue;
         target->fault =
@@ -55,13 +74,17 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
     MS_TRY(gather(task, rows, data->weights, arena, &target->weights));
     MS_TRY(gather(task, rows, data->offset, arena, &target->offset));
 
+    bool transformed = left && left->kind != MS_LEFT_PLAIN;
+    if (transformed && data->propagates_sigma)
+        MS_TRY(propagate_sigma(task, left, arena, target));
+
     const double *weights = target->weights;
     if (data->family == &ms_gaussian && !weights)
         target->constant = (double)rows.count * ms_gaussian.constant(0, 1);
     else
         for (size_t i = 0; i < rows.count; i++)
             target->constant += data->family->constant(target->y[i], weights ? weights[i] : 1);
-    if (left && left->kind != MS_LEFT_PLAIN)
+    if (transformed)
         MS_TRY(apply_left_side(task, left, arena, target));
 
     if (ms_data_estimates_variance(data)) {

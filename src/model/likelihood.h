@@ -12,7 +12,7 @@ typedef struct ms_target {
     const ms_data *data;
     ms_rows rows;
     const double *y;       /* on the left side's scale */
-    const double *weights; /* NULL for all 1 */
+    const double *weights; /* on that scale too; NULL for all 1 */
     const double *offset;  /* NULL for all 0 */
     double constant;       /* the part of nll that no model changes, the Jacobian included */
     double variance_floor; /* (1e-14 rms(y))^2 */
@@ -23,6 +23,16 @@ typedef struct ms_target {
 /* Copies nothing for a run of rows with a plain left side. */
 ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const ms_left_side *left,
                          ms_arena *arena, ms_target *target);
+
+/* Whether predictions need Duan's smearing. Noise that is stated on the response's own scale leaves
+ * the plain inverse as the mean. */
+static inline bool ms_is_smeared(const ms_data *data, const ms_left_side *left)
+{
+    return (left->kind == MS_LEFT_LOG || left->kind == MS_LEFT_ROOT) && !data->propagates_sigma;
+}
+
+/* The precision of one row on the left side's scale. */
+double ms_left_side_weight(const ms_data *data, const ms_left_side *left, size_t row);
 
 /* The dispersion at its optimum for this deviance: the known variance, the floored deviance/n, or
  * 1 for a family with none. */

@@ -157,7 +157,7 @@ static void write_notable_rows(ms_page *page, const ms_diagnostics *diagnostics)
 }
 
 static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *data,
-                                 const ms_diagnostics *diagnostics)
+                                 const ms_left_side *left, const ms_diagnostics *diagnostics)
 {
     static const char *const QUANTILES[] = {"min", "25%", "median", "75%", "max"};
     bool gaussian = data->family->has_dispersion;
@@ -168,9 +168,10 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
                diagnostics->explained > 0.999 ? 7 : 4);
     add_figure(&text, "chi^2 per df", diagnostics->overdispersion, 3);
     ms_page_heading(page, text.size ? "%s (%s)" : "%s%s",
-                    !gaussian       ? "Deviance residuals"
-                    : data->weights ? "Weighted residuals"
-                                    : "Residuals",
+                    !gaussian ? "Deviance residuals"
+                    : data->weights || (data->propagates_sigma && left->kind != MS_LEFT_PLAIN)
+                        ? "Weighted residuals"
+                        : "Residuals",
                     ms_text_string(&text));
     for (size_t i = 0; i < MS_COUNT_OF(QUANTILES); i++)
         ms_grid_add_column(&grid, QUANTILES[i], MS_GRID_ROUGH);
@@ -241,6 +242,7 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
         MS_TRY(ms_write_tuning(task, page, fit->tuning));
     MS_TRY(write_scores(task, page, &result->ranking, shown));
     if (result->diagnostics)
-        MS_TRY(write_residuals(task, page, result->ranking.data, result->diagnostics));
+        MS_TRY(write_residuals(task, page, result->ranking.data, &entry->learner->left,
+                               result->diagnostics));
     return write_expressions(task, page, &result->ranking, entry);
 }

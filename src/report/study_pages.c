@@ -157,7 +157,7 @@ void ms_study_describe(const ms_study *study, ms_text *out)
                        ms_response_name(world->data), study->repeats, world->data->count);
         return;
     }
-    bool is_log_normal = world->left.kind == MS_LEFT_LOG;
+    bool is_log_normal = world->log_normal;
     bool is_even = !is_log_normal && world->data->family == &ms_gaussian;
     ms_text_printf(out, "%s, with %s noise of %s %s: %zu training sets, tested at ", study->truth,
                    is_log_normal ? "log-normal" : world->data->family->name,

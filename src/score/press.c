@@ -24,7 +24,8 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
             return ms_score_refuse(task, scoring, score,
                                    "the fit without row %zu has no finite prediction for it",
                                    ms_table_row_number(request->data->table, row));
-        total += ms_data_weight(request->data, row) * residual * residual;
+        total +=
+            ms_left_side_weight(request->data, &scoring->learner->left, row) * residual * residual;
     }
     score->value = total;
     return MODSEL_OK;

@@ -226,6 +226,7 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
         .penalty = family->penalty,
         .filter = family->filter,
         .standardize = family->standardize,
+        .smeared = ms_is_smeared(data, &statement->terms->left),
         .budget = NAN,
         .df = NAN,
         .rate = NAN};

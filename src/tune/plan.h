@@ -16,6 +16,7 @@ typedef struct ms_tuned_plan {
     ms_filter_kind filter; /* where the solver is a smoother */
     bool standardize;
     bool relax;
+    bool smeared;           /* see ms_is_smeared() */
     const bool *free_terms; /* NULL for none */
 
     /* Descending; none for an automatic grid. For `descent` each is 1/steps. */

@@ -134,7 +134,7 @@ ms_status ms_training_smearing(ms_task *task, const ms_training *training,
                                const ms_path_fit *solutions, size_t count, double *smearings)
 {
     const ms_left_side *left = &training->plan->learner.left;
-    if (left->kind != MS_LEFT_LOG && left->kind != MS_LEFT_ROOT) {
+    if (!training->plan->smeared) {
         for (size_t k = 0; k < count; k++)
             smearings[k] = 0;
         return MODSEL_OK;

@@ -185,6 +185,7 @@ def test_a_logarithmic_truth_has_log_normal_noise(modsel, left, natural, floor):
     above = np.exp(natural * x + spread / 2)
     noise = np.mean(above**2 * np.expm1(spread))
     run = ("--data", modsel.table(x=x), "--truth", f"{left} = x", "--sigma", 0.2, "--repeats", 3000)
+    run += ("--sigma-units", "transformed")
     mean, true = modsel.json("study", *run, "size ~ 1", f"{left} ~ x")["models"]
     assert mean["study"]["noise"] == approx(noise, rel=1e-12)
     near(mean, "bias2", np.var(above + floor))

@@ -119,9 +119,9 @@ ms_status ms_plot_residuals(ms_gallery *gallery, const ms_ranking *ranking, ms_s
         residuals[i] = gaussian ? error * sqrt(target.weights ? target.weights[i] : 1)
                                 : copysign(sqrt(fabs(residuals[i])), error);
     }
-    const char *label = !gaussian       ? "deviance residual"
-                        : data->weights ? "weighted residual"
-                                        : "residual";
+    const char *label = !gaussian        ? "deviance residual"
+                        : target.weights ? "weighted residual"
+                                         : "residual";
     ms_chart chart = {"residuals", "Residuals", .y.label = label,
                       .x.label = transformed ? "fitted value of the left side" : "fitted value"};
     ms_chart_add(&chart, (ms_layer){MS_MARK_POINTS, MS_BLUE, .count = rows.count, .x = means,

@@ -235,7 +235,7 @@ static ms_status mean_noise(ms_task *task, const ms_world *world, ms_estimate *n
     for (size_t t = 0; t < world->data->count; t++)
         variances[t] = ms_world_variance(world, world->truth[t]);
     *noise = ms_mean_of(world->data->count, variances);
-    bool constant = world->data->family->has_dispersion && world->left.kind == MS_LEFT_PLAIN;
+    bool constant = world->data->family->has_dispersion && !world->log_normal;
     if (constant)
         noise->value = world->dispersion;
     if (constant || world->design != MS_DESIGN_RANDOM)

@@ -6,10 +6,12 @@
 #include <math.h>
 #include <string.h>
 
-void ms_world_set_noise(ms_world *world, const ms_left_side *left, double sigma)
+void ms_world_set_noise(ms_world *world, const ms_left_side *left, double sigma,
+                        ms_sigma_units units)
 {
     world->left = *left;
-    if (left->kind == MS_LEFT_LOG) {
+    world->log_normal = left->kind == MS_LEFT_LOG && units == MS_SIGMA_TRANSFORMED;
+    if (world->log_normal) {
         /* The smearing of one residual is that residual in natural logs. */
         const double step = 0x1p-30;
         sigma *= ms_left_side_smearing(left, 1, &step, NULL) / step;
@@ -25,7 +27,8 @@ ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *da
     for (size_t i = 0; data->offset && i < rows.count; i++)
         means[i] += data->offset[ms_rows_at(rows, i)];
     data->link->invert(rows.count, means, means, NULL);
-    ms_left_side_invert(&world->left, world->dispersion / 2, rows.count, means);
+    ms_left_side_invert(&world->left, world->log_normal ? world->dispersion / 2 : 0, rows.count,
+                        means);
     for (size_t i = 0; i < rows.count; i++) {
         double variance = ms_world_variance(world, means[i]);
         if (!isfinite(means[i]) || !isfinite(variance) || variance < 0)
@@ -39,7 +42,7 @@ ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *da
 
 double ms_world_variance(const ms_world *world, double mean)
 {
-    if (world->left.kind == MS_LEFT_LOG)
+    if (world->log_normal)
         return (mean - world->floor) * (mean - world->floor) * expm1(world->dispersion);
     double variance;
     world->data->family->variance(1, &mean, &variance);
@@ -48,7 +51,7 @@ double ms_world_variance(const ms_world *world, double mean)
 
 static double draw_response(const ms_world *world, ms_random *random, double mean, double weight)
 {
-    if (world->left.kind != MS_LEFT_LOG)
+    if (!world->log_normal)
         return ms_draw_response(world->data->family, random, mean, weight, world->dispersion);
     double noise = sqrt(world->dispersion) * ms_random_normal(random);
     return world->floor + (mean - world->floor) * exp(noise - world->dispersion / 2);

@@ -14,9 +14,10 @@ typedef struct ms_world {
     const double *truth; /* the mean at each test point; for the bootstrap, the response itself */
     double dispersion;   /* of the noise; 0 for the bootstrap */
 
-    /* The truth's left side. Where it is a logarithm, the response less `floor` is log-normal, and
-     * `dispersion` is the variance of its natural log. */
+    /* The truth's left side. Where the noise is added to a logarithm, the response less `floor`
+     * is log-normal, and `dispersion` is the variance of its natural log. */
     ms_left_side left;
+    bool log_normal;
     double floor;
 
     /* For a random design: how each column before the response is drawn, and the true linear
@@ -36,8 +37,9 @@ typedef struct ms_sample {
     uint32_t *index;
 } ms_sample;
 
-/* Sets the left side, and Gaussian noise of this size on its scale. */
-void ms_world_set_noise(ms_world *world, const ms_left_side *left, double sigma);
+/* Sets the left side, and Gaussian noise of this size, on its scale or on the response's. */
+void ms_world_set_noise(ms_world *world, const ms_left_side *left, double sigma,
+                        ms_sigma_units units);
 
 /* The true mean of each of `rows`. A MODSEL_ERROR_MODEL where it is impossible for the family. */
 ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *data, ms_rows rows,
