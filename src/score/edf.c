@@ -49,9 +49,9 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
 
     ms_random random = ms_random_stream((uint64_t)task->options->seed, "edf", item);
     for (size_t i = 0; i < rows.count; i++)
-        fitted[i] = drawn[i] =
-            ms_draw_response(real->family, &random, job->means[i],
-                             ms_data_weight(real, ms_rows_at(rows, i)), job->dispersion);
+        fitted[i] = drawn[i] = ms_draw_response(
+            real->family, &random, job->means[i],
+            ms_left_side_weight(real, job->left, ms_rows_at(rows, i)), job->dispersion);
     ms_left_side_invert(job->left, 0, rows.count, fitted);
     for (size_t i = 0; i < rows.count; i++)
         y[ms_rows_at(rows, i)] = fitted[i];
@@ -129,7 +129,8 @@ ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit 
     MS_TRY(fitted_means(task, truth->predictor, data, rows, job.means));
     data->family->variance(rows.count, job.means, job.variances);
     for (size_t i = 0; i < rows.count; i++)
-        job.variances[i] *= job.dispersion / ms_data_weight(data, ms_rows_at(rows, i));
+        job.variances[i] *=
+            job.dispersion / ms_left_side_weight(data, job.left, ms_rows_at(rows, i));
 
     const char *obstacle = job.dispersion > 0 ? NULL : "the response does not vary; give --sigma";
     if (!obstacle)

@@ -175,12 +175,17 @@ static ms_status read_members(const ms_decoder *in, const json_t *object, ms_pre
     return MODSEL_OK;
 }
 
-static ms_status read_uncertainty(const ms_decoder *in, const json_t *object,
-                                  ms_predictor *predictor)
+static ms_status read_uncertainty(const ms_decoder *in, const json_t *object, ms_saved_model *model)
 {
+    static const char *const UNITS[] = {"transformed", "response", NULL};
+    ms_predictor *predictor = &model->predictor;
     if (predictor->kind != MS_PREDICTOR_FORMULA && predictor->kind != MS_PREDICTOR_LINEAR)
         return ms_field_refuse(in, "uncertainty", "does not go with this kind of predictor");
-    MS_TRY(ms_field_object(in, object, "uncertainty", "root|variance|dof"));
+    MS_TRY(ms_field_object(in, object, "uncertainty", "root|variance|dof|sigma_units"));
+    int units = 0;
+    if (json_object_get(object, "sigma_units"))
+        MS_TRY(ms_field_word(in, object, "sigma_units", UNITS, &units));
+    model->propagates_sigma = units == 1;
     MS_TRY(ms_field_matrix(in, object, "root", predictor->count, &predictor->root));
     MS_TRY(ms_field_number(in, object, "variance", &predictor->variance));
     predictor->dof = INFINITY;
@@ -256,7 +261,7 @@ static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
     MS_TRY(model->predictor.kind == MS_PREDICTOR_MIXTURE
                ? read_members(in, predictor, &model->predictor)
                : read_single(in, predictor, &model->predictor));
-    return uncertainty ? read_uncertainty(in, uncertainty, &model->predictor) : MODSEL_OK;
+    return uncertainty ? read_uncertainty(in, uncertainty, model) : MODSEL_OK;
 }
 
 ms_status ms_saved_decode(ms_task *task, const char *source, ms_saved_model *model)

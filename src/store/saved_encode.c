@@ -139,6 +139,8 @@ static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor, const
             rows = append(rows, numbers(out, predictor->root.columns, predictor->root.values + i,
                                         predictor->root.stride));
     json_t *object = with(json_object(), "root", rows);
+    if (data->propagates_sigma && predictor->left.kind != MS_LEFT_PLAIN)
+        object = with_text(object, "sigma_units", "response");
     object = with(object, "variance",
                   number(out, data->family == &ms_gaussian ? predictor->variance : 1));
     return isinf(predictor->dof) ? object : with(object, "dof", number(out, predictor->dof));

@@ -252,6 +252,7 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
     MS_TRY(bind_inputs(&work, &rows));
     MS_TRY(check_levels(&work, rows, &unseen));
     ms_data data = {.table = &work.table, .count = table->row_count, .family = model->family};
+    data.propagates_sigma = model->propagates_sigma;
     if (model->offset_input != MS_NO_COLUMN)
         data.offset = work.table.columns[model->offset_input].values;
 
