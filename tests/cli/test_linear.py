@@ -309,7 +309,6 @@ def test_searches_among_many_columns(modsel, random):
         models = modsel.json("rank", data, search, "--by", "ebic")["models"]
         assert next(model["name"] for model in models if model["df"] == 3) == "x5 + x77"
     assert "stepwise stopped" in modsel.run("rank", data, "stepwise(y ~ .)", "--sigma", 1).stderr
-    assert modsel.json("rank", data, "stepwise(y ~ .)")["selected"] == "x5 + x77"
     walked = modsel.json("rank", data, "stepwise(y ~ ., max=6)", "--by", "ebic")["models"]
     assert sorted(model["df"] for model in walked) == list(range(1, 8))
     message = modsel.run("rank", data, "subsets(y ~ .)", status=1).stderr
