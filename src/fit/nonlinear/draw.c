@@ -47,6 +47,8 @@ static double size_of(ms_drawer *d, size_t node, measure how)
     if (how == BY_CHANGE && most > least)
         origin = least > 0 ? least : most < 0 ? most : 0;
     double largest = fmax(most - origin, origin - least), size = largest, pick = uniform(d);
+    if (d->feature) /* which has one scale */
+        return largest > 0 ? largest : 1;
     if (pick < 0.4)
         size = fabs(values[(size_t)(pick / 0.4 * MS_PROBE_ROWS)] - origin);
     for (size_t lane = 0; pick > 0.8 && lane < MS_PROBE_ROWS; lane++)
@@ -64,7 +66,9 @@ static double shift_for(ms_drawer *d, size_t node, double sign, wish w)
     double least, most;
     range_of(values, &least, &most);
     double low = sign > 0 ? least : -most, spread = most > least ? most - least : fabs(most);
-    if (chance(d, w.sign == CROSSES ? 0.9 : w.sign == ONE_SIGN ? 0.1 : 0.5)) {
+    if ((d->feature && w.sign == CROSSES) || chance(d, w.sign == CROSSES    ? 0.9
+                                                       : w.sign == ONE_SIGN ? 0.1
+                                                                            : 0.5)) {
         size_t lane = any_lane(d, chance(d, 0.4) ? MS_PROBE_FOCUSED : MS_PROBE_ROWS);
         double jitter = (uniform(d) - 0.5) * (chance(d, 0.8) ? 0.01 : 1);
         /* A phase: within a quarter of a period, in the node's own units. */

@@ -9,7 +9,7 @@ typedef struct ms_drawer ms_drawer;
 /* A pattern in the residuals that some term might fit. */
 typedef struct ms_feature {
     ms_rows rows;  /* that it spans, in order along it */
-    double cycles; /* of a wave across those rows; 0 for a bump in their middle third */
+    double cycles; /* of a wave across those rows; 0 for a bump */
     /* The gain in nll that it promises, less the log of the number of places searched. The best
      * that pure noise offers is near 0. */
     double significance;

@@ -94,11 +94,9 @@ typedef struct window {
     double statistic;
 } window;
 
-/* The window and as many rows again on either side. */
-static window with_flanks(window w, size_t count)
+static window widen(window w, size_t margin, size_t count)
 {
-    size_t width = w.end - w.first;
-    return (window){w.first - ms_lesser(w.first, width), ms_lesser(w.end + width, count),
+    return (window){w.first - ms_lesser(w.first, margin), ms_lesser(w.end + margin, count),
                     w.statistic};
 }
 
@@ -106,7 +104,7 @@ static window with_flanks(window w, size_t count)
  * `scores` and `weights` are cumulative. */
 static double contrast(const double *scores, const double *weights, window w, size_t count)
 {
-    window all = with_flanks(w, count);
+    window all = widen(w, w.end - w.first, count);
     double weight = weights[w.end] - weights[w.first];
     double share = weight / (weights[all.end] - weights[all.first]);
     double score = scores[w.end] - scores[w.first] - share * (scores[all.end] - scores[all.first]);
@@ -138,7 +136,10 @@ ms_status ms_scan_for_bumps(ms_task *task, const ms_series *series, ms_features 
             }
         if (best.statistic == 0)
             break;
-        best = found[features->count] = with_flanks(best, count);
+        size_t width = best.end - best.first;
+        found[features->count] = widen(best, width, count);
+        /* The best window cuts a peak off at about a third of its height. */
+        best = widen(best, 1 + width / 4, count);
         features->items[features->count] =
             (ms_feature){.rows = {series->rows + best.first, 0, best.end - best.first},
                          .significance = best.statistic - log((double)count)};

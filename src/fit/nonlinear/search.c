@@ -2,11 +2,9 @@
  * solved. Later starts keep most of the best optimum and redraw one term, which finds several peaks
  * or waves one at a time. When they stop gaining, terms are also started on the bumps and waves
  * that a scan finds in the residuals. */
-#include "fit/nonlinear/state.h"
+#include "fit/nonlinear/multistart.h"
 
 #include "expr/evaluate.h"
-#include "fit/nonlinear/sample.h"
-#include "fit/nonlinear/scan.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,46 +18,24 @@
 #define CONFIRMING_NLL 0.1
 /* What a wave beyond the Nyquist limit must gain in nll, besides the log of its excess. On nearly
  * even rows an alias gains half a chi-square by chance, and that passes 3 once in 70 times. */
-#define ALIAS_NLL 3.0
-/* On many rows a descent is dear, so it is spent only on a feature that noise seldom makes. */
-#define CLEAR_SIGNIFICANCE 2.0
+#define ALIAS_NLL                                                                                  \
+    3.0 /* An optimum this far ahead in nll of all before it has fitted more than noise. */
+#define DECISIVE_NLL 10.0
 
 enum {
-    DRAWS_ON_FEATURE = 16,
-    STARTS_ON_FEATURE = 2,
-    MAX_SCANNED_VARIABLES = 4,
     /* A fixed number of starts below this is a caller's economy, which a scan would undo. */
     MIN_THOROUGH_STARTS = 50,
     /* The search goes on this many times as long while its best optimum has been reached once. */
     UNCONFIRMED_PATIENCE = 3,
-    KEPT_OPTIMA = 3,
     SCREENING_EVALUATIONS = 40,
     MOST_PATIENCE = 240,
     STARTS_ON_ALL_ROWS = 6,
     MOST_FAILED_DRAWS = 2000
 };
 
-typedef struct search {
-    ms_solver *solver;
-    ms_fitter *fitter;
-    const double *hint;
-    ms_random random;
-    ms_point optima[KEPT_OPTIMA]; /* distinct, the best first */
-    ms_point point;
-    double *pattern; /* what a batch's draws share; NaN where they differ */
-    double *draw;
-    double *fitted;
-    bool *marked;
-    size_t agreeing; /* fresh starts that reached the best optimum */
-    size_t fresh;
-    size_t failed_draws;
-    size_t arrivals; /* starts that reached it with at least a whole term drawn anew */
-    bool thorough;   /* scans the residuals, and seeks to confirm its optimum */
-} search;
-
 /* The penalty, as deviance, on waves beyond the Nyquist limit. So many frequencies lie there that
  * one of them often beats the true one by chance. */
-static double alias_penalty(const search *h, const ms_fitter *fitter, const ms_point *point)
+static double alias_penalty(const ms_multistart *h, const ms_fitter *fitter, const ms_point *point)
 {
     const ms_solver *s = h->solver;
     double nll = 0;
@@ -76,8 +52,7 @@ static double alias_penalty(const search *h, const ms_fitter *fitter, const ms_p
            (ms_data_estimates_variance(target->data) ? rows * expm1(2 * nll / rows) : 2 * nll);
 }
 
-/* Call it before record(). */
-static void count_arrival(search *h, bool independent)
+static void count_arrival(ms_multistart *h, bool independent)
 {
     double best = h->optima[0].deviance, deviance = h->point.deviance;
     if (deviance == INFINITY)
@@ -85,18 +60,21 @@ static void count_arrival(search *h, bool independent)
     double gain = best == INFINITY ? INFINITY : ms_fitter_gain(h->fitter, best, deviance);
     if (fabs(gain) <= CONFIRMING_NLL || ms_optima_tie(h->fitter, best, deviance))
         h->arrivals += independent;
-    else if (gain > 0)
+    else if (gain > 0) {
         h->arrivals = 1;
+        h->lead = gain;
+        h->misfit = NAN;
+    }
 }
 
-static ms_status record(search *h, bool *improved, bool *agrees)
+static ms_status record(ms_multistart *h, bool *improved, bool *agrees)
 {
     size_t count = h->solver->count, place = 0;
     const ms_point *point = &h->point;
     *improved = *agrees = false;
     if (point->deviance == INFINITY)
         return MODSEL_OK;
-    for (; place < KEPT_OPTIMA; place++) {
+    for (; place < MS_KEPT_OPTIMA; place++) {
         ms_point *kept = &h->optima[place];
         if (ms_optima_tie(h->fitter, point->deviance, kept->deviance)) {
             bool prefers = false;
@@ -111,12 +89,12 @@ static ms_status record(search *h, bool *improved, bool *agrees)
         if (point->deviance < kept->deviance)
             break;
     }
-    if (place == KEPT_OPTIMA)
+    if (place == MS_KEPT_OPTIMA)
         return MODSEL_OK;
     *improved =
         place == 0 && !(ms_fitter_gain(h->fitter, h->optima[0].deviance, point->deviance) < 0.01);
     *agrees = place == 0;
-    for (size_t later = KEPT_OPTIMA - 1; later > place; later--)
+    for (size_t later = MS_KEPT_OPTIMA - 1; later > place; later--)
         ms_point_copy(&h->optima[later], &h->optima[later - 1], count);
     ms_point_copy(&h->optima[place], point, count);
     return MODSEL_OK;
@@ -124,7 +102,7 @@ static ms_status record(search *h, bool *improved, bool *agrees)
 
 /* Keeps a good optimum but for one parameter, or one or two terms: two may have swapped jobs.
  * Returns whether whole terms are open. */
-static bool open_part(search *h)
+static bool open_part(ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
     size_t count = shape->parameter_count;
@@ -148,7 +126,7 @@ static bool open_part(search *h)
 }
 
 /* Keeps the last optimum but for one wave. */
-static void open_wave(search *h)
+static void open_wave(ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
     memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
@@ -158,7 +136,7 @@ static void open_wave(search *h)
         h->pattern[j] = h->marked[j] ? NAN : h->point.values[j];
 }
 
-static size_t batch_size(const search *h, size_t round, bool economical)
+static size_t batch_size(const ms_multistart *h, size_t round, bool economical)
 {
     static const size_t sizes[] = {24, 8, 2, 12, 1};
     size_t size =
@@ -168,7 +146,7 @@ static size_t batch_size(const search *h, size_t round, bool economical)
     return size + (size_t)(economical ? cycles / 4 : round < 16 ? cycles : cycles / 4);
 }
 
-static void pick_start(search *h, size_t draws)
+static void pick_start(ms_multistart *h, size_t draws)
 {
     size_t bytes = h->solver->count * sizeof(double);
     h->point.deviance = INFINITY;
@@ -187,7 +165,7 @@ static void pick_start(search *h, size_t draws)
     }
 }
 
-static ms_status descend_from_start(search *h)
+static ms_status descend_from_start(ms_multistart *h)
 {
     ms_solver *s = h->solver;
     if (h->point.deviance == INFINITY)
@@ -199,13 +177,22 @@ static ms_status descend_from_start(search *h)
         ms_descend(h->fitter, &descent, &h->point);
     if (s->shape.jumps && h->point.deviance < h->optima[0].deviance)
         MS_TRY(ms_solver_move_breaks(s, h->fitter, true, &h->point));
-    if (h->point.deviance < h->optima[KEPT_OPTIMA - 1].deviance)
+    if (h->point.deviance < h->optima[MS_KEPT_OPTIMA - 1].deviance)
         h->point.deviance += ms_fitter_doubt(h->fitter, h->point.values, h->point.deviance);
     h->point.deviance += alias_penalty(h, h->fitter, &h->point);
     return ms_solver_status(s);
 }
 
-static ms_status refocus(search *h)
+ms_status ms_multistart_try(ms_multistart *h, size_t draws, bool independent, bool *improved,
+                            bool *agrees)
+{
+    pick_start(h, draws);
+    MS_TRY(descend_from_start(h));
+    count_arrival(h, independent);
+    return record(h, improved, agrees);
+}
+
+static ms_status refocus(ms_multistart *h)
 {
     const ms_target *target = h->solver->sample->objective.target;
     MS_TRY(ms_expr_evaluate(h->solver->task, h->solver->shape.expr, h->optima[0].values,
@@ -214,171 +201,60 @@ static ms_status refocus(search *h)
     return MODSEL_OK;
 }
 
-static bool is_out_of_work(const search *h)
+bool ms_multistart_is_spent(const ms_multistart *h)
 {
     double count = (double)h->solver->count, nodes = (double)h->solver->shape.expr.count;
     return (double)h->fitter->objective.rows_swept * (nodes + count * count / 8) > MOST_WORK;
 }
 
-static bool is_exact(const search *h)
+static bool is_exact(const ms_multistart *h)
 {
     return h->optima[0].deviance <= ms_objective_noise(&h->fitter->objective, 0);
 }
 
 /* Whether three quarters of the fresh starts agree, on a formula with no wave or break. */
-static bool mostly_agrees(const search *h)
+static bool mostly_agrees(const ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
     return shape->waves.count == 0 && shape->breaks.count == 0 && 4 * h->agreeing >= 3 * h->fresh;
 }
 
-/* Keeps the best optimum but for the marked parameters, which are drawn to suit the feature. */
-static ms_status start_on_feature(search *h, const ms_feature *feature, bool *improved)
+/* Whether the best optimum was reached again, or is decisively ahead and leaves only noise. Under a
+ * misfit that no periodogram covers, starts that keep part of it return too easily to count. */
+static bool is_confirmed(const ms_multistart *h)
 {
-    ms_solver *s = h->solver;
-    for (size_t start = 0; start < STARTS_ON_FEATURE && !is_out_of_work(h); start++) {
-        for (size_t j = 0; j < s->count; j++)
-            h->pattern[j] = h->marked[j] ? NAN : h->optima[0].values[j];
-        ms_drawer_set_feature(s->drawer, feature);
-        pick_start(h, DRAWS_ON_FEATURE);
-        ms_drawer_set_feature(s->drawer, NULL);
-        MS_TRY(descend_from_start(h));
-        bool better, agrees;
-        count_arrival(h, true);
-        MS_TRY(record(h, &better, &agrees));
-        *improved |= better;
-    }
-    return MODSEL_OK;
-}
-
-/* The residuals at `values`, along a subtree at the best optimum. */
-static ms_status find_series(search *h, size_t node, const double *values, ms_arena *arena,
-                             ms_series *series)
-{
-    MS_SCRATCH(scratch);
-    ms_task *task = h->solver->task;
-    ms_expr expr = h->solver->shape.expr;
-    const ms_target *target = h->fitter->objective.target;
-    const ms_table *table = target->data->table;
-    double *abscissa, *fitted;
-    MS_ALLOC(task, &scratch, abscissa, target->rows.count);
-    MS_ALLOC(task, &scratch, fitted, ms_round_up(target->rows.count, MS_LANES));
-    MS_TRY(ms_expr_evaluate(task, ms_expr_subtree(expr, node), h->optima[0].values, table,
-                            target->rows, abscissa));
-    MS_TRY(ms_expr_evaluate(task, expr, values, table, target->rows, fitted));
-    return ms_series_make(task, target, abscissa, fitted, arena, series);
-}
-
-static bool is_nonlinear_parameter(const ms_shape *shape, size_t node)
-{
-    const ms_node *at = &shape->expr.nodes[node];
-    return at->op == MS_OP_PARAMETER && !shape->roles[at->index].linear;
-}
-
-/* Tries each nonlinear term on each bump along the variable at `variable`, a node. */
-static ms_status start_on_bumps(search *h, size_t variable, bool *improved)
-{
-    MS_SCRATCH(scratch);
-    const ms_solver *s = h->solver;
-    ms_series series;
-    ms_features bumps;
-    MS_TRY(find_series(h, variable, h->optima[0].values, &scratch, &series));
-    MS_TRY(ms_scan_for_bumps(s->task, &series, &bumps));
-    for (ms_feature *bump = bumps.items; bump < bumps.items + bumps.count; bump++) {
-        if (bump->significance < 0)
-            break;
-        memset(h->marked, 0, s->count * sizeof *h->marked);
-        for (size_t node = 0; node < s->shape.expr.count; node++) {
-            if (!is_nonlinear_parameter(&s->shape, node) ||
-                h->marked[s->shape.expr.nodes[node].index])
-                continue;
-            memset(h->marked, 0, s->count * sizeof *h->marked);
-            ms_shape_mark_term(&s->shape, node, h->marked);
-            MS_TRY(start_on_feature(h, bump, improved));
-        }
-    }
-    return MODSEL_OK;
-}
-
-/* Marks a wave's term, and those that share a nonlinear parameter with it, such as harmonics. */
-static void mark_harmonics(search *h, size_t wave)
-{
-    const ms_shape *shape = &h->solver->shape;
-    memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
-    ms_shape_mark_term(shape, wave, h->marked);
-    for (size_t node = 0; node < shape->expr.count; node++)
-        if (is_nonlinear_parameter(shape, node) && h->marked[shape->expr.nodes[node].index])
-            ms_shape_mark_term(shape, node, h->marked);
-}
-
-/* Tries the marked terms at each peak of a periodogram along the wave's own argument. Residuals
- * with those terms left out show the wave's aliases; with them in, the waves not yet fitted. */
-static ms_status start_on_waves(search *h, size_t wave, bool left_out, bool *improved)
-{
-    MS_SCRATCH(scratch);
-    const ms_solver *s = h->solver;
-    for (size_t j = 0; j < s->count; j++)
-        h->draw[j] =
-            left_out && h->marked[j] && s->shape.roles[j].linear ? 0 : h->optima[0].values[j];
-    ms_series series;
-    ms_features peaks;
-    MS_TRY(find_series(h, wave - 1, h->draw, &scratch, &series));
-    MS_TRY(ms_scan_for_waves(s->task, &series, ms_drawer_nyquist(s->drawer), &peaks));
-    bool many_rows = s->sample != &s->whole;
-    for (ms_feature *peak = peaks.items; peak < peaks.items + peaks.count; peak++) {
-        if (many_rows && left_out && fabs(peak->cycles - series.span / (2 * M_PI)) < 0.5)
-            h->arrivals++;
-        else if (!many_rows || peak->significance > CLEAR_SIGNIFICANCE)
-            MS_TRY(start_on_feature(h, peak, improved));
-    }
-    return MODSEL_OK;
-}
-
-/* One scan of the best optimum's residuals, for each wave and along each variable. */
-static ms_status start_on_residuals(search *h, bool *improved)
-{
-    const ms_shape *shape = &h->solver->shape;
-    *improved = false;
-    if (!h->thorough || h->optima[0].deviance == INFINITY || is_exact(h) || mostly_agrees(h) ||
-        is_out_of_work(h) || shape->linear.count == shape->parameter_count)
-        return MODSEL_OK;
-    for (size_t k = 0; k < shape->waves.count; k++) {
-        mark_harmonics(h, shape->waves.items[k]);
-        MS_TRY(start_on_waves(h, shape->waves.items[k], true, improved));
-        MS_TRY(start_on_waves(h, shape->waves.items[k], false, improved));
-    }
-    uint32_t columns[MAX_SCANNED_VARIABLES];
-    size_t count = ms_list_variables(shape->expr, MAX_SCANNED_VARIABLES, columns);
-    for (size_t node = 0, k = 0; k < count; node++)
-        if (shape->expr.nodes[node].op == MS_OP_VARIABLE &&
-            shape->expr.nodes[node].index == columns[k]) {
-            MS_TRY(start_on_bumps(h, node, improved));
-            k++;
-        }
-    return MODSEL_OK;
+    if (h->misfit > MS_MISFIT_SIGNIFICANCE && h->modulated)
+        return h->agreeing > 1;
+    return h->arrivals > 1 || (h->misfit < MS_CLEAR_SIGNIFICANCE && h->lead > DECISIVE_NLL);
 }
 
 /* Scans again for as long as that gains, since each feature may hide a weaker one. */
-static ms_status follow_residuals(search *h, bool *improved)
+static ms_status follow_residuals(ms_multistart *h, bool *improved)
 {
-    for (bool again = true; again; *improved |= again)
-        MS_TRY(start_on_residuals(h, &again));
+    bool again = h->thorough && h->optima[0].deviance < INFINITY && !mostly_agrees(h) &&
+                 h->solver->shape.linear.count < h->solver->count;
+    while (again && !is_exact(h) && !ms_multistart_is_spent(h)) {
+        again = false;
+        MS_TRY(ms_start_on_residuals(h, &again));
+        *improved |= again;
+        h->agreeing = again ? 0 : h->agreeing;
+    }
     return MODSEL_OK;
 }
 
 /* Whether a search with no set number of starts may stop. */
-static bool has_settled(const search *h, size_t idle, size_t patience)
+static bool has_settled(const ms_multistart *h, size_t idle, size_t patience)
 {
-    if (is_out_of_work(h))
+    if (ms_multistart_is_spent(h))
         return true;
     if (h->optima[0].deviance == INFINITY)
         return h->failed_draws > MOST_FAILED_DRAWS;
     bool unanimous = h->fresh >= 12 && mostly_agrees(h);
     return unanimous || (is_exact(h) && idle >= 8) ||
-           idle >= patience * (h->thorough && h->arrivals == 1 ? UNCONFIRMED_PATIENCE : 1);
+           idle >= patience * (h->thorough && !is_confirmed(h) ? UNCONFIRMED_PATIENCE : 1);
 }
 
-static ms_status run_starts(search *h, size_t starts)
+static ms_status run_starts(ms_multistart *h, size_t starts)
 {
     ms_solver *s = h->solver;
     size_t curved = s->count - s->shape.linear.count, idle = 0;
@@ -402,17 +278,13 @@ static ms_status run_starts(search *h, size_t starts)
             open_wave(h);
         else if (hops)
             independent = open_part(h);
-        pick_start(h, batch_size(h, round, starts > 0));
-        MS_TRY(descend_from_start(h));
         bool improved, agrees;
-        count_arrival(h, independent);
-        MS_TRY(record(h, &improved, &agrees));
+        MS_TRY(ms_multistart_try(h, batch_size(h, round, starts > 0), independent, &improved,
+                                 &agrees));
         h->agreeing = (improved ? 0 : h->agreeing) + (agrees && !hops);
         h->fresh += !hops;
-        if (!improved && idle == patience / 4 && h->fitter == &s->whole) {
+        if (!improved && idle == patience / 4 && h->fitter == &s->whole)
             MS_TRY(follow_residuals(h, &improved));
-            h->agreeing = improved ? 0 : h->agreeing;
-        }
         idle = improved ? 0 : idle + 1;
         focused &= !improved;
     }
@@ -426,15 +298,15 @@ static bool has_lone_break(const ms_solver *s)
     return s->shape.breaks.count > 0 && s->count - s->shape.linear.count == 1;
 }
 
-static bool has_second_optimum(const search *h)
+static bool has_second_optimum(const ms_multistart *h)
 {
-    for (size_t k = 1; k < KEPT_OPTIMA; k++)
+    for (size_t k = 1; k < MS_KEPT_OPTIMA; k++)
         if (h->optima[k].converged)
             return true;
     return false;
 }
 
-static ms_status polish_optima(search *h, const ms_solve_plan *plan, const ms_point *rival,
+static ms_status polish_optima(ms_multistart *h, const ms_solve_plan *plan, const ms_point *rival,
                                ms_point *best)
 {
     ms_solver *s = h->solver;
@@ -443,7 +315,7 @@ static ms_status polish_optima(search *h, const ms_solve_plan *plan, const ms_po
     if (rival)
         known =
             sampled ? ms_objective_deviance(&h->fitter->objective, rival->values) : rival->deviance;
-    for (ms_point *point = h->optima; point < h->optima + KEPT_OPTIMA; point++) {
+    for (ms_point *point = h->optima; point < h->optima + MS_KEPT_OPTIMA; point++) {
         double behind = ms_fitter_gain(h->fitter, point->deviance, fmin(leader, known));
         bool open = sampled || (!point->converged && plan->starts == 0) || s->shape.breaks.count;
         open &= !has_lone_break(s);
@@ -463,14 +335,32 @@ static ms_status polish_optima(search *h, const ms_solve_plan *plan, const ms_po
     return best->deviance < INFINITY && !h->hint ? ms_solver_tidy(s, best) : MODSEL_OK;
 }
 
+/* Whether the waves of some term have more parameters than one frequency and one phase, as a chirp
+ * or a beat has. */
+static bool has_modulated_wave(ms_multistart *h)
+{
+    const ms_shape *shape = &h->solver->shape;
+    for (size_t k = 0; k < shape->waves.count; k++) {
+        size_t term = ms_shape_find_term(shape, shape->waves.items[k]), count = 0;
+        memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
+        for (size_t i = k; i < shape->waves.count && shape->waves.items[i] <= term; i++)
+            ms_shape_mark_subtree(shape, shape->waves.items[i], h->marked);
+        for (size_t j = 0; j < shape->parameter_count; j++)
+            count += h->marked[j];
+        if (count > 2)
+            return true;
+    }
+    return false;
+}
+
 /* A sample can miss a narrow line or a weak wave, and what suits it may be impossible on some other
  * row. `best` is the sample's optimum, polished. */
-static ms_status resume_on_all_rows(search *h, const ms_solve_plan *plan, const ms_point *rival,
-                                    ms_point *best)
+static ms_status resume_on_all_rows(ms_multistart *h, const ms_solve_plan *plan,
+                                    const ms_point *rival, ms_point *best)
 {
     ms_solver *s = h->solver;
     h->fitter = &s->whole;
-    for (size_t k = 0; k < KEPT_OPTIMA; k++)
+    for (size_t k = 0; k < MS_KEPT_OPTIMA; k++)
         h->optima[k] = (ms_point){h->optima[k].values, INFINITY, false};
     ms_point_copy(h->optima, rival && rival->deviance < best->deviance ? rival : best, s->count);
     h->optima[0].deviance += alias_penalty(h, h->fitter, h->optima);
@@ -487,21 +377,22 @@ ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const m
     ms_solver *s = solver;
     size_t count = s->count;
     MS_TRY(ms_solver_prepare_search(s));
-    search h = {.solver = s,
-                .fitter = s->sample,
-                .thorough = plan->starts ? plan->starts >= MIN_THOROUGH_STARTS : !plan->enumerated,
-                .random =
-                    ms_random_stream((uint64_t)s->task->options->seed, "starts", plan->stream)};
+    ms_multistart h = {
+        .solver = s,
+        .fitter = s->sample,
+        .thorough = plan->starts ? plan->starts >= MIN_THOROUGH_STARTS : !plan->enumerated,
+        .random = ms_random_stream((uint64_t)s->task->options->seed, "starts", plan->stream)};
     for (size_t j = 0; plan->start && j < count; j++)
         h.hint = isnan(plan->start[j]) ? h.hint : plan->start;
-    MS_ALLOC(s->task, s->arena, h.pattern, (3 + KEPT_OPTIMA) * count);
+    MS_ALLOC(s->task, s->arena, h.pattern, (3 + MS_KEPT_OPTIMA) * count);
     MS_ALLOC(s->task, s->arena, h.marked, count);
     MS_ALLOC(s->task, s->arena, h.fitted, h.fitter->objective.target->rows.count);
     h.draw = h.pattern + count;
     h.point.values = h.draw + count;
-    for (size_t k = 0; k < KEPT_OPTIMA; k++)
+    for (size_t k = 0; k < MS_KEPT_OPTIMA; k++)
         h.optima[k] = (ms_point){h.pattern + (3 + k) * count, INFINITY, false};
 
+    h.modulated = has_modulated_wave(&h);
     MS_TRY(run_starts(&h, plan->starts));
     solution->multimodal = has_second_optimum(&h);
     best->deviance = INFINITY;
@@ -512,6 +403,6 @@ ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const m
         MS_TRY(resume_on_all_rows(&h, plan, rival, best));
     solution->multimodal |= has_second_optimum(&h);
     solution->uncertain =
-        plan->starts == 0 && h.arrivals == 1 && !is_exact(&h) && !has_lone_break(s);
+        plan->starts == 0 && !is_confirmed(&h) && !is_exact(&h) && !has_lone_break(s);
     return MODSEL_OK;
 }

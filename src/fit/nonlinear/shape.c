@@ -175,7 +175,7 @@ void ms_shape_mark_subtree(const ms_shape *shape, size_t node, bool *marked)
             marked[shape->expr.nodes[i].index] = true;
 }
 
-void ms_shape_mark_term(const ms_shape *shape, size_t node, bool *marked)
+size_t ms_shape_find_term(const ms_shape *shape, size_t node)
 {
     for (size_t parent; (parent = shape->branches[node].parent) != node; node = parent) {
         ms_op op = shape->expr.nodes[parent].op;
@@ -183,5 +183,10 @@ void ms_shape_mark_term(const ms_shape *shape, size_t node, bool *marked)
             shape->branches[ms_shape_left(shape, parent)].has_variable)
             break;
     }
-    ms_shape_mark_subtree(shape, node, marked);
+    return node;
+}
+
+void ms_shape_mark_term(const ms_shape *shape, size_t node, bool *marked)
+{
+    ms_shape_mark_subtree(shape, ms_shape_find_term(shape, node), marked);
 }

@@ -55,6 +55,9 @@ ms_status ms_shape_is_affine(ms_task *task, const ms_shape *shape, const bool *m
 /* Marks the parameters below `node`. */
 void ms_shape_mark_subtree(const ms_shape *shape, size_t node, bool *marked);
 
-/* Marks those of the term that holds `node`: the largest subtree around it that is no sum
- * of two parts with variables, such as one peak of several. */
+/* The root of the term that holds `node`: the largest subtree around it that is no sum of two
+ * parts with variables, such as one peak of several. */
+size_t ms_shape_find_term(const ms_shape *shape, size_t node);
+
+/* Marks the parameters of that term. */
 void ms_shape_mark_term(const ms_shape *shape, size_t node, bool *marked);

@@ -1,0 +1,161 @@
+/* Starts that put one term of the best optimum on a bump or a wave found in its residuals. */
+#include "fit/nonlinear/multistart.h"
+
+#include "expr/evaluate.h"
+#include "fit/nonlinear/sample.h"
+#include "fit/nonlinear/scan.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    DRAWS_ON_FEATURE = 16, /* enough for one to have about the right phase or width */
+    STARTS_ON_FEATURE = 2, /* so that one can confirm the other */
+    STARTS_ON_STRONG_BUMP = 4,
+    MAX_SCANNED_VARIABLES = 4 /* each costs a sort of the rows */
+};
+
+static bool is_nonlinear_parameter(const ms_shape *shape, size_t node)
+{
+    const ms_node *at = &shape->expr.nodes[node];
+    return at->op == MS_OP_PARAMETER && !shape->roles[at->index].linear;
+}
+
+/* Keeps the best optimum but for the marked parameters, which are drawn to suit the feature. */
+static ms_status start_on_feature(ms_multistart *h, const ms_feature *feature, bool *improved)
+{
+    ms_solver *s = h->solver;
+    bool strong_bump = feature->cycles == 0 && feature->significance > MS_MISFIT_SIGNIFICANCE;
+    size_t starts = strong_bump ? STARTS_ON_STRONG_BUMP : STARTS_ON_FEATURE;
+    for (size_t start = 0; start < starts && !ms_multistart_is_spent(h); start++) {
+        for (size_t j = 0; j < s->count; j++)
+            h->pattern[j] = h->marked[j] ? NAN : h->optima[0].values[j];
+        ms_drawer_set_feature(s->drawer, feature);
+        bool better, agrees;
+        ms_status status = ms_multistart_try(h, DRAWS_ON_FEATURE, true, &better, &agrees);
+        ms_drawer_set_feature(s->drawer, NULL);
+        MS_TRY(status);
+        *improved |= better;
+    }
+    return MODSEL_OK;
+}
+
+/* The best optimum's residuals along a subtree, perhaps with the marked terms left out. */
+static ms_status find_series(ms_multistart *h, size_t node, bool left_out, ms_arena *arena,
+                             ms_series *series)
+{
+    MS_SCRATCH(scratch);
+    ms_task *task = h->solver->task;
+    ms_expr expr = h->solver->shape.expr;
+    const ms_target *target = h->fitter->objective.target;
+    const ms_table *table = target->data->table;
+    double *abscissa, *fitted;
+    MS_ALLOC(task, &scratch, abscissa, target->rows.count);
+    MS_ALLOC(task, &scratch, fitted, ms_round_up(target->rows.count, MS_LANES));
+    MS_TRY(ms_expr_evaluate(task, ms_expr_subtree(expr, node), h->optima[0].values, table,
+                            target->rows, abscissa));
+    for (size_t j = 0; j < h->solver->count; j++)
+        h->draw[j] = left_out && h->marked[j] && h->solver->shape.roles[j].linear
+                         ? 0
+                         : h->optima[0].values[j];
+    MS_TRY(ms_expr_evaluate(task, expr, h->draw, table, target->rows, fitted));
+    return ms_series_make(task, target, abscissa, fitted, arena, series);
+}
+
+/* Marks a term and the constant factors of any sums that hold it, which may have shrunk to 0. */
+static void mark_with_factors(const ms_shape *shape, size_t term, bool *marked)
+{
+    ms_shape_mark_subtree(shape, term, marked);
+    for (size_t node = term, parent; (parent = shape->branches[node].parent) != node;
+         node = parent) {
+        size_t other = node == parent - 1 ? ms_shape_left(shape, parent) : parent - 1;
+        if (shape->expr.nodes[parent].op == MS_OP_MUL && !shape->branches[other].has_variable)
+            ms_shape_mark_subtree(shape, other, marked);
+    }
+}
+
+static ms_status find_bumps(ms_multistart *h, size_t variable, bool left_out, ms_arena *arena,
+                            ms_features *bumps)
+{
+    ms_series series;
+    MS_TRY(find_series(h, variable, left_out, arena, &series));
+    return ms_scan_for_bumps(h->solver->task, &series, bumps);
+}
+
+/* Tries each nonlinear term on each bump along `variable`, a node. An optimum that lacks
+ * confirmation is also sought anew, from the bump that leaving the term out makes. */
+static ms_status start_on_bumps(ms_multistart *h, size_t variable, bool *improved)
+{
+    MS_SCRATCH(scratch);
+    const ms_shape *shape = &h->solver->shape;
+    ms_features bumps, own;
+    MS_TRY(find_bumps(h, variable, false, &scratch, &bumps));
+    h->misfit = fmax(h->misfit, bumps.count ? bumps.items[0].significance : 0);
+    for (size_t node = 0; node < shape->expr.count; node++) {
+        if (!is_nonlinear_parameter(shape, node))
+            continue;
+        node = ms_shape_find_term(shape, node);
+        memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
+        mark_with_factors(shape, node, h->marked);
+        for (size_t k = 0; k < bumps.count && bumps.items[k].significance > 0; k++)
+            MS_TRY(start_on_feature(h, &bumps.items[k], improved));
+        if (h->arrivals > 1)
+            continue;
+        MS_TRY(find_bumps(h, variable, true, &scratch, &own));
+        for (size_t k = 0; k < own.count && h->arrivals < 2; k++)
+            MS_TRY(start_on_feature(h, &own.items[k], improved));
+    }
+    return MODSEL_OK;
+}
+
+/* Marks a wave's term, and those that share a nonlinear parameter with it, such as harmonics. */
+static void mark_harmonics(ms_multistart *h, size_t wave)
+{
+    const ms_shape *shape = &h->solver->shape;
+    memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
+    ms_shape_mark_term(shape, wave, h->marked);
+    for (size_t node = 0; node < shape->expr.count; node++)
+        if (is_nonlinear_parameter(shape, node) && h->marked[shape->expr.nodes[node].index])
+            ms_shape_mark_term(shape, node, h->marked);
+}
+
+/* Tries the marked terms at each peak of a periodogram along the wave's own argument. Residuals
+ * with those terms left out show the wave's aliases; with them in, the waves not yet fitted. */
+static ms_status start_on_waves(ms_multistart *h, size_t wave, bool left_out, bool *improved)
+{
+    MS_SCRATCH(scratch);
+    const ms_solver *s = h->solver;
+    ms_series series;
+    ms_features peaks;
+    MS_TRY(find_series(h, wave - 1, left_out, &scratch, &series));
+    MS_TRY(ms_scan_for_waves(s->task, &series, ms_drawer_nyquist(s->drawer), &peaks));
+    bool many_rows = s->sample != &s->whole;
+    for (ms_feature *peak = peaks.items; peak < peaks.items + peaks.count; peak++) {
+        h->misfit = left_out ? h->misfit : fmax(h->misfit, peak->significance);
+        if (many_rows && left_out && fabs(peak->cycles - series.span / (2 * M_PI)) < 0.5)
+            h->arrivals++;
+        else if (!many_rows || peak->significance > MS_CLEAR_SIGNIFICANCE)
+            MS_TRY(start_on_feature(h, peak, improved));
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_start_on_residuals(ms_multistart *h, bool *improved)
+{
+    const ms_shape *shape = &h->solver->shape;
+    h->misfit = 0;
+    for (size_t k = 0; k < shape->waves.count; k++) {
+        mark_harmonics(h, shape->waves.items[k]);
+        MS_TRY(start_on_waves(h, shape->waves.items[k], true, improved));
+        MS_TRY(start_on_waves(h, shape->waves.items[k], false, improved));
+    }
+    uint32_t columns[MAX_SCANNED_VARIABLES];
+    size_t count = ms_list_variables(shape->expr, MAX_SCANNED_VARIABLES, columns);
+    for (size_t node = 0, k = 0; k < count; node++)
+        if (shape->expr.nodes[node].op == MS_OP_VARIABLE &&
+            shape->expr.nodes[node].index == columns[k]) {
+            MS_TRY(start_on_bumps(h, node, improved));
+            k++;
+        }
+    return MODSEL_OK;
+}

@@ -1,0 +1,45 @@
+/* The state of a multi-start search, shared by search.c and guided.c. */
+#pragma once
+
+#include "fit/nonlinear/state.h"
+
+/* Noise seldom makes a feature as significant as the first, and hardly ever as the second. */
+#define MS_CLEAR_SIGNIFICANCE 3.0
+#define MS_MISFIT_SIGNIFICANCE 10.0
+
+enum { MS_KEPT_OPTIMA = 3 };
+
+typedef struct ms_multistart {
+    ms_solver *solver;
+    ms_fitter *fitter;
+    const double *hint;
+    bool thorough;  /* it scans the residuals, and seeks to confirm its optimum */
+    bool modulated; /* some term's waves are more than a frequency and a phase */
+    ms_random random;
+    ms_point optima[MS_KEPT_OPTIMA]; /* distinct, the best first */
+    ms_point point;
+    double *pattern; /* what a batch's draws share; NaN where they differ */
+    double *draw;
+    double *fitted;
+    bool *marked;
+    size_t fresh; /* starts that kept nothing of an optimum */
+    size_t failed_draws;
+
+    /* Of the best optimum: */
+    size_t agreeing; /* fresh starts that reached it */
+    size_t arrivals; /* starts that reached it with at least a whole term drawn anew */
+    double lead;     /* in nll, over the best before it */
+    double misfit;   /* the highest significance of a feature in its residuals; NaN before a scan */
+} ms_multistart;
+
+/* Descends from the best of `draws` draws that fill in the pattern, and records the optimum.
+ * `independent` says that the start counts as an arrival if it reaches the best. */
+ms_status ms_multistart_try(ms_multistart *h, size_t draws, bool independent, bool *improved,
+                            bool *agrees);
+
+/* Whether the bound on the work has been reached. */
+bool ms_multistart_is_spent(const ms_multistart *h);
+
+/* Scans the best optimum's residuals for each wave and along each variable, and tries what they
+ * show. Sets `improved` if that gains, and else leaves it alone. */
+ms_status ms_start_on_residuals(ms_multistart *h, bool *improved);
