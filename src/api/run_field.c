@@ -141,6 +141,27 @@ static ms_status pass_on_notes(ms_run *run, ms_task *task, const ms_source *sour
     return MODSEL_OK;
 }
 
+/* One number cannot be the error of both y and log(y), and nothing in the data says which it is. */
+static ms_status check_sigma_units(const ms_run *run, ms_task *task, const ms_left_side *left,
+                                   const char *name)
+{
+    const ms_options *options = task->options;
+    if (options->sigma && options->sigma_units == MS_SIGMA_UNSET && left->kind != MS_LEFT_PLAIN)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "the left side of '%s' is transformed, so --sigma is ambiguous: add "
+                       "--sigma-units response if it is the error of the response itself, or "
+                       "--sigma-units transformed if it is the error of that left side",
+                       name);
+    if (options->sigma && options->sigma_units == MS_SIGMA_TRANSFORMED &&
+        run->field.mixed_left_sides)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "--sigma-units transformed needs one left side for all the models, but that "
+                       "of '%s' differs; give the errors of the response, with --sigma-units "
+                       "response",
+                       name);
+    return MODSEL_OK;
+}
+
 static ms_status survey_statement(ms_run *run, ms_task *task, const ms_statement *statement,
                                   ms_arena *arena, survey *seen)
 {
@@ -160,7 +181,8 @@ static ms_status survey_statement(ms_run *run, ms_task *task, const ms_statement
             run, task, arena, "median_predictions",
             "the left side of '%s' has no mean to return to, so its predictions are medians",
             statement->name));
-    return compare_left_side(run, task, left, arena, seen);
+    MS_TRY(compare_left_side(run, task, left, arena, seen));
+    return check_sigma_units(run, task, left, statement->name);
 }
 
 /* Rows are told apart by name, so two different typed models must not share one. */

@@ -174,6 +174,15 @@ static void bound_row(const bounder *work, size_t row, double eta, double varian
         points[0] = count_quantile(work->tail, mean, slope * slope * variance);
         points[1] = mean;
         points[2] = count_quantile(1 - work->tail, mean, slope * slope * variance);
+    } else if (work->data->propagates_sigma) {
+        /* The noise is added to y itself, so the delta method carries the fit's error there. */
+        ms_left_side_invert(&predictor->left, 0, 1, &mean);
+        slope *= exp(-ms_left_side_log_jacobian(&predictor->left, 1, &mean));
+        double noise = predictor->variance / ms_data_weight(work->data, row);
+        double reach = work->quantile * sqrt(slope * slope * variance + noise);
+        *lower = isfinite(reach) ? mean - reach : NAN;
+        *upper = isfinite(reach) ? mean + reach : NAN;
+        return;
     } else {
         double noise = predictor->variance / ms_data_weight(work->data, row);
         for (int side = 0; side < 3; side++)

@@ -336,8 +336,8 @@ static ms_status warn_of_optimism(ms_task *task, ms_scoring *scoring)
 ms_status ms_leave_one_out_get(ms_task *task, ms_scoring *scoring, bool wants_predictions,
                                const ms_leave_one_out **result)
 {
-    ms_left_kind left = scoring->learner->left.kind;
-    bool must_refit = wants_predictions && (left == MS_LEFT_LOG || left == MS_LEFT_ROOT) &&
+    bool must_refit = wants_predictions &&
+                      ms_is_smeared(scoring->request->data, &scoring->learner->left) &&
                       scoring->request->rows.count <= MOST_ROWS_TO_SMEAR_AGAIN;
     const ms_leave_one_out *known = scoring->leave_one_out;
     if (!known || (must_refit && !known->refitted && !known->unavailable)) {

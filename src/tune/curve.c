@@ -67,6 +67,15 @@ static ms_status refit_without_each_row(ms_task *task, ms_tuning_judge *judge, m
     return status;
 }
 
+/* On the response's scale, which a propagated sigma makes differ from the design's. */
+static double response_weight(const ms_request *request)
+{
+    double total = 0;
+    for (size_t i = 0; i < request->rows.count; i++)
+        total += ms_data_weight(request->data, ms_rows_at(request->rows, i));
+    return total;
+}
+
 /* loo is on the response's scale, and press on the left side's. */
 static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_curve curve)
 {
@@ -86,10 +95,13 @@ static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_c
     double *smearings;
     double *buffer;
     MS_ALLOC(task, &scratch, smearings, curve.grid.count);
-    MS_ALLOC(task, &scratch, buffer, target->rows.count);
+    MS_ALLOC(task, &scratch, buffer, 2 * target->rows.count);
+    const double *weights = target->data->weights;
     MS_TRY(ms_training_smearing(task, training, curve.solutions, curve.grid.count, smearings));
-    const ms_way_back back = {left, smearings,
-                              ms_rows_gather(target->rows, target->data->y, buffer)};
+    const ms_way_back back = {
+        left, smearings, ms_rows_gather(target->rows, target->data->y, buffer),
+        weights ? ms_rows_gather(target->rows, weights, buffer + target->rows.count) : NULL,
+        response_weight(judge->set->request)};
     return ms_smoother_press(task, &training->smoother, curve.grid, groups, &back, curve.scores,
                              curve.errors);
 }
@@ -108,7 +120,10 @@ static ms_status leave_one_out(ms_task *task, ms_tuning_judge *judge, ms_curve c
         MS_TRY(refit_without_each_row(task, judge, curve, arena));
         bool sums_squares =
             judge->criterion == &ms_criterion_press || problem->design->family == &ms_gaussian;
-        multiplier = sums_squares ? multiplier * problem->weight : 1;
+        double weight = judge->criterion == &ms_criterion_press
+                            ? problem->weight
+                            : response_weight(judge->set->request);
+        multiplier = sums_squares ? multiplier * weight : 1;
     }
     for (size_t k = 0; k < curve.grid.count; k++) {
         curve.scores[k] *= multiplier;

@@ -132,7 +132,7 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
     }
     if (ms_is_least_squares(request->data)) {
         for (size_t i = 0; i < rows.count; i++)
-            leverages[i] = ms_data_weight(request->data, ms_rows_at(rows, i));
+            leverages[i] = ms_left_side_weight(request->data, &learner->left, ms_rows_at(rows, i));
     } else {
         ms_target target;
         double *eta;

@@ -67,6 +67,16 @@ static void take_back(const row_pass *pass, size_t k, ms_rows rows, double *resi
         residuals[i] = pass->back->y[ms_rows_at(rows, i)] - residuals[i];
 }
 
+/* A row's share of the weight, on the scale of the losses. */
+static double loss_weight(const row_pass *pass, size_t row)
+{
+    const ms_problem *problem = pass->spectrum->problem;
+    const ms_way_back *back = pass->back;
+    if (!back)
+        return ms_regression_weight(problem->design, row) / problem->weight;
+    return (back->weights ? back->weights[row] : 1) / back->total_weight;
+}
+
 static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const workspace *own)
 {
     const ms_problem *problem = pass->spectrum->problem;
@@ -76,6 +86,9 @@ static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const
     double *sums = ms_matrix_column(pass->sums, block);
     for (size_t i = 0; i < rows.count; i++)
         weights[i] = ms_regression_weight(problem->design, ms_rows_at(rows, i)) / problem->weight;
+    double loss_weights[BLOCK_ROWS];
+    for (size_t i = 0; i < rows.count; i++)
+        loss_weights[i] = loss_weight(pass, ms_rows_at(rows, i));
     for (size_t k = 0; k < pass->shares.columns; k++) {
         const reckoning way = pass->reckonings[k];
         const double *reach = ms_matrix_column(own->reach, k);
@@ -94,7 +107,7 @@ static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const
         for (size_t power = 0; power < 2; power++) {
             for (size_t i = 0; i < rows.count; i++)
                 values[i] *= values[i];
-            sums[2 * k + power] = ms_dot(rows.count, weights, values);
+            sums[2 * k + power] = ms_dot(rows.count, loss_weights, values);
         }
     }
 }
@@ -133,8 +146,9 @@ static void finish_batch(const row_pass *pass, const ms_group_batch *batch, cons
         for (size_t g = 0; g < batch->count; g++) {
             double *sums = ms_matrix_column(pass->sums, batch->first + g);
             for (size_t i = batch->starts[g]; i < batch->starts[g + 1]; i++) {
-                sums[k] += roots[i] * roots[i] * values[i] * values[i];
-                sums[residuals.columns] += k == 0 ? roots[i] * roots[i] : 0;
+                double weight = loss_weight(pass, ms_rows_at(batch->rows, i));
+                sums[k] += weight * values[i] * values[i];
+                sums[residuals.columns] += k == 0 ? weight : 0;
             }
         }
     }
@@ -250,8 +264,9 @@ ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambd
     const ms_problem *problem = smoother->spectrum.problem;
     row_pass pass = {.back = back, .groups = groups};
     MS_TRY(pass_rows(task, smoother, grid, &scratch, &pass));
+    double weight = back ? back->total_weight : problem->weight;
     if (groups) {
-        sum_groups(pass.sums, problem->weight, press, se);
+        sum_groups(pass.sums, weight, press, se);
         return MODSEL_OK;
     }
     double *sums = pass.sums.values;
@@ -259,10 +274,8 @@ ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambd
         ms_axpy(pass.sums.rows, 1, ms_matrix_column(pass.sums, block), sums);
     for (size_t k = 0; k < grid.count; k++) {
         double variance = fmax(sums[2 * k + 1] - sums[2 * k] * sums[2 * k], 0);
-        press[k] = sums[2 * k] * problem->weight;
-        se[k] = isnan(press[k])
-                    ? NAN
-                    : sqrt(variance / ((double)problem->rows.count - 1)) * problem->weight;
+        press[k] = sums[2 * k] * weight;
+        se[k] = isnan(press[k]) ? NAN : sqrt(variance / ((double)problem->rows.count - 1)) * weight;
     }
     return MODSEL_OK;
 }

@@ -19,6 +19,8 @@ typedef struct ms_way_back {
     const ms_left_side *left;
     const double *smearings; /* for each lambda */
     const double *y;         /* for each of the design's rows */
+    const double *weights;   /* likewise, on the response's scale; NULL for all 1 */
+    double total_weight;     /* of the rows that are left out in turn */
 } ms_way_back;
 
 /* For each lambda, the weighted sum of those residuals' squares, and its standard error. They stay
