@@ -47,8 +47,9 @@ modsel_status ms_context_call(modsel_context *context, ms_status (*body)(ms_task
     locale_t callers = uselocale(plain);
     ms_status status = ms_blas_enter(&task);
     if (status == MODSEL_OK) {
+        int threads = task.threads;
         status = body(&task, state);
-        ms_blas_leave();
+        ms_blas_leave(threads);
     }
     uselocale(callers);
     freelocale(plain);

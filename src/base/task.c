@@ -12,7 +12,7 @@ void ms_task_init(ms_task *task, ms_runtime *runtime, const ms_options *options)
     *runtime = (ms_runtime){.callback_lock = PTHREAD_MUTEX_INITIALIZER, .stage = "working"};
     runtime->next_report = ms_seconds() + REPORT_INTERVAL;
     *task = (ms_task){.runtime = runtime, .options = options};
-    task->threads = options->threads ? (int)options->threads : omp_get_num_procs();
+    task->threads = options->threads ? (int)options->threads : omp_get_max_threads();
 }
 
 /* Formats into `message`, and never cuts it inside a UTF-8 character. */

@@ -2,13 +2,15 @@
 
 #include <cblas.h>
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 /* The library's only static state. OpenBLAS's thread count belongs to the whole process, so the
- * count of the calls that hold it down must too. */
+ * count of the threads whose calls hold it down must too. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int calls_under_way;
+static int threads_under_way;
 static int callers_threads;
 
 #ifdef __linux__
@@ -53,10 +55,23 @@ static int threads_with_room(int wanted)
 }
 #endif
 
+/* OpenBLAS has 2 MAX_THREADS buffers, and can crash when more are in use. Its own idle threads hold
+ * up to half. The calls under way share the other half, less a reserve for those that come when the
+ * rest is taken: these run on one thread, since a call made by a callback could wait for ever. */
+static int threads_with_buffers(int wanted)
+{
+    enum { RESERVE_DIVISOR = 8, UNSTATED_MAX_THREADS = 25 /* no build has under 50 buffers */ };
+    static const char KEY[] = "MAX_THREADS=";
+    const char *stated = strstr(ms_blas_description(), KEY);
+    int most = stated ? (int)strtol(stated + strlen(KEY), NULL, 10) : UNSTATED_MAX_THREADS;
+    int spare = most - most / RESERVE_DIVISOR - threads_under_way;
+    return spare < 1 ? 1 : spare < wanted ? spare : wanted;
+}
+
 ms_status ms_blas_enter(ms_task *task)
 {
     pthread_mutex_lock(&lock);
-    task->threads = threads_with_room(task->threads);
+    task->threads = threads_with_room(threads_with_buffers(task->threads));
     if (task->threads == 0) {
         pthread_mutex_unlock(&lock);
         return ms_fail(task, MODSEL_ERROR_MEMORY,
@@ -64,11 +79,12 @@ ms_status ms_blas_enter(ms_task *task)
                        "that OpenBLAS needs");
     }
     bool unsafe = openblas_get_parallel() == OPENBLAS_SEQUENTIAL &&
-                  (task->threads > 1 || calls_under_way > 0);
-    if (!unsafe && calls_under_way++ == 0) {
+                  (task->threads > 1 || threads_under_way > 0);
+    if (!unsafe && threads_under_way == 0) {
         callers_threads = openblas_get_num_threads();
         openblas_set_num_threads(1);
     }
+    threads_under_way += unsafe ? 0 : task->threads;
     pthread_mutex_unlock(&lock);
     if (unsafe)
         return ms_fail(task, MODSEL_ERROR_USAGE,
@@ -78,15 +94,26 @@ ms_status ms_blas_enter(ms_task *task)
     return MODSEL_OK;
 }
 
-void ms_blas_leave(void)
+void ms_blas_leave(int threads)
 {
     pthread_mutex_lock(&lock);
-    if (--calls_under_way == 0)
+    threads_under_way -= threads;
+    if (threads_under_way == 0)
         openblas_set_num_threads(callers_threads);
     pthread_mutex_unlock(&lock);
 }
 
+/* OpenBLAS rewrites one static string each time that it is asked, so it is asked once. */
+static char description[256];
+
+static void describe(void)
+{
+    snprintf(description, sizeof description, "%s", openblas_get_config());
+}
+
 const char *ms_blas_description(void)
 {
-    return openblas_get_config();
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe);
+    return description;
 }

@@ -4,8 +4,11 @@
 #include "base/task.h"
 
 /* Holds BLAS to one thread, so that sums keep their order, until the last of the calls under way
- * leaves. Fails where this build of OpenBLAS is unsafe with the task's threads. */
+ * leaves. Lowers the task's threads to those that OpenBLAS has buffers for, and fails where this
+ * build of it is unsafe with them. */
 ms_status ms_blas_enter(ms_task *task);
-void ms_blas_leave(void);
+
+/* `threads` is the task's count as ms_blas_enter() left it. */
+void ms_blas_leave(int threads);
 
 const char *ms_blas_description(void);

@@ -19,7 +19,7 @@ int harness_set_up(void **state)
 int harness_tear_down(void **state)
 {
     harness *h = *state;
-    ms_blas_leave();
+    ms_blas_leave(1);
     ms_arena_free(&h->arena);
     free(h);
     return 0;
