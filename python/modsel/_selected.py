@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from ._columns import is_frame, named_columns
+from ._columns import is_frame, named_columns, own_columns
 from ._commands import rank
-from ._errors import ModelError, UsageError
+from ._errors import DataError, ModelError, UsageError
 from ._library import Floats
 
 Self = TypeVar("Self", bound="_Selected")
@@ -21,6 +21,8 @@ DEFAULT_MODELS = ("{} ~ 1", "{} ~ .", "ridge({} ~ .)", "lasso({} ~ .)")
 
 
 class _Selected(BaseEstimator):  # type: ignore[misc]
+    _names: list[str]
+
     def __init__(
         self,
         models: Any = None,
@@ -41,17 +43,27 @@ class _Selected(BaseEstimator):  # type: ignore[misc]
         self.options = options
 
     def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
-        """A frame is passed on as it is, since its columns may be text."""
-        checks: dict[str, Any] = (
-            {"skip_check_array": True} if is_frame(X) else {"dtype": np.float64}
-        )
-        if reset and not is_frame(X):
+        """Named columns are passed on as they are, since they may be text."""
+        columns = own_columns(X)
+        if columns is None:
             # The result borrows the columns, and outlives this call.
-            checks |= {"order": "F", "copy": True, "ensure_min_samples": 2}
-        columns = named_columns(validate_data(self, X, reset=reset, **checks), None)
+            checks = {"order": "F", "copy": True, "ensure_min_samples": 2} if reset else {}
+            array = validate_data(self, X, reset=reset, dtype=np.float64, **checks)
+            columns = named_columns(array, None if reset else self._names)
+        elif is_frame(X):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            # pandas numbers the columns of a frame that was given no names.
+            unnamed = list(X.columns) == list(range(len(columns)))
+            if unnamed and not reset and set(self._names) != set(dict(columns)):
+                columns = list(zip(self._names, dict(columns).values(), strict=True))
+        elif reset:
+            self.n_features_in_ = len(columns)
+            self.feature_names_in_ = np.array([name for name, _ in columns], dtype=object)
         if reset:
             self._names = [name for name, _ in columns]
-        return {name: column for name, (_, column) in zip(self._names, columns, strict=True)}
+        if len(dict(columns)) < len(columns):
+            raise DataError("two columns of X have the same name; rename one")
+        return dict(columns)
 
     def _target(self, y: Any, dtype: Any) -> NDArray[Any]:
         if y is None:

@@ -1,8 +1,14 @@
 """Every kind of table reads as the same data would from a file."""
 
+from collections import namedtuple
+from datetime import timedelta
+from decimal import Decimal
+from fractions import Fraction
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.linear_model import LinearRegression
 
@@ -27,6 +33,14 @@ GAPPY = {
         lambda columns: pd.DataFrame(columns).astype({"site": "category"}),
         lambda columns: pd.DataFrame(columns).to_dict("list"),
         lambda columns: pd.DataFrame(columns).to_records(index=False),
+        pa.table,
+        pa.record_batch,
+        lambda columns: pa.table(columns).to_reader(max_chunksize=5),
+        lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
+        lambda columns: pa.table(pd.DataFrame(columns, index=np.arange(12) ** 2)),
+        lambda columns: {name: pa.array(cells) for name, cells in columns.items()},
+        lambda columns: {name: list(pa.array(cells)) for name, cells in columns.items()},
+        lambda columns: list(map(namedtuple("Row", columns), *columns.values())),
         pl.DataFrame,
         lambda columns: pl.LazyFrame(columns).cast({"site": pl.Categorical, "y": pl.Float32}),
         lambda columns: {**columns, "y": np.ma.masked_equal([y or -1 for y in columns["y"]], -1)},
@@ -86,6 +100,32 @@ def test_durations_are_seconds(make, unit):
     np.testing.assert_allclose(result.predict({"wait": [10]}), np.polyval(line, [10]))
 
 
+@pytest.mark.parametrize(
+    "cell",
+    [
+        lambda n: timedelta(seconds=n),
+        lambda n: pd.Timedelta(n, "s"),
+        lambda n: np.timedelta64(n * 10**9, "ns"),
+        lambda n: np.timedelta64(n, "s"),
+        Decimal,
+        Fraction,
+        np.array,
+    ],
+)
+def test_lists_of_objects_are_numbers(cell):
+    table = Table(Context(), {"x": [cell(90), None, cell(-2), np.nan, pd.NaT]})
+    column = read_columns(table.handle)["x"]
+    assert column.levels == ()
+    np.testing.assert_array_equal(column.values, [90, np.nan, -2, np.nan, np.nan])
+
+
+class NamedArray:
+    columns = ("y", "x")
+
+    def __array__(self, dtype=None, copy=None):
+        return np.eye(2)
+
+
 def test_a_series_in_another_order_is_refused(data):
     frame = pd.DataFrame(data).sample(frac=1, random_state=1)
     y = frame.pop("y")
@@ -97,12 +137,12 @@ def test_a_series_in_another_order_is_refused(data):
     assert relabelled.to_dict() == modsel.fit(frame, "y ~ u", y=y).to_dict()
 
 
-@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])
 def test_a_frames_own_column_stands_for_its_name(data, make):
     frame = make(data)
     by_name = modsel.fit(frame, "y ~ .", y="y", weights="v").to_dict()
     assert modsel.fit(frame, "y ~ .", y=frame["y"], weights=frame["v"]).to_dict() == by_name
-    squared = modsel.fit(frame, "y ~ u", weights=frame["v"] ** 2).to_dict()
+    squared = modsel.fit(frame, "y ~ u", weights=np.asarray(frame["v"]) ** 2).to_dict()
     assert squared == modsel.fit(frame, "y ~ u", weights=data["v"] ** 2).to_dict()
 
 
@@ -122,6 +162,15 @@ def test_an_estimator_refuses_to_predict_from_infinity(data):
         ({"x": np.array([1j]), "y": [1]}, modsel.DataError, "complex"),
         ({"x": [1, np.inf, 3], "y": [1, 2, 3]}, modsel.DataError, "infinite in row 2"),
         (pd.DataFrame([[1, 2, 3]], columns=list("xxy")), modsel.DataError, "'x'"),
+        ({"x": [1j], "y": [1]}, modsel.DataError, "complex"),
+        ({"x": [timedelta(1), 2], "y": [1, 2]}, modsel.DataError, "'x' mixes durations"),
+        (NamedArray(), TypeError, "names its columns"),
+        ([pd.Series({"x": 1, "y": 2})] * 3, TypeError, "names its columns"),
+        (pa.table({"x": [[1]], "y": [1]}), modsel.DataError, "'x' has the Arrow type"),
+        (pa.table(pd.DataFrame({"x": [pd.Period("2020")]})), modsel.DataError, "pandas.period"),
+        (pa.table({"x": [pa.MonthDayNano([1, 0, 0])]}), modsel.DataError, "'x' counts months"),
+        (pa.table({"x": [1], "y": [1]}).schema.empty_table(), modsel.DataError, "row"),
+        (pa.chunked_array([[1]]), TypeError, "not a table"),
         (np.ones(3), TypeError, "a table is"),
         ("absent.csv", OSError, "absent.csv"),
     ],
