@@ -153,7 +153,7 @@ static int run(job *self, int argc, char **argv)
         return exit_status;
     if (self->arguments.wants_help || self->arguments.wants_version)
         return print_information(self);
-    exit_status = cli_check_files(&self->console, &self->arguments);
+    exit_status = cli_check_files(&self->console, self->context, &self->arguments);
     if (exit_status == CLI_SUCCESS)
         exit_status = exit_status_of(self, compute(self));
     return exit_status == CLI_SUCCESS ? deliver(self) : exit_status;

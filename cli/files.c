@@ -2,8 +2,6 @@
 
 #include "cli.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,58 +15,29 @@ int cli_fail_to_write(cli_console *console, const char *path, int error)
     return cli_fail(console, CLI_FAILURE, "cannot write %s: %s", path, cause);
 }
 
-/* Copies the path of the folder that holds `path`, and returns the name within it. */
-static const char *split_path(const char *path, char folder[PATH_SIZE])
-{
-    size_t length = strlen(path);
-    while (length > 0 && path[length - 1] == '/')
-        length--;
-    while (length > 0 && path[length - 1] != '/')
-        length--;
-    snprintf(folder, PATH_SIZE, "%.*s.", (int)length, path);
-    return path + length;
-}
-
-/* An errno value, or 0. A file is replaced through a new one beside it, so its folder counts. */
-static int obstacle(const char *path, bool wants_folder)
-{
-    struct stat facts;
-    char folder[PATH_SIZE];
-    if (stat(path, &facts) == 0) {
-        if (S_ISDIR(facts.st_mode) != wants_folder)
-            return wants_folder ? ENOTDIR : EISDIR;
-        if (access(path, W_OK) != 0)
-            return errno;
-        if (!S_ISREG(facts.st_mode))
-            return 0;
-    } else if (errno != ENOENT) {
-        return errno;
-    } else if (!wants_folder && path[strlen(path) - 1] == '/') {
-        return EISDIR;
-    }
-    split_path(path, folder);
-    return access(folder, W_OK | X_OK) == 0 ? 0 : errno;
-}
-
 static bool same_entry(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* Whether two paths lead to one ordinary file, which need not exist yet. */
+static bool is_open_as(const char *path, int descriptor)
+{
+    struct stat first, second;
+    return stat(path, &first) == 0 && S_ISREG(first.st_mode) && fstat(descriptor, &second) == 0 &&
+           same_entry(&first, &second);
+}
+
+/* Whether two paths lead to one ordinary file. One that does not exist yet is known by its name. */
 static bool same_file(const char *a, const char *b)
 {
     struct stat first, second;
-    char first_folder[PATH_SIZE], second_folder[PATH_SIZE];
     if (!a || !b)
         return false;
-    if (stat(a, &first) == 0)
-        return S_ISREG(first.st_mode) &&
-               (strcmp(b, "-") == 0 ? fstat(STDIN_FILENO, &second) : stat(b, &second)) == 0 &&
-               same_entry(&first, &second);
-    return strcmp(split_path(a, first_folder), split_path(b, second_folder)) == 0 &&
-           stat(first_folder, &first) == 0 && stat(second_folder, &second) == 0 &&
-           same_entry(&first, &second);
+    if (strcmp(b, "-") == 0)
+        return is_open_as(a, STDIN_FILENO);
+    if (stat(a, &first) != 0)
+        return strcmp(a, b) == 0;
+    return S_ISREG(first.st_mode) && stat(b, &second) == 0 && same_entry(&first, &second);
 }
 
 /* A file of models may be given as DIALECT:FILE. */
@@ -99,7 +68,7 @@ static size_t count_standard_inputs(const cli_arguments *arguments)
     return count;
 }
 
-int cli_check_files(cli_console *console, const cli_arguments *arguments)
+int cli_check_files(cli_console *console, modsel_context *context, const cli_arguments *arguments)
 {
     const struct {
         const char *option;
@@ -111,7 +80,10 @@ int cli_check_files(cli_console *console, const cli_arguments *arguments)
                    {"checkpoint", arguments->checkpoint}};
     if (count_standard_inputs(arguments) > 1)
         return cli_fail(console, CLI_USAGE, "only one file can come from standard input");
-    for (size_t i = 0; i < sizeof outputs / sizeof *outputs; i++) {
+    enum { OUTPUT_COUNT = sizeof outputs / sizeof *outputs };
+    char targets[OUTPUT_COUNT][PATH_SIZE] = {""};
+    const char *places[OUTPUT_COUNT] = {0};
+    for (size_t i = 0; i < OUTPUT_COUNT; i++) {
         const char *path = outputs[i].path;
         if (!path)
             continue;
@@ -119,13 +91,21 @@ int cli_check_files(cli_console *console, const cli_arguments *arguments)
             return cli_fail(console, CLI_USAGE,
                             "--%s would overwrite the input %s; name another file",
                             outputs[i].option, path);
+        /* A silent process writes nothing, and may be on a machine without the folder. */
+        if (modsel_file_check(context, path, i == 0, targets[i], PATH_SIZE) != MODSEL_OK &&
+            !console->silent)
+            return cli_fail(console, CLI_FAILURE, "%s", modsel_context_error(context));
+        places[i] = *targets[i] ? targets[i] : path;
+        /* Outputs to open descriptors follow one another, and replace nothing. */
         for (size_t j = 0; j < i; j++)
-            if (same_file(path, outputs[j].path))
+            if ((*targets[i] || *targets[j]) && same_file(places[i], places[j]))
                 return cli_fail(console, CLI_USAGE, "--%s and --%s would both write %s",
                                 outputs[j].option, outputs[i].option, path);
-        int error = console->silent ? 0 : obstacle(path, i == 0);
-        if (error)
-            return cli_fail_to_write(console, path, error);
+        if (is_open_as(targets[i], STDOUT_FILENO))
+            return cli_fail(console, CLI_USAGE,
+                            "--%s would replace %s, where standard output goes; name another "
+                            "file, or /dev/stdout to write after that output",
+                            outputs[i].option, path);
     }
     return CLI_SUCCESS;
 }

@@ -123,6 +123,10 @@ MODSEL_API const double *modsel_table_values(const modsel_table *table, size_t c
 /* A text column's levels, in sorted order; NULL past the last, and for a column of numbers. */
 MODSEL_API const char *modsel_table_level(const modsel_table *table, size_t column, size_t level);
 
+/* For the `train` table of a learner, under the `group` option: a value for each row, equal within
+ * a group, so that the learner's own resampling can keep groups whole. Otherwise NULL. */
+MODSEL_API const double *modsel_table_groups(const modsel_table *table);
+
 /* ---- Candidates ---- */
 
 MODSEL_API modsel_status modsel_candidates_new(modsel_context *context,
@@ -238,6 +242,19 @@ MODSEL_API modsel_status modsel_model_write(modsel_context *context, const modse
                                             modsel_write_fn write, void *user);
 MODSEL_API modsel_status modsel_model_parse(modsel_context *context, const char *bytes, size_t size,
                                             modsel_model **model);
+
+/* ---- Output files ---- */
+
+/* Fails if a file, or else a folder, cannot be written at `path`: a check to make before long work.
+ * `target` gets, cut to fit `size`, the absolute path that symbolic links lead to, or "" where they
+ * lead to an open descriptor, as /dev/stdout does. */
+MODSEL_API modsel_status modsel_file_check(modsel_context *context, const char *path, int is_folder,
+                                           char *target, size_t size);
+
+/* Writes bytes as every *_save function does. A regular file is replaced only once the new one is
+ * whole, a symbolic link stays one, and a device, a pipe or an open descriptor is written to. */
+MODSEL_API modsel_status modsel_file_save(modsel_context *context, const char *path,
+                                          const char *bytes, size_t size);
 
 #ifdef __cplusplus
 }

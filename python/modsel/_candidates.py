@@ -27,12 +27,18 @@ def flatten(models: Iterable[Any]) -> Iterator[Named]:
 
 class Candidates:
     def __init__(
-        self, context: Context, models: Sequence[Named], files: Sequence[Any], names: Sequence[str]
+        self,
+        context: Context,
+        models: Sequence[Named],
+        files: Sequence[Any],
+        names: Sequence[str],
+        sklearn_config: dict[str, Any],
     ) -> None:
         self.handle = context.make("candidates", library.modsel_candidates_new)
         self.learners: dict[str, Learner] = {}
         self._context = context
         self._columns = names
+        self._sklearn_config = sklearn_config
         self._taken: set[str] = set()
         for name, model in models:
             self._add(name, model)
@@ -68,7 +74,7 @@ class Candidates:
             self._context.call(library.modsel_candidates_import, self.handle, *texts)
 
     def _add_learner(self, name: str, estimator: Any) -> None:
-        self.learners[name] = Learner(estimator, self._context.options)
+        self.learners[name] = Learner(estimator, self._context.options, self._sklearn_config)
         callback = self.learners[name].callback()
         self.handle.needs.append(callback)
         self._context.call(

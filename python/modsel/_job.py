@@ -8,7 +8,7 @@ import numpy as np
 
 from ._candidates import Candidates
 from ._errors import Error, Interrupted, ModelError
-from ._learner import FittedEstimator, Learner
+from ._learner import FittedEstimator, Learner, sklearn_config
 from ._library import NOTE, Handle, library
 from ._model import Model
 from ._output import Output
@@ -22,6 +22,7 @@ class Job:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.context = request.context
+        self.sklearn_config = sklearn_config()
 
     def _responds_with_truth(self, table: Table) -> bool:
         response = self.context.options.get("response")
@@ -45,7 +46,12 @@ class Job:
             if "family" not in context.options and self._responds_with_truth(self.table):
                 context.call(library.modsel_context_set, b"family", b"binomial")
         names = self.table.names if self.table else []
-        self.candidates = Candidates(context, self.request.models, self.request.model_files, names)
+        self.candidates = Candidates(
+            context, self.request.models, self.request.model_files, names, self.sklearn_config
+        )
+        if self.request.command == "study":  # it measures predictions against the true means
+            for learner in self.candidates.learners.values():
+                learner.metric = None
 
     def _call(self, command: str) -> Handle:
         has_models = command != "split" or self.request.models or self.request.model_files

@@ -2,14 +2,16 @@
 
 import ctypes
 import importlib.util
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ._calibration import fit_sigmoid, inner_folds
 from ._context import Context
 from ._errors import DataError, ModelError
-from ._library import LEARNER, FilePath, Floats, view
+from ._library import LEARNER, FilePath, Floats, library, view
 from ._model import Interval
 from ._table import Column, Table, find_name, read_columns
 
@@ -44,33 +46,93 @@ def _recode(name: str, column: Column, levels: tuple[str, ...]) -> Column:
     return Column(values, levels)
 
 
+def sklearn_config() -> dict[str, Any]:
+    """This thread's settings. Folds are fitted on other threads, which have their own."""
+    return dict(sys.modules["sklearn"].get_config()) if "sklearn" in sys.modules else {}
+
+
+def _weights_keyword(estimator: Any) -> str:
+    """Without metadata routing, a pipeline takes weights only by the name of a step."""
+    from sklearn.pipeline import Pipeline
+
+    if not isinstance(estimator, Pipeline) or sklearn_config().get("enable_metadata_routing"):
+        return "sample_weight"
+    name, last = estimator.steps[-1]
+    return f"{name}__{_weights_keyword(last)}"
+
+
+def _fitted_clone(template: Any, features: Any, y: Floats, weights: Floats | None) -> Any:
+    from sklearn.base import clone
+
+    estimator = clone(template)
+    extra = {} if weights is None else {_weights_keyword(estimator): weights.copy()}
+    estimator.fit(features, y.copy(), **extra)
+    return estimator
+
+
+def _scores(classifier: Any, features: Any) -> Floats:
+    """Higher for the later of two classes. Labels are the scores of one that has no others."""
+    method = getattr(classifier, "decision_function", classifier.predict)
+    return np.asarray(method(features), dtype=np.float64).reshape(len(features))
+
+
 class FittedEstimator:
-    """A clone of an estimator, fitted to these columns."""
+    """A clone of an estimator, fitted to these columns. `metric` is what will judge it, if any."""
 
     def __init__(
-        self, template: Any, train: Columns, response: str, options: Mapping[str, Any]
+        self,
+        learner: "Learner",
+        train: Columns,
+        response: str,
+        groups: Floats | None,
+        metric: str | None = None,
     ) -> None:
+        from sklearn import config_context
         from sklearn.base import clone
 
+        options = learner.options
         weights, sigma = (find_name(options.get(key), list(train)) for key in ("weights", "sigma"))
         self.inputs = {
             name: column.levels
             for name, column in train.items()
             if name not in (response, weights, sigma)
         }
-        self.estimator = clone(template)
+        self.config = learner.config
+        self.metric = metric
+        self.sigmoid: tuple[float, float] | None = None
+        template = clone(learner.template)
         self.as_frame = _wants_frame(template)
+        seed = int(options.get("seed", 1)) % 2**32
         unseeded = [
             name
-            for name, value in self.estimator.get_params(deep=True).items()
+            for name, value in template.get_params(deep=True).items()
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
-        self.estimator.set_params(**dict.fromkeys(unseeded, int(options.get("seed", 1)) % 2**32))
-        extra = {}
-        if weights or sigma:
-            precision = train[weights].values.copy() if weights else 1.0
-            extra["sample_weight"] = precision / (train[sigma].values ** 2 if sigma else 1.0)
-        self.estimator.fit(self._features(train), train[response].values.copy(), **extra)
+        template.set_params(**dict.fromkeys(unseeded, seed))
+        precisions = train[weights].values if weights else None
+        if sigma:
+            precisions = (1.0 if precisions is None else precisions) / train[sigma].values ** 2
+        y = train[response].values
+
+        def fit(rows: Any) -> Any:
+            features = self._features(_take(train, rows))
+            own_weights = None if precisions is None else precisions[rows]
+            return _fitted_clone(template, features, y[rows], own_weights)
+
+        with config_context(**self.config):
+            self.estimator = fit(slice(None))
+            if not self._lacks_probabilities() or metric in ("auc", "error"):
+                return
+            successes, scores = y > y.min(), np.empty(len(y))
+            in_order = options.get("scheme") in ("blocks", "forward")
+            for rows, held_out in inner_folds(successes, groups, in_order, seed):
+                scores[held_out] = _scores(fit(rows), self._features(_take(train, held_out)))
+            self.sigmoid = fit_sigmoid(scores, successes, precisions)
+
+    def _lacks_probabilities(self) -> bool:
+        """Whether it is a classifier of at most two classes, and has no `predict_proba`."""
+        classes = getattr(self.estimator, "classes_", ())
+        return 0 < len(classes) <= 2 and not hasattr(self.estimator, "predict_proba")
 
     def _features(self, columns: Columns) -> Any:
         blocks: dict[str, Any] = {}
@@ -89,11 +151,22 @@ class FittedEstimator:
         return pandas.DataFrame(blocks, copy=True)
 
     def means(self, columns: Columns) -> Floats:
+        """For AUC, which needs only their order, these may be scores on any scale."""
+        from sklearn import config_context
+
         features = self._features(columns)
-        if hasattr(self.estimator, "predict_proba") and hasattr(self.estimator, "classes_"):
-            means = self.estimator.predict_proba(features) @ self.estimator.classes_
-        else:
-            means = self.estimator.predict(features)
+        with config_context(**self.config):
+            if self.sigmoid:
+                intercept, slope = self.sigmoid
+                log_odds = intercept + slope * _scores(self.estimator, features)
+                low, high = self.estimator.classes_
+                means = low + (high - low) * np.exp(-np.logaddexp(0, -log_odds))
+            elif self.metric == "auc" and self._lacks_probabilities():
+                means = _scores(self.estimator, features)
+            elif hasattr(self.estimator, "predict_proba") and hasattr(self.estimator, "classes_"):
+                means = self.estimator.predict_proba(features) @ self.estimator.classes_
+            else:
+                means = self.estimator.predict(features)
         return np.asarray(means, dtype=np.float64).reshape(len(features))
 
     def predict_interval(
@@ -123,9 +196,14 @@ class FittedEstimator:
 
 
 class Learner:
-    def __init__(self, template: Any, options: Mapping[str, Any]) -> None:
+    def __init__(self, template: Any, options: Mapping[str, Any], config: dict[str, Any]) -> None:
         self.template = template
+        self.config = config
         self.options = options
+        self.metric = options.get("metric")
+        # A nested AUC pools the predictions of different winners, which need a common scale.
+        if self.metric == "auc" and options.get("nested"):
+            self.metric = None
         self.shown: list[str] = []
 
     def callback(self) -> Any:
@@ -137,7 +215,9 @@ class Learner:
         try:
             columns = read_columns(train)
             self.shown = list(columns)
-            fitted = FittedEstimator(self.template, columns, response.decode(), self.options)
+            address = library.modsel_table_groups(train)
+            groups = view(address, library.modsel_table_rows(train)) if address else None
+            fitted = FittedEstimator(self, columns, response.decode(), groups, self.metric)
             means = fitted.means(read_columns(test))
             view(out, len(means))[:] = means
         except BaseException as failure:  # none can pass through C
@@ -155,4 +235,6 @@ class Learner:
         if response.levels:
             successes = response.values == response.levels.index(about["success"])
             train[about["response"]] = Column(successes.astype(np.float64), ())
-        return FittedEstimator(self.template, train, about["response"], self.options)
+        group = find_name(self.options.get("group"), list(whole))
+        groups = whole[group].values[rows] if group else None
+        return FittedEstimator(self, train, about["response"], groups)

@@ -46,6 +46,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "table_column_name": (c_char_p, c_void_p, c_size_t),
     "table_values": (POINTER(c_double), c_void_p, c_size_t),
     "table_level": (c_char_p, c_void_p, c_size_t, c_size_t),
+    "table_groups": (POINTER(c_double), c_void_p),
     "candidates_new": (c_int, c_void_p, _OUT),
     "candidates_free": (None, c_void_p),
     "candidates_add": (c_int, c_void_p, c_void_p, c_char_p),
@@ -68,6 +69,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "model_load": (c_int, c_void_p, c_char_p, _OUT),
     "model_write": (c_int, c_void_p, c_void_p, WRITE, c_void_p),
     "model_parse": (c_int, c_void_p, c_char_p, c_size_t, _OUT),
+    "file_check": (c_int, c_void_p, c_char_p, c_int, c_char_p, c_size_t),
+    "file_save": (c_int, c_void_p, c_char_p, c_char_p, c_size_t),
 }
 
 

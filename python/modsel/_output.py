@@ -1,6 +1,5 @@
 """A result's formats: from the library, or from a snapshot once the result has been pickled."""
 
-import os
 import tempfile
 import threading
 import zlib
@@ -31,27 +30,24 @@ class Snapshot:
         return zlib.decompress(text)
 
     def save(self, format: str, path: FilePath) -> None:
-        try:
-            if format == "plots":
-                self._save_plots(Path(path))
-            else:
-                _replace(Path(path), self.text(format))
-        except OSError as error:
-            raise FileError(f"cannot write {path}: {error.strerror}") from error
+        if format == "plots":
+            self._save_plots(Path(path))
+        else:
+            _replace(path, self.text(format))
 
     def _save_plots(self, folder: Path) -> None:
         if isinstance(self._plots, Error):
             raise self._plots
-        folder.mkdir(exist_ok=True)
+        try:
+            folder.resolve().mkdir(exist_ok=True)
+        except OSError as error:
+            raise FileError(f"cannot write {folder}: {error.strerror}") from error
         for name, plot in self._plots.items():
             _replace(folder / name, zlib.decompress(plot))
 
 
-def _replace(path: Path, content: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(content)
-        os.replace(draft, path)
+def _replace(path: FilePath, content: bytes) -> None:
+    Context().call(library.modsel_file_save, encode(path), content, len(content))
 
 
 class Output:

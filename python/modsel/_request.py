@@ -1,5 +1,6 @@
 """What a call of rank, fit, study or split asks for."""
 
+import ctypes
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 from ._candidates import flatten
 from ._columns import name_within
 from ._context import Context, as_list
-from ._errors import FileError, UsageError
+from ._errors import UsageError
+from ._library import encode, library
 from ._output import TEXT_FORMATS
 from ._worker import Progress
 
@@ -43,18 +45,6 @@ def _as_typed(command: str, data: Any, models: Sequence[Any], options: dict[str,
         is_list = isinstance(value, list | tuple) and name not in _COLUMN_OPTIONS
         words.append(f"{name}={repr(value) if is_list else _shown(value)}")
     return f"modsel.{command}({', '.join(words)})"
-
-
-def _obstacle(path: Path, wants_folder: bool) -> str | None:
-    """A file is replaced through a new one beside it, so its folder counts too."""
-    if not path.parent.is_dir():
-        return "its folder does not exist"
-    if path.exists() and path.is_dir() != wants_folder:
-        return "it is not a folder" if wants_folder else "it is a folder"
-    written = [path] if path.exists() else []
-    if path.is_file() or not path.exists():
-        written.append(path.parent)
-    return None if all(os.access(place, os.W_OK) for place in written) else "permission is denied"
 
 
 class Request:
@@ -98,8 +88,11 @@ class Request:
         for name, path in self.files.items():
             if self.command == "split" or (self.command == "study" and name in ("save", "path")):
                 raise UsageError(f"{self.command} does not take {name}=")
-            if obstacle := _obstacle(Path(path).resolve(), wants_folder=name == "plots"):
-                raise FileError(f"cannot write {path}: {obstacle}")
+            target = ctypes.create_string_buffer(2)  # only whether it is empty matters
+            self.context.call(
+                library.modsel_file_check, encode(path), name == "plots", target, len(target)
+            )
             if Path(path).resolve() in taken:
                 raise UsageError(f"{name}= would overwrite {path}, which this run also uses")
-            taken.add(Path(path).resolve())
+            if target.value:  # outputs to an open descriptor follow one another
+                taken.add(Path(path).resolve())

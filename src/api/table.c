@@ -91,3 +91,8 @@ const char *modsel_table_level(const modsel_table *table, size_t column, size_t 
         return NULL;
     return table->columns[column].levels[level];
 }
+
+const double *modsel_table_groups(const modsel_table *table)
+{
+    return table->groups;
+}

@@ -3,7 +3,20 @@
 
 #include "base/text.h"
 
-/* Streams what `write` appends into a file beside `path`, which takes its place once whole. */
+#include <limits.h>
+
+typedef struct ms_file_target {
+    char path[PATH_MAX]; /* with symbolic links followed, even to a file that does not exist yet */
+    bool is_open;        /* it names an open descriptor, as /dev/stdout does */
+    int descriptor;      /* that descriptor, if it is this process's; else -1 */
+} ms_file_target;
+
+/* Where writing to `path` leads. Fails if a file, or else a folder, cannot be written there. */
+ms_status ms_file_find_target(ms_task *task, const char *path, bool wants_folder,
+                              ms_file_target *target);
+
+/* Streams what `write` appends into a file beside the target, which takes its place once whole. A
+ * device, a pipe or an open descriptor is written to, never replaced. */
 ms_status ms_file_replace(ms_task *task, const char *path, ms_text_writer write, const void *state);
 
 /* "cannot VERB PATH: the cause", from an errno value. */

@@ -53,6 +53,11 @@ static ms_status excerpt(ms_task *task, const ms_data *data, ms_rows rows, bool 
         table->columns[table->column_count] = whole->columns[j];
         table->columns[table->column_count++].values = values;
     }
+    if (with_response && data->groups) {
+        double *groups;
+        MS_ALLOC(task, arena, groups, rows.count);
+        table->groups = ms_rows_gather(rows, data->groups, groups);
+    }
     return MODSEL_OK;
 }
 

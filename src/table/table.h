@@ -29,6 +29,7 @@ typedef struct modsel_table {
     const char *source; /* for messages: the file's name; NULL for a table built in memory */
     /* Each row's number, from 1, in the table that it was picked from; NULL where none was. */
     const uint32_t *origin;
+    const double *groups; /* in the training table of an outside learner; may be NULL */
     size_t column_capacity;
     struct ms_words *names; /* of the first `named_count` columns, to refuse a repeat quickly */
     size_t named_count;

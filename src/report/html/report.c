@@ -192,7 +192,9 @@ ms_status ms_save_plots(ms_task *task, const ms_result *result, const char *fold
     MS_SCRATCH(scratch);
     report self;
     MS_TRY(prepare(task, result, &scratch, &self));
-    if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+    ms_file_target target;
+    MS_TRY(ms_file_find_target(task, folder, true, &target));
+    if (mkdir(target.path, 0777) != 0 && errno != EEXIST)
         return ms_fail_file(task, "make the folder", folder, errno);
     for (size_t i = 0; i < self.gallery.count; i++) {
         const char *path =

@@ -88,6 +88,13 @@ static uint64_t hash_variables(const ms_plan *plan)
 /* A file that is not there yet is empty. */
 static ms_status read_file(ms_task *task, const char *path, ms_text *text)
 {
+    ms_file_target target;
+    MS_TRY(ms_file_find_target(task, path, false, &target));
+    if (target.is_open)
+        return ms_fail(task, MODSEL_ERROR_USAGE,
+                       "a checkpoint is read back and replaced, which %s cannot be; give "
+                       "--checkpoint a file",
+                       path);
     FILE *file = fopen(path, "rb");
     if (!file)
         return errno == ENOENT ? MODSEL_OK : ms_fail_file(task, "read", path, errno);
