@@ -62,6 +62,9 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_fi
         }
     }
     ms_grid_finish(&grid);
+    if (isfinite(errors) && result->ranking.data->groups)
+        ms_page_paragraph(page, "Standard errors are cluster-robust, from %.0f groups.",
+                          fit->interval_dof + 1);
     if (fit->parameter_count > limit)
         ms_page_paragraph(page, "--top %zu shows them all.", fit->parameter_count);
 }

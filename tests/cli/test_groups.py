@@ -113,6 +113,7 @@ def test_standard_errors_are_cluster_robust(modsel, model, options, errors):
     assert [p["se"] for p in parameters] == approx(errors, rel=1e-5)
     widths = [p["upper"] - p["value"] for p in parameters]
     assert widths == approx(stats.t.ppf(0.975, 5) * np.array(errors), rel=1e-5)
+    assert "cluster-robust, from 6 groups" in modsel.run(*run).stdout
 
 
 def test_a_saved_model_keeps_the_sandwich(modsel):

@@ -65,6 +65,14 @@ def test_pysr(data, columns):
         assert errors(modsel.rank(table, tool, **AS_IT_STANDS)) == pytest.approx(expected)
 
 
+def test_a_fitted_tool_cannot_be_nested(data):
+    tool = pysr(["u", "v"], "0.5 * u", "0.5 * u * v")
+    nested = modsel.rank(data, tool, y="y", nested=True).to_dict()["nested"]
+    assert "formulas-unseen" in nested["unavailable"]
+    stated = modsel.rank(data, tool, y="y", nested=True, formulas_unseen=True).to_dict()["nested"]
+    assert stated["score"] > 0
+
+
 def test_unnamed_columns_are_not_guessed(data):
     tool = pysr(["x0"], "x0")
     with pytest.raises(modsel.UsageError, match="variables="):
