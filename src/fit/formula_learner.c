@@ -1,7 +1,10 @@
 #include "fit/formula_learner.h"
 
 #include "fit/clustered.h"
-#include "fit/nonlinear/remarks.h"
+#include "fit/nonlinear/breakdown.h"
+#include "fit/nonlinear/centre.h"
+#include "fit/nonlinear/equivalent.h"
+#include "fit/nonlinear/phase.h"
 #include "fit/nonlinear/shortest.h"
 
 #include <math.h>
@@ -13,13 +16,14 @@
 /* On many rows that would show in nll, which a share of the deviance changes by rows/2 times. */
 #define IMPORT_ROWS 100.0
 
-static ms_status make_solver(const ms_learner *learner, ms_task *task, const ms_request *request,
-                             ms_arena *arena, ms_target *target, ms_solver **solver)
+/* `right` is the right side as typed, or the centred one that a predictor holds. */
+static ms_status make_solver(const ms_formula *formula, ms_expr right, ms_task *task,
+                             const ms_request *request, ms_arena *arena, ms_target *target,
+                             ms_solver **solver)
 {
-    const ms_formula *formula = learner->formula;
     MS_TRY(ms_target_make(task, request->data, request->rows, &formula->left, arena, target));
-    return ms_solver_new(task, formula->right, formula->parameter_count, formula->parameters,
-                         target, arena, solver);
+    return ms_solver_new(task, right, formula->parameter_count, formula->parameters, target, arena,
+                         solver);
 }
 
 static bool has_every_start(const ms_formula *formula)
@@ -63,7 +67,8 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
                           .brief = formula->imported && task->options->starts == 0,
                           .stream = request->stream};
     const ms_fit *warm = request->warm;
-    if (request->trust_search && warm->optima == MS_OPTIMA_ONE) {
+    if (request->trust_search && warm->optima == MS_OPTIMA_ONE &&
+        ms_expr_equal(warm->predictor->expr, formula->right)) {
         plan.start = warm->predictor->values;
         plan.warm = true;
         MS_TRY(ms_solve(solver, &plan, values, solution));
@@ -102,7 +107,11 @@ static ms_status add_errors(ms_task *task, const ms_target *target, const ms_pre
 static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_request *request,
                              ms_arena *arena, ms_fit *fit)
 {
-    const ms_formula *formula = learner->formula;
+    ms_centred_formula centred = {.formula = *learner->formula};
+    if (!task->options->no_refit)
+        MS_TRY(ms_formula_centre(task, learner->formula, request->data->table, request->rows, arena,
+                                 &centred));
+    const ms_formula *formula = &centred.formula;
     size_t count = formula->parameter_count;
     MS_SCRATCH(scratch);
     ms_target target;
@@ -112,7 +121,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     *fit = ms_fit_blank(request->rows.count);
     if (request->rows.count == 0)
         return ms_fit_fail(task, arena, fit, "there are no rows to fit");
-    MS_TRY(make_solver(learner, task, request, &scratch, &target, &solver));
+    MS_TRY(make_solver(formula, formula->right, task, request, &scratch, &target, &solver));
     if (target.fault)
         return ms_fit_fail(task, arena, fit, "%s", target.fault);
     MS_ALLOC(task, arena, values, count);
@@ -121,19 +130,25 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (solution.deviance == INFINITY)
         return ms_explain_failure(task, &fitted, arena, fit);
 
+    /* Typed starts say which turn and signs are meant. Another tool's signs are kept too. */
+    bool started = has_every_start(learner->formula);
+    if (request->detail && !(started && (!formula->imported || task->options->no_refit)))
+        MS_TRY(ms_solver_reduce_phases(solver, !formula->imported, values, &solution.deviance));
+
     ms_precision precision;
     if (request->detail)
         MS_TRY(ms_solver_precision(solver, values, arena, &precision));
     else
         MS_TRY(ms_solver_df(solver, values, &precision.df, NULL));
-    if (request->detail && precision.df < count && !has_every_start(formula)) {
+    if (request->detail && precision.df < count && !started) {
         MS_TRY(ms_shorten_optimum(task, formula, &target, solver, values, &solution));
+        MS_TRY(ms_solver_reduce_phases(solver, true, values, &solution.deviance));
         MS_TRY(ms_solver_precision(solver, values, arena, &precision));
     }
     ms_fit_set_likelihood(fit, &target, solution.deviance, (double)precision.df);
     if (start_count(task, formula) != 1)
         fit->optima = solution.multimodal ? MS_OPTIMA_SEVERAL : MS_OPTIMA_ONE;
-    fit->structure = ms_structure_of(formula->right);
+    fit->structure = ms_structure_of(learner->formula->right);
     fit->columns = fit->structure.variables;
     fit->vc = ms_solver_is_linear(solver) ? fit->df : NAN;
     if (!solution.converged) {
@@ -141,6 +156,9 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
         fit->message = "the fit was still improving when its steps ran out: the optimum may lie at "
                        "infinity; try starts or bounds in `where`";
     }
+    MS_TRY(ms_check_breakdown(solver, &fitted, &precision, request->detail, arena, fit));
+    if (!ms_fit_usable(fit))
+        return MODSEL_OK;
 
     ms_predictor *predictor;
     ms_parameter *parameters;
@@ -162,7 +180,12 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (!request->detail)
         return MODSEL_OK;
     MS_TRY(ms_remark_on_fit(task, &fitted, &precision, arena, fit));
-    return add_errors(task, &target, &precision, arena, fit, parameters, predictor);
+    MS_TRY(add_errors(task, &target, &precision, arena, fit, parameters, predictor));
+    /* An imported formula's parameters name no quantity, and a ridge has a warning of its own. */
+    if (!formula->imported && !task->options->no_refit && solution.converged &&
+        precision.df == count)
+        MS_TRY(ms_warn_of_equivalent_optimum(solver, arena, fit));
+    return ms_centred_restore(&centred, solver, predictor, parameters);
 }
 
 static ms_status nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -173,7 +196,8 @@ static ms_status nll_at(const ms_learner *learner, ms_task *task, const ms_reque
     ms_target target;
     ms_solver *solver;
     double deviance;
-    MS_TRY(make_solver(learner, task, request, &scratch, &target, &solver));
+    MS_TRY(make_solver(learner->formula, learner->formula->right, task, request, &scratch, &target,
+                       &solver));
     MS_TRY(ms_solver_deviance(solver, values, &deviance));
     *nll = ms_target_nll(&target, deviance);
     return MODSEL_OK;
@@ -188,14 +212,16 @@ static ms_status find_leverages(const ms_learner *learner, ms_task *task, const 
     ms_target target;
     ms_solver *solver;
     ms_precision precision;
-    MS_TRY(make_solver(learner, task, request, &scratch, &target, &solver));
+    MS_TRY(make_solver(formula, fit->predictor->expr, task, request, &scratch, &target, &solver));
     MS_TRY(ms_solver_precision(solver, fit->predictor->values, &scratch, &precision));
     *exact = ms_solver_is_linear(solver) && data->family == &ms_gaussian &&
              data->link == &ms_link_identity && !task->options->no_refit;
     for (size_t j = 0; j < formula->parameter_count; j++)
         *exact &=
             formula->parameters[j].lower == -INFINITY && formula->parameters[j].upper == INFINITY;
-    return ms_find_leverages(task, &(ms_fitted_formula){formula, &target, fit->predictor->values},
+    ms_formula centred = *formula;
+    centred.right = fit->predictor->expr;
+    return ms_find_leverages(task, &(ms_fitted_formula){&centred, &target, fit->predictor->values},
                              precision.root, leverages);
 }
 
@@ -208,7 +234,8 @@ static ms_status find_group_left_out(const ms_learner *learner, ms_task *task,
     ms_solver *solver;
     ms_precision precision;
     ms_predictor predictor = *fit->predictor;
-    MS_TRY(make_solver(learner, task, request, &scratch, &target, &solver));
+    MS_TRY(
+        make_solver(learner->formula, predictor.expr, task, request, &scratch, &target, &solver));
     MS_TRY(ms_solver_precision(solver, predictor.values, &scratch, &precision));
     predictor.root = precision.root;
     return ms_cluster_left_out(task, &target, &predictor, residuals);

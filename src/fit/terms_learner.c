@@ -1,6 +1,6 @@
 #include "fit/terms_learner.h"
 
-#include "fit/linear/terms_fit.h"
+#include "fit/linear/lost_rank.h"
 
 #include <math.h>
 #include <string.h>
@@ -168,6 +168,8 @@ static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_re
     MS_TRY(solve(&f, false));
     if (ms_fit_usable(fit) && has_bounds(&f) && ms_terms_fit_breaks_bounds(&f))
         MS_TRY(solve(&f, true));
+    if (ms_fit_usable(fit))
+        MS_TRY(ms_terms_fit_check_rank(&f));
     return ms_fit_usable(fit) ? record(&f) : MODSEL_OK;
 }
 

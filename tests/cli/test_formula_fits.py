@@ -237,11 +237,12 @@ def test_length_and_relative_error_do_not_depend_on_a_huge_scale(modsel, rate):
 
 
 @pytest.mark.parametrize("rate", [0.5, -0.5])
-def test_an_optimum_beyond_the_range_of_doubles_is_not_called_converged(modsel, rate):
+def test_an_optimum_beyond_the_range_of_doubles_fails(modsel, rate):
     t = np.arange(21.0)
-    model = fit(modsel, "y = a*exp(b*x)", x=2000 + t, y=np.exp(rate * t + 0.02 * noise(21)))
-    assert model["status"] == "not_converged"
-    assert "year - 2000" in model["message"]
+    table = modsel.table(x=2000 + t, y=np.exp(rate * t + 0.02 * noise(21)))
+    model = modsel.json("fit", table, "y = a*exp(b*x)", status=1)["models"][0]
+    assert model["status"] == "failed"
+    assert "x - 2010" in model["message"]
 
 
 @pytest.mark.parametrize(
@@ -320,10 +321,12 @@ def test_rounding_errors_are_not_fitted_on_the_way_to_infinity(modsel, unit):
     assert "rounding_error" not in warnings(model)
 
 
-def test_rounding_that_cannot_be_avoided_is_warned_of(modsel):
+def test_rounding_that_cannot_be_avoided_fails_the_fit_unless_that_is_exact(modsel):
     y = 2 * TIME + 0.1 * noise(len(TIME))
-    assert "rounding_error" in warnings(fit(modsel, "y = (a*x + 1e15) - 1e15", x=TIME, y=y))
+    failed = modsel.json("fit", modsel.table(x=TIME, y=y), "y = (a*x + 1e15) - 1e15", status=1)
+    assert "large terms cancel" in failed["models"][0]["message"]
     assert "rounding_error" not in warnings(fit(modsel, "y = (a*x + 1e9) - 1e9", x=TIME, y=y))
+    assert "rounding_error" in warnings(fit(modsel, "y = (a*x + 1e6) - 1e6", x=TIME, y=2 * TIME))
 
 
 def test_a_slow_wave_does_not_keep_the_job_of_the_trend(modsel):

@@ -301,11 +301,70 @@ static ms_status make_column(making *m, size_t column, ms_basis_column *made)
     return MODSEL_OK;
 }
 
+/* The degree of t^3 or t*t, as a power of the variable in its first node; else 0. */
+static int power_of_variable(ms_expr expr)
+{
+    if (expr.nodes[0].op != MS_OP_VARIABLE)
+        return 0;
+    double degree = 1;
+    for (const ms_node *at = expr.nodes + 1, *end = expr.nodes + expr.count; at < end; at++) {
+        ms_op next = at + 1 < end ? at[1].op : MS_OP_COUNT;
+        if (at->op == MS_OP_SQUARE || at->op == MS_OP_CUBE)
+            degree *= at->op == MS_OP_SQUARE ? 2 : 3;
+        else if (at->op == MS_OP_NUMBER && next == MS_OP_POW && at->value == floor(at->value))
+            degree *= (at++)->value;
+        else if (at->op == MS_OP_VARIABLE && next == MS_OP_MUL && at->index == expr.nodes[0].index)
+            degree++, at++;
+        else
+            return 0;
+    }
+    return degree >= 1 && degree <= HIGHEST_PLAIN_POWER ? (int)degree : 0;
+}
+
+/* Writes I(t^2) as the square of the basis's own t, so that it is centred as poly(t, 2) is. */
+static ms_status recognise_powers(ms_task *task, const ms_table *table, ms_arena *arena,
+                                  ms_basis *basis)
+{
+    MS_SCRATCH(scratch);
+    ms_expr *variables = NULL; /* by column of the table */
+    ms_basis_column *columns = NULL;
+    for (size_t j = 0; j < basis->count; j++)
+        for (size_t p = 0; p < basis->columns[j].piece_count; p++) {
+            const ms_piece *piece = &basis->columns[j].pieces[p];
+            int degree = piece->kind == MS_PIECE_VALUE ? power_of_variable(piece->value) : 0;
+            if (degree < 2)
+                continue;
+            if (!variables) {
+                MS_ALLOC(task, &scratch, variables, table->column_count);
+                for (size_t k = 0; k < basis->count; k++) {
+                    const ms_basis_column *other = &basis->columns[k];
+                    if (other->piece_count == 1 && other->pieces->kind == MS_PIECE_VALUE &&
+                        other->pieces->value.count == 1)
+                        variables[other->pieces->value.nodes->index] = other->pieces->value;
+                }
+                MS_NEED(task, basis->columns = columns = ms_arena_copy(
+                                  arena, basis->columns, basis->count, sizeof *columns));
+            }
+            ms_expr variable = variables[piece->value.nodes->index];
+            if (variable.count == 0)
+                continue;
+            ms_piece *pieces;
+            MS_NEED(task, columns[j].pieces = pieces = ms_arena_copy(
+                              arena, columns[j].pieces, columns[j].piece_count, sizeof *pieces));
+            pieces[p] = (ms_piece){MS_PIECE_POWER, degree, variable, .scale = 1};
+        }
+    return MODSEL_OK;
+}
+
 ms_status ms_working_basis_make(ms_task *task, const ms_basis *raw, const ms_table *table,
                                 ms_rows rows, ms_centring centring, ms_arena *arena,
                                 ms_working_basis *working)
 {
-    making m = {task, raw, table, rows, arena, working, centring, .slot_count = 4};
+    /* Term searches rely on margins, and t is no margin of I(t^2). */
+    ms_basis powers = *raw;
+    if (centring == MS_CENTRE_FULLY)
+        MS_TRY(recognise_powers(task, table, arena, &powers));
+    making m = {task, &powers, table, rows, arena, working, centring, .slot_count = 4};
     while (m.slot_count < 2 * raw->count)
         m.slot_count *= 2;
     ms_basis_column *columns;

@@ -5,14 +5,8 @@
 
 /* A fitted probability this near its 0 or 1 is certain. */
 #define CERTAIN 1e-7
-#define NOTABLE_NLL 0.05
-/* A hopeless fit's nll may be so large that its last digits are worth more than that. */
-#define LAST_DIGITS 1e-10
 
 enum { MOST_NAMES = 12 };
-
-/* Powers of ten, either side of 1: a double ends at 308. */
-enum { FAR_DECADES = 250, LAST_DECADES = 302 };
 
 typedef struct fitted_row {
     size_t position; /* among the target's rows */
@@ -232,27 +226,6 @@ static ms_status warn_of_bounds(ms_task *task, const ms_fitted_formula *fitted, 
                    "%s, where standard errors and intervals do not hold", ms_text_string(&list));
 }
 
-/* A descent that meets the end of the doubles stops as if at an optimum. */
-static ms_status doubt_edge_of_range(ms_task *task, const ms_fitted_formula *fitted,
-                                     const ms_precision *precision, ms_arena *arena, ms_fit *fit)
-{
-    for (size_t j = 0; j < fitted->formula->parameter_count; j++) {
-        double value = fitted->values[j], decades = fabs(log10(fabs(value)));
-        double slope_decades = fabs(log10(precision->sharpness[j] * sqrt(fit->dispersion)));
-        if (value == 0 || decades < FAR_DECADES || fmax(decades, slope_decades) < LAST_DECADES)
-            continue;
-        fit->status = MS_FIT_NOT_CONVERGED;
-        MS_NEED(task, fit->message = ms_arena_printf(
-                          arena,
-                          "%s reached %.0e, at the end of the range of numbers, and the optimum "
-                          "may lie beyond; "
-                          "move the variable's zero nearer to the data, as in exp(b*(year - 2000))",
-                          fitted->formula->parameters[j].name, value));
-        break;
-    }
-    return MODSEL_OK;
-}
-
 ms_status ms_remark_on_fit(ms_task *task, const ms_fitted_formula *fitted,
                            const ms_precision *precision, ms_arena *arena, ms_fit *fit)
 {
@@ -260,12 +233,5 @@ ms_status ms_remark_on_fit(ms_task *task, const ms_fitted_formula *fitted,
         MS_TRY(warn_of_redundancy(task, fitted->formula, precision, arena, fit));
     if (fitted->target->data->family == &ms_binomial && precision->df > 0)
         MS_TRY(warn_of_separation(task, fitted, precision, arena, fit));
-    if (precision->rounding > fmax(NOTABLE_NLL, LAST_DIGITS * fabs(fit->nll)))
-        MS_TRY(ms_warn(task, arena, &fit->warnings, "rounding_error",
-                       "large terms cancel, so that rounding may have moved nll by %.1g; move the "
-                       "variable's zero nearer to the data, or bound the parameters in `where`",
-                       precision->rounding));
-    if (!task->options->no_refit)
-        MS_TRY(doubt_edge_of_range(task, fitted, precision, arena, fit));
     return warn_of_bounds(task, fitted, arena, fit);
 }

@@ -20,7 +20,6 @@ ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, doubl
 ms_status ms_find_leverages(ms_task *task, const ms_fitted_formula *fitted, ms_matrix root,
                             double *leverages);
 
-/* Adds the warnings redundant_parameters, at_bound, separation and rounding_error, and marks as not
- * converged a fit that the range of doubles has stopped. */
+/* Adds the warnings redundant_parameters, at_bound and separation. */
 ms_status ms_remark_on_fit(ms_task *task, const ms_fitted_formula *fitted,
                            const ms_precision *precision, ms_arena *arena, ms_fit *fit);

@@ -1,0 +1,233 @@
+/* A symmetry of a formula nearly always exchanges, negates or inverts one or two of its nonlinear
+ * parameters, and the others make up for it. So each such move is made, with the moved parameters
+ * held and the rest fitted again. Unlike random starts, that gives one answer for every seed. */
+#include "fit/nonlinear/equivalent.h"
+
+#include "fit/nonlinear/state.h"
+
+#include <math.h>
+#include <string.h>
+
+#define DESCENT_TOLERANCE 1e-14
+/* Two estimates are the same if they agree to this share of their error, or of their size. */
+#define SAME_IN_ERRORS 0.01
+#define SAME_IN_SIZE 1e-6
+
+/* The pairs grow as the square of the parameters; these keep the cost below that of the search. */
+enum { MAX_MOVED = 16, MAX_MOVED_IN_THREES = 6, MAX_DESCENTS = 60, DESCENT_EVALUATIONS = 30 };
+
+/* What becomes of a pair (a, b). The commonest come first, while descents are left. */
+typedef enum move {
+    NEGATE,          /* -a: the slope of a sigmoid, whose ends then change places */
+    EXCHANGE,        /* b, a: two rates */
+    NEGATE_BOTH,     /* -a, -b: the logit a + b*x */
+    NEGATE_INVERT,   /* -a, 1/b: the odds b*x^a */
+    EXCHANGE_INVERT, /* 1/b, 1/a: a rate and a time constant */
+    /* These involve a third parameter c, which stays. */
+    EXCHANGE_RATIO,      /* c/b, c/a: a rate and the ratio of clearance to volume */
+    EXCHANGE_DIFFERENCE, /* c - b, c - a: the same in logarithms */
+    MOVE_COUNT
+} move;
+
+typedef struct finder {
+    ms_solver *solver;
+    const ms_parameter *estimates;
+    uint64_t *hashes; /* for each node */
+    size_t *labels;   /* for each parameter */
+    size_t descents;
+} finder;
+
+/* Labels each of `values` by the first of `reference` with its magnitude; false if one has none. */
+static bool label_by_magnitude(const finder *e, const double *reference, const double *values)
+{
+    size_t count = e->solver->count;
+    for (size_t j = 0; j < count; j++) {
+        size_t k = 0;
+        while (k < count &&
+               fabs(fabs(values[j]) - fabs(reference[k])) >
+                   fmax(SAME_IN_ERRORS * e->estimates[k].se, SAME_IN_SIZE * fabs(reference[k])))
+            k++;
+        if (k == count)
+            return false;
+        e->labels[j] = k;
+    }
+    return true;
+}
+
+/* Whether the subtree is a product with a factor that is a parameter used nowhere else. */
+static bool has_free_sign(const ms_shape *shape, size_t node)
+{
+    for (;; node = ms_shape_left(shape, node)) {
+        ms_op op = shape->expr.nodes[node].op;
+        const ms_node *factor = &shape->expr.nodes[op == MS_OP_MUL ? node - 1 : node];
+        if (factor->op == MS_OP_PARAMETER && shape->roles[factor->index].uses == 1)
+            return true;
+        if (op != MS_OP_MUL && op != MS_OP_DIV)
+            return false;
+    }
+}
+
+/* The node's operator, where a difference is a sum if a parameter can take up the sign. */
+static ms_op plain_op(const ms_shape *shape, size_t node)
+{
+    ms_op op = shape->expr.nodes[node].op;
+    return op == MS_OP_SUB && has_free_sign(shape, node - 1) ? MS_OP_ADD : op;
+}
+
+/* A hash of the tree with its parameters labelled, whatever the order of terms and factors. */
+static uint64_t hash_tree(const finder *e)
+{
+    const ms_shape *shape = &e->solver->shape;
+    for (size_t node = 0; node < shape->expr.count; node++) {
+        const ms_node *at = &shape->expr.nodes[node];
+        ms_op op = plain_op(shape, node);
+        bool commutes = op == MS_OP_ADD || op == MS_OP_MUL || op == MS_OP_MIN || op == MS_OP_MAX;
+        double key[] = {op, op == MS_OP_PARAMETER ? (double)e->labels[at->index] : at->index,
+                        at->value};
+        uint64_t own = ms_hash(0, key, sizeof key), hash = commutes ? 0 : own;
+        for (int side = 0; side < ms_op_arity(op); side++) {
+            size_t child = side == 0 ? ms_shape_left(shape, node) : node - 1;
+            const uint64_t *part = &e->hashes[child];
+            if (!commutes)
+                hash = ms_hash(hash, part, sizeof *part);
+            else
+                hash += plain_op(shape, child) == op ? *part : ms_hash(own, part, sizeof *part);
+        }
+        e->hashes[node] = hash;
+    }
+    return e->hashes[shape->expr.count - 1];
+}
+
+/* Whether `other` says something else of a named quantity, by more than its error. A change of
+ * signs alone does not, nor does an exchange of like terms. */
+static bool differs_in_meaning(const finder *e, const double *values, const double *other)
+{
+    bool differs = false;
+    for (size_t j = 0; j < e->solver->count; j++) {
+        double gap = fabs(fabs(other[j]) - fabs(values[j]));
+        differs |= gap > e->estimates[j].se && gap > SAME_IN_SIZE * fabs(values[j]);
+    }
+    if (!differs || !label_by_magnitude(e, values, other))
+        return differs;
+    uint64_t hash = hash_tree(e);
+    label_by_magnitude(e, values, values);
+    return hash != hash_tree(e);
+}
+
+static void descend(ms_fitter *fitter, ms_point *point)
+{
+    ms_descent descent = {DESCENT_TOLERANCE, DESCENT_EVALUATIONS, .project = true, .exact = true};
+    ms_descend(fitter, &descent, point);
+}
+
+/* Makes the move from `from`, and fits the other parameters on the search's sample of the rows. */
+static void try_move(finder *e, move kind, size_t j, size_t k, double c, const double *from,
+                     ms_point *to)
+{
+    ms_solver *s = e->solver;
+    const double a = from[j], b = from[k];
+    const double moved[MOVE_COUNT][2] = {{-a, -a},       {b, a},         {-a, -b},      {-a, 1 / b},
+                                         {1 / b, 1 / a}, {c / b, c / a}, {c - b, c - a}};
+    const double bounds[] = {s->lower[j], s->upper[j], s->lower[k], s->upper[k]};
+    double *values = memcpy(to->values, from, s->count * sizeof *from);
+    values[j] = moved[kind][0];
+    values[k] = moved[kind][1];
+    to->deviance = INFINITY;
+    if (!(values[j] >= bounds[0] && values[j] <= bounds[1] && values[k] >= bounds[2] &&
+          values[k] <= bounds[3]))
+        return;
+    s->lower[j] = s->upper[j] = values[j];
+    s->lower[k] = s->upper[k] = values[k];
+    to->deviance = ms_fitter_complete(s->sample, values);
+    bool solved = s->sample->objective.plain && s->shape.linear.count + 1 + (j != k) == s->count;
+    if (!solved && to->deviance < INFINITY && e->descents++ < MAX_DESCENTS)
+        descend(s->sample, to);
+    s->lower[j] = bounds[0];
+    s->upper[j] = bounds[1];
+    s->lower[k] = bounds[2];
+    s->upper[k] = bounds[3];
+}
+
+static bool is_equivalent(const finder *e, const ms_fitter *fitter, const ms_point *optimum,
+                          const ms_point *other)
+{
+    return ms_optima_tie(fitter, optimum->deviance, other->deviance) &&
+           differs_in_meaning(e, optimum->values, other->values);
+}
+
+static bool find_equivalent(finder *e, ms_indices movable, const ms_point *optimum,
+                            ms_point *sampled, ms_point *other)
+{
+    ms_solver *s = e->solver;
+    ms_point_copy(sampled, optimum, s->count);
+    if (s->sample != &s->whole)
+        descend(s->sample, sampled);
+    const size_t n = movable.count;
+    for (move kind = NEGATE; kind < (n <= MAX_MOVED_IN_THREES ? MOVE_COUNT : EXCHANGE_RATIO);
+         kind++)
+        for (size_t choice = 0; choice < n * n * (kind >= EXCHANGE_RATIO ? n : 1); choice++) {
+            size_t j = movable.items[choice / n % n], k = movable.items[choice % n];
+            size_t third = movable.items[choice / n / n];
+            if ((kind == NEGATE          ? j != k
+                 : kind == NEGATE_INVERT ? j == k
+                                         : j >= k) ||
+                (kind >= EXCHANGE_RATIO && (third == j || third == k)))
+                continue;
+            try_move(e, kind, j, k, sampled->values[third], sampled->values, other);
+            if (!is_equivalent(e, s->sample, sampled, other))
+                continue;
+            descend(&s->whole, other);
+            if (is_equivalent(e, &s->whole, optimum, other))
+                return true;
+        }
+    return false;
+}
+
+static ms_status warn(const finder *e, const double *other, ms_arena *arena, ms_fit *fit)
+{
+    ms_task *task = e->solver->task;
+    MS_TEXT(list);
+    for (size_t j = 0; j < e->solver->count; j++) {
+        const ms_parameter *own = &e->estimates[j];
+        if (fabs(other[j] - own->value) >
+            fmax(SAME_IN_ERRORS * own->se, SAME_IN_SIZE * fabs(own->value)))
+            ms_text_printf(&list, "%s%s = %.6g", list.size ? ", " : "", own->name, other[j]);
+    }
+    MS_TRY(ms_text_finish(&list, task));
+    return ms_warn(task, arena, &fit->warnings, "equivalent_optimum",
+                   "another optimum fits equally well, with %s; the data cannot choose between the "
+                   "two, so say which you mean with bounds in `where`",
+                   ms_text_string(&list));
+}
+
+ms_status ms_warn_of_equivalent_optimum(ms_solver *solver, ms_arena *arena, ms_fit *fit)
+{
+    ms_solver *s = solver;
+    const ms_shape *shape = &s->shape;
+    MS_SCRATCH(scratch);
+    finder e = {s, .estimates = fit->parameters};
+    bool *periodic; /* inside a wave, whose turns and aliases are of no interest */
+    MS_ALLOC(s->task, &scratch, periodic, s->count);
+    for (size_t k = 0; k < shape->waves.count; k++)
+        ms_shape_mark_subtree(shape, shape->waves.items[k], periodic);
+    uint32_t items[MAX_MOVED];
+    ms_indices movable = {items, 0};
+    for (uint32_t j = 0; j < s->count && movable.count < MAX_MOVED; j++)
+        if (!shape->roles[j].linear && !periodic[j] && isfinite(e.estimates[j].se))
+            items[movable.count++] = j;
+    if (movable.count == 0)
+        return MODSEL_OK;
+
+    ms_point optimum = {.deviance = fit->deviance}, sampled, other;
+    MS_ALLOC(s->task, &scratch, optimum.values, s->count);
+    MS_ALLOC(s->task, &scratch, sampled.values, s->count);
+    MS_ALLOC(s->task, &scratch, other.values, s->count);
+    MS_ALLOC(s->task, &scratch, e.hashes, shape->expr.count);
+    MS_ALLOC(s->task, &scratch, e.labels, s->count);
+    for (size_t j = 0; j < s->count; j++)
+        optimum.values[j] = e.estimates[j].value;
+    MS_TRY(ms_solver_prepare_search(s));
+    if (find_equivalent(&e, movable, &optimum, &sampled, &other))
+        MS_TRY(warn(&e, other.values, arena, fit));
+    return ms_solver_status(s);
+}

@@ -1,0 +1,192 @@
+/* Each rewriting is a guess from the tree, and is kept only if the fit stays the same. So no
+ * spelling needs a rule of its own, and a parameter with a second job is never harmed. */
+#include "fit/nonlinear/phase.h"
+
+#include "expr/evaluate.h"
+#include "fit/nonlinear/state.h"
+
+#include <math.h>
+#include <string.h>
+
+#define NONE SIZE_MAX
+
+enum { PROBED_ROWS = 8 };
+
+typedef struct wave {
+    size_t phase, frequency, amplitude; /* parameters, or NONE */
+    double period;                      /* the change of `phase` that makes a whole turn */
+} wave;
+
+typedef struct reduction {
+    ms_solver *solver;
+    ms_point point;
+    double *trial;
+    double *slopes;
+    wave *waves;
+    size_t wave_count;
+} reduction;
+
+/* The nearest parameter that is a factor of `node`'s product, or NONE. */
+static size_t find_amplitude(const ms_shape *shape, size_t node)
+{
+    for (size_t parent; (parent = shape->branches[node].parent) != node; node = parent) {
+        ms_op op = shape->expr.nodes[parent].op;
+        size_t other = node + 1 == parent ? ms_shape_left(shape, parent) : parent - 1;
+        if (op != MS_OP_MUL && op != MS_OP_NEG && !(op == MS_OP_DIV && other > node))
+            break;
+        for (size_t leaf = shape->branches[other].first; other != node && leaf <= other; leaf++) {
+            if (shape->expr.nodes[leaf].op != MS_OP_PARAMETER)
+                continue;
+            size_t top = shape->branches[leaf].parent;
+            while (top != parent && (shape->expr.nodes[top].op == MS_OP_MUL ||
+                                     shape->expr.nodes[top].op == MS_OP_DIV ||
+                                     shape->expr.nodes[top].op == MS_OP_NEG))
+                top = shape->branches[top].parent;
+            if (top == parent)
+                return shape->expr.nodes[leaf].index;
+        }
+    }
+    return NONE;
+}
+
+/* A phase is a parameter by which the wave's argument has the same slope on every row. Any other in
+ * the argument sets the frequency, be it written as one, as a period or as a wavelength. */
+static ms_status describe_wave(const reduction *r, size_t node, wave *w)
+{
+    const ms_solver *s = r->solver;
+    const ms_target *target = s->whole.objective.target;
+    uint32_t index[PROBED_ROWS];
+    double values[PROBED_ROWS];
+    ms_random random = ms_random_stream(0, "phase", 0); /* even steps could follow a design's */
+    for (size_t i = 0; i < PROBED_ROWS; i++)
+        index[i] = (uint32_t)ms_rows_at(target->rows, ms_random_below(&random, target->rows.count));
+    MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, node - 1), r->point.values,
+                                 s->count, target->data->table, (ms_rows){index, 0, PROBED_ROWS},
+                                 values, r->slopes, PROBED_ROWS));
+    *w = (wave){NONE, NONE, find_amplitude(&s->shape, node), 0};
+    double turn = s->shape.expr.nodes[node].op == MS_OP_TAN ? M_PI : 2 * M_PI;
+    for (size_t j = 0; j < s->count; j++) {
+        const double *slopes = r->slopes + j * PROBED_ROWS;
+        bool constant = true;
+        for (size_t i = 1; i < PROBED_ROWS; i++)
+            constant &= slopes[i] == slopes[0];
+        if (!constant && w->frequency == NONE) {
+            w->frequency = j;
+        } else if (constant && isnormal(slopes[0]) &&
+                   (w->phase == NONE || s->shape.roles[j].uses < s->shape.roles[w->phase].uses)) {
+            w->phase = j;
+            w->period = turn / fabs(slopes[0]);
+        }
+    }
+    return MODSEL_OK;
+}
+
+static double wrap(const ms_solver *s, const wave *w, double value)
+{
+    double lower = s->lower[w->phase], upper = s->upper[w->phase];
+    value = remainder(value, w->period);
+    if (value == -w->period / 2)
+        value = -value;
+    if (value < lower)
+        return value + ceil((lower - value) / w->period) * w->period;
+    return value > upper ? value - ceil((value - upper) / w->period) * w->period : value;
+}
+
+static double *begin_trial(const reduction *r)
+{
+    return memcpy(r->trial, r->point.values, r->solver->count * sizeof *r->trial);
+}
+
+/* Moves to the trial if it fits as well, with its linear parameters solved again if `refit`. */
+static bool accept_trial(reduction *r, bool refit)
+{
+    ms_fitter *f = &r->solver->whole;
+    for (size_t j = 0; j < r->solver->count; j++)
+        if (ms_fitter_clamp(f, j, r->trial[j]) != r->trial[j])
+            return false;
+    double before = r->point.deviance;
+    double noise = ms_objective_cancellation(&f->objective, r->point.values, before);
+    if (refit) {
+        ms_fitter_complete(f, r->trial);
+        for (int step = 0; step < 4; step++) /* of Fisher scoring, where there is a link */
+            ms_fitter_project(f, r->trial);
+    }
+    double after = ms_objective_deviance(&f->objective, r->trial);
+    if (!(fabs(after - before) <=
+          1e-10 * before + 4 * (noise + ms_objective_noise(&f->objective, before))))
+        return false;
+    ms_point_copy(&r->point, &(ms_point){r->trial, after, true}, r->solver->count);
+    return true;
+}
+
+static void negate(const reduction *r, size_t parameter)
+{
+    if (parameter != NONE)
+        r->trial[parameter] = -r->point.values[parameter];
+}
+
+/* Harmonics share the frequency, so their phases go with it: w*t + p changes sign if p does, and
+ * w*(t - p) if it does not. An odd wave then needs the other sign of its amplitude, or a half turn.
+ */
+static void make_frequency_positive(reduction *r, size_t frequency)
+{
+    enum { PHASE = 1, AMPLITUDE = 2, HALF_TURN = 4, REFIT = 8, WAYS = REFIT + AMPLITUDE };
+    for (int way = 0; way < WAYS && r->point.values[frequency] < 0; way++) {
+        begin_trial(r);
+        negate(r, frequency);
+        for (const wave *w = r->waves; w < r->waves + r->wave_count; w++) {
+            if (w->frequency != frequency)
+                continue;
+            negate(r, way & AMPLITUDE ? w->amplitude : NONE);
+            if (w->phase != NONE)
+                r->trial[w->phase] = wrap(r->solver, w,
+                                          (way & PHASE ? -1 : 1) * r->point.values[w->phase] +
+                                              (way & HALF_TURN ? w->period / 2 : 0));
+        }
+        accept_trial(r, way & REFIT);
+    }
+}
+
+static void make_amplitude_positive(reduction *r, const wave *w)
+{
+    for (int refit = 0; refit < 2 && r->point.values[w->amplitude] < 0; refit++) {
+        double *trial = begin_trial(r);
+        negate(r, w->amplitude);
+        trial[w->phase] = wrap(r->solver, w, trial[w->phase] + w->period / 2);
+        if (accept_trial(r, refit))
+            return;
+    }
+}
+
+ms_status ms_solver_reduce_phases(ms_solver *solver, bool signs, double *values, double *deviance)
+{
+    const ms_shape *shape = &solver->shape;
+    MS_SCRATCH(scratch);
+    reduction r = {solver, {values, *deviance, true}, .trial = solver->spare};
+    for (size_t node = 0; node < shape->expr.count; node++) {
+        ms_op op = shape->expr.nodes[node].op;
+        if ((op != MS_OP_SIN && op != MS_OP_COS && op != MS_OP_TAN) ||
+            !shape->branches[node].has_parameter || !shape->branches[node].has_variable)
+            continue;
+        if (!r.waves) {
+            MS_ALLOC(solver->task, &scratch, r.waves, shape->expr.count);
+            MS_ALLOC(solver->task, &scratch, r.slopes, PROBED_ROWS * solver->count);
+        }
+        MS_TRY(describe_wave(&r, node, &r.waves[r.wave_count++]));
+    }
+    for (size_t k = 0; signs && k < r.wave_count; k++)
+        if (r.waves[k].frequency != NONE)
+            make_frequency_positive(&r, r.waves[k].frequency);
+    for (size_t k = 0; k < r.wave_count; k++) {
+        const wave *w = &r.waves[k];
+        if (w->phase == NONE)
+            continue;
+        if (signs && w->amplitude != NONE)
+            make_amplitude_positive(&r, w);
+        begin_trial(&r)[w->phase] = wrap(solver, w, values[w->phase]);
+        if (r.trial[w->phase] != values[w->phase])
+            accept_trial(&r, false);
+    }
+    *deviance = r.point.deviance;
+    return ms_solver_status(solver);
+}
