@@ -30,8 +30,8 @@ def _take(columns: Columns, rows: Any) -> dict[str, Column]:
     return {name: Column(column.values[rows], column.levels) for name, column in columns.items()}
 
 
-def _recode(name: str, column: Column, levels: tuple[str, ...]) -> Column:
-    """Numbers a new table's levels as the training table did."""
+def _recode(name: str, column: Column, levels: tuple[str, ...], accepts_new: bool) -> Column:
+    """Numbers a new table's levels as the training table did, and any others after those."""
     if column.levels == levels:
         return column
     if not levels:
@@ -40,9 +40,9 @@ def _recode(name: str, column: Column, levels: tuple[str, ...]) -> Column:
     values = np.full(len(column.values), np.nan)
     for value in np.unique(column.values[~np.isnan(column.values)]):
         level = column.levels[int(value)] if column.levels else f"{value:.17g}"
-        if level not in places:
+        if level not in places and not accepts_new:
             raise DataError(f"column '{name}' has the level '{level}', which the model never saw")
-        values[column.values == value] = places[level]
+        values[column.values == value] = places.get(level, len(levels))
     return Column(values, levels)
 
 
@@ -97,6 +97,11 @@ class FittedEstimator:
             for name, column in train.items()
             if name not in (response, weights, sigma)
         }
+        self.level_counts = {
+            name: np.unique(train[name].values, return_counts=True)
+            for name, levels in self.inputs.items()
+            if levels
+        }
         self.config = learner.config
         self.metric = metric
         self.sigmoid: tuple[float, float] | None = None
@@ -143,7 +148,10 @@ class FittedEstimator:
             elif self.as_frame:
                 blocks[name] = np.array(levels, dtype=object)[values.astype(np.intp)]
             else:
-                blocks[name] = values[:, None] == np.arange(1, len(levels))
+                seen, counts = self.level_counts[name]
+                indicators = (values[:, None] == seen).astype(np.float64)
+                indicators[~indicators.any(axis=1)] = counts / counts.sum()
+                blocks[name] = indicators[:, 1:]
         if not self.as_frame:
             return np.column_stack(list(blocks.values())).astype(np.float64, copy=False)
         import pandas  # type: ignore[import-untyped, unused-ignore]
@@ -175,6 +183,7 @@ class FittedEstimator:
         options.pop("quiet", None)
         table = Table(Context(options), data, columns)
         found = read_columns(table.handle)
+        accepts_new = options.get("unseen") == "mean" and not self.as_frame
         inputs = {}
         for name, levels in self.inputs.items():
             match = find_name(name, list(found))
@@ -182,7 +191,7 @@ class FittedEstimator:
                 raise DataError(f"the model needs a column named '{name}'")
             if (infinite := np.flatnonzero(np.isinf(found[match].values))).size:
                 raise DataError(f"column '{name}' is infinite in row {infinite[0] + 1}")
-            inputs[name] = _recode(name, found[match], levels)
+            inputs[name] = _recode(name, found[match], levels, accepts_new)
         complete = ~np.any([np.isnan(column.values) for column in inputs.values()], axis=0)
         interval = Interval(*np.full((3, table.rows), np.nan))
         if complete.any():

@@ -90,7 +90,9 @@ class _Selected(BaseEstimator):  # type: ignore[misc]
 
     def _means(self, X: Any) -> Floats:
         check_is_fitted(self, "result_")
-        return self.result_.predict(self._columns(X, reset=False), threads=self.threads, quiet=True)
+        unseen = (self.options or {}).get("unseen")
+        columns = self._columns(X, reset=False)
+        return self.result_.predict(columns, threads=self.threads, quiet=True, unseen=unseen)
 
 
 class SelectedRegressor(RegressorMixin, _Selected):  # type: ignore[misc]
