@@ -9,7 +9,7 @@ T = np.arange(60.0)
 COUNTS = np.random.default_rng(4).poisson(900 * np.exp(-T / 6) + 25)
 
 
-@pytest.mark.parametrize("model", [DECAY, "n = A*2^(-t/h) + B"])
+@pytest.mark.parametrize("model", [DECAY, "n = A*2^(-t/h) + B", "n = A*e^(-t/tau)"])
 def test_an_exponential_needs_a_link(modsel, model):
     data = modsel.table(t=T, n=COUNTS)
     error = modsel.run("fit", data, model, "--family", "poisson", status=1).stderr
