@@ -114,7 +114,7 @@ static ms_status make_predictor(ms_terms_fit *f)
                                    .count = f->state->basis.count,
                                    .values = f->state->values,
                                    .basis = f->state->basis};
-    if (f->terms->left.kind == MS_LEFT_PLAIN)
+    if (!ms_is_smeared(data, &f->terms->left))
         return MODSEL_OK;
     double *residuals;
     MS_TRY(ms_terms_state_predict(f->task, f->state, data, rows, f->scratch, &residuals));

@@ -111,7 +111,7 @@ ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, doubl
 {
     const ms_left_side *left = &fitted->formula->left;
     *smearing = 0;
-    if (left->kind != MS_LEFT_LOG && left->kind != MS_LEFT_ROOT)
+    if (!ms_is_smeared(fitted->target->data, left))
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     size_t count = fitted->target->rows.count;

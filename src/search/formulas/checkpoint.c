@@ -46,6 +46,8 @@ static uint64_t hash_options(const ms_options *options, const ms_plan *plan)
     const ms_data *data = plan->request->data;
     uint64_t hash = hash_word(hash_word(0, data->family->name), data->link->name);
     hash = hash_numbers(hash, &data->known_variance, 1);
+    if (data->propagates_sigma && plan->left->kind != MS_LEFT_PLAIN)
+        hash = hash_word(hash, "response");
     hash = hash_word(hash, plan->criterion->name);
     hash = hash_integer(hash, (uint64_t)options->seed);
     hash = hash_integer(hash, (uint64_t)options->starts);
