@@ -52,6 +52,7 @@ def test_the_typeset_formula_reproduces_a_fit_whose_terms_cancel(modsel, model):
     fit = modsel.json("fit", modsel.table(year=year, y=y), model)["models"][0]
     code = re.sub(r"\\math\w+\{year\}", "year", fit["expressions"]["latex"])
     code = re.sub(r" \\times 10\^\{(-?\d+)\}", r"e\1", code).replace("^{2}", "**2")
+    code = re.sub(r"\\frac\{(.*?)\}\{(.*?)\}", r"((\1)/(\2))", code)
     code = re.sub(r"\\left|\\right|[{}]", "", re.sub(r"\\cdot|\\,", "*", code))
     expected = np.polynomial.Polynomial.fit(year, y, 2)(year)
     assert eval(code, {"year": year}) == pytest.approx(expected, abs=0.005)

@@ -46,8 +46,6 @@ static uint64_t hash_options(const ms_options *options, const ms_plan *plan)
     const ms_data *data = plan->request->data;
     uint64_t hash = hash_word(hash_word(0, data->family->name), data->link->name);
     hash = hash_numbers(hash, &data->known_variance, 1);
-    if (data->propagates_sigma && plan->left->kind != MS_LEFT_PLAIN)
-        hash = hash_word(hash, "response");
     hash = hash_word(hash, plan->criterion->name);
     hash = hash_integer(hash, (uint64_t)options->seed);
     hash = hash_integer(hash, (uint64_t)options->starts);
@@ -62,6 +60,8 @@ static uint64_t hash_search(const ms_plan *plan)
     uint64_t hash = 0;
     for (ms_op op = 0; op < MS_OP_COUNT; op++)
         hash += grammar->operators >> op & 1 ? hash_word(0, ms_op_name(op)) : 0;
+    if (plan->request->data->propagates_sigma && plan->left->kind != MS_LEFT_PLAIN)
+        hash = hash_word(hash, "response");
     hash = hash_integer(hash_integer(hash, plan->size), plan->keep);
     for (size_t v = 0; v < grammar->variable_count; v++)
         hash = hash_word(hash, plan->request->data->table->columns[grammar->columns[v]].name);
