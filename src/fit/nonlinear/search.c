@@ -219,13 +219,13 @@ static bool mostly_agrees(const ms_multistart *h)
     return shape->waves.count == 0 && shape->breaks.count == 0 && 4 * h->agreeing >= 3 * h->fresh;
 }
 
-/* Whether the best optimum was reached again, or is decisively ahead and leaves only noise. Under a
- * misfit that no periodogram covers, starts that keep part of it return too easily to count. */
+/* Whether the best optimum was reached again, or is decisively ahead and leaves only noise. No
+ * periodogram covers a modulated wave, and starts that keep part of one return too easily to count.
+ */
 static bool is_confirmed(const ms_multistart *h)
 {
-    if (h->misfit > MS_MISFIT_SIGNIFICANCE && h->modulated)
-        return h->agreeing > 1;
-    return h->arrivals > 1 || (h->misfit < MS_CLEAR_SIGNIFICANCE && h->lead > DECISIVE_NLL);
+    size_t arrivals = h->modulated ? h->agreeing : h->arrivals;
+    return arrivals > 1 || (h->misfit < MS_MISFIT_SIGNIFICANCE && h->lead > DECISIVE_NLL);
 }
 
 /* Scans again for as long as that gains, since each feature may hide a weaker one. */
