@@ -59,7 +59,17 @@ def test_normal_priors_with_weights_an_offset_and_a_left_side(modsel, model):
         return stats.multivariate_normal(1 + shift, covariance).logpdf(g) - g.sum()
 
     check(
-        fit(modsel, data, model, ["evidence"], *options, "--sigma", 0.5),
+        fit(
+            modsel,
+            data,
+            model,
+            ["evidence"],
+            *options,
+            "--sigma-units",
+            "transformed",
+            "--sigma",
+            0.5,
+        ),
         "evidence",
         -marginal(0.25),
         1e-3,
