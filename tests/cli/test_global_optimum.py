@@ -19,6 +19,7 @@ CURVES = {
     "a*sin(w*x) + b*cos(w*x) + c*exp(-k*x)": (UNEVEN, dict(a=1, b=0.5, w=9.1, c=15, k=0.01)),
     "a*sin(w*x + p) + b*sin(2*w*x + q)": (UNEVEN, dict(a=0.5, b=1, w=4.3, p=1, q=2)),
     "a*sin(w*x + p) + b*cos(v*x + q)": (UNEVEN, dict(a=1, b=0.6, w=4.3, v=7.7, p=1, q=2)),
+    "a*sin(w*x + p)*cos(v*x + q)": (UNEVEN, dict(a=1, w=5.2, v=0.4, p=1, q=2)),
     "c + d*x - a/(1 + ((x - m)/g)^2)": (SPECTRUM, dict(c=1, d=0.02, a=0.7, m=589.3, g=0.1)),
     f"(c + d*x)*(1 - {LINE})": (SPECTRUM, dict(c=1, d=0.004, a=0.2, m=486.1, s=0.12)),
     f"{LINE} + b*exp(-((x - n)/t)^2) + c*x": (

@@ -5,6 +5,8 @@
 
 /* A rectified or squared wave shows in the periodogram at twice its frequency. */
 #define HALF_FREQUENCY_CHANCE 0.2
+/* A product of two waves shows at the sum and the difference of their frequencies. */
+#define BEAT_CHANCE 0.5
 
 enum {
     FAST_CYCLES = 3,
@@ -283,14 +285,20 @@ static bool shares_parameter(const ms_shape *shape, size_t node)
 static void draw_waves_first(ms_drawer *d)
 {
     ms_indices waves = d->shape->waves;
-    double cycles = d->feature ? d->feature->cycles : 0;
+    double cycles = d->feature ? d->feature->cycles : 0, next = 0;
     size_t first = cycles > 0 ? any_lane(d, waves.count) : 0;
+    if (cycles > 0 && d->feature->partner > 0 && waves.count > 1 && chance(d, BEAT_CHANCE)) {
+        next = fabs(cycles - d->feature->partner) / 2;
+        cycles = (cycles + d->feature->partner) / 2;
+    } else if (cycles > 0 && chance(d, HALF_FREQUENCY_CHANCE)) {
+        cycles /= 2;
+    }
     for (size_t k = 0; k < waves.count; k++) {
         size_t wave = waves.items[(first + k) % waves.count];
         if (cycles > 0 && is_open(d, wave)) {
-            grant(d, wave - 1,
-                  wave_argument(d, chance(d, HALF_FREQUENCY_CHANCE) ? cycles / 2 : cycles));
-            cycles = 0;
+            grant(d, wave - 1, wave_argument(d, cycles));
+            cycles = next;
+            next = 0;
         } else if (shares_parameter(d->shape, wave)) {
             grant(d, wave - 1, wave_argument(d, random_cycles(d)));
         }

@@ -13,6 +13,7 @@ typedef struct ms_feature {
     /* The gain in nll that it promises, less the log of the number of places searched. The best
      * that pure noise offers is near 0. */
     double significance;
+    double partner; /* the cycles of another peak, with which this one may form a beat; or 0 */
 } ms_feature;
 
 /* `target` should have few rows: a sample of `all_rows`, whose spacing bounds the frequencies. */

@@ -119,6 +119,16 @@ static void mark_harmonics(ms_multistart *h, size_t wave)
             ms_shape_mark_term(shape, node, h->marked);
 }
 
+/* The cycles of the most significant peak but one; 0 if there is no other. */
+static double strongest_other(const ms_features *peaks, size_t except)
+{
+    ms_feature best = {.significance = -INFINITY};
+    for (size_t k = 0; k < peaks->count; k++)
+        if (k != except && peaks->items[k].significance > best.significance)
+            best = peaks->items[k];
+    return best.cycles;
+}
+
 /* Tries the marked terms at each peak of a periodogram along the wave's own argument. Residuals
  * with those terms left out show the wave's aliases; with them in, the waves not yet fitted. */
 static ms_status start_on_waves(ms_multistart *h, size_t wave, bool left_out, bool *improved)
@@ -129,6 +139,8 @@ static ms_status start_on_waves(ms_multistart *h, size_t wave, bool left_out, bo
     ms_features peaks;
     MS_TRY(find_series(h, wave - 1, left_out, &scratch, &series));
     MS_TRY(ms_scan_for_waves(s->task, &series, ms_drawer_nyquist(s->drawer), &peaks));
+    for (size_t k = 0; h->modulated && k < peaks.count; k++)
+        peaks.items[k].partner = strongest_other(&peaks, k);
     bool many_rows = s->sample != &s->whole;
     for (ms_feature *peak = peaks.items; peak < peaks.items + peaks.count; peak++) {
         h->misfit = left_out ? h->misfit : fmax(h->misfit, peak->significance);

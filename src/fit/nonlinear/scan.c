@@ -187,7 +187,7 @@ static void add_peaks(const ms_series *series, const double *power, size_t first
             if (place < most)
                 peaks[place] = peaks[place - 1];
         if (place < most)
-            peaks[place] = (ms_feature){{series->rows, 0, series->count}, cycles, significance};
+            peaks[place] = (ms_feature){{series->rows, 0, series->count}, cycles, significance, 0};
     }
     features->count += count;
 }
