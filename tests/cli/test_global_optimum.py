@@ -41,6 +41,15 @@ def test_the_optimum_is_reached_in_any_units(modsel, formula, unit):
     assert "optimum_uncertain" not in warnings(model)
 
 
+@pytest.mark.parametrize("centre", [450, 490, 570])
+def test_a_narrow_line_is_found_though_random_starts_agree_on_a_weak_broad_one(modsel, centre):
+    x = np.linspace(400, 700, 20000)
+    broad = curve(LINE, x, dict(a=0.02, m=550, s=40))
+    y = curve(LINE, x, dict(a=0.9, m=centre, s=0.03)) + broad + 1 + 0.05 * noise(len(x))
+    model = fit(modsel, f"y = {LINE} + c", x=x, y=y)
+    assert field(model, "value")["m"] == pytest.approx(centre, abs=0.01)
+
+
 def test_a_wave_in_counts_is_found(modsel):
     mean = np.exp(curve(WAVE, UNEVEN, dict(a=1, P=1.37, p=0.4, c=3)))
     y = np.random.default_rng(4).poisson(mean)

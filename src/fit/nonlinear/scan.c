@@ -3,9 +3,9 @@
 #include "fit/nonlinear/scan.h"
 
 #include "numeric/periodogram.h"
+#include "resample/labels.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Side lobes have under 5% of a peak's power, and the aliases worth trying far more. */
 #define MIN_RELATIVE_POWER 0.25
@@ -22,19 +22,6 @@ enum {
     MAX_CYCLES = 1 << 20,
     MAX_STEPS_IN_LEAST_GAP = 100
 };
-
-typedef struct keyed_row {
-    double key;
-    size_t position;
-} keyed_row;
-
-static int compare_rows(const void *first, const void *second)
-{
-    const keyed_row *a = first, *b = second;
-    if (a->key != b->key)
-        return a->key < b->key ? -1 : 1;
-    return a->position < b->position ? -1 : 1;
-}
 
 /* Returns whether any variation is left. */
 static bool standardise(size_t count, double *scores, double *weights)
@@ -59,16 +46,16 @@ ms_status ms_series_make(ms_task *task, const ms_target *target, const double *a
 {
     MS_SCRATCH(scratch);
     size_t count = target->rows.count;
-    keyed_row *order;
+    uint32_t *order;
     ms_residuals residuals;
     *series = (ms_series){0};
     MS_ALLOC(task, &scratch, order, count);
     for (size_t i = 0; i < count; i++) {
         if (!isfinite(abscissa[i]) || !isfinite(fitted[i]))
             return MODSEL_OK;
-        order[i] = (keyed_row){abscissa[i], i};
+        order[i] = (uint32_t)i;
     }
-    qsort(order, count, sizeof *order, compare_rows);
+    MS_TRY(ms_sort_by_key(task, abscissa, order, count));
     MS_TRY(ms_residuals_init(&residuals, task, ms_kernels_at(0), target,
                              ms_round_up(count, MS_LANES), &scratch));
     ms_residuals_find(&residuals, MS_WANTS_SCORES, 0, count, fitted);
@@ -76,11 +63,11 @@ ms_status ms_series_make(ms_task *task, const ms_target *target, const double *a
     MS_ALLOC(task, arena, series->x, 3 * count);
     series->scores = series->x + count;
     series->weights = series->scores + count;
-    series->span = order[count - 1].key - order[0].key;
+    series->span = abscissa[order[count - 1]] - abscissa[order[0]];
     for (size_t i = 0; i < count; i++) {
-        size_t at = order[i].position;
+        size_t at = order[i];
         series->rows[i] = (uint32_t)ms_rows_at(target->rows, at);
-        series->x[i] = (order[i].key - order[0].key) / series->span;
+        series->x[i] = (abscissa[at] - abscissa[order[0]]) / series->span;
         series->scores[i] = residuals.scales[at] * residuals.values[at];
         series->weights[i] = residuals.scales[at] * residuals.scales[at];
     }

@@ -228,10 +228,28 @@ static bool is_confirmed(const ms_multistart *h)
     return arrivals > 1 || (h->misfit < MS_MISFIT_SIGNIFICANCE && h->lead > DECISIVE_NLL);
 }
 
+/* Whether the formula has an even function of a shifted variable, as a peak has. Random starts can
+ * all agree and yet all miss a narrow one. */
+static bool has_peak(const ms_shape *shape)
+{
+    for (size_t node = 0; node < shape->expr.count; node++) {
+        ms_op op = shape->expr.nodes[node].op;
+        if (op != MS_OP_SQUARE && op != MS_OP_POW && op != MS_OP_POWABS && op != MS_OP_COSH)
+            continue;
+        for (size_t i = shape->branches[node].first; i <= ms_shape_left(shape, node); i++) {
+            bool sum = shape->expr.nodes[i].op == MS_OP_ADD || shape->expr.nodes[i].op == MS_OP_SUB;
+            if (sum && shape->branches[i].has_variable && shape->branches[i].has_parameter)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Scans again for as long as that gains, since each feature may hide a weaker one. */
 static ms_status follow_residuals(ms_multistart *h, bool *improved)
 {
-    bool again = h->thorough && h->optima[0].deviance < INFINITY && !mostly_agrees(h) &&
+    bool again = h->thorough && h->optima[0].deviance < INFINITY &&
+                 (!mostly_agrees(h) || has_peak(&h->solver->shape)) &&
                  h->solver->shape.linear.count < h->solver->count;
     while (again && !is_exact(h) && !ms_multistart_is_spent(h)) {
         again = false;
