@@ -72,3 +72,10 @@ def test_the_choice_among_imported_formulas_cannot_be_nested(modsel, imported):
 def test_held_out_scores_of_imported_formulas_carry_a_note(modsel, imported, options):
     assert "shape_saw_all_rows" in str(modsel.json(*imported, *options))
     assert "shape_saw_all_rows" not in str(modsel.json(*imported, *options, "--formulas-unseen"))
+
+
+def test_subsets_that_nearly_interpolate_take_little_weight(modsel):
+    for seed in range(10):
+        data = draw(modsel, seed, 40, 60, signals=3)
+        models = modsel.json("rank", data, "stepwise(y ~ .)")["models"]
+        assert sum(model["weight"] for model in models if model["df"] > 15) < 0.03

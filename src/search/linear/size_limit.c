@@ -9,6 +9,9 @@
 /* Of each test. A search makes one for each size, so it is stricter than the usual 5%. */
 static const double SIGNIFICANCE_LEVEL = 0.01;
 
+/* A subset that scores this much worse than the best has under 1% of its weight. */
+static const double NEGLIGIBLE_DELTA = 10;
+
 /* Of the F test of the larger model; or of the likelihood-ratio test, at a fixed dispersion. */
 static double p_value(const ms_subset_problem *problem, ms_verdict small, ms_verdict large)
 {
@@ -43,17 +46,26 @@ size_t ms_credible_size(const ms_shortlist *list)
         !ms_is_wide(problem->whole.columns - problem->search->base.terms->intercept, rows))
         return most;
     const ms_listed *best = NULL;
+    double previous = INFINITY;
     size_t limit = most;
     for (size_t size = 0; size <= most; size++) {
         const ms_listed *next = &list->of_size[size];
-        if (!next->set || (best && !(next->verdict.score < best->verdict.score)))
+        if (!next->set)
+            continue;
+        double score = next->verdict.score;
+        bool wins = !best || score < best->verdict.score;
+        /* Where the score falls for a second time, a subset takes weight before any wins. */
+        bool rivals = wins || (score < previous && score < best->verdict.score + NEGLIGIBLE_DELTA);
+        previous = score;
+        if (!rivals)
             continue;
         /* The gain of s columns of noise is overstated by a term of order s^2/n. */
         bool is_small = next->verdict.rank * next->verdict.rank <= rows;
-        if (!best || is_small || is_significant(problem, best, next)) {
+        bool is_credible = !best || is_small || is_significant(problem, best, next);
+        if (is_credible && wins) {
             best = next;
             limit = most;
-        } else if (limit == most) {
+        } else if (!is_credible && limit == most) {
             limit = size - 1;
         }
     }
@@ -63,8 +75,9 @@ size_t ms_credible_size(const ms_shortlist *list)
 ms_status ms_note_size_limit(ms_task *task, const ms_term_search *search, ms_arena *arena,
                              ms_findings *findings)
 {
-    return ms_warn(task, arena, &findings->notes, "size_limited",
-                   "%s lists models of up to %zu terms: on so few rows, larger ones win by ebic "
-                   "with fits that chance explains; --by cv judges them on held-out rows",
-                   search->kind, search->most_terms);
+    return ms_warn(
+        task, arena, &findings->notes, "size_limited",
+        "%s lists models of up to %zu terms: on so few rows, larger ones score well by ebic "
+        "with fits that chance explains; --by cv judges them on held-out rows",
+        search->kind, search->most_terms);
 }

@@ -7,8 +7,8 @@
 #include "search/linear/shortlist.h"
 
 /* The most terms that a search should allow, given the best of each size: one fewer than the
- * smallest subset that would win by a gain that chance explains. Where there is no such subset, it
- * is the search's own limit. */
+ * smallest subset that would win, or rival the winner, by a gain that chance explains. Where there
+ * is no such subset, it is the search's own limit. */
 size_t ms_credible_size(const ms_shortlist *list);
 
 /* Notes that the search was held to its `most_terms`. */
