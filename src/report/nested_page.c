@@ -10,9 +10,10 @@ void ms_write_nested(ms_page *page, const ms_ranking *ranking)
     if (nested->unavailable)
         ms_page_item(page, "no score: %s", nested->unavailable);
     else
-        ms_page_item(page, "Expect %s %s (standard error %s) on new rows.",
+        ms_page_item(page, "Expect %s %s (standard error %s) on new %s.",
                      ranking->metric ? ranking->metric->name : "a score of",
-                     ms_rounded(nested->score, 4).text, ms_rounded(nested->se, 3).text);
+                     ms_rounded(nested->score, 4).text, ms_rounded(nested->se, 3).text,
+                     ranking->data->groups ? "groups" : "rows");
     if (nested->count == 0)
         return;
     MS_GRID(grid, page);

@@ -2,6 +2,7 @@
 
 #include "report/facts.h"
 #include "report/page.h"
+#include "score/criteria.h"
 
 #include <math.h>
 #include <string.h>
@@ -201,6 +202,22 @@ static void add_agreement(const ms_ranking *ranking, ms_text *out)
     }
 }
 
+/* Their agreement is no support, and their dissent is no cause for doubt. */
+static void add_groups_caveat(const ms_ranking *ranking, ms_text *out)
+{
+    size_t count = 0;
+    for (size_t c = 0; ranking->data->groups && c < ranking->criterion_count; c++)
+        count += choice_of(ranking, c) && !ms_criterion_keeps_groups(ranking->criteria[c]);
+    if (count == 0)
+        return;
+    ms_text_add(out, " But ");
+    for (size_t c = 0, index = 0; c < ranking->criterion_count; c++)
+        if (choice_of(ranking, c) && !ms_criterion_keeps_groups(ranking->criteria[c]))
+            ms_text_printf(out, "%s%s", joint(index++, count), ranking->criteria[c]->title);
+    ms_text_printf(out, " %s the rows of a group as independent, which overstates the evidence.",
+                   count == 1 ? "takes" : "take");
+}
+
 static void add_size_limit(const ms_row *best, ms_text *out)
 {
     if (best->at_size_limit)
@@ -233,6 +250,7 @@ void ms_verdict(const ms_ranking *ranking, ms_text *out)
     add_certainty(ranking, out);
     add_size_limit(ranking->rows, out);
     add_agreement(ranking, out);
+    add_groups_caveat(ranking, out);
     if (ranking->selected && ranking->selected != ranking->rows) {
         ms_text_add(out, " The rule 1se selects ");
         add_name(out, ranking->selected);

@@ -23,3 +23,8 @@ const ms_criterion *ms_criterion_find(const char *name)
             return CRITERIA[i];
     return NULL;
 }
+
+bool ms_criterion_keeps_groups(const ms_criterion *criterion)
+{
+    return criterion->scale == MS_SCALE_LOSS || criterion == &ms_criterion_press;
+}

@@ -25,3 +25,6 @@ extern const ms_criterion ms_criterion_waic;
 extern const ms_criterion ms_criterion_looic;
 extern const ms_criterion ms_criterion_srm;
 extern const ms_criterion ms_criterion_edf;
+
+/* Whether it holds out whole groups. The others take the rows of a group as independent. */
+bool ms_criterion_keeps_groups(const ms_criterion *criterion);

@@ -147,7 +147,7 @@ ms_status ms_contest_choose_criteria(ms_contest *contest, ms_task *task, ms_aren
                        "--rule 1se chooses among candidates only when cv, loo or validation ranks; "
                        "here %s does",
                        by->name));
-    if (contest->request.data->groups && by->scale != MS_SCALE_LOSS && by != &ms_criterion_press)
+    if (contest->request.data->groups && !ms_criterion_keeps_groups(by))
         MS_TRY(ms_warn(task, arena, notes, "groups_ignored",
                        "%s takes the rows of a group as independent, and so favours models that "
                        "are too large; cv and loo keep groups whole",

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/work.h"
+#include "score/criteria.h"
 #include "select/members.h"
 #include "select/pack.h"
 #include "select/standing.h"
@@ -201,7 +202,12 @@ static ms_status add_members(ms_task *task, contest_job *job, size_t candidate,
     const ms_row *rows = ranking->rows + ranking->row_count - findings->count;
     if (findings->census)
         MS_TRY(check_ranks(task, job, findings, rows));
-    if (findings->census && !ranking->importance_count) {
+    if (findings->census && contest->request.data->groups &&
+        ms_criterion_keeps_groups(contest->criteria[contest->by])) {
+        MS_TRY(ms_warn(task, job->arena, &ranking->notes, "no_importance",
+                       "terms have no importance under --group: it sums weights that take the "
+                       "rows of a group as independent"));
+    } else if (findings->census && !ranking->importance_count) {
         MS_TRY(sum_importance(task, job, findings, rows));
     } else if (findings->census) {
         MS_TRY(ms_warn(task, job->arena, &ranking->notes, "first_importance",

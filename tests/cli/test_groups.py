@@ -154,3 +154,27 @@ def test_groups_leave_the_likelihoods_criteria_alone(modsel):
     plain, clustered = modsel.models(*run), modsel.models(*run, "--group", "g")
     for name in plain:
         assert clustered[name]["scores"] == plain[name]["scores"]
+
+
+def test_the_verdict_says_which_criteria_ignore_the_groups(modsel):
+    g, x, y, _ = grouped(1, [12] * 15, 7)
+    run = ["rank", modsel.table(g=g, y=y, **named(x)), "null: y ~ 1", "y ~ x0 + x1 + x2 + x3"]
+    run += ["--criteria", "aic,loo,bic"]
+    caveat = "But AIC and BIC take the rows of a group as independent"
+    assert caveat in " ".join(modsel.run(*run, "--group", "g").stdout.split())
+    assert "independent" not in modsel.run(*run).stdout
+
+
+def test_columns_that_only_identify_the_groups_get_no_importance(modsel):
+    g, x, y, _ = grouped(1, [12] * 15, 4)
+    run = ["rank", modsel.table(g=g, y=y, **named(x)), "subsets(y ~ .)", "--group", "g"]
+    result = modsel.json(*run)
+    assert not result.get("importance")
+    assert "no_importance" in str(result["notes"])
+    assert len(modsel.json(*run, "--by", "bic")["importance"]) == 4
+
+
+def test_nested_speaks_of_new_groups(modsel):
+    g, x, y, _ = grouped(1, [12] * 15, 1)
+    run = ["rank", modsel.table(g=g, y=y, **named(x)), "y ~ 1", "y ~ x0", "--nested"]
+    assert "on new groups." in modsel.run(*run, "--group", "g").stdout
