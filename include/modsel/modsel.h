@@ -137,7 +137,8 @@ MODSEL_API void modsel_candidates_free(modsel_candidates *candidates);
 MODSEL_API modsel_status modsel_candidates_add(modsel_context *context,
                                                modsel_candidates *candidates, const char *model);
 
-/* A file of models: "FILE" or "DIALECT:FILE". Set the `dialect` and `encoding` options first. */
+/* A file of models: "FILE" or "DIALECT:FILE". Set the `dialect` and `models-encoding` options
+ * first. */
 MODSEL_API modsel_status modsel_candidates_add_file(modsel_context *context,
                                                     modsel_candidates *candidates,
                                                     const char *path);

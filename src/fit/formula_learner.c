@@ -191,7 +191,15 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (!formula->imported && !task->options->no_refit && solution.converged &&
         precision.df == count)
         MS_TRY(ms_warn_of_equivalent_optimum(solver, arena, fit));
-    return ms_centred_restore(&centred, solver, predictor, parameters);
+    MS_TRY(ms_centred_restore(&centred, solver, predictor, parameters));
+    for (size_t j = 0; j < count; j++) {
+        const ms_declaration *declared = &learner->formula->parameters[j];
+        MS_TRY(
+            ms_fit_set_bounds(task, arena, fit, j, (ms_limits){declared->lower, declared->upper}));
+        if (parameters[j].value <= declared->lower || parameters[j].value >= declared->upper)
+            parameters[j].se = NAN;
+    }
+    return MODSEL_OK;
 }
 
 static ms_status nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,

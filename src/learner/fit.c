@@ -37,3 +37,26 @@ void ms_fit_set_likelihood(ms_fit *fit, const ms_target *target, double deviance
     fit->nll = ms_target_nll(target, deviance);
     fit->interval_dof = estimates_variance ? (double)fit->rows - df : INFINITY;
 }
+
+ms_status ms_fit_set_bounds(ms_task *task, ms_arena *arena, ms_fit *fit, size_t parameter,
+                            ms_limits bounds)
+{
+    if (!isfinite(bounds.lower) && !isfinite(bounds.upper))
+        return MODSEL_OK;
+    if (!fit->bounds)
+        MS_ALLOC(task, arena, fit->bounds, fit->parameter_count);
+    while (fit->bound_count < fit->parameter_count)
+        fit->bounds[fit->bound_count++] = (ms_limits){-INFINITY, INFINITY};
+    fit->bounds[parameter] = bounds;
+    return MODSEL_OK;
+}
+
+ms_limits ms_fit_interval(const ms_fit *fit, size_t parameter, double errors)
+{
+    const ms_parameter *own = &fit->parameters[parameter];
+    ms_limits ends = {own->value - errors * own->se, own->value + errors * own->se};
+    if (parameter >= fit->bound_count || isnan(ends.lower))
+        return ends;
+    return (ms_limits){fmax(ends.lower, fit->bounds[parameter].lower),
+                       fmin(ends.upper, fit->bounds[parameter].upper)};
+}

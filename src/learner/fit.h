@@ -23,6 +23,11 @@ typedef struct ms_parameter {
     double sharpness; /* see ms_estimates */
 } ms_parameter;
 
+typedef struct ms_limits {
+    double lower;
+    double upper;
+} ms_limits;
+
 typedef struct ms_path_point {
     double lambda; /* for `descent`, 1/(rate steps): the ridge penalty that it resembles */
     double df;
@@ -73,6 +78,8 @@ typedef struct ms_fit {
 
     size_t parameter_count;
     const ms_parameter *parameters;
+    size_t bound_count; /* 0 where no parameter is bounded; else one for each */
+    ms_limits *bounds;
     double interval_dof; /* for the parameters' t intervals; infinite for normal ones */
 
     const ms_predictor *predictor;
@@ -96,3 +103,10 @@ ms_status ms_fit_fail(ms_task *task, ms_arena *arena, ms_fit *fit, const char *f
 /* Sets rows, df, k, nll, deviance, dispersion and interval_dof: the only place that does, so that
  * every learner is on one scale. */
 void ms_fit_set_likelihood(ms_fit *fit, const ms_target *target, double deviance, double df);
+
+/* Records the bounds of one of the fit's parameters, at which its interval is cut. */
+ms_status ms_fit_set_bounds(ms_task *task, ms_arena *arena, ms_fit *fit, size_t parameter,
+                            ms_limits bounds);
+
+/* The Wald interval of `errors` standard errors each way, cut at the parameter's bounds. */
+ms_limits ms_fit_interval(const ms_fit *fit, size_t parameter, double errors);

@@ -53,12 +53,13 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_fi
     }
     for (size_t i = 0; i < fit->parameter_count && i < limit; i++) {
         const ms_parameter *parameter = &fit->parameters[i];
+        const ms_limits interval = ms_fit_interval(fit, i, errors);
         ms_grid_text(&grid, parameter->name);
         ms_grid_estimate(&grid, parameter->value, parameter->se);
         if (isfinite(errors)) {
             ms_grid_number(&grid, parameter->se);
-            ms_grid_estimate(&grid, parameter->value - errors * parameter->se, parameter->se);
-            ms_grid_estimate(&grid, parameter->value + errors * parameter->se, parameter->se);
+            ms_grid_estimate(&grid, interval.lower, parameter->se);
+            ms_grid_estimate(&grid, interval.upper, parameter->se);
         }
     }
     ms_grid_finish(&grid);

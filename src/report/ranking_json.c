@@ -35,12 +35,13 @@ static void write_parameters(ms_json *json, const ms_fit *fit, double level)
     ms_json_list(json, "parameters", MS_JSON_LINES);
     for (size_t i = 0; i < fit->parameter_count; i++) {
         const ms_parameter *parameter = &fit->parameters[i];
+        const ms_limits interval = ms_fit_interval(fit, i, errors);
         ms_json_object(json, NULL, MS_JSON_ONE_LINE);
         ms_json_string(json, "name", parameter->name);
         ms_json_number(json, "value", parameter->value);
         ms_json_number(json, "se", parameter->se);
-        ms_json_number(json, "lower", parameter->value - errors * parameter->se);
-        ms_json_number(json, "upper", parameter->value + errors * parameter->se);
+        ms_json_number(json, "lower", interval.lower);
+        ms_json_number(json, "upper", interval.upper);
         ms_json_close(json);
     }
     ms_json_close(json);

@@ -2,10 +2,11 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
-#include "resample/groups.h"
 
 #include <math.h>
 
+/* Each tuning fits a whole path in every inner fold. */
+enum { MOST_TUNINGS = 500 };
 enum { MOST_REFITS = 20000, MOST_ROWS_TO_SMEAR_AGAIN = 1000, MOST_ROWS_NAMED = 10 };
 
 /* Closer to 1 than this, r/(1 - h) has lost too many digits, and the row is refitted. */
@@ -19,6 +20,7 @@ typedef struct refitter {
     const double *leverages;     /* NULL with groups, or where the learner has none */
     const double *own_residuals; /* the learner's; NULL unless it has them and they were needed */
     const ms_groups *groups;     /* NULL where single rows are left out */
+    ms_split left_out;           /* a fold for each unit, where the refits need inner folds */
     const uint32_t *units;       /* to refit: groups, or places among the request's rows */
     bool *has_own_level;         /* at each unit's first place: it alone has some factor's level */
     bool *is_alone;              /* for each refit: nothing else determines its fitted values */
@@ -26,10 +28,8 @@ typedef struct refitter {
     atomic_size_t a_hopeless_item;
 } refitter;
 
-/* The places among the request's rows, ascending, that are left out together. */
-static ms_rows places_of(const refitter *work, size_t unit)
+ms_rows ms_left_out_places(const ms_groups *groups, size_t unit)
 {
-    const ms_groups *groups = work->groups;
     if (!groups)
         return (ms_rows){NULL, unit, 1};
     return (ms_rows){groups->places + groups->starts[unit], 0,
@@ -38,7 +38,14 @@ static ms_rows places_of(const refitter *work, size_t unit)
 
 static size_t first_place(const refitter *work, size_t unit)
 {
-    return ms_rows_at(places_of(work, unit), 0);
+    return ms_rows_at(ms_left_out_places(work->groups, unit), 0);
+}
+
+/* A penalty that all the rows chose has seen the row left out. That may be shown with a warning,
+ * but must not rank. */
+static bool tunes_again(const ms_scoring *scoring)
+{
+    return scoring->left_out_ranks && scoring->learner->penalised && scoring->fit->picked_on_data;
 }
 
 static double left_side_at(const ms_scoring *scoring, size_t row)
@@ -93,7 +100,7 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
     ms_task *task = worker->task;
     const ms_scoring *scoring = work->scoring;
     ms_rows rows = scoring->request->rows;
-    const ms_rows out = places_of(work, work->units[item]);
+    const ms_rows out = ms_left_out_places(work->groups, work->units[item]);
     const uint64_t place = ms_rows_at(out, 0);
     MS_SCRATCH(scratch);
     uint32_t *others, *held;
@@ -105,12 +112,16 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
         else
             others[i - found] = (uint32_t)ms_rows_at(rows, i);
     }
-    const ms_request request = {.data = scoring->request->data,
-                                .rows = {others, 0, rows.count - out.count},
-                                .warm = scoring->fit,
-                                .keep_choices = true,
-                                .trust_search = true,
-                                .stream = ms_hash(scoring->request->stream, &place, sizeof place)};
+    ms_request request = {.data = scoring->request->data,
+                          .rows = {others, 0, rows.count - out.count},
+                          .warm = scoring->fit,
+                          .keep_choices = !tunes_again(scoring),
+                          .trust_search = true,
+                          .stream = ms_hash(scoring->request->stream, &place, sizeof place)};
+    if (work->left_out.fold_of)
+        MS_TRY(ms_split_inner(task, request.data, &work->left_out, 0,
+                              (size_t)work->left_out.fold_of[place], request.rows, &scratch,
+                              &request.split));
     ms_fit fit = ms_fit_blank(request.rows.count);
     MS_TRY(scoring->learner->ops->fit(scoring->learner, task, &request, &scratch, &fit));
     work->is_alone[item] = leaves_a_hole(work, place, &fit);
@@ -216,15 +227,11 @@ static ms_status ask_learner(ms_task *task, bool exact, ms_arena *arena, refitte
     return learner->ops->left_out(learner, task, scoring->request, scoring->fit, residuals);
 }
 
-/* Without such a row or group its level is unseen, and is predicted as the mean of the levels. A
- * penalised fit's leverages would predict it as the reference level. */
-static ms_status find_own_levels(ms_task *task, size_t unit_count, ms_arena *arena, refitter *work)
+ms_status ms_find_own_levels(ms_task *task, const ms_request *request, const ms_basis *basis,
+                             const ms_groups *groups, bool *has_own_level)
 {
-    const ms_request *request = work->scoring->request;
-    const ms_basis *basis = &work->scoring->fit->predictor->basis;
-    const size_t rows = request->rows.count;
-    MS_ALLOC(task, arena, work->has_own_level, rows);
-    for (size_t f = 0; work->scoring->learner->penalised && f < basis->factor_count; f++) {
+    const size_t rows = request->rows.count, unit_count = groups ? groups->count : rows;
+    for (size_t f = 0; f < basis->factor_count; f++) {
         MS_SCRATCH(scratch);
         const ms_basis_factor *factor = &basis->factors[f];
         double *buffer;
@@ -235,7 +242,7 @@ static ms_status find_own_levels(ms_task *task, size_t unit_count, ms_arena *are
         size_t *owners; /* of each level: 0 for none yet, its one unit plus 1, or SIZE_MAX */
         MS_ALLOC(task, &scratch, owners, factor->level_count);
         for (size_t unit = 0; unit < unit_count; unit++) {
-            const ms_rows places = places_of(work, unit);
+            const ms_rows places = ms_left_out_places(groups, unit);
             for (size_t i = 0; i < places.count; i++) {
                 double value = values[ms_rows_at(places, i)];
                 if (!isfinite(value))
@@ -246,7 +253,7 @@ static ms_status find_own_levels(ms_task *task, size_t unit_count, ms_arena *are
         }
         for (size_t level = 0; level < factor->level_count; level++)
             if (owners[level] != 0 && owners[level] != SIZE_MAX)
-                work->has_own_level[first_place(work, owners[level] - 1)] = true;
+                has_own_level[ms_rows_at(ms_left_out_places(groups, owners[level] - 1), 0)] = true;
     }
     return MODSEL_OK;
 }
@@ -292,14 +299,20 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
     MS_ALLOC(task, &scratch, units, groups.count);
     MS_ALLOC(task, scoring->scratch, result->residuals, rows);
     MS_ALLOC(task, scoring->scratch, result->predictions, rows);
-    if (learner->ops->leverages) {
+    if (tunes_again(scoring) && learner->needs_split && scoring->request->split)
+        MS_TRY(ms_split_leave_one_out(task, scoring->request->data, scoring->request->rows,
+                                      &scratch, &work.left_out));
+    if (learner->ops->leverages && !tunes_again(scoring)) {
         double *leverages;
         MS_ALLOC(task, &scratch, leverages, rows);
         MS_TRY(learner->ops->leverages(learner, task, scoring->request, scoring->fit, leverages,
                                        &exact));
         work.leverages = isnan(leverages[0]) ? NULL : leverages;
     }
-    MS_TRY(find_own_levels(task, groups.count, &scratch, &work));
+    MS_ALLOC(task, &scratch, work.has_own_level, rows);
+    if (learner->penalised)
+        MS_TRY(ms_find_own_levels(task, scoring->request, &scoring->fit->predictor->basis,
+                                  work.groups, work.has_own_level));
     MS_TRY(ask_learner(task, exact, &scratch, &work));
     result->refitted = must_refit || !exact || !(work.leverages || work.own_residuals);
     if (!result->refitted)
@@ -314,19 +327,23 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
             units[count++] = (uint32_t)i;
     work.units = units;
     bool searches = scoring->fit->optima == MS_OPTIMA_SEVERAL;
-    int limit = searches ? MS_MOST_LEFT_OUT_SEARCHES : MOST_REFITS;
+    int limit = searches               ? MS_MOST_LEFT_OUT_SEARCHES
+                : tunes_again(scoring) ? MOST_TUNINGS
+                                       : MOST_REFITS;
     if (count <= (size_t)limit)
         return refit(task, scoring, &work, count);
-    MS_NEED(task,
-            result->unavailable = ms_arena_printf(
-                scoring->arena, "it would take %zu %s, and the limit is %d; use cv", count,
-                searches ? "searches for the best of the formula's optima" : "refits", limit));
+    MS_NEED(task, result->unavailable = ms_arena_printf(
+                      scoring->arena, "it would take %zu %s, and the limit is %d; use cv", count,
+                      searches               ? "searches for the best of the formula's optima"
+                      : tunes_again(scoring) ? "tunings"
+                                             : "refits",
+                      limit));
     return MODSEL_OK;
 }
 
 static ms_status warn_of_optimism(ms_task *task, ms_scoring *scoring)
 {
-    if (scoring->fit->picked_on_data)
+    if (scoring->fit->picked_on_data && !tunes_again(scoring))
         MS_TRY(ms_warn(task, scoring->arena, &scoring->warnings, "picked_on_data",
                        "press and loo keep the tuning and terms that all the rows chose, so they "
                        "are optimistic; cv chooses again in each fold"));

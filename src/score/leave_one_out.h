@@ -1,7 +1,7 @@
-/* Each row predicted without itself, or without its whole group, at fixed tuning and terms: what
- * press and loo share. */
+/* Each row predicted without itself, or without its whole group, which press and loo share. */
 #pragma once
 
+#include "resample/groups.h"
 #include "score/criterion.h"
 
 /* A search costs as much as hundreds of descents, so fewer are allowed than plain refits. */
@@ -22,3 +22,17 @@ ms_status ms_leave_one_out_get(ms_task *task, ms_scoring *scoring, bool wants_pr
 /* The `loo` of these predictions, one for each of the request's rows. */
 ms_status ms_loo_of_predictions(ms_task *task, const ms_request *request, const double *predictions,
                                 ms_arena *arena, ms_score *score);
+
+/* The `press` of these residuals on the left side's scale, one for each of the request's rows. */
+ms_status ms_press_of_residuals(ms_task *task, const ms_scoring *scoring, const double *residuals,
+                                ms_score *score);
+
+/* The places among a request's rows, ascending, that are left out together. `groups` is NULL where
+ * single rows are left out. */
+ms_rows ms_left_out_places(const ms_groups *groups, size_t unit);
+
+/* Marks the first place of each row or group that alone has some factor's level. Without it the
+ * level is unseen, and is predicted as the mean of the levels, whereas a penalised fit's leverages
+ * would predict it as the reference level. */
+ms_status ms_find_own_levels(ms_task *task, const ms_request *request, const ms_basis *basis,
+                             const ms_groups *groups, bool *has_own_level);

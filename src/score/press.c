@@ -4,6 +4,25 @@
 
 #include <math.h>
 
+ms_status ms_press_of_residuals(ms_task *task, const ms_scoring *scoring, const double *residuals,
+                                ms_score *score)
+{
+    const ms_request *request = scoring->request;
+    double total = 0;
+    for (size_t i = 0; i < request->rows.count; i++) {
+        size_t row = ms_rows_at(request->rows, i);
+        double residual = residuals[i];
+        if (!isfinite(residual))
+            return ms_score_refuse(task, scoring, score,
+                                   "the fit without row %zu has no finite prediction for it",
+                                   ms_table_row_number(request->data->table, row));
+        total +=
+            ms_left_side_weight(request->data, &scoring->learner->left, row) * residual * residual;
+    }
+    score->value = total;
+    return MODSEL_OK;
+}
+
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
     if (scoring->mixed_left_sides)
@@ -15,20 +34,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     score->unavailable = left_out->unavailable;
     if (score->unavailable)
         return MODSEL_OK;
-    const ms_request *request = scoring->request;
-    double total = 0;
-    for (size_t i = 0; i < request->rows.count; i++) {
-        size_t row = ms_rows_at(request->rows, i);
-        double residual = left_out->residuals[i];
-        if (!isfinite(residual))
-            return ms_score_refuse(task, scoring, score,
-                                   "the fit without row %zu has no finite prediction for it",
-                                   ms_table_row_number(request->data->table, row));
-        total +=
-            ms_left_side_weight(request->data, &scoring->learner->left, row) * residual * residual;
-    }
-    score->value = total;
-    return MODSEL_OK;
+    return ms_press_of_residuals(task, scoring, left_out->residuals, score);
 }
 
 const ms_criterion ms_criterion_press = {

@@ -17,6 +17,7 @@ typedef struct search_job {
     size_t size_count;
     size_t *best;          /* the members that are the best of their size */
     const ms_split *split; /* in whose folds the search is repeated */
+    bool on_left_side;     /* the predictions stay on the left side's scale, for press */
     double *predictions;   /* for each of those, laid out like the split's fold_of */
 } search_job;
 
@@ -87,10 +88,31 @@ static ms_status search_fold(ms_task *task, const ms_fold *fold, ms_arena *unuse
     MS_TRY(search_again(task, job, &fold->request, &scratch, predictors));
     for (size_t s = 0; s < job->size_count; s++) {
         double *predictions = job->predictions + s * split->repeat_count * split->rows.count;
-        if (predictors[s])
-            MS_TRY(ms_fold_predict(task, split, fold, predictors[s], predictions));
+        if (!predictors[s])
+            continue;
+        ms_predictor predictor = *predictors[s];
+        if (job->on_left_side) {
+            predictor.left = (ms_left_side){0};
+            predictor.smearing = 0;
+        }
+        MS_TRY(ms_fold_predict(task, split, fold, &predictor, predictions));
     }
     return MODSEL_OK;
+}
+
+static ms_status score_press(ms_task *task, const ms_scoring *scoring, const double *means,
+                             ms_score *score)
+{
+    MS_SCRATCH(scratch);
+    const ms_request *request = scoring->request;
+    double *residuals;
+    MS_ALLOC(task, &scratch, residuals, request->rows.count);
+    for (size_t i = 0; i < request->rows.count; i++) {
+        ms_left_side_apply(&scoring->learner->left, 1,
+                           &request->data->y[ms_rows_at(request->rows, i)], &residuals[i]);
+        residuals[i] -= means[i];
+    }
+    return ms_press_of_residuals(task, scoring, residuals, score);
 }
 
 static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion, ms_arena *arena)
@@ -108,7 +130,11 @@ static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion
         const double *predictions = job->predictions + s * each;
         ms_judged *judged = &job->searched->judged[job->best[s]];
         judged->scores[criterion] = ms_score_blank();
-        if (job->contest->criteria[criterion] == &ms_criterion_loo) {
+        if (job->on_left_side) {
+            const ms_scoring scoring = {
+                .learner = judged->entry.learner, .request = request, .arena = arena};
+            MS_TRY(score_press(task, &scoring, predictions, &judged->scores[criterion]));
+        } else if (job->contest->criteria[criterion] == &ms_criterion_loo) {
             MS_TRY(ms_loo_of_predictions(task, request, predictions, arena,
                                          &judged->scores[criterion]));
         } else {
@@ -152,7 +178,10 @@ static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, 
 {
     const ms_findings *findings = &job.searched->findings;
     bool is_cv = job.contest->criteria[criterion] == &ms_criterion_cv;
-    bool is_loo = job.contest->criteria[criterion] == &ms_criterion_loo;
+    bool is_loo = ms_criterion_leaves_one_out(job.contest->criteria[criterion]);
+    job.on_left_side = job.contest->criteria[criterion] == &ms_criterion_press;
+    if (job.on_left_side && job.contest->field->mixed_left_sides)
+        return MODSEL_OK; /* every member has been refused already */
     MS_SCRATCH(scratch);
     ms_split left_out = {0};
     if (is_loo)
@@ -187,10 +216,12 @@ static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, 
 ms_status ms_judge_search(ms_task *task, const ms_contest *contest, const ms_candidate *candidate,
                           ms_arena *arena, ms_searched *searched)
 {
+    /* A search that is repeated for each row cannot afford every subset's press. */
+    const ms_criterion *by = contest->criteria[contest->by];
     search_job job = {
         .contest = contest,
         .candidate = candidate,
-        .goal = {.criterion = contest->criteria[contest->by],
+        .goal = {.criterion = by == &ms_criterion_press ? &ms_criterion_loo : by,
                  .reference_variance = contest->reference_variance,
                  .mixed_left_sides = contest->field->mixed_left_sides},
         .searched = searched,

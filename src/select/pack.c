@@ -99,7 +99,17 @@ static void walk_fit(channel *via, const ms_fit *fit)
         carry_count(via, counts[i]);
     CARRY(via, fit->status);
     CARRY(via, fit->structure.operators);
-    CARRY(via, fit->shrunken);
+    /* Bounds follow only where a flag says so, which keeps every record of format 1 readable. */
+    enum { SHRUNKEN = 1, BOUNDED = 2 };
+    uint8_t flags = (fit->shrunken ? SHRUNKEN : 0) | (fit->bound_count ? BOUNDED : 0);
+    CARRY(via, flags);
+    if (!via->out)
+        ((ms_fit *)fit)->shrunken = flags & SHRUNKEN;
+    for (size_t b = 0, end = flags & BOUNDED ? OPEN_LIST(via, fit->bounds, fit->bound_count) : 0;
+         b < end; b++) {
+        carry_number(via, &fit->bounds[b].lower);
+        carry_number(via, &fit->bounds[b].upper);
+    }
     CARRY(via, fit->picked_on_data);
     carry_text(via, &fit->message);
     for (size_t p = 0, end = OPEN_LIST(via, fit->parameters, fit->parameter_count); p < end; p++) {

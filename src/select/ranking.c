@@ -44,12 +44,12 @@ size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name)
     return SIZE_MAX;
 }
 
-/* With its terms kept, a member's loo has seen the row left out. That may be shown with a warning,
- * but must not rank the member against models that the data did not choose. */
+/* With its terms kept, a member's loo or press has seen the row left out. That may be shown with a
+ * warning, but must not rank the member against models that the data did not choose. */
 bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks)
 {
     return criterion == &ms_criterion_cv || criterion == &ms_criterion_edf ||
-           (ranks && criterion == &ms_criterion_loo);
+           (ranks && ms_criterion_leaves_one_out(criterion));
 }
 
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion)

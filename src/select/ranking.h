@@ -45,7 +45,8 @@ typedef struct ms_row {
 
     /* For a member of a search. */
     size_t search_size; /* in terms or nodes */
-    bool scores_search; /* its cv, loo or edf is that of "search, and take the best of this size" */
+    bool scores_search; /* its held-out score or edf is of "search, and take the best of this size"
+                         */
     bool at_size_limit; /* larger models exist, and the search was not allowed to try them */
 
     double nll;

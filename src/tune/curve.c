@@ -3,6 +3,7 @@
 #include "fit/spectral/leave_one_out.h"
 #include "score/criteria.h"
 #include "score/gaussian_marginal.h"
+#include "score/leave_one_out.h"
 #include "tune/record.h"
 
 #include <math.h>
@@ -76,6 +77,44 @@ static double response_weight(const ms_request *request)
     return total;
 }
 
+/* Gives each of the places `out` its residual at each lambda, from a fit to the other rows. */
+static ms_status refit_path(ms_task *task, const ms_tuning_judge *judge, ms_lambdas grid,
+                            ms_rows out, ms_arena *arena, const double **refitted)
+{
+    MS_SCRATCH(scratch);
+    const ms_tuning_set *set = judge->set;
+    uint32_t *others;
+    MS_ALLOC(task, &scratch, others, set->places.count);
+    for (size_t i = 0, found = 0; i < set->places.count; i++) {
+        if (found < out.count && ms_rows_at(out, found) == i)
+            found++;
+        else
+            others[i - found] = (uint32_t)ms_rows_at(set->places, i);
+    }
+    const ms_rows train = {others, 0, set->places.count - out.count};
+    if (train.count == 0)
+        return MODSEL_OK;
+    const ms_basis *basis;
+    const ms_regression *design;
+    ms_training training;
+    ms_path_fit *solutions;
+    MS_ALLOC(task, &scratch, solutions, grid.count);
+    MS_TRY(ms_tuning_set_design_for(task, set, train, &scratch, &basis, &design));
+    MS_TRY(ms_training_make(task, set->plan, design, train, NULL, judge->training->gamma,
+                            grid.lambdas[grid.count - 1], &scratch, &training));
+    MS_TRY(ms_training_solve(task, &training, grid, &scratch, solutions));
+    for (size_t i = 0; i < out.count; i++) {
+        const size_t row = ms_rows_at(set->places, ms_rows_at(out, i));
+        ms_matrix eta;
+        MS_TRY(ms_matrix_new(task, arena, 1, grid.count, &eta));
+        MS_TRY(ms_training_apply(task, &training, solutions, (ms_rows){NULL, row, 1}, eta));
+        for (size_t k = 0; k < grid.count; k++)
+            eta.values[k] = design->y[row] - ms_matrix_column(eta, k)[0];
+        refitted[ms_rows_at(out, i)] = eta.values;
+    }
+    return MODSEL_OK;
+}
+
 /* loo is on the response's scale, and press on the left side's. */
 static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_curve curve)
 {
@@ -88,9 +127,19 @@ static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_c
         MS_ALLOC(task, &scratch, groups, 1);
         MS_TRY(ms_groups_find(task, request->data->groups, request->rows, &scratch, groups));
     }
+    bool *has_own_level;
+    const double **refitted;
+    MS_ALLOC(task, &scratch, has_own_level, request->rows.count);
+    MS_ALLOC(task, &scratch, refitted, request->rows.count);
+    MS_TRY(ms_find_own_levels(task, request, judge->set->basis, groups, has_own_level));
+    for (size_t unit = 0; unit < (groups ? groups->count : request->rows.count); unit++) {
+        const ms_rows out = ms_left_out_places(groups, unit);
+        if (has_own_level[ms_rows_at(out, 0)])
+            MS_TRY(refit_path(task, judge, curve.grid, out, &scratch, refitted));
+    }
     if (judge->criterion == &ms_criterion_press || left->kind == MS_LEFT_PLAIN)
-        return ms_smoother_press(task, &training->smoother, curve.grid, groups, NULL, curve.scores,
-                                 curve.errors);
+        return ms_smoother_press(task, &training->smoother, curve.grid, groups, NULL, refitted,
+                                 curve.scores, curve.errors);
     const ms_target *target = judge->set->target;
     double *smearings;
     double *buffer;
@@ -102,8 +151,8 @@ static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_c
         left, smearings, ms_rows_gather(target->rows, target->data->y, buffer),
         weights ? ms_rows_gather(target->rows, weights, buffer + target->rows.count) : NULL,
         response_weight(judge->set->request)};
-    return ms_smoother_press(task, &training->smoother, curve.grid, groups, &back, curve.scores,
-                             curve.errors);
+    return ms_smoother_press(task, &training->smoother, curve.grid, groups, &back, refitted,
+                             curve.scores, curve.errors);
 }
 
 static ms_status leave_one_out(ms_task *task, ms_tuning_judge *judge, ms_curve curve,
@@ -166,7 +215,7 @@ ms_status ms_curve_score(ms_task *task, ms_tuning_judge *judge, ms_curve curve, 
 {
     MS_SCRATCH(scratch);
     const ms_criterion *criterion = judge->criterion;
-    bool leaves_one_out = criterion == &ms_criterion_loo || criterion == &ms_criterion_press;
+    bool leaves_one_out = ms_criterion_leaves_one_out(criterion);
     for (size_t k = 0; k < curve.grid.count; k++)
         curve.scores[k] = curve.errors[k] = NAN;
     if (criterion == &ms_criterion_cv)

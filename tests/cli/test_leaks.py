@@ -55,6 +55,9 @@ def test_ranking_by_loo_repeats_a_search_without_each_row(modsel):
         models = modsel.json("rank", data, f"{search}(y ~ ., max=1)", "--by", "loo")["models"]
         scores = [model["scores"].get("loo") for model in models if model["df"] == 2]
         assert [score for score in scores if score] == [approx(np.mean(np.square(errors)))]
+        models = modsel.json("rank", data, f"{search}(y ~ ., max=1)", "--by", "press")["models"]
+        scores = [model["scores"].get("press") for model in models if model["df"] == 2]
+        assert [score for score in scores if score] == [approx(np.sum(np.square(errors)))]
 
 
 def test_subsets_that_are_all_listed_keep_their_own_loo(modsel):
@@ -62,3 +65,35 @@ def test_subsets_that_are_all_listed_keep_their_own_loo(modsel):
     models = modsel.models("rank", data, "subsets(y ~ .)", "typed: y ~ z", "--by", "loo")
     assert all(model["scores"]["loo"] for model in models.values())
     assert models["z"]["scores"]["loo"] == approx(models["typed"]["scores"]["loo"])
+
+
+@pytest.mark.parametrize("family", ["lasso", "ridge"])
+def test_a_ranking_loo_tunes_again_without_each_row(modsel, family):
+    values = np.random.default_rng(3).normal(size=(9, 14))
+    names = ["y", *(f"x{j}" for j in range(8))]
+    model = f"m: {family}(y ~ ., lambda=[3, 1, 0.3, 0.1, 0.03], tune=loo)"
+    errors = []
+    for row in range(14):
+        rest = modsel.table(**dict(zip(names, np.delete(values, row, axis=1), strict=True)))
+        fit = modsel.models("fit", rest, model)["m"]
+        at = {"(Intercept)": 1, **dict(zip(names, values[:, row], strict=True))}
+        errors.append(at["y"] - sum(p["value"] * at[p["name"]] for p in fit["parameters"]))
+    data = modsel.table(**dict(zip(names, values, strict=True)))
+    for by, total in [("loo", np.mean), ("press", np.sum)]:
+        score = modsel.models("rank", data, model, "--by", by)["m"]["scores"][by]
+        assert score == approx(total(np.square(errors)), rel=1e-4)
+
+
+def test_too_many_tunings_leave_a_row_unranked(modsel):
+    data = modsel.table(**noise(0, 501))
+    models = modsel.models("rank", data, "m: lasso(y ~ x)", "y ~ 1", "--by", "loo")
+    assert "use cv" in models["m"]["unavailable"]["loo"]
+
+
+@pytest.mark.parametrize("seed", [27, 104, 174])
+def test_a_backward_walk_does_not_keep_noise_that_nearly_interpolates(modsel, seed):
+    random = np.random.default_rng(seed)
+    columns = {f"x{j}": column for j, column in enumerate(random.normal(size=(48, 50)))}
+    data = modsel.table(y=random.normal(size=50), **columns)
+    selected = modsel.json("rank", data, "stepwise(y ~ ., direction=backward)")["selected"]
+    assert selected.count("x") <= 3

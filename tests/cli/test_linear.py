@@ -242,7 +242,7 @@ def test_a_terms_model_costs_what_its_formula_does(modsel):
     assert models["t"]["scores"] == approx(models["f"]["scores"])
 
 
-@pytest.mark.parametrize("by", ["bic", "mdl", "press", "fbf", "srm", "evidence"])
+@pytest.mark.parametrize("by", ["bic", "mdl", "fbf", "srm", "evidence"])
 def test_the_kept_subsets_are_the_best_of_all(modsel, by):
     def ranked(keep):
         search = f"subsets(mpg ~ wt + hp + qsec + am + factor(cyl) + drat, keep={keep})"

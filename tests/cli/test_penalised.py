@@ -163,7 +163,9 @@ def ridge_hat(problem, penalty, rows=slice(None), free=0):
 @pytest.mark.parametrize("tune", ["loo", "press", "gcv"])
 def test_ridge_scores_along_the_path(modsel, shape, tune):
     problem = Problem(modsel, *shape, extras=True)
-    fit = problem.fit(f"ridge(y ~ ., lambda=[3, 0.3, 0.03], tune={tune}, free=[x1])", by=tune)
+    fit = problem.fit(
+        f"ridge(y ~ ., lambda=[3, 0.3, 0.03], tune={tune}, free=[x1])", "--criteria", f"aic,{tune}"
+    )
     rows, y = shape[0], problem.y - problem.offset
     for point in fit["tuning"]["path"]:
         hat = ridge_hat(problem, point["lambda"], free=1)
@@ -231,14 +233,16 @@ def test_a_paths_score_is_that_of_the_fixed_penalty(modsel, family, model, optio
 @pytest.mark.parametrize("tune", ["loo", "press"])
 def test_tuning_by_refitting_without_each_row(modsel, family, tune):
     problem = Problem(modsel, 20, 4, family, extras=True)
-    fit = problem.fit(f"lasso(y ~ ., lambda=[0.3, 0.1, 0.01], tune={tune})", by=tune)
+    fit = problem.fit(
+        f"lasso(y ~ ., lambda=[0.3, 0.1, 0.01], tune={tune})", "--criteria", f"aic,{tune}"
+    )
     assert fit["scores"][tune] == pytest.approx(min(p["score"] for p in fit["tuning"]["path"]))
 
 
 def test_loo_tunes_on_the_responses_scale(modsel):
     problem = Problem(modsel, 20, 4, extras=True)
     problem.y = np.exp(problem.y)
-    fit = problem.fit("lasso(log(y) ~ ., lambda=[0.3, 0.1, 0.01], tune=loo)", by="loo")
+    fit = problem.fit("lasso(log(y) ~ ., lambda=[0.3, 0.1, 0.01], tune=loo)", "--criteria", "loo")
     assert fit["scores"]["loo"] == pytest.approx(min(p["score"] for p in fit["tuning"]["path"]))
     g = np.log(problem.y) - problem.offset
     for point in problem.fit("ridge(log(y) ~ ., lambda=[1, 0.1], tune=loo)")["tuning"]["path"]:

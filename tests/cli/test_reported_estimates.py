@@ -121,3 +121,35 @@ def test_the_full_model_is_at_no_limit(modsel, three_effects, model):
     text = page(modsel, "table", "rank", three_effects, model)
     assert "size limit" not in text
     assert "very strong" in text
+
+
+def estimates(modsel, *args):
+    return {p["name"]: p for p in modsel.json("fit", *args)["models"][0]["parameters"]}
+
+
+@pytest.mark.parametrize(
+    ("model", "name"), [("y ~ x where x >= {}", "x"), ("y = a + b*x where b >= {}", "b")]
+)
+def test_intervals_respect_bounds(modsel, model, name):
+    x, y = np.random.default_rng(0).normal(size=(2, 30))
+    data = modsel.table(x=x, y=y)
+    (slope, _), covariance = np.polyfit(x, y, 1, cov=True)
+    held = estimates(modsel, data, model.format(slope + 0.5))[name]
+    assert [held.get(key) for key in ["se", "lower", "upper"]] == [None] * 3
+    near = estimates(modsel, data, model.format(slope - 0.01))[name]
+    assert near["se"] == pytest.approx(np.sqrt(covariance[0, 0]))
+    assert near["lower"] == pytest.approx(slope - 0.01)
+
+
+@pytest.mark.parametrize(
+    ("model", "names"),
+    [("y ~ x + z", ["(Intercept)", "x", "z"]), ("y = a + b*x + c*z", ["a", "b", "c"])],
+)
+def test_separation_withholds_only_the_infinite_estimates(modsel, model, names):
+    """The rows with z = 0 are a two-by-two table, whose errors are Woolf's."""
+    cells = [(0, 0, 0), (0, 0, 1), (1, 0, 0), (1, 0, 1), (0, 1, 1), (1, 1, 1)]
+    x, z, y = np.repeat(cells, [8, 4, 5, 10, 3, 3], axis=0).T
+    found = estimates(modsel, modsel.table(x=x, z=z, y=y), model, "--family", "binomial")
+    woolf = np.sqrt([1 / 8 + 1 / 4, 1 / 8 + 1 / 4 + 1 / 5 + 1 / 10])
+    assert [found[name]["se"] for name in names[:2]] == pytest.approx(woolf, rel=1e-5)
+    assert [found[names[2]].get(key) for key in ["se", "lower", "upper"]] == [None] * 3

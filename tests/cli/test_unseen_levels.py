@@ -103,6 +103,9 @@ def test_ridge_s_loo_predicts_a_level_s_only_row_as_the_mean(modsel):
     errors = [(table["y"] - least_squares(table, np.arange(120) != i))[i] for i in range(120)]
     found = modsel.json("rank", modsel.table(**table), model, "--by", "loo")["models"][0]
     assert found["scores"]["loo"] == approx(np.mean(np.square(errors)))
+    tuned = "ridge(y ~ x + site, lambda=[1, 1e-9], tune=loo)"
+    path = modsel.json("fit", modsel.table(**table), tuned)["models"][0]["tuning"]["path"]
+    assert path[-1]["score"] == approx(np.mean(np.square(errors)))
 
 
 def test_predict_needs_the_option_and_the_proportions(modsel):

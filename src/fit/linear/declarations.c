@@ -168,21 +168,26 @@ static bool is_on(double value, double bound)
     return isfinite(bound) && fabs(value - bound) <= AT_BOUND * fabs(bound);
 }
 
-ms_status ms_terms_fit_check_bounds(const ms_terms_fit *f)
+ms_status ms_terms_fit_check_bounds(const ms_terms_fit *f, ms_parameter *parameters)
 {
     MS_TEXT(names);
     const ms_qr *qr = f->solution.qr;
     for (size_t k = 0; f->declarations && k < qr->rank; k++) {
         const ms_declaration *declared = f->free_declarations[qr->kept[k]];
         double value = (double)f->raw[qr->kept[k]];
-        if (declared && (is_on(value, declared->lower) || is_on(value, declared->upper)))
-            ms_text_printf(&names, "%s%s", names.size ? ", " : "",
-                           f->free.columns[qr->kept[k]].name);
+        if (!declared)
+            continue;
+        MS_TRY(ms_fit_set_bounds(f->task, f->arena, f->fit, k,
+                                 (ms_limits){declared->lower, declared->upper}));
+        if (is_on(value, declared->lower) || is_on(value, declared->upper)) {
+            parameters[k].se = NAN;
+            ms_text_printf(&names, "%s%s", names.size ? ", " : "", parameters[k].name);
+        }
     }
     MS_TRY(ms_text_finish(&names, f->task));
     if (names.size == 0)
         return MODSEL_OK;
     return ms_warn(f->task, f->arena, &f->fit->warnings, "at_bound",
-                   "at a bound: %s; standard errors and intervals take no account of that",
+                   "at a bound: %s; an estimate on its bound has no standard error or interval",
                    ms_text_string(&names));
 }

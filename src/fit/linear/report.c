@@ -12,6 +12,9 @@ enum { NAMES_SHOWN = 8 };
 /* Up to this loss of precision, the predictor is given in the raw columns that a reader expects. */
 static const double HARMLESS_CANCELLATION = 1e4;
 
+/* A row with less than this share of its prior weight is fitted as certain. */
+static const double CERTAIN = 1e-7;
+
 typedef struct name_list {
     ms_text text;
     size_t count;
@@ -87,8 +90,8 @@ static ms_status warn_of_edges(const ms_terms_fit *f)
     if (f->solution.separated)
         MS_TRY(ms_warn(f->task, f->arena, warnings, "separation",
                        "the terms single out rows whose response is always %s, so no finite "
-                       "estimate exists: the likelihood is its limit, but some coefficients and "
-                       "errors mean nothing; merge levels, drop a term, or use ridge",
+                       "estimate exists: the likelihood is its limit, but coefficients that have "
+                       "no standard error mean nothing; merge levels, drop a term, or use ridge",
                        f->request->data->family == &ms_binomial ? "the same" : "0"));
     if (f->solution.on_boundary)
         MS_TRY(ms_warn(f->task, f->arena, warnings, "at_bound",
@@ -126,6 +129,41 @@ static ms_status add_sharpness(const ms_terms_fit *f, ms_parameter *parameters)
     return MODSEL_OK;
 }
 
+/* With C the covariance, row i supplies w_i (x_i' C e_j)^2 of coefficient j's variance. A finite
+ * estimate owes nearly all of it to the rows that are not fitted as certain, and any other nearly
+ * none. `root` is that of the reported columns, at unit dispersion. */
+static ms_status withhold_infinite(const ms_terms_fit *f, ms_matrix root, ms_parameter *parameters)
+{
+    const ms_rows rows = f->request->rows;
+    double *weights, *supplied;
+    ms_matrix covariance, influences;
+    ms_design design;
+    MS_ALLOC(f->task, f->scratch, weights, rows.count);
+    MS_ALLOC(f->task, f->scratch, supplied, root.rows);
+    MS_TRY(ms_matrix_new(f->task, f->scratch, root.rows, root.rows, &covariance));
+    MS_TRY(ms_matrix_new(f->task, f->scratch, MS_DESIGN_BLOCK, root.rows, &influences));
+    MS_TRY(ms_design_new(f->task, &f->state->reported, f->request->data->table, rows, false,
+                         f->scratch, &design));
+    ms_fisher_weights(&f->target, f->solution.eta, weights, NULL);
+    for (size_t i = 0; i < rows.count; i++)
+        if (weights[i] < CERTAIN * (f->target.weights ? f->target.weights[i] : 1))
+            weights[i] = 0;
+    ms_matrix_multiply(1, root, MS_PLAIN, root, MS_TRANSPOSED, 0, covariance);
+    for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK) {
+        ms_matrix block;
+        MS_TRY(ms_design_block(f->task, &design, first, &block));
+        influences.rows = block.rows;
+        ms_matrix_multiply(1, block, MS_PLAIN, covariance, MS_PLAIN, 0, influences);
+        for (size_t k = 0; k < root.rows; k++)
+            for (size_t i = 0; i < block.rows; i++)
+                supplied[k] += weights[first + i] * pow(ms_matrix_column(influences, k)[i], 2);
+    }
+    for (size_t k = 0; k < root.rows; k++)
+        if (!(supplied[k] > ms_matrix_column(covariance, k)[k] / 2))
+            parameters[k].se = NAN;
+    return MODSEL_OK;
+}
+
 /* The covariance root is taken from the working columns to the raw ones, a column at a time. */
 static ms_status add_errors(const ms_terms_fit *f, const size_t *places, bool raw_predictor,
                             ms_parameter *parameters)
@@ -137,7 +175,7 @@ static ms_status add_errors(const ms_terms_fit *f, const size_t *places, bool ra
     long double *working, *raw, *variances;
     MS_TRY(ms_terms_state_root(f->task, f->state, grouped ? 1 : predictor->variance, f->arena,
                                &predictor->root));
-    if (grouped)
+    if (grouped || f->solution.separated)
         MS_TRY(ms_matrix_new(f->task, f->scratch, qr->rank, qr->rank, &reported));
     MS_ALLOC(f->task, f->scratch, working, f->free.count);
     MS_ALLOC(f->task, f->scratch, raw, f->free.count);
@@ -152,12 +190,14 @@ static ms_status add_errors(const ms_terms_fit *f, const size_t *places, bool ra
             variances[k] += raw[j] * raw[j];
             if (raw_predictor)
                 column[places[k]] = (double)raw[j];
-            if (grouped)
+            if (reported.values)
                 ms_matrix_column(reported, c)[k] = (double)raw[j];
         }
     }
     for (size_t k = 0; k < qr->rank; k++)
         parameters[k].se = (double)sqrtl(variances[k]);
+    if (f->solution.separated)
+        MS_TRY(withhold_infinite(f, reported, parameters));
     if (!grouped)
         return MODSEL_OK;
     return ms_cluster_errors(f->task, &f->target, reported, f->arena, f->fit, parameters,
@@ -211,5 +251,5 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
         MS_TRY(add_errors(f, places, raw_predictor, parameters));
     MS_TRY(name_dropped(f));
     MS_TRY(warn_of_edges(f));
-    return ms_terms_fit_check_bounds(f);
+    return ms_terms_fit_check_bounds(f, parameters);
 }

@@ -57,8 +57,8 @@ ms_status ms_terms_fit_bounds(const ms_terms_fit *f, ms_linear_problem *problem)
 
 bool ms_terms_fit_breaks_bounds(const ms_terms_fit *f);
 
-/* Warns of parameters at their bounds. */
-ms_status ms_terms_fit_check_bounds(const ms_terms_fit *f);
+/* Records the bounds. A parameter that is on one loses its standard error, with a warning. */
+ms_status ms_terms_fit_check_bounds(const ms_terms_fit *f, ms_parameter *parameters);
 
 /* Of the tree b0 + b1*t1 + ..., in which a dummy or a Legendre polynomial is a variable. */
 ms_status ms_terms_fit_structure(const ms_terms_fit *f, ms_structure *structure);

@@ -12,7 +12,9 @@ typedef struct fitted_row {
     size_t position; /* among the target's rows */
     double y, weight;
     double eta, mean, slope;
-    double spread; /* the variance of eta at unit dispersion, where a root was given */
+    double spread;          /* the variance of eta at unit dispersion, where a root was given */
+    const double *jacobian; /* likewise; the derivatives of eta, `stride` apart */
+    size_t stride;
 } fitted_row;
 
 typedef void (*row_visitor)(const ms_target *target, const fitted_row *row, void *state);
@@ -52,6 +54,8 @@ static ms_status visit_rows(ms_task *task, const ms_fitted_formula *fitted, ms_m
                               .y = target->y[i],
                               .weight = target->weights ? target->weights[i] : 1,
                               .eta = values[i - first] + (target->offset ? target->offset[i] : 0),
+                              .jacobian = jacobian ? jacobian + i - first : NULL,
+                              .stride = block,
                               .spread =
                                   jacobian ? spread_of(jacobian + i - first, block, root) : 0};
             target->data->link->invert(1, &row.eta, &row.mean, &row.slope);
@@ -141,16 +145,58 @@ typedef struct certain_rows {
     bool unbounded;
 } certain_rows;
 
+static bool is_certain(const fitted_row *row)
+{
+    return (row->y == 0 || row->y == 1) && fabs(row->y - row->mean) <= CERTAIN;
+}
+
 /* An outlying row may be certain at a finite optimum. Under separation nothing holds its linear
  * predictor back, so that its standard error dwarfs its value. */
 static void note_certain(const ms_target *target, const fitted_row *row, void *state)
 {
     (void)target;
     certain_rows *found = state;
-    if ((row->y != 0 && row->y != 1) || fabs(row->y - row->mean) > CERTAIN)
+    if (!is_certain(row))
         return;
     found->count++;
     found->unbounded |= row->spread > 100 * row->eta * row->eta;
+}
+
+typedef struct variance_shares {
+    ms_matrix covariance;
+    double *supplied; /* of each parameter's variance, by the rows that are not certain */
+} variance_shares;
+
+static void note_supplied(const ms_target *target, const fitted_row *row, void *state)
+{
+    const variance_shares *shares = state;
+    if (is_certain(row) || !row->jacobian)
+        return;
+    double variance;
+    target->data->family->variance(1, &row->mean, &variance);
+    for (size_t j = 0; j < shares->covariance.columns; j++) {
+        const ms_matrix column =
+            ms_matrix_part(shares->covariance, 0, shares->covariance.rows, j, 1);
+        shares->supplied[j] += row->weight * row->slope * row->slope / variance *
+                               spread_of(row->jacobian, row->stride, column);
+    }
+}
+
+/* A parameter with no finite estimate owes nearly all its variance to the certain rows. */
+static ms_status mark_infinite(ms_task *task, const ms_fitted_formula *fitted,
+                               const ms_precision *precision)
+{
+    MS_SCRATCH(scratch);
+    const ms_matrix root = precision->root;
+    variance_shares shares;
+    MS_ALLOC(task, &scratch, shares.supplied, root.rows);
+    MS_TRY(ms_matrix_new(task, &scratch, root.rows, root.rows, &shares.covariance));
+    ms_matrix_multiply(1, root, MS_PLAIN, root, MS_TRANSPOSED, 0, shares.covariance);
+    MS_TRY(visit_rows(task, fitted, root, note_supplied, &shares));
+    for (size_t j = 0; j < root.rows; j++)
+        precision->undetermined[j] |=
+            !(shares.supplied[j] > ms_matrix_column(shares.covariance, j)[j] / 2);
+    return MODSEL_OK;
 }
 
 static ms_status warn_of_separation(ms_task *task, const ms_fitted_formula *fitted,
@@ -163,9 +209,10 @@ static ms_status warn_of_separation(ms_task *task, const ms_fitted_formula *fitt
                            !isnan(precision->sharpness[j]);
     if (found.count == 0 || !(found.unbounded || found.count == fit->rows))
         return MODSEL_OK;
+    MS_TRY(mark_infinite(task, fitted, precision));
     return ms_warn(task, arena, &fit->warnings, "separation",
                    "%zu of %zu rows are fitted with probability 0 or 1, so some parameters have no "
-                   "finite estimate and their errors mean nothing; bound them in `where`, or use "
+                   "finite estimate and no standard error; bound them in `where`, or use "
                    "fewer",
                    found.count, fit->rows);
 }
@@ -223,7 +270,8 @@ static ms_status warn_of_bounds(ms_task *task, const ms_fitted_formula *fitted, 
     if (list.size == 0)
         return MODSEL_OK;
     return ms_warn(task, arena, &fit->warnings, "at_bound",
-                   "%s, where standard errors and intervals do not hold", ms_text_string(&list));
+                   "%s, where an estimate has no standard error or interval",
+                   ms_text_string(&list));
 }
 
 ms_status ms_remark_on_fit(ms_task *task, const ms_fitted_formula *fitted,

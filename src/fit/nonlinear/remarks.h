@@ -20,6 +20,7 @@ ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, doubl
 ms_status ms_find_leverages(ms_task *task, const ms_fitted_formula *fitted, ms_matrix root,
                             double *leverages);
 
-/* Adds the warnings redundant_parameters, at_bound and separation. */
+/* Adds the warnings redundant_parameters, at_bound and separation. Under the last, it marks the
+ * parameters that have no finite estimate as undetermined. */
 ms_status ms_remark_on_fit(ms_task *task, const ms_fitted_formula *fitted,
                            const ms_precision *precision, ms_arena *arena, ms_fit *fit);

@@ -35,6 +35,7 @@ typedef struct row_pass {
     double *leverages; /* these two are at the first lambda, or NULL */
     double *residuals;
     const ms_way_back *back;
+    const double *const *refitted; /* see ms_smoother_press(); or NULL */
     ms_matrix sums; /* a column for each block: for each lambda, of the losses and their squares */
 
     /* Where groups are left out, the blocks are their batches, and `sums` has a column for each
@@ -98,6 +99,9 @@ static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const
             values[i] =
                 (way.whole * y[i] - values[i]) / (fabs(slack) > way.least_slack ? slack : NAN);
         }
+        for (size_t i = 0; pass->refitted && i < rows.count; i++)
+            if (pass->refitted[block * BLOCK_ROWS + i])
+                values[i] = pass->refitted[block * BLOCK_ROWS + i][k];
         for (size_t i = 0; pass->leverages && i < rows.count; i++)
             pass->leverages[block * BLOCK_ROWS + i] = 1 - way.whole + weights[i] * reach[i];
         for (size_t i = 0; pass->residuals && i < rows.count; i++)
@@ -139,6 +143,9 @@ static void finish_batch(const row_pass *pass, const ms_group_batch *batch, cons
         double *values = ms_matrix_column(residuals, k);
         for (size_t i = 0; i < residuals.rows; i++)
             values[i] /= roots[i];
+        for (size_t i = 0; pass->refitted && i < residuals.rows; i++)
+            if (pass->refitted[batch->places[i]])
+                values[i] = pass->refitted[batch->places[i]][k];
         for (size_t i = 0; pass->residuals && i < residuals.rows; i++)
             pass->residuals[batch->places[i]] = values[i];
         if (pass->back)
@@ -257,12 +264,12 @@ static void sum_groups(ms_matrix sums, double weight, double *press, double *se)
 }
 
 ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
-                            const ms_groups *groups, const ms_way_back *back, double *press,
-                            double *se)
+                            const ms_groups *groups, const ms_way_back *back,
+                            const double *const *refitted, double *press, double *se)
 {
     MS_SCRATCH(scratch);
     const ms_problem *problem = smoother->spectrum.problem;
-    row_pass pass = {.back = back, .groups = groups};
+    row_pass pass = {.back = back, .refitted = refitted, .groups = groups};
     MS_TRY(pass_rows(task, smoother, grid, &scratch, &pass));
     double weight = back ? back->total_weight : problem->weight;
     if (groups) {

@@ -24,7 +24,9 @@ typedef struct ms_way_back {
 } ms_way_back;
 
 /* For each lambda, the weighted sum of those residuals' squares, and its standard error. They stay
- * on the left side's scale where `back` is NULL. `groups` is NULL to leave out single rows. */
+ * on the left side's scale where `back` is NULL. `groups` is NULL to leave out single rows.
+ * `refitted` has, for each training row, NULL or the residuals at each lambda that replace the
+ * leverages'. */
 ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
-                            const ms_groups *groups, const ms_way_back *back, double *press,
-                            double *se);
+                            const ms_groups *groups, const ms_way_back *back,
+                            const double *const *refitted, double *press, double *se);

@@ -157,10 +157,8 @@ double ms_subset_work(const ms_subset_problem *problem, double columns)
                                     (problem->least_squares ? 1 : TYPICAL_ITERATIONS);
     if (!problem->needs_learners)
         return fit;
-    if (criterion == &ms_criterion_press && !problem->least_squares)
-        return rows * fit;
     bool direct = criterion == &ms_criterion_mdl || criterion == &ms_criterion_fbf ||
-                  criterion == &ms_criterion_press || criterion == &ms_criterion_srm;
+                  criterion == &ms_criterion_srm;
     return (direct ? 4 : TYPICAL_DRAWS) * fit;
 }
 

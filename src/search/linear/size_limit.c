@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-/* Of each test. A search makes one for each size, so it is stricter than the usual 5%. */
+/* Stricter than the usual 5%, since a search makes many tests. */
 static const double SIGNIFICANCE_LEVEL = 0.01;
 
 /* A subset that scores this much worse than the best has under 1% of its weight. */
@@ -24,15 +24,18 @@ static double p_value(const ms_subset_problem *problem, ms_verdict small, ms_ver
     return 1 - ms_gamma_cdf(gain / 2, added / 2);
 }
 
-/* With Bonferroni's correction for the ways to choose the further terms. */
+/* With Bonferroni's correction for the ways to choose the further terms, and for the sizes tried on
+ * the way. Without the latter, the full model, of which there is only one, passes in 1% of
+ * searches. */
 static bool is_significant(const ms_subset_problem *problem, const ms_listed *small,
                            const ms_listed *large)
 {
     if (large->verdict.rank <= small->verdict.rank)
         return true;
+    double further = (double)(large->terms.count - small->terms.count);
     double log_ways =
-        ms_log_choose((double)(problem->search->base.terms->count - small->terms.count),
-                      (double)(large->terms.count - small->terms.count));
+        log(further) +
+        ms_log_choose((double)(problem->search->base.terms->count - small->terms.count), further);
     return log(p_value(problem, small->verdict, large->verdict)) + log_ways <
            log(SIGNIFICANCE_LEVEL);
 }
