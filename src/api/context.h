@@ -1,7 +1,7 @@
 /* The handles of the public header, and the frame around every public call. */
 #pragma once
 
-#include "model/source.h"
+#include "language/source.h"
 
 struct modsel_context {
     ms_options options;

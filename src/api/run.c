@@ -1,6 +1,6 @@
 #include "api/run.h"
 
-#include "model/language/numbering.h"
+#include "language/numbering.h"
 
 #include <string.h>
 

@@ -104,17 +104,17 @@ static ms_status build_again(ms_task *task, const void *state, size_t index, ms_
 /* What is gathered from each statement while it is at hand. */
 typedef struct survey {
     bool has_left;
-    ms_left_side left; /* the first one seen */
+    ms_transform left; /* the first one seen */
     uint64_t operators;
     size_t notes;
     const struct ms_dialect *dialect;
 } survey;
 
-static ms_status compare_left_side(ms_run *run, ms_task *task, const ms_left_side *left,
+static ms_status compare_left_side(ms_run *run, ms_task *task, const ms_transform *left,
                                    ms_arena *arena, survey *seen)
 {
     if (seen->has_left) {
-        run->field.mixed_left_sides |= !ms_left_side_equal(&seen->left, left);
+        run->field.mixed_transforms |= !ms_transform_equal(&seen->left, left);
         return MODSEL_OK;
     }
     seen->has_left = true;
@@ -142,18 +142,19 @@ static ms_status pass_on_notes(ms_run *run, ms_task *task, const ms_source *sour
 }
 
 /* One number cannot be the error of both y and log(y), and nothing in the data says which it is. */
-static ms_status check_sigma_units(const ms_run *run, ms_task *task, const ms_left_side *left,
+static ms_status check_sigma_units(const ms_run *run, ms_task *task, const ms_transform *left,
                                    const char *name)
 {
     const ms_options *options = task->options;
-    if (options->sigma && options->sigma_units == MS_SIGMA_UNSET && left->kind != MS_LEFT_PLAIN)
+    if (options->sigma && options->sigma_units == MS_SIGMA_UNSET &&
+        left->kind != MS_TRANSFORM_PLAIN)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "the left side of '%s' is transformed, so --sigma is ambiguous: add "
                        "--sigma-units response if it is the error of the response itself, or "
                        "--sigma-units transformed if it is the error of that left side",
                        name);
     if (options->sigma && options->sigma_units == MS_SIGMA_TRANSFORMED &&
-        run->field.mixed_left_sides)
+        run->field.mixed_transforms)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "--sigma-units transformed needs one left side for all the models, but that "
                        "of '%s' differs; give the errors of the response, with --sigma-units "
@@ -174,9 +175,9 @@ static ms_status survey_statement(ms_run *run, ms_task *task, const ms_statement
             run->data.columns_on_offer = structure.variables;
         run->field.has_imports |= formula->imported;
     }
-    ms_left_side plain = {0};
-    const ms_left_side *left = formula ? &formula->left : terms ? &terms->left : &plain;
-    if (left->kind == MS_LEFT_OTHER && !ms_warnings_find(&run->notes, "median_predictions"))
+    ms_transform plain = {0};
+    const ms_transform *left = formula ? &formula->left : terms ? &terms->left : &plain;
+    if (left->kind == MS_TRANSFORM_OTHER && !ms_warnings_find(&run->notes, "median_predictions"))
         MS_TRY(ms_run_note(
             run, task, arena, "median_predictions",
             "the left side of '%s' has no mean to return to, so its predictions are medians",

@@ -29,13 +29,13 @@ static const char *conflict(const ms_options *options, bool has_table)
     return NULL;
 }
 
-static ms_status find_noise(ms_task *task, const ms_options *given, const ms_left_side *left,
+static ms_status find_noise(ms_task *task, const ms_options *given, const ms_transform *left,
                             ms_world *world)
 {
     const char *sigma_text = given->sigma;
     const ms_data *data = world->data;
     double sigma = 1;
-    if (left->kind != MS_LEFT_PLAIN &&
+    if (left->kind != MS_TRANSFORM_PLAIN &&
         (data->family != &ms_gaussian || data->link != &ms_link_identity || data->weights))
         return ms_fail(
             task, MODSEL_ERROR_USAGE,
@@ -46,7 +46,7 @@ static ms_status find_noise(ms_task *task, const ms_options *given, const ms_lef
         !(sigma_text && ms_number_parse(sigma_text, &sigma) && sigma >= 0))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "a gaussian truth needs --sigma VALUE, the standard deviation of its noise");
-    if (left->kind != MS_LEFT_PLAIN && given->sigma_units == MS_SIGMA_UNSET)
+    if (left->kind != MS_TRANSFORM_PLAIN && given->sigma_units == MS_SIGMA_UNSET)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "the left side of --truth is transformed, so --sigma is ambiguous: add "
                        "--sigma-units response for noise that is added to the response itself, or "

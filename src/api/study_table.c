@@ -2,8 +2,8 @@
 
 #include "base/random.h"
 #include "expr/lexer.h"
-#include "model/language/where.h"
-#include "model/simulate.h"
+#include "language/where.h"
+#include "learner/simulate.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -151,7 +151,7 @@ static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *made
     const ms_formula *formula = made->truth.formula;
     if (!formula)
         return ms_fail(task, MODSEL_ERROR_MODEL, "--truth takes a formula, such as 'y = sin(3*x)'");
-    if (formula->left.kind != MS_LEFT_PLAIN && formula->left.kind != MS_LEFT_LOG)
+    if (formula->left.kind != MS_TRANSFORM_PLAIN && formula->left.kind != MS_TRANSFORM_LOG)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "--truth takes the response or its logarithm on the left; under another "
                        "function, normal noise may give no response, or one with no variance");

@@ -2,8 +2,8 @@
  * that the simulation fills. */
 #pragma once
 
-#include "model/formula.h"
-#include "model/statement.h"
+#include "language/formula.h"
+#include "language/statement.h"
 
 typedef struct ms_study_table {
     ms_table table;

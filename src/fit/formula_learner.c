@@ -262,11 +262,11 @@ ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_ar
                                        .nll_at = nll_at,
                                        .leverages = find_leverages,
                                        .group_left_out = find_group_left_out};
-    if (formula->parameter_count > MS_MOST_FORMULA_PARAMETERS)
+    if (formula->parameter_count > MS_MAX_FORMULA_PARAMETERS)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "the formula has %zu parameters, and the limit is %d; write a large linear "
                        "model as terms, with ~",
-                       formula->parameter_count, MS_MOST_FORMULA_PARAMETERS);
+                       formula->parameter_count, MS_MAX_FORMULA_PARAMETERS);
     ms_learner *made;
     MS_ALLOC(task, arena, made, 1);
     *made =

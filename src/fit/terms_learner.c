@@ -122,7 +122,7 @@ static ms_status make_predictor(ms_terms_fit *f)
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = f->target.y[i] - residuals[i];
     f->predictor->smearing =
-        ms_left_side_smearing(&f->terms->left, rows.count, residuals, f->target.weights);
+        ms_transform_smearing(&f->terms->left, rows.count, residuals, f->target.weights);
     return MODSEL_OK;
 }
 
@@ -159,11 +159,11 @@ static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_re
     if (f.target.fault)
         return ms_fit_fail(task, arena, fit, "%s", f.target.fault);
     MS_TRY(ms_basis_learn(task, f.terms, request->data->table, rows, arena, &f.all));
-    if (f.all.count > MS_MOST_RANK && rows.count > MS_MOST_RANK)
+    if (f.all.count > MS_MAX_RANK && rows.count > MS_MAX_RANK)
         return ms_fit_fail(task, arena, fit,
                            "the model has %zu columns, and the limit without a penalty is %d; "
                            "use lasso or ridge",
-                           f.all.count, MS_MOST_RANK);
+                           f.all.count, MS_MAX_RANK);
     MS_TRY(ms_terms_fit_declare(&f));
     MS_TRY(solve(&f, false));
     if (ms_fit_usable(fit) && has_bounds(&f) && ms_terms_fit_breaks_bounds(&f))

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/warnings.h"
-#include "model/description.h"
-#include "model/likelihood.h"
-#include "model/predictor.h"
+#include "language/description.h"
+#include "learner/predictor.h"
+#include "likelihood/target.h"
 
 typedef enum ms_fit_status {
     MS_FIT_OK,

@@ -5,9 +5,9 @@
  * written on top of it can leak. */
 #pragma once
 
+#include "language/statement.h"
 #include "learner/fit.h"
 #include "learner/split.h"
-#include "model/statement.h"
 
 typedef struct ms_request {
     const ms_data *data;
@@ -75,7 +75,7 @@ typedef struct ms_learner_ops {
 /* A kind of learner puts this first in a struct of its own. */
 struct ms_learner {
     const ms_learner_ops *ops;
-    ms_left_side left;
+    ms_transform left;
     const ms_formula *formula; /* where it is a formula */
     const ms_terms *terms;     /* where it is a terms model or a tuned family */
     bool penalised;            /* a tuned family */

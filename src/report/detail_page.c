@@ -161,7 +161,7 @@ static void write_notable_rows(ms_page *page, const ms_diagnostics *diagnostics)
 }
 
 static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *data,
-                                 const ms_left_side *left, const ms_diagnostics *diagnostics)
+                                 const ms_transform *left, const ms_diagnostics *diagnostics)
 {
     static const char *const QUANTILES[] = {"min", "25%", "median", "75%", "max"};
     bool gaussian = data->family->has_dispersion;
@@ -173,7 +173,7 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
     add_figure(&text, "chi^2 per df", diagnostics->overdispersion, 3);
     ms_page_heading(page, text.size ? "%s (%s)" : "%s%s",
                     !gaussian ? "Deviance residuals"
-                    : data->weights || (data->propagates_sigma && left->kind != MS_LEFT_PLAIN)
+                    : data->weights || (data->propagates_sigma && left->kind != MS_TRANSFORM_PLAIN)
                         ? "Weighted residuals"
                         : "Residuals",
                     ms_text_string(&text));

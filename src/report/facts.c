@@ -90,7 +90,7 @@ ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const 
             ms_predictor_expr_with_dummies(task, predictor, ranking->data, arena, &expr, &names));
     if (expr.count == 0)
         return MODSEL_OK;
-    bool smeared = predictor->smearing != 0, is_log = predictor->left.kind == MS_LEFT_LOG;
+    bool smeared = predictor->smearing != 0, is_log = predictor->left.kind == MS_TRANSFORM_LOG;
     expressions->smearing_factor = smeared && is_log ? exp(predictor->smearing) : NAN;
     expressions->smearing_term = smeared && !is_log ? predictor->smearing : NAN;
     if (names.column_count > ranking->data->table->column_count)

@@ -1,7 +1,7 @@
 /* Rounds the constants of a fitted expression for typesetting, without spoiling its fit. */
 #pragma once
 
-#include "model/predictor.h"
+#include "learner/predictor.h"
 
 /* `expr` predicts the response on `rows`, and has no parameters. Each of its numbers keeps four
  * digits, or as many more as keep the predictions within a hundredth of the residuals' size.

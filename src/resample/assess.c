@@ -61,7 +61,7 @@ static ms_status choose_units(ms_task *task, assessor *work, ms_arena *scratch)
     } else {
         MS_TRY(ms_labels_find(task, work->data->groups, split->rows, scratch, &work->labels));
     }
-    work->unit_count = work->labels.count < MS_MOST_UNITS ? work->labels.count : MS_MOST_UNITS;
+    work->unit_count = work->labels.count < MS_MAX_UNITS ? work->labels.count : MS_MAX_UNITS;
     work->units_per_label = (double)work->unit_count / (double)work->labels.count;
     MS_ALLOC(task, scratch, work->units, work->unit_count);
     return MODSEL_OK;

@@ -5,7 +5,7 @@
 #include "resample/metric.h"
 
 /* Beyond this many, neighbouring units are merged. */
-enum { MS_MOST_UNITS = 2000 };
+enum { MS_MAX_UNITS = 2000 };
 
 typedef struct ms_assessment {
     double value;

@@ -1,7 +1,7 @@
 /* The losses by which held-out predictions are judged. */
 #pragma once
 
-#include "model/data.h"
+#include "likelihood/data.h"
 
 typedef enum ms_metric_kind {
     MS_METRIC_MSE,

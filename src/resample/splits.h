@@ -2,7 +2,7 @@
 #pragma once
 
 #include "learner/split.h"
-#include "model/data.h"
+#include "likelihood/data.h"
 
 /* A part that the run lacks is empty. */
 typedef struct ms_parts {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "model/data.h"
+#include "likelihood/data.h"
 #include "resample/labels.h"
 
 typedef struct ms_units {

@@ -38,7 +38,7 @@ static const char *obstacle(const ms_criterion *criterion, const ms_scoring *sco
     const ms_fit *fit = scoring->fit;
     if (criterion->needs_one_scale && scoring->request->data->family != &ms_gaussian)
         return "it needs a residual sum of squares, so the gaussian family; use aic or cv";
-    if (criterion->needs_one_scale && scoring->mixed_left_sides)
+    if (criterion->needs_one_scale && scoring->mixed_transforms)
         return "the candidates' left sides differ, so their residuals are on different scales; "
                "use aic, bic or cv";
     if (criterion->needs_likelihood && isnan(fit->nll))

@@ -51,7 +51,7 @@ typedef struct ms_scoring {
     const ms_parts *parts;     /* NULL inside folds and simulations */
     double reference_variance; /* s2 of cp and risk; NaN where the run has none */
     bool left_out_ranks;       /* loo or press ranks, so they must tune again without each row */
-    bool mixed_left_sides;     /* the run's residuals are not all on one scale */
+    bool mixed_transforms;     /* the run's residuals are not all on one scale */
 
     ms_arena *arena;   /* for the scores, and for what the criteria add below */
     ms_arena *scratch; /* lasts until the fit's last criterion is done */

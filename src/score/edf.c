@@ -1,7 +1,7 @@
 #include "score/edf.h"
 
 #include "base/parallel.h"
-#include "model/simulate.h"
+#include "learner/simulate.h"
 #include "numeric/summary.h"
 #include "score/criteria.h"
 
@@ -13,7 +13,7 @@ enum { DRAWS = 1000 };
 typedef struct bootstrap {
     const ms_request *request;
     const ms_procedure *procedure;
-    const ms_left_side *left;
+    const ms_transform *left;
     double dispersion;
     double *means;
     double *variances;
@@ -24,7 +24,7 @@ typedef struct bootstrap {
 static ms_status fitted_means(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                               ms_rows rows, double *means)
 {
-    if (predictor->left.kind == MS_LEFT_PLAIN)
+    if (predictor->left.kind == MS_TRANSFORM_PLAIN)
         return ms_predict(task, predictor, data, rows, means);
     MS_TRY(ms_predict_link(task, predictor, data, rows, means));
     predictor->link->invert(rows.count, means, means, NULL);
@@ -51,8 +51,8 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
     for (size_t i = 0; i < rows.count; i++)
         fitted[i] = drawn[i] = ms_draw_response(
             real->family, &random, job->means[i],
-            ms_left_side_weight(real, job->left, ms_rows_at(rows, i)), job->dispersion);
-    ms_left_side_invert(job->left, 0, rows.count, fitted);
+            ms_transform_weight(real, job->left, ms_rows_at(rows, i)), job->dispersion);
+    ms_transform_invert(job->left, 0, rows.count, fitted);
     for (size_t i = 0; i < rows.count; i++)
         y[ms_rows_at(rows, i)] = fitted[i];
     ms_data data;
@@ -130,7 +130,7 @@ ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit 
     data->family->variance(rows.count, job.means, job.variances);
     for (size_t i = 0; i < rows.count; i++)
         job.variances[i] *=
-            job.dispersion / ms_left_side_weight(data, job.left, ms_rows_at(rows, i));
+            job.dispersion / ms_transform_weight(data, job.left, ms_rows_at(rows, i));
 
     const char *obstacle = job.dispersion > 0 ? NULL : "the response does not vary; give --sigma";
     if (!obstacle)

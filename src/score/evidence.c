@@ -25,13 +25,13 @@ static ms_status of_tuned_family(ms_task *task, ms_scoring *scoring, ms_score *s
             task, scoring, score,
             "of the tuned families, only gaussian ridge and kernel with a positive "
             "lambda have an evidence; use cv, or give priors to a terms model");
-    return scoring->mixed_left_sides ? refuse_mixed_left_sides(task, scoring, score) : MODSEL_OK;
+    return scoring->mixed_transforms ? refuse_mixed_left_sides(task, scoring, score) : MODSEL_OK;
 }
 
 static ms_status require_proper_priors(ms_task *task, const ms_scoring *scoring,
                                        const ms_posterior *posterior, ms_score *score)
 {
-    bool lacking[MS_MOST_DIMENSIONS];
+    bool lacking[MS_MAX_DIMENSIONS];
     bool any = false;
     for (size_t j = 0; j < posterior->density.dimension; j++)
         any |= lacking[j] = !posterior->axes[j].proper;
@@ -80,7 +80,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     if (!learner || !learner->terms || ms_terms_have_priors(learner->terms))
         return integrate(task, scoring, false, score);
 
-    if (scoring->mixed_left_sides)
+    if (scoring->mixed_transforms)
         return refuse_mixed_left_sides(task, scoring, score);
     score->basis = ms_terms_have_free_intercept(learner->terms) ? MS_EVIDENCE_DEFAULT
                                                                 : MS_EVIDENCE_NO_INTERCEPT;

@@ -12,7 +12,7 @@ static ms_status require_box(ms_task *task, const ms_scoring *scoring,
                              const ms_posterior *posterior, ms_score *score)
 {
     const ms_bayes_model *model = posterior->model;
-    bool lacking[MS_MOST_DIMENSIONS];
+    bool lacking[MS_MAX_DIMENSIONS];
     bool any = false;
     for (size_t j = 0; j < posterior->density.dimension; j++) {
         const ms_axis *axis = &posterior->axes[j];

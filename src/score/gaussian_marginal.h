@@ -3,7 +3,7 @@
  * 1/sigma^2. */
 #pragma once
 
-#include "model/likelihood.h"
+#include "likelihood/target.h"
 
 /* An improper prior leaves an arbitrary constant in the evidence, which cancels only between models
  * that share that prior. These are the values of an evidence's `basis`. */

@@ -51,7 +51,7 @@ static bool tunes_again(const ms_scoring *scoring)
 static double left_side_at(const ms_scoring *scoring, size_t row)
 {
     double g;
-    ms_left_side_apply(&scoring->learner->left, 1, &scoring->request->data->y[row], &g);
+    ms_transform_apply(&scoring->learner->left, 1, &scoring->request->data->y[row], &g);
     return g;
 }
 
@@ -59,7 +59,7 @@ static ms_status predict_left_side(ms_task *task, const ms_predictor *predictor,
                                    const ms_data *data, ms_rows rows, double *means)
 {
     ms_predictor plain = *predictor;
-    plain.left = (ms_left_side){0};
+    plain.left = (ms_transform){0};
     plain.smearing = 0;
     return ms_predict(task, &plain, data, rows, means);
 }
@@ -137,7 +137,7 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
         predict_left_side(task, fit.predictor, request.data, (ms_rows){held, 0, out.count}, means));
     for (size_t i = 0; i < out.count; i++) {
         work->result->residuals[ms_rows_at(out, i)] = left_side_at(scoring, held[i]) - means[i];
-        ms_left_side_invert(&fit.predictor->left, fit.predictor->smearing, 1, &means[i]);
+        ms_transform_invert(&fit.predictor->left, fit.predictor->smearing, 1, &means[i]);
         work->result->predictions[ms_rows_at(out, i)] = means[i];
     }
     return MODSEL_OK;
@@ -272,7 +272,7 @@ static ms_status use_leverages(ms_task *task, const refitter *work)
                                          : (g - means[i]) / (1 - work->leverages[i]);
         means[i] = g - work->result->residuals[i];
     }
-    ms_left_side_invert(&predictor->left, predictor->smearing, rows.count, means);
+    ms_transform_invert(&predictor->left, predictor->smearing, rows.count, means);
     return MODSEL_OK;
 }
 
@@ -327,7 +327,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
             units[count++] = (uint32_t)i;
     work.units = units;
     bool searches = scoring->fit->optima == MS_OPTIMA_SEVERAL;
-    int limit = searches               ? MS_MOST_LEFT_OUT_SEARCHES
+    int limit = searches               ? MS_MAX_LEFT_OUT_SEARCHES
                 : tunes_again(scoring) ? MOST_TUNINGS
                                        : MOST_REFITS;
     if (count <= (size_t)limit)

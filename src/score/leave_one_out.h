@@ -5,7 +5,7 @@
 #include "score/criterion.h"
 
 /* A search costs as much as hundreds of descents, so fewer are allowed than plain refits. */
-enum { MS_MOST_LEFT_OUT_SEARCHES = 1000 };
+enum { MS_MAX_LEFT_OUT_SEARCHES = 1000 };
 
 typedef struct ms_leave_one_out {
     const char *unavailable; /* why there are no predictions; else NULL */

@@ -17,7 +17,7 @@ ms_status ms_press_of_residuals(ms_task *task, const ms_scoring *scoring, const 
                                    "the fit without row %zu has no finite prediction for it",
                                    ms_table_row_number(request->data->table, row));
         total +=
-            ms_left_side_weight(request->data, &scoring->learner->left, row) * residual * residual;
+            ms_transform_weight(request->data, &scoring->learner->left, row) * residual * residual;
     }
     score->value = total;
     return MODSEL_OK;
@@ -25,7 +25,7 @@ ms_status ms_press_of_residuals(ms_task *task, const ms_scoring *scoring, const 
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
-    if (scoring->mixed_left_sides)
+    if (scoring->mixed_transforms)
         return ms_score_refuse(task, scoring, score,
                                "the candidates' left sides differ, so their residuals are on "
                                "different scales; use loo");

@@ -63,7 +63,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
         return bound_classification(task, scoring, score);
     else if (family != &ms_gaussian)
         score->unavailable = "the bounds are for squared error and for classification; use cv";
-    else if (scoring->mixed_left_sides)
+    else if (scoring->mixed_transforms)
         score->unavailable = "the candidates' left sides differ, so their residuals are on "
                              "different scales; use aic, bic or cv";
     else

@@ -9,7 +9,7 @@ typedef struct ms_search_goal {
      * default, and says which in `ordered_by`. */
     const ms_criterion *criterion;
     double reference_variance;
-    bool mixed_left_sides;
+    bool mixed_transforms;
     bool best_of_size_only; /* inside folds, where no other member is wanted */
     size_t largest_size;    /* that is wanted there */
     bool simulated;         /* one of a thousand, whose mean a rare missed optimum hardly moves */
@@ -57,7 +57,7 @@ typedef struct ms_findings {
 typedef struct ms_search {
     ms_status (*run)(const struct ms_search *search, ms_task *task, const ms_request *request,
                      const ms_search_goal *goal, ms_arena *arena, ms_findings *findings);
-    ms_left_side left;
+    ms_transform left;
     const ms_terms *terms;
     size_t least_size;  /* how many terms every member holds */
     size_t size_limit;  /* the largest size that it tries; SIZE_MAX where none is larger */

@@ -204,7 +204,7 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, findings));
     if (problem.unfit)
         return MODSEL_OK;
-    if (way == BACKWARD && walk_work(&problem, way) > MS_MOST_SEARCH_WORK)
+    if (way == BACKWARD && walk_work(&problem, way) > MS_MAX_SEARCH_WORK)
         return ms_subset_refuse(&problem, task, walk_work(&problem, way),
                                 "use direction=forward, or lasso");
 

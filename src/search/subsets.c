@@ -18,7 +18,7 @@ static double census_work(const ms_subset_problem *problem, double count)
     double terms = fmax((double)search->base.terms->count, 1);
     double typical =
         fmin((terms + (double)search->forced_terms.count) / 2, (double)search->most_terms);
-    if (count > MS_MOST_MEMBERS)
+    if (count > MS_MAX_MEMBERS)
         return INFINITY;
     return count * ms_subset_work(problem, 1 + typical * (double)problem->whole.columns / terms);
 }
@@ -41,11 +41,11 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
 
     double count;
     MS_TRY(ms_subsets_count(&search, task, MOST_ROTATED, &count));
-    if (search.keep == SIZE_MAX && count > MS_MOST_MEMBERS)
+    if (search.keep == SIZE_MAX && count > MS_MAX_MEMBERS)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "subsets: keep=all would list over %d models, which is the limit; give a "
                        "number, or limit the number of terms with max=",
-                       MS_MOST_MEMBERS);
+                       MS_MAX_MEMBERS);
     bool keeps_all = (double)search.keep >= count, weighs = !goal->best_of_size_only;
     if (problem.needs_learners && !keeps_all &&
         census_work(&problem, count) > MOST_LEARNER_CENSUS_WORK)
@@ -57,7 +57,7 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
                                    (keeps_all || census_work(&problem, count) <= affordable));
     if (weighs)
         MS_TRY(ms_subset_problem_find_collinear(&problem, task));
-    double most_weighed = problem.collinear ? MS_MOST_MEMBERS : MOST_ROTATED;
+    double most_weighed = problem.collinear ? MS_MAX_MEMBERS : MOST_ROTATED;
     bool sees_all = by_census || (weighs && problem.least_squares && count <= most_weighed);
 
     ms_shortlist list;

@@ -32,8 +32,8 @@ static ms_status find_means(const checking *c, double *means)
     const ms_predictor *predictor = c->fit->predictor;
     if (predictor->kind == MS_PREDICTOR_MIXTURE || predictor->kind == MS_PREDICTOR_OUTSIDE) {
         MS_TRY(ms_predict(c->task, predictor, request->data, request->rows, means));
-        if (c->learner->left.kind != MS_LEFT_PLAIN)
-            ms_left_side_apply(&c->learner->left, request->rows.count, means, means);
+        if (c->learner->left.kind != MS_TRANSFORM_PLAIN)
+            ms_transform_apply(&c->learner->left, request->rows.count, means, means);
         return MODSEL_OK;
     }
     MS_TRY(ms_predict_link(c->task, predictor, request->data, request->rows, means));

@@ -79,7 +79,7 @@ static ms_status score_fit(ms_task *task, const ms_contest *contest, const ms_re
         .fit = &entry->fit,
         .parts = contest->parts,
         .reference_variance = contest->reference_variance,
-        .mixed_left_sides = contest->field->mixed_left_sides,
+        .mixed_transforms = contest->field->mixed_transforms,
         .left_out_ranks = ms_criterion_leaves_one_out(contest->criteria[contest->by]),
         .arena = arena,
         .scratch = &scratch,

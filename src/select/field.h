@@ -20,7 +20,7 @@ typedef struct ms_field {
                        ms_candidate *candidate);
     const void *state;
 
-    bool mixed_left_sides;
+    bool mixed_transforms;
     bool needs_split;     /* some candidate tunes itself on folds */
     bool aims_to_predict; /* some candidate is a tuned family, or has only held-out predictions */
     bool needs_no_folds;  /* every candidate is a column of held-out predictions */

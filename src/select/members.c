@@ -92,7 +92,7 @@ static ms_status search_fold(ms_task *task, const ms_fold *fold, ms_arena *unuse
             continue;
         ms_predictor predictor = *predictors[s];
         if (job->on_left_side) {
-            predictor.left = (ms_left_side){0};
+            predictor.left = (ms_transform){0};
             predictor.smearing = 0;
         }
         MS_TRY(ms_fold_predict(task, split, fold, &predictor, predictions));
@@ -108,7 +108,7 @@ static ms_status score_press(ms_task *task, const ms_scoring *scoring, const dou
     double *residuals;
     MS_ALLOC(task, &scratch, residuals, request->rows.count);
     for (size_t i = 0; i < request->rows.count; i++) {
-        ms_left_side_apply(&scoring->learner->left, 1,
+        ms_transform_apply(&scoring->learner->left, 1,
                            &request->data->y[ms_rows_at(request->rows, i)], &residuals[i]);
         residuals[i] -= means[i];
     }
@@ -180,7 +180,7 @@ static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, 
     bool is_cv = job.contest->criteria[criterion] == &ms_criterion_cv;
     bool is_loo = ms_criterion_leaves_one_out(job.contest->criteria[criterion]);
     job.on_left_side = job.contest->criteria[criterion] == &ms_criterion_press;
-    if (job.on_left_side && job.contest->field->mixed_left_sides)
+    if (job.on_left_side && job.contest->field->mixed_transforms)
         return MODSEL_OK; /* every member has been refused already */
     MS_SCRATCH(scratch);
     ms_split left_out = {0};
@@ -193,11 +193,11 @@ static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, 
         obstacle = "the search was interrupted, so it was not repeated";
     else if (is_cv && !job.contest->request.split)
         obstacle = "there are no folds; use --folds 2 or more";
-    else if (is_loo && (left_out.fold_count < 2 || left_out.fold_count > MS_MOST_LEFT_OUT_SEARCHES))
+    else if (is_loo && (left_out.fold_count < 2 || left_out.fold_count > MS_MAX_LEFT_OUT_SEARCHES))
         MS_NEED(task, obstacle = ms_arena_printf(arena,
                                                  "it repeats the search without each row or group, "
                                                  "and takes from 2 to %d of them; use cv",
-                                                 MS_MOST_LEFT_OUT_SEARCHES));
+                                                 MS_MAX_LEFT_OUT_SEARCHES));
     for (size_t m = 0; m < findings->count; m++) {
         ms_judged *judged = &job.searched->judged[m];
         judged->scores[criterion] = ms_score_blank();
@@ -223,7 +223,7 @@ ms_status ms_judge_search(ms_task *task, const ms_contest *contest, const ms_can
         .candidate = candidate,
         .goal = {.criterion = by == &ms_criterion_press ? &ms_criterion_loo : by,
                  .reference_variance = contest->reference_variance,
-                 .mixed_left_sides = contest->field->mixed_left_sides},
+                 .mixed_transforms = contest->field->mixed_transforms},
         .searched = searched,
     };
     *searched = (ms_searched){0};

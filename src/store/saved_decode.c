@@ -17,7 +17,7 @@ static ms_status read_piece(const ms_decoder *in, const json_t *object, ms_piece
     }
     size_t degree;
     MS_TRY(ms_field_object(in, object, "pieces", "kind|of|degree|centre|scale"));
-    MS_TRY(ms_field_index(in, object, "degree", MS_MOST_LEGENDRE_DEGREE + 1, &degree));
+    MS_TRY(ms_field_index(in, object, "degree", MS_MAX_LEGENDRE_DEGREE + 1, &degree));
     piece->degree = (int)degree;
     MS_TRY(ms_field_number(in, object, "centre", &piece->centre));
     MS_TRY(ms_field_number(in, object, "scale", &piece->scale));
@@ -115,10 +115,10 @@ static ms_status read_scales(const ms_decoder *in, const json_t *object, ms_pred
     MS_TRY(ms_field_object(in, left, "left", "tree|smearing"));
     MS_TRY(ms_field_tree(in, left, "tree", 0, true, &expr));
     MS_TRY(ms_field_number(in, left, "smearing", &predictor->smearing));
-    if (ms_left_side_make(in->task, expr, &predictor->left) != MODSEL_OK)
+    if (ms_transform_make(in->task, expr, &predictor->left) != MODSEL_OK)
         return ms_field_refuse(in, "left", "cannot be inverted");
-    ms_left_kind kind = predictor->left.kind;
-    if (predictor->smearing != 0 && kind != MS_LEFT_LOG && kind != MS_LEFT_ROOT)
+    ms_transform_kind kind = predictor->left.kind;
+    if (predictor->smearing != 0 && kind != MS_TRANSFORM_LOG && kind != MS_TRANSFORM_ROOT)
         return ms_field_refuse(in, "smearing", "is not 0, but the left side is no log or root");
     return MODSEL_OK;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/predictor.h"
+#include "learner/predictor.h"
 
 #define MS_SAVED_FORMAT "modsel-model"
 

@@ -266,7 +266,7 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
     if (undefined > 0)
         ms_task_note(task, "no prediction for %zu of %zu rows, where the model is not finite",
                      undefined, data.count);
-    if (model->predictor.left.kind == MS_LEFT_OTHER)
+    if (model->predictor.left.kind == MS_TRANSFORM_OTHER)
         ms_task_note(task, "the left side is transformed, so the predictions are medians");
     *values = means;
     *lower = *upper = NULL;

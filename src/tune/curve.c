@@ -119,7 +119,7 @@ static ms_status refit_path(ms_task *task, const ms_tuning_judge *judge, ms_lamb
 static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_curve curve)
 {
     const ms_training *training = judge->training;
-    const ms_left_side *left = &training->plan->learner.left;
+    const ms_transform *left = &training->plan->learner.left;
     const ms_request *request = judge->set->request;
     MS_SCRATCH(scratch);
     ms_groups *groups = NULL;
@@ -137,7 +137,7 @@ static ms_status use_leverages(ms_task *task, const ms_tuning_judge *judge, ms_c
         if (has_own_level[ms_rows_at(out, 0)])
             MS_TRY(refit_path(task, judge, curve.grid, out, &scratch, refitted));
     }
-    if (judge->criterion == &ms_criterion_press || left->kind == MS_LEFT_PLAIN)
+    if (judge->criterion == &ms_criterion_press || left->kind == MS_TRANSFORM_PLAIN)
         return ms_smoother_press(task, &training->smoother, curve.grid, groups, NULL, refitted,
                                  curve.scores, curve.errors);
     const ms_target *target = judge->set->target;

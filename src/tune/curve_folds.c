@@ -279,7 +279,7 @@ ms_status ms_curve_cross_validate(ms_task *task, ms_tuning_judge *judge, bool on
     MS_TRY(ms_metric_choose(task, data, &metric));
     bool by_errors = ms_regression_is_least_squares(set->design) &&
                      ms_metric_is_squared_error(metric, data) &&
-                     (on_left_side || set->plan->learner.left.kind == MS_LEFT_PLAIN);
+                     (on_left_side || set->plan->learner.left.kind == MS_TRANSFORM_PLAIN);
     size_t room = set->design->rows * set->design->count / 2;
     room = room < MOST_PREDICTIONS ? MOST_PREDICTIONS : room;
     size_t at_once = by_errors

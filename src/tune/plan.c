@@ -107,9 +107,9 @@ static ms_status read_list(ms_task *task, const ms_statement *statement, const c
     if (values->count == 0)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: the list for %s is empty", statement->kind,
                        name);
-    if (values->count > MS_MOST_LISTED_LAMBDAS)
+    if (values->count > MS_MAX_LISTED_LAMBDAS)
         return ms_fail(task, MODSEL_ERROR_LIMIT, "%s: %s lists %zu values, and the limit is %d",
-                       statement->kind, name, values->count, MS_MOST_LISTED_LAMBDAS);
+                       statement->kind, name, values->count, MS_MAX_LISTED_LAMBDAS);
     return MODSEL_OK;
 }
 
@@ -133,7 +133,7 @@ static ms_status read_grid(ms_task *task, const ms_statement *statement, ms_aren
     MS_TRY(read_list(task, statement, in_steps ? "steps" : "lambda", arena, lambdas));
     for (size_t i = 0; i < lambdas->count; i++) {
         double value = lambdas->items[i];
-        if (in_steps && !(value >= 1 && value <= MS_MOST_STEPS && value == floor(value)))
+        if (in_steps && !(value >= 1 && value <= MS_MAX_STEPS && value == floor(value)))
             return refuse(task, plan, "steps must be a whole number from 1 to 1e15");
         if (value < 0 && !plan->solver->is_smoother)
             return refuse(task, plan, "lambda may be negative only in a gaussian ridge");

@@ -4,7 +4,7 @@
 #include "fit/spectral/smoother.h"
 #include "score/criterion.h"
 
-enum { MS_MOST_LISTED_LAMBDAS = 10000 };
+enum { MS_MAX_LISTED_LAMBDAS = 10000 };
 
 typedef struct ms_tuned_solver ms_tuned_solver;
 

@@ -3,7 +3,7 @@
 
 #include "tune/plan.h"
 
-#define MS_MOST_STEPS 1e15
+#define MS_MAX_STEPS 1e15
 
 /* One training set, ready to be fitted at any penalty. */
 typedef struct ms_training {

@@ -166,8 +166,8 @@ static ms_status span_smoother(ms_task *task, const ms_training *training, ms_la
     if (smoother->filter == MS_FILTER_DESCENT) {
         /* After so many steps the weakest component is within exp(-10) of its end. */
         double steps = 10 / (smoother->rate * ms_spectrum_smallest(&smoother->spectrum));
-        *span = (ms_lambda_span){.top = 1, .floor = 1 / MS_MOST_STEPS};
-        span->bottom = 1 / fmin(fmax(steps, 1), MS_MOST_STEPS);
+        *span = (ms_lambda_span){.top = 1, .floor = 1 / MS_MAX_STEPS};
+        span->bottom = 1 / fmin(fmax(steps, 1), MS_MAX_STEPS);
     } else if (smoother->spectrum.kernel) {
         span->floor = fmax(span->floor, LEAST_KERNEL_LAMBDA);
         span->bottom = fmax(span->bottom, span->floor);

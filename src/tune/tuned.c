@@ -50,11 +50,11 @@ static ms_status try_to_fit(const ms_tuned_plan *plan, ms_task *task, const ms_r
     size_t rows = request->rows.count;
     if (rows == 0)
         return ms_fail(task, MODSEL_ERROR_DATA, "there are no rows to fit");
-    if (plan->solver == &ms_tuned_solver_kernel && rows > MS_MOST_KERNEL_ROWS)
+    if (plan->solver == &ms_tuned_solver_kernel && rows > MS_MAX_KERNEL_ROWS)
         return ms_fail(
             task, MODSEL_ERROR_LIMIT,
             "kernel takes at most %d rows, not %zu; use ridge with poly or legendre terms",
-            MS_MOST_KERNEL_ROWS, rows);
+            MS_MAX_KERNEL_ROWS, rows);
     ms_tuning_set *set;
     tuned_state *state;
     MS_ALLOC(task, &scratch, set, 1);
@@ -153,7 +153,7 @@ static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_req
                           const ms_fit *fit, ms_rows at, ms_matrix hat, bool *linear)
 {
     MS_SCRATCH(scratch);
-    *linear = learner->left.kind == MS_LEFT_PLAIN;
+    *linear = learner->left.kind == MS_TRANSFORM_PLAIN;
     if (!*linear)
         return MODSEL_OK;
     tuned_state state;

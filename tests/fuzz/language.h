@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/print.h"
-#include "model/statement.h"
+#include "language/statement.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/random.h"
-#include "model/data.h"
+#include "likelihood/data.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 /* Reading models against a small table, for the tests of the model language. */
 #pragma once
 
-#include "model/statement.h"
+#include "language/statement.h"
 #include "support/harness.h"
 
 enum { SAMPLE_ROWS = 5 };

@@ -1,7 +1,7 @@
 #include "support/harness.h"
 
-#include "model/description.h"
-#include "model/simulate.h"
+#include "language/description.h"
+#include "learner/simulate.h"
 #include "numeric/summary.h"
 
 enum { DRAWS = 20000 };

@@ -107,7 +107,7 @@ static void where_names_the_parameters_of_terms(void **state)
                                        "log(y) ~ log(x) + site + I(x > 1) where (Intercept) ~ "
                                        "normal(0, 9), 0 <= log(x), site[yes] := 2, I(x > 1) < 4")
                                 .terms;
-    assert_int_equal(terms->left.kind, MS_LEFT_LOG);
+    assert_int_equal(terms->left.kind, MS_TRANSFORM_LOG);
     static const char *const names[] = {"(Intercept)", "log(x)", "site[yes]", "I(x > 1)"};
     assert_int_equal(terms->declaration_count, MS_COUNT_OF(names));
     for (size_t i = 0; i < MS_COUNT_OF(names); i++)

@@ -2,7 +2,7 @@
 #include "support/harness.h"
 
 #include "base/text.h"
-#include "model/basis.h"
+#include "design/basis.h"
 
 enum { ROWS = 6 };
 

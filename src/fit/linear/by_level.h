@@ -2,7 +2,7 @@
  * mean leaves it with no dummy, so the rows cost only what the other columns do. */
 #pragma once
 
-#include "model/basis.h"
+#include "design/basis.h"
 
 typedef struct ms_by_level ms_by_level;
 

@@ -2,12 +2,12 @@
  */
 #pragma once
 
-#include "model/basis.h"
+#include "design/basis.h"
 #include "numeric/qr.h"
 
 enum {
     MS_DESIGN_BLOCK = 256,
-    MS_MOST_RANK = 5000 /* the lesser of rows and columns, in an unpenalised fit */
+    MS_MAX_RANK = 5000 /* the lesser of rows and columns, in an unpenalised fit */
 };
 
 typedef struct ms_design {

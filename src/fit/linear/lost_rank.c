@@ -31,7 +31,7 @@ ms_status ms_terms_fit_check_rank(ms_terms_fit *f)
     ms_basis_column *columns;
     ms_expr *exprs;
     MS_ALLOC(f->task, f->scratch, columns, f->free.count);
-    MS_ALLOC(f->task, f->scratch, exprs, f->free.count * MS_MOST_TERM_ATOMS);
+    MS_ALLOC(f->task, f->scratch, exprs, f->free.count * MS_MAX_TERM_ATOMS);
     ms_basis numeric = {.columns = columns};
     ms_rank_test test = {exprs, .rank = basis_rank, .state = &numeric};
     bool curved = false;

@@ -132,7 +132,7 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
     }
     if (ms_is_least_squares(request->data)) {
         for (size_t i = 0; i < rows.count; i++)
-            leverages[i] = ms_left_side_weight(request->data, &learner->left, ms_rows_at(rows, i));
+            leverages[i] = ms_transform_weight(request->data, &learner->left, ms_rows_at(rows, i));
     } else {
         ms_target target;
         double *eta;
@@ -163,7 +163,7 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
     const ms_terms_state *state = fit->state;
     const ms_data *data = request->data;
     *linear = ms_is_least_squares(data) && !state->bounded && !data->offset &&
-              state->basis.count == state->kept.count && learner->left.kind == MS_LEFT_PLAIN;
+              state->basis.count == state->kept.count && learner->left.kind == MS_TRANSFORM_PLAIN;
     if (!*linear)
         return MODSEL_OK;
     MS_SCRATCH(scratch);

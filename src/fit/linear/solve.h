@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fit/linear/design.h"
-#include "model/likelihood.h"
+#include "likelihood/target.h"
 
 typedef struct ms_linear_problem {
     const ms_design *design;

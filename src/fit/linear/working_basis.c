@@ -31,7 +31,7 @@ typedef struct making {
     ms_centring centring;
     size_t *slots; /* a hash table of the raw columns so far, plus 1 */
     size_t slot_count;
-    location recent[MS_MOST_TERM_ATOMS]; /* by place in the term, whose columns share them */
+    location recent[MS_MAX_TERM_ATOMS]; /* by place in the term, whose columns share them */
 } making;
 
 static bool is_power(const ms_piece *piece)
@@ -143,7 +143,7 @@ static ms_status locate(making *m, size_t column, size_t place)
 /* The piece's coefficients by powers of its value. */
 static void expand(const ms_piece *piece, long double *by_power)
 {
-    long double before[MS_MOST_POLY_DEGREE + 1];
+    long double before[MS_MAX_POLY_DEGREE + 1];
     by_power[0] = 1;
     for (int d = 0; d < piece->degree; d++) {
         long double ratio = piece->kind == MS_PIECE_LEGENDRE ? (long double)d / (d + 1) : 0;
@@ -223,7 +223,7 @@ static ms_status share_out(const making *m, size_t column, const ms_piece *centr
         place++;
     if (place == raw->piece_count)
         return share_product(m, column, lowered, raw->piece_count, weight, found);
-    long double by_power[MS_MOST_POLY_DEGREE + 1];
+    long double by_power[MS_MAX_POLY_DEGREE + 1];
     expand(&centred[place], by_power);
     for (int k = 0; k <= centred[place].degree && *found; k++) {
         lowered[place].degree = k;
@@ -235,7 +235,7 @@ static ms_status share_out(const making *m, size_t column, const ms_piece *centr
 static ms_status try_centring(making *m, size_t column, ms_piece *pieces, bool *found)
 {
     const ms_basis_column *raw = &m->raw->columns[column];
-    ms_piece lowered[MS_MOST_TERM_ATOMS];
+    ms_piece lowered[MS_MAX_TERM_ATOMS];
     double inflation = 1, cancellation = 1;
     for (size_t p = 0; p < raw->piece_count; p++) {
         const location *at = &m->recent[p];

@@ -3,7 +3,7 @@
  * raw ones do, for every j, while a cubic in calendar years stays as easy as one in [-1, 1]. */
 #pragma once
 
-#include "model/basis.h"
+#include "design/basis.h"
 #include "numeric/qr.h"
 
 typedef struct ms_raw_share {

@@ -113,7 +113,7 @@ static void note_residual(const ms_target *target, const fitted_row *row, void *
 
 ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, double *smearing)
 {
-    const ms_left_side *left = &fitted->formula->left;
+    const ms_transform *left = &fitted->formula->left;
     *smearing = 0;
     if (!ms_is_smeared(fitted->target->data, left))
         return MODSEL_OK;
@@ -122,7 +122,7 @@ ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, doubl
     double *residuals;
     MS_ALLOC(task, &scratch, residuals, count);
     MS_TRY(visit_rows(task, fitted, (ms_matrix){0}, note_residual, residuals));
-    *smearing = ms_left_side_smearing(left, count, residuals, fitted->target->weights);
+    *smearing = ms_transform_smearing(left, count, residuals, fitted->target->weights);
     return MODSEL_OK;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/kernels/kernels.h"
-#include "model/likelihood.h"
+#include "likelihood/target.h"
 
 typedef struct ms_residuals {
     const ms_target *target;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/expr.h"
-#include "model/likelihood.h"
+#include "likelihood/target.h"
 
 enum { MS_SAMPLE_ROWS = 1024 };
 

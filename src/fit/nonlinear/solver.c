@@ -1,7 +1,7 @@
 #include "fit/nonlinear/state.h"
 
 #include "fit/nonlinear/sample.h"
-#include "model/description.h"
+#include "language/description.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "expr/tape.h"
-#include "model/formula.h"
-#include "model/likelihood.h"
+#include "language/formula.h"
+#include "likelihood/target.h"
 
-enum { MS_MOST_FORMULA_PARAMETERS = 1000 };
+enum { MS_MAX_FORMULA_PARAMETERS = 1000 };
 
 /* For one thread at a time; it may itself use the task's threads on many rows. */
 typedef struct ms_solver ms_solver;

@@ -2,8 +2,8 @@
  * they can be. Folds are choices of these rows, and share one design. */
 #pragma once
 
-#include "model/basis.h"
-#include "model/likelihood.h"
+#include "design/basis.h"
+#include "likelihood/target.h"
 
 typedef struct ms_regression {
     size_t rows;

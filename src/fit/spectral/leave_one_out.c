@@ -63,7 +63,7 @@ static void take_back(const row_pass *pass, size_t k, ms_rows rows, double *resi
     const double *response = pass->spectrum->problem->design->response;
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = response[ms_rows_at(rows, i)] - residuals[i];
-    ms_left_side_invert(pass->back->left, pass->back->smearings[k], rows.count, residuals);
+    ms_transform_invert(pass->back->left, pass->back->smearings[k], rows.count, residuals);
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = pass->back->y[ms_rows_at(rows, i)] - residuals[i];
 }

@@ -16,7 +16,7 @@ ms_status ms_smoother_leave_groups_out(ms_task *task, const ms_smoother *smoothe
 
 /* How a residual on the left side's scale becomes one on the response's. */
 typedef struct ms_way_back {
-    const ms_left_side *left;
+    const ms_transform *left;
     const double *smearings; /* for each lambda */
     const double *y;         /* for each of the design's rows */
     const double *weights;   /* likewise, on the response's scale; NULL for all 1 */

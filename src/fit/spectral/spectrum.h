@@ -4,7 +4,7 @@
 
 #include "fit/penalised/path.h"
 
-enum { MS_MOST_KERNEL_ROWS = 10000 };
+enum { MS_MAX_KERNEL_ROWS = 10000 };
 
 /* exp(-gamma |u - point|^2), u being a row's kept columns in the penalty's units. */
 typedef struct ms_rbf {

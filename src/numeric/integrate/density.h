@@ -3,7 +3,7 @@
 
 #include "base/task.h"
 
-enum { MS_MOST_DIMENSIONS = 200 };
+enum { MS_MAX_DIMENSIONS = 200 };
 
 typedef struct ms_density {
     size_t dimension;

@@ -74,8 +74,8 @@ static ms_status draw_group(const ms_worker *worker, size_t group, void *state)
     size_t first = s->done + group * GROUP;
     ms_random random = ms_random_stream(s->seed, "importance", first * MOST_STEPS + s->steps);
     for (pair *p = s->pairs + first; p < s->pairs + first + GROUP; p++) {
-        double offset[MS_MOST_DIMENSIONS];
-        double point[MS_MOST_DIMENSIONS];
+        double offset[MS_MAX_DIMENSIONS];
+        double point[MS_MAX_DIMENSIONS];
         const ms_component *component = ms_mixture_draw_offset(s->proposal, &random, NULL, offset);
         for (int side = 0; side < 2; side++) {
             for (size_t j = 0; j < s->target->dimension; j++)

@@ -52,7 +52,7 @@ ms_status ms_component_set_slacks(ms_component *component, ms_task *task, ms_are
     double *slacks;
     MS_ALLOC(task, arena, slacks, dimension);
     for (size_t j = 0; j < dimension; j++) {
-        double step[MS_MOST_DIMENSIONS] = {0};
+        double step[MS_MAX_DIMENSIONS] = {0};
         step[j] = 1;
         ms_triangle_solve(component->root, MS_TRANSPOSED, step);
         slacks[j] = 1 / sqrt(ms_dot(dimension, step, step));
@@ -93,7 +93,7 @@ static double whiten(const ms_component *component, const double *point, double 
 
 double ms_component_distance(const ms_component *component, const double *point)
 {
-    double whitened[MS_MOST_DIMENSIONS];
+    double whitened[MS_MAX_DIMENSIONS];
     return whiten(component, point, whitened);
 }
 
@@ -131,7 +131,7 @@ double ms_mixture_log_density(const ms_mixture *mixture, const double *point)
     double sum = 0;
     for (size_t k = 0; k < mixture->count; k++) {
         const ms_component *component = &mixture->components[k];
-        double whitened[MS_MOST_DIMENSIONS];
+        double whitened[MS_MAX_DIMENSIONS];
         double distance = whiten(component, point, whitened);
         add_term(component->log_unit + mixture->normal_unit - distance / 2, &top, &sum);
         if (mixture->tail_share == 0)
@@ -139,7 +139,7 @@ double ms_mixture_log_density(const ms_mixture *mixture, const double *point)
         add_term(component->log_unit + mixture->student_unit -
                      (STUDENT_DOF + d) / 2 * log(1 + distance / STUDENT_DOF),
                  &top, &sum);
-        double exponents[MS_MOST_DIMENSIONS];
+        double exponents[MS_MAX_DIMENSIONS];
         measure_arms(component, distance, whitened, exponents);
         for (size_t j = 0; j < dimension; j++)
             add_term(component->log_unit + mixture->arm_unit + exponents[j], &top, &sum);
@@ -163,7 +163,7 @@ const ms_component *ms_mixture_draw_offset(const ms_mixture *mixture, ms_random 
             squares += pow(ms_random_normal(random), 2);
         stretch = sqrt(STUDENT_DOF / squares);
     }
-    double stretched[MS_MOST_DIMENSIONS];
+    double stretched[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < mixture->dimension; j++) {
         const double *column = ms_matrix_column(component->root, j);
         stretched[j] = stretch * (normals ? normals[j] : ms_random_normal(random));
@@ -189,7 +189,7 @@ void ms_mixture_draw(const ms_mixture *mixture, ms_random *random, const double 
 /* The rounding of each coordinate is carried through the whitening. */
 bool ms_component_is_resolved(const double *centre, ms_matrix root)
 {
-    double errors[MS_MOST_DIMENSIONS];
+    double errors[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < root.columns; j++) {
         const double *column = ms_matrix_column(root, j);
         double squares = pow(DBL_EPSILON * centre[j], 2);

@@ -6,7 +6,7 @@
 #include "numeric/matrix.h"
 
 /* A fitted mixture leaves room for this many components of another. */
-enum { MS_MOST_PEAKS = 64, MS_MOST_COMPONENTS = 64 + MS_MOST_PEAKS };
+enum { MS_MAX_PEAKS = 64, MS_MAX_COMPONENTS = 64 + MS_MAX_PEAKS };
 
 typedef struct ms_component {
     double weight;
@@ -19,7 +19,7 @@ typedef struct ms_component {
 typedef struct ms_mixture {
     size_t dimension;
     size_t count;
-    ms_component components[MS_MOST_COMPONENTS];
+    ms_component components[MS_MAX_COMPONENTS];
     double tail_share; /* of the draws, for each of the two kinds of heavy tail */
     /* The logarithms of the constants of the normal share and of those two. */
     double normal_unit;

@@ -211,7 +211,7 @@ ms_status ms_mixture_fit(ms_task *task, size_t dimension, size_t count, const do
     if (!isfinite(all.shape.log_unit))
         return MODSEL_OK;
     double merit;
-    MS_TRY(grow(&c, &all, 0, MS_MOST_COMPONENTS - MS_MOST_PEAKS, &merit));
+    MS_TRY(grow(&c, &all, 0, MS_MAX_COMPONENTS - MS_MAX_PEAKS, &merit));
 
     double widening = mixture->count > 1 ? pow(WIDENING, 1 / sqrt((double)dimension)) : 1;
     for (size_t k = 0; k < mixture->count; k++) {

@@ -16,7 +16,7 @@ static const double REPRESENTATIVE = 0.15;
 typedef struct lattice {
     const ms_density *density;
     uint64_t seed;
-    uint64_t steps[MS_MOST_DIMENSIONS]; /* fractions of 2^64 */
+    uint64_t steps[MS_MAX_DIMENSIONS]; /* fractions of 2^64 */
     size_t first;
     size_t last;
     double log_sums[SHIFTS];
@@ -38,8 +38,8 @@ static ms_status add_points(const ms_worker *worker, size_t shift, void *state)
     lattice *l = state;
     const ms_density *density = l->density;
     ms_random random = ms_random_stream(l->seed, "lattice", shift);
-    uint64_t offsets[MS_MOST_DIMENSIONS];
-    double point[MS_MOST_DIMENSIONS];
+    uint64_t offsets[MS_MAX_DIMENSIONS];
+    double point[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < density->dimension; j++)
         offsets[j] = ms_random_bits(&random);
     for (size_t i = l->first; i < l->last; i++) {

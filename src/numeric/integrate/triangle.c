@@ -8,7 +8,7 @@
 
 void ms_root_absorb(ms_matrix r, ms_matrix block)
 {
-    double work[2 * MS_QR_PANEL * (MS_MOST_DIMENSIONS + 1)];
+    double work[2 * MS_QR_PANEL * (MS_MAX_DIMENSIONS + 1)];
     ms_qr_absorb(r, block, work);
     for (size_t i = 0; i < r.columns; i++)
         for (size_t j = *ms_matrix_at(r, i, i) < 0 ? i : r.columns; j < r.columns; j++)

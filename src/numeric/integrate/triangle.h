@@ -4,7 +4,7 @@
 #include "numeric/matrix.h"
 
 /* Updates upper triangular R, whose diagonal is and stays non-negative, so that R'R grows by B'B.
- * Destroys B, which has at most MS_MOST_DIMENSIONS + 1 columns. */
+ * Destroys B, which has at most MS_MAX_DIMENSIONS + 1 columns. */
 void ms_root_absorb(ms_matrix r, ms_matrix block);
 
 void ms_root_clear(ms_matrix r);

@@ -32,7 +32,7 @@ static bool consider(ms_walker *walker, const ms_bridge *bridge, double *point, 
 bool ms_walker_leap(ms_walker *walker, const ms_bridge *bridge, const double *normals,
                     size_t worker, ms_random *random)
 {
-    double point[MS_MOST_DIMENSIONS];
+    double point[MS_MAX_DIMENSIONS];
     ms_mixture_draw(bridge->proposal, random, normals, point);
     return consider(walker, bridge, point, true, worker, random);
 }
@@ -40,7 +40,7 @@ bool ms_walker_leap(ms_walker *walker, const ms_bridge *bridge, const double *no
 bool ms_walker_step(ms_walker *walker, const ms_bridge *bridge, size_t worker, ms_random *random)
 {
     size_t dimension = bridge->target->dimension;
-    double point[MS_MOST_DIMENSIONS];
+    double point[MS_MAX_DIMENSIONS];
     /* Up to Roberts, Gelman & Gilks's (1997) best size, and often far less, for the places where
      * the target is narrower than the proposal knows. */
     double size = 2.4 / sqrt((double)dimension) * pow(ms_random_uniform(random), 2);
@@ -59,7 +59,7 @@ bool ms_walker_borrow(ms_walker *walker, const ms_bridge *bridge, size_t count,
     const double *to = points + ms_random_below(random, count) * dimension;
     size_t surely = ms_random_below(random, dimension);
     double share = pow(ms_random_uniform(random), 2);
-    double point[MS_MOST_DIMENSIONS];
+    double point[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < dimension; j++)
         point[j] = walker->point[j] +
                    (j == surely || ms_random_uniform(random) < share ? to[j] - from[j] : 0);

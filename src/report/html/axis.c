@@ -60,7 +60,7 @@ double ms_ruler_place(const ms_ruler *ruler, double value)
 /* With the digits down to that of `unit`, and an exponent where `size` is far from 1. */
 static void add_tick(ms_ruler *ruler, double value, double unit, double size)
 {
-    if (ruler->tick_count == MS_MOST_TICKS || !isfinite(value) || !(unit > 0))
+    if (ruler->tick_count == MS_MAX_TICKS || !isfinite(value) || !(unit > 0))
         return;
     char *text = ruler->labels[ruler->tick_count].text;
     const size_t room = sizeof ruler->labels->text;

@@ -3,7 +3,7 @@
 
 #include "report/page.h"
 
-enum { MS_MOST_TICKS = 32 };
+enum { MS_MAX_TICKS = 32 };
 
 typedef struct ms_axis {
     const char *label;
@@ -24,8 +24,8 @@ typedef struct ms_ruler {
     double start; /* where `low` and `high` are drawn */
     double end;
     size_t tick_count;
-    double ticks[MS_MOST_TICKS];
-    ms_digits labels[MS_MOST_TICKS];
+    double ticks[MS_MAX_TICKS];
+    ms_digits labels[MS_MAX_TICKS];
 } ms_ruler;
 
 void ms_ruler_cover(ms_ruler *ruler, double value);

@@ -6,7 +6,7 @@
 
 enum { MS_CHART_LONGEST_NAME = 28 }; /* a longer name on an axis loses its middle */
 
-enum { MS_MOST_LAYERS = 72 };
+enum { MS_MAX_LAYERS = 72 };
 
 /* Okabe and Ito's colours, which stay apart under colour blindness, after the colour of text. */
 typedef enum ms_colour {
@@ -57,13 +57,13 @@ typedef struct ms_chart {
     ms_axis x;
     ms_axis y;
     size_t layer_count;
-    ms_layer layers[MS_MOST_LAYERS];
+    ms_layer layers[MS_MAX_LAYERS];
 } ms_chart;
 
 /* The layer's arrays are borrowed until the chart is hung. */
 static inline void ms_chart_add(ms_chart *chart, ms_layer layer)
 {
-    if (chart->layer_count < MS_MOST_LAYERS)
+    if (chart->layer_count < MS_MAX_LAYERS)
         chart->layers[chart->layer_count++] = layer;
 }
 

@@ -104,7 +104,7 @@ ms_status ms_plot_residuals(ms_gallery *gallery, const ms_ranking *ranking, ms_s
 
     /* Residuals are on the left side's scale, where the model assumes that they are alike. */
     ms_target target;
-    bool transformed = predictor->left.kind != MS_LEFT_PLAIN;
+    bool transformed = predictor->left.kind != MS_TRANSFORM_PLAIN;
     MS_TRY(ms_target_make(task, data, rows, &predictor->left, &scratch, &target));
     if (target.fault)
         return MODSEL_OK;

@@ -168,10 +168,10 @@ static ms_status plot_series(ms_gallery *gallery, const ms_study *study, const s
 /* Test errors with their error bars, a row for each name. */
 typedef struct error_rows {
     size_t count;
-    const char *names[MS_MOST_TICKS];
-    double values[MS_MOST_TICKS];
-    double low[MS_MOST_TICKS];
-    double high[MS_MOST_TICKS];
+    const char *names[MS_MAX_TICKS];
+    double values[MS_MAX_TICKS];
+    double low[MS_MAX_TICKS];
+    double high[MS_MAX_TICKS];
 } error_rows;
 
 static void add_error(error_rows *rows, const char *name, ms_estimate error)

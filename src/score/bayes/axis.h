@@ -2,7 +2,7 @@
  * bounds, the logarithm of the distance from one, else the parameter itself. */
 #pragma once
 
-#include "model/formula.h"
+#include "language/formula.h"
 
 typedef struct ms_axis {
     ms_prior prior; /* uniform or loguniform where none was given */

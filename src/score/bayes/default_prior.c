@@ -76,7 +76,7 @@ ms_status ms_default_prior_apply(ms_task *task, const ms_scoring *scoring, ms_ba
     MS_SCRATCH(scratch);
     size_t count = model->count;
     size_t flat = ms_terms_have_free_intercept(scoring->learner->terms);
-    double null_values[MS_MOST_DIMENSIONS] = {0};
+    double null_values[MS_MAX_DIMENSIONS] = {0};
     if (flat)
         MS_TRY(fit_intercept(task, scoring, model, &null_values[0], score));
     ms_pass *pass;
@@ -92,7 +92,7 @@ ms_status ms_default_prior_apply(ms_task *task, const ms_scoring *scoring, ms_ba
     /* Gram-Schmidt by the factor. It leaves the intercept's column as it is, so its flat prior
      * keeps its scale. */
     ms_matrix design = model->rows.design;
-    double scales[MS_MOST_DIMENSIONS];
+    double scales[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < count; j++) {
         double *column = ms_matrix_column(design, j);
         for (size_t i = 0; i < j; i++)

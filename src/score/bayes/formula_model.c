@@ -12,7 +12,7 @@ static ms_status find_linear(ms_task *task, const ms_formula *formula, bool leas
 {
     MS_SCRATCH(scratch);
     ms_shape shape;
-    bool taken[MS_MOST_DIMENSIONS] = {false};
+    bool taken[MS_MAX_DIMENSIONS] = {false};
     MS_TRY(ms_shape_find(task, formula->right, formula->parameter_count, &scratch, &shape));
     for (int pass = least_squares ? 0 : 1; pass < 2; pass++)
         for (size_t j = 0; j < formula->parameter_count; j++) {
@@ -33,7 +33,7 @@ static ms_status reorder(ms_task *task, const ms_scoring *scoring, const role *r
                          ms_arena *arena, ms_bayes_model *model, ms_expr *expr)
 {
     const ms_formula *formula = scoring->learner->formula;
-    uint32_t numbers[MS_MOST_DIMENSIONS];
+    uint32_t numbers[MS_MAX_DIMENSIONS];
     MS_ALLOC(task, arena, model->parameters, model->count);
     uint32_t next = 0;
     for (role wanted = CONJUGATE; wanted <= LINEAR; wanted++)
@@ -61,7 +61,7 @@ static ms_status reorder(ms_task *task, const ms_scoring *scoring, const role *r
 static ms_status make_design(ms_task *task, ms_expr expr, ms_arena *arena, ms_bayes_model *model)
 {
     ms_bayes_rows *rows = &model->rows;
-    const double zeros[MS_MOST_DIMENSIONS] = {0};
+    const double zeros[MS_MAX_DIMENSIONS] = {0};
     double *offset;
     MS_ALLOC(task, arena, offset, rows->count);
     MS_TRY(ms_matrix_new(task, arena, rows->count, model->count, &rows->design));
@@ -79,9 +79,9 @@ ms_status ms_formula_model(ms_task *task, const ms_scoring *scoring, ms_arena *a
 {
     const ms_formula *formula = scoring->learner->formula;
     model->count = formula->parameter_count;
-    if (model->count > MS_MOST_BAYES_PARAMETERS)
+    if (model->count > MS_MAX_BAYES_PARAMETERS)
         return MODSEL_OK;
-    role roles[MS_MOST_DIMENSIONS];
+    role roles[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < model->count; j++)
         roles[j] = NONLINEAR;
     MS_TRY(find_linear(task, formula, ms_is_least_squares(model->target.data), roles));

@@ -8,7 +8,7 @@
 
 /* The factor of the data serves every variance, so it is kept. */
 typedef struct workspace {
-    double values[MS_MOST_DIMENSIONS];
+    double values[MS_MAX_DIMENSIONS];
     bool remembers;
     bool possible;
     ms_matrix data;
@@ -25,7 +25,7 @@ typedef struct marginal {
 static double rotate_in(const workspace *space, double *pivots)
 {
     size_t last = space->data.columns - 1;
-    double row[MS_MOST_DIMENSIONS];
+    double row[MS_MAX_DIMENSIONS];
     double squares = 0;
     for (size_t i = 0; i <= last; i++) {
         for (size_t j = i; j <= last; j++)
@@ -59,7 +59,7 @@ static double without_conjugate(const void *state, size_t worker, const double *
     const ms_bayes_model *model = posterior->model;
     size_t count = model->conjugate_count;
     workspace *space = &m->workspaces[worker];
-    double values[MS_MOST_DIMENSIONS];
+    double values[MS_MAX_DIMENSIONS];
     values[model->count] = model->dispersion;
     for (size_t j = 0; j < count; j++)
         values[j] = posterior->axes[j].prior.first;
@@ -75,8 +75,8 @@ static double without_conjugate(const void *state, size_t worker, const double *
     if (!space->possible)
         return -INFINITY;
     double variance = values[model->count];
-    double before[MS_MOST_DIMENSIONS];
-    double pivots[MS_MOST_DIMENSIONS];
+    double before[MS_MAX_DIMENSIONS];
+    double pivots[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < count; j++)
         pivots[j] = before[j] = variance / pow(posterior->axes[j].prior.second, 2);
     value += ms_bayes_log_likelihood(model, rotate_in(space, pivots), variance);
@@ -90,7 +90,7 @@ static double without_variance(const void *state, size_t worker, const double *p
     const ms_posterior *posterior = state;
     const ms_bayes_model *model = posterior->model;
     const ms_axis *variance = &posterior->axes[model->count];
-    double values[MS_MOST_DIMENSIONS];
+    double values[MS_MAX_DIMENSIONS];
     double log_prior = ms_axes_values(posterior->axes, model->count, point, values);
     double deviance = ms_pass_deviance(posterior->passes[worker], values, NULL);
     double shape = variance->prior.first + (double)model->rows.count / 2;

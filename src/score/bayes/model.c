@@ -34,7 +34,7 @@ static void set_variance(const ms_scoring *scoring, const ms_declaration *declar
 static ms_status compress(ms_task *task, ms_pass *pass, ms_arena *arena, ms_bayes_model *model)
 {
     size_t count = model->count;
-    const double zeros[MS_MOST_DIMENSIONS] = {0};
+    const double zeros[MS_MAX_DIMENSIONS] = {0};
     ms_matrix root;
     MS_TRY(ms_matrix_new(task, arena, count + 1, count + 1, &root));
     ms_pass_factor(pass, zeros, root);
@@ -60,11 +60,11 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
                                   .offset = model->target.offset};
     MS_TRY(learner->formula ? ms_formula_model(task, scoring, arena, model)
                             : ms_terms_model(task, scoring, arena, model));
-    if (model->count > MS_MOST_BAYES_PARAMETERS)
+    if (model->count > MS_MAX_BAYES_PARAMETERS)
         return ms_score_refuse(task, scoring, score,
                                "%zu parameters are more than the %d that can be integrated over; "
                                "use bic or cv",
-                               model->count, MS_MOST_BAYES_PARAMETERS);
+                               model->count, MS_MAX_BAYES_PARAMETERS);
     set_variance(scoring,
                  learner->formula ? learner->formula->variance
                                   : ms_terms_declaration(learner->terms, "sigma2"),
@@ -73,7 +73,7 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
     MS_SCRATCH(scratch);
     ms_pass *pass;
     MS_TRY(ms_pass_new(task, model, &model->rows, 0, model->rows.count, &scratch, &pass));
-    double estimates[MS_MOST_DIMENSIONS];
+    double estimates[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < model->count; j++)
         estimates[j] = model->parameters[j].estimate;
     double nll = ms_target_nll(&model->target, ms_pass_deviance(pass, estimates, NULL));

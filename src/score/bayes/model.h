@@ -9,7 +9,7 @@
 #include <math.h>
 
 /* One dimension is kept for the variance. */
-enum { MS_MOST_BAYES_PARAMETERS = MS_MOST_DIMENSIONS - 1 };
+enum { MS_MAX_BAYES_PARAMETERS = MS_MAX_DIMENSIONS - 1 };
 
 typedef struct ms_bayes_parameter {
     ms_declaration declaration;

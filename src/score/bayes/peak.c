@@ -17,7 +17,7 @@ static bool linearise_likelihood(const ms_posterior *posterior, size_t worker, c
 {
     const ms_bayes_model *model = posterior->model;
     size_t count = model->count;
-    double values[MS_MOST_DIMENSIONS];
+    double values[MS_MAX_DIMENSIONS];
     ms_posterior_values(posterior, point, values);
     double dispersion = values[count];
     ms_root_clear(rows);
@@ -79,12 +79,12 @@ ms_status ms_posterior_climb(ms_task *task, const ms_posterior *posterior, const
          linearise(posterior, climb, point, precision, rows) && steps < climb->most_steps;
          steps++) {
         MS_TRY(ms_task_poll(task));
-        double step[MS_MOST_DIMENSIONS];
+        double step[MS_MAX_DIMENSIONS];
         memcpy(step, ms_matrix_column(precision, dimension), dimension * sizeof *step);
         if (!(ms_dot(dimension, step, step) > 2 * LEAST_GAIN))
             break;
         ms_triangle_solve(ms_matrix_part(precision, 0, dimension, 0, dimension), MS_PLAIN, step);
-        double trial[MS_MOST_DIMENSIONS];
+        double trial[MS_MAX_DIMENSIONS];
         double reached = -INFINITY;
         for (int halving = 0; halving < MOST_HALVINGS && !(reached > *log_value); halving++) {
             for (size_t j = 0; j < dimension; j++)
@@ -131,7 +131,7 @@ ms_status ms_peak_from(ms_task *task, const ms_posterior *posterior, size_t work
     MS_NEED(task, peak->point = ms_arena_copy(arena, start, dimension, sizeof *start));
     MS_ALLOC(task, arena, peak->spreads, dimension);
     MS_TRY(ms_matrix_new(task, arena, dimension + 1, dimension + 1, &root));
-    ms_climb climb = {worker, .most_steps = MS_MOST_CLIMBING_STEPS};
+    ms_climb climb = {worker, .most_steps = MS_MAX_CLIMBING_STEPS};
     MS_TRY(ms_posterior_climb(task, posterior, &climb, peak->point, root, &peak->log_value));
     peak->precision = ms_matrix_part(root, 0, dimension, 0, dimension);
     ms_matrix a;
@@ -147,7 +147,7 @@ ms_status ms_peak_from(ms_task *task, const ms_posterior *posterior, size_t work
 
 ms_status ms_peak_find(ms_task *task, const ms_posterior *posterior, ms_arena *arena, ms_peak *peak)
 {
-    double start[MS_MOST_DIMENSIONS];
+    double start[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < posterior->density.dimension; j++)
         start[j] =
             start_at(&posterior->axes[j], ms_bayes_parameter_at(posterior->model, j)->estimate);

@@ -3,7 +3,7 @@
 
 #include "score/bayes/posterior.h"
 
-enum { MS_MOST_CLIMBING_STEPS = 100 };
+enum { MS_MAX_CLIMBING_STEPS = 100 };
 
 typedef struct ms_peak {
     double *point;

@@ -110,8 +110,8 @@ static const ms_peak *take_highest(ms_peak *found, size_t count, ms_peak *taken,
     *visits = 0;
     size_t dimension = taken->precision.columns;
     for (size_t i = 0; i < count; i++) {
-        double gap[MS_MOST_DIMENSIONS];
-        double whitened[MS_MOST_DIMENSIONS] = {0};
+        double gap[MS_MAX_DIMENSIONS];
+        double whitened[MS_MAX_DIMENSIONS] = {0};
         for (size_t j = 0; j < dimension; j++)
             gap[j] = found[i].point[j] - taken->point[j];
         for (size_t j = 0; j < dimension; j++)
@@ -145,7 +145,7 @@ ms_status ms_peaks_find(ms_task *task, const ms_posterior *posterior, const ms_p
         double mass = log_mass(&peak);
         if (mass < log_total - NEGLIGIBLE)
             continue;
-        bool room = peaks->mixture.count < MS_MOST_PEAKS;
+        bool room = peaks->mixture.count < MS_MAX_PEAKS;
         if (visits == 1 || !room)
             log_lone = ms_log_add(log_lone, mass);
         if (!room)

@@ -16,7 +16,7 @@ double ms_posterior_values(const ms_posterior *posterior, const double *point, d
 static double log_posterior(const void *state, size_t worker, const double *point)
 {
     const ms_posterior *posterior = state;
-    double values[MS_MOST_DIMENSIONS];
+    double values[MS_MAX_DIMENSIONS];
     double log_prior = ms_posterior_values(posterior, point, values);
     if (!isfinite(log_prior))
         return -INFINITY;

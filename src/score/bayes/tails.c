@@ -17,7 +17,7 @@ static const double SINGULAR = 1e-9;
 typedef struct probe {
     const ms_posterior *posterior;
     const ms_peak *peak;
-    double widest[MS_MOST_DIMENSIONS];
+    double widest[MS_MAX_DIMENSIONS];
     double log_mass; /* of the peak */
     ms_matrix precision;
 } probe;
@@ -38,8 +38,8 @@ static ms_status pull(ms_task *task, const probe *p, size_t j, double side, ms_t
     const ms_axis *axis = &p->posterior->axes[j];
     size_t dimension = density->dimension;
     bool logarithmic = isfinite(axis->lower) || isfinite(axis->upper);
-    double last[MS_MOST_DIMENSIONS];
-    double direction[MS_MOST_DIMENSIONS];
+    double last[MS_MAX_DIMENSIONS];
+    double direction[MS_MAX_DIMENSIONS];
     memcpy(last, p->peak->point, dimension * sizeof *last);
     first_direction(p->peak, j, direction);
     double last_mass = INFINITY;
@@ -47,8 +47,8 @@ static ms_status pull(ms_task *task, const probe *p, size_t j, double side, ms_t
         double distance = reach * p->peak->spreads[j];
         double goal = p->peak->point[j] + side * (logarithmic ? log1p(distance) : distance);
         double move = goal - last[j];
-        double point[MS_MOST_DIMENSIONS];
-        double alone[MS_MOST_DIMENSIONS];
+        double point[MS_MAX_DIMENSIONS];
+        double alone[MS_MAX_DIMENSIONS];
         for (size_t i = 0; i < dimension; i++) {
             point[i] = i == j ? goal : last[i] + move * direction[i];
             alone[i] = i == j ? goal : last[i];
@@ -57,7 +57,7 @@ static ms_status pull(ms_task *task, const probe *p, size_t j, double side, ms_t
             density->log_value(density->state, 0, point))
             memcpy(point, alone, dimension * sizeof *point);
         double log_value;
-        ms_climb climb = {0, j, 1, p->widest, MS_MOST_CLIMBING_STEPS};
+        ms_climb climb = {0, j, 1, p->widest, MS_MAX_CLIMBING_STEPS};
         MS_TRY(ms_posterior_climb(task, p->posterior, &climb, point, p->precision, &log_value));
         if (!isfinite(log_value))
             continue;
@@ -83,7 +83,7 @@ static bool is_known_to_die_away(const probe *p)
     const ms_posterior *posterior = p->posterior;
     if (!ms_posterior_has_one_peak(posterior))
         return false;
-    double values[MS_MOST_DIMENSIONS];
+    double values[MS_MAX_DIMENSIONS];
     size_t size = posterior->model->count + 1;
     ms_posterior_values(posterior, p->peak->point, values);
     ms_pass_factor(posterior->passes[0], values, ms_matrix_part(p->precision, 0, size, 0, size));

@@ -8,7 +8,7 @@ enum { MS_FLAT_PRIOR_REACH = 1024 };
 
 typedef struct ms_tails {
     /* Parameters with flat priors whose posterior still has mass out there. */
-    bool loose[MS_MOST_DIMENSIONS];
+    bool loose[MS_MAX_DIMENSIONS];
     bool any_loose;
     /* One whose mass there is negligible, but has stopped falling; NULL for none. */
     const char *level;

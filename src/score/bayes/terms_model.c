@@ -101,7 +101,7 @@ static bool describe(const ms_scoring *scoring, const char *name, const ms_decla
 ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
                          ms_bayes_model *model)
 {
-    if (scoring->fit->df > MS_MOST_BAYES_PARAMETERS) {
+    if (scoring->fit->df > MS_MAX_BAYES_PARAMETERS) {
         model->count = (size_t)scoring->fit->df;
         return MODSEL_OK;
     }
@@ -113,7 +113,7 @@ ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *are
         ms_terms_declarations_by_column(task, scoring->learner->terms, &basis, arena, &declared));
     for (size_t j = 0; j < basis.count; j++)
         model->count += describe(scoring, basis.columns[j].name, declared[j], &parameter);
-    if (model->count > MS_MOST_BAYES_PARAMETERS)
+    if (model->count > MS_MAX_BAYES_PARAMETERS)
         return MODSEL_OK;
     MS_ALLOC(task, arena, model->parameters, model->count);
     MS_TRY(ms_matrix_new(task, arena, model->rows.count, model->count, &model->rows.design));

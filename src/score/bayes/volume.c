@@ -35,7 +35,7 @@ static double log_element(const box *b, size_t worker, const double *values)
 static double on_axes(const void *state, size_t worker, const double *point)
 {
     const box *b = state;
-    double values[MS_MOST_DIMENSIONS];
+    double values[MS_MAX_DIMENSIONS];
     double log_density = ms_axes_values(b->axes, b->posterior->model->count, point, values);
     return log_density + log_element(b, worker, values);
 }
@@ -44,7 +44,7 @@ static double on_axes(const void *state, size_t worker, const double *point)
 static double on_cube(const void *state, size_t worker, const double *point)
 {
     const box *b = state;
-    double values[MS_MOST_DIMENSIONS];
+    double values[MS_MAX_DIMENSIONS];
     double log_stretch = 0;
     for (size_t j = 0; j < b->posterior->model->count; j++) {
         double angle = MS_PI / 2 * point[j];
@@ -69,7 +69,7 @@ static ms_status average(ms_task *task, const box *b, uint64_t seed, ms_integral
 {
     const ms_bayes_model *model = b->posterior->model;
     if (!model->tape && ms_is_least_squares(model->target.data)) {
-        const double zeros[MS_MOST_DIMENSIONS] = {0};
+        const double zeros[MS_MAX_DIMENSIONS] = {0};
         *mean = (ms_integral){.log_value = log_element(b, 0, zeros)};
         return MODSEL_OK;
     }

@@ -60,7 +60,7 @@ static uint64_t hash_search(const ms_plan *plan)
     uint64_t hash = 0;
     for (ms_op op = 0; op < MS_OP_COUNT; op++)
         hash += grammar->operators >> op & 1 ? hash_word(0, ms_op_name(op)) : 0;
-    if (plan->request->data->propagates_sigma && plan->left->kind != MS_LEFT_PLAIN)
+    if (plan->request->data->propagates_sigma && plan->left->kind != MS_TRANSFORM_PLAIN)
         hash = hash_word(hash, "response");
     hash = hash_integer(hash_integer(hash, plan->size), plan->keep);
     for (size_t v = 0; v < grammar->variable_count; v++)

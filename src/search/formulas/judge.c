@@ -67,7 +67,7 @@ static ms_status score_by_fit(const trial *t, ms_task *task, double deviance, ms
     ms_scoring scoring = {.request = plan->request,
                           .fit = &fit,
                           .reference_variance = plan->goal->reference_variance,
-                          .mixed_left_sides = plan->goal->mixed_left_sides,
+                          .mixed_transforms = plan->goal->mixed_transforms,
                           .arena = t->arena,
                           .scratch = t->arena};
     ms_score score;

@@ -8,7 +8,7 @@ typedef struct ms_plan {
     const ms_grammar *grammar;
     size_t size;
     size_t keep;
-    const ms_left_side *left;
+    const ms_transform *left;
     const ms_request *request;
     const ms_search_goal *goal;
     const ms_criterion *criterion; /* that orders the members */

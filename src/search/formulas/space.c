@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "base/work.h"
-#include "model/description.h"
+#include "language/description.h"
 #include "search/formulas/identity.h"
 #include "search/formulas/redundancy.h"
 

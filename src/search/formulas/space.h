@@ -5,7 +5,7 @@
  * its place never lengthens any formula that holds it. */
 #pragma once
 
-#include "model/data.h"
+#include "likelihood/data.h"
 #include "search/formulas/tree.h"
 
 /* Trees that are joined for one batch, at most. */

@@ -47,7 +47,7 @@ static ms_status review(branching *b)
         b->expected = fmax(b->expected, b->work);
         b->next_review = fmax(3 * b->work, b->expected < WORTH_A_NOTE ? 2 * b->expected : 0);
         b->next_review = fmax(b->next_review, FIRST_REVIEW);
-        if (b->expected > MS_MOST_SEARCH_WORK)
+        if (b->expected > MS_MAX_SEARCH_WORK)
             return ms_subset_refuse(b->list->problem, task, b->expected, MS_SUBSETS_ADVICE);
         if (b->expected > WORTH_A_NOTE && !b->noted) {
             char time[64];
@@ -133,7 +133,7 @@ ms_status ms_subsets_branch(ms_shortlist *list)
     MS_SCRATCH(scratch);
     ms_task *task = list->task;
     branching b = {list, {task, 0, &scratch}, .lane_count = 1, .next_review = FIRST_REVIEW};
-    if (list->problem->search->base.terms->count > MS_MOST_TERMS_TO_PROBE) {
+    if (list->problem->search->base.terms->count > MS_MAX_TERMS_TO_PROBE) {
         b.next_review = 0;
         MS_TRY(review(&b));
     }

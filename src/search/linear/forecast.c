@@ -96,7 +96,7 @@ static ms_status forecast_by_count(const ms_subset_problem *problem, ms_task *ta
     double each = (double)(problem->whole.rows * problem->widest) + MS_NODE_WORK / 4.0;
     if (!problem->least_squares)
         each += ms_subset_work(problem, (double)(problem->search->most_terms * problem->widest));
-    MS_TRY(ms_subsets_count(problem->search, task, MS_MOST_MEMBERS, work));
+    MS_TRY(ms_subsets_count(problem->search, task, MS_MAX_MEMBERS, work));
     *work *= each;
     return MODSEL_OK;
 }
@@ -104,7 +104,7 @@ static ms_status forecast_by_count(const ms_subset_problem *problem, ms_task *ta
 ms_status ms_subsets_forecast(const ms_shortlist *list, ms_task *task, double allowance,
                               double *work)
 {
-    if (list->problem->search->base.terms->count > MS_MOST_TERMS_TO_PROBE)
+    if (list->problem->search->base.terms->count > MS_MAX_TERMS_TO_PROBE)
         return forecast_by_count(list->problem, task, work);
     survey s = {.list = list};
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = 1, .body = probe, .state = &s}));

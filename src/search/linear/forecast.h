@@ -4,7 +4,7 @@
 #include "search/linear/shortlist.h"
 
 /* With more terms than this, bounds hardly help and probing is dear: subsets are simply counted. */
-enum { MS_MOST_TERMS_TO_PROBE = 200 };
+enum { MS_MAX_TERMS_TO_PROBE = 200 };
 
 /* Spends about `allowance` on finding out. */
 ms_status ms_subsets_forecast(const ms_shortlist *list, ms_task *task, double allowance,

@@ -26,7 +26,7 @@ ms_status ms_subset_score(const ms_subset_problem *problem, ms_task *task, doubl
         ms_scoring scoring = {.request = request,
                               .fit = &fit,
                               .reference_variance = problem->goal->reference_variance,
-                              .mixed_left_sides = problem->goal->mixed_left_sides};
+                              .mixed_transforms = problem->goal->mixed_transforms};
         MS_TRY(ms_criterion_score(problem->criterion, task, &scoring, &found));
     }
     *score = isnan(found.value) ? INFINITY : found.value;
@@ -47,7 +47,7 @@ static ms_status judge_learner(const ms_subset_problem *problem, ms_task *task, 
     ms_scoring scoring = {.request = &request,
                           .fit = &fit,
                           .reference_variance = problem->goal->reference_variance,
-                          .mixed_left_sides = problem->goal->mixed_left_sides,
+                          .mixed_transforms = problem->goal->mixed_transforms,
                           .arena = scratch,
                           .scratch = scratch};
     MS_TRY(ms_term_search_learner(problem->search, task, subset, scratch, &scoring.learner));

@@ -10,7 +10,7 @@
 /* Work is counted in numbers touched by a rotation. No result depends on the clock, so these turn
  * counts into the times that messages quote. */
 #define MS_WORK_PER_SECOND 1e9
-#define MS_MOST_SEARCH_WORK (3600 * MS_WORK_PER_SECOND)
+#define MS_MAX_SEARCH_WORK (3600 * MS_WORK_PER_SECOND)
 
 typedef struct ms_subset_problem {
     const ms_term_search *search;

@@ -58,7 +58,7 @@ static ms_status read_keep(ms_term_search *search, ms_task *task, const ms_state
     const ms_argument *keep = ms_argument_find(statement, "keep");
     search->keep = DEFAULT_KEEP;
     if (!keep || keep->count != 1 || strcasecmp(keep->items[0], "all") != 0)
-        return ms_argument_count(task, statement, "keep", 1, MS_MOST_MEMBERS, &search->keep);
+        return ms_argument_count(task, statement, "keep", 1, MS_MAX_MEMBERS, &search->keep);
     search->keep = SIZE_MAX;
     return MODSEL_OK;
 }
@@ -94,7 +94,7 @@ ms_status ms_term_search_init(ms_term_search *search, ms_task *task, const ms_st
     MS_TRY(read_keep(search, task, statement));
     MS_TRY(read_always(search, task, statement, arena));
     search->base.least_size = search->forced_terms.count;
-    MS_TRY(ms_argument_count(task, statement, "max", 0, MS_MOST_TERMS, &search->most_terms));
+    MS_TRY(ms_argument_count(task, statement, "max", 0, MS_MAX_TERMS, &search->most_terms));
     if (search->most_terms > terms->count)
         search->most_terms = terms->count;
     search->base.size_limit = search->most_terms < terms->count ? search->most_terms : SIZE_MAX;

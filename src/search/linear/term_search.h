@@ -4,7 +4,7 @@
 
 #include "search/search.h"
 
-enum { MS_MOST_MEMBERS = 1 << 17 /* that a search over terms returns */ };
+enum { MS_MAX_MEMBERS = 1 << 17 /* that a search over terms returns */ };
 
 /* Whether a search is offered so many columns that BIC would select some by chance. */
 static inline bool ms_is_wide(size_t columns, size_t rows)

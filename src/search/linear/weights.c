@@ -77,7 +77,7 @@ static bool may_have_twins(const ms_subset_weights *weights, ms_verdict verdict)
         return !isnan(verdict.deviance);
     /* Exact fits are twins too, but among many terms there may be too many to hold. */
     return verdict.deviance <= ms_subset_exact_deviance(problem) &&
-           ldexp(1, (int)problem->search->base.terms->count) <= MS_MOST_MEMBERS;
+           ldexp(1, (int)problem->search->base.terms->count) <= MS_MAX_MEMBERS;
 }
 
 ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_term_list terms,

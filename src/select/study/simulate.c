@@ -86,7 +86,7 @@ static ms_status measure_smoother(bench *at, const ms_entry *entry, ms_tally *ta
     const ms_world *world = at->job->world;
     bool fixed = world->design == MS_DESIGN_FIXED;
     bool linear = at->hat.values && entry->learner->ops->hat && !entry->fit.picked_on_data &&
-                  entry->learner->left.kind == MS_LEFT_PLAIN && (!fixed || at->repeat == 0);
+                  entry->learner->left.kind == MS_TRANSFORM_PLAIN && (!fixed || at->repeat == 0);
     double trace = 0;
     double inside = 0;
     double outside = 0;

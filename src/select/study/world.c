@@ -1,21 +1,21 @@
 #include "select/study/world.h"
 
 #include "expr/evaluate.h"
-#include "model/simulate.h"
+#include "learner/simulate.h"
 
 #include <math.h>
 #include <string.h>
 
-void ms_world_set_noise(ms_world *world, const ms_left_side *left, double sigma,
+void ms_world_set_noise(ms_world *world, const ms_transform *left, double sigma,
                         ms_sigma_units units)
 {
     world->left = *left;
-    world->log_normal = left->kind == MS_LEFT_LOG && units == MS_SIGMA_TRANSFORMED;
+    world->log_normal = left->kind == MS_TRANSFORM_LOG && units == MS_SIGMA_TRANSFORMED;
     if (world->log_normal) {
         /* The smearing of one residual is that residual in natural logs. */
         const double step = 0x1p-30;
-        sigma *= ms_left_side_smearing(left, 1, &step, NULL) / step;
-        ms_left_side_invert(left, -INFINITY, 1, &world->floor);
+        sigma *= ms_transform_smearing(left, 1, &step, NULL) / step;
+        ms_transform_invert(left, -INFINITY, 1, &world->floor);
     }
     world->dispersion = sigma * sigma;
 }
@@ -27,7 +27,7 @@ ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *da
     for (size_t i = 0; data->offset && i < rows.count; i++)
         means[i] += data->offset[ms_rows_at(rows, i)];
     data->link->invert(rows.count, means, means, NULL);
-    ms_left_side_invert(&world->left, world->log_normal ? world->dispersion / 2 : 0, rows.count,
+    ms_transform_invert(&world->left, world->log_normal ? world->dispersion / 2 : 0, rows.count,
                         means);
     for (size_t i = 0; i < rows.count; i++) {
         double variance = ms_world_variance(world, means[i]);

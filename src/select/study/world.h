@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/random.h"
-#include "model/data.h"
-#include "model/formula.h"
+#include "language/formula.h"
+#include "likelihood/data.h"
 
 typedef enum ms_design { MS_DESIGN_RANDOM, MS_DESIGN_FIXED, MS_DESIGN_BOOTSTRAP } ms_design;
 
@@ -16,7 +16,7 @@ typedef struct ms_world {
 
     /* The truth's left side. Where the noise is added to a logarithm, the response less `floor`
      * is log-normal, and `dispersion` is the variance of its natural log. */
-    ms_left_side left;
+    ms_transform left;
     bool log_normal;
     double floor;
 
@@ -38,7 +38,7 @@ typedef struct ms_sample {
 } ms_sample;
 
 /* Sets the left side, and Gaussian noise of this size, on its scale or on the response's. */
-void ms_world_set_noise(ms_world *world, const ms_left_side *left, double sigma,
+void ms_world_set_noise(ms_world *world, const ms_transform *left, double sigma,
                         ms_sigma_units units);
 
 /* The true mean of each of `rows`. A MODSEL_ERROR_MODEL where it is impossible for the family. */

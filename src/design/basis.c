@@ -1,0 +1,287 @@
+/* From terms and training rows to columns. */
+#include "design/basis.h"
+
+#include "base/number.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BLOCK_ROWS = 256 };
+
+/* The columns of one atom on its own; for a factor, one for every level. */
+typedef struct atom_columns {
+    size_t count;
+    const ms_piece *pieces;
+    const char *const *names;
+} atom_columns;
+
+typedef struct learning {
+    ms_task *task;
+    const ms_terms *terms;
+    const ms_table *table;
+    ms_rows rows;
+    ms_arena *arena;
+    ms_arena *scratch;
+    bool separable;
+    atom_columns *atoms; /* by id */
+    struct {
+        ms_basis_factor *items;
+        size_t count;
+        size_t capacity;
+    } factors;
+} learning;
+
+size_t ms_level_place(const double *levels, size_t count, double value)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (levels[middle] < value)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+static ms_status add_level(const learning *l, const ms_atom *atom, double value, ms_numbers *levels)
+{
+    size_t place = ms_level_place(levels->items, levels->count, value);
+    if (place < levels->count && levels->items[place] == value)
+        return MODSEL_OK;
+    if (levels->count == MS_MAX_LEVELS)
+        return ms_fail(l->task, MODSEL_ERROR_LIMIT,
+                       "%s has over %d levels, which is the limit for a factor; leave it out or "
+                       "group its levels",
+                       atom->text, MS_MAX_LEVELS);
+    MS_PUSH(l->task, l->arena, levels, value);
+    memmove(levels->items + place + 1, levels->items + place,
+            (levels->count - 1 - place) * sizeof value);
+    levels->items[place] = value + 0.0; /* never -0 */
+    return MODSEL_OK;
+}
+
+/* The range of the atom's finite values and, unless `levels` is NULL, the distinct ones. */
+static ms_status survey(const learning *l, const ms_atom *atom, double range[2], ms_numbers *levels)
+{
+    double buffer[BLOCK_ROWS];
+    range[0] = INFINITY;
+    range[1] = -INFINITY;
+    for (size_t first = 0; first < l->rows.count; first += BLOCK_ROWS) {
+        const ms_rows block = ms_rows_block(l->rows, first, BLOCK_ROWS);
+        const double *values;
+        MS_TRY(ms_basis_values(l->task, atom->value, l->table, block, buffer, &values));
+        for (size_t i = 0; i < block.count; i++) {
+            if (!isfinite(values[i]))
+                continue;
+            range[0] = values[i] < range[0] ? values[i] : range[0];
+            range[1] = values[i] > range[1] ? values[i] : range[1];
+            if (levels)
+                MS_TRY(add_level(l, atom, values[i], levels));
+        }
+    }
+    return MODSEL_OK;
+}
+
+static ms_status find_proportions(const learning *l, ms_basis_factor *factor)
+{
+    double buffer[BLOCK_ROWS], *counts, total = 0;
+    MS_ALLOC(l->task, l->arena, counts, factor->level_count);
+    for (size_t first = 0; first < l->rows.count; first += BLOCK_ROWS) {
+        const ms_rows block = ms_rows_block(l->rows, first, BLOCK_ROWS);
+        const double *values;
+        MS_TRY(ms_basis_values(l->task, factor->value, l->table, block, buffer, &values));
+        for (size_t i = 0; i < block.count; i++) {
+            if (!isfinite(values[i]))
+                continue;
+            counts[ms_level_place(factor->levels, factor->level_count, values[i])]++;
+            total++;
+        }
+    }
+    for (size_t level = 0; level < factor->level_count; level++)
+        counts[level] /= total;
+    factor->proportions = counts;
+    return MODSEL_OK;
+}
+
+static const char *name_piece(const learning *l, const ms_atom *atom, const ms_piece *piece)
+{
+    if (piece->kind == MS_PIECE_LEGENDRE)
+        return ms_arena_printf(l->arena, "P%d(%s)", piece->degree, atom->label);
+    if (piece->kind != MS_PIECE_INDICATOR)
+        return piece->degree > 1 ? ms_arena_printf(l->arena, "%s^%d", atom->label, piece->degree)
+                                 : atom->label;
+    char digits[MS_NUMBER_SIZE];
+    const char *level = digits;
+    const ms_node *root = &atom->value.nodes[atom->value.count - 1];
+    if (root->op == MS_OP_VARIABLE && l->table->columns[root->index].levels)
+        level = l->table->columns[root->index].levels[(size_t)piece->level];
+    else
+        ms_number_format(piece->level, digits);
+    return ms_arena_printf(l->arena, "%s[%s]", atom->label, level);
+}
+
+static ms_status learn_atom(learning *l, const ms_atom *atom, atom_columns *columns)
+{
+    ms_piece model = {.kind = MS_PIECE_VALUE, .degree = 1, .value = atom->value, .scale = 1};
+    double range[2] = {atom->lower, atom->upper};
+    ms_numbers levels = {0};
+    columns->count = atom->degree > 0 ? (size_t)atom->degree : 1;
+    if (atom->kind == MS_ATOM_FACTOR) {
+        MS_TRY(survey(l, atom, range, &levels));
+        ms_basis_factor factor = {atom->label, atom->value, levels.count, levels.items, NULL};
+        MS_TRY(find_proportions(l, &factor));
+        MS_PUSH(l->task, l->arena, &l->factors, factor);
+        model.kind = MS_PIECE_INDICATOR;
+        columns->count = levels.count;
+    } else if (atom->kind == MS_ATOM_LEGENDRE) {
+        if (isnan(atom->lower))
+            MS_TRY(survey(l, atom, range, NULL));
+        model.kind = MS_PIECE_LEGENDRE;
+        model.centre = range[0] <= range[1] ? range[0] / 2 + range[1] / 2 : 0;
+        model.scale = range[0] < range[1] ? range[1] / 2 - range[0] / 2 : 1;
+    }
+    ms_piece *pieces;
+    const char **names;
+    MS_ALLOC(l->task, l->arena, pieces, columns->count);
+    MS_ALLOC(l->task, l->scratch, names, columns->count);
+    for (size_t i = 0; i < columns->count; i++) {
+        pieces[i] = model;
+        if (atom->kind == MS_ATOM_FACTOR)
+            pieces[i].level = levels.items[i];
+        else
+            pieces[i].degree = (int)i + 1;
+        if (atom->kind == MS_ATOM_POLY && i > 0)
+            pieces[i].kind = MS_PIECE_POWER;
+        MS_NEED(l->task, names[i] = name_piece(l, atom, &pieces[i]));
+    }
+    columns->pieces = pieces;
+    columns->names = names;
+    return MODSEL_OK;
+}
+
+/* A factor loses its first level where the rest of its term is already in the model (Chambers &
+ * Hastie 1992, section 2.4.1), which R takes to mean within some earlier term. */
+static bool has_margin(const learning *l, size_t term, size_t atom)
+{
+    const ms_term *own = &l->terms->items[term];
+    if (own->atom_count == 1)
+        return l->terms->intercept || !l->separable;
+    for (size_t t = 0; t < term; t++) {
+        const ms_term *earlier = &l->terms->items[t];
+        if ((!l->separable || earlier->atom_count + 1 == own->atom_count) &&
+            ms_term_within(own, atom, earlier))
+            return true;
+    }
+    return false;
+}
+
+/* Sets a bit of `contrasts[term]` for each factor that loses its first level, and counts columns.
+ */
+static ms_status choose_coding(learning *l, uint32_t *contrasts, size_t *count)
+{
+    /* With no intercept, the first factor stands in for it. */
+    bool needs_full_factor = !l->terms->intercept;
+    double total = l->terms->intercept;
+    for (size_t t = 0; t < l->terms->count; t++) {
+        const ms_term *term = &l->terms->items[t];
+        double width = 1;
+        for (size_t a = 0; a < term->atom_count; a++) {
+            atom_columns *columns = &l->atoms[term->atoms[a].id];
+            if (!columns->pieces)
+                MS_TRY(learn_atom(l, &term->atoms[a], columns));
+            if (term->atoms[a].kind == MS_ATOM_FACTOR) {
+                if (!needs_full_factor && columns->count > 0 && has_margin(l, t, a))
+                    contrasts[t] |= 1U << a;
+                needs_full_factor = false;
+            }
+            width *= (double)(columns->count - (contrasts[t] >> a & 1));
+        }
+        total += width;
+        if (total > MS_MAX_BASIS_COLUMNS)
+            return ms_fail(l->task, MODSEL_ERROR_LIMIT,
+                           "with %s the model has over %d columns, which is the limit; cross fewer "
+                           "factors, or ones with fewer levels",
+                           term->text, MS_MAX_BASIS_COLUMNS);
+        if (t % 64 == 63)
+            MS_TRY(ms_task_poll(l->task));
+    }
+    *count = (size_t)total;
+    return MODSEL_OK;
+}
+
+/* Appends the term's columns at `*next`. Its first atom varies fastest, as in R. */
+static ms_status add_columns(const learning *l, size_t index, uint32_t contrasts,
+                             ms_basis_column **next)
+{
+    const ms_term *term = &l->terms->items[index];
+    size_t width = 1;
+    for (size_t a = 0; a < term->atom_count; a++)
+        width *= l->atoms[term->atoms[a].id].count - (contrasts >> a & 1);
+    for (size_t c = 0; c < width; c++) {
+        ms_basis_column column = {.term = index, .piece_count = term->atom_count};
+        ms_piece *pieces = NULL;
+        if (term->atom_count > 1)
+            MS_ALLOC(l->task, l->arena, pieces, term->atom_count);
+        for (size_t a = 0, rest = c; a < term->atom_count; a++) {
+            const atom_columns *own = &l->atoms[term->atoms[a].id];
+            size_t skipped = contrasts >> a & 1;
+            size_t place = skipped + rest % (own->count - skipped);
+            rest /= own->count - skipped;
+            if (pieces)
+                pieces[a] = own->pieces[place];
+            column.pieces = pieces ? pieces : &own->pieces[place];
+            column.name = a == 0
+                              ? own->names[place]
+                              : ms_arena_printf(l->arena, "%s:%s", column.name, own->names[place]);
+            MS_NEED(l->task, column.name);
+        }
+        *(*next)++ = column;
+    }
+    return MODSEL_OK;
+}
+
+static ms_status learn(learning l, ms_basis *basis)
+{
+    MS_SCRATCH(scratch);
+    l.scratch = &scratch;
+    size_t atom_count = 0, count = 0;
+    for (size_t t = 0; t < l.terms->count; t++) {
+        const ms_term *term = &l.terms->items[t];
+        size_t highest = term->atoms[term->atom_count - 1].id;
+        atom_count = highest >= atom_count ? highest + 1 : atom_count;
+    }
+    uint32_t *contrasts;
+    MS_ALLOC(l.task, &scratch, l.atoms, atom_count);
+    MS_ALLOC(l.task, &scratch, contrasts, l.terms->count);
+    MS_TRY(choose_coding(&l, contrasts, &count));
+
+    ms_basis_column *next;
+    MS_ALLOC(l.task, l.arena, next, count);
+    *basis = (ms_basis){count, next, l.factors.count, l.factors.items};
+    if (l.terms->intercept)
+        *next++ = (ms_basis_column){.name = "(Intercept)", .term = SIZE_MAX};
+    for (size_t t = 0; t < l.terms->count; t++)
+        MS_TRY(add_columns(&l, t, contrasts[t], &next));
+    return MODSEL_OK;
+}
+
+ms_status ms_basis_learn(ms_task *task, const ms_terms *terms, const ms_table *table, ms_rows rows,
+                         ms_arena *arena, ms_basis *basis)
+{
+    return learn(
+        (learning){.task = task, .terms = terms, .table = table, .rows = rows, .arena = arena},
+        basis);
+}
+
+ms_status ms_basis_learn_separable(ms_task *task, const ms_terms *terms, const ms_table *table,
+                                   ms_rows rows, ms_arena *arena, ms_basis *basis)
+{
+    return learn((learning){.task = task,
+                            .terms = terms,
+                            .table = table,
+                            .rows = rows,
+                            .arena = arena,
+                            .separable = true},
+                 basis);
+}

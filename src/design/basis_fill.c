@@ -1,0 +1,327 @@
+/* From columns and rows to numbers. */
+#include "design/basis.h"
+#include "expr/evaluate.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BLOCK_ROWS = 512, MANY_DUMMIES = 24, CACHED_FACTORS = 16 };
+
+typedef struct filling {
+    ms_task *task;
+    const ms_basis *basis;
+    const ms_table *table;
+    ms_rows rows;  /* at most BLOCK_ROWS */
+    size_t factor; /* the last that was looked up: the next is mostly it or its neighbour */
+    /* Factors known to have no unseen level in these rows, by their place modulo the size. */
+    const ms_basis_factor *all_seen[CACHED_FACTORS];
+    ms_expr loaded; /* what `values` holds, since the columns of a term share it */
+    const double *values;
+    double buffer[BLOCK_ROWS];
+    /* The last polynomial, from which the next degree is one step: its argument, its values at
+     * `degrees[degree % 2]`, and beside them those of the degree before. */
+    const ms_piece *polynomial;
+    double argument[BLOCK_ROWS];
+    double degrees[2][BLOCK_ROWS];
+} filling;
+
+static bool is_lone_column(ms_expr expr)
+{
+    return expr.count == 1 && expr.nodes[0].op == MS_OP_VARIABLE;
+}
+
+ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms_rows rows,
+                          double *buffer, const double **values)
+{
+    if (is_lone_column(expr)) {
+        *values = ms_rows_gather(rows, table->columns[expr.nodes[0].index].values, buffer);
+        return MODSEL_OK;
+    }
+    *values = buffer;
+    return ms_expr_evaluate(task, expr, NULL, table, rows, buffer);
+}
+
+static bool is_unseen(const ms_basis_factor *factor, double value)
+{
+    size_t place = ms_level_place(factor->levels, factor->level_count, value);
+    return isfinite(value) && (place == factor->level_count || factor->levels[place] != value);
+}
+
+static const ms_basis_factor *factor_of(filling *f, const ms_piece *piece)
+{
+    for (size_t tried = 0; tried < f->basis->factor_count; tried++) {
+        const ms_basis_factor *factor = &f->basis->factors[f->factor];
+        if (factor->value.nodes == piece->value.nodes || ms_expr_equal(factor->value, piece->value))
+            return factor;
+        f->factor = (f->factor + 1) % f->basis->factor_count;
+    }
+    return NULL;
+}
+
+/* The indicator's factor, if its loaded values hold a level that training did not see; else NULL.
+ */
+static const ms_basis_factor *factor_with_unseen(filling *f, const ms_piece *piece)
+{
+    const ms_basis_factor *factor = factor_of(f, piece);
+    if (!factor || f->all_seen[f->factor % CACHED_FACTORS] == factor)
+        return NULL;
+    for (size_t i = 0; i < f->rows.count; i++)
+        if (is_unseen(factor, f->values[i]))
+            return factor;
+    f->all_seen[f->factor % CACHED_FACTORS] = factor;
+    return NULL;
+}
+
+/* A member of a saved mixture that records no proportions was scored with the reference level in
+ * place of an unseen one, and must go on predicting so. */
+static double indicator_mean(const ms_basis_factor *factor, double level)
+{
+    if (is_unseen(factor, level))
+        return 0;
+    size_t place = ms_level_place(factor->levels, factor->level_count, level);
+    return factor->proportions ? factor->proportions[place] : place == 0;
+}
+
+static void fill_indicator(filling *f, const ms_piece *piece, double *restrict out)
+{
+    const double *values = f->values;
+    for (size_t i = 0; i < f->rows.count; i++)
+        out[i] = (values[i] == piece->level ? 1.0 : 0.0) + (values[i] - values[i]); /* keeps NaN */
+    const ms_basis_factor *factor = factor_with_unseen(f, piece);
+    if (!factor)
+        return;
+    const double mean = indicator_mean(factor, piece->level);
+    for (size_t i = 0; i < f->rows.count; i++)
+        if (is_unseen(factor, values[i]))
+            out[i] = mean;
+}
+
+static bool leads_to(const ms_piece *last, const ms_piece *next)
+{
+    return last && last->kind == next->kind && last->degree <= next->degree &&
+           last->centre == next->centre && last->scale == next->scale &&
+           ms_expr_equal(last->value, next->value);
+}
+
+/* Overwrites the values of `degree` - 1 with those of `degree` + 1. */
+static void raise_degree(ms_piece_kind kind, int degree, size_t count, const double *restrict u,
+                         const double *restrict current, double *restrict other)
+{
+    if (kind == MS_PIECE_POWER) {
+        for (size_t i = 0; i < count; i++)
+            other[i] = current[i] * u[i];
+        return;
+    }
+    const double ratio = (double)degree / (degree + 1);
+    for (size_t i = 0; i < count; i++) { /* Bonnet's recursion */
+        double raised = u[i] * current[i];
+        other[i] = raised + ratio * (raised - other[i]);
+    }
+}
+
+static void standardise(const filling *f, const ms_piece *piece, double *restrict out)
+{
+    for (size_t i = 0; i < f->rows.count; i++)
+        out[i] = (f->values[i] - piece->centre) / piece->scale;
+}
+
+static const double *polynomial_values(filling *f, const ms_piece *piece)
+{
+    const size_t count = f->rows.count;
+    int degree = 1;
+    if (leads_to(f->polynomial, piece)) {
+        degree = f->polynomial->degree > 1 ? f->polynomial->degree : 1;
+    } else {
+        standardise(f, piece, f->argument);
+        for (size_t i = 0; i < count; i++) {
+            f->degrees[0][i] = 1;
+            f->degrees[1][i] = f->argument[i];
+        }
+    }
+    for (; degree < piece->degree; degree++)
+        raise_degree(piece->kind, degree, count, f->argument, f->degrees[degree % 2],
+                     f->degrees[1 - degree % 2]);
+    f->polynomial = piece;
+    return f->degrees[piece->degree % 2];
+}
+
+static ms_status load(filling *f, ms_expr value)
+{
+    if (f->loaded.nodes != value.nodes || f->loaded.count != value.count)
+        MS_TRY(ms_basis_values(f->task, value, f->table, f->rows, f->buffer, &f->values));
+    f->loaded = value;
+    return MODSEL_OK;
+}
+
+/* `*values` last until the next piece, and may be in `buffer`. */
+static ms_status piece_values(filling *f, const ms_piece *piece, double *buffer,
+                              const double **values)
+{
+    MS_TRY(load(f, piece->value));
+    if (piece->kind == MS_PIECE_INDICATOR) {
+        fill_indicator(f, piece, buffer);
+        *values = buffer;
+    } else if (piece->kind != MS_PIECE_VALUE && piece->degree == 1) {
+        standardise(f, piece, buffer);
+        *values = buffer;
+    } else {
+        *values = piece->kind == MS_PIECE_VALUE ? f->values : polynomial_values(f, piece);
+    }
+    return MODSEL_OK;
+}
+
+static ms_status column_values(filling *f, const ms_basis_column *column, double *buffer,
+                               const double **values)
+{
+    if (column->piece_count == 1)
+        return piece_values(f, column->pieces, buffer, values);
+    for (size_t i = 0; i < f->rows.count; i++)
+        buffer[i] = 1;
+    for (size_t p = 0; p < column->piece_count; p++) {
+        double spare[BLOCK_ROWS];
+        const double *factor;
+        MS_TRY(piece_values(f, &column->pieces[p], spare, &factor));
+        for (size_t i = 0; i < f->rows.count; i++)
+            buffer[i] *= factor[i];
+    }
+    *values = buffer;
+    return MODSEL_OK;
+}
+
+/* Not zeroed whole: its buffers are long, and many fills are short. */
+static void start_block(filling *f, ms_task *task, const ms_basis *basis, const ms_table *table,
+                        ms_rows rows)
+{
+    f->task = task;
+    f->basis = basis;
+    f->table = table;
+    f->rows = rows;
+    f->factor = 0;
+    memset((void *)f->all_seen, 0, sizeof f->all_seen);
+    f->loaded = (ms_expr){0};
+    f->polynomial = NULL;
+}
+
+ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_column,
+                        const ms_table *table, ms_rows rows, ms_matrix design)
+{
+    filling f;
+    for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
+        start_block(&f, task, basis, table, ms_rows_block(rows, first, BLOCK_ROWS));
+        for (size_t j = 0; j < design.columns; j++) {
+            double *out = ms_matrix_column(design, j) + first;
+            const double *values;
+            MS_TRY(column_values(&f, &basis->columns[first_column + j], out, &values));
+            if (values != out)
+                memcpy(out, values, f.rows.count * sizeof *out);
+        }
+    }
+    return MODSEL_OK;
+}
+
+static bool is_dummy(const ms_basis_column *column)
+{
+    return column->piece_count == 1 && column->pieces->kind == MS_PIECE_INDICATOR;
+}
+
+/* How many columns from `first` on are dummies of one factor's ascending levels. */
+static size_t count_dummies(const ms_basis *basis, size_t first)
+{
+    const ms_basis_column *columns = basis->columns + first;
+    size_t count = is_dummy(columns);
+    while (count > 0 && first + count < basis->count && is_dummy(&columns[count]) &&
+           columns[count].pieces->value.nodes == columns->pieces->value.nodes &&
+           columns[count].pieces->level > columns[count - 1].pieces->level)
+        count++;
+    return count;
+}
+
+size_t ms_basis_most_dummies(const ms_basis *basis, size_t *first)
+{
+    for (size_t count, j = 0; j < basis->count; j += count + (count == 0)) {
+        count = count_dummies(basis, *first = j);
+        if (count >= MANY_DUMMIES && 2 * count > basis->count)
+            return count;
+    }
+    return 0;
+}
+
+size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double level)
+{
+    size_t low = 0;
+    for (size_t left = count; left > 1; left -= left / 2)
+        low += dummies[low + left / 2].pieces->level <= level ? left / 2 : 0;
+    return dummies[low].pieces->level == level ? low : count;
+}
+
+/* Looks up each row's one dummy, where `values` are loaded and hold no unseen level. */
+static void add_dummies(const filling *f, const ms_basis_column *dummies, size_t count,
+                        const double *coefficients, double *sums)
+{
+    for (size_t i = 0; i < f->rows.count; i++) {
+        size_t dummy = ms_dummy_of_level(dummies, count, f->values[i]);
+        sums[i] +=
+            dummy < count ? coefficients[dummy] : f->values[i] - f->values[i]; /* keeps NaN */
+    }
+}
+
+ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
+                       const ms_table *table, ms_rows rows, double *sums)
+{
+    filling f;
+    double buffer[BLOCK_ROWS];
+    for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
+        start_block(&f, task, basis, table, ms_rows_block(rows, first, BLOCK_ROWS));
+        double *restrict out = sums + first;
+        for (size_t j = 0; j < basis->count; j++) {
+            const ms_basis_column *column = &basis->columns[j];
+            const double coefficient = coefficients[j];
+            if (coefficient == 0)
+                continue;
+            size_t dummies = count_dummies(basis, j);
+            if (dummies >= MANY_DUMMIES)
+                MS_TRY(load(&f, column->pieces->value));
+            if (dummies >= MANY_DUMMIES && !factor_with_unseen(&f, column->pieces)) {
+                add_dummies(&f, column, dummies, coefficients + j, out);
+                j += dummies - 1;
+                continue;
+            }
+            const double *values;
+            MS_TRY(column_values(&f, column, buffer, &values));
+            for (size_t i = 0; i < f.rows.count; i++)
+                out[i] += coefficient * values[i];
+        }
+        MS_TRY(ms_task_poll(task));
+    }
+    return MODSEL_OK;
+}
+
+const double *ms_basis_borrow(const ms_basis *basis, size_t column, const ms_table *table)
+{
+    const ms_basis_column *own = &basis->columns[column];
+    if (own->piece_count != 1 || own->pieces[0].kind != MS_PIECE_VALUE ||
+        !is_lone_column(own->pieces[0].value))
+        return NULL;
+    return table->columns[own->pieces[0].value.nodes[0].index].values;
+}
+
+ms_status ms_basis_find_unseen(ms_task *task, const ms_basis *basis, const ms_table *table,
+                               ms_rows rows, const ms_basis_factor **factor, size_t *row)
+{
+    double buffer[BLOCK_ROWS];
+    *factor = NULL;
+    for (size_t first = 0; first < rows.count && !*factor; first += BLOCK_ROWS) {
+        ms_rows block = ms_rows_block(rows, first, BLOCK_ROWS);
+        for (size_t f = 0; f < basis->factor_count; f++) {
+            const double *values;
+            MS_TRY(ms_basis_values(task, basis->factors[f].value, table, block, buffer, &values));
+            for (size_t i = 0; i < block.count; i++)
+                if (is_unseen(&basis->factors[f], values[i])) {
+                    *factor = &basis->factors[f];
+                    *row = ms_rows_at(block, i);
+                    block.count = i; /* another factor counts only if it has an earlier row */
+                }
+        }
+    }
+    return MODSEL_OK;
+}

@@ -1,0 +1,122 @@
+#include "language/description.h"
+
+#include "base/number.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+_Static_assert(MS_OP_COUNT <= 64, "a set of operators is a 64-bit word");
+
+static bool holds(uint64_t operators, ms_op op)
+{
+    return operators >> op & 1;
+}
+
+double ms_number_cost(double value)
+{
+    value = fabs(value);
+    if (value == floor(value))
+        return value == 0 ? 0 : log(value);
+    /* The decimal that was typed is the shortest that reads back as this double. */
+    char digits[MS_NUMBER_SIZE];
+    ms_number_format(value, digits);
+    uint64_t numerator = 0;
+    long places = 0;
+    const char *next = digits;
+    for (bool fraction = false; *next && *next != 'e'; next++) {
+        places += fraction;
+        if (*next == '.')
+            fraction = true;
+        else
+            numerator = 10 * numerator + (uint64_t)(*next - '0');
+    }
+    if (*next == 'e')
+        places -= strtol(next + 1, NULL, 10);
+    long twos = places;
+    long fives = places;
+    for (; twos > 0 && numerator % 2 == 0; twos--)
+        numerator /= 2;
+    for (; fives > 0 && numerator % 5 == 0; fives--)
+        numerator /= 5;
+    return log((double)numerator) + (double)twos * log(2) + (double)fives * log(5);
+}
+
+static bool appears_earlier(ms_expr expr, size_t position)
+{
+    for (size_t i = 0; i < position; i++)
+        if (expr.nodes[i].op == MS_OP_VARIABLE && expr.nodes[i].index == expr.nodes[position].index)
+            return true;
+    return false;
+}
+
+ms_structure ms_structure_of(ms_expr expr)
+{
+    ms_structure structure = {.nodes = expr.count};
+    for (size_t i = 0; i < expr.count; i++) {
+        const ms_node *node = &expr.nodes[i];
+        structure.operators |= UINT64_C(1) << node->op;
+        if (node->op == MS_OP_NUMBER)
+            structure.number_cost += ms_number_cost(node->value);
+        else if (node->op == MS_OP_VARIABLE)
+            structure.variables += !appears_earlier(expr, i);
+    }
+    return structure;
+}
+
+size_t ms_operator_count(uint64_t operators)
+{
+    return (size_t)__builtin_popcountll(operators >> MS_OP_NEG);
+}
+
+double ms_structure_length(const ms_structure *structure, ms_alphabet alphabet, const ms_data *data)
+{
+    uint64_t used = structure->operators;
+    size_t operators = ms_operator_count(used);
+    size_t variables = structure->variables;
+    bool constants = holds(used, MS_OP_NUMBER) || holds(used, MS_OP_PARAMETER);
+    if (alphabet == MS_ALPHABET_ALL) {
+        operators = operators > data->operators_on_offer ? operators : data->operators_on_offer;
+        variables = variables > data->variables_on_offer ? variables : data->variables_on_offer;
+        constants = true;
+    }
+    size_t symbols = operators + variables + constants + holds(used, MS_OP_PI);
+    return (double)structure->nodes * log((double)symbols) + structure->number_cost;
+}
+
+ms_status ms_estimates_length(ms_task *task, const ms_estimates *estimates, double *residual,
+                              double *parameters)
+{
+    double rows = (double)estimates->rows;
+    MS_SCRATCH(scratch);
+    double *snapped = NULL;
+    size_t imprecise = 0;
+    *residual = estimates->nll;
+    *parameters = estimates->estimates_variance ? 0.5 * log(2 * rows / 3) : 0;
+    for (size_t i = 0; i < estimates->count; i++) {
+        double sharpness = estimates->sharpness[i];
+        double steps = fabs(estimates->values[i]) * sharpness / sqrt(12);
+        if (isnan(sharpness)) {
+            *parameters += log(rows);
+        } else if (steps >= 1) {
+            /* ln(I)/2 + ln|theta| - ln(3)/2: the steps of size sqrt(12/I), and a sign. */
+            *parameters += log(2 * steps);
+        } else {
+            if (!snapped)
+                snapped =
+                    ms_arena_copy(&scratch, estimates->values, estimates->count, sizeof(double));
+            MS_NEED(task, snapped);
+            snapped[i] = 0;
+            imprecise++;
+        }
+    }
+    if (imprecise == 0)
+        return MODSEL_OK;
+    double snapped_nll = NAN;
+    double cost_of_keeping = (double)imprecise * log(2);
+    MS_TRY(estimates->nll_at(task, estimates->state, snapped, &snapped_nll));
+    if (isfinite(snapped_nll) && snapped_nll <= estimates->nll + cost_of_keeping)
+        *residual = snapped_nll;
+    else
+        *parameters += cost_of_keeping;
+    return MODSEL_OK;
+}

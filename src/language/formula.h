@@ -1,0 +1,39 @@
+/* A formula bound to a table's columns, with what `where` says of its parameters. */
+#pragma once
+
+#include "likelihood/transform.h"
+
+typedef enum ms_prior_kind {
+    MS_PRIOR_NONE,
+    MS_PRIOR_NORMAL,     /* mean, sd */
+    MS_PRIOR_UNIFORM,    /* lower, upper */
+    MS_PRIOR_LOGUNIFORM, /* lower, upper */
+    MS_PRIOR_GAMMA,      /* shape, rate */
+    MS_PRIOR_INVGAMMA,   /* shape, scale */
+    MS_PRIOR_BETA,       /* a, b */
+    MS_PRIOR_CAUCHY      /* location, scale */
+} ms_prior_kind;
+
+typedef struct ms_prior {
+    ms_prior_kind kind;
+    double first;
+    double second;
+} ms_prior;
+
+typedef struct ms_declaration {
+    const char *name;
+    double start; /* NaN for none */
+    double lower; /* typed bounds, infinite for none; a prior's support does not bound the fit */
+    double upper;
+    bool fixed; /* at `start`; only in a terms model, since a formula gets a number in its tree */
+    ms_prior prior;
+} ms_declaration;
+
+typedef struct ms_formula {
+    ms_transform left;
+    ms_expr right;
+    size_t parameter_count;
+    const ms_declaration *parameters; /* in order of first appearance */
+    const ms_declaration *variance;   /* what `where` says of sigma2; NULL for nothing */
+    bool imported;                    /* from another tool: its shape has seen all the rows */
+} ms_formula;

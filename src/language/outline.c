@@ -1,0 +1,206 @@
+#include "language/outline.h"
+
+#include "base/spelling.h"
+
+#include <string.h>
+
+static const char *const calls[] = {"ridge",    "lasso",   "enet",   "bridge",
+                                    "minnorm",  "descent", "kernel", "subsets",
+                                    "stepwise", "search",  "given",  "external"};
+
+static size_t skip_blanks(const char *text, size_t at)
+{
+    return ms_lexer_start(NULL, NULL, text, at, at + strlen(text + at)).token.first;
+}
+
+static size_t label_length(const char *text)
+{
+    size_t length = 0;
+    while (ms_is_word_byte(text[length]) || (length > 0 && text[length] == '-'))
+        length++;
+    return text[length] == ':' ? length : 0;
+}
+
+size_t ms_model_name_length(const char *text)
+{
+    size_t length = label_length(text);
+    return length > 0 && skip_blanks(text, length + 1) > length + 1 ? length : 0;
+}
+
+const char *ms_model_body(const char *text)
+{
+    size_t length = ms_model_name_length(text);
+    return text + skip_blanks(text, length > 0 ? length + 1 : 0);
+}
+
+size_t ms_skip_quoted(const char *text, size_t at)
+{
+    char quote = text[at];
+    if (quote != '`' && quote != '"' && quote != '\'')
+        return at;
+    for (size_t end = at + 1; text[end]; end++) {
+        if (text[end] == quote)
+            return end;
+        end += quote != '`' && text[end] == '\\' && text[end + 1] == quote;
+    }
+    return at;
+}
+
+const char *ms_with_plain_spaces(const char *text, ms_arena *arena)
+{
+    size_t length = strlen(text), copied = 0, size = 0;
+    char *plain = NULL;
+    for (size_t at = 0; at < length; at++) {
+        at = ms_skip_quoted(text, at);
+        size_t space = ms_space_length(text, at, length);
+        if (space <= 1)
+            continue;
+        plain = plain ? plain : ms_arena_alloc(arena, length, 1);
+        if (!plain)
+            return NULL;
+        memcpy(plain + size, text + copied, at - copied);
+        size += at - copied;
+        plain[size++] = ' ';
+        copied = at + space;
+    }
+    if (!plain)
+        return text;
+    memcpy(plain + size, text + copied, length - copied + 1);
+    return plain;
+}
+
+static bool at_where(const char *text, size_t at)
+{
+    if (text[at] != 'w' || strncmp(text + at, "where", 5) != 0)
+        return false;
+    /* Only the lexer knows whether a character beyond ASCII is a letter or a space. */
+    size_t first = at;
+    while (first > 0 && ms_is_word_byte(text[first - 1]))
+        first--;
+    ms_lexer lexer = ms_lexer_start(NULL, NULL, text, first, strlen(text));
+    while (lexer.token.first < at)
+        ms_lexer_next(&lexer);
+    return lexer.token.first == at && ms_lexer_at_word(&lexer, "where");
+}
+
+static bool at_relation(const char *text, size_t at)
+{
+    return text[at] == '~' ||
+           (text[at] == '=' && text[at + 1] != '=' && (at == 0 || !strchr("<>=!:", text[at - 1])));
+}
+
+/* Reads "LEFT ~ RIGHT" from `first` up to `where`, the end, or within a call its comma or closing
+ * parenthesis. Returns whether a `~` lay inside parentheses. */
+static bool read_sides(size_t first, ms_outline *outline)
+{
+    const char *text = outline->text;
+    bool nested_tilde = false;
+    int depth = 0;
+    size_t at = outline->right.first = first = skip_blanks(text, first);
+    for (; text[at += strcspn(text + at, "()[],=~w`\"'")] && !at_where(text, at); at++) {
+        at = ms_skip_quoted(text, at);
+        if (outline->call && depth == 0 && (text[at] == ',' || text[at] == ')'))
+            break;
+        depth += (text[at] == '(' || text[at] == '[') - (text[at] == ')' || text[at] == ']');
+        nested_tilde |= depth > 0 && text[at] == '~';
+        if (depth <= 0 && !outline->relation && at_relation(text, at)) {
+            outline->relation = text[at];
+            outline->left = (ms_span){first, at};
+            outline->right.first = at + 1;
+        }
+    }
+    outline->right.last = at;
+    return nested_tilde;
+}
+
+static bool closes_call(const ms_token *token)
+{
+    return token->kind == ')';
+}
+
+static ms_status read_call(ms_task *task, size_t opening, ms_outline *outline)
+{
+    const char *text = outline->text;
+    read_sides(opening + 1, outline);
+    ms_lexer lexer = ms_lexer_start(task, NULL, text, outline->right.last, strlen(text));
+    if (!ms_lexer_at_word(&lexer, "where")) {
+        outline->arguments = ms_span_until(&lexer, closes_call);
+        if (!ms_lexer_take(&lexer, ')'))
+            return ms_fail_at(task, text, opening, "this ( is never closed");
+    }
+    if (ms_lexer_at_word(&lexer, "where"))
+        return ms_fail_at(task, text, lexer.token.first,
+                          "%s takes no `where`, which is for a single formula or terms model",
+                          outline->call);
+    return ms_lexer_expect(&lexer, MS_TOKEN_END, "the end of the model");
+}
+
+static ms_status unknown_call(ms_task *task, const ms_lexer *at_name)
+{
+    MS_SCRATCH(scratch);
+    const char *word = ms_lexer_string(at_name, &scratch);
+    MS_NEED(task, word);
+    for (size_t edits = 0; edits <= 2; edits++)
+        for (size_t i = 0; i < MS_COUNT_OF(calls); i++)
+            if (ms_edit_distance(word, calls[i]) == edits)
+                return ms_fail_at(task, at_name->text, 0,
+                                  "there is no kind of model '%s'; did you mean %s?", word,
+                                  calls[i]);
+    return ms_fail_at(task, at_name->text, 0,
+                      "there is no kind of model '%s'; write y ~ x on its own, or inside ridge, "
+                      "lasso, enet, bridge, minnorm, descent, kernel, subsets, stepwise or search",
+                      word);
+}
+
+ms_status ms_outline_read(ms_task *task, const char *text, ms_outline *outline)
+{
+    text = ms_model_body(text);
+    *outline = (ms_outline){.text = text};
+    size_t length = strlen(text);
+    ms_lexer lexer = ms_lexer_start(task, NULL, text, 0, length);
+    if (lexer.token.kind == MS_TOKEN_END)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "a model is empty");
+    size_t opening = skip_blanks(text, lexer.token.last);
+    bool called = lexer.token.kind == MS_TOKEN_NAME && text[opening] == '(';
+    for (size_t i = 0; called && i < MS_COUNT_OF(calls); i++) {
+        if (ms_lexer_at_word(&lexer, calls[i])) {
+            outline->call = calls[i];
+            return read_call(task, opening, outline);
+        }
+    }
+    if (label_length(text) > 0 && text[label_length(text) + 1] != '=')
+        return ms_fail_at(task, text, label_length(text),
+                          "a model's name is followed by a colon, a space and the model");
+    if (read_sides(0, outline) && called && !outline->relation)
+        return unknown_call(task, &lexer);
+    outline->has_where = outline->right.last < length;
+    if (outline->has_where)
+        outline->where = (ms_span){outline->right.last + strlen("where"), length};
+    return MODSEL_OK;
+}
+
+ms_span ms_span_until(ms_lexer *lexer, bool (*ends)(const ms_token *token))
+{
+    ms_span span = {lexer->token.first, lexer->token.first};
+    for (int depth = 0; lexer->token.kind != MS_TOKEN_END; ms_lexer_next(lexer)) {
+        int kind = lexer->token.kind;
+        if (depth <= 0 && ends(&lexer->token))
+            break;
+        depth += (kind == '(' || kind == '[') - (kind == ')' || kind == ']');
+        span.last = lexer->token.last;
+    }
+    return span;
+}
+
+const char *ms_span_string(const char *text, ms_span span, ms_arena *arena)
+{
+    ms_lexer lexer = ms_lexer_start(NULL, NULL, text, span.first, span.last);
+    ms_lexer first = lexer;
+    ms_lexer_next(&lexer);
+    if (lexer.token.kind == MS_TOKEN_END)
+        return ms_lexer_string(&first, arena);
+    while (lexer.token.kind != MS_TOKEN_END)
+        ms_lexer_next(&lexer);
+    return ms_arena_string(arena, text + first.token.first,
+                           lexer.previous_last - first.token.first);
+}

@@ -1,0 +1,143 @@
+#include "language/ranges.h"
+
+#include "language/outline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_RANGES = 10, MOST_DIGITS = 6 };
+
+static const char digits[] = "0123456789";
+
+typedef struct range {
+    ms_span span;
+    long lowest;
+    long highest;
+} range;
+
+typedef struct ranges {
+    size_t count;
+    size_t models;
+    range items[MOST_RANGES];
+} ranges;
+
+static bool ends_with(const char *text, size_t end, const char *word)
+{
+    size_t length = strlen(word);
+    return end >= length && strncmp(text + end - length, word, length) == 0;
+}
+
+/* Whether `at` starts the second argument of poly or legendre. */
+static bool starts_degree(const char *text, size_t at)
+{
+    while (at > 0 && text[at - 1] == ' ')
+        at--;
+    if (at == 0 || (text[at - 1] != ',' && text[at - 1] != '='))
+        return false;
+    int commas = 0;
+    bool quoted = false;
+    for (int depth = 1; depth > 0 && at > 0;) {
+        quoted ^= text[--at] == '`';
+        if (quoted)
+            continue;
+        commas += depth == 1 && text[at] == ',';
+        depth += (text[at] == ')') - (text[at] == '(');
+    }
+    while (at > 0 && text[at - 1] == ' ')
+        at--;
+    return commas == 1 && (ends_with(text, at, "poly") || ends_with(text, at, "legendre"));
+}
+
+/* The range whose two dots are at `dots`, if there is one. */
+static bool range_at(const char *text, size_t dots, range *found)
+{
+    size_t end = dots, high = dots + 2 + strspn(text + dots + 2, " ");
+    while (end > 0 && text[end - 1] == ' ')
+        end--;
+    size_t low = end, high_length = strspn(text + high, digits);
+    while (low > 0 && strchr(digits, text[low - 1]))
+        low--;
+    if (low == end || high_length == 0 || !starts_degree(text, low))
+        return false;
+    bool huge = end - low > MOST_DIGITS || high_length > MOST_DIGITS;
+    *found = (range){{low, high + high_length},
+                     huge ? 0 : strtol(text + low, NULL, 10),
+                     huge ? MS_MAX_RANGE_MODELS : strtol(text + high, NULL, 10)};
+    return true;
+}
+
+static ms_status find_ranges(ms_task *task, const char *text, ranges *found)
+{
+    *found = (ranges){.models = 1};
+    for (size_t at = 0; text[at]; at++) {
+        at = ms_skip_quoted(text, at);
+        range next;
+        if (text[at] != '.' || text[at + 1] != '.' || !range_at(text, at, &next))
+            continue;
+        if (next.lowest > next.highest)
+            return ms_fail_at(task, text, next.span.first,
+                              "a range runs from the lower degree to the higher");
+        found->models *= (size_t)(next.highest - next.lowest + 1);
+        if (found->models > MS_MAX_RANGE_MODELS || found->count == MOST_RANGES) {
+            ms_fail_at(task, text, next.span.first,
+                       "a model may have at most %d ranges, which make at most %d candidates",
+                       MOST_RANGES, MS_MAX_RANGE_MODELS);
+            return MODSEL_ERROR_LIMIT;
+        }
+        found->items[found->count++] = next;
+        at = next.span.last - 1;
+    }
+    return MODSEL_OK;
+}
+
+/* The last range runs fastest. */
+static ms_status fill_in(ms_task *task, const ranges *found, size_t choice, ms_arena *arena,
+                         ms_source *source)
+{
+    MS_TEXT(text);
+    MS_TEXT(name);
+    size_t copied = 0, stride = found->models;
+    for (size_t i = 0; i < found->count; i++) {
+        const range *r = &found->items[i];
+        stride /= (size_t)(r->highest - r->lowest + 1);
+        long degree = r->lowest + (long)(choice / stride);
+        choice %= stride;
+        ms_text_append(&text, source->text + copied, r->span.first - copied);
+        ms_text_printf(&text, "%ld", degree);
+        ms_text_printf(&name, "%s%ld", i > 0 ? "," : "", degree);
+        copied = r->span.last;
+    }
+    ms_text_add(&text, source->text + copied);
+    MS_TRY(ms_text_finish(&name, task));
+    if (source->name)
+        MS_NEED(task, source->name =
+                          ms_arena_printf(arena, "%s[%s]", source->name, ms_text_string(&name)));
+    return ms_text_keep(&text, task, arena, &source->text);
+}
+
+ms_status ms_sources_expand(ms_task *task, ms_source source, ms_arena *arena, ms_sources *sources)
+{
+    ranges found;
+    found.count = 0;
+    MS_NEED(task, source.text = ms_with_plain_spaces(source.text, arena));
+    const char *body = ms_model_body(source.text);
+    ms_status status = strstr(body, "..") ? find_ranges(task, body, &found) : MODSEL_OK;
+    if (status != MODSEL_OK) {
+        if (!source.from_file || status == MODSEL_ERROR_MEMORY)
+            return status;
+        MS_NEED(task, source.fault = ms_arena_printf(arena, "%s", task->message));
+    }
+    if (found.count == 0 || source.fault) {
+        MS_PUSH(task, arena, sources, source);
+        return MODSEL_OK;
+    }
+    if (ms_model_name_length(source.text) > 0)
+        MS_NEED(task, source.name = ms_source_name(&source, arena));
+    source.text = body;
+    for (size_t choice = 0; choice < found.models; choice++) {
+        ms_source member = source;
+        MS_TRY(fill_in(task, &found, choice, arena, &member));
+        MS_PUSH(task, arena, sources, member);
+    }
+    return MODSEL_OK;
+}

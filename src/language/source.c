@@ -1,0 +1,78 @@
+#include "language/source.h"
+
+#include "expr/dialects/dialect.h"
+#include "language/ranges.h"
+#include "language/reading.h"
+
+#include <string.h>
+
+static const char *trimmed_copy(const char *text, ms_arena *arena)
+{
+    static const char blanks[] = " \t\r\n";
+    text += strspn(text, blanks);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(blanks, text[length - 1]))
+        length--;
+    return ms_arena_string(arena, text, length);
+}
+
+ms_status ms_sources_add(ms_task *task, const char *text, ms_arena *arena, ms_sources *sources)
+{
+    ms_source source = {.text = trimmed_copy(text, arena)};
+    MS_NEED(task, source.text);
+    return ms_sources_expand(task, source, arena, sources);
+}
+
+ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect, const char *text,
+                            ms_arena *arena, ms_sources *sources)
+{
+    const ms_dialect *tool;
+    MS_TRY(ms_dialect_require(task, dialect, &tool));
+    if (!sources->imports || sources->imports->name != tool->name)
+        MS_NEED(task, sources->imports = ms_arena_copy(arena, tool, 1, sizeof *tool));
+    /* As with a file, a formula that modsel cannot read is one row of the tool's many. */
+    ms_source source = {
+        .text = trimmed_copy(text, arena), .dialect = sources->imports, .from_file = true};
+    MS_NEED(task, source.text);
+    if (name && *name)
+        MS_NEED(task, source.name = trimmed_copy(name, arena));
+    ms_dialect_survey(sources->imports, source.text);
+    MS_PUSH(task, arena, sources, source);
+    return MODSEL_OK;
+}
+
+static ms_status peek(ms_task *task, const ms_source *source, const ms_table *table,
+                      size_t *response, size_t *given)
+{
+    ms_outline outline;
+    MS_TRY(ms_outline_read(task, source->text, &outline));
+    if (outline.call && strcmp(outline.call, "given") == 0)
+        return ms_read_given(task, &outline, table, given);
+    if (outline.left.first == outline.left.last ||
+        (outline.call && strcmp(outline.call, "external") == 0))
+        return MODSEL_OK;
+    MS_SCRATCH(scratch);
+    ms_expr left;
+    return ms_read_response(task, &outline, table, &scratch, response, &left);
+}
+
+ms_status ms_source_peek(ms_task *task, const ms_source *source, const ms_table *table,
+                         size_t *response, size_t *given)
+{
+    *response = *given = MS_NO_COLUMN;
+    if (source->callback || source->dialect || source->fault)
+        return MODSEL_OK;
+    ms_status status = peek(task, source, table, response, given);
+    if (status == MODSEL_OK)
+        return MODSEL_OK;
+    *response = *given = MS_NO_COLUMN;
+    return source->from_file && status != MODSEL_ERROR_MEMORY ? MODSEL_OK : status;
+}
+
+const char *ms_source_name(const ms_source *source, ms_arena *arena)
+{
+    size_t length = source->text ? ms_model_name_length(source->text) : 0;
+    if (length > 0)
+        return ms_arena_string(arena, source->text, length);
+    return source->name ? source->name : source->text;
+}

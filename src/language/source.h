@@ -1,0 +1,64 @@
+/* A model as the user gave it: text that is not yet parsed. */
+#pragma once
+
+#include "language/scope.h"
+
+struct ms_dialect;
+
+typedef struct ms_callback {
+    modsel_learner_fn learn;
+    void *user;
+    double vc; /* 0 where it is not known */
+} ms_callback;
+
+typedef struct ms_source {
+    const char *text;
+    const char *name; /* used unless the text starts with one: "STEM:LINE"; may be NULL */
+    const struct ms_dialect *dialect; /* NULL for modsel's own language */
+    const char *values;               /* parameter values that the tool printed apart; or NULL */
+    const char *loss;                 /* as the tool printed it; or NULL */
+    const ms_callback *callback;      /* set for a learner from the C API, which has no text */
+    const char *fault;                /* why its line of a file holds no model; or NULL */
+    bool from_file;                   /* so a fault in it is a row, and does not stop the run */
+} ms_source;
+
+typedef struct ms_sources {
+    ms_source *items;
+    size_t count;
+    size_t capacity;
+    ms_names stems;             /* of the files so far, whose rows' names must differ */
+    struct ms_dialect *imports; /* shared by the latest run of ms_sources_import() */
+} ms_sources;
+
+/* Appends a typed model: one source, or one for each degree of a range. */
+ms_status ms_sources_add(ms_task *task, const char *text, ms_arena *arena, ms_sources *sources);
+
+/* Appends every model in "FILE" or "DIALECT:FILE". */
+ms_status ms_sources_add_file(ms_task *task, const char *path, ms_arena *arena,
+                              ms_sources *sources);
+
+/* The same for a file's `text`, which is cut up in place and must outlive the sources. `tool` is
+ * NULL for modsel's own language. */
+ms_status ms_sources_add_lines(ms_task *task, char *text, const char *stem,
+                               const struct ms_dialect *tool, ms_arena *arena, ms_sources *sources);
+
+ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect, const char *text,
+                            ms_arena *arena, ms_sources *sources);
+
+/* What must be known before the scope is: the column on the source's left side, and the one that
+ * `given` names. Each is MS_NO_COLUMN where there is none. A fault in a line of a file is left
+ * for ms_statement_parse() to report. */
+ms_status ms_source_peek(ms_task *task, const ms_source *source, const ms_table *table,
+                         size_t *response, size_t *given);
+
+/* The name of the source's row, even where it does not parse. NULL when out of memory. */
+const char *ms_source_name(const ms_source *source, ms_arena *arena);
+
+/* Whether the x1 of this dialect's file counts columns, or is the column of that name. */
+bool ms_dialect_counts_columns(const ms_task *task, const struct ms_dialect *dialect,
+                               const ms_table *table);
+
+/* Says which columns x0, x1, ... stand for in the sources that share this `dialect`, which are
+ * those of one file. Empty where they use no such names; NULL when out of memory. */
+const char *ms_dialect_mapping(const ms_task *task, const struct ms_dialect *dialect,
+                               const ms_scope *scope, ms_arena *arena);

@@ -1,0 +1,248 @@
+#include "language/statement.h"
+
+#include "language/description.h"
+#include "language/reading.h"
+
+#include <string.h>
+
+ms_status ms_read_response(ms_task *task, const ms_outline *outline, const ms_table *table,
+                           ms_arena *arena, size_t *column, ms_expr *expr)
+{
+    ms_span left = outline->left;
+    MS_TRY(ms_expr_parse_data(task, outline->text, left.first, left.last, table, arena, expr));
+    *column = MS_NO_COLUMN;
+    for (size_t i = 0; i < expr->count; i++) {
+        if (expr->nodes[i].op != MS_OP_VARIABLE)
+            continue;
+        size_t found = expr->nodes[i].index;
+        if (*column != MS_NO_COLUMN && *column != found)
+            return ms_fail_at(task, outline->text, left.first,
+                              "the left side may use only the response, but has '%s' and '%s'",
+                              table->columns[*column].name, table->columns[found].name);
+        *column = found;
+    }
+    if (*column == MS_NO_COLUMN)
+        return ms_fail_at(task, outline->text, left.first, "the left side names no column");
+    return MODSEL_OK;
+}
+
+ms_status ms_read_left_side(const ms_reading *r, const ms_outline *outline, ms_transform *left)
+{
+    *left = (ms_transform){0};
+    if (outline->left.first == outline->left.last)
+        return MODSEL_OK;
+    const ms_table *table = r->scope->table;
+    size_t column, position = outline->left.first;
+    ms_expr expr;
+    MS_TRY(ms_read_response(r->task, outline, table, r->scratch, &column, &expr));
+    if (r->scope->response != MS_NO_COLUMN && column != r->scope->response)
+        return ms_fail_at(r->task, outline->text, position,
+                          "all models of a run share one response, '%s', but this one has '%s'",
+                          table->columns[r->scope->response].name, table->columns[column].name);
+    if (expr.count == 1)
+        return MODSEL_OK;
+    MS_NEED(r->task, expr.nodes = ms_arena_copy(r->arena, expr.nodes, expr.count, sizeof(ms_node)));
+    if (ms_transform_make(r->task, expr, left) != MODSEL_OK)
+        return ms_fail_at(r->task, outline->text, position, "%s", r->task->message);
+    const char *family = r->task->options->family;
+    if (left->kind != MS_TRANSFORM_PLAIN && family && strcmp(family, "gaussian") != 0)
+        return ms_fail_at(r->task, outline->text, position,
+                          "a %s response cannot be transformed; choose a --link instead", family);
+    return MODSEL_OK;
+}
+
+ms_status ms_read_given(ms_task *task, const ms_outline *outline, const ms_table *table,
+                        size_t *column)
+{
+    MS_SCRATCH(scratch);
+    const char *name = ms_span_string(outline->text, outline->right, &scratch);
+    MS_NEED(task, name);
+    if (outline->relation || !*name)
+        return ms_fail_at(task, outline->text, outline->right.first,
+                          "given takes a column first, as in given(predicted)");
+    if (ms_table_require(task, table, name, "given", column) != MODSEL_OK)
+        return ms_fail_at(task, outline->text, outline->right.first, "%s", task->message);
+    return MODSEL_OK;
+}
+
+static ms_status read_given(const ms_reading *r, const ms_outline *outline)
+{
+    const ms_table *table = r->scope->table;
+    size_t column;
+    MS_TRY(ms_read_given(r->task, outline, table, &column));
+    if (table->columns[column].fault)
+        return ms_fail(r->task, MODSEL_ERROR_DATA, "%s", table->columns[column].fault);
+    if (column == r->scope->response)
+        return ms_fail_at(r->task, outline->text, outline->right.first,
+                          "'%s' is the response itself, and given needs predictions of it",
+                          table->columns[column].name);
+    r->statement->given = column;
+    return MODSEL_OK;
+}
+
+/* An outside learner is given all the columns of `.`. */
+static ms_status require_sound_dot(ms_task *task, const ms_scope *scope)
+{
+    for (size_t i = 0; i < scope->dot_count; i++)
+        if (scope->table->columns[scope->dot[i]].fault)
+            return ms_fail(task, MODSEL_ERROR_DATA, "%s",
+                           scope->table->columns[scope->dot[i]].fault);
+    return MODSEL_OK;
+}
+
+static ms_status read_external(const ms_reading *r, const ms_outline *outline)
+{
+    if (r->source->from_file)
+        return ms_fail(r->task, MODSEL_ERROR_MODEL,
+                       "external runs a command, so it is taken from the command line only, never "
+                       "from a file of models");
+    size_t first = outline->relation ? outline->left.first : outline->right.first;
+    ms_lexer lexer = ms_lexer_start(r->task, NULL, outline->text, first, outline->right.last);
+    MS_NEED(r->task, r->statement->command = ms_lexer_string(&lexer, r->arena));
+    MS_TRY(ms_lexer_expect(&lexer, MS_TOKEN_STRING, "a command in quotes"));
+    if (!*r->statement->command)
+        return ms_fail_at(r->task, outline->text, first, "the command is empty");
+    MS_TRY(ms_lexer_expect(&lexer, MS_TOKEN_END, "a comma or )"));
+    return require_sound_dot(r->task, r->scope);
+}
+
+static ms_status read_declarations(const ms_reading *r, const ms_outline *outline, ms_terms *terms)
+{
+    ms_where where;
+    MS_TRY(ms_where_parse(r->task, outline, r->scratch, &where));
+    ms_declaration *declarations;
+    MS_ALLOC(r->task, r->arena, declarations, where.count);
+    for (size_t i = 0; i < where.count; i++) {
+        declarations[i] = where.items[i].declaration;
+        MS_NEED(r->task,
+                declarations[i].name = ms_arena_printf(r->arena, "%s", declarations[i].name));
+    }
+    terms->declaration_count = where.count;
+    terms->declarations = declarations;
+    return MODSEL_OK;
+}
+
+static ms_status read_terms(const ms_reading *r, const ms_outline *outline)
+{
+    if (outline->relation != '~')
+        return ms_fail_at(r->task, outline->text, outline->right.first - (outline->relation != 0),
+                          "%s takes terms with a ~ first, as in %s(y ~ .)", outline->call,
+                          outline->call);
+    ms_transform left;
+    MS_TRY(ms_read_left_side(r, outline, &left));
+    ms_terms *terms;
+    MS_ALLOC(r->task, r->arena, terms, 1);
+    MS_TRY(ms_terms_parse(r->task, outline->text, outline->right.first, outline->right.last,
+                          r->scope, r->arena, terms));
+    if (terms->not_removed)
+        MS_TRY(ms_warn(r->task, r->arena, &r->statement->notes, "nothing_removed",
+                       "`- %s` has no effect, as no earlier term is that one; for a difference "
+                       "write I(a - b)",
+                       terms->not_removed));
+    terms->left = left;
+    r->statement->terms = terms;
+    return read_declarations(r, outline, terms);
+}
+
+static ms_status read_own_language(const ms_reading *r)
+{
+    ms_outline outline;
+    MS_TRY(ms_outline_read(r->task, r->source->text, &outline));
+    if (!outline.call) {
+        r->statement->kind = outline.relation == '~' ? "terms" : "formula";
+        return outline.relation == '~' ? read_terms(r, &outline) : ms_read_formula(r, &outline);
+    }
+    r->statement->kind = outline.call;
+    if (strcmp(outline.call, "given") == 0)
+        MS_TRY(read_given(r, &outline));
+    else if (strcmp(outline.call, "external") == 0)
+        MS_TRY(read_external(r, &outline));
+    else
+        MS_TRY(read_terms(r, &outline));
+    return ms_read_arguments(r, &outline);
+}
+
+/* exp(a), or a number to a power that is not one, as in 2^(-t/h). */
+static bool has_exponential(ms_expr expr)
+{
+    for (size_t i = 0; i < expr.count; i++) {
+        ms_op op = expr.nodes[i].op;
+        ms_expr part = {expr.nodes, i + 1};
+        if (op == MS_OP_EXP || op == MS_OP_EXPM1)
+            return true;
+        if (op != MS_OP_POW)
+            continue;
+        ms_expr exponent = ms_expr_last_operand(part);
+        if (expr.nodes[i - exponent.count - 1].op == MS_OP_NUMBER &&
+            ms_structure_of(exponent).variables > 0)
+            return true;
+    }
+    return false;
+}
+
+static ms_status refuse_double_exp(const ms_reading *r)
+{
+    const ms_options *options = r->task->options;
+    const ms_formula *formula = r->statement->formula;
+    if (!formula || formula->imported || options->link || !options->family ||
+        strcmp(options->family, "poisson") != 0 || !has_exponential(formula->right))
+        return MODSEL_OK;
+    return ms_fail(r->task, MODSEL_ERROR_MODEL,
+                   "the poisson family's log link would wrap %s in a second exp: add --link "
+                   "identity if the formula is the mean count, or --link log if it is the "
+                   "logarithm of the mean count",
+                   r->statement->name);
+}
+
+static ms_status refuse_double_logistic(const ms_reading *r)
+{
+    const ms_options *options = r->task->options;
+    const ms_formula *formula = r->statement->formula;
+    if (!formula || options->link || ms_expr_root(formula->right).op != MS_OP_LOGISTIC)
+        return MODSEL_OK;
+    bool binomial = options->family
+                        ? strcmp(options->family, "binomial") == 0
+                        : r->scope->response != MS_NO_COLUMN &&
+                              r->scope->table->columns[r->scope->response].level_count == 2;
+    if (!binomial)
+        return MODSEL_OK;
+    return ms_fail(r->task, MODSEL_ERROR_MODEL,
+                   "the binomial family's logit link would apply logistic a second time in %s: add "
+                   "--link identity if the formula is the probability, or --link logit if it is "
+                   "the log odds",
+                   r->statement->name);
+}
+
+ms_status ms_statement_parse(ms_task *task, const ms_source *source, const ms_scope *scope,
+                             ms_arena *arena, ms_statement *statement)
+{
+    *statement = (ms_statement){.given = MS_NO_COLUMN, .kind = "formula"};
+    MS_NEED(task, statement->name = ms_source_name(source, arena));
+    if (source->callback) {
+        statement->kind = "callback";
+        statement->text = statement->name;
+        statement->callback = source->callback;
+        return require_sound_dot(task, scope);
+    }
+    statement->text = ms_model_body(source->text);
+    if (source->fault)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s", source->fault);
+    MS_SCRATCH(scratch);
+    ms_reading reading = {task, source, scope, arena, &scratch, statement};
+    MS_TRY(source->dialect ? ms_read_imported(&reading) : read_own_language(&reading));
+    MS_TRY(refuse_double_exp(&reading));
+    return refuse_double_logistic(&reading);
+}
+
+void ms_statement_mark_columns(const ms_statement *statement, const ms_scope *scope, bool *used)
+{
+    if (statement->formula)
+        ms_expr_mark_columns(statement->formula->right, used);
+    if (statement->terms)
+        ms_terms_mark_columns(statement->terms, used);
+    if (statement->given != MS_NO_COLUMN)
+        used[statement->given] = true;
+    if (statement->callback || statement->command)
+        for (size_t i = 0; i < scope->dot_count; i++)
+            used[scope->dot[i]] = true;
+}

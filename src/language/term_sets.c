@@ -1,0 +1,232 @@
+#include "language/term_sets.h"
+
+#include "base/random.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Terms handled while one model is expanded, which bounds its time and memory. */
+enum { MOST_STEPS = 40 * MS_MAX_TERMS };
+
+typedef struct ms_pooled_term {
+    uint64_t hash;
+    const uint32_t *atoms; /* ascending */
+    uint32_t count;
+    uint32_t mark;
+} pooled_term;
+
+static ms_status fail_too_many(const ms_term_pool *pool)
+{
+    return ms_fail(pool->task, MODSEL_ERROR_LIMIT,
+                   "the model expands to too many terms (the limit is %d); cross fewer columns",
+                   MS_MAX_TERMS);
+}
+
+static ms_status spend(ms_term_pool *pool, size_t steps)
+{
+    pool->steps += steps;
+    return pool->steps > MOST_STEPS ? fail_too_many(pool) : MODSEL_OK;
+}
+
+static uint64_t hash_atom(const ms_atom *atom)
+{
+    uint64_t hash = (uint64_t)atom->kind + 4 * (uint64_t)atom->degree;
+    for (size_t i = 0; i < atom->value.count; i++) {
+        const ms_node *node = &atom->value.nodes[i];
+        double parts[] = {node->op, node->op == MS_OP_VARIABLE ? node->index : 0,
+                          node->op == MS_OP_NUMBER ? node->value : 0};
+        hash = ms_hash(hash, parts, sizeof parts);
+    }
+    return hash;
+}
+
+static bool same_atom(const ms_atom *a, const ms_atom *b)
+{
+    bool same_range =
+        isnan(a->lower) ? isnan(b->lower) : a->lower == b->lower && a->upper == b->upper;
+    return a->kind == b->kind && a->degree == b->degree && same_range &&
+           ms_expr_equal(a->value, b->value);
+}
+
+static ms_status make_room(ms_term_pool *pool)
+{
+    if (pool->terms.count >= 2 * (size_t)MS_MAX_TERMS)
+        return fail_too_many(pool);
+    if (2 * pool->terms.count < pool->slot_count)
+        return MODSEL_OK;
+    pool->slot_count = pool->slot_count ? 4 * pool->slot_count : 64;
+    MS_ALLOC(pool->task, pool->scratch, pool->slots, pool->slot_count);
+    for (size_t term = 0; term < pool->terms.count; term++) {
+        size_t slot = pool->terms.items[term].hash;
+        while (pool->slots[slot &= pool->slot_count - 1])
+            slot++;
+        pool->slots[slot] = (uint32_t)term + 1;
+    }
+    return MODSEL_OK;
+}
+
+/* The number of the term with these atoms, which is added if new. A lone atom is known by `lone`,
+ * its contents, since it has no number until it is found to be new. */
+static ms_status intern(ms_term_pool *pool, const uint32_t *atoms, uint32_t count,
+                        const ms_atom *lone, uint32_t *term)
+{
+    MS_TRY(make_room(pool));
+    uint64_t hash = lone ? hash_atom(lone) : ms_hash(0, atoms, count * sizeof *atoms);
+    size_t slot = hash;
+    for (; pool->slots[slot &= pool->slot_count - 1]; slot++) {
+        *term = pool->slots[slot] - 1;
+        const pooled_term *known = &pool->terms.items[*term];
+        if (known->hash == hash && known->count == count &&
+            (lone ? same_atom(lone, &pool->atoms.items[known->atoms[0]])
+                  : memcmp(atoms, known->atoms, count * sizeof *atoms) == 0))
+            return MODSEL_OK;
+    }
+    pooled_term fresh = {hash, ms_arena_copy(pool->scratch, atoms, count, sizeof *atoms), count, 0};
+    MS_NEED(pool->task, fresh.atoms);
+    *term = (uint32_t)pool->terms.count;
+    MS_PUSH(pool->task, pool->scratch, &pool->terms, fresh);
+    pool->slots[slot] = *term + 1;
+    if (lone)
+        MS_PUSH(pool->task, pool->scratch, &pool->atoms, *lone);
+    return MODSEL_OK;
+}
+
+ms_status ms_term_set_add_atom(ms_term_pool *pool, ms_term_set *set, ms_atom atom)
+{
+    uint32_t term;
+    atom.id = (uint32_t)pool->atoms.count;
+    MS_TRY(spend(pool, 1));
+    MS_TRY(intern(pool, &atom.id, 1, &atom, &term));
+    MS_PUSH(pool->task, pool->scratch, set, term);
+    return MODSEL_OK;
+}
+
+static ms_status unite(ms_term_pool *pool, uint32_t first, uint32_t second, uint32_t *term)
+{
+    const pooled_term *a = &pool->terms.items[first], *b = &pool->terms.items[second];
+    uint32_t atoms[2 * MS_MAX_TERM_ATOMS], count = 0;
+    for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
+        uint32_t left = i < a->count ? a->atoms[i] : UINT32_MAX;
+        uint32_t right = j < b->count ? b->atoms[j] : UINT32_MAX;
+        atoms[count++] = left < right ? left : right;
+        i += left <= right;
+        j += right <= left;
+    }
+    if (count > MS_MAX_TERM_ATOMS)
+        return ms_fail(pool->task, MODSEL_ERROR_LIMIT, "an interaction may join at most %d terms",
+                       MS_MAX_TERM_ATOMS);
+    *term = first;
+    return count == a->count ? MODSEL_OK : intern(pool, atoms, count, NULL, term);
+}
+
+/* Drops repeats from `set`, and whatever is in `unwanted`. */
+static void sift(ms_term_pool *pool, ms_term_set *set, ms_term_set unwanted)
+{
+    pool->mark++;
+    for (size_t i = 0; i < unwanted.count; i++)
+        pool->terms.items[unwanted.items[i]].mark = pool->mark;
+    size_t kept = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        pooled_term *term = &pool->terms.items[set->items[i]];
+        if (term->mark != pool->mark)
+            set->items[kept++] = set->items[i];
+        term->mark = pool->mark;
+    }
+    set->count = kept;
+}
+
+ms_status ms_term_set_add(ms_term_pool *pool, ms_term_set *a, ms_term_set b)
+{
+    MS_TRY(spend(pool, b.count));
+    for (size_t i = 0; i < b.count; i++)
+        MS_PUSH(pool->task, pool->scratch, a, b.items[i]);
+    return MODSEL_OK;
+}
+
+ms_status ms_term_set_remove(ms_term_pool *pool, ms_term_set *a, ms_term_set b, bool *found)
+{
+    sift(pool, a, (ms_term_set){0});
+    const size_t before = a->count;
+    sift(pool, a, b);
+    *found = a->count < before;
+    return spend(pool, a->count / 32); /* far cheaper than making a term */
+}
+
+ms_status ms_term_set_interact(ms_term_pool *pool, ms_term_set *a, ms_term_set b)
+{
+    MS_TRY(spend(pool, a->count * b.count));
+    ms_term_set product = {0};
+    pool->mark++;
+    for (size_t i = 0; i < a->count; i++)
+        for (size_t j = 0; j < b.count; j++) {
+            uint32_t term;
+            MS_TRY(unite(pool, a->items[i], b.items[j], &term));
+            if (pool->terms.items[term].mark != pool->mark)
+                MS_PUSH(pool->task, pool->scratch, &product, term);
+            pool->terms.items[term].mark = pool->mark;
+        }
+    *a = product;
+    return MODSEL_OK;
+}
+
+ms_status ms_term_set_power(ms_term_pool *pool, ms_term_set *a, size_t degree)
+{
+    sift(pool, a, (ms_term_set){0});
+    const ms_term_set base = *a;
+    for (size_t before = 0; degree > 1 && a->count > before; degree--) {
+        before = a->count;
+        ms_term_set product = base;
+        MS_TRY(ms_term_set_interact(pool, &product, *a));
+        *a = product;
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_term_set_join(ms_term_pool *pool, ms_term_set set, ms_term_set *joined,
+                           bool *has_factor)
+{
+    *joined = (ms_term_set){0};
+    *has_factor = false;
+    if (set.count == 0)
+        return MODSEL_OK;
+    uint32_t term = set.items[0];
+    for (size_t i = 1; i < set.count; i++)
+        MS_TRY(unite(pool, term, set.items[i], &term));
+    const pooled_term *whole = &pool->terms.items[term];
+    for (size_t i = 0; i < whole->count; i++)
+        *has_factor |= pool->atoms.items[whole->atoms[i]].kind == MS_ATOM_FACTOR;
+    MS_PUSH(pool->task, pool->scratch, joined, term);
+    return MODSEL_OK;
+}
+
+static ms_status make_term(const ms_term_pool *pool, const pooled_term *pooled, ms_arena *arena,
+                           ms_term *term)
+{
+    ms_atom *atoms;
+    MS_ALLOC(pool->task, arena, atoms, pooled->count);
+    for (size_t i = 0; i < pooled->count; i++)
+        atoms[i] = pool->atoms.items[pooled->atoms[i]];
+    *term = (ms_term){atoms[0].text, pooled->count, atoms};
+    for (size_t i = 1; i < pooled->count; i++)
+        MS_NEED(pool->task,
+                term->text = ms_arena_printf(arena, "%s:%s", term->text, atoms[i].text));
+    return MODSEL_OK;
+}
+
+ms_status ms_term_set_finish(ms_term_pool *pool, ms_term_set set, ms_arena *arena, ms_terms *terms)
+{
+    sift(pool, &set, (ms_term_set){0});
+    if (set.count > MS_MAX_TERMS)
+        return fail_too_many(pool);
+    ms_term *items;
+    MS_ALLOC(pool->task, arena, items, set.count);
+    terms->items = items;
+    terms->count = 0;
+    for (size_t order = 1; terms->count < set.count; order++)
+        for (size_t i = 0; i < set.count; i++) {
+            const pooled_term *pooled = &pool->terms.items[set.items[i]];
+            if (pooled->count == order)
+                MS_TRY(make_term(pool, pooled, arena, &items[terms->count++]));
+        }
+    return MODSEL_OK;
+}

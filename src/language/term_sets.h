@@ -1,0 +1,46 @@
+/* The algebra of Wilkinson & Rogers (1973) on sets of terms, each term being a set of atoms. */
+#pragma once
+
+#include "language/terms.h"
+
+/* Numbers of terms in order, perhaps with repeats. */
+typedef struct ms_term_set {
+    uint32_t *items;
+    size_t count;
+    size_t capacity;
+} ms_term_set;
+
+/* Every atom and term met so far, each once. Set the first two fields and zero the rest. */
+typedef struct ms_term_pool {
+    ms_task *task;
+    ms_arena *scratch;
+    struct {
+        ms_atom *items;
+        size_t count;
+        size_t capacity;
+    } atoms;
+    struct {
+        struct ms_pooled_term *items;
+        size_t count;
+        size_t capacity;
+    } terms;
+    uint32_t *slots; /* a hash table of term numbers plus 1 */
+    size_t slot_count;
+    uint32_t mark;
+    size_t steps;
+} ms_term_pool;
+
+ms_status ms_term_set_add_atom(ms_term_pool *pool, ms_term_set *set, ms_atom atom);
+
+/* a + b, a - b, a:b and a^degree, each in place of `a`. `*found` says whether any of b was in a. */
+ms_status ms_term_set_add(ms_term_pool *pool, ms_term_set *a, ms_term_set b);
+ms_status ms_term_set_remove(ms_term_pool *pool, ms_term_set *a, ms_term_set b, bool *found);
+ms_status ms_term_set_interact(ms_term_pool *pool, ms_term_set *a, ms_term_set b);
+ms_status ms_term_set_power(ms_term_pool *pool, ms_term_set *a, size_t degree);
+
+/* The interaction of all the set's atoms, as a set of one; `*has_factor` says whether one is. */
+ms_status ms_term_set_join(ms_term_pool *pool, ms_term_set set, ms_term_set *joined,
+                           bool *has_factor);
+
+/* Fills `count` and `items`, ordered by their number of atoms. */
+ms_status ms_term_set_finish(ms_term_pool *pool, ms_term_set set, ms_arena *arena, ms_terms *terms);

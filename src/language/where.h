@@ -1,0 +1,30 @@
+/* What `where` says: starts, bounds, priors and fixed values. */
+#pragma once
+
+#include "language/formula.h"
+#include "language/outline.h"
+
+typedef struct ms_where_item {
+    ms_declaration declaration;
+    size_t position; /* of the name's first mention */
+} ms_where_item;
+
+typedef struct ms_where {
+    ms_where_item *items; /* one for each name, however many clauses it has */
+    size_t count;
+    size_t capacity;
+} ms_where;
+
+/* Empty where the statement has no `where`. */
+ms_status ms_where_parse(ms_task *task, const ms_outline *outline, ms_arena *scratch,
+                         ms_where *where);
+
+/* Reads a distribution, such as uniform(-pi, pi), from `text[first..last)`. */
+ms_status ms_prior_parse(ms_task *task, const char *text, size_t first, size_t last,
+                         ms_prior *prior);
+
+/* NULL for a name that it does not mention. */
+ms_where_item *ms_where_find(const ms_where *where, const char *name);
+
+/* A parameter of which nothing is said. */
+ms_declaration ms_declaration_blank(const char *name);

@@ -1,0 +1,250 @@
+/* Confidence and prediction intervals, by the delta method on the linear predictor. For least
+ * squares they are exact, and equal those of R's predict.lm(). */
+#include "expr/evaluate.h"
+#include "learner/predictor.h"
+#include "numeric/distributions.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BLOCK_VALUES = 1 << 18, MOST_BLOCK_ROWS = 4096, BISECTIONS = 60 };
+
+/* Above this mean a count is as good as normal. */
+static const double LARGE_COUNT = 1e7;
+
+typedef struct bounder {
+    const ms_predictor *predictor;
+    const ms_data *data;
+    ms_interval_kind kind;
+    double tail;     /* the probability beyond each bound */
+    double quantile; /* of t, or of the normal distribution */
+} bounder;
+
+ms_status ms_predictor_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
+                                ms_rows rows, ms_matrix gradient, double *spare)
+{
+    if (predictor->kind == MS_PREDICTOR_FORMULA)
+        return ms_expr_differentiate(task, predictor->expr, predictor->values, predictor->count,
+                                     table, rows, spare, gradient.values, gradient.stride);
+    for (size_t column = 0; column < predictor->count; column++)
+        if (ms_predictor_uses(predictor, column))
+            MS_TRY(ms_basis_fill(task, &predictor->basis, column, table, rows,
+                                 ms_matrix_part(gradient, 0, rows.count, column, 1)));
+    return MODSEL_OK;
+}
+
+/* The covariance root by rows, since a factor's gradient is 0 in nearly all of them. */
+typedef struct root_rows {
+    ms_matrix transposed;
+    size_t *starts; /* of each row, past its leading zeros */
+    double *projection;
+} root_rows;
+
+static ms_status transpose_root(ms_task *task, ms_matrix root, ms_arena *arena, root_rows *rows)
+{
+    MS_TRY(ms_matrix_new(task, arena, root.columns, root.rows, &rows->transposed));
+    MS_ALLOC(task, arena, rows->starts, root.rows);
+    MS_ALLOC(task, arena, rows->projection, root.columns);
+    for (size_t j = 0; j < root.rows; j++) {
+        double *row = ms_matrix_column(rows->transposed, j);
+        for (size_t d = 0; d < root.columns; d++) {
+            row[d] = ms_matrix_column(root, d)[j];
+            rows->starts[j] += rows->starts[j] == d && row[d] == 0;
+        }
+    }
+    return MODSEL_OK;
+}
+
+/* |root' gradient|^2, summed in a fixed order like the predictions themselves. */
+static double variance_of(const root_rows *root, ms_matrix gradient, size_t row)
+{
+    const size_t directions = root->transposed.rows;
+    double *restrict projection = root->projection, variance = 0;
+    memset(projection, 0, directions * sizeof *projection);
+    for (size_t j = 0; j < gradient.columns; j++) {
+        const double slope = ms_matrix_column(gradient, j)[row];
+        const double *entries = ms_matrix_column(root->transposed, j);
+        for (size_t d = slope == 0 ? directions : root->starts[j]; d < directions; d++)
+            projection[d] += entries[d] * slope;
+    }
+    for (size_t d = 0; d < directions; d++)
+        variance += projection[d] * projection[d];
+    return variance;
+}
+
+/* A monotone map from the scale that an interval is built on towards the response's. */
+typedef struct scale_map {
+    const ms_link *link; /* or NULL, for the left side */
+    const ms_transform *left;
+} scale_map;
+
+static double map_out(scale_map map, double value)
+{
+    if (map.link)
+        map.link->invert(1, &value, &value, NULL);
+    else
+        ms_transform_invert(map.left, 0, 1, &value);
+    return value;
+}
+
+/* Whether `value` is in the range of the link or left side: -1 is no square root. */
+static bool is_reachable(scale_map map, double value, double width)
+{
+    double back = map_out(map, value);
+    if (map.link)
+        return !isnan(back);
+    ms_transform_apply(map.left, 1, &back, &back);
+    return fabs(back - value) <= 1e-9 * (width + fabs(value));
+}
+
+/* A bound past the edge of the range stops at that edge; one past a pole does not exist. */
+static double map_bound(scale_map map, double centre, double bound)
+{
+    double width = fabs(bound - centre);
+    if (!is_reachable(map, bound, width)) {
+        double inside = centre, outside = bound;
+        for (int step = 0; step < BISECTIONS; step++) {
+            double middle = inside + (outside - inside) / 2;
+            *(is_reachable(map, middle, width) ? &inside : &outside) = middle;
+        }
+        bound = inside;
+    }
+    double at_centre = map_out(map, centre), at_bound = map_out(map, bound);
+    double first_step = map_out(map, centre + 1e-6 * (bound - centre)) - at_centre;
+    return first_step * (at_bound - at_centre) < 0 ? NAN : at_bound;
+}
+
+/* `points` are the lower bound, the centre and the upper bound. */
+static void map_interval(scale_map map, double points[3])
+{
+    if (map.link ? map.link == &ms_link_identity : map.left->kind == MS_TRANSFORM_PLAIN)
+        return;
+    double centre = points[1];
+    if (!is_reachable(map, centre, points[2] - centre)) {
+        double end = is_reachable(map, points[2], points[2] - centre) ? points[2] : points[0];
+        centre = is_reachable(map, end, fabs(end - centre)) ? end : NAN;
+    }
+    double first = map_bound(map, centre, points[0]), last = map_bound(map, centre, points[2]);
+    points[1] = map_out(map, centre);
+    bool falls = first > points[1] || last < points[1];
+    points[0] = falls ? last : first;
+    points[2] = falls ? first : last;
+}
+
+/* Of a Poisson count whose mean is uncertain by a gamma distribution: the negative binomial. */
+static double count_cdf(double count, double mean, double mean_variance)
+{
+    if (mean_variance < 1e-6 * mean)
+        return 1 - ms_gamma_cdf(mean, count + 1);
+    return ms_beta_cdf(mean / (mean + mean_variance), mean * mean / mean_variance, count + 1);
+}
+
+static double count_quantile(double probability, double mean, double mean_variance)
+{
+    double spread = sqrt(mean + mean_variance);
+    if (!(mean > 0) || !isfinite(spread))
+        return mean == 0 ? 0 : NAN;
+    if (mean > LARGE_COUNT && spread < 0.01 * mean)
+        return round(mean + spread * ms_normal_quantile(probability));
+    /* Cantelli's inequality brackets it. */
+    double below = fmax(floor(mean - spread * sqrt((1 - probability) / probability)) - 1, -1);
+    double above = ceil(mean + spread * sqrt(probability / (1 - probability)));
+    for (int step = 0; step < BISECTIONS && above - below > 1; step++) {
+        double middle = floor(below + (above - below) / 2);
+        double reached = count_cdf(middle, mean, mean_variance);
+        if (isnan(reached))
+            return NAN;
+        *(reached >= probability ? &above : &below) = middle;
+    }
+    return above;
+}
+
+static void bound_row(const bounder *work, size_t row, double eta, double variance, double *lower,
+                      double *upper)
+{
+    const ms_predictor *predictor = work->predictor;
+    const ms_link *link = predictor->link ? predictor->link : &ms_link_identity;
+    double mean, slope, points[3];
+    link->invert(1, &eta, &mean, &slope);
+    if (work->kind == MS_INTERVAL_MEAN) {
+        for (int side = 0; side < 3; side++)
+            points[side] = eta + (side - 1) * work->quantile * sqrt(variance);
+        map_interval((scale_map){.link = link}, points);
+    } else if (work->data->family == &ms_poisson) {
+        points[0] = count_quantile(work->tail, mean, slope * slope * variance);
+        points[1] = mean;
+        points[2] = count_quantile(1 - work->tail, mean, slope * slope * variance);
+    } else if (work->data->propagates_sigma) {
+        /* The noise is added to y itself, so the delta method carries the fit's error there. */
+        ms_transform_invert(&predictor->left, 0, 1, &mean);
+        slope *= exp(-ms_transform_log_jacobian(&predictor->left, 1, &mean));
+        double noise = predictor->variance / ms_data_weight(work->data, row);
+        double reach = work->quantile * sqrt(slope * slope * variance + noise);
+        *lower = isfinite(reach) ? mean - reach : NAN;
+        *upper = isfinite(reach) ? mean + reach : NAN;
+        return;
+    } else {
+        double noise = predictor->variance / ms_data_weight(work->data, row);
+        for (int side = 0; side < 3; side++)
+            points[side] =
+                mean + (side - 1) * work->quantile * sqrt(slope * slope * variance + noise);
+    }
+    map_interval((scale_map){.left = &predictor->left}, points);
+    /* Quantiles of a new row carry over as they are, but a mean moves with the smearing. */
+    for (int side = 0; work->kind == MS_INTERVAL_MEAN && predictor->smearing != 0 && side < 3;
+         side++) {
+        ms_transform_apply(&predictor->left, 1, &points[side], &points[side]);
+        ms_transform_invert(&predictor->left, predictor->smearing, 1, &points[side]);
+    }
+    *lower = isfinite(points[0]) ? points[0] : NAN;
+    *upper = isfinite(points[2]) ? points[2] : NAN;
+}
+
+bool ms_predictor_has_interval(const ms_predictor *predictor, const ms_data *data,
+                               ms_interval_kind kind)
+{
+    if (!predictor->root.values || !(predictor->dof > 0) ||
+        (predictor->kind != MS_PREDICTOR_FORMULA && predictor->kind != MS_PREDICTOR_LINEAR))
+        return false;
+    if (kind == MS_INTERVAL_MEAN)
+        return true;
+    if (data->family == &ms_poisson)
+        return !data->weights;
+    return data->family == &ms_gaussian && predictor->variance >= 0;
+}
+
+ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                              ms_rows rows, ms_interval_kind kind, double level, double *lower,
+                              double *upper)
+{
+    for (size_t i = 0; i < rows.count; i++)
+        lower[i] = upper[i] = NAN;
+    if (!ms_predictor_has_interval(predictor, data, kind))
+        return MODSEL_OK;
+    double tail = (1 - level) / 2;
+    const bounder work = {predictor, data, kind, tail,
+                          ms_student_quantile(1 - tail, predictor->dof)};
+    MS_SCRATCH(scratch);
+    size_t most = BLOCK_VALUES / (predictor->count + 1) + 1;
+    most = most < MOST_BLOCK_ROWS ? most : MOST_BLOCK_ROWS;
+    most = most < rows.count ? most : rows.count;
+    ms_matrix gradient;
+    root_rows root;
+    double *eta;
+    MS_TRY(ms_matrix_new(task, &scratch, most, predictor->count, &gradient));
+    MS_ALLOC(task, &scratch, eta, most);
+    MS_TRY(transpose_root(task, predictor->root, &scratch, &root));
+    for (size_t first = 0; first < rows.count; first += most) {
+        ms_rows block = ms_rows_block(rows, first, most);
+        MS_TRY(ms_predictor_gradient(task, predictor, data->table, block, gradient, eta));
+        MS_TRY(ms_predict_link(task, predictor, data, block, eta));
+        for (size_t i = 0; i < block.count; i++) {
+            double variance = variance_of(&root, gradient, i);
+            if (isfinite(eta[i]) && isfinite(variance))
+                bound_row(&work, ms_rows_at(block, i), eta[i], variance, &lower[first + i],
+                          &upper[first + i]);
+        }
+        MS_TRY(ms_task_poll(task));
+    }
+    return MODSEL_OK;
+}

@@ -1,0 +1,129 @@
+/* Point predictions. Sums run in a fixed order, without BLAS, so that a row's prediction has the
+ * same bits whatever rows come with it. */
+#include "learner/predictor.h"
+
+#include "expr/evaluate.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { KERNEL_BLOCK_VALUES = 1 << 18 };
+
+bool ms_predictor_uses(const ms_predictor *predictor, size_t column)
+{
+    if (predictor->kind != MS_PREDICTOR_LINEAR || predictor->values[column] != 0)
+        return true;
+    for (size_t j = 0; predictor->root.values && j < predictor->root.columns; j++)
+        if (ms_matrix_column(predictor->root, j)[column] != 0)
+            return true;
+    return false;
+}
+
+static double kernel_sum(const ms_predictor *predictor, ms_matrix design, size_t row,
+                         double *distances)
+{
+    memset(distances, 0, predictor->count * sizeof *distances);
+    for (size_t column = 0; column < design.columns; column++) {
+        double u = (ms_matrix_column(design, column)[row] - predictor->kernel.centres[column]) /
+                   predictor->kernel.scales[column];
+        if (!isfinite(u))
+            return NAN;
+        const double *points = ms_matrix_column(predictor->kernel.points, column);
+        for (size_t point = 0; point < predictor->count; point++)
+            distances[point] += (u - points[point]) * (u - points[point]);
+    }
+    double total = 0;
+    for (size_t point = 0; point < predictor->count; point++)
+        total += predictor->values[point] * exp(-predictor->kernel.gamma * distances[point]);
+    return predictor->kernel.intercept + total;
+}
+
+static ms_status predict_kernel(ms_task *task, const ms_predictor *predictor, const ms_table *table,
+                                ms_rows rows, double *eta)
+{
+    MS_SCRATCH(scratch);
+    size_t columns = predictor->basis.count;
+    size_t most = ms_rows_block(rows, 0, KERNEL_BLOCK_VALUES / (columns + 1) + 1).count;
+    ms_matrix design;
+    double *distances;
+    MS_TRY(ms_matrix_new(task, &scratch, most, columns, &design));
+    MS_ALLOC(task, &scratch, distances, predictor->count);
+    for (size_t first = 0; first < rows.count; first += most) {
+        ms_rows block = ms_rows_block(rows, first, most);
+        design.rows = block.count;
+        MS_TRY(ms_basis_fill(task, &predictor->basis, 0, table, block, design));
+        for (size_t i = 0; i < block.count; i++) {
+            eta[first + i] = kernel_sum(predictor, design, i, distances);
+            MS_TRY(ms_task_poll(task));
+        }
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_predict_link(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                          ms_rows rows, double *eta)
+{
+    if (rows.count == 0)
+        return MODSEL_OK;
+    memset(eta, 0, rows.count * sizeof *eta);
+    if (predictor->kind == MS_PREDICTOR_FORMULA)
+        MS_TRY(ms_expr_evaluate(task, predictor->expr, predictor->values, data->table, rows, eta));
+    else if (predictor->kind == MS_PREDICTOR_LINEAR)
+        MS_TRY(ms_basis_add(task, &predictor->basis, predictor->values, data->table, rows, eta));
+    else if (predictor->kind == MS_PREDICTOR_KERNEL)
+        MS_TRY(predict_kernel(task, predictor, data->table, rows, eta));
+    else
+        return ms_fail(task, MODSEL_ERROR_MODEL, "this kind of model has no linear predictor");
+    for (size_t i = 0; data->offset && i < rows.count; i++)
+        eta[i] += data->offset[ms_rows_at(rows, i)];
+    return MODSEL_OK;
+}
+
+static ms_status predict_mixture(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                                 ms_rows rows, double *means)
+{
+    MS_SCRATCH(scratch);
+    double *own;
+    MS_ALLOC(task, &scratch, own, rows.count);
+    memset(means, 0, rows.count * sizeof *means);
+    for (size_t member = 0; member < predictor->count; member++) {
+        MS_TRY(ms_predict(task, predictor->members[member], data, rows, own));
+        for (size_t i = 0; i < rows.count; i++)
+            means[i] += predictor->values[member] * own[i];
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                     ms_rows rows, double *means)
+{
+    if (rows.count == 0)
+        return MODSEL_OK;
+    if (predictor->kind == MS_PREDICTOR_OUTSIDE)
+        return predictor->outside.predict(task, predictor->outside.state, data, rows, means);
+    if (predictor->kind == MS_PREDICTOR_MIXTURE)
+        return predict_mixture(task, predictor, data, rows, means);
+    MS_TRY(ms_predict_link(task, predictor, data, rows, means));
+    if (predictor->link)
+        predictor->link->invert(rows.count, means, means, NULL);
+    ms_transform_invert(&predictor->left, predictor->smearing, rows.count, means);
+    return MODSEL_OK;
+}
+
+void ms_predictor_mark_columns(const ms_predictor *predictor, bool *used)
+{
+    if (predictor->kind == MS_PREDICTOR_FORMULA) {
+        ms_expr_mark_columns(predictor->expr, used);
+    } else if (predictor->kind == MS_PREDICTOR_MIXTURE) {
+        for (size_t member = 0; member < predictor->count; member++)
+            ms_predictor_mark_columns(predictor->members[member], used);
+    } else if (predictor->kind != MS_PREDICTOR_OUTSIDE) {
+        for (size_t column = 0; column < predictor->basis.count; column++) {
+            const ms_basis_column *product = &predictor->basis.columns[column];
+            if (!ms_predictor_uses(predictor, column))
+                continue;
+            for (size_t piece = 0; piece < product->piece_count; piece++)
+                ms_expr_mark_columns(product->pieces[piece].value, used);
+        }
+    }
+}

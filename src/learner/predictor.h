@@ -1,0 +1,93 @@
+/* What a fit needs in order to predict, as plain data. Every learner makes one of these, so that
+ * prediction, intervals and saved models are each written once. */
+#pragma once
+
+#include "design/basis.h"
+#include "likelihood/data.h"
+
+typedef enum ms_predictor_kind {
+    MS_PREDICTOR_FORMULA,
+    MS_PREDICTOR_LINEAR,
+    MS_PREDICTOR_KERNEL,
+    MS_PREDICTOR_MIXTURE,
+    MS_PREDICTOR_OUTSIDE /* cannot be saved */
+} ms_predictor_kind;
+
+typedef struct ms_predictor {
+    ms_predictor_kind kind;
+    const ms_link *link;
+    ms_transform left;
+    double smearing;
+
+    /* A formula's parameters; a basis's coefficients; a kernel's weight for each training row; a
+     * mixture's weight for each member, summing to 1. */
+    size_t count;
+    const double *values;
+
+    ms_expr expr;   /* formula */
+    ms_basis basis; /* linear, kernel */
+
+    /* intercept + sum_i values[i] exp(-gamma |u - points_i|^2), u = (basis - centres)/scales */
+    struct {
+        double intercept;
+        double gamma;
+        const double *centres;
+        const double *scales;
+        ms_matrix points; /* a row for each training row */
+    } kernel;
+
+    const struct ms_predictor *const *members; /* mixture: averaged on the response's scale */
+
+    struct {
+        ms_status (*predict)(ms_task *task, const void *state, const ms_data *data, ms_rows rows,
+                             double *means);
+        const void *state;
+    } outside;
+
+    /* For prediction intervals, where `root.values` is not NULL. The covariance of `values` is
+     * root root'; it has `count` rows. `variance` is that of a new row at unit weight, with `dof`
+     * degrees of freedom (infinite where it is known). */
+    ms_matrix root;
+    double variance;
+    double dof;
+} ms_predictor;
+
+/* Predictions on the response's own scale, one for each of `rows`. Reads `data`'s table and offset,
+ * never its response. A prediction that does not exist is NaN or infinite. An outside learner that
+ * fails gives MODSEL_ERROR_MODEL. */
+ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                     ms_rows rows, double *means);
+
+/* The linear predictor, offset included, of a formula, linear or kernel predictor. */
+ms_status ms_predict_link(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                          ms_rows rows, double *eta);
+
+/* The derivatives of a formula's or a linear predictor by its values, a row for each of `rows`.
+ * Columns that it does not use are left alone. `spare` has room for a value for each row. */
+ms_status ms_predictor_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
+                                ms_rows rows, ms_matrix gradient, double *spare);
+
+typedef enum { MS_INTERVAL_MEAN, MS_INTERVAL_NEW_ROW } ms_interval_kind;
+
+/* A new binomial row has none, being 0 or 1; nor has any shrunken fit or mixture. */
+bool ms_predictor_has_interval(const ms_predictor *predictor, const ms_data *data,
+                               ms_interval_kind kind);
+
+/* On the response's own scale; NaN where there is no such interval. */
+ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                              ms_rows rows, ms_interval_kind kind, double level, double *lower,
+                              double *upper);
+
+/* The whole prediction as one tree with no parameters; empty for a kind that has none. A level of
+ * text becomes a variable of its own, `site_north`, which is 1 or 0. Print the tree with the table
+ * `names`, where these follow the data's columns. */
+ms_status ms_predictor_expr_with_dummies(ms_task *task, const ms_predictor *predictor,
+                                         const ms_data *data, ms_arena *arena, ms_expr *expr,
+                                         ms_table *names);
+
+/* Sets `used[column]` for each column that prediction reads, the offset aside. */
+void ms_predictor_mark_columns(const ms_predictor *predictor, bool *used);
+
+/* Whether a column of the basis bears on predictions or intervals: one that a penalty or
+ * collinearity has dropped does not, and is never evaluated. */
+bool ms_predictor_uses(const ms_predictor *predictor, size_t column);

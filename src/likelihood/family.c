@@ -1,0 +1,183 @@
+#include "likelihood/family.h"
+
+#include "expr/kernels/kernels.h"
+#include "numeric/distributions.h"
+
+#include <math.h>
+#include <string.h>
+
+static double x_log(double x, double ratio)
+{
+    return x == 0 ? 0 : x * log(ratio);
+}
+
+/* Inlined into each family, so that `units` is too. That writes the unweighted deviance of each row
+ * of a block. */
+static inline __attribute__((always_inline)) double
+sum_deviance(void (*units)(size_t count, const double *y, const double *mean, double *shares),
+             size_t count, const double *y, const double *mean, const double *weights, double *each)
+{
+    enum { BLOCK = 256, SUMS = 8 };
+    double room[BLOCK];
+    double sums[SUMS] = {0};
+    for (size_t first = 0; first < count; first += BLOCK) {
+        size_t rows = count - first < BLOCK ? count - first : BLOCK;
+        units(rows, y + first, mean + first, room);
+        for (size_t i = 0; weights && i < rows; i++)
+            room[i] *= weights[first + i];
+        size_t whole = rows / SUMS * SUMS;
+        for (size_t i = 0; i < whole; i += SUMS)
+            for (size_t k = 0; k < SUMS; k++)
+                sums[k] += room[i + k];
+        for (size_t i = whole; i < rows; i++)
+            sums[0] += room[i];
+        if (each)
+            memcpy(each + first, room, rows * sizeof *room);
+    }
+    return ((sums[0] + sums[4]) + (sums[1] + sums[5])) +
+           ((sums[2] + sums[6]) + (sums[3] + sums[7]));
+}
+
+static const char *gaussian_check(double y, double weight)
+{
+    (void)weight;
+    return isfinite(y) ? NULL : "a finite number";
+}
+
+static void gaussian_variance(size_t count, const double *mean, double *variance)
+{
+    (void)mean;
+    for (size_t i = 0; i < count; i++)
+        variance[i] = 1;
+}
+
+static void gaussian_units(size_t count, const double *y, const double *mean, double *shares)
+{
+    for (size_t i = 0; i < count; i++)
+        shares[i] = (y[i] - mean[i]) * (y[i] - mean[i]);
+}
+
+static double gaussian_deviance(size_t count, const double *y, const double *mean,
+                                const double *weights, double *each)
+{
+    return sum_deviance(gaussian_units, count, y, mean, weights, each);
+}
+
+static double gaussian_constant(double y, double weight)
+{
+    (void)y;
+    return 0.5 * (MS_LOG_TWO_PI - (weight == 1 ? 0 : log(weight)));
+}
+
+static const char *binomial_check(double y, double weight)
+{
+    bool possible = y == 0 || y == 1 || (y > 0 && y < 1 && weight > 1);
+    return possible ? NULL : "0 or 1, or a proportion with its trials given by --weights";
+}
+
+static void binomial_variance(size_t count, const double *mean, double *variance)
+{
+    for (size_t i = 0; i < count; i++)
+        variance[i] = mean[i] * (1 - mean[i]);
+}
+
+static void binomial_units(size_t count, const double *y, const double *mean, double *shares)
+{
+    /* The probability of what happened, where that is a plain 0 or 1. */
+    for (size_t i = 0; i < count; i++)
+        shares[i] = y[i] * mean[i] + (1 - y[i]) * (1 - mean[i]);
+    ms_kernels_map(MS_OP_LOG, count, shares, shares);
+    for (size_t i = 0; i < count; i++) {
+        shares[i] *= -2;
+        if (y[i] * (1 - y[i]) != 0)
+            shares[i] =
+                2 * (y[i] * log(y[i] / mean[i]) + (1 - y[i]) * log((1 - y[i]) / (1 - mean[i])));
+        if (!(mean[i] >= 0 && mean[i] <= 1))
+            shares[i] = NAN;
+    }
+}
+
+static double binomial_deviance(size_t count, const double *y, const double *mean,
+                                const double *weights, double *each)
+{
+    return sum_deviance(binomial_units, count, y, mean, weights, each);
+}
+
+static double binomial_constant(double y, double weight)
+{
+    if (y == 0 || y == 1)
+        return 0;
+    return -ms_log_choose(weight, weight * y) - weight * (x_log(y, y) + x_log(1 - y, 1 - y));
+}
+
+/* Fractions pass, with ln(y!) read as ln Gamma(y + 1): rates and amounts are often fitted so. */
+static const char *poisson_check(double y, double weight)
+{
+    (void)weight;
+    return y >= 0 && isfinite(y) ? NULL : "a count, so not negative";
+}
+
+static void poisson_variance(size_t count, const double *mean, double *variance)
+{
+    memmove(variance, mean, count * sizeof *variance);
+}
+
+static void poisson_units(size_t count, const double *y, const double *mean, double *shares)
+{
+    /* A count of 0 needs only some finite logarithm. Noughts are too many to branch on. */
+    for (size_t i = 0; i < count; i++) {
+        double nought = y[i] == 0 ? 1 : 0;
+        shares[i] = (y[i] + nought) / (mean[i] + nought);
+    }
+    ms_kernels_map(MS_OP_LOG, count, shares, shares);
+    for (size_t i = 0; i < count; i++)
+        shares[i] = 2 * (y[i] * shares[i] - (y[i] - mean[i])) + (mean[i] >= 0 ? 0 : NAN);
+}
+
+static double poisson_deviance(size_t count, const double *y, const double *mean,
+                               const double *weights, double *each)
+{
+    return sum_deviance(poisson_units, count, y, mean, weights, each);
+}
+
+static double poisson_constant(double y, double weight)
+{
+    return y == 0 ? 0 : weight * (y - y * log(y) + ms_log_gamma(y + 1));
+}
+
+const ms_family ms_gaussian = {
+    .name = "gaussian",
+    .canonical_link = &ms_link_identity,
+    .has_dispersion = true,
+    .check = gaussian_check,
+    .variance = gaussian_variance,
+    .deviance = gaussian_deviance,
+    .constant = gaussian_constant,
+};
+
+const ms_family ms_binomial = {
+    .name = "binomial",
+    .canonical_link = &ms_link_logit,
+    .check = binomial_check,
+    .variance = binomial_variance,
+    .deviance = binomial_deviance,
+    .constant = binomial_constant,
+};
+
+const ms_family ms_poisson = {
+    .name = "poisson",
+    .canonical_link = &ms_link_log,
+    .check = poisson_check,
+    .variance = poisson_variance,
+    .deviance = poisson_deviance,
+    .constant = poisson_constant,
+};
+
+const ms_family *ms_family_find(const char *name)
+{
+    static const ms_family *const FAMILIES[] = {&ms_gaussian, &ms_binomial, &ms_poisson};
+    for (size_t i = 0; i < MS_COUNT_OF(FAMILIES); i++)
+        if (strcmp(FAMILIES[i]->name, name) == 0)
+            return FAMILIES[i];
+    return NULL;
+}

@@ -1,0 +1,116 @@
+#include "likelihood/target.h"
+
+#include "numeric/matrix.h"
+
+#include <float.h>
+#include <math.h>
+
+static ms_status gather(ms_task *task, ms_rows rows, const double *column, ms_arena *arena,
+                        const double **values)
+{
+    double *buffer = NULL;
+    if (column && rows.index)
+        MS_ALLOC(task, arena, buffer, rows.count);
+    *values = column ? ms_rows_gather(rows, column, buffer) : NULL;
+    return MODSEL_OK;
+}
+
+double ms_transform_weight(const ms_data *data, const ms_transform *left, size_t row)
+{
+    double weight = ms_data_weight(data, row);
+    if (!data->propagates_sigma)
+        return weight;
+    return weight * exp(-2 * ms_transform_log_jacobian(left, 1, &data->y[row]));
+}
+
+static ms_status propagate_sigma(ms_task *task, const ms_transform *left, ms_arena *arena,
+                                 ms_target *target)
+{
+    double *weights;
+    MS_ALLOC(task, arena, weights, target->rows.count);
+    for (size_t i = 0; i < target->rows.count; i++)
+        weights[i] = ms_transform_weight(target->data, left, ms_rows_at(target->rows, i));
+    target->weights = weights;
+    return MODSEL_OK;
+}
+
+static ms_status apply_left_side(ms_task *task, const ms_transform *left, ms_arena *arena,
+                                 ms_target *target)
+{
+    const ms_data *data = target->data;
+    size_t count = target->rows.count;
+    const double *y = target->y;
+    if (data->family != &ms_gaussian) {
+        target->fault = "a transformed left side needs the gaussian family; use --link instead";
+        return MODSEL_OK;
+    }
+    double *g;
+    MS_ALLOC(task, arena, g, count);
+    ms_transform_apply(left, count, y, g);
+    target->y = g;
+    double log_jacobian = ms_transform_log_jacobian(left, count, y);
+    target->constant -= log_jacobian;
+    for (size_t i = 0; i < count; i++) {
+        if (isfinite(g[i]) && (!data->propagates_sigma || isnormal(target->weights[i])) &&
+            (isfinite(log_jacobian) || isfinite(ms_transform_log_jacobian(left, 1, &y[i]))))
+            continue;
+        target->fault =
+            ms_arena_printf(arena, "the left side %s in row %zu, where %s is %g",
+                            isfinite(g[i]) ? "has no finite, non-zero slope, hence no likelihood,"
+                                           : "is not finite",
+                            ms_table_row_number(data->table, ms_rows_at(target->rows, i)),
+                            data->table->columns[data->response].name, y[i]);
+        MS_NEED(task, target->fault);
+        break;
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const ms_transform *left,
+                         ms_arena *arena, ms_target *target)
+{
+    *target = (ms_target){.data = data, .rows = rows};
+    MS_TRY(gather(task, rows, data->y, arena, &target->y));
+    MS_TRY(gather(task, rows, data->weights, arena, &target->weights));
+    MS_TRY(gather(task, rows, data->offset, arena, &target->offset));
+
+    bool transformed = left && left->kind != MS_TRANSFORM_PLAIN;
+    if (transformed && data->propagates_sigma)
+        MS_TRY(propagate_sigma(task, left, arena, target));
+
+    const double *weights = target->weights;
+    if (data->family == &ms_gaussian && !weights)
+        target->constant = (double)rows.count * ms_gaussian.constant(0, 1);
+    else
+        for (size_t i = 0; i < rows.count; i++)
+            target->constant += data->family->constant(target->y[i], weights ? weights[i] : 1);
+    if (transformed)
+        MS_TRY(apply_left_side(task, left, arena, target));
+
+    if (ms_data_estimates_variance(data)) {
+        double squares = weights ? 0 : ms_dot(rows.count, target->y, target->y);
+        for (size_t i = 0; weights && i < rows.count; i++)
+            squares += target->y[i] * target->y[i] * weights[i];
+        target->variance_floor =
+            fmax(MS_ROUNDING_SHARE_OF_SQUARES * squares / (double)rows.count, DBL_MIN);
+    }
+    return MODSEL_OK;
+}
+
+double ms_target_dispersion(const ms_target *target, double deviance)
+{
+    const ms_data *data = target->data;
+    if (!ms_data_estimates_variance(data))
+        return data->family->has_dispersion ? data->known_variance : 1;
+    double variance = deviance / (double)target->rows.count;
+    return variance < target->variance_floor ? target->variance_floor : variance;
+}
+
+double ms_target_nll(const ms_target *target, double deviance)
+{
+    double n = (double)target->rows.count;
+    double dispersion = ms_target_dispersion(target, deviance);
+    /* n itself under the floor too, so that exact fits tie. */
+    double misfit = ms_data_estimates_variance(target->data) ? n : deviance / dispersion;
+    return target->constant + 0.5 * (misfit + n * log(dispersion));
+}

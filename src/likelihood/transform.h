@@ -1,0 +1,41 @@
+/* An invertible function g of the response, such as log(y). A zeroed one is the response itself. */
+#pragma once
+
+#include "expr/expr.h"
+
+/* How a prediction of g(y) becomes one of y. */
+typedef enum ms_transform_kind {
+    MS_TRANSFORM_PLAIN,  /* g(y) = y */
+    MS_TRANSFORM_AFFINE, /* the inverse is exact for means */
+    MS_TRANSFORM_LOG,    /* y is affine in exp(c g): the mean, by Duan's smearing */
+    MS_TRANSFORM_ROOT,   /* y is quadratic in g: the mean, by Duan's smearing */
+    MS_TRANSFORM_OTHER   /* the median */
+} ms_transform_kind;
+
+typedef struct ms_transform {
+    ms_transform_kind kind;
+    ms_expr expr; /* its one variable is the response; empty when plain */
+} ms_transform;
+
+/* Recognises the kind; a MODSEL_ERROR_MODEL unless `expr` can be inverted. */
+ms_status ms_transform_make(ms_task *task, ms_expr expr, ms_transform *left);
+
+bool ms_transform_equal(const ms_transform *a, const ms_transform *b);
+
+/* g(y) for each value; `g` may be `y`. Not finite where y is outside g's domain. */
+void ms_transform_apply(const ms_transform *left, size_t count, const double *y, double *g);
+
+/* The sum of ln|g'(y)|. */
+double ms_transform_log_jacobian(const ms_transform *left, size_t count, const double *y);
+
+/* Duan (1983): what the residuals on g's scale add to the inverse, as one number, 0 for nothing.
+ * `weights` may be NULL. */
+double ms_transform_smearing(const ms_transform *left, size_t count, const double *residuals,
+                             const double *weights);
+
+/* Back to y's scale, in place. A `smearing` of 0 gives the plain inverse. */
+void ms_transform_invert(const ms_transform *left, double smearing, size_t count, double *values);
+
+/* The tree of what ms_transform_invert() does to the tree `g`. */
+ms_status ms_transform_invert_expr(ms_task *task, const ms_transform *left, double smearing,
+                                   ms_expr g, ms_arena *arena, ms_expr *y);
