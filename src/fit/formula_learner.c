@@ -185,7 +185,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
                     "the search's starts ended at different optima and did not confirm the best, "
                     "so a better fit may exist; try another --seed, a large --starts, or starts "
                     "and bounds in `where`"));
-    MS_TRY(ms_remark_on_fit(task, &fitted, &precision, arena, fit));
+    MS_TRY(ms_diagnose_fit(task, &fitted, &precision, arena, fit));
     MS_TRY(add_errors(task, &target, &precision, arena, fit, parameters, predictor));
     /* An imported formula's parameters name no quantity, and a ridge has a warning of its own. */
     if (!formula->imported && !task->options->no_refit && solution.converged &&

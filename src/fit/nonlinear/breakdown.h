@@ -1,7 +1,7 @@
 /* Fails a fit whose df or nll is wrong because doubles cannot hold the answer. */
 #pragma once
 
-#include "fit/nonlinear/remarks.h"
+#include "fit/nonlinear/diagnostics.h"
 
 /* Of `precision`, only df is read unless `detail`. A fit that the range of doubles has stopped on
  * its way to infinity is only marked as not converged. */

@@ -1,5 +1,5 @@
-/* A jump has no derivative by its place, and a kink has a local optimum between any two rows. So
- * the places are listed, as the values of a parameter at which some row changes side, and tried. */
+/* Locates breakpoints by grid search. A jump has no derivative in its location, and a kink has a
+ * local optimum between any two rows, so the grid is the values at which some row changes side. */
 #include "fit/nonlinear/state.h"
 
 #include "numeric/sort.h"
@@ -7,27 +7,31 @@
 #include <math.h>
 #include <string.h>
 
+#define REFINING_TOLERANCE 1e-10 /* enough to rank the locations */
+
 enum {
-    MOST_PLACES = 1024, /* tried in one pass; more are thinned out, and the best part tried again */
-    FEWEST_PLACES = 48,
+    MAX_LOCATIONS =
+        1024, /* tried in one pass; more are thinned out, and the best part tried again */
+    MIN_LOCATIONS = 48,
     ROWS_IN_A_PASS = 1 << 20,
-    FINALISTS = 4,
-    MOST_ROUNDS = 8,
-    MOST_MOVERS = 4 /* of one break's parameters */
+    CANDIDATES = 4, /* refined by descent, since the grid holds other nonlinear parameters fixed */
+    REFINING_EVALUATIONS = 40,
+    MAX_ROUNDS = 8,
+    MAX_BREAK_PARAMETERS = 4 /* of one break's parameters */
 };
 
-typedef struct scan {
+typedef struct grid_search {
     ms_solver *solver;
     ms_fitter *fitter;
     ms_evaluator *side; /* of the tree that is zero at the break */
     size_t parameter;
-    double *places;
-    size_t count, room;
+    double *locations;
+    size_t count, capacity;
     size_t thinning;
-    double finalists[FINALISTS], deviances[FINALISTS]; /* the best first */
-} scan;
+    double candidates[CANDIDATES], deviances[CANDIDATES]; /* the best first */
+} grid_search;
 
-static ms_status compile_side(scan *c, size_t node, ms_arena *arena)
+static ms_status compile_side(grid_search *c, size_t node, ms_arena *arena)
 {
     const ms_solver *s = c->solver;
     const ms_target *target = c->fitter->objective.target;
@@ -45,46 +49,46 @@ static ms_status compile_side(scan *c, size_t node, ms_arena *arena)
     return ms_evaluator_new_once(s->task, tape, target->data->table, target->rows, arena, &c->side);
 }
 
-static void sort_places(scan *c)
+static void sort_locations(grid_search *c)
 {
-    ms_sort_doubles(c->count, c->places);
+    ms_sort_doubles(c->count, c->locations);
     size_t distinct = 0;
     for (size_t i = 0; i < c->count; i++)
-        if (distinct == 0 || c->places[i] > c->places[distinct - 1])
-            c->places[distinct++] = c->places[i];
+        if (distinct == 0 || c->locations[i] > c->locations[distinct - 1])
+            c->locations[distinct++] = c->locations[i];
     c->count = distinct;
 }
 
-/* Places are thinned by their hash, so that neither the rows' order nor repeats bias the rest. */
-static bool survives(const scan *c, double place)
+/* Locations are thinned by their hash, so that neither row order nor ties bias the grid. */
+static bool survives(const grid_search *c, double location)
 {
     uint64_t bits;
-    memcpy(&bits, &place, sizeof bits);
+    memcpy(&bits, &location, sizeof bits);
     bits = (bits ^ (bits >> 32)) * 0x9e3779b97f4a7c15u;
     return ((bits >> 32) & (c->thinning - 1)) == 0;
 }
 
-static void add_place(scan *c, double place)
+static void add_location(grid_search *c, double location)
 {
-    if (!survives(c, place))
+    if (!survives(c, location))
         return;
-    c->places[c->count++] = place;
-    if (c->count < 2 * c->room)
+    c->locations[c->count++] = location;
+    if (c->count < 2 * c->capacity)
         return;
-    sort_places(c);
-    while (c->count > c->room && c->thinning < UINT32_MAX) {
+    sort_locations(c);
+    while (c->count > c->capacity && c->thinning < UINT32_MAX) {
         size_t kept = 0;
         c->thinning *= 2;
         for (size_t i = 0; i < c->count; i++)
-            if (survives(c, c->places[i]))
-                c->places[kept++] = c->places[i];
+            if (survives(c, c->locations[i]))
+                c->locations[kept++] = c->locations[i];
         c->count = kept;
     }
-    c->count = c->count < c->room ? c->count : c->room;
+    c->count = c->count < c->capacity ? c->count : c->capacity;
 }
 
 /* One Newton step for each row, which is exact where the side is linear in the parameter. */
-static void list_places(scan *c, const double *values, double low, double high)
+static void list_locations(grid_search *c, const double *values, double low, double high)
 {
     size_t rows = c->fitter->objective.target->rows.count;
     size_t block = ms_evaluator_block_rows(c->side);
@@ -95,65 +99,66 @@ static void list_places(scan *c, const double *values, double low, double high)
         const double *sides = ms_evaluator_forward(c->side, first);
         const double *slopes = ms_evaluator_backward(c->side, NULL) + c->parameter * block;
         for (size_t i = 0; i < block && first + i < rows; i++) {
-            double place = values[c->parameter] - sides[i] / slopes[i];
-            if (place >= low && place <= high && isfinite(place))
-                add_place(c, place);
+            double location = values[c->parameter] - sides[i] / slopes[i];
+            if (location >= low && location <= high && isfinite(location))
+                add_location(c, location);
         }
     }
-    sort_places(c);
+    sort_locations(c);
 }
 
-static void enter(scan *c, double place, double deviance)
+static void insert_candidate(grid_search *c, double location, double deviance)
 {
-    for (size_t k = 0; k < FINALISTS; k++) {
-        if (place == c->finalists[k])
+    for (size_t k = 0; k < CANDIDATES; k++) {
+        if (location == c->candidates[k])
             return;
         if (deviance < c->deviances[k]) {
-            size_t later = (FINALISTS - 1 - k) * sizeof(double);
-            memmove(c->finalists + k + 1, c->finalists + k, later);
+            size_t later = (CANDIDATES - 1 - k) * sizeof(double);
+            memmove(c->candidates + k + 1, c->candidates + k, later);
             memmove(c->deviances + k + 1, c->deviances + k, later);
-            c->finalists[k] = place;
+            c->candidates[k] = location;
             c->deviances[k] = deviance;
             return;
         }
     }
 }
 
-static void find_finalists(scan *c, const double *values)
+static void find_candidates(grid_search *c, const double *values)
 {
     const ms_solver *s = c->solver;
     double low = s->lower[c->parameter], high = s->upper[c->parameter], *trial = s->spare;
-    for (size_t k = 0; k < FINALISTS; k++) {
-        c->finalists[k] = NAN;
+    for (size_t k = 0; k < CANDIDATES; k++) {
+        c->candidates[k] = NAN;
         c->deviances[k] = INFINITY;
     }
-    for (int pass = 0; pass < 2 * MOST_ROUNDS; pass++) {
-        list_places(c, values, low, high);
+    for (int pass = 0; pass < 2 * MAX_ROUNDS; pass++) {
+        list_locations(c, values, low, high);
         for (size_t i = 1; i < c->count; i++) {
             memcpy(trial, values, s->count * sizeof *trial);
-            double place = trial[c->parameter] = 0.5 * c->places[i - 1] + 0.5 * c->places[i];
-            enter(c, place, ms_fitter_project(c->fitter, trial));
+            double location = trial[c->parameter] =
+                0.5 * c->locations[i - 1] + 0.5 * c->locations[i];
+            insert_candidate(c, location, ms_fitter_project(c->fitter, trial));
         }
         if (c->thinning == 1 || c->deviances[0] == INFINITY)
             return;
-        size_t above = 0, margin = c->room / 16;
-        while (above < c->count && c->places[above] < c->finalists[0])
+        size_t above = 0, margin = c->capacity / 16;
+        while (above < c->count && c->locations[above] < c->candidates[0])
             above++;
-        low = above > margin ? c->places[above - margin - 1] : low;
-        high = above + margin < c->count ? c->places[above + margin] : high;
+        low = above > margin ? c->locations[above - margin - 1] : low;
+        high = above + margin < c->count ? c->locations[above + margin] : high;
     }
 }
 
-static void move_break(scan *c, ms_point *point)
+static void move_break(grid_search *c, ms_point *point)
 {
     const ms_solver *s = c->solver;
-    const ms_descent descent = {1e-10, 40, .project = true};
+    const ms_descent descent = {REFINING_TOLERANCE, REFINING_EVALUATIONS, .project = true};
     double *start = s->spare + s->count;
     memcpy(start, point->values, s->count * sizeof *start);
-    find_finalists(c, start);
-    for (size_t k = 0; k < FINALISTS && c->deviances[k] < INFINITY; k++) {
+    find_candidates(c, start);
+    for (size_t k = 0; k < CANDIDATES && c->deviances[k] < INFINITY; k++) {
         ms_point trial = {.values = memcpy(s->spare, start, s->count * sizeof *start)};
-        trial.values[c->parameter] = c->finalists[k];
+        trial.values[c->parameter] = c->candidates[k];
         ms_fitter_project(c->fitter, trial.values);
         ms_descend(c->fitter, &descent, &trial);
         /* Of equal places for a threshold, the middle of its gap is the one to report. */
@@ -164,18 +169,18 @@ static void move_break(scan *c, ms_point *point)
     }
 }
 
-static ms_status move_node(scan *c, size_t node, ms_point *point)
+static ms_status move_node(grid_search *c, size_t node, ms_point *point)
 {
     const ms_shape *shape = &c->solver->shape;
     MS_SCRATCH(scratch);
     MS_TRY(compile_side(c, node, &scratch));
-    size_t movers = 0;
-    for (size_t i = node; i-- > shape->branches[node].first && movers < MOST_MOVERS;) {
+    size_t tried = 0;
+    for (size_t i = node; i-- > shape->branches[node].first && tried < MAX_BREAK_PARAMETERS;) {
         if (shape->expr.nodes[i].op != MS_OP_PARAMETER)
             continue;
         c->parameter = shape->expr.nodes[i].index;
         move_break(c, point);
-        movers++;
+        tried++;
     }
     return c->fitter->objective.status;
 }
@@ -185,14 +190,14 @@ ms_status ms_solver_move_breaks(ms_solver *solver, ms_fitter *fitter, bool jumps
 {
     MS_SCRATCH(scratch);
     const ms_shape *shape = &solver->shape;
-    size_t room = ROWS_IN_A_PASS / fitter->objective.target->rows.count;
-    scan c = {.solver = solver,
-              .fitter = fitter,
-              .room = room > MOST_PLACES     ? MOST_PLACES
-                      : room < FEWEST_PLACES ? FEWEST_PLACES
-                                             : room};
-    MS_ALLOC(solver->task, &scratch, c.places, 2 * c.room);
-    for (int round = 0; round < MOST_ROUNDS; round++) {
+    size_t capacity = ROWS_IN_A_PASS / fitter->objective.target->rows.count;
+    grid_search c = {.solver = solver,
+                     .fitter = fitter,
+                     .capacity = capacity > MAX_LOCATIONS   ? MAX_LOCATIONS
+                                 : capacity < MIN_LOCATIONS ? MIN_LOCATIONS
+                                                            : capacity};
+    MS_ALLOC(solver->task, &scratch, c.locations, 2 * c.capacity);
+    for (int round = 0; round < MAX_ROUNDS; round++) {
         double before = point->deviance;
         for (size_t k = 0; k < shape->breaks.count; k++)
             if (!jumps_only || !ms_op_is_kink(shape->expr.nodes[shape->breaks.items[k]].op))

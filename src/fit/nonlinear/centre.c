@@ -259,7 +259,7 @@ ms_status ms_centred_restore(const ms_centred_formula *centred, ms_solver *solve
         changed->se = known ? (double)sqrtl(variances[step->to]) : NAN;
     }
     ms_fitter *fitter = &solver->whole;
-    fitter->model.reduction = MS_BY_PRODUCTS;
+    fitter->model.reduction = MS_NORMAL_EQUATIONS;
     ms_objective_linearise(&fitter->objective, predictor->values, &fitter->model);
     for (size_t j = 0; j < count; j++) {
         for (size_t k = 0; k < count; k++)

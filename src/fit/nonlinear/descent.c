@@ -7,15 +7,41 @@
 #include <math.h>
 #include <string.h>
 
-/* A last descent that runs out of evaluations has still converged if its last quarter gained less
+/* A final descent that reaches its evaluation limit has converged if its last quarter gained less
  * nll than this. */
 #define NEGLIGIBLE_NLL 1e-3
 /* Rounding that moves nll by less is of no account. */
 #define HARMLESS_NLL 1e-4
-/* A damped step that gains a smaller share of the deviance is crawling. */
-#define CRAWL 1e-3
+/* A damped step that gains a smaller fraction of the deviance counts as slow progress. */
+#define SLOW_PROGRESS 1e-3
+#define TIED_NLL 1e-5        /* no inference depends on so small a difference */
+#define TIED_RATIO 1e-8      /* nor on this relative difference in deviance */
+#define ROUNDING_MARGIN 3    /* the best of many trials is off by several typical errors */
+#define MAX_SCALE_RATIO 1e50 /* keeps squared weights finite when a column vanishes */
+#define PIVOT_TOLERANCE (0.1 * MS_RANK_TOLERANCE) /* so every column that counts in df moves */
+/* A predicted deviance below this fraction of the last has lost too many digits, for comparing
+ * steps and for ranking starts respectively. */
+#define STEP_CANCELLATION 1e-2
+#define START_CANCELLATION 1e-8
+#define RESTART_RATIO 1e6     /* linear parameters that fit this badly are solved from zero */
+#define MIN_WEAK_GAIN 1e-6    /* of the tolerance; small pivots that gain less do not call for QR */
+#define MIN_VISIBLE_GAIN 1e-4 /* of the rounding error; ends the descent of an exact fit */
+#define MIN_CONTRACTION 0.9   /* gains that shrink more slowly are rounding error */
+/* The trust region's constants are those of Moré (1978) and MINPACK's lmder. */
+#define INITIAL_RADIUS_FACTOR 100
+#define ACCEPT_RATIO 1e-4
+#define POOR_RATIO 0.25
+#define GOOD_RATIO 0.75
+#define MIN_SHRINK 0.1
+#define MAX_SHRINK 0.5
 
-enum { MOST_GROWTH = 8, MOVES_IN_A_TREND = 2, EVALUATIONS_BEFORE_QR = 95 };
+enum {
+    MAX_GROWTH = 8, /* a parameter that changes by a larger factor is extrapolated linearly */
+    STEPS_PER_PATTERN = 2, /* one full zigzag */
+    MAX_DOUBLINGS = 6,
+    MAX_REFINEMENTS = 3,
+    EVALUATIONS_BEFORE_QR = 95
+};
 
 ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
                          const ms_shape *shape, const double *lower, const double *upper,
@@ -29,13 +55,13 @@ ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
                      .model.parameters = shape->smooth,
                      .part = {.parameters = shape->linear, .marked_only = true}};
     MS_TRY(ms_objective_init(&f->objective, task, tape, count, target, arena));
-    MS_TRY(ms_stepper_init(&f->stepper, task, f->objective.kernels, count, arena));
+    MS_TRY(ms_trust_step_init(&f->subproblem, task, f->objective.kernels, count, arena));
     MS_ALLOC(task, arena, f->scales, 8 * count + size * size + linear * linear + MS_LANES);
     f->trial = f->scales + count;
-    f->spare = f->trial + count;
-    f->trend_from = f->spare + count;
-    f->trend_to = f->trend_from + count;
-    f->start = f->trend_to + count;
+    f->work = f->trial + count;
+    f->pattern_from = f->work + count;
+    f->pattern_to = f->pattern_from + count;
+    f->start = f->pattern_to + count;
     f->model.norms = f->start + count;
     f->part.norms = f->model.norms + count;
     f->model.square = f->part.norms + count;
@@ -43,31 +69,31 @@ ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
     return MODSEL_OK;
 }
 
-/* Frees the columns that have a slope and are not pressed against a bound. */
+/* The active-set rule: a column is free unless it is zero or its score points out of the bounds. */
 static void free_columns(ms_fitter *f, const ms_linearisation *model, const double *values)
 {
-    ms_stepper *s = &f->stepper;
+    ms_trust_step *s = &f->subproblem;
     s->free.count = 0;
     for (uint32_t k = 0; k < model->parameters.count; k++) {
         size_t j = model->parameters.items[k];
         double norm = model->norms[k];
         if (!(norm > 0 && norm < INFINITY))
             continue;
-        if ((values[j] <= f->lower[j] && ms_linearisation_pull(model, k) <= 0) ||
-            (values[j] >= f->upper[j] && ms_linearisation_pull(model, k) >= 0))
+        if ((values[j] <= f->lower[j] && ms_linearisation_score(model, k) <= 0) ||
+            (values[j] >= f->upper[j] && ms_linearisation_score(model, k) >= 0))
             continue;
         s->lowest[k] = (f->lower[j] - values[j]) * norm;
         s->highest[k] = (f->upper[j] - values[j]) * norm;
         s->weights[k] = 0;
         s->free.items[s->free.count++] = k;
     }
-    if (model->reduction == MS_BY_REFLECTIONS)
-        s->free.count = ms_stepper_pivot(s, model, 0.1 * MS_RANK_TOLERANCE);
+    if (model->reduction == MS_QR)
+        s->free.count = ms_trust_step_pivot(s, model, PIVOT_TOLERANCE);
 }
 
 static void take_step(const ms_fitter *f, const ms_linearisation *model, double *values)
 {
-    const ms_stepper *s = &f->stepper;
+    const ms_trust_step *s = &f->subproblem;
     for (size_t i = 0; i < s->free.count; i++) {
         size_t k = s->free.items[i], j = model->parameters.items[k];
         double value = values[j] + s->step[k] / model->norms[k];
@@ -86,11 +112,11 @@ static double step_linear(ms_fitter *f, double *values)
     if (f->part.deviance == INFINITY)
         return INFINITY;
     free_columns(f, &f->part, values);
-    ms_stepper_solve(&f->stepper, &f->part, INFINITY);
-    if (!(f->stepper.gain > 0))
+    ms_trust_step_solve(&f->subproblem, &f->part, INFINITY);
+    if (!(f->subproblem.gain > 0))
         return f->part.deviance;
     take_step(f, &f->part, values);
-    return f->part.deviance - f->stepper.gain;
+    return f->part.deviance - f->subproblem.gain;
 }
 
 static void clear_linear(const ms_fitter *f, double *values)
@@ -101,12 +127,13 @@ static void clear_linear(const ms_fitter *f, double *values)
     }
 }
 
-/* The predicted deviance is a difference, so the step is repeated while that has cancelled. */
-static double project_plain(ms_fitter *f, double *values, double cancellation)
+/* The predicted deviance is a difference, so iterative refinement follows if it cancels. */
+static double project_least_squares(ms_fitter *f, double *values, double cancellation)
 {
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; round < MAX_REFINEMENTS; round++) {
         double deviance = step_linear(f, values);
-        if (round == 0 && f->part.deviance > 1e6 * f->objective.magnitude && cancellation > 1e-6) {
+        if (round == 0 && f->part.deviance > RESTART_RATIO * f->objective.magnitude &&
+            cancellation > START_CANCELLATION) {
             clear_linear(f, values);
             deviance = step_linear(f, values);
         }
@@ -116,21 +143,21 @@ static double project_plain(ms_fitter *f, double *values, double cancellation)
     return ms_objective_deviance(&f->objective, values);
 }
 
-static double project_general(ms_fitter *f, double *values, bool from_response)
+static double project_by_scoring(ms_fitter *f, double *values, bool from_response)
 {
     size_t bytes = f->shape->parameter_count * sizeof *values;
-    memcpy(f->spare, values, bytes);
+    memcpy(f->work, values, bytes);
     f->part.from_response = from_response;
     if (from_response)
-        clear_linear(f, f->spare);
-    step_linear(f, f->spare);
+        clear_linear(f, f->work);
+    step_linear(f, f->work);
     f->part.from_response = false;
     double before = from_response ? ms_objective_deviance(&f->objective, values) : f->part.deviance;
     if (before == INFINITY && !from_response)
         return before;
-    double after = ms_objective_deviance(&f->objective, f->spare);
+    double after = ms_objective_deviance(&f->objective, f->work);
     if (after < before)
-        memcpy(values, f->spare, bytes);
+        memcpy(values, f->work, bytes);
     return after < before ? after : before;
 }
 
@@ -138,50 +165,53 @@ double ms_fitter_project(ms_fitter *fitter, double *values)
 {
     if (fitter->shape->linear.count == 0)
         return ms_objective_deviance(&fitter->objective, values);
-    return fitter->objective.plain ? project_plain(fitter, values, 1e-2)
-                                   : project_general(fitter, values, false);
+    return fitter->objective.plain ? project_least_squares(fitter, values, STEP_CANCELLATION)
+                                   : project_by_scoring(fitter, values, false);
 }
 
-double ms_fitter_complete(ms_fitter *fitter, double *values)
+double ms_fitter_solve_linear(ms_fitter *fitter, double *values)
 {
     if (fitter->shape->linear.count == 0)
         return ms_objective_deviance(&fitter->objective, values);
     if (!fitter->objective.plain)
-        return project_general(fitter, values, true);
+        return project_by_scoring(fitter, values, true);
     clear_linear(fitter, values);
-    return project_plain(fitter, values, 1e-8);
+    return project_least_squares(fitter, values, START_CANCELLATION);
 }
 
-double ms_fitter_doubt(ms_fitter *fitter, const double *values, double deviance)
+double ms_fitter_rounding_bound(ms_fitter *fitter, const double *values, double deviance)
 {
     if (deviance == INFINITY)
         return 0;
     double noise = ms_objective_cancellation(&fitter->objective, values, deviance);
     return noise > 0 && ms_fitter_gain(fitter, deviance + noise, deviance) > HARMLESS_NLL
-               ? 3 * noise
+               ? ROUNDING_MARGIN * noise
                : 0;
 }
 
-static double judge_trial(ms_fitter *f, const ms_descent *descent, bool projects)
+static double trial_deviance(ms_fitter *f, const ms_descent *descent, bool projects)
 {
     double deviance =
         projects ? ms_fitter_project(f, f->trial) : ms_objective_deviance(&f->objective, f->trial);
-    return descent->wary && ms_fitter_doubt(f, f->trial, deviance) > 0 ? INFINITY : deviance;
+    return descent->checks_cancellation && ms_fitter_rounding_bound(f, f->trial, deviance) > 0
+               ? INFINITY
+               : deviance;
 }
 
-typedef struct region {
+typedef struct trust_region {
     double radius;
     double damping;
-    double reach;        /* the scaled length of the parameters themselves */
-    double cancellation; /* noise in the deviance from terms far larger than their sum */
+    double parameter_norm; /* the scaled length of the parameters themselves */
+    double cancellation;   /* noise in the deviance from terms far larger than their sum */
     double last_gain;
     size_t evaluations;
     size_t moves;
-} region;
+} trust_region;
 
-static void prepare_step(ms_fitter *f, const ms_descent *descent, const double *values, region *r)
+static void prepare_step(ms_fitter *f, const ms_descent *descent, const double *values,
+                         trust_region *r)
 {
-    ms_stepper *s = &f->stepper;
+    ms_trust_step *s = &f->subproblem;
     free_columns(f, &f->model, values);
     double squares = 0, largest = 0;
     for (size_t i = 0; i < s->free.count; i++) {
@@ -191,164 +221,168 @@ static void prepare_step(ms_fitter *f, const ms_descent *descent, const double *
         if (descent->project && f->shape->roles[j].linear)
             continue;
         f->scales[k] = f->scales[k] < norm ? norm : f->scales[k];
-        s->weights[k] = f->scales[k] < 1e50 * norm ? f->scales[k] / norm : 1e50;
+        s->weights[k] =
+            f->scales[k] < MAX_SCALE_RATIO * norm ? f->scales[k] / norm : MAX_SCALE_RATIO;
         double part = s->weights[k] * norm * values[j];
         squares += part * part;
     }
-    r->reach = sqrt(squares);
+    r->parameter_norm = sqrt(squares);
     r->cancellation =
         DBL_EPSILON * largest * sqrt(f->model.deviance / (double)f->objective.target->rows.count);
     if (r->radius == 0)
-        r->radius = fmax(100 * r->reach, sqrt(f->model.deviance));
+        r->radius = fmax(INITIAL_RADIUS_FACTOR * r->parameter_norm, sqrt(f->model.deviance));
 }
 
 /* Moré's section 7: the radius follows how well the gain was predicted. */
-static void resize(region *r, double length, double slope, double actual, double ratio,
-                   double deviance)
+static void update_radius(trust_region *r, double length, double slope, double actual, double ratio,
+                          double deviance)
 {
-    if (!(ratio > 0.25)) {
-        double shrink = actual >= 0 ? 0.5 : slope / (2 * slope - actual);
-        if (!(shrink > 0.1 && actual > -99 * deviance))
-            shrink = 0.1;
-        shrink = shrink < 0.5 ? shrink : 0.5;
-        /* After a loss the same step must not fit again. */
+    if (!(ratio > POOR_RATIO)) {
+        double shrink = actual >= 0 ? MAX_SHRINK : slope / (2 * slope - actual);
+        if (!(shrink > MIN_SHRINK && actual > -99 * deviance))
+            shrink = MIN_SHRINK;
+        shrink = shrink < MAX_SHRINK ? shrink : MAX_SHRINK;
+        /* After an increase, the new region must exclude the rejected step. */
         double longest = actual >= 0 ? 10 * length : length;
         r->radius = shrink * (r->radius < longest ? r->radius : longest);
         r->damping /= shrink;
-    } else if (r->damping == 0 || ratio >= 0.75) {
+    } else if (r->damping == 0 || ratio >= GOOD_RATIO) {
         r->radius = length > 0 ? 2 * length : r->radius;
         r->damping *= 0.5;
     }
 }
 
-/* A parameter that has kept its sign goes on by the same factor, not the same amount: most valleys
- * keep some product of parameters fixed. */
+/* Extrapolation is geometric where possible, because most valleys hold some product of parameters
+ * constant. */
 static double extrapolate(double from, double to, double value, int doublings)
 {
     double factor = to / from;
-    if (!(factor < MOST_GROWTH && factor > 1.0 / MOST_GROWTH))
+    if (!(factor < MAX_GROWTH && factor > 1.0 / MAX_GROWTH))
         return value + (1 << doublings) * (to - from);
     for (; doublings > 0; doublings--)
         factor *= factor;
     return value * factor;
 }
 
-/* Where residuals are large, steps zigzag along a valley, or keep falling short, as they also do
- * far up an exponential. The sum of a few steps then points the way (Hooke & Jeeves 1961). */
-static void follow_trend(ms_fitter *f, const ms_descent *descent, bool anchored, ms_point *point)
+/* With large residuals, or far up an exponential, Gauss-Newton steps zigzag or fall short. A
+ * pattern move extrapolates the sum of the last steps (Hooke & Jeeves 1961). */
+static void pattern_move(ms_fitter *f, const ms_descent *descent, bool has_base, ms_point *point)
 {
     size_t count = f->shape->parameter_count;
-    memcpy(f->trend_from, f->trend_to, count * sizeof *f->trend_to);
-    memcpy(f->trend_to, point->values, count * sizeof *f->trend_to);
-    for (int doublings = 0; anchored && doublings < 6; doublings++) {
+    memcpy(f->pattern_from, f->pattern_to, count * sizeof *f->pattern_to);
+    memcpy(f->pattern_to, point->values, count * sizeof *f->pattern_to);
+    for (int doublings = 0; has_base && doublings < MAX_DOUBLINGS; doublings++) {
         for (size_t j = 0; j < count; j++)
             f->trial[j] = ms_fitter_clamp(
-                f, j, extrapolate(f->trend_from[j], f->trend_to[j], point->values[j], doublings));
-        double trial = judge_trial(f, descent, descent->project);
+                f, j,
+                extrapolate(f->pattern_from[j], f->pattern_to[j], point->values[j], doublings));
+        double trial = trial_deviance(f, descent, descent->project);
         if (!(trial < point->deviance))
             return;
         ms_point_copy(point, &(ms_point){f->trial, trial, false}, count);
     }
 }
 
-/* A redundant parameter blurs the normal equations too, but hides no gain. */
-static bool is_blurred(const ms_fitter *f, const ms_descent *descent)
+/* A redundant parameter also gives a small pivot, but no gain, so it does not count. */
+static bool is_ill_conditioned(const ms_fitter *f, const ms_descent *descent)
 {
-    return f->stepper.blurred &&
-           f->stepper.hidden_gain >= 1e-6 * descent->tolerance * f->model.deviance;
+    return f->subproblem.ill_conditioned &&
+           f->subproblem.weak_gain >= MIN_WEAK_GAIN * descent->tolerance * f->model.deviance;
 }
 
-typedef enum { MOVED, REFUSED, SETTLED } outcome;
+typedef enum { ACCEPTED, REJECTED, CONVERGED } outcome;
 
-static outcome try_step(ms_fitter *f, const ms_descent *descent, ms_point *point, region *r,
-                        bool *blurred)
+static outcome try_step(ms_fitter *f, const ms_descent *descent, ms_point *point, trust_region *r,
+                        bool *ill_conditioned)
 {
-    ms_stepper *s = &f->stepper;
+    ms_trust_step *s = &f->subproblem;
     size_t bytes = f->shape->parameter_count * sizeof(double);
     double deviance = point->deviance;
-    double enough = descent->tolerance * deviance + 1e-4 * ms_objective_noise(&f->objective, 0);
+    double min_gain =
+        descent->tolerance * deviance + MIN_VISIBLE_GAIN * ms_objective_noise(&f->objective, 0);
     double noise = ms_objective_noise(&f->objective, deviance) + r->cancellation;
     s->damping = r->damping;
-    ms_stepper_solve(s, &f->model, r->radius);
+    ms_trust_step_solve(s, &f->model, r->radius);
     double gain = s->gain, length = s->length, slope = s->slope;
     bool newton = s->damping == 0 && s->moving.count == s->free.count;
-    *blurred = is_blurred(f, descent);
+    *ill_conditioned = is_ill_conditioned(f, descent);
     r->damping = s->damping;
     if (r->evaluations++ == 0 && length > 0 && length < r->radius)
         r->radius = length;
     /* Gains below rounding error cannot be seen, but a Gauss-Newton step still finds digits of the
      * parameters for as long as each is shorter than the last. */
-    bool unseen = newton && gain <= noise;
-    if (!isfinite(gain) || (newton && gain <= enough) || (unseen && gain >= 0.9 * r->last_gain))
-        return SETTLED;
+    bool below_rounding = newton && gain <= noise;
+    if (!isfinite(gain) || (newton && gain <= min_gain) ||
+        (below_rounding && gain >= MIN_CONTRACTION * r->last_gain))
+        return CONVERGED;
 
     memcpy(f->trial, point->values, bytes);
     take_step(f, &f->model, f->trial);
     if (memcmp(f->trial, point->values, bytes) == 0)
-        return SETTLED;
-    double trial = judge_trial(f, descent, descent->project && !unseen);
+        return CONVERGED;
+    double trial = trial_deviance(f, descent, descent->project && !below_rounding);
     double actual = deviance - trial, ratio = gain > 0 ? actual / gain : 0;
-    if (unseen && actual >= -noise)
+    if (below_rounding && actual >= -noise)
         ratio = 1;
     else
-        resize(r, length, slope, actual, ratio, deviance);
-    bool moved = ratio >= 1e-4;
+        update_radius(r, length, slope, actual, ratio, deviance);
+    bool moved = ratio >= ACCEPT_RATIO;
     if (moved) {
         memcpy(point->values, f->trial, bytes);
         point->deviance = trial;
         r->last_gain = gain;
-        if (++r->moves % MOVES_IN_A_TREND == 0 && !unseen)
-            follow_trend(f, descent, r->moves > MOVES_IN_A_TREND, point);
+        if (++r->moves % STEPS_PER_PATTERN == 0 && !below_rounding)
+            pattern_move(f, descent, r->moves > STEPS_PER_PATTERN, point);
     }
-    double small = enough > noise ? enough : noise;
-    if ((fabs(actual) <= small && fabs(gain) <= small && ratio < 0.75) ||
-        r->radius <= DBL_EPSILON * r->reach || r->radius == 0)
-        return SETTLED;
-    return moved ? MOVED : REFUSED;
+    double small = min_gain > noise ? min_gain : noise;
+    if ((fabs(actual) <= small && fabs(gain) <= small && ratio < GOOD_RATIO) ||
+        r->radius <= DBL_EPSILON * r->parameter_norm || r->radius == 0)
+        return CONVERGED;
+    return moved ? ACCEPTED : REJECTED;
 }
 
 static void descend(ms_fitter *f, const ms_descent *descent, ms_point *point)
 {
-    region r = {.radius = descent->resumes ? f->radius : 0, .last_gain = INFINITY};
+    trust_region r = {.radius = descent->resumes ? f->radius : 0, .last_gain = INFINITY};
     double earlier = INFINITY;
-    outcome last = MOVED;
+    outcome last = ACCEPTED;
     if (!descent->resumes)
         memset(f->scales, 0, f->shape->parameter_count * sizeof *f->scales);
-    f->model.reduction = f->part.reduction = MS_BY_PRODUCTS;
+    f->model.reduction = f->part.reduction = MS_NORMAL_EQUATIONS;
     point->converged = false;
     while (r.evaluations < descent->evaluations && !point->converged) {
-        if (last != REFUSED) {
+        if (last != REJECTED) {
             ms_objective_linearise(&f->objective, point->values, &f->model);
             point->deviance = f->model.deviance;
         }
         if (point->deviance == INFINITY || f->objective.status != MODSEL_OK)
             break;
-        if (last != REFUSED || descent->project)
+        if (last != REJECTED || descent->project)
             prepare_step(f, descent, point->values, &r);
         if (r.evaluations == descent->evaluations * 3 / 4)
             earlier = point->deviance;
-        bool blurred;
-        last = try_step(f, descent, point, &r, &blurred);
-        point->converged = last == SETTLED;
-        if (descent->exact && point->converged && r.damping > 0 && !blurred) {
+        bool ill_conditioned;
+        last = try_step(f, descent, point, &r, &ill_conditioned);
+        point->converged = last == CONVERGED;
+        if (descent->exact && point->converged && r.damping > 0 && !ill_conditioned) {
             prepare_step(f, descent, point->values, &r);
-            ms_stepper_solve(&f->stepper, &f->model, INFINITY);
-            blurred = is_blurred(f, descent);
+            ms_trust_step_solve(&f->subproblem, &f->model, INFINITY);
+            ill_conditioned = is_ill_conditioned(f, descent);
         }
-        if (descent->hands_over && last == MOVED && r.damping > 0 &&
-            r.last_gain < CRAWL * point->deviance)
+        if (descent->stops_when_slow && last == ACCEPTED && r.damping > 0 &&
+            r.last_gain < SLOW_PROGRESS * point->deviance)
             break;
         bool slow = r.evaluations == EVALUATIONS_BEFORE_QR;
-        if (descent->exact && blurred && (point->converged || slow)) {
-            f->model.reduction = f->part.reduction = MS_BY_REFLECTIONS;
+        if (descent->exact && ill_conditioned && (point->converged || slow)) {
+            f->model.reduction = f->part.reduction = MS_QR;
             point->converged = false;
             r.last_gain = INFINITY;
             r.radius = sqrt(point->deviance) / MS_RANK_TOLERANCE;
             r.damping = 0;
-            last = MOVED;
+            last = ACCEPTED;
         }
     }
-    f->part.reduction = MS_BY_PRODUCTS;
+    f->part.reduction = MS_NORMAL_EQUATIONS;
     f->radius = r.radius;
     if (descent->project && point->deviance != f->model.deviance)
         point->deviance = ms_objective_deviance(&f->objective, point->values);
@@ -356,9 +390,8 @@ static void descend(ms_fitter *f, const ms_descent *descent, ms_point *point)
         point->converged = ms_fitter_gain(f, earlier, point->deviance) < NEGLIGIBLE_NLL;
 }
 
-/* On the way to an optimum at infinity terms may come to cancel, and then it is their rounding
- * errors that get fitted. That is rare, so only then is the way gone again, with every step
- * checked. */
+/* Towards an optimum at infinity, terms may cancel until rounding errors are being fitted. That is
+ * rare, so only then is the descent repeated with a cancellation check at each step. */
 void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point)
 {
     ms_fitter *f = fitter;
@@ -367,18 +400,19 @@ void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point)
     descend(f, descent, point);
     if (f->shape->linear.count == count)
         return;
-    double doubt = ms_fitter_doubt(f, point->values, point->deviance);
-    if (doubt == 0)
+    double bound = ms_fitter_rounding_bound(f, point->values, point->deviance);
+    if (bound == 0)
         return;
-    ms_descent wary = *descent;
-    wary.wary = true;
-    wary.resumes = false;
-    descend(f, &wary, &other);
-    if (other.deviance + ms_fitter_doubt(f, other.values, other.deviance) < point->deviance + doubt)
+    ms_descent checked = *descent;
+    checked.checks_cancellation = true;
+    checked.resumes = false;
+    descend(f, &checked, &other);
+    if (other.deviance + ms_fitter_rounding_bound(f, other.values, other.deviance) <
+        point->deviance + bound)
         ms_point_copy(point, &other, count);
 }
 
-void ms_fitter_sharpness(const ms_fitter *fitter, double *sharpness)
+void ms_fitter_root_information(const ms_fitter *fitter, double *sharpness)
 {
     const ms_linearisation *model = &fitter->model;
     double sigma = sqrt(ms_target_dispersion(fitter->objective.target, model->deviance));
@@ -386,4 +420,14 @@ void ms_fitter_sharpness(const ms_fitter *fitter, double *sharpness)
         sharpness[j] = NAN;
     for (size_t k = 0; k < model->parameters.count; k++)
         sharpness[model->parameters.items[k]] = model->norms[k] / sigma;
+}
+
+bool ms_optima_tie(const ms_fitter *fitter, double a, double b)
+{
+    if (a == INFINITY || b == INFINITY)
+        return false;
+    double gap = fabs(a - b);
+    return gap <= TIED_RATIO * a ||
+           gap <= MS_TIE_ROUNDING_FACTOR * ms_objective_noise(&fitter->objective, a) ||
+           fabs(ms_fitter_gain(fitter, a, b)) <= TIED_NLL;
 }

@@ -138,7 +138,7 @@ static void try_move(finder *e, move kind, size_t j, size_t k, double c, const d
         return;
     s->lower[j] = s->upper[j] = values[j];
     s->lower[k] = s->upper[k] = values[k];
-    to->deviance = ms_fitter_complete(s->sample, values);
+    to->deviance = ms_fitter_solve_linear(s->sample, values);
     bool solved = s->sample->objective.plain && s->shape.linear.count + 1 + (j != k) == s->count;
     if (!solved && to->deviance < INFINITY && e->descents++ < MAX_DESCENTS)
         descend(s->sample, to);

@@ -27,13 +27,13 @@ static ms_status start_on_feature(ms_multistart *h, const ms_feature *feature, b
     ms_solver *s = h->solver;
     bool strong_bump = feature->cycles == 0 && feature->significance > MS_MISFIT_SIGNIFICANCE;
     size_t starts = strong_bump ? STARTS_ON_STRONG_BUMP : STARTS_ON_FEATURE;
-    for (size_t start = 0; start < starts && !ms_multistart_is_spent(h); start++) {
+    for (size_t start = 0; start < starts && !ms_multistart_budget_exhausted(h); start++) {
         for (size_t j = 0; j < s->count; j++)
-            h->pattern[j] = h->marked[j] ? NAN : h->optima[0].values[j];
-        ms_drawer_set_feature(s->drawer, feature);
+            h->fixed[j] = h->marked[j] ? NAN : h->optima[0].values[j];
+        ms_sampler_set_feature(s->sampler, feature);
         bool better, agrees;
         ms_status status = ms_multistart_try(h, DRAWS_ON_FEATURE, true, &better, &agrees);
-        ms_drawer_set_feature(s->drawer, NULL);
+        ms_sampler_set_feature(s->sampler, NULL);
         MS_TRY(status);
         *improved |= better;
     }
@@ -99,10 +99,10 @@ static ms_status start_on_bumps(ms_multistart *h, size_t variable, bool *improve
         mark_with_factors(shape, node, h->marked);
         for (size_t k = 0; k < bumps.count && bumps.items[k].significance > 0; k++)
             MS_TRY(start_on_feature(h, &bumps.items[k], improved));
-        if (h->arrivals > 1)
+        if (h->hits > 1)
             continue;
         MS_TRY(find_bumps(h, variable, true, &scratch, &own));
-        for (size_t k = 0; k < own.count && h->arrivals < 2; k++)
+        for (size_t k = 0; k < own.count && h->hits < 2; k++)
             MS_TRY(start_on_feature(h, &own.items[k], improved));
     }
     return MODSEL_OK;
@@ -138,14 +138,14 @@ static ms_status start_on_waves(ms_multistart *h, size_t wave, bool left_out, bo
     ms_series series;
     ms_features peaks;
     MS_TRY(find_series(h, wave - 1, left_out, &scratch, &series));
-    MS_TRY(ms_scan_for_waves(s->task, &series, ms_drawer_nyquist(s->drawer), &peaks));
+    MS_TRY(ms_scan_for_waves(s->task, &series, ms_sampler_nyquist(s->sampler), &peaks));
     for (size_t k = 0; h->modulated && k < peaks.count; k++)
         peaks.items[k].partner = strongest_other(&peaks, k);
     bool many_rows = s->sample != &s->whole;
     for (ms_feature *peak = peaks.items; peak < peaks.items + peaks.count; peak++) {
         h->misfit = left_out ? h->misfit : fmax(h->misfit, peak->significance);
         if (many_rows && left_out && fabs(peak->cycles - series.span / (2 * M_PI)) < 0.5)
-            h->arrivals++;
+            h->hits++;
         else if (!many_rows || peak->significance > MS_CLEAR_SIGNIFICANCE)
             MS_TRY(start_on_feature(h, peak, improved));
     }

@@ -1,4 +1,4 @@
-/* The state of a multi-start search, shared by search.c and guided.c. */
+/* The state of a multi-start search, and one start: sampling, descent and recording the optimum. */
 #pragma once
 
 #include "fit/nonlinear/state.h"
@@ -18,7 +18,7 @@ typedef struct ms_multistart {
     ms_random random;
     ms_point optima[MS_KEPT_OPTIMA]; /* distinct, the best first */
     ms_point point;
-    double *pattern; /* what a batch's draws share; NaN where they differ */
+    double *fixed; /* the values that a batch holds fixed; NaN for those that it samples */
     double *draw;
     double *fitted;
     bool *marked;
@@ -27,18 +27,22 @@ typedef struct ms_multistart {
 
     /* Of the best optimum: */
     size_t agreeing; /* fresh starts that reached it */
-    size_t arrivals; /* starts that reached it with at least a whole term drawn anew */
+    size_t hits;     /* starts that reached it with at least a whole term drawn anew */
     double lead;     /* in nll, over the best before it */
     double misfit;   /* the highest significance of a feature in its residuals; NaN before a scan */
 } ms_multistart;
 
-/* Descends from the best of `draws` draws that fill in the pattern, and records the optimum.
- * `independent` says that the start counts as an arrival if it reaches the best. */
+/* Samples the NaN entries of `fixed` `draws` times, descends from the best sample and records the
+ * optimum. An `independent` start counts as a hit if it reaches the best optimum. */
 ms_status ms_multistart_try(ms_multistart *h, size_t draws, bool independent, bool *improved,
                             bool *agrees);
 
+/* The penalty, as deviance, on frequencies above the Nyquist limit. There are so many that one
+ * often beats the true frequency by chance. */
+double ms_alias_penalty(const ms_multistart *h, const ms_fitter *fitter, const ms_point *point);
+
 /* Whether the bound on the work has been reached. */
-bool ms_multistart_is_spent(const ms_multistart *h);
+bool ms_multistart_budget_exhausted(const ms_multistart *h);
 
 /* Scans the best optimum's residuals for each wave and along each variable, and tries what they
  * show. Sets `improved` if that gains, and else leaves it alone. */

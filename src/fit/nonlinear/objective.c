@@ -58,7 +58,7 @@ static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double 
     s->columns[chosen.count] = s->residuals.values;
     if (job->measures)
         return;
-    if (job->model->reduction == MS_BY_PRODUCTS)
+    if (job->model->reduction == MS_NORMAL_EQUATIONS)
         o->kernels->gram(padded, chosen.count + 1, (const double *const *)s->columns, result);
     else
         o->kernels->fold(padded, chosen.count + 1, s->columns, result);
@@ -143,7 +143,7 @@ static double sweep_chunks(sweep *job, double *result)
     for (size_t chunk = 0; chunk < o->chunk_count; chunk++) {
         const double *partial = o->partials + chunk * (job->size + 1 + APART);
         deviance += *partial++;
-        if (job->model && !job->measures && job->model->reduction == MS_BY_REFLECTIONS)
+        if (job->model && !job->measures && job->model->reduction == MS_QR)
             merge_triangles(o, job->model->parameters.count + 1, partial, result);
         else
             for (size_t i = 0; i < job->size; i++)
@@ -182,8 +182,8 @@ static bool find_norms(const ms_objective *o, ms_linearisation *model)
     bool in_range = true;
     for (size_t j = 0; j + 1 < size; j++) {
         const double *column = model->square + j * size;
-        double squares = model->reduction == MS_BY_PRODUCTS ? column[j] : 0;
-        for (size_t i = 0; model->reduction == MS_BY_REFLECTIONS && i <= j; i++)
+        double squares = model->reduction == MS_NORMAL_EQUATIONS ? column[j] : 0;
+        for (size_t i = 0; model->reduction == MS_QR && i <= j; i++)
             squares += column[i] * column[i];
         in_range &= squares > 1e-200 && squares < 1e200;
         model->norms[j] = sqrt(squares);
@@ -197,10 +197,10 @@ static void scale_columns(ms_linearisation *model, double *restrict inverses)
     double *restrict square = model->square;
     for (size_t j = 0; j < size; j++)
         inverses[j] = j + 1 == size ? 1 : model->norms[j] > 0 ? 1 / model->norms[j] : 0;
-    for (size_t j = 0; model->reduction == MS_BY_REFLECTIONS && j < size; j++)
+    for (size_t j = 0; model->reduction == MS_QR && j < size; j++)
         for (size_t i = 0; i <= j; i++)
             square[j * size + i] *= inverses[j];
-    for (size_t j = 0; model->reduction == MS_BY_PRODUCTS && j < size; j++) {
+    for (size_t j = 0; model->reduction == MS_NORMAL_EQUATIONS && j < size; j++) {
         double inverse = inverses[j];
         for (size_t i = 0; i <= j; i++)
             square[i * size + j] = square[j * size + i] *= inverse * inverses[i];

@@ -10,8 +10,8 @@ typedef struct ms_indices {
 } ms_indices;
 
 typedef enum ms_reduction {
-    MS_BY_PRODUCTS,   /* the normal equations: quick, but they square the condition number */
-    MS_BY_REFLECTIONS /* the triangle of a QR decomposition */
+    MS_NORMAL_EQUATIONS, /* the normal equations: quick, but they square the condition number */
+    MS_QR                /* the triangle of a QR decomposition */
 } ms_reduction;
 
 /* The weighted Jacobian by some parameters, each column scaled to length 1, with the weighted

@@ -107,7 +107,7 @@ static bool accept_trial(reduction *r, bool refit)
     double before = r->point.deviance;
     double noise = ms_objective_cancellation(&f->objective, r->point.values, before);
     if (refit) {
-        ms_fitter_complete(f, r->trial);
+        ms_fitter_solve_linear(f, r->trial);
         for (int step = 0; step < 4; step++) /* of Fisher scoring, where there is a link */
             ms_fitter_project(f, r->trial);
     }

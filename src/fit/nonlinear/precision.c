@@ -28,7 +28,7 @@ static void back_substitute(const ms_fitter *f, size_t rank, double *x)
 {
     size_t size = f->model.parameters.count + 1;
     for (size_t k = rank; k-- > 0;) {
-        const double *column = f->stepper.triangle + k * size;
+        const double *column = f->subproblem.triangle + k * size;
         x[k] /= column[k];
         for (size_t i = 0; i < k; i++)
             x[i] -= column[i] * x[k];
@@ -39,9 +39,9 @@ static void back_substitute(const ms_fitter *f, size_t rank, double *x)
 static size_t find_dependences(ms_fitter *f, bool *dependent)
 {
     const uint32_t *parameters = f->model.parameters.items;
-    ms_stepper *s = &f->stepper;
+    ms_trust_step *s = &f->subproblem;
     size_t size = f->model.parameters.count + 1;
-    size_t rank = ms_stepper_pivot(s, &f->model, MS_RANK_TOLERANCE);
+    size_t rank = ms_trust_step_pivot(s, &f->model, MS_RANK_TOLERANCE);
     for (size_t k = 0; k < s->free.count; k++)
         dependent[parameters[s->free.items[k]]] = k >= rank;
     for (size_t k = rank; k < s->free.count; k++) {
@@ -57,7 +57,7 @@ static size_t find_dependences(ms_fitter *f, bool *dependent)
  * counts as a threshold. Takes such columns from the free ones, and returns how many. */
 static size_t set_jumps_aside(ms_fitter *f, bool *dependent)
 {
-    ms_indices *columns = &f->stepper.free;
+    ms_indices *columns = &f->subproblem.free;
     size_t before = columns->count;
     columns->count = 0;
     for (size_t k = 0; k < before; k++) {
@@ -75,9 +75,9 @@ static size_t set_jumps_aside(ms_fitter *f, bool *dependent)
 static size_t count_at(ms_fitter *f, const double *values, size_t *rank, bool *dependent)
 {
     ms_linearisation *model = &f->model;
-    ms_stepper *s = &f->stepper;
+    ms_trust_step *s = &f->subproblem;
     size_t count = f->shape->parameter_count;
-    model->reduction = MS_BY_REFLECTIONS;
+    model->reduction = MS_QR;
     ms_objective_linearise(&f->objective, values, model);
     *rank = 0;
     if (model->deviance == INFINITY)
@@ -104,8 +104,8 @@ static size_t count_at(ms_fitter *f, const double *values, size_t *rank, bool *d
 static bool is_clear_cut(const ms_fitter *f, size_t rank)
 {
     size_t size = f->model.parameters.count + 1;
-    return rank > 0 && f->stepper.free.count + 1 == size &&
-           f->stepper.triangle[(rank - 1) * (size + 1)] > 1e-6;
+    return rank > 0 && f->subproblem.free.count + 1 == size &&
+           f->subproblem.triangle[(rank - 1) * (size + 1)] > 1e-6;
 }
 
 /* No point has a higher rank than a generic one, so the highest seen is the best estimate. Points
@@ -135,7 +135,7 @@ static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidde
                              ? values[j] * (0.7 + 0.25 * ms_random_uniform(&random))
                              : NAN;
         /* Bounds may hold a parameter where it is saturated, or where alone the formula exists. */
-        ms_draw(s->drawer, &random, draw % 2 == 1, generic);
+        ms_sampler_draw(s->sampler, &random, draw % 2 == 1, generic);
         size_t rank, found = count_at(s->sample, generic, &rank, dependent);
         if (s->sample->model.deviance == INFINITY)
             continue;
@@ -177,14 +177,14 @@ ms_status ms_solver_precision(ms_solver *solver, const double *values, ms_arena 
     MS_ALLOC(s->task, s->arena, p->undetermined, s->count);
     p->df = count_at(f, values, &rank, p->redundant);
     MS_TRY(ms_solver_status(s));
-    ms_fitter_sharpness(f, p->sharpness);
+    ms_fitter_root_information(f, p->sharpness);
     double deviance = f->model.deviance;
     double noise = ms_objective_cancellation(&f->objective, values, deviance);
     p->rounding = noise > 0 ? ms_fitter_gain(f, deviance + noise, deviance) : 0;
     for (size_t j = 0; j < s->count; j++)
         p->undetermined[j] = true;
     for (size_t k = 0; k < rank; k++) {
-        size_t j = f->model.parameters.items[f->stepper.free.items[k]];
+        size_t j = f->model.parameters.items[f->subproblem.free.items[k]];
         p->undetermined[j] = p->redundant[j];
     }
 
@@ -194,14 +194,14 @@ ms_status ms_solver_precision(ms_solver *solver, const double *values, ms_arena 
         unit[k] = 1;
         back_substitute(f, k + 1, unit);
         for (size_t i = 0; i <= k; i++) {
-            size_t column = f->stepper.free.items[i];
+            size_t column = f->subproblem.free.items[i];
             ms_matrix_column(p->root, k)[f->model.parameters.items[column]] =
                 unit[i] / f->model.norms[column];
         }
     }
     /* At b = 0 the slope by b vanishes, and nothing shows that `a` shares its job in (a + b^2)*x.
      */
-    bool hidden = p->df < s->count && f->stepper.free.count < f->model.parameters.count;
+    bool hidden = p->df < s->count && f->subproblem.free.count < f->model.parameters.count;
     MS_TRY(raise_to_generic(s, values, hidden, &p->df, p->redundant));
     for (size_t j = 0; j < s->count; j++)
         p->undetermined[j] |= p->redundant[j];

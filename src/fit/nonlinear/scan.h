@@ -1,7 +1,7 @@
 /* Scans a fit's residuals for local features and for waves, which say where to start a term. */
 #pragma once
 
-#include "fit/nonlinear/draw.h"
+#include "fit/nonlinear/sampler.h"
 
 enum { MS_MAX_FEATURES = 10 };
 

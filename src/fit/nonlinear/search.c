@@ -1,7 +1,6 @@
-/* Multi-start. Each start is the best of a batch of draws, judged with the linear parameters
- * solved. Later starts keep most of the best optimum and redraw one term, which finds several peaks
- * or waves one at a time. When they stop gaining, terms are also started on the bumps and waves
- * that a scan finds in the residuals. */
+/* Multi-start global optimisation. Each start is the best of a random batch, with the linear
+ * parameters solved. Later starts resample one term of the best optimum, as in basin hopping, and
+ * so find several peaks or sinusoids in turn. When that stalls, the residuals suggest starts. */
 #include "fit/nonlinear/multistart.h"
 
 #include "expr/evaluate.h"
@@ -9,100 +8,30 @@
 #include <math.h>
 #include <string.h>
 
-#define SCREENING_TOLERANCE 1e-9
 /* On a sample of the rows, an optimum this far behind in nll may still win on all of them. */
-#define WITHIN_REACH 5.0
-/* Rows swept times the work of a row, at which a search with no set number of starts gives up. */
-#define MOST_WORK 4e9
-/* An optimum this near to the best in nll confirms it, as on a ridge that no descent finishes. */
-#define CONFIRMING_NLL 0.1
-/* What a wave beyond the Nyquist limit must gain in nll, besides the log of its excess. On nearly
- * even rows an alias gains half a chi-square by chance, and that passes 3 once in 70 times. */
-#define ALIAS_NLL                                                                                  \
-    3.0 /* An optimum this far ahead in nll of all before it has fitted more than noise. */
+#define CONTENDER_NLL 5.0
+/* An optimum this far ahead in nll of all earlier ones has fitted more than noise. */
 #define DECISIVE_NLL 10.0
 
 enum {
-    /* A fixed number of starts below this is a caller's economy, which a scan would undo. */
+    /* A caller who asks for fewer starts wants speed, so the residuals are not scanned. */
     MIN_THOROUGH_STARTS = 50,
     /* The search goes on this many times as long while its best optimum has been reached once. */
     UNCONFIRMED_PATIENCE = 3,
-    SCREENING_EVALUATIONS = 40,
-    MOST_PATIENCE = 240,
+    /* Patience is the number of starts without a gain after which the search stops. */
+    BASE_PATIENCE = 16,
+    PATIENCE_PER_PARAMETER = 24,
+    EXACT_FIT_PATIENCE = 8,    /* only an equivalent optimum is left to find */
+    MIN_CONSENSUS_STARTS = 12, /* fewer may agree by chance */
+    FIRST_HOP_ROUND = 4,       /* independent starts first supply an optimum to perturb */
+    MAX_PATIENCE = 240,
     STARTS_ON_ALL_ROWS = 6,
-    MOST_FAILED_DRAWS = 2000
+    MAX_FAILED_DRAWS = 2000
 };
 
-/* The penalty, as deviance, on waves beyond the Nyquist limit. So many frequencies lie there that
- * one of them often beats the true one by chance. */
-static double alias_penalty(const ms_multistart *h, const ms_fitter *fitter, const ms_point *point)
-{
-    const ms_solver *s = h->solver;
-    double nll = 0;
-    for (size_t k = 0; h->thorough && k < s->shape.waves.count; k++) {
-        double excess = ms_drawer_count_cycles(s->drawer, s->shape.waves.items[k], point->values) /
-                        ms_drawer_nyquist(s->drawer);
-        nll += excess > 1 ? ALIAS_NLL + log(excess) : 0;
-    }
-    if (nll == 0 || point->deviance == INFINITY)
-        return 0;
-    const ms_target *target = fitter->objective.target;
-    double rows = (double)target->rows.count;
-    return ms_target_dispersion(target, point->deviance) *
-           (ms_data_estimates_variance(target->data) ? rows * expm1(2 * nll / rows) : 2 * nll);
-}
-
-static void count_arrival(ms_multistart *h, bool independent)
-{
-    double best = h->optima[0].deviance, deviance = h->point.deviance;
-    if (deviance == INFINITY)
-        return;
-    double gain = best == INFINITY ? INFINITY : ms_fitter_gain(h->fitter, best, deviance);
-    if (fabs(gain) <= CONFIRMING_NLL || ms_optima_tie(h->fitter, best, deviance))
-        h->arrivals += independent;
-    else if (gain > 0) {
-        h->arrivals = 1;
-        h->lead = gain;
-        h->misfit = NAN;
-    }
-}
-
-static ms_status record(ms_multistart *h, bool *improved, bool *agrees)
-{
-    size_t count = h->solver->count, place = 0;
-    const ms_point *point = &h->point;
-    *improved = *agrees = false;
-    if (point->deviance == INFINITY)
-        return MODSEL_OK;
-    for (; place < MS_KEPT_OPTIMA; place++) {
-        ms_point *kept = &h->optima[place];
-        if (ms_optima_tie(h->fitter, point->deviance, kept->deviance)) {
-            bool prefers = false;
-            *agrees = place == 0;
-            if (place == 0)
-                MS_TRY(ms_solver_prefers(h->solver, h->fitter, h->hint, point->values, kept->values,
-                                         &prefers));
-            if (prefers)
-                ms_point_copy(kept, point, count);
-            return MODSEL_OK;
-        }
-        if (point->deviance < kept->deviance)
-            break;
-    }
-    if (place == MS_KEPT_OPTIMA)
-        return MODSEL_OK;
-    *improved =
-        place == 0 && !(ms_fitter_gain(h->fitter, h->optima[0].deviance, point->deviance) < 0.01);
-    *agrees = place == 0;
-    for (size_t later = MS_KEPT_OPTIMA - 1; later > place; later--)
-        ms_point_copy(&h->optima[later], &h->optima[later - 1], count);
-    ms_point_copy(&h->optima[place], point, count);
-    return MODSEL_OK;
-}
-
-/* Keeps a good optimum but for one parameter, or one or two terms: two may have swapped jobs.
- * Returns whether whole terms are open. */
-static bool open_part(ms_multistart *h)
+/* Resamples one parameter, one term or two terms of a good optimum, since two terms may have
+ * exchanged roles. Returns whether whole terms are resampled. */
+static bool resample_part(ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
     size_t count = shape->parameter_count;
@@ -121,19 +50,19 @@ static bool open_part(ms_multistart *h)
         parts--;
     }
     for (size_t j = 0; j < count; j++)
-        h->pattern[j] = h->marked[j] ? NAN : from->values[j];
+        h->fixed[j] = h->marked[j] ? NAN : from->values[j];
     return kind < 4;
 }
 
-/* Keeps the last optimum but for one wave. */
-static void open_wave(ms_multistart *h)
+/* Resamples one sinusoid of the last optimum. */
+static void resample_wave(ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
     memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
     ms_shape_mark_subtree(
         shape, shape->waves.items[ms_random_below(&h->random, shape->waves.count)], h->marked);
     for (size_t j = 0; j < shape->parameter_count; j++)
-        h->pattern[j] = h->marked[j] ? NAN : h->point.values[j];
+        h->fixed[j] = h->marked[j] ? NAN : h->point.values[j];
 }
 
 static size_t batch_size(const ms_multistart *h, size_t round, bool economical)
@@ -141,55 +70,9 @@ static size_t batch_size(const ms_multistart *h, size_t round, bool economical)
     static const size_t sizes[] = {24, 8, 2, 12, 1};
     size_t size =
         economical ? sizes[round % MS_COUNT_OF(sizes)] / 4 + 1 : sizes[round % MS_COUNT_OF(sizes)];
-    /* A wave's basin is about one cycle wide. */
-    double cycles = ms_drawer_cycles(h->solver->drawer);
+    /* The basin of attraction of a frequency is about one cycle wide. */
+    double cycles = ms_sampler_max_cycles(h->solver->sampler);
     return size + (size_t)(economical ? cycles / 4 : round < 16 ? cycles : cycles / 4);
-}
-
-static void pick_start(ms_multistart *h, size_t draws)
-{
-    size_t bytes = h->solver->count * sizeof(double);
-    h->point.deviance = INFINITY;
-    for (size_t tried = 0, finite = 0; finite < draws && tried < 4 * draws + 8; tried++) {
-        memcpy(h->draw, h->pattern, bytes);
-        ms_draw(h->solver->drawer, &h->random, true, h->draw);
-        double deviance = ms_fitter_complete(h->fitter, h->draw);
-        finite += deviance < INFINITY;
-        h->failed_draws += deviance == INFINITY;
-        if (deviance < h->point.deviance)
-            deviance += ms_fitter_doubt(h->fitter, h->draw, deviance);
-        if (deviance < h->point.deviance || tried == 0) {
-            h->point.deviance = deviance;
-            memcpy(h->point.values, h->draw, bytes);
-        }
-    }
-}
-
-static ms_status descend_from_start(ms_multistart *h)
-{
-    ms_solver *s = h->solver;
-    if (h->point.deviance == INFINITY)
-        return ms_solver_status(s);
-    ms_descent descent = {SCREENING_TOLERANCE, SCREENING_EVALUATIONS,
-                          .project = s->shape.linear.count < s->count};
-    ms_descend(h->fitter, &descent, &h->point);
-    if (!h->point.converged && h->point.deviance < 1.02 * h->optima[0].deviance)
-        ms_descend(h->fitter, &descent, &h->point);
-    if (s->shape.jumps && h->point.deviance < h->optima[0].deviance)
-        MS_TRY(ms_solver_move_breaks(s, h->fitter, true, &h->point));
-    if (h->point.deviance < h->optima[MS_KEPT_OPTIMA - 1].deviance)
-        h->point.deviance += ms_fitter_doubt(h->fitter, h->point.values, h->point.deviance);
-    h->point.deviance += alias_penalty(h, h->fitter, &h->point);
-    return ms_solver_status(s);
-}
-
-ms_status ms_multistart_try(ms_multistart *h, size_t draws, bool independent, bool *improved,
-                            bool *agrees)
-{
-    pick_start(h, draws);
-    MS_TRY(descend_from_start(h));
-    count_arrival(h, independent);
-    return record(h, improved, agrees);
 }
 
 static ms_status refocus(ms_multistart *h)
@@ -197,14 +80,8 @@ static ms_status refocus(ms_multistart *h)
     const ms_target *target = h->solver->sample->objective.target;
     MS_TRY(ms_expr_evaluate(h->solver->task, h->solver->shape.expr, h->optima[0].values,
                             target->data->table, target->rows, h->fitted));
-    ms_drawer_focus(h->solver->drawer, h->fitted);
+    ms_sampler_focus(h->solver->sampler, h->fitted);
     return MODSEL_OK;
-}
-
-bool ms_multistart_is_spent(const ms_multistart *h)
-{
-    double count = (double)h->solver->count, nodes = (double)h->solver->shape.expr.count;
-    return (double)h->fitter->objective.rows_swept * (nodes + count * count / 8) > MOST_WORK;
 }
 
 static bool is_exact(const ms_multistart *h)
@@ -224,8 +101,8 @@ static bool mostly_agrees(const ms_multistart *h)
  */
 static bool is_confirmed(const ms_multistart *h)
 {
-    size_t arrivals = h->modulated ? h->agreeing : h->arrivals;
-    return arrivals > 1 || (h->misfit < MS_MISFIT_SIGNIFICANCE && h->lead > DECISIVE_NLL);
+    size_t hits = h->modulated ? h->agreeing : h->hits;
+    return hits > 1 || (h->misfit < MS_MISFIT_SIGNIFICANCE && h->lead > DECISIVE_NLL);
 }
 
 /* Whether the formula has an even function of a shifted variable, as a peak has. Random starts can
@@ -251,7 +128,7 @@ static ms_status follow_residuals(ms_multistart *h, bool *improved)
     bool again = h->thorough && h->optima[0].deviance < INFINITY &&
                  (!mostly_agrees(h) || has_peak(&h->solver->shape)) &&
                  h->solver->shape.linear.count < h->solver->count;
-    while (again && !is_exact(h) && !ms_multistart_is_spent(h)) {
+    while (again && !is_exact(h) && !ms_multistart_budget_exhausted(h)) {
         again = false;
         MS_TRY(ms_start_on_residuals(h, &again));
         *improved |= again;
@@ -261,57 +138,59 @@ static ms_status follow_residuals(ms_multistart *h, bool *improved)
 }
 
 /* Whether a search with no set number of starts may stop. */
-static bool has_settled(const ms_multistart *h, size_t idle, size_t patience)
+static bool should_stop(const ms_multistart *h, size_t stalled, size_t patience)
 {
-    if (ms_multistart_is_spent(h))
+    if (ms_multistart_budget_exhausted(h))
         return true;
     if (h->optima[0].deviance == INFINITY)
-        return h->failed_draws > MOST_FAILED_DRAWS;
-    bool unanimous = h->fresh >= 12 && mostly_agrees(h);
-    return unanimous || (is_exact(h) && idle >= 8) ||
-           idle >= patience * (h->thorough && !is_confirmed(h) ? UNCONFIRMED_PATIENCE : 1);
+        return h->failed_draws > MAX_FAILED_DRAWS;
+    bool consensus = h->fresh >= MIN_CONSENSUS_STARTS && mostly_agrees(h);
+    return consensus || (is_exact(h) && stalled >= EXACT_FIT_PATIENCE) ||
+           stalled >= patience * (h->thorough && !is_confirmed(h) ? UNCONFIRMED_PATIENCE : 1);
 }
 
 static ms_status run_starts(ms_multistart *h, size_t starts)
 {
     ms_solver *s = h->solver;
-    size_t curved = s->count - s->shape.linear.count, idle = 0;
-    size_t patience = curved * 24 + 16 < MOST_PATIENCE ? curved * 24 + 16 : MOST_PATIENCE;
-    bool focused = false, has_trend_and_wave = s->shape.waves.count > 0 && curved > 2;
-    for (size_t round = 0; starts ? round < starts : !has_settled(h, idle, patience); round++) {
-        bool hops = curved > 1 && round >= 4 && round % 3 != 0 && h->optima[0].deviance < INFINITY;
+    size_t nonlinear = s->count - s->shape.linear.count, stalled = 0;
+    size_t patience = BASE_PATIENCE + PATIENCE_PER_PARAMETER * nonlinear;
+    patience = patience < MAX_PATIENCE ? patience : MAX_PATIENCE;
+    bool focused = false, has_trend_and_wave = s->shape.waves.count > 0 && nonlinear > 2;
+    for (size_t round = 0; starts ? round < starts : !should_stop(h, stalled, patience); round++) {
+        bool hops = nonlinear > 1 && round >= FIRST_HOP_ROUND && round % 3 != 0 &&
+                    h->optima[0].deviance < INFINITY;
         for (size_t j = 0; j < s->count; j++)
-            h->pattern[j] = h->hint && round % 2 == 0 && !isnan(h->hint[j])
-                                ? ms_fitter_clamp(h->fitter, j, h->hint[j])
-                                : NAN;
-        if (hops && !focused && curved > 2)
+            h->fixed[j] = h->hint && round % 2 == 0 && !isnan(h->hint[j])
+                              ? ms_fitter_clamp(h->fitter, j, h->hint[j])
+                              : NAN;
+        if (hops && !focused && nonlinear > 2)
             MS_TRY(refocus(h));
         focused |= hops;
-        /* A slow wave can take a curved trend's job, and then no fast one ever gets its own. So
-         * now and then a fresh start and its two hops do without slow ones. */
+        /* A low frequency can imitate a curved trend and so hide the true one. Every third group of
+         * starts therefore excludes low frequencies. */
         bool fast = has_trend_and_wave && round / 3 % 3 == 2;
-        ms_drawer_keep_waves_fast(s->drawer, fast);
+        ms_sampler_exclude_low_frequencies(s->sampler, fast);
         bool independent = true;
         if (hops && fast && h->point.deviance < INFINITY)
-            open_wave(h);
+            resample_wave(h);
         else if (hops)
-            independent = open_part(h);
+            independent = resample_part(h);
         bool improved, agrees;
         MS_TRY(ms_multistart_try(h, batch_size(h, round, starts > 0), independent, &improved,
                                  &agrees));
         h->agreeing = (improved ? 0 : h->agreeing) + (agrees && !hops);
         h->fresh += !hops;
-        if (!improved && idle == patience / 4 && h->fitter == &s->whole)
+        if (!improved && stalled == patience / 4 && h->fitter == &s->whole)
             MS_TRY(follow_residuals(h, &improved));
-        idle = improved ? 0 : idle + 1;
+        stalled = improved ? 0 : stalled + 1;
         focused &= !improved;
     }
-    ms_drawer_keep_waves_fast(s->drawer, false);
+    ms_sampler_exclude_low_frequencies(s->sampler, false);
     return MODSEL_OK;
 }
 
-/* The scan of a lone break ends in the same place from anywhere. */
-static bool has_lone_break(const ms_solver *s)
+/* The profile over a single breakpoint has the same minimum from any start. */
+static bool has_single_breakpoint(const ms_solver *s)
 {
     return s->shape.breaks.count > 0 && s->count - s->shape.linear.count == 1;
 }
@@ -324,33 +203,34 @@ static bool has_second_optimum(const ms_multistart *h)
     return false;
 }
 
-static ms_status polish_optima(ms_multistart *h, const ms_solve_plan *plan, const ms_point *rival,
-                               ms_point *best)
+static ms_status polish_optima(ms_multistart *h, const ms_solve_plan *plan,
+                               const ms_point *incumbent, ms_point *best)
 {
     ms_solver *s = h->solver;
     bool sampled = h->fitter != &s->whole;
-    double leader = h->optima[0].deviance, known = INFINITY, to_beat = INFINITY;
-    if (rival)
-        known =
-            sampled ? ms_objective_deviance(&h->fitter->objective, rival->values) : rival->deviance;
+    double lowest = h->optima[0].deviance, known = INFINITY, to_beat = INFINITY;
+    if (incumbent)
+        known = sampled ? ms_objective_deviance(&h->fitter->objective, incumbent->values)
+                        : incumbent->deviance;
     for (ms_point *point = h->optima; point < h->optima + MS_KEPT_OPTIMA; point++) {
-        double behind = ms_fitter_gain(h->fitter, point->deviance, fmin(leader, known));
-        bool open = sampled || (!point->converged && plan->starts == 0) || s->shape.breaks.count;
-        open &= !has_lone_break(s);
-        bool needed = best->deviance == INFINITY && !rival;
+        double behind = ms_fitter_gain(h->fitter, point->deviance, fmin(lowest, known));
+        bool may_improve =
+            sampled || (!point->converged && plan->starts == 0) || s->shape.breaks.count;
+        may_improve &= !has_single_breakpoint(s);
+        bool needed = best->deviance == INFINITY && !incumbent;
         if (point->deviance == INFINITY ||
-            !(needed || (behind <= WITHIN_REACH && (open || point == h->optima))))
+            !(needed || (behind <= CONTENDER_NLL && (may_improve || point == h->optima))))
             continue;
-        MS_TRY(ms_solver_polish(s, plan, point));
-        double at_most = point->deviance +
-                         ms_fitter_doubt(&s->whole, point->values, point->deviance) +
-                         alias_penalty(h, &s->whole, point);
-        if (at_most < to_beat && !ms_optima_tie(&s->whole, at_most, to_beat)) {
+        MS_TRY(ms_solver_polish(s, plan, false, point));
+        double upper_bound = point->deviance +
+                             ms_fitter_rounding_bound(&s->whole, point->values, point->deviance) +
+                             ms_alias_penalty(h, &s->whole, point);
+        if (upper_bound < to_beat && !ms_optima_tie(&s->whole, upper_bound, to_beat)) {
             ms_point_copy(best, point, s->count);
-            to_beat = at_most;
+            to_beat = upper_bound;
         }
     }
-    return best->deviance < INFINITY && !h->hint ? ms_solver_tidy(s, best) : MODSEL_OK;
+    return best->deviance < INFINITY && !h->hint ? ms_solver_canonicalise(s, best) : MODSEL_OK;
 }
 
 /* Whether the waves of some term have more parameters than one frequency and one phase, as a chirp
@@ -374,22 +254,23 @@ static bool has_modulated_wave(ms_multistart *h)
 /* A sample can miss a narrow line or a weak wave, and what suits it may be impossible on some other
  * row. `best` is the sample's optimum, polished. */
 static ms_status resume_on_all_rows(ms_multistart *h, const ms_solve_plan *plan,
-                                    const ms_point *rival, ms_point *best)
+                                    const ms_point *incumbent, ms_point *best)
 {
     ms_solver *s = h->solver;
     h->fitter = &s->whole;
     for (size_t k = 0; k < MS_KEPT_OPTIMA; k++)
         h->optima[k] = (ms_point){h->optima[k].values, INFINITY, false};
-    ms_point_copy(h->optima, rival && rival->deviance < best->deviance ? rival : best, s->count);
-    h->optima[0].deviance += alias_penalty(h, h->fitter, h->optima);
+    ms_point_copy(h->optima, incumbent && incumbent->deviance < best->deviance ? incumbent : best,
+                  s->count);
+    h->optima[0].deviance += ms_alias_penalty(h, h->fitter, h->optima);
     bool improved = h->optima[0].deviance == INFINITY;
     if (improved)
         MS_TRY(run_starts(h, STARTS_ON_ALL_ROWS));
     MS_TRY(follow_residuals(h, &improved));
-    return improved ? polish_optima(h, plan, rival, best) : MODSEL_OK;
+    return improved ? polish_optima(h, plan, incumbent, best) : MODSEL_OK;
 }
 
-ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const ms_point *rival,
+ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const ms_point *incumbent,
                            ms_point *best, ms_solution *solution)
 {
     ms_solver *s = solver;
@@ -402,13 +283,13 @@ ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const m
         .random = ms_random_stream((uint64_t)s->task->options->seed, "starts", plan->stream)};
     for (size_t j = 0; plan->start && j < count; j++)
         h.hint = isnan(plan->start[j]) ? h.hint : plan->start;
-    MS_ALLOC(s->task, s->arena, h.pattern, (3 + MS_KEPT_OPTIMA) * count);
+    MS_ALLOC(s->task, s->arena, h.fixed, (3 + MS_KEPT_OPTIMA) * count);
     MS_ALLOC(s->task, s->arena, h.marked, count);
     MS_ALLOC(s->task, s->arena, h.fitted, h.fitter->objective.target->rows.count);
-    h.draw = h.pattern + count;
+    h.draw = h.fixed + count;
     h.point.values = h.draw + count;
     for (size_t k = 0; k < MS_KEPT_OPTIMA; k++)
-        h.optima[k] = (ms_point){h.pattern + (3 + k) * count, INFINITY, false};
+        h.optima[k] = (ms_point){h.fixed + (3 + k) * count, INFINITY, false};
 
     h.modulated = has_modulated_wave(&h);
     MS_TRY(run_starts(&h, plan->starts));
@@ -416,11 +297,11 @@ ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const m
     best->deviance = INFINITY;
     const ms_point *last = h.optima[0].deviance < INFINITY ? h.optima : &h.point;
     memcpy(best->values, last->values, count * sizeof(double));
-    MS_TRY(polish_optima(&h, plan, rival, best));
+    MS_TRY(polish_optima(&h, plan, incumbent, best));
     if (h.fitter != &s->whole && last == h.optima)
-        MS_TRY(resume_on_all_rows(&h, plan, rival, best));
+        MS_TRY(resume_on_all_rows(&h, plan, incumbent, best));
     solution->multimodal |= has_second_optimum(&h);
     solution->uncertain =
-        plan->starts == 0 && !is_confirmed(&h) && !is_exact(&h) && !has_lone_break(s);
+        plan->starts == 0 && !is_confirmed(&h) && !is_exact(&h) && !has_single_breakpoint(s);
     return MODSEL_OK;
 }

@@ -6,13 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Another optimum must lower nll by more than this to replace the one reached from the start. */
-#define WORTH_LEAVING_START 0.1
-#define FINEST_TOLERANCE 1e-20
-
-/* The most steps of a descent, by whether the plan is brief. */
-static const size_t PLAIN_STEPS[] = {100, 40}, PROJECTED_STEPS[] = {600, 80};
-
 ms_status ms_solver_new(ms_task *task, ms_expr expr, size_t parameter_count,
                         const ms_declaration *declarations, const ms_target *target,
                         ms_arena *arena, ms_solver **solver)
@@ -45,7 +38,7 @@ ms_status ms_solver_new(ms_task *task, ms_expr expr, size_t parameter_count,
 ms_status ms_solver_prepare_search(ms_solver *solver)
 {
     ms_solver *s = solver;
-    if (s->drawer)
+    if (s->sampler)
         return MODSEL_OK;
     const ms_target *target = s->whole.objective.target;
     ms_rows rows = target->rows;
@@ -57,19 +50,17 @@ ms_status ms_solver_prepare_search(ms_solver *solver)
         MS_TRY(ms_fitter_init(s->sample, s->task, s->tape, &s->shape, s->lower, s->upper, target,
                               s->arena));
     }
-    return ms_drawer_new(s->task, &s->shape, s->lower, s->upper, target, rows, s->arena,
-                         &s->drawer);
+    return ms_sampler_new(s->task, &s->shape, s->lower, s->upper, target, rows, s->arena,
+                          &s->sampler);
 }
 
-/* A descent from the user's start goes on where it was, and leaves kinks near where they were put.
- */
-static ms_status descend_fully(ms_solver *s, const ms_solve_plan *plan, bool from_start,
-                               ms_point *point)
+ms_status ms_solver_polish(ms_solver *s, const ms_solve_plan *plan, bool from_start,
+                           ms_point *point)
 {
-    bool curved = s->shape.linear.count < s->count;
-    ms_descent descent = {fmax(plan->tolerance, FINEST_TOLERANCE),
-                          PROJECTED_STEPS[plan->brief],
-                          .project = curved,
+    bool nonlinear = s->shape.linear.count < s->count;
+    ms_descent descent = {fmax(plan->tolerance, MS_MIN_TOLERANCE),
+                          plan->brief ? MS_BRIEF_PROJECTED_STEPS : MS_PROJECTED_STEPS,
+                          .project = nonlinear,
                           .exact = true,
                           .resumes = from_start && !point->converged,
                           .last = true};
@@ -85,72 +76,8 @@ static ms_status descend_fully(ms_solver *s, const ms_solve_plan *plan, bool fro
     if (point->deviance < before.deviance)
         ms_descend(&s->whole, &descent, point);
     if (from_start && !plan->warm &&
-        ms_fitter_gain(&s->whole, before.deviance, point->deviance) <= WORTH_LEAVING_START)
+        ms_fitter_gain(&s->whole, before.deviance, point->deviance) <= MS_MIN_GAIN_OVER_START)
         ms_point_copy(point, &before, s->count);
-    return ms_solver_status(s);
-}
-
-ms_status ms_solver_polish(ms_solver *solver, const ms_solve_plan *plan, ms_point *point)
-{
-    return descend_fully(solver, plan, false, point);
-}
-
-/* Projection ignores the starts of the linear parameters, and so may swap two like terms or flip a
- * sign. It is kept for when the plain descent crawls. */
-static ms_status follow_start(ms_solver *s, const ms_solve_plan *plan, ms_point *point)
-{
-    double tolerance = fmax(plan->tolerance, FINEST_TOLERANCE);
-    for (size_t j = 0; j < s->count; j++)
-        point->values[j] = ms_fitter_clamp(&s->whole, j, plan->start[j]);
-    ms_descent plain = {tolerance, PLAIN_STEPS[plan->brief], .exact = true,
-                        .hands_over = plan->brief && s->shape.linear.count > 0};
-    ms_descend(&s->whole, &plain, point);
-    if (point->deviance < INFINITY && (!point->converged || s->shape.breaks.count > 0))
-        return descend_fully(s, plan, true, point);
-    return ms_solver_status(s);
-}
-
-static bool is_convex(const ms_solver *s)
-{
-    const ms_data *data = s->whole.objective.target->data;
-    return s->shape.linear.count == s->count && data->link == data->family->canonical_link;
-}
-
-ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
-                   ms_solution *solution)
-{
-    ms_solver *s = solver;
-    ms_point point = {values, INFINITY, false};
-    *solution = (ms_solution){0};
-    bool whole_start = plan->start || s->count == 0;
-    for (size_t j = 0; j < s->count; j++) {
-        whole_start = whole_start && !isnan(plan->start[j]);
-        values[j] = ms_fitter_clamp(&s->whole, j, 0);
-    }
-    if (whole_start) {
-        MS_TRY(follow_start(s, plan, &point));
-    } else if (is_convex(s)) {
-        ms_fitter_complete(&s->whole, values);
-        MS_TRY(ms_solver_polish(s, plan, &point));
-    }
-    bool done = s->count == 0 || (whole_start && plan->starts == 1) ||
-                (is_convex(s) && (!whole_start || point.converged));
-    if (!done) {
-        ms_solve_plan rest = *plan;
-        rest.starts -= whole_start && plan->starts > 0;
-        ms_point other = {.deviance = INFINITY};
-        MS_ALLOC(s->task, s->arena, other.values, s->count);
-        MS_TRY(ms_solver_search(s, &rest, point.deviance < INFINITY ? &point : NULL, &other,
-                                solution));
-        double gain = ms_fitter_gain(&s->whole, point.deviance, other.deviance);
-        solution->multimodal |= point.deviance < INFINITY && gain > WORTH_LEAVING_START;
-        solution->uncertain &= point.deviance == INFINITY || gain > WORTH_LEAVING_START;
-        if (gain > WORTH_LEAVING_START || (point.deviance == INFINITY && !whole_start) ||
-            (gain >= 0 && other.converged && !point.converged))
-            ms_point_copy(&point, &other, s->count);
-    }
-    solution->deviance = point.deviance;
-    solution->converged = point.converged;
     return ms_solver_status(s);
 }
 
@@ -160,17 +87,17 @@ ms_status ms_solver_deviance(ms_solver *solver, const double *values, double *de
     return ms_solver_status(solver);
 }
 
-static void find_sharpness(ms_fitter *fitter, const double *values, double *sharpness)
+static void find_root_information(ms_fitter *fitter, const double *values, double *sharpness)
 {
     ms_linearisation *model = &fitter->model;
-    model->reduction = MS_BY_PRODUCTS;
+    model->reduction = MS_NORMAL_EQUATIONS;
     ms_objective_linearise(&fitter->objective, values, model);
-    ms_fitter_sharpness(fitter, sharpness);
+    ms_fitter_root_information(fitter, sharpness);
 }
 
 ms_status ms_solver_sharpness(ms_solver *solver, const double *values, double *sharpness)
 {
-    find_sharpness(&solver->whole, values, sharpness);
+    find_root_information(&solver->whole, values, sharpness);
     return ms_solver_status(solver);
 }
 
@@ -187,7 +114,7 @@ ms_status ms_solver_length_on(ms_solver *solver, ms_fitter *fitter, const double
 {
     ms_objective *objective = &fitter->objective;
     const ms_target *target = objective->target;
-    find_sharpness(fitter, values, solver->sharpness);
+    find_root_information(fitter, values, solver->sharpness);
     ms_estimates estimates = {.count = solver->count,
                               .values = values,
                               .sharpness = solver->sharpness,

@@ -2,8 +2,16 @@
 #pragma once
 
 #include "fit/nonlinear/descent.h"
-#include "fit/nonlinear/draw.h"
+#include "fit/nonlinear/sampler.h"
 #include "fit/nonlinear/solver.h"
+
+/* Another optimum must lower nll by more than this to replace the one reached from the start. */
+#define MS_MIN_GAIN_OVER_START 0.1
+#define MS_MIN_TOLERANCE 1e-20 /* below the machine epsilon, so rounding ends the descent */
+
+/* Limits on the steps of a descent, without and with variable projection. */
+enum { MS_PLAIN_STEPS = 100, MS_BRIEF_PLAIN_STEPS = 40 };
+enum { MS_PROJECTED_STEPS = 600, MS_BRIEF_PROJECTED_STEPS = 80 };
 
 struct ms_solver {
     ms_task *task;
@@ -14,12 +22,12 @@ struct ms_solver {
     double *lower, *upper;
     ms_fitter whole;
     double *sharpness;
-    double *spare; /* two sets of values, for whichever function of the search runs */
+    double *spare; /* workspace for two parameter vectors */
 
     /* Made by ms_solver_prepare_search(): */
     ms_fitter *sample; /* `whole` itself where the rows are few */
     ms_target sampled;
-    ms_drawer *drawer;
+    ms_sampler *sampler;
 };
 
 ms_status ms_solver_prepare_search(ms_solver *solver);
@@ -35,24 +43,22 @@ static inline ms_status ms_solver_status(const ms_solver *solver)
 ms_status ms_solver_length_on(ms_solver *solver, ms_fitter *fitter, const double *values,
                               double *residual, double *parameters);
 
-/* Looks for the global optimum from `starts` random starts (0: until it stops improving), and
- * polishes it on all the rows. `hint` is a plan's start; `rival` is an optimum already in hand,
- * which need not be found again. Either may be NULL. Sets what `solution` says of the search. */
-ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const ms_point *rival,
+/* Searches for the global optimum by multi-start, and refines it on all the rows. `incumbent`,
+ * which may be NULL, is an optimum already known. Sets the search's flags in `solution`. */
+ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const ms_point *incumbent,
                            ms_point *best, ms_solution *solution);
 
-/* Descends as far as the plan asks, on all the rows, and tries other places for any breaks. */
-ms_status ms_solver_polish(ms_solver *solver, const ms_solve_plan *plan, ms_point *point);
+/* Minimises on all the rows to the plan's tolerance, and tries other breakpoints. With `from_start`
+ * it continues the descent from the user's start, and does not relocate kinks. */
+ms_status ms_solver_polish(ms_solver *solver, const ms_solve_plan *plan, bool from_start,
+                           ms_point *point);
 
 /* Tries each jump or kink between other rows, and keeps what is better. */
 ms_status ms_solver_move_breaks(ms_solver *solver, ms_fitter *fitter, bool jumps_only,
                                 ms_point *point);
 
-/* Swaps the optimum for a twin with the same fit but smaller phases or fewer negative values. */
-ms_status ms_solver_tidy(ms_solver *solver, ms_point *point);
-
-/* Whether two deviances belong to equal optima. */
-bool ms_optima_tie(const ms_fitter *fitter, double a, double b);
+/* Replaces the optimum by an equivalent one with smaller phases or fewer negative values. */
+ms_status ms_solver_canonicalise(ms_solver *solver, ms_point *point);
 
 /* Of two equal optima, whether `a` is the one to report. */
 ms_status ms_solver_prefers(ms_solver *solver, ms_fitter *fitter, const double *hint,

@@ -9,12 +9,12 @@
 #define BLURRED_PIVOT 1e-9
 #define RADIUS_SLACK 0.25
 
-ms_status ms_stepper_init(ms_stepper *stepper, ms_task *task, const ms_kernels *kernels,
-                          size_t most_columns, ms_arena *arena)
+ms_status ms_trust_step_init(ms_trust_step *subproblem, ms_task *task, const ms_kernels *kernels,
+                             size_t max_columns, ms_arena *arena)
 {
-    ms_stepper *s = stepper;
-    size_t size = most_columns + 1, padded = ms_round_up(size, MS_LANES);
-    *s = (ms_stepper){.kernels = kernels};
+    ms_trust_step *s = subproblem;
+    size_t size = max_columns + 1, padded = ms_round_up(size, MS_LANES);
+    *s = (ms_trust_step){.kernels = kernels};
     MS_ALLOC(task, arena, s->free.items, 2 * size);
     MS_ALLOC(task, arena, s->columns, size);
     MS_ALLOC(task, arena, s->work, padded * (2 * size + 6) + size * size + MS_LANES);
@@ -37,17 +37,17 @@ static double short_dot(size_t count, const double *x, const double *y)
     return sum;
 }
 
-double ms_linearisation_pull(const ms_linearisation *model, size_t column)
+double ms_linearisation_score(const ms_linearisation *model, size_t column)
 {
     size_t size = model->parameters.count + 1;
     const double *residuals = model->square + (size - 1) * size;
-    if (model->reduction == MS_BY_PRODUCTS)
+    if (model->reduction == MS_NORMAL_EQUATIONS)
         return residuals[column];
     return short_dot(column + 1, model->square + column * size, residuals);
 }
 
 /* The residuals' column, less what the steps of the columns pinned to a bound explain. */
-static void remaining_residuals(const ms_stepper *s, const ms_linearisation *model, double *out)
+static void remaining_residuals(const ms_trust_step *s, const ms_linearisation *model, double *out)
 {
     size_t size = model->parameters.count + 1;
     memcpy(out, model->square + (size - 1) * size, size * sizeof *out);
@@ -58,7 +58,7 @@ static void remaining_residuals(const ms_stepper *s, const ms_linearisation *mod
 
 /* Both ways of factoring leave the damped system as U' D U, with U's unit diagonal left out: row k
  * of U starts at `work[k * stride]`, and ends with the right side after forward substitution. */
-static void factor_products(ms_stepper *s, const ms_linearisation *model, double damping,
+static void factor_products(ms_trust_step *s, const ms_linearisation *model, double damping,
                             size_t stride)
 {
     size_t size = model->parameters.count + 1, count = s->moving.count;
@@ -81,12 +81,12 @@ static void factor_products(ms_stepper *s, const ms_linearisation *model, double
         if (s->inverses[k] < 1 / BLURRED_PIVOT)
             continue;
         double step = s->work[k * stride + count];
-        s->blurred = true;
-        s->hidden_gain += step * step / s->inverses[k];
+        s->ill_conditioned = true;
+        s->weak_gain += step * step / s->inverses[k];
     }
 }
 
-static void factor_reflections(ms_stepper *s, const ms_linearisation *model, double damping,
+static void factor_reflections(ms_trust_step *s, const ms_linearisation *model, double damping,
                                size_t stride)
 {
     size_t size = model->parameters.count + 1, count = s->moving.count;
@@ -110,17 +110,17 @@ static void factor_reflections(ms_stepper *s, const ms_linearisation *model, dou
     }
 }
 
-static size_t stride_of(const ms_stepper *s)
+static size_t stride_of(const ms_trust_step *s)
 {
     return (s->moving.count + s->kernels->width) & ~(s->kernels->width - 1);
 }
 
-static void solve_damped(ms_stepper *s, const ms_linearisation *model, double damping)
+static void solve_damped(ms_trust_step *s, const ms_linearisation *model, double damping)
 {
     size_t count = s->moving.count, stride = stride_of(s);
     for (size_t k = 0; k < count; k++)
         s->step[s->moving.items[k]] = 0;
-    if (model->reduction == MS_BY_PRODUCTS)
+    if (model->reduction == MS_NORMAL_EQUATIONS)
         factor_products(s, model, damping, stride);
     else
         factor_reflections(s, model, damping, stride);
@@ -139,7 +139,7 @@ static void solve_damped(ms_stepper *s, const ms_linearisation *model, double da
 }
 
 /* Newton's correction to the damping (Moré 1978, equation 5.4). */
-static double damping_correction(ms_stepper *s, double radius)
+static double damping_correction(ms_trust_step *s, double radius)
 {
     size_t count = s->moving.count, stride = stride_of(s);
     double squares = 0, *side = s->work + count;
@@ -158,7 +158,7 @@ static double damping_correction(ms_stepper *s, double radius)
 
 /* The last step's damping is usually near enough, so the undamped step is tried only where there
  * was none, or where Newton's method points to it. */
-static void fit_radius(ms_stepper *s, const ms_linearisation *model, double radius)
+static void fit_radius(ms_trust_step *s, const ms_linearisation *model, double radius)
 {
     double damping = radius < INFINITY ? s->damping : 0, low = 0, high = INFINITY;
     bool tried_undamped = false;
@@ -182,7 +182,7 @@ static void fit_radius(ms_stepper *s, const ms_linearisation *model, double radi
 }
 
 /* Pins the column that first meets its bound along the step; false where none does. */
-static bool pin_to_bound(ms_stepper *s)
+static bool pin_to_bound(ms_trust_step *s)
 {
     size_t first = s->moving.count;
     double earliest = INFINITY, pinned = 0;
@@ -202,11 +202,11 @@ static bool pin_to_bound(ms_stepper *s)
     return true;
 }
 
-static void predict_gain(ms_stepper *s, const ms_linearisation *model)
+static void predict_gain(ms_trust_step *s, const ms_linearisation *model)
 {
     size_t count = model->parameters.count, size = count + 1;
-    bool products = model->reduction == MS_BY_PRODUCTS;
-    if (products && !s->blurred && s->moving.count == s->free.count) {
+    bool products = model->reduction == MS_NORMAL_EQUATIONS;
+    if (products && !s->ill_conditioned && s->moving.count == s->free.count) {
         /* The step solves the damped equations, which spares their product with it. */
         s->slope = short_dot(count, s->step, model->square + count * size);
         s->gain = s->slope + s->damping * s->length * s->length;
@@ -222,14 +222,14 @@ static void predict_gain(ms_stepper *s, const ms_linearisation *model)
     s->gain = 2 * s->slope - short_dot(count, image, products ? s->step : image);
 }
 
-void ms_stepper_solve(ms_stepper *stepper, const ms_linearisation *model, double radius)
+void ms_trust_step_solve(ms_trust_step *subproblem, const ms_linearisation *model, double radius)
 {
-    ms_stepper *s = stepper;
+    ms_trust_step *s = subproblem;
     memset(s->step, 0, model->parameters.count * sizeof *s->step);
     memcpy(s->moving.items, s->free.items, s->free.count * sizeof *s->free.items);
     s->moving.count = s->free.count;
-    s->blurred = false;
-    s->hidden_gain = 0;
+    s->ill_conditioned = false;
+    s->weak_gain = 0;
     fit_radius(s, model, radius);
     while (pin_to_bound(s))
         solve_damped(s, model, s->damping);
@@ -237,9 +237,10 @@ void ms_stepper_solve(ms_stepper *stepper, const ms_linearisation *model, double
 }
 
 /* Modified Gram-Schmidt, whose triangle is as accurate as Householder's (Björck 1967). */
-size_t ms_stepper_pivot(ms_stepper *stepper, const ms_linearisation *model, double tolerance)
+size_t ms_trust_step_pivot(ms_trust_step *subproblem, const ms_linearisation *model,
+                           double tolerance)
 {
-    ms_stepper *s = stepper;
+    ms_trust_step *s = subproblem;
     size_t size = model->parameters.count + 1, count = s->free.count;
     size_t rows = ms_round_up(size, s->kernels->width);
     uint32_t *order = s->free.items;

@@ -5,7 +5,7 @@
 #include "fit/nonlinear/objective.h"
 #include "numeric/qr.h"
 
-typedef struct ms_stepper {
+typedef struct ms_trust_step {
     const ms_kernels *kernels;
     /* Set by the caller: */
     ms_indices free; /* the columns that may move */
@@ -14,29 +14,30 @@ typedef struct ms_stepper {
     double *highest;
     /* Results: */
     double *step;
-    double damping;     /* also the first guess for the next step */
-    double length;      /* in the trust region's norm */
-    double gain;        /* the fall in deviance that the linearisation predicts */
-    double slope;       /* half the rate at which the deviance falls as the step begins */
-    bool blurred;       /* the normal equations were too ill-conditioned to trust */
-    double hidden_gain; /* the part of the gain that came from their smallest pivots */
-    /* After ms_stepper_pivot(): entry (i, j) of R is `triangle[j * (columns + 1) + i]`. */
+    double damping;       /* also the first guess for the next step */
+    double length;        /* in the trust region's norm */
+    double gain;          /* the fall in deviance that the linearisation predicts */
+    double slope;         /* half the rate at which the deviance falls as the step begins */
+    bool ill_conditioned; /* the normal equations were too ill-conditioned to trust */
+    double weak_gain;     /* the part of the gain that came from their smallest pivots */
+    /* After ms_trust_step_pivot(): entry (i, j) of R is `triangle[j * (columns + 1) + i]`. */
     double *triangle;
 
     ms_indices moving;
     double *work, *vector, *inverses;
     double **columns;
-} ms_stepper;
+} ms_trust_step;
 
-ms_status ms_stepper_init(ms_stepper *stepper, ms_task *task, const ms_kernels *kernels,
-                          size_t most_columns, ms_arena *arena);
+ms_status ms_trust_step_init(ms_trust_step *subproblem, ms_task *task, const ms_kernels *kernels,
+                             size_t max_columns, ms_arena *arena);
 
 /* The step that gains most within `radius`, which may be infinite, and within the bounds. */
-void ms_stepper_solve(ms_stepper *stepper, const ms_linearisation *model, double radius);
+void ms_trust_step_solve(ms_trust_step *subproblem, const ms_linearisation *model, double radius);
 
 /* Half the rate at which the deviance falls as a column's parameter grows. */
-double ms_linearisation_pull(const ms_linearisation *model, size_t column);
+double ms_linearisation_score(const ms_linearisation *model, size_t column);
 
 /* For a model reduced by reflections: reorders the free columns so that the independent ones come
  * first, and returns how many those are. */
-size_t ms_stepper_pivot(ms_stepper *stepper, const ms_linearisation *model, double tolerance);
+size_t ms_trust_step_pivot(ms_trust_step *subproblem, const ms_linearisation *model,
+                           double tolerance);

@@ -1,4 +1,4 @@
-#include "fit/nonlinear/remarks.h"
+#include "fit/nonlinear/diagnostics.h"
 
 #include <math.h>
 #include <string.h>
@@ -274,8 +274,8 @@ static ms_status warn_of_bounds(ms_task *task, const ms_fitted_formula *fitted, 
                    ms_text_string(&list));
 }
 
-ms_status ms_remark_on_fit(ms_task *task, const ms_fitted_formula *fitted,
-                           const ms_precision *precision, ms_arena *arena, ms_fit *fit)
+ms_status ms_diagnose_fit(ms_task *task, const ms_fitted_formula *fitted,
+                          const ms_precision *precision, ms_arena *arena, ms_fit *fit)
 {
     if (precision->df < fitted->formula->parameter_count)
         MS_TRY(warn_of_redundancy(task, fitted->formula, precision, arena, fit));

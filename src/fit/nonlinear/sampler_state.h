@@ -1,17 +1,27 @@
-/* The inside of a drawer, shared by draw.c and aim.c. */
+/* The start sampler's state and helpers, shared by sampler.c and invert.c. */
 #pragma once
 
-#include "fit/nonlinear/draw.h"
 #include "fit/nonlinear/probe.h"
+#include "fit/nonlinear/sampler.h"
 
 #include <math.h>
 
-struct ms_drawer {
+/* A log-uniform distribution, with a wider one mixed in so that unusual scales are reached. */
+typedef struct ms_scale_mixture {
+    double low, high, wide_low, wide_high;
+} ms_scale_mixture;
+
+#define MS_USUAL_SCALE_CHANCE 0.85
+
+/* Exponents in scientific laws mostly lie between a cube root and a fourth power. */
+static const ms_scale_mixture MS_EXPONENTS = {0.3, 4, 0.05, 20};
+
+struct ms_sampler {
     ms_probe probe;
     const ms_shape *shape;
     const double *lower, *upper;
-    bool *stretches; /* for each node: parameters can give it any size */
-    bool bounded;    /* for this draw */
+    bool *scalable; /* for each node: parameters can give it any size */
+    bool bounded;   /* for this draw */
     bool fast_waves;
     const ms_feature *feature; /* or NULL */
     double wave_cycles;        /* of the wave being drawn */
@@ -19,28 +29,29 @@ struct ms_drawer {
     double *values;
 };
 
-static inline double uniform(ms_drawer *d)
+static inline double uniform(ms_sampler *d)
 {
     return ms_random_uniform(d->random);
 }
 
-static inline bool chance(ms_drawer *d, double probability)
+static inline bool chance(ms_sampler *d, double probability)
 {
     return uniform(d) < probability;
 }
 
-static inline double log_uniform(ms_drawer *d, double low, double high)
+static inline double log_uniform(ms_sampler *d, double low, double high)
 {
     return low * exp(uniform(d) * log(high / low));
 }
 
-static inline double any_exponent(ms_drawer *d)
+static inline double draw_scale(ms_sampler *d, ms_scale_mixture m)
 {
-    return chance(d, 0.85) ? log_uniform(d, 0.3, 4) : log_uniform(d, 0.05, 20);
+    return chance(d, MS_USUAL_SCALE_CHANCE) ? log_uniform(d, m.low, m.high)
+                                            : log_uniform(d, m.wide_low, m.wide_high);
 }
 
 /* Whether a subtree has a parameter that is yet to be drawn. */
-static inline bool is_open(const ms_drawer *d, size_t node)
+static inline bool has_unset_parameter(const ms_sampler *d, size_t node)
 {
     const ms_branch *branch = &d->shape->branches[node];
     for (size_t i = branch->first; branch->has_parameter && i <= node; i++)
@@ -72,11 +83,11 @@ static inline bool keeps_scale(ms_op op)
            op == MS_OP_SQRTABS || op == MS_OP_GPLEARN_INV;
 }
 
-/* What an operator's open operand must be for it to give `value`; NaN where that is unknown. */
-double ms_operand_for(ms_op op, double value, double other, bool is_left);
+/* Inverts an operator: the operand for which it gives `value`, or NaN if that is unknown. */
+double ms_invert_operator(ms_op op, double value, double other, bool is_left);
 
 /* Gives a parameter this value, or some value where that is NaN or out of bounds. */
-void ms_aim_parameter(ms_drawer *d, size_t j, double value, bool either_sign);
+void ms_sample_parameter(ms_sampler *d, size_t j, double value, bool either_sign);
 
 /* The same for a subtree with no variable. */
-void ms_aim(ms_drawer *d, size_t node, double value, bool either_sign);
+void ms_sample_subtree(ms_sampler *d, size_t node, double value, bool either_sign);

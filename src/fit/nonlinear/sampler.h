@@ -1,10 +1,10 @@
-/* Random starts that suit the data's scale, found by walking the tree from its root. */
+/* The start sampler: random starting values that suit the scale of the data. */
 #pragma once
 
 #include "base/random.h"
 #include "fit/nonlinear/shape.h"
 
-typedef struct ms_drawer ms_drawer;
+typedef struct ms_sampler ms_sampler;
 
 /* A pattern in the residuals that some term might fit. */
 typedef struct ms_feature {
@@ -17,28 +17,27 @@ typedef struct ms_feature {
 } ms_feature;
 
 /* `target` should have few rows: a sample of `all_rows`, whose spacing bounds the frequencies. */
-ms_status ms_drawer_new(ms_task *task, const ms_shape *shape, const double *lower,
-                        const double *upper, const ms_target *target, ms_rows all_rows,
-                        ms_arena *arena, ms_drawer **drawer);
+ms_status ms_sampler_new(ms_task *task, const ms_shape *shape, const double *lower,
+                         const double *upper, const ms_target *target, ms_rows all_rows,
+                         ms_arena *arena, ms_sampler **sampler);
 
 /* Draws the values that are NaN, to suit those that are not. */
-void ms_draw(ms_drawer *drawer, ms_random *random, bool bounded, double *values);
+void ms_sampler_draw(ms_sampler *sampler, ms_random *random, bool bounded, double *values);
 
-/* From now on, peaks and steps are often put where these fitted values miss the most. */
-void ms_drawer_focus(ms_drawer *drawer, const double *fitted);
+/* Later samples often put peaks and steps where these fitted values have large residuals. */
+void ms_sampler_focus(ms_sampler *sampler, const double *fitted);
 
-/* Until this is called with NULL, draws suit the feature in place of the whole range of the data.
- */
-void ms_drawer_set_feature(ms_drawer *drawer, const ms_feature *feature);
+/* Restricts sampling to the feature's rows and frequency, until it is called with NULL. */
+void ms_sampler_set_feature(ms_sampler *sampler, const ms_feature *feature);
 
 /* While this is on, no wave is drawn so slow that it could pass for a trend. */
-void ms_drawer_keep_waves_fast(ms_drawer *drawer, bool fast);
+void ms_sampler_exclude_low_frequencies(ms_sampler *sampler, bool fast);
 
 /* The most cycles that a wave is drawn with at random; 0 for a tree with no wave. */
-double ms_drawer_cycles(const ms_drawer *drawer);
+double ms_sampler_max_cycles(const ms_sampler *sampler);
 
 /* The Nyquist limit of the rows' typical spacing, in cycles across them. */
-double ms_drawer_nyquist(const ms_drawer *drawer);
+double ms_sampler_nyquist(const ms_sampler *sampler);
 
 /* How many cycles a wave makes at these values, between the ends of its variables. */
-double ms_drawer_count_cycles(ms_drawer *drawer, size_t wave, const double *values);
+double ms_sampler_count_cycles(ms_sampler *sampler, size_t wave, const double *values);

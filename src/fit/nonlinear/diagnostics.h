@@ -22,5 +22,5 @@ ms_status ms_find_leverages(ms_task *task, const ms_fitted_formula *fitted, ms_m
 
 /* Adds the warnings redundant_parameters, at_bound and separation. Under the last, it marks the
  * parameters that have no finite estimate as undetermined. */
-ms_status ms_remark_on_fit(ms_task *task, const ms_fitted_formula *fitted,
-                           const ms_precision *precision, ms_arena *arena, ms_fit *fit);
+ms_status ms_diagnose_fit(ms_task *task, const ms_fitted_formula *fitted,
+                          const ms_precision *precision, ms_arena *arena, ms_fit *fit);

@@ -1,4 +1,5 @@
-/* Optima with the same fit: relabelled, with a sign flipped, or a whole cycle apart. */
+/* Chooses which of several equivalent optima to report. They differ by a relabelling, a sign or a
+ * whole period. */
 #include "fit/nonlinear/state.h"
 
 #include "expr/evaluate.h"
@@ -6,17 +7,9 @@
 #include <math.h>
 #include <string.h>
 
-#define TIED_NLL 1e-5
-#define TIED_LENGTH 1e-2
-
-bool ms_optima_tie(const ms_fitter *fitter, double a, double b)
-{
-    if (a == INFINITY || b == INFINITY)
-        return false;
-    double gap = fabs(a - b);
-    return gap <= 1e-8 * a || gap <= 4 * ms_objective_noise(&fitter->objective, a) ||
-           fabs(ms_fitter_gain(fitter, a, b)) <= TIED_NLL;
-}
+#define TIED_LENGTH 1e-2         /* description lengths this close do not decide */
+#define SAME_POINT_DISTANCE 1e-3 /* closer points are one optimum, found twice */
+#define ROUNDING_RATIO 1e-12     /* the relative rise in deviance that rounding can explain */
 
 static double distance(size_t count, const double *a, const double *b)
 {
@@ -27,8 +20,8 @@ static double distance(size_t count, const double *a, const double *b)
     return sum;
 }
 
-/* A negative width or rate looks stranger than a negative coefficient. */
-static size_t strangeness(const ms_shape *shape, const double *values)
+/* A negative width or rate is less conventional than a negative coefficient, so it counts twice. */
+static size_t sign_penalty(const ms_shape *shape, const double *values)
 {
     size_t sum = 0;
     for (size_t j = 0; j < shape->parameter_count; j++)
@@ -41,7 +34,7 @@ ms_status ms_solver_prefers(ms_solver *solver, ms_fitter *fitter, const double *
 {
     size_t count = solver->count;
     *prefers = false;
-    if (distance(count, a, b) < 1e-3)
+    if (distance(count, a, b) < SAME_POINT_DISTANCE)
         return MODSEL_OK;
     double a_data, a_values, b_data, b_values;
     MS_TRY(ms_solver_length_on(solver, fitter, a, &a_data, &a_values));
@@ -52,40 +45,41 @@ ms_status ms_solver_prefers(ms_solver *solver, ms_fitter *fitter, const double *
     else if (hint)
         *prefers = distance(count, a, hint) < distance(count, b, hint);
     else
-        *prefers = strangeness(&solver->shape, a) < strangeness(&solver->shape, b);
+        *prefers = sign_penalty(&solver->shape, a) < sign_penalty(&solver->shape, b);
     return MODSEL_OK;
 }
 
-static ms_status try_twin(ms_solver *s, double *twin, ms_point *point)
+static ms_status try_equivalent(ms_solver *s, double *candidate, ms_point *point)
 {
     for (size_t j = 0; j < s->count; j++)
-        if (!(twin[j] >= s->lower[j] && twin[j] <= s->upper[j]))
+        if (!(candidate[j] >= s->lower[j] && candidate[j] <= s->upper[j]))
             return MODSEL_OK;
-    double deviance = ms_objective_deviance(&s->whole.objective, twin);
+    double deviance = ms_objective_deviance(&s->whole.objective, candidate);
     if (deviance < INFINITY && !ms_optima_tie(&s->whole, deviance, point->deviance)) {
-        ms_fitter_complete(&s->whole, twin);
-        deviance = ms_fitter_project(&s->whole, twin);
+        ms_fitter_solve_linear(&s->whole, candidate);
+        deviance = ms_fitter_project(&s->whole, candidate);
         if (ms_optima_tie(&s->whole, deviance, point->deviance))
-            deviance = ms_objective_deviance(&s->whole.objective, twin);
+            deviance = ms_objective_deviance(&s->whole.objective, candidate);
     }
     bool prefers = false;
     if (deviance <=
-            point->deviance + 4 * ms_objective_noise(&s->whole.objective, point->deviance) ||
-        deviance <= point->deviance * (1 + 1e-12))
-        MS_TRY(ms_solver_prefers(s, &s->whole, NULL, twin, point->values, &prefers));
+            point->deviance +
+                MS_TIE_ROUNDING_FACTOR * ms_objective_noise(&s->whole.objective, point->deviance) ||
+        deviance <= point->deviance * (1 + ROUNDING_RATIO))
+        MS_TRY(ms_solver_prefers(s, &s->whole, NULL, candidate, point->values, &prefers));
     if (prefers)
-        ms_point_copy(point, &(ms_point){twin, deviance, point->converged}, s->count);
+        ms_point_copy(point, &(ms_point){candidate, deviance, point->converged}, s->count);
     return ms_solver_status(s);
 }
 
 /* A phase is a parameter by which the wave's argument has the same slope on every row. */
-static ms_status shorten_phases(ms_solver *s, size_t wave, ms_point *point)
+static ms_status reduce_phases(ms_solver *s, size_t wave, ms_point *point)
 {
     enum { ROWS = 8 };
     MS_SCRATCH(scratch);
     const ms_target *target = s->whole.objective.target;
     uint32_t index[ROWS];
-    double values[ROWS], *slopes, *twin = s->spare;
+    double values[ROWS], *slopes, *candidate = s->spare;
     MS_ALLOC(s->task, &scratch, slopes, ROWS * s->count);
     for (size_t i = 0; i < ROWS; i++)
         index[i] = (uint32_t)ms_rows_at(target->rows, i * target->rows.count / ROWS);
@@ -97,36 +91,36 @@ static ms_status shorten_phases(ms_solver *s, size_t wave, ms_point *point)
         for (size_t i = 1; i < ROWS; i++)
             is_phase &= slopes[j * ROWS + i] == slopes[j * ROWS];
         for (int half_turns = 2; is_phase && half_turns > 0; half_turns--) {
-            memcpy(twin, point->values, s->count * sizeof *twin);
-            twin[j] = remainder(twin[j], half_turns * M_PI / slopes[j * ROWS]);
-            if (twin[j] != point->values[j])
-                MS_TRY(try_twin(s, twin, point));
+            memcpy(candidate, point->values, s->count * sizeof *candidate);
+            candidate[j] = remainder(candidate[j], half_turns * M_PI / slopes[j * ROWS]);
+            if (candidate[j] != point->values[j])
+                MS_TRY(try_equivalent(s, candidate, point));
         }
     }
     return MODSEL_OK;
 }
 
-ms_status ms_solver_tidy(ms_solver *solver, ms_point *point)
+ms_status ms_solver_canonicalise(ms_solver *solver, ms_point *point)
 {
     ms_solver *s = solver;
     const ms_shape *shape = &s->shape;
-    double *twin = s->spare;
+    double *candidate = s->spare;
     for (size_t j = 0; j < s->count; j++) {
         if (point->values[j] >= 0 || shape->roles[j].linear)
             continue;
-        memcpy(twin, point->values, s->count * sizeof *twin);
-        twin[j] = -twin[j];
-        MS_TRY(try_twin(s, twin, point));
+        memcpy(candidate, point->values, s->count * sizeof *candidate);
+        candidate[j] = -candidate[j];
+        MS_TRY(try_equivalent(s, candidate, point));
     }
     for (size_t k = 0; k < shape->waves.count; k++) {
         size_t wave = shape->waves.items[k];
-        MS_TRY(shorten_phases(s, wave, point));
-        memcpy(twin, point->values, s->count * sizeof *twin);
+        MS_TRY(reduce_phases(s, wave, point));
+        memcpy(candidate, point->values, s->count * sizeof *candidate);
         for (const ms_node *at = &shape->expr.nodes[shape->branches[wave].first];
              at < &shape->expr.nodes[wave]; at++)
             if (at->op == MS_OP_PARAMETER)
-                twin[at->index] = -point->values[at->index];
-        MS_TRY(try_twin(s, twin, point));
+                candidate[at->index] = -point->values[at->index];
+        MS_TRY(try_equivalent(s, candidate, point));
     }
     return MODSEL_OK;
 }

@@ -1,0 +1,63 @@
+/* Chooses between a descent from the given start and a multi-start search. */
+#include "fit/nonlinear/state.h"
+
+#include <math.h>
+
+/* Variable projection ignores the starts of the linear parameters, so it may exchange two like
+ * terms or flip a sign. It is used only if plain Levenberg-Marquardt is slow. */
+static ms_status follow_start(ms_solver *s, const ms_solve_plan *plan, ms_point *point)
+{
+    double tolerance = fmax(plan->tolerance, MS_MIN_TOLERANCE);
+    for (size_t j = 0; j < s->count; j++)
+        point->values[j] = ms_fitter_clamp(&s->whole, j, plan->start[j]);
+    ms_descent plain = {tolerance, plan->brief ? MS_BRIEF_PLAIN_STEPS : MS_PLAIN_STEPS,
+                        .exact = true, .stops_when_slow = plan->brief && s->shape.linear.count > 0};
+    ms_descend(&s->whole, &plain, point);
+    if (point->deviance < INFINITY && (!point->converged || s->shape.breaks.count > 0))
+        return ms_solver_polish(s, plan, true, point);
+    return ms_solver_status(s);
+}
+
+static bool is_convex(const ms_solver *s)
+{
+    const ms_data *data = s->whole.objective.target->data;
+    return s->shape.linear.count == s->count && data->link == data->family->canonical_link;
+}
+
+ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
+                   ms_solution *solution)
+{
+    ms_solver *s = solver;
+    ms_point point = {values, INFINITY, false};
+    *solution = (ms_solution){0};
+    bool complete_start = plan->start || s->count == 0;
+    for (size_t j = 0; j < s->count; j++) {
+        complete_start = complete_start && !isnan(plan->start[j]);
+        values[j] = ms_fitter_clamp(&s->whole, j, 0);
+    }
+    if (complete_start) {
+        MS_TRY(follow_start(s, plan, &point));
+    } else if (is_convex(s)) {
+        ms_fitter_solve_linear(&s->whole, values);
+        MS_TRY(ms_solver_polish(s, plan, false, &point));
+    }
+    bool done = s->count == 0 || (complete_start && plan->starts == 1) ||
+                (is_convex(s) && (!complete_start || point.converged));
+    if (!done) {
+        ms_solve_plan rest = *plan;
+        rest.starts -= complete_start && plan->starts > 0;
+        ms_point other = {.deviance = INFINITY};
+        MS_ALLOC(s->task, s->arena, other.values, s->count);
+        MS_TRY(ms_solver_search(s, &rest, point.deviance < INFINITY ? &point : NULL, &other,
+                                solution));
+        double gain = ms_fitter_gain(&s->whole, point.deviance, other.deviance);
+        solution->multimodal |= point.deviance < INFINITY && gain > MS_MIN_GAIN_OVER_START;
+        solution->uncertain &= point.deviance == INFINITY || gain > MS_MIN_GAIN_OVER_START;
+        if (gain > MS_MIN_GAIN_OVER_START || (point.deviance == INFINITY && !complete_start) ||
+            (gain >= 0 && other.converged && !point.converged))
+            ms_point_copy(&point, &other, s->count);
+    }
+    solution->deviance = point.deviance;
+    solution->converged = point.converged;
+    return ms_solver_status(s);
+}
