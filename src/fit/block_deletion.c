@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-static double share_at(const ms_hat_form *form, size_t k)
+static double filter_factor(const ms_hat_form *form, size_t k)
 {
-    return form->shares ? form->shares[k] : 1;
+    return form->filter_factors ? form->filter_factors[k] : 1;
 }
 
 /* Overwrites x with the solution of (identity I - A) x = b, and destroys A. */
@@ -16,7 +16,7 @@ static void solve_complement(const ms_hat_form *form, ms_matrix a, double *x)
             ms_matrix_column(a, j)[i] = (i == j ? form->identity : 0) - ms_matrix_column(a, j)[i];
     bool regular = ms_matrix_cholesky(a);
     for (size_t j = 0; j < a.columns && regular; j++)
-        regular = ms_matrix_column(a, j)[j] * ms_matrix_column(a, j)[j] > form->least_pivot;
+        regular = ms_matrix_column(a, j)[j] * ms_matrix_column(a, j)[j] > form->min_pivot;
     if (regular) {
         ms_triangle_solve(a, MS_TRANSPOSED, x);
         ms_triangle_solve(a, MS_PLAIN, x);
@@ -35,7 +35,8 @@ static ms_status solve_by_rows(ms_task *task, ms_matrix z, const ms_hat_form *fo
     for (size_t c = 0; c < residuals.columns; c++) {
         for (size_t k = 0; k < z.columns; k++)
             for (size_t i = 0; i < z.rows; i++)
-                ms_matrix_column(scaled, k)[i] = share_at(&forms[c], k) * ms_matrix_column(z, k)[i];
+                ms_matrix_column(scaled, k)[i] =
+                    filter_factor(&forms[c], k) * ms_matrix_column(z, k)[i];
         ms_matrix_multiply(1, scaled, MS_PLAIN, z, MS_TRANSPOSED, 0, block);
         solve_complement(&forms[c], block, ms_matrix_column(residuals, c));
         MS_TRY(ms_task_poll(task));
@@ -43,7 +44,7 @@ static ms_status solve_by_rows(ms_task *task, ms_matrix z, const ms_hat_form *fo
     return MODSEL_OK;
 }
 
-/* Woodbury's identity: with U = Z diag(shares)^(1/2), e = r + U (I - U'U)^-1 U'r. */
+/* Woodbury's identity: with U = Z diag(filter_factors)^(1/2), e = r + U (I - U'U)^-1 U'r. */
 static ms_status solve_by_components(ms_task *task, ms_matrix z, const ms_hat_form *forms,
                                      ms_matrix residuals)
 {
@@ -58,7 +59,7 @@ static ms_status solve_by_components(ms_task *task, ms_matrix z, const ms_hat_fo
     for (size_t c = 0; c < residuals.columns; c++) {
         ms_matrix_apply(1, z, MS_TRANSPOSED, ms_matrix_column(residuals, c), 0, x);
         for (size_t k = 0; k < z.columns; k++) {
-            roots[k] = sqrt(share_at(&forms[c], k));
+            roots[k] = sqrt(filter_factor(&forms[c], k));
             x[k] *= roots[k];
             for (size_t j = 0; j <= k; j++)
                 ms_matrix_column(block, k)[j] = roots[j] * roots[k] * ms_matrix_column(gram, k)[j];

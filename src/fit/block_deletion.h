@@ -4,11 +4,12 @@
 
 #include "numeric/matrix.h"
 
-/* The block of I - H is `identity` I - Z diag(shares) Z'. */
+/* The block of I - H is `identity` I - Z diag(filter_factors) Z'. */
 typedef struct ms_hat_form {
-    const double *shares; /* NULL for all 1; none is negative where Z has more rows than columns */
-    double identity;      /* 1; or 0, where Z has no more rows than columns */
-    double least_pivot;   /* a smaller one means that the block is singular but for rounding */
+    const double
+        *filter_factors; /* NULL for all 1; none is negative where Z has more rows than columns */
+    double identity;     /* 1; or 0, where Z has no more rows than columns */
+    double min_pivot;    /* a smaller one means that the block is singular but for rounding */
 } ms_hat_form;
 
 /* Overwrites each column of `residuals`, by that column's form; with NaN where the block is not

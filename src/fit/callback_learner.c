@@ -32,8 +32,8 @@ static void mark_inputs(const ms_data *data, bool *shown)
 
 /* Every level is kept, so that its number is the same in both tables. Values are copied: a pointer
  * into the whole column would reach the held-out responses. */
-static ms_status excerpt(ms_task *task, const ms_data *data, ms_rows rows, bool with_response,
-                         ms_arena *arena, ms_table *table)
+static ms_status copy_rows(ms_task *task, const ms_data *data, ms_rows rows, bool with_response,
+                           ms_arena *arena, ms_table *table)
 {
     const ms_table *whole = data->table;
     bool *shown;
@@ -61,9 +61,9 @@ static ms_status excerpt(ms_task *task, const ms_data *data, ms_rows rows, bool 
     return MODSEL_OK;
 }
 
-/* With the lock held. A call may take minutes and be ended by the very Ctrl-C that cancels the run,
- * so the progress callback has its turn before the next can start. */
-static void ask_whether_to_go_on(ms_runtime *runtime)
+/* The lock must be held. The Ctrl-C that cancels the run may have ended a long call, so the
+ * progress callback is polled before the next call starts. */
+static void poll_cancellation(ms_runtime *runtime)
 {
     const ms_callbacks *callbacks = &runtime->callbacks;
     if (callbacks->progress && !runtime->cancelled &&
@@ -72,7 +72,7 @@ static void ask_whether_to_go_on(ms_runtime *runtime)
 }
 
 /* A command's error output may be any bytes, and results are UTF-8. */
-static void mend_utf8(char *text)
+static void sanitise_utf8(char *text)
 {
     while (*text) {
         utf8proc_int32_t code;
@@ -89,8 +89,8 @@ static ms_status learn_and_predict(ms_task *task, const void *state, const ms_da
     const callback_fit *fit = state;
     MS_SCRATCH(scratch);
     ms_table train, test;
-    MS_TRY(excerpt(task, fit->data, fit->rows, true, &scratch, &train));
-    MS_TRY(excerpt(task, data, rows, false, &scratch, &test));
+    MS_TRY(copy_rows(task, fit->data, fit->rows, true, &scratch, &train));
+    MS_TRY(copy_rows(task, data, rows, false, &scratch, &test));
     for (size_t i = 0; i < rows.count; i++)
         means[i] = NAN;
 
@@ -100,13 +100,13 @@ static ms_status learn_and_predict(ms_task *task, const void *state, const ms_da
     pthread_mutex_lock(&runtime->callback_lock);
     bool failed = runtime->cancelled || fit->callback->learn(fit->callback->user, &train, response,
                                                              &test, means, message, sizeof message);
-    ask_whether_to_go_on(runtime);
+    poll_cancellation(runtime);
     pthread_mutex_unlock(&runtime->callback_lock);
     MS_TRY(ms_task_poll(task));
     if (!failed)
         return MODSEL_OK;
     message[sizeof message - 1] = '\0';
-    mend_utf8(message);
+    sanitise_utf8(message);
     return ms_fail(task, MODSEL_ERROR_MODEL, "%s", message[0] ? message : "the learner failed");
 }
 

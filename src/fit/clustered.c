@@ -9,9 +9,9 @@
 #include <math.h>
 
 /* Closer to 1 than this, a group's leverage leaves its residuals too few digits. */
-static const double DOUBTFUL_GAP = 1e-6;
+static const double MIN_LEVERAGE_GAP = 1e-6;
 /* A smaller share of a parameter's standard error is taken for rounding. */
-static const double NEGLIGIBLE_SHARE = 1e-4;
+static const double NEGLIGIBLE_FRACTION = 1e-4;
 
 typedef struct linearised {
     const ms_target *target;
@@ -75,7 +75,7 @@ ms_status ms_cluster_left_out(ms_task *task, const ms_target *target, const ms_p
                               double *residuals)
 {
     MS_SCRATCH(scratch);
-    const ms_hat_form form = {NULL, 1, DOUBTFUL_GAP};
+    const ms_hat_form form = {NULL, 1, MIN_LEVERAGE_GAP};
     linearised model;
     MS_TRY(linearise(task, target, predictor, &scratch, &model));
     for (size_t index = 0; index < model.groups.batch_count; index++) {
@@ -94,12 +94,12 @@ ms_status ms_cluster_left_out(ms_task *task, const ms_target *target, const ms_p
 
 /* Adds the unit directions in which this group has a leverage of 1, as a group's own dummy has. Its
  * score is 0 along them whatever the noise, so the sandwich finds no variance there. */
-static ms_status add_lone_directions(ms_task *task, ms_matrix z, ms_matrix *lone)
+static ms_status add_singular_directions(ms_task *task, ms_matrix z, ms_matrix *singular)
 {
     double trace = 0;
     for (size_t k = 0; k < z.columns; k++)
         trace += ms_dot(z.rows, ms_matrix_column(z, k), ms_matrix_column(z, k));
-    if (!(trace > 1 - DOUBTFUL_GAP))
+    if (!(trace > 1 - MIN_LEVERAGE_GAP))
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     const bool wide = z.rows < z.columns;
@@ -110,10 +110,10 @@ static ms_status add_lone_directions(ms_task *task, ms_matrix z, ms_matrix *lone
     MS_ALLOC(task, &scratch, leverages, size);
     ms_matrix_gram(z, wide ? MS_PLAIN : MS_TRANSPOSED, 0, vectors);
     MS_TRY(ms_matrix_eigen(task, vectors, leverages));
-    for (size_t k = 0; k < size && lone->columns < lone->rows; k++) {
-        if (leverages[k] <= 1 - DOUBTFUL_GAP)
+    for (size_t k = 0; k < size && singular->columns < singular->rows; k++) {
+        if (leverages[k] <= 1 - MIN_LEVERAGE_GAP)
             continue;
-        double *direction = ms_matrix_column(*lone, lone->columns++);
+        double *direction = ms_matrix_column(*singular, singular->columns++);
         if (wide)
             ms_matrix_apply(1, z, MS_TRANSPOSED, ms_matrix_column(vectors, k), 0, direction);
         else
@@ -123,7 +123,8 @@ static ms_status add_lone_directions(ms_task *task, ms_matrix z, ms_matrix *lone
 }
 
 /* Sums the outer products of the groups' scores. */
-static ms_status sum_meat(ms_task *task, const linearised *model, ms_matrix meat, ms_matrix *lone)
+static ms_status sum_meat(ms_task *task, const linearised *model, ms_matrix meat,
+                          ms_matrix *singular)
 {
     for (size_t index = 0; index < model->groups.batch_count; index++) {
         MS_SCRATCH(own);
@@ -134,7 +135,7 @@ static ms_status sum_meat(ms_task *task, const linearised *model, ms_matrix meat
         for (size_t g = 0; g < batch.count; g++) {
             ms_matrix_apply(1, rows_of_group(&batch, g, z), MS_TRANSPOSED,
                             r.values + batch.starts[g], 0, ms_matrix_column(scores, g));
-            MS_TRY(add_lone_directions(task, rows_of_group(&batch, g, z), lone));
+            MS_TRY(add_singular_directions(task, rows_of_group(&batch, g, z), singular));
         }
         ms_matrix_gram(scores, MS_PLAIN, 1, meat);
     }
@@ -172,30 +173,30 @@ ms_status ms_cluster_errors(ms_task *task, const ms_target *target, ms_matrix re
     if (rank == 0)
         return MODSEL_OK;
     linearised model;
-    ms_matrix meat, lone, robust, unseen;
+    ms_matrix meat, singular, robust, unestimated;
     MS_TRY(linearise(task, target, predictor, &scratch, &model));
     MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &meat));
-    MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &lone));
-    lone.columns = 0;
-    MS_TRY(sum_meat(task, &model, meat, &lone));
+    MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &singular));
+    singular.columns = 0;
+    MS_TRY(sum_meat(task, &model, meat, &singular));
 
     const double groups = (double)model.groups.count, rows = (double)fit->rows;
     const bool estimable = groups > 1 && rows > fit->df;
     if (estimable)
         MS_TRY(take_root(task, groups / (groups - 1) * (rows - 1) / (rows - fit->df), meat));
     MS_TRY(multiply(task, reported, meat, &scratch, &robust));
-    MS_TRY(multiply(task, reported, lone, &scratch, &unseen));
+    MS_TRY(multiply(task, reported, singular, &scratch, &unestimated));
     size_t withheld = 0;
     for (size_t j = 0; j < reported.rows; j++) {
         if (isnan(parameters[j].se))
             continue;
-        bool known = estimable && ms_matrix_row_length(unseen, j) <=
-                                      NEGLIGIBLE_SHARE * ms_matrix_row_length(reported, j);
+        bool known = estimable && ms_matrix_row_length(unestimated, j) <=
+                                      NEGLIGIBLE_FRACTION * ms_matrix_row_length(reported, j);
         parameters[j].se = known ? ms_matrix_row_length(robust, j) : NAN;
         withheld += !known;
     }
     fit->interval_dof = predictor->dof = groups - 1;
-    if (estimable && lone.columns == 0)
+    if (estimable && singular.columns == 0)
         return multiply(task, predictor->root, meat, arena, &predictor->root);
     predictor->root = (ms_matrix){0};
     return ms_warn(task, arena, &fit->warnings, "few_groups",

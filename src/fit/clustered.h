@@ -1,5 +1,5 @@
-/* What an unpenalised fit, of terms or of a formula, says when its rows come in groups. Both
- * functions take a predictor whose root is that of the inverse Fisher matrix at unit dispersion. */
+/* Cluster-robust errors and leave-one-group-out residuals of an unpenalised fit. Both take a
+ * predictor whose root is that of the inverse Fisher matrix at unit dispersion. */
 #pragma once
 
 #include "learner/fit.h"

@@ -13,7 +13,8 @@
  * error; a fold, or one of thousands of imported formulas, needs no such last digits. */
 #define FOLD_TOLERANCE 1e-14
 #define IMPORT_TOLERANCE 1e-8
-/* On many rows that would show in nll, which a share of the deviance changes by rows/2 times. */
+/* A relative change in deviance moves nll by rows/2 times as much, so the tolerance shrinks above
+ * this many rows. */
 #define IMPORT_ROWS 100.0
 
 /* `right` is the right side as typed, or the centred one that a predictor holds. */
@@ -130,7 +131,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (solution.deviance == INFINITY)
         return ms_explain_failure(task, &fitted, arena, fit);
 
-    /* Typed starts say which turn and signs are meant. Another tool's signs are kept too. */
+    /* Typed starts determine the intended phase and signs. Imported signs are also kept. */
     bool started = has_every_start(learner->formula);
     if (request->detail && !(started && (!formula->imported || task->options->no_refit)))
         MS_TRY(ms_solver_reduce_phases(solver, !formula->imported, values, &solution.deviance));
@@ -172,7 +173,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
                                 .expr = formula->right};
     for (size_t j = 0; j < count; j++)
         parameters[j] = (ms_parameter){formula->parameters[j].name, values[j], NAN,
-                                       request->detail ? precision.sharpness[j] : NAN};
+                                       request->detail ? precision.root_information[j] : NAN};
     fit->predictor = predictor;
     fit->parameter_count = count;
     fit->parameters = parameters;

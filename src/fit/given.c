@@ -77,7 +77,7 @@ ms_status ms_given_build(ms_task *task, const ms_statement *statement, const ms_
     MS_ALLOC(task, arena, given, 1);
     *given = (given_learner){{.ops = &OPS, .outside = true}, statement->given, NAN, NAN};
     MS_TRY(ms_arguments_allow(task, statement, "df vc"));
-    MS_TRY(ms_argument_number(task, statement, "df", 0, 1e15, &given->df));
+    MS_TRY(ms_argument_number(task, statement, "df", 0, MS_MAX_COMPLEXITY, &given->df));
     MS_TRY(ms_outside_read_vc(task, statement, &given->vc));
     *learner = &given->base;
     return MODSEL_OK;

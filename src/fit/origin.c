@@ -9,9 +9,9 @@
 #include <math.h>
 
 /* In half widths. Nearer than this, even a tenth power loses fewer digits than a double has. */
-#define REMOTE 20.0
+#define MIN_REMOTENESS 20.0
 
-enum { SPARE_ROWS = 64, ROWS_PER_PARAMETER = 4 };
+enum { EXTRA_ROWS = 64, ROWS_PER_PARAMETER = 4 };
 
 ms_range ms_column_range(const ms_table *table, size_t column, ms_rows rows)
 {
@@ -40,7 +40,7 @@ double ms_range_origin(ms_range range)
 size_t ms_remote_column(const ms_expr *exprs, size_t count, const ms_table *table, ms_rows rows)
 {
     size_t column = MS_NO_COLUMN;
-    double farthest = REMOTE;
+    double farthest = MIN_REMOTENESS;
     for (const ms_expr *expr = exprs; expr < exprs + count; expr++)
         for (const ms_node *at = expr->nodes; at < expr->nodes + expr->count; at++) {
             if (at->op != MS_OP_VARIABLE || at->index == column)
@@ -56,7 +56,7 @@ size_t ms_remote_column(const ms_expr *exprs, size_t count, const ms_table *tabl
 
 /* Whether a function of data alone can be constant or linear on one range and not on another:
  * abs(t - 2) for lack of analyticity, and cos(2*pi*t) on whole numbers. */
-static bool depends_on_place(ms_op op)
+static bool depends_on_origin(ms_op op)
 {
     return ms_op_compares(op) || ms_op_rounds(op) || op == MS_OP_ABS || op == MS_OP_SIGN ||
            op == MS_OP_RELU || op == MS_OP_MIN || op == MS_OP_MAX || op == MS_OP_MOD ||
@@ -66,7 +66,7 @@ static bool depends_on_place(ms_op op)
 static void mark_fixed_columns(ms_expr expr, bool *fixed)
 {
     for (size_t node = 0; node < expr.count; node++) {
-        if (!depends_on_place(expr.nodes[node].op))
+        if (!depends_on_origin(expr.nodes[node].op))
             continue;
         ms_expr part = ms_expr_subtree(expr, node);
         bool has_parameter = false;
@@ -99,7 +99,7 @@ ms_status ms_origin_costs_rank(ms_task *task, const ms_rank_test *test, const ms
     if (*column == MS_NO_COLUMN)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    size_t count = SPARE_ROWS + ROWS_PER_PARAMETER * test->parameter_count;
+    size_t count = EXTRA_ROWS + ROWS_PER_PARAMETER * test->parameter_count;
     count = count < rows.count ? count : rows.count;
     bool *used, *fixed;
     double **values, *y;
@@ -133,7 +133,7 @@ ms_status ms_origin_costs_rank(ms_task *task, const ms_rank_test *test, const ms
         if (!used[*column] || fixed[*column])
             continue;
         ms_range range = ms_column_range(table, *column, rows);
-        if (ms_range_remoteness(range) <= REMOTE)
+        if (ms_range_remoteness(range) <= MIN_REMOTENESS)
             continue;
         for (double *at = values[*column]; at < values[*column] + count; at++)
             *at = copysign(1 + 2 * (*at - range.low) / (range.high - range.low), *at);

@@ -5,7 +5,7 @@
 ms_status ms_outside_read_vc(ms_task *task, const ms_statement *statement, double *vc)
 {
     *vc = NAN;
-    return ms_argument_number(task, statement, "vc", 0, 1e15, vc);
+    return ms_argument_number(task, statement, "vc", 0, MS_MAX_COMPLEXITY, vc);
 }
 
 ms_status ms_outside_predictor(ms_task *task,

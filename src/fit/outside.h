@@ -1,7 +1,9 @@
-/* What the learners that are fitted elsewhere share. */
+/* Shared code of the learners that are fitted externally: callbacks and given predictions. */
 #pragma once
 
 #include "learner/learner.h"
+
+#define MS_MAX_COMPLEXITY 1e15 /* for df= and vc=; doubles hold every count up to it */
 
 /* The statement's `vc=`, or NaN. */
 ms_status ms_outside_read_vc(ms_task *task, const ms_statement *statement, double *vc);

@@ -1,5 +1,5 @@
-/* Doubles can fall short in three ways: columns of the Jacobian agree in all their digits, terms
- * cancel and leave their rounding errors, or a parameter overflows. */
+/* Double precision can fail in three ways: the Jacobian loses numerical rank, terms cancel
+ * catastrophically, or a parameter overflows. */
 #include "fit/nonlinear/breakdown.h"
 
 #include "expr/evaluate.h"
@@ -10,9 +10,9 @@
 
 /* A tenth of a unit of AIC. */
 #define NOTABLE_NLL 0.05
-/* A hopeless fit's nll may be so large that its last digits are worth more than that. */
-#define LAST_DIGITS 1e-10
-/* The share of the response's squares that a fit leaves if it is right to eight digits. */
+/* A very poor fit has so large an nll that this relative error must also be allowed. */
+#define NLL_RELATIVE_ERROR 1e-10
+/* The ratio of the deviance to the response's sum of squares in a fit exact to eight digits. */
 #define NEARLY_EXACT 1e-16
 /* The relative gain in deviance at which a fit that is only compared may stop. */
 #define REFIT_TOLERANCE 1e-10
@@ -52,12 +52,12 @@ static ms_status check_rank(ms_solver *s, const ms_fitted_formula *fitted, size_
                             ms_arena *arena, ms_fit *fit)
 {
     const ms_target *target = fitted->target;
-    size_t most = s->count, column = MS_NO_COLUMN;
-    if (df < most)
-        MS_TRY(ms_shape_most_rank(s->task, &s->shape, s->arena, &most));
+    size_t max_rank = s->count, column = MS_NO_COLUMN;
+    if (df < max_rank)
+        MS_TRY(ms_shape_max_rank(s->task, &s->shape, s->arena, &max_rank));
     const ms_rank_test test = {&fitted->formula->right, 1, s->count, generic_rank,
                                &(counted_formula){fitted->formula, df}};
-    if (df < most && df < target->rows.count)
+    if (df < max_rank && df < target->rows.count)
         MS_TRY(ms_origin_costs_rank(s->task, &test, target->data->table, target->rows, &column));
     if (column == MS_NO_COLUMN)
         return MODSEL_OK;
@@ -76,7 +76,7 @@ static size_t remote_column(const ms_fitted_formula *fitted)
 static ms_status check_cancellation(ms_solver *s, const ms_fitted_formula *fitted, double rounding,
                                     ms_arena *arena, ms_fit *fit)
 {
-    if (!(rounding > fmax(NOTABLE_NLL, LAST_DIGITS * fabs(fit->nll))))
+    if (!(rounding > fmax(NOTABLE_NLL, NLL_RELATIVE_ERROR * fabs(fit->nll))))
         return MODSEL_OK;
     const char *symptom;
     MS_NEED(s->task,
@@ -94,16 +94,16 @@ static ms_status check_cancellation(ms_solver *s, const ms_fitted_formula *fitte
                                  fitted->target->rows);
 }
 
-/* A descent that meets the end of the doubles stops as if at an optimum. `sharpness` may be NULL.
- */
+/* Overflow stops a descent as if at an optimum. `root_information` may be NULL. */
 static ms_status check_range(ms_task *task, const ms_fitted_formula *fitted,
-                             const double *sharpness, ms_arena *arena, ms_fit *fit)
+                             const double *root_information, ms_arena *arena, ms_fit *fit)
 {
     for (size_t j = 0; j < fitted->formula->parameter_count; j++) {
         double value = fitted->values[j], decades = fabs(log10(fabs(value)));
         if (value == 0 || decades < FAR_DECADES)
             continue;
-        double slope_decades = sharpness ? fabs(log10(sharpness[j] * sqrt(fit->dispersion))) : 0;
+        double slope_decades =
+            root_information ? fabs(log10(root_information[j] * sqrt(fit->dispersion))) : 0;
         if (fmax(decades, slope_decades) < LAST_DECADES)
             continue;
         fit->status = MS_FIT_NOT_CONVERGED;
@@ -119,8 +119,8 @@ static ms_status check_range(ms_task *task, const ms_fitted_formula *fitted,
     return MODSEL_OK;
 }
 
-/* The node of an exponential in a multiple of the variable at `leaf`, such as exp(-r*t) or b^t;
- * else 0. Its origin can be made up for only by a factor, which may overflow. */
+/* Returns the exponential of a multiple of the variable at `leaf`, such as exp(-r*t) or b^t, or
+ * else 0. Only a factor, which may overflow, can absorb a shift of its origin. */
 static size_t exponential_above(const ms_shape *shape, size_t leaf)
 {
     for (size_t node = leaf, parent; (parent = shape->branches[node].parent) != node;
@@ -135,7 +135,7 @@ static size_t exponential_above(const ms_shape *shape, size_t leaf)
 }
 
 /* The tree with `origin` taken from a variable and, if `floating`, one more parameter as well. */
-static ms_status move_origin(const ms_solver *s, size_t column, double origin, bool floating,
+static ms_status move_origin(const ms_solver *s, size_t column, double origin, bool free_origin,
                              ms_arena *arena, ms_expr *moved)
 {
     const ms_expr expr = s->shape.expr;
@@ -149,15 +149,15 @@ static ms_status move_origin(const ms_solver *s, size_t column, double origin, b
     for (const ms_node *at = expr.nodes; at < expr.nodes + expr.count; at++) {
         nodes[moved->count++] = *at;
         for (size_t k = 0;
-             at->op == MS_OP_VARIABLE && at->index == column && k < (floating ? 4 : 2); k++)
+             at->op == MS_OP_VARIABLE && at->index == column && k < (free_origin ? 4 : 2); k++)
             nodes[moved->count++] = shift[k];
     }
     return MODSEL_OK;
 }
 
-/* Where the best optimum overflows, the search may settle for a lesser one that looks sound. So the
- * formula is fitted again about a near origin, if its curves are the same about any: that is so
- * when a free origin adds nothing to its rank. */
+/* If the global optimum overflows, the search may return a plausible local one. The formula is
+ * therefore refitted about a nearby origin, provided that it is invariant to shifts, as it is when
+ * a free origin adds nothing to its rank. */
 static ms_status fit_about_near_origin(ms_solver *s, const ms_fitted_formula *fitted, size_t column,
                                        double *values, ms_solution *solution)
 {
@@ -165,13 +165,13 @@ static ms_status fit_about_near_origin(ms_solver *s, const ms_fitted_formula *fi
     const ms_target *target = fitted->target;
     ms_range range = ms_column_range(target->data->table, column, target->rows);
     double origin = range.low - (range.high - range.low) / 2; /* so that logs and powers exist */
-    ms_expr moved, floating;
-    size_t df, floating_df;
+    ms_expr moved, free_origin;
+    size_t df, free_origin_df;
     MS_TRY(move_origin(s, column, origin, false, &scratch, &moved));
-    MS_TRY(move_origin(s, column, origin, true, &scratch, &floating));
+    MS_TRY(move_origin(s, column, origin, true, &scratch, &free_origin));
     MS_TRY(df_of(s->task, moved, s->count, target, &df));
-    MS_TRY(df_of(s->task, floating, s->count + 1, target, &floating_df));
-    if (df == 0 || floating_df != df || df >= target->rows.count)
+    MS_TRY(df_of(s->task, free_origin, s->count + 1, target, &free_origin_df));
+    if (df == 0 || free_origin_df != df || df >= target->rows.count)
         return MODSEL_OK;
     ms_solver *near;
     MS_TRY(ms_solver_new(s->task, moved, s->count, fitted->formula->parameters, target, &scratch,
@@ -219,7 +219,8 @@ ms_status ms_check_breakdown(ms_solver *solver, const ms_fitted_formula *fitted,
 {
     const bool refits = !solver->task->options->no_refit;
     if (refits)
-        MS_TRY(check_range(solver->task, fitted, detail ? precision->sharpness : NULL, arena, fit));
+        MS_TRY(check_range(solver->task, fitted, detail ? precision->root_information : NULL, arena,
+                           fit));
     if (ms_fit_usable(fit))
         MS_TRY(check_rank(solver, fitted, precision->df, arena, fit));
     if (ms_fit_usable(fit) && detail)

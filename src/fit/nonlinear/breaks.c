@@ -84,7 +84,7 @@ static void add_location(grid_search *c, double location)
                 c->locations[kept++] = c->locations[i];
         c->count = kept;
     }
-    c->count = c->count < c->capacity ? c->count : c->capacity;
+    c->count = ms_lesser(c->count, c->capacity);
 }
 
 /* One Newton step for each row, which is exact where the side is linear in the parameter. */
@@ -126,7 +126,7 @@ static void insert_candidate(grid_search *c, double location, double deviance)
 static void find_candidates(grid_search *c, const double *values)
 {
     const ms_solver *s = c->solver;
-    double low = s->lower[c->parameter], high = s->upper[c->parameter], *trial = s->spare;
+    double low = s->lower[c->parameter], high = s->upper[c->parameter], *trial = s->work;
     for (size_t k = 0; k < CANDIDATES; k++) {
         c->candidates[k] = NAN;
         c->deviances[k] = INFINITY;
@@ -153,11 +153,11 @@ static void move_break(grid_search *c, ms_point *point)
 {
     const ms_solver *s = c->solver;
     const ms_descent descent = {REFINING_TOLERANCE, REFINING_EVALUATIONS, .project = true};
-    double *start = s->spare + s->count;
+    double *start = s->work + s->count;
     memcpy(start, point->values, s->count * sizeof *start);
     find_candidates(c, start);
     for (size_t k = 0; k < CANDIDATES && c->deviances[k] < INFINITY; k++) {
-        ms_point trial = {.values = memcpy(s->spare, start, s->count * sizeof *start)};
+        ms_point trial = {.values = memcpy(s->work, start, s->count * sizeof *start)};
         trial.values[c->parameter] = c->candidates[k];
         ms_fitter_project(c->fitter, trial.values);
         ms_descend(c->fitter, &descent, &trial);

@@ -79,7 +79,7 @@ static ms_status reduce_phases(ms_solver *s, size_t wave, ms_point *point)
     MS_SCRATCH(scratch);
     const ms_target *target = s->whole.objective.target;
     uint32_t index[ROWS];
-    double values[ROWS], *slopes, *candidate = s->spare;
+    double values[ROWS], *slopes, *candidate = s->work;
     MS_ALLOC(s->task, &scratch, slopes, ROWS * s->count);
     for (size_t i = 0; i < ROWS; i++)
         index[i] = (uint32_t)ms_rows_at(target->rows, i * target->rows.count / ROWS);
@@ -102,25 +102,24 @@ static ms_status reduce_phases(ms_solver *s, size_t wave, ms_point *point)
 
 ms_status ms_solver_canonicalise(ms_solver *solver, ms_point *point)
 {
-    ms_solver *s = solver;
-    const ms_shape *shape = &s->shape;
-    double *candidate = s->spare;
-    for (size_t j = 0; j < s->count; j++) {
+    const ms_shape *shape = &solver->shape;
+    double *candidate = solver->work;
+    for (size_t j = 0; j < solver->count; j++) {
         if (point->values[j] >= 0 || shape->roles[j].linear)
             continue;
-        memcpy(candidate, point->values, s->count * sizeof *candidate);
+        memcpy(candidate, point->values, solver->count * sizeof *candidate);
         candidate[j] = -candidate[j];
-        MS_TRY(try_equivalent(s, candidate, point));
+        MS_TRY(try_equivalent(solver, candidate, point));
     }
     for (size_t k = 0; k < shape->waves.count; k++) {
         size_t wave = shape->waves.items[k];
-        MS_TRY(reduce_phases(s, wave, point));
-        memcpy(candidate, point->values, s->count * sizeof *candidate);
+        MS_TRY(reduce_phases(solver, wave, point));
+        memcpy(candidate, point->values, solver->count * sizeof *candidate);
         for (const ms_node *at = &shape->expr.nodes[shape->branches[wave].first];
              at < &shape->expr.nodes[wave]; at++)
             if (at->op == MS_OP_PARAMETER)
                 candidate[at->index] = -point->values[at->index];
-        MS_TRY(try_equivalent(s, candidate, point));
+        MS_TRY(try_equivalent(solver, candidate, point));
     }
     return MODSEL_OK;
 }

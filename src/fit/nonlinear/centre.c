@@ -89,7 +89,7 @@ static void find_monomials(const centring *c)
     for (size_t node = shape->expr.count; node-- > 0;) {
         size_t parent = shape->branches[node].parent;
         ms_op above = shape->expr.nodes[parent].op;
-        bool is_term = parent != node && (above == MS_OP_ADD || above == MS_OP_SUB);
+        bool is_term = parent != node && ms_op_is_sum(above);
         monomial *own = &c->monomials[node];
         own->sum = is_term ? c->monomials[parent].sum : node;
         own->sign = !is_term                                   ? 1
@@ -145,7 +145,7 @@ static ms_status shift_polynomial(const centring *c, const size_t *terms, int de
     return MODSEL_OK;
 }
 
-static void to_given(const ms_centred_formula *centred, long double *values)
+static void to_original(const ms_centred_formula *centred, long double *values)
 {
     for (size_t k = 0; k < centred->steps.count; k++) {
         const ms_shift_step *step = &centred->steps.items[k];
@@ -244,13 +244,13 @@ ms_status ms_centred_restore(const ms_centred_formula *centred, ms_solver *solve
     for (size_t k = 0; k < predictor->root.columns; k++) {
         for (size_t j = 0; j < count; j++)
             vector[j] = ms_matrix_column(predictor->root, k)[j];
-        to_given(centred, vector);
+        to_original(centred, vector);
         for (size_t j = 0; j < count; j++)
             variances[j] += vector[j] * vector[j];
     }
     for (size_t j = 0; j < count; j++)
         vector[j] = predictor->values[j];
-    to_given(centred, vector);
+    to_original(centred, vector);
     for (size_t k = 0; k < centred->steps.count; k++) {
         const ms_shift_step *step = &centred->steps.items[k];
         ms_parameter *changed = &parameters[step->to];

@@ -13,7 +13,7 @@ typedef struct ms_shift_step {
 
 typedef struct ms_centred_formula {
     ms_formula formula; /* the one given, where there are no steps */
-    /* In order, they take the centred formula's parameters to the given one's. */
+    /* Applied in order, these map the centred parameters to the original ones. */
     struct {
         ms_shift_step *items;
         size_t count;

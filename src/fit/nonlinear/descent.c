@@ -47,25 +47,24 @@ ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
                          const ms_shape *shape, const double *lower, const double *upper,
                          const ms_target *target, ms_arena *arena)
 {
-    ms_fitter *f = fitter;
     size_t count = shape->parameter_count, size = count + 1, linear = shape->linear.count + 1;
-    *f = (ms_fitter){.shape = shape,
-                     .lower = lower,
-                     .upper = upper,
-                     .model.parameters = shape->smooth,
-                     .part = {.parameters = shape->linear, .marked_only = true}};
-    MS_TRY(ms_objective_init(&f->objective, task, tape, count, target, arena));
-    MS_TRY(ms_trust_step_init(&f->subproblem, task, f->objective.kernels, count, arena));
-    MS_ALLOC(task, arena, f->scales, 8 * count + size * size + linear * linear + MS_LANES);
-    f->trial = f->scales + count;
-    f->work = f->trial + count;
-    f->pattern_from = f->work + count;
-    f->pattern_to = f->pattern_from + count;
-    f->start = f->pattern_to + count;
-    f->model.norms = f->start + count;
-    f->part.norms = f->model.norms + count;
-    f->model.square = f->part.norms + count;
-    f->part.square = f->model.square + size * size;
+    *fitter = (ms_fitter){.shape = shape,
+                          .lower = lower,
+                          .upper = upper,
+                          .model.parameters = shape->smooth,
+                          .part = {.parameters = shape->linear, .marked_only = true}};
+    MS_TRY(ms_objective_init(&fitter->objective, task, tape, count, target, arena));
+    MS_TRY(ms_trust_step_init(&fitter->subproblem, task, fitter->objective.kernels, count, arena));
+    MS_ALLOC(task, arena, fitter->scales, 8 * count + size * size + linear * linear + MS_LANES);
+    fitter->trial = fitter->scales + count;
+    fitter->work = fitter->trial + count;
+    fitter->pattern_from = fitter->work + count;
+    fitter->pattern_to = fitter->pattern_from + count;
+    fitter->start = fitter->pattern_to + count;
+    fitter->model.norms = fitter->start + count;
+    fitter->part.norms = fitter->model.norms + count;
+    fitter->model.square = fitter->part.norms + count;
+    fitter->part.square = fitter->model.square + size * size;
     return MODSEL_OK;
 }
 
@@ -394,32 +393,32 @@ static void descend(ms_fitter *f, const ms_descent *descent, ms_point *point)
  * rare, so only then is the descent repeated with a cancellation check at each step. */
 void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point)
 {
-    ms_fitter *f = fitter;
-    size_t count = f->shape->parameter_count;
-    ms_point other = {.values = memcpy(f->start, point->values, count * sizeof *f->start)};
-    descend(f, descent, point);
-    if (f->shape->linear.count == count)
+    size_t count = fitter->shape->parameter_count;
+    ms_point other = {.values =
+                          memcpy(fitter->start, point->values, count * sizeof *fitter->start)};
+    descend(fitter, descent, point);
+    if (fitter->shape->linear.count == count)
         return;
-    double bound = ms_fitter_rounding_bound(f, point->values, point->deviance);
+    double bound = ms_fitter_rounding_bound(fitter, point->values, point->deviance);
     if (bound == 0)
         return;
     ms_descent checked = *descent;
     checked.checks_cancellation = true;
     checked.resumes = false;
-    descend(f, &checked, &other);
-    if (other.deviance + ms_fitter_rounding_bound(f, other.values, other.deviance) <
+    descend(fitter, &checked, &other);
+    if (other.deviance + ms_fitter_rounding_bound(fitter, other.values, other.deviance) <
         point->deviance + bound)
         ms_point_copy(point, &other, count);
 }
 
-void ms_fitter_root_information(const ms_fitter *fitter, double *sharpness)
+void ms_fitter_root_information(const ms_fitter *fitter, double *root_information)
 {
     const ms_linearisation *model = &fitter->model;
     double sigma = sqrt(ms_target_dispersion(fitter->objective.target, model->deviance));
     for (size_t j = 0; j < fitter->shape->parameter_count; j++)
-        sharpness[j] = NAN;
+        root_information[j] = NAN;
     for (size_t k = 0; k < model->parameters.count; k++)
-        sharpness[model->parameters.items[k]] = model->norms[k] / sigma;
+        root_information[model->parameters.items[k]] = model->norms[k] / sigma;
 }
 
 bool ms_optima_tie(const ms_fitter *fitter, double a, double b)

@@ -75,7 +75,7 @@ static inline void ms_point_copy(ms_point *to, const ms_point *from, size_t coun
 }
 
 /* See ms_estimates; from the fitter's last linearisation by all smooth parameters. */
-void ms_fitter_root_information(const ms_fitter *fitter, double *sharpness);
+void ms_fitter_root_information(const ms_fitter *fitter, double *root_information);
 
 /* Whether two deviances belong to equal optima. */
 bool ms_optima_tie(const ms_fitter *fitter, double a, double b);

@@ -3,34 +3,35 @@
 #include <math.h>
 #include <string.h>
 
-/* A fitted probability this near its 0 or 1 is certain. */
-#define CERTAIN 1e-7
+/* A fitted probability this near its response of 0 or 1 is saturated. */
+#define SATURATION_GAP 1e-7
+#define SEPARATED_VARIANCE_RATIO 100 /* the standard error of eta is ten times its value */
 
-enum { MOST_NAMES = 12 };
+enum { MAX_NAMES = 12 };
 
 typedef struct fitted_row {
     size_t position; /* among the target's rows */
     double y, weight;
     double eta, mean, slope;
-    double spread;          /* the variance of eta at unit dispersion, where a root was given */
+    double eta_variance;    /* the variance of eta at unit dispersion, where a root was given */
     const double *jacobian; /* likewise; the derivatives of eta, `stride` apart */
     size_t stride;
 } fitted_row;
 
 typedef void (*row_visitor)(const ms_target *target, const fitted_row *row, void *state);
 
-static double spread_of(const double *jacobian, size_t stride, ms_matrix root)
+static double eta_variance_of(const double *jacobian, size_t stride, ms_matrix root)
 {
-    double spread = 0;
+    double eta_variance = 0;
     for (size_t k = 0; k < root.columns; k++) {
         const double *column = ms_matrix_column(root, k);
-        double share = 0;
+        double component = 0;
         for (size_t j = 0; j < root.rows; j++)
             if (column[j] != 0 && isfinite(jacobian[j * stride]))
-                share += column[j] * jacobian[j * stride];
-        spread += share * share;
+                component += column[j] * jacobian[j * stride];
+        eta_variance += component * component;
     }
-    return spread;
+    return eta_variance;
 }
 
 static ms_status visit_rows(ms_task *task, const ms_fitted_formula *fitted, ms_matrix root,
@@ -50,14 +51,14 @@ static ms_status visit_rows(ms_task *task, const ms_fitted_formula *fitted, ms_m
         const double *values = ms_evaluator_forward(evaluator, first);
         const double *jacobian = root.columns ? ms_evaluator_backward(evaluator, NULL) : NULL;
         for (size_t i = first; i < first + block && i < target->rows.count; i++) {
-            fitted_row row = {.position = i,
-                              .y = target->y[i],
-                              .weight = target->weights ? target->weights[i] : 1,
-                              .eta = values[i - first] + (target->offset ? target->offset[i] : 0),
-                              .jacobian = jacobian ? jacobian + i - first : NULL,
-                              .stride = block,
-                              .spread =
-                                  jacobian ? spread_of(jacobian + i - first, block, root) : 0};
+            fitted_row row = {
+                .position = i,
+                .y = target->y[i],
+                .weight = target->weights ? target->weights[i] : 1,
+                .eta = values[i - first] + (target->offset ? target->offset[i] : 0),
+                .jacobian = jacobian ? jacobian + i - first : NULL,
+                .stride = block,
+                .eta_variance = jacobian ? eta_variance_of(jacobian + i - first, block, root) : 0};
             target->data->link->invert(1, &row.eta, &row.mean, &row.slope);
             visit(target, &row, state);
         }
@@ -130,7 +131,7 @@ static void note_leverage(const ms_target *target, const fitted_row *row, void *
 {
     double variance;
     target->data->family->variance(1, &row->mean, &variance);
-    double leverage = row->weight * row->slope * row->slope / variance * row->spread;
+    double leverage = row->weight * row->slope * row->slope / variance * row->eta_variance;
     ((double *)state)[row->position] = isfinite(leverage) ? leverage : 0;
 }
 
@@ -140,73 +141,72 @@ ms_status ms_find_leverages(ms_task *task, const ms_fitted_formula *fitted, ms_m
     return visit_rows(task, fitted, root, note_leverage, leverages);
 }
 
-typedef struct certain_rows {
+typedef struct saturated_rows {
     size_t count;
     bool unbounded;
-} certain_rows;
+} saturated_rows;
 
-static bool is_certain(const fitted_row *row)
+static bool is_saturated(const fitted_row *row)
 {
-    return (row->y == 0 || row->y == 1) && fabs(row->y - row->mean) <= CERTAIN;
+    return (row->y == 0 || row->y == 1) && fabs(row->y - row->mean) <= SATURATION_GAP;
 }
 
-/* An outlying row may be certain at a finite optimum. Under separation nothing holds its linear
- * predictor back, so that its standard error dwarfs its value. */
-static void note_certain(const ms_target *target, const fitted_row *row, void *state)
+/* An outlying row may be saturated at a finite optimum. Only under separation does the standard
+ * error of its linear predictor far exceed the value. */
+static void note_saturated(const ms_target *target, const fitted_row *row, void *state)
 {
     (void)target;
-    certain_rows *found = state;
-    if (!is_certain(row))
+    saturated_rows *found = state;
+    if (!is_saturated(row))
         return;
     found->count++;
-    found->unbounded |= row->spread > 100 * row->eta * row->eta;
+    found->unbounded |= row->eta_variance > SEPARATED_VARIANCE_RATIO * row->eta * row->eta;
 }
 
-typedef struct variance_shares {
+typedef struct variance_parts {
     ms_matrix covariance;
-    double *supplied; /* of each parameter's variance, by the rows that are not certain */
-} variance_shares;
+    double *contributed; /* to each parameter's variance, by the unsaturated rows */
+} variance_parts;
 
-static void note_supplied(const ms_target *target, const fitted_row *row, void *state)
+static void note_contribution(const ms_target *target, const fitted_row *row, void *state)
 {
-    const variance_shares *shares = state;
-    if (is_certain(row) || !row->jacobian)
+    const variance_parts *parts = state;
+    if (is_saturated(row) || !row->jacobian)
         return;
     double variance;
     target->data->family->variance(1, &row->mean, &variance);
-    for (size_t j = 0; j < shares->covariance.columns; j++) {
-        const ms_matrix column =
-            ms_matrix_part(shares->covariance, 0, shares->covariance.rows, j, 1);
-        shares->supplied[j] += row->weight * row->slope * row->slope / variance *
-                               spread_of(row->jacobian, row->stride, column);
+    for (size_t j = 0; j < parts->covariance.columns; j++) {
+        const ms_matrix column = ms_matrix_part(parts->covariance, 0, parts->covariance.rows, j, 1);
+        parts->contributed[j] += row->weight * row->slope * row->slope / variance *
+                                 eta_variance_of(row->jacobian, row->stride, column);
     }
 }
 
-/* A parameter with no finite estimate owes nearly all its variance to the certain rows. */
+/* A parameter with no finite estimate owes nearly all its variance to the saturated rows. */
 static ms_status mark_infinite(ms_task *task, const ms_fitted_formula *fitted,
                                const ms_precision *precision)
 {
     MS_SCRATCH(scratch);
     const ms_matrix root = precision->root;
-    variance_shares shares;
-    MS_ALLOC(task, &scratch, shares.supplied, root.rows);
-    MS_TRY(ms_matrix_new(task, &scratch, root.rows, root.rows, &shares.covariance));
-    ms_matrix_multiply(1, root, MS_PLAIN, root, MS_TRANSPOSED, 0, shares.covariance);
-    MS_TRY(visit_rows(task, fitted, root, note_supplied, &shares));
+    variance_parts parts;
+    MS_ALLOC(task, &scratch, parts.contributed, root.rows);
+    MS_TRY(ms_matrix_new(task, &scratch, root.rows, root.rows, &parts.covariance));
+    ms_matrix_multiply(1, root, MS_PLAIN, root, MS_TRANSPOSED, 0, parts.covariance);
+    MS_TRY(visit_rows(task, fitted, root, note_contribution, &parts));
     for (size_t j = 0; j < root.rows; j++)
         precision->undetermined[j] |=
-            !(shares.supplied[j] > ms_matrix_column(shares.covariance, j)[j] / 2);
+            !(parts.contributed[j] > ms_matrix_column(parts.covariance, j)[j] / 2);
     return MODSEL_OK;
 }
 
 static ms_status warn_of_separation(ms_task *task, const ms_fitted_formula *fitted,
                                     const ms_precision *precision, ms_arena *arena, ms_fit *fit)
 {
-    certain_rows found = {0};
-    MS_TRY(visit_rows(task, fitted, precision->root, note_certain, &found));
+    saturated_rows found = {0};
+    MS_TRY(visit_rows(task, fitted, precision->root, note_saturated, &found));
     for (size_t j = 0; j < fitted->formula->parameter_count; j++)
         found.unbounded |= precision->undetermined[j] && !precision->redundant[j] &&
-                           !isnan(precision->sharpness[j]);
+                           !isnan(precision->root_information[j]);
     if (found.count == 0 || !(found.unbounded || found.count == fit->rows))
         return MODSEL_OK;
     MS_TRY(mark_infinite(task, fitted, precision));
@@ -217,7 +217,7 @@ static ms_status warn_of_separation(ms_task *task, const ms_fitted_formula *fitt
                    found.count, fit->rows);
 }
 
-/* Whoever types e^(-k*x) means Euler's number, but gets a parameter that does the job of k. */
+/* A user who types e^(-k*x) means Euler's number, but gets a parameter confounded with k. */
 static bool raises_e(const ms_formula *formula, const ms_precision *precision)
 {
     for (size_t node = 0; node < formula->right.count; node++) {
@@ -238,13 +238,13 @@ static ms_status warn_of_redundancy(ms_task *task, const ms_formula *formula,
     MS_TEXT(names);
     size_t count = 0;
     for (size_t j = 0; j < formula->parameter_count; j++) {
-        if (!precision->redundant[j] || count++ >= MOST_NAMES)
+        if (!precision->redundant[j] || count++ >= MAX_NAMES)
             continue;
         ms_text_add(&names, count > 1 ? ", " : "");
         ms_text_add(&names, formula->parameters[j].name);
     }
-    if (count > MOST_NAMES)
-        ms_text_printf(&names, " and %zu more", count - MOST_NAMES);
+    if (count > MAX_NAMES)
+        ms_text_printf(&names, " and %zu more", count - MAX_NAMES);
     MS_TRY(ms_text_finish(&names, task));
     return ms_warn(task, arena, &fit->warnings, "redundant_parameters",
                    "the data cannot %s %s%s: df is %zu for %zu parameter%s%s",

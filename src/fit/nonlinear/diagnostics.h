@@ -1,4 +1,4 @@
-/* What the rows say of a fitted formula: leverages, smearing, warnings, and why it failed. */
+/* Diagnostics of a fitted formula: leverages, smearing, warnings and the cause of a failure. */
 #pragma once
 
 #include "fit/nonlinear/precision.h"

@@ -1,6 +1,6 @@
-/* A symmetry of a formula nearly always exchanges, negates or inverts one or two of its nonlinear
- * parameters, and the others make up for it. So each such move is made, with the moved parameters
- * held and the rest fitted again. Unlike random starts, that gives one answer for every seed. */
+/* A symmetry of a formula nearly always exchanges, negates or inverts one or two nonlinear
+ * parameters, and the others compensate. Each such transformation is tried, with those parameters
+ * fixed and the rest refitted. Unlike random starts, this does not depend on the seed. */
 #include "fit/nonlinear/equivalent.h"
 
 #include "fit/nonlinear/state.h"
@@ -16,8 +16,8 @@
 /* The pairs grow as the square of the parameters; these keep the cost below that of the search. */
 enum { MAX_MOVED = 16, MAX_MOVED_IN_THREES = 6, MAX_DESCENTS = 60, DESCENT_EVALUATIONS = 30 };
 
-/* What becomes of a pair (a, b). The commonest come first, while descents are left. */
-typedef enum move {
+/* Transformations of a pair (a, b). The commonest come first, since descents are limited. */
+typedef enum symmetry {
     NEGATE,          /* -a: the slope of a sigmoid, whose ends then change places */
     EXCHANGE,        /* b, a: two rates */
     NEGATE_BOTH,     /* -a, -b: the logit a + b*x */
@@ -26,8 +26,8 @@ typedef enum move {
     /* These involve a third parameter c, which stays. */
     EXCHANGE_RATIO,      /* c/b, c/a: a rate and the ratio of clearance to volume */
     EXCHANGE_DIFFERENCE, /* c - b, c - a: the same in logarithms */
-    MOVE_COUNT
-} move;
+    SYMMETRY_COUNT
+} symmetry;
 
 typedef struct finder {
     ms_solver *solver;
@@ -68,7 +68,7 @@ static bool has_free_sign(const ms_shape *shape, size_t node)
 }
 
 /* The node's operator, where a difference is a sum if a parameter can take up the sign. */
-static ms_op plain_op(const ms_shape *shape, size_t node)
+static ms_op canonical_op(const ms_shape *shape, size_t node)
 {
     ms_op op = shape->expr.nodes[node].op;
     return op == MS_OP_SUB && has_free_sign(shape, node - 1) ? MS_OP_ADD : op;
@@ -80,7 +80,7 @@ static uint64_t hash_tree(const finder *e)
     const ms_shape *shape = &e->solver->shape;
     for (size_t node = 0; node < shape->expr.count; node++) {
         const ms_node *at = &shape->expr.nodes[node];
-        ms_op op = plain_op(shape, node);
+        ms_op op = canonical_op(shape, node);
         bool commutes = op == MS_OP_ADD || op == MS_OP_MUL || op == MS_OP_MIN || op == MS_OP_MAX;
         double key[] = {op, op == MS_OP_PARAMETER ? (double)e->labels[at->index] : at->index,
                         at->value};
@@ -91,15 +91,15 @@ static uint64_t hash_tree(const finder *e)
             if (!commutes)
                 hash = ms_hash(hash, part, sizeof *part);
             else
-                hash += plain_op(shape, child) == op ? *part : ms_hash(own, part, sizeof *part);
+                hash += canonical_op(shape, child) == op ? *part : ms_hash(own, part, sizeof *part);
         }
         e->hashes[node] = hash;
     }
     return e->hashes[shape->expr.count - 1];
 }
 
-/* Whether `other` says something else of a named quantity, by more than its error. A change of
- * signs alone does not, nor does an exchange of like terms. */
+/* Whether `other` changes some parameter by more than its standard error, apart from changes of
+ * sign and exchanges of like terms. */
 static bool differs_in_meaning(const finder *e, const double *values, const double *other)
 {
     bool differs = false;
@@ -121,13 +121,13 @@ static void descend(ms_fitter *fitter, ms_point *point)
 }
 
 /* Makes the move from `from`, and fits the other parameters on the search's sample of the rows. */
-static void try_move(finder *e, move kind, size_t j, size_t k, double c, const double *from,
-                     ms_point *to)
+static void try_symmetry(finder *e, symmetry kind, size_t j, size_t k, double c, const double *from,
+                         ms_point *to)
 {
     ms_solver *s = e->solver;
     const double a = from[j], b = from[k];
-    const double moved[MOVE_COUNT][2] = {{-a, -a},       {b, a},         {-a, -b},      {-a, 1 / b},
-                                         {1 / b, 1 / a}, {c / b, c / a}, {c - b, c - a}};
+    const double moved[SYMMETRY_COUNT][2] = {
+        {-a, -a}, {b, a}, {-a, -b}, {-a, 1 / b}, {1 / b, 1 / a}, {c / b, c / a}, {c - b, c - a}};
     const double bounds[] = {s->lower[j], s->upper[j], s->lower[k], s->upper[k]};
     double *values = memcpy(to->values, from, s->count * sizeof *from);
     values[j] = moved[kind][0];
@@ -163,8 +163,8 @@ static bool find_equivalent(finder *e, ms_indices movable, const ms_point *optim
     if (s->sample != &s->whole)
         descend(s->sample, sampled);
     const size_t n = movable.count;
-    for (move kind = NEGATE; kind < (n <= MAX_MOVED_IN_THREES ? MOVE_COUNT : EXCHANGE_RATIO);
-         kind++)
+    for (symmetry kind = NEGATE;
+         kind < (n <= MAX_MOVED_IN_THREES ? SYMMETRY_COUNT : EXCHANGE_RATIO); kind++)
         for (size_t choice = 0; choice < n * n * (kind >= EXCHANGE_RATIO ? n : 1); choice++) {
             size_t j = movable.items[choice / n % n], k = movable.items[choice % n];
             size_t third = movable.items[choice / n / n];
@@ -173,7 +173,7 @@ static bool find_equivalent(finder *e, ms_indices movable, const ms_point *optim
                                          : j >= k) ||
                 (kind >= EXCHANGE_RATIO && (third == j || third == k)))
                 continue;
-            try_move(e, kind, j, k, sampled->values[third], sampled->values, other);
+            try_symmetry(e, kind, j, k, sampled->values[third], sampled->values, other);
             if (!is_equivalent(e, s->sample, sampled, other))
                 continue;
             descend(&s->whole, other);
@@ -202,32 +202,31 @@ static ms_status warn(const finder *e, const double *other, ms_arena *arena, ms_
 
 ms_status ms_warn_of_equivalent_optimum(ms_solver *solver, ms_arena *arena, ms_fit *fit)
 {
-    ms_solver *s = solver;
-    const ms_shape *shape = &s->shape;
+    const ms_shape *shape = &solver->shape;
     MS_SCRATCH(scratch);
-    finder e = {s, .estimates = fit->parameters};
-    bool *periodic; /* inside a wave, whose turns and aliases are of no interest */
-    MS_ALLOC(s->task, &scratch, periodic, s->count);
+    finder e = {solver, .estimates = fit->parameters};
+    bool *periodic; /* in a sinusoid, whose periods and aliases are of no interest */
+    MS_ALLOC(solver->task, &scratch, periodic, solver->count);
     for (size_t k = 0; k < shape->waves.count; k++)
         ms_shape_mark_subtree(shape, shape->waves.items[k], periodic);
     uint32_t items[MAX_MOVED];
     ms_indices movable = {items, 0};
-    for (uint32_t j = 0; j < s->count && movable.count < MAX_MOVED; j++)
+    for (uint32_t j = 0; j < solver->count && movable.count < MAX_MOVED; j++)
         if (!shape->roles[j].linear && !periodic[j] && isfinite(e.estimates[j].se))
             items[movable.count++] = j;
     if (movable.count == 0)
         return MODSEL_OK;
 
     ms_point optimum = {.deviance = fit->deviance}, sampled, other;
-    MS_ALLOC(s->task, &scratch, optimum.values, s->count);
-    MS_ALLOC(s->task, &scratch, sampled.values, s->count);
-    MS_ALLOC(s->task, &scratch, other.values, s->count);
-    MS_ALLOC(s->task, &scratch, e.hashes, shape->expr.count);
-    MS_ALLOC(s->task, &scratch, e.labels, s->count);
-    for (size_t j = 0; j < s->count; j++)
+    MS_ALLOC(solver->task, &scratch, optimum.values, solver->count);
+    MS_ALLOC(solver->task, &scratch, sampled.values, solver->count);
+    MS_ALLOC(solver->task, &scratch, other.values, solver->count);
+    MS_ALLOC(solver->task, &scratch, e.hashes, shape->expr.count);
+    MS_ALLOC(solver->task, &scratch, e.labels, solver->count);
+    for (size_t j = 0; j < solver->count; j++)
         optimum.values[j] = e.estimates[j].value;
-    MS_TRY(ms_solver_prepare_search(s));
+    MS_TRY(ms_solver_prepare_search(solver));
     if (find_equivalent(&e, movable, &optimum, &sampled, &other))
         MS_TRY(warn(&e, other.values, arena, fit));
-    return ms_solver_status(s);
+    return ms_solver_status(solver);
 }

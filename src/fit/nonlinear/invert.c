@@ -2,10 +2,11 @@
  * a target value. */
 #include "fit/nonlinear/sampler_state.h"
 
-#define RESPONSE_SCALE_CHANCE 0.3 /* an unconstrained parameter may be an amplitude or asymptote   \
-                                   */
-#define POSITIVE_CHANCE 0.7       /* formulas are mostly written with positive parameters */
-#define WITHIN_BOUNDS_CHANCE 0.2  /* finite bounds suggest a scale of their own */
+#define RESPONSE_SCALE_CHANCE                                                                      \
+    0.3                          /* an unconstrained parameter may be an amplitude or asymptote    \
+                                  */
+#define POSITIVE_CHANCE 0.7      /* formulas are mostly written with positive parameters */
+#define WITHIN_BOUNDS_CHANCE 0.2 /* finite bounds suggest a scale of their own */
 /* Ranges of log-uniform factors. */
 #define NEAR_RESPONSE 0.7, 2 /* an asymptote lies near or above the largest response */
 #define NEAR_ONE 0.2, 5
@@ -114,9 +115,9 @@ void ms_sample_subtree(ms_sampler *d, size_t node, double value, bool either_sig
                          (has_unset_parameter(d, left) && (is_power(at->op) || chance(d, 0.5)));
         size_t first = last_left ? right : left;
         ms_sample_subtree(d, first,
-                          is_power(at->op) ? draw_scale(d, MS_EXPONENTS)
-                          : is_sum(at->op) ? fabs(value) * uniform(d)
-                                           : NAN,
+                          is_power(at->op)       ? draw_scale(d, MS_EXPONENTS)
+                          : ms_op_is_sum(at->op) ? fabs(value) * uniform(d)
+                                                 : NAN,
                           false);
         ms_sample_subtree(d, last_left ? left : right,
                           ms_invert_operator(at->op, value, d->probe.values[first][0], last_left),

@@ -9,13 +9,17 @@
 
 /* The relative error of a formula whose terms do not cancel. */
 #define USUAL_ROUNDING (1e3 * DBL_EPSILON)
+#define MIN_SAFE_SQUARE 1e-200 /* outside this range, terms of a sum of squares may be lost */
+#define MAX_SAFE_SQUARE 1e200
+#define MIN_INVERTIBLE 1e-305 /* the reciprocal of less may overflow */
 
 enum {
-    FEWEST_CHUNK_ROWS = 16384,
-    MOST_CHUNKS = 64,
-    MOST_PARTIAL_DOUBLES = 1 << 22,
+    MIN_CHUNK_ROWS = 16384,
+    MAX_CHUNKS = 64,
+    MAX_PARTIAL_DOUBLES = 1 << 22,
     WORK_BETWEEN_POLLS = 1 << 19,
-    APART = 16 /* doubles between what two threads write, lest they share a line of the cache */
+    CHECKED_BLOCKS = 3, /* the first, middle and last are checked for cancellation */
+    PADDING = 16        /* doubles between two threads' results, to avoid false sharing */
 };
 
 typedef struct ms_sweeper {
@@ -29,15 +33,15 @@ typedef struct sweep {
     ms_objective *objective;
     const double *parameters;
     const ms_linearisation *model; /* NULL for the deviance alone */
-    bool measures;                 /* finds each column's largest entry, in place of the square */
+    bool finds_maxima;             /* finds each column's largest entry, in place of the square */
     const double *factors;         /* that keep the columns' squares in range; may be NULL */
     size_t size;                   /* of the result, after the deviance */
 } sweep;
 
-/* NaN wins over any number. Infinite slopes, as of sqrt(x - c) at x = c, are passed over. */
-static double larger(double most, double x)
+/* NaN propagates. Infinite derivatives, as of sqrt(x - c) at x = c, are ignored. */
+static double larger(double max, double x)
 {
-    return isnan(x) || (x > most && x < INFINITY) ? x : most;
+    return isnan(x) || (x > max && x < INFINITY) ? x : max;
 }
 
 static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double *result)
@@ -49,14 +53,14 @@ static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double 
                            : ms_evaluator_backward(s->evaluator, s->residuals.scales);
     for (size_t j = 0; j < chosen.count; j++) {
         double *column = s->columns[j] = jacobian + chosen.items[j] * o->block_rows;
-        for (size_t i = 0; job->measures && i < padded; i++)
+        for (size_t i = 0; job->finds_maxima && i < padded; i++)
             result[j] = larger(result[j], fabs(column[i]));
         for (size_t i = 0; job->factors && i < padded; i++)
             column[i] =
                 job->factors[j] > 0 && isfinite(column[i]) ? column[i] * job->factors[j] : 0;
     }
     s->columns[chosen.count] = s->residuals.values;
-    if (job->measures)
+    if (job->finds_maxima)
         return;
     if (job->model->reduction == MS_NORMAL_EQUATIONS)
         o->kernels->gram(padded, chosen.count + 1, (const double *const *)s->columns, result);
@@ -64,8 +68,8 @@ static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double 
         o->kernels->fold(padded, chosen.count + 1, s->columns, result);
 }
 
-/* A lone block still holds the values of the last sweep, so only what has changed is run. */
-static void refresh_lone_block(ms_objective *o, ms_sweeper *s, const double *parameters)
+/* A single block keeps its last values, so only what has changed is evaluated. */
+static void refresh_single_block(ms_objective *o, ms_sweeper *s, const double *parameters)
 {
     bool any = !s->values, unmarked = any || !o->marked;
     for (size_t j = 0; j < o->parameter_count; j++) {
@@ -84,21 +88,21 @@ static void refresh_lone_block(ms_objective *o, ms_sweeper *s, const double *par
 static double sweep_rows(const sweep *job, ms_sweeper *s, size_t first, size_t last, double *result)
 {
     ms_objective *o = job->objective;
-    bool lone = o->target->rows.count <= o->block_rows;
-    if (lone)
-        refresh_lone_block(o, s, job->parameters);
+    bool single = o->target->rows.count <= o->block_rows;
+    if (single)
+        refresh_single_block(o, s, job->parameters);
     else
         ms_evaluator_set(s->evaluator, job->parameters);
     for (size_t i = 0; i < job->size; i++)
         result[i] = 0;
-    ms_wanted wanted = !job->model                 ? MS_WANTS_DEVIANCE
-                       : job->model->from_response ? MS_WANTS_RESPONSE
-                                                   : MS_WANTS_SCORES;
+    ms_residual_kind wanted = !job->model                 ? MS_DEVIANCE_ONLY
+                              : job->model->from_response ? MS_STARTING_RESIDUALS
+                                                          : MS_WORKING_RESIDUALS;
     double deviance = 0;
     for (; first < last && deviance < INFINITY; first += o->block_rows) {
-        size_t count = last - first < o->block_rows ? last - first : o->block_rows;
+        size_t count = ms_lesser(last - first, o->block_rows);
         size_t padded = (count + o->kernels->width - 1) & ~(o->kernels->width - 1);
-        if (!lone)
+        if (!single)
             s->values = ms_evaluator_forward(s->evaluator, first);
         deviance += ms_residuals_find(&s->residuals, wanted, first, count, s->values);
         if (job->model && deviance < INFINITY)
@@ -113,12 +117,12 @@ static ms_status sweep_chunk(const ms_worker *worker, size_t chunk, void *state)
     const ms_objective *o = job->objective;
     size_t first = chunk * o->chunk_rows;
     size_t last = chunk + 1 < o->chunk_count ? first + o->chunk_rows : o->target->rows.count;
-    double *partial = o->partials + chunk * (job->size + 1 + APART);
+    double *partial = o->partials + chunk * (job->size + 1 + PADDING);
     partial[0] = sweep_rows(job, o->sweepers[worker->index], first, last, partial + 1);
     return MODSEL_OK;
 }
 
-/* Folds one triangle into another, as many of its rows at a time as a vector holds. */
+/* Merges two R factors, one vector's worth of rows at a time. */
 static void merge_triangles(const ms_objective *o, size_t size, const double *other, double *result)
 {
     double **columns = o->sweepers[0]->columns;
@@ -141,13 +145,14 @@ static double sweep_chunks(sweep *job, double *result)
     for (size_t i = 0; i < job->size; i++)
         result[i] = 0;
     for (size_t chunk = 0; chunk < o->chunk_count; chunk++) {
-        const double *partial = o->partials + chunk * (job->size + 1 + APART);
+        const double *partial = o->partials + chunk * (job->size + 1 + PADDING);
         deviance += *partial++;
-        if (job->model && !job->measures && job->model->reduction == MS_QR)
+        if (job->model && !job->finds_maxima && job->model->reduction == MS_QR)
             merge_triangles(o, job->model->parameters.count + 1, partial, result);
         else
             for (size_t i = 0; i < job->size; i++)
-                result[i] = job->measures ? larger(result[i], partial[i]) : result[i] + partial[i];
+                result[i] =
+                    job->finds_maxima ? larger(result[i], partial[i]) : result[i] + partial[i];
     }
     return deviance;
 }
@@ -185,7 +190,7 @@ static bool find_norms(const ms_objective *o, ms_linearisation *model)
         double squares = model->reduction == MS_NORMAL_EQUATIONS ? column[j] : 0;
         for (size_t i = 0; model->reduction == MS_QR && i <= j; i++)
             squares += column[i] * column[i];
-        in_range &= squares > 1e-200 && squares < 1e200;
+        in_range &= squares > MIN_SAFE_SQUARE && squares < MAX_SAFE_SQUARE;
         model->norms[j] = sqrt(squares);
     }
     return in_range || o->status != MODSEL_OK;
@@ -218,9 +223,9 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
         return;
     if (!find_norms(objective, model)) {
         /* As for a in a*exp(b*year), whose column may be near 1e200. */
-        run(&(sweep){objective, parameters, model, .measures = true, .size = count}, factors);
+        run(&(sweep){objective, parameters, model, .finds_maxima = true, .size = count}, factors);
         for (size_t j = 0; j < count; j++)
-            factors[j] = factors[j] < 1e-305 ? 0 : 1 / factors[j];
+            factors[j] = factors[j] < MIN_INVERTIBLE ? 0 : 1 / factors[j];
         job.factors = factors;
         model->deviance = run(&job, model->square);
         find_norms(objective, model);
@@ -240,24 +245,24 @@ double ms_objective_noise(const ms_objective *objective, double deviance)
 
 double ms_objective_cancellation(ms_objective *objective, const double *parameters, double deviance)
 {
-    ms_objective *o = objective;
-    ms_sweeper *s = o->sweepers[0];
-    size_t rows = o->target->rows.count, blocks = (rows + o->block_rows - 1) / o->block_rows;
-    size_t looks = blocks < 3 ? blocks : 3;
+    ms_sweeper *s = objective->sweepers[0];
+    size_t rows = objective->target->rows.count,
+           blocks = (rows + objective->block_rows - 1) / objective->block_rows;
+    size_t checks = ms_lesser(blocks, CHECKED_BLOCKS);
     double squares = 0;
-    for (size_t look = 0; look < looks; look++) {
-        size_t first = look ? look * (blocks - 1) / (looks - 1) * o->block_rows : 0;
-        size_t count = rows - first < o->block_rows ? rows - first : o->block_rows;
+    for (size_t check = 0; check < checks; check++) {
+        size_t first = check ? check * (blocks - 1) / (checks - 1) * objective->block_rows : 0;
+        size_t count = ms_lesser(rows - first, objective->block_rows);
         if (blocks == 1) {
-            refresh_lone_block(o, s, parameters);
+            refresh_single_block(objective, s, parameters);
         } else {
             ms_evaluator_set(s->evaluator, parameters);
             s->values = ms_evaluator_forward(s->evaluator, first);
         }
-        ms_residuals_find(&s->residuals, MS_WANTS_SCORES, first, count, s->values);
-        squares += ms_evaluator_rounding(s->evaluator, s->residuals.scales) / (double)looks;
+        ms_residuals_find(&s->residuals, MS_WORKING_RESIDUALS, first, count, s->values);
+        squares += ms_evaluator_rounding(s->evaluator, s->residuals.scales) / (double)checks;
     }
-    if (!(squares * (double)rows > USUAL_ROUNDING * USUAL_ROUNDING * o->magnitude))
+    if (!(squares * (double)rows > USUAL_ROUNDING * USUAL_ROUNDING * objective->magnitude))
         return 0;
     return 2 * sqrt(squares * deviance) + squares * (double)rows;
 }
@@ -278,39 +283,40 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
                             size_t parameter_count, const ms_target *target, ms_arena *arena)
 {
     const ms_data *data = target->data;
-    ms_objective *o = objective;
-    *o = (ms_objective){.task = task,
-                        .target = target,
-                        .kernels = ms_tape_options_of(tape)->kernels,
-                        .marked = ms_tape_options_of(tape)->marked,
-                        .parameter_count = parameter_count,
-                        .plain = ms_is_least_squares(target->data),
-                        .next_poll = WORK_BETWEEN_POLLS / (1 + parameter_count)};
+    *objective = (ms_objective){.task = task,
+                                .target = target,
+                                .kernels = ms_tape_options_of(tape)->kernels,
+                                .marked = ms_tape_options_of(tape)->marked,
+                                .parameter_count = parameter_count,
+                                .plain = ms_is_least_squares(target->data),
+                                .next_poll = WORK_BETWEEN_POLLS / (1 + parameter_count)};
     size_t rows = target->rows.count, size = parameter_count + 1;
     if (data->family->has_dispersion && !target->weights)
-        o->magnitude = ms_dot(rows, target->y, target->y);
+        objective->magnitude = ms_dot(rows, target->y, target->y);
     else
         for (size_t i = 0; i < rows; i++)
-            o->magnitude +=
+            objective->magnitude +=
                 (target->weights ? target->weights[i] : 1) *
                 (data->family->has_dispersion ? target->y[i] * target->y[i] : target->y[i] + 1);
 
     /* The chunks depend on the problem alone, so that sums do not depend on the threads. */
-    size_t chunks = rows / FEWEST_CHUNK_ROWS, room = MOST_PARTIAL_DOUBLES / (size * size);
-    chunks = chunks < MOST_CHUNKS ? chunks : MOST_CHUNKS;
-    chunks = chunks < room ? chunks : room;
-    o->chunk_count = chunks > 1 ? chunks : 1;
-    size_t workers = ms_parallel_workers(task, o->chunk_count);
-    MS_ALLOC(task, arena, o->sweepers, workers);
+    size_t chunks = ms_lesser(rows / MIN_CHUNK_ROWS, MAX_CHUNKS);
+    chunks = ms_lesser(chunks, MAX_PARTIAL_DOUBLES / (size * size));
+    objective->chunk_count = chunks > 1 ? chunks : 1;
+    size_t workers = ms_parallel_workers(task, objective->chunk_count);
+    MS_ALLOC(task, arena, objective->sweepers, workers);
     for (size_t worker = 0; worker < workers; worker++) {
-        MS_SCRATCH(own); /* for the same reason as APART */
-        MS_TRY(make_sweeper(o, tape, workers > 1 ? &own : arena, &o->sweepers[worker]));
+        MS_SCRATCH(own); /* A separate arena avoids false sharing. */
+        MS_TRY(make_sweeper(objective, tape, workers > 1 ? &own : arena,
+                            &objective->sweepers[worker]));
         ms_arena_adopt(arena, &own);
     }
-    o->chunk_rows = rows / o->chunk_count / o->block_rows * o->block_rows;
-    if (o->chunk_count > 1)
-        MS_ALLOC(task, arena, o->partials, o->chunk_count * (size * size + 1 + APART));
-    MS_ALLOC(task, arena, o->factors, size * (1 + MS_LANES));
-    MS_ALLOC(task, arena, o->last, parameter_count);
+    objective->chunk_rows =
+        rows / objective->chunk_count / objective->block_rows * objective->block_rows;
+    if (objective->chunk_count > 1)
+        MS_ALLOC(task, arena, objective->partials,
+                 objective->chunk_count * (size * size + 1 + PADDING));
+    MS_ALLOC(task, arena, objective->factors, size * (1 + MS_LANES));
+    MS_ALLOC(task, arena, objective->last, parameter_count);
     return MODSEL_OK;
 }

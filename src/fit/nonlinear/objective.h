@@ -14,8 +14,8 @@ typedef enum ms_reduction {
     MS_QR                /* the triangle of a QR decomposition */
 } ms_reduction;
 
-/* The weighted Jacobian by some parameters, each column scaled to length 1, with the weighted
- * residuals as a last column; reduced to a square. */
+/* The weighted Jacobian in some parameters, with unit columns and the weighted residuals as a last
+ * column, reduced to its Gram matrix or its R factor. */
 typedef struct ms_linearisation {
     ms_indices parameters;
     bool marked_only; /* they are those that the tape has marked */
@@ -39,7 +39,7 @@ typedef struct ms_objective {
     const bool *marked;
     bool plain;       /* least squares in the formula itself: Gaussian, with the identity link */
     double magnitude; /* of the terms whose rounding errors enter the deviance */
-    /* A cancellation sticks here, and makes every later deviance infinite. */
+    /* Once the task is cancelled, every later deviance is infinite. */
     ms_status status;
     uint64_t rows_swept;
 
@@ -49,7 +49,7 @@ typedef struct ms_objective {
     size_t chunk_count;
     double *partials;
     double *factors;
-    double *last; /* the parameters whose values a lone block still holds */
+    double *last; /* the parameters at which a single block was last evaluated */
     uint64_t next_poll;
 } ms_objective;
 

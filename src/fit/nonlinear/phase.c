@@ -1,5 +1,5 @@
-/* Each rewriting is a guess from the tree, and is kept only if the fit stays the same. So no
- * spelling needs a rule of its own, and a parameter with a second job is never harmed. */
+/* Each rewriting is suggested by the tree and kept only if the deviance is unchanged, so a
+ * parameter that is also used elsewhere is safe. */
 #include "fit/nonlinear/phase.h"
 
 #include "expr/evaluate.h"
@@ -10,21 +10,23 @@
 
 #define NONE SIZE_MAX
 
-enum { PROBED_ROWS = 8 };
+#define SAME_DEVIANCE 1e-10 /* relative; allows for the refit of the linear parameters */
+
+enum { PROBED_ROWS = 8, SCORING_STEPS = 4 /* a link makes the refit iterative */ };
 
 typedef struct wave {
     size_t phase, frequency, amplitude; /* parameters, or NONE */
     double period;                      /* the change of `phase` that makes a whole turn */
 } wave;
 
-typedef struct reduction {
+typedef struct phase_search {
     ms_solver *solver;
     ms_point point;
     double *trial;
     double *slopes;
     wave *waves;
     size_t wave_count;
-} reduction;
+} phase_search;
 
 /* The nearest parameter that is a factor of `node`'s product, or NONE. */
 static size_t find_amplitude(const ms_shape *shape, size_t node)
@@ -51,13 +53,13 @@ static size_t find_amplitude(const ms_shape *shape, size_t node)
 
 /* A phase is a parameter by which the wave's argument has the same slope on every row. Any other in
  * the argument sets the frequency, be it written as one, as a period or as a wavelength. */
-static ms_status describe_wave(const reduction *r, size_t node, wave *w)
+static ms_status describe_wave(const phase_search *r, size_t node, wave *w)
 {
     const ms_solver *s = r->solver;
     const ms_target *target = s->whole.objective.target;
     uint32_t index[PROBED_ROWS];
     double values[PROBED_ROWS];
-    ms_random random = ms_random_stream(0, "phase", 0); /* even steps could follow a design's */
+    ms_random random = ms_random_stream(0, "phase", 0); /* Even steps could alias the design. */
     for (size_t i = 0; i < PROBED_ROWS; i++)
         index[i] = (uint32_t)ms_rows_at(target->rows, ms_random_below(&random, target->rows.count));
     MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, node - 1), r->point.values,
@@ -92,13 +94,13 @@ static double wrap(const ms_solver *s, const wave *w, double value)
     return value > upper ? value - ceil((value - upper) / w->period) * w->period : value;
 }
 
-static double *begin_trial(const reduction *r)
+static double *begin_trial(const phase_search *r)
 {
     return memcpy(r->trial, r->point.values, r->solver->count * sizeof *r->trial);
 }
 
 /* Moves to the trial if it fits as well, with its linear parameters solved again if `refit`. */
-static bool accept_trial(reduction *r, bool refit)
+static bool accept_trial(phase_search *r, bool refit)
 {
     ms_fitter *f = &r->solver->whole;
     for (size_t j = 0; j < r->solver->count; j++)
@@ -108,18 +110,19 @@ static bool accept_trial(reduction *r, bool refit)
     double noise = ms_objective_cancellation(&f->objective, r->point.values, before);
     if (refit) {
         ms_fitter_solve_linear(f, r->trial);
-        for (int step = 0; step < 4; step++) /* of Fisher scoring, where there is a link */
+        for (int step = 0; step < SCORING_STEPS; step++)
             ms_fitter_project(f, r->trial);
     }
     double after = ms_objective_deviance(&f->objective, r->trial);
     if (!(fabs(after - before) <=
-          1e-10 * before + 4 * (noise + ms_objective_noise(&f->objective, before))))
+          SAME_DEVIANCE * before +
+              MS_TIE_ROUNDING_FACTOR * (noise + ms_objective_noise(&f->objective, before))))
         return false;
     ms_point_copy(&r->point, &(ms_point){r->trial, after, true}, r->solver->count);
     return true;
 }
 
-static void negate(const reduction *r, size_t parameter)
+static void negate(const phase_search *r, size_t parameter)
 {
     if (parameter != NONE)
         r->trial[parameter] = -r->point.values[parameter];
@@ -128,7 +131,7 @@ static void negate(const reduction *r, size_t parameter)
 /* Harmonics share the frequency, so their phases go with it: w*t + p changes sign if p does, and
  * w*(t - p) if it does not. An odd wave then needs the other sign of its amplitude, or a half turn.
  */
-static void make_frequency_positive(reduction *r, size_t frequency)
+static void make_frequency_positive(phase_search *r, size_t frequency)
 {
     enum { PHASE = 1, AMPLITUDE = 2, HALF_TURN = 4, REFIT = 8, WAYS = REFIT + AMPLITUDE };
     for (int way = 0; way < WAYS && r->point.values[frequency] < 0; way++) {
@@ -147,7 +150,7 @@ static void make_frequency_positive(reduction *r, size_t frequency)
     }
 }
 
-static void make_amplitude_positive(reduction *r, const wave *w)
+static void make_amplitude_positive(phase_search *r, const wave *w)
 {
     for (int refit = 0; refit < 2 && r->point.values[w->amplitude] < 0; refit++) {
         double *trial = begin_trial(r);
@@ -162,7 +165,7 @@ ms_status ms_solver_reduce_phases(ms_solver *solver, bool signs, double *values,
 {
     const ms_shape *shape = &solver->shape;
     MS_SCRATCH(scratch);
-    reduction r = {solver, {values, *deviance, true}, .trial = solver->spare};
+    phase_search r = {solver, {values, *deviance, true}, .trial = solver->work};
     for (size_t node = 0; node < shape->expr.count; node++) {
         ms_op op = shape->expr.nodes[node].op;
         if ((op != MS_OP_SIN && op != MS_OP_COS && op != MS_OP_TAN) ||

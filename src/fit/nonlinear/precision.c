@@ -6,9 +6,12 @@
 #include <string.h>
 
 /* A scaled coefficient below this takes no part in a dependence. */
-#define INVOLVED 1e-7
+#define MIN_COEFFICIENT 1e-7
+#define ROUNDING_RATIO 1e-14   /* a term this far below the largest is rounding error */
+#define MIN_COLUMN_NORM 1e-290 /* a shorter column has lost digits to underflow */
+#define CLEAR_PIVOT 1e-6       /* well above the rank tolerance */
 
-enum { MOST_POINTS = 8, MOST_DRAWS = 40 };
+enum { MAX_POINTS = 8, MAX_DRAWS = 40 };
 
 /* In (a*x)/(a*z) the column of `a` is the rounding error of two terms that cancel. */
 static bool is_rounding_error(const ms_fitter *f, const double *values, size_t column)
@@ -20,10 +23,10 @@ static bool is_rounding_error(const ms_fitter *f, const double *values, size_t c
     double largest = sqrt(model->deviance);
     for (size_t k = 0; k < model->parameters.count; k++)
         largest = fmax(largest, fabs(model->norms[k] * values[model->parameters.items[k]]));
-    return fabs(model->norms[column] * values[j]) < 1e-14 * largest;
+    return fabs(model->norms[column] * values[j]) < ROUNDING_RATIO * largest;
 }
 
-/* Overwrites x with the solution of R x = b, for the stepper's leading triangle. */
+/* Overwrites x with the solution of R x = b, for the leading triangle of the pivoted QR. */
 static void back_substitute(const ms_fitter *f, size_t rank, double *x)
 {
     size_t size = f->model.parameters.count + 1;
@@ -35,7 +38,7 @@ static void back_substitute(const ms_fitter *f, size_t rank, double *x)
     }
 }
 
-/* Returns the rank of the stepper's free columns, and marks those in a dependence. */
+/* Returns the rank of the free columns, and marks those in a linear dependence. */
 static size_t find_dependences(ms_fitter *f, bool *dependent)
 {
     const uint32_t *parameters = f->model.parameters.items;
@@ -45,10 +48,10 @@ static size_t find_dependences(ms_fitter *f, bool *dependent)
     for (size_t k = 0; k < s->free.count; k++)
         dependent[parameters[s->free.items[k]]] = k >= rank;
     for (size_t k = rank; k < s->free.count; k++) {
-        double *shares = s->triangle + k * size;
-        back_substitute(f, rank, shares);
+        double *coefficients = s->triangle + k * size;
+        back_substitute(f, rank, coefficients);
         for (size_t i = 0; i < rank; i++)
-            dependent[parameters[s->free.items[i]]] |= fabs(shares[i]) > INVOLVED;
+            dependent[parameters[s->free.items[i]]] |= fabs(coefficients[i]) > MIN_COEFFICIENT;
     }
     return rank;
 }
@@ -70,8 +73,8 @@ static size_t set_jumps_aside(ms_fitter *f, bool *dependent)
     return before - columns->count;
 }
 
-/* The number of parameters that count at these values: the rank, and those with no derivative.
- * Leaves the rank in `*rank` and the pivoted triangle in the stepper. */
+/* Returns the rank plus the number of parameters with no derivative. Leaves the rank in `*rank` and
+ * the pivoted triangle in the subproblem. */
 static size_t count_at(ms_fitter *f, const double *values, size_t *rank, bool *dependent)
 {
     ms_linearisation *model = &f->model;
@@ -88,7 +91,7 @@ static size_t count_at(ms_fitter *f, const double *values, size_t *rank, bool *d
     for (uint32_t k = 0; k < model->parameters.count; k++) {
         if (!isfinite(model->norms[k]))
             without_slope++;
-        else if (model->norms[k] < 1e-290 || is_rounding_error(f, values, k))
+        else if (model->norms[k] < MIN_COLUMN_NORM || is_rounding_error(f, values, k))
             dependent[model->parameters.items[k]] = true;
         else
             s->free.items[s->free.count++] = k;
@@ -101,34 +104,34 @@ static size_t count_at(ms_fitter *f, const double *values, size_t *rank, bool *d
 }
 
 /* No sign of saturation: every column has a slope, and none is nearly dependent. */
-static bool is_clear_cut(const ms_fitter *f, size_t rank)
+static bool has_clear_rank(const ms_fitter *f, size_t rank)
 {
     size_t size = f->model.parameters.count + 1;
     return rank > 0 && f->subproblem.free.count + 1 == size &&
-           f->subproblem.triangle[(rank - 1) * (size + 1)] > 1e-6;
+           f->subproblem.triangle[(rank - 1) * (size + 1)] > CLEAR_PIVOT;
 }
 
-/* No point has a higher rank than a generic one, so the highest seen is the best estimate. Points
- * are drawn, but for one near the fit, until two show the very same dependences or the tree allows
- * no more. With `hidden` one is drawn even so, to learn which parameters share a job. */
+/* The generic rank is the maximum over all points. Random points, and one near the fit, are tried
+ * until two show the same dependences or the structural bound is reached. With `hidden`, one is
+ * tried in any case, to find which parameters are dependent. */
 static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidden, size_t *df,
                                   bool *redundant)
 {
-    size_t rows = s->whole.objective.target->rows.count, most;
-    MS_TRY(ms_shape_most_rank(s->task, &s->shape, s->arena, &most));
-    most = most < rows ? most : rows;
-    hidden |= *df > most; /* rounding has passed for a rank */
-    *df = *df < most ? *df : most;
+    size_t rows = s->whole.objective.target->rows.count, max_rank;
+    MS_TRY(ms_shape_max_rank(s->task, &s->shape, s->arena, &max_rank));
+    max_rank = ms_lesser(max_rank, rows);
+    hidden |= *df > max_rank; /* Rounding error has inflated the rank. */
+    *df = ms_lesser(*df, max_rank);
     bool is_linear = s->shape.linear.count == s->count && s->whole.objective.plain;
-    if ((*df == most && !hidden) || is_linear)
+    if ((*df == max_rank && !hidden) || is_linear)
         return ms_solver_status(s);
     bool *dependent;
     MS_ALLOC(s->task, s->arena, dependent, s->count);
     MS_TRY(ms_solver_prepare_search(s));
     ms_random random = ms_random_stream(0, "generic values", 0);
-    double *generic = s->spare;
+    double *generic = s->work;
     size_t points = 0;
-    for (int draw = 0; draw < MOST_DRAWS && points < MOST_POINTS && (*df < most || hidden);
+    for (int draw = 0; draw < MAX_DRAWS && points < MAX_POINTS && (*df < max_rank || hidden);
          draw++) {
         for (size_t j = 0; j < s->count; j++)
             generic[j] = draw == 1 && values[j] != 0
@@ -140,15 +143,15 @@ static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidde
         if (s->sample->model.deviance == INFINITY)
             continue;
         points++;
-        if (found > *df && *df < most) {
-            *df = found < most ? found : most;
+        if (found > *df && *df < max_rank) {
+            *df = ms_lesser(found, max_rank);
             hidden = false;
             memcpy(redundant, dependent, s->count * sizeof *redundant);
-        } else if (found == *df && hidden && is_clear_cut(s->sample, rank)) {
+        } else if (found == *df && hidden && has_clear_rank(s->sample, rank)) {
             hidden = false;
             for (size_t j = 0; j < s->count; j++)
                 redundant[j] |= dependent[j];
-        } else if (found == *df && draw != 1 && is_clear_cut(s->sample, rank) &&
+        } else if (found == *df && draw != 1 && has_clear_rank(s->sample, rank) &&
                    memcmp(redundant, dependent, s->count * sizeof *redundant) == 0) {
             break;
         }
@@ -168,42 +171,40 @@ ms_status ms_solver_df(ms_solver *solver, const double *values, size_t *df, bool
 ms_status ms_solver_precision(ms_solver *solver, const double *values, ms_arena *arena,
                               ms_precision *precision)
 {
-    ms_solver *s = solver;
-    ms_fitter *f = &s->whole;
-    ms_precision *p = precision;
+    ms_fitter *f = &solver->whole;
     size_t rank;
-    MS_ALLOC(s->task, s->arena, p->sharpness, s->count);
-    MS_ALLOC(s->task, s->arena, p->redundant, s->count);
-    MS_ALLOC(s->task, s->arena, p->undetermined, s->count);
-    p->df = count_at(f, values, &rank, p->redundant);
-    MS_TRY(ms_solver_status(s));
-    ms_fitter_root_information(f, p->sharpness);
+    MS_ALLOC(solver->task, solver->arena, precision->root_information, solver->count);
+    MS_ALLOC(solver->task, solver->arena, precision->redundant, solver->count);
+    MS_ALLOC(solver->task, solver->arena, precision->undetermined, solver->count);
+    precision->df = count_at(f, values, &rank, precision->redundant);
+    MS_TRY(ms_solver_status(solver));
+    ms_fitter_root_information(f, precision->root_information);
     double deviance = f->model.deviance;
     double noise = ms_objective_cancellation(&f->objective, values, deviance);
-    p->rounding = noise > 0 ? ms_fitter_gain(f, deviance + noise, deviance) : 0;
-    for (size_t j = 0; j < s->count; j++)
-        p->undetermined[j] = true;
+    precision->rounding = noise > 0 ? ms_fitter_gain(f, deviance + noise, deviance) : 0;
+    for (size_t j = 0; j < solver->count; j++)
+        precision->undetermined[j] = true;
     for (size_t k = 0; k < rank; k++) {
         size_t j = f->model.parameters.items[f->subproblem.free.items[k]];
-        p->undetermined[j] = p->redundant[j];
+        precision->undetermined[j] = precision->redundant[j];
     }
 
-    MS_TRY(ms_matrix_new(s->task, arena, s->count, rank, &p->root));
+    MS_TRY(ms_matrix_new(solver->task, arena, solver->count, rank, &precision->root));
     for (size_t k = 0; k < rank; k++) {
-        double *unit = memset(s->spare, 0, rank * sizeof *unit);
+        double *unit = memset(solver->work, 0, rank * sizeof *unit);
         unit[k] = 1;
         back_substitute(f, k + 1, unit);
         for (size_t i = 0; i <= k; i++) {
             size_t column = f->subproblem.free.items[i];
-            ms_matrix_column(p->root, k)[f->model.parameters.items[column]] =
+            ms_matrix_column(precision->root, k)[f->model.parameters.items[column]] =
                 unit[i] / f->model.norms[column];
         }
     }
-    /* At b = 0 the slope by b vanishes, and nothing shows that `a` shares its job in (a + b^2)*x.
-     */
-    bool hidden = p->df < s->count && f->subproblem.free.count < f->model.parameters.count;
-    MS_TRY(raise_to_generic(s, values, hidden, &p->df, p->redundant));
-    for (size_t j = 0; j < s->count; j++)
-        p->undetermined[j] |= p->redundant[j];
+    /* In (a + b^2)*x at b = 0, the zero derivative in b hides its dependence on a. */
+    bool hidden =
+        precision->df < solver->count && f->subproblem.free.count < f->model.parameters.count;
+    MS_TRY(raise_to_generic(solver, values, hidden, &precision->df, precision->redundant));
+    for (size_t j = 0; j < solver->count; j++)
+        precision->undetermined[j] |= precision->redundant[j];
     return MODSEL_OK;
 }

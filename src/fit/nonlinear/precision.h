@@ -1,4 +1,4 @@
-/* How well the data fix a fitted formula's parameters. */
+/* The rank, covariance and identifiability of a fitted formula's parameters. */
 #pragma once
 
 #include "fit/nonlinear/solver.h"
@@ -6,10 +6,10 @@
 
 typedef struct ms_precision {
     size_t df;
-    double rounding;    /* what terms that cancel can do to nll; usually 0 */
-    double *sharpness;  /* as ms_estimates wants it */
-    bool *redundant;    /* at generic values: others can stand in for it */
-    bool *undetermined; /* at these values: it has no standard error */
+    double rounding;          /* the rounding error in nll from cancellation; usually 0 */
+    double *root_information; /* the roots of the Fisher matrix's diagonal */
+    bool *redundant;          /* linearly dependent on others at generic values */
+    bool *undetermined;       /* at these values: it has no standard error */
     /* At unit dispersion the covariance is root root', with a row for each parameter. Where some
      * are undetermined this is a generalised inverse, which still serves for predictions. */
     ms_matrix root;

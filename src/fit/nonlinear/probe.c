@@ -5,12 +5,13 @@
 
 #include <math.h>
 
-enum { MOST_SPACED_ROWS = 16384 };
+enum { MAX_SPACED_ROWS = 16384 }; /* more are taken as evenly spaced, to avoid a sort */
+#define MAX_CYCLES_PER_GAP 8.0    /* limits the frequency for tightly clustered rows */
 
 /* Nyquist's limit, by the lower quartile of the gaps: uneven rows resolve more than even ones. */
 static ms_status count_cycles(ms_task *task, const double *column, ms_rows rows, double *cycles)
 {
-    if (rows.count > MOST_SPACED_ROWS) {
+    if (rows.count > MAX_SPACED_ROWS) {
         *cycles = (double)rows.count / 2;
         return MODSEL_OK;
     }
@@ -26,7 +27,7 @@ static ms_status count_cycles(ms_task *task, const double *column, ms_rows rows,
         if (x[i] > x[i - 1])
             x[gaps++] = x[i] - x[i - 1];
     ms_sort_doubles(gaps, x);
-    double resolved = gaps ? fmin(span / x[gaps / 4] / 2, 8.0 * (double)gaps) : 0;
+    double resolved = gaps ? fmin(span / x[gaps / 4] / 2, MAX_CYCLES_PER_GAP * (double)gaps) : 0;
     *cycles = fmax(*cycles, fmax(resolved, 1));
     return MODSEL_OK;
 }
@@ -48,7 +49,7 @@ ms_status ms_probe_init(ms_probe *probe, ms_task *task, const ms_shape *shape,
     *probe = (ms_probe){.shape = shape, .target = target, .kernels = ms_kernels_at(0)};
     MS_ALLOC(task, arena, probe->values, shape->expr.count);
 
-    MS_ALLOC(task, arena, probe->misses, rows.count);
+    MS_ALLOC(task, arena, probe->cumulative, rows.count);
     const ms_column *columns = target->data->table->columns;
     uint32_t variables[MS_PROBE_VARIABLES];
     probe->variable_count = ms_list_variables(shape->expr, MS_PROBE_VARIABLES, variables);
@@ -67,25 +68,25 @@ void ms_probe_focus(ms_probe *probe, const double *fitted)
     double mean = 0, largest = 0, sum = 0;
     for (size_t i = 0; i < count; i++) {
         double response = ms_working_response(probe->target, i);
-        response = probe->misses[i] = isfinite(response) ? response : 0;
+        response = probe->cumulative[i] = isfinite(response) ? response : 0;
         largest = fabs(response) > largest ? fabs(response) : largest;
         mean += response;
     }
     mean /= (double)count;
     probe->response = largest > 0 ? largest : 1;
     for (size_t i = 0; i < count; i++) {
-        double miss = (probe->misses[i] - (fitted ? fitted[i] : mean)) / probe->response;
-        probe->misses[i] = sum += miss * miss;
+        double residual = (probe->cumulative[i] - (fitted ? fitted[i] : mean)) / probe->response;
+        probe->cumulative[i] = sum += residual * residual;
     }
 }
 
-static size_t missed_row(const ms_probe *probe, double share)
+static size_t row_by_residual(const ms_probe *probe, double quantile)
 {
     size_t low = 0, high = probe->target->rows.count - 1;
-    double wanted = share * probe->misses[high];
+    double wanted = quantile * probe->cumulative[high];
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (probe->misses[middle] < wanted)
+        if (probe->cumulative[middle] < wanted)
             low = middle + 1;
         else
             high = middle;
@@ -101,7 +102,7 @@ void ms_probe_pick(ms_probe *probe, ms_random *random)
         if (lane % 4 == 0)
             bits = ms_random_bits(random);
         size_t position = lane < MS_PROBE_FOCUSED
-                              ? missed_row(probe, ((double)(bits & 0xffff) + 0.5) / 0x10000)
+                              ? row_by_residual(probe, ((double)(bits & 0xffff) + 0.5) / 0x10000)
                               : (bits & 0xffff) * rows.count >> 16;
         probe->rows[lane] = ms_rows_at(rows, position);
     }

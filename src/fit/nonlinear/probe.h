@@ -1,4 +1,4 @@
-/* A handful of rows, picked afresh for each draw, that show the scale of any subtree. */
+/* Evaluates subtrees on a few rows, chosen anew for each random start, to estimate their scale. */
 #pragma once
 
 #include "base/random.h"
@@ -10,12 +10,12 @@ typedef struct ms_probe {
     const ms_shape *shape;
     const ms_target *target;
     const ms_kernels *kernels;
-    /* First those where the fit misses, then any, then one variable's least and greatest. */
+    /* Rows with large residuals, then random rows, then those of one variable's extremes. */
     size_t rows[MS_PROBE_ROWS];
     double (*values)[MS_PROBE_ROWS]; /* for each node */
     double response;                 /* its largest size, on the formula's scale */
     double nyquist;                  /* in cycles across the rows; 0 for a tree with no wave */
-    double *misses;                  /* cumulated over the target's rows */
+    double *cumulative;              /* the squared residuals, summed over the target's rows */
     size_t ends[MS_PROBE_VARIABLES][2];
     size_t variable_count;
 } ms_probe;

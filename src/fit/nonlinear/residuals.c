@@ -5,18 +5,19 @@
 ms_status ms_residuals_init(ms_residuals *residuals, ms_task *task, const ms_kernels *kernels,
                             const ms_target *target, size_t block_rows, ms_arena *arena)
 {
-    ms_residuals *r = residuals;
-    *r = (ms_residuals){.target = target, .kernels = kernels};
-    MS_ALLOC(task, arena, r->values, (ms_is_least_squares(target->data) ? 2 : 4) * block_rows);
-    r->scales = r->values + block_rows;
+    *residuals = (ms_residuals){.target = target, .kernels = kernels};
+    MS_ALLOC(task, arena, residuals->values,
+             (ms_is_least_squares(target->data) ? 2 : 4) * block_rows);
+    residuals->scales = residuals->values + block_rows;
     if (!ms_is_least_squares(target->data)) {
-        r->means = r->scales + block_rows;
-        r->slopes = r->means + block_rows;
+        residuals->means = residuals->scales + block_rows;
+        residuals->slopes = residuals->means + block_rows;
     }
     return MODSEL_OK;
 }
 
-static double pulled_in(const ms_target *target, size_t i)
+/* These are the starting means of R's binomial and Poisson families. */
+static double starting_mean(const ms_target *target, size_t i)
 {
     const ms_data *data = target->data;
     double y = target->y[i], weight = target->weights ? target->weights[i] : 1;
@@ -27,11 +28,11 @@ static double pulled_in(const ms_target *target, size_t i)
 
 double ms_working_response(const ms_target *target, size_t i)
 {
-    return target->data->link->apply(pulled_in(target, i)) -
+    return target->data->link->apply(starting_mean(target, i)) -
            (target->offset ? target->offset[i] : 0);
 }
 
-static void weigh_plainly(ms_residuals *r, size_t first, const double *fitted)
+static void weight_least_squares(ms_residuals *r, size_t first, const double *fitted)
 {
     const ms_target *target = r->target;
     for (size_t i = 0; i < r->count; i++)
@@ -53,9 +54,9 @@ static void score(ms_residuals *r, size_t first)
     for (size_t i = 0; i < r->count; i++) {
         double weight = target->weights ? target->weights[first + i] : 1;
         double root = sqrt(weight / r->scales[i]), scale = root * r->slopes[i];
-        bool informs = fabs(scale) < INFINITY;
-        r->values[i] = informs ? root * (target->y[first + i] - r->means[i]) : 0;
-        r->scales[i] = informs ? scale : 0;
+        bool finite = fabs(scale) < INFINITY;
+        r->values[i] = finite ? root * (target->y[first + i] - r->means[i]) : 0;
+        r->scales[i] = finite ? scale : 0;
     }
 }
 
@@ -63,12 +64,12 @@ static void score_response(ms_residuals *r, size_t first, const double *fitted)
 {
     const ms_target *target = r->target;
     for (size_t i = 0; i < r->count; i++)
-        r->means[i] = target->data->link->apply(pulled_in(target, first + i));
+        r->means[i] = target->data->link->apply(starting_mean(target, first + i));
     target->data->link->invert(r->count, r->means, r->means, r->slopes);
     score(r, first);
     for (size_t i = 0; i < r->count; i++) {
-        double miss = ms_working_response(target, first + i) - fitted[i];
-        r->values[i] = r->scales[i] == 0 ? 0 : r->scales[i] * miss;
+        double residual = ms_working_response(target, first + i) - fitted[i];
+        r->values[i] = r->scales[i] == 0 ? 0 : r->scales[i] * residual;
     }
 }
 
@@ -92,26 +93,25 @@ static double linked_deviance(ms_residuals *r, bool scores, size_t first, const 
     return data->family->deviance(r->count, y, r->means, weights, NULL) + tails;
 }
 
-double ms_residuals_find(ms_residuals *residuals, ms_wanted wanted, size_t first, size_t count,
-                         const double *fitted)
+double ms_residuals_find(ms_residuals *residuals, ms_residual_kind wanted, size_t first,
+                         size_t count, const double *fitted)
 {
-    ms_residuals *r = residuals;
-    const ms_target *target = r->target;
-    size_t padded = (count + r->kernels->width - 1) & ~(r->kernels->width - 1);
-    if (count != r->count) {
+    const ms_target *target = residuals->target;
+    size_t padded = (count + residuals->kernels->width - 1) & ~(residuals->kernels->width - 1);
+    if (count != residuals->count) {
         for (size_t i = 0; i < padded; i++) {
-            r->values[i] = 0;
-            r->scales[i] = i < count;
+            residuals->values[i] = 0;
+            residuals->scales[i] = i < count;
         }
-        r->count = count;
+        residuals->count = count;
     }
     if (ms_is_least_squares(target->data) && !target->weights && !target->offset)
-        return r->kernels->misses(count, target->y + first, fitted, r->values);
+        return residuals->kernels->misses(count, target->y + first, fitted, residuals->values);
     if (ms_is_least_squares(target->data))
-        weigh_plainly(r, first, fitted);
-    else if (wanted == MS_WANTS_RESPONSE)
-        score_response(r, first, fitted);
+        weight_least_squares(residuals, first, fitted);
+    else if (wanted == MS_STARTING_RESIDUALS)
+        score_response(residuals, first, fitted);
     else
-        return linked_deviance(r, wanted == MS_WANTS_SCORES, first, fitted);
-    return r->kernels->dot(padded, r->values, r->values);
+        return linked_deviance(residuals, wanted == MS_WORKING_RESIDUALS, first, fitted);
+    return residuals->kernels->dot(padded, residuals->values, residuals->values);
 }

@@ -5,35 +5,35 @@
 
 #include <math.h>
 
-enum { BLOCK = 128, MOST_VARIABLES = 32, ROOM = MS_SAMPLE_ROWS + 2 * MOST_VARIABLES };
+enum { BLOCK = 128, MAX_VARIABLES = 32, CAPACITY = MS_SAMPLE_ROWS + 2 * MAX_VARIABLES };
 
 typedef struct picked_rows {
-    uint32_t index[ROOM];
-    double y[ROOM], weights[ROOM], offset[ROOM];
+    uint32_t index[CAPACITY];
+    double y[CAPACITY], weights[CAPACITY], offset[CAPACITY];
     size_t count;
 } picked_rows;
 
 void ms_find_ends(const double *column, ms_rows rows, size_t ends[2])
 {
-    double least = INFINITY, most = -INFINITY;
+    double min = INFINITY, max = -INFINITY;
     ends[0] = ends[1] = 0;
     for (size_t i = 0; i < rows.count; i++) {
         double value = column[ms_rows_at(rows, i)];
-        if (value < least) {
-            least = value;
+        if (value < min) {
+            min = value;
             ends[0] = i;
         }
-        if (value > most) {
-            most = value;
+        if (value > max) {
+            max = value;
             ends[1] = i;
         }
     }
 }
 
-size_t ms_list_variables(ms_expr expr, size_t most, uint32_t *columns)
+size_t ms_list_variables(ms_expr expr, size_t max, uint32_t *columns)
 {
     size_t count = 0;
-    for (const ms_node *at = expr.nodes; at < expr.nodes + expr.count && count < most; at++) {
+    for (const ms_node *at = expr.nodes; at < expr.nodes + expr.count && count < max; at++) {
         if (at->op != MS_OP_VARIABLE)
             continue;
         size_t place = 0;
@@ -54,12 +54,7 @@ static void pick(picked_rows *picked, const ms_target *whole, size_t position, d
     picked->offset[i] = whole->offset ? whole->offset[position] : 0;
 }
 
-static size_t rows_in_block(size_t count, size_t first)
-{
-    return count - first < BLOCK ? count - first : BLOCK;
-}
-
-/* Of y - level, or of its magnitude. It goes in four lanes, as one would wait for each addition. */
+/* Sums y - level, or its magnitude. Four accumulators hide the latency of addition. */
 static inline double sum_from(double level, bool magnitudes, size_t count, const double *y)
 {
     double sums[4] = {0};
@@ -72,9 +67,9 @@ static inline double sum_from(double level, bool magnitudes, size_t count, const
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* Half of a row's chance goes by how far its response is from the mean, so that rare events and
- * narrow peaks are seen. One row is drawn from each run of equal chance: a regular stride would
- * alias a wave. */
+/* Importance sampling: half of a row's probability is proportional to its response's distance from
+ * the mean, so that rare events and narrow peaks are seen. The sample is stratified, since a
+ * regular stride would alias a sinusoid. */
 static ms_status pick_by_response(ms_task *task, const ms_target *whole, picked_rows *picked)
 {
     MS_SCRATCH(scratch);
@@ -84,17 +79,17 @@ static ms_status pick_by_response(ms_task *task, const ms_target *whole, picked_
     MS_ALLOC(task, &scratch, distances, count / BLOCK + 1);
     for (size_t first = 0; first < count; first += BLOCK)
         spread += distances[first / BLOCK] =
-            sum_from(mean, true, rows_in_block(count, first), whole->y + first);
+            sum_from(mean, true, ms_lesser(count - first, BLOCK), whole->y + first);
     double even = (spread > 0 ? 0.5 : 1) / (double)count, uneven = spread > 0 ? 0.5 / spread : 0;
     ms_random random = ms_random_stream((uint64_t)task->options->seed, "sample of rows", 0);
     double next = ms_random_uniform(&random) / MS_SAMPLE_ROWS;
     for (size_t first = 0; first < count; first += BLOCK) {
-        size_t rows = rows_in_block(count, first);
+        size_t rows = ms_lesser(count - first, BLOCK);
         double end = reached + even * (double)rows + uneven * distances[first / BLOCK];
         for (size_t i = first; i < first + rows && next < end; i++) {
-            double chance = even + uneven * fabs(whole->y[i] - mean);
-            for (reached += chance; next < reached && picked->count < MS_SAMPLE_ROWS;) {
-                pick(picked, whole, i, 1 / (chance * (double)count));
+            double probability = even + uneven * fabs(whole->y[i] - mean);
+            for (reached += probability; next < reached && picked->count < MS_SAMPLE_ROWS;) {
+                pick(picked, whole, i, 1 / (probability * (double)count));
                 next = ((double)picked->count + ms_random_uniform(&random)) / MS_SAMPLE_ROWS;
             }
         }
@@ -103,17 +98,17 @@ static ms_status pick_by_response(ms_task *task, const ms_target *whole, picked_
     return MODSEL_OK;
 }
 
-typedef struct survey {
+typedef struct column_scan {
     const ms_target *whole;
     picked_rows *picked;
-    uint32_t columns[MOST_VARIABLES];
-    size_t ends[MOST_VARIABLES][2]; /* which decide where a log or a root exists */
-} survey;
+    uint32_t columns[MAX_VARIABLES];
+    size_t ends[MAX_VARIABLES][2]; /* which decide where a log or a root exists */
+} column_scan;
 
 /* The response, then each variable. */
-static ms_status survey_column(const ms_worker *worker, size_t item, void *state)
+static ms_status scan_column(const ms_worker *worker, size_t item, void *state)
 {
-    survey *s = state;
+    column_scan *s = state;
     if (item == 0)
         return pick_by_response(worker->task, s->whole, s->picked);
     const ms_column *column = &s->whole->data->table->columns[s->columns[item - 1]];
@@ -126,10 +121,10 @@ ms_status ms_target_sample(ms_task *task, const ms_target *whole, ms_expr expr, 
 {
     picked_rows *picked;
     MS_ALLOC(task, arena, picked, 1);
-    survey s = {.whole = whole, .picked = picked};
-    size_t variables = ms_list_variables(expr, MOST_VARIABLES, s.columns);
+    column_scan s = {.whole = whole, .picked = picked};
+    size_t variables = ms_list_variables(expr, MAX_VARIABLES, s.columns);
     MS_TRY(ms_parallel_for(task,
-                           &(ms_loop){.count = 1 + variables, .body = survey_column, .state = &s}));
+                           &(ms_loop){.count = 1 + variables, .body = scan_column, .state = &s}));
     for (size_t k = 0; k < 2 * variables; k++)
         pick(picked, whole, s.ends[k / 2][k % 2], MS_SAMPLE_ROWS / (double)whole->rows.count);
     *sample = (ms_target){.data = whole->data,

@@ -6,12 +6,12 @@
 
 enum { MS_SAMPLE_ROWS = 1024 };
 
-/* Its deviance estimates that of `whole`, times its share of the rows. */
+/* The sample's deviance estimates that of `whole`, times the sampling fraction. */
 ms_status ms_target_sample(ms_task *task, const ms_target *whole, ms_expr expr, ms_arena *arena,
                            ms_target *sample);
 
 /* The positions, among `rows`, of a column's least and greatest values. */
 void ms_find_ends(const double *column, ms_rows rows, size_t ends[2]);
 
-/* Lists up to `most` distinct variables of the tree, and returns how many. */
-size_t ms_list_variables(ms_expr expr, size_t most, uint32_t *columns);
+/* Lists up to `max` distinct variables of the tree, and returns how many. */
+size_t ms_list_variables(ms_expr expr, size_t max, uint32_t *columns);

@@ -123,7 +123,7 @@ static void propagate_sum(ms_sampler *d, size_t node, target_scale goal)
     if (left_shifts || right_shifts) {
         size_t varying = left_shifts ? right : left;
         propagate(d, varying, goal);
-        if (!is_sum(op))
+        if (!ms_op_is_sum(op))
             goal = (target_scale){.sign = CROSSES};
         double shift = shift_for(d, varying, op != MS_OP_ADD && left_shifts ? -1 : 1, goal);
         ms_sample_subtree(d, left_shifts ? left : right,
@@ -136,7 +136,7 @@ static void propagate_sum(ms_sampler *d, size_t node, target_scale goal)
     if (!d->scalable[first] || !has_unset_parameter(d, right_first ? left : right) ||
         isnan(goal.size))
         goal.size = size_of(d, first, goal.measure) * log_uniform(d, TERM_RATIO);
-    if (!is_sum(op))
+    if (!ms_op_is_sum(op))
         goal = (target_scale){goal.size, CROSSES, BY_SIZE,
                               d->probe.values[first][random_index(d, MS_PROBE_ROWS)]};
     propagate(d, right_first ? left : right, goal);
@@ -340,23 +340,22 @@ static void draw_waves_first(ms_sampler *d)
 
 void ms_sampler_draw(ms_sampler *sampler, ms_random *random, bool bounded, double *values)
 {
-    ms_sampler *d = sampler;
-    d->bounded = bounded;
-    d->random = random;
-    d->values = values;
-    if (d->feature)
-        ms_probe_pick_within(&d->probe, random, d->feature->rows);
+    sampler->bounded = bounded;
+    sampler->random = random;
+    sampler->values = values;
+    if (sampler->feature)
+        ms_probe_pick_within(&sampler->probe, random, sampler->feature->rows);
     else
-        ms_probe_pick(&d->probe, random);
-    draw_waves_first(d);
-    double size = d->probe.response * log_uniform(d, RESPONSE_RATIO);
-    double level =
-        ms_working_response(d->probe.target, random_index(d, d->probe.target->rows.count));
-    propagate(d, d->shape->expr.count - 1,
+        ms_probe_pick(&sampler->probe, random);
+    draw_waves_first(sampler);
+    double size = sampler->probe.response * log_uniform(sampler, RESPONSE_RATIO);
+    double level = ms_working_response(sampler->probe.target,
+                                       random_index(sampler, sampler->probe.target->rows.count));
+    propagate(sampler, sampler->shape->expr.count - 1,
               (target_scale){size, ANY_SIGN, BY_SIZE, isfinite(level) ? level : 0});
-    for (size_t j = 0; j < d->shape->parameter_count; j++)
+    for (size_t j = 0; j < sampler->shape->parameter_count; j++)
         if (isnan(values[j]))
-            ms_sample_parameter(d, j, 1, false);
+            ms_sample_parameter(sampler, j, 1, false);
 }
 
 void ms_sampler_focus(ms_sampler *sampler, const double *fitted)
@@ -413,7 +412,7 @@ ms_status ms_sampler_new(ms_task *task, const ms_shape *shape, const double *low
         else if (is_power(op))
             d->scalable[node] = left && !shape->branches[node - 1].has_variable;
         else
-            d->scalable[node] = left && right && (is_sum(op) || keeps_scale(op));
+            d->scalable[node] = left && right && (ms_op_is_sum(op) || keeps_scale(op));
     }
     *sampler = d;
     return ms_probe_init(&d->probe, task, shape, target, all_rows, arena);

@@ -61,11 +61,6 @@ static inline bool has_unset_parameter(const ms_sampler *d, size_t node)
     return false;
 }
 
-static inline bool is_sum(ms_op op)
-{
-    return op == MS_OP_ADD || op == MS_OP_SUB;
-}
-
 static inline bool is_power(ms_op op)
 {
     return op == MS_OP_POW || op == MS_OP_POWABS;

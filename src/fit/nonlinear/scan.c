@@ -20,7 +20,7 @@ enum {
     CYCLES_PER_ROW = 256,
     MAX_UNEVEN_CYCLES = 1 << 16,
     MAX_CYCLES = 1 << 20,
-    MAX_STEPS_IN_LEAST_GAP = 100
+    MAX_STEPS_IN_MIN_GAP = 100
 };
 
 /* Returns whether any variation is left. */
@@ -58,7 +58,7 @@ ms_status ms_series_make(ms_task *task, const ms_target *target, const double *a
     MS_TRY(ms_sort_by_key(task, abscissa, order, count));
     MS_TRY(ms_residuals_init(&residuals, task, ms_kernels_at(0), target,
                              ms_round_up(count, MS_LANES), &scratch));
-    ms_residuals_find(&residuals, MS_WANTS_SCORES, 0, count, fitted);
+    ms_residuals_find(&residuals, MS_WORKING_RESIDUALS, 0, count, fitted);
     MS_ALLOC(task, arena, series->rows, count);
     MS_ALLOC(task, arena, series->x, 3 * count);
     series->scores = series->x + count;
@@ -93,9 +93,10 @@ static double contrast(const double *scores, const double *weights, window w, si
 {
     window all = widen(w, w.end - w.first, count);
     double weight = weights[w.end] - weights[w.first];
-    double share = weight / (weights[all.end] - weights[all.first]);
-    double score = scores[w.end] - scores[w.first] - share * (scores[all.end] - scores[all.first]);
-    return share > 0 && share < 1 ? score * score / (2 * weight * (1 - share)) : 0;
+    double fraction = weight / (weights[all.end] - weights[all.first]);
+    double score =
+        scores[w.end] - scores[w.first] - fraction * (scores[all.end] - scores[all.first]);
+    return fraction > 0 && fraction < 1 ? score * score / (2 * weight * (1 - fraction)) : 0;
 }
 
 ms_status ms_scan_for_bumps(ms_task *task, const ms_series *series, ms_features *features)
@@ -134,46 +135,46 @@ ms_status ms_scan_for_bumps(ms_task *task, const ms_series *series, ms_features 
     return MODSEL_OK;
 }
 
-/* Rows on a grid, however many places they skip, cannot tell a wave from its aliases beyond half
- * a cycle for each step (Eyer & Bartholdi 1999). Infinite for other rows. */
+/* On a grid, even one with gaps, frequencies above half a cycle per step are aliases (Eyer &
+ * Bartholdi 1999). The limit is infinite for other rows. */
 static double aliasing_limit(const ms_series *series)
 {
     const double *x = series->x;
-    double least = 1;
+    double min_gap = 1;
     for (size_t i = 1; i < series->count; i++)
-        least = x[i] > x[i - 1] ? fmin(least, x[i] - x[i - 1]) : least;
-    for (int steps = 1; steps <= MAX_STEPS_IN_LEAST_GAP; steps++) {
+        min_gap = x[i] > x[i - 1] ? fmin(min_gap, x[i] - x[i - 1]) : min_gap;
+    for (int steps = 1; steps <= MAX_STEPS_IN_MIN_GAP; steps++) {
         size_t i = 1;
         while (i < series->count &&
-               fabs(remainder((x[i] - x[i - 1]) * steps / least, 1)) < GRID_TOLERANCE)
+               fabs(remainder((x[i] - x[i - 1]) * steps / min_gap, 1)) < GRID_TOLERANCE)
             i++;
         if (i == series->count)
-            return steps / least / 2;
+            return steps / min_gap / 2;
     }
     return INFINITY;
 }
 
-/* Appends the `most` most significant local maxima among frequencies `first` to `end`. */
+/* Appends up to `max` of the most significant local maxima among frequencies `first` to `end`. */
 static void add_peaks(const ms_series *series, const double *power, size_t first, size_t end,
-                      double nyquist, size_t most, ms_features *features)
+                      double nyquist, size_t max, ms_features *features)
 {
     ms_feature *peaks = features->items + features->count;
     size_t count = 0;
     for (size_t k = first; k < end; k++) {
         double before = power[k - 1], here = power[k], after = power[k + 1];
         if (!(here > before && here >= after) ||
-            (count == most && here <= peaks[most - 1].significance + log(nyquist)))
+            (count == max && here <= peaks[max - 1].significance + log(nyquist)))
             continue;
         /* The vertex of the parabola through the three. */
         double shift = (after - before) / (2 * (2 * here - before - after));
         double cycles = ((double)k + shift) / MS_OVERSAMPLING;
         double significance = here + shift * (after - before) / 4 - log(fmax(cycles, nyquist));
         size_t place = count;
-        count += count < most;
+        count += count < max;
         for (; place > 0 && peaks[place - 1].significance < significance; place--)
-            if (place < most)
+            if (place < max)
                 peaks[place] = peaks[place - 1];
-        if (place < most)
+        if (place < max)
             peaks[place] = (ms_feature){{series->rows, 0, series->count}, cycles, significance, 0};
     }
     features->count += count;

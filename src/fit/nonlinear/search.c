@@ -68,8 +68,8 @@ static void resample_wave(ms_multistart *h)
 static size_t batch_size(const ms_multistart *h, size_t round, bool economical)
 {
     static const size_t sizes[] = {24, 8, 2, 12, 1};
-    size_t size =
-        economical ? sizes[round % MS_COUNT_OF(sizes)] / 4 + 1 : sizes[round % MS_COUNT_OF(sizes)];
+    size_t size = sizes[round % MS_COUNT_OF(sizes)];
+    size = economical ? size / 4 + 1 : size;
     /* The basin of attraction of a frequency is about one cycle wide. */
     double cycles = ms_sampler_max_cycles(h->solver->sampler);
     return size + (size_t)(economical ? cycles / 4 : round < 16 ? cycles : cycles / 4);
@@ -114,7 +114,7 @@ static bool has_peak(const ms_shape *shape)
         if (op != MS_OP_SQUARE && op != MS_OP_POW && op != MS_OP_POWABS && op != MS_OP_COSH)
             continue;
         for (size_t i = shape->branches[node].first; i <= ms_shape_left(shape, node); i++) {
-            bool sum = shape->expr.nodes[i].op == MS_OP_ADD || shape->expr.nodes[i].op == MS_OP_SUB;
+            bool sum = ms_op_is_sum(shape->expr.nodes[i].op);
             if (sum && shape->branches[i].has_variable && shape->branches[i].has_parameter)
                 return true;
         }
@@ -153,8 +153,7 @@ static ms_status run_starts(ms_multistart *h, size_t starts)
 {
     ms_solver *s = h->solver;
     size_t nonlinear = s->count - s->shape.linear.count, stalled = 0;
-    size_t patience = BASE_PATIENCE + PATIENCE_PER_PARAMETER * nonlinear;
-    patience = patience < MAX_PATIENCE ? patience : MAX_PATIENCE;
+    size_t patience = ms_lesser(BASE_PATIENCE + PATIENCE_PER_PARAMETER * nonlinear, MAX_PATIENCE);
     bool focused = false, has_trend_and_wave = s->shape.waves.count > 0 && nonlinear > 2;
     for (size_t round = 0; starts ? round < starts : !should_stop(h, stalled, patience); round++) {
         bool hops = nonlinear > 1 && round >= FIRST_HOP_ROUND && round % 3 != 0 &&
@@ -273,19 +272,18 @@ static ms_status resume_on_all_rows(ms_multistart *h, const ms_solve_plan *plan,
 ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const ms_point *incumbent,
                            ms_point *best, ms_solution *solution)
 {
-    ms_solver *s = solver;
-    size_t count = s->count;
-    MS_TRY(ms_solver_prepare_search(s));
+    size_t count = solver->count;
+    MS_TRY(ms_solver_prepare_search(solver));
     ms_multistart h = {
-        .solver = s,
-        .fitter = s->sample,
+        .solver = solver,
+        .fitter = solver->sample,
         .thorough = plan->starts ? plan->starts >= MIN_THOROUGH_STARTS : !plan->enumerated,
-        .random = ms_random_stream((uint64_t)s->task->options->seed, "starts", plan->stream)};
+        .random = ms_random_stream((uint64_t)solver->task->options->seed, "starts", plan->stream)};
     for (size_t j = 0; plan->start && j < count; j++)
         h.hint = isnan(plan->start[j]) ? h.hint : plan->start;
-    MS_ALLOC(s->task, s->arena, h.fixed, (3 + MS_KEPT_OPTIMA) * count);
-    MS_ALLOC(s->task, s->arena, h.marked, count);
-    MS_ALLOC(s->task, s->arena, h.fitted, h.fitter->objective.target->rows.count);
+    MS_ALLOC(solver->task, solver->arena, h.fixed, (3 + MS_KEPT_OPTIMA) * count);
+    MS_ALLOC(solver->task, solver->arena, h.marked, count);
+    MS_ALLOC(solver->task, solver->arena, h.fitted, h.fitter->objective.target->rows.count);
     h.draw = h.fixed + count;
     h.point.values = h.draw + count;
     for (size_t k = 0; k < MS_KEPT_OPTIMA; k++)
@@ -298,10 +296,10 @@ ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const m
     const ms_point *last = h.optima[0].deviance < INFINITY ? h.optima : &h.point;
     memcpy(best->values, last->values, count * sizeof(double));
     MS_TRY(polish_optima(&h, plan, incumbent, best));
-    if (h.fitter != &s->whole && last == h.optima)
+    if (h.fitter != &solver->whole && last == h.optima)
         MS_TRY(resume_on_all_rows(&h, plan, incumbent, best));
     solution->multimodal |= has_second_optimum(&h);
     solution->uncertain =
-        plan->starts == 0 && !is_confirmed(&h) && !is_exact(&h) && !has_single_breakpoint(s);
+        plan->starts == 0 && !is_confirmed(&h) && !is_exact(&h) && !has_single_breakpoint(solver);
     return MODSEL_OK;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { CONSTANT, AFFINE, CURVED };
+enum { CONSTANT, AFFINE, NONLINEAR };
 
 static bool is_step(ms_op op)
 {
@@ -18,15 +18,15 @@ static uint8_t degree_of(const ms_shape *shape, const uint8_t *degrees, size_t n
     case MS_OP_SUB:
         return left > right ? left : right;
     case MS_OP_MUL:
-        return left + right < CURVED ? left + right : CURVED;
+        return left + right < NONLINEAR ? left + right : NONLINEAR;
     case MS_OP_DIV:
     case MS_OP_AQ:
     case MS_OP_GOMEA_DIV:
-        return right ? CURVED : left;
+        return right ? NONLINEAR : left;
     case MS_OP_COND:
-        return left ? CURVED : right;
+        return left ? NONLINEAR : right;
     default:
-        return left || right ? CURVED : CONSTANT;
+        return left || right ? NONLINEAR : CONSTANT;
     }
 }
 
@@ -42,7 +42,7 @@ ms_status ms_shape_is_affine(ms_task *task, const ms_shape *shape, const bool *m
         else if (at->op == MS_OP_PARAMETER && marked[at->index])
             degrees[node] = AFFINE;
     }
-    *affine = degrees[shape->expr.count - 1] != CURVED;
+    *affine = degrees[shape->expr.count - 1] != NONLINEAR;
     return MODSEL_OK;
 }
 
@@ -65,7 +65,7 @@ static uint8_t set_degree(const ms_shape *shape, uint8_t *degrees, ms_indices le
     return degrees[shape->expr.count - 1];
 }
 
-/* Takes each parameter in turn, if the tree stays affine. */
+/* Greedily chooses each parameter that leaves the tree affine. */
 static size_t gather_linear(const ms_shape *shape, ms_indices leaves, bool backward,
                             uint8_t *degrees, bool *chosen)
 {
@@ -179,7 +179,7 @@ size_t ms_shape_find_term(const ms_shape *shape, size_t node)
 {
     for (size_t parent; (parent = shape->branches[node].parent) != node; node = parent) {
         ms_op op = shape->expr.nodes[parent].op;
-        if ((op == MS_OP_ADD || op == MS_OP_SUB) && shape->branches[parent - 1].has_variable &&
+        if (ms_op_is_sum(op) && shape->branches[parent - 1].has_variable &&
             shape->branches[ms_shape_left(shape, parent)].has_variable)
             break;
     }

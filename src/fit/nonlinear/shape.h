@@ -1,4 +1,4 @@
-/* What a tree's structure says of its parameters. */
+/* Structural analysis of a tree: its linear parameters, thresholds, breakpoints and sinusoids. */
 #pragma once
 
 #include "fit/nonlinear/objective.h"
@@ -13,7 +13,7 @@ typedef struct ms_branch {
 typedef struct ms_role {
     bool linear;     /* the tree is affine in all of these together */
     bool threshold;  /* only ever inside comparisons and other steps, so it has no derivative */
-    bool moves_jump; /* it has a say in which rows lie on which side, whatever else it does */
+    bool moves_jump; /* it affects which rows lie on each side of a jump */
     uint32_t uses;
 } ms_role;
 
@@ -32,6 +32,11 @@ typedef struct ms_shape {
 ms_status ms_shape_find(ms_task *task, ms_expr expr, size_t parameter_count, ms_arena *arena,
                         ms_shape *shape);
 
+static inline bool ms_op_is_sum(ms_op op)
+{
+    return op == MS_OP_ADD || op == MS_OP_SUB;
+}
+
 static inline bool ms_op_is_kink(ms_op op)
 {
     return op == MS_OP_ABS || op == MS_OP_RELU || op == MS_OP_MIN || op == MS_OP_MAX;
@@ -44,9 +49,9 @@ static inline size_t ms_shape_left(const ms_shape *shape, size_t node)
                                                         : node - 1;
 }
 
-/* No values give the Jacobian a higher rank than this, since the parameters of a*b*x, a*x + b*x,
- * a*exp(x + b) or (x^a)^b do one job. It may be too high. */
-ms_status ms_shape_most_rank(ms_task *task, const ms_shape *shape, ms_arena *arena, size_t *rank);
+/* An upper bound on the Jacobian's rank, which allows for confounded parameters such as those of
+ * a*b*x, a*x + b*x, a*exp(x + b) and (x^a)^b. */
+ms_status ms_shape_max_rank(ms_task *task, const ms_shape *shape, ms_arena *arena, size_t *rank);
 
 /* Whether the tree is affine in all the marked parameters together. */
 ms_status ms_shape_is_affine(ms_task *task, const ms_shape *shape, const bool *marked,

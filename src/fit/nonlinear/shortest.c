@@ -1,18 +1,18 @@
-/* A place on the ridge is reached by holding some parameters and fitting the rest again. A
- * parameter costs the logarithm of its size, so the shortest places are mostly those where as many
- * as possible are 0. These are all visited; what is left of the ridge is then walked downhill. */
+/* A point on the ridge is reached by fixing some parameters and refitting the rest. A parameter
+ * costs the logarithm of its size, so the patterns of zeros are enumerated first, and coordinate
+ * descent follows. */
 #include "fit/nonlinear/shortest.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST_REFITS = 200 };
+enum { MAX_REFITS = 200 };
 
 static const double SAME_NLL = 1e-7;
-static const double LEAST_SAVING = 1e-4; /* nats */
-/* Logarithms of the factors by which a walk changes a parameter. */
-static const double LONGEST_STRIDE = 1.5;
-static const double SHORTEST_STRIDE = 0.005;
+static const double MIN_SAVING = 1e-4; /* nats */
+/* Logarithms of the factors by which the line search changes a parameter. */
+static const double MAX_LOG_STEP = 1.5;
+static const double MIN_LOG_STEP = 0.005;
 
 typedef struct ridge {
     ms_task *task;
@@ -23,7 +23,7 @@ typedef struct ridge {
     ms_declaration *bounds; /* a held parameter's are equal */
     double nll;
     int refits_left;
-    /* The shortest place so far. */
+    /* The shortest point so far. */
     double *values;
     double deviance;
     double length;
@@ -52,9 +52,9 @@ static void release(ridge *r, size_t j)
     r->bounds[j] = r->formula->parameters[j];
 }
 
-/* Goes from `from` to the place where parameter j is `value`, or as near as its bounds allow, and
- * leaves it held there. The length is infinite where there is no such place. */
-static ms_status visit(ridge *r, const double *from, size_t j, double value, double *place,
+/* Refits from `from` with parameter j fixed at `value`, or its nearest bound, and leaves it fixed.
+ * The length is infinite if the result is off the ridge. */
+static ms_status visit(ridge *r, const double *from, size_t j, double value, double *point,
                        double *length)
 {
     const ms_formula *formula = r->formula;
@@ -67,51 +67,51 @@ static ms_status visit(ridge *r, const double *from, size_t j, double value, dou
     hold(r, j, value);
     MS_TRY(ms_solver_new(r->task, formula->right, formula->parameter_count, r->bounds, r->target,
                          &scratch, &held));
-    MS_TRY(ms_solve(held, &(ms_solve_plan){.start = from, .starts = 1, .brief = true}, place,
+    MS_TRY(ms_solve(held, &(ms_solve_plan){.start = from, .starts = 1, .brief = true}, point,
                     &solution));
     if (!solution.converged || !(ms_target_nll(r->target, solution.deviance) <= r->nll + SAME_NLL))
         return MODSEL_OK;
-    MS_TRY(measure(r, place, length));
-    if (*length < r->length - LEAST_SAVING) {
-        memcpy(r->values, place, formula->parameter_count * sizeof *place);
+    MS_TRY(measure(r, point, length));
+    if (*length < r->length - MIN_SAVING) {
+        memcpy(r->values, point, formula->parameter_count * sizeof *point);
         r->deviance = solution.deviance;
         r->length = *length;
     }
     return MODSEL_OK;
 }
 
-/* Every way to set up to `most` more parameters, from `first` on, to 0. */
-static ms_status visit_zeros(ridge *r, const double *from, size_t first, size_t most)
+/* Tries every way to set up to `max` more parameters, from `first` on, to 0. */
+static ms_status visit_zeros(ridge *r, const double *from, size_t first, size_t max)
 {
     MS_SCRATCH(scratch);
-    double *place;
-    MS_ALLOC(r->task, &scratch, place, r->formula->parameter_count);
-    for (size_t j = first; most > 0 && j < r->formula->parameter_count; j++) {
+    double *point;
+    MS_ALLOC(r->task, &scratch, point, r->formula->parameter_count);
+    for (size_t j = first; max > 0 && j < r->formula->parameter_count; j++) {
         double length = INFINITY;
         if (r->redundant[j])
-            MS_TRY(visit(r, from, j, 0, place, &length));
+            MS_TRY(visit(r, from, j, 0, point, &length));
         if (length < INFINITY)
-            MS_TRY(visit_zeros(r, place, j + 1, most - 1));
+            MS_TRY(visit_zeros(r, point, j + 1, max - 1));
         release(r, j);
     }
     return MODSEL_OK;
 }
 
-/* Scales parameter j up or down, by shorter strides as they stop paying. It ends at once where the
- * ridge is level, as that of a*b*x is. */
-static ms_status walk(ridge *r, size_t j, double *place)
+/* A line search on the logarithm of parameter j, with step halving. It ends at once where the
+ * length is constant, as for a*b*x. */
+static ms_status line_search(ridge *r, size_t j, double *point)
 {
-    bool level = false;
-    for (double stride = LONGEST_STRIDE; fabs(stride) >= SHORTEST_STRIDE && !level;) {
+    bool flat = false;
+    for (double step = MAX_LOG_STEP; fabs(step) >= MIN_LOG_STEP && !flat;) {
         double before = r->length;
-        level = true;
+        flat = true;
         for (int side = 0; side < 2 && r->length == before; side++) {
             double length;
-            MS_TRY(visit(r, r->values, j, r->values[j] * exp(stride), place, &length));
-            level &= length == INFINITY || fabs(length - before) <= LEAST_SAVING;
-            stride = r->length == before ? -stride : stride;
+            MS_TRY(visit(r, r->values, j, r->values[j] * exp(step), point, &length));
+            flat &= length == INFINITY || fabs(length - before) <= MIN_SAVING;
+            step = r->length == before ? -step : step;
         }
-        stride /= r->length == before ? 2 : 1;
+        step /= r->length == before ? 2 : 1;
     }
     release(r, j);
     return MODSEL_OK;
@@ -129,7 +129,7 @@ ms_status ms_shorten_optimum(ms_task *task, const ms_formula *formula, const ms_
                target,
                solver,
                .nll = ms_target_nll(target, solution->deviance),
-               .refits_left = MOST_REFITS,
+               .refits_left = MAX_REFITS,
                .values = values,
                .deviance = solution->deviance};
     size_t df;
@@ -137,11 +137,11 @@ ms_status ms_shorten_optimum(ms_task *task, const ms_formula *formula, const ms_
     MS_TRY(ms_solver_df(solver, values, &df, r.redundant));
     if (df == count || df >= target->rows.count)
         return MODSEL_OK;
-    double *place;
-    MS_NEED(task, place = ms_arena_copy(&scratch, values, count, sizeof *values));
+    double *point;
+    MS_NEED(task, point = ms_arena_copy(&scratch, values, count, sizeof *values));
     MS_NEED(task, r.bounds = ms_arena_copy(&scratch, formula->parameters, count, sizeof *r.bounds));
     MS_TRY(measure(&r, values, &r.length));
-    MS_TRY(visit_zeros(&r, place, 0, count - df));
+    MS_TRY(visit_zeros(&r, point, 0, count - df));
 
     size_t zeros = 0;
     for (size_t j = 0; j < count; j++)
@@ -151,7 +151,7 @@ ms_status ms_shorten_optimum(ms_task *task, const ms_formula *formula, const ms_
         }
     for (size_t j = 0; j < count && zeros < count - df; j++)
         if (r.redundant[j] && values[j] != 0)
-            MS_TRY(walk(&r, j, place));
+            MS_TRY(line_search(&r, j, point));
     solution->deviance = r.deviance;
     return MODSEL_OK;
 }

@@ -1,10 +1,9 @@
-/* Redundant parameters leave a whole ridge of equal optima, along which the description length
- * varies: the b of a*exp(x + b) is free at 0 and nowhere else. */
+/* Minimises the description length along the ridge of equal optima that redundant parameters leave.
+ * For example, the b of a*exp(x + b) costs nothing only at 0. */
 #pragma once
 
 #include "fit/nonlinear/solver.h"
 
-/* Moves `values`, an optimum of the formula's right side, to the shortest place found on its ridge,
- * if it has one. `solver` is the one that found them. */
+/* Moves `values`, an optimum that `solver` found, to the shortest point found on its ridge. */
 ms_status ms_shorten_optimum(ms_task *task, const ms_formula *formula, const ms_target *target,
                              ms_solver *solver, double *values, ms_solution *solution);

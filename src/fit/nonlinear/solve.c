@@ -27,37 +27,36 @@ static bool is_convex(const ms_solver *s)
 ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
                    ms_solution *solution)
 {
-    ms_solver *s = solver;
     ms_point point = {values, INFINITY, false};
     *solution = (ms_solution){0};
-    bool complete_start = plan->start || s->count == 0;
-    for (size_t j = 0; j < s->count; j++) {
+    bool complete_start = plan->start || solver->count == 0;
+    for (size_t j = 0; j < solver->count; j++) {
         complete_start = complete_start && !isnan(plan->start[j]);
-        values[j] = ms_fitter_clamp(&s->whole, j, 0);
+        values[j] = ms_fitter_clamp(&solver->whole, j, 0);
     }
     if (complete_start) {
-        MS_TRY(follow_start(s, plan, &point));
-    } else if (is_convex(s)) {
-        ms_fitter_solve_linear(&s->whole, values);
-        MS_TRY(ms_solver_polish(s, plan, false, &point));
+        MS_TRY(follow_start(solver, plan, &point));
+    } else if (is_convex(solver)) {
+        ms_fitter_solve_linear(&solver->whole, values);
+        MS_TRY(ms_solver_polish(solver, plan, false, &point));
     }
-    bool done = s->count == 0 || (complete_start && plan->starts == 1) ||
-                (is_convex(s) && (!complete_start || point.converged));
+    bool done = solver->count == 0 || (complete_start && plan->starts == 1) ||
+                (is_convex(solver) && (!complete_start || point.converged));
     if (!done) {
         ms_solve_plan rest = *plan;
         rest.starts -= complete_start && plan->starts > 0;
         ms_point other = {.deviance = INFINITY};
-        MS_ALLOC(s->task, s->arena, other.values, s->count);
-        MS_TRY(ms_solver_search(s, &rest, point.deviance < INFINITY ? &point : NULL, &other,
+        MS_ALLOC(solver->task, solver->arena, other.values, solver->count);
+        MS_TRY(ms_solver_search(solver, &rest, point.deviance < INFINITY ? &point : NULL, &other,
                                 solution));
-        double gain = ms_fitter_gain(&s->whole, point.deviance, other.deviance);
+        double gain = ms_fitter_gain(&solver->whole, point.deviance, other.deviance);
         solution->multimodal |= point.deviance < INFINITY && gain > MS_MIN_GAIN_OVER_START;
         solution->uncertain &= point.deviance == INFINITY || gain > MS_MIN_GAIN_OVER_START;
         if (gain > MS_MIN_GAIN_OVER_START || (point.deviance == INFINITY && !complete_start) ||
             (gain >= 0 && other.converged && !point.converged))
-            ms_point_copy(&point, &other, s->count);
+            ms_point_copy(&point, &other, solver->count);
     }
     solution->deviance = point.deviance;
     solution->converged = point.converged;
-    return ms_solver_status(s);
+    return ms_solver_status(solver);
 }

@@ -18,8 +18,8 @@ ms_status ms_solver_new(ms_task *task, ms_expr expr, size_t parameter_count,
     s->count = count;
     MS_ALLOC(task, arena, s->lower, 5 * count);
     s->upper = s->lower + count;
-    s->sharpness = s->upper + count;
-    s->spare = s->sharpness + count;
+    s->root_information = s->upper + count;
+    s->work = s->root_information + count;
     for (size_t j = 0; j < count; j++) {
         s->lower[j] = declarations ? declarations[j].lower : -INFINITY;
         s->upper[j] = declarations ? declarations[j].upper : INFINITY;
@@ -37,21 +37,21 @@ ms_status ms_solver_new(ms_task *task, ms_expr expr, size_t parameter_count,
 
 ms_status ms_solver_prepare_search(ms_solver *solver)
 {
-    ms_solver *s = solver;
-    if (s->sampler)
+    if (solver->sampler)
         return MODSEL_OK;
-    const ms_target *target = s->whole.objective.target;
+    const ms_target *target = solver->whole.objective.target;
     ms_rows rows = target->rows;
-    s->sample = &s->whole;
+    solver->sample = &solver->whole;
     if (rows.count > MS_SAMPLE_ROWS * 3 / 2) {
-        MS_TRY(ms_target_sample(s->task, target, s->shape.expr, s->arena, &s->sampled));
-        target = &s->sampled;
-        MS_ALLOC(s->task, s->arena, s->sample, 1);
-        MS_TRY(ms_fitter_init(s->sample, s->task, s->tape, &s->shape, s->lower, s->upper, target,
-                              s->arena));
+        MS_TRY(ms_target_sample(solver->task, target, solver->shape.expr, solver->arena,
+                                &solver->sampled));
+        target = &solver->sampled;
+        MS_ALLOC(solver->task, solver->arena, solver->sample, 1);
+        MS_TRY(ms_fitter_init(solver->sample, solver->task, solver->tape, &solver->shape,
+                              solver->lower, solver->upper, target, solver->arena));
     }
-    return ms_sampler_new(s->task, &s->shape, s->lower, s->upper, target, rows, s->arena,
-                          &s->sampler);
+    return ms_sampler_new(solver->task, &solver->shape, solver->lower, solver->upper, target, rows,
+                          solver->arena, &solver->sampler);
 }
 
 ms_status ms_solver_polish(ms_solver *s, const ms_solve_plan *plan, bool from_start,
@@ -87,17 +87,17 @@ ms_status ms_solver_deviance(ms_solver *solver, const double *values, double *de
     return ms_solver_status(solver);
 }
 
-static void find_root_information(ms_fitter *fitter, const double *values, double *sharpness)
+static void find_root_information(ms_fitter *fitter, const double *values, double *root_information)
 {
     ms_linearisation *model = &fitter->model;
     model->reduction = MS_NORMAL_EQUATIONS;
     ms_objective_linearise(&fitter->objective, values, model);
-    ms_fitter_root_information(fitter, sharpness);
+    ms_fitter_root_information(fitter, root_information);
 }
 
-ms_status ms_solver_sharpness(ms_solver *solver, const double *values, double *sharpness)
+ms_status ms_solver_sharpness(ms_solver *solver, const double *values, double *root_information)
 {
-    find_root_information(&solver->whole, values, sharpness);
+    find_root_information(&solver->whole, values, root_information);
     return ms_solver_status(solver);
 }
 
@@ -114,10 +114,10 @@ ms_status ms_solver_length_on(ms_solver *solver, ms_fitter *fitter, const double
 {
     ms_objective *objective = &fitter->objective;
     const ms_target *target = objective->target;
-    find_root_information(fitter, values, solver->sharpness);
+    find_root_information(fitter, values, solver->root_information);
     ms_estimates estimates = {.count = solver->count,
                               .values = values,
-                              .sharpness = solver->sharpness,
+                              .sharpness = solver->root_information,
                               .nll = ms_target_nll(target, fitter->model.deviance),
                               .rows = target->rows.count,
                               .estimates_variance = ms_data_estimates_variance(target->data),

@@ -21,8 +21,8 @@ typedef struct ms_solve_plan {
     /* The relative gain in deviance at which the last descent stops. 0 goes on to rounding error.
      */
     double tolerance;
-    bool warm;       /* `start` is a fit to other rows, so its thresholds have no claim to stay */
-    bool brief;      /* one of very many formulas: a descent that crawls gets 120 steps, not 700 */
+    bool warm;       /* `start` is a fit to other rows, so its thresholds may move freely */
+    bool brief;      /* one of very many formulas: descents have lower step limits */
     bool enumerated; /* one tree of an exhaustive search, which cannot afford to scan residuals */
     uint64_t stream; /* with the seed, fixes the random starts */
 } ms_solve_plan;
@@ -47,7 +47,7 @@ ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
 ms_status ms_solver_deviance(ms_solver *solver, const double *values, double *deviance);
 
 /* The roots of the Fisher matrix's diagonal: see ms_estimates. */
-ms_status ms_solver_sharpness(ms_solver *solver, const double *values, double *sharpness);
+ms_status ms_solver_sharpness(ms_solver *solver, const double *values, double *root_information);
 
 /* The two parts of the description length that depend on the values: see ms_estimates_length(). */
 ms_status ms_solver_length(ms_solver *solver, const double *values, double *residual,

@@ -1,4 +1,4 @@
-/* The inside of a solver, shared by the files of this folder. */
+/* The solver's state and internal functions, shared by the files of this folder. */
 #pragma once
 
 #include "fit/nonlinear/descent.h"
@@ -21,8 +21,8 @@ struct ms_solver {
     ms_shape shape;
     double *lower, *upper;
     ms_fitter whole;
-    double *sharpness;
-    double *spare; /* workspace for two parameter vectors */
+    double *root_information;
+    double *work; /* workspace for two parameter vectors */
 
     /* Made by ms_solver_prepare_search(): */
     ms_fitter *sample; /* `whole` itself where the rows are few */

@@ -3,29 +3,31 @@
 #include <math.h>
 #include <string.h>
 
-/* Added to the normal equations' unit diagonal: far enough above their rounding errors that a
- * redundant parameter takes no wild step. A pivot near it is not to be trusted. */
+/* Added to the unit diagonal of the normal equations, and far enough above their rounding errors to
+ * keep the step of a redundant parameter small. A pivot near it is unreliable. */
 #define RIDGE 1e-13
-#define BLURRED_PIVOT 1e-9
-#define RADIUS_SLACK 0.25
+#define WEAK_PIVOT 1e-9
+#define RADIUS_SLACK 0.25 /* the step need only roughly match the radius */
+#define PIVOT_MARGIN 1.01 /* keeps rounding from deciding between equal columns */
+
+enum { MAX_DAMPING_ITERATIONS = 12 }; /* MINPACK's lmpar has a like limit of 10 */
 
 ms_status ms_trust_step_init(ms_trust_step *subproblem, ms_task *task, const ms_kernels *kernels,
                              size_t max_columns, ms_arena *arena)
 {
-    ms_trust_step *s = subproblem;
     size_t size = max_columns + 1, padded = ms_round_up(size, MS_LANES);
-    *s = (ms_trust_step){.kernels = kernels};
-    MS_ALLOC(task, arena, s->free.items, 2 * size);
-    MS_ALLOC(task, arena, s->columns, size);
-    MS_ALLOC(task, arena, s->work, padded * (2 * size + 6) + size * size + MS_LANES);
-    s->moving.items = s->free.items + size;
-    s->weights = s->work + padded * 2 * size;
-    s->lowest = s->weights + padded;
-    s->highest = s->lowest + padded;
-    s->step = s->highest + padded;
-    s->vector = s->step + padded;
-    s->inverses = s->vector + padded;
-    s->triangle = s->inverses + padded;
+    *subproblem = (ms_trust_step){.kernels = kernels};
+    MS_ALLOC(task, arena, subproblem->free.items, 2 * size);
+    MS_ALLOC(task, arena, subproblem->columns, size);
+    MS_ALLOC(task, arena, subproblem->work, padded * (2 * size + 6) + size * size + MS_LANES);
+    subproblem->moving.items = subproblem->free.items + size;
+    subproblem->weights = subproblem->work + padded * 2 * size;
+    subproblem->lowest = subproblem->weights + padded;
+    subproblem->highest = subproblem->lowest + padded;
+    subproblem->step = subproblem->highest + padded;
+    subproblem->vector = subproblem->step + padded;
+    subproblem->inverses = subproblem->vector + padded;
+    subproblem->triangle = subproblem->inverses + padded;
     return MODSEL_OK;
 }
 
@@ -58,8 +60,8 @@ static void remaining_residuals(const ms_trust_step *s, const ms_linearisation *
 
 /* Both ways of factoring leave the damped system as U' D U, with U's unit diagonal left out: row k
  * of U starts at `work[k * stride]`, and ends with the right side after forward substitution. */
-static void factor_products(ms_trust_step *s, const ms_linearisation *model, double damping,
-                            size_t stride)
+static void factor_normal_equations(ms_trust_step *s, const ms_linearisation *model, double damping,
+                                    size_t stride)
 {
     size_t size = model->parameters.count + 1, count = s->moving.count;
     const uint32_t *moving = s->moving.items;
@@ -78,7 +80,7 @@ static void factor_products(ms_trust_step *s, const ms_linearisation *model, dou
         s->vector[k] = RIDGE + damping * s->weights[moving[k]] * s->weights[moving[k]];
     s->kernels->eliminate(count, rows, s->vector, RIDGE, s->work, s->inverses);
     for (size_t k = 0; k < count; k++) {
-        if (s->inverses[k] < 1 / BLURRED_PIVOT)
+        if (s->inverses[k] < 1 / WEAK_PIVOT)
             continue;
         double step = s->work[k * stride + count];
         s->ill_conditioned = true;
@@ -86,8 +88,8 @@ static void factor_products(ms_trust_step *s, const ms_linearisation *model, dou
     }
 }
 
-static void factor_reflections(ms_trust_step *s, const ms_linearisation *model, double damping,
-                               size_t stride)
+static void factor_qr(ms_trust_step *s, const ms_linearisation *model, double damping,
+                      size_t stride)
 {
     size_t size = model->parameters.count + 1, count = s->moving.count;
     size_t rows = ms_round_up(size + (damping > 0 ? count : 0), s->kernels->width);
@@ -121,14 +123,14 @@ static void solve_damped(ms_trust_step *s, const ms_linearisation *model, double
     for (size_t k = 0; k < count; k++)
         s->step[s->moving.items[k]] = 0;
     if (model->reduction == MS_NORMAL_EQUATIONS)
-        factor_products(s, model, damping, stride);
+        factor_normal_equations(s, model, damping, stride);
     else
-        factor_reflections(s, model, damping, stride);
-    double *side = s->work + count;
+        factor_qr(s, model, damping, stride);
+    double *rhs = s->work + count;
     for (size_t k = count; k-- > 0;) {
-        double step = s->step[s->moving.items[k]] = side[k * stride];
+        double step = s->step[s->moving.items[k]] = rhs[k * stride];
         for (size_t i = k; i-- > 0;)
-            side[i * stride] -= s->work[i * stride + k] * step;
+            rhs[i * stride] -= s->work[i * stride + k] * step;
     }
     double squares = 0;
     for (size_t k = 0; k < s->free.count; k++) {
@@ -142,16 +144,16 @@ static void solve_damped(ms_trust_step *s, const ms_linearisation *model, double
 static double damping_correction(ms_trust_step *s, double radius)
 {
     size_t count = s->moving.count, stride = stride_of(s);
-    double squares = 0, *side = s->work + count;
+    double squares = 0, *rhs = s->work + count;
     for (size_t k = 0; k < count; k++) {
         double weight = s->weights[s->moving.items[k]];
-        side[k * stride] = weight * (weight * s->step[s->moving.items[k]] / s->length);
+        rhs[k * stride] = weight * (weight * s->step[s->moving.items[k]] / s->length);
     }
     for (size_t k = 0; k < count; k++) {
-        double entry = side[k * stride];
+        double entry = rhs[k * stride];
         squares += entry * entry * s->inverses[k];
         for (size_t j = k + 1; j < count; j++)
-            side[j * stride] -= s->work[k * stride + j] * entry;
+            rhs[j * stride] -= s->work[k * stride + j] * entry;
     }
     return (s->length - radius) / (radius * squares);
 }
@@ -162,7 +164,7 @@ static void fit_radius(ms_trust_step *s, const ms_linearisation *model, double r
 {
     double damping = radius < INFINITY ? s->damping : 0, low = 0, high = INFINITY;
     bool tried_undamped = false;
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < MAX_DAMPING_ITERATIONS; round++) {
         solve_damped(s, model, s->damping = damping);
         tried_undamped |= damping == 0;
         bool too_long = s->length > (1 + RADIUS_SLACK) * radius;
@@ -205,8 +207,8 @@ static bool pin_to_bound(ms_trust_step *s)
 static void predict_gain(ms_trust_step *s, const ms_linearisation *model)
 {
     size_t count = model->parameters.count, size = count + 1;
-    bool products = model->reduction == MS_NORMAL_EQUATIONS;
-    if (products && !s->ill_conditioned && s->moving.count == s->free.count) {
+    bool normal = model->reduction == MS_NORMAL_EQUATIONS;
+    if (normal && !s->ill_conditioned && s->moving.count == s->free.count) {
         /* The step solves the damped equations, which spares their product with it. */
         s->slope = short_dot(count, s->step, model->square + count * size);
         s->gain = s->slope + s->damping * s->length * s->length;
@@ -218,65 +220,68 @@ static void predict_gain(ms_trust_step *s, const ms_linearisation *model)
         for (size_t i = 0; i < size; i++)
             image[i] += step * model->square[j * size + i];
     }
-    s->slope = products ? image[count] : short_dot(count, image, model->square + count * size);
-    s->gain = 2 * s->slope - short_dot(count, image, products ? s->step : image);
+    s->slope = normal ? image[count] : short_dot(count, image, model->square + count * size);
+    s->gain = 2 * s->slope - short_dot(count, image, normal ? s->step : image);
 }
 
 void ms_trust_step_solve(ms_trust_step *subproblem, const ms_linearisation *model, double radius)
 {
-    ms_trust_step *s = subproblem;
-    memset(s->step, 0, model->parameters.count * sizeof *s->step);
-    memcpy(s->moving.items, s->free.items, s->free.count * sizeof *s->free.items);
-    s->moving.count = s->free.count;
-    s->ill_conditioned = false;
-    s->weak_gain = 0;
-    fit_radius(s, model, radius);
-    while (pin_to_bound(s))
-        solve_damped(s, model, s->damping);
-    predict_gain(s, model);
+    memset(subproblem->step, 0, model->parameters.count * sizeof *subproblem->step);
+    memcpy(subproblem->moving.items, subproblem->free.items,
+           subproblem->free.count * sizeof *subproblem->free.items);
+    subproblem->moving.count = subproblem->free.count;
+    subproblem->ill_conditioned = false;
+    subproblem->weak_gain = 0;
+    fit_radius(subproblem, model, radius);
+    while (pin_to_bound(subproblem))
+        solve_damped(subproblem, model, subproblem->damping);
+    predict_gain(subproblem, model);
 }
 
 /* Modified Gram-Schmidt, whose triangle is as accurate as Householder's (Björck 1967). */
 size_t ms_trust_step_pivot(ms_trust_step *subproblem, const ms_linearisation *model,
                            double tolerance)
 {
-    ms_trust_step *s = subproblem;
-    size_t size = model->parameters.count + 1, count = s->free.count;
-    size_t rows = ms_round_up(size, s->kernels->width);
-    uint32_t *order = s->free.items;
+    size_t size = model->parameters.count + 1, count = subproblem->free.count;
+    size_t rows = ms_round_up(size, subproblem->kernels->width);
+    uint32_t *order = subproblem->free.items;
     /* Each column carries its entries of the triangle below its own rows. */
-    memset(s->work, 0, count * 2 * rows * sizeof *s->work);
+    memset(subproblem->work, 0, count * 2 * rows * sizeof *subproblem->work);
     for (size_t k = 0; k < count; k++)
-        s->columns[k] =
-            memcpy(s->work + k * 2 * rows, model->square + order[k] * size, size * sizeof *s->work);
+        subproblem->columns[k] =
+            memcpy(subproblem->work + k * 2 * rows, model->square + order[k] * size,
+                   size * sizeof *subproblem->work);
     size_t rank = 0;
     for (; rank < count; rank++) {
         size_t best = rank;
         double longest = 0;
         for (size_t k = rank; k < count; k++) {
-            double squares = s->kernels->dot(rows, s->columns[k], s->columns[k]);
-            if (squares > 1.01 * longest) {
+            double squares =
+                subproblem->kernels->dot(rows, subproblem->columns[k], subproblem->columns[k]);
+            if (squares > PIVOT_MARGIN * longest) {
                 longest = squares;
                 best = k;
             }
         }
         if (!(longest > tolerance * tolerance))
             break;
-        double *pivot = s->columns[best], norm = sqrt(longest);
+        double *pivot = subproblem->columns[best], norm = sqrt(longest);
         uint32_t column = order[best];
-        s->columns[best] = s->columns[rank];
+        subproblem->columns[best] = subproblem->columns[rank];
         order[best] = order[rank];
-        s->columns[rank] = pivot;
+        subproblem->columns[rank] = pivot;
         order[rank] = column;
         pivot[rows + rank] = norm;
         for (size_t k = rank + 1; k < count; k++) {
-            double *other = s->columns[k], share = s->kernels->dot(rows, pivot, other) / longest;
-            other[rows + rank] = share * norm;
+            double *other = subproblem->columns[k],
+                   projection = subproblem->kernels->dot(rows, pivot, other) / longest;
+            other[rows + rank] = projection * norm;
             for (size_t i = 0; i < rows; i++)
-                other[i] -= share * pivot[i];
+                other[i] -= projection * pivot[i];
         }
     }
     for (size_t k = 0; k < count; k++)
-        memcpy(s->triangle + k * size, s->columns[k] + rows, size * sizeof *s->triangle);
+        memcpy(subproblem->triangle + k * size, subproblem->columns[k] + rows,
+               size * sizeof *subproblem->triangle);
     return rank;
 }

@@ -1,5 +1,5 @@
-/* The small linear problems of a descent. All steps are in the linearisation's scaled units, and
- * indexed by its columns. */
+/* The trust-region subproblem of Levenberg-Marquardt. Steps are in the linearisation's scaled
+ * units, and are indexed by its columns. */
 #pragma once
 
 #include "fit/nonlinear/objective.h"
@@ -37,7 +37,7 @@ void ms_trust_step_solve(ms_trust_step *subproblem, const ms_linearisation *mode
 /* Half the rate at which the deviance falls as a column's parameter grows. */
 double ms_linearisation_score(const ms_linearisation *model, size_t column);
 
-/* For a model reduced by reflections: reorders the free columns so that the independent ones come
- * first, and returns how many those are. */
+/* For a model reduced by QR, pivots the independent free columns to the front and returns their
+ * number. */
 size_t ms_trust_step_pivot(ms_trust_step *subproblem, const ms_linearisation *model,
                            double tolerance);
