@@ -1,3 +1,4 @@
+/* The public functions that collect candidate models. */
 #include "api/context.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* The handles of the public header, and the frame around every public call. */
+/* The context handle of the public header, and the wrapper that every public call runs in. */
 #pragma once
 
 #include "language/source.h"

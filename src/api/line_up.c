@@ -1,4 +1,4 @@
-/* What is tried when the user names no model. */
+/* Chooses the line-up: the default candidates for a run that names no model. */
 #include "api/run.h"
 
 #include "expr/print.h"
@@ -9,13 +9,14 @@
 
 enum {
     /* Exact subsets stay within seconds up to these many columns, even inside folds. */
-    MOST_GAUSSIAN_SUBSETS = 30,
-    MOST_GLM_SUBSETS = 12,
-    MOST_CURVE_PARAMETERS = 6,
-    MOST_BENT_PREDICTORS = 6, /* that get squares and interactions */
-    MOST_POWER_PREDICTORS = 3,
-    MOST_SEARCH_ROWS = 2000,
-    ROWS_A_COLUMN = 4, /* the fewest that a wider model, or a level of a long factor, must have */
+    MAX_GAUSSIAN_SUBSETS = 30,
+    MAX_GLM_SUBSETS = 12,
+    MAX_CURVE_PARAMETERS = 6,
+    MAX_QUADRATIC_PREDICTORS = 6, /* With more, squares and interactions are too many. */
+    MAX_POWER_PREDICTORS = 3,
+    MAX_SEARCH_ROWS = 2000,
+    MIN_ROWS_PER_COLUMN =
+        4, /* the fewest that a wider model, or a level of a long factor, must have */
     FEW_LEVELS = 12
 };
 
@@ -58,19 +59,19 @@ static const curve CURVES[] = {
 };
 
 /* What a column's values allow. Text has no distinct numbers. */
-typedef struct spread {
-    size_t distinct; /* counted up to MOST_CURVE_PARAMETERS */
+typedef struct column_summary {
+    size_t distinct; /* counted up to MAX_CURVE_PARAMETERS */
     bool positive;
-} spread;
+} column_summary;
 
-static spread measure_spread(const ms_column *column, size_t rows)
+static column_summary summarise_column(const ms_column *column, size_t rows)
 {
-    spread found = {0, !column->levels};
-    double seen[MOST_CURVE_PARAMETERS];
+    column_summary found = {0, !column->levels};
+    double seen[MAX_CURVE_PARAMETERS];
     for (size_t i = 0; !column->levels && i < rows; i++) {
         double x = column->values[i];
         found.positive &= x > 0;
-        if (found.distinct == MOST_CURVE_PARAMETERS || isnan(x))
+        if (found.distinct == MAX_CURVE_PARAMETERS || isnan(x))
             continue;
         size_t at = 0;
         while (at < found.distinct && seen[at] != x)
@@ -96,14 +97,14 @@ static bool is_named_as_identifier(const char *name)
 static const char *why_not_tried(const ms_column *column, size_t rows)
 {
     /* Two codes, as in arm_id, fit as their factor would. */
-    if (is_named_as_identifier(column->name) && measure_spread(column, rows).distinct > 2)
+    if (is_named_as_identifier(column->name) && summarise_column(column, rows).distinct > 2)
         return "is named like an identifier";
     size_t present = 0;
     for (size_t i = 0; i < rows; i++)
         present += !isnan(column->values[i]);
     if (2 * present < rows)
         return "is missing in most rows";
-    if (column->level_count > FEW_LEVELS && ROWS_A_COLUMN * column->level_count > present)
+    if (column->level_count > FEW_LEVELS && MIN_ROWS_PER_COLUMN * column->level_count > present)
         return "has too many levels for its rows";
     return NULL;
 }
@@ -191,19 +192,19 @@ static ms_status add(line_up *list, const char *pattern)
     return add_text(list, &model);
 }
 
-static spread spread_of(const line_up *list, size_t place)
+static column_summary summary_of(const line_up *list, size_t place)
 {
     const ms_data *data = &list->run->data;
-    return measure_spread(&data->table->columns[place], data->count);
+    return summarise_column(&data->table->columns[place], data->count);
 }
 
 static ms_status add_curves(line_up *list)
 {
-    spread x = spread_of(list, list->predictors[0]);
+    column_summary x = summary_of(list, list->predictors[0]);
     MS_TRY(add(list, x.distinct > 0 ? "linear: @ ~ #" : "full: @ ~ #"));
     for (const curve *next = CURVES; next < CURVES + MS_COUNT_OF(CURVES); next++) {
         bool suits = (list->gaussian || next->any_family) && (x.positive || !next->needs_positive);
-        /* A curve needs as many distinct points as parameters, and rows to spare. */
+        /* A curve needs as many distinct points as parameters, and two rows for each. */
         if (suits && x.distinct > 2 && x.distinct >= next->parameters &&
             2 * next->parameters <= list->rows)
             MS_TRY(add(list, next->pattern));
@@ -214,14 +215,14 @@ static ms_status add_curves(line_up *list)
 /* y = a*u^b*v^c, the form of most physical laws. */
 static ms_status add_power_law(line_up *list)
 {
-    if (!list->gaussian || list->count > MOST_POWER_PREDICTORS ||
-        ROWS_A_COLUMN * (list->count + 1) > list->rows ||
-        !spread_of(list, list->run->scope.response).positive)
+    if (!list->gaussian || list->count > MAX_POWER_PREDICTORS ||
+        MIN_ROWS_PER_COLUMN * (list->count + 1) > list->rows ||
+        !summary_of(list, list->run->scope.response).positive)
         return MODSEL_OK;
     MS_TEXT(model);
     write_pattern(list, "power: @ = $a", &model);
     for (size_t i = 0; i < list->count; i++) {
-        if (!spread_of(list, list->predictors[i]).positive)
+        if (!summary_of(list, list->predictors[i]).positive)
             return MODSEL_OK;
         ms_text_char(&model, '*');
         write_column(list, list->predictors[i], &model);
@@ -237,14 +238,14 @@ static ms_status add_squares(line_up *list, size_t columns)
     write_pattern(list, "quadratic: @ ~ &", &model);
     size_t squares = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (spread_of(list, list->predictors[i]).distinct < 3)
+        if (summary_of(list, list->predictors[i]).distinct < 3)
             continue;
         ms_text_add(&model, " + I(");
         write_column(list, list->predictors[i], &model);
         ms_text_add(&model, "^2)");
         squares++;
     }
-    bool suits = squares > 0 && ROWS_A_COLUMN * (1 + columns + squares) <= list->rows;
+    bool suits = squares > 0 && MIN_ROWS_PER_COLUMN * (1 + columns + squares) <= list->rows;
     return suits ? add_text(list, &model) : MODSEL_OK;
 }
 
@@ -259,12 +260,12 @@ static ms_status add_regressions(line_up *list)
         pairs += own * columns;
         columns += own;
     }
-    bool tall = columns + 2 < list->rows;
-    if (tall)
+    bool is_overdetermined = columns + 2 < list->rows;
+    if (is_overdetermined)
         MS_TRY(add(list, "full: @ ~ &"));
-    if (list->count <= MOST_BENT_PREDICTORS) {
+    if (list->count <= MAX_QUADRATIC_PREDICTORS) {
         MS_TRY(add_squares(list, columns));
-        if (pairs > 0 && ROWS_A_COLUMN * (1 + columns + pairs) <= list->rows)
+        if (pairs > 0 && MIN_ROWS_PER_COLUMN * (1 + columns + pairs) <= list->rows)
             MS_TRY(add(list, "interactions: @ ~ (&)^2"));
         MS_TRY(add_power_law(list));
     }
@@ -273,7 +274,7 @@ static ms_status add_regressions(line_up *list)
     bool penalises = data->link == data->family->canonical_link;
     bool predicts = penalises && options->goal != MS_GOAL_INFER;
     bool by_cv = (predicts || data->groups) && !options->by && options->folds != 1;
-    if (!tall || columns > (list->gaussian ? MOST_GAUSSIAN_SUBSETS : MOST_GLM_SUBSETS))
+    if (!is_overdetermined || columns > (list->gaussian ? MAX_GAUSSIAN_SUBSETS : MAX_GLM_SUBSETS))
         MS_TRY(add(list, "stepwise(@ ~ &, direction=forward)"));
     else
         MS_TRY(add(list, by_cv ? "subsets(@ ~ &, keep=1)" : "subsets(@ ~ &)"));
@@ -287,7 +288,7 @@ static ms_status add_regressions(line_up *list)
  * which leaves a seventh of the functions to fit. */
 static ms_status add_search(line_up *list)
 {
-    if (list->count == 0 || list->count > 2 || list->rows < 4 || list->rows > MOST_SEARCH_ROWS)
+    if (list->count == 0 || list->count > 2 || list->rows < 4 || list->rows > MAX_SEARCH_ROWS)
         return MODSEL_OK;
     for (size_t i = 0; i < list->count; i++)
         if (list->run->data.table->columns[list->predictors[i]].levels)

@@ -1,4 +1,4 @@
-/* Models to take away: making, saving, loading and predicting. */
+/* The public functions that make, save and load a fitted model, and predict from it. */
 #include "api/result.h"
 #include "base/file.h"
 #include "select/final.h"
@@ -21,8 +21,8 @@ void modsel_model_free(modsel_model *model)
     free(model);
 }
 
-static modsel_status hand_over(modsel_context *context, ms_status (*make)(ms_task *, void *),
-                               model_call call, modsel_model **model)
+static modsel_status return_handle(modsel_context *context, ms_status (*make)(ms_task *, void *),
+                                   model_call call, modsel_model **model)
 {
     modsel_status status = ms_context_call(context, make, &call);
     if (status != MODSEL_OK)
@@ -56,7 +56,7 @@ static ms_status make_from_result(ms_task *task, void *state)
 modsel_status modsel_result_model(modsel_context *context, const modsel_result *result,
                                   modsel_model **model)
 {
-    return hand_over(context, make_from_result, (model_call){.result = result}, model);
+    return return_handle(context, make_from_result, (model_call){.result = result}, model);
 }
 
 static ms_status load(ms_task *task, void *state)
@@ -68,7 +68,7 @@ static ms_status load(ms_task *task, void *state)
 
 modsel_status modsel_model_load(modsel_context *context, const char *path, modsel_model **model)
 {
-    return hand_over(context, load, (model_call){.text = path ? path : ""}, model);
+    return return_handle(context, load, (model_call){.text = path ? path : ""}, model);
 }
 
 static ms_status parse(ms_task *task, void *state)
@@ -81,7 +81,7 @@ static ms_status parse(ms_task *task, void *state)
 modsel_status modsel_model_parse(modsel_context *context, const char *bytes, size_t size,
                                  modsel_model **model)
 {
-    return hand_over(context, parse, (model_call){.text = bytes, .size = size}, model);
+    return return_handle(context, parse, (model_call){.text = bytes, .size = size}, model);
 }
 
 typedef struct use_call {

@@ -1,3 +1,4 @@
+/* The public functions that write a result in a named format. */
 #include "api/context.h"
 #include "base/file.h"
 #include "report/html/report.h"

@@ -1,13 +1,13 @@
-/* The main job. */
+/* Runs `rank` and `fit`: chooses the criteria and the split, and compares the candidates. */
 #include "api/result.h"
 #include "api/run.h"
 #include "select/contest.h"
 #include "select/nested.h"
 
-static ms_status make_split(ms_task *task, ms_contest *contest, ms_arena *arena)
+static ms_status make_split(ms_task *task, ms_contest *comparison, ms_arena *arena)
 {
     const ms_options *options = task->options;
-    const ms_criterion *by = contest->criteria[contest->by];
+    const ms_criterion *by = comparison->criteria[comparison->by];
     if (options->nested && (by->needs & MS_NEEDS_PARTS))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--nested cannot repeat a choice by validation; the test part of --holdout "
@@ -21,13 +21,15 @@ static ms_status make_split(ms_task *task, ms_contest *contest, ms_arena *arena)
     if (required && options->folds == 1)
         return ms_fail(task, MODSEL_ERROR_USAGE, "%s needs --folds of 2 or more",
                        options->nested ? "--nested" : "--final ensemble");
-    if (!required && !contest->field->needs_split && !ms_contest_needs(contest, MS_NEEDS_SPLIT))
+    if (!required && !comparison->field->needs_split &&
+        !ms_contest_needs(comparison, MS_NEEDS_SPLIT))
         return MODSEL_OK;
-    ms_request *request = &contest->request;
+    ms_request *request = &comparison->request;
     return ms_split_make(task, request->data, request->rows, arena, &request->split);
 }
 
-static ms_status pass_on(ms_run *run, ms_task *task, const ms_warnings *notes, ms_arena *arena)
+static ms_status forward_notes(ms_run *run, ms_task *task, const ms_warnings *notes,
+                               ms_arena *arena)
 {
     for (size_t i = 0; i < notes->count; i++)
         MS_TRY(ms_run_note(run, task, arena, notes->items[i].name, "%s", notes->items[i].message));
@@ -35,9 +37,9 @@ static ms_status pass_on(ms_run *run, ms_task *task, const ms_warnings *notes, m
 }
 
 /* The first option that was given for folds or losses that this run does not have; or NULL. */
-static const char *idle_resampling_option(const ms_options *options, const ms_contest *contest)
+static const char *unused_resampling_option(const ms_options *options, const ms_contest *comparison)
 {
-    if (contest->request.split)
+    if (comparison->request.split)
         return NULL;
     if (options->folds > 1)
         return "folds";
@@ -45,32 +47,32 @@ static const char *idle_resampling_option(const ms_options *options, const ms_co
         return "fold-column";
     if (options->repeats > 1)
         return "repeats";
-    if (contest->request.rows.count < contest->request.data->count ||
-        ms_contest_needs(contest, MS_NEEDS_SPLIT))
+    if (comparison->request.rows.count < comparison->request.data->count ||
+        ms_contest_needs(comparison, MS_NEEDS_SPLIT))
         return NULL;
     return options->metric ? "metric" : options->scheme != MS_SCHEME_RANDOM ? "scheme" : NULL;
 }
 
-static ms_status note_idle_options(ms_run *run, ms_task *task, const ms_contest *contest,
-                                   ms_arena *arena)
+static ms_status note_unused_options(ms_run *run, ms_task *task, const ms_contest *comparison,
+                                     ms_arena *arena)
 {
     const ms_options *options = task->options;
-    const char *idle = idle_resampling_option(options, contest);
-    if (idle)
+    const char *unused = unused_resampling_option(options, comparison);
+    if (unused)
         MS_TRY(
             ms_run_note(run, task, arena, "idle_option",
                         "--%s applies to cross-validation, and this run has none; add --by cv, or "
                         "cv to --criteria",
-                        idle));
+                        unused));
     bool searches_formulas = false;
-    for (size_t i = 0; i < run->field.count; i++) {
-        const ms_candidate *candidate = run->field.kept[i];
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        const ms_candidate *candidate = run->candidates.kept[i];
         searches_formulas |= candidate && candidate->search && candidate->search->operators;
     }
     if (options->checkpoint && !searches_formulas)
         MS_TRY(ms_run_note(run, task, arena, "idle_option",
                            "--checkpoint keeps the progress of a `search`, and this run has none"));
-    if ((options->dialect || options->no_refit) && !run->field.has_imports)
+    if ((options->dialect || options->no_refit) && !run->candidates.has_imports)
         MS_TRY(
             ms_run_note(run, task, arena, "idle_option",
                         "--%s applies to other tools' formulas in --models, and this run has none",
@@ -94,21 +96,21 @@ static ms_status rank(ms_task *task, const void *state, ms_result *result)
     ms_parts parts;
     ms_warnings notes = {0};
     MS_TRY(ms_parts_make(task, &run->data, arena, &parts));
-    ms_contest contest = {
-        .field = &run->field,
+    ms_contest comparison = {
+        .field = &run->candidates,
         .request = {.data = &run->data, .rows = parts.train, .detail = true},
         .parts = &parts,
     };
-    MS_TRY(ms_contest_choose_criteria(&contest, task, arena, &notes));
-    MS_TRY(make_split(task, &contest, arena));
-    MS_TRY(pass_on(run, task, &notes, arena));
-    MS_TRY(note_idle_options(run, task, &contest, arena));
+    MS_TRY(ms_contest_choose_criteria(&comparison, task, arena, &notes));
+    MS_TRY(make_split(task, &comparison, arena));
+    MS_TRY(forward_notes(run, task, &notes, arena));
+    MS_TRY(note_unused_options(run, task, &comparison, arena));
 
-    MS_TRY(ms_contest_run(&contest, task, arena, ranking));
-    MS_TRY(pass_on(run, task, &ranking->notes, arena));
+    MS_TRY(ms_contest_run(&comparison, task, arena, ranking));
+    MS_TRY(forward_notes(run, task, &ranking->notes, arena));
     ranking->notes = run->notes;
     if (task->options->nested && !ms_warnings_find(&ranking->warnings, "interrupted"))
-        MS_TRY(ms_nested_run(task, &contest, arena, &ranking->nested));
+        MS_TRY(ms_nested_run(task, &comparison, arena, &ranking->nested));
 
     /* A lone model is worth checking even where the ranking criterion does not apply to it. */
     const ms_row *shown = ranking->selected ? ranking->selected : ranking->rows;

@@ -1,4 +1,4 @@
-/* The frame of every call that gives a result. */
+/* The wrapper of every public call that returns a result. */
 #pragma once
 
 #include "api/context.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
-static void excuse_from_folds(const ms_task *task, const ms_table *own, const ms_table *stacked)
+static void fill_test_folds(const ms_task *task, const ms_table *own, const ms_table *stacked)
 {
     const char *name = task->options->fold_column;
     size_t column = name ? ms_table_find(own, name) : MS_NO_COLUMN;
@@ -30,8 +30,8 @@ static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *ar
     if (status == MODSEL_OK)
         status = ms_table_stack(task, run->table, test ? test : &read, arena, stacked);
     if (status == MODSEL_OK)
-        excuse_from_folds(task, run->table, stacked);
-    /* The stack has its own values, but borrows the text of levels and faults. */
+        fill_test_folds(task, run->table, stacked);
+    /* The stack has its own values, but borrows the text of levels and errors. */
     ms_arena_adopt(arena, &read.arena);
     ms_table_free(&read);
     run->table = stacked;
@@ -84,5 +84,5 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
         MS_TRY(ms_line_up_write(run, task, used, arena));
         MS_TRY(ms_run_read_models(run, task, arena, used));
     }
-    return input->split_only ? MODSEL_OK : ms_run_build_field(run, task, arena);
+    return input->split_only ? MODSEL_OK : ms_run_build_candidates(run, task, arena);
 }

@@ -25,7 +25,7 @@ typedef struct ms_run {
     /* ms_table_row_number() of its table gives each row's place in `table`, from 1. */
     ms_data data;
     size_t rows_dropped;
-    ms_field field;
+    ms_field candidates;
     uint64_t operators; /* a bit for each ms_op that a candidate uses */
     ms_warnings notes;  /* each is also given to the note callback as it arises */
 } ms_run;
@@ -64,5 +64,5 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
 /* Makes the data from the rows that are complete in the `used` columns and those with a role. */
 ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *arena);
 
-/* Builds the field's learners and searches, and counts what they have on offer. */
-ms_status ms_run_build_field(ms_run *run, ms_task *task, ms_arena *arena);
+/* Builds the learners and searches, and counts the columns and operators available to them. */
+ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena);

@@ -1,4 +1,4 @@
-/* The rows that all candidates share, and their likelihood. */
+/* Selects and validates the complete rows that all candidates share, and their likelihood. */
 #include "api/run.h"
 
 #include "base/number.h"
@@ -7,6 +7,9 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
+
+/* Proportions are rounded when written down, so successes get the tolerance of R's binomial(). */
+static const double SUCCESS_TOLERANCE = 1e-3;
 
 /* Fewer cells than CELLS_WORTH_THREADS are scanned before a thread could be woken. */
 enum { COLUMNS_NAMED = 5, CELLS_WORTH_THREADS = 1 << 18 };
@@ -51,14 +54,15 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
 static ms_status fail_in_row(ms_task *task, const ms_run *run, size_t column, size_t row,
                              const char *wanted)
 {
-    const ms_column *faulty = &run->table->columns[column];
+    const ms_column *invalid = &run->table->columns[column];
     bool is_test = row >= run->own_rows;
     return ms_fail(task, MODSEL_ERROR_DATA, "column %s is %g in row %zu%s, but must be %s",
-                   faulty->name, faulty->values[row], row + 1 - (is_test ? run->own_rows : 0),
+                   invalid->name, invalid->values[row], row + 1 - (is_test ? run->own_rows : 0),
                    is_test ? " of the test table" : "", wanted);
 }
 
-/* A full exponent carries into the sign. */
+/* Sets the top bit only for infinity and NaN, whose all-ones exponent overflows when incremented.
+ */
 static uint64_t carry_of(const double *value)
 {
     uint64_t bits;
@@ -66,7 +70,7 @@ static uint64_t carry_of(const double *value)
     return (bits & UINT64_MAX >> 1) + (UINT64_C(1) << 52);
 }
 
-/* With no branch, and in four places at once, which keeps more reads from memory under way. */
+/* Scans four quarters at once without branches, so that the memory reads overlap. */
 static bool all_finite(const double *values, size_t count)
 {
     size_t quarter = count / 4;
@@ -129,7 +133,7 @@ static ms_status keep_complete_rows(ms_run *run, ms_task *task, const bool *used
                          .state = &work,
                          .in_turn = table->row_count * table->column_count < CELLS_WORTH_THREADS}));
     bool *dropped = NULL;
-    size_t culprits = 0;
+    size_t incomplete_columns = 0;
     for (size_t j = 0; j < table->column_count; j++) {
         size_t count = 0;
         if (!work.suspect[j])
@@ -137,18 +141,19 @@ static ms_status keep_complete_rows(ms_run *run, ms_task *task, const bool *used
         if (!dropped)
             MS_ALLOC(task, &scratch, dropped, table->row_count);
         MS_TRY(screen_column(task, run, j, dropped, &count));
-        if (count > 0 && ++culprits <= COLUMNS_NAMED)
-            ms_text_printf(&causes, "%s%zu %s %s", culprits > 1 ? ", " : "", count,
+        if (count > 0 && ++incomplete_columns <= COLUMNS_NAMED)
+            ms_text_printf(&causes, "%s%zu %s %s", incomplete_columns > 1 ? ", " : "", count,
                            j == run->roles.weights ? "with no weight in" : "with no",
                            table->columns[j].name);
     }
     if (table->row_count == 0)
         return ms_fail(task, MODSEL_ERROR_DATA, "the table has no rows");
     *rows = ms_rows_all(table->row_count);
-    if (culprits == 0)
+    if (incomplete_columns == 0)
         return MODSEL_OK;
-    if (culprits > COLUMNS_NAMED)
-        ms_text_printf(&causes, ", and gaps in %zu more columns", culprits - COLUMNS_NAMED);
+    if (incomplete_columns > COLUMNS_NAMED)
+        ms_text_printf(&causes, ", and gaps in %zu more columns",
+                       incomplete_columns - COLUMNS_NAMED);
     MS_TRY(ms_text_finish(&causes, task));
 
     uint32_t *index;
@@ -194,12 +199,11 @@ static ms_status make_weights(ms_run *run, ms_task *task, ms_rows rows, ms_arena
     return MODSEL_OK;
 }
 
-/* A proportion is rounded when it is written down, so its successes get R's allowance. */
 static bool has_fractional_counts(const ms_data *data)
 {
     for (size_t i = 0; data->family != &ms_gaussian && i < data->count; i++) {
         double count = data->y[i] * (data->family == &ms_binomial ? ms_data_weight(data, i) : 1);
-        if (fabs(count - nearbyint(count)) > (data->family == &ms_binomial ? 1e-3 : 0))
+        if (fabs(count - nearbyint(count)) > (data->family == &ms_binomial ? SUCCESS_TOLERANCE : 0))
             return true;
     }
     return false;

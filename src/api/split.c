@@ -1,4 +1,4 @@
-/* Each row's fold or part, by the very steps that rank takes. */
+/* Runs `split`: assigns each row to the fold or part that `rank` would give it. */
 #include "api/result.h"
 #include "api/run.h"
 #include "resample/splits.h"

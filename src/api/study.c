@@ -1,3 +1,4 @@
+/* Runs `study`: sets up the data generator and simulates each sample size. */
 #include "select/study/study.h"
 #include "api/result.h"
 #include "api/run.h"
@@ -7,7 +8,7 @@
 
 #include <math.h>
 
-enum { DEFAULT_REPEATS = 500, MOST_MODELS = 1000 };
+enum { DEFAULT_REPEATS = 500, MAX_MODELS = 1000 };
 
 static const char *conflict(const ms_options *options, bool has_table)
 {
@@ -30,10 +31,10 @@ static const char *conflict(const ms_options *options, bool has_table)
 }
 
 static ms_status find_noise(ms_task *task, const ms_options *given, const ms_transform *left,
-                            ms_world *world)
+                            ms_world *generator)
 {
     const char *sigma_text = given->sigma;
-    const ms_data *data = world->data;
+    const ms_data *data = generator->data;
     double sigma = 1;
     if (left->kind != MS_TRANSFORM_PLAIN &&
         (data->family != &ms_gaussian || data->link != &ms_link_identity || data->weights))
@@ -51,21 +52,21 @@ static ms_status find_noise(ms_task *task, const ms_options *given, const ms_tra
                        "the left side of --truth is transformed, so --sigma is ambiguous: add "
                        "--sigma-units response for noise that is added to the response itself, or "
                        "--sigma-units transformed for noise that is added to that left side");
-    ms_world_set_noise(world, left, sigma, given->sigma_units);
+    ms_world_set_noise(generator, left, sigma, given->sigma_units);
     return MODSEL_OK;
 }
 
 /* The run's table holds only what the candidates read, and the truth may read more. */
 static ms_status place_truth(ms_task *task, const ms_study_table *made, ms_run *run,
-                             ms_arena *arena, ms_world *world)
+                             ms_arena *arena, ms_world *generator)
 {
     ms_data *data = &run->data;
-    world->draws = made->draws;
-    world->formula = made->truth.formula->right;
-    world->parameters = made->parameters;
-    if (world->design == MS_DESIGN_RANDOM && run->rows_dropped)
+    generator->draws = made->draws;
+    generator->formula = made->truth.formula->right;
+    generator->parameters = made->parameters;
+    if (generator->design == MS_DESIGN_RANDOM && run->rows_dropped)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--draw gave values that no model can use");
-    if (world->design == MS_DESIGN_RANDOM)
+    if (generator->design == MS_DESIGN_RANDOM)
         data->table = &made->table;
 
     ms_data whole = *data;
@@ -77,21 +78,21 @@ static ms_status place_truth(ms_task *task, const ms_study_table *made, ms_run *
     MS_ALLOC(task, arena, truth, data->count);
     for (size_t i = 0; i < data->count; i++)
         kept[i] = (uint32_t)ms_table_row_number(data->table, i) - 1;
-    world->truth = truth;
-    return ms_world_means(task, world, &whole, (ms_rows){kept, 0, data->count}, truth);
+    generator->truth = truth;
+    return ms_world_means(task, generator, &whole, (ms_rows){kept, 0, data->count}, truth);
 }
 
-static ms_status make_world(ms_task *task, const ms_options *given, ms_run_input input,
-                            ms_options *options, ms_arena *arena, ms_run **run, ms_study *study)
+static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_input input,
+                                ms_options *options, ms_arena *arena, ms_run **run, ms_study *study)
 {
-    ms_world *world;
+    ms_world *generator;
     ms_study_table *made;
-    MS_ALLOC(task, arena, world, 1);
+    MS_ALLOC(task, arena, generator, 1);
     MS_ALLOC(task, arena, made, 1);
-    study->world = world;
-    world->design = !given->truth ? MS_DESIGN_BOOTSTRAP
-                    : input.table ? MS_DESIGN_FIXED
-                                  : MS_DESIGN_RANDOM;
+    study->world = generator;
+    generator->design = !given->truth ? MS_DESIGN_BOOTSTRAP
+                        : input.table ? MS_DESIGN_FIXED
+                                      : MS_DESIGN_RANDOM;
     if (given->truth) {
         MS_TRY(ms_study_table_make(task, input.table, arena, made));
         input.table = &made->table;
@@ -101,18 +102,18 @@ static ms_status make_world(ms_task *task, const ms_options *given, ms_run_input
         options->sigma_units = MS_SIGMA_UNSET;
     }
     MS_TRY(ms_run_prepare(task, &input, arena, run));
-    world->data = &(*run)->data;
-    world->truth = world->data->y;
+    generator->data = &(*run)->data;
+    generator->truth = generator->data->y;
     if (!given->truth)
         return ms_warn(
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
-    MS_TRY(find_noise(task, given, &made->truth.formula->left, world));
-    return place_truth(task, made, *run, arena, world);
+    MS_TRY(find_noise(task, given, &made->truth.formula->left, generator));
+    return place_truth(task, made, *run, arena, generator);
 }
 
-static ms_status simulate_sizes(ms_task *task, const ms_contest *contest, ms_arena *arena,
+static ms_status simulate_sizes(ms_task *task, const ms_contest *comparison, ms_arena *arena,
                                 ms_study *study)
 {
     ms_numbers rows = task->options->rows;
@@ -125,7 +126,7 @@ static ms_status simulate_sizes(ms_task *task, const ms_contest *contest, ms_are
     study->sizes = sizes;
     for (size_t i = 0; i < rows.count; i++)
         if (i == 0 || rows.items[i] != rows.items[i - 1])
-            MS_TRY(ms_study_simulate(task, study->world, contest, (size_t)rows.items[i],
+            MS_TRY(ms_study_simulate(task, study->world, comparison, (size_t)rows.items[i],
                                      study->repeats, arena, &sizes[study->size_count++]));
     return MODSEL_OK;
 }
@@ -135,13 +136,13 @@ static ms_status run_study(ms_task *task, const void *state, ms_result *result)
     const ms_run_input *input = state;
     const ms_options *given = &result->options;
     ms_arena *arena = &result->arena;
-    const char *fault = conflict(given, input->table);
-    if (fault)
-        return ms_fail(task, MODSEL_ERROR_USAGE, "%s", fault);
+    const char *error = conflict(given, input->table);
+    if (error)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "%s", error);
     size_t count = input->candidates ? input->candidates->sources.count : 0;
-    if (count == 0 || count > MOST_MODELS)
+    if (count == 0 || count > MAX_MODELS)
         return ms_fail(task, count ? MODSEL_ERROR_LIMIT : MODSEL_ERROR_USAGE,
-                       "a study takes from 1 to %d models, not %zu", MOST_MODELS, count);
+                       "a study takes from 1 to %d models, not %zu", MAX_MODELS, count);
 
     ms_study *study;
     ms_options *options = ms_arena_copy(arena, given, 1, sizeof *options);
@@ -151,20 +152,20 @@ static ms_status run_study(ms_task *task, const void *state, ms_result *result)
     options->repeats = 0; /* they are the simulation's, not the folds' */
     task->options = options;
     ms_run *run = NULL;
-    MS_TRY(make_world(task, given, *input, options, arena, &run, study));
+    MS_TRY(make_generator(task, given, *input, options, arena, &run, study));
 
-    /* The test points judge prediction already; cv is run only to be studied itself. */
-    run->field.aims_to_predict = false;
-    ms_contest contest = {.field = &run->field, .request = {.data = &run->data}};
-    MS_TRY(ms_contest_choose_criteria(&contest, task, arena, &run->notes));
-    study->model_count = run->field.count;
-    study->candidates = run->field.kept;
-    study->criterion_count = contest.criterion_count;
-    study->criteria = contest.criteria;
+    /* The test points measure prediction error already; cv is run only to be studied itself. */
+    run->candidates.aims_to_predict = false;
+    ms_contest comparison = {.field = &run->candidates, .request = {.data = &run->data}};
+    MS_TRY(ms_contest_choose_criteria(&comparison, task, arena, &run->notes));
+    study->model_count = run->candidates.count;
+    study->candidates = run->candidates.kept;
+    study->criterion_count = comparison.criterion_count;
+    study->criteria = comparison.criteria;
     study->notes = run->notes;
     result->study = study;
     result->rows_dropped = run->rows_dropped;
-    return simulate_sizes(task, &contest, arena, study);
+    return simulate_sizes(task, &comparison, arena, study);
 }
 
 modsel_status modsel_study(modsel_context *context, const modsel_table *table,

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TEST_POINTS = 2000, MOST_DRAWN_COLUMNS = 10000 };
+enum { TEST_POINTS = 2000, MAX_DRAWN_COLUMNS = 10000 };
 
 typedef struct column_list {
     ms_column *items;
@@ -59,9 +59,9 @@ static ms_status expand_names(ms_task *task, char *names, ms_arena *arena, ms_na
     if (!from[stem] || stem_length(to) != stem || strncmp(from, to, stem) != 0 || last < first)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--draw: write a range of columns as x1..x60, not as %s", names);
-    if (last - first >= MOST_DRAWN_COLUMNS)
+    if (last - first >= MAX_DRAWN_COLUMNS)
         return ms_fail(task, MODSEL_ERROR_LIMIT, "--draw makes at most %d columns",
-                       MOST_DRAWN_COLUMNS);
+                       MAX_DRAWN_COLUMNS);
     for (unsigned long step = 0; step <= last - first; step++) {
         const char *name = ms_arena_printf(arena, "%.*s%lu", (int)stem, from, first + step);
         MS_NEED(task, name);

@@ -1,3 +1,4 @@
+/* The public functions that read and build tables. */
 #include "api/context.h"
 
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static ms_status make_table(ms_task *task, void *state)
     return call->text ? ms_table_read(task, call->text, call->table) : MODSEL_OK;
 }
 
-static modsel_status hand_over(modsel_context *context, table_call call, modsel_table **table)
+static modsel_status return_handle(modsel_context *context, table_call call, modsel_table **table)
 {
     modsel_status status = ms_context_call(context, make_table, &call);
     if (status != MODSEL_OK)
@@ -31,12 +32,12 @@ static modsel_status hand_over(modsel_context *context, table_call call, modsel_
 
 modsel_status modsel_table_read(modsel_context *context, const char *path, modsel_table **table)
 {
-    return hand_over(context, (table_call){.text = path ? path : ""}, table);
+    return return_handle(context, (table_call){.text = path ? path : ""}, table);
 }
 
 modsel_status modsel_table_new(modsel_context *context, size_t rows, modsel_table **table)
 {
-    return hand_over(context, (table_call){.rows = rows}, table);
+    return return_handle(context, (table_call){.rows = rows}, table);
 }
 
 void modsel_table_free(modsel_table *table)

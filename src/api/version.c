@@ -1,3 +1,4 @@
+/* The public functions that report the version. */
 #include "expr/evaluate.h"
 #include "numeric/blas.h"
 

@@ -7,16 +7,16 @@
 
 enum { NAMES_LISTED = 12, PARAMETERS_SHOWN = 100, LONGEST_EXPRESSION = 4000 };
 
-void ms_describe_names(const ms_entry *entry, bool with_values, ms_text *out)
+void ms_describe_names(const ms_entry *model, bool with_values, ms_text *out)
 {
-    const ms_fit *fit = &entry->fit;
+    const ms_fit *fit = &model->fit;
     /* A failed fit has no parameters, but its formula still names them. */
     const ms_formula *unfitted =
-        entry->learner && !ms_fit_usable(fit) ? entry->learner->formula : NULL;
+        model->learner && !ms_fit_usable(fit) ? model->learner->formula : NULL;
     size_t count = unfitted ? unfitted->parameter_count : fit->parameter_count;
-    for (size_t i = 0; i < entry->data_names.count; i++)
-        ms_text_printf(out, "%s%s", i ? ", " : "data: ", entry->data_names.items[i]);
-    if (entry->data_names.count > 0 && (count > 0 || ms_fit_usable(fit)))
+    for (size_t i = 0; i < model->data_names.count; i++)
+        ms_text_printf(out, "%s%s", i ? ", " : "data: ", model->data_names.items[i]);
+    if (model->data_names.count > 0 && (count > 0 || ms_fit_usable(fit)))
         ms_text_add(out, count > 0 ? "; " : "; no parameters");
     for (size_t i = 0; i < count && i < NAMES_LISTED; i++) {
         ms_text_printf(out, "%s%s", i ? ", " : "parameters: ",
@@ -41,36 +41,36 @@ static void add_interval_columns(ms_grid *grid, double level)
 
 static void write_parameters(ms_page *page, const ms_result *result, const ms_fit *fit)
 {
-    double errors = ms_interval_errors(fit, result->options.level);
+    double critical_value = ms_critical_value(fit, result->options.level);
     size_t limit =
         result->options.top > PARAMETERS_SHOWN ? (size_t)result->options.top : PARAMETERS_SHOWN;
     MS_GRID(grid, page);
     ms_grid_add_key(&grid, "parameter", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "estimate", MS_GRID_ESTIMATE);
-    if (isfinite(errors)) {
+    if (isfinite(critical_value)) {
         ms_grid_add_column(&grid, "std. error", MS_GRID_ESTIMATE);
         add_interval_columns(&grid, result->options.level);
     }
     for (size_t i = 0; i < fit->parameter_count && i < limit; i++) {
         const ms_parameter *parameter = &fit->parameters[i];
-        const ms_limits interval = ms_fit_interval(fit, i, errors);
+        const ms_limits interval = ms_fit_interval(fit, i, critical_value);
         ms_grid_text(&grid, parameter->name);
         ms_grid_estimate(&grid, parameter->value, parameter->se);
-        if (isfinite(errors)) {
+        if (isfinite(critical_value)) {
             ms_grid_number(&grid, parameter->se);
             ms_grid_estimate(&grid, interval.lower, parameter->se);
             ms_grid_estimate(&grid, interval.upper, parameter->se);
         }
     }
     ms_grid_finish(&grid);
-    if (isfinite(errors) && result->ranking.data->groups)
+    if (isfinite(critical_value) && result->ranking.data->groups)
         ms_page_paragraph(page, "Standard errors are cluster-robust, from %.0f groups.",
                           fit->interval_dof + 1);
     if (fit->parameter_count > limit)
         ms_page_paragraph(page, "--top %zu shows them all.", fit->parameter_count);
 }
 
-static void write_posterior(ms_page *page, const ms_entry *entry, double level)
+static void write_posterior(ms_page *page, const ms_entry *model, double level)
 {
     MS_GRID(grid, page);
     ms_page_heading(page, "Posterior");
@@ -78,8 +78,8 @@ static void write_posterior(ms_page *page, const ms_entry *entry, double level)
     ms_grid_add_column(&grid, "mean", MS_GRID_ESTIMATE);
     ms_grid_add_column(&grid, "sd", MS_GRID_ESTIMATE);
     add_interval_columns(&grid, level);
-    for (size_t i = 0; i < entry->posterior_count; i++) {
-        const ms_posterior_summary *summary = &entry->posterior[i];
+    for (size_t i = 0; i < model->posterior_count; i++) {
+        const ms_posterior_summary *summary = &model->posterior[i];
         ms_grid_text(&grid, summary->name);
         ms_grid_estimate(&grid, summary->mean, summary->sd);
         ms_grid_number(&grid, summary->sd);
@@ -90,7 +90,7 @@ static void write_posterior(ms_page *page, const ms_entry *entry, double level)
 }
 
 /* Appends "name value" to a list, unless the value does not exist. */
-static void add_figure(ms_text *text, const char *name, double value, int digits)
+static void add_statistic(ms_text *text, const char *name, double value, int digits)
 {
     if (isfinite(value))
         ms_text_printf(text, "%s%s %s", text->size ? ", " : "", name,
@@ -100,27 +100,29 @@ static void add_figure(ms_text *text, const char *name, double value, int digits
 static ms_status write_scores(ms_task *task, ms_page *page, const ms_ranking *ranking,
                               ms_shown_row shown)
 {
-    static const char *const JOINTS[2][2] = {{"", ", "}, {"= ", " + "}};
-    const ms_fit *fit = &shown.entry->fit;
+    static const char *const SEPARATORS[2][2] = {{"", ", "}, {"= ", " + "}};
+    const ms_fit *fit = &shown.model->fit;
     MS_TEXT(text);
     MS_GRID(grid, page);
-    add_figure(&text, "df", fit->df, 4);
-    add_figure(&text, "k", fit->k, 4);
-    add_figure(&text, "nll", fit->nll, 6);
-    add_figure(&text, ranking->data->family->has_dispersion ? "rss" : "deviance", fit->deviance, 6);
+    add_statistic(&text, "df", fit->df, 4);
+    add_statistic(&text, "k", fit->k, 4);
+    add_statistic(&text, "nll", fit->nll, 6);
+    add_statistic(&text, ranking->data->family->has_dispersion ? "rss" : "deviance", fit->deviance,
+                  6);
     ms_page_heading(page, text.size ? "Scores (%s)" : "Scores%s", ms_text_string(&text));
     ms_grid_add_key(&grid, "criterion", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "score", MS_GRID_ESTIMATE);
     ms_grid_add_column(&grid, "", MS_GRID_TEXT);
     for (size_t c = 0; c < ranking->criterion_count; c++) {
         const ms_criterion *criterion = ranking->criteria[c];
-        const ms_score *score = &shown.entry->scores[c];
+        const ms_score *score = &shown.model->scores[c];
         bool exists = isfinite(shown.row->values[c]);
         char rounded[32];
         text.size = 0;
         for (size_t part = 0; exists && part < MS_SCORE_PARTS && criterion->part_names[part];
              part++)
-            ms_text_printf(&text, "%s%s %.2f", JOINTS[ms_parts_add_up(criterion, score)][part > 0],
+            ms_text_printf(&text, "%s%s %.2f",
+                           SEPARATORS[ms_parts_add_up(criterion, score)][part > 0],
                            criterion->part_names[part], score->parts[part]);
         if (exists && score->se > 0)
             ms_text_printf(&text, "%s+/- %s", text.size ? ", " : "", ms_rounded(score->se, 3).text);
@@ -144,8 +146,8 @@ static void write_notable_rows(ms_page *page, const ms_diagnostics *diagnostics)
                     diagnostics->high_leverage_count, diagnostics->influential_count);
     ms_grid_add_key(&grid, "row", MS_GRID_COUNT);
     ms_grid_add_column(&grid, "std. residual", MS_GRID_SCORE);
-    ms_grid_add_column(&grid, "leverage", MS_GRID_SHARE);
-    ms_grid_add_column(&grid, "Cook's distance", MS_GRID_ROUGH);
+    ms_grid_add_column(&grid, "leverage", MS_GRID_PROPORTION);
+    ms_grid_add_column(&grid, "Cook's distance", MS_GRID_APPROXIMATE);
     ms_grid_add_column(&grid, "", MS_GRID_TEXT);
     for (size_t i = 0; i < diagnostics->notable_count; i++) {
         static const char *const WORDS[2][2] = {{"", "influential"},
@@ -167,10 +169,10 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
     bool gaussian = data->family->has_dispersion;
     MS_TEXT(text);
     MS_GRID(grid, page);
-    add_figure(&text, "sigma", diagnostics->sigma, 4);
-    add_figure(&text, gaussian ? "R^2" : "share explained", diagnostics->explained,
-               diagnostics->explained > 0.999 ? 7 : 4);
-    add_figure(&text, "chi^2 per df", diagnostics->overdispersion, 3);
+    add_statistic(&text, "sigma", diagnostics->sigma, 4);
+    add_statistic(&text, gaussian ? "R^2" : "share explained", diagnostics->explained,
+                  diagnostics->explained > 0.999 ? 7 : 4);
+    add_statistic(&text, "chi^2 per df", diagnostics->overdispersion, 3);
     ms_page_heading(page, text.size ? "%s (%s)" : "%s%s",
                     !gaussian ? "Deviance residuals"
                     : data->weights || (data->propagates_sigma && left->kind != MS_TRANSFORM_PLAIN)
@@ -178,7 +180,7 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
                         : "Residuals",
                     ms_text_string(&text));
     for (size_t i = 0; i < MS_COUNT_OF(QUANTILES); i++)
-        ms_grid_add_column(&grid, QUANTILES[i], MS_GRID_ROUGH);
+        ms_grid_add_column(&grid, QUANTILES[i], MS_GRID_APPROXIMATE);
     for (size_t i = 0; i < MS_COUNT_OF(QUANTILES); i++)
         ms_grid_number(&grid, diagnostics->residual_quantiles[i]);
     ms_grid_finish(&grid);
@@ -188,11 +190,11 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
 }
 
 static ms_status write_expressions(ms_task *task, ms_page *page, const ms_ranking *ranking,
-                                   const ms_entry *entry)
+                                   const ms_entry *model)
 {
     MS_SCRATCH(scratch);
     ms_expressions expressions;
-    MS_TRY(ms_fitted_expressions(task, ranking, entry, &scratch, &expressions));
+    MS_TRY(ms_fitted_expressions(task, ranking, model, &scratch, &expressions));
     if (!expressions.python)
         return MODSEL_OK;
     ms_page_heading(page, "The prediction of %s, to paste", ms_response_name(ranking->data));
@@ -223,15 +225,15 @@ static ms_status write_expressions(ms_task *task, ms_page *page, const ms_rankin
 
 ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result, ms_shown_row shown)
 {
-    const ms_entry *entry = shown.entry;
-    const ms_fit *fit = &entry->fit;
+    const ms_entry *model = shown.model;
+    const ms_fit *fit = &model->fit;
     MS_TEXT(names);
     if (ms_has_label(shown))
-        ms_page_heading(page, "%s: %s", shown.row->name, entry->text);
+        ms_page_heading(page, "%s: %s", shown.row->name, model->text);
     else
-        ms_page_heading(page, "%s", entry->text ? entry->text : shown.row->name);
-    if (shown.row->nodes > 0 || entry->data_names.count > 0)
-        ms_describe_names(entry, false, &names);
+        ms_page_heading(page, "%s", model->text ? model->text : shown.row->name);
+    if (shown.row->nodes > 0 || model->data_names.count > 0)
+        ms_describe_names(model, false, &names);
     if (names.size > 0)
         ms_page_item(page, "%s", names.bytes);
     MS_TRY(ms_text_finish(&names, task));
@@ -240,13 +242,13 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
 
     if (fit->parameter_count > 0)
         write_parameters(page, result, fit);
-    if (entry->posterior_count > 0)
-        write_posterior(page, entry, result->options.level);
+    if (model->posterior_count > 0)
+        write_posterior(page, model, result->options.level);
     if (fit->tuning)
         MS_TRY(ms_write_tuning(task, page, fit->tuning));
     MS_TRY(write_scores(task, page, &result->ranking, shown));
     if (result->diagnostics)
-        MS_TRY(write_residuals(task, page, result->ranking.data, &entry->learner->left,
+        MS_TRY(write_residuals(task, page, result->ranking.data, &model->learner->left,
                                result->diagnostics));
-    return write_expressions(task, page, &result->ranking, entry);
+    return write_expressions(task, page, &result->ranking, model);
 }

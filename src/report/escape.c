@@ -1,4 +1,4 @@
-/* Keeping users' text as text, in each style of page. */
+/* Escapes text for each page style, and measures its display width. */
 #include "report/page.h"
 
 #include <string.h>
@@ -50,10 +50,10 @@ void ms_display_shorten(const char *text, size_t width, const char *ellipsis, ms
         ms_text_add(out, text);
         return;
     }
-    size_t room = width - ms_display_width(ellipsis);
+    size_t available = width - ms_display_width(ellipsis);
     /* One column more, in case the cut falls inside a wide character. */
-    const char *tail = text + ms_display_fit(text, full - room / 2 + 1);
-    ms_text_append(out, text, ms_display_fit(text, room - ms_display_width(tail)));
+    const char *tail = text + ms_display_fit(text, full - available / 2 + 1);
+    ms_text_append(out, text, ms_display_fit(text, available - ms_display_width(tail)));
     ms_text_printf(out, "%s%s", ellipsis, tail);
 }
 

@@ -106,7 +106,7 @@ void ms_grid_estimate(ms_grid *grid, double value, double error)
 }
 
 /* Turns a column's numbers into text, and returns its width. */
-static size_t settle_column(ms_grid *grid, size_t column)
+static size_t format_column(ms_grid *grid, size_t column)
 {
     int decimals = ms_grid_decimals(grid, column);
     size_t width = ms_display_width(grid->columns.items[column].title);
@@ -136,7 +136,7 @@ bool ms_grid_next_panel(const ms_grid *grid, size_t page_width, ms_panel *panel)
         used += MS_GRID_GAP + grid->widths[panel->last];
         if (used <= page_width || panel->last == panel->first || grid->streams)
             continue;
-        /* An error stays beside its figure. */
+        /* A standard error stays in the same panel as its estimate. */
         if (strcmp(grid->columns.items[panel->last].title, "+/-") == 0 &&
             panel->last > panel->first + 1)
             panel->last--;
@@ -203,14 +203,14 @@ static void write_latex(const ms_grid *grid)
     }
 }
 
-/* Writes the rows that are held, and forgets them. */
+/* Writes the rows that are held, and frees their cells. */
 static void write_rows(ms_grid *grid)
 {
     if (!grid->widths)
         grid->widths =
             checked(grid, ms_arena_alloc(&grid->arena, grid->columns.count, sizeof(size_t)));
     for (size_t j = 0; j < grid->columns.count && !has_failed(grid); j++) {
-        size_t width = settle_column(grid, j);
+        size_t width = format_column(grid, j);
         grid->widths[j] = width > grid->widths[j] ? width : grid->widths[j];
     }
     if (has_failed(grid))

@@ -9,12 +9,12 @@
 
 typedef enum ms_grid_kind {
     MS_GRID_TEXT,
-    MS_GRID_COUNT,   /* whole where it is whole, as df often is; else like a score */
-    MS_GRID_SCORE,   /* only differences matter, so 2 decimals */
-    MS_GRID_SHARE,   /* from 0 to 1: 3 decimals, and "<0.001" */
+    MS_GRID_COUNT,      /* whole where it is whole, as df often is; else like a score */
+    MS_GRID_SCORE,      /* only differences matter, so 2 decimals */
+    MS_GRID_PROPORTION, /* from 0 to 1: 3 decimals, and "<0.001" */
     MS_GRID_MEASURE, /* like numbers in any unit: the same decimals, for 4 digits in the smallest */
-    MS_GRID_ESTIMATE, /* unlike numbers: 6 digits each */
-    MS_GRID_ROUGH     /* unlike numbers: 3 digits each */
+    MS_GRID_ESTIMATE,   /* unlike numbers: 6 digits each */
+    MS_GRID_APPROXIMATE /* unlike numbers: 3 digits each */
 } ms_grid_kind;
 
 enum { MS_ESTIMATE_DIGITS = 6 };

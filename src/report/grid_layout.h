@@ -1,4 +1,4 @@
-/* What the files that set a grid share. */
+/* The layout of a table: the rounding of its numbers and its division into panels. */
 #pragma once
 
 #include "report/grid.h"

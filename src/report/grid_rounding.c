@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_DECIMALS = 6 };
+enum { MAX_DECIMALS = 6 };
 
 int ms_grid_decimals(const ms_grid *grid, size_t column)
 {
@@ -20,20 +20,20 @@ int ms_grid_decimals(const ms_grid *grid, size_t column)
         whole = whole && size == floor(size);
     }
     if (kind != MS_GRID_MEASURE)
-        return kind == MS_GRID_SHARE ? 3 : kind == MS_GRID_COUNT && whole ? 0 : 2;
+        return kind == MS_GRID_PROPORTION ? 3 : kind == MS_GRID_COUNT && whole ? 0 : 2;
     if (largest == 0)
         return 0;
     /* One tiny number among ordinary ones must not stretch them all. */
     double leading = largest < 1e3 * smallest ? smallest : fmax(smallest, fmin(largest / 1e3, 1));
     int decimals = 3 - (int)floor(log10(leading));
-    return decimals > MOST_DECIMALS ? -1 : decimals < 0 ? 0 : decimals;
+    return decimals > MAX_DECIMALS ? -1 : decimals < 0 ? 0 : decimals;
 }
 
 ms_digits ms_grid_rounded(ms_grid_kind kind, int decimals, double value)
 {
-    if (kind == MS_GRID_ESTIMATE || kind == MS_GRID_ROUGH)
-        return ms_rounded(value, kind == MS_GRID_ROUGH ? 3 : MS_ESTIMATE_DIGITS);
-    if (kind == MS_GRID_SHARE && value > 0 && value < 0.0005)
+    if (kind == MS_GRID_ESTIMATE || kind == MS_GRID_APPROXIMATE)
+        return ms_rounded(value, kind == MS_GRID_APPROXIMATE ? 3 : MS_ESTIMATE_DIGITS);
+    if (kind == MS_GRID_PROPORTION && value > 0 && value < 0.0005)
         return (ms_digits){"<0.001"};
     bool vanishes = kind == MS_GRID_MEASURE && value != 0 && fabs(value) < 10 * pow(10, -decimals);
     if (decimals < 0 || vanishes ||

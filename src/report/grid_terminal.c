@@ -5,7 +5,7 @@
 
 enum { NARROWEST_TEXT = 16, WIDEST_ALIGNED = 12, WIDEST_KEY = 44 };
 
-/* Pads numbers on the right so that their points line up, unless that takes too much room. */
+/* Pads numbers on the right so that their points line up, unless that makes the column too wide. */
 static void align_points(ms_grid *grid, size_t column, size_t *width)
 {
     size_t whole = 0, fraction = 0;
@@ -37,7 +37,7 @@ static size_t write_fitted(ms_text *out, const char *text, size_t width)
 static void write_panel(ms_grid *grid, const size_t *widths, ms_panel panel)
 {
     for (size_t row = grid->has_begun; row < ms_grid_row_count(grid); row++) {
-        size_t owed = 0; /* spaces, held back so that no line ends in them */
+        size_t pending_spaces = 0; /* spaces, held back so that no line ends in them */
         for (size_t j = 0; j < panel.last; j++) {
             if (!ms_panel_holds(grid, panel, j))
                 continue;
@@ -46,15 +46,15 @@ static void write_panel(ms_grid *grid, const size_t *widths, ms_panel panel)
                 row ? grid->cells.items[(row - 1) * grid->columns.count + j].padding : 0;
             size_t width = ms_display_width(text) + padding;
             bool to_right = grid->columns.items[j].kind != MS_GRID_TEXT;
-            owed += MS_GRID_GAP;
+            pending_spaces += MS_GRID_GAP;
             if (!*text) {
-                owed += widths[j];
+                pending_spaces += widths[j];
                 continue;
             }
-            ms_text_printf(grid->page->out, "%*s", (int)(owed + (to_right ? widths[j] - width : 0)),
-                           "");
+            ms_text_printf(grid->page->out, "%*s",
+                           (int)(pending_spaces + (to_right ? widths[j] - width : 0)), "");
             size_t used = write_fitted(grid->page->out, text, widths[j]);
-            owed = to_right ? padding : widths[j] - used;
+            pending_spaces = to_right ? padding : widths[j] - used;
         }
         ms_text_char(grid->page->out, '\n');
     }
@@ -84,15 +84,15 @@ static void narrow_text(ms_grid *grid, size_t *widths)
         return;
     size_t others = total - widths[widest];
     size_t beside_lead = lead > widths[widest] ? lead - widths[widest] : 0;
-    size_t room = beside_lead + WIDEST_KEY <= MS_PAGE_WIDTH       ? WIDEST_KEY
-                  : beside_lead + NARROWEST_TEXT <= MS_PAGE_WIDTH ? MS_PAGE_WIDTH - beside_lead
-                                                                  : NARROWEST_TEXT;
+    size_t available = beside_lead + WIDEST_KEY <= MS_PAGE_WIDTH       ? WIDEST_KEY
+                       : beside_lead + NARROWEST_TEXT <= MS_PAGE_WIDTH ? MS_PAGE_WIDTH - beside_lead
+                                                                       : NARROWEST_TEXT;
     if (others + NARROWEST_TEXT <= MS_PAGE_WIDTH &&
         (others + WIDEST_KEY <= MS_PAGE_WIDTH ||
          3 * count_wider(grid, widest, MS_PAGE_WIDTH - others) <= ms_grid_row_count(grid)))
         widths[widest] = MS_PAGE_WIDTH - others;
-    else if (widths[widest] > room)
-        widths[widest] = room;
+    else if (widths[widest] > available)
+        widths[widest] = available;
     grid->cut_width = widths[widest];
 }
 
@@ -100,7 +100,7 @@ void ms_grid_write_terminal(ms_grid *grid, size_t *widths)
 {
     for (size_t j = 0; j < grid->columns.count; j++)
         if (grid->columns.items[j].kind == MS_GRID_ESTIMATE ||
-            grid->columns.items[j].kind == MS_GRID_ROUGH)
+            grid->columns.items[j].kind == MS_GRID_APPROXIMATE)
             align_points(grid, j, &widths[j]);
     narrow_text(grid, widths);
     for (ms_panel panel = {0}; ms_grid_next_panel(grid, MS_PAGE_WIDTH, &panel);) {

@@ -1,4 +1,4 @@
-/* The error of the whole choice, and who won its folds. */
+/* Writes the nested cross-validation error, and the models selected in the outer folds. */
 #include "report/sections.h"
 
 enum { CHOICES_SHOWN = 6 };

@@ -5,6 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Outside this range, numbers are clearer with an exponent. */
+static const double MIN_FIXED = 1e-4, MAX_FIXED = 1e15;
+/* Below this, every digit before the point is printed. */
+static const double MAX_WHOLE = 1e9;
+
 ms_style ms_style_of(const char *format)
 {
     return strcmp(format, "csv") == 0        ? MS_STYLE_CSV
@@ -124,7 +129,7 @@ void ms_page_code(ms_page *page, const char *label, const char *code)
 ms_digits ms_rounded(double value, int digits)
 {
     ms_digits result = {"-"};
-    bool all_whole = fabs(value) < 1e9 && fabs(value) >= pow(10, digits) - 0.5;
+    bool all_whole = fabs(value) < MAX_WHOLE && fabs(value) >= pow(10, digits) - 0.5;
     if (all_whole)
         snprintf(result.text, sizeof result.text, "%.0f", value);
     else if (!isnan(value))
@@ -141,7 +146,7 @@ ms_digits ms_rounded_to_error(double value, double error, int digits)
     if (needed >= DBL_DIG) /* an exact fit, whose last digits are rounding errors */
         return ms_rounded(value, DBL_DIG);
     ms_digits result;
-    if (fabs(value) >= 1e-4 && fabs(value) < 1e15)
+    if (fabs(value) >= MIN_FIXED && fabs(value) < MAX_FIXED)
         snprintf(result.text, sizeof result.text, "%.*f", (int)fmax(decimals, 0), value);
     else
         snprintf(result.text, sizeof result.text, "%.*e", (int)needed - 1, value);

@@ -21,7 +21,7 @@ ms_style ms_style_of(const char *format);
 void ms_page_heading(ms_page *page, const char *format, ...) MS_PRINTF(2);
 void ms_page_paragraph(ms_page *page, const char *format, ...) MS_PRINTF(2);
 
-/* One of a list of remarks. */
+/* Writes one item of a list. */
 void ms_page_item(ms_page *page, const char *format, ...) MS_PRINTF(2);
 
 /* Text to be copied, which is never wrapped. */
@@ -50,7 +50,7 @@ static inline void ms_output_inherit(ms_text *out, const ms_text *part)
         out->status = part->status;
 }
 
-/* A number for people: `digits` significant ones, or all those before the point. It is returned by
+/* A number for display: `digits` significant ones, or all those before the point. It is returned by
  * value, so that ms_rounded(x, 4).text can be an argument. NaN is "-". */
 typedef struct ms_digits {
     char text[32];

@@ -1,8 +1,8 @@
 /* In long form, since a lasso on 20,000 columns uses few of them, and models differ in theirs. */
 #include "report/path_csv.h"
 
-#include "report/facts.h"
 #include "report/grid.h"
+#include "report/result_access.h"
 
 #include <math.h>
 
@@ -24,10 +24,10 @@ static void put_point(ms_grid *grid, const char *model, const ms_tuning *tuning,
     }
 }
 
-static ms_status put_path(ms_task *task, void *state, const ms_row *row, const ms_entry *entry)
+static ms_status put_path(ms_task *task, void *state, const ms_row *row, const ms_entry *model)
 {
     ms_grid *grid = state;
-    const ms_tuning *tuning = entry->fit.tuning;
+    const ms_tuning *tuning = model->fit.tuning;
     for (size_t index = 0; tuning && index < tuning->point_count; index++) {
         put_point(grid, row->name, tuning, index);
         MS_TRY(ms_output_check(grid->page->out, task));

@@ -1,6 +1,6 @@
 /* One line for each model, with the names that JSON uses. */
-#include "report/facts.h"
 #include "report/grid.h"
+#include "report/result_access.h"
 #include "report/writers.h"
 
 #include <math.h>
@@ -34,7 +34,7 @@ static void put_flag(writer *self, const char *title, bool exists, bool value)
     put_text(self, title, !exists ? NULL : value ? "true" : "false");
 }
 
-/* From folds, draws or an integral, and so with an error. The columns must not depend on the rows.
+/* Whether a score has a standard error. This goes by name, so that no row changes the columns.
  */
 static bool is_estimated(const ms_criterion *criterion)
 {
@@ -65,12 +65,12 @@ static void put_scores(writer *self, const ms_row *row, const ms_score *scores)
     }
 }
 
-static ms_status put_lists(ms_task *task, writer *self, const ms_entry *entry)
+static ms_status put_lists(ms_task *task, writer *self, const ms_entry *model)
 {
-    const ms_fit *fit = &entry->fit;
+    const ms_fit *fit = &model->fit;
     MS_TEXT(text);
-    for (size_t i = 0; i < entry->data_names.count; i++)
-        ms_text_printf(&text, "%s%s", i ? ", " : "", entry->data_names.items[i]);
+    for (size_t i = 0; i < model->data_names.count; i++)
+        ms_text_printf(&text, "%s%s", i ? ", " : "", model->data_names.items[i]);
     put_text(self, "variables", ms_text_string(&text));
     text.size = 0;
     for (size_t i = 0; i < fit->parameter_count; i++) {
@@ -86,14 +86,14 @@ static ms_status put_lists(ms_task *task, writer *self, const ms_entry *entry)
     return ms_text_finish(&text, task);
 }
 
-static ms_status put_row(ms_task *task, void *state, const ms_row *row, const ms_entry *entry)
+static ms_status put_row(ms_task *task, void *state, const ms_row *row, const ms_entry *model)
 {
     writer *self = state;
     const ms_ranking *ranking = self->ranking;
-    const ms_fit *fit = &entry->fit;
+    const ms_fit *fit = &model->fit;
     put_number(self, "rank", row->rank > 0 ? (double)row->rank : NAN);
     put_text(self, "name", row->name);
-    put_text(self, "model", entry->text);
+    put_text(self, "model", model->text);
     put_text(self, "status", ms_fit_status_name(fit->status));
     put_text(self, "ranked_by", ranking->criteria[ranking->by]->name);
     put_flag(self, "selected", true, row == ranking->selected);
@@ -102,7 +102,7 @@ static ms_status put_row(ms_task *task, void *state, const ms_row *row, const ms
     put_number(self, "nodes", row->nodes > 0 ? (double)row->nodes : NAN);
     put_number(self, "nll", fit->nll);
     put_number(self, ranking->data->family->has_dispersion ? "rss" : "deviance", fit->deviance);
-    put_scores(self, row, entry->scores);
+    put_scores(self, row, model->scores);
     put_number(self, "delta", row->delta);
     put_number(self, "delta_se", row->delta_se);
     put_number(self, "weight", row->weight);
@@ -114,8 +114,8 @@ static ms_status put_row(ms_task *task, void *state, const ms_row *row, const ms
     put_flag(self, "pareto", isfinite(row->nll), row->pareto);
     put_text(self, "same_as", row->same_as);
     put_number(self, "lambda", fit->tuning ? fit->tuning->lambda : NAN);
-    MS_TRY(put_lists(task, self, entry));
-    const char *unranked = entry->scores ? entry->scores[ranking->by].unavailable : NULL;
+    MS_TRY(put_lists(task, self, model));
+    const char *unranked = model->scores ? model->scores[ranking->by].unavailable : NULL;
     put_text(self, "message", fit->message ? fit->message : unranked);
     return ms_output_check(self->grid->page->out, task);
 }

@@ -1,5 +1,6 @@
-#include "report/facts.h"
+/* Writes a ranking as JSON. */
 #include "report/json.h"
+#include "report/result_access.h"
 #include "report/writers.h"
 
 #include <math.h>
@@ -31,11 +32,11 @@ static void write_data(writer *self)
 
 static void write_parameters(ms_json *json, const ms_fit *fit, double level)
 {
-    double errors = ms_interval_errors(fit, level);
+    double critical_value = ms_critical_value(fit, level);
     ms_json_list(json, "parameters", MS_JSON_LINES);
     for (size_t i = 0; i < fit->parameter_count; i++) {
         const ms_parameter *parameter = &fit->parameters[i];
-        const ms_limits interval = ms_fit_interval(fit, i, errors);
+        const ms_limits interval = ms_fit_interval(fit, i, critical_value);
         ms_json_object(json, NULL, MS_JSON_ONE_LINE);
         ms_json_string(json, "name", parameter->name);
         ms_json_number(json, "value", parameter->value);
@@ -80,7 +81,7 @@ static void write_scores(writer *self, const ms_row *row, const ms_score *scores
             write_parts(json, criteria[c], &scores[c]);
 }
 
-static void write_standing(writer *self, const ms_row *row)
+static void write_ranking_row(writer *self, const ms_row *row)
 {
     ms_json *json = &self->json;
     ms_json_number(json, "delta", row->delta);
@@ -126,11 +127,11 @@ static void write_tuning(ms_json *json, const ms_tuning *tuning)
     ms_json_close(json);
 }
 
-static void write_posterior(ms_json *json, const ms_entry *entry)
+static void write_posterior(ms_json *json, const ms_entry *model)
 {
     ms_json_list(json, "posterior_summary", MS_JSON_LINES);
-    for (size_t i = 0; i < entry->posterior_count; i++) {
-        const ms_posterior_summary *summary = &entry->posterior[i];
+    for (size_t i = 0; i < model->posterior_count; i++) {
+        const ms_posterior_summary *summary = &model->posterior[i];
         ms_json_object(json, NULL, MS_JSON_ONE_LINE);
         ms_json_string(json, "name", summary->name);
         ms_json_number(json, "mean", summary->mean);
@@ -173,11 +174,11 @@ static void write_diagnostics(ms_json *json, const ms_diagnostics *diagnostics)
     ms_json_close(json);
 }
 
-static ms_status write_expressions(ms_task *task, writer *self, const ms_entry *entry)
+static ms_status write_expressions(ms_task *task, writer *self, const ms_entry *model)
 {
     MS_SCRATCH(scratch);
     ms_expressions expressions;
-    MS_TRY(ms_fitted_expressions(task, self->ranking, entry, &scratch, &expressions));
+    MS_TRY(ms_fitted_expressions(task, self->ranking, model, &scratch, &expressions));
     if (!expressions.python)
         return MODSEL_OK;
     ms_json_object(&self->json, "expressions", MS_JSON_LINES);
@@ -190,10 +191,10 @@ static ms_status write_expressions(ms_task *task, writer *self, const ms_entry *
     return MODSEL_OK;
 }
 
-static void write_fit(writer *self, const ms_row *row, const ms_entry *entry)
+static void write_fit(writer *self, const ms_row *row, const ms_entry *model)
 {
     ms_json *json = &self->json;
-    const ms_fit *fit = &entry->fit;
+    const ms_fit *fit = &model->fit;
     ms_json_number(json, "df", fit->df);
     ms_json_number(json, "k", fit->k);
     if (row->nodes > 0)
@@ -203,10 +204,10 @@ static void write_fit(writer *self, const ms_row *row, const ms_entry *entry)
     ms_json_number(json, "nll", fit->nll);
     ms_json_number(json, self->ranking->data->family->has_dispersion ? "rss" : "deviance",
                    fit->deviance);
-    if (entry->data_names.count > 0) {
+    if (model->data_names.count > 0) {
         ms_json_list(json, "variables", MS_JSON_ONE_LINE);
-        for (size_t i = 0; i < entry->data_names.count; i++)
-            ms_json_string(json, NULL, entry->data_names.items[i]);
+        for (size_t i = 0; i < model->data_names.count; i++)
+            ms_json_string(json, NULL, model->data_names.items[i]);
         ms_json_close(json);
     }
     if (self->ranking->data->groups && !fit->shrunken && fit->parameter_count > 0)
@@ -214,29 +215,29 @@ static void write_fit(writer *self, const ms_row *row, const ms_entry *entry)
     write_parameters(json, fit, self->result->options.level);
 }
 
-static ms_status write_model(ms_task *task, void *state, const ms_row *row, const ms_entry *entry)
+static ms_status write_model(ms_task *task, void *state, const ms_row *row, const ms_entry *model)
 {
     writer *self = state;
     ms_json *json = &self->json;
-    const ms_fit *fit = &entry->fit;
+    const ms_fit *fit = &model->fit;
     ms_json_object(json, NULL, MS_JSON_LINES);
     ms_json_string(json, "name", row->name);
-    ms_json_string(json, "model", entry->text);
+    ms_json_string(json, "model", model->text);
     ms_json_string(json, "status", ms_fit_status_name(fit->status));
     ms_json_string(json, "message", fit->message);
     if (row->rank > 0)
         ms_json_number(json, "rank", (double)row->rank);
-    write_fit(self, row, entry);
-    write_scores(self, row, entry->scores);
-    write_standing(self, row);
+    write_fit(self, row, model);
+    write_scores(self, row, model->scores);
+    write_ranking_row(self, row);
     if (fit->tuning)
         write_tuning(json, fit->tuning);
-    if (entry->posterior_count > 0)
-        write_posterior(json, entry);
+    if (model->posterior_count > 0)
+        write_posterior(json, model);
     if (self->result->kind == MS_RESULT_FIT && row == ms_detailed_row(self->ranking)) {
         if (self->result->diagnostics)
             write_diagnostics(json, self->result->diagnostics);
-        MS_TRY(write_expressions(task, self, entry));
+        MS_TRY(write_expressions(task, self, model));
     }
     ms_json_warnings(json, "warnings", &fit->warnings);
     ms_json_close(json);

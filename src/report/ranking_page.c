@@ -1,6 +1,6 @@
 /* The page of rank and fit, for people. */
+#include "report/ranking_table.h"
 #include "report/sections.h"
-#include "report/standings.h"
 #include "report/verdict.h"
 #include "report/writers.h"
 
@@ -56,43 +56,44 @@ static ms_status write_legend(writer *self, bool has_front, bool has_errors)
 
 static ms_status write_table(writer *self)
 {
-    static const ms_standing_signs SIGNS = {"delta", "+/-", {{"", " P"}, {"*", "*P"}}};
+    static const ms_ranking_symbols SYMBOLS = {"delta", "+/-", {{"", " P"}, {"*", "*P"}}};
     MS_GRID(grid, &self->page);
-    ms_standings_listed listed;
-    MS_TRY(ms_list_standings(self->task, self->ranking, &self->shown, &SIGNS, &grid, &listed));
+    ms_ranking_legend listed;
+    MS_TRY(
+        ms_write_ranking_table(self->task, self->ranking, &self->shown, &SYMBOLS, &grid, &listed));
     self->name_width = grid.cut_width ? grid.cut_width : SIZE_MAX;
     return write_legend(self, listed.has_front, listed.has_errors);
 }
 
-/* A `where` of nothing but starts says little beside the fitted values, and a formula from another
- * tool has one for every constant. */
-static int length_shown(const ms_entry *entry)
+/* A `where` clause of only starting values says little beside the fitted values, and a formula from
+ * another tool has one for every constant. */
+static int length_shown(const ms_entry *model)
 {
-    const char *where = strstr(entry->text, " where ");
+    const char *where = strstr(model->text, " where ");
     bool only_starts = where && !strpbrk(where, "<>~:`");
-    return (int)(only_starts && entry->fit.parameter_count > 0 ? (size_t)(where - entry->text)
-                                                               : strlen(entry->text));
+    return (int)(only_starts && model->fit.parameter_count > 0 ? (size_t)(where - model->text)
+                                                               : strlen(model->text));
 }
 
 static void describe_model(const ms_ranking *ranking, ms_shown_row shown, bool spells_out,
                            bool has_values, ms_text *text)
 {
     const ms_row *row = shown.row;
-    const ms_entry *entry = shown.entry;
-    bool has_text = entry->text && (ms_has_label(shown) || spells_out || row->rank == 0);
-    if (ms_has_label(shown) || !entry->text)
+    const ms_entry *model = shown.model;
+    bool has_text = model->text && (ms_has_label(shown) || spells_out || row->rank == 0);
+    if (ms_has_label(shown) || !model->text)
         ms_text_add(text, row->name);
     else if (row->rank > 0)
         ms_text_printf(text, "#%zu", row->rank);
     if (has_text)
-        ms_text_printf(text, "%s%.*s", text->size ? ": " : "", length_shown(entry), entry->text);
+        ms_text_printf(text, "%s%.*s", text->size ? ": " : "", length_shown(model), model->text);
     if (row->same_as)
         ms_text_printf(text, " (%s %s)", ms_same_as_words(ranking, row), row->same_as);
-    if (entry->fit.tuning)
-        ms_text_printf(text, " at lambda=%s", ms_rounded(entry->fit.tuning->lambda, 4).text);
-    if (has_values && entry->data_names.count + entry->fit.parameter_count > 0) {
+    if (model->fit.tuning)
+        ms_text_printf(text, " at lambda=%s", ms_rounded(model->fit.tuning->lambda, 4).text);
+    if (has_values && model->data_names.count + model->fit.parameter_count > 0) {
         ms_text_char(text, has_text ? '\n' : ' ');
-        ms_describe_names(entry, true, text);
+        ms_describe_names(model, true, text);
     }
 }
 
@@ -103,12 +104,12 @@ static ms_status write_models(writer *self)
     MS_TEXT(text);
     for (size_t i = 0; i < self->shown.count; i++) {
         const ms_row *row = self->shown.items[i].row;
-        const ms_entry *entry = self->shown.items[i].entry;
+        const ms_entry *model = self->shown.items[i].model;
 
-        bool is_formula = row->nodes > 0 || entry->data_names.count > 0;
+        bool is_formula = row->nodes > 0 || model->data_names.count > 0;
         bool cut = is_cut(self, row);
         bool has_values = is_formula || row == self->ranking->selected;
-        if (!has_values && !cut && !ms_has_label(self->shown.items[i]) && !entry->fit.tuning &&
+        if (!has_values && !cut && !ms_has_label(self->shown.items[i]) && !model->fit.tuning &&
             !row->same_as)
             continue;
         text.size = 0;
@@ -132,7 +133,7 @@ static ms_status write_importance(writer *self)
     ms_page_heading(&self->page, "Importance: the summed %s of the models that hold each term",
                     ms_importance_weight(ranking));
     ms_grid_add_key(&grid, "term", MS_GRID_TEXT);
-    ms_grid_add_column(&grid, "weight", MS_GRID_SHARE);
+    ms_grid_add_column(&grid, "weight", MS_GRID_PROPORTION);
     for (size_t i = 0; i < count; i++) {
         ms_grid_text(&grid, terms[i].name);
         ms_grid_number(&grid, terms[i].weight);
@@ -169,7 +170,7 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
         MS_TRY(ms_write_detail(task, &self.page, result, self.shown.chosen));
     if (ranking->nested)
         ms_write_nested(&self.page, ranking);
-    MS_TRY(ms_write_remarks(task, &self.page, ranking, &self.shown));
+    MS_TRY(ms_write_warnings(task, &self.page, ranking, &self.shown));
     if (ranks) {
         ms_verdict(ranking, &verdict);
         ms_page_paragraph(&self.page, "%s", ms_text_string(&verdict));

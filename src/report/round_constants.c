@@ -11,13 +11,13 @@
 #include <stdio.h>
 
 /* Rows spread evenly over the data are enough to tell the size of a derivative. */
-enum { LEAST_DIGITS = 4, SAMPLE_ROWS = 64 };
+enum { MIN_DIGITS = 4, SAMPLE_ROWS = 64 };
 
-static const double SHARE_OF_RESIDUALS = 0.01;
+static const double RESIDUAL_FRACTION = 0.01; /* A smaller change does not harm the fit. */
 
 static double round_within(double value, double tolerance)
 {
-    for (int digits = LEAST_DIGITS; digits <= DBL_DIG; digits++) {
+    for (int digits = MIN_DIGITS; digits <= DBL_DIG; digits++) {
         char text[MS_NUMBER_SIZE];
         double rounded;
         snprintf(text, sizeof text, "%.*g", digits, value);
@@ -93,10 +93,11 @@ ms_status ms_round_constants(ms_task *task, ms_expr expr, const ms_table *names,
         for (size_t i = 0; i < sample.count; i++)
             sensitivity =
                 fmax(sensitivity, fabs(jacobian[node->index * sample.count + i]) / scales[i]);
-        /* Independent roundings add in quadrature. A threshold has no derivative, and stays whole.
+        /* Independent roundings add in quadrature. A threshold has no derivative, so is not
+         * rounded.
          */
         double tolerance =
-            sensitivity > 0 ? SHARE_OF_RESIDUALS / sensitivity / sqrt((double)count) : 0;
+            sensitivity > 0 ? RESIDUAL_FRACTION / sensitivity / sqrt((double)count) : 0;
         *node =
             (ms_node){.op = MS_OP_NUMBER, .value = round_within(constants[node->index], tolerance)};
     }

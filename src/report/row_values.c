@@ -1,7 +1,7 @@
 /* Results with a value for each row of the user's table: splits and predictions. */
-#include "report/facts.h"
 #include "report/grid.h"
 #include "report/json.h"
+#include "report/result_access.h"
 #include "report/writers.h"
 
 #include <math.h>
@@ -10,7 +10,7 @@
 
 enum { ROWS_BETWEEN_POLLS = 4096 };
 
-static ms_status keep_going(ms_task *task, ms_text *out, size_t row)
+static ms_status poll_row(ms_task *task, ms_text *out, size_t row)
 {
     if (row % ROWS_BETWEEN_POLLS != 0)
         return MODSEL_OK;
@@ -33,8 +33,8 @@ static double fold_number(int32_t place)
     return place > 0 ? (double)place : NAN;
 }
 
-static void write_places(ms_json *json, const char *key, const ms_assignment *assignment,
-                         size_t repeat)
+static void write_assignment(ms_json *json, const char *key, const ms_assignment *assignment,
+                             size_t repeat)
 {
     ms_json_list(json, key, MS_JSON_ONE_LINE);
     for (size_t i = 0; i < assignment->row_count; i++) {
@@ -51,12 +51,12 @@ static ms_status write_split_json(ms_task *task, const ms_assignment *assignment
 {
     ms_json json = {.out = out};
     ms_json_start_result(&json);
-    write_places(&json, "assignment", assignment, 0);
+    write_assignment(&json, "assignment", assignment, 0);
     if (assignment->repeat_count > 1) {
         ms_json_list(&json, "repeats", MS_JSON_LINES);
         for (size_t repeat = 0; repeat < assignment->repeat_count; repeat++) {
-            MS_TRY(keep_going(task, out, 0));
-            write_places(&json, NULL, assignment, repeat);
+            MS_TRY(poll_row(task, out, 0));
+            write_assignment(&json, NULL, assignment, repeat);
         }
         ms_json_close(&json);
     }
@@ -84,7 +84,7 @@ ms_status ms_write_split(ms_task *task, const ms_result *result, const char *for
         ms_grid_add_column(&grid, title, has_parts ? MS_GRID_TEXT : MS_GRID_COUNT);
     }
     for (size_t i = 0; i < assignment->row_count; i++) {
-        MS_TRY(keep_going(task, out, i));
+        MS_TRY(poll_row(task, out, i));
         ms_grid_number(&grid, (double)i + 1);
         for (size_t repeat = 0; repeat < assignment->repeat_count; repeat++) {
             int32_t place = assignment->places[repeat * assignment->row_count + i];
@@ -105,7 +105,7 @@ static ms_status write_values(ms_task *task, ms_json *json, const char *key, siz
         return MODSEL_OK;
     ms_json_list(json, key, MS_JSON_ONE_LINE);
     for (size_t i = 0; i < count; i++) {
-        MS_TRY(keep_going(task, json->out, i));
+        MS_TRY(poll_row(task, json->out, i));
         ms_json_number(json, NULL, values[i]);
     }
     ms_json_close(json);
@@ -130,12 +130,12 @@ static ms_status write_predictions_json(ms_task *task, const ms_result *result, 
 /* Predictions with no intervals are shown finely enough to tell a thousandth of their range. */
 static double resolution_of(const ms_predictions *predictions)
 {
-    double least = INFINITY, most = -INFINITY;
+    double minimum = INFINITY, maximum = -INFINITY;
     for (size_t i = 0; i < predictions->count; i++) {
-        least = fmin(least, predictions->values[i]);
-        most = fmax(most, predictions->values[i]);
+        minimum = fmin(minimum, predictions->values[i]);
+        maximum = fmax(maximum, predictions->values[i]);
     }
-    return (most - least) / 1000;
+    return (maximum - minimum) / 1000;
 }
 
 ms_status ms_write_predictions(ms_task *task, const ms_result *result, const char *format,
@@ -164,8 +164,8 @@ ms_status ms_write_predictions(ms_task *task, const ms_result *result, const cha
     }
     double resolution = resolution_of(predictions);
     for (size_t i = 0; i < predictions->count; i++) {
-        MS_TRY(keep_going(task, out, i));
-        /* A 95% interval is about four errors wide. */
+        MS_TRY(poll_row(task, out, i));
+        /* A 95% interval is about four standard errors wide. */
         double error =
             predictions->lower ? (predictions->upper[i] - predictions->lower[i]) / 4 : NAN;
         error = error > 0 ? error : resolution;

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+static const double SUM_TOLERANCE = 1e-9; /* This allows for rounding error in the sum. */
+
 enum { ROWS_WITH_PARTS = 5, WIDEST_PARTS_NAME = 12 };
 
 bool ms_parts_add_up(const ms_criterion *criterion, const ms_score *score)
@@ -12,7 +14,7 @@ bool ms_parts_add_up(const ms_criterion *criterion, const ms_score *score)
     double sum = 0;
     for (size_t part = 0; part < MS_SCORE_PARTS && criterion->part_names[part]; part++)
         sum += score->parts[part];
-    return fabs(sum - score->value) <= 1e-9 * (1 + fabs(sum));
+    return fabs(sum - score->value) <= SUM_TOLERANCE * (1 + fabs(sum));
 }
 
 /* How many columns a criterion's parts take: all of them, or the data's and the model's, or none.
@@ -47,7 +49,7 @@ static void put_parts(ms_grid *grid, const ms_ranking *ranking, const ms_entry *
             snprintf(title, sizeof title, "%s %s", adds ? "+" : criterion->name, name);
             double value = NAN;
             if (shown.row && isfinite(shown.row->values[c])) {
-                const double *parts = shown.entry->scores[c].parts;
+                const double *parts = shown.model->scores[c].parts;
                 value = parts[part] + (merged && part == 1 ? parts[2] : 0);
             }
             if (shown.row)
@@ -70,7 +72,7 @@ void ms_write_score_parts(ms_page *page, const ms_ranking *ranking, const ms_sho
     if (named)
         ms_grid_add_key(&grid, "model", MS_GRID_TEXT);
     size_t key_count = grid.columns.count;
-    put_parts(&grid, ranking, shown->items->entry, (ms_shown_row){0});
+    put_parts(&grid, ranking, shown->items->model, (ms_shown_row){0});
     if (count == 0 || grid.columns.count == key_count)
         return;
     ms_page_heading(page, "Cost of the data given the model, plus cost of the model");
@@ -78,7 +80,7 @@ void ms_write_score_parts(ms_page *page, const ms_ranking *ranking, const ms_sho
         ms_grid_number(&grid, (double)shown->items[i].row->rank);
         if (named)
             ms_grid_text(&grid, shown->items[i].row->name);
-        put_parts(&grid, ranking, shown->items->entry, shown->items[i]);
+        put_parts(&grid, ranking, shown->items->model, shown->items[i]);
     }
     ms_grid_finish(&grid);
 }

@@ -10,8 +10,8 @@ void ms_write_score_parts(ms_page *page, const ms_ranking *ranking, const ms_sho
 void ms_write_nested(ms_page *page, const ms_ranking *ranking);
 
 /* Failures, warnings and unavailable criteria, each said once with the models that it concerns. */
-ms_status ms_write_remarks(ms_task *task, ms_page *page, const ms_ranking *ranking,
-                           const ms_shown *shown);
+ms_status ms_write_warnings(ms_task *task, ms_page *page, const ms_ranking *ranking,
+                            const ms_shown *shown);
 
 /* One model in detail. */
 ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
@@ -20,7 +20,7 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
 ms_status ms_write_tuning(ms_task *task, ms_page *page, const ms_tuning *tuning);
 
 /* Appends which names were read as data, and the parameters, with their values or without. */
-void ms_describe_names(const ms_entry *entry, bool with_values, ms_text *out);
+void ms_describe_names(const ms_entry *model, bool with_values, ms_text *out);
 
 /* Whether a score is the sum of its parts. DIC's are not: one of them counts twice. */
 bool ms_parts_add_up(const ms_criterion *criterion, const ms_score *score);

@@ -3,12 +3,12 @@
 #include <math.h>
 #include <string.h>
 
-ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t most, ms_arena *arena,
+ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count, ms_arena *arena,
                         ms_shown *shown)
 {
     const ms_ranking *ranking = &result->ranking;
     size_t top = ms_result_top(result, MS_ROWS_SHOWN);
-    top = top < most ? top : most;
+    top = top < max_count ? top : max_count;
     *shown =
         (ms_shown){.count = top + (ranking->selected && ranking->selected >= ranking->rows + top)};
     MS_ALLOC(task, arena, shown->items, shown->count);
@@ -16,7 +16,7 @@ ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t most, ms_
         ms_shown_row *item = &shown->items[i];
         item->row = i < top ? &ranking->rows[i] : ranking->selected;
         MS_TRY(ms_task_poll(task));
-        MS_TRY(ms_ranking_entry(task, ranking, item->row, arena, &item->entry));
+        MS_TRY(ms_ranking_entry(task, ranking, item->row, arena, &item->model));
         if (item->row == ms_detailed_row(ranking))
             shown->chosen = *item;
     }
@@ -25,7 +25,7 @@ ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t most, ms_
 
 bool ms_has_label(ms_shown_row shown)
 {
-    const char *name = shown.row->name, *text = shown.entry->text;
+    const char *name = shown.row->name, *text = shown.model->text;
     if (!text || strlen(name) > strlen(text))
         return text != NULL;
     const char *end = text + strlen(text) - strlen(name);
@@ -74,33 +74,33 @@ const char *ms_importance_weight(const ms_ranking *ranking)
     return ranking->importance_by == ranking->criteria[ranking->by] ? "weight" : "BIC weight";
 }
 
-ms_status ms_leading_terms(ms_task *task, const ms_ranking *ranking, size_t most,
+ms_status ms_leading_terms(ms_task *task, const ms_ranking *ranking, size_t max_count,
                            ms_importance *terms, size_t *count)
 {
     MS_SCRATCH(scratch);
     double *weights;
     size_t *places;
     MS_ALLOC(task, &scratch, weights, ranking->importance_count);
-    MS_ALLOC(task, &scratch, places, most);
+    MS_ALLOC(task, &scratch, places, max_count);
     for (size_t i = 0; i < ranking->importance_count; i++)
         weights[i] = ranking->importance[i].weight;
-    *count = ms_pick_largest(ranking->importance_count, weights, most, places);
+    *count = ms_pick_largest(ranking->importance_count, weights, max_count, places);
     for (size_t i = 0; i < *count; i++)
         terms[i] = ranking->importance[places[i]];
     return MODSEL_OK;
 }
 
-size_t ms_pick_largest(size_t count, const double *values, size_t most, size_t *best)
+size_t ms_pick_largest(size_t count, const double *values, size_t max_count, size_t *best)
 {
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
         if (isnan(values[i]))
             continue;
-        size_t place = found < most ? found++ : most;
+        size_t place = found < max_count ? found++ : max_count;
         for (; place > 0 && values[i] > values[best[place - 1]]; place--)
-            if (place < most)
+            if (place < max_count)
                 best[place] = best[place - 1];
-        if (place < most)
+        if (place < max_count)
             best[place] = i;
     }
     return found;

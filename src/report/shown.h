@@ -1,12 +1,12 @@
-/* What of a ranking is put before people, on a page or in the report. */
+/* Selects and labels the rows of a ranking that a page or the HTML report displays. */
 #pragma once
 
-#include "report/facts.h"
 #include "report/grid.h"
+#include "report/result_access.h"
 
 typedef struct ms_shown_row {
     const ms_row *row;
-    const ms_entry *entry;
+    const ms_entry *model;
 } ms_shown_row;
 
 typedef struct ms_shown {
@@ -15,8 +15,8 @@ typedef struct ms_shown {
     ms_shown_row chosen; /* that of ms_detailed_row(); empty where there are no rows */
 } ms_shown;
 
-/* The rows that --top asks for, up to `most`, and the selected one if it lies beyond them. */
-ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t most, ms_arena *arena,
+/* The rows that --top asks for, up to `max_count`, and the selected one if it lies beyond them. */
+ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count, ms_arena *arena,
                         ms_shown *shown);
 
 /* Whether a model has a name of its own, rather than all or the end of its text. */
@@ -37,10 +37,10 @@ ms_grid_kind ms_score_kind(const ms_criterion *criterion);
 /* What the terms' importance sums: a criterion without weights borrows BIC's. */
 const char *ms_importance_weight(const ms_ranking *ranking);
 
-/* The `most` weightiest terms, the weightiest first. */
-ms_status ms_leading_terms(ms_task *task, const ms_ranking *ranking, size_t most,
+/* Finds the `max_count` most important terms, in descending order. */
+ms_status ms_leading_terms(ms_task *task, const ms_ranking *ranking, size_t max_count,
                            ms_importance *terms, size_t *count);
 
-/* Puts in `best` the places of the `most` largest of `values`, largest first, and returns how many
- * there are. NaN is never among them. */
-size_t ms_pick_largest(size_t count, const double *values, size_t most, size_t *best);
+/* Puts in `best` the indices of the `max_count` largest of `values`, largest first, and returns how
+ * many there are. NaN is never among them. */
+size_t ms_pick_largest(size_t count, const double *values, size_t max_count, size_t *best);

@@ -1,23 +1,25 @@
-#include "report/facts.h"
+/* Writes a simulation study as JSON. */
 #include "report/json.h"
+#include "report/result_access.h"
 #include "report/study.h"
 
 #include <math.h>
 #include <stdio.h>
 
-static void write_picks(ms_json *json, const ms_study *study, const ms_studied_model *model,
-                        bool errors)
+static void write_selection_rates(ms_json *json, const ms_study *study,
+                                  const ms_studied_model *model, bool errors)
 {
     ms_json_object(json, "picked", MS_JSON_ONE_LINE);
     for (size_t c = 0; c < study->criterion_count; c++) {
-        double share = model->picked[c];
+        double fraction = model->picked[c];
         ms_json_number(json, study->criteria[c]->name,
-                       errors ? sqrt(share * (1 - share) / (double)study->repeats) : share);
+                       errors ? sqrt(fraction * (1 - fraction) / (double)study->repeats)
+                              : fraction);
     }
     ms_json_close(json);
 }
 
-static void write_figures(ms_json *json, const ms_study *study, const ms_studied_model *model)
+static void write_statistics(ms_json *json, const ms_study *study, const ms_studied_model *model)
 {
     ms_json_number(json, "failed_repeats", (double)model->failures);
     if (model->failures == study->repeats)
@@ -27,7 +29,7 @@ static void write_figures(ms_json *json, const ms_study *study, const ms_studied
         for (ms_figure f = 0; f < MS_FIGURE_COUNT; f++)
             ms_json_number(json, ms_figure_name(f),
                            errors ? model->figures[f].se : model->figures[f].value);
-        write_picks(json, study, model, errors);
+        write_selection_rates(json, study, model, errors);
         ms_json_close(json);
     }
 }
@@ -55,7 +57,7 @@ static void write_curve(ms_json *json, const ms_study *study, size_t index, bool
         ms_json_string(json, "name", name);
         ms_json_number(json, "rows", (double)size->rows);
         if (of_model)
-            write_figures(json, study, &size->models[index]);
+            write_statistics(json, study, &size->models[index]);
         else
             write_criterion(json, &size->criteria[index]);
         ms_json_close(json);
@@ -76,7 +78,7 @@ static void write_model(ms_json *json, const ms_study *study, size_t index)
                                       : failed         ? MS_FIT_FAILED
                                                        : MS_FIT_OK));
     ms_json_string(json, "message", model->message);
-    write_figures(json, study, model);
+    write_statistics(json, study, model);
     write_curve(json, study, index, true);
     ms_json_close(json);
 }

@@ -1,6 +1,6 @@
 /* A study as a table for people, or as CSV. */
-#include "report/facts.h"
 #include "report/grid.h"
+#include "report/result_access.h"
 #include "report/study.h"
 
 #include <math.h>
@@ -23,7 +23,7 @@ static void write_csv(ms_page *page, const ms_study *study)
     }
     for (size_t c = 0; c < study->criterion_count; c++) {
         snprintf(title, sizeof title, "picked_%s", study->criteria[c]->name);
-        ms_grid_add_column(&grid, title, MS_GRID_SHARE);
+        ms_grid_add_column(&grid, title, MS_GRID_PROPORTION);
     }
     ms_grid_add_column(&grid, "failed_repeats", MS_GRID_COUNT);
     for (const ms_study_size *size = study->sizes; size < study->sizes + study->size_count;
@@ -61,9 +61,9 @@ static void write_errors(ms_page *page, const ms_study *study, const ms_study_si
     for (ms_figure f = 0; f < MS_FIGURE_COUNT; f++) {
         shown[f] = is_shown(size, count, f);
         if (shown[f])
-            ms_grid_add_column(&grid, TITLES[f], MS_GRID_ROUGH);
+            ms_grid_add_column(&grid, TITLES[f], MS_GRID_APPROXIMATE);
         if (shown[f] && f == MS_FIGURE_TEST_ERROR)
-            ms_grid_add_column(&grid, "+/-", MS_GRID_ROUGH);
+            ms_grid_add_column(&grid, "+/-", MS_GRID_APPROXIMATE);
     }
     for (size_t m = 0; m < count; m++) {
         ms_grid_text(&grid, study->candidates[m]->statement.name);
@@ -85,24 +85,24 @@ static bool is_ever_picked(const ms_study *study, const ms_studied_model *model)
     return false;
 }
 
-static void write_picks(ms_page *page, const ms_study *study, const ms_study_size *size,
-                        size_t count)
+static void write_selection_rates(ms_page *page, const ms_study *study, const ms_study_size *size,
+                                  size_t count)
 {
     ms_page_heading(page, "How often each criterion picks each model");
-    MS_GRID(shares, page);
-    ms_grid_add_key(&shares, "model", MS_GRID_TEXT);
+    MS_GRID(fractions, page);
+    ms_grid_add_key(&fractions, "model", MS_GRID_TEXT);
     for (size_t c = 0; c < study->criterion_count; c++)
         if (size->criteria[c].choices > 0)
-            ms_grid_add_column(&shares, study->criteria[c]->name, MS_GRID_SHARE);
+            ms_grid_add_column(&fractions, study->criteria[c]->name, MS_GRID_PROPORTION);
     for (size_t m = 0; m < count; m++) {
         if (!is_ever_picked(study, &size->models[m]))
             continue;
-        ms_grid_text(&shares, study->candidates[m]->statement.name);
+        ms_grid_text(&fractions, study->candidates[m]->statement.name);
         for (size_t c = 0; c < study->criterion_count; c++)
             if (size->criteria[c].choices > 0)
-                ms_grid_number(&shares, size->models[m].picked[c]);
+                ms_grid_number(&fractions, size->models[m].picked[c]);
     }
-    ms_grid_finish(&shares);
+    ms_grid_finish(&fractions);
     for (size_t c = 0; c < study->criterion_count; c++)
         if (size->criteria[c].choices == 0)
             ms_page_paragraph(page, "%s applies to none of these models; `modsel rank` says why.",
@@ -111,9 +111,9 @@ static void write_picks(ms_page *page, const ms_study *study, const ms_study_siz
     ms_page_heading(page, "Test error from following each criterion");
     MS_GRID(errors, page);
     ms_grid_add_key(&errors, "criterion", MS_GRID_TEXT);
-    ms_grid_add_column(&errors, "test", MS_GRID_ROUGH);
-    ms_grid_add_column(&errors, "+/-", MS_GRID_ROUGH);
-    ms_grid_add_column(&errors, "median", MS_GRID_ROUGH);
+    ms_grid_add_column(&errors, "test", MS_GRID_APPROXIMATE);
+    ms_grid_add_column(&errors, "+/-", MS_GRID_APPROXIMATE);
+    ms_grid_add_column(&errors, "median", MS_GRID_APPROXIMATE);
     for (size_t c = 0; c < study->criterion_count; c++) {
         if (size->criteria[c].choices == 0)
             continue;
@@ -139,7 +139,7 @@ static void write_size(ms_page *page, const ms_study *study, const ms_study_size
     for (size_t c = 0; c < study->criterion_count; c++)
         any_choice |= size->criteria[c].choices > 0;
     if (any_choice && (study->model_count > 1 || study->candidates[0]->search))
-        write_picks(page, study, size, count);
+        write_selection_rates(page, study, size, count);
 }
 
 void ms_write_study_tables(ms_page *page, const ms_study *study, size_t top)
@@ -151,33 +151,33 @@ void ms_write_study_tables(ms_page *page, const ms_study *study, size_t top)
 
 void ms_study_describe(const ms_study *study, ms_text *out)
 {
-    const ms_world *world = study->world;
-    if (world->design == MS_DESIGN_BOOTSTRAP) {
+    const ms_world *generator = study->world;
+    if (generator->design == MS_DESIGN_BOOTSTRAP) {
         ms_text_printf(out, "%s: %zu bootstrap samples of the %zu rows.",
-                       ms_response_name(world->data), study->repeats, world->data->count);
+                       ms_response_name(generator->data), study->repeats, generator->data->count);
         return;
     }
-    bool is_log_normal = world->log_normal;
-    bool is_even = !is_log_normal && world->data->family == &ms_gaussian;
+    bool is_log_normal = generator->log_normal;
+    bool is_homoscedastic = !is_log_normal && generator->data->family == &ms_gaussian;
     ms_text_printf(out, "%s, with %s noise of %s %s: %zu training sets, tested at ", study->truth,
-                   is_log_normal ? "log-normal" : world->data->family->name,
-                   is_even ? "variance" : "mean variance",
+                   is_log_normal ? "log-normal" : generator->data->family->name,
+                   is_homoscedastic ? "variance" : "mean variance",
                    ms_rounded(study->sizes->models->figures[MS_FIGURE_NOISE].value, 4).text,
                    study->repeats);
-    ms_text_printf(out,
-                   world->design == MS_DESIGN_FIXED ? "the same %zu points." : "%zu new points.",
-                   world->data->count);
+    ms_text_printf(
+        out, generator->design == MS_DESIGN_FIXED ? "the same %zu points." : "%zu new points.",
+        generator->data->count);
 }
 
 void ms_study_verdict(const ms_study *study, ms_text *out)
 {
     const ms_study_size *size = ms_study_largest(study);
     const char *best = NULL;
-    double least = INFINITY;
+    double minimum = INFINITY;
     for (size_t m = 0; m < study->model_count; m++) {
         double error = size->models[m].figures[MS_FIGURE_TEST_ERROR].value;
-        if (error < least) {
-            least = error;
+        if (error < minimum) {
+            minimum = error;
             best = study->candidates[m]->statement.name;
         }
     }
@@ -187,20 +187,20 @@ void ms_study_verdict(const ms_study *study, ms_text *out)
     }
     ms_text_printf(out, "With %zu rows, %s has %s test error%s %s.", size->rows, best,
                    study->model_count > 1 ? "the least" : "a", study->model_count > 1 ? "," : " of",
-                   ms_rounded(least, 3).text);
+                   ms_rounded(minimum, 3).text);
     best = NULL;
-    least = INFINITY;
+    minimum = INFINITY;
     for (size_t c = 0; c < study->criterion_count; c++) {
         if (size->criteria[c].choices == study->repeats &&
-            size->criteria[c].test_error.value < least) {
-            least = size->criteria[c].test_error.value;
+            size->criteria[c].test_error.value < minimum) {
+            minimum = size->criteria[c].test_error.value;
             best = study->criteria[c]->title;
         }
     }
     if (best && study->criterion_count > 1 &&
         (study->model_count > 1 || study->candidates[0]->search))
         ms_text_printf(out, " Of the criteria, following %s gives the least, %s.", best,
-                       ms_rounded(least, 3).text);
+                       ms_rounded(minimum, 3).text);
 }
 
 ms_status ms_write_study(ms_task *task, const ms_result *result, const char *format, ms_text *out)

@@ -1,4 +1,4 @@
-/* A tuned family's path, in brief. */
+/* Summarises the regularisation path of a penalised method. */
 #include "report/sections.h"
 
 #include <math.h>
@@ -23,7 +23,7 @@ static void write_path(ms_page *page, const ms_tuning *tuning)
     for (size_t i = 0; i < tuning->point_count; i++)
         has_errors = has_errors || isfinite(tuning->points[i].score_se);
     MS_GRID(grid, page);
-    ms_grid_add_key(&grid, "lambda", MS_GRID_ROUGH);
+    ms_grid_add_key(&grid, "lambda", MS_GRID_APPROXIMATE);
     ms_grid_add_column(&grid, "df", MS_GRID_COUNT);
     ms_grid_add_column(&grid, "non-zero", MS_GRID_COUNT);
     ms_grid_add_column(&grid, tuning->criterion ? tuning->criterion : "score", MS_GRID_MEASURE);

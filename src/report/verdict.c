@@ -1,13 +1,16 @@
 #include "report/verdict.h"
 
-#include "report/facts.h"
 #include "report/page.h"
+#include "report/result_access.h"
 #include "score/criteria.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MOST_NAMED = 4 };
+static const double TIE_TOLERANCE = 1e-9; /* A smaller relative gap is rounding error. */
+static const double MAX_LOG_FACTOR = 700; /* exp() overflows a little above this. */
+
+enum { MAX_NAMED = 4 };
 
 /* Kass & Raftery's (1995) words for twice the log of a Bayes factor. */
 static const char *evidence_words(double twice_log_factor)
@@ -27,7 +30,7 @@ static void add_name(ms_text *out, const ms_row *row)
         ms_text_printf(out, " (as the search's best of size %zu)", row->search_size);
 }
 
-static const char *joint(size_t index, size_t count)
+static const char *list_separator(size_t index, size_t count)
 {
     return index == 0 ? "" : index + 1 == count ? " and " : ", ";
 }
@@ -37,8 +40,8 @@ static bool has_same_fit(const ms_row *row, const ms_row *of)
     return row->same_as && strcmp(row->same_as, of->name) == 0;
 }
 
-/* Where the ranking scores a search, that search is a rival even of the model that it chose. */
-static bool is_twin(const ms_ranking *ranking, const ms_row *row)
+/* Where the ranking scores a search, that search competes even with the model that it chose. */
+static bool is_duplicate_fit(const ms_ranking *ranking, const ms_row *row)
 {
     bool procedures_differ = ms_criterion_repeats_search(ranking->criteria[ranking->by], true) &&
                              (row->scores_search || ranking->rows->scores_search);
@@ -46,66 +49,66 @@ static bool is_twin(const ms_ranking *ranking, const ms_row *row)
 }
 
 /* The best row that is not the winner under another name; NULL for none. */
-static const ms_row *find_rival(const ms_ranking *ranking)
+static const ms_row *find_runner_up(const ms_ranking *ranking)
 {
     for (size_t i = 1; i < ranking->ranked_count; i++)
-        if (!is_twin(ranking, &ranking->rows[i]))
+        if (!is_duplicate_fit(ranking, &ranking->rows[i]))
             return &ranking->rows[i];
     return NULL;
 }
 
-static void add_strength(const ms_ranking *ranking, const ms_row *rival, ms_text *out)
+static void add_strength(const ms_ranking *ranking, const ms_row *runner_up, ms_text *out)
 {
     const ms_criterion *criterion = ranking->criteria[ranking->by];
     const ms_row *best = ranking->rows;
-    double lead = rival->values[ranking->by] - best->values[ranking->by];
+    double lead = runner_up->values[ranking->by] - best->values[ranking->by];
     if (strcmp(criterion->name, "mdl") == 0 && ranking->options->unit != MS_UNIT_NATS)
         lead *= log(ranking->options->unit == MS_UNIT_BITS ? 2 : 10);
     double log_factor =
         ms_criterion_log_weight(criterion, 0) - ms_criterion_log_weight(criterion, lead);
     if (strcmp(criterion->name, "evidence") == 0) {
-        if (log_factor < 700)
+        if (log_factor < MAX_LOG_FACTOR)
             ms_text_printf(out, ", a Bayes factor of %s", ms_rounded(exp(log_factor), 3).text);
     } else if (strcmp(criterion->name, "bic") != 0 && criterion->scale != MS_SCALE_NATS) {
         return;
     }
     /* A prior over sizes can put first a model that the data alone do not favour. At a
-     * search's size limit, the strongest rival may never have been tried. */
+     * search's size limit, the strongest competitor may never have been tried. */
     if (log_factor >= 0 && !best->at_size_limit)
         ms_text_printf(out, ": the evidence is %s", evidence_words(2 * log_factor));
 }
 
-static void add_lead(const ms_ranking *ranking, const ms_row *rival, ms_text *out)
+static void add_lead(const ms_ranking *ranking, const ms_row *runner_up, ms_text *out)
 {
     const ms_criterion *criterion = ranking->criteria[ranking->by];
     const ms_row *best = ranking->rows;
     bool has_weights = criterion->scale == MS_SCALE_DEVIANCE || criterion->scale == MS_SCALE_NATS;
     add_name(out, best);
-    if (fabs(rival->delta) <= 1e-9 * fabs(best->values[ranking->by])) {
+    if (fabs(runner_up->delta) <= TIE_TOLERANCE * fabs(best->values[ranking->by])) {
         ms_text_add(out, " ties with ");
-        add_name(out, rival);
+        add_name(out, runner_up);
         ms_text_printf(out, " by %s.", criterion->title);
         return;
     }
     ms_text_printf(out, " is best by %s, %s", criterion->title,
-                   ms_rounded(fabs(rival->delta), 3).text);
+                   ms_rounded(fabs(runner_up->delta), 3).text);
     if (criterion->follows_metric && ranking->metric)
         ms_text_printf(out, " in %s", ranking->metric->name);
-    if (isfinite(rival->delta_se))
-        ms_text_printf(out, " (standard error %s)", ms_rounded(rival->delta_se, 3).text);
+    if (isfinite(runner_up->delta_se))
+        ms_text_printf(out, " (standard error %s)", ms_rounded(runner_up->delta_se, 3).text);
     ms_text_add(out, " ahead of ");
-    add_name(out, rival);
+    add_name(out, runner_up);
     if (has_weights)
-        add_strength(ranking, rival, out);
+        add_strength(ranking, runner_up, out);
     ms_text_char(out, '.');
 }
 
-static void add_share(ms_text *out, double share)
+static void add_percentage(ms_text *out, double fraction)
 {
-    if (share > 0.995 || share < 0.005)
-        ms_text_add(out, share > 0.5 ? "over 99%" : "under 1%");
+    if (fraction > 0.995 || fraction < 0.005)
+        ms_text_add(out, fraction > 0.5 ? "over 99%" : "under 1%");
     else
-        ms_text_printf(out, "%.0f%%", 100 * share);
+        ms_text_printf(out, "%.0f%%", 100 * fraction);
 }
 
 static void add_certainty(const ms_ranking *ranking, ms_text *out)
@@ -117,11 +120,11 @@ static void add_certainty(const ms_ranking *ranking, ms_text *out)
     double kept = 0;
     for (size_t i = 1; i < ranking->ranked_count; i++) {
         const ms_row *row = &ranking->rows[i];
-        if (is_twin(ranking, row))
+        if (is_duplicate_fit(ranking, row))
             weight += row->weight;
         else
             kept += row->weight;
-        if (row->in_set && !is_twin(ranking, row)) {
+        if (row->in_set && !is_duplicate_fit(ranking, row)) {
             other = row;
             others++;
         }
@@ -131,11 +134,11 @@ static void add_certainty(const ms_ranking *ranking, ms_text *out)
     ms_text_add(out, " It ");
     if (isfinite(weight)) {
         ms_text_add(out, "has ");
-        add_share(out, weight);
+        add_percentage(out, weight);
         ms_text_add(out, " of the weight, and ");
     }
     /* A search's weights count members that it did not keep, and the set may reach into those. */
-    bool reaches_further = weight + kept < ranking->options->level - 1e-9;
+    bool reaches_further = weight + kept < ranking->options->level - TIE_TOLERANCE;
     ms_text_printf(out, "%s the %g%% confidence set",
                    others || reaches_further ? "shares" : "is alone in",
                    100 * ranking->options->level);
@@ -143,7 +146,7 @@ static void add_certainty(const ms_ranking *ranking, ms_text *out)
         ms_text_add(out, " with more models than the search kept");
     } else if (others == 1) {
         ms_text_add(out, " with ");
-        if (other == find_rival(ranking))
+        if (other == find_runner_up(ranking))
             ms_text_add(out, "that runner-up");
         else
             add_name(out, other);
@@ -154,7 +157,7 @@ static void add_certainty(const ms_ranking *ranking, ms_text *out)
     ms_text_char(out, '.');
 }
 
-/* The row that another criterion puts first, or NULL where it has no say. */
+/* The row that another criterion puts first, or NULL where it ranks none. */
 static const ms_row *choice_of(const ms_ranking *ranking, size_t criterion)
 {
     const ms_row *winner = ranking->winners[criterion];
@@ -165,20 +168,21 @@ static const ms_row *choice_of(const ms_ranking *ranking, size_t criterion)
 }
 
 /* Lists the criteria that choose `row`, and returns their count. With no `out` it only counts. */
-static size_t add_backers(const ms_ranking *ranking, const ms_row *row, ms_text *out)
+static size_t add_agreeing_criteria(const ms_ranking *ranking, const ms_row *row, ms_text *out)
 {
     size_t count = 0;
     for (size_t c = 0; c < ranking->criterion_count; c++)
         count += choice_of(ranking, c) == row;
     for (size_t c = 0, index = 0; out && c < ranking->criterion_count; c++)
         if (choice_of(ranking, c) == row)
-            ms_text_printf(out, "%s%s", joint(index++, count), ranking->criteria[c]->title);
+            ms_text_printf(out, "%s%s", list_separator(index++, count),
+                           ranking->criteria[c]->title);
     return count;
 }
 
 static void add_agreement(const ms_ranking *ranking, ms_text *out)
 {
-    size_t dissents = 0;
+    size_t disagreements = 0;
     for (size_t c = 0; c < ranking->criterion_count; c++) {
         const ms_row *row = choice_of(ranking, c);
         bool is_new = row && row != ranking->rows;
@@ -186,23 +190,23 @@ static void add_agreement(const ms_ranking *ranking, ms_text *out)
             is_new = choice_of(ranking, earlier) != row;
         if (!is_new)
             continue;
-        ms_text_add(out, dissents++ ? "; " : " The criteria disagree: ");
-        ms_text_add(out, add_backers(ranking, row, out) == 1 ? " prefers " : " prefer ");
+        ms_text_add(out, disagreements++ ? "; " : " The criteria disagree: ");
+        ms_text_add(out, add_agreeing_criteria(ranking, row, out) == 1 ? " prefers " : " prefer ");
         add_name(out, row);
     }
-    size_t backers = add_backers(ranking, ranking->rows, NULL);
-    if (dissents > 0) {
+    size_t agreeing = add_agreeing_criteria(ranking, ranking->rows, NULL);
+    if (disagreements > 0) {
         ms_text_char(out, '.');
-    } else if (backers > MOST_NAMED) {
-        ms_text_printf(out, " The other %zu criteria agree.", backers);
-    } else if (backers > 0) {
-        ms_text_add(out, backers == 1 ? " The other criterion, " : " The other criteria, ");
-        add_backers(ranking, ranking->rows, out);
-        ms_text_add(out, backers == 1 ? ", agrees." : ", agree.");
+    } else if (agreeing > MAX_NAMED) {
+        ms_text_printf(out, " The other %zu criteria agree.", agreeing);
+    } else if (agreeing > 0) {
+        ms_text_add(out, agreeing == 1 ? " The other criterion, " : " The other criteria, ");
+        add_agreeing_criteria(ranking, ranking->rows, out);
+        ms_text_add(out, agreeing == 1 ? ", agrees." : ", agree.");
     }
 }
 
-/* Their agreement is no support, and their dissent is no cause for doubt. */
+/* Criteria that assume independent rows are no evidence either way on grouped data. */
 static void add_groups_caveat(const ms_ranking *ranking, ms_text *out)
 {
     size_t count = 0;
@@ -213,7 +217,8 @@ static void add_groups_caveat(const ms_ranking *ranking, ms_text *out)
     ms_text_add(out, " But ");
     for (size_t c = 0, index = 0; c < ranking->criterion_count; c++)
         if (choice_of(ranking, c) && !ms_criterion_keeps_groups(ranking->criteria[c]))
-            ms_text_printf(out, "%s%s", joint(index++, count), ranking->criteria[c]->title);
+            ms_text_printf(out, "%s%s", list_separator(index++, count),
+                           ranking->criteria[c]->title);
     ms_text_printf(out, " %s the rows of a group as independent, which overstates the evidence.",
                    count == 1 ? "takes" : "take");
 }
@@ -234,8 +239,8 @@ void ms_verdict(const ms_ranking *ranking, ms_text *out)
         ms_text_printf(out, "No model could be ranked by %s.", title);
         return;
     }
-    const ms_row *rival = find_rival(ranking);
-    if (!rival) {
+    const ms_row *runner_up = find_runner_up(ranking);
+    if (!runner_up) {
         add_name(out, ranking->rows);
         if (ranking->ranked_count > 1)
             ms_text_printf(out, " is first by %s, but every ranked model gives the same fit.",
@@ -246,7 +251,7 @@ void ms_verdict(const ms_ranking *ranking, ms_text *out)
         add_size_limit(ranking->rows, out);
         return;
     }
-    add_lead(ranking, rival, out);
+    add_lead(ranking, runner_up, out);
     add_certainty(ranking, out);
     add_size_limit(ranking->rows, out);
     add_agreement(ranking, out);

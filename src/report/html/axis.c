@@ -5,127 +5,134 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double MARGIN = 0.05;
-static const double FARTHEST = 20;     /* in lengths of the axis */
-static const double NARROWEST = 1e-11; /* a range, for its size, below which values are all one */
-static const double LARGEST = 1e307;
-static const double SMALLEST = 1e-305;
+/* Outside this range, tick labels are shorter with an exponent. */
+static const double MIN_FIXED = 0.9e-3, MAX_FIXED = 1e6;
 
-static double transform(const ms_ruler *ruler, double value)
+static const double MARGIN = 0.05;      /* This fraction of the range keeps points off the frame. */
+static const double MAX_OVERSHOOT = 20; /* Positions are clamped to this many axis lengths. */
+static const double MIN_RELATIVE_SPAN = 1e-11;          /* A smaller range is rounding error. */
+static const double LARGEST = 1e307, SMALLEST = 1e-305; /* Spans must not overflow or underflow. */
+
+static double transform(const ms_axis_scale *scale, double value)
 {
     if (!isfinite(value))
         return NAN;
-    if (ruler->axis->log)
+    if (scale->axis->log)
         return value > 0 ? log10(value) : NAN;
     return fmax(-LARGEST, fmin(value, LARGEST));
 }
 
-void ms_ruler_cover(ms_ruler *ruler, double value)
+void ms_axis_include(ms_axis_scale *scale, double value)
 {
-    bool sinks = ruler->axis->log && value > 0 && value < ruler->axis->floor;
-    double at = transform(ruler, sinks ? ruler->axis->floor : value);
+    bool is_below_floor = scale->axis->log && value > 0 && value < scale->axis->floor;
+    double at = transform(scale, is_below_floor ? scale->axis->floor : value);
     if (isnan(at))
         return;
-    ruler->low = ruler->has_values && ruler->low < at ? ruler->low : at;
-    ruler->high = ruler->has_values && ruler->high > at ? ruler->high : at;
-    ruler->has_values = true;
+    scale->low = scale->has_values && scale->low < at ? scale->low : at;
+    scale->high = scale->has_values && scale->high > at ? scale->high : at;
+    scale->has_values = true;
 }
 
-void ms_ruler_settle(ms_ruler *ruler)
+void ms_axis_add_margin(ms_axis_scale *scale)
 {
-    if (ruler->axis->names) {
-        ruler->low = -0.5;
-        ruler->high = (double)ruler->axis->name_count - 0.5;
+    if (scale->axis->names) {
+        scale->low = -0.5;
+        scale->high = (double)scale->axis->name_count - 0.5;
         return;
     }
-    double size = fmax(fabs(ruler->low), fabs(ruler->high)), span = ruler->high - ruler->low;
+    double size = fmax(fabs(scale->low), fabs(scale->high)), span = scale->high - scale->low;
     double margin = MARGIN * span;
-    if (ruler->axis->log && span < 1e-6)
+    if (scale->axis->log && span < 1e-6)
         margin = 0.1;
-    else if (span <= NARROWEST * size || span < SMALLEST)
-        margin = size < SMALLEST || ruler->axis->whole ? 1 : size / 10;
-    ruler->low -= margin;
-    ruler->high += margin;
+    else if (span <= MIN_RELATIVE_SPAN * size || span < SMALLEST)
+        margin = size < SMALLEST || scale->axis->whole ? 1 : size / 10;
+    scale->low -= margin;
+    scale->high += margin;
 }
 
-double ms_ruler_place(const ms_ruler *ruler, double value)
+double ms_axis_position(const ms_axis_scale *scale, double value)
 {
-    double share = (transform(ruler, value) - ruler->low) / (ruler->high - ruler->low);
-    if (isnan(share))
+    double fraction = (transform(scale, value) - scale->low) / (scale->high - scale->low);
+    if (isnan(fraction))
         return NAN;
-    share = share < -FARTHEST ? -FARTHEST : share > FARTHEST ? FARTHEST : share;
-    return ruler->start + share * (ruler->end - ruler->start);
+    fraction = fraction < -MAX_OVERSHOOT  ? -MAX_OVERSHOOT
+               : fraction > MAX_OVERSHOOT ? MAX_OVERSHOOT
+                                          : fraction;
+    return scale->start + fraction * (scale->end - scale->start);
 }
 
 /* With the digits down to that of `unit`, and an exponent where `size` is far from 1. */
-static void add_tick(ms_ruler *ruler, double value, double unit, double size)
+static void add_tick(ms_axis_scale *scale, double value, double unit, double size)
 {
-    if (ruler->tick_count == MS_MAX_TICKS || !isfinite(value) || !(unit > 0))
+    if (scale->tick_count == MS_MAX_TICKS || !isfinite(value) || !(unit > 0))
         return;
-    char *text = ruler->labels[ruler->tick_count].text;
-    const size_t room = sizeof ruler->labels->text;
+    char *text = scale->labels[scale->tick_count].text;
+    const size_t capacity = sizeof scale->labels->text;
     int last = (int)floor(log10(unit) + 1e-9);
-    ruler->ticks[ruler->tick_count++] = value;
+    scale->ticks[scale->tick_count++] = value;
     if (value == 0) {
-        snprintf(text, room, "0");
-    } else if (size < 1e6 && size > 0.9e-3) {
-        snprintf(text, room, "%.*f", last < 0 ? -last : 0, value);
+        snprintf(text, capacity, "0");
+    } else if (size < MAX_FIXED && size > MIN_FIXED) {
+        snprintf(text, capacity, "%.*f", last < 0 ? -last : 0, value);
     } else {
         int digits = (int)floor(log10(fabs(value)) + 1e-13) - last;
-        snprintf(text, room, "%.*e", digits < 0 ? 0 : digits % 17, value);
+        snprintf(text, capacity, "%.*e", digits < 0 ? 0 : digits % 17, value);
         char *exponent = strchr(text, 'e') + 1;
-        snprintf(exponent, room - (size_t)(exponent - text), "%ld", strtol(exponent, NULL, 10));
+        snprintf(exponent, capacity - (size_t)(exponent - text), "%ld", strtol(exponent, NULL, 10));
     }
 }
 
-/* The least of 1, 2, 5, 10, 20 and so on, at any scale, that is `least` or more. */
-static double round_step(double least)
+/* Returns the smallest of 1, 2, 5, 10, 20 and so on, at any scale, that is `minimum` or more. */
+static double round_step(double minimum)
 {
-    double power = pow(10, floor(log10(least)));
-    return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+    double power = pow(10, floor(log10(minimum)));
+    return power * (minimum <= power       ? 1
+                    : minimum <= 2 * power ? 2
+                    : minimum <= 5 * power ? 5
+                                           : 10);
 }
 
-static void tick_evenly(ms_ruler *ruler, double low, double high, size_t most)
+static void tick_evenly(ms_axis_scale *scale, double low, double high, size_t max_count)
 {
-    double step = round_step((high - low) / (double)most);
-    step = ruler->axis->whole ? fmax(step, 1) : step;
+    double step = round_step((high - low) / (double)max_count);
+    step = scale->axis->whole ? fmax(step, 1) : step;
     double first = ceil(low / step);
-    for (size_t i = 0; i <= most && (first + (double)i) * step <= high; i++)
-        add_tick(ruler, (first + (double)i) * step, step, fmax(fabs(low), fabs(high)));
+    for (size_t i = 0; i <= max_count && (first + (double)i) * step <= high; i++)
+        add_tick(scale, (first + (double)i) * step, step, fmax(fabs(low), fabs(high)));
 }
 
-static void tick_decades(ms_ruler *ruler, size_t most)
+static void tick_decades(ms_axis_scale *scale, size_t max_count)
 {
     static const double MULTIPLES[][3] = {{1, 2, 5}, {1, 3}, {1}};
-    double decades = ruler->high - ruler->low, room = (double)most / decades;
-    const double *multiples = MULTIPLES[room >= 3 ? 0 : room >= 2 ? 1 : 2];
-    int stride = (int)fmax(1, round_step(1 / room));
-    for (int power = (int)floor(ruler->low / stride) * stride; power <= ruler->high;
+    double decades = scale->high - scale->low, capacity = (double)max_count / decades;
+    const double *multiples = MULTIPLES[capacity >= 3 ? 0 : capacity >= 2 ? 1 : 2];
+    int stride = (int)fmax(1, round_step(1 / capacity));
+    for (int power = (int)floor(scale->low / stride) * stride; power <= scale->high;
          power += stride) {
         for (size_t i = 0; i < 3 && multiples[i] > 0; i++) {
             double unit = pow(10, power), at = power + log10(multiples[i]);
-            if (at >= ruler->low && at <= ruler->high)
-                add_tick(ruler, multiples[i] * unit, unit,
-                         power >= 4 && ruler->high >= 6 ? 1e6 : unit);
+            if (at >= scale->low && at <= scale->high)
+                add_tick(scale, multiples[i] * unit, unit,
+                         power >= 4 && scale->high >= 6 ? MAX_FIXED : unit);
         }
     }
 }
 
-size_t ms_ruler_tick(ms_ruler *ruler, size_t most)
+size_t ms_axis_choose_ticks(ms_axis_scale *scale, size_t max_count)
 {
-    ruler->tick_count = 0;
-    if (ruler->axis->names)
+    scale->tick_count = 0;
+    if (scale->axis->names)
         return 0;
-    if (!ruler->axis->log)
-        tick_evenly(ruler, ruler->low, ruler->high, most);
-    else if (ruler->high - ruler->low < 1)
-        tick_evenly(ruler, pow(10, fmin(ruler->low, 307)), pow(10, fmin(ruler->high, 308)),
-                    most - 1);
+    if (!scale->axis->log)
+        tick_evenly(scale, scale->low, scale->high, max_count);
+    else if (scale->high - scale->low < 1)
+        tick_evenly(scale, pow(10, fmin(scale->low, 307)), pow(10, fmin(scale->high, 308)),
+                    max_count - 1);
     else
-        tick_decades(ruler, most);
+        tick_decades(scale, max_count);
     size_t longest = 0;
-    for (size_t i = 0; i < ruler->tick_count; i++)
-        if (strlen(ruler->labels[i].text) > longest)
-            longest = strlen(ruler->labels[i].text);
+    for (size_t i = 0; i < scale->tick_count; i++)
+        if (strlen(scale->labels[i].text) > longest)
+            longest = strlen(scale->labels[i].text);
     return longest;
 }

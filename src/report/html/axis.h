@@ -5,7 +5,7 @@
 
 enum { MS_MAX_TICKS = 32 };
 
-typedef struct ms_axis {
+typedef struct ms_chart_axis {
     const char *label;
     bool log;     /* values that are not positive fall off the chart */
     bool whole;   /* ticks only at whole numbers */
@@ -13,11 +13,12 @@ typedef struct ms_axis {
     /* An axis of names has them at 0, 1, 2 and so on, from the left or the top. */
     size_t name_count;
     const char *const *names;
-} ms_axis;
+} ms_chart_axis;
 
-/* An axis fitted to its values. Start with `axis` set, cover each value, and then settle. */
-typedef struct ms_ruler {
-    const ms_axis *axis;
+/* An axis fitted to its values. Start with `axis` set, include each value, and then add the margin.
+ */
+typedef struct ms_axis_scale {
+    const ms_chart_axis *axis;
     bool has_values;
     double low; /* on a log axis, the logarithm */
     double high;
@@ -26,15 +27,15 @@ typedef struct ms_ruler {
     size_t tick_count;
     double ticks[MS_MAX_TICKS];
     ms_digits labels[MS_MAX_TICKS];
-} ms_ruler;
+} ms_axis_scale;
 
-void ms_ruler_cover(ms_ruler *ruler, double value);
+void ms_axis_include(ms_axis_scale *scale, double value);
 
 /* Adds a margin to the range. */
-void ms_ruler_settle(ms_ruler *ruler);
+void ms_axis_add_margin(ms_axis_scale *scale);
 
-/* Chooses round values, `most` at the most. Returns the length of the longest label. */
-size_t ms_ruler_tick(ms_ruler *ruler, size_t most);
+/* Chooses up to `max_count` round values. Returns the length of the longest label. */
+size_t ms_axis_choose_ticks(ms_axis_scale *scale, size_t max_count);
 
 /* Where a value is drawn: NaN for nowhere, and never very far outside the chart. */
-double ms_ruler_place(const ms_ruler *ruler, double value);
+double ms_axis_position(const ms_axis_scale *scale, double value);

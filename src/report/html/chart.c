@@ -8,6 +8,8 @@
 #include <math.h>
 #include <string.h>
 
+static const double DIGIT_WIDTH = 7; /* Tick labels are digits, which are wider than the average. */
+
 enum {
     WIDTH = 440,
     PLOT_HEIGHT = 230,
@@ -18,14 +20,14 @@ enum {
     NARROWEST_CELL = 30,
     KEY_WIDTH = 25,
     LONGEST_KEY = 56,
-    MOST_TICKS = 8
+    MAX_TICKS = 8
 };
 
-/* No font is known for sure, so this is a usual character's width in a wide one. */
-static const double CHARACTER = 6.4;
+/* The viewer chooses the font, so this is the mean character width of a wide one. */
+static const double CHARACTER_WIDTH = 6.4;
 
-/* How far, as a share of the range, a layer that follows may extend the y axis. */
-static const double STRETCH = 0.15;
+/* An overlay may extend the y axis by this fraction, so that it cannot flatten the data. */
+static const double MAX_Y_EXTENSION = 0.15;
 
 typedef struct frame {
     ms_canvas canvas;
@@ -39,58 +41,59 @@ typedef struct frame {
 
 bool ms_spans_decades(size_t count, const double *values, double decades)
 {
-    double least = INFINITY, most = 0;
+    double minimum = INFINITY, maximum = 0;
     for (size_t i = 0; i < count; i++) {
-        least = values[i] < least ? values[i] : least;
-        most = values[i] > most ? values[i] : most;
+        minimum = values[i] < minimum ? values[i] : minimum;
+        maximum = values[i] > maximum ? values[i] : maximum;
     }
-    return least > 0 && most > least * pow(10, decades);
+    return minimum > 0 && maximum > minimum * pow(10, decades);
 }
 
-static void cover(ms_ruler *ruler, size_t count, const double *values)
+static void include_values(ms_axis_scale *scale, size_t count, const double *values)
 {
     for (size_t i = 0; values && i < count; i++)
-        ms_ruler_cover(ruler, values[i]);
+        ms_axis_include(scale, values[i]);
 }
 
-static void stretch(ms_ruler *ruler, const ms_ruler *before, size_t count, const double *values)
+static void extend_range(ms_axis_scale *scale, const ms_axis_scale *before, size_t count,
+                         const double *values)
 {
-    double slack = STRETCH * (before->high - before->low);
-    for (size_t i = 0; values && !ruler->axis->log && i < count; i++)
+    double slack = MAX_Y_EXTENSION * (before->high - before->low);
+    for (size_t i = 0; values && !scale->axis->log && i < count; i++)
         if (values[i] >= before->low - slack && values[i] <= before->high + slack)
-            ms_ruler_cover(ruler, values[i]);
+            ms_axis_include(scale, values[i]);
 }
 
 /* Returns whether there is anything to draw. */
-static bool find_ranges(const ms_chart *chart, ms_ruler *x, ms_ruler *y)
+static bool find_ranges(const ms_chart *chart, ms_axis_scale *x, ms_axis_scale *y)
 {
     for (const ms_layer *layer = chart->layers; layer < chart->layers + chart->layer_count;
          layer++) {
-        if (layer->follows)
+        if (layer->is_overlay)
             continue;
-        cover(x, layer->count, layer->x);
-        cover(y, layer->count, layer->y);
-        cover(chart->y.names ? x : y, layer->count, layer->low);
-        cover(chart->y.names ? x : y, layer->count, layer->high);
-        if (layer->mark == MS_MARK_LEVEL || layer->mark == MS_MARK_UPRIGHT)
-            ms_ruler_cover(layer->mark == MS_MARK_LEVEL ? y : x, layer->at);
+        include_values(x, layer->count, layer->x);
+        include_values(y, layer->count, layer->y);
+        include_values(chart->y.names ? x : y, layer->count, layer->low);
+        include_values(chart->y.names ? x : y, layer->count, layer->high);
+        if (layer->mark == MS_MARK_HORIZONTAL || layer->mark == MS_MARK_VERTICAL)
+            ms_axis_include(layer->mark == MS_MARK_HORIZONTAL ? y : x, layer->at);
     }
-    const ms_ruler before = *y;
+    const ms_axis_scale before = *y;
     for (size_t i = 0; i < chart->layer_count; i++) {
         const ms_layer *layer = &chart->layers[i];
-        size_t count = layer->follows ? layer->count : 0;
-        stretch(y, &before, count, layer->y);
-        stretch(y, &before, count, layer->low);
-        stretch(y, &before, count, layer->high);
+        size_t count = layer->is_overlay ? layer->count : 0;
+        extend_range(y, &before, count, layer->y);
+        extend_range(y, &before, count, layer->low);
+        extend_range(y, &before, count, layer->high);
     }
-    ms_ruler_settle(x);
-    ms_ruler_settle(y);
+    ms_axis_add_margin(x);
+    ms_axis_add_margin(y);
     return x->has_values && (y->has_values || chart->y.name_count > 0);
 }
 
 static double text_width(const char *text, size_t longest)
 {
-    double count = (double)ms_display_width(text), width = CHARACTER * count;
+    double count = (double)ms_display_width(text), width = CHARACTER_WIDTH * count;
     for (const char *at = text; *at; at++)
         width += strchr("mwMW", *at)        ? 3
                  : *at >= 'A' && *at <= 'Z' ? 1.5
@@ -100,7 +103,7 @@ static double text_width(const char *text, size_t longest)
 }
 
 /* How many characters of a label fit across a chart. */
-static size_t room_for(const char *label)
+static size_t label_capacity(const char *label)
 {
     size_t longest = LONGEST_KEY;
     while (text_width(label, longest) > WIDTH - KEY_WIDTH - 4 * EDGE)
@@ -108,7 +111,7 @@ static size_t room_for(const char *label)
     return longest;
 }
 
-static double widest_name(const ms_axis *axis)
+static double widest_name(const ms_chart_axis *axis)
 {
     double widest = 0;
     for (size_t i = 0; i < axis->name_count; i++)
@@ -119,21 +122,22 @@ static double widest_name(const ms_axis *axis)
 static void lay_out(frame *self)
 {
     const ms_chart *chart = self->chart;
-    ms_ruler *x = &self->canvas.x, *y = &self->canvas.y;
+    ms_axis_scale *x = &self->canvas.x, *y = &self->canvas.y;
     self->top = EDGE;
     self->bottom = EDGE + (chart->y.names ? NAME_PITCH * (double)chart->y.name_count : PLOT_HEIGHT);
     y->start = chart->y.names ? self->top : self->bottom;
     y->end = chart->y.names ? self->bottom : self->top;
-    double labels = 7 * (double)ms_ruler_tick(y, MOST_TICKS);
+    double labels = DIGIT_WIDTH * (double)ms_axis_choose_ticks(y, MAX_TICKS);
     x->start = round(2 * EDGE + (chart->y.names ? widest_name(&chart->y) : LINE_HEIGHT + labels));
     self->width =
         fmax(WIDTH, x->start + NARROWEST_CELL * (double)chart->x.name_count + RIGHT_MARGIN);
     x->end = self->width - RIGHT_MARGIN;
-    for (size_t most = MOST_TICKS; most >= 3; most--) {
-        double needed = 7 * (double)ms_ruler_tick(x, most) + EDGE;
+    for (size_t max_count = MAX_TICKS; max_count >= 3; max_count--) {
+        double needed = DIGIT_WIDTH * (double)ms_axis_choose_ticks(x, max_count) + EDGE;
         bool fits = true;
         for (size_t i = 1; i < x->tick_count; i++)
-            fits &= ms_ruler_place(x, x->ticks[i]) - ms_ruler_place(x, x->ticks[i - 1]) >= needed;
+            fits &=
+                ms_axis_position(x, x->ticks[i]) - ms_axis_position(x, x->ticks[i - 1]) >= needed;
         if (fits)
             break;
     }
@@ -161,54 +165,55 @@ static void write_text(ms_text *out, double x, double y, const char *anchor, int
 static void write_grid(const frame *self)
 {
     ms_text *out = self->canvas.out;
-    const ms_ruler *x = &self->canvas.x, *y = &self->canvas.y;
+    const ms_axis_scale *x = &self->canvas.x, *y = &self->canvas.y;
     if (self->chart->x.names)
         return;
     ms_text_add(out, "<path stroke=\"currentColor\" stroke-opacity=\".1\" d=\"");
     for (size_t i = 0; i < x->tick_count; i++)
-        ms_text_printf(out, "M%.1f %gV%g", ms_ruler_place(x, x->ticks[i]), self->top, self->bottom);
+        ms_text_printf(out, "M%.1f %gV%g", ms_axis_position(x, x->ticks[i]), self->top,
+                       self->bottom);
     for (size_t i = 0; i < y->tick_count + y->axis->name_count; i++)
         ms_text_printf(out, "M%g %.1fH%g", x->start,
-                       ms_ruler_place(y, y->axis->names ? (double)i : y->ticks[i]), x->end);
+                       ms_axis_position(y, y->axis->names ? (double)i : y->ticks[i]), x->end);
     ms_text_printf(out,
                    "\"/>\n<path fill=\"none\" stroke=\"currentColor\" stroke-opacity=\".55\" "
                    "d=\"M%g %gV%gH%g\"/>\n",
                    x->start, self->top, self->bottom, x->end);
 }
 
-static void write_axis_label(const frame *self, const ms_axis *axis, bool upright)
+static void write_axis_label(const frame *self, const ms_chart_axis *axis, bool vertical)
 {
-    const ms_ruler *x = &self->canvas.x;
+    const ms_axis_scale *x = &self->canvas.x;
     MS_TEXT(label);
     ms_text_printf(&label, "%s%s", axis->label, axis->log ? " (log scale)" : "");
     /* A label too long for the axis moves left, under the names. */
     double middle = fmin((x->start + x->end) / 2,
                          self->width - EDGE - text_width(ms_text_string(&label), LONGEST_KEY) / 2);
-    if (upright)
+    if (vertical)
         write_text(self->canvas.out, EDGE + 6, (self->top + self->bottom) / 2, "middle", -90,
                    ms_text_string(&label), 40);
     else
         write_text(self->canvas.out, middle, self->label_y, "middle", 0, ms_text_string(&label),
-                   room_for(ms_text_string(&label)));
+                   label_capacity(ms_text_string(&label)));
     ms_output_inherit(self->canvas.out, &label);
 }
 
 static void write_axes(const frame *self)
 {
     ms_text *out = self->canvas.out;
-    const ms_ruler *x = &self->canvas.x, *y = &self->canvas.y;
+    const ms_axis_scale *x = &self->canvas.x, *y = &self->canvas.y;
     for (size_t i = 0; i < x->tick_count; i++) {
-        double reach = 3.5 * (double)strlen(x->labels[i].text);
-        write_text(out, fmin(ms_ruler_place(x, x->ticks[i]), self->width - reach),
+        double reach = DIGIT_WIDTH / 2 * (double)strlen(x->labels[i].text);
+        write_text(out, fmin(ms_axis_position(x, x->ticks[i]), self->width - reach),
                    self->bottom + 15, "middle", 0, x->labels[i].text, MS_CHART_LONGEST_NAME);
     }
     for (size_t i = 0; i < x->axis->name_count; i++)
-        write_text(out, ms_ruler_place(x, (double)i), self->bottom + 13,
+        write_text(out, ms_axis_position(x, (double)i), self->bottom + 13,
                    self->slants ? "end" : "middle", self->slants ? -40 : 0, x->axis->names[i],
                    MS_CHART_LONGEST_NAME);
     for (size_t i = 0; i < y->tick_count + y->axis->name_count; i++)
         write_text(out, x->start - 6,
-                   ms_ruler_place(y, y->axis->names ? (double)i : y->ticks[i]) + 4, "end", 0,
+                   ms_axis_position(y, y->axis->names ? (double)i : y->ticks[i]) + 4, "end", 0,
                    y->axis->names ? y->axis->names[i] : y->labels[i].text, MS_CHART_LONGEST_NAME);
     write_axis_label(self, x->axis, false);
     if (!y->axis->names)
@@ -224,14 +229,14 @@ static double write_legend(const frame *self)
          layer++) {
         if (!layer->label)
             continue;
-        double width = KEY_WIDTH + text_width(layer->label, room_for(layer->label));
+        double width = KEY_WIDTH + text_width(layer->label, label_capacity(layer->label));
         if (x + width > self->width) {
             x = 2 * EDGE;
             y += y == self->label_y ? LINE_HEIGHT + 4 : LINE_HEIGHT;
         }
         ms_draw_key(self->canvas.out, layer, x + 10, y - 4);
         write_text(self->canvas.out, x + KEY_WIDTH, y, "start", 0, layer->label,
-                   room_for(layer->label));
+                   label_capacity(layer->label));
         x += width + 12;
     }
     return ceil(y + EDGE);
@@ -241,7 +246,7 @@ static ms_status draw(frame *self, ms_task *task, const char *name, ms_text *svg
 {
     MS_TEXT(body);
     const ms_chart *chart = self->chart;
-    const ms_ruler *x = &self->canvas.x;
+    const ms_axis_scale *x = &self->canvas.x;
     self->canvas.out = &body;
     write_grid(self);
     ms_text_printf(&body,
@@ -265,35 +270,35 @@ static ms_status draw(frame *self, ms_task *task, const char *name, ms_text *svg
     return ms_text_finish(&body, task);
 }
 
-static const char *free_name(const ms_gallery *gallery, const char *name)
+static const char *unique_name(const ms_plot_list *plots, const char *name)
 {
     size_t taken = 0, length = strlen(name);
-    for (size_t i = 0; i < gallery->count; i++) {
-        const char *other = gallery->items[i].name;
+    for (size_t i = 0; i < plots->count; i++) {
+        const char *other = plots->items[i].name;
         taken += strncmp(other, name, length) == 0 &&
                  !other[length + strspn(other + length, "-0123456789")];
     }
-    return taken ? ms_arena_printf(gallery->arena, "%s-%zu", name, taken + 1) : name;
+    return taken ? ms_arena_printf(plots->arena, "%s-%zu", name, taken + 1) : name;
 }
 
-ms_status ms_gallery_hang(ms_gallery *gallery, const ms_chart *chart, const char *caption, ...)
+ms_status ms_plots_add(ms_plot_list *plots, const ms_chart *chart, const char *caption, ...)
 {
-    ms_task *task = gallery->task;
+    ms_task *task = plots->task;
     frame self = {.canvas = {.x.axis = &chart->x, .y.axis = &chart->y}, .chart = chart};
     MS_TRY(ms_task_poll(task));
     if (!find_ranges(chart, &self.canvas.x, &self.canvas.y))
         return MODSEL_OK;
     lay_out(&self);
-    ms_picture picture = {free_name(gallery, chart->name), chart->title,
-                          .is_wide = self.width > 1.2 * WIDTH};
+    ms_svg_plot plot = {unique_name(plots, chart->name), chart->title,
+                        .is_wide = self.width > 1.2 * WIDTH};
     va_list arguments;
     va_start(arguments, caption);
-    picture.caption = ms_arena_vprintf(gallery->arena, caption, arguments);
+    plot.caption = ms_arena_vprintf(plots->arena, caption, arguments);
     va_end(arguments);
-    MS_NEED(task, picture.name && picture.caption);
+    MS_NEED(task, plot.name && plot.caption);
     MS_TEXT(svg);
-    MS_TRY(draw(&self, task, picture.name, &svg));
-    MS_TRY(ms_text_keep(&svg, task, gallery->arena, &picture.svg));
-    MS_PUSH(task, gallery->arena, gallery, picture);
+    MS_TRY(draw(&self, task, plot.name, &svg));
+    MS_TRY(ms_text_keep(&svg, task, plots->arena, &plot.svg));
+    MS_PUSH(task, plots->arena, plots, plot);
     return MODSEL_OK;
 }

@@ -1,5 +1,5 @@
-/* Charts as SVG. Describe the axes, add layers from the back to the front, and hang the chart in a
- * gallery. Ranges, ticks, margins and the legend follow from the layers. */
+/* Charts as SVG. Describe the axes, add layers from the back to the front, and add the chart to a
+ * list of plots. Ranges, ticks, margins and the legend follow from the layers. */
 #pragma once
 
 #include "report/html/axis.h"
@@ -7,10 +7,11 @@
 enum { MS_CHART_LONGEST_NAME = 28 }; /* a longer name on an axis loses its middle */
 
 enum { MS_MAX_LAYERS = 72 };
+enum { MS_MAX_SPARSE_POINTS = 200 }; /* More points overlap, and so are drawn more lightly. */
 
 /* Okabe and Ito's colours, which stay apart under colour blindness, after the colour of text. */
 typedef enum ms_colour {
-    MS_INK,
+    MS_FOREGROUND,
     MS_BLUE,
     MS_VERMILION,
     MS_GREEN,
@@ -31,9 +32,9 @@ typedef enum ms_mark {
     MS_MARK_BAND,   /* from `low` to `high` at each x */
     MS_MARK_BARS,   /* from `low` to `high` beside each name of the y axis */
     MS_MARK_CELLS,  /* for two axes of names: `texts`, shaded by `high` from 0 to 1, row by row */
-    MS_MARK_LEVEL,  /* the line y = at */
-    MS_MARK_UPRIGHT, /* the line x = at */
-    MS_MARK_SLOPE    /* the line y = at x, on linear axes */
+    MS_MARK_HORIZONTAL, /* the line y = at */
+    MS_MARK_VERTICAL,   /* the line x = at */
+    MS_MARK_SLOPE       /* the line y = at x, on linear axes */
 } ms_mark;
 
 typedef struct ms_layer {
@@ -41,7 +42,7 @@ typedef struct ms_layer {
     ms_colour colour;
     const char *label; /* for the legend; may be NULL */
     int dashes;        /* 0 for a solid line; each other number is a pattern */
-    bool follows;      /* may stretch the y axis only a little, and is then cut off */
+    bool is_overlay;   /* may stretch the y axis only a little, and is then cut off */
     size_t count;
     const double *x;
     const double *y; /* NULL beside an axis of names */
@@ -54,38 +55,38 @@ typedef struct ms_layer {
 typedef struct ms_chart {
     const char *name; /* of its file */
     const char *title;
-    ms_axis x;
-    ms_axis y;
+    ms_chart_axis x;
+    ms_chart_axis y;
     size_t layer_count;
     ms_layer layers[MS_MAX_LAYERS];
 } ms_chart;
 
-/* The layer's arrays are borrowed until the chart is hung. */
+/* The layer's arrays are borrowed until ms_plots_add() returns. */
 static inline void ms_chart_add(ms_chart *chart, ms_layer layer)
 {
     if (chart->layer_count < MS_MAX_LAYERS)
         chart->layers[chart->layer_count++] = layer;
 }
 
-typedef struct ms_picture {
+typedef struct ms_svg_plot {
     const char *name;
     const char *title;
     const char *caption;
     const char *svg;
     bool is_wide;
-} ms_picture;
+} ms_svg_plot;
 
 /* Start with `task` and `arena` set. */
-typedef struct ms_gallery {
+typedef struct ms_plot_list {
     ms_task *task;
     ms_arena *arena;
-    ms_picture *items;
+    ms_svg_plot *items;
     size_t count;
     size_t capacity;
-} ms_gallery;
+} ms_plot_list;
 
 /* Draws the chart, unless it has nothing to show. A name that is taken gets a number. */
-ms_status ms_gallery_hang(ms_gallery *gallery, const ms_chart *chart, const char *caption, ...)
+ms_status ms_plots_add(ms_plot_list *plots, const ms_chart *chart, const char *caption, ...)
     MS_PRINTF(3);
 
 /* Whether values are all positive and so far apart that they need a log axis. */

@@ -111,18 +111,18 @@ void ms_document_open(ms_text *out, const char *kind, const char *subject, const
                   "</p>\n</header>\n<main>\n");
 }
 
-void ms_document_plots(ms_text *out, const ms_gallery *gallery)
+void ms_document_plots(ms_text *out, const ms_plot_list *plots)
 {
-    if (gallery->count == 0)
+    if (plots->count == 0)
         return;
     ms_text_add(out, "<h2>Plots</h2>\n<div class=\"plots\">\n");
-    for (size_t i = 0; i < gallery->count; i++) {
-        const ms_picture *picture = &gallery->items[i];
-        ms_text_printf(out, "<figure id=\"plot-%s\"%s>\n", picture->name,
-                       picture->is_wide ? " class=\"wide\"" : "");
-        write_between(out, "<figcaption><b>", picture->title, LONGEST_SENTENCES, "</b> ");
-        write_between(out, "<span>", picture->caption, LONGEST_SENTENCES, "</span></figcaption>\n");
-        ms_text_printf(out, "%s</figure>\n", picture->svg);
+    for (size_t i = 0; i < plots->count; i++) {
+        const ms_svg_plot *plot = &plots->items[i];
+        ms_text_printf(out, "<figure id=\"plot-%s\"%s>\n", plot->name,
+                       plot->is_wide ? " class=\"wide\"" : "");
+        write_between(out, "<figcaption><b>", plot->title, LONGEST_SENTENCES, "</b> ");
+        write_between(out, "<span>", plot->caption, LONGEST_SENTENCES, "</span></figcaption>\n");
+        ms_text_printf(out, "%s</figure>\n", plot->svg);
     }
     ms_text_add(out, "</div>\n");
 }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_TEXT_COLUMNS = 64, LONGEST_PIECE = 4000, LONGEST_CELL = 200 };
+enum { MAX_TEXT_COLUMNS = 64, LONGEST_PIECE = 4000, LONGEST_CELL = 200 };
 
 static bool starts(const char *text, const char *start)
 {
@@ -52,7 +52,7 @@ static const char *write_line(ms_text *out, const char *tag, const char *at)
 static uint64_t find_text_columns(const char *rule)
 {
     uint64_t columns = 0;
-    for (int column = 0; column < MOST_TEXT_COLUMNS && starts(rule, "|") && rule[1] != '\n';
+    for (int column = 0; column < MAX_TEXT_COLUMNS && starts(rule, "|") && rule[1] != '\n';
          column++, rule += strlen("|:---"))
         columns |= (uint64_t)(rule[1] == ':') << column;
     return columns;
@@ -66,7 +66,7 @@ static const char *write_row(ms_text *out, const char *at, size_t row, uint64_t 
     ms_text_add(out,
                 hooks && !is_header && row == hooks->marked_row ? "<tr class=\"chosen\">" : "<tr>");
     for (size_t column = 0; starts(at, "| "); column++, at += *at == ' ') {
-        bool is_text = column < MOST_TEXT_COLUMNS && (text_columns >> column & 1);
+        bool is_text = column < MAX_TEXT_COLUMNS && (text_columns >> column & 1);
         bool is_hooked = hooks && !is_header && column == hooks->column;
         ms_text_printf(out, "<%s%s>", is_header ? "th" : "td", is_text ? " class=\"text\"" : "");
         if (is_hooked)

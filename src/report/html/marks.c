@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Beyond this many, points are gathered into cells of the chart. */
-enum { MOST_SINGLE_POINTS = 2000, CELL_SIZE = 2, DENSITY_SHADES = 4 };
+enum { MAX_SINGLE_POINTS = 2000, CELL_SIZE = 2, DENSITY_SHADES = 4 };
 
 static const double BAND_OPACITY = 0.18;
 
@@ -55,11 +55,11 @@ static double line_width(const ms_layer *layer)
     return layer->mark != MS_MARK_LINE || layer->colour == MS_GREY ? 1 : 1.8;
 }
 
-static void draw_spot(ms_text *out, const ms_layer *layer, double x, double y)
+static void draw_marker(ms_text *out, const ms_layer *layer, double x, double y)
 {
     if (isnan(x + y))
         return;
-    bool few = layer->count <= 200;
+    bool few = layer->count <= MS_MAX_SPARSE_POINTS;
     ms_text_printf(out, "<circle cx=\"%.1f\" cy=\"%.1f\" ", x, y);
     if (layer->mark == MS_MARK_RINGS)
         ms_text_printf(out, "r=\"6\" fill=\"none\" stroke=\"%s\" stroke-width=\"1.6\"/>\n",
@@ -73,31 +73,31 @@ static void draw_spot(ms_text *out, const ms_layer *layer, double x, double y)
 
 static double y_of(const ms_canvas *canvas, const ms_layer *layer, size_t i)
 {
-    return ms_ruler_place(&canvas->y, layer->y ? layer->y[i] : (double)i);
+    return ms_axis_position(&canvas->y, layer->y ? layer->y[i] : (double)i);
 }
 
 /* Every cell that holds a point is drawn, so no outlier is lost; fuller cells are darker. */
-static ms_status draw_crowd(ms_canvas *canvas, ms_task *task, const ms_layer *layer)
+static ms_status draw_binned_points(ms_canvas *canvas, ms_task *task, const ms_layer *layer)
 {
     MS_SCRATCH(scratch);
     size_t across = (size_t)(canvas->x.end / CELL_SIZE) + 1;
     size_t down = (size_t)(fmax(canvas->y.start, canvas->y.end) / CELL_SIZE) + 1;
-    uint32_t *counts, fullest = 0;
+    uint32_t *counts, max_count = 0;
     MS_ALLOC(task, &scratch, counts, across * down);
     for (size_t i = 0; i < layer->count; i++) {
-        double x = round(ms_ruler_place(&canvas->x, layer->x[i]) / CELL_SIZE);
+        double x = round(ms_axis_position(&canvas->x, layer->x[i]) / CELL_SIZE);
         double y = round(y_of(canvas, layer, i) / CELL_SIZE);
         if (!(x >= 0 && x < (double)across && y >= 0 && y < (double)down))
             continue;
         uint32_t count = ++counts[(size_t)y * across + (size_t)x];
-        fullest = count > fullest ? count : fullest;
+        max_count = count > max_count ? count : max_count;
     }
     for (int shade = 0; shade < DENSITY_SHADES; shade++) {
-        double least = shade + pow(fullest, (double)shade / DENSITY_SHADES);
+        double minimum = shade + pow(max_count, (double)shade / DENSITY_SHADES);
         open_stroke(canvas->out, layer, shade == 0 ? 3.4 : 2.8, shade == 0 ? 0.6 : 0.3);
         for (size_t row = 0; row < down; row++)
             for (size_t column = 0; column < across; column++)
-                if (counts[row * across + column] >= least)
+                if (counts[row * across + column] >= minimum)
                     ms_text_printf(canvas->out, "M%zu %zuh.1", column * CELL_SIZE, row * CELL_SIZE);
         close_path(canvas->out);
     }
@@ -105,23 +105,23 @@ static ms_status draw_crowd(ms_canvas *canvas, ms_task *task, const ms_layer *la
 }
 
 /* An end that a log axis cannot show is drawn at the axis. */
-static double low_end(const ms_ruler *ruler, double value)
+static double low_end(const ms_axis_scale *scale, double value)
 {
-    return ruler->axis->log && value <= 0 ? ruler->start : ms_ruler_place(ruler, value);
+    return scale->axis->log && value <= 0 ? scale->start : ms_axis_position(scale, value);
 }
 
-static void draw_spots(ms_canvas *canvas, const ms_layer *layer)
+static void draw_markers(ms_canvas *canvas, const ms_layer *layer)
 {
     if (layer->low) {
         open_stroke(canvas->out, layer, 1.4, 1);
         for (size_t i = 0; i < layer->count; i++)
             add_segment(canvas->out, low_end(&canvas->x, layer->low[i]), y_of(canvas, layer, i),
-                        ms_ruler_place(&canvas->x, layer->high[i]), y_of(canvas, layer, i));
+                        ms_axis_position(&canvas->x, layer->high[i]), y_of(canvas, layer, i));
         close_path(canvas->out);
     }
     for (size_t i = 0; i < layer->count; i++)
-        draw_spot(canvas->out, layer, ms_ruler_place(&canvas->x, layer->x[i]),
-                  y_of(canvas, layer, i));
+        draw_marker(canvas->out, layer, ms_axis_position(&canvas->x, layer->x[i]),
+                    y_of(canvas, layer, i));
 }
 
 static void draw_line(ms_canvas *canvas, const ms_layer *layer)
@@ -129,7 +129,7 @@ static void draw_line(ms_canvas *canvas, const ms_layer *layer)
     double last_x = NAN, last_y = NAN;
     open_stroke(canvas->out, layer, line_width(layer), 1);
     for (size_t i = 0; i < layer->count; i++) {
-        double x = ms_ruler_place(&canvas->x, layer->x[i]), y = y_of(canvas, layer, i);
+        double x = ms_axis_position(&canvas->x, layer->x[i]), y = y_of(canvas, layer, i);
         if (canvas->y.axis->log && layer->y[i] <= 0)
             y = 2 * canvas->y.start;
         if (fabs(x - last_x) + fabs(y - last_y) < 1)
@@ -145,8 +145,8 @@ static void draw_line(ms_canvas *canvas, const ms_layer *layer)
 
 static bool has_band_at(const ms_canvas *canvas, const ms_layer *layer, size_t i)
 {
-    return !isnan(ms_ruler_place(&canvas->x, layer->x[i]) + low_end(&canvas->y, layer->low[i]) +
-                  ms_ruler_place(&canvas->y, layer->high[i]));
+    return !isnan(ms_axis_position(&canvas->x, layer->x[i]) + low_end(&canvas->y, layer->low[i]) +
+                  ms_axis_position(&canvas->y, layer->high[i]));
 }
 
 static void draw_band(ms_canvas *canvas, const ms_layer *layer)
@@ -155,18 +155,18 @@ static void draw_band(ms_canvas *canvas, const ms_layer *layer)
     for (size_t first = 0, end; first < layer->count; first = end + 1) {
         for (end = first; end < layer->count && has_band_at(canvas, layer, end); end++)
             ms_text_printf(canvas->out, "%c%.1f %.1f", end == first ? 'M' : 'L',
-                           ms_ruler_place(&canvas->x, layer->x[end]),
-                           ms_ruler_place(&canvas->y, layer->high[end]));
+                           ms_axis_position(&canvas->x, layer->x[end]),
+                           ms_axis_position(&canvas->y, layer->high[end]));
         for (size_t i = end; i-- > first;)
-            ms_text_printf(canvas->out, "L%.1f %.1f", ms_ruler_place(&canvas->x, layer->x[i]),
+            ms_text_printf(canvas->out, "L%.1f %.1f", ms_axis_position(&canvas->x, layer->x[i]),
                            low_end(&canvas->y, layer->low[i]));
     }
     close_path(canvas->out);
 }
 
-static double pitch_of(const ms_ruler *ruler)
+static double pitch_of(const ms_axis_scale *scale)
 {
-    return (ruler->end - ruler->start) / (double)ruler->axis->name_count;
+    return (scale->end - scale->start) / (double)scale->axis->name_count;
 }
 
 static void draw_bars(ms_canvas *canvas, const ms_layer *layer)
@@ -174,9 +174,9 @@ static void draw_bars(ms_canvas *canvas, const ms_layer *layer)
     double height = 0.68 * pitch_of(&canvas->y);
     open_fill(canvas->out, layer, 1);
     for (size_t i = 0; i < layer->count; i++) {
-        double left = ms_ruler_place(&canvas->x, layer->low[i]);
+        double left = ms_axis_position(&canvas->x, layer->low[i]);
         add_box(canvas->out, left, y_of(canvas, layer, i) - height / 2,
-                ms_ruler_place(&canvas->x, layer->high[i]) - left, height);
+                ms_axis_position(&canvas->x, layer->high[i]) - left, height);
     }
     close_path(canvas->out);
 }
@@ -187,8 +187,8 @@ static void draw_cells(ms_canvas *canvas, const ms_layer *layer)
     size_t across = canvas->x.axis->name_count;
     for (size_t i = 0; i < layer->count; i++) {
         size_t row = i / across, column = i % across;
-        double x = ms_ruler_place(&canvas->x, (double)column);
-        double y = ms_ruler_place(&canvas->y, (double)row);
+        double x = ms_axis_position(&canvas->x, (double)column);
+        double y = ms_axis_position(&canvas->y, (double)row);
         open_fill(canvas->out, layer, 0.04 + 0.56 * fmax(layer->high[i], 0));
         add_box(canvas->out, x - width / 2, y - height / 2, width, height);
         close_path(canvas->out);
@@ -200,29 +200,29 @@ static void draw_cells(ms_canvas *canvas, const ms_layer *layer)
 
 static void draw_rule(ms_canvas *canvas, const ms_layer *layer)
 {
-    const ms_ruler *x = &canvas->x, *y = &canvas->y;
+    const ms_axis_scale *x = &canvas->x, *y = &canvas->y;
     open_stroke(canvas->out, layer, line_width(layer), 0.8);
-    if (layer->mark == MS_MARK_LEVEL)
-        add_segment(canvas->out, x->start, ms_ruler_place(y, layer->at), x->end,
-                    ms_ruler_place(y, layer->at));
-    else if (layer->mark == MS_MARK_UPRIGHT)
-        add_segment(canvas->out, ms_ruler_place(x, layer->at), y->start,
-                    ms_ruler_place(x, layer->at), y->end);
+    if (layer->mark == MS_MARK_HORIZONTAL)
+        add_segment(canvas->out, x->start, ms_axis_position(y, layer->at), x->end,
+                    ms_axis_position(y, layer->at));
+    else if (layer->mark == MS_MARK_VERTICAL)
+        add_segment(canvas->out, ms_axis_position(x, layer->at), y->start,
+                    ms_axis_position(x, layer->at), y->end);
     else {
-        /* Both ends must be within the chart, since places far outside it are pulled in. */
+        /* Both ends must be within the chart, since places far outside it are clamped. */
         double from = fmax(x->low, y->low / layer->at), to = fmin(x->high, y->high / layer->at);
-        add_segment(canvas->out, ms_ruler_place(x, from), ms_ruler_place(y, layer->at * from),
-                    ms_ruler_place(x, to), ms_ruler_place(y, layer->at * to));
+        add_segment(canvas->out, ms_axis_position(x, from), ms_axis_position(y, layer->at * from),
+                    ms_axis_position(x, to), ms_axis_position(y, layer->at * to));
     }
     close_path(canvas->out);
 }
 
 ms_status ms_draw_layer(ms_canvas *canvas, ms_task *task, const ms_layer *layer)
 {
-    if (layer->mark <= MS_MARK_RINGS && layer->count > MOST_SINGLE_POINTS)
-        return draw_crowd(canvas, task, layer);
+    if (layer->mark <= MS_MARK_RINGS && layer->count > MAX_SINGLE_POINTS)
+        return draw_binned_points(canvas, task, layer);
     if (layer->mark <= MS_MARK_RINGS)
-        draw_spots(canvas, layer);
+        draw_markers(canvas, layer);
     else if (layer->mark == MS_MARK_LINE)
         draw_line(canvas, layer);
     else if (layer->mark == MS_MARK_BAND)
@@ -239,7 +239,7 @@ ms_status ms_draw_layer(ms_canvas *canvas, ms_task *task, const ms_layer *layer)
 void ms_draw_key(ms_text *out, const ms_layer *layer, double x, double y)
 {
     if (layer->mark <= MS_MARK_RINGS) {
-        draw_spot(out, &(ms_layer){.mark = layer->mark, .colour = layer->colour}, x, y);
+        draw_marker(out, &(ms_layer){.mark = layer->mark, .colour = layer->colour}, x, y);
         return;
     }
     if (layer->mark == MS_MARK_BAND || layer->mark == MS_MARK_BARS) {

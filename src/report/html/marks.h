@@ -5,8 +5,8 @@
 
 typedef struct ms_canvas {
     ms_text *out;
-    ms_ruler x;
-    ms_ruler y;
+    ms_axis_scale x;
+    ms_axis_scale y;
 } ms_canvas;
 
 ms_status ms_draw_layer(ms_canvas *canvas, ms_task *task, const ms_layer *layer);

@@ -3,20 +3,20 @@
 #include "expr/print.h"
 #include "report/html/from_markdown.h"
 #include "report/html/markup.h"
-#include "report/standings.h"
+#include "report/ranking_table.h"
 
 #include <string.h>
 
-enum { MOST_TYPESET_PARAMETERS = 64, LONGEST_TYPESET = 300, LONGEST_NAME = 200 };
+enum { MAX_TYPESET_PARAMETERS = 64, LONGEST_TYPESET = 300, LONGEST_NAME = 200 };
 
-typedef struct standings {
+typedef struct table_rows {
     const ms_ranking *ranking;
     const ms_shown *shown;
-} standings;
+} table_rows;
 
 static void typeset(const ms_data *data, const ms_formula *formula, ms_text *out)
 {
-    const char *names[MOST_TYPESET_PARAMETERS];
+    const char *names[MAX_TYPESET_PARAMETERS];
     for (size_t i = 0; i < formula->parameter_count; i++)
         names[i] = formula->parameters[i].name;
     ms_print_style style = {
@@ -33,9 +33,9 @@ static void typeset(const ms_data *data, const ms_formula *formula, ms_text *out
 
 static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *out)
 {
-    const ms_entry *entry = shown.entry;
-    const ms_formula *formula = entry->learner ? entry->learner->formula : NULL;
-    const char *text = entry->text ? entry->text : shown.row->name;
+    const ms_entry *model = shown.model;
+    const ms_formula *formula = model->learner ? model->learner->formula : NULL;
+    const char *text = model->text ? model->text : shown.row->name;
     ms_text_add(out, "<div class=\"model\" title=\"");
     ms_markup_fitted(out, text, LONGEST_TYPESET);
     ms_text_add(out, "\">");
@@ -45,7 +45,7 @@ static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *
         ms_markup_fitted(out, shown.row->name, LONGEST_NAME);
         ms_text_add(out, "</b> ");
     }
-    if (formula && formula->parameter_count <= MOST_TYPESET_PARAMETERS &&
+    if (formula && formula->parameter_count <= MAX_TYPESET_PARAMETERS &&
         strlen(text) <= LONGEST_TYPESET) {
         typeset(ranking->data, formula, out);
     } else {
@@ -58,18 +58,18 @@ static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *
         ms_markup_fitted(out, shown.row->same_as, LONGEST_NAME);
         ms_text_add(out, "</small>");
     }
-    if (!ms_fit_usable(&entry->fit))
-        ms_text_printf(out, "<small>%s</small>", ms_fit_status_name(entry->fit.status));
+    if (!ms_fit_usable(&model->fit))
+        ms_text_printf(out, "<small>%s</small>", ms_fit_status_name(model->fit.status));
     ms_text_add(out, "</div>");
 }
 
 static void write_model_cell(const void *state, size_t row, ms_text *out)
 {
-    const standings *self = state;
+    const table_rows *self = state;
     write_model(self->ranking, self->shown->items[row], out);
 }
 
-static void write_legend(const standings *self, ms_standings_listed listed, ms_text *out)
+static void write_legend(const table_rows *self, ms_ranking_legend listed, ms_text *out)
 {
     const ms_ranking *ranking = self->ranking;
     ms_text_printf(out, "<p class=\"aside\">Δ is the gap to the best%s. ",
@@ -89,22 +89,22 @@ static void write_legend(const standings *self, ms_standings_listed listed, ms_t
 ms_status ms_write_model_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
                                ms_text *out)
 {
-    static const ms_standing_signs SIGNS = {"Δ", "±", {{"", "P"}, {"●", "● P"}}};
+    static const ms_ranking_symbols SYMBOLS = {"Δ", "±", {{"", "P"}, {"●", "● P"}}};
     if (ranking->row_count == 1) {
         ms_text_add(out, "<section class=\"alone\">");
         write_model(ranking, shown->items[0], out);
         ms_text_add(out, "</section>\n");
         return MODSEL_OK;
     }
-    standings self = {ranking, shown};
-    ms_table_hooks hooks = {MS_STANDINGS_NAME_COLUMN, write_model_cell, &self, SIZE_MAX};
+    table_rows self = {ranking, shown};
+    ms_table_hooks hooks = {MS_RANKING_NAME_COLUMN, write_model_cell, &self, SIZE_MAX};
     MS_TEXT(markdown);
     ms_page page = {.out = &markdown, .style = MS_STYLE_MARKDOWN};
     MS_GRID(grid, &page);
-    ms_standings_listed listed;
+    ms_ranking_legend listed;
     for (size_t i = 0; i < shown->count; i++)
         hooks.marked_row = shown->items[i].row == ranking->selected ? i : hooks.marked_row;
-    MS_TRY(ms_list_standings(task, ranking, shown, &SIGNS, &grid, &listed));
+    MS_TRY(ms_write_ranking_table(task, ranking, shown, &SYMBOLS, &grid, &listed));
     MS_TRY(ms_text_finish(&markdown, task));
     ms_text_add(out, "<section id=\"ranking\">\n");
     ms_markup_page(out, ms_text_string(&markdown), &hooks);

@@ -1,15 +1,17 @@
-/* The models side by side. */
+/* Plots that compare models: the Pareto front, ranks, scores and term importance. */
 #include "report/html/plots.h"
 
 #include <math.h>
 #include <stdio.h>
 
+static const double TIE_TOLERANCE = 1e-9; /* A smaller relative gap is rounding error. */
+
 enum {
     MODELS_PLOTTED = 12,
     LEADERS_IN_RANKS = 8,
-    MOST_IN_RANKS = 16,
+    MAX_IN_RANKS = 16,
     TERMS_PLOTTED = 20,
-    HOPELESS = 10
+    POOR_FIT_RATIO = 10
 };
 
 static double size_of(const ms_ranking *ranking, const ms_row *row)
@@ -40,10 +42,10 @@ static size_t trace_front(size_t count, const double *sizes, const double *fits,
     }
 }
 
-static ms_status plot_front(ms_gallery *gallery, const ms_ranking *ranking)
+static ms_status plot_front(ms_plot_list *plots, const ms_ranking *ranking)
 {
     MS_SCRATCH(scratch);
-    double least = INFINITY, most = -INFINITY, most_on_front = -INFINITY;
+    double minimum = INFINITY, maximum = -INFINITY, max_on_front = -INFINITY;
     size_t count = 0, on_front = 0;
     bool whole = true;
     for (const ms_row *row = ranking->rows; row < ranking->rows + ranking->row_count; row++) {
@@ -51,20 +53,20 @@ static ms_status plot_front(ms_gallery *gallery, const ms_ranking *ranking)
             continue;
         count++;
         on_front += row->pareto;
-        least = fmin(least, row->nll);
-        most = fmax(most, row->nll);
-        most_on_front = row->pareto ? fmax(most_on_front, row->nll) : most_on_front;
+        minimum = fmin(minimum, row->nll);
+        maximum = fmax(maximum, row->nll);
+        max_on_front = row->pareto ? fmax(max_on_front, row->nll) : max_on_front;
         whole &= size_of(ranking, row) == floor(size_of(ranking, row));
     }
     if (count < 2)
         return MODSEL_OK;
-    /* A few hopeless models must not flatten the front. */
-    bool log_scale = most - least > fmin(1000, 10 * (most_on_front - least + 5));
-    double base = log_scale ? least : 0, *x, *y, *step_x, *step_y;
-    MS_ALLOC(gallery->task, &scratch, x, count);
-    MS_ALLOC(gallery->task, &scratch, y, count);
-    MS_ALLOC(gallery->task, &scratch, step_x, 2 * on_front);
-    MS_ALLOC(gallery->task, &scratch, step_y, 2 * on_front);
+    /* A few very poor fits must not flatten the front. */
+    bool log_scale = maximum - minimum > fmin(1000, 10 * (max_on_front - minimum + 5));
+    double base = log_scale ? minimum : 0, *x, *y, *step_x, *step_y;
+    MS_ALLOC(plots->task, &scratch, x, count);
+    MS_ALLOC(plots->task, &scratch, y, count);
+    MS_ALLOC(plots->task, &scratch, step_x, 2 * on_front);
+    MS_ALLOC(plots->task, &scratch, step_y, 2 * on_front);
     size_t places[2] = {on_front, 0}, chosen = SIZE_MAX;
     for (const ms_row *row = ranking->rows; row < ranking->rows + ranking->row_count; row++) {
         if (!isfinite(row->nll))
@@ -89,7 +91,7 @@ static ms_status plot_front(ms_gallery *gallery, const ms_ranking *ranking)
     if (chosen != SIZE_MAX)
         ms_chart_add(&chart, (ms_layer){MS_MARK_RINGS, MS_VERMILION, "chosen", .count = 1,
                                         .x = x + chosen, .y = y + chosen});
-    return ms_gallery_hang(gallery, &chart, "The front holds the closest fit for each size.");
+    return ms_plots_add(plots, &chart, "The front holds the closest fit for each size.");
 }
 
 /* 0 where the criterion has no score for the row that it can compare with its winner's. */
@@ -104,19 +106,19 @@ static size_t rank_by(const ms_ranking *ranking, size_t criterion, const ms_row 
     if (!isfinite(own) || (by_basis && row->basis != winner->basis))
         return 0;
     size_t rank = 1;
-    own -= 1e-9 * fabs(own); /* rounding breaks no tie */
+    own -= TIE_TOLERANCE * fabs(own);
     for (const ms_row *other = ranking->rows; other < ranking->rows + ranking->row_count; other++)
         rank += sign * other->values[criterion] < own && (!by_basis || other->basis == row->basis);
     return rank;
 }
 
 /* The leaders, and then any other row that a criterion puts first. */
-static size_t list_contenders(const ms_ranking *ranking, const ms_row **rows)
+static size_t list_top_ranked(const ms_ranking *ranking, const ms_row **rows)
 {
     size_t count = 0;
     for (; count < ranking->ranked_count && count < LEADERS_IN_RANKS; count++)
         rows[count] = &ranking->rows[count];
-    for (size_t c = 0; c < ranking->criterion_count && count < MOST_IN_RANKS; c++) {
+    for (size_t c = 0; c < ranking->criterion_count && count < MAX_IN_RANKS; c++) {
         bool wanted = ranking->winners[c];
         for (size_t i = 0; i < count; i++)
             wanted &= rows[i] != ranking->winners[c];
@@ -127,39 +129,39 @@ static size_t list_contenders(const ms_ranking *ranking, const ms_row **rows)
 }
 
 /* Names that the axis will shorten may then look alike, so these begin with their rank. */
-static ms_status name_rows(ms_gallery *gallery, size_t count, const ms_row *const *rows,
-                           ms_axis *axis)
+static ms_status name_rows(ms_plot_list *plots, size_t count, const ms_row *const *rows,
+                           ms_chart_axis *axis)
 {
     const char **names;
-    MS_ALLOC(gallery->task, gallery->arena, names, count);
+    MS_ALLOC(plots->task, plots->arena, names, count);
     for (size_t i = 0; i < count; i++) {
         names[i] = rows[i]->name;
         if (rows[i]->rank > 0 && ms_display_width(names[i]) > MS_CHART_LONGEST_NAME)
-            MS_NEED(gallery->task,
-                    names[i] = ms_arena_printf(gallery->arena, "#%zu %s", rows[i]->rank, names[i]));
+            MS_NEED(plots->task,
+                    names[i] = ms_arena_printf(plots->arena, "#%zu %s", rows[i]->rank, names[i]));
     }
-    *axis = (ms_axis){.name_count = count, .names = names};
+    *axis = (ms_chart_axis){.name_count = count, .names = names};
     return MODSEL_OK;
 }
 
-static ms_status plot_ranks(ms_gallery *gallery, const ms_ranking *ranking)
+static ms_status plot_ranks(ms_plot_list *plots, const ms_ranking *ranking)
 {
     MS_SCRATCH(scratch);
-    const ms_row *rows[MOST_IN_RANKS];
+    const ms_row *rows[MAX_IN_RANKS];
     const char **criteria;
-    size_t count = list_contenders(ranking, rows), across = 0, cell = 0;
+    size_t count = list_top_ranked(ranking, rows), across = 0, cell = 0;
     double *shades;
     ms_digits *texts;
-    MS_ALLOC(gallery->task, &scratch, criteria, ranking->criterion_count);
-    MS_ALLOC(gallery->task, &scratch, shades, count * ranking->criterion_count);
-    MS_ALLOC(gallery->task, &scratch, texts, count * ranking->criterion_count);
+    MS_ALLOC(plots->task, &scratch, criteria, ranking->criterion_count);
+    MS_ALLOC(plots->task, &scratch, shades, count * ranking->criterion_count);
+    MS_ALLOC(plots->task, &scratch, texts, count * ranking->criterion_count);
     for (size_t c = 0; c < ranking->criterion_count; c++)
         if (ranking->winners[c])
             criteria[across++] = ranking->criteria[c]->name;
     if (count < 2 || across < 2)
         return MODSEL_OK;
     for (size_t i = 0; i < count; i++) {
-        MS_TRY(ms_task_poll(gallery->task));
+        MS_TRY(ms_task_poll(plots->task));
         for (size_t c = 0; c < across; c++, cell++) {
             size_t rank = rank_by(ranking, ms_ranking_criterion(ranking, criteria[c]), rows[i]);
             shades[cell] = rank > 0 ? pow((double)rank, -1.2) : 0;
@@ -172,10 +174,10 @@ static ms_status plot_ranks(ms_gallery *gallery, const ms_ranking *ranking)
     }
     ms_chart chart = {"ranks", "Ranks across criteria",
                       .x = {"criterion", .name_count = across, .names = criteria}};
-    MS_TRY(name_rows(gallery, count, rows, &chart.y));
+    MS_TRY(name_rows(plots, count, rows, &chart.y));
     ms_chart_add(&chart,
                  (ms_layer){MS_MARK_CELLS, MS_BLUE, .count = cell, .high = shades, .texts = texts});
-    return ms_gallery_hang(gallery, &chart, "Where the criteria agree, each row has one number.");
+    return ms_plots_add(plots, &chart, "Where the criteria agree, each row has one number.");
 }
 
 /* The first rows that have a score by this criterion. */
@@ -191,26 +193,26 @@ static scored list_scored(const ms_shown *shown, size_t criterion)
     scored list = {0};
     for (size_t i = 0; i < shown->count && list.count < MODELS_PLOTTED; i++) {
         ms_shown_row item = shown->items[i];
-        if (!item.entry->scores || !isfinite(item.row->values[criterion]))
+        if (!item.model->scores || !isfinite(item.row->values[criterion]))
             continue;
         list.rows[list.count] = item.row;
         list.values[list.count] = item.row->values[criterion];
-        list.scores[list.count++] = &item.entry->scores[criterion];
+        list.scores[list.count++] = &item.model->scores[criterion];
     }
     return list;
 }
 
-/* Leaves out those whose data alone would dwarf every model's own cost, if two others remain. */
-static scored without_hopeless(scored list)
+/* Omits models whose data cost would dwarf every model cost on the chart, if two others remain. */
+static scored without_poor_fits(scored list)
 {
-    double least = INFINITY, dearest = 1;
+    double minimum = INFINITY, max_model_cost = 1;
     for (size_t i = 0; i < list.count; i++) {
-        least = fmin(least, list.scores[i]->parts[0]);
-        dearest = fmax(dearest, list.values[i] - list.scores[i]->parts[0]);
+        minimum = fmin(minimum, list.scores[i]->parts[0]);
+        max_model_cost = fmax(max_model_cost, list.values[i] - list.scores[i]->parts[0]);
     }
     scored kept = {0};
     for (size_t i = 0; i < list.count; i++) {
-        if (list.scores[i]->parts[0] - least > HOPELESS * dearest)
+        if (list.scores[i]->parts[0] - minimum > POOR_FIT_RATIO * max_model_cost)
             continue;
         kept.rows[kept.count] = list.rows[i];
         kept.values[kept.count] = list.values[i];
@@ -219,31 +221,32 @@ static scored without_hopeless(scored list)
     return kept.count >= 2 ? kept : list;
 }
 
-static ms_status plot_lengths(ms_gallery *gallery, const ms_ranking *ranking, scored list)
+static ms_status plot_lengths(ms_plot_list *plots, const ms_ranking *ranking, scored list)
 {
     static const char *const PARTS[MS_SCORE_PARTS] = {"data", "structure", "parameters"};
     static const ms_colour COLOURS[MS_SCORE_PARTS] = {MS_BLUE, MS_ORANGE, MS_GREEN};
-    double edges[MS_SCORE_PARTS + 1][MODELS_PLOTTED] = {{0}}, least = INFINITY;
+    double edges[MS_SCORE_PARTS + 1][MODELS_PLOTTED] = {{0}}, minimum = INFINITY;
     char label[64];
     if (list.count < 2)
         return MODSEL_OK;
     snprintf(label, sizeof label, "description length (%s)", ms_unit_name(ranking->options->unit));
     ms_chart chart = {"description-length", "Description length", .x.label = label};
-    MS_TRY(name_rows(gallery, list.count, list.rows, &chart.y));
+    MS_TRY(name_rows(plots, list.count, list.rows, &chart.y));
     for (size_t i = 0; i < list.count; i++)
-        least = fmin(least, list.scores[i]->parts[0]);
+        minimum = fmin(minimum, list.scores[i]->parts[0]);
     for (size_t part = 0; part < MS_SCORE_PARTS; part++) {
         for (size_t i = 0; i < list.count; i++)
-            edges[part + 1][i] = edges[part][i] + list.scores[i]->parts[part] - (part ? 0 : least);
+            edges[part + 1][i] =
+                edges[part][i] + list.scores[i]->parts[part] - (part ? 0 : minimum);
         ms_chart_add(&chart,
                      (ms_layer){MS_MARK_BARS, COLOURS[part], PARTS[part], .count = list.count,
                                 .low = edges[part], .high = edges[part + 1]});
     }
-    return ms_gallery_hang(gallery, &chart, "Shorter is better; the data's part starts at %s.",
-                           ms_rounded(least, 4).text);
+    return ms_plots_add(plots, &chart, "Shorter is better; the data's part starts at %s.",
+                        ms_rounded(minimum, 4).text);
 }
 
-static ms_status plot_held_out(ms_gallery *gallery, const ms_ranking *ranking, size_t criterion,
+static ms_status plot_held_out(ms_plot_list *plots, const ms_ranking *ranking, size_t criterion,
                                scored list)
 {
     const ms_criterion *by = ranking->criteria[criterion];
@@ -261,21 +264,21 @@ static ms_status plot_held_out(ms_gallery *gallery, const ms_ranking *ranking, s
     snprintf(label, sizeof label, "%s %s", by->name, by_metric ? ranking->metric->name : "score");
     ms_chart chart = {by->name, "Held-out scores",
                       .x = {label, .log = ms_spans_decades(list.count, list.values, 1.5)}};
-    MS_TRY(name_rows(gallery, list.count, list.rows, &chart.y));
-    ms_chart_add(&chart, (ms_layer){MS_MARK_UPRIGHT, MS_INK, .dashes = 1, .at = best});
+    MS_TRY(name_rows(plots, list.count, list.rows, &chart.y));
+    ms_chart_add(&chart, (ms_layer){MS_MARK_VERTICAL, MS_FOREGROUND, .dashes = 1, .at = best});
     ms_chart_add(&chart, (ms_layer){MS_MARK_DOTS, MS_BLUE, .count = list.count, .x = list.values,
                                     .low = low, .high = high});
-    return ms_gallery_hang(gallery, &chart, "%s is better; bars reach one standard error each way.",
-                           higher ? "Higher" : "Lower");
+    return ms_plots_add(plots, &chart, "%s is better; bars reach one standard error each way.",
+                        higher ? "Higher" : "Lower");
 }
 
-static ms_status plot_importance(ms_gallery *gallery, const ms_ranking *ranking)
+static ms_status plot_importance(ms_plot_list *plots, const ms_ranking *ranking)
 {
     ms_importance terms[TERMS_PLOTTED];
     double weights[TERMS_PLOTTED], zeros[TERMS_PLOTTED] = {0};
     const char *names[TERMS_PLOTTED];
     size_t count;
-    MS_TRY(ms_leading_terms(gallery->task, ranking, TERMS_PLOTTED, terms, &count));
+    MS_TRY(ms_leading_terms(plots->task, ranking, TERMS_PLOTTED, terms, &count));
     for (size_t i = 0; i < count; i++) {
         names[i] = terms[i].name;
         weights[i] = terms[i].weight;
@@ -284,21 +287,21 @@ static ms_status plot_importance(ms_gallery *gallery, const ms_ranking *ranking)
                       .y = {.name_count = count, .names = names}};
     ms_chart_add(&chart,
                  (ms_layer){MS_MARK_BARS, MS_BLUE, .count = count, .low = zeros, .high = weights});
-    ms_chart_add(&chart, (ms_layer){MS_MARK_UPRIGHT, MS_GREY, .dashes = 1, .at = 1});
-    return ms_gallery_hang(gallery, &chart, "The %s of the models that hold each term%s.",
-                           ms_importance_weight(ranking),
-                           count < ranking->importance_count ? ", for the leading terms" : "");
+    ms_chart_add(&chart, (ms_layer){MS_MARK_VERTICAL, MS_GREY, .dashes = 1, .at = 1});
+    return ms_plots_add(plots, &chart, "The %s of the models that hold each term%s.",
+                        ms_importance_weight(ranking),
+                        count < ranking->importance_count ? ", for the leading terms" : "");
 }
 
-ms_status ms_plot_comparisons(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown)
+ms_status ms_plot_comparisons(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown)
 {
     size_t mdl = ms_ranking_criterion(ranking, "mdl");
-    MS_TRY(plot_front(gallery, ranking));
-    MS_TRY(plot_ranks(gallery, ranking));
+    MS_TRY(plot_front(plots, ranking));
+    MS_TRY(plot_ranks(plots, ranking));
     if (mdl != SIZE_MAX)
-        MS_TRY(plot_lengths(gallery, ranking, without_hopeless(list_scored(shown, mdl))));
+        MS_TRY(plot_lengths(plots, ranking, without_poor_fits(list_scored(shown, mdl))));
     for (size_t c = 0; c < ranking->criterion_count; c++)
         if (ranking->criteria[c]->scale == MS_SCALE_LOSS || ranking->criteria[c]->follows_metric)
-            MS_TRY(plot_held_out(gallery, ranking, c, list_scored(shown, c)));
-    return plot_importance(gallery, ranking);
+            MS_TRY(plot_held_out(plots, ranking, c, list_scored(shown, c)));
+    return plot_importance(plots, ranking);
 }

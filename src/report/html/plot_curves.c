@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { CURVE_POINTS = 240, MOST_CURVES = 4 };
+enum { CURVE_POINTS = 240, MAX_CURVES = 4 };
 
 /* What a model's prediction depends on: one column of numbers, and perhaps one of text. */
 typedef struct inputs {
@@ -24,29 +24,29 @@ typedef struct plotter {
     double level[CURVE_POINTS];
 } plotter;
 
-bool ms_can_plot(const ms_entry *entry)
+bool ms_can_plot(const ms_entry *model)
 {
-    const ms_predictor *predictor = entry->fit.predictor;
-    if (!predictor || !entry->learner || !ms_fit_usable(&entry->fit) ||
-        entry->learner->held_out_only)
+    const ms_predictor *predictor = model->fit.predictor;
+    if (!predictor || !model->learner || !ms_fit_usable(&model->fit) ||
+        model->learner->held_out_only)
         return false;
-    return predictor->kind != MS_PREDICTOR_OUTSIDE || strcmp(entry->kind, "given") == 0;
+    return predictor->kind != MS_PREDICTOR_OUTSIDE || strcmp(model->kind, "given") == 0;
 }
 
 /* Clears `*simple` unless the model is a curve in at most those two columns. */
-static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_entry *entry,
+static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_entry *model,
                              inputs *found, bool *simple)
 {
     *found = (inputs){MS_NO_COLUMN, MS_NO_COLUMN};
-    *simple = ms_can_plot(entry) && entry->fit.predictor->kind != MS_PREDICTOR_OUTSIDE;
+    *simple = ms_can_plot(model) && model->fit.predictor->kind != MS_PREDICTOR_OUTSIDE;
     if (!*simple)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     bool *used, *in_factor;
     MS_ALLOC(task, &scratch, used, table->column_count);
     MS_ALLOC(task, &scratch, in_factor, table->column_count);
-    ms_predictor_mark_columns(entry->fit.predictor, used);
-    const ms_terms *terms = entry->learner->terms;
+    ms_predictor_mark_columns(model->fit.predictor, used);
+    const ms_terms *terms = model->learner->terms;
     for (size_t t = 0; terms && t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
             if (terms->items[t].atoms[a].kind == MS_ATOM_FACTOR)
@@ -75,12 +75,12 @@ static ms_status make_grid(plotter *self, inputs columns)
         mean += log(x[ms_rows_at(rows, i)]) / (double)rows.count;
     }
     /* A log axis is for values that crowd at the low end, not for those that merely come near 0. */
-    bool crowded = ms_spans_decades(2, ends, 2.5) && exp(mean) < ends[1] / 15;
-    self->chart.x = (ms_axis){data->table->columns[columns.x].name, .log = crowded};
+    bool is_skewed = ms_spans_decades(2, ends, 2.5) && exp(mean) < ends[1] / 15;
+    self->chart.x = (ms_chart_axis){data->table->columns[columns.x].name, .log = is_skewed};
     for (size_t i = 0; i < CURVE_POINTS; i++) {
-        double share = (double)i / (CURVE_POINTS - 1);
-        self->x[i] = crowded ? pow(ends[0], 1 - share) * pow(ends[1], share)
-                             : ends[0] * (1 - share) + ends[1] * share;
+        double fraction = (double)i / (CURVE_POINTS - 1);
+        self->x[i] = is_skewed ? pow(ends[0], 1 - fraction) * pow(ends[1], fraction)
+                               : ends[0] * (1 - fraction) + ends[1] * fraction;
     }
     self->table = (ms_table){.row_count = CURVE_POINTS, .column_count = data->table->column_count};
     MS_NEED(self->task,
@@ -116,7 +116,7 @@ static ms_status add_points(plotter *self, inputs columns, size_t level, ms_colo
     return MODSEL_OK;
 }
 
-/* `line` says how it looks. */
+/* `line` gives the colour, dashes and label. */
 static ms_status add_curve(plotter *self, const ms_predictor *predictor, ms_layer line,
                            bool with_band)
 {
@@ -125,7 +125,7 @@ static ms_status add_curve(plotter *self, const ms_predictor *predictor, ms_laye
     MS_ALLOC(self->task, self->arena, y, rows.count);
     MS_TRY(ms_predict(self->task, predictor, &self->grid, rows, y));
     line.mark = MS_MARK_LINE;
-    line.follows = true;
+    line.is_overlay = true;
     line.count = rows.count;
     line.x = self->x;
     line.y = y;
@@ -135,26 +135,26 @@ static ms_status add_curve(plotter *self, const ms_predictor *predictor, ms_laye
         MS_TRY(ms_predict_interval(self->task, predictor, &self->grid, rows, MS_INTERVAL_MEAN,
                                    self->ranking->options->level, low, high));
         ms_chart_add(&self->chart,
-                     (ms_layer){MS_MARK_BAND, line.colour, .follows = true, .count = rows.count,
+                     (ms_layer){MS_MARK_BAND, line.colour, .is_overlay = true, .count = rows.count,
                                 .x = self->x, .low = low, .high = high});
     }
     ms_chart_add(&self->chart, line);
     return MODSEL_OK;
 }
 
-static ms_status add_rivals(plotter *self, const ms_shown *shown, size_t x)
+static ms_status add_other_curves(plotter *self, const ms_shown *shown, size_t x)
 {
     int count = 1;
-    for (size_t i = 0; i < shown->count && i < MS_ROWS_SHOWN && count < MOST_CURVES; i++) {
-        ms_shown_row rival = shown->items[i];
+    for (size_t i = 0; i < shown->count && i < MS_ROWS_SHOWN && count < MAX_CURVES; i++) {
+        ms_shown_row other = shown->items[i];
         inputs columns;
         bool simple;
-        MS_TRY(find_inputs(self->task, self->ranking->data->table, rival.entry, &columns, &simple));
-        if (rival.row == shown->chosen.row || rival.row->same_as || !simple ||
+        MS_TRY(find_inputs(self->task, self->ranking->data->table, other.model, &columns, &simple));
+        if (other.row == shown->chosen.row || other.row->same_as || !simple ||
             columns.group != MS_NO_COLUMN || (columns.x != x && columns.x != MS_NO_COLUMN))
             continue;
-        ms_layer line = {.colour = MS_BLUE + count, .label = rival.row->name, .dashes = count};
-        MS_TRY(add_curve(self, rival.entry->fit.predictor, line, false));
+        ms_layer line = {.colour = MS_BLUE + count, .label = other.row->name, .dashes = count};
+        MS_TRY(add_curve(self, other.model->fit.predictor, line, false));
         count++;
     }
     return MODSEL_OK;
@@ -176,32 +176,32 @@ static ms_status add_levels(plotter *self, inputs columns, const ms_predictor *p
     return MODSEL_OK;
 }
 
-ms_status ms_plot_curves(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown)
+ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown)
 {
     const ms_shown_row chosen = shown->chosen;
     MS_SCRATCH(scratch);
     inputs columns;
     bool simple;
-    MS_TRY(find_inputs(gallery->task, ranking->data->table, chosen.entry, &columns, &simple));
+    MS_TRY(find_inputs(plots->task, ranking->data->table, chosen.model, &columns, &simple));
     if (!simple || columns.x == MS_NO_COLUMN || ranking->data->offset)
         return MODSEL_OK;
-    plotter self = {gallery->task, &scratch, ranking,
+    plotter self = {plots->task, &scratch, ranking,
                     .chart = {"fit", "Data and fit", .y.label = ms_response_name(ranking->data)}};
     MS_TRY(make_grid(&self, columns));
-    const ms_predictor *predictor = chosen.entry->fit.predictor;
+    const ms_predictor *predictor = chosen.model->fit.predictor;
     bool with_band = ms_predictor_has_interval(predictor, ranking->data, MS_INTERVAL_MEAN);
     if (columns.group != MS_NO_COLUMN) {
         MS_TRY(add_levels(&self, columns, predictor, with_band));
     } else {
-        bool is_crowd = ranking->request.rows.count > 200;
-        MS_TRY(add_points(&self, columns, 0, is_crowd ? MS_GREY : MS_INK));
+        bool is_dense = ranking->request.rows.count > MS_MAX_SPARSE_POINTS;
+        MS_TRY(add_points(&self, columns, 0, is_dense ? MS_GREY : MS_FOREGROUND));
         MS_TRY(add_curve(&self, predictor, (ms_layer){.colour = MS_BLUE, .label = chosen.row->name},
                          with_band));
-        MS_TRY(add_rivals(&self, shown, columns.x));
+        MS_TRY(add_other_curves(&self, shown, columns.x));
     }
     if (!with_band)
-        return ms_gallery_hang(gallery, &self.chart, "The chosen model is the solid line.");
-    return ms_gallery_hang(gallery, &self.chart,
-                           "The chosen model (solid), with its %g%% confidence band.",
-                           100 * ranking->options->level);
+        return ms_plots_add(plots, &self.chart, "The chosen model is the solid line.");
+    return ms_plots_add(plots, &self.chart,
+                        "The chosen model (solid), with its %g%% confidence band.",
+                        100 * ranking->options->level);
 }

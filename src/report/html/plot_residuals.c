@@ -1,14 +1,14 @@
-/* How the chosen model misses. */
+/* Residual, calibration and Q-Q plots of the selected model. */
 #include "numeric/distributions.h"
 #include "numeric/sort.h"
 #include "report/html/plots.h"
 
 #include <math.h>
 
-enum { TAIL_POINTS = 80, CALIBRATION_BINS = 10, FEWEST_TO_BIN = 50 };
+enum { TAIL_POINTS = 80, CALIBRATION_BINS = 10, MIN_TO_BIN = 50 };
 
-/* For a response of 0 or 1: the share of successes in each tenth of the probability scale. */
-static void find_shares(const ms_layer *points, double *predicted, double *observed)
+/* For a response of 0 or 1: the proportion of successes in each tenth of the probability scale. */
+static void find_proportions(const ms_layer *points, double *predicted, double *observed)
 {
     double counts[CALIBRATION_BINS] = {0};
     for (size_t i = 0; i < points->count; i++) {
@@ -30,47 +30,47 @@ static bool is_binary(const ms_data *data)
     return data->family == &ms_binomial && !data->weights;
 }
 
-static ms_status plot_observed(ms_gallery *gallery, const ms_ranking *ranking,
+static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking,
                                const double *predictions, ms_arena *arena)
 {
     const ms_rows rows = ranking->request.rows;
     const char *response = ms_response_name(ranking->data);
     double *buffer, predicted[CALIBRATION_BINS] = {0}, observed[CALIBRATION_BINS] = {0};
-    MS_ALLOC(gallery->task, arena, buffer, rows.count);
+    MS_ALLOC(plots->task, arena, buffer, rows.count);
     ms_chart chart = {"observed", "Observed against predicted",
                       .x.label = ms_arena_printf(arena, "predicted %s", response),
                       .y.label = ms_arena_printf(arena, "observed %s", response)};
-    MS_NEED(gallery->task, chart.x.label && chart.y.label);
+    MS_NEED(plots->task, chart.x.label && chart.y.label);
     ms_layer points = {MS_MARK_POINTS, MS_BLUE, .count = rows.count, .x = predictions,
                        .y = ms_rows_gather(rows, ranking->data->y, buffer)};
     ms_chart_add(&chart, points);
-    ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_INK, .dashes = 1, .at = 1});
-    if (is_binary(ranking->data) && rows.count >= FEWEST_TO_BIN) {
-        find_shares(&points, predicted, observed);
+    ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_FOREGROUND, .dashes = 1, .at = 1});
+    if (is_binary(ranking->data) && rows.count >= MIN_TO_BIN) {
+        find_proportions(&points, predicted, observed);
         ms_chart_add(&chart,
                      (ms_layer){MS_MARK_DOTS, MS_VERMILION, "share of successes, in bins of 0.1",
                                 .count = CALIBRATION_BINS, .x = predicted, .y = observed});
     }
-    return ms_gallery_hang(gallery, &chart, "%s",
-                           is_binary(ranking->data)
-                               ? "Honest probabilities match the share of successes."
-                               : "An exact fit would put every row on the line.");
+    return ms_plots_add(plots, &chart, "%s",
+                        is_binary(ranking->data)
+                            ? "Honest probabilities match the share of successes."
+                            : "An exact fit would put every row on the line.");
 }
 
 /* Sorts `residuals`. Of many, both tails are drawn in full, and steps grow towards the middle. */
-static ms_status plot_quantiles(ms_gallery *gallery, size_t count, double *residuals,
+static ms_status plot_quantiles(ms_plot_list *plots, size_t count, double *residuals,
                                 const char *label, ms_arena *arena)
 {
     size_t finite = 0, kept = 0;
-    double spread = 0, *normal;
+    double column_summary = 0, *normal;
     for (size_t i = 0; i < count; i++) {
         if (isfinite(residuals[i])) {
-            spread = hypot(spread, residuals[i]);
+            column_summary = hypot(column_summary, residuals[i]);
             residuals[finite++] = residuals[i];
         }
     }
     ms_sort_doubles(finite, residuals);
-    MS_ALLOC(gallery->task, arena, normal, finite);
+    MS_ALLOC(plots->task, arena, normal, finite);
     for (size_t i = 0; i < finite; i += 1 + (2 * i < finite ? i : finite - 1 - i) / TAIL_POINTS) {
         /* Blom's plotting positions. */
         normal[kept] = ms_normal_quantile(((double)i + 0.625) / ((double)finite + 0.25));
@@ -79,30 +79,30 @@ static ms_status plot_quantiles(ms_gallery *gallery, size_t count, double *resid
     ms_chart chart = {"qq", "Normal Q-Q plot", .x.label = "normal quantile", .y.label = label};
     ms_chart_add(&chart,
                  (ms_layer){MS_MARK_POINTS, MS_BLUE, .count = kept, .x = normal, .y = residuals});
-    ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_INK, .dashes = 1,
-                                    .at = spread / sqrt((double)finite)});
-    return ms_gallery_hang(gallery, &chart,
-                           "Normal residuals of this spread would follow the line.");
+    ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_FOREGROUND, .dashes = 1,
+                                    .at = column_summary / sqrt((double)finite)});
+    return ms_plots_add(plots, &chart, "Normal residuals of this spread would follow the line.");
 }
 
-ms_status ms_plot_residuals(ms_gallery *gallery, const ms_ranking *ranking, ms_shown_row chosen,
+ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen,
                             bool with_observed)
 {
-    if (!ms_can_plot(chosen.entry))
+    if (!ms_can_plot(chosen.model))
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    ms_task *task = gallery->task;
+    ms_task *task = plots->task;
     const ms_data *data = ranking->data;
     const ms_rows rows = ranking->request.rows;
-    const ms_predictor *predictor = chosen.entry->fit.predictor;
+    const ms_predictor *predictor = chosen.model->fit.predictor;
     double *means, *residuals;
     MS_ALLOC(task, &scratch, means, rows.count);
     MS_ALLOC(task, &scratch, residuals, rows.count);
     MS_TRY(ms_predict(task, predictor, data, rows, means));
     if (with_observed || is_binary(data))
-        MS_TRY(plot_observed(gallery, ranking, means, &scratch));
+        MS_TRY(plot_observed(plots, ranking, means, &scratch));
 
-    /* Residuals are on the left side's scale, where the model assumes that they are alike. */
+    /* Residuals are on the scale of the transformed response, where the model assumes equal
+     * variances. */
     ms_target target;
     bool transformed = predictor->left.kind != MS_TRANSFORM_PLAIN;
     MS_TRY(ms_target_make(task, data, rows, &predictor->left, &scratch, &target));
@@ -126,10 +126,9 @@ ms_status ms_plot_residuals(ms_gallery *gallery, const ms_ranking *ranking, ms_s
                       .x.label = transformed ? "fitted value of the left side" : "fitted value"};
     ms_chart_add(&chart, (ms_layer){MS_MARK_POINTS, MS_BLUE, .count = rows.count, .x = means,
                                     .y = residuals});
-    ms_chart_add(&chart, (ms_layer){MS_MARK_LEVEL, MS_INK, .dashes = 1});
+    ms_chart_add(&chart, (ms_layer){MS_MARK_HORIZONTAL, MS_FOREGROUND, .dashes = 1});
     if (is_binary(data))
-        return ms_gallery_hang(gallery, &chart,
-                               "One arc for each outcome; far points are surprises.");
-    MS_TRY(ms_gallery_hang(gallery, &chart, "A bend or a funnel is something the model misses."));
-    return plot_quantiles(gallery, rows.count, residuals, label, &scratch);
+        return ms_plots_add(plots, &chart, "One arc for each outcome; far points are surprises.");
+    MS_TRY(ms_plots_add(plots, &chart, "A bend or a funnel is something the model misses."));
+    return plot_quantiles(plots, rows.count, residuals, label, &scratch);
 }

@@ -1,21 +1,21 @@
-/* Tuned families along their penalties. */
+/* Tuning curves and coefficient paths of penalised methods. */
 #include "report/html/plots.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_FAMILIES = 4, MOST_PATHS = 50, MOST_PATH_POINTS = 500, LONGEST_TITLE_NAME = 60 };
+enum { MAX_METHODS = 4, MAX_PATHS = 50, MAX_PATH_POINTS = 500, LONGEST_TITLE_NAME = 60 };
 
 typedef struct plotter {
-    ms_gallery *gallery;
+    ms_plot_list *plots;
     ms_arena *arena;
     const ms_tuning *tuning;
     const char *name;
     size_t count; /* of the points drawn: of a long path, one in every `stride` */
     size_t stride;
     double *lambdas;
-    ms_axis axis;
+    ms_chart_axis axis;
 } plotter;
 
 static ms_status start_chart(const plotter *self, const char *name, const char *title,
@@ -23,8 +23,8 @@ static ms_status start_chart(const plotter *self, const char *name, const char *
 {
     int shown = (int)ms_display_fit(self->name, LONGEST_TITLE_NAME);
     *chart = (ms_chart){name, .x = self->axis};
-    MS_NEED(self->gallery->task,
-            chart->title = ms_arena_printf(self->gallery->arena, "%s of %.*s%s", title, shown,
+    MS_NEED(self->plots->task,
+            chart->title = ms_arena_printf(self->plots->arena, "%s of %.*s%s", title, shown,
                                            self->name, self->name[shown] ? "…" : ""));
     return MODSEL_OK;
 }
@@ -33,9 +33,9 @@ static ms_status plot_scores(const plotter *self, const ms_ranking *ranking)
 {
     const ms_tuning *tuning = self->tuning;
     double *scores, *low, *high;
-    MS_ALLOC(self->gallery->task, self->arena, scores, self->count);
-    MS_ALLOC(self->gallery->task, self->arena, low, self->count);
-    MS_ALLOC(self->gallery->task, self->arena, high, self->count);
+    MS_ALLOC(self->plots->task, self->arena, scores, self->count);
+    MS_ALLOC(self->plots->task, self->arena, low, self->count);
+    MS_ALLOC(self->plots->task, self->arena, high, self->count);
     bool has_errors = false;
     for (size_t i = 0; i < self->count; i++) {
         const ms_path_point *point = &tuning->points[i * self->stride];
@@ -50,37 +50,39 @@ static ms_status plot_scores(const plotter *self, const ms_ranking *ranking)
              by && by->follows_metric && ranking->metric ? ranking->metric->name : "score");
     ms_chart chart;
     MS_TRY(start_chart(self, "tuning", "Tuning", &chart));
-    chart.y = (ms_axis){label, .log = ms_spans_decades(self->count, scores, 1.5)};
+    chart.y = (ms_chart_axis){label, .log = ms_spans_decades(self->count, scores, 1.5)};
     if (has_errors)
         ms_chart_add(&chart,
                      (ms_layer){MS_MARK_BAND, MS_BLUE, "one standard error", .count = self->count,
                                 .x = self->lambdas, .low = low, .high = high});
     ms_chart_add(&chart, (ms_layer){MS_MARK_LINE, MS_BLUE, .count = self->count, .x = self->lambdas,
                                     .y = scores});
-    ms_chart_add(&chart, (ms_layer){MS_MARK_UPRIGHT, MS_INK, "chosen", 1, .at = tuning->lambda});
+    ms_chart_add(&chart,
+                 (ms_layer){MS_MARK_VERTICAL, MS_FOREGROUND, "chosen", 1, .at = tuning->lambda});
     bool chose_best = tuning->lambda == tuning->lambda_min;
     double other = chose_best ? tuning->lambda_1se : tuning->lambda_min;
     if (isfinite(other) && other != tuning->lambda)
-        ms_chart_add(&chart, (ms_layer){MS_MARK_UPRIGHT, MS_INK,
+        ms_chart_add(&chart, (ms_layer){MS_MARK_VERTICAL, MS_FOREGROUND,
                                         chose_best ? "within one error" : "best", 2, .at = other});
-    return ms_gallery_hang(self->gallery, &chart,
-                           "The score at each penalty; lambda = %s was chosen.",
-                           ms_rounded(tuning->lambda, 4).text);
+    return ms_plots_add(self->plots, &chart, "The score at each penalty; lambda = %s was chosen.",
+                        ms_rounded(tuning->lambda, 4).text);
 }
 
-/* Each column's largest size along the path; NaN for the intercept and for one that stays at 0. */
-static size_t find_peaks(const ms_tuning *tuning, double *peaks)
+/* Each column's largest absolute coefficient along the path; NaN for the intercept and for one that
+ * stays at 0. */
+static size_t find_max_magnitudes(const ms_tuning *tuning, double *maxima)
 {
     size_t count = 0;
     for (size_t i = 0; i < tuning->point_count; i++) {
         const ms_path_point *point = &tuning->points[i];
         for (size_t j = 0; j < point->coefficient_count; j++)
-            peaks[point->columns[j]] = fmax(peaks[point->columns[j]], fabs(point->coefficients[j]));
+            maxima[point->columns[j]] =
+                fmax(maxima[point->columns[j]], fabs(point->coefficients[j]));
     }
     for (size_t j = 0; j < tuning->column_count; j++) {
-        if (peaks[j] == 0 || strcmp(tuning->column_names[j], "(Intercept)") == 0)
-            peaks[j] = NAN;
-        count += !isnan(peaks[j]);
+        if (maxima[j] == 0 || strcmp(tuning->column_names[j], "(Intercept)") == 0)
+            maxima[j] = NAN;
+        count += !isnan(maxima[j]);
     }
     return count;
 }
@@ -88,13 +90,13 @@ static size_t find_peaks(const ms_tuning *tuning, double *peaks)
 static ms_status plot_paths(const plotter *self)
 {
     const ms_tuning *tuning = self->tuning;
-    ms_task *task = self->gallery->task;
-    double *peaks, **paths;
-    size_t best[MOST_PATHS];
-    MS_ALLOC(task, self->arena, peaks, tuning->column_count);
+    ms_task *task = self->plots->task;
+    double *maxima, **paths;
+    size_t best[MAX_PATHS];
+    MS_ALLOC(task, self->arena, maxima, tuning->column_count);
     MS_ALLOC(task, self->arena, paths, tuning->column_count);
-    size_t moving = find_peaks(tuning, peaks);
-    size_t count = ms_pick_largest(tuning->column_count, peaks, MOST_PATHS, best);
+    size_t nonzero = find_max_magnitudes(tuning, maxima);
+    size_t count = ms_pick_largest(tuning->column_count, maxima, MAX_PATHS, best);
     for (size_t k = 0; k < count; k++)
         MS_ALLOC(task, self->arena, paths[best[k]], self->count);
     for (size_t i = 0; i < self->count; i++) {
@@ -116,30 +118,32 @@ static ms_status plot_paths(const plotter *self)
                                 named ? tuning->column_names[best[k]] : NULL, .count = self->count,
                                 .x = self->lambdas, .y = paths[best[k]]});
     }
-    ms_chart_add(&chart, (ms_layer){MS_MARK_UPRIGHT, MS_INK, .dashes = 1, .at = tuning->lambda});
-    if (count < moving)
-        return ms_gallery_hang(self->gallery, &chart,
-                               "The %zu largest of %zu; the dashed line is the chosen penalty.",
-                               count, moving);
-    return ms_gallery_hang(self->gallery, &chart,
-                           "In the columns' own units; the dashed line is the chosen penalty.");
+    ms_chart_add(&chart,
+                 (ms_layer){MS_MARK_VERTICAL, MS_FOREGROUND, .dashes = 1, .at = tuning->lambda});
+    if (count < nonzero)
+        return ms_plots_add(self->plots, &chart,
+                            "The %zu largest of %zu; the dashed line is the chosen penalty.", count,
+                            nonzero);
+    return ms_plots_add(self->plots, &chart,
+                        "In the columns' own units; the dashed line is the chosen penalty.");
 }
 
-ms_status ms_plot_tuning(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown)
+ms_status ms_plot_tuning(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown)
 {
-    for (size_t i = 0, families = 0; i < shown->count && families < MOST_FAMILIES; i++) {
+    for (size_t i = 0, methods = 0; i < shown->count && methods < MAX_METHODS; i++) {
         MS_SCRATCH(scratch);
-        const ms_tuning *tuning = shown->items[i].entry->fit.tuning;
+        const ms_tuning *tuning = shown->items[i].model->fit.tuning;
         if (!tuning || tuning->point_count < 2)
             continue;
-        families++;
-        plotter self = {gallery, &scratch, tuning, shown->items[i].row->name,
-                        .stride = tuning->point_count / MOST_PATH_POINTS + 1};
+        methods++;
+        plotter self = {plots, &scratch, tuning, shown->items[i].row->name,
+                        .stride = tuning->point_count / MAX_PATH_POINTS + 1};
         self.count = (tuning->point_count - 1) / self.stride + 1;
-        MS_ALLOC(gallery->task, &scratch, self.lambdas, self.count);
+        MS_ALLOC(plots->task, &scratch, self.lambdas, self.count);
         for (size_t j = 0; j < self.count; j++)
             self.lambdas[j] = tuning->points[j * self.stride].lambda;
-        self.axis = (ms_axis){"lambda", .log = ms_spans_decades(self.count, self.lambdas, 0.5)};
+        self.axis =
+            (ms_chart_axis){"lambda", .log = ms_spans_decades(self.count, self.lambdas, 0.5)};
         if (tuning->criterion)
             MS_TRY(plot_scores(&self, ranking));
         MS_TRY(plot_paths(&self));

@@ -1,4 +1,4 @@
-/* The plots of a report. Each function hangs those of its kind that apply, which may be none. */
+/* The plots of a report. Each function adds those of its kind that apply, which may be none. */
 #pragma once
 
 #include "report/html/chart.h"
@@ -6,20 +6,20 @@
 #include "select/study/study.h"
 
 /* Whether the report may ask a model for predictions. It never runs another program for them. */
-bool ms_can_plot(const ms_entry *entry);
+bool ms_can_plot(const ms_entry *model);
 
 /* The data with the curves of the leading models, where the chosen one has a curve. */
-ms_status ms_plot_curves(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown);
+ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown);
 
 /* Observed against predicted (if `with_observed`), residuals, and their Q-Q plot. */
-ms_status ms_plot_residuals(ms_gallery *gallery, const ms_ranking *ranking, ms_shown_row chosen,
+ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen,
                             bool with_observed);
 
 /* The Pareto front, ranks, description lengths, held-out scores and importance. */
-ms_status ms_plot_comparisons(ms_gallery *gallery, const ms_ranking *ranking,
+ms_status ms_plot_comparisons(ms_plot_list *plots, const ms_ranking *ranking,
                               const ms_shown *shown);
 
 /* Tuning curves and coefficient paths. */
-ms_status ms_plot_tuning(ms_gallery *gallery, const ms_ranking *ranking, const ms_shown *shown);
+ms_status ms_plot_tuning(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown);
 
-ms_status ms_plot_study(ms_gallery *gallery, const ms_study *study);
+ms_status ms_plot_study(ms_plot_list *plots, const ms_study *study);

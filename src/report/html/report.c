@@ -14,13 +14,13 @@
 #include <sys/stat.h>
 
 /* Whatever --top says, so that the file stays small. */
-enum { MOST_TABLE_ROWS = 500, MOST_PLAIN_ROWS = 5000, MOST_NOTES = 50 };
+enum { MAX_TABLE_ROWS = 500, MAX_PLAIN_ROWS = 5000, MAX_NOTES = 50 };
 
 typedef struct report {
     ms_task *task;
     const ms_result *result;
     ms_shown shown;
-    ms_gallery gallery;
+    ms_plot_list plots;
 } report;
 
 static bool has_choice(const report *self)
@@ -31,27 +31,27 @@ static bool has_choice(const report *self)
 
 static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena, report *self)
 {
-    *self = (report){task, result, .gallery = {.task = task, .arena = arena}};
-    ms_gallery *gallery = &self->gallery;
+    *self = (report){task, result, .plots = {.task = task, .arena = arena}};
+    ms_plot_list *plots = &self->plots;
     const ms_ranking *ranking = &result->ranking;
     if (result->kind == MS_RESULT_STUDY)
-        return ms_plot_study(gallery, result->study);
+        return ms_plot_study(plots, result->study);
     if (result->kind != MS_RESULT_RANK && result->kind != MS_RESULT_FIT)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "only rank, fit and study have a report and plots");
-    MS_TRY(ms_shown_make(task, result, MOST_TABLE_ROWS, arena, &self->shown));
+    MS_TRY(ms_shown_make(task, result, MAX_TABLE_ROWS, arena, &self->shown));
     if (has_choice(self)) {
-        MS_TRY(ms_plot_curves(gallery, ranking, &self->shown));
-        MS_TRY(ms_plot_residuals(gallery, ranking, self->shown.chosen, gallery->count == 0));
+        MS_TRY(ms_plot_curves(plots, ranking, &self->shown));
+        MS_TRY(ms_plot_residuals(plots, ranking, self->shown.chosen, plots->count == 0));
     }
-    MS_TRY(ms_plot_comparisons(gallery, ranking, &self->shown));
-    return ms_plot_tuning(gallery, ranking, &self->shown);
+    MS_TRY(ms_plot_comparisons(plots, ranking, &self->shown));
+    return ms_plot_tuning(plots, ranking, &self->shown);
 }
 
-/* The verdict on a model that has no rival. */
+/* The verdict on a run with a single model. */
 static void describe_fit(const report *self, const ms_diagnostics *diagnostics, ms_text *out)
 {
-    const ms_fit *fit = &self->shown.chosen.entry->fit;
+    const ms_fit *fit = &self->shown.chosen.model->fit;
     const char *name = self->shown.chosen.row->name;
     if (!ms_fit_usable(fit)) {
         ms_text_printf(out, "%s could not be fitted%s%s.", name, fit->message ? ": " : "",
@@ -77,10 +77,10 @@ static void write_notes(ms_page *page, const ms_warnings *notes)
 {
     if (notes->count > 0)
         ms_page_heading(page, "Notes");
-    for (size_t i = 0; i < notes->count && i < MOST_NOTES; i++)
+    for (size_t i = 0; i < notes->count && i < MAX_NOTES; i++)
         ms_page_item(page, "%s", notes->items[i].message);
-    if (notes->count > MOST_NOTES)
-        ms_page_item(page, "--format json has %zu more", notes->count - MOST_NOTES);
+    if (notes->count > MAX_NOTES)
+        ms_page_item(page, "--format json has %zu more", notes->count - MAX_NOTES);
 }
 
 /* Moves what is on the page into the report, between two pieces of markup; or nothing, if it is
@@ -106,13 +106,13 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
     MS_TEXT(facts);
     ms_task *task = self->task;
     const ms_ranking *ranking = &self->result->ranking;
-    const ms_entry *entry = self->shown.chosen.entry;
+    const ms_entry *model = self->shown.chosen.model;
     /* Only fit comes with diagnostics, and the report shows them for rank too. */
     ms_result detailed = *self->result;
     detailed.options.top =
-        detailed.options.top < MOST_PLAIN_ROWS ? detailed.options.top : MOST_PLAIN_ROWS;
-    if (has_choice(self) && detailed.kind == MS_RESULT_RANK && ms_can_plot(entry))
-        MS_TRY(ms_diagnose(task, entry->learner, &ranking->request, &entry->fit, &scratch,
+        detailed.options.top < MAX_PLAIN_ROWS ? detailed.options.top : MAX_PLAIN_ROWS;
+    if (has_choice(self) && detailed.kind == MS_RESULT_RANK && ms_can_plot(model))
+        MS_TRY(ms_diagnose(task, model->learner, &ranking->request, &model->fit, &scratch,
                            &detailed.diagnostics));
     if (ranking->row_count == 1)
         describe_fit(self, detailed.diagnostics, &verdict);
@@ -128,11 +128,11 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
     if (ranking->nested)
         ms_write_nested(page, ranking);
     MS_TRY(flush(task, page, "", "", out));
-    MS_TRY(ms_write_remarks(task, page, ranking, &self->shown));
+    MS_TRY(ms_write_warnings(task, page, ranking, &self->shown));
     write_notes(page, &ranking->notes);
     MS_TRY(flush(task, page, "<section class=\"warnings\">\n", "</section>\n", out));
-    ms_document_plots(out, &self->gallery);
-    if (has_choice(self) && ms_fit_usable(&entry->fit))
+    ms_document_plots(out, &self->plots);
+    if (has_choice(self) && ms_fit_usable(&model->fit))
         MS_TRY(ms_write_detail(task, page, &detailed, self->shown.chosen));
     return flush(task, page,
                  ranking->row_count == 1 ? "<h2>The fit</h2>\n" : "<h2>The chosen model</h2>\n", "",
@@ -157,10 +157,11 @@ static ms_status write_study(const report *self, ms_page *page, ms_text *out)
         ms_page_item(page, "%s", study->warnings.items[i].message);
     write_notes(page, &study->notes);
     MS_TRY(flush(task, page, "<section class=\"warnings\">\n", "</section>\n", out));
-    ms_document_plots(out, &self->gallery);
+    ms_document_plots(out, &self->plots);
 
-    size_t top = (size_t)self->result->options.top, most = MOST_PLAIN_ROWS / study->size_count + 1;
-    top = top > 0 && top < most ? top : most;
+    size_t top = (size_t)self->result->options.top,
+           max_count = MAX_PLAIN_ROWS / study->size_count + 1;
+    top = top > 0 && top < max_count ? top : max_count;
     ms_write_study_tables(page, study, top);
     if (top < study->model_count)
         ms_page_paragraph(page, "These are the first %zu of %zu models.", top, study->model_count);
@@ -180,10 +181,10 @@ ms_status ms_write_report(ms_task *task, const ms_result *result, ms_text *out)
     return MODSEL_OK;
 }
 
-static ms_status write_picture(ms_task *task, const void *state, ms_text *out)
+static ms_status write_plot(ms_task *task, const void *state, ms_text *out)
 {
-    const ms_picture *picture = state;
-    ms_text_add(out, picture->svg);
+    const ms_svg_plot *plot = state;
+    ms_text_add(out, plot->svg);
     return ms_output_check(out, task);
 }
 
@@ -196,11 +197,10 @@ ms_status ms_save_plots(ms_task *task, const ms_result *result, const char *fold
     MS_TRY(ms_file_find_target(task, folder, true, &target));
     if (mkdir(target.path, 0777) != 0 && errno != EEXIST)
         return ms_fail_file(task, "make the folder", folder, errno);
-    for (size_t i = 0; i < self.gallery.count; i++) {
-        const char *path =
-            ms_arena_printf(&scratch, "%s/%s.svg", folder, self.gallery.items[i].name);
+    for (size_t i = 0; i < self.plots.count; i++) {
+        const char *path = ms_arena_printf(&scratch, "%s/%s.svg", folder, self.plots.items[i].name);
         MS_NEED(task, path);
-        MS_TRY(ms_file_replace(task, path, write_picture, &self.gallery.items[i]));
+        MS_TRY(ms_file_replace(task, path, write_plot, &self.plots.items[i]));
     }
     return MODSEL_OK;
 }

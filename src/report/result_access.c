@@ -1,4 +1,4 @@
-#include "report/facts.h"
+#include "report/result_access.h"
 
 #include "expr/print.h"
 #include "numeric/distributions.h"
@@ -18,9 +18,9 @@ static ms_status visit_row(ms_task *task, const ms_ranking *ranking, const ms_ro
                            ms_row_visitor visit, void *state)
 {
     MS_SCRATCH(scratch);
-    const ms_entry *entry;
-    MS_TRY(ms_ranking_entry(task, ranking, row, &scratch, &entry));
-    return visit(task, state, row, entry);
+    const ms_entry *model;
+    MS_TRY(ms_ranking_entry(task, ranking, row, &scratch, &model));
+    return visit(task, state, row, model);
 }
 
 ms_status ms_visit_rows(ms_task *task, const ms_ranking *ranking, size_t count,
@@ -61,7 +61,7 @@ const char *ms_success_level(const ms_data *data)
     return response->level_count == 2 ? response->levels[1] : NULL;
 }
 
-double ms_interval_errors(const ms_fit *fit, double level)
+double ms_critical_value(const ms_fit *fit, double level)
 {
     /* A quantile costs more than writing a whole row, and many rows have no errors. */
     for (size_t i = 0; i < fit->parameter_count; i++)
@@ -78,13 +78,13 @@ static ms_status print(ms_task *task, ms_expr expr, ms_print_style style, ms_are
     return ms_text_keep(&printed, task, arena, text);
 }
 
-ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const ms_entry *entry,
+ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const ms_entry *model,
                                 ms_arena *arena, ms_expressions *expressions)
 {
     ms_expr expr = {0};
     ms_table names;
     *expressions = (ms_expressions){0};
-    const ms_predictor *predictor = entry->fit.predictor;
+    const ms_predictor *predictor = model->fit.predictor;
     if (predictor)
         MS_TRY(
             ms_predictor_expr_with_dummies(task, predictor, ranking->data, arena, &expr, &names));

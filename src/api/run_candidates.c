@@ -1,4 +1,4 @@
-/* From sources to learners and searches. */
+/* Parses the model texts, and builds the learners and searches of the candidate set. */
 #include "api/run.h"
 
 #include "fit/callback_learner.h"
@@ -14,8 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Past LONG_FIELD sources, formulas are not kept in memory. */
-enum { LONG_FIELD = 2000, MOST_NOTES = 20, POLL_EVERY = 1024 };
+/* Beyond MAX_KEPT_FORMULAS sources, formulas are parsed again on demand, to bound memory. */
+enum { MAX_KEPT_FORMULAS = 2000, MAX_NOTES = 20, POLL_EVERY = 1024 };
 
 typedef struct kind {
     const char *name;
@@ -34,8 +34,9 @@ static const kind KINDS[] = {
     {"search", NULL, ms_exhaustive_build},
 };
 
-/* A fault in a line of a file becomes the candidate's; one in a typed model stops the run. */
-static ms_status absorb_fault(ms_task *task, ms_status status, const ms_source *source,
+/* An error in a line of a file invalidates only that candidate; one in a typed model stops the run.
+ */
+static ms_status record_error(ms_task *task, ms_status status, const ms_source *source,
                               ms_arena *arena, ms_candidate *candidate)
 {
     if (!source->from_file || (status != MODSEL_ERROR_MODEL && status != MODSEL_ERROR_DATA &&
@@ -56,7 +57,7 @@ static ms_status parse(ms_task *task, const ms_run *run, size_t index, ms_arena 
 {
     const ms_source *source = &run->sources.items[index];
     ms_status status = ms_statement_parse(task, source, &run->scope, arena, &candidate->statement);
-    return absorb_fault(task, status, source, arena, candidate);
+    return record_error(task, status, source, arena, candidate);
 }
 
 static ms_status attach_command(ms_task *task, const ms_run *run, ms_arena *arena,
@@ -91,7 +92,7 @@ static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena 
         status = found->learner(task, statement, &run->data, arena, &candidate->learner);
     else
         status = found->search(task, statement, &run->data, arena, &candidate->search);
-    return absorb_fault(task, status, &run->sources.items[index], arena, candidate);
+    return record_error(task, status, &run->sources.items[index], arena, candidate);
 }
 
 static ms_status build_again(ms_task *task, const void *state, size_t index, ms_arena *arena,
@@ -102,19 +103,19 @@ static ms_status build_again(ms_task *task, const void *state, size_t index, ms_
 }
 
 /* What is gathered from each statement while it is at hand. */
-typedef struct survey {
+typedef struct statement_summary {
     bool has_left;
     ms_transform left; /* the first one seen */
     uint64_t operators;
     size_t notes;
     const struct ms_dialect *dialect;
-} survey;
+} statement_summary;
 
-static ms_status compare_left_side(ms_run *run, ms_task *task, const ms_transform *left,
-                                   ms_arena *arena, survey *seen)
+static ms_status compare_transform(ms_run *run, ms_task *task, const ms_transform *left,
+                                   ms_arena *arena, statement_summary *seen)
 {
     if (seen->has_left) {
-        run->field.mixed_transforms |= !ms_transform_equal(&seen->left, left);
+        run->candidates.mixed_transforms |= !ms_transform_equal(&seen->left, left);
         return MODSEL_OK;
     }
     seen->has_left = true;
@@ -125,17 +126,18 @@ static ms_status compare_left_side(ms_run *run, ms_task *task, const ms_transfor
     return MODSEL_OK;
 }
 
-static ms_status pass_on_notes(ms_run *run, ms_task *task, const ms_source *source,
-                               const ms_statement *statement, ms_arena *arena, survey *seen)
+static ms_status forward_statement_notes(ms_run *run, ms_task *task, const ms_source *source,
+                                         const ms_statement *statement, ms_arena *arena,
+                                         statement_summary *seen)
 {
     if (source->dialect && source->dialect != seen->dialect) {
         const char *mapping = ms_dialect_mapping(task, source->dialect, &run->scope, arena);
         MS_NEED(task, mapping);
         seen->dialect = source->dialect;
-        if (*mapping && seen->notes++ < MOST_NOTES)
+        if (*mapping && seen->notes++ < MAX_NOTES)
             MS_TRY(ms_run_note(run, task, arena, "variables", "%s", mapping));
     }
-    for (size_t i = 0; i < statement->notes.count && seen->notes < MOST_NOTES; i++, seen->notes++)
+    for (size_t i = 0; i < statement->notes.count && seen->notes < MAX_NOTES; i++, seen->notes++)
         MS_TRY(ms_run_note(run, task, arena, statement->notes.items[i].name, "%s",
                            statement->notes.items[i].message));
     return MODSEL_OK;
@@ -154,7 +156,7 @@ static ms_status check_sigma_units(const ms_run *run, ms_task *task, const ms_tr
                        "--sigma-units transformed if it is the error of that left side",
                        name);
     if (options->sigma && options->sigma_units == MS_SIGMA_TRANSFORMED &&
-        run->field.mixed_transforms)
+        run->candidates.mixed_transforms)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "--sigma-units transformed needs one left side for all the models, but that "
                        "of '%s' differs; give the errors of the response, with --sigma-units "
@@ -163,8 +165,8 @@ static ms_status check_sigma_units(const ms_run *run, ms_task *task, const ms_tr
     return MODSEL_OK;
 }
 
-static ms_status survey_statement(ms_run *run, ms_task *task, const ms_statement *statement,
-                                  ms_arena *arena, survey *seen)
+static ms_status summarise_statement(ms_run *run, ms_task *task, const ms_statement *statement,
+                                     ms_arena *arena, statement_summary *seen)
 {
     const ms_formula *formula = statement->formula;
     const ms_terms *terms = statement->terms;
@@ -173,7 +175,7 @@ static ms_status survey_statement(ms_run *run, ms_task *task, const ms_statement
         seen->operators |= structure.operators;
         if (structure.variables > run->data.columns_on_offer)
             run->data.columns_on_offer = structure.variables;
-        run->field.has_imports |= formula->imported;
+        run->candidates.has_imports |= formula->imported;
     }
     ms_transform plain = {0};
     const ms_transform *left = formula ? &formula->left : terms ? &terms->left : &plain;
@@ -182,7 +184,7 @@ static ms_status survey_statement(ms_run *run, ms_task *task, const ms_statement
             run, task, arena, "median_predictions",
             "the left side of '%s' has no mean to return to, so its predictions are medians",
             statement->name));
-    MS_TRY(compare_left_side(run, task, left, arena, seen));
+    MS_TRY(compare_transform(run, task, left, arena, seen));
     return check_sigma_units(run, task, left, statement->name);
 }
 
@@ -195,9 +197,9 @@ static ms_status refuse_equal_names(const ms_run *run, ms_task *task)
         const char *text;
     } * typed;
     size_t count = 0;
-    MS_ALLOC(task, &scratch, typed, run->field.count);
-    for (size_t i = 0; i < run->field.count; i++) {
-        const ms_candidate *candidate = run->field.kept[i];
+    MS_ALLOC(task, &scratch, typed, run->candidates.count);
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        const ms_candidate *candidate = run->candidates.kept[i];
         if (candidate && !run->sources.items[i].from_file) {
             typed[count].name = candidate->statement.name;
             typed[count++].text = candidate->statement.text;
@@ -214,35 +216,35 @@ static ms_status refuse_equal_names(const ms_run *run, ms_task *task)
 
 ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *used)
 {
-    ms_field *field = &run->field;
+    ms_field *set = &run->candidates;
     const ms_candidate **kept;
     MS_ALLOC(task, arena, kept, run->sources.count);
-    *field = (ms_field){.count = run->sources.count,
-                        .kept = kept,
-                        .is_long = run->sources.count > LONG_FIELD,
-                        .build = build_again,
-                        .state = run};
-    survey seen = {0};
-    for (size_t i = 0; i < field->count; i++) {
+    *set = (ms_field){.count = run->sources.count,
+                      .kept = kept,
+                      .is_long = run->sources.count > MAX_KEPT_FORMULAS,
+                      .build = build_again,
+                      .state = run};
+    statement_summary seen = {0};
+    for (size_t i = 0; i < set->count; i++) {
         MS_SCRATCH(own);
-        ms_arena *home = field->is_long ? &own : arena;
+        ms_arena *home = set->is_long ? &own : arena;
         ms_candidate *candidate;
         MS_ALLOC(task, home, candidate, 1);
         MS_TRY(parse(task, run, i, home, candidate));
         const ms_statement *statement = &candidate->statement;
-        MS_TRY(pass_on_notes(run, task, &run->sources.items[i], statement, arena, &seen));
+        MS_TRY(forward_statement_notes(run, task, &run->sources.items[i], statement, arena, &seen));
         if (!candidate->fault) {
             ms_statement_mark_columns(statement, &run->scope, used);
-            MS_TRY(survey_statement(run, task, statement, arena, &seen));
+            MS_TRY(summarise_statement(run, task, statement, arena, &seen));
         }
-        if (!field->is_long || !(candidate->fault || statement->formula)) {
+        if (!set->is_long || !(candidate->fault || statement->formula)) {
             kept[i] = candidate;
             ms_arena_adopt(arena, &own);
         }
         if (i % POLL_EVERY == 0)
-            MS_TRY(ms_task_progress(task, "reading models", (double)i / (double)field->count));
+            MS_TRY(ms_task_progress(task, "reading models", (double)i / (double)set->count));
     }
-    field->shapes_searched = field->has_imports;
+    set->shapes_searched = set->has_imports;
     run->operators = seen.operators;
     return refuse_equal_names(run, task);
 }
@@ -253,13 +255,13 @@ static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms
     ms_basis basis;
     ms_status status = ms_basis_learn(task, terms, run->data.table, ms_rows_all(run->data.count),
                                       &scratch, &basis);
-    /* A fault here is the candidate's own, and shows when it is fitted. */
+    /* Any other error belongs to the candidate, and is reported when it is fitted. */
     if (status != MODSEL_OK)
         return status == MODSEL_ERROR_MEMORY || status == MODSEL_CANCELLED ? status : MODSEL_OK;
     if (basis.count - terms->intercept > run->data.columns_on_offer)
         run->data.columns_on_offer = basis.count - terms->intercept;
-    if (searched && basis.count - terms->intercept > run->field.searched_columns)
-        run->field.searched_columns = basis.count - terms->intercept;
+    if (searched && basis.count - terms->intercept > run->candidates.searched_columns)
+        run->candidates.searched_columns = basis.count - terms->intercept;
     run->operators |= UINT64_C(1) << MS_OP_ADD | UINT64_C(1) << MS_OP_MUL;
     for (size_t t = 0; t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
@@ -267,19 +269,19 @@ static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms
     return MODSEL_OK;
 }
 
-ms_status ms_run_build_field(ms_run *run, ms_task *task, ms_arena *arena)
+ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena)
 {
-    ms_field *field = &run->field;
+    ms_field *set = &run->candidates;
     size_t given_count = 0;
-    for (size_t i = 0; i < field->count; i++) {
-        ms_candidate *candidate = (ms_candidate *)field->kept[i];
+    for (size_t i = 0; i < set->count; i++) {
+        ms_candidate *candidate = (ms_candidate *)set->kept[i];
         if (!candidate)
             continue;
         MS_TRY(build(task, run, i, arena, candidate));
         const ms_learner *learner = candidate->learner;
         const ms_terms *terms = candidate->statement.terms;
         if (candidate->search && candidate->search->operators) {
-            field->shapes_searched = true;
+            set->shapes_searched = true;
             run->operators |= candidate->search->operators;
             if (terms->count > run->data.columns_on_offer)
                 run->data.columns_on_offer = terms->count;
@@ -288,13 +290,13 @@ ms_status ms_run_build_field(ms_run *run, ms_task *task, ms_arena *arena)
         }
         given_count += ms_is_given_held_out(learner);
         if (learner) {
-            field->needs_split |= learner->needs_split;
-            field->aims_to_predict |=
+            set->needs_split |= learner->needs_split;
+            set->aims_to_predict |=
                 learner->penalised ||
                 (learner->outside && !ms_argument_find(&candidate->statement, "df"));
         }
     }
-    field->needs_no_folds = given_count == field->count;
+    set->needs_no_folds = given_count == set->count;
     run->data.operators_on_offer = ms_operator_count(run->operators);
     return MODSEL_OK;
 }

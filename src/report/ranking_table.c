@@ -1,6 +1,11 @@
-#include "report/standings.h"
+#include "report/ranking_table.h"
 
 #include <math.h>
+
+/* A smaller standard error of a score would print as 0.00. */
+static const double MIN_PRINTED_ERROR = 0.005;
+/* A posterior probability this close to the weight differs only by rounding error. */
+static const double WEIGHT_TOLERANCE = 1e-9;
 
 typedef enum { DF, SCORE, ERROR, DELTA, DELTA_ERROR, WEIGHT, POSTERIOR, FIGURE_COUNT } figure;
 
@@ -21,11 +26,11 @@ static double read_cell(ms_shown_row shown, column place)
 {
     const ms_row *row = shown.row;
     double score = row->values[place.criterion];
-    bool has_error = shown.entry->scores && isfinite(score);
+    bool has_error = shown.model->scores && isfinite(score);
     const double figures[FIGURE_COUNT] = {
         [DF] = row->df,
         [SCORE] = score,
-        [ERROR] = has_error ? shown.entry->scores[place.criterion].se : NAN,
+        [ERROR] = has_error ? shown.model->scores[place.criterion].se : NAN,
         [DELTA] = row->delta,
         [DELTA_ERROR] = row->rank == 1 ? NAN : row->delta_se,
         [WEIGHT] = row->weight,
@@ -33,22 +38,22 @@ static double read_cell(ms_shown_row shown, column place)
     return figures[place.what];
 }
 
-static bool tells_something(ms_shown_row shown, column place, ms_grid_kind kind)
+static bool is_informative(ms_shown_row shown, column place, ms_grid_kind kind)
 {
     double value = read_cell(shown, place);
-    if (place.what == ERROR) /* one that would print as 0.00 does not */
-        return value > (kind == MS_GRID_SCORE ? 0.005 : 0);
-    if (place.what == POSTERIOR && fabs(value - shown.row->weight) < 1e-9)
+    if (place.what == ERROR)
+        return value > (kind == MS_GRID_SCORE ? MIN_PRINTED_ERROR : 0);
+    if (place.what == POSTERIOR && fabs(value - shown.row->weight) < WEIGHT_TOLERANCE)
         return false;
     return isfinite(value);
 }
 
 /* Adds the column, unless no row has anything to tell in it. Returns whether it did. */
-static bool offer(lister *self, const char *title, ms_grid_kind kind, column place)
+static bool add_if_informative(lister *self, const char *title, ms_grid_kind kind, column place)
 {
     bool wanted = place.what == SCORE && place.criterion == self->ranking->by;
     for (size_t i = 0; i < self->shown->count && !wanted; i++)
-        wanted = tells_something(self->shown->items[i], place, kind);
+        wanted = is_informative(self->shown->items[i], place, kind);
     if (wanted) {
         ms_grid_add_column(self->grid, title, kind);
         self->columns[self->count++] = place;
@@ -57,38 +62,38 @@ static bool offer(lister *self, const char *title, ms_grid_kind kind, column pla
 }
 
 /* Returns whether any holds errors. The criterion that ranks comes first. */
-static bool add_columns(lister *self, const ms_standing_signs *signs)
+static bool add_columns(lister *self, const ms_ranking_symbols *symbols)
 {
     const ms_ranking *ranking = self->ranking;
     bool has_errors = false;
-    offer(self, "df", MS_GRID_COUNT, (column){DF, ranking->by});
+    add_if_informative(self, "df", MS_GRID_COUNT, (column){DF, ranking->by});
     for (size_t step = 0; step < ranking->criterion_count; step++) {
         size_t c = step == 0 ? ranking->by : step - (step <= ranking->by);
         ms_grid_kind kind = ms_score_kind(ranking->criteria[c]);
-        offer(self, ranking->criteria[c]->name, kind, (column){SCORE, c});
-        has_errors |= offer(self, signs->error, kind, (column){ERROR, c});
+        add_if_informative(self, ranking->criteria[c]->name, kind, (column){SCORE, c});
+        has_errors |= add_if_informative(self, symbols->error, kind, (column){ERROR, c});
         if (c == ranking->by) {
-            offer(self, signs->delta, kind, (column){DELTA, c});
-            has_errors |= offer(self, signs->error, kind, (column){DELTA_ERROR, c});
-            offer(self, "weight", MS_GRID_SHARE, (column){WEIGHT, c});
+            add_if_informative(self, symbols->delta, kind, (column){DELTA, c});
+            has_errors |= add_if_informative(self, symbols->error, kind, (column){DELTA_ERROR, c});
+            add_if_informative(self, "weight", MS_GRID_PROPORTION, (column){WEIGHT, c});
             self->grid->lead_count = self->grid->columns.count;
         }
         if (c == ms_ranking_criterion(ranking, "evidence"))
-            offer(self, "posterior", MS_GRID_SHARE, (column){POSTERIOR, c});
+            add_if_informative(self, "posterior", MS_GRID_PROPORTION, (column){POSTERIOR, c});
     }
     return has_errors;
 }
 
-ms_status ms_list_standings(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
-                            const ms_standing_signs *signs, ms_grid *grid,
-                            ms_standings_listed *listed)
+ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
+                                 const ms_ranking_symbols *symbols, ms_grid *grid,
+                                 ms_ranking_legend *listed)
 {
     lister self = {.ranking = ranking, .shown = shown, .grid = grid};
     MS_ALLOC(task, &grid->arena, self.columns, 2 * ranking->criterion_count + FIGURE_COUNT);
     ms_grid_add_key(grid, "#", MS_GRID_COUNT);
     ms_grid_add_key(grid, "model", MS_GRID_TEXT);
     ms_grid_add_column(grid, "", MS_GRID_TEXT);
-    *listed = (ms_standings_listed){.has_errors = add_columns(&self, signs)};
+    *listed = (ms_ranking_legend){.has_errors = add_columns(&self, symbols)};
     MS_TEXT(name);
     for (size_t i = 0; i < shown->count; i++) {
         const ms_row *row = shown->items[i].row;
@@ -98,7 +103,7 @@ ms_status ms_list_standings(ms_task *task, const ms_ranking *ranking, const ms_s
         ms_add_search_label(row, &name);
         ms_text_add(&name, row->name);
         ms_grid_text(grid, ms_text_string(&name));
-        ms_grid_text(grid, signs->marks[ranking->has_set && row->in_set][row->pareto]);
+        ms_grid_text(grid, symbols->marks[ranking->has_set && row->in_set][row->pareto]);
         for (size_t j = 0; j < self.count; j++)
             ms_grid_number(grid, read_cell(shown->items[i], self.columns[j]));
     }

@@ -4,21 +4,21 @@
 #include "report/shown.h"
 
 /* What the table prints where a terminal has fewer characters than a browser. */
-typedef struct ms_standing_signs {
+typedef struct ms_ranking_symbols {
     const char *delta;
     const char *error;
     const char *marks[2][2]; /* [in the confidence set][on the Pareto front] */
-} ms_standing_signs;
+} ms_ranking_symbols;
 
-enum { MS_STANDINGS_NAME_COLUMN = 1 };
+enum { MS_RANKING_NAME_COLUMN = 1 };
 
 /* What a legend must explain. */
-typedef struct ms_standings_listed {
+typedef struct ms_ranking_legend {
     bool has_front;
     bool has_errors;
-} ms_standings_listed;
+} ms_ranking_legend;
 
 /* Fills and finishes an empty grid. */
-ms_status ms_list_standings(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
-                            const ms_standing_signs *signs, ms_grid *grid,
-                            ms_standings_listed *listed);
+ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
+                                 const ms_ranking_symbols *symbols, ms_grid *grid,
+                                 ms_ranking_legend *listed);

@@ -1,26 +1,27 @@
+/* Writes the warnings of a ranking, grouping the models that share one. */
 #include "report/sections.h"
 
 #include <string.h>
 
-enum { MOST_NAMES = 6, MOST_WORDINGS = 3, WIDEST_NAME = 24 };
+enum { MAX_NAMES = 6, MAX_WORDINGS = 3, WIDEST_NAME = 24 };
 
-typedef struct remark {
-    const char *topic; /* remarks on one topic are folded together once there are many */
+typedef struct diagnostic {
+    const char *topic; /* Many diagnostics on one topic are merged. */
     const char *message;
     size_t model; /* among those shown */
-    bool said;
-} remark;
+    bool is_written;
+} diagnostic;
 
-typedef struct remarks {
-    remark *items;
+typedef struct diagnostic_list {
+    diagnostic *items;
     size_t count;
     size_t capacity;
-} remarks;
+} diagnostic_list;
 
-/* One remark for all the criteria that are unavailable for the same reason. */
+/* Makes one diagnostic for all the criteria that are unavailable for the same reason. */
 static ms_status gather_unavailable(ms_task *task, const ms_ranking *ranking,
                                     const ms_score *scores, size_t model, ms_arena *arena,
-                                    remarks *list)
+                                    diagnostic_list *list)
 {
     for (size_t c = 0; c < ranking->criterion_count; c++) {
         const char *reason = scores[c].unavailable;
@@ -33,7 +34,7 @@ static ms_status gather_unavailable(ms_task *task, const ms_ranking *ranking,
             ms_text_printf(&topic, "%s%s", topic.size ? ", " : "no ",
                            ranking->criteria[other]->name);
         }
-        remark item = {.model = model};
+        diagnostic item = {.model = model};
         MS_TRY(ms_text_keep(&topic, task, arena, &item.topic));
         if (topic.size == 0)
             continue;
@@ -44,13 +45,13 @@ static ms_status gather_unavailable(ms_task *task, const ms_ranking *ranking,
 }
 
 static ms_status gather(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
-                        ms_arena *arena, remarks *list)
+                        ms_arena *arena, diagnostic_list *list)
 {
     for (size_t i = 0; i < shown->count; i++) {
-        const ms_fit *fit = &shown->items[i].entry->fit;
+        const ms_fit *fit = &shown->items[i].model->fit;
         if (fit->status == MS_FIT_OK)
             continue;
-        remark item = {.model = i};
+        diagnostic item = {.model = i};
         item.topic = ms_fit_usable(fit) ? "not converged" : ms_fit_status_name(fit->status);
         item.message =
             fit->message ? ms_arena_printf(arena, "%s: %s", item.topic, fit->message) : item.topic;
@@ -58,34 +59,34 @@ static ms_status gather(ms_task *task, const ms_ranking *ranking, const ms_shown
         MS_PUSH(task, arena, list, item);
     }
     for (size_t i = 0; i < shown->count; i++) {
-        const ms_warnings *warnings = &shown->items[i].entry->fit.warnings;
+        const ms_warnings *warnings = &shown->items[i].model->fit.warnings;
         for (size_t w = 0; w < warnings->count; w++) {
-            remark item = {warnings->items[w].name, warnings->items[w].message, i, false};
+            diagnostic item = {warnings->items[w].name, warnings->items[w].message, i, false};
             MS_PUSH(task, arena, list, item);
         }
     }
     for (size_t i = 0; i < shown->count; i++) {
-        const ms_entry *entry = shown->items[i].entry;
-        if (entry->scores && ms_fit_usable(&entry->fit))
-            MS_TRY(gather_unavailable(task, ranking, entry->scores, i, arena, list));
+        const ms_entry *model = shown->items[i].model;
+        if (model->scores && ms_fit_usable(&model->fit))
+            MS_TRY(gather_unavailable(task, ranking, model->scores, i, arena, list));
     }
     return MODSEL_OK;
 }
 
-/* Names the models of the unsaid remarks with this topic and (unless NULL) message, and marks those
- * as said. Returns their count. */
-static size_t name_models(remarks *list, const ms_shown *shown, const char *topic,
+/* Names the models of the unwritten diagnostics with this topic and (unless NULL) message, and
+ * marks those as written. Returns their count. */
+static size_t name_models(diagnostic_list *list, const ms_shown *shown, const char *topic,
                           const char *message, ms_text *names)
 {
     size_t count = 0;
     names->size = 0;
-    for (remark *item = list->items; item < list->items + list->count; item++) {
-        if (item->said || strcmp(item->topic, topic) != 0 ||
+    for (diagnostic *item = list->items; item < list->items + list->count; item++) {
+        if (item->is_written || strcmp(item->topic, topic) != 0 ||
             (message && strcmp(item->message, message) != 0))
             continue;
         const ms_row *row = shown->items[item->model].row;
-        item->said = true;
-        if (++count > MOST_NAMES)
+        item->is_written = true;
+        if (++count > MAX_NAMES)
             continue;
         ms_text_add(names, count > 1 ? ", " : "");
         if (row->rank > 0 && (ms_display_width(row->name) > WIDEST_NAME ||
@@ -94,22 +95,22 @@ static size_t name_models(remarks *list, const ms_shown *shown, const char *topi
         else
             ms_text_add(names, row->name);
     }
-    if (count > MOST_NAMES)
-        ms_text_printf(names, " and %zu more", count - MOST_NAMES);
+    if (count > MAX_NAMES)
+        ms_text_printf(names, " and %zu more", count - MAX_NAMES);
     return count;
 }
 
-static ms_status write_topic(ms_task *task, ms_page *page, remarks *list, const ms_shown *shown,
-                             size_t first)
+static ms_status write_topic(ms_task *task, ms_page *page, diagnostic_list *list,
+                             const ms_shown *shown, size_t first)
 {
     MS_TEXT(names);
     MS_TEXT(others);
     const char *topic = list->items[first].topic;
     /* The wordings of few_rows differ only in a count that the table has too. */
-    size_t wordings_left = strcmp(topic, "few_rows") == 0 ? 1 : MOST_WORDINGS;
+    size_t wordings_left = strcmp(topic, "few_rows") == 0 ? 1 : MAX_WORDINGS;
     for (size_t i = first; i < list->count && wordings_left > 0; i++) {
-        const remark *item = &list->items[i];
-        if (item->said || strcmp(item->topic, topic) != 0)
+        const diagnostic *item = &list->items[i];
+        if (item->is_written || strcmp(item->topic, topic) != 0)
             continue;
         size_t count = name_models(list, shown, topic, item->message, &names);
         bool more = --wordings_left == 0 && name_models(list, shown, topic, NULL, &others) > 0;
@@ -123,11 +124,11 @@ static ms_status write_topic(ms_task *task, ms_page *page, remarks *list, const 
     return ms_text_finish(&others, task);
 }
 
-ms_status ms_write_remarks(ms_task *task, ms_page *page, const ms_ranking *ranking,
-                           const ms_shown *shown)
+ms_status ms_write_warnings(ms_task *task, ms_page *page, const ms_ranking *ranking,
+                            const ms_shown *shown)
 {
     MS_SCRATCH(scratch);
-    remarks list = {0};
+    diagnostic_list list = {0};
     MS_TRY(gather(task, ranking, shown, &scratch, &list));
     /* The verdict says how the criteria disagree. */
     const ms_warning *left_out = ms_warnings_find(&ranking->warnings, "criteria_disagree");
@@ -138,7 +139,7 @@ ms_status ms_write_remarks(ms_task *task, ms_page *page, const ms_ranking *ranki
         if (&ranking->warnings.items[w] != left_out)
             ms_page_item(page, "%s", ranking->warnings.items[w].message);
     for (size_t i = 0; i < list.count; i++)
-        if (!list.items[i].said)
+        if (!list.items[i].is_written)
             MS_TRY(write_topic(task, page, &list, shown, i));
     return MODSEL_OK;
 }

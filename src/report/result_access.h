@@ -1,4 +1,4 @@
-/* What every format reads from a ranking in the same way. */
+/* Reads from a ranking the values that every output format needs. */
 #pragma once
 
 #include "report/result.h"
@@ -6,9 +6,9 @@
 /* Rows in a table for people, unless --top says otherwise. */
 enum { MS_ROWS_SHOWN = 20 };
 
-/* The entry lasts only for the visit. */
+/* The model result is valid only during the call. */
 typedef ms_status (*ms_row_visitor)(ms_task *task, void *state, const ms_row *row,
-                                    const ms_entry *entry);
+                                    const ms_entry *model);
 
 /* How many of the first rows to show: --top, or else `usual`. */
 size_t ms_result_top(const ms_result *result, size_t usual);
@@ -38,8 +38,8 @@ const char *ms_response_name(const ms_data *data);
 /* The level of a two-level text response whose probability is modelled; else NULL. */
 const char *ms_success_level(const ms_data *data);
 
-/* A parameter's interval is its value give or take this many errors; NaN where there is none. */
-double ms_interval_errors(const ms_fit *fit, double level);
+/* Returns the t quantile for two-sided intervals at `level`, or NaN if no standard error exists. */
+double ms_critical_value(const ms_fit *fit, double level);
 
 /* The fitted model's prediction as one expression; all NULL where it has none. */
 typedef struct ms_expressions {
@@ -52,5 +52,5 @@ typedef struct ms_expressions {
     double smearing_term;
 } ms_expressions;
 
-ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const ms_entry *entry,
+ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const ms_entry *model,
                                 ms_arena *arena, ms_expressions *expressions);
