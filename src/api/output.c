@@ -2,7 +2,6 @@
 #include "api/context.h"
 #include "base/file.h"
 #include "report/html/report.h"
-#include "report/path_csv.h"
 #include "report/study.h"
 #include "report/writers.h"
 

@@ -206,17 +206,15 @@ static ms_status write_expressions(ms_task *task, ms_page *page, const ms_rankin
     ms_page_code(page, "C", expressions.c);
     ms_page_code(page, "LaTeX", expressions.latex);
     const char *response = ms_response_name(ranking->data);
-    if (!isnan(expressions.smearing_factor))
+    bool is_factor = !isnan(expressions.smearing_factor);
+    double smearing = is_factor ? expressions.smearing_factor : expressions.smearing_term;
+    if (!isnan(smearing))
         ms_page_paragraph(page,
-                          "The factor %s is Duan's smearing factor, which gives the mean of %s. "
+                          "The %s %s is Duan's smearing %s, which gives the mean of %s. "
                           "Without it, the formula is the fitted law itself, and gives the median.",
-                          ms_rounded(expressions.smearing_factor, MS_ESTIMATE_DIGITS).text,
-                          response);
-    if (!isnan(expressions.smearing_term))
-        ms_page_paragraph(page,
-                          "The added %s is Duan's smearing term, which gives the mean of %s. "
-                          "Without it, the formula is the fitted law itself, and gives the median.",
-                          ms_rounded(expressions.smearing_term, MS_ESTIMATE_DIGITS).text, response);
+                          is_factor ? "factor" : "added",
+                          ms_rounded(smearing, MS_ESTIMATE_DIGITS).text,
+                          is_factor ? "factor" : "term", response);
     if (expressions.dummy)
         ms_page_paragraph(page, "A variable such as %s is 1 at that level of its factor, else 0.",
                           expressions.dummy);

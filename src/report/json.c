@@ -1,6 +1,7 @@
 #include "report/json.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <utf8proc.h>
 
 enum { RESULT_VERSION = 1 };
@@ -110,6 +111,19 @@ void ms_json_flag(ms_json *json, const char *key, bool value)
     ms_text_add(json->out, value ? "true" : "false");
 }
 
+void ms_json_named(ms_json *json, const char *name, ms_json_layout layout)
+{
+    ms_json_object(json, NULL, layout);
+    ms_json_string(json, "name", name);
+}
+
+void ms_json_numbered(ms_json *json, size_t number, ms_json_layout layout)
+{
+    char name[24];
+    snprintf(name, sizeof name, "%zu", number);
+    ms_json_named(json, name, layout);
+}
+
 void ms_json_start_result(ms_json *json)
 {
     ms_json_object(json, NULL, MS_JSON_LINES);
@@ -121,8 +135,7 @@ void ms_json_warnings(ms_json *json, const char *key, const ms_warnings *warning
 {
     ms_json_list(json, key, MS_JSON_LINES);
     for (size_t i = 0; i < warnings->count; i++) {
-        ms_json_object(json, NULL, MS_JSON_ONE_LINE);
-        ms_json_string(json, "name", warnings->items[i].name);
+        ms_json_named(json, warnings->items[i].name, MS_JSON_ONE_LINE);
         ms_json_string(json, "message", warnings->items[i].message);
         ms_json_close(json);
     }

@@ -21,6 +21,10 @@ typedef struct ms_json {
 void ms_json_object(ms_json *json, const char *key, ms_json_layout layout);
 void ms_json_list(ms_json *json, const char *key, ms_json_layout layout);
 
+/* These open an object in a list, and write its `name`. */
+void ms_json_named(ms_json *json, const char *name, ms_json_layout layout);
+void ms_json_numbered(ms_json *json, size_t number, ms_json_layout layout);
+
 /* Closes the innermost object or list. */
 void ms_json_close(ms_json *json);
 

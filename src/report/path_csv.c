@@ -1,8 +1,8 @@
 /* In long form, since a lasso on 20,000 columns uses few of them, and models differ in theirs. */
-#include "report/path_csv.h"
 
 #include "report/grid.h"
 #include "report/result_access.h"
+#include "report/writers.h"
 
 #include <math.h>
 

@@ -37,8 +37,7 @@ static void write_parameters(ms_json *json, const ms_fit *fit, double level)
     for (size_t i = 0; i < fit->parameter_count; i++) {
         const ms_parameter *parameter = &fit->parameters[i];
         const ms_limits interval = ms_fit_interval(fit, i, critical_value);
-        ms_json_object(json, NULL, MS_JSON_ONE_LINE);
-        ms_json_string(json, "name", parameter->name);
+        ms_json_named(json, parameter->name, MS_JSON_ONE_LINE);
         ms_json_number(json, "value", parameter->value);
         ms_json_number(json, "se", parameter->se);
         ms_json_number(json, "lower", interval.lower);
@@ -112,10 +111,7 @@ static void write_tuning(ms_json *json, const ms_tuning *tuning)
     ms_json_list(json, "path", MS_JSON_LINES);
     for (size_t i = 0; i < tuning->point_count; i++) {
         const ms_path_point *point = &tuning->points[i];
-        char name[24];
-        snprintf(name, sizeof name, "%zu", i);
-        ms_json_object(json, NULL, MS_JSON_ONE_LINE);
-        ms_json_string(json, "name", name);
+        ms_json_numbered(json, i, MS_JSON_ONE_LINE);
         ms_json_number(json, "lambda", point->lambda);
         ms_json_number(json, "df", point->df);
         ms_json_number(json, "nonzero", (double)point->nonzero);
@@ -132,8 +128,7 @@ static void write_posterior(ms_json *json, const ms_entry *model)
     ms_json_list(json, "posterior_summary", MS_JSON_LINES);
     for (size_t i = 0; i < model->posterior_count; i++) {
         const ms_posterior_summary *summary = &model->posterior[i];
-        ms_json_object(json, NULL, MS_JSON_ONE_LINE);
-        ms_json_string(json, "name", summary->name);
+        ms_json_named(json, summary->name, MS_JSON_ONE_LINE);
         ms_json_number(json, "mean", summary->mean);
         ms_json_number(json, "sd", summary->sd);
         ms_json_number(json, "lower", summary->lower);
@@ -159,10 +154,7 @@ static void write_diagnostics(ms_json *json, const ms_diagnostics *diagnostics)
     ms_json_list(json, "notable_rows", MS_JSON_LINES);
     for (size_t i = 0; i < diagnostics->notable_count; i++) {
         const ms_notable_row *notable = &diagnostics->notable[i];
-        char name[24];
-        snprintf(name, sizeof name, "%zu", notable->row);
-        ms_json_object(json, NULL, MS_JSON_ONE_LINE);
-        ms_json_string(json, "name", name);
+        ms_json_numbered(json, notable->row, MS_JSON_ONE_LINE);
         ms_json_number(json, "residual", notable->residual);
         ms_json_number(json, "leverage", notable->leverage);
         ms_json_number(json, "cooks_distance", notable->cooks_distance);
@@ -220,8 +212,7 @@ static ms_status write_model(ms_task *task, void *state, const ms_row *row, cons
     writer *self = state;
     ms_json *json = &self->json;
     const ms_fit *fit = &model->fit;
-    ms_json_object(json, NULL, MS_JSON_LINES);
-    ms_json_string(json, "name", row->name);
+    ms_json_named(json, row->name, MS_JSON_LINES);
     ms_json_string(json, "model", model->text);
     ms_json_string(json, "status", ms_fit_status_name(fit->status));
     ms_json_string(json, "message", fit->message);
@@ -246,8 +237,7 @@ static ms_status write_model(ms_task *task, void *state, const ms_row *row, cons
 
 static void write_named_number(ms_json *json, const char *name, const char *key, double value)
 {
-    ms_json_object(json, NULL, MS_JSON_ONE_LINE);
-    ms_json_string(json, "name", name);
+    ms_json_named(json, name, MS_JSON_ONE_LINE);
     ms_json_number(json, key, value);
     ms_json_close(json);
 }

@@ -4,7 +4,6 @@
 #include "report/study.h"
 
 #include <math.h>
-#include <stdio.h>
 
 static void write_selection_rates(ms_json *json, const ms_study *study,
                                   const ms_studied_model *model, bool errors)
@@ -51,10 +50,7 @@ static void write_curve(ms_json *json, const ms_study *study, size_t index, bool
     ms_json_list(json, "curve", MS_JSON_LINES);
     for (const ms_study_size *size = study->sizes; size < study->sizes + study->size_count;
          size++) {
-        char name[24];
-        snprintf(name, sizeof name, "%zu", size->rows);
-        ms_json_object(json, NULL, MS_JSON_LINES);
-        ms_json_string(json, "name", name);
+        ms_json_numbered(json, size->rows, MS_JSON_LINES);
         ms_json_number(json, "rows", (double)size->rows);
         if (of_model)
             write_statistics(json, study, &size->models[index]);
@@ -70,8 +66,7 @@ static void write_model(ms_json *json, const ms_study *study, size_t index)
     const ms_candidate *candidate = study->candidates[index];
     const ms_studied_model *model = &ms_study_largest(study)->models[index];
     bool failed = model->failures == study->repeats;
-    ms_json_object(json, NULL, MS_JSON_LINES);
-    ms_json_string(json, "name", candidate->statement.name);
+    ms_json_named(json, candidate->statement.name, MS_JSON_LINES);
     ms_json_string(json, "model", candidate->statement.text);
     ms_json_string(json, "status",
                    ms_fit_status_name(candidate->fault ? MS_FIT_INVALID
@@ -103,8 +98,7 @@ void ms_write_study_json(const ms_result *result, ms_text *out)
     ms_json_number(&json, "test_points", (double)data->count);
     ms_json_list(&json, "criteria", MS_JSON_LINES);
     for (size_t c = 0; c < study->criterion_count; c++) {
-        ms_json_object(&json, NULL, MS_JSON_LINES);
-        ms_json_string(&json, "name", study->criteria[c]->name);
+        ms_json_named(&json, study->criteria[c]->name, MS_JSON_LINES);
         write_criterion(&json, &ms_study_largest(study)->criteria[c]);
         write_curve(&json, study, c, false);
         ms_json_close(&json);

@@ -14,3 +14,6 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
 ms_status ms_write_split(ms_task *task, const ms_result *result, const char *format, ms_text *out);
 ms_status ms_write_predictions(ms_task *task, const ms_result *result, const char *format,
                                ms_text *out);
+
+/* One line for each non-zero coefficient at each penalty. */
+ms_status ms_write_path_csv(ms_task *task, const ms_result *result, ms_text *text);
