@@ -2,8 +2,6 @@
 
 #include "language/numbering.h"
 
-#include <string.h>
-
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
 static void fill_test_folds(const ms_task *task, const ms_table *own, const ms_table *stacked)
 {
@@ -36,22 +34,6 @@ static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *ar
     ms_table_free(&read);
     run->table = stacked;
     return status;
-}
-
-ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *name,
-                      const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    ms_warning note = {name, ms_arena_vprintf(arena, format, arguments)};
-    va_end(arguments);
-    MS_NEED(task, note.message);
-    for (size_t i = 0; i < run->notes.count; i++)
-        if (strcmp(run->notes.items[i].message, note.message) == 0)
-            return MODSEL_OK;
-    MS_PUSH(task, arena, &run->notes, note);
-    ms_task_note(task, "%s", note.message);
-    return MODSEL_OK;
 }
 
 ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *arena, ms_run **made)

@@ -124,27 +124,6 @@ static size_t format_column(ms_grid *grid, size_t column)
     return width;
 }
 
-bool ms_grid_next_panel(const ms_grid *grid, size_t page_width, ms_panel *panel)
-{
-    size_t keys = 0, used = 0;
-    if (panel->last == grid->columns.count)
-        return false;
-    for (; keys < grid->columns.count && grid->columns.items[keys].is_key; keys++)
-        used += MS_GRID_GAP + grid->widths[keys];
-    panel->first = panel->last > keys ? panel->last : keys;
-    for (panel->last = panel->first; panel->last < grid->columns.count; panel->last++) {
-        used += MS_GRID_GAP + grid->widths[panel->last];
-        if (used <= page_width || panel->last == panel->first || grid->streams)
-            continue;
-        /* A standard error stays in the same panel as its estimate. */
-        if (strcmp(grid->columns.items[panel->last].title, "+/-") == 0 &&
-            panel->last > panel->first + 1)
-            panel->last--;
-        break;
-    }
-    return true;
-}
-
 /* `marks` go before the first cell, between cells, and after the last. */
 static void write_marked_row(const ms_grid *grid, ms_panel panel, size_t row,
                              const char *const marks[3])

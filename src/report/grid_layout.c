@@ -1,8 +1,8 @@
-/* How many digits of a column's numbers people see. */
 #include "report/grid_layout.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MAX_DECIMALS = 6 };
 
@@ -42,4 +42,25 @@ ms_digits ms_grid_rounded(ms_grid_kind kind, int decimals, double value)
     ms_digits result;
     snprintf(result.text, sizeof result.text, "%.*f", decimals, value == 0 ? 0 : value);
     return result;
+}
+
+bool ms_grid_next_panel(const ms_grid *grid, size_t page_width, ms_panel *panel)
+{
+    size_t keys = 0, used = 0;
+    if (panel->last == grid->columns.count)
+        return false;
+    for (; keys < grid->columns.count && grid->columns.items[keys].is_key; keys++)
+        used += MS_GRID_GAP + grid->widths[keys];
+    panel->first = panel->last > keys ? panel->last : keys;
+    for (panel->last = panel->first; panel->last < grid->columns.count; panel->last++) {
+        used += MS_GRID_GAP + grid->widths[panel->last];
+        if (used <= page_width || panel->last == panel->first || grid->streams)
+            continue;
+        /* A standard error stays in the same panel as its estimate. */
+        if (strcmp(grid->columns.items[panel->last].title, "+/-") == 0 &&
+            panel->last > panel->first + 1)
+            panel->last--;
+        break;
+    }
+    return true;
 }

@@ -1,0 +1,20 @@
+/* Records each distinct note of a run, and passes it to the note callback. */
+#include "api/run.h"
+
+#include <string.h>
+
+ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *name,
+                      const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    ms_warning note = {name, ms_arena_vprintf(arena, format, arguments)};
+    va_end(arguments);
+    MS_NEED(task, note.message);
+    for (size_t i = 0; i < run->notes.count; i++)
+        if (strcmp(run->notes.items[i].message, note.message) == 0)
+            return MODSEL_OK;
+    MS_PUSH(task, arena, &run->notes, note);
+    ms_task_note(task, "%s", note.message);
+    return MODSEL_OK;
+}
