@@ -1,11 +1,14 @@
 #include "report/grid_layout.h"
 
+#include "report/html/markup.h"
+
 #include <math.h>
 #include <string.h>
 
 enum {
     BATCH_ROWS = 20000,
-    LATEX_WIDTH = 70 /* about the digits in a line of the article class */
+    MAX_HTML_CELL = 200, /* A longer cell is shortened, to keep the table readable. */
+    LATEX_WIDTH = 70     /* about the digits in a line of the article class */
 };
 
 void ms_grid_free(ms_grid *grid)
@@ -182,6 +185,29 @@ static void write_latex(const ms_grid *grid)
     }
 }
 
+static void write_html(const ms_grid *grid)
+{
+    ms_text *out = grid->page->out;
+    ms_page_block(grid->page);
+    ms_text_add(out, "<div class=\"scroll\"><table>\n<thead>");
+    for (size_t row = 0; row < ms_grid_row_count(grid); row++) {
+        const ms_table_hooks *hooks = row > 0 ? grid->hooks : NULL;
+        const char *tag = row > 0 ? "td" : "th";
+        ms_text_add(out, hooks && row - 1 == hooks->marked_row ? "<tr class=\"chosen\">" : "<tr>");
+        for (size_t j = 0; j < grid->columns.count; j++) {
+            bool is_text = grid->columns.items[j].kind == MS_GRID_TEXT;
+            ms_text_printf(out, "<%s%s>", tag, is_text ? " class=\"text\"" : "");
+            if (hooks && j == hooks->column)
+                hooks->write_cell(hooks->state, row - 1, out);
+            else
+                ms_markup_fitted(out, ms_grid_text_at(grid, row, j), MAX_HTML_CELL);
+            ms_text_printf(out, "</%s>", tag);
+        }
+        ms_text_add(out, row > 0 ? "</tr>\n" : "</tr>\n</thead><tbody>\n");
+    }
+    ms_text_add(out, "</tbody></table></div>\n");
+}
+
 /* Writes the rows that are held, and frees their cells. */
 static void write_rows(ms_grid *grid)
 {
@@ -198,6 +224,8 @@ static void write_rows(ms_grid *grid)
         ms_grid_write_terminal(grid, grid->widths);
     else if (grid->page->style == MS_STYLE_MARKDOWN)
         write_markdown(grid);
+    else if (grid->page->style == MS_STYLE_HTML)
+        write_html(grid);
     else
         write_latex(grid);
     grid->has_begun = true;

@@ -31,9 +31,18 @@ typedef struct ms_grid_cell {
     size_t padding; /* spaces after it */
 } ms_grid_cell;
 
+/* Lets an HTML table hold markup in one column, and highlight one row. */
+typedef struct ms_table_hooks {
+    size_t column; /* whose cells `write_cell` writes */
+    void (*write_cell)(const void *state, size_t row, ms_text *out);
+    const void *state;
+    size_t marked_row; /* SIZE_MAX for none */
+} ms_table_hooks;
+
 /* Start with only `page` set: MS_GRID() does so. */
 typedef struct ms_grid {
     ms_page *page;
+    const ms_table_hooks *hooks; /* may be set, for HTML */
     struct {
         ms_grid_column *items;
         size_t count;

@@ -1,5 +1,7 @@
 #include "report/page.h"
 
+#include "report/html/markup.h"
+
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
@@ -10,6 +12,8 @@ static const double MIN_FIXED = 1e-4, MAX_FIXED = 1e15;
 /* Below this, every digit before the point is printed. */
 static const double MAX_WHOLE = 1e9;
 
+enum { MAX_HTML_LINE = 4000 }; /* A longer line is shortened, to keep the report small. */
+
 ms_style ms_style_of(const char *format)
 {
     return strcmp(format, "csv") == 0        ? MS_STYLE_CSV
@@ -18,10 +22,19 @@ ms_style ms_style_of(const char *format)
                                              : MS_STYLE_TERMINAL;
 }
 
+void ms_page_finish(ms_page *page)
+{
+    if (page->style == MS_STYLE_HTML && page->last == MS_PAGE_ITEM)
+        ms_text_add(page->out, "</ul>\n");
+    page->last = MS_PAGE_EMPTY;
+}
+
 void ms_page_block(ms_page *page)
 {
     bool follows_heading = page->last == MS_PAGE_HEADING && page->style == MS_STYLE_TERMINAL;
-    if (page->last != MS_PAGE_EMPTY && !follows_heading && page->style != MS_STYLE_CSV)
+    if (page->style == MS_STYLE_HTML)
+        ms_page_finish(page);
+    else if (page->last != MS_PAGE_EMPTY && !follows_heading && page->style != MS_STYLE_CSV)
         ms_text_char(page->out, '\n');
     page->last = MS_PAGE_BLOCK;
 }
@@ -48,8 +61,16 @@ static void wrap(ms_page *page, const char *text, const char *first_indent, cons
     ms_output_inherit(page->out, &line);
 }
 
+static void write_line(ms_page *page, const char *text)
+{
+    if (page->style == MS_STYLE_HTML)
+        ms_markup_fitted(page->out, text, MAX_HTML_LINE);
+    else
+        ms_style_escape(page->style, text, page->out);
+}
+
 /* Per style, what goes before and after a piece of prose. */
-typedef const char *const frame[MS_STYLE_LATEX + 1][2];
+typedef const char *const frame[MS_STYLE_HTML + 1][2];
 
 __attribute__((format(printf, 3, 0))) static void prose(ms_page *page, frame around,
                                                         const char *format, va_list arguments)
@@ -65,17 +86,18 @@ __attribute__((format(printf, 3, 0))) static void prose(ms_page *page, frame aro
         ms_text_add(page->out, sides[0]);
         for (char *end; (end = strchr(text, '\n')); text = end + 1) {
             *end = '\0';
-            ms_style_escape(page->style, text, page->out);
+            write_line(page, text);
             ms_text_add(page->out, page->style == MS_STYLE_LATEX ? "\\newline\n" : "<br>");
         }
-        ms_style_escape(page->style, text, page->out);
+        write_line(page, text);
         ms_text_add(page->out, sides[1]);
     }
 }
 
 void ms_page_heading(ms_page *page, const char *format, ...)
 {
-    static frame AROUND = {{"", ""}, {"", ""}, {"### ", "\n"}, {"\\paragraph{", "}\\mbox{}\n"}};
+    static frame AROUND = {
+        {"", ""}, {"", ""}, {"### ", "\n"}, {"\\paragraph{", "}\\mbox{}\n"}, {"<h3>", "</h3>\n"}};
     va_list arguments;
     va_start(arguments, format);
     ms_page_block(page);
@@ -86,7 +108,8 @@ void ms_page_heading(ms_page *page, const char *format, ...)
 
 void ms_page_paragraph(ms_page *page, const char *format, ...)
 {
-    static frame AROUND = {{"", ""}, {"", ""}, {"", "\n"}, {"\\noindent ", "\n"}};
+    static frame AROUND = {
+        {"", ""}, {"", ""}, {"", "\n"}, {"\\noindent ", "\n"}, {"<p>", "</p>\n"}};
     va_list arguments;
     va_start(arguments, format);
     ms_page_block(page);
@@ -96,11 +119,15 @@ void ms_page_paragraph(ms_page *page, const char *format, ...)
 
 void ms_page_item(ms_page *page, const char *format, ...)
 {
-    static frame AROUND = {{"  ", "      "}, {"", ""}, {"- ", "\n"}, {"\\noindent ", "\\par\n"}};
+    static frame AROUND = {
+        {"  ", "      "}, {"", ""}, {"- ", "\n"}, {"\\noindent ", "\\par\n"}, {"<li>", "</li>\n"}};
     va_list arguments;
     va_start(arguments, format);
-    if (page->last != MS_PAGE_ITEM)
+    if (page->last != MS_PAGE_ITEM) {
         ms_page_block(page);
+        if (page->style == MS_STYLE_HTML)
+            ms_text_add(page->out, "<ul>\n");
+    }
     prose(page, AROUND, format, arguments);
     page->last = MS_PAGE_ITEM;
     va_end(arguments);
@@ -111,6 +138,13 @@ void ms_page_code(ms_page *page, const char *label, const char *code)
     ms_text *out = page->out;
     if (page->style == MS_STYLE_CSV)
         return;
+    if (page->style == MS_STYLE_HTML) {
+        ms_page_block(page);
+        ms_text_printf(out, "<p>%s:</p>\n<pre>", label);
+        ms_markup_text(out, code);
+        ms_text_add(out, "</pre>\n");
+        return;
+    }
     if (page->last != MS_PAGE_ITEM || page->style == MS_STYLE_MARKDOWN)
         ms_page_block(page);
     page->last = MS_PAGE_ITEM;

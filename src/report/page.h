@@ -1,12 +1,18 @@
-/* Paragraphs and tables of plain text, set for a terminal or as CSV, Markdown or LaTeX. Whatever is
- * given stays text in each. A failure sticks to the output, as with any ms_text. */
+/* Paragraphs and tables of plain text, set for a terminal or as CSV, Markdown, LaTeX or HTML.
+ * Whatever is given stays text in each. A failure sticks to the output, as with any ms_text. */
 #pragma once
 
 #include "base/text.h"
 
 enum { MS_PAGE_WIDTH = 80 };
 
-typedef enum { MS_STYLE_TERMINAL, MS_STYLE_CSV, MS_STYLE_MARKDOWN, MS_STYLE_LATEX } ms_style;
+typedef enum {
+    MS_STYLE_TERMINAL,
+    MS_STYLE_CSV,
+    MS_STYLE_MARKDOWN,
+    MS_STYLE_LATEX,
+    MS_STYLE_HTML
+} ms_style;
 
 /* Start with only `out` and `style` set. CSV has tables alone: the rest is left out. */
 typedef struct ms_page {
@@ -30,7 +36,11 @@ void ms_page_code(ms_page *page, const char *label, const char *code);
 /* Starts a block of another kind, such as a table. */
 void ms_page_block(ms_page *page);
 
-/* Appends text as the style needs it escaped; for CSV, as one whole cell. */
+/* Closes an open HTML list, and leaves the page ready to start again. */
+void ms_page_finish(ms_page *page);
+
+/* Appends text as the style needs it escaped; for CSV, as one whole cell. HTML is escaped by
+ * html/markup.h instead. */
 void ms_style_escape(ms_style style, const char *text, ms_text *out);
 
 /* In a terminal's columns, once escaped. */

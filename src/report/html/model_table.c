@@ -1,7 +1,6 @@
 #include "report/html/model_table.h"
 
 #include "expr/print.h"
-#include "report/html/from_markdown.h"
 #include "report/html/markup.h"
 #include "report/ranking_table.h"
 
@@ -98,16 +97,14 @@ ms_status ms_write_model_table(ms_task *task, const ms_ranking *ranking, const m
     }
     table_rows self = {ranking, shown};
     ms_table_hooks hooks = {MS_RANKING_NAME_COLUMN, write_model_cell, &self, SIZE_MAX};
-    MS_TEXT(markdown);
-    ms_page page = {.out = &markdown, .style = MS_STYLE_MARKDOWN};
+    ms_page page = {.out = out, .style = MS_STYLE_HTML};
     MS_GRID(grid, &page);
+    grid.hooks = &hooks;
     ms_ranking_legend listed;
     for (size_t i = 0; i < shown->count; i++)
         hooks.marked_row = shown->items[i].row == ranking->selected ? i : hooks.marked_row;
-    MS_TRY(ms_write_ranking_table(task, ranking, shown, &SYMBOLS, &grid, &listed));
-    MS_TRY(ms_text_finish(&markdown, task));
     ms_text_add(out, "<section id=\"ranking\">\n");
-    ms_markup_page(out, ms_text_string(&markdown), &hooks);
+    MS_TRY(ms_write_ranking_table(task, ranking, shown, &SYMBOLS, &grid, &listed));
     write_legend(&self, listed, out);
     ms_text_add(out, "</section>\n");
     return MODSEL_OK;

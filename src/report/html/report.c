@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "report/html/document.h"
-#include "report/html/from_markdown.h"
 #include "report/html/model_table.h"
 #include "report/html/plots.h"
 #include "report/study.h"
@@ -88,14 +87,14 @@ static void write_notes(ms_page *page, const ms_warnings *notes)
 static ms_status flush(ms_task *task, ms_page *page, const char *before, const char *after,
                        ms_text *out)
 {
+    ms_page_finish(page);
     MS_TRY(ms_text_finish(page->out, task));
     if (page->out->size > 0) {
         ms_text_add(out, before);
-        ms_markup_page(out, ms_text_string(page->out), NULL);
+        ms_text_add(out, ms_text_string(page->out));
         ms_text_add(out, after);
     }
     page->out->size = 0;
-    page->last = MS_PAGE_EMPTY;
     return MODSEL_OK;
 }
 
@@ -171,8 +170,8 @@ static ms_status write_study(const report *self, ms_page *page, ms_text *out)
 ms_status ms_write_report(ms_task *task, const ms_result *result, ms_text *out)
 {
     MS_SCRATCH(scratch);
-    MS_TEXT(markdown);
-    ms_page page = {.out = &markdown, .style = MS_STYLE_MARKDOWN};
+    MS_TEXT(section);
+    ms_page page = {.out = &section, .style = MS_STYLE_HTML};
     report self;
     MS_TRY(prepare(task, result, &scratch, &self));
     MS_TRY(result->kind == MS_RESULT_STUDY ? write_study(&self, &page, out)
