@@ -8,7 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LAYERS = [
     *("base", "numeric", "table", "expr", "likelihood", "language", "design"),
-    *("learner", "resample", "fit", "score", "tune", "search", "select", "store", "report", "api"),
+    *("learner", "resample", "fit", "score", "tune", "search", "select", "store", "report"),
+    *("plan", "api"),
 ]
 CLIENTS = ["cli", "mpi", "python", "examples"]
 LINEAR_ALGEBRA = {"cblas.h", "lapacke.h"}

@@ -1,5 +1,6 @@
 /* The public functions that collect candidate models. */
 #include "api/context.h"
+#include "plan/run.h"
 
 #include <math.h>
 #include <stdlib.h>

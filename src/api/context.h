@@ -11,12 +11,6 @@ struct modsel_context {
     char message[MS_MESSAGE_SIZE];
 };
 
-struct modsel_candidates {
-    ms_sources sources;
-    modsel_learner_fn run_external;
-    ms_arena arena;
-};
-
 /* Runs `body` with a fresh task, in the C locale and with BLAS held to one thread, and leaves a
  * failure's message in the context. */
 modsel_status ms_context_call(modsel_context *context, ms_status (*body)(ms_task *, void *state),

@@ -1,8 +1,14 @@
 /* From a table, options and sources to the rows and candidates of a run. */
 #pragma once
 
-#include "api/context.h"
+#include "language/source.h"
 #include "select/field.h"
+
+struct modsel_candidates {
+    ms_sources sources;
+    modsel_learner_fn run_external;
+    ms_arena arena;
+};
 
 /* The columns that options name; MS_NO_COLUMN for an option not given. */
 typedef struct ms_roles {

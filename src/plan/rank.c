@@ -1,6 +1,5 @@
 /* Runs `rank` and `fit`: chooses the criteria and the split, and compares the candidates. */
-#include "api/result.h"
-#include "api/run.h"
+#include "plan/commands.h"
 #include "select/contest.h"
 #include "select/nested.h"
 
@@ -80,7 +79,7 @@ static ms_status note_unused_options(ms_run *run, ms_task *task, const ms_contes
     return MODSEL_OK;
 }
 
-static ms_status rank(ms_task *task, const void *state, ms_result *result)
+ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
 {
     const ms_run_input *input = state;
     ms_arena *arena = &result->arena;
@@ -119,18 +118,4 @@ static ms_status rank(ms_task *task, const void *state, ms_result *result)
         return MODSEL_OK;
     return ms_diagnose(task, shown->entry->learner, &ranking->request, &shown->entry->fit, arena,
                        &result->diagnostics);
-}
-
-modsel_status modsel_rank(modsel_context *context, const modsel_table *table,
-                          const modsel_candidates *candidates, modsel_result **result)
-{
-    ms_run_input input = {table, context->test_table, candidates, false};
-    return ms_result_call(context, MS_RESULT_RANK, rank, &input, result);
-}
-
-modsel_status modsel_fit(modsel_context *context, const modsel_table *table,
-                         const modsel_candidates *candidates, modsel_result **result)
-{
-    ms_run_input input = {table, context->test_table, candidates, false};
-    return ms_result_call(context, MS_RESULT_FIT, rank, &input, result);
 }

@@ -1,4 +1,4 @@
-#include "api/study_table.h"
+#include "plan/study_table.h"
 
 #include "base/random.h"
 #include "expr/lexer.h"

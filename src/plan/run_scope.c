@@ -1,5 +1,5 @@
 /* Which column is the response, which have a role, and which are left for `.`. */
-#include "api/run.h"
+#include "plan/run.h"
 
 #include "base/number.h"
 

@@ -1,5 +1,5 @@
 /* Parses the model texts, and builds the learners and searches of the candidate set. */
-#include "api/run.h"
+#include "plan/run.h"
 
 #include "fit/callback_learner.h"
 #include "fit/formula_learner.h"

@@ -1,5 +1,5 @@
 /* Chooses the line-up: the default candidates for a run that names no model. */
-#include "api/run.h"
+#include "plan/run.h"
 
 #include "expr/print.h"
 

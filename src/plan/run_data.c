@@ -1,5 +1,5 @@
 /* Selects and validates the complete rows that all candidates share, and their likelihood. */
-#include "api/run.h"
+#include "plan/run.h"
 
 #include "base/number.h"
 #include "base/parallel.h"

@@ -1,10 +1,9 @@
 /* Runs `study`: sets up the data generator and simulates each sample size. */
 #include "select/study/study.h"
-#include "api/result.h"
-#include "api/run.h"
-#include "api/study_table.h"
 #include "base/number.h"
 #include "numeric/sort.h"
+#include "plan/commands.h"
+#include "plan/study_table.h"
 
 #include <math.h>
 
@@ -131,7 +130,7 @@ static ms_status simulate_sizes(ms_task *task, const ms_contest *comparison, ms_
     return MODSEL_OK;
 }
 
-static ms_status run_study(ms_task *task, const void *state, ms_result *result)
+ms_status ms_run_study(ms_task *task, const void *state, ms_result *result)
 {
     const ms_run_input *input = state;
     const ms_options *given = &result->options;
@@ -166,11 +165,4 @@ static ms_status run_study(ms_task *task, const void *state, ms_result *result)
     result->study = study;
     result->rows_dropped = run->rows_dropped;
     return simulate_sizes(task, &comparison, arena, study);
-}
-
-modsel_status modsel_study(modsel_context *context, const modsel_table *table,
-                           const modsel_candidates *candidates, modsel_result **result)
-{
-    return ms_result_call(context, MS_RESULT_STUDY, run_study,
-                          &(ms_run_input){table, NULL, candidates, false}, result);
 }

@@ -1,6 +1,5 @@
 /* Runs `split`: assigns each row to the fold or part that `rank` would give it. */
-#include "api/result.h"
-#include "api/run.h"
+#include "plan/commands.h"
 #include "resample/splits.h"
 
 /* Rows of a test table, which follow the user's own, are not listed. */
@@ -22,7 +21,7 @@ static void assign_parts(const ms_run *run, const ms_parts *parts, int32_t *plac
             assign(run, ms_rows_at(rows[part], i), -(int32_t)part, places);
 }
 
-static ms_status make_assignment(ms_task *task, const void *state, ms_result *result)
+ms_status ms_run_split(ms_task *task, const void *state, ms_result *result)
 {
     const ms_run_input *input = state;
     const ms_options *options = task->options;
@@ -56,11 +55,4 @@ static ms_status make_assignment(ms_task *task, const void *state, ms_result *re
         }
     }
     return MODSEL_OK;
-}
-
-modsel_status modsel_split(modsel_context *context, const modsel_table *table,
-                           const modsel_candidates *candidates, modsel_result **result)
-{
-    ms_run_input input = {table, context->test_table, candidates, true};
-    return ms_result_call(context, MS_RESULT_SPLIT, make_assignment, &input, result);
 }

@@ -1,4 +1,4 @@
-#include "api/run.h"
+#include "plan/run.h"
 
 #include "language/numbering.h"
 

@@ -1,5 +1,5 @@
 /* Records each distinct note of a run, and passes it to the note callback. */
-#include "api/run.h"
+#include "plan/run.h"
 
 #include <string.h>
 
