@@ -34,8 +34,7 @@ static const kind KINDS[] = {
     {"search", NULL, ms_exhaustive_build},
 };
 
-/* An error in a line of a file invalidates only that candidate; one in a typed model stops the run.
- */
+/* An error in a file's line invalidates that candidate; one in a typed model stops the run. */
 static ms_status record_error(ms_task *task, ms_status status, const ms_source *source,
                               ms_arena *arena, ms_candidate *candidate)
 {

@@ -61,8 +61,7 @@ static ms_status fail_in_row(ms_task *task, const ms_run *run, size_t column, si
                    is_test ? " of the test table" : "", wanted);
 }
 
-/* Sets the top bit only for infinity and NaN, whose all-ones exponent overflows when incremented.
- */
+/* Sets the top bit only for infinity and NaN, where adding 1 to the exponent carries. */
 static uint64_t carry_of(const double *value)
 {
     uint64_t bits;

@@ -70,8 +70,7 @@ static ms_status expand_names(ms_task *task, char *names, ms_arena *arena, ms_na
     return MODSEL_OK;
 }
 
-/* A Latin hypercube: distributed like the training rows, but covering each column's range evenly.
- */
+/* A Latin hypercube has the distribution of the training rows, but covers it evenly. */
 static ms_status draw_points(ms_task *task, const ms_prior *prior, size_t column, ms_arena *arena,
                              const double **points)
 {

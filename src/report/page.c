@@ -39,8 +39,7 @@ void ms_page_block(ms_page *page)
     page->last = MS_PAGE_BLOCK;
 }
 
-/* Fills lines of the page's width, breaking at spaces. Lines after the first start with `indent`.
- */
+/* Wraps text at spaces to the page's width. Lines after the first start with `indent`. */
 static void wrap(ms_page *page, const char *text, const char *first_indent, const char *indent)
 {
     MS_TEXT(line);

@@ -1,4 +1,4 @@
-/* In long form, since a lasso on 20,000 columns uses few of them, and models differ in theirs. */
+/* Writes coefficient paths in long form, since a sparse path uses few of the columns. */
 
 #include "report/grid.h"
 #include "report/result_access.h"

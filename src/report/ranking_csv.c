@@ -34,8 +34,7 @@ static void put_flag(writer *self, const char *title, bool exists, bool value)
     put_text(self, title, !exists ? NULL : value ? "true" : "false");
 }
 
-/* Whether a score has a standard error. This goes by name, so that no row changes the columns.
- */
+/* Whether a score has a standard error. The columns must not depend on the rows. */
 static bool is_estimated(const ms_criterion *criterion)
 {
     static const char *const NAMES[] = {"evidence", "fia", "dic", "waic", "looic", "edf"};

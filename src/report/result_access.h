@@ -23,8 +23,7 @@ static inline const ms_row *ms_detailed_row(const ms_ranking *ranking)
     return ranking->selected ? ranking->selected : ranking->rows;
 }
 
-/* Reports a failed append without flushing, so that a long output stops when its reader has gone.
- */
+/* Reports a failed append without flushing, so that output to a closed pipe stops early. */
 static inline ms_status ms_output_check(ms_text *out, ms_task *task)
 {
     return out->status == MODSEL_OK ? MODSEL_OK : ms_text_finish(out, task);

@@ -1,5 +1,4 @@
-/* The digits that each constant needs, from the derivative of the predictions with respect to it.
- */
+/* Chooses each constant's digits from the derivative of the predictions with respect to it. */
 #include "report/round_constants.h"
 
 #include "base/number.h"

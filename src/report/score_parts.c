@@ -17,8 +17,7 @@ bool ms_parts_add_up(const ms_criterion *criterion, const ms_score *score)
     return fabs(sum - score->value) <= SUM_TOLERANCE * (1 + fabs(sum));
 }
 
-/* How many columns a criterion's parts take: all of them, or the data's and the model's, or none.
- */
+/* A criterion gets a column for each part, or one each for data and model, or none. */
 static size_t count_part_columns(const ms_ranking *ranking, size_t c)
 {
     const ms_criterion *criterion = ranking->criteria[c];

@@ -15,8 +15,7 @@ typedef struct ms_chart_axis {
     const char *const *names;
 } ms_chart_axis;
 
-/* An axis fitted to its values. Start with `axis` set, include each value, and then add the margin.
- */
+/* Maps values to positions. Set `axis`, include each value, and then add the margin. */
 typedef struct ms_axis_scale {
     const ms_chart_axis *axis;
     bool has_values;

@@ -3,6 +3,6 @@
 
 #include "report/shown.h"
 
-/* A model with no rival gets only its formula. */
+/* A run with a single model gets only its formula. */
 ms_status ms_write_model_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
                                ms_text *out);
