@@ -1,13 +1,12 @@
-/* From predictions to the summed losses of each fold and each unit. */
 #include "resample/assess.h"
 
 #include "numeric/summary.h"
-#include "resample/fold_scores.h"
 #include "resample/labels.h"
 
 #include <math.h>
+#include <string.h>
 
-/* One assessment under way. A single set of held-out rows is a split with one fold. */
+/* The state of one assessment. A single set of held-out rows is a split with one fold. */
 typedef struct assessor {
     const ms_data *data;
     const ms_split *split;
@@ -20,34 +19,18 @@ typedef struct assessor {
     double units_per_label;
     ms_loss_sum *units;
     ms_fold_scores folds;
-    /* Where set, each fold's rows count by this in the units, so that the folds count equally. */
+    /* If set, these rescale each fold's rows in the units, so that the folds count equally. */
     const double *fold_factors;
     size_t bad_place; /* of the first prediction with no finite loss; else SIZE_MAX */
 } assessor;
 
-ms_status ms_assessment_refuse(ms_task *task, ms_arena *arena, ms_assessment *assessment,
-                               const char *format, ...)
-{
-    *assessment = (ms_assessment){.value = NAN, .se = NAN};
-    va_list arguments;
-    va_start(arguments, format);
-    assessment->unavailable = ms_arena_vprintf(arena, format, arguments);
-    va_end(arguments);
-    MS_NEED(task, assessment->unavailable);
-    return MODSEL_OK;
-}
-
-static bool is_mean_loss(const ms_metric *metric)
-{
-    return metric->kind != MS_METRIC_RMSE && metric->kind != MS_METRIC_R2 &&
-           metric->kind != MS_METRIC_AUC;
-}
-
 /* Whether the score is a smooth function of one mean over the rows. */
 static bool is_pointwise(const assessor *work)
 {
+    ms_metric_kind kind = work->metric->kind;
+    bool is_mean = kind != MS_METRIC_RMSE && kind != MS_METRIC_R2 && kind != MS_METRIC_AUC;
     return work->aggregate == MS_AGGREGATE_POOLED ||
-           (work->aggregate == MS_AGGREGATE_MEAN && is_mean_loss(work->metric));
+           (work->aggregate == MS_AGGREGATE_MEAN && is_mean);
 }
 
 static ms_status choose_units(ms_task *task, assessor *work, ms_arena *scratch)
@@ -126,25 +109,25 @@ static ms_status equalise_folds(ms_task *task, assessor *work, ms_arena *scratch
     return MODSEL_OK;
 }
 
-static ms_status add_up(ms_task *task, assessor *work, ms_arena *scratch)
+static ms_status sum_losses(ms_task *task, assessor *work, ms_arena *scratch)
 {
     const ms_split *split = work->split;
     size_t rows = split->rows.count;
-    double *shares = NULL;
+    double *pseudo_values = NULL;
     if (work->metric->kind == MS_METRIC_AUC)
-        MS_ALLOC(task, scratch, shares, rows);
+        MS_ALLOC(task, scratch, pseudo_values, rows);
     if (work->aggregate == MS_AGGREGATE_MEAN && is_pointwise(work))
         MS_TRY(equalise_folds(task, work, scratch));
     for (size_t repeat = 0; repeat < split->repeat_count; repeat++) {
-        if (!shares) {
+        if (!pseudo_values) {
             add_pointwise_losses(work, repeat);
             continue;
         }
         double area;
-        MS_TRY(ms_metric_area(task, work->data, split->rows, work->predictions + repeat * rows,
-                              split->fold_of + repeat * rows, split->fold_count, &area,
-                              work->folds.values + repeat * split->fold_count, shares));
-        add_losses(work, repeat, 0, rows, shares);
+        MS_TRY(ms_metric_auc(task, work->data, split->rows, work->predictions + repeat * rows,
+                             split->fold_of + repeat * rows, split->fold_count, &area,
+                             work->folds.values + repeat * split->fold_count, pseudo_values));
+        add_losses(work, repeat, 0, rows, pseudo_values);
     }
     return MODSEL_OK;
 }
@@ -178,14 +161,13 @@ static ms_status find_response_variances(ms_task *task, assessor *work, ms_arena
     return MODSEL_OK;
 }
 
-/* Each unit's effect on the value, to first order, scaled so that the plain error of their mean is
- * the cluster-robust error of the value. A median or worst fold is no mean of rows, so there the
- * folds' own values give the spread. */
-static void spread_over_units(assessor *work, double value, double slope, double *losses)
+/* Linearises the score (the delta method), so that the ordinary standard error of the units' mean
+ * is the cluster-robust error of the score. A median or worst fold is not a mean over rows, so
+ * there the folds' own values give the spread. */
+static void linearise(assessor *work, double value, double slope, double *losses)
 {
     if (!is_pointwise(work)) {
-        for (size_t unit = 0; unit < work->unit_count; unit++)
-            work->units[unit] = (ms_loss_sum){0, 0};
+        memset(work->units, 0, work->unit_count * sizeof *work->units);
         for (size_t fold = 0; fold < work->split->fold_count; fold++) {
             work->units[unit_of_label(work, fold)].loss += work->folds.values[fold];
             work->units[unit_of_label(work, fold)].weight++;
@@ -239,7 +221,7 @@ static ms_status assess(ms_task *task, assessor *work, ms_arena *arena, ms_asses
     MS_TRY(ms_fold_scores_new(task, work->metric, work->aggregate, work->split->repeat_count,
                               work->split->fold_count, &scratch, &work->folds));
     MS_TRY(choose_units(task, work, &scratch));
-    MS_TRY(add_up(task, work, &scratch));
+    MS_TRY(sum_losses(task, work, &scratch));
     if (work->bad_place != SIZE_MAX && work->metric->kind != MS_METRIC_AUC)
         return refuse_prediction(task, work, arena, assessment);
 
@@ -250,7 +232,7 @@ static ms_status assess(ms_task *task, assessor *work, ms_arena *arena, ms_asses
     if (assessment->unavailable)
         return MODSEL_OK;
     MS_ALLOC(task, arena, losses, work->unit_count);
-    spread_over_units(work, assessment->value, slope, losses);
+    linearise(work, assessment->value, slope, losses);
     assessment->unit_count = work->unit_count;
     assessment->unit_losses = losses;
     if (work->split->fold_count == 1) {

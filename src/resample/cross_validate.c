@@ -55,7 +55,7 @@ ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *f
     double *means;
     MS_ALLOC(task, &scratch, means, fold->held_out.count);
     MS_TRY(ms_predict(task, predictor, fold->request.data, fold->held_out, means));
-    /* The places are found without a branch; among a run of rows they are known. */
+    /* Positions follow directly for a range of rows, and otherwise from a branch-free scan. */
     const size_t count = fold->held_out.count, start = fold->repeat * split->rows.count;
     uint32_t *places;
     MS_ALLOC(task, &scratch, places, count);
@@ -70,8 +70,8 @@ ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *f
     return MODSEL_OK;
 }
 
-/* The place among the split's rows of the first level that some fold cannot have learnt, or
- * SIZE_MAX. */
+/* Gives the position among the split's rows of the first level that is absent from some fold's
+ * training rows, or SIZE_MAX. */
 static ms_status find_unseen_level(ms_task *task, ms_expr factor, const ms_data *data,
                                    const ms_split *split, size_t *place)
 {

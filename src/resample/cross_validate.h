@@ -23,8 +23,8 @@ ms_status ms_folds_visit(ms_task *task, const ms_request *request, bool needs_sp
 ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *fold,
                           const ms_predictor *predictor, double *predictions);
 
-/* Over `request->split`. `fit` is the learner's fit to all the request's rows, or NULL. Adds to
- * `warnings` what the folds met, such as a level that training lacked. */
+/* Cross-validates over `request->split`. `fit` is the learner's fit to all the request's rows, or
+ * NULL. Problems in the folds, such as an unseen level, are added to `warnings`. */
 ms_status ms_cross_validate(ms_task *task, const ms_learner *learner, const ms_request *request,
                             const ms_fit *fit, ms_arena *arena, ms_warnings *warnings,
                             ms_assessment *assessment);

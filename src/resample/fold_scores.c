@@ -4,6 +4,18 @@
 
 #include <math.h>
 
+ms_status ms_assessment_refuse(ms_task *task, ms_arena *arena, ms_assessment *assessment,
+                               const char *format, ...)
+{
+    *assessment = (ms_assessment){.value = NAN, .se = NAN};
+    va_list arguments;
+    va_start(arguments, format);
+    assessment->unavailable = ms_arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    MS_NEED(task, assessment->unavailable);
+    return MODSEL_OK;
+}
+
 ms_status ms_fold_scores_new(ms_task *task, const ms_metric *metric, ms_aggregate aggregate,
                              size_t repeat_count, size_t fold_count, ms_arena *arena,
                              ms_fold_scores *scores)
@@ -17,7 +29,7 @@ ms_status ms_fold_scores_new(ms_task *task, const ms_metric *metric, ms_aggregat
     return MODSEL_OK;
 }
 
-/* The metric that goes with a mean loss, and its derivative. */
+/* Converts a mean loss to the metric, and gives the derivative of that map. */
 static double value_of(const ms_metric *metric, double mean_loss, double variance, double *slope)
 {
     if (metric->kind == MS_METRIC_RMSE) {
@@ -36,7 +48,7 @@ static void value_folds(const ms_fold_scores *scores)
 {
     bool pooled = scores->aggregate == MS_AGGREGATE_POOLED;
     bool keeps_areas = scores->metric->kind == MS_METRIC_AUC;
-    /* Where some fold lacks a class, the error of the pooled area comes from pseudo-values. */
+    /* If some fold lacks a class, the standard error of the pooled AUC uses pseudo-values. */
     for (size_t fold = 0; fold < scores->count && pooled; fold++)
         keeps_areas = keeps_areas && !isnan(scores->values[fold]);
     for (size_t fold = 0; fold < scores->count && !keeps_areas; fold++) {
@@ -66,7 +78,7 @@ static ms_status aggregate_folds(ms_task *task, const ms_fold_scores *scores, do
     return MODSEL_OK;
 }
 
-/* glmnet's formula. Repeats reuse the same rows, so they do not shrink it. */
+/* This is glmnet's standard error. Repeats reuse the same rows, so they do not reduce it. */
 static double error_over_folds(const ms_fold_scores *scores, double total_weight, double value)
 {
     double centre = value, squares = 0;

@@ -1,7 +1,23 @@
-/* From the folds' summed losses to one score and its error, by the metric and the aggregate. */
+/* Aggregates the folds' summed losses into one score and its standard error. */
 #pragma once
 
-#include "resample/assess.h"
+#include "learner/learner.h"
+#include "resample/metric.h"
+
+typedef struct ms_assessment {
+    double value;
+    double se;
+    const char *unavailable; /* why there is no value, and what to do; else NULL */
+    /* For comparing candidates pairwise: losses (lower is better) of the same units for every
+     * candidate, whose mean is `value`, or minus it where higher is better. A unit is a row, a
+     * batch of rows, a group, a block or a fold. */
+    size_t unit_count;
+    const double *unit_losses;
+} ms_assessment;
+
+/* Leaves the assessment with no value, and this reason. */
+ms_status ms_assessment_refuse(ms_task *task, ms_arena *arena, ms_assessment *assessment,
+                               const char *format, ...) MS_PRINTF(4);
 
 typedef struct ms_loss_sum {
     double loss;
@@ -19,12 +35,23 @@ typedef struct ms_fold_scores {
     const double *variances;
 } ms_fold_scores;
 
-/* With every sum 0. */
+/* Allocates the scores, with every sum 0. */
 ms_status ms_fold_scores_new(ms_task *task, const ms_metric *metric, ms_aggregate aggregate,
                              size_t repeat_count, size_t fold_count, ms_arena *arena,
                              ms_fold_scores *scores);
 
-/* Sets the folds' values, and gives an assessment with no units; one fold has no error either.
- * `*slope` is the derivative of the pooled value by the mean loss. */
+/* Sets the folds' values, and gives an assessment with no units. A single fold has no standard
+ * error. `*slope` is the derivative of the pooled value with respect to the mean loss. */
 ms_status ms_fold_scores_assess(ms_task *task, const ms_fold_scores *scores, ms_arena *arena,
                                 ms_assessment *assessment, double *slope);
+
+typedef struct ms_fold_errors {
+    double weight;        /* of the held-out rows */
+    double squared_error; /* weighted, and summed over them */
+} ms_fold_errors;
+
+/* The value and error of ms_assess_split(), with no units, where ms_metric_is_squared_error().
+ * `folds` holds each repeat's folds in turn. */
+ms_status ms_assess_fold_errors(ms_task *task, const ms_data *data, size_t repeat_count,
+                                size_t fold_count, const ms_fold_errors *folds, ms_arena *arena,
+                                ms_assessment *assessment);

@@ -1,9 +1,9 @@
-/* Sorting rows by their group. */
+/* Enough rows to amortise the overhead of evaluating a model. */
 #include "resample/groups.h"
 
 #include "resample/labels.h"
 
-enum { LEAST_BATCH_ROWS = 256 };
+enum { MIN_BATCH_ROWS = 256 };
 
 ms_status ms_groups_find(ms_task *task, const double *column, ms_rows rows, ms_arena *arena,
                          ms_groups *groups)
@@ -15,7 +15,7 @@ ms_status ms_groups_find(ms_task *task, const double *column, ms_rows rows, ms_a
     MS_TRY(ms_labels_find(task, column, rows, &scratch, &labels));
     MS_ALLOC(task, arena, places, rows.count);
     MS_ALLOC(task, arena, starts, labels.count + 1);
-    MS_ALLOC(task, arena, batch_starts, rows.count / LEAST_BATCH_ROWS + 2);
+    MS_ALLOC(task, arena, batch_starts, rows.count / MIN_BATCH_ROWS + 2);
     for (size_t i = 0; i < rows.count; i++)
         starts[ms_labels_at(&labels, i)]++;
     for (size_t g = 1; g <= labels.count; g++)
@@ -23,7 +23,7 @@ ms_status ms_groups_find(ms_task *task, const double *column, ms_rows rows, ms_a
     for (size_t i = rows.count; i-- > 0;)
         places[--starts[ms_labels_at(&labels, i)]] = (uint32_t)i;
     for (size_t g = 1; g <= labels.count; g++)
-        if (g == labels.count || starts[g] - starts[batch_starts[batches]] >= LEAST_BATCH_ROWS)
+        if (g == labels.count || starts[g] - starts[batch_starts[batches]] >= MIN_BATCH_ROWS)
             batch_starts[++batches] = g;
     *groups = (ms_groups){labels.count, places, starts, batches, batch_starts};
     return MODSEL_OK;

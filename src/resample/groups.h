@@ -1,4 +1,4 @@
-/* Some rows sorted by their group, for sums and blocks that are taken a group at a time. */
+/* Sorts rows by group, for sums and matrix blocks that are computed a group at a time. */
 #pragma once
 
 #include "base/task.h"
@@ -8,7 +8,7 @@ typedef struct ms_groups {
     size_t count;
     const uint32_t *places; /* among the rows, group after group in order of first appearance */
     const size_t *starts;   /* of each group in `places`, and then their end */
-    /* A batch is a run of whole groups with enough rows to be worth one evaluation of a model. */
+    /* A batch is a range of whole groups that are evaluated together. */
     size_t batch_count;
     const size_t *batch_starts; /* each batch's first group, and then `count` */
 } ms_groups;
@@ -25,6 +25,6 @@ typedef struct ms_group_batch {
     size_t *starts; /* of each group in the batch, and then their end */
 } ms_group_batch;
 
-/* `rows` stand in the same order as those that were grouped. */
+/* `rows` must be in the same order as the rows that were grouped. */
 ms_status ms_groups_batch(ms_task *task, const ms_groups *groups, size_t index, ms_rows rows,
                           ms_arena *arena, ms_group_batch *batch);

@@ -1,4 +1,4 @@
-/* The distinct values of a column among some rows: groups, the user's folds, a factor's levels. */
+/* Numbers the distinct values of a column, such as groups, the user's folds or factor levels. */
 #pragma once
 
 #include "base/task.h"

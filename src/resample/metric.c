@@ -48,8 +48,8 @@ bool ms_metric_is_squared_error(const ms_metric *metric, const ms_data *data)
            (metric->kind == MS_METRIC_DEVIANCE && data->family == &ms_gaussian);
 }
 
-/* As in R, a mean that has rounded to the edge of its range is held one epsilon inside it, so that
- * one confident miss costs much but not everything. A mean beyond the edge has no deviance. */
+/* As in R, a mean at the boundary of its range is clamped one epsilon inside, so that one confident
+ * error has a large but finite loss. A mean outside the range has no deviance. */
 static void deviances(const ms_family *family, size_t count, const double *y,
                       const double *predictions, const double *weights, double *losses)
 {
@@ -89,45 +89,45 @@ void ms_metric_losses(const ms_metric *metric, const ms_family *family, size_t c
         losses[i] *= weights[i];
 }
 
-/* Weights met so far on the way up through the predictions. */
-typedef struct tally {
+/* Cumulative weights, in ascending order of the predictions. */
+typedef struct accumulator {
     double successes;
     double failures;
     double ordered_pairs;
-} tally;
+} accumulator;
 
-static double area_of(tally total)
+static double area_of(accumulator total)
 {
     double pairs = total.successes * total.failures;
     return pairs > 0 ? total.ordered_pairs / pairs : NAN;
 }
 
-ms_status ms_metric_area(ms_task *task, const ms_data *data, ms_rows rows,
-                         const double *predictions, const int32_t *fold_of, size_t fold_count,
-                         double *area, double *fold_areas, double *shares)
+ms_status ms_metric_auc(ms_task *task, const ms_data *data, ms_rows rows, const double *predictions,
+                        const int32_t *fold_of, size_t fold_count, double *area, double *fold_areas,
+                        double *pseudo_values)
 {
     MS_SCRATCH(scratch);
     uint32_t *order;
-    tally *folds, all = {0};
+    accumulator *folds, all = {0};
     double *successes, *failures, *successes_below;
     MS_ALLOC(task, &scratch, order, rows.count);
     MS_ALLOC(task, &scratch, folds, fold_count);
     MS_ALLOC(task, &scratch, successes, rows.count);
     MS_ALLOC(task, &scratch, failures, rows.count);
     MS_ALLOC(task, &scratch, successes_below, rows.count);
-    double *failures_below = shares;
+    double *failures_below = pseudo_values;
     size_t count = 0;
     for (size_t i = 0; i < rows.count; i++) {
         size_t row = ms_rows_at(rows, i);
         successes[i] = ms_data_weight(data, row) * data->y[row];
         failures[i] = ms_data_weight(data, row) * (1 - data->y[row]);
-        shares[i] = 0;
+        pseudo_values[i] = 0;
         if (fold_of[i] >= 0)
             order[count++] = (uint32_t)i;
     }
     MS_TRY(ms_sort_by_key(task, predictions, order, count));
 
-    /* Half of what lies below a run of ties, plus half of what lies below or in it. */
+    /* Ties count half: average the cumulative weights before and after each run of ties. */
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && predictions[order[end]] == predictions[order[first]])
             end++;
@@ -157,7 +157,7 @@ ms_status ms_metric_area(ms_task *task, const ms_data *data, ms_rows rows,
         double as_failure = 1 - successes_below[i] / all.successes - *area;
         double influence =
             successes[i] * as_success / all.successes + failures[i] * as_failure / all.failures;
-        shares[i] =
+        pseudo_values[i] =
             (successes[i] + failures[i]) * *area + (all.successes + all.failures) * influence;
     }
     return MODSEL_OK;

@@ -1,4 +1,4 @@
-/* The losses by which held-out predictions are judged. */
+/* The metrics by which held-out predictions are scored. */
 #pragma once
 
 #include "likelihood/data.h"
@@ -19,7 +19,7 @@ typedef struct ms_metric {
     ms_metric_kind kind;
 } ms_metric;
 
-/* The --metric, or the family's own. A MODSEL_ERROR_USAGE where it does not suit the family. */
+/* Chooses --metric or the family's default. An unsuitable one is a MODSEL_ERROR_USAGE. */
 ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric **metric);
 
 /* mse for the Gaussian family, else deviance. */
@@ -37,9 +37,9 @@ void ms_metric_losses(const ms_metric *metric, const ms_family *family, size_t c
                       double *losses);
 
 /* The area under the ROC curve of the rows whose fold is not negative, ties counting half; NaN
- * without both classes. `fold_areas` gets each fold's own. `shares` gets each row's weighted
+ * without both classes. `fold_areas` gets each fold's own. `pseudo_values` gets each row's weighted
  * pseudo-value (DeLong et al. 1988): they add up to the area times the total weight, and their
  * spread gives its error. Predictions must be finite. */
-ms_status ms_metric_area(ms_task *task, const ms_data *data, ms_rows rows,
-                         const double *predictions, const int32_t *fold_of, size_t fold_count,
-                         double *area, double *fold_areas, double *shares);
+ms_status ms_metric_auc(ms_task *task, const ms_data *data, ms_rows rows, const double *predictions,
+                        const int32_t *fold_of, size_t fold_count, double *area, double *fold_areas,
+                        double *pseudo_values);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MOST_PARTS = 4, STRATUM_SIZE = 10 };
+enum { MAX_PARTS = 4, STRATUM_SIZE = 10 }; /* a stratum can be split in tenths */
 
 static ms_status refuse_pair(ms_task *task, const char *first, const char *second, const char *why)
 {
@@ -29,7 +29,7 @@ static ms_status check_holdout(ms_task *task)
         return MODSEL_OK;
     if (options->train_column || options->test)
         return refuse_pair(task, "--holdout", options->test ? "--test" : "--train-column", why);
-    if (options->holdout.count < 2 || options->holdout.count > MOST_PARTS)
+    if (options->holdout.count < 2 || options->holdout.count > MAX_PARTS)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--holdout takes two, three or four shares, such as 80,20 or 70,20,10");
     double total = total_share(&options->holdout);
@@ -46,18 +46,18 @@ ms_status ms_resampling_check(ms_task *task)
     const ms_options *options = task->options;
     if (options->stratify && options->no_stratify)
         return refuse_pair(task, "--stratify", "--no-stratify", "choose one");
-    /* With --holdout the scheme cuts the parts, whatever gives the folds. */
-    bool scheme_is_idle = options->fold_column && options->holdout.count == 0;
-    if (scheme_is_idle &&
+    /* With --holdout the scheme still decides the parts, even if a column gives the folds. */
+    bool scheme_unused = options->fold_column && options->holdout.count == 0;
+    if (scheme_unused &&
         (options->scheme == MS_SCHEME_INTERLEAVED || options->scheme == MS_SCHEME_BLOCKS))
         return refuse_pair(task, "--fold-column", "this --scheme", "each says how to make folds");
-    if (options->stratify && (scheme_is_idle || options->scheme != MS_SCHEME_RANDOM))
-        return refuse_pair(task, "--stratify", scheme_is_idle ? "--fold-column" : "this --scheme",
+    if (options->stratify && (scheme_unused || options->scheme != MS_SCHEME_RANDOM))
+        return refuse_pair(task, "--stratify", scheme_unused ? "--fold-column" : "this --scheme",
                            "only random folds can be balanced");
     return check_holdout(task);
 }
 
-/* Runs of units in the table's order, each cut at the boundary nearest to its share. */
+/* Assigns consecutive units to parts, cutting at the boundary nearest to each proportion. */
 static void cut_in_order(const ms_units *units, const ms_numbers *shares, uint8_t *part_of)
 {
     size_t count = units->labels.count, part = 0, units_in_part = 0;
@@ -77,27 +77,27 @@ static void cut_in_order(const ms_units *units, const ms_numbers *shares, uint8_
     }
 }
 
-/* Each unit goes to the part that is furthest behind its share, so every stretch of `order` (which
- * may be NULL) is shared out in proportion. */
-static void deal_by_share(const ms_units *units, const ms_numbers *shares, const uint32_t *order,
-                          uint8_t *part_of)
+/* Each unit goes to the part with the largest deficit, so that every stretch of `order` (which may
+ * be NULL) is allocated proportionally. */
+static void allocate_by_share(const ms_units *units, const ms_numbers *shares,
+                              const uint32_t *order, uint8_t *part_of)
 {
     size_t count = units->labels.count, empty_parts = shares->count;
-    double total = total_share(shares), held[MOST_PARTS] = {0}, done = 0;
+    double total = total_share(shares), held[MAX_PARTS] = {0}, done = 0;
     for (size_t turn = 0; turn < count; turn++) {
-        size_t unit = order ? order[turn] : turn, neediest = 0;
-        double size = units->sizes ? units->sizes[unit] : 1, greatest_need = -INFINITY;
+        size_t unit = order ? order[turn] : turn, chosen = 0;
+        double size = units->sizes ? units->sizes[unit] : 1, max_deficit = -INFINITY;
         done += size;
         for (size_t part = 0; part < shares->count; part++) {
-            double need = shares->items[part] / total * done - held[part];
-            if (need > greatest_need && (count - turn > empty_parts || held[part] == 0)) {
-                greatest_need = need;
-                neediest = part;
+            double deficit = shares->items[part] / total * done - held[part];
+            if (deficit > max_deficit && (count - turn > empty_parts || held[part] == 0)) {
+                max_deficit = deficit;
+                chosen = part;
             }
         }
-        empty_parts -= held[neediest] == 0;
-        held[neediest] += size;
-        part_of[unit] = (uint8_t)neediest;
+        empty_parts -= held[chosen] == 0;
+        held[chosen] += size;
+        part_of[unit] = (uint8_t)chosen;
     }
 }
 
@@ -118,11 +118,11 @@ static ms_status assign_parts(ms_task *task, const ms_units *units, uint8_t *par
         ms_random random = ms_random_stream((uint64_t)options->seed, "holdout", 0);
         ms_units unsorted = *units;
         if (!ms_stratifies(task->options, units->data->family))
-            unsorted.sizes = NULL; /* the deal itself evens out the sizes */
+            unsorted.sizes = NULL; /* proportional allocation already balances the sizes */
         MS_ALLOC(task, &scratch, order, units->labels.count);
         MS_TRY(ms_units_shuffle(task, &unsorted, STRATUM_SIZE, &random, order));
     }
-    deal_by_share(units, &options->holdout, order, part_of);
+    allocate_by_share(units, &options->holdout, order, part_of);
     return MODSEL_OK;
 }
 

@@ -2,26 +2,27 @@
 
 #include "resample/units.h"
 
-enum { DEFAULT_FOLDS = 10, FEWEST_SHARED_FOLDS = 3, MOST_SHARED_FOLDS = 20 };
+/* Inner splits reuse the outer folds, unless too few remain to be stable or too many to afford. */
+enum { DEFAULT_FOLDS = 10, MIN_SHARED_FOLDS = 3, MAX_SHARED_FOLDS = 20 };
 
-/* Rows times repeats: each has a fold, and a prediction for every candidate under way. */
-static const double MOST_ASSIGNMENTS = 1e9;
+/* Bounds rows times repeats, since each needs a fold number and a prediction in memory. */
+static const double MAX_ASSIGNMENTS = 1e9;
 
 static bool is_forward(const ms_task *task)
 {
     return task->options->scheme == MS_SCHEME_FORWARD;
 }
 
-/* The most folds that these units allow: `forward` keeps one run that only trains. */
-static size_t most_folds(const ms_task *task, const ms_units *units)
+/* The maximum number of folds. Forward validation reserves one block for training only. */
+static size_t max_folds(const ms_task *task, const ms_units *units)
 {
     return units->labels.count - (is_forward(task) && units->labels.count > 0);
 }
 
-/* The run that holds `unit`, where the first `count % runs` runs are one longer than the rest. */
-static size_t run_of(size_t unit, size_t count, size_t runs)
+/* The block of `unit`, where the first `count % blocks` blocks are one longer than the rest. */
+static size_t block_of(size_t unit, size_t count, size_t blocks)
 {
-    size_t length = count / runs, longer = count % runs, in_longer = longer * (length + 1);
+    size_t length = count / blocks, longer = count % blocks, in_longer = longer * (length + 1);
     return unit < in_longer ? unit / (length + 1) : longer + (unit - in_longer) / length;
 }
 
@@ -45,8 +46,8 @@ static ms_status assign_folds(ms_task *task, const ms_units *units, size_t folds
     } else {
         for (size_t unit = 0; unit < count; unit++)
             unit_folds[unit] = scheme == MS_SCHEME_FORWARD
-                                   ? (int32_t)run_of(unit, count, folds + 1) - 1
-                               : scheme == MS_SCHEME_BLOCKS ? (int32_t)run_of(unit, count, folds)
+                                   ? (int32_t)block_of(unit, count, folds + 1) - 1
+                               : scheme == MS_SCHEME_BLOCKS ? (int32_t)block_of(unit, count, folds)
                                                             : (int32_t)(unit % folds);
     }
     for (size_t i = 0; units->labels.of && i < units->rows.count; i++)
@@ -84,7 +85,7 @@ static ms_status split_as_given(ms_task *task, const ms_data *data, ms_rows rows
     MS_SCRATCH(scratch);
     ms_units given;
     MS_TRY(ms_units_make(task, data, rows, data->given_folds, &scratch, &given));
-    size_t count = given.labels.count, folds = most_folds(task, &given);
+    size_t count = given.labels.count, folds = max_folds(task, &given);
     if (folds < 2)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "--fold-column needs at least %d different values, but has %zu",
@@ -121,22 +122,22 @@ static ms_status split_by_scheme(ms_task *task, const ms_data *data, ms_rows row
     MS_SCRATCH(scratch);
     ms_units units;
     MS_TRY(ms_units_make(task, data, rows, data->groups, &scratch, &units));
-    size_t most = most_folds(task, &units), folds = (size_t)task->options->folds;
-    if (most < 2)
+    size_t limit = max_folds(task, &units), folds = (size_t)task->options->folds;
+    if (limit < 2)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "cross-validation needs at least %d %s, but the data has %zu",
                        2 + is_forward(task), ms_units_noun(&units), units.labels.count);
-    if (folds > most)
+    if (folds > limit)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "%zu folds cannot be made from %zu %s; use --folds %zu or fewer", folds,
-                       units.labels.count, ms_units_noun(&units), most);
+                       units.labels.count, ms_units_noun(&units), limit);
     if (folds == 0)
-        folds = most < DEFAULT_FOLDS ? most : DEFAULT_FOLDS;
+        folds = limit < DEFAULT_FOLDS ? limit : DEFAULT_FOLDS;
     return split_units(task, &units, folds, repeats, 0, arena, split);
 }
 
-/* Every fold must train on both classes; and, where --stratify is typed, there must be enough of
- * each to go round. */
+/* Every fold must train on both classes. An explicit --stratify also needs at least one row of each
+ * class for each fold. */
 static ms_status check_class(ms_task *task, const ms_data *data, const ms_split *split, int value)
 {
     size_t rows = split->rows.count;
@@ -181,11 +182,11 @@ ms_status ms_split_make(ms_task *task, const ms_data *data, ms_rows rows, ms_are
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--repeats needs random folds: %s would give the same ones each time",
                        data->given_folds ? "--fold-column" : "this --scheme");
-    if (repeats > 1 && (double)repeats * (double)rows.count > MOST_ASSIGNMENTS)
+    if (repeats > 1 && (double)repeats * (double)rows.count > MAX_ASSIGNMENTS)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "%zu repeats of %zu rows pass the limit of %.0f held-out predictions; use "
                        "fewer --repeats",
-                       repeats, rows.count, MOST_ASSIGNMENTS);
+                       repeats, rows.count, MAX_ASSIGNMENTS);
     MS_TRY(data->given_folds ? split_as_given(task, data, rows, arena, split)
                              : split_by_scheme(task, data, rows, repeats, arena, split));
     if (!ms_has_two_classes(data, rows))
@@ -218,8 +219,8 @@ ms_status ms_split_rows(ms_task *task, const ms_split *split, size_t repeat, siz
         train_count += (fold_of[i] != own) & (fold_of[i] < trains_below);
         held_count += fold_of[i] == own;
     }
-    /* Random folds defeat branch prediction, so each row is written to both lists, and kept by
-     * moving on. That takes one spare place in each. */
+    /* Random folds defeat branch prediction, so each row is written to both lists and only the
+     * right cursor advances. That takes one extra entry in each list. */
     uint32_t *trains, *held;
     MS_ALLOC(task, arena, trains, train_count + 1);
     MS_ALLOC(task, arena, held, held_count + 1);
@@ -239,7 +240,7 @@ ms_status ms_split_inner(ms_task *task, const ms_data *data, const ms_split *spl
 {
     *inner = NULL;
     size_t remaining = split->fold_count - 1;
-    if (!split->forward && remaining >= FEWEST_SHARED_FOLDS && remaining <= MOST_SHARED_FOLDS) {
+    if (!split->forward && remaining >= MIN_SHARED_FOLDS && remaining <= MAX_SHARED_FOLDS) {
         const int32_t *outer = split->fold_of + repeat * split->rows.count;
         int32_t *fold_of;
         MS_TRY(
@@ -251,16 +252,16 @@ ms_status ms_split_inner(ms_task *task, const ms_data *data, const ms_split *spl
         return MODSEL_OK;
     }
 
-    /* Many folds of the user's own are merged, never cut: they often stand for groups. */
-    bool merges = data->given_folds && !split->forward && remaining > MOST_SHARED_FOLDS;
+    /* The user's own folds are merged and never divided, since they often represent groups. */
+    bool merges = data->given_folds && !split->forward && remaining > MAX_SHARED_FOLDS;
     MS_SCRATCH(scratch);
     ms_units units;
     MS_TRY(ms_units_make(task, data, train, merges ? data->given_folds : data->groups, &scratch,
                          &units));
-    size_t most = most_folds(task, &units);
-    if (most < 2)
+    size_t limit = max_folds(task, &units);
+    if (limit < 2)
         return MODSEL_OK;
     const uint64_t place[] = {repeat, fold, split->rows.count};
-    return split_units(task, &units, most < DEFAULT_FOLDS ? most : DEFAULT_FOLDS, 1,
+    return split_units(task, &units, limit < DEFAULT_FOLDS ? limit : DEFAULT_FOLDS, 1,
                        ms_hash(0, place, sizeof place), arena, inner);
 }

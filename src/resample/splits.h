@@ -1,4 +1,4 @@
-/* Cutting rows into parts and folds, as the task's options say. */
+/* Splits rows into training, validation and test parts, and into cross-validation folds. */
 #pragma once
 
 #include "learner/split.h"
@@ -9,17 +9,17 @@ typedef struct ms_parts {
     ms_rows train;
     ms_rows validation;
     ms_rows test;
-    ms_rows spare; /* set aside for an outside search's own fitness */
+    ms_rows spare; /* reserved for an external search's fitness function */
 } ms_parts;
 
 /* Refuses resampling options that conflict, as a MODSEL_ERROR_USAGE. The two functions that follow
  * call it. */
 ms_status ms_resampling_check(ms_task *task);
 
-/* Whether rows are dealt so as to balance the response. */
+/* Whether splits are stratified by the response. */
 bool ms_stratifies(const ms_options *options, const ms_family *family);
 
-/* From --holdout or the data's `trains`; with neither, every row trains. */
+/* Splits by --holdout or the data's `trains`. With neither, all rows are training rows. */
 ms_status ms_parts_make(ms_task *task, const ms_data *data, ms_arena *arena, ms_parts *parts);
 
 /* `*split` is NULL for --folds 1. An impossible split is a MODSEL_ERROR_DATA that says why. */
@@ -38,7 +38,7 @@ ms_status ms_split_rows(ms_task *task, const ms_split *split, size_t repeat, siz
 ms_status ms_split_inner(ms_task *task, const ms_data *data, const ms_split *split, size_t repeat,
                          size_t fold, ms_rows train, ms_arena *arena, const ms_split **inner);
 
-/* The rows of `index`: as a run where they are one, since a run is never copied. */
+/* Wraps `index` as rows. Consecutive indices become a range, which is never copied. */
 static inline ms_rows ms_rows_from_index(const uint32_t *index, size_t count)
 {
     if (count > 0 && index[count - 1] - index[0] == count - 1) {

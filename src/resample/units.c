@@ -63,7 +63,7 @@ static ms_status mean_responses(ms_task *task, const ms_units *units, ms_arena *
     return MODSEL_OK;
 }
 
-ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t hands, ms_random *random,
+ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t folds, ms_random *random,
                            uint32_t *order)
 {
     size_t count = units->labels.count;
@@ -79,13 +79,13 @@ ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t hands, m
         return MODSEL_OK;
     MS_TRY(ms_sort_by_key(task, keys, order, count));
 
-    /* Two classes, each in random order, are dealt evenly as they stand. Otherwise each round of
-     * the deal is a quantile of the key, and is shuffled lest one hand always get its lowest. */
+    /* Two shuffled classes are already stratified. Otherwise each block of `folds` units is a
+     * quantile stratum, and is shuffled so that no fold always gets the lowest key. */
     bool classes = true;
     for (size_t unit = 0; unit < count && classes; unit++)
         classes = keys[unit] == 0 || keys[unit] == 1;
-    for (size_t first = 0; first < count && !classes; first += hands)
-        ms_random_shuffle(random, order + first, count - first < hands ? count - first : hands);
+    for (size_t first = 0; first < count && !classes; first += folds)
+        ms_random_shuffle(random, order + first, count - first < folds ? count - first : folds);
     return MODSEL_OK;
 }
 

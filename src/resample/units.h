@@ -1,4 +1,4 @@
-/* What a split hands out whole: groups where the data has them, else rows. */
+/* Sampling units, which a split never divides: groups if the data has them, and otherwise rows. */
 #pragma once
 
 #include "base/random.h"
@@ -25,9 +25,9 @@ bool ms_has_two_classes(const ms_data *data, ms_rows rows);
 /* The class `value` (0 or 1) as the user's table spells it. */
 const char *ms_class_name(const ms_data *data, int value);
 
-/* Fills `order` with the units in a random order, such that dealing them out in turn to `hands`
- * hands balances the response where that is asked for, and else the hands' rows. */
-ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t hands, ms_random *random,
+/* Fills `order` with a random permutation of the units. Assigning them cyclically to `folds` folds
+ * stratifies the response if that is requested, and otherwise balances the folds' sizes. */
+ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t folds, ms_random *random,
                            uint32_t *order);
 
 /* Refuses a group whose rows differ in `places`, the column of the option `option`. */

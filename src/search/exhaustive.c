@@ -22,7 +22,7 @@ typedef struct exhaustive {
     bool keeps_all;
 } exhaustive;
 
-/* One that a member can be scored by from its fit alone, where the run's is such; else mdl. */
+/* Returns the run's criterion if it can be computed from a fit alone, and otherwise MDL. */
 static const ms_criterion *ordering(const ms_search_goal *goal, const ms_data *data)
 {
     const ms_criterion *wanted = goal->criterion;
@@ -34,7 +34,7 @@ static const ms_criterion *ordering(const ms_search_goal *goal, const ms_data *d
 }
 
 static ms_status note_counts(ms_task *task, const exhaustive *self, const ms_sweep *sweep,
-                             ms_arena *arena, ms_findings *findings)
+                             ms_arena *arena, ms_findings *result)
 {
     MS_TEXT(counts);
     double trees = 0;
@@ -45,14 +45,14 @@ static ms_status note_counts(ms_task *task, const exhaustive *self, const ms_swe
         ms_text_printf(&counts, "%s%" PRIu64, size > 1 ? ", " : "", sweep->fitted[size]);
     }
     MS_TRY(ms_text_finish(&counts, task));
-    return ms_warn(task, arena, &findings->notes, "search_counts",
+    return ms_warn(task, arena, &result->notes, "search_counts",
                    "the %.0f trees of up to %zu nodes came to %" PRIu64
                    " functions to fit (by size: %s)",
                    trees, sweep->complete, functions, ms_text_string(&counts));
 }
 
 static ms_status warn_interrupted(ms_task *task, const exhaustive *self, const ms_sweep *sweep,
-                                  ms_arena *arena, ms_findings *findings)
+                                  ms_arena *arena, ms_findings *result)
 {
     size_t next = sweep->complete + 1;
     const char *complete = next == 1 ? "no size is complete"
@@ -60,7 +60,7 @@ static ms_status warn_interrupted(ms_task *task, const exhaustive *self, const m
                                ? "size 1 is complete"
                                : ms_arena_printf(arena, "sizes 1 to %zu are complete", next - 1);
     MS_NEED(task, complete);
-    return ms_warn(task, arena, &findings->warnings, "interrupted",
+    return ms_warn(task, arena, &result->warnings, "interrupted",
                    "the search to size %zu was interrupted: %s, and %" PRIu64
                    " functions of size %zu were tried; %s",
                    self->size, complete, sweep->fitted[next], next,
@@ -69,32 +69,32 @@ static ms_status warn_interrupted(ms_task *task, const exhaustive *self, const m
 }
 
 static ms_status run(const ms_search *search, ms_task *task, const ms_request *request,
-                     const ms_search_goal *goal, ms_arena *arena, ms_findings *findings)
+                     const ms_search_goal *goal, ms_arena *arena, ms_findings *result)
 {
     const exhaustive *self = (const exhaustive *)search;
-    const ms_plan plan = {.grammar = &self->grammar,
-                          .size = self->size,
-                          .keep = goal->best_of_size_only ? 0 : self->keep,
-                          .left = &search->left,
-                          .request = request,
-                          .goal = goal,
-                          .criterion = ordering(goal, request->data)};
+    const ms_search_plan plan = {.grammar = &self->grammar,
+                                 .size = self->size,
+                                 .keep = goal->best_of_size_only ? 0 : self->keep,
+                                 .left = &search->left,
+                                 .request = request,
+                                 .goal = goal,
+                                 .criterion = ordering(goal, request->data)};
     MS_SCRATCH(scratch);
     ms_sweep sweep;
     MS_TRY(ms_sweep_run(task, &plan, &scratch, &sweep));
-    *findings = (ms_findings){.ordered_by = plan.criterion,
-                              .log_weight_left_out = ms_leaders_finish(&sweep.leaders)};
-    /* Where nothing could be scored, the row of the simplest formula says why. */
+    *result = (ms_findings){.ordered_by = plan.criterion,
+                            .log_weight_left_out = ms_leaders_finish(&sweep.best)};
+    /* If no formula has a score, the constant model is returned so that its fit reports why. */
     const ms_leader constant = {.tree = {1, {MS_OP_PARAMETER}}, .values = {1}};
-    if (sweep.leaders.count == 0)
-        MS_TRY(ms_leaders_add(&sweep.leaders, task, &constant));
-    MS_TRY(ms_members_make(task, &plan, &sweep.leaders, arena, findings));
+    if (sweep.best.count == 0)
+        MS_TRY(ms_leaders_add(&sweep.best, task, &constant));
+    MS_TRY(ms_members_make(task, &plan, &sweep.best, arena, result));
     if (sweep.complete > 0 && sweep.fitted[1] > 0)
-        MS_TRY(note_counts(task, self, &sweep, arena, findings));
+        MS_TRY(note_counts(task, self, &sweep, arena, result));
     if (sweep.complete < self->size)
-        MS_TRY(warn_interrupted(task, self, &sweep, arena, findings));
-    if (self->keeps_all && findings->count >= MS_EXHAUSTIVE_MAX_KEEP)
-        MS_TRY(ms_warn(task, arena, &findings->warnings, "truncated",
+        MS_TRY(warn_interrupted(task, self, &sweep, arena, result));
+    if (self->keeps_all && result->count >= MS_EXHAUSTIVE_MAX_KEEP)
+        MS_TRY(ms_warn(task, arena, &result->warnings, "truncated",
                        "keep=all returns only the best %d formulas", MS_EXHAUSTIVE_MAX_KEEP));
     return MODSEL_OK;
 }

@@ -1,12 +1,12 @@
-/* Every formula up to a size (Bartlett, Desmond & Ferreira 2023). The parts are in formulas/. */
+/* Exhaustive symbolic regression (Bartlett, Desmond & Ferreira 2023), built from formulas/. */
 #pragma once
 
 #include "search/search.h"
 
 enum {
     MS_EXHAUSTIVE_MAX_KEEP = 100000,
-    /* On the trees that may have to be listed: see ms_grammar_candidates(). The smaller ones are
-     * held in memory, as parts of the largest. */
+    /* These limit the time and the memory of enumeration, as counted by ms_grammar_candidates().
+     * Only the smaller trees are stored, as subtrees of the largest. */
     MS_EXHAUSTIVE_MAX_TREES = 500000000,
     MS_EXHAUSTIVE_MAX_PARTS = 40000000
 };

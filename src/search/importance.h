@@ -1,5 +1,5 @@
-/* A term's importance: the summed weight of the members that hold it. Members that are returned
- * count as their own fits say, so that importance agrees with the table's weights. */
+/* Variable importance: the summed weight of the models that include a term. Returned members are
+ * weighted by their refitted scores, so that importance agrees with the ranking's weights. */
 #pragma once
 
 #include "search/search.h"
@@ -9,10 +9,8 @@ typedef struct ms_importance {
     double weight;
 } ms_importance;
 
-/* For findings that have a `census`. Each member has a score, by the census's criterion, and a
- * leader, which is one member for all its twins. Leaves `*importance` NULL where nothing has
- * weight.
- */
-ms_status ms_importance_sum(const ms_findings *findings, ms_task *task, const double *scores,
-                            const size_t *leaders, ms_arena *arena,
+/* The result must have inclusion weights, by whose criterion `scores` are given. Duplicate fits
+ * share one index in `representatives`. `*importance` is NULL if no model has weight. */
+ms_status ms_importance_sum(const ms_findings *result, ms_task *task, const double *scores,
+                            const size_t *representatives, ms_arena *arena,
                             const ms_importance **importance);

@@ -1,43 +1,43 @@
-/* A search looks through many models and returns the good ones as ordinary learners, which are then
- * fitted and scored like any other. Like a learner, it is constant and reads only its rows. */
+/* The interface of model searches. A search returns its best models as ordinary learners, which are
+ * then fitted and scored like any other. It is immutable and reads only its request's rows. */
 #pragma once
 
 #include "score/criterion.h"
 
 typedef struct ms_search_goal {
-    /* The run's ranking criterion. A search that cannot order by it (a loss, say) uses its own
-     * default, and says which in `ordered_by`. */
+    /* The run's ranking criterion. A search that cannot order by it (a held-out loss, say) uses its
+     * own default, and reports that in `ordered_by`. */
     const ms_criterion *criterion;
     double reference_variance;
     bool mixed_transforms;
-    bool best_of_size_only; /* inside folds, where no other member is wanted */
-    size_t largest_size;    /* that is wanted there */
-    bool simulated;         /* one of a thousand, whose mean a rare missed optimum hardly moves */
+    bool best_of_size_only; /* set in folds, which need no other member */
+    size_t largest_size;    /* the largest size that a fold needs */
+    bool simulated;         /* one of many replicates, so a rare missed optimum is harmless */
 } ms_search_goal;
 
 typedef struct ms_member {
     const char *name;
-    const char *text; /* a model that can be typed */
+    const char *text; /* the model in the model language */
     const ms_learner *learner;
     size_t size; /* terms or nodes */
     bool best_of_size;
 } ms_member;
 
-typedef struct ms_counted_member {
+typedef struct ms_weighted_member {
     const uint32_t *terms; /* as many as its size */
     size_t rank;
     double score;
     double log_prior;
-    double returned_share; /* of its weight and its twins', which may not all be returned */
-} ms_counted_member;
+    double returned_share; /* the returned fraction of the weight of its duplicate fits */
+} ms_weighted_member;
 
-/* What the terms' importance is summed from. */
+/* The model weights from which the terms' inclusion probabilities are summed. */
 typedef struct ms_census {
     const ms_terms *terms;
     const ms_criterion *criterion; /* `ordered_by`, or BIC where that has no weights */
-    const ms_counted_member *members;
-    double log_rest;            /* the weight of those that were seen but not returned */
-    const double *rest_holding; /* by term: the share of that weight */
+    const ms_weighted_member *members;
+    double log_remainder;              /* the log weight of the subsets that were not returned */
+    const double *remainder_inclusion; /* by term: the fraction of that weight that includes it */
 } ms_census;
 
 typedef struct ms_findings {
@@ -53,10 +53,10 @@ typedef struct ms_findings {
     ms_warnings notes;
 } ms_findings;
 
-/* A kind of search puts this first in a struct of its own. */
+/* Each kind of search embeds this as the first field of its own struct. */
 typedef struct ms_search {
     ms_status (*run)(const struct ms_search *search, ms_task *task, const ms_request *request,
-                     const ms_search_goal *goal, ms_arena *arena, ms_findings *findings);
+                     const ms_search_goal *goal, ms_arena *arena, ms_findings *result);
     ms_transform left;
     const ms_terms *terms;
     size_t least_size;  /* how many terms every member holds */

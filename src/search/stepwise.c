@@ -7,14 +7,16 @@
 
 #include <math.h>
 
-static const double MOST_LEARNER_WORK = 30 * MS_WORK_PER_SECOND; /* beyond it, BIC orders */
+static const double MAX_LEARNER_WORK = 30 * MS_WORK_PER_SECOND; /* beyond it, BIC is used */
 
-/* What steps that do not improve the score may cost, where each fits all its candidates. */
-static const double SIGHTSEEING_WORK = 2 * MS_WORK_PER_SECOND;
-/* The same for a walk by rotations, or with keep=all; and what the listed models' fits may cost. */
-static const double PATIENT_WORK = 100 * MS_WORK_PER_SECOND;
-enum { SIZES_SAMPLED = 20 };    /* of those that are too dear to list in full */
+/* The budget for steps that do not improve the score, where every neighbour needs a fit. */
+static const double MAX_EXTRA_WORK = 2 * MS_WORK_PER_SECOND;
+/* That budget under QR updates or keep=all, and the budget for refitting the listed models. */
+static const double MAX_PATH_WORK = 100 * MS_WORK_PER_SECOND;
+enum { SIZES_SAMPLED = 20 };    /* of the sizes that are too costly to list in full */
 enum { LOOK_AHEAD_STEPS = 20 }; /* past the best EBIC; enough for most of a sparse model to enter */
+
+enum { DROP_SPEEDUP = 16 }; /* nominal: dropping a term refactors only part of the matrix */
 
 typedef enum { FORWARD, BACKWARD, BOTH } direction;
 
@@ -23,30 +25,29 @@ typedef struct stepwise {
     int direction;
 } stepwise;
 
-/* Of a walk from end to end. */
-static double walk_work(const ms_subset_problem *problem, direction way)
+/* Estimates the work of the whole path between the smallest and the largest model. */
+static double walk_work(const ms_subset_problem *problem, direction heading)
 {
-    double terms = (double)problem->search->base.terms->count,
-           columns = (double)problem->whole.columns;
-    double steps = way == BACKWARD ? terms : (double)problem->search->most_terms;
-    steps = fmin(steps, (double)problem->request->rows.count);
-    if (ms_subset_problem_rotates(problem))
-        return steps * columns * (double)problem->whole.rows *
-               (way == BACKWARD && problem->widest > 1 ? columns / 16 : 2);
+    double terms = (double)problem->term_count, columns = (double)problem->full.columns;
+    double steps = heading == BACKWARD ? terms : (double)problem->search->most_terms;
+    steps = fmin(steps, (double)problem->row_count);
+    if (ms_subset_uses_qr(problem))
+        return steps * columns * (double)problem->full.rows *
+               (heading == BACKWARD && problem->max_width > 1 ? columns / DROP_SPEEDUP : 2);
     return steps * terms / 2 * ms_subset_work(problem, 1 + steps / fmax(terms, 1) * columns / 2);
 }
 
-static bool sheds_collinear(const ms_term_walker *walker, const ms_move *move)
+static bool drops_collinear(const ms_term_walker *walker, const ms_move *move)
 {
-    return walker->present[move->term] && move->verdict.rank == walker->verdict.rank;
+    return walker->present[move->term] && move->fit.rank == walker->fit.rank;
 }
 
-/* Collinear terms leave first. Of equals, the earlier term enters and the later leaves. */
-static bool outdoes(const ms_term_walker *walker, const ms_move *later, const ms_move *earlier)
+/* Collinear terms leave first. In a tie, the earlier term enters and the later one leaves. */
+static bool is_better(const ms_term_walker *walker, const ms_move *later, const ms_move *earlier)
 {
-    const ms_verdict *own = &later->verdict, *other = &earlier->verdict;
-    if (sheds_collinear(walker, later) || sheds_collinear(walker, earlier))
-        return sheds_collinear(walker, later);
+    const ms_subset_fit *own = &later->fit, *other = &earlier->fit;
+    if (drops_collinear(walker, later) || drops_collinear(walker, earlier))
+        return drops_collinear(walker, later);
     if (isinf(own->score) && isinf(other->score))
         return own->deviance <= other->deviance;
     if (ms_scores_tie(walker->problem, own->score, other->score))
@@ -54,13 +55,13 @@ static bool outdoes(const ms_term_walker *walker, const ms_move *later, const ms
     return own->score < other->score;
 }
 
-/* Adding a term that brings no column, or leaves no score, is no step. */
+/* An addition counts only if it raises the rank and has a finite score. */
 static const ms_move *best_move(const ms_term_walker *walker)
 {
     const ms_move *best = NULL;
     for (const ms_move *move = walker->moves; move < walker->moves + walker->move_count; move++) {
-        bool gains = move->verdict.rank > walker->verdict.rank && !isinf(move->verdict.score);
-        if ((gains || walker->present[move->term]) && (!best || outdoes(walker, move, best)))
+        bool gains = move->fit.rank > walker->fit.rank && !isinf(move->fit.score);
+        if ((gains || walker->present[move->term]) && (!best || is_better(walker, move, best)))
             best = move;
     }
     return best;
@@ -68,17 +69,17 @@ static const ms_move *best_move(const ms_term_walker *walker)
 
 static bool improves(const ms_term_walker *walker, const ms_move *move)
 {
-    const ms_verdict *now = &walker->verdict;
-    if (ms_scores_tie(walker->problem, move->verdict.score, now->score))
-        return sheds_collinear(walker, move);
-    return move->verdict.score < now->score;
+    const ms_subset_fit *now = &walker->fit;
+    if (ms_scores_tie(walker->problem, move->fit.score, now->score))
+        return drops_collinear(walker, move);
+    return move->fit.score < now->score;
 }
 
-/* Held-out error often goes on falling where BIC has turned; AIC estimates it (Stone 1977). */
+/* Held-out error often falls past BIC's minimum; AIC estimates that error (Stone 1977). */
 static ms_status may_predict_better(const ms_term_walker *walker, const ms_move *move, bool *better)
 {
     ms_subset_problem by_aic = *walker->problem;
-    const ms_verdict *now = &walker->verdict, *next = &move->verdict;
+    const ms_subset_fit *now = &walker->fit, *next = &move->fit;
     *better = false;
     if (by_aic.goal->criterion->scale != MS_SCALE_LOSS ||
         2 * next->rank > by_aic.request->rows.count)
@@ -91,54 +92,54 @@ static ms_status may_predict_better(const ms_term_walker *walker, const ms_move 
     return MODSEL_OK;
 }
 
-/* While real terms are missing they swell the residual variance, so that none may pay EBIC's price
- * alone although together they do. A fixed dispersion has no such masking. */
+/* Omitted true terms inflate the residual variance, so that none may beat EBIC's penalty alone
+ * although together they do. A fixed dispersion has no such masking. */
 static bool looks_ahead(const ms_term_walker *walker, const ms_move *move, size_t best_size)
 {
     const ms_subset_problem *problem = walker->problem;
     return problem->criterion == &ms_criterion_ebic &&
            ms_data_estimates_variance(problem->request->data) &&
            walker->model.count < best_size + LOOK_AHEAD_STEPS &&
-           !ms_is_wide(move->verdict.rank, problem->request->rows.count);
+           !ms_is_wide(move->fit.rank, problem->row_count);
 }
 
-static bool outgrows_rows(const ms_subset_problem *problem)
+static bool becomes_wide(const ms_subset_problem *problem)
 {
-    size_t columns = 1 + problem->search->most_terms * problem->widest;
-    columns = columns < problem->whole.columns ? columns : problem->whole.columns;
-    return ms_is_wide(columns, problem->request->rows.count);
+    size_t columns = 1 + problem->search->most_terms * problem->max_width;
+    columns = columns < problem->full.columns ? columns : problem->full.columns;
+    return ms_is_wide(columns, problem->row_count);
 }
 
-/* Why a forward walk ends once it stops gaining; NULL where it goes on to the largest size. */
+/* Returns why forward selection may stop early, or NULL if it must reach the largest size. */
 static const char *reason_to_stop(const ms_subset_problem *problem)
 {
-    if (outgrows_rows(problem))
+    if (becomes_wide(problem))
         return "larger models would fit so few rows by chance";
-    bool patient = ms_subset_problem_rotates(problem) || problem->search->keep == SIZE_MAX;
-    return walk_work(problem, FORWARD) > (patient ? PATIENT_WORK : SIGHTSEEING_WORK)
+    bool large_budget = ms_subset_uses_qr(problem) || problem->search->keep == SIZE_MAX;
+    return walk_work(problem, FORWARD) > (large_budget ? MAX_PATH_WORK : MAX_EXTRA_WORK)
                ? "the rest would be slow"
                : NULL;
 }
 
-/* Steps that gain nothing are taken only `to_the_end`. Leaves `*cut_short` false where no step was
- * left to take. */
-static ms_status walk(ms_term_walker *walker, direction way, bool to_the_end, ms_shortlist *list,
-                      bool *cut_short)
+/* Steps that do not improve the score are taken only with `to_the_end`. `*cut_short` tells whether
+ * a step was still possible. */
+static ms_status walk(ms_term_walker *walker, direction heading, bool to_the_end,
+                      ms_shortlist *list, bool *cut_short)
 {
-    const size_t most = walker->problem->search->most_terms;
+    const size_t max_size = walker->problem->search->most_terms;
     double best_score = INFINITY;
     for (size_t best_size = 0;;) {
-        if (walker->verdict.score < best_score) {
-            best_score = walker->verdict.score;
+        if (walker->fit.score < best_score) {
+            best_score = walker->fit.score;
             best_size = walker->model.count;
         }
-        if (walker->model.count <= most)
-            MS_TRY(ms_shortlist_offer(list, walker->model, walker->verdict));
-        MS_TRY(ms_term_walker_survey(walker, way != BACKWARD, way != FORWARD));
+        if (walker->model.count <= max_size)
+            MS_TRY(ms_shortlist_offer(list, walker->model, walker->fit));
+        MS_TRY(ms_term_walker_score_moves(walker, heading != BACKWARD, heading != FORWARD));
         const ms_move *move = best_move(walker);
         bool goes_on = move && (to_the_end || improves(walker, move));
-        goes_on |= move && way == FORWARD && looks_ahead(walker, move, best_size);
-        if (move && !goes_on && way == FORWARD)
+        goes_on |= move && heading == FORWARD && looks_ahead(walker, move, best_size);
+        if (move && !goes_on && heading == FORWARD)
             MS_TRY(may_predict_better(walker, move, &goes_on));
         *cut_short = move && !goes_on;
         if (!goes_on)
@@ -149,95 +150,85 @@ static ms_status walk(ms_term_walker *walker, direction way, bool to_the_end, ms
 
 /* Each listed model is fitted afresh, which for thousands of sizes would take hours. Inside a fold
  * only the sizes that were listed outside it are fitted. */
-static ms_status thin_sizes(ms_shortlist *list, ms_arena *arena, ms_findings *findings)
+static ms_status thin_sizes(ms_shortlist *list, ms_arena *arena, ms_findings *result)
 {
     const ms_subset_problem *problem = list->problem;
     if (list->keep == SIZE_MAX || problem->goal->best_of_size_only)
         return MODSEL_OK;
-    size_t whole = 0, largest = 0;
+    size_t complete = 0, largest = 0;
     double work = 0, best = INFINITY;
     for (size_t size = 0; size <= problem->search->most_terms; size++) {
         if (!list->of_size[size].set)
             continue;
-        const ms_verdict *verdict = &list->of_size[largest = size].verdict;
-        work += ms_subset_work(problem, (double)verdict->rank);
-        whole = work <= PATIENT_WORK || verdict->score <= best ? size : whole;
-        best = fmin(best, verdict->score);
+        const ms_subset_fit *fit = &list->of_size[largest = size].fit;
+        work += ms_subset_work(problem, (double)fit->rank);
+        complete = work <= MAX_PATH_WORK || fit->score <= best ? size : complete;
+        best = fmin(best, fit->score);
     }
-    const size_t stride = (largest - whole + SIZES_SAMPLED - 1) / SIZES_SAMPLED;
+    const size_t stride = (largest - complete + SIZES_SAMPLED - 1) / SIZES_SAMPLED;
     if (stride < 2)
         return MODSEL_OK;
-    for (size_t size = whole + 1; size < largest; size++)
+    for (size_t size = complete + 1; size < largest; size++)
         if ((largest - size) % stride != 0)
-            list->of_size[size] = (ms_listed){0};
-    return ms_warn(list->task, arena, &findings->warnings, "truncated",
+            list->of_size[size] = (ms_subset){0};
+    return ms_warn(list->task, arena, &result->warnings, "truncated",
                    "beyond size %zu, where %s is worse, stepwise lists only one size in %zu, since "
                    "all would be slow to fit; keep=all lists them",
-                   whole, problem->criterion->name, stride);
-}
-
-static ms_status check_backward(const ms_subset_problem *problem, ms_task *task,
-                                const ms_term_walker *walker)
-{
-    /* Inside a fold there is no one to tell, and the walk sheds collinear terms until it can score.
-     */
-    if (task->depth == 0 && walker->verdict.rank >= problem->request->rows.count &&
-        !problem->goal->best_of_size_only)
-        return ms_fail(task, MODSEL_ERROR_MODEL,
-                       "stepwise cannot go backward from %zu columns on %zu rows, which they fit "
-                       "exactly; use direction=forward, or lasso",
-                       problem->whole.columns, problem->request->rows.count);
-    return MODSEL_OK;
+                   complete, problem->criterion->name, stride);
 }
 
 static ms_status run(const ms_search *base, ms_task *task, const ms_request *request,
-                     const ms_search_goal *goal, ms_arena *arena, ms_findings *findings)
+                     const ms_search_goal *goal, ms_arena *arena, ms_findings *result)
 {
     MS_SCRATCH(scratch);
     const stepwise *own = (const stepwise *)base;
-    const direction way = (direction)own->direction;
+    const direction heading = (direction)own->direction;
     ms_term_search search = own->search;
     ms_subset_problem problem;
     MS_TRY(ms_subset_problem_make(&problem, task, &search, request, goal, &scratch));
-    if (problem.needs_learners && walk_work(&problem, way) > MOST_LEARNER_WORK)
-        ms_subset_problem_simplify(&problem);
-    MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, findings));
-    if (problem.unfit)
+    if (problem.needs_learners && walk_work(&problem, heading) > MAX_LEARNER_WORK)
+        ms_subset_problem_use_bic(&problem);
+    MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, result));
+    if (problem.invalid)
         return MODSEL_OK;
-    if (way == BACKWARD && walk_work(&problem, way) > MS_MAX_SEARCH_WORK)
-        return ms_subset_refuse(&problem, task, walk_work(&problem, way),
+    if (heading == BACKWARD && walk_work(&problem, heading) > MS_MAX_SEARCH_WORK)
+        return ms_subset_refuse(&problem, task, walk_work(&problem, heading),
                                 "use direction=forward, or lasso");
 
     ms_term_walker walker;
     ms_shortlist list;
-    MS_TRY(ms_term_walker_init(&walker, task, &problem, way == BACKWARD, &scratch));
-    if (way == BACKWARD)
-        MS_TRY(check_backward(&problem, task, &walker));
+    MS_TRY(ms_term_walker_init(&walker, task, &problem, heading == BACKWARD, &scratch));
+    /* In a fold nothing can be reported, so collinear terms are dropped until a score exists. */
+    if (heading == BACKWARD && task->depth == 0 && walker.fit.rank >= request->rows.count &&
+        !goal->best_of_size_only)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "stepwise cannot go backward from %zu columns on %zu rows, which they fit "
+                       "exactly; use direction=forward, or lasso",
+                       problem.full.columns, request->rows.count);
     MS_TRY(ms_shortlist_init(&list, task, &problem, false, &scratch));
-    /* A fold's walk must reach each size that was listed, or a smaller model would be scored in its
-     * name. */
+    /* In a fold the path must reach each listed size, or a smaller model would stand in for it. */
     const char *reason = NULL;
-    if (way == FORWARD && goal->best_of_size_only && goal->largest_size < search.most_terms)
+    if (heading == FORWARD && goal->best_of_size_only && goal->largest_size < search.most_terms)
         search.most_terms = goal->largest_size;
-    if (way == FORWARD && !goal->best_of_size_only)
+    if (heading == FORWARD && !goal->best_of_size_only)
         reason = reason_to_stop(&problem);
-    bool cut_short; /* a walk both ways must be, or it would go round */
-    MS_TRY(walk(&walker, way, way != BOTH && !reason, &list, &cut_short));
-    const size_t limit = ms_credible_size(&list);
+    bool cut_short; /* always so in both directions, where the path would otherwise cycle */
+    MS_TRY(walk(&walker, heading, heading != BOTH && !reason, &list, &cut_short));
+    const size_t limit = ms_significant_size(&list);
     if (limit < search.most_terms) {
         stepwise smaller = *own;
         smaller.search.most_terms = limit;
-        MS_TRY(run(&smaller.search.base, task, request, goal, arena, findings));
-        return ms_note_size_limit(task, &smaller.search, arena, findings);
+        MS_TRY(run(&smaller.search.base, task, request, goal, arena, result));
+        return ms_note_size_limit(task, &smaller.search, arena, result);
     }
     if (reason && cut_short)
         MS_TRY(
-            ms_warn(task, arena, &findings->notes, "stopped_early",
+            ms_warn(task, arena, &result->notes, "stopped_early",
                     "stepwise stopped at size %zu, where %s no longer improved, since %s; with a "
                     "small enough max= it walks to that size",
                     walker.model.count, problem.criterion->name, reason));
-    MS_TRY(thin_sizes(&list, arena, findings));
-    return ms_shortlist_finish(&list, false, arena, findings);
+    MS_TRY(thin_sizes(&list, arena, result));
+    return ms_shortlist_finish(&list, false, arena, result);
 }
 
 ms_status ms_stepwise_build(ms_task *task, const ms_statement *statement, const ms_data *data,

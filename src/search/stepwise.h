@@ -1,4 +1,4 @@
-/* The models on a stepwise walk through the terms. */
+/* Stepwise selection: forward, backward or in both directions. */
 #pragma once
 
 #include "search/search.h"

@@ -5,14 +5,14 @@
 
 #include <math.h>
 
-/* Up to these, every subset is scored, so that weights and importance cover them all. */
-static const double MOST_ROTATED = 1 << 21;
-static const double MOST_GLM_CENSUS_WORK = 12 * MS_WORK_PER_SECOND;
-static const double MOST_IMPORTANCE_WORK = 4 * MS_WORK_PER_SECOND; /* where no weight ranks */
-/* For a criterion that no deviance bounds, the other way is to order by BIC; so try harder. */
-static const double MOST_LEARNER_CENSUS_WORK = 30 * MS_WORK_PER_SECOND;
+/* Within these limits every subset is scored, so that weights and importance are exact. */
+static const double MAX_QR_SUBSETS = 1 << 21;
+static const double MAX_GLM_WORK = 12 * MS_WORK_PER_SECOND;
+static const double MAX_IMPORTANCE_WORK = 4 * MS_WORK_PER_SECOND; /* if weights do not rank */
+/* A criterion that the deviance does not bound falls back to BIC, so it gets a larger budget. */
+static const double MAX_LEARNER_WORK = 30 * MS_WORK_PER_SECOND;
 
-static double census_work(const ms_subset_problem *problem, double count)
+static double enumeration_work(const ms_subset_problem *problem, double count)
 {
     const ms_term_search *search = problem->search;
     double terms = fmax((double)search->base.terms->count, 1);
@@ -20,19 +20,19 @@ static double census_work(const ms_subset_problem *problem, double count)
         fmin((terms + (double)search->forced_terms.count) / 2, (double)search->most_terms);
     if (count > MS_MAX_MEMBERS)
         return INFINITY;
-    return count * ms_subset_work(problem, 1 + typical * (double)problem->whole.columns / terms);
+    return count * ms_subset_work(problem, 1 + typical * (double)problem->full.columns / terms);
 }
 
 static ms_status run(const ms_search *base, ms_task *task, const ms_request *request,
-                     const ms_search_goal *goal, ms_arena *arena, ms_findings *findings)
+                     const ms_search_goal *goal, ms_arena *arena, ms_findings *result)
 {
     MS_SCRATCH(scratch);
     ms_term_search search = *(const ms_term_search *)base;
     ms_subset_problem problem;
     MS_TRY(ms_subset_problem_make(&problem, task, &search, request, goal, &scratch));
-    if (problem.unfit)
-        return ms_subset_problem_begin_findings(&problem, task, arena, findings);
-    /* A larger subset has no residuals left, or else terms that add nothing. */
+    if (problem.invalid)
+        return ms_subset_problem_begin_findings(&problem, task, arena, result);
+    /* A larger subset has no residual degrees of freedom, or else has redundant terms. */
     size_t estimable =
         request->rows.count - 1 - (request->rows.count > 1 && base->terms->intercept);
     if (search.most_terms > estimable && search.keep != SIZE_MAX)
@@ -40,7 +40,7 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
             estimable > search.forced_terms.count ? estimable : search.forced_terms.count;
 
     double count;
-    MS_TRY(ms_subsets_count(&search, task, MOST_ROTATED, &count));
+    MS_TRY(ms_subsets_count(&search, task, MAX_QR_SUBSETS, &count));
     if (search.keep == SIZE_MAX && count > MS_MAX_MEMBERS)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "subsets: keep=all would list over %d models, which is the limit; give a "
@@ -48,30 +48,30 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
                        MS_MAX_MEMBERS);
     bool keeps_all = (double)search.keep >= count, weighs = !goal->best_of_size_only;
     if (problem.needs_learners && !keeps_all &&
-        census_work(&problem, count) > MOST_LEARNER_CENSUS_WORK)
-        ms_subset_problem_simplify(&problem);
+        enumeration_work(&problem, count) > MAX_LEARNER_WORK)
+        ms_subset_problem_use_bic(&problem);
     double affordable =
-        ms_criterion_has_weights(goal->criterion) ? MOST_GLM_CENSUS_WORK : MOST_IMPORTANCE_WORK;
-    bool by_census =
+        ms_criterion_has_weights(goal->criterion) ? MAX_GLM_WORK : MAX_IMPORTANCE_WORK;
+    bool enumerates =
         problem.needs_learners || (weighs && !problem.least_squares &&
-                                   (keeps_all || census_work(&problem, count) <= affordable));
+                                   (keeps_all || enumeration_work(&problem, count) <= affordable));
     if (weighs)
         MS_TRY(ms_subset_problem_find_collinear(&problem, task));
-    double most_weighed = problem.collinear ? MS_MAX_MEMBERS : MOST_ROTATED;
-    bool sees_all = by_census || (weighs && problem.least_squares && count <= most_weighed);
+    double max_weighed = problem.collinear ? MS_MAX_MEMBERS : MAX_QR_SUBSETS;
+    bool sees_all = enumerates || (weighs && problem.least_squares && count <= max_weighed);
 
     ms_shortlist list;
-    MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, findings));
-    findings->lists_all = keeps_all;
+    MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, result));
+    result->lists_all = keeps_all;
     MS_TRY(ms_shortlist_init(&list, task, &problem, sees_all, &scratch));
-    MS_TRY(by_census ? ms_subsets_census(&list) : ms_subsets_branch(&list));
-    const size_t limit = ms_credible_size(&list);
+    MS_TRY(enumerates ? ms_subsets_enumerate(&list) : ms_subsets_branch(&list));
+    const size_t limit = ms_significant_size(&list);
     if (limit < search.most_terms) {
         search.most_terms = limit;
-        MS_TRY(run(&search.base, task, request, goal, arena, findings));
-        return ms_note_size_limit(task, &search, arena, findings);
+        MS_TRY(run(&search.base, task, request, goal, arena, result));
+        return ms_note_size_limit(task, &search, arena, result);
     }
-    return ms_shortlist_finish(&list, weighs, arena, findings);
+    return ms_shortlist_finish(&list, weighs, arena, result);
 }
 
 ms_status ms_subsets_build(ms_task *task, const ms_statement *statement, const ms_data *data,

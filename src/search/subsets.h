@@ -1,4 +1,4 @@
-/* The best subsets of the terms, exactly. */
+/* Best-subset selection among the terms of a linear or generalised linear model. */
 #pragma once
 
 #include "search/search.h"

@@ -41,7 +41,7 @@ static uint64_t hash_data(const ms_data *data)
     return hash_numbers(hash, data->offset, data->count);
 }
 
-static uint64_t hash_options(const ms_options *options, const ms_plan *plan)
+static uint64_t hash_options(const ms_options *options, const ms_search_plan *plan)
 {
     const ms_data *data = plan->request->data;
     uint64_t hash = hash_word(hash_word(0, data->family->name), data->link->name);
@@ -54,7 +54,7 @@ static uint64_t hash_options(const ms_options *options, const ms_plan *plan)
                         whole_alphabet ? data->operators_on_offer + data->variables_on_offer : 0);
 }
 
-static uint64_t hash_search(const ms_plan *plan)
+static uint64_t hash_search(const ms_search_plan *plan)
 {
     const ms_grammar *grammar = plan->grammar;
     uint64_t hash = 0;
@@ -77,7 +77,7 @@ static uint64_t hash_search(const ms_plan *plan)
     return hash;
 }
 
-static uint64_t hash_variables(const ms_plan *plan)
+static uint64_t hash_variables(const ms_search_plan *plan)
 {
     const ms_data *data = plan->request->data;
     uint64_t hash = 0;
@@ -87,7 +87,7 @@ static uint64_t hash_variables(const ms_plan *plan)
     return hash;
 }
 
-/* A file that is not there yet is empty. */
+/* A missing file reads as empty. */
 static ms_status read_file(ms_task *task, const char *path, ms_text *text)
 {
     ms_file_target target;
@@ -122,7 +122,7 @@ static bool writes_files(const ms_task *task)
     return !executor->claim || executor->writes_files;
 }
 
-/* The reader adds one byte to what it shares, so that its failure shows as no bytes at all. */
+/* The reading process broadcasts one extra byte, so that zero bytes signal its failure. */
 static ms_status read_for_all(ms_task *task, const char *path, ms_text *text)
 {
     const ms_callbacks *callbacks = &task->runtime->callbacks;
@@ -151,7 +151,7 @@ static ms_status refuse(ms_task *task, const char *path, const char *difference)
         path, difference);
 }
 
-static ms_status check_search(ms_task *task, const char *path, const ms_plan *plan,
+static ms_status check_search(ms_task *task, const char *path, const ms_search_plan *plan,
                               const ms_saved_search *search)
 {
     if (search->variables != hash_variables(plan))
@@ -167,7 +167,7 @@ static ms_status check_search(ms_task *task, const char *path, const ms_plan *pl
     return MODSEL_OK;
 }
 
-ms_status ms_checkpoint_open(ms_checkpoint *checkpoint, ms_task *task, const ms_plan *plan,
+ms_status ms_checkpoint_open(ms_checkpoint *checkpoint, ms_task *task, const ms_search_plan *plan,
                              ms_arena *arena)
 {
     const char *path = task->depth == 0 ? task->options->checkpoint : NULL;
@@ -205,10 +205,10 @@ ms_status ms_checkpoint_open(ms_checkpoint *checkpoint, ms_task *task, const ms_
 
 static ms_status write_run(ms_task *task, const void *run, ms_text *out)
 {
-    MS_TEXT(whole);
-    ms_saved_run_write(run, &whole);
-    MS_TRY(ms_text_finish(&whole, task));
-    ms_text_append(out, whole.bytes, whole.size);
+    MS_TEXT(full);
+    ms_saved_run_write(run, &full);
+    MS_TRY(ms_text_finish(&full, task));
+    ms_text_append(out, full.bytes, full.size);
     return MODSEL_OK;
 }
 

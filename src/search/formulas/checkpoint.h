@@ -1,4 +1,4 @@
-/* The file of --checkpoint, as one search sees it. It may hold the run's other searches too. */
+/* Opens and saves one search's part of the checkpoint file, which a run's searches share. */
 #pragma once
 
 #include "search/formulas/checkpoint_format.h"
@@ -13,9 +13,9 @@ typedef struct ms_checkpoint {
     bool resumed;
 } ms_checkpoint;
 
-/* Reads the file if there is one, and refuses that of another run. Every process must call it: the
- * one that writes files reads for them all. */
-ms_status ms_checkpoint_open(ms_checkpoint *checkpoint, ms_task *task, const ms_plan *plan,
+/* Reads the file if it exists, and rejects one from another run. Every process must call this,
+ * since the one that writes files reads it for all. */
+ms_status ms_checkpoint_open(ms_checkpoint *checkpoint, ms_task *task, const ms_search_plan *plan,
                              ms_arena *arena);
 
 /* Replaces the file with what `own` now holds. Does nothing in a process that writes no files. */

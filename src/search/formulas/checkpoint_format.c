@@ -12,17 +12,17 @@
 #define LAST_LINE "end %016" PRIx64 "\n"
 enum { VERSION = 1, LAST_LINE_SIZE = 21, WORD_SIZE = 40 };
 
-static void write_leader(const ms_leader *leader, ms_text *out)
+static void write_tree(const ms_leader *scored, ms_text *out)
 {
     ms_text_add(out, "formula");
-    const double *value = leader->values;
-    for (size_t i = 0; i < leader->tree.size; i++) {
-        ms_op op = ms_tree_op(&leader->tree, i);
+    const double *value = scored->values;
+    for (size_t i = 0; i < scored->tree.size; i++) {
+        ms_op op = ms_tree_op(&scored->tree, i);
         ms_text_char(out, ' ');
         if (op == MS_OP_PARAMETER)
             ms_text_number(out, *value++);
         else if (op == MS_OP_VARIABLE)
-            ms_text_printf(out, "$%d", leader->tree.nodes[i] - MS_TREE_FIRST_VARIABLE);
+            ms_text_printf(out, "$%d", scored->tree.nodes[i] - MS_TREE_FIRST_VARIABLE);
         else
             ms_text_add(out, ms_op_name(op));
     }
@@ -31,7 +31,7 @@ static void write_leader(const ms_leader *leader, ms_text *out)
 
 static void write_search(const ms_saved_search *search, ms_text *out)
 {
-    const ms_position *at = &search->position;
+    const ms_search_position *at = &search->position;
     ms_text_printf(out, "search %016" PRIx64 " %016" PRIx64 " %zu %zu %zu %016" PRIx64 "\n",
                    search->key, search->variables, at->size, at->batch, at->functions, at->digest);
     for (size_t size = 1; size <= MS_TREE_MAX_SIZE; size++) {
@@ -45,7 +45,7 @@ static void write_search(const ms_saved_search *search, ms_text *out)
         ms_text_char(out, '\n');
     }
     for (size_t i = 0; i < search->count; i++)
-        write_leader(&search->items[i], out);
+        write_tree(&search->items[i], out);
 }
 
 void ms_saved_run_write(const ms_saved_run *run, ms_text *out)
@@ -57,11 +57,11 @@ void ms_saved_run_write(const ms_saved_run *run, ms_text *out)
     ms_text_printf(out, LAST_LINE, ms_hash(0, out->bytes, out->size));
 }
 
-/* A fault sticks, and is looked at once a line. */
+/* The error flag stays set, and is checked once a line. */
 typedef struct reader {
     const char *next;
     const char *end;
-    bool faulty;
+    bool failed;
     char word[WORD_SIZE];
 } reader;
 
@@ -77,28 +77,28 @@ static const char *read_word(reader *in)
     while (!at_line_end(in) && *in->next != ' ' && *in->next && length + 1 < WORD_SIZE)
         in->word[length++] = *in->next++;
     in->word[length] = '\0';
-    in->faulty |= length == 0 || !(at_line_end(in) || *in->next == ' ');
+    in->failed |= length == 0 || !(at_line_end(in) || *in->next == ' ');
     return in->word;
 }
 
 static void end_line(reader *in)
 {
-    in->faulty |= in->next == in->end || *in->next != '\n';
-    in->next += !in->faulty;
+    in->failed |= in->next == in->end || *in->next != '\n';
+    in->next += !in->failed;
 }
 
 static uint64_t parse_integer(reader *in, const char *word, unsigned base, uint64_t highest)
 {
     static const char digits[] = "0123456789abcdef";
     uint64_t value = 0;
-    in->faulty |= !*word || strlen(word) > 16;
-    for (; *word && !in->faulty; word++) {
+    in->failed |= !*word || strlen(word) > 16;
+    for (; *word && !in->failed; word++) {
         const char *digit = memchr(digits, *word, base);
-        in->faulty |= !digit;
+        in->failed |= !digit;
         value = value * base + (digit ? (uint64_t)(digit - digits) : 0);
     }
-    in->faulty |= value > highest;
-    return in->faulty ? 0 : value;
+    in->failed |= value > highest;
+    return in->failed ? 0 : value;
 }
 
 static uint64_t read_hash(reader *in)
@@ -129,29 +129,29 @@ static void read_size(reader *in, ms_saved_search *search)
     size_t size = read_count(in, MS_TREE_MAX_SIZE);
     search->fitted[size] = read_count(in, SIZE_MAX);
     if (strcmp(read_word(in), "none") != 0)
-        in->faulty |= !ms_number_parse(in->word, &search->left_out[size]);
+        in->failed |= !ms_number_parse(in->word, &search->left_out[size]);
 }
 
-static ms_leader read_leader(reader *in)
+static ms_leader read_tree(reader *in)
 {
-    ms_leader leader = {0};
+    ms_leader scored = {0};
     size_t parameters = 0;
-    while (!in->faulty && !at_line_end(in) && leader.tree.size < MS_TREE_MAX_SIZE) {
+    while (!in->failed && !at_line_end(in) && scored.tree.size < MS_TREE_MAX_SIZE) {
         const char *word = read_word(in);
         uint64_t node = MS_OP_PARAMETER;
         if (word[0] == '$') {
             node =
                 MS_TREE_FIRST_VARIABLE + parse_integer(in, word + 1, 10, MS_TREE_MAX_VARIABLES - 1);
         } else if (parameters < MS_TREE_MAX_PARAMETERS &&
-                   ms_number_parse(word, &leader.values[parameters])) {
+                   ms_number_parse(word, &scored.values[parameters])) {
             parameters++;
         } else {
             node = ms_op_find(word);
-            in->faulty |= node == MS_OP_COUNT || ms_op_arity((ms_op)node) == 0;
+            in->failed |= node == MS_OP_COUNT || ms_op_arity((ms_op)node) == 0;
         }
-        leader.tree.nodes[leader.tree.size++] = (uint8_t)node;
+        scored.tree.nodes[scored.tree.size++] = (uint8_t)node;
     }
-    return leader;
+    return scored;
 }
 
 static ms_status read_line(ms_task *task, reader *in, ms_arena *arena, ms_saved_run *run)
@@ -163,9 +163,9 @@ static ms_status read_line(ms_task *task, reader *in, ms_arena *arena, ms_saved_
     else if (search && strcmp(kind, "size") == 0)
         read_size(in, search);
     else if (search && strcmp(kind, "formula") == 0)
-        MS_PUSH(task, arena, search, read_leader(in));
+        MS_PUSH(task, arena, search, read_tree(in));
     else
-        in->faulty = true;
+        in->failed = true;
     end_line(in);
     return MODSEL_OK;
 }
@@ -179,7 +179,7 @@ static bool checksum_holds(const char *text, size_t size)
     return memcmp(wanted, text + size - LAST_LINE_SIZE, LAST_LINE_SIZE) == 0;
 }
 
-/* Undoes what an editor or a copy between systems does to the ends of lines. Returns the size. */
+/* Normalises line endings, which an editor or a copy may change. Returns the new size. */
 static size_t tidy_lines(const char *text, size_t size, char *tidy)
 {
     size_t length = 0;
@@ -215,14 +215,14 @@ ms_status ms_saved_run_read(ms_task *task, const char *path, const char *bytes, 
                        "upgrade it",
                        path, version, VERSION);
     end_line(&in);
-    in.faulty |= version == 0 || strcmp(read_word(&in), "run") != 0;
+    in.failed |= version == 0 || strcmp(read_word(&in), "run") != 0;
     run->data = read_hash(&in);
     run->options = read_hash(&in);
     end_line(&in);
-    in.faulty |= !checksum_holds(text, size);
-    while (!in.faulty && in.end - in.next > LAST_LINE_SIZE)
+    in.failed |= !checksum_holds(text, size);
+    while (!in.failed && in.end - in.next > LAST_LINE_SIZE)
         MS_TRY(read_line(task, &in, arena, run));
-    if (in.faulty || in.end - in.next != LAST_LINE_SIZE)
+    if (in.failed || in.end - in.next != LAST_LINE_SIZE)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "the checkpoint %s is damaged or cut short; delete it to start again", path);
     return MODSEL_OK;

@@ -1,24 +1,24 @@
-/* The text of a checkpoint. docs/search.md specifies it, and every later release must read it. */
+/* Reads and writes the checkpoint format of docs/search.md, which later releases must read. */
 #pragma once
 
 #include "search/formulas/leaders.h"
 
-/* How far a search is: all smaller sizes are complete, and so are the earlier batches of this. */
-typedef struct ms_position {
+/* The progress of a search. All smaller sizes and all earlier batches are complete. */
+typedef struct ms_search_position {
     size_t size;
     size_t batch;
-    size_t functions; /* of this batch */
-    uint64_t digest;  /* of how this size was listed, which a later release may change */
-} ms_position;
+    size_t functions; /* the number fitted in this batch */
+    uint64_t digest;  /* a hash of this size's enumeration, which releases may change */
+} ms_search_position;
 
-/* What is saved of one search. */
+/* The saved state of one search. */
 typedef struct ms_saved_search {
-    uint64_t key;       /* of what was asked for */
-    uint64_t variables; /* of their values */
-    ms_position position;
+    uint64_t key;       /* a hash of the search's specification */
+    uint64_t variables; /* a hash of the variables' values */
+    ms_search_position position;
     uint64_t fitted[MS_TREE_MAX_SIZE + 1]; /* functions, by size */
     double left_out[MS_TREE_MAX_SIZE + 1];
-    /* Only trees and values: scores are worked out again by whichever release resumes. */
+    /* Only trees and parameters are saved; scores are recomputed on resuming. */
     ms_leader *items;
     size_t count;
     size_t capacity;
@@ -34,7 +34,7 @@ typedef struct ms_saved_run {
 
 void ms_saved_run_write(const ms_saved_run *run, ms_text *out);
 
-/* A MODSEL_ERROR_DATA that names `path`, unless the bytes are a whole checkpoint. Trees are not yet
- * checked against a grammar. */
+/* Fails with a MODSEL_ERROR_DATA that names `path` unless the bytes are a complete checkpoint.
+ * Trees are not yet checked against a grammar. */
 ms_status ms_saved_run_read(ms_task *task, const char *path, const char *bytes, size_t size,
                             ms_arena *arena, ms_saved_run *run);

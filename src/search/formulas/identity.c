@@ -1,13 +1,11 @@
 #include "search/formulas/identity.h"
 
-#include "expr/kernels/kernels.h"
-
 #include <math.h>
 #include <string.h>
 
-/* Values that agree but for this many of their 52 bits are the same: to 1.5e-11. */
+/* Ignoring this many of the 52 mantissa bits compares values to a relative 1.5e-11. */
 enum { IGNORED_BITS = 16 };
-/* A difference this small against its operands, on every row, is rounding. */
+/* A relative difference this small on every row is rounding error, and is taken as 0. */
 static const double CANCELLED = 1e-13;
 
 enum { TAG_PLUS = MS_OP_COUNT, TAG_MINUS, TAG_SUM, TAG_RECIPROCAL };
@@ -18,32 +16,32 @@ typedef struct key {
     int sign;
 } key;
 
-/* sign * values * the factors that hold parameters. Adding hashes makes order irrelevant. */
+/* The product sign * values * parametric factors. Hashes are summed, so order is irrelevant. */
 typedef struct product {
     const double *values; /* NULL for 1 */
     uint64_t factors;
-    uint64_t reciprocals; /* what `factors` would be for 1 over this */
+    uint64_t reciprocals; /* the `factors` of the reciprocal */
     int sign;
     bool scaled; /* one factor is a lone parameter */
 } product;
 
-/* addend + the terms that hold parameters. */
+/* The sum of a parameter-free addend and the terms that contain parameters. */
 typedef struct form {
     const double *addend; /* NULL for 0 */
     size_t term_count;
-    product term;     /* where there is just one */
-    uint64_t terms;   /* where there are more */
-    uint64_t negated; /* what `terms` would be for minus this */
+    product term;     /* used if term_count is 1 */
+    uint64_t terms;   /* the summed hashes, if term_count > 1 */
+    uint64_t negated; /* the `terms` of the negation */
 } form;
 
 typedef struct normaliser {
     const ms_kernels *kernels;
     size_t rows;
     bool oriented;
-    double *addend; /* room for the form being made */
+    double *addend; /* storage for the form being made */
     double *factor;
-    double *spare;
-    bool useless;
+    double *temporary;
+    bool degenerate;
 } normaliser;
 
 /* The finaliser of SplitMix64 (Steele, Lea & Flood 2014). */
@@ -65,20 +63,20 @@ static uint64_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-/* Into the spare vector, by the kernels that fits use. */
+/* Writes to the temporary vector, with the kernels that fits use. */
 static void apply(const normaliser *n, ms_op op, const double *a, const double *b)
 {
     if (op == MS_OP_POWABS) {
         apply(n, MS_OP_ABS, a, a);
-        apply(n, MS_OP_POW, n->spare, b);
+        apply(n, MS_OP_POW, n->temporary, b);
         return;
     }
-    double *const slots[] = {n->spare, (double *)a, (double *)b};
+    double *const slots[] = {n->temporary, (double *)a, (double *)b};
     const ms_instruction step = {.a = {1, -1}, .b = {2, -1}};
     n->kernels->ops[op].value(&step, slots, n->rows);
 }
 
-/* Of the function times `sign`. */
+/* Hashes the function times `sign`. */
 static uint64_t signed_hash(key of, int sign)
 {
     return mix(of.sign * sign < 0 ? TAG_MINUS : TAG_PLUS, of.magnitude);
@@ -173,8 +171,8 @@ static product product_of(const normaliser *n, const form *f)
         return f->term;
     if (f->term_count == 0)
         return (product){.values = f->addend, .sign = 1};
-    key whole = key_of(n, f);
-    return atom(whole.magnitude, whole.sign);
+    key full = key_of(n, f);
+    return atom(full.magnitude, full.sign);
 }
 
 static bool is_zero(const form *f)
@@ -182,24 +180,24 @@ static bool is_zero(const form *f)
     return f->term_count == 0 && !f->addend;
 }
 
-/* 1 over `p`, with its values in the spare vector; false where that is not finite on some row. */
+/* Inverts `p` into the temporary vector. Returns false if that is not finite on some row. */
 static bool invert(const normaliser *n, product *p)
 {
     if (!all_finite(p->values, n->rows))
         return false;
     if (p->values)
         apply(n, MS_OP_INV, p->values, p->values);
-    *p = (product){p->values ? n->spare : NULL, p->reciprocals, p->factors, p->sign, p->scaled};
+    *p = (product){p->values ? n->temporary : NULL, p->reciprocals, p->factors, p->sign, p->scaled};
     return all_finite(p->values, n->rows);
 }
 
-/* Moves the spare vector to `room`, since an operand may have lain there. */
-static const double *settle(const normaliser *n, double *room)
+/* Copies the temporary vector to its storage, which an operand may have occupied until now. */
+static const double *store_temporary(const normaliser *n, double *buffer)
 {
-    return memcpy(room, n->spare, n->rows * sizeof *room);
+    return memcpy(buffer, n->temporary, n->rows * sizeof *buffer);
 }
 
-/* a + sign b, into the form's addend. */
+/* Stores a + sign * b as the form's addend, or returns NULL if it cancels to 0. */
 static const double *add_values(const normaliser *n, const double *a, const double *b, int sign)
 {
     bool cancels = true;
@@ -217,13 +215,13 @@ static form of_values(normaliser *n, ms_op op, const form *a, const form *b)
     if (op == MS_OP_ADD || op == MS_OP_SUB) {
         result.addend = add_values(n, a->addend, b->addend, op == MS_OP_ADD ? 1 : -1);
     } else {
-        /* No operand has a factor, so that room is free to hold zeros. */
+        /* No operand has a factor, so that vector is free to hold zeros. */
         const double *zeros = memset(n->factor, 0, n->rows * sizeof *n->factor);
         apply(n, op, a->addend ? a->addend : zeros, b->addend ? b->addend : zeros);
-        result.addend = all_equal(n->spare, n->rows, 0) ? NULL : settle(n, n->addend);
+        result.addend = all_equal(n->temporary, n->rows, 0) ? NULL : store_temporary(n, n->addend);
     }
     for (size_t i = 0; result.addend && i < n->rows; i++)
-        n->useless |= isnan(result.addend[i]);
+        n->degenerate |= isnan(result.addend[i]);
     return result;
 }
 
@@ -248,7 +246,7 @@ static form of_sum(const normaliser *n, const form *a, const form *b, int sign)
     return sum;
 }
 
-/* False where regrouping is unsafe, because zeros and infinities could meet in another order. */
+/* Returns false if reassociation is unsafe, since it could multiply 0 by infinity. */
 static bool multiply(const normaliser *n, product a, product b, bool divides, form *result)
 {
     if (divides && !invert(n, &b))
@@ -257,10 +255,10 @@ static bool multiply(const normaliser *n, product a, product b, bool divides, fo
                  a.scaled || b.scaled};
     if (a.values || b.values) {
         for (size_t i = 0; i < n->rows; i++)
-            n->spare[i] = (a.values ? a.values[i] : 1) * (b.values ? b.values[i] : 1);
-        if (!all_finite(n->spare, n->rows))
+            n->temporary[i] = (a.values ? a.values[i] : 1) * (b.values ? b.values[i] : 1);
+        if (!all_finite(n->temporary, n->rows))
             return false;
-        p.values = settle(n, n->factor);
+        p.values = store_temporary(n, n->factor);
     }
     *result = form_of(p);
     return true;
@@ -320,13 +318,13 @@ static form of_binary(normaliser *n, ms_op op, const form *a, const form *b)
     if (finite && (op == MS_OP_ADD || op == MS_OP_SUB))
         return of_sum(n, a, b, op == MS_OP_ADD ? 1 : -1);
     if (op == MS_OP_MUL || op == MS_OP_DIV) {
-        n->useless |= is_zero(a) || (op == MS_OP_MUL && is_zero(b));
+        n->degenerate |= is_zero(a) || (op == MS_OP_MUL && is_zero(b));
         if (!is_zero(b) &&
             multiply(n, product_of(n, a), product_of(n, b), op == MS_OP_DIV, &result))
             return result;
     }
     if (op == MS_OP_POWABS) {
-        n->useless |=
+        n->degenerate |=
             is_zero(b) || (a->term_count == 0 && a->addend && all_equal(a->addend, n->rows, 1));
         return of_power(n, a, b);
     }
@@ -350,14 +348,14 @@ static bool normalise(const ms_identifier *identifier, const ms_tree *tree, bool
     normaliser n = {.kernels = identifier->kernels,
                     .rows = identifier->rows,
                     .oriented = oriented,
-                    .spare = identifier->room};
+                    .temporary = identifier->buffer};
     form stack[MS_TREE_MAX_PARAMETERS];
     size_t depth = 0;
-    for (size_t i = 0; i < tree->size && !n.useless; i++) {
+    for (size_t i = 0; i < tree->size && !n.degenerate; i++) {
         ms_op op = ms_tree_op(tree, i);
         int arity = ms_op_arity(op);
         depth -= (size_t)arity;
-        n.addend = identifier->room + (2 * depth + 1) * stride;
+        n.addend = identifier->buffer + (2 * depth + 1) * stride;
         n.factor = n.addend + stride;
         form *a = &stack[depth++];
         const form *b = arity == 2 ? a + 1 : a;
@@ -370,7 +368,7 @@ static bool normalise(const ms_identifier *identifier, const ms_tree *tree, bool
         else
             *a = arity == 1 ? of_unary(&n, op, a) : of_binary(&n, op, a, b);
     }
-    if (n.useless || depth == 0)
+    if (n.degenerate || depth == 0)
         return false;
     *hash = signed_hash(key_of(&n, &stack[0]), 1);
     return true;
@@ -382,7 +380,7 @@ ms_status ms_identifier_init(ms_identifier *identifier, ms_task *task, size_t si
     *identifier =
         (ms_identifier){.kernels = ms_kernels_at(0), .rows = rows, .variables = variables};
     /* Each place on the stack owns an addend and a factor; one more vector passes results. */
-    MS_ALLOC(task, arena, identifier->room, (size + 2) * ms_round_up(rows, MS_LANES));
+    MS_ALLOC(task, arena, identifier->buffer, (size + 2) * ms_round_up(rows, MS_LANES));
     return MODSEL_OK;
 }
 

@@ -16,18 +16,18 @@ typedef struct ms_identity {
     uint64_t orientation;
 } ms_identity;
 
-/* For one thread. */
+/* One thread's workspace. */
 typedef struct ms_identifier {
     const ms_kernels *kernels;
     size_t rows;
-    const double *const *variables; /* each on just these rows, with room for whole vectors */
-    double *room;
+    const double *const *variables; /* gathered on these rows, and padded to whole vectors */
+    double *buffer;
 } ms_identifier;
 
-/* For trees of up to `size` nodes. */
+/* Allocates the workspace for trees of up to `size` nodes. */
 ms_status ms_identifier_init(ms_identifier *identifier, ms_task *task, size_t size, size_t rows,
                              const double *const *variables, ms_arena *arena);
 
-/* False for a tree that is of no use even as a part: one that is undefined on some row whatever its
- * parameters, or that multiplies them away. */
+/* Returns false for a tree that is useless even as a subtree: one that is undefined on some row for
+ * all parameter values, or that multiplies its parameters by 0. */
 bool ms_identify(const ms_identifier *identifier, const ms_tree *tree, ms_identity *identity);

@@ -5,11 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* More is held than will be returned: a leader may yet turn out to share a better one's curve, and
- * a curve that comes again after it was let go is weighed twice. */
+/* More trees are kept than returned: one may yet prove to duplicate a better one, and a curve that
+ * recurs after it was discarded is weighted twice. */
 enum { RESERVE = 1024, RESERVE_OF_SIZE = 64 };
-/* Scores that agree to this are equal but for rounding, so the plainer tree stands for the curve.
- */
+/* Scores this close differ only by rounding, so the smaller tree represents the curve. */
 static const double TIE = 1e-6;
 
 static int compare_by(double a, double b, const void *first, const void *second)
@@ -37,78 +36,73 @@ static bool same_curve(const ms_leader *a, const ms_leader *b)
     return true;
 }
 
-static bool stands_for(const ms_leader *a, const ms_leader *b)
+static void merge_same_curves(ms_leaders *best)
 {
-    if (fabs(a->score - b->score) > TIE)
-        return a->score < b->score;
-    return ms_tree_compare(&a->tree, &b->tree) <= 0;
-}
-
-static void merge_same_curves(ms_leaders *leaders)
-{
-    ms_leader *items = leaders->items;
-    qsort(items, leaders->count, sizeof *items, compare_curves);
+    ms_leader *items = best->items;
+    qsort(items, best->count, sizeof *items, compare_curves);
     size_t kept = 0;
-    for (size_t i = 0; i < leaders->count; i++) {
+    for (size_t i = 0; i < best->count; i++) {
         if (items[i].tree.size == 0)
             continue;
         bool stays = true;
         for (size_t j = i + 1;
-             stays && j < leaders->count && items[j].curve[0] <= items[i].curve[0] + 1; j++) {
+             stays && j < best->count && items[j].curve[0] <= items[i].curve[0] + 1; j++) {
             if (items[j].tree.size == 0 || !same_curve(&items[i], &items[j]))
                 continue;
-            stays = stands_for(&items[i], &items[j]);
+            bool tied = !(fabs(items[i].score - items[j].score) > TIE);
+            stays = tied ? ms_tree_compare(&items[i].tree, &items[j].tree) <= 0
+                         : items[i].score < items[j].score;
             if (stays)
                 items[j].tree.size = 0;
         }
         if (stays)
             items[kept++] = items[i];
     }
-    leaders->count = kept;
+    best->count = kept;
 }
 
-static void prune(ms_leaders *leaders, size_t overall, size_t of_each_size)
+static void prune(ms_leaders *best, size_t overall, size_t of_each_size)
 {
-    if (leaders->count == 0)
+    if (best->count == 0)
         return;
-    merge_same_curves(leaders);
-    qsort(leaders->items, leaders->count, sizeof *leaders->items, compare_scores);
+    merge_same_curves(best);
+    qsort(best->items, best->count, sizeof *best->items, compare_scores);
     size_t seen[MS_TREE_MAX_SIZE + 1] = {0};
     size_t kept = 0;
-    for (size_t i = 0; i < leaders->count; i++) {
-        const ms_leader *next = &leaders->items[i];
+    for (size_t i = 0; i < best->count; i++) {
+        const ms_leader *next = &best->items[i];
         size_t size = next->tree.size;
-        double log_weight = ms_criterion_log_weight(leaders->criterion, next->score);
+        double log_weight = ms_criterion_log_weight(best->criterion, next->score);
         if (seen[size]++ < of_each_size || i < overall)
-            leaders->items[kept++] = *next;
+            best->items[kept++] = *next;
         else if (!isnan(log_weight))
-            leaders->left_out[size] = ms_log_add(leaders->left_out[size], log_weight);
+            best->left_out[size] = ms_log_add(best->left_out[size], log_weight);
     }
-    leaders->count = kept;
+    best->count = kept;
 }
 
 ms_leaders ms_leaders_new(const ms_criterion *criterion, size_t keep, ms_arena *arena)
 {
-    ms_leaders leaders = {.criterion = criterion, .keep = keep, .arena = arena};
+    ms_leaders best = {.criterion = criterion, .keep = keep, .arena = arena};
     for (size_t size = 0; size <= MS_TREE_MAX_SIZE; size++)
-        leaders.left_out[size] = -INFINITY;
-    return leaders;
+        best.left_out[size] = -INFINITY;
+    return best;
 }
 
-ms_status ms_leaders_add(ms_leaders *leaders, ms_task *task, const ms_leader *leader)
+ms_status ms_leaders_add(ms_leaders *best, ms_task *task, const ms_leader *scored)
 {
-    size_t held = leaders->keep + RESERVE;
-    if (leaders->count >= 2 * (held + RESERVE_OF_SIZE * MS_TREE_MAX_SIZE))
-        prune(leaders, held, RESERVE_OF_SIZE);
-    MS_PUSH(task, leaders->arena, leaders, *leader);
+    size_t held = best->keep + RESERVE;
+    if (best->count >= 2 * (held + RESERVE_OF_SIZE * MS_TREE_MAX_SIZE))
+        prune(best, held, RESERVE_OF_SIZE);
+    MS_PUSH(task, best->arena, best, *scored);
     return MODSEL_OK;
 }
 
-double ms_leaders_finish(ms_leaders *leaders)
+double ms_leaders_finish(ms_leaders *best)
 {
-    prune(leaders, leaders->keep, 1);
+    prune(best, best->keep, 1);
     double left_out = -INFINITY;
     for (size_t size = 0; size <= MS_TREE_MAX_SIZE; size++)
-        left_out = ms_log_add(left_out, leaders->left_out[size]);
+        left_out = ms_log_add(left_out, best->left_out[size]);
     return left_out;
 }

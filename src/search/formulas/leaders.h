@@ -1,4 +1,4 @@
-/* The best members seen so far, one for each fitted curve, in bounded memory. */
+/* The best trees seen so far, one for each distinct fitted curve, in bounded memory. */
 #pragma once
 
 #include "score/criterion.h"
@@ -9,12 +9,12 @@ enum { MS_CURVE_PROJECTIONS = 3 };
 typedef struct ms_leader {
     ms_tree tree;
     double score;
-    /* Random projections of the fitted values, in units of the distance at which two are one. */
+    /* Random projections of the fitted values, in units of the tolerance for duplicate fits. */
     double curve[MS_CURVE_PROJECTIONS];
     double values[MS_TREE_MAX_PARAMETERS];
 } ms_leader;
 
-/* What it holds depends only on the leaders added and their order. */
+/* The contents depend only on the trees added and their order. */
 typedef struct ms_leaders {
     const ms_criterion *criterion;
     size_t keep;
@@ -22,14 +22,14 @@ typedef struct ms_leaders {
     size_t count;
     size_t capacity;
     ms_arena *arena;
-    /* By size: the log of the summed weights of the members that have been let go. */
+    /* By size: the log of the summed weights of the discarded trees. */
     double left_out[MS_TREE_MAX_SIZE + 1];
 } ms_leaders;
 
 ms_leaders ms_leaders_new(const ms_criterion *criterion, size_t keep, ms_arena *arena);
 
-ms_status ms_leaders_add(ms_leaders *leaders, ms_task *task, const ms_leader *leader);
+ms_status ms_leaders_add(ms_leaders *best, ms_task *task, const ms_leader *scored);
 
 /* Leaves the best `keep` and the best of each size, the best first, and returns the log of the
  * summed weights of all the rest. */
-double ms_leaders_finish(ms_leaders *leaders);
+double ms_leaders_finish(ms_leaders *best);

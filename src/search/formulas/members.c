@@ -14,7 +14,7 @@ static bool names_a_column(const ms_table *table, const char *name)
     return false;
 }
 
-/* a0, a1, ..., skipping the names of columns, so that a member's text can be typed. */
+/* The names are a0, a1, ..., skipping column names so that a member's text parses back. */
 static ms_status name_parameters(ms_task *task, const ms_table *table, ms_arena *arena,
                                  const char **names)
 {
@@ -25,19 +25,19 @@ static ms_status name_parameters(ms_task *task, const ms_table *table, ms_arena 
     return MODSEL_OK;
 }
 
-static ms_status make_formula(ms_task *task, const ms_plan *plan, const ms_leader *leader,
+static ms_status make_formula(ms_task *task, const ms_search_plan *plan, const ms_leader *scored,
                               const char *const *names, ms_arena *arena, ms_formula *formula)
 {
-    size_t count = ms_tree_parameters(&leader->tree);
+    size_t count = ms_tree_parameters(&scored->tree);
     ms_node *nodes;
     ms_declaration *parameters;
     MS_ALLOC(task, arena, nodes, MS_TREE_MAX_SIZE);
     MS_ALLOC(task, arena, parameters, count);
     for (size_t j = 0; j < count; j++)
         parameters[j] = (ms_declaration){
-            .name = names[j], .start = leader->values[j], .lower = -INFINITY, .upper = INFINITY};
+            .name = names[j], .start = scored->values[j], .lower = -INFINITY, .upper = INFINITY};
     *formula = (ms_formula){.left = *plan->left,
-                            .right = ms_tree_expr(&leader->tree, plan->grammar, nodes),
+                            .right = ms_tree_expr(&scored->tree, plan->grammar, nodes),
                             .parameter_count = count,
                             .parameters = parameters,
                             .imported = true};
@@ -60,27 +60,27 @@ static ms_status describe(ms_task *task, const ms_data *data, const ms_formula *
     return MODSEL_OK;
 }
 
-ms_status ms_members_make(ms_task *task, const ms_plan *plan, const ms_leaders *leaders,
-                          ms_arena *arena, ms_findings *findings)
+ms_status ms_members_make(ms_task *task, const ms_search_plan *plan, const ms_leaders *best,
+                          ms_arena *arena, ms_findings *result)
 {
     const ms_data *data = plan->request->data;
     const char *names[MS_TREE_MAX_PARAMETERS];
     MS_TRY(name_parameters(task, data->table, arena, names));
     ms_member *members;
     ms_formula *formulas;
-    MS_ALLOC(task, arena, members, leaders->count);
-    MS_ALLOC(task, arena, formulas, leaders->count);
+    MS_ALLOC(task, arena, members, best->count);
+    MS_ALLOC(task, arena, formulas, best->count);
     bool seen[MS_TREE_MAX_SIZE + 1] = {0};
-    for (size_t i = 0; i < leaders->count; i++) {
-        const ms_leader *leader = &leaders->items[i];
+    for (size_t i = 0; i < best->count; i++) {
+        const ms_leader *scored = &best->items[i];
         members[i] =
-            (ms_member){.size = leader->tree.size, .best_of_size = !seen[leader->tree.size]};
-        seen[leader->tree.size] = true;
-        MS_TRY(make_formula(task, plan, leader, names, arena, &formulas[i]));
+            (ms_member){.size = scored->tree.size, .best_of_size = !seen[scored->tree.size]};
+        seen[scored->tree.size] = true;
+        MS_TRY(make_formula(task, plan, scored, names, arena, &formulas[i]));
         MS_TRY(describe(task, data, &formulas[i], names, arena, &members[i]));
         MS_TRY(ms_formula_learner_new(task, &formulas[i], arena, &members[i].learner));
     }
-    findings->members = members;
-    findings->count = leaders->count;
+    result->members = members;
+    result->count = best->count;
     return MODSEL_OK;
 }

@@ -1,9 +1,9 @@
-/* Leaders as ordinary formula learners. */
+/* Converts the best trees to ordinary formula learners. */
 #pragma once
 
 #include "search/formulas/leaders.h"
 #include "search/formulas/plan.h"
 
-/* One member for each leader, which must be in order of score. Each starts at its optimum. */
-ms_status ms_members_make(ms_task *task, const ms_plan *plan, const ms_leaders *leaders,
-                          ms_arena *arena, ms_findings *findings);
+/* The trees must be sorted by score. Each learner starts at its tree's optimum. */
+ms_status ms_members_make(ms_task *task, const ms_search_plan *plan, const ms_leaders *best,
+                          ms_arena *arena, ms_findings *result);

@@ -1,10 +1,10 @@
-/* What one run of a search over formulas is to do. */
+/* The settings of one run of the formula search. */
 #pragma once
 
 #include "search/formulas/tree.h"
 #include "search/search.h"
 
-typedef struct ms_plan {
+typedef struct ms_search_plan {
     const ms_grammar *grammar;
     size_t size;
     size_t keep;
@@ -12,4 +12,4 @@ typedef struct ms_plan {
     const ms_request *request;
     const ms_search_goal *goal;
     const ms_criterion *criterion; /* that orders the members */
-} ms_plan;
+} ms_search_plan;

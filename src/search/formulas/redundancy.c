@@ -1,35 +1,35 @@
 #include "search/formulas/redundancy.h"
 
-/* What is known of the family of curves T that a subtree reaches, for a constant c. */
+/* Known closure properties of the set of curves T that a subtree spans, for a constant c. */
 typedef struct closure {
-    bool bare;         /* it is one parameter */
-    bool shifts;       /* it holds T + c */
-    bool scales;       /* it holds c T */
-    bool powers;       /* it holds |T|^c */
-    bool spare_addend; /* deleting one of its parameters only adds a constant to each curve */
-    bool spare_factor; /* deleting one only multiplies each curve by a constant */
+    bool is_parameter;     /* it is one parameter */
+    bool shifts;           /* the set contains T + c */
+    bool scales;           /* the set contains c T */
+    bool powers;           /* the set contains |T|^c */
+    bool removable_addend; /* deleting one of its parameters only adds a constant to each curve */
+    bool removable_factor; /* deleting one only multiplies each curve by a constant */
     bool redundant;
 } closure;
 
 static closure of_unary(ms_op op, closure a)
 {
-    closure result = {.redundant = a.bare};
+    closure result = {.redundant = a.is_parameter};
     switch (op) {
     case MS_OP_NEG:
-        return a.bare ? result : a;
+        return a.is_parameter ? result : a;
     case MS_OP_INV:
     case MS_OP_CUBE:
     case MS_OP_CBRT:
         result.scales = a.scales;
-        result.spare_factor = a.spare_factor;
+        result.removable_factor = a.removable_factor;
         break;
     case MS_OP_ABS:
     case MS_OP_SQUARE:
     case MS_OP_SQRTABS:
-        result.spare_factor = a.spare_factor;
+        result.removable_factor = a.removable_factor;
         break;
     case MS_OP_EXP:
-        result.spare_factor = a.spare_addend;
+        result.removable_factor = a.removable_addend;
         result.powers = a.scales;
         break;
     case MS_OP_LOG:
@@ -47,27 +47,28 @@ static closure of_unary(ms_op op, closure a)
 /* Deleting the parameter of `a - T` would leave -T, which is a tree only where T scales. */
 static closure of_sum(ms_op op, closure a, closure b)
 {
-    bool left_spare = a.spare_addend || (a.bare && (op == MS_OP_ADD || b.scales));
-    bool right_spare = b.spare_addend || b.bare;
+    bool left_removable = a.removable_addend || (a.is_parameter && (op == MS_OP_ADD || b.scales));
+    bool right_removable = b.removable_addend || b.is_parameter;
     return (closure){.shifts = a.shifts || b.shifts,
                      .scales = a.scales && b.scales,
-                     .spare_addend = left_spare || right_spare,
-                     .redundant = (left_spare && b.shifts) || (right_spare && a.shifts)};
+                     .removable_addend = left_removable || right_removable,
+                     .redundant = (left_removable && b.shifts) || (right_removable && a.shifts)};
 }
 
 static closure of_product(ms_op op, closure a, closure b)
 {
-    bool left_spare = a.spare_factor || (a.bare && op == MS_OP_MUL);
-    bool right_spare = b.spare_factor || b.bare;
-    return (closure){.shifts = (a.shifts && b.bare) || (a.bare && b.shifts && op == MS_OP_MUL),
+    bool left_removable = a.removable_factor || (a.is_parameter && op == MS_OP_MUL);
+    bool right_removable = b.removable_factor || b.is_parameter;
+    return (closure){.shifts = (a.shifts && b.is_parameter) ||
+                               (a.is_parameter && b.shifts && op == MS_OP_MUL),
                      .scales = a.scales || b.scales,
-                     .spare_factor = left_spare || right_spare,
-                     .redundant = (left_spare && b.scales) || (right_spare && a.scales)};
+                     .removable_factor = left_removable || right_removable,
+                     .redundant = (left_removable && b.scales) || (right_removable && a.scales)};
 }
 
 static closure of_binary(ms_op op, closure a, closure b)
 {
-    if (a.bare && b.bare)
+    if (a.is_parameter && b.is_parameter)
         return (closure){.redundant = true};
     if (op == MS_OP_ADD || op == MS_OP_SUB)
         return of_sum(op, a, b);
@@ -75,8 +76,9 @@ static closure of_binary(ms_op op, closure a, closure b)
         return of_product(op, a, b);
     if (op == MS_OP_POWABS)
         return (closure){.powers = b.scales,
-                         .spare_factor = (a.spare_factor && b.bare) || (a.bare && b.spare_addend),
-                         .redundant = a.powers && b.bare};
+                         .removable_factor = (a.removable_factor && b.is_parameter) ||
+                                             (a.is_parameter && b.removable_addend),
+                         .redundant = a.powers && b.is_parameter};
     return (closure){.scales = op == MS_OP_AQ && a.scales};
 }
 
@@ -87,11 +89,12 @@ bool ms_tree_has_spare_parameter(const ms_tree *tree)
     for (size_t i = 0; i < tree->size; i++) {
         ms_op op = ms_tree_op(tree, i);
         int arity = ms_op_arity(op);
-        bool bare = op == MS_OP_PARAMETER;
+        bool is_parameter = op == MS_OP_PARAMETER;
         depth -= (size_t)arity;
         closure *top = &stack[depth++];
         if (arity == 0)
-            *top = (closure){.bare = bare, .shifts = bare, .scales = bare};
+            *top = (closure){
+                .is_parameter = is_parameter, .shifts = is_parameter, .scales = is_parameter};
         else
             *top = arity == 1 ? of_unary(op, top[0]) : of_binary(op, top[0], top[1]);
         if (top->redundant)

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TREES_PER_ITEM = 1024, ITEMS_PER_ROUND = 512 };
+enum { TREES_PER_ITEM = 1024, ITEMS_PER_ROUND = 512 }; /* amortise scheduling */
 
 typedef struct record {
     ms_identity identity;
@@ -21,7 +21,7 @@ typedef struct records {
     size_t count;
 } records;
 
-/* One batch while it is joined. */
+/* The state of enumerating one batch. */
 typedef struct listing {
     const ms_space *space;
     size_t size;
@@ -34,11 +34,6 @@ typedef struct listing {
 static records records_in(const ms_text *text)
 {
     return (records){(record *)(void *)text->bytes, text->size / sizeof(record)};
-}
-
-static bool offers(const ms_grammar *grammar, ms_op op)
-{
-    return grammar->operators >> op & 1;
 }
 
 static bool commutes(ms_op op)
@@ -54,13 +49,13 @@ static double count_trees(const ms_grammar *grammar, size_t size, bool reduced)
         double pairs = 0;
         for (size_t left = 1; left + 1 < nodes; left++)
             pairs += counts[left] * counts[nodes - 1 - left];
-        double twins = nodes % 2 ? counts[nodes / 2] : 0;
+        double equal_pairs = nodes % 2 ? counts[nodes / 2] : 0;
         for (ms_op op = MS_OP_NEG; op < MS_OP_COUNT; op++) {
             size_t arity = (size_t)ms_op_arity(op);
             double ways = arity == 1                ? counts[nodes - 1]
-                          : reduced && commutes(op) ? (pairs + twins) / 2
+                          : reduced && commutes(op) ? (pairs + equal_pairs) / 2
                                                     : pairs;
-            if (offers(grammar, op))
+            if (grammar->operators >> op & 1)
                 counts[nodes] += ways - (reduced && nodes == arity + 1);
         }
     }
@@ -96,7 +91,7 @@ static size_t walk_joins(const ms_space *space, size_t size, size_t wanted, ms_t
             }
             const ms_tree *a = &left.items[(wanted - first) % left.count].tree;
             const ms_tree *b = unary ? NULL : &right.items[(wanted - first) / left.count].tree;
-            /* People write a coefficient first. */
+            /* By convention a coefficient is written first. */
             bool swaps = b && op == MS_OP_MUL && b->size == 1 && b->nodes[0] == MS_OP_PARAMETER;
             bool mirrors = b && commutes(op) && a->size == b->size && ms_tree_compare(a, b) > 0;
             *tree = mirrors ? (ms_tree){0} : ms_tree_join(op, swaps ? b : a, swaps ? a : b);
@@ -119,7 +114,7 @@ static ms_tree join_at(const ms_space *space, size_t size, size_t index)
     return tree;
 }
 
-/* All the spellings of a function fall in one batch. */
+/* All the trees of one function fall in the same batch. */
 static bool in_batch(const listing *list, const record *candidate)
 {
     return candidate->identity.function % list->batch_count == list->index;
@@ -164,7 +159,7 @@ static uint64_t count_symbols(const ms_tree *tree)
     return __builtin_popcountll(symbols.operators) + __builtin_popcountll(symbols.variables);
 }
 
-/* Whatever could replace a tree comes before it. */
+/* Sorts records so that any tree that could replace another precedes it. */
 static int compare_records(const void *first, const void *second)
 {
     const record *a = first;
@@ -210,13 +205,13 @@ static double tree_length(const ms_space *space, const ms_task *task, const ms_t
     return ms_structure_length(&structure, task->options->alphabet, space->data);
 }
 
-/* Picks, of one function's records, the cheapest in each orientation, if it has the size being
- * listed. Orientations differ by at most ln 2 for each parameter, so dearer ones cannot win. */
-static size_t pick_spellings(const listing *list, const ms_task *task, records group, ms_tree *out)
+/* Picks the function's shortest-coded tree in each orientation, if it has the current size.
+ * Orientations differ by at most ln 2 for each parameter, so longer codes cannot win. */
+static size_t select_trees(const listing *list, const ms_task *task, records group, ms_tree *out)
 {
-    double cheapest = INFINITY;
+    double min_length = INFINITY;
     for (size_t i = 0; i < group.count; i++)
-        cheapest = fmin(cheapest, tree_length(list->space, task, &group.items[i].tree));
+        min_length = fmin(min_length, tree_length(list->space, task, &group.items[i].tree));
     size_t count = 0;
     double first_length = INFINITY;
     for (size_t i = 0; i < group.count;) {
@@ -228,7 +223,7 @@ static size_t pick_spellings(const listing *list, const ms_task *task, records g
             length = fmin(own, length);
         }
         if (best->tree.size != list->size ||
-            length > cheapest + (double)ms_tree_parameters(&best->tree) * log(2))
+            length > min_length + (double)ms_tree_parameters(&best->tree) * log(2))
             continue;
         out[count] = best->tree;
         if (length < first_length ||
@@ -246,21 +241,20 @@ static ms_status group_functions(const listing *list, ms_task *task, records all
                                  ms_batch *batch)
 {
     ms_function *functions;
-    ms_tree *spellings;
+    ms_tree *trees;
     MS_ALLOC(task, arena, functions, all.count);
-    MS_ALLOC(task, arena, spellings, all.count);
+    MS_ALLOC(task, arena, trees, all.count);
     *batch = (ms_batch){.functions = functions};
     for (size_t first = 0, last = 0; first < all.count; first = last) {
         while (last < all.count &&
                all.items[last].identity.function == all.items[first].identity.function)
             last++;
-        size_t count =
-            pick_spellings(list, task, (records){all.items + first, last - first}, spellings);
+        size_t count = select_trees(list, task, (records){all.items + first, last - first}, trees);
         if (count == 0)
             continue;
-        functions[batch->count++] = (ms_function){spellings, count};
-        batch->digest = ms_hash(batch->digest, spellings, count * sizeof *spellings);
-        spellings += count;
+        functions[batch->count++] = (ms_function){trees, count};
+        batch->digest = ms_hash(batch->digest, trees, count * sizeof *trees);
+        trees += count;
     }
     return MODSEL_OK;
 }

@@ -8,20 +8,20 @@
 #include "likelihood/data.h"
 #include "search/formulas/tree.h"
 
-/* Trees that are joined for one batch, at most. */
+/* Bounds the memory of a batch, in trees. */
 enum { MS_SPACE_BATCH = 1 << 21 };
 
 typedef struct ms_space {
     const ms_grammar *grammar;
     const ms_data *data;
     size_t rows;
-    const double *const *variables; /* each on just the rows of the search */
-    size_t largest;                 /* trees of this size are part of no other, so are not kept */
+    const double *const *variables; /* gathered on the rows of the search */
+    size_t largest;                 /* trees of this size are never subtrees, so are not stored */
     size_t batch_size;
     ms_text kept[MS_TREE_MAX_SIZE + 1]; /* by size */
 } ms_space;
 
-/* One function, with those of its spellings that might score best; the cheapest tree is first. */
+/* One function, with those of its equivalent trees that might score best, shortest code first. */
 typedef struct ms_function {
     const ms_tree *spellings;
     size_t count;
@@ -30,7 +30,7 @@ typedef struct ms_function {
 typedef struct ms_batch {
     size_t count;
     const ms_function *functions;
-    uint64_t digest; /* of the functions and their order */
+    uint64_t digest; /* a hash of the functions and their order */
 } ms_batch;
 
 ms_status ms_space_init(ms_space *space, ms_task *task, const ms_grammar *grammar,
@@ -40,14 +40,14 @@ void ms_space_free(ms_space *space);
 /* How many batches a size takes, once all smaller sizes have been listed. */
 size_t ms_space_batches(const ms_space *space, size_t size);
 
-/* The functions for which this size has a new or cheaper spelling. Ask for each batch of each size
- * once, in order. */
+/* Lists the functions for which this size has a new tree or one with a shorter code. Each batch of
+ * each size must be requested once, in order. */
 ms_status ms_space_list(ms_space *space, ms_task *task, size_t size, size_t index, ms_arena *arena,
                         ms_batch *batch);
 
-/* All the trees of exactly this size. */
+/* Counts all the trees of exactly this size. */
 double ms_grammar_trees(const ms_grammar *grammar, size_t size);
 
-/* Those that are left when operands that commute are ordered and parameter-only subtrees folded: a
- * bound on the work, known before any is done. */
+/* Counts the trees left after ordering commutative operands and folding parameter-only subtrees.
+ * This bounds the work before any is done. */
 double ms_grammar_candidates(const ms_grammar *grammar, size_t size);

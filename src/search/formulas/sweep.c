@@ -1,11 +1,11 @@
-/* The outcome is a fold, in a fixed order, over results that each depend on one function alone. So
- * neither threads, processes, the length of rounds nor a restart can change it. */
+/* The outcome is a reduction, in a fixed order, of results that each depend on one function alone.
+ * So neither threads, processes, the length of rounds nor a restart can change it. */
 #include "search/formulas/sweep.h"
 
 #include "base/random.h"
 #include "base/work.h"
 #include "search/formulas/checkpoint.h"
-#include "search/formulas/judge.h"
+#include "search/formulas/scorer.h"
 #include "search/formulas/space.h"
 
 #include <math.h>
@@ -13,14 +13,14 @@
 #include <string.h>
 
 enum {
-    ROWS_PER_ITEM = 512, /* summed over its functions */
-    MOST_FUNCTIONS_PER_ITEM = 16,
-    ITEMS_PER_THREAD = 32, /* in a round */
+    ROWS_PER_ITEM = 512, /* rows times functions, to amortise scheduling */
+    MAX_FUNCTIONS_PER_ITEM = 16,
+    ITEMS_PER_THREAD = 32, /* in a round, to balance the load */
     ITEMS_PER_SHARED_ROUND = 2048
 };
 static const double SECONDS_BETWEEN_SAVES = 1;
-static const double SHARE_OF_TIME_SAVING = 0.02;
-static const double SECONDS_WORTH_A_NOTE = 5;
+static const double SHARE_OF_TIME_SAVING = 0.02; /* bounds the cost of checkpoints */
+static const double MIN_SECONDS_TO_NOTE = 5;
 
 static const char *const STAGES[MS_TREE_MAX_SIZE] = {
     "size 1",  "size 2",  "size 3",  "size 4",  "size 5",  "size 6",  "size 7",  "size 8",
@@ -28,12 +28,12 @@ static const char *const STAGES[MS_TREE_MAX_SIZE] = {
     "size 17", "size 18", "size 19", "size 20", "size 21", "size 22", "size 23"};
 
 typedef struct sweeper {
-    const ms_plan *plan;
+    const ms_search_plan *plan;
     ms_sweep *sweep;
     ms_space space;
-    ms_judge judge;
+    ms_tree_scorer scorer;
     ms_checkpoint checkpoint;
-    ms_position position;
+    ms_search_position position;
     const ms_function *functions; /* those of the batch that are yet to be fitted */
     size_t function_count;
     size_t functions_per_item;
@@ -50,10 +50,10 @@ static ms_status save(sweeper *s, ms_task *task)
         return MODSEL_OK;
     double began = ms_seconds();
     saved->position = s->position;
-    saved->items = s->sweep->leaders.items;
-    saved->count = s->sweep->leaders.count;
+    saved->items = s->sweep->best.items;
+    saved->count = s->sweep->best.count;
     memcpy(saved->fitted, s->sweep->fitted, sizeof saved->fitted);
-    memcpy(saved->left_out, s->sweep->leaders.left_out, sizeof saved->left_out);
+    memcpy(saved->left_out, s->sweep->best.left_out, sizeof saved->left_out);
     MS_TRY(ms_checkpoint_save(&s->checkpoint, task));
     s->next_save =
         began + fmax(SECONDS_BETWEEN_SAVES, (ms_seconds() - began) / SHARE_OF_TIME_SAVING);
@@ -63,15 +63,15 @@ static ms_status save(sweeper *s, ms_task *task)
 static ms_status restore(sweeper *s, ms_task *task)
 {
     const ms_saved_search *saved = s->checkpoint.own;
-    ms_leaders *leaders = &s->sweep->leaders;
+    ms_leaders *best = &s->sweep->best;
     s->position = saved->position;
     memcpy(s->sweep->fitted, saved->fitted, sizeof saved->fitted);
-    memcpy(leaders->left_out, saved->left_out, sizeof saved->left_out);
+    memcpy(best->left_out, saved->left_out, sizeof saved->left_out);
     for (size_t i = 0; i < saved->count; i++) {
-        ms_leader leader = saved->items[i];
-        MS_TRY(ms_judge_score(&s->judge, task, &leader));
-        if (isfinite(leader.score))
-            MS_PUSH(task, leaders->arena, leaders, leader);
+        ms_leader scored = saved->items[i];
+        MS_TRY(ms_tree_score(&s->scorer, task, &scored));
+        if (isfinite(scored.score))
+            MS_PUSH(task, best->arena, best, scored);
     }
     if (s->position.size > s->plan->size)
         ms_task_note(task, "%s holds the whole search", s->checkpoint.path);
@@ -81,19 +81,19 @@ static ms_status restore(sweeper *s, ms_task *task)
     return MODSEL_OK;
 }
 
-/* Also where a checkpoint's place in this size means nothing, being from another release. */
+/* Also restarts a size whose checkpointed position refers to another release's enumeration. */
 static void start_size(sweeper *s, uint64_t digest)
 {
     size_t size = s->position.size;
-    ms_leaders *leaders = &s->sweep->leaders;
+    ms_leaders *best = &s->sweep->best;
     size_t kept = 0;
-    for (size_t i = 0; i < leaders->count; i++)
-        if (leaders->items[i].tree.size < size)
-            leaders->items[kept++] = leaders->items[i];
-    leaders->count = kept;
-    leaders->left_out[size] = -INFINITY;
+    for (size_t i = 0; i < best->count; i++)
+        if (best->items[i].tree.size < size)
+            best->items[kept++] = best->items[i];
+    best->count = kept;
+    best->left_out[size] = -INFINITY;
     s->sweep->fitted[size] = 0;
-    s->position = (ms_position){.size = size, .digest = digest};
+    s->position = (ms_search_position){.size = size, .digest = digest};
 }
 
 static size_t functions_in(const sweeper *s, size_t item)
@@ -107,10 +107,10 @@ static ms_status fit_some(ms_task *task, size_t item, void *state, ms_text *byte
     const sweeper *s = state;
     for (size_t i = 0; i < functions_in(s, item); i++) {
         const ms_function *function = &s->functions[item * s->functions_per_item + i];
-        ms_leader leader;
-        MS_TRY(ms_judge_fit(&s->judge, task, function->spellings, function->count, &leader));
-        if (isfinite(leader.score))
-            ms_text_append(bytes, &leader, sizeof leader);
+        ms_leader scored;
+        MS_TRY(ms_tree_fit(&s->scorer, task, function->spellings, function->count, &scored));
+        if (isfinite(scored.score))
+            ms_text_append(bytes, &scored, sizeof scored);
         MS_TRY(ms_task_poll(task));
     }
     return MODSEL_OK;
@@ -120,9 +120,9 @@ static ms_status take_fits(ms_task *task, size_t item, void *state, const void *
 {
     sweeper *s = state;
     for (size_t at = 0; at < size; at += sizeof(ms_leader)) {
-        ms_leader leader;
-        memcpy(&leader, (const char *)bytes + at, sizeof leader);
-        MS_TRY(ms_leaders_add(&s->sweep->leaders, task, &leader));
+        ms_leader scored;
+        memcpy(&scored, (const char *)bytes + at, sizeof scored);
+        MS_TRY(ms_leaders_add(&s->sweep->best, task, &scored));
     }
     s->position.functions += functions_in(s, item);
     s->sweep->fitted[s->position.size] += functions_in(s, item);
@@ -168,9 +168,9 @@ static duration duration_of(double seconds)
     return d;
 }
 
-/* Counts swing between odd and even sizes, so they are carried forward two sizes at a time. Over
- * two sizes, the share of trees that are distinct functions about halves. */
-static void give_estimate(const sweeper *s, ms_task *task, size_t size)
+/* Counts alternate between odd and even sizes, so they are extrapolated two sizes at a time. Over
+ * two sizes, the fraction of trees that are distinct functions about halves. */
+static void note_remaining_time(const sweeper *s, ms_task *task, size_t size)
 {
     if (size < 3)
         return;
@@ -184,7 +184,7 @@ static void give_estimate(const sweeper *s, ms_task *task, size_t size)
         functions[next] = functions[next - 2] * growth / 2;
         left += functions[next];
     }
-    if (functions[size] > 0 && left * s->seconds_per_function >= SECONDS_WORTH_A_NOTE)
+    if (functions[size] > 0 && left * s->seconds_per_function >= MIN_SECONDS_TO_NOTE)
         ms_task_note(task,
                      "size %zu of %zu: %.0f trees, %.0f functions to fit; about %s for this size, "
                      "and %s or more to the end",
@@ -193,7 +193,7 @@ static void give_estimate(const sweeper *s, ms_task *task, size_t size)
                      duration_of(left * s->seconds_per_function).text);
 }
 
-/* A size that a checkpoint holds is still listed, since larger trees are made from its own. */
+/* A checkpointed size is still enumerated, since its trees are subtrees of larger ones. */
 static ms_status sweep_size(sweeper *s, ms_task *task, size_t size)
 {
     size_t batch_count = ms_space_batches(&s->space, size);
@@ -208,13 +208,13 @@ static ms_status sweep_size(sweeper *s, ms_task *task, size_t size)
             uint64_t digest = batch.digest + batch_count;
             if (digest != s->position.digest || s->position.batch > batch_count)
                 start_size(s, digest);
-            give_estimate(s, task, size);
+            note_remaining_time(s, task, size);
         }
         if (index == s->position.batch)
             MS_TRY(fit_batch(s, task, &batch));
     }
     if (size == s->position.size)
-        s->position = (ms_position){.size = size + 1};
+        s->position = (ms_search_position){.size = size + 1};
     return MODSEL_OK;
 }
 
@@ -232,26 +232,25 @@ static ms_status sweep_sizes(sweeper *s, ms_task *task)
     return save(s, task);
 }
 
-ms_status ms_sweep_run(ms_task *task, const ms_plan *plan, ms_arena *arena, ms_sweep *sweep)
+ms_status ms_sweep_run(ms_task *task, const ms_search_plan *plan, ms_arena *arena, ms_sweep *sweep)
 {
-    *sweep = (ms_sweep){.leaders = ms_leaders_new(plan->criterion, plan->keep, arena)};
+    *sweep = (ms_sweep){.best = ms_leaders_new(plan->criterion, plan->keep, arena)};
     const ms_request *request = plan->request;
     size_t per_item = ROWS_PER_ITEM / (request->rows.count + 1) + 1;
     sweeper s = {
         .plan = plan,
         .sweep = sweep,
         .position.size = 1,
-        .functions_per_item =
-            per_item < MOST_FUNCTIONS_PER_ITEM ? per_item : MOST_FUNCTIONS_PER_ITEM,
+        .functions_per_item = per_item < MAX_FUNCTIONS_PER_ITEM ? per_item : MAX_FUNCTIONS_PER_ITEM,
     };
     MS_SCRATCH(scratch);
-    MS_TRY(ms_judge_init(&s.judge, task, plan, &scratch));
-    if (s.judge.target.fault) {
+    MS_TRY(ms_tree_scorer_init(&s.scorer, task, plan, &scratch));
+    if (s.scorer.target.fault) {
         sweep->complete = plan->size;
         return MODSEL_OK;
     }
     MS_TRY(ms_checkpoint_open(&s.checkpoint, task, plan, &scratch));
-    /* Saving at once shows a path that cannot be written before any work is lost. */
+    /* Saving at once reveals an unwritable path before any work is lost. */
     MS_TRY(s.checkpoint.resumed ? restore(&s, task) : save(&s, task));
     MS_TRY(ms_space_init(&s.space, task, plan->grammar, request->data, request->rows, plan->size,
                          &scratch));

@@ -1,5 +1,5 @@
-/* A formula of the search, small enough to hold millions: one byte a node, in postfix order. Every
- * parameter is a fresh one. */
+/* A compact expression tree, so that millions can be stored: one byte a node, in postfix order.
+ * Each parameter occurs once. */
 #pragma once
 
 #include "expr/expr.h"
@@ -17,16 +17,16 @@ typedef struct ms_tree {
     uint8_t nodes[MS_TREE_MAX_SIZE];
 } ms_tree;
 
-/* What trees are made of. */
+/* The operators and variables from which trees are built. */
 typedef struct ms_grammar {
     uint64_t operators; /* a bit for each ms_op */
     size_t variable_count;
-    const size_t *columns; /* of the variables */
+    const size_t *columns; /* the table column of each variable */
 } ms_grammar;
 
-/* The sets that a tree's alphabet is made of. */
+/* The operators and variables that a tree uses, as bit sets. */
 typedef struct ms_symbols {
-    uint64_t operators; /* leaves too */
+    uint64_t operators; /* including the kinds of leaf */
     uint64_t variables;
 } ms_symbols;
 
@@ -38,7 +38,7 @@ static inline ms_op ms_tree_op(const ms_tree *tree, size_t node)
 /* `right` is NULL for an operator of one operand. */
 ms_tree ms_tree_join(ms_op op, const ms_tree *left, const ms_tree *right);
 
-/* Smaller trees first. */
+/* Orders trees by size, and then by their nodes. */
 int ms_tree_compare(const ms_tree *a, const ms_tree *b);
 
 size_t ms_tree_parameters(const ms_tree *tree);
@@ -47,6 +47,6 @@ ms_symbols ms_tree_symbols(const ms_tree *tree);
 /* Whether the nodes make exactly one tree of this grammar. */
 bool ms_tree_valid(const ms_tree *tree, const ms_grammar *grammar);
 
-/* The same tree in `nodes`, with its parameters numbered from the left. */
+/* Converts the tree to an expression in `nodes`, with its parameters numbered from the left. */
 ms_expr ms_tree_expr(const ms_tree *tree, const ms_grammar *grammar,
                      ms_node nodes[MS_TREE_MAX_SIZE]);

@@ -12,22 +12,22 @@
 #include <math.h>
 #include <string.h>
 
-/* For the worst term, whose estimated error is itself the largest of many noisy ones. */
+/* The target for the largest Monte Carlo standard error among the terms. */
 static const double TARGET_ERROR = 0.02;
 /* Even an indispensable term is dropped at this rate, so that a correlated one can replace it. */
 static const double DEATH_RATE = 0.1;
 /* Each level of the splitting keeps at least this share of the probability of the one before. */
 static const double LEVEL_SHARE = 0.1;
-/* A GLM pays a fit for each neighbour, so it is allowed what its enumeration is. */
+/* A GLM needs a fit for each neighbour, so it gets the same budget as its enumeration. */
 static const double MAX_ROTATION_WORK = 2 * MS_WORK_PER_SECOND;
 static const double MAX_GLM_WORK = 12 * MS_WORK_PER_SECOND;
 
 enum {
     BATCHES = 16,  /* for the standard error by batch means */
-    MIN_BATCH = 4, /* steps, however much they cost */
+    MIN_BATCH = 4, /* the fewest steps, whatever their cost */
     FIRST_BATCH = 64,
     LEVEL_BATCHES = 8, /* at each level of the splitting */
-    SCORE_WORK = 100   /* of turning one deviance into a weight */
+    SCORE_WORK = 100   /* the nominal work of turning a deviance into a weight */
 };
 
 typedef struct chain {
@@ -36,8 +36,8 @@ typedef struct chain {
     ms_random random;
     size_t term_count;
     bool *in_mode;
-    size_t distance;    /* Hamming, from the mode */
-    size_t radius;      /* that the distance may not exceed */
+    size_t distance;    /* the Hamming distance from the mode */
+    size_t radius;      /* the maximum distance allowed */
     double *log_ratios; /* by move: of the neighbour's weight to the current one */
     double *rates;      /* by move, relative to the largest */
     double *occupation; /* the holding times, summed by distance */
@@ -53,13 +53,13 @@ static ms_status score_neighbours(chain *c)
     ms_term_walker *walker = &c->walker;
     const size_t size = walker->model.count;
     double own, other;
-    MS_TRY(ms_term_walker_survey(walker, true, true));
-    MS_TRY(ms_subset_log_weight(c->weights, walker->task, size, walker->verdict, &own));
+    MS_TRY(ms_term_walker_score_moves(walker, true, true));
+    MS_TRY(ms_subset_log_weight(c->weights, walker->task, size, walker->fit, &own));
     for (size_t m = 0; m < walker->move_count; m++) {
         const ms_move *move = &walker->moves[m];
         MS_TRY(ms_subset_log_weight(c->weights, walker->task,
-                                    walker->present[move->term] ? size - 1 : size + 1,
-                                    move->verdict, &other));
+                                    walker->present[move->term] ? size - 1 : size + 1, move->fit,
+                                    &other));
         bool allowed = c->distance < c->radius || !leaves_mode(c, move->term);
         c->log_ratios[m] = allowed && isfinite(other) ? other - own : -INFINITY;
     }
@@ -127,14 +127,14 @@ static ms_status advance(chain *c, size_t steps, double *time, double *inclusion
     return MODSEL_OK;
 }
 
-/* Goes to the mode from the smallest model, and forgets the occupation times. */
-static ms_status restart(chain *c, ms_task *task, const ms_listed *mode, ms_arena *arena)
+/* Moves the chain to the mode, and clears the occupation times. */
+static ms_status restart(chain *c, ms_task *task, const ms_subset *mode, ms_arena *arena)
 {
     ms_arena_free(arena);
     MS_TRY(ms_term_walker_init(&c->walker, task, c->weights->problem, false, arena));
     for (size_t i = 0; i < mode->terms.count; i++)
         if (!c->walker.present[mode->terms.items[i]])
-            MS_TRY(ms_term_walker_take(&c->walker, (ms_move){mode->terms.items[i], mode->verdict}));
+            MS_TRY(ms_term_walker_take(&c->walker, (ms_move){mode->terms.items[i], mode->fit}));
     c->distance = 0;
     memset(c->occupation, 0, (c->term_count + 1) * sizeof *c->occupation);
     return MODSEL_OK;
@@ -162,8 +162,8 @@ static ms_status estimate_inclusion(chain *c, size_t batch_steps, ms_sampled_wei
     return MODSEL_OK;
 }
 
-/* Shrinks the radius to the least that holds LEVEL_SHARE of the time spent, and by at least 1.
- * Gives the log of the share within it. */
+/* Shrinks the radius, by at least 1, to the smallest that holds LEVEL_SHARE of the occupation time.
+ * Returns the log of the fraction within it. */
 static double shrink_radius(chain *c)
 {
     double time = 0, within = c->occupation[0];
@@ -176,22 +176,21 @@ static double shrink_radius(chain *c)
     return log(within / time);
 }
 
-static double step_work(const ms_subset_problem *problem, const ms_listed *mode)
+static double step_work(const ms_subset_problem *problem, const ms_subset *mode)
 {
-    const double terms = (double)problem->search->base.terms->count;
-    const double columns = (double)mode->verdict.rank + 1;
-    if (!ms_subset_problem_rotates(problem))
+    const double terms = (double)problem->term_count;
+    const double columns = (double)mode->fit.rank + 1;
+    if (!ms_subset_uses_qr(problem))
         return terms * ms_subset_work(problem, columns);
-    /* Each of the model's columns is rotated out of the others, between two copies of them. */
-    return terms * SCORE_WORK +
-           3 * columns * (double)(problem->whole.rows * problem->whole.columns);
+    /* Projecting out each of the model's columns takes one rotation pass and two copies. */
+    return terms * SCORE_WORK + 3 * columns * (double)(problem->full.rows * problem->full.columns);
 }
 
-ms_status ms_sample_subsets(ms_task *task, const ms_subset_weights *weights, const ms_listed *mode,
+ms_status ms_sample_subsets(ms_task *task, const ms_subset_weights *weights, const ms_subset *mode,
                             ms_arena *arena, ms_sampled_weights *sampled)
 {
     const ms_subset_problem *problem = weights->problem;
-    const size_t count = problem->search->base.terms->count;
+    const size_t count = problem->term_count;
     MS_SCRATCH(scratch);
     MS_SCRATCH(walker_arena);
     chain c = {.weights = weights,
@@ -207,7 +206,7 @@ ms_status ms_sample_subsets(ms_task *task, const ms_subset_weights *weights, con
     for (size_t i = 0; i < mode->terms.count; i++)
         c.in_mode[mode->terms.items[i]] = true;
 
-    const double budget = ms_subset_problem_rotates(problem) ? MAX_ROTATION_WORK : MAX_GLM_WORK;
+    const double budget = ms_subset_uses_qr(problem) ? MAX_ROTATION_WORK : MAX_GLM_WORK;
     const double longest = fmax(budget / step_work(problem, mode) / BATCHES / 2, MIN_BATCH);
     double batch_steps = fmin(FIRST_BATCH, longest);
     for (;;) {
@@ -219,8 +218,7 @@ ms_status ms_sample_subsets(ms_task *task, const ms_subset_weights *weights, con
         batch_steps = fmin(2 * excess * excess * batch_steps, longest);
     }
 
-    MS_TRY(
-        ms_subset_log_weight(weights, task, mode->terms.count, mode->verdict, &sampled->log_total));
+    MS_TRY(ms_subset_log_weight(weights, task, mode->terms.count, mode->fit, &sampled->log_total));
     while (c.radius > 1) {
         double time = 0;
         sampled->log_total -= shrink_radius(&c);

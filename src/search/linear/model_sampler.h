@@ -12,5 +12,5 @@ typedef struct ms_sampled_weights {
 
 /* `weights` gives the problem, the criterion and the prior. The chain starts at `mode`, which must
  * have a finite weight. */
-ms_status ms_sample_subsets(ms_task *task, const ms_subset_weights *weights, const ms_listed *mode,
+ms_status ms_sample_subsets(ms_task *task, const ms_subset_weights *weights, const ms_subset *mode,
                             ms_arena *arena, ms_sampled_weights *sampled);

@@ -5,98 +5,99 @@
 #include <math.h>
 #include <string.h>
 
-static void reduce_own(ms_term_walker *s)
+static void factor_current(ms_term_walker *s)
 {
-    ms_subset_pick(s->problem, s->model, s->runs, &s->own);
-    ms_echelon_reduce(&s->own, s->own.columns);
+    ms_subset_select(s->problem, s->model, s->runs, &s->current);
+    ms_givens_reduce(&s->current, s->current.columns);
 }
 
-/* Fits some columns of `rest`. They stay in it, as zeros, so that every term keeps its place. */
-static void fit_run(ms_term_walker *s, ms_column_run run)
+/* Projects out some columns. They remain as zeros, so that every term keeps its position. */
+static void project_out(ms_term_walker *s, ms_column_run run)
 {
-    const ms_column_run all = {0, s->rest.columns}, after = {run.count, all.count};
-    ms_echelon_pick(&s->rest, 0, (ms_column_run[]){run, all}, 2, &s->spare);
-    ms_echelon_reduce(&s->spare, run.count);
-    ms_echelon_pick(&s->spare, ms_echelon_rank(&s->spare, run.count), &after, 1, &s->rest);
+    const ms_column_run all = {0, s->residual.columns}, after = {run.count, all.count};
+    ms_givens_select(&s->residual, 0, (ms_column_run[]){run, all}, 2, &s->scratch);
+    ms_givens_reduce(&s->scratch, run.count);
+    ms_givens_select(&s->scratch, ms_givens_rank(&s->scratch, run.count), &after, 1, &s->residual);
 }
 
-static void update_rest(ms_term_walker *s)
+static void update_residual(ms_term_walker *s)
 {
-    const ms_echelon *whole = &s->problem->whole;
+    const ms_givens_qr *full = &s->problem->full;
     if (s->fitted == SIZE_MAX) {
-        size_t rank = ms_echelon_rank(whole, s->problem->search->base.terms->intercept);
-        ms_echelon_pick(whole, rank, &(ms_column_run){0, whole->columns}, 1, &s->rest);
+        size_t rank = ms_givens_rank(full, s->problem->intercept);
+        ms_givens_select(full, rank, &(ms_column_run){0, full->columns}, 1, &s->residual);
         s->fitted = 0;
     }
     for (; s->fitted < s->model.count; s->fitted++)
-        fit_run(s, s->problem->runs[s->model.items[s->fitted]]);
+        project_out(s, s->problem->runs[s->model.items[s->fitted]]);
 }
 
-static void rotate_additions(ms_term_walker *s)
+static void score_additions(ms_term_walker *s)
 {
-    update_rest(s);
-    ms_echelon_gains(&s->rest, s->values, s->work);
-    const double rss = ms_echelon_rss(&s->rest, 0);
+    update_residual(s);
+    ms_givens_add_rss(&s->residual, s->values, s->work);
+    const double rss = ms_givens_rss(&s->residual, 0);
     for (ms_move *move = s->moves; move < s->moves + s->move_count; move++) {
         const ms_column_run run = s->problem->runs[move->term];
         if (s->present[move->term])
             continue;
         double deviance = run.count == 1 ? rss - s->values[run.first] : NAN;
-        move->verdict = (ms_verdict){NAN, deviance, s->verdict.rank + 1};
-        if (deviance >= MS_CANCELLING_GAIN * rss)
+        move->fit = (ms_subset_fit){NAN, deviance, s->fit.rank + 1};
+        if (deviance >= MS_CANCELLATION_RATIO * rss)
             continue;
-        ms_echelon_pick(&s->rest, 0, &run, 1, &s->trial);
-        ms_echelon_reduce(&s->trial, run.count);
-        move->verdict = (ms_verdict){NAN, s->trial.tail, s->verdict.rank + s->trial.rows};
+        ms_givens_select(&s->residual, 0, &run, 1, &s->trial);
+        ms_givens_reduce(&s->trial, run.count);
+        move->fit = (ms_subset_fit){NAN, s->trial.tail, s->fit.rank + s->trial.rows};
     }
 }
 
-static void rotate_drops(ms_term_walker *s)
+static void score_drops(ms_term_walker *s)
 {
-    reduce_own(s);
-    const ms_echelon *own = &s->own;
-    bool regular = own->rows == own->columns;
+    factor_current(s);
+    const ms_givens_qr *current = &s->current;
+    bool regular = current->rows == current->columns;
     if (regular)
-        ms_echelon_losses(own, s->values, s->work);
+        ms_givens_drop_rss(current, s->values, s->work);
     for (ms_move *move = s->moves; move < s->moves + s->move_count; move++) {
         if (!s->present[move->term])
             continue;
-        size_t first = s->problem->search->base.terms->intercept;
+        size_t first = s->problem->intercept;
         for (const uint32_t *term = s->model.items; *term != move->term; term++)
             first += s->problem->runs[*term].count;
         size_t next = first + s->problem->runs[move->term].count;
         if (regular && next == first + 1) {
-            move->verdict = (ms_verdict){NAN, own->tail + s->values[first], own->rows - 1};
+            move->fit = (ms_subset_fit){NAN, current->tail + s->values[first], current->rows - 1};
             continue;
         }
-        size_t before = ms_echelon_rank(own, first);
-        ms_echelon_pick(own, before, &(ms_column_run){next, own->columns - next}, 1, &s->spare);
-        ms_echelon_reduce(&s->spare, s->spare.columns);
-        move->verdict = (ms_verdict){NAN, s->spare.tail, before + s->spare.rows};
+        size_t before = ms_givens_rank(current, first);
+        ms_givens_select(current, before, &(ms_column_run){next, current->columns - next}, 1,
+                         &s->scratch);
+        ms_givens_reduce(&s->scratch, s->scratch.columns);
+        move->fit = (ms_subset_fit){NAN, s->scratch.tail, before + s->scratch.rows};
     }
 }
 
-/* Leaves the moves alone, and returns false, where the model has collinear columns. */
-static bool shrink(ms_term_walker *s)
+/* Scores deletions by downdating. Returns false, with no effect, if the model is collinear. */
+static bool downdate_drops(ms_term_walker *s)
 {
-    if (!s->shrinking.current) {
-        reduce_own(s);
-        if (s->own.rows < s->own.columns)
+    if (!s->downdate.valid) {
+        factor_current(s);
+        if (s->current.rows < s->current.columns)
             return false;
-        ms_shrinking_start(&s->shrinking, &s->own);
+        ms_downdate_start(&s->downdate, &s->current);
     }
-    ms_shrinking_losses(&s->shrinking, s->values);
-    const size_t intercept = s->problem->search->base.terms->intercept;
+    ms_downdate_drop_rss(&s->downdate, s->values);
+    const size_t intercept = s->problem->intercept;
     for (size_t m = 0, place = 0; m < s->move_count; m++) {
         while (s->model.items[place] != s->moves[m].term)
             place++;
-        s->moves[m].verdict = (ms_verdict){NAN, s->shrinking.rss + s->values[intercept + place],
-                                           s->shrinking.count - 1};
+        s->moves[m].fit = (ms_subset_fit){NAN, s->downdate.rss + s->values[intercept + place],
+                                          s->downdate.count - 1};
     }
     return true;
 }
 
-/* Writes the model with `term` added or dropped, over `list` itself if need be. */
+/* Writes the model with `term` added or dropped. `list` may be the model itself. */
 static void toggle(const ms_term_walker *s, uint32_t term, ms_term_list *list)
 {
     size_t count = 0;
@@ -108,18 +109,17 @@ static void toggle(const ms_term_walker *s, uint32_t term, ms_term_list *list)
     list->count = count;
 }
 
-static ms_status judge_move(const ms_worker *worker, size_t item, void *state)
+static ms_status evaluate_move(const ms_worker *worker, size_t item, void *state)
 {
     MS_SCRATCH(scratch);
     const ms_term_walker *s = state;
     ms_term_list terms = {0};
     MS_ALLOC(worker->task, &scratch, terms.items, s->model.count + 1);
     toggle(s, s->moves[item].term, &terms);
-    return ms_subset_judge(s->problem, worker->task, terms, isnan(s->eta[0]) ? NULL : s->eta, NULL,
-                           &s->moves[item].verdict);
+    return ms_subset_evaluate(s->problem, worker->task, terms, s->eta, NULL, &s->moves[item].fit);
 }
 
-ms_status ms_term_walker_survey(ms_term_walker *s, bool adding, bool dropping)
+ms_status ms_term_walker_score_moves(ms_term_walker *s, bool adding, bool dropping)
 {
     const ms_term_search *search = s->problem->search;
     const size_t count = search->base.terms->count;
@@ -133,54 +133,53 @@ ms_status ms_term_walker_survey(ms_term_walker *s, bool adding, bool dropping)
         if (s->present[t] ? dropping && !s->needed[t]
                           : adding && ms_term_search_supports(search, s->present, t))
             s->moves[s->move_count++].term = t;
-    if (!ms_subset_problem_rotates(s->problem))
-        return ms_parallel_for(s->task,
-                               &(ms_loop){.count = s->move_count, .body = judge_move, .state = s});
+    if (!ms_subset_uses_qr(s->problem))
+        return ms_parallel_for(
+            s->task, &(ms_loop){.count = s->move_count, .body = evaluate_move, .state = s});
     if (adding)
-        rotate_additions(s);
-    if (dropping && !(s->shrinking.response && shrink(s)))
-        rotate_drops(s);
+        score_additions(s);
+    if (dropping && !(s->downdate.response && downdate_drops(s)))
+        score_drops(s);
     for (ms_move *move = s->moves; move < s->moves + s->move_count; move++)
-        MS_TRY(ms_subset_score(s->problem, s->task, move->verdict.deviance, move->verdict.rank,
-                               &move->verdict.score));
+        MS_TRY(ms_subset_score(s->problem, s->task, move->fit.deviance, move->fit.rank,
+                               &move->fit.score));
     return ms_task_poll(s->task);
 }
 
 ms_status ms_term_walker_take(ms_term_walker *s, ms_move move)
 {
-    for (size_t place = 0; s->shrinking.current && place < s->model.count; place++)
+    for (size_t place = 0; s->downdate.valid && place < s->model.count; place++)
         if (s->model.items[place] == move.term)
-            ms_shrinking_drop(&s->shrinking, s->problem->search->base.terms->intercept + place);
+            ms_downdate_drop(&s->downdate, s->problem->intercept + place);
     toggle(s, move.term, &s->model);
     if (s->present[move.term])
         s->fitted = SIZE_MAX;
     s->present[move.term] ^= true;
-    s->verdict = move.verdict;
+    s->fit = move.fit;
     if (s->problem->least_squares || s->problem->needs_learners)
         return MODSEL_OK;
-    ms_verdict again;
-    return ms_subset_judge(s->problem, s->task, s->model, isnan(s->eta[0]) ? NULL : s->eta, s->eta,
-                           &again);
+    ms_subset_fit again;
+    return ms_subset_evaluate(s->problem, s->task, s->model, s->eta, s->eta, &again);
 }
 
-static ms_status allocate_echelons(ms_term_walker *s, ms_arena *arena)
+static ms_status allocate_factors(ms_term_walker *s, ms_arena *arena)
 {
-    const ms_echelon *whole = &s->problem->whole;
-    const size_t widest = s->problem->widest,
-                 rank = whole->rows < whole->columns ? whole->rows : whole->columns;
-    MS_TRY(ms_echelon_new(s->task, whole->rows, whole->columns, arena, &s->rest));
-    MS_TRY(ms_echelon_new(s->task, whole->rows, whole->columns, arena, &s->own));
-    MS_TRY(ms_echelon_new(s->task, whole->rows, whole->columns + widest, arena, &s->spare));
-    MS_TRY(ms_echelon_new(s->task, whole->rows, widest, arena, &s->trial));
-    MS_ALLOC(s->task, arena, s->values, whole->columns);
-    MS_ALLOC(s->task, arena, s->work, rank * rank + whole->columns);
+    const ms_givens_qr *full = &s->problem->full;
+    const size_t max_width = s->problem->max_width,
+                 rank = full->rows < full->columns ? full->rows : full->columns;
+    MS_TRY(ms_givens_new(s->task, full->rows, full->columns, arena, &s->residual));
+    MS_TRY(ms_givens_new(s->task, full->rows, full->columns, arena, &s->current));
+    MS_TRY(ms_givens_new(s->task, full->rows, full->columns + max_width, arena, &s->scratch));
+    MS_TRY(ms_givens_new(s->task, full->rows, max_width, arena, &s->trial));
+    MS_ALLOC(s->task, arena, s->values, full->columns);
+    MS_ALLOC(s->task, arena, s->work, rank * rank + full->columns);
     return MODSEL_OK;
 }
 
 ms_status ms_term_walker_init(ms_term_walker *s, ms_task *task, const ms_subset_problem *problem,
-                              bool full, ms_arena *arena)
+                              bool from_full, ms_arena *arena)
 {
-    const size_t count = problem->search->base.terms->count;
+    const size_t count = problem->term_count;
     *s = (ms_term_walker){.problem = problem, .task = task, .fitted = SIZE_MAX};
     MS_ALLOC(task, arena, s->model.items, count);
     MS_ALLOC(task, arena, s->present, count);
@@ -188,19 +187,19 @@ ms_status ms_term_walker_init(ms_term_walker *s, ms_task *task, const ms_subset_
     MS_ALLOC(task, arena, s->moves, count);
     MS_ALLOC(task, arena, s->runs, count + 1);
     for (uint32_t t = 0; t < count; t++) {
-        s->present[t] = full || problem->search->forced[t];
+        s->present[t] = from_full || problem->search->forced[t];
         if (s->present[t])
             s->model.items[s->model.count++] = t;
     }
-    if (!ms_subset_problem_rotates(s->problem)) {
-        MS_ALLOC(task, arena, s->eta, problem->request->rows.count);
+    if (!ms_subset_uses_qr(s->problem)) {
+        MS_ALLOC(task, arena, s->eta, problem->row_count);
         s->eta[0] = NAN;
-        return ms_subset_judge(problem, task, s->model, NULL, s->eta, &s->verdict);
+        return ms_subset_evaluate(problem, task, s->model, NULL, s->eta, &s->fit);
     }
-    MS_TRY(allocate_echelons(s, arena));
-    if (full && problem->narrowest == 1 && problem->widest == 1)
-        MS_TRY(ms_shrinking_new(task, &problem->whole, arena, &s->shrinking));
-    reduce_own(s);
-    s->verdict = (ms_verdict){NAN, s->own.tail, s->own.rows};
-    return ms_subset_score(problem, task, s->verdict.deviance, s->verdict.rank, &s->verdict.score);
+    MS_TRY(allocate_factors(s, arena));
+    if (from_full && problem->min_width == 1 && problem->max_width == 1)
+        MS_TRY(ms_downdate_new(task, &problem->full, arena, &s->downdate));
+    factor_current(s);
+    s->fit = (ms_subset_fit){NAN, s->current.tail, s->current.rows};
+    return ms_subset_score(problem, task, s->fit.deviance, s->fit.rank, &s->fit.score);
 }

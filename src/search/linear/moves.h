@@ -1,12 +1,12 @@
-/* The models one term away from a given one. */
+/* Scores and makes the moves that add or drop one term, for stepwise selection and MCMC. */
 #pragma once
 
+#include "search/linear/downdate.h"
 #include "search/linear/problem.h"
-#include "search/linear/shrinking.h"
 
 typedef struct ms_move {
     uint32_t term; /* that enters or leaves */
-    ms_verdict verdict;
+    ms_subset_fit fit;
 } ms_move;
 
 typedef struct ms_term_walker {
@@ -14,30 +14,30 @@ typedef struct ms_term_walker {
     ms_task *task;
     ms_term_list model;
     bool *present;
-    ms_verdict verdict;
-    double *eta; /* of a GLM */
+    ms_subset_fit fit;
+    double *eta; /* a GLM's linear predictor, for warm starts */
 
     size_t move_count;
     ms_move *moves;
-    bool *needed; /* as a margin */
+    bool *needed; /* by term: forced, or marginal to a term of the model */
     ms_column_run *runs;
-    /* For least squares. `rest` has every column, with those of the first `fitted` terms of the
-     * model fitted; `own` has the model's. */
-    ms_echelon rest;
+    /* For least squares, `residual` factors all the columns after projecting out the model's first
+     * `fitted` terms, and `valid` factors the model's own columns. */
+    ms_givens_qr residual;
     size_t fitted;
-    ms_echelon own;
-    ms_echelon spare;
-    ms_echelon trial;
+    ms_givens_qr current;
+    ms_givens_qr scratch;
+    ms_givens_qr trial;
     double *values;
     double *work;
-    ms_shrinking shrinking; /* while terms only leave, and each has one column of its own */
+    ms_downdate downdate; /* for backward elimination of one-column terms */
 } ms_term_walker;
 
-/* From the smallest model, or from the `full` one, which may then only lose terms. */
+/* Starts at the smallest model, or at the full one, which may then only lose terms. */
 ms_status ms_term_walker_init(ms_term_walker *s, ms_task *task, const ms_subset_problem *problem,
-                              bool full, ms_arena *arena);
+                              bool from_full, ms_arena *arena);
 
-/* Lists and judges the moves that are allowed, in the terms' order. */
-ms_status ms_term_walker_survey(ms_term_walker *s, bool adding, bool dropping);
+/* Lists and scores the allowed moves, in the order of the terms. */
+ms_status ms_term_walker_score_moves(ms_term_walker *s, bool adding, bool dropping);
 
 ms_status ms_term_walker_take(ms_term_walker *s, ms_move move);

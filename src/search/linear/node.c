@@ -5,13 +5,16 @@
 #include <math.h>
 #include <string.h>
 
-/* A loss from the inverse triangle is a bound only once its rounding is allowed for. */
-static const double LOSS_DISCOUNT = 1 - 1e-5;
+/* Inversion has a nominal overhead, in rows, and is cheaper per entry than rotation. */
+enum { INVERSE_OVERHEAD = 30, INVERSE_SPEEDUP = 8 };
+
+/* A rise in RSS from the inverse factor is a lower bound only after allowing for rounding. */
+static const double BOUND_SAFETY = 1 - 1e-5;
 
 ms_status ms_subset_node_new(ms_task *task, const ms_subset_problem *problem, ms_arena *arena,
                              ms_subset_node **made)
 {
-    const size_t count = problem->search->base.terms->count;
+    const size_t count = problem->term_count;
     MS_ALLOC(task, arena, *made, 1);
     ms_subset_node *node = *made;
     MS_ALLOC(task, arena, node->terms.items, count);
@@ -20,21 +23,21 @@ ms_status ms_subset_node_new(ms_task *task, const ms_subset_problem *problem, ms
     MS_ALLOC(task, arena, node->rss, count + 1);
     MS_ALLOC(task, arena, node->without, count);
     if (!problem->least_squares)
-        MS_ALLOC(task, arena, node->eta, problem->request->rows.count);
-    return ms_echelon_new(task, problem->whole.rows, problem->whole.columns, arena, &node->echelon);
+        MS_ALLOC(task, arena, node->eta, problem->row_count);
+    return ms_givens_new(task, problem->full.rows, problem->full.columns, arena, &node->qr);
 }
 
-ms_status ms_subset_tree_new(const ms_worker *worker, const ms_shortlist *list,
-                             ms_subset_tree **made)
+ms_status ms_tree_workspace_new(const ms_worker *worker, const ms_shortlist *list,
+                                ms_tree_workspace **made)
 {
     const ms_subset_problem *problem = list->problem;
-    const size_t count = problem->search->base.terms->count, columns = problem->whole.columns;
-    const size_t rank = columns < problem->whole.rows ? columns : problem->whole.rows;
+    const size_t count = problem->term_count, columns = problem->full.columns;
+    const size_t rank = columns < problem->full.rows ? columns : problem->full.rows;
     ms_task *task = worker->task;
     ms_arena *arena = worker->arena;
     MS_ALLOC(task, arena, *made, 1);
-    ms_subset_tree *tree = *made;
-    *tree = (ms_subset_tree){.problem = problem, .worker = worker};
+    ms_tree_workspace *tree = *made;
+    *tree = (ms_tree_workspace){.problem = problem, .worker = worker, .limits.list = list};
     MS_ALLOC(task, arena, tree->runs, count + 1);
     MS_ALLOC(task, arena, tree->present, count);
     MS_ALLOC(task, arena, tree->keys, count);
@@ -43,45 +46,51 @@ ms_status ms_subset_tree_new(const ms_worker *worker, const ms_shortlist *list,
     MS_ALLOC(task, arena, tree->square, rank * rank + columns);
     for (size_t t = 0; t < count; t++)
         tree->present[t] = true;
-    MS_TRY(ms_deviance_limits_init(&tree->limits, task, list, arena));
-    return ms_subset_node_new(task, problem, arena, &tree->spare);
+    MS_ALLOC(task, arena, tree->limits.known, problem->search->most_terms + 1);
+    return ms_subset_node_new(task, problem, arena, &tree->scratch);
+}
+
+void ms_subset_node_copy_listing(const ms_subset_node *from, ms_subset_node *to)
+{
+    to->terms.count = from->terms.count;
+    memcpy(to->terms.items, from->terms.items, to->terms.count * sizeof *to->terms.items);
+    to->fixed = from->fixed;
+    to->max_size = from->max_size;
+    to->bound = from->bound;
 }
 
 void ms_subset_node_copy(const ms_subset_problem *problem, const ms_subset_node *from,
                          ms_subset_node *to)
 {
-    const size_t count = to->terms.count = from->terms.count;
-    to->fixed = from->fixed;
-    to->top = from->top;
+    const size_t count = from->terms.count;
+    ms_subset_node_copy_listing(from, to);
     to->first_child = from->first_child;
     to->child_count = from->child_count;
-    to->bound = from->bound;
-    memcpy(to->terms.items, from->terms.items, count * sizeof *to->terms.items);
     memcpy(to->starts, from->starts, (count + 1) * sizeof *to->starts);
     memcpy(to->ranks, from->ranks, (count + 1) * sizeof *to->ranks);
     memcpy(to->rss, from->rss, (count + 1) * sizeof *to->rss);
     memcpy(to->without, from->without, count * sizeof *to->without);
     if (to->eta)
-        memcpy(to->eta, from->eta, problem->request->rows.count * sizeof *to->eta);
-    ms_echelon_pick(&from->echelon, 0, &(ms_column_run){0, from->echelon.columns}, 1, &to->echelon);
+        memcpy(to->eta, from->eta, problem->row_count * sizeof *to->eta);
+    ms_givens_select(&from->qr, 0, &(ms_column_run){0, from->qr.columns}, 1, &to->qr);
 }
 
-/* Reduces the node's echelon, and reads off its leading parts. */
-static void settle(ms_subset_tree *tree, ms_subset_node *node, size_t fixed_rank)
+/* Triangularises the node's factor, and reads off the rank and RSS of each prefix. */
+static void factor_node(ms_tree_workspace *tree, ms_subset_node *node, size_t fixed_rank)
 {
-    ms_echelon *echelon = &node->echelon;
+    ms_givens_qr *qr = &node->qr;
     const size_t count = node->terms.count;
-    tree->work += (double)(ms_echelon_reduce(echelon, echelon->columns) + MS_NODE_WORK);
+    tree->work += (double)(ms_givens_reduce(qr, qr->columns) + MS_NODE_WORK);
     for (size_t length = node->fixed, columns = 0; length <= count; length++) {
         node->starts[length] = columns;
-        node->ranks[length] = fixed_rank + ms_echelon_rank(echelon, columns);
+        node->ranks[length] = fixed_rank + ms_givens_rank(qr, columns);
         if (length < count)
             columns += tree->problem->runs[node->terms.items[length]].count;
     }
-    double rss = echelon->tail;
-    for (size_t length = count + 1, row = echelon->rows; length-- > node->fixed;) {
+    double rss = qr->tail;
+    for (size_t length = count + 1, row = qr->rows; length-- > node->fixed;) {
         for (; row > node->ranks[length] - fixed_rank; row--)
-            rss += ms_echelon_response(echelon, row - 1) * ms_echelon_response(echelon, row - 1);
+            rss += ms_givens_response(qr, row - 1) * ms_givens_response(qr, row - 1);
         node->rss[length] = rss;
     }
     if (tree->problem->least_squares)
@@ -91,30 +100,29 @@ static void settle(ms_subset_tree *tree, ms_subset_node *node, size_t fixed_rank
 void ms_subset_node_list_root(const ms_term_search *search, ms_subset_node *root)
 {
     root->terms.count = root->fixed = search->forced_terms.count;
-    root->top = search->most_terms;
+    root->max_size = search->most_terms;
     root->bound = 0;
     for (uint32_t t = 0, forced = 0; t < search->base.terms->count; t++)
         root->terms.items[search->forced[t] ? forced++ : root->terms.count++] = t;
 }
 
-void ms_subset_node_load(ms_subset_tree *tree, ms_subset_node *node)
+void ms_subset_node_load(ms_tree_workspace *tree, ms_subset_node *node)
 {
     const ms_subset_problem *problem = tree->problem;
     const ms_term_list terms = node->terms;
-    ms_echelon *all = &tree->spare->echelon;
-    size_t columns = problem->search->base.terms->intercept;
+    ms_givens_qr *all = &tree->scratch->qr;
+    size_t columns = problem->intercept;
     for (size_t place = 0; place < terms.count; place++) {
         node->without[place] = 0;
         columns += place < node->fixed ? problem->runs[terms.items[place]].count : 0;
     }
     if (node->eta)
         node->eta[0] = NAN;
-    ms_subset_pick(problem, terms, tree->runs, all);
-    tree->work += (double)ms_echelon_reduce(all, columns);
-    size_t rank = ms_echelon_rank(all, columns);
-    ms_echelon_pick(all, rank, &(ms_column_run){columns, all->columns - columns}, 1,
-                    &node->echelon);
-    settle(tree, node, rank);
+    ms_subset_select(problem, terms, tree->runs, all);
+    tree->work += (double)ms_givens_reduce(all, columns);
+    size_t rank = ms_givens_rank(all, columns);
+    ms_givens_select(all, rank, &(ms_column_run){columns, all->columns - columns}, 1, &node->qr);
+    factor_node(tree, node, rank);
 }
 
 static ms_column_run run_at(const ms_subset_node *node, size_t place)
@@ -122,7 +130,7 @@ static ms_column_run run_at(const ms_subset_node *node, size_t place)
     return (ms_column_run){node->starts[place], node->starts[place + 1] - node->starts[place]};
 }
 
-void ms_subset_node_list_child(ms_subset_tree *tree, const ms_subset_node *parent, size_t place,
+void ms_subset_node_list_child(ms_tree_workspace *tree, const ms_subset_node *parent, size_t place,
                                ms_subset_node *child)
 {
     const ms_term_search *search = tree->problem->search;
@@ -140,8 +148,9 @@ void ms_subset_node_list_child(ms_subset_tree *tree, const ms_subset_node *paren
     tree->present[terms[place]] = true;
 }
 
-/* Picks the columns of the terms at `tree->places` in `from`, given those that `to` fixes. */
-static void pick_places(const ms_subset_tree *tree, const ms_subset_node *from, ms_subset_node *to)
+/* Copies the columns at `tree->places`, projecting out the terms that `to` fixes. */
+static void select_places(const ms_tree_workspace *tree, const ms_subset_node *from,
+                          ms_subset_node *to)
 {
     size_t run_count = 0;
     for (size_t place = to->fixed; place < to->terms.count; place++) {
@@ -151,53 +160,54 @@ static void pick_places(const ms_subset_tree *tree, const ms_subset_node *from, 
         else
             tree->runs[run_count++] = run;
     }
-    ms_echelon_pick(&from->echelon, from->ranks[to->fixed] - from->ranks[from->fixed], tree->runs,
-                    run_count, &to->echelon);
+    ms_givens_select(&from->qr, from->ranks[to->fixed] - from->ranks[from->fixed], tree->runs,
+                     run_count, &to->qr);
 }
 
-void ms_subset_node_descend(ms_subset_tree *tree, const ms_subset_node *parent,
+void ms_subset_node_descend(ms_tree_workspace *tree, const ms_subset_node *parent,
                             ms_subset_node *child)
 {
-    pick_places(tree, parent, child);
-    settle(tree, child, parent->ranks[child->fixed]);
+    select_places(tree, parent, child);
+    factor_node(tree, child, parent->ranks[child->fixed]);
     if (child->eta)
-        memcpy(child->eta, parent->eta, tree->problem->request->rows.count * sizeof *child->eta);
+        memcpy(child->eta, parent->eta, tree->problem->row_count * sizeof *child->eta);
 }
 
-/* Sets each free term's key to the rss without it. */
-static void find_keys(ms_subset_tree *tree, const ms_subset_node *node)
+/* Sets each free term's key to the RSS without it. */
+static void find_keys(ms_tree_workspace *tree, const ms_subset_node *node)
 {
-    const ms_echelon *echelon = &node->echelon;
+    const ms_givens_qr *qr = &node->qr;
     const size_t count = node->terms.count;
-    bool regular = echelon->rows == echelon->columns;
+    bool regular = qr->rows == qr->columns;
     if (regular) {
-        ms_echelon_losses(echelon, tree->values, tree->square);
-        tree->work += (double)(echelon->rows * echelon->rows * (echelon->rows + 30)) / 8;
+        ms_givens_drop_rss(qr, tree->values, tree->square);
+        tree->work +=
+            (double)(qr->rows * qr->rows * (qr->rows + INVERSE_OVERHEAD)) / INVERSE_SPEEDUP;
     }
     for (size_t place = node->fixed; place < count; place++) {
         ms_column_run run = run_at(node, place);
         double *key = &tree->keys[node->terms.items[place]];
         if (regular && run.count == 1) {
-            *key = node->rss[count] + LOSS_DISCOUNT * tree->values[run.first];
+            *key = node->rss[count] + BOUND_SAFETY * tree->values[run.first];
             continue;
         }
-        ms_echelon *rest = &tree->spare->echelon;
+        ms_givens_qr *rest = &tree->scratch->qr;
         size_t next = run.first + run.count;
-        ms_echelon_pick(echelon, ms_echelon_rank(echelon, run.first),
-                        &(ms_column_run){next, echelon->columns - next}, 1, rest);
-        tree->work += (double)ms_echelon_reduce(rest, rest->columns);
+        ms_givens_select(qr, ms_givens_rank(qr, run.first),
+                         &(ms_column_run){next, qr->columns - next}, 1, rest);
+        tree->work += (double)ms_givens_reduce(rest, rest->columns);
         *key = rest->tail;
     }
 }
 
-void ms_subset_node_reorder(ms_subset_tree *tree, ms_subset_node *node)
+void ms_subset_node_reorder(ms_tree_workspace *tree, ms_subset_node *node)
 {
     const ms_term_search *search = tree->problem->search;
     const uint32_t *terms = node->terms.items;
     const size_t count = node->terms.count;
     double *keys = tree->keys;
     find_keys(tree, node);
-    /* Dropping a margin drops its interactions too. The sort is stable, so it stays before them. */
+    /* Dropping a term drops its interactions too. The stable sort keeps it before them. */
     for (size_t place = count; search->has_margins && place-- > node->fixed;) {
         const ms_term_list *margins = &search->margins[terms[place]];
         for (size_t m = 0; m < margins->count; m++)
@@ -212,18 +222,18 @@ void ms_subset_node_reorder(ms_subset_tree *tree, ms_subset_node *node)
         moved |= at != place;
     }
     if (moved) {
-        ms_subset_node *spare = tree->spare;
-        spare->fixed = node->fixed;
-        spare->terms.count = count;
-        pick_places(tree, node, spare);
+        ms_subset_node *scratch = tree->scratch;
+        scratch->fixed = node->fixed;
+        scratch->terms.count = count;
+        select_places(tree, node, scratch);
         for (size_t place = node->fixed; place < count; place++)
-            spare->terms.items[place] = terms[tree->places[place]];
-        memcpy(node->terms.items + node->fixed, spare->terms.items + node->fixed,
+            scratch->terms.items[place] = terms[tree->places[place]];
+        memcpy(node->terms.items + node->fixed, scratch->terms.items + node->fixed,
                (count - node->fixed) * sizeof *terms);
-        ms_echelon old = node->echelon;
-        node->echelon = spare->echelon;
-        spare->echelon = old;
-        settle(tree, node, node->ranks[node->fixed]);
+        ms_givens_qr old = node->qr;
+        node->qr = scratch->qr;
+        scratch->qr = old;
+        factor_node(tree, node, node->ranks[node->fixed]);
     }
     for (size_t place = node->fixed; tree->problem->least_squares && place < count; place++)
         node->without[place] = keys[terms[place]];
@@ -234,27 +244,27 @@ static size_t minus_or_zero(size_t a, size_t b)
     return a > b ? a - b : 0;
 }
 
-ms_status ms_subset_node_reach(ms_subset_tree *tree, const ms_subset_node *node, size_t fixed,
-                               size_t most, double bound, size_t *size)
+ms_status ms_subset_node_bound(ms_tree_workspace *tree, const ms_subset_node *node, size_t fixed,
+                               size_t max_size, double bound, size_t *size)
 {
     const size_t count = node->terms.count, full_rank = node->ranks[count];
-    const size_t collinear = node->echelon.columns - node->echelon.rows;
-    const size_t narrowest = tree->problem->narrowest, widest = tree->problem->widest;
-    for (*size = most; *size > fixed; --*size) {
+    const size_t collinear = node->qr.columns - node->qr.rows;
+    const size_t min_width = tree->problem->min_width, max_width = tree->problem->max_width;
+    for (*size = max_size; *size > fixed; --*size) {
         if (tree->limits.list->sees_all)
             return MODSEL_OK;
         size_t added = *size - fixed;
-        size_t lowest = node->ranks[fixed] + minus_or_zero(added * narrowest, collinear);
-        size_t after_drops = minus_or_zero(full_rank, (count - *size) * widest);
+        size_t lowest = node->ranks[fixed] + minus_or_zero(added * min_width, collinear);
+        size_t after_drops = minus_or_zero(full_rank, (count - *size) * max_width);
         lowest = after_drops > lowest ? after_drops : lowest;
         double limit;
         MS_TRY(ms_deviance_limit_at(&tree->limits, tree->worker, *size, lowest, &limit));
         if (bound <= limit)
             return MODSEL_OK;
-        /* EBIC's penalty is concave in the rank, and may be least at the other end. */
-        size_t highest = node->ranks[fixed] + added * widest;
+        /* EBIC's penalty is concave in the rank, so its minimum may be at the highest rank. */
+        size_t highest = node->ranks[fixed] + added * max_width;
         highest = highest < full_rank ? highest : full_rank;
-        highest -= highest >= tree->problem->request->rows.count;
+        highest -= highest >= tree->problem->row_count;
         if (highest <= lowest || tree->problem->criterion != &ms_criterion_ebic)
             continue;
         MS_TRY(ms_deviance_limit_at(&tree->limits, tree->worker, *size, highest, &limit));

@@ -1,73 +1,75 @@
-/* A node of the tree of subsets (Gatu & Kontoghiorghes 2006). It has an ordered list of terms, of
- * which the first are fixed, and stands for every subset that holds those and at least one more. Of
- * these it scores the list's leading parts itself; its child at a place drops the term there and
- * fixes those before. Margins always come before their interactions. */
+/* A node of the dropping-column tree (Gatu & Kontoghiorghes 2006). It has an ordered list of terms,
+ * the first `fixed` of which are fixed, and represents every subset with those and at least one
+ * more. It scores the prefixes of the list itself; the child at a position drops the term there and
+ * fixes the earlier ones. Lower-order terms always precede their interactions. */
 #pragma once
 
 #include "search/linear/limits.h"
 
-enum { MS_NODE_WORK = 200 }; /* beside the rotations */
+enum { MS_NODE_WORK = 200 }; /* the nominal overhead of a node, beyond its rotations */
 
 typedef struct ms_subset_node {
     ms_term_list terms;
     size_t fixed;
-    size_t top; /* the largest size that may be wanted of it */
+    size_t max_size; /* the largest size at which it could improve the shortlist */
     /* The places of the children that are still to be visited. */
     size_t first_child;
     size_t child_count;
-    ms_echelon echelon; /* of the other terms' columns, with the fixed ones fitted */
-    /* By the length of a leading part, from `fixed` up. */
-    size_t *starts; /* its columns in the echelon */
+    ms_givens_qr qr; /* of the free terms' columns, after projecting out the fixed ones */
+    /* These are indexed by the length of a prefix, from `fixed` up. */
+    size_t *starts; /* the prefix's number of columns in `qr` */
     size_t *ranks;
     double *rss;
-    double *without; /* by place: no more than the deviance of all the terms but that one */
-    double bound;    /* no more than the deviance of any of its subsets */
-    double *eta;     /* of a GLM, to start others from */
+    double *without; /* by position: a lower bound on the deviance without that term */
+    double bound;    /* a lower bound on the deviance of all its subsets */
+    double *eta;     /* a GLM's linear predictor, for warm starts */
 } ms_subset_node;
 
 /* One thread's workspace. */
-typedef struct ms_subset_tree {
+typedef struct ms_tree_workspace {
     const ms_subset_problem *problem;
-    const ms_worker *worker; /* that is using it now */
+    const ms_worker *worker; /* the current user */
     ms_deviance_limits limits;
     double work;
-    ms_subset_node *spare;
+    ms_subset_node *scratch;
     ms_column_run *runs;
     bool *present; /* all true between uses */
     double *keys;  /* by term */
     double *values;
     double *square;
     size_t *places;
-} ms_subset_tree;
+} ms_tree_workspace;
 
-ms_status ms_subset_tree_new(const ms_worker *worker, const ms_shortlist *list,
-                             ms_subset_tree **made);
+ms_status ms_tree_workspace_new(const ms_worker *worker, const ms_shortlist *list,
+                                ms_tree_workspace **made);
 
 ms_status ms_subset_node_new(ms_task *task, const ms_subset_problem *problem, ms_arena *arena,
                              ms_subset_node **made);
 
+/* Copies the terms and the bounds, from which ms_subset_node_load() can rebuild the rest. */
+void ms_subset_node_copy_listing(const ms_subset_node *from, ms_subset_node *to);
 void ms_subset_node_copy(const ms_subset_problem *problem, const ms_subset_node *from,
                          ms_subset_node *to);
 
 /* Lists all the terms, the forced ones first. */
 void ms_subset_node_list_root(const ms_term_search *search, ms_subset_node *root);
 
-/* Finishes a listed node from nothing. */
-void ms_subset_node_load(ms_subset_tree *tree, ms_subset_node *node);
+/* Computes the factor of a listed node from the full problem. */
+void ms_subset_node_load(ms_tree_workspace *tree, ms_subset_node *node);
 
-/* Lists the child's terms, but leaves its numbers to ms_subset_node_descend(). */
-void ms_subset_node_list_child(ms_subset_tree *tree, const ms_subset_node *parent, size_t place,
+/* Lists the child's terms, and leaves its factor to ms_subset_node_descend(). */
+void ms_subset_node_list_child(ms_tree_workspace *tree, const ms_subset_node *parent, size_t place,
                                ms_subset_node *child);
 
-/* Finishes the child that was last listed. */
-void ms_subset_node_descend(ms_subset_tree *tree, const ms_subset_node *parent,
+/* Computes the factor of the child that was last listed, by updating its parent's. */
+void ms_subset_node_descend(ms_tree_workspace *tree, const ms_subset_node *parent,
                             ms_subset_node *child);
 
-/* Puts first the free terms that would be missed most, so that the largest subtrees have the
+/* Sorts the free terms by the rise in RSS on dropping each, so that the largest subtrees have the
  * highest bounds (Hofmann, Gatu & Kontoghiorghes 2007). */
-void ms_subset_node_reorder(ms_subset_tree *tree, ms_subset_node *node);
+void ms_subset_node_reorder(ms_tree_workspace *tree, ms_subset_node *node);
 
-/* The largest size, above `fixed` and up to `most`, at which some of the node's subsets that hold
- * its first `fixed` terms might be listed, if none fits better than `bound`; else 0. */
-ms_status ms_subset_node_reach(ms_subset_tree *tree, const ms_subset_node *node, size_t fixed,
-                               size_t most, double bound, size_t *size);
+/* The bounding step. Gives the largest size in (`fixed`, `max_size`] at which a subset with the
+ * node's first `fixed` terms and a deviance of `bound` could be listed, or 0 if there is none. */
+ms_status ms_subset_node_bound(ms_tree_workspace *tree, const ms_subset_node *node, size_t fixed,
+                               size_t max_size, double bound, size_t *size);

@@ -6,68 +6,70 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Rotations pile up more rounding than one fit does, and one column's rounding spoils another's
- * relation to it; but past this share of its length a column always counts. */
-static const double ROTATED_RANK_TOLERANCE = 10 * MS_RANK_TOLERANCE;
-static const double LOOSEST_RANK_TOLERANCE = 1e-7;
+/* Repeated rotations accumulate more rounding than one fit, and error in one column spreads to the
+ * others. A column whose relative residual norm exceeds the maximum is always independent. */
+static const double MIN_RANK_TOLERANCE = 10 * MS_RANK_TOLERANCE;
+static const double MAX_RANK_TOLERANCE = 1e-7;
 
 enum {
-    MOST_CELLS = 1 << 27, /* of a design that is held whole */
-    FIT_OVERHEAD = 20000,
-    ROW_OVERHEAD = 100,
-    TYPICAL_ITERATIONS = 6,
-    TYPICAL_DRAWS = 2000 /* in fits' worth, for criteria that integrate or sample */
+    MAX_CELLS = 1 << 27,    /* bounds the dense factor at 1 GiB */
+    FIT_OVERHEAD = 20000,   /* the nominal work of setting up a fit */
+    ROW_OVERHEAD = 100,     /* the same for each row */
+    TYPICAL_ITERATIONS = 6, /* of Fisher scoring */
+    CLOSED_FORM_FITS = 4,   /* the cost, in fits, of a criterion in closed form */
+    ROUNDING_MARGIN = 4,    /* a safety factor on the worst column's rounding error */
+    TYPICAL_DRAWS = 2000    /* the cost, in fits, of a criterion that integrates or samples */
 };
 
-static bool is_plain(const ms_subset_problem *problem, const ms_criterion *criterion)
+static bool needs_only_deviance(const ms_subset_problem *problem, const ms_criterion *criterion)
 {
     if (criterion == &ms_criterion_evidence || criterion == &ms_criterion_srm)
         return problem->least_squares;
     return criterion != &ms_criterion_fbf && !(criterion->needs & ~(unsigned)MS_NEEDS_VARIANCE);
 }
 
-void ms_subset_problem_simplify(ms_subset_problem *problem)
+void ms_subset_problem_use_bic(ms_subset_problem *problem)
 {
     problem->criterion = &ms_criterion_bic;
     problem->needs_learners = false;
 }
 
-/* A loss is no order, and nor is a criterion that cannot score even the smallest member. */
+/* BIC replaces a held-out loss, and any criterion that cannot score even the smallest model. */
 static ms_status choose_criterion(ms_subset_problem *problem, ms_task *task)
 {
     if (problem->criterion->scale == MS_SCALE_LOSS || problem->criterion->never_ranks) {
-        ms_subset_problem_simplify(problem);
+        ms_subset_problem_use_bic(problem);
         return MODSEL_OK;
     }
-    problem->needs_learners = !is_plain(problem, problem->criterion);
-    ms_verdict smallest;
+    problem->needs_learners = !needs_only_deviance(problem, problem->criterion);
+    ms_subset_fit smallest;
     if (problem->needs_learners)
-        MS_TRY(
-            ms_subset_judge(problem, task, problem->search->forced_terms, NULL, NULL, &smallest));
+        MS_TRY(ms_subset_evaluate(problem, task, problem->search->forced_terms, NULL, NULL,
+                                  &smallest));
     else
-        MS_TRY(ms_subset_score(problem, task, problem->null_deviance,
-                               problem->search->base.terms->intercept, &smallest.score));
+        MS_TRY(ms_subset_score(problem, task, problem->null_deviance, problem->intercept,
+                               &smallest.score));
     if (!isfinite(smallest.score))
-        ms_subset_problem_simplify(problem);
+        ms_subset_problem_use_bic(problem);
     return MODSEL_OK;
 }
 
-static void set_floors(ms_subset_problem *problem, ms_matrix columns)
+static void set_tolerances(ms_subset_problem *problem, ms_matrix columns)
 {
     const double *inflations = problem->working.inflations;
-    double shared = ROTATED_RANK_TOLERANCE;
-    for (size_t j = 0; j < problem->whole.columns; j++)
+    double shared = MIN_RANK_TOLERANCE;
+    for (size_t j = 0; j < problem->full.columns; j++)
         if (MS_ROUNDING_TOLERANCE * inflations[j] < 1)
-            shared = fmax(shared, 4 * MS_ROUNDING_TOLERANCE * inflations[j]);
-    for (size_t j = 0; j < problem->whole.columns; j++) {
+            shared = fmax(shared, ROUNDING_MARGIN * MS_ROUNDING_TOLERANCE * inflations[j]);
+    for (size_t j = 0; j < problem->full.columns; j++) {
         const double *column = ms_matrix_column(columns, j);
         double share =
-            fmax(fmin(shared, LOOSEST_RANK_TOLERANCE), MS_ROUNDING_TOLERANCE * inflations[j]);
-        problem->whole.floors[j] = share * share * ms_dot(columns.rows, column, column);
+            fmax(fmin(shared, MAX_RANK_TOLERANCE), MS_ROUNDING_TOLERANCE * inflations[j]);
+        problem->full.tolerances[j] = share * share * ms_dot(columns.rows, column, column);
     }
 }
 
-static ms_status make_whole(ms_subset_problem *problem, ms_task *task, ms_arena *arena)
+static ms_status factor_full(ms_subset_problem *problem, ms_task *task, ms_arena *arena)
 {
     MS_SCRATCH(scratch);
     const ms_target *target = &problem->target;
@@ -81,18 +83,18 @@ static ms_status make_whole(ms_subset_problem *problem, ms_task *task, ms_arena 
     MS_TRY(ms_design_reduce(task, &problem->design, target->weights, response, &factor));
 
     const ms_matrix reduced = factor.qr.a;
-    ms_echelon *whole = &problem->whole;
-    MS_TRY(ms_echelon_new(task, reduced.rows, reduced.columns - 1, arena, whole));
+    ms_givens_qr *full = &problem->full;
+    MS_TRY(ms_givens_new(task, reduced.rows, reduced.columns - 1, arena, full));
     for (size_t j = 0; j < reduced.columns; j++) {
         for (size_t i = 0; i < reduced.rows; i++)
-            whole->values[i * whole->stride + j] = ms_matrix_column(reduced, j)[i];
-        if (j < whole->columns)
-            whole->heights[j] = (uint32_t)(factor.part_count > 0 ? j + 1 : reduced.rows);
+            full->values[i * full->stride + j] = ms_matrix_column(reduced, j)[i];
+        if (j < full->columns)
+            full->heights[j] = (uint32_t)(factor.part_count > 0 ? j + 1 : reduced.rows);
     }
-    set_floors(problem, reduced);
-    size_t intercept = problem->search->base.terms->intercept;
-    ms_echelon_reduce(whole, intercept);
-    problem->null_deviance = ms_echelon_rss(whole, intercept);
+    set_tolerances(problem, reduced);
+    size_t intercept = problem->intercept;
+    ms_givens_reduce(full, intercept);
+    problem->null_deviance = ms_givens_rss(full, intercept);
     return MODSEL_OK;
 }
 
@@ -103,17 +105,23 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
     const ms_terms *terms = search->base.terms;
     const ms_table *table = request->data->table;
     const ms_rows rows = request->rows;
-    *problem = (ms_subset_problem){search, request, goal, goal->criterion,
+    *problem = (ms_subset_problem){search,
+                                   request,
+                                   goal,
+                                   goal->criterion,
+                                   .row_count = rows.count,
+                                   .term_count = terms->count,
+                                   .intercept = terms->intercept,
                                    .least_squares = ms_is_least_squares(request->data)};
     ms_basis raw;
     MS_TRY(ms_target_make(task, request->data, rows, &terms->left, arena, &problem->target));
     MS_TRY(ms_basis_learn_separable(task, terms, table, rows, arena, &raw));
     MS_TRY(ms_working_basis_make(task, &raw, table, rows, MS_CENTRE_BY_MARGINS, arena,
                                  &problem->working));
-    problem->unfit = problem->target.fault || problem->working.unsound || rows.count == 0;
-    if (problem->unfit)
+    problem->invalid = problem->target.fault || problem->working.unsound || rows.count == 0;
+    if (problem->invalid)
         return MODSEL_OK;
-    if ((rows.count < raw.count ? rows.count : raw.count) * raw.count > MOST_CELLS)
+    if ((rows.count < raw.count ? rows.count : raw.count) * raw.count > MAX_CELLS)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "%s cannot take %zu columns on %zu rows; use lasso", search->kind, raw.count,
                        rows.count);
@@ -123,14 +131,14 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
         ms_column_run *run = &problem->runs[t];
         for (run->first = j; j < raw.count && raw.columns[j].term == t; j++)
             run->count++;
-        problem->narrowest =
-            t == 0 || run->count < problem->narrowest ? run->count : problem->narrowest;
-        problem->widest = run->count > problem->widest ? run->count : problem->widest;
+        problem->min_width =
+            t == 0 || run->count < problem->min_width ? run->count : problem->min_width;
+        problem->max_width = run->count > problem->max_width ? run->count : problem->max_width;
     }
     MS_TRY(ms_design_new(task, &problem->working.basis, table, rows, !problem->least_squares, arena,
                          &problem->design));
-    MS_TRY(make_whole(problem, task, arena));
-    problem->least_deviance = (double)rows.count * problem->target.variance_floor;
+    MS_TRY(factor_full(problem, task, arena));
+    problem->min_deviance = (double)rows.count * problem->target.variance_floor;
     if (problem->least_squares)
         problem->marginal = ms_gaussian_marginal_of(&problem->target, terms->intercept);
     return choose_criterion(problem, task);
@@ -139,12 +147,12 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
 ms_status ms_subset_problem_find_collinear(ms_subset_problem *problem, ms_task *task)
 {
     MS_SCRATCH(scratch);
-    const ms_echelon *whole = &problem->whole;
-    const size_t leading = whole->columns < whole->rows ? whole->columns : whole->rows;
-    ms_echelon copy;
-    MS_TRY(ms_echelon_new(task, whole->rows, leading, &scratch, &copy));
-    ms_echelon_pick(whole, 0, &(ms_column_run){0, leading}, 1, &copy);
-    ms_echelon_reduce(&copy, leading);
+    const ms_givens_qr *full = &problem->full;
+    const size_t leading = full->columns < full->rows ? full->columns : full->rows;
+    ms_givens_qr copy;
+    MS_TRY(ms_givens_new(task, full->rows, leading, &scratch, &copy));
+    ms_givens_select(full, 0, &(ms_column_run){0, leading}, 1, &copy);
+    ms_givens_reduce(&copy, leading);
     problem->collinear = copy.rows < leading;
     return MODSEL_OK;
 }
@@ -152,54 +160,54 @@ ms_status ms_subset_problem_find_collinear(ms_subset_problem *problem, ms_task *
 double ms_subset_work(const ms_subset_problem *problem, double columns)
 {
     const ms_criterion *criterion = problem->criterion;
-    double rows = (double)problem->request->rows.count;
+    double rows = (double)problem->row_count;
     double fit = FIT_OVERHEAD + rows * (columns * columns / 2 + ROW_OVERHEAD) *
                                     (problem->least_squares ? 1 : TYPICAL_ITERATIONS);
     if (!problem->needs_learners)
         return fit;
     bool direct = criterion == &ms_criterion_mdl || criterion == &ms_criterion_fbf ||
                   criterion == &ms_criterion_srm;
-    return (direct ? 4 : TYPICAL_DRAWS) * fit;
+    return (direct ? CLOSED_FORM_FITS : TYPICAL_DRAWS) * fit;
 }
 
 ms_status ms_subset_problem_begin_findings(const ms_subset_problem *problem, ms_task *task,
-                                           ms_arena *arena, ms_findings *findings)
+                                           ms_arena *arena, ms_findings *result)
 {
     const ms_search *search = &problem->search->base;
     const ms_criterion *wanted = problem->goal->criterion;
-    *findings = (ms_findings){.ordered_by = problem->criterion, .log_weight_left_out = -INFINITY};
-    if (problem->unfit) {
+    *result = (ms_findings){.ordered_by = problem->criterion, .log_weight_left_out = -INFINITY};
+    if (problem->invalid) {
         ms_term_list all = {.count = search->terms->count};
         ms_member *member;
         MS_ALLOC(task, arena, all.items, all.count);
         MS_ALLOC(task, arena, member, 1);
         for (uint32_t t = 0; t < all.count; t++)
             all.items[t] = t;
-        findings->members = member;
-        findings->count = 1;
+        result->members = member;
+        result->count = 1;
         return ms_term_search_member(problem->search, task, problem->request->data, all, arena,
                                      member);
     }
-    bool prices_choice = wanted == &ms_criterion_ebic || wanted->scale == MS_SCALE_LOSS;
-    if (problem->whole.columns >= problem->request->rows.count && !prices_choice)
-        MS_TRY(ms_warn(task, arena, &findings->notes, "wide_search",
+    bool penalises_search = wanted == &ms_criterion_ebic || wanted->scale == MS_SCALE_LOSS;
+    if (problem->full.columns >= problem->row_count && !penalises_search)
+        MS_TRY(ms_warn(task, arena, &result->notes, "wide_search",
                        "with as many columns as rows, some fit by chance and %s takes them for "
                        "real; rank --by ebic or --by cv",
                        wanted->name));
     if (problem->criterion == wanted || wanted->scale == MS_SCALE_LOSS)
         return MODSEL_OK;
-    return ms_warn(task, arena, &findings->warnings, "truncated",
+    return ms_warn(task, arena, &result->warnings, "truncated",
                    "%s could not score every model by %s, so it kept the best by bic, and the best "
                    "by %s may not be among them%s",
                    problem->search->kind, wanted->name, wanted->name,
                    strcmp(problem->search->kind, "subsets") ? "" : "; importance too is by bic");
 }
 
-void ms_subset_pick(const ms_subset_problem *problem, ms_term_list subset, ms_column_run *runs,
-                    ms_echelon *echelon)
+void ms_subset_select(const ms_subset_problem *problem, ms_term_list subset, ms_column_run *runs,
+                      ms_givens_qr *qr)
 {
     size_t count = 1;
-    runs[0] = (ms_column_run){0, problem->search->base.terms->intercept};
+    runs[0] = (ms_column_run){0, problem->intercept};
     for (size_t i = 0; i < subset.count; i++) {
         ms_column_run run = problem->runs[subset.items[i]];
         if (run.first == runs[count - 1].first + runs[count - 1].count)
@@ -207,7 +215,7 @@ void ms_subset_pick(const ms_subset_problem *problem, ms_term_list subset, ms_co
         else
             runs[count++] = run;
     }
-    ms_echelon_pick(&problem->whole, 0, runs, count, echelon);
+    ms_givens_select(&problem->full, 0, runs, count, qr);
 }
 
 void ms_work_describe(double work, char *text, size_t size)
@@ -233,5 +241,5 @@ ms_status ms_subset_refuse(const ms_subset_problem *problem, ms_task *task, doub
     char time[64];
     ms_work_describe(work, time, sizeof time);
     return ms_fail(task, MODSEL_ERROR_LIMIT, "%s over %zu terms would take too long, %s; %s",
-                   problem->search->kind, problem->search->base.terms->count, time, advice);
+                   problem->search->kind, problem->term_count, time, advice);
 }

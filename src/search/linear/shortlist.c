@@ -2,11 +2,10 @@
 
 #include "search/linear/model_sampler.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-static const double RELATIVE_TIE = 1e-11;
-static const double WEIGHT_TIE = 1e-9; /* on a scale where differences are log odds */
+static const double RELATIVE_TIE = 1e-11; /* allows for rounding in the QR updates */
+static const double WEIGHT_TIE = 1e-9;    /* absolute, on a scale where differences are log odds */
 
 ms_status ms_shortlist_init(ms_shortlist *list, ms_task *task, const ms_subset_problem *problem,
                             bool sees_all, ms_arena *arena)
@@ -40,18 +39,18 @@ static int compare_terms(ms_term_list a, ms_term_list b)
     return 0;
 }
 
-static bool is_better(const ms_shortlist *list, const ms_listed *a, const ms_listed *b)
+static bool is_better(const ms_shortlist *list, const ms_subset *a, const ms_subset *b)
 {
-    if (!ms_scores_tie(list->problem, a->verdict.score, b->verdict.score))
-        return a->verdict.score < b->verdict.score;
-    double least = list->problem->least_deviance;
-    double own = fmax(a->verdict.deviance, least), other = fmax(b->verdict.deviance, least);
-    if (isinf(a->verdict.score) && a->terms.count == b->terms.count && own != other)
+    if (!ms_scores_tie(list->problem, a->fit.score, b->fit.score))
+        return a->fit.score < b->fit.score;
+    double exact = list->problem->min_deviance;
+    double own = fmax(a->fit.deviance, exact), other = fmax(b->fit.deviance, exact);
+    if (isinf(a->fit.score) && a->terms.count == b->terms.count && own != other)
         return own < other;
     return compare_terms(a->terms, b->terms) < 0;
 }
 
-ms_status ms_listed_set(ms_listed *place, ms_task *task, ms_term_list terms, ms_verdict verdict,
+ms_status ms_subset_set(ms_subset *place, ms_task *task, ms_term_list terms, ms_subset_fit fit,
                         ms_arena *arena)
 {
     if (!place->set || place->terms.capacity < terms.count) {
@@ -61,20 +60,19 @@ ms_status ms_listed_set(ms_listed *place, ms_task *task, ms_term_list terms, ms_
     for (size_t i = 0; i < terms.count; i++)
         place->terms.items[i] = terms.items[i];
     place->terms.count = terms.count;
-    place->verdict = verdict;
+    place->fit = fit;
     place->set = true;
     return MODSEL_OK;
 }
 
-static ms_status store(const ms_shortlist *list, ms_listed *place)
+static ms_status store(const ms_shortlist *list, ms_subset *place)
 {
-    return ms_listed_set(place, list->task, list->offered.terms, list->offered.verdict,
-                         list->arena);
+    return ms_subset_set(place, list->task, list->offered.terms, list->offered.fit, list->arena);
 }
 
-static void swap(ms_listed *a, ms_listed *b)
+static void swap(ms_subset *a, ms_subset *b)
 {
-    ms_listed held = *a;
+    ms_subset held = *a;
     *a = *b;
     *b = held;
 }
@@ -83,14 +81,14 @@ static ms_status offer_to_top(ms_shortlist *list)
 {
     if (list->top.count < list->keep) {
         size_t at = list->top.count;
-        MS_PUSH(list->task, list->arena, &list->top, (ms_listed){0});
-        ms_listed *heap = list->top.items;
+        MS_PUSH(list->task, list->arena, &list->top, (ms_subset){0});
+        ms_subset *heap = list->top.items;
         MS_TRY(store(list, &heap[at]));
         for (; at > 0 && is_better(list, &heap[(at - 1) / 2], &heap[at]); at = (at - 1) / 2)
             swap(&heap[at], &heap[(at - 1) / 2]);
         return MODSEL_OK;
     }
-    ms_listed *heap = list->top.items;
+    ms_subset *heap = list->top.items;
     if (list->keep == 0 || !is_better(list, &list->offered, heap))
         return MODSEL_OK;
     MS_TRY(store(list, heap));
@@ -109,13 +107,13 @@ bool ms_shortlist_wants(const ms_shortlist *list, size_t size, double score)
     return !(score > cutoff) || ms_scores_tie(list->problem, score, cutoff);
 }
 
-ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_verdict verdict)
+ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_subset_fit fit)
 {
-    if (!ms_shortlist_wants(list, terms.count, verdict.score))
+    if (!ms_shortlist_wants(list, terms.count, fit.score))
         return MODSEL_OK;
-    MS_TRY(ms_listed_set(&list->offered, list->task, terms, verdict, list->arena));
+    MS_TRY(ms_subset_set(&list->offered, list->task, terms, fit, list->arena));
     ms_term_list_sort(list->offered.terms);
-    ms_listed *best = &list->of_size[terms.count];
+    ms_subset *best = &list->of_size[terms.count];
     if (!best->set || is_better(list, &list->offered, best))
         MS_TRY(store(list, best));
     return offer_to_top(list);
@@ -123,48 +121,46 @@ ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_verdict 
 
 static int compare_listed(const void *left, const void *right)
 {
-    const ms_listed *a = left, *b = right;
+    const ms_subset *a = left, *b = right;
     return compare_terms(a->terms, b->terms);
 }
 
-/* Adds the members to the weights, and an estimate of the subsets that the search cut unseen. */
-static ms_status weigh_by_sampling(ms_shortlist *list, const ms_listed *members, ms_arena *arena,
-                                   ms_findings *findings)
+/* Adds the members to the weights, with an MCMC estimate for the pruned subsets. */
+static ms_status weigh_by_sampling(ms_shortlist *list, const ms_subset *members, ms_arena *arena,
+                                   ms_findings *result)
 {
     ms_subset_weights *weights = &list->weights;
-    const ms_listed *mode = NULL;
-    double heaviest = -INFINITY, own;
-    for (const ms_listed *member = members; member < members + findings->count; member++) {
-        MS_TRY(ms_subset_weights_add(weights, list->task, member->terms, member->verdict,
-                                     list->arena));
-        MS_TRY(
-            ms_subset_log_weight(weights, list->task, member->terms.count, member->verdict, &own));
-        mode = own > heaviest ? member : mode;
-        heaviest = fmax(heaviest, own);
+    const ms_subset *mode = NULL;
+    double max_weight = -INFINITY, own;
+    for (const ms_subset *member = members; member < members + result->count; member++) {
+        MS_TRY(ms_subset_weights_add(weights, list->task, member->terms, member->fit, list->arena));
+        MS_TRY(ms_subset_log_weight(weights, list->task, member->terms.count, member->fit, &own));
+        mode = own > max_weight ? member : mode;
+        max_weight = fmax(max_weight, own);
     }
     /* A subset that extends an exact fit duplicates the listed best of its size, and a run inside a
      * fold or a simulation reports only its winner. */
-    if (!mode || mode->verdict.deviance <= ms_subset_exact_deviance(list->problem) ||
+    if (!mode || mode->fit.deviance <= ms_subset_exact_deviance(list->problem) ||
         list->task->depth > 0)
         return MODSEL_OK;
     ms_sampled_weights sampled;
     MS_TRY(ms_sample_subsets(list->task, weights, mode, list->arena, &sampled));
-    MS_TRY(ms_subset_weights_add_remainder(weights, list->task, members, findings->count,
+    MS_TRY(ms_subset_weights_add_remainder(weights, list->task, members, result->count,
                                            sampled.log_total, sampled.inclusion));
-    return ms_warn(list->task, arena, &findings->notes, "weights_sampled",
+    return ms_warn(list->task, arena, &result->notes, "weights_sampled",
                    "there are too many subsets to weigh each one, so weights and importance are "
                    "estimated by sampling; the Monte Carlo error of importance is at most %.3f",
                    sampled.error);
 }
 
 ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
-                              ms_findings *findings)
+                              ms_findings *result)
 {
     const ms_subset_problem *problem = list->problem;
     for (size_t size = 0; size <= problem->search->most_terms; size++)
         if (list->of_size[size].set)
             MS_PUSH(list->task, list->arena, &list->top, list->of_size[size]);
-    ms_listed *listed = list->top.items;
+    ms_subset *listed = list->top.items;
     if (list->top.count > 1)
         qsort(listed, list->top.count, sizeof *listed, compare_listed);
     size_t count = 0;
@@ -179,11 +175,11 @@ ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
                                      listed[m].terms, arena, &members[m]));
         members[m].best_of_size = compare_listed(&listed[m], &list->of_size[members[m].size]) == 0;
     }
-    findings->members = members;
-    findings->count = count;
+    result->members = members;
+    result->count = count;
     if (!weighed)
         return MODSEL_OK;
     if (!list->sees_all)
-        MS_TRY(weigh_by_sampling(list, listed, arena, findings));
-    return ms_subset_weights_finish(&list->weights, list->task, listed, arena, findings);
+        MS_TRY(weigh_by_sampling(list, listed, arena, result));
+    return ms_subset_weights_finish(&list->weights, list->task, listed, arena, result);
 }

@@ -1,4 +1,4 @@
-/* The subsets worth returning, of all that are offered: the best few, and the best of each size. */
+/* The subsets that a search returns: the best `keep` overall, and the best of each size. */
 #pragma once
 
 #include "search/linear/weights.h"
@@ -10,13 +10,9 @@ typedef struct ms_shortlist {
     ms_task *task;
     ms_arena *arena;
     size_t keep;
-    struct {
-        ms_listed *items; /* a heap, the worst first */
-        size_t count;
-        size_t capacity;
-    } top;
-    ms_listed *of_size;
-    ms_listed offered;
+    ms_subset_array top; /* a heap, the worst first */
+    ms_subset *of_size;
+    ms_subset offered;
     bool sees_all; /* every subset will be added to the weights */
     ms_subset_weights weights;
 } ms_shortlist;
@@ -24,8 +20,8 @@ typedef struct ms_shortlist {
 ms_status ms_shortlist_init(ms_shortlist *list, ms_task *task, const ms_subset_problem *problem,
                             bool sees_all, ms_arena *arena);
 
-/* Copies the terms, into the place's own memory where that is enough. */
-ms_status ms_listed_set(ms_listed *place, ms_task *task, ms_term_list terms, ms_verdict verdict,
+/* Copies a subset into `place`, reusing its memory where that is large enough. */
+ms_status ms_subset_set(ms_subset *place, ms_task *task, ms_term_list terms, ms_subset_fit fit,
                         ms_arena *arena);
 
 /* Whether two scores differ by no more than rounding. */
@@ -36,16 +32,15 @@ static inline double ms_shortlist_cutoff(const ms_shortlist *list, size_t size)
 {
     if (!list->of_size[size].set || list->top.count < list->keep)
         return INFINITY;
-    double own = list->of_size[size].verdict.score;
-    return list->keep > 0 && list->top.items->verdict.score > own ? list->top.items->verdict.score
-                                                                  : own;
+    double own = list->of_size[size].fit.score;
+    return list->keep > 0 && list->top.items->fit.score > own ? list->top.items->fit.score : own;
 }
 
 bool ms_shortlist_wants(const ms_shortlist *list, size_t size, double score);
 
 /* The terms may come in any order. */
-ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_verdict verdict);
+ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_subset_fit fit);
 
-/* Adds the members, the smallest first, and, if `weighed`, the census and the weight left out. */
+/* Sets the result's members, smallest first, and with `weighed` its inclusion weights. */
 ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
-                              ms_findings *findings);
+                              ms_findings *result);

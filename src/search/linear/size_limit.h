@@ -1,16 +1,15 @@
-/* EBIC is consistent only among models that are small beside the rows (Chen & Chen 2008). Where
- * the variance is estimated, n ln(rss) falls without bound as a subset nears interpolation, and
- * outruns the penalty; and a few columns can separate a binary response by chance. This finds the
- * sizes at which that has happened. */
+/* Limits the subset size where EBIC fails. It is consistent only among models that are small
+ * relative to n (Chen & Chen 2008): with an estimated variance, n ln(RSS) falls without bound near
+ * interpolation and outweighs the penalty, and a few columns can separate a binary response by
+ * chance. */
 #pragma once
 
 #include "search/linear/shortlist.h"
 
-/* The most terms that a search should allow, given the best of each size: one fewer than the
- * smallest subset that would win, or rival the winner, by a gain that chance explains. Where there
- * is no such subset, it is the search's own limit. */
-size_t ms_credible_size(const ms_shortlist *list);
+/* Returns the maximum size to allow, given the best subset of each size: one less than the smallest
+ * size that wins or nearly wins by an insignificant gain, or else the search's own limit. */
+size_t ms_significant_size(const ms_shortlist *list);
 
-/* Notes that the search was held to its `most_terms`. */
+/* Adds a note that the search was limited to its maximum size. */
 ms_status ms_note_size_limit(ms_task *task, const ms_term_search *search, ms_arena *arena,
-                             ms_findings *findings);
+                             ms_findings *result);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { DEFAULT_KEEP = 20, MOST_INTERACTIONS = 20000 };
+enum { DEFAULT_KEEP = 20, MAX_INTERACTIONS = 20000 }; /* finding margins is quadratic */
 
 static ms_status find_margins(ms_term_search *search, ms_task *task, ms_arena *arena)
 {
@@ -14,10 +14,10 @@ static ms_status find_margins(ms_term_search *search, ms_task *task, ms_arena *a
     MS_ALLOC(task, arena, search->margins, terms->count);
     for (size_t t = 0, interactions = 0; t < terms->count; t++) {
         const ms_term *term = &terms->items[t];
-        if (term->atom_count > 1 && ++interactions > MOST_INTERACTIONS)
+        if (term->atom_count > 1 && ++interactions > MAX_INTERACTIONS)
             return ms_fail(task, MODSEL_ERROR_LIMIT,
                            "%s takes at most %d interactions; cross fewer columns, or use lasso",
-                           search->kind, MOST_INTERACTIONS);
+                           search->kind, MAX_INTERACTIONS);
         for (uint32_t m = 0; terms->items[m].atom_count < term->atom_count; m++)
             if (ms_term_within(&terms->items[m], SIZE_MAX, term))
                 MS_PUSH(task, arena, &search->margins[t], m);
@@ -34,8 +34,8 @@ static size_t factor_count(const ms_term *term)
     return count;
 }
 
-/* In x:z + x:f, R's rule drops a level of f as if x were there. Adding x:z then takes a column
- * away, and no search can bound that. */
+/* In x:z + x:f, R's contrast coding drops a level of f as if x were present. Adding x:z then
+ * removes a column, so the models are not nested and no bound holds. */
 static ms_status check_coding(const ms_term_search *search, ms_task *task, size_t t, size_t atom)
 {
     const ms_term *terms = search->base.terms->items, *term = &terms[t];
@@ -152,7 +152,7 @@ ms_status ms_term_search_member(const ms_term_search *search, ms_task *task, con
     return ms_term_search_learner(search, task, subset, arena, &member->learner);
 }
 
-/* By insertion: lists are short, or nearly in order. */
+/* Insertion sort suffices, since the lists are short or nearly sorted. */
 void ms_term_list_sort(ms_term_list list)
 {
     for (size_t i = 1; i < list.count; i++) {

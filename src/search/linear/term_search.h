@@ -1,10 +1,9 @@
-/* What `subsets` and `stepwise` share before any row is read: the terms and the rules for picking.
- */
+/* The specification that `subsets` and `stepwise` share: terms, marginality and size limits. */
 #pragma once
 
 #include "search/search.h"
 
-enum { MS_MAX_MEMBERS = 1 << 17 /* that a search over terms returns */ };
+enum { MS_MAX_MEMBERS = 1 << 17 /* bounds the memory of the returned models */ };
 
 /* Whether a search is offered so many columns that BIC would select some by chance. */
 static inline bool ms_is_wide(size_t columns, size_t rows)
@@ -12,7 +11,7 @@ static inline bool ms_is_wide(size_t columns, size_t rows)
     return 2 * columns > rows;
 }
 
-/* Numbers of terms. */
+/* A list of term indices. */
 typedef struct ms_term_list {
     uint32_t *items;
     size_t count;
@@ -24,9 +23,9 @@ typedef struct ms_term_search {
     const char *kind;
     size_t keep;       /* SIZE_MAX for all */
     size_t most_terms; /* in a member, the forced ones included */
-    bool *forced;      /* by `always`, or as a margin of such a term */
+    bool *forced;      /* by `always`, or as marginal to such a term */
     ms_term_list forced_terms;
-    ms_term_list *margins; /* for each term, the others that are within it */
+    ms_term_list *margins; /* for each term, its lower-order terms */
     bool has_margins;
 } ms_term_search;
 
@@ -34,10 +33,10 @@ typedef struct ms_term_search {
 ms_status ms_term_search_init(ms_term_search *search, ms_task *task, const ms_statement *statement,
                               ms_arena *arena);
 
-/* Whether all the margins of `term` are `present`. */
+/* Whether all the terms marginal to `term` are `present`. */
 bool ms_term_search_supports(const ms_term_search *search, const bool *present, size_t term);
 
-/* The learner of some terms, which ascend. */
+/* Makes the learner of a subset, whose indices must be ascending. */
 ms_status ms_term_search_learner(const ms_term_search *search, ms_task *task, ms_term_list subset,
                                  ms_arena *arena, const ms_learner **learner);
 

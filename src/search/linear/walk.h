@@ -1,41 +1,39 @@
-/* A depth-first walk through some branches of the tree of subsets. It can be paused and divided. It
- * only reads the shortlist, so many walks can go on at once. */
+/* Depth-first traversal of part of the subset tree, which can be paused and split. It only reads
+ * the shortlist, so traversals can run concurrently. */
 #pragma once
 
 #include "search/linear/node.h"
 
 typedef struct ms_subset_walk {
-    ms_subset_node **path; /* made as they are reached */
-    size_t depth;          /* so many of them have children left */
-    struct {
-        ms_listed *items;
-        size_t count;
-        size_t capacity;
-    } finds;
-    size_t fresh;              /* the first finds, which have yet to be offered to the shortlist */
-    ms_subset_weights weights; /* of all that it has seen, where the shortlist sees all */
+    ms_subset_node **path; /* allocated on first use */
+    size_t depth;          /* the number of nodes with unvisited children */
+    ms_subset_array candidates;
+    size_t pending;            /* how many candidates have yet to be offered to the shortlist */
+    ms_subset_weights weights; /* of every subset visited, if none is pruned */
 } ms_subset_walk;
 
-/* With nothing to do. */
+/* Makes an idle traversal. */
 ms_status ms_subset_walk_init(ms_subset_walk *walk, ms_task *task, const ms_subset_problem *problem,
                               ms_arena *arena);
 
-/* Gives it the whole tree. */
-ms_status ms_subset_walk_start(ms_subset_walk *walk, ms_subset_tree *tree);
+/* Starts the traversal at the root of the whole tree. */
+ms_status ms_subset_walk_start(ms_subset_walk *walk, ms_tree_workspace *tree);
 
-/* Goes on until the tree's count of work reaches `enough`, or nothing is left. */
-ms_status ms_subset_walk_advance(ms_subset_walk *walk, ms_subset_tree *tree, double enough);
+/* Continues until the work counter reaches `work_limit` or no node is left. */
+ms_status ms_subset_walk_advance(ms_subset_walk *walk, ms_tree_workspace *tree, double work_limit);
 
-/* How many terms are free in the largest branch that it could give away; 0 for no such branch. */
+/* Returns the number of free terms in the largest branch that can be split off, or 0. */
 size_t ms_subset_walk_surplus(const ms_subset_walk *walk);
 
-/* Moves branches from a walk with a surplus to one with nothing to do. */
-ms_status ms_subset_walk_divide(ms_subset_walk *walk, ms_subset_tree *tree, ms_subset_walk *idle);
+/* Moves branches from a traversal that has a surplus to an idle one. */
+ms_status ms_subset_walk_divide(ms_subset_walk *walk, ms_tree_workspace *tree,
+                                ms_subset_walk *idle);
 
-/* Scores the node's own subsets, which `walk` keeps unless it is NULL, and lowers the node's `top`
- * to what is wanted of its children. */
-ms_status ms_subset_node_open(ms_subset_tree *tree, ms_subset_node *node, ms_subset_walk *walk);
+/* Scores the node's leading subsets, records them in `walk` unless that is NULL, and lowers the
+ * node's `max_size` to the largest size that its children could improve. */
+ms_status ms_subset_node_expand(ms_tree_workspace *tree, ms_subset_node *node,
+                                ms_subset_walk *walk);
 
-/* Lists the child at `place`, whose `top` is 0 where nothing is wanted of it. */
-ms_status ms_subset_node_consider(ms_subset_tree *tree, const ms_subset_node *node, size_t place,
+/* Lists the terms of the child at `place`, whose `max_size` is 0 if it is pruned. */
+ms_status ms_subset_node_consider(ms_tree_workspace *tree, const ms_subset_node *node, size_t place,
                                   ms_subset_node *child);

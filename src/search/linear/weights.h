@@ -1,13 +1,19 @@
-/* The weights of subsets, summed in all and by term. */
+/* Accumulates the model weights of subsets, in total and for each term. */
 #pragma once
 
 #include "search/linear/problem.h"
 
-typedef struct ms_listed {
-    ms_verdict verdict;
+typedef struct ms_subset {
+    ms_subset_fit fit;
     ms_term_list terms; /* ascending, once it is kept */
     bool set;
-} ms_listed;
+} ms_subset;
+
+typedef struct ms_subset_array {
+    ms_subset *items;
+    size_t count;
+    size_t capacity;
+} ms_subset_array;
 
 typedef struct ms_subset_weights {
     const ms_subset_problem *problem;
@@ -17,13 +23,9 @@ typedef struct ms_subset_weights {
     double total;
     double *by_term;
     size_t count;
-    /* Among collinear columns, subsets may be twins with one fit, which share one weight. They are
-     * then held until all are known. */
-    struct {
-        ms_listed *items;
-        size_t count;
-        size_t capacity;
-    } held;
+    /* With collinear columns, several subsets may have the same fit and must share one weight. Such
+     * subsets are stored until all are known. */
+    ms_subset_array stored;
 } ms_subset_weights;
 
 static inline bool ms_criterion_has_weights(const ms_criterion *criterion)
@@ -36,22 +38,21 @@ ms_status ms_subset_weights_init(ms_subset_weights *weights, ms_task *task,
 
 /* The log of a subset's weight, its prior included; not finite where it has none. */
 ms_status ms_subset_log_weight(const ms_subset_weights *weights, ms_task *task, size_t size,
-                               ms_verdict verdict, double *value);
+                               ms_subset_fit fit, double *value);
 
 ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_term_list terms,
-                                ms_verdict verdict, ms_arena *arena);
+                                ms_subset_fit fit, ms_arena *arena);
 
-/* Adds what `members`, which have been added, leave of an estimate for all the subsets: of their
- * total weight, and of the share of it that holds each term. */
+/* Adds the part of an estimated total weight, and of estimated inclusion probabilities, that
+ * `members` do not account for. The members must have been added already. */
 ms_status ms_subset_weights_add_remainder(ms_subset_weights *weights, ms_task *task,
-                                          const ms_listed *members, size_t count, double log_total,
+                                          const ms_subset *members, size_t count, double log_total,
                                           const double *inclusion);
 
-/* Adds all that `more` was given, and borrows its memory. */
+/* Adds the sums of `more`, and borrows its stored subsets. */
 ms_status ms_subset_weights_merge(ms_subset_weights *weights, ms_task *task,
                                   const ms_subset_weights *more, ms_arena *arena);
 
-/* Sets the census, and the weight of what was added but is not among the findings' `members`. */
+/* Sets the result's inclusion weights, and the weight of the subsets not among `members`. */
 ms_status ms_subset_weights_finish(ms_subset_weights *weights, ms_task *task,
-                                   const ms_listed *members, ms_arena *arena,
-                                   ms_findings *findings);
+                                   const ms_subset *members, ms_arena *arena, ms_findings *result);

@@ -1,4 +1,4 @@
-/* Scoring one subset: from its deviance, by a GLM's fit, or as a learner of its own. */
+/* Scores one subset: from its deviance, by fitting a GLM, or by fitting its learner. */
 #include "score/criteria.h"
 #include "score/gaussian_marginal.h"
 #include "search/linear/problem.h"
@@ -11,8 +11,8 @@ ms_status ms_subset_score(const ms_subset_problem *problem, ms_task *task, doubl
 {
     static const ms_predictor UNUSED = {0};
     const ms_request *request = problem->request;
-    size_t columns = rank - (rank > 0 && problem->search->base.terms->intercept);
-    deviance = deviance < problem->least_deviance ? problem->least_deviance : deviance;
+    size_t columns = rank - (rank > 0 && problem->intercept);
+    deviance = deviance < problem->min_deviance ? problem->min_deviance : deviance;
     *score = INFINITY;
     if (rank >= request->rows.count || isnan(deviance))
         return MODSEL_OK;
@@ -33,8 +33,8 @@ ms_status ms_subset_score(const ms_subset_problem *problem, ms_task *task, doubl
     return MODSEL_OK;
 }
 
-static ms_status judge_learner(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
-                               ms_arena *scratch, ms_verdict *verdict)
+static ms_status evaluate_learner(const ms_subset_problem *problem, ms_task *task,
+                                  ms_term_list subset, ms_arena *scratch, ms_subset_fit *result)
 {
     MS_NEED(task, subset.items =
                       ms_arena_copy(scratch, subset.items, subset.count, sizeof *subset.items));
@@ -56,17 +56,17 @@ static ms_status judge_learner(const ms_subset_problem *problem, ms_task *task, 
         return MODSEL_OK;
     ms_score score;
     MS_TRY(ms_criterion_score(problem->criterion, task, &scoring, &score));
-    *verdict =
-        (ms_verdict){isnan(score.value) ? INFINITY : score.value, fit.deviance, (size_t)fit.df};
+    *result =
+        (ms_subset_fit){isnan(score.value) ? INFINITY : score.value, fit.deviance, (size_t)fit.df};
     return MODSEL_OK;
 }
 
-/* The subset's columns, copied from the design where that is held. */
+/* Builds the subset's columns, copying them from the design matrix if that is stored. */
 static ms_status gather(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
                         ms_arena *scratch, ms_matrix *matrix, double **inflations)
 {
     const ms_design *design = &problem->design;
-    const ms_column_run intercept = {0, problem->search->base.terms->intercept};
+    const ms_column_run intercept = {0, problem->intercept};
     size_t width = intercept.count;
     for (size_t i = 0; i < subset.count; i++)
         width += problem->runs[subset.items[i]].count;
@@ -88,13 +88,15 @@ static ms_status gather(const ms_subset_problem *problem, ms_task *task, ms_term
     return MODSEL_OK;
 }
 
-ms_status ms_subset_judge(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
-                          const double *start, double *eta, ms_verdict *verdict)
+ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
+                             const double *start, double *eta, ms_subset_fit *result)
 {
     MS_SCRATCH(scratch);
-    *verdict = (ms_verdict){INFINITY, NAN, 0};
+    *result = (ms_subset_fit){INFINITY, NAN, 0};
     if (problem->needs_learners)
-        return judge_learner(problem, task, subset, &scratch, verdict);
+        return evaluate_learner(problem, task, subset, &scratch, result);
+    if (start && isnan(start[0]))
+        start = NULL;
     ms_matrix matrix;
     double *inflations;
     MS_TRY(gather(problem, task, subset, &scratch, &matrix, &inflations));
@@ -103,14 +105,14 @@ ms_status ms_subset_judge(const ms_subset_problem *problem, ms_task *task, ms_te
     ms_linear_solution solution;
     MS_TRY(ms_glm_solve(task, &fitting, &scratch, &solution));
     if (!solution.failure && start && !solution.converged)
-        return ms_subset_judge(problem, task, subset, NULL, eta, verdict);
+        return ms_subset_evaluate(problem, task, subset, NULL, eta, result);
     if (eta)
         eta[0] = NAN;
     if (solution.failure)
         return MODSEL_OK;
     if (eta && solution.converged && !solution.separated && !solution.on_boundary)
         memcpy(eta, solution.eta, matrix.rows * sizeof *eta);
-    verdict->rank = solution.qr->rank;
-    verdict->deviance = solution.converged ? solution.deviance : NAN;
-    return ms_subset_score(problem, task, solution.deviance, verdict->rank, &verdict->score);
+    result->rank = solution.qr->rank;
+    result->deviance = solution.converged ? solution.deviance : NAN;
+    return ms_subset_score(problem, task, solution.deviance, result->rank, &result->score);
 }

@@ -1,9 +1,10 @@
+/* Counts and enumerates all the subsets that respect marginality. */
 #include "base/parallel.h"
 #include "search/linear/branch.h"
 
 #include <math.h>
 
-typedef struct census {
+typedef struct enumeration {
     const ms_term_search *search;
     const ms_subset_problem *problem; /* NULL where subsets are only counted */
     ms_task *task;
@@ -11,26 +12,22 @@ typedef struct census {
     bool *present;
     ms_term_list chosen;
     double count;
-    double enough;
-    struct {
-        ms_listed *items;
-        size_t count;
-        size_t capacity;
-    } subsets;
-} census;
+    double max_count;
+    ms_subset_array subsets;
+} enumeration;
 
-/* Takes the chosen terms, and then every way of adding to them from `next` on. */
-static ms_status extend(census *c, uint32_t next)
+/* Records the chosen subset, and then each extension by terms from `next` on. */
+static ms_status extend(enumeration *c, uint32_t next)
 {
     c->count++;
     if (c->problem) {
-        ms_listed listed = {.terms = c->chosen};
+        ms_subset listed = {.terms = c->chosen};
         MS_NEED(c->task, listed.terms.items = ms_arena_copy(c->arena, c->chosen.items,
                                                             c->chosen.count, sizeof next));
         MS_PUSH(c->task, c->arena, &c->subsets, listed);
     }
     for (; next < c->search->base.terms->count && c->chosen.count < c->search->most_terms &&
-           c->count <= c->enough;
+           c->count <= c->max_count;
          next++) {
         if (c->present[next] || !ms_term_search_supports(c->search, c->present, next))
             continue;
@@ -43,7 +40,7 @@ static ms_status extend(census *c, uint32_t next)
     return MODSEL_OK;
 }
 
-static ms_status enumerate(census *c)
+static ms_status enumerate(enumeration *c)
 {
     const ms_term_search *search = c->search;
     MS_NEED(c->task, c->present = ms_arena_copy(c->arena, search->forced, search->base.terms->count,
@@ -54,7 +51,7 @@ static ms_status enumerate(census *c)
     return extend(c, 0);
 }
 
-ms_status ms_subsets_count(const ms_term_search *search, ms_task *task, double enough,
+ms_status ms_subsets_count(const ms_term_search *search, ms_task *task, double max_count,
                            double *count)
 {
     size_t unconditional = 0;
@@ -67,35 +64,36 @@ ms_status ms_subsets_count(const ms_term_search *search, ms_task *task, double e
         ways = ways * (double)(unconditional + 1 - added) / (double)added;
         *count += ways;
     }
-    if (!search->has_margins || *count > enough)
+    if (!search->has_margins || *count > max_count)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    census c = {.search = search, .task = task, .arena = &scratch, .enough = enough};
+    enumeration c = {.search = search, .task = task, .arena = &scratch, .max_count = max_count};
     MS_TRY(enumerate(&c));
     *count = c.count;
     return MODSEL_OK;
 }
 
-static ms_status judge(const ms_worker *worker, size_t item, void *state)
+static ms_status evaluate(const ms_worker *worker, size_t item, void *state)
 {
-    const census *c = state;
-    ms_listed *listed = &c->subsets.items[item];
-    return ms_subset_judge(c->problem, worker->task, listed->terms, NULL, NULL, &listed->verdict);
+    const enumeration *c = state;
+    ms_subset *listed = &c->subsets.items[item];
+    return ms_subset_evaluate(c->problem, worker->task, listed->terms, NULL, NULL, &listed->fit);
 }
 
-ms_status ms_subsets_census(ms_shortlist *list)
+ms_status ms_subsets_enumerate(ms_shortlist *list)
 {
     MS_SCRATCH(scratch);
-    census c = {list->problem->search, list->problem, list->task, &scratch, .enough = INFINITY};
+    enumeration c = {list->problem->search, list->problem, list->task, &scratch,
+                     .max_count = INFINITY};
     MS_TRY(enumerate(&c));
     MS_TRY(ms_parallel_for(list->task, &(ms_loop){.count = c.subsets.count,
-                                                  .body = judge,
+                                                  .body = evaluate,
                                                   .state = &c,
                                                   .stage = "searching subsets"}));
-    for (const ms_listed *own = c.subsets.items; own < c.subsets.items + c.subsets.count; own++) {
-        MS_TRY(ms_subset_weights_add(&list->weights, list->task, own->terms, own->verdict,
-                                     list->arena));
-        MS_TRY(ms_shortlist_offer(list, own->terms, own->verdict));
+    for (const ms_subset *own = c.subsets.items; own < c.subsets.items + c.subsets.count; own++) {
+        MS_TRY(
+            ms_subset_weights_add(&list->weights, list->task, own->terms, own->fit, list->arena));
+        MS_TRY(ms_shortlist_offer(list, own->terms, own->fit));
     }
     return MODSEL_OK;
 }

@@ -1,23 +1,23 @@
-#include "search/linear/echelon.h"
+#include "search/linear/givens_qr.h"
 
 #include "fit/linear/rotation.h"
 
 #include <math.h>
 #include <string.h>
 
-ms_status ms_echelon_new(ms_task *task, size_t rows, size_t columns, ms_arena *arena,
-                         ms_echelon *echelon)
+ms_status ms_givens_new(ms_task *task, size_t rows, size_t columns, ms_arena *arena,
+                        ms_givens_qr *qr)
 {
-    *echelon = (ms_echelon){.stride = columns + 1, .rows = rows, .columns = columns};
-    MS_ALLOC(task, arena, echelon->values, rows * (columns + 1));
-    MS_ALLOC(task, arena, echelon->heights, columns);
-    MS_ALLOC(task, arena, echelon->floors, columns);
+    *qr = (ms_givens_qr){.stride = columns + 1, .rows = rows, .columns = columns};
+    MS_ALLOC(task, arena, qr->values, rows * (columns + 1));
+    MS_ALLOC(task, arena, qr->heights, columns);
+    MS_ALLOC(task, arena, qr->tolerances, columns);
     return MODSEL_OK;
 }
 
 /* Copies the part of `run` that is above its heights, and zeroes the rest down to `lowest`. */
-static void copy_run(const ms_echelon *from, size_t first_row, ms_column_run run, size_t lowest,
-                     ms_echelon *to)
+static void copy_run(const ms_givens_qr *from, size_t first_row, ms_column_run run, size_t lowest,
+                     ms_givens_qr *to)
 {
     const uint32_t *heights = from->heights + run.first;
     size_t row = first_row;
@@ -34,8 +34,8 @@ static void copy_run(const ms_echelon *from, size_t first_row, ms_column_run run
                run.count * sizeof(double));
 }
 
-void ms_echelon_pick(const ms_echelon *from, size_t first_row, const ms_column_run *runs,
-                     size_t run_count, ms_echelon *to)
+void ms_givens_select(const ms_givens_qr *from, size_t first_row, const ms_column_run *runs,
+                      size_t run_count, ms_givens_qr *to)
 {
     size_t lowest = first_row;
     to->columns = 0;
@@ -44,83 +44,82 @@ void ms_echelon_pick(const ms_echelon *from, size_t first_row, const ms_column_r
         for (size_t c = run->first; c < run->first + run->count; c++) {
             lowest = from->heights[c] > lowest ? from->heights[c] : lowest;
             to->heights[to->columns] = (uint32_t)(lowest - first_row);
-            to->floors[to->columns++] = from->floors[c];
+            to->tolerances[to->columns++] = from->tolerances[c];
         }
     }
     to->rows = lowest - first_row;
-    to->tail = ms_echelon_rss(from, lowest);
+    to->tail = ms_givens_rss(from, lowest);
     for (size_t row = 0; row < to->rows; row++)
-        to->values[row * to->stride + to->columns] = ms_echelon_response(from, first_row + row);
+        to->values[row * to->stride + to->columns] = ms_givens_response(from, first_row + row);
 }
 
-size_t ms_echelon_reduce(ms_echelon *echelon, size_t count)
+size_t ms_givens_reduce(ms_givens_qr *qr, size_t count)
 {
-    const size_t stride = echelon->stride;
+    const size_t stride = qr->stride;
     size_t rank = 0, work = count;
     for (size_t c = 0; c < count; c++) {
-        double *column = echelon->values + c;
-        const size_t height = echelon->heights[c], width = echelon->columns + 1 - c;
+        double *column = qr->values + c;
+        const size_t height = qr->heights[c], width = qr->columns + 1 - c;
         for (size_t row = height; row > rank + 1; row--) {
             ms_rotate_rows(width, column + (row - 2) * stride, column + (row - 1) * stride);
-            work += width + 16;
+            work += width + MS_ROTATION_WORK;
         }
-        if (height > rank && column[rank * stride] * column[rank * stride] > echelon->floors[c])
+        if (height > rank && column[rank * stride] * column[rank * stride] > qr->tolerances[c])
             rank++;
-        echelon->heights[c] = (uint32_t)rank;
+        qr->heights[c] = (uint32_t)rank;
     }
-    if (count == echelon->columns) {
-        echelon->tail = ms_echelon_rss(echelon, rank);
-        echelon->rows = rank;
+    if (count == qr->columns) {
+        qr->tail = ms_givens_rss(qr, rank);
+        qr->rows = rank;
     }
     return work;
 }
 
-double ms_echelon_rss(const ms_echelon *echelon, size_t rank)
+double ms_givens_rss(const ms_givens_qr *qr, size_t rank)
 {
-    double sum = echelon->tail;
-    for (size_t row = echelon->rows; row-- > rank;)
-        sum += ms_echelon_response(echelon, row) * ms_echelon_response(echelon, row);
+    double sum = qr->tail;
+    for (size_t row = qr->rows; row-- > rank;)
+        sum += ms_givens_response(qr, row) * ms_givens_response(qr, row);
     return sum;
 }
 
-void ms_echelon_gains(const ms_echelon *echelon, double *gains, double *work)
+void ms_givens_add_rss(const ms_givens_qr *qr, double *gains, double *work)
 {
-    const size_t columns = echelon->columns;
+    const size_t columns = qr->columns;
     double *restrict products = gains, *restrict squares = work;
     memset(products, 0, columns * sizeof *products);
     memset(squares, 0, columns * sizeof *squares);
-    for (size_t row = 0, first = 0; row < echelon->rows; row++) {
-        while (first < columns && echelon->heights[first] <= row)
+    for (size_t row = 0, first = 0; row < qr->rows; row++) {
+        while (first < columns && qr->heights[first] <= row)
             first++;
-        const double *values = echelon->values + row * echelon->stride, response = values[columns];
+        const double *values = qr->values + row * qr->stride, response = values[columns];
         for (size_t c = first; c < columns; c++) {
             products[c] += values[c] * response;
             squares[c] += values[c] * values[c];
         }
     }
     for (size_t c = 0; c < columns; c++)
-        products[c] =
-            squares[c] > echelon->floors[c] ? products[c] / squares[c] * products[c] : NAN;
+        products[c] = squares[c] > qr->tolerances[c] ? products[c] / squares[c] * products[c] : NAN;
 }
 
-/* Each is a coefficient squared, over its diagonal entry of the inverse Gram matrix. */
-void ms_echelon_losses(const ms_echelon *echelon, double *losses, double *work)
+/* Each rise is the squared coefficient over its diagonal entry of the inverse Gram matrix. */
+void ms_givens_drop_rss(const ms_givens_qr *qr, double *losses, double *work)
 {
-    const size_t count = echelon->columns;
+    const size_t count = qr->columns;
     for (size_t row = count; row-- > 0;) {
-        const double *values = echelon->values + row * echelon->stride;
+        const double *values = qr->values + row * qr->stride;
         double *restrict inverse = work + row * count;
         memset(inverse + row, 0, (count - row) * sizeof *inverse);
-        inverse[row] = 1; /* a row of the inverse triangle, as yet times its diagonal */
+        inverse[row] = 1; /* a row of R's inverse, scaled by R's diagonal entry */
         for (size_t later = row + 1; later < count; later++) {
             const double *restrict known = work + later * count;
-            const double multiple = values[later] / echelon->values[later * (echelon->stride + 1)];
+            const double multiple = values[later] / qr->values[later * (qr->stride + 1)];
             for (size_t c = later; c < count; c++)
                 inverse[c] -= multiple * known[c];
         }
         double coefficient = 0, variance = 0;
         for (size_t c = row; c < count; c++) {
-            coefficient += inverse[c] * ms_echelon_response(echelon, c);
+            coefficient += inverse[c] * ms_givens_response(qr, c);
             variance += inverse[c] * inverse[c];
         }
         losses[row] = coefficient / variance * coefficient;

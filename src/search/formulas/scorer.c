@@ -1,0 +1,231 @@
+#include "search/formulas/scorer.h"
+
+#include "base/random.h"
+#include "expr/evaluate.h"
+#include "fit/nonlinear/shortest.h"
+#include "score/criteria.h"
+
+#include <math.h>
+
+/* Fits are duplicates if they differ by this fraction of the response's norm. The norm is capped at
+ * a multiple of the centred norm, so that a large mean does not hide every difference. */
+static const double SAME_CURVE = 1e-6;
+static const double MAX_NORM_RATIO = 100;
+/* Two fits whose negative log-likelihoods are this close have found the same optimum. */
+static const double SAME_OPTIMUM = 1e-4;
+
+enum { SIMULATED_STARTS = 6 }; /* few, since a simulation repeats the search many times */
+
+/* The state of fitting one tree. */
+typedef struct tree_fit {
+    const ms_tree_scorer *scorer;
+    ms_arena *arena;
+    ms_node nodes[MS_TREE_MAX_SIZE];
+    ms_expr expr;
+    size_t count; /* of parameters */
+    ms_solver *solver;
+    double nll;
+} tree_fit;
+
+static ms_status start_fit(tree_fit *t, const ms_tree_scorer *scorer, ms_task *task,
+                           const ms_tree *tree, ms_arena *arena)
+{
+    *t = (tree_fit){
+        .scorer = scorer, .arena = arena, .count = ms_tree_parameters(tree), .nll = INFINITY};
+    t->expr = ms_tree_expr(tree, scorer->plan->grammar, t->nodes);
+    return ms_solver_new(task, t->expr, t->count, NULL, &scorer->target, arena, &t->solver);
+}
+
+static ms_status score_by_length(const tree_fit *t, const ms_task *task, ms_leader *scored)
+{
+    const ms_target *target = &t->scorer->target;
+    size_t df = t->count;
+    if (df >= target->rows.count)
+        MS_TRY(ms_solver_df(t->solver, scored->values, &df, NULL));
+    if (df >= target->rows.count)
+        return MODSEL_OK;
+    double residual;
+    double parameters;
+    MS_TRY(ms_solver_length(t->solver, scored->values, &residual, &parameters));
+    ms_structure structure = ms_structure_of(t->expr);
+    scored->score = residual +
+                    ms_structure_length(&structure, task->options->alphabet, target->data) +
+                    parameters;
+    return MODSEL_OK;
+}
+
+static ms_status score_by_fit(const tree_fit *t, ms_task *task, double deviance, ms_leader *scored)
+{
+    const ms_search_plan *plan = t->scorer->plan;
+    size_t df;
+    MS_TRY(ms_solver_df(t->solver, scored->values, &df, NULL));
+    ms_fit fit = ms_fit_blank(plan->request->rows.count);
+    ms_fit_set_likelihood(&fit, &t->scorer->target, deviance, (double)df);
+    fit.structure = ms_structure_of(t->expr);
+    fit.columns = fit.structure.variables;
+    fit.vc = ms_solver_is_linear(t->solver) ? (double)df : NAN;
+    ms_scoring scoring = {.request = plan->request,
+                          .fit = &fit,
+                          .reference_variance = plan->goal->reference_variance,
+                          .mixed_transforms = plan->goal->mixed_transforms,
+                          .arena = t->arena,
+                          .scratch = t->arena};
+    ms_score score;
+    MS_TRY(ms_criterion_score(plan->criterion, task, &scoring, &score));
+    scored->score = score.value;
+    return MODSEL_OK;
+}
+
+static ms_status project_fit(const tree_fit *t, ms_task *task, ms_leader *scored)
+{
+    const ms_target *target = &t->scorer->target;
+    size_t rows = target->rows.count;
+    double *fitted;
+    MS_ALLOC(task, t->arena, fitted, rows);
+    MS_TRY(
+        ms_expr_evaluate(task, t->expr, scored->values, target->data->table, target->rows, fitted));
+    for (size_t i = 0; target->offset && i < rows; i++)
+        fitted[i] += target->offset[i];
+    target->data->link->invert(rows, fitted, fitted, NULL);
+    for (size_t p = 0; p < MS_CURVE_PROJECTIONS; p++) {
+        scored->curve[p] = ms_dot(rows, t->scorer->directions[p], fitted);
+        if (!isfinite(scored->curve[p]))
+            scored->score = INFINITY;
+    }
+    return MODSEL_OK;
+}
+
+static ms_status score(tree_fit *t, ms_task *task, ms_leader *scored)
+{
+    double deviance;
+    scored->score = INFINITY;
+    MS_TRY(ms_solver_deviance(t->solver, scored->values, &deviance));
+    if (!isfinite(deviance))
+        return MODSEL_OK;
+    t->nll = ms_target_nll(&t->scorer->target, deviance);
+    MS_TRY(t->scorer->plan->criterion == &ms_criterion_mdl
+               ? score_by_length(t, task, scored)
+               : score_by_fit(t, task, deviance, scored));
+    for (size_t j = 0; j < t->count; j++)
+        scored->score = isfinite(scored->values[j]) ? scored->score : INFINITY;
+    return isfinite(scored->score) ? project_fit(t, task, scored) : MODSEL_OK;
+}
+
+ms_status ms_tree_score(const ms_tree_scorer *scorer, ms_task *task, ms_leader *scored)
+{
+    MS_SCRATCH(scratch);
+    tree_fit t;
+    MS_TRY(start_fit(&t, scorer, task, &scored->tree, &scratch));
+    return score(&t, task, scored);
+}
+
+static ms_status minimise_length(const tree_fit *t, ms_task *task, double *values,
+                                 ms_solution *solution)
+{
+    ms_declaration unbounded[MS_TREE_MAX_PARAMETERS];
+    for (size_t j = 0; j < t->count; j++)
+        unbounded[j] = (ms_declaration){.lower = -INFINITY, .upper = INFINITY};
+    const ms_formula formula = {
+        .right = t->expr, .parameter_count = t->count, .parameters = unbounded};
+    return ms_shorten_optimum(task, &formula, &t->scorer->target, t->solver, values, solution);
+}
+
+/* The starts depend on the tree, not on its place in the order of the search. */
+static ms_status fit(tree_fit *t, ms_task *task, ms_leader *scored)
+{
+    size_t starts = (size_t)task->options->starts;
+    if (starts == 0 && t->scorer->plan->goal->simulated)
+        starts = SIMULATED_STARTS;
+    const ms_solve_plan plan = {.starts = starts,
+                                .enumerated = true,
+                                .stream = ms_hash(0, &scored->tree, sizeof scored->tree)};
+    ms_solution solution;
+    MS_TRY(ms_solve(t->solver, &plan, scored->values, &solution));
+    if (t->scorer->plan->criterion == &ms_criterion_mdl)
+        MS_TRY(minimise_length(t, task, scored->values, &solution));
+    scored->score = INFINITY;
+    return isfinite(solution.deviance) ? score(t, task, scored) : MODSEL_OK;
+}
+
+/* An orientation with a longer code can win only by zeroing a parameter that is smaller than its
+ * MDL precision, sqrt(12 / information) (Bartlett, Desmond & Ferreira 2023). */
+static ms_status orientation_matters(const tree_fit *t, const ms_leader *scored, bool *matters)
+{
+    double root_information[MS_TREE_MAX_PARAMETERS];
+    *matters = !isfinite(scored->score);
+    if (*matters || t->scorer->plan->criterion != &ms_criterion_mdl)
+        return MODSEL_OK;
+    MS_TRY(ms_solver_sharpness(t->solver, scored->values, root_information));
+    for (size_t j = 0; j < t->count; j++)
+        *matters |= !(fabs(scored->values[j]) * root_information[j] >= sqrt(12));
+    return MODSEL_OK;
+}
+
+ms_status ms_tree_fit(const ms_tree_scorer *scorer, ms_task *task, const ms_tree *trees,
+                      size_t count, ms_leader *scored)
+{
+    *scored = (ms_leader){.score = INFINITY};
+    double nll = INFINITY;
+    bool goes_on = true;
+    for (size_t i = 0; i < count && goes_on; i++) {
+        MS_SCRATCH(scratch);
+        tree_fit t;
+        ms_leader next = {.tree = trees[i]};
+        MS_TRY(start_fit(&t, scorer, task, &next.tree, &scratch));
+        MS_TRY(fit(&t, task, &next));
+        if (i == 0 && count > 1)
+            MS_TRY(orientation_matters(&t, &next, &goes_on));
+        /* A score is defined at the optimum, so the better fit wins whatever its code length. */
+        bool wins = fabs(t.nll - nll) > SAME_OPTIMUM ? t.nll < nll
+                                                     : next.score < scored->score - SAME_OPTIMUM;
+        if (wins && isfinite(next.score)) {
+            *scored = next;
+            nll = t.nll;
+        }
+    }
+    return MODSEL_OK;
+}
+
+static double weight_of(const ms_target *target, size_t i)
+{
+    return target->weights ? target->weights[i] : 1;
+}
+
+/* Gives a weighted Euclidean norm, not a mean, to match the scale of the projections. */
+static double response_norm(const ms_target *target)
+{
+    double weight = 0;
+    double sum = 0;
+    for (size_t i = 0; i < target->rows.count; i++) {
+        weight += weight_of(target, i);
+        sum += weight_of(target, i) * target->y[i];
+    }
+    double size = 0;
+    double spread = 0;
+    for (size_t i = 0; i < target->rows.count; i++) {
+        size = hypot(size, sqrt(weight_of(target, i)) * target->y[i]);
+        spread = hypot(spread, sqrt(weight_of(target, i)) * (target->y[i] - sum / weight));
+    }
+    return spread > SAME_CURVE * SAME_CURVE * size ? fmin(size, MAX_NORM_RATIO * spread)
+           : size > 0                              ? size
+                                                   : 1;
+}
+
+ms_status ms_tree_scorer_init(ms_tree_scorer *scorer, ms_task *task, const ms_search_plan *plan,
+                              ms_arena *arena)
+{
+    const ms_request *request = plan->request;
+    *scorer = (ms_tree_scorer){.plan = plan};
+    const ms_target *target = &scorer->target;
+    MS_TRY(ms_target_make(task, request->data, request->rows, plan->left, arena, &scorer->target));
+    double unit = SAME_CURVE * response_norm(target);
+    for (size_t p = 0; p < MS_CURVE_PROJECTIONS; p++) {
+        ms_random random = ms_random_stream(0, "curves of a search", p);
+        double *direction;
+        MS_ALLOC(task, arena, direction, request->rows.count);
+        for (size_t i = 0; i < request->rows.count; i++)
+            direction[i] = ms_random_normal(&random) * sqrt(weight_of(target, i)) / unit;
+        scorer->directions[p] = direction;
+    }
+    return MODSEL_OK;
+}
