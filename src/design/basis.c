@@ -1,4 +1,4 @@
-/* From terms and training rows to columns. */
+/* Builds the columns of a design matrix from terms and training rows, with R's factor coding. */
 #include "design/basis.h"
 
 #include "base/number.h"
@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK_ROWS = 256 };
+enum { BLOCK_ROWS = 256, POLL_TERMS = 64 /* terms between checks for cancellation */ };
 
 /* The columns of one atom on its own; for a factor, one for every level. */
 typedef struct atom_columns {
@@ -15,7 +15,7 @@ typedef struct atom_columns {
     const char *const *names;
 } atom_columns;
 
-typedef struct learning {
+typedef struct basis_builder {
     ms_task *task;
     const ms_terms *terms;
     const ms_table *table;
@@ -29,7 +29,7 @@ typedef struct learning {
         size_t count;
         size_t capacity;
     } factors;
-} learning;
+} basis_builder;
 
 size_t ms_level_place(const double *levels, size_t count, double value)
 {
@@ -44,10 +44,11 @@ size_t ms_level_place(const double *levels, size_t count, double value)
     return low;
 }
 
-static ms_status add_level(const learning *l, const ms_atom *atom, double value, ms_numbers *levels)
+static ms_status add_level(const basis_builder *l, const ms_atom *atom, double value,
+                           ms_numbers *levels)
 {
-    size_t place = ms_level_place(levels->items, levels->count, value);
-    if (place < levels->count && levels->items[place] == value)
+    size_t position = ms_level_place(levels->items, levels->count, value);
+    if (position < levels->count && levels->items[position] == value)
         return MODSEL_OK;
     if (levels->count == MS_MAX_LEVELS)
         return ms_fail(l->task, MODSEL_ERROR_LIMIT,
@@ -55,14 +56,15 @@ static ms_status add_level(const learning *l, const ms_atom *atom, double value,
                        "group its levels",
                        atom->text, MS_MAX_LEVELS);
     MS_PUSH(l->task, l->arena, levels, value);
-    memmove(levels->items + place + 1, levels->items + place,
-            (levels->count - 1 - place) * sizeof value);
-    levels->items[place] = value + 0.0; /* never -0 */
+    memmove(levels->items + position + 1, levels->items + position,
+            (levels->count - 1 - position) * sizeof value);
+    levels->items[position] = value + 0.0; /* never -0 */
     return MODSEL_OK;
 }
 
-/* The range of the atom's finite values and, unless `levels` is NULL, the distinct ones. */
-static ms_status survey(const learning *l, const ms_atom *atom, double range[2], ms_numbers *levels)
+/* Finds the range of the finite values, and collects `levels` or, given those, their `counts`. */
+static ms_status scan_values(const basis_builder *l, const ms_atom *atom, double range[2],
+                             ms_numbers *levels)
 {
     double buffer[BLOCK_ROWS];
     range[0] = INFINITY;
@@ -83,7 +85,7 @@ static ms_status survey(const learning *l, const ms_atom *atom, double range[2],
     return MODSEL_OK;
 }
 
-static ms_status find_proportions(const learning *l, ms_basis_factor *factor)
+static ms_status find_proportions(const basis_builder *l, ms_basis_factor *factor)
 {
     double buffer[BLOCK_ROWS], *counts, total = 0;
     MS_ALLOC(l->task, l->arena, counts, factor->level_count);
@@ -104,7 +106,7 @@ static ms_status find_proportions(const learning *l, ms_basis_factor *factor)
     return MODSEL_OK;
 }
 
-static const char *name_piece(const learning *l, const ms_atom *atom, const ms_piece *piece)
+static const char *name_piece(const basis_builder *l, const ms_atom *atom, const ms_piece *piece)
 {
     if (piece->kind == MS_PIECE_LEGENDRE)
         return ms_arena_printf(l->arena, "P%d(%s)", piece->degree, atom->label);
@@ -121,32 +123,32 @@ static const char *name_piece(const learning *l, const ms_atom *atom, const ms_p
     return ms_arena_printf(l->arena, "%s[%s]", atom->label, level);
 }
 
-static ms_status learn_atom(learning *l, const ms_atom *atom, atom_columns *columns)
+static ms_status learn_atom(basis_builder *l, const ms_atom *atom, atom_columns *columns)
 {
-    ms_piece model = {.kind = MS_PIECE_VALUE, .degree = 1, .value = atom->value, .scale = 1};
+    ms_piece prototype = {.kind = MS_PIECE_VALUE, .degree = 1, .value = atom->value, .scale = 1};
     double range[2] = {atom->lower, atom->upper};
     ms_numbers levels = {0};
     columns->count = atom->degree > 0 ? (size_t)atom->degree : 1;
     if (atom->kind == MS_ATOM_FACTOR) {
-        MS_TRY(survey(l, atom, range, &levels));
+        MS_TRY(scan_values(l, atom, range, &levels));
         ms_basis_factor factor = {atom->label, atom->value, levels.count, levels.items, NULL};
         MS_TRY(find_proportions(l, &factor));
         MS_PUSH(l->task, l->arena, &l->factors, factor);
-        model.kind = MS_PIECE_INDICATOR;
+        prototype.kind = MS_PIECE_INDICATOR;
         columns->count = levels.count;
     } else if (atom->kind == MS_ATOM_LEGENDRE) {
         if (isnan(atom->lower))
-            MS_TRY(survey(l, atom, range, NULL));
-        model.kind = MS_PIECE_LEGENDRE;
-        model.centre = range[0] <= range[1] ? range[0] / 2 + range[1] / 2 : 0;
-        model.scale = range[0] < range[1] ? range[1] / 2 - range[0] / 2 : 1;
+            MS_TRY(scan_values(l, atom, range, NULL));
+        prototype.kind = MS_PIECE_LEGENDRE;
+        prototype.centre = range[0] <= range[1] ? range[0] / 2 + range[1] / 2 : 0;
+        prototype.scale = range[0] < range[1] ? range[1] / 2 - range[0] / 2 : 1;
     }
     ms_piece *pieces;
     const char **names;
     MS_ALLOC(l->task, l->arena, pieces, columns->count);
     MS_ALLOC(l->task, l->scratch, names, columns->count);
     for (size_t i = 0; i < columns->count; i++) {
-        pieces[i] = model;
+        pieces[i] = prototype;
         if (atom->kind == MS_ATOM_FACTOR)
             pieces[i].level = levels.items[i];
         else
@@ -162,7 +164,7 @@ static ms_status learn_atom(learning *l, const ms_atom *atom, atom_columns *colu
 
 /* A factor loses its first level where the rest of its term is already in the model (Chambers &
  * Hastie 1992, section 2.4.1), which R takes to mean within some earlier term. */
-static bool has_margin(const learning *l, size_t term, size_t atom)
+static bool has_margin(const basis_builder *l, size_t term, size_t atom)
 {
     const ms_term *own = &l->terms->items[term];
     if (own->atom_count == 1)
@@ -176,9 +178,8 @@ static bool has_margin(const learning *l, size_t term, size_t atom)
     return false;
 }
 
-/* Sets a bit of `contrasts[term]` for each factor that loses its first level, and counts columns.
- */
-static ms_status choose_coding(learning *l, uint32_t *contrasts, size_t *count)
+/* Sets a bit of `contrasts[term]` for each factor coded by contrasts, and counts the columns. */
+static ms_status choose_coding(basis_builder *l, uint32_t *contrasts, size_t *count)
 {
     /* With no intercept, the first factor stands in for it. */
     bool needs_full_factor = !l->terms->intercept;
@@ -203,7 +204,7 @@ static ms_status choose_coding(learning *l, uint32_t *contrasts, size_t *count)
                            "with %s the model has over %d columns, which is the limit; cross fewer "
                            "factors, or ones with fewer levels",
                            term->text, MS_MAX_BASIS_COLUMNS);
-        if (t % 64 == 63)
+        if ((t + 1) % POLL_TERMS == 0)
             MS_TRY(ms_task_poll(l->task));
     }
     *count = (size_t)total;
@@ -211,7 +212,7 @@ static ms_status choose_coding(learning *l, uint32_t *contrasts, size_t *count)
 }
 
 /* Appends the term's columns at `*next`. Its first atom varies fastest, as in R. */
-static ms_status add_columns(const learning *l, size_t index, uint32_t contrasts,
+static ms_status add_columns(const basis_builder *l, size_t index, uint32_t contrasts,
                              ms_basis_column **next)
 {
     const ms_term *term = &l->terms->items[index];
@@ -226,14 +227,14 @@ static ms_status add_columns(const learning *l, size_t index, uint32_t contrasts
         for (size_t a = 0, rest = c; a < term->atom_count; a++) {
             const atom_columns *own = &l->atoms[term->atoms[a].id];
             size_t skipped = contrasts >> a & 1;
-            size_t place = skipped + rest % (own->count - skipped);
+            size_t position = skipped + rest % (own->count - skipped);
             rest /= own->count - skipped;
             if (pieces)
-                pieces[a] = own->pieces[place];
-            column.pieces = pieces ? pieces : &own->pieces[place];
-            column.name = a == 0
-                              ? own->names[place]
-                              : ms_arena_printf(l->arena, "%s:%s", column.name, own->names[place]);
+                pieces[a] = own->pieces[position];
+            column.pieces = pieces ? pieces : &own->pieces[position];
+            column.name =
+                a == 0 ? own->names[position]
+                       : ms_arena_printf(l->arena, "%s:%s", column.name, own->names[position]);
             MS_NEED(l->task, column.name);
         }
         *(*next)++ = column;
@@ -241,7 +242,7 @@ static ms_status add_columns(const learning *l, size_t index, uint32_t contrasts
     return MODSEL_OK;
 }
 
-static ms_status learn(learning l, ms_basis *basis)
+static ms_status build_basis(basis_builder l, ms_basis *basis)
 {
     MS_SCRATCH(scratch);
     l.scratch = &scratch;
@@ -269,19 +270,19 @@ static ms_status learn(learning l, ms_basis *basis)
 ms_status ms_basis_learn(ms_task *task, const ms_terms *terms, const ms_table *table, ms_rows rows,
                          ms_arena *arena, ms_basis *basis)
 {
-    return learn(
-        (learning){.task = task, .terms = terms, .table = table, .rows = rows, .arena = arena},
+    return build_basis(
+        (basis_builder){.task = task, .terms = terms, .table = table, .rows = rows, .arena = arena},
         basis);
 }
 
 ms_status ms_basis_learn_separable(ms_task *task, const ms_terms *terms, const ms_table *table,
                                    ms_rows rows, ms_arena *arena, ms_basis *basis)
 {
-    return learn((learning){.task = task,
-                            .terms = terms,
-                            .table = table,
-                            .rows = rows,
-                            .arena = arena,
-                            .separable = true},
-                 basis);
+    return build_basis((basis_builder){.task = task,
+                                       .terms = terms,
+                                       .table = table,
+                                       .rows = rows,
+                                       .arena = arena,
+                                       .separable = true},
+                       basis);
 }

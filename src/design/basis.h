@@ -8,10 +8,10 @@
 
 enum { MS_MAX_BASIS_COLUMNS = 1000000, MS_MAX_LEVELS = 20000 };
 
-/* At most `most` of the rows, from `first` on. */
-static inline ms_rows ms_rows_block(ms_rows rows, size_t first, size_t most)
+/* Returns at most `limit` of the rows, from `first` on. */
+static inline ms_rows ms_rows_block(ms_rows rows, size_t first, size_t limit)
 {
-    return ms_rows_slice(rows, first, rows.count - first < most ? rows.count - first : most);
+    return ms_rows_slice(rows, first, rows.count - first < limit ? rows.count - first : limit);
 }
 
 /* Saved models hold these by name, so their meanings never change. */
@@ -31,7 +31,7 @@ typedef struct ms_piece {
     double scale;
 } ms_piece;
 
-/* The product of its pieces; the intercept has none. */
+/* A column is the product of its pieces. The intercept has none. */
 typedef struct ms_basis_column {
     const char *name;
     size_t term; /* SIZE_MAX for the intercept */
@@ -39,7 +39,7 @@ typedef struct ms_basis_column {
     const ms_piece *pieces;
 } ms_basis_column;
 
-/* The levels that training saw, so that prediction can tell when it meets another. */
+/* The levels in the training rows, so that prediction can detect a new one. */
 typedef struct ms_basis_factor {
     const char *name;
     ms_expr value;
@@ -57,8 +57,8 @@ typedef struct ms_basis {
     const ms_basis_factor *factors;
 } ms_basis;
 
-/* Reads only `rows`. `poly` gives raw powers, as its coefficients are reported. A term's columns
- * are neighbours; a factor with one level in `rows` may have none. */
+/* Builds the basis from `rows` alone. `poly` gives raw powers, whose coefficients are reported. A
+ * term's columns are adjacent, and a factor with one level in `rows` may have none. */
 ms_status ms_basis_learn(ms_task *task, const ms_terms *terms, const ms_table *table, ms_rows rows,
                          ms_arena *arena, ms_basis *basis);
 
@@ -77,14 +77,14 @@ ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_colum
 ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
                        const ms_table *table, ms_rows rows, double *sums);
 
-/* How many columns from `*first` on are one factor's dummies, where they are many and the most of
- * the basis; else 0. */
+/* Finds a factor whose dummies are numerous and make up over half the basis. Returns their number,
+ * or 0, and sets `*first` to the first. */
 size_t ms_basis_most_dummies(const ms_basis *basis, size_t *first);
 
-/* Which of one factor's `count` dummies marks this level; `count` for none. */
+/* Returns the index of this level's dummy among a factor's `count`, or `count` if it has none. */
 size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double level);
 
-/* The table's own values where the column is just one of its columns; else NULL. */
+/* Returns the table's own values if the column is just a column of the table, or else NULL. */
 const double *ms_basis_borrow(const ms_basis *basis, size_t column, const ms_table *table);
 
 /* Finds the first of `rows` with a level that training did not see, as a row of the table.
@@ -92,9 +92,9 @@ const double *ms_basis_borrow(const ms_basis *basis, size_t column, const ms_tab
 ms_status ms_basis_find_unseen(ms_task *task, const ms_basis *basis, const ms_table *table,
                                ms_rows rows, const ms_basis_factor **factor, size_t *row);
 
-/* The values of `expr` for `rows`: in the table where they already lie there, else in `buffer`. */
+/* Evaluates `expr` on `rows`. `*values` points into the table if possible, or else to `buffer`. */
 ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms_rows rows,
                           double *buffer, const double **values);
 
-/* Where `value` is, or would go, among `count` ascending levels. */
+/* Returns the index at which `value` is, or would be inserted, among `count` ascending levels. */
 size_t ms_level_place(const double *levels, size_t count, double value);

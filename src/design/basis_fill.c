@@ -1,4 +1,4 @@
-/* From columns and rows to numbers. */
+/* Evaluates the columns of a basis on rows of a table, a block of rows at a time. */
 #include "design/basis.h"
 #include "expr/evaluate.h"
 
@@ -7,25 +7,25 @@
 
 enum { BLOCK_ROWS = 512, MANY_DUMMIES = 24, CACHED_FACTORS = 16 };
 
-typedef struct filling {
+typedef struct block_evaluator {
     ms_task *task;
     const ms_basis *basis;
     const ms_table *table;
     ms_rows rows;  /* at most BLOCK_ROWS */
-    size_t factor; /* the last that was looked up: the next is mostly it or its neighbour */
-    /* Factors known to have no unseen level in these rows, by their place modulo the size. */
+    size_t factor; /* the last one found; the next is usually the same or its neighbour */
+    /* Factors known to have no unseen level in these rows, by index modulo the cache's size. */
     const ms_basis_factor *all_seen[CACHED_FACTORS];
     ms_expr loaded; /* what `values` holds, since the columns of a term share it */
     const double *values;
     double buffer[BLOCK_ROWS];
-    /* The last polynomial, from which the next degree is one step: its argument, its values at
-     * `degrees[degree % 2]`, and beside them those of the degree before. */
+    /* The state of the polynomial recurrence: the last piece, its argument, and its values at
+     * `degrees[degree % 2]`. The other array holds the values of the previous degree. */
     const ms_piece *polynomial;
     double argument[BLOCK_ROWS];
     double degrees[2][BLOCK_ROWS];
-} filling;
+} block_evaluator;
 
-static bool is_lone_column(ms_expr expr)
+static bool is_table_column(ms_expr expr)
 {
     return expr.count == 1 && expr.nodes[0].op == MS_OP_VARIABLE;
 }
@@ -33,7 +33,7 @@ static bool is_lone_column(ms_expr expr)
 ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms_rows rows,
                           double *buffer, const double **values)
 {
-    if (is_lone_column(expr)) {
+    if (is_table_column(expr)) {
         *values = ms_rows_gather(rows, table->columns[expr.nodes[0].index].values, buffer);
         return MODSEL_OK;
     }
@@ -43,11 +43,12 @@ ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms
 
 static bool is_unseen(const ms_basis_factor *factor, double value)
 {
-    size_t place = ms_level_place(factor->levels, factor->level_count, value);
-    return isfinite(value) && (place == factor->level_count || factor->levels[place] != value);
+    size_t position = ms_level_place(factor->levels, factor->level_count, value);
+    return isfinite(value) &&
+           (position == factor->level_count || factor->levels[position] != value);
 }
 
-static const ms_basis_factor *factor_of(filling *f, const ms_piece *piece)
+static const ms_basis_factor *factor_of(block_evaluator *f, const ms_piece *piece)
 {
     for (size_t tried = 0; tried < f->basis->factor_count; tried++) {
         const ms_basis_factor *factor = &f->basis->factors[f->factor];
@@ -58,9 +59,8 @@ static const ms_basis_factor *factor_of(filling *f, const ms_piece *piece)
     return NULL;
 }
 
-/* The indicator's factor, if its loaded values hold a level that training did not see; else NULL.
- */
-static const ms_basis_factor *factor_with_unseen(filling *f, const ms_piece *piece)
+/* Returns the indicator's factor if the loaded values have a level unseen in training, or NULL. */
+static const ms_basis_factor *factor_with_unseen(block_evaluator *f, const ms_piece *piece)
 {
     const ms_basis_factor *factor = factor_of(f, piece);
     if (!factor || f->all_seen[f->factor % CACHED_FACTORS] == factor)
@@ -78,11 +78,11 @@ static double indicator_mean(const ms_basis_factor *factor, double level)
 {
     if (is_unseen(factor, level))
         return 0;
-    size_t place = ms_level_place(factor->levels, factor->level_count, level);
-    return factor->proportions ? factor->proportions[place] : place == 0;
+    size_t position = ms_level_place(factor->levels, factor->level_count, level);
+    return factor->proportions ? factor->proportions[position] : position == 0;
 }
 
-static void fill_indicator(filling *f, const ms_piece *piece, double *restrict out)
+static void fill_indicator(block_evaluator *f, const ms_piece *piece, double *restrict out)
 {
     const double *values = f->values;
     for (size_t i = 0; i < f->rows.count; i++)
@@ -96,7 +96,7 @@ static void fill_indicator(filling *f, const ms_piece *piece, double *restrict o
             out[i] = mean;
 }
 
-static bool leads_to(const ms_piece *last, const ms_piece *next)
+static bool continues_recurrence(const ms_piece *last, const ms_piece *next)
 {
     return last && last->kind == next->kind && last->degree <= next->degree &&
            last->centre == next->centre && last->scale == next->scale &&
@@ -119,17 +119,17 @@ static void raise_degree(ms_piece_kind kind, int degree, size_t count, const dou
     }
 }
 
-static void standardise(const filling *f, const ms_piece *piece, double *restrict out)
+static void standardise(const block_evaluator *f, const ms_piece *piece, double *restrict out)
 {
     for (size_t i = 0; i < f->rows.count; i++)
         out[i] = (f->values[i] - piece->centre) / piece->scale;
 }
 
-static const double *polynomial_values(filling *f, const ms_piece *piece)
+static const double *polynomial_values(block_evaluator *f, const ms_piece *piece)
 {
     const size_t count = f->rows.count;
     int degree = 1;
-    if (leads_to(f->polynomial, piece)) {
+    if (continues_recurrence(f->polynomial, piece)) {
         degree = f->polynomial->degree > 1 ? f->polynomial->degree : 1;
     } else {
         standardise(f, piece, f->argument);
@@ -145,7 +145,7 @@ static const double *polynomial_values(filling *f, const ms_piece *piece)
     return f->degrees[piece->degree % 2];
 }
 
-static ms_status load(filling *f, ms_expr value)
+static ms_status load(block_evaluator *f, ms_expr value)
 {
     if (f->loaded.nodes != value.nodes || f->loaded.count != value.count)
         MS_TRY(ms_basis_values(f->task, value, f->table, f->rows, f->buffer, &f->values));
@@ -153,8 +153,8 @@ static ms_status load(filling *f, ms_expr value)
     return MODSEL_OK;
 }
 
-/* `*values` last until the next piece, and may be in `buffer`. */
-static ms_status piece_values(filling *f, const ms_piece *piece, double *buffer,
+/* `*values` may point into `buffer`, and is valid until the next piece is evaluated. */
+static ms_status piece_values(block_evaluator *f, const ms_piece *piece, double *buffer,
                               const double **values)
 {
     MS_TRY(load(f, piece->value));
@@ -170,7 +170,7 @@ static ms_status piece_values(filling *f, const ms_piece *piece, double *buffer,
     return MODSEL_OK;
 }
 
-static ms_status column_values(filling *f, const ms_basis_column *column, double *buffer,
+static ms_status column_values(block_evaluator *f, const ms_basis_column *column, double *buffer,
                                const double **values)
 {
     if (column->piece_count == 1)
@@ -178,9 +178,9 @@ static ms_status column_values(filling *f, const ms_basis_column *column, double
     for (size_t i = 0; i < f->rows.count; i++)
         buffer[i] = 1;
     for (size_t p = 0; p < column->piece_count; p++) {
-        double spare[BLOCK_ROWS];
+        double piece_buffer[BLOCK_ROWS];
         const double *factor;
-        MS_TRY(piece_values(f, &column->pieces[p], spare, &factor));
+        MS_TRY(piece_values(f, &column->pieces[p], piece_buffer, &factor));
         for (size_t i = 0; i < f->rows.count; i++)
             buffer[i] *= factor[i];
     }
@@ -188,9 +188,9 @@ static ms_status column_values(filling *f, const ms_basis_column *column, double
     return MODSEL_OK;
 }
 
-/* Not zeroed whole: its buffers are long, and many fills are short. */
-static void start_block(filling *f, ms_task *task, const ms_basis *basis, const ms_table *table,
-                        ms_rows rows)
+/* The struct is not zeroed, because its buffers are long and many fills are short. */
+static void start_block(block_evaluator *f, ms_task *task, const ms_basis *basis,
+                        const ms_table *table, ms_rows rows)
 {
     f->task = task;
     f->basis = basis;
@@ -205,7 +205,7 @@ static void start_block(filling *f, ms_task *task, const ms_basis *basis, const 
 ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_column,
                         const ms_table *table, ms_rows rows, ms_matrix design)
 {
-    filling f;
+    block_evaluator f;
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
         start_block(&f, task, basis, table, ms_rows_block(rows, first, BLOCK_ROWS));
         for (size_t j = 0; j < design.columns; j++) {
@@ -224,7 +224,7 @@ static bool is_dummy(const ms_basis_column *column)
     return column->piece_count == 1 && column->pieces->kind == MS_PIECE_INDICATOR;
 }
 
-/* How many columns from `first` on are dummies of one factor's ascending levels. */
+/* Counts the columns from `first` on that are dummies of one factor's ascending levels. */
 static size_t count_dummies(const ms_basis *basis, size_t first)
 {
     const ms_basis_column *columns = basis->columns + first;
@@ -254,8 +254,8 @@ size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double le
     return dummies[low].pieces->level == level ? low : count;
 }
 
-/* Looks up each row's one dummy, where `values` are loaded and hold no unseen level. */
-static void add_dummies(const filling *f, const ms_basis_column *dummies, size_t count,
+/* Adds the coefficient of each row's dummy. `values` must be loaded and have no unseen level. */
+static void add_dummies(const block_evaluator *f, const ms_basis_column *dummies, size_t count,
                         const double *coefficients, double *sums)
 {
     for (size_t i = 0; i < f->rows.count; i++) {
@@ -268,7 +268,7 @@ static void add_dummies(const filling *f, const ms_basis_column *dummies, size_t
 ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
                        const ms_table *table, ms_rows rows, double *sums)
 {
-    filling f;
+    block_evaluator f;
     double buffer[BLOCK_ROWS];
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
         start_block(&f, task, basis, table, ms_rows_block(rows, first, BLOCK_ROWS));
@@ -300,7 +300,7 @@ const double *ms_basis_borrow(const ms_basis *basis, size_t column, const ms_tab
 {
     const ms_basis_column *own = &basis->columns[column];
     if (own->piece_count != 1 || own->pieces[0].kind != MS_PIECE_VALUE ||
-        !is_lone_column(own->pieces[0].value))
+        !is_table_column(own->pieces[0].value))
         return NULL;
     return table->columns[own->pieces[0].value.nodes[0].index].values;
 }

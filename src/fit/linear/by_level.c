@@ -13,7 +13,7 @@ struct ms_by_level {
     ms_basis others;
     /* These have a column for each of the others, and one for the response. */
     ms_matrix block;
-    ms_matrix within; /* the triangle of the rows less their means */
+    ms_matrix within; /* the R factor of the rows less their level means */
     ms_matrix means;  /* a row for each dummy, and a last for the rows that have none */
     double *totals;   /* of those rows' weights */
 
@@ -22,10 +22,11 @@ struct ms_by_level {
     double *work;
 };
 
-ms_status ms_by_level_new(ms_task *task, const ms_basis *basis, ms_arena *arena, ms_by_level **made)
+ms_status ms_by_level_new(ms_task *task, const ms_basis *basis, ms_arena *arena,
+                          ms_by_level **reducer)
 {
     size_t first, count = ms_basis_most_dummies(basis, &first);
-    *made = NULL;
+    *reducer = NULL;
     if (count == 0)
         return MODSEL_OK;
     const size_t others = basis->count - count;
@@ -33,8 +34,8 @@ ms_status ms_by_level_new(ms_task *task, const ms_basis *basis, ms_arena *arena,
     MS_ALLOC(task, arena, columns, others);
     memcpy(columns, basis->columns, first * sizeof *columns);
     memcpy(columns + first, basis->columns + first + count, (others - first) * sizeof *columns);
-    MS_ALLOC(task, arena, *made, 1);
-    ms_by_level *by = *made;
+    MS_ALLOC(task, arena, *reducer, 1);
+    ms_by_level *by = *reducer;
     *by = (ms_by_level){basis, first, count,
                         .others = {others, columns, basis->factor_count, basis->factors}};
     MS_ALLOC(task, arena, by->totals, count + 1);
@@ -52,10 +53,9 @@ static void clear(ms_matrix matrix)
         memset(ms_matrix_column(matrix, j), 0, matrix.rows * sizeof(double));
 }
 
-/* West's (1979) update of a weighted mean. Of a column that is constant within levels it leaves
- * exactly 0. */
-static ms_status absorb_rows(const ms_by_level *by, ms_task *task, const ms_table *table,
-                             ms_rows rows, const double *weights, const double *response)
+/* West's (1979) weighted mean update leaves exactly 0 of a column constant within levels. */
+static ms_status accumulate_rows(const ms_by_level *by, ms_task *task, const ms_table *table,
+                                 ms_rows rows, const double *weights, const double *response)
 {
     const ms_basis_column *dummies = by->basis->columns + by->first;
     const ms_matrix block = ms_matrix_part(by->block, 0, rows.count, 0, by->block.columns);
@@ -69,11 +69,12 @@ static ms_status absorb_rows(const ms_by_level *by, ms_task *task, const ms_tabl
         size_t level = ms_dummy_of_level(dummies, by->count, levels[i]);
         double weight = weights ? weights[i] : 1, before = by->totals[level];
         by->totals[level] += weight;
-        double share = weight > 0 ? weight / by->totals[level] : 0, root = sqrt(share * before);
+        double fraction = weight > 0 ? weight / by->totals[level] : 0,
+               root = sqrt(fraction * before);
         for (size_t j = 0; j < block.columns; j++) {
             double *value = ms_matrix_column(block, j) + i,
                    *mean = ms_matrix_column(by->means, j) + level, deviation = *value - *mean;
-            *mean += share * deviation;
+            *mean += fraction * deviation;
             *value = root * deviation;
         }
     }
@@ -81,29 +82,29 @@ static ms_status absorb_rows(const ms_by_level *by, ms_task *task, const ms_tabl
     return ms_task_poll(task);
 }
 
-/* Where a column of the others, or the response, is among all the columns. */
-static size_t place_of(const ms_by_level *by, size_t other)
+/* Maps the index of a non-dummy column, or of the response, to its index among all columns. */
+static size_t full_index(const ms_by_level *by, size_t other)
 {
     return other < by->first ? other : other + by->count;
 }
 
-/* Taken from the last level down, what the columns before the dummies leave of each mean's row
- * starts at its own dummy, and so is a row of the triangle as it stands. */
-static ms_status place_means(const ms_by_level *by, ms_task *task, ms_matrix triangle)
+/* Levels are taken in descending order. After rotation against the columns before the dummies, each
+ * mean's row then starts at its own dummy, and so is already a row of R. */
+static ms_status add_mean_rows(const ms_by_level *by, ms_task *task, ms_matrix triangle)
 {
     const size_t width = triangle.columns;
     double *row = by->work;
     clear(by->leading);
     for (size_t level = by->count; level-- > 0;) {
-        const size_t own = by->first + level;
+        const size_t dummy = by->first + level;
         memset(row, 0, width * sizeof *row);
-        row[own] = sqrt(by->totals[level]);
+        row[dummy] = sqrt(by->totals[level]);
         for (size_t j = 0; j < by->means.columns; j++)
-            row[place_of(by, j)] = row[own] * ms_matrix_column(by->means, j)[level];
+            row[full_index(by, j)] = row[dummy] * ms_matrix_column(by->means, j)[level];
         for (size_t k = 0; k < by->first; k++)
             ms_rotate_rows(width - k, ms_matrix_column(by->leading, k) + k, row + k);
-        for (size_t j = own; j < width; j++)
-            ms_matrix_column(triangle, j)[own] = row[j];
+        for (size_t j = dummy; j < width; j++)
+            ms_matrix_column(triangle, j)[dummy] = row[j];
         MS_TRY(ms_task_poll(task));
     }
     for (size_t k = 0; k < by->first; k++)
@@ -121,13 +122,13 @@ ms_status ms_by_level_reduce(const ms_by_level *by, ms_task *task, const ms_tabl
     clear(by->means);
     memset(by->totals, 0, (by->count + 1) * sizeof *by->totals);
     for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK)
-        MS_TRY(absorb_rows(by, task, table, ms_rows_block(rows, first, MS_DESIGN_BLOCK),
-                           weights ? weights + first : NULL, response + first));
-    MS_TRY(place_means(by, task, triangle));
+        MS_TRY(accumulate_rows(by, task, table, ms_rows_block(rows, first, MS_DESIGN_BLOCK),
+                               weights ? weights + first : NULL, response + first));
+    MS_TRY(add_mean_rows(by, task, triangle));
     const size_t last = by->within.rows;
     clear(by->rest);
     for (size_t j = 0; j < by->within.columns; j++) {
-        double *column = ms_matrix_column(by->rest, place_of(by, j));
+        double *column = ms_matrix_column(by->rest, full_index(by, j));
         memcpy(column, ms_matrix_column(by->within, j), last * sizeof *column);
         column[last] = sqrt(by->totals[by->count]) * ms_matrix_column(by->means, j)[by->count];
     }

@@ -1,4 +1,4 @@
-/* What `where` says of a terms model's coefficients. */
+/* Applies the starting values, fixed values and bounds of a `where` clause to a terms model. */
 #include "fit/linear/terms_fit.h"
 
 #include "base/text.h"
@@ -9,8 +9,8 @@
 
 enum { NAMES_SHOWN = 12 };
 
-/* A coefficient this near its bound, relatively, is on it. */
-static const double AT_BOUND = 1e-12;
+/* A coefficient within this relative distance of a bound is on it. */
+static const double BOUND_TOLERANCE = 1e-12;
 
 static size_t find_column(const ms_basis *basis, const char *name)
 {
@@ -59,7 +59,7 @@ ms_status ms_terms_check_declarations(ms_task *task, const ms_terms *terms, cons
     return MODSEL_OK;
 }
 
-static ms_status set_aside_fixed(ms_terms_fit *f)
+static ms_status move_fixed_to_offset(ms_terms_fit *f)
 {
     ms_basis_column *columns;
     double *values, *offset;
@@ -110,7 +110,7 @@ ms_status ms_terms_fit_declare(ms_terms_fit *f)
         return MODSEL_OK;
     MS_TRY(
         ms_terms_declarations_by_column(f->task, f->terms, &f->all, f->scratch, &f->declarations));
-    return set_aside_fixed(f);
+    return move_fixed_to_offset(f);
 }
 
 ms_status ms_terms_fit_start(const ms_terms_fit *f, const double **eta)
@@ -141,7 +141,7 @@ ms_status ms_terms_fit_bounds(const ms_terms_fit *f, ms_linear_problem *problem)
     MS_ALLOC(f->task, f->scratch, upper, f->free.count);
     for (size_t j = 0; j < f->free.count; j++) {
         const ms_declaration *declaration = f->free_declarations[j];
-        long double weight = f->working.shares[j].items[0].weight;
+        long double weight = f->working.expansions[j].items[0].weight;
         lower[j] = declaration ? (double)(declaration->lower / weight) : -INFINITY;
         upper[j] = declaration ? (double)(declaration->upper / weight) : INFINITY;
     }
@@ -159,13 +159,13 @@ bool ms_terms_fit_breaks_bounds(const ms_terms_fit *f)
         if (declaration && (value < declaration->lower || value > declaration->upper))
             return true;
     }
-    /* Coefficients on their way to infinity have stopped short of bounds that they would meet. */
+    /* Under separation the coefficients diverge, so they would reach any finite bound. */
     return f->solution.separated;
 }
 
-static bool is_on(double value, double bound)
+static bool is_at_bound(double value, double bound)
 {
-    return isfinite(bound) && fabs(value - bound) <= AT_BOUND * fabs(bound);
+    return isfinite(bound) && fabs(value - bound) <= BOUND_TOLERANCE * fabs(bound);
 }
 
 ms_status ms_terms_fit_check_bounds(const ms_terms_fit *f, ms_parameter *parameters)
@@ -179,7 +179,7 @@ ms_status ms_terms_fit_check_bounds(const ms_terms_fit *f, ms_parameter *paramet
             continue;
         MS_TRY(ms_fit_set_bounds(f->task, f->arena, f->fit, k,
                                  (ms_limits){declared->lower, declared->upper}));
-        if (is_on(value, declared->lower) || is_on(value, declared->upper)) {
+        if (is_at_bound(value, declared->lower) || is_at_bound(value, declared->upper)) {
             parameters[k].se = NAN;
             ms_text_printf(&names, "%s%s", names.size ? ", " : "", parameters[k].name);
         }

@@ -7,9 +7,9 @@
 #include <string.h>
 
 enum {
-    MOST_HELD = 1 << 24, /* numbers */
-    MOST_PARTS = 16,
-    PART_WORK = 1 << 25,      /* rows times columns squared that are worth a thread */
+    MAX_STORED_VALUES = 1 << 24, /* 128 MiB of doubles */
+    MAX_PARTS = 16,
+    PART_WORK = 1 << 25,      /* rows times squared columns that justify a thread */
     PART_ROWS_PER_COLUMN = 20 /* so that merging the parts costs little */
 };
 
@@ -31,7 +31,7 @@ ms_status ms_design_new(ms_task *task, const ms_basis *basis, const ms_table *ta
 {
     *design = (ms_design){rows.count, basis->count, .basis = basis, .table = table, .rows = rows};
     size_t first;
-    bool streams = !reread || rows.count * basis->count > MOST_HELD ||
+    bool streams = !reread || rows.count * basis->count > MAX_STORED_VALUES ||
                    ms_basis_most_dummies(basis, &first) > 0;
     if (rows.count > MS_DESIGN_BLOCK && streams)
         return ms_matrix_new(task, arena, MS_DESIGN_BLOCK, basis->count, &design->buffer);
@@ -81,7 +81,7 @@ ms_status ms_design_qr_new(ms_task *task, const ms_design *design, ms_arena *are
         return MODSEL_OK;
     size_t parts =
         ms_lesser(rows * width * width / PART_WORK, rows / (PART_ROWS_PER_COLUMN * width));
-    factor->part_count = parts > 1 ? ms_lesser(parts, MOST_PARTS) : 1;
+    factor->part_count = parts > 1 ? ms_lesser(parts, MAX_PARTS) : 1;
     MS_ALLOC(task, arena, factor->parts, factor->part_count);
     for (size_t p = 0; p < factor->part_count; p++) {
         design_part *part = &factor->parts[p];
@@ -94,8 +94,8 @@ ms_status ms_design_qr_new(ms_task *task, const ms_design *design, ms_arena *are
     return MODSEL_OK;
 }
 
-/* Writes as many weighted rows as `out` has, at most a block. */
-static ms_status load(ms_task *task, const reduction *r, size_t first, ms_matrix out)
+/* Writes as many weighted rows as `out` has, which is at most one block. */
+static ms_status load_weighted_rows(ms_task *task, const reduction *r, size_t first, ms_matrix out)
 {
     const ms_design *design = r->design;
     const size_t columns = design->column_count;
@@ -130,7 +130,7 @@ static ms_status reduce_part(const ms_worker *worker, size_t item, void *state)
          first += MS_DESIGN_BLOCK) {
         ms_matrix block =
             ms_matrix_part(part->block, 0, ms_lesser(last - first, MS_DESIGN_BLOCK), 0, width);
-        MS_TRY(load(worker->task, r, first, block));
+        MS_TRY(load_weighted_rows(worker->task, r, first, block));
         ms_qr_absorb(part->triangle, block, part->work);
         MS_TRY(ms_task_poll(worker->task));
     }
@@ -148,7 +148,8 @@ ms_status ms_design_reduce(ms_task *task, const ms_design *design, const double 
     if (factor->part_count == 0) {
         for (size_t first = 0; first < a.rows; first += MS_DESIGN_BLOCK) {
             size_t count = ms_lesser(a.rows - first, MS_DESIGN_BLOCK);
-            MS_TRY(load(task, &r, first, ms_matrix_part(a, first, count, 0, a.columns)));
+            MS_TRY(
+                load_weighted_rows(task, &r, first, ms_matrix_part(a, first, count, 0, a.columns)));
         }
         return MODSEL_OK;
     }

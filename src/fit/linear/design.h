@@ -1,5 +1,4 @@
-/* A design matrix that is read a block of rows at a time, so that a tall one is never held whole.
- */
+/* A design matrix that is read in blocks of rows, so that a tall one need not be stored. */
 #pragma once
 
 #include "design/basis.h"
@@ -7,20 +6,20 @@
 
 enum {
     MS_DESIGN_BLOCK = 256,
-    MS_MAX_RANK = 5000 /* the lesser of rows and columns, in an unpenalised fit */
+    MS_MAX_RANK = 5000 /* limits min(rows, columns) in an unpenalised fit */
 };
 
 typedef struct ms_design {
     size_t row_count;
     size_t column_count;
-    ms_matrix held; /* all of it, where `values` is not NULL; the rest is then unused */
+    ms_matrix held; /* the whole matrix if `values` is not NULL; the rest is then unused */
     const ms_basis *basis;
     const ms_table *table;
     ms_rows rows;
     ms_matrix buffer;
 } ms_design;
 
-/* `reread` says that it will be read many times, and so is worth holding unless it is huge. */
+/* Set `reread` if the design will be read many times. It is then stored, unless it is too large. */
 ms_status ms_design_new(ms_task *task, const ms_basis *basis, const ms_table *table, ms_rows rows,
                         bool reread, ms_arena *arena, ms_design *design);
 
@@ -29,19 +28,19 @@ static inline ms_design ms_design_of_matrix(ms_matrix matrix)
     return (ms_design){.row_count = matrix.rows, .column_count = matrix.columns, .held = matrix};
 }
 
-/* Up to MS_DESIGN_BLOCK rows from `first` on, to read until the next call. */
+/* Gives up to MS_DESIGN_BLOCK rows from `first` on, which are valid until the next call. */
 ms_status ms_design_block(ms_task *task, const ms_design *design, size_t first, ms_matrix *block);
 
-/* values += design coefficients */
+/* Adds the design times `coefficients` to `values`. */
 ms_status ms_design_add(ms_task *task, const ms_design *design, const double *coefficients,
                         double *values);
 
-/* What repeated factorisations of one design share. */
+/* The workspace for repeated QR factorisations of one design. */
 typedef struct ms_design_qr {
     ms_qr qr;
-    size_t part_count; /* runs of rows that are reduced side by side; 0 for a short design */
+    size_t part_count; /* ranges of rows that are reduced in parallel; 0 for a short design */
     struct ms_design_part *parts;
-    struct ms_by_level *by_level; /* where it is not NULL, it does the work of the one part */
+    struct ms_by_level *by_level; /* replaces the parts unless it is NULL */
 } ms_design_qr;
 
 ms_status ms_design_qr_new(ms_task *task, const ms_design *design, ms_arena *arena,

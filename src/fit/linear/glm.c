@@ -1,27 +1,28 @@
-/* What is tried where one run of Fisher scoring may miss the optimum. */
+/* Fits a generalised linear model, adding a barrier method or further starts where one run of
+ * Fisher scoring may miss the optimum. */
 #include "fit/linear/solve.h"
 
 #include <math.h>
 
 static const double BARRIERS[] = {1e-2, 1e-4, 1e-6, 1e-8, 1e-10};
 
-/* Of the Fisher weights, in the linearisations that give further starts. The first is R's. */
+/* Further starts are linearisations with these powers of the Fisher weights. */
 static const double WEIGHT_POWERS[] = {1, 0.5};
-static const double CLEARLY_LOWER = 1 - 1e-9;
+static const double IMPROVEMENT_RATIO = 1 - 1e-9; /* a smaller gain is the same optimum */
 
-/* Where a link can step outside the means that the family allows (a log-binomial model, say),
- * halved steps jam against that edge. Moving each response a little inwards puts a logarithmic
- * barrier there, which is then lowered by stages (Fiacco & McCormick 1968). */
+/* Where a link can leave the family's range of means, as in a log-binomial model, step halving
+ * stalls at the boundary. Moving each response slightly inwards adds a logarithmic barrier, which
+ * is then reduced in stages (Fiacco & McCormick 1968). */
 static ms_status follow_barrier(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                                 ms_linear_solution *solution)
 {
     const ms_target *target = problem->target;
-    ms_target moved = *target;
+    ms_target perturbed = *target;
     ms_linear_problem stage = *problem;
     double *y;
     MS_ALLOC(task, arena, y, target->rows.count);
-    moved.y = y;
-    stage.target = &moved;
+    perturbed.y = y;
+    stage.target = &perturbed;
     stage.start = NULL;
     stage.barrier = true;
     for (size_t b = 0; b < MS_COUNT_OF(BARRIERS); b++) {
@@ -40,7 +41,7 @@ static ms_status follow_barrier(ms_task *task, const ms_linear_problem *problem,
     return MODSEL_OK;
 }
 
-/* The linear predictor of least squares on the link of the response; NULL where that fails. */
+/* Sets `*start` to the least-squares fit to the link of the response, or to NULL if that fails. */
 static ms_status linearise(ms_task *task, const ms_linear_problem *problem, double weight_power,
                            ms_arena *arena, const double **start)
 {
@@ -71,20 +72,20 @@ static ms_status linearise(ms_task *task, const ms_linear_problem *problem, doub
     return ms_design_add(task, problem->design, coefficients, eta);
 }
 
-/* A sum of squares through a link may have several minima: under the inverse link, one for each way
- * in which its pole parts the rows. */
+/* With a non-identity link the sum of squares may have several local minima. The inverse link has
+ * one for each partition of the rows by the sign of the linear predictor. */
 static ms_status try_other_starts(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                                   ms_linear_solution *solution)
 {
     for (size_t w = 0; w < MS_COUNT_OF(WEIGHT_POWERS); w++) {
-        ms_linear_problem again = *problem;
+        ms_linear_problem restart = *problem;
         ms_linear_solution other;
-        MS_TRY(linearise(task, problem, WEIGHT_POWERS[w], arena, &again.start));
-        if (!again.start)
+        MS_TRY(linearise(task, problem, WEIGHT_POWERS[w], arena, &restart.start));
+        if (!restart.start)
             continue;
-        MS_TRY(ms_fisher_scoring(task, &again, arena, &other));
+        MS_TRY(ms_fisher_scoring(task, &restart, arena, &other));
         if (!other.failure && other.converged &&
-            (solution->failure || other.deviance < CLEARLY_LOWER * solution->deviance))
+            (solution->failure || other.deviance < IMPROVEMENT_RATIO * solution->deviance))
             *solution = other;
     }
     return MODSEL_OK;
@@ -99,15 +100,16 @@ ms_status ms_glm_solve(ms_task *task, const ms_linear_problem *problem, ms_arena
         return try_other_starts(task, problem, arena, solution);
     if (solution->failure || !solution->on_boundary)
         return MODSEL_OK;
-    ms_linear_solution barred, released;
-    MS_TRY(follow_barrier(task, problem, arena, &barred));
-    if (barred.failure || (solution->converged && solution->deviance <= barred.deviance))
+    ms_linear_solution interior, unconstrained;
+    MS_TRY(follow_barrier(task, problem, arena, &interior));
+    if (interior.failure || (solution->converged && solution->deviance <= interior.deviance))
         return MODSEL_OK;
-    /* The optimum may lie inside after all. */
-    ms_linear_problem again = *problem;
-    again.start = barred.eta;
-    MS_TRY(ms_fisher_scoring(task, &again, arena, &released));
-    bool settled = !released.failure && released.converged && released.deviance <= barred.deviance;
-    *solution = settled ? released : barred;
+    /* The optimum may be interior, so it is sought again without the barrier. */
+    ms_linear_problem restart = *problem;
+    restart.start = interior.eta;
+    MS_TRY(ms_fisher_scoring(task, &restart, arena, &unconstrained));
+    bool improved = !unconstrained.failure && unconstrained.converged &&
+                    unconstrained.deviance <= interior.deviance;
+    *solution = improved ? unconstrained : interior;
     return MODSEL_OK;
 }

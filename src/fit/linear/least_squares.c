@@ -1,16 +1,18 @@
+/* Linear least squares by QR, with iterative refinement in extended precision. */
 #include "fit/linear/solve.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Plain QR loses about as many digits as these ratios have zeros. */
-static const double ILL_CONDITIONED = 1e-5; /* a column's own part, to its length */
-static const double NEARLY_EXACT = 1e-6;    /* the residuals' length, to the response's */
+static const double ILL_CONDITIONED = 1e-5; /* a diagonal of R over its column's norm */
+static const double NEARLY_EXACT = 1e-6;    /* the residual norm over the fitted norm */
 
-/* A step that lowers the rss by no more than this share of it needs no checking, nor another. */
-static const double NEGLIGIBLE_GAIN = 1e-22;
+/* Refinement stops at a relative decrease in the RSS below the first constant, and is undone at a
+ * relative increase above the second. */
+static const double NEGLIGIBLE_DECREASE = 1e-22, RSS_ROUNDING = 1e-12;
 
-enum { ABREAST = 4, REFINEMENTS = 2, CHEAP_TO_REFINE = 1 << 18 /* numbers in the design */ };
+enum { LANES = 4, MAX_REFINEMENTS = 2, CHEAP_TO_REFINE = 1 << 18 /* numbers in the design */ };
 
 static bool needs_refining(const ms_linear_problem *problem, const ms_qr *qr)
 {
@@ -24,44 +26,45 @@ static bool needs_refining(const ms_linear_problem *problem, const ms_qr *qr)
     return sqrt(qr->residual) < NEARLY_EXACT * sqrt(ms_dot(qr->rank, qr->projected, qr->projected));
 }
 
-/* Extended precision is slow to load and to add, so these run several sums at once. Past the end
- * they repeat the last one. */
+/* Extended precision has a long latency, so these two functions accumulate several sums at once.
+ * Lanes past the end repeat the last row or column. */
 static void subtract_fit(const ms_linear_solution *solution, ms_matrix block, size_t row,
-                         long double residuals[ABREAST])
+                         long double residuals[LANES])
 {
-    size_t rows[ABREAST];
-    long double sums[ABREAST];
-    for (size_t s = 0; s < ABREAST; s++) {
+    size_t rows[LANES];
+    long double sums[LANES];
+    for (size_t s = 0; s < LANES; s++) {
         rows[s] = row + s < block.rows ? row + s : block.rows - 1;
         sums[s] = residuals[s];
     }
     for (size_t k = 0; k < solution->qr->rank; k++) {
         const long double coefficient = solution->coefficients[solution->qr->kept[k]];
         const double *column = ms_matrix_column(block, solution->qr->kept[k]);
-        for (size_t s = 0; s < ABREAST; s++)
+        for (size_t s = 0; s < LANES; s++)
             sums[s] -= coefficient * column[rows[s]];
     }
-    for (size_t s = 0; s < ABREAST; s++)
+    for (size_t s = 0; s < LANES; s++)
         residuals[s] = sums[s];
 }
 
 static void add_products(const ms_qr *qr, ms_matrix block, size_t k, const long double *weighted,
                          long double *gradient)
 {
-    const double *columns[ABREAST];
-    long double sums[ABREAST] = {0};
-    for (size_t s = 0; s < ABREAST; s++)
+    const double *columns[LANES];
+    long double sums[LANES] = {0};
+    for (size_t s = 0; s < LANES; s++)
         columns[s] = ms_matrix_column(block, qr->kept[k + s < qr->rank ? k + s : qr->rank - 1]);
     for (size_t i = 0; i < block.rows; i++)
-        for (size_t s = 0; s < ABREAST; s++)
+        for (size_t s = 0; s < LANES; s++)
             sums[s] += weighted[i] * columns[s][i];
-    for (size_t s = 0; s < ABREAST; s++)
+    for (size_t s = 0; s < LANES; s++)
         gradient[k + s] += sums[s];
 }
 
-/* X'W r for the kept columns, and r'W r, in extended precision. `gradient` has ABREAST to spare. */
-static ms_status measure(ms_task *task, const ms_linear_problem *problem,
-                         const ms_linear_solution *solution, long double *gradient, double *rss)
+/* Computes X'W r for the kept columns, and r'W r. `gradient` is padded by LANES elements. */
+static ms_status gradient_and_rss(ms_task *task, const ms_linear_problem *problem,
+                                  const ms_linear_solution *solution, long double *gradient,
+                                  double *rss)
 {
     const ms_target *target = problem->target;
     const ms_qr *qr = solution->qr;
@@ -74,45 +77,45 @@ static ms_status measure(ms_task *task, const ms_linear_problem *problem,
         for (size_t i = 0; i < block.rows; i++)
             residuals[i] = (long double)target->y[first + i] -
                            (target->offset ? target->offset[first + i] : 0);
-        for (size_t i = 0; i < block.rows; i += ABREAST)
+        for (size_t i = 0; i < block.rows; i += LANES)
             subtract_fit(solution, block, i, residuals + i);
         for (size_t i = 0; i < block.rows; i++) {
-            long double plain = residuals[i];
+            long double unweighted = residuals[i];
             residuals[i] *= target->weights ? target->weights[first + i] : 1;
-            squares += residuals[i] * plain;
+            squares += residuals[i] * unweighted;
         }
-        for (size_t k = 0; k < qr->rank; k += ABREAST)
+        for (size_t k = 0; k < qr->rank; k += LANES)
             add_products(qr, block, k, residuals, gradient);
     }
     *rss = (double)squares;
     return MODSEL_OK;
 }
 
-/* The corrected seminormal equations (Bjorck 1987). A step that does harm, as it may where the
- * columns are all but collinear, is taken back. */
+/* Refines by the corrected seminormal equations (Bjorck 1987). A step that increases the RSS, as it
+ * may with nearly collinear columns, is undone. */
 static ms_status refine(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                         ms_linear_solution *solution)
 {
     const ms_qr *qr = solution->qr;
     long double *gradient;
     double *step, best = INFINITY;
-    MS_ALLOC(task, arena, gradient, qr->rank + ABREAST);
+    MS_ALLOC(task, arena, gradient, qr->rank + LANES);
     MS_ALLOC(task, arena, step, qr->rank);
-    for (int round = 0;; round++) {
+    for (int iteration = 0;; iteration++) {
         double rss;
-        MS_TRY(measure(task, problem, solution, gradient, &rss));
-        if (!(rss <= best * (1 + 1e-12))) {
+        MS_TRY(gradient_and_rss(task, problem, solution, gradient, &rss));
+        if (!(rss <= best * (1 + RSS_ROUNDING))) {
             for (size_t k = 0; k < qr->rank; k++)
                 solution->coefficients[qr->kept[k]] -= step[k];
             return MODSEL_OK;
         }
         solution->deviance = best = rss;
-        if (round == REFINEMENTS)
+        if (iteration == MAX_REFINEMENTS)
             return MODSEL_OK;
         for (size_t k = 0; k < qr->rank; k++)
             step[k] = (double)gradient[k];
         ms_triangle_solve(qr->r, MS_TRANSPOSED, step);
-        bool last = ms_dot(qr->rank, step, step) <= NEGLIGIBLE_GAIN * rss;
+        bool last = ms_dot(qr->rank, step, step) <= NEGLIGIBLE_DECREASE * rss;
         ms_triangle_solve(qr->r, MS_PLAIN, step);
         for (size_t k = 0; k < qr->rank; k++)
             solution->coefficients[qr->kept[k]] += step[k];

@@ -27,28 +27,29 @@ ms_status ms_terms_fit_check_rank(ms_terms_fit *f)
     const ms_rows rows = f->request->rows;
     if (f->solution.qr->rank == f->free.count || f->solution.qr->rank == rows.count)
         return MODSEL_OK;
-    /* Factors have no origin, so only the other columns are put to the test. */
+    /* A shift of origin does not apply to factors, so only numeric columns are tested. */
     ms_basis_column *columns;
     ms_expr *exprs;
     MS_ALLOC(f->task, f->scratch, columns, f->free.count);
     MS_ALLOC(f->task, f->scratch, exprs, f->free.count * MS_MAX_TERM_ATOMS);
     ms_basis numeric = {.columns = columns};
     ms_rank_test test = {exprs, .rank = basis_rank, .state = &numeric};
-    bool curved = false;
+    bool nonlinear = false;
     for (const ms_basis_column *at = f->free.columns; at < f->free.columns + f->free.count; at++) {
-        bool plain = true;
+        bool is_numeric = true;
         for (size_t p = 0; p < at->piece_count; p++)
-            plain &= at->pieces[p].kind == MS_PIECE_VALUE || at->pieces[p].kind == MS_PIECE_POWER;
-        for (size_t p = 0; plain && p < at->piece_count; p++) {
+            is_numeric &=
+                at->pieces[p].kind == MS_PIECE_VALUE || at->pieces[p].kind == MS_PIECE_POWER;
+        for (size_t p = 0; is_numeric && p < at->piece_count; p++) {
             exprs[test.expr_count++] = at->pieces[p].value;
-            curved |= p > 0 || at->pieces[p].degree > 1 || at->pieces[p].value.count > 1;
+            nonlinear |= p > 0 || at->pieces[p].degree > 1 || at->pieces[p].value.count > 1;
         }
-        if (plain)
+        if (is_numeric)
             columns[numeric.count++] = *at;
     }
     size_t column = MS_NO_COLUMN;
     test.parameter_count = numeric.count;
-    if (curved)
+    if (nonlinear)
         MS_TRY(ms_origin_costs_rank(f->task, &test, table, rows, &column));
     if (column == MS_NO_COLUMN)
         return MODSEL_OK;

@@ -1,5 +1,4 @@
-/* Tells a column that is truly collinear from one that only rounding has made so, such as log(t)
- * beside t in Unix timestamps. */
+/* Detects collinearity that is due only to rounding, as of t and log(t) for Unix timestamps. */
 #pragma once
 
 #include "fit/linear/terms_fit.h"

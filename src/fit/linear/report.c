@@ -1,4 +1,4 @@
-/* What a terms fit says of itself when detail is wanted. */
+/* The detailed results of a terms fit: parameters, standard errors and warnings. */
 #include "fit/linear/terms_fit.h"
 
 #include "base/text.h"
@@ -10,10 +10,10 @@
 enum { NAMES_SHOWN = 8 };
 
 /* Up to this loss of precision, the predictor is given in the raw columns that a reader expects. */
-static const double HARMLESS_CANCELLATION = 1e4;
+static const double MAX_RAW_CANCELLATION = 1e4;
 
-/* A row with less than this share of its prior weight is fitted as certain. */
-static const double CERTAIN = 1e-7;
+/* A row whose Fisher weight is below this fraction of its prior weight is perfectly predicted. */
+static const double SATURATED_WEIGHT = 1e-7;
 
 typedef struct name_list {
     ms_text text;
@@ -84,7 +84,7 @@ static ms_status name_dropped(const ms_terms_fit *f)
                             : "there are more columns than rows; try lasso, ridge or stepwise");
 }
 
-static ms_status warn_of_edges(const ms_terms_fit *f)
+static ms_status warn_of_boundary(const ms_terms_fit *f)
 {
     ms_warnings *warnings = &f->fit->warnings;
     if (f->solution.separated)
@@ -101,7 +101,7 @@ static ms_status warn_of_edges(const ms_terms_fit *f)
     return MODSEL_OK;
 }
 
-static ms_status add_sharpness(const ms_terms_fit *f, ms_parameter *parameters)
+static ms_status add_root_information(const ms_terms_fit *f, ms_parameter *parameters)
 {
     const ms_rows rows = f->request->rows;
     const double *weights = f->target.weights;
@@ -129,24 +129,26 @@ static ms_status add_sharpness(const ms_terms_fit *f, ms_parameter *parameters)
     return MODSEL_OK;
 }
 
-/* With C the covariance, row i supplies w_i (x_i' C e_j)^2 of coefficient j's variance. A finite
- * estimate owes nearly all of it to the rows that are not fitted as certain, and any other nearly
- * none. `root` is that of the reported columns, at unit dispersion. */
-static ms_status withhold_infinite(const ms_terms_fit *f, ms_matrix root, ms_parameter *parameters)
+/* Under separation, removes the standard errors of divergent estimates. With covariance C, row i
+ * contributes w_i (x_i' C e_j)^2 to coefficient j's variance. Nearly all of a finite estimate's
+ * variance comes from rows that are not perfectly predicted, and nearly none of a divergent one's.
+ * `root` is the covariance root of the reported columns at unit dispersion. */
+static ms_status clear_divergent_errors(const ms_terms_fit *f, ms_matrix root,
+                                        ms_parameter *parameters)
 {
     const ms_rows rows = f->request->rows;
-    double *weights, *supplied;
+    double *weights, *contributions;
     ms_matrix covariance, influences;
     ms_design design;
     MS_ALLOC(f->task, f->scratch, weights, rows.count);
-    MS_ALLOC(f->task, f->scratch, supplied, root.rows);
+    MS_ALLOC(f->task, f->scratch, contributions, root.rows);
     MS_TRY(ms_matrix_new(f->task, f->scratch, root.rows, root.rows, &covariance));
     MS_TRY(ms_matrix_new(f->task, f->scratch, MS_DESIGN_BLOCK, root.rows, &influences));
     MS_TRY(ms_design_new(f->task, &f->state->reported, f->request->data->table, rows, false,
                          f->scratch, &design));
     ms_fisher_weights(&f->target, f->solution.eta, weights, NULL);
     for (size_t i = 0; i < rows.count; i++)
-        if (weights[i] < CERTAIN * (f->target.weights ? f->target.weights[i] : 1))
+        if (weights[i] < SATURATED_WEIGHT * (f->target.weights ? f->target.weights[i] : 1))
             weights[i] = 0;
     ms_matrix_multiply(1, root, MS_PLAIN, root, MS_TRANSPOSED, 0, covariance);
     for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK) {
@@ -156,17 +158,17 @@ static ms_status withhold_infinite(const ms_terms_fit *f, ms_matrix root, ms_par
         ms_matrix_multiply(1, block, MS_PLAIN, covariance, MS_PLAIN, 0, influences);
         for (size_t k = 0; k < root.rows; k++)
             for (size_t i = 0; i < block.rows; i++)
-                supplied[k] += weights[first + i] * pow(ms_matrix_column(influences, k)[i], 2);
+                contributions[k] += weights[first + i] * pow(ms_matrix_column(influences, k)[i], 2);
     }
     for (size_t k = 0; k < root.rows; k++)
-        if (!(supplied[k] > ms_matrix_column(covariance, k)[k] / 2))
+        if (!(contributions[k] > ms_matrix_column(covariance, k)[k] / 2))
             parameters[k].se = NAN;
     return MODSEL_OK;
 }
 
-/* The covariance root is taken from the working columns to the raw ones, a column at a time. */
-static ms_status add_errors(const ms_terms_fit *f, const size_t *places, bool raw_predictor,
-                            ms_parameter *parameters)
+/* Transforms the covariance root from the working basis to the raw one, a column at a time. */
+static ms_status add_standard_errors(const ms_terms_fit *f, const size_t *positions,
+                                     bool raw_predictor, ms_parameter *parameters)
 {
     const ms_qr *qr = f->solution.qr;
     const bool grouped = f->request->data->groups;
@@ -183,13 +185,13 @@ static ms_status add_errors(const ms_terms_fit *f, const size_t *places, bool ra
     for (size_t c = 0; c < qr->rank; c++) {
         double *column = ms_matrix_column(predictor->root, c);
         for (size_t k = 0; k < qr->rank; k++)
-            working[qr->kept[k]] = column[places[k]];
+            working[qr->kept[k]] = column[positions[k]];
         MS_TRY(ms_working_basis_restore(f->task, &f->working, qr, working, raw));
         for (size_t k = 0; k < qr->rank; k++) {
             size_t j = qr->kept[k];
             variances[k] += raw[j] * raw[j];
             if (raw_predictor)
-                column[places[k]] = (double)raw[j];
+                column[positions[k]] = (double)raw[j];
             if (reported.values)
                 ms_matrix_column(reported, c)[k] = (double)raw[j];
         }
@@ -197,14 +199,14 @@ static ms_status add_errors(const ms_terms_fit *f, const size_t *places, bool ra
     for (size_t k = 0; k < qr->rank; k++)
         parameters[k].se = (double)sqrtl(variances[k]);
     if (f->solution.separated)
-        MS_TRY(withhold_infinite(f, reported, parameters));
+        MS_TRY(clear_divergent_errors(f, reported, parameters));
     if (!grouped)
         return MODSEL_OK;
     return ms_cluster_errors(f->task, &f->target, reported, f->arena, f->fit, parameters,
                              predictor);
 }
 
-static ms_status use_raw_columns(const ms_terms_fit *f, const size_t *places,
+static ms_status use_raw_columns(const ms_terms_fit *f, const size_t *positions,
                                  const ms_parameter *parameters)
 {
     ms_predictor *predictor = f->predictor;
@@ -213,8 +215,8 @@ static ms_status use_raw_columns(const ms_terms_fit *f, const size_t *places,
     double *values = ms_arena_copy(f->arena, predictor->values, predictor->count, sizeof *values);
     MS_NEED(f->task, columns && values);
     for (size_t k = 0; k < f->state->reported.count; k++) {
-        columns[places[k]] = f->state->reported.columns[k];
-        values[places[k]] = parameters[k].value;
+        columns[positions[k]] = f->state->reported.columns[k];
+        values[positions[k]] = parameters[k].value;
     }
     predictor->basis.columns = columns;
     predictor->values = values;
@@ -229,7 +231,7 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
     ms_basis_column *reported;
     MS_ALLOC(f->task, f->arena, parameters, qr->rank);
     MS_ALLOC(f->task, f->arena, reported, qr->rank);
-    bool raw_predictor = f->working.cancellation <= HARMLESS_CANCELLATION;
+    bool raw_predictor = f->working.cancellation <= MAX_RAW_CANCELLATION;
     for (size_t k = 0; k < qr->rank; k++) {
         reported[k] = f->free.columns[qr->kept[k]];
         parameters[k] = (ms_parameter){reported[k].name, (double)f->raw[qr->kept[k]], NAN, 0};
@@ -238,18 +240,18 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
     f->state->reported = (ms_basis){qr->rank, reported, f->all.factor_count, f->all.factors};
     fit->parameter_count = qr->rank;
     fit->parameters = parameters;
-    MS_TRY(add_sharpness(f, parameters));
+    MS_TRY(add_root_information(f, parameters));
 
-    size_t *places;
-    MS_TRY(ms_terms_state_places(f->task, f->state, f->scratch, &places));
+    size_t *positions;
+    MS_TRY(ms_terms_state_places(f->task, f->state, f->scratch, &positions));
     if (raw_predictor)
-        MS_TRY(use_raw_columns(f, places, parameters));
+        MS_TRY(use_raw_columns(f, positions, parameters));
     f->predictor->dof = fit->interval_dof;
     f->predictor->variance =
         isfinite(fit->interval_dof) ? fit->deviance / fit->interval_dof : fit->dispersion;
     if (fit->interval_dof > 0 && f->state->triangle.columns == qr->rank)
-        MS_TRY(add_errors(f, places, raw_predictor, parameters));
+        MS_TRY(add_standard_errors(f, positions, raw_predictor, parameters));
     MS_TRY(name_dropped(f));
-    MS_TRY(warn_of_edges(f));
+    MS_TRY(warn_of_boundary(f));
     return ms_terms_fit_check_bounds(f, parameters);
 }

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stddef.h>
 
-/* Turns two rows so that the lower one's first entry would be 0; that is not written. */
+/* Rotates two rows to eliminate `lower[0]`, which is itself left unwritten. */
 static inline void ms_rotate_rows(size_t count, double *restrict upper, double *restrict lower)
 {
     double length = sqrt(upper[0] * upper[0] + lower[0] * lower[0]);

@@ -1,4 +1,4 @@
-/* What a terms fit can say without being fitted again. */
+/* Quantities of a terms fit that need no refit: predictions, leverages and the hat matrix. */
 #include "fit/linear/terms_fit.h"
 
 #include "fit/clustered.h"
@@ -16,27 +16,27 @@ ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, con
 }
 
 ms_status ms_terms_state_places(ms_task *task, const ms_terms_state *state, ms_arena *arena,
-                                size_t **places)
+                                size_t **positions)
 {
-    MS_ALLOC(task, arena, *places, state->kept.count);
-    for (size_t k = 0, place = 0; k < state->kept.count; k++) {
-        while (state->basis.columns[place].pieces != state->kept.columns[k].pieces ||
-               state->basis.columns[place].name != state->kept.columns[k].name)
-            place++;
-        (*places)[k] = place++;
+    MS_ALLOC(task, arena, *positions, state->kept.count);
+    for (size_t k = 0, position = 0; k < state->kept.count; k++) {
+        while (state->basis.columns[position].pieces != state->kept.columns[k].pieces ||
+               state->basis.columns[position].name != state->kept.columns[k].name)
+            position++;
+        (*positions)[k] = position++;
     }
     return MODSEL_OK;
 }
 
-/* It is sigma times the inverse of the triangle. */
+/* The root is sigma times the inverse of R. */
 ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double variance,
                               ms_arena *arena, ms_matrix *root)
 {
     MS_SCRATCH(scratch);
     const size_t rank = state->kept.count;
-    size_t *places;
+    size_t *positions;
     ms_matrix inverse;
-    MS_TRY(ms_terms_state_places(task, state, &scratch, &places));
+    MS_TRY(ms_terms_state_places(task, state, &scratch, &positions));
     MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
     MS_TRY(ms_matrix_new(task, arena, state->basis.count, rank, root));
     for (size_t k = 0; k < rank; k++)
@@ -45,11 +45,11 @@ ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double
         ms_triangle_solve_many(state->triangle, MS_PLAIN, inverse);
     for (size_t c = 0; c < rank; c++)
         for (size_t k = 0; k < rank; k++)
-            ms_matrix_column(*root, c)[places[k]] = ms_matrix_column(inverse, c)[k];
+            ms_matrix_column(*root, c)[positions[k]] = ms_matrix_column(inverse, c)[k];
     return MODSEL_OK;
 }
 
-/* As a change from the fit, since raw powers may cancel where the working ones do not. */
+/* The predictor is computed as a change from the fit, because raw powers may cancel. */
 ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, const double *values, double *nll)
 {
@@ -67,37 +67,38 @@ ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_req
     return MODSEL_OK;
 }
 
-/* Makes a column of `rotated` for each of `rows`: its row of the design, times the inverse of the
- * triangle. The hat matrix is their products, times a weight. `inverse` may be NULL. */
-static ms_status rotate_rows(ms_task *task, const ms_terms_state *state, const ms_matrix *inverse,
+/* Computes R^-T x for each row x of the design, as the columns of `whitened`. Their inner products,
+ * times a weight, form the hat matrix. `inverse` is R^-T, or NULL. */
+static ms_status whiten_rows(ms_task *task, const ms_terms_state *state, const ms_matrix *inverse,
                              const ms_table *table, ms_rows rows, ms_arena *arena,
-                             ms_matrix *rotated)
+                             ms_matrix *whitened)
 {
     const size_t rank = state->kept.count;
     ms_matrix design;
     MS_TRY(ms_matrix_new(task, arena, rows.count, rank, &design));
-    MS_TRY(ms_matrix_new(task, arena, rank, rows.count, rotated));
+    MS_TRY(ms_matrix_new(task, arena, rank, rows.count, whitened));
     MS_TRY(ms_basis_fill(task, &state->kept, 0, table, rows, design));
     for (size_t k = 0; k < rank; k++)
         for (size_t i = 0; i < rows.count; i++) {
-            double value = ms_matrix_column(design, k)[i], *out = ms_matrix_column(*rotated, i) + k;
+            double value = ms_matrix_column(design, k)[i],
+                   *out = ms_matrix_column(*whitened, i) + k;
             if (!inverse)
                 *out = value;
             else if (value != 0)
                 ms_axpy(rank - k, value, ms_matrix_column(*inverse, k) + k, out);
         }
     if (!inverse && rank > 0 && rows.count > 0)
-        ms_triangle_solve_many(state->triangle, MS_TRANSPOSED, *rotated);
+        ms_triangle_solve_many(state->triangle, MS_TRANSPOSED, *whitened);
     return ms_task_poll(task);
 }
 
-/* Multiplies each row's weight by the squared length of its rotated row. */
-static ms_status weigh_lengths(ms_task *task, const ms_terms_state *state, const ms_table *table,
-                               ms_rows rows, double *weights)
+/* The leverage of a row x with weight w is w |R^-T x|^2. */
+static ms_status weights_to_leverages(ms_task *task, const ms_terms_state *state,
+                                      const ms_table *table, ms_rows rows, double *weights)
 {
     MS_SCRATCH(scratch);
     size_t rank = state->kept.count, first_dummy;
-    ms_matrix inverse; /* transposed; rows that are mostly 0 need little of it */
+    ms_matrix inverse; /* R^-T, of which a sparse row needs only a few columns */
     const bool sparse = ms_basis_most_dummies(&state->kept, &first_dummy) > 0;
     if (sparse) {
         MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
@@ -107,11 +108,11 @@ static ms_status weigh_lengths(ms_task *task, const ms_terms_state *state, const
     }
     for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK) {
         MS_SCRATCH(block);
-        ms_matrix rotated;
-        MS_TRY(rotate_rows(task, state, sparse ? &inverse : NULL, table,
-                           ms_rows_block(rows, first, MS_DESIGN_BLOCK), &block, &rotated));
-        for (size_t i = 0; i < rotated.columns; i++) {
-            const double *column = ms_matrix_column(rotated, i);
+        ms_matrix whitened;
+        MS_TRY(whiten_rows(task, state, sparse ? &inverse : NULL, table,
+                           ms_rows_block(rows, first, MS_DESIGN_BLOCK), &block, &whitened));
+        for (size_t i = 0; i < whitened.columns; i++) {
+            const double *column = ms_matrix_column(whitened, i);
             weights[first + i] = fmin(weights[first + i] * ms_dot(rank, column, column), 1);
         }
     }
@@ -140,7 +141,7 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
         MS_TRY(ms_terms_state_predict(task, state, request->data, rows, &scratch, &eta));
         ms_fisher_weights(&target, eta, leverages, NULL);
     }
-    return weigh_lengths(task, state, request->data->table, rows, leverages);
+    return weights_to_leverages(task, state, request->data->table, rows, leverages);
 }
 
 ms_status ms_terms_group_left_out(const ms_learner *learner, ms_task *task,
@@ -168,8 +169,8 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_matrix targets, sources;
-    MS_TRY(rotate_rows(task, state, NULL, data->table, at, &scratch, &targets));
-    MS_TRY(rotate_rows(task, state, NULL, data->table, request->rows, &scratch, &sources));
+    MS_TRY(whiten_rows(task, state, NULL, data->table, at, &scratch, &targets));
+    MS_TRY(whiten_rows(task, state, NULL, data->table, request->rows, &scratch, &sources));
     for (size_t i = 0; i < sources.columns; i++) {
         memset(ms_matrix_column(hat, i), 0, hat.rows * sizeof(double));
         for (size_t k = 0; k < sources.rows; k++)

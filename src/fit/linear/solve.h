@@ -11,15 +11,15 @@ typedef struct ms_linear_problem {
     const double *lower; /* for each coefficient; both NULL where there are no bounds */
     const double *upper;
     const double *start; /* a linear predictor, offset included, to start near; may be NULL */
-    bool precise;        /* coefficients and errors are wanted to the last digit */
-    bool barrier;        /* some responses lie just inside the edge of the possible means */
+    bool precise;        /* coefficients and standard errors need full precision */
+    bool barrier;        /* some responses lie just inside the family's range */
 } ms_linear_problem;
 
 typedef struct ms_linear_solution {
-    const char *failure; /* why there is none; the rest is then not set */
+    const char *failure; /* why no solution exists; the rest is then not set */
     bool converged;
     bool separated;   /* the likelihood has no maximum at finite coefficients */
-    bool on_boundary; /* some means are at the edge of what the family allows */
+    bool on_boundary; /* some means are on the boundary of the family's range */
     size_t iterations;
     double deviance;
     long double *coefficients; /* 0 for a column that was left out */
@@ -28,27 +28,25 @@ typedef struct ms_linear_solution {
     const double *eta;         /* the linear predictor; NULL for least squares */
 } ms_linear_solution;
 
-/* For least squares with no bounds. */
+/* Solves an unbounded least-squares problem. */
 ms_status ms_least_squares(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                            ms_linear_solution *solution);
 
-/* For everything else. */
+/* Solves a problem with any other family or link, or with bounds. */
 ms_status ms_glm_solve(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                        ms_linear_solution *solution);
 
-/* One run of iteratively reweighted least squares, which may jam on the boundary. */
+/* Makes one run of iteratively reweighted least squares, which may stall on the boundary. */
 ms_status ms_fisher_scoring(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                             ms_linear_solution *solution);
 
-/* Each row's weight in the Fisher matrix at unit dispersion and, unless `residuals` is NULL, its
- * working residual. */
+/* Computes the working weights at unit dispersion and, if not NULL, the working residuals. */
 void ms_fisher_weights(const ms_target *target, const double *eta, double *weights,
                        double *residuals);
 
-/* Not finite where a mean is impossible. */
+/* The deviance is not finite if a mean is outside the family's range. */
 double ms_deviance_at(const ms_target *target, const double *eta);
 
-/* The least-squares solution of `qr` within bounds that admit 0. All have a place for every column.
- */
+/* Solves `qr` within bounds that contain 0. Each array has an element for every column. */
 ms_status ms_bounded_solve(ms_task *task, const ms_qr *qr, const double *lower, const double *upper,
                            double *coefficients);

@@ -1,3 +1,4 @@
+/* Measures the complexity of a terms model as that of the equivalent expression tree. */
 #include "fit/linear/terms_fit.h"
 
 #include "base/random.h"
@@ -5,17 +6,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-typedef struct tally {
+typedef struct node_counter {
     const ms_terms_fit *f;
     ms_structure structure;
     struct {
-        uint64_t *items; /* a column's number, or a hash for a made-up variable */
+        uint64_t *items; /* a column's index, or a hash for a derived variable */
         size_t count;
         size_t capacity;
     } variables;
-} tally;
+} node_counter;
 
-static void count_node(tally *t, ms_op op, double number)
+static void count_node(node_counter *t, ms_op op, double number)
 {
     t->structure.nodes++;
     t->structure.operators |= UINT64_C(1) << op;
@@ -23,13 +24,13 @@ static void count_node(tally *t, ms_op op, double number)
         t->structure.number_cost += ms_number_cost(number);
 }
 
-static ms_status count_variable(tally *t, uint64_t key)
+static ms_status count_variable(node_counter *t, uint64_t key)
 {
     MS_PUSH(t->f->task, t->f->scratch, &t->variables, key);
     return MODSEL_OK;
 }
 
-static ms_status count_piece(tally *t, const ms_piece *piece)
+static ms_status count_piece(node_counter *t, const ms_piece *piece)
 {
     if (piece->kind == MS_PIECE_INDICATOR || piece->kind == MS_PIECE_LEGENDRE) {
         double key[] = {piece->kind, piece->degree, piece->level};
@@ -57,7 +58,7 @@ static int compare_keys(const void *a, const void *b)
 
 ms_status ms_terms_fit_structure(const ms_terms_fit *f, ms_structure *structure)
 {
-    tally t = {.f = f};
+    node_counter t = {.f = f};
     if (f->all.count == 0)
         count_node(&t, MS_OP_NUMBER, 0);
     for (size_t j = 0; j < f->all.count; j++) {

@@ -1,18 +1,18 @@
-/* The stages of fitting a terms model, and what they hand on. */
+/* The stages of fitting a terms model, and the state that they share. */
 #pragma once
 
 #include "fit/linear/solve.h"
 #include "fit/linear/working_basis.h"
 #include "learner/learner.h"
 
-/* What a fit keeps for warm starts and shortcuts. */
+/* The part of a fit that is kept for warm starts, leverages and predictions. */
 typedef struct ms_terms_state {
     /* In working columns: the kept ones and the fixed ones, in the model's order. */
     ms_basis basis;
     const double *values;
     ms_basis kept;      /* the kept working columns alone */
     ms_basis reported;  /* the raw columns of the fit's parameters */
-    ms_matrix triangle; /* of `kept`, at the final weights; empty where they are singular */
+    ms_matrix triangle; /* R of `kept` at the final weights; empty if it is singular */
     bool bounded;
     bool separated;
 } ms_terms_state;
@@ -38,10 +38,10 @@ typedef struct ms_terms_fit {
     ms_predictor *predictor;
 } ms_terms_fit;
 
-/* Refuses a name in `where` that is no parameter, even with all the rows. */
+/* Rejects a name in `where` that is not a parameter of the model on the full data. */
 ms_status ms_terms_check_declarations(ms_task *task, const ms_terms *terms, const ms_data *data);
 
-/* What `where` says of each column; NULL for nothing. */
+/* Finds each column's declaration in `where`, or NULL if it has none. */
 ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
                                           const ms_basis *basis, ms_arena *arena,
                                           const ms_declaration ***declarations);
@@ -49,10 +49,10 @@ ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
 /* Sets `free` and the declarations, and moves fixed columns into the target's offset. */
 ms_status ms_terms_fit_declare(ms_terms_fit *f);
 
-/* The linear predictor at the declared starts; NULL where there are none. */
+/* Computes the linear predictor at the declared starting values, or NULL if there are none. */
 ms_status ms_terms_fit_start(const ms_terms_fit *f, const double **eta);
 
-/* The bounds of the working columns, which must not be centred. */
+/* Sets the bounds of the working columns, which must not be centred. */
 ms_status ms_terms_fit_bounds(const ms_terms_fit *f, ms_linear_problem *problem);
 
 bool ms_terms_fit_breaks_bounds(const ms_terms_fit *f);
@@ -60,25 +60,25 @@ bool ms_terms_fit_breaks_bounds(const ms_terms_fit *f);
 /* Records the bounds. A parameter that is on one loses its standard error, with a warning. */
 ms_status ms_terms_fit_check_bounds(const ms_terms_fit *f, ms_parameter *parameters);
 
-/* Of the tree b0 + b1*t1 + ..., in which a dummy or a Legendre polynomial is a variable. */
+/* Describes the tree b0 + b1*t1 + ..., in which a dummy or a Legendre polynomial is a variable. */
 ms_status ms_terms_fit_structure(const ms_terms_fit *f, ms_structure *structure);
 
 /* Adds parameters, the covariance root and warnings. */
 ms_status ms_terms_fit_report(ms_terms_fit *f);
 
-/* The fit's linear predictor for `rows`, offset included. */
+/* Computes the fit's linear predictor for `rows`, including the offset. */
 ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, const ms_data *data,
                                  ms_rows rows, ms_arena *arena, double **eta);
 
-/* The place in `state->basis`, which also holds the fixed columns, of each kept one. */
+/* Finds the index of each kept column in `state->basis`, which also holds the fixed columns. */
 ms_status ms_terms_state_places(ms_task *task, const ms_terms_state *state, ms_arena *arena,
                                 size_t **places);
 
-/* The covariance root at this variance, with a row for each of `state->basis`. */
+/* Computes the covariance root at this variance, with a row for each column of `state->basis`. */
 ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double variance,
                               ms_arena *arena, ms_matrix *root);
 
-/* The learner's shortcuts. */
+/* These implement the learner's optional operations. */
 ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, const double *values, double *nll);
 ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_request *request,

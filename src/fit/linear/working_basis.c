@@ -7,21 +7,22 @@
 
 enum {
     BLOCK_ROWS = 256,
-    HIGHEST_PLAIN_POWER = 10, /* above it, even centred powers are too much alike */
-    CENTRE_BITS = 8
+    MAX_MONOMIAL_DEGREE = 10, /* above it, even centred powers are ill-conditioned */
+    CENTRE_BITS = 8,          /* a centre with so few bits is subtracted without rounding */
+    POLL_COLUMNS = 64         /* columns between checks for cancellation */
 };
 
-/* Where the values of one atom lie. */
+/* The location and scale of one atom's values. */
 typedef struct location {
-    const ms_node *nodes; /* tell the atom */
-    int degree;           /* its highest */
+    const ms_node *nodes; /* identify the atom */
+    int degree;           /* the highest in its term */
     double centre;
     double spread;
     double size; /* a power of 2 near the largest magnitude */
     double inflation;
 } location;
 
-typedef struct making {
+typedef struct basis_builder {
     ms_task *task;
     const ms_basis *raw;
     const ms_table *table;
@@ -31,15 +32,15 @@ typedef struct making {
     ms_centring centring;
     size_t *slots; /* a hash table of the raw columns so far, plus 1 */
     size_t slot_count;
-    location recent[MS_MAX_TERM_ATOMS]; /* by place in the term, whose columns share them */
-} making;
+    location recent[MS_MAX_TERM_ATOMS]; /* by position in the term, for all its columns */
+} basis_builder;
 
 static bool is_power(const ms_piece *piece)
 {
     return piece->kind == MS_PIECE_VALUE || piece->kind == MS_PIECE_POWER;
 }
 
-/* Pieces of degree 0 stand for 1, and are passed over. */
+/* Pieces of degree 0 equal 1, and are skipped. */
 static size_t hash_pieces(const ms_piece *pieces, size_t count)
 {
     uint64_t hash = 0;
@@ -68,7 +69,7 @@ static bool has_pieces(const ms_basis_column *column, const ms_piece *pieces, si
     return matched == column->piece_count;
 }
 
-static size_t *find_slot(const making *m, const ms_piece *pieces, size_t count)
+static size_t *find_slot(const basis_builder *m, const ms_piece *pieces, size_t count)
 {
     size_t slot = hash_pieces(pieces, count);
     while (m->slots[slot &= m->slot_count - 1] &&
@@ -82,20 +83,20 @@ static double power_of_two_near(double magnitude)
     return magnitude > 0 ? ldexp(1, ilogb(magnitude)) : 1;
 }
 
-static int highest_degree(const making *m, size_t column, size_t place)
+static int highest_degree(const basis_builder *m, size_t column, size_t position)
 {
     const ms_basis_column *columns = m->raw->columns;
     size_t last = column;
     while (last + 1 < m->raw->count && columns[last + 1].term == columns[column].term)
         last++;
-    return columns[last].pieces[place].degree;
+    return columns[last].pieces[position].degree;
 }
 
-static void settle(location *at, double mean, double low, double high)
+static void choose_centre_and_scale(location *at, double mean, double low, double high)
 {
     double largest = fmax(fabs(low), fabs(high)), half = high / 2 - low / 2;
     at->size = power_of_two_near(largest);
-    if (half <= MS_ROUNDING_TOLERANCE * largest) { /* constant: what centring leaves is noise */
+    if (half <= MS_ROUNDING_TOLERANCE * largest) { /* constant up to rounding */
         at->centre = low;
         at->spread = at->size;
         at->inflation = 1 / (MS_ROUNDING_TOLERANCE * MS_ROUNDING_TOLERANCE);
@@ -103,7 +104,7 @@ static void settle(location *at, double mean, double low, double high)
     }
     at->centre = low + half;
     at->spread = half;
-    if (at->degree <= HIGHEST_PLAIN_POWER) { /* with few bits, so that they round nothing */
+    if (at->degree <= MAX_MONOMIAL_DEGREE) {
         at->spread = power_of_two_near(half);
         double step = ldexp(at->spread, -CENTRE_BITS);
         at->centre = step * rint(mean / step);
@@ -111,11 +112,11 @@ static void settle(location *at, double mean, double low, double high)
     at->inflation = 1 + fabs(at->centre) / half;
 }
 
-/* Marks the basis unsound at a value that is not finite. */
-static ms_status locate(making *m, size_t column, size_t place)
+/* Finds the atom's location and scale, or records the first value that is not finite. */
+static ms_status locate(basis_builder *m, size_t column, size_t position)
 {
-    const ms_expr value = m->raw->columns[column].pieces[place].value;
-    if (m->recent[place].nodes == value.nodes)
+    const ms_expr value = m->raw->columns[column].pieces[position].value;
+    if (m->recent[position].nodes == value.nodes)
         return MODSEL_OK;
     double buffer[BLOCK_ROWS], sum = 0, low = INFINITY, high = -INFINITY;
     for (size_t first = 0; first < m->rows.count; first += BLOCK_ROWS) {
@@ -135,13 +136,14 @@ static ms_status locate(making *m, size_t column, size_t place)
                 return MODSEL_OK;
             }
     }
-    m->recent[place] = (location){.nodes = value.nodes, .degree = highest_degree(m, column, place)};
-    settle(&m->recent[place], sum / (double)m->rows.count, low, high);
+    m->recent[position] =
+        (location){.nodes = value.nodes, .degree = highest_degree(m, column, position)};
+    choose_centre_and_scale(&m->recent[position], sum / (double)m->rows.count, low, high);
     return MODSEL_OK;
 }
 
-/* The piece's coefficients by powers of its value. */
-static void expand(const ms_piece *piece, long double *by_power)
+/* Expands the piece in powers of its value, by Bonnet's recursion for a Legendre polynomial. */
+static void monomial_coefficients(const ms_piece *piece, long double *by_power)
 {
     long double before[MS_MAX_POLY_DEGREE + 1];
     by_power[0] = 1;
@@ -158,44 +160,46 @@ static void expand(const ms_piece *piece, long double *by_power)
     }
 }
 
-static ms_status share_column(const making *m, size_t column, const ms_piece *pieces, size_t count,
-                              long double weight, bool *found)
+static ms_status add_raw_column(const basis_builder *m, size_t column, const ms_piece *pieces,
+                                size_t count, long double weight, bool *found)
 {
     size_t slot = *find_slot(m, pieces, count);
     *found = slot > 0;
     if (*found)
-        MS_PUSH(m->task, m->arena, &m->working->shares[column], ((ms_raw_share){slot - 1, weight}));
+        MS_PUSH(m->task, m->arena, &m->working->expansions[column],
+                ((ms_raw_term){slot - 1, weight}));
     return MODSEL_OK;
 }
 
-/* A factor's dummies sum to 1, so any one of them, or 1, can be had from the rest. `pieces[place]`
- * is the one that is wanted, with degree 0 for 1. */
-static ms_status share_by_sum(const making *m, size_t column, const ms_basis_factor *factor,
-                              ms_piece *pieces, size_t count, size_t place, long double weight,
-                              bool *found)
+/* A factor's dummies sum to 1, so any one of them, or the constant, is a combination of the rest.
+ * `pieces[position]` is the one to expand, with degree 0 for the constant. */
+static ms_status expand_by_dummy_sum(const basis_builder *m, size_t column,
+                                     const ms_basis_factor *factor, ms_piece *pieces, size_t count,
+                                     size_t position, long double weight, bool *found)
 {
-    const ms_piece wanted = pieces[place];
-    const size_t before = m->working->shares[column].count;
+    const ms_piece wanted = pieces[position];
+    const size_t before = m->working->expansions[column].count;
     *found = true;
-    pieces[place].degree = 0;
+    pieces[position].degree = 0;
     if (wanted.degree > 0)
-        MS_TRY(share_column(m, column, pieces, count, weight, found));
-    pieces[place].degree = 1;
+        MS_TRY(add_raw_column(m, column, pieces, count, weight, found));
+    pieces[position].degree = 1;
     for (size_t l = wanted.degree > 0; l < factor->level_count && *found; l++) {
-        pieces[place].level = factor->levels[l];
-        MS_TRY(share_column(m, column, pieces, count, wanted.degree > 0 ? -weight : weight, found));
+        pieces[position].level = factor->levels[l];
+        MS_TRY(
+            add_raw_column(m, column, pieces, count, wanted.degree > 0 ? -weight : weight, found));
     }
-    pieces[place] = wanted;
+    pieces[position] = wanted;
     if (!*found)
-        m->working->shares[column].count = before;
+        m->working->expansions[column].count = before;
     return MODSEL_OK;
 }
 
-/* Adds the shares of a product of pieces; clears `*found` where no columns so far make it up. */
-static ms_status share_product(const making *m, size_t column, ms_piece *pieces, size_t count,
-                               long double weight, bool *found)
+/* Expands a product of pieces in the raw columns so far, or else clears `*found`. */
+static ms_status expand_product(const basis_builder *m, size_t column, ms_piece *pieces,
+                                size_t count, long double weight, bool *found)
 {
-    MS_TRY(share_column(m, column, pieces, count, weight, found));
+    MS_TRY(add_raw_column(m, column, pieces, count, weight, found));
     if (*found || m->raw->factor_count == 0)
         return MODSEL_OK;
     const ms_basis_factor *factors = m->raw->factors;
@@ -205,34 +209,36 @@ static ms_status share_product(const making *m, size_t column, ms_piece *pieces,
         for (size_t f = 0; pieces[p].kind == MS_PIECE_INDICATOR && f < m->raw->factor_count; f++)
             if (factors[f].value.nodes == pieces[p].value.nodes &&
                 factors[f].levels[0] == pieces[p].level)
-                MS_TRY(share_by_sum(m, column, &factors[f], pieces, count, p, weight, found));
+                MS_TRY(
+                    expand_by_dummy_sum(m, column, &factors[f], pieces, count, p, weight, found));
     }
     if (!is_one || m->centring != MS_CENTRE_FULLY || factors->level_count == 0)
         return MODSEL_OK;
     ms_piece one = {.kind = MS_PIECE_INDICATOR, .value = factors->value};
-    return share_by_sum(m, column, factors, &one, 1, 0, weight, found);
+    return expand_by_dummy_sum(m, column, factors, &one, 1, 0, weight, found);
 }
 
-/* Adds a share for each way of lowering the degrees of `lowered` from `place` on. Clears `*found`
- * where the basis lacks such a column. */
-static ms_status share_out(const making *m, size_t column, const ms_piece *centred, size_t place,
-                           ms_piece *lowered, long double weight, bool *found)
+/* Adds a term for each way of lowering the degrees of `lowered` from `position` on. Clears `*found`
+ * if the basis lacks such a column. */
+static ms_status expand_centred(const basis_builder *m, size_t column, const ms_piece *centred,
+                                size_t position, ms_piece *lowered, long double weight, bool *found)
 {
     const ms_basis_column *raw = &m->raw->columns[column];
-    while (place < raw->piece_count && !is_power(&raw->pieces[place]))
-        place++;
-    if (place == raw->piece_count)
-        return share_product(m, column, lowered, raw->piece_count, weight, found);
+    while (position < raw->piece_count && !is_power(&raw->pieces[position]))
+        position++;
+    if (position == raw->piece_count)
+        return expand_product(m, column, lowered, raw->piece_count, weight, found);
     long double by_power[MS_MAX_POLY_DEGREE + 1];
-    expand(&centred[place], by_power);
-    for (int k = 0; k <= centred[place].degree && *found; k++) {
-        lowered[place].degree = k;
-        MS_TRY(share_out(m, column, centred, place + 1, lowered, weight * by_power[k], found));
+    monomial_coefficients(&centred[position], by_power);
+    for (int k = 0; k <= centred[position].degree && *found; k++) {
+        lowered[position].degree = k;
+        MS_TRY(
+            expand_centred(m, column, centred, position + 1, lowered, weight * by_power[k], found));
     }
     return MODSEL_OK;
 }
 
-static ms_status try_centring(making *m, size_t column, ms_piece *pieces, bool *found)
+static ms_status try_centring(basis_builder *m, size_t column, ms_piece *pieces, bool *found)
 {
     const ms_basis_column *raw = &m->raw->columns[column];
     ms_piece lowered[MS_MAX_TERM_ATOMS];
@@ -242,7 +248,7 @@ static ms_status try_centring(making *m, size_t column, ms_piece *pieces, bool *
         pieces[p] = lowered[p] = raw->pieces[p];
         if (!is_power(&pieces[p]))
             continue;
-        pieces[p].kind = at->degree > HIGHEST_PLAIN_POWER ? MS_PIECE_LEGENDRE : MS_PIECE_POWER;
+        pieces[p].kind = at->degree > MAX_MONOMIAL_DEGREE ? MS_PIECE_LEGENDRE : MS_PIECE_POWER;
         pieces[p].centre = at->centre;
         pieces[p].scale = at->spread;
         inflation = fmax(inflation, at->inflation);
@@ -250,7 +256,7 @@ static ms_status try_centring(making *m, size_t column, ms_piece *pieces, bool *
             cancellation *= at->inflation + 1;
     }
     *found = true;
-    MS_TRY(share_out(m, column, pieces, 0, lowered, 1, found));
+    MS_TRY(expand_centred(m, column, pieces, 0, lowered, 1, found));
     if (*found) {
         m->working->inflations[column] = inflation;
         m->working->cancellation = fmax(m->working->cancellation, cancellation);
@@ -258,10 +264,10 @@ static ms_status try_centring(making *m, size_t column, ms_piece *pieces, bool *
     return MODSEL_OK;
 }
 
-static ms_status only_scale(const making *m, size_t column, ms_piece *pieces)
+static ms_status only_scale(const basis_builder *m, size_t column, ms_piece *pieces)
 {
     const ms_basis_column *raw = &m->raw->columns[column];
-    ms_raw_share share = {column, 1};
+    ms_raw_term term = {column, 1};
     for (size_t p = 0; p < raw->piece_count; p++) {
         pieces[p] = raw->pieces[p];
         if (!is_power(&pieces[p]))
@@ -269,15 +275,15 @@ static ms_status only_scale(const making *m, size_t column, ms_piece *pieces)
         pieces[p].kind = MS_PIECE_POWER;
         pieces[p].scale = m->recent[p].size;
         for (int d = 0; d < pieces[p].degree; d++)
-            share.weight /= pieces[p].scale;
+            term.weight /= pieces[p].scale;
     }
     m->working->inflations[column] = 1;
-    m->working->shares[column].count = 0;
-    MS_PUSH(m->task, m->arena, &m->working->shares[column], share);
+    m->working->expansions[column].count = 0;
+    MS_PUSH(m->task, m->arena, &m->working->expansions[column], term);
     return MODSEL_OK;
 }
 
-static ms_status make_column(making *m, size_t column, ms_basis_column *made)
+static ms_status make_column(basis_builder *m, size_t column, ms_basis_column *result)
 {
     const ms_basis_column *raw = &m->raw->columns[column];
     for (size_t p = 0; p < raw->piece_count && !m->working->unsound; p++)
@@ -286,14 +292,14 @@ static ms_status make_column(making *m, size_t column, ms_basis_column *made)
         return MODSEL_OK;
     ms_piece *pieces;
     MS_ALLOC(m->task, m->arena, pieces, raw->piece_count);
-    *made = (ms_basis_column){raw->name, raw->term, raw->piece_count, pieces};
+    *result = (ms_basis_column){raw->name, raw->term, raw->piece_count, pieces};
     *find_slot(m, raw->pieces, raw->piece_count) = column + 1;
     bool centred = m->centring != MS_CENTRE_NOTHING;
     if (centred)
         MS_TRY(try_centring(m, column, pieces, &centred));
     if (!centred)
         MS_TRY(only_scale(m, column, pieces));
-    /* Legendre's polynomials come centred, so only their inflation is news. */
+    /* Legendre polynomials are already centred, so only their inflation needs to be set. */
     for (size_t p = 0; p < raw->piece_count; p++)
         if (raw->pieces[p].kind == MS_PIECE_LEGENDRE)
             m->working->inflations[column] =
@@ -301,7 +307,7 @@ static ms_status make_column(making *m, size_t column, ms_basis_column *made)
     return MODSEL_OK;
 }
 
-/* The degree of t^3 or t*t, as a power of the variable in its first node; else 0. */
+/* Returns the degree of an expression such as t^3 or t*t in its first variable, or else 0. */
 static int power_of_variable(ms_expr expr)
 {
     if (expr.nodes[0].op != MS_OP_VARIABLE)
@@ -318,7 +324,7 @@ static int power_of_variable(ms_expr expr)
         else
             return 0;
     }
-    return degree >= 1 && degree <= HIGHEST_PLAIN_POWER ? (int)degree : 0;
+    return degree >= 1 && degree <= MAX_MONOMIAL_DEGREE ? (int)degree : 0;
 }
 
 /* Writes I(t^2) as the square of the basis's own t, so that it is centred as poly(t, 2) is. */
@@ -364,7 +370,7 @@ ms_status ms_working_basis_make(ms_task *task, const ms_basis *raw, const ms_tab
     ms_basis powers = *raw;
     if (centring == MS_CENTRE_FULLY)
         MS_TRY(recognise_powers(task, table, arena, &powers));
-    making m = {task, &powers, table, rows, arena, working, centring, .slot_count = 4};
+    basis_builder m = {task, &powers, table, rows, arena, working, centring, .slot_count = 4};
     while (m.slot_count < 2 * raw->count)
         m.slot_count *= 2;
     ms_basis_column *columns;
@@ -373,19 +379,20 @@ ms_status ms_working_basis_make(ms_task *task, const ms_basis *raw, const ms_tab
     *working = (ms_working_basis){.basis = *raw, .cancellation = 1};
     working->basis.columns = columns;
     MS_ALLOC(task, arena, working->inflations, raw->count);
-    MS_ALLOC(task, arena, working->shares, raw->count);
+    MS_ALLOC(task, arena, working->expansions, raw->count);
     for (size_t j = 0; j < raw->count && !working->unsound; j++) {
         MS_TRY(make_column(&m, j, &columns[j]));
-        if (j % 64 == 63)
+        if ((j + 1) % POLL_COLUMNS == 0)
             MS_TRY(ms_task_poll(task));
     }
     return MODSEL_OK;
 }
 
-static void add_shares(const ms_raw_shares *shares, long double coefficient, long double *raw)
+static void add_expansion(const ms_raw_expansion *expansions, long double coefficient,
+                          long double *raw)
 {
-    for (size_t s = 0; coefficient != 0 && s < shares->count; s++)
-        raw[shares->items[s].column] += coefficient * shares->items[s].weight;
+    for (size_t s = 0; coefficient != 0 && s < expansions->count; s++)
+        raw[expansions->items[s].column] += coefficient * expansions->items[s].weight;
 }
 
 ms_status ms_working_basis_restore(ms_task *task, const ms_working_basis *working, const ms_qr *qr,
@@ -395,10 +402,10 @@ ms_status ms_working_basis_restore(ms_task *task, const ms_working_basis *workin
     for (size_t j = 0; j < count; j++)
         raw[j] = 0;
     for (size_t j = 0; j < count; j++)
-        add_shares(&working->shares[j], coefficients[j], raw);
+        add_expansion(&working->expansions[j], coefficients[j], raw);
 
-    /* Centring a kept column may bring in one that was left out. Adding a multiple of the relation
-     * that left it out takes it away again, and changes only earlier ones. */
+    /* Centring a kept column may involve a dropped one. Adding a multiple of the dropped column's
+     * linear dependence removes it again, and changes only earlier columns. */
     MS_SCRATCH(scratch);
     double *relation = NULL;
     for (size_t j = count, kept = qr->rank; j-- > 0;) {
@@ -407,12 +414,12 @@ ms_status ms_working_basis_restore(ms_task *task, const ms_working_basis *workin
         } else if (raw[j] != 0) {
             if (!relation)
                 MS_ALLOC(task, &scratch, relation, count);
-            const ms_raw_shares *own = &working->shares[j];
+            const ms_raw_expansion *own = &working->expansions[j];
             long double multiple = raw[j] / own->items[own->count - 1].weight;
             ms_qr_express(qr, j, relation);
-            add_shares(own, -multiple, raw);
+            add_expansion(own, -multiple, raw);
             for (size_t earlier = 0; earlier < j; earlier++)
-                add_shares(&working->shares[earlier], multiple * relation[earlier], raw);
+                add_expansion(&working->expansions[earlier], multiple * relation[earlier], raw);
             raw[j] = 0;
         }
     }

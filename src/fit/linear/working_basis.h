@@ -1,30 +1,30 @@
-/* A well-conditioned stand-in for a basis. Numbers are scaled, and centred wherever the basis holds
- * the lower powers that centring brings in. So the first j working columns span what the first j
- * raw ones do, for every j, while a cubic in calendar years stays as easy as one in [-1, 1]. */
+/* A well-conditioned reparameterisation of a basis. Variables are scaled, and centred if the basis
+ * has the lower powers that this introduces. So the first j working columns span the first j raw
+ * ones for every j, and a cubic in calendar years is conditioned like one on [-1, 1]. */
 #pragma once
 
 #include "design/basis.h"
 #include "numeric/qr.h"
 
-typedef struct ms_raw_share {
+typedef struct ms_raw_term {
     size_t column;
     long double weight;
-} ms_raw_share;
+} ms_raw_term;
 
-/* A working column as a sum of raw ones. */
-typedef struct ms_raw_shares {
-    ms_raw_share *items;
+/* A working column as a linear combination of raw ones. */
+typedef struct ms_raw_expansion {
+    ms_raw_term *items;
     size_t count;
     size_t capacity;
-} ms_raw_shares;
+} ms_raw_expansion;
 
 typedef struct ms_working_basis {
     ms_basis basis;
     double *inflations; /* see ms_qr_factor() */
-    ms_raw_shares *shares;
-    double cancellation; /* about how many times less exact a prediction from raw columns is */
-    /* A raw column that is not finite, and the table's row where; else NULL, and nothing else is
-     * set. */
+    ms_raw_expansion *expansions;
+    double cancellation; /* the factor by which raw columns amplify a prediction's rounding error */
+    /* The first raw column that is not finite, or NULL, and the table row at fault. If there is
+     * one, the other fields are not set. */
     const ms_basis_column *unsound;
     size_t unsound_row;
 } ms_working_basis;
@@ -39,7 +39,6 @@ ms_status ms_working_basis_make(ms_task *task, const ms_basis *raw, const ms_tab
                                 ms_rows rows, ms_centring centring, ms_arena *arena,
                                 ms_working_basis *working);
 
-/* The raw coefficients that give the same fit as `coefficients`; both are 0 for the columns that
- * `qr` left out. */
+/* Converts working coefficients to raw ones. Both are 0 for the columns that `qr` dropped. */
 ms_status ms_working_basis_restore(ms_task *task, const ms_working_basis *working, const ms_qr *qr,
                                    const long double *coefficients, long double *raw);

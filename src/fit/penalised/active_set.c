@@ -6,35 +6,35 @@
 #include <math.h>
 #include <string.h>
 
-/* Shares of a column's square. With less than DEPENDENT of it outside the active columns' span,
- * it enters only alone. Its pivot is then at least LEAST_PIVOT, and the long step that follows
- * ends where it has pushed out another. */
-static const double DEPENDENT = 1e-9;
-static const double LEAST_PIVOT = 1e-14;
+/* These are fractions of a column's squared norm. A column with less than DEPENDENCE_TOLERANCE
+ * outside the active span enters only on its own. Its pivot is raised to MIN_PIVOT, and the long
+ * step that follows ends when another coefficient reaches 0. */
+static const double DEPENDENCE_TOLERANCE = 1e-9;
+static const double MIN_PIVOT = 1e-14;
 
-enum { SPARE_ROUNDS = 50 };
+enum { EXTRA_ITERATIONS = 50 };
 
 typedef struct solver {
     ms_quadratic *quadratic;
     double lasso; /* lambda alpha */
     double ridge; /* lambda (1 - alpha) */
     /* For each coefficient. */
-    double *signs; /* 0 unless it is active */
-    double *moved; /* since the pulls were brought up to date */
+    double *signs;           /* 0 unless it is active */
+    double *pending_changes; /* since the scores were updated */
     /* For each active one. */
-    double *downhill; /* R^-T times minus the objective's gradient */
+    double *negative_gradient; /* R^-T times minus the objective's gradient */
     double *step;
     double *cosines;
     double *sines;
 } solver;
 
-static double kink(const solver *s, size_t j)
+static double l1_weight(const solver *s, size_t j)
 {
     double factor = s->quadratic->factors[j];
     return factor == 0 ? 0 : s->lasso * factor;
 }
 
-static double bend(const solver *s, size_t j)
+static double l2_weight(const solver *s, size_t j)
 {
     return s->ridge * s->quadratic->factors[j] * s->quadratic->factors[j];
 }
@@ -56,14 +56,14 @@ static bool append(ms_quadratic *quadratic, size_t j, double added, bool forced)
     ms_triangle_solve(active_root(quadratic), MS_TRANSPOSED, column);
     double square = products[j] + added;
     double pivot = square - ms_dot(count, column, column);
-    if (!(square > 0) || (!forced && !(pivot > DEPENDENT * square)))
+    if (!(square > 0) || (!forced && !(pivot > DEPENDENCE_TOLERANCE * square)))
         return false;
-    column[count] = sqrt(fmax(pivot, LEAST_PIVOT * square));
+    column[count] = sqrt(fmax(pivot, MIN_PIVOT * square));
     quadratic->active[quadratic->active_count++] = (uint32_t)j;
     return true;
 }
 
-/* Applies the rotations from `first` up to `last` to a vector. */
+/* Applies the Givens rotations from `first` up to `last` to a vector. */
 static void rotate(const solver *s, size_t first, size_t last, double *vector)
 {
     double carried = vector[first];
@@ -76,32 +76,32 @@ static void rotate(const solver *s, size_t first, size_t last, double *vector)
 }
 
 /* Removes a column of the factor, and makes the rest triangular again by Givens rotations. */
-static void drop(solver *s, size_t place)
+static void drop(solver *s, size_t position)
 {
     ms_quadratic *quadratic = s->quadratic;
     size_t count = --quadratic->active_count;
-    s->signs[quadratic->active[place]] = 0;
-    for (size_t k = place; k < count; k++) {
+    s->signs[quadratic->active[position]] = 0;
+    for (size_t k = position; k < count; k++) {
         double *column = ms_matrix_column(quadratic->root, k);
         memcpy(column, ms_matrix_column(quadratic->root, k + 1), (k + 2) * sizeof *column);
-        rotate(s, place, k, column);
+        rotate(s, position, k, column);
         double length = sqrt(column[k] * column[k] + column[k + 1] * column[k + 1]);
         s->cosines[k] = column[k] / length;
         s->sines[k] = column[k + 1] / length;
         column[k] = length;
         quadratic->active[k] = quadratic->active[k + 1];
     }
-    rotate(s, place, count, s->downhill);
+    rotate(s, position, count, s->negative_gradient);
 }
 
-static void factor_afresh(solver *s)
+static void refactorise(solver *s)
 {
     ms_quadratic *quadratic = s->quadratic;
     quadratic->active_count = 0;
     for (size_t j = 0; j < quadratic->size; j++) {
         if (quadratic->values[j] == 0)
             continue;
-        s->step[quadratic->active_count] = bend(s, j);
+        s->step[quadratic->active_count] = l2_weight(s, j);
         quadratic->active[quadratic->active_count++] = (uint32_t)j;
     }
     quadratic->root_ridge = s->ridge;
@@ -110,33 +110,33 @@ static void factor_afresh(solver *s)
     quadratic->active_count = 0;
     for (size_t j = 0; j < quadratic->size; j++)
         if (quadratic->values[j] != 0)
-            append(quadratic, j, bend(s, j), true);
+            append(quadratic, j, l2_weight(s, j), true);
 }
 
-static double downhill_at(const solver *s, size_t j)
+static double negative_gradient_at(const solver *s, size_t j)
 {
     const ms_quadratic *quadratic = s->quadratic;
-    return quadratic->pulls[j] - kink(s, j) * s->signs[j] - bend(s, j) * quadratic->values[j];
+    return quadratic->scores[j] - l1_weight(s, j) * s->signs[j] -
+           l2_weight(s, j) * quadratic->values[j];
 }
 
-/* Steps to the minimum for the active signs, dropping each coefficient that reaches 0 on the way.
- */
-static void descend(solver *s)
+/* Minimises with the signs fixed, dropping each coefficient that reaches 0 during the step. */
+static void minimise_on_active_set(solver *s)
 {
     ms_quadratic *quadratic = s->quadratic;
     for (size_t k = 0; k < quadratic->active_count; k++)
-        s->downhill[k] = downhill_at(s, quadratic->active[k]);
-    ms_triangle_solve(active_root(quadratic), MS_TRANSPOSED, s->downhill);
+        s->negative_gradient[k] = negative_gradient_at(s, quadratic->active[k]);
+    ms_triangle_solve(active_root(quadratic), MS_TRANSPOSED, s->negative_gradient);
     for (size_t blocked = 0; blocked != SIZE_MAX;) {
         size_t count = quadratic->active_count;
-        memcpy(s->step, s->downhill, count * sizeof *s->step);
+        memcpy(s->step, s->negative_gradient, count * sizeof *s->step);
         ms_triangle_solve(active_root(quadratic), MS_PLAIN, s->step);
         double length = 1;
         blocked = SIZE_MAX;
         for (size_t k = 0; k < count; k++) {
             size_t j = quadratic->active[k];
             double towards_zero = -s->signs[j] * s->step[k];
-            if (towards_zero > 0 && kink(s, j) > 0 &&
+            if (towards_zero > 0 && l1_weight(s, j) > 0 &&
                 fabs(quadratic->values[j]) <= length * towards_zero) {
                 length = fabs(quadratic->values[j]) / towards_zero;
                 blocked = k;
@@ -146,42 +146,42 @@ static void descend(solver *s)
             size_t j = quadratic->active[k];
             double change = k == blocked ? -quadratic->values[j] : length * s->step[k];
             quadratic->values[j] += change;
-            s->moved[j] += change;
-            s->downhill[k] *= 1 - length;
+            s->pending_changes[j] += change;
+            s->negative_gradient[k] *= 1 - length;
         }
         if (blocked != SIZE_MAX)
             drop(s, blocked);
     }
     for (size_t j = 0; j < quadratic->size; j++) {
-        if (s->moved[j] != 0)
-            ms_axpy(quadratic->size, -s->moved[j], ms_matrix_column(quadratic->hessian, j),
-                    quadratic->pulls);
-        s->moved[j] = 0;
+        if (s->pending_changes[j] != 0)
+            ms_axpy(quadratic->size, -s->pending_changes[j],
+                    ms_matrix_column(quadratic->hessian, j), quadratic->scores);
+        s->pending_changes[j] = 0;
     }
 }
 
-/* Activates coefficients whose pull exceeds the penalty's kink; false when there is none. */
-static bool admit(solver *s, double noise)
+/* Activates the coefficients that violate the KKT conditions. Returns false if none entered. */
+static bool add_violators(solver *s, double rounding_bound)
 {
     ms_quadratic *quadratic = s->quadratic;
     size_t count = 0;
     for (size_t j = 0; j < quadratic->size; j++) {
-        double excess = fabs(quadratic->pulls[j]) - kink(s, j);
-        if (s->signs[j] == 0 && excess > noise)
-            quadratic->entrants[count++] = (struct ms_entrant){excess, (uint32_t)j};
+        double excess = fabs(quadratic->scores[j]) - l1_weight(s, j);
+        if (s->signs[j] == 0 && excess > rounding_bound)
+            quadratic->violators[count++] = (struct ms_violator){excess, (uint32_t)j};
     }
-    ms_entrants_sort(quadratic->entrants, count);
+    ms_violators_sort(quadratic->violators, count);
     size_t before = quadratic->active_count;
     for (size_t k = 0; k < count; k++) {
-        size_t j = quadratic->entrants[k].index;
-        if (append(quadratic, j, bend(s, j), quadratic->active_count == before))
-            s->signs[j] = copysign(1, quadratic->pulls[j]);
+        size_t j = quadratic->violators[k].index;
+        if (append(quadratic, j, l2_weight(s, j), quadratic->active_count == before))
+            s->signs[j] = copysign(1, quadratic->scores[j]);
     }
     return quadratic->active_count > before;
 }
 
 ms_status ms_active_set_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
-                              double noise)
+                              double rounding_bound)
 {
     ms_matrix work = quadratic->work;
     solver s = {quadratic,
@@ -194,16 +194,17 @@ ms_status ms_active_set_solve(ms_task *task, ms_quadratic *quadratic, const ms_p
                 ms_matrix_column(work, 4),
                 ms_matrix_column(work, 5)};
     memset(s.signs, 0, quadratic->size * sizeof *s.signs);
-    memset(s.moved, 0, quadratic->size * sizeof *s.moved);
+    memset(s.pending_changes, 0, quadratic->size * sizeof *s.pending_changes);
     if (quadratic->root_ridge != s.ridge)
-        factor_afresh(&s);
+        refactorise(&s);
     for (size_t k = 0; k < quadratic->active_count; k++)
         s.signs[quadratic->active[k]] = copysign(1, quadratic->values[quadratic->active[k]]);
-    descend(&s);
-    /* Each round lowers the objective, so only rounding could make this cycle. */
-    for (size_t round = 0; round < 2 * quadratic->size + SPARE_ROUNDS && admit(&s, noise);
+    minimise_on_active_set(&s);
+    /* Each iteration lowers the objective, so only rounding error could make this cycle. */
+    for (size_t round = 0;
+         round < 2 * quadratic->size + EXTRA_ITERATIONS && add_violators(&s, rounding_bound);
          round++) {
-        descend(&s);
+        minimise_on_active_set(&s);
         MS_TRY(ms_task_poll(task));
     }
     return MODSEL_OK;

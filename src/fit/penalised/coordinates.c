@@ -1,6 +1,6 @@
-/* Coordinate descent (Friedman, Hastie & Tibshirani 2010), which finds the zeros, in turn with
- * Newton steps on the other coefficients, which undo its slowness on correlated columns. It serves
- * the bridge, and any penalty once the Hessian is too large to hold. */
+/* Coordinate descent (Friedman, Hastie & Tibshirani 2010), which finds the support, alternated with
+ * Newton steps on it, which are faster on correlated columns. It serves the bridge penalty, and any
+ * penalty whose Hessian is too large to store. */
 #include "fit/penalised/quadratic.h"
 
 #include "numeric/columns.h"
@@ -8,25 +8,25 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SWEEPS = 100, MOST_HALVINGS = 20, MOST_CONJUGATE_STEPS = 200 };
+enum { MAX_SWEEPS = 100, MAX_HALVINGS = 20, MAX_CONJUGATE_STEPS = 200 };
 
-/* Conjugate gradients stop once the residual's square has fallen to this share. */
+/* Conjugate gradients stop when the squared residual has decreased by this factor. */
 static const double CONJUGATE_ACCURACY = 1e-4;
 
 typedef struct solver {
     ms_quadratic *quadratic;
     const ms_penalty *penalty;
     /* For each active coefficient. */
-    double *bends;
-    double *downhill;
+    double *penalty_curvatures;
+    double *negative_gradient;
     double *step;
     double *trial;
     double *product;
     double *residual;
 } solver;
 
-/* With an implicit Hessian the pulls are left as they were, and `image` holds the weighted change
- * in the linear predictor since, which gives any one of them on demand. */
+/* With an implicit Hessian the scores are updated lazily: `image` accumulates the weighted change
+ * in the linear predictor, from which any one score is computed on demand. */
 static void add_to_image(const ms_implicit_hessian *hessian, size_t j, double change, double *image)
 {
     const double *column = hessian->columns[j];
@@ -43,11 +43,11 @@ static double project_image(const ms_implicit_hessian *hessian, size_t j, const 
     return sums[0] / hessian->scales[j];
 }
 
-static double pull_at(const ms_quadratic *quadratic, size_t j)
+static double score_at(const ms_quadratic *quadratic, size_t j)
 {
     if (quadratic->hessian.values)
-        return quadratic->pulls[j];
-    return quadratic->pulls[j] - project_image(&quadratic->implicit, j, quadratic->implicit.image);
+        return quadratic->scores[j];
+    return quadratic->scores[j] - project_image(&quadratic->implicit, j, quadratic->implicit.image);
 }
 
 static void move(ms_quadratic *quadratic, size_t j, double value)
@@ -58,12 +58,12 @@ static void move(ms_quadratic *quadratic, size_t j, double value)
     quadratic->values[j] = value;
     if (quadratic->hessian.values)
         ms_axpy(quadratic->size, -change, ms_matrix_column(quadratic->hessian, j),
-                quadratic->pulls);
+                quadratic->scores);
     else
         add_to_image(&quadratic->implicit, j, change, quadratic->implicit.image);
 }
 
-/* The loss's Hessian times a vector, both over the active coefficients. */
+/* Multiplies a vector by the loss's Hessian, both restricted to the active coefficients. */
 static void multiply(const ms_quadratic *quadratic, const double *vector, double *product)
 {
     size_t count = quadratic->active_count;
@@ -85,25 +85,24 @@ static void multiply(const ms_quadratic *quadratic, const double *vector, double
         product[k] = project_image(hessian, quadratic->active[k], image);
 }
 
-/* Returns a measure of the fall in the objective. */
+/* Makes one cycle of coordinate descent, and returns a measure of the objective's decrease. */
 static double sweep(ms_quadratic *quadratic, const ms_penalty *penalty)
 {
-    double fall = 0;
+    double decrease = 0;
     for (size_t j = 0; j < quadratic->size; j++) {
         double curvature = quadratic->diagonal[j];
         if (!(curvature > 0))
             continue;
         double old = quadratic->values[j];
-        double pull = pull_at(quadratic, j) + curvature * old;
-        double value = ms_penalty_minimise(penalty, quadratic->factors[j], curvature, pull, old);
-        fall += curvature * (value - old) * (value - old);
+        double score = score_at(quadratic, j) + curvature * old;
+        double value = ms_penalty_minimise(penalty, quadratic->factors[j], curvature, score, old);
+        decrease += curvature * (value - old) * (value - old);
         move(quadratic, j, value);
     }
-    return fall;
+    return decrease;
 }
 
-/* Preconditioned by the diagonal. Where the objective curves downwards it takes a plain step that
- * way, and stops. */
+/* Uses the Jacobi preconditioner, and stops after a unit step along any negative curvature. */
 static ms_status conjugate_gradients(ms_task *task, const solver *s)
 {
     const ms_quadratic *quadratic = s->quadratic;
@@ -111,13 +110,13 @@ static ms_status conjugate_gradients(ms_task *task, const solver *s)
     double *direction = s->trial;
     memset(s->step, 0, count * sizeof *s->step);
     memset(direction, 0, count * sizeof *direction);
-    memcpy(s->residual, s->downhill, count * sizeof *s->residual);
+    memcpy(s->residual, s->negative_gradient, count * sizeof *s->residual);
     double first = 0;
     double previous = 1;
-    for (int step = 0; step < MOST_CONJUGATE_STEPS; step++) {
+    for (int step = 0; step < MAX_CONJUGATE_STEPS; step++) {
         for (size_t k = 0; k < count; k++)
-            s->product[k] =
-                s->residual[k] / (quadratic->diagonal[quadratic->active[k]] + fabs(s->bends[k]));
+            s->product[k] = s->residual[k] / (quadratic->diagonal[quadratic->active[k]] +
+                                              fabs(s->penalty_curvatures[k]));
         double square = ms_dot(count, s->residual, s->product);
         first = step == 0 ? square : first;
         if (!(square > CONJUGATE_ACCURACY * first))
@@ -127,7 +126,7 @@ static ms_status conjugate_gradients(ms_task *task, const solver *s)
         previous = square;
         multiply(quadratic, direction, s->product);
         for (size_t k = 0; k < count; k++)
-            s->product[k] += s->bends[k] * direction[k];
+            s->product[k] += s->penalty_curvatures[k] * direction[k];
         double curvature = ms_dot(count, direction, s->product);
         if (!(curvature > 0)) {
             ms_axpy(count, 1, direction, s->step);
@@ -140,66 +139,69 @@ static ms_status conjugate_gradients(ms_task *task, const solver *s)
     return MODSEL_OK;
 }
 
-/* Takes `length` of the step if that lowers the objective. No coefficient passes a sharp zero. */
-static bool try_step(const solver *s, double length, double *fall)
+/* Takes `length` of the step if that lowers the objective. A coefficient stops at 0 if the penalty
+ * is not differentiable there. */
+static bool try_step(const solver *s, double length, double *decrease)
 {
     ms_quadratic *quadratic = s->quadratic;
     size_t count = quadratic->active_count;
-    bool sharp = ms_penalty_selects(s->penalty);
-    double rise = 0;
+    bool has_kink = ms_penalty_selects(s->penalty);
+    double increase = 0;
     for (size_t k = 0; k < count; k++) {
         double b = quadratic->values[quadratic->active[k]];
         double factor = quadratic->factors[quadratic->active[k]];
         double change = length * s->step[k];
-        s->trial[k] = sharp && factor > 0 && b * (b + change) < 0 ? -b : change;
-        double pull = s->downhill[k] + ms_penalty_slope(s->penalty, factor, b);
-        rise += ms_penalty_value(s->penalty, factor, b + s->trial[k]) -
-                ms_penalty_value(s->penalty, factor, b) - pull * s->trial[k];
+        s->trial[k] = has_kink && factor > 0 && b * (b + change) < 0 ? -b : change;
+        double score = s->negative_gradient[k] + ms_penalty_slope(s->penalty, factor, b);
+        increase += ms_penalty_value(s->penalty, factor, b + s->trial[k]) -
+                    ms_penalty_value(s->penalty, factor, b) - score * s->trial[k];
     }
     multiply(quadratic, s->trial, s->product);
-    rise += ms_dot(count, s->trial, s->product) / 2;
-    if (!(rise < 0))
+    increase += ms_dot(count, s->trial, s->product) / 2;
+    if (!(increase < 0))
         return false;
     for (size_t k = 0; k < count; k++)
         move(quadratic, quadratic->active[k],
              quadratic->values[quadratic->active[k]] + s->trial[k]);
-    *fall -= rise;
+    *decrease -= increase;
     return true;
 }
 
-/* Adds what it gains to `*fall`. */
-static ms_status newton_step(ms_task *task, const solver *s, double least_fall, double *fall)
+/* Adds the decrease in the objective to `*decrease`. */
+static ms_status newton_step(ms_task *task, const solver *s, double min_decrease, double *decrease)
 {
     ms_quadratic *quadratic = s->quadratic;
     size_t count = 0;
     for (size_t j = 0; j < quadratic->size; j++) {
         double b = quadratic->values[j];
-        double bend = b == 0 ? NAN : ms_penalty_curvature(s->penalty, quadratic->factors[j], b);
-        if (!isfinite(bend) || !(quadratic->diagonal[j] > 0))
+        double penalty_curvature =
+            b == 0 ? NAN : ms_penalty_curvature(s->penalty, quadratic->factors[j], b);
+        if (!isfinite(penalty_curvature) || !(quadratic->diagonal[j] > 0))
             continue;
-        s->bends[count] = bend;
-        s->downhill[count] =
-            pull_at(quadratic, j) - ms_penalty_slope(s->penalty, quadratic->factors[j], b);
+        s->penalty_curvatures[count] = penalty_curvature;
+        s->negative_gradient[count] =
+            score_at(quadratic, j) - ms_penalty_slope(s->penalty, quadratic->factors[j], b);
         quadratic->active[count++] = (uint32_t)j;
     }
     quadratic->active_count = count;
-    if (quadratic->hessian.values && ms_quadratic_factor(quadratic, s->bends)) {
+    if (quadratic->hessian.values && ms_quadratic_factor(quadratic, s->penalty_curvatures)) {
         ms_matrix root = ms_matrix_part(quadratic->root, 0, count, 0, count);
-        memcpy(s->step, s->downhill, count * sizeof *s->step);
+        memcpy(s->step, s->negative_gradient, count * sizeof *s->step);
         ms_triangle_solve(root, MS_TRANSPOSED, s->step);
         ms_triangle_solve(root, MS_PLAIN, s->step);
     } else {
         MS_TRY(conjugate_gradients(task, s));
     }
-    double promise = ms_dot(count, s->downhill, s->step);
-    for (int halvings = 0; halvings < MOST_HALVINGS; halvings++)
-        if (try_step(s, ldexp(1, -halvings), fall) || ldexp(promise, -halvings) < least_fall)
+    double predicted_decrease = ms_dot(count, s->negative_gradient, s->step);
+    for (int halvings = 0; halvings < MAX_HALVINGS; halvings++)
+        if (try_step(s, ldexp(1, -halvings), decrease) ||
+            ldexp(predicted_decrease, -halvings) < min_decrease)
             break;
     return MODSEL_OK;
 }
 
 ms_status ms_coordinates_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
-                               double fall)
+                               double decrease)
 {
     ms_matrix work = quadratic->work;
     const solver s = {quadratic,
@@ -211,16 +213,16 @@ ms_status ms_coordinates_solve(ms_task *task, ms_quadratic *quadratic, const ms_
                       ms_matrix_column(work, 4),
                       ms_matrix_column(work, 5)};
     memset(quadratic->implicit.image, 0, quadratic->implicit.rows * sizeof(double));
-    double gained = INFINITY;
-    for (int count = 0; count < MOST_SWEEPS; count++) {
-        gained += quadratic->forbids_jumps ? 0 : sweep(quadratic, penalty);
-        if (!(gained > fall))
+    double achieved = INFINITY;
+    for (int count = 0; count < MAX_SWEEPS; count++) {
+        achieved += quadratic->forbids_jumps ? 0 : sweep(quadratic, penalty);
+        if (!(achieved > decrease))
             break;
-        gained = 0;
-        MS_TRY(newton_step(task, &s, fall, &gained));
+        achieved = 0;
+        MS_TRY(newton_step(task, &s, decrease, &achieved));
         MS_TRY(ms_task_poll(task));
     }
     for (size_t j = 0; j < quadratic->size; j++)
-        quadratic->pulls[j] = pull_at(quadratic, j);
+        quadratic->scores[j] = score_at(quadratic, j);
     return MODSEL_OK;
 }

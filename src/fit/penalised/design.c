@@ -4,7 +4,7 @@
 
 enum { SAMPLED_ROWS = 32 };
 
-/* Products with a column lose as many digits as its mean exceeds its spread by. */
+/* A column whose mean exceeds its spread by this factor is shifted, to avoid cancellation. */
 static const double LARGEST_MEAN_TO_SPREAD = 100;
 
 void ms_gather_scaled(const double *column, ms_rows rows, double centre, double multiplier,
@@ -39,27 +39,27 @@ static ms_status check_finite(ms_task *task, const ms_target *target, const char
     return MODSEL_OK;
 }
 
-/* Takes the next column of `ahead`, which is refilled with the whole run of computed columns that
- * starts here: neighbours share work, as the degrees of a polynomial do. */
+/* Takes the next column of `pending`, which is refilled with all consecutive computed columns at
+ * once, because neighbours such as the degrees of a polynomial share work. */
 static ms_status take_computed(ms_task *task, const ms_basis *basis, size_t column,
-                               const ms_target *target, ms_arena *arena, ms_matrix *ahead,
-                               ms_matrix *own)
+                               const ms_target *target, ms_arena *arena, ms_matrix *pending,
+                               ms_matrix *computed)
 {
     const ms_table *table = target->data->table;
-    if (ahead->columns == 0) {
+    if (pending->columns == 0) {
         size_t end = column + 1;
         while (end < basis->count && !ms_basis_borrow(basis, end, table))
             end++;
-        MS_TRY(ms_matrix_new(task, arena, target->rows.count, end - column, ahead));
-        MS_TRY(ms_basis_fill(task, basis, column, table, target->rows, *ahead));
+        MS_TRY(ms_matrix_new(task, arena, target->rows.count, end - column, pending));
+        MS_TRY(ms_basis_fill(task, basis, column, table, target->rows, *pending));
     }
-    *own = ms_matrix_part(*ahead, 0, ahead->rows, 0, 1);
-    *ahead = ms_matrix_part(*ahead, 0, ahead->rows, 1, ahead->columns - 1);
+    *computed = ms_matrix_part(*pending, 0, pending->rows, 0, 1);
+    *pending = ms_matrix_part(*pending, 0, pending->rows, 1, pending->columns - 1);
     return MODSEL_OK;
 }
 
 static ms_status make_column(ms_task *task, const ms_basis *basis, size_t column,
-                             const ms_target *target, ms_arena *arena, ms_matrix *ahead,
+                             const ms_target *target, ms_arena *arena, ms_matrix *pending,
                              ms_regression *design, const double **values, double *shift)
 {
     ms_rows rows = target->rows;
@@ -69,18 +69,19 @@ static ms_status make_column(ms_task *task, const ms_basis *basis, size_t column
         if (!design->intercept || shift_for(*values, rows.count) == 0)
             return MODSEL_OK;
     }
-    ms_matrix own;
+    ms_matrix computed;
     if (borrowed) {
-        MS_TRY(ms_matrix_new(task, arena, rows.count, 1, &own));
-        ms_gather_scaled(borrowed, rows, 0, 1, own.values);
+        MS_TRY(ms_matrix_new(task, arena, rows.count, 1, &computed));
+        ms_gather_scaled(borrowed, rows, 0, 1, computed.values);
     } else {
-        MS_TRY(take_computed(task, basis, column, target, arena, ahead, &own));
-        MS_TRY(check_finite(task, target, basis->columns[column].name, own.values, arena, design));
+        MS_TRY(take_computed(task, basis, column, target, arena, pending, &computed));
+        MS_TRY(check_finite(task, target, basis->columns[column].name, computed.values, arena,
+                            design));
     }
-    *values = own.values;
-    *shift = design->intercept ? shift_for(own.values, rows.count) : 0;
+    *values = computed.values;
+    *shift = design->intercept ? shift_for(computed.values, rows.count) : 0;
     for (size_t i = 0; *shift != 0 && i < rows.count; i++)
-        own.values[i] -= *shift;
+        computed.values[i] -= *shift;
     return MODSEL_OK;
 }
 
@@ -129,9 +130,9 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
                               .weights = target->weights,
                               .offset = target->offset,
                               .fault = target->fault};
-    ms_matrix ahead = {0};
+    ms_matrix pending = {0};
     for (size_t j = 0; j < count && !design->fault; j++) {
-        MS_TRY(make_column(task, basis, first + j, target, arena, &ahead, design, &columns[j],
+        MS_TRY(make_column(task, basis, first + j, target, arena, &pending, design, &columns[j],
                            &shifts[j]));
         if (free_terms)
             is_free[j] = free_terms[basis->columns[first + j].term];

@@ -1,5 +1,5 @@
-/* The columns and response of a penalised model on some rows, borrowed from the table wherever
- * they can be. Folds are choices of these rows, and share one design. */
+/* The columns and response of a penalised model, borrowed from the table where possible. Folds are
+ * subsets of these rows, and share one design. */
 #pragma once
 
 #include "design/basis.h"
@@ -7,11 +7,11 @@
 
 typedef struct ms_regression {
     size_t rows;
-    size_t count; /* the intercept aside */
+    size_t count; /* excluding the intercept */
     /* `count` columns, and then one of ones. */
     const double *const *columns;
     const ms_basis_column *labels; /* only as ms_regression_make() leaves it */
-    /* What was taken from each, lest a large mean swamp its variation. */
+    /* These were subtracted from the columns to avoid cancellation with a large mean. */
     const double *shifts;
     const bool *free; /* unpenalised; NULL for none */
     bool intercept;
@@ -19,7 +19,7 @@ typedef struct ms_regression {
 
     const ms_family *family;
     const ms_link *link;
-    const double *response; /* on the left side's scale */
+    const double *response; /* on the scale of the transformed response */
     const double *y;        /* the same; but for least squares, less the offset and `y_shift` */
     double y_shift;
     const double *weights;         /* NULL for all 1 */
@@ -29,8 +29,8 @@ typedef struct ms_regression {
     const char *fault; /* why nothing can be fitted; else NULL */
 } ms_regression;
 
-/* Of the target's rows, which need have no `y`. `free_terms` has a flag for each term, or is NULL.
- */
+/* Builds the design on the target's rows. The target need have no `y`. `free_terms` flags each
+ * unpenalised term, or is NULL. */
 ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_target *target,
                              const bool *free_terms, bool standardize, ms_arena *arena,
                              ms_regression *design);

@@ -7,7 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-/* Least squares on the solution's columns, weighted by the loss's curvature at each row. */
+/* Builds the weighted least-squares problem of the solution's columns at the Fisher weights. */
 static ms_status linearise(ms_task *task, const ms_problem *narrow, const ms_regression *whole,
                            const ms_path_fit *solution, ms_arena *arena, ms_problem *linear)
 {
@@ -37,9 +37,9 @@ static ms_status linearise(ms_task *task, const ms_problem *narrow, const ms_reg
     return ms_problem_make(task, design, narrow->rows, moments, arena, linear);
 }
 
-/* Leaves `*trace` alone where H + D is not positive definite. */
-static ms_status trace_by_columns(ms_task *task, const ms_problem *linear, const double *bends,
-                                  ms_arena *arena, double *trace)
+/* Leaves `*trace` unchanged if H + D is not positive definite. */
+static ms_status trace_by_columns(ms_task *task, const ms_problem *linear,
+                                  const double *penalty_curvatures, ms_arena *arena, double *trace)
 {
     size_t count = linear->design->count;
     ms_matrix root;
@@ -49,7 +49,7 @@ static ms_status trace_by_columns(ms_task *task, const ms_problem *linear, const
     for (size_t j = 0; j < count; j++) {
         for (size_t i = 0; i <= j; i++)
             ms_matrix_column(root, j)[i] = ms_problem_product(linear, i, j);
-        ms_matrix_column(root, j)[j] += bends[j];
+        ms_matrix_column(root, j)[j] += penalty_curvatures[j];
         ms_matrix_column(inverse, j)[j] = 1;
     }
     if (!ms_matrix_cholesky(root))
@@ -57,20 +57,20 @@ static ms_status trace_by_columns(ms_task *task, const ms_problem *linear, const
     ms_triangle_solve_many(root, MS_TRANSPOSED, inverse);
     *trace = (double)count + linear->design->intercept;
     for (size_t j = 0; j < count; j++)
-        *trace -=
-            bends[j] * ms_dot(count, ms_matrix_column(inverse, j), ms_matrix_column(inverse, j));
+        *trace -= penalty_curvatures[j] *
+                  ms_dot(count, ms_matrix_column(inverse, j), ms_matrix_column(inverse, j));
     return MODSEL_OK;
 }
 
-/* As a ridge at lambda = 1, whose factors make up D. */
-static ms_status trace_by_spectrum(ms_task *task, ms_problem linear, const double *bends,
-                                   ms_arena *arena, double *trace)
+/* Computes the trace as that of a ridge fit at lambda = 1 whose squared penalty factors are D. */
+static ms_status trace_by_spectrum(ms_task *task, ms_problem linear,
+                                   const double *penalty_curvatures, ms_arena *arena, double *trace)
 {
     linear.penalised = 0;
     MS_ALLOC(task, arena, linear.factors, linear.design->count + 1);
     for (size_t j = 0; j < linear.design->count; j++) {
-        linear.factors[j] = bends[j] > 0 ? sqrt(bends[j]) : 0;
-        linear.penalised += bends[j] > 0 && linear.scales[j] > 0;
+        linear.factors[j] = penalty_curvatures[j] > 0 ? sqrt(penalty_curvatures[j]) : 0;
+        linear.penalised += penalty_curvatures[j] > 0 && linear.scales[j] > 0;
     }
     ms_spectrum spectrum;
     MS_TRY(ms_spectrum_of_columns(task, &linear, 1, arena, &spectrum));
@@ -96,19 +96,20 @@ ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms
     ms_problem linear = narrow;
     if (!narrow.moments || !ms_regression_is_least_squares(problem->design))
         MS_TRY(linearise(task, &narrow, problem->design, solution, &scratch, &linear));
-    double *bends;
-    MS_ALLOC(task, &scratch, bends, solution->count);
+    double *penalty_curvatures;
+    MS_ALLOC(task, &scratch, penalty_curvatures, solution->count);
     for (size_t k = 0; k < solution->count; k++) {
         double unit = problem->factors[solution->columns[k]] * narrow.scales[k];
-        double bend = ms_penalty_curvature(penalty, unit, solution->values[k]) * problem->weight /
-                      (linear.weight * linear.scales[k] * linear.scales[k]);
-        bends[k] = fmin(bend, 1 / DBL_EPSILON / DBL_EPSILON);
+        double penalty_curvature = ms_penalty_curvature(penalty, unit, solution->values[k]) *
+                                   problem->weight /
+                                   (linear.weight * linear.scales[k] * linear.scales[k]);
+        penalty_curvatures[k] = fmin(penalty_curvature, 1 / DBL_EPSILON / DBL_EPSILON);
     }
     double trace = NAN;
     if (linear.moments && penalty->lambda > 0)
-        MS_TRY(trace_by_columns(task, &linear, bends, &scratch, &trace));
+        MS_TRY(trace_by_columns(task, &linear, penalty_curvatures, &scratch, &trace));
     if (isnan(trace))
-        MS_TRY(trace_by_spectrum(task, linear, bends, &scratch, &trace));
+        MS_TRY(trace_by_spectrum(task, linear, penalty_curvatures, &scratch, &trace));
     solution->df = fmin(fmax(trace, 0), rows);
     return MODSEL_OK;
 }

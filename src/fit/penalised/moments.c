@@ -1,5 +1,5 @@
-/* Sums are kept about their own means and joined as in Chan, Golub & LeVeque (1979), so that a
- * column which is constant in some rows has no spread there, not a rounding error's worth. */
+/* Moments are centred on their own means and merged as in Chan, Golub & LeVeque (1979), so that a
+ * column which is constant on some rows has exactly zero variance there. */
 #include "fit/penalised/moments.h"
 
 #include "base/parallel.h"
@@ -8,13 +8,13 @@
 #include <math.h>
 #include <string.h>
 
-/* Each set gives so many rows in its turn. Folds interleave, so their blocks are filled together, a
- * panel at a time, while its rows are in the nearest cache. */
+/* Folds interleave, so the blocks of several row sets are filled together, a panel at a time, while
+ * the rows are in the L1 cache. */
 enum { BLOCK_ROWS = 191, BLOCK_COLUMNS = 32, BLOCKS_AT_ONCE = 10 };
 
-/* Threads share out the sets, so a long one alone is cut into pieces: by its size only, that the
- * sums be the same for any number of threads. */
-enum { MOST_PIECES = 8, LEAST_PIECE_ROWS = 4096 };
+/* Threads work on separate sets, so a single long set is split. The split depends only on its size,
+ * so that the sums do not depend on the number of threads. */
+enum { MAX_PARTS = 8, MIN_PART_ROWS = 4096 };
 
 ms_status ms_moments_new(ms_task *task, const ms_regression *design, ms_arena *arena,
                          ms_moments *moments)
@@ -25,8 +25,8 @@ ms_status ms_moments_new(ms_task *task, const ms_regression *design, ms_arena *a
     return ms_matrix_new(task, arena, size, size, &moments->products);
 }
 
-/* One set's next rows, centred and weighted, with one more row that carries the distance between
- * their mean and that of the rows before. */
+/* One set's next rows, centred and weighted. An extra row carries the difference between their mean
+ * and that of the earlier rows. */
 typedef struct block {
     ms_moments *moments;
     ms_weighted_rows rows;
@@ -35,13 +35,13 @@ typedef struct block {
     double roots[BLOCK_ROWS];
 } block;
 
-typedef struct measuring {
+typedef struct block_batch {
     const ms_regression *design;
     size_t count;
     block *blocks;
-} measuring;
+} block_batch;
 
-/* False where the rows have no weight. */
+/* Returns false if the rows have no weight. */
 static bool start_block(block *next, const ms_regression *design, ms_rows rows, ms_moments *moments)
 {
     next->moments = moments;
@@ -62,19 +62,19 @@ static void fill_panel(const block *at, const double *const *columns, size_t fir
     size_t panel = first / MS_PANEL_COLUMNS;
     double means[MS_PANEL_COLUMNS];
     ms_panel_centre(columns, &at->rows, ms_panels_row(at->values, panel, 0), means);
-    double share = at->rows.weight / (moments->weight + at->rows.weight);
+    double fraction = at->rows.weight / (moments->weight + at->rows.weight);
     double *last = ms_panels_row(at->values, panel, at->rows.count);
     for (size_t k = 0; k < MS_PANEL_COLUMNS && first + k < moments->products.columns; k++) {
         double distance = means[k] - moments->means[first + k];
-        last[k] = sqrt(moments->weight * share) * distance;
-        moments->means[first + k] += share * distance;
+        last[k] = sqrt(moments->weight * fraction) * distance;
+        moments->means[first + k] += fraction * distance;
     }
 }
 
 static ms_status fill_columns(const ms_worker *worker, size_t item, void *state)
 {
     (void)worker;
-    const measuring *job = state;
+    const block_batch *job = state;
     const ms_regression *design = job->design;
     for (size_t j = item * BLOCK_COLUMNS; j < (item + 1) * BLOCK_COLUMNS && j <= design->count;
          j += MS_PANEL_COLUMNS) {
@@ -90,7 +90,7 @@ static ms_status fill_columns(const ms_worker *worker, size_t item, void *state)
 static ms_status add_block(const ms_worker *worker, size_t item, void *state)
 {
     (void)worker;
-    const block *at = &((const measuring *)state)->blocks[item];
+    const block *at = &((const block_batch *)state)->blocks[item];
     at->moments->weight += at->rows.weight;
     ms_panels_gram(at->values, at->moments->products);
     return MODSEL_OK;
@@ -105,7 +105,7 @@ static ms_status measure_sets(ms_task *task, const ms_regression *design, size_t
         MS_TRY(ms_moments_new(task, design, arena, &moments[set]));
         longest = sets[set].count > longest ? sets[set].count : longest;
     }
-    measuring job = {.design = design};
+    block_batch job = {.design = design};
     size_t at_once = count < BLOCKS_AT_ONCE ? count : BLOCKS_AT_ONCE;
     size_t block_rows = (longest < BLOCK_ROWS ? longest : BLOCK_ROWS) + 1;
     MS_ALLOC(task, &scratch, job.blocks, at_once);
@@ -128,36 +128,36 @@ static ms_status measure_sets(ms_task *task, const ms_regression *design, size_t
     return MODSEL_OK;
 }
 
-typedef struct pieces {
+typedef struct partition {
     const ms_regression *design;
     ms_rows rows;
     size_t count;
-    ms_moments moments[MOST_PIECES];
-} pieces;
+    ms_moments moments[MAX_PARTS];
+} partition;
 
-static ms_status measure_piece(const ms_worker *worker, size_t piece, void *state)
+static ms_status measure_part(const ms_worker *worker, size_t part, void *state)
 {
-    pieces *job = state;
-    size_t first = piece * job->rows.count / job->count;
-    size_t end = (piece + 1) * job->rows.count / job->count;
+    partition *job = state;
+    size_t first = part * job->rows.count / job->count;
+    size_t end = (part + 1) * job->rows.count / job->count;
     const ms_rows rows = ms_rows_slice(job->rows, first, end - first);
-    return measure_sets(worker->task, job->design, 1, &rows, worker->arena, &job->moments[piece]);
+    return measure_sets(worker->task, job->design, 1, &rows, worker->arena, &job->moments[part]);
 }
 
 ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t count,
                              const ms_rows *sets, ms_arena *arena, ms_moments *moments)
 {
-    size_t room = count == 1 ? sets->count / (LEAST_PIECE_ROWS + 4 * design->count) : 0;
-    if (room < 2)
+    size_t max_parts = count == 1 ? sets->count / (MIN_PART_ROWS + 4 * design->count) : 0;
+    if (max_parts < 2)
         return measure_sets(task, design, count, sets, arena, moments);
     MS_SCRATCH(scratch);
-    pieces job = {design, *sets, .count = room < MOST_PIECES ? room / 2 * 2 : MOST_PIECES};
+    partition job = {design, *sets, .count = max_parts < MAX_PARTS ? max_parts / 2 * 2 : MAX_PARTS};
     MS_TRY(ms_parallel_for(
         task,
-        &(ms_loop){.count = job.count, .body = measure_piece, .state = &job, .arena = &scratch}));
+        &(ms_loop){.count = job.count, .body = measure_part, .state = &job, .arena = &scratch}));
     MS_TRY(ms_moments_new(task, design, arena, moments));
-    for (size_t piece = 0; piece < job.count; piece++)
-        ms_moments_add(moments, &job.moments[piece]);
+    for (size_t part = 0; part < job.count; part++)
+        ms_moments_add(moments, &job.moments[part]);
     return MODSEL_OK;
 }
 
@@ -166,16 +166,16 @@ void ms_moments_add(ms_moments *sum, const ms_moments *other)
     if (other->weight == 0)
         return;
     size_t size = sum->products.columns;
-    double share = other->weight / (sum->weight + other->weight);
+    double fraction = other->weight / (sum->weight + other->weight);
     for (size_t j = 0; j < size; j++) {
         double *products = ms_matrix_column(sum->products, j);
         const double *added = ms_matrix_column(other->products, j);
-        double between = sum->weight * share * (other->means[j] - sum->means[j]);
+        double between = sum->weight * fraction * (other->means[j] - sum->means[j]);
         for (size_t i = 0; i <= j; i++)
             products[i] += added[i] + between * (other->means[i] - sum->means[i]);
     }
     for (size_t j = 0; j < size; j++)
-        sum->means[j] += share * (other->means[j] - sum->means[j]);
+        sum->means[j] += fraction * (other->means[j] - sum->means[j]);
     sum->weight += other->weight;
 }
 

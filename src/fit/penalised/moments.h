@@ -1,25 +1,24 @@
-/* All that least squares needs to know of some rows. The moments of a training set are the sum of
- * its folds', so one pass over the rows serves every fold, at every level of nesting. */
+/* Weighted means and cross-products, the sufficient statistics of least squares. Those of a
+ * training set are the sum of its folds', so one pass over the rows serves every fold. */
 #pragma once
 
 #include "fit/penalised/design.h"
 
-/* A sum of squares that is found as a difference has about six digits left where it is this share
- * of its terms. */
+/* A sum of squares found by subtraction keeps about six digits at this fraction of its terms. */
 #define MS_LEAST_REMAINDER 1e-10
 
-/* Of the design's columns, and then its response. */
+/* The moments of the design's columns, followed by its response. */
 typedef struct ms_moments {
     double weight;
     double *means;
     ms_matrix products; /* the upper triangle of sum w (x - mean)(x - mean)' */
 } ms_moments;
 
-/* Of no rows. */
+/* Allocates the moments of an empty set of rows. */
 ms_status ms_moments_new(ms_task *task, const ms_regression *design, ms_arena *arena,
                          ms_moments *moments);
 
-/* The moments of each of `count` sets of rows, in one pass over the design. */
+/* Computes the moments of each of `count` sets of rows, in one pass over the design. */
 ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t count,
                              const ms_rows *sets, ms_arena *arena, ms_moments *moments);
 
@@ -27,6 +26,6 @@ void ms_moments_add(ms_moments *sum, const ms_moments *other);
 
 /* sum w (y - intercept - x'b)^2, where b is `values` at the ascending `columns` and 0 elsewhere;
  * NaN where too much cancels, as it does for large coefficients of collinear columns.
- * `work` has room for one more value than the design has columns. */
+ * `work` holds one more value than the design has columns. */
 double ms_moments_squared_error(const ms_moments *moments, double intercept, size_t count,
                                 const uint32_t *columns, const double *values, double *work);

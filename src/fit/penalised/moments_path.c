@@ -1,4 +1,4 @@
-/* The path of a least-squares problem from its moments alone: no row is read. */
+/* Solves the path of a least-squares problem from its moments, without reading any row. */
 #include "fit/penalised/path.h"
 #include "fit/penalised/quadratic.h"
 
@@ -6,11 +6,11 @@
 #include <string.h>
 
 static ms_status set_up(ms_task *task, const ms_problem *problem, ms_arena *arena,
-                        ms_quadratic *quadratic, double **first_pulls)
+                        ms_quadratic *quadratic, double **null_scores)
 {
     size_t count = problem->design->count;
     MS_TRY(ms_quadratic_new(task, count, count, 0, arena, quadratic));
-    MS_ALLOC(task, arena, *first_pulls, count);
+    MS_ALLOC(task, arena, *null_scores, count);
     quadratic->size = count;
     for (size_t j = 0; j < count; j++) {
         double *column = ms_matrix_column(quadratic->hessian, j);
@@ -18,23 +18,23 @@ static ms_status set_up(ms_task *task, const ms_problem *problem, ms_arena *aren
             column[i] = ms_problem_product(problem, i, j);
         quadratic->diagonal[j] = column[j];
         quadratic->factors[j] = problem->factors[j];
-        quadratic->pulls[j] = (*first_pulls)[j] = ms_problem_product(problem, j, count);
+        quadratic->scores[j] = (*null_scores)[j] = ms_problem_product(problem, j, count);
     }
     ms_matrix_mirror(quadratic->hessian);
     return MODSEL_OK;
 }
 
-/* Computes the pulls afresh, so that the gap owes nothing to the solver's own bookkeeping. */
-static void evaluate(ms_quadratic *quadratic, const double *first_pulls, ms_iterate *at)
+/* Recomputes the scores, so that the duality gap does not inherit the solver's rounding errors. */
+static void evaluate(ms_quadratic *quadratic, const double *null_scores, ms_iterate *at)
 {
     size_t count = quadratic->size;
-    memcpy(quadratic->pulls, first_pulls, count * sizeof *first_pulls);
+    memcpy(quadratic->scores, null_scores, count * sizeof *null_scores);
     for (size_t j = 0; j < count; j++)
         if (quadratic->values[j] != 0)
             ms_axpy(count, -quadratic->values[j], ms_matrix_column(quadratic->hessian, j),
-                    quadratic->pulls);
-    double explained = ms_dot(count, quadratic->values, first_pulls) +
-                       ms_dot(count, quadratic->values, quadratic->pulls);
+                    quadratic->scores);
+    double explained = ms_dot(count, quadratic->values, null_scores) +
+                       ms_dot(count, quadratic->values, quadratic->scores);
     at->loss = fmax(at->null_loss - explained / 2, 0);
     at->pearson = 2 * at->loss;
 }
@@ -45,12 +45,12 @@ ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas gr
 {
     MS_SCRATCH(scratch);
     ms_quadratic quadratic;
-    double *first_pulls;
-    MS_TRY(set_up(task, problem, &scratch, &quadratic, &first_pulls));
+    double *null_scores;
+    MS_TRY(set_up(task, problem, &scratch, &quadratic, &null_scores));
     ms_iterate at = {.count = quadratic.size,
                      .values = quadratic.values,
                      .factors = quadratic.factors,
-                     .pulls = quadratic.pulls,
+                     .scores = quadratic.scores,
                      .loss = problem->y_square / 2,
                      .pearson = problem->y_square,
                      .curvature = 1,
@@ -58,16 +58,16 @@ ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas gr
                      .null_loss = problem->y_square / 2};
     ms_path_cursor cursor = ms_path_cursor_start(problem, penalty, grid);
     while (cursor.index < grid.count) {
-        MS_TRY(ms_quadratic_solve(task, &quadratic, &cursor.penalty, ms_iterate_noise(&at),
-                                  ms_path_cursor_fall(&cursor, &at)));
-        cursor.rounds++;
-        evaluate(&quadratic, first_pulls, &at);
+        MS_TRY(ms_quadratic_solve(task, &quadratic, &cursor.penalty, ms_iterate_rounding_bound(&at),
+                                  ms_path_cursor_min_decrease(&cursor, &at)));
+        cursor.iterations++;
+        evaluate(&quadratic, null_scores, &at);
         double gap = at.null_loss > 0 ? ms_penalty_gap(&cursor.penalty, &at) / at.null_loss : 0;
-        if (ms_path_cursor_may_leave(&cursor, gap))
-            MS_TRY(ms_path_cursor_leave(task, &cursor, problem, &at, problem->y_centre, gap, arena,
-                                        solutions));
+        if (ms_path_cursor_should_advance(&cursor, gap))
+            MS_TRY(ms_path_cursor_advance(task, &cursor, problem, &at, problem->y_centre, gap,
+                                          arena, solutions));
     }
     if (start)
-        memcpy(start->pulls, quadratic.pulls, quadratic.size * sizeof *start->pulls);
+        memcpy(start->pulls, quadratic.scores, quadratic.size * sizeof *start->pulls);
     return MODSEL_OK;
 }

@@ -4,16 +4,21 @@
 #include <math.h>
 #include <string.h>
 
-/* A step that leaves more than this share of the gap was slowed by an old Hessian. */
-static const double SLOW = 0.1;
-/* What a link and a deviance cost for one row, in products. */
-static const double LINK_COST = 200;
-/* Likewise for gathering and centring one cell, which is most of a small Hessian's cost. */
-static const double GATHER_COST = 30;
+/* A step that leaves more than this fraction of the gap is taken to have a stale Hessian. */
+static const double SLOW_GAP_RATIO = 0.1;
+/* The iterations charged to a stale Hessian for a slow step, and for any other. */
+static const double SLOW_STEP_COST = 2, FAST_STEP_COST = 0.5;
+/* These are the costs, in multiplications, of one row's link and deviance, and of gathering and
+ * centring one cell, which dominates for a small Hessian. */
+static const double LINK_COST = 200, GATHER_COST = 30;
 
-static const double SHORTENING = 0.4;
+/* A relative increase in the objective below this is rounding error. */
+static const double OBJECTIVE_ROUNDING = 1e-11;
+/* The null loss scales the tolerances, so its re-estimate is at least this fraction of it. */
+static const double MIN_NULL_LOSS_RATIO = 1e-4;
+static const double BACKTRACK_FACTOR = 0.4;
 
-enum { MOST_SHORTENINGS = 30, MOST_SHORTENINGS_OF_JUMP = 2 };
+enum { MAX_BACKTRACKS = 30, MAX_JUMP_BACKTRACKS = 2 };
 
 static void finish_with(ms_newton *newton, ms_path_fit solution)
 {
@@ -23,14 +28,14 @@ static void finish_with(ms_newton *newton, ms_path_fit solution)
 
 /* A response that is all 0, or all 1, has its optimum at an infinite intercept. Half a row of the
  * other kind keeps it finite, so that such a fold adds the same loss at every lambda. */
-static double starting_mean(const ms_problem *problem, bool *on_edge)
+static double starting_mean(const ms_problem *problem, bool *on_boundary)
 {
     const ms_regression *design = problem->design;
     double variance;
     design->family->variance(1, &problem->y_centre, &variance);
-    *on_edge = !(variance > 0);
+    *on_boundary = !(variance > 0);
     double half_row = 0.5 / ((double)problem->rows.count + 1);
-    if (!*on_edge)
+    if (!*on_boundary)
         return problem->y_centre;
     return problem->y_centre > 0.5 ? 1 - half_row : half_row;
 }
@@ -39,17 +44,17 @@ static void start_intercept(ms_newton *newton)
 {
     const ms_problem *problem = newton->problem;
     const ms_regression *design = problem->design;
-    bool on_edge = false;
+    bool on_boundary = false;
     double intercept = 0;
     if (design->intercept) {
-        intercept = design->link->apply(starting_mean(problem, &on_edge));
+        intercept = design->link->apply(starting_mean(problem, &on_boundary));
         if (design->offset)
-            intercept -= ms_dot(design->rows, newton->shares, design->offset);
+            intercept -= ms_dot(design->rows, newton->row_weights, design->offset);
     }
     newton->values[design->count] = intercept;
-    bool is_flat = problem->y_square == 0 && !design->offset &&
-                   (design->intercept || ms_regression_is_least_squares(design));
-    if (on_edge || is_flat)
+    bool is_constant = problem->y_square == 0 && !design->offset &&
+                       (design->intercept || ms_regression_is_least_squares(design));
+    if (on_boundary || is_constant)
         finish_with(newton, (ms_path_fit){.intercept = intercept, .df = NAN, .converged = true});
 }
 
@@ -63,18 +68,18 @@ ms_status ms_newton_init(ms_task *task, const ms_problem *problem, ms_penalty pe
                           .solutions = solutions};
     MS_TRY(ms_working_set_init(task, problem, arena, &newton->set));
     MS_ALLOC(task, arena, newton->values, design->count + 1);
-    MS_ALLOC(task, arena, newton->pulls, design->count + 1);
+    MS_ALLOC(task, arena, newton->scores, design->count + 1);
     if (!newton->cursor.steps_are_exact || !ms_penalty_is_convex(&penalty)) {
         MS_ALLOC(task, arena, newton->anchor, design->count + 1);
-        MS_ALLOC(task, arena, newton->misses, design->count + 1);
+        MS_ALLOC(task, arena, newton->score_errors, design->count + 1);
     }
-    MS_ALLOC(task, arena, newton->shares, design->rows);
+    MS_ALLOC(task, arena, newton->row_weights, design->rows);
     MS_ALLOC(task, arena, newton->curvatures, design->rows);
     newton->at = (ms_iterate){.count = design->count + 1,
                               .values = newton->values,
                               .factors = problem->factors,
-                              .pulls = newton->pulls};
-    ms_problem_shares(problem, newton->shares);
+                              .scores = newton->scores};
+    ms_problem_row_weights(problem, newton->row_weights);
     start_intercept(newton);
     return MODSEL_OK;
 }
@@ -82,20 +87,19 @@ ms_status ms_newton_init(ms_task *task, const ms_problem *problem, ms_penalty pe
 static double penalty_of(const ms_newton *newton)
 {
     double sum = 0;
-    for (size_t place = 0; place < newton->set.quadratic.size; place++) {
-        size_t j = newton->set.columns[place];
+    for (size_t position = 0; position < newton->set.quadratic.size; position++) {
+        size_t j = newton->set.columns[position];
         sum += ms_penalty_value(&newton->cursor.penalty, newton->at.factors[j], newton->values[j]);
     }
     return sum;
 }
 
-/* `pulls` times the way from the anchor. */
-static double along_step(const ms_newton *newton, const double *pulls)
+static double dot_with_step(const ms_newton *newton, const double *scores)
 {
     double sum = 0;
-    for (size_t place = 0; place < newton->set.quadratic.size; place++) {
-        size_t j = newton->set.columns[place];
-        sum += pulls[j] * (newton->values[j] - newton->anchor[j]);
+    for (size_t position = 0; position < newton->set.quadratic.size; position++) {
+        size_t j = newton->set.columns[position];
+        sum += scores[j] * (newton->values[j] - newton->anchor[j]);
     }
     return sum;
 }
@@ -103,13 +107,13 @@ static double along_step(const ms_newton *newton, const double *pulls)
 static void renew_hessian(ms_newton *newton)
 {
     ms_working_set_reweight(&newton->set, newton->curvatures);
-    newton->waste = 0;
-    newton->last_fall = 0;
-    if (newton->misses)
-        memset(newton->misses, 0, newton->at.count * sizeof *newton->misses);
+    newton->extra_iterations = 0;
+    newton->last_lambda_step = 0;
+    if (newton->score_errors)
+        memset(newton->score_errors, 0, newton->at.count * sizeof *newton->score_errors);
 }
 
-/* In evaluations of the loss and its gradient. */
+/* Returns the cost of a Hessian in evaluations of the loss and its gradient. */
 static double hessian_cost(const ms_newton *newton)
 {
     const ms_quadratic *quadratic = &newton->set.quadratic;
@@ -121,12 +125,13 @@ static double hessian_cost(const ms_newton *newton)
     return products / ((double)newton->at.count + size + LINK_COST);
 }
 
-/* A new Hessian is bought once the old one has wasted about as much as a new one costs. */
-static void consider_hessian(ms_newton *newton, double gap)
+/* The Hessian is recomputed once the extra iterations due to its age have cost as much. */
+static void renew_hessian_if_stale(ms_newton *newton, double gap)
 {
-    if (newton->cursor.rounds > 0)
-        newton->waste += gap > SLOW * newton->last_gap ? 2 : 0.5;
-    if (newton->waste + 1 >= hessian_cost(newton))
+    if (newton->cursor.iterations > 0)
+        newton->extra_iterations +=
+            gap > SLOW_GAP_RATIO * newton->last_gap ? SLOW_STEP_COST : FAST_STEP_COST;
+    if (newton->extra_iterations + 1 >= hessian_cost(newton))
         renew_hessian(newton);
 }
 
@@ -140,125 +145,132 @@ static bool has_jumped(const ms_newton *newton)
     return false;
 }
 
-/* No gap shows whether a non-convex fit has its zeros right: they must also have stopped moving. */
-static bool zeros_have_settled(const ms_newton *newton)
+/* A non-convex fit has no duality gap, so its support must also have stopped changing. */
+static bool support_is_stable(const ms_newton *newton)
 {
     const ms_penalty *penalty = &newton->cursor.penalty;
     if (ms_penalty_is_convex(penalty) || isinf(penalty->lambda))
         return true;
-    return newton->cursor.rounds > 0 && !(newton->jumped && newton->has_stepped) &&
+    return newton->cursor.iterations > 0 && !(newton->jumped && newton->has_stepped) &&
            (newton->set.quadratic.forbids_jumps ||
-            !ms_working_set_is_short(&newton->set, penalty, &newton->at));
+            !ms_working_set_misses_violator(&newton->set, penalty, &newton->at));
 }
 
-/* The sequential strong rule (Tibshirani et al. 2012), with a margin: it is only a guess at which
- * columns will enter, and the gap, which is over all columns, catches those that it misses. */
-static double screening_share(const ms_path_cursor *cursor)
+/* The sequential strong rule (Tibshirani et al. 2012), as a fraction of the threshold, with a
+ * safety margin. The duality gap is over all columns, so it catches any that screening misses. */
+static double screening_fraction(const ms_path_cursor *cursor)
 {
-    double fall = cursor->rounds > 0 ? 0 : cursor->previous / cursor->penalty.lambda - 1;
-    return !ms_penalty_is_convex(&cursor->penalty) ? 0.8 : fall < 0.15 ? 0.98 - fall : 0.83;
+    const double non_convex = 0.8, short_step = 0.15, with_margin = 0.98, long_step_floor = 0.83;
+    if (!ms_penalty_is_convex(&cursor->penalty))
+        return non_convex;
+    double step = cursor->iterations > 0 ? 0 : cursor->previous / cursor->penalty.lambda - 1;
+    return step < short_step ? with_margin - step : long_step_floor;
 }
 
-/* An old Hessian errs in the same way from one lambda to the next, since the path keeps its
- * direction. So what it missed on the way to the last stop is allowed for on the way to this. */
-static void note_misses(ms_newton *newton)
+/* A stale Hessian makes similar errors at successive lambdas, because the path keeps its direction.
+ * Its errors in predicting the scores are therefore extrapolated to the next lambda. */
+static void accumulate_score_errors(ms_newton *newton)
 {
     const ms_working_set *set = &newton->set;
-    for (size_t place = 0; place < set->quadratic.size; place++)
-        newton->misses[set->columns[place]] +=
-            newton->pulls[set->columns[place]] - set->quadratic.pulls[place];
+    for (size_t position = 0; position < set->quadratic.size; position++)
+        newton->score_errors[set->columns[position]] +=
+            newton->scores[set->columns[position]] - set->quadratic.scores[position];
 }
 
-static void allow_for_misses(ms_newton *newton)
+static void extrapolate_score_errors(ms_newton *newton)
 {
     const ms_path_cursor *cursor = &newton->cursor;
-    double fall = cursor->previous - cursor->penalty.lambda;
-    bool is_like_last =
-        fall > 0 && fall <= newton->last_fall && ms_penalty_is_convex(&cursor->penalty);
+    double decrease = cursor->previous - cursor->penalty.lambda;
+    bool is_like_last = decrease > 0 && decrease <= newton->last_lambda_step &&
+                        ms_penalty_is_convex(&cursor->penalty);
     for (size_t j = 0; j < newton->at.count; j++) {
-        newton->misses[j] = is_like_last ? newton->misses[j] * fall / newton->last_fall : 0;
-        newton->pulls[j] += newton->misses[j];
+        newton->score_errors[j] =
+            is_like_last ? newton->score_errors[j] * decrease / newton->last_lambda_step : 0;
+        newton->scores[j] += newton->score_errors[j];
     }
-    newton->last_fall = fall;
+    newton->last_lambda_step = decrease;
 }
 
 static ms_status step(ms_task *task, ms_newton *newton)
 {
     ms_path_cursor *cursor = &newton->cursor;
     MS_TRY(ms_working_set_update(task, &newton->set, &cursor->penalty, &newton->at,
-                                 fmin(screening_share(cursor), 1)));
-    bool allows = cursor->rounds == 0 && !cursor->steps_are_exact;
-    if (allows)
-        allow_for_misses(newton);
+                                 fmin(screening_fraction(cursor), 1)));
+    bool extrapolates = cursor->iterations == 0 && !cursor->steps_are_exact;
+    if (extrapolates)
+        extrapolate_score_errors(newton);
     newton->anchor_loss = newton->at.loss;
     newton->anchor_penalty = penalty_of(newton);
     if (newton->anchor)
         memcpy(newton->anchor, newton->values, newton->at.count * sizeof *newton->anchor);
     MS_TRY(ms_working_set_step(task, &newton->set, &cursor->penalty, &newton->at,
-                               ms_path_cursor_fall(cursor, &newton->at), newton->values));
+                               ms_path_cursor_min_decrease(cursor, &newton->at), newton->values));
     if (!cursor->steps_are_exact)
-        newton->anchor_slope =
-            (allows ? along_step(newton, newton->misses) : 0) - along_step(newton, newton->pulls);
-    newton->shortenings = 0;
+        newton->anchor_slope = (extrapolates ? dot_with_step(newton, newton->score_errors) : 0) -
+                               dot_with_step(newton, newton->scores);
+    newton->backtracks = 0;
     newton->jumped = has_jumped(newton);
     newton->has_stepped = true;
-    cursor->rounds++;
+    cursor->iterations++;
     return MODSEL_OK;
 }
 
-/* The share of the last step to try instead; 1 where it will do. The objective must not rise, and
- * since rounding hides a small rise, nor may it be climbing steeply where the step ends. */
-static double share_to_keep(const ms_newton *newton)
+/* Returns the fraction of the last step to try instead, or 1 to accept it. The objective must not
+ * increase. Rounding hides a small increase, so a steep upward slope at the end also rejects it. */
+static double step_fraction(const ms_newton *newton)
 {
     if (!newton->has_stepped || newton->cursor.steps_are_exact)
         return 1;
     double added_penalty = penalty_of(newton) - newton->anchor_penalty;
-    double rise = newton->at.loss - newton->anchor_loss + added_penalty;
+    double increase = newton->at.loss - newton->anchor_loss + added_penalty;
     double first_slope = newton->anchor_slope + added_penalty;
-    double last_slope = added_penalty - along_step(newton, newton->pulls);
-    double rounding = 1e-11 * (newton->anchor_loss + newton->anchor_penalty + newton->at.null_loss);
-    if (!(rise <= rounding) || !isfinite(newton->at.curvature)) {
-        int most = newton->jumped ? MOST_SHORTENINGS_OF_JUMP : MOST_SHORTENINGS;
-        bool may_fall = first_slope < 0 || newton->shortenings > 0;
-        return may_fall && newton->shortenings < most ? SHORTENING : 0;
+    double last_slope = added_penalty - dot_with_step(newton, newton->scores);
+    double rounding =
+        OBJECTIVE_ROUNDING * (newton->anchor_loss + newton->anchor_penalty + newton->at.null_loss);
+    if (!(increase <= rounding) || !isfinite(newton->at.curvature)) {
+        int limit = newton->jumped ? MAX_JUMP_BACKTRACKS : MAX_BACKTRACKS;
+        bool may_decrease = first_slope < 0 || newton->backtracks > 0;
+        return may_decrease && newton->backtracks < limit ? BACKTRACK_FACTOR : 0;
     }
-    if (newton->shortenings == 0 && first_slope < 0 && last_slope > -first_slope / 2 &&
+    if (newton->backtracks == 0 && first_slope < 0 && last_slope > -first_slope / 2 &&
         !newton->jumped)
-        return fmax(first_slope / (first_slope - last_slope), SHORTENING);
+        return fmax(first_slope / (first_slope - last_slope), BACKTRACK_FACTOR);
     return 1;
 }
 
-static void shorten(ms_newton *newton, double share)
+static void backtrack(ms_newton *newton, double fraction)
 {
-    /* A jump that no share of makes good is not tried again at this lambda. */
-    newton->set.quadratic.forbids_jumps |= share == 0 && newton->jumped;
+    /* A change of support that backtracking rejects is not tried again at this lambda. */
+    newton->set.quadratic.forbids_jumps |= fraction == 0 && newton->jumped;
     for (size_t j = 0; j < newton->at.count; j++)
         newton->values[j] =
-            share == 0 ? newton->anchor[j]
-                       : newton->anchor[j] + share * (newton->values[j] - newton->anchor[j]);
-    newton->anchor_slope *= share;
-    newton->shortenings++;
-    newton->has_stepped = share > 0;
+            fraction == 0 ? newton->anchor[j]
+                          : newton->anchor[j] + fraction * (newton->values[j] - newton->anchor[j]);
+    newton->anchor_slope *= fraction;
+    newton->backtracks++;
+    newton->has_stepped = fraction > 0;
 }
 
-/* Leaves every stop that this iterate is good enough for. `*gap` is the gap at the next. */
-static ms_status leave_stops(ms_task *task, ms_newton *newton, ms_arena *arena, double *gap)
+/* Advances past every lambda at which this iterate has converged. `*gap` is the gap at the next. */
+static ms_status advance_while_converged(ms_task *task, ms_newton *newton, ms_arena *arena,
+                                         double *gap)
 {
     ms_path_cursor *cursor = &newton->cursor;
     ms_iterate *at = &newton->at;
     while (!ms_newton_is_done(newton)) {
-        bool must_step =
-            cursor->steps_are_exact && cursor->rounds == 0 && cursor->penalty.lambda < cursor->top;
-        *gap = !must_step && zeros_have_settled(newton)
+        bool must_step = cursor->steps_are_exact && cursor->iterations == 0 &&
+                         cursor->penalty.lambda < cursor->lambda_max;
+        *gap = !must_step && support_is_stable(newton)
                    ? ms_penalty_gap(&cursor->penalty, at) / at->null_loss
                    : INFINITY;
-        if (!ms_path_cursor_may_leave(cursor, *gap))
+        if (!ms_path_cursor_should_advance(cursor, *gap))
             break;
         /* An offset or free terms can make the start's loss far larger than the null loss. */
         if (isinf(cursor->penalty.lambda))
-            at->null_loss = fmax(at->loss, 1e-4 * at->null_loss);
-        MS_TRY(ms_path_cursor_leave(task, cursor, newton->problem, at,
-                                    newton->values[at->count - 1], *gap, arena, newton->solutions));
+            at->null_loss = fmax(at->loss, MIN_NULL_LOSS_RATIO * at->null_loss);
+        MS_TRY(ms_path_cursor_advance(task, cursor, newton->problem, at,
+                                      newton->values[at->count - 1], *gap, arena,
+                                      newton->solutions));
     }
     return MODSEL_OK;
 }
@@ -266,9 +278,9 @@ static ms_status leave_stops(ms_task *task, ms_newton *newton, ms_arena *arena, 
 ms_status ms_newton_advance(ms_task *task, ms_newton *newton, ms_arena *arena)
 {
     ms_iterate *at = &newton->at;
-    double share = share_to_keep(newton);
-    if (share < 1) {
-        shorten(newton, share);
+    double fraction = step_fraction(newton);
+    if (fraction < 1) {
+        backtrack(newton, fraction);
         return MODSEL_OK;
     }
     if (!isfinite(at->loss) || !(at->curvature > 0) || !isfinite(at->curvature)) {
@@ -281,17 +293,17 @@ ms_status ms_newton_advance(ms_task *task, ms_newton *newton, ms_arena *arena)
         at->null_curvature = at->curvature;
     }
     if (!is_exact)
-        note_misses(newton);
+        accumulate_score_errors(newton);
     double gap = INFINITY;
-    MS_TRY(leave_stops(task, newton, arena, &gap));
+    MS_TRY(advance_while_converged(task, newton, arena, &gap));
     if (ms_newton_is_done(newton))
         return MODSEL_OK;
-    if (newton->cursor.rounds == 0)
+    if (newton->cursor.iterations == 0)
         newton->set.quadratic.forbids_jumps = false;
-    if (!newton->has_stepped || newton->shortenings > 0)
+    if (!newton->has_stepped || newton->backtracks > 0)
         renew_hessian(newton);
     else if (!is_exact)
-        consider_hessian(newton, gap);
+        renew_hessian_if_stale(newton, gap);
     newton->last_gap = gap;
     return step(task, newton);
 }

@@ -1,5 +1,5 @@
-/* One problem's way along a path by proximal Newton steps (Lee, Sun & Saunders 2014). It never
- * computes the loss or its gradient: rows_path.c does that for many problems at once. */
+/* Follows one problem's regularisation path by proximal Newton steps (Lee, Sun & Saunders 2014).
+ * The loss and its gradient come from rows_path.c, which evaluates many problems at once. */
 #pragma once
 
 #include "fit/penalised/path.h"
@@ -11,31 +11,31 @@ typedef struct ms_newton {
     ms_working_set set;
     ms_path_fit *solutions;
 
-    /* For each column and the intercept: where to evaluate next, and what was found there. */
+    /* For each column and the intercept: the next point to evaluate, and the scores there. */
     double *values;
-    double *pulls;
+    double *scores;
     ms_iterate at;
     /* For each row. */
-    double *shares;
+    double *row_weights;
     double *curvatures; /* the loss's expected second derivative there */
 
-    /* Where the last step started, and the loss's slope along it there. Convex least squares has no
-     * `anchor` or `misses`: its steps need no check. */
+    /* The start of the last step, and the loss's directional derivative there. Convex least squares
+     * needs no line search, and so has no `anchor` or `score_errors`. */
     double *anchor;
     double anchor_loss;
     double anchor_penalty;
     double anchor_slope;
     bool has_stepped; /* away from the anchor */
     bool jumped;      /* that step moved a coefficient to or from 0 under a non-convex penalty */
-    int shortenings;  /* of that step */
+    int backtracks;   /* of that step */
 
     double last_gap;
-    double waste;     /* rounds that a fresher Hessian might have saved */
-    double *misses;   /* the pulls less what the Hessian foretold, summed since the last stop */
-    double last_fall; /* in lambda, to this stop; 0 once the Hessian has changed */
+    double extra_iterations; /* that a newer Hessian might have saved */
+    double *score_errors;    /* actual less predicted scores, summed since the last lambda */
+    double last_lambda_step; /* 0 once the Hessian has changed */
 } ms_newton;
 
-/* Free its working set even after a failure. */
+/* The caller must free `set.storage`, even after a failure. */
 ms_status ms_newton_init(ms_task *task, const ms_problem *problem, ms_penalty penalty,
                          ms_lambdas grid, ms_path_fit *solutions, ms_arena *arena,
                          ms_newton *newton);
@@ -45,6 +45,6 @@ static inline bool ms_newton_is_done(const ms_newton *newton)
     return newton->cursor.index == newton->cursor.grid.count;
 }
 
-/* Given the evaluation at `values`: records the solutions that it proves, in `arena`, and unless
- * that ends the path, moves `values`. */
+/* Given the evaluation at `values`, records any converged solutions in `arena` and, unless the path
+ * is complete, updates `values`. */
 ms_status ms_newton_advance(ms_task *task, ms_newton *newton, ms_arena *arena);

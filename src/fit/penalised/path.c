@@ -3,25 +3,28 @@
 #include <math.h>
 #include <string.h>
 
-/* Duality gaps, as shares of the null loss. A gap bounds a smooth penalty's coefficients only to
- * its square root, so an exact fit takes one more step unless it is already POLISHED. The
- * lasso's gap is in proportion to the error in the gradient, where the objective's error goes with
- * its square, so along a grid it widens as lambda falls, staying inside what glmnet leaves. */
+/* Tolerances on the duality gap, relative to the null loss. A gap bounds the error of a smooth
+ * penalty's coefficients only by its square root, so an exact fit takes one more step unless it is
+ * within POLISHED_GAP. The lasso's gap is linear in the gradient's error while the objective's
+ * error is quadratic, so its tolerance on a grid widens as lambda decreases. */
 static const double EXACT_GAP = 1e-9;
 static const double POLISHED_GAP = 1e-15;
 static const double GRID_GAP = 1e-8;
 static const double LASSO_GRID_GAP = 1e-4;
-static const double PASSING_GAP = 1e-2;
+static const double INTERMEDIATE_GAP = 1e-2;
 
-/* The most that lambda falls by from one stop to the next, until it is a FAR_BELOW share of the
- * top. Small steps keep working sets small, and lead a non-convex fit to a good optimum. */
+/* The smallest ratios of successive lambdas, down to MIN_CONTINUATION_RATIO times lambda_max. Small
+ * steps keep working sets small, and lead a non-convex fit to a good optimum. */
 static const double CONVEX_STEP = 0.6;
 static const double NON_CONVEX_STEP = 0.9;
-static const double FAR_BELOW = 1e-6;
+static const double MIN_CONTINUATION_RATIO = 1e-6;
 
-static const double LEAST_FALL = 1e-22;
+/* Each iteration tightens the inner tolerance by this factor, down to the relative floor. */
+static const double TIGHTENING = 0.01, MIN_DECREASE = 1e-22;
+/* This margin on lambda_max stops rounding error from admitting the first column. */
+static const double LAMBDA_MAX_MARGIN = 1e-12;
 
-enum { MOST_ROUNDS = 200, ROUNDS_AFTER_FAILURE = 20 };
+enum { MAX_ROUNDS = 200, ROUNDS_AFTER_FAILURE = 20 };
 
 ms_path_cursor ms_path_cursor_start(const ms_problem *problem, ms_penalty penalty, ms_lambdas grid)
 {
@@ -38,52 +41,52 @@ static bool is_on_grid(const ms_path_cursor *cursor)
            cursor->penalty.lambda == cursor->grid.lambdas[cursor->index];
 }
 
-/* The duality gap to reach at this stop, as a share of the null loss. */
 static double tolerance_of(const ms_path_cursor *cursor)
 {
     if (isinf(cursor->penalty.lambda) || !ms_penalty_is_convex(&cursor->penalty))
         return EXACT_GAP;
     if (!is_on_grid(cursor))
-        return PASSING_GAP;
+        return INTERMEDIATE_GAP;
     if (cursor->grid.exact)
         return EXACT_GAP;
     if (!ms_penalty_is_lasso(&cursor->penalty) || cursor->steps_are_exact)
         return GRID_GAP;
-    return fmin(EXACT_GAP * pow(fmax(cursor->top / cursor->penalty.lambda, 1), 4), LASSO_GRID_GAP);
+    return fmin(EXACT_GAP * pow(fmax(cursor->lambda_max / cursor->penalty.lambda, 1), 4),
+                LASSO_GRID_GAP);
 }
 
-bool ms_path_cursor_may_leave(ms_path_cursor *cursor, double gap)
+bool ms_path_cursor_should_advance(ms_path_cursor *cursor, double gap)
 {
     bool close = gap <= tolerance_of(cursor);
     bool polishes = cursor->grid.exact && is_on_grid(cursor);
-    bool done =
-        gap <= POLISHED_GAP || (close && (polishes ? cursor->was_close : cursor->rounds > 0));
-    cursor->was_close = close;
-    return done || cursor->rounds >= (cursor->has_failed ? ROUNDS_AFTER_FAILURE : MOST_ROUNDS);
+    bool done = gap <= POLISHED_GAP ||
+                (close && (polishes ? cursor->was_within_tolerance : cursor->iterations > 0));
+    cursor->was_within_tolerance = close;
+    return done || cursor->iterations >= (cursor->has_failed ? ROUNDS_AFTER_FAILURE : MAX_ROUNDS);
 }
 
-double ms_path_cursor_fall(const ms_path_cursor *cursor, const ms_iterate *at)
+double ms_path_cursor_min_decrease(const ms_path_cursor *cursor, const ms_iterate *at)
 {
-    double share = tolerance_of(cursor) * pow(0.01, cursor->rounds + 1);
-    double noise = cursor->rounds > 2 ? ms_iterate_noise(at) : 0;
-    return fmax(at->null_loss * fmax(share, LEAST_FALL),
-                (double)at->count * noise * noise / at->curvature);
+    double fraction = tolerance_of(cursor) * pow(TIGHTENING, cursor->iterations + 1);
+    double rounding_bound = cursor->iterations > 2 ? ms_iterate_rounding_bound(at) : 0;
+    return fmax(at->null_loss * fmax(fraction, MIN_DECREASE),
+                (double)at->count * rounding_bound * rounding_bound / at->curvature);
 }
 
 double ms_path_top(const ms_problem *problem, const ms_penalty *penalty, const ms_path_start *start)
 {
-    double top = 0;
+    double lambda_max = 0;
     for (size_t j = 0; j < problem->design->count; j++)
         if (problem->factors[j] > 0)
-            top = fmax(top, ms_penalty_lambda_to_zero(penalty, problem->factors[j],
-                                                      start->curvature, start->pulls[j]));
-    /* Lest rounding let the first column in. */
-    return top * (1 + 1e-12);
+            lambda_max =
+                fmax(lambda_max, ms_penalty_lambda_to_zero(penalty, problem->factors[j],
+                                                           start->curvature, start->pulls[j]));
+    return lambda_max * (1 + LAMBDA_MAX_MARGIN);
 }
 
-ms_status ms_path_cursor_leave(ms_task *task, ms_path_cursor *cursor, const ms_problem *problem,
-                               const ms_iterate *at, double intercept, double gap, ms_arena *arena,
-                               ms_path_fit *solutions)
+ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms_problem *problem,
+                                 const ms_iterate *at, double intercept, double gap,
+                                 ms_arena *arena, ms_path_fit *solutions)
 {
     ms_penalty *penalty = &cursor->penalty;
     if (is_on_grid(cursor)) {
@@ -95,16 +98,18 @@ ms_status ms_path_cursor_leave(ms_task *task, ms_path_cursor *cursor, const ms_p
         cursor->index++;
     }
     if (isinf(penalty->lambda) && ms_penalty_selects(penalty))
-        cursor->top =
-            ms_path_top(problem, penalty, &(ms_path_start){(double *)at->pulls, at->curvature});
-    cursor->previous = cursor->top > 0 ? fmin(penalty->lambda, cursor->top) : penalty->lambda;
-    cursor->rounds = 0;
-    cursor->has_failed = !cursor->was_close;
-    cursor->was_close = false;
+        cursor->lambda_max =
+            ms_path_top(problem, penalty, &(ms_path_start){(double *)at->scores, at->curvature});
+    cursor->previous =
+        cursor->lambda_max > 0 ? fmin(penalty->lambda, cursor->lambda_max) : penalty->lambda;
+    cursor->iterations = 0;
+    cursor->has_failed = !cursor->was_within_tolerance;
+    cursor->was_within_tolerance = false;
     if (cursor->index == cursor->grid.count)
         return MODSEL_OK;
     double step = ms_penalty_is_convex(penalty) ? CONVEX_STEP : NON_CONVEX_STEP;
-    bool leads_in = cursor->top > 0 && cursor->previous > FAR_BELOW * cursor->top;
+    bool leads_in =
+        cursor->lambda_max > 0 && cursor->previous > MIN_CONTINUATION_RATIO * cursor->lambda_max;
     penalty->lambda =
         fmax(cursor->grid.lambdas[cursor->index], leads_in ? step * cursor->previous : 0);
     return ms_task_poll(task);

@@ -33,7 +33,7 @@ static inline bool ms_penalty_is_convex(const ms_penalty *penalty)
     return penalty->q == 0 || penalty->q > 1;
 }
 
-/* Whether it sets coefficients to exactly 0. */
+/* Tests whether the penalty is sparse, that is, sets coefficients to exactly 0. */
 static inline bool ms_penalty_selects(const ms_penalty *penalty)
 {
     return penalty->q == 0 ? penalty->alpha > 0 : penalty->q < 1;
@@ -44,21 +44,21 @@ double ms_penalty_value(const ms_penalty *penalty, double factor, double b);
 double ms_penalty_slope(const ms_penalty *penalty, double factor, double b);
 double ms_penalty_curvature(const ms_penalty *penalty, double factor, double b);
 
-/* The b that minimises curvature b^2/2 - pull b + penalty. `guess` only saves time. */
-double ms_penalty_minimise(const ms_penalty *penalty, double factor, double curvature, double pull,
+/* The b that minimises curvature b^2/2 - score b + penalty. `guess` only saves time. */
+double ms_penalty_minimise(const ms_penalty *penalty, double factor, double curvature, double score,
                            double guess);
 
-/* The largest |pull| at which that b is 0, and the least lambda at which it is. */
+/* The largest |score| at which that b is 0, and the least lambda at which it is. */
 double ms_penalty_threshold(const ms_penalty *penalty, double factor, double curvature);
 double ms_penalty_lambda_to_zero(const ms_penalty *penalty, double factor, double curvature,
-                                 double pull);
+                                 double score);
 
-/* Coefficients, and the loss around them. */
+/* The coefficients, with the loss and its derivatives there. */
 typedef struct ms_iterate {
     size_t count;
     const double *values;
     const double *factors;
-    const double *pulls; /* minus the loss's gradient */
+    const double *scores; /* minus the loss's gradient */
     double loss;
     double pearson;   /* the weighted mean of (y - mean)^2/variance */
     double curvature; /* of the loss along a typical column */
@@ -66,9 +66,9 @@ typedef struct ms_iterate {
     double null_curvature;
 } ms_iterate;
 
-/* How much of a pull rounding can account for. */
-double ms_iterate_noise(const ms_iterate *at);
+/* Returns a bound on the rounding error of a score. */
+double ms_iterate_rounding_bound(const ms_iterate *at);
 
-/* The duality gap, which bounds how far the objective is above its minimum. For a penalty that is
- * not convex, the fall that moving the non-zero coefficients still promises. */
+/* Returns the duality gap, which bounds the objective's excess over its minimum. For a non-convex
+ * penalty it is the decrease predicted from moving the non-zero coefficients. */
 double ms_penalty_gap(const ms_penalty *penalty, const ms_iterate *at);

@@ -8,21 +8,23 @@
 
 enum { BLOCK_ROWS = 1024 };
 
-/* A column whose spread is no more than this share of its size varies only by rounding. */
+/* A column whose spread is at most this fraction of its mean varies only by rounding. */
 static const double ROUNDING = 8 * DBL_EPSILON;
+/* The variance cancels if the squared mean exceeds this fraction of the mean square. */
+static const double MAX_CANCELLATION = 0.99;
 
-void ms_problem_shares(const ms_problem *problem, double *shares)
+void ms_problem_row_weights(const ms_problem *problem, double *row_weights)
 {
     const ms_regression *design = problem->design;
-    memset(shares, 0, design->rows * sizeof *shares);
+    memset(row_weights, 0, design->rows * sizeof *row_weights);
     for (size_t i = 0; i < problem->rows.count; i++) {
         size_t row = ms_rows_at(problem->rows, i);
-        shares[row] = ms_regression_weight(design, row) / problem->weight;
+        row_weights[row] = ms_regression_weight(design, row) / problem->weight;
     }
 }
 
-/* The column after the last is the response. */
-static void describe(const ms_problem *problem, const double *shares, size_t j, double *mean,
+/* Computes the mean and variance of column `j`. The column after the last is the response. */
+static void describe(const ms_problem *problem, const double *row_weights, size_t j, double *mean,
                      double *variance)
 {
     const ms_regression *design = problem->design;
@@ -34,10 +36,10 @@ static void describe(const ms_problem *problem, const double *shares, size_t j, 
     const double *column = j < design->count ? design->columns[j] : design->y;
     double pivot = column[ms_rows_at(problem->rows, 0)];
     double sums[2];
-    ms_column_spread(design->rows, column, shares, pivot, sums);
+    ms_column_spread(design->rows, column, row_weights, pivot, sums);
     *mean = pivot + sums[0];
-    if (sums[0] * sums[0] > 0.99 * sums[1]) /* the pivot was an outlier */
-        ms_column_spread(design->rows, column, shares, *mean, sums);
+    if (sums[0] * sums[0] > MAX_CANCELLATION * sums[1]) /* the pivot was an outlier */
+        ms_column_spread(design->rows, column, row_weights, *mean, sums);
     *variance = sums[1] < sums[0] * sums[0] ? 0 : sums[1] - sums[0] * sums[0];
 }
 
@@ -75,23 +77,23 @@ ms_status ms_problem_make(ms_task *task, const ms_regression *design, ms_rows ro
     MS_ALLOC(task, arena, problem->centres, design->count + 1);
     MS_ALLOC(task, arena, problem->scales, design->count + 1);
     MS_ALLOC(task, arena, problem->factors, design->count + 1);
-    double *shares = NULL;
+    double *row_weights = NULL;
     if (moments) {
         problem->weight = moments->weight;
     } else {
         for (size_t i = 0; i < rows.count; i++)
             problem->weight += ms_regression_weight(design, ms_rows_at(rows, i));
-        MS_ALLOC(task, &scratch, shares, design->rows);
-        ms_problem_shares(problem, shares);
+        MS_ALLOC(task, &scratch, row_weights, design->rows);
+        ms_problem_row_weights(problem, row_weights);
     }
     double mean;
     double variance;
     for (size_t j = 0; j < design->count; j++) {
-        describe(problem, shares, j, &mean, &variance);
+        describe(problem, row_weights, j, &mean, &variance);
         standardise(problem, j, mean, variance);
     }
     problem->scales[design->count] = design->intercept;
-    describe(problem, shares, design->count, &mean, &variance);
+    describe(problem, row_weights, design->count, &mean, &variance);
     problem->y_centre = design->intercept ? mean : 0;
     problem->y_square = design->intercept ? variance : variance + mean * mean;
     return MODSEL_OK;

@@ -1,7 +1,6 @@
-/* A design's training rows, with the standardisation that they alone give.
- *
- * Solvers work with the columns z = (x - centre)/scale, whose weighted mean square is 1, and
- * penalise `factor` times each coefficient. The loss is the weighted mean of half the deviance. */
+/* A penalised problem: a design's training rows, standardised using those rows alone. Solvers work
+ * with the columns z = (x - centre)/scale, whose weighted mean square is 1, and penalise `factor`
+ * times each coefficient. The loss is the weighted mean of half the deviance. */
 #pragma once
 
 #include "fit/penalised/moments.h"
@@ -35,26 +34,26 @@ typedef struct ms_path_fit {
     bool converged;
 } ms_path_fit;
 
-/* With `moments`, reads no row. */
+/* No row is read if `moments` is given. */
 ms_status ms_problem_make(ms_task *task, const ms_regression *design, ms_rows rows,
                           const ms_moments *moments, ms_arena *arena, ms_problem *problem);
 
-/* The problem of only these ascending columns, with no penalty. */
+/* Builds the unpenalised problem of only these columns, which must be ascending. */
 ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t count,
                             const uint32_t *columns, ms_arena *arena, ms_problem *narrow);
 
-/* For each of the design's rows, its share of the weight: 0 where it does not train. */
-void ms_problem_shares(const ms_problem *problem, double *shares);
+/* Gives each row of the design its normalised weight, which is 0 outside the training rows. */
+void ms_problem_row_weights(const ms_problem *problem, double *row_weights);
 
 /* The weighted mean of z_i z_j, from the moments, for i <= j. The column after the last is the
  * response, centred but not scaled. */
 double ms_problem_product(const ms_problem *problem, size_t i, size_t j);
 
-/* From a coefficient for each z, and the linear predictor where all z are 0. Sets only the
- * solution's intercept and coefficients. */
+/* Sets the solution's intercept and coefficients, given a coefficient for each z and the linear
+ * predictor where all z are 0. */
 ms_status ms_problem_solution(ms_task *task, const ms_problem *problem, const double *values,
                               double intercept, ms_arena *arena, ms_path_fit *solution);
 
-/* The linear predictor at all the design's rows, without the offset. */
+/* Computes the linear predictor at all the design's rows, without the offset. */
 ms_status ms_path_fit_apply(ms_task *task, const ms_path_fit *solution, const ms_regression *design,
                             double *eta);

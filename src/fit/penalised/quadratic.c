@@ -5,23 +5,23 @@
 
 enum { WORK_VECTORS = 6 };
 
-ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t most_active, size_t rows,
+ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t max_active, size_t rows,
                            ms_arena *arena, ms_quadratic *quadratic)
 {
     *quadratic = (ms_quadratic){.capacity = capacity, .root_ridge = NAN, .implicit.rows = rows};
     MS_ALLOC(task, arena, quadratic->factors, capacity);
     MS_ALLOC(task, arena, quadratic->values, capacity);
-    MS_ALLOC(task, arena, quadratic->pulls, capacity);
+    MS_ALLOC(task, arena, quadratic->scores, capacity);
     MS_ALLOC(task, arena, quadratic->diagonal, capacity);
     MS_ALLOC(task, arena, quadratic->active, capacity);
-    MS_ALLOC(task, arena, quadratic->entrants, capacity);
+    MS_ALLOC(task, arena, quadratic->violators, capacity);
     MS_ALLOC(task, arena, quadratic->implicit.columns, capacity);
     MS_ALLOC(task, arena, quadratic->implicit.centres, capacity);
     MS_ALLOC(task, arena, quadratic->implicit.scales, capacity);
     MS_ALLOC(task, arena, quadratic->implicit.image, 2 * rows);
     if (rows == 0) {
         MS_TRY(ms_matrix_new(task, arena, capacity, capacity, &quadratic->hessian));
-        MS_TRY(ms_matrix_new(task, arena, most_active, most_active, &quadratic->root));
+        MS_TRY(ms_matrix_new(task, arena, max_active, max_active, &quadratic->root));
     } else if (rows < capacity) {
         MS_TRY(ms_matrix_new(task, arena, rows, rows, &quadratic->implicit.jacobian));
     }
@@ -29,19 +29,19 @@ ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t most_active, s
 }
 
 ms_status ms_quadratic_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
-                             double noise, double fall)
+                             double rounding_bound, double decrease)
 {
-    bool idle = penalty->lambda == 0 || isinf(penalty->lambda);
-    if (quadratic->hessian.values && (idle || !ms_penalty_is_bridge(penalty))) {
+    bool unpenalised = penalty->lambda == 0 || isinf(penalty->lambda);
+    if (quadratic->hessian.values && (unpenalised || !ms_penalty_is_bridge(penalty))) {
         const ms_penalty lasso = {penalty->lambda, 1, 0};
-        return ms_active_set_solve(task, quadratic, idle ? &lasso : penalty, noise);
+        return ms_active_set_solve(task, quadratic, unpenalised ? &lasso : penalty, rounding_bound);
     }
     quadratic->root_ridge = NAN;
     bool solved = false;
     size_t rows = quadratic->implicit.rows;
-    if (rows > 0 && rows < quadratic->size && !idle && ms_penalty_is_convex(penalty))
-        MS_TRY(ms_dual_newton_solve(task, quadratic, penalty, fall, &solved));
-    return solved ? MODSEL_OK : ms_coordinates_solve(task, quadratic, penalty, fall);
+    if (rows > 0 && rows < quadratic->size && !unpenalised && ms_penalty_is_convex(penalty))
+        MS_TRY(ms_dual_newton_solve(task, quadratic, penalty, decrease, &solved));
+    return solved ? MODSEL_OK : ms_coordinates_solve(task, quadratic, penalty, decrease);
 }
 
 bool ms_quadratic_factor(ms_quadratic *quadratic, const double *added)
@@ -57,16 +57,16 @@ bool ms_quadratic_factor(ms_quadratic *quadratic, const double *added)
     return ms_matrix_cholesky(ms_matrix_part(quadratic->root, 0, count, 0, count));
 }
 
-static int compare_entrants(const void *first, const void *second)
+static int compare_violators(const void *first, const void *second)
 {
-    const struct ms_entrant *a = first;
-    const struct ms_entrant *b = second;
+    const struct ms_violator *a = first;
+    const struct ms_violator *b = second;
     if (a->excess != b->excess)
         return a->excess > b->excess ? -1 : 1;
     return a->index < b->index ? -1 : a->index > b->index;
 }
 
-void ms_entrants_sort(struct ms_entrant *entrants, size_t count)
+void ms_violators_sort(struct ms_violator *violators, size_t count)
 {
-    qsort(entrants, count, sizeof *entrants, compare_entrants);
+    qsort(violators, count, sizeof *violators, compare_violators);
 }

@@ -1,19 +1,19 @@
-/* A quadratic loss plus a penalty: least squares itself, or a Newton step of any other loss. */
+/* Minimises a penalised quadratic: least squares, or the Newton subproblem of another loss. */
 #pragma once
 
 #include "fit/penalised/penalty.h"
 #include "numeric/matrix.h"
 
-/* A Hessian that is too large to hold, as Z' diag(weights) Z. */
+/* A Hessian that is too large to store, represented as Z' diag(weights) Z. */
 typedef struct ms_implicit_hessian {
     size_t rows;
     const double *weights;
     const double **columns; /* z = (column - centre)/scale */
     double *centres;
     double *scales;
-    double *image; /* room for two values a row */
-    /* The dual method's Cholesky factor, where there are fewer rows than columns; and how many
-     * more steps it may serve. */
+    double *image; /* workspace of two values a row */
+    /* The dual method's Cholesky factor, if there are fewer rows than columns, and the number of
+     * steps for which it may still be reused. */
     ms_matrix jacobian;
     size_t steps_left;
 } ms_implicit_hessian;
@@ -23,12 +23,12 @@ typedef struct ms_quadratic {
     size_t capacity;
     double *factors;
     double *values;
-    double *pulls; /* minus the loss's gradient at `values`; the solvers keep it so */
+    double *scores; /* minus the loss's gradient at `values`, kept current by the solvers */
 
     ms_matrix hessian; /* both triangles; without values where it is implicit */
     ms_implicit_hessian implicit;
     double *diagonal;
-    bool forbids_jumps; /* to and from 0, which a non-convex penalty would make */
+    bool forbids_jumps; /* of coefficients to or from 0 under a non-convex penalty */
 
     /* The active coefficients, and the Cholesky factor of their part of the objective's Hessian. */
     size_t active_count;
@@ -37,31 +37,31 @@ typedef struct ms_quadratic {
     double root_ridge; /* the lambda (1 - alpha) in it; NaN once it is out of date */
 
     ms_matrix work;
-    struct ms_entrant {
+    struct ms_violator {
         double excess;
         uint32_t index;
-    } * entrants;
+    } * violators;
 } ms_quadratic;
 
-/* Of size 0. `rows` is 0 unless the Hessian is implicit. */
-ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t most_active, size_t rows,
+/* Allocates an empty problem. `rows` is 0 unless the Hessian is implicit. */
+ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t max_active, size_t rows,
                            ms_arena *arena, ms_quadratic *quadratic);
 
-/* Moves `values` to the minimum: for the elastic net with a Hessian in hand, exactly, pulls of at
- * most `noise` aside; otherwise until no coefficient promises a fall of more than `fall`. */
+/* Moves `values` to the minimum: exactly, up to `rounding_bound`, for the elastic net with an
+ * explicit Hessian, and otherwise until no step gains more than `decrease`. */
 ms_status ms_quadratic_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
-                             double noise, double fall);
+                             double rounding_bound, double decrease);
 
-/* The methods behind it. The dual one may fail, and then changes nothing. */
+/* These are the methods that it chooses from. The dual one may fail, and then changes nothing. */
 ms_status ms_active_set_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
-                              double noise);
+                              double rounding_bound);
 ms_status ms_dual_newton_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
-                               double fall, bool *solved);
+                               double decrease, bool *solved);
 ms_status ms_coordinates_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
-                               double fall);
+                               double decrease);
 
 /* Factors the active part of the Hessian, with `added` on its diagonal, into `root`. */
 bool ms_quadratic_factor(ms_quadratic *quadratic, const double *added);
 
-/* Largest excess first, then lowest index. */
-void ms_entrants_sort(struct ms_entrant *entrants, size_t count);
+/* Sorts by decreasing violation of the KKT conditions, and then by index. */
+void ms_violators_sort(struct ms_violator *violators, size_t count);

@@ -1,60 +1,60 @@
-/* The spectrum of a design's columns. An eigen-decomposition of their products, or of the rows',
- * is several times faster than a singular value decomposition but squares the condition number, so
- * it is kept only where its own result shows that it was accurate. */
+/* Computes the spectrum of a design's columns. An eigendecomposition of a Gram matrix is faster
+ * than a singular value decomposition but squares the condition number, so it is accepted only if
+ * its eigenvalues show that it was accurate. */
 #include "fit/spectral/spectrum.h"
 
 #include "numeric/qr.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
-/* Eigenvalues, as shares of the largest: about nine digits survive above the first, and none below
- * the second. */
+/* Relative eigenvalues keep about nine digits above ACCURATE, and none below NEGLIGIBLE. */
 static const double ACCURATE = 1e-7;
 static const double NEGLIGIBLE = 1e-15;
+/* A squared Cholesky pivot must exceed ACCURATE by this margin, as later steps lose more digits. */
+static const double PIVOT_MARGIN = 100;
 
 enum { BLOCK_ROWS = 512 };
 
 typedef struct decomposition {
     const ms_problem *problem;
-    double least_lambda;
+    double min_lambda;
     ms_spectrum *spectrum;
     ms_arena *scratch;
-    /* The kept columns: the free ones, then the others, which are taken in the penalty's units. */
+    /* The kept columns: the unpenalised, then the others, divided by their penalty factors. */
     uint32_t *order;
     size_t free_count;
     size_t penalised;
-    double widest; /* the largest mean square of a penalised column */
+    double max_mean_square; /* the largest mean square of a penalised column */
     /* The free components' products with the penalised columns, and with the response. */
     ms_matrix overlaps;
 } decomposition;
 
-static double unit_of(const decomposition *job, size_t place)
+static double penalty_scale(const decomposition *job, size_t position)
 {
-    return place < job->free_count || place == job->problem->kept
+    return position < job->free_count || position == job->problem->kept
                ? 1
-               : job->problem->factors[job->order[place]];
+               : job->problem->factors[job->order[position]];
 }
 
-/* `combinations` makes orthonormal components of the free columns. */
+/* `combinations` maps the unpenalised columns to orthonormal components. */
 static void add_free_components(const decomposition *job, ms_matrix combinations)
 {
     ms_spectrum *spectrum = job->spectrum;
     for (size_t k = 0; k < combinations.columns; k++) {
         double *loadings = ms_matrix_column(spectrum->loadings, spectrum->count);
-        for (size_t place = 0; place < job->free_count; place++)
-            loadings[job->order[place]] = ms_matrix_column(combinations, k)[place];
+        for (size_t position = 0; position < job->free_count; position++)
+            loadings[job->order[position]] = ms_matrix_column(combinations, k)[position];
         spectrum->projections[spectrum->count++] =
             ms_matrix_column(job->overlaps, job->penalised)[k];
         spectrum->flat_log_determinant += log(job->problem->weight);
     }
     spectrum->flat = spectrum->count;
-    for (size_t place = 0; place < job->free_count; place++)
-        spectrum->flat_log_determinant += 2 * log(job->problem->scales[job->order[place]]);
+    for (size_t position = 0; position < job->free_count; position++)
+        spectrum->flat_log_determinant += 2 * log(job->problem->scales[job->order[position]]);
 }
 
-/* From a right singular vector, whose values lie `step` apart. */
+/* Adds the component of a right singular vector, whose elements lie `step` apart. */
 static void add_component(const decomposition *job, const double *direction, size_t step,
                           double square, double projection)
 {
@@ -78,14 +78,14 @@ static void add_component(const decomposition *job, const double *direction, siz
     spectrum->largest = fmax(spectrum->largest, square);
 }
 
-/* Of the ascending eigenvalues, those before `first` are known to be 0. */
+/* The eigenvalues are ascending, and those before `first` are known to be 0. */
 static bool is_accurate(const decomposition *job, const double *values, size_t first, size_t count)
 {
-    return first >= count ||
-           values[first] + job->least_lambda > ACCURATE * fmax(values[count - 1], job->widest);
+    return first >= count || values[first] + job->min_lambda >
+                                 ACCURATE * fmax(values[count - 1], job->max_mean_square);
 }
 
-/* Takes the free columns out of the others' products; false where they are too nearly dependent. */
+/* Sweeps the unpenalised columns out of the cross-products, unless they are nearly dependent. */
 static ms_status sweep_free_products(ms_task *task, decomposition *job, ms_matrix products,
                                      ms_matrix *combinations, bool *swept)
 {
@@ -95,7 +95,7 @@ static ms_status sweep_free_products(ms_task *task, decomposition *job, ms_matri
     MS_TRY(ms_matrix_new(task, job->scratch, count, count, combinations));
     for (size_t k = 0; k < count; k++) {
         ms_matrix_column(*combinations, k)[k] = 1;
-        *swept &= pow(ms_matrix_column(root, k)[k], 2) > 100 * ACCURATE;
+        *swept &= pow(ms_matrix_column(root, k)[k], 2) > PIVOT_MARGIN * ACCURATE;
     }
     job->overlaps = ms_matrix_part(products, 0, count, count, job->penalised + 1);
     if (!*swept || count == 0)
@@ -123,7 +123,7 @@ static ms_status from_moments(ms_task *task, decomposition *job, bool *done)
             size_t j = job->order[b];
             ms_matrix_column(products, b)[a] =
                 ms_problem_product(problem, i < j ? i : j, i < j ? j : i) /
-                (unit_of(job, a) * unit_of(job, b));
+                (penalty_scale(job, a) * penalty_scale(job, b));
         }
     }
     MS_TRY(sweep_free_products(task, job, products, &combinations, done));
@@ -152,24 +152,24 @@ static void fill_rows(const decomposition *job, ms_rows rows, ms_matrix block)
 {
     const ms_problem *problem = job->problem;
     const ms_regression *design = problem->design;
-    for (size_t place = 0; place < problem->kept; place++)
-        ms_problem_gather(problem, design, job->order[place], rows, unit_of(job, place),
-                          ms_matrix_column(block, place));
+    for (size_t position = 0; position < problem->kept; position++)
+        ms_problem_gather(problem, design, job->order[position], rows, penalty_scale(job, position),
+                          ms_matrix_column(block, position));
     ms_gather_scaled(design->y, rows, problem->y_centre, 1, ms_matrix_column(block, problem->kept));
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
         ms_rows some = ms_rows_block(rows, first, BLOCK_ROWS);
         double roots[BLOCK_ROWS];
         for (size_t i = 0; i < some.count; i++)
             roots[i] = sqrt(ms_regression_weight(design, ms_rows_at(some, i)) / problem->weight);
-        for (size_t place = 0; place <= problem->kept; place++)
+        for (size_t position = 0; position <= problem->kept; position++)
             for (size_t i = 0; i < some.count; i++)
-                ms_matrix_column(block, place)[first + i] *= roots[i];
+                ms_matrix_column(block, position)[first + i] *= roots[i];
     }
 }
 
-/* A matrix with the same products as the weighted columns and response: those themselves, or for
- * many rows their triangular factor. */
-static ms_status make_root(ms_task *task, const decomposition *job, ms_matrix *root)
+/* Forms a matrix with the cross-products of the weighted columns and response: those columns
+ * themselves or, for many rows, their R factor. */
+static ms_status reduce_rows(ms_task *task, const decomposition *job, ms_matrix *root)
 {
     ms_rows rows = job->problem->rows;
     size_t size = job->problem->kept + 1;
@@ -194,16 +194,17 @@ static ms_status make_root(ms_task *task, const decomposition *job, ms_matrix *r
     return MODSEL_OK;
 }
 
-typedef struct singular {
+typedef struct thin_svd {
     ms_matrix u;
     double *values;
     ms_matrix vt;
     size_t rank;
-} singular;
+} thin_svd;
 
-/* As in a pseudo-inverse, values within rounding of `size`, or of the largest, count as 0. */
+/* As in a pseudo-inverse, a singular value counts as 0 if it is within rounding error of 0 relative
+ * to `size` or to the largest. */
 static ms_status decompose(ms_task *task, const decomposition *job, ms_matrix a, double size,
-                           singular *parts)
+                           thin_svd *parts)
 {
     size_t count = a.rows < a.columns ? a.rows : a.columns;
     MS_TRY(ms_matrix_new(task, job->scratch, a.rows, count, &parts->u));
@@ -212,9 +213,9 @@ static ms_status decompose(ms_task *task, const decomposition *job, ms_matrix a,
     if (count > 0)
         MS_TRY(ms_matrix_svd(task, a, parts->u, parts->values, parts->vt));
     size_t rows = job->problem->rows.count;
-    double least =
+    double tolerance =
         DBL_EPSILON * (double)(rows > a.columns ? rows : a.columns) * fmax(parts->values[0], size);
-    for (parts->rank = 0; parts->values[parts->rank] > least; parts->rank++)
+    for (parts->rank = 0; parts->values[parts->rank] > tolerance; parts->rank++)
         if (job->spectrum->count + parts->rank == rows)
             break;
     parts->u.columns = parts->rank;
@@ -223,7 +224,7 @@ static ms_status decompose(ms_task *task, const decomposition *job, ms_matrix a,
 
 static ms_status sweep_free_columns(ms_task *task, decomposition *job, ms_matrix root)
 {
-    singular parts;
+    thin_svd parts;
     ms_matrix combinations;
     ms_matrix rest = ms_matrix_part(root, 0, root.rows, job->free_count, job->penalised + 1);
     MS_TRY(decompose(task, job, ms_matrix_part(root, 0, root.rows, 0, job->free_count), 1, &parts));
@@ -232,16 +233,16 @@ static ms_status sweep_free_columns(ms_task *task, decomposition *job, ms_matrix
     ms_matrix_multiply(1, parts.u, MS_TRANSPOSED, rest, MS_PLAIN, 0, job->overlaps);
     ms_matrix_multiply(-1, parts.u, MS_PLAIN, job->overlaps, MS_PLAIN, 1, rest);
     for (size_t k = 0; k < parts.rank; k++) {
-        for (size_t place = 0; place < job->free_count; place++)
-            ms_matrix_column(combinations, k)[place] =
-                ms_matrix_column(parts.vt, place)[k] / parts.values[k];
+        for (size_t position = 0; position < job->free_count; position++)
+            ms_matrix_column(combinations, k)[position] =
+                ms_matrix_column(parts.vt, position)[k] / parts.values[k];
         job->spectrum->flat_log_determinant += 2 * log(parts.values[k]);
     }
     add_free_components(job, combinations);
     return MODSEL_OK;
 }
 
-/* The response's projection on a left singular vector, which is then taken out of it. */
+/* Returns the response's projection on a left singular vector, and deflates the response. */
 static double project(size_t rows, const double *left, double *response)
 {
     double projection = ms_dot(rows, left, response);
@@ -249,11 +250,11 @@ static double project(size_t rows, const double *left, double *response)
     return projection;
 }
 
-/* For more columns than rows. Each flat component has taken one dimension from them. */
+/* For wide designs, uses the rows' Gram matrix. Each unpenalised component lowers its rank. */
 static ms_status from_row_products(ms_task *task, const decomposition *job, ms_matrix columns,
                                    double *response, bool *done)
 {
-    enum { AT_ONCE = 64 };
+    enum { BLOCK_COLUMNS = 64 };
     size_t rows = columns.rows;
     ms_matrix vectors;
     ms_matrix directions;
@@ -268,12 +269,12 @@ static ms_status from_row_products(ms_task *task, const decomposition *job, ms_m
         return MODSEL_OK;
     while (first < rows && values[first] <= NEGLIGIBLE * values[rows - 1])
         first++;
-    MS_TRY(ms_matrix_new(task, job->scratch, columns.columns, rows < AT_ONCE ? rows : AT_ONCE,
-                         &directions));
-    for (; first < rows; first += AT_ONCE) {
-        directions.columns = ms_rows_block(ms_rows_all(rows), first, AT_ONCE).count;
+    MS_TRY(ms_matrix_new(task, job->scratch, columns.columns,
+                         rows < BLOCK_COLUMNS ? rows : BLOCK_COLUMNS, &directions));
+    for (; first < rows; first += BLOCK_COLUMNS) {
+        directions.columns = ms_rows_block(ms_rows_all(rows), first, BLOCK_COLUMNS).count;
         ms_matrix some = ms_matrix_part(vectors, 0, rows, first, directions.columns);
-        double projections[AT_ONCE];
+        double projections[BLOCK_COLUMNS];
         for (size_t k = 0; k < some.columns; k++) {
             double *left = ms_matrix_column(some, k);
             projections[k] = project(rows, left, response);
@@ -291,7 +292,7 @@ static ms_status from_row_products(ms_task *task, const decomposition *job, ms_m
 static ms_status from_rows(ms_task *task, decomposition *job)
 {
     ms_matrix root;
-    MS_TRY(make_root(task, job, &root));
+    MS_TRY(reduce_rows(task, job, &root));
     if (job->free_count > 0)
         MS_TRY(sweep_free_columns(task, job, root));
     ms_matrix columns = ms_matrix_part(root, 0, root.rows, job->free_count, job->penalised);
@@ -299,9 +300,9 @@ static ms_status from_rows(ms_task *task, decomposition *job)
     bool done = false;
     if (job->problem->rows.count <= job->penalised)
         MS_TRY(from_row_products(task, job, columns, response, &done));
-    singular parts = {0};
+    thin_svd parts = {0};
     if (!done)
-        MS_TRY(decompose(task, job, columns, sqrt(job->widest), &parts));
+        MS_TRY(decompose(task, job, columns, sqrt(job->max_mean_square), &parts));
     for (size_t k = 0; k < parts.rank; k++)
         add_component(job, parts.vt.values + k, parts.vt.stride, parts.values[k] * parts.values[k],
                       project(root.rows, ms_matrix_column(parts.u, k), response));
@@ -309,15 +310,15 @@ static ms_status from_rows(ms_task *task, decomposition *job)
     return MODSEL_OK;
 }
 
-ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, double least_lambda,
+ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, double min_lambda,
                                  ms_arena *arena, ms_spectrum *spectrum)
 {
     MS_SCRATCH(scratch);
     size_t count = problem->design->count;
-    size_t most = problem->kept < problem->rows.count ? problem->kept : problem->rows.count;
-    MS_TRY(ms_spectrum_start(task, problem, count, most, arena, spectrum));
+    size_t max_count = problem->kept < problem->rows.count ? problem->kept : problem->rows.count;
+    MS_TRY(ms_spectrum_start(task, problem, count, max_count, arena, spectrum));
     decomposition job = {.problem = problem,
-                         .least_lambda = least_lambda,
+                         .min_lambda = min_lambda,
                          .spectrum = spectrum,
                          .scratch = &scratch,
                          .free_count = problem->kept - problem->penalised,
@@ -329,7 +330,8 @@ ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, doubl
         if (problem->scales[j] == 0)
             continue;
         job.order[next[factor > 0]++] = (uint32_t)j;
-        job.widest = factor > 0 ? fmax(job.widest, 1 / (factor * factor)) : job.widest;
+        job.max_mean_square =
+            factor > 0 ? fmax(job.max_mean_square, 1 / (factor * factor)) : job.max_mean_square;
     }
     job.order[problem->kept] = (uint32_t)count;
     bool done = false;

@@ -1,6 +1,5 @@
-/* The spectrum of the Gaussian kernel. Beside an intercept the kernel is centred, as in kernel
- * principal components (Schoelkopf, Smola & Mueller 1998), which leaves the intercept unpenalised.
- */
+/* The spectrum of the Gaussian kernel. With an intercept the kernel is centred, as in kernel PCA
+ * (Schoelkopf, Smola & Mueller 1998), which leaves the intercept unpenalised. */
 #include "fit/spectral/spectrum.h"
 
 #include "numeric/columns.h"
@@ -44,23 +43,22 @@ ms_status ms_rbf_fill(ms_task *task, const ms_problem *problem, const ms_rbf *ke
     return MODSEL_OK;
 }
 
-static double default_gamma(ms_matrix points, const double *shares)
+static double default_gamma(ms_matrix points, const double *weights)
 {
     double variance = 0;
     for (size_t j = 0; j < points.columns; j++) {
         const double *column = ms_matrix_column(points, j);
         double sums[2];
-        ms_column_spread(points.rows, column, shares, ms_dot(points.rows, shares, column), sums);
+        ms_column_spread(points.rows, column, weights, ms_dot(points.rows, weights, column), sums);
         variance += sums[1];
     }
     return variance > 0 ? 1 / variance : 1;
 }
 
-/* Centres it by `means`, and weights it on both sides. */
-static void prepare(ms_matrix kernel, const double *shares, const double *roots,
-                    const double *means)
+static void centre_and_weight(ms_matrix kernel, const double *weights, const double *roots,
+                              const double *means)
 {
-    double overall = ms_dot(kernel.rows, shares, means);
+    double overall = ms_dot(kernel.rows, weights, means);
     for (size_t k = 0; k < kernel.columns; k++) {
         double *column = ms_matrix_column(kernel, k);
         for (size_t i = 0; i <= k; i++)
@@ -80,23 +78,23 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
     MS_ALLOC(task, arena, kernel, 1);
     MS_TRY(ms_matrix_new(task, &scratch, rows, rows, &vectors));
     MS_TRY(ms_matrix_new(task, &scratch, rows, 5, &work));
-    double *shares = ms_matrix_column(work, 0);
+    double *weights = ms_matrix_column(work, 0);
     double *roots = ms_matrix_column(work, 1);
     double *means = ms_matrix_column(work, 2);
     double *response = ms_matrix_column(work, 3);
     double *values = ms_matrix_column(work, 4);
     for (size_t i = 0; i < rows; i++) {
         size_t row = ms_rows_at(problem->rows, i);
-        shares[i] = ms_regression_weight(design, row) / problem->weight;
-        roots[i] = sqrt(shares[i]);
+        weights[i] = ms_regression_weight(design, row) / problem->weight;
+        roots[i] = sqrt(weights[i]);
         response[i] = roots[i] * (design->y[row] - problem->y_centre);
     }
     MS_TRY(make_points(task, problem, design, problem->rows, arena, &kernel->points));
-    kernel->gamma = isnan(gamma) ? default_gamma(kernel->points, shares) : gamma;
+    kernel->gamma = isnan(gamma) ? default_gamma(kernel->points, weights) : gamma;
     MS_TRY(ms_rbf_fill(task, problem, kernel, design, problem->rows, vectors));
     if (design->intercept)
-        ms_matrix_apply(1, vectors, MS_PLAIN, shares, 0, means);
-    prepare(vectors, shares, roots, means);
+        ms_matrix_apply(1, vectors, MS_PLAIN, weights, 0, means);
+    centre_and_weight(vectors, weights, roots, means);
     MS_TRY(ms_matrix_eigen(task, vectors, values));
 
     size_t last = design->intercept;
@@ -110,7 +108,7 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
         for (size_t i = 0; i < rows; i++)
             loadings[i] = roots[i] * vector[i] / values[k];
         if (design->intercept)
-            ms_axpy(rows, -ms_dot(rows, roots, vector) / values[k], shares, loadings);
+            ms_axpy(rows, -ms_dot(rows, roots, vector) / values[k], weights, loadings);
         spectrum->constants[spectrum->count] = -ms_dot(rows, means, loadings);
         spectrum->squares[spectrum->count] = values[k];
         spectrum->largest = fmax(spectrum->largest, values[k]);

@@ -7,28 +7,28 @@
 
 enum { BLOCK_ROWS = 256 };
 
-/* 1 - h is rounding error below this share of what it was summed from. */
-static const double LEAST_SLACK = 1e-10;
+/* 1 - h is rounding error below this fraction of the terms that it was summed from. */
+static const double MIN_COMPLEMENT = 1e-10;
 
-/* r and 1 - h are y and 1, less a sum over what is kept of each component. Near interpolation that
- * cancels; but then the components span everything, and they are sums over what is lost. */
-typedef struct reckoning {
-    double whole; /* 1 for the first way, 0 for the second */
+/* The residual and 1 - h are y and 1 less sums over the filter factors f. Near interpolation these
+ * cancel, but the components are then a full basis, so sums over 1 - f are used. */
+typedef struct residual_form {
+    double whole; /* 1 for sums over f, 0 for sums over 1 - f */
     double least_slack;
-} reckoning;
+} residual_form;
 
 typedef struct workspace {
     ms_matrix components;
     ms_matrix fitted;
-    ms_matrix reach; /* the leverage of a row with all the weight */
+    ms_matrix unit_leverages; /* the leverage of a row with all the weight */
 } workspace;
 
 /* One pass over the training rows, in blocks. */
 typedef struct row_pass {
     const ms_spectrum *spectrum;
-    reckoning *reckonings; /* for each lambda */
-    /* A row for each component, a column for each lambda. */
-    ms_matrix shares;
+    residual_form *residual_forms; /* for each lambda */
+    /* The matrices have a row for each component and a column for each lambda. */
+    ms_matrix filter_factors;
     ms_matrix coefficients;
     workspace *workspaces;
 
@@ -38,27 +38,29 @@ typedef struct row_pass {
     const double *const *refitted; /* see ms_smoother_press(); or NULL */
     ms_matrix sums; /* a column for each block: for each lambda, of the losses and their squares */
 
-    /* Where groups are left out, the blocks are their batches, and `sums` has a column for each
-     * group: its part of the mean loss at each lambda, and then its share of the weight. */
+    /* When groups are left out, the blocks are batches of groups, and `sums` has a column for each
+     * group: its contribution to the mean loss at each lambda, and then its normalised weight. */
     const ms_groups *groups;
 } row_pass;
 
-static void reckon(row_pass *pass, const ms_smoother *smoother, size_t i, double lambda)
+static void choose_residual_form(row_pass *pass, const ms_smoother *smoother, size_t i,
+                                 double lambda)
 {
     const ms_spectrum *spectrum = pass->spectrum;
-    double most_lost = 0;
+    double max_lost = 0;
     for (size_t k = 0; k < spectrum->count; k++)
-        most_lost = fmax(most_lost, fabs(ms_smoother_share(smoother, k, lambda).lost));
-    bool by_lost = spectrum->count == spectrum->problem->rows.count && most_lost < 0.5;
-    pass->reckonings[i] = (reckoning){!by_lost, LEAST_SLACK * (by_lost ? most_lost : 1)};
+        max_lost = fmax(max_lost, fabs(ms_smoother_filter_factor(smoother, k, lambda).lost));
+    bool by_lost = spectrum->count == spectrum->problem->rows.count && max_lost < 0.5;
+    pass->residual_forms[i] = (residual_form){!by_lost, MIN_COMPLEMENT * (by_lost ? max_lost : 1)};
     for (size_t k = 0; k < spectrum->count; k++) {
-        ms_share share = ms_smoother_share(smoother, k, lambda);
-        double own = ms_matrix_column(pass->shares, i)[k] = by_lost ? -share.lost : share.kept;
+        ms_filter_factor factor = ms_smoother_filter_factor(smoother, k, lambda);
+        double own = ms_matrix_column(pass->filter_factors, i)[k] =
+            by_lost ? -factor.lost : factor.kept;
         ms_matrix_column(pass->coefficients, i)[k] = own * spectrum->projections[k];
     }
 }
 
-static void take_back(const row_pass *pass, size_t k, ms_rows rows, double *residuals)
+static void back_transform(const row_pass *pass, size_t k, ms_rows rows, double *residuals)
 {
     const double *response = pass->spectrum->problem->design->response;
     for (size_t i = 0; i < rows.count; i++)
@@ -68,7 +70,7 @@ static void take_back(const row_pass *pass, size_t k, ms_rows rows, double *resi
         residuals[i] = pass->back->y[ms_rows_at(rows, i)] - residuals[i];
 }
 
-/* A row's share of the weight, on the scale of the losses. */
+/* Returns a row's normalised weight on the scale of the losses. */
 static double loss_weight(const row_pass *pass, size_t row)
 {
     const ms_problem *problem = pass->spectrum->problem;
@@ -90,24 +92,25 @@ static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const
     double loss_weights[BLOCK_ROWS];
     for (size_t i = 0; i < rows.count; i++)
         loss_weights[i] = loss_weight(pass, ms_rows_at(rows, i));
-    for (size_t k = 0; k < pass->shares.columns; k++) {
-        const reckoning way = pass->reckonings[k];
-        const double *reach = ms_matrix_column(own->reach, k);
+    for (size_t k = 0; k < pass->filter_factors.columns; k++) {
+        const residual_form form = pass->residual_forms[k];
+        const double *unit_leverages = ms_matrix_column(own->unit_leverages, k);
         double *values = ms_matrix_column(own->fitted, k);
         for (size_t i = 0; i < rows.count; i++) {
-            double slack = way.whole - weights[i] * reach[i];
-            values[i] =
-                (way.whole * y[i] - values[i]) / (fabs(slack) > way.least_slack ? slack : NAN);
+            double complement = form.whole - weights[i] * unit_leverages[i];
+            values[i] = (form.whole * y[i] - values[i]) /
+                        (fabs(complement) > form.least_slack ? complement : NAN);
         }
         for (size_t i = 0; pass->refitted && i < rows.count; i++)
             if (pass->refitted[block * BLOCK_ROWS + i])
                 values[i] = pass->refitted[block * BLOCK_ROWS + i][k];
         for (size_t i = 0; pass->leverages && i < rows.count; i++)
-            pass->leverages[block * BLOCK_ROWS + i] = 1 - way.whole + weights[i] * reach[i];
+            pass->leverages[block * BLOCK_ROWS + i] =
+                1 - form.whole + weights[i] * unit_leverages[i];
         for (size_t i = 0; pass->residuals && i < rows.count; i++)
             pass->residuals[block * BLOCK_ROWS + i] = values[i];
         if (pass->back)
-            take_back(pass, k, rows, values);
+            back_transform(pass, k, rows, values);
         for (size_t power = 0; power < 2; power++) {
             for (size_t i = 0; i < rows.count; i++)
                 values[i] *= values[i];
@@ -122,7 +125,7 @@ static ms_status pass_block(const ms_worker *worker, size_t block, void *state)
     const ms_problem *problem = pass->spectrum->problem;
     ms_rows rows = ms_rows_block(problem->rows, block * BLOCK_ROWS, BLOCK_ROWS);
     workspace own = pass->workspaces[worker->index];
-    own.components.rows = own.fitted.rows = own.reach.rows = rows.count;
+    own.components.rows = own.fitted.rows = own.unit_leverages.rows = rows.count;
     MS_TRY(ms_spectrum_components(worker->task, pass->spectrum, problem->design, rows,
                                   own.components));
     ms_matrix_multiply(1, own.components, MS_PLAIN, pass->coefficients, MS_PLAIN, 0, own.fitted);
@@ -131,7 +134,8 @@ static ms_status pass_block(const ms_worker *worker, size_t block, void *state)
         for (size_t i = 0; i < rows.count; i++)
             column[i] *= column[i];
     }
-    ms_matrix_multiply(1, own.components, MS_PLAIN, pass->shares, MS_PLAIN, 0, own.reach);
+    ms_matrix_multiply(1, own.components, MS_PLAIN, pass->filter_factors, MS_PLAIN, 0,
+                       own.unit_leverages);
     finish_block(pass, block, rows, &own);
     return MODSEL_OK;
 }
@@ -149,7 +153,7 @@ static void finish_batch(const row_pass *pass, const ms_group_batch *batch, cons
         for (size_t i = 0; pass->residuals && i < residuals.rows; i++)
             pass->residuals[batch->places[i]] = values[i];
         if (pass->back)
-            take_back(pass, k, batch->rows, values);
+            back_transform(pass, k, batch->rows, values);
         for (size_t g = 0; g < batch->count; g++) {
             double *sums = ms_matrix_column(pass->sums, batch->first + g);
             for (size_t i = batch->starts[g]; i < batch->starts[g + 1]; i++) {
@@ -167,7 +171,7 @@ static ms_status pass_batch(const ms_worker *worker, size_t index, void *state)
     ms_task *task = worker->task;
     const row_pass *pass = state;
     const ms_problem *problem = pass->spectrum->problem;
-    const size_t lambdas = pass->shares.columns;
+    const size_t lambdas = pass->filter_factors.columns;
     ms_group_batch batch;
     ms_matrix z, residuals;
     ms_hat_form *forms;
@@ -185,12 +189,13 @@ static ms_status pass_batch(const ms_worker *worker, size_t index, void *state)
             ms_matrix_column(z, k)[i] *= roots[i];
         for (size_t k = 0; k < lambdas; k++)
             ms_matrix_column(residuals, k)[i] =
-                pass->reckonings[k].whole * roots[i] * problem->design->y[row];
+                pass->residual_forms[k].whole * roots[i] * problem->design->y[row];
     }
     ms_matrix_multiply(-1, z, MS_PLAIN, pass->coefficients, MS_PLAIN, 1, residuals);
     for (size_t k = 0; k < lambdas; k++)
-        forms[k] = (ms_hat_form){ms_matrix_column(pass->shares, k), pass->reckonings[k].whole,
-                                 pass->reckonings[k].least_slack};
+        forms[k] =
+            (ms_hat_form){ms_matrix_column(pass->filter_factors, k), pass->residual_forms[k].whole,
+                          pass->residual_forms[k].least_slack};
     for (size_t g = 0; g < batch.count; g++) {
         size_t first = batch.starts[g], count = batch.starts[g + 1] - first;
         MS_TRY(ms_delete_block(task, ms_matrix_part(z, first, count, 0, z.columns), forms,
@@ -207,11 +212,11 @@ static ms_status pass_rows(ms_task *task, const ms_smoother *smoother, ms_lambda
     size_t blocks = (spectrum->problem->rows.count + BLOCK_ROWS - 1) / BLOCK_ROWS;
     size_t rows = ms_rows_block(spectrum->problem->rows, 0, BLOCK_ROWS).count;
     size_t workers = ms_parallel_workers(task, blocks);
-    MS_ALLOC(task, arena, pass->reckonings, grid.count);
-    MS_TRY(ms_matrix_new(task, arena, spectrum->count, grid.count, &pass->shares));
+    MS_ALLOC(task, arena, pass->residual_forms, grid.count);
+    MS_TRY(ms_matrix_new(task, arena, spectrum->count, grid.count, &pass->filter_factors));
     MS_TRY(ms_matrix_new(task, arena, spectrum->count, grid.count, &pass->coefficients));
     for (size_t i = 0; i < grid.count; i++)
-        reckon(pass, smoother, i, grid.lambdas[i]);
+        choose_residual_form(pass, smoother, i, grid.lambdas[i]);
     if (pass->groups) {
         MS_TRY(ms_matrix_new(task, arena, grid.count + 1, pass->groups->count, &pass->sums));
         return ms_parallel_for(
@@ -223,7 +228,7 @@ static ms_status pass_rows(ms_task *task, const ms_smoother *smoother, ms_lambda
     for (size_t i = 0; i < workers; i++) {
         MS_TRY(ms_matrix_new(task, arena, rows, spectrum->count, &pass->workspaces[i].components));
         MS_TRY(ms_matrix_new(task, arena, rows, grid.count, &pass->workspaces[i].fitted));
-        MS_TRY(ms_matrix_new(task, arena, rows, grid.count, &pass->workspaces[i].reach));
+        MS_TRY(ms_matrix_new(task, arena, rows, grid.count, &pass->workspaces[i].unit_leverages));
     }
     return ms_parallel_for(task, &(ms_loop){.count = blocks, .body = pass_block, .state = pass});
 }
@@ -244,7 +249,7 @@ ms_status ms_smoother_leave_groups_out(ms_task *task, const ms_smoother *smoothe
                      &(row_pass){.residuals = residuals, .groups = groups});
 }
 
-/* The mean loss is a ratio of sums over the groups, and has that estimator's standard error. */
+/* The mean loss is a ratio estimator over the groups, and has that estimator's standard error. */
 static void sum_groups(ms_matrix sums, double weight, double *press, double *se)
 {
     const size_t lambdas = sums.rows - 1;

@@ -1,20 +1,19 @@
-/* A smoother's leverages h, and its leave-one-out residuals r/(1 - h), or those that leave
- * out whole groups. */
+/* A linear smoother's leverages h, and its leave-one-out and leave-group-out residuals. */
 #pragma once
 
 #include "fit/spectral/smoother.h"
 #include "resample/groups.h"
 
-/* Each has a value for each training row, or is NULL. A residual is NaN where h is 1. */
+/* Each array has a value for each training row, or is NULL. A residual is NaN where h is 1. */
 ms_status ms_smoother_leave_out(ms_task *task, const ms_smoother *smoother, double lambda,
                                 double *leverages, double *residuals);
 
-/* The residuals with each group of the training rows left out in turn; NaN for a group that no
- * other can predict. */
+/* Computes the residuals with each group of training rows left out in turn. They are NaN for a
+ * group that the others cannot predict. */
 ms_status ms_smoother_leave_groups_out(ms_task *task, const ms_smoother *smoother, double lambda,
                                        const ms_groups *groups, double *residuals);
 
-/* How a residual on the left side's scale becomes one on the response's. */
+/* The back-transform of residuals from the transformed scale to that of the response. */
 typedef struct ms_way_back {
     const ms_transform *left;
     const double *smearings; /* for each lambda */
@@ -23,10 +22,9 @@ typedef struct ms_way_back {
     double total_weight;     /* of the rows that are left out in turn */
 } ms_way_back;
 
-/* For each lambda, the weighted sum of those residuals' squares, and its standard error. They stay
- * on the left side's scale where `back` is NULL. `groups` is NULL to leave out single rows.
- * `refitted` has, for each training row, NULL or the residuals at each lambda that replace the
- * leverages'. */
+/* Computes PRESS and its standard error for each lambda, on the transformed scale if `back` is
+ * NULL. `groups` is NULL to leave out single rows. For each training row, `refitted` has NULL or
+ * residuals from explicit refits at each lambda, which replace those from the leverages. */
 ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
                             const ms_groups *groups, const ms_way_back *back,
                             const double *const *refitted, double *press, double *se);

@@ -12,22 +12,23 @@ double ms_spectrum_smallest(const ms_spectrum *spectrum)
     return smallest;
 }
 
-ms_share ms_smoother_share(const ms_smoother *smoother, size_t k, double lambda)
+ms_filter_factor ms_smoother_filter_factor(const ms_smoother *smoother, size_t k, double lambda)
 {
-    const ms_share none = {NAN, NAN};
+    const ms_filter_factor none = {NAN, NAN};
     if (k < smoother->spectrum.flat || smoother->filter == MS_FILTER_WHOLE)
-        return (ms_share){1, 0};
+        return (ms_filter_factor){1, 0};
     double square = smoother->spectrum.squares[k];
     if (smoother->filter == MS_FILTER_RIDGE) {
         double sum = square + lambda;
-        return sum > 0 ? (ms_share){square / sum, lambda / sum} : none;
+        return sum > 0 ? (ms_filter_factor){square / sum, lambda / sum} : none;
     }
     double steps = round(1 / lambda);
-    double pace = smoother->rate * square;
-    if (pace < 1)
-        return (ms_share){-expm1(steps * log1p(-pace)), exp(steps * log1p(-pace))};
-    double lost = pow(1 - pace, steps);
-    return pace < 2 ? (ms_share){1 - lost, lost} : none;
+    double step_size = smoother->rate * square;
+    if (step_size < 1)
+        return (ms_filter_factor){-expm1(steps * log1p(-step_size)),
+                                  exp(steps * log1p(-step_size))};
+    double lost = pow(1 - step_size, steps);
+    return step_size < 2 ? (ms_filter_factor){1 - lost, lost} : none;
 }
 
 ms_status ms_smoother_solve(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
@@ -39,16 +40,16 @@ ms_status ms_smoother_solve(ms_task *task, const ms_smoother *smoother, ms_lambd
     MS_TRY(ms_matrix_new(task, &scratch, spectrum->count, grid.count, &coefficients));
     for (size_t i = 0; i < grid.count; i++) {
         double df = 0;
-        double left = spectrum->unexplained;
+        double mean_square = spectrum->unexplained;
         for (size_t k = 0; k < spectrum->count; k++) {
-            ms_share share = ms_smoother_share(smoother, k, grid.lambdas[i]);
-            double missed = share.lost * spectrum->projections[k];
-            ms_matrix_column(coefficients, i)[k] = share.kept * spectrum->projections[k];
-            df += share.kept;
-            left += missed * missed;
+            ms_filter_factor factor = ms_smoother_filter_factor(smoother, k, grid.lambdas[i]);
+            double residual = factor.lost * spectrum->projections[k];
+            ms_matrix_column(coefficients, i)[k] = factor.kept * spectrum->projections[k];
+            df += factor.kept;
+            mean_square += residual * residual;
         }
         solutions[i] = (ms_path_fit){
-            .deviance = left * spectrum->problem->weight, .df = df, .converged = true};
+            .deviance = mean_square * spectrum->problem->weight, .df = df, .converged = true};
     }
     MS_TRY(ms_spectrum_solutions(task, spectrum, coefficients, arena, solutions));
     for (size_t i = 0; i < grid.count; i++)
@@ -68,10 +69,10 @@ ms_status ms_smoother_hat(ms_task *task, const ms_smoother *smoother, double lam
     MS_TRY(ms_matrix_new(task, &scratch, problem->rows.count, spectrum->count, &own));
     MS_TRY(ms_spectrum_components(task, spectrum, problem->design, problem->rows, own));
     for (size_t k = 0; k < spectrum->count; k++) {
-        double share = ms_smoother_share(smoother, k, lambda).kept / problem->weight;
+        double factor = ms_smoother_filter_factor(smoother, k, lambda).kept / problem->weight;
         for (size_t i = 0; i < own.rows; i++)
             ms_matrix_column(own, k)[i] *=
-                share * ms_regression_weight(problem->design, ms_rows_at(problem->rows, i));
+                factor * ms_regression_weight(problem->design, ms_rows_at(problem->rows, i));
     }
     ms_rows rows = ms_rows_all(at->rows);
     MS_TRY(ms_matrix_new(task, &scratch, ms_rows_block(rows, 0, BLOCK_ROWS).count, spectrum->count,

@@ -1,12 +1,12 @@
-/* A spectrum and a filter make a linear smoother. */
+/* Linear smoothers, each defined by a spectrum and its filter factors f. */
 #pragma once
 
 #include "fit/spectral/spectrum.h"
 
 typedef enum ms_filter_kind {
-    MS_FILTER_RIDGE,  /* keeps d^2/(d^2 + n lambda) of a component */
-    MS_FILTER_WHOLE,  /* keeps it all */
-    MS_FILTER_DESCENT /* keeps 1 - (1 - rate d^2/n)^steps, where `lambda` stands for 1/steps */
+    MS_FILTER_RIDGE,  /* f = d^2/(d^2 + n lambda) */
+    MS_FILTER_WHOLE,  /* f = 1 */
+    MS_FILTER_DESCENT /* f = 1 - (1 - rate d^2/n)^steps, where `lambda` stands for 1/steps */
 } ms_filter_kind;
 
 typedef struct ms_smoother {
@@ -15,19 +15,19 @@ typedef struct ms_smoother {
     double rate;
 } ms_smoother;
 
-/* What a fit keeps of a component. They add up to 1, and each is accurate however small. */
-typedef struct ms_share {
+/* A component's filter factor and its complement, each to full relative accuracy. */
+typedef struct ms_filter_factor {
     double kept;
     double lost;
-} ms_share;
+} ms_filter_factor;
 
-/* NaN where there is no such fit. */
-ms_share ms_smoother_share(const ms_smoother *smoother, size_t k, double lambda);
+/* Both are NaN where no fit exists. */
+ms_filter_factor ms_smoother_filter_factor(const ms_smoother *smoother, size_t k, double lambda);
 
-/* The smallest d^2/n; infinite where no component is penalised. */
+/* Returns the smallest d^2/n, which is infinite if no component is penalised. */
 double ms_spectrum_smallest(const ms_spectrum *spectrum);
 
-/* With their deviance and df. There is none where descent diverges, or lambda is too negative. */
+/* Computes fits, deviances and df, which are NaN if descent diverges or lambda is too negative. */
 ms_status ms_smoother_solve(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
                             ms_arena *arena, ms_path_fit *solutions);
 

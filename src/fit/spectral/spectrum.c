@@ -1,18 +1,17 @@
 #include "fit/spectral/spectrum.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { SOLUTIONS_AT_ONCE = 25 };
 
-ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t features, size_t most,
-                            ms_arena *arena, ms_spectrum *spectrum)
+ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t features,
+                            size_t max_count, ms_arena *arena, ms_spectrum *spectrum)
 {
     *spectrum = (ms_spectrum){.problem = problem};
-    MS_ALLOC(task, arena, spectrum->squares, most + 1);
-    MS_ALLOC(task, arena, spectrum->projections, most + 1);
-    MS_ALLOC(task, arena, spectrum->constants, most + 1);
-    MS_TRY(ms_matrix_new(task, arena, features, most + 1, &spectrum->loadings));
+    MS_ALLOC(task, arena, spectrum->squares, max_count + 1);
+    MS_ALLOC(task, arena, spectrum->projections, max_count + 1);
+    MS_ALLOC(task, arena, spectrum->constants, max_count + 1);
+    MS_TRY(ms_matrix_new(task, arena, features, max_count + 1, &spectrum->loadings));
     if (problem->design->intercept) {
         spectrum->count = spectrum->flat = 1;
         spectrum->constants[0] = 1;
@@ -79,7 +78,7 @@ ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_m
     return MODSEL_OK;
 }
 
-/* A design whose columns are the components, the intercept's aside. */
+/* Builds the design whose columns are the components, other than the intercept's. */
 static ms_status rotate(ms_task *task, const ms_spectrum *spectrum, ms_arena *arena,
                         ms_regression *rotated)
 {

@@ -1,5 +1,5 @@
-/* Ridge and its kin all fit the same orthonormal components of the design, and differ only in the
- * share of each that they keep. So one decomposition serves every penalty. */
+/* The spectral decomposition of a design. It serves ridge, principal-component regression and
+ * gradient descent, which differ only in the filter factors of its components. */
 #pragma once
 
 #include "fit/penalised/path.h"
@@ -18,45 +18,44 @@ typedef struct ms_spectrum {
     const ms_problem *problem;
     const ms_rbf *kernel; /* or NULL */
     size_t count;
-    size_t flat;         /* the first so many span the intercept and free columns */
+    size_t flat;         /* the number of leading, unpenalised components */
     double *squares;     /* for the others, d^2/n of the singular value d */
     double largest;      /* of those; 0 where there is none */
     double *projections; /* of the response */
-    double unexplained;  /* the mean square of what they leave of it */
+    double unexplained;  /* the residual mean square outside the components' span */
     double *constants;
     ms_matrix loadings;          /* features by components */
     double flat_log_determinant; /* ln det F'WF of the intercept and free columns */
 } ms_spectrum;
 
-/* `least_lambda` is the smallest penalty that will be asked of it, or 0: a large one lets the
- * faster decomposition serve an ill-conditioned design. */
-ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, double least_lambda,
+/* `min_lambda` is the smallest penalty that will be used, or 0. A large one lets the faster
+ * decomposition serve an ill-conditioned design. */
+ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, double min_lambda,
                                  ms_arena *arena, ms_spectrum *spectrum);
 
-/* A NaN `gamma` means one over the columns' summed variances. */
+/* A NaN `gamma` selects the reciprocal of the columns' total variance. */
 ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double gamma,
                                 ms_arena *arena, ms_spectrum *spectrum);
 
-/* With room for `most` components, and the intercept's in place. */
-ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t features, size_t most,
-                            ms_arena *arena, ms_spectrum *spectrum);
+/* Allocates for `max_count` components, and sets the intercept's. */
+ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t features,
+                            size_t max_count, ms_arena *arena, ms_spectrum *spectrum);
 
-/* These take `rows` of `design`, which has the same basis as the problem's own, and fill a row of
- * the matrix for each. */
+/* These fill a row for each of `rows` of `design`, which must have the problem's basis. */
 ms_status ms_rbf_fill(ms_task *task, const ms_problem *problem, const ms_rbf *kernel,
                       const ms_regression *design, ms_rows rows, ms_matrix values);
 ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
                                  const ms_regression *design, ms_rows rows, ms_matrix components);
 
-/* Column `j` of the problem, as z/divisor, at such rows. */
+/* Writes column `j` of the problem as z/divisor, at `rows` of a design with the same basis. */
 void ms_problem_gather(const ms_problem *problem, const ms_regression *design, size_t j,
                        ms_rows rows, double divisor, double *values);
 
-/* Sets the intercept and coefficients of the fits that have these coefficients of the components. A
- * kernel's has a weight for each training row in place of coefficients. */
+/* Sets the intercept and coefficients of each fit from its coefficients on the components. A kernel
+ * fit has a dual coefficient for each training row instead. */
 ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_matrix coefficients,
                                 ms_arena *arena, ms_path_fit *solutions);
 
-/* Ridge for any likelihood, solved among the components: there are never more of them than rows. */
+/* Solves ridge for any likelihood on the components, which never outnumber the rows. */
 ms_status ms_row_space_solve(ms_task *task, const ms_spectrum *spectrum, ms_lambdas grid,
                              ms_arena *arena, ms_path_fit *solutions);
