@@ -31,19 +31,6 @@ typedef struct basis_builder {
     } factors;
 } basis_builder;
 
-size_t ms_level_place(const double *levels, size_t count, double value)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (levels[middle] < value)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 static ms_status add_level(const basis_builder *l, const ms_atom *atom, double value,
                            ms_numbers *levels)
 {
@@ -64,7 +51,7 @@ static ms_status add_level(const basis_builder *l, const ms_atom *atom, double v
 
 /* Finds the range of the finite values, and collects `levels` or, given those, their `counts`. */
 static ms_status scan_values(const basis_builder *l, const ms_atom *atom, double range[2],
-                             ms_numbers *levels)
+                             ms_numbers *levels, double *counts)
 {
     double buffer[BLOCK_ROWS];
     range[0] = INFINITY;
@@ -78,31 +65,12 @@ static ms_status scan_values(const basis_builder *l, const ms_atom *atom, double
                 continue;
             range[0] = values[i] < range[0] ? values[i] : range[0];
             range[1] = values[i] > range[1] ? values[i] : range[1];
-            if (levels)
+            if (counts)
+                counts[ms_level_place(levels->items, levels->count, values[i])]++;
+            else if (levels)
                 MS_TRY(add_level(l, atom, values[i], levels));
         }
     }
-    return MODSEL_OK;
-}
-
-static ms_status find_proportions(const basis_builder *l, ms_basis_factor *factor)
-{
-    double buffer[BLOCK_ROWS], *counts, total = 0;
-    MS_ALLOC(l->task, l->arena, counts, factor->level_count);
-    for (size_t first = 0; first < l->rows.count; first += BLOCK_ROWS) {
-        const ms_rows block = ms_rows_block(l->rows, first, BLOCK_ROWS);
-        const double *values;
-        MS_TRY(ms_basis_values(l->task, factor->value, l->table, block, buffer, &values));
-        for (size_t i = 0; i < block.count; i++) {
-            if (!isfinite(values[i]))
-                continue;
-            counts[ms_level_place(factor->levels, factor->level_count, values[i])]++;
-            total++;
-        }
-    }
-    for (size_t level = 0; level < factor->level_count; level++)
-        counts[level] /= total;
-    factor->proportions = counts;
     return MODSEL_OK;
 }
 
@@ -130,15 +98,22 @@ static ms_status learn_atom(basis_builder *l, const ms_atom *atom, atom_columns 
     ms_numbers levels = {0};
     columns->count = atom->degree > 0 ? (size_t)atom->degree : 1;
     if (atom->kind == MS_ATOM_FACTOR) {
-        MS_TRY(scan_values(l, atom, range, &levels));
-        ms_basis_factor factor = {atom->label, atom->value, levels.count, levels.items, NULL};
-        MS_TRY(find_proportions(l, &factor));
+        double *proportions, total = 0;
+        MS_TRY(scan_values(l, atom, range, &levels, NULL));
+        MS_ALLOC(l->task, l->arena, proportions, levels.count);
+        MS_TRY(scan_values(l, atom, range, &levels, proportions));
+        for (size_t i = 0; i < levels.count; i++)
+            total += proportions[i];
+        for (size_t i = 0; i < levels.count; i++)
+            proportions[i] /= total;
+        ms_basis_factor factor = {atom->label, atom->value, levels.count, levels.items,
+                                  proportions};
         MS_PUSH(l->task, l->arena, &l->factors, factor);
         prototype.kind = MS_PIECE_INDICATOR;
         columns->count = levels.count;
     } else if (atom->kind == MS_ATOM_LEGENDRE) {
         if (isnan(atom->lower))
-            MS_TRY(scan_values(l, atom, range, NULL));
+            MS_TRY(scan_values(l, atom, range, NULL, NULL));
         prototype.kind = MS_PIECE_LEGENDRE;
         prototype.centre = range[0] <= range[1] ? range[0] / 2 + range[1] / 2 : 0;
         prototype.scale = range[0] < range[1] ? range[1] / 2 - range[0] / 2 : 1;
@@ -242,10 +217,11 @@ static ms_status add_columns(const basis_builder *l, size_t index, uint32_t cont
     return MODSEL_OK;
 }
 
-static ms_status build_basis(basis_builder l, ms_basis *basis)
+static ms_status build_basis(ms_task *task, const ms_terms *terms, const ms_table *table,
+                             ms_rows rows, bool separable, ms_arena *arena, ms_basis *basis)
 {
     MS_SCRATCH(scratch);
-    l.scratch = &scratch;
+    basis_builder l = {task, terms, table, rows, arena, &scratch, .separable = separable};
     size_t atom_count = 0, count = 0;
     for (size_t t = 0; t < l.terms->count; t++) {
         const ms_term *term = &l.terms->items[t];
@@ -270,19 +246,11 @@ static ms_status build_basis(basis_builder l, ms_basis *basis)
 ms_status ms_basis_learn(ms_task *task, const ms_terms *terms, const ms_table *table, ms_rows rows,
                          ms_arena *arena, ms_basis *basis)
 {
-    return build_basis(
-        (basis_builder){.task = task, .terms = terms, .table = table, .rows = rows, .arena = arena},
-        basis);
+    return build_basis(task, terms, table, rows, false, arena, basis);
 }
 
 ms_status ms_basis_learn_separable(ms_task *task, const ms_terms *terms, const ms_table *table,
                                    ms_rows rows, ms_arena *arena, ms_basis *basis)
 {
-    return build_basis((basis_builder){.task = task,
-                                       .terms = terms,
-                                       .table = table,
-                                       .rows = rows,
-                                       .arena = arena,
-                                       .separable = true},
-                       basis);
+    return build_basis(task, terms, table, rows, true, arena, basis);
 }

@@ -25,6 +25,19 @@ typedef struct block_evaluator {
     double degrees[2][BLOCK_ROWS];
 } block_evaluator;
 
+size_t ms_level_place(const double *levels, size_t count, double value)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (levels[middle] < value)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 static bool is_table_column(ms_expr expr)
 {
     return expr.count == 1 && expr.nodes[0].op == MS_OP_VARIABLE;

@@ -59,8 +59,13 @@ ms_status ms_terms_check_declarations(ms_task *task, const ms_terms *terms, cons
     return MODSEL_OK;
 }
 
-static ms_status move_fixed_to_offset(ms_terms_fit *f)
+ms_status ms_terms_fit_declare(ms_terms_fit *f)
 {
+    f->free = f->all;
+    if (f->terms->declaration_count == 0)
+        return MODSEL_OK;
+    MS_TRY(
+        ms_terms_declarations_by_column(f->task, f->terms, &f->all, f->scratch, &f->declarations));
     ms_basis_column *columns;
     double *values, *offset;
     MS_ALLOC(f->task, f->scratch, columns, f->all.count);
@@ -101,16 +106,6 @@ ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
             (*declarations)[column] = declaration;
     }
     return MODSEL_OK;
-}
-
-ms_status ms_terms_fit_declare(ms_terms_fit *f)
-{
-    f->free = f->all;
-    if (f->terms->declaration_count == 0)
-        return MODSEL_OK;
-    MS_TRY(
-        ms_terms_declarations_by_column(f->task, f->terms, &f->all, f->scratch, &f->declarations));
-    return move_fixed_to_offset(f);
 }
 
 ms_status ms_terms_fit_start(const ms_terms_fit *f, const double **eta)

@@ -5,7 +5,6 @@
 #include "fit/clustered.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { NAMES_SHOWN = 8 };
 
@@ -16,19 +15,14 @@ static const double MAX_RAW_CANCELLATION = 1e4;
 static const double SATURATED_WEIGHT = 1e-7;
 
 typedef struct name_list {
-    ms_text text;
+    ms_text *text;
     size_t count;
 } name_list;
-
-static void name_list_free(name_list *list)
-{
-    ms_text_free(&list->text);
-}
 
 static void name_list_add(name_list *list, const char *name)
 {
     if (list->count++ < NAMES_SHOWN)
-        ms_text_printf(&list->text, "%s%s", list->count > 1 ? ", " : "", name);
+        ms_text_printf(list->text, "%s%s", list->count > 1 ? ", " : "", name);
 }
 
 static ms_status warn_dropped(const ms_terms_fit *f, name_list *list, const char *warning,
@@ -37,10 +31,10 @@ static ms_status warn_dropped(const ms_terms_fit *f, name_list *list, const char
     if (list->count == 0)
         return MODSEL_OK;
     if (list->count > NAMES_SHOWN)
-        ms_text_printf(&list->text, " and %zu more", list->count - NAMES_SHOWN);
-    MS_TRY(ms_text_finish(&list->text, f->task));
+        ms_text_printf(list->text, " and %zu more", list->count - NAMES_SHOWN);
+    MS_TRY(ms_text_finish(list->text, f->task));
     return ms_warn(f->task, f->arena, &f->fit->warnings, warning, "%s %s dropped: %s",
-                   ms_text_string(&list->text), list->count > 1 ? "were" : "was", reason);
+                   ms_text_string(list->text), list->count > 1 ? "were" : "was", reason);
 }
 
 static bool is_constant(size_t count, const double *values)
@@ -55,8 +49,9 @@ static bool is_constant(size_t count, const double *values)
 
 static ms_status name_dropped(const ms_terms_fit *f)
 {
-    name_list constant __attribute__((cleanup(name_list_free))) = {0};
-    name_list collinear __attribute__((cleanup(name_list_free))) = {0};
+    MS_TEXT(constant_names);
+    MS_TEXT(collinear_names);
+    name_list constant = {&constant_names, 0}, collinear = {&collinear_names, 0};
     const ms_qr *qr = f->solution.qr;
     const ms_rows rows = f->request->rows;
     ms_matrix column = {0};

@@ -24,24 +24,20 @@ static void count_node(node_counter *t, ms_op op, double number)
         t->structure.number_cost += ms_number_cost(number);
 }
 
-static ms_status count_variable(node_counter *t, uint64_t key)
-{
-    MS_PUSH(t->f->task, t->f->scratch, &t->variables, key);
-    return MODSEL_OK;
-}
-
 static ms_status count_piece(node_counter *t, const ms_piece *piece)
 {
     if (piece->kind == MS_PIECE_INDICATOR || piece->kind == MS_PIECE_LEGENDRE) {
         double key[] = {piece->kind, piece->degree, piece->level};
         count_node(t, MS_OP_VARIABLE, 0);
-        return count_variable(t, ms_hash((uintptr_t)piece->value.nodes, key, sizeof key));
+        MS_PUSH(t->f->task, t->f->scratch, &t->variables,
+                ms_hash((uintptr_t)piece->value.nodes, key, sizeof key));
+        return MODSEL_OK;
     }
     for (size_t i = 0; i < piece->value.count; i++) {
         const ms_node *node = &piece->value.nodes[i];
         count_node(t, node->op, node->value);
         if (node->op == MS_OP_VARIABLE)
-            MS_TRY(count_variable(t, node->index));
+            MS_PUSH(t->f->task, t->f->scratch, &t->variables, node->index);
     }
     if (piece->degree > 1) {
         count_node(t, MS_OP_NUMBER, piece->degree);

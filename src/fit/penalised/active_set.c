@@ -4,6 +4,7 @@
 #include "fit/penalised/quadratic.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* These are fractions of a column's squared norm. A column with less than DEPENDENCE_TOLERANCE
@@ -39,11 +40,6 @@ static double l2_weight(const solver *s, size_t j)
     return s->ridge * s->quadratic->factors[j] * s->quadratic->factors[j];
 }
 
-static ms_matrix active_root(const ms_quadratic *quadratic)
-{
-    return ms_matrix_part(quadratic->root, 0, quadratic->active_count, 0, quadratic->active_count);
-}
-
 static bool append(ms_quadratic *quadratic, size_t j, double added, bool forced)
 {
     size_t count = quadratic->active_count;
@@ -53,7 +49,7 @@ static bool append(ms_quadratic *quadratic, size_t j, double added, bool forced)
     double *column = ms_matrix_column(quadratic->root, count);
     for (size_t k = 0; k < count; k++)
         column[k] = products[quadratic->active[k]];
-    ms_triangle_solve(active_root(quadratic), MS_TRANSPOSED, column);
+    ms_triangle_solve(ms_quadratic_root(quadratic), MS_TRANSPOSED, column);
     double square = products[j] + added;
     double pivot = square - ms_dot(count, column, column);
     if (!(square > 0) || (!forced && !(pivot > DEPENDENCE_TOLERANCE * square)))
@@ -94,6 +90,33 @@ static void drop(solver *s, size_t position)
     rotate(s, position, count, s->negative_gradient);
 }
 
+bool ms_quadratic_factor(ms_quadratic *quadratic, const double *added)
+{
+    size_t count = quadratic->active_count;
+    for (size_t k = 0; k < count; k++) {
+        const double *products = ms_matrix_column(quadratic->hessian, quadratic->active[k]);
+        double *column = ms_matrix_column(quadratic->root, k);
+        for (size_t i = 0; i <= k; i++)
+            column[i] = products[quadratic->active[i]];
+        column[k] += added[k];
+    }
+    return ms_matrix_cholesky(ms_quadratic_root(quadratic));
+}
+
+static int compare_violators(const void *first, const void *second)
+{
+    const struct ms_violator *a = first;
+    const struct ms_violator *b = second;
+    if (a->excess != b->excess)
+        return a->excess > b->excess ? -1 : 1;
+    return a->index < b->index ? -1 : a->index > b->index;
+}
+
+void ms_violators_sort(struct ms_violator *violators, size_t count)
+{
+    qsort(violators, count, sizeof *violators, compare_violators);
+}
+
 static void refactorise(solver *s)
 {
     ms_quadratic *quadratic = s->quadratic;
@@ -126,11 +149,11 @@ static void minimise_on_active_set(solver *s)
     ms_quadratic *quadratic = s->quadratic;
     for (size_t k = 0; k < quadratic->active_count; k++)
         s->negative_gradient[k] = negative_gradient_at(s, quadratic->active[k]);
-    ms_triangle_solve(active_root(quadratic), MS_TRANSPOSED, s->negative_gradient);
+    ms_triangle_solve(ms_quadratic_root(quadratic), MS_TRANSPOSED, s->negative_gradient);
     for (size_t blocked = 0; blocked != SIZE_MAX;) {
         size_t count = quadratic->active_count;
         memcpy(s->step, s->negative_gradient, count * sizeof *s->step);
-        ms_triangle_solve(active_root(quadratic), MS_PLAIN, s->step);
+        ms_triangle_solve(ms_quadratic_root(quadratic), MS_PLAIN, s->step);
         double length = 1;
         blocked = SIZE_MAX;
         for (size_t k = 0; k < count; k++) {

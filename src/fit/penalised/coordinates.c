@@ -185,10 +185,9 @@ static ms_status newton_step(ms_task *task, const solver *s, double min_decrease
     }
     quadratic->active_count = count;
     if (quadratic->hessian.values && ms_quadratic_factor(quadratic, s->penalty_curvatures)) {
-        ms_matrix root = ms_matrix_part(quadratic->root, 0, count, 0, count);
         memcpy(s->step, s->negative_gradient, count * sizeof *s->step);
-        ms_triangle_solve(root, MS_TRANSPOSED, s->step);
-        ms_triangle_solve(root, MS_PLAIN, s->step);
+        ms_triangle_solve(ms_quadratic_root(quadratic), MS_TRANSPOSED, s->step);
+        ms_triangle_solve(ms_quadratic_root(quadratic), MS_PLAIN, s->step);
     } else {
         MS_TRY(conjugate_gradients(task, s));
     }

@@ -5,25 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-static ms_status set_up(ms_task *task, const ms_problem *problem, ms_arena *arena,
-                        ms_quadratic *quadratic, double **null_scores)
-{
-    size_t count = problem->design->count;
-    MS_TRY(ms_quadratic_new(task, count, count, 0, arena, quadratic));
-    MS_ALLOC(task, arena, *null_scores, count);
-    quadratic->size = count;
-    for (size_t j = 0; j < count; j++) {
-        double *column = ms_matrix_column(quadratic->hessian, j);
-        for (size_t i = 0; i <= j; i++)
-            column[i] = ms_problem_product(problem, i, j);
-        quadratic->diagonal[j] = column[j];
-        quadratic->factors[j] = problem->factors[j];
-        quadratic->scores[j] = (*null_scores)[j] = ms_problem_product(problem, j, count);
-    }
-    ms_matrix_mirror(quadratic->hessian);
-    return MODSEL_OK;
-}
-
 /* Recomputes the scores, so that the duality gap does not inherit the solver's rounding errors. */
 static void evaluate(ms_quadratic *quadratic, const double *null_scores, ms_iterate *at)
 {
@@ -46,7 +27,19 @@ ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas gr
     MS_SCRATCH(scratch);
     ms_quadratic quadratic;
     double *null_scores;
-    MS_TRY(set_up(task, problem, &scratch, &quadratic, &null_scores));
+    const size_t count = problem->design->count;
+    MS_TRY(ms_quadratic_new(task, count, count, 0, &scratch, &quadratic));
+    MS_ALLOC(task, &scratch, null_scores, count);
+    quadratic.size = count;
+    for (size_t j = 0; j < count; j++) {
+        double *column = ms_matrix_column(quadratic.hessian, j);
+        for (size_t i = 0; i <= j; i++)
+            column[i] = ms_problem_product(problem, i, j);
+        quadratic.diagonal[j] = column[j];
+        quadratic.factors[j] = problem->factors[j];
+        quadratic.scores[j] = null_scores[j] = ms_problem_product(problem, j, count);
+    }
+    ms_matrix_mirror(quadratic.hessian);
     ms_iterate at = {.count = quadratic.size,
                      .values = quadratic.values,
                      .factors = quadratic.factors,

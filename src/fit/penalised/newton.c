@@ -28,18 +28,6 @@ static void finish_with(ms_newton *newton, ms_path_fit solution)
 
 /* A response that is all 0, or all 1, has its optimum at an infinite intercept. Half a row of the
  * other kind keeps it finite, so that such a fold adds the same loss at every lambda. */
-static double starting_mean(const ms_problem *problem, bool *on_boundary)
-{
-    const ms_regression *design = problem->design;
-    double variance;
-    design->family->variance(1, &problem->y_centre, &variance);
-    *on_boundary = !(variance > 0);
-    double half_row = 0.5 / ((double)problem->rows.count + 1);
-    if (!*on_boundary)
-        return problem->y_centre;
-    return problem->y_centre > 0.5 ? 1 - half_row : half_row;
-}
-
 static void start_intercept(ms_newton *newton)
 {
     const ms_problem *problem = newton->problem;
@@ -47,7 +35,13 @@ static void start_intercept(ms_newton *newton)
     bool on_boundary = false;
     double intercept = 0;
     if (design->intercept) {
-        intercept = design->link->apply(starting_mean(problem, &on_boundary));
+        double variance, mean = problem->y_centre;
+        design->family->variance(1, &mean, &variance);
+        on_boundary = !(variance > 0);
+        double half_row = 0.5 / ((double)problem->rows.count + 1);
+        if (on_boundary)
+            mean = mean > 0.5 ? 1 - half_row : half_row;
+        intercept = design->link->apply(mean);
         if (design->offset)
             intercept -= ms_dot(design->rows, newton->row_weights, design->offset);
     }
@@ -106,7 +100,8 @@ static double dot_with_step(const ms_newton *newton, const double *scores)
 
 static void renew_hessian(ms_newton *newton)
 {
-    ms_working_set_reweight(&newton->set, newton->curvatures);
+    memcpy(newton->set.weights, newton->curvatures, newton->problem->design->rows * sizeof(double));
+    newton->set.reweighted = true;
     newton->extra_iterations = 0;
     newton->last_lambda_step = 0;
     if (newton->score_errors)

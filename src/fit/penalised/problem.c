@@ -152,6 +152,14 @@ ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t cou
     return MODSEL_OK;
 }
 
+void ms_problem_gather(const ms_problem *problem, const ms_regression *design, size_t j,
+                       ms_rows rows, double divisor, double *values)
+{
+    double centre = problem->centres[j] + (problem->design->shifts[j] - design->shifts[j]);
+    double scale = problem->scales[j] * divisor;
+    ms_gather_scaled(design->columns[j], rows, centre, scale > 0 ? 1 / scale : 0, values);
+}
+
 double ms_problem_product(const ms_problem *problem, size_t i, size_t j)
 {
     const ms_moments *moments = problem->moments;

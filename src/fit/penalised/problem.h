@@ -45,6 +45,10 @@ ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t cou
 /* Gives each row of the design its normalised weight, which is 0 outside the training rows. */
 void ms_problem_row_weights(const ms_problem *problem, double *row_weights);
 
+/* Writes column `j` of the problem as z/divisor, at `rows` of a design with the same basis. */
+void ms_problem_gather(const ms_problem *problem, const ms_regression *design, size_t j,
+                       ms_rows rows, double divisor, double *values);
+
 /* The weighted mean of z_i z_j, from the moments, for i <= j. The column after the last is the
  * response, centred but not scaled. */
 double ms_problem_product(const ms_problem *problem, size_t i, size_t j);

@@ -1,7 +1,6 @@
 #include "fit/penalised/quadratic.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { WORK_VECTORS = 6 };
 
@@ -42,31 +41,4 @@ ms_status ms_quadratic_solve(ms_task *task, ms_quadratic *quadratic, const ms_pe
     if (rows > 0 && rows < quadratic->size && !unpenalised && ms_penalty_is_convex(penalty))
         MS_TRY(ms_dual_newton_solve(task, quadratic, penalty, decrease, &solved));
     return solved ? MODSEL_OK : ms_coordinates_solve(task, quadratic, penalty, decrease);
-}
-
-bool ms_quadratic_factor(ms_quadratic *quadratic, const double *added)
-{
-    size_t count = quadratic->active_count;
-    for (size_t k = 0; k < count; k++) {
-        const double *products = ms_matrix_column(quadratic->hessian, quadratic->active[k]);
-        double *column = ms_matrix_column(quadratic->root, k);
-        for (size_t i = 0; i <= k; i++)
-            column[i] = products[quadratic->active[i]];
-        column[k] += added[k];
-    }
-    return ms_matrix_cholesky(ms_matrix_part(quadratic->root, 0, count, 0, count));
-}
-
-static int compare_violators(const void *first, const void *second)
-{
-    const struct ms_violator *a = first;
-    const struct ms_violator *b = second;
-    if (a->excess != b->excess)
-        return a->excess > b->excess ? -1 : 1;
-    return a->index < b->index ? -1 : a->index > b->index;
-}
-
-void ms_violators_sort(struct ms_violator *violators, size_t count)
-{
-    qsort(violators, count, sizeof *violators, compare_violators);
 }

@@ -60,6 +60,11 @@ ms_status ms_dual_newton_solve(ms_task *task, ms_quadratic *quadratic, const ms_
 ms_status ms_coordinates_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
                                double decrease);
 
+static inline ms_matrix ms_quadratic_root(const ms_quadratic *quadratic)
+{
+    return ms_matrix_part(quadratic->root, 0, quadratic->active_count, 0, quadratic->active_count);
+}
+
 /* Factors the active part of the Hessian, with `added` on its diagonal, into `root`. */
 bool ms_quadratic_factor(ms_quadratic *quadratic, const double *added);
 

@@ -41,7 +41,7 @@ typedef struct batch {
 static void free_batch(batch *all)
 {
     for (size_t i = 0; i < all->count; i++)
-        ms_working_set_free(&all->paths[i].newton.set);
+        ms_arena_free(&all->paths[i].newton.set.storage);
 }
 
 static void list_terms(path_state *path)

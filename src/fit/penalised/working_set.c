@@ -27,17 +27,6 @@ ms_status ms_working_set_init(ms_task *task, const ms_problem *problem, ms_arena
     return ms_quadratic_new(task, 0, 0, 0, &set->storage, &set->quadratic);
 }
 
-void ms_working_set_free(ms_working_set *set)
-{
-    ms_arena_free(&set->storage);
-}
-
-void ms_working_set_reweight(ms_working_set *set, const double *weights)
-{
-    memcpy(set->weights, weights, set->problem->design->rows * sizeof *weights);
-    set->reweighted = true;
-}
-
 static void assign_column(ms_working_set *set, size_t position, uint32_t column)
 {
     const ms_problem *problem = set->problem;
@@ -50,18 +39,11 @@ static void assign_column(ms_working_set *set, size_t position, uint32_t column)
     quadratic->implicit.scales[position] = problem->scales[column];
 }
 
-static size_t largest_hessian(const ms_problem *problem)
-{
-    size_t size = 2 * problem->rows.count;
-    return size < MIN_EXPLICIT_SIZE   ? MIN_EXPLICIT_SIZE
-           : size > MAX_EXPLICIT_SIZE ? MAX_EXPLICIT_SIZE
-                                      : size;
-}
-
 static ms_status grow(ms_task *task, ms_working_set *set, const ms_penalty *penalty, size_t size)
 {
     const ms_problem *problem = set->problem;
-    size_t max_explicit = largest_hessian(problem);
+    size_t max_explicit = ms_lesser(2 * problem->rows.count, MAX_EXPLICIT_SIZE);
+    max_explicit = max_explicit < MIN_EXPLICIT_SIZE ? MIN_EXPLICIT_SIZE : max_explicit;
     bool is_explicit = size <= max_explicit;
     size_t capacity = size + size / 8 + MIN_CANDIDATES / 2;
     capacity = capacity > max_explicit ? max_explicit : capacity;
@@ -143,8 +125,7 @@ static ms_status fill_hessian(ms_task *task, ms_working_set *set, position_list 
     MS_TRY(ms_matrix_new(task, &scratch, design->rows, limit, &vectors));
     MS_TRY(ms_matrix_new(task, &scratch, quadratic->size, limit, &products));
     for (size_t first = 0; first < fresh.count; first += limit) {
-        vectors.columns = products.columns =
-            fresh.count - first < limit ? fresh.count - first : limit;
+        vectors.columns = products.columns = ms_lesser(fresh.count - first, limit);
         for (size_t k = 0; k < vectors.columns; k++) {
             size_t position = fresh.items[first + k];
             double *vector = ms_matrix_column(vectors, k);

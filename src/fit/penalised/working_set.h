@@ -18,9 +18,6 @@ typedef struct ms_working_set {
 /* Creates an empty set. The caller must free its `storage`, even after a failure. */
 ms_status ms_working_set_init(ms_task *task, const ms_problem *problem, ms_arena *arena,
                               ms_working_set *set);
-void ms_working_set_free(ms_working_set *set);
-
-void ms_working_set_reweight(ms_working_set *set, const double *weights);
 
 /* Tests whether a column outside the set violates the optimality conditions. */
 bool ms_working_set_misses_violator(const ms_working_set *set, const ms_penalty *penalty,

@@ -310,6 +310,23 @@ static ms_status from_rows(ms_task *task, decomposition *job)
     return MODSEL_OK;
 }
 
+ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t features,
+                            size_t max_count, ms_arena *arena, ms_spectrum *spectrum)
+{
+    *spectrum = (ms_spectrum){.problem = problem};
+    MS_ALLOC(task, arena, spectrum->squares, max_count + 1);
+    MS_ALLOC(task, arena, spectrum->projections, max_count + 1);
+    MS_ALLOC(task, arena, spectrum->constants, max_count + 1);
+    MS_TRY(ms_matrix_new(task, arena, features, max_count + 1, &spectrum->loadings));
+    if (problem->design->intercept) {
+        spectrum->count = spectrum->flat = 1;
+        spectrum->constants[0] = 1;
+        spectrum->projections[0] = problem->y_centre;
+        spectrum->flat_log_determinant = log(problem->weight);
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, double min_lambda,
                                  ms_arena *arena, ms_spectrum *spectrum)
 {

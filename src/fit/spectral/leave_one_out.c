@@ -83,15 +83,13 @@ static double loss_weight(const row_pass *pass, size_t row)
 static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const workspace *own)
 {
     const ms_problem *problem = pass->spectrum->problem;
-    double buffer[BLOCK_ROWS];
-    double weights[BLOCK_ROWS];
+    double buffer[BLOCK_ROWS], weights[BLOCK_ROWS], loss_weights[BLOCK_ROWS];
     const double *y = ms_rows_gather(rows, problem->design->y, buffer);
     double *sums = ms_matrix_column(pass->sums, block);
-    for (size_t i = 0; i < rows.count; i++)
+    for (size_t i = 0; i < rows.count; i++) {
         weights[i] = ms_regression_weight(problem->design, ms_rows_at(rows, i)) / problem->weight;
-    double loss_weights[BLOCK_ROWS];
-    for (size_t i = 0; i < rows.count; i++)
         loss_weights[i] = loss_weight(pass, ms_rows_at(rows, i));
+    }
     for (size_t k = 0; k < pass->filter_factors.columns; k++) {
         const residual_form form = pass->residual_forms[k];
         const double *unit_leverages = ms_matrix_column(own->unit_leverages, k);

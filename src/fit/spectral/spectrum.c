@@ -4,31 +4,6 @@
 
 enum { SOLUTIONS_AT_ONCE = 25 };
 
-ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t features,
-                            size_t max_count, ms_arena *arena, ms_spectrum *spectrum)
-{
-    *spectrum = (ms_spectrum){.problem = problem};
-    MS_ALLOC(task, arena, spectrum->squares, max_count + 1);
-    MS_ALLOC(task, arena, spectrum->projections, max_count + 1);
-    MS_ALLOC(task, arena, spectrum->constants, max_count + 1);
-    MS_TRY(ms_matrix_new(task, arena, features, max_count + 1, &spectrum->loadings));
-    if (problem->design->intercept) {
-        spectrum->count = spectrum->flat = 1;
-        spectrum->constants[0] = 1;
-        spectrum->projections[0] = problem->y_centre;
-        spectrum->flat_log_determinant = log(problem->weight);
-    }
-    return MODSEL_OK;
-}
-
-void ms_problem_gather(const ms_problem *problem, const ms_regression *design, size_t j,
-                       ms_rows rows, double divisor, double *values)
-{
-    double centre = problem->centres[j] + (problem->design->shifts[j] - design->shifts[j]);
-    double scale = problem->scales[j] * divisor;
-    ms_gather_scaled(design->columns[j], rows, centre, scale > 0 ? 1 / scale : 0, values);
-}
-
 ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
                                  const ms_regression *design, ms_rows rows, ms_matrix components)
 {

@@ -47,10 +47,6 @@ ms_status ms_rbf_fill(ms_task *task, const ms_problem *problem, const ms_rbf *ke
 ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
                                  const ms_regression *design, ms_rows rows, ms_matrix components);
 
-/* Writes column `j` of the problem as z/divisor, at `rows` of a design with the same basis. */
-void ms_problem_gather(const ms_problem *problem, const ms_regression *design, size_t j,
-                       ms_rows rows, double divisor, double *values);
-
 /* Sets the intercept and coefficients of each fit from its coefficients on the components. A kernel
  * fit has a dual coefficient for each training row instead. */
 ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_matrix coefficients,
