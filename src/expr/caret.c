@@ -1,12 +1,12 @@
-/* Errors that point at a place in a model's text. */
+/* Formats errors that point with a caret at a position in a model's text. */
 #include "expr/lexer.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
 
-/* A long text is cut to this many bytes around the place. */
-enum { SHOWN_BEFORE = 56, SHOWN_IN_ALL = 72 };
+/* A long text is cut to this many bytes around the position, to fit an 80-column terminal. */
+enum { SHOWN_BEFORE = 56, SHOWN_TOTAL = 72 };
 
 static size_t character_start(const char *text, size_t at)
 {
@@ -16,7 +16,7 @@ static size_t character_start(const char *text, size_t at)
 }
 
 /* Appends `text[first..last)` as one line of valid UTF-8, and returns its width on a screen. */
-static int show(const char *text, size_t first, size_t last, ms_text *out)
+static int append_printable(const char *text, size_t first, size_t last, ms_text *out)
 {
     int width = 0;
     while (first < last) {
@@ -46,18 +46,19 @@ ms_status ms_fail_at(ms_task *task, const char *text, size_t position, const cha
 
     size_t length = strlen(text);
     position = position < length ? position : length;
-    bool cut_front = length > SHOWN_IN_ALL && position > SHOWN_BEFORE;
+    bool cut_front = length > SHOWN_TOTAL && position > SHOWN_BEFORE;
     size_t first = cut_front ? character_start(text, position - SHOWN_BEFORE) : 0;
     size_t last =
-        length - first > SHOWN_IN_ALL ? character_start(text, first + SHOWN_IN_ALL) : length;
+        length - first > SHOWN_TOTAL ? character_start(text, first + SHOWN_TOTAL) : length;
 
     MS_TEXT(message);
     size_t cause_length = strlen(cause);
-    show(cause, 0, cause_length < MS_MESSAGE_SIZE / 2 ? cause_length : MS_MESSAGE_SIZE / 2,
-         &message);
+    append_printable(cause, 0,
+                     cause_length < MS_MESSAGE_SIZE / 2 ? cause_length : MS_MESSAGE_SIZE / 2,
+                     &message);
     ms_text_add(&message, cut_front ? "\n  ..." : "\n  ");
-    int indent = (cut_front ? 5 : 2) + show(text, first, position, &message);
-    show(text, position, last, &message);
+    int indent = (cut_front ? 5 : 2) + append_printable(text, first, position, &message);
+    append_printable(text, position, last, &message);
     ms_text_printf(&message, "%s\n%*s^", last < length ? "..." : "", indent, "");
     MS_TRY(ms_text_finish(&message, task));
     return ms_fail(task, MODSEL_ERROR_MODEL, "%s", ms_text_string(&message));

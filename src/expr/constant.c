@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-enum { MOST_NODES = 64 };
+enum { MAX_NODES = 64 };
 
-/* By the portable kernels, so that a statement means the same on every processor. */
+/* The portable kernels are used so that a constant has the same value on every processor. */
 static double apply(ms_node node, double a, double b)
 {
     if (ms_op_arity(node.op) == 0)
@@ -17,9 +17,9 @@ static double apply(ms_node node, double a, double b)
 
 double ms_expr_constant(ms_expr expr)
 {
-    if (expr.count == 0 || expr.count > MOST_NODES)
+    if (expr.count == 0 || expr.count > MAX_NODES)
         return NAN;
-    double stack[MOST_NODES + 1] = {0};
+    double stack[MAX_NODES + 1] = {0};
     size_t size = 0;
     for (size_t i = 0; i < expr.count; i++) {
         size -= (size_t)ms_op_arity(expr.nodes[i].op);

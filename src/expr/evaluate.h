@@ -1,17 +1,17 @@
-/* One evaluation of a tree. For many, compile it once: see expr/tape.h. */
+/* Evaluates an expression once. For repeated evaluation, compile it with expr/tape.h. */
 #pragma once
 
 #include "expr/expr.h"
 
-/* Writes a value for each of `rows`; one that does not exist is NaN or infinite. */
+/* Writes a value for each of `rows`. An undefined value is NaN or infinite. */
 ms_status ms_expr_evaluate(ms_task *task, ms_expr expr, const double *parameters,
                            const ms_table *table, ms_rows rows, double *values);
 
-/* Also writes the derivatives: that by parameter j, for the i-th of `rows`, goes to
- * `jacobian[j * stride + i]`. */
+/* Also writes the derivative with respect to parameter j at the i-th of `rows` to `jacobian[j *
+ * stride + i]`. */
 ms_status ms_expr_differentiate(ms_task *task, ms_expr expr, const double *parameters,
                                 size_t parameter_count, const ms_table *table, ms_rows rows,
                                 double *values, double *jacobian, size_t stride);
 
-/* "avx512", "avx2" or "portable": the kernels that this processor runs. */
+/* Names the kernels that this processor runs: "avx512", "avx2" or "portable". */
 const char *ms_kernels_name(void);

@@ -1,4 +1,4 @@
-/* Runs a tape over blocks of rows. */
+/* Runs a tape's forward and reverse sweeps over blocks of rows. */
 #include "expr/program.h"
 
 #include <float.h>
@@ -6,20 +6,20 @@
 #include <string.h>
 
 enum {
-    CACHE_DOUBLES = 4096, /* a first-level cache of 32 kB */
-    FEWEST_BLOCK_ROWS = 128,
-    MOST_BLOCK_ROWS = 256,
-    MOST_KEPT_DOUBLES = 1 << 20
+    CACHE_DOUBLES = 4096,        /* a first-level cache of 32 kB */
+    MIN_BLOCK_ROWS = 128,        /* amortises the call of each kernel */
+    MAX_BLOCK_ROWS = 256,        /* used if all the buffers then fit in that cache */
+    MAX_CACHED_DOUBLES = 1 << 20 /* 8 MB for each evaluator */
 };
 
-/* A step on variables alone whose slot may move from block to block. */
-typedef struct source {
+/* A variable or a cached step, whose slot is repointed for each block. */
+typedef struct input {
     uint32_t slot;
     const double *column; /* of a variable; else NULL */
-    double *buffer;       /* one block, or all the rows where `spans` */
-    bool spans;
-    bool streams; /* is read from its column at every pass */
-} source;
+    double *buffer;       /* one block, or all the rows where `all_rows` */
+    bool all_rows;
+    bool in_place; /* is read from its column at every pass */
+} input;
 
 struct ms_evaluator {
     const ms_tape *tape;
@@ -28,14 +28,14 @@ struct ms_evaluator {
     size_t count; /* of rows in the current block */
     double **slots;
     double *ones;
-    double *same; /* the block's values, where the tree has no variable */
-    source *sources;
-    size_t source_count;
+    double *broadcast; /* the block's values, where the tree has no variable */
+    input *inputs;
+    size_t input_count;
     uint32_t *parameter_steps;
     size_t parameter_step_count;
-    bool *ready; /* for each block: its kept steps are known; NULL where nothing is kept */
-    bool slopes_ready;
-    double (*errors)[MS_LANES]; /* for each step */
+    bool *is_cached; /* for each block; NULL if caching is off */
+    bool partials_ready;
+    double (*errors)[MS_LANES]; /* the rounding bound of each step */
 };
 
 static void fill(double *values, size_t count, double value)
@@ -52,56 +52,57 @@ static void run(ms_instructions sweep, double *const *slots, size_t count)
 
 static size_t choose_block_rows(size_t buffers, size_t rows)
 {
-    if (rows <= MOST_BLOCK_ROWS)
+    if (rows <= MAX_BLOCK_ROWS)
         return ms_round_up(rows + !rows, MS_LANES);
-    return buffers * MOST_BLOCK_ROWS <= CACHE_DOUBLES ? MOST_BLOCK_ROWS : FEWEST_BLOCK_ROWS;
+    return buffers * MAX_BLOCK_ROWS <= CACHE_DOUBLES ? MAX_BLOCK_ROWS : MIN_BLOCK_ROWS;
 }
 
 static bool slot_has_rows(const ms_tape *tape, size_t slot)
 {
     if (slot < tape->step_count)
         return tape->steps[slot].depends & MS_ON_VARIABLES;
-    return slot != tape->ones_slot && (slot < tape->slope_slot || slot >= tape->adjoint_slot);
+    return slot != tape->ones_slot && (slot < tape->partial_slot || slot >= tape->adjoint_slot);
 }
 
-/* A copy of many adjacent rows of a column would be no quicker to read than the column. */
-static bool streams(const ms_step *step, ms_rows rows)
+/* A long contiguous range of a column is read in place, since a copy would be no faster. */
+static bool in_place(const ms_step *step, ms_rows rows)
 {
-    return step->code == MS_OP_VARIABLE && step->kept && !rows.index &&
-           rows.count > MOST_BLOCK_ROWS;
+    return step->code == MS_OP_VARIABLE && step->cached && !rows.index &&
+           rows.count > MAX_BLOCK_ROWS;
 }
 
 static ms_status bind_steps(ms_task *task, const ms_table *table, ms_arena *arena, ms_evaluator *e)
 {
-    size_t span = ms_round_up(e->rows.count, e->block_rows);
+    size_t padded_rows = ms_round_up(e->rows.count, e->block_rows);
     for (uint32_t index = 0; index < e->tape->step_count; index++) {
         const ms_step *step = &e->tape->steps[index];
         if (step->code == MS_OP_NUMBER)
             fill(e->slots[index], MS_LANES, step->number);
         if (step->code == MS_OP_PARAMETER)
             e->parameter_steps[e->parameter_step_count++] = index;
-        if (step->code != MS_OP_VARIABLE && !step->kept)
+        if (step->code != MS_OP_VARIABLE && !step->cached)
             continue;
-        source *from = &e->sources[e->source_count++];
+        input *from = &e->inputs[e->input_count++];
         *from =
-            (source){.slot = index, .buffer = e->slots[index], .streams = streams(step, e->rows)};
+            (input){.slot = index, .buffer = e->slots[index], .in_place = in_place(step, e->rows)};
         if (step->code == MS_OP_VARIABLE)
             from->column = table->columns[step->operands[0]].values;
-        from->spans = e->ready && step->kept && !from->streams && span > e->block_rows;
-        if (from->spans)
-            MS_ALLOC(task, arena, from->buffer, span);
+        from->all_rows =
+            e->is_cached && step->cached && !from->in_place && padded_rows > e->block_rows;
+        if (from->all_rows)
+            MS_ALLOC(task, arena, from->buffer, padded_rows);
     }
     return MODSEL_OK;
 }
 
-static ms_status make(ms_task *task, const ms_tape *tape, const ms_table *table, ms_rows rows,
-                      bool keep, ms_arena *arena, ms_evaluator **evaluator)
+static ms_status create(ms_task *task, const ms_tape *tape, const ms_table *table, ms_rows rows,
+                        bool use_cache, ms_arena *arena, ms_evaluator **evaluator)
 {
-    size_t buffers = 0, kept = 0;
+    size_t buffers = 0, cached = 0;
     for (size_t slot = 0; slot < tape->slot_count; slot++) {
         buffers += slot_has_rows(tape, slot);
-        kept +=
-            slot < tape->step_count && tape->steps[slot].kept && !streams(&tape->steps[slot], rows);
+        cached += slot < tape->step_count && tape->steps[slot].cached &&
+                  !in_place(&tape->steps[slot], rows);
     }
     ms_evaluator *e;
     MS_ALLOC(task, arena, e, 1);
@@ -111,16 +112,16 @@ static ms_status make(ms_task *task, const ms_tape *tape, const ms_table *table,
     MS_ALLOC(task, arena, space, buffers * e->block_rows + (tape->slot_count - buffers) * MS_LANES);
     MS_ALLOC(task, arena, e->slots, tape->slot_count);
     MS_ALLOC(task, arena, e->errors, tape->step_count);
-    MS_ALLOC(task, arena, e->sources, tape->step_count);
+    MS_ALLOC(task, arena, e->inputs, tape->step_count);
     MS_ALLOC(task, arena, e->parameter_steps, tape->parameter_count);
-    if (keep && kept * rows.count <= MOST_KEPT_DOUBLES)
-        MS_ALLOC(task, arena, e->ready, rows.count / e->block_rows + 1);
+    if (use_cache && cached * rows.count <= MAX_CACHED_DOUBLES)
+        MS_ALLOC(task, arena, e->is_cached, rows.count / e->block_rows + 1);
     for (size_t slot = 0; slot < tape->slot_count; slot++) {
         e->slots[slot] = space;
         space += slot_has_rows(tape, slot) ? e->block_rows : MS_LANES;
     }
     if (!slot_has_rows(tape, tape->root))
-        MS_ALLOC(task, arena, e->same, e->block_rows);
+        MS_ALLOC(task, arena, e->broadcast, e->block_rows);
     e->ones = e->slots[tape->scale_slot];
     fill(e->ones, e->block_rows, 1);
     fill(e->slots[tape->ones_slot], MS_LANES, 1);
@@ -131,13 +132,13 @@ static ms_status make(ms_task *task, const ms_tape *tape, const ms_table *table,
 ms_status ms_evaluator_new(ms_task *task, const ms_tape *tape, const ms_table *table, ms_rows rows,
                            ms_arena *arena, ms_evaluator **evaluator)
 {
-    return make(task, tape, table, rows, true, arena, evaluator);
+    return create(task, tape, table, rows, true, arena, evaluator);
 }
 
 ms_status ms_evaluator_new_once(ms_task *task, const ms_tape *tape, const ms_table *table,
                                 ms_rows rows, ms_arena *arena, ms_evaluator **evaluator)
 {
-    return make(task, tape, table, rows, false, arena, evaluator);
+    return create(task, tape, table, rows, false, arena, evaluator);
 }
 
 size_t ms_evaluator_block_rows(const ms_evaluator *evaluator)
@@ -153,15 +154,15 @@ void ms_evaluator_set(ms_evaluator *evaluator, const double *parameters)
         fill(evaluator->slots[step], MS_LANES, parameters[tape->steps[step].operands[0]]);
     }
     run(tape->forward[MS_ON_PARAMETERS], evaluator->slots, 1);
-    evaluator->slopes_ready = false;
+    evaluator->partials_ready = false;
 }
 
-static void load_column(ms_evaluator *e, const source *from, size_t first)
+static void load_column(ms_evaluator *e, const input *from, size_t first)
 {
     double *buffer = e->slots[from->slot];
     const double *values =
         ms_rows_gather(ms_rows_slice(e->rows, first, e->count), from->column, buffer);
-    if ((!e->ready || from->streams) && e->count % MS_LANES == 0) {
+    if ((!e->is_cached || from->in_place) && e->count % MS_LANES == 0) {
         e->slots[from->slot] = (double *)values; /* no kernel writes to a variable's slot */
         return;
     }
@@ -175,8 +176,8 @@ static const double *values_of_root(const ms_evaluator *e)
     const ms_tape *tape = e->tape;
     if (tape->steps[tape->root].depends & MS_ON_VARIABLES)
         return e->slots[tape->root];
-    fill(e->same, ms_round_up(e->count, MS_LANES), e->slots[tape->root][0]);
-    return e->same;
+    fill(e->broadcast, ms_round_up(e->count, MS_LANES), e->slots[tape->root][0]);
+    return e->broadcast;
 }
 
 const double *ms_evaluator_forward(ms_evaluator *evaluator, size_t first)
@@ -185,17 +186,17 @@ const double *ms_evaluator_forward(ms_evaluator *evaluator, size_t first)
     const ms_tape *tape = e->tape;
     size_t left = e->rows.count - first;
     e->count = left < e->block_rows ? left : e->block_rows;
-    bool *ready = e->ready ? &e->ready[first ? first / e->block_rows : 0] : NULL;
-    bool known = ready && *ready;
-    for (const source *from = e->sources; from < e->sources + e->source_count; from++) {
-        e->slots[from->slot] = from->buffer + (from->spans ? first : 0);
-        if (from->column && (!known || from->streams))
+    bool *is_cached = e->is_cached ? &e->is_cached[first ? first / e->block_rows : 0] : NULL;
+    bool cache_hit = is_cached && *is_cached;
+    for (const input *from = e->inputs; from < e->inputs + e->input_count; from++) {
+        e->slots[from->slot] = from->buffer + (from->all_rows ? first : 0);
+        if (from->column && (!cache_hit || from->in_place))
             load_column(e, from, first);
     }
-    if (!known)
+    if (!cache_hit)
         run(tape->forward[MS_ON_VARIABLES], e->slots, e->count);
-    if (ready)
-        *ready = true;
+    if (is_cached)
+        *is_cached = true;
     run(tape->forward[MS_ON_BOTH], e->slots, e->count);
     return values_of_root(e);
 }
@@ -209,9 +210,9 @@ const double *ms_evaluator_forward_marked(ms_evaluator *evaluator)
 static double *run_backward(ms_evaluator *e, ms_instructions sweep, const double *scales)
 {
     const ms_tape *tape = e->tape;
-    if (!e->slopes_ready)
-        run(tape->slopes, e->slots, 1);
-    e->slopes_ready = true;
+    if (!e->partials_ready)
+        run(tape->partials, e->slots, 1);
+    e->partials_ready = true;
     e->slots[tape->scale_slot] = scales ? (double *)scales : e->ones;
     run(sweep, e->slots, e->count);
     for (size_t j = 0; j < tape->parameter_count; j++)
@@ -230,11 +231,11 @@ double *ms_evaluator_backward_marked(ms_evaluator *evaluator, const double *scal
     return run_backward(evaluator, evaluator->tape->backward_marked, scales);
 }
 
-/* Wilkinson's running bound, to first order. A step on variables or parameters alone errs as a
- * change in the data or in a parameter would, and so is left out. */
+/* This is Wilkinson's running error bound, to first order. Rounding in a step that depends only on
+ * variables, or only on parameters, is equivalent to perturbing those, and so is left out. */
 double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales)
 {
-    enum { A, B, C, VALUE, CARRIED, SHARE, SLOTS };
+    enum { A, B, C, VALUE, OPERAND_ERROR, PROPAGATED, SLOTS };
     ms_evaluator *e = evaluator;
     ms_instructions sweep = e->tape->forward[MS_ON_BOTH];
     size_t rows[MS_LANES];
@@ -243,8 +244,12 @@ double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales)
         rows[i] = i * (e->count - 1) / (MS_LANES - 1);
     for (size_t slot = 0; slot < SLOTS; slot++)
         slots[slot] = lanes[slot];
-    const ms_instruction carry = {
-        .a = {A, -1}, .b = {B, -1}, .c = {C, -1}, .value = VALUE, .adjoint = CARRIED, .out = SHARE};
+    const ms_instruction propagate = {.a = {A, -1},
+                                      .b = {B, -1},
+                                      .c = {C, -1},
+                                      .value = VALUE,
+                                      .adjoint = OPERAND_ERROR,
+                                      .out = PROPAGATED};
     for (const ms_instruction *at = sweep.items; at < sweep.items + sweep.count; at++) {
         const ms_operand operands[] = {at->a, at->b, at->c, {at->out, -1}};
         for (size_t slot = A; slot <= VALUE; slot++)
@@ -258,10 +263,10 @@ double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales)
             ms_kernel by = e->tape->options.kernels->ops[e->tape->steps[at->out].code].by[side];
             if (!by || e->tape->steps[operands[side].slot].depends != MS_ON_BOTH)
                 continue;
-            slots[CARRIED] = e->errors[operands[side].slot];
-            by(&carry, slots, MS_LANES);
+            slots[OPERAND_ERROR] = e->errors[operands[side].slot];
+            by(&propagate, slots, MS_LANES);
             for (size_t i = 0; i < MS_LANES; i++)
-                error[i] += fabs(lanes[SHARE][i]);
+                error[i] += fabs(lanes[PROPAGATED][i]);
         }
     }
     for (size_t i = 0; i < MS_LANES; i++) {

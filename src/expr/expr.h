@@ -1,4 +1,4 @@
-/* A formula's tree, as written, in postfix order: operands come before their operator. */
+/* Expression trees, stored in postfix order: operands come before their operator. */
 #pragma once
 
 #include "base/text.h"
@@ -91,10 +91,10 @@ static inline bool ms_op_rounds(ms_op op)
     return op >= MS_OP_ROUND && op <= MS_OP_CEIL;
 }
 
-/* The word by which formulas and saved models name an operator: "add", "exp". */
+/* Returns the name that formulas and saved models use for an operator, such as "add". */
 const char *ms_op_name(ms_op op);
 
-/* MS_OP_COUNT when no operator has this name. */
+/* Returns MS_OP_COUNT if no operator has this name. */
 ms_op ms_op_find(const char *name);
 
 typedef struct ms_node {
@@ -108,7 +108,7 @@ typedef struct ms_expr {
     size_t count;
 } ms_expr;
 
-/* The subtree whose root is node `root`. */
+/* Returns the subtree whose root is node `root`. */
 ms_expr ms_expr_subtree(ms_expr expr, size_t root);
 
 static inline ms_node ms_expr_root(ms_expr expr)
@@ -116,13 +116,13 @@ static inline ms_node ms_expr_root(ms_expr expr)
     return expr.nodes[expr.count - 1];
 }
 
-/* The root's only operand, or its second. */
+/* Returns the operand of a unary root, or the second operand of a binary one. */
 static inline ms_expr ms_expr_last_operand(ms_expr expr)
 {
     return ms_expr_subtree(expr, expr.count - 2);
 }
 
-/* The first operand of a root that has two. */
+/* The root must be a binary operator. */
 static inline ms_expr ms_expr_first_operand(ms_expr expr)
 {
     return (ms_expr){expr.nodes, expr.count - 1 - ms_expr_last_operand(expr).count};

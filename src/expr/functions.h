@@ -1,4 +1,4 @@
-/* The words that may stand before a parenthesis. */
+/* Looks up function names, and suggests replacements for unknown ones. */
 #pragma once
 
 #include "expr/syntax.h"
@@ -8,8 +8,8 @@ bool ms_op_is_function(ms_op op);
 
 bool ms_function_find(const ms_syntax *syntax, const char *name, ms_function *function);
 
-/* The function that an unknown name probably means; NULL for none. */
+/* Returns the function that an unknown name probably means, or NULL. */
 const char *ms_function_suggest(const char *name);
 
-/* What to do in place of a function of R's that modsel lacks; NULL for none. */
+/* Returns advice on replacing an R function that modsel lacks, or NULL. */
 const char *ms_function_advice(const char *name);

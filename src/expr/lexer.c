@@ -6,9 +6,10 @@
 #include <string.h>
 #include <utf8proc.h>
 
-enum { RAISED_MINUS = 0x207B, LONGEST_QUOTED_TOKEN = 40 };
+enum { SUPERSCRIPT_MINUS = 0x207B, ZERO_WIDTH_SPACE = 0x200B, BYTE_ORDER_MARK = 0xFEFF };
+enum { MAX_SHOWN_TOKEN = 40 }; /* bytes, which keeps an error message short */
 
-static const ms_syntax own_syntax = {0};
+static const ms_syntax default_syntax = {0};
 
 static bool is_digit(int c)
 {
@@ -20,8 +21,8 @@ static bool is_letter(int c)
     return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_';
 }
 
-/* The character at `at`, and in `*next` where the following one starts. 0 at the end, and -1 for a
- * byte that is not UTF-8. */
+/* Returns the code point at `at`, 0 at the end, or -1 for invalid UTF-8. `*next` gets the start of
+ * the following one. */
 static int32_t read_character(const ms_lexer *lexer, size_t at, size_t *next)
 {
     *next = at < lexer->last ? at + 1 : at;
@@ -46,7 +47,7 @@ static bool is_space(int32_t code)
     if (code < 0x80)
         return code == ' ' || (code >= '\t' && code <= '\r');
     utf8proc_category_t category = utf8proc_category(code);
-    return category == UTF8PROC_CATEGORY_ZS || code == 0x200B || code == 0xFEFF;
+    return category == UTF8PROC_CATEGORY_ZS || code == ZERO_WIDTH_SPACE || code == BYTE_ORDER_MARK;
 }
 
 size_t ms_space_length(const char *text, size_t at, size_t last)
@@ -60,7 +61,7 @@ static bool starts_name(int32_t code)
 {
     if (code < 0x80)
         return is_letter(code);
-    /* Raised letters are left out: in e^x written with one, x must not become part of a name. */
+    /* Superscript letters are excluded, so that an exponent does not become part of a name. */
     utf8proc_category_t category = utf8proc_category(code);
     return category == UTF8PROC_CATEGORY_LU || category == UTF8PROC_CATEGORY_LL ||
            category == UTF8PROC_CATEGORY_LT || category == UTF8PROC_CATEGORY_LO;
@@ -147,8 +148,8 @@ static ms_op operator_of_pair(int32_t first, char second)
                           : MS_OP_COUNT;
 }
 
-/* -1 for any other character. */
-static int raised_digit(int32_t code)
+/* Returns -1 for any other character. The superscripts 1, 2 and 3 are in Latin-1. */
+static int superscript_digit(int32_t code)
 {
     if (code == 0xB9 || code == 0xB2 || code == 0xB3)
         return code == 0xB9 ? 1 : code - 0xB0;
@@ -158,16 +159,16 @@ static int raised_digit(int32_t code)
 static void scan_superscript(const ms_lexer *lexer, ms_token *token)
 {
     size_t next;
-    bool negative = read_character(lexer, token->first, &next) == RAISED_MINUS;
+    bool negative = read_character(lexer, token->first, &next) == SUPERSCRIPT_MINUS;
     size_t at = negative ? next : token->first;
-    for (int digit; (digit = raised_digit(read_character(lexer, at, &next))) >= 0; at = next) {
+    for (int digit; (digit = superscript_digit(read_character(lexer, at, &next))) >= 0; at = next) {
         token->kind = MS_TOKEN_SUPERSCRIPT;
         token->value = 10 * token->value + (negative ? -digit : digit);
         token->last = next;
     }
 }
 
-/* 1e-3 with a typographic minus. */
+/* Reads the exponent of a number such as 1e-3 that is written with a typographic minus. */
 static void scan_typeset_exponent(const ms_lexer *lexer, ms_token *token)
 {
     size_t digits;
@@ -200,7 +201,7 @@ static void scan_number(const ms_lexer *lexer, ms_token *token)
         scan_typeset_exponent(lexer, token);
 }
 
-/* A name holds its own quote by doubling it; a string, by a backslash. */
+/* A quote is escaped by doubling it in a name, and by a backslash in a string. */
 static size_t escape_length(const ms_lexer *lexer, int kind, char quote, size_t at)
 {
     char escape = kind == MS_TOKEN_STRING ? '\\' : quote;
@@ -258,7 +259,7 @@ static void scan_symbol(const ms_lexer *lexer, int32_t code, ms_token *token)
     } else if (code > ' ' && code < 0x7F) {
         token->kind = code;
     } else {
-        token->kind = MS_TOKEN_FOREIGN;
+        token->kind = MS_TOKEN_OTHER;
         scan_superscript(lexer, token);
     }
 }
@@ -290,7 +291,7 @@ ms_lexer ms_lexer_start(ms_task *task, const ms_syntax *syntax, const char *text
                         size_t last)
 {
     ms_lexer lexer = {.task = task,
-                      .syntax = syntax ? syntax : &own_syntax,
+                      .syntax = syntax ? syntax : &default_syntax,
                       .text = text,
                       .last = last,
                       .token = {.last = first}};
@@ -378,7 +379,7 @@ ms_status ms_lexer_unexpected(const ms_lexer *lexer, const char *expected)
                           lexer->text[token->first]);
     size_t length = token->last - token->first;
     return ms_fail_at(lexer->task, lexer->text, token->first, "expected %s, not '%.*s'%s", expected,
-                      (int)(length < LONGEST_QUOTED_TOKEN ? length : LONGEST_QUOTED_TOKEN),
+                      (int)(length < MAX_SHOWN_TOKEN ? length : MAX_SHOWN_TOKEN),
                       lexer->text + token->first, hint_for(lexer));
 }
 

@@ -1,4 +1,4 @@
-/* The tokens of formulas and of the statements around them. */
+/* Splits formulas, and the statements around them, into tokens. */
 #pragma once
 
 #include "expr/syntax.h"
@@ -10,11 +10,11 @@ typedef enum ms_token_kind {
     MS_TOKEN_QUOTED_NAME,
     MS_TOKEN_STRING,
     MS_TOKEN_OPERATOR,
-    MS_TOKEN_SUPERSCRIPT, /* a raised whole number */
+    MS_TOKEN_SUPERSCRIPT, /* an integer in superscript digits */
     MS_TOKEN_DEFINE,      /* := */
     MS_TOKEN_UNCLOSED,    /* a quote that never ends */
-    /* Any other character. One of ASCII is its own kind: '(', ','. */
-    MS_TOKEN_FOREIGN
+    /* Any other character beyond printable ASCII. One such as '(' is its own kind. */
+    MS_TOKEN_OTHER
 } ms_token_kind;
 
 typedef struct ms_token {
@@ -27,7 +27,7 @@ typedef struct ms_token {
     bool decimal; /* a number written with a point or an exponent */
 } ms_token;
 
-/* A copy of a lexer remembers its place. */
+/* Copying a lexer saves its position, for lookahead. */
 typedef struct ms_lexer {
     ms_task *task;
     const ms_syntax *syntax;
@@ -38,25 +38,25 @@ typedef struct ms_lexer {
     size_t previous_last;
 } ms_lexer;
 
-/* At the first token of `text[first..last)`. A NULL `syntax` is modsel's own. */
+/* Starts at the first token of `text[first..last)`. A NULL `syntax` means modsel's own. */
 ms_lexer ms_lexer_start(ms_task *task, const ms_syntax *syntax, const char *text, size_t first,
                         size_t last);
 
 void ms_lexer_next(ms_lexer *lexer);
 
-/* Steps over the token if it is of this kind. */
+/* Consumes the token if it is of this kind. */
 bool ms_lexer_take(ms_lexer *lexer, int kind);
 
 bool ms_lexer_at_word(const ms_lexer *lexer, const char *word);
 bool ms_lexer_at_operator(const ms_lexer *lexer, ms_op op);
 
-/* The token's text without its quotes. NULL when out of memory. */
+/* Returns the token's text without its quotes, or NULL when out of memory. */
 char *ms_lexer_string(const ms_lexer *lexer, ms_arena *arena);
 
-/* The error for a token that is not the `expected` one, such as "a number". */
+/* Reports that the token is not the `expected` one, such as "a number". */
 ms_status ms_lexer_unexpected(const ms_lexer *lexer, const char *expected);
 
-/* Steps over a token of this kind, or fails. */
+/* Consumes a token of this kind, or fails. */
 ms_status ms_lexer_expect(ms_lexer *lexer, int kind, const char *expected);
 
 /* Whether the byte could belong to a name or a number. */
@@ -66,12 +66,12 @@ static inline bool ms_is_word_byte(char c)
            c == '.' || (c & 0x80);
 }
 
-/* The bytes of the space of any kind at `text[at]`; 0 where there is none before `last`. */
+/* Returns the length in bytes of the Unicode space at `text[at]`, or 0 if there is none. */
 size_t ms_space_length(const char *text, size_t at, size_t last);
 
 /* Whether all of `text` is one name that needs no back-ticks. */
 bool ms_is_plain_name(const char *text);
 
-/* A MODSEL_ERROR_MODEL whose message shows `text` with a caret under byte `position`. */
+/* Reports a MODSEL_ERROR_MODEL that shows `text` with a caret under byte `position`. */
 ms_status ms_fail_at(ms_task *task, const char *text, size_t position, const char *format, ...)
     MS_PRINTF(4);

@@ -1,5 +1,5 @@
-/* Recursive descent, from the loosest binding to the tightest: comparison, sum, product, sign,
- * power, operand. Nodes come out in postfix order as they are read. */
+/* A recursive-descent parser. From lowest precedence to highest, its rules are comparison, sum,
+ * product, sign, power and operand. It emits nodes in postfix order. */
 #include "expr/parse.h"
 
 #include "expr/functions.h"
@@ -7,20 +7,20 @@
 #include <math.h>
 #include <string.h>
 
-enum { LONGEST_OPERATOR_NAME = 31, MOST_OPERANDS = 3 };
+enum { MAX_OPERATOR_NAME = 31, MAX_OPERANDS = 3 };
 
 typedef struct parser {
     ms_lexer *lexer;
     ms_task *task;
     ms_arena *scratch;
-    ms_draft *draft;
+    ms_parse_tree *tree;
     int nesting;
 } parser;
 
 static ms_status parse_comparison(parser *p);
 static ms_status parse_signed(parser *p);
 
-static ms_status past_limit(const parser *p, int limit, const char *what)
+static ms_status fail_limit(const parser *p, int limit, const char *what)
 {
     ms_fail_at(p->task, p->lexer->text, p->lexer->token.first, "a formula may have at most %d %s",
                limit, what);
@@ -29,19 +29,19 @@ static ms_status past_limit(const parser *p, int limit, const char *what)
 
 static ms_status emit(parser *p, ms_op op, uint32_t index, double value)
 {
-    if (p->draft->nodes.count == MS_MAX_NODES)
-        return past_limit(p, MS_MAX_NODES, "nodes");
-    MS_PUSH(p->task, p->scratch, &p->draft->nodes, ((ms_node){op, index, value}));
+    if (p->tree->nodes.count == MS_MAX_NODES)
+        return fail_limit(p, MS_MAX_NODES, "nodes");
+    MS_PUSH(p->task, p->scratch, &p->tree->nodes, ((ms_node){op, index, value}));
     return MODSEL_OK;
 }
 
-/* Moves the last `count` subtrees out of the draft. */
+/* Moves the last `count` subtrees out of the parse tree. */
 static ms_status take_operands(parser *p, int count, ms_expr *operands)
 {
     while (count-- > 0) {
-        ms_expr whole = {p->draft->nodes.items, p->draft->nodes.count};
+        ms_expr whole = {p->tree->nodes.items, p->tree->nodes.count};
         ms_expr last = ms_expr_subtree(whole, whole.count - 1);
-        p->draft->nodes.count -= last.count;
+        p->tree->nodes.count -= last.count;
         MS_NEED(p->task,
                 last.nodes = ms_arena_copy(p->scratch, last.nodes, last.count, sizeof(ms_node)));
         operands[count] = last;
@@ -58,21 +58,21 @@ static ms_status emit_operand(parser *p, ms_expr operand)
 
 static ms_status emit_function(parser *p, const ms_function *function)
 {
-    ms_expr operands[MOST_OPERANDS] = {0};
+    ms_expr operands[MAX_OPERANDS] = {0};
     if (*function->nodes == '$')
         MS_TRY(take_operands(p, function->arity, operands));
     for (const char *at = function->nodes; *at; at += *at == ' ') {
-        char word[LONGEST_OPERATOR_NAME + 1] = "";
+        char word[MAX_OPERATOR_NAME + 1] = "";
         size_t length = strcspn(at, " ");
         ms_op op = ms_op_find(memcpy(word, at, length));
         at += length;
-        size_t count = p->draft->nodes.count;
-        ms_node *operand = op == MS_OP_ROUND && *at ? &p->draft->nodes.items[count - 1] : NULL;
+        size_t count = p->tree->nodes.count;
+        ms_node *operand = op == MS_OP_ROUND && *at ? &p->tree->nodes.items[count - 1] : NULL;
         if (*word == '$')
             MS_TRY(emit_operand(p, operands[word[1] - '1']));
         else if (op == MS_OP_COUNT)
             MS_TRY(emit(p, MS_OP_NUMBER, 0, *word - '0'));
-        else if (operand && operand->op == MS_OP_NUMBER) /* whole, and so no parameter */
+        else if (operand && operand->op == MS_OP_NUMBER) /* an integer is no parameter */
             *operand = (ms_node){MS_OP_NUMBER, 0, nearbyint(operand->value)};
         else
             MS_TRY(emit(p, op, 0, 0));
@@ -80,17 +80,17 @@ static ms_status emit_function(parser *p, const ms_function *function)
     return MODSEL_OK;
 }
 
-static ms_status emit_name(parser *p, ms_draft_name name)
+static ms_status emit_name(parser *p, ms_symbol name)
 {
     size_t index = 0;
-    for (; index < p->draft->names.count; index++) {
-        const ms_draft_name *known = &p->draft->names.items[index];
+    for (; index < p->tree->names.count; index++) {
+        const ms_symbol *known = &p->tree->names.items[index];
         if (known->quoted == name.quoted && strcmp(known->text, name.text) == 0)
             return emit(p, MS_OP_VARIABLE, (uint32_t)index, 0);
     }
     if (index == MS_MAX_NAMES)
-        return past_limit(p, MS_MAX_NAMES, "names");
-    MS_PUSH(p->task, p->scratch, &p->draft->names, name);
+        return fail_limit(p, MS_MAX_NAMES, "names");
+    MS_PUSH(p->task, p->scratch, &p->tree->names, name);
     return emit(p, MS_OP_VARIABLE, (uint32_t)index, 0);
 }
 
@@ -105,7 +105,7 @@ static ms_status parse_number(parser *p, double sign)
     return MODSEL_OK;
 }
 
-/* After a whole operand, `expected` did not come. */
+/* Explains why `expected` did not follow a complete operand. */
 static ms_status fail_after_operand(const ms_lexer *lexer, const char *expected)
 {
     const ms_token *token = &lexer->token;
@@ -153,7 +153,7 @@ static ms_status close_group(parser *p, size_t opening, char closer)
     return fail_after_operand(p->lexer, closer == ')' ? "an operator or )" : "an operator or |");
 }
 
-static ms_status unknown_function(const parser *p, const ms_draft_name *name)
+static ms_status unknown_function(const parser *p, const ms_symbol *name)
 {
     const char *text = p->lexer->text, *word = name->text;
     if (strcmp(word, "poly") == 0 || strcmp(word, "factor") == 0 || strcmp(word, "legendre") == 0 ||
@@ -161,36 +161,36 @@ static ms_status unknown_function(const parser *p, const ms_draft_name *name)
         return ms_fail_at(p->task, text, name->position,
                           "%s() is a whole term of a model written with ~, as in y ~ %s(...)", word,
                           word);
-    const char *advice = ms_function_advice(word), *likely = ms_function_suggest(word);
+    const char *advice = ms_function_advice(word), *suggestion = ms_function_suggest(word);
     if (advice)
         return ms_fail_at(p->task, text, name->position, "there is no function '%s'; %s", word,
                           advice);
-    if (likely)
+    if (suggestion)
         return ms_fail_at(p->task, text, name->position,
-                          "there is no function '%s'; did you mean %s?", word, likely);
-    if (p->lexer->syntax->functions) /* data alone, or another tool's: no parameter was meant */
+                          "there is no function '%s'; did you mean %s?", word, suggestion);
+    if (p->lexer->syntax->functions) /* the name cannot be a parameter in this syntax */
         return ms_fail_at(p->task, text, name->position, "there is no function '%s'", word);
     return ms_fail_at(p->task, text, name->position,
                       "there is no function '%s'; to multiply, write %s*(...)", word, word);
 }
 
-static bool ends_in_rising_numbers(const ms_draft *draft)
+static bool has_ordered_bounds(const ms_parse_tree *tree)
 {
-    const ms_node *last = &draft->nodes.items[draft->nodes.count - 1];
+    const ms_node *last = &tree->nodes.items[tree->nodes.count - 1];
     return last->op == MS_OP_NUMBER && last[-1].op == MS_OP_NUMBER && last[-1].value <= last->value;
 }
 
-static ms_status parse_call(parser *p, const ms_draft_name *name)
+static ms_status parse_call(parser *p, const ms_symbol *name)
 {
     ms_function function;
     if (!ms_function_find(p->lexer->syntax, name->text, &function))
         return unknown_function(p, name);
-    bool takes_many = strcmp(function.nodes, "min") == 0 || strcmp(function.nodes, "max") == 0;
+    bool variadic = strcmp(function.nodes, "min") == 0 || strcmp(function.nodes, "max") == 0;
     size_t opening = p->lexer->token.first;
     ms_lexer_next(p->lexer);
     int count = 0;
     for (bool more = p->lexer->token.kind != ')'; more; more = ms_lexer_take(p->lexer, ',')) {
-        if (takes_many && count == 2) {
+        if (variadic && count == 2) {
             MS_TRY(emit_function(p, &function));
             count--;
         }
@@ -201,17 +201,17 @@ static ms_status parse_call(parser *p, const ms_draft_name *name)
     if (count != function.arity)
         return ms_fail_at(p->task, p->lexer->text, name->position, "%s takes %d argument%s, not %d",
                           name->text, function.arity, function.arity == 1 ? "" : "s", count);
-    /* Only bounds that might cross need a dialect's longer spelling. */
-    if (strcmp(function.name, "clamp") == 0 && ends_in_rising_numbers(p->draft))
+    /* A dialect's longer expansion is needed only for bounds that might cross. */
+    if (strcmp(function.name, "clamp") == 0 && has_ordered_bounds(p->tree))
         function.nodes = "$1 $2 max $3 min";
     return emit_function(p, &function);
 }
 
 static ms_status parse_name(parser *p)
 {
-    ms_draft_name name = {.text = ms_lexer_string(p->lexer, p->scratch),
-                          .position = p->lexer->token.first,
-                          .quoted = p->lexer->token.kind == MS_TOKEN_QUOTED_NAME};
+    ms_symbol name = {.text = ms_lexer_string(p->lexer, p->scratch),
+                      .position = p->lexer->token.first,
+                      .quoted = p->lexer->token.kind == MS_TOKEN_QUOTED_NAME};
     MS_NEED(p->task, name.text);
     ms_lexer_next(p->lexer);
     return !name.quoted && p->lexer->token.kind == '(' ? parse_call(p, &name) : emit_name(p, name);
@@ -240,7 +240,7 @@ static bool at_exponent(const ms_lexer *lexer)
     return ms_lexer_at_operator(lexer, MS_OP_POW) || lexer->token.kind == MS_TOKEN_SUPERSCRIPT;
 }
 
-/* What follows a base, if anything does. */
+/* Parses the exponent after a base, if there is one. */
 static ms_status parse_exponent(parser *p)
 {
     if (!at_exponent(p->lexer))
@@ -253,7 +253,7 @@ static ms_status parse_exponent(parser *p)
     return power ? emit_function(p, power) : emit(p, MS_OP_POW, 0, 0);
 }
 
-/* After a minus: -2 is one node, but -2^2 is -(2^2). */
+/* Parses what follows a unary minus: -2 is one node, but -2^2 is -(2^2). */
 static ms_status parse_negated(parser *p)
 {
     ms_lexer *lexer = p->lexer;
@@ -265,7 +265,7 @@ static ms_status parse_negated(parser *p)
     if (!at_exponent(lexer) ||
         (lexer->syntax->signed_literals && lexer->text[lexer->token.first] == '^'))
         return parse_exponent(p);
-    p->draft->nodes.items[p->draft->nodes.count - 1].value *= -1;
+    p->tree->nodes.items[p->tree->nodes.count - 1].value *= -1;
     MS_TRY(parse_exponent(p));
     return emit(p, MS_OP_NEG, 0, 0);
 }
@@ -274,7 +274,7 @@ static ms_status parse_negated(parser *p)
 static ms_status parse_signed(parser *p)
 {
     if (++p->nesting > MS_MAX_NESTING)
-        return past_limit(p, MS_MAX_NESTING, "levels of nesting");
+        return fail_limit(p, MS_MAX_NESTING, "levels of nesting");
     if (ms_lexer_at_operator(p->lexer, MS_OP_SUB)) {
         ms_lexer_next(p->lexer);
         MS_TRY(parse_negated(p));
@@ -331,9 +331,9 @@ static ms_status parse_comparison(parser *p)
     return emit(p, op, 0, 0);
 }
 
-ms_status ms_draft_parse(ms_lexer *lexer, ms_arena *scratch, ms_draft *draft)
+ms_status ms_parse_formula(ms_lexer *lexer, ms_arena *scratch, ms_parse_tree *tree)
 {
-    *draft = (ms_draft){0};
-    parser p = {lexer, lexer->task, scratch, draft, 0};
+    *tree = (ms_parse_tree){0};
+    parser p = {lexer, lexer->task, scratch, tree, 0};
     return lexer->syntax->bare_comparisons ? parse_comparison(&p) : parse_sum(&p);
 }

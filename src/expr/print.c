@@ -39,19 +39,19 @@ static bool shown_as_number(const printer *p, const ms_node *node, double *value
     return filled_in || node->op == MS_OP_NUMBER;
 }
 
-static ms_binding binding_of(const printer *p, ms_expr expr)
+static ms_precedence precedence_of(const printer *p, ms_expr expr)
 {
     const ms_node *root = &expr.nodes[expr.count - 1];
     double value;
     if (!shown_as_number(p, root, &value))
-        return form_of(p, root->op).binds;
+        return form_of(p, root->op).precedence;
     if (p->rules->typeset) {
         char digits[MS_NUMBER_SIZE];
         ms_number_format(value, digits);
         if (strchr(digits, 'e'))
-            return MS_BINDS_PRODUCT;
+            return MS_PREC_PRODUCT;
     }
-    return signbit(value) ? MS_BINDS_SIGN : MS_BINDS_ATOM;
+    return signbit(value) ? MS_PREC_UNARY : MS_PREC_ATOM;
 }
 
 static bool starts_with_first_operand(ms_op_form form)
@@ -65,11 +65,11 @@ static bool continues_first_operand(const printer *p, ms_expr expr)
     ms_op op = ms_expr_root(expr).op;
     ms_op_form form = form_of(p, op);
     return ms_op_arity(op) == 2 && starts_with_first_operand(form) &&
-           binding_of(p, ms_expr_first_operand(expr)) >= form.first;
+           precedence_of(p, ms_expr_first_operand(expr)) >= form.first;
 }
 
-/* The subtree with which the text begins. */
-static ms_expr leading_part(const printer *p, ms_expr expr)
+/* Returns the subtree with which the printed text begins. */
+static ms_expr leading_subtree(const printer *p, ms_expr expr)
 {
     while (continues_first_operand(p, expr))
         expr = ms_expr_first_operand(expr);
@@ -78,7 +78,7 @@ static ms_expr leading_part(const printer *p, ms_expr expr)
 
 static bool starts_with_minus(const printer *p, ms_expr expr)
 {
-    expr = leading_part(p, expr);
+    expr = leading_subtree(p, expr);
     double value;
     return ms_expr_root(expr).op == MS_OP_NEG ||
            (shown_as_number(p, &expr.nodes[expr.count - 1], &value) && signbit(value));
@@ -96,7 +96,7 @@ static void print_operand(printer *p, ms_expr operand, bool enclosed)
 static bool needs_parentheses(const printer *p, ms_op op, ms_expr operand, bool second)
 {
     ms_op_form form = form_of(p, op);
-    if (binding_of(p, operand) < (second ? form.second : form.first))
+    if (precedence_of(p, operand) < (second ? form.second : form.first))
         return true;
     /* Without them -(2) would be read back as the one node -2. */
     if (op == MS_OP_NEG && ms_expr_root(operand).op == MS_OP_NUMBER &&
@@ -140,13 +140,13 @@ static void print_leaf(printer *p, const ms_node *node)
     }
 }
 
-/* What follows the first operand of an infix operator. A fitted value that is negative turns
- * a + -2*x into a - 2*x, which is the same to the bit. */
+/* Prints an infix operator and its second operand. A negative fitted value turns a + -2*x into a -
+ * 2*x, which evaluates identically. */
 static void print_continuation(printer *p, ms_op op, ms_expr first, ms_expr second)
 {
     if ((op == MS_OP_ADD || op == MS_OP_SUB) && !p->style->parameter_names &&
-        binding_of(p, second) >= MS_BINDS_PRODUCT) {
-        ms_expr lead = leading_part(p, second);
+        precedence_of(p, second) >= MS_PREC_PRODUCT) {
+        ms_expr lead = leading_subtree(p, second);
         const ms_node *leaf = &lead.nodes[lead.count - 1];
         if (leaf->op == MS_OP_PARAMETER && p->style->values[leaf->index] < 0) {
             p->unsigned_number = leaf;
@@ -170,7 +170,7 @@ static const char *pattern_for(const printer *p, ms_expr expr)
 /* A long sum is a deep tree, so its first operands are walked in a loop, not by recursion. */
 static void print_tree(printer *p, ms_expr expr)
 {
-    ms_expr done = leading_part(p, expr);
+    ms_expr done = leading_subtree(p, expr);
     ms_op op = ms_expr_root(done).op;
     if (ms_op_arity(op) == 0) {
         print_leaf(p, done.nodes);

@@ -1,4 +1,4 @@
-/* Trees as text. Parsing what MS_NOTATION_MODSEL prints gives the same tree. */
+/* Prints expression trees. Parsing the output of MS_NOTATION_MODSEL gives the same tree. */
 #pragma once
 
 #include "expr/expr.h"
@@ -21,5 +21,5 @@ typedef struct ms_print_style {
 /* Names are quoted or escaped as the notation needs. */
 void ms_expr_print(ms_expr expr, const ms_print_style *style, ms_text *out);
 
-/* A column's or parameter's name, as ms_expr_print() writes it. */
+/* Prints the name of a column or parameter as ms_expr_print() does. */
 void ms_name_print(const char *name, ms_notation notation, ms_text *out);

@@ -1,12 +1,12 @@
-/* The inside of a tape: what compiling hands to the evaluator. */
+/* The internal layout of a tape, shared by its compiler, scheduler and evaluator. */
 #pragma once
 
 #include "expr/tape.h"
 
-/* What a step's value depends on. One with no variable is a single vector that serves all rows. */
+/* These flags say what a step depends on. Without variables, one vector serves all rows. */
 enum { MS_ON_NOTHING = 0, MS_ON_PARAMETERS = 1, MS_ON_VARIABLES = 2, MS_ON_BOTH = 3 };
 
-/* A distinct subexpression. Its number is that of the slot that holds its value. */
+/* A step is a distinct subexpression. Its index is also that of the slot that holds its value. */
 typedef struct ms_step {
     uint32_t code;        /* an ms_op, or one of the tape's own */
     uint32_t operands[3]; /* earlier steps; for a variable or parameter, the first is its index */
@@ -14,7 +14,7 @@ typedef struct ms_step {
     uint8_t depends;
     bool active; /* has a derivative by some parameter */
     bool marked; /* depends on a marked parameter */
-    bool kept;   /* depends on variables alone, and is read by the rest of the tape */
+    bool cached; /* depends on variables alone, and is read by the rest of the tape */
 } ms_step;
 
 typedef struct ms_instructions {
@@ -22,8 +22,8 @@ typedef struct ms_instructions {
     size_t count;
 } ms_instructions;
 
-/* Slots after the steps' own: a vector of ones, the scale of each row, the Jacobian's columns, the
- * slopes of steps on parameters alone, then adjoints. */
+/* The steps' slots are followed by a vector of ones, the row scales, the Jacobian's columns, the
+ * partial derivatives of steps that depend only on parameters, and the adjoints. */
 struct ms_tape {
     ms_tape_options options;
     size_t parameter_count;
@@ -34,12 +34,12 @@ struct ms_tape {
     uint32_t ones_slot;
     uint32_t scale_slot;
     uint32_t jacobian_slot;
-    uint32_t slope_slot;
+    uint32_t partial_slot;
     uint32_t adjoint_slot;
     uint32_t slot_count;
 
     ms_instructions forward[4]; /* by what they depend on */
-    ms_instructions slopes;     /* run once for each set of parameters, before `backward` */
+    ms_instructions partials;   /* run once for each set of parameters, before `backward` */
     ms_instructions backward;
     ms_instructions forward_marked, backward_marked;
     bool *reached; /* for each parameter: `backward` writes its column */

@@ -1,12 +1,11 @@
-/* How a language's formulas differ from modsel's own, which a zeroed syntax describes. */
+/* Describes how a formula syntax differs from modsel's own, which is the zeroed struct. */
 #pragma once
 
 #include "expr/expr.h"
 
-/* A word, and the nodes that follow its operands in the tree: operators' names and single digits,
- * with a space between them. So log(|a| + 1) is "abs 1 add log". Where the nodes start with $1,
- * they place the operands themselves, each first used in its order: a*b + c is "$1 $2 mul $3 add".
- */
+/* A function and its expansion: the postfix nodes that follow its operands, as operator names and
+ * single digits. So log(|a| + 1) is "abs 1 add log". An expansion that starts with $1 places the
+ * operands itself, and first uses them in order: a*b + c is "$1 $2 mul $3 add". */
 typedef struct ms_function {
     const char *name;
     int arity;

@@ -1,11 +1,12 @@
-/* From a tree to its distinct steps. */
+/* Compiles a tree to steps, with constant folding and common-subexpression elimination. */
 #include "expr/program.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Beyond this, the rounding errors of the products add up to more than those of pow(). */
-enum { LARGEST_POWER_BY_PRODUCTS = 32, STEPS_FOR_A_POWER = 12 };
+/* Beyond this exponent, repeated squaring accumulates more rounding error than pow(). Up to it, a
+ * power expands to fewer than MAX_STEPS_PER_POWER steps. */
+enum { MAX_INTEGER_POWER = 32, MAX_STEPS_PER_POWER = 12 };
 
 typedef struct compiler {
     ms_tape *tape;
@@ -22,10 +23,10 @@ static uint64_t bits_of(double number)
 
 static uint32_t intern(compiler *c, ms_step step)
 {
-    const uint64_t odd = 0x9e3779b97f4a7c15u;
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15u;
     uint64_t number = bits_of(step.number);
-    uint64_t hash = ((number ^ (number >> 32)) + step.code) * odd;
-    hash = ((hash + step.operands[0]) * odd + step.operands[1]) * odd;
+    uint64_t hash = ((number ^ (number >> 32)) + step.code) * golden_ratio;
+    hash = ((hash + step.operands[0]) * golden_ratio + step.operands[1]) * golden_ratio;
     size_t bucket = (hash >> 32) & c->bucket_mask;
     for (; c->buckets[bucket]; bucket = (bucket + 1) & c->bucket_mask) {
         const ms_step *other = &c->tape->steps[c->buckets[bucket] - 1];
@@ -65,15 +66,15 @@ static uint32_t add_operator(compiler *c, uint32_t code, uint32_t a, uint32_t b)
     return intern(c, step);
 }
 
-static uint32_t add_products(compiler *c, uint32_t base, unsigned power)
+static uint32_t add_integer_power(compiler *c, uint32_t base, unsigned power)
 {
     if (power == 1)
         return base;
     if (power == 3)
         return add_operator(c, MS_OP_CUBE, base, base);
     if (power % 2)
-        return add_operator(c, MS_OP_MUL, add_products(c, base, power - 1), base);
-    uint32_t half = add_products(c, base, power / 2);
+        return add_operator(c, MS_OP_MUL, add_integer_power(c, base, power - 1), base);
+    uint32_t half = add_integer_power(c, base, power / 2);
     return add_operator(c, MS_OP_SQUARE, half, half);
 }
 
@@ -86,11 +87,11 @@ static uint32_t add_power(compiler *c, uint32_t base, uint32_t exponent)
         return add_operator(c, by_log ? MS_CODE_POW_BY_LOG : MS_OP_POW, base, exponent);
     }
     double size = fabs(steps[exponent].number);
-    bool whole = size >= 1 && size <= LARGEST_POWER_BY_PRODUCTS && size == floor(size);
-    if (!steps[base].depends || !(whole || size == 0.5))
+    bool is_integer = size >= 1 && size <= MAX_INTEGER_POWER && size == floor(size);
+    if (!steps[base].depends || !(is_integer || size == 0.5))
         return add_operator(c, MS_OP_POW, base, exponent);
-    uint32_t power =
-        whole ? add_products(c, base, (unsigned)size) : add_operator(c, MS_OP_SQRT, base, base);
+    uint32_t power = is_integer ? add_integer_power(c, base, (unsigned)size)
+                                : add_operator(c, MS_OP_SQRT, base, base);
     return steps[exponent].number < 0 ? add_operator(c, MS_OP_INV, power, power) : power;
 }
 
@@ -127,17 +128,17 @@ ms_status ms_tape_compile_with(ms_task *task, const ms_tape_options *options, ms
 {
     if (expr.count == 0)
         return ms_fail(task, MODSEL_ERROR_MODEL, "the formula is empty");
-    size_t most_steps = expr.count, bucket_count = 16;
+    size_t max_steps = expr.count, bucket_count = 16;
     for (size_t i = 0; i < expr.count; i++)
         if (expr.nodes[i].op == MS_OP_POW || expr.nodes[i].op == MS_OP_POWABS)
-            most_steps += STEPS_FOR_A_POWER;
-    while (bucket_count < 2 * most_steps)
+            max_steps += MAX_STEPS_PER_POWER;
+    while (bucket_count < 2 * max_steps)
         bucket_count *= 2;
 
     compiler c = {.bucket_mask = bucket_count - 1};
     uint32_t *stack;
     MS_ALLOC(task, arena, c.tape, 1);
-    MS_ALLOC(task, arena, c.tape->steps, most_steps);
+    MS_ALLOC(task, arena, c.tape->steps, max_steps);
     MS_ALLOC(task, arena, c.buckets, bucket_count);
     MS_ALLOC(task, arena, stack, expr.count);
     c.tape->options.kernels = options->kernels ? options->kernels : ms_kernels_at(0);

@@ -1,4 +1,4 @@
-/* The named arguments of a call: reading them, and asking for them by type. */
+/* Parses the named arguments of a call, and converts them to typed values. */
 #include "base/number.h"
 #include "base/spelling.h"
 #include "language/reading.h"
@@ -7,14 +7,14 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_ARGUMENTS = 32 };
+enum { MAX_ARGUMENTS = 32 }; /* more than any learner takes */
 
 static bool ends_item(const ms_token *token)
 {
     return token->kind == ',' || token->kind == ']' || token->kind == '=';
 }
 
-static ms_status read_item(const ms_reading *r, ms_lexer *lexer, ms_names *items)
+static ms_status read_item(const ms_parse_context *r, ms_lexer *lexer, ms_names *items)
 {
     ms_span span = ms_span_until(lexer, ends_item);
     if (span.first == span.last)
@@ -25,7 +25,7 @@ static ms_status read_item(const ms_reading *r, ms_lexer *lexer, ms_names *items
     return MODSEL_OK;
 }
 
-static ms_status read_argument(const ms_reading *r, ms_lexer *lexer, ms_argument *argument)
+static ms_status read_argument(const ms_parse_context *r, ms_lexer *lexer, ms_argument *argument)
 {
     size_t position = lexer->token.first;
     MS_NEED(r->task, argument->name = ms_lexer_string(lexer, r->arena));
@@ -46,7 +46,7 @@ static ms_status read_argument(const ms_reading *r, ms_lexer *lexer, ms_argument
     return argument->is_list ? ms_lexer_expect(lexer, ']', "a comma or ]") : MODSEL_OK;
 }
 
-ms_status ms_read_arguments(const ms_reading *r, const ms_outline *outline)
+ms_status ms_read_arguments(const ms_parse_context *r, const ms_outline *outline)
 {
     ms_span span = outline->arguments;
     ms_lexer lexer = ms_lexer_start(r->task, NULL, outline->text, span.first, span.last);
@@ -56,9 +56,9 @@ ms_status ms_read_arguments(const ms_reading *r, const ms_outline *outline)
         size_t capacity;
     } arguments = {0};
     while (lexer.token.kind != MS_TOKEN_END) {
-        if (arguments.count == MOST_ARGUMENTS)
+        if (arguments.count == MAX_ARGUMENTS)
             return ms_fail(r->task, MODSEL_ERROR_LIMIT, "a call may have at most %d arguments",
-                           MOST_ARGUMENTS);
+                           MAX_ARGUMENTS);
         MS_TRY(ms_lexer_expect(&lexer, ',', "a comma between arguments"));
         ms_argument argument = {0};
         MS_TRY(read_argument(r, &lexer, &argument));
@@ -77,19 +77,19 @@ const ms_argument *ms_argument_find(const ms_statement *statement, const char *n
     return NULL;
 }
 
-/* -1 where it is not among the space-separated `words`. */
-static int place_among(const char *words, const char *word)
+/* Returns the index of `word` among the space-separated `words`, or -1. */
+static int word_index(const char *words, const char *word)
 {
-    for (int place = 0; *words; place++) {
+    for (int index = 0; *words; index++) {
         size_t length = strcspn(words, " ");
         if (length == strlen(word) && strncmp(words, word, length) == 0)
-            return place;
+            return index;
         words += length + (words[length] == ' ');
     }
     return -1;
 }
 
-/* "a b c" as "a, b or c". */
+/* Writes "a b c" as "a, b or c". */
 static void list_words(const char *words, const char *conjunction, ms_text *out)
 {
     const char *final_space = strrchr(words, ' ');
@@ -105,7 +105,7 @@ ms_status ms_arguments_allow(ms_task *task, const ms_statement *statement, const
 {
     for (size_t i = 0; i < statement->argument_count; i++) {
         const char *name = statement->arguments[i].name;
-        if (place_among(allowed, name) >= 0)
+        if (word_index(allowed, name) >= 0)
             continue;
         MS_TEXT(list);
         list_words(*allowed ? allowed : "none", " and ", &list);
@@ -116,23 +116,23 @@ ms_status ms_arguments_allow(ms_task *task, const ms_statement *statement, const
     return MODSEL_OK;
 }
 
-static ms_status refuse(ms_task *task, const ms_statement *statement, const ms_argument *argument,
-                        const char *item, ms_text *wanted)
+static ms_status fail_argument(ms_task *task, const ms_statement *statement,
+                               const ms_argument *argument, const char *item, ms_text *expected)
 {
-    MS_TRY(ms_text_finish(wanted, task));
+    MS_TRY(ms_text_finish(expected, task));
     const char *quote = item ? "'" : "";
     return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s must be %s, not %s%s%s", statement->kind,
-                   argument->name, ms_text_string(wanted), quote, item ? item : "a list", quote);
+                   argument->name, ms_text_string(expected), quote, item ? item : "a list", quote);
 }
 
-/* NULL for a list. */
+/* Returns NULL for a list. */
 static const char *single_item(const ms_argument *argument)
 {
     return argument->is_list ? NULL : argument->items[0];
 }
 
-/* NaN for anything but a finite number. The lexer reads a typographic minus too. */
-static double number_in(const char *item)
+/* Returns NaN for anything but a finite number. The lexer also accepts a typographic minus. */
+static double parse_number(const char *item)
 {
     if (!item)
         return NAN;
@@ -147,6 +147,7 @@ static double number_in(const char *item)
 
 static void describe_range(const char *what, double lowest, double highest, ms_text *out)
 {
+    /* Callers pass a huge bound to mean none, and a tiny lower bound to mean "positive". */
     const double unbounded = 1e15, tiny = 1e-100;
     bool just_positive = lowest > 0 && lowest < tiny;
     ms_text_add(out, what);
@@ -161,14 +162,14 @@ static ms_status read_number(ms_task *task, const ms_statement *statement,
                              const ms_argument *argument, bool whole, double lowest, double highest,
                              double *value)
 {
-    double found = number_in(single_item(argument));
+    double found = parse_number(single_item(argument));
     if (found >= lowest && found <= highest && (!whole || found == floor(found))) {
         *value = found;
         return MODSEL_OK;
     }
-    MS_TEXT(wanted);
-    describe_range(whole ? "a whole number" : "a number", lowest, highest, &wanted);
-    return refuse(task, statement, argument, single_item(argument), &wanted);
+    MS_TEXT(expected);
+    describe_range(whole ? "a whole number" : "a number", lowest, highest, &expected);
+    return fail_argument(task, statement, argument, single_item(argument), &expected);
 }
 
 ms_status ms_argument_number(ms_task *task, const ms_statement *statement, const char *name,
@@ -204,9 +205,9 @@ ms_status ms_argument_flag(ms_task *task, const ms_statement *statement, const c
         *value = (*item | 0x20) == 't';
         return MODSEL_OK;
     }
-    MS_TEXT(wanted);
-    ms_text_add(&wanted, "true or false");
-    return refuse(task, statement, argument, item, &wanted);
+    MS_TEXT(expected);
+    ms_text_add(&expected, "true or false");
+    return fail_argument(task, statement, argument, item, &expected);
 }
 
 ms_status ms_argument_word(ms_task *task, const ms_statement *statement, const char *name,
@@ -216,14 +217,14 @@ ms_status ms_argument_word(ms_task *task, const ms_statement *statement, const c
     if (!argument)
         return MODSEL_OK;
     const char *item = single_item(argument);
-    int place = item ? place_among(words, item) : -1;
-    if (place >= 0) {
-        *value = place;
+    int index = item ? word_index(words, item) : -1;
+    if (index >= 0) {
+        *value = index;
         return MODSEL_OK;
     }
-    MS_TEXT(wanted);
-    list_words(words, " or ", &wanted);
-    return refuse(task, statement, argument, item, &wanted);
+    MS_TEXT(expected);
+    list_words(words, " or ", &expected);
+    return fail_argument(task, statement, argument, item, &expected);
 }
 
 ms_status ms_argument_numbers(ms_task *task, const ms_statement *statement, const char *name,
@@ -232,15 +233,15 @@ ms_status ms_argument_numbers(ms_task *task, const ms_statement *statement, cons
     const ms_argument *argument = ms_argument_find(statement, name);
     if (!argument)
         return MODSEL_OK;
-    MS_TEXT(wanted);
-    ms_text_add(&wanted, "a number, or a list such as [1, 0.1]");
+    MS_TEXT(expected);
+    ms_text_add(&expected, "a number, or a list such as [1, 0.1]");
     if (argument->count == 0)
-        return refuse(task, statement, argument, "[]", &wanted);
+        return fail_argument(task, statement, argument, "[]", &expected);
     *values = (ms_numbers){0};
     for (size_t i = 0; i < argument->count; i++) {
-        double value = number_in(argument->items[i]);
+        double value = parse_number(argument->items[i]);
         if (isnan(value))
-            return refuse(task, statement, argument, argument->items[i], &wanted);
+            return fail_argument(task, statement, argument, argument->items[i], &expected);
         MS_PUSH(task, arena, values, value);
     }
     return MODSEL_OK;
@@ -258,13 +259,13 @@ ms_status ms_argument_terms(ms_task *task, const ms_statement *statement, const 
             chosen[term] = true;
             continue;
         }
-        const char *likely = NULL;
-        for (size_t t = 0; !likely && t < terms->count; t++)
+        const char *suggestion = NULL;
+        for (size_t t = 0; !suggestion && t < terms->count; t++)
             if (ms_edit_distance(item, terms->items[t].text) <= 1)
-                likely = terms->items[t].text;
+                suggestion = terms->items[t].text;
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: '%s' in %s is not one of its terms%s%s%s",
-                       statement->kind, item, name, likely ? "; did you mean '" : "",
-                       likely ? likely : "", likely ? "'?" : "");
+                       statement->kind, item, name, suggestion ? "; did you mean '" : "",
+                       suggestion ? suggestion : "", suggestion ? "'?" : "");
     }
     return MODSEL_OK;
 }

@@ -7,7 +7,7 @@
 
 _Static_assert(MS_OP_COUNT <= 64, "a set of operators is a 64-bit word");
 
-static bool holds(uint64_t operators, ms_op op)
+static bool contains(uint64_t operators, ms_op op)
 {
     return operators >> op & 1;
 }
@@ -73,13 +73,13 @@ double ms_structure_length(const ms_structure *structure, ms_alphabet alphabet, 
     uint64_t used = structure->operators;
     size_t operators = ms_operator_count(used);
     size_t variables = structure->variables;
-    bool constants = holds(used, MS_OP_NUMBER) || holds(used, MS_OP_PARAMETER);
+    bool constants = contains(used, MS_OP_NUMBER) || contains(used, MS_OP_PARAMETER);
     if (alphabet == MS_ALPHABET_ALL) {
         operators = operators > data->operators_on_offer ? operators : data->operators_on_offer;
         variables = variables > data->variables_on_offer ? variables : data->variables_on_offer;
         constants = true;
     }
-    size_t symbols = operators + variables + constants + holds(used, MS_OP_PI);
+    size_t symbols = operators + variables + constants + contains(used, MS_OP_PI);
     return (double)structure->nodes * log((double)symbols) + structure->number_cost;
 }
 
@@ -88,34 +88,34 @@ ms_status ms_estimates_length(ms_task *task, const ms_estimates *estimates, doub
 {
     double rows = (double)estimates->rows;
     MS_SCRATCH(scratch);
-    double *snapped = NULL;
+    double *zeroed = NULL;
     size_t imprecise = 0;
     *residual = estimates->nll;
     *parameters = estimates->estimates_variance ? 0.5 * log(2 * rows / 3) : 0;
     for (size_t i = 0; i < estimates->count; i++) {
-        double sharpness = estimates->sharpness[i];
-        double steps = fabs(estimates->values[i]) * sharpness / sqrt(12);
-        if (isnan(sharpness)) {
+        double root_information = estimates->sharpness[i];
+        double steps = fabs(estimates->values[i]) * root_information / sqrt(12);
+        if (isnan(root_information)) {
             *parameters += log(rows);
         } else if (steps >= 1) {
-            /* ln(I)/2 + ln|theta| - ln(3)/2: the steps of size sqrt(12/I), and a sign. */
+            /* This is ln(I)/2 + ln|theta| - ln(3)/2, for a sign and a count of steps sqrt(12/I). */
             *parameters += log(2 * steps);
         } else {
-            if (!snapped)
-                snapped =
+            if (!zeroed)
+                zeroed =
                     ms_arena_copy(&scratch, estimates->values, estimates->count, sizeof(double));
-            MS_NEED(task, snapped);
-            snapped[i] = 0;
+            MS_NEED(task, zeroed);
+            zeroed[i] = 0;
             imprecise++;
         }
     }
     if (imprecise == 0)
         return MODSEL_OK;
-    double snapped_nll = NAN;
+    double zeroed_nll = NAN;
     double cost_of_keeping = (double)imprecise * log(2);
-    MS_TRY(estimates->nll_at(task, estimates->state, snapped, &snapped_nll));
-    if (isfinite(snapped_nll) && snapped_nll <= estimates->nll + cost_of_keeping)
-        *residual = snapped_nll;
+    MS_TRY(estimates->nll_at(task, estimates->state, zeroed, &zeroed_nll));
+    if (isfinite(zeroed_nll) && zeroed_nll <= estimates->nll + cost_of_keeping)
+        *residual = zeroed_nll;
     else
         *parameters += cost_of_keeping;
     return MODSEL_OK;

@@ -4,7 +4,7 @@
 #include "expr/expr.h"
 #include "likelihood/data.h"
 
-/* What the length of a tree depends on. */
+/* The features of a tree on which its description length depends. */
 typedef struct ms_structure {
     size_t nodes;       /* 0 for a model with no tree */
     size_t variables;   /* distinct ones */
@@ -14,17 +14,17 @@ typedef struct ms_structure {
 
 ms_structure ms_structure_of(ms_expr expr);
 
-/* ln|c| for an integer, and ln p + ln q for a decimal that is p/q in lowest terms. */
+/* Returns ln|c| for an integer, and ln p + ln q for a decimal that is p/q in lowest terms. */
 double ms_number_cost(double value);
 
-/* How many operators, leaves aside, a set of ms_op bits holds. */
+/* Counts the operators in a set of ms_op bits, leaves excluded. */
 size_t ms_operator_count(uint64_t operators);
 
-/* nodes ln(symbols) + the cost of the numbers. */
+/* Returns nodes * ln(symbols) plus the cost of the numbers. */
 double ms_structure_length(const ms_structure *structure, ms_alphabet alphabet,
                            const ms_data *data);
 
-/* A fitted model, as far as the length of its parameters goes. */
+/* What the description length of a fitted model's parameters depends on. */
 typedef struct ms_estimates {
     size_t count;
     const double *values;
@@ -34,12 +34,12 @@ typedef struct ms_estimates {
     double nll;
     size_t rows;
     bool estimates_variance;
-    /* nll at other values, with the variance estimated again; need not be finite. */
+    /* Computes nll at other values, with the variance estimated again. It need not be finite. */
     ms_status (*nll_at)(ms_task *task, const void *state, const double *values, double *nll);
     const void *state;
 } ms_estimates;
 
-/* The cost of the data given the model and that of the parameters, after those below their own
- * precision are dealt with. */
+/* Computes the code lengths of the data given the model and of the parameters. Estimates smaller
+ * than their own precision are set to zero if that gives the shorter code. */
 ms_status ms_estimates_length(ms_task *task, const ms_estimates *estimates, double *residual,
                               double *parameters);

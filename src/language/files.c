@@ -1,5 +1,5 @@
-/* Files of models: a model a line, or the table in which another tool saves its formulas. The
- * file's text is cut up in place, and the sources point into it. */
+/* Reads files of models: one model a line, or the table in which another tool saves its formulas.
+ * The file's text is split in place, and the sources point into it. */
 #include "base/number.h"
 #include "expr/dialects/dialect.h"
 #include "language/outline.h"
@@ -9,7 +9,11 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LINES_BETWEEN_POLLS = 16384, MOST_FIELDS = 64, LATEST_HEADER_LINE = 6 };
+enum {
+    LINES_BETWEEN_POLLS = 16384, /* keeps the cost of checking for an interrupt negligible */
+    MAX_FIELDS = 64,             /* more than any tool's header has */
+    MAX_HEADER_LINE = 6          /* allows a few title lines above the header */
+};
 
 #define NO_FIELD SIZE_MAX
 
@@ -20,7 +24,7 @@ typedef struct model_file {
     const char *stem;
     const ms_dialect *named; /* by the user; may be NULL */
     ms_dialect *dialect;     /* this file's own copy; NULL for modsel's language */
-    /* What the header said. The separator is NUL where there was none. */
+    /* These come from the header. The separator is NUL if there was none. */
     char separator;
     size_t formula_field;
     size_t values_field;
@@ -40,7 +44,7 @@ static char *trim(char *text, const char *trailing)
     return text;
 }
 
-/* The closing quote of the cell that opens at `cell`, where "" is a quote; NULL for none. */
+/* Returns the closing quote of the cell that opens at `cell`, skipping "", or NULL. */
 static char *closing_quote(char *cell)
 {
     char *at = cell;
@@ -73,7 +77,7 @@ static char *next_field(char **rest, char separator)
     return unquote(trim(field, ""));
 }
 
-static ms_status adopt_dialect(model_file *file, const ms_dialect *tool)
+static ms_status set_dialect(model_file *file, const ms_dialect *tool)
 {
     MS_NEED(file->task, file->dialect = ms_arena_copy(file->arena, tool, 1, sizeof *tool));
     file->dialect->file_name = file->stem;
@@ -87,7 +91,7 @@ static ms_status match_header(model_file *file, const ms_dialect *tool, const ch
     char *rest = ms_arena_string(&scratch, line, strlen(line));
     MS_NEED(file->task, rest);
     size_t formula = NO_FIELD, other = NO_FIELD, loss = NO_FIELD, mse = NO_FIELD;
-    for (size_t i = 0; rest && i < MOST_FIELDS; i++) {
+    for (size_t i = 0; rest && i < MAX_FIELDS; i++) {
         const char *heading = next_field(&rest, separator);
         formula = strcasecmp(heading, tool->file.formula_heading) == 0 ? i : formula;
         other = strcasecmp(heading, tool->file.other_heading) == 0 ? i : other;
@@ -102,7 +106,7 @@ static ms_status match_header(model_file *file, const ms_dialect *tool, const ch
     file->values_field = tool->file.other_holds_values ? other : NO_FIELD;
     file->loss_field = loss != NO_FIELD ? loss : mse;
     bool named = tool == file->named;
-    MS_TRY(adopt_dialect(file, tool));
+    MS_TRY(set_dialect(file, tool));
     file->dialect->from_header = !named;
     if (tool->file.early_functions && (separator == '|' || mse != NO_FIELD))
         file->dialect->syntax.functions = tool->file.early_functions;
@@ -117,8 +121,8 @@ static ms_status try_header(model_file *file, const ms_dialect *tool, const char
     return MODSEL_OK;
 }
 
-/* A tool's header says what the file is, whatever --dialect says of the others. The user's word
- * decides only between tools that share a header. */
+/* A tool's header identifies the file and overrides --dialect, which then decides only between
+ * tools that share a header. */
 static ms_status recognise_header(model_file *file, const char *line)
 {
     MS_TRY(try_header(file, file->named, line));
@@ -143,8 +147,8 @@ static void read_fields(const model_file *file, char *line, ms_source *source)
     source->text = source->text ? source->text : line;
 }
 
-/* A table with no header, whose values run to the end of the line. */
-static void read_unheaded_fields(const ms_dialect_file *layout, char *line, ms_source *source)
+/* Reads a line of a table with no header, whose values run to the end of the line. */
+static void read_headerless_fields(const ms_dialect_file *layout, char *line, ms_source *source)
 {
     char *rest = line;
     for (size_t i = 0; rest && i < layout->values_field; i++) {
@@ -187,14 +191,14 @@ static ms_status add_line(model_file *file, char *line, size_t number)
             return MODSEL_OK;
         const ms_dialect_file *layout = file->dialect ? &file->dialect->file : NULL;
         if (layout && layout->values_field > 0 && strchr(line, layout->separator))
-            read_unheaded_fields(layout, line, &source);
+            read_headerless_fields(layout, line, &source);
         if (layout && layout->formula_in_line && !(source.text = layout->formula_in_line(line)))
             return MODSEL_OK;
     }
     MS_NEED(file->task, source.name = name_of_line(file, number));
     if (!file->dialect)
         return ms_sources_expand(file->task, source, file->arena, file->sources);
-    ms_dialect_survey(file->dialect, source.text);
+    ms_dialect_scan_variables(file->dialect, source.text);
     MS_PUSH(file->task, file->arena, file->sources, source);
     return MODSEL_OK;
 }
@@ -210,7 +214,7 @@ static ms_status add_lines(model_file *file, char *text)
             MS_TRY(ms_task_poll(file->task));
         if (line[strspn(line, " \t")] == '#' || !line[strspn(line, " \t,;\"")])
             continue;
-        if (!file->header && (file->sources->count == before || number <= LATEST_HEADER_LINE)) {
+        if (!file->header && (file->sources->count == before || number <= MAX_HEADER_LINE)) {
             MS_TRY(recognise_header(file, line));
             if (file->header && file->sources->count > before) {
                 ms_task_note(file->task, "%s: what is above the header in line %zu is skipped",
@@ -218,7 +222,7 @@ static ms_status add_lines(model_file *file, char *text)
                 file->sources->count = before;
             }
         }
-        /* Files that were joined repeat their header. */
+        /* Concatenated files repeat their header. */
         if (!file->header || strcmp(line, file->header) != 0)
             MS_TRY(add_line(file, line, number));
     }
@@ -231,7 +235,7 @@ ms_status ms_sources_add_lines(ms_task *task, char *text, const char *stem, cons
     model_file file = {
         .task = task, .arena = arena, .sources = sources, .stem = stem, .named = tool};
     if (tool)
-        MS_TRY(adopt_dialect(&file, tool));
+        MS_TRY(set_dialect(&file, tool));
     return add_lines(&file, text);
 }
 
@@ -243,8 +247,8 @@ static bool is_listed(const ms_names *names, const char *name)
     return false;
 }
 
-/* The file's name without folder or extension. Every run of PySR writes a hall_of_fame.csv, so a
- * stem that an earlier file took gives way to the whole path. */
+/* Returns the file's name without folder or extension. Every run of PySR writes a hall_of_fame.csv,
+ * so the whole path is used if an earlier file has the same stem. */
 static const char *choose_stem(const char *path, const ms_names *taken, ms_arena *arena)
 {
     const char *slash = strrchr(path, '/');

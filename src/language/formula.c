@@ -1,26 +1,27 @@
-/* A formula in modsel's own language: which of its names are columns, and which parameters. */
+/* Reads a formula in modsel's language, and decides which names are columns and which parameters.
+ */
 #include "language/reading.h"
 
 #include <string.h>
 
-typedef struct binding {
-    const ms_reading *r;
+typedef struct binder {
+    const ms_parse_context *r;
     const ms_outline *outline;
     ms_lexer lexer;
-    ms_draft draft;
+    ms_parse_tree tree;
     ms_where where;
-} binding;
+} binder;
 
-static bool is_bound(const ms_draft_name *name)
+static bool is_bound(const ms_symbol *name)
 {
-    return name->meaning.op != MS_OP_NUMBER;
+    return name->binding.op != MS_OP_NUMBER;
 }
 
-/* Finds the token on the left side that names the response; an empty name where there is none. */
-static ms_status response_as_written(const binding *b, ms_draft_name *name)
+/* Finds the token before the `=` that names the response. The name is empty if there is none. */
+static ms_status response_as_written(const binder *b, ms_symbol *name)
 {
     ms_span left = b->outline->left;
-    *name = (ms_draft_name){.text = ""};
+    *name = (ms_symbol){.text = ""};
     ms_lexer lexer = ms_lexer_start(b->r->task, NULL, b->outline->text, left.first, left.last);
     while (lexer.token.kind != MS_TOKEN_END) {
         ms_lexer at = lexer;
@@ -31,16 +32,16 @@ static ms_status response_as_written(const binding *b, ms_draft_name *name)
         const char *text = ms_lexer_string(&at, b->r->scratch);
         MS_NEED(b->r->task, text);
         if (ms_table_find(b->r->scope->table, text) == b->r->scope->response)
-            *name = (ms_draft_name){.text = text, .position = at.token.first};
+            *name = (ms_symbol){.text = text, .position = at.token.first};
     }
     return MODSEL_OK;
 }
 
-static ms_status bind_exact_columns(binding *b, bool *any)
+static ms_status bind_exact_columns(binder *b, bool *any)
 {
-    const ms_reading *r = b->r;
-    for (size_t i = 0; i < b->draft.names.count; i++) {
-        ms_draft_name *name = &b->draft.names.items[i];
+    const ms_parse_context *r = b->r;
+    for (size_t i = 0; i < b->tree.names.count; i++) {
+        ms_symbol *name = &b->tree.names.items[i];
         size_t column = ms_table_find_exact(r->scope->table, name->text);
         if (column != MS_NO_COLUMN) {
             *any = true;
@@ -49,25 +50,25 @@ static ms_status bind_exact_columns(binding *b, bool *any)
                 MS_TRY(ms_warn(r->task, r->arena, &r->statement->notes, "column_named_pi",
                                "%s is read as the column; the constant is pi()", name->text));
         } else if (ms_named_constant(name) != MS_OP_COUNT) {
-            name->meaning.op = ms_named_constant(name);
+            name->binding.op = ms_named_constant(name);
         }
     }
     return MODSEL_OK;
 }
 
-static ms_status bind_columns_in_any_case(binding *b, const char *response)
+static ms_status bind_columns_in_any_case(binder *b, const char *response)
 {
-    const ms_reading *r = b->r;
+    const ms_parse_context *r = b->r;
     const ms_table *table = r->scope->table;
     MS_TEXT(matches);
     if (*response)
         ms_text_printf(&matches, "%s is %s", response, table->columns[r->scope->response].name);
-    for (size_t i = 0; i < b->draft.names.count; i++) {
-        ms_draft_name *name = &b->draft.names.items[i];
+    for (size_t i = 0; i < b->tree.names.count; i++) {
+        ms_symbol *name = &b->tree.names.items[i];
         if (is_bound(name) || ms_where_find(&b->where, name->text))
             continue;
         size_t column;
-        MS_TRY(ms_find_loosely(r, name->text, &column));
+        MS_TRY(ms_find_column_folded(r, name->text, &column));
         if (column == MS_NO_COLUMN)
             continue;
         MS_TRY(ms_bind_predictor(r, &b->lexer, column, name));
@@ -82,13 +83,13 @@ static ms_status bind_columns_in_any_case(binding *b, const char *response)
                    ms_text_string(&matches));
 }
 
-/* Letter case is ignored only where no name shows that the writer kept to the table's. */
-static ms_status bind_columns(binding *b)
+/* Letter case is ignored only if no name in the model matches a column exactly. */
+static ms_status bind_columns(binder *b)
 {
-    const ms_reading *r = b->r;
+    const ms_parse_context *r = b->r;
     const char *response =
         r->scope->response != MS_NO_COLUMN ? r->scope->table->columns[r->scope->response].name : "";
-    ms_draft_name written;
+    ms_symbol written;
     MS_TRY(response_as_written(b, &written));
     const char *spelling = *written.text ? written.text : r->task->options->response;
     bool response_exact = spelling && strcmp(spelling, response) == 0;
@@ -102,51 +103,51 @@ static ms_status bind_columns(binding *b)
     return MODSEL_OK;
 }
 
-static ms_status keep_declaration(const ms_reading *r, ms_declaration declaration,
-                                  ms_declaration *kept)
+static ms_status copy_declaration(const ms_parse_context *r, ms_declaration declaration,
+                                  ms_declaration *copy)
 {
-    *kept = declaration;
+    *copy = declaration;
     MS_NEED(r->task,
-            kept->name = ms_arena_string(r->arena, declaration.name, strlen(declaration.name)));
+            copy->name = ms_arena_string(r->arena, declaration.name, strlen(declaration.name)));
     return MODSEL_OK;
 }
 
 /* Every name in `where` must be a parameter of the formula, or the noise variance. */
-static ms_status check_where(const binding *b, ms_formula *formula)
+static ms_status check_where(const binder *b, ms_formula *formula)
 {
-    const ms_reading *r = b->r;
+    const ms_parse_context *r = b->r;
     for (size_t w = 0; w < b->where.count; w++) {
         const ms_where_item *item = &b->where.items[w];
         const char *wanted = item->declaration.name;
         if (strcmp(wanted, "sigma2") == 0) {
             ms_declaration *variance;
             MS_ALLOC(r->task, r->arena, variance, 1);
-            MS_TRY(keep_declaration(r, item->declaration, variance));
+            MS_TRY(copy_declaration(r, item->declaration, variance));
             formula->variance = variance;
             continue;
         }
-        const ms_draft_name *name = NULL;
-        for (size_t i = 0; !name && i < b->draft.names.count; i++)
-            if (strcmp(b->draft.names.items[i].text, wanted) == 0)
-                name = &b->draft.names.items[i];
+        const ms_symbol *name = NULL;
+        for (size_t i = 0; !name && i < b->tree.names.count; i++)
+            if (strcmp(b->tree.names.items[i].text, wanted) == 0)
+                name = &b->tree.names.items[i];
         if (!name || is_bound(name))
             return ms_fail_at(r->task, b->outline->text, item->position,
                               "`where` names only parameters, and '%s' is %s", wanted,
                               !name                                ? "not in the formula"
-                              : name->meaning.op == MS_OP_VARIABLE ? "a column"
+                              : name->binding.op == MS_OP_VARIABLE ? "a column"
                                                                    : "a constant");
     }
     return MODSEL_OK;
 }
 
-static ms_status check_parameter(const binding *b, const ms_draft_name *name, bool declared)
+static ms_status check_parameter(const binder *b, const ms_symbol *name, bool declared)
 {
-    const ms_reading *r = b->r;
+    const ms_parse_context *r = b->r;
     if (strcmp(name->text, "sigma2") == 0)
         return ms_fail_at(r->task, b->outline->text, name->position,
                           "sigma2 is the noise variance; give this parameter another name");
     if (!declared || name->quoted)
-        MS_TRY(ms_refuse_slip(r, &b->lexer, &b->draft, name));
+        MS_TRY(ms_reject_misspelling(r, &b->lexer, &b->tree, name));
     if (name->quoted)
         return ms_fail_at(r->task, b->outline->text, name->position,
                           "there is no column '%s', and back-ticks are for columns only",
@@ -154,33 +155,33 @@ static ms_status check_parameter(const binding *b, const ms_draft_name *name, bo
     return MODSEL_OK;
 }
 
-static ms_status bind_parameters(binding *b, ms_formula *formula)
+static ms_status bind_parameters(binder *b, ms_formula *formula)
 {
-    const ms_reading *r = b->r;
+    const ms_parse_context *r = b->r;
     size_t count = 0;
-    for (size_t i = 0; i < b->draft.names.count; i++) {
-        ms_draft_name *name = &b->draft.names.items[i];
+    for (size_t i = 0; i < b->tree.names.count; i++) {
+        ms_symbol *name = &b->tree.names.items[i];
         if (!is_bound(name) && !ms_where_find(&b->where, name->text))
-            MS_TRY(ms_bind_likely_constant(r, &b->lexer, &b->draft, name));
+            MS_TRY(ms_bind_ambiguous_constant(r, &b->lexer, &b->tree, name));
         count += !is_bound(name);
     }
     MS_TRY(ms_check_parameter_count(r->task, count));
     ms_declaration *parameters;
     MS_ALLOC(r->task, r->arena, parameters, count);
     formula->parameters = parameters;
-    for (size_t i = 0; i < b->draft.names.count; i++) {
-        ms_draft_name *name = &b->draft.names.items[i];
+    for (size_t i = 0; i < b->tree.names.count; i++) {
+        ms_symbol *name = &b->tree.names.items[i];
         if (is_bound(name))
             continue;
         const ms_where_item *item = ms_where_find(&b->where, name->text);
         MS_TRY(check_parameter(b, name, item != NULL));
-        ms_declaration declaration = item ? item->declaration : ms_declaration_blank(name->text);
+        ms_declaration declaration = item ? item->declaration : ms_declaration_default(name->text);
         if (declaration.fixed) {
-            name->meaning = (ms_node){MS_OP_NUMBER, 0, declaration.start};
+            name->binding = (ms_node){MS_OP_NUMBER, 0, declaration.start};
             continue;
         }
-        name->meaning = (ms_node){MS_OP_PARAMETER, (uint32_t)formula->parameter_count, 0};
-        MS_TRY(keep_declaration(r, declaration, &parameters[formula->parameter_count++]));
+        name->binding = (ms_node){MS_OP_PARAMETER, (uint32_t)formula->parameter_count, 0};
+        MS_TRY(copy_declaration(r, declaration, &parameters[formula->parameter_count++]));
     }
     return MODSEL_OK;
 }
@@ -191,17 +192,17 @@ static bool looks_numbered(const char *name)
     return (*name | 0x20) == 'x' && *digits && !digits[strspn(digits, "0123456789")];
 }
 
-static ms_status add_notes(const binding *b, const ms_formula *formula)
+static ms_status add_notes(const binder *b, const ms_formula *formula)
 {
-    const ms_reading *r = b->r;
+    const ms_parse_context *r = b->r;
     ms_warnings *notes = &r->statement->notes;
     if (formula->parameter_count == 0 && !r->source->from_file)
         MS_TRY(ms_warn(r->task, r->arena, notes, "no_parameters",
                        "'%s' has no parameter, so it is scored as it stands; for a "
                        "regression on these columns, write ~ in place of =",
                        r->source->text));
-    for (size_t i = 0; i < b->draft.names.count; i++)
-        if (b->draft.names.items[i].meaning.op == MS_OP_VARIABLE)
+    for (size_t i = 0; i < b->tree.names.count; i++)
+        if (b->tree.names.items[i].binding.op == MS_OP_VARIABLE)
             return MODSEL_OK;
     for (size_t j = 0; j < formula->parameter_count; j++)
         if (looks_numbered(formula->parameters[j].name))
@@ -212,21 +213,21 @@ static ms_status add_notes(const binding *b, const ms_formula *formula)
     return MODSEL_OK;
 }
 
-ms_status ms_read_formula(const ms_reading *r, const ms_outline *outline)
+ms_status ms_read_formula(const ms_parse_context *r, const ms_outline *outline)
 {
     ms_formula *formula;
     MS_ALLOC(r->task, r->arena, formula, 1);
-    MS_TRY(ms_read_left_side(r, outline, &formula->left));
-    binding b = {.r = r, .outline = outline};
+    MS_TRY(ms_read_response_transform(r, outline, &formula->left));
+    binder b = {.r = r, .outline = outline};
     b.lexer =
         ms_lexer_start(r->task, NULL, outline->text, outline->right.first, outline->right.last);
-    MS_TRY(ms_draft_parse(&b.lexer, r->scratch, &b.draft));
+    MS_TRY(ms_parse_formula(&b.lexer, r->scratch, &b.tree));
     MS_TRY(ms_expect_formula_end(&b.lexer));
     MS_TRY(ms_where_parse(r->task, outline, r->scratch, &b.where));
     MS_TRY(bind_columns(&b));
     MS_TRY(check_where(&b, formula));
     MS_TRY(bind_parameters(&b, formula));
-    MS_TRY(ms_draft_finish(r->task, &b.draft, r->arena, &formula->right));
+    MS_TRY(ms_parse_tree_resolve(r->task, &b.tree, r->arena, &formula->right));
     r->statement->formula = formula;
     return add_notes(&b, formula);
 }

@@ -23,7 +23,7 @@ typedef struct ms_prior {
 typedef struct ms_declaration {
     const char *name;
     double start; /* NaN for none */
-    double lower; /* typed bounds, infinite for none; a prior's support does not bound the fit */
+    double lower; /* as typed, or infinite; a prior's support does not bound the fit */
     double upper;
     bool fixed; /* at `start`; only in a terms model, since a formula gets a number in its tree */
     ms_prior prior;
@@ -34,6 +34,6 @@ typedef struct ms_formula {
     ms_expr right;
     size_t parameter_count;
     const ms_declaration *parameters; /* in order of first appearance */
-    const ms_declaration *variance;   /* what `where` says of sigma2; NULL for nothing */
-    bool imported;                    /* from another tool: its shape has seen all the rows */
+    const ms_declaration *variance;   /* the `where` clauses on sigma2; or NULL */
+    bool imported; /* from another tool, which chose its form using all the rows */
 } ms_formula;

@@ -1,4 +1,4 @@
-/* Another tool's formula: its variables become columns, and its literals parameters. */
+/* Imports another tool's formula: its variables become columns, and its literals parameters. */
 #include "base/number.h"
 #include "expr/dialects/dialect.h"
 #include "expr/print.h"
@@ -8,16 +8,16 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_SHOWN_VARIABLES = 12 };
+enum { MAX_SHOWN_VARIABLES = 12 }; /* keeps the note on variables short */
 
 /* A listed value may have lost digits in a spreadsheet, which the formula's text keeps. */
 #define LISTED_VALUE_TOLERANCE 1e-5
 
 typedef struct importer {
-    const ms_reading *r;
+    const ms_parse_context *r;
     const ms_dialect *dialect;
     ms_lexer lexer;
-    ms_draft draft;
+    ms_parse_tree tree;
     struct {
         ms_declaration *items; /* a literal has no name until all the others are known */
         size_t count;
@@ -44,12 +44,12 @@ static bool has_column_numbered(const ms_table *table, const char *prefix, size_
     return false;
 }
 
-/* x1 may be a column's own name or the second column. One line cannot tell, so the whole file
- * decides: a front that also has x0, beside columns x1, x2, ..., must be counting. */
+/* x1 may be a column's name or a position. One line cannot tell, so the whole file decides: if it
+ * also uses x0, and the columns are x1, x2, ..., then its variables are positional. */
 bool ms_dialect_counts_columns(const ms_task *task, const ms_dialect *dialect,
                                const ms_table *table)
 {
-    return !dialect->prints_names || dialect->numbered.known_to_count ||
+    return !dialect->prints_names || dialect->numbered.known_positional ||
            task->options->variables.count > 0 ||
            !has_column_numbered(table, dialect->variable_prefix, dialect->numbered.lowest) ||
            !has_column_numbered(table, dialect->variable_prefix, dialect->numbered.highest);
@@ -58,8 +58,8 @@ bool ms_dialect_counts_columns(const ms_task *task, const ms_dialect *dialect,
 /* In SymPy's a*exp(-(t - x0)**2), with a column t, x0 is a parameter. */
 static bool names_a_column(const importer *im)
 {
-    for (size_t i = 0, number; i < im->draft.names.count; i++) {
-        const char *name = im->draft.names.items[i].text;
+    for (size_t i = 0, number; i < im->tree.names.count; i++) {
+        const char *name = im->tree.names.items[i].text;
         if (!is_numbered(name, im->dialect->variable_prefix, &number) &&
             ms_table_find_exact(im->r->scope->table, name) != MS_NO_COLUMN)
             return true;
@@ -67,7 +67,7 @@ static bool names_a_column(const importer *im)
     return false;
 }
 
-static ms_status bind_counted(const importer *im, size_t number, ms_draft_name *name)
+static ms_status bind_positional(const importer *im, size_t number, ms_symbol *name)
 {
     const ms_scope *scope = im->r->scope;
     size_t first = im->dialect->first_variable;
@@ -79,7 +79,7 @@ static ms_status bind_counted(const importer *im, size_t number, ms_draft_name *
     return ms_bind_predictor(im->r, &im->lexer, scope->variables[number - first], name);
 }
 
-/* The column for a tool that knows only one variable; MS_NO_COLUMN where that is not clear. */
+/* Returns the column for a tool that knows only one variable, or MS_NO_COLUMN if ambiguous. */
 static size_t lone_column(const ms_task *task, const ms_dialect *dialect, const ms_scope *scope)
 {
     size_t named = ms_table_find_exact(scope->table, dialect->lone_variable);
@@ -97,17 +97,16 @@ static bool is_undefined(const importer *im, const char *name)
     return im->dialect->free_names && strcmp(name, "I") == 0;
 }
 
-/* Leaves MS_OP_PARAMETER for a parameter that is not yet numbered, and MS_OP_EXP for Euler's
- * number. */
-static ms_status bind_name(const importer *im, bool counting, ms_draft_name *name)
+/* Binds a parameter to MS_OP_PARAMETER, as yet unnumbered, and Euler's number to MS_OP_EXP. */
+static ms_status bind_name(const importer *im, bool positional, ms_symbol *name)
 {
-    const ms_reading *r = im->r;
+    const ms_parse_context *r = im->r;
     const ms_dialect *dialect = im->dialect;
     size_t number;
-    if (counting && !name->quoted && is_numbered(name->text, dialect->variable_prefix, &number))
-        return bind_counted(im, number, name);
+    if (positional && !name->quoted && is_numbered(name->text, dialect->variable_prefix, &number))
+        return bind_positional(im, number, name);
     if (is_numbered(name->text, dialect->parameter_prefix, &number)) {
-        name->meaning.op = MS_OP_PARAMETER;
+        name->binding.op = MS_OP_PARAMETER;
         return MODSEL_OK;
     }
     bool lone = dialect->lone_variable && strcmp(name->text, dialect->lone_variable) == 0;
@@ -124,7 +123,7 @@ static ms_status bind_name(const importer *im, bool counting, ms_draft_name *nam
     bool euler = strcmp(name->text, "E") == 0 && (dialect->free_names || dialect->lone_variable);
     ms_op constant = euler ? MS_OP_EXP : ms_named_constant(name);
     if (constant != MS_OP_COUNT || (dialect->free_names && !name->quoted)) {
-        name->meaning.op = constant != MS_OP_COUNT ? constant : MS_OP_PARAMETER;
+        name->binding.op = constant != MS_OP_COUNT ? constant : MS_OP_PARAMETER;
         return MODSEL_OK;
     }
     if (ms_table_require(r->task, r->scope->table, name->text, dialect->name, &column) != MODSEL_OK)
@@ -132,19 +131,19 @@ static ms_status bind_name(const importer *im, bool counting, ms_draft_name *nam
     return ms_bind_predictor(r, &im->lexer, column, name);
 }
 
-/* Where any name may be a parameter, a formula for other columns would pass for a constant. */
+/* If any name may be a parameter, a formula for another table would be read as a constant. */
 static ms_status check_free_names(importer *im)
 {
-    const ms_reading *r = im->r;
+    const ms_parse_context *r = im->r;
     const char *parameter = NULL;
     bool any_column = false;
-    for (size_t i = 0; i < im->draft.names.count; i++) {
-        ms_draft_name *name = &im->draft.names.items[i];
-        any_column |= name->meaning.op == MS_OP_VARIABLE;
-        if (name->meaning.op == MS_OP_PARAMETER)
-            MS_TRY(ms_bind_likely_constant(r, &im->lexer, &im->draft, name));
-        if (name->meaning.op == MS_OP_PARAMETER) {
-            MS_TRY(ms_refuse_slip(r, &im->lexer, &im->draft, name));
+    for (size_t i = 0; i < im->tree.names.count; i++) {
+        ms_symbol *name = &im->tree.names.items[i];
+        any_column |= name->binding.op == MS_OP_VARIABLE;
+        if (name->binding.op == MS_OP_PARAMETER)
+            MS_TRY(ms_bind_ambiguous_constant(r, &im->lexer, &im->tree, name));
+        if (name->binding.op == MS_OP_PARAMETER) {
+            MS_TRY(ms_reject_misspelling(r, &im->lexer, &im->tree, name));
             parameter = name->text;
         }
     }
@@ -159,11 +158,11 @@ static ms_status check_free_names(importer *im)
 static ms_status bind_names(importer *im)
 {
     const ms_dialect *dialect = im->dialect;
-    bool counting = dialect->variable_prefix &&
-                    ms_dialect_counts_columns(im->r->task, dialect, im->r->scope->table) &&
-                    !(dialect->free_names && names_a_column(im));
-    for (size_t i = 0; i < im->draft.names.count; i++)
-        MS_TRY(bind_name(im, counting, &im->draft.names.items[i]));
+    bool positional = dialect->variable_prefix &&
+                      ms_dialect_counts_columns(im->r->task, dialect, im->r->scope->table) &&
+                      !(dialect->free_names && names_a_column(im));
+    for (size_t i = 0; i < im->tree.names.count; i++)
+        MS_TRY(bind_name(im, positional, &im->tree.names.items[i]));
     return dialect->free_names ? check_free_names(im) : MODSEL_OK;
 }
 
@@ -173,8 +172,8 @@ static const char *next_value(const char *at)
     return at ? at + 1 : NULL;
 }
 
-/* The value of t0, t1, ... among those that the tool printed apart; NaN where it printed none. */
-static ms_status listed_value(const importer *im, const ms_draft_name *name, double *value)
+/* Finds the value of t0, t1, ... in the tool's separate list. It is NaN if there is no list. */
+static ms_status listed_value(const importer *im, const ms_symbol *name, double *value)
 {
     const char *at = im->r->source->values;
     size_t number;
@@ -194,7 +193,7 @@ static ms_status add_parameter(importer *im, const char *name, double start, ms_
     MS_PUSH(im->r->task, im->r->scratch, &im->literals, name ? 0 : node->index);
     MS_TRY(ms_check_parameter_count(im->r->task, im->parameters.count + 1));
     *node = (ms_node){MS_OP_PARAMETER, (uint32_t)im->parameters.count, 0};
-    ms_declaration declaration = ms_declaration_blank(name);
+    ms_declaration declaration = ms_declaration_default(name);
     declaration.start = start;
     MS_PUSH(im->r->task, im->r->scratch, &im->parameters, declaration);
     return MODSEL_OK;
@@ -214,47 +213,46 @@ static ms_status literal_parameter(importer *im, ms_node *node)
 }
 
 /* Whether node `at` is the 1 of a sum 1 + ... that is the last operand of `outer`. */
-static bool is_one_within(const ms_draft *draft, size_t at, ms_op outer)
+static bool is_one_within(const ms_parse_tree *tree, size_t at, ms_op outer)
 {
-    const ms_node *nodes = draft->nodes.items;
+    const ms_node *nodes = tree->nodes.items;
     if (nodes[at].value != 1)
         return false;
     size_t parent = at + 1;
-    for (int pending = 0; parent < draft->nodes.count; parent++)
+    for (int pending = 0; parent < tree->nodes.count; parent++)
         if ((pending += 1 - ms_op_arity(nodes[parent].op)) <= 0)
             break;
-    return parent > at + 1 && parent + 1 < draft->nodes.count && nodes[parent].op == MS_OP_ADD &&
+    return parent > at + 1 && parent + 1 < tree->nodes.count && nodes[parent].op == MS_OP_ADD &&
            nodes[parent + 1].op == outer;
 }
 
-/* Whether the tool's printer put literal `at` there to spell an operator. */
-static bool spells_an_operator(const importer *im, size_t at)
+/* Whether literal `at` is part of an operator that the tool prints in expanded form. */
+static bool is_structural_literal(const importer *im, size_t at)
 {
-    const ms_node *nodes = im->draft.nodes.items;
+    const ms_node *nodes = im->tree.nodes.items;
     if (im->dialect->rational)
-        return is_one_within(&im->draft, at, MS_OP_DIV);
+        return is_one_within(&im->tree, at, MS_OP_DIV);
     bool cubes =
-        nodes[at].value == 3 && at + 1 < im->draft.nodes.count && nodes[at + 1].op == MS_OP_POW;
-    return im->dialect->spells_out_operators &&
-           (cubes || is_one_within(&im->draft, at, MS_OP_SQRT));
+        nodes[at].value == 3 && at + 1 < im->tree.nodes.count && nodes[at + 1].op == MS_OP_POW;
+    return im->dialect->spells_out_operators && (cubes || is_one_within(&im->tree, at, MS_OP_SQRT));
 }
 
 static bool names_its_parameters(const importer *im)
 {
-    for (size_t i = 0; i < im->draft.names.count; i++)
-        if (im->draft.names.items[i].meaning.op == MS_OP_PARAMETER)
+    for (size_t i = 0; i < im->tree.names.count; i++)
+        if (im->tree.names.items[i].binding.op == MS_OP_PARAMETER)
             return true;
     return false;
 }
 
-/* Whether literal `at` is a value that the tool fitted. Where it lists those, no other is. */
+/* Decides whether the tool fitted literal `at`. If it lists its fitted values, only those count. */
 static ms_status was_fitted(const importer *im, size_t at, bool *fitted)
 {
     const char *listed = im->dialect->file.other_holds_values ? im->r->source->values : NULL;
-    *fitted = !listed && !spells_an_operator(im, at);
-    if (!listed || !*listed || names_its_parameters(im) || spells_an_operator(im, at))
+    *fitted = !listed && !is_structural_literal(im, at);
+    if (!listed || !*listed || names_its_parameters(im) || is_structural_literal(im, at))
         return MODSEL_OK;
-    const ms_node *literal = &im->draft.nodes.items[at];
+    const ms_node *literal = &im->tree.nodes.items[at];
     for (; listed && !*fitted; listed = next_value(listed)) {
         double value = fabs(ms_printed_value(listed));
         if (isnan(value))
@@ -269,18 +267,18 @@ static ms_status was_fitted(const importer *im, size_t at, bool *fitted)
 /* Parameters are numbered in order of first appearance, as when the statement's text is read. */
 static ms_status build_tree(importer *im, ms_expr *expr)
 {
-    const ms_reading *r = im->r;
-    size_t count = im->draft.nodes.count, names_seen = 0;
-    for (size_t i = 0; i < im->draft.nodes.count; i++) {
-        ms_node node = im->draft.nodes.items[i];
+    const ms_parse_context *r = im->r;
+    size_t count = im->tree.nodes.count, names_seen = 0;
+    for (size_t i = 0; i < im->tree.nodes.count; i++) {
+        ms_node node = im->tree.nodes.items[i];
         count +=
-            node.op == MS_OP_VARIABLE && im->draft.names.items[node.index].meaning.op == MS_OP_EXP;
+            node.op == MS_OP_VARIABLE && im->tree.names.items[node.index].binding.op == MS_OP_EXP;
     }
     ms_node *out;
     MS_ALLOC(r->task, r->arena, out, count);
     *expr = (ms_expr){out, count};
-    for (size_t i = 0; i < im->draft.nodes.count; i++, out++) {
-        *out = im->draft.nodes.items[i];
+    for (size_t i = 0; i < im->tree.nodes.count; i++, out++) {
+        *out = im->tree.nodes.items[i];
         if (out->op == MS_OP_NUMBER && out->index) {
             bool fitted;
             MS_TRY(was_fitted(im, i, &fitted));
@@ -289,17 +287,17 @@ static ms_status build_tree(importer *im, ms_expr *expr)
             else
                 out->index = 0;
         } else if (out->op == MS_OP_VARIABLE) {
-            ms_draft_name *name = &im->draft.names.items[out->index];
+            ms_symbol *name = &im->tree.names.items[out->index];
             bool first_use = out->index == names_seen;
             names_seen += first_use;
-            if (first_use && name->meaning.op == MS_OP_PARAMETER) {
+            if (first_use && name->binding.op == MS_OP_PARAMETER) {
                 double start;
                 MS_TRY(listed_value(im, name, &start));
-                MS_TRY(add_parameter(im, name->text, start, &name->meaning));
+                MS_TRY(add_parameter(im, name->text, start, &name->binding));
             }
-            if (name->meaning.op == MS_OP_EXP)
+            if (name->binding.op == MS_OP_EXP)
                 *out++ = (ms_node){MS_OP_NUMBER, 0, 1};
-            *out = name->meaning;
+            *out = name->binding;
         }
     }
     return MODSEL_OK;
@@ -312,8 +310,8 @@ static bool prefix_is_taken(const importer *im, const char *prefix)
     for (size_t c = 0; c < table->column_count; c++)
         if (is_numbered(table->columns[c].name, prefix, &number))
             return true;
-    for (size_t i = 0; i < im->draft.names.count; i++)
-        if (is_numbered(im->draft.names.items[i].text, prefix, &number))
+    for (size_t i = 0; i < im->tree.names.count; i++)
+        if (is_numbered(im->tree.names.items[i].text, prefix, &number))
             return true;
     return false;
 }
@@ -322,7 +320,7 @@ static bool prefix_is_taken(const importer *im, const char *prefix)
  * would mean something else in modsel's language is named so too. */
 static ms_status name_parameters(const importer *im, ms_formula *formula)
 {
-    const ms_reading *r = im->r;
+    const ms_parse_context *r = im->r;
     const char *prefix = "c";
     while (prefix_is_taken(im, prefix))
         MS_NEED(r->task, prefix = ms_arena_printf(r->scratch, "%s_", prefix));
@@ -349,7 +347,7 @@ static ms_status name_parameters(const importer *im, ms_formula *formula)
     return MODSEL_OK;
 }
 
-static ms_status write_text(const ms_reading *r, const ms_formula *formula)
+static ms_status write_text(const ms_parse_context *r, const ms_formula *formula)
 {
     const char **names;
     MS_ALLOC(r->task, r->scratch, names, formula->parameter_count);
@@ -376,12 +374,12 @@ static ms_status write_text(const ms_reading *r, const ms_formula *formula)
     return ms_text_keep(&text, r->task, r->arena, &r->statement->text);
 }
 
-ms_status ms_read_imported(const ms_reading *r)
+ms_status ms_read_imported(const ms_parse_context *r)
 {
     const char *text = ms_model_body(r->source->text);
     importer im = {.r = r, .dialect = r->source->dialect};
     im.lexer = ms_lexer_start(r->task, &im.dialect->syntax, text, 0, strlen(text));
-    MS_TRY(ms_draft_parse(&im.lexer, r->scratch, &im.draft));
+    MS_TRY(ms_parse_formula(&im.lexer, r->scratch, &im.tree));
     MS_TRY(ms_expect_formula_end(&im.lexer));
     MS_TRY(bind_names(&im));
     ms_formula *formula;
@@ -416,10 +414,10 @@ const char *ms_dialect_mapping(const ms_task *task, const ms_dialect *dialect,
     MS_TEXT(text);
     ms_text_printf(&text, "%s: ", dialect->name);
     for (size_t i = 0; i < scope->variable_count; i++) {
-        if (i < MOST_SHOWN_VARIABLES || i + 1 == scope->variable_count)
+        if (i < MAX_SHOWN_VARIABLES || i + 1 == scope->variable_count)
             ms_text_printf(&text, "%s%s%zu is %s", i > 0 ? ", " : "", prefix,
                            i + dialect->first_variable, columns[scope->variables[i]].name);
-        else if (i == MOST_SHOWN_VARIABLES)
+        else if (i == MAX_SHOWN_VARIABLES)
             ms_text_add(&text, ", ...");
     }
     return text.status == MODSEL_OK ? ms_arena_string(arena, text.bytes, text.size) : NULL;

@@ -1,4 +1,4 @@
-/* Telling a misspelt column, or a constant, from a parameter. */
+/* Distinguishes misspelt columns and constants from parameters. */
 #include "base/spelling.h"
 #include "language/reading.h"
 #include "table/words.h"
@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { SHORTEST_SLIP = 4 };
+enum { MIN_MISSPELT_LENGTH = 4 }; /* shorter names are often one edit apart by chance */
 
 static size_t character_count(const char *text)
 {
@@ -16,7 +16,7 @@ static size_t character_count(const char *text)
     return count;
 }
 
-ms_status ms_find_loosely(const ms_reading *r, const char *name, size_t *column)
+ms_status ms_find_column_folded(const ms_parse_context *r, const char *name, size_t *column)
 {
     const ms_table *table = r->scope->table;
     *column = ms_table_find(table, name);
@@ -37,8 +37,8 @@ ms_status ms_find_loosely(const ms_reading *r, const char *name, size_t *column)
     return MODSEL_OK;
 }
 
-ms_status ms_bind_predictor(const ms_reading *r, const ms_lexer *lexer, size_t column,
-                            ms_draft_name *name)
+ms_status ms_bind_predictor(const ms_parse_context *r, const ms_lexer *lexer, size_t column,
+                            ms_symbol *name)
 {
     if (column == r->scope->response)
         return ms_fail_at(r->task, lexer->text, name->position,
@@ -47,18 +47,18 @@ ms_status ms_bind_predictor(const ms_reading *r, const ms_lexer *lexer, size_t c
     return ms_bind_column(lexer, r->scope->table, column, name);
 }
 
-static bool is_used(const ms_reading *r, const ms_draft *draft, size_t column)
+static bool is_used(const ms_parse_context *r, const ms_parse_tree *tree, size_t column)
 {
-    for (size_t i = 0; i < draft->names.count; i++) {
-        ms_node meaning = draft->names.items[i].meaning;
-        if (meaning.op == MS_OP_VARIABLE && meaning.index == column)
+    for (size_t i = 0; i < tree->names.count; i++) {
+        ms_node binding = tree->names.items[i].binding;
+        if (binding.op == MS_OP_VARIABLE && binding.index == column)
             return true;
     }
     return column == r->scope->response || r->scope->table->columns[column].labels_rows;
 }
 
 /* Whether the text from the name on spells a column such as dose-mg, which needs back-ticks. */
-static bool starts_unquoted(const ms_lexer *lexer, const ms_draft_name *name, const char *column)
+static bool starts_unquoted(const ms_lexer *lexer, const ms_symbol *name, const char *column)
 {
     const char *text = lexer->text + name->position;
     if (text[0] != column[0])
@@ -72,14 +72,14 @@ static bool starts_unquoted(const ms_lexer *lexer, const ms_draft_name *name, co
     return rest.token.last == name->position + length;
 }
 
-ms_status ms_refuse_slip(const ms_reading *r, const ms_lexer *lexer, const ms_draft *draft,
-                         const ms_draft_name *name)
+ms_status ms_reject_misspelling(const ms_parse_context *r, const ms_lexer *lexer,
+                                const ms_parse_tree *tree, const ms_symbol *name)
 {
     const ms_table *table = r->scope->table;
-    bool long_enough = character_count(name->text) >= SHORTEST_SLIP;
+    bool long_enough = character_count(name->text) >= MIN_MISSPELT_LENGTH;
     const char *folded;
     MS_TRY(ms_fold_text(r->task, name->text, r->scratch, &folded));
-    size_t likely = MS_NO_COLUMN;
+    size_t suggestion = MS_NO_COLUMN;
     for (size_t c = 0; c < table->column_count; c++) {
         const char *column = table->columns[c].name;
         if (starts_unquoted(lexer, name, column))
@@ -90,39 +90,39 @@ ms_status ms_refuse_slip(const ms_reading *r, const ms_lexer *lexer, const ms_dr
         if (folded != name->text)
             MS_TRY(ms_fold_text(r->task, column, r->scratch, &column));
         bool same = strcasecmp(folded, column) == 0;
-        if ((same ||
-             (long_enough && likely == MS_NO_COLUMN && ms_edit_distance(folded, column) == 1)) &&
-            !is_used(r, draft, c))
-            likely = c;
+        if ((same || (long_enough && suggestion == MS_NO_COLUMN &&
+                      ms_edit_distance(folded, column) == 1)) &&
+            !is_used(r, tree, c))
+            suggestion = c;
     }
-    if (likely == MS_NO_COLUMN && !name->quoted && ms_is_library_name(name->text))
+    if (suggestion == MS_NO_COLUMN && !name->quoted && ms_is_library_name(name->text))
         return ms_fail_at(
             r->task, lexer->text, name->position,
             "'%s' is neither a column nor a known constant, so write its value. If it "
             "is a parameter, declare it: where %s = 1",
             name->text, name->text);
-    if (likely == MS_NO_COLUMN)
+    if (suggestion == MS_NO_COLUMN)
         return MODSEL_OK;
     return ms_fail_at(r->task, lexer->text, name->position,
                       "there is no column '%s'; did you mean '%s'? If it is a parameter, declare "
                       "it: where %s = 1",
-                      name->text, table->columns[likely].name, name->text);
+                      name->text, table->columns[suggestion].name, name->text);
 }
 
-ms_status ms_bind_likely_constant(const ms_reading *r, const ms_lexer *lexer, const ms_draft *draft,
-                                  ms_draft_name *name)
+ms_status ms_bind_ambiguous_constant(const ms_parse_context *r, const ms_lexer *lexer,
+                                     const ms_parse_tree *tree, ms_symbol *name)
 {
-    ms_op constant = ms_likely_constant(draft, name);
+    ms_op constant = ms_ambiguous_constant(tree, name);
     if (constant == MS_OP_COUNT)
         return MODSEL_OK;
     size_t column = ms_table_find(r->scope->table, name->text);
-    if (column != MS_NO_COLUMN && !is_used(r, draft, column))
+    if (column != MS_NO_COLUMN && !is_used(r, tree, column))
         return ms_fail_at(r->task, lexer->text, name->position,
                           "%s may mean the column '%s' or the constant; write %s or %s", name->text,
                           r->scope->table->columns[column].name,
                           r->scope->table->columns[column].name,
                           constant == MS_OP_PI ? "pi()" : "exp(...)");
-    name->meaning.op = constant;
+    name->binding.op = constant;
     if (constant == MS_OP_PI)
         return ms_warn(r->task, r->arena, &r->statement->notes, "read_as_pi",
                        "%s is read as the constant pi; for a parameter, declare it: where %s = 1",

@@ -1,4 +1,4 @@
-/* Each way of reading a file's x1 is tried, to see which gives the losses that the file prints. */
+/* Each numbering of a file's variables is tried, to see which reproduces its printed losses. */
 #include "language/numbering.h"
 
 #include "expr/dialects/dialect.h"
@@ -7,24 +7,24 @@
 
 #include <math.h>
 
-/* A front has some 30 lines, so more are files joined, and add only time. */
-enum { MOST_LINES_TRIED = 50 };
+/* A Pareto front has some 30 lines. More come from concatenated files, and add only time. */
+enum { MAX_LINES_TRIED = 50 };
 
-/* Root mean squared errors agree within the first share of their size, which allows a loss of three
- * digits, plus the second of the response's, since the tools compute in single precision. */
+/* Root mean squared errors must agree to LOSS_TOLERANCE, which allows for a loss printed to three
+ * digits, plus SINGLE_PRECISION of the response's size, since the tools compute in floats. */
 #define LOSS_TOLERANCE 2.5e-3
 #define SINGLE_PRECISION 1e-6
 
-typedef struct front {
+typedef struct pareto_front {
     ms_task *task;
     const ms_scope *scope;
     size_t rows;
     const double *weights; /* or NULL */
     const ms_source *lines;
     size_t count;
-} front;
+} pareto_front;
 
-static ms_status gives_loss(const front *f, ms_source line, double loss, bool *agrees)
+static ms_status matches_loss(const pareto_front *f, ms_source line, double loss, bool *agrees)
 {
     MS_SCRATCH(scratch);
     ms_statement statement;
@@ -56,46 +56,47 @@ static ms_status gives_loss(const front *f, ms_source line, double loss, bool *a
     return ms_task_poll(f->task);
 }
 
-/* Whether this reading gives the loss of most of the lines that have variables. */
-static ms_status gives_losses(const front *f, const ms_dialect *reading, bool *gives)
+/* Tests whether `dialect` reproduces the loss of most of the lines that have variables. */
+static ms_status matches_losses(const pareto_front *f, const ms_dialect *dialect, bool *matches)
 {
     size_t tried = 0, agreed = 0;
-    for (size_t i = 0; i < f->count && tried < MOST_LINES_TRIED; i++) {
+    for (size_t i = 0; i < f->count && tried < MAX_LINES_TRIED; i++) {
         ms_source line = f->lines[i];
         ms_dialect alone = ms_dialect_pysr;
-        ms_dialect_survey(&alone, line.text);
+        ms_dialect_scan_variables(&alone, line.text);
         double loss = line.loss ? ms_printed_value(line.loss) : NAN;
         if (!alone.numbered.any || isnan(loss))
             continue;
         bool agrees;
-        line.dialect = reading;
-        MS_TRY(gives_loss(f, line, loss, &agrees));
+        line.dialect = dialect;
+        MS_TRY(matches_loss(f, line, loss, &agrees));
         tried++;
         agreed += agrees;
     }
-    *gives = 2 * agreed > tried;
+    *matches = 2 * agreed > tried;
     return MODSEL_OK;
 }
 
-/* Replaces the file's `dialect`, which is PySR's, where the losses favour another reading. */
-static ms_status settle(const front *f, ms_arena *arena, const ms_dialect **dialect)
+/* Replaces the file's `dialect`, which is PySR's, if the losses favour another numbering. */
+static ms_status resolve_numbering(const pareto_front *f, ms_arena *arena,
+                                   const ms_dialect **dialect)
 {
     const ms_dialect *pysr = *dialect;
     /* Where x1 is also a column, it is that column unless the losses show that it counts from 0. */
-    bool counts = ms_dialect_counts_columns(f->task, pysr, f->scope->table);
+    bool positional = ms_dialect_counts_columns(f->task, pysr, f->scope->table);
     ms_dialect *other = ms_arena_copy(arena, pysr, 1, sizeof *pysr);
     MS_NEED(f->task, other);
-    other->numbered.known_to_count = true;
-    if (counts) {
+    other->numbered.known_positional = true;
+    if (positional) {
         other->name = ms_dialect_julia.name;
         other->first_variable = ms_dialect_julia.first_variable;
     }
-    bool as_it_is, otherwise;
-    MS_TRY(gives_losses(f, pysr, &as_it_is));
-    MS_TRY(gives_losses(f, other, &otherwise));
-    if (otherwise && !as_it_is)
+    bool pysr_matches, other_matches;
+    MS_TRY(matches_losses(f, pysr, &pysr_matches));
+    MS_TRY(matches_losses(f, other, &other_matches));
+    if (other_matches && !pysr_matches)
         *dialect = other;
-    if (!counts || as_it_is != otherwise)
+    if (!positional || pysr_matches != other_matches)
         return MODSEL_OK;
     return ms_fail(f->task, MODSEL_ERROR_DATA,
                    "the file '%s' never uses x0, and its losses do not show whether x1 is the "
@@ -108,7 +109,7 @@ static ms_status settle(const front *f, ms_arena *arena, const ms_dialect **dial
 ms_status ms_sources_settle_numbering(ms_task *task, const ms_scope *scope, size_t rows,
                                       size_t weights, ms_arena *arena, ms_sources *sources)
 {
-    front f = {.task = task, .scope = scope, .rows = rows};
+    pareto_front f = {.task = task, .scope = scope, .rows = rows};
     f.weights = weights == MS_NO_COLUMN ? NULL : scope->table->columns[weights].values;
     bool copied = false;
     for (size_t first = 0; first < sources->count; first += f.count) {
@@ -128,7 +129,7 @@ ms_status ms_sources_settle_numbering(ms_task *task, const ms_scope *scope, size
                 dialect->file_name);
         if (dialect->name != ms_dialect_pysr.name || !dialect->from_header || uses_x0)
             continue;
-        MS_TRY(settle(&f, arena, &dialect));
+        MS_TRY(resolve_numbering(&f, arena, &dialect));
         if (dialect == f.lines->dialect)
             continue;
         if (!copied)

@@ -1,10 +1,10 @@
-/* PySR counts its variables from x0, and SymbolicRegression.jl, in the same file, from x1. */
+/* Tells files of PySR, which counts from x0, from those of SymbolicRegression.jl (from x1). */
 #pragma once
 
 #include "language/source.h"
 
-/* Settles which of the two wrote each file with their header, or refuses the file. The losses that
- * it prints are checked on the table's first `rows`, with the column of `weights` if there is one.
- * What the sources pointed to is left as it was. */
+/* Decides which of the two wrote each file with their shared header, or rejects the file. Its
+ * printed losses are checked on the table's first `rows`, with the column of `weights` if there is
+ * one. The array that `sources` pointed to is not modified. */
 ms_status ms_sources_settle_numbering(ms_task *task, const ms_scope *scope, size_t rows,
                                       size_t weights, ms_arena *arena, ms_sources *sources);

@@ -140,7 +140,8 @@ static ms_status unknown_call(ms_task *task, const ms_lexer *at_name)
     MS_SCRATCH(scratch);
     const char *word = ms_lexer_string(at_name, &scratch);
     MS_NEED(task, word);
-    for (size_t edits = 0; edits <= 2; edits++)
+    const size_t max_edits = 2; /* enough for a transposition or two mistyped letters */
+    for (size_t edits = 0; edits <= max_edits; edits++)
         for (size_t i = 0; i < MS_COUNT_OF(calls); i++)
             if (ms_edit_distance(word, calls[i]) == edits)
                 return ms_fail_at(task, at_name->text, 0,

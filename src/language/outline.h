@@ -1,4 +1,4 @@
-/* Where the parts of a statement lie in its text, found without reading any of them. */
+/* Locates the parts of a statement in its text, without parsing them. */
 #pragma once
 
 #include "expr/lexer.h"
@@ -21,23 +21,23 @@ typedef struct ms_outline {
 
 ms_status ms_outline_read(ms_task *task, const char *text, ms_outline *outline);
 
-/* The length of the name in "NAME: MODEL"; 0 for none. */
+/* Returns the length of the name in "NAME: MODEL", or 0 if there is none. */
 size_t ms_model_name_length(const char *text);
 
-/* The text after its name, if it has one. */
+/* Returns the text after the model's name, if it has one. */
 const char *ms_model_body(const char *text);
 
-/* Where the quoted text that opens at `at` ends, at its closing quote; `at` itself where none opens
- * there, or it is never closed. */
+/* Returns the position of the quote that closes the one at `at`, or `at` itself if there is no
+ * quote there or it is never closed. */
 size_t ms_skip_quoted(const char *text, size_t at);
 
-/* The text with each typographic space outside quotes, such as a no-break one, made a plain one:
- * `text` itself where it has none. NULL when out of memory. */
+/* Replaces each typographic space outside quotes, such as a no-break space, by a plain one. Returns
+ * `text` itself if it has none, and NULL when out of memory. */
 const char *ms_with_plain_spaces(const char *text, ms_arena *arena);
 
 /* Moves the lexer to the next token outside brackets that `ends`, or to the end of its text, and
  * returns what it passed. */
 ms_span ms_span_until(ms_lexer *lexer, bool (*ends)(const ms_token *token));
 
-/* The span's text; where it is one quoted token, what the quotes hold. NULL when out of memory. */
+/* Returns the span's text, unquoted if it is one quoted token, or NULL when out of memory. */
 const char *ms_span_string(const char *text, ms_span span, ms_arena *arena);

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RANGES = 10, MOST_DIGITS = 6 };
+/* Ten ranges of two degrees exceed MS_MAX_RANGE_MODELS, and six digits cannot overflow a long. */
+enum { MAX_RANGES = 10, MAX_DIGITS = 6 };
 
 static const char digits[] = "0123456789";
 
@@ -18,7 +19,7 @@ typedef struct range {
 typedef struct ranges {
     size_t count;
     size_t models;
-    range items[MOST_RANGES];
+    range items[MAX_RANGES];
 } ranges;
 
 static bool ends_with(const char *text, size_t end, const char *word)
@@ -48,7 +49,7 @@ static bool starts_degree(const char *text, size_t at)
     return commas == 1 && (ends_with(text, at, "poly") || ends_with(text, at, "legendre"));
 }
 
-/* The range whose two dots are at `dots`, if there is one. */
+/* Reads the range whose two dots are at `dots`, if there is one. */
 static bool range_at(const char *text, size_t dots, range *found)
 {
     size_t end = dots, high = dots + 2 + strspn(text + dots + 2, " ");
@@ -59,7 +60,7 @@ static bool range_at(const char *text, size_t dots, range *found)
         low--;
     if (low == end || high_length == 0 || !starts_degree(text, low))
         return false;
-    bool huge = end - low > MOST_DIGITS || high_length > MOST_DIGITS;
+    bool huge = end - low > MAX_DIGITS || high_length > MAX_DIGITS;
     *found = (range){{low, high + high_length},
                      huge ? 0 : strtol(text + low, NULL, 10),
                      huge ? MS_MAX_RANGE_MODELS : strtol(text + high, NULL, 10)};
@@ -78,10 +79,10 @@ static ms_status find_ranges(ms_task *task, const char *text, ranges *found)
             return ms_fail_at(task, text, next.span.first,
                               "a range runs from the lower degree to the higher");
         found->models *= (size_t)(next.highest - next.lowest + 1);
-        if (found->models > MS_MAX_RANGE_MODELS || found->count == MOST_RANGES) {
+        if (found->models > MS_MAX_RANGE_MODELS || found->count == MAX_RANGES) {
             ms_fail_at(task, text, next.span.first,
                        "a model may have at most %d ranges, which make at most %d candidates",
-                       MOST_RANGES, MS_MAX_RANGE_MODELS);
+                       MAX_RANGES, MS_MAX_RANGE_MODELS);
             return MODSEL_ERROR_LIMIT;
         }
         found->items[found->count++] = next;
@@ -90,9 +91,9 @@ static ms_status find_ranges(ms_task *task, const char *text, ranges *found)
     return MODSEL_OK;
 }
 
-/* The last range runs fastest. */
-static ms_status fill_in(ms_task *task, const ranges *found, size_t choice, ms_arena *arena,
-                         ms_source *source)
+/* Writes combination number `choice` of the degrees, with the last range varying fastest. */
+static ms_status substitute_degrees(ms_task *task, const ranges *found, size_t choice,
+                                    ms_arena *arena, ms_source *source)
 {
     MS_TEXT(text);
     MS_TEXT(name);
@@ -136,7 +137,7 @@ ms_status ms_sources_expand(ms_task *task, ms_source source, ms_arena *arena, ms
     source.text = body;
     for (size_t choice = 0; choice < found.models; choice++) {
         ms_source member = source;
-        MS_TRY(fill_in(task, &found, choice, arena, &member));
+        MS_TRY(substitute_degrees(task, &found, choice, arena, &member));
         MS_PUSH(task, arena, sources, member);
     }
     return MODSEL_OK;

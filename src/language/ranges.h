@@ -1,4 +1,4 @@
-/* Ranges of degrees: poly(x, 1..3) stands for three models. */
+/* Expands ranges of degrees: poly(x, 1..3) stands for three models. */
 #pragma once
 
 #include "language/source.h"

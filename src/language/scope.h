@@ -1,4 +1,4 @@
-/* The names that a run's models may use. */
+/* The columns that a run's models may refer to. */
 #pragma once
 
 #include "table/table.h"

@@ -30,13 +30,13 @@ ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect
     MS_TRY(ms_dialect_require(task, dialect, &tool));
     if (!sources->imports || sources->imports->name != tool->name)
         MS_NEED(task, sources->imports = ms_arena_copy(arena, tool, 1, sizeof *tool));
-    /* As with a file, a formula that modsel cannot read is one row of the tool's many. */
+    /* As in a file, an unreadable formula fails only itself, since the tool gives many. */
     ms_source source = {
         .text = trimmed_copy(text, arena), .dialect = sources->imports, .from_file = true};
     MS_NEED(task, source.text);
     if (name && *name)
         MS_NEED(task, source.name = trimmed_copy(name, arena));
-    ms_dialect_survey(sources->imports, source.text);
+    ms_dialect_scan_variables(sources->imports, source.text);
     MS_PUSH(task, arena, sources, source);
     return MODSEL_OK;
 }

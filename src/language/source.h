@@ -18,8 +18,8 @@ typedef struct ms_source {
     const char *values;               /* parameter values that the tool printed apart; or NULL */
     const char *loss;                 /* as the tool printed it; or NULL */
     const ms_callback *callback;      /* set for a learner from the C API, which has no text */
-    const char *fault;                /* why its line of a file holds no model; or NULL */
-    bool from_file;                   /* so a fault in it is a row, and does not stop the run */
+    const char *fault;                /* why its line of a file cannot be read; or NULL */
+    bool from_file;                   /* so an error fails this model only, not the run */
 } ms_source;
 
 typedef struct ms_sources {
@@ -37,24 +37,24 @@ ms_status ms_sources_add(ms_task *task, const char *text, ms_arena *arena, ms_so
 ms_status ms_sources_add_file(ms_task *task, const char *path, ms_arena *arena,
                               ms_sources *sources);
 
-/* The same for a file's `text`, which is cut up in place and must outlive the sources. `tool` is
- * NULL for modsel's own language. */
+/* Does the same for a file's `text`, which is split in place and must outlive the sources. `tool`
+ * is NULL for modsel's own language. */
 ms_status ms_sources_add_lines(ms_task *task, char *text, const char *stem,
                                const struct ms_dialect *tool, ms_arena *arena, ms_sources *sources);
 
 ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect, const char *text,
                             ms_arena *arena, ms_sources *sources);
 
-/* What must be known before the scope is: the column on the source's left side, and the one that
- * `given` names. Each is MS_NO_COLUMN where there is none. A fault in a line of a file is left
- * for ms_statement_parse() to report. */
+/* Finds what is needed to build the scope: the source's response column, and the column that
+ * `given` names. Each is MS_NO_COLUMN if absent. An error in a line of a file is left for
+ * ms_statement_parse() to report. */
 ms_status ms_source_peek(ms_task *task, const ms_source *source, const ms_table *table,
                          size_t *response, size_t *given);
 
-/* The name of the source's row, even where it does not parse. NULL when out of memory. */
+/* Returns the model's name, even if it does not parse, or NULL when out of memory. */
 const char *ms_source_name(const ms_source *source, ms_arena *arena);
 
-/* Whether the x1 of this dialect's file counts columns, or is the column of that name. */
+/* Whether x1 in this dialect's file is a position among the columns, and not a column's name. */
 bool ms_dialect_counts_columns(const ms_task *task, const struct ms_dialect *dialect,
                                const ms_table *table);
 

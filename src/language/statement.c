@@ -26,7 +26,8 @@ ms_status ms_read_response(ms_task *task, const ms_outline *outline, const ms_ta
     return MODSEL_OK;
 }
 
-ms_status ms_read_left_side(const ms_reading *r, const ms_outline *outline, ms_transform *left)
+ms_status ms_read_response_transform(const ms_parse_context *r, const ms_outline *outline,
+                                     ms_transform *left)
 {
     *left = (ms_transform){0};
     if (outline->left.first == outline->left.last)
@@ -65,7 +66,7 @@ ms_status ms_read_given(ms_task *task, const ms_outline *outline, const ms_table
     return MODSEL_OK;
 }
 
-static ms_status read_given(const ms_reading *r, const ms_outline *outline)
+static ms_status read_given(const ms_parse_context *r, const ms_outline *outline)
 {
     const ms_table *table = r->scope->table;
     size_t column;
@@ -80,8 +81,8 @@ static ms_status read_given(const ms_reading *r, const ms_outline *outline)
     return MODSEL_OK;
 }
 
-/* An outside learner is given all the columns of `.`. */
-static ms_status require_sound_dot(ms_task *task, const ms_scope *scope)
+/* An external learner is given all the columns of `.`, so all must be valid. */
+static ms_status require_valid_dot(ms_task *task, const ms_scope *scope)
 {
     for (size_t i = 0; i < scope->dot_count; i++)
         if (scope->table->columns[scope->dot[i]].fault)
@@ -90,7 +91,7 @@ static ms_status require_sound_dot(ms_task *task, const ms_scope *scope)
     return MODSEL_OK;
 }
 
-static ms_status read_external(const ms_reading *r, const ms_outline *outline)
+static ms_status read_external(const ms_parse_context *r, const ms_outline *outline)
 {
     if (r->source->from_file)
         return ms_fail(r->task, MODSEL_ERROR_MODEL,
@@ -103,10 +104,11 @@ static ms_status read_external(const ms_reading *r, const ms_outline *outline)
     if (!*r->statement->command)
         return ms_fail_at(r->task, outline->text, first, "the command is empty");
     MS_TRY(ms_lexer_expect(&lexer, MS_TOKEN_END, "a comma or )"));
-    return require_sound_dot(r->task, r->scope);
+    return require_valid_dot(r->task, r->scope);
 }
 
-static ms_status read_declarations(const ms_reading *r, const ms_outline *outline, ms_terms *terms)
+static ms_status read_declarations(const ms_parse_context *r, const ms_outline *outline,
+                                   ms_terms *terms)
 {
     ms_where where;
     MS_TRY(ms_where_parse(r->task, outline, r->scratch, &where));
@@ -122,14 +124,14 @@ static ms_status read_declarations(const ms_reading *r, const ms_outline *outlin
     return MODSEL_OK;
 }
 
-static ms_status read_terms(const ms_reading *r, const ms_outline *outline)
+static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline)
 {
     if (outline->relation != '~')
         return ms_fail_at(r->task, outline->text, outline->right.first - (outline->relation != 0),
                           "%s takes terms with a ~ first, as in %s(y ~ .)", outline->call,
                           outline->call);
     ms_transform left;
-    MS_TRY(ms_read_left_side(r, outline, &left));
+    MS_TRY(ms_read_response_transform(r, outline, &left));
     ms_terms *terms;
     MS_ALLOC(r->task, r->arena, terms, 1);
     MS_TRY(ms_terms_parse(r->task, outline->text, outline->right.first, outline->right.last,
@@ -144,7 +146,7 @@ static ms_status read_terms(const ms_reading *r, const ms_outline *outline)
     return read_declarations(r, outline, terms);
 }
 
-static ms_status read_own_language(const ms_reading *r)
+static ms_status read_own_language(const ms_parse_context *r)
 {
     ms_outline outline;
     MS_TRY(ms_outline_read(r->task, r->source->text, &outline));
@@ -162,7 +164,7 @@ static ms_status read_own_language(const ms_reading *r)
     return ms_read_arguments(r, &outline);
 }
 
-/* exp(a), or a number to a power that is not one, as in 2^(-t/h). */
+/* Whether the tree has exp(a), or a number raised to a variable power, as in 2^(-t/h). */
 static bool has_exponential(ms_expr expr)
 {
     for (size_t i = 0; i < expr.count; i++) {
@@ -180,7 +182,7 @@ static bool has_exponential(ms_expr expr)
     return false;
 }
 
-static ms_status refuse_double_exp(const ms_reading *r)
+static ms_status reject_double_exp(const ms_parse_context *r)
 {
     const ms_options *options = r->task->options;
     const ms_formula *formula = r->statement->formula;
@@ -194,7 +196,7 @@ static ms_status refuse_double_exp(const ms_reading *r)
                    r->statement->name);
 }
 
-static ms_status refuse_double_logistic(const ms_reading *r)
+static ms_status reject_double_logistic(const ms_parse_context *r)
 {
     const ms_options *options = r->task->options;
     const ms_formula *formula = r->statement->formula;
@@ -222,16 +224,16 @@ ms_status ms_statement_parse(ms_task *task, const ms_source *source, const ms_sc
         statement->kind = "callback";
         statement->text = statement->name;
         statement->callback = source->callback;
-        return require_sound_dot(task, scope);
+        return require_valid_dot(task, scope);
     }
     statement->text = ms_model_body(source->text);
     if (source->fault)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s", source->fault);
     MS_SCRATCH(scratch);
-    ms_reading reading = {task, source, scope, arena, &scratch, statement};
-    MS_TRY(source->dialect ? ms_read_imported(&reading) : read_own_language(&reading));
-    MS_TRY(refuse_double_exp(&reading));
-    return refuse_double_logistic(&reading);
+    ms_parse_context context = {task, source, scope, arena, &scratch, statement};
+    MS_TRY(source->dialect ? ms_read_imported(&context) : read_own_language(&context));
+    MS_TRY(reject_double_exp(&context));
+    return reject_double_logistic(&context);
 }
 
 void ms_statement_mark_columns(const ms_statement *statement, const ms_scope *scope, bool *used)

@@ -5,7 +5,7 @@
 #include "language/source.h"
 #include "language/terms.h"
 
-/* `lambda=[1, 0.1]`, `relax=true`. Items are text, with their quotes removed. */
+/* A named argument, such as `lambda=[1, 0.1]`. Items are text, with their quotes removed. */
 typedef struct ms_argument {
     const char *name;
     bool is_list;
@@ -19,7 +19,7 @@ typedef struct ms_statement {
     /* "formula", "terms", "callback", or the word that is called: "lasso", "subsets", "given". */
     const char *kind;
     const ms_formula *formula;
-    const ms_terms *terms; /* of a terms model, a tuned family or a search */
+    const ms_terms *terms; /* of a terms model, a penalised method or a search */
     size_t given;          /* the column of `given`; else MS_NO_COLUMN */
     const char *command;   /* of `external` */
     const ms_callback *callback;
@@ -28,7 +28,7 @@ typedef struct ms_statement {
     ms_warnings notes; /* on how it was read, for the user */
 } ms_statement;
 
-/* A fault in the text is a MODSEL_ERROR_MODEL (or _LIMIT), whose message shows where. */
+/* An error in the text is a MODSEL_ERROR_MODEL (or _LIMIT), whose message shows the position. */
 ms_status ms_statement_parse(ms_task *task, const ms_source *source, const ms_scope *scope,
                              ms_arena *arena, ms_statement *statement);
 
@@ -38,11 +38,12 @@ void ms_statement_mark_columns(const ms_statement *statement, const ms_scope *sc
 /* Refuses an argument that is not among the space-separated `allowed`, and names those. */
 ms_status ms_arguments_allow(ms_task *task, const ms_statement *statement, const char *allowed);
 
-/* NULL when it was not given. */
+/* Returns NULL if the argument was not given. */
 const ms_argument *ms_argument_find(const ms_statement *statement, const char *name);
 
-/* These leave `*value` alone where the argument was not given, and refuse a wrong type or a value
- * outside [lowest, highest]. A word is one of the space-separated `words`, and gives its place. */
+/* These leave `*value` alone if the argument was not given, and reject a wrong type or a value
+ * outside [lowest, highest]. A word must be one of the space-separated `words`, and gives its
+ * index. */
 ms_status ms_argument_number(ms_task *task, const ms_statement *statement, const char *name,
                              double lowest, double highest, double *value);
 ms_status ms_argument_count(ms_task *task, const ms_statement *statement, const char *name,

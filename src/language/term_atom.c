@@ -10,24 +10,24 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_ARGUMENTS = 4 };
+enum { MAX_ARGUMENTS = 4 }; /* as in legendre(x, 3, 0, 10) */
 
 typedef struct call {
     ms_span whole;
     ms_span name;
     size_t argument_count;
-    ms_span arguments[MOST_ARGUMENTS];
+    ms_span arguments[MAX_ARGUMENTS];
 } call;
 
 static const char USE_FACTOR[] =
     "write factor(x), whose first level in sorted order is the reference";
 static const char USE_POLY[] = "for a smooth curve write poly(x, 3) or legendre(x, 8)";
 
-/* What users of R and patsy may try. */
+/* Users of R and patsy may try these calls, so each gets advice. */
 static const struct {
     const char *name;
     const char *advice;
-} ABSENT_CALLS[] = {
+} UNSUPPORTED_CALLS[] = {
     {"offset", "all candidates share an offset, so give its column with --offset"},
     {"scale", "write the column itself; penalised fits standardise their columns"},
     {"interaction", "write a:b"},
@@ -71,7 +71,7 @@ static ms_span trimmed(const ms_term_reader *reader, ms_span part)
     return part;
 }
 
-static bool spells(const ms_term_reader *reader, ms_span part, const char *word)
+static bool span_equals(const ms_term_reader *reader, ms_span part, const char *word)
 {
     size_t length = part.last - part.first;
     return strlen(word) == length && strncmp(reader->text + part.first, word, length) == 0;
@@ -114,7 +114,7 @@ static ms_status read_column(ms_term_reader *reader, size_t position, const char
     return ms_atom_of_column(reader->task, reader->table, column, reader->arena, atom);
 }
 
-/* From the opening parenthesis to just past the closing one. */
+/* Reads from the opening parenthesis to just past the closing one. */
 static ms_status read_arguments(ms_term_reader *reader, call *found)
 {
     size_t opening = reader->at, start = opening + 1, depth = 0;
@@ -126,7 +126,7 @@ static ms_status read_arguments(ms_term_reader *reader, call *found)
             continue;
         depth += c == '(';
         if (depth == 1 && (c == ',' || c == ')')) {
-            if (found->argument_count < MOST_ARGUMENTS)
+            if (found->argument_count < MAX_ARGUMENTS)
                 found->arguments[found->argument_count] =
                     trimmed(reader, (ms_span){start, reader->at});
             found->argument_count++;
@@ -140,35 +140,35 @@ static ms_status read_arguments(ms_term_reader *reader, call *found)
     return ms_fail_at(reader->task, reader->text, opening, "this parenthesis is never closed");
 }
 
-/* What follows "NAME =" in the argument; all of it where it does not start so. */
+/* Strips a leading "NAME =" from the argument, if it has one. */
 static ms_span without_keyword(const ms_term_reader *reader, ms_span argument, const char *name)
 {
     const char *equals = memchr(reader->text + argument.first, '=', argument.last - argument.first);
     if (!equals)
         return argument;
     size_t at = (size_t)(equals - reader->text);
-    return spells(reader, trimmed(reader, (ms_span){argument.first, at}), name)
+    return span_equals(reader, trimmed(reader, (ms_span){argument.first, at}), name)
                ? trimmed(reader, (ms_span){at + 1, argument.last})
                : argument;
 }
 
-static double number_in(const ms_term_reader *reader, ms_span part)
+static double parse_number(const ms_term_reader *reader, ms_span part)
 {
     double value = NAN;
     const char *last = reader->text + part.last;
     return ms_number_scan(reader->text + part.first, last, '.', &value) == last ? value : NAN;
 }
 
-static ms_status read_degree(const ms_term_reader *reader, ms_span argument, int most,
+static ms_status read_degree(const ms_term_reader *reader, ms_span argument, int max_degree,
                              ms_atom *atom)
 {
-    double degree = number_in(reader, without_keyword(reader, argument, "degree"));
+    double degree = parse_number(reader, without_keyword(reader, argument, "degree"));
     if (!(degree >= 0) || degree != floor(degree))
         return ms_fail_at(reader->task, reader->text, argument.first,
                           "the degree must be a whole number from 0 up");
-    if (degree > most) {
+    if (degree > max_degree) {
         ms_fail_at(reader->task, reader->text, argument.first, "the degree may be at most %d",
-                   most);
+                   max_degree);
         return MODSEL_ERROR_LIMIT;
     }
     atom->degree = (int)degree;
@@ -178,11 +178,11 @@ static ms_status read_degree(const ms_term_reader *reader, ms_span argument, int
 static ms_status read_poly(const ms_term_reader *reader, const call *found, ms_atom *atom)
 {
     size_t count = found->argument_count;
-    if (count == 3) { /* R's way of asking for what poly gives here in any case */
+    if (count == 3) { /* accept R's raw=TRUE, since poly is always raw here */
         ms_span raw = without_keyword(reader, found->arguments[2], "raw");
         count -= raw.first > found->arguments[2].first &&
-                 (spells(reader, raw, "TRUE") || spells(reader, raw, "T") ||
-                  spells(reader, raw, "true"));
+                 (span_equals(reader, raw, "TRUE") || span_equals(reader, raw, "T") ||
+                  span_equals(reader, raw, "true"));
     }
     if (count != 2)
         return ms_fail_at(reader->task, reader->text, found->whole.first,
@@ -199,8 +199,8 @@ static ms_status read_legendre(const ms_term_reader *reader, const call *found, 
                           "legendre(x, 3) or legendre(x, 3, 0, 10)");
     atom->kind = MS_ATOM_LEGENDRE;
     if (found->argument_count == 4) {
-        atom->lower = number_in(reader, without_keyword(reader, found->arguments[2], "lo"));
-        atom->upper = number_in(reader, without_keyword(reader, found->arguments[3], "hi"));
+        atom->lower = parse_number(reader, without_keyword(reader, found->arguments[2], "lo"));
+        atom->upper = parse_number(reader, without_keyword(reader, found->arguments[3], "hi"));
         if (!(atom->lower < atom->upper) || !isfinite(atom->upper - atom->lower))
             return ms_fail_at(reader->task, reader->text, found->arguments[2].first,
                               "legendre's range must be two numbers, the lower first");
@@ -213,18 +213,18 @@ static ms_status read_kind(const ms_term_reader *reader, const call *found, ms_a
                            ms_span *value)
 {
     *value = found->arguments[0];
-    if (spells(reader, found->name, "poly"))
+    if (span_equals(reader, found->name, "poly"))
         return read_poly(reader, found, atom);
-    if (spells(reader, found->name, "legendre"))
+    if (span_equals(reader, found->name, "legendre"))
         return read_legendre(reader, found, atom);
-    for (size_t i = 0; i < MS_COUNT_OF(ABSENT_CALLS); i++)
-        if (spells(reader, found->name, ABSENT_CALLS[i].name))
+    for (size_t i = 0; i < MS_COUNT_OF(UNSUPPORTED_CALLS); i++)
+        if (span_equals(reader, found->name, UNSUPPORTED_CALLS[i].name))
             return ms_fail_at(reader->task, reader->text, found->whole.first,
-                              "%s() is not a term here: %s", ABSENT_CALLS[i].name,
-                              ABSENT_CALLS[i].advice);
-    if (spells(reader, found->name, "factor") || spells(reader, found->name, "as.factor"))
+                              "%s() is not a term here: %s", UNSUPPORTED_CALLS[i].name,
+                              UNSUPPORTED_CALLS[i].advice);
+    if (span_equals(reader, found->name, "factor") || span_equals(reader, found->name, "as.factor"))
         atom->kind = MS_ATOM_FACTOR;
-    else if (!spells(reader, found->name, "I"))
+    else if (!span_equals(reader, found->name, "I"))
         *value = found->whole;
     if (value->first != found->whole.first && found->argument_count != 1)
         return ms_fail_at(reader->task, reader->text, found->whole.first, "%.*s takes one argument",
@@ -233,7 +233,7 @@ static ms_status read_kind(const ms_term_reader *reader, const call *found, ms_a
     return MODSEL_OK;
 }
 
-/* factor() alone may take a column that is numbers but for a few words. */
+/* Only factor() may take a column that mixes numbers with a few words. */
 static ms_status read_value(const ms_term_reader *reader, ms_span value, ms_atom *atom)
 {
     const char *name = ms_span_string(reader->text, value, reader->arena);

@@ -1,9 +1,9 @@
-/* Reading one atom of a terms model: a column or a call. */
+/* Parses one atom of a terms model: a column or a call, which R calls a variable. */
 #pragma once
 
 #include "language/terms.h"
 
-/* A place in `text`, which is read up to `last`. */
+/* A position in `text`, which is read up to `last`. */
 typedef struct ms_term_reader {
     ms_task *task;
     ms_arena *arena;
@@ -16,7 +16,7 @@ typedef struct ms_term_reader {
 /* Moves past white space, and gives the next character; NUL at the end. */
 char ms_term_reader_peek(ms_term_reader *reader);
 
-/* How many characters from the reader's place on could belong to a name or a number. */
+/* Counts the bytes from the reader's position on that could belong to a name or a number. */
 size_t ms_term_reader_word(const ms_term_reader *reader);
 
 /* These leave the atom's `id` at 0. */

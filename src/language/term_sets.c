@@ -5,8 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Terms handled while one model is expanded, which bounds its time and memory. */
-enum { MOST_STEPS = 40 * MS_MAX_TERMS };
+/* Limiting the terms handled while one model is expanded bounds its time and memory. */
+enum { MAX_STEPS = 40 * MS_MAX_TERMS };
+enum { SCANS_PER_STEP = 32 }; /* scanning a term is far cheaper than making one */
 
 typedef struct ms_pooled_term {
     uint64_t hash;
@@ -22,10 +23,10 @@ static ms_status fail_too_many(const ms_term_pool *pool)
                    MS_MAX_TERMS);
 }
 
-static ms_status spend(ms_term_pool *pool, size_t steps)
+static ms_status count_steps(ms_term_pool *pool, size_t steps)
 {
     pool->steps += steps;
-    return pool->steps > MOST_STEPS ? fail_too_many(pool) : MODSEL_OK;
+    return pool->steps > MAX_STEPS ? fail_too_many(pool) : MODSEL_OK;
 }
 
 static uint64_t hash_atom(const ms_atom *atom)
@@ -48,7 +49,7 @@ static bool same_atom(const ms_atom *a, const ms_atom *b)
            ms_expr_equal(a->value, b->value);
 }
 
-static ms_status make_room(ms_term_pool *pool)
+static ms_status grow_table(ms_term_pool *pool)
 {
     if (pool->terms.count >= 2 * (size_t)MS_MAX_TERMS)
         return fail_too_many(pool);
@@ -65,12 +66,12 @@ static ms_status make_room(ms_term_pool *pool)
     return MODSEL_OK;
 }
 
-/* The number of the term with these atoms, which is added if new. A lone atom is known by `lone`,
- * its contents, since it has no number until it is found to be new. */
+/* Finds the index of the term with these atoms, and adds the term if it is new. A single atom is
+ * looked up by its contents, `lone`, since it has no id until it is known to be new. */
 static ms_status intern(ms_term_pool *pool, const uint32_t *atoms, uint32_t count,
                         const ms_atom *lone, uint32_t *term)
 {
-    MS_TRY(make_room(pool));
+    MS_TRY(grow_table(pool));
     uint64_t hash = lone ? hash_atom(lone) : ms_hash(0, atoms, count * sizeof *atoms);
     size_t slot = hash;
     for (; pool->slots[slot &= pool->slot_count - 1]; slot++) {
@@ -81,10 +82,10 @@ static ms_status intern(ms_term_pool *pool, const uint32_t *atoms, uint32_t coun
                   : memcmp(atoms, known->atoms, count * sizeof *atoms) == 0))
             return MODSEL_OK;
     }
-    pooled_term fresh = {hash, ms_arena_copy(pool->scratch, atoms, count, sizeof *atoms), count, 0};
-    MS_NEED(pool->task, fresh.atoms);
+    pooled_term added = {hash, ms_arena_copy(pool->scratch, atoms, count, sizeof *atoms), count, 0};
+    MS_NEED(pool->task, added.atoms);
     *term = (uint32_t)pool->terms.count;
-    MS_PUSH(pool->task, pool->scratch, &pool->terms, fresh);
+    MS_PUSH(pool->task, pool->scratch, &pool->terms, added);
     pool->slots[slot] = *term + 1;
     if (lone)
         MS_PUSH(pool->task, pool->scratch, &pool->atoms, *lone);
@@ -95,13 +96,13 @@ ms_status ms_term_set_add_atom(ms_term_pool *pool, ms_term_set *set, ms_atom ato
 {
     uint32_t term;
     atom.id = (uint32_t)pool->atoms.count;
-    MS_TRY(spend(pool, 1));
+    MS_TRY(count_steps(pool, 1));
     MS_TRY(intern(pool, &atom.id, 1, &atom, &term));
     MS_PUSH(pool->task, pool->scratch, set, term);
     return MODSEL_OK;
 }
 
-static ms_status unite(ms_term_pool *pool, uint32_t first, uint32_t second, uint32_t *term)
+static ms_status term_union(ms_term_pool *pool, uint32_t first, uint32_t second, uint32_t *term)
 {
     const pooled_term *a = &pool->terms.items[first], *b = &pool->terms.items[second];
     uint32_t atoms[2 * MS_MAX_TERM_ATOMS], count = 0;
@@ -119,12 +120,12 @@ static ms_status unite(ms_term_pool *pool, uint32_t first, uint32_t second, uint
     return count == a->count ? MODSEL_OK : intern(pool, atoms, count, NULL, term);
 }
 
-/* Drops repeats from `set`, and whatever is in `unwanted`. */
-static void sift(ms_term_pool *pool, ms_term_set *set, ms_term_set unwanted)
+/* Removes duplicates from `set`, and every term in `excluded`. */
+static void filter_set(ms_term_pool *pool, ms_term_set *set, ms_term_set excluded)
 {
     pool->mark++;
-    for (size_t i = 0; i < unwanted.count; i++)
-        pool->terms.items[unwanted.items[i]].mark = pool->mark;
+    for (size_t i = 0; i < excluded.count; i++)
+        pool->terms.items[excluded.items[i]].mark = pool->mark;
     size_t kept = 0;
     for (size_t i = 0; i < set->count; i++) {
         pooled_term *term = &pool->terms.items[set->items[i]];
@@ -137,7 +138,7 @@ static void sift(ms_term_pool *pool, ms_term_set *set, ms_term_set unwanted)
 
 ms_status ms_term_set_add(ms_term_pool *pool, ms_term_set *a, ms_term_set b)
 {
-    MS_TRY(spend(pool, b.count));
+    MS_TRY(count_steps(pool, b.count));
     for (size_t i = 0; i < b.count; i++)
         MS_PUSH(pool->task, pool->scratch, a, b.items[i]);
     return MODSEL_OK;
@@ -145,22 +146,22 @@ ms_status ms_term_set_add(ms_term_pool *pool, ms_term_set *a, ms_term_set b)
 
 ms_status ms_term_set_remove(ms_term_pool *pool, ms_term_set *a, ms_term_set b, bool *found)
 {
-    sift(pool, a, (ms_term_set){0});
+    filter_set(pool, a, (ms_term_set){0});
     const size_t before = a->count;
-    sift(pool, a, b);
+    filter_set(pool, a, b);
     *found = a->count < before;
-    return spend(pool, a->count / 32); /* far cheaper than making a term */
+    return count_steps(pool, a->count / SCANS_PER_STEP);
 }
 
 ms_status ms_term_set_interact(ms_term_pool *pool, ms_term_set *a, ms_term_set b)
 {
-    MS_TRY(spend(pool, a->count * b.count));
+    MS_TRY(count_steps(pool, a->count * b.count));
     ms_term_set product = {0};
     pool->mark++;
     for (size_t i = 0; i < a->count; i++)
         for (size_t j = 0; j < b.count; j++) {
             uint32_t term;
-            MS_TRY(unite(pool, a->items[i], b.items[j], &term));
+            MS_TRY(term_union(pool, a->items[i], b.items[j], &term));
             if (pool->terms.items[term].mark != pool->mark)
                 MS_PUSH(pool->task, pool->scratch, &product, term);
             pool->terms.items[term].mark = pool->mark;
@@ -171,7 +172,7 @@ ms_status ms_term_set_interact(ms_term_pool *pool, ms_term_set *a, ms_term_set b
 
 ms_status ms_term_set_power(ms_term_pool *pool, ms_term_set *a, size_t degree)
 {
-    sift(pool, a, (ms_term_set){0});
+    filter_set(pool, a, (ms_term_set){0});
     const ms_term_set base = *a;
     for (size_t before = 0; degree > 1 && a->count > before; degree--) {
         before = a->count;
@@ -191,7 +192,7 @@ ms_status ms_term_set_join(ms_term_pool *pool, ms_term_set set, ms_term_set *joi
         return MODSEL_OK;
     uint32_t term = set.items[0];
     for (size_t i = 1; i < set.count; i++)
-        MS_TRY(unite(pool, term, set.items[i], &term));
+        MS_TRY(term_union(pool, term, set.items[i], &term));
     const pooled_term *whole = &pool->terms.items[term];
     for (size_t i = 0; i < whole->count; i++)
         *has_factor |= pool->atoms.items[whole->atoms[i]].kind == MS_ATOM_FACTOR;
@@ -215,7 +216,7 @@ static ms_status make_term(const ms_term_pool *pool, const pooled_term *pooled, 
 
 ms_status ms_term_set_finish(ms_term_pool *pool, ms_term_set set, ms_arena *arena, ms_terms *terms)
 {
-    sift(pool, &set, (ms_term_set){0});
+    filter_set(pool, &set, (ms_term_set){0});
     if (set.count > MS_MAX_TERMS)
         return fail_too_many(pool);
     ms_term *items;

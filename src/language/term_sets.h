@@ -3,7 +3,7 @@
 
 #include "language/terms.h"
 
-/* Numbers of terms in order, perhaps with repeats. */
+/* An ordered list of indices into the pool's terms, perhaps with duplicates. */
 typedef struct ms_term_set {
     uint32_t *items;
     size_t count;
@@ -32,13 +32,13 @@ typedef struct ms_term_pool {
 
 ms_status ms_term_set_add_atom(ms_term_pool *pool, ms_term_set *set, ms_atom atom);
 
-/* a + b, a - b, a:b and a^degree, each in place of `a`. `*found` says whether any of b was in a. */
+/* These replace `a` by a + b, a - b, a:b and a^degree. `*found` says whether any of b was in a. */
 ms_status ms_term_set_add(ms_term_pool *pool, ms_term_set *a, ms_term_set b);
 ms_status ms_term_set_remove(ms_term_pool *pool, ms_term_set *a, ms_term_set b, bool *found);
 ms_status ms_term_set_interact(ms_term_pool *pool, ms_term_set *a, ms_term_set b);
 ms_status ms_term_set_power(ms_term_pool *pool, ms_term_set *a, size_t degree);
 
-/* The interaction of all the set's atoms, as a set of one; `*has_factor` says whether one is. */
+/* Makes the single interaction of all the set's atoms, and says whether any is a factor. */
 ms_status ms_term_set_join(ms_term_pool *pool, ms_term_set set, ms_term_set *joined,
                            bool *has_factor);
 

@@ -1,4 +1,4 @@
-/* R's grammar for the right side of `~`. From the loosest: + and -, * and /, %in%, :, ^. */
+/* Parses R's grammar of terms. From lowest precedence: + and -, * and /, %in%, :, ^. */
 #include "language/terms.h"
 
 #include "base/number.h"
@@ -11,7 +11,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_NESTING = 100 };
+enum { MAX_NESTING = 100 }; /* bounds the depth of recursion */
 
 typedef struct parser {
     ms_term_reader reader;
@@ -60,9 +60,9 @@ static ms_status parse_primary(parser *p, ms_term_set *set)
     char first = ms_term_reader_peek(&p->reader);
     size_t start = p->reader.at;
     if (accept(p, "(")) {
-        if (++p->depth > MOST_NESTING) {
+        if (++p->depth > MAX_NESTING) {
             ms_fail_at(p->reader.task, p->reader.text, start,
-                       "terms may be nested at most %d parentheses deep", MOST_NESTING);
+                       "terms may be nested at most %d parentheses deep", MAX_NESTING);
             return MODSEL_ERROR_LIMIT;
         }
         MS_TRY(parse_sum(p, set));
@@ -85,7 +85,7 @@ static ms_status parse_primary(parser *p, ms_term_set *set)
     }
     ms_atom atom;
     MS_TRY(ms_atom_read(&p->reader, &atom));
-    /* Of degree 0 it has no column, so that a range of degrees may start at the constant. */
+    /* A polynomial of degree 0 has no column, so a range of degrees may start at the constant. */
     if ((atom.kind == MS_ATOM_POLY || atom.kind == MS_ATOM_LEGENDRE) && atom.degree == 0)
         return MODSEL_OK;
     return ms_term_set_add_atom(&p->pool, set, atom);
@@ -117,7 +117,7 @@ static ms_status parse_power(parser *p, ms_term_set *set)
     return ms_term_set_power(&p->pool, set, (size_t)fmin(degree, MS_MAX_TERM_ATOMS + 1));
 }
 
-/* R takes `1:x` and `0*x` for nothing, and `x*x` for x, without a word. */
+/* R silently drops `1:x` and `0*x`, and reads `x*x` as x. Here they are errors. */
 static ms_status require_operands(const parser *p, size_t position, ms_term_set a, ms_term_set b)
 {
     if (a.count == 0 || b.count == 0)
@@ -185,13 +185,13 @@ static ms_status parse_product(parser *p, ms_term_set *set)
     return MODSEL_OK;
 }
 
-/* R passes over `a - b`, which may be meant as a difference. Beside a dot, b is more likely a
- * column that the dot left out already. */
-static ms_status remove_terms(parser *p, size_t position, ms_term_set *set, ms_term_set unwanted)
+/* R ignores `a - b` if b is absent, but a difference may be meant, so it is noted. After a dot, b
+ * is more likely a column that the dot left out already. */
+static ms_status remove_terms(parser *p, size_t position, ms_term_set *set, ms_term_set excluded)
 {
     bool found;
-    MS_TRY(ms_term_set_remove(&p->pool, set, unwanted, &found));
-    if (found || unwanted.count == 0 || p->dots > 0 || p->not_removed)
+    MS_TRY(ms_term_set_remove(&p->pool, set, excluded, &found));
+    if (found || excluded.count == 0 || p->dots > 0 || p->not_removed)
         return MODSEL_OK;
     const ms_term_reader *reader = &p->reader;
     p->not_removed = ms_span_string(reader->text, (ms_span){position, reader->at}, reader->arena);
@@ -215,7 +215,7 @@ static ms_status parse_sum(parser *p, ms_term_set *set)
     return MODSEL_OK;
 }
 
-/* After expansion, so that `. - bad` is a way round a bad column. */
+/* This runs after expansion, so that `. - bad` can exclude an invalid column. */
 static ms_status check_columns(const parser *p, size_t position, const ms_atom *atom)
 {
     for (size_t i = 0; i < atom->value.count; i++) {
@@ -262,7 +262,7 @@ ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t l
 }
 
 /* Moves `*name` past `text` where it starts with that, spaces and back-ticks aside. */
-static bool skip_spelling(const char **name, const char *text, bool any_case)
+static bool skip_atom_text(const char **name, const char *text, bool any_case)
 {
     const char *at = *name;
     for (;; at++, text++) {
@@ -280,13 +280,13 @@ static bool skip_spelling(const char **name, const char *text, bool any_case)
 }
 
 /* The atoms of an interaction may come in any order. */
-static bool spells_term(const char *name, const ms_term *term, bool any_case)
+static bool matches_term(const char *name, const ms_term *term, bool any_case)
 {
     uint32_t seen = 0;
     for (size_t found = 0; found < term->atom_count; found++) {
         size_t a = 0;
         while (a < term->atom_count &&
-               ((seen >> a & 1) || !skip_spelling(&name, term->atoms[a].text, any_case)))
+               ((seen >> a & 1) || !skip_atom_text(&name, term->atoms[a].text, any_case)))
             a++;
         if (a == term->atom_count)
             return false;
@@ -299,7 +299,7 @@ size_t ms_terms_find(const ms_terms *terms, const char *name)
 {
     for (int any_case = 0; any_case < 2; any_case++)
         for (size_t t = 0; t < terms->count; t++)
-            if (spells_term(name, &terms->items[t], any_case))
+            if (matches_term(name, &terms->items[t], any_case))
                 return t;
     return SIZE_MAX;
 }

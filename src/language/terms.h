@@ -18,11 +18,11 @@ typedef enum ms_atom_kind {
     MS_ATOM_LEGENDRE
 } ms_atom_kind;
 
-/* `x`, `log(x)`, `factor(site)`, `poly(x, 3)`. */
+/* An atom is one variable of a term: `x`, `log(x)`, `factor(site)` or `poly(x, 3)`. */
 typedef struct ms_atom {
     ms_atom_kind kind;
     uint32_t id;       /* the same wherever it occurs in the model; from 0, by first appearance */
-    const char *text;  /* can be typed */
+    const char *text;  /* valid in the model language */
     const char *label; /* of `value`, for parameters' names: no back-ticks round a lone column */
     ms_expr value;
     int degree;
@@ -53,7 +53,7 @@ typedef struct ms_terms {
 ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t last,
                          const ms_scope *scope, ms_arena *arena, ms_terms *terms);
 
-/* The term that `name` spells, in any letter case and spacing; SIZE_MAX for none. */
+/* Returns the term called `name`, in any letter case and spacing, or SIZE_MAX. */
 size_t ms_terms_find(const ms_terms *terms, const char *name);
 
 void ms_terms_mark_columns(const ms_terms *terms, bool *used);

@@ -35,7 +35,7 @@ static const char clause_forms[] =
     "write a start (a = 1), bounds (0 <= a <= 2), a prior (a ~ normal(0, 1)) or a fixed value "
     "(a := 1), with commas between them";
 
-ms_declaration ms_declaration_blank(const char *name)
+ms_declaration ms_declaration_default(const char *name)
 {
     return (ms_declaration){.name = name, .start = NAN, .lower = -INFINITY, .upper = INFINITY};
 }
@@ -48,34 +48,34 @@ ms_where_item *ms_where_find(const ms_where *where, const char *name)
     return NULL;
 }
 
-/* NaN where the span is not a number, or arithmetic on numbers. */
-static ms_status constant_in(const reader *r, ms_span span, double *value)
+/* Gives NaN unless the span is a number, or arithmetic on numbers. */
+static ms_status evaluate_constant(const reader *r, ms_span span, double *value)
 {
     *value = NAN;
     ms_lexer lexer = ms_lexer_start(r->task, NULL, r->text, span.first, span.last);
-    ms_draft draft;
-    ms_status status = ms_draft_parse(&lexer, r->scratch, &draft);
+    ms_parse_tree tree;
+    ms_status status = ms_parse_formula(&lexer, r->scratch, &tree);
     if (status != MODSEL_OK || lexer.token.kind != MS_TOKEN_END)
         return status == MODSEL_ERROR_MODEL ? MODSEL_OK : status;
-    for (size_t i = 0; i < draft.names.count; i++) {
-        ms_draft_name *name = &draft.names.items[i];
+    for (size_t i = 0; i < tree.names.count; i++) {
+        ms_symbol *name = &tree.names.items[i];
         if (ms_named_constant(name) != MS_OP_COUNT)
-            name->meaning.op = ms_named_constant(name);
+            name->binding.op = ms_named_constant(name);
         else if (!name->quoted &&
                  (strcasecmp(name->text, "inf") == 0 || strcmp(name->text, "np.inf") == 0))
-            name->meaning = (ms_node){MS_OP_NUMBER, 0, INFINITY};
+            name->binding = (ms_node){MS_OP_NUMBER, 0, INFINITY};
         else
             return MODSEL_OK;
     }
     ms_expr expr;
-    MS_TRY(ms_draft_finish(r->task, &draft, r->scratch, &expr));
+    MS_TRY(ms_parse_tree_resolve(r->task, &tree, r->scratch, &expr));
     *value = ms_expr_constant(expr);
     return MODSEL_OK;
 }
 
 static ms_status require_number(const reader *r, ms_span span, bool finite, double *value)
 {
-    MS_TRY(constant_in(r, span, value));
+    MS_TRY(evaluate_constant(r, span, value));
     if (isnan(*value) || (finite && isinf(*value)))
         return ms_fail_at(r->task, r->text, span.first, "expected a %snumber here",
                           isinf(*value) ? "finite " : "");
@@ -92,14 +92,15 @@ static ms_status declare(const reader *r, ms_span span, ms_declaration **declara
             return ms_fail(r->task, MODSEL_ERROR_LIMIT, "`where` may name at most %d parameters",
                            MS_MAX_NAMES);
         MS_PUSH(r->task, r->scratch, r->where,
-                ((ms_where_item){ms_declaration_blank(name), span.first}));
+                ((ms_where_item){ms_declaration_default(name), span.first}));
         item = &r->where->items[r->where->count - 1];
     }
     *declaration = &item->declaration;
     return MODSEL_OK;
 }
 
-static ms_status said_twice(const reader *r, size_t position, const char *name, const char *what)
+static ms_status fail_duplicate(const reader *r, size_t position, const char *name,
+                                const char *what)
 {
     return ms_fail_at(r->task, r->text, position, "%s has %s already", name, what);
 }
@@ -163,17 +164,17 @@ ms_status ms_prior_parse(ms_task *task, const char *text, size_t first, size_t l
     return read_prior(&(reader){task, text, &scratch, NULL}, (ms_span){first, last}, prior);
 }
 
-/* "NAME = VALUE", "NAME := VALUE" or "NAME ~ PRIOR". */
+/* Reads "NAME = VALUE", "NAME := VALUE" or "NAME ~ PRIOR". */
 static ms_status read_assignment(const reader *r, ms_span name, int relation, ms_span value)
 {
     ms_declaration *parameter;
     MS_TRY(declare(r, name, &parameter));
     if (relation == '~')
         return parameter->prior.kind != MS_PRIOR_NONE
-                   ? said_twice(r, name.first, parameter->name, "a prior")
+                   ? fail_duplicate(r, name.first, parameter->name, "a prior")
                    : read_prior(r, value, &parameter->prior);
     if (!isnan(parameter->start))
-        return said_twice(r, name.first, parameter->name, "a value");
+        return fail_duplicate(r, name.first, parameter->name, "a value");
     parameter->fixed = relation == MS_TOKEN_DEFINE;
     return require_number(r, value, true, &parameter->start);
 }
@@ -184,12 +185,12 @@ static ms_status read_bound(const reader *r, ms_span name, bool is_lower, ms_spa
     MS_TRY(declare(r, name, &parameter));
     double *bound = is_lower ? &parameter->lower : &parameter->upper;
     if (isfinite(*bound))
-        return said_twice(r, value.first, parameter->name,
-                          is_lower ? "a lower bound" : "an upper bound");
+        return fail_duplicate(r, value.first, parameter->name,
+                              is_lower ? "a lower bound" : "an upper bound");
     return require_number(r, value, false, bound);
 }
 
-/* 1 for < and <=, -1 for > and >=, and 0 for any other token. */
+/* Returns 1 for < and <=, -1 for > and >=, and 0 for any other token. */
 static int direction_of(const ms_token *token)
 {
     if (token->kind != MS_TOKEN_OPERATOR)
@@ -232,15 +233,15 @@ static ms_status read_clause(const reader *r, ms_lexer *lexer)
     if (direction == 0)
         return read_assignment(r, parts[0], relations[0].kind, parts[1]);
     double before;
-    MS_TRY(constant_in(r, parts[0], &before));
+    MS_TRY(evaluate_constant(r, parts[0], &before));
     if (count == 1 && isnan(before))
         return read_bound(r, parts[0], direction < 0, parts[1]);
     MS_TRY(read_bound(r, parts[1], direction > 0, parts[0]));
     return count == 2 ? read_bound(r, parts[1], direction < 0, parts[2]) : MODSEL_OK;
 }
 
-/* NULL where the clauses on one parameter agree. */
-static const char *conflict_in(const ms_declaration *p)
+/* Describes a conflict among the clauses on one parameter, or returns NULL. */
+static const char *find_conflict(const ms_declaration *p)
 {
     bool variance = strcmp(p->name, "sigma2") == 0;
     if (variance && p->fixed)
@@ -271,7 +272,7 @@ ms_status ms_where_parse(ms_task *task, const ms_outline *outline, ms_arena *scr
     while (ms_lexer_take(&lexer, ','));
     for (size_t i = 0; i < where->count; i++) {
         const ms_where_item *item = &where->items[i];
-        const char *conflict = conflict_in(&item->declaration);
+        const char *conflict = find_conflict(&item->declaration);
         if (conflict)
             return ms_fail_at(task, r.text, item->position, "%s %s", item->declaration.name,
                               conflict);

@@ -1,4 +1,4 @@
-/* What `where` says: starts, bounds, priors and fixed values. */
+/* Parses `where` clauses: starting values, bounds, priors and fixed values. */
 #pragma once
 
 #include "language/formula.h"
@@ -15,7 +15,7 @@ typedef struct ms_where {
     size_t capacity;
 } ms_where;
 
-/* Empty where the statement has no `where`. */
+/* The result is empty if the statement has no `where`. */
 ms_status ms_where_parse(ms_task *task, const ms_outline *outline, ms_arena *scratch,
                          ms_where *where);
 
@@ -23,8 +23,8 @@ ms_status ms_where_parse(ms_task *task, const ms_outline *outline, ms_arena *scr
 ms_status ms_prior_parse(ms_task *task, const char *text, size_t first, size_t last,
                          ms_prior *prior);
 
-/* NULL for a name that it does not mention. */
+/* Returns NULL for a name that no clause mentions. */
 ms_where_item *ms_where_find(const ms_where *where, const char *name);
 
-/* A parameter of which nothing is said. */
-ms_declaration ms_declaration_blank(const char *name);
+/* Declares a parameter with no starting value, bounds or prior. */
+ms_declaration ms_declaration_default(const char *name);

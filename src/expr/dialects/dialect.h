@@ -1,5 +1,5 @@
-/* How another symbolic-regression tool prints its formulas. Each is a file here, and a line in the
- * table of dialects.c. */
+/* Describes how other symbolic-regression tools print their formulas. Each dialect has a file in
+ * this folder and an entry in the table of dialects.c. */
 #pragma once
 
 #include "expr/syntax.h"
@@ -7,16 +7,15 @@
 /* A delimited file in which the tool saves its formulas. */
 typedef struct ms_dialect_file {
     char separator; /* NUL where it saves none */
-    /* Known by a header with both of these fields; where they are NULL, it has no header. */
+    /* The file is recognised by a header with both headings. They are NULL if it has no header. */
     const char *formula_heading;
     const char *other_heading;
-    bool other_holds_values; /* with `;` between them */
-    /* Where the header has bars or the heading MSE, these replace the syntax's functions. */
+    bool other_holds_values; /* parameter values, separated by `;` */
+    /* These replace the syntax's functions if the header has `|` separators or an MSE field. */
     const ms_function *early_functions;
-    /* For lines that are no plain fields: cuts out the formula in place; NULL where there is none.
-     */
+    /* Extracts the formula in place from a line that is not delimited, or returns NULL. */
     char *(*formula_in_line)(char *line);
-    /* With no header: the formula's field, and the first of those that hold values, from 0. */
+    /* Without a header, these index the formula's field and the first field of values. */
     size_t formula_field;
     size_t values_field;
 } ms_dialect_file;
@@ -37,12 +36,12 @@ typedef struct ms_dialect {
     bool spells_out_operators;    /* so the 1.0 of sqrt(1.0 + a) and the 3.0 of a^3.0 are fixed */
     bool rational;                /* so the 1.0 of a/(1.0 + b) is fixed */
 
-    /* Each file has its own copy of the descriptor, in which this says what its lines hold. */
+    /* Each file has its own copy of the descriptor, which records its variables' numbers here. */
     struct {
         bool any;
         size_t lowest;
         size_t highest;
-        bool known_to_count; /* although columns have those names */
+        bool known_positional; /* even though columns have those names */
     } numbered;
     const char *file_name;
     bool from_header; /* the user did not name it */
@@ -52,21 +51,21 @@ extern const ms_dialect ms_dialect_pysr, ms_dialect_julia, ms_dialect_operon, ms
     ms_dialect_heuristiclab, ms_dialect_bingo, ms_dialect_gomea, ms_dialect_tir, ms_dialect_eggp,
     ms_dialect_esr, ms_dialect_sympy;
 
-/* NULL past the last. */
+/* Returns NULL past the last dialect. */
 const ms_dialect *ms_dialect_at(size_t index);
 
-/* The dialect named by `name[0..length)`; NULL for none. */
+/* Returns the dialect named by `name[0..length)`, or NULL. */
 const ms_dialect *ms_dialect_find(const char *name, size_t length);
 
-/* A miss is a usage error that lists the dialects. */
+/* An unknown name is a usage error that lists the dialects. */
 ms_status ms_dialect_require(ms_task *task, const char *name, const ms_dialect **dialect);
 
-/* The length of "PREFIX" and a whole number at the start of `text`; 0 where they are not there. */
+/* Returns the length of a leading `prefix` and integer, as in x12, or 0 if there is none. */
 size_t ms_numbered_name(const char *text, const char *prefix, size_t *number);
 
-/* The first of the values that a tool printed with `;` between them; NaN unless it is a finite
- * number. A spreadsheet may have given it a decimal comma. */
+/* Returns the first of a list of values separated by `;`, or NaN unless it is a finite number. A
+ * spreadsheet may have given it a decimal comma. */
 double ms_printed_value(const char *values);
 
 /* Adds the numbered variables of one formula to `dialect->numbered`. */
-void ms_dialect_survey(ms_dialect *dialect, const char *formula);
+void ms_dialect_scan_variables(ms_dialect *dialect, const char *formula);

@@ -1,3 +1,4 @@
+/* Lists the dialects, and parses the numbered names and value lists that they share. */
 #include "expr/dialects/dialect.h"
 
 #include "base/number.h"
@@ -7,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_DIGITS = 9 };
+enum { MAX_DIGITS = 9 }; /* so that the number fits in 32 bits */
 
 static const ms_dialect *const dialects[] = {
     &ms_dialect_pysr,         &ms_dialect_julia, &ms_dialect_operon, &ms_dialect_gplearn,
@@ -47,7 +48,7 @@ size_t ms_numbered_name(const char *text, const char *prefix, size_t *number)
     if (!prefix || *text != *prefix || strncmp(text, prefix, strlen(prefix)) != 0)
         return 0;
     size_t first = strlen(prefix), at = first;
-    for (*number = 0; text[at] >= '0' && text[at] <= '9' && at < first + MOST_DIGITS; at++)
+    for (*number = 0; text[at] >= '0' && text[at] <= '9' && at < first + MAX_DIGITS; at++)
         *number = 10 * *number + (size_t)(text[at] - '0');
     bool padded = text[first] == '0' && at > first + 1;
     return at > first && !padded ? at : 0;
@@ -64,7 +65,7 @@ double ms_printed_value(const char *values)
     return isfinite(value) && end == first + length ? value : NAN;
 }
 
-void ms_dialect_survey(ms_dialect *dialect, const char *formula)
+void ms_dialect_scan_variables(ms_dialect *dialect, const char *formula)
 {
     const char *prefix = dialect->variable_prefix;
     for (const char *at = formula; prefix && (at = strchr(at, *prefix)); at++) {

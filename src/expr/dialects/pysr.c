@@ -3,7 +3,7 @@
 #include "expr/dialects/dialect.h"
 
 static const ms_function functions[] = {
-    {"pow", 2, "powabs"}, /* in the early versions only, so the later ones' table starts after it */
+    {"pow", 2, "powabs"}, /* early versions only; later ones use the table from entry 1 */
     {"plus", 2, "add"},
     {"sub", 2, "sub"},
     {"mult", 2, "mul"},
@@ -43,7 +43,7 @@ static const ms_function functions[] = {
     {0},
 };
 
-#define IN_BOTH                                                                                    \
+#define SHARED_FIELDS                                                                              \
     .syntax = {.functions = functions + 1, .bare_comparisons = true, .signed_literals = true},     \
     .file = {.separator = ',',                                                                     \
              .formula_heading = "Equation",                                                        \
@@ -51,5 +51,5 @@ static const ms_function functions[] = {
              .early_functions = functions},                                                        \
     .variable_prefix = "x", .prints_names = true
 
-const ms_dialect ms_dialect_pysr = {.name = "pysr", IN_BOTH};
-const ms_dialect ms_dialect_julia = {.name = "julia", .first_variable = 1, IN_BOTH};
+const ms_dialect ms_dialect_pysr = {.name = "pysr", SHARED_FIELDS};
+const ms_dialect ms_dialect_julia = {.name = "julia", .first_variable = 1, SHARED_FIELDS};

@@ -1,5 +1,4 @@
-/* Products and reflections of a few short columns, where a call to BLAS costs more than the work.
- */
+/* Linear algebra on a few short columns, where a call to BLAS costs more than the work. */
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -16,10 +15,11 @@ INLINE double dot(size_t count, const double *x, const double *y)
     }
     for (; i < count; i += width)
         a = MULTIPLY_ADD(load(x + i), load(y + i), a);
-    return total((a + b) + (c + d));
+    return sum_lanes((a + b) + (c + d));
 }
 
-static double misses(size_t count, const double *y, const double *values, double *residuals)
+static double compute_residuals(size_t count, const double *y, const double *values,
+                                double *residuals)
 {
     size_t whole = count / WIDTH * WIDTH, padded = ms_round_up(count, WIDTH);
     for (size_t i = 0; i < whole; i += WIDTH)
@@ -31,68 +31,71 @@ static double misses(size_t count, const double *y, const double *values, double
 
 enum { TILE = 3 };
 
-/* With constant sizes, the sums stay in registers. A tile on the diagonal fills its upper half. */
-INLINE void gram_tile(size_t count, size_t height, size_t breadth, bool diagonal,
+/* With constant sizes, the TILE^2 sums stay in registers. A diagonal tile fills its upper half. */
+INLINE void gram_tile(size_t count, size_t height, size_t length, bool diagonal,
                       const double *const *left, const double *const *right, double *out,
                       size_t stride)
 {
     vector sums[TILE][TILE];
-    for (size_t j = 0; j < breadth; j++)
+    for (size_t j = 0; j < length; j++)
         for (size_t i = 0; i < (diagonal ? j + 1 : height); i++)
             sums[j][i] = load(left[i]) * load(right[j]);
     for (size_t row = WIDTH; row < count; row += WIDTH)
-        for (size_t j = 0; j < breadth; j++)
+        for (size_t j = 0; j < length; j++)
             for (size_t i = 0; i < (diagonal ? j + 1 : height); i++)
                 sums[j][i] = MULTIPLY_ADD(load(left[i] + row), load(right[j] + row), sums[j][i]);
-    for (size_t j = 0; j < breadth; j++)
+    for (size_t j = 0; j < length; j++)
         for (size_t i = 0; i < (diagonal ? j + 1 : height); i++)
-            out[j * stride + i] += total(sums[j][i]);
+            out[j * stride + i] += sum_lanes(sums[j][i]);
 }
 
 static void gram(size_t count, size_t size, const double *const *columns, double *out)
 {
-    size_t odd = size % TILE;
-    if (odd == 1)
+    size_t remainder = size % TILE;
+    if (remainder == 1)
         out[0] += dot(count, columns[0], columns[0]);
-    if (odd == 2)
+    if (remainder == 2)
         gram_tile(count, 2, 2, true, columns, columns, out, size);
-    for (size_t j = odd; j < size; j += TILE) {
-        if (odd == 1)
+    for (size_t j = remainder; j < size; j += TILE) {
+        if (remainder == 1)
             gram_tile(count, 1, TILE, false, columns, columns + j, out + j * size, size);
-        if (odd == 2)
+        if (remainder == 2)
             gram_tile(count, 2, TILE, false, columns, columns + j, out + j * size, size);
-        for (size_t i = odd; i < j; i += TILE)
+        for (size_t i = remainder; i < j; i += TILE)
             gram_tile(count, TILE, TILE, false, columns + i, columns + j, out + j * size + i, size);
         gram_tile(count, TILE, TILE, true, columns + j, columns + j, out + j * size + j, size);
     }
 }
 
-static void fold(size_t count, size_t size, double *const *columns, double *r)
+/* A column with a smaller sum of squares counts as zero, since its reflector could overflow. */
+#define MIN_SUM_OF_SQUARES 1e-300
+
+static void qr_update(size_t count, size_t size, double *const *columns, double *r)
 {
     for (size_t k = 0; k < size; k++) {
         const double *pivot = columns[k];
-        double below = dot(count, pivot, pivot);
-        if (below < 1e-300)
+        double tail_squares = dot(count, pivot, pivot);
+        if (tail_squares < MIN_SUM_OF_SQUARES)
             continue;
-        double top = r[k * size + k];
-        double norm = -copysign(sqrt(top * top + below), top);
-        double head = top - norm;
-        double weight = 1 / (norm * head);
+        double diagonal = r[k * size + k];
+        double norm = -copysign(sqrt(diagonal * diagonal + tail_squares), diagonal);
+        double v0 = diagonal - norm;
+        double weight = 1 / (norm * v0);
         r[k * size + k] = norm;
         for (size_t j = k + 1; j < size; j++) {
             double *column = columns[j];
-            double share = (head * r[j * size + k] + dot(count, pivot, column)) * weight;
-            r[j * size + k] += share * head;
+            double multiple = (v0 * r[j * size + k] + dot(count, pivot, column)) * weight;
+            r[j * size + k] += multiple * v0;
             for (size_t i = 0; i < count; i += WIDTH)
-                store(column + i, MULTIPLY_ADD(splat(share), load(pivot + i), load(column + i)));
+                store(column + i, MULTIPLY_ADD(splat(multiple), load(pivot + i), load(column + i)));
         }
     }
 }
 
-/* Each pivot's row is taken from all those below it at once, so that no product waits for another.
- * Going from the right leaves the multipliers unscaled until their last use. */
-static void eliminate(size_t size, const double *matrix, const double *diagonal, double least,
-                      double *rows, double *inverses)
+/* This is the outer-product form of the factorisation, whose updates are independent of each other.
+ * Working from the right leaves the multipliers unscaled until their last use. */
+static void ldl_factor(size_t size, const double *matrix, const double *diagonal, double min_pivot,
+                       double *rows, double *inverses)
 {
     size_t stride = ms_round_up(size + 1, WIDTH);
     vector lane;
@@ -101,12 +104,12 @@ static void eliminate(size_t size, const double *matrix, const double *diagonal,
     for (size_t j = 0; j < stride; j += WIDTH, lane += WIDTH)
         for (size_t k = 0; k < size && k < j + WIDTH; k++)
             store(rows + k * stride + j,
-                  only(lane <= (double)size, load(matrix + k * (size + 1) + j)));
+                  keep_if(lane <= (double)size, load(matrix + k * (size + 1) + j)));
     double pivot = size ? rows[0] + diagonal[0] : 0;
     for (size_t k = 0; k < size; k++) {
         double *row = rows + k * stride;
-        double inverse = inverses[k] = 1 / (pivot > least ? pivot : least);
-        if (k + 1 < size) /* ahead of its row, so that the next division can begin */
+        double inverse = inverses[k] = 1 / (pivot > min_pivot ? pivot : min_pivot);
+        if (k + 1 < size) /* computed early, so that the next division can begin */
             pivot = row[stride + k + 1] - row[k + 1] * (inverse * row[k + 1]) + diagonal[k + 1];
         for (size_t end = stride; end > k + 1; end -= WIDTH) {
             double *column = rows + end - WIDTH;

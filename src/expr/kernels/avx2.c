@@ -1,3 +1,4 @@
+/* The kernels for AVX2 with FMA: four lanes, and SLEEF's elementary functions. */
 #include "expr/kernels/kernels.h"
 
 #ifdef MODSEL_X86_KERNELS

@@ -1,3 +1,4 @@
+/* The kernels for AVX-512: eight lanes, and SLEEF's elementary functions. */
 #include "expr/kernels/kernels.h"
 
 #ifdef MODSEL_X86_KERNELS

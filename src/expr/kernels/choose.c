@@ -1,3 +1,4 @@
+/* Selects the kernels for this processor, and applies single kernels outside a tape. */
 #include "expr/evaluate.h"
 #include "expr/kernels/kernels.h"
 

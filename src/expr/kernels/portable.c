@@ -1,4 +1,4 @@
-/* Two lanes, which every 64-bit processor has, and the C library's functions. */
+/* The portable kernels: two lanes, as on every 64-bit processor, and the C library's functions. */
 #include "expr/kernels/kernels.h"
 
 #define KERNELS ms_kernels_portable

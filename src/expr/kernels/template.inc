@@ -1,5 +1,6 @@
-/* One set of kernels. The including file defines KERNELS, KERNELS_NAME, WIDTH, and for its vectors
- * MATH, POW, SQRT, FLOOR, ROUND, MULTIPLY_ADD, NARROW (to two lanes with the same sum) and ALL. */
+/* Generates one set of kernels. The including file defines KERNELS, KERNELS_NAME, WIDTH and the
+ * vector operations MATH, POW, SQRT, FLOOR, ROUND, MULTIPLY_ADD, NARROW (sum to two lanes) and ALL.
+ */
 #include "expr/kernels/vector.inc"
 
 #include "expr/kernels/algebra.inc"
@@ -22,18 +23,18 @@
     _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i += WIDTH)                              \
         ONE_VECTOR(i, a_value, b_value, result)
 
-/* For sums and products, where the loop itself would cost as much as the arithmetic. */
+/* Sums and products are unrolled, since the loop would cost as much as the arithmetic. */
 #define FOR_EACH_VECTOR_UNROLLED(result)                                                           \
     {                                                                                              \
-        vector same_a = load(as), same_b = load(bs);                                               \
+        vector broadcast_a = load(as), broadcast_b = load(bs);                                     \
         if (a_mask && b_mask)                                                                      \
             UNROLLED(load(as + i), load(bs + i), result)                                           \
         else if (a_mask)                                                                           \
-            UNROLLED(load(as + i), same_b, result)                                                 \
+            UNROLLED(load(as + i), broadcast_b, result)                                            \
         else if (b_mask)                                                                           \
-            UNROLLED(same_a, load(bs + i), result)                                                 \
+            UNROLLED(broadcast_a, load(bs + i), result)                                            \
         else                                                                                       \
-            UNROLLED(same_a, same_b, result)                                                       \
+            UNROLLED(broadcast_a, broadcast_b, result)                                             \
     }
 
 #define KERNEL(name, loops)                                                                        \
@@ -49,10 +50,11 @@
     }
 
 #define FORWARD_IN(loop, name, result) KERNEL(name, loop(result))
-#define BACKWARD_IN(loop, name, share)                                                             \
-    KERNEL(name, if (step->adds) loop(old + (share)) else loop(share))
+#define BACKWARD_IN(loop, name, contribution)                                                      \
+    KERNEL(name, if (step->adds) loop(old + (contribution)) else loop(contribution))
 #define FORWARD(name, result) FORWARD_IN(FOR_EACH_VECTOR, name, result)
-#define BACKWARD(name, slope) BACKWARD_IN(FOR_EACH_VECTOR, name, chain(adjoint, slope))
+#define BACKWARD(name, derivative)                                                                 \
+    BACKWARD_IN(FOR_EACH_VECTOR, name, chain_product(adjoint, derivative))
 
 #define DEFINE_STEP(op, result) FORWARD(value_##op, result)
 #define DEFINE_UNARY(op, result, by_a) FORWARD(value_##op, result) BACKWARD(by_a_##op, by_a)
@@ -68,16 +70,16 @@ STEP_OPERATORS(DEFINE_STEP)
 UNARY_OPERATORS(DEFINE_UNARY)
 BINARY_OPERATORS(DEFINE_BINARY)
 ARITHMETIC_OPERATORS(DEFINE_ARITHMETIC)
-FORWARD(value_COND, only(a > 0, b) + missing(a))
-BACKWARD(by_b_COND, only(a > 0, splat(1)))
+FORWARD(value_COND, keep_if(a > 0, b) + nan_or_zero(a))
+BACKWARD(by_b_COND, keep_if(a > 0, splat(1)))
 FORWARD(value_POW_BY_LOG, pow_by_log(a, b, c))
-BACKWARD(by_b_POW_BY_LOG, pow_growth(a, c, v))
+BACKWARD(by_b_POW_BY_LOG, pow_by_exponent(a, c, v))
 
 #define LIST_STEP(op, ...) [MS_OP_##op] = {value_##op, {NULL, NULL}},
 #define LIST_UNARY(op, ...) [MS_OP_##op] = {value_##op, {by_a_##op, NULL}},
 #define LIST_BINARY(op, ...) [MS_OP_##op] = {value_##op, {by_a_##op, by_b_##op}},
 
-/* powabs has no kernel: the tape spells it with abs and pow. */
+/* powabs has no kernel, because the tape compiles it to abs and pow. */
 const ms_kernels KERNELS = {
     .name = KERNELS_NAME,
     .width = WIDTH,
@@ -89,10 +91,10 @@ const ms_kernels KERNELS = {
         [MS_OP_COND] = {value_COND, {NULL, by_b_COND}},
         [MS_CODE_POW_BY_LOG] = {value_POW_BY_LOG, {by_a_POW, by_b_POW_BY_LOG}},
     },
-    .misses = misses,
+    .misses = compute_residuals,
     .dot = dot,
     .gram = gram,
-    .fold = fold,
-    .eliminate = eliminate,
+    .fold = qr_update,
+    .eliminate = ldl_factor,
 };
 // clang-format on

@@ -6,7 +6,7 @@
 
 typedef double vector __attribute__((vector_size(WIDTH * sizeof(double))));
 typedef double pair __attribute__((vector_size(2 * sizeof(double))));
-typedef __typeof__((vector){0} < (vector){0}) lanes;
+typedef __typeof__((vector){0} < (vector){0}) lane_mask;
 
 static inline vector load(const double *from)
 {
@@ -25,42 +25,42 @@ static inline vector splat(double x)
     return x - (vector){0};
 }
 
-static inline vector choose(lanes mask, vector yes, vector no)
+static inline vector blend(lane_mask mask, vector yes, vector no)
 {
-    return (vector)((mask & (lanes)yes) | (~mask & (lanes)no));
+    return (vector)((mask & (lane_mask)yes) | (~mask & (lane_mask)no));
 }
 
-static inline vector only(lanes mask, vector x)
+static inline vector keep_if(lane_mask mask, vector x)
 {
-    return (vector)(mask & (lanes)x);
+    return (vector)(mask & (lane_mask)x);
 }
 
 static inline vector magnitude(vector x)
 {
-    return (vector)((lanes)x & ~(lanes)splat(-0.0));
+    return (vector)((lane_mask)x & ~(lane_mask)splat(-0.0));
 }
 
-/* Zero, but NaN where x is: added to a comparison, it keeps a missing value missing. */
-static inline vector missing(vector x)
+/* Returns 0, or NaN where x is NaN. Adding it to a comparison propagates missing values. */
+static inline vector nan_or_zero(vector x)
 {
-    return only(~(magnitude(x) >= 0), x);
+    return keep_if(~(magnitude(x) >= 0), x);
 }
 
-static inline vector truth(lanes mask, vector a, vector b)
+static inline vector indicator(lane_mask mask, vector a, vector b)
 {
-    return only(mask, splat(1)) + missing(a) + missing(b);
+    return keep_if(mask, splat(1)) + nan_or_zero(a) + nan_or_zero(b);
 }
 
 static inline vector signum(vector x)
 {
-    return only(x > 0, splat(1)) - only(x < 0, splat(1)) + missing(x);
+    return keep_if(x > 0, splat(1)) - keep_if(x < 0, splat(1)) + nan_or_zero(x);
 }
 
-/* A factor that is exactly zero cuts the chain rule, even against an infinite one: sqrt(a*x) does
- * not move with a at x = 0, nor does 1/(1 + exp(a*x)) once exp() has overflowed. */
-static inline vector chain(vector x, vector y)
+/* In the chain rule, zero times infinity is taken as zero: sqrt(a*x) does not depend on a at x = 0,
+ * nor does 1/(1 + exp(a*x)) once exp() has overflowed. */
+static inline vector chain_product(vector x, vector y)
 {
-    return only((x != 0) & (y != 0), x * y);
+    return keep_if((x != 0) & (y != 0), x * y);
 }
 
 static inline vector each_lane(double (*function)(double), vector x)
@@ -70,7 +70,7 @@ static inline vector each_lane(double (*function)(double), vector x)
     return x;
 }
 
-static inline double total(vector x)
+static inline double sum_lanes(vector x)
 {
     pair halves = NARROW(x);
     return halves[0] + halves[1];

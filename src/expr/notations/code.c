@@ -1,4 +1,4 @@
-/* Python with NumPy, and C. Each is one expression that gives the values that modsel computes. */
+/* Prints expressions as Python (with NumPy) or C code that gives the same values as modsel. */
 #include "expr/notations/notation.h"
 
 #include <stdio.h>
@@ -25,7 +25,7 @@ static const ms_op_form python_forms[MS_OP_COUNT] = {
     [MS_OP_ERFC] = MS_FORM_ATOM("np.vectorize(__import__('math').erfc)($1)"),
     [MS_OP_GAMMA] = MS_FORM_ATOM("np.vectorize(__import__('math').gamma)($1)"),
     [MS_OP_SINC] = MS_FORM_ATOM("np.sinc(($1)/np.pi)"),
-    [MS_OP_LOGISTIC] = {"(1.0/(1.0 + np.exp(-$a)))", MS_BINDS_ATOM, MS_BINDS_POWER, 0},
+    [MS_OP_LOGISTIC] = {"(1.0/(1.0 + np.exp(-$a)))", MS_PREC_ATOM, MS_PREC_POWER, 0},
     [MS_OP_RELU] = MS_FORM_ATOM("np.maximum($1, 0.0)"),
     [MS_OP_LOGABS] = MS_FORM_ATOM("np.log(np.abs($1))"),
     [MS_OP_SQRTABS] = MS_FORM_ATOM("np.sqrt(np.abs($1))"),
@@ -61,7 +61,7 @@ static const ms_op_form c_forms[MS_OP_COUNT] = {
     [MS_OP_CUBE] = MS_FORM_ATOM("pow($1, 3.0)"),
     [MS_OP_ABS] = MS_FORM_ATOM("fabs($1)"),
     [MS_OP_SIGN] = MS_FORM_ATOM("fmax(-1.0, fmin(1.0, ldexp($1, 1074)))"),
-    [MS_OP_LOGISTIC] = {"(1.0/(1.0 + exp(-$a)))", MS_BINDS_ATOM, MS_BINDS_POWER, 0},
+    [MS_OP_LOGISTIC] = {"(1.0/(1.0 + exp(-$a)))", MS_PREC_ATOM, MS_PREC_POWER, 0},
     [MS_OP_RELU] = MS_FORM_ATOM("fmax($1, 0.0)"),
     [MS_OP_LOGABS] = MS_FORM_ATOM("log(fabs($1))"),
     [MS_OP_SQRTABS] = MS_FORM_ATOM("sqrt(fabs($1))"),
@@ -99,7 +99,7 @@ static const char *const c_nested_patterns[MS_OP_COUNT] = {
     [MS_OP_MOD] = "({ double a_ = $1, b_ = $2; a_ - b_*floor(a_/b_); })",
 };
 
-/* Keywords, and the names that the forms above rely on. */
+/* Identifiers must avoid keywords and the names that the forms above rely on. */
 static const char python_reserved[] =
     " False None True and as assert async await break class continue def del elif else except "
     "finally for from global if import in is lambda nonlocal not np or pass raise return try while "
@@ -140,7 +140,7 @@ static void write_identifier(const char *name, const char *reserved, ms_text *ou
         ms_text_char(out, '_');
 }
 
-/* Always a floating-point literal, lest C divide integers or NumPy refuse a negative power. */
+/* Literals are floating-point, or C would divide integers and NumPy refuse a negative power. */
 static void write_literal(const char *digits, const char *infinity, const char *nan, ms_text *out)
 {
     if (strchr(digits, 'n')) {

@@ -1,3 +1,4 @@
+/* Prints expressions in modsel's own language. */
 #include "expr/lexer.h"
 #include "expr/notations/notation.h"
 

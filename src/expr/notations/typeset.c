@@ -1,4 +1,4 @@
-/* LaTeX (for maths mode, with no package needed) and MathML Core. */
+/* Prints expressions as LaTeX (in maths mode, with no package needed) and as MathML Core. */
 #include "expr/notations/notation.h"
 
 #include <stdlib.h>
@@ -7,13 +7,13 @@
 /* A fraction needs parentheses only as the base of a power. */
 #define FRACTION(pattern)                                                                          \
     {                                                                                              \
-        pattern, MS_BINDS_POWER, MS_BINDS_ATOM, MS_BINDS_ATOM                                      \
+        pattern, MS_PREC_POWER, MS_PREC_ATOM, MS_PREC_ATOM                                         \
     }
 
 #define TEX_GROUP(inside) "\\left(" inside "\\right)"
 #define TEX_BARS(inside) "\\left|" inside "\\right|"
 #define TEX_CALL(word) MS_FORM_ATOM(word "\\!" TEX_GROUP("$1"))
-#define TEX_TEST(relation) MS_FORM_ATOM("\\left[$1 " relation " $2\\right]")
+#define TEX_COMPARISON(relation) MS_FORM_ATOM("\\left[$1 " relation " $2\\right]")
 
 static const ms_op_form latex_forms[MS_OP_COUNT] = {
     [MS_OP_PI] = MS_FORM_ATOM("\\pi"),
@@ -48,12 +48,12 @@ static const ms_op_form latex_forms[MS_OP_COUNT] = {
     [MS_OP_POW] = MS_FORM_POWER("{$a}^{$2}"),
     [MS_OP_POWABS] = MS_FORM_POWER(TEX_BARS("$1") "^{$2}"),
     [MS_OP_AQ] = FRACTION("\\frac{$1}{\\sqrt{1 + {$b}^{2}}}"),
-    [MS_OP_LESS] = TEX_TEST("<"),
-    [MS_OP_LESS_EQUAL] = TEX_TEST("\\leq"),
-    [MS_OP_GREATER] = TEX_TEST(">"),
-    [MS_OP_GREATER_EQUAL] = TEX_TEST("\\geq"),
-    [MS_OP_EQUAL] = TEX_TEST("="),
-    [MS_OP_NOT_EQUAL] = TEX_TEST("\\neq"),
+    [MS_OP_LESS] = TEX_COMPARISON("<"),
+    [MS_OP_LESS_EQUAL] = TEX_COMPARISON("\\leq"),
+    [MS_OP_GREATER] = TEX_COMPARISON(">"),
+    [MS_OP_GREATER_EQUAL] = TEX_COMPARISON("\\geq"),
+    [MS_OP_EQUAL] = TEX_COMPARISON("="),
+    [MS_OP_NOT_EQUAL] = TEX_COMPARISON("\\neq"),
     [MS_OP_GPLEARN_DIV] = MS_FORM_ATOM("\\mathrm{gplearn\\_div}\\!" TEX_GROUP("$1, $2")),
     [MS_OP_GOMEA_DIV] = MS_FORM_ATOM("\\mathrm{gomea\\_div}\\!" TEX_GROUP("$1, $2")),
 };
@@ -69,7 +69,8 @@ static const ms_op_form latex_forms[MS_OP_COUNT] = {
 #define OVER(top, bottom) "<mfrac>" ROW(top) ROW(bottom) "</mfrac>"
 #define LOG_TO(base) "<msub>" WORD("log") NUMBER(base) "</msub>"
 #define MINUS SIGN("−")
-#define TEST(relation) MS_FORM_ATOM(ROW(SIGN("[") ROW("$1") SIGN(relation) ROW("$2") SIGN("]")))
+#define COMPARISON(relation)                                                                       \
+    MS_FORM_ATOM(ROW(SIGN("[") ROW("$1") SIGN(relation) ROW("$2") SIGN("]")))
 
 static const ms_op_form mathml_forms[MS_OP_COUNT] = {
     [MS_OP_PI] = MS_FORM_ATOM(WORD("π")),
@@ -96,12 +97,12 @@ static const ms_op_form mathml_forms[MS_OP_COUNT] = {
     [MS_OP_POWABS] = MS_FORM_POWER(RAISE(BARS("$1"), "$2")),
     [MS_OP_AQ] =
         FRACTION(OVER("$1", "<msqrt>" NUMBER("1") SIGN("+") RAISE("$b", NUMBER("2")) "</msqrt>")),
-    [MS_OP_LESS] = TEST("&lt;"),
-    [MS_OP_LESS_EQUAL] = TEST("≤"),
-    [MS_OP_GREATER] = TEST("&gt;"),
-    [MS_OP_GREATER_EQUAL] = TEST("≥"),
-    [MS_OP_EQUAL] = TEST("="),
-    [MS_OP_NOT_EQUAL] = TEST("≠"),
+    [MS_OP_LESS] = COMPARISON("&lt;"),
+    [MS_OP_LESS_EQUAL] = COMPARISON("≤"),
+    [MS_OP_GREATER] = COMPARISON("&gt;"),
+    [MS_OP_GREATER_EQUAL] = COMPARISON("≥"),
+    [MS_OP_EQUAL] = COMPARISON("="),
+    [MS_OP_NOT_EQUAL] = COMPARISON("≠"),
 };
 
 typedef struct greek_letter {
@@ -109,7 +110,7 @@ typedef struct greek_letter {
     const char *letter;
 } greek_letter;
 
-/* Those that LaTeX has a command for. A column named pi stays a word, unlike the constant. */
+/* These are the letters that LaTeX has commands for. A column named pi stays a word. */
 static const greek_letter greek_letters[] = {
     {"alpha", "α"},   {"beta", "β"},  {"gamma", "γ"}, {"delta", "δ"}, {"epsilon", "ε"},
     {"zeta", "ζ"},    {"eta", "η"},   {"theta", "θ"}, {"iota", "ι"},  {"kappa", "κ"},
