@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MAX_NODES = 64 };
+enum { MAX_NODES = 64 }; /* ample for a typed constant, and needs no allocation */
 
 /* The portable kernels are used so that a constant has the same value on every processor. */
 static double apply(ms_node node, double a, double b)

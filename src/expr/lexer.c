@@ -72,6 +72,7 @@ static bool continues_name(int32_t code)
     if (code < 0x80)
         return is_letter(code) || is_digit(code);
     utf8proc_category_t category = utf8proc_category(code);
+    /* Subscript digits and letters belong to a name, but subscript signs do not. */
     bool subscript = code >= 0x2080 && code <= 0x209C && (code <= 0x2089 || code >= 0x2090);
     bool repeats_or_lengthens = code == 0x3005 || code == 0x30FC; /* within Japanese words */
     return starts_name(code) || subscript || repeats_or_lengthens ||
@@ -95,44 +96,24 @@ static size_t name_end(const ms_lexer *lexer, size_t at)
     }
 }
 
-/* With the signs that word processors put in their place. */
+/* Word processors substitute typographic dashes, dots and signs for the ASCII operators. */
 static ms_op operator_of(int32_t code)
 {
-    switch (code) {
-    case '+':
-        return MS_OP_ADD;
-    case '-':
-    case 0x2010:
-    case 0x2011:
-    case 0x2013:
-    case 0x2212:
-        return MS_OP_SUB;
-    case '*':
-    case 0xB7:
-    case 0xD7:
-    case 0x2217:
-    case 0x2219:
-    case 0x22C5:
-        return MS_OP_MUL;
-    case '/':
-    case 0xF7:
-    case 0x2215:
-        return MS_OP_DIV;
-    case '^':
-        return MS_OP_POW;
-    case '<':
-        return MS_OP_LESS;
-    case '>':
-        return MS_OP_GREATER;
-    case 0x2264:
-        return MS_OP_LESS_EQUAL;
-    case 0x2265:
-        return MS_OP_GREATER_EQUAL;
-    case 0x2260:
-        return MS_OP_NOT_EQUAL;
-    default:
-        return MS_OP_COUNT;
-    }
+    static const struct {
+        ms_op op;
+        const uint_least32_t *signs;
+    } operators[] = {
+        {MS_OP_ADD, U"+"},           {MS_OP_SUB, U"-\u2010\u2011\u2013\u2212"},
+        {MS_OP_MUL, U"*·×∗∙⋅"},      {MS_OP_DIV, U"/÷∕"},
+        {MS_OP_POW, U"^"},           {MS_OP_LESS, U"<"},
+        {MS_OP_GREATER, U">"},       {MS_OP_LESS_EQUAL, U"≤"},
+        {MS_OP_GREATER_EQUAL, U"≥"}, {MS_OP_NOT_EQUAL, U"≠"},
+    };
+    for (size_t i = 0; i < MS_COUNT_OF(operators); i++)
+        for (const uint_least32_t *sign = operators[i].signs; *sign; sign++)
+            if ((int32_t)*sign == code)
+                return operators[i].op;
+    return MS_OP_COUNT;
 }
 
 static ms_op operator_of_pair(int32_t first, char second)
@@ -338,7 +319,7 @@ static const char *hint_for(const ms_lexer *lexer)
 {
     size_t next;
     int32_t code = read_character(lexer, lexer->token.first, &next);
-    if (code >= 0x2018 && code <= 0x201F)
+    if (code >= (int32_t)U'‘' && code <= (int32_t)U'‟')
         return "; that is a typographic quote: put a column's name in back-ticks (`), and a "
                "command in plain quotes (\")";
     switch (code) {
@@ -356,9 +337,9 @@ static const char *hint_for(const ms_lexer *lexer)
         return "; write abs(x) for a magnitude";
     case '%':
         return "; write mod(a, b) for a remainder";
-    case 0x221A:
+    case U'√':
         return "; write sqrt(x)";
-    case 0x2014:
+    case 0x2014: /* an em dash */
         return "; write - for minus";
     case ',':
         return lexer->previous_kind == MS_TOKEN_NUMBER && is_digit(byte_at(lexer, next))

@@ -75,3 +75,5 @@ bool ms_is_plain_name(const char *text);
 /* Reports a MODSEL_ERROR_MODEL that shows `text` with a caret under byte `position`. */
 ms_status ms_fail_at(ms_task *task, const char *text, size_t position, const char *format, ...)
     MS_PRINTF(4);
+/* Does the same for an exceeded limit. */
+#define MS_FAIL_LIMIT_AT(...) (ms_fail_at(__VA_ARGS__), MODSEL_ERROR_LIMIT)

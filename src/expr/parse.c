@@ -22,9 +22,8 @@ static ms_status parse_signed(parser *p);
 
 static ms_status fail_limit(const parser *p, int limit, const char *what)
 {
-    ms_fail_at(p->task, p->lexer->text, p->lexer->token.first, "a formula may have at most %d %s",
-               limit, what);
-    return MODSEL_ERROR_LIMIT;
+    return MS_FAIL_LIMIT_AT(p->task, p->lexer->text, p->lexer->token.first,
+                            "a formula may have at most %d %s", limit, what);
 }
 
 static ms_status emit(parser *p, ms_op op, uint32_t index, double value)

@@ -23,7 +23,7 @@ static uint64_t bits_of(double number)
 
 static uint32_t intern(compiler *c, ms_step step)
 {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15u;
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15u; /* 2^64/phi, for Fibonacci hashing */
     uint64_t number = bits_of(step.number);
     uint64_t hash = ((number ^ (number >> 32)) + step.code) * golden_ratio;
     hash = ((hash + step.operands[0]) * golden_ratio + step.operands[1]) * golden_ratio;

@@ -1,6 +1,5 @@
 /* Compiles an expression for repeated evaluation and reverse-mode differentiation. Compiling a
- * small tree or making its evaluator takes about a microsecond, and evaluating allocates nothing.
- */
+ * small tree or making its evaluator takes about a microsecond. Evaluating allocates nothing. */
 #pragma once
 
 #include "expr/kernels/kernels.h"

@@ -50,21 +50,16 @@ ms_status ms_read_arguments(const ms_parse_context *r, const ms_outline *outline
 {
     ms_span span = outline->arguments;
     ms_lexer lexer = ms_lexer_start(r->task, NULL, outline->text, span.first, span.last);
-    struct {
-        ms_argument *items;
-        size_t count;
-        size_t capacity;
-    } arguments = {0};
+    ms_argument *arguments;
+    MS_ALLOC(r->task, r->arena, arguments, MAX_ARGUMENTS);
+    r->statement->arguments = arguments;
     while (lexer.token.kind != MS_TOKEN_END) {
-        if (arguments.count == MAX_ARGUMENTS)
+        if (r->statement->argument_count == MAX_ARGUMENTS)
             return ms_fail(r->task, MODSEL_ERROR_LIMIT, "a call may have at most %d arguments",
                            MAX_ARGUMENTS);
         MS_TRY(ms_lexer_expect(&lexer, ',', "a comma between arguments"));
-        ms_argument argument = {0};
-        MS_TRY(read_argument(r, &lexer, &argument));
-        MS_PUSH(r->task, r->arena, &arguments, argument);
-        r->statement->arguments = arguments.items;
-        r->statement->argument_count = arguments.count;
+        MS_TRY(read_argument(r, &lexer, &arguments[r->statement->argument_count]));
+        r->statement->argument_count++;
     }
     return MODSEL_OK;
 }

@@ -203,32 +203,6 @@ static ms_status add_line(model_file *file, char *line, size_t number)
     return MODSEL_OK;
 }
 
-static ms_status add_lines(model_file *file, char *text)
-{
-    size_t before = file->sources->count;
-    for (size_t number = 1; *text; number++) {
-        char *line = text, *end = text + strcspn(text, "\r\n");
-        text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
-        if (number % LINES_BETWEEN_POLLS == 0)
-            MS_TRY(ms_task_poll(file->task));
-        if (line[strspn(line, " \t")] == '#' || !line[strspn(line, " \t,;\"")])
-            continue;
-        if (!file->header && (file->sources->count == before || number <= MAX_HEADER_LINE)) {
-            MS_TRY(recognise_header(file, line));
-            if (file->header && file->sources->count > before) {
-                ms_task_note(file->task, "%s: what is above the header in line %zu is skipped",
-                             file->stem, number);
-                file->sources->count = before;
-            }
-        }
-        /* Concatenated files repeat their header. */
-        if (!file->header || strcmp(line, file->header) != 0)
-            MS_TRY(add_line(file, line, number));
-    }
-    return MODSEL_OK;
-}
-
 ms_status ms_sources_add_lines(ms_task *task, char *text, const char *stem, const ms_dialect *tool,
                                ms_arena *arena, ms_sources *sources)
 {
@@ -236,7 +210,28 @@ ms_status ms_sources_add_lines(ms_task *task, char *text, const char *stem, cons
         .task = task, .arena = arena, .sources = sources, .stem = stem, .named = tool};
     if (tool)
         MS_TRY(set_dialect(&file, tool));
-    return add_lines(&file, text);
+    size_t before = sources->count;
+    for (size_t number = 1; *text; number++) {
+        char *line = text, *end = text + strcspn(text, "\r\n");
+        text = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
+        if (number % LINES_BETWEEN_POLLS == 0)
+            MS_TRY(ms_task_poll(task));
+        if (line[strspn(line, " \t")] == '#' || !line[strspn(line, " \t,;\"")])
+            continue;
+        if (!file.header && (sources->count == before || number <= MAX_HEADER_LINE)) {
+            MS_TRY(recognise_header(&file, line));
+            if (file.header && sources->count > before) {
+                ms_task_note(task, "%s: what is above the header in line %zu is skipped", stem,
+                             number);
+                sources->count = before;
+            }
+        }
+        /* Concatenated files repeat their header. */
+        if (!file.header || strcmp(line, file.header) != 0)
+            MS_TRY(add_line(&file, line, number));
+    }
+    return MODSEL_OK;
 }
 
 static bool is_listed(const ms_names *names, const char *name)

@@ -1,5 +1,4 @@
-/* Reads a formula in modsel's language, and decides which names are columns and which parameters.
- */
+/* Reads a formula in modsel's language, and binds its names to columns and parameters. */
 #include "language/reading.h"
 
 #include <string.h>
@@ -103,15 +102,6 @@ static ms_status bind_columns(binder *b)
     return MODSEL_OK;
 }
 
-static ms_status copy_declaration(const ms_parse_context *r, ms_declaration declaration,
-                                  ms_declaration *copy)
-{
-    *copy = declaration;
-    MS_NEED(r->task,
-            copy->name = ms_arena_string(r->arena, declaration.name, strlen(declaration.name)));
-    return MODSEL_OK;
-}
-
 /* Every name in `where` must be a parameter of the formula, or the noise variance. */
 static ms_status check_where(const binder *b, ms_formula *formula)
 {
@@ -122,7 +112,8 @@ static ms_status check_where(const binder *b, ms_formula *formula)
         if (strcmp(wanted, "sigma2") == 0) {
             ms_declaration *variance;
             MS_ALLOC(r->task, r->arena, variance, 1);
-            MS_TRY(copy_declaration(r, item->declaration, variance));
+            *variance = item->declaration;
+            variance->name = "sigma2";
             formula->variance = variance;
             continue;
         }
@@ -181,7 +172,9 @@ static ms_status bind_parameters(binder *b, ms_formula *formula)
             continue;
         }
         name->binding = (ms_node){MS_OP_PARAMETER, (uint32_t)formula->parameter_count, 0};
-        MS_TRY(copy_declaration(r, declaration, &parameters[formula->parameter_count++]));
+        MS_NEED(r->task,
+                declaration.name = ms_arena_string(r->arena, name->text, strlen(name->text)));
+        parameters[formula->parameter_count++] = declaration;
     }
     return MODSEL_OK;
 }

@@ -18,16 +18,9 @@ typedef struct importer {
     const ms_dialect *dialect;
     ms_lexer lexer;
     ms_parse_tree tree;
-    struct {
-        ms_declaration *items; /* a literal has no name until all the others are known */
-        size_t count;
-        size_t capacity;
-    } parameters;
-    struct {
-        uint32_t *items; /* for each parameter, its literal's index in the draft; 0 for a name */
-        size_t count;
-        size_t capacity;
-    } literals;
+    size_t parameter_count;
+    ms_declaration *parameters; /* a literal has no name until all the others are known */
+    uint32_t *literals;         /* for each parameter, its literal's node index; 0 for a name */
 } importer;
 
 static bool is_numbered(const char *name, const char *prefix, size_t *number)
@@ -190,20 +183,20 @@ static ms_status listed_value(const importer *im, const ms_symbol *name, double 
 
 static ms_status add_parameter(importer *im, const char *name, double start, ms_node *node)
 {
-    MS_PUSH(im->r->task, im->r->scratch, &im->literals, name ? 0 : node->index);
-    MS_TRY(ms_check_parameter_count(im->r->task, im->parameters.count + 1));
-    *node = (ms_node){MS_OP_PARAMETER, (uint32_t)im->parameters.count, 0};
-    ms_declaration declaration = ms_declaration_default(name);
-    declaration.start = start;
-    MS_PUSH(im->r->task, im->r->scratch, &im->parameters, declaration);
+    size_t j = im->parameter_count++;
+    MS_TRY(ms_check_parameter_count(im->r->task, im->parameter_count));
+    im->literals[j] = name ? 0 : node->index;
+    im->parameters[j] = ms_declaration_default(name);
+    im->parameters[j].start = start;
+    *node = (ms_node){MS_OP_PARAMETER, (uint32_t)j, 0};
     return MODSEL_OK;
 }
 
 static ms_status literal_parameter(importer *im, ms_node *node)
 {
-    for (size_t j = 0; j < im->parameters.count; j++) {
-        const ms_declaration *known = &im->parameters.items[j];
-        if (im->literals.items[j] == node->index ||
+    for (size_t j = 0; j < im->parameter_count; j++) {
+        const ms_declaration *known = &im->parameters[j];
+        if (im->literals[j] == node->index ||
             (im->dialect->shares_literals && !known->name && known->start == node->value)) {
             *node = (ms_node){MS_OP_PARAMETER, (uint32_t)j, 0};
             return MODSEL_OK;
@@ -274,6 +267,8 @@ static ms_status build_tree(importer *im, ms_expr *expr)
         count +=
             node.op == MS_OP_VARIABLE && im->tree.names.items[node.index].binding.op == MS_OP_EXP;
     }
+    MS_ALLOC(r->task, r->scratch, im->parameters, count);
+    MS_ALLOC(r->task, r->scratch, im->literals, count);
     ms_node *out;
     MS_ALLOC(r->task, r->arena, out, count);
     *expr = (ms_expr){out, count};
@@ -326,9 +321,9 @@ static ms_status name_parameters(const importer *im, ms_formula *formula)
         MS_NEED(r->task, prefix = ms_arena_printf(r->scratch, "%s_", prefix));
     size_t prefix_length = strlen(prefix), literals = 0;
     ms_declaration *parameters =
-        ms_arena_copy(r->arena, im->parameters.items, im->parameters.count, sizeof *parameters);
+        ms_arena_copy(r->arena, im->parameters, im->parameter_count, sizeof *parameters);
     MS_NEED(r->task, parameters);
-    for (size_t j = 0; j < im->parameters.count; j++) {
+    for (size_t j = 0; j < im->parameter_count; j++) {
         const char *own = parameters[j].name;
         char *name;
         if (own && ms_table_find_exact(r->scope->table, own) == MS_NO_COLUMN &&
@@ -343,7 +338,7 @@ static ms_status name_parameters(const importer *im, ms_formula *formula)
         parameters[j].name = name;
     }
     formula->parameters = parameters;
-    formula->parameter_count = im->parameters.count;
+    formula->parameter_count = im->parameter_count;
     return MODSEL_OK;
 }
 

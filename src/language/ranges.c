@@ -79,12 +79,11 @@ static ms_status find_ranges(ms_task *task, const char *text, ranges *found)
             return ms_fail_at(task, text, next.span.first,
                               "a range runs from the lower degree to the higher");
         found->models *= (size_t)(next.highest - next.lowest + 1);
-        if (found->models > MS_MAX_RANGE_MODELS || found->count == MAX_RANGES) {
-            ms_fail_at(task, text, next.span.first,
-                       "a model may have at most %d ranges, which make at most %d candidates",
-                       MAX_RANGES, MS_MAX_RANGE_MODELS);
-            return MODSEL_ERROR_LIMIT;
-        }
+        if (found->models > MS_MAX_RANGE_MODELS || found->count == MAX_RANGES)
+            return MS_FAIL_LIMIT_AT(
+                task, text, next.span.first,
+                "a model may have at most %d ranges, which make at most %d candidates", MAX_RANGES,
+                MS_MAX_RANGE_MODELS);
         found->items[found->count++] = next;
         at = next.span.last - 1;
     }
@@ -132,8 +131,9 @@ ms_status ms_sources_expand(ms_task *task, ms_source source, ms_arena *arena, ms
         MS_PUSH(task, arena, sources, source);
         return MODSEL_OK;
     }
-    if (ms_model_name_length(source.text) > 0)
-        MS_NEED(task, source.name = ms_source_name(&source, arena));
+    size_t name_length = ms_model_name_length(source.text);
+    if (name_length > 0)
+        MS_NEED(task, source.name = ms_arena_string(arena, source.text, name_length));
     source.text = body;
     for (size_t choice = 0; choice < found.models; choice++) {
         ms_source member = source;

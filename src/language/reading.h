@@ -22,7 +22,7 @@ ms_status ms_read_response(ms_task *task, const ms_outline *outline, const ms_ta
 
 /* Gives the identity transform if the model does not name its response. */
 ms_status ms_read_response_transform(const ms_parse_context *r, const ms_outline *outline,
-                                     ms_transform *left);
+                                     ms_transform *transform);
 
 ms_status ms_read_given(ms_task *task, const ms_outline *outline, const ms_table *table,
                         size_t *column);

@@ -166,11 +166,9 @@ static ms_status read_degree(const ms_term_reader *reader, ms_span argument, int
     if (!(degree >= 0) || degree != floor(degree))
         return ms_fail_at(reader->task, reader->text, argument.first,
                           "the degree must be a whole number from 0 up");
-    if (degree > max_degree) {
-        ms_fail_at(reader->task, reader->text, argument.first, "the degree may be at most %d",
-                   max_degree);
-        return MODSEL_ERROR_LIMIT;
-    }
+    if (degree > max_degree)
+        return MS_FAIL_LIMIT_AT(reader->task, reader->text, argument.first,
+                                "the degree may be at most %d", max_degree);
     atom->degree = (int)degree;
     return MODSEL_OK;
 }

@@ -67,19 +67,19 @@ static ms_status grow_table(ms_term_pool *pool)
 }
 
 /* Finds the index of the term with these atoms, and adds the term if it is new. A single atom is
- * looked up by its contents, `lone`, since it has no id until it is known to be new. */
+ * looked up by its contents, `single`, since it has no id until it is known to be new. */
 static ms_status intern(ms_term_pool *pool, const uint32_t *atoms, uint32_t count,
-                        const ms_atom *lone, uint32_t *term)
+                        const ms_atom *single, uint32_t *term)
 {
     MS_TRY(grow_table(pool));
-    uint64_t hash = lone ? hash_atom(lone) : ms_hash(0, atoms, count * sizeof *atoms);
+    uint64_t hash = single ? hash_atom(single) : ms_hash(0, atoms, count * sizeof *atoms);
     size_t slot = hash;
     for (; pool->slots[slot &= pool->slot_count - 1]; slot++) {
         *term = pool->slots[slot] - 1;
         const pooled_term *known = &pool->terms.items[*term];
         if (known->hash == hash && known->count == count &&
-            (lone ? same_atom(lone, &pool->atoms.items[known->atoms[0]])
-                  : memcmp(atoms, known->atoms, count * sizeof *atoms) == 0))
+            (single ? same_atom(single, &pool->atoms.items[known->atoms[0]])
+                    : memcmp(atoms, known->atoms, count * sizeof *atoms) == 0))
             return MODSEL_OK;
     }
     pooled_term added = {hash, ms_arena_copy(pool->scratch, atoms, count, sizeof *atoms), count, 0};
@@ -87,8 +87,8 @@ static ms_status intern(ms_term_pool *pool, const uint32_t *atoms, uint32_t coun
     *term = (uint32_t)pool->terms.count;
     MS_PUSH(pool->task, pool->scratch, &pool->terms, added);
     pool->slots[slot] = *term + 1;
-    if (lone)
-        MS_PUSH(pool->task, pool->scratch, &pool->atoms, *lone);
+    if (single)
+        MS_PUSH(pool->task, pool->scratch, &pool->atoms, *single);
     return MODSEL_OK;
 }
 

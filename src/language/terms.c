@@ -60,11 +60,9 @@ static ms_status parse_primary(parser *p, ms_term_set *set)
     char first = ms_term_reader_peek(&p->reader);
     size_t start = p->reader.at;
     if (accept(p, "(")) {
-        if (++p->depth > MAX_NESTING) {
-            ms_fail_at(p->reader.task, p->reader.text, start,
-                       "terms may be nested at most %d parentheses deep", MAX_NESTING);
-            return MODSEL_ERROR_LIMIT;
-        }
+        if (++p->depth > MAX_NESTING)
+            return MS_FAIL_LIMIT_AT(p->reader.task, p->reader.text, start,
+                                    "terms may be nested at most %d parentheses deep", MAX_NESTING);
         MS_TRY(parse_sum(p, set));
         p->depth--;
         if (accept(p, ")"))

@@ -48,8 +48,8 @@ typedef struct ms_terms {
     const ms_declaration *declarations;
 } ms_terms;
 
-/* Parses `text[first..last)`, the part after the `~`, and leaves `left` and the declarations empty.
- * An error shows all of `text`, with a caret. */
+/* Parses `text[first..last)`, the part after the `~`, and leaves the response transform and the
+ * declarations empty. An error shows all of `text`, with a caret. */
 ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t last,
                          const ms_scope *scope, ms_arena *arena, ms_terms *terms);
 

@@ -1,11 +1,7 @@
 /* Bingo. Its formulas are graphs, so a literal that is printed twice is one parameter. */
 #include "expr/dialects/dialect.h"
 
-static const ms_function functions[] = {
-    {"log", 1, "logabs"},
-    {"sqrt", 1, "sqrtabs"},
-    {0},
-};
+static const ms_function functions[] = {{"log", 1, "logabs"}, {"sqrt", 1, "sqrtabs"}, {0}};
 
 const ms_dialect ms_dialect_bingo = {
     .name = "bingo",

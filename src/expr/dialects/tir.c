@@ -5,10 +5,7 @@
 
 #include <string.h>
 
-static const ms_function functions[] = {
-    {"Id", 1, ""},
-    {0},
-};
+static const ms_function functions[] = {{"Id", 1, ""}, {0}};
 
 /* Whether only quotes and a separator lie between `at` and the list of weights. */
 static bool at_weights(const char *at)

@@ -146,8 +146,10 @@ static double digamma(double x)
     X(DIV, a / b, 1 / b, -v / b) \
     X(POW, POW(a, b), pow_by_base(a, b, v), pow_by_exponent(a, MATH(log, a), v)) \
     X(AQ, a / hypotenuse(b), 1 / hypotenuse(b), -v / (1 / b + b)) \
-    X(MIN, blend(a <= b, a, b) + nan_or_zero(a), keep_if(a <= b, splat(1)), keep_if(a > b, splat(1))) \
-    X(MAX, blend(a >= b, a, b) + nan_or_zero(a), keep_if(a >= b, splat(1)), keep_if(a < b, splat(1))) \
+    X(MIN, blend(a <= b, a, b) + nan_or_zero(a), \
+      keep_if(a <= b, splat(1)), keep_if(a > b, splat(1))) \
+    X(MAX, blend(a >= b, a, b) + nan_or_zero(a), \
+      keep_if(a >= b, splat(1)), keep_if(a < b, splat(1))) \
     X(GPLEARN_DIV, blend(magnitude(b) <= GPLEARN_GUARD, splat(1), a / b), \
       keep_if(magnitude(b) > GPLEARN_GUARD, 1 / b), keep_if(magnitude(b) > GPLEARN_GUARD, -v / b)) \
     X(GOMEA_DIV, a / gomea_divisor(b), 1 / gomea_divisor(b), -v / gomea_divisor(b)) \

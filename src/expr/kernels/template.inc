@@ -1,6 +1,5 @@
 /* Generates one set of kernels. The including file defines KERNELS, KERNELS_NAME, WIDTH and the
- * vector operations MATH, POW, SQRT, FLOOR, ROUND, MULTIPLY_ADD, NARROW (sum to two lanes) and ALL.
- */
+ * operations MATH, POW, SQRT, FLOOR, ROUND, MULTIPLY_ADD, NARROW (sum to two lanes) and ALL. */
 #include "expr/kernels/vector.inc"
 
 #include "expr/kernels/algebra.inc"

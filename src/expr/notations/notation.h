@@ -40,23 +40,12 @@ typedef struct ms_notation_rules {
 extern const ms_notation_rules ms_notation_modsel, ms_notation_python, ms_notation_c,
     ms_notation_latex, ms_notation_mathml;
 
-#define MS_FORM_ATOM(pattern)                                                                      \
+#define MS_FORM(pattern, result, a, b)                                                             \
     {                                                                                              \
-        pattern, MS_PREC_ATOM, MS_PREC_UNARY, MS_PREC_UNARY                                        \
+        pattern, MS_PREC_##result, MS_PREC_##a, MS_PREC_##b                                        \
     }
-#define MS_FORM_SUM(pattern)                                                                       \
-    {                                                                                              \
-        pattern, MS_PREC_SUM, MS_PREC_SUM, MS_PREC_PRODUCT                                         \
-    }
-#define MS_FORM_PRODUCT(pattern)                                                                   \
-    {                                                                                              \
-        pattern, MS_PREC_PRODUCT, MS_PREC_PRODUCT, MS_PREC_UNARY                                   \
-    }
-#define MS_FORM_SIGN(pattern)                                                                      \
-    {                                                                                              \
-        pattern, MS_PREC_UNARY, MS_PREC_POWER, 0                                                   \
-    }
-#define MS_FORM_POWER(pattern)                                                                     \
-    {                                                                                              \
-        pattern, MS_PREC_POWER, MS_PREC_ATOM, MS_PREC_POWER                                        \
-    }
+#define MS_FORM_ATOM(pattern) MS_FORM(pattern, ATOM, UNARY, UNARY)
+#define MS_FORM_SUM(pattern) MS_FORM(pattern, SUM, SUM, PRODUCT)
+#define MS_FORM_PRODUCT(pattern) MS_FORM(pattern, PRODUCT, PRODUCT, UNARY)
+#define MS_FORM_SIGN(pattern) MS_FORM(pattern, UNARY, POWER, POWER)
+#define MS_FORM_POWER(pattern) MS_FORM(pattern, POWER, ATOM, POWER)

@@ -5,10 +5,7 @@
 #include <string.h>
 
 /* A fraction needs parentheses only as the base of a power. */
-#define FRACTION(pattern)                                                                          \
-    {                                                                                              \
-        pattern, MS_PREC_POWER, MS_PREC_ATOM, MS_PREC_ATOM                                         \
-    }
+#define FRACTION(pattern) MS_FORM(pattern, POWER, ATOM, ATOM)
 
 #define TEX_GROUP(inside) "\\left(" inside "\\right)"
 #define TEX_BARS(inside) "\\left|" inside "\\right|"
