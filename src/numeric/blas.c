@@ -10,7 +10,7 @@
 /* The library's only static state. OpenBLAS's thread count belongs to the whole process, so the
  * count of the threads whose calls hold it down must too. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int threads_under_way;
+static int active_threads;
 static int callers_threads;
 
 #ifdef __linux__
@@ -23,24 +23,24 @@ static bool is_limited(int resource)
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
 }
 
-/* OpenBLAS maps a buffer for each thread inside it, keeps it for good, and tries for ever when
- * there is no room. So under `ulimit -v` or `-d` the buffers are claimed before any work, and a
- * task keeps only as many threads as have one. Past the first, they may take no more than half of
- * the room. */
-static int threads_with_room(int wanted)
+/* OpenBLAS maps a permanent buffer for each calling thread, and retries for ever when memory is
+ * short. So under `ulimit -v` or `-d` the buffers are claimed before any work, and a task keeps
+ * only as many threads as have one. Past the first, they may take at most half of the free memory.
+ */
+static int threads_within_memory_limit(int wanted)
 {
-    enum { BUFFER_SIZE = 129 << 20, MOST_BUFFERS = 32 };
+    enum { BUFFER_SIZE = 129 << 20, MAX_BUFFERS = 32 };
     static int claimed;
     if (wanted <= claimed || !(is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
         return wanted;
-    void *buffers[MOST_BUFFERS];
+    void *buffers[MAX_BUFFERS];
     int count = 0;
-    for (; count < wanted && count < MOST_BUFFERS; count++) {
-        void *volatile room =
+    for (; count < wanted && count < MAX_BUFFERS; count++) {
+        void *volatile probe =
             count < claimed ? malloc(1) : malloc((size_t)(count + 1) * BUFFER_SIZE);
-        if (!room)
+        if (!probe)
             break;
-        free(room);
+        free(probe);
         buffers[count] = blas_memory_alloc(0);
     }
     claimed = count;
@@ -49,7 +49,7 @@ static int threads_with_room(int wanted)
     return claimed;
 }
 #else
-static int threads_with_room(int wanted)
+static int threads_within_memory_limit(int wanted)
 {
     return wanted;
 }
@@ -63,28 +63,28 @@ static int threads_with_buffers(int wanted)
     enum { RESERVE_DIVISOR = 8, UNSTATED_MAX_THREADS = 25 /* no build has under 50 buffers */ };
     static const char KEY[] = "MAX_THREADS=";
     const char *stated = strstr(ms_blas_description(), KEY);
-    int most = stated ? (int)strtol(stated + strlen(KEY), NULL, 10) : UNSTATED_MAX_THREADS;
-    int spare = most - most / RESERVE_DIVISOR - threads_under_way;
-    return spare < 1 ? 1 : spare < wanted ? spare : wanted;
+    int max_threads = stated ? (int)strtol(stated + strlen(KEY), NULL, 10) : UNSTATED_MAX_THREADS;
+    int available = max_threads - max_threads / RESERVE_DIVISOR - active_threads;
+    return available < 1 ? 1 : available < wanted ? available : wanted;
 }
 
 ms_status ms_blas_enter(ms_task *task)
 {
     pthread_mutex_lock(&lock);
-    task->threads = threads_with_room(threads_with_buffers(task->threads));
+    task->threads = threads_within_memory_limit(threads_with_buffers(task->threads));
     if (task->threads == 0) {
         pthread_mutex_unlock(&lock);
         return ms_fail(task, MODSEL_ERROR_MEMORY,
                        "out of memory: the process's limit leaves no room for the 128 MB "
                        "that OpenBLAS needs");
     }
-    bool unsafe = openblas_get_parallel() == OPENBLAS_SEQUENTIAL &&
-                  (task->threads > 1 || threads_under_way > 0);
-    if (!unsafe && threads_under_way == 0) {
+    bool unsafe =
+        openblas_get_parallel() == OPENBLAS_SEQUENTIAL && (task->threads > 1 || active_threads > 0);
+    if (!unsafe && active_threads == 0) {
         callers_threads = openblas_get_num_threads();
         openblas_set_num_threads(1);
     }
-    threads_under_way += unsafe ? 0 : task->threads;
+    active_threads += unsafe ? 0 : task->threads;
     pthread_mutex_unlock(&lock);
     if (unsafe)
         return ms_fail(task, MODSEL_ERROR_USAGE,
@@ -97,8 +97,8 @@ ms_status ms_blas_enter(ms_task *task)
 void ms_blas_leave(int threads)
 {
     pthread_mutex_lock(&lock);
-    threads_under_way -= threads;
-    if (threads_under_way == 0)
+    active_threads -= threads;
+    if (active_threads == 0)
         openblas_set_num_threads(callers_threads);
     pthread_mutex_unlock(&lock);
 }

@@ -8,11 +8,11 @@ enum {
     /* A tile's sums and operands fill the sixteen vector registers. */
     TILE_COLUMNS = 3,
     TILE_VECTORS = 4,
-    /* So many rows of a tile's columns stay in the first cache while the vectors pass. */
+    /* This many rows of a tile's columns stay in the L1 cache while the vectors pass. */
     STRIP_ROWS = 512
 };
 
-#define ACROSS(sum) (((sum)[0] + (sum)[1]) + ((sum)[2] + (sum)[3]))
+#define HORIZONTAL_SUM(sum) (((sum)[0] + (sum)[1]) + ((sum)[2] + (sum)[3]))
 
 /* `width` is a constant wherever this is inlined. `ahead` is what will be read next. */
 INLINED void cross_tile(size_t width, const double *const x[TILE_COLUMNS], ms_matrix vectors,
@@ -30,7 +30,7 @@ INLINED void cross_tile(size_t width, const double *const x[TILE_COLUMNS], ms_ma
     }
     for (size_t k = 0; k < width; k++)
         for (size_t j = 0; j < TILE_COLUMNS; j++)
-            totals[k][j] = ACROSS(sums[k][j]);
+            totals[k][j] = HORIZONTAL_SUM(sums[k][j]);
     for (; i < vectors.rows; i++)
         for (size_t k = 0; k < width; k++)
             for (size_t j = 0; j < TILE_COLUMNS; j++)
@@ -106,8 +106,8 @@ void ms_columns_combine(size_t count, const double *const *columns, const double
 }
 
 FOR_EACH_PROCESSOR
-static void spread(size_t rows, const double *column, const double *weights, double pivot,
-                   double sums[2])
+static void shifted_moments(size_t rows, const double *column, const double *weights, double pivot,
+                            double sums[2])
 {
     lanes plain = {0};
     lanes squares = {0};
@@ -118,8 +118,8 @@ static void spread(size_t rows, const double *column, const double *weights, dou
         plain += weighted;
         squares += weighted * distance;
     }
-    sums[0] = ACROSS(plain);
-    sums[1] = ACROSS(squares);
+    sums[0] = HORIZONTAL_SUM(plain);
+    sums[1] = HORIZONTAL_SUM(squares);
     for (; i < rows; i++) {
         double weighted = weights[i] * (column[i] - pivot);
         sums[0] += weighted;
@@ -130,5 +130,5 @@ static void spread(size_t rows, const double *column, const double *weights, dou
 void ms_column_spread(size_t rows, const double *column, const double *weights, double pivot,
                       double sums[2])
 {
-    spread(rows, column, weights, pivot, sums);
+    shifted_moments(rows, column, weights, pivot, sums);
 }

@@ -20,7 +20,7 @@
 enum { LANES = 4 };
 
 typedef double lanes __attribute__((vector_size(LANES * sizeof(double))));
-typedef double loose_lanes
+typedef double unaligned_lanes
     __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
 
-#define LANES_AT(address) (*(loose_lanes *)(address))
+#define LANES_AT(address) (*(unaligned_lanes *)(address))

@@ -30,8 +30,8 @@ double ms_matrix_row_length(ms_matrix matrix, size_t row)
     for (size_t k = 0; k < matrix.columns; k++)
         largest = fmax(largest, fabs(ms_matrix_column(matrix, k)[row]));
     for (size_t k = 0; largest > 0 && k < matrix.columns; k++) {
-        double share = ms_matrix_column(matrix, k)[row] / largest;
-        squares += share * share;
+        double scaled = ms_matrix_column(matrix, k)[row] / largest;
+        squares += scaled * scaled;
     }
     return largest * sqrt(squares);
 }

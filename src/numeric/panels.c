@@ -8,7 +8,7 @@ enum { TILE_PANELS = 3, TILE_ROWS = TILE_PANELS * LANES };
 ms_status ms_panels_new(ms_task *task, ms_arena *arena, size_t rows, size_t columns,
                         ms_panels *panels)
 {
-    /* Whole tiles; and a spare cache line, lest all the panels compete for the same ones. */
+    /* Allocates whole tiles, padded by a cache line so that panels map to different cache sets. */
     size_t count = (columns + TILE_ROWS - 1) / TILE_ROWS * TILE_PANELS;
     *panels = (ms_panels){NULL, rows, (rows + 2) * LANES};
     MS_ALLOC(task, arena, panels->values, count * panels->stride);

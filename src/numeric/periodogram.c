@@ -50,19 +50,20 @@ static void transform(const grid *g)
 }
 
 /* Shifts frequency number `centre` to zero, and shares each value between two grid points. */
-static void spread(const grid *g, size_t count, const double *x, const double *values,
-                   size_t centre)
+static void extirpolate(const grid *g, size_t count, const double *x, const double *values,
+                        size_t centre)
 {
     memset(g->real, 0, 2 * g->size * sizeof *g->real);
     for (size_t i = 0; i < count; i++) {
         double angle = -2 * M_PI * (double)centre * x[i] / MS_OVERSAMPLING;
         double re = values[i] * cos(angle), im = values[i] * sin(angle);
-        double place = x[i] * (double)g->size / MS_OVERSAMPLING, share = place - floor(place);
-        const uint32_t *at = &g->reversed[(size_t)place];
-        g->real[at[0]] += (1 - share) * re;
-        g->imaginary[at[0]] += (1 - share) * im;
-        g->real[at[1]] += share * re;
-        g->imaginary[at[1]] += share * im;
+        double position = x[i] * (double)g->size / MS_OVERSAMPLING,
+               fraction = position - floor(position);
+        const uint32_t *at = &g->reversed[(size_t)position];
+        g->real[at[0]] += (1 - fraction) * re;
+        g->imaginary[at[0]] += (1 - fraction) * im;
+        g->real[at[1]] += fraction * re;
+        g->imaginary[at[1]] += fraction * im;
     }
 }
 
@@ -86,7 +87,7 @@ ms_status ms_periodogram(ms_task *task, size_t count, const double *x, const dou
     }
     for (size_t first = 0; first < frequencies; first += band) {
         MS_TRY(ms_task_poll(task));
-        spread(&g, count, x, values, first + band / 2);
+        extirpolate(&g, count, x, values, first + band / 2);
         transform(&g);
         for (size_t k = 0; k < band && first + k < frequencies; k++) {
             size_t bin = (k + size - band / 2) & (size - 1);

@@ -4,18 +4,19 @@
 #include <math.h>
 #include <string.h>
 
-/* Below this share of its length, what is left of a column may be others' rounding errors. */
-static const double SUSPECT_SHARE = 1e-3;
+/* Below this fraction of its norm, a column's residual may be the other columns' rounding error. */
+static const double CANCELLATION_FRACTION = 1e-3;
 
-enum { FEWEST_BLOCKED_COLUMNS = 48 };
+enum { MIN_BLOCKED_COLUMNS = 48 }; /* With fewer, LAPACK's blocking does not pay. */
+enum { POLL_COLUMNS = 32 };        /* Cancellation is checked after this many columns. */
 
-static double length_of(size_t count, const double *x)
+static double norm_of(size_t count, const double *x)
 {
     return sqrt(ms_dot(count, x, x));
 }
 
-/* Reflects (*head, tail) in the plane normal to (lead, normal), which maps the column that it was
- * made from onto `diagonal` times the first axis. */
+/* Applies to (*head, tail) the Householder reflection with the vector (lead, normal), which maps
+ * the column that it was made from onto `diagonal` times the first axis. */
 static void reflect(double lead, const double *normal, double diagonal, size_t count, double *head,
                     double *tail)
 {
@@ -26,7 +27,7 @@ static void reflect(double lead, const double *normal, double diagonal, size_t c
 
 void ms_qr_absorb(ms_matrix r, ms_matrix block, double *work)
 {
-    if (r.columns >= FEWEST_BLOCKED_COLUMNS) {
+    if (r.columns >= MIN_BLOCKED_COLUMNS) {
         LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, (int)block.rows, (int)r.columns, 0, MS_QR_PANEL,
                             r.values, (int)r.stride, block.values, (int)block.stride, work,
                             MS_QR_PANEL, work + MS_QR_PANEL * r.columns);
@@ -48,14 +49,14 @@ void ms_qr_absorb(ms_matrix r, ms_matrix block, double *work)
 
 ms_status ms_qr_new(ms_task *task, size_t rows, size_t columns, ms_arena *arena, ms_qr *qr)
 {
-    size_t most = rows < columns ? rows : columns;
+    size_t max_rank = rows < columns ? rows : columns;
     *qr = (ms_qr){0};
     MS_TRY(ms_matrix_new(task, arena, rows, columns + 1, &qr->a));
-    MS_TRY(ms_matrix_new(task, arena, most, most, &qr->r));
-    MS_ALLOC(task, arena, qr->kept, most);
-    MS_ALLOC(task, arena, qr->ends, most);
-    MS_ALLOC(task, arena, qr->leads, most);
-    MS_ALLOC(task, arena, qr->work, most);
+    MS_TRY(ms_matrix_new(task, arena, max_rank, max_rank, &qr->r));
+    MS_ALLOC(task, arena, qr->kept, max_rank);
+    MS_ALLOC(task, arena, qr->ends, max_rank);
+    MS_ALLOC(task, arena, qr->leads, max_rank);
+    MS_ALLOC(task, arena, qr->work, max_rank);
     return MODSEL_OK;
 }
 
@@ -69,7 +70,7 @@ static void apply_reflections(const ms_qr *qr, double *column)
     }
 }
 
-/* In terms of the first `count` kept columns, into `qr->work`. */
+/* Back-substitutes in the first `count` kept columns, into `qr->work`. */
 static void solve_leading(const ms_qr *qr, size_t count, const double *coordinates)
 {
     if (count == 0)
@@ -78,22 +79,22 @@ static void solve_leading(const ms_qr *qr, size_t count, const double *coordinat
     ms_triangle_solve(ms_matrix_part(qr->r, 0, count, 0, count), MS_PLAIN, qr->work);
 }
 
-static bool is_negligible(const ms_qr *qr, size_t j, double left, const double *inflations)
+static bool is_negligible(const ms_qr *qr, size_t j, double residual_norm, const double *inflations)
 {
     const double *column = ms_matrix_column(qr->a, j);
-    double length = sqrt(ms_dot(qr->rank, column, column) + left * left);
-    if (!(left > MS_RANK_TOLERANCE * length))
+    double length = sqrt(ms_dot(qr->rank, column, column) + residual_norm * residual_norm);
+    if (!(residual_norm > MS_RANK_TOLERANCE * length))
         return true;
     if (!inflations)
         return false;
     double magnitude = length * inflations[j];
-    if (left < SUSPECT_SHARE * length) {
+    if (residual_norm < CANCELLATION_FRACTION * length) {
         solve_leading(qr, qr->rank, column);
         for (size_t k = 0; k < qr->rank; k++)
             magnitude += fabs(qr->work[k]) * inflations[qr->kept[k]] *
-                         length_of(k + 1, ms_matrix_column(qr->r, k));
+                         norm_of(k + 1, ms_matrix_column(qr->r, k));
     }
-    return left <= MS_ROUNDING_TOLERANCE * magnitude;
+    return residual_norm <= MS_ROUNDING_TOLERANCE * magnitude;
 }
 
 ms_status ms_qr_factor(ms_task *task, ms_qr *qr, const double *inflations, const bool *allowed)
@@ -108,13 +109,13 @@ ms_status ms_qr_factor(ms_task *task, ms_qr *qr, const double *inflations, const
         size_t k = qr->rank, end = rows;
         while (end > k + 1 && column[end - 1] == 0)
             end--;
-        double left = length_of(end - k, column + k);
-        if (j % 32 == 31)
+        double residual_norm = norm_of(end - k, column + k);
+        if ((j + 1) % POLL_COLUMNS == 0)
             MS_TRY(ms_task_poll(task));
-        if (is_negligible(qr, j, left, inflations))
+        if (is_negligible(qr, j, residual_norm, inflations))
             continue;
         if (end > k + 1) {
-            double diagonal = -copysign(left, column[k]);
+            double diagonal = -copysign(residual_norm, column[k]);
             qr->leads[k] = column[k] - diagonal;
             column[k] = diagonal;
         }

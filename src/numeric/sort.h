@@ -1,3 +1,4 @@
+/* Sorting of numbers and strings. */
 #pragma once
 
 #include <stddef.h>

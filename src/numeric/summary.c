@@ -24,7 +24,7 @@ ms_estimate ms_median_of(size_t count, double *values)
     ms_sort_doubles(count, values);
     size_t low = (count - 1) / 2;
     size_t high = count / 2;
-    size_t reach = (size_t)fmin(round(sqrt((double)count)), (double)low);
-    double spread = values[high + reach] - values[low - reach];
+    size_t offset = (size_t)fmin(round(sqrt((double)count)), (double)low);
+    double spread = values[high + offset] - values[low - offset];
     return (ms_estimate){(values[low] + values[high]) / 2, count > 1 ? spread / 4 : NAN};
 }

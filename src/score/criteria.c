@@ -1,4 +1,7 @@
+/* The table of criteria, and the properties that single out some of them. */
 #include "score/criteria.h"
+
+#include "numeric/distributions.h"
 
 #include <string.h>
 
@@ -27,4 +30,13 @@ const ms_criterion *ms_criterion_find(const char *name)
 bool ms_criterion_keeps_groups(const ms_criterion *criterion)
 {
     return criterion->scale == MS_SCALE_LOSS || criterion == &ms_criterion_press;
+}
+
+double ms_criterion_log_prior(const ms_criterion *criterion, const ms_options *options, size_t size,
+                              size_t available)
+{
+    if (criterion != &ms_criterion_evidence || options->model_prior != MS_MODEL_PRIOR_SIZE ||
+        size > available)
+        return 0;
+    return -ms_log_choose((double)available, (double)size);
 }

@@ -1,10 +1,9 @@
-#include "score/criteria.h"
-
-#include "numeric/distributions.h"
+/* Checks a criterion's requirements before computing it, and builds scores and their weights. */
+#include "score/criterion.h"
 
 #include <math.h>
 
-/* An effective df is a sum of rounded shares, so one that should be n may fall just short. */
+/* An effective df is a rounded sum of filter factors, so it may fall just short of n. */
 static const double DF_ROUNDING = 1e-9;
 
 ms_score ms_score_blank(void)
@@ -32,8 +31,8 @@ ms_status ms_score_penalised(const ms_fit *fit, double penalty, ms_score *score)
     return MODSEL_OK;
 }
 
-/* Constant text, since a search asks this of millions of members. */
-static const char *obstacle(const ms_criterion *criterion, const ms_scoring *scoring)
+/* The reasons are string constants, since a search scores millions of models. */
+static const char *unmet_requirement(const ms_criterion *criterion, const ms_scoring *scoring)
 {
     const ms_fit *fit = scoring->fit;
     if (criterion->needs_one_scale && scoring->request->data->family != &ms_gaussian)
@@ -55,7 +54,7 @@ ms_status ms_criterion_score(const ms_criterion *criterion, ms_task *task, ms_sc
                              ms_score *score)
 {
     *score = ms_score_blank();
-    score->unavailable = obstacle(criterion, scoring);
+    score->unavailable = unmet_requirement(criterion, scoring);
     if (score->unavailable)
         return MODSEL_OK;
     MS_TRY(criterion->compute(task, scoring, score));
@@ -71,13 +70,4 @@ double ms_criterion_log_weight(const ms_criterion *criterion, double value)
     if (criterion->scale == MS_SCALE_DEVIANCE)
         return -0.5 * value;
     return criterion->scale == MS_SCALE_NATS ? -value : NAN;
-}
-
-double ms_criterion_log_prior(const ms_criterion *criterion, const ms_options *options, size_t size,
-                              size_t on_offer)
-{
-    if (criterion != &ms_criterion_evidence || options->model_prior != MS_MODEL_PRIOR_SIZE ||
-        size > on_offer)
-        return 0;
-    return -ms_log_choose((double)on_offer, (double)size);
 }

@@ -1,4 +1,4 @@
-/* A criterion is one file with a constant descriptor, and one line in criteria.c. */
+/* The interface of the selection criteria. Each is a descriptor that criteria.c lists. */
 #pragma once
 
 #include "learner/learner.h"
@@ -11,8 +11,8 @@ typedef enum ms_scale {
     MS_SCALE_OTHER     /* an order, with no weights */
 } ms_scale;
 
-/* What a criterion reads. With none of these it reads only the fit's plain numbers, so a search or
- * a path can score a member from an ms_fit that has nothing else, with no learner. */
+/* What a criterion reads. With none of these it reads only the fit's summary statistics, so a
+ * search or a path can score a model without a learner. */
 enum {
     MS_NEEDS_LEARNER = 1 << 0,  /* the learner and a fit made in detail */
     MS_NEEDS_SPLIT = 1 << 1,    /* the request's split */
@@ -72,7 +72,7 @@ typedef struct ms_criterion {
     bool follows_metric; /* so that higher may be better */
     bool never_ranks;
     bool needs_likelihood; /* unavailable without an nll, or where df >= n */
-    bool needs_one_scale;  /* a Gaussian rss: unavailable for other families and mixed left sides */
+    bool needs_one_scale;  /* a Gaussian rss: unavailable for other families and mixed transforms */
     const char *part_names[MS_SCORE_PARTS]; /* JSON shows them as NAME_parts */
     /* Gets a usable fit, and a score that is all NaN. */
     ms_status (*compute)(ms_task *task, ms_scoring *scoring, ms_score *score);
@@ -100,7 +100,7 @@ ms_status ms_score_refuse(ms_task *task, const ms_scoring *scoring, ms_score *sc
 /* The log of the weight that goes with a score, up to a constant; NaN on a scale with none. */
 double ms_criterion_log_weight(const ms_criterion *criterion, double value);
 
-/* The log of the prior weight of a model with `size` of the `on_offer` terms, under --model-prior,
+/* The log of the prior weight of a model with `size` of the `available` terms, under --model-prior,
  * up to a constant. It bears on `evidence` alone. */
 double ms_criterion_log_prior(const ms_criterion *criterion, const ms_options *options, size_t size,
-                              size_t on_offer);
+                              size_t available);

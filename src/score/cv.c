@@ -1,3 +1,4 @@
+/* The cross-validated loss, over the folds of the request's split. */
 #include "fit/given.h"
 #include "resample/cross_validate.h"
 #include "score/criteria.h"

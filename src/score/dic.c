@@ -2,6 +2,9 @@
 #include "score/bayes/draws.h"
 #include "score/criteria.h"
 
+static const double SIGNIFICANT_ERRORS = 3; /* Monte Carlo error seldom exceeds three of them. */
+static const double ROUNDING = 1e-6;        /* This allows for rounding where the error is 0. */
+
 /* From the means of the parameters, of the dispersion's logarithm and of the deviance. */
 static double deviance_at_mean(const ms_posterior *posterior, const double *means)
 {
@@ -17,32 +20,32 @@ static ms_status estimate(ms_task *task, ms_scoring *scoring, const ms_chains *c
     (void)state;
     MS_SCRATCH(scratch);
     size_t width = chains->width;
-    double *of_chains;
-    double *of_all;
-    MS_ALLOC(task, &scratch, of_chains, MS_CHAINS * width);
-    MS_ALLOC(task, &scratch, of_all, width);
+    double *chain_means;
+    double *overall_means;
+    MS_ALLOC(task, &scratch, chain_means, MS_CHAINS * width);
+    MS_ALLOC(task, &scratch, overall_means, width);
     for (size_t draw = 0; draw < steps * MS_CHAINS; draw++) {
         const double *values = ms_chains_draw(chains, draw);
         for (size_t j = 0; j < width; j++)
-            of_chains[draw % MS_CHAINS * width + j] +=
+            chain_means[draw % MS_CHAINS * width + j] +=
                 (j == width - 2 ? log(values[j]) : values[j]) / (double)steps;
     }
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
-        ms_axpy(width, 1.0 / MS_CHAINS, of_chains + chain * width, of_all);
-    double without[MS_CHAINS];
+        ms_axpy(width, 1.0 / MS_CHAINS, chain_means + chain * width, overall_means);
+    double jackknife[MS_CHAINS];
     for (size_t chain = 0; chain < MS_CHAINS; chain++) {
-        double *means = of_chains + chain * width;
+        double *means = chain_means + chain * width;
         for (size_t j = 0; j < width; j++)
-            means[j] = (MS_CHAINS * of_all[j] - means[j]) / (MS_CHAINS - 1);
-        without[chain] = 2 * means[width - 1] - deviance_at_mean(chains->posterior, means);
+            means[j] = (MS_CHAINS * overall_means[j] - means[j]) / (MS_CHAINS - 1);
+        jackknife[chain] = 2 * means[width - 1] - deviance_at_mean(chains->posterior, means);
     }
-    score->parts[0] = deviance_at_mean(chains->posterior, of_all);
-    score->parts[1] = of_all[width - 1] - score->parts[0];
+    score->parts[0] = deviance_at_mean(chains->posterior, overall_means);
+    score->parts[1] = overall_means[width - 1] - score->parts[0];
     score->value = score->parts[0] + 2 * score->parts[1];
-    score->se = (MS_CHAINS - 1) * ms_error_of_replicates(MS_CHAINS, without);
-    /* A negative count, by more than chance and rounding explain, would reward a model for being
-     * badly summarised. */
-    if (!isfinite(score->value) || score->parts[1] < -3 * score->se - 1e-6)
+    score->se = (MS_CHAINS - 1) * ms_error_of_replicates(MS_CHAINS, jackknife);
+    /* A significantly negative effective number of parameters would reward a model whose posterior
+     * mean summarises it badly. */
+    if (!isfinite(score->value) || score->parts[1] < -SIGNIFICANT_ERRORS * score->se - ROUNDING)
         return ms_score_refuse(task, scoring, score,
                                "the posterior's mean fits worse than its draws do, as it does "
                                "between two peaks or beside a bent ridge; use waic or looic");

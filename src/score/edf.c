@@ -7,9 +7,9 @@
 
 #include <math.h>
 
-enum { DRAWS = 1000 };
+enum { DRAWS = 1000 }; /* The error of the mean is then 3% of one draw's deviation. */
 
-/* Means are on the left side's scale, where the noise is. */
+/* The means are on the transformed scale, where the noise is additive. */
 typedef struct bootstrap {
     const ms_request *request;
     const ms_procedure *procedure;
@@ -35,13 +35,13 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
 {
     const bootstrap *job = state;
     ms_task *task = worker->task;
-    const ms_data *real = job->request->data;
+    const ms_data *observed = job->request->data;
     ms_rows rows = job->request->rows;
     MS_SCRATCH(scratch);
     double *drawn;
     double *fitted;
     const ms_predictor **predictors;
-    double *y = ms_arena_copy(&scratch, real->y, real->count, sizeof *y);
+    double *y = ms_arena_copy(&scratch, observed->y, observed->count, sizeof *y);
     MS_NEED(task, y);
     MS_ALLOC(task, &scratch, drawn, rows.count);
     MS_ALLOC(task, &scratch, fitted, rows.count);
@@ -50,13 +50,13 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
     ms_random random = ms_random_stream((uint64_t)task->options->seed, "edf", item);
     for (size_t i = 0; i < rows.count; i++)
         fitted[i] = drawn[i] = ms_draw_response(
-            real->family, &random, job->means[i],
-            ms_transform_weight(real, job->left, ms_rows_at(rows, i)), job->dispersion);
+            observed->family, &random, job->means[i],
+            ms_transform_weight(observed, job->left, ms_rows_at(rows, i)), job->dispersion);
     ms_transform_invert(job->left, 0, rows.count, fitted);
     for (size_t i = 0; i < rows.count; i++)
         y[ms_rows_at(rows, i)] = fitted[i];
     ms_data data;
-    MS_TRY(ms_data_with_response(task, real, y, &scratch, &data));
+    MS_TRY(ms_data_with_response(task, observed, y, &scratch, &data));
     ms_request request = {
         .data = &data, .rows = rows, .split = job->request->split, .stream = item};
     MS_TRY(job->procedure->run(task, job->procedure->state, &request, &scratch, predictors));
@@ -75,8 +75,8 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
     return MODSEL_OK;
 }
 
-/* Any constant may be taken from a fitted value without changing its covariance. Taking the model's
- * own fit to the real response keeps its bias out of the Monte Carlo error. */
+/* Subtracting a constant from a fitted value leaves its covariance unchanged. Subtracting the
+ * model's fit to the observed response keeps its bias out of the Monte Carlo error. */
 static ms_status find_centres(ms_task *task, const bootstrap *job)
 {
     const ms_procedure *procedure = job->procedure;
@@ -94,15 +94,15 @@ static ms_status find_centres(ms_task *task, const bootstrap *job)
 }
 
 /* The unbiased estimate; for a fit that interpolates, the response's own variance. */
-static ms_status noise_level(ms_task *task, const ms_request *request, const ms_fit *truth,
-                             double *dispersion)
+static ms_status estimate_dispersion(ms_task *task, const ms_request *request, const ms_fit *truth,
+                                     double *dispersion)
 {
-    double spare_rows = (double)truth->rows - truth->df;
+    double residual_dof = (double)truth->rows - truth->df;
     *dispersion = truth->dispersion;
     if (!ms_data_estimates_variance(request->data))
         return MODSEL_OK;
-    *dispersion = truth->deviance / spare_rows;
-    if (spare_rows >= 1 && truth->deviance / (double)truth->rows >= truth->dispersion)
+    *dispersion = truth->deviance / residual_dof;
+    if (residual_dof >= 1 && truth->deviance / (double)truth->rows >= truth->dispersion)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_target target;
@@ -125,24 +125,24 @@ ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit 
     MS_ALLOC(task, &scratch, job.covariances, procedure->count * DRAWS);
     MS_ALLOC(task, &scratch, job.centres, procedure->count * rows.count);
     MS_TRY(find_centres(task, &job));
-    MS_TRY(noise_level(task, request, truth, &job.dispersion));
+    MS_TRY(estimate_dispersion(task, request, truth, &job.dispersion));
     MS_TRY(fitted_means(task, truth->predictor, data, rows, job.means));
     data->family->variance(rows.count, job.means, job.variances);
     for (size_t i = 0; i < rows.count; i++)
         job.variances[i] *=
             job.dispersion / ms_transform_weight(data, job.left, ms_rows_at(rows, i));
 
-    const char *obstacle = job.dispersion > 0 ? NULL : "the response does not vary; give --sigma";
-    if (!obstacle)
+    const char *reason = job.dispersion > 0 ? NULL : "the response does not vary; give --sigma";
+    if (!reason)
         MS_TRY(ms_parallel_for(task, &(ms_loop){DRAWS, draw, &job, NULL, "simulating df", false}));
     for (size_t m = 0; m < procedure->count; m++) {
         ms_estimate df = ms_mean_of(DRAWS, job.covariances + m * DRAWS);
         scores[m] = ms_score_blank();
-        if (obstacle || !isfinite(df.value)) {
+        if (reason || !isfinite(df.value)) {
             scores[m].unavailable =
-                obstacle ? obstacle
-                         : "the model could not be fitted to some simulated responses, as happens "
-                           "when normal noise takes them past what its left side can give";
+                reason ? reason
+                       : "the model could not be fitted to some simulated responses, as happens "
+                         "when normal noise takes them past what its left side can give";
             continue;
         }
         scores[m].value = df.value;

@@ -3,7 +3,7 @@
 
 #include "score/criterion.h"
 
-/* Something that fits several models at once, as a search gives the best of each size. */
+/* A procedure that fits several models at once, as a search gives the best of each size. */
 typedef struct ms_procedure {
     size_t count;
     /* A predictor is NULL where its fit failed. */

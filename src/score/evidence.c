@@ -6,7 +6,7 @@
 #include "score/criteria.h"
 #include "score/gaussian_marginal.h"
 
-static ms_status refuse_mixed_left_sides(ms_task *task, const ms_scoring *scoring, ms_score *score)
+static ms_status refuse_mixed_transforms(ms_task *task, const ms_scoring *scoring, ms_score *score)
 {
     return ms_score_refuse(
         task, scoring, score,
@@ -14,7 +14,7 @@ static ms_status refuse_mixed_left_sides(ms_task *task, const ms_scoring *scorin
         "each one's own scale; give proper priors in `where`, or use fbf or bic");
 }
 
-static ms_status of_tuned_family(ms_task *task, ms_scoring *scoring, ms_score *score)
+static ms_status of_penalised_method(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
     const ms_learner *learner = scoring->learner;
     if (learner->ops->evidence)
@@ -25,20 +25,7 @@ static ms_status of_tuned_family(ms_task *task, ms_scoring *scoring, ms_score *s
             task, scoring, score,
             "of the tuned families, only gaussian ridge and kernel with a positive "
             "lambda have an evidence; use cv, or give priors to a terms model");
-    return scoring->mixed_transforms ? refuse_mixed_left_sides(task, scoring, score) : MODSEL_OK;
-}
-
-static ms_status require_proper_priors(ms_task *task, const ms_scoring *scoring,
-                                       const ms_posterior *posterior, ms_score *score)
-{
-    bool lacking[MS_MAX_DIMENSIONS];
-    bool any = false;
-    for (size_t j = 0; j < posterior->density.dimension; j++)
-        any |= lacking[j] = !posterior->axes[j].proper;
-    if (!any)
-        return MODSEL_OK;
-    return ms_refuse_lacking(task, scoring, posterior->model, lacking, "proper prior",
-                             " (bounds mean a uniform prior); or use fbf, which needs none", score);
+    return scoring->mixed_transforms ? refuse_mixed_transforms(task, scoring, score) : MODSEL_OK;
 }
 
 static ms_status integrate(ms_task *task, ms_scoring *scoring, bool default_prior, ms_score *score)
@@ -52,23 +39,29 @@ static ms_status integrate(ms_task *task, ms_scoring *scoring, bool default_prio
     if (!score->unavailable)
         MS_TRY(ms_posterior_make(task, scoring, &model, MS_PRIOR_UNIFORM, &scratch, &posterior,
                                  score));
-    if (!score->unavailable && !default_prior)
-        MS_TRY(require_proper_priors(task, scoring, &posterior, score));
     if (score->unavailable)
         return MODSEL_OK;
+    bool missing[MS_MAX_DIMENSIONS];
+    bool any = false;
+    for (size_t j = 0; j < posterior.density.dimension; j++)
+        any |= missing[j] = !posterior.axes[j].proper;
+    if (any && !default_prior)
+        return ms_refuse_missing(task, scoring, &model, missing, "proper prior",
+                                 " (bounds mean a uniform prior); or use fbf, which needs none",
+                                 score);
 
-    ms_peak peak;
+    ms_mode mode;
     ms_density density;
     size_t first;
-    ms_landscape landscape;
+    ms_landscape integrand;
     ms_integral integral;
-    MS_TRY(ms_peak_find(task, &posterior, &scratch, &peak));
+    MS_TRY(ms_mode_find(task, &posterior, &scratch, &mode));
     MS_TRY(ms_marginal_make(task, &posterior, &scratch, &density, &first));
-    MS_TRY(ms_landscape_for_integral(task, &posterior, &peak, &density, first,
-                                     ms_bayes_seed(task, scoring), &scratch, &landscape));
-    MS_TRY(ms_landscape_integrate(task, &landscape, &integral));
+    MS_TRY(ms_integrand_for_integral(task, &posterior, &mode, &density, first,
+                                     ms_bayes_seed(task, scoring), &scratch, &integrand));
+    MS_TRY(ms_landscape_integrate(task, &integrand, &integral));
     score->value = -integral.log_value;
-    return ms_integral_judge(task, scoring, "evidence", &integral, score);
+    return ms_integral_check(task, scoring, "evidence", &integral, score);
 }
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
@@ -76,12 +69,12 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     const ms_learner *learner = scoring->learner;
     const ms_data *data = scoring->request->data;
     if (learner && learner->penalised)
-        return of_tuned_family(task, scoring, score);
+        return of_penalised_method(task, scoring, score);
     if (!learner || !learner->terms || ms_terms_have_priors(learner->terms))
         return integrate(task, scoring, false, score);
 
     if (scoring->mixed_transforms)
-        return refuse_mixed_left_sides(task, scoring, score);
+        return refuse_mixed_transforms(task, scoring, score);
     score->basis = ms_terms_have_free_intercept(learner->terms) ? MS_EVIDENCE_DEFAULT
                                                                 : MS_EVIDENCE_NO_INTERCEPT;
     if (ms_is_least_squares(data))

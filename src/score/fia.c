@@ -12,16 +12,16 @@ static ms_status require_box(ms_task *task, const ms_scoring *scoring,
                              const ms_posterior *posterior, ms_score *score)
 {
     const ms_bayes_model *model = posterior->model;
-    bool lacking[MS_MAX_DIMENSIONS];
+    bool missing[MS_MAX_DIMENSIONS];
     bool any = false;
     for (size_t j = 0; j < posterior->density.dimension; j++) {
         const ms_axis *axis = &posterior->axes[j];
-        any |= lacking[j] =
+        any |= missing[j] =
             !isfinite(axis->upper - axis->lower) || (j == model->count && axis->lower == 0);
     }
     if (any)
-        return ms_refuse_lacking(task, scoring, model, lacking, "bounds on both sides",
-                                 model->dispersion == 0 && lacking[model->count]
+        return ms_refuse_missing(task, scoring, model, missing, "bounds on both sides",
+                                 model->dispersion == 0 && missing[model->count]
                                      ? " (sigma2 must stay above 0, unless --sigma gives it)"
                                      : "",
                                  score);
@@ -30,16 +30,6 @@ static ms_status require_box(ms_task *task, const ms_scoring *scoring,
                                "some parameters are redundant, so the model has no volume; fix "
                                "them with := or remove them");
     return MODSEL_OK;
-}
-
-static bool fit_is_in_box(const ms_posterior *posterior)
-{
-    for (size_t j = 0; j < posterior->model->count; j++) {
-        double estimate = posterior->model->parameters[j].estimate;
-        if (estimate < posterior->axes[j].lower || estimate > posterior->axes[j].upper)
-            return false;
-    }
-    return true;
 }
 
 /* Replaces `*declarations` by a copy in which each prior's range is a bound. */
@@ -110,7 +100,11 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     if (score->unavailable)
         return MODSEL_OK;
     ms_fit fit = *scoring->fit;
-    if (!fit_is_in_box(&posterior))
+    bool outside = false;
+    for (size_t j = 0; j < model.count; j++)
+        outside |= model.parameters[j].estimate < posterior.axes[j].lower ||
+                   model.parameters[j].estimate > posterior.axes[j].upper;
+    if (outside)
         MS_TRY(refit_in_box(task, scoring, &scratch, &fit));
     if (!ms_fit_usable(&fit))
         return ms_score_refuse(task, scoring, score,
@@ -127,7 +121,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     score->parts[1] = k / 2 * (log((double)model.rows.count) - MS_LOG_TWO_PI);
     score->parts[2] = volume.log_value;
     score->value = score->parts[0] + score->parts[1] + score->parts[2];
-    return ms_integral_judge(task, scoring, "fia", &volume, score);
+    return ms_integral_check(task, scoring, "fia", &volume, score);
 }
 
 const ms_criterion ms_criterion_fia = {

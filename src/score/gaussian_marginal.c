@@ -32,9 +32,9 @@ static double evidence(const ms_gaussian_marginal *marginal, double log_determin
                quadratic / (2 * marginal->known_variance);
     if (half_dof <= 0)
         return NAN;
-    double least = (double)marginal->rows * marginal->variance_floor;
+    double min_quadratic = (double)marginal->rows * marginal->variance_floor;
     return shared - ms_log_gamma(half_dof) +
-           half_dof * log((quadratic < least ? least : quadratic) / 2);
+           half_dof * log((quadratic < min_quadratic ? min_quadratic : quadratic) / 2);
 }
 
 /* Liang, Paulo, Molina, Clyde & Berger (2008), section 2.1. */

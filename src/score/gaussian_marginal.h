@@ -16,7 +16,7 @@ enum {
 
 typedef struct ms_gaussian_marginal {
     size_t rows;
-    double constant;       /* ms_target's: what 2 pi, weights and a left side add to nll */
+    double constant;       /* ms_target's: what 2 pi, weights and a response transform add to nll */
     double known_variance; /* 0 where it is not known */
     double variance_floor; /* ms_target's */
     /* The columns F with a flat prior, and ln det F'WF: for an intercept, 1 and ln(sum w). */

@@ -1,4 +1,4 @@
-/* What the criteria that judge held-out predictions share. */
+/* The scoring of held-out predictions, which cv, loo, validation and test share. */
 #pragma once
 
 #include "resample/assess.h"

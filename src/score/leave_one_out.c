@@ -6,27 +6,28 @@
 #include <math.h>
 
 /* Each tuning fits a whole path in every inner fold. */
-enum { MOST_TUNINGS = 500 };
-enum { MOST_REFITS = 20000, MOST_ROWS_TO_SMEAR_AGAIN = 1000, MOST_ROWS_NAMED = 10 };
+enum { MAX_TUNINGS = 500 };
+enum { MAX_REFITS = 20000, MAX_ROWS_TO_RESMEAR = 1000, MAX_ROWS_NAMED = 10 };
 
 /* Closer to 1 than this, r/(1 - h) has lost too many digits, and the row is refitted. */
-static const double DOUBTFUL_GAP = 1e-6;
+static const double MIN_LEVERAGE_GAP = 1e-6;
 /* A leverage of 1 comes out at least this close to it. */
 static const double ROUNDING_GAP = 1e-12;
 
-typedef struct refitter {
+typedef struct refit_job {
     const ms_scoring *scoring;
     ms_leave_one_out *result;
-    const double *leverages;     /* NULL with groups, or where the learner has none */
-    const double *own_residuals; /* the learner's; NULL unless it has them and they were needed */
-    const ms_groups *groups;     /* NULL where single rows are left out */
-    ms_split left_out;           /* a fold for each unit, where the refits need inner folds */
-    const uint32_t *units;       /* to refit: groups, or places among the request's rows */
-    bool *has_own_level;         /* at each unit's first place: it alone has some factor's level */
-    bool *is_alone;              /* for each refit: nothing else determines its fitted values */
-    const char **failures;       /* for each refit */
-    atomic_size_t a_hopeless_item;
-} refitter;
+    const double *leverages; /* NULL with groups, or where the learner has none */
+    const double
+        *learner_residuals;  /* the learner's; NULL unless it has them and they were needed */
+    const ms_groups *groups; /* NULL where single rows are left out */
+    ms_split left_out;       /* a fold for each unit, where the refits need inner folds */
+    const uint32_t *units;   /* to refit: groups, or positions among the request's rows */
+    bool *has_own_level;     /* at each unit's first position: it alone has some factor's level */
+    bool *unit_leverage;     /* for each refit: nothing else determines its fitted values */
+    const char **failures;   /* for each refit */
+    atomic_size_t failed_item;
+} refit_job;
 
 ms_rows ms_left_out_places(const ms_groups *groups, size_t unit)
 {
@@ -36,27 +37,27 @@ ms_rows ms_left_out_places(const ms_groups *groups, size_t unit)
                      groups->starts[unit + 1] - groups->starts[unit]};
 }
 
-static size_t first_place(const refitter *work, size_t unit)
+static size_t first_position(const refit_job *work, size_t unit)
 {
     return ms_rows_at(ms_left_out_places(work->groups, unit), 0);
 }
 
-/* A penalty that all the rows chose has seen the row left out. That may be shown with a warning,
- * but must not rank. */
+/* A penalty tuned on all the rows has seen the row left out. The optimistic score that results may
+ * be shown with a warning, but must not rank. */
 static bool tunes_again(const ms_scoring *scoring)
 {
     return scoring->left_out_ranks && scoring->learner->penalised && scoring->fit->picked_on_data;
 }
 
-static double left_side_at(const ms_scoring *scoring, size_t row)
+static double transformed_response(const ms_scoring *scoring, size_t row)
 {
     double g;
     ms_transform_apply(&scoring->learner->left, 1, &scoring->request->data->y[row], &g);
     return g;
 }
 
-static ms_status predict_left_side(ms_task *task, const ms_predictor *predictor,
-                                   const ms_data *data, ms_rows rows, double *means)
+static ms_status predict_transformed(ms_task *task, const ms_predictor *predictor,
+                                     const ms_data *data, ms_rows rows, double *means)
 {
     ms_predictor plain = *predictor;
     plain.left = (ms_transform){0};
@@ -65,43 +66,43 @@ static ms_status predict_left_side(ms_task *task, const ms_predictor *predictor,
 }
 
 /* A negative penalty gives leverages above 1. */
-static double gap_at(const refitter *work, size_t place)
+static double leverage_gap(const refit_job *work, size_t position)
 {
-    return work->leverages ? fabs(1 - work->leverages[place]) : 1;
+    return work->leverages ? fabs(1 - work->leverages[position]) : 1;
 }
 
-static bool is_doubtful(const refitter *work, size_t place)
+static bool needs_refit(const refit_job *work, size_t position)
 {
-    if (work->has_own_level[place])
+    if (work->has_own_level[position])
         return true;
-    if (work->own_residuals)
-        return isnan(work->own_residuals[place]);
-    return !(gap_at(work, place) > DOUBTFUL_GAP);
+    if (work->learner_residuals)
+        return isnan(work->learner_residuals[position]);
+    return !(leverage_gap(work, position) > MIN_LEVERAGE_GAP);
 }
 
 /* Rounding cannot tell a leverage of 1 from that of a far outlier, but the rank without the row
  * can. */
-static bool leaves_a_hole(const refitter *work, size_t place, const ms_fit *without)
+static bool has_unit_leverage(const refit_job *work, size_t position, const ms_fit *without)
 {
     const ms_learner *learner = work->scoring->learner;
-    if (work->leverages && !is_doubtful(work, place))
+    if (work->leverages && !needs_refit(work, position))
         return false;
     if (!learner->penalised && without->df < work->scoring->fit->df - 0.5)
         return true;
     bool rank_decides = learner->terms && !learner->penalised && ms_fit_usable(without);
-    return !rank_decides && gap_at(work, place) < ROUNDING_GAP;
+    return !rank_decides && leverage_gap(work, position) < ROUNDING_GAP;
 }
 
 static ms_status refit_without(const ms_worker *worker, size_t item, void *state)
 {
-    refitter *work = state;
-    if (item > work->a_hopeless_item)
+    refit_job *work = state;
+    if (item > work->failed_item)
         return MODSEL_OK;
     ms_task *task = worker->task;
     const ms_scoring *scoring = work->scoring;
     ms_rows rows = scoring->request->rows;
     const ms_rows out = ms_left_out_places(work->groups, work->units[item]);
-    const uint64_t place = ms_rows_at(out, 0);
+    const uint64_t position = ms_rows_at(out, 0);
     MS_SCRATCH(scratch);
     uint32_t *others, *held;
     MS_ALLOC(task, &scratch, others, rows.count - out.count);
@@ -117,47 +118,48 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
                           .warm = scoring->fit,
                           .keep_choices = !tunes_again(scoring),
                           .trust_search = true,
-                          .stream = ms_hash(scoring->request->stream, &place, sizeof place)};
+                          .stream = ms_hash(scoring->request->stream, &position, sizeof position)};
     if (work->left_out.fold_of)
         MS_TRY(ms_split_inner(task, request.data, &work->left_out, 0,
-                              (size_t)work->left_out.fold_of[place], request.rows, &scratch,
+                              (size_t)work->left_out.fold_of[position], request.rows, &scratch,
                               &request.split));
     ms_fit fit = ms_fit_blank(request.rows.count);
     MS_TRY(scoring->learner->ops->fit(scoring->learner, task, &request, &scratch, &fit));
-    work->is_alone[item] = leaves_a_hole(work, place, &fit);
-    if (work->is_alone[item] || !ms_fit_usable(&fit)) {
-        work->a_hopeless_item = item;
+    work->unit_leverage[item] = has_unit_leverage(work, position, &fit);
+    if (work->unit_leverage[item] || !ms_fit_usable(&fit)) {
+        work->failed_item = item;
         MS_NEED(task, work->failures[item] =
                           ms_arena_printf(worker->arena, "%s", fit.message ? fit.message : ""));
         return MODSEL_OK;
     }
     double *means;
     MS_ALLOC(task, &scratch, means, out.count);
-    MS_TRY(
-        predict_left_side(task, fit.predictor, request.data, (ms_rows){held, 0, out.count}, means));
+    MS_TRY(predict_transformed(task, fit.predictor, request.data, (ms_rows){held, 0, out.count},
+                               means));
     for (size_t i = 0; i < out.count; i++) {
-        work->result->residuals[ms_rows_at(out, i)] = left_side_at(scoring, held[i]) - means[i];
+        work->result->residuals[ms_rows_at(out, i)] =
+            transformed_response(scoring, held[i]) - means[i];
         ms_transform_invert(&fit.predictor->left, fit.predictor->smearing, 1, &means[i]);
         work->result->predictions[ms_rows_at(out, i)] = means[i];
     }
     return MODSEL_OK;
 }
 
-static ms_status refuse_leverage(ms_task *task, ms_scoring *scoring, const refitter *work,
+static ms_status refuse_leverage(ms_task *task, ms_scoring *scoring, const refit_job *work,
                                  size_t found)
 {
     const ms_request *request = scoring->request;
     MS_TEXT(names);
     size_t count = 0;
     for (size_t i = found; i < request->rows.count; i++) {
-        if (i != found && !(gap_at(work, i) < 100 * ROUNDING_GAP))
+        if (i != found && !(leverage_gap(work, i) < 100 * ROUNDING_GAP))
             continue;
-        if (count++ < MOST_ROWS_NAMED)
+        if (count++ < MAX_ROWS_NAMED)
             ms_text_printf(&names, "%s%zu", count > 1 ? ", " : "",
                            ms_table_row_number(request->data->table, ms_rows_at(request->rows, i)));
     }
-    if (count > MOST_ROWS_NAMED)
-        ms_text_printf(&names, " and %zu more", count - MOST_ROWS_NAMED);
+    if (count > MAX_ROWS_NAMED)
+        ms_text_printf(&names, " and %zu more", count - MAX_ROWS_NAMED);
     MS_TRY(ms_text_finish(&names, task));
     const char *fact =
         ms_arena_printf(scoring->arena, "%s %s %s a leverage of 1, so no other %s can predict %s",
@@ -172,27 +174,27 @@ static ms_status refuse_leverage(ms_task *task, ms_scoring *scoring, const refit
     return ms_warn(task, scoring->arena, &scoring->warnings, "leverage_one", "%s", fact);
 }
 
-static ms_status refit(ms_task *task, ms_scoring *scoring, refitter *work, size_t count)
+static ms_status refit(ms_task *task, ms_scoring *scoring, refit_job *work, size_t count)
 {
     if (count == 0)
         return MODSEL_OK;
     const ms_request *request = scoring->request;
     MS_SCRATCH(scratch);
-    MS_ALLOC(task, &scratch, work->is_alone, count);
+    MS_ALLOC(task, &scratch, work->unit_leverage, count);
     MS_ALLOC(task, &scratch, work->failures, count);
-    work->a_hopeless_item = SIZE_MAX;
+    work->failed_item = SIZE_MAX;
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = count,
                                             .body = refit_without,
                                             .state = work,
                                             .arena = &scratch,
                                             .stage = "leaving one out"}));
     for (size_t item = 0; item < count; item++) {
-        size_t place = first_place(work, work->units[item]);
-        if (work->is_alone[item])
-            return refuse_leverage(task, scoring, work, place);
+        size_t position = first_position(work, work->units[item]);
+        if (work->unit_leverage[item])
+            return refuse_leverage(task, scoring, work, position);
         if (!work->failures[item])
             continue;
-        size_t row = ms_table_row_number(request->data->table, ms_rows_at(request->rows, place));
+        size_t row = ms_table_row_number(request->data->table, ms_rows_at(request->rows, position));
         MS_NEED(task, work->result->unavailable = ms_arena_printf(
                           scoring->arena, "the fit without %srow %zu failed: %s",
                           work->groups ? "the group of " : "", row, work->failures[item]));
@@ -201,12 +203,12 @@ static ms_status refit(ms_task *task, ms_scoring *scoring, refitter *work, size_
     return MODSEL_OK;
 }
 
-/* Better than a refit, in which a smoother scales its columns afresh and so is not the same. */
-static ms_status ask_learner(ms_task *task, bool exact, ms_arena *arena, refitter *work)
+/* The learner's own formula is preferred, since a refitted smoother rescales its columns. */
+static ms_status get_learner_residuals(ms_task *task, bool exact, ms_arena *arena, refit_job *work)
 {
     const ms_scoring *scoring = work->scoring;
     const ms_learner *learner = scoring->learner;
-    size_t rows = scoring->request->rows.count, place = 0;
+    size_t rows = scoring->request->rows.count, position = 0;
     double *residuals;
     if (work->groups) {
         exact &= work->leverages != NULL;
@@ -214,16 +216,16 @@ static ms_status ask_learner(ms_task *task, bool exact, ms_arena *arena, refitte
         if (!exact)
             return MODSEL_OK;
         MS_ALLOC(task, arena, residuals, rows);
-        work->own_residuals = residuals;
+        work->learner_residuals = residuals;
         return learner->ops->group_left_out(learner, task, scoring->request, scoring->fit,
                                             residuals);
     }
-    while (place < rows && !is_doubtful(work, place))
-        place++;
-    if (place == rows || !learner->ops->left_out)
+    while (position < rows && !needs_refit(work, position))
+        position++;
+    if (position == rows || !learner->ops->left_out)
         return MODSEL_OK;
     MS_ALLOC(task, arena, residuals, rows);
-    work->own_residuals = residuals;
+    work->learner_residuals = residuals;
     return learner->ops->left_out(learner, task, scoring->request, scoring->fit, residuals);
 }
 
@@ -258,17 +260,17 @@ ms_status ms_find_own_levels(ms_task *task, const ms_request *request, const ms_
     return MODSEL_OK;
 }
 
-static ms_status use_leverages(ms_task *task, const refitter *work)
+static ms_status use_leverages(ms_task *task, const refit_job *work)
 {
     const ms_scoring *scoring = work->scoring;
     const ms_predictor *predictor = scoring->fit->predictor;
     ms_rows rows = scoring->request->rows;
     double *means = work->result->predictions;
-    MS_TRY(predict_left_side(task, predictor, scoring->request->data, rows, means));
+    MS_TRY(predict_transformed(task, predictor, scoring->request->data, rows, means));
     for (size_t i = 0; i < rows.count; i++) {
-        double g = left_side_at(scoring, ms_rows_at(rows, i));
-        work->result->residuals[i] = work->own_residuals
-                                         ? work->own_residuals[i]
+        double g = transformed_response(scoring, ms_rows_at(rows, i));
+        work->result->residuals[i] = work->learner_residuals
+                                         ? work->learner_residuals[i]
                                          : (g - means[i]) / (1 - work->leverages[i]);
         means[i] = g - work->result->residuals[i];
     }
@@ -293,7 +295,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
                                        : "it needs at least two rows";
         return MODSEL_OK;
     }
-    refitter work = {.scoring = scoring, .result = result, .groups = labels ? &groups : NULL};
+    refit_job work = {.scoring = scoring, .result = result, .groups = labels ? &groups : NULL};
     bool exact = false;
     uint32_t *units;
     MS_ALLOC(task, &scratch, units, groups.count);
@@ -313,23 +315,23 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
     if (learner->penalised)
         MS_TRY(ms_find_own_levels(task, scoring->request, &scoring->fit->predictor->basis,
                                   work.groups, work.has_own_level));
-    MS_TRY(ask_learner(task, exact, &scratch, &work));
-    result->refitted = must_refit || !exact || !(work.leverages || work.own_residuals);
+    MS_TRY(get_learner_residuals(task, exact, &scratch, &work));
+    result->refitted = must_refit || !exact || !(work.leverages || work.learner_residuals);
     if (!result->refitted)
         MS_TRY(use_leverages(task, &work));
 
-    /* The doubtful ones go first, since one of them may settle the matter. */
+    /* Rows of leverage near 1 go first, since one failure makes the other refits needless. */
     for (size_t i = 0; i < groups.count; i++)
-        if (is_doubtful(&work, first_place(&work, i)))
+        if (needs_refit(&work, first_position(&work, i)))
             units[count++] = (uint32_t)i;
     for (size_t i = 0; i < groups.count && result->refitted; i++)
-        if (!is_doubtful(&work, first_place(&work, i)))
+        if (!needs_refit(&work, first_position(&work, i)))
             units[count++] = (uint32_t)i;
     work.units = units;
     bool searches = scoring->fit->optima == MS_OPTIMA_SEVERAL;
     int limit = searches               ? MS_MAX_LEFT_OUT_SEARCHES
-                : tunes_again(scoring) ? MOST_TUNINGS
-                                       : MOST_REFITS;
+                : tunes_again(scoring) ? MAX_TUNINGS
+                                       : MAX_REFITS;
     if (count <= (size_t)limit)
         return refit(task, scoring, &work, count);
     MS_NEED(task, result->unavailable = ms_arena_printf(
@@ -341,26 +343,21 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
     return MODSEL_OK;
 }
 
-static ms_status warn_of_optimism(ms_task *task, ms_scoring *scoring)
-{
-    if (scoring->fit->picked_on_data && !tunes_again(scoring))
-        MS_TRY(ms_warn(task, scoring->arena, &scoring->warnings, "picked_on_data",
-                       "press and loo keep the tuning and terms that all the rows chose, so they "
-                       "are optimistic; cv chooses again in each fold"));
-    return MODSEL_OK;
-}
-
 ms_status ms_leave_one_out_get(ms_task *task, ms_scoring *scoring, bool wants_predictions,
                                const ms_leave_one_out **result)
 {
     bool must_refit = wants_predictions &&
                       ms_is_smeared(scoring->request->data, &scoring->learner->left) &&
-                      scoring->request->rows.count <= MOST_ROWS_TO_SMEAR_AGAIN;
+                      scoring->request->rows.count <= MAX_ROWS_TO_RESMEAR;
     const ms_leave_one_out *known = scoring->leave_one_out;
     if (!known || (must_refit && !known->refitted && !known->unavailable)) {
         MS_ALLOC(task, scoring->scratch, scoring->leave_one_out, 1);
         MS_TRY(compute(task, scoring, must_refit, scoring->leave_one_out));
     }
     *result = scoring->leave_one_out;
-    return (*result)->unavailable ? MODSEL_OK : warn_of_optimism(task, scoring);
+    if ((*result)->unavailable || !scoring->fit->picked_on_data || tunes_again(scoring))
+        return MODSEL_OK;
+    return ms_warn(task, scoring->arena, &scoring->warnings, "picked_on_data",
+                   "press and loo keep the tuning and terms that all the rows chose, so they "
+                   "are optimistic; cv chooses again in each fold");
 }

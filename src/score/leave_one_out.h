@@ -4,18 +4,18 @@
 #include "resample/groups.h"
 #include "score/criterion.h"
 
-/* A search costs as much as hundreds of descents, so fewer are allowed than plain refits. */
+/* A search costs as much as hundreds of local fits, so fewer are allowed than plain refits. */
 enum { MS_MAX_LEFT_OUT_SEARCHES = 1000 };
 
 typedef struct ms_leave_one_out {
     const char *unavailable; /* why there are no predictions; else NULL */
-    double *residuals;       /* on the left side's scale */
+    double *residuals;       /* on the transformed scale */
     double *predictions;     /* on the response's */
     bool refitted;           /* every row was; else the smearing is the full fit's */
 } ms_leave_one_out;
 
-/* With `wants_predictions`, a smeared left side is refitted where the rows are few enough, since
- * its smearing depends on every residual. */
+/* With `wants_predictions`, a smeared response transform is refitted where the rows are few enough,
+ * since its smearing depends on every residual. */
 ms_status ms_leave_one_out_get(ms_task *task, ms_scoring *scoring, bool wants_predictions,
                                const ms_leave_one_out **result);
 
@@ -23,15 +23,15 @@ ms_status ms_leave_one_out_get(ms_task *task, ms_scoring *scoring, bool wants_pr
 ms_status ms_loo_of_predictions(ms_task *task, const ms_request *request, const double *predictions,
                                 ms_arena *arena, ms_score *score);
 
-/* The `press` of these residuals on the left side's scale, one for each of the request's rows. */
+/* The `press` of these residuals on the transformed scale, one for each of the request's rows. */
 ms_status ms_press_of_residuals(ms_task *task, const ms_scoring *scoring, const double *residuals,
                                 ms_score *score);
 
-/* The places among a request's rows, ascending, that are left out together. `groups` is NULL where
- * single rows are left out. */
+/* The positions among a request's rows, ascending, that are left out together. `groups` is NULL
+ * where single rows are left out. */
 ms_rows ms_left_out_places(const ms_groups *groups, size_t unit);
 
-/* Marks the first place of each row or group that alone has some factor's level. Without it the
+/* Marks the first position of each row or group that alone has some factor's level. Without it the
  * level is unseen, and is predicted as the mean of the levels, whereas a penalised fit's leverages
  * would predict it as the reference level. */
 ms_status ms_find_own_levels(ms_task *task, const ms_request *request, const ms_basis *basis,

@@ -3,23 +3,6 @@
 #include "score/held_out.h"
 #include "score/leave_one_out.h"
 
-/* An assessment divides by the total weight, but loo is press/n. */
-static ms_status divide_by_rows(ms_task *task, const ms_request *request, ms_arena *arena,
-                                ms_score *score)
-{
-    double mean_weight = 0, *losses;
-    for (size_t i = 0; i < request->rows.count; i++)
-        mean_weight += ms_data_weight(request->data, ms_rows_at(request->rows, i));
-    mean_weight /= (double)request->rows.count;
-    MS_ALLOC(task, arena, losses, score->unit_count);
-    for (size_t unit = 0; unit < score->unit_count; unit++)
-        losses[unit] = score->unit_losses[unit] * mean_weight;
-    score->unit_losses = losses;
-    score->value *= mean_weight;
-    score->se *= mean_weight;
-    return MODSEL_OK;
-}
-
 ms_status ms_loo_of_predictions(ms_task *task, const ms_request *request, const double *predictions,
                                 ms_arena *arena, ms_score *score)
 {
@@ -30,7 +13,18 @@ ms_status ms_loo_of_predictions(ms_task *task, const ms_request *request, const 
     ms_score_from_assessment(&assessment, score);
     if (score->unavailable || !data->weights || data->family != &ms_gaussian)
         return MODSEL_OK;
-    return divide_by_rows(task, request, arena, score);
+    /* An assessment divides by the total weight, but loo is press/n. */
+    double mean_weight = 0, *losses;
+    for (size_t i = 0; i < request->rows.count; i++)
+        mean_weight += ms_data_weight(data, ms_rows_at(request->rows, i));
+    mean_weight /= (double)request->rows.count;
+    MS_ALLOC(task, arena, losses, score->unit_count);
+    for (size_t unit = 0; unit < score->unit_count; unit++)
+        losses[unit] = score->unit_losses[unit] * mean_weight;
+    score->unit_losses = losses;
+    score->value *= mean_weight;
+    score->se *= mean_weight;
+    return MODSEL_OK;
 }
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)

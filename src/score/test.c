@@ -1,3 +1,4 @@
+/* The loss on the test rows, which is reported but never used to select a model. */
 #include "score/criteria.h"
 #include "score/held_out.h"
 

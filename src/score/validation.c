@@ -1,3 +1,4 @@
+/* The loss on the validation rows. */
 #include "score/criteria.h"
 #include "score/held_out.h"
 

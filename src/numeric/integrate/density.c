@@ -7,26 +7,26 @@
 
 double ms_log_mean_exp(size_t count, const double *values)
 {
-    double top = -INFINITY;
+    double max_log = -INFINITY;
     for (size_t i = 0; i < count; i++)
-        top = values[i] > top ? values[i] : top;
-    if (isinf(top))
-        return top;
+        max_log = values[i] > max_log ? values[i] : max_log;
+    if (isinf(max_log))
+        return max_log;
     double sum = 0;
     for (size_t i = 0; i < count; i++)
-        sum += exp(values[i] - top);
-    return top + log(sum / (double)count);
+        sum += exp(values[i] - max_log);
+    return max_log + log(sum / (double)count);
 }
 
 double ms_log_add(double a, double b)
 {
-    double top = a > b ? a : b;
-    return isinf(top) ? top : top + log1p(exp(-fabs(a - b)));
+    double max_log = a > b ? a : b;
+    return isinf(max_log) ? max_log : max_log + log1p(exp(-fabs(a - b)));
 }
 
-size_t ms_density_afford(const ms_density *density, double rows, size_t least, size_t most)
+size_t ms_density_evaluations(const ms_density *density, double rows, size_t min, size_t max)
 {
-    return (size_t)fmax((double)least, fmin((double)most, rows / fmax(density->cost, 1)));
+    return (size_t)fmax((double)min, fmin((double)max, rows / fmax(density->cost, 1)));
 }
 
 double ms_error_of_replicates(size_t count, const double *values)

@@ -15,9 +15,9 @@ typedef struct ms_density {
 } ms_density;
 
 typedef struct ms_integral {
-    double log_value; /* plus infinity where the integral diverges */
-    double error;     /* of log_value */
-    bool rough;       /* the function has detail finer than was searched, so peaks may be missing */
+    double log_value;    /* plus infinity where the integral diverges */
+    double error;        /* of log_value */
+    bool may_miss_modes; /* the function has detail finer than the search resolved */
 } ms_integral;
 
 /* ln of the mean of exp(values[i]). */
@@ -26,8 +26,8 @@ double ms_log_mean_exp(size_t count, const double *values);
 /* ln(exp(a) + exp(b)) */
 double ms_log_add(double a, double b);
 
-/* How many values a budget of `rows` buys, held between `least` and `most`. */
-size_t ms_density_afford(const ms_density *density, double rows, size_t least, size_t most);
+/* The number of evaluations that a budget of `rows` allows, clamped to [`min`, `max`]. */
+size_t ms_density_evaluations(const ms_density *density, double rows, size_t min, size_t max);
 
 /* The error of the mean of a few independent estimates. Their spread is itself uncertain, so it is
  * widened until three errors cover as much as three standard deviations would. */

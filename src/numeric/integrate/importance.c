@@ -8,24 +8,26 @@
 #include <string.h>
 
 enum {
-    GROUP = 16,
+    BATCH_SIZE = 16,
     DISTANCE_PAIRS = 128,
-    LEAST_PAIRS = 512,
-    MOST_STEPS = 64,
-    MOST_VALUES = 1 << 20
+    MIN_PAIRS = 512,
+    MAX_STEPS = 64,
+    MAX_VALUES = 1 << 20
 };
 
 static const double BUDGET = 3e8;       /* rows of data */
 static const double TRIAL_BUDGET = 2e5; /* rows of data, before the first look at the error */
-/* Weights with less than this share of effective draws call for annealing. */
-static const double LEAST_EFFICIENCY = 0.02;
-/* Weights with more than this share are too even for their tail to matter. */
+/* Below this ratio of effective sample size to draws, annealing is used. */
+static const double MIN_EFFICIENCY = 0.02;
+/* Above this ratio, the weights are too even for their tail to matter. */
 static const double SAFE_EFFICIENCY = 0.5;
 /* In draws: an allowance for the far tail, which is all that the controls leave of the error of a
  * nearly normal target, and which a short run may not have visited. */
-static const double UNSEEN = 0.1;
+static const double TAIL_ALLOWANCE = 0.1;
+enum { MAX_TRIAL_PAIRS = 4096 }; /* These suffice for a first estimate of the error. */
+enum { STEP_GROWTH = 8 };        /* Annealing tries 8 and then 64 temperatures. */
 
-/* Mirrored draws, which cancel the skewness of a nearly normal target. */
+/* Antithetic draws, which cancel the skewness of a nearly normal target. */
 typedef struct pair {
     double log_weights[2];
     double controls[2]; /* their weights if the target were the proposal's normal components */
@@ -51,29 +53,29 @@ static sampler sampler_of(const ms_density *target, const ms_mixture *proposal, 
 static double anneal(const sampler *s, size_t worker, ms_random *random, double *point,
                      double *control)
 {
-    ms_bridge bridge = {s->target, NULL, s->proposal, 0};
-    ms_walker walker = {.point = point};
-    ms_walker_evaluate(&walker, &bridge, worker);
-    *control = exp(ms_mixture_log_density(&s->normal, point) - walker.proposal);
+    ms_tempered_density tempered = {s->target, NULL, s->proposal, 0};
+    ms_particle particle = {.point = point};
+    ms_particle_evaluate(&particle, &tempered, worker);
+    *control = exp(ms_mixture_log_density(&s->normal, point) - particle.proposal);
     double log_weight = 0;
     for (int step = 1;; step++) {
-        log_weight += (walker.target - walker.proposal) / s->steps;
+        log_weight += (particle.target - particle.proposal) / s->steps;
         if (step == s->steps || !isfinite(log_weight))
             return isnan(log_weight) ? -INFINITY : log_weight;
-        bridge.heat = (double)step / s->steps;
+        tempered.beta = (double)step / s->steps;
         if (step % 2 == 1)
-            ms_walker_leap(&walker, &bridge, NULL, worker, random);
+            ms_independence_step(&particle, &tempered, NULL, worker, random);
         else
-            ms_walker_step(&walker, &bridge, worker, random);
+            ms_random_walk_step(&particle, &tempered, worker, random);
     }
 }
 
 static ms_status draw_group(const ms_worker *worker, size_t group, void *state)
 {
     const sampler *s = state;
-    size_t first = s->done + group * GROUP;
-    ms_random random = ms_random_stream(s->seed, "importance", first * MOST_STEPS + s->steps);
-    for (pair *p = s->pairs + first; p < s->pairs + first + GROUP; p++) {
+    size_t first = s->done + group * BATCH_SIZE;
+    ms_random random = ms_random_stream(s->seed, "importance", first * MAX_STEPS + s->steps);
+    for (pair *p = s->pairs + first; p < s->pairs + first + BATCH_SIZE; p++) {
         double offset[MS_MAX_DIMENSIONS];
         double point[MS_MAX_DIMENSIONS];
         const ms_component *component = ms_mixture_draw_offset(s->proposal, &random, NULL, offset);
@@ -95,7 +97,7 @@ static ms_status draw_up_to(ms_task *task, sampler *s, size_t wanted, ms_arena *
     if (s->done > 0)
         memcpy(pairs, s->pairs, s->done * sizeof *pairs);
     s->pairs = pairs;
-    ms_loop loop = {.count = (wanted - s->done) / GROUP, .body = draw_group, .state = s};
+    ms_loop loop = {.count = (wanted - s->done) / BATCH_SIZE, .body = draw_group, .state = s};
     MS_TRY(ms_parallel_for(task, &loop));
     s->done = wanted;
     return MODSEL_OK;
@@ -103,15 +105,15 @@ static ms_status draw_up_to(ms_task *task, sampler *s, size_t wanted, ms_arena *
 
 static double highest_log_weight(const sampler *s)
 {
-    double top = -INFINITY;
+    double max_log = -INFINITY;
     for (const pair *p = s->pairs; p < s->pairs + s->done; p++)
         for (int side = 0; side < 2; side++)
-            top = p->log_weights[side] > top ? p->log_weights[side] : top;
-    return top;
+            max_log = p->log_weights[side] > max_log ? p->log_weights[side] : max_log;
+    return max_log;
 }
 
-/* The controls have a mean of 1, so what they explain of the weights is no error (Owen & Zhou
- * 2000). That is nearly all, for a nearly normal target. Overwrites them. */
+/* Regression on control variates of mean 1 (Owen & Zhou 2000), which removes nearly all the
+ * variance for a nearly normal target. Overwrites the controls. */
 static ms_estimate controlled_mean(size_t count, const double *weights, double *controls)
 {
     double centre = ms_mean_of(count, controls).value;
@@ -124,15 +126,15 @@ static ms_estimate controlled_mean(size_t count, const double *weights, double *
     return ms_mean_of(count, controls);
 }
 
-/* `*efficiency` is the weights' effective share; 0 where their tail is too heavy. */
+/* `*efficiency` is the effective sample size per draw; 0 where the weights' tail is too heavy. */
 static ms_status summarise(ms_task *task, const sampler *s, ms_integral *integral,
                            double *efficiency)
 {
     MS_SCRATCH(scratch);
-    double top = highest_log_weight(s);
-    *integral = (ms_integral){.log_value = top, .error = INFINITY};
+    double max_log = highest_log_weight(s);
+    *integral = (ms_integral){.log_value = max_log, .error = INFINITY};
     *efficiency = 0;
-    if (isinf(top))
+    if (isinf(max_log))
         return MODSEL_OK;
     double *weights;
     double *controls;
@@ -140,14 +142,15 @@ static ms_status summarise(ms_task *task, const sampler *s, ms_integral *integra
     MS_ALLOC(task, &scratch, controls, s->done);
     for (size_t i = 0; i < s->done; i++)
         for (int side = 0; side < 2; side++) {
-            weights[i] += exp(s->pairs[i].log_weights[side] - top) / 2;
+            weights[i] += exp(s->pairs[i].log_weights[side] - max_log) / 2;
             controls[i] += s->pairs[i].controls[side] / 2;
         }
     ms_estimate mean = controlled_mean(s->done, weights, controls);
     if (!(mean.value > 0))
         return MODSEL_OK;
-    *integral = (ms_integral){.log_value = top + log(mean.value),
-                              .error = hypot(mean.se / mean.value, UNSEEN / (double)s->done)};
+    *integral =
+        (ms_integral){.log_value = max_log + log(mean.value),
+                      .error = hypot(mean.se / mean.value, TAIL_ALLOWANCE / (double)s->done)};
     *efficiency = 1 / (1 + (double)s->done * integral->error * integral->error);
     if (*efficiency < SAFE_EFFICIENCY && ms_pareto_smooth(s->done, weights) > MS_PARETO_LIMIT)
         *efficiency = 0;
@@ -158,15 +161,16 @@ static ms_status draw_until(ms_task *task, sampler *s, double tolerance, ms_inte
                             double *efficiency)
 {
     MS_SCRATCH(scratch);
-    size_t values = ms_density_afford(s->target, BUDGET, 0, MOST_VALUES);
-    size_t most = (size_t)fmax(LEAST_PAIRS, (double)values / 2 / s->steps);
-    size_t wanted = ms_density_afford(s->target, TRIAL_BUDGET, LEAST_PAIRS, 4096);
+    size_t values = ms_density_evaluations(s->target, BUDGET, 0, MAX_VALUES);
+    size_t max = (size_t)fmax(MIN_PAIRS, (double)values / 2 / s->steps);
+    size_t wanted = ms_density_evaluations(s->target, TRIAL_BUDGET, MIN_PAIRS, MAX_TRIAL_PAIRS);
     for (s->done = 0;; wanted = 2 * s->done) {
-        MS_TRY(draw_up_to(task, s, (wanted < most ? wanted : most) / GROUP * GROUP, &scratch));
+        MS_TRY(
+            draw_up_to(task, s, (wanted < max ? wanted : max) / BATCH_SIZE * BATCH_SIZE, &scratch));
         MS_TRY(summarise(task, s, integral, efficiency));
-        bool uneven = *efficiency < LEAST_EFFICIENCY;
-        if ((!uneven && integral->error <= tolerance) || s->done + GROUP > most ||
-            (uneven && s->done >= most / 8))
+        bool uneven = *efficiency < MIN_EFFICIENCY;
+        if ((!uneven && integral->error <= tolerance) || s->done + BATCH_SIZE > max ||
+            (uneven && s->done >= max / 8))
             return MODSEL_OK;
     }
 }
@@ -176,12 +180,12 @@ ms_status ms_importance_sample(ms_task *task, const ms_density *target, const ms
                                ms_integral *integral)
 {
     sampler s = sampler_of(target, proposal, seed);
-    for (;; s.steps *= 8) {
+    for (;; s.steps *= STEP_GROWTH) {
         double efficiency;
         MS_TRY(draw_until(task, &s, tolerance, integral, &efficiency));
-        if (efficiency >= LEAST_EFFICIENCY || integral->log_value == INFINITY)
+        if (efficiency >= MIN_EFFICIENCY || integral->log_value == INFINITY)
             return MODSEL_OK;
-        if (!may_anneal || s.steps == MOST_STEPS) {
+        if (!may_anneal || s.steps == MAX_STEPS) {
             if (efficiency == 0)
                 integral->error = INFINITY;
             return MODSEL_OK;
@@ -195,17 +199,18 @@ ms_status ms_importance_distance(ms_task *task, const ms_density *target,
     MS_SCRATCH(scratch);
     sampler s = sampler_of(target, proposal, seed);
     MS_TRY(draw_up_to(task, &s, DISTANCE_PAIRS, &scratch));
-    double top = highest_log_weight(&s);
+    double max_log = highest_log_weight(&s);
     double weight = 0;
     double control = 0;
     for (const pair *p = s.pairs; p < s.pairs + s.done; p++) {
-        weight += exp(p->log_weights[0] - top) + exp(p->log_weights[1] - top);
+        weight += exp(p->log_weights[0] - max_log) + exp(p->log_weights[1] - max_log);
         control += p->controls[0] + p->controls[1];
     }
     *distance = 0;
     for (const pair *p = s.pairs; p < s.pairs + s.done; p++)
         for (int side = 0; side < 2; side++)
             *distance +=
-                fabs(exp(p->log_weights[side] - top) / weight - p->controls[side] / control) / 2;
+                fabs(exp(p->log_weights[side] - max_log) / weight - p->controls[side] / control) /
+                2;
     return MODSEL_OK;
 }

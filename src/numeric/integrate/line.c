@@ -1,16 +1,17 @@
-/* A peak far narrower than the knots' spacing adds nothing to any rule's sum, so an error estimate
+/* A mode far narrower than the knots' spacing adds nothing to any rule's sum, so an error estimate
  * never finds it. In the logarithm, though, it shows as a local maximum from far away. So every
- * local maximum is first closed in on, and only then is the function integrated. */
+ * local maximum is first resolved by bisection, and only then is the function integrated. */
 #include "numeric/integrate/line.h"
 
 #include <math.h>
 
-enum { MOST_ROUNDS = 400, KNOTS_PER_PEAK = 8, NODES_PER_KNOT = 16 };
+enum { MAX_ROUNDS = 400, KNOTS_PER_MODE = 8, NODES_PER_KNOT = 16 };
 
-static const double RESOLVED_DROP = 2;  /* nats between a peak's node and its neighbours */
-static const double NEGLIGIBLE = 28;    /* nats below the highest peak's mass */
-static const double ROUNDING = 1e-11;   /* relative, of a logarithm */
-static const double LEAST_DECAY = 1e-4; /* of a tail that converges, in nats a unit */
+static const double RESOLVED_DROP = 2; /* nats between a mode's node and its neighbours */
+static const double NEGLIGIBLE = 28;   /* nats below the highest mode's mass */
+static const double ROUNDING = 1e-11;  /* relative, of a logarithm */
+static const double MIN_DECAY = 1e-4;  /* of a tail that converges, in nats a unit */
+static const double MIN_RISE = 0.01;   /* A smaller rise, in nats, counts as level. */
 
 typedef struct node_list {
     ms_line_node *items;
@@ -24,10 +25,10 @@ typedef struct panel {
     double to;
     double logs[5];
     double inherited; /* the relative error of those values */
-    double top;       /* `sum` and `error` are in units of exp(top) */
+    double max_log;   /* `sum` and `error` are in units of exp(top) */
     double sum;
     double error;
-    bool fresh; /* its odd values are still to come */
+    bool pending; /* its odd values are still to come */
 } panel;
 
 typedef struct panel_list {
@@ -36,36 +37,36 @@ typedef struct panel_list {
     size_t capacity;
 } panel_list;
 
-typedef struct survey {
+typedef struct integrator {
     ms_task *task;
     ms_arena *arena;
-    const ms_line *line;
+    const ms_line_grid *line;
     const ms_line_rule *rule;
     node_list nodes; /* ascending */
     node_list batch; /* waiting to be evaluated */
     panel_list panels;
-    bool rough;
+    bool may_miss_modes;
     bool diverges;
-} survey;
+} integrator;
 
-static ms_status ask(survey *s, double x)
+static ms_status queue_node(integrator *s, double x)
 {
     MS_PUSH(s->task, s->arena, &s->batch, ((ms_line_node){.x = x}));
     return MODSEL_OK;
 }
 
-static ms_status evaluate_batch(survey *s)
+static ms_status evaluate_batch(integrator *s)
 {
     MS_TRY(s->rule->evaluate(s->task, s->rule->state, s->batch.count, s->batch.items));
     for (size_t i = 0; i < s->batch.count; i++) {
-        s->rough |= s->batch.items[i].at.rough;
+        s->may_miss_modes |= s->batch.items[i].at.may_miss_modes;
         s->diverges |= s->batch.items[i].at.log_value == INFINITY;
     }
     return MODSEL_OK;
 }
 
 /* The batch must ascend. */
-static ms_status add_batch_to_nodes(survey *s)
+static ms_status add_batch_to_nodes(integrator *s)
 {
     MS_TRY(evaluate_batch(s));
     size_t old = s->nodes.count;
@@ -79,61 +80,61 @@ static ms_status add_batch_to_nodes(survey *s)
     return MODSEL_OK;
 }
 
-static double log_at(const survey *s, size_t node)
+static double log_at(const integrator *s, size_t node)
 {
     return s->nodes.items[node].at.log_value;
 }
 
-static double x_at(const survey *s, size_t node)
+static double x_at(const integrator *s, size_t node)
 {
     return s->nodes.items[node].x;
 }
 
-static bool stands_above(const survey *s, size_t node, size_t other, double nats)
+static bool exceeds(const integrator *s, size_t node, size_t other, double nats)
 {
     return log_at(s, node) - log_at(s, other) > nats + ROUNDING * fabs(log_at(s, node));
 }
 
-static bool is_peak(const survey *s, size_t node)
+static bool is_mode(const integrator *s, size_t node)
 {
     return (node == 0 || log_at(s, node) >= log_at(s, node - 1)) &&
            (node + 1 == s->nodes.count || log_at(s, node) >= log_at(s, node + 1));
 }
 
-static bool has_crowded_peaks(const survey *s)
+static bool has_crowded_modes(const integrator *s)
 {
-    size_t peaks = 0;
+    size_t modes = 0;
     for (size_t i = 1; i + 1 < s->nodes.count; i++)
-        peaks += stands_above(s, i, i - 1, 0.01) && stands_above(s, i, i + 1, 0.01);
-    return peaks * KNOTS_PER_PEAK > s->nodes.count;
+        modes += exceeds(s, i, i - 1, MIN_RISE) && exceeds(s, i, i + 1, MIN_RISE);
+    return modes * KNOTS_PER_MODE > s->nodes.count;
 }
 
-static ms_status ask_between(survey *s, size_t node)
+static ms_status queue_midpoint(integrator *s, size_t node)
 {
     double middle = (x_at(s, node) + x_at(s, node + 1)) / 2;
-    return middle > x_at(s, node) && middle < x_at(s, node + 1) ? ask(s, middle) : MODSEL_OK;
+    return middle > x_at(s, node) && middle < x_at(s, node + 1) ? queue_node(s, middle) : MODSEL_OK;
 }
 
-static ms_status scan(survey *s)
+static ms_status scan(integrator *s)
 {
     for (size_t i = 0; i < s->line->knot_count; i++)
-        MS_TRY(ask(s, s->line->knots[i]));
+        MS_TRY(queue_node(s, s->line->knots[i]));
     do {
         MS_TRY(add_batch_to_nodes(s));
-        if (!has_crowded_peaks(s))
+        if (!has_crowded_modes(s))
             break;
-        if (s->nodes.count >= s->rule->finest_scan) {
-            s->rough = true;
+        if (s->nodes.count >= s->rule->max_knots) {
+            s->may_miss_modes = true;
             break;
         }
         for (size_t i = 0; i + 1 < s->nodes.count; i++)
-            MS_TRY(ask_between(s, i));
+            MS_TRY(queue_midpoint(s, i));
     } while (s->batch.count > 0);
     return MODSEL_OK;
 }
 
 /* The logarithm of a mass too small to matter. */
-static double negligible_mass(const survey *s)
+static double negligible_mass(const integrator *s)
 {
     size_t best = 0;
     for (size_t i = 1; i < s->nodes.count; i++)
@@ -142,70 +143,70 @@ static double negligible_mass(const survey *s)
     return log_at(s, best) + log(width) - NEGLIGIBLE;
 }
 
-static ms_status ask_beyond(survey *s, size_t end, size_t inner, double limit, double negligible)
+static ms_status queue_beyond(integrator *s, size_t end, size_t inner, double limit,
+                              double negligible)
 {
     double span = x_at(s, s->nodes.count - 1) - x_at(s, 0);
     double step = fmax(2 * fabs(x_at(s, end) - x_at(s, inner)), span / 8);
-    bool matters = log_at(s, end) + log(step) > negligible || stands_above(s, end, inner, 0.01);
+    bool matters = log_at(s, end) + log(step) > negligible || exceeds(s, end, inner, MIN_RISE);
     if (!matters || x_at(s, end) == limit)
         return MODSEL_OK;
-    return ask(s, end == 0 ? fmax(x_at(s, end) - step, limit) : fmin(x_at(s, end) + step, limit));
+    return queue_node(s, end == 0 ? fmax(x_at(s, end) - step, limit)
+                                  : fmin(x_at(s, end) + step, limit));
 }
 
-/* Adds nodes until every peak is resolved and both tails have died away or met their limits. */
-static ms_status close_in(survey *s)
+/* Adds nodes until every mode is resolved and both tails are negligible or at their limits. */
+static ms_status resolve_modes(integrator *s)
 {
-    size_t most_nodes = NODES_PER_KNOT * (s->line->knot_count + s->rule->finest_scan);
-    for (int round = 0; round < MOST_ROUNDS && s->nodes.count < most_nodes; round++) {
+    size_t max_nodes = NODES_PER_KNOT * (s->line->knot_count + s->rule->max_knots);
+    for (int round = 0; round < MAX_ROUNDS && s->nodes.count < max_nodes; round++) {
         size_t last = s->nodes.count - 1;
         double negligible = negligible_mass(s);
-        MS_TRY(ask_beyond(s, 0, 1, s->line->lowest, negligible));
+        MS_TRY(queue_beyond(s, 0, 1, s->line->min_coordinate, negligible));
         for (size_t i = 0; i < last; i++)
-            if ((is_peak(s, i) && stands_above(s, i, i + 1, RESOLVED_DROP)) ||
-                (is_peak(s, i + 1) && stands_above(s, i + 1, i, RESOLVED_DROP)))
-                MS_TRY(ask_between(s, i));
-        MS_TRY(ask_beyond(s, last, last - 1, s->line->highest, negligible));
+            if ((is_mode(s, i) && exceeds(s, i, i + 1, RESOLVED_DROP)) ||
+                (is_mode(s, i + 1) && exceeds(s, i + 1, i, RESOLVED_DROP)))
+                MS_TRY(queue_midpoint(s, i));
+        MS_TRY(queue_beyond(s, last, last - 1, s->line->max_coordinate, negligible));
         if (s->batch.count == 0 || s->diverges)
             return MODSEL_OK;
         MS_TRY(add_batch_to_nodes(s));
     }
-    s->rough = true;
+    s->may_miss_modes = true;
     return MODSEL_OK;
-}
-
-static ms_status ask_quarters(survey *s, const panel *p)
-{
-    MS_TRY(ask(s, p->from + (p->to - p->from) / 4));
-    return ask(s, p->to - (p->to - p->from) / 4);
 }
 
 /* The error is the whole gap between Simpson's rule on three points and on five, not the usual
  * fifteenth of it, so that it also covers kinks and jumps. */
 static void sum_panel(panel *p)
 {
-    p->fresh = false;
-    p->top = p->logs[0];
+    p->pending = false;
+    p->max_log = p->logs[0];
     for (int i = 1; i < 5; i++)
-        p->top = p->logs[i] > p->top ? p->logs[i] : p->top;
+        p->max_log = p->logs[i] > p->max_log ? p->logs[i] : p->max_log;
     double f[5];
     for (int i = 0; i < 5; i++)
-        f[i] = isinf(p->top) ? 0 : exp(p->logs[i] - p->top);
+        f[i] = isinf(p->max_log) ? 0 : exp(p->logs[i] - p->max_log);
     double width = p->to - p->from;
     p->sum = width * (7 * (f[0] + f[4]) + 32 * (f[1] + f[3]) + 12 * f[2]) / 90;
     p->error = width * fabs(f[0] + f[4] - 4 * (f[1] + f[3]) + 6 * f[2]) / 12;
 }
 
-static ms_status complete_fresh_panels(survey *s)
+static ms_status complete_panels(integrator *s)
 {
     s->batch.count = 0;
-    for (size_t i = 0; i < s->panels.count; i++)
-        if (s->panels.items[i].fresh)
-            MS_TRY(ask_quarters(s, &s->panels.items[i]));
+    for (size_t i = 0; i < s->panels.count; i++) {
+        const panel *p = &s->panels.items[i];
+        if (p->pending) {
+            MS_TRY(queue_node(s, p->from + (p->to - p->from) / 4));
+            MS_TRY(queue_node(s, p->to - (p->to - p->from) / 4));
+        }
+    }
     MS_TRY(evaluate_batch(s));
     const ms_line_node *next = s->batch.items;
     for (size_t i = 0; i < s->panels.count; i++) {
         panel *p = &s->panels.items[i];
-        if (!p->fresh)
+        if (!p->pending)
             continue;
         p->logs[1] = next[0].at.log_value;
         p->logs[3] = next[1].at.log_value;
@@ -216,12 +217,12 @@ static ms_status complete_fresh_panels(survey *s)
     return MODSEL_OK;
 }
 
-static panel fresh_panel(double from, double to, double left, double middle, double right)
+static panel pending_panel(double from, double to, double left, double middle, double right)
 {
-    return (panel){.from = from, .to = to, .logs = {left, 0, middle, 0, right}, .fresh = true};
+    return (panel){.from = from, .to = to, .logs = {left, 0, middle, 0, right}, .pending = true};
 }
 
-static ms_status make_panels(survey *s)
+static ms_status make_panels(integrator *s)
 {
     double negligible = negligible_mass(s);
     for (size_t i = 0; i + 1 < s->nodes.count; i++) {
@@ -230,8 +231,8 @@ static ms_status make_panels(survey *s)
         if (!(fmax(log_at(s, i), log_at(s, i + 1)) + log(to - from) > negligible))
             continue;
         MS_PUSH(s->task, s->arena, &s->panels,
-                fresh_panel(from, to, log_at(s, i), 0, log_at(s, i + 1)));
-        MS_TRY(ask(s, (from + to) / 2));
+                pending_panel(from, to, log_at(s, i), 0, log_at(s, i + 1)));
+        MS_TRY(queue_node(s, (from + to) / 2));
     }
     MS_TRY(evaluate_batch(s));
     for (size_t i = 0; i < s->panels.count; i++)
@@ -239,43 +240,44 @@ static ms_status make_panels(survey *s)
     return MODSEL_OK;
 }
 
-static ms_status halve_panel(survey *s, size_t index)
+static ms_status halve_panel(integrator *s, size_t index)
 {
     panel p = s->panels.items[index];
     double middle = (p.from + p.to) / 2;
-    s->panels.items[index] = fresh_panel(p.from, middle, p.logs[0], p.logs[1], p.logs[2]);
+    s->panels.items[index] = pending_panel(p.from, middle, p.logs[0], p.logs[1], p.logs[2]);
     MS_PUSH(s->task, s->arena, &s->panels,
-            fresh_panel(middle, p.to, p.logs[2], p.logs[3], p.logs[4]));
+            pending_panel(middle, p.to, p.logs[2], p.logs[3], p.logs[4]));
     return MODSEL_OK;
 }
 
-static ms_status sum_panels(survey *s, ms_integral *integral)
+static ms_status sum_panels(integrator *s, ms_integral *integral)
 {
     for (int round = 0;; round++) {
-        MS_TRY(complete_fresh_panels(s));
+        MS_TRY(complete_panels(s));
         size_t count = s->panels.count;
-        double top = -INFINITY;
+        double max_log = -INFINITY;
         for (size_t i = 0; i < count; i++)
-            top = s->panels.items[i].top > top ? s->panels.items[i].top : top;
-        *integral = (ms_integral){.log_value = top};
-        if (isinf(top))
+            max_log = s->panels.items[i].max_log > max_log ? s->panels.items[i].max_log : max_log;
+        *integral = (ms_integral){.log_value = max_log};
+        if (isinf(max_log))
             return MODSEL_OK;
         double sum = 0;
         double error = 0;
         double inherited = 0;
         for (size_t i = 0; i < count; i++) {
             const panel *p = &s->panels.items[i];
-            double unit = exp(p->top - top);
+            double unit = exp(p->max_log - max_log);
             sum += unit * p->sum;
             error += unit * p->error;
             inherited += unit * p->sum * p->inherited;
         }
-        *integral = (ms_integral){.log_value = top + log(sum), .error = (error + inherited) / sum};
-        double allowed = (s->rule->tolerance + ROUNDING * fabs(top)) * sum + inherited;
-        if (error <= allowed || count >= s->rule->most_panels || round == MOST_ROUNDS)
+        *integral =
+            (ms_integral){.log_value = max_log + log(sum), .error = (error + inherited) / sum};
+        double allowed = (s->rule->tolerance + ROUNDING * fabs(max_log)) * sum + inherited;
+        if (error <= allowed || count >= s->rule->max_panels || round == MAX_ROUNDS)
             return MODSEL_OK;
         for (size_t i = 0; i < count; i++)
-            if (exp(s->panels.items[i].top - top) * s->panels.items[i].error >
+            if (exp(s->panels.items[i].max_log - max_log) * s->panels.items[i].error >
                 error / (double)count / 2)
                 MS_TRY(halve_panel(s, i));
     }
@@ -283,18 +285,18 @@ static ms_status sum_panels(survey *s, ms_integral *integral)
 
 /* What lies beyond a limit, from the decay over the last two units; the change in that decay is
  * its error. */
-static ms_status add_tail(survey *s, size_t end, double limit, ms_integral *integral)
+static ms_status add_tail(integrator *s, size_t end, double limit, ms_integral *integral)
 {
     double inward = end == 0 ? 1 : -1;
     if (x_at(s, end) != limit || !(log_at(s, end) > integral->log_value - NEGLIGIBLE))
         return MODSEL_OK;
     s->batch.count = 0;
-    MS_TRY(ask(s, limit + inward));
-    MS_TRY(ask(s, limit + 2 * inward));
+    MS_TRY(queue_node(s, limit + inward));
+    MS_TRY(queue_node(s, limit + 2 * inward));
     MS_TRY(evaluate_batch(s));
     double decay = s->batch.items[0].at.log_value - log_at(s, end);
     double before = s->batch.items[1].at.log_value - s->batch.items[0].at.log_value;
-    if (!(decay > LEAST_DECAY) || !isfinite(before)) {
+    if (!(decay > MIN_DECAY) || !isfinite(before)) {
         s->diverges |= log_at(s, end) > integral->log_value - NEGLIGIBLE / 2;
         return MODSEL_OK;
     }
@@ -304,21 +306,21 @@ static ms_status add_tail(survey *s, size_t end, double limit, ms_integral *inte
     return MODSEL_OK;
 }
 
-ms_status ms_line_integrate(ms_task *task, const ms_line *line, const ms_line_rule *rule,
+ms_status ms_line_integrate(ms_task *task, const ms_line_grid *line, const ms_line_rule *rule,
                             ms_integral *integral)
 {
     MS_SCRATCH(scratch);
-    survey s = {.task = task, .arena = &scratch, .line = line, .rule = rule};
+    integrator s = {.task = task, .arena = &scratch, .line = line, .rule = rule};
     MS_TRY(scan(&s));
-    MS_TRY(close_in(&s));
+    MS_TRY(resolve_modes(&s));
     if (!s.diverges) {
         MS_TRY(make_panels(&s));
         MS_TRY(sum_panels(&s, integral));
-        MS_TRY(add_tail(&s, 0, line->lowest, integral));
-        MS_TRY(add_tail(&s, s.nodes.count - 1, line->highest, integral));
+        MS_TRY(add_tail(&s, 0, line->min_coordinate, integral));
+        MS_TRY(add_tail(&s, s.nodes.count - 1, line->max_coordinate, integral));
     }
     if (s.diverges)
         *integral = (ms_integral){.log_value = INFINITY};
-    integral->rough = s.rough;
+    integral->may_miss_modes = s.may_miss_modes;
     return MODSEL_OK;
 }

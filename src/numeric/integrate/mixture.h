@@ -1,30 +1,30 @@
-/* A mixture of normal distributions, each with heavy-tailed shares: a stand-in for a posterior
- * that can be drawn from. */
+/* A proposal distribution: a mixture of normals, each with two heavy-tailed companions. */
 #pragma once
 
 #include "base/random.h"
 #include "numeric/matrix.h"
 
-/* A fitted mixture leaves room for this many components of another. */
-enum { MS_MAX_PEAKS = 64, MS_MAX_COMPONENTS = 64 + MS_MAX_PEAKS };
+/* A fitted mixture can still take MS_MAX_MODES components of another. */
+enum { MS_MAX_MODES = 64, MS_MAX_COMPONENTS = 64 + MS_MAX_MODES };
 
 typedef struct ms_component {
     double weight;
     const double *centre;
-    ms_matrix root;       /* upper triangular; the covariance is root' root */
-    double log_unit;      /* ln(weight/det root) */
-    const double *slacks; /* each coordinate's standard deviation when the others are held */
+    ms_matrix root;   /* upper triangular; the covariance is root' root */
+    double log_scale; /* ln(weight/det root) */
+    const double
+        *conditional_sds; /* each coordinate's standard deviation when the others are held */
 } ms_component;
 
 typedef struct ms_mixture {
     size_t dimension;
     size_t count;
     ms_component components[MS_MAX_COMPONENTS];
-    double tail_share; /* of the draws, for each of the two kinds of heavy tail */
-    /* The logarithms of the constants of the normal share and of those two. */
-    double normal_unit;
-    double student_unit;
-    double arm_unit;
+    double tail_weight; /* of the draws, for each of the two kinds of heavy tail */
+    /* The log normalising constants of the normal, Student t and axial parts. */
+    double log_normal_constant;
+    double log_student_constant;
+    double log_axial_constant;
 } ms_mixture;
 
 /* With no component yet. */
@@ -55,10 +55,10 @@ const ms_component *ms_mixture_draw_offset(const ms_mixture *mixture, ms_random 
 void ms_mixture_draw(const ms_mixture *mixture, ms_random *random, const double *normals,
                      double *point);
 
-/* Sets the slacks from the root; a component needs them before it joins a mixture. */
-ms_status ms_component_set_slacks(ms_component *component, ms_task *task, ms_arena *arena);
+/* A component needs its conditional standard deviations before it joins a mixture. */
+ms_status ms_component_set_conditional_sds(ms_component *component, ms_task *task, ms_arena *arena);
 
-/* The squared distance from the component's centre, in its own standard deviations. */
+/* The squared Mahalanobis distance from the component's centre. */
 double ms_component_distance(const ms_component *component, const double *point);
 
 /* Whether the component is wide enough, in every direction, for its draws to survive rounding.

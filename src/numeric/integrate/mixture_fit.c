@@ -1,23 +1,22 @@
-/* The points are cut in two again and again, and cuts that do not pay for their parameters are then
- * undone from the leaves up. Growing before pruning finds a row of evenly spaced peaks, where the
- * first cut alone gains nothing. */
-#include "numeric/integrate/density.h"
+/* Fits a normal mixture by recursive bisection of the points, and then prunes the tree by BIC.
+ * Growing before pruning finds a row of evenly spaced modes, where the first split gains nothing.
+ */
 #include "numeric/integrate/mixture.h"
 #include "numeric/integrate/triangle.h"
 #include "numeric/sort.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { DEEPEST = 16, REASSIGNMENTS = 2, BLOCK = 256, SAMPLE = 256 };
+enum { MAX_DEPTH = 16, REASSIGNMENTS = 2, BLOCK = 256, SAMPLE = 256 };
 
-/* Hard cuts leave each part narrower than the mass round it. */
+/* Hard assignment underestimates each cluster's spread, so it is widened by this factor. */
 static const double WIDENING = 1.15;
 
 /* Resampled and slowly moving points count about this many times each. */
 static const double REPEATS = 2;
+static const double ROUNDING = 1e-10; /* This keeps the variance of tied values above 0. */
 
-typedef struct cutter {
+typedef struct mixture_fitter {
     ms_task *task;
     ms_arena *arena;
     size_t dimension;
@@ -25,7 +24,7 @@ typedef struct cutter {
     ms_matrix block;
     double *distinct; /* first coordinates */
     ms_mixture *mixture;
-} cutter;
+} mixture_fitter;
 
 typedef struct cluster {
     const double **points;
@@ -33,7 +32,7 @@ typedef struct cluster {
     ms_component shape; /* its log_unit is not finite where the points do not spread */
 } cluster;
 
-static ms_status describe(const cutter *c, cluster *group)
+static ms_status fit_component(const mixture_fitter *c, cluster *group)
 {
     size_t d = c->dimension;
     double n = (double)group->count;
@@ -56,39 +55,39 @@ static ms_status describe(const cutter *c, cluster *group)
     }
     double weight = n / c->total;
     group->shape = (ms_component){weight, centre, root,
-                                  .log_unit = log(weight) - ms_root_log_determinant(root, d)};
+                                  .log_scale = log(weight) - ms_root_log_determinant(root, d)};
     if (!ms_component_is_resolved(centre, root))
-        group->shape.log_unit = NAN;
+        group->shape.log_scale = NAN;
     return MODSEL_OK;
 }
 
-static size_t least_points(const cutter *c)
+static size_t min_points(const mixture_fitter *c)
 {
     return 4 + 3 * c->dimension + c->dimension * c->dimension / 4;
 }
 
 /* Copies do not count: a few points many times over would make a thin, false component. */
-static bool has_enough_points(const cutter *c, const cluster *group)
+static bool has_enough_points(const mixture_fitter *c, const cluster *group)
 {
     size_t found = 0;
-    for (size_t i = 0; i < group->count && found < least_points(c); i++) {
+    for (size_t i = 0; i < group->count && found < min_points(c); i++) {
         size_t seen = 0;
         while (seen < found && c->distinct[seen] != group->points[i][0])
             seen++;
         if (seen == found)
             c->distinct[found++] = group->points[i][0];
     }
-    return found == least_points(c);
+    return found == min_points(c);
 }
 
-static double side_merit(double count, double sum, double squares)
+static double side_log_likelihood(double count, double sum, double squares)
 {
     return count / 2 * log(count * count * count / (squares - sum * sum / count));
 }
 
 /* How much better two normal distributions fit one coordinate than one does, when it is cut at the
  * best `*threshold`. A sample of the points is enough to tell. */
-static double cut_gain(const cutter *c, const cluster *group, size_t j, double *threshold)
+static double split_gain(const mixture_fitter *c, const cluster *group, size_t j, double *threshold)
 {
     double values[SAMPLE];
     size_t count = group->count < SAMPLE ? group->count : SAMPLE;
@@ -100,42 +99,42 @@ static double cut_gain(const cutter *c, const cluster *group, size_t j, double *
         squares += values[i] * values[i];
     }
     ms_sort_doubles(count, values);
-    size_t least = 2 * least_points(c) * count / group->count + 4;
-    least = least < count / 2 ? least : count / 2;
-    double rounding = 1e-10 * squares;
+    size_t min = 2 * min_points(c) * count / group->count + 4;
+    min = min < count / 2 ? min : count / 2;
+    double rounding = ROUNDING * squares;
     double left_sum = 0;
     double left_squares = 0;
     double best = -INFINITY;
-    for (size_t i = 1; i + least <= count; i++) {
+    for (size_t i = 1; i + min <= count; i++) {
         left_sum += values[i - 1];
         left_squares += values[i - 1] * values[i - 1];
-        if (i < least)
+        if (i < min)
             continue;
-        double gain =
-            side_merit((double)i, left_sum, left_squares + rounding) +
-            side_merit((double)(count - i), sum - left_sum, squares - left_squares + rounding);
+        double gain = side_log_likelihood((double)i, left_sum, left_squares + rounding) +
+                      side_log_likelihood((double)(count - i), sum - left_sum,
+                                          squares - left_squares + rounding);
         if (gain > best) {
             best = gain;
             *threshold = group->shape.centre[j] + (values[i - 1] + values[i]) / 2;
         }
     }
-    return best - side_merit((double)count, sum, squares);
+    return best - side_log_likelihood((double)count, sum, squares);
 }
 
 static double membership(const cluster *group, const double *point)
 {
-    return group->shape.log_unit - ms_component_distance(&group->shape, point) / 2;
+    return group->shape.log_scale - ms_component_distance(&group->shape, point) / 2;
 }
 
 /* Clears `*made` where either half would be too small to describe. */
-static ms_status cut(const cutter *c, const cluster *group, cluster halves[2], bool *made)
+static ms_status split(const mixture_fitter *c, const cluster *group, cluster halves[2], bool *made)
 {
     size_t along = 0;
     double at = group->shape.centre[0];
     double best = -INFINITY;
     for (size_t j = 0; j < c->dimension; j++) {
         double threshold = 0;
-        double gain = cut_gain(c, group, j, &threshold);
+        double gain = split_gain(c, group, j, &threshold);
         if (gain > best) {
             best = gain;
             along = j;
@@ -158,8 +157,8 @@ static ms_status cut(const cutter *c, const cluster *group, cluster halves[2], b
         for (int side = 0; side < 2; side++) {
             if (!has_enough_points(c, &halves[side]))
                 return MODSEL_OK;
-            MS_TRY(describe(c, &halves[side]));
-            if (!isfinite(halves[side].shape.log_unit))
+            MS_TRY(fit_component(c, &halves[side]));
+            if (!isfinite(halves[side].shape.log_scale))
                 return MODSEL_OK;
         }
     }
@@ -167,26 +166,28 @@ static ms_status cut(const cutter *c, const cluster *group, cluster halves[2], b
     return MODSEL_OK;
 }
 
-/* Appends at most `share` components for `group`; `*merit` is their log-likelihood less BIC's
- * penalty. */
-static ms_status grow(const cutter *c, const cluster *group, int depth, size_t share, double *merit)
+/* Appends at most `max_components` components for `group`; `*merit` is their log-likelihood less
+ * BIC's penalty. */
+static ms_status grow(const mixture_fitter *c, const cluster *group, int depth,
+                      size_t max_components, double *objective)
 {
     double d = (double)c->dimension;
     double penalty = REPEATS * (d + 1) * (d + 2) / 4 * log(c->total);
-    *merit = (double)group->count * group->shape.log_unit - penalty;
+    *objective = (double)group->count * group->shape.log_scale - penalty;
     size_t before = c->mixture->count;
     cluster halves[2];
     bool made = false;
-    if (depth < DEEPEST && share >= 2 && group->count >= 2 * least_points(c))
-        MS_TRY(cut(c, group, halves, &made));
+    if (depth < MAX_DEPTH && max_components >= 2 && group->count >= 2 * min_points(c))
+        MS_TRY(split(c, group, halves, &made));
     if (made) {
-        double merits[2];
+        double objectives[2];
         MS_TRY(ms_task_poll(c->task));
-        size_t left = 1 + (share - 2) * halves[0].count / group->count;
-        MS_TRY(grow(c, &halves[0], depth + 1, left, &merits[0]));
-        MS_TRY(grow(c, &halves[1], depth + 1, share - (c->mixture->count - before), &merits[1]));
-        if (merits[0] + merits[1] > *merit) {
-            *merit = merits[0] + merits[1];
+        size_t left = 1 + (max_components - 2) * halves[0].count / group->count;
+        MS_TRY(grow(c, &halves[0], depth + 1, left, &objectives[0]));
+        MS_TRY(grow(c, &halves[1], depth + 1, max_components - (c->mixture->count - before),
+                    &objectives[1]));
+        if (objectives[0] + objectives[1] > *objective) {
+            *objective = objectives[0] + objectives[1];
             return MODSEL_OK;
         }
     }
@@ -200,18 +201,18 @@ ms_status ms_mixture_fit(ms_task *task, size_t dimension, size_t count, const do
 {
     MS_SCRATCH(scratch);
     *mixture = ms_mixture_empty(dimension);
-    cutter c = {task, &scratch, dimension, (double)count, .mixture = mixture};
+    mixture_fitter c = {task, &scratch, dimension, (double)count, .mixture = mixture};
     cluster all = {.count = count};
     MS_TRY(ms_matrix_new(task, &scratch, BLOCK, dimension, &c.block));
     MS_ALLOC(task, &scratch, all.points, count);
-    MS_ALLOC(task, &scratch, c.distinct, least_points(&c));
+    MS_ALLOC(task, &scratch, c.distinct, min_points(&c));
     for (size_t i = 0; i < count; i++)
         all.points[i] = points + i * dimension;
-    MS_TRY(describe(&c, &all));
-    if (!isfinite(all.shape.log_unit))
+    MS_TRY(fit_component(&c, &all));
+    if (!isfinite(all.shape.log_scale))
         return MODSEL_OK;
-    double merit;
-    MS_TRY(grow(&c, &all, 0, MS_MAX_COMPONENTS - MS_MAX_PEAKS, &merit));
+    double objective;
+    MS_TRY(grow(&c, &all, 0, MS_MAX_COMPONENTS - MS_MAX_MODES, &objective));
 
     double widening = mixture->count > 1 ? pow(WIDENING, 1 / sqrt((double)dimension)) : 1;
     for (size_t k = 0; k < mixture->count; k++) {
@@ -222,8 +223,8 @@ ms_status ms_mixture_fit(ms_task *task, size_t dimension, size_t count, const do
             ms_axpy(j + 1, widening, ms_matrix_column(component->root, j),
                     ms_matrix_column(root, j));
         component->root = root;
-        component->log_unit -= (double)dimension * log(widening);
-        MS_TRY(ms_component_set_slacks(component, task, arena));
+        component->log_scale -= (double)dimension * log(widening);
+        MS_TRY(ms_component_set_conditional_sds(component, task, arena));
         MS_NEED(task, component->centre =
                           ms_arena_copy(arena, component->centre, dimension, sizeof(double)));
     }

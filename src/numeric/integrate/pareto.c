@@ -3,15 +3,16 @@
 #include <math.h>
 
 /* The longest tail is that of 2^20 weights. */
-enum { MOST_GRID_POINTS = 96, LONGEST_TAIL = 3072 };
+enum { MAX_GRID_POINTS = 96, MAX_TAIL = 3072 };
+static const double TIE_TOLERANCE = 1e-6; /* Weights this close have no tail to fit. */
 
 typedef struct ranked {
     double weight;
-    size_t place;
+    size_t position;
 } ranked;
 
-/* Puts `item` at the root of a heap whose least is on top, and lets it sink. */
-static void sink(ranked *heap, size_t count, ranked item)
+/* Replaces the root of a min-heap by `item`, and sifts it down. */
+static void sift_down(ranked *heap, size_t count, ranked item)
 {
     size_t at = 0;
     for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
@@ -30,61 +31,60 @@ static void pick_largest(size_t count, const double *weights, size_t last, ranke
         items[i] = (ranked){-1, 0};
     for (size_t i = 0; i < count; i++)
         if (weights[i] > items[0].weight)
-            sink(items, last + 1, (ranked){weights[i], i});
+            sift_down(items, last + 1, (ranked){weights[i], i});
     for (size_t left = last; left > 0; left--) {
         ranked moved = items[left];
         items[left] = items[0];
-        sink(items, left, moved);
+        sift_down(items, left, moved);
     }
 }
 
-static double shape_at(size_t count, const ranked *tail, double cut, double theta)
+static double shape_at(size_t count, const ranked *tail, double threshold, double theta)
 {
     double sum = 0;
     for (size_t i = 0; i < count; i++)
-        sum += log(1 - theta * (tail[i].weight - cut));
+        sum += log(1 - theta * (tail[i].weight - threshold));
     return sum / (double)count;
 }
 
 /* Zhang & Stephens (2009): the posterior mean of theta = -k/scale over a grid. */
-static double fit_theta(size_t count, const ranked *tail, double cut, double quartile)
+static double fit_theta(size_t count, const ranked *tail, double threshold, double quartile)
 {
     double n = (double)count;
-    size_t points = (size_t)fmin(30 + sqrt(n), MOST_GRID_POINTS);
-    double thetas[MOST_GRID_POINTS];
-    double logs[MOST_GRID_POINTS];
-    double top = -INFINITY;
+    size_t points = (size_t)fmin(30 + sqrt(n), MAX_GRID_POINTS);
+    double thetas[MAX_GRID_POINTS];
+    double logs[MAX_GRID_POINTS];
+    double max_log = -INFINITY;
     for (size_t j = 0; j < points; j++) {
-        thetas[j] = 1 / (tail[0].weight - cut) +
+        thetas[j] = 1 / (tail[0].weight - threshold) +
                     (1 - sqrt((double)points / ((double)j + 0.5))) / (3 * quartile);
-        double shape = shape_at(count, tail, cut, thetas[j]);
+        double shape = shape_at(count, tail, threshold, thetas[j]);
         logs[j] = shape == 0 ? -INFINITY : n * (log(-thetas[j] / shape) - shape - 1);
-        top = fmax(top, logs[j]);
+        max_log = fmax(max_log, logs[j]);
     }
     double sum = 0;
     double total = 0;
     for (size_t j = 0; j < points; j++) {
-        sum += thetas[j] * exp(logs[j] - top);
-        total += exp(logs[j] - top);
+        sum += thetas[j] * exp(logs[j] - max_log);
+        total += exp(logs[j] - max_log);
     }
     return sum / total;
 }
 
 double ms_pareto_smooth(size_t count, double *weights)
 {
-    ranked tail[LONGEST_TAIL + 1];
-    size_t length =
-        (size_t)ceil(fmin(fmin((double)count / 5, 3 * sqrt((double)count)), LONGEST_TAIL));
+    ranked tail[MAX_TAIL + 1];
+    size_t length = (size_t)ceil(fmin(fmin((double)count / 5, 3 * sqrt((double)count)), MAX_TAIL));
     pick_largest(count, weights, length, tail);
     double largest = tail[0].weight;
-    double cut = tail[length].weight;
-    if (largest - cut <= 1e-6 * largest)
+    double threshold = tail[length].weight;
+    if (largest - threshold <= TIE_TOLERANCE * largest)
         return -INFINITY;
-    while (tail[length - 1].weight == cut)
+    while (tail[length - 1].weight == threshold)
         length--;
-    double quartile = tail[length - (length + 2) / 4 - (length < 2)].weight - cut;
-    double theta = fit_theta(length, tail, cut, quartile);
-    double shape = shape_at(length, tail, cut, theta);
+    double quartile = tail[length - (length + 2) / 4 - (length < 2)].weight - threshold;
+    double theta = fit_theta(length, tail, threshold, quartile);
+    double shape = shape_at(length, tail, threshold, theta);
     double scale = -shape / theta;
     if (!isfinite(shape) || !(scale > 0))
         return INFINITY;
@@ -93,7 +93,7 @@ double ms_pareto_smooth(size_t count, double *weights)
     shape = (n * shape + 5) / (n + 10);
     for (size_t i = 0; i < length; i++) {
         double excess = scale * expm1(-shape * log(((double)i + 0.5) / n)) / shape;
-        weights[tail[i].place] = fmin(cut + excess, largest);
+        weights[tail[i].position] = fmin(threshold + excess, largest);
     }
     return shape;
 }

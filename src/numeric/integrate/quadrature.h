@@ -10,5 +10,5 @@ size_t ms_quadrature_knots(const ms_density *density, size_t coordinate);
 
 /* `lines` has one for each coordinate. The last is integrated innermost, so consecutive calls of a
  * worker differ in it alone. */
-ms_status ms_quadrature(ms_task *task, const ms_density *density, const ms_line *lines,
+ms_status ms_quadrature(ms_task *task, const ms_density *density, const ms_line_grid *lines,
                         ms_integral *integral);

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { SHIFTS = 32, FIRST_RATIO_POINTS = 16, FIRST_POINTS = 128, MOST_POINTS = 8192 };
+enum { SHIFTS = 32, FIRST_RATIO_POINTS = 16, FIRST_POINTS = 128, MAX_POINTS = 8192 };
 
 static const double BUDGET = 2e8; /* rows of data */
 /* In nats: how near a known integral some points must come, to be trusted with a ratio. */
@@ -68,8 +68,8 @@ static lattice lattice_of(const ms_density *density, uint64_t seed)
     return l;
 }
 
-/* Goes on to this many points a shift. `shares` gets each shift's estimate over their mean. */
-static ms_status extend(ms_task *task, lattice *l, size_t points, double shares[SHIFTS],
+/* Goes on to this many points a shift. `ratios` gets each shift's estimate over their mean. */
+static ms_status extend(ms_task *task, lattice *l, size_t points, double ratios[SHIFTS],
                         ms_integral *integral)
 {
     l->first = l->last;
@@ -77,9 +77,9 @@ static ms_status extend(ms_task *task, lattice *l, size_t points, double shares[
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = SHIFTS, .body = add_points, .state = l}));
     double log_mean = ms_log_mean_exp(SHIFTS, l->log_sums);
     for (size_t shift = 0; shift < SHIFTS; shift++)
-        shares[shift] = isinf(log_mean) ? 1 : exp(l->log_sums[shift] - log_mean);
+        ratios[shift] = isinf(log_mean) ? 1 : exp(l->log_sums[shift] - log_mean);
     *integral = (ms_integral){log_mean - log((double)points),
-                              .error = ms_error_of_replicates(SHIFTS, shares)};
+                              .error = ms_error_of_replicates(SHIFTS, ratios)};
     return MODSEL_OK;
 }
 
@@ -87,12 +87,12 @@ ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_
                                double tolerance, double acceptable, ms_integral *integral)
 {
     lattice l = lattice_of(density, seed);
-    size_t most = ms_density_afford(density, BUDGET / SHIFTS, FIRST_POINTS, MOST_POINTS);
+    size_t max = ms_density_evaluations(density, BUDGET / SHIFTS, FIRST_POINTS, MAX_POINTS);
     for (size_t points = FIRST_POINTS;; points *= 2) {
-        double shares[SHIFTS];
-        MS_TRY(extend(task, &l, points, shares, integral));
-        bool within_reach = integral->error > acceptable && integral->error < 4 * acceptable;
-        if (integral->error <= tolerance || 2 * points > (within_reach ? 4 * most : most))
+        double ratios[SHIFTS];
+        MS_TRY(extend(task, &l, points, ratios, integral));
+        bool attainable = integral->error > acceptable && integral->error < 4 * acceptable;
+        if (integral->error <= tolerance || 2 * points > (attainable ? 4 * max : max))
             return MODSEL_OK;
     }
 }
@@ -105,19 +105,19 @@ ms_status ms_quasi_monte_carlo_by_ratio(ms_task *task, const ms_density *density
     lattice other = lattice_of(cheap, seed);
     *integral = (ms_integral){.error = INFINITY};
     for (size_t points = FIRST_RATIO_POINTS; points <= FIRST_POINTS; points *= 2) {
-        double shares[SHIFTS];
-        double other_shares[SHIFTS];
-        ms_integral above;
-        ms_integral below;
-        MS_TRY(extend(task, &own, points, shares, &above));
-        MS_TRY(extend(task, &other, points, other_shares, &below));
-        if (!isfinite(above.log_value) ||
-            !(below.error + fabs(below.log_value - known.log_value) <= REPRESENTATIVE))
+        double ratios[SHIFTS];
+        double other_ratios[SHIFTS];
+        ms_integral numerator;
+        ms_integral denominator;
+        MS_TRY(extend(task, &own, points, ratios, &numerator));
+        MS_TRY(extend(task, &other, points, other_ratios, &denominator));
+        if (!isfinite(numerator.log_value) ||
+            !(denominator.error + fabs(denominator.log_value - known.log_value) <= REPRESENTATIVE))
             continue;
         for (size_t shift = 0; shift < SHIFTS; shift++)
-            shares[shift] -= other_shares[shift];
-        double error = ms_error_of_replicates(SHIFTS, shares);
-        *integral = (ms_integral){known.log_value + above.log_value - below.log_value,
+            ratios[shift] -= other_ratios[shift];
+        double error = ms_error_of_replicates(SHIFTS, ratios);
+        *integral = (ms_integral){known.log_value + numerator.log_value - denominator.log_value,
                                   .error = hypot(error, known.error)};
         if (error <= tolerance)
             break;

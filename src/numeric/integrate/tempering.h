@@ -1,8 +1,8 @@
 /* Tempered sequential Monte Carlo (Del Moral, Doucet & Jasra 2006): finds where a density's mass
- * lies, however many peaks hold it. */
+ * lies, however many modes hold it. */
 #pragma once
 
-#include "numeric/integrate/walker.h"
+#include "numeric/integrate/metropolis.h"
 
 typedef struct ms_population {
     size_t count;             /* 0 where the target was never reached */

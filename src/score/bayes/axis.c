@@ -4,10 +4,15 @@
 
 #include <math.h>
 
-/* Less of a prior than this between the bounds is lost in the rounding of its distribution. */
-static const double LEAST_MASS = 1e-9;
-static const double NEAREST = 1e-100;
-static const double FARTHEST = 1e100;
+/* A smaller prior mass between the bounds is lost to rounding in its distribution function. */
+static const double MIN_MASS = 1e-9;
+/* Distances from a bound stay within these, so that their squares and cubes are representable. */
+static const double MIN_DISTANCE = 1e-100;
+static const double MAX_DISTANCE = 1e100;
+static const double BOUND_MARGIN = 1e-10;    /* A relative gap to a bound that keeps six digits. */
+static const double WIDTH_MARGIN = 1e-6;     /* It is cut to this fraction of a narrow interval, */
+static const double ROUNDING_MARGIN = 1e-14; /* but stays well above the bound's rounding error. */
+static const double MIN_LOGIT_RANGE = 4;     /* Logits within this cover 96% of an interval. */
 
 static bool is_flat(ms_prior prior)
 {
@@ -15,7 +20,7 @@ static bool is_flat(ms_prior prior)
 }
 
 /* For a flat prior, the integral of its density up to a constant. */
-static double distribution(ms_prior prior, double x)
+static double cdf(ms_prior prior, double x)
 {
     switch (prior.kind) {
     case MS_PRIOR_NORMAL:
@@ -35,7 +40,7 @@ static double distribution(ms_prior prior, double x)
     }
 }
 
-static double inverse_distribution(ms_prior prior, double p)
+static double inverse_cdf(ms_prior prior, double p)
 {
     switch (prior.kind) {
     case MS_PRIOR_NORMAL:
@@ -74,24 +79,27 @@ static double log_constant(ms_prior prior)
     }
 }
 
-static double log_of_nearest(double bound, double width)
+static double log_min_distance(double bound, double width)
 {
-    double distance = fmin(1e-10 * fabs(bound), isfinite(width) ? 1e-6 * width : 0);
-    return log(fmax(fmax(distance, 1e-14 * fabs(bound)), NEAREST));
+    double distance = fmin(BOUND_MARGIN * fabs(bound), isfinite(width) ? WIDTH_MARGIN * width : 0);
+    return log(fmax(fmax(distance, ROUNDING_MARGIN * fabs(bound)), MIN_DISTANCE));
 }
 
 static void set_limits(ms_axis *axis)
 {
     double width = axis->upper - axis->lower;
     if (isfinite(width)) {
-        axis->lowest = fmin(log_of_nearest(axis->lower, width) - log(width), -4);
-        axis->highest = fmax(log(width) - log_of_nearest(axis->upper, width), 4);
+        axis->min_coordinate =
+            fmin(log_min_distance(axis->lower, width) - log(width), -MIN_LOGIT_RANGE);
+        axis->max_coordinate =
+            fmax(log(width) - log_min_distance(axis->upper, width), MIN_LOGIT_RANGE);
     } else if (isfinite(axis->lower) || isfinite(axis->upper)) {
-        axis->lowest = log_of_nearest(isfinite(axis->lower) ? axis->lower : axis->upper, width);
-        axis->highest = log(FARTHEST);
+        axis->min_coordinate =
+            log_min_distance(isfinite(axis->lower) ? axis->lower : axis->upper, width);
+        axis->max_coordinate = log(MAX_DISTANCE);
     } else {
-        axis->lowest = -FARTHEST;
-        axis->highest = FARTHEST;
+        axis->min_coordinate = -MAX_DISTANCE;
+        axis->max_coordinate = MAX_DISTANCE;
     }
 }
 
@@ -113,44 +121,46 @@ bool ms_axis_make(const ms_declaration *declaration, ms_prior_kind flat, ms_axis
     axis->prior = prior;
     if (!(axis->lower < axis->upper))
         return false;
-    axis->below = distribution(prior, axis->lower);
-    axis->mass = distribution(prior, axis->upper) - axis->below;
+    axis->below = cdf(prior, axis->lower);
+    axis->mass = cdf(prior, axis->upper) - axis->below;
     axis->proper = isfinite(axis->mass);
     axis->log_constant = axis->proper ? log_constant(prior) - log(axis->mass) : 0;
     set_limits(axis);
-    return axis->mass > (is_flat(prior) ? 0 : LEAST_MASS);
+    return axis->mass > (is_flat(prior) ? 0 : MIN_MASS);
 }
 
-/* The logarithms are of the distances from the bounds and of the stretch. They stay exact where the
- * value itself is rounded or held. */
-typedef struct place {
+/* A value, with the logarithms of its distances from the bounds and of the Jacobian. These stay
+ * exact where the value itself is rounded or clamped. */
+typedef struct transformed {
     double value;
     double log_above;
     double log_below;
-    double log_stretch;
-} place;
+    double log_jacobian;
+} transformed;
 
-static place locate(const ms_axis *axis, double u)
+static transformed transform(const ms_axis *axis, double u)
 {
-    double held = u < axis->lowest ? axis->lowest : u > axis->highest ? axis->highest : u;
+    double clamped = u < axis->min_coordinate   ? axis->min_coordinate
+                     : u > axis->max_coordinate ? axis->max_coordinate
+                                                : u;
     double width = axis->upper - axis->lower;
     if (isfinite(width)) {
-        double odds = exp(-fabs(held));
+        double odds = exp(-fabs(clamped));
         double gap = width * odds / (1 + odds);
         double log_total = log1p(odds);
         double log_far = log(width) - log_total;
         double log_near = log_far - fabs(u);
-        return u < 0 ? (place){axis->lower + gap, log_near, log_far, log_near - log_total}
-                     : (place){axis->upper - gap, log_far, log_near, log_near - log_total};
+        return u < 0 ? (transformed){axis->lower + gap, log_near, log_far, log_near - log_total}
+                     : (transformed){axis->upper - gap, log_far, log_near, log_near - log_total};
     }
     if (isfinite(axis->lower))
-        return (place){axis->lower + exp(held), u, INFINITY, u};
+        return (transformed){axis->lower + exp(clamped), u, INFINITY, u};
     if (isfinite(axis->upper))
-        return (place){axis->upper - exp(held), INFINITY, u, u};
-    return (place){u, INFINITY, INFINITY, 0};
+        return (transformed){axis->upper - exp(clamped), INFINITY, u, u};
+    return (transformed){u, INFINITY, INFINITY, 0};
 }
 
-static double log_kernel(const ms_axis *axis, place at)
+static double log_kernel(const ms_axis *axis, transformed at)
 {
     double a = axis->prior.first;
     double b = axis->prior.second;
@@ -161,7 +171,7 @@ static double log_kernel(const ms_axis *axis, place at)
         return -0.5 * ((x - a) / b) * ((x - a) / b);
     if (axis->prior.kind == MS_PRIOR_CAUCHY)
         return -log1p(((x - a) / b) * ((x - a) / b));
-    double log_x = axis->lower == 0 || x > FARTHEST / 2 ? at.log_above : log(x);
+    double log_x = axis->lower == 0 || x > MAX_DISTANCE / 2 ? at.log_above : log(x);
     switch (axis->prior.kind) {
     case MS_PRIOR_GAMMA:
         return (a - 1) * log_x - b * x;
@@ -176,14 +186,14 @@ static double log_kernel(const ms_axis *axis, place at)
 
 ms_axis_point ms_axis_at(const ms_axis *axis, double coordinate)
 {
-    place at = locate(axis, coordinate);
-    double log_density = axis->log_constant + log_kernel(axis, at) + at.log_stretch;
-    /* Past the limit the value is held, so the kernel would no longer outweigh the stretch. */
-    bool escaped = !isfinite(axis->upper - axis->lower) && coordinate > axis->highest &&
-                   axis->prior.kind != MS_PRIOR_INVGAMMA;
-    bool crushed =
-        axis->prior.kind == MS_PRIOR_INVGAMMA && axis->lower == 0 && coordinate < axis->lowest;
-    return (ms_axis_point){at.value, escaped || crushed ? -INFINITY : log_density};
+    transformed at = transform(axis, coordinate);
+    double log_density = axis->log_constant + log_kernel(axis, at) + at.log_jacobian;
+    /* Past the limit the value is clamped, so the kernel would not offset the Jacobian. */
+    bool too_large = !isfinite(axis->upper - axis->lower) && coordinate > axis->max_coordinate &&
+                     axis->prior.kind != MS_PRIOR_INVGAMMA;
+    bool too_small = axis->prior.kind == MS_PRIOR_INVGAMMA && axis->lower == 0 &&
+                     coordinate < axis->min_coordinate;
+    return (ms_axis_point){at.value, too_large || too_small ? -INFINITY : log_density};
 }
 
 double ms_axes_values(const ms_axis *axes, size_t count, const double *point, double *values)
@@ -205,52 +215,54 @@ double ms_axis_coordinate(const ms_axis *axis, double value)
                : isfinite(axis->lower)             ? log_above
                : isfinite(axis->upper)             ? log_below
                                                    : value;
-    return fmin(fmax(u, axis->lowest), axis->highest);
+    return fmin(fmax(u, axis->min_coordinate), axis->max_coordinate);
 }
 
-double ms_axis_quantile(const ms_axis *axis, double share)
+double ms_axis_quantile(const ms_axis *axis, double probability)
 {
     if (!isfinite(axis->lower) && isfinite(axis->upper))
-        share = 1 - share;
+        probability = 1 - probability;
     return ms_axis_coordinate(axis,
-                              inverse_distribution(axis->prior, axis->below + share * axis->mass));
+                              inverse_cdf(axis->prior, axis->below + probability * axis->mass));
 }
 
-/* In the parameter itself. */
-static ms_axis_pull kernel_pull(ms_prior prior, double x)
+/* The derivatives of the log kernel with respect to the untransformed parameter. */
+static ms_prior_derivatives kernel_derivatives(ms_prior prior, double x)
 {
     double a = prior.first;
     double b = prior.second;
     switch (prior.kind) {
     case MS_PRIOR_NORMAL:
-        return (ms_axis_pull){1, (a - x) / (b * b), 1 / (b * b)};
+        return (ms_prior_derivatives){1, (a - x) / (b * b), 1 / (b * b)};
     case MS_PRIOR_CAUCHY: {
         double weight = 2 / (b * b + (x - a) * (x - a));
-        return (ms_axis_pull){1, weight * (a - x), weight};
+        return (ms_prior_derivatives){1, weight * (a - x), weight};
     }
     case MS_PRIOR_GAMMA:
-        return (ms_axis_pull){1, (a - 1) / x - b, fmax(a - 1, 0) / (x * x)};
+        return (ms_prior_derivatives){1, (a - 1) / x - b, fmax(a - 1, 0) / (x * x)};
     case MS_PRIOR_INVGAMMA:
-        return (ms_axis_pull){1, (b / x - a - 1) / x, fmax(b / x - 1, 0) / (x * x)};
+        return (ms_prior_derivatives){1, (b / x - a - 1) / x, fmax(b / x - 1, 0) / (x * x)};
     case MS_PRIOR_BETA:
-        return (ms_axis_pull){1, (a - 1) / x - (b - 1) / (1 - x),
-                              fmax(a - 1, 0) / (x * x) + fmax(b - 1, 0) / ((1 - x) * (1 - x))};
+        return (ms_prior_derivatives){1, (a - 1) / x - (b - 1) / (1 - x),
+                                      fmax(a - 1, 0) / (x * x) +
+                                          fmax(b - 1, 0) / ((1 - x) * (1 - x))};
     case MS_PRIOR_LOGUNIFORM:
-        return (ms_axis_pull){1, -1 / x, 0};
+        return (ms_prior_derivatives){1, -1 / x, 0};
     default:
-        return (ms_axis_pull){1, 0, 0};
+        return (ms_prior_derivatives){1, 0, 0};
     }
 }
 
-ms_axis_pull ms_axis_pull_at(const ms_axis *axis, double coordinate)
+ms_prior_derivatives ms_axis_derivatives(const ms_axis *axis, double coordinate)
 {
-    place at = locate(axis, coordinate);
-    ms_axis_pull pull = kernel_pull(axis->prior, at.value);
+    transformed at = transform(axis, coordinate);
+    ms_prior_derivatives prior = kernel_derivatives(axis->prior, at.value);
     if (!isfinite(axis->lower) && !isfinite(axis->upper))
-        return pull;
-    double stretch = isfinite(axis->lower) ? exp(at.log_stretch) : -exp(at.log_stretch);
-    double turn = isfinite(axis->upper - axis->lower) ? -tanh(coordinate / 2) : 1;
-    /* At a peak that is pressed against a bound, the map's own bend adds a curvature of 1. */
-    return (ms_axis_pull){stretch, pull.slope * stretch + turn,
-                          pull.curvature * stretch * stretch + (1 + turn * turn) / 2};
+        return prior;
+    double jacobian = isfinite(axis->lower) ? exp(at.log_jacobian) : -exp(at.log_jacobian);
+    double log_jacobian_slope = isfinite(axis->upper - axis->lower) ? -tanh(coordinate / 2) : 1;
+    /* At a mode next to a bound, the log Jacobian contributes a curvature of 1. */
+    return (ms_prior_derivatives){jacobian, prior.slope * jacobian + log_jacobian_slope,
+                                  prior.curvature * jacobian * jacobian +
+                                      (1 + log_jacobian_slope * log_jacobian_slope) / 2};
 }

@@ -13,8 +13,8 @@ typedef struct ms_axis {
     double below;        /* the uncut prior's mass below `lower` */
     double mass;         /* and between the bounds */
     /* The coordinates beyond which the parameter can hardly be told from its bound. */
-    double lowest;
-    double highest;
+    double min_coordinate;
+    double max_coordinate;
 } ms_axis;
 
 /* `flat` is the prior of a parameter that has none: MS_PRIOR_UNIFORM or MS_PRIOR_LOGUNIFORM. False
@@ -31,17 +31,17 @@ ms_axis_point ms_axis_at(const ms_axis *axis, double coordinate);
 /* Writes the values at a point of several axes, and returns the log of their joint prior. */
 double ms_axes_values(const ms_axis *axes, size_t count, const double *point, double *values);
 
-/* Held between `lowest` and `highest`. */
+/* The inverse transform, clamped between `min_coordinate` and `max_coordinate`. */
 double ms_axis_coordinate(const ms_axis *axis, double value);
 
-/* The coordinate below which a proper prior has this share of its mass. */
-double ms_axis_quantile(const ms_axis *axis, double share);
+/* The quantile of a proper prior, as a coordinate. */
+double ms_axis_quantile(const ms_axis *axis, double probability);
 
 /* What a Newton step needs of the prior. */
-typedef struct ms_axis_pull {
-    double stretch;   /* d value/d coordinate */
+typedef struct ms_prior_derivatives {
+    double jacobian;  /* d value/d coordinate */
     double slope;     /* of the log density */
-    double curvature; /* a stand-in for minus its second derivative that is never negative */
-} ms_axis_pull;
+    double curvature; /* a non-negative approximation to minus its second derivative */
+} ms_prior_derivatives;
 
-ms_axis_pull ms_axis_pull_at(const ms_axis *axis, double coordinate);
+ms_prior_derivatives ms_axis_derivatives(const ms_axis *axis, double coordinate);

@@ -5,15 +5,20 @@
 
 #include <string.h>
 
-enum { WARM_UP = 64, NEARLY_NORMAL_WARM_UP = 8, MOST_THINNING = 16 };
+enum { WARM_UP = 64, NEARLY_NORMAL_WARM_UP = 8, MAX_THINNING = 16 };
 
-static const double NEARLY_NORMAL_TAILS = 0.005;
+static const double NEARLY_NORMAL_TAILS = 0.005; /* Light tails keep the acceptance high. */
+static const double GOOD_ACCEPTANCE = 0.2;       /* Above this rate independence steps mix well, */
+static const double MOSTLY_INDEPENDENT = 0.85;   /* so they make up this fraction of the moves. */
+static const double MOVES_PER_DRAW = 1.2; /* Thinning aims at about one accepted move a draw. */
+static const double POLL_COST = 1e5;      /* Rows of data between checks for cancellation. */
+enum { MAX_POLL_STEPS = 256 };            /* Cheap densities are checked at least this often. */
 
-typedef struct stretch {
+typedef struct chain_job {
     ms_chains *chains;
     size_t steps;
-    size_t leaps[MS_CHAINS]; /* taken while warming up */
-} stretch;
+    size_t accepted[MS_CHAINS]; /* accepted during the warm-up */
+} chain_job;
 
 bool ms_chains_can_be_exact(const ms_posterior *posterior)
 {
@@ -62,143 +67,134 @@ static void draw_exactly(const ms_posterior *posterior, size_t worker, const dou
     values[count + 1] = -2 * ms_bayes_log_likelihood(model, deviance, values[count]);
 }
 
-static ms_bridge bridge_of(const ms_chains *chains)
+static void draw_by_metropolis(const ms_chains *chains, size_t worker, ms_particle *particle,
+                               const double *normals, ms_random *random, double *values)
 {
-    return (ms_bridge){&chains->posterior->density, NULL, &chains->proposal, 1};
-}
-
-static void draw_by_moving(const ms_chains *chains, size_t worker, ms_walker *walker,
-                           const double *normals, ms_random *random, double *values)
-{
-    ms_bridge bridge = bridge_of(chains);
+    ms_tempered_density tempered = {&chains->posterior->density, NULL, &chains->proposal, 1};
     for (size_t move = 0; move < chains->thinning; move++)
-        if (ms_random_uniform(random) < chains->leap_share)
-            ms_walker_leap(walker, &bridge, normals, worker, random);
+        if (ms_random_uniform(random) < chains->independence_probability)
+            ms_independence_step(particle, &tempered, normals, worker, random);
         else
-            ms_walker_step(walker, &bridge, worker, random);
-    double log_prior = ms_posterior_values(chains->posterior, walker->point, values);
-    values[chains->width - 1] = -2 * (walker->target - log_prior);
+            ms_random_walk_step(particle, &tempered, worker, random);
+    double log_prior = ms_posterior_values(chains->posterior, particle->point, values);
+    values[chains->width - 1] = -2 * (particle->target - log_prior);
 }
 
 static ms_status warm_up(const ms_worker *worker, size_t chain, void *state)
 {
-    stretch *s = state;
-    ms_bridge bridge = bridge_of(s->chains);
-    ms_walker *walker = &s->chains->walkers[chain];
+    chain_job *s = state;
+    ms_tempered_density tempered = {&s->chains->posterior->density, NULL, &s->chains->proposal, 1};
+    ms_particle *particle = &s->chains->particles[chain];
     ms_random *random = &s->chains->streams[chain];
-    ms_walker_evaluate(walker, &bridge, worker->index);
+    ms_particle_evaluate(particle, &tempered, worker->index);
     for (size_t step = 0; step < s->steps; step++) {
-        s->leaps[chain] += ms_walker_leap(walker, &bridge, NULL, worker->index, random);
+        s->accepted[chain] +=
+            ms_independence_step(particle, &tempered, NULL, worker->index, random);
         if (s->chains->kind == MS_CHAINS_GENERAL)
-            ms_walker_step(walker, &bridge, worker->index, random);
+            ms_random_walk_step(particle, &tempered, worker->index, random);
         MS_TRY(ms_task_poll(worker->task));
     }
     return MODSEL_OK;
 }
 
-static void start(const ms_posterior *posterior, ms_chain_kind kind, uint64_t seed,
-                  ms_chains *chains)
+void ms_chains_init(const ms_posterior *posterior, ms_chain_kind kind, uint64_t seed,
+                    ms_chains *chains)
 {
-    *chains = (ms_chains){posterior, kind, .leap_share = 1, .thinning = 1,
+    *chains = (ms_chains){posterior, kind, .independence_probability = 1, .thinning = 1,
                           .width = posterior->model->count + 2};
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
         chains->streams[chain] = ms_random_stream(seed, "chains", chain);
 }
 
-/* Starts the chains `stride` numbers apart in `points`, and gives the share of leaps taken. */
-static ms_status place_walkers(ms_task *task, ms_chains *chains, const double *points,
-                               size_t stride, size_t steps, ms_arena *arena, double *rate)
+/* Starts the chains `stride` numbers apart in `points`, and gives the acceptance rate. */
+static ms_status start_chains(ms_task *task, ms_chains *chains, const double *points, size_t stride,
+                              size_t steps, ms_arena *arena, double *rate)
 {
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
-        MS_NEED(task, chains->walkers[chain].point =
+        MS_NEED(task, chains->particles[chain].point =
                           ms_arena_copy(arena, points + chain * stride,
                                         chains->posterior->density.dimension, sizeof *points));
-    stretch s = {.chains = chains, .steps = steps};
+    chain_job s = {.chains = chains, .steps = steps};
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = MS_CHAINS, .body = warm_up, .state = &s}));
     *rate = 0;
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
-        *rate += (double)s.leaps[chain] / (double)(MS_CHAINS * steps);
+        *rate += (double)s.accepted[chain] / (double)(MS_CHAINS * steps);
     return MODSEL_OK;
 }
 
-void ms_chains_start_exact(const ms_posterior *posterior, uint64_t seed, ms_chains *chains)
-{
-    start(posterior, MS_CHAINS_EXACT, seed, chains);
-}
-
-ms_status ms_chains_start_at_peaks(ms_task *task, const ms_posterior *posterior,
-                                   const ms_mixture *peaks, uint64_t seed, ms_arena *arena,
+ms_status ms_chains_start_at_modes(ms_task *task, const ms_posterior *posterior,
+                                   const ms_mixture *modes, uint64_t seed, ms_arena *arena,
                                    ms_chains *chains)
 {
-    start(posterior, MS_CHAINS_NEARLY_NORMAL, seed, chains);
-    chains->proposal = *peaks;
+    ms_chains_init(posterior, MS_CHAINS_NEARLY_NORMAL, seed, chains);
+    chains->proposal = *modes;
     ms_mixture_set_tails(&chains->proposal, NEARLY_NORMAL_TAILS);
     double rate;
-    return place_walkers(task, chains, peaks->components[0].centre, 0, NEARLY_NORMAL_WARM_UP, arena,
-                         &rate);
+    return start_chains(task, chains, modes->components[0].centre, 0, NEARLY_NORMAL_WARM_UP, arena,
+                        &rate);
 }
 
 ms_status ms_chains_start_from(ms_task *task, const ms_posterior *posterior,
                                const ms_population *population, uint64_t seed, ms_arena *arena,
                                ms_chains *chains)
 {
-    start(posterior, MS_CHAINS_GENERAL, seed, chains);
+    ms_chains_init(posterior, MS_CHAINS_GENERAL, seed, chains);
     chains->proposal = population->mixture;
     size_t stride = population->count / MS_CHAINS * posterior->density.dimension;
     double rate;
-    MS_TRY(place_walkers(task, chains, population->points, stride, WARM_UP, arena, &rate));
-    chains->leap_share = rate > 0.2 ? 0.85 : 0.5;
-    chains->thinning = (size_t)fmin(ceil(1.2 / rate), MOST_THINNING);
+    MS_TRY(start_chains(task, chains, population->points, stride, WARM_UP, arena, &rate));
+    chains->independence_probability = rate > GOOD_ACCEPTANCE ? MOSTLY_INDEPENDENT : 0.5;
+    chains->thinning = (size_t)fmin(ceil(MOVES_PER_DRAW / rate), MAX_THINNING);
     return MODSEL_OK;
 }
 
-/* Normal values for each step of a stride, whose sizes form a Latin hypercube (McKay, Beckman &
- * Conover 1979). Near a normal peak every criterion is mostly a sum of their squares, whose mean
+/* Normal values for each step of a batch, whose sizes form a Latin hypercube (McKay, Beckman &
+ * Conover 1979). Near a normal mode every criterion is mostly a sum of their squares, whose mean
  * then varies some thirty times less. Chains stay independent, so their spread is still the error.
  */
 static void stratify(size_t dimension, ms_random *random, double *normals)
 {
-    uint32_t strata[MS_CHAIN_STRIDE];
-    for (uint32_t step = 0; step < MS_CHAIN_STRIDE; step++)
+    uint32_t strata[MS_CHAIN_BATCH];
+    for (uint32_t step = 0; step < MS_CHAIN_BATCH; step++)
         strata[step] = step;
     for (size_t j = 0; j < dimension; j++) {
-        ms_random_shuffle(random, strata, MS_CHAIN_STRIDE);
+        ms_random_shuffle(random, strata, MS_CHAIN_BATCH);
         uint64_t signs = ms_random_bits(random);
-        for (size_t step = 0; step < MS_CHAIN_STRIDE; step++) {
+        for (size_t step = 0; step < MS_CHAIN_BATCH; step++) {
             double z = ms_normal_quantile((strata[step] + ms_random_uniform(random)) /
-                                          (2 * MS_CHAIN_STRIDE));
+                                          (2 * MS_CHAIN_BATCH));
             normals[step * dimension + j] = signs >> step & 1 ? z : -z;
         }
     }
 }
 
-static ms_status lengthen(const ms_worker *worker, size_t chain, void *state)
+static ms_status extend_chain(const ms_worker *worker, size_t chain, void *state)
 {
     MS_SCRATCH(scratch);
-    const stretch *s = state;
+    const chain_job *s = state;
     ms_chains *chains = s->chains;
     const ms_density *density = &chains->posterior->density;
     ms_random random = chains->streams[chain];
-    ms_walker walker = chains->walkers[chain];
-    size_t between_polls = ms_density_afford(density, 1e5, 1, 256);
+    ms_particle particle = chains->particles[chain];
+    size_t between_polls = ms_density_evaluations(density, POLL_COST, 1, MAX_POLL_STEPS);
     double *stratified;
-    MS_ALLOC(worker->task, &scratch, stratified, MS_CHAIN_STRIDE * density->dimension);
+    MS_ALLOC(worker->task, &scratch, stratified, MS_CHAIN_BATCH * density->dimension);
     for (size_t step = chains->steps; step < s->steps; step++) {
         double *values = chains->values + (step * MS_CHAINS + chain) * chains->width;
-        const double *normals = stratified + step % MS_CHAIN_STRIDE * density->dimension;
+        const double *normals = stratified + step % MS_CHAIN_BATCH * density->dimension;
         if (chains->kind == MS_CHAINS_GENERAL)
             normals = NULL;
-        else if (step % MS_CHAIN_STRIDE == 0)
+        else if (step % MS_CHAIN_BATCH == 0)
             stratify(density->dimension, &random, stratified);
         if (chains->kind == MS_CHAINS_EXACT)
             draw_exactly(chains->posterior, worker->index, normals, &random, values);
         else
-            draw_by_moving(chains, worker->index, &walker, normals, &random, values);
+            draw_by_metropolis(chains, worker->index, &particle, normals, &random, values);
         if (step % between_polls == 0)
             MS_TRY(ms_task_poll(worker->task));
     }
     chains->streams[chain] = random;
-    chains->walkers[chain] = walker;
+    chains->particles[chain] = particle;
     return MODSEL_OK;
 }
 
@@ -211,8 +207,9 @@ ms_status ms_chains_extend(ms_task *task, ms_chains *chains, size_t steps, ms_ar
     if (chains->steps > 0)
         memcpy(values, chains->values, chains->steps * MS_CHAINS * chains->width * sizeof *values);
     chains->values = values;
-    stretch s = {.chains = chains, .steps = steps};
-    MS_TRY(ms_parallel_for(task, &(ms_loop){.count = MS_CHAINS, .body = lengthen, .state = &s}));
+    chain_job s = {.chains = chains, .steps = steps};
+    MS_TRY(
+        ms_parallel_for(task, &(ms_loop){.count = MS_CHAINS, .body = extend_chain, .state = &s}));
     chains->steps = steps;
     return MODSEL_OK;
 }

@@ -4,23 +4,23 @@
 
 #include "score/bayes/landscape.h"
 
-/* Chains grow by whole strides. */
-enum { MS_CHAINS = 32, MS_CHAIN_STRIDE = 64 };
+/* Chains grow by whole batches of steps. */
+enum { MS_CHAINS = 32, MS_CHAIN_BATCH = 64 };
 
 typedef enum ms_chain_kind {
     MS_CHAINS_EXACT,         /* independent draws, with no proposal */
-    MS_CHAINS_NEARLY_NORMAL, /* leaps alone, nearly all of which are taken */
-    MS_CHAINS_GENERAL        /* leaps and local steps */
+    MS_CHAINS_NEARLY_NORMAL, /* independence steps, nearly all accepted */
+    MS_CHAINS_GENERAL        /* independence and random-walk steps */
 } ms_chain_kind;
 
 typedef struct ms_chains {
     const ms_posterior *posterior;
     ms_chain_kind kind;
     ms_mixture proposal;
-    double leap_share;
+    double independence_probability;
     size_t thinning;
     ms_random streams[MS_CHAINS];
-    ms_walker walkers[MS_CHAINS];
+    ms_particle particles[MS_CHAINS];
 
     /* Draw `step * MS_CHAINS + chain` has `width` numbers: the parameters, the dispersion, and then
      * 2 nll. */
@@ -32,16 +32,17 @@ typedef struct ms_chains {
 /* Whether the posterior is that of least squares under flat priors, or is a single point. */
 bool ms_chains_can_be_exact(const ms_posterior *posterior);
 
-/* Each of these starts chains of its kind. */
-void ms_chains_start_exact(const ms_posterior *posterior, uint64_t seed, ms_chains *chains);
-ms_status ms_chains_start_at_peaks(ms_task *task, const ms_posterior *posterior,
-                                   const ms_mixture *peaks, uint64_t seed, ms_arena *arena,
+/* Exact chains need only ms_chains_init(). The other two also initialise, and then warm up. */
+void ms_chains_init(const ms_posterior *posterior, ms_chain_kind kind, uint64_t seed,
+                    ms_chains *chains);
+ms_status ms_chains_start_at_modes(ms_task *task, const ms_posterior *posterior,
+                                   const ms_mixture *modes, uint64_t seed, ms_arena *arena,
                                    ms_chains *chains);
 ms_status ms_chains_start_from(ms_task *task, const ms_posterior *posterior,
                                const ms_population *population, uint64_t seed, ms_arena *arena,
                                ms_chains *chains);
 
-/* Makes each chain at least this long, which must be a whole number of strides. */
+/* Makes each chain at least this long, which must be a whole number of batches. */
 ms_status ms_chains_extend(ms_task *task, ms_chains *chains, size_t steps, ms_arena *arena);
 
 static inline const double *ms_chains_draw(const ms_chains *chains, size_t draw)

@@ -1,7 +1,7 @@
 #include "score/bayes/default_prior.h"
 
 #include "numeric/integrate/triangle.h"
-#include "score/bayes/peak.h"
+#include "score/bayes/mode.h"
 #include "score/bayes/terms_model.h"
 #include "score/gaussian_marginal.h"
 
@@ -62,11 +62,11 @@ static ms_status fit_intercept(ms_task *task, const ms_scoring *scoring,
     null_model.count = 1;
     null_model.parameters = &parameter;
     ms_posterior posterior;
-    ms_peak peak;
+    ms_mode mode;
     MS_TRY(ms_posterior_make(task, scoring, &null_model, MS_PRIOR_UNIFORM, &scratch, &posterior,
                              score));
-    MS_TRY(ms_peak_find(task, &posterior, &scratch, &peak));
-    *intercept = peak.shaped ? peak.point[0] : NAN;
+    MS_TRY(ms_mode_find(task, &posterior, &scratch, &mode));
+    *intercept = mode.has_covariance ? mode.point[0] : NAN;
     return MODSEL_OK;
 }
 

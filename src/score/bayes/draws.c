@@ -7,23 +7,25 @@
 #include "score/bayes/tails.h"
 
 enum {
-    LEAST_DRAWS = 2048,
-    MOST_FIRST_DRAWS = 16384,
-    MOST_DRAWS = 1 << 20,
-    /* Enough for a rough answer, where even the whole budget would not give a precise one. */
-    ROUGH_DRAWS = 1 << 16,
-    MOST_NUMBERS = 1 << 24,
+    MIN_DRAWS = 2048,
+    MAX_FIRST_DRAWS = 16384,
+    MAX_DRAWS = 1 << 20,
+    /* Sampling stops here where even the whole budget would not reach the tolerance. */
+    COARSE_DRAWS = 1 << 16,
+    MAX_NUMBERS = 1 << 24,
     /* With fewer, the coefficients' posterior has no variance. */
-    LEAST_SPARE_ROWS = 3
+    MIN_RESIDUAL_DOF = 3
 };
 
-/* In rows of data times draws. */
+/* The budgets count rows of data times draws. */
 static const double FIRST_BUDGET = 1e6;
 static const double BUDGET = 5e8;
 
-static const double TOLERANCE = 0.05;
+static const double TOLERANCE = 0.05; /* An error this small barely moves a model's weight. */
 static const ms_mixing MIXED = {.r_hat = 1.01, .effective_size = 400};
 static const ms_mixing USABLE = {.r_hat = 1.1, .effective_size = 100};
+static const double SAFETY = 0.85;  /* Aim below the tolerance, since the error is uncertain. */
+static const double MAX_GROWTH = 8; /* The error is checked again before the draws grow more. */
 
 struct ms_draws {
     const char *unavailable;
@@ -33,13 +35,13 @@ struct ms_draws {
     size_t first_steps;
 };
 
-static size_t whole_strides(double steps)
+static size_t whole_batches(double steps)
 {
-    return (size_t)ceil(steps / MS_CHAIN_STRIDE) * MS_CHAIN_STRIDE;
+    return (size_t)ceil(steps / MS_CHAIN_BATCH) * MS_CHAIN_BATCH;
 }
 
-static ms_status require_spare_rows(ms_task *task, const ms_scoring *scoring,
-                                    const ms_posterior *posterior, ms_score *score)
+static ms_status require_residual_dof(ms_task *task, const ms_scoring *scoring,
+                                      const ms_posterior *posterior, ms_score *score)
 {
     const ms_bayes_model *model = posterior->model;
     if (model->dispersion > 0)
@@ -48,11 +50,11 @@ static ms_status require_spare_rows(ms_task *task, const ms_scoring *scoring,
     size_t flat = 0;
     for (size_t j = 0; j < model->count; j++)
         flat += !posterior->axes[j].proper;
-    if (!variance->proper && model->rows.count < flat + LEAST_SPARE_ROWS)
+    if (!variance->proper && model->rows.count < flat + MIN_RESIDUAL_DOF)
         return ms_score_refuse(task, scoring, score,
                                "flat priors need %d more rows than parameters; give --sigma, or "
                                "priors in `where`",
-                               LEAST_SPARE_ROWS);
+                               MIN_RESIDUAL_DOF);
     return MODSEL_OK;
 }
 
@@ -64,16 +66,16 @@ static ms_status start_chains(ms_task *task, ms_scoring *scoring, struct ms_draw
     uint64_t seed = ms_bayes_seed(task, scoring);
     bool redundant = scoring->fit->df < (double)draws->model.count;
     if (!redundant && ms_chains_can_be_exact(posterior)) {
-        ms_chains_start_exact(posterior, seed, &draws->chains);
+        ms_chains_init(posterior, MS_CHAINS_EXACT, seed, &draws->chains);
         return MODSEL_OK;
     }
 
-    ms_peak peak;
+    ms_mode mode;
     ms_tails tails;
-    MS_TRY(ms_peak_find(task, posterior, &scratch, &peak));
-    MS_TRY(ms_tails_probe(task, posterior, &peak, redundant, &tails));
-    if (tails.any_loose)
-        return ms_refuse_lacking(task, scoring, &draws->model, tails.loose,
+    MS_TRY(ms_mode_find(task, posterior, &scratch, &mode));
+    MS_TRY(ms_tails_probe(task, posterior, &mode, redundant, &tails));
+    if (tails.any_improper)
+        return ms_refuse_missing(task, scoring, &draws->model, tails.improper,
                                  "limit set by the data, so flat priors leave the posterior "
                                  "improper",
                                  "", score);
@@ -81,21 +83,21 @@ static ms_status start_chains(ms_task *task, ms_scoring *scoring, struct ms_draw
         MS_TRY(ms_warn(task, scoring->arena, &scoring->warnings, "flat_prior",
                        "the likelihood levels off far from the fit, so the flat prior of %s was "
                        "ended %d standard deviations away; give it bounds to say what you mean",
-                       tails.level, MS_FLAT_PRIOR_REACH));
-    ms_landscape landscape;
+                       tails.level, MS_FLAT_PRIOR_SDS));
+    ms_landscape integrand;
     ms_population population = {0};
-    bool rough = false;
-    MS_TRY(ms_landscape_for_draws(task, posterior, &peak, seed, scoring->scratch, &landscape));
-    if (landscape.nearly_normal)
-        return ms_chains_start_at_peaks(task, posterior, &landscape.peaks.mixture, seed,
+    bool may_miss_modes = false;
+    MS_TRY(ms_integrand_for_draws(task, posterior, &mode, seed, scoring->scratch, &integrand));
+    if (integrand.nearly_normal)
+        return ms_chains_start_at_modes(task, posterior, &integrand.modes.mixture, seed,
                                         scoring->scratch, &draws->chains);
-    MS_TRY(ms_landscape_explore(task, &landscape, scoring->scratch, &population, &rough));
+    MS_TRY(ms_integrand_sample(task, &integrand, scoring->scratch, &population, &may_miss_modes));
     if (population.count == 0)
         return ms_score_refuse(task, scoring, score,
                                "the sampler could not reach the posterior; give narrower bounds or "
                                "priors in `where`");
-    if (rough)
-        MS_TRY(ms_warn_of_narrow_peaks(task, scoring));
+    if (may_miss_modes)
+        MS_TRY(ms_warn_of_narrow_modes(task, scoring));
     return ms_chains_start_from(task, posterior, &population, seed, scoring->scratch,
                                 &draws->chains);
 }
@@ -137,13 +139,12 @@ static ms_status prepare(ms_task *task, ms_scoring *scoring, struct ms_draws *dr
         MS_TRY(ms_posterior_make(task, scoring, &draws->model, MS_PRIOR_LOGUNIFORM,
                                  scoring->scratch, &draws->posterior, score));
     if (!score->unavailable)
-        MS_TRY(require_spare_rows(task, scoring, &draws->posterior, score));
+        MS_TRY(require_residual_dof(task, scoring, &draws->posterior, score));
     if (!score->unavailable)
         MS_TRY(start_chains(task, scoring, draws, score));
     draws->unavailable = score->unavailable;
     double first = FIRST_BUDGET / (double)scoring->request->rows.count;
-    draws->first_steps =
-        whole_strides(fmin(fmax(first, LEAST_DRAWS), MOST_FIRST_DRAWS) / MS_CHAINS);
+    draws->first_steps = whole_batches(fmin(fmax(first, MIN_DRAWS), MAX_FIRST_DRAWS) / MS_CHAINS);
     return MODSEL_OK;
 }
 
@@ -166,29 +167,29 @@ static ms_status worst_mixing(ms_task *task, const ms_chains *chains, size_t ste
     return MODSEL_OK;
 }
 
-static bool is_as_good(ms_mixing mixing, ms_mixing standard)
+static bool meets(ms_mixing mixing, ms_mixing standard)
 {
     return mixing.r_hat <= standard.r_hat && mixing.effective_size >= standard.effective_size;
 }
 
-static size_t most_steps(const struct ms_draws *draws, bool reads_rows)
+static size_t max_steps(const struct ms_draws *draws, bool reads_rows)
 {
     const ms_chains *chains = &draws->chains;
     double cost = chains->posterior->density.cost * (double)chains->thinning / 4 +
                   (reads_rows ? (double)draws->model.rows.count : 0);
-    double most = fmin(fmin(BUDGET / cost, MOST_DRAWS), MOST_NUMBERS / (double)chains->width);
-    return whole_strides(fmax(most / MS_CHAINS, (double)draws->first_steps));
+    double max = fmin(fmin(BUDGET / cost, MAX_DRAWS), MAX_NUMBERS / (double)chains->width);
+    return whole_batches(fmax(max / MS_CHAINS, (double)draws->first_steps));
 }
 
-static ms_status judge(ms_task *task, ms_scoring *scoring, const char *name, size_t steps,
-                       ms_mixing mixing, ms_score *score)
+static ms_status check_convergence(ms_task *task, ms_scoring *scoring, const char *name,
+                                   size_t steps, ms_mixing mixing, ms_score *score)
 {
-    if (!is_as_good(mixing, USABLE))
+    if (!meets(mixing, USABLE))
         return ms_score_refuse(task, scoring, score,
                                "the chains did not mix (R-hat %.3g, %.0f effective draws); give "
                                "narrower bounds or priors in `where`, or use loo",
                                mixing.r_hat, mixing.effective_size);
-    if (!is_as_good(mixing, MIXED))
+    if (!meets(mixing, MIXED))
         MS_TRY(ms_warn(task, scoring->arena, &scoring->warnings, "not_mixed",
                        "the chains have mixed poorly (R-hat %.3f, %.0f effective draws)",
                        mixing.r_hat, mixing.effective_size));
@@ -213,27 +214,26 @@ ms_status ms_draws_score(ms_task *task, ms_scoring *scoring, const ms_draw_estim
     score->unavailable = draws->unavailable;
     if (score->unavailable)
         return MODSEL_OK;
-    size_t most = most_steps(draws, estimator->reads_rows);
+    size_t max = max_steps(draws, estimator->reads_rows);
     size_t steps = draws->first_steps;
     ms_mixing mixing;
     for (;;) {
         MS_TRY(ms_chains_extend(task, &draws->chains, steps, scoring->scratch));
         MS_TRY(worst_mixing(task, &draws->chains, steps, &mixing));
         MS_TRY(estimator->estimate(task, scoring, &draws->chains, steps, estimator->state, score));
-        if (score->unavailable || steps >= most ||
-            (score->se <= TOLERANCE && is_as_good(mixing, MIXED)))
+        if (score->unavailable || steps >= max || (score->se <= TOLERANCE && meets(mixing, MIXED)))
             break;
-        /* Aims below the tolerance, since the error is itself uncertain. */
-        double growth = fmin(fmax(pow(score->se / (0.85 * TOLERANCE), 2), 2), 8);
-        bool out_of_reach = pow(score->se / TOLERANCE, 2) * (double)steps > (double)most;
-        if (out_of_reach && steps >= ROUGH_DRAWS / MS_CHAINS)
+        double growth = fmin(fmax(pow(score->se / (SAFETY * TOLERANCE), 2), 2), MAX_GROWTH);
+        bool over_budget = pow(score->se / TOLERANCE, 2) * (double)steps > (double)max;
+        if (over_budget && steps >= COARSE_DRAWS / MS_CHAINS)
             break;
         double limit =
-            out_of_reach ? fmin((double)most, (double)ROUGH_DRAWS / MS_CHAINS) : (double)most;
-        steps = whole_strides(fmin(growth * (double)steps, limit));
+            over_budget ? fmin((double)max, (double)COARSE_DRAWS / MS_CHAINS) : (double)max;
+        steps = whole_batches(fmin(growth * (double)steps, limit));
     }
-    if (!scoring->posterior && is_as_good(mixing, USABLE))
+    if (!scoring->posterior && meets(mixing, USABLE))
         MS_TRY(summarise(task, scoring, draws));
-    return score->unavailable ? MODSEL_OK
-                              : judge(task, scoring, estimator->name, steps, mixing, score);
+    return score->unavailable
+               ? MODSEL_OK
+               : check_convergence(task, scoring, estimator->name, steps, mixing, score);
 }

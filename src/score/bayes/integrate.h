@@ -4,11 +4,11 @@
 #include "score/bayes/landscape.h"
 
 /* An integral that could not be made has an infinite error. */
-ms_status ms_landscape_integrate(ms_task *task, const ms_landscape *landscape,
+ms_status ms_landscape_integrate(ms_task *task, const ms_landscape *integrand,
                                  ms_integral *integral);
 
 /* Sets the score's error, and warns of or refuses an integral that is not to be trusted. */
-ms_status ms_integral_judge(ms_task *task, ms_scoring *scoring, const char *name,
+ms_status ms_integral_check(ms_task *task, ms_scoring *scoring, const char *name,
                             const ms_integral *integral, ms_score *score);
 
-ms_status ms_warn_of_narrow_peaks(ms_task *task, ms_scoring *scoring);
+ms_status ms_warn_of_narrow_modes(ms_task *task, ms_scoring *scoring);

@@ -6,10 +6,12 @@
 
 #include <string.h>
 
+enum { PADDING_ROWS = 16 }; /* These fill two cache lines. */
+
 /* The factor of the data serves every variance, so it is kept. */
 typedef struct workspace {
     double values[MS_MAX_DIMENSIONS];
-    bool remembers;
+    bool is_cached;
     bool possible;
     ms_matrix data;
     ms_matrix unit; /* the transpose of a triangle with ones on its diagonal */
@@ -22,7 +24,7 @@ typedef struct marginal {
 
 /* Rotates the data's triangle into a diagonal one whose squares are `pivots`, without square roots
  * (Gentleman 1973), and returns the squared residual. */
-static double rotate_in(const workspace *space, double *pivots)
+static double givens_update(const workspace *space, double *pivots)
 {
     size_t last = space->data.columns - 1;
     double row[MS_MAX_DIMENSIONS];
@@ -66,10 +68,10 @@ static double without_conjugate(const void *state, size_t worker, const double *
     double value = ms_axes_values(posterior->axes + count, posterior->density.dimension - count,
                                   point, values + count);
     size_t bytes = model->count * sizeof *values;
-    if (!space->remembers || memcmp(values, space->values, bytes) != 0) {
+    if (!space->is_cached || memcmp(values, space->values, bytes) != 0) {
         space->possible =
             ms_pass_factor(posterior->passes[worker], values, space->data) == MS_MEANS_POSSIBLE;
-        space->remembers = true;
+        space->is_cached = true;
         memcpy(space->values, values, bytes);
     }
     if (!space->possible)
@@ -79,7 +81,7 @@ static double without_conjugate(const void *state, size_t worker, const double *
     double pivots[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < count; j++)
         pivots[j] = before[j] = variance / pow(posterior->axes[j].prior.second, 2);
-    value += ms_bayes_log_likelihood(model, rotate_in(space, pivots), variance);
+    value += ms_bayes_log_likelihood(model, givens_update(space, pivots), variance);
     for (size_t j = 0; j < count; j++)
         value -= log(pivots[j] / before[j]) / 2;
     return isfinite(value) ? value : -INFINITY;
@@ -99,20 +101,6 @@ static double without_variance(const void *state, size_t worker, const double *p
     return isfinite(value) ? value : -INFINITY;
 }
 
-static ms_status make_workspaces(ms_task *task, const ms_bayes_model *model, ms_arena *arena,
-                                 marginal *m)
-{
-    size_t workers = ms_parallel_workers(task, 0);
-    size_t size = model->conjugate_count + 1;
-    MS_ALLOC(task, arena, m->workspaces, workers);
-    for (workspace *space = m->workspaces; space < m->workspaces + workers; space++) {
-        MS_TRY(ms_matrix_new(task, arena, size, size, &space->data));
-        /* The spare rows keep it off the cache line of the next thread's. */
-        MS_TRY(ms_matrix_new(task, arena, size + 16, size, &space->unit));
-    }
-    return MODSEL_OK;
-}
-
 ms_status ms_marginal_make(ms_task *task, const ms_posterior *posterior, ms_arena *arena,
                            ms_density *density, size_t *first)
 {
@@ -123,10 +111,17 @@ ms_status ms_marginal_make(ms_task *task, const ms_posterior *posterior, ms_aren
         marginal *m;
         MS_ALLOC(task, arena, m, 1);
         m->posterior = posterior;
-        double size = (double)model->conjugate_count + 1;
+        size_t workers = ms_parallel_workers(task, 0), order = model->conjugate_count + 1;
+        MS_ALLOC(task, arena, m->workspaces, workers);
+        for (workspace *space = m->workspaces; space < m->workspaces + workers; space++) {
+            MS_TRY(ms_matrix_new(task, arena, order, order, &space->data));
+            /* The padding keeps it off the cache line of the next thread's. */
+            MS_TRY(ms_matrix_new(task, arena, order + PADDING_ROWS, order, &space->unit));
+        }
+        double size = (double)order;
         *density = (ms_density){density->dimension - *first, without_conjugate, m,
                                 2 * density->cost + size * size * (4 + size / 8)};
-        return make_workspaces(task, model, arena, m);
+        return MODSEL_OK;
     }
     const ms_axis *variance = model->dispersion == 0 ? &posterior->axes[model->count] : NULL;
     if (variance && variance->prior.kind == MS_PRIOR_INVGAMMA && variance->lower == 0 &&

@@ -10,7 +10,7 @@
 enum { SAMPLE_ROWS = 1024 };
 
 /* In nats: how far the likelihood here may lie from the fit's own. */
-static const double AGREEMENT = 1e-3;
+static const double NLL_TOLERANCE = 1e-3;
 
 double ms_bayes_log_likelihood(const ms_bayes_model *model, double deviance, double dispersion)
 {
@@ -78,7 +78,7 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
         estimates[j] = model->parameters[j].estimate;
     double nll = ms_target_nll(&model->target, ms_pass_deviance(pass, estimates, NULL));
     double fitted = ms_target_nll(&model->target, scoring->fit->deviance);
-    if (!(fabs(nll - fitted) <= AGREEMENT) &&
+    if (!(fabs(nll - fitted) <= NLL_TOLERANCE) &&
         !ms_warnings_find(&scoring->fit->warnings, "exact_fit"))
         return ms_score_refuse(task, scoring, score,
                                "the reported parameters lose the fit to rounding; centre and scale "
@@ -89,34 +89,34 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
     return MODSEL_OK;
 }
 
-bool ms_bayes_model_is_long(const ms_bayes_model *model)
+bool ms_bayes_model_has_many_rows(const ms_bayes_model *model)
 {
     return model->sufficient.count > 4 * SAMPLE_ROWS;
 }
 
-ms_status ms_bayes_model_sample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
-                                ms_arena *arena, ms_bayes_model *sample)
+ms_status ms_bayes_model_subsample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
+                                   ms_arena *arena, ms_bayes_model *sample)
 {
     const size_t count = SAMPLE_ROWS;
     const ms_bayes_rows *all = &model->rows;
-    uint32_t *places;
-    double *room;
-    MS_ALLOC(task, arena, places, count);
-    MS_ALLOC(task, arena, room, 3 * count);
+    uint32_t *positions;
+    double *buffer;
+    MS_ALLOC(task, arena, positions, count);
+    MS_ALLOC(task, arena, buffer, 3 * count);
     ms_random random = ms_random_stream(seed, "sample of rows", 0);
     for (size_t i = 0; i < count; i++)
-        places[i] =
+        positions[i] =
             (uint32_t)(i * all->count / count + ms_random_below(&random, all->count / count));
-    const ms_rows picked = {places, 0, count};
+    const ms_rows picked = {positions, 0, count};
     ms_bayes_rows rows = {
-        count, ms_rows_gather(picked, all->y, room),
-        all->weights ? ms_rows_gather(picked, all->weights, room + count) : NULL,
-        .offset = all->offset ? ms_rows_gather(picked, all->offset, room + 2 * count) : NULL};
+        count, ms_rows_gather(picked, all->y, buffer),
+        all->weights ? ms_rows_gather(picked, all->weights, buffer + count) : NULL,
+        .offset = all->offset ? ms_rows_gather(picked, all->offset, buffer + 2 * count) : NULL};
     MS_TRY(ms_matrix_new(task, arena, count, all->design.columns, &rows.design));
     for (size_t j = 0; j < all->design.columns; j++)
         ms_rows_gather(picked, ms_matrix_column(all->design, j), ms_matrix_column(rows.design, j));
     for (size_t i = 0; i < count; i++)
-        places[i] = (uint32_t)ms_rows_at(model->target.rows, places[i]);
+        positions[i] = (uint32_t)ms_rows_at(model->target.rows, positions[i]);
     *sample = *model;
     sample->rows = sample->sufficient = rows;
     sample->target.rows = picked;

@@ -49,13 +49,13 @@ typedef struct ms_bayes_model {
 ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
                               ms_bayes_model *model, ms_score *score);
 
-/* Whether a pass is so long that a sample of the rows is worth a look first. */
-bool ms_bayes_model_is_long(const ms_bayes_model *model);
+/* Whether there are so many rows that exploring a subsample first saves time. */
+bool ms_bayes_model_has_many_rows(const ms_bayes_model *model);
 
-/* A long model on about a thousand of its rows, one from each of that many equal runs. Its
- * likelihood is off by a constant. */
-ms_status ms_bayes_model_sample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
-                                ms_arena *arena, ms_bayes_model *sample);
+/* The model on a stratified subsample of about a thousand rows. Its likelihood is off by a
+ * constant. */
+ms_status ms_bayes_model_subsample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
+                                   ms_arena *arena, ms_bayes_model *sample);
 
 static inline size_t ms_bayes_dimension(const ms_bayes_model *model)
 {

@@ -1,11 +1,10 @@
 #include "score/bayes/pass.h"
 
-#include "base/parallel.h"
 #include "numeric/integrate/triangle.h"
 
 #include <string.h>
 
-enum { DESIGN_BLOCK = 256 };
+enum { DESIGN_BLOCK = 256 }; /* The work arrays of this many rows stay in the cache. */
 
 struct ms_pass {
     const ms_bayes_model *model;
@@ -17,8 +16,8 @@ struct ms_pass {
     double *slope;
     double *variance;
     ms_matrix weighted;
-    double least_variance;
-    bool remembers;
+    double min_variance;
+    bool is_cached;
     double *last_values;
     double last_deviance;
 };
@@ -55,17 +54,6 @@ ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes
     return MODSEL_OK;
 }
 
-ms_status ms_pass_new_each(ms_task *task, const ms_bayes_model *model, ms_arena *arena,
-                           ms_pass ***passes)
-{
-    size_t workers = ms_parallel_workers(task, 0);
-    MS_ALLOC(task, arena, *passes, workers);
-    for (size_t w = 0; w < workers; w++)
-        MS_TRY(ms_pass_new(task, model, &model->sufficient, 0, model->sufficient.count, arena,
-                           &(*passes)[w]));
-    return MODSEL_OK;
-}
-
 static size_t block_size(const ms_pass *pass, size_t first)
 {
     return pass->rows.count - first < pass->block ? pass->rows.count - first : pass->block;
@@ -97,7 +85,7 @@ double ms_pass_deviance(ms_pass *pass, const double *values, double *each)
 {
     const ms_bayes_model *model = pass->model;
     size_t bytes = model->count * sizeof *values;
-    if (!each && pass->remembers && memcmp(values, pass->last_values, bytes) == 0)
+    if (!each && pass->is_cached && memcmp(values, pass->last_values, bytes) == 0)
         return pass->last_deviance;
     double deviance = 0;
     for (size_t first = 0; first < pass->rows.count; first += pass->block) {
@@ -108,17 +96,19 @@ double ms_pass_deviance(ms_pass *pass, const double *values, double *each)
             mean = pass->mean;
         }
         const double *y = pass->rows.y + first, *weights = from_row(pass->rows.weights, first);
-        double *own = each ? each + first : NULL;
-        deviance += model->family->deviance(count, y, mean, weights, own);
-        deviance += ms_tail_deviance(model->family, model->link, count, y, eta, weights, own);
+        double *unit_deviances = each ? each + first : NULL;
+        deviance += model->family->deviance(count, y, mean, weights, unit_deviances);
+        deviance +=
+            ms_tail_deviance(model->family, model->link, count, y, eta, weights, unit_deviances);
     }
     memcpy(pass->last_values, values, bytes);
-    pass->remembers = true;
+    pass->is_cached = true;
     return pass->last_deviance = deviance;
 }
 
 /* Leaves each row's weight for the Jacobian in `slope`, and writes the working residuals. */
-static ms_means weigh_block(ms_pass *pass, const double *values, size_t first, double *residuals)
+static ms_means working_weights(ms_pass *pass, const double *values, size_t first,
+                                double *residuals)
 {
     size_t count = block_size(pass, first);
     const double *weights = from_row(pass->rows.weights, first);
@@ -138,8 +128,8 @@ static ms_means weigh_block(ms_pass *pass, const double *values, size_t first, d
         double variance = pass->variance[i];
         if (variance < 0)
             return MS_MEANS_IMPOSSIBLE;
-        if (variance < pass->least_variance)
-            pass->least_variance = variance;
+        if (variance < pass->min_variance)
+            pass->min_variance = variance;
         double scale = variance > 0 ? sqrt((weights ? weights[i] : 1) / variance) : 0;
         pass->slope[i] *= scale;
         residuals[i] *= scale;
@@ -147,8 +137,8 @@ static ms_means weigh_block(ms_pass *pass, const double *values, size_t first, d
     return MS_MEANS_POSSIBLE;
 }
 
-/* A saturated curve has the derivative 0 times infinity. */
-static void weigh_column(size_t count, const double *from, const double *scales, double *to)
+/* Where a curve saturates, its derivative evaluates to 0 times infinity, which is taken as 0. */
+static void scale_column(size_t count, const double *from, const double *scales, double *to)
 {
     for (size_t i = 0; i < count; i++)
         to[i] = from[i] * scales[i];
@@ -161,11 +151,11 @@ ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root)
 {
     size_t columns = root.columns - 1;
     ms_root_clear(root);
-    pass->least_variance = INFINITY;
+    pass->min_variance = INFINITY;
     for (size_t first = 0; first < pass->rows.count; first += pass->block) {
         size_t count = block_size(pass, first);
         ms_means means =
-            weigh_block(pass, values, first, ms_matrix_column(pass->weighted, columns));
+            working_weights(pass, values, first, ms_matrix_column(pass->weighted, columns));
         if (means != MS_MEANS_POSSIBLE)
             return means;
         ms_matrix jacobian = pass->evaluator
@@ -173,16 +163,16 @@ ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root)
                                                columns, pass->block}
                                  : ms_matrix_part(pass->rows.design, first, count, 0, columns);
         for (size_t j = 0; j < columns; j++)
-            weigh_column(count, ms_matrix_column(jacobian, j), pass->slope,
+            scale_column(count, ms_matrix_column(jacobian, j), pass->slope,
                          ms_matrix_column(pass->weighted, j));
         ms_root_absorb(root, ms_matrix_part(pass->weighted, 0, count, 0, columns + 1));
     }
     return MS_MEANS_POSSIBLE;
 }
 
-double ms_pass_least_variance(const ms_pass *pass)
+double ms_pass_min_variance(const ms_pass *pass)
 {
-    return pass->least_variance;
+    return pass->min_variance;
 }
 
 double ms_pass_cost(const ms_bayes_model *model)

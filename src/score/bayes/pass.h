@@ -1,4 +1,4 @@
-/* Passes over a model's rows, a block at a time. Each thread needs its own. */
+/* Evaluates a model's deviance and Fisher matrix by blocks of rows. Each thread needs its own. */
 #pragma once
 
 #include "score/bayes/model.h"
@@ -8,10 +8,6 @@ typedef struct ms_pass ms_pass;
 /* Over `count` of `rows` from `first` on. `rows` is the model's own or its sufficient ones. */
 ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes_rows *rows,
                       size_t first, size_t count, ms_arena *arena, ms_pass **pass);
-
-/* One over all the sufficient rows for each of the task's threads. */
-ms_status ms_pass_new_each(ms_task *task, const ms_bayes_model *model, ms_arena *arena,
-                           ms_pass ***passes);
 
 /* The summed deviance and, unless `each` is NULL, each row's. Not finite where the model is
  * impossible. Asking for the same sum twice running is free. */
@@ -25,7 +21,7 @@ typedef enum { MS_MEANS_POSSIBLE, MS_MEANS_IMPOSSIBLE, MS_MEANS_OVERFLOW } ms_me
 ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root);
 
 /* The least variance that any row had in the last factor, where that depends on the mean. */
-double ms_pass_least_variance(const ms_pass *pass);
+double ms_pass_min_variance(const ms_pass *pass);
 
-/* For an ms_density. */
+/* The approximate cost of one evaluation, in the units of ms_density. */
 double ms_pass_cost(const ms_bayes_model *model);

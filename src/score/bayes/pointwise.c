@@ -5,17 +5,17 @@
 #include <string.h>
 
 /* Log-likelihoods that a thread holds at once, and the rows that they may span. */
-enum { HELD_VALUES = 1 << 22, MOST_ROWS = 64, LEAST_ROWS = 8 };
-/* So many draws of a row fill a line of the cache. */
+enum { BUFFER_VALUES = 1 << 22, MAX_ROWS = 64, MIN_ROWS = 8 };
+/* This many draws of a row fill a cache line. */
 enum { TILE_DRAWS = 8 };
 
 typedef struct block_total {
-    ms_row_share sum; /* whose alarm is the highest */
-    size_t alarm_count;
+    ms_row_term sum; /* whose diagnostic is the maximum */
+    size_t flagged_count;
     size_t worst;
 } block_total;
 
-typedef struct sweep {
+typedef struct pointwise_job {
     const ms_chains *chains;
     const ms_pointwise *rule;
     size_t draws;
@@ -23,7 +23,7 @@ typedef struct sweep {
     double *half_logs; /* of each draw's dispersion */
     double **buffers;  /* for each worker */
     block_total *totals;
-} sweep;
+} pointwise_job;
 
 static void add_total(block_total *total, const block_total *part)
 {
@@ -31,9 +31,9 @@ static void add_total(block_total *total, const block_total *part)
     total->sum.fitted += part->sum.fitted;
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
         total->sum.influences[chain] += part->sum.influences[chain];
-    total->alarm_count += part->alarm_count;
-    if (part->sum.alarm > total->sum.alarm) {
-        total->sum.alarm = part->sum.alarm;
+    total->flagged_count += part->flagged_count;
+    if (part->sum.diagnostic > total->sum.diagnostic) {
+        total->sum.diagnostic = part->sum.diagnostic;
         total->worst = part->worst;
     }
 }
@@ -51,7 +51,7 @@ double ms_chain_sums(size_t draws, const double *a, const double *b, double sums
     return total;
 }
 
-void ms_draws_range(size_t draws, const double *values, double *least, double *most)
+void ms_draws_range(size_t draws, const double *values, double *min, double *max)
 {
     double lows[MS_CHAINS];
     double highs[MS_CHAINS];
@@ -62,27 +62,27 @@ void ms_draws_range(size_t draws, const double *values, double *least, double *m
             lows[chain] = step[chain] < lows[chain] ? step[chain] : lows[chain];
             highs[chain] = step[chain] > highs[chain] ? step[chain] : highs[chain];
         }
-    *least = *most = values[0];
+    *min = *max = values[0];
     for (size_t chain = 0; chain < MS_CHAINS; chain++) {
-        *least = lows[chain] < *least ? lows[chain] : *least;
-        *most = highs[chain] > *most ? highs[chain] : *most;
+        *min = lows[chain] < *min ? lows[chain] : *min;
+        *max = highs[chain] > *max ? highs[chain] : *max;
     }
 }
 
-static ms_status sweep_block(const ms_worker *worker, size_t item, void *state)
+static ms_status sum_block(const ms_worker *worker, size_t item, void *state)
 {
     MS_SCRATCH(scratch);
-    const sweep *s = state;
+    const pointwise_job *s = state;
     const ms_bayes_model *model = s->chains->posterior->model;
     size_t first = item * s->block;
     size_t rows = model->rows.count - first < s->block ? model->rows.count - first : s->block;
     double *logs = s->buffers[worker->index];
     ms_pass *pass;
     MS_TRY(ms_pass_new(worker->task, model, &model->rows, first, rows, &scratch, &pass));
-    /* An odd stride keeps the rows from all falling on one set of the cache. */
-    size_t stride = s->draws + 8;
+    /* Padding by a cache line keeps the rows from all mapping to one cache set. */
+    size_t stride = s->draws + TILE_DRAWS;
     for (size_t draw = 0; draw < s->draws; draw += TILE_DRAWS) {
-        double each[TILE_DRAWS][MOST_ROWS];
+        double each[TILE_DRAWS][MAX_ROWS];
         double scales[TILE_DRAWS];
         double shifts[TILE_DRAWS];
         for (size_t k = 0; k < TILE_DRAWS; k++) {
@@ -97,8 +97,8 @@ static ms_status sweep_block(const ms_worker *worker, size_t item, void *state)
     }
     for (size_t i = 0; i < rows; i++) {
         block_total row = {.worst = first + i};
-        s->rule->share(s->draws, logs + i * stride, logs + s->block * stride, &row.sum);
-        row.alarm_count = row.sum.alarm > s->rule->alarm_limit;
+        s->rule->term(s->draws, logs + i * stride, logs + s->block * stride, &row.sum);
+        row.flagged_count = row.sum.diagnostic > s->rule->diagnostic_limit;
         add_total(&s->totals[item], &row);
         MS_TRY(ms_task_poll(worker->task));
     }
@@ -112,20 +112,20 @@ ms_status ms_pointwise_estimate(ms_task *task, ms_scoring *scoring, const ms_cha
     ms_pointwise *rule = state;
     const ms_bayes_model *model = chains->posterior->model;
     size_t draws = steps * MS_CHAINS;
-    size_t block = HELD_VALUES / draws / LEAST_ROWS * LEAST_ROWS;
-    block = block < LEAST_ROWS ? LEAST_ROWS : block > MOST_ROWS ? MOST_ROWS : block;
+    size_t block = BUFFER_VALUES / draws / MIN_ROWS * MIN_ROWS;
+    block = block < MIN_ROWS ? MIN_ROWS : block > MAX_ROWS ? MAX_ROWS : block;
     block = block < model->rows.count ? block : model->rows.count;
     size_t blocks = (model->rows.count + block - 1) / block;
     size_t workers = ms_parallel_workers(task, blocks);
-    sweep s = {chains, rule, draws, .block = block};
+    pointwise_job s = {chains, rule, draws, .block = block};
     MS_ALLOC(task, &scratch, s.half_logs, draws);
     MS_ALLOC(task, &scratch, s.totals, blocks);
     MS_ALLOC(task, &scratch, s.buffers, workers);
     for (size_t w = 0; w < workers; w++)
-        MS_ALLOC(task, &scratch, s.buffers[w], (block + 1) * (draws + 8));
+        MS_ALLOC(task, &scratch, s.buffers[w], (block + 1) * (draws + TILE_DRAWS));
     for (size_t draw = 0; draw < draws; draw++)
         s.half_logs[draw] = log(ms_chains_draw(chains, draw)[model->count]) / 2;
-    MS_TRY(ms_parallel_for(task, &(ms_loop){.count = blocks, .body = sweep_block, .state = &s}));
+    MS_TRY(ms_parallel_for(task, &(ms_loop){.count = blocks, .body = sum_block, .state = &s}));
 
     block_total total = {0};
     for (size_t item = 0; item < blocks; item++)
@@ -134,8 +134,8 @@ ms_status ms_pointwise_estimate(ms_task *task, ms_scoring *scoring, const ms_cha
     score->se = 2 * ms_error_of_replicates(MS_CHAINS, total.sum.influences) / (double)steps;
     score->parts[0] = 2 * (model->target.constant - total.sum.fitted);
     score->parts[1] = total.sum.fitted - total.sum.predictive;
-    rule->alarm_count = total.alarm_count;
-    rule->worst_alarm = total.sum.alarm;
+    rule->flagged_count = total.flagged_count;
+    rule->worst_diagnostic = total.sum.diagnostic;
     rule->worst_row =
         ms_table_row_number(model->target.data->table, ms_rows_at(model->target.rows, total.worst));
     if (!isfinite(score->value))

@@ -1,8 +1,9 @@
 #include "score/bayes/posterior.h"
 
+#include "base/parallel.h"
 #include "expr/print.h"
 
-enum { MOST_NAMED = 6 };
+enum { MAX_NAMED = 6 }; /* A longer list would bury the message's advice. */
 
 /* Within this factor of its floor, a variance is rounding error. */
 static const double NEARLY_EXACT = 1e4;
@@ -31,7 +32,12 @@ ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const
     *posterior = (ms_posterior){
         model, axes,
         .density = {ms_bayes_dimension(model), log_posterior, posterior, ms_pass_cost(model)}};
-    return ms_pass_new_each(task, model, arena, &posterior->passes);
+    size_t workers = ms_parallel_workers(task, 0);
+    MS_ALLOC(task, arena, posterior->passes, workers);
+    for (size_t w = 0; w < workers; w++)
+        MS_TRY(ms_pass_new(task, model, &model->sufficient, 0, model->sufficient.count, arena,
+                           &posterior->passes[w]));
+    return MODSEL_OK;
 }
 
 ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
@@ -60,7 +66,7 @@ ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_b
     return ms_posterior_on_axes(task, model, axes, arena, posterior);
 }
 
-bool ms_variance_has_one_peak(const ms_posterior *posterior)
+bool ms_variance_is_unimodal(const ms_posterior *posterior)
 {
     const ms_bayes_model *model = posterior->model;
     if (model->dispersion > 0)
@@ -69,15 +75,15 @@ bool ms_variance_has_one_peak(const ms_posterior *posterior)
     return kind != MS_PRIOR_NORMAL && kind != MS_PRIOR_CAUCHY && kind != MS_PRIOR_BETA;
 }
 
-/* A linear model under these links and priors is log-concave. An unknown variance keeps it to one
- * peak only while no normal prior can quarrel with the data. */
-bool ms_posterior_has_one_peak(const ms_posterior *posterior)
+/* A linear model under these links and priors is log-concave. With an unknown variance, a normal
+ * prior that conflicts with the data can add a second mode. */
+bool ms_posterior_is_unimodal(const ms_posterior *posterior)
 {
     const ms_bayes_model *model = posterior->model;
     bool concave = model->link == model->family->canonical_link ||
                    model->link == &ms_link_identity ||
                    (model->link == &ms_link_probit && model->family == &ms_binomial);
-    if (model->tape || !concave || !ms_variance_has_one_peak(posterior))
+    if (model->tape || !concave || !ms_variance_is_unimodal(posterior))
         return false;
     for (size_t j = 0; j < model->count; j++) {
         ms_prior_kind kind = posterior->axes[j].prior.kind;
@@ -87,22 +93,22 @@ bool ms_posterior_has_one_peak(const ms_posterior *posterior)
     return true;
 }
 
-/* The estimate's size, rounded up to a power of ten with room to spare. */
+/* Suggests bounds from twice the estimate's magnitude, rounded up to a power of ten. */
 static void add_example(ms_text *text, const ms_bayes_parameter *parameter, bool is_variance)
 {
     const ms_declaration *declaration = &parameter->declaration;
     double size = parameter->estimate == 0 ? 1 : fabs(parameter->estimate);
-    double reach = pow(10, ceil(log10(2 * size)));
+    double limit = pow(10, ceil(log10(2 * size)));
     bool has_lower = is_variance ? declaration->lower > 0 : isfinite(declaration->lower);
-    double lower = is_variance ? reach / 1000 : parameter->estimate > 0 ? 0 : -reach;
+    double lower = is_variance ? limit / 1000 : parameter->estimate > 0 ? 0 : -limit;
     lower = has_lower ? declaration->lower : lower;
     ms_text_printf(text, "%g <= ", lower);
     ms_name_print(declaration->name, MS_NOTATION_MODSEL, text);
-    ms_text_printf(text, " <= %g", isfinite(declaration->upper) ? declaration->upper : reach);
+    ms_text_printf(text, " <= %g", isfinite(declaration->upper) ? declaration->upper : limit);
 }
 
-ms_status ms_refuse_lacking(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
-                            const bool *lacking, const char *need, const char *advice,
+ms_status ms_refuse_missing(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
+                            const bool *missing, const char *need, const char *advice,
                             ms_score *score)
 {
     MS_TEXT(names);
@@ -112,14 +118,14 @@ ms_status ms_refuse_lacking(ms_task *task, const ms_scoring *scoring, const ms_b
     for (size_t place = 0; place < dimension; place++)
         for (size_t j = 0; j < dimension; j++) {
             const ms_bayes_parameter *parameter = ms_bayes_parameter_at(model, j);
-            if (parameter->place != place || !lacking[j] || count++ >= MOST_NAMED)
+            if (parameter->place != place || !missing[j] || count++ >= MAX_NAMED)
                 continue;
             ms_text_printf(&names, "%s%s", count > 1 ? ", " : "", parameter->declaration.name);
             ms_text_add(&example, count > 1 ? ", " : "");
             add_example(&example, parameter, j == model->count);
         }
-    if (count > MOST_NAMED) {
-        ms_text_printf(&names, " and %zu more", count - MOST_NAMED);
+    if (count > MAX_NAMED) {
+        ms_text_printf(&names, " and %zu more", count - MAX_NAMED);
         ms_text_add(&example, ", ...");
     }
     MS_TRY(ms_text_finish(&names, task));

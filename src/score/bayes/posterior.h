@@ -25,14 +25,14 @@ ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const
 double ms_posterior_values(const ms_posterior *posterior, const double *point, double *values);
 
 /* Whether the variance, if it is a parameter, has a prior that is log-concave in its logarithm, as
- * the likelihood is. Any other may quarrel with the data, and add a peak. */
-bool ms_variance_has_one_peak(const ms_posterior *posterior);
+ * the likelihood is. Any other may conflict with the data, and add a mode. */
+bool ms_variance_is_unimodal(const ms_posterior *posterior);
 
-/* Whether the posterior is known to have a single peak, whatever the data. */
-bool ms_posterior_has_one_peak(const ms_posterior *posterior);
+/* Whether the posterior is known to have a single mode, whatever the data. */
+bool ms_posterior_is_unimodal(const ms_posterior *posterior);
 
 /* Refuses `score` with "a and b have no NEED; add: where ...", for each parameter that is
- * `lacking`. The example gives bounds round the estimates. */
-ms_status ms_refuse_lacking(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
-                            const bool *lacking, const char *need, const char *advice,
+ * `missing`. The example gives bounds around the estimates. */
+ms_status ms_refuse_missing(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
+                            const bool *missing, const char *need, const char *advice,
                             ms_score *score);

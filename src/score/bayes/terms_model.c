@@ -37,21 +37,6 @@ bool ms_terms_have_free_intercept(const ms_terms *terms)
     return terms->intercept;
 }
 
-static ms_status learn_basis(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
-                             ms_basis *basis)
-{
-    return ms_basis_learn(task, scoring->learner->terms, scoring->request->data->table,
-                          scoring->request->rows, arena, basis);
-}
-
-static ms_status fill_column(ms_task *task, const ms_scoring *scoring, const ms_basis *basis,
-                             size_t column, double *values)
-{
-    ms_rows rows = scoring->request->rows;
-    return ms_basis_fill(task, basis, column, scoring->request->data->table, rows,
-                         (ms_matrix){values, rows.count, 1, rows.count});
-}
-
 ms_status ms_terms_fixed_offset(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
                                 const double **offset)
 {
@@ -64,7 +49,8 @@ ms_status ms_terms_fixed_offset(ms_task *task, const ms_scoring *scoring, ms_are
     const ms_declaration **declared;
     double *values;
     double *sum;
-    MS_TRY(learn_basis(task, scoring, &scratch, &basis));
+    MS_TRY(ms_basis_learn(task, terms, scoring->request->data->table, scoring->request->rows,
+                          &scratch, &basis));
     MS_TRY(ms_terms_declarations_by_column(task, terms, &basis, &scratch, &declared));
     MS_ALLOC(task, &scratch, values, basis.count);
     MS_ALLOC(task, arena, sum, rows);
@@ -77,20 +63,15 @@ ms_status ms_terms_fixed_offset(ms_task *task, const ms_scoring *scoring, ms_are
                         sum);
 }
 
-/* NaN for a column that the fit dropped. */
-static double estimate_of(const ms_fit *fit, const char *name)
-{
-    for (size_t j = 0; j < fit->parameter_count; j++)
-        if (strcmp(fit->parameters[j].name, name) == 0)
-            return fit->parameters[j].value;
-    return NAN;
-}
-
 /* A collinear column that the fit dropped stays where it has a prior, which identifies it. */
 static bool describe(const ms_scoring *scoring, const char *name, const ms_declaration *declared,
                      ms_bayes_parameter *parameter)
 {
-    double estimate = estimate_of(scoring->fit, name);
+    const ms_fit *fit = scoring->fit;
+    size_t j = 0;
+    while (j < fit->parameter_count && strcmp(fit->parameters[j].name, name) != 0)
+        j++;
+    double estimate = j < fit->parameter_count ? fit->parameters[j].value : NAN;
     parameter->estimate = isnan(estimate) ? 0 : estimate;
     parameter->declaration =
         declared ? *declared : (ms_declaration){name, NAN, -INFINITY, .upper = INFINITY};
@@ -105,10 +86,12 @@ ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *are
         model->count = (size_t)scoring->fit->df;
         return MODSEL_OK;
     }
+    const ms_table *table = scoring->request->data->table;
+    ms_rows rows = scoring->request->rows;
     ms_basis basis;
     ms_bayes_parameter parameter;
     const ms_declaration **declared;
-    MS_TRY(learn_basis(task, scoring, arena, &basis));
+    MS_TRY(ms_basis_learn(task, scoring->learner->terms, table, rows, arena, &basis));
     MS_TRY(
         ms_terms_declarations_by_column(task, scoring->learner->terms, &basis, arena, &declared));
     for (size_t j = 0; j < basis.count; j++)
@@ -128,8 +111,8 @@ ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *are
             if (conjugate != (pass == 0))
                 continue;
             model->conjugate_count += conjugate;
-            MS_TRY(
-                fill_column(task, scoring, &basis, j, ms_matrix_column(model->rows.design, next)));
+            MS_TRY(ms_basis_fill(task, &basis, j, table, rows,
+                                 ms_matrix_part(model->rows.design, 0, rows.count, next, 1)));
             model->parameters[next++] = parameter;
         }
     return ms_terms_fixed_offset(task, scoring, arena, &model->rows.offset);

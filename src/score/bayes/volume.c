@@ -7,9 +7,9 @@
 #include "numeric/integrate/triangle.h"
 #include "score/bayes/integrate.h"
 
-static const double TOLERANCE = 0.002;
-/* Beyond this error, evenly spread points have missed where the volume is. */
-static const double EVEN_LIMIT = 0.01;
+static const double TOLERANCE = 0.002; /* In nats; far below what separates two models. */
+/* Beyond this error, quasi-Monte Carlo has missed where the volume is concentrated. */
+static const double QMC_ERROR_LIMIT = 0.01;
 
 typedef struct box {
     const ms_posterior *posterior;
@@ -18,7 +18,7 @@ typedef struct box {
     atomic_bool *overflows;
 } box;
 
-/* ln sqrt det J'WJ */
+/* The log of the volume element, ln sqrt det J'WJ. */
 static double log_element(const box *b, size_t worker, const double *values)
 {
     ms_means means = ms_pass_factor(b->posterior->passes[worker], values, b->roots[worker]);
@@ -31,7 +31,7 @@ static double log_element(const box *b, size_t worker, const double *values)
     return -INFINITY;
 }
 
-/* Times the uniform density. A power singularity at an edge becomes an exponential tail. */
+/* The element times the uniform density. A power singularity becomes an exponential tail. */
 static double on_axes(const void *state, size_t worker, const double *point)
 {
     const box *b = state;
@@ -45,23 +45,21 @@ static double on_cube(const void *state, size_t worker, const double *point)
 {
     const box *b = state;
     double values[MS_MAX_DIMENSIONS];
-    double log_stretch = 0;
+    double log_jacobian = 0;
     for (size_t j = 0; j < b->posterior->model->count; j++) {
         double angle = MS_PI / 2 * point[j];
         values[j] = ms_axis_at(&b->axes[j], 2 * log(tan(angle))).value;
-        log_stretch += log(MS_PI / 2 * sin(2 * angle));
+        log_jacobian += log(MS_PI / 2 * sin(2 * angle));
     }
-    return log_stretch + log_element(b, worker, values);
+    return log_jacobian + log_element(b, worker, values);
 }
 
-static double element_cost(const ms_bayes_model *model)
+static ms_density density_of(const box *b,
+                             double (*log_value)(const void *, size_t, const double *))
 {
-    return (2 + (double)model->count) * ms_pass_cost(model);
-}
-
-static ms_density cube_of(const box *b)
-{
-    return (ms_density){b->posterior->model->count, on_cube, b, element_cost(b->posterior->model)};
+    const ms_bayes_model *model = b->posterior->model;
+    return (ms_density){model->count, log_value, b,
+                        (2 + (double)model->count) * ms_pass_cost(model)};
 }
 
 /* The mean of the element over the box. */
@@ -74,12 +72,12 @@ static ms_status average(ms_task *task, const box *b, uint64_t seed, ms_integral
         return MODSEL_OK;
     }
     if (model->count > MS_QUADRATURE_DIMENSIONS) {
-        ms_density cube = cube_of(b);
-        MS_TRY(ms_quasi_monte_carlo(task, &cube, seed, TOLERANCE, EVEN_LIMIT, mean));
-        if (mean->error <= EVEN_LIMIT || *b->overflows)
+        ms_density cube = density_of(b, on_cube);
+        MS_TRY(ms_quasi_monte_carlo(task, &cube, seed, TOLERANCE, QMC_ERROR_LIMIT, mean));
+        if (mean->error <= QMC_ERROR_LIMIT || *b->overflows)
             return MODSEL_OK;
     }
-    ms_density density = {model->count, on_axes, b, element_cost(model)};
+    ms_density density = density_of(b, on_axes);
     return ms_landscape_integrate(
         task, &(ms_landscape){&density, b->axes, .singular_edges = true, .seed = seed}, mean);
 }
@@ -92,15 +90,15 @@ static ms_status average_by_sample(ms_task *task, const box *b, uint64_t seed, m
     ms_bayes_model model;
     ms_posterior posterior;
     ms_integral known;
-    MS_TRY(ms_bayes_model_sample(task, b->posterior->model, seed, &scratch, &model));
+    MS_TRY(ms_bayes_model_subsample(task, b->posterior->model, seed, &scratch, &model));
     MS_TRY(ms_posterior_on_axes(task, &model, b->posterior->axes, &scratch, &posterior));
     box sample = *b;
     sample.posterior = &posterior;
     MS_TRY(average(task, &sample, seed, &known));
-    if (!isfinite(known.log_value) || !(known.error <= EVEN_LIMIT))
+    if (!isfinite(known.log_value) || !(known.error <= QMC_ERROR_LIMIT))
         return MODSEL_OK;
-    ms_density cube = cube_of(b);
-    ms_density cheap = cube_of(&sample);
+    ms_density cube = density_of(b, on_cube);
+    ms_density cheap = density_of(&sample, on_cube);
     return ms_quasi_monte_carlo_by_ratio(task, &cube, &cheap, known, ~seed, TOLERANCE, mean);
 }
 
@@ -137,15 +135,15 @@ ms_status ms_model_volume(ms_task *task, const ms_posterior *posterior, uint64_t
         log_box += log(side.upper - side.lower);
     }
     *volume = (ms_integral){.error = INFINITY};
-    if (model->count > 1 && ms_bayes_model_is_long(model))
+    if (model->count > 1 && ms_bayes_model_has_many_rows(model))
         MS_TRY(average_by_sample(task, &b, seed, volume));
-    if (!(volume->error <= EVEN_LIMIT))
+    if (!(volume->error <= QMC_ERROR_LIMIT))
         MS_TRY(average(task, &b, seed, volume));
     volume->log_value += log_box + log_variance_factor(posterior) -
                          (double)model->count / 2 * log((double)model->rows.count);
     if (overflows)
         volume->log_value = INFINITY;
-    /* Unlike a likelihood, the element has no tall, thin peaks that hold most of its integral. */
-    volume->rough = false;
+    /* Unlike a likelihood, the element has no tall, thin modes that hold most of its integral. */
+    volume->may_miss_modes = false;
     return MODSEL_OK;
 }

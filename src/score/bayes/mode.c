@@ -1,14 +1,14 @@
-#include "score/bayes/peak.h"
+#include "score/bayes/mode.h"
 
 #include "numeric/integrate/triangle.h"
 
 #include <string.h>
 
-enum { MOST_HALVINGS = 40 };
+enum { MAX_HALVINGS = 40 }; /* A step of 2^-40 of the full one makes no progress. */
 
-static const double LEAST_GAIN = 1e-8; /* nats */
+static const double MIN_GAIN = 1e-8; /* nats */
 /* A start on a bound is moved this far inside, as a logit. */
-static const double EDGE = 12;
+static const double START_LOGIT = 12;
 
 /* The likelihood as a least-squares problem in the parameters: its rows are the triangle of the
  * Fisher matrix, with the right side in the last column. */
@@ -29,67 +29,68 @@ static bool linearise_likelihood(const ms_posterior *posterior, size_t worker, c
             *ms_matrix_at(rows, i, j) /= sqrt(dispersion);
     if (model->dispersion > 0)
         return true;
-    double *of_variance = ms_matrix_column(rows, count);
+    double *variance_column = ms_matrix_column(rows, count);
     double *right_side = ms_matrix_column(rows, count + 1);
     double n = (double)model->rows.count;
-    double misfit = ms_dot(count + 1, of_variance, of_variance);
-    memcpy(right_side, of_variance, count * sizeof *right_side);
-    memset(of_variance, 0, count * sizeof *of_variance);
-    of_variance[count] = sqrt(n / 2) / dispersion;
-    right_side[count] = (misfit - n) / sqrt(2 * n);
+    double scaled_deviance = ms_dot(count + 1, variance_column, variance_column);
+    memcpy(right_side, variance_column, count * sizeof *right_side);
+    memset(variance_column, 0, count * sizeof *variance_column);
+    variance_column[count] = sqrt(n / 2) / dispersion;
+    right_side[count] = (scaled_deviance - n) / sqrt(2 * n);
     return true;
 }
 
 /* Sets `root` to the factor of the least-squares problem whose solution is the next step. */
-static bool linearise(const ms_posterior *posterior, const ms_climb *climb, const double *point,
+static bool linearise(const ms_posterior *posterior, const ms_ascent *ascent, const double *point,
                       ms_matrix root, ms_matrix rows)
 {
     size_t dimension = posterior->density.dimension;
     ms_root_clear(root);
-    if (!linearise_likelihood(posterior, climb->worker, point, rows))
+    if (!linearise_likelihood(posterior, ascent->worker, point, rows))
         return false;
     for (size_t j = 0; j < dimension; j++) {
-        ms_axis_pull pull = ms_axis_pull_at(&posterior->axes[j], point[j]);
-        if (climb->widest)
-            pull.curvature += 1 / (climb->widest[j] * climb->widest[j]);
-        if (j >= climb->first_held && j < climb->first_held + climb->held_count)
-            pull = (ms_axis_pull){.curvature = 1};
+        ms_prior_derivatives prior = ms_axis_derivatives(&posterior->axes[j], point[j]);
+        if (ascent->max_sds)
+            prior.curvature += 1 / (ascent->max_sds[j] * ascent->max_sds[j]);
+        if (j >= ascent->first_fixed && j < ascent->first_fixed + ascent->fixed_count)
+            prior = (ms_prior_derivatives){.curvature = 1};
         for (size_t i = 0; i <= j; i++)
-            *ms_matrix_at(rows, i, j) *= pull.stretch;
-        *ms_matrix_at(root, j, j) = sqrt(pull.curvature);
-        if (pull.curvature > 0)
-            *ms_matrix_at(root, j, dimension) = pull.slope / sqrt(pull.curvature);
+            *ms_matrix_at(rows, i, j) *= prior.jacobian;
+        *ms_matrix_at(root, j, j) = sqrt(prior.curvature);
+        if (prior.curvature > 0)
+            *ms_matrix_at(root, j, dimension) = prior.slope / sqrt(prior.curvature);
     }
     ms_root_absorb(root, rows);
     return isfinite(ms_root_log_determinant(root, dimension));
 }
 
-ms_status ms_posterior_climb(ms_task *task, const ms_posterior *posterior, const ms_climb *climb,
-                             double *point, ms_matrix precision, double *log_value)
+ms_status ms_posterior_maximise(ms_task *task, const ms_posterior *posterior,
+                                const ms_ascent *ascent, double *point, ms_matrix precision,
+                                double *log_value)
 {
     MS_SCRATCH(scratch);
     const ms_density *density = &posterior->density;
     size_t dimension = density->dimension;
     ms_matrix rows;
     MS_TRY(ms_matrix_new(task, &scratch, dimension + 1, dimension + 1, &rows));
-    *log_value = density->log_value(posterior, climb->worker, point);
+    *log_value = density->log_value(posterior, ascent->worker, point);
     ms_root_clear(precision);
     for (int steps = 0;
          dimension > 0 && isfinite(*log_value) &&
-         linearise(posterior, climb, point, precision, rows) && steps < climb->most_steps;
+         linearise(posterior, ascent, point, precision, rows) && steps < ascent->max_steps;
          steps++) {
         MS_TRY(ms_task_poll(task));
         double step[MS_MAX_DIMENSIONS];
         memcpy(step, ms_matrix_column(precision, dimension), dimension * sizeof *step);
-        if (!(ms_dot(dimension, step, step) > 2 * LEAST_GAIN))
+        if (!(ms_dot(dimension, step, step) > 2 * MIN_GAIN))
             break;
         ms_triangle_solve(ms_matrix_part(precision, 0, dimension, 0, dimension), MS_PLAIN, step);
         double trial[MS_MAX_DIMENSIONS];
         double reached = -INFINITY;
-        for (int halving = 0; halving < MOST_HALVINGS && !(reached > *log_value); halving++) {
+        for (int halving = 0; halving < MAX_HALVINGS && !(reached > *log_value); halving++) {
             for (size_t j = 0; j < dimension; j++)
                 trial[j] = point[j] + ldexp(step[j], -halving);
-            reached = density->log_value(posterior, climb->worker, trial);
+            reached = density->log_value(posterior, ascent->worker, trial);
         }
         if (!(reached > *log_value))
             break;
@@ -102,64 +103,65 @@ ms_status ms_posterior_climb(ms_task *task, const ms_posterior *posterior, const
 static double start_at(const ms_axis *axis, double estimate)
 {
     double coordinate = ms_axis_coordinate(axis, estimate);
-    if (coordinate > axis->lowest && coordinate < axis->highest)
+    if (coordinate > axis->min_coordinate && coordinate < axis->max_coordinate)
         return coordinate;
     if (isfinite(axis->upper - axis->lower))
-        return fmin(fmax(coordinate, -EDGE), EDGE);
-    return axis->proper ? ms_axis_quantile(axis, exp(-EDGE)) : fmax(-EDGE, axis->lowest);
+        return fmin(fmax(coordinate, -START_LOGIT), START_LOGIT);
+    return axis->proper ? ms_axis_quantile(axis, exp(-START_LOGIT))
+                        : fmax(-START_LOGIT, axis->min_coordinate);
 }
 
 /* The covariance is A'A. */
-static ms_status inverse_transposed(ms_task *task, const ms_peak *peak, ms_arena *arena,
+static ms_status inverse_transposed(ms_task *task, const ms_mode *mode, ms_arena *arena,
                                     ms_matrix *a)
 {
-    size_t dimension = peak->precision.columns;
+    size_t dimension = mode->precision.columns;
     MS_TRY(ms_matrix_new(task, arena, dimension, dimension, a));
     for (size_t j = 0; j < dimension; j++) {
         *ms_matrix_at(*a, j, j) = 1;
-        ms_triangle_solve(peak->precision, MS_TRANSPOSED, ms_matrix_column(*a, j));
+        ms_triangle_solve(mode->precision, MS_TRANSPOSED, ms_matrix_column(*a, j));
     }
     return MODSEL_OK;
 }
 
-ms_status ms_peak_from(ms_task *task, const ms_posterior *posterior, size_t worker,
-                       const double *start, ms_arena *arena, ms_peak *peak)
+ms_status ms_mode_from(ms_task *task, const ms_posterior *posterior, size_t worker,
+                       const double *start, ms_arena *arena, ms_mode *mode)
 {
     MS_SCRATCH(scratch);
     size_t dimension = posterior->density.dimension;
     ms_matrix root;
-    MS_NEED(task, peak->point = ms_arena_copy(arena, start, dimension, sizeof *start));
-    MS_ALLOC(task, arena, peak->spreads, dimension);
+    MS_NEED(task, mode->point = ms_arena_copy(arena, start, dimension, sizeof *start));
+    MS_ALLOC(task, arena, mode->sds, dimension);
     MS_TRY(ms_matrix_new(task, arena, dimension + 1, dimension + 1, &root));
-    ms_climb climb = {worker, .most_steps = MS_MAX_CLIMBING_STEPS};
-    MS_TRY(ms_posterior_climb(task, posterior, &climb, peak->point, root, &peak->log_value));
-    peak->precision = ms_matrix_part(root, 0, dimension, 0, dimension);
+    ms_ascent ascent = {worker, .max_steps = MS_MAX_ASCENT_STEPS};
+    MS_TRY(ms_posterior_maximise(task, posterior, &ascent, mode->point, root, &mode->log_value));
+    mode->precision = ms_matrix_part(root, 0, dimension, 0, dimension);
     ms_matrix a;
-    MS_TRY(inverse_transposed(task, peak, &scratch, &a));
-    peak->shaped = isfinite(peak->log_value);
+    MS_TRY(inverse_transposed(task, mode, &scratch, &a));
+    mode->has_covariance = isfinite(mode->log_value);
     for (size_t j = 0; j < dimension; j++) {
         double spread = sqrt(ms_dot(dimension, ms_matrix_column(a, j), ms_matrix_column(a, j)));
-        peak->spreads[j] = spread > 0 ? spread : INFINITY;
-        peak->shaped &= isfinite(peak->spreads[j]);
+        mode->sds[j] = spread > 0 ? spread : INFINITY;
+        mode->has_covariance &= isfinite(mode->sds[j]);
     }
     return MODSEL_OK;
 }
 
-ms_status ms_peak_find(ms_task *task, const ms_posterior *posterior, ms_arena *arena, ms_peak *peak)
+ms_status ms_mode_find(ms_task *task, const ms_posterior *posterior, ms_arena *arena, ms_mode *mode)
 {
     double start[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < posterior->density.dimension; j++)
         start[j] =
             start_at(&posterior->axes[j], ms_bayes_parameter_at(posterior->model, j)->estimate);
-    return ms_peak_from(task, posterior, 0, start, arena, peak);
+    return ms_mode_from(task, posterior, 0, start, arena, mode);
 }
 
-ms_status ms_peak_covariance(ms_task *task, const ms_peak *peak, size_t first, size_t count,
+ms_status ms_mode_covariance(ms_task *task, const ms_mode *mode, size_t first, size_t count,
                              ms_arena *arena, ms_matrix *root)
 {
     MS_SCRATCH(scratch);
     ms_matrix a;
-    MS_TRY(inverse_transposed(task, peak, &scratch, &a));
+    MS_TRY(inverse_transposed(task, mode, &scratch, &a));
     MS_TRY(ms_matrix_new(task, arena, count, count, root));
     ms_root_absorb(*root, ms_matrix_part(a, 0, a.rows, first, count));
     return MODSEL_OK;

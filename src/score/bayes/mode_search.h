@@ -1,0 +1,29 @@
+/* A multistart search for modes that are too narrow for tempering to find. */
+#pragma once
+
+#include "numeric/integrate/mixture.h"
+#include "score/bayes/mode.h"
+
+typedef struct ms_modes {
+    /* Each mode's normal approximation, weighted by its mass; empty where none has one. */
+    ms_mixture mixture;
+    bool well_covered;   /* the modes that hold the mass were each reached more than once */
+    bool has_covariance; /* every start led to a mode with a normal approximation */
+} ms_modes;
+
+/* Points of a posterior, one after another. */
+typedef struct ms_starts {
+    size_t count;
+    double *points;
+} ms_starts;
+
+/* The best of many draws from the nonlinear parameters' priors, with the other parameters fitted to
+ * them. None where no such prior is proper. */
+ms_status ms_starts_from_priors(ms_task *task, const ms_posterior *posterior, const ms_mode *known,
+                                uint64_t seed, ms_arena *arena, ms_starts *starts);
+
+/* `known`, and the modes reached from the starts, over the posterior's coordinates from `first` up
+ * to `first + dimension`. */
+ms_status ms_modes_find(ms_task *task, const ms_posterior *posterior, const ms_mode *known,
+                        ms_starts starts, size_t first, size_t dimension, ms_arena *arena,
+                        ms_modes *modes);
