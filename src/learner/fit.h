@@ -13,7 +13,7 @@ typedef enum ms_fit_status {
     MS_FIT_INVALID /* a line of a file that does not parse */
 } ms_fit_status;
 
-/* What a search from many starts met. */
+/* How many distinct optima a multi-start search found. */
 typedef enum ms_optima { MS_OPTIMA_NOT_SEARCHED, MS_OPTIMA_ONE, MS_OPTIMA_SEVERAL } ms_optima;
 
 typedef struct ms_parameter {
@@ -34,8 +34,8 @@ typedef struct ms_path_point {
     size_t nonzero;
     double score;
     double score_se;
-    /* The non-zero coefficients on the original scale, with their places in the tuning's names;
-     * only in a request for detail. */
+    /* The non-zero coefficients on the original scale, with their indices in `column_names`. They
+     * are set only in a request for detail. */
     size_t coefficient_count;
     const uint32_t *columns;
     const double *coefficients;
@@ -85,10 +85,10 @@ typedef struct ms_fit {
     const ms_predictor *predictor;
     const ms_tuning *tuning;
     ms_warnings warnings;
-    const void *state; /* the learner's own, for warm starts and shortcuts */
+    const void *state; /* private to the learner, for warm starts and shortcuts */
 } ms_fit;
 
-/* An ok fit of `rows` rows with every number NaN. */
+/* Returns a fit of `rows` rows with status MS_FIT_OK and every number NaN. */
 ms_fit ms_fit_blank(size_t rows);
 
 static inline bool ms_fit_usable(const ms_fit *fit)
@@ -108,5 +108,5 @@ void ms_fit_set_likelihood(ms_fit *fit, const ms_target *target, double deviance
 ms_status ms_fit_set_bounds(ms_task *task, ms_arena *arena, ms_fit *fit, size_t parameter,
                             ms_limits bounds);
 
-/* The Wald interval of `errors` standard errors each way, cut at the parameter's bounds. */
+/* Returns the Wald interval of `errors` standard errors, truncated at the parameter's bounds. */
 ms_limits ms_fit_interval(const ms_fit *fit, size_t parameter, double errors);

@@ -7,25 +7,29 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK_VALUES = 1 << 18, MOST_BLOCK_ROWS = 4096, BISECTIONS = 60 };
+/* Blocks of rows bound the gradient's memory, and 60 bisections exhaust a double's 53 bits. */
+enum { BLOCK_VALUES = 1 << 18, MAX_BLOCK_ROWS = 4096, BISECTIONS = 60 };
 
-/* Above this mean a count is as good as normal. */
-static const double LARGE_COUNT = 1e7;
+/* A count is taken as normal above this mean, if its coefficient of variation is small. */
+static const double LARGE_COUNT = 1e7, SMALL_CV = 0.01;
+static const double NEGLIGIBLE_VARIANCE = 1e-6;  /* of a count's mean, relative to the Poisson's */
+static const double ROUND_TRIP_TOLERANCE = 1e-9; /* allows for rounding in g(g^-1(value)) */
+static const double PROBE_STEP = 1e-6; /* a fraction of the interval too short to cross a pole */
 
-typedef struct bounder {
+typedef struct interval_job {
     const ms_predictor *predictor;
     const ms_data *data;
     ms_interval_kind kind;
     double tail;     /* the probability beyond each bound */
     double quantile; /* of t, or of the normal distribution */
-} bounder;
+} interval_job;
 
 ms_status ms_predictor_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
-                                ms_rows rows, ms_matrix gradient, double *spare)
+                                ms_rows rows, ms_matrix gradient, double *work)
 {
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         return ms_expr_differentiate(task, predictor->expr, predictor->values, predictor->count,
-                                     table, rows, spare, gradient.values, gradient.stride);
+                                     table, rows, work, gradient.values, gradient.stride);
     for (size_t column = 0; column < predictor->count; column++)
         if (ms_predictor_uses(predictor, column))
             MS_TRY(ms_basis_fill(task, &predictor->basis, column, table, rows,
@@ -33,7 +37,7 @@ ms_status ms_predictor_gradient(ms_task *task, const ms_predictor *predictor, co
     return MODSEL_OK;
 }
 
-/* The covariance root by rows, since a factor's gradient is 0 in nearly all of them. */
+/* The covariance root is stored by rows, so that a gradient's many zeros can be skipped. */
 typedef struct root_rows {
     ms_matrix transposed;
     size_t *starts; /* of each row, past its leading zeros */
@@ -74,11 +78,11 @@ static double variance_of(const root_rows *root, ms_matrix gradient, size_t row)
 
 /* A monotone map from the scale that an interval is built on towards the response's. */
 typedef struct scale_map {
-    const ms_link *link; /* or NULL, for the left side */
+    const ms_link *link; /* or NULL, for the response transform */
     const ms_transform *left;
 } scale_map;
 
-static double map_out(scale_map map, double value)
+static double map_inverse(scale_map map, double value)
 {
     if (map.link)
         map.link->invert(1, &value, &value, NULL);
@@ -87,30 +91,30 @@ static double map_out(scale_map map, double value)
     return value;
 }
 
-/* Whether `value` is in the range of the link or left side: -1 is no square root. */
-static bool is_reachable(scale_map map, double value, double width)
+/* Tests whether `value` is in the range of the link or transform; -1 is not in that of sqrt. */
+static bool is_in_range(scale_map map, double value, double width)
 {
-    double back = map_out(map, value);
+    double back = map_inverse(map, value);
     if (map.link)
         return !isnan(back);
     ms_transform_apply(map.left, 1, &back, &back);
-    return fabs(back - value) <= 1e-9 * (width + fabs(value));
+    return fabs(back - value) <= ROUND_TRIP_TOLERANCE * (width + fabs(value));
 }
 
-/* A bound past the edge of the range stops at that edge; one past a pole does not exist. */
+/* A bound outside the range is moved to its boundary, and one beyond a pole is NaN. */
 static double map_bound(scale_map map, double centre, double bound)
 {
     double width = fabs(bound - centre);
-    if (!is_reachable(map, bound, width)) {
+    if (!is_in_range(map, bound, width)) {
         double inside = centre, outside = bound;
         for (int step = 0; step < BISECTIONS; step++) {
             double middle = inside + (outside - inside) / 2;
-            *(is_reachable(map, middle, width) ? &inside : &outside) = middle;
+            *(is_in_range(map, middle, width) ? &inside : &outside) = middle;
         }
         bound = inside;
     }
-    double at_centre = map_out(map, centre), at_bound = map_out(map, bound);
-    double first_step = map_out(map, centre + 1e-6 * (bound - centre)) - at_centre;
+    double at_centre = map_inverse(map, centre), at_bound = map_inverse(map, bound);
+    double first_step = map_inverse(map, centre + PROBE_STEP * (bound - centre)) - at_centre;
     return first_step * (at_bound - at_centre) < 0 ? NAN : at_bound;
 }
 
@@ -120,35 +124,35 @@ static void map_interval(scale_map map, double points[3])
     if (map.link ? map.link == &ms_link_identity : map.left->kind == MS_TRANSFORM_PLAIN)
         return;
     double centre = points[1];
-    if (!is_reachable(map, centre, points[2] - centre)) {
-        double end = is_reachable(map, points[2], points[2] - centre) ? points[2] : points[0];
-        centre = is_reachable(map, end, fabs(end - centre)) ? end : NAN;
+    if (!is_in_range(map, centre, points[2] - centre)) {
+        double end = is_in_range(map, points[2], points[2] - centre) ? points[2] : points[0];
+        centre = is_in_range(map, end, fabs(end - centre)) ? end : NAN;
     }
     double first = map_bound(map, centre, points[0]), last = map_bound(map, centre, points[2]);
-    points[1] = map_out(map, centre);
-    bool falls = first > points[1] || last < points[1];
-    points[0] = falls ? last : first;
-    points[2] = falls ? first : last;
+    points[1] = map_inverse(map, centre);
+    bool decreasing = first > points[1] || last < points[1];
+    points[0] = decreasing ? last : first;
+    points[2] = decreasing ? first : last;
 }
 
-/* Of a Poisson count whose mean is uncertain by a gamma distribution: the negative binomial. */
+/* A Poisson count with a gamma-distributed mean has this negative binomial distribution. */
 static double count_cdf(double count, double mean, double mean_variance)
 {
-    if (mean_variance < 1e-6 * mean)
+    if (mean_variance < NEGLIGIBLE_VARIANCE * mean)
         return 1 - ms_gamma_cdf(mean, count + 1);
     return ms_beta_cdf(mean / (mean + mean_variance), mean * mean / mean_variance, count + 1);
 }
 
 static double count_quantile(double probability, double mean, double mean_variance)
 {
-    double spread = sqrt(mean + mean_variance);
-    if (!(mean > 0) || !isfinite(spread))
+    double sd = sqrt(mean + mean_variance);
+    if (!(mean > 0) || !isfinite(sd))
         return mean == 0 ? 0 : NAN;
-    if (mean > LARGE_COUNT && spread < 0.01 * mean)
-        return round(mean + spread * ms_normal_quantile(probability));
+    if (mean > LARGE_COUNT && sd < SMALL_CV * mean)
+        return round(mean + sd * ms_normal_quantile(probability));
     /* Cantelli's inequality brackets it. */
-    double below = fmax(floor(mean - spread * sqrt((1 - probability) / probability)) - 1, -1);
-    double above = ceil(mean + spread * sqrt(probability / (1 - probability)));
+    double below = fmax(floor(mean - sd * sqrt((1 - probability) / probability)) - 1, -1);
+    double above = ceil(mean + sd * sqrt(probability / (1 - probability)));
     for (int step = 0; step < BISECTIONS && above - below > 1; step++) {
         double middle = floor(below + (above - below) / 2);
         double reached = count_cdf(middle, mean, mean_variance);
@@ -159,8 +163,8 @@ static double count_quantile(double probability, double mean, double mean_varian
     return above;
 }
 
-static void bound_row(const bounder *work, size_t row, double eta, double variance, double *lower,
-                      double *upper)
+static void bound_row(const interval_job *work, size_t row, double eta, double variance,
+                      double *lower, double *upper)
 {
     const ms_predictor *predictor = work->predictor;
     const ms_link *link = predictor->link ? predictor->link : &ms_link_identity;
@@ -179,9 +183,9 @@ static void bound_row(const bounder *work, size_t row, double eta, double varian
         ms_transform_invert(&predictor->left, 0, 1, &mean);
         slope *= exp(-ms_transform_log_jacobian(&predictor->left, 1, &mean));
         double noise = predictor->variance / ms_data_weight(work->data, row);
-        double reach = work->quantile * sqrt(slope * slope * variance + noise);
-        *lower = isfinite(reach) ? mean - reach : NAN;
-        *upper = isfinite(reach) ? mean + reach : NAN;
+        double half_width = work->quantile * sqrt(slope * slope * variance + noise);
+        *lower = isfinite(half_width) ? mean - half_width : NAN;
+        *upper = isfinite(half_width) ? mean + half_width : NAN;
         return;
     } else {
         double noise = predictor->variance / ms_data_weight(work->data, row);
@@ -190,7 +194,7 @@ static void bound_row(const bounder *work, size_t row, double eta, double varian
                 mean + (side - 1) * work->quantile * sqrt(slope * slope * variance + noise);
     }
     map_interval((scale_map){.left = &predictor->left}, points);
-    /* Quantiles of a new row carry over as they are, but a mean moves with the smearing. */
+    /* Quantiles back-transform directly, but a mean needs the smearing correction. */
     for (int side = 0; work->kind == MS_INTERVAL_MEAN && predictor->smearing != 0 && side < 3;
          side++) {
         ms_transform_apply(&predictor->left, 1, &points[side], &points[side]);
@@ -222,20 +226,20 @@ ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, cons
     if (!ms_predictor_has_interval(predictor, data, kind))
         return MODSEL_OK;
     double tail = (1 - level) / 2;
-    const bounder work = {predictor, data, kind, tail,
-                          ms_student_quantile(1 - tail, predictor->dof)};
+    const interval_job work = {predictor, data, kind, tail,
+                               ms_student_quantile(1 - tail, predictor->dof)};
     MS_SCRATCH(scratch);
-    size_t most = BLOCK_VALUES / (predictor->count + 1) + 1;
-    most = most < MOST_BLOCK_ROWS ? most : MOST_BLOCK_ROWS;
-    most = most < rows.count ? most : rows.count;
+    size_t block_rows = BLOCK_VALUES / (predictor->count + 1) + 1;
+    block_rows = block_rows < MAX_BLOCK_ROWS ? block_rows : MAX_BLOCK_ROWS;
+    block_rows = block_rows < rows.count ? block_rows : rows.count;
     ms_matrix gradient;
     root_rows root;
     double *eta;
-    MS_TRY(ms_matrix_new(task, &scratch, most, predictor->count, &gradient));
-    MS_ALLOC(task, &scratch, eta, most);
+    MS_TRY(ms_matrix_new(task, &scratch, block_rows, predictor->count, &gradient));
+    MS_ALLOC(task, &scratch, eta, block_rows);
     MS_TRY(transpose_root(task, predictor->root, &scratch, &root));
-    for (size_t first = 0; first < rows.count; first += most) {
-        ms_rows block = ms_rows_block(rows, first, most);
+    for (size_t first = 0; first < rows.count; first += block_rows) {
+        ms_rows block = ms_rows_block(rows, first, block_rows);
         MS_TRY(ms_predictor_gradient(task, predictor, data->table, block, gradient, eta));
         MS_TRY(ms_predict_link(task, predictor, data, block, eta));
         for (size_t i = 0; i < block.count; i++) {

@@ -15,8 +15,8 @@ typedef struct ms_request {
     /* Of exactly these rows, for a learner that `needs_split`; NULL where there is none to be had
      * (--folds 1, or too few rows). */
     const ms_split *split;
-    /* A fit of this learner to like data, or NULL. It may have seen held-out rows, so it serves as
-     * a start only where the optimum is unique, and the start then leaves no trace. */
+    /* A fit of this learner to similar data, or NULL. It may have seen held-out rows, so it is a
+     * warm start only where the optimum is unique and the result cannot depend on it. */
     const ms_fit *warm;
     bool keep_choices; /* keep `warm`'s tuning and terms, as leave-one-out does */
     /* Take the optimum as unique where `warm`'s search met no other. For callers that refit many
@@ -30,14 +30,14 @@ typedef struct ms_request {
 
 typedef struct ms_learner ms_learner;
 
-/* Only `fit` is required. The rest are shortcuts, each given the request that made the fit; tests
- * hold them equal to the general way. */
+/* Only `fit` is required. The rest are shortcuts that take the request that made the fit, and tests
+ * check that they agree with the generic computation. */
 typedef struct ms_learner_ops {
     /* A model that cannot be fitted is a failed fit and MODSEL_OK. */
     ms_status (*fit)(const ms_learner *learner, ms_task *task, const ms_request *request,
                      ms_arena *arena, ms_fit *fit);
 
-    /* nll with other values in place of those of `fit->parameters`; needed for `mdl`. */
+    /* Evaluates nll at `values` instead of the estimates, which `mdl` needs. */
     ms_status (*nll_at)(const ms_learner *learner, ms_task *task, const ms_request *request,
                         const ms_fit *fit, const double *values, double *nll);
 
@@ -46,13 +46,13 @@ typedef struct ms_learner_ops {
     ms_status (*leverages)(const ms_learner *learner, ms_task *task, const ms_request *request,
                            const ms_fit *fit, double *leverages, bool *exact);
 
-    /* The leave-one-out residuals at fixed tuning, on the left side's scale, for a learner that has
-     * them more accurately than r/(1 - h). NaN for a row that needs a refit. */
+    /* The leave-one-out residuals of the transformed response at fixed tuning, for a learner that
+     * has them more accurately than r/(1 - h). NaN marks a row that needs a refit. */
     ms_status (*left_out)(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, double *residuals);
 
-    /* The same with each row's whole group left out. Required where leverages can be exact, and
-     * called only where they are. NaN for the rows of a group that needs a refit. */
+    /* Does the same with each row's whole group left out. It is required, and called, only where
+     * leverages are exact. NaN marks the rows of a group that needs a refit. */
     ms_status (*group_left_out)(const ms_learner *learner, ms_task *task, const ms_request *request,
                                 const ms_fit *fit, double *residuals);
 
@@ -62,8 +62,8 @@ typedef struct ms_learner_ops {
     ms_status (*hat)(const ms_learner *learner, ms_task *task, const ms_request *request,
                      const ms_fit *fit, ms_rows at, ms_matrix hat, bool *linear);
 
-    /* All the folds of `request->split` at once, laid out like its `fold_of`, on the response's
-     * scale. Clears `*done` to leave the job to the general way. */
+    /* Predicts all the folds of `request->split` at once, laid out like its `fold_of`, on the
+     * response's scale. Clears `*done` to fall back on generic cross-validation. */
     ms_status (*cross_predict)(const ms_learner *learner, ms_task *task, const ms_request *request,
                                const ms_fit *fit, double *predictions, bool *done);
 
@@ -72,25 +72,25 @@ typedef struct ms_learner_ops {
                           const ms_fit *fit, double *value, int *basis);
 } ms_learner_ops;
 
-/* A kind of learner puts this first in a struct of its own. */
+/* Each kind of learner embeds this as the first member of its own struct. */
 struct ms_learner {
     const ms_learner_ops *ops;
     ms_transform left;
     const ms_formula *formula; /* where it is a formula */
-    const ms_terms *terms;     /* where it is a terms model or a tuned family */
-    bool penalised;            /* a tuned family */
+    const ms_terms *terms;     /* for a terms model or a penalised method */
+    bool penalised;            /* a penalised method */
     bool outside;              /* fitted elsewhere */
     bool needs_split;
-    /* Has no fit to all the rows worth making or scoring, only held-out predictions. */
+    /* The learner offers only held-out predictions, and its fit to all rows is not scored. */
     bool held_out_only;
     /* The unpenalised model with all its columns, which gives cp its variance; itself for a plain
      * model; NULL where there is none. */
     const ms_learner *full_model;
 };
 
-/* Builds a learner from a statement of its kind. A fault in the statement is a MODSEL_ERROR_MODEL.
- * The learner may point into `statement`. Of `data` it may read only the family, the link and the
- * kinds of column: what is on offer is not yet counted. */
+/* Builds a learner from a statement of its kind. An invalid statement is a MODSEL_ERROR_MODEL. The
+ * learner may point into `statement`. Of `data` it may read only the family, the link and the kinds
+ * of column, since the counts of available columns are not set yet. */
 typedef ms_status (*ms_learner_builder)(ms_task *task, const ms_statement *statement,
                                         const ms_data *data, ms_arena *arena,
                                         const ms_learner **learner);

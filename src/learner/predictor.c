@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { KERNEL_BLOCK_VALUES = 1 << 18 };
+enum { KERNEL_BLOCK_VALUES = 1 << 18 }; /* bounds the memory of a block of rows */
 
 bool ms_predictor_uses(const ms_predictor *predictor, size_t column)
 {
@@ -43,13 +43,13 @@ static ms_status predict_kernel(ms_task *task, const ms_predictor *predictor, co
 {
     MS_SCRATCH(scratch);
     size_t columns = predictor->basis.count;
-    size_t most = ms_rows_block(rows, 0, KERNEL_BLOCK_VALUES / (columns + 1) + 1).count;
+    size_t block_rows = ms_rows_block(rows, 0, KERNEL_BLOCK_VALUES / (columns + 1) + 1).count;
     ms_matrix design;
     double *distances;
-    MS_TRY(ms_matrix_new(task, &scratch, most, columns, &design));
+    MS_TRY(ms_matrix_new(task, &scratch, block_rows, columns, &design));
     MS_ALLOC(task, &scratch, distances, predictor->count);
-    for (size_t first = 0; first < rows.count; first += most) {
-        ms_rows block = ms_rows_block(rows, first, most);
+    for (size_t first = 0; first < rows.count; first += block_rows) {
+        ms_rows block = ms_rows_block(rows, first, block_rows);
         design.rows = block.count;
         MS_TRY(ms_basis_fill(task, &predictor->basis, 0, table, block, design));
         for (size_t i = 0; i < block.count; i++) {
@@ -83,13 +83,13 @@ static ms_status predict_mixture(ms_task *task, const ms_predictor *predictor, c
                                  ms_rows rows, double *means)
 {
     MS_SCRATCH(scratch);
-    double *own;
-    MS_ALLOC(task, &scratch, own, rows.count);
+    double *member_means;
+    MS_ALLOC(task, &scratch, member_means, rows.count);
     memset(means, 0, rows.count * sizeof *means);
     for (size_t member = 0; member < predictor->count; member++) {
-        MS_TRY(ms_predict(task, predictor->members[member], data, rows, own));
+        MS_TRY(ms_predict(task, predictor->members[member], data, rows, member_means));
         for (size_t i = 0; i < rows.count; i++)
-            means[i] += predictor->values[member] * own[i];
+            means[i] += predictor->values[member] * member_means[i];
     }
     return MODSEL_OK;
 }

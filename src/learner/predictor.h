@@ -62,18 +62,18 @@ ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data
 ms_status ms_predict_link(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                           ms_rows rows, double *eta);
 
-/* The derivatives of a formula's or a linear predictor by its values, a row for each of `rows`.
- * Columns that it does not use are left alone. `spare` has room for a value for each row. */
+/* Computes the gradient of a formula or linear predictor in its `values`, a row for each of `rows`.
+ * Unused columns are left alone. `work` holds one value for each row. */
 ms_status ms_predictor_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
-                                ms_rows rows, ms_matrix gradient, double *spare);
+                                ms_rows rows, ms_matrix gradient, double *work);
 
 typedef enum { MS_INTERVAL_MEAN, MS_INTERVAL_NEW_ROW } ms_interval_kind;
 
-/* A new binomial row has none, being 0 or 1; nor has any shrunken fit or mixture. */
+/* There is no interval for a new binomial row, a penalised fit or a mixture. */
 bool ms_predictor_has_interval(const ms_predictor *predictor, const ms_data *data,
                                ms_interval_kind kind);
 
-/* On the response's own scale; NaN where there is no such interval. */
+/* Computes intervals on the response's own scale, with NaN where there is none. */
 ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                               ms_rows rows, ms_interval_kind kind, double level, double *lower,
                               double *upper);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Beyond this degree, a Legendre polynomial written in powers loses too many digits. */
-enum { MOST_EXPANDED_DEGREE = 20 };
+enum { MAX_EXPANDED_DEGREE = 20 };
 
 typedef struct tree_writer {
     ms_task *task;
@@ -103,20 +103,20 @@ static ms_status put_power(tree_writer *out, const ms_piece *piece, int degree)
 static ms_status put_legendre(tree_writer *out, const ms_piece *piece)
 {
     int n = piece->degree;
-    out->impossible = out->impossible || n > MOST_EXPANDED_DEGREE;
-    double size = 1;
+    out->impossible = out->impossible || n > MAX_EXPANDED_DEGREE;
+    double coefficient = 1;
     for (int i = 1; i <= n; i++)
-        size = size * (2 * i - 1) / i;
+        coefficient = coefficient * (2 * i - 1) / i;
     for (int k = 0; 2 * k <= n && !out->impossible; k++) {
         int power = n - 2 * k;
-        MS_TRY(put_number(out, size));
+        MS_TRY(put_number(out, coefficient));
         if (power > 0) {
             MS_TRY(put_power(out, piece, power));
             MS_TRY(put_op(out, MS_OP_MUL));
         }
         if (k > 0)
             MS_TRY(put_op(out, k % 2 ? MS_OP_SUB : MS_OP_ADD));
-        size = size * power * (power - 1) / (2.0 * (k + 1) * (2 * n - 2 * k - 1));
+        coefficient = coefficient * power * (power - 1) / (2.0 * (k + 1) * (2 * n - 2 * k - 1));
     }
     return MODSEL_OK;
 }

@@ -6,26 +6,27 @@
 
 /* Above this variance, a count differs from a rounded normal by less than any simulation sees. */
 static const double NORMAL_VARIANCE = 1e8;
+static const double NEGLIGIBLE_MASS = 1e-18; /* below the resolution of a uniform draw */
 
-/* A count whose probabilities obey p(k + 1)/p(k) = (rise - fall k)/(k + 1), by inversion outwards
- * from the mode (Kemp 1986): its cost is that of a standard deviation. */
+/* Draws a count with p(k + 1)/p(k) = (rise - fall k)/(k + 1), by inversion outwards from the mode
+ * (Kemp 1986). The cost is proportional to the standard deviation. */
 static double draw_count(ms_random *random, double mode, double at_mode, double rise, double fall)
 {
-    double left = ms_random_uniform(random) - at_mode;
+    double remaining = ms_random_uniform(random) - at_mode;
     double above = at_mode;
     double below = at_mode;
     double count = mode;
-    for (size_t step = 1; left > 0 && above + below > 1e-18; step++) {
+    for (size_t step = 1; remaining > 0 && above + below > NEGLIGIBLE_MASS; step++) {
         count = mode + (double)step;
         above *= fmax(rise - fall * (count - 1), 0) / count;
-        left -= above;
-        if (left <= 0)
+        remaining -= above;
+        if (remaining <= 0)
             break;
         count = mode - (double)step;
         below *= count >= 0 ? (count + 1) / (rise - fall * count) : 0;
-        left -= below;
+        remaining -= below;
     }
-    return left > 0 ? mode : count;
+    return remaining > 0 ? mode : count;
 }
 
 static double draw_poisson(ms_random *random, double mean)
@@ -38,16 +39,16 @@ static double draw_poisson(ms_random *random, double mean)
     return draw_count(random, mode, exp(mode * log(mean) - mean - ms_log_gamma(mode + 1)), mean, 0);
 }
 
-static double draw_binomial(ms_random *random, double trials, double chance)
+static double draw_binomial(ms_random *random, double trials, double p)
 {
-    if (trials == 1 || chance <= 0 || chance >= 1)
-        return ms_random_uniform(random) < chance ? trials : 0;
-    double variance = trials * chance * (1 - chance);
+    if (trials == 1 || p <= 0 || p >= 1)
+        return ms_random_uniform(random) < p ? trials : 0;
+    double variance = trials * p * (1 - p);
     if (!(variance <= NORMAL_VARIANCE))
-        return round(trials * chance + sqrt(variance) * ms_random_normal(random));
-    double mode = floor((trials + 1) * chance);
-    double odds = chance / (1 - chance);
-    double at_mode = exp(ms_log_choose(trials, mode) + mode * log(odds) + trials * log1p(-chance));
+        return round(trials * p + sqrt(variance) * ms_random_normal(random));
+    double mode = floor((trials + 1) * p);
+    double odds = p / (1 - p);
+    double at_mode = exp(ms_log_choose(trials, mode) + mode * log(odds) + trials * log1p(-p));
     return draw_count(random, mode, at_mode, trials * odds, odds);
 }
 

@@ -1,4 +1,4 @@
-/* Drawing predictors and responses. */
+/* Random generation of responses and predictor values, for simulation. */
 #pragma once
 
 #include "base/random.h"

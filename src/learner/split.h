@@ -1,4 +1,4 @@
-/* Some rows cut into folds, once or several times over. resample/ makes these. */
+/* A partition of rows into cross-validation folds, possibly repeated. resample/ makes these. */
 #pragma once
 
 #include "table/rows.h"

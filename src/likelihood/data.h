@@ -9,7 +9,7 @@ typedef struct ms_data {
     const ms_table *table;
     size_t count;
     size_t response; /* its column */
-    const double *y; /* as in the file, before any left side; 0 or 1 for two-level text */
+    const double *y; /* untransformed; 0 or 1 for two-level text */
     const ms_family *family;
     const ms_link *link;
 
@@ -20,7 +20,7 @@ typedef struct ms_data {
     /* The Gaussian variance at unit weight: sigma^2, or 1 with a column of sigmas; 0 where it is
      * to be estimated. */
     double known_variance;
-    /* Sigma and the weights are those of y, so a left side g(y) has the weights w/g'(y)^2. */
+    /* Sigma and the weights are those of y, so a transform g(y) has the weights w/g'(y)^2. */
     bool propagates_sigma;
 
     const double *groups;      /* rows with equal values are never split; may be NULL */
@@ -35,8 +35,8 @@ typedef struct ms_data {
     size_t dot_count;
     const size_t *dot; /* the columns that `.` stands for */
 
-    /* What the run offers its candidates, which prices a choice among them. */
-    size_t columns_on_offer;   /* P of ebic: the most columns that any candidate can use */
+    /* The sizes of the search space, by which some criteria penalise a selection. */
+    size_t columns_on_offer;   /* P of ebic: the maximum number of columns of a candidate */
     size_t variables_on_offer; /* for --alphabet all: the table's columns in `.` */
     size_t operators_on_offer; /* for --alphabet all: the distinct operators of all candidates */
 } ms_data;

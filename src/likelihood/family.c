@@ -11,28 +11,28 @@ static double x_log(double x, double ratio)
     return x == 0 ? 0 : x * log(ratio);
 }
 
-/* Inlined into each family, so that `units` is too. That writes the unweighted deviance of each row
- * of a block. */
-static inline __attribute__((always_inline)) double
-sum_deviance(void (*units)(size_t count, const double *y, const double *mean, double *shares),
-             size_t count, const double *y, const double *mean, const double *weights, double *each)
+/* `unit_deviances` writes the unweighted deviance of each row of a block. This function is inlined
+ * into each family so that the call is inlined too. Partial sums allow vectorisation. */
+static inline __attribute__((always_inline)) double sum_deviance(
+    void (*unit_deviances)(size_t count, const double *y, const double *mean, double *deviances),
+    size_t count, const double *y, const double *mean, const double *weights, double *each)
 {
     enum { BLOCK = 256, SUMS = 8 };
-    double room[BLOCK];
+    double block[BLOCK];
     double sums[SUMS] = {0};
     for (size_t first = 0; first < count; first += BLOCK) {
         size_t rows = count - first < BLOCK ? count - first : BLOCK;
-        units(rows, y + first, mean + first, room);
+        unit_deviances(rows, y + first, mean + first, block);
         for (size_t i = 0; weights && i < rows; i++)
-            room[i] *= weights[first + i];
+            block[i] *= weights[first + i];
         size_t whole = rows / SUMS * SUMS;
         for (size_t i = 0; i < whole; i += SUMS)
             for (size_t k = 0; k < SUMS; k++)
-                sums[k] += room[i + k];
+                sums[k] += block[i + k];
         for (size_t i = whole; i < rows; i++)
-            sums[0] += room[i];
+            sums[0] += block[i];
         if (each)
-            memcpy(each + first, room, rows * sizeof *room);
+            memcpy(each + first, block, rows * sizeof *block);
     }
     return ((sums[0] + sums[4]) + (sums[1] + sums[5])) +
            ((sums[2] + sums[6]) + (sums[3] + sums[7]));
@@ -51,10 +51,10 @@ static void gaussian_variance(size_t count, const double *mean, double *variance
         variance[i] = 1;
 }
 
-static void gaussian_units(size_t count, const double *y, const double *mean, double *shares)
+static void gaussian_units(size_t count, const double *y, const double *mean, double *deviances)
 {
     for (size_t i = 0; i < count; i++)
-        shares[i] = (y[i] - mean[i]) * (y[i] - mean[i]);
+        deviances[i] = (y[i] - mean[i]) * (y[i] - mean[i]);
 }
 
 static double gaussian_deviance(size_t count, const double *y, const double *mean,
@@ -81,19 +81,19 @@ static void binomial_variance(size_t count, const double *mean, double *variance
         variance[i] = mean[i] * (1 - mean[i]);
 }
 
-static void binomial_units(size_t count, const double *y, const double *mean, double *shares)
+static void binomial_units(size_t count, const double *y, const double *mean, double *deviances)
 {
-    /* The probability of what happened, where that is a plain 0 or 1. */
+    /* This is the probability of the observed outcome, where y is 0 or 1. */
     for (size_t i = 0; i < count; i++)
-        shares[i] = y[i] * mean[i] + (1 - y[i]) * (1 - mean[i]);
-    ms_kernels_map(MS_OP_LOG, count, shares, shares);
+        deviances[i] = y[i] * mean[i] + (1 - y[i]) * (1 - mean[i]);
+    ms_kernels_map(MS_OP_LOG, count, deviances, deviances);
     for (size_t i = 0; i < count; i++) {
-        shares[i] *= -2;
+        deviances[i] *= -2;
         if (y[i] * (1 - y[i]) != 0)
-            shares[i] =
+            deviances[i] =
                 2 * (y[i] * log(y[i] / mean[i]) + (1 - y[i]) * log((1 - y[i]) / (1 - mean[i])));
         if (!(mean[i] >= 0 && mean[i] <= 1))
-            shares[i] = NAN;
+            deviances[i] = NAN;
     }
 }
 
@@ -110,7 +110,7 @@ static double binomial_constant(double y, double weight)
     return -ms_log_choose(weight, weight * y) - weight * (x_log(y, y) + x_log(1 - y, 1 - y));
 }
 
-/* Fractions pass, with ln(y!) read as ln Gamma(y + 1): rates and amounts are often fitted so. */
+/* Non-integers are allowed, with ln(y!) as ln Gamma(y + 1), because rates are often fitted so. */
 static const char *poisson_check(double y, double weight)
 {
     (void)weight;
@@ -122,16 +122,16 @@ static void poisson_variance(size_t count, const double *mean, double *variance)
     memmove(variance, mean, count * sizeof *variance);
 }
 
-static void poisson_units(size_t count, const double *y, const double *mean, double *shares)
+static void poisson_units(size_t count, const double *y, const double *mean, double *deviances)
 {
-    /* A count of 0 needs only some finite logarithm. Noughts are too many to branch on. */
+    /* At y = 0 any finite logarithm will do. Zeros are common, so this avoids a branch. */
     for (size_t i = 0; i < count; i++) {
-        double nought = y[i] == 0 ? 1 : 0;
-        shares[i] = (y[i] + nought) / (mean[i] + nought);
+        double is_zero = y[i] == 0 ? 1 : 0;
+        deviances[i] = (y[i] + is_zero) / (mean[i] + is_zero);
     }
-    ms_kernels_map(MS_OP_LOG, count, shares, shares);
+    ms_kernels_map(MS_OP_LOG, count, deviances, deviances);
     for (size_t i = 0; i < count; i++)
-        shares[i] = 2 * (y[i] * shares[i] - (y[i] - mean[i])) + (mean[i] >= 0 ? 0 : NAN);
+        deviances[i] = 2 * (y[i] * deviances[i] - (y[i] - mean[i])) + (mean[i] >= 0 ? 0 : NAN);
 }
 
 static double poisson_deviance(size_t count, const double *y, const double *mean,

@@ -9,8 +9,8 @@ typedef struct ms_link {
      * `eta`. A mean that does not exist is NaN. */
     void (*invert)(size_t count, const double *eta, double *mean, double *slope);
     double (*apply)(double mean);
-    /* For a link that holds means off 0 and 1, else NULL: the log of the true mean's distance from
-     * the nearer, where the linear predictor is `distance` from 0, and that is over `tail`. */
+    /* For a link that clamps the mean away from 0 and 1, else NULL. Returns ln min(mu, 1 - mu) of
+     * the unclamped mean at |eta| = `distance`, which must exceed `tail`. */
     double (*log_tail)(double distance);
     double tail;
 } ms_link;
@@ -23,8 +23,8 @@ typedef struct ms_family {
     const char *(*check)(double y, double weight);
     /* The variance function, at unit weight and dispersion. */
     void (*variance)(size_t count, const double *mean, double *variance);
-    /* The summed weighted deviance (for the Gaussian, the rss) and, unless `each` is NULL, each
-     * row's share. Infinite or NaN where a mean is impossible. */
+    /* Returns the weighted deviance (the rss, for the Gaussian), and writes each row's term to
+     * `each` unless that is NULL. It is infinite or NaN where a mean is impossible. */
     double (*deviance)(size_t count, const double *y, const double *mean, const double *weights,
                        double *each);
     /* The row's part of nll that no model changes: nll = deviance/(2 dispersion) + the sum of
@@ -36,8 +36,8 @@ extern const ms_family ms_gaussian, ms_binomial, ms_poisson;
 extern const ms_link ms_link_identity, ms_link_log, ms_link_logit, ms_link_probit, ms_link_square,
     ms_link_inverse;
 
-/* What the family's deviance lacks at confident misses, whose means are held off the edge or have
- * lost digits to it. Gives the sum, and adds each row's part to `each` unless that is NULL. */
+/* Returns the deviance that is lost where a binomial mean is clamped or rounded near 0 or 1 and the
+ * outcome is the opposite. Adds each row's term to `each` unless that is NULL. */
 double ms_tail_deviance(const ms_family *family, const ms_link *link, size_t count, const double *y,
                         const double *eta, const double *weights, double *each);
 

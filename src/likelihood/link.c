@@ -1,3 +1,4 @@
+/* The link functions, with their inverses and tail corrections. */
 #include "likelihood/family.h"
 
 #include "expr/kernels/kernels.h"
@@ -10,7 +11,8 @@
 /* Beyond these a mean is within about 1e-6 of 0 or 1. */
 #define LOGIT_TAIL 14
 #define PROBIT_TAIL 5
-static const double FARTHEST_PULL = 1e4; /* keeps a confident hit's Fisher weight negligible */
+enum { HAZARD_TERMS = 24 }; /* the continued fraction converges quickly beyond PROBIT_TAIL */
+static const double MAX_HAZARD_AT = 1e4; /* keeps a clamped mean's Fisher weight negligible */
 
 static void invert_identity(size_t count, const double *eta, double *mean, double *slope)
 {
@@ -32,9 +34,9 @@ static void invert_log(size_t count, const double *eta, double *mean, double *sl
         memcpy(slope, mean, count * sizeof *slope);
 }
 
-/* As in R, a probability stays a rounding error away from 0 and 1, so that a confident miss has a
- * finite deviance, which ms_tail_deviance() completes. NaN passes through. */
-static double hold_inside(double probability)
+/* As in R, a probability is clamped away from 0 and 1, so that the deviance is finite;
+ * ms_tail_deviance() then corrects it. NaN passes through. */
+static double clamp_probability(double probability)
 {
     return probability < DBL_EPSILON       ? DBL_EPSILON
            : probability > 1 - DBL_EPSILON ? 1 - DBL_EPSILON
@@ -49,7 +51,7 @@ static void invert_logit(size_t count, const double *eta, double *mean, double *
     for (size_t i = 0; i < count; i++)
         mean[i] = 1 / (1 + mean[i]);
     for (size_t i = 0; i < count; i++)
-        mean[i] = hold_inside(mean[i]);
+        mean[i] = clamp_probability(mean[i]);
     for (size_t i = 0; slope && i < count; i++)
         slope[i] = mean[i] * (1 - mean[i]);
 }
@@ -68,7 +70,7 @@ static double log_logit_tail(double distance)
 static double normal_hazard(double distance)
 {
     double hazard = distance;
-    for (int k = 24; k > 0; k--)
+    for (int k = HAZARD_TERMS; k > 0; k--)
         hazard = distance + k / hazard;
     return hazard;
 }
@@ -78,15 +80,15 @@ static double log_probit_tail(double distance)
     return -0.5 * (distance * distance + MS_LOG_TWO_PI) - log(normal_hazard(distance));
 }
 
-/* In the tails the slope follows the held mean, so that a confident miss keeps its true pull. */
+/* In the tails the slope is scaled to the clamped mean, so that the score stays correct. */
 static void invert_probit(size_t count, const double *eta, double *mean, double *slope)
 {
     for (size_t i = 0; i < count; i++) {
         const double distance = fabs(eta[i]);
-        mean[i] = hold_inside(ms_normal_cdf(eta[i]));
+        mean[i] = clamp_probability(ms_normal_cdf(eta[i]));
         if (slope)
             slope[i] = distance > PROBIT_TAIL
-                           ? normal_hazard(fmin(distance, FARTHEST_PULL)) * mean[i] * (1 - mean[i])
+                           ? normal_hazard(fmin(distance, MAX_HAZARD_AT)) * mean[i] * (1 - mean[i])
                            : exp(-0.5 * (distance * distance + MS_LOG_TWO_PI));
     }
 }
@@ -134,14 +136,15 @@ double ms_tail_deviance(const ms_family *family, const ms_link *link, size_t cou
     for (size_t i = 0; i < count; i++) {
         if (!(fabs(eta[i]) > link->tail))
             continue;
-        double missed = (eta[i] > 0 ? 1 - y[i] : y[i]) * (weights ? weights[i] : 1), mean;
-        if (missed == 0)
+        double opposite = (eta[i] > 0 ? 1 - y[i] : y[i]) * (weights ? weights[i] : 1), mean;
+        if (opposite == 0)
             continue;
         link->invert(1, &eta[i], &mean, NULL);
-        double lack = 2 * missed * (log(fmin(mean, 1 - mean)) - link->log_tail(fabs(eta[i])));
-        sum += lack;
+        double correction =
+            2 * opposite * (log(fmin(mean, 1 - mean)) - link->log_tail(fabs(eta[i])));
+        sum += correction;
         if (each)
-            each[i] += lack;
+            each[i] += correction;
     }
     return sum;
 }

@@ -23,18 +23,7 @@ double ms_transform_weight(const ms_data *data, const ms_transform *left, size_t
     return weight * exp(-2 * ms_transform_log_jacobian(left, 1, &data->y[row]));
 }
 
-static ms_status propagate_sigma(ms_task *task, const ms_transform *left, ms_arena *arena,
-                                 ms_target *target)
-{
-    double *weights;
-    MS_ALLOC(task, arena, weights, target->rows.count);
-    for (size_t i = 0; i < target->rows.count; i++)
-        weights[i] = ms_transform_weight(target->data, left, ms_rows_at(target->rows, i));
-    target->weights = weights;
-    return MODSEL_OK;
-}
-
-static ms_status apply_left_side(ms_task *task, const ms_transform *left, ms_arena *arena,
+static ms_status apply_transform(ms_task *task, const ms_transform *left, ms_arena *arena,
                                  ms_target *target)
 {
     const ms_data *data = target->data;
@@ -75,8 +64,13 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
     MS_TRY(gather(task, rows, data->offset, arena, &target->offset));
 
     bool transformed = left && left->kind != MS_TRANSFORM_PLAIN;
-    if (transformed && data->propagates_sigma)
-        MS_TRY(propagate_sigma(task, left, arena, target));
+    if (transformed && data->propagates_sigma) {
+        double *propagated;
+        MS_ALLOC(task, arena, propagated, rows.count);
+        for (size_t i = 0; i < rows.count; i++)
+            propagated[i] = ms_transform_weight(data, left, ms_rows_at(rows, i));
+        target->weights = propagated;
+    }
 
     const double *weights = target->weights;
     if (data->family == &ms_gaussian && !weights)
@@ -85,14 +79,14 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
         for (size_t i = 0; i < rows.count; i++)
             target->constant += data->family->constant(target->y[i], weights ? weights[i] : 1);
     if (transformed)
-        MS_TRY(apply_left_side(task, left, arena, target));
+        MS_TRY(apply_transform(task, left, arena, target));
 
     if (ms_data_estimates_variance(data)) {
         double squares = weights ? 0 : ms_dot(rows.count, target->y, target->y);
         for (size_t i = 0; weights && i < rows.count; i++)
             squares += target->y[i] * target->y[i] * weights[i];
         target->variance_floor =
-            fmax(MS_ROUNDING_SHARE_OF_SQUARES * squares / (double)rows.count, DBL_MIN);
+            fmax(MS_RELATIVE_VARIANCE_FLOOR * squares / (double)rows.count, DBL_MIN);
     }
     return MODSEL_OK;
 }
@@ -110,7 +104,7 @@ double ms_target_nll(const ms_target *target, double deviance)
 {
     double n = (double)target->rows.count;
     double dispersion = ms_target_dispersion(target, deviance);
-    /* n itself under the floor too, so that exact fits tie. */
+    /* The term stays n when the variance is floored, so that exact fits tie. */
     double misfit = ms_data_estimates_variance(target->data) ? n : deviance / dispersion;
     return target->constant + 0.5 * (misfit + n * log(dispersion));
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = 512, MOST_NODES_A_STEP = 16 };
+enum { BLOCK = 512, MAX_NODES_PER_STEP = 16 };
 
 static double logistic(double v)
 {
@@ -22,8 +22,7 @@ static double cube(double v)
     return v * v * v;
 }
 
-/* A step that is one function, and its inverse: an operator too, which for
- * the logistic acts on the odds. */
+/* A step that applies one function. The logistic's `inverse` operator acts on the odds. */
 typedef struct function_step {
     double (*forward)(double);
     double (*backward)(double);
@@ -51,20 +50,20 @@ static bool is_odd(double exponent)
     return fabs(fmod(exponent, 2)) == 1;
 }
 
-static ms_left_chain chain_of(const ms_transform *left)
+static ms_step_chain chain_of(const ms_transform *left)
 {
-    ms_left_chain chain = {0};
+    ms_step_chain chain = {0};
     if (left->expr.count > 0)
-        ms_left_chain_of(left->expr, &chain);
+        ms_step_chain_of(left->expr, &chain);
     return chain;
 }
 
-static ms_transform_kind kind_of(const ms_left_chain *chain)
+static ms_transform_kind kind_of(const ms_step_chain *chain)
 {
     ms_transform_kind kind = MS_TRANSFORM_AFFINE;
     for (size_t s = 0; s < chain->count; s++) {
-        ms_left_step step = chain->steps[s];
-        if (ms_left_step_is_affine(step))
+        ms_chain_step step = chain->steps[s];
+        if (ms_step_is_affine(step))
             continue;
         if (kind != MS_TRANSFORM_AFFINE)
             return MS_TRANSFORM_OTHER;
@@ -77,8 +76,8 @@ static ms_transform_kind kind_of(const ms_left_chain *chain)
 
 ms_status ms_transform_make(ms_task *task, ms_expr expr, ms_transform *left)
 {
-    ms_left_chain chain = {0};
-    if (expr.count > 0 && !ms_left_chain_of(expr, &chain))
+    ms_step_chain chain = {0};
+    if (expr.count > 0 && !ms_step_chain_of(expr, &chain))
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "the left side must be a function of the response that can be inverted, "
                        "such as log(y), sqrt(y), 1/y or log(y/(1 - y))");
@@ -92,10 +91,10 @@ bool ms_transform_equal(const ms_transform *a, const ms_transform *b)
         return false;
     if (ms_expr_equal(a->expr, b->expr))
         return true;
-    ms_left_chain first = chain_of(a), second = chain_of(b);
+    ms_step_chain first = chain_of(a), second = chain_of(b);
     bool same = first.count == second.count;
     for (size_t s = 0; same && s < first.count; s++) {
-        ms_left_step p = first.steps[s], q = second.steps[s];
+        ms_chain_step p = first.steps[s], q = second.steps[s];
         same = p.op == q.op && p.a == q.a && p.b == q.b && p.c == q.c && p.d == q.d;
     }
     return same;
@@ -109,7 +108,7 @@ static double power_forward(double v, double exponent)
     return v < 0 && !is_odd(exponent) ? NAN : pow(v, exponent);
 }
 
-static void step_forward(ms_left_step step, size_t count, double *v)
+static void step_forward(ms_chain_step step, size_t count, double *v)
 {
     for (size_t i = 0; i < count; i++)
         v[i] = step.op == MS_OP_DIV   ? (step.a * v[i] + step.b) / (step.c * v[i] + step.d)
@@ -121,12 +120,12 @@ void ms_transform_apply(const ms_transform *left, size_t count, const double *y,
 {
     if (g != y && count > 0)
         memcpy(g, y, count * sizeof *g);
-    ms_left_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(left);
     for (size_t s = 0; s < chain.count; s++)
         step_forward(chain.steps[s], count, g);
 }
 
-static double log_slope(ms_left_step step, double v)
+static double log_slope(ms_chain_step step, double v)
 {
     switch (step.op) {
     case MS_OP_DIV:
@@ -159,28 +158,23 @@ static double log_slope(ms_left_step step, double v)
     }
 }
 
-static double summed_log_slope(ms_left_step step, size_t count, const double *v)
-{
-    if (ms_left_step_is_affine(step))
-        return (double)count * log(fabs(step.a));
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += log_slope(step, v[i]);
-    return sum;
-}
-
 double ms_transform_log_jacobian(const ms_transform *left, size_t count, const double *y)
 {
     if (left->kind == MS_TRANSFORM_PLAIN)
         return 0;
-    ms_left_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(left);
     double sum = 0;
     for (size_t first = 0; first < count; first += BLOCK) {
         size_t size = count - first < BLOCK ? count - first : BLOCK;
         double v[BLOCK];
         memcpy(v, y + first, size * sizeof *v);
         for (size_t s = 0; s < chain.count; s++) {
-            sum += summed_log_slope(chain.steps[s], size, v);
+            const ms_chain_step step = chain.steps[s];
+            bool affine = ms_step_is_affine(step);
+            double part = affine ? (double)size * log(fabs(step.a)) : 0;
+            for (size_t i = 0; !affine && i < size; i++)
+                part += log_slope(step, v[i]);
+            sum += part;
             if (s + 1 < chain.count)
                 step_forward(chain.steps[s], size, v);
         }
@@ -195,9 +189,9 @@ double ms_transform_smearing(const ms_transform *left, size_t count, const doubl
 {
     if ((left->kind != MS_TRANSFORM_LOG && left->kind != MS_TRANSFORM_ROOT) || count == 0)
         return 0;
-    ms_left_chain chain = chain_of(left);
-    ms_left_step outer = chain.steps[chain.count - 1];
-    double scale = ms_left_step_is_affine(outer) ? 1 / outer.a : 1;
+    ms_step_chain chain = chain_of(left);
+    ms_chain_step outer = chain.steps[chain.count - 1];
+    double scale = ms_step_is_affine(outer) ? 1 / outer.a : 1;
     double sum = 0, total_weight = 0;
     for (size_t i = 0; i < count; i++) {
         double weight = weights ? weights[i] : 1;
@@ -208,7 +202,7 @@ double ms_transform_smearing(const ms_transform *left, size_t count, const doubl
     return left->kind == MS_TRANSFORM_LOG ? log1p(sum / total_weight) : sum / total_weight;
 }
 
-/* A value below the range of a positive power stands for the end of that range, 0. */
+/* A value below the range of a positive power is clamped to 0. */
 static double power_backward(double v, double exponent, double smearing)
 {
     if (smearing != 0)
@@ -222,20 +216,20 @@ void ms_transform_invert(const ms_transform *left, double smearing, size_t count
 {
     if (left->kind == MS_TRANSFORM_PLAIN)
         return;
-    ms_left_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(left);
     for (size_t s = chain.count; s-- > 0;) {
-        ms_left_step step = chain.steps[s];
+        ms_chain_step step = chain.steps[s];
         for (size_t i = 0; i < count; i++) {
             double v = values[i];
-            values[i] = ms_left_step_is_affine(step) ? (v - step.b) / step.a
-                        : step.op == MS_OP_DIV       ? (step.d * v - step.b) / (step.a - step.c * v)
-                        : step.op == MS_OP_POW       ? power_backward(v, step.a, smearing)
-                                               : function_steps[step.op].backward(v + smearing);
+            values[i] = ms_step_is_affine(step) ? (v - step.b) / step.a
+                        : step.op == MS_OP_DIV  ? (step.d * v - step.b) / (step.a - step.c * v)
+                        : step.op == MS_OP_POW  ? power_backward(v, step.a, smearing)
+                                                : function_steps[step.op].backward(v + smearing);
         }
     }
 }
 
-/* A tree that grows by acting on the whole of what it holds. */
+/* An expression in postfix order, to which operations on its whole value are appended. */
 typedef struct builder {
     ms_node *nodes;
     size_t count;
@@ -263,7 +257,7 @@ static void repeat(builder *b, size_t count)
 }
 
 /* (d v - b)/(a - c v), which is ((a d - b c)/(a - c v) - d)/c and so needs v only once. */
-static void undo_ratio(builder *b, ms_left_step step)
+static void invert_ratio(builder *b, ms_chain_step step)
 {
     if (step.c == 0) {
         combine(b, MS_OP_ADD, -step.b);
@@ -276,7 +270,7 @@ static void undo_ratio(builder *b, ms_left_step step)
     combine(b, MS_OP_ADD, -step.d / step.c);
 }
 
-static void undo_power(builder *b, double exponent, double smearing)
+static void invert_power(builder *b, double exponent, double smearing)
 {
     size_t operand = b->count;
     if (smearing != 0) {
@@ -293,10 +287,10 @@ static void undo_power(builder *b, double exponent, double smearing)
     }
 }
 
-static void undo_function(builder *b, ms_op op, double smearing)
+static void invert_function(builder *b, ms_op op, double smearing)
 {
     if (op == MS_OP_LOGISTIC)
-        undo_ratio(b, (ms_left_step){MS_OP_DIV, 1, 0, 1, 1});
+        invert_ratio(b, (ms_chain_step){MS_OP_DIV, 1, 0, 1, 1});
     if (smearing == 0) {
         push(b, function_steps[op].inverse, 0);
         return;
@@ -313,19 +307,19 @@ static void undo_function(builder *b, ms_op op, double smearing)
 ms_status ms_transform_invert_expr(ms_task *task, const ms_transform *left, double smearing,
                                    ms_expr g, ms_arena *arena, ms_expr *y)
 {
-    ms_left_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(left);
     *y = g;
     for (size_t s = chain.count; s-- > 0;) {
         builder b = {NULL, y->count};
-        MS_ALLOC(task, arena, b.nodes, 2 * y->count + MOST_NODES_A_STEP);
+        MS_ALLOC(task, arena, b.nodes, 2 * y->count + MAX_NODES_PER_STEP);
         memcpy(b.nodes, y->nodes, y->count * sizeof *b.nodes);
-        ms_left_step step = chain.steps[s];
+        ms_chain_step step = chain.steps[s];
         if (step.op == MS_OP_DIV)
-            undo_ratio(&b, step);
+            invert_ratio(&b, step);
         else if (step.op == MS_OP_POW)
-            undo_power(&b, step.a, smearing);
+            invert_power(&b, step.a, smearing);
         else
-            undo_function(&b, step.op, smearing);
+            invert_function(&b, step.op, smearing);
         *y = (ms_expr){b.nodes, b.count};
     }
     return MODSEL_OK;

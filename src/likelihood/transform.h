@@ -1,4 +1,4 @@
-/* An invertible function g of the response, such as log(y). A zeroed one is the response itself. */
+/* A response transform: an invertible function g(y), such as log(y). Zeroed, it is the identity. */
 #pragma once
 
 #include "expr/expr.h"
@@ -28,14 +28,14 @@ void ms_transform_apply(const ms_transform *left, size_t count, const double *y,
 /* The sum of ln|g'(y)|. */
 double ms_transform_log_jacobian(const ms_transform *left, size_t count, const double *y);
 
-/* Duan (1983): what the residuals on g's scale add to the inverse, as one number, 0 for nothing.
- * `weights` may be NULL. */
+/* Returns Duan's (1983) smearing term, which corrects the bias of the back-transformed mean, or 0
+ * if none applies. The residuals are those of g(y), and `weights` may be NULL. */
 double ms_transform_smearing(const ms_transform *left, size_t count, const double *residuals,
                              const double *weights);
 
-/* Back to y's scale, in place. A `smearing` of 0 gives the plain inverse. */
+/* Back-transforms in place. A `smearing` of 0 gives the plain inverse. */
 void ms_transform_invert(const ms_transform *left, double smearing, size_t count, double *values);
 
-/* The tree of what ms_transform_invert() does to the tree `g`. */
+/* Builds the expression for the back-transform of the expression `g`. */
 ms_status ms_transform_invert_expr(ms_task *task, const ms_transform *left, double smearing,
                                    ms_expr g, ms_arena *arena, ms_expr *y);

@@ -4,26 +4,26 @@
 
 #include <math.h>
 
-static ms_left_step ratio(double a, double b, double c, double d)
+static ms_chain_step ratio(double a, double b, double c, double d)
 {
-    return c == 0 ? (ms_left_step){MS_OP_DIV, a / d, b / d, 0, 1}
-                  : (ms_left_step){MS_OP_DIV, a, b, c, d};
+    return c == 0 ? (ms_chain_step){MS_OP_DIV, a / d, b / d, 0, 1}
+                  : (ms_chain_step){MS_OP_DIV, a, b, c, d};
 }
 
-static bool append(ms_left_chain *chain, ms_left_step step)
+static bool append(ms_step_chain *chain, ms_chain_step step)
 {
-    if (chain->count == MS_MAX_LEFT_STEPS)
+    if (chain->count == MS_MAX_CHAIN_STEPS)
         return false;
     chain->steps[chain->count++] = step;
     return true;
 }
 
 /* Ratios compose as 2 by 2 matrices multiply. */
-static bool then_ratio(ms_left_chain *chain, double a, double b, double c, double d)
+static bool then_ratio(ms_step_chain *chain, double a, double b, double c, double d)
 {
-    ms_left_step step = ratio(a, b, c, d);
+    ms_chain_step step = ratio(a, b, c, d);
     if (chain->count > 0 && chain->steps[chain->count - 1].op == MS_OP_DIV) {
-        ms_left_step inner = chain->steps[--chain->count];
+        ms_chain_step inner = chain->steps[--chain->count];
         step = ratio(a * inner.a + b * inner.c, a * inner.b + b * inner.d,
                      c * inner.a + d * inner.c, c * inner.b + d * inner.d);
     }
@@ -32,28 +32,28 @@ static bool then_ratio(ms_left_chain *chain, double a, double b, double c, doubl
     return isfinite(determinant) && determinant != 0 && (identity || append(chain, step));
 }
 
-static bool then_affine(ms_left_chain *chain, double scale, double shift)
+static bool then_affine(ms_step_chain *chain, double scale, double shift)
 {
     return then_ratio(chain, scale, shift, 0, 1);
 }
 
-static bool then_function(ms_left_chain *chain, ms_op op)
+static bool then_function(ms_step_chain *chain, ms_op op)
 {
-    return append(chain, (ms_left_step){.op = op});
+    return append(chain, (ms_chain_step){.op = op});
 }
 
-static bool then_power(ms_left_chain *chain, double exponent)
+static bool then_power(ms_step_chain *chain, double exponent)
 {
     if (exponent == -1)
         return then_ratio(chain, 0, 1, 1, 0);
     return exponent == 1 || (isfinite(exponent) && exponent != 0 &&
-                             append(chain, (ms_left_step){.op = MS_OP_POW, .a = exponent}));
+                             append(chain, (ms_chain_step){.op = MS_OP_POW, .a = exponent}));
 }
 
 /* The log of a power or a reciprocal is a multiple of a log, and so has a mean by smearing. */
-static bool then_log(ms_left_chain *chain, double scale)
+static bool then_log(ms_step_chain *chain, double scale)
 {
-    ms_left_step *inner = chain->count > 0 ? &chain->steps[chain->count - 1] : NULL;
+    ms_chain_step *inner = chain->count > 0 ? &chain->steps[chain->count - 1] : NULL;
     if (inner && inner->op == MS_OP_POW) {
         chain->count--;
         return then_log(chain, scale * inner->a);
@@ -65,7 +65,7 @@ static bool then_log(ms_left_chain *chain, double scale)
     return then_function(chain, MS_OP_LOG) && then_affine(chain, scale, 0);
 }
 
-static bool then_unary(ms_left_chain *chain, ms_op op)
+static bool then_unary(ms_step_chain *chain, ms_op op)
 {
     switch (op) {
     case MS_OP_NEG:
@@ -102,7 +102,7 @@ static bool then_unary(ms_left_chain *chain, ms_op op)
     }
 }
 
-static bool then_with_constant(ms_left_chain *chain, ms_op op, double constant, bool constant_first)
+static bool then_with_constant(ms_step_chain *chain, ms_op op, double constant, bool constant_first)
 {
     switch (op) {
     case MS_OP_ADD:
@@ -123,17 +123,17 @@ static bool then_with_constant(ms_left_chain *chain, ms_op op, double constant, 
     }
 }
 
-static bool affine_of(ms_expr expr, ms_left_step *step)
+static bool affine_of(ms_expr expr, ms_chain_step *step)
 {
-    ms_left_chain chain;
-    if (!ms_left_chain_of(expr, &chain) || chain.count > 1)
+    ms_step_chain chain;
+    if (!ms_step_chain_of(expr, &chain) || chain.count > 1)
         return false;
     *step = chain.count > 0 ? chain.steps[0] : ratio(1, 0, 0, 1);
-    return ms_left_step_is_affine(*step);
+    return ms_step_is_affine(*step);
 }
 
 /* The response may appear twice in odds, y/(1 - y), and in log(y) - log(1 - y). */
-static bool chain_of_odds(ms_op op, ms_expr first, ms_expr second, ms_left_chain *chain)
+static bool chain_of_odds(ms_op op, ms_expr first, ms_expr second, ms_step_chain *chain)
 {
     bool logs = op == MS_OP_SUB && ms_expr_root(first).op == MS_OP_LOG &&
                 ms_expr_root(second).op == MS_OP_LOG;
@@ -141,28 +141,28 @@ static bool chain_of_odds(ms_op op, ms_expr first, ms_expr second, ms_left_chain
         first.count--;
         second.count--;
     }
-    ms_left_step top, bottom;
+    ms_chain_step top, bottom;
     return (logs || op == MS_OP_DIV) && affine_of(first, &top) && affine_of(second, &bottom) &&
            then_ratio(chain, top.a, top.b, bottom.a, bottom.b) && (!logs || then_log(chain, 1));
 }
 
-bool ms_left_chain_of(ms_expr expr, ms_left_chain *chain)
+bool ms_step_chain_of(ms_expr expr, ms_step_chain *chain)
 {
     chain->count = 0;
-    if (expr.count == 0 || expr.count > MS_MAX_LEFT_NODES)
+    if (expr.count == 0 || expr.count > MS_MAX_CHAIN_NODES)
         return false;
     ms_op op = ms_expr_root(expr).op;
     if (ms_op_arity(op) == 0)
         return op == MS_OP_VARIABLE;
     ms_expr last = ms_expr_last_operand(expr);
     if (ms_op_arity(op) == 1)
-        return ms_left_chain_of(last, chain) && then_unary(chain, op);
+        return ms_step_chain_of(last, chain) && then_unary(chain, op);
     ms_expr first = ms_expr_first_operand(expr);
     double before = ms_expr_constant(first);
     double after = ms_expr_constant(last);
     if (!isnan(before))
-        return ms_left_chain_of(last, chain) && then_with_constant(chain, op, before, true);
+        return ms_step_chain_of(last, chain) && then_with_constant(chain, op, before, true);
     if (!isnan(after))
-        return ms_left_chain_of(first, chain) && then_with_constant(chain, op, after, false);
+        return ms_step_chain_of(first, chain) && then_with_constant(chain, op, after, false);
     return chain_of_odds(op, first, last, chain);
 }

@@ -1,4 +1,4 @@
-/* Which criteria a run computes, and which one ranks. */
+/* Chooses the criteria that a run computes, and the one that ranks the models. */
 #include "select/contest.h"
 
 #include "base/text.h"
@@ -13,24 +13,24 @@ typedef struct criterion_list {
     size_t capacity;
 } criterion_list;
 
-static size_t place_of(const criterion_list *list, const ms_criterion *criterion)
+static size_t index_of(const criterion_list *list, const ms_criterion *criterion)
 {
-    size_t place = 0;
-    while (place < list->count && list->items[place] != criterion)
-        place++;
-    return place;
+    size_t index = 0;
+    while (index < list->count && list->items[index] != criterion)
+        index++;
+    return index;
 }
 
 static ms_status include(ms_task *task, ms_arena *arena, criterion_list *list,
                          const ms_criterion *criterion)
 {
-    if (place_of(list, criterion) == list->count)
+    if (index_of(list, criterion) == list->count)
         MS_PUSH(task, arena, list, criterion);
     return MODSEL_OK;
 }
 
-static ms_status find(ms_task *task, const char *option, const char *name,
-                      const ms_criterion **criterion)
+static ms_status find_criterion(ms_task *task, const char *option, const char *name,
+                                const ms_criterion **criterion)
 {
     *criterion = ms_criterion_find(name);
     if (*criterion)
@@ -42,19 +42,20 @@ static ms_status find(ms_task *task, const char *option, const char *name,
                    name, ms_text_string(&known));
 }
 
-static ms_status find_ranking(ms_task *task, const ms_contest *contest, ms_arena *arena,
-                              ms_warnings *notes, const ms_criterion **by)
+static ms_status choose_ranking_criterion(ms_task *task, const ms_contest *comparison,
+                                          ms_arena *arena, ms_warnings *notes,
+                                          const ms_criterion **by)
 {
     const ms_options *options = task->options;
-    bool validates = contest->parts && contest->parts->validation.count > 0;
-    bool predicts = options->goal == MS_GOAL_UNSET ? contest->field->aims_to_predict
+    bool validates = comparison->parts && comparison->parts->validation.count > 0;
+    bool predicts = options->goal == MS_GOAL_UNSET ? comparison->field->aims_to_predict
                                                    : options->goal == MS_GOAL_PREDICT;
-    bool lacks_folds = options->folds == 1 && !contest->field->needs_no_folds;
-    bool grouped = contest->request.data->groups;
-    size_t rows = contest->request.rows.count; /* a study has none yet */
-    bool wide = rows > 0 && ms_is_wide(contest->field->searched_columns, rows);
+    bool lacks_folds = options->folds == 1 && !comparison->field->needs_no_folds;
+    bool grouped = comparison->request.data->groups;
+    size_t rows = comparison->request.rows.count; /* A study has no rows yet. */
+    bool wide = rows > 0 && ms_is_wide(comparison->field->searched_columns, rows);
     if (options->by) {
-        MS_TRY(find(task, "--by", options->by, by));
+        MS_TRY(find_criterion(task, "--by", options->by, by));
     } else if (validates) {
         *by = &ms_criterion_validation;
     } else if ((predicts || grouped) && lacks_folds) {
@@ -62,12 +63,12 @@ static ms_status find_ranking(ms_task *task, const ms_contest *contest, ms_arena
         MS_TRY(ms_warn(task, arena, notes, "no_folds",
                        "--folds 1 leaves nothing to cross-validate on, so %s ranks", (*by)->name));
     } else if (predicts || grouped) {
-        /* Whatever the goal: the other criteria count each row of a group as fresh evidence. */
+        /* Grouped data need cv for any goal: other criteria treat the rows as independent. */
         *by = &ms_criterion_cv;
     } else if (wide) {
         *by = &ms_criterion_ebic;
     } else {
-        *by = contest->field->shapes_searched ? &ms_criterion_mdl : &ms_criterion_bic;
+        *by = comparison->field->shapes_searched ? &ms_criterion_mdl : &ms_criterion_bic;
     }
 
     if ((*by)->never_ranks)
@@ -88,7 +89,7 @@ static ms_status include_named(ms_task *task, ms_arena *arena, criterion_list *l
 {
     const ms_criterion *criterion;
     if (strcmp(name, "all") != 0) {
-        MS_TRY(find(task, "--criteria", name, &criterion));
+        MS_TRY(find_criterion(task, "--criteria", name, &criterion));
         return include(task, arena, list, criterion);
     }
     for (size_t i = 0; (criterion = ms_criterion_at(i)); i++)
@@ -97,17 +98,17 @@ static ms_status include_named(ms_task *task, ms_arena *arena, criterion_list *l
     return MODSEL_OK;
 }
 
-/* Rows that this run holds out were not held out from the tool that found a formula. Those of
- * --test and --train-column are the exception, since the user set them apart. */
-static ms_status note_imports(ms_task *task, const ms_contest *contest, ms_arena *arena,
+/* The tool that found an imported formula may have seen the rows that this run holds out, except
+ * those of --test and --train-column, which the user set apart. */
+static ms_status note_imports(ms_task *task, const ms_contest *comparison, ms_arena *arena,
                               ms_warnings *notes)
 {
-    if (!ms_field_may_have_seen_rows(contest->field, task->options))
+    if (!ms_imports_may_leak(comparison->field, task->options))
         return MODSEL_OK;
     MS_TEXT(names);
-    for (size_t c = 0; c < contest->criterion_count; c++) {
-        const ms_criterion *criterion = contest->criteria[c];
-        bool optimistic = criterion->needs & MS_NEEDS_PARTS ? !contest->request.data->trains
+    for (size_t c = 0; c < comparison->criterion_count; c++) {
+        const ms_criterion *criterion = comparison->criteria[c];
+        bool optimistic = criterion->needs & MS_NEEDS_PARTS ? !comparison->request.data->trains
                                                             : criterion->scale == MS_SCALE_LOSS ||
                                                                   criterion == &ms_criterion_press;
         if (optimistic)
@@ -122,7 +123,7 @@ static ms_status note_imports(ms_task *task, const ms_contest *contest, ms_arena
                    ms_text_string(&names));
 }
 
-ms_status ms_contest_choose_criteria(ms_contest *contest, ms_task *task, ms_arena *arena,
+ms_status ms_contest_choose_criteria(ms_contest *comparison, ms_task *task, ms_arena *arena,
                                      ms_warnings *notes)
 {
     static const char *const DEFAULTS[] = {"aic", "aicc", "bic", "mdl"};
@@ -132,34 +133,34 @@ ms_status ms_contest_choose_criteria(ms_contest *contest, ms_task *task, ms_aren
         MS_TRY(include_named(task, arena, &list, named->count ? named->items[i] : DEFAULTS[i]));
 
     const ms_criterion *by = NULL;
-    MS_TRY(find_ranking(task, contest, arena, notes, &by));
+    MS_TRY(choose_ranking_criterion(task, comparison, arena, notes, &by));
     MS_TRY(include(task, arena, &list, by));
-    if (contest->parts && contest->parts->validation.count > 0)
+    if (comparison->parts && comparison->parts->validation.count > 0)
         MS_TRY(include(task, arena, &list, &ms_criterion_validation));
-    if (contest->parts && contest->parts->test.count > 0)
+    if (comparison->parts && comparison->parts->test.count > 0)
         MS_TRY(include(task, arena, &list, &ms_criterion_test));
-    contest->criteria = list.items;
-    contest->criterion_count = list.count;
-    contest->by = place_of(&list, by);
+    comparison->criteria = list.items;
+    comparison->criterion_count = list.count;
+    comparison->by = index_of(&list, by);
 
     if (task->options->rule == MS_RULE_1SE && by->scale != MS_SCALE_LOSS)
         MS_TRY(ms_warn(task, arena, notes, "rule_unused",
                        "--rule 1se chooses among candidates only when cv, loo or validation ranks; "
                        "here %s does",
                        by->name));
-    if (contest->request.data->groups && !ms_criterion_keeps_groups(by))
+    if (comparison->request.data->groups && !ms_criterion_keeps_groups(by))
         MS_TRY(ms_warn(task, arena, notes, "groups_ignored",
                        "%s takes the rows of a group as independent, and so favours models that "
                        "are too large; cv and loo keep groups whole",
                        by->name));
-    MS_TRY(note_imports(task, contest, arena, notes));
-    return ms_metric_choose(task, contest->request.data, &contest->metric);
+    MS_TRY(note_imports(task, comparison, arena, notes));
+    return ms_metric_choose(task, comparison->request.data, &comparison->metric);
 }
 
-bool ms_contest_needs(const ms_contest *contest, unsigned need)
+bool ms_contest_needs(const ms_contest *comparison, unsigned need)
 {
-    for (size_t c = 0; c < contest->criterion_count; c++)
-        if (contest->criteria[c]->needs & need)
+    for (size_t c = 0; c < comparison->criterion_count; c++)
+        if (comparison->criteria[c]->needs & need)
             return true;
     return false;
 }

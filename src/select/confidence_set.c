@@ -1,9 +1,8 @@
-/* The range statistic T_R with its elimination rule (Hansen, Lunde & Nason 2011, section 3.1.2).
- * It compares models in pairs, so one wild model cannot mask the differences among the rest.
- *
- * The order of elimination does not depend on the outcome of the tests. So it is found first, and
- * the tests are then made from the smallest set up, each adding one model's pairs to the running
- * maximum of every draw: models^2 x draws in all, not models^3 x draws. */
+/* This uses the range statistic T_R and its elimination rule (Hansen, Lunde & Nason 2011, section
+ * 3.1.2). It compares models in pairs, so one outlying model cannot mask other differences. The
+ * elimination order does not depend on the tests' outcomes, so it is found first. The tests then
+ * run from the smallest set up, each adding one model's pairs to every draw's running maximum,
+ * which costs models^2 x draws operations instead of models^3 x draws. */
 #include "select/confidence_set.h"
 
 #include "base/random.h"
@@ -13,22 +12,23 @@
 #include <math.h>
 #include <string.h>
 
+/* 1000 bootstrap draws resolve a p-value to about 0.01; blocks of draws bound the memory. */
 enum { DRAWS = 1000, DRAW_BLOCK = 100 };
 
-/* Losses that agree to this share are those of one model, fitted twice. */
-static const double TIE = 1e-7;
+/* Mean losses that agree to this relative tolerance come from duplicate fits. */
+static const double TIE_TOLERANCE = 1e-7;
 
-typedef struct contest {
+typedef struct bootstrap {
     size_t count;
     size_t unit_count;
-    double *gaps;     /* each model's mean loss less the first's */
-    double tie;       /* gaps that differ by less are equal */
-    ms_matrix draws;  /* a column for each model: its gap in each resample, less the gap itself */
-    ms_matrix errors; /* of each pair's difference over the draws */
-    double widening[DRAWS];
-} contest;
+    double *differences; /* each model's mean loss less the first's */
+    double tolerance;    /* smaller differences count as 0 */
+    ms_matrix draws;     /* the centred bootstrap differences, a column for each model */
+    ms_matrix errors;    /* the bootstrap standard error of each pair's difference */
+    double t_factors[DRAWS];
+} bootstrap;
 
-/* The mean of `losses` less `best`; `centred` gets the differences less that mean. */
+/* Returns the mean of `losses` minus `best`, and writes the centred differences to `centred`. */
 static double centre_difference(size_t count, const double *losses, const double *best,
                                 double *centred)
 {
@@ -41,51 +41,53 @@ static double centre_difference(size_t count, const double *losses, const double
     return mean;
 }
 
-static ms_status resample(ms_task *task, contest *all, const double *const *losses, ms_arena *arena)
+static ms_status resample(ms_task *task, bootstrap *boot, const double *const *losses,
+                          ms_arena *arena)
 {
     MS_SCRATCH(scratch);
-    size_t units = all->unit_count;
-    ms_matrix centred, shares;
-    MS_TRY(ms_matrix_new(task, &scratch, units, all->count, &centred));
-    MS_TRY(ms_matrix_new(task, &scratch, units, DRAW_BLOCK, &shares));
-    MS_TRY(ms_matrix_new(task, arena, DRAWS, all->count, &all->draws));
-    for (size_t model = 0; model < all->count; model++)
+    size_t units = boot->unit_count;
+    ms_matrix centred, resamples;
+    MS_TRY(ms_matrix_new(task, &scratch, units, boot->count, &centred));
+    MS_TRY(ms_matrix_new(task, &scratch, units, DRAW_BLOCK, &resamples));
+    MS_TRY(ms_matrix_new(task, arena, DRAWS, boot->count, &boot->draws));
+    for (size_t model = 0; model < boot->count; model++)
         centre_difference(units, losses[model], losses[0], ms_matrix_column(centred, model));
 
     ms_random random = ms_random_stream((uint64_t)task->options->seed, "confidence set", 0);
     for (size_t first = 0; first < DRAWS; first += DRAW_BLOCK) {
         for (size_t draw = 0; draw < DRAW_BLOCK; draw++) {
-            double *counts = ms_matrix_column(shares, draw);
+            double *counts = ms_matrix_column(resamples, draw);
             memset(counts, 0, units * sizeof *counts);
             for (size_t pick = 0; pick < units; pick++)
                 counts[(ms_random_bits(&random) >> 32) * units >> 32]++;
         }
-        ms_matrix_multiply(1 / (double)units, shares, MS_TRANSPOSED, centred, MS_PLAIN, 0,
-                           ms_matrix_part(all->draws, first, DRAW_BLOCK, 0, all->count));
+        ms_matrix_multiply(1 / (double)units, resamples, MS_TRANSPOSED, centred, MS_PLAIN, 0,
+                           ms_matrix_part(boot->draws, first, DRAW_BLOCK, 0, boot->count));
         MS_TRY(ms_task_poll(task));
     }
 
-    /* An error estimated from a few folds or groups is itself uncertain. As for Student's t, each
-     * draw is divided by a draw of it: here the quantiles of sqrt(chi^2/dof), once each. */
+    /* A standard error from a few folds or groups is itself uncertain. As in Student's t, each draw
+     * is divided by a value of sqrt(chi^2/dof), here one of its evenly spaced quantiles. */
     double dof = (double)units - 1;
     for (size_t draw = 0; draw < DRAWS; draw++)
-        all->widening[draw] =
+        boot->t_factors[draw] =
             sqrt(dof / (2 * ms_gamma_quantile(((double)draw + 0.5) / DRAWS, dof / 2)));
     return MODSEL_OK;
 }
 
-static ms_status find_errors(ms_task *task, contest *all, ms_arena *arena)
+static ms_status find_standard_errors(ms_task *task, bootstrap *boot, ms_arena *arena)
 {
-    MS_TRY(ms_matrix_new(task, arena, all->count, all->count, &all->errors));
-    for (size_t i = 0; i < all->count; i++) {
+    MS_TRY(ms_matrix_new(task, arena, boot->count, boot->count, &boot->errors));
+    for (size_t i = 0; i < boot->count; i++) {
         for (size_t j = 0; j < i; j++) {
-            const double *a = ms_matrix_column(all->draws, i), *b = ms_matrix_column(all->draws, j);
+            const double *a = ms_matrix_column(boot->draws, i),
+                         *b = ms_matrix_column(boot->draws, j);
             double squares[4] = {0};
             for (size_t draw = 0; draw < DRAWS; draw += 4)
                 for (size_t lane = 0; lane < 4; lane++)
                     squares[lane] +=
                         (a[draw + lane] - b[draw + lane]) * (a[draw + lane] - b[draw + lane]);
-            ms_matrix_column(all->errors, i)[j] = ms_matrix_column(all->errors, j)[i] =
+            ms_matrix_column(boot->errors, i)[j] = ms_matrix_column(boot->errors, j)[i] =
                 sqrt((squares[0] + squares[1] + squares[2] + squares[3]) / DRAWS);
         }
         MS_TRY(ms_task_poll(task));
@@ -93,68 +95,70 @@ static ms_status find_errors(ms_task *task, contest *all, ms_arena *arena)
     return MODSEL_OK;
 }
 
-/* How clearly a model loses by `gap`. An error that overflows belongs to absurd losses. */
-static double statistic(const contest *all, double gap, double error)
+/* Returns the t statistic of a positive difference. An overflow counts as infinitely bad. */
+static double statistic(const bootstrap *boot, double difference, double error)
 {
-    if (gap <= all->tie)
+    if (difference <= boot->tolerance)
         return 0;
-    return isfinite(gap) && isfinite(error) ? gap / error : INFINITY;
+    return isfinite(difference) && isfinite(error) ? difference / error : INFINITY;
 }
 
-/* The clearest loss of `model` to any that remain, and to which. */
-static double worst_loss(const contest *all, size_t model, const bool *gone, size_t *rival)
+/* Returns the largest statistic of `model` against a remaining model, which is `*partner`. */
+static double max_statistic(const bootstrap *boot, size_t model, const bool *eliminated,
+                            size_t *partner)
 {
-    double units = (double)all->unit_count, unbias = sqrt(units / (units - 1)), worst = 0;
-    *rival = model;
-    for (size_t other = 0; other < all->count; other++) {
-        double loss = gone[other] ? 0
-                                  : statistic(all, all->gaps[model] - all->gaps[other],
-                                              unbias * ms_matrix_column(all->errors, model)[other]);
+    double units = (double)boot->unit_count, correction = sqrt(units / (units - 1)), worst = 0;
+    *partner = model;
+    for (size_t other = 0; other < boot->count; other++) {
+        double loss = eliminated[other]
+                          ? 0
+                          : statistic(boot, boot->differences[model] - boot->differences[other],
+                                      correction * ms_matrix_column(boot->errors, model)[other]);
         if (loss > worst) {
             worst = loss;
-            *rival = other;
+            *partner = other;
         }
     }
     return worst;
 }
 
 /* `order[k]` is the model that leaves a set of k + 1, whose statistic is `ranges[k]`. */
-static ms_status order_eliminations(ms_task *task, const contest *all, size_t *order,
+static ms_status order_eliminations(ms_task *task, const bootstrap *boot, size_t *order,
                                     double *ranges)
 {
     MS_SCRATCH(scratch);
-    bool *gone;
-    size_t *rivals;
+    bool *eliminated;
+    size_t *partners;
     double *worst;
-    MS_ALLOC(task, &scratch, gone, all->count);
-    MS_ALLOC(task, &scratch, rivals, all->count);
-    MS_ALLOC(task, &scratch, worst, all->count);
-    for (size_t size = all->count; size > 0; size--) {
-        size_t loser = SIZE_MAX;
-        for (size_t model = 0; model < all->count; model++) {
-            if (gone[model])
+    MS_ALLOC(task, &scratch, eliminated, boot->count);
+    MS_ALLOC(task, &scratch, partners, boot->count);
+    MS_ALLOC(task, &scratch, worst, boot->count);
+    for (size_t size = boot->count; size > 0; size--) {
+        size_t next = SIZE_MAX;
+        for (size_t model = 0; model < boot->count; model++) {
+            if (eliminated[model])
                 continue;
-            if (size == all->count || gone[rivals[model]])
-                worst[model] = worst_loss(all, model, gone, &rivals[model]);
-            if (loser == SIZE_MAX || worst[model] >= worst[loser])
-                loser = model;
+            if (size == boot->count || eliminated[partners[model]])
+                worst[model] = max_statistic(boot, model, eliminated, &partners[model]);
+            if (next == SIZE_MAX || worst[model] >= worst[next])
+                next = model;
         }
-        gone[loser] = true;
-        order[size - 1] = loser;
-        ranges[size - 1] = worst[loser];
+        eliminated[next] = true;
+        order[size - 1] = next;
+        ranges[size - 1] = worst[next];
         MS_TRY(ms_task_poll(task));
     }
     return MODSEL_OK;
 }
 
-static void add_pairs(const contest *all, const size_t *order, size_t newest,
+static void add_pairs(const bootstrap *boot, const size_t *order, size_t newest,
                       double *restrict maxima)
 {
-    const double *a = ms_matrix_column(all->draws, order[newest]);
+    const double *a = ms_matrix_column(boot->draws, order[newest]);
     for (size_t earlier = 0; earlier < newest; earlier++) {
-        const double *b = ms_matrix_column(all->draws, order[earlier]);
-        double error = ms_matrix_column(all->errors, order[newest])[order[earlier]];
-        if (!(error > all->tie) || isinf(error))
+        const double *b = ms_matrix_column(boot->draws, order[earlier]);
+        double error = ms_matrix_column(boot->errors, order[newest])[order[earlier]];
+        if (!(error > boot->tolerance) || isinf(error))
             continue;
         double scale = 1 / error;
         for (size_t draw = 0; draw < DRAWS; draw++) {
@@ -164,31 +168,31 @@ static void add_pairs(const contest *all, const size_t *order, size_t newest,
     }
 }
 
-static bool is_plausible(const contest *all, const double *maxima, double range, double level)
+static bool passes_test(const bootstrap *boot, const double *maxima, double range, double level)
 {
-    size_t as_large = 0;
+    size_t exceedances = 0;
     for (size_t draw = 0; draw < DRAWS; draw++)
-        as_large += maxima[draw] * all->widening[draw] >= range;
-    return (double)as_large >= (1 - level) * DRAWS && as_large > 0;
+        exceedances += maxima[draw] * boot->t_factors[draw] >= range;
+    return (double)exceedances >= (1 - level) * DRAWS && exceedances > 0;
 }
 
-/* The set is the largest that passes its test. */
-static ms_status run_tests(ms_task *task, const contest *all, double level, bool *in_set)
+/* The confidence set is the largest set whose test of equal loss is not rejected. */
+static ms_status run_tests(ms_task *task, const bootstrap *boot, double level, bool *in_set)
 {
     MS_SCRATCH(scratch);
     size_t *order, size = 1;
     double *ranges, maxima[DRAWS] = {0};
-    MS_ALLOC(task, &scratch, order, all->count);
-    MS_ALLOC(task, &scratch, ranges, all->count);
-    MS_TRY(order_eliminations(task, all, order, ranges));
-    for (size_t newest = 1; newest < all->count; newest++) {
-        add_pairs(all, order, newest, maxima);
-        if (is_plausible(all, maxima, ranges[newest], level))
+    MS_ALLOC(task, &scratch, order, boot->count);
+    MS_ALLOC(task, &scratch, ranges, boot->count);
+    MS_TRY(order_eliminations(task, boot, order, ranges));
+    for (size_t newest = 1; newest < boot->count; newest++) {
+        add_pairs(boot, order, newest, maxima);
+        if (passes_test(boot, maxima, ranges[newest], level))
             size = newest + 1;
         MS_TRY(ms_task_poll(task));
     }
-    for (size_t place = 0; place < all->count; place++)
-        in_set[order[place]] = place < size;
+    for (size_t position = 0; position < boot->count; position++)
+        in_set[order[position]] = position < size;
     return MODSEL_OK;
 }
 
@@ -204,18 +208,18 @@ ms_status ms_confidence_set(ms_task *task, size_t model_count, size_t unit_count
         return MODSEL_OK;
 
     MS_SCRATCH(scratch);
-    contest all = {.count = model_count, .unit_count = unit_count};
+    bootstrap boot = {.count = model_count, .unit_count = unit_count};
     double *centred, units = (double)unit_count;
-    MS_ALLOC(task, &scratch, all.gaps, model_count);
+    MS_ALLOC(task, &scratch, boot.differences, model_count);
     MS_ALLOC(task, &scratch, centred, unit_count);
     for (size_t unit = 0; unit < unit_count; unit++)
-        all.tie += TIE * fabs(losses[0][unit]) / units;
+        boot.tolerance += TIE_TOLERANCE * fabs(losses[0][unit]) / units;
     for (size_t model = 1; model < model_count; model++) {
-        all.gaps[model] = centre_difference(unit_count, losses[model], losses[0], centred);
+        boot.differences[model] = centre_difference(unit_count, losses[model], losses[0], centred);
         double error = sqrt(ms_dot(unit_count, centred, centred) / (units * (units - 1)));
         paired_se[model] = isfinite(error) ? error : NAN;
     }
-    MS_TRY(resample(task, &all, losses, &scratch));
-    MS_TRY(find_errors(task, &all, &scratch));
-    return run_tests(task, &all, level, in_set);
+    MS_TRY(resample(task, &boot, losses, &scratch));
+    MS_TRY(find_standard_errors(task, &boot, &scratch));
+    return run_tests(task, &boot, level, in_set);
 }

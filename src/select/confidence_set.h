@@ -1,4 +1,4 @@
-/* The models that held-out losses cannot tell from the best. */
+/* The model confidence set: the models whose held-out loss is not significantly above the best. */
 #pragma once
 
 #include "base/task.h"

@@ -5,16 +5,16 @@
 
 #include <math.h>
 
-enum { MOST_NOTABLE = 5 };
+enum { MAX_NOTABLE = 5 }; /* keeps the report short */
 
-/* A row has high leverage above this many times the mean, as in R's influence.measures(), and is
- * influential above this Cook's distance, about the median of its F distribution for few columns.
- */
+/* As in R's influence.measures(), a leverage is high above three times the mean. A row is
+ * influential above this Cook's distance, about the median of its F distribution for few
+ * columns. */
 static const double HIGH_LEVERAGE = 3;
 static const double INFLUENTIAL = 0.5;
-static const double LEVERAGE_ONE = 1 - 1e-10;
+static const double LEVERAGE_ONE = 1 - 1e-10; /* 1, up to rounding */
 
-typedef struct checking {
+typedef struct checked_fit {
     ms_task *task;
     const ms_learner *learner;
     const ms_request *request;
@@ -23,10 +23,10 @@ typedef struct checking {
     ms_target target;
     double *residuals; /* deviance residuals, which for the Gaussian family are weighted ones */
     double *pearson;
-} checking;
+} checked_fit;
 
-/* Fitted means on the left side's scale. */
-static ms_status find_means(const checking *c, double *means)
+/* Computes the fitted means on the scale of the transformed response. */
+static ms_status find_means(const checked_fit *c, double *means)
 {
     const ms_request *request = c->request;
     const ms_predictor *predictor = c->fit->predictor;
@@ -41,7 +41,7 @@ static ms_status find_means(const checking *c, double *means)
     return MODSEL_OK;
 }
 
-static ms_status find_residuals(checking *c, bool *finite)
+static ms_status find_residuals(checked_fit *c, bool *finite)
 {
     const ms_target *target = &c->target;
     const size_t count = target->rows.count;
@@ -61,8 +61,8 @@ static ms_status find_residuals(checking *c, bool *finite)
     return MODSEL_OK;
 }
 
-/* Interpolated as by R's quantile(). */
-static ms_status find_quantiles(const checking *c, double quantiles[5])
+/* The quartiles are interpolated as by R's quantile(). */
+static ms_status find_quantiles(const checked_fit *c, double quantiles[5])
 {
     const size_t count = c->target.rows.count;
     double *sorted = ms_arena_copy(c->scratch, c->residuals, count, sizeof *sorted);
@@ -77,11 +77,11 @@ static ms_status find_quantiles(const checking *c, double quantiles[5])
     return MODSEL_OK;
 }
 
-/* Against the intercept alone or, as in R, against nothing for terms without one. */
-static ms_status find_explained(const checking *c, double *explained)
+/* As in R, the null model has only an intercept, or nothing if the model has no intercept. */
+static ms_status find_explained(const checked_fit *c, double *explained)
 {
-    const ms_terms *own = c->learner->terms;
-    const ms_terms terms = {.left = c->learner->left, .intercept = !own || own->intercept};
+    const ms_terms *given = c->learner->terms;
+    const ms_terms terms = {.left = c->learner->left, .intercept = !given || given->intercept};
     const ms_request request = {.data = c->request->data, .rows = c->request->rows};
     const ms_learner *learner;
     ms_fit null;
@@ -92,40 +92,40 @@ static ms_status find_explained(const checking *c, double *explained)
     return MODSEL_OK;
 }
 
-/* A row of leverage 1 has no distance, since the fit cannot do without it at all. */
+/* Cook's distance is undefined at leverage 1, and such a row is listed first. */
 static double severity(const ms_notable_row *row)
 {
     return row->leverage > LEVERAGE_ONE ? INFINITY : fmax(row->cooks_distance, 0);
 }
 
-static void keep_if_worse(ms_notable_row row, ms_notable_row *worst, size_t *count)
+static void insert_by_severity(ms_notable_row row, ms_notable_row *worst, size_t *count)
 {
-    size_t place = *count < MOST_NOTABLE ? (*count)++ : MOST_NOTABLE;
-    for (; place > 0 && severity(&row) > severity(&worst[place - 1]); place--)
-        if (place < MOST_NOTABLE)
-            worst[place] = worst[place - 1];
-    if (place < MOST_NOTABLE)
-        worst[place] = row;
+    size_t slot = *count < MAX_NOTABLE ? (*count)++ : MAX_NOTABLE;
+    for (; slot > 0 && severity(&row) > severity(&worst[slot - 1]); slot--)
+        if (slot < MAX_NOTABLE)
+            worst[slot] = worst[slot - 1];
+    if (slot < MAX_NOTABLE)
+        worst[slot] = row;
 }
 
-static ms_status find_notable(const checking *c, double dispersion, ms_arena *arena,
+static ms_status find_notable(const checked_fit *c, double dispersion, ms_arena *arena,
                               ms_diagnostics *diagnostics)
 {
     const ms_rows rows = c->request->rows;
     ms_notable_row *worst;
     double *leverages;
     bool exact;
-    MS_ALLOC(c->task, arena, worst, MOST_NOTABLE);
+    MS_ALLOC(c->task, arena, worst, MAX_NOTABLE);
     MS_ALLOC(c->task, c->scratch, leverages, rows.count);
     MS_TRY(c->learner->ops->leverages(c->learner, c->task, c->request, c->fit, leverages, &exact));
     diagnostics->notable = worst;
     for (size_t i = 0; i < rows.count; i++) {
         double h = leverages[i];
-        double spread = h > LEVERAGE_ONE ? NAN : sqrt(dispersion * (1 - h));
-        double standardised = c->pearson[i] / spread;
+        double se = h > LEVERAGE_ONE ? NAN : sqrt(dispersion * (1 - h));
+        double standardised = c->pearson[i] / se;
         ms_notable_row row = {
             .row = ms_table_row_number(c->request->data->table, ms_rows_at(rows, i)),
-            .residual = c->residuals[i] / spread,
+            .residual = c->residuals[i] / se,
             .leverage = h,
             .cooks_distance = standardised * standardised * h / (1 - h) / c->fit->df,
             .high_leverage =
@@ -134,7 +134,7 @@ static ms_status find_notable(const checking *c, double dispersion, ms_arena *ar
         diagnostics->high_leverage_count += row.high_leverage;
         diagnostics->influential_count += row.influential;
         if (row.high_leverage || row.influential)
-            keep_if_worse(row, worst, &diagnostics->notable_count);
+            insert_by_severity(row, worst, &diagnostics->notable_count);
     }
     return MODSEL_OK;
 }
@@ -146,7 +146,7 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
     if (!ms_fit_usable(fit) || !fit->predictor || isnan(fit->deviance) || learner->held_out_only)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    checking c = {task, learner, request, fit, .scratch = &scratch};
+    checked_fit c = {task, learner, request, fit, .scratch = &scratch};
     bool finite;
     MS_TRY(ms_target_make(task, request->data, request->rows, &learner->left, &scratch, &c.target));
     MS_TRY(find_residuals(&c, &finite));
@@ -158,11 +158,11 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
     MS_TRY(find_quantiles(&c, made->residual_quantiles));
     MS_TRY(find_explained(&c, &made->explained));
     const size_t count = request->rows.count;
-    double spare = (double)count > fit->df ? (double)count - fit->df : NAN;
-    double variance = ms_dot(count, c.pearson, c.pearson) / spare;
+    double residual_df = (double)count > fit->df ? (double)count - fit->df : NAN;
+    double variance = ms_dot(count, c.pearson, c.pearson) / residual_df;
     bool estimated = ms_data_estimates_variance(request->data);
     double assumed = ms_target_dispersion(&c.target, fit->deviance);
-    made->sigma = request->data->family == &ms_gaussian ? sqrt(fit->deviance / spare) : NAN;
+    made->sigma = request->data->family == &ms_gaussian ? sqrt(fit->deviance / residual_df) : NAN;
     made->overdispersion = estimated ? NAN : variance / assumed;
     /* The residuals of an exact fit are rounding errors, and no row stands out by those. */
     double dispersion = !estimated ? assumed : assumed > c.target.variance_floor ? variance : NAN;

@@ -1,4 +1,4 @@
-/* What one checks before trusting a fit. */
+/* Regression diagnostics of one fit: residuals, explained deviance, leverage and influence. */
 #pragma once
 
 #include "learner/learner.h"
@@ -13,8 +13,8 @@ typedef struct ms_notable_row {
 } ms_notable_row;
 
 typedef struct ms_diagnostics {
-    /* Minimum, quartiles and maximum: of weighted residuals on the left side's scale for the
-     * Gaussian family, else of deviance residuals. */
+    /* The five-number summary of the deviance residuals. For the Gaussian family these are the
+     * weighted residuals of the transformed response. */
     double residual_quantiles[5];
     double sigma;          /* sqrt(rss/(n - df)); NaN for other families */
     double explained;      /* R^2, or the share of the null deviance */

@@ -1,25 +1,27 @@
 #include "select/entry.h"
 
+#include "base/parallel.h"
 #include "score/criteria.h"
 #include "select/twins.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { ENOUGH_ROWS_EACH = 10 };
+/* The usual rule of thumb asks for ten observations for each parameter. */
+enum { MIN_ROWS_PER_DF = 10 };
 
-ms_request ms_contest_request(const ms_contest *contest)
+ms_request ms_comparison_request(const ms_contest *comparison)
 {
-    ms_request request = contest->request;
-    /* Cross-validation needs the learner, but nothing of the fit's detail. */
-    for (size_t c = 0; c < contest->criterion_count; c++) {
-        const ms_criterion *criterion = contest->criteria[c];
+    ms_request request = comparison->request;
+    /* Criteria that use the learner need a detailed fit, except cross-validation. */
+    for (size_t c = 0; c < comparison->criterion_count; c++) {
+        const ms_criterion *criterion = comparison->criteria[c];
         request.detail |= (criterion->needs & MS_NEEDS_LEARNER) && criterion != &ms_criterion_cv;
     }
     return request;
 }
 
-/* Whether the estimated variance has been raised to its floor. */
+/* A fit is exact when its estimated variance has been raised to the rounding floor. */
 static bool is_exact(const ms_data *data, const ms_fit *fit)
 {
     return ms_data_estimates_variance(data) && fit->dispersion > fit->deviance / (double)fit->rows;
@@ -28,8 +30,8 @@ static bool is_exact(const ms_data *data, const ms_fit *fit)
 static ms_status warn_of_fit(ms_task *task, const ms_data *data, ms_arena *arena, ms_fit *fit)
 {
     double rows = (double)fit->rows;
-    /* A penalty is the remedy for few rows, so a shrunken fit is not scolded for them. */
-    if (!fit->shrunken && rows < ENOUGH_ROWS_EACH * fit->df)
+    /* A penalty is the remedy for few rows, so a penalised fit gets no such warning. */
+    if (!fit->shrunken && rows < MIN_ROWS_PER_DF * fit->df)
         MS_TRY(ms_warn(task, arena, &fit->warnings, "few_rows",
                        "%zu rows for %.3g parameter%s: under 10 a parameter is few, and 100 is "
                        "comfortable",
@@ -45,17 +47,17 @@ static ms_status warn_of_fit(ms_task *task, const ms_data *data, ms_arena *arena
     return MODSEL_OK;
 }
 
-static ms_status name_data(ms_task *task, const ms_table *table, ms_expr expr, ms_arena *arena,
-                           ms_names *names)
+static ms_status list_data_columns(ms_task *task, const ms_table *table, ms_expr expr,
+                                   ms_arena *arena, ms_names *names)
 {
     for (size_t i = 0; i < expr.count; i++) {
         if (expr.nodes[i].op != MS_OP_VARIABLE)
             continue;
         const char *name = table->columns[expr.nodes[i].index].name;
-        size_t place = 0;
-        while (place < names->count && names->items[place] != name)
-            place++;
-        if (place == names->count)
+        size_t index = 0;
+        while (index < names->count && names->items[index] != name)
+            index++;
+        if (index == names->count)
             MS_PUSH(task, arena, names, name);
     }
     return MODSEL_OK;
@@ -68,111 +70,111 @@ static void convert_unit(ms_score *score, double factor)
         score->parts[part] *= factor;
 }
 
-static ms_status score_fit(ms_task *task, const ms_contest *contest, const ms_request *request,
-                           bool is_member, ms_arena *arena, ms_judged *judged)
+static ms_status score_fit(ms_task *task, const ms_contest *comparison, const ms_request *request,
+                           bool is_member, ms_arena *arena, ms_scored *scored)
 {
-    ms_entry *entry = &judged->entry;
+    ms_entry *result = &scored->result;
     MS_SCRATCH(scratch);
     ms_scoring scoring = {
-        .learner = entry->learner,
+        .learner = result->learner,
         .request = request,
-        .fit = &entry->fit,
-        .parts = contest->parts,
-        .reference_variance = contest->reference_variance,
-        .mixed_transforms = contest->field->mixed_transforms,
-        .left_out_ranks = ms_criterion_leaves_one_out(contest->criteria[contest->by]),
+        .fit = &result->fit,
+        .parts = comparison->parts,
+        .reference_variance = comparison->reference_variance,
+        .mixed_transforms = comparison->field->mixed_transforms,
+        .left_out_ranks = ms_criterion_leaves_one_out(comparison->criteria[comparison->by]),
         .arena = arena,
         .scratch = &scratch,
     };
-    for (size_t c = 0; c < contest->criterion_count; c++) {
-        const ms_criterion *criterion = contest->criteria[c];
-        ms_score *score = &judged->scores[c];
+    for (size_t c = 0; c < comparison->criterion_count; c++) {
+        const ms_criterion *criterion = comparison->criteria[c];
+        ms_score *score = &scored->scores[c];
         if (is_member && (criterion == &ms_criterion_cv || criterion == &ms_criterion_edf))
             continue;
         MS_TRY(ms_criterion_score(criterion, task, &scoring, score));
         convert_unit(score, ms_unit_factor(criterion, task->options));
-        /* Held-out predictions are all that such a learner has: without them it has failed. */
+        /* A learner that offers only held-out predictions has failed if it has none. */
         bool was_tried = (criterion == &ms_criterion_cv && request->split) ||
-                         (criterion == &ms_criterion_validation && contest->parts &&
-                          contest->parts->validation.count > 0);
-        if (was_tried && entry->learner->held_out_only && score->unavailable) {
+                         (criterion == &ms_criterion_validation && comparison->parts &&
+                          comparison->parts->validation.count > 0);
+        if (was_tried && result->learner->held_out_only && score->unavailable) {
             const char *cause = score->unavailable;
-            for (size_t scored = 0; scored <= c; scored++)
-                judged->scores[scored] = ms_score_blank();
-            return ms_fit_fail(task, arena, &entry->fit, "%s", cause);
+            for (size_t earlier = 0; earlier <= c; earlier++)
+                scored->scores[earlier] = ms_score_blank();
+            return ms_fit_fail(task, arena, &result->fit, "%s", cause);
         }
     }
-    MS_TRY(ms_warnings_merge(task, arena, &entry->fit.warnings, &scoring.warnings));
-    entry->posterior_count = scoring.posterior_count;
-    entry->posterior = scoring.posterior;
+    MS_TRY(ms_warnings_merge(task, arena, &result->fit.warnings, &scoring.warnings));
+    result->posterior_count = scoring.posterior_count;
+    result->posterior = scoring.posterior;
     return MODSEL_OK;
 }
 
-static ms_status judge(ms_task *task, const ms_contest *contest, bool is_member, ms_arena *arena,
-                       ms_judged *judged)
+static ms_status fit_and_score(ms_task *task, const ms_contest *comparison, bool is_member,
+                               ms_arena *arena, ms_scored *scored)
 {
-    ms_entry *entry = &judged->entry;
-    const ms_learner *learner = entry->learner;
-    const ms_request request = ms_contest_request(contest);
-    MS_ALLOC(task, arena, judged->scores, contest->criterion_count);
-    for (size_t c = 0; c < contest->criterion_count; c++)
-        judged->scores[c] = ms_score_blank();
-    entry->scores = judged->scores;
-    entry->fit = ms_fit_blank(request.rows.count);
-    judged->fingerprint.scale = NAN;
+    ms_entry *result = &scored->result;
+    const ms_learner *learner = result->learner;
+    const ms_request request = ms_comparison_request(comparison);
+    MS_ALLOC(task, arena, scored->scores, comparison->criterion_count);
+    for (size_t c = 0; c < comparison->criterion_count; c++)
+        scored->scores[c] = ms_score_blank();
+    result->scores = scored->scores;
+    result->fit = ms_fit_blank(request.rows.count);
+    scored->fingerprint.scale = NAN;
     if (!learner)
         return MODSEL_OK;
 
-    judged->is_formula = learner->formula;
-    bool shown = contest->request.detail;
-    if (shown && learner->formula)
-        MS_TRY(name_data(task, request.data->table, learner->formula->right, arena,
-                         &entry->data_names));
-    MS_TRY(learner->ops->fit(learner, task, &request, arena, &entry->fit));
-    if (!ms_fit_usable(&entry->fit))
+    scored->is_formula = learner->formula;
+    bool detail = comparison->request.detail;
+    if (detail && learner->formula)
+        MS_TRY(list_data_columns(task, request.data->table, learner->formula->right, arena,
+                                 &result->data_names));
+    MS_TRY(learner->ops->fit(learner, task, &request, arena, &result->fit));
+    if (!ms_fit_usable(&result->fit))
         return MODSEL_OK;
-    entry->fit.picked_on_data |= is_member;
-    judged->is_exact =
-        is_exact(request.data, &entry->fit) && entry->fit.df < (double)entry->fit.rows;
-    judged->terms = learner->terms && !learner->penalised
+    result->fit.picked_on_data |= is_member;
+    scored->is_exact =
+        is_exact(request.data, &result->fit) && result->fit.df < (double)result->fit.rows;
+    scored->terms = learner->terms && !learner->penalised
                         ? learner->terms->count
-                        : (size_t)fmax(round(entry->fit.df) - 1, 0);
-    if (shown)
-        MS_TRY(warn_of_fit(task, request.data, arena, &entry->fit));
-    if (shown && (is_member || contest->field->count > 1) && !isnan(entry->fit.nll))
-        MS_TRY(ms_fingerprint_take(task, &request, entry->fit.predictor, &judged->fingerprint));
-    return score_fit(task, contest, &request, is_member, arena, judged);
+                        : (size_t)fmax(round(result->fit.df) - 1, 0);
+    if (detail)
+        MS_TRY(warn_of_fit(task, request.data, arena, &result->fit));
+    if (detail && (is_member || comparison->field->count > 1) && !isnan(result->fit.nll))
+        MS_TRY(ms_fingerprint_take(task, &request, result->fit.predictor, &scored->fingerprint));
+    return score_fit(task, comparison, &request, is_member, arena, scored);
 }
 
-ms_status ms_judge_candidate(ms_task *task, const ms_contest *contest,
-                             const ms_candidate *candidate, ms_arena *arena, ms_judged *judged)
+ms_status ms_score_candidate(ms_task *task, const ms_contest *comparison,
+                             const ms_candidate *candidate, ms_arena *arena, ms_scored *scored)
 {
     const ms_statement *statement = &candidate->statement;
-    *judged = (ms_judged){.entry = {.name = statement->name,
-                                    .text = statement->text,
-                                    .kind = statement->kind,
-                                    .learner = candidate->learner}};
-    MS_TRY(judge(task, contest, false, arena, judged));
+    *scored = (ms_scored){.result = {.name = statement->name,
+                                     .text = statement->text,
+                                     .kind = statement->kind,
+                                     .learner = candidate->learner}};
+    MS_TRY(fit_and_score(task, comparison, false, arena, scored));
     if (candidate->fault) {
-        judged->entry.fit.status = MS_FIT_INVALID;
-        judged->entry.fit.message = candidate->fault;
+        scored->result.fit.status = MS_FIT_INVALID;
+        scored->result.fit.message = candidate->fault;
     }
     return MODSEL_OK;
 }
 
-ms_status ms_judge_member(ms_task *task, const ms_contest *contest, const char *kind,
-                          const ms_member *member, ms_arena *arena, ms_judged *judged)
+ms_status ms_score_member(ms_task *task, const ms_contest *comparison, const char *kind,
+                          const ms_member *member, ms_arena *arena, ms_scored *scored)
 {
-    *judged = (ms_judged){
-        .entry = {
+    *scored = (ms_scored){
+        .result = {
             .name = member->name, .text = member->text, .kind = kind, .learner = member->learner}};
-    return judge(task, contest, true, arena, judged);
+    return fit_and_score(task, comparison, true, arena, scored);
 }
 
-ms_status ms_row_make(ms_task *task, const ms_contest *contest, const ms_judged *judged,
-                      size_t candidate, ms_arena *arena, ms_row *row)
+ms_status ms_ranking_row_make(ms_task *task, const ms_contest *comparison, const ms_scored *scored,
+                              size_t candidate, ms_arena *arena, ms_row *row)
 {
-    const ms_entry *entry = &judged->entry;
+    const ms_entry *result = &scored->result;
     *row = (ms_row){
         .candidate = candidate,
         .delta = NAN,
@@ -180,20 +182,78 @@ ms_status ms_row_make(ms_task *task, const ms_contest *contest, const ms_judged 
         .weight = NAN,
         .posterior = NAN,
         .log_bayes_factor = NAN,
-        .exact = judged->is_exact,
-        .terms = judged->terms,
-        .tree_size = entry->fit.structure.nodes,
-        .nll = entry->fit.nll,
-        .df = entry->fit.df,
-        .nodes = judged->is_formula ? entry->fit.structure.nodes : 0,
-        .fingerprint = judged->fingerprint,
+        .exact = scored->is_exact,
+        .terms = scored->terms,
+        .tree_size = result->fit.structure.nodes,
+        .nll = result->fit.nll,
+        .df = result->fit.df,
+        .nodes = scored->is_formula ? result->fit.structure.nodes : 0,
+        .fingerprint = scored->fingerprint,
     };
-    MS_NEED(task, row->name = ms_arena_string(arena, entry->name, strlen(entry->name)));
-    MS_ALLOC(task, arena, row->values, contest->criterion_count);
-    for (size_t c = 0; c < contest->criterion_count; c++) {
-        row->values[c] = entry->scores[c].value;
-        if (contest->criteria[c] == &ms_criterion_evidence)
-            row->basis = entry->scores[c].basis;
+    MS_NEED(task, row->name = ms_arena_string(arena, result->name, strlen(result->name)));
+    MS_ALLOC(task, arena, row->values, comparison->criterion_count);
+    for (size_t c = 0; c < comparison->criterion_count; c++) {
+        row->values[c] = result->scores[c].value;
+        if (comparison->criteria[c] == &ms_criterion_evidence)
+            row->basis = result->scores[c].basis;
+    }
+    return MODSEL_OK;
+}
+
+static const ms_learner *full_model_of(const ms_candidate *candidate)
+{
+    if (candidate->search)
+        return candidate->search->full_model;
+    return candidate->learner ? candidate->learner->full_model : NULL;
+}
+
+typedef struct variance_job {
+    const ms_contest *comparison;
+    double *df;
+    double *rss;
+} variance_job;
+
+static ms_status fit_full_model(const ms_worker *worker, size_t item, void *state)
+{
+    const variance_job *job = state;
+    MS_SCRATCH(scratch);
+    const ms_candidate *candidate;
+    MS_TRY(ms_candidate_at(job->comparison->field, worker->task, item, &scratch, &candidate));
+    const ms_learner *full = full_model_of(candidate);
+    ms_request request = job->comparison->request;
+    request.detail = false;
+    ms_fit fit = ms_fit_blank(request.rows.count);
+    if (full)
+        MS_TRY(full->ops->fit(full, worker->task, &request, &scratch, &fit));
+    job->df[item] = fit.df;
+    /* The dispersion is floored, so that an exact fit's rounding is not taken for the noise. */
+    job->rss[item] = (double)fit.rows * fit.dispersion;
+    return MODSEL_OK;
+}
+
+ms_status ms_comparison_prepare(ms_contest *comparison, ms_task *task)
+{
+    const ms_data *data = comparison->request.data;
+    comparison->reference_variance = data->known_variance > 0 ? data->known_variance : NAN;
+    if (!ms_data_estimates_variance(data) || !ms_contest_needs(comparison, MS_NEEDS_VARIANCE))
+        return MODSEL_OK;
+    size_t count = comparison->field->count;
+    MS_SCRATCH(scratch);
+    variance_job job = {.comparison = comparison};
+    MS_ALLOC(task, &scratch, job.df, count);
+    MS_ALLOC(task, &scratch, job.rss, count);
+    MS_TRY(ms_parallel_for(task, &(ms_loop){count, fit_full_model, &job, NULL, "fitting", false}));
+
+    double rows = (double)comparison->request.rows.count;
+    double largest = -1;
+    for (size_t i = 0; i < count; i++) {
+        double variance = job.rss[i] / (rows - job.df[i]);
+        bool better = job.df[i] > largest ||
+                      (job.df[i] == largest && variance < comparison->reference_variance);
+        if (job.df[i] < rows && better) {
+            largest = job.df[i];
+            comparison->reference_variance = variance;
+        }
     }
     return MODSEL_OK;
 }

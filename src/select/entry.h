@@ -1,29 +1,32 @@
-/* Fitting and scoring one model. */
+/* Fits one model and scores it by every criterion of a comparison. */
 #pragma once
 
 #include "select/contest.h"
 
-/* An entry while it is being made, with what ranking needs of it. */
-typedef struct ms_judged {
-    ms_entry entry;
-    ms_score *scores; /* the entry's */
+/* A model result under construction, with the extra values that ranking needs. */
+typedef struct ms_scored {
+    ms_entry result;
+    ms_score *scores; /* the result's scores, writable */
     ms_fingerprint fingerprint;
     bool is_formula;
     bool is_exact;
-    size_t terms; /* the intercept aside; for a formula, its parameters but one */
-} ms_judged;
+    size_t terms; /* without the intercept; for a formula, its parameters minus one */
+} ms_scored;
 
-/* The contest's request, as each model is fitted with it. */
-ms_request ms_contest_request(const ms_contest *contest);
+/* Estimates the variance of Mallows' Cp from the largest full model, if a criterion needs it. */
+ms_status ms_comparison_prepare(ms_contest *comparison, ms_task *task);
 
-/* Any candidate but a search. */
-ms_status ms_judge_candidate(ms_task *task, const ms_contest *contest,
-                             const ms_candidate *candidate, ms_arena *arena, ms_judged *judged);
+/* Returns the request with which each model of the comparison is fitted. */
+ms_request ms_comparison_request(const ms_contest *comparison);
 
-/* Leaves out the criteria that must repeat the whole search. */
-ms_status ms_judge_member(ms_task *task, const ms_contest *contest, const char *kind,
-                          const ms_member *member, ms_arena *arena, ms_judged *judged);
+/* Fits and scores a candidate that is not a search. */
+ms_status ms_score_candidate(ms_task *task, const ms_contest *comparison,
+                             const ms_candidate *candidate, ms_arena *arena, ms_scored *scored);
 
-/* A row with no standing yet, and no entry. */
-ms_status ms_row_make(ms_task *task, const ms_contest *contest, const ms_judged *judged,
-                      size_t candidate, ms_arena *arena, ms_row *row);
+/* Fits and scores a model found by a search, except by criteria that must repeat the search. */
+ms_status ms_score_member(ms_task *task, const ms_contest *comparison, const char *kind,
+                          const ms_member *member, ms_arena *arena, ms_scored *scored);
+
+/* Makes a ranking row that has no rank and no model result yet. */
+ms_status ms_ranking_row_make(ms_task *task, const ms_contest *comparison, const ms_scored *scored,
+                              size_t candidate, ms_arena *arena, ms_row *row);

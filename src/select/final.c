@@ -2,8 +2,8 @@
 
 #include "resample/cross_validate.h"
 
-/* The parts of --holdout have done their job once the choice is made, so they are learnt from too.
- * Rows that the user set apart for testing are not. */
+/* After selection, the final fit also trains on the validation and test parts of --holdout. It
+ * never trains on rows that the user set apart for testing. */
 static ms_status make_request(ms_task *task, const ms_ranking *ranking, bool needs_split,
                               ms_arena *arena, ms_request *request)
 {
@@ -20,32 +20,32 @@ static ms_status make_request(ms_task *task, const ms_ranking *ranking, bool nee
     return MODSEL_OK;
 }
 
-static ms_status find_entry(ms_task *task, const ms_ranking *ranking, const ms_row *row,
-                            ms_arena *arena, const ms_entry **entry)
+static ms_status find_result(ms_task *task, const ms_ranking *ranking, const ms_row *row,
+                             ms_arena *arena, const ms_entry **result)
 {
-    MS_TRY(ms_ranking_entry(task, ranking, row, arena, entry));
-    if (!(*entry)->learner)
+    MS_TRY(ms_ranking_entry(task, ranking, row, arena, result));
+    if (!(*result)->learner)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "the confidence set is too large to average; use --final refit, a lower "
                        "--level, or fewer candidates");
-    if ((*entry)->learner->outside)
+    if ((*result)->learner->outside)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s is fitted elsewhere, so there is no model to save or to predict with",
                        row->name);
     return MODSEL_OK;
 }
 
-static ms_status fit_entry(ms_task *task, const ms_entry *entry, ms_request request,
-                           const char *where, ms_arena *arena, const ms_predictor **predictor)
+static ms_status fit_result(ms_task *task, const ms_entry *result, ms_request request,
+                            const char *where, ms_arena *arena, const ms_predictor **predictor)
 {
-    request.warm = entry->fit.predictor ? &entry->fit : NULL;
+    request.warm = result->fit.predictor ? &result->fit : NULL;
     ms_fit fit = ms_fit_blank(request.rows.count);
-    MS_TRY(entry->learner->ops->fit(entry->learner, task, &request, arena, &fit));
+    MS_TRY(result->learner->ops->fit(result->learner, task, &request, arena, &fit));
     if (!ms_fit_usable(&fit))
-        return ms_fail(task, MODSEL_ERROR_MODEL, "%s cannot be fitted to %s: %s", entry->name,
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s cannot be fitted to %s: %s", result->name,
                        where, fit.message);
     if (fit.status == MS_FIT_NOT_CONVERGED)
-        ms_task_note(task, "the fit of %s to %s did not converge", entry->name, where);
+        ms_task_note(task, "the fit of %s to %s did not converge", result->name, where);
     *predictor = fit.predictor;
     return MODSEL_OK;
 }
@@ -53,19 +53,19 @@ static ms_status fit_entry(ms_task *task, const ms_entry *entry, ms_request requ
 static ms_status refit(ms_task *task, const ms_ranking *ranking, const ms_row *row, ms_arena *arena,
                        const ms_predictor **predictor)
 {
-    const ms_entry *entry;
+    const ms_entry *result;
     ms_request request;
-    MS_TRY(find_entry(task, ranking, row, arena, &entry));
-    MS_TRY(make_request(task, ranking, entry->learner->needs_split, arena, &request));
-    *predictor = entry->fit.predictor;
+    MS_TRY(find_result(task, ranking, row, arena, &result));
+    MS_TRY(make_request(task, ranking, result->learner->needs_split, arena, &request));
+    *predictor = result->fit.predictor;
     if (*predictor && request.rows.count == ranking->request.rows.count)
         return MODSEL_OK;
-    return fit_entry(task, entry, request, "all the rows", arena, predictor);
+    return fit_result(task, result, request, "all the rows", arena, predictor);
 }
 
 /* Scales `weights` to add up to 1. */
-static ms_status mix(ms_task *task, size_t count, const ms_predictor *const *members,
-                     double *weights, ms_arena *arena, const ms_predictor **predictor)
+static ms_status make_mixture(ms_task *task, size_t count, const ms_predictor *const *members,
+                              double *weights, ms_arena *arena, const ms_predictor **predictor)
 {
     double total = 0;
     for (size_t member = 0; member < count; member++)
@@ -80,7 +80,7 @@ static ms_status mix(ms_task *task, size_t count, const ms_predictor *const *mem
 }
 
 typedef struct ensemble {
-    const ms_entry *entry;
+    const ms_entry *result;
     size_t fold_count;
     const ms_predictor **members;
     double *weights;
@@ -91,8 +91,8 @@ static ms_status fit_member(ms_task *task, const ms_fold *fold, ms_arena *arena,
     const ensemble *work = state;
     size_t member = fold->repeat * work->fold_count + fold->index;
     work->weights[member] = 1;
-    return fit_entry(task, work->entry, fold->request, "one of the folds", arena,
-                     &work->members[member]);
+    return fit_result(task, work->result, fold->request, "one of the folds", arena,
+                      &work->members[member]);
 }
 
 static ms_status average_folds(ms_task *task, const ms_ranking *ranking, ms_arena *arena,
@@ -100,7 +100,7 @@ static ms_status average_folds(ms_task *task, const ms_ranking *ranking, ms_aren
 {
     ensemble work;
     ms_request request;
-    MS_TRY(find_entry(task, ranking, ranking->selected, arena, &work.entry));
+    MS_TRY(find_result(task, ranking, ranking->selected, arena, &work.result));
     MS_TRY(make_request(task, ranking, true, arena, &request));
     if (!request.split)
         return ms_fail(task, MODSEL_ERROR_USAGE,
@@ -109,9 +109,9 @@ static ms_status average_folds(ms_task *task, const ms_ranking *ranking, ms_aren
     size_t count = work.fold_count * request.split->repeat_count;
     MS_ALLOC(task, arena, work.members, count);
     MS_ALLOC(task, arena, work.weights, count);
-    MS_TRY(
-        ms_folds_visit(task, &request, work.entry->learner->needs_split, fit_member, &work, arena));
-    return mix(task, count, work.members, work.weights, arena, predictor);
+    MS_TRY(ms_folds_visit(task, &request, work.result->learner->needs_split, fit_member, &work,
+                          arena));
+    return make_mixture(task, count, work.members, work.weights, arena, predictor);
 }
 
 static double weight_in_average(const ms_ranking *ranking, const ms_row *row)
@@ -131,17 +131,17 @@ static ms_status average_set(ms_task *task, const ms_ranking *ranking, ms_arena 
     size_t count = 0;
     MS_ALLOC(task, arena, members, ranking->ranked_count);
     MS_ALLOC(task, arena, weights, ranking->ranked_count);
-    for (size_t place = 0; ranking->has_set && place < ranking->ranked_count; place++) {
-        weights[count] = weight_in_average(ranking, &ranking->rows[place]);
+    for (size_t i = 0; ranking->has_set && i < ranking->ranked_count; i++) {
+        weights[count] = weight_in_average(ranking, &ranking->rows[i]);
         if (weights[count] > 0)
-            MS_TRY(refit(task, ranking, &ranking->rows[place], arena, &members[count++]));
+            MS_TRY(refit(task, ranking, &ranking->rows[i], arena, &members[count++]));
     }
     if (count == 0)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--final average mixes the confidence set, and %s gives none; rank --by "
                        "aic, bic or cv",
                        ranking->criteria[ranking->by]->name);
-    return mix(task, count, members, weights, arena, predictor);
+    return make_mixture(task, count, members, weights, arena, predictor);
 }
 
 ms_status ms_final_predictor(ms_task *task, const ms_ranking *ranking, ms_arena *arena,

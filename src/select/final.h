@@ -1,4 +1,4 @@
-/* The model to take away, as --final says. */
+/* The final model that --final asks for: a refit, an ensemble of fold fits, or a model average. */
 #pragma once
 
 #include "select/ranking.h"

@@ -10,33 +10,33 @@
 #include <math.h>
 
 typedef struct search_job {
-    const ms_contest *contest;
+    const ms_contest *comparison;
     const ms_candidate *candidate;
     ms_search_goal goal;
-    ms_searched *searched;
+    ms_scored_search *searched;
     size_t size_count;
     size_t *best;          /* the members that are the best of their size */
-    const ms_split *split; /* in whose folds the search is repeated */
-    bool on_left_side;     /* the predictions stay on the left side's scale, for press */
-    double *predictions;   /* for each of those, laid out like the split's fold_of */
+    const ms_split *split; /* the folds in which the search is repeated */
+    bool transformed;      /* press needs predictions of the transformed response */
+    double *predictions;   /* for each size, laid out like the split's fold_of */
 } search_job;
 
-static ms_status judge_member(const ms_worker *worker, size_t item, void *state)
+static ms_status score_member(const ms_worker *worker, size_t item, void *state)
 {
     const search_job *job = state;
-    return ms_judge_member(worker->task, job->contest, job->candidate->statement.kind,
-                           &job->searched->findings.members[item], worker->arena,
-                           &job->searched->judged[item]);
+    return ms_score_member(worker->task, job->comparison, job->candidate->statement.kind,
+                           &job->searched->found.members[item], worker->arena,
+                           &job->searched->scored[item]);
 }
 
-/* On other rows a search may never reach this size: then the next smaller stands for it, or failing
- * that the smallest. */
-static const ms_member *best_of_size(const ms_findings *findings, size_t size)
+/* On other rows a search may not reach this size. The next smaller size is then used, or the
+ * smallest if there is none. */
+static const ms_member *best_of_size(const ms_findings *found, size_t size)
 {
     const ms_member *below = NULL;
     const ms_member *smallest = NULL;
-    for (size_t m = 0; m < findings->count; m++) {
-        const ms_member *member = &findings->members[m];
+    for (size_t m = 0; m < found->count; m++) {
+        const ms_member *member = &found->members[m];
         if (member->best_of_size && member->size <= size && (!below || member->size > below->size))
             below = member;
         if (member->best_of_size && (!smallest || member->size < smallest->size))
@@ -45,30 +45,30 @@ static const ms_member *best_of_size(const ms_findings *findings, size_t size)
     return below ? below : smallest;
 }
 
-/* The procedure "search, then take the best of each size". */
+/* Repeats the search on other data, and fits the best model of each size. */
 static ms_status search_again(ms_task *task, const void *state, const ms_request *request,
                               ms_arena *arena, const ms_predictor **predictors)
 {
     const search_job *job = state;
-    ms_contest contest = *job->contest;
-    contest.request = *request;
-    contest.criteria += contest.by;
-    contest.criterion_count = 1;
-    MS_TRY(ms_contest_prepare(&contest, task));
+    ms_contest comparison = *job->comparison;
+    comparison.request = *request;
+    comparison.criteria += comparison.by;
+    comparison.criterion_count = 1;
+    MS_TRY(ms_comparison_prepare(&comparison, task));
     ms_search_goal goal = job->goal;
     goal.best_of_size_only = true;
     for (size_t s = 0; s < job->size_count; s++) {
-        size_t size = job->searched->findings.members[job->best[s]].size;
+        size_t size = job->searched->found.members[job->best[s]].size;
         goal.largest_size = size > goal.largest_size ? size : goal.largest_size;
     }
-    goal.reference_variance = contest.reference_variance;
+    goal.reference_variance = comparison.reference_variance;
 
     const ms_search *search = job->candidate->search;
-    ms_findings findings = {0};
-    MS_TRY(search->run(search, task, request, &goal, arena, &findings));
+    ms_findings found = {0};
+    MS_TRY(search->run(search, task, request, &goal, arena, &found));
     for (size_t s = 0; s < job->size_count; s++) {
-        size_t size = job->searched->findings.members[job->best[s]].size;
-        const ms_member *member = best_of_size(&findings, size);
+        size_t size = job->searched->found.members[job->best[s]].size;
+        const ms_member *member = best_of_size(&found, size);
         ms_fit fit = ms_fit_blank(request->rows.count);
         if (member)
             MS_TRY(member->learner->ops->fit(member->learner, task, request, arena, &fit));
@@ -91,7 +91,7 @@ static ms_status search_fold(ms_task *task, const ms_fold *fold, ms_arena *unuse
         if (!predictors[s])
             continue;
         ms_predictor predictor = *predictors[s];
-        if (job->on_left_side) {
+        if (job->transformed) {
             predictor.left = (ms_transform){0};
             predictor.smearing = 0;
         }
@@ -117,131 +117,131 @@ static ms_status score_press(ms_task *task, const ms_scoring *scoring, const dou
 
 static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion, ms_arena *arena)
 {
-    ms_request folded = job->contest->request;
+    ms_request folded = job->comparison->request;
     folded.split = job->split;
     const ms_request *request = &folded;
-    size_t each = request->split->repeat_count * request->split->rows.count;
+    size_t stride = request->split->repeat_count * request->split->rows.count;
     MS_SCRATCH(scratch);
-    MS_ALLOC(task, &scratch, job->predictions, job->size_count * each);
-    for (size_t i = 0; i < job->size_count * each; i++)
+    MS_ALLOC(task, &scratch, job->predictions, job->size_count * stride);
+    for (size_t i = 0; i < job->size_count * stride; i++)
         job->predictions[i] = NAN;
     MS_TRY(ms_folds_visit(task, request, false, search_fold, job, &scratch));
     for (size_t s = 0; s < job->size_count; s++) {
-        const double *predictions = job->predictions + s * each;
-        ms_judged *judged = &job->searched->judged[job->best[s]];
-        judged->scores[criterion] = ms_score_blank();
-        if (job->on_left_side) {
+        const double *predictions = job->predictions + s * stride;
+        ms_scored *scored = &job->searched->scored[job->best[s]];
+        scored->scores[criterion] = ms_score_blank();
+        if (job->transformed) {
             const ms_scoring scoring = {
-                .learner = judged->entry.learner, .request = request, .arena = arena};
-            MS_TRY(score_press(task, &scoring, predictions, &judged->scores[criterion]));
-        } else if (job->contest->criteria[criterion] == &ms_criterion_loo) {
+                .learner = scored->result.learner, .request = request, .arena = arena};
+            MS_TRY(score_press(task, &scoring, predictions, &scored->scores[criterion]));
+        } else if (job->comparison->criteria[criterion] == &ms_criterion_loo) {
             MS_TRY(ms_loo_of_predictions(task, request, predictions, arena,
-                                         &judged->scores[criterion]));
+                                         &scored->scores[criterion]));
         } else {
-            ms_assessment found;
-            MS_TRY(
-                ms_assess_split(task, request->data, request->split, predictions, arena, &found));
-            ms_score_from_assessment(&found, &judged->scores[criterion]);
+            ms_assessment assessment;
+            MS_TRY(ms_assess_split(task, request->data, request->split, predictions, arena,
+                                   &assessment));
+            ms_score_from_assessment(&assessment, &scored->scores[criterion]);
         }
-        MS_TRY(ms_warn_unseen_levels(task, judged->entry.learner->terms, request->data,
-                                     request->split, arena, &judged->entry.fit.warnings));
+        MS_TRY(ms_warn_unseen_levels(task, scored->result.learner->terms, request->data,
+                                     request->split, arena, &scored->result.fit.warnings));
     }
     return MODSEL_OK;
 }
 
-/* Draws come from the member with the best BIC: a truth as large as the data support. */
+/* Responses are simulated from the member with the best BIC, the largest that the data support. */
 static ms_status simulate_df(ms_task *task, const search_job *job, size_t criterion)
 {
     const ms_fit *truth = NULL;
-    double least = INFINITY;
+    double min_bic = INFINITY;
     for (size_t s = 0; s < job->size_count; s++) {
-        const ms_fit *fit = &job->searched->judged[job->best[s]].entry.fit;
+        const ms_fit *fit = &job->searched->scored[job->best[s]].result.fit;
         double bic = 2 * fit->nll + fit->k * log((double)fit->rows);
-        if (!truth || (bic < least && fit->df < (double)fit->rows)) {
+        if (!truth || (bic < min_bic && fit->df < (double)fit->rows)) {
             truth = fit;
-            least = bic;
+            min_bic = bic;
         }
     }
     MS_SCRATCH(scratch);
     ms_score *scores;
     MS_ALLOC(task, &scratch, scores, job->size_count);
-    search_job quick = *job;
-    quick.goal.simulated = true;
-    ms_procedure procedure = {job->size_count, search_again, &quick};
-    MS_TRY(ms_simulate_df(task, &job->contest->request, truth, &procedure, scores));
+    search_job simulated = *job;
+    simulated.goal.simulated = true;
+    ms_procedure procedure = {job->size_count, search_again, &simulated};
+    MS_TRY(ms_simulate_df(task, &job->comparison->request, truth, &procedure, scores));
     for (size_t s = 0; s < job->size_count; s++)
-        job->searched->judged[job->best[s]].scores[criterion] = scores[s];
+        job->searched->scored[job->best[s]].scores[criterion] = scores[s];
     return MODSEL_OK;
 }
 
 static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, ms_arena *arena)
 {
-    const ms_findings *findings = &job.searched->findings;
-    bool is_cv = job.contest->criteria[criterion] == &ms_criterion_cv;
-    bool is_loo = ms_criterion_leaves_one_out(job.contest->criteria[criterion]);
-    job.on_left_side = job.contest->criteria[criterion] == &ms_criterion_press;
-    if (job.on_left_side && job.contest->field->mixed_transforms)
-        return MODSEL_OK; /* every member has been refused already */
+    const ms_findings *found = &job.searched->found;
+    bool is_cv = job.comparison->criteria[criterion] == &ms_criterion_cv;
+    bool is_loo = ms_criterion_leaves_one_out(job.comparison->criteria[criterion]);
+    job.transformed = job.comparison->criteria[criterion] == &ms_criterion_press;
+    if (job.transformed && job.comparison->field->mixed_transforms)
+        return MODSEL_OK; /* press is already unavailable for every member */
     MS_SCRATCH(scratch);
     ms_split left_out = {0};
     if (is_loo)
-        MS_TRY(ms_split_leave_one_out(task, job.contest->request.data, job.contest->request.rows,
-                                      &scratch, &left_out));
-    job.split = is_loo ? &left_out : job.contest->request.split;
-    const char *obstacle = NULL;
-    if (ms_warnings_find(&findings->warnings, "interrupted"))
-        obstacle = "the search was interrupted, so it was not repeated";
-    else if (is_cv && !job.contest->request.split)
-        obstacle = "there are no folds; use --folds 2 or more";
+        MS_TRY(ms_split_leave_one_out(task, job.comparison->request.data,
+                                      job.comparison->request.rows, &scratch, &left_out));
+    job.split = is_loo ? &left_out : job.comparison->request.split;
+    const char *reason = NULL;
+    if (ms_warnings_find(&found->warnings, "interrupted"))
+        reason = "the search was interrupted, so it was not repeated";
+    else if (is_cv && !job.comparison->request.split)
+        reason = "there are no folds; use --folds 2 or more";
     else if (is_loo && (left_out.fold_count < 2 || left_out.fold_count > MS_MAX_LEFT_OUT_SEARCHES))
-        MS_NEED(task, obstacle = ms_arena_printf(arena,
-                                                 "it repeats the search without each row or group, "
-                                                 "and takes from 2 to %d of them; use cv",
-                                                 MS_MAX_LEFT_OUT_SEARCHES));
-    for (size_t m = 0; m < findings->count; m++) {
-        ms_judged *judged = &job.searched->judged[m];
-        judged->scores[criterion] = ms_score_blank();
-        if (ms_fit_usable(&judged->entry.fit))
-            judged->scores[criterion].unavailable =
-                obstacle
-                    ? obstacle
-                    : "it repeats the whole search, so only the best model of each size has one";
+        MS_NEED(task, reason = ms_arena_printf(arena,
+                                               "it repeats the search without each row or group, "
+                                               "and takes from 2 to %d of them; use cv",
+                                               MS_MAX_LEFT_OUT_SEARCHES));
+    for (size_t m = 0; m < found->count; m++) {
+        ms_scored *scored = &job.searched->scored[m];
+        scored->scores[criterion] = ms_score_blank();
+        if (ms_fit_usable(&scored->result.fit))
+            scored->scores[criterion].unavailable =
+                reason ? reason
+                       : "it repeats the whole search, so only the best model of each size has one";
     }
-    if (obstacle || job.size_count == 0)
+    if (reason || job.size_count == 0)
         return MODSEL_OK;
     return is_cv || is_loo ? cross_validate(task, &job, criterion, arena)
                            : simulate_df(task, &job, criterion);
 }
 
-ms_status ms_judge_search(ms_task *task, const ms_contest *contest, const ms_candidate *candidate,
-                          ms_arena *arena, ms_searched *searched)
+ms_status ms_score_search(ms_task *task, const ms_contest *comparison,
+                          const ms_candidate *candidate, ms_arena *arena,
+                          ms_scored_search *searched)
 {
     /* A search that is repeated for each row cannot afford every subset's press. */
-    const ms_criterion *by = contest->criteria[contest->by];
+    const ms_criterion *by = comparison->criteria[comparison->by];
     search_job job = {
-        .contest = contest,
+        .comparison = comparison,
         .candidate = candidate,
         .goal = {.criterion = by == &ms_criterion_press ? &ms_criterion_loo : by,
-                 .reference_variance = contest->reference_variance,
-                 .mixed_transforms = contest->field->mixed_transforms},
+                 .reference_variance = comparison->reference_variance,
+                 .mixed_transforms = comparison->field->mixed_transforms},
         .searched = searched,
     };
-    *searched = (ms_searched){0};
-    const ms_findings *findings = &searched->findings;
-    MS_TRY(candidate->search->run(candidate->search, task, &contest->request, &job.goal, arena,
-                                  &searched->findings));
-    MS_ALLOC(task, arena, searched->judged, findings->count);
-    MS_TRY(ms_parallel_for(
-        task, &(ms_loop){findings->count, judge_member, &job, arena, "scoring", false}));
+    *searched = (ms_scored_search){0};
+    const ms_findings *found = &searched->found;
+    MS_TRY(candidate->search->run(candidate->search, task, &comparison->request, &job.goal, arena,
+                                  &searched->found));
+    MS_ALLOC(task, arena, searched->scored, found->count);
+    MS_TRY(ms_parallel_for(task,
+                           &(ms_loop){found->count, score_member, &job, arena, "scoring", false}));
 
     MS_SCRATCH(scratch);
-    MS_ALLOC(task, &scratch, job.best, findings->count);
-    for (size_t m = 0; m < findings->count; m++)
-        if (findings->members[m].best_of_size && ms_fit_usable(&searched->judged[m].entry.fit))
+    MS_ALLOC(task, &scratch, job.best, found->count);
+    for (size_t m = 0; m < found->count; m++)
+        if (found->members[m].best_of_size && ms_fit_usable(&searched->scored[m].result.fit))
             job.best[job.size_count++] = m;
-    for (size_t c = 0; c < contest->criterion_count; c++)
-        if (ms_criterion_repeats_search(contest->criteria[c],
-                                        c == contest->by && !findings->lists_all))
+    for (size_t c = 0; c < comparison->criterion_count; c++)
+        if (ms_criterion_repeats_search(comparison->criteria[c],
+                                        c == comparison->by && !found->lists_all))
             MS_TRY(repeat_search(task, job, c, arena));
     return MODSEL_OK;
 }

@@ -1,14 +1,15 @@
-/* A search as rows of a ranking. */
+/* Runs a model search and scores its members, the models that it returns. */
 #pragma once
 
 #include "select/entry.h"
 
-typedef struct ms_searched {
-    ms_findings findings;
-    ms_judged *judged; /* one for each member */
-} ms_searched;
+typedef struct ms_scored_search {
+    ms_findings found;
+    ms_scored *scored; /* one for each member */
+} ms_scored_search;
 
 /* Runs the search and scores its members. `cv`, `edf` and a ranking `loo` or `press` repeat the
  * search itself, and go to the best member of each size. */
-ms_status ms_judge_search(ms_task *task, const ms_contest *contest, const ms_candidate *candidate,
-                          ms_arena *arena, ms_searched *searched);
+ms_status ms_score_search(ms_task *task, const ms_contest *comparison,
+                          const ms_candidate *candidate, ms_arena *arena,
+                          ms_scored_search *searched);

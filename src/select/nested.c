@@ -7,17 +7,17 @@
 #include <string.h>
 
 typedef struct nested_job {
-    const ms_contest *contest;
+    const ms_contest *comparison;
     double *predictions;
     ms_win_count *winners; /* one for each fold */
     const char **failures; /* likewise; NULL for a fold that has its predictions */
 } nested_job;
 
-static ms_status choose_in_fold(ms_task *task, const ms_fold *fold, ms_arena *arena, void *state)
+static ms_status select_in_fold(ms_task *task, const ms_fold *fold, ms_arena *arena, void *state)
 {
     const nested_job *job = state;
-    const ms_split *split = job->contest->request.split;
-    ms_contest inner = *job->contest;
+    const ms_split *split = job->comparison->request.split;
+    ms_contest inner = *job->comparison;
     inner.request = fold->request;
     inner.parts = NULL;
     inner.criteria += inner.by;
@@ -47,7 +47,7 @@ static ms_status choose_in_fold(ms_task *task, const ms_fold *fold, ms_arena *ar
     return MODSEL_OK;
 }
 
-static int most_often_first(const void *left, const void *right)
+static int by_frequency(const void *left, const void *right)
 {
     const ms_win_count *a = left;
     const ms_win_count *b = right;
@@ -56,20 +56,20 @@ static int most_often_first(const void *left, const void *right)
 }
 
 /* Merges equal names, and returns how many remain. */
-static size_t tally(ms_win_count *winners, size_t count)
+static size_t count_wins(ms_win_count *winners, size_t count)
 {
-    qsort(winners, count, sizeof *winners, most_often_first);
+    qsort(winners, count, sizeof *winners, by_frequency);
     size_t distinct = 0;
     for (size_t i = 0; i < count; i++) {
         if (distinct == 0 || strcmp(winners[distinct - 1].name, winners[i].name) != 0)
             winners[distinct++] = (ms_win_count){winners[i].name, 0};
         winners[distinct - 1].count++;
     }
-    qsort(winners, distinct, sizeof *winners, most_often_first);
+    qsort(winners, distinct, sizeof *winners, by_frequency);
     return distinct;
 }
 
-ms_status ms_nested_run(ms_task *task, const ms_contest *contest, ms_arena *arena,
+ms_status ms_nested_run(ms_task *task, const ms_contest *comparison, ms_arena *arena,
                         const ms_nested **nested)
 {
     static const ms_nested IMPORTED = {
@@ -79,20 +79,20 @@ ms_status ms_nested_run(ms_task *task, const ms_contest *contest, ms_arena *aren
                        "fold, and it may have seen the rows that the folds hold out; score them on "
                        "fresh rows with --test, or give --formulas-unseen if it saw none of these"};
     *nested = &IMPORTED;
-    if (ms_field_may_have_seen_rows(contest->field, task->options))
+    if (ms_imports_may_leak(comparison->field, task->options))
         return MODSEL_OK;
-    const ms_request *request = &contest->request;
+    const ms_request *request = &comparison->request;
     const ms_split *split = request->split;
     size_t fold_count = split->repeat_count * split->fold_count;
     size_t prediction_count = split->repeat_count * split->rows.count;
     MS_SCRATCH(scratch);
-    nested_job job = {.contest = contest};
+    nested_job job = {.comparison = comparison};
     MS_ALLOC(task, &scratch, job.predictions, prediction_count);
     MS_ALLOC(task, arena, job.winners, fold_count);
     MS_ALLOC(task, &scratch, job.failures, fold_count);
-    bool needs_split =
-        contest->field->needs_split || (contest->criteria[contest->by]->needs & MS_NEEDS_SPLIT);
-    MS_TRY(ms_folds_visit(task, request, needs_split, choose_in_fold, &job, arena));
+    bool needs_split = comparison->field->needs_split ||
+                       (comparison->criteria[comparison->by]->needs & MS_NEEDS_SPLIT);
+    MS_TRY(ms_folds_visit(task, request, needs_split, select_in_fold, &job, arena));
 
     ms_nested *found;
     MS_ALLOC(task, arena, found, 1);
@@ -102,7 +102,7 @@ ms_status ms_nested_run(ms_task *task, const ms_contest *contest, ms_arena *aren
         found->unavailable = job.failures[f];
     if (found->unavailable)
         return MODSEL_OK;
-    found->count = tally(job.winners, fold_count);
+    found->count = count_wins(job.winners, fold_count);
     ms_assessment assessment;
     MS_TRY(ms_assess_split(task, request->data, split, job.predictions, arena, &assessment));
     found->unavailable = assessment.unavailable;

@@ -1,8 +1,9 @@
-/* The honest error of a choice: the whole contest is run again inside each outer fold. */
+/* Nested cross-validation: repeating the comparison in each outer fold gives the selection's
+ * error. */
 #pragma once
 
 #include "select/contest.h"
 
-/* Over the split of the contest's request. */
-ms_status ms_nested_run(ms_task *task, const ms_contest *contest, ms_arena *arena,
+/* The outer folds are the split of the comparison's request. */
+ms_status ms_nested_run(ms_task *task, const ms_contest *comparison, ms_arena *arena,
                         const ms_nested **nested);

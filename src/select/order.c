@@ -1,4 +1,4 @@
-/* Putting rows in order. */
+/* Sorts the ranking rows, breaks ties in favour of the simpler model, and selects one. */
 #include "select/standing.h"
 
 #include "score/criteria.h"
@@ -8,54 +8,54 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Scores this close, as a share of their size, are those of one fit spelt twice. A fold's fit that
- * settles its deviance to 1e-14 settles a held-out loss only to the root of that. */
+/* Scores within these relative tolerances tie. A fit whose deviance has converged to 1e-14
+ * determines a held-out loss only to the square root of that. */
 static const double SCORE_TIE = 1e-10;
 static const double LOSS_TIE = 1e-7;
 
-/* A likelihood's differences are evidence, however large a constant part it has. */
-static const double WIDEST_LIKELIHOOD_TIE = 1e-3;
+/* Differences of log-likelihood matter however large its constant part is, so ties are capped. */
+static const double MAX_LIKELIHOOD_TIE = 1e-3;
 
-/* How one criterion's values are compared. */
-typedef struct measure {
+/* The rule by which one criterion's values are compared. */
+typedef struct ordering {
     size_t criterion;
-    double sign;    /* merit is the value times this, and lower is better */
-    double perfect; /* the merit of no error, from which a merit's size is taken */
-    double share;   /* of that size, within which merits tie; but between these gaps */
-    double least_gap;
-    double most_gap;
-    double floor; /* merits up to this all tie */
+    double sign;     /* the cost is the value times this, and lower is better */
+    double perfect;  /* the cost of a perfect fit */
+    double relative; /* the tie tolerance, relative to the distance from `perfect` */
+    double min_gap;
+    double max_gap;
+    double floor; /* costs up to this all tie */
     bool exact_fits_tie;
-} measure;
+} ordering;
 
 typedef struct sort_key {
-    double merit; /* infinite for an unranked row */
+    double cost; /* infinite for an unranked row */
     double df;
     size_t tree_size;
     size_t candidate;
-    size_t place;
+    size_t index;
 } sort_key;
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* The simpler first, and then as given; the unranked just as given. */
+/* Simpler models come first, then the input order. Unranked rows keep the input order. */
 static int by_simplicity(const void *left, const void *right)
 {
     const sort_key *a = left;
     const sort_key *b = right;
-    if (isfinite(a->merit) && a->df != b->df)
+    if (isfinite(a->cost) && a->df != b->df)
         return COMPARE(a->df, b->df);
-    if (isfinite(a->merit) && a->tree_size != b->tree_size)
+    if (isfinite(a->cost) && a->tree_size != b->tree_size)
         return COMPARE(a->tree_size, b->tree_size);
     return a->candidate != b->candidate ? COMPARE(a->candidate, b->candidate)
-                                        : COMPARE(a->place, b->place);
+                                        : COMPARE(a->index, b->index);
 }
 
-static int by_merit(const void *left, const void *right)
+static int by_cost(const void *left, const void *right)
 {
     const sort_key *a = left;
     const sort_key *b = right;
-    return a->merit != b->merit ? COMPARE(a->merit, b->merit) : by_simplicity(a, b);
+    return a->cost != b->cost ? COMPARE(a->cost, b->cost) : by_simplicity(a, b);
 }
 
 /* The loss of a Gaussian fit that is exact but for rounding, in the criterion's own unit. */
@@ -72,50 +72,51 @@ static double rounding_loss(const ms_ranking *ranking, const ms_criterion *crite
         squares += weight * request->data->y[row] * request->data->y[row];
         weights += criterion->follows_metric ? weight : 1;
     }
-    double loss = isfinite(squares) ? MS_ROUNDING_SHARE_OF_SQUARES * squares / weights : 0;
+    double loss = isfinite(squares) ? MS_RELATIVE_VARIANCE_FLOOR * squares / weights : 0;
     return metric == MS_METRIC_RMSE || metric == MS_METRIC_MAE ? sqrt(loss) : loss;
 }
 
-static measure measure_of(const ms_ranking *ranking, size_t place)
+static ordering ordering_of(const ms_ranking *ranking, size_t index)
 {
-    const ms_criterion *criterion = ranking->criteria[place];
-    measure by = {place, .sign = 1, .share = SCORE_TIE, .most_gap = INFINITY, .floor = -INFINITY};
-    if (ms_ranking_higher_is_better(ranking, place)) {
+    const ms_criterion *criterion = ranking->criteria[index];
+    ordering by = {index, .sign = 1, .relative = SCORE_TIE, .max_gap = INFINITY,
+                   .floor = -INFINITY};
+    if (ms_ranking_higher_is_better(ranking, index)) {
         by.sign = by.perfect = -1;
-        by.share = LOSS_TIE;
-        by.least_gap = 2 * DBL_EPSILON;
+        by.relative = LOSS_TIE;
+        by.min_gap = 2 * DBL_EPSILON;
     } else if (criterion->scale == MS_SCALE_LOSS) {
-        by.share = LOSS_TIE;
+        by.relative = LOSS_TIE;
         by.floor = rounding_loss(ranking, criterion);
     } else if (criterion->scale == MS_SCALE_OTHER) {
         by.exact_fits_tie = true;
     } else {
-        /* A likelihood's size is that of its terms, one for each row, even where they cancel. */
-        by.least_gap = SCORE_TIE * (double)ranking->request.rows.count;
-        by.most_gap = WIDEST_LIKELIHOOD_TIE;
+        /* Rounding in a log-likelihood grows with the number of rows, even where terms cancel. */
+        by.min_gap = SCORE_TIE * (double)ranking->request.rows.count;
+        by.max_gap = MAX_LIKELIHOOD_TIE;
     }
     return by;
 }
 
-/* The highest merit that ties with `best`. */
-static double last_tie(const measure *by, double best)
+/* Returns the highest cost that ties with `best`. */
+static double tie_limit(const ordering *by, double best)
 {
-    double gap = fmax(by->share * fabs(best - by->perfect), by->least_gap);
-    return fmax(best + fmin(gap, by->most_gap), by->floor);
+    double gap = fmax(by->relative * fabs(best - by->perfect), by->min_gap);
+    return fmax(best + fmin(gap, by->max_gap), by->floor);
 }
 
-static sort_key key_of(const ms_ranking *ranking, const measure *by, size_t place)
+static sort_key key_of(const ms_ranking *ranking, const ordering *by, size_t index)
 {
-    const ms_row *row = &ranking->rows[place];
-    double merit = by->sign * row->values[by->criterion];
-    if (by->exact_fits_tie && row->exact && !isnan(merit))
-        merit = 0;
-    return (sort_key){isfinite(merit) ? merit : INFINITY, isnan(row->df) ? INFINITY : row->df,
-                      row->tree_size, row->candidate, place};
+    const ms_row *row = &ranking->rows[index];
+    double cost = by->sign * row->values[by->criterion];
+    if (by->exact_fits_tie && row->exact && !isnan(cost))
+        cost = 0;
+    return (sort_key){isfinite(cost) ? cost : INFINITY, isnan(row->df) ? INFINITY : row->df,
+                      row->tree_size, row->candidate, index};
 }
 
-/* Evidence counts on one basis alone: the most proper that any row has. */
-static void settle_basis(ms_ranking *ranking)
+/* Evidences under different improper priors are not comparable, so only the most proper stay. */
+static void keep_comparable_evidence(ms_ranking *ranking)
 {
     size_t evidence = ms_ranking_criterion(ranking, ms_criterion_evidence.name);
     if (evidence == SIZE_MAX)
@@ -130,22 +131,22 @@ static void settle_basis(ms_ranking *ranking)
 }
 
 /* Sorts the keys, and gives the ranked rows their rank and delta. */
-static void order_keys(ms_ranking *ranking, const measure *by, sort_key *keys)
+static void order_keys(ms_ranking *ranking, const ordering *by, sort_key *keys)
 {
-    qsort(keys, ranking->row_count, sizeof *keys, by_merit);
+    qsort(keys, ranking->row_count, sizeof *keys, by_cost);
     size_t count = 0;
-    while (count < ranking->row_count && isfinite(keys[count].merit))
+    while (count < ranking->row_count && isfinite(keys[count].cost))
         count++;
     ranking->ranked_count = count;
     double best = NAN;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && keys[end].merit <= last_tie(by, keys[first].merit))
+        while (end < count && keys[end].cost <= tie_limit(by, keys[first].cost))
             end++;
         qsort(keys + first, end - first, sizeof *keys, by_simplicity);
         if (first == 0)
-            best = ranking->rows[keys[0].place].values[by->criterion];
+            best = ranking->rows[keys[0].index].values[by->criterion];
         for (size_t i = first; i < end; i++) {
-            ms_row *row = &ranking->rows[keys[i].place];
+            ms_row *row = &ranking->rows[keys[i].index];
             row->rank = i + 1;
             row->delta = first == 0 ? 0 : fabs(row->values[by->criterion] - best);
         }
@@ -155,19 +156,19 @@ static void order_keys(ms_ranking *ranking, const measure *by, sort_key *keys)
 static ms_status sort_rows(ms_task *task, ms_ranking *ranking)
 {
     MS_SCRATCH(scratch);
-    const measure by = measure_of(ranking, ranking->by);
+    const ordering by = ordering_of(ranking, ranking->by);
     sort_key *keys;
     MS_ALLOC(task, &scratch, keys, ranking->row_count);
     for (size_t i = 0; i < ranking->row_count; i++)
         keys[i] = key_of(ranking, &by, i);
     order_keys(ranking, &by, keys);
-    /* In place, cycle by cycle: a million rows are too many to copy. */
+    /* The permutation is applied in place, cycle by cycle, since there may be millions of rows. */
     for (size_t first = 0; first < ranking->row_count; first++) {
         ms_row displaced = ranking->rows[first];
-        for (size_t to = first; keys[to].place != SIZE_MAX;) {
-            size_t from = keys[to].place;
+        for (size_t to = first; keys[to].index != SIZE_MAX;) {
+            size_t from = keys[to].index;
             ranking->rows[to] = from == first ? displaced : ranking->rows[from];
-            keys[to].place = SIZE_MAX;
+            keys[to].index = SIZE_MAX;
             to = from;
         }
     }
@@ -178,20 +179,20 @@ static const ms_row *winner_by(const ms_ranking *ranking, size_t criterion)
 {
     if (criterion == ranking->by)
         return ranking->ranked_count ? ranking->rows : NULL;
-    const measure by = measure_of(ranking, criterion);
-    sort_key best = {.merit = INFINITY};
+    const ordering by = ordering_of(ranking, criterion);
+    sort_key best = {.cost = INFINITY};
     for (size_t i = 0; i < ranking->row_count; i++) {
         sort_key key = key_of(ranking, &by, i);
-        best = key.merit < best.merit ? key : best;
+        best = key.cost < best.cost ? key : best;
     }
-    if (!isfinite(best.merit))
+    if (!isfinite(best.cost))
         return NULL;
-    double reach = last_tie(&by, best.merit);
+    double limit = tie_limit(&by, best.cost);
     for (size_t i = 0; i < ranking->row_count; i++) {
         sort_key key = key_of(ranking, &by, i);
-        best = key.merit <= reach && by_simplicity(&key, &best) < 0 ? key : best;
+        best = key.cost <= limit && by_simplicity(&key, &best) < 0 ? key : best;
     }
-    return &ranking->rows[best.place];
+    return &ranking->rows[best.index];
 }
 
 static ms_status select_row(ms_task *task, ms_ranking *ranking)
@@ -203,8 +204,8 @@ static ms_status select_row(ms_task *task, ms_ranking *ranking)
     MS_SCRATCH(scratch);
     const ms_entry *best;
     MS_TRY(ms_ranking_entry(task, ranking, &ranking->rows[0], &scratch, &best));
-    double reach = best->scores[ranking->by].se;
-    for (size_t i = 1; i < ranking->ranked_count && ranking->rows[i].delta <= reach; i++) {
+    double limit = best->scores[ranking->by].se;
+    for (size_t i = 1; i < ranking->ranked_count && ranking->rows[i].delta <= limit; i++) {
         const ms_row *row = &ranking->rows[i];
         const ms_row *chosen = ranking->selected;
         /* A model fitted elsewhere has no df, and counts as the most complex. */
@@ -214,9 +215,9 @@ static ms_status select_row(ms_task *task, ms_ranking *ranking)
     return MODSEL_OK;
 }
 
-ms_status ms_standing_order(ms_task *task, ms_ranking *ranking, ms_arena *arena)
+ms_status ms_ranking_sort(ms_task *task, ms_ranking *ranking, ms_arena *arena)
 {
-    settle_basis(ranking);
+    keep_comparable_evidence(ranking);
     MS_TRY(sort_rows(task, ranking));
     const ms_row **winners;
     MS_ALLOC(task, arena, winners, ranking->criterion_count);

@@ -3,90 +3,90 @@
 #include <math.h>
 #include <string.h>
 
-/* One walk over the record serves both directions, so that they cannot drift apart. When packing it
- * only reads; when unpacking it fills a zeroed record. */
-typedef struct channel {
+/* One traversal both encodes and decodes, so that the two cannot disagree. Encoding only reads the
+ * record, and decoding fills a zeroed one. */
+typedef struct archive {
     ms_text *out; /* NULL when unpacking */
     const char *in;
     ms_arena *arena;
     bool out_of_memory;
-} channel;
+} archive;
 
-/* A number is one byte where it is small and whole, or NaN; else a byte and its own eight. */
+/* A small whole number or NaN takes one byte. Any other takes a tag and its own eight bytes. */
 enum { TAG_NAN = 254, TAG_FULL = 255 };
 
-static void carry_bytes(channel *via, const void *bytes, size_t size)
+static void code_bytes(archive *io, const void *bytes, size_t size)
 {
-    if (via->out) {
-        ms_text_append(via->out, bytes, size);
+    if (io->out) {
+        ms_text_append(io->out, bytes, size);
         return;
     }
-    if (via->out_of_memory) /* a list was skipped, so the bytes are out of step */
+    if (io->out_of_memory) /* a list was skipped, so the bytes are out of step */
         return;
-    memcpy((void *)bytes, via->in, size);
-    via->in += size;
+    memcpy((void *)bytes, io->in, size);
+    io->in += size;
 }
 
-static void carry_number(channel *via, const double *number)
+static void code_number(archive *io, const double *number)
 {
     double value = *number;
     bool small = !signbit(value) && value < TAG_NAN && value == (uint8_t)value;
     uint8_t tag = small ? (uint8_t)value : isnan(value) ? TAG_NAN : TAG_FULL;
-    carry_bytes(via, &tag, 1);
+    code_bytes(io, &tag, 1);
     if (tag == TAG_FULL)
-        carry_bytes(via, number, sizeof *number);
-    else if (!via->out)
+        code_bytes(io, number, sizeof *number);
+    else if (!io->out)
         *(double *)number = tag == TAG_NAN ? NAN : (double)tag;
 }
 
 /* Returns the count that was packed. */
-static size_t carried_count(channel *via, size_t count)
+static size_t coded_count(archive *io, size_t count)
 {
     double number = (double)count;
-    carry_number(via, &number);
+    code_number(io, &number);
     return (size_t)number;
 }
 
-static void carry_count(channel *via, const size_t *count)
+static void code_count(archive *io, const size_t *count)
 {
-    size_t carried = carried_count(via, *count);
-    if (!via->out)
-        *(size_t *)count = carried;
+    size_t coded = coded_count(io, *count);
+    if (!io->out)
+        *(size_t *)count = coded;
 }
 
-static void carry_text(channel *via, const char *const *text)
+static void code_text(archive *io, const char *const *text)
 {
-    size_t size = carried_count(via, *text ? strlen(*text) + 1 : 0);
-    if (size > 0 && via->out) {
-        ms_text_append(via->out, *text, size);
+    size_t size = coded_count(io, *text ? strlen(*text) + 1 : 0);
+    if (size > 0 && io->out) {
+        ms_text_append(io->out, *text, size);
     } else if (size > 0) {
-        *(const char **)text = via->in;
-        via->in += size;
+        *(const char **)text = io->in;
+        io->in += size;
     }
 }
 
-/* Makes room for a list when unpacking, and returns how many items there are to walk. */
-static size_t open_list(channel *via, const void *pointer, const size_t *count, size_t size)
+/* Allocates a list when decoding, and returns the number of items to traverse. */
+static size_t open_list(archive *io, const void *pointer, const size_t *count, size_t size)
 {
     void *items;
     memcpy((void *)&items, pointer, sizeof items);
-    if (via->out)
-        return carried_count(via, items ? *count : 0);
-    carry_count(via, count);
+    if (io->out)
+        return coded_count(io, items ? *count : 0);
+    code_count(io, count);
     if (*count == 0)
         return 0;
-    items = ms_arena_alloc(via->arena, *count, size);
+    items = ms_arena_alloc(io->arena, *count, size);
     memcpy((void *)pointer, (const void *)&items, sizeof items);
-    via->out_of_memory |= !items;
+    io->out_of_memory |= !items;
     return items ? *count : 0;
 }
 
-#define CARRY(via, field) carry_bytes(via, &(field), sizeof(field))
+#define CODE(io, field) code_bytes(io, &(field), sizeof(field))
 
-#define OPEN_LIST(via, items, count)                                                               \
-    open_list(via, (const void *)&(items), &(count), sizeof(__typeof__(*(items))))
+#define OPEN_LIST(io, items, count)                                                                \
+    open_list(io, (const void *)&(items), &(count), sizeof(__typeof__(*(items))))
 
-static void walk_fit(channel *via, const ms_fit *fit)
+static void code_fit(archive *io, const ms_fit *fit)
 {
     const double *numbers[] = {
         &fit->df,         &fit->k,  &fit->nll,          &fit->deviance,
@@ -94,89 +94,89 @@ static void walk_fit(channel *via, const ms_fit *fit)
     const size_t *counts[] = {&fit->rows, &fit->columns, &fit->structure.nodes,
                               &fit->structure.variables};
     for (size_t i = 0; i < MS_COUNT_OF(numbers); i++)
-        carry_number(via, numbers[i]);
+        code_number(io, numbers[i]);
     for (size_t i = 0; i < MS_COUNT_OF(counts); i++)
-        carry_count(via, counts[i]);
-    CARRY(via, fit->status);
-    CARRY(via, fit->structure.operators);
+        code_count(io, counts[i]);
+    CODE(io, fit->status);
+    CODE(io, fit->structure.operators);
     /* Bounds follow only where a flag says so, which keeps every record of format 1 readable. */
     enum { SHRUNKEN = 1, BOUNDED = 2 };
     uint8_t flags = (fit->shrunken ? SHRUNKEN : 0) | (fit->bound_count ? BOUNDED : 0);
-    CARRY(via, flags);
-    if (!via->out)
+    CODE(io, flags);
+    if (!io->out)
         ((ms_fit *)fit)->shrunken = flags & SHRUNKEN;
-    for (size_t b = 0, end = flags & BOUNDED ? OPEN_LIST(via, fit->bounds, fit->bound_count) : 0;
+    for (size_t b = 0, end = flags & BOUNDED ? OPEN_LIST(io, fit->bounds, fit->bound_count) : 0;
          b < end; b++) {
-        carry_number(via, &fit->bounds[b].lower);
-        carry_number(via, &fit->bounds[b].upper);
+        code_number(io, &fit->bounds[b].lower);
+        code_number(io, &fit->bounds[b].upper);
     }
-    CARRY(via, fit->picked_on_data);
-    carry_text(via, &fit->message);
-    for (size_t p = 0, end = OPEN_LIST(via, fit->parameters, fit->parameter_count); p < end; p++) {
-        carry_text(via, &fit->parameters[p].name);
-        carry_number(via, &fit->parameters[p].value);
-        carry_number(via, &fit->parameters[p].se);
+    CODE(io, fit->picked_on_data);
+    code_text(io, &fit->message);
+    for (size_t p = 0, end = OPEN_LIST(io, fit->parameters, fit->parameter_count); p < end; p++) {
+        code_text(io, &fit->parameters[p].name);
+        code_number(io, &fit->parameters[p].value);
+        code_number(io, &fit->parameters[p].se);
     }
-    for (size_t w = 0, end = OPEN_LIST(via, fit->warnings.items, fit->warnings.count); w < end;
+    for (size_t w = 0, end = OPEN_LIST(io, fit->warnings.items, fit->warnings.count); w < end;
          w++) {
-        carry_text(via, &fit->warnings.items[w].name);
-        carry_text(via, &fit->warnings.items[w].message);
+        code_text(io, &fit->warnings.items[w].name);
+        code_text(io, &fit->warnings.items[w].message);
     }
 }
 
-static void walk_score(channel *via, const ms_score *score)
+static void code_score(archive *io, const ms_score *score)
 {
-    carry_number(via, &score->value);
-    carry_number(via, &score->se);
-    carry_text(via, &score->unavailable);
+    code_number(io, &score->value);
+    code_number(io, &score->se);
+    code_text(io, &score->unavailable);
     for (size_t part = 0; part < MS_SCORE_PARTS; part++)
-        carry_number(via, &score->parts[part]);
-    CARRY(via, score->basis);
-    for (size_t u = 0, end = OPEN_LIST(via, score->unit_losses, score->unit_count); u < end; u++) {
-        carry_number(via, &score->unit_losses[u]);
+        code_number(io, &score->parts[part]);
+    CODE(io, score->basis);
+    for (size_t u = 0, end = OPEN_LIST(io, score->unit_losses, score->unit_count); u < end; u++) {
+        code_number(io, &score->unit_losses[u]);
     }
 }
 
-static void walk(channel *via, const ms_judged *judged, size_t criterion_count)
+static void code_model(archive *io, const ms_scored *scored, size_t criterion_count)
 {
-    const ms_entry *entry = &judged->entry;
-    CARRY(via, judged->fingerprint);
-    CARRY(via, judged->is_formula);
-    CARRY(via, judged->is_exact);
-    carry_count(via, &judged->terms);
-    carry_text(via, &entry->name);
-    carry_text(via, &entry->text);
-    carry_text(via, &entry->kind);
-    for (size_t n = 0, end = OPEN_LIST(via, entry->data_names.items, entry->data_names.count);
+    const ms_entry *result = &scored->result;
+    CODE(io, scored->fingerprint);
+    CODE(io, scored->is_formula);
+    CODE(io, scored->is_exact);
+    code_count(io, &scored->terms);
+    code_text(io, &result->name);
+    code_text(io, &result->text);
+    code_text(io, &result->kind);
+    for (size_t n = 0, end = OPEN_LIST(io, result->data_names.items, result->data_names.count);
          n < end; n++) {
-        carry_text(via, &entry->data_names.items[n]);
+        code_text(io, &result->data_names.items[n]);
     }
-    for (size_t p = 0, end = OPEN_LIST(via, entry->posterior, entry->posterior_count); p < end;
+    for (size_t p = 0, end = OPEN_LIST(io, result->posterior, result->posterior_count); p < end;
          p++) {
-        const ms_posterior_summary *summary = &entry->posterior[p];
-        carry_text(via, &summary->name);
-        carry_number(via, &summary->mean);
-        carry_number(via, &summary->sd);
-        carry_number(via, &summary->lower);
-        carry_number(via, &summary->upper);
+        const ms_posterior_summary *summary = &result->posterior[p];
+        code_text(io, &summary->name);
+        code_number(io, &summary->mean);
+        code_number(io, &summary->sd);
+        code_number(io, &summary->lower);
+        code_number(io, &summary->upper);
     }
-    for (size_t c = 0, end = OPEN_LIST(via, entry->scores, criterion_count); c < end; c++) {
-        walk_score(via, &entry->scores[c]);
+    for (size_t c = 0, end = OPEN_LIST(io, result->scores, criterion_count); c < end; c++) {
+        code_score(io, &result->scores[c]);
     }
-    walk_fit(via, &entry->fit);
+    code_fit(io, &result->fit);
 }
 
-void ms_judged_pack(const ms_judged *judged, size_t criterion_count, ms_text *bytes)
+void ms_scored_pack(const ms_scored *scored, size_t criterion_count, ms_text *bytes)
 {
-    walk(&(channel){.out = bytes}, judged, criterion_count);
+    code_model(&(archive){.out = bytes}, scored, criterion_count);
 }
 
-ms_status ms_judged_unpack(ms_task *task, const char *bytes, ms_arena *arena, ms_judged *judged)
+ms_status ms_scored_unpack(ms_task *task, const char *bytes, ms_arena *arena, ms_scored *scored)
 {
-    *judged = (ms_judged){0};
-    channel via = {.in = bytes, .arena = arena};
-    walk(&via, judged, 0);
-    MS_NEED(task, !via.out_of_memory);
-    judged->scores = (ms_score *)judged->entry.scores;
+    *scored = (ms_scored){0};
+    archive io = {.in = bytes, .arena = arena};
+    code_model(&io, scored, 0);
+    MS_NEED(task, !io.out_of_memory);
+    scored->scores = (ms_score *)scored->result.scores;
     return MODSEL_OK;
 }

@@ -1,10 +1,10 @@
-/* A judged model as flat bytes, for another process of the same build or for the shelf. Its
- * learner, predictor and tuning are left behind, and so is its parameters' sharpness. */
+/* Serialises a scored model, for the spill file or another process of the same build. The learner,
+ * predictor, tuning and the parameters' root information are not stored. */
 #pragma once
 
 #include "select/entry.h"
 
-void ms_judged_pack(const ms_judged *judged, size_t criterion_count, ms_text *bytes);
+void ms_scored_pack(const ms_scored *scored, size_t criterion_count, ms_text *bytes);
 
 /* The result's text points into `bytes`. */
-ms_status ms_judged_unpack(ms_task *task, const char *bytes, ms_arena *arena, ms_judged *judged);
+ms_status ms_scored_unpack(ms_task *task, const char *bytes, ms_arena *arena, ms_scored *scored);

@@ -7,32 +7,32 @@
 #include <string.h>
 
 ms_status ms_ranking_entry(ms_task *task, const ms_ranking *ranking, const ms_row *row,
-                           ms_arena *arena, const ms_entry **entry)
+                           ms_arena *arena, const ms_entry **result)
 {
-    *entry = row->entry;
+    *result = row->entry;
     if (!row->entry) {
         char *bytes;
-        ms_judged *judged;
-        MS_ALLOC(task, arena, judged, 1);
+        ms_scored *scored;
+        MS_ALLOC(task, arena, scored, 1);
         MS_TRY(ms_shelf_get(&ranking->shelf, task, row->packed, arena, &bytes));
-        MS_TRY(ms_judged_unpack(task, bytes, arena, judged));
-        *entry = &judged->entry;
+        MS_TRY(ms_scored_unpack(task, bytes, arena, scored));
+        *result = &scored->result;
     }
-    /* Only the whole field shows that a model's evidence cannot be compared with the others'. */
+    /* Whether an evidence is comparable is known only once every candidate has been scored. */
     size_t evidence = ms_ranking_criterion(ranking, ms_criterion_evidence.name);
     if (evidence == SIZE_MAX || !isnan(row->values[evidence]) ||
-        isnan((*entry)->scores[evidence].value))
+        isnan((*result)->scores[evidence].value))
         return MODSEL_OK;
-    ms_entry *copy = ms_arena_copy(arena, *entry, 1, sizeof *copy);
+    ms_entry *copy = ms_arena_copy(arena, *result, 1, sizeof *copy);
     ms_score *scores =
-        ms_arena_copy(arena, (*entry)->scores, ranking->criterion_count, sizeof *scores);
+        ms_arena_copy(arena, (*result)->scores, ranking->criterion_count, sizeof *scores);
     MS_NEED(task, copy && scores);
     scores[evidence] = ms_score_blank();
     scores[evidence].unavailable =
         "its default prior is improper, in a way that other candidates' priors are not, so their "
         "evidences cannot be compared; give every parameter a prior in `where`, or rank it apart";
     copy->scores = scores;
-    *entry = copy;
+    *result = copy;
     return MODSEL_OK;
 }
 
@@ -44,8 +44,8 @@ size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name)
     return SIZE_MAX;
 }
 
-/* With its terms kept, a member's loo or press has seen the row left out. That may be shown with a
- * warning, but must not rank the member against models that the data did not choose. */
+/* A member's terms were selected using the left-out row too, so its loo or press is optimistic.
+ * That may be shown with a warning, but must not rank it against models fixed in advance. */
 bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks)
 {
     return criterion == &ms_criterion_cv || criterion == &ms_criterion_edf ||

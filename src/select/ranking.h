@@ -5,15 +5,14 @@
 #include "resample/assess.h"
 #include "search/importance.h"
 
-/* Everything about one model that does not depend on the others. A field that is added here, or to
+/* The result of one model, independent of the other candidates. A field that is added here, or to
  * the fit or a score, must be added to pack.c. */
 typedef struct ms_entry {
     const char *name;
     const char *text;
     const char *kind;    /* the statement's; a member has its search's */
     ms_names data_names; /* the columns that a formula reads */
-    /* Of a long file of models only the top rows keep these two: the learner, and the fit's
-     * predictor. */
+    /* In a long file of models, only the best rows keep the learner and the fit's predictor. */
     const ms_learner *learner;
     ms_fit fit;             /* its warnings include those of the criteria */
     const ms_score *scores; /* one for each criterion of the ranking */
@@ -21,16 +20,16 @@ typedef struct ms_entry {
     const ms_posterior_summary *posterior;
 } ms_entry;
 
-/* Projections of the fitted values, which tell when two models give the same curve. */
+/* Random projections of the residuals, which identify duplicate fits. */
 typedef struct ms_fingerprint {
     double projections[3];
     double scale;
 } ms_fingerprint;
 
-/* Where one model stands among the others. */
+/* A ranking row compares one model with the others. */
 typedef struct ms_row {
     const char *name;
-    size_t candidate; /* the place of its source among those given */
+    size_t candidate; /* the index of its candidate */
     size_t rank;      /* from 1; 0 when unranked */
     double *values;   /* one for each criterion of the ranking */
     double delta;
@@ -40,7 +39,7 @@ typedef struct ms_row {
     double log_bayes_factor;
     bool in_set;
     bool pareto;
-    bool exact;          /* its residuals are rounding errors, with rows to spare */
+    bool exact;          /* its residuals are rounding errors, though df is below n */
     const char *same_as; /* the better row with the same fitted curve, whose weight it shares */
 
     /* For a member of a search. */
@@ -68,7 +67,7 @@ typedef struct ms_win_count {
     size_t count;
 } ms_win_count;
 
-/* The error of the whole choice, made again inside each outer fold. */
+/* The prediction error of the selection procedure, by nested cross-validation. */
 typedef struct ms_nested {
     double score;
     double se;
@@ -103,15 +102,15 @@ typedef struct ms_ranking {
     const ms_nested *nested;
     ms_warnings warnings;
     ms_warnings notes;
-    ms_shelf shelf; /* holds the packed entries; close it when done */
+    ms_shelf shelf; /* holds the packed results; close it when done */
 } ms_ranking;
 
-/* A row's details, unpacked into `arena` where they are stored packed. Description lengths here and
- * in the row are in the run's --unit. */
+/* Returns a row's model result, unpacked into `arena` if it was spilled. Description lengths here
+ * and in the row are in the run's --unit. */
 ms_status ms_ranking_entry(ms_task *task, const ms_ranking *ranking, const ms_row *row,
-                           ms_arena *arena, const ms_entry **entry);
+                           ms_arena *arena, const ms_entry **result);
 
-/* Its place among the ranking's criteria, or SIZE_MAX. */
+/* Returns the criterion's index in the ranking, or SIZE_MAX. */
 size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name);
 
 /* Whether a search is run again for each of the criterion's folds or draws. `ranks` says that it
@@ -120,6 +119,5 @@ bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks);
 
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion);
 
-/* How many of the run's units of this criterion make one of its own: 1, but for mdl under --unit.
- */
+/* Returns the factor that converts a criterion to --unit, which is 1 except for mdl. */
 double ms_unit_factor(const ms_criterion *criterion, const ms_options *options);

@@ -8,11 +8,11 @@
 /* A difference on rows that are not probed would show in nll, which is compared too. */
 enum { PROBE_ROWS = 128 };
 
-/* Shares of the residuals' size, and of the response's. An optimiser that settles the rss to 1e-10
- * settles the curve to 1e-5 of the residuals. */
+/* These tolerances are relative to the norms of the residuals and of the response. An optimiser
+ * that converges to 1e-10 in the rss determines the curve to 1e-5 of the residuals. */
 static const double CURVE_TOLERANCE = 1e-4;
 static const double ROUNDING = 1e-12;
-static const double NLL_TOLERANCE = 1e-4;
+static const double NLL_TOLERANCE = 1e-4, DF_TOLERANCE = 1e-6; /* above convergence error */
 /* Separated fits reach the response only in the limit, and stop at various distances from it. */
 static const double SEPARATED = 1e-8;
 
@@ -38,18 +38,19 @@ ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
         for (size_t j = 0; j < MS_COUNT_OF(fingerprint->projections); j++, bits >>= 16)
             fingerprint->projections[j] += (y - means[i]) * ((double)(bits & 0xffff) / 0x8000 - 1);
     }
-    double least = request->data->family->has_dispersion ? ROUNDING : SEPARATED;
-    fingerprint->scale = CURVE_TOLERANCE * sqrt(residual_squares) + least * sqrt(response_squares);
+    double tolerance = request->data->family->has_dispersion ? ROUNDING : SEPARATED;
+    fingerprint->scale =
+        CURVE_TOLERANCE * sqrt(residual_squares) + tolerance * sqrt(response_squares);
     return MODSEL_OK;
 }
 
-static bool are_twins(const ms_row *a, const ms_row *b)
+static bool are_duplicates(const ms_row *a, const ms_row *b)
 {
     for (size_t j = 0; j < MS_COUNT_OF(a->fingerprint.projections); j++)
         if (fabs(a->fingerprint.projections[j] - b->fingerprint.projections[j]) >
             a->fingerprint.scale)
             return false;
-    return fabs(a->df - b->df) < 1e-6 && fabs(a->nll - b->nll) <= NLL_TOLERANCE;
+    return fabs(a->df - b->df) < DF_TOLERANCE && fabs(a->nll - b->nll) <= NLL_TOLERANCE;
 }
 
 static int by_projection(const void *left, const void *right)
@@ -61,38 +62,38 @@ static int by_projection(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-ms_status ms_twins_find(ms_task *task, const ms_row *rows, size_t count, size_t *leaders)
+ms_status ms_duplicates_find(ms_task *task, const ms_row *rows, size_t count, size_t *originals)
 {
     MS_SCRATCH(scratch);
     const ms_row **sorted;
-    size_t *first_of; /* for a family's founder, its first row */
+    size_t *first_of; /* for the exemplar of a class of duplicates, its first row */
     MS_ALLOC(task, &scratch, sorted, count);
     MS_ALLOC(task, &scratch, first_of, count);
-    size_t printed = 0;
+    size_t comparable = 0;
     for (size_t i = 0; i < count; i++) {
-        leaders[i] = first_of[i] = i;
+        originals[i] = first_of[i] = i;
         if (isfinite(rows[i].fingerprint.scale))
-            sorted[printed++] = &rows[i];
+            sorted[comparable++] = &rows[i];
     }
-    qsort((void *)sorted, printed, sizeof(const ms_row *), by_projection);
+    qsort((void *)sorted, comparable, sizeof(const ms_row *), by_projection);
 
-    /* Each row is compared with the nearby founders, which gather at the front of `sorted`. */
-    size_t founders = 0;
-    for (size_t i = 0; i < printed; i++) {
+    /* Each row is compared with nearby exemplars, which are moved to the front of `sorted`. */
+    size_t exemplars = 0;
+    for (size_t i = 0; i < comparable; i++) {
         const ms_row *row = sorted[i];
-        double reach = row->fingerprint.projections[0] - row->fingerprint.scale;
-        const ms_row *founder = NULL;
-        for (size_t f = founders;
-             f-- > 0 && !founder && sorted[f]->fingerprint.projections[0] >= reach;)
-            founder = are_twins(row, sorted[f]) ? sorted[f] : NULL;
-        if (!founder)
-            sorted[founders++] = founder = row;
-        size_t own = (size_t)(row - rows);
-        leaders[own] = (size_t)(founder - rows);
-        if (own < first_of[leaders[own]])
-            first_of[leaders[own]] = own;
+        double lowest = row->fingerprint.projections[0] - row->fingerprint.scale;
+        const ms_row *exemplar = NULL;
+        for (size_t f = exemplars;
+             f-- > 0 && !exemplar && sorted[f]->fingerprint.projections[0] >= lowest;)
+            exemplar = are_duplicates(row, sorted[f]) ? sorted[f] : NULL;
+        if (!exemplar)
+            sorted[exemplars++] = exemplar = row;
+        size_t index = (size_t)(row - rows);
+        originals[index] = (size_t)(exemplar - rows);
+        if (index < first_of[originals[index]])
+            first_of[originals[index]] = index;
     }
     for (size_t i = 0; i < count; i++)
-        leaders[i] = first_of[leaders[i]];
+        originals[i] = first_of[originals[i]];
     return MODSEL_OK;
 }

@@ -1,33 +1,31 @@
-/* How sure the choice is. */
+/* Selection uncertainty: model weights, posteriors, the confidence set and the Pareto front. */
 #include "select/standing.h"
 
 #include "base/text.h"
 #include "numeric/integrate/density.h"
 #include "score/criteria.h"
 #include "select/confidence_set.h"
-#include "select/pareto.h"
 #include "select/twins.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* The bootstrap behind Hansen's set grows with the square of this. */
-enum { MOST_IN_LOSS_SET = 1000 };
+/* The model confidence set costs the square of the number of models, so that is limited. */
+enum { MAX_MCS_MODELS = 1000 };
 
-void ms_left_out_add(ms_left_out *left_out, const ms_findings *findings, const ms_criterion *by)
+void ms_omitted_add(ms_omitted *omitted, const ms_findings *found, const ms_criterion *by)
 {
-    if (findings->log_weight_left_out == -INFINITY)
+    if (found->log_weight_left_out == -INFINITY)
         return;
-    left_out->any = true;
-    if (findings->ordered_by == by && !isnan(findings->log_weight_left_out))
-        left_out->log_weight = ms_log_add(left_out->log_weight, findings->log_weight_left_out);
+    omitted->any = true;
+    if (found->ordered_by == by && !isnan(found->log_weight_left_out))
+        omitted->log_weight = ms_log_add(omitted->log_weight, found->log_weight_left_out);
     else
-        left_out->unweighed = true;
+        omitted->weight_unknown = true;
 }
 
-/* Under --model-prior size, the models of one size split that size's probability: all the subsets
- * of that size where a search covers it, whether they are shown or not, and else the run's rows of
- * that df. */
+/* Under --model-prior size, each size's prior probability is divided among the models of that size:
+ * all subsets if a search covers it, shown or not, and otherwise the rows with that df. */
 static ms_status set_priors(ms_task *task, ms_ranking *ranking, const ms_search *subsets,
                             size_t evidence)
 {
@@ -57,14 +55,14 @@ static ms_status set_priors(ms_task *task, ms_ranking *ranking, const ms_search 
     return MODSEL_OK;
 }
 
-static ms_status set_posteriors(ms_task *task, ms_ranking *ranking, const ms_left_out *left_out,
+static ms_status set_posteriors(ms_task *task, ms_ranking *ranking, const ms_omitted *omitted,
                                 ms_arena *arena)
 {
     size_t evidence = ms_ranking_criterion(ranking, ms_criterion_evidence.name);
     if (evidence == SIZE_MAX || !ranking->winners[evidence])
         return MODSEL_OK;
-    MS_TRY(set_priors(task, ranking, left_out->subsets, evidence));
-    double total = evidence == ranking->by ? left_out->log_weight : -INFINITY;
+    MS_TRY(set_priors(task, ranking, omitted->subsets, evidence));
+    double total = evidence == ranking->by ? omitted->log_weight : -INFINITY;
     ms_row *end = ranking->rows + ranking->row_count;
     for (const ms_row *row = ranking->rows; row < end; row++)
         if (!isnan(row->values[evidence]))
@@ -74,91 +72,90 @@ static ms_status set_posteriors(ms_task *task, ms_ranking *ranking, const ms_lef
             ranking->winners[evidence]->values[evidence] - row->values[evidence];
         row->posterior = exp(row->log_prior - row->values[evidence] - total);
     }
-    if (evidence == ranking->by || !left_out->any)
+    if (evidence == ranking->by || !omitted->any)
         return MODSEL_OK;
     return ms_warn(task, arena, &ranking->warnings, "truncated",
                    "posterior probabilities cover only the members that the search kept; rank "
                    "--by evidence to cover them all");
 }
 
-/* The twins of one leading row, with weights relative to the heaviest row of all. */
-typedef struct twin_family {
-    size_t leader;
-    double weight; /* the heaviest one's, which they share */
-    double claims; /* the sum of the members' own */
-} twin_family;
+/* A set of duplicate fits, with weights relative to the largest weight of any row. */
+typedef struct duplicate_set {
+    size_t original;
+    double weight; /* the largest member's weight, which the members divide */
+    double sum;    /* of the members' own weights */
+} duplicate_set;
 
-static int heaviest_first(const void *left, const void *right)
+static int by_weight(const void *left, const void *right)
 {
-    const twin_family *a = left;
-    const twin_family *b = right;
+    const duplicate_set *a = left;
+    const duplicate_set *b = right;
     if (a->weight != b->weight)
         return a->weight > b->weight ? -1 : 1;
-    return (a->leader > b->leader) - (a->leader < b->leader);
+    return (a->original > b->original) - (a->original < b->original);
 }
 
-static ms_status set_weights(ms_task *task, ms_ranking *ranking, const size_t *leaders,
-                             double log_left_out)
+static ms_status set_weights(ms_task *task, ms_ranking *ranking, const size_t *originals,
+                             double log_omitted)
 {
     const ms_criterion *by = ranking->criteria[ranking->by];
     ms_row *rows = ranking->rows;
     size_t count = ranking->ranked_count;
-    double heaviest = -INFINITY;
+    double largest = -INFINITY;
     for (size_t i = 0; i < count; i++) {
         double value = rows[i].values[ranking->by] / ms_unit_factor(by, task->options);
         rows[i].weight = ms_criterion_log_weight(by, value) +
                          (by == &ms_criterion_evidence ? rows[i].log_prior : 0);
-        heaviest = fmax(heaviest, rows[i].weight);
+        largest = fmax(largest, rows[i].weight);
     }
     MS_SCRATCH(scratch);
-    twin_family *families;
-    MS_ALLOC(task, &scratch, families, count);
-    double total = exp(log_left_out - heaviest);
+    duplicate_set *sets;
+    MS_ALLOC(task, &scratch, sets, count);
+    double total = exp(log_omitted - largest);
     for (size_t i = 0; i < count; i++) {
-        rows[i].weight = exp(rows[i].weight - heaviest);
-        families[i] = (twin_family){i, 0, 0};
-        twin_family *family = &families[leaders[i]];
-        family->weight = fmax(family->weight, rows[i].weight);
-        family->claims += rows[i].weight;
+        rows[i].weight = exp(rows[i].weight - largest);
+        sets[i] = (duplicate_set){i, 0, 0};
+        duplicate_set *set = &sets[originals[i]];
+        set->weight = fmax(set->weight, rows[i].weight);
+        set->sum += rows[i].weight;
     }
     for (size_t i = 0; i < count; i++)
-        total += families[i].weight;
+        total += sets[i].weight;
     for (size_t i = 0; i < count; i++)
         if (rows[i].weight > 0)
-            rows[i].weight *= families[leaders[i]].weight / families[leaders[i]].claims / total;
+            rows[i].weight *= sets[originals[i]].weight / sets[originals[i]].sum / total;
 
-    qsort(families, count, sizeof *families, heaviest_first);
-    double reached = 0;
-    for (size_t f = 0; f < count && reached < task->options->level && families[f].weight > 0; f++) {
-        rows[families[f].leader].in_set = true;
-        reached += families[f].weight / total;
+    qsort(sets, count, sizeof *sets, by_weight);
+    double cumulative = 0;
+    for (size_t f = 0; f < count && cumulative < task->options->level && sets[f].weight > 0; f++) {
+        rows[sets[f].original].in_set = true;
+        cumulative += sets[f].weight / total;
     }
     for (size_t i = 0; i < count; i++)
-        rows[i].in_set = rows[leaders[i]].in_set;
+        rows[i].in_set = rows[originals[i]].in_set;
     ranking->has_set = true;
     return MODSEL_OK;
 }
 
-/* The t of a loss that a few rows dominate stays near 1 however large it grows, so Hansen's test
- * never removes an absurd model. Markov's inequality does, with no assumption about tails: a model
- * as good as the best has over 1/(1 - level) times the best's expected loss with a probability
- * below 1 - level. This is the largest `delta` that allows. */
-static double largest_credible_delta(const ms_ranking *ranking, const ms_score *best)
+/* The t statistic of a loss that a few rows dominate stays near 1 however large the loss is, so
+ * Hansen's test never removes such a model. By Markov's inequality, a model as good as the best
+ * exceeds 1/(1 - level) times the best's expected loss with a probability below 1 - level, whatever
+ * the tails. This returns the largest `delta` within that bound. */
+static double markov_bound(const ms_ranking *ranking, const ms_score *best)
 {
     ms_metric_kind metric =
         ranking->criteria[ranking->by]->follows_metric ? ranking->metric->kind : MS_METRIC_MSE;
     if (metric == MS_METRIC_ERROR || metric == MS_METRIC_AUC)
         return INFINITY; /* bounded losses have no tails */
     double loss = metric == MS_METRIC_R2 ? 1 - best->value : best->value;
-    double highest = loss + 2 * best->se;
+    double highest = loss + 2 * best->se; /* an upper confidence limit of about 95% */
     double factor = 1 / (1 - ranking->options->level);
     return highest * (metric == MS_METRIC_RMSE ? sqrt(factor) : factor) - loss;
 }
 
 static ms_status set_by_losses(ms_task *task, ms_ranking *ranking, ms_arena *arena)
 {
-    size_t count =
-        ranking->ranked_count < MOST_IN_LOSS_SET ? ranking->ranked_count : MOST_IN_LOSS_SET;
+    size_t count = ranking->ranked_count < MAX_MCS_MODELS ? ranking->ranked_count : MAX_MCS_MODELS;
     MS_SCRATCH(scratch);
     const double **losses;
     bool *in_set;
@@ -167,15 +164,15 @@ static ms_status set_by_losses(ms_task *task, ms_ranking *ranking, ms_arena *are
     MS_ALLOC(task, &scratch, in_set, count);
     MS_ALLOC(task, &scratch, paired_se, count);
     size_t unit_count = 0;
-    double reach = INFINITY;
+    double max_delta = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        const ms_entry *entry;
-        MS_TRY(ms_ranking_entry(task, ranking, &ranking->rows[i], &scratch, &entry));
-        const ms_score *score = &entry->scores[ranking->by];
+        const ms_entry *result;
+        MS_TRY(ms_ranking_entry(task, ranking, &ranking->rows[i], &scratch, &result));
+        const ms_score *score = &result->scores[ranking->by];
         if (score->unit_count < 2 || (i > 0 && score->unit_count != unit_count))
             return MODSEL_OK;
         if (i == 0)
-            reach = largest_credible_delta(ranking, score);
+            max_delta = markov_bound(ranking, score);
         losses[i] = score->unit_losses;
         unit_count = score->unit_count;
     }
@@ -183,24 +180,24 @@ static ms_status set_by_losses(ms_task *task, ms_ranking *ranking, ms_arena *are
                              paired_se));
     for (size_t i = 0; i < count; i++) {
         double delta = ranking->rows[i].delta;
-        ranking->rows[i].in_set = delta == 0 || (in_set[i] && !(delta > reach));
+        ranking->rows[i].in_set = delta == 0 || (in_set[i] && !(delta > max_delta));
         ranking->rows[i].delta_se = paired_se[i];
     }
     ranking->has_set = true;
     if (count == ranking->ranked_count)
         return MODSEL_OK;
     return ms_warn(task, arena, &ranking->warnings, "truncated",
-                   "the confidence set was sought among the best %d models only", MOST_IN_LOSS_SET);
+                   "the confidence set was sought among the best %d models only", MAX_MCS_MODELS);
 }
 
-static ms_status warn_of_disagreement(ms_task *task, ms_ranking *ranking, const size_t *leaders,
+static ms_status warn_of_disagreement(ms_task *task, ms_ranking *ranking, const size_t *originals,
                                       ms_arena *arena)
 {
     MS_TEXT(others);
     for (size_t c = 0; c < ranking->criterion_count; c++) {
         const ms_row *winner = ranking->winners[c];
-        /* A criterion that cannot score the best row has no opinion of it. */
-        if (winner && leaders[winner - ranking->rows] != 0 && !isnan(ranking->rows[0].values[c]))
+        /* A criterion that cannot score the best row does not count as disagreeing. */
+        if (winner && originals[winner - ranking->rows] != 0 && !isnan(ranking->rows[0].values[c]))
             ms_text_printf(&others, "; %s prefers %s", ranking->criteria[c]->name, winner->name);
     }
     MS_TRY(ms_text_finish(&others, task));
@@ -210,29 +207,73 @@ static ms_status warn_of_disagreement(ms_task *task, ms_ranking *ranking, const 
                    ranking->criteria[ranking->by]->name, ranking->rows[0].name, others.bytes);
 }
 
-ms_status ms_standing_weigh(ms_task *task, ms_ranking *ranking, const ms_left_out *left_out,
-                            ms_arena *arena)
+/* Fits that differ by less are the same fit, reached by different arithmetic. */
+static const double NLL_TOLERANCE = 1e-6;
+
+typedef struct point {
+    double size;
+    ms_row *row;
+} point;
+
+static int by_size_then_fit(const void *left, const void *right)
 {
-    MS_TRY(ms_pareto_mark(task, ranking));
-    MS_TRY(set_posteriors(task, ranking, left_out, arena));
+    const point *a = left;
+    const point *b = right;
+    if (a->size != b->size)
+        return a->size < b->size ? -1 : 1;
+    return (a->row->nll > b->row->nll) - (a->row->nll < b->row->nll);
+}
+
+/* Marks the rows that no other row beats on both likelihood and size. */
+static ms_status mark_pareto_front(ms_task *task, ms_ranking *ranking)
+{
+    MS_SCRATCH(scratch);
+    point *points;
+    MS_ALLOC(task, &scratch, points, ranking->row_count);
+    size_t count = 0;
+    ranking->size_is_nodes = true;
+    for (size_t i = 0; i < ranking->row_count; i++) {
+        if (isnan(ranking->rows[i].nll))
+            continue;
+        points[count++].row = &ranking->rows[i];
+        ranking->size_is_nodes &= ranking->rows[i].nodes > 0;
+    }
+    for (size_t i = 0; i < count; i++)
+        points[i].size = ranking->size_is_nodes ? (double)points[i].row->nodes : points[i].row->df;
+    qsort(points, count, sizeof *points, by_size_then_fit);
+
+    const point *last = NULL; /* the best fit among the smaller or equal */
+    for (const point *at = points; at < points + count; at++) {
+        if (!last || at->row->nll < last->row->nll - NLL_TOLERANCE)
+            last = at;
+        at->row->pareto = at->size == last->size && at->row->nll <= last->row->nll + NLL_TOLERANCE;
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_ranking_weigh(ms_task *task, ms_ranking *ranking, const ms_omitted *omitted,
+                           ms_arena *arena)
+{
+    MS_TRY(mark_pareto_front(task, ranking));
+    MS_TRY(set_posteriors(task, ranking, omitted, arena));
     if (ranking->ranked_count == 0)
         return MODSEL_OK;
 
     MS_SCRATCH(scratch);
-    size_t *leaders;
-    MS_ALLOC(task, &scratch, leaders, ranking->row_count);
-    MS_TRY(ms_twins_find(task, ranking->rows, ranking->row_count, leaders));
+    size_t *originals;
+    MS_ALLOC(task, &scratch, originals, ranking->row_count);
+    MS_TRY(ms_duplicates_find(task, ranking->rows, ranking->row_count, originals));
     for (size_t i = 0; i < ranking->row_count; i++)
-        ranking->rows[i].same_as = leaders[i] == i ? NULL : ranking->rows[leaders[i]].name;
-    MS_TRY(warn_of_disagreement(task, ranking, leaders, arena));
+        ranking->rows[i].same_as = originals[i] == i ? NULL : ranking->rows[originals[i]].name;
+    MS_TRY(warn_of_disagreement(task, ranking, originals, arena));
 
     ms_scale scale = ranking->criteria[ranking->by]->scale;
     if (scale == MS_SCALE_LOSS)
         return set_by_losses(task, ranking, arena);
     if (scale == MS_SCALE_OTHER)
         return MODSEL_OK;
-    if (left_out->unweighed)
+    if (omitted->weight_unknown)
         MS_TRY(ms_warn(task, arena, &ranking->warnings, "truncated",
                        "weights cover only the members that the search kept"));
-    return set_weights(task, ranking, leaders, left_out->log_weight);
+    return set_weights(task, ranking, originals, omitted->log_weight);
 }

@@ -6,35 +6,35 @@
 
 #include <math.h>
 
-enum { GRID_POINTS = 100, EXTENSION_POINTS = 33, MOST_EXTENSIONS_BELOW = 6 };
+/* The grid has 100 points, as in glmnet, and grows by a third while its best point is at an end. */
+enum { GRID_POINTS = 100, EXTENSION_POINTS = 33, MAX_EXTENSIONS = 6 };
 
-/* A grid stops extending once its last step gains less: in a loss's own share, or in nats. */
-static const double NEGLIGIBLE_SHARE = 1e-6;
+/* A grid stops growing once its last step improves less than this, relatively or in nats. */
+static const double NEGLIGIBLE_RATIO = 1e-6;
 static const double NEGLIGIBLE_NATS = 1e-4;
 
-/* Scores this close are equal: those of empty fits, or areas under the curve summed in another
- * order. */
-static const double ROUNDING_SHARE = 1e-13;
+/* Scores within this relative tolerance differ only by the order of summation. */
+static const double TIE_TOLERANCE = 1e-13;
 
-static const double REFINED = 1e-8;
+static const double LAMBDA_TOLERANCE = 1e-8;
 
 /* A curve that can grow at both ends. */
-typedef struct search {
-    ms_tuning_judge judge;
+typedef struct grid_search {
+    ms_curve_scorer scorer;
     double sign; /* -1 where higher is better */
-    ms_curve room;
+    ms_curve curve;
     double *lambdas;
     size_t first;
     size_t end;
-} search;
+} grid_search;
 
 static ms_status make_training(ms_task *task, const ms_tuning_set *set, double gamma,
-                               double least_lambda, ms_arena *arena, ms_training **training)
+                               double min_lambda, ms_arena *arena, ms_training **training)
 {
     const ms_moments *moments;
     MS_ALLOC(task, arena, *training, 1);
     MS_TRY(ms_tuning_set_moments(task, set, 0, SIZE_MAX, arena, &moments));
-    return ms_training_make(task, set->plan, set->design, set->places, moments, gamma, least_lambda,
+    return ms_training_make(task, set->plan, set->design, set->indices, moments, gamma, min_lambda,
                             arena, *training);
 }
 
@@ -62,9 +62,8 @@ static ms_status solve_exactly(ms_task *task, const ms_training *training, doubl
     return isnan(solution->intercept) ? explain_no_solution(task, training, lambda) : MODSEL_OK;
 }
 
-ms_status ms_tuning_choose_as_before(ms_task *task, const ms_tuning_set *set,
-                                     ms_tuned_settings settings, ms_arena *arena,
-                                     const ms_training **training, ms_path_fit *solution)
+ms_status ms_tuning_reuse(ms_task *task, const ms_tuning_set *set, ms_tuned_settings settings,
+                          ms_arena *arena, const ms_training **training, ms_path_fit *solution)
 {
     ms_training *own;
     MS_TRY(make_training(task, set, settings.gamma, settings.lambda, arena, &own));
@@ -74,128 +73,123 @@ ms_status ms_tuning_choose_as_before(ms_task *task, const ms_tuning_set *set,
     return solution ? solve_exactly(task, own, settings.lambda, arena, solution) : MODSEL_OK;
 }
 
-static ms_curve curve_of(const search *so_far)
-{
-    return ms_curve_part(so_far->room, so_far->first, so_far->end - so_far->first);
-}
-
-/* The first of the best, which is the simplest; SIZE_MAX where there is no score at all. */
-static size_t find_best(const search *so_far)
+/* Returns the first, and so the simplest, of the best points, or SIZE_MAX if none has a score. */
+static size_t find_best(const grid_search *search)
 {
     size_t best = SIZE_MAX;
-    const double *scores = so_far->room.scores;
-    for (size_t k = so_far->first; k < so_far->end; k++)
+    const double *scores = search->curve.scores;
+    for (size_t k = search->first; k < search->end; k++)
         if (isfinite(scores[k]) &&
-            (best == SIZE_MAX || so_far->sign * scores[k] < so_far->sign * scores[best]))
+            (best == SIZE_MAX || search->sign * scores[k] < search->sign * scores[best]))
             best = k;
-    for (size_t k = so_far->first; best != SIZE_MAX && k < best; k++)
-        if (fabs(scores[k] - scores[best]) <= ROUNDING_SHARE * fabs(scores[best]))
+    for (size_t k = search->first; best != SIZE_MAX && k < best; k++)
+        if (fabs(scores[k] - scores[best]) <= TIE_TOLERANCE * fabs(scores[best]))
             return k;
     return best;
 }
 
-/* Adds from ratio^first on, `count` at most, and scores them. */
-static ms_status extend_below(ms_task *task, search *so_far, ms_lambda_span span, double ratio,
+/* Appends up to `count` lambdas, from top * ratio^first down, and scores them. */
+static ms_status extend_below(ms_task *task, grid_search *search, ms_lambda_span span, double ratio,
                               int first, int count, ms_arena *arena)
 {
-    size_t start = so_far->end;
-    bool whole_steps = so_far->judge.set->plan->filter == MS_FILTER_DESCENT;
+    size_t start = search->end;
+    bool whole_steps = search->scorer.set->plan->filter == MS_FILTER_DESCENT;
     for (int step = first; step < first + count; step++) {
         double lambda = fmax(span.top * pow(ratio, step), span.floor);
         lambda = whole_steps ? 1 / round(1 / lambda) : lambda;
-        if (so_far->end == so_far->first || lambda < so_far->lambdas[so_far->end - 1])
-            so_far->lambdas[so_far->end++] = lambda;
+        if (search->end == search->first || lambda < search->lambdas[search->end - 1])
+            search->lambdas[search->end++] = lambda;
     }
-    if (so_far->end == start)
+    if (search->end == start)
         return MODSEL_OK;
-    return ms_curve_score(task, &so_far->judge,
-                          ms_curve_part(so_far->room, start, so_far->end - start), arena);
+    return ms_curve_score(task, &search->scorer,
+                          ms_curve_part(search->curve, start, search->end - start), arena);
 }
 
-static bool is_still_gaining(const search *so_far, size_t edge, size_t neighbour)
+static bool is_improving(const grid_search *search, size_t edge, size_t neighbour)
 {
-    if (so_far->end - so_far->first < 2 || find_best(so_far) != edge)
+    if (search->end - search->first < 2 || find_best(search) != edge)
         return false;
-    const double *scores = so_far->room.scores;
-    ms_scale scale = so_far->judge.criterion->scale;
+    const double *scores = search->curve.scores;
+    ms_scale scale = search->scorer.criterion->scale;
     double negligible = scale == MS_SCALE_DEVIANCE || scale == MS_SCALE_NATS
                             ? NEGLIGIBLE_NATS
-                            : NEGLIGIBLE_SHARE * fabs(scores[edge]);
+                            : NEGLIGIBLE_RATIO * fabs(scores[edge]);
     return fabs(scores[edge] - scores[neighbour]) > negligible;
 }
 
-static ms_status search_span(ms_task *task, search *so_far, ms_arena *arena)
+static ms_status search_span(ms_task *task, grid_search *search, ms_arena *arena)
 {
-    const ms_training *training = so_far->judge.training;
+    const ms_training *training = search->scorer.training;
     ms_lambda_span span;
     MS_TRY(training->plan->solver->span(task, training, &span));
     double ratio = pow(span.bottom / span.top, 1.0 / (GRID_POINTS - 1));
-    MS_TRY(extend_below(task, so_far, span, ratio, 0, GRID_POINTS, arena));
-    for (int extension = 0; extension < MOST_EXTENSIONS_BELOW &&
-                            is_still_gaining(so_far, so_far->end - 1, so_far->end - 2);
+    MS_TRY(extend_below(task, search, span, ratio, 0, GRID_POINTS, arena));
+    for (int extension = 0;
+         extension < MAX_EXTENSIONS && is_improving(search, search->end - 1, search->end - 2);
          extension++)
-        MS_TRY(extend_below(task, so_far, span, ratio, GRID_POINTS + extension * EXTENSION_POINTS,
+        MS_TRY(extend_below(task, search, span, ratio, GRID_POINTS + extension * EXTENSION_POINTS,
                             EXTENSION_POINTS, arena));
-    if (!span.is_open_above || !is_still_gaining(so_far, so_far->first, so_far->first + 1))
+    if (!span.is_open_above || !is_improving(search, search->first, search->first + 1))
         return MODSEL_OK;
     for (int step = 1; step <= EXTENSION_POINTS; step++)
-        so_far->lambdas[--so_far->first] = span.top / pow(ratio, step);
-    return ms_curve_score(task, &so_far->judge,
-                          ms_curve_part(so_far->room, so_far->first, EXTENSION_POINTS), arena);
+        search->lambdas[--search->first] = span.top / pow(ratio, step);
+    return ms_curve_score(task, &search->scorer,
+                          ms_curve_part(search->curve, search->first, EXTENSION_POINTS), arena);
 }
 
-/* Empirical Bayes estimates a ratio of variances, which no grid should round. This moves the best
- * point to the optimum between its neighbours, narrowing the bracket by a third each time. */
-static ms_status refine_evidence(ms_task *task, search *so_far, ms_arena *arena)
+/* Empirical Bayes estimates a ratio of variances, which should not be rounded to a grid. A ternary
+ * search in ln lambda moves the best point to the optimum between its neighbours. */
+static ms_status refine_evidence(ms_task *task, grid_search *search, ms_arena *arena)
 {
-    size_t best = find_best(so_far);
-    if (best == SIZE_MAX || best == so_far->first || best + 1 == so_far->end)
+    size_t best = find_best(search);
+    if (best == SIZE_MAX || best == search->first || best + 1 == search->end)
         return MODSEL_OK;
-    double high = so_far->lambdas[best - 1];
-    double low = so_far->lambdas[best + 1];
-    while (high > low * (1 + REFINED)) {
+    double high = search->lambdas[best - 1];
+    double low = search->lambdas[best + 1];
+    while (high > low * (1 + LAMBDA_TOLERANCE)) {
         double third = cbrt(high / low);
         const double inner[] = {high / third, low * third};
         double values[2];
-        MS_TRY(ms_training_evidence(task, so_far->judge.training, so_far->judge.set->target,
+        MS_TRY(ms_training_evidence(task, search->scorer.training, search->scorer.set->target,
                                     (ms_lambdas){2, inner, true}, values));
         if (values[0] < values[1])
             low = inner[1];
         else
             high = inner[0];
     }
-    so_far->lambdas[best] = high;
-    return ms_curve_score(task, &so_far->judge, ms_curve_part(so_far->room, best, 1), arena);
+    search->lambdas[best] = high;
+    return ms_curve_score(task, &search->scorer, ms_curve_part(search->curve, best, 1), arena);
 }
 
-static ms_status search_grid(ms_task *task, search *so_far, ms_arena *arena)
+static ms_status search_grid(ms_task *task, grid_search *search, ms_arena *arena)
 {
-    const ms_tuning_set *set = so_far->judge.set;
+    const ms_tuning_set *set = search->scorer.set;
     ms_numbers listed = set->plan->lambdas;
-    size_t room =
-        listed.count ? listed.count : GRID_POINTS + (MOST_EXTENSIONS_BELOW + 1) * EXTENSION_POINTS;
-    so_far->lambdas = listed.items;
+    size_t capacity =
+        listed.count ? listed.count : GRID_POINTS + (MAX_EXTENSIONS + 1) * EXTENSION_POINTS;
+    search->lambdas = listed.items;
     if (!listed.count)
-        MS_ALLOC(task, arena, so_far->lambdas, room);
-    /* An information criterion sums over the rows, and so magnifies what a grid's gap leaves. */
-    bool exact = listed.count > 0 || so_far->judge.criterion->scale == MS_SCALE_DEVIANCE;
-    so_far->room = (ms_curve){.grid = {room, so_far->lambdas, exact}};
-    MS_ALLOC(task, arena, so_far->room.scores, room);
-    MS_ALLOC(task, arena, so_far->room.errors, room);
-    /* A local optimum depends on the way to it, so the one that was scored must be kept. */
+        MS_ALLOC(task, arena, search->lambdas, capacity);
+    /* An information criterion sums over rows, which magnifies the error of an inexact fit. */
+    bool exact = listed.count > 0 || search->scorer.criterion->scale == MS_SCALE_DEVIANCE;
+    search->curve = (ms_curve){.grid = {capacity, search->lambdas, exact}};
+    MS_ALLOC(task, arena, search->curve.scores, capacity);
+    MS_ALLOC(task, arena, search->curve.errors, capacity);
+    /* A local optimum depends on the path to it, so the one that was scored must be kept. */
     if (set->request->detail || !ms_penalty_is_convex(&set->plan->penalty))
-        MS_ALLOC(task, arena, so_far->room.solutions, room);
-    so_far->first = listed.count ? 0 : EXTENSION_POINTS;
-    so_far->end = listed.count ? listed.count : EXTENSION_POINTS;
+        MS_ALLOC(task, arena, search->curve.solutions, capacity);
+    search->first = listed.count ? 0 : EXTENSION_POINTS;
+    search->end = listed.count ? listed.count : EXTENSION_POINTS;
     if (listed.count)
-        return ms_curve_score(task, &so_far->judge, so_far->room, arena);
-    MS_TRY(search_span(task, so_far, arena));
-    return so_far->judge.criterion == &ms_criterion_evidence ? refine_evidence(task, so_far, arena)
-                                                             : MODSEL_OK;
+        return ms_curve_score(task, &search->scorer, search->curve, arena);
+    MS_TRY(search_span(task, search, arena));
+    return search->scorer.criterion == &ms_criterion_evidence ? refine_evidence(task, search, arena)
+                                                              : MODSEL_OK;
 }
 
-/* The noise variance of cp and risk: known, or that of the family's own unpenalised fit. The run's
- * largest model would make one candidate's fit depend on the others. */
+/* The noise variance of cp and risk is known, or comes from this model's unpenalised fit. Using the
+ * run's largest model would make one candidate's fit depend on the others. */
 static ms_status find_reference_variance(ms_task *task, const ms_tuning_set *set, double *variance)
 {
     MS_SCRATCH(scratch);
@@ -216,8 +210,8 @@ static ms_status find_reference_variance(ms_task *task, const ms_tuning_set *set
                    set->plan->criterion->name);
 }
 
-/* What stands in for cv where there are no folds. With groups that is loo even at the price of
- * refits, since it alone keeps them whole; but a single group cannot be left out. */
+/* Chooses a substitute for cv where there are no folds. With several groups that is loo, even if it
+ * needs refits, because no other criterion keeps groups whole. */
 static ms_status replace_cv(ms_task *task, const ms_tuning_set *set, const ms_criterion **criterion)
 {
     MS_SCRATCH(scratch);
@@ -231,37 +225,38 @@ static ms_status replace_cv(ms_task *task, const ms_tuning_set *set, const ms_cr
         *criterion = groups.count == 1 ? &ms_criterion_gcv : &ms_criterion_loo;
     else
         *criterion =
-            set->design->count > set->places.count ? &ms_criterion_ebic : &ms_criterion_aic;
+            set->design->count > set->indices.count ? &ms_criterion_ebic : &ms_criterion_aic;
     return MODSEL_OK;
 }
 
-static ms_status appoint_judge(ms_task *task, ms_tuning_set *set, ms_arena *arena, search *so_far)
+static ms_status start_search(ms_task *task, ms_tuning_set *set, ms_arena *arena,
+                              grid_search *search)
 {
     const ms_tuned_plan *plan = set->plan;
     const ms_criterion *criterion = plan->criterion;
     if (criterion == &ms_criterion_cv && !set->request->split)
         MS_TRY(replace_cv(task, set, &criterion));
-    *so_far = (search){.judge = {.set = set, .criterion = criterion}, .sign = 1};
+    *search = (grid_search){.scorer = {.set = set, .criterion = criterion}, .sign = 1};
     if (criterion->needs & MS_NEEDS_VARIANCE)
-        MS_TRY(find_reference_variance(task, set, &so_far->judge.reference_variance));
+        MS_TRY(find_reference_variance(task, set, &search->scorer.reference_variance));
     if (criterion != &ms_criterion_cv)
         return MODSEL_OK;
     const ms_metric *metric;
     MS_TRY(ms_metric_choose(task, set->request->data, &metric));
-    so_far->sign = metric->higher_is_better ? -1 : 1;
+    search->sign = metric->higher_is_better ? -1 : 1;
     return ms_tuning_set_split(task, set, set->request->split, arena);
 }
 
-static void apply_rule(const search *found, ms_tuning_choice *choice)
+static void apply_rule(const grid_search *found, ms_tuning_choice *choice)
 {
-    ms_curve curve = curve_of(found);
+    ms_curve curve = ms_curve_part(found->curve, found->first, found->end - found->first);
     size_t best = find_best(found) - found->first;
-    *choice = (ms_tuning_choice){.training = found->judge.training,
-                                 .criterion = found->judge.criterion,
+    *choice = (ms_tuning_choice){.training = found->scorer.training,
+                                 .criterion = found->scorer.criterion,
                                  .curve = curve,
                                  .best = best,
                                  .within_one_se = SIZE_MAX,
-                                 .unconverged = found->judge.unconverged};
+                                 .unconverged = found->scorer.unconverged};
     for (size_t k = best + 1; k-- > 0;)
         if (found->sign * (curve.scores[k] - curve.scores[best]) <= curve.errors[best])
             choice->within_one_se = k;
@@ -270,21 +265,21 @@ static void apply_rule(const search *found, ms_tuning_choice *choice)
 static ms_status tune(ms_task *task, ms_tuning_set *set, ms_arena *arena, ms_tuning_choice *choice)
 {
     const ms_tuned_plan *plan = set->plan;
-    search blank;
-    MS_TRY(appoint_judge(task, set, arena, &blank));
-    double least_lambda = plan->lambdas.count ? plan->lambdas.items[plan->lambdas.count - 1] : 0;
+    grid_search blank;
+    MS_TRY(start_search(task, set, arena, &blank));
+    double min_lambda = plan->lambdas.count ? plan->lambdas.items[plan->lambdas.count - 1] : 0;
     double best_score = INFINITY;
     MS_SCRATCH(winner);
     for (size_t i = 0; i < plan->gammas.count; i++) {
         MS_SCRATCH(own);
-        search found = blank;
+        grid_search found = blank;
         ms_training *training;
-        MS_TRY(make_training(task, set, plan->gammas.items[i], least_lambda, &own, &training));
-        found.judge.training = training;
+        MS_TRY(make_training(task, set, plan->gammas.items[i], min_lambda, &own, &training));
+        found.scorer.training = training;
         MS_TRY(search_grid(task, &found, &own));
         size_t best = find_best(&found);
-        if (best != SIZE_MAX && found.sign * found.room.scores[best] < best_score) {
-            best_score = found.sign * found.room.scores[best];
+        if (best != SIZE_MAX && found.sign * found.curve.scores[best] < best_score) {
+            best_score = found.sign * found.curve.scores[best];
             apply_rule(&found, choice);
             ms_arena_free(&winner);
             ms_arena_adopt(&winner, &own);
@@ -292,8 +287,8 @@ static ms_status tune(ms_task *task, ms_tuning_set *set, ms_arena *arena, ms_tun
             MS_TRY(
                 solve_exactly(task, training, found.lambdas[found.first], &own, &choice->solution));
             return ms_fail(task, MODSEL_ERROR_DATA, "%s cannot choose the penalty: %s",
-                           found.judge.criterion->name,
-                           found.judge.unavailable ? found.judge.unavailable : "it has no value");
+                           found.scorer.criterion->name,
+                           found.scorer.unavailable ? found.scorer.unavailable : "it has no value");
         }
     }
     ms_arena_adopt(arena, &winner);

@@ -1,4 +1,4 @@
-/* Choosing the penalty, and fitting at it. */
+/* Chooses the penalty of a penalised method, and fits the model with it. */
 #pragma once
 
 #include "tune/curve.h"
@@ -15,21 +15,20 @@ typedef struct ms_tuning_choice {
     bool unconverged;
 } ms_tuning_choice;
 
-/* What leave-one-out keeps of a fit. */
+/* The tuning parameters, which leave-one-out holds fixed. */
 typedef struct ms_tuned_settings {
     double lambda;
     double gamma;
     double rate;
 } ms_tuned_settings;
 
-/* As the set's plan says. Data that cannot be fitted is a MODSEL_ERROR_DATA. */
+/* Tunes and fits as the set's plan says. Data that cannot be fitted is a MODSEL_ERROR_DATA. */
 ms_status ms_tuning_choose(ms_task *task, ms_tuning_set *set, ms_arena *arena,
                            ms_tuning_choice *choice);
 
-/* The training at settings that are already known; then, unless `solution` is NULL, its fit. */
-ms_status ms_tuning_choose_as_before(ms_task *task, const ms_tuning_set *set,
-                                     ms_tuned_settings settings, ms_arena *arena,
-                                     const ms_training **training, ms_path_fit *solution);
+/* Prepares the training set at known settings, and fits it unless `solution` is NULL. */
+ms_status ms_tuning_reuse(ms_task *task, const ms_tuning_set *set, ms_tuned_settings settings,
+                          ms_arena *arena, const ms_training **training, ms_path_fit *solution);
 
-/* The lambda at which the plan's budget or df is met; 0 where even no penalty stays below it. */
+/* Finds the lambda that meets the plan's budget or df, or 0 if the unpenalised fit is within it. */
 ms_status ms_meet_constraint(ms_task *task, const ms_training *training, double *lambda);

@@ -1,22 +1,23 @@
-/* The penalty that meets a budget or a df. Both fall as lambda rises, so the root is bracketed and
- * then found in ln lambda by the Illinois method (Dowell & Jarratt 1971). */
+/* Finds the penalty that meets a budget or a df. Both fall as lambda rises, so the root is
+ * bracketed and then found in ln lambda by the Illinois method (Dowell & Jarratt 1971). */
 #include "tune/choice.h"
 
 #include <math.h>
 
-enum { MOST_RISES = 30, MOST_STEPS = 200 };
+/* The limits only guard against endless loops. Every BISECTION_PERIOD-th step is a bisection. */
+enum { MAX_EXPANSIONS = 30, MAX_STEPS = 200, BISECTION_PERIOD = 4 };
 
-static const double STRIDE = 10;
-static const double FAR_BELOW_GRID = 1e-8;
-static const double ACCURACY = 1e-11;
+static const double BRACKET_FACTOR = 10;
+static const double ZERO_RATIO = 1e-8; /* a lambda this far below the grid counts as 0 */
+static const double TOLERANCE = 1e-11; /* relative, and beyond the digits that are printed */
 
-typedef struct end {
+typedef struct endpoint {
     double lambda;
     double excess; /* over the budget or df */
-} end;
+} endpoint;
 
 /* The sum of |b|^q in the penalty's units. An elastic net's budget is the lasso's. */
-static double spending(const ms_training *training, const ms_path_fit *solution)
+static double penalty_sum(const ms_training *training, const ms_path_fit *solution)
 {
     const ms_penalty *penalty = &training->plan->penalty;
     double q = ms_penalty_is_bridge(penalty) ? penalty->q : ms_penalty_is_ridge(penalty) ? 2 : 1;
@@ -29,28 +30,30 @@ static double spending(const ms_training *training, const ms_path_fit *solution)
     return sum;
 }
 
-static ms_status measure(ms_task *task, const ms_training *training, double lambda, end *at)
+static ms_status evaluate(ms_task *task, const ms_training *training, double lambda, endpoint *at)
 {
     MS_SCRATCH(scratch);
     const ms_tuned_plan *plan = training->plan;
     ms_path_fit solution;
-    const ms_solving job = {
+    const ms_solve_job job = {
         {1, &lambda, true}, 1, &training, &(ms_path_fit *){&solution}, !isnan(plan->df)};
     MS_TRY(plan->solver->solve(task, &job, &scratch));
-    *at = (end){lambda, job.wants_df ? solution.df - plan->df
-                                     : spending(training, &solution) - plan->budget};
+    *at = (endpoint){lambda, job.wants_df ? solution.df - plan->df
+                                          : penalty_sum(training, &solution) - plan->budget};
     return MODSEL_OK;
 }
 
-static ms_status close_in(ms_task *task, const ms_training *training, double tolerance, end low,
-                          end high, double *lambda)
+static ms_status illinois(ms_task *task, const ms_training *training, double tolerance,
+                          endpoint low, endpoint high, double *lambda)
 {
     int last_side = 0;
-    for (int step = 0; step < MOST_STEPS && high.lambda > low.lambda * (1 + ACCURACY); step++) {
+    for (int step = 0; step < MAX_STEPS && high.lambda > low.lambda * (1 + TOLERANCE); step++) {
         /* Below q = 1 the sum jumps, and only bisection is sure to find where. */
-        double share = step % 4 == 3 ? 0.5 : low.excess / (low.excess - high.excess);
-        end middle;
-        MS_TRY(measure(task, training, low.lambda * pow(high.lambda / low.lambda, share), &middle));
+        double fraction =
+            (step + 1) % BISECTION_PERIOD == 0 ? 0.5 : low.excess / (low.excess - high.excess);
+        endpoint middle;
+        MS_TRY(evaluate(task, training, low.lambda * pow(high.lambda / low.lambda, fraction),
+                        &middle));
         if (!(fabs(middle.excess) > tolerance)) {
             high = middle;
             break;
@@ -68,15 +71,15 @@ static ms_status close_in(ms_task *task, const ms_training *training, double tol
 static ms_status find_root(ms_task *task, const ms_training *training, double *lambda)
 {
     const ms_tuned_plan *plan = training->plan;
-    double tolerance = ACCURACY * (isnan(plan->df) ? plan->budget : plan->df);
+    double tolerance = TOLERANCE * (isnan(plan->df) ? plan->budget : plan->df);
     ms_lambda_span span;
-    end high;
+    endpoint high;
     MS_TRY(plan->solver->span(task, training, &span));
-    MS_TRY(measure(task, training, span.top, &high));
-    end low = high;
-    for (int rise = 0; rise < MOST_RISES && high.excess > tolerance; rise++) {
+    MS_TRY(evaluate(task, training, span.top, &high));
+    endpoint low = high;
+    for (int step = 0; step < MAX_EXPANSIONS && high.excess > tolerance; step++) {
         low = high;
-        MS_TRY(measure(task, training, high.lambda * STRIDE, &high));
+        MS_TRY(evaluate(task, training, high.lambda * BRACKET_FACTOR, &high));
     }
     if (high.excess > tolerance && !isnan(plan->df))
         return ms_fail(task, MODSEL_ERROR_DATA,
@@ -85,12 +88,12 @@ static ms_status find_root(ms_task *task, const ms_training *training, double *l
     *lambda = high.lambda;
     if (!(high.excess < -tolerance))
         return MODSEL_OK;
-    while (low.excess <= 0 && low.lambda > FAR_BELOW_GRID * span.bottom) {
+    while (low.excess <= 0 && low.lambda > ZERO_RATIO * span.bottom) {
         high = low;
-        MS_TRY(measure(task, training, low.lambda / STRIDE, &low));
+        MS_TRY(evaluate(task, training, low.lambda / BRACKET_FACTOR, &low));
     }
     *lambda = 0;
-    return low.excess > 0 ? close_in(task, training, tolerance, low, high, lambda) : MODSEL_OK;
+    return low.excess > 0 ? illinois(task, training, tolerance, low, high, lambda) : MODSEL_OK;
 }
 
 ms_status ms_meet_constraint(ms_task *task, const ms_training *training, double *lambda)

@@ -1,4 +1,4 @@
-/* A criterion along a grid of penalties. */
+/* The tuning curve: a criterion evaluated along a grid of penalties. */
 #pragma once
 
 #include "tune/tuning_set.h"
@@ -11,24 +11,24 @@ typedef struct ms_curve {
     ms_path_fit *solutions; /* on all the set's rows; NULL where they are not wanted */
 } ms_curve;
 
-typedef struct ms_tuning_judge {
+typedef struct ms_curve_scorer {
     const ms_tuning_set *set;
     const ms_training *training; /* of all the set's rows */
     const ms_criterion *criterion;
     double reference_variance;
     const char *unavailable; /* why some lambda had no score */
-    bool unconverged;        /* some fit along the way */
-} ms_tuning_judge;
+    bool unconverged;        /* some fit on the grid did not converge */
+} ms_curve_scorer;
 
-/* Fills the curve. Only the solutions and the judge's reason are allocated in `arena`. */
-ms_status ms_curve_score(ms_task *task, ms_tuning_judge *judge, ms_curve curve, ms_arena *arena);
+/* Fills the curve. Only the solutions and the scorer's message are allocated in `arena`. */
+ms_status ms_curve_score(ms_task *task, ms_curve_scorer *scorer, ms_curve curve, ms_arena *arena);
 
-/* As that, by the held-out loss over the set's split: the task's metric. `on_left_side` keeps
- * squared errors on the left side's scale. */
-ms_status ms_curve_cross_validate(ms_task *task, ms_tuning_judge *judge, bool on_left_side,
+/* Fills the curve with the task's metric, cross-validated over the set's split. With `transformed`,
+ * squared errors are those of the transformed response. */
+ms_status ms_curve_cross_validate(ms_task *task, ms_curve_scorer *scorer, bool transformed,
                                   ms_curve curve, ms_arena *arena);
 
-/* The empirical Bayes criterion of a ridge or kernel smoother. */
+/* Computes minus the log marginal likelihood of a ridge or kernel smoother at each lambda. */
 ms_status ms_training_evidence(ms_task *task, const ms_training *training, const ms_target *target,
                                ms_lambdas grid, double *values);
 

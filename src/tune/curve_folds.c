@@ -6,23 +6,23 @@
 #include <math.h>
 
 enum {
-    /* Folds whose solver reads the rows go in batches, which read them once. That pays only
-     * with many columns, and may take as much memory as the design, and SPARE_VALUES more. */
-    LARGEST_BATCH = 12,
+    /* Folds are solved in batches that share each pass over the rows. That pays only with many
+     * columns, and a batch may take as much memory as the design plus EXTRA_VALUES. */
+    MAX_BATCH = 12,
     COLUMNS_PER_MEMBER = 8,
     VECTORS_PER_MEMBER = 8,
-    SPARE_VALUES = 1 << 21,
+    EXTRA_VALUES = 1 << 21,
     /* The predictions of a long grid are made in parts, of this many or half the design's size. */
-    MOST_PREDICTIONS = 1 << 23,
-    FEWEST_LAMBDAS = 8
+    MAX_PREDICTIONS = 1 << 23,
+    MIN_LAMBDAS = 8
 };
 
 typedef struct fold_job {
-    const ms_tuning_judge *judge;
+    const ms_curve_scorer *scorer;
     ms_curve curve;
     size_t fold_count; /* of all the repeats */
     size_t batch_size;
-    /* What the folds give: one or the other. */
+    /* The folds fill either `errors` or `predictions`. */
     ms_fold_errors *errors; /* each lambda's folds in turn */
     ms_matrix predictions;  /* a column for each lambda, laid out like the split's `fold_of` */
     const char **reasons;   /* for each lambda, why it has no score */
@@ -38,7 +38,7 @@ typedef struct fold_fit {
 
 typedef struct batch {
     fold_job *job;
-    fold_fit folds[LARGEST_BATCH];
+    fold_fit folds[MAX_BATCH];
 } batch;
 
 static ms_status prepare_fold(const ms_worker *worker, size_t item, void *state)
@@ -47,7 +47,7 @@ static ms_status prepare_fold(const ms_worker *worker, size_t item, void *state)
     ms_arena *arena = worker->arena;
     const fold_job *job = ((batch *)state)->job;
     fold_fit *fold = &((batch *)state)->folds[item];
-    const ms_tuning_set *set = job->judge->set;
+    const ms_tuning_set *set = job->scorer->set;
     ms_lambdas grid = job->curve.grid;
     size_t repeat = fold->number / set->split->fold_count;
     size_t index = fold->number % set->split->fold_count;
@@ -60,7 +60,7 @@ static ms_status prepare_fold(const ms_worker *worker, size_t item, void *state)
     if (design == set->design)
         MS_TRY(ms_tuning_set_moments(task, set, repeat, index, arena, &moments));
     MS_ALLOC(task, arena, fold->solutions, grid.count);
-    return ms_training_make(task, set->plan, design, train, moments, job->judge->training->gamma,
+    return ms_training_make(task, set->plan, design, train, moments, job->scorer->training->gamma,
                             grid.lambdas[grid.count - 1], arena, &fold->training);
 }
 
@@ -68,7 +68,7 @@ static ms_status prepare_fold(const ms_worker *worker, size_t item, void *state)
 static ms_status errors_from_moments(ms_task *task, const fold_job *job, const fold_fit *fold,
                                      ms_arena *arena, size_t *done)
 {
-    const ms_tuning_set *set = job->judge->set;
+    const ms_tuning_set *set = job->scorer->set;
     size_t per_repeat = set->split->fold_count;
     const ms_moments *cell =
         ms_cells_at(set->cells, fold->number / per_repeat, (int32_t)(fold->number % per_repeat));
@@ -115,22 +115,22 @@ static ms_status errors_from_rows(ms_task *task, const fold_job *job, const fold
 static ms_status predict_fold(ms_task *task, const fold_job *job, const fold_fit *fold,
                               ms_arena *arena)
 {
-    const ms_split *split = job->judge->set->split;
+    const ms_split *split = job->scorer->set->split;
     ms_matrix own;
     MS_TRY(ms_matrix_new(task, arena, fold->held_out.count, job->curve.grid.count, &own));
     MS_TRY(ms_training_predict(task, &fold->training, fold->solutions, fold->held_out, own));
-    ms_tuning_set_scatter(job->judge->set, fold->number / split->fold_count,
+    ms_tuning_set_scatter(job->scorer->set, fold->number / split->fold_count,
                           fold->number % split->fold_count, own, job->predictions);
     return MODSEL_OK;
 }
 
-static ms_status hold_out(const ms_worker *worker, size_t item, void *state)
+static ms_status test_fold(const ms_worker *worker, size_t item, void *state)
 {
     MS_SCRATCH(scratch);
     ms_task *task = worker->task;
     fold_job *job = ((const batch *)state)->job;
     const fold_fit *fold = &((const batch *)state)->folds[item];
-    const ms_tuning_set *set = job->judge->set;
+    const ms_tuning_set *set = job->scorer->set;
     size_t count = job->curve.grid.count;
     for (size_t k = 0; k < count; k++)
         if (!fold->solutions[k].converged && !isnan(fold->solutions[k].intercept))
@@ -163,7 +163,7 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
     MS_SCRATCH(scratch);
     fold_job *job = state;
     ms_task *task = worker->task;
-    const ms_tuning_set *set = job->judge->set;
+    const ms_tuning_set *set = job->scorer->set;
     size_t first_fold = job->curve.solutions != NULL;
     ms_rows members = ms_rows_block(ms_rows_all(first_fold + job->fold_count),
                                     item * job->batch_size, job->batch_size);
@@ -175,14 +175,14 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
         own.folds[i].number = members.first + has_whole + i - first_fold;
     MS_TRY(ms_parallel_for(task, &folds));
 
-    const ms_training *trainings[LARGEST_BATCH] = {job->judge->training};
-    ms_path_fit *solutions[LARGEST_BATCH] = {job->curve.solutions};
-    ms_solving together = {job->curve.grid, has_whole, trainings, solutions, has_whole};
+    const ms_training *trainings[MAX_BATCH] = {job->scorer->training};
+    ms_path_fit *solutions[MAX_BATCH] = {job->curve.solutions};
+    ms_solve_job together = {job->curve.grid, has_whole, trainings, solutions, has_whole};
     for (size_t i = 0; i < folds.count; i++) {
         trainings[together.count] = &own.folds[i].training;
         solutions[together.count] = own.folds[i].solutions;
-        const ms_solving alone = {job->curve.grid, 1, trainings + together.count,
-                                  solutions + together.count, false};
+        const ms_solve_job alone = {job->curve.grid, 1, trainings + together.count,
+                                    solutions + together.count, false};
         if (own.folds[i].training.problem.design == set->design)
             together.count++;
         else
@@ -190,15 +190,15 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
     }
     if (together.count > 0)
         MS_TRY(set->plan->solver->solve(task, &together, &scratch));
-    folds.body = hold_out;
+    folds.body = test_fold;
     MS_TRY(ms_parallel_for(task, &folds));
     return has_whole ? keep_solutions(task, job->curve, worker->arena) : MODSEL_OK;
 }
 
-static size_t batch_size(const ms_tuning_judge *judge, size_t members)
+static size_t batch_size(const ms_curve_scorer *scorer, size_t members)
 {
-    const ms_problem *problem = &judge->training->problem;
-    const ms_tuned_solver *solver = judge->set->plan->solver;
+    const ms_problem *problem = &scorer->training->problem;
+    const ms_tuned_solver *solver = scorer->set->plan->solver;
     bool in_row_space =
         solver == &ms_tuned_solver_ridge_path && problem->kept >= problem->rows.count;
     if (problem->moments || solver->is_smoother || in_row_space)
@@ -208,11 +208,11 @@ static size_t batch_size(const ms_tuning_judge *judge, size_t members)
     size_t columns = problem->design->count;
     size_t working = columns < rows + rows / 2 ? columns : rows + rows / 2;
     size_t each = 3 * working * working / 2 + VECTORS_PER_MEMBER * (rows + columns);
-    size_t size = 1 + (rows * columns + SPARE_VALUES) / each;
-    size = size < LARGEST_BATCH ? size : LARGEST_BATCH;
+    size_t size = 1 + (rows * columns + EXTRA_VALUES) / each;
+    size = size < MAX_BATCH ? size : MAX_BATCH;
     size = size <= columns / COLUMNS_PER_MEMBER ? size : 1 + columns / COLUMNS_PER_MEMBER;
     size_t batches = (members + size - 1) / size;
-    /* A lone batch shares the threads itself; three would leave one of two idle for a third. */
+    /* A single batch is parallelised internally. An even number balances two threads. */
     batches += batches > 1 && batches % 2 == 1;
     return (members + batches - 1) / batches;
 }
@@ -222,8 +222,8 @@ static ms_status assess_lambda(const ms_worker *worker, size_t k, void *state)
     MS_SCRATCH(units);
     const fold_job *job = state;
     ms_task *task = worker->task;
-    const ms_split *split = job->judge->set->split;
-    const ms_data *data = job->judge->set->request->data;
+    const ms_split *split = job->scorer->set->split;
+    const ms_data *data = job->scorer->set->request->data;
     ms_assessment assessment;
     if (job->errors)
         MS_TRY(ms_assess_fold_errors(task, data, split->repeat_count, split->fold_count,
@@ -239,55 +239,55 @@ static ms_status assess_lambda(const ms_worker *worker, size_t k, void *state)
     return MODSEL_OK;
 }
 
-static ms_status validate_part(ms_task *task, ms_tuning_judge *judge, bool by_errors,
+static ms_status validate_part(ms_task *task, ms_curve_scorer *scorer, bool by_errors,
                                ms_curve curve, ms_arena *arena)
 {
     MS_SCRATCH(scratch);
-    const ms_split *split = judge->set->split;
+    const ms_split *split = scorer->set->split;
     fold_job job = {
-        .judge = judge, .curve = curve, .fold_count = split->fold_count * split->repeat_count};
+        .scorer = scorer, .curve = curve, .fold_count = split->fold_count * split->repeat_count};
     if (by_errors)
         MS_ALLOC(task, &scratch, job.errors, curve.grid.count * job.fold_count);
     else
         MS_TRY(ms_matrix_new(task, &scratch, split->rows.count * split->repeat_count,
                              curve.grid.count, &job.predictions));
     size_t members = job.fold_count + (curve.solutions != NULL);
-    job.batch_size = batch_size(judge, members);
+    job.batch_size = batch_size(scorer, members);
     MS_TRY(
         ms_parallel_for(task, &(ms_loop){.count = (members + job.batch_size - 1) / job.batch_size,
                                          .body = run_batch,
                                          .state = &job,
                                          .arena = arena,
                                          .stage = "tuning"}));
-    judge->unconverged |= job.unconverged;
+    scorer->unconverged |= job.unconverged;
     MS_ALLOC(task, &scratch, job.reasons, curve.grid.count);
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = curve.grid.count,
                                             .body = assess_lambda,
                                             .state = &job,
                                             .arena = arena}));
-    for (size_t k = 0; k < curve.grid.count && !judge->unavailable; k++)
-        judge->unavailable = job.reasons[k];
+    for (size_t k = 0; k < curve.grid.count && !scorer->unavailable; k++)
+        scorer->unavailable = job.reasons[k];
     return MODSEL_OK;
 }
 
-ms_status ms_curve_cross_validate(ms_task *task, ms_tuning_judge *judge, bool on_left_side,
+ms_status ms_curve_cross_validate(ms_task *task, ms_curve_scorer *scorer, bool transformed,
                                   ms_curve curve, ms_arena *arena)
 {
-    const ms_tuning_set *set = judge->set;
+    const ms_tuning_set *set = scorer->set;
     const ms_data *data = set->request->data;
     const ms_metric *metric;
     MS_TRY(ms_metric_choose(task, data, &metric));
     bool by_errors = ms_regression_is_least_squares(set->design) &&
                      ms_metric_is_squared_error(metric, data) &&
-                     (on_left_side || set->plan->learner.left.kind == MS_TRANSFORM_PLAIN);
-    size_t room = set->design->rows * set->design->count / 2;
-    room = room < MOST_PREDICTIONS ? MOST_PREDICTIONS : room;
+                     (transformed || set->plan->learner.left.kind == MS_TRANSFORM_PLAIN);
+    size_t capacity = set->design->rows * set->design->count / 2;
+    capacity = capacity < MAX_PREDICTIONS ? MAX_PREDICTIONS : capacity;
     size_t at_once = by_errors
                          ? curve.grid.count
-                         : FEWEST_LAMBDAS + room / set->places.count / set->split->repeat_count;
+                         : MIN_LAMBDAS + capacity / set->indices.count / set->split->repeat_count;
     for (size_t first = 0; first < curve.grid.count; first += at_once) {
         size_t count = ms_rows_block(ms_rows_all(curve.grid.count), first, at_once).count;
-        MS_TRY(validate_part(task, judge, by_errors, ms_curve_part(curve, first, count), arena));
+        MS_TRY(validate_part(task, scorer, by_errors, ms_curve_part(curve, first, count), arena));
     }
     return MODSEL_OK;
 }

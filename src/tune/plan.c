@@ -10,7 +10,7 @@
 #define COMMON "tune rule standardize"
 #define PENALISED "lambda budget relax free " COMMON
 
-typedef struct tuned_family {
+typedef struct penalised_method {
     const char *name;
     const char *arguments;
     /* Its solver, for the Gaussian family alone; NULL for a penalty on any likelihood. */
@@ -18,9 +18,9 @@ typedef struct tuned_family {
     ms_filter_kind filter;
     ms_penalty penalty;
     bool standardize;
-} tuned_family;
+} penalised_method;
 
-static const tuned_family FAMILIES[] = {
+static const penalised_method METHODS[] = {
     {"ridge", "df " PENALISED, NULL, MS_FILTER_RIDGE, {.alpha = 0}, true},
     {"lasso", PENALISED, NULL, MS_FILTER_RIDGE, {.alpha = 1}, true},
     {"enet", "alpha " PENALISED, NULL, MS_FILTER_RIDGE, {.alpha = 0.5}, true},
@@ -40,7 +40,7 @@ static const tuned_family FAMILIES[] = {
      true},
 };
 
-static ms_status refuse(ms_task *task, const ms_tuned_plan *plan, const char *reason)
+static ms_status fail_plan(ms_task *task, const ms_tuned_plan *plan, const char *reason)
 {
     return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s", plan->name, reason);
 }
@@ -74,16 +74,16 @@ static ms_status read_penalty(ms_task *task, const ms_statement *statement, ms_a
     return MODSEL_OK;
 }
 
-static ms_status choose_solver(ms_task *task, const tuned_family *family, const ms_data *data,
+static ms_status choose_solver(ms_task *task, const penalised_method *method, const ms_data *data,
                                ms_tuned_plan *plan)
 {
     bool least_squares = ms_is_least_squares(data);
-    if (family->smoother && !least_squares)
-        return refuse(task, plan,
-                      "it needs the gaussian family with the identity link; use ridge, lasso, "
-                      "enet or bridge");
-    if (family->smoother)
-        plan->solver = family->smoother;
+    if (method->smoother && !least_squares)
+        return fail_plan(task, plan,
+                         "it needs the gaussian family with the identity link; use ridge, lasso, "
+                         "enet or bridge");
+    if (method->smoother)
+        plan->solver = method->smoother;
     else if (!ms_penalty_is_ridge(&plan->penalty))
         plan->solver = &ms_tuned_solver_path;
     else
@@ -134,9 +134,9 @@ static ms_status read_grid(ms_task *task, const ms_statement *statement, ms_aren
     for (size_t i = 0; i < lambdas->count; i++) {
         double value = lambdas->items[i];
         if (in_steps && !(value >= 1 && value <= MS_MAX_STEPS && value == floor(value)))
-            return refuse(task, plan, "steps must be a whole number from 1 to 1e15");
+            return fail_plan(task, plan, "steps must be a whole number from 1 to 1e15");
         if (value < 0 && !plan->solver->is_smoother)
-            return refuse(task, plan, "lambda may be negative only in a gaussian ridge");
+            return fail_plan(task, plan, "lambda may be negative only in a gaussian ridge");
         lambdas->items[i] = in_steps ? 1 / value : value;
     }
     if (plan->filter == MS_FILTER_WHOLE)
@@ -144,7 +144,7 @@ static ms_status read_grid(ms_task *task, const ms_statement *statement, ms_aren
     MS_TRY(read_list(task, statement, "gamma", arena, &plan->gammas));
     for (size_t i = 0; i < plan->gammas.count; i++)
         if (!(plan->gammas.items[i] > 0))
-            return refuse(task, plan, "gamma must be above 0");
+            return fail_plan(task, plan, "gamma must be above 0");
     if (plan->gammas.count == 0)
         MS_PUSH(task, arena, &plan->gammas, NAN);
     sort_distinct(lambdas);
@@ -154,7 +154,7 @@ static ms_status read_grid(ms_task *task, const ms_statement *statement, ms_aren
     MS_TRY(read_positive(task, statement, "df", &plan->df));
     MS_TRY(read_positive(task, statement, "rate", &plan->rate));
     if ((lambdas->count > 0) + !isnan(plan->budget) + !isnan(plan->df) > 1)
-        return refuse(task, plan, "lambda, budget and df each set the penalty; give only one");
+        return fail_plan(task, plan, "lambda, budget and df each set the penalty; give only one");
     return MODSEL_OK;
 }
 
@@ -163,9 +163,9 @@ bool ms_tuned_plan_has_evidence(const ms_tuned_plan *plan)
     return plan->solver->is_smoother && plan->filter == MS_FILTER_RIDGE && !plan->relax;
 }
 
-/* Why the criterion cannot choose this plan's penalty; else NULL. */
-static const char *obstacle(const ms_tuned_plan *plan, const ms_criterion *criterion,
-                            const ms_data *data)
+/* Returns the reason why the criterion cannot tune this plan, or NULL if it can. */
+static const char *why_cannot_tune(const ms_tuned_plan *plan, const ms_criterion *criterion,
+                                   const ms_data *data)
 {
     if (criterion->never_ranks)
         return "it never ranks";
@@ -195,9 +195,9 @@ static ms_status read_criterion(ms_task *task, const ms_statement *statement, co
     if (tune)
         criterion = tune->count == 1 ? ms_criterion_find(tune->items[0]) : NULL;
     if (!criterion)
-        return refuse(task, plan,
-                      "tune must name one criterion, such as cv, loo, gcv, aic or ebic");
-    const char *reason = obstacle(plan, criterion, data);
+        return fail_plan(task, plan,
+                         "tune must name one criterion, such as cv, loo, gcv, aic or ebic");
+    const char *reason = why_cannot_tune(plan, criterion, data);
     if (reason)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s cannot tune it, because %s; use tune=cv",
                        plan->name, criterion->name, reason);
@@ -214,25 +214,25 @@ static ms_status read_criterion(ms_task *task, const ms_statement *statement, co
 ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const ms_data *data,
                              ms_arena *arena, ms_tuned_plan *plan)
 {
-    const tuned_family *family = NULL;
-    for (size_t i = 0; i < MS_COUNT_OF(FAMILIES); i++)
-        if (strcmp(FAMILIES[i].name, statement->kind) == 0)
-            family = &FAMILIES[i];
-    if (!family)
+    const penalised_method *method = NULL;
+    for (size_t i = 0; i < MS_COUNT_OF(METHODS); i++)
+        if (strcmp(METHODS[i].name, statement->kind) == 0)
+            method = &METHODS[i];
+    if (!method)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s is not a tuned family", statement->kind);
     *plan = (ms_tuned_plan){
         .learner = {.left = statement->terms->left, .terms = statement->terms, .penalised = true},
-        .name = family->name,
-        .penalty = family->penalty,
-        .filter = family->filter,
-        .standardize = family->standardize,
+        .name = method->name,
+        .penalty = method->penalty,
+        .filter = method->filter,
+        .standardize = method->standardize,
         .smeared = ms_is_smeared(data, &statement->terms->left),
         .budget = NAN,
         .df = NAN,
         .rate = NAN};
-    MS_TRY(ms_arguments_allow(task, statement, family->arguments));
+    MS_TRY(ms_arguments_allow(task, statement, method->arguments));
     MS_TRY(read_penalty(task, statement, arena, plan));
-    MS_TRY(choose_solver(task, family, data, plan));
+    MS_TRY(choose_solver(task, method, data, plan));
     MS_TRY(read_grid(task, statement, arena, plan));
     MS_TRY(read_criterion(task, statement, data, plan));
     plan->learner.needs_split = plan->criterion == &ms_criterion_cv;

@@ -1,4 +1,4 @@
-/* A tuned family as a learner: what its statement asked for. */
+/* The plan of a penalised method: the validated arguments of its statement, as a learner. */
 #pragma once
 
 #include "fit/spectral/smoother.h"
@@ -10,7 +10,7 @@ typedef struct ms_tuned_solver ms_tuned_solver;
 
 typedef struct ms_tuned_plan {
     ms_learner learner;
-    const char *name; /* the family's */
+    const char *name; /* of the method */
     const ms_tuned_solver *solver;
     ms_penalty penalty;
     ms_filter_kind filter; /* where the solver is a smoother */
@@ -31,7 +31,7 @@ typedef struct ms_tuned_plan {
     bool one_se;
 } ms_tuned_plan;
 
-/* Everything but the learner's `ops` and `full_model`. */
+/* Reads the statement, and sets everything but the learner's `ops` and `full_model`. */
 ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const ms_data *data,
                              ms_arena *arena, ms_tuned_plan *plan);
 

@@ -16,8 +16,8 @@ void ms_record_numbers(const ms_tuning_set *set, const ms_training *training,
     fit->shrunken = true;
 }
 
-/* On the original scale, the intercept first, with their places in the basis. A kernel has only its
- * intercept. */
+/* Lists the coefficients on the original scale, the intercept first, with their indices in the
+ * basis. A kernel fit has only its intercept. */
 static ms_status list_coefficients(ms_task *task, const ms_training *training,
                                    const ms_path_fit *solution, ms_arena *arena,
                                    ms_path_point *point)
@@ -43,16 +43,16 @@ static ms_status list_coefficients(ms_task *task, const ms_training *training,
     return MODSEL_OK;
 }
 
-static ms_status narrow_basis(ms_task *task, const ms_basis *basis, size_t count,
-                              const uint32_t *chosen, ms_arena *arena, ms_basis *narrow)
+static ms_status subset_basis(ms_task *task, const ms_basis *basis, size_t count,
+                              const uint32_t *chosen, ms_arena *arena, ms_basis *subset)
 {
     ms_basis_column *columns;
     MS_ALLOC(task, arena, columns, count);
     for (size_t k = 0; k < count; k++)
         columns[k] = basis->columns[chosen[k]];
-    *narrow = *basis;
-    narrow->count = count;
-    narrow->columns = columns;
+    *subset = *basis;
+    subset->count = count;
+    subset->columns = columns;
     return MODSEL_OK;
 }
 
@@ -69,12 +69,12 @@ static ms_status describe_kernel(ms_task *task, const ms_tuning_set *set,
     MS_ALLOC(task, arena, kept, problem->kept);
     MS_ALLOC(task, arena, centres, problem->kept);
     MS_ALLOC(task, arena, scales, problem->kept);
-    for (uint32_t j = 0, place = 0; j < design->count; j++) {
+    for (uint32_t j = 0, k = 0; j < design->count; j++) {
         if (problem->scales[j] == 0)
             continue;
-        kept[place] = j + design->intercept;
-        centres[place] = problem->centres[j] + design->shifts[j];
-        scales[place++] = problem->scales[j] * problem->factors[j];
+        kept[k] = j + design->intercept;
+        centres[k] = problem->centres[j] + design->shifts[j];
+        scales[k++] = problem->scales[j] * problem->factors[j];
     }
     predictor->kind = MS_PREDICTOR_KERNEL;
     predictor->count = solution->count;
@@ -88,7 +88,7 @@ static ms_status describe_kernel(ms_task *task, const ms_tuning_set *set,
     MS_NEED(task, predictor->kernel.points.values =
                       ms_arena_copy(arena, kernel->points.values,
                                     kernel->points.rows * kernel->points.columns, sizeof(double)));
-    return narrow_basis(task, set->basis, problem->kept, kept, arena, &predictor->basis);
+    return subset_basis(task, set->basis, problem->kept, kept, arena, &predictor->basis);
 }
 
 ms_status ms_record_predictor(ms_task *task, const ms_tuning_set *set, const ms_training *training,
@@ -116,7 +116,7 @@ ms_status ms_record_predictor(ms_task *task, const ms_tuning_set *set, const ms_
     MS_TRY(ms_training_smearing(task, training, solution, 1, &predictor->smearing));
     if (training->smoother.spectrum.kernel)
         return describe_kernel(task, set, training, solution, arena, predictor);
-    return narrow_basis(task, set->basis, listed.coefficient_count, listed.columns, arena,
+    return subset_basis(task, set->basis, listed.coefficient_count, listed.columns, arena,
                         &predictor->basis);
 }
 

@@ -1,4 +1,4 @@
-/* The ways of computing a family's fits, behind one table, so that tuning is written once. */
+/* The solvers of the penalised methods, behind one interface so that tuning is written once. */
 #pragma once
 
 #include "tune/plan.h"
@@ -21,23 +21,22 @@ typedef struct ms_lambda_span {
     bool is_open_above;
 } ms_lambda_span;
 
-typedef struct ms_solving {
+typedef struct ms_solve_job {
     ms_lambdas grid;
     size_t count;
     const ms_training *const *trainings; /* of one design */
     ms_path_fit *const *solutions;       /* for each, one for each lambda */
     bool wants_df;                       /* of the first */
-} ms_solving;
+} ms_solve_job;
 
 struct ms_tuned_solver {
     bool is_smoother;
-    /* The most columns for which least squares is best done from moments, given more rows. */
-    size_t most_moment_columns;
-    /* `least_lambda` is the smallest that will be solved for, or 0 where that is not known. */
-    ms_status (*prepare)(ms_task *task, double least_lambda, ms_arena *arena,
-                         ms_training *training);
+    /* Below this many columns, least squares with more rows is solved from the moments. */
+    size_t max_moment_columns;
+    /* `min_lambda` is the smallest that will be solved for, or 0 if unknown. This may be NULL. */
+    ms_status (*prepare)(ms_task *task, double min_lambda, ms_arena *arena, ms_training *training);
     ms_status (*span)(ms_task *task, const ms_training *training, ms_lambda_span *span);
-    ms_status (*solve)(ms_task *task, const ms_solving *job, ms_arena *arena);
+    ms_status (*solve)(ms_task *task, const ms_solve_job *job, ms_arena *arena);
 };
 
 extern const ms_tuned_solver ms_tuned_solver_path;       /* lasso, enet and bridge */
@@ -50,10 +49,10 @@ bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *
 
 /* `moments` are those of `rows`, or NULL to have them measured if they are of use. */
 ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan, const ms_regression *design,
-                           ms_rows rows, const ms_moments *moments, double gamma,
-                           double least_lambda, ms_arena *arena, ms_training *training);
+                           ms_rows rows, const ms_moments *moments, double gamma, double min_lambda,
+                           ms_arena *arena, ms_training *training);
 
-/* With their df, and relaxed if the plan says so. */
+/* Solves along the grid, with each solution's df, and relaxes the fits if the plan says so. */
 ms_status ms_training_solve(ms_task *task, const ms_training *training, ms_lambdas grid,
                             ms_arena *arena, ms_path_fit *solutions);
 
@@ -62,16 +61,16 @@ ms_status ms_training_solve(ms_task *task, const ms_training *training, ms_lambd
 ms_status ms_training_apply(ms_task *task, const ms_training *training,
                             const ms_path_fit *solutions, ms_rows rows, ms_matrix eta);
 
-/* The same on the response's own scale. */
+/* Predicts likewise, but on the response's own scale. */
 ms_status ms_training_predict(ms_task *task, const ms_training *training,
                               const ms_path_fit *solutions, ms_rows rows, ms_matrix predictions);
 
-/* Sets the deviance from the rows, where moments and spectra give it only as a difference. `means`
- * gets a value for each training row: for least squares, on the scale of the design's `y`. The
- * training must have all the design's rows. */
+/* Recomputes the deviance from the rows, since moments and spectra lose digits to cancellation.
+ * `means` gets a value for each training row: for least squares, on the scale of the design's `y`.
+ * The training set must have all the design's rows. */
 ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_path_fit *solution,
                               double *means);
 
-/* Duan's term for the plan's left side, for each of `count` solutions. */
+/* Computes Duan's smearing term for each of `count` solutions. */
 ms_status ms_training_smearing(ms_task *task, const ms_training *training,
                                const ms_path_fit *solutions, size_t count, double *smearings);

@@ -2,40 +2,36 @@
 
 #include <math.h>
 
-/* A grid that selects ends at this share of its top, as glmnet's does. */
-static const double TALL_DEPTH = 1e-4;
-static const double WIDE_DEPTH = 1e-2;
+/* The grid of a sparse penalty ends at this fraction of lambda_max, as glmnet's does. */
+static const double TALL_MIN_RATIO = 1e-4;
+static const double WIDE_MIN_RATIO = 1e-2;
 /* A ridge's grid comes this close to both ends of its range of df. */
 static const double DF_MARGIN = 0.01;
-/* A smooth bridge starts where it leaves this share of the strongest coefficient. */
-static const double BRIDGE_REMNANT = 1e-3;
+/* The grid of a bridge with q > 1 starts where the largest coefficient shrinks to this fraction. */
+static const double BRIDGE_SHRINKAGE = 1e-3;
 /* A kernel's eigenvalues are accurate to about 1e-15, so smaller penalties would fit rounding. */
-static const double LEAST_KERNEL_LAMBDA = 1e-12;
-/* Descent's default rate, times the largest eigenvalue. Where the steps are to be chosen, small
- * ones give the choice of stopping before the strongest component is fitted. */
-static const double FULL_PACE = 1;
-static const double TUNING_PACE = 0.01;
-
-static ms_status prepare_nothing(ms_task *task, double least_lambda, ms_arena *arena,
-                                 ms_training *training)
-{
-    (void)task, (void)least_lambda, (void)arena, (void)training;
-    return MODSEL_OK;
-}
+static const double MIN_KERNEL_LAMBDA = 1e-12;
+/* These are gradient descent's default rate times the largest eigenvalue. When the number of steps
+ * is tuned, a small rate allows stopping before the leading component is fitted. */
+static const double FULL_STEP = 1;
+static const double TUNING_STEP = 0.01;
+static const double DECAY_TIMES = 10; /* descent ends with every component within exp(-10) */
+static const double MIN_LAMBDA = 1e-150, MAX_LAMBDA = 1e150; /* their squares stay in range */
 
 /* No lambda gives zeros here, so the ends come from each column's own least-squares fit. */
 static void span_smooth_bridge(const ms_problem *problem, double q, const ms_path_start *start,
-                               double depth, ms_lambda_span *span)
+                               double min_ratio, ms_lambda_span *span)
 {
-    double pull = 0;
+    double score = 0;
     double size = 0;
     for (size_t j = 0; j < problem->design->count; j++) {
         double factor = problem->factors[j];
-        pull = factor > 0 ? fmax(pull, fabs(start->pulls[j]) / factor) : pull;
+        score = factor > 0 ? fmax(score, fabs(start->pulls[j]) / factor) : score;
         size = fmax(size, fabs(start->pulls[j]) * factor / start->curvature);
     }
-    span->top = fmin(pull / pow(BRIDGE_REMNANT * size, q - 1), 1e150);
-    span->bottom = fmax(fmin(depth * pull / pow(size, q - 1), depth * span->top), 1e-150);
+    span->top = fmin(score / pow(BRIDGE_SHRINKAGE * size, q - 1), MAX_LAMBDA);
+    span->bottom =
+        fmax(fmin(min_ratio * score / pow(size, q - 1), min_ratio * span->top), MIN_LAMBDA);
     span->is_open_above = true;
 }
 
@@ -46,22 +42,23 @@ static ms_status span_path(ms_task *task, const ms_training *training, ms_lambda
     const ms_penalty *penalty = &training->plan->penalty;
     ms_path_start start;
     MS_TRY(ms_path_find_start(task, problem, &scratch, &start));
-    double depth = problem->design->count > problem->rows.count ? WIDE_DEPTH : TALL_DEPTH;
+    double min_ratio =
+        problem->design->count > problem->rows.count ? WIDE_MIN_RATIO : TALL_MIN_RATIO;
     const ms_penalty lasso = {.alpha = 1};
     *span = (ms_lambda_span){.top = 1, .bottom = 1, .floor = 1};
     if (!(ms_path_top(problem, &lasso, &start) > 0))
         return MODSEL_OK;
     span->floor = 0;
     if (!ms_penalty_selects(penalty)) {
-        span_smooth_bridge(problem, penalty->q, &start, depth, span);
+        span_smooth_bridge(problem, penalty->q, &start, min_ratio, span);
         return MODSEL_OK;
     }
     span->top = ms_path_top(problem, penalty, &start);
-    span->bottom = depth * span->top;
+    span->bottom = min_ratio * span->top;
     return MODSEL_OK;
 }
 
-static ms_status finish_path(ms_task *task, const ms_solving *job, ms_arena *arena)
+static ms_status finish_path(ms_task *task, const ms_solve_job *job, ms_arena *arena)
 {
     const ms_tuned_plan *plan = job->trainings[0]->plan;
     for (size_t i = 0; plan->relax && i < job->count; i++)
@@ -76,7 +73,7 @@ static ms_status finish_path(ms_task *task, const ms_solving *job, ms_arena *are
     return MODSEL_OK;
 }
 
-static ms_status solve_path(ms_task *task, const ms_solving *job, ms_arena *arena)
+static ms_status solve_path(ms_task *task, const ms_solve_job *job, ms_arena *arena)
 {
     MS_SCRATCH(scratch);
     const ms_problem **problems;
@@ -121,7 +118,7 @@ static ms_status span_ridge_path(ms_task *task, const ms_training *training, ms_
     return MODSEL_OK;
 }
 
-static ms_status solve_ridge_path(ms_task *task, const ms_solving *job, ms_arena *arena)
+static ms_status solve_ridge_path(ms_task *task, const ms_solve_job *job, ms_arena *arena)
 {
     if (job->trainings[0]->problem.kept < job->trainings[0]->problem.rows.count)
         return solve_path(task, job, arena);
@@ -134,25 +131,25 @@ static ms_status solve_ridge_path(ms_task *task, const ms_solving *job, ms_arena
     return finish_path(task, job, arena);
 }
 
-static ms_status prepare_columns(ms_task *task, double least_lambda, ms_arena *arena,
+static ms_status prepare_columns(ms_task *task, double min_lambda, ms_arena *arena,
                                  ms_training *training)
 {
     const ms_tuned_plan *plan = training->plan;
     ms_smoother *smoother = &training->smoother;
     smoother->filter = plan->relax ? MS_FILTER_WHOLE : plan->filter;
     MS_TRY(ms_spectrum_of_columns(task, &training->problem,
-                                  smoother->filter == MS_FILTER_RIDGE ? least_lambda : 0, arena,
+                                  smoother->filter == MS_FILTER_RIDGE ? min_lambda : 0, arena,
                                   &smoother->spectrum));
-    double pace = plan->lambdas.count > 0 ? FULL_PACE : TUNING_PACE;
+    double step = plan->lambdas.count > 0 ? FULL_STEP : TUNING_STEP;
     double largest = smoother->spectrum.largest;
-    smoother->rate = !isnan(plan->rate) ? plan->rate : largest > 0 ? pace / largest : pace;
+    smoother->rate = !isnan(plan->rate) ? plan->rate : largest > 0 ? step / largest : step;
     return MODSEL_OK;
 }
 
-static ms_status prepare_kernel(ms_task *task, double least_lambda, ms_arena *arena,
+static ms_status prepare_kernel(ms_task *task, double min_lambda, ms_arena *arena,
                                 ms_training *training)
 {
-    (void)least_lambda;
+    (void)min_lambda;
     training->smoother.filter = MS_FILTER_RIDGE;
     return ms_spectrum_of_kernel(task, &training->problem, training->gamma, arena,
                                  &training->smoother.spectrum);
@@ -164,19 +161,18 @@ static ms_status span_smoother(ms_task *task, const ms_training *training, ms_la
     const ms_smoother *smoother = &training->smoother;
     *span = span_ridge(&smoother->spectrum, 1);
     if (smoother->filter == MS_FILTER_DESCENT) {
-        /* After so many steps the weakest component is within exp(-10) of its end. */
-        double steps = 10 / (smoother->rate * ms_spectrum_smallest(&smoother->spectrum));
+        double steps = DECAY_TIMES / (smoother->rate * ms_spectrum_smallest(&smoother->spectrum));
         *span = (ms_lambda_span){.top = 1, .floor = 1 / MS_MAX_STEPS};
         span->bottom = 1 / fmin(fmax(steps, 1), MS_MAX_STEPS);
     } else if (smoother->spectrum.kernel) {
-        span->floor = fmax(span->floor, LEAST_KERNEL_LAMBDA);
+        span->floor = fmax(span->floor, MIN_KERNEL_LAMBDA);
         span->bottom = fmax(span->bottom, span->floor);
         span->top = fmax(span->top, span->bottom);
     }
     return MODSEL_OK;
 }
 
-static ms_status solve_smoother(ms_task *task, const ms_solving *job, ms_arena *arena)
+static ms_status solve_smoother(ms_task *task, const ms_solve_job *job, ms_arena *arena)
 {
     for (size_t i = 0; i < job->count; i++)
         MS_TRY(ms_smoother_solve(task, &job->trainings[i]->smoother, job->grid, arena,
@@ -184,8 +180,8 @@ static ms_status solve_smoother(ms_task *task, const ms_solving *job, ms_arena *
     return MODSEL_OK;
 }
 
-const ms_tuned_solver ms_tuned_solver_path = {false, 2000, prepare_nothing, span_path, solve_path};
-const ms_tuned_solver ms_tuned_solver_ridge_path = {false, 0, prepare_nothing, span_ridge_path,
+const ms_tuned_solver ms_tuned_solver_path = {false, 2000, NULL, span_path, solve_path};
+const ms_tuned_solver ms_tuned_solver_ridge_path = {false, 0, NULL, span_ridge_path,
                                                     solve_ridge_path};
 const ms_tuned_solver ms_tuned_solver_columns = {true, SIZE_MAX, prepare_columns, span_smoother,
                                                  solve_smoother};

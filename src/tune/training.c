@@ -1,18 +1,19 @@
+/* Prepares one training set for a penalised method, and predicts from its solutions. */
 #include "tune/solver.h"
 
 #include <math.h>
 
-enum { BLOCK_CELLS = 1 << 17, LEAST_BLOCK_ROWS = 32, SMEARED_AT_ONCE = 8 };
+enum { BLOCK_CELLS = 1 << 17, MIN_BLOCK_ROWS = 32, SMEARING_BLOCK = 8 }; /* to bound memory */
 
 bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *design, size_t rows)
 {
     return ms_regression_is_least_squares(design) && design->count < rows &&
-           design->count < plan->solver->most_moment_columns;
+           design->count < plan->solver->max_moment_columns;
 }
 
 ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan, const ms_regression *design,
-                           ms_rows rows, const ms_moments *moments, double gamma,
-                           double least_lambda, ms_arena *arena, ms_training *training)
+                           ms_rows rows, const ms_moments *moments, double gamma, double min_lambda,
+                           ms_arena *arena, ms_training *training)
 {
     *training = (ms_training){.plan = plan, .gamma = gamma};
     if (!moments && ms_tuned_plan_uses_moments(plan, design, rows.count)) {
@@ -26,13 +27,14 @@ ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan, const ms_re
     if (overflow != SIZE_MAX || !isfinite(training->problem.y_square))
         return ms_fail(task, MODSEL_ERROR_DATA, "%s is too large to square; rescale it",
                        overflow != SIZE_MAX ? design->labels[overflow].name : "the response");
-    return plan->solver->prepare(task, least_lambda, arena, training);
+    return plan->solver->prepare ? plan->solver->prepare(task, min_lambda, arena, training)
+                                 : MODSEL_OK;
 }
 
 ms_status ms_training_solve(ms_task *task, const ms_training *training, ms_lambdas grid,
                             ms_arena *arena, ms_path_fit *solutions)
 {
-    const ms_solving job = {grid, 1, &training, &solutions, true};
+    const ms_solve_job job = {grid, 1, &training, &solutions, true};
     return training->plan->solver->solve(task, &job, arena);
 }
 
@@ -41,24 +43,24 @@ static ms_status gather_coefficients(ms_task *task, const ms_path_fit *solutions
                                      size_t features, ms_arena *arena, uint32_t **used,
                                      ms_matrix *coefficients)
 {
-    uint32_t *places;
-    MS_ALLOC(task, arena, places, features);
+    uint32_t *slots;
+    MS_ALLOC(task, arena, slots, features);
     MS_ALLOC(task, arena, *used, features);
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < solutions[i].count; k++)
-            places[solutions[i].columns ? solutions[i].columns[k] : k] = 1;
+            slots[solutions[i].columns ? solutions[i].columns[k] : k] = 1;
     uint32_t size = 0;
     for (uint32_t j = 0; j < features; j++) {
-        if (places[j]) {
+        if (slots[j]) {
             (*used)[size] = j;
-            places[j] = size++;
+            slots[j] = size++;
         }
     }
     MS_TRY(ms_matrix_new(task, arena, size, count, coefficients));
     for (size_t i = 0; i < count; i++) {
         double *column = ms_matrix_column(*coefficients, i);
         for (size_t k = 0; k < solutions[i].count; k++)
-            column[places[solutions[i].columns ? solutions[i].columns[k] : k]] =
+            column[slots[solutions[i].columns ? solutions[i].columns[k] : k]] =
                 solutions[i].values[k];
     }
     return MODSEL_OK;
@@ -78,7 +80,7 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
     MS_TRY(gather_coefficients(task, solutions, eta.columns,
                                kernel ? kernel->points.rows : design->count, &scratch, &used,
                                &coefficients));
-    size_t block_rows = LEAST_BLOCK_ROWS + BLOCK_CELLS / (coefficients.rows + 1);
+    size_t block_rows = MIN_BLOCK_ROWS + BLOCK_CELLS / (coefficients.rows + 1);
     MS_TRY(ms_matrix_new(task, &scratch, ms_rows_block(rows, 0, block_rows).count,
                          coefficients.rows, &block));
     for (size_t k = 0; k < eta.columns; k++)
@@ -114,7 +116,7 @@ ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_pat
     return MODSEL_OK;
 }
 
-/* On the left side's scale. */
+/* Computes the means of the transformed response. */
 static ms_status find_means(ms_task *task, const ms_training *training,
                             const ms_path_fit *solutions, ms_rows rows, ms_matrix means)
 {
@@ -147,9 +149,9 @@ ms_status ms_training_smearing(ms_task *task, const ms_training *training,
     MS_ALLOC(task, &scratch, buffer, rows.count);
     const double *weights = design->weights ? ms_rows_gather(rows, design->weights, buffer) : NULL;
     MS_TRY(ms_matrix_new(task, &scratch, rows.count,
-                         count < SMEARED_AT_ONCE ? count : SMEARED_AT_ONCE, &residuals));
-    for (size_t first = 0; first < count; first += SMEARED_AT_ONCE) {
-        residuals.columns = ms_rows_block(ms_rows_all(count), first, SMEARED_AT_ONCE).count;
+                         count < SMEARING_BLOCK ? count : SMEARING_BLOCK, &residuals));
+    for (size_t first = 0; first < count; first += SMEARING_BLOCK) {
+        residuals.columns = ms_rows_block(ms_rows_all(count), first, SMEARING_BLOCK).count;
         MS_TRY(find_means(task, training, solutions + first, rows, residuals));
         for (size_t k = 0; k < residuals.columns; k++) {
             double *column = ms_matrix_column(residuals, k);

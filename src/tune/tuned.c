@@ -11,8 +11,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A smoother's fit keeps its decomposition for the shortcuts where that takes no more values than
- * this, or the fit is made in detail. Otherwise they make it again. */
+/* A smoother's fit keeps its decomposition if that has at most this many values, or if detail is
+ * requested. Otherwise the operations that need it recompute it. */
 enum { SMALL_DECOMPOSITION = 1 << 16 };
 
 typedef struct tuned_state {
@@ -66,8 +66,7 @@ static ms_status try_to_fit(const ms_tuned_plan *plan, ms_task *task, const ms_r
     if (request->keep_choices && request->warm && request->warm->state) {
         ms_tuned_settings kept = ((const tuned_state *)request->warm->state)->settings;
         choice.lambda = kept.lambda;
-        MS_TRY(ms_tuning_choose_as_before(task, set, kept, &scratch, &choice.training,
-                                          &choice.solution));
+        MS_TRY(ms_tuning_reuse(task, set, kept, &scratch, &choice.training, &choice.solution));
     } else {
         MS_TRY(ms_tuning_choose(task, set, &scratch, &choice));
     }
@@ -101,9 +100,9 @@ static ms_status fit_tuned(const ms_learner *learner, ms_task *task, const ms_re
                                          : status;
 }
 
-/* The fit's state, with its set and training. */
-static ms_status recall(const ms_learner *learner, ms_task *task, const ms_request *request,
-                        const ms_fit *fit, ms_arena *arena, tuned_state *state)
+/* Returns the fit's state, recomputing its set and training if they were not kept. */
+static ms_status restore_state(const ms_learner *learner, ms_task *task, const ms_request *request,
+                               const ms_fit *fit, ms_arena *arena, tuned_state *state)
 {
     *state = *(const tuned_state *)fit->state;
     if (state->training)
@@ -112,7 +111,7 @@ static ms_status recall(const ms_learner *learner, ms_task *task, const ms_reque
     MS_ALLOC(task, arena, set, 1);
     MS_TRY(ms_tuning_set_make(task, (const ms_tuned_plan *)learner, request, arena, arena, set));
     state->set = set;
-    return ms_tuning_choose_as_before(task, set, state->settings, arena, &state->training, NULL);
+    return ms_tuning_reuse(task, set, state->settings, arena, &state->training, NULL);
 }
 
 static ms_status find_leverages(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -120,7 +119,7 @@ static ms_status find_leverages(const ms_learner *learner, ms_task *task, const 
 {
     MS_SCRATCH(scratch);
     tuned_state state;
-    MS_TRY(recall(learner, task, request, fit, &scratch, &state));
+    MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
     *exact = true;
     return ms_smoother_leave_out(task, &state.training->smoother, state.settings.lambda, leverages,
                                  NULL);
@@ -131,7 +130,7 @@ static ms_status find_left_out(const ms_learner *learner, ms_task *task, const m
 {
     MS_SCRATCH(scratch);
     tuned_state state;
-    MS_TRY(recall(learner, task, request, fit, &scratch, &state));
+    MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
     return ms_smoother_leave_out(task, &state.training->smoother, state.settings.lambda, NULL,
                                  residuals);
 }
@@ -143,7 +142,7 @@ static ms_status find_group_left_out(const ms_learner *learner, ms_task *task,
     MS_SCRATCH(scratch);
     tuned_state state;
     ms_groups groups;
-    MS_TRY(recall(learner, task, request, fit, &scratch, &state));
+    MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
     MS_TRY(ms_groups_find(task, request->data->groups, request->rows, &scratch, &groups));
     return ms_smoother_leave_groups_out(task, &state.training->smoother, state.settings.lambda,
                                         &groups, residuals);
@@ -158,7 +157,7 @@ static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_req
         return MODSEL_OK;
     tuned_state state;
     ms_regression design;
-    MS_TRY(recall(learner, task, request, fit, &scratch, &state));
+    MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
     const ms_target no_response = {.data = request->data, .rows = at};
     MS_TRY(
         ms_regression_make(task, state.set->basis, &no_response, NULL, false, &scratch, &design));
@@ -186,22 +185,22 @@ static ms_status find_evidence(const ms_learner *learner, ms_task *task, const m
     if (names)
         *basis = MS_EVIDENCE_FREE_TERMS + (int)(names & 0xfffffff);
     tuned_state state;
-    MS_TRY(recall(learner, task, request, fit, &scratch, &state));
+    MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
     return ms_training_evidence(task, state.training, state.set->target,
                                 (ms_lambdas){1, &state.settings.lambda, true}, value);
 }
 
-typedef struct nesting {
+typedef struct nested_job {
     ms_tuning_set outer;
     ms_matrix predictions;
-} nesting;
+} nested_job;
 
 static ms_status predict_outer_fold(ms_task *task, const ms_fold *fold, ms_arena *arena,
                                     void *state)
 {
     (void)arena;
     MS_SCRATCH(scratch);
-    const nesting *job = state;
+    const nested_job *job = state;
     if (job->outer.plan->criterion && !fold->request.split)
         return ms_fail(task, MODSEL_ERROR_DATA, "a fold has too few rows to split");
     ms_tuning_set inner;
@@ -219,8 +218,8 @@ static ms_status predict_outer_fold(ms_task *task, const ms_fold *fold, ms_arena
     return MODSEL_OK;
 }
 
-/* Tall least squares: one pass gives the moments of every training set, outer and inner. Where a
- * fold is in trouble, the general way does it again and reports that. */
+/* For least squares with more rows than columns, one pass gives the moments of every outer and
+ * inner training set. If a fold fails, generic cross-validation repeats it and reports why. */
 static ms_status cross_predict(const ms_learner *learner, ms_task *task, const ms_request *request,
                                const ms_fit *fit, double *predictions, bool *done)
 {
@@ -233,7 +232,7 @@ static ms_status cross_predict(const ms_learner *learner, ms_task *task, const m
         data->link != &ms_link_identity || learner->terms->count >= request->rows.count)
         return MODSEL_OK;
     size_t count = request->rows.count * request->split->repeat_count;
-    nesting job = {.predictions = {predictions, count, 1, count}};
+    nested_job job = {.predictions = {predictions, count, 1, count}};
     MS_TRY(ms_tuning_set_make(task, plan, request, &scratch, &scratch, &job.outer));
     if (job.outer.design->fault)
         return MODSEL_OK;

@@ -1,4 +1,4 @@
-/* The tuned families: ridge, lasso, enet, bridge, minnorm, descent and kernel. */
+/* The learner of the penalised methods: ridge, lasso, enet, bridge, minnorm, descent and kernel. */
 #pragma once
 
 #include "learner/learner.h"

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* Each training set adds up all the cells, so with many it is cheaper to measure it afresh. Cells
- * may take as much memory as the design, and SPARE_VALUES more. */
-enum { MOST_CELLS = 64, SPARE_VALUES = 1 << 22 };
+/* A training set's moments are a sum over cells, so with many cells recomputing is cheaper. The
+ * cells may take as much memory as the design plus EXTRA_VALUES. */
+enum { MAX_CELLS = 64, EXTRA_VALUES = 1 << 22 };
 
 ms_status ms_tuning_set_make(ms_task *task, const ms_tuned_plan *plan, const ms_request *request,
                              ms_arena *basis_arena, ms_arena *arena, ms_tuning_set *set)
@@ -20,7 +20,7 @@ ms_status ms_tuning_set_make(ms_task *task, const ms_tuned_plan *plan, const ms_
                            .target = target,
                            .basis = basis,
                            .design = design,
-                           .places = ms_rows_all(request->rows.count)};
+                           .indices = ms_rows_all(request->rows.count)};
     MS_TRY(ms_target_make(task, request->data, request->rows, &plan->learner.left, arena, target));
     MS_TRY(ms_basis_learn(task, plan->learner.terms, request->data->table, request->rows,
                           basis_arena, basis));
@@ -32,23 +32,23 @@ static ms_status measure_cells(ms_task *task, const ms_tuning_set *set, size_t r
                                ms_arena *arena)
 {
     MS_SCRATCH(scratch);
-    size_t count = set->places.count;
+    size_t count = set->indices.count;
     size_t cell_count = set->split->fold_count + 1;
     const int32_t *fold_of = set->split->fold_of + repeat * count;
     ms_rows *sets;
-    uint32_t *places;
+    uint32_t *indices;
     size_t *next;
     MS_ALLOC(task, &scratch, sets, cell_count);
-    MS_ALLOC(task, &scratch, places, count);
+    MS_ALLOC(task, &scratch, indices, count);
     MS_ALLOC(task, &scratch, next, cell_count);
     for (size_t i = 0; i < count; i++)
         sets[fold_of[i] + 1].count++;
     for (size_t cell = 0, first = 0; cell < cell_count; first += sets[cell++].count) {
         next[cell] = first;
-        sets[cell].index = places + first;
+        sets[cell].index = indices + first;
     }
     for (size_t i = 0; i < count; i++)
-        places[next[fold_of[i] + 1]++] = (uint32_t)ms_rows_at(set->places, i);
+        indices[next[fold_of[i] + 1]++] = (uint32_t)ms_rows_at(set->indices, i);
     return ms_moments_measure(task, set->design, cell_count, sets, arena,
                               ms_cells_at(set->cells, repeat, -1));
 }
@@ -57,12 +57,12 @@ ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split 
                               ms_arena *arena)
 {
     set->split = split;
-    if (!split || set->cells.items || split->fold_count > MOST_CELLS ||
-        !ms_tuned_plan_uses_moments(set->plan, set->design, set->places.count))
+    if (!split || set->cells.items || split->fold_count > MAX_CELLS ||
+        !ms_tuned_plan_uses_moments(set->plan, set->design, set->indices.count))
         return MODSEL_OK;
     size_t columns = set->design->count;
     size_t count = split->repeat_count * (split->fold_count + 1);
-    if (count * columns * columns > set->places.count * columns + SPARE_VALUES)
+    if (count * columns * columns > set->indices.count * columns + EXTRA_VALUES)
         return MODSEL_OK;
     set->cells.fold_count = split->fold_count;
     MS_ALLOC(task, arena, set->cells.items, count);
@@ -74,9 +74,9 @@ ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split 
 ms_status ms_tuning_set_fold_rows(ms_task *task, const ms_tuning_set *set, size_t repeat,
                                   size_t fold, ms_arena *arena, ms_rows *train, ms_rows *held_out)
 {
-    ms_split of_places = *set->split;
-    of_places.rows = set->places;
-    return ms_split_rows(task, &of_places, repeat, fold, arena, train, held_out);
+    ms_split of_indices = *set->split;
+    of_indices.rows = set->indices;
+    return ms_split_rows(task, &of_indices, repeat, fold, arena, train, held_out);
 }
 
 ms_status ms_tuning_set_moments(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
@@ -96,7 +96,7 @@ ms_status ms_tuning_set_moments(ms_task *task, const ms_tuning_set *set, size_t 
     return MODSEL_OK;
 }
 
-static bool learns_from_rows(const ms_terms *terms)
+static bool is_data_dependent(const ms_terms *terms)
 {
     for (size_t term = 0; term < terms->count; term++) {
         for (size_t k = 0; k < terms->items[term].atom_count; k++) {
@@ -110,7 +110,7 @@ static bool learns_from_rows(const ms_terms *terms)
 }
 
 /* `part` was learnt from some of `whole`'s rows. */
-static bool learnt_the_same(const ms_basis *whole, const ms_basis *part)
+static bool is_same_basis(const ms_basis *whole, const ms_basis *part)
 {
     if (whole->count != part->count || whole->factor_count != part->factor_count)
         return false;
@@ -135,7 +135,7 @@ ms_status ms_tuning_set_design_for(ms_task *task, const ms_tuning_set *set, ms_r
     const ms_tuned_plan *plan = set->plan;
     *basis = set->basis;
     *design = set->design;
-    if (!learns_from_rows(plan->learner.terms))
+    if (!is_data_dependent(plan->learner.terms))
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     uint32_t *rows;
@@ -148,7 +148,7 @@ ms_status ms_tuning_set_design_for(ms_task *task, const ms_tuning_set *set, ms_r
         rows[i] = (uint32_t)ms_rows_at(set->target->rows, ms_rows_at(train, i));
     MS_TRY(ms_basis_learn(task, plan->learner.terms, set->target->data->table,
                           (ms_rows){rows, 0, train.count}, arena, own_basis));
-    if (learnt_the_same(set->basis, own_basis))
+    if (is_same_basis(set->basis, own_basis))
         return MODSEL_OK;
     *basis = own_basis;
     *design = own_design;
@@ -170,11 +170,11 @@ static ms_status inherit_cells(ms_task *task, const ms_tuning_set *outer, size_t
     ms_cells cells = {split->fold_count, NULL};
     MS_ALLOC(task, arena, cells.items, split->fold_count + 1);
     const int32_t *outer_fold_of = whole->fold_of + repeat * whole->rows.count;
-    for (size_t i = 0, place = 0; i < whole->rows.count; i++) {
+    for (size_t i = 0, position = 0; i < whole->rows.count; i++) {
         if (!ms_split_trains(whole, repeat, fold, i))
             continue;
         const ms_moments *given = ms_cells_at(outer->cells, repeat, outer_fold_of[i]);
-        int32_t own = split->fold_of[place++];
+        int32_t own = split->fold_of[position++];
         if (own != outer_fold_of[i] - (outer_fold_of[i] > (int32_t)fold))
             return MODSEL_OK;
         *ms_cells_at(cells, 0, own) = *given;
@@ -188,9 +188,9 @@ ms_status ms_tuning_set_of_fold(ms_task *task, const ms_tuning_set *outer, size_
                                 ms_tuning_set *inner, ms_rows *held_out)
 {
     *inner = (ms_tuning_set){.plan = outer->plan, .request = request, .target = outer->target};
-    MS_TRY(ms_tuning_set_fold_rows(task, outer, repeat, fold, arena, &inner->places, held_out));
-    MS_TRY(
-        ms_tuning_set_design_for(task, outer, inner->places, arena, &inner->basis, &inner->design));
+    MS_TRY(ms_tuning_set_fold_rows(task, outer, repeat, fold, arena, &inner->indices, held_out));
+    MS_TRY(ms_tuning_set_design_for(task, outer, inner->indices, arena, &inner->basis,
+                                    &inner->design));
     if (inner->design != outer->design || !outer->cells.items)
         return MODSEL_OK;
     if (request->split)
@@ -204,11 +204,11 @@ ms_status ms_tuning_set_of_fold(ms_task *task, const ms_tuning_set *outer, size_
 void ms_tuning_set_scatter(const ms_tuning_set *set, size_t repeat, size_t fold, ms_matrix own,
                            ms_matrix all)
 {
-    size_t place = repeat * set->places.count;
-    for (size_t i = 0; i < own.rows; i++, place++) {
-        while (set->split->fold_of[place] != (int32_t)fold)
-            place++;
+    size_t position = repeat * set->indices.count;
+    for (size_t i = 0; i < own.rows; i++, position++) {
+        while (set->split->fold_of[position] != (int32_t)fold)
+            position++;
         for (size_t k = 0; k < own.columns; k++)
-            ms_matrix_column(all, k)[place] = ms_matrix_column(own, k)[i];
+            ms_matrix_column(all, k)[position] = ms_matrix_column(own, k)[i];
     }
 }

@@ -1,10 +1,9 @@
-/* The rows on which one tuning is done, and their folds. */
+/* A tuning set: the rows on which one penalty is chosen, with their design and folds. */
 #pragma once
 
 #include "tune/solver.h"
 
-/* The moments of each fold of each repeat, after those of the repeat's rows that only ever train.
- */
+/* A cell holds the moments of one fold. Each repeat's first cell is for rows that only train. */
 typedef struct ms_cells {
     size_t fold_count;
     ms_moments *items; /* NULL where they are not kept */
@@ -22,38 +21,38 @@ typedef struct ms_tuning_set {
     const ms_target *target;
     const ms_basis *basis;
     const ms_regression *design;
-    ms_rows places; /* of the request's rows, among the design's */
+    ms_rows indices; /* the indices of the request's rows in the design */
 
     const ms_split *split; /* that tuning uses; or NULL */
     ms_cells cells;
 } ms_tuning_set;
 
-/* With no split. Nothing can be fitted if the design has a fault. A predictor points into the
- * basis, so that has an arena of its own. */
+/* Makes a set with no split. Nothing can be fitted if the design has an error. A predictor points
+ * into the basis, so the basis has an arena of its own. */
 ms_status ms_tuning_set_make(ms_task *task, const ms_tuned_plan *plan, const ms_request *request,
                              ms_arena *basis_arena, ms_arena *arena, ms_tuning_set *set);
 
-/* Sets the split, and measures its cells where that pays. */
+/* Sets the split, and computes each fold's moments where that saves time. */
 ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split *split,
                               ms_arena *arena);
 
-/* A fold's rows, as places in the design. */
+/* Finds a fold's rows, as indices into the design. */
 ms_status ms_tuning_set_fold_rows(ms_task *task, const ms_tuning_set *set, size_t repeat,
                                   size_t fold, ms_arena *arena, ms_rows *train, ms_rows *held_out);
 
-/* The moments of a fold's training rows, or of all rows for a fold of SIZE_MAX. NULL where the
- * set has no cells. */
+/* Sums the moments of a fold's training rows, or of all rows if `fold` is SIZE_MAX. The result is
+ * NULL if the set has no cells. */
 ms_status ms_tuning_set_moments(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
                                 ms_arena *arena, const ms_moments **moments);
 
-/* The design in the basis that only these training rows give: the set's own, unless they lack a
- * factor's level or the end of a range. */
+/* Returns the design in the basis that these training rows alone give. That is the set's own,
+ * unless the rows lack a factor's level or the end of a range. */
 ms_status ms_tuning_set_design_for(ms_task *task, const ms_tuning_set *set, ms_rows train,
                                    ms_arena *arena, const ms_basis **basis,
                                    const ms_regression **design);
 
-/* The set of an outer fold, whose request is `request`. It takes over the remaining cells where
- * those are its inner folds. */
+/* Makes the tuning set of an outer fold, whose request is `request`. It reuses the remaining outer
+ * cells if those are its inner folds. */
 ms_status ms_tuning_set_of_fold(ms_task *task, const ms_tuning_set *outer, size_t repeat,
                                 size_t fold, const ms_request *request, ms_arena *arena,
                                 ms_tuning_set *inner, ms_rows *held_out);

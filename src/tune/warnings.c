@@ -1,3 +1,4 @@
+/* The warnings and checks of a penalised fit. */
 #include "base/text.h"
 #include "score/criteria.h"
 #include "tune/record.h"
@@ -5,14 +6,15 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST_COLUMNS_NAMED = 10 };
+enum { MAX_COLUMNS_NAMED = 10 };
 
 /* An unpenalised fit of separated classes stops about this near to 0 or 1. */
 static const double SEPARATED = 1e-8;
-/* A column is at risk once the cut-off for singular values reaches this share of its size. */
-static const double HIDDEN_SHARE = 0.01;
-/* Past this share of the rows in df, a small rss says little about the noise. */
+/* A column is at risk once the cut-off for singular values reaches this fraction of its scale. */
+static const double MAX_CUTOFF_RATIO = 0.01;
+/* When df exceeds this fraction of the rows, a small rss says little about the noise. */
 static const double NEARLY_INTERPOLATES = 0.75;
+static const double DF_TOLERANCE = 1e-9; /* above the error of the root finder that meets a df */
 
 static ms_status warn_of_constants(ms_task *task, const ms_problem *problem, ms_arena *arena,
                                    ms_fit *fit)
@@ -23,47 +25,47 @@ static ms_status warn_of_constants(ms_task *task, const ms_problem *problem, ms_
     MS_TEXT(names);
     size_t count = 0;
     for (size_t j = 0; j < design->count; j++)
-        if (problem->scales[j] == 0 && count++ < MOST_COLUMNS_NAMED)
+        if (problem->scales[j] == 0 && count++ < MAX_COLUMNS_NAMED)
             ms_text_printf(&names, "%s%s", count > 1 ? ", " : "", design->labels[j].name);
-    if (count > MOST_COLUMNS_NAMED)
-        ms_text_printf(&names, " and %zu more", count - MOST_COLUMNS_NAMED);
+    if (count > MAX_COLUMNS_NAMED)
+        ms_text_printf(&names, " and %zu more", count - MAX_COLUMNS_NAMED);
     MS_TRY(ms_text_finish(&names, task));
     return ms_warn(task, arena, &fit->warnings, "constant_column", "%s %s constant, and left out",
                    ms_text_string(&names), count > 1 ? "are" : "is");
 }
 
-/* A decomposition in the penalty's units sees nothing below rounding of the widest column. */
+/* Without standardising, the SVD loses columns that are below the rounding error of the largest. */
 static ms_status check_scales(ms_task *task, const ms_training *training)
 {
     const ms_problem *problem = &training->problem;
-    size_t widest = SIZE_MAX;
-    size_t narrowest = SIZE_MAX;
+    size_t largest = SIZE_MAX;
+    size_t smallest = SIZE_MAX;
     if (!ms_penalty_is_ridge(&training->plan->penalty) || training->plan->standardize)
         return MODSEL_OK;
     for (size_t j = 0; j < problem->design->count; j++) {
         if (problem->scales[j] == 0 || problem->factors[j] == 0)
             continue;
-        if (widest == SIZE_MAX || problem->scales[j] > problem->scales[widest])
-            widest = j;
-        if (narrowest == SIZE_MAX || problem->scales[j] < problem->scales[narrowest])
-            narrowest = j;
+        if (largest == SIZE_MAX || problem->scales[j] > problem->scales[largest])
+            largest = j;
+        if (smallest == SIZE_MAX || problem->scales[j] < problem->scales[smallest])
+            smallest = j;
     }
-    if (widest == SIZE_MAX)
+    if (largest == SIZE_MAX)
         return MODSEL_OK;
     const ms_regression *design = problem->design;
-    const double ratio = problem->scales[widest] / problem->scales[narrowest];
-    if (ratio * DBL_EPSILON * fmax((double)design->rows, (double)design->count) < HIDDEN_SHARE)
+    const double ratio = problem->scales[largest] / problem->scales[smallest];
+    if (ratio * DBL_EPSILON * fmax((double)design->rows, (double)design->count) < MAX_CUTOFF_RATIO)
         return MODSEL_OK;
     return ms_fail(task, MODSEL_ERROR_DATA,
                    "%s is %.0e times the size of %s, which rounding would hide; rescale them, or "
                    "use standardize=true",
-                   design->labels[widest].name, ratio, design->labels[narrowest].name);
+                   design->labels[largest].name, ratio, design->labels[smallest].name);
 }
 
-static ms_status warn_of_noise(ms_task *task, const ms_tuning_set *set,
-                               const ms_criterion *criterion, ms_arena *arena, ms_fit *fit)
+static ms_status warn_of_overfitting(ms_task *task, const ms_tuning_set *set,
+                                     const ms_criterion *criterion, ms_arena *arena, ms_fit *fit)
 {
-    size_t rows = set->places.count;
+    size_t rows = set->indices.count;
     bool by_likelihood = criterion->scale == MS_SCALE_DEVIANCE;
     if (by_likelihood && criterion != &ms_criterion_ebic && set->design->count > rows)
         return ms_warn(task, arena, &fit->warnings, "picks_noise",
@@ -71,10 +73,10 @@ static ms_status warn_of_noise(ms_task *task, const ms_tuning_set *set,
                        "tune=ebic or tune=cv",
                        set->design->count, rows, criterion->title);
     /* GCV stays close to leave-one-out for a smoother, but does not count a choice of columns. */
-    bool can_be_fooled =
+    bool can_overfit =
         by_likelihood ? ms_data_estimates_variance(set->request->data)
                       : criterion == &ms_criterion_gcv && ms_penalty_selects(&set->plan->penalty);
-    if (!can_be_fooled || fit->df <= NEARLY_INTERPOLATES * (double)rows)
+    if (!can_overfit || fit->df <= NEARLY_INTERPOLATES * (double)rows)
         return MODSEL_OK;
     return ms_warn(task, arena, &fit->warnings, "picks_noise",
                    "%s chose %.3g degrees of freedom for %zu rows, where too few residuals are "
@@ -91,7 +93,7 @@ static ms_status warn_of_tuning(ms_task *task, const ms_tuning_set *set,
     if (criterion != plan->criterion)
         MS_TRY(ms_warn(task, arena, warnings, "no_folds",
                        "there are no folds to tune on, so %s chose the penalty", criterion->name));
-    MS_TRY(warn_of_noise(task, set, criterion, arena, fit));
+    MS_TRY(warn_of_overfitting(task, set, criterion, arena, fit));
     if (choice->unconverged)
         MS_TRY(ms_warn(task, arena, warnings, "path_not_converged",
                        "some of the fits that were compared did not converge"));
@@ -139,7 +141,7 @@ ms_status ms_record_warnings(ms_task *task, const ms_tuning_set *set,
         MS_TRY(ms_warn(task, arena, warnings, "local_optimum",
                        "with q below 1 the objective is not convex, so this optimum is local: the "
                        "one reached by lowering the penalty from the empty model"));
-    if (fit->df < plan->df * (1 - 1e-9))
+    if (fit->df < plan->df * (1 - DF_TOLERANCE))
         MS_TRY(ms_warn(task, arena, warnings, "at_bound",
                        "df=%g is more than these columns have, so the fit has no penalty and %g",
                        plan->df, fit->df));

@@ -1,5 +1,4 @@
-/* What simulation shows of each candidate and each criterion. A figure that does not exist is NaN.
- */
+/* The results of a simulation study, for each candidate and criterion. A missing figure is NaN. */
 #pragma once
 
 #include "numeric/summary.h"
@@ -25,14 +24,14 @@ typedef struct ms_studied_model {
     const char *message;  /* why the first of those failed */
 } ms_studied_model;
 
-/* What comes of always following one criterion. */
+/* The performance of always selecting by one criterion. */
 typedef struct ms_studied_criterion {
     ms_estimate test_error;
     ms_estimate median_test_error;
     size_t choices; /* repeats in which it could rank anything */
 } ms_studied_criterion;
 
-/* At one size of training set. */
+/* The results at one size of training set. */
 typedef struct ms_study_size {
     size_t rows;
     const ms_studied_model *models;       /* in the order given */
@@ -53,11 +52,11 @@ typedef struct ms_study {
     ms_warnings notes;
 } ms_study;
 
-/* "bias2", "test_error": as in the JSON. */
+/* Returns the figure's name in the JSON, such as "bias2". */
 const char *ms_figure_name(ms_figure figure);
 
-/* Runs the contest on `repeats` training sets of `rows` rows. Of its request, nothing is read. */
-ms_status ms_study_simulate(ms_task *task, const ms_world *world, const ms_contest *contest,
+/* Runs the comparison on `repeats` training sets of `rows` rows, ignoring its own request. */
+ms_status ms_study_simulate(ms_task *task, const ms_world *generator, const ms_contest *comparison,
                             size_t rows, size_t repeats, ms_arena *arena, ms_study_size *size);
 
 static inline const ms_study_size *ms_study_largest(const ms_study *study)

@@ -6,31 +6,32 @@
 #include <math.h>
 #include <string.h>
 
-void ms_world_set_noise(ms_world *world, const ms_transform *left, double sigma,
+void ms_world_set_noise(ms_world *generator, const ms_transform *left, double sigma,
                         ms_sigma_units units)
 {
-    world->left = *left;
-    world->log_normal = left->kind == MS_TRANSFORM_LOG && units == MS_SIGMA_TRANSFORMED;
-    if (world->log_normal) {
-        /* The smearing of one residual is that residual in natural logs. */
+    generator->left = *left;
+    generator->log_normal = left->kind == MS_TRANSFORM_LOG && units == MS_SIGMA_TRANSFORMED;
+    if (generator->log_normal) {
+        /* The smearing term of one small residual converts sigma to natural logarithms. */
         const double step = 0x1p-30;
         sigma *= ms_transform_smearing(left, 1, &step, NULL) / step;
-        ms_transform_invert(left, -INFINITY, 1, &world->floor);
+        ms_transform_invert(left, -INFINITY, 1, &generator->floor);
     }
-    world->dispersion = sigma * sigma;
+    generator->dispersion = sigma * sigma;
 }
 
-ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *data, ms_rows rows,
-                         double *means)
+ms_status ms_world_means(ms_task *task, const ms_world *generator, const ms_data *data,
+                         ms_rows rows, double *means)
 {
-    MS_TRY(ms_expr_evaluate(task, world->formula, world->parameters, data->table, rows, means));
+    MS_TRY(ms_expr_evaluate(task, generator->formula, generator->parameters, data->table, rows,
+                            means));
     for (size_t i = 0; data->offset && i < rows.count; i++)
         means[i] += data->offset[ms_rows_at(rows, i)];
     data->link->invert(rows.count, means, means, NULL);
-    ms_transform_invert(&world->left, world->log_normal ? world->dispersion / 2 : 0, rows.count,
-                        means);
+    ms_transform_invert(&generator->left, generator->log_normal ? generator->dispersion / 2 : 0,
+                        rows.count, means);
     for (size_t i = 0; i < rows.count; i++) {
-        double variance = ms_world_variance(world, means[i]);
+        double variance = ms_generator_variance(generator, means[i]);
         if (!isfinite(means[i]) || !isfinite(variance) || variance < 0)
             return ms_fail(
                 task, MODSEL_ERROR_MODEL,
@@ -40,24 +41,26 @@ ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *da
     return MODSEL_OK;
 }
 
-double ms_world_variance(const ms_world *world, double mean)
+double ms_generator_variance(const ms_world *generator, double mean)
 {
-    if (world->log_normal)
-        return (mean - world->floor) * (mean - world->floor) * expm1(world->dispersion);
+    if (generator->log_normal)
+        return (mean - generator->floor) * (mean - generator->floor) * expm1(generator->dispersion);
     double variance;
-    world->data->family->variance(1, &mean, &variance);
-    return world->dispersion * variance;
+    generator->data->family->variance(1, &mean, &variance);
+    return generator->dispersion * variance;
 }
 
-static double draw_response(const ms_world *world, ms_random *random, double mean, double weight)
+static double draw_response(const ms_world *generator, ms_random *random, double mean,
+                            double weight)
 {
-    if (!world->log_normal)
-        return ms_draw_response(world->data->family, random, mean, weight, world->dispersion);
-    double noise = sqrt(world->dispersion) * ms_random_normal(random);
-    return world->floor + (mean - world->floor) * exp(noise - world->dispersion / 2);
+    if (!generator->log_normal)
+        return ms_draw_response(generator->data->family, random, mean, weight,
+                                generator->dispersion);
+    double noise = sqrt(generator->dispersion) * ms_random_normal(random);
+    return generator->floor + (mean - generator->floor) * exp(noise - generator->dispersion / 2);
 }
 
-/* Gives every column room for `rows` more, after the test points. */
+/* Extends every column by `rows` values after the test points. */
 static ms_status extend_table(ms_task *task, size_t rows, ms_arena *arena, ms_data *data)
 {
     size_t points = data->count;
@@ -77,28 +80,28 @@ static ms_status extend_table(ms_task *task, size_t rows, ms_arena *arena, ms_da
     return MODSEL_OK;
 }
 
-ms_status ms_sample_new(ms_task *task, const ms_world *world, size_t rows, ms_arena *arena,
-                        ms_sample *sample)
+ms_status ms_replicate_new(ms_task *task, const ms_world *generator, size_t rows, ms_arena *arena,
+                           ms_replicate *sample)
 {
-    size_t points = world->data->count;
-    double *y = ms_arena_copy(arena, world->data->y, points, sizeof *y);
+    size_t points = generator->data->count;
+    double *y = ms_arena_copy(arena, generator->data->y, points, sizeof *y);
     MS_NEED(task, y);
-    MS_TRY(ms_data_with_response(task, world->data, y, arena, &sample->data));
+    MS_TRY(ms_data_with_response(task, generator->data, y, arena, &sample->data));
     MS_ALLOC(task, arena, sample->means, rows);
     MS_ALLOC(task, arena, sample->held_out, points);
     for (size_t i = 0; i < points; i++)
         sample->held_out[i] = true;
 
-    if (world->design == MS_DESIGN_RANDOM) {
+    if (generator->design == MS_DESIGN_RANDOM) {
         sample->rows = (ms_rows){NULL, points, rows};
         return extend_table(task, rows, arena, &sample->data);
     }
-    if (world->design == MS_DESIGN_FIXED) {
+    if (generator->design == MS_DESIGN_FIXED) {
         sample->rows = ms_rows_all(points);
-        memcpy(sample->means, world->truth, points * sizeof(double));
+        memcpy(sample->means, generator->truth, points * sizeof(double));
         return MODSEL_OK;
     }
-    /* Copies of one row are a group, lest a tuning's folds test on what they trained on. */
+    /* Copies of a row form a group, so that tuning never tests on a row that it trained on. */
     double *identities;
     MS_ALLOC(task, arena, identities, points);
     for (size_t i = 0; i < points; i++)
@@ -110,41 +113,42 @@ ms_status ms_sample_new(ms_task *task, const ms_world *world, size_t rows, ms_ar
 }
 
 /* Rows stay in the table's order, which a scheme of folds may rely on. */
-static void resample(ms_sample *sample, ms_random *random)
+static void resample(ms_replicate *sample, ms_random *random)
 {
     size_t points = sample->data.count;
-    uint32_t *times = sample->index + sample->rows.count;
-    memset(times, 0, points * sizeof *times);
+    uint32_t *multiplicity = sample->index + sample->rows.count;
+    memset(multiplicity, 0, points * sizeof *multiplicity);
     for (size_t i = 0; i < sample->rows.count; i++)
-        times[ms_random_below(random, points)]++;
+        multiplicity[ms_random_below(random, points)]++;
     uint32_t *next = sample->index;
     for (uint32_t row = 0; row < points; row++) {
-        sample->held_out[row] = times[row] == 0;
-        for (uint32_t copy = 0; copy < times[row]; copy++)
+        sample->held_out[row] = multiplicity[row] == 0;
+        for (uint32_t copy = 0; copy < multiplicity[row]; copy++)
             *next++ = row;
     }
 }
 
-ms_status ms_sample_draw(ms_sample *sample, ms_task *task, const ms_world *world, size_t repeat)
+ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_world *generator,
+                            size_t repeat)
 {
     const ms_data *data = &sample->data;
     ms_rows rows = sample->rows;
     ms_random random = ms_random_stream((uint64_t)task->options->seed, "training set", repeat);
-    if (world->design == MS_DESIGN_BOOTSTRAP) {
+    if (generator->design == MS_DESIGN_BOOTSTRAP) {
         resample(sample, &random);
         return MODSEL_OK;
     }
-    if (world->design == MS_DESIGN_RANDOM) {
+    if (generator->design == MS_DESIGN_RANDOM) {
         for (size_t j = 0; j < data->response; j++) {
             double *values = (double *)data->table->columns[j].values + rows.first;
             for (size_t i = 0; i < rows.count; i++)
-                values[i] = ms_prior_quantile(&world->draws[j], ms_random_uniform(&random));
+                values[i] = ms_prior_quantile(&generator->draws[j], ms_random_uniform(&random));
         }
-        MS_TRY(ms_world_means(task, world, data, rows, sample->means));
+        MS_TRY(ms_world_means(task, generator, data, rows, sample->means));
     }
     double *y = (double *)data->y + rows.first;
     for (size_t i = 0; i < rows.count; i++)
-        y[i] =
-            draw_response(world, &random, sample->means[i], ms_data_weight(data, rows.first + i));
+        y[i] = draw_response(generator, &random, sample->means[i],
+                             ms_data_weight(data, rows.first + i));
     return MODSEL_OK;
 }

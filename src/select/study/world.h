@@ -1,20 +1,24 @@
-/* Where a study's training sets come from, and the points at which its fits are tested. */
+/* The data generator of a simulation study: it draws training sets and holds the test points. */
 #pragma once
 
 #include "base/random.h"
 #include "language/formula.h"
 #include "likelihood/data.h"
 
-typedef enum ms_design { MS_DESIGN_RANDOM, MS_DESIGN_FIXED, MS_DESIGN_BOOTSTRAP } ms_design;
+typedef enum ms_study_design {
+    MS_DESIGN_RANDOM,
+    MS_DESIGN_FIXED,
+    MS_DESIGN_BOOTSTRAP
+} ms_study_design;
 
 typedef struct ms_world {
-    ms_design design;
+    ms_study_design design;
     /* The test points. For a random design its table has every column's values. */
     const ms_data *data;
     const double *truth; /* the mean at each test point; for the bootstrap, the response itself */
     double dispersion;   /* of the noise; 0 for the bootstrap */
 
-    /* The truth's left side. Where the noise is added to a logarithm, the response less `floor`
+    /* The true response transform. If the noise is added to a logarithm, the response minus `floor`
      * is log-normal, and `dispersion` is the variance of its natural log. */
     ms_transform left;
     bool log_normal;
@@ -27,28 +31,28 @@ typedef struct ms_world {
     const double *parameters;
 } ms_world;
 
-/* One thread's training sets, each in the place of the last. Rows below the world's count are its
- * test points. */
-typedef struct ms_sample {
+/* One thread's training set, which each draw overwrites. The test points are its first rows. */
+typedef struct ms_replicate {
     ms_data data;
     ms_rows rows;
     double *means;  /* the truth at each of `rows` */
     bool *held_out; /* for each test point: false where the bootstrap drew it */
     uint32_t *index;
-} ms_sample;
+} ms_replicate;
 
-/* Sets the left side, and Gaussian noise of this size, on its scale or on the response's. */
-void ms_world_set_noise(ms_world *world, const ms_transform *left, double sigma,
+/* Sets the response transform, and Gaussian noise of sd `sigma` on the scale that `units` names. */
+void ms_world_set_noise(ms_world *generator, const ms_transform *left, double sigma,
                         ms_sigma_units units);
 
-/* The true mean of each of `rows`. A MODSEL_ERROR_MODEL where it is impossible for the family. */
-ms_status ms_world_means(ms_task *task, const ms_world *world, const ms_data *data, ms_rows rows,
-                         double *means);
+/* Computes each row's true mean. One that the family cannot have is a MODSEL_ERROR_MODEL. */
+ms_status ms_world_means(ms_task *task, const ms_world *generator, const ms_data *data,
+                         ms_rows rows, double *means);
 
-/* The variance of a response, at unit weight, whose true mean this is. */
-double ms_world_variance(const ms_world *world, double mean);
+/* Returns the variance at unit weight of a response with this true mean. */
+double ms_generator_variance(const ms_world *generator, double mean);
 
-ms_status ms_sample_new(ms_task *task, const ms_world *world, size_t rows, ms_arena *arena,
-                        ms_sample *sample);
+ms_status ms_replicate_new(ms_task *task, const ms_world *generator, size_t rows, ms_arena *arena,
+                           ms_replicate *sample);
 
-ms_status ms_sample_draw(ms_sample *sample, ms_task *task, const ms_world *world, size_t repeat);
+ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_world *generator,
+                            size_t repeat);
