@@ -173,6 +173,28 @@ const ms_family ms_poisson = {
     .constant = poisson_constant,
 };
 
+double ms_tail_deviance(const ms_family *family, const ms_link *link, size_t count, const double *y,
+                        const double *eta, const double *weights, double *each)
+{
+    if (family != &ms_binomial || !link->log_tail)
+        return 0;
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!(fabs(eta[i]) > link->tail))
+            continue;
+        double opposite = (eta[i] > 0 ? 1 - y[i] : y[i]) * (weights ? weights[i] : 1), mean;
+        if (opposite == 0)
+            continue;
+        link->invert(1, &eta[i], &mean, NULL);
+        double correction =
+            2 * opposite * (log(fmin(mean, 1 - mean)) - link->log_tail(fabs(eta[i])));
+        sum += correction;
+        if (each)
+            each[i] += correction;
+    }
+    return sum;
+}
+
 const ms_family *ms_family_find(const char *name)
 {
     static const ms_family *const FAMILIES[] = {&ms_gaussian, &ms_binomial, &ms_poisson};

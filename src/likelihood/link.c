@@ -1,4 +1,4 @@
-/* The link functions, with their inverses and tail corrections. */
+/* The link functions, with their inverses and tail probabilities. */
 #include "likelihood/family.h"
 
 #include "expr/kernels/kernels.h"
@@ -126,28 +126,6 @@ const ms_link ms_link_probit = {"probit", invert_probit, ms_normal_quantile, log
                                 PROBIT_TAIL};
 const ms_link ms_link_square = {"square", invert_square, .apply = apply_square};
 const ms_link ms_link_inverse = {"inverse", invert_inverse, .apply = apply_inverse};
-
-double ms_tail_deviance(const ms_family *family, const ms_link *link, size_t count, const double *y,
-                        const double *eta, const double *weights, double *each)
-{
-    if (family != &ms_binomial || !link->log_tail)
-        return 0;
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!(fabs(eta[i]) > link->tail))
-            continue;
-        double opposite = (eta[i] > 0 ? 1 - y[i] : y[i]) * (weights ? weights[i] : 1), mean;
-        if (opposite == 0)
-            continue;
-        link->invert(1, &eta[i], &mean, NULL);
-        double correction =
-            2 * opposite * (log(fmin(mean, 1 - mean)) - link->log_tail(fabs(eta[i])));
-        sum += correction;
-        if (each)
-            each[i] += correction;
-    }
-    return sum;
-}
 
 const ms_link *ms_link_find(const char *name)
 {
