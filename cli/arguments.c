@@ -65,8 +65,8 @@ bool cli_command_uses(cli_command command, const modsel_option *option)
     }
 }
 
-/* `split` takes the options of a `rank` as they stand, but for the files that it would not write.
- * The library refuses what a study cannot do with rows, and says why. */
+/* `split` accepts the options of `rank`, except for files that it would not write. The library
+ * rejects the resampling options that a study cannot use, and says why. */
 static bool command_takes(cli_command command, const modsel_option *option)
 {
     if (command == CLI_SPLIT)
@@ -83,7 +83,7 @@ typedef struct parser {
 } parser;
 
 /* Appends a word as a POSIX shell would need it typed. */
-static void record(parser *self, const char *word)
+static void append_quoted(parser *self, const char *word)
 {
     bool plain = *word != '\0';
     for (const char *next = word; *next; next++)
@@ -106,7 +106,7 @@ static const modsel_option *find_option(const char *name, bool by_prefix)
     return option;
 }
 
-static int refuse_option(parser *self, const char *name)
+static int fail_unknown_option(parser *self, const char *name)
 {
     const modsel_option *longer = strlen(name) > 2 ? find_option(name, true) : NULL;
     if (longer)
@@ -151,7 +151,7 @@ static int set_option(parser *self, const modsel_option *option, const char *val
 }
 
 /* Takes the option at `words[0]`, and says how many words it used. */
-static int take_option(parser *self, char **words, int *used)
+static int parse_option(parser *self, char **words, int *used)
 {
     char name[64] = "response";
     const char *value = strchr(words[0], '=');
@@ -161,7 +161,7 @@ static int take_option(parser *self, char **words, int *used)
         *next = '-';
     const modsel_option *option = find_option(name, false);
     if (!option)
-        return refuse_option(self, name);
+        return fail_unknown_option(self, name);
     cli_command command = self->arguments->command;
     if (!command_takes(command, option))
         return cli_fail(self->console, CLI_USAGE, "%s does not take --%s; see modsel %s --help",
@@ -174,11 +174,11 @@ static int take_option(parser *self, char **words, int *used)
     }
     /* The same run gives the same bytes on any number of threads, its report included. */
     for (int i = 0; i < *used && strcmp(name, "threads") != 0; i++)
-        record(self, words[i]);
+        append_quoted(self, words[i]);
     return set_option(self, option, value);
 }
 
-static int take_words(parser *self, char **words)
+static int parse_words(parser *self, char **words)
 {
     cli_list *operands = &self->arguments->operands;
     bool options_ended = false;
@@ -188,9 +188,9 @@ static int take_words(parser *self, char **words)
         used = 1;
         if (dashed && strcmp(word, "--") == 0) {
             options_ended = true;
-            record(self, word);
+            append_quoted(self, word);
         } else if (dashed && (word[1] == '-' || strcmp(word, "-y") == 0)) {
-            status = take_option(self, words, &used);
+            status = parse_option(self, words, &used);
             if (status != CLI_SUCCESS)
                 return status;
         } else if (dashed && word[1 + strspn(word + 1, LETTERS)] == '\0') {
@@ -198,7 +198,7 @@ static int take_words(parser *self, char **words)
                             "unknown option %s; if it is a model, put -- before it", word);
         } else {
             operands->items[operands->count++] = word;
-            record(self, word);
+            append_quoted(self, word);
         }
     }
     return CLI_SUCCESS;
@@ -229,8 +229,8 @@ static int assign_operands(cli_console *console, cli_arguments *arguments)
     return CLI_SUCCESS;
 }
 
-/* Finds the command, and a plea for help anywhere. */
-static void survey(char **words, cli_arguments *arguments)
+/* Finds the command, and --help or --version anywhere. */
+static void find_command(char **words, cli_arguments *arguments)
 {
     arguments->wants_help = words[0] && strcmp(words[0], "help") == 0;
     const char *command = words[0] ? words[arguments->wants_help] : NULL;
@@ -248,7 +248,7 @@ int cli_parse(int argc, char **argv, modsel_context *context, cli_console *conso
               cli_arguments *arguments)
 {
     *arguments = (cli_arguments){.format = "table"};
-    survey(argv + (argc > 0), arguments);
+    find_command(argv + (argc > 0), arguments);
     if (arguments->wants_help || arguments->wants_version)
         return CLI_SUCCESS;
     if (arguments->command == CLI_NO_COMMAND)
@@ -265,7 +265,7 @@ int cli_parse(int argc, char **argv, modsel_context *context, cli_console *conso
         !(self.command_line = open_memstream(&command_line, &size)))
         return cli_fail(console, CLI_FAILURE, "out of memory");
     fprintf(self.command_line, "modsel %s", argv[1]);
-    int status = take_words(&self, argv + 2);
+    int status = parse_words(&self, argv + 2);
     bool recorded = fclose(self.command_line) == 0 &&
                     modsel_context_set(context, "command", command_line) == MODSEL_OK;
     free(command_line);

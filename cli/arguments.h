@@ -1,4 +1,4 @@
-/* The command line, parsed. Options that the library knows go straight to its context. */
+/* Parsing the command line. Options that the library knows go straight to its context. */
 #pragma once
 
 #include "console.h"

@@ -35,7 +35,7 @@ static int exit_status_of(job *self, modsel_status status)
                     modsel_context_error(self->context));
 }
 
-static modsel_status gather_candidates(job *self)
+static modsel_status load_candidates(job *self)
 {
     const cli_arguments *arguments = &self->arguments;
     TRY(modsel_candidates_new(self->context, &self->candidates));
@@ -48,13 +48,13 @@ static modsel_status gather_candidates(job *self)
     return MODSEL_OK;
 }
 
-/* Models come before the table, so that a slip in one does not wait on a long read. */
+/* Models are parsed first, so that a typing error is reported before a long read. */
 static modsel_status compute(job *self)
 {
     const cli_arguments *arguments = &self->arguments;
     modsel_context *context = self->context;
     TRY(arguments->saved ? modsel_model_load(context, arguments->saved, &self->model)
-                         : gather_candidates(self));
+                         : load_candidates(self));
     if (arguments->data)
         TRY(modsel_table_read(context, arguments->data, &self->table));
     if (cli_take_interrupt(&self->console))
@@ -84,8 +84,8 @@ static int write_output(void *user, const char *bytes, size_t size)
     return self->output_error;
 }
 
-/* A reader that has seen enough, such as `head`, is no failure. */
-static int conclude_output(job *self)
+/* A reader that closes the pipe early, such as `head`, is not a failure. */
+static int output_status(job *self)
 {
     if (self->output_error == 0 || self->output_error == EPIPE)
         return CLI_SUCCESS;
@@ -100,13 +100,13 @@ static modsel_status save_model(job *self)
                : modsel_model_save(self->context, self->model, self->arguments.save);
 }
 
-static int worse(int a, int b)
+static int worst_status(int a, int b)
 {
     return a > b ? a : b;
 }
 
 /* Each output is tried even when another fails, since the work behind them may have been long. */
-static int deliver(job *self)
+static int write_outputs(job *self)
 {
     const cli_arguments *arguments = &self->arguments;
     const char *files[][2] = {
@@ -115,14 +115,14 @@ static int deliver(job *self)
     if (!self->console.silent) {
         modsel_status status =
             modsel_result_write(self->context, self->result, arguments->format, write_output, self);
-        exit_status = self->output_error ? conclude_output(self) : exit_status_of(self, status);
+        exit_status = self->output_error ? output_status(self) : exit_status_of(self, status);
     }
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         if (!files[i][1] || self->console.silent || exit_status == CLI_INTERRUPTED)
             continue;
         modsel_status status =
             modsel_result_save(self->context, self->result, files[i][0], files[i][1]);
-        exit_status = worse(exit_status, exit_status_of(self, status));
+        exit_status = worst_status(exit_status, exit_status_of(self, status));
     }
     if (exit_status == CLI_INTERRUPTED)
         return exit_status;
@@ -130,7 +130,7 @@ static int deliver(job *self)
     if (ranks && !modsel_result_selected(self->result))
         return cli_fail(&self->console, CLI_FAILURE,
                         "no model could be ranked; the output says why");
-    return arguments->save ? worse(exit_status, exit_status_of(self, save_model(self)))
+    return arguments->save ? worst_status(exit_status, exit_status_of(self, save_model(self)))
                            : exit_status;
 }
 
@@ -143,7 +143,7 @@ static int print_information(job *self)
     else
         cli_print_version();
     self->output_error = fflush(stdout) == 0 ? 0 : errno;
-    return conclude_output(self);
+    return output_status(self);
 }
 
 static int run(job *self, int argc, char **argv)
@@ -156,7 +156,7 @@ static int run(job *self, int argc, char **argv)
     exit_status = cli_check_files(&self->console, self->context, &self->arguments);
     if (exit_status == CLI_SUCCESS)
         exit_status = exit_status_of(self, compute(self));
-    return exit_status == CLI_SUCCESS ? deliver(self) : exit_status;
+    return exit_status == CLI_SUCCESS ? write_outputs(self) : exit_status;
 }
 
 int cli_run(int argc, char **argv, const cli_host *host)

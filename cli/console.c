@@ -10,22 +10,23 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { BAR_WIDTH = 24, PRESSES_TO_ABORT = 4, MESSAGE_SIZE = 4096 };
+enum { BAR_WIDTH = 24, INTERRUPTS_TO_ABORT = 4, MESSAGE_SIZE = 4096 };
 
-/* Seconds before a bar appears, and before a stage's pace is trusted. */
+/* Seconds before a bar appears, and before a stage's rate is steady enough to extrapolate. */
 static const double BAR_DELAY = 0.5;
 static const double ESTIMATE_DELAY = 1.5;
+static const double MAX_ESTIMATE = 1e8; /* seconds; an estimate of years is meaningless */
 
-static atomic_int presses;
+static atomic_int interrupt_count;
 
 static void on_signal(int number)
 {
-    if (number == SIGINT && atomic_fetch_add(&presses, 1) + 1 >= PRESSES_TO_ABORT)
+    if (number == SIGINT && atomic_fetch_add(&interrupt_count, 1) + 1 >= INTERRUPTS_TO_ABORT)
         _exit(CLI_INTERRUPTED);
 }
 
-/* A handler, unlike SIG_IGN, does not pass on to the commands of `external`. */
-static void handle(int number)
+/* A handler, unlike SIG_IGN, is not inherited by the commands of `external`. */
+static void install_handler(int number)
 {
     struct sigaction action;
     if (sigaction(number, NULL, &action) != 0 || action.sa_handler == SIG_IGN)
@@ -37,15 +38,15 @@ static void handle(int number)
 
 bool cli_take_interrupt(cli_console *console)
 {
-    if (console->presses_answered == presses)
+    if (console->interrupts_handled == interrupt_count)
         return false;
-    console->presses_answered++;
+    console->interrupts_handled++;
     return true;
 }
 
 bool cli_was_interrupted(void)
 {
-    return presses > 0;
+    return interrupt_count > 0;
 }
 
 static double seconds(void)
@@ -67,10 +68,10 @@ static void draw_bar(cli_console *console, double elapsed)
     }
     for (int i = 0; i < BAR_WIDTH; i++)
         bar[i] = i + 0.5 < done * BAR_WIDTH ? '#' : '.';
-    double left = elapsed * (1 - done) / done;
-    double unit = left < 100 ? 1 : left < 6000 ? 60 : 3600;
-    if (elapsed > ESTIMATE_DELAY && left > 0.5 && left < 1e8)
-        snprintf(estimate, sizeof estimate, ", about %.0f %s left", left / unit,
+    double remaining = elapsed * (1 - done) / done;
+    double unit = remaining < 100 ? 1 : remaining < 6000 ? 60 : 3600;
+    if (elapsed > ESTIMATE_DELAY && remaining > 0.5 && remaining < MAX_ESTIMATE)
+        snprintf(estimate, sizeof estimate, ", about %.0f %s left", remaining / unit,
                  unit == 1    ? "s"
                  : unit == 60 ? "min"
                               : "h");
@@ -100,7 +101,7 @@ void cli_console_clear(cli_console *console)
 }
 
 /* Messages quote users' files, whose control characters must not reach a terminal. */
-static void say(cli_console *console, const char *label, const char *message)
+static void print_message(cli_console *console, const char *label, const char *message)
 {
     char safe[MESSAGE_SIZE];
     size_t size = 0;
@@ -120,7 +121,7 @@ static void on_note(void *user, const char *message)
 {
     cli_console *console = user;
     if (!console->quiet && !console->silent)
-        say(console, "note", message);
+        print_message(console, "note", message);
 }
 
 int cli_fail(cli_console *console, int exit_status, const char *format, ...)
@@ -131,7 +132,7 @@ int cli_fail(cli_console *console, int exit_status, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     if (!console->silent)
-        say(console, "modsel", message);
+        print_message(console, "modsel", message);
     return exit_status;
 }
 
@@ -139,10 +140,10 @@ void cli_console_open(cli_console *console, modsel_context *context)
 {
     console->is_terminal = isatty(STDERR_FILENO);
     console->opened = seconds();
-    handle(SIGINT);
+    install_handler(SIGINT);
     /* A closed pipe or a file-size limit then fails the write, and the program can tidy up. */
-    handle(SIGPIPE);
-    handle(SIGXFSZ);
+    install_handler(SIGPIPE);
+    install_handler(SIGXFSZ);
     modsel_context_on_progress(context, on_progress, console);
     modsel_context_on_note(context, on_note, console);
 }

@@ -9,7 +9,7 @@ typedef struct cli_console {
     bool quiet;  /* no notes or progress */
     bool is_terminal;
     bool shows_bar;
-    int presses_answered;
+    int interrupts_handled;
     double opened;
     const char *stage;
     double stage_started;
@@ -19,7 +19,7 @@ typedef struct cli_console {
 /* Takes over Ctrl-C, and the context's notes and progress. */
 void cli_console_open(cli_console *console, modsel_context *context);
 
-/* Rubs out the progress bar. */
+/* Erases the progress bar. */
 void cli_console_clear(cli_console *console);
 
 /* Prints an error, and returns `exit_status`. */

@@ -25,7 +25,7 @@ enum {
     ERROR_TAIL = 1200, /* bytes of standard error output that a message keeps */
     CAUSE_SIZE = 400,
     GRACE_MILLISECONDS = 1000, /* between asking a command to stop and killing it */
-    LONGEST_NAP_MILLISECONDS = 16
+    MAX_SLEEP_MILLISECONDS = 16
 };
 
 static const int STOP_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -34,7 +34,7 @@ enum { STOP_SIGNAL_COUNT = sizeof STOP_SIGNALS / sizeof *STOP_SIGNALS };
 /* The library never runs two learners at once, so one of these is enough. */
 static atomic_int caught_signal;
 
-typedef struct job {
+typedef struct invocation {
     const char *command;
     char folder[PATH_MAX];
     char train[PATH_SIZE];
@@ -42,14 +42,14 @@ typedef struct job {
     char output[PATH_SIZE];
     char errors[PATH_SIZE];
     char cause[CAUSE_SIZE];
-} job;
+} invocation;
 
 static void catch_signal(int number)
 {
     caught_signal = number;
 }
 
-static void hold_signals(struct sigaction *previous)
+static void defer_signals(struct sigaction *previous)
 {
     struct sigaction action = {.sa_handler = catch_signal, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
@@ -61,7 +61,7 @@ static void hold_signals(struct sigaction *previous)
     }
 }
 
-static void release_signals(const struct sigaction *previous)
+static void restore_signals(const struct sigaction *previous)
 {
     for (int i = 0; i < STOP_SIGNAL_COUNT; i++)
         sigaction(STOP_SIGNALS[i], &previous[i], NULL);
@@ -69,7 +69,7 @@ static void release_signals(const struct sigaction *previous)
         raise(caught_signal);
 }
 
-__attribute__((format(printf, 2, 3))) static bool fail(job *run, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static bool fail(invocation *run, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -78,14 +78,14 @@ __attribute__((format(printf, 2, 3))) static bool fail(job *run, const char *for
     return false;
 }
 
-static bool fail_system(job *run, const char *action, const char *object, int error)
+static bool fail_system(invocation *run, const char *action, const char *object, int error)
 {
     char reason[128] = "";
     strerror_r(error, reason, sizeof reason);
     return fail(run, "cannot %s %.200s: %s", action, object, reason);
 }
 
-static bool make_folder(job *run)
+static bool make_folder(invocation *run)
 {
     const char *parent = getenv("TMPDIR"); /* NOLINT(concurrency-mt-unsafe): nothing sets any */
     parent = parent && parent[0] ? parent : "/tmp";
@@ -110,13 +110,13 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 /* With whatever the command has left there; links are removed, not followed. */
-static void remove_folder(const job *run)
+static void remove_folder(const invocation *run)
 {
     /* NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe without FTW_CHDIR */
     nftw(run->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-static bool write_table(job *run, const char *path, const modsel_table *table)
+static bool write_table(invocation *run, const char *path, const modsel_table *table)
 {
     FILE *file = fopen(path, "w");
     if (!file)
@@ -126,7 +126,7 @@ static bool write_table(job *run, const char *path, const modsel_table *table)
     return (fclose(file) == 0 && !failed) || fail_system(run, "write", path, errno);
 }
 
-static int spawn(const job *run, char **environment, pid_t *child)
+static int spawn(const invocation *run, char **environment, pid_t *child)
 {
     posix_spawn_file_actions_t files;
     posix_spawnattr_t attributes;
@@ -150,7 +150,7 @@ static int spawn(const job *run, char **environment, pid_t *child)
     return error;
 }
 
-static bool start(job *run, const char *response, pid_t *child)
+static bool start(invocation *run, const char *response, pid_t *child)
 {
     const char *const names[] = {"MODSEL_TRAIN=", "MODSEL_TEST=", "MODSEL_RESPONSE="};
     const char *const values[] = {run->train, run->test, response};
@@ -183,11 +183,11 @@ static bool start(job *run, const char *response, pid_t *child)
     return !error || fail_system(run, "run", "the command", error);
 }
 
-/* A signal may be handled on any thread, so this looks for one between naps. */
-static bool await(job *run, pid_t child)
+/* A signal may be handled on any thread, so this polls for one between sleeps. */
+static bool wait_for_child(invocation *run, pid_t child)
 {
     siginfo_t end = {0};
-    long nap = 1, waited_since_signal = -1;
+    long delay = 1, waited_since_signal = -1;
     while (!end.si_pid) {
         /* The child stays unreaped, so its number cannot pass to another group meanwhile. */
         if (waitid(P_PID, (id_t)child, &end, WEXITED | WNOHANG | WNOWAIT) != 0 && errno != EINTR)
@@ -195,12 +195,12 @@ static bool await(job *run, pid_t child)
         if (caught_signal && waited_since_signal < 0)
             kill(-child, caught_signal);
         if (caught_signal)
-            waited_since_signal += nap + 1;
+            waited_since_signal += delay + 1;
         if (caught_signal && (end.si_pid || waited_since_signal > GRACE_MILLISECONDS))
             kill(-child, SIGKILL);
         if (!end.si_pid)
-            nanosleep(&(struct timespec){0, nap * 1000000}, NULL);
-        nap += nap < LONGEST_NAP_MILLISECONDS;
+            nanosleep(&(struct timespec){0, delay * 1000000}, NULL);
+        delay += delay < MAX_SLEEP_MILLISECONDS;
     }
     waitpid(child, NULL, 0);
     if (end.si_code != CLD_EXITED)
@@ -208,7 +208,7 @@ static bool await(job *run, pid_t child)
     return end.si_status == 0 || fail(run, "the command exited with status %d", end.si_status);
 }
 
-static bool collect(job *run, size_t count, double *predictions)
+static bool read_output(invocation *run, size_t count, double *predictions)
 {
     FILE *file = fopen(run->output, "r");
     if (!file)
@@ -218,8 +218,8 @@ static bool collect(job *run, size_t count, double *predictions)
     return read;
 }
 
-/* The end of the error output is what names the fault, in a traceback for one. */
-static void explain(const job *run, char *message, size_t message_size)
+/* Quotes the end of standard error, which is where a traceback names the cause. */
+static void format_failure(const invocation *run, char *message, size_t message_size)
 {
     char tail[ERROR_TAIL + 1];
     size_t size = 0;
@@ -244,18 +244,19 @@ int cli_run_external(void *user, const modsel_table *train, const char *response
                      const modsel_table *test, double *predictions, char *message,
                      size_t message_size)
 {
-    job run = {.command = user};
+    invocation run = {.command = user};
     struct sigaction previous[STOP_SIGNAL_COUNT];
-    hold_signals(previous);
+    defer_signals(previous);
     pid_t child = 0;
     bool has_folder = make_folder(&run);
     bool done = has_folder && write_table(&run, run.train, train) &&
                 write_table(&run, run.test, test) && start(&run, response, &child) &&
-                await(&run, child) && collect(&run, modsel_table_rows(test), predictions);
+                wait_for_child(&run, child) &&
+                read_output(&run, modsel_table_rows(test), predictions);
     if (!done)
-        explain(&run, message, message_size);
+        format_failure(&run, message, message_size);
     if (has_folder)
         remove_folder(&run);
-    release_signals(previous);
+    restore_signals(previous);
     return !done;
 }

@@ -1,4 +1,4 @@
-/* What an outside command reads, and what it prints. */
+/* Writing the tables that an external command reads, and parsing the predictions that it prints. */
 #pragma once
 
 #include <modsel/modsel.h>

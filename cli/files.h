@@ -1,4 +1,4 @@
-/* What can be known about the command's files before any work is done. */
+/* Checks of the command's input and output files, made before any work is done. */
 #pragma once
 
 #include "arguments.h"

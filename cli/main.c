@@ -1,3 +1,4 @@
+/* The entry point of the single-process program. */
 #include "cli.h"
 
 int main(int argc, char **argv)

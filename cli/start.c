@@ -1,8 +1,8 @@
-/* As it loads, OpenBLAS starts a thread for each core. modsel never uses them, but each maps 128
- * MB. Under `ulimit -v` they take the room that the work needs, and one that finds none tries for
- * ever, so that the program cannot exit. Only OPENBLAS_NUM_THREADS keeps them from starting, and it
- * is read before main(). So under such a limit the program runs itself again with that set, before
- * any library is initialised. */
+/* Restarts the program without OpenBLAS threads when memory is limited. OpenBLAS starts a thread
+ * for each core as it loads. modsel never uses them, but each maps 128 MB, and under `ulimit -v`
+ * one that cannot do so retries for ever, so that the program cannot exit. Only
+ * OPENBLAS_NUM_THREADS prevents them, and it is read before main(), so this runs before any library
+ * is initialised. */
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>

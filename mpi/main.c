@@ -1,5 +1,4 @@
-/* modsel-mpi: every process runs the same command, and they share its work. Rank 0 speaks for all.
- */
+/* modsel-mpi: all processes run the same command and share its work. Only rank 0 prints. */
 #include "cli.h"
 #include "pool.h"
 
@@ -21,21 +20,21 @@ static bool reads_standard_input(int argc, char **argv)
 
 static int run(pool *processes, int argc, char **argv)
 {
-    bool speaks = processes->rank == 0;
+    bool is_root = processes->rank == 0;
     if (processes->size == 1)
         return cli_run(argc, argv, NULL);
     if (reads_standard_input(argc, argv)) {
-        if (speaks)
+        if (is_root)
             fputs("modsel: standard input reaches only one process; give a file\n", stderr);
         return CLI_USAGE;
     }
     const modsel_executor executor = pool_executor(processes);
-    int status = cli_run(argc, argv, &(cli_host){&executor, processes, !speaks});
-    if (speaks && processes->deserter >= 0)
+    int status = cli_run(argc, argv, &(cli_host){&executor, processes, !is_root});
+    if (is_root && processes->failed_rank >= 0)
         fprintf(stderr,
                 "modsel: rank %d stopped early; check that every machine has the same input files "
                 "and enough memory\n",
-                processes->deserter);
+                processes->failed_rank);
     return status;
 }
 
@@ -54,7 +53,6 @@ int main(int argc, char **argv)
     int status = run(&processes, argc, argv);
     pool_leave(&processes);
     MPI_Finalize();
-    /* A launcher kills the job at the first failure that it sees, perhaps before rank 0 says why.
-     */
+    /* A launcher kills the job at the first failure, perhaps before rank 0 has said why. */
     return processes.rank == 0 ? status : CLI_SUCCESS;
 }

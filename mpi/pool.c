@@ -7,19 +7,19 @@
 #include <time.h>
 
 enum { TAG_CLAIM = 1, TAG_ITEM = 2 };
-enum { HAS_LEFT = -1 };                              /* in place of a size */
-enum { SHORTEST_NAP = 10000, LONGEST_NAP = 500000 }; /* nanoseconds */
+enum { HAS_LEFT = -1 };                         /* in place of a size */
+enum { MIN_SLEEP = 10000, MAX_SLEEP = 500000 }; /* nanoseconds */
 
-/* MPI's own waiting spins, which would take a core from the threads that work. */
-static void nap(long *length)
+/* Sleeps with exponential backoff. MPI's own wait spins, taking a core from the worker threads. */
+static void back_off(long *length)
 {
     nanosleep(&(struct timespec){.tv_nsec = *length}, NULL);
-    *length = *length < LONGEST_NAP ? *length + *length / 4 : *length;
+    *length = *length < MAX_SLEEP ? *length + *length / 4 : *length;
 }
 
 static void wait_for(pool *self, MPI_Request *request)
 {
-    for (long length = SHORTEST_NAP;; nap(&length)) {
+    for (long length = MIN_SLEEP;; back_off(&length)) {
         int done = 0;
         pthread_mutex_lock(&self->lock);
         MPI_Test(request, &done, MPI_STATUS_IGNORE);
@@ -30,7 +30,7 @@ static void wait_for(pool *self, MPI_Request *request)
 }
 
 /* A claim names its round, since it may arrive before rank 0 is out of the last exchange. */
-static uint64_t hand_out(pool *self, uint64_t round)
+static uint64_t assign_item(pool *self, uint64_t round)
 {
     if (round != self->served_round) {
         self->served_round = round;
@@ -49,7 +49,7 @@ static bool answer_claim(pool *self)
     uint64_t round = 0;
     MPI_Recv(&round, 1, MPI_UINT64_T, status.MPI_SOURCE, TAG_CLAIM, MPI_COMM_WORLD,
              MPI_STATUS_IGNORE);
-    uint64_t item = hand_out(self, round);
+    uint64_t item = assign_item(self, round);
     MPI_Send(&item, 1, MPI_UINT64_T, status.MPI_SOURCE, TAG_ITEM, MPI_COMM_WORLD);
     return true;
 }
@@ -57,11 +57,11 @@ static bool answer_claim(pool *self)
 static void *serve(void *user)
 {
     pool *self = user;
-    for (long length = SHORTEST_NAP;; nap(&length)) {
+    for (long length = MIN_SLEEP;; back_off(&length)) {
         pthread_mutex_lock(&self->lock);
         bool closed = self->closed;
         while (!closed && answer_claim(self))
-            length = SHORTEST_NAP;
+            length = MIN_SLEEP;
         pthread_mutex_unlock(&self->lock);
         if (closed)
             return NULL;
@@ -77,7 +77,7 @@ static int claim(void *user, size_t *item)
     MPI_Request answer = MPI_REQUEST_NULL;
     pthread_mutex_lock(&self->lock);
     if (self->rank == 0) {
-        given = hand_out(self, self->round);
+        given = assign_item(self, self->round);
     } else {
         MPI_Irecv(&given, 1, MPI_UINT64_T, 0, TAG_ITEM, MPI_COMM_WORLD, &answer);
         MPI_Send(&self->round, 1, MPI_UINT64_T, 0, TAG_CLAIM, MPI_COMM_WORLD);
@@ -89,8 +89,8 @@ static int claim(void *user, size_t *item)
     return 0;
 }
 
-/* Meets all the others. False, and the pool is closed, where any of them is leaving. */
-static bool share_sizes(pool *self, int64_t own)
+/* An all-gather of sizes. Returns false, and closes the pool, if any process is leaving. */
+static bool gather_sizes(pool *self, int64_t own)
 {
     MPI_Request request;
     pthread_mutex_lock(&self->lock);
@@ -103,7 +103,7 @@ static bool share_sizes(pool *self, int64_t own)
     for (int rank = 0; rank < self->size && !self->closed; rank++) {
         self->closed = self->sizes[rank] == HAS_LEFT;
         if (self->closed && own != HAS_LEFT)
-            self->deserter = rank;
+            self->failed_rank = rank;
     }
     pthread_mutex_unlock(&self->lock);
     return !self->closed;
@@ -113,7 +113,7 @@ static int exchange(void *user, const void *own, size_t own_size, const void **a
                     size_t *all_size)
 {
     pool *self = user;
-    if (self->closed || !share_sizes(self, (int64_t)own_size))
+    if (self->closed || !gather_sizes(self, (int64_t)own_size))
         return 1;
     int64_t total = 0;
     for (int rank = 0; rank < self->size; rank++) {
@@ -125,8 +125,8 @@ static int exchange(void *user, const void *own, size_t own_size, const void **a
     }
     free(self->joined);
     self->joined = malloc((size_t)total + 1);
-    /* A process with no room for the bytes leaves, and the others hear of it here. */
-    if (!self->joined || !share_sizes(self, 0))
+    /* A process that cannot allocate the buffer leaves, and the others learn of it here. */
+    if (!self->joined || !gather_sizes(self, 0))
         return 1;
     MPI_Request request;
     pthread_mutex_lock(&self->lock);
@@ -141,7 +141,7 @@ static int exchange(void *user, const void *own, size_t own_size, const void **a
 
 bool pool_join(pool *self)
 {
-    *self = (pool){.lock = PTHREAD_MUTEX_INITIALIZER, .deserter = -1};
+    *self = (pool){.lock = PTHREAD_MUTEX_INITIALIZER, .failed_rank = -1};
     MPI_Comm_rank(MPI_COMM_WORLD, &self->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &self->size);
     self->sizes = calloc((size_t)self->size, sizeof *self->sizes);
@@ -159,7 +159,7 @@ modsel_executor pool_executor(const pool *self)
 void pool_leave(pool *self)
 {
     if (!self->closed)
-        share_sizes(self, HAS_LEFT);
+        gather_sizes(self, HAS_LEFT);
     if (self->rank == 0)
         pthread_join(self->server, NULL);
     free(self->sizes);

@@ -16,10 +16,10 @@ typedef struct pool {
     uint64_t round;        /* the exchanges that this process has been through */
     uint64_t served_round; /* the round whose items `next_item` counts */
     uint64_t next_item;
-    bool leaving;   /* so no more items are handed out */
-    bool closed;    /* some process has left, so there are no more exchanges */
-    int deserter;   /* the first rank that left while this one still worked; else -1 */
-    int64_t *sizes; /* these three have an entry for each rank */
+    bool leaving;    /* so no more items are handed out */
+    bool closed;     /* some process has left, so there are no more exchanges */
+    int failed_rank; /* the first rank that left while this one still worked; else -1 */
+    int64_t *sizes;  /* these three have an entry for each rank */
     int *counts;
     int *offsets;
     void *joined;

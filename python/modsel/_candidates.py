@@ -1,4 +1,4 @@
-"""Hands the library the models, whatever form they take."""
+"""Passes the models to the library, whatever form they take."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,13 +7,13 @@ from typing import Any
 from ._context import Context
 from ._learner import Learner
 from ._library import encode, library
-from ._symbolic import Front, front_of, spell_variables
+from ._symbolic import Front, front_of, variable_names
 
 Named = tuple[str | None, Any]
 
 
 def flatten(models: Iterable[Any]) -> Iterator[Named]:
-    """Opens lists, and dicts of name to model."""
+    """Flattens lists, and dicts of name to model."""
     for model in models:
         if isinstance(model, Mapping):
             yield from ((str(name), member) for name, member in model.items())
@@ -68,7 +68,7 @@ class Candidates:
         return name
 
     def _add_front(self, stem: str, front: Front) -> None:
-        variables = spell_variables(front, self._columns, self._context.options)
+        variables = variable_names(front, self._columns, self._context.options)
         for number, formula in enumerate(front.formulas(variables), 1):
             texts = map(encode, (f"{stem}:{number}", front.dialect, formula))
             self._context.call(library.modsel_candidates_import, self.handle, *texts)

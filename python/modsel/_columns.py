@@ -1,4 +1,4 @@
-"""Turns what users hold into columns of numbers or text, importing only NumPy."""
+"""Converts user data to columns of numbers or text, importing only NumPy."""
 
 import numbers
 import sys
@@ -122,7 +122,7 @@ def _is_missing(value: Any) -> bool:
     return value is np.ma.masked or (value != value) in (True, np.True_)
 
 
-def _plain(cell: Any) -> Any:
+def _unwrap_scalar(cell: Any) -> Any:
     """The value inside a pyarrow scalar, or inside an array or tensor of no dimensions."""
     if hasattr(cell, "as_py"):
         return cell.as_py()
@@ -133,7 +133,7 @@ def _plain(cell: Any) -> Any:
 
 def _from_objects(name: str, items: Any, as_text: bool = False) -> Values:
     cells: list[Any] = [
-        item if type(item) is str else None if _is_missing(plain := _plain(item)) else plain
+        item if type(item) is str else None if _is_missing(plain := _unwrap_scalar(item)) else plain
         for item in items
     ]
     kinds = {type(cell) for cell in cells if cell is not None}
@@ -164,7 +164,7 @@ def _from_pandas(name: str, series: Any) -> Any:
 
 
 def convert(name: str, column: Any) -> Values:
-    """A contiguous float64 column comes back as it is. Truth values may come back masked."""
+    """A contiguous float64 column comes back as it is. Booleans may come back masked."""
     if any(is_from(column, "pandas", kind) for kind in ("Series", "Categorical", "Index")):
         column = _from_pandas(name, sys.modules["pandas"].Series(column, copy=False))
     elif is_from(column, "polars", "Series"):

@@ -17,7 +17,7 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def _spell(value: Any) -> str:
+def _option_text(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
@@ -25,7 +25,7 @@ def _spell(value: Any) -> str:
 
 def _settings(name: str, value: Any) -> list[str]:
     """What the command line would give the option, once for each time that it would appear."""
-    words = [_spell(item) for item in as_list(value)]
+    words = [_option_text(item) for item in as_list(value)]
     if name == "draw" or isinstance(value, str) or not words:
         return words
     return [",".join(f"`{word}`" if "," in word else word for word in words)]

@@ -15,11 +15,11 @@ class UsageError(Error, ValueError):
 
 
 class DataError(Error, ValueError):
-    """A fault in a table, a saved model or a checkpoint."""
+    """An error in a table, a saved model or a checkpoint."""
 
 
 class ModelError(Error, ValueError):
-    """A fault in a typed model, or no model to predict with."""
+    """An error in a typed model, or no model to predict with."""
 
 
 class FileError(Error, OSError):

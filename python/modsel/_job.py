@@ -24,7 +24,7 @@ class Job:
         self.context = request.context
         self.sklearn_config = sklearn_config()
 
-    def _responds_with_truth(self, table: Table) -> bool:
+    def _has_boolean_response(self, table: Table) -> bool:
         response = self.context.options.get("response")
         for _, model in self.request.models:
             left = isinstance(model, str) and re.match(r"[^~=]*?(`[^`]+`|[\w.]+)\s*[~=]", model)
@@ -43,7 +43,7 @@ class Job:
         if self.table:
             for name, values in self.request.added.items():
                 self.table.add(context, name, values)
-            if "family" not in context.options and self._responds_with_truth(self.table):
+            if "family" not in context.options and self._has_boolean_response(self.table):
                 context.call(library.modsel_context_set, b"family", b"binomial")
         names = self.table.names if self.table else []
         self.candidates = Candidates(

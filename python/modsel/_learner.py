@@ -77,7 +77,7 @@ def _scores(classifier: Any, features: Any) -> Floats:
 
 
 class FittedEstimator:
-    """A clone of an estimator, fitted to these columns. `metric` is what will judge it, if any."""
+    """A clone of an estimator, fitted to these columns. `metric` is what will score it, if any."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""A chosen model, which stands alone."""
+"""A self-contained fitted model."""
 
 import json
 from collections.abc import Sequence

@@ -70,13 +70,13 @@ class Output:
     def save(self, format: str, path: FilePath) -> None:
         self._call(Context.call, library.modsel_result_save, encode(format), encode(path))
 
-    def _packed(self, format: str) -> bytes | Error:
+    def _compressed(self, format: str) -> bytes | Error:
         try:
             return zlib.compress(self.text(format))
         except Error as error:
             return error
 
-    def _packed_plots(self) -> dict[str, bytes] | Error:
+    def _compressed_plots(self) -> dict[str, bytes] | Error:
         with tempfile.TemporaryDirectory() as folder:
             try:
                 self.save("plots", folder)
@@ -85,4 +85,7 @@ class Output:
             return {plot.name: zlib.compress(plot.read_bytes()) for plot in Path(folder).iterdir()}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Snapshot, ({name: self._packed(name) for name in TEXT_FORMATS}, self._packed_plots())
+        return Snapshot, (
+            {name: self._compressed(name) for name in TEXT_FORMATS},
+            self._compressed_plots(),
+        )

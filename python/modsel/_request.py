@@ -25,7 +25,7 @@ _COLUMN_OPTIONS = {
 FILE_FORMATS = {"report": "html", "plots": "plots", "path": "path", "save": None}
 
 
-def _shown(value: Any) -> str:
+def _display(value: Any) -> str:
     if isinstance(value, os.PathLike):
         return repr(os.fspath(value))
     if hasattr(value, "fit") or isinstance(value, str | int | float):
@@ -33,17 +33,17 @@ def _shown(value: Any) -> str:
     return type(value).__name__
 
 
-def _as_typed(command: str, data: Any, models: Sequence[Any], options: dict[str, Any]) -> str:
+def _format_call(command: str, data: Any, models: Sequence[Any], options: dict[str, Any]) -> str:
     """The call, for the report. Tables and columns appear as the names of their types."""
-    words = [] if data is None else [("data=" if command == "study" else "") + _shown(data)]
+    words = [] if data is None else [("data=" if command == "study" else "") + _display(data)]
     typed = [
-        f"{{{name!r}: {_shown(model)}}}" if name else _shown(model)
+        f"{{{name!r}: {_display(model)}}}" if name else _display(model)
         for name, model in flatten(models)
     ]
     words = typed + words if command == "study" else words + typed
     for name, value in options.items():
         is_list = isinstance(value, list | tuple) and name not in _COLUMN_OPTIONS
-        words.append(f"{name}={repr(value) if is_list else _shown(value)}")
+        words.append(f"{name}={repr(value) if is_list else _display(value)}")
     return f"modsel.{command}({', '.join(words)})"
 
 
@@ -53,7 +53,7 @@ class Request:
     def __init__(self, command: str, data: Any, models: Sequence[Any], given: dict[str, Any]):
         options = {name: value for name, value in given.items() if value is not None}
         self.progress: Progress | None = options.pop("progress", None)
-        options["command"] = _as_typed(command, data, models, options)
+        options["command"] = _format_call(command, data, models, options)
         if "y" in options:
             if "response" in options:
                 raise UsageError("y= and response= are one option; give only one")

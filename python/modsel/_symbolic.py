@@ -97,14 +97,14 @@ def front_of(tool: Any) -> Front | None:
     return None
 
 
-def _words(value: Any) -> list[str]:
+def _name_list(value: Any) -> list[str]:
     items = value.split(",") if isinstance(value, str) else as_list(value)
     return [str(item).strip(" `") for item in items]
 
 
-def spell_variables(front: Front, columns: Sequence[str], options: Mapping[str, Any]) -> list[str]:
+def variable_names(front: Front, columns: Sequence[str], options: Mapping[str, Any]) -> list[str]:
     """The library guesses whether x1 is a name or a count. Here that is known, so it need not."""
-    variables = _words(options.get("variables"))
+    variables = _name_list(options.get("variables"))
     # A table too narrow for all that the tool saw can hold only the columns that it kept.
     if (
         front.selected
@@ -127,7 +127,7 @@ def spell_variables(front: Front, columns: Sequence[str], options: Mapping[str, 
     by_name = set(present) == set(front.names) if front.names else present == front.counted
     if variables or by_name:
         return front.counted
-    named = [options.get(key) for key in _NOT_PREDICTORS] + _words(options.get("drop"))
+    named = [options.get(key) for key in _NOT_PREDICTORS] + _name_list(options.get("drop"))
     left_out = {find_name(name, columns) for name in named}
     predictors = [name for name in columns if name not in left_out]
     knows_response = "response" in options

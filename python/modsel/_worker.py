@@ -1,4 +1,4 @@
-"""Runs the library on a thread of its own, since only Python's main thread hears Ctrl-C."""
+"""Runs the library on a thread of its own, since only Python's main thread receives Ctrl-C."""
 
 import html
 import logging
@@ -16,12 +16,12 @@ Progress = Callable[[str, float], object]
 
 POLL_SECONDS = 0.1
 BAR_DELAY_SECONDS = 0.5
-PRESSES_TO_ABANDON = 3
+INTERRUPTS_TO_ABANDON = 3
 
 logger = logging.getLogger("modsel")
 
 
-class _Bar:
+class _ProgressBar:
     """Shows progress in a notebook or on a terminal, and nowhere else."""
 
     def __init__(self) -> None:
@@ -62,11 +62,11 @@ class Worker(Generic[T]):
     def __init__(self, context: Context, quiet: bool, progress: Progress | None = None) -> None:
         self.context = context
         self.quiet = quiet
-        self.bar = _Bar()
+        self.bar = _ProgressBar()
         self.progress = progress or (None if quiet else self.bar)
         self.interrupted = False
         self._latest: tuple[str, float] | None = None
-        self._presses = 0
+        self._interrupts = 0
         self._answered = 0
         self._abandoned = False
         self._finished = threading.Event()
@@ -75,8 +75,8 @@ class Worker(Generic[T]):
 
     def _on_progress(self, _: int, stage: bytes | None, done: float) -> bool:
         self._latest = ((stage or b"working").decode(), done)
-        # Each press is passed on once: the first only ends a search, which is then ranked.
-        if self._answered < self._presses:
+        # Each Ctrl-C is passed on once: the first only ends a search, which is then ranked.
+        if self._answered < self._interrupts:
             self._answered += 1
             return True
         return self._abandoned
@@ -109,8 +109,8 @@ class Worker(Generic[T]):
                 self._relay()
             except KeyboardInterrupt:
                 self.interrupted = True
-                self._presses += 1
-                if self._presses >= PRESSES_TO_ABANDON:
+                self._interrupts += 1
+                if self._interrupts >= INTERRUPTS_TO_ABANDON:
                     raise
 
     def run(self, work: Callable[[], T]) -> T:

@@ -14,8 +14,14 @@
 #define SHARES_CHUNKS true
 #endif
 
-enum { FIRST_CHUNK = 2048, LARGEST_CHUNK = 65536, VECTOR_ALIGNMENT = 64, VECTOR_SIZE = 256 };
-enum { SMALLEST_RELEASED = 1 << 20 };
+/* Chunks double in size, so small arenas stay small. Vectors start on a cache line, for SIMD. */
+enum {
+    MIN_CHUNK_SIZE = 2048,
+    MAX_CHUNK_SIZE = 65536,
+    VECTOR_ALIGNMENT = 64,
+    MIN_VECTOR_SIZE = 256
+};
+enum { MIN_RELEASED_SIZE = 1 << 20 };
 
 struct ms_chunk {
     struct ms_chunk *next;
@@ -44,17 +50,17 @@ void *ms_arena_alloc(ms_arena *arena, size_t count, size_t size)
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 4)
         return NULL;
     size_t natural = size % _Alignof(max_align_t) == 0 ? _Alignof(max_align_t) : sizeof(double);
-    size_t alignment = bytes >= VECTOR_SIZE ? VECTOR_ALIGNMENT : natural;
-    size_t room = bytes + alignment - sizeof(double);
-    if (!SHARES_CHUNKS || bytes > LARGEST_CHUNK / 4) {
-        char *own = add_chunk(arena, room, true);
+    size_t alignment = bytes >= MIN_VECTOR_SIZE ? VECTOR_ALIGNMENT : natural;
+    size_t padded = bytes + alignment - sizeof(double);
+    if (!SHARES_CHUNKS || bytes > MAX_CHUNK_SIZE / 4) {
+        char *own = add_chunk(arena, padded, true);
         return own ? own + padding(own, alignment) : NULL;
     }
     if (padding(arena->next, alignment) + bytes >= arena->left) {
-        size_t next_size = arena->chunk_size ? 2 * arena->chunk_size : FIRST_CHUNK;
-        while (next_size <= room)
+        size_t next_size = arena->chunk_size ? 2 * arena->chunk_size : MIN_CHUNK_SIZE;
+        while (next_size <= padded)
             next_size *= 2;
-        next_size = next_size < LARGEST_CHUNK ? next_size : LARGEST_CHUNK;
+        next_size = next_size < MAX_CHUNK_SIZE ? next_size : MAX_CHUNK_SIZE;
         char *fresh = add_chunk(arena, next_size, false);
         if (!fresh)
             return NULL;
@@ -82,16 +88,16 @@ char *ms_arena_string(ms_arena *arena, const char *text, size_t length)
 
 char *ms_arena_vprintf(ms_arena *arena, const char *format, va_list arguments)
 {
-    char brief[256];
-    va_list again;
-    va_copy(again, arguments);
-    int length = vsnprintf(brief, sizeof brief, format, arguments);
+    char buffer[256];
+    va_list arguments_copy;
+    va_copy(arguments_copy, arguments);
+    int length = vsnprintf(buffer, sizeof buffer, format, arguments);
     char *text = length < 0 ? NULL : ms_arena_alloc(arena, (size_t)length + 1, 1);
-    if (text && (size_t)length < sizeof brief)
-        memcpy(text, brief, (size_t)length);
+    if (text && (size_t)length < sizeof buffer)
+        memcpy(text, buffer, (size_t)length);
     else if (text)
-        vsnprintf(text, (size_t)length + 1, format, again);
-    va_end(again);
+        vsnprintf(text, (size_t)length + 1, format, arguments_copy);
+    va_end(arguments_copy);
     return text;
 }
 
@@ -116,10 +122,10 @@ void *ms_arena_grow(ms_arena *arena, void *items, size_t count, size_t *capacity
     return count ? memcpy(grown, items, count * size) : grown;
 }
 
-/* Such a block starts a chunk of its own. Smaller ones are not worth the search. */
+/* A large block has a chunk of its own. Smaller ones are not worth the search. */
 void ms_arena_release(ms_arena *arena, const void *items, size_t size)
 {
-    if (size < SMALLEST_RELEASED)
+    if (size < MIN_RELEASED_SIZE)
         return;
     for (struct ms_chunk **link = &arena->chunks; *link; link = &(*link)->next) {
         struct ms_chunk *chunk = *link;

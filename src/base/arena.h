@@ -1,5 +1,5 @@
-/* Memory that is freed all at once. A zeroed arena is empty and ready; one thread uses it at a
- * time. */
+/* An arena (region) allocator, whose memory is freed all at once. A zeroed arena is empty and
+ * ready. Only one thread may use it at a time. */
 #pragma once
 
 #include <stdarg.h>
@@ -35,8 +35,7 @@ char *ms_arena_vprintf(ms_arena *arena, const char *format, va_list arguments)
 /* Returns `items`, or a larger copy when `count` has reached `*capacity`. */
 void *ms_arena_grow(ms_arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 
-/* Says that `size` bytes which the arena gave are of no more use. A large block is freed at once.
- */
+/* Gives back a block of `size` bytes early. Only a large block is actually freed. */
 void ms_arena_release(ms_arena *arena, const void *items, size_t size);
 
 /* Moves all of `other`'s memory into `arena`; pointers into it stay valid. */
@@ -45,5 +44,5 @@ void ms_arena_adopt(ms_arena *arena, ms_arena *other);
 /* Leaves the arena empty and ready. */
 void ms_arena_free(ms_arena *arena);
 
-/* An arena that is freed on every way out of its block, so that an early return cannot leak. */
+/* Declares an arena that is freed when its scope ends, so that an early return cannot leak. */
 #define MS_SCRATCH(name) ms_arena name __attribute__((cleanup(ms_arena_free))) = {0}

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NAME_ATTEMPTS = 1000, MOST_LINKS = 40 /* as in Linux */ };
+enum { MAX_TEMPORARY_NAMES = 1000, MAX_SYMLINKS = 40 /* as in Linux */ };
 
 typedef struct destination {
     int descriptor;
@@ -38,9 +38,8 @@ ms_status ms_fail_file(ms_task *task, const char *verb, const char *path, int er
                    "cannot %s %s: %s", verb, path, cause);
 }
 
-/* Closes the descriptor. */
-static ms_status fill(ms_task *task, const char *path, int descriptor, bool is_file,
-                      ms_text_writer write, const void *state)
+static ms_status write_and_close(ms_task *task, const char *path, int descriptor, bool is_file,
+                                 ms_text_writer write, const void *state)
 {
     if (descriptor < 0)
         return ms_fail_file(task, "write", path, errno);
@@ -76,7 +75,7 @@ static int follow_links(const char *path, ms_file_target *target)
     if (snprintf(next, PATH_MAX, "%s", path) >= PATH_MAX)
         return ENAMETOOLONG;
     bool lists_descriptors = realpath("/dev/fd", own_descriptors);
-    for (int links = 0; links <= MOST_LINKS; links++) {
+    for (int links = 0; links <= MAX_SYMLINKS; links++) {
         const char *name;
         if (!realpath(split_path(next, &name), folder))
             return errno;
@@ -102,17 +101,17 @@ static int follow_links(const char *path, ms_file_target *target)
 }
 
 /* An errno value, or 0. A file is replaced through a new one beside it, so its folder counts. */
-static int obstacle(const char *path, bool wants_folder, const ms_file_target *target)
+static int check_writable(const char *path, bool wants_folder, const ms_file_target *target)
 {
-    struct stat facts;
-    if (stat(path, &facts) == 0) {
-        if (S_ISDIR(facts.st_mode) != wants_folder)
+    struct stat info;
+    if (stat(path, &info) == 0) {
+        if (S_ISDIR(info.st_mode) != wants_folder)
             return wants_folder ? ENOTDIR : EISDIR;
         if (target->descriptor >= 0)
             return (fcntl(target->descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY ? EBADF : 0;
         if (access(path, W_OK) != 0)
             return errno;
-        if (target->is_open || !S_ISREG(facts.st_mode))
+        if (target->is_open || !S_ISREG(info.st_mode))
             return 0;
     } else if (errno != ENOENT || !*path) {
         return errno;
@@ -131,7 +130,7 @@ ms_status ms_file_find_target(ms_task *task, const char *path, bool wants_folder
     int error = follow_links(path, target);
     if (error == ENOENT && !target->is_open)
         return ms_fail(task, MODSEL_ERROR_IO, "cannot write %s: its folder does not exist", path);
-    error = error ? error : obstacle(path, wants_folder, target);
+    error = error ? error : check_writable(path, wants_folder, target);
     if (error == EISDIR || (error == ENOTDIR && wants_folder))
         return ms_fail(task, MODSEL_ERROR_IO, "cannot write %s: it is %s folder", path,
                        wants_folder ? "not a" : "a");
@@ -144,29 +143,30 @@ ms_status ms_file_replace(ms_task *task, const char *path, ms_text_writer write,
     MS_TRY(ms_file_find_target(task, path, false, &target));
     /* A duplicate shares the descriptor's offset, so earlier and later output stay whole. */
     if (target.descriptor >= 0)
-        return fill(task, path, fcntl(target.descriptor, F_DUPFD_CLOEXEC, 0), false, write, state);
+        return write_and_close(task, path, fcntl(target.descriptor, F_DUPFD_CLOEXEC, 0), false,
+                               write, state);
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (target.is_open || (exists && !S_ISREG(old.st_mode))) {
         int flags = O_WRONLY | O_CLOEXEC | (target.is_open ? O_APPEND : 0);
-        return fill(task, path, open(path, flags), false, write, state);
+        return write_and_close(task, path, open(path, flags), false, write, state);
     }
 
     MS_SCRATCH(scratch);
-    const char *partial = NULL;
+    const char *temporary = NULL;
     int descriptor = -1;
-    for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
-        MS_NEED(task, partial = ms_arena_printf(&scratch, "%s.%d.part", target.path, attempt));
-        descriptor = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    for (int attempt = 0; attempt < MAX_TEMPORARY_NAMES; attempt++) {
+        MS_NEED(task, temporary = ms_arena_printf(&scratch, "%s.%d.part", target.path, attempt));
+        descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (descriptor >= 0 || errno != EEXIST)
             break;
     }
     if (descriptor >= 0 && exists)
         fchmod(descriptor, old.st_mode & 0777);
-    ms_status status = fill(task, path, descriptor, true, write, state);
-    if (status == MODSEL_OK && rename(partial, target.path) != 0)
+    ms_status status = write_and_close(task, path, descriptor, true, write, state);
+    if (status == MODSEL_OK && rename(temporary, target.path) != 0)
         status = ms_fail_file(task, "write", path, errno);
     if (status != MODSEL_OK && descriptor >= 0)
-        unlink(partial);
+        unlink(temporary);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Writing files so that a full disk or a kill never leaves half of one. */
+/* Atomic file replacement: a full disk or a killed process never leaves a partial file. */
 #pragma once
 
 #include "base/text.h"
@@ -11,13 +11,13 @@ typedef struct ms_file_target {
     int descriptor;      /* that descriptor, if it is this process's; else -1 */
 } ms_file_target;
 
-/* Where writing to `path` leads. Fails if a file, or else a folder, cannot be written there. */
+/* Resolves `path`. Fails if a file (or, with `wants_folder`, a folder) cannot be written there. */
 ms_status ms_file_find_target(ms_task *task, const char *path, bool wants_folder,
                               ms_file_target *target);
 
-/* Streams what `write` appends into a file beside the target, which takes its place once whole. A
+/* Streams the output of `write` into a temporary file, which is then renamed to the target. A
  * device, a pipe or an open descriptor is written to, never replaced. */
 ms_status ms_file_replace(ms_task *task, const char *path, ms_text_writer write, const void *state);
 
-/* "cannot VERB PATH: the cause", from an errno value. */
+/* Fails with "cannot VERB PATH: the cause", given an errno value. */
 ms_status ms_fail_file(ms_task *task, const char *verb, const char *path, int error);

@@ -7,19 +7,19 @@
 #include <math.h>
 #include <string.h>
 
-typedef enum { TEXT, FLAG, COUNT, SHARE, CHOICE, NAMES, LINES, NUMBERS } value_kind;
+typedef enum { TEXT, FLAG, COUNT, PROBABILITY, CHOICE, NAMES, LINES, NUMBERS } value_kind;
 
 typedef struct option_spec {
-    modsel_option shown; /* a CHOICE's `value` lists its words */
+    modsel_option description; /* a CHOICE's `value` lists its words */
     value_kind kind;
     size_t field;
-    double lowest;
-    double highest;
+    double min;
+    double max;
 } option_spec;
 
-#define OPTION(name, value, group, help, kind, field, lowest, highest)                             \
+#define OPTION(name, value, group, help, kind, field, min, max)                                    \
     {                                                                                              \
-        {name, value, group, help}, kind, offsetof(ms_options, field), lowest, highest             \
+        {name, value, group, help}, kind, offsetof(ms_options, field), min, max                    \
     }
 #define PLAIN(name, value, group, help, kind, field)                                               \
     OPTION(name, value, group, help, kind, field, 0, 0)
@@ -61,7 +61,8 @@ static const option_spec SPECS[] = {
     PLAIN("criteria", "LIST|all", "choosing", "to compute (aic,aicc,bic,mdl)", NAMES, criteria),
     PLAIN("by", "CRITERION", "choosing", "the one that ranks (follows the goal)", TEXT, by),
     PLAIN("goal", "infer|predict", "choosing", "rank by bic or mdl, or by cv", CHOICE, goal),
-    PLAIN("level", "SHARE", "choosing", "of confidence sets and intervals (0.95)", SHARE, level),
+    PLAIN("level", "SHARE", "choosing", "of confidence sets and intervals (0.95)", PROBABILITY,
+          level),
     PLAIN("rule", "min|1se", "choosing", "the best, or the simplest within one error (min)", CHOICE,
           rule),
     PLAIN("alphabet", "used|all", "choosing", "the symbols that mdl pays for (used)", CHOICE,
@@ -130,7 +131,7 @@ ms_options ms_options_default(void)
 
 const modsel_option *ms_option_at(size_t index)
 {
-    return index < MS_COUNT_OF(SPECS) ? &SPECS[index].shown : NULL;
+    return index < MS_COUNT_OF(SPECS) ? &SPECS[index].description : NULL;
 }
 
 static bool same_name(const char *known, const char *given)
@@ -143,14 +144,14 @@ static bool same_name(const char *known, const char *given)
 static ms_status find_spec(ms_task *task, const char *name, const option_spec **spec)
 {
     const char *nearest = NULL;
-    size_t least = 3;
+    size_t min_distance = MS_EDIT_DISTANCE_CAP;
     for (*spec = SPECS; *spec < SPECS + MS_COUNT_OF(SPECS); ++*spec) {
-        if (same_name((*spec)->shown.name, name))
+        if (same_name((*spec)->description.name, name))
             return MODSEL_OK;
-        size_t distance = ms_edit_distance((*spec)->shown.name, name);
-        if (distance < least) {
-            least = distance;
-            nearest = (*spec)->shown.name;
+        size_t distance = ms_edit_distance((*spec)->description.name, name);
+        if (distance < min_distance) {
+            min_distance = distance;
+            nearest = (*spec)->description.name;
         }
     }
     if (nearest)
@@ -159,11 +160,11 @@ static ms_status find_spec(ms_task *task, const char *name, const option_spec **
     return ms_fail(task, MODSEL_ERROR_USAGE, "unknown option --%s", name);
 }
 
-static ms_status refuse(ms_task *task, const option_spec *spec, const char *wanted,
-                        const char *value)
+static ms_status fail_value(ms_task *task, const option_spec *spec, const char *wanted,
+                            const char *value)
 {
-    return ms_fail(task, MODSEL_ERROR_USAGE, "--%s takes %s, not '%s'", spec->shown.name, wanted,
-                   value);
+    return ms_fail(task, MODSEL_ERROR_USAGE, "--%s takes %s, not '%s'", spec->description.name,
+                   wanted, value);
 }
 
 /* Appends the items that commas separate, trimmed. Back-ticks quote a name that has a comma. */
@@ -191,11 +192,11 @@ static ms_status set_numbers(ms_task *task, ms_arena *arena, const option_spec *
     MS_TRY(split_list(task, arena, value, &items));
     for (size_t i = 0; i < items.count; i++) {
         double number;
-        if (!ms_number_parse(items.items[i], &number) || number < spec->lowest)
-            return refuse(task, spec, "positive numbers with commas between them", value);
-        if (number > spec->highest)
+        if (!ms_number_parse(items.items[i], &number) || number < spec->min)
+            return fail_value(task, spec, "positive numbers with commas between them", value);
+        if (number > spec->max)
             return ms_fail(task, MODSEL_ERROR_USAGE, "--%s takes numbers up to %.0f, not %s",
-                           spec->shown.name, spec->highest, items.items[i]);
+                           spec->description.name, spec->max, items.items[i]);
         MS_PUSH(task, arena, &numbers, number);
     }
     *field = numbers;
@@ -210,26 +211,26 @@ static ms_status set_value(ms_task *task, ms_arena *arena, const option_spec *sp
     switch (spec->kind) {
     case FLAG:
         if (!ms_place_among("true|false", value))
-            return refuse(task, spec, "true or false", value);
+            return fail_value(task, spec, "true or false", value);
         *(bool *)field = value[0] == 't';
         return MODSEL_OK;
     case COUNT:
-        if (!ms_number_parse(value, &number) || number != floor(number) || number < spec->lowest ||
-            number > spec->highest)
+        if (!ms_number_parse(value, &number) || number != floor(number) || number < spec->min ||
+            number > spec->max)
             return ms_fail(task, MODSEL_ERROR_USAGE,
                            "--%s takes a whole number from %.0f to %.0f, not '%s'",
-                           spec->shown.name, spec->lowest, spec->highest, value);
+                           spec->description.name, spec->min, spec->max, value);
         *(int64_t *)field = (int64_t)number;
         return MODSEL_OK;
-    case SHARE:
+    case PROBABILITY:
         if (!ms_number_parse(value, &number) || number <= 0 || number >= 1)
-            return refuse(task, spec, "a number between 0 and 1, such as 0.95", value);
+            return fail_value(task, spec, "a number between 0 and 1, such as 0.95", value);
         *(double *)field = number;
         return MODSEL_OK;
     case CHOICE:
-        if (!ms_place_among(spec->shown.value, value))
-            return refuse(task, spec, spec->shown.value, value);
-        *(unsigned *)field = (unsigned)ms_place_among(spec->shown.value, value);
+        if (!ms_place_among(spec->description.value, value))
+            return fail_value(task, spec, spec->description.value, value);
+        *(unsigned *)field = (unsigned)ms_place_among(spec->description.value, value);
         return MODSEL_OK;
     case NAMES:
         return split_list(task, arena, value, field);
@@ -254,7 +255,7 @@ ms_status ms_options_set(ms_options *options, ms_task *task, ms_arena *arena, co
     if (!value && spec->kind == FLAG)
         value = "true";
     if (!value || !*value)
-        return ms_fail(task, MODSEL_ERROR_USAGE, "--%s needs a value", spec->shown.name);
+        return ms_fail(task, MODSEL_ERROR_USAGE, "--%s needs a value", spec->description.name);
     return set_value(task, arena, spec, value, (char *)options + spec->field);
 }
 

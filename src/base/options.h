@@ -1,4 +1,4 @@
-/* The options of a run, parsed. docs/options.md says what each means. */
+/* The parsed options of a run. docs/options.md says what each means. */
 #pragma once
 
 #include "base/arena.h"
@@ -108,9 +108,9 @@ ms_options ms_options_default(void);
 modsel_status ms_options_set(ms_options *options, struct ms_task *task, ms_arena *arena,
                              const char *name, const char *value);
 
-/* A deep copy, so that a result keeps the options that it was made with. */
+/* Makes a deep copy, so that a result keeps the options that it was made with. */
 modsel_status ms_options_copy(const ms_options *options, struct ms_task *task, ms_arena *arena,
                               ms_options *copy);
 
-/* NULL past the last. */
+/* Returns NULL past the last option. */
 const modsel_option *ms_option_at(size_t index);

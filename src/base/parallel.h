@@ -1,5 +1,5 @@
-/* The one parallel loop. Results must not depend on the number of threads: cut work into items by
- * the problem's size alone, and add up their results in item order afterwards. */
+/* The parallel for loop. So that results do not depend on the number of threads, partition the work
+ * by the problem's size alone, and reduce the results in item order afterwards. */
 #pragma once
 
 #include "base/task.h"

@@ -43,10 +43,10 @@ double ms_random_normal(ms_random *random)
 
 uint64_t ms_random_below(ms_random *random, uint64_t bound)
 {
-    uint64_t uneven = -bound % bound;
+    uint64_t threshold = -bound % bound; /* Rejecting draws below this removes modulo bias. */
     for (;;) {
         uint64_t bits = ms_random_bits(random);
-        if (bits >= uneven)
+        if (bits >= threshold)
             return bits % bound;
     }
 }

@@ -27,37 +27,38 @@ static FILE *open_unnamed(void)
     return file;
 }
 
-ms_status ms_shelf_put(ms_shelf *shelf, ms_task *task, const void *bytes, size_t size,
-                       ms_shelf_place *place)
+ms_status ms_shelf_put(ms_shelf *spill, ms_task *task, const void *bytes, size_t size,
+                       ms_shelf_place *extent)
 {
-    if (!shelf->file)
-        shelf->file = open_unnamed();
-    if (!shelf->file || fwrite(bytes, 1, size, shelf->file) != size)
+    if (!spill->file)
+        spill->file = open_unnamed();
+    if (!spill->file || fwrite(bytes, 1, size, spill->file) != size)
         return ms_fail_file(task, "write", NAME, errno);
-    *place = (ms_shelf_place){shelf->size, size};
-    shelf->size += size;
+    *extent = (ms_shelf_place){spill->size, size};
+    spill->size += size;
     return MODSEL_OK;
 }
 
-ms_status ms_shelf_flush(ms_shelf *shelf, ms_task *task)
+ms_status ms_shelf_flush(ms_shelf *spill, ms_task *task)
 {
-    if (shelf->file && fflush(shelf->file) != 0)
+    if (spill->file && fflush(spill->file) != 0)
         return ms_fail_file(task, "write", NAME, errno);
     return MODSEL_OK;
 }
 
-ms_status ms_shelf_get(const ms_shelf *shelf, ms_task *task, ms_shelf_place place, ms_arena *arena,
+ms_status ms_shelf_get(const ms_shelf *spill, ms_task *task, ms_shelf_place extent, ms_arena *arena,
                        char **bytes)
 {
-    MS_ALLOC(task, arena, *bytes, place.size);
-    if (pread(fileno(shelf->file), *bytes, place.size, (off_t)place.offset) != (ssize_t)place.size)
+    MS_ALLOC(task, arena, *bytes, extent.size);
+    if (pread(fileno(spill->file), *bytes, extent.size, (off_t)extent.offset) !=
+        (ssize_t)extent.size)
         return ms_fail_file(task, "read", NAME, errno);
     return MODSEL_OK;
 }
 
-void ms_shelf_close(ms_shelf *shelf)
+void ms_shelf_close(ms_shelf *spill)
 {
-    if (shelf->file)
-        fclose(shelf->file);
-    *shelf = (ms_shelf){0};
+    if (spill->file)
+        fclose(spill->file);
+    *spill = (ms_shelf){0};
 }

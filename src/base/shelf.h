@@ -1,4 +1,4 @@
-/* Records kept out of memory, in a temporary file that has no name. A zeroed shelf is empty. */
+/* A spill file: an unnamed temporary file that keeps records out of memory. It starts zeroed. */
 #pragma once
 
 #include "base/task.h"
@@ -15,14 +15,14 @@ typedef struct ms_shelf_place {
     size_t size;
 } ms_shelf_place;
 
-ms_status ms_shelf_put(ms_shelf *shelf, ms_task *task, const void *bytes, size_t size,
-                       ms_shelf_place *place);
+ms_status ms_shelf_put(ms_shelf *spill, ms_task *task, const void *bytes, size_t size,
+                       ms_shelf_place *extent);
 
 /* Call after the last put and before the first get. */
-ms_status ms_shelf_flush(ms_shelf *shelf, ms_task *task);
+ms_status ms_shelf_flush(ms_shelf *spill, ms_task *task);
 
-/* Safe from many threads at once. */
-ms_status ms_shelf_get(const ms_shelf *shelf, ms_task *task, ms_shelf_place place, ms_arena *arena,
+/* Many threads may call this at once. */
+ms_status ms_shelf_get(const ms_shelf *spill, ms_task *task, ms_shelf_place extent, ms_arena *arena,
                        char **bytes);
 
-void ms_shelf_close(ms_shelf *shelf);
+void ms_shelf_close(ms_shelf *spill);

@@ -3,8 +3,6 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { FARTHEST = 3 };
-
 static bool same_letter(char a, char b)
 {
     bool letter = (a | 0x20) >= 'a' && (a | 0x20) <= 'z';
@@ -28,17 +26,17 @@ static bool within(const char *a, const char *b, size_t edits)
 size_t ms_edit_distance(const char *a, const char *b)
 {
     size_t edits = 0;
-    while (edits < FARTHEST && !within(a, b, edits))
+    while (edits < MS_EDIT_DISTANCE_CAP && !within(a, b, edits))
         edits++;
     return edits;
 }
 
 int ms_place_among(const char *words, const char *word)
 {
-    for (int place = 1;; place++) {
+    for (int position = 1;; position++) {
         size_t length = strcspn(words, "|");
         if (length == strlen(word) && strncmp(words, word, length) == 0)
-            return place;
+            return position;
         if (!words[length])
             return 0;
         words += length + 1;

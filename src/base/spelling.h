@@ -1,11 +1,12 @@
-/* Finding names, and suggestions for misspelt ones. */
+/* Looking up keywords, and edit distances with which to suggest one for a misspelling. */
 #pragma once
 
 #include <stddef.h>
 
-/* The word's place, from 1, among those that bars separate; 0 when it is not there. */
+/* Returns the position, from 1, of `word` in a list such as "a|b|c", or 0 if it is absent. */
 int ms_place_among(const char *words, const char *word);
 
-/* Insertions, deletions, substitutions and swaps of neighbours that turn one into the other,
- * ignoring ASCII letter case; 3 stands for anything above 2. */
+/* The edit distance, with transpositions and ignoring ASCII case, up to the cap. Words that far
+ * apart are unlikely to be misspellings of each other. */
+enum { MS_EDIT_DISTANCE_CAP = 3 };
 size_t ms_edit_distance(const char *a, const char *b);

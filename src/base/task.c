@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-static const double REPORT_INTERVAL = 0.1;
+static const double REPORT_INTERVAL = 0.1; /* seconds; enough for a smooth progress bar */
 
 void ms_task_init(ms_task *task, ms_runtime *runtime, const ms_options *options)
 {

@@ -1,5 +1,5 @@
-/* What a piece of work knows of the call that it belongs to: options, threads, progress, and where
- * to leave an error. Each thread has a task of its own. */
+/* The context of a computation: its options, threads, progress callbacks and error message. Each
+ * thread has a task of its own. */
 #pragma once
 
 #include "base/arena.h"
@@ -82,18 +82,18 @@ static inline ms_status ms_fail_memory(ms_task *task)
         (list)->items[(list)->count++] = (item);                                                   \
     } while (0)
 
-/* Gives the progress callback its turn; MODSEL_CANCELLED once it has asked to stop. It costs one
- * reading of the clock: call it at least every 50 ms of work. */
+/* Calls the progress callback if it is due, and returns MODSEL_CANCELLED once that has asked to
+ * stop. It costs one reading of the clock: call it at least every 50 ms of work. */
 ms_status ms_task_poll(ms_task *task);
 
-/* Polls, after saying how far the work is. `stage` must be a string constant. */
+/* Records the fraction of the work that is done, and polls. `stage` must be a string constant. */
 ms_status ms_task_progress(ms_task *task, const char *stage, double done);
 
-/* Forgets a cancellation that has been dealt with by ending early. */
+/* Clears a cancellation that has been handled by ending early. */
 void ms_task_resume(ms_task *task);
 
 /* Tells the user something now, such as an estimate of the time. Silent unless depth is 0. */
 void ms_task_note(ms_task *task, const char *format, ...) MS_PRINTF(2);
 
-/* Seconds on a steady clock. No result may depend on it. */
+/* Seconds on a monotonic clock. No result may depend on it. */
 double ms_seconds(void);

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SINK_SIZE = 1 << 16 };
+/* Output is flushed in blocks to save calls. A short message fits the first allocation. */
+enum { FLUSH_SIZE = 1 << 16, MIN_CAPACITY = 128, TYPICAL_PRINTF_SIZE = 64 };
 
 static void flush(ms_text *text)
 {
@@ -18,16 +19,16 @@ static void flush(ms_text *text)
     text->bytes[0] = '\0';
 }
 
-/* Makes room for `size` more bytes and the NUL. */
+/* Ensures capacity for `size` more bytes and the NUL. */
 static bool reserve(ms_text *text, size_t size)
 {
-    if (text->sink && text->size >= SINK_SIZE)
+    if (text->sink && text->size >= FLUSH_SIZE)
         flush(text);
     if (text->status != MODSEL_OK)
         return false;
     if (text->size + size < text->capacity)
         return true;
-    size_t capacity = 2 * (text->size + size) + 128;
+    size_t capacity = 2 * (text->size + size) + MIN_CAPACITY;
     char *bytes = realloc(text->bytes, capacity);
     if (!bytes) {
         text->status = MODSEL_ERROR_MEMORY;
@@ -59,19 +60,19 @@ void ms_text_char(ms_text *text, char character)
 
 void ms_text_printf(ms_text *text, const char *format, ...)
 {
-    for (size_t room = 64; reserve(text, room);) {
+    for (size_t needed = TYPICAL_PRINTF_SIZE; reserve(text, needed);) {
         va_list arguments;
         va_start(arguments, format);
-        size_t left = text->capacity - text->size;
-        int length = vsnprintf(text->bytes + text->size, left, format, arguments);
+        size_t available = text->capacity - text->size;
+        int length = vsnprintf(text->bytes + text->size, available, format, arguments);
         va_end(arguments);
         if (length < 0) {
             text->status = MODSEL_ERROR_MEMORY;
-        } else if ((size_t)length < left) {
+        } else if ((size_t)length < available) {
             text->size += (size_t)length;
             return;
         }
-        room = (size_t)length;
+        needed = (size_t)length;
     }
 }
 

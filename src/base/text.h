@@ -1,5 +1,5 @@
-/* A growing buffer of text or bytes. A failure sticks and later appends do nothing, so a writer
- * checks once, at the end. A zeroed buffer is empty and ready. */
+/* A growable buffer of text or bytes. After a failure later appends do nothing, so a writer checks
+ * once, at the end. A zeroed buffer is empty and ready. */
 #pragma once
 
 #include "base/task.h"
@@ -19,7 +19,7 @@ void ms_text_add(ms_text *text, const char *string);
 void ms_text_char(ms_text *text, char character);
 void ms_text_printf(ms_text *text, const char *format, ...) MS_PRINTF(2);
 
-/* The fewest digits that read back as the same double. */
+/* Appends the fewest digits that read back as the same double. */
 void ms_text_number(ms_text *text, double value);
 
 /* What has been written so far; never NULL. */
@@ -39,5 +39,5 @@ typedef ms_status (*ms_text_writer)(ms_task *task, const void *state, ms_text *o
 ms_status ms_text_stream(ms_task *task, ms_text_writer write, const void *state,
                          modsel_write_fn sink, void *sink_user);
 
-/* A buffer that is freed on every way out of its block. */
+/* Declares a buffer that is freed when its scope ends. */
 #define MS_TEXT(name) ms_text name __attribute__((cleanup(ms_text_free))) = {0}

@@ -1,4 +1,4 @@
-/* Named remarks about a model or a run. */
+/* Lists of named warnings about a model or a run. */
 #pragma once
 
 #include "base/task.h"

@@ -4,8 +4,7 @@
 
 #include <string.h>
 
-/* Goes before each item's bytes. A failure travels as a frame too, with its message as the bytes.
- */
+/* The header of an item's serialised result. For a failure, the bytes are its message. */
 typedef struct frame {
     size_t item;
     size_t size;
@@ -42,7 +41,7 @@ static ms_status produce(const ms_worker *worker, size_t item, void *state)
     return ms_text_finish(output, worker->task);
 }
 
-static ms_status lose_contact(ms_task *task)
+static ms_status fail_communication(ms_task *task)
 {
     return ms_fail(task, MODSEL_ERROR_IO, "lost contact with the other processes");
 }
@@ -58,7 +57,7 @@ static ms_status produce_claimed(const ms_worker *worker, size_t unused, void *s
         int failure = runtime->callbacks.executor.claim(runtime->callbacks.executor_user, &item);
         pthread_mutex_unlock(&runtime->callback_lock);
         if (failure)
-            return lose_contact(worker->task);
+            return fail_communication(worker->task);
         if (item >= round->count)
             return MODSEL_OK;
         MS_TRY(produce(worker, item, state));
@@ -66,7 +65,7 @@ static ms_status produce_claimed(const ms_worker *worker, size_t unused, void *s
     }
 }
 
-/* Notes where each item's bytes are. Of several failures, the one that every process would pick. */
+/* Locates each item's bytes. Of several failures, every process picks the same one. */
 static ms_status read_frames(ms_task *task, work_round *round, span all)
 {
     ms_status status = MODSEL_OK;
@@ -83,7 +82,7 @@ static ms_status read_frames(ms_task *task, work_round *round, span all)
     return status;
 }
 
-static ms_status produce_alone(ms_task *task, work_round *round)
+static ms_status produce_locally(ms_task *task, work_round *round)
 {
     MS_TRY(ms_parallel_for(task, &(ms_loop){round->count, produce, round, NULL, NULL, false}));
     for (size_t w = 0; w < round->worker_count; w++)
@@ -91,8 +90,8 @@ static ms_status produce_alone(ms_task *task, work_round *round)
     return MODSEL_OK;
 }
 
-/* Reaches the exchange whatever happens, since the other processes wait there. */
-static ms_status produce_together(ms_task *task, work_round *round)
+/* Takes part in the exchange even after a failure, since the other processes block on it. */
+static ms_status produce_distributed(ms_task *task, work_round *round)
 {
     ms_loop loop = {.count = round->worker_count, .body = produce_claimed, .state = round};
     ms_status status = ms_parallel_for(task, &loop);
@@ -114,19 +113,19 @@ static ms_status produce_together(ms_task *task, work_round *round)
     const void *all = NULL;
     size_t size = 0;
     if (callbacks->executor.exchange(callbacks->executor_user, own.bytes, own.size, &all, &size))
-        return lose_contact(task);
+        return fail_communication(task);
     return read_frames(task, round, (span){all, size});
 }
 
 static ms_status run_round(ms_task *task, work_round *round)
 {
     const ms_work *work = round->work;
-    bool together = task->depth == 0 && task->runtime->callbacks.executor.claim;
-    MS_TRY(together ? produce_together(task, round) : produce_alone(task, round));
+    bool is_distributed = task->depth == 0 && task->runtime->callbacks.executor.claim;
+    MS_TRY(is_distributed ? produce_distributed(task, round) : produce_locally(task, round));
     for (size_t i = 0; i < round->count; i++) {
         span result = round->results[i];
         if (!result.bytes)
-            return lose_contact(task);
+            return fail_communication(task);
         MS_TRY(work->consume(task, round->first + i, work->state, result.bytes, result.size));
     }
     return MODSEL_OK;

@@ -1,5 +1,5 @@
-/* Numbered, independent items with flat results: the form in which work is shared among threads
- * and, through the executor, among processes. */
+/* Distributes numbered, independent items with serialised results among threads and, through the
+ * executor, among processes. */
 #pragma once
 
 #include "base/task.h"

@@ -1,36 +1,39 @@
+/* Decodes a saved model from its JSON document, and checks that its parts are consistent. */
 #include "store/saved_fields.h"
 
 #include <math.h>
 #include <string.h>
 
+static const double SUM_TOLERANCE = 1e-6; /* far above the rounding error of summed proportions */
+
 static ms_status read_piece(const ms_decoder *in, const json_t *object, ms_piece *piece)
 {
     int kind;
-    MS_TRY(ms_field_word(in, object, "kind", ms_saved_piece_words, &kind));
+    MS_TRY(ms_decode_keyword(in, object, "kind", ms_saved_piece_words, &kind));
     *piece = (ms_piece){.kind = (ms_piece_kind)kind, .scale = 1};
-    MS_TRY(ms_field_tree(in, object, "of", 0, false, &piece->value));
+    MS_TRY(ms_decode_tree(in, object, "of", 0, false, &piece->value));
     if (kind == MS_PIECE_VALUE)
-        return ms_field_object(in, object, "pieces", "kind|of");
+        return ms_decode_object(in, object, "pieces", "kind|of");
     if (kind == MS_PIECE_INDICATOR) {
-        MS_TRY(ms_field_object(in, object, "pieces", "kind|of|level"));
-        return ms_field_number(in, object, "level", &piece->level);
+        MS_TRY(ms_decode_object(in, object, "pieces", "kind|of|level"));
+        return ms_decode_number(in, object, "level", &piece->level);
     }
     size_t degree;
-    MS_TRY(ms_field_object(in, object, "pieces", "kind|of|degree|centre|scale"));
-    MS_TRY(ms_field_index(in, object, "degree", MS_MAX_LEGENDRE_DEGREE + 1, &degree));
+    MS_TRY(ms_decode_object(in, object, "pieces", "kind|of|degree|centre|scale"));
+    MS_TRY(ms_decode_index(in, object, "degree", MS_MAX_LEGENDRE_DEGREE + 1, &degree));
     piece->degree = (int)degree;
-    MS_TRY(ms_field_number(in, object, "centre", &piece->centre));
-    MS_TRY(ms_field_number(in, object, "scale", &piece->scale));
-    return piece->scale != 0 ? MODSEL_OK : ms_field_refuse(in, "scale", "is 0");
+    MS_TRY(ms_decode_number(in, object, "centre", &piece->centre));
+    MS_TRY(ms_decode_number(in, object, "scale", &piece->scale));
+    return piece->scale != 0 ? MODSEL_OK : ms_decode_fail(in, "scale", "is 0");
 }
 
 static ms_status read_column(const ms_decoder *in, const json_t *object, ms_basis_column *column)
 {
     const json_t *list;
     ms_piece *pieces;
-    MS_TRY(ms_field_object(in, object, "columns", "name|pieces"));
-    MS_TRY(ms_field_text(in, object, "name", &column->name));
-    MS_TRY(ms_field_list(in, object, "pieces", &list, &column->piece_count));
+    MS_TRY(ms_decode_object(in, object, "columns", "name|pieces"));
+    MS_TRY(ms_decode_text(in, object, "name", &column->name));
+    MS_TRY(ms_decode_list(in, object, "pieces", &list, &column->piece_count));
     MS_ALLOC(in->task, in->arena, pieces, column->piece_count);
     for (size_t i = 0; i < column->piece_count; i++)
         MS_TRY(read_piece(in, json_array_get(list, i), &pieces[i]));
@@ -43,26 +46,26 @@ static bool is_distribution(size_t count, const double *values)
     double total = 0;
     for (size_t i = 0; i < count; i++)
         total += values[i] >= 0 ? values[i] : NAN;
-    return fabs(total - 1) < 1e-6;
+    return fabs(total - 1) < SUM_TOLERANCE;
 }
 
 static ms_status read_factor(const ms_decoder *in, const json_t *object, ms_basis_factor *factor)
 {
-    MS_TRY(ms_field_object(in, object, "factors", "name|of|levels|proportions"));
-    MS_TRY(ms_field_text(in, object, "name", &factor->name));
-    MS_TRY(ms_field_tree(in, object, "of", 0, false, &factor->value));
-    MS_TRY(ms_field_numbers(in, object, "levels", &factor->level_count, &factor->levels));
+    MS_TRY(ms_decode_object(in, object, "factors", "name|of|levels|proportions"));
+    MS_TRY(ms_decode_text(in, object, "name", &factor->name));
+    MS_TRY(ms_decode_tree(in, object, "of", 0, false, &factor->value));
+    MS_TRY(ms_decode_numbers(in, object, "levels", &factor->level_count, &factor->levels));
     for (size_t i = 1; i < factor->level_count; i++)
         if (factor->levels[i] <= factor->levels[i - 1])
-            return ms_field_refuse(in, "levels", "does not ascend");
+            return ms_decode_fail(in, "levels", "does not ascend");
     if (factor->level_count == 0)
-        return ms_field_refuse(in, "levels", "is empty");
+        return ms_decode_fail(in, "levels", "is empty");
     if (!json_object_get(object, "proportions"))
         return MODSEL_OK;
     size_t count;
-    MS_TRY(ms_field_numbers(in, object, "proportions", &count, &factor->proportions));
+    MS_TRY(ms_decode_numbers(in, object, "proportions", &count, &factor->proportions));
     if (count != factor->level_count || !is_distribution(count, factor->proportions))
-        return ms_field_refuse(in, "proportions", "must give each level a share, and add up to 1");
+        return ms_decode_fail(in, "proportions", "must give each level a share, and add up to 1");
     return MODSEL_OK;
 }
 
@@ -71,11 +74,11 @@ static ms_status read_basis(const ms_decoder *in, const json_t *object, ms_basis
     const json_t *list;
     ms_basis_column *columns;
     ms_basis_factor *factors;
-    MS_TRY(ms_field_list(in, object, "columns", &list, &basis->count));
+    MS_TRY(ms_decode_list(in, object, "columns", &list, &basis->count));
     MS_ALLOC(in->task, in->arena, columns, basis->count);
     for (size_t i = 0; i < basis->count; i++)
         MS_TRY(read_column(in, json_array_get(list, i), &columns[i]));
-    MS_TRY(ms_field_list(in, object, "factors", &list, &basis->factor_count));
+    MS_TRY(ms_decode_list(in, object, "factors", &list, &basis->factor_count));
     MS_ALLOC(in->task, in->arena, factors, basis->factor_count);
     for (size_t i = 0; i < basis->factor_count; i++)
         MS_TRY(read_factor(in, json_array_get(list, i), &factors[i]));
@@ -87,57 +90,59 @@ static ms_status read_basis(const ms_decoder *in, const json_t *object, ms_basis
 static ms_status read_kernel(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
 {
     size_t columns = predictor->basis.count, centres, scales;
-    MS_TRY(ms_field_object(in, object, "kernel", "intercept|gamma|centres|scales|points"));
-    MS_TRY(ms_field_number(in, object, "intercept", &predictor->kernel.intercept));
-    MS_TRY(ms_field_number(in, object, "gamma", &predictor->kernel.gamma));
-    MS_TRY(ms_field_numbers(in, object, "centres", &centres, &predictor->kernel.centres));
-    MS_TRY(ms_field_numbers(in, object, "scales", &scales, &predictor->kernel.scales));
-    MS_TRY(ms_field_matrix(in, object, "points", predictor->count, &predictor->kernel.points));
+    MS_TRY(ms_decode_object(in, object, "kernel", "intercept|gamma|centres|scales|points"));
+    MS_TRY(ms_decode_number(in, object, "intercept", &predictor->kernel.intercept));
+    MS_TRY(ms_decode_number(in, object, "gamma", &predictor->kernel.gamma));
+    MS_TRY(ms_decode_numbers(in, object, "centres", &centres, &predictor->kernel.centres));
+    MS_TRY(ms_decode_numbers(in, object, "scales", &scales, &predictor->kernel.scales));
+    MS_TRY(ms_decode_matrix(in, object, "points", predictor->count, &predictor->kernel.points));
     if (centres != columns || scales != columns || predictor->kernel.points.columns != columns)
-        return ms_field_refuse(in, "kernel", "does not match the %zu columns", columns);
+        return ms_decode_fail(in, "kernel", "does not match the %zu columns", columns);
     for (size_t j = 0; j < columns; j++)
         if (predictor->kernel.scales[j] == 0)
-            return ms_field_refuse(in, "scales", "holds 0");
-    return predictor->kernel.gamma >= 0 ? MODSEL_OK : ms_field_refuse(in, "gamma", "is negative");
+            return ms_decode_fail(in, "scales", "holds 0");
+    return predictor->kernel.gamma >= 0 ? MODSEL_OK : ms_decode_fail(in, "gamma", "is negative");
 }
 
-static ms_status read_scales(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
+static ms_status read_link_and_transform(const ms_decoder *in, const json_t *object,
+                                         ms_predictor *predictor)
 {
     const char *link;
-    MS_TRY(ms_field_text(in, object, "link", &link));
+    MS_TRY(ms_decode_text(in, object, "link", &link));
     predictor->link = ms_link_find(link);
     if (!predictor->link)
-        return ms_field_refuse(in, "link", "has the unknown value \"%s\"", link);
-    const json_t *left = json_object_get(object, "left");
-    if (!left)
+        return ms_decode_fail(in, "link", "has the unknown value \"%s\"", link);
+    const json_t *transform = json_object_get(object, "left");
+    if (!transform)
         return MODSEL_OK;
     ms_expr expr;
-    MS_TRY(ms_field_object(in, left, "left", "tree|smearing"));
-    MS_TRY(ms_field_tree(in, left, "tree", 0, true, &expr));
-    MS_TRY(ms_field_number(in, left, "smearing", &predictor->smearing));
+    MS_TRY(ms_decode_object(in, transform, "left", "tree|smearing"));
+    MS_TRY(ms_decode_tree(in, transform, "tree", 0, true, &expr));
+    MS_TRY(ms_decode_number(in, transform, "smearing", &predictor->smearing));
     if (ms_transform_make(in->task, expr, &predictor->left) != MODSEL_OK)
-        return ms_field_refuse(in, "left", "cannot be inverted");
+        return ms_decode_fail(in, "left", "cannot be inverted");
     ms_transform_kind kind = predictor->left.kind;
     if (predictor->smearing != 0 && kind != MS_TRANSFORM_LOG && kind != MS_TRANSFORM_ROOT)
-        return ms_field_refuse(in, "smearing", "is not 0, but the left side is no log or root");
+        return ms_decode_fail(in, "smearing", "is not 0, but the left side is no log or root");
     return MODSEL_OK;
 }
 
 static ms_status read_single(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
 {
-    MS_TRY(read_scales(in, object, predictor));
+    MS_TRY(read_link_and_transform(in, object, predictor));
     if (predictor->kind == MS_PREDICTOR_FORMULA)
-        return ms_field_tree(in, object, "tree", predictor->count, false, &predictor->expr);
+        return ms_decode_tree(in, object, "tree", predictor->count, false, &predictor->expr);
     MS_TRY(read_basis(in, object, &predictor->basis));
     if (predictor->kind == MS_PREDICTOR_KERNEL)
         return read_kernel(in, json_object_get(object, "kernel"), predictor);
     if (predictor->count != predictor->basis.count)
-        return ms_field_refuse(in, "values", "has %zu numbers for %zu columns", predictor->count,
-                               predictor->basis.count);
+        return ms_decode_fail(in, "values", "has %zu numbers for %zu columns", predictor->count,
+                              predictor->basis.count);
     return MODSEL_OK;
 }
 
-static ms_status read_heading(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
+static ms_status read_kind_and_values(const ms_decoder *in, const json_t *object,
+                                      ms_predictor *predictor)
 {
     static const char *const FIELDS[] = {
         [MS_PREDICTOR_FORMULA] = "kind|values|link|left|tree",
@@ -146,20 +151,20 @@ static ms_status read_heading(const ms_decoder *in, const json_t *object, ms_pre
         [MS_PREDICTOR_MIXTURE] = "kind|values|members"};
     int kind;
     if (!json_is_object(object))
-        return ms_field_refuse(in, "predictor", "is missing, or is not an object");
-    MS_TRY(ms_field_word(in, object, "kind", ms_saved_predictor_words, &kind));
+        return ms_decode_fail(in, "predictor", "is missing, or is not an object");
+    MS_TRY(ms_decode_keyword(in, object, "kind", ms_saved_predictor_words, &kind));
     predictor->kind = (ms_predictor_kind)kind;
-    MS_TRY(ms_field_object(in, object, "predictor", FIELDS[kind]));
-    return ms_field_numbers(in, object, "values", &predictor->count, &predictor->values);
+    MS_TRY(ms_decode_object(in, object, "predictor", FIELDS[kind]));
+    return ms_decode_numbers(in, object, "values", &predictor->count, &predictor->values);
 }
 
 static ms_status read_members(const ms_decoder *in, const json_t *object, ms_predictor *mixture)
 {
     const json_t *list;
     size_t count;
-    MS_TRY(ms_field_list(in, object, "members", &list, &count));
+    MS_TRY(ms_decode_list(in, object, "members", &list, &count));
     if (count != mixture->count || !is_distribution(count, mixture->values))
-        return ms_field_refuse(in, "values", "must give each member a share, and add up to 1");
+        return ms_decode_fail(in, "values", "must give each member a share, and add up to 1");
     const ms_predictor **pointers;
     MS_ALLOC(in->task, in->arena, pointers, count);
     mixture->members = pointers;
@@ -167,9 +172,9 @@ static ms_status read_members(const ms_decoder *in, const json_t *object, ms_pre
         ms_predictor *member;
         MS_ALLOC(in->task, in->arena, member, 1);
         pointers[i] = member;
-        MS_TRY(read_heading(in, json_array_get(list, i), member));
+        MS_TRY(read_kind_and_values(in, json_array_get(list, i), member));
         if (member->kind == MS_PREDICTOR_MIXTURE)
-            return ms_field_refuse(in, "members", "holds a mixture");
+            return ms_decode_fail(in, "members", "holds a mixture");
         MS_TRY(read_single(in, json_array_get(list, i), member));
     }
     return MODSEL_OK;
@@ -180,74 +185,74 @@ static ms_status read_uncertainty(const ms_decoder *in, const json_t *object, ms
     static const char *const UNITS[] = {"transformed", "response", NULL};
     ms_predictor *predictor = &model->predictor;
     if (predictor->kind != MS_PREDICTOR_FORMULA && predictor->kind != MS_PREDICTOR_LINEAR)
-        return ms_field_refuse(in, "uncertainty", "does not go with this kind of predictor");
-    MS_TRY(ms_field_object(in, object, "uncertainty", "root|variance|dof|sigma_units"));
+        return ms_decode_fail(in, "uncertainty", "does not go with this kind of predictor");
+    MS_TRY(ms_decode_object(in, object, "uncertainty", "root|variance|dof|sigma_units"));
     int units = 0;
     if (json_object_get(object, "sigma_units"))
-        MS_TRY(ms_field_word(in, object, "sigma_units", UNITS, &units));
+        MS_TRY(ms_decode_keyword(in, object, "sigma_units", UNITS, &units));
     model->propagates_sigma = units == 1;
-    MS_TRY(ms_field_matrix(in, object, "root", predictor->count, &predictor->root));
-    MS_TRY(ms_field_number(in, object, "variance", &predictor->variance));
+    MS_TRY(ms_decode_matrix(in, object, "root", predictor->count, &predictor->root));
+    MS_TRY(ms_decode_number(in, object, "variance", &predictor->variance));
     predictor->dof = INFINITY;
     if (json_object_get(object, "dof"))
-        MS_TRY(ms_field_number(in, object, "dof", &predictor->dof));
+        MS_TRY(ms_decode_number(in, object, "dof", &predictor->dof));
     if (predictor->variance < 0 || predictor->dof <= 0)
-        return ms_field_refuse(in, "uncertainty", "has a negative variance, or no positive dof");
+        return ms_decode_fail(in, "uncertainty", "has a negative variance, or no positive dof");
     return MODSEL_OK;
 }
 
-static ms_status read_input(const ms_decoder *in, const json_t *object, size_t place,
+static ms_status read_input(const ms_decoder *in, const json_t *object, size_t position,
                             ms_column *column)
 {
-    MS_TRY(ms_field_object(in, object, "inputs", "name|levels"));
-    MS_TRY(ms_field_text(in, object, "name", &column->name));
-    if (json_object_get(in->input_places, column->name))
-        return ms_field_refuse(in, "inputs", "has '%s' twice", column->name);
-    MS_NEED(in->task, json_object_set_new(in->input_places, column->name,
-                                          json_integer((json_int_t)place)) == 0);
+    MS_TRY(ms_decode_object(in, object, "inputs", "name|levels"));
+    MS_TRY(ms_decode_text(in, object, "name", &column->name));
+    if (json_object_get(in->input_indices, column->name))
+        return ms_decode_fail(in, "inputs", "has '%s' twice", column->name);
+    MS_NEED(in->task, json_object_set_new(in->input_indices, column->name,
+                                          json_integer((json_int_t)position)) == 0);
     if (!json_object_get(object, "levels"))
         return MODSEL_OK;
     const json_t *list;
     const char **levels;
-    MS_TRY(ms_field_list(in, object, "levels", &list, &column->level_count));
+    MS_TRY(ms_decode_list(in, object, "levels", &list, &column->level_count));
     MS_ALLOC(in->task, in->arena, levels, column->level_count);
     for (size_t i = 0; i < column->level_count; i++) {
         levels[i] = json_string_value(json_array_get(list, i));
         if (!levels[i] || (i > 0 && strcmp(levels[i - 1], levels[i]) >= 0))
-            return ms_field_refuse(in, "levels", "of '%s' is not sorted text", column->name);
+            return ms_decode_fail(in, "levels", "of '%s' is not sorted text", column->name);
     }
     column->levels = levels;
     return MODSEL_OK;
 }
 
 static ms_status read_role(const ms_decoder *in, const ms_saved_model *model, const char *key,
-                           size_t *place)
+                           size_t *position)
 {
-    *place = MS_NO_COLUMN;
+    *position = MS_NO_COLUMN;
     if (!json_object_get(model->document, key))
         return MODSEL_OK;
-    MS_TRY(ms_field_input(in, model->document, key, place));
-    return model->inputs.columns[*place].levels ? ms_field_refuse(in, key, "names a text input")
-                                                : MODSEL_OK;
+    MS_TRY(ms_decode_input(in, model->document, key, position));
+    return model->inputs.columns[*position].levels ? ms_decode_fail(in, key, "names a text input")
+                                                   : MODSEL_OK;
 }
 
 static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
 {
     const json_t *root = model->document, *list;
     const char *family;
-    MS_TRY(ms_field_object(in, root, MS_SAVED_FORMAT,
-                           "format|version|about|response|success|family|offset|weights|sigma|"
-                           "inputs|predictor|uncertainty"));
-    MS_TRY(ms_field_text(in, root, "response", &model->response));
+    MS_TRY(ms_decode_object(in, root, MS_SAVED_FORMAT,
+                            "format|version|about|response|success|family|offset|weights|sigma|"
+                            "inputs|predictor|uncertainty"));
+    MS_TRY(ms_decode_text(in, root, "response", &model->response));
     if (json_object_get(root, "success"))
-        MS_TRY(ms_field_text(in, root, "success", &model->success));
-    MS_TRY(ms_field_text(in, root, "family", &family));
+        MS_TRY(ms_decode_text(in, root, "success", &model->success));
+    MS_TRY(ms_decode_text(in, root, "family", &family));
     model->family = ms_family_find(family);
     if (!model->family)
-        return ms_field_refuse(in, "family", "has the unknown value \"%s\"", family);
+        return ms_decode_fail(in, "family", "has the unknown value \"%s\"", family);
 
     ms_table *inputs = &model->inputs;
-    MS_TRY(ms_field_list(in, root, "inputs", &list, &inputs->column_count));
+    MS_TRY(ms_decode_list(in, root, "inputs", &list, &inputs->column_count));
     MS_ALLOC(in->task, in->arena, inputs->columns, inputs->column_count);
     for (size_t j = 0; j < inputs->column_count; j++)
         MS_TRY(read_input(in, json_array_get(list, j), j, &inputs->columns[j]));
@@ -257,7 +262,7 @@ static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
 
     const json_t *predictor = json_object_get(root, "predictor");
     const json_t *uncertainty = json_object_get(root, "uncertainty");
-    MS_TRY(read_heading(in, predictor, &model->predictor));
+    MS_TRY(read_kind_and_values(in, predictor, &model->predictor));
     MS_TRY(model->predictor.kind == MS_PREDICTOR_MIXTURE
                ? read_members(in, predictor, &model->predictor)
                : read_single(in, predictor, &model->predictor));
@@ -273,16 +278,16 @@ ms_status ms_saved_decode(ms_task *task, const char *source, ms_saved_model *mod
                        "%s is %s a saved model; give a file that --save wrote", source,
                        format && strcmp(format, "modsel-result") == 0 ? "a result, not" : "not");
     double version;
-    MS_TRY(ms_field_number(&in, model->document, "version", &version));
+    MS_TRY(ms_decode_number(&in, model->document, "version", &version));
     if (version > MS_SAVED_VERSION)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "%s has format version %g, from a newer modsel; this one (%s) reads up to "
                        "version %d, so upgrade it",
                        source, version, modsel_version(), MS_SAVED_VERSION);
     if (version != MS_SAVED_VERSION)
-        return ms_field_refuse(&in, "version", "is %g, which never existed", version);
-    MS_NEED(task, in.input_places = json_object());
+        return ms_decode_fail(&in, "version", "is %g, which never existed", version);
+    MS_NEED(task, in.input_indices = json_object());
     ms_status status = read_model(&in, model);
-    json_decref(in.input_places);
+    json_decref(in.input_indices);
     return status;
 }

@@ -1,12 +1,12 @@
-/* A predictor as JSON. Every builder returns NULL on failure, and takes over the values that it is
- * given even then, so a failure anywhere reaches the root and nothing leaks. */
+/* Encodes a predictor as JSON. Every builder returns NULL on failure, and takes ownership of its
+ * arguments even then, so a failure anywhere reaches the root and nothing leaks. */
 #include "store/saved_format.h"
 
 #include <math.h>
 
 typedef struct encoder {
     const ms_table *table;
-    bool met_non_finite;
+    bool has_non_finite;
 } encoder;
 
 static json_t *append(json_t *list, json_t *item)
@@ -32,7 +32,7 @@ static json_t *with_text(json_t *object, const char *key, const char *text)
 
 static json_t *number(encoder *out, double value)
 {
-    out->met_non_finite = out->met_non_finite || !isfinite(value);
+    out->has_non_finite = out->has_non_finite || !isfinite(value);
     return json_real(value);
 }
 
@@ -44,8 +44,8 @@ static json_t *numbers(encoder *out, size_t count, const double *values, size_t 
     return list;
 }
 
-/* In a left side, the one variable is the response. */
-static json_t *tree(encoder *out, ms_expr expr, bool is_left_side)
+/* In a response transform, the only variable is the response. */
+static json_t *tree(encoder *out, ms_expr expr, bool is_transform)
 {
     json_t *list = json_array();
     for (const ms_node *node = expr.nodes; node < expr.nodes + expr.count && list; node++) {
@@ -54,7 +54,7 @@ static json_t *tree(encoder *out, ms_expr expr, bool is_left_side)
             item = number(out, node->value);
         else if (node->op == MS_OP_PARAMETER)
             item = with(json_object(), "parameter", json_integer(node->index));
-        else if (node->op == MS_OP_VARIABLE && !is_left_side)
+        else if (node->op == MS_OP_VARIABLE && !is_transform)
             item = with_text(json_object(), "input", out->table->columns[node->index].name);
         else
             item = json_string(node->op == MS_OP_VARIABLE ? "response" : ms_op_name(node->op));
@@ -176,8 +176,9 @@ static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
     }
     object = with_text(object, "link", predictor->link ? predictor->link->name : "identity");
     if (predictor->left.kind != MS_TRANSFORM_PLAIN) {
-        json_t *left = with(json_object(), "tree", tree(out, predictor->left.expr, true));
-        object = with(object, "left", with(left, "smearing", number(out, predictor->smearing)));
+        json_t *transform = with(json_object(), "tree", tree(out, predictor->left.expr, true));
+        object =
+            with(object, "left", with(transform, "smearing", number(out, predictor->smearing)));
     }
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         return with(object, "tree", tree(out, predictor->expr, false));
@@ -207,7 +208,7 @@ static json_t *inputs_of(const ms_table *table, const bool *used)
     return list;
 }
 
-static json_t *heading_of(const ms_data *data, const ms_saved_about *about)
+static json_t *header_of(const ms_data *data, const ms_saved_about *about)
 {
     json_t *notes = with_text(json_object(), "name", about->name);
     notes = with_text(notes, "model", about->text);
@@ -234,16 +235,16 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     MS_ALLOC(task, &scratch, used, data->table->column_count);
     ms_predictor_mark_columns(predictor, used);
 
-    /* Weights and sigmas bear only on the intervals. */
-    bool uncertain = has_uncertainty(predictor, data);
-    bool weighs = uncertain && data->family != &ms_binomial;
+    /* Weights and sigmas affect only the intervals. */
+    bool has_intervals = has_uncertainty(predictor, data);
+    bool needs_weights = has_intervals && data->family != &ms_binomial;
     const struct {
         const char *key;
         size_t column;
     } roles[] = {{"offset", data->offset_column},
-                 {"weights", weighs ? data->weights_column : MS_NO_COLUMN},
-                 {"sigma", weighs ? data->sigma_column : MS_NO_COLUMN}};
-    json_t *root = heading_of(data, about);
+                 {"weights", needs_weights ? data->weights_column : MS_NO_COLUMN},
+                 {"sigma", needs_weights ? data->sigma_column : MS_NO_COLUMN}};
+    json_t *root = header_of(data, about);
     for (size_t i = 0; i < MS_COUNT_OF(roles); i++) {
         if (roles[i].column == MS_NO_COLUMN)
             continue;
@@ -253,10 +254,10 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     encoder out = {.table = data->table};
     root = with(root, "inputs", inputs_of(data->table, used));
     root = with(root, "predictor", predictor_of(&out, predictor));
-    if (uncertain)
+    if (has_intervals)
         root = with(root, "uncertainty", uncertainty_of(&out, predictor, data));
     *document = root;
-    if (out.met_non_finite)
+    if (out.has_non_finite)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "the fitted model holds a number that is not finite, so it cannot be kept");
     MS_NEED(task, root);

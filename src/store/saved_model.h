@@ -1,7 +1,7 @@
-/* A model that stands alone, and its file. docs/saved-models.md defines the format.
+/* A self-contained fitted model, and its file. docs/saved-models.md defines the format.
  *
- * A model is always decoded from its document, even when fresh from a run, so what is saved cannot
- * predict differently from what is in memory. */
+ * A model is always decoded from its JSON document, even when it has just been fitted, so the saved
+ * file cannot predict differently from the model in memory. */
 #pragma once
 
 #include "base/text.h"
@@ -15,7 +15,7 @@ typedef struct modsel_model {
     const char *response;
     const char *success; /* the level whose probability is predicted; or NULL */
     const ms_family *family;
-    /* Names and levels, with no rows. The predictor's variables count these columns. */
+    /* Names and levels, with no rows. The predictor's variables index these columns. */
     ms_table inputs;
     size_t offset_input; /* each MS_NO_COLUMN where there is none */
     size_t weights_input;
@@ -27,7 +27,7 @@ typedef struct modsel_model {
     ms_arena arena;
 } ms_saved_model;
 
-/* For the reader of the file; prediction ignores it. */
+/* Descriptive metadata, which prediction ignores. */
 typedef struct ms_saved_about {
     const char *name;
     const char *text;

@@ -1,4 +1,4 @@
-/* A saved model meets a new table: its inputs are found by name, and levels by their text. */
+/* Predicts with a saved model on a new table, matching inputs by name and levels by their text. */
 #include "base/number.h"
 #include "numeric/sort.h"
 #include "resample/splits.h"
@@ -16,8 +16,8 @@ typedef struct binding {
     ms_table table; /* the model's inputs, with the source's values */
 } binding;
 
-static ms_status refuse_level(const binding *work, const char *name, size_t row, const char *text,
-                              double value)
+static ms_status fail_unseen_level(const binding *work, const char *name, size_t row,
+                                   const char *text, double value)
 {
     char digits[MS_NUMBER_SIZE];
     if (!text)
@@ -42,7 +42,7 @@ static ms_status recode_levels(const binding *work, const ms_column *found, ms_c
             text ? bsearch(&text, input->levels, input->level_count, sizeof text, ms_compare_texts)
                  : NULL;
         if (!match && work->task->options->unseen != MS_UNSEEN_MEAN)
-            return refuse_level(work, input->name, row, text, value);
+            return fail_unseen_level(work, input->name, row, text, value);
         codes[row] = match ? (double)(match - input->levels) : (double)input->level_count;
     }
     return MODSEL_OK;
@@ -50,9 +50,9 @@ static ms_status recode_levels(const binding *work, const ms_column *found, ms_c
 
 static ms_status bind_input(const binding *work, ms_column *input)
 {
-    size_t place;
-    MS_TRY(ms_table_require(work->task, work->source, input->name, "the saved model", &place));
-    ms_column found = work->source->columns[place];
+    size_t position;
+    MS_TRY(ms_table_require(work->task, work->source, input->name, "the saved model", &position));
+    ms_column found = work->source->columns[position];
     MS_TRY(ms_column_respell(work->task, input, work->source->row_count, work->arena, &found));
     if (found.fault)
         return ms_fail(work->task, MODSEL_ERROR_DATA, "%s", found.fault);
@@ -75,10 +75,10 @@ static ms_status bind_inputs(binding *work, ms_rows *rows)
     work->table.columns =
         ms_arena_copy(work->arena, model->inputs.columns, columns, sizeof(ms_column));
     MS_NEED(work->task, work->table.columns);
-    bool *needed, *lacking;
+    bool *needed, *is_incomplete;
     uint32_t *index;
     MS_ALLOC(work->task, work->arena, needed, columns);
-    MS_ALLOC(work->task, work->arena, lacking, count);
+    MS_ALLOC(work->task, work->arena, is_incomplete, count);
     MS_ALLOC(work->task, work->arena, index, count);
     for (size_t j = 0; j < columns; j++)
         needed[j] =
@@ -89,11 +89,11 @@ static ms_status bind_inputs(binding *work, ms_rows *rows)
         if (needed[j] || ms_table_find(work->source, input->name) != MS_NO_COLUMN)
             MS_TRY(bind_input(work, input));
         for (size_t row = 0; needed[j] && row < count; row++)
-            lacking[row] |= isnan(input->values[row]) != 0;
+            is_incomplete[row] |= isnan(input->values[row]) != 0;
     }
     size_t complete = 0;
     for (size_t row = 0; row < count; row++)
-        if (!lacking[row])
+        if (!is_incomplete[row])
             index[complete++] = (uint32_t)row;
     *rows = ms_rows_from_index(index, complete);
     return MODSEL_OK;
@@ -112,14 +112,14 @@ static ms_status merge_factor(const binding *work, const ms_basis_factor *factor
         if (node->op == MS_OP_VARIABLE && !work->table.columns[node->index].values)
             MS_TRY(bind_input(work, &work->table.columns[node->index]));
     ms_basis_factor *known = all->items;
-    size_t place = 0;
-    while (place < all->count && !ms_expr_equal(known[place].value, factor->value))
-        place++;
-    if (place == all->count) {
+    size_t position = 0;
+    while (position < all->count && !ms_expr_equal(known[position].value, factor->value))
+        position++;
+    if (position == all->count) {
         MS_PUSH(work->task, work->arena, all, *factor);
         return MODSEL_OK;
     }
-    known += place;
+    known += position;
     double *levels;
     MS_ALLOC(work->task, work->arena, levels, known->level_count + factor->level_count);
     size_t count = 0;
@@ -192,7 +192,8 @@ static ms_status check_levels(const binding *work, ms_rows rows, ms_rows *unseen
     ms_node root = ms_expr_root(factor->value);
     const char *const *levels =
         root.op == MS_OP_VARIABLE ? work->table.columns[root.index].levels : NULL;
-    return refuse_level(work, factor->name, row, levels ? levels[(size_t)*value] : NULL, *value);
+    return fail_unseen_level(work, factor->name, row, levels ? levels[(size_t)*value] : NULL,
+                             *value);
 }
 
 /* The precision of each new row; NaN, and so no interval, where it is not a positive number. */
@@ -228,8 +229,8 @@ static ms_status find_weights(const binding *work, ms_data *data, bool *has_inte
     return MODSEL_OK;
 }
 
-/* Moves the values of `rows`, which ascend, from the front to their own places. Returns how many
- * of them are not finite. */
+/* Scatters the first values to the positions `rows`, which ascend, and fills the rest with NaN.
+ * Returns how many of the scattered values are not finite. */
 static size_t scatter(ms_rows rows, size_t count, double *values)
 {
     size_t left = rows.count, undefined = 0;

@@ -7,218 +7,220 @@
 
 #include <omp.h>
 
-/* A piece stays in its core's cache, yet fills whole pages of each column, or in a wide file whole
- * cache lines. */
-enum { PIECE_BYTES_PER_COLUMN = 16 << 10, CACHED_BYTES = 256 << 10, WIDE_BYTES_PER_COLUMN = 160 };
-enum { MOST_PIECES = 64, FEWEST_PIECE_CELLS = 4096 };
-enum { MOST_LINES = 1 << 17, MOST_CELLS = 1 << 21, MOST_BYTES = 16 << 20 };
+/* A chunk stays in its core's cache, yet fills whole pages of each column, or in a wide file whole
+ * cache lines. The limits bound a batch's memory, and the minimum amortises a thread's overhead. */
+enum { CHUNK_BYTES_PER_COLUMN = 16 << 10, CACHED_BYTES = 256 << 10, WIDE_BYTES_PER_COLUMN = 160 };
+enum { MAX_CHUNKS = 64, MIN_CHUNK_CELLS = 4096 };
+enum { MAX_LINES = 1 << 17, MAX_CELLS = 1 << 21, MAX_BYTES = 16 << 20 };
 
-/* A cell that changes its draft, such as a new word, and so waits for its turn. */
-typedef struct waiting_cell {
+/* A cell that would modify shared state, such as a new word, is deferred to the serial pass. */
+typedef struct deferred_cell {
     ms_cell cell;
     size_t column;
-} waiting_cell;
+} deferred_cell;
 
-typedef struct ms_line_batch_piece {
-    waiting_cell *items;
+typedef struct ms_line_batch_chunk {
+    deferred_cell *items;
     size_t count;
     size_t capacity;
     size_t first_line, end_line;
-    bool is_done; /* its lines are all plain, and no cell waits */
-} piece;
+    bool is_done; /* its lines are all regular, and no cell is deferred */
+} chunk;
 
 typedef struct ms_line_batch_outcome {
-    bool is_plain;
-    uint16_t piece;
-    uint32_t first_waiting; /* in its piece */
-    uint32_t waiting_count;
+    bool is_regular;
+    uint16_t chunk;
+    uint32_t first_deferred; /* an index into its chunk's cells */
+    uint32_t deferred_count;
 } outcome;
 
 typedef struct conversion {
     ms_line_batch *batch;
-    size_t most;
-    omp_lock_t
-        lock; /* spins rather than sleeps; guards the rest, the batch's count and the records */
-    ms_place ahead;
-    size_t piece_count;
+    size_t max_lines;
+    /* This spin lock guards the fields below, the batch's count and the records. */
+    omp_lock_t lock;
+    ms_file_position ahead;
+    size_t chunk_count;
     bool has_ended;
 } conversion;
 
-ms_status ms_line_batch_start(ms_line_batch *batch, ms_drafts *drafts)
+ms_status ms_line_batch_start(ms_line_batch *batch, ms_raw_table *raw_table)
 {
-    ms_task *task = drafts->records->task;
-    size_t width = drafts->count;
+    ms_task *task = raw_table->records->task;
+    size_t width = raw_table->count;
     *batch =
-        (ms_line_batch){.drafts = drafts,
-                        .capacity = ms_lesser(MOST_LINES, MOST_CELLS / width),
-                        .piece_bytes = ms_lesser(width * PIECE_BYTES_PER_COLUMN, CACHED_BYTES) +
-                                       ms_lesser(width * WIDE_BYTES_PER_COLUMN, MOST_BYTES / 8)};
-    if (drafts->records->at_end)
-        batch->capacity = ms_lesser(batch->capacity, drafts->records->size / width);
-    MS_ALLOC(task, &drafts->arena, batch->pieces, MOST_PIECES);
-    MS_ALLOC(task, &drafts->arena, batch->lines, batch->capacity);
-    MS_ALLOC(task, &drafts->arena, batch->outcomes, batch->capacity);
+        (ms_line_batch){.raw_table = raw_table,
+                        .capacity = ms_lesser(MAX_LINES, MAX_CELLS / width),
+                        .chunk_bytes = ms_lesser(width * CHUNK_BYTES_PER_COLUMN, CACHED_BYTES) +
+                                       ms_lesser(width * WIDE_BYTES_PER_COLUMN, MAX_BYTES / 8)};
+    if (raw_table->records->at_end)
+        batch->capacity = ms_lesser(batch->capacity, raw_table->records->size / width);
+    MS_ALLOC(task, &raw_table->arena, batch->chunks, MAX_CHUNKS);
+    MS_ALLOC(task, &raw_table->arena, batch->lines, batch->capacity);
+    MS_ALLOC(task, &raw_table->arena, batch->outcomes, batch->capacity);
     return MODSEL_OK;
 }
 
 /* Reads plain numbers from `column` on, and returns the column where they stop. Reading a number
  * finds its cell's end too. */
-static size_t take_numbers(const ms_drafts *drafts, ms_line *whole_line, size_t column, size_t row)
+static size_t scan_numbers(const ms_raw_table *raw_table, ms_line_scanner *whole_line,
+                           size_t column, size_t row)
 {
-    const ms_draft *draft = drafts->columns + column, *last = drafts->columns + drafts->count;
-    char mark = ms_drafts_plain_mark(drafts);
-    ms_line line = *whole_line;
-    for (bool are_short = true; draft < last && !draft->is_text && line.next; draft++) {
-        double *value = &draft->values[row];
+    const ms_raw_column *raw = raw_table->columns + column,
+                        *last = raw_table->columns + raw_table->count;
+    char mark = ms_raw_plain_mark(raw_table);
+    ms_line_scanner line = *whole_line;
+    for (bool are_short = true; raw < last && !raw->is_text && line.next; raw++) {
+        double *value = &raw->values[row];
         const char *stop = are_short ? ms_decimal_scan(line.next, line.end, mark, value) : NULL;
-        if (stop && ms_line_pass(&line, stop))
+        if (stop && ms_line_end_cell(&line, stop))
             continue;
         stop = ms_number_scan(line.next, line.end, mark, value);
-        are_short = false; /* one long number is a sign of more */
-        if (stop == line.next || !(fabs(*value) < MS_DRAFT_LONG_INTEGER) ||
-            !ms_line_pass(&line, stop))
+        are_short = false; /* One long number suggests that more follow. */
+        if (stop == line.next || !(fabs(*value) < MS_EXACT_INTEGER_LIMIT) ||
+            !ms_line_end_cell(&line, stop))
             break;
     }
     *whole_line = line;
-    return (size_t)(draft - drafts->columns);
+    return (size_t)(raw - raw_table->columns);
 }
 
-static bool is_summary_label(const ms_draft *draft, ms_cell label)
+static bool is_summary_label(const ms_raw_column *raw, ms_cell label)
 {
     return ms_summary_is_label(label) &&
-           ms_words_find(&draft->words, label.text, label.length) == SIZE_MAX;
+           ms_words_find(&raw->words, label.text, label.length) == SIZE_MAX;
 }
 
 static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batch, size_t index,
-                              bool scans, piece *waiting, bool *is_plain)
+                              bool scans, chunk *deferred, bool *is_regular)
 {
-    const ms_drafts *drafts = batch->drafts;
-    ms_line line = ms_line_start(batch->lines[index].text, drafts->records->separator);
-    char mark = ms_drafts_plain_mark(drafts);
+    const ms_raw_table *raw_table = batch->raw_table;
+    ms_line_scanner line = ms_line_start(batch->lines[index].text, raw_table->records->separator);
+    char mark = ms_raw_plain_mark(raw_table);
     size_t row = batch->first_row + index, filled = 0;
-    bool opens_with_number = false;
+    bool starts_with_number = false;
     ms_cell cell;
-    for (size_t j = 0; j < drafts->count; j++) {
-        if (scans && !drafts->columns[j].is_text) {
-            size_t numbers = take_numbers(drafts, &line, j, row) - j;
-            if (numbers == drafts->count && !line.next) {
-                *is_plain = true;
+    for (size_t j = 0; j < raw_table->count; j++) {
+        if (scans && !raw_table->columns[j].is_text) {
+            size_t numbers = scan_numbers(raw_table, &line, j, row) - j;
+            if (numbers == raw_table->count && !line.next) {
+                *is_regular = true;
                 return MODSEL_OK;
             }
-            opens_with_number = opens_with_number || (filled == 0 && numbers > 0);
+            starts_with_number = starts_with_number || (filled == 0 && numbers > 0);
             filled += numbers;
             j += numbers;
-            if (j == drafts->count)
+            if (j == raw_table->count)
                 break;
         }
-        const ms_draft *draft = &drafts->columns[j];
-        double *value = &draft->values[row];
+        const ms_raw_column *raw = &raw_table->columns[j];
+        double *value = &raw->values[row];
         if (!line.next)
             return MODSEL_OK;
-        if (!ms_line_take(&line, &cell))
+        if (!ms_line_next_cell(&line, &cell))
             return MODSEL_OK;
-        if (cell.length > 0 && filled++ == 0 && is_summary_label(draft, cell))
+        if (cell.length > 0 && filled++ == 0 && is_summary_label(raw, cell))
             return MODSEL_OK;
-        if (!ms_draft_look_up(draft, cell, mark, value))
-            MS_PUSH(worker->task, worker->arena, waiting, ((waiting_cell){cell, j}));
+        if (!ms_raw_look_up(raw, cell, mark, value))
+            MS_PUSH(worker->task, worker->arena, deferred, ((deferred_cell){cell, j}));
     }
     while (line.next)
-        if (!ms_line_take(&line, &cell) || cell.length > 0)
+        if (!ms_line_next_cell(&line, &cell) || cell.length > 0)
             return MODSEL_OK;
-    *is_plain = (opens_with_number || filled > 1) && batch->lines[index].text.text[0] != '#';
+    *is_regular = (starts_with_number || filled > 1) && batch->lines[index].text.text[0] != '#';
     return MODSEL_OK;
 }
 
-/* Pieces are numbered as they are read, so the threads' order leaves no trace. */
-static ms_status list_piece(ms_task *task, conversion *work, size_t *number)
+/* Chunks are numbered in file order, so the result does not depend on thread scheduling. */
+static ms_status list_chunk(ms_task *task, conversion *work, size_t *number)
 {
     ms_line_batch *batch = work->batch;
-    piece *next = &batch->pieces[ *number = work->piece_count++];
+    chunk *next = &batch->chunks[ *number = work->chunk_count++];
     next->first_line = next->end_line = batch->count;
     if (work->has_ended)
         return MODSEL_OK;
     size_t count;
-    ms_status status =
-        ms_records_list(task, batch->drafts->records, batch->piece_bytes, work->most - batch->count,
-                        &work->ahead, batch->lines + batch->count, &count);
+    ms_status status = ms_records_list(task, batch->raw_table->records, batch->chunk_bytes,
+                                       work->max_lines - batch->count, &work->ahead,
+                                       batch->lines + batch->count, &count);
     next->end_line = batch->count += count;
-    work->has_ended = count == 0 || batch->count == work->most;
+    work->has_ended = count == 0 || batch->count == work->max_lines;
     return status;
 }
 
-static ms_status convert_piece(const ms_worker *worker, size_t item, void *state)
+static ms_status convert_chunk(const ms_worker *worker, size_t item, void *state)
 {
     (void)item;
     conversion *work = state;
     size_t number;
     omp_set_lock(&work->lock);
-    ms_status status = list_piece(worker->task, work, &number);
+    ms_status status = list_chunk(worker->task, work, &number);
     omp_unset_lock(&work->lock);
     MS_TRY(status);
 
     const ms_line_batch *batch = work->batch;
-    char separator = batch->drafts->records->separator;
-    /* Not where the separator could be part of a number. */
-    bool scans = separator != batch->drafts->mark && separator && strchr("\t;,| \n", separator);
-    piece own = batch->pieces[number];
+    char separator = batch->raw_table->records->separator;
+    /* Numbers are scanned in place only if the separator cannot be part of one. */
+    bool scans = separator != batch->raw_table->mark && separator && strchr("\t;,| \n", separator);
+    chunk own = batch->chunks[number];
     own.count = 0;
     own.is_done = true;
     for (size_t i = own.first_line; i < own.end_line; i++) {
         outcome *found = &batch->outcomes[i];
-        *found = (outcome){.piece = (uint16_t)number, .first_waiting = (uint32_t)own.count};
-        MS_TRY(convert_line(worker, batch, i, scans, &own, &found->is_plain));
-        found->waiting_count = (uint32_t)own.count - found->first_waiting;
-        own.is_done = own.is_done && found->is_plain && own.count == 0;
+        *found = (outcome){.chunk = (uint16_t)number, .first_deferred = (uint32_t)own.count};
+        MS_TRY(convert_line(worker, batch, i, scans, &own, &found->is_regular));
+        found->deferred_count = (uint32_t)own.count - found->first_deferred;
+        own.is_done = own.is_done && found->is_regular && own.count == 0;
     }
-    batch->pieces[number] = own;
+    batch->chunks[number] = own;
     return MODSEL_OK;
 }
 
-ms_status ms_line_batch_convert(ms_line_batch *batch, size_t first_row, size_t most)
+ms_status ms_line_batch_convert(ms_line_batch *batch, size_t first_row, size_t max_lines)
 {
-    ms_records *records = batch->drafts->records;
-    size_t piece_count =
-        ms_lesser(MOST_PIECES, 1 + most * batch->drafts->count / FEWEST_PIECE_CELLS);
+    ms_records *records = batch->raw_table->records;
+    size_t chunk_count =
+        ms_lesser(MAX_CHUNKS, 1 + max_lines * batch->raw_table->count / MIN_CHUNK_CELLS);
     batch->first_row = first_row;
     batch->count = 0;
     MS_TRY(ms_stream_report(records->task, records->stream));
-    MS_TRY(ms_records_reserve(records, ms_lesser(piece_count * batch->piece_bytes, MOST_BYTES)));
-    conversion work = {.batch = batch, .most = most, .ahead = records->place};
-    const ms_loop loop = {.count = piece_count,
-                          .body = convert_piece,
+    MS_TRY(ms_records_reserve(records, ms_lesser(chunk_count * batch->chunk_bytes, MAX_BYTES)));
+    conversion work = {.batch = batch, .max_lines = max_lines, .ahead = records->position};
+    const ms_loop loop = {.count = chunk_count,
+                          .body = convert_chunk,
                           .state = &work,
-                          .arena = &batch->drafts->arena};
+                          .arena = &batch->raw_table->arena};
     omp_init_lock(&work.lock);
     ms_status status = ms_parallel_for(records->task, &loop);
     omp_destroy_lock(&work.lock);
-    ms_records_seek(records, records->place);
+    ms_records_seek(records, records->position);
     return status;
 }
 
 ms_status ms_line_batch_accept(ms_line_batch *batch, size_t index, size_t row, size_t *count)
 {
-    ms_drafts *drafts = batch->drafts;
+    ms_raw_table *raw_table = batch->raw_table;
     size_t end = index, converted = batch->first_row + index;
-    while (end < batch->count && batch->outcomes[end].is_plain) {
-        const piece *own = &batch->pieces[batch->outcomes[end].piece];
+    while (end < batch->count && batch->outcomes[end].is_regular) {
+        const chunk *own = &batch->chunks[batch->outcomes[end].chunk];
         end = own->is_done ? own->end_line : end + 1;
     }
     *count = end - index;
-    for (size_t j = 0; row != converted && j < drafts->count; j++) {
-        double *values = drafts->columns[j].values;
+    for (size_t j = 0; row != converted && j < raw_table->count; j++) {
+        double *values = raw_table->columns[j].values;
         memmove(values + row, values + converted, *count * sizeof *values);
     }
     for (size_t i = index; i < end;) {
         outcome found = batch->outcomes[i];
-        const piece *own = &batch->pieces[found.piece];
-        for (size_t k = 0; k < found.waiting_count; k++) {
-            const waiting_cell *next = &own->items[found.first_waiting + k];
-            MS_TRY(ms_drafts_add_cell(drafts, next->column, row + i - index, next->cell,
-                                      batch->lines[i].after.lines_read));
+        const chunk *own = &batch->chunks[found.chunk];
+        for (size_t k = 0; k < found.deferred_count; k++) {
+            const deferred_cell *next = &own->items[found.first_deferred + k];
+            MS_TRY(ms_raw_table_add_cell(raw_table, next->column, row + i - index, next->cell,
+                                         batch->lines[i].after.lines_read));
         }
         i = own->is_done ? own->end_line : i + 1;
     }
     if (end > index)
-        drafts->records->place = batch->lines[end - 1].after;
+        raw_table->records->position = batch->lines[end - 1].after;
     return MODSEL_OK;
 }

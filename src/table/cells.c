@@ -6,7 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-enum { LONGEST_NUMBER = 400 };
+/* Any finite double fits without an exponent, and units of measurement are abbreviations. */
+enum { MAX_NUMBER_LENGTH = 400, MAX_UNIT_LENGTH = 24 };
 
 static const char SPACES[] = " |\u00a0|\u202f|\u2009";
 static const char CURRENCIES[] = "$|\u20ac|\u00a3|\u00a5|\u20b9";
@@ -82,10 +83,10 @@ static size_t count_digits(ms_cell cell)
 /* An unsigned number, whose whole part may come in groups of three digits. */
 static double read_grouped(ms_cell cell, char mark, bool percent)
 {
-    char digits[LONGEST_NUMBER + sizeof "e-2"];
+    char digits[MAX_NUMBER_LENGTH + sizeof "e-2"];
     size_t size = 0;
     size_t run = count_digits(cell);
-    if (cell.length == 0 || cell.length > LONGEST_NUMBER || (run == 0 && cell.text[0] != mark))
+    if (cell.length == 0 || cell.length > MAX_NUMBER_LENGTH || (run == 0 && cell.text[0] != mark))
         return NAN;
     bool may_group = run >= 1 && run <= 3 && cell.text[0] != '0';
     while (may_group) {
@@ -119,9 +120,9 @@ static double read_grouped(ms_cell cell, char mark, bool percent)
     return whole && isfinite(value) ? value : NAN;
 }
 
-/* Most text can be told from a number at a glance, which matters for a million identifiers or
- * dates: it starts with a letter, or its first digits lead to what no number has there. */
-static bool is_plainly_text(ms_cell cell)
+/* A quick rejection, which matters for a million identifiers or dates: the cell starts with a
+ * letter, or its leading digits are followed by a date or time separator. */
+static bool is_obviously_text(ms_cell cell)
 {
     size_t run = count_digits(cell);
     if (run == cell.length)
@@ -131,11 +132,11 @@ static bool is_plainly_text(ms_cell cell)
                     : next == '-' || next == '/' || next == ':';
 }
 
-ms_readings ms_cell_readings(ms_cell cell)
+ms_cell_value ms_cell_parse(ms_cell cell)
 {
     static const char MINUSES[] = "-|\u2212|\u2013";
-    if (is_plainly_text(cell))
-        return (ms_readings){NAN, NAN, false};
+    if (is_obviously_text(cell))
+        return (ms_cell_value){NAN, NAN, false};
     strip_start(&cell, SPACES);
     strip_end(&cell, SPACES);
     bool negative = strip_start(&cell, MINUSES);
@@ -148,20 +149,20 @@ ms_readings ms_cell_readings(ms_cell cell)
         negative = negative || (!has_sign && strip_start(&cell, MINUSES));
     }
     double sign = negative ? -1 : 1;
-    return (ms_readings){sign * read_grouped(cell, '.', percent),
-                         sign * read_grouped(cell, ',', percent), percent};
+    return (ms_cell_value){sign * read_grouped(cell, '.', percent),
+                           sign * read_grouped(cell, ',', percent), percent};
 }
 
-char ms_readings_mark(ms_readings readings)
+char ms_cell_implied_mark(ms_cell_value parsed)
 {
-    if (isnan(readings.point) == isnan(readings.comma))
+    if (isnan(parsed.point) == isnan(parsed.comma))
         return 0;
-    return isnan(readings.comma) ? '.' : ',';
+    return isnan(parsed.comma) ? '.' : ',';
 }
 
-bool ms_readings_differ(ms_readings readings)
+bool ms_cell_is_ambiguous(ms_cell_value parsed)
 {
-    return islessgreater(readings.point, readings.comma);
+    return islessgreater(parsed.point, parsed.comma);
 }
 
 bool ms_cell_is_number(ms_cell cell)
@@ -170,13 +171,13 @@ bool ms_cell_is_number(ms_cell cell)
     const char *end = cell.text + cell.length;
     if (cell.length > 0 && ms_number_scan(cell.text, end, '.', &value) == end)
         return isfinite(value);
-    ms_readings readings = ms_cell_readings(cell);
-    return !isnan(readings.point) || !isnan(readings.comma);
+    ms_cell_value parsed = ms_cell_parse(cell);
+    return !isnan(parsed.point) || !isnan(parsed.comma);
 }
 
 bool ms_cell_is_quantity(ms_cell cell)
 {
-    if (is_plainly_text(cell))
+    if (is_obviously_text(cell))
         return false;
     bool marked = strip_start(&cell, "<=|>=|<|>|~|\u2264|\u2265|(|'");
     strip_start(&cell, SPACES);
@@ -191,7 +192,7 @@ bool ms_cell_is_quantity(ms_cell cell)
     return marked || fraction || (rest.length > 1 && ms_cell_is_unit(rest));
 }
 
-bool ms_cell_is_spoilt(ms_cell cell)
+bool ms_cell_is_malformed(ms_cell cell)
 {
     size_t start = cell.length;
     while (start > 0 && cell.text[start - 1] != ' ')
@@ -207,7 +208,7 @@ bool ms_cell_is_unit(ms_cell cell)
         "-|unit|units|s|ms|sec|min|h|hr|hours|d|day|days|yr|year|years|m|km|cm|mm|um|nm|in|ft|g|kg|"
         "mg|ug|lb|lbs|l|ml|mol|mmol|ppm|ppb|pa|kpa|mpa|bar|psi|hz|khz|v|mv|kv|ma|w|kw|j|kj|kcal|"
         "degc|deg|rad|rpm|mph|count|counts|usd|eur|%";
-    if (cell.length == 0 || cell.length > 24)
+    if (cell.length == 0 || cell.length > MAX_UNIT_LENGTH)
         return false;
     if (match(cell, "(|[", false) && match(cell, ")|]", true))
         return true;

@@ -1,4 +1,4 @@
-/* What the text of one cell means. */
+/* Classifying the text of one cell, and parsing it as a number in the formats that people write. */
 #pragma once
 
 #include "table/records.h"
@@ -9,32 +9,32 @@ bool ms_cell_among(ms_cell cell, const char *words);
 /* Empty, NA or NaN. */
 bool ms_cell_is_missing(ms_cell cell);
 
-/* A way to write "missing" that might also be a level, and so counts only among numbers. */
+/* Whether it is a missing-value code that could also be a level, so counts only among numbers. */
 bool ms_cell_may_be_missing(ms_cell cell);
 
-/* A cell as a number under each decimal mark; NaN where it is none. */
-typedef struct ms_readings {
+/* A cell's value under each decimal mark; NaN where it is not a number. */
+typedef struct ms_cell_value {
     double point;
     double comma;
-    bool percent; /* which the readings include: 12% is 0.12 */
-} ms_readings;
+    bool percent; /* already applied: 12% is 0.12 */
+} ms_cell_value;
 
-/* Knows thousands separators, typeset minus signs and spaces, currency signs and percentages. */
-ms_readings ms_cell_readings(ms_cell cell);
+/* Accepts thousands separators, typeset minus signs and spaces, currencies and percentages. */
+ms_cell_value ms_cell_parse(ms_cell cell);
 
 /* The only decimal mark under which the cell is a number; else 0. */
-char ms_readings_mark(ms_readings readings);
+char ms_cell_implied_mark(ms_cell_value parsed);
 
 /* Whether it is one number under the point and another under the comma, as 1,234 is. */
-bool ms_readings_differ(ms_readings readings);
+bool ms_cell_is_ambiguous(ms_cell_value parsed);
 
 bool ms_cell_is_number(ms_cell cell);
 
 /* A number with something around it, such as "<0.5" or "12 kg". */
 bool ms_cell_is_quantity(ms_cell cell);
 
-/* What stands where a number should: a quantity, "about 3", "Inf" or "#DIV/0!". */
-bool ms_cell_is_spoilt(ms_cell cell);
+/* Whether it is a malformed number: a quantity, "about 3", "Inf" or "#DIV/0!". */
+bool ms_cell_is_malformed(ms_cell cell);
 
 /* A unit of measurement, such as "mg/L" or "(s)". */
 bool ms_cell_is_unit(ms_cell cell);

@@ -1,14 +1,14 @@
-/* The commonest cell, faster than ms_number_scan(): up to 19 digits, with no exponent.
- * It reads up to MS_LINE_PADDING bytes from the end of the line. */
+/* A fast path of ms_number_scan() for decimals of up to 19 digits with no exponent. It may read
+ * MS_LINE_PADDING bytes past the end of the line. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
-enum { MS_DECIMAL_EXACT_DIGITS = 15, MS_DECIMAL_MOST_DIGITS = 19 };
+enum { MS_DECIMAL_EXACT_DIGITS = 15, MS_DECIMAL_MAX_DIGITS = 19 };
 
-static const uint64_t MS_DECIMAL_POWERS[MS_DECIMAL_MOST_DIGITS + 1] = {
+static const uint64_t MS_DECIMAL_POWERS[MS_DECIMAL_MAX_DIGITS + 1] = {
     1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
     1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
 
@@ -24,7 +24,7 @@ static inline size_t ms_decimal_add_digits(const char *text, uint64_t *number)
         bytes = __builtin_bswap64(bytes);
 #endif
         bytes ^= '0' * each;
-        /* The top bit of each byte over 9. A carry spoils only those after the first. */
+        /* This sets the top bit of each non-digit. A carry corrupts only bytes after the first. */
         uint64_t others = (bytes | (bytes + (0x7F - 9) * each)) & 0x80 * each;
         size_t run = others ? (size_t)__builtin_ctzll(others) / 8 : 8;
         if (run == 0)
@@ -39,8 +39,8 @@ static inline size_t ms_decimal_add_digits(const char *text, uint64_t *number)
     }
 }
 
-/* The quotient is taken to 62 or 63 bits, with the last set if there is a remainder. So it rounds
- * to a double as the exact one would. It must be under 2^61. */
+/* The quotient, which must be under 2^61, is taken to 62 or 63 bits with a sticky last bit for the
+ * remainder, so it rounds to the same double as the exact one. */
 static inline double ms_decimal_divide(uint64_t digits, uint64_t power)
 {
     __extension__ typedef unsigned __int128 wide;
@@ -68,7 +68,7 @@ static inline const char *ms_decimal_scan(const char *text, const char *line_end
         digits = 10 * digits + digit;
     if (*text == mark && text < line_end)
         decimals = ms_decimal_add_digits(++text, &digits);
-    if (whole == 0 || whole > MS_DECIMAL_EXACT_DIGITS || whole + decimals > MS_DECIMAL_MOST_DIGITS)
+    if (whole == 0 || whole > MS_DECIMAL_EXACT_DIGITS || whole + decimals > MS_DECIMAL_MAX_DIGITS)
         return NULL;
     uint64_t power = MS_DECIMAL_POWERS[decimals];
     *value = whole + decimals <= MS_DECIMAL_EXACT_DIGITS

@@ -1,4 +1,4 @@
-/* Recognising a file's separator and header from its first records. */
+/* Detecting a file's separator and header from its first records. */
 #pragma once
 
 #include "table/records.h"

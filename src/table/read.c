@@ -10,9 +10,16 @@
 #include <string.h>
 #include <strings.h>
 
-enum { FIRST_BATCH = 64, BATCHES_FORGONE = 16, MOST_FOOTER_ROWS = 30, MOST_LEVELS_COMPARED = 200 };
+enum {
+    MIN_BATCH_LINES = 64,
+    SERIAL_BATCHES = 16,       /* read serially after a batch of mostly irregular lines */
+    MAX_FOOTER_ROWS = 30,      /* a longer run is taken to be data */
+    MAX_LEVELS_COMPARED = 200, /* bounds the quadratic search for similar levels */
+    MIN_ROWS_IN_TOTAL = 4      /* fewer rows may add up to the next by chance */
+};
+static const double TOTAL_TOLERANCE = 1e-9; /* relative; allows for rounding in the sum */
 
-/* Summaries and remarks, which are dropped if no row of data follows them. */
+/* Trailing summaries and footnotes, which are dropped if no row of data follows them. */
 typedef struct footer {
     size_t line; /* 0 when the last row was data */
     size_t row;
@@ -23,52 +30,52 @@ typedef struct footer {
 typedef struct reader {
     ms_records *records;
     ms_layout layout;
-    ms_drafts drafts;
+    ms_raw_table raw_table;
     ms_table *table;
     size_t row_capacity;
     size_t named_width; /* up to the last column with a name */
     size_t comment_count;
     bool has_ended;
     footer footer;
-    size_t stray_line; /* the first that looked like a footer, but is read as data */
+    size_t suspect_line; /* the first that looked like a footer, but is read as data */
 } reader;
 
 static void close_reader(reader *self)
 {
-    ms_arena_free(&self->drafts.arena);
+    ms_arena_free(&self->raw_table.arena);
 }
 
 static ms_status start_columns(reader *self)
 {
     ms_table *table = self->table;
     size_t width = self->layout.width;
-    MS_TRY(ms_drafts_start(&self->drafts, self->records, width));
+    MS_TRY(ms_raw_table_start(&self->raw_table, self->records, width));
     MS_ALLOC(self->records->task, &table->arena, table->columns, width);
-    table->column_count = table->column_capacity = table->grown_count = width;
+    table->column_count = table->column_capacity = table->heap_column_count = width;
     for (size_t j = 0; j < width; j++) {
         const char *name = self->layout.names[j];
         table->columns[j].name = name;
         /* pandas gives this name to its own index when it reads a file back. */
         table->columns[j].labels_rows = !*name || strcmp(name, "Unnamed: 0") == 0;
-        self->drafts.columns[j].is_text = self->layout.is_text[j];
+        self->raw_table.columns[j].is_text = self->layout.is_text[j];
         self->named_width = *name ? j + 1 : self->named_width;
     }
     return MODSEL_OK;
 }
 
-/* realloc() moves large blocks without a copy, and their spare pages are never touched. */
+/* realloc() moves large blocks without a copy, and their unused pages are never touched. */
 static ms_status resize_columns(reader *self, size_t capacity)
 {
-    for (size_t j = 0; j < self->drafts.count; j++) {
-        double *values = realloc(self->drafts.columns[j].values, capacity * sizeof *values);
+    for (size_t j = 0; j < self->raw_table.count; j++) {
+        double *values = realloc(self->raw_table.columns[j].values, capacity * sizeof *values);
         MS_NEED(self->records->task, values);
-        self->table->columns[j].values = self->drafts.columns[j].values = values;
+        self->table->columns[j].values = self->raw_table.columns[j].values = values;
     }
     self->row_capacity = capacity;
     return MODSEL_OK;
 }
 
-static ms_status make_room(reader *self, size_t more_rows)
+static ms_status reserve_rows(reader *self, size_t more_rows)
 {
     size_t needed = self->table->row_count + more_rows;
     return needed <= self->row_capacity ? MODSEL_OK : resize_columns(self, needed + needed / 2);
@@ -100,7 +107,7 @@ static ms_status fail_ragged(const reader *self, size_t line, size_t count)
 /* A row may itself start with "#3" as a label, or with a spreadsheet's "#N/A". */
 static bool is_comment(const reader *self, const ms_record *record)
 {
-    if (record->opening != '#')
+    if (record->first_byte != '#')
         return false;
     ms_cell first = record->items[0];
     if (is_ragged(self, record) || first.length == 1 || first.text[1] == ' ')
@@ -109,37 +116,37 @@ static bool is_comment(const reader *self, const ms_record *record)
            first.text[1] != '#';
 }
 
-/* Among names, "Average" may be one more name, so the row's numbers must bear it out. */
-static bool is_summary(reader *self, size_t place, ms_cell label)
+/* In a text column "Average" may be a level, so the row's numbers must confirm the summary. */
+static bool is_summary(reader *self, size_t column, ms_cell label)
 {
     size_t rows = self->footer.line ? self->footer.row : self->table->row_count;
-    if (!self->layout.is_text[place] || ms_summary_holds(&self->drafts, rows, place, label))
+    if (!self->layout.is_text[column] || ms_summary_matches(&self->raw_table, rows, column, label))
         return true;
-    self->stray_line = self->stray_line ? self->stray_line : self->records->record.line;
+    self->suspect_line = self->suspect_line ? self->suspect_line : self->records->record.line;
     return false;
 }
 
 static bool is_footer(reader *self, const ms_record *record, bool ragged)
 {
-    size_t place = 0;
-    while (record->items[place].length == 0)
-        place++;
-    ms_cell label = record->items[place];
-    if ((label.text[0] >= '+' && label.text[0] <= '9') || place >= self->layout.width ||
+    size_t column = 0;
+    while (record->items[column].length == 0)
+        column++;
+    ms_cell label = record->items[column];
+    if ((label.text[0] >= '+' && label.text[0] <= '9') || column >= self->layout.width ||
         self->table->row_count == 0 || self->layout.width == 1)
         return false;
-    if (ms_words_find(&self->drafts.columns[place].words, label.text, label.length) != SIZE_MAX)
+    if (ms_words_find(&self->raw_table.columns[column].words, label.text, label.length) != SIZE_MAX)
         return false;
     bool summarises = ms_summary_is_label(label);
     label.length -= label.text[label.length - 1] == ':';
     if (summarises)
-        return ragged || is_summary(self, place, label);
+        return ragged || is_summary(self, column, label);
     if (self->footer.line && ms_cell_among(label, "sd|stdev|std|se|sem|variance|min|max|count|n"))
         return true;
     if (ms_cell_is_missing(label) || ms_cell_may_be_missing(label) || ms_cell_is_number(label) ||
-        (!ragged && self->layout.is_text[place]))
+        (!ragged && self->layout.is_text[column]))
         return false;
-    for (size_t j = place + 1; j < record->count; j++)
+    for (size_t j = column + 1; j < record->count; j++)
         if (record->items[j].length > 0 && (!ragged || ms_cell_is_number(record->items[j])))
             return false;
     return true;
@@ -155,20 +162,20 @@ static ms_status add_row(reader *self, const ms_record *record)
         tail->ragged_count = record->count;
     }
     if (is_footer(self, record, ragged) &&
-        (!tail->line || table->row_count - tail->row < MOST_FOOTER_ROWS)) {
+        (!tail->line || table->row_count - tail->row < MAX_FOOTER_ROWS)) {
         tail->row = tail->line ? tail->row : table->row_count;
         tail->line = tail->line ? tail->line : record->line;
     } else if (tail->ragged_line) {
         return fail_ragged(self, tail->ragged_line, tail->ragged_count);
     } else if (tail->line) {
-        self->stray_line = self->stray_line ? self->stray_line : tail->line;
+        self->suspect_line = self->suspect_line ? self->suspect_line : tail->line;
         tail->line = 0;
     }
     if (table->row_count == MS_MAX_ROWS)
         return ms_fail(self->records->task, MODSEL_ERROR_LIMIT, "%s: a table may have %d rows",
                        table->source, MS_MAX_ROWS);
-    MS_TRY(make_room(self, 1));
-    return ms_drafts_add(&self->drafts, table->row_count++);
+    MS_TRY(reserve_rows(self, 1));
+    return ms_raw_table_add_row(&self->raw_table, table->row_count++);
 }
 
 static ms_status read_record(reader *self)
@@ -187,17 +194,17 @@ static ms_status read_record(reader *self)
 static ms_status read_batch(reader *self, ms_line_batch *batch)
 {
     ms_table *table = self->table;
-    /* Batches grow with the table, so that a small file claims little room. */
-    size_t most = FIRST_BATCH + table->row_count, accepted = 0;
-    most = most < batch->capacity ? most : batch->capacity;
-    if (table->row_count + most > MS_MAX_ROWS)
+    /* Batches grow with the table, so that a small file allocates little memory. */
+    size_t max_lines = MIN_BATCH_LINES + table->row_count, accepted = 0;
+    max_lines = ms_lesser(max_lines, batch->capacity);
+    if (table->row_count + max_lines > MS_MAX_ROWS)
         return MODSEL_OK;
-    MS_TRY(make_room(self, most));
-    MS_TRY(ms_line_batch_convert(batch, table->row_count, most));
+    MS_TRY(reserve_rows(self, max_lines));
+    MS_TRY(ms_line_batch_convert(batch, table->row_count, max_lines));
     for (size_t i = 0, run; i < batch->count; i += run ? run : 1) {
         run = 0;
         /* A record may have taken several lines. */
-        if (batch->lines[i].after.lines_read <= self->records->place.lines_read)
+        if (batch->lines[i].after.lines_read <= self->records->position.lines_read)
             continue;
         if (!self->footer.line)
             MS_TRY(ms_line_batch_accept(batch, i, table->row_count, &run));
@@ -208,7 +215,7 @@ static ms_status read_batch(reader *self, ms_line_batch *batch)
     }
     /* Where most lines need libcsv, converting them first is wasted. */
     for (size_t i = 0;
-         2 * accepted < batch->count && i < BATCHES_FORGONE * batch->count && !self->has_ended; i++)
+         2 * accepted < batch->count && i < SERIAL_BATCHES * batch->count && !self->has_ended; i++)
         MS_TRY(read_record(self));
     return MODSEL_OK;
 }
@@ -216,7 +223,7 @@ static ms_status read_batch(reader *self, ms_line_batch *batch)
 static ms_status read_rows(reader *self)
 {
     ms_line_batch batch;
-    MS_TRY(ms_line_batch_start(&batch, &self->drafts));
+    MS_TRY(ms_line_batch_start(&batch, &self->raw_table));
     while (!self->has_ended) {
         if (self->table->row_count > 0 && !self->records->only_libcsv)
             MS_TRY(read_batch(self, &batch));
@@ -225,18 +232,18 @@ static ms_status read_rows(reader *self)
     return MODSEL_OK;
 }
 
-static ms_status conclude_rows(reader *self)
+static ms_status finish_rows(reader *self)
 {
     ms_task *task = self->records->task;
     ms_table *table = self->table;
     if (self->comment_count > 0)
         ms_task_note(task, "%s: skipped %zu comment line%s below the header", table->source,
                      self->comment_count, self->comment_count == 1 ? "" : "s");
-    if (self->stray_line)
+    if (self->suspect_line)
         ms_task_note(task,
                      "%s: line %zu may be a summary or a remark, but is read as data; delete it if "
                      "it is none",
-                     table->source, self->stray_line);
+                     table->source, self->suspect_line);
     if (self->footer.line) {
         table->row_count = self->footer.row;
         ms_task_note(task, "%s: from line %zu on there are summaries or remarks, which are skipped",
@@ -256,8 +263,8 @@ static ms_status mark_repeated_names(reader *self)
     for (size_t j = 0; j < table->column_count; j++) {
         ms_column *column = &table->columns[j];
         size_t word;
-        MS_TRY(ms_words_add(task, &self->drafts.arena, &names, column->name, strlen(column->name),
-                            j, &word));
+        MS_TRY(ms_words_add(task, &self->raw_table.arena, &names, column->name,
+                            strlen(column->name), j, &word));
         size_t first = names.items[word].line;
         if (first == j || !*column->name)
             continue;
@@ -271,18 +278,18 @@ static ms_status mark_repeated_names(reader *self)
 }
 
 /* A row of totals with no label cannot be told from data for certain, so it only gets a note. */
-static void note_bare_totals(ms_task *task, const ms_table *table)
+static void note_unlabelled_totals(ms_task *task, const ms_table *table)
 {
     size_t last = table->row_count - 1;
     size_t summed = 0;
-    for (size_t j = 0; last >= 4 && j < table->column_count; j++) {
+    for (size_t j = 0; last >= MIN_ROWS_IN_TOTAL && j < table->column_count; j++) {
         const ms_column *column = &table->columns[j];
         if (column->levels || column->labels_rows || isnan(column->values[last]))
             continue;
         double sum = 0;
         for (size_t i = 0; i < last; i++)
             sum += isnan(column->values[i]) ? 0 : column->values[i];
-        if (fabs(sum - column->values[last]) >= 1e-9 * fabs(sum))
+        if (fabs(sum - column->values[last]) >= TOTAL_TOLERANCE * fabs(sum))
             return;
         summed++;
     }
@@ -292,12 +299,12 @@ static void note_bare_totals(ms_task *task, const ms_table *table)
 }
 
 /* "North" beside "north" may be meant, as in genotypes, so they stay two levels. */
-static ms_status note_like_levels(ms_task *task, const ms_table *table, const ms_column *column)
+static ms_status note_similar_levels(ms_task *task, const ms_table *table, const ms_column *column)
 {
     MS_SCRATCH(scratch);
-    const char *folded[MOST_LEVELS_COMPARED];
+    const char *folded[MAX_LEVELS_COMPARED];
     size_t count =
-        column->level_count <= MOST_LEVELS_COMPARED && !column->fault ? column->level_count : 0;
+        column->level_count <= MAX_LEVELS_COMPARED && !column->fault ? column->level_count : 0;
     for (size_t b = 0; b < count; b++) {
         MS_TRY(ms_fold_text(task, column->levels[b], &scratch, &folded[b]));
         for (size_t a = 0; a < b; a++) {
@@ -323,11 +330,11 @@ ms_status ms_table_from_records(ms_records *records, ms_table *table)
     MS_TRY(ms_layout_find(records, &table->arena, &self.layout));
     MS_TRY(start_columns(&self));
     MS_TRY(read_rows(&self));
-    MS_TRY(conclude_rows(&self));
-    MS_TRY(ms_drafts_finish(&self.drafts, table));
-    note_bare_totals(task, table);
-    for (size_t j = 0; j < table->column_count && j < MOST_LEVELS_COMPARED; j++)
-        MS_TRY(note_like_levels(task, table, &table->columns[j]));
+    MS_TRY(finish_rows(&self));
+    MS_TRY(ms_raw_table_infer_types(&self.raw_table, table));
+    note_unlabelled_totals(task, table);
+    for (size_t j = 0; j < table->column_count && j < MAX_LEVELS_COMPARED; j++)
+        MS_TRY(note_similar_levels(task, table, &table->columns[j]));
     return mark_repeated_names(&self);
 }
 

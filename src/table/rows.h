@@ -1,4 +1,4 @@
-/* A choice of a table's rows. */
+/* A subset of a table's rows: a contiguous range, or a list of indices. */
 #pragma once
 
 #include <stddef.h>
@@ -26,8 +26,7 @@ static inline ms_rows ms_rows_slice(ms_rows rows, size_t first, size_t count)
                       : (ms_rows){NULL, rows.first + first, count};
 }
 
-/* The chosen rows of `column`, side by side: in the column itself where they already are, else
- * copied to `buffer`. */
+/* Returns the values of `column` at `rows` contiguously: in place for a range, else in `buffer`. */
 static inline const double *ms_rows_gather(ms_rows rows, const double *column, double *buffer)
 {
     if (!rows.index)

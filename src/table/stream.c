@@ -45,14 +45,15 @@ ms_status ms_stream_report(ms_task *task, const ms_stream *stream)
 }
 
 /* Waits in short steps, so that a silent pipe can be interrupted. */
-static ms_status read_file(ms_task *task, ms_stream *stream, void *bytes, size_t room, size_t *size)
+static ms_status read_file(ms_task *task, ms_stream *stream, void *bytes, size_t capacity,
+                           size_t *size)
 {
     for (;;) {
         MS_TRY(ms_stream_report(task, stream));
         struct pollfd wanted = {.fd = stream->descriptor, .events = POLLIN};
         if (stream->file_size == 0 && poll(&wanted, 1, WAIT_MILLISECONDS) <= 0)
             continue;
-        ssize_t count = read(stream->descriptor, bytes, room);
+        ssize_t count = read(stream->descriptor, bytes, capacity);
         if (count >= 0) {
             *size = (size_t)count;
             stream->bytes_read += (double)count;
@@ -63,11 +64,12 @@ static ms_status read_file(ms_task *task, ms_stream *stream, void *bytes, size_t
     }
 }
 
-static ms_status read_gzip(ms_task *task, ms_stream *stream, char *bytes, size_t room, size_t *size)
+static ms_status read_gzip(ms_task *task, ms_stream *stream, char *bytes, size_t capacity,
+                           size_t *size)
 {
     z_stream *zlib = &stream->zlib;
     zlib->next_out = (unsigned char *)bytes;
-    zlib->avail_out = room < BUFFER_SIZE ? (unsigned)room : BUFFER_SIZE;
+    zlib->avail_out = capacity < BUFFER_SIZE ? (unsigned)capacity : BUFFER_SIZE;
     while (zlib->next_out == (unsigned char *)bytes) {
         size_t count = zlib->avail_in;
         if (count == 0) {
@@ -102,31 +104,32 @@ static ms_status read_gzip(ms_task *task, ms_stream *stream, char *bytes, size_t
     return ms_task_poll(task);
 }
 
-static ms_status read_encoded(ms_task *task, ms_stream *stream, char *bytes, size_t room,
+static ms_status read_encoded(ms_task *task, ms_stream *stream, char *bytes, size_t capacity,
                               size_t *size)
 {
     z_stream *ahead = &stream->zlib;
     if (stream->gzipped)
-        return read_gzip(task, stream, bytes, room, size);
+        return read_gzip(task, stream, bytes, capacity, size);
     if (ahead->avail_in == 0)
-        return read_file(task, stream, bytes, room, size);
-    *size = ahead->avail_in < room ? ahead->avail_in : room;
+        return read_file(task, stream, bytes, capacity, size);
+    *size = ahead->avail_in < capacity ? ahead->avail_in : capacity;
     memcpy(bytes, ahead->next_in, *size);
     ahead->next_in += *size;
     ahead->avail_in -= (unsigned)*size;
     return MODSEL_OK;
 }
 
-ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t room, size_t *size)
+ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t capacity,
+                         size_t *size)
 {
     if (!stream->converts)
-        return read_encoded(task, stream, bytes, room, size);
+        return read_encoded(task, stream, bytes, capacity, size);
     *size = 0;
     while (!stream->flushed) {
         char *in = stream->encoded;
         char *out = bytes;
         bool invalid =
-            iconv(stream->converter, &in, &stream->encoded_size, &out, &room) == (size_t)-1 &&
+            iconv(stream->converter, &in, &stream->encoded_size, &out, &capacity) == (size_t)-1 &&
             errno == EILSEQ;
         memmove(stream->encoded, in, stream->encoded_size);
         *size = (size_t)(out - bytes);
@@ -141,7 +144,7 @@ ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t r
             continue;
         /* Where an accent might follow, iconv holds a letter back until told of the end. */
         if (stream->encoded_size > 0 ||
-            iconv(stream->converter, NULL, NULL, &out, &room) == (size_t)-1)
+            iconv(stream->converter, NULL, NULL, &out, &capacity) == (size_t)-1)
             return ms_fail(task, MODSEL_ERROR_DATA, "%s is not %s text; check %s", stream->name,
                            stream->encoding.name, stream->encoding.option);
         *size = (size_t)(out - bytes);
@@ -150,7 +153,7 @@ ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t r
     return MODSEL_OK;
 }
 
-static ms_status recognise_gzip(ms_stream *stream)
+static ms_status detect_gzip(ms_stream *stream)
 {
     size_t size = 0;
     for (size_t added = 1; size < 2 && added > 0; size += added)
@@ -182,13 +185,13 @@ ms_status ms_stream_open(ms_task *task, const char *path, ms_encoding encoding, 
                            encoding.option, encoding.name);
     }
 
-    struct stat facts;
+    struct stat info;
     stream->descriptor = standard_input ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
     stream->owns_descriptor = !standard_input && stream->descriptor >= 0;
-    if (stream->descriptor < 0 || fstat(stream->descriptor, &facts) != 0)
+    if (stream->descriptor < 0 || fstat(stream->descriptor, &info) != 0)
         return ms_fail_file(task, "read", stream->name, errno);
-    stream->file_size = S_ISREG(facts.st_mode) ? (double)facts.st_size : 0;
-    return recognise_gzip(stream);
+    stream->file_size = S_ISREG(info.st_mode) ? (double)info.st_size : 0;
+    return detect_gzip(stream);
 }
 
 void ms_stream_close(ms_stream **closing)
@@ -217,22 +220,22 @@ static bool starts_with(const char *bytes, size_t size, const char *start)
 }
 
 ms_status ms_stream_check_start(const ms_stream *stream, const char *start, size_t size,
-                                size_t *mark_size)
+                                size_t *bom_size)
 {
     static const struct {
         const char *start;
         const char *advice;
-    } OTHERS[] = {
+    } SIGNATURES[] = {
         {"PK\x03\x04", "an .xlsx or .ods workbook, or a zip file; export the sheet as CSV (in "
                        "Excel: File > Save As > CSV UTF-8)"},
         {"\xd0\xcf\x11\xe0",
          "an .xls workbook; export the sheet as CSV (in Excel: File > Save As > CSV UTF-8)"},
         {"PAR1\x15", "a Parquet file; export it as CSV"},
     };
-    for (size_t i = 0; i < MS_COUNT_OF(OTHERS); i++)
-        if (starts_with(start, size, OTHERS[i].start))
+    for (size_t i = 0; i < MS_COUNT_OF(SIGNATURES); i++)
+        if (starts_with(start, size, SIGNATURES[i].start))
             return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s is %s", stream->name,
-                           OTHERS[i].advice);
+                           SIGNATURES[i].advice);
     if (starts_with(start, size, "\xff\xfe") || starts_with(start, size, "\xfe\xff"))
         return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s is UTF-16 text; add %s utf-16",
                        stream->name, stream->encoding.option);
@@ -240,7 +243,7 @@ ms_status ms_stream_check_start(const ms_stream *stream, const char *start, size
         return ms_fail(stream->task, MODSEL_ERROR_DATA,
                        "%s is not UTF-8 text; export it as CSV, or give its %s, such as utf-16le",
                        stream->name, stream->encoding.option);
-    *mark_size = starts_with(start, size, "\xef\xbb\xbf") ? 3 : 0;
+    *bom_size = starts_with(start, size, "\xef\xbb\xbf") ? 3 : 0;
     return MODSEL_OK;
 }
 

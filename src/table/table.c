@@ -13,7 +13,7 @@ enum { COLUMNS_LISTED = 12 };
 
 void ms_table_free(ms_table *table)
 {
-    for (size_t j = 0; j < table->grown_count; j++)
+    for (size_t j = 0; j < table->heap_column_count; j++)
         free((void *)table->columns[j].values);
     ms_arena_free(&table->arena);
     *table = (ms_table){0};
@@ -105,7 +105,7 @@ static int32_t next_folded(const char **text)
     return utf8proc_tolower(character);
 }
 
-static bool same_but_for_case(const char *a, const char *b)
+static bool equal_ignoring_case(const char *a, const char *b)
 {
     while (*a && *b)
         if (next_folded(&a) != next_folded(&b))
@@ -119,7 +119,7 @@ size_t ms_table_find(const ms_table *table, const char *name)
     if (found != MS_NO_COLUMN)
         return found;
     for (size_t j = 0; j < table->column_count; j++) {
-        if (!same_but_for_case(table->columns[j].name, name))
+        if (!equal_ignoring_case(table->columns[j].name, name))
             continue;
         if (found != MS_NO_COLUMN)
             return MS_NO_COLUMN;
@@ -132,15 +132,16 @@ size_t ms_table_find(const ms_table *table, const char *name)
 static const char *nearest_name(const ms_table *table, const char *name)
 {
     size_t length = strlen(name);
-    size_t least = length > 4 ? 3 : length > 2 ? 2 : 1;
+    /* A short name is allowed fewer edits, or it would resemble every other. */
+    size_t min_distance = length > 4 ? MS_EDIT_DISTANCE_CAP : length > 2 ? 2 : 1;
     const char *nearest = NULL;
     for (size_t j = 0; j < table->column_count; j++) {
         const char *other = table->columns[j].name;
         bool has_unit =
             !strncmp(other, name, length) && other[length] && strchr(" ([", other[length]);
         size_t distance = has_unit ? 0 : ms_edit_distance(other, name);
-        if (*other && distance < least) {
-            least = distance;
+        if (*other && distance < min_distance) {
+            min_distance = distance;
             nearest = other;
         }
     }
@@ -148,7 +149,7 @@ static const char *nearest_name(const ms_table *table, const char *name)
 }
 
 ms_status ms_table_require(ms_task *task, const ms_table *table, const char *name,
-                           const char *asker, size_t *column)
+                           const char *context, size_t *column)
 {
     *column = ms_table_find(table, name);
     if (*column != MS_NO_COLUMN)
@@ -157,13 +158,13 @@ ms_status ms_table_require(ms_task *task, const ms_table *table, const char *nam
     const char *nearest = nearest_name(table, name);
     if (nearest)
         return ms_fail(task, MODSEL_ERROR_DATA, "%s: %s has no column '%s'; did you mean '%s'?",
-                       asker, source, name, nearest);
+                       context, source, name, nearest);
     MS_TEXT(names);
     for (size_t j = 0; j < table->column_count && j < COLUMNS_LISTED; j++)
         if (*table->columns[j].name)
             ms_text_printf(&names, "%s%s", names.size ? ", " : "", table->columns[j].name);
     if (table->column_count > COLUMNS_LISTED)
         ms_text_printf(&names, " and %zu more", table->column_count - COLUMNS_LISTED);
-    return ms_fail(task, MODSEL_ERROR_DATA, "%s: %s has no column '%s'; it has %s", asker, source,
+    return ms_fail(task, MODSEL_ERROR_DATA, "%s: %s has no column '%s'; it has %s", context, source,
                    name, names.size ? names.bytes : "none");
 }

@@ -1,4 +1,4 @@
-/* Named columns of doubles. A text column holds the numbers of its levels. */
+/* A table of named columns of doubles. A text column (a factor) holds the indices of its levels. */
 #pragma once
 
 #include "base/task.h"
@@ -13,11 +13,10 @@ typedef struct ms_column {
     const double *values;      /* NaN is missing */
     const char *const *levels; /* sorted by their bytes; NULL for a column of numbers */
     size_t level_count;
-    /* Why no model may use this column, naming file, line and cell: it is numbers but for a few
-     * cells, say. NULL for a sound column. */
+    /* Why no model may use this column, such as text among numbers, naming the file, line and cell.
+     * It is NULL for a valid column. */
     const char *fault;
-    /* The fault does not bar factor(x): the column has few distinct cells, and those are its
-     * levels. */
+    /* Despite the error, factor(x) is allowed: the column's few distinct cells are its levels. */
     bool as_factor;
     bool labels_rows; /* R's row names, or a column with no name: never offered to a model */
 } ms_column;
@@ -33,8 +32,9 @@ typedef struct modsel_table {
     size_t column_capacity;
     struct ms_words *names; /* of the first `named_count` columns, to refuse a repeat quickly */
     size_t named_count;
-    size_t grown_count; /* the first columns, whose values grew on the heap as a file was read */
-    ms_arena arena;     /* owns the above in a table of its own; empty in a view */
+    size_t
+        heap_column_count; /* the first columns, whose values grew on the heap as a file was read */
+    ms_arena arena;        /* owns the above in a table of its own; empty in a view */
 } ms_table;
 
 /* Reads delimited text as the task's options say. Free the table even after a failure. */
@@ -53,18 +53,18 @@ size_t ms_table_find_exact(const ms_table *table, const char *name);
 /* The exact match, else the only one in another letter case, else MS_NO_COLUMN. */
 size_t ms_table_find(const ms_table *table, const char *name);
 
-/* As ms_table_find(), but a miss is an error that starts with `asker` (such as "--weights") and
+/* As ms_table_find(), but a miss is an error that starts with `context` (such as "--weights") and
  * suggests a column. */
 ms_status ms_table_require(ms_task *task, const ms_table *table, const char *name,
-                           const char *asker, size_t *column);
+                           const char *context, size_t *column);
 
 /* A view of some rows. Columns keep their numbers; those not `wanted` (NULL wants all) have no
  * values. Levels that no picked row has are removed. A run of rows is not copied. */
 ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, const bool *wanted,
                         ms_arena *arena, ms_table *view);
 
-/* `top`'s columns with `bottom`'s rows after its own, matched by name, levels merged. A column that
- * `bottom` lacks, or has as another type, gets a `fault`. */
+/* A view of `top` with `bottom`'s rows appended, matching columns by name and merging levels. A
+ * column that `bottom` lacks, or has as another type, gets an error. */
 ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bottom,
                          ms_arena *arena, ms_table *view);
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "table/words.h"
 
-enum { PIECE_SIZE = 16384, MAX_SIZE = 1 << 30 };
+enum { CHUNK_SIZE = 16384, MAX_SIZE = 1 << 30 };
 
 static ms_status check_lines(const ms_stream *stream, const char *text, size_t size)
 {
@@ -23,20 +23,20 @@ ms_status ms_text_file_read(ms_task *task, const char *path, ms_encoding encodin
 {
     ms_stream *stream __attribute__((cleanup(ms_stream_close))) = NULL;
     MS_TEXT(whole);
-    size_t mark_size = 0;
+    size_t bom_size = 0;
     MS_TRY(ms_stream_open(task, path, encoding, &stream));
     for (size_t count = 1; count > 0;) {
-        char piece[PIECE_SIZE];
-        MS_TRY(ms_stream_read(task, stream, piece, sizeof piece, &count));
-        ms_text_append(&whole, piece, count);
+        char chunk[CHUNK_SIZE];
+        MS_TRY(ms_stream_read(task, stream, chunk, sizeof chunk, &count));
+        ms_text_append(&whole, chunk, count);
         MS_TRY(ms_text_finish(&whole, task));
-        if (whole.size <= PIECE_SIZE)
-            MS_TRY(ms_stream_check_start(stream, ms_text_string(&whole), whole.size, &mark_size));
+        if (whole.size <= CHUNK_SIZE)
+            MS_TRY(ms_stream_check_start(stream, ms_text_string(&whole), whole.size, &bom_size));
         if (whole.size > MAX_SIZE)
             return ms_fail(task, MODSEL_ERROR_LIMIT, "%s is over the limit of %d MB",
                            ms_stream_name(stream), MAX_SIZE >> 20);
     }
-    *size = whole.size - mark_size;
-    MS_NEED(task, *text = ms_arena_string(arena, ms_text_string(&whole) + mark_size, *size));
+    *size = whole.size - bom_size;
+    MS_NEED(task, *text = ms_arena_string(arena, ms_text_string(&whole) + bom_size, *size));
     return check_lines(stream, *text, *size);
 }

@@ -1,4 +1,4 @@
-/* Small text files that people save, such as files of models. */
+/* Reading a small text file whole, such as a file of models. */
 #pragma once
 
 #include "table/stream.h"

@@ -1,4 +1,4 @@
-/* Tables made of other tables' rows. */
+/* Views of tables: subsets of rows, and two tables stacked with their factor levels merged. */
 #include "base/number.h"
 #include "table/table.h"
 #include "table/words.h"
@@ -9,12 +9,12 @@
 static ms_status drop_unused_levels(ms_task *task, size_t count, ms_arena *arena, ms_column *column)
 {
     MS_SCRATCH(scratch);
-    uint32_t *places;
+    uint32_t *new_codes;
     size_t used = 0;
-    MS_ALLOC(task, &scratch, places, column->level_count);
+    MS_ALLOC(task, &scratch, new_codes, column->level_count);
     for (size_t i = 0; i < count; i++) {
-        if (!isnan(column->values[i]) && !places[(size_t)column->values[i]]) {
-            places[(size_t)column->values[i]] = 1;
+        if (!isnan(column->values[i]) && !new_codes[(size_t)column->values[i]]) {
+            new_codes[(size_t)column->values[i]] = 1;
             used++;
         }
     }
@@ -26,13 +26,13 @@ static ms_status drop_unused_levels(ms_task *task, size_t count, ms_arena *arena
     MS_ALLOC(task, arena, levels, used);
     MS_ALLOC(task, arena, values, count);
     for (uint32_t level = 0, kept = 0; level < column->level_count; level++) {
-        if (places[level]) {
+        if (new_codes[level]) {
             levels[kept] = column->levels[level];
-            places[level] = kept++;
+            new_codes[level] = kept++;
         }
     }
     for (size_t i = 0; i < count; i++)
-        values[i] = isnan(column->values[i]) ? NAN : (double)places[(size_t)column->values[i]];
+        values[i] = isnan(column->values[i]) ? NAN : (double)new_codes[(size_t)column->values[i]];
     column->values = values;
     column->levels = levels;
     column->level_count = used;
@@ -102,18 +102,18 @@ static bool all_missing(const double *values, size_t count)
     return true;
 }
 
-/* Files the levels that are numbers by value. A word's `line` is the level, or SIZE_MAX for two. */
+/* Indexes numeric levels by value. A word's `line` is its level, or SIZE_MAX if two collide. */
 static ms_status index_by_value(ms_task *task, const ms_column *factor, ms_arena *arena,
                                 ms_words *values)
 {
-    for (size_t level = 0, place; level < factor->level_count; level++) {
+    for (size_t level = 0, index; level < factor->level_count; level++) {
         double value;
         if (!ms_number_parse(factor->levels[level], &value))
             continue;
         MS_TRY(
-            ms_words_add(task, arena, values, (const char *)&value, sizeof value, level, &place));
-        if (values->items[place].line != level)
-            values->items[place].line = SIZE_MAX;
+            ms_words_add(task, arena, values, (const char *)&value, sizeof value, level, &index));
+        if (values->items[index].line != level)
+            values->items[index].line = SIZE_MAX;
     }
     return MODSEL_OK;
 }
@@ -139,10 +139,10 @@ ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count,
         char digits[MS_NUMBER_SIZE];
         ms_number_format(value, digits);
         const char *text = column->levels ? column->levels[(size_t)value] : digits;
-        size_t place = ms_number_parse(text, &value)
+        size_t index = ms_number_parse(text, &value)
                            ? ms_words_find(&by_value, (const char *)&value, sizeof value)
                            : SIZE_MAX;
-        if (place != SIZE_MAX && by_value.items[place].line == SIZE_MAX) {
+        if (index != SIZE_MAX && by_value.items[index].line == SIZE_MAX) {
             MS_NEED(
                 task,
                 column->fault = ms_arena_printf(
@@ -152,33 +152,33 @@ ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count,
                     column->name, text));
             return MODSEL_OK;
         }
-        text = place == SIZE_MAX ? text : known->levels[by_value.items[place].line];
-        MS_TRY(ms_words_add(task, &scratch, &words, text, strlen(text), 0, &place));
-        codes[i] = (double)place;
+        text = index == SIZE_MAX ? text : known->levels[by_value.items[index].line];
+        MS_TRY(ms_words_add(task, &scratch, &words, text, strlen(text), 0, &index));
+        codes[i] = (double)index;
     }
     return ms_words_to_factor(task, &words, count, codes, arena, column);
 }
 
-/* Gives `column` the rows of its namesake in `bottom`, or a fault and missing values. */
+/* Appends the rows of the column of the same name in `bottom`, or else an error and NaNs. */
 static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *bottom,
                               ms_arena *arena, ms_column *column)
 {
     const char *source = bottom->source ? bottom->source : "the test table";
-    size_t place = ms_table_find(bottom, column->name);
+    size_t index = ms_table_find(bottom, column->name);
     ms_column lower = {0};
-    if (place != MS_NO_COLUMN && bottom->columns[place].values) {
-        lower = bottom->columns[place];
+    if (index != MS_NO_COLUMN && bottom->columns[index].values) {
+        lower = bottom->columns[index];
         MS_TRY(ms_column_respell(task, column, bottom->row_count, arena, &lower));
     }
-    const char *fault = NULL;
+    const char *error = NULL;
     if (!lower.values)
         MS_NEED(task,
-                fault = ms_arena_printf(arena, "%s has no column '%s'", source, column->name));
+                error = ms_arena_printf(arena, "%s has no column '%s'", source, column->name));
     else if (lower.fault)
-        fault = lower.fault;
+        error = lower.fault;
     else if (!lower.levels != !column->levels && !all_missing(lower.values, bottom->row_count))
         MS_NEED(task,
-                fault = ms_arena_printf(
+                error = ms_arena_printf(
                     arena, "column '%s' holds %s in %s, but %s in the training rows", column->name,
                     lower.levels ? "text" : "numbers", source, lower.levels ? "numbers" : "text"));
 
@@ -186,13 +186,13 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
     MS_ALLOC(task, arena, values, top_count + bottom->row_count);
     memcpy(values, column->values, top_count * sizeof *values);
     for (size_t i = 0; i < bottom->row_count; i++)
-        values[top_count + i] = fault ? NAN : lower.values[i];
+        values[top_count + i] = error ? NAN : lower.values[i];
     column->values = values;
-    if (fault && (!column->fault || column->as_factor)) {
-        column->fault = fault;
+    if (error && (!column->fault || column->as_factor)) {
+        column->fault = error;
         column->as_factor = false;
     }
-    if (fault || !column->levels)
+    if (error || !column->levels)
         return MODSEL_OK;
 
     MS_SCRATCH(scratch);

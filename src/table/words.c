@@ -14,8 +14,8 @@ static uint32_t hash_of(const char *text, size_t length)
 
 static uint32_t *slot_of(const ms_words *words, const char *text, size_t length, uint32_t hash)
 {
-    for (size_t place = hash;; place++) {
-        uint32_t *slot = &words->slots[place & (words->slot_count - 1)];
+    for (size_t probe = hash;; probe++) {
+        uint32_t *slot = &words->slots[probe & (words->slot_count - 1)];
         const ms_word *word = *slot ? &words->items[*slot - 1] : NULL;
         if (!word ||
             (word->hash == hash && word->length == length && !memcmp(word->text, text, length)))
@@ -30,7 +30,7 @@ size_t ms_words_find(const ms_words *words, const char *text, size_t length)
     return (size_t)*slot_of(words, text, length, hash_of(text, length)) - 1;
 }
 
-static ms_status add_slots(ms_task *task, ms_arena *arena, ms_words *words)
+static ms_status rehash(ms_task *task, ms_arena *arena, ms_words *words)
 {
     size_t count = words->slot_count ? 2 * words->slot_count : 8;
     uint32_t *slots;
@@ -39,10 +39,10 @@ static ms_status add_slots(ms_task *task, ms_arena *arena, ms_words *words)
     words->slots = slots;
     words->slot_count = count;
     for (size_t i = 0, mask = words->slot_count - 1; i < words->count; i++) {
-        size_t place = words->items[i].hash;
-        while (words->slots[place & mask])
-            place++;
-        words->slots[place & mask] = (uint32_t)i + 1;
+        size_t probe = words->items[i].hash;
+        while (words->slots[probe & mask])
+            probe++;
+        words->slots[probe & mask] = (uint32_t)i + 1;
     }
     return MODSEL_OK;
 }
@@ -51,7 +51,7 @@ ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const ch
                        size_t length, size_t line, size_t *number)
 {
     if (2 * words->count >= words->slot_count)
-        MS_TRY(add_slots(task, arena, words));
+        MS_TRY(rehash(task, arena, words));
     uint32_t hash = hash_of(text, length);
     uint32_t *slot = slot_of(words, text, length, hash);
     if (!*slot) {
@@ -67,7 +67,7 @@ ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const ch
     return MODSEL_OK;
 }
 
-/* Most comparisons are settled by the keys, without a visit to the text. */
+/* Most comparisons are decided by the keys, which avoids a cache miss on the text. */
 typedef struct keyed_word {
     uint64_t key; /* the 8 bytes after those that all the words share */
     const ms_word *word;
@@ -82,16 +82,16 @@ static int compare_words(const void *first, const void *second)
 
 static void sort_words(keyed_word *items, size_t count)
 {
-    size_t shared = count ? items[0].word->length : 0;
+    size_t prefix_length = count ? items[0].word->length : 0;
     for (size_t i = 1; i < count; i++) {
         size_t length = 0;
-        while (length < shared && items[i].word->text[length] == items[0].word->text[length])
+        while (length < prefix_length && items[i].word->text[length] == items[0].word->text[length])
             length++;
-        shared = length;
+        prefix_length = length;
     }
     for (size_t i = 0; i < count; i++) {
         const ms_word *word = items[i].word;
-        for (size_t at = shared; at < shared + sizeof items->key; at++)
+        for (size_t at = prefix_length; at < prefix_length + sizeof items->key; at++)
             items[i].key = items[i].key << 8 | (at < word->length ? (uint8_t)word->text[at] : 0);
     }
     qsort(items, count, sizeof *items, compare_words);
@@ -102,14 +102,14 @@ ms_status ms_words_to_factor(ms_task *task, const ms_words *words, size_t count,
 {
     MS_SCRATCH(scratch);
     keyed_word *used;
-    uint32_t *places;
+    uint32_t *new_codes;
     const char **levels;
     size_t level_count = 0;
     MS_ALLOC(task, &scratch, used, words->count);
-    MS_ALLOC(task, &scratch, places, words->count);
+    MS_ALLOC(task, &scratch, new_codes, words->count);
     for (size_t i = 0; i < count; i++) {
-        if (!isnan(values[i]) && !places[(size_t)values[i]]) {
-            places[(size_t)values[i]] = 1;
+        if (!isnan(values[i]) && !new_codes[(size_t)values[i]]) {
+            new_codes[(size_t)values[i]] = 1;
             used[level_count++].word = &words->items[(size_t)values[i]];
         }
     }
@@ -118,11 +118,11 @@ ms_status ms_words_to_factor(ms_task *task, const ms_words *words, size_t count,
     for (size_t level = 0; level < level_count; level++) {
         const ms_word *word = used[level].word;
         MS_NEED(task, levels[level] = ms_arena_string(arena, word->text, word->length));
-        places[word - words->items] = (uint32_t)level;
+        new_codes[word - words->items] = (uint32_t)level;
     }
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
-            values[i] = places[(size_t)values[i]];
+            values[i] = new_codes[(size_t)values[i]];
     column->values = values;
     column->levels = levels;
     column->level_count = level_count;

@@ -1,4 +1,4 @@
-/* The distinct texts of a column, numbered in the order in which they were first seen. */
+/* A dictionary (a hash set) of distinct strings, called words, indexed in order of insertion. */
 #pragma once
 
 #include "table/table.h"
@@ -7,7 +7,7 @@ typedef struct ms_word {
     const char *text;
     uint32_t length;
     uint32_t hash;
-    size_t line; /* where it was first seen */
+    size_t line; /* where it was first seen, or any other tag that the caller gave */
 } ms_word;
 
 /* A zeroed one is empty and ready. */
@@ -19,10 +19,10 @@ typedef struct ms_words {
     size_t slot_count;
 } ms_words;
 
-/* The text's number, or SIZE_MAX. */
+/* Returns the word's index, or SIZE_MAX. */
 size_t ms_words_find(const ms_words *words, const char *text, size_t length);
 
-/* The text's number. A new one is copied, which may move the items. */
+/* Gives the word's index. A new word is copied, which may move the items. */
 ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const char *text,
                        size_t length, size_t line, size_t *number);
 
@@ -34,6 +34,6 @@ ms_status ms_words_to_factor(ms_task *task, const ms_words *words, size_t count,
 /* Whether the bytes are UTF-8 without a NUL. */
 bool ms_is_text(const char *bytes, size_t size);
 
-/* One spelling, for strcasecmp(), of texts that differ in case, in width, or in how an accent or
- * the micro sign is coded. ASCII text is its own. */
+/* Applies Unicode case folding and NFKC normalisation. ASCII text is returned unchanged, so compare
+ * the results with strcasecmp(). */
 ms_status ms_fold_text(ms_task *task, const char *text, ms_arena *arena, const char **folded);
