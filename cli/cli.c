@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct job {
     cli_console console;
@@ -89,7 +90,9 @@ static int output_status(job *self)
 {
     if (self->output_error == 0 || self->output_error == EPIPE)
         return CLI_SUCCESS;
-    return cli_fail_to_write(&self->console, "standard output", self->output_error);
+    char cause[128] = "unknown error";
+    strerror_r(self->output_error, cause, sizeof cause);
+    return cli_fail(&self->console, CLI_FAILURE, "cannot write standard output: %s", cause);
 }
 
 static modsel_status save_model(job *self)

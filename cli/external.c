@@ -24,6 +24,7 @@ enum {
     PATH_SIZE = PATH_MAX + 32,
     ERROR_TAIL = 1200, /* bytes of standard error output that a message keeps */
     CAUSE_SIZE = 400,
+    MAX_OPEN_FOLDERS = 16,     /* descriptors that nftw() may use; deeper trees are only slower */
     GRACE_MILLISECONDS = 1000, /* between asking a command to stop and killing it */
     MAX_SLEEP_MILLISECONDS = 16
 };
@@ -107,13 +108,6 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     (void)status, (void)kind, (void)place;
     remove(path);
     return 0;
-}
-
-/* With whatever the command has left there; links are removed, not followed. */
-static void remove_folder(const invocation *run)
-{
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe without FTW_CHDIR */
-    nftw(run->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 static bool write_table(invocation *run, const char *path, const modsel_table *table)
@@ -255,8 +249,9 @@ int cli_run_external(void *user, const modsel_table *train, const char *response
                 read_output(&run, modsel_table_rows(test), predictions);
     if (!done)
         format_failure(&run, message, message_size);
-    if (has_folder)
-        remove_folder(&run);
+    if (has_folder) /* Symbolic links that the command left are removed, not followed. */
+                    /* NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe without FTW_CHDIR */
+        nftw(run.folder, remove_entry, MAX_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     restore_signals(previous);
     return !done;
 }

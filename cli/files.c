@@ -8,13 +8,6 @@
 
 enum { PATH_SIZE = 4096 };
 
-int cli_fail_to_write(cli_console *console, const char *path, int error)
-{
-    char cause[128] = "unknown error";
-    strerror_r(error, cause, sizeof cause);
-    return cli_fail(console, CLI_FAILURE, "cannot write %s: %s", path, cause);
-}
-
 static bool same_entry(const struct stat *a, const struct stat *b)
 {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;

@@ -6,6 +6,3 @@
 /* Refuses an output that cannot be written, or that would replace an input or another output.
  * Returns an exit status, having printed any error. */
 int cli_check_files(cli_console *console, modsel_context *context, const cli_arguments *arguments);
-
-/* Prints why `path` cannot be written, from an errno value, and returns the exit status. */
-int cli_fail_to_write(cli_console *console, const char *path, int error);

@@ -266,13 +266,13 @@ def read_table(source: Any) -> list[tuple[str, Any]]:
         if schema.format != b"+s":
             raise TypeError(f"this {type(source).__name__} is one Arrow column, not a table")
         null_rows = _nulls(batch, batch.offset, batch.length)
-        for place in range(schema.n_children):
-            field = schema.children[place][0]
+        for position in range(schema.n_children):
+            field = schema.children[position][0]
             name = (field.name or b"").decode(errors="surrogateescape")
             if re.fullmatch(r"__index_level_\d+__", name):  # pandas's row labels
                 continue
-            array = batch.children[place][0] if batch.length else batch
+            array = batch.children[position][0] if batch.length else batch
             chunk = _read(name, field, array, batch.offset, batch.length)
             chunk[null_rows] = np.ma.masked
-            columns.setdefault((place, name, bool(field.dictionary)), []).append(chunk)
+            columns.setdefault((position, name, bool(field.dictionary)), []).append(chunk)
     return [(name, _joined(chunks, coded)) for (_, name, coded), chunks in columns.items()]

@@ -76,7 +76,7 @@ class Candidates:
     def _add_learner(self, name: str, estimator: Any) -> None:
         self.learners[name] = Learner(estimator, self._context.options, self._sklearn_config)
         callback = self.learners[name].callback()
-        self.handle.needs.append(callback)
+        self.handle.keep_alive.append(callback)
         self._context.call(
             library.modsel_candidates_add_learner, self.handle, encode(name), callback, None, 0
         )

@@ -98,7 +98,7 @@ def named_columns(data: Any, names: Sequence[str] | None) -> list[tuple[str, Any
             f"structured or 2-D array; this {type(data).__name__} is none of them"
         )
     if names is None:
-        names = [f"x{place}" for place in range(array.shape[1])]
+        names = [f"x{position}" for position in range(array.shape[1])]
     if len(names) != array.shape[1]:
         raise UsageError(
             f"the array has {array.shape[1]} columns, but there are {len(names)} names "

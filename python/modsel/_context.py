@@ -38,7 +38,7 @@ class Context(Handle):
         self.notes: list[str] = []
         notes = self.notes
         on_note = NOTE(lambda _, message: notes.append(message.decode(errors="replace")))
-        self.needs.append(on_note)
+        self.keep_alive.append(on_note)
         library.modsel_context_on_note(self, on_note, None)
         for name, value in self.options.items():
             for setting in _settings(name, value):

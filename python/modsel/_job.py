@@ -57,7 +57,7 @@ class Job:
         has_models = command != "split" or self.request.models or self.request.model_files
         inputs = [self.table and self.table.handle, self.candidates.handle if has_models else None]
         handle = self.context.make("result", getattr(library, f"modsel_{command}"), *inputs)
-        handle.needs += [*inputs, self.test_table, self.context]
+        handle.keep_alive += [*inputs, self.test_table, self.context]
         return handle
 
     def _document(self, handle: Handle) -> Any:
@@ -68,8 +68,8 @@ class Job:
         assert self.table
         library.modsel_context_on_note(self.context, NOTE(), None)
         unused = (None, "test") if "train_column" in self.context.options else (None,)
-        places = self._document(self._call("split"))["assignment"]
-        rows = np.array([place not in unused for place in places])
+        parts = self._document(self._call("split"))["assignment"]
+        rows = np.array([part not in unused for part in parts])
         return learner.refit(self.table, rows, self._document(handle)["data"])
 
     def _winner(self, handle: Handle, selected: str | None) -> Winner:

@@ -36,7 +36,7 @@ def _recode(name: str, column: Column, levels: tuple[str, ...], accepts_new: boo
         return column
     if not levels:
         raise DataError(f"column '{name}' holds text, but the model was fitted to numbers")
-    places = {level: place for place, level in enumerate(levels)}
+    places = {level: position for position, level in enumerate(levels)}
     values = np.full(len(column.values), np.nan)
     for value in np.unique(column.values[~np.isnan(column.values)]):
         level = column.levels[int(value)] if column.levels else f"{value:.17g}"
@@ -213,7 +213,7 @@ class Learner:
         # A nested AUC pools the predictions of different winners, which need a common scale.
         if self.metric == "auc" and options.get("nested"):
             self.metric = None
-        self.shown: list[str] = []
+        self.used_columns: list[str] = []
 
     def callback(self) -> Any:
         return LEARNER(self._learn)
@@ -223,7 +223,7 @@ class Learner:
     ) -> bool:
         try:
             columns = read_columns(train)
-            self.shown = list(columns)
+            self.used_columns = list(columns)
             address = library.modsel_table_groups(train)
             groups = view(address, library.modsel_table_rows(train)) if address else None
             fitted = FittedEstimator(self, columns, response.decode(), groups, self.metric)
@@ -237,9 +237,9 @@ class Learner:
         return False
 
     def refit(self, table: Table, rows: Any, about: Mapping[str, Any]) -> FittedEstimator:
-        """Fits the columns that the folds were shown. `about` is the JSON's `data`."""
+        """Fits the columns that were used in the folds. `about` is the JSON's `data`."""
         whole = read_columns(table.handle)
-        train = _take({name: whole[name] for name in self.shown}, rows)
+        train = _take({name: whole[name] for name in self.used_columns}, rows)
         response = train[about["response"]]
         if response.levels:
             successes = response.values == response.levels.index(about["success"])

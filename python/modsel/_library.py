@@ -4,7 +4,6 @@ import ctypes
 import os
 import sys
 import weakref
-from collections.abc import Callable
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -93,21 +92,17 @@ def _open() -> ctypes.CDLL:
 library = _open()
 
 
-def _release(free: Callable[[int], None], address: int, _needs: list[object]) -> None:
-    free(address)
-
-
 class Handle:
-    """Owns an object of the library. Whatever is in `needs` is kept until that is freed."""
+    """Owns an object of the library. Whatever is in `keep_alive` is kept until that is freed."""
 
     def __init__(self, kind: str, address: int | None) -> None:
         if not address:
             raise MemoryError
         self._as_parameter_ = c_void_p(address)
-        self.needs: list[object] = []
+        self.keep_alive: list[object] = []
         free = getattr(library, f"modsel_{kind}_free")
         # At exit an abandoned worker may still be using it.
-        weakref.finalize(self, _release, free, address, self.needs).atexit = False
+        weakref.finalize(self, lambda _keep_alive: free(address), self.keep_alive).atexit = False
 
 
 def encode(text: FilePath) -> bytes:

@@ -85,7 +85,5 @@ class Output:
             return {plot.name: zlib.compress(plot.read_bytes()) for plot in Path(folder).iterdir()}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Snapshot, (
-            {name: self._compressed(name) for name in TEXT_FORMATS},
-            self._compressed_plots(),
-        )
+        texts = {name: self._compressed(name) for name in TEXT_FORMATS}
+        return Snapshot, (texts, self._compressed_plots())

@@ -78,7 +78,7 @@ class Request:
         self._check()
 
     def _check(self) -> None:
-        """Finds before the work what would otherwise lose it afterwards."""
+        """Checks the outputs first, so that a long run is not lost to a bad path or format."""
         if self.format not in TEXT_FORMATS:
             raise UsageError(f"format= takes {', '.join(TEXT_FORMATS)}, not {self.format!r}")
         if self.data is None and self.added:

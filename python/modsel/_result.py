@@ -61,7 +61,7 @@ class Result:
         if "models" in document:
             return pandas.DataFrame([_flat_row(model) for model in document["models"]])
         repeats = {f"fold_{n}": folds for n, folds in enumerate(document.get("repeats", []), 1)}
-        in_parts = all(not isinstance(place, int) for place in document["assignment"])
+        in_parts = all(not isinstance(part, int) for part in document["assignment"])
         return pandas.DataFrame(repeats or {"part" if in_parts else "fold": document["assignment"]})
 
     def to_text(self, format: str = "table") -> str:

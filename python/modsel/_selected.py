@@ -16,7 +16,7 @@ from ._library import Floats
 
 Self = TypeVar("Self", bound="_Selected")
 
-# An estimator is fitted many times over, so these leave out the searches of rank's own line-up.
+# An estimator is fitted many times over, so these leave out the searches that `rank` tries.
 DEFAULT_MODELS = ("{} ~ 1", "{} ~ .", "ridge({} ~ .)", "lasso({} ~ .)")
 
 

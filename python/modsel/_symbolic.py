@@ -18,9 +18,9 @@ _NOT_PREDICTORS = ("response", "weights", "sigma", "offset", "group", "fold_colu
 
 
 @dataclass(frozen=True)
-class Front:
+class Front:  # a Pareto front of formulas
     dialect: str
-    counted: list[str]  # the tool's own names for its variables, in order
+    indexed: list[str]  # the tool's own names for its variables, in order
     names: list[str]  # the names that it recorded, if any
     formulas: Callable[[Sequence[str]], list[str]]  # with the variables spelt in this way
     selected: Sequence[str] = ()  # those of `names` that the tool kept, if it dropped some
@@ -46,7 +46,7 @@ def _pysr_formulas(tool: Any, own: Sequence[str], names: Sequence[str]) -> list[
 
 
 def _numbered(count: int, first: int) -> list[str]:
-    return [f"x{place + first}" for place in range(count)]
+    return [f"x{position + first}" for position in range(count)]
 
 
 def _pysr_front(tool: Any, recorded: list[str]) -> Front:
@@ -58,7 +58,7 @@ def _pysr_front(tool: Any, recorded: list[str]) -> Front:
         kept = np.flatnonzero(mask) if mask.dtype == bool else mask
         count = len(mask) if mask.dtype == bool else int(mask.max()) + 1
         for first in (0, 1):
-            if recorded == [f"x{place + first}" for place in kept]:
+            if recorded == [f"x{position + first}" for position in kept]:
                 names = _numbered(count, first)
     return Front(
         "pysr",
@@ -76,10 +76,10 @@ def front_of(tool: Any) -> Front | None:
     if getattr(tool, "equations_", None) is not None:
         return _pysr_front(tool, names)
     if getattr(tool, "pareto_front_", None) and hasattr(tool, "get_model_string"):
-        counted = [f"X{place + 1}" for place in range(len(tool.variables_))]
+        indexed = [f"X{position + 1}" for position in range(len(tool.variables_))]
         return Front(
             "operon",
-            counted,
+            indexed,
             names,
             lambda spelt: [
                 tool.get_model_string(member["tree"], OPERON_DECIMALS, list(spelt))
@@ -87,10 +87,10 @@ def front_of(tool: Any) -> Front | None:
             ],
         )
     if hasattr(getattr(tool, "_program", None), "program"):
-        counted = [f"X{place}" for place in range(tool._program.n_features)]
+        indexed = [f"X{position}" for position in range(tool._program.n_features)]
         return Front(
             "gplearn",
-            counted,
+            indexed,
             names,
             lambda spelt: [_gplearn_formula(iter(tool._program.program), spelt)],
         )
@@ -103,7 +103,7 @@ def _name_list(value: Any) -> list[str]:
 
 
 def variable_names(front: Front, columns: Sequence[str], options: Mapping[str, Any]) -> list[str]:
-    """The library guesses whether x1 is a name or a count. Here that is known, so it need not."""
+    """How to write each variable, so the library need not guess if x1 is a name or an index."""
     variables = _name_list(options.get("variables"))
     # A table too narrow for all that the tool saw can hold only the columns that it kept.
     if (
@@ -116,26 +116,26 @@ def variable_names(front: Front, columns: Sequence[str], options: Mapping[str, A
     # Where the table has no such columns, x1, x2, ... count from 1.
     if front.names == _numbered(len(front.names), 1) and set(front.names).isdisjoint(columns):
         front = replace(front, names=[])
-    if front.names and front.names != front.counted:
+    if front.names and front.names != front.indexed:
         if variables and variables != front.names:
             raise UsageError(
                 f"the {front.dialect} model was fitted to {', '.join(front.names)}, which "
                 "variables= contradicts"
             )
-        return front.counted if variables else [f"`{name}`" for name in front.names]
-    present = [name for name in columns if name in front.counted]
-    by_name = set(present) == set(front.names) if front.names else present == front.counted
+        return front.indexed if variables else [f"`{name}`" for name in front.names]
+    present = [name for name in columns if name in front.indexed]
+    by_name = set(present) == set(front.names) if front.names else present == front.indexed
     if variables or by_name:
-        return front.counted
+        return front.indexed
     named = [options.get(key) for key in _NOT_PREDICTORS] + _name_list(options.get("drop"))
     left_out = {find_name(name, columns) for name in named}
     predictors = [name for name in columns if name not in left_out]
     knows_response = "response" in options
-    clashes = not set(front.counted).isdisjoint(columns)
+    clashes = not set(front.indexed).isdisjoint(columns)
     # Without y=, the response is on some model's left side, and still among these.
-    if len(predictors) != len(front.counted) + (not knows_response) or clashes > knows_response:
+    if len(predictors) != len(front.indexed) + (not knows_response) or clashes > knows_response:
         raise UsageError(
-            f"the {front.dialect} model was fitted to {len(front.counted)} columns without names; "
+            f"the {front.dialect} model was fitted to {len(front.indexed)} columns without names; "
             "list them in variables="
         )
-    return [f"`{name}`" for name in predictors] if clashes else front.counted
+    return [f"`{name}`" for name in predictors] if clashes else front.indexed

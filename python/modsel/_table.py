@@ -15,15 +15,15 @@ from ._library import Floats, Handle, encode, library, view
 
 @dataclass(frozen=True)
 class Column:
-    """Where there are levels, the values count them from 0."""
+    """Where there are levels, the values are their indices."""
 
     values: Floats
     levels: tuple[str, ...]
 
 
 def _texts(text_at: Callable[..., bytes | None], *arguments: object) -> Iterator[str]:
-    for place in itertools.count():
-        text = text_at(*arguments, place)
+    for position in itertools.count():
+        text = text_at(*arguments, position)
         if text is None:
             return
         yield text.decode()
@@ -33,10 +33,10 @@ def read_columns(table: Handle | int) -> dict[str, Column]:
     """Views, which last only as long as the table. A column that could not be read has none."""
     rows = library.modsel_table_rows(table)
     columns = {}
-    for place, name in enumerate(_texts(library.modsel_table_column_name, table)):
-        values = library.modsel_table_values(table, place)
+    for position, name in enumerate(_texts(library.modsel_table_column_name, table)):
+        values = library.modsel_table_values(table, position)
         if values or not rows:
-            levels = tuple(_texts(library.modsel_table_level, table, place))
+            levels = tuple(_texts(library.modsel_table_level, table, position))
             columns[name] = Column(view(values, rows), levels)
     return columns
 
@@ -73,7 +73,7 @@ class Table:
         return list(_texts(library.modsel_table_column_name, self.handle))
 
     def _check_order(self, name: str, index: Any) -> None:
-        """pandas would match such rows by label and NumPy by place, so neither is assumed."""
+        """pandas would match such rows by label and NumPy by position, so neither is assumed."""
         if self._index is None:
             self._index = index
         elif not index.equals(self._index) and set(index) == set(self._index):
@@ -98,7 +98,7 @@ class Table:
             self.truth_columns.append(name)
         numbers = as_numbers(values)
         # While its Series is held, pandas copies a column before it changes it.
-        self.handle.needs += [numbers, column]
+        self.handle.keep_alive += [numbers, column]
         context.call(
             library.modsel_table_add_numbers, self.handle, encode(name), numbers.ctypes.data
         )

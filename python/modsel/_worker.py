@@ -67,7 +67,7 @@ class Worker(Generic[T]):
         self.interrupted = False
         self._latest: tuple[str, float] | None = None
         self._interrupts = 0
-        self._answered = 0
+        self._interrupts_handled = 0
         self._abandoned = False
         self._finished = threading.Event()
         self._values: list[T] = []
@@ -76,8 +76,8 @@ class Worker(Generic[T]):
     def _on_progress(self, _: int, stage: bytes | None, done: float) -> bool:
         self._latest = ((stage or b"working").decode(), done)
         # Each Ctrl-C is passed on once: the first only ends a search, which is then ranked.
-        if self._answered < self._interrupts:
-            self._answered += 1
+        if self._interrupts_handled < self._interrupts:
+            self._interrupts_handled += 1
             return True
         return self._abandoned
 

@@ -66,9 +66,8 @@ static const char *split_path(char *path, const char **name)
     return slash == path ? "/" : path;
 }
 
-/* realpath(), except that the last name need not exist, and that it stops at the link to an open
- * descriptor, which would lead on to the file that the shell redirected it to. Gives an errno
- * value, or 0. */
+/* As realpath(), but the last name need not exist, and a link to an open descriptor is not followed
+ * to the file that the shell redirected it to. Returns an errno value, or 0. */
 static int follow_links(const char *path, ms_file_target *target)
 {
     char next[PATH_MAX], copy[PATH_MAX], folder[PATH_MAX], own_descriptors[PATH_MAX] = "";
@@ -100,7 +99,7 @@ static int follow_links(const char *path, ms_file_target *target)
     return ELOOP;
 }
 
-/* An errno value, or 0. A file is replaced through a new one beside it, so its folder counts. */
+/* Returns an errno value, or 0. Replacing a file needs write access to its folder too. */
 static int check_writable(const char *path, bool wants_folder, const ms_file_target *target)
 {
     struct stat info;

@@ -2,7 +2,6 @@
 
 #include <locale.h>
 #include <omp.h>
-#include <string.h>
 
 typedef struct shared_loop {
     const ms_loop *loop;

@@ -6,6 +6,17 @@
 
 static const double SUM_TOLERANCE = 1e-6; /* far above the rounding error of summed proportions */
 
+const char *const ms_saved_piece_words[] = {[MS_PIECE_VALUE] = "value",
+                                            [MS_PIECE_INDICATOR] = "indicator",
+                                            [MS_PIECE_POWER] = "power",
+                                            [MS_PIECE_LEGENDRE] = "legendre",
+                                            NULL};
+const char *const ms_saved_predictor_words[] = {[MS_PREDICTOR_FORMULA] = "formula",
+                                                [MS_PREDICTOR_LINEAR] = "linear",
+                                                [MS_PREDICTOR_KERNEL] = "kernel",
+                                                [MS_PREDICTOR_MIXTURE] = "mixture",
+                                                NULL};
+
 static ms_status read_piece(const ms_decoder *in, const json_t *object, ms_piece *piece)
 {
     int kind;

@@ -4,17 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-const char *const ms_saved_piece_words[] = {[MS_PIECE_VALUE] = "value",
-                                            [MS_PIECE_INDICATOR] = "indicator",
-                                            [MS_PIECE_POWER] = "power",
-                                            [MS_PIECE_LEGENDRE] = "legendre",
-                                            NULL};
-const char *const ms_saved_predictor_words[] = {[MS_PREDICTOR_FORMULA] = "formula",
-                                                [MS_PREDICTOR_LINEAR] = "linear",
-                                                [MS_PREDICTOR_KERNEL] = "kernel",
-                                                [MS_PREDICTOR_MIXTURE] = "mixture",
-                                                NULL};
-
 ms_status ms_saved_make(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                         const ms_saved_about *about, ms_saved_model *model)
 {

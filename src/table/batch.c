@@ -85,12 +85,6 @@ static size_t scan_numbers(const ms_raw_table *raw_table, ms_line_scanner *whole
     return (size_t)(raw - raw_table->columns);
 }
 
-static bool is_summary_label(const ms_raw_column *raw, ms_cell label)
-{
-    return ms_summary_is_label(label) &&
-           ms_words_find(&raw->words, label.text, label.length) == SIZE_MAX;
-}
-
 static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batch, size_t index,
                               bool scans, chunk *deferred, bool *is_regular)
 {
@@ -103,10 +97,9 @@ static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batc
     for (size_t j = 0; j < raw_table->count; j++) {
         if (scans && !raw_table->columns[j].is_text) {
             size_t numbers = scan_numbers(raw_table, &line, j, row) - j;
-            if (numbers == raw_table->count && !line.next) {
-                *is_regular = true;
+            *is_regular = numbers == raw_table->count && !line.next;
+            if (*is_regular)
                 return MODSEL_OK;
-            }
             starts_with_number = starts_with_number || (filled == 0 && numbers > 0);
             filled += numbers;
             j += numbers;
@@ -115,11 +108,10 @@ static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batc
         }
         const ms_raw_column *raw = &raw_table->columns[j];
         double *value = &raw->values[row];
-        if (!line.next)
+        if (!line.next || !ms_line_next_cell(&line, &cell))
             return MODSEL_OK;
-        if (!ms_line_next_cell(&line, &cell))
-            return MODSEL_OK;
-        if (cell.length > 0 && filled++ == 0 && is_summary_label(raw, cell))
+        if (cell.length > 0 && filled++ == 0 && ms_summary_is_label(cell) &&
+            ms_words_find(&raw->words, cell.text, cell.length) == SIZE_MAX)
             return MODSEL_OK;
         if (!ms_raw_look_up(raw, cell, mark, value))
             MS_PUSH(worker->task, worker->arena, deferred, ((deferred_cell){cell, j}));

@@ -26,18 +26,6 @@ typedef struct cell_counts {
     bool shows_point, shows_comma;
 } cell_counts;
 
-static void count_uses(const double *values, size_t row_count, cell_counts *counts)
-{
-    for (size_t i = 0; i < row_count; i++) {
-        if (!isnan(values[i])) {
-            counts->numbers++;
-            counts->has_fractions = counts->has_fractions || values[i] != trunc(values[i]);
-        } else if (ms_raw_unbox_word(values[i]) != SIZE_MAX) {
-            counts->words[ms_raw_unbox_word(values[i])].uses++;
-        }
-    }
-}
-
 static ms_status count_distinct_plain(ms_task *task, const double *values, size_t row_count,
                                       cell_counts *counts)
 {
@@ -56,7 +44,14 @@ static ms_status count_cells(ms_raw_table *raw_table, const ms_raw_column *raw, 
                              cell_counts *counts)
 {
     MS_ALLOC(raw_table->records->task, &raw_table->arena, counts->words, raw->words.count);
-    count_uses(raw->values, row_count, counts);
+    for (const double *value = raw->values; value < raw->values + row_count; value++) {
+        if (!isnan(*value)) {
+            counts->numbers++;
+            counts->has_fractions = counts->has_fractions || *value != trunc(*value);
+        } else if (ms_raw_unbox_word(*value) != SIZE_MAX) {
+            counts->words[ms_raw_unbox_word(*value)].uses++;
+        }
+    }
     for (size_t w = 0; w < raw->words.count; w++) {
         word_info *word = &counts->words[w];
         ms_cell cell = {raw->words.items[w].text, raw->words.items[w].length};

@@ -111,13 +111,6 @@ static size_t find_header(const ms_preview *preview, const ms_cell_kind *kinds)
     return comment != NO_HEADER && rows > 0 ? comment : first_full != NO_HEADER ? first_full : 0;
 }
 
-static ms_status read_sampled(ms_records *records, const ms_preview *preview, size_t index)
-{
-    records->separator = preview->separator;
-    ms_records_seek(records, preview->items[index].before);
-    return ms_records_next(records);
-}
-
 /* Whether the rows have one cell more than the header because they start with R's row names. */
 static bool has_row_names(const ms_preview *preview, size_t header, size_t name_count)
 {
@@ -173,7 +166,9 @@ static ms_status copy_name(ms_records *records, ms_cell cell, ms_arena *arena, c
 static ms_status read_names(ms_records *records, const ms_preview *preview, size_t header,
                             ms_arena *arena, ms_layout *layout)
 {
-    MS_TRY(read_sampled(records, preview, header));
+    records->separator = preview->separator;
+    ms_records_seek(records, preview->items[header].before);
+    MS_TRY(ms_records_next(records));
     ms_cell *cells = records->record.items;
     size_t count = records->record.count;
     if (records->record.first_byte == '#') {
@@ -224,13 +219,12 @@ static ms_status check_header(const ms_records *records, const ms_preview *previ
     if (2 * record->numbers >= record->filled)
         ms_task_note(records->task, "%s: line %zu is read as the header, though it holds numbers",
                      records->name, record->line);
-    for (size_t i = 0; i < header; i++) {
-        if (preview->items[i].first_byte != '#') {
-            ms_task_note(records->task, "%s: the header is line %zu; the lines above are skipped",
-                         records->name, record->line);
-            break;
-        }
-    }
+    bool skips_text = false;
+    for (size_t i = 0; i < header; i++)
+        skips_text = skips_text || preview->items[i].first_byte != '#';
+    if (skips_text)
+        ms_task_note(records->task, "%s: the header is line %zu; the lines above are skipped",
+                     records->name, record->line);
     return MODSEL_OK;
 }
 

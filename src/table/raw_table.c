@@ -2,9 +2,6 @@
 
 #include "table/cells.h"
 
-#include <math.h>
-#include <string.h>
-
 /* After this many cells such as 1.234, with no sign of a decimal comma, the mark is the point. */
 enum { MAX_AMBIGUOUS_CELLS = 10000 };
 

@@ -66,13 +66,11 @@ static inline size_t find_next(const ms_records *records, char wanted, size_t fr
 
 static inline size_t find_line_end(ms_records *records, size_t from)
 {
-    size_t feed = find_next(records, '\n', from, &records->next_feed);
-    size_t carriage = find_next(records, '\r', from, &records->next_return);
-    return feed < carriage ? feed : carriage;
+    return ms_lesser(find_next(records, '\n', from, &records->next_feed),
+                     find_next(records, '\r', from, &records->next_return));
 }
 
-/* The last byte read may be the first half of a CRLF, and the next read must not write to a
- * line's padding. */
+/* The last byte read may be half of a CRLF, and the next read must not alter a line's padding. */
 static bool is_buffered(const ms_records *records, size_t line_end)
 {
     return records->at_end || line_end + MS_LINE_PADDING <= records->size;

@@ -53,8 +53,7 @@ size_t ms_table_find_exact(const ms_table *table, const char *name);
 /* The exact match, else the only one in another letter case, else MS_NO_COLUMN. */
 size_t ms_table_find(const ms_table *table, const char *name);
 
-/* As ms_table_find(), but a miss is an error that starts with `context` (such as "--weights") and
- * suggests a column. */
+/* As ms_table_find(), but a miss is an error that starts with `context`, such as "--weights". */
 ms_status ms_table_require(ms_task *task, const ms_table *table, const char *name,
                            const char *context, size_t *column);
 
@@ -68,9 +67,8 @@ ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, cons
 ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bottom,
                          ms_arena *arena, ms_table *view);
 
-/* New rows of the factor `known` may have been read as numbers, if few of them have a level such as
- * "low". This gives them `known`'s spelling, so that 7 is its level "007". Any other column is
- * returned as it is. */
+/* New rows of the factor `known` may have been read as numbers, if few of them are text. This
+ * matches them to its levels, so that 7 is "007". Any other column is left unchanged. */
 ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count, ms_arena *arena,
                             ms_column *column);
 

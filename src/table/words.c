@@ -7,11 +7,6 @@
 #include <string.h>
 #include <utf8proc.h>
 
-static uint32_t hash_of(const char *text, size_t length)
-{
-    return (uint32_t)ms_hash(0, text, length);
-}
-
 static uint32_t *slot_of(const ms_words *words, const char *text, size_t length, uint32_t hash)
 {
     for (size_t probe = hash;; probe++) {
@@ -27,7 +22,7 @@ size_t ms_words_find(const ms_words *words, const char *text, size_t length)
 {
     if (words->count == 0)
         return SIZE_MAX;
-    return (size_t)*slot_of(words, text, length, hash_of(text, length)) - 1;
+    return (size_t)*slot_of(words, text, length, (uint32_t)ms_hash(0, text, length)) - 1;
 }
 
 static ms_status rehash(ms_task *task, ms_arena *arena, ms_words *words)
@@ -52,7 +47,7 @@ ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const ch
 {
     if (2 * words->count >= words->slot_count)
         MS_TRY(rehash(task, arena, words));
-    uint32_t hash = hash_of(text, length);
+    uint32_t hash = (uint32_t)ms_hash(0, text, length);
     uint32_t *slot = slot_of(words, text, length, hash);
     if (!*slot) {
         ms_word word = {ms_arena_string(arena, text, length), (uint32_t)length, hash, line};
