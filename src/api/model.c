@@ -43,10 +43,10 @@ static ms_status make_from_result(ms_task *task, void *state)
     MS_SCRATCH(scratch);
     const ms_ranking *ranking = &result->ranking;
     const ms_predictor *predictor;
-    const ms_entry *entry;
+    const ms_model_result *entry;
     task->options = &result->options;
     MS_TRY(ms_final_predictor(task, ranking, &scratch, &predictor));
-    MS_TRY(ms_ranking_entry(task, ranking, ranking->selected, &scratch, &entry));
+    MS_TRY(ms_ranking_result(task, ranking, ranking->selected, &scratch, &entry));
     const ms_saved_about about = {entry->name, entry->text, ranking->criteria[ranking->by]->name,
                                   FINAL_WORDS[result->options.final]};
     MS_NEED(task, call->model = calloc(1, sizeof *call->model));

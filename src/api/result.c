@@ -38,7 +38,7 @@ void modsel_result_free(modsel_result *result)
 {
     if (!result)
         return;
-    ms_shelf_close(&result->ranking.shelf);
+    ms_spill_close(&result->ranking.spill);
     ms_arena_free(&result->arena);
     free(result);
 }

@@ -60,7 +60,7 @@ void *ms_arena_alloc(ms_arena *arena, size_t count, size_t size)
         size_t next_size = arena->chunk_size ? 2 * arena->chunk_size : MIN_CHUNK_SIZE;
         while (next_size <= padded)
             next_size *= 2;
-        next_size = ms_lesser(next_size, MAX_CHUNK_SIZE);
+        next_size = ms_min_size(next_size, MAX_CHUNK_SIZE);
         char *fresh = add_chunk(arena, next_size, false);
         if (!fresh)
             return NULL;

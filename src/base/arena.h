@@ -9,7 +9,7 @@
 #define MS_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define MS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-static inline size_t ms_lesser(size_t a, size_t b)
+static inline size_t ms_min_size(size_t a, size_t b)
 {
     return a < b ? a : b;
 }

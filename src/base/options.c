@@ -210,7 +210,7 @@ static ms_status set_value(ms_task *task, ms_arena *arena, const option_spec *sp
     const char *copy;
     switch (spec->kind) {
     case FLAG:
-        if (!ms_place_among("true|false", value))
+        if (!ms_keyword_position("true|false", value))
             return fail_value(task, spec, "true or false", value);
         *(bool *)field = value[0] == 't';
         return MODSEL_OK;
@@ -228,9 +228,9 @@ static ms_status set_value(ms_task *task, ms_arena *arena, const option_spec *sp
         *(double *)field = number;
         return MODSEL_OK;
     case CHOICE:
-        if (!ms_place_among(spec->description.value, value))
+        if (!ms_keyword_position(spec->description.value, value))
             return fail_value(task, spec, spec->description.value, value);
-        *(unsigned *)field = (unsigned)ms_place_among(spec->description.value, value);
+        *(unsigned *)field = (unsigned)ms_keyword_position(spec->description.value, value);
         return MODSEL_OK;
     case NAMES:
         return split_list(task, arena, value, field);

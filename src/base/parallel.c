@@ -56,7 +56,7 @@ static void run_items(shared_loop *shared, size_t index, ms_arena *arena)
 
 ms_status ms_parallel_for(ms_task *task, const ms_loop *loop)
 {
-    int workers = loop->in_turn ? 1 : (int)ms_parallel_workers(task, loop->count);
+    int workers = loop->is_sequential ? 1 : (int)ms_parallel_workers(task, loop->count);
     shared_loop shared = {.loop = loop,
                           .parent = task,
                           .threads_each = workers == 1 ? task->threads : 1,

@@ -17,7 +17,7 @@ typedef struct ms_loop {
     ms_arena *arena;   /* may be NULL when the items keep nothing */
     const char *stage; /* for progress; NULL reports none */
     /* Runs the items one after another, each with all the threads: for a few large items. */
-    bool in_turn;
+    bool is_sequential;
 } ms_loop;
 
 size_t ms_parallel_workers(const ms_task *task, size_t count);

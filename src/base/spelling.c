@@ -31,7 +31,7 @@ size_t ms_edit_distance(const char *a, const char *b)
     return edits;
 }
 
-int ms_place_among(const char *words, const char *word)
+int ms_keyword_position(const char *words, const char *word)
 {
     for (int position = 1;; position++) {
         size_t length = strcspn(words, "|");

@@ -142,7 +142,7 @@ ms_status ms_work_run(ms_task *task, const ms_work *work)
     }
     for (size_t first = 0; first < work->count; first += round_size) {
         MS_SCRATCH(scratch);
-        size_t count = ms_lesser(work->count - first, round_size);
+        size_t count = ms_min_size(work->count - first, round_size);
         work_round round = {work, first, count,  ms_parallel_workers(task, count),
                             NULL, NULL,  reports};
         MS_ALLOC(task, &scratch, round.outputs, round.worker_count);

@@ -34,7 +34,7 @@ typedef struct basis_builder {
 static ms_status add_level(const basis_builder *l, const ms_atom *atom, double value,
                            ms_numbers *levels)
 {
-    size_t position = ms_level_place(levels->items, levels->count, value);
+    size_t position = ms_level_index(levels->items, levels->count, value);
     if (position < levels->count && levels->items[position] == value)
         return MODSEL_OK;
     if (levels->count == MS_MAX_LEVELS)
@@ -66,7 +66,7 @@ static ms_status scan_values(const basis_builder *l, const ms_atom *atom, double
             range[0] = values[i] < range[0] ? values[i] : range[0];
             range[1] = values[i] > range[1] ? values[i] : range[1];
             if (counts)
-                counts[ms_level_place(levels->items, levels->count, values[i])]++;
+                counts[ms_level_index(levels->items, levels->count, values[i])]++;
             else if (levels)
                 MS_TRY(add_level(l, atom, values[i], levels));
         }

@@ -79,7 +79,7 @@ ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coeff
 
 /* Finds a factor whose dummies are numerous and make up over half the basis. Returns their number,
  * or 0, and sets `*first` to the first. */
-size_t ms_basis_most_dummies(const ms_basis *basis, size_t *first);
+size_t ms_basis_dominant_dummies(const ms_basis *basis, size_t *first);
 
 /* Returns the index of this level's dummy among a factor's `count`, or `count` if it has none. */
 size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double level);
@@ -97,4 +97,4 @@ ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms
                           double *buffer, const double **values);
 
 /* Returns the index at which `value` is, or would be inserted, among `count` ascending levels. */
-size_t ms_level_place(const double *levels, size_t count, double value);
+size_t ms_level_index(const double *levels, size_t count, double value);

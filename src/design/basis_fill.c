@@ -25,7 +25,7 @@ typedef struct block_evaluator {
     double degrees[2][BLOCK_ROWS];
 } block_evaluator;
 
-size_t ms_level_place(const double *levels, size_t count, double value)
+size_t ms_level_index(const double *levels, size_t count, double value)
 {
     size_t low = 0;
     while (low < count) {
@@ -56,7 +56,7 @@ ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms
 
 static bool is_unseen(const ms_basis_factor *factor, double value)
 {
-    size_t position = ms_level_place(factor->levels, factor->level_count, value);
+    size_t position = ms_level_index(factor->levels, factor->level_count, value);
     return isfinite(value) &&
            (position == factor->level_count || factor->levels[position] != value);
 }
@@ -91,7 +91,7 @@ static double indicator_mean(const ms_basis_factor *factor, double level)
 {
     if (is_unseen(factor, level))
         return 0;
-    size_t position = ms_level_place(factor->levels, factor->level_count, level);
+    size_t position = ms_level_index(factor->levels, factor->level_count, level);
     return factor->proportions ? factor->proportions[position] : position == 0;
 }
 
@@ -249,7 +249,7 @@ static size_t count_dummies(const ms_basis *basis, size_t first)
     return count;
 }
 
-size_t ms_basis_most_dummies(const ms_basis *basis, size_t *first)
+size_t ms_basis_dominant_dummies(const ms_basis *basis, size_t *first)
 {
     for (size_t count, j = 0; j < basis->count; j += count + (count == 0)) {
         count = count_dummies(basis, *first = j);

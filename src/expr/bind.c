@@ -95,8 +95,8 @@ ms_op ms_ambiguous_constant(const ms_parse_tree *tree, const ms_symbol *name)
 static ms_status bind_valid_column(ms_task *task, const ms_table *table, size_t column,
                                    ms_symbol *name)
 {
-    if (table->columns[column].fault)
-        return ms_fail(task, MODSEL_ERROR_DATA, "%s", table->columns[column].fault);
+    if (table->columns[column].error)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s", table->columns[column].error);
     name->binding = (ms_node){MS_OP_VARIABLE, (uint32_t)column, 0};
     return MODSEL_OK;
 }

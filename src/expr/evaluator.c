@@ -233,7 +233,7 @@ double *ms_evaluator_backward_marked(ms_evaluator *evaluator, const double *scal
 
 /* This is Wilkinson's running error bound, to first order. Rounding in a step that depends only on
  * variables, or only on parameters, is equivalent to perturbing those, and so is left out. */
-double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales)
+double ms_evaluator_rounding_bound(ms_evaluator *evaluator, const double *scales)
 {
     enum { A, B, C, VALUE, OPERAND_ERROR, PROPAGATED, SLOTS };
     ms_evaluator *e = evaluator;
@@ -260,7 +260,8 @@ double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales)
         for (size_t i = 0; i < MS_LANES; i++)
             error[i] = DBL_EPSILON / 2 * fabs(lanes[VALUE][i]);
         for (int side = 0; side < 2; side++) {
-            ms_kernel by = e->tape->options.kernels->ops[e->tape->steps[at->out].code].by[side];
+            ms_kernel by =
+                e->tape->options.kernels->ops[e->tape->steps[at->out].code].reverse[side];
             if (!by || e->tape->steps[operands[side].slot].depends != MS_ON_BOTH)
                 continue;
             slots[OPERAND_ERROR] = e->errors[operands[side].slot];

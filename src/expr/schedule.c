@@ -31,7 +31,7 @@ static ms_instruction instruction_of(const ms_tape *tape, uint32_t index, ms_ker
 /* Returns the kernel that propagates a step's adjoint to one operand, or NULL. */
 static ms_kernel reverse_kernel(const ms_tape *tape, const ms_step *step, int side)
 {
-    ms_kernel kernel = tape->options.kernels->ops[step->code].by[side];
+    ms_kernel kernel = tape->options.kernels->ops[step->code].reverse[side];
     return kernel && tape->steps[step->operands[side]].active ? kernel : NULL;
 }
 
@@ -72,7 +72,7 @@ static void propagate_adjoint(scheduler *s, uint32_t index, int side, ms_kernel 
         instruction.adjoint = tape->ones_slot;
         instruction.out = tape->partial_slot + (uint32_t)tape->partials.count;
         tape->partials.items[tape->partials.count++] = instruction;
-        instruction.kernel = tape->options.kernels->ops[MS_OP_MUL].by[0];
+        instruction.kernel = tape->options.kernels->ops[MS_OP_MUL].reverse[0];
         instruction.b = (ms_operand){instruction.out, 0};
         instruction.value = from;
     }
@@ -88,7 +88,7 @@ static void schedule_backward(scheduler *s)
 {
     ms_tape *tape = s->tape;
     if (tape->steps[tape->root].code == MS_OP_PARAMETER) {
-        ms_instruction copy = {.kernel = tape->options.kernels->ops[MS_OP_ADD].by[0],
+        ms_instruction copy = {.kernel = tape->options.kernels->ops[MS_OP_ADD].reverse[0],
                                .value = tape->scale_slot,
                                .adjoint = tape->scale_slot,
                                .out = allocate_adjoint(s, tape->root)};

@@ -59,8 +59,8 @@ static uint32_t add_operator(compiler *c, uint32_t code, uint32_t a, uint32_t b)
                     .operands = {swap ? b : a, swap ? a : b, a},
                     .depends = left->depends | right->depends,
                     .marked = left->marked || right->marked,
-                    .active =
-                        (left->active && kernels->by[0]) || (right->active && kernels->by[1])};
+                    .active = (left->active && kernels->reverse[0]) ||
+                              (right->active && kernels->reverse[1])};
     if (code == MS_CODE_POW_BY_LOG)
         step.operands[2] = add_operator(c, MS_OP_LOGABS, a, a);
     return intern(c, step);

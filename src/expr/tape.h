@@ -59,7 +59,7 @@ double *ms_evaluator_backward(ms_evaluator *evaluator, const double *scales);
 
 /* Returns the mean square, over a sample of that block's rows, of a value's rounding-error bound
  * times its entry in `scales`. */
-double ms_evaluator_rounding(ms_evaluator *evaluator, const double *scales);
+double ms_evaluator_rounding_bound(ms_evaluator *evaluator, const double *scales);
 
 /* Repeats the forward sweep on the same block after only marked parameters have changed. */
 const double *ms_evaluator_forward_marked(ms_evaluator *evaluator);

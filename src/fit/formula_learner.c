@@ -22,7 +22,7 @@ static ms_status make_solver(const ms_formula *formula, ms_expr right, ms_task *
                              const ms_request *request, ms_arena *arena, ms_target *target,
                              ms_solver **solver)
 {
-    MS_TRY(ms_target_make(task, request->data, request->rows, &formula->left, arena, target));
+    MS_TRY(ms_target_make(task, request->data, request->rows, &formula->transform, arena, target));
     return ms_solver_new(task, right, formula->parameter_count, formula->parameters, target, arena,
                          solver);
 }
@@ -123,8 +123,8 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (request->rows.count == 0)
         return ms_fit_fail(task, arena, fit, "there are no rows to fit");
     MS_TRY(make_solver(formula, formula->right, task, request, &scratch, &target, &solver));
-    if (target.fault)
-        return ms_fit_fail(task, arena, fit, "%s", target.fault);
+    if (target.error)
+        return ms_fit_fail(task, arena, fit, "%s", target.error);
     MS_ALLOC(task, arena, values, count);
     MS_TRY(find_values(task, formula, request, solver, values, &solution));
     ms_fitted_formula fitted = {formula, &target, values};
@@ -167,7 +167,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     MS_ALLOC(task, arena, parameters, count);
     *predictor = (ms_predictor){.kind = MS_PREDICTOR_FORMULA,
                                 .link = request->data->link,
-                                .left = formula->left,
+                                .transform = formula->transform,
                                 .count = count,
                                 .values = values,
                                 .expr = formula->right};
@@ -270,8 +270,8 @@ ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_ar
                        formula->parameter_count, MS_MAX_FORMULA_PARAMETERS);
     ms_learner *made;
     MS_ALLOC(task, arena, made, 1);
-    *made =
-        (ms_learner){.ops = &ops, .left = formula->left, .formula = formula, .full_model = made};
+    *made = (ms_learner){
+        .ops = &ops, .transform = formula->transform, .formula = formula, .full_model = made};
     *learner = made;
     return MODSEL_OK;
 }

@@ -43,10 +43,10 @@ static ms_status solve(ms_terms_fit *f, bool enforced)
     MS_TRY(ms_working_basis_make(f->task, &f->free, table, request->rows,
                                  enforced ? MS_CENTRE_NOTHING : MS_CENTRE_FULLY, f->arena,
                                  &f->working));
-    if (f->working.unsound)
+    if (f->working.nonfinite_column)
         return ms_fit_fail(f->task, f->arena, f->fit, "%s is not finite in row %zu",
-                           f->terms->items[f->working.unsound->term].text,
-                           ms_table_row_number(table, f->working.unsound_row));
+                           f->terms->items[f->working.nonfinite_column->term].text,
+                           ms_table_row_number(table, f->working.nonfinite_row));
     bool direct = ms_is_least_squares(request->data) && !enforced;
     MS_TRY(ms_design_new(f->task, &f->working.basis, table, request->rows, !direct, f->scratch,
                          &f->design));
@@ -110,11 +110,11 @@ static ms_status make_predictor(ms_terms_fit *f)
     MS_ALLOC(f->task, f->arena, f->predictor, 1);
     *f->predictor = (ms_predictor){.kind = MS_PREDICTOR_LINEAR,
                                    .link = data->link,
-                                   .left = f->terms->left,
+                                   .transform = f->terms->transform,
                                    .count = f->state->basis.count,
                                    .values = f->state->values,
                                    .basis = f->state->basis};
-    if (!ms_is_smeared(data, &f->terms->left))
+    if (!ms_is_smeared(data, &f->terms->transform))
         return MODSEL_OK;
     double *residuals;
     MS_TRY(ms_terms_state_predict(f->task, f->state, data, rows, f->scratch, &residuals));
@@ -122,7 +122,7 @@ static ms_status make_predictor(ms_terms_fit *f)
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = f->target.y[i] - residuals[i];
     f->predictor->smearing =
-        ms_transform_smearing(&f->terms->left, rows.count, residuals, f->target.weights);
+        ms_transform_smearing(&f->terms->transform, rows.count, residuals, f->target.weights);
     return MODSEL_OK;
 }
 
@@ -155,9 +155,9 @@ static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_re
     *fit = ms_fit_blank(rows.count);
     if (rows.count == 0)
         return ms_fit_fail(task, arena, fit, "there are no rows to fit");
-    MS_TRY(ms_target_make(task, request->data, rows, &learner->left, &scratch, &f.target));
-    if (f.target.fault)
-        return ms_fit_fail(task, arena, fit, "%s", f.target.fault);
+    MS_TRY(ms_target_make(task, request->data, rows, &learner->transform, &scratch, &f.target));
+    if (f.target.error)
+        return ms_fit_fail(task, arena, fit, "%s", f.target.error);
     MS_TRY(ms_basis_learn(task, f.terms, request->data->table, rows, arena, &f.all));
     if (f.all.count > MS_MAX_RANK && rows.count > MS_MAX_RANK)
         return ms_fit_fail(task, arena, fit,
@@ -166,7 +166,7 @@ static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_re
                            f.all.count, MS_MAX_RANK);
     MS_TRY(ms_terms_fit_declare(&f));
     MS_TRY(solve(&f, false));
-    if (ms_fit_usable(fit) && has_bounds(&f) && ms_terms_fit_breaks_bounds(&f))
+    if (ms_fit_usable(fit) && has_bounds(&f) && ms_terms_fit_violates_bounds(&f))
         MS_TRY(solve(&f, true));
     if (ms_fit_usable(fit))
         MS_TRY(ms_terms_fit_check_rank(&f));
@@ -184,7 +184,8 @@ ms_status ms_terms_learner_new(ms_task *task, const ms_terms *terms, ms_arena *a
 {
     ms_learner *made;
     MS_ALLOC(task, arena, made, 1);
-    *made = (ms_learner){.ops = &OPS, .left = terms->left, .terms = terms, .full_model = made};
+    *made = (ms_learner){
+        .ops = &OPS, .transform = terms->transform, .terms = terms, .full_model = made};
     *learner = made;
     return MODSEL_OK;
 }

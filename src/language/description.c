@@ -75,8 +75,8 @@ double ms_structure_length(const ms_structure *structure, ms_alphabet alphabet, 
     size_t variables = structure->variables;
     bool constants = contains(used, MS_OP_NUMBER) || contains(used, MS_OP_PARAMETER);
     if (alphabet == MS_ALPHABET_ALL) {
-        operators = operators > data->operators_on_offer ? operators : data->operators_on_offer;
-        variables = variables > data->variables_on_offer ? variables : data->variables_on_offer;
+        operators = operators > data->available_operators ? operators : data->available_operators;
+        variables = variables > data->available_variables ? variables : data->available_variables;
         constants = true;
     }
     size_t symbols = operators + variables + constants + contains(used, MS_OP_PI);
@@ -93,7 +93,7 @@ ms_status ms_estimates_length(ms_task *task, const ms_estimates *estimates, doub
     *residual = estimates->nll;
     *parameters = estimates->estimates_variance ? 0.5 * log(2 * rows / 3) : 0;
     for (size_t i = 0; i < estimates->count; i++) {
-        double root_information = estimates->sharpness[i];
+        double root_information = estimates->root_information[i];
         double steps = fabs(estimates->values[i]) * root_information / sqrt(12);
         if (isnan(root_information)) {
             *parameters += log(rows);

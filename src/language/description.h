@@ -30,7 +30,7 @@ typedef struct ms_estimates {
     const double *values;
     /* The square roots of the expected Fisher matrix's diagonal, which itself overflows for the a
      * of a*exp(b*year). NaN marks a threshold, whose derivative is 0. */
-    const double *sharpness;
+    const double *root_information;
     double nll;
     size_t rows;
     bool estimates_variance;

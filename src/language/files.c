@@ -143,7 +143,7 @@ static void read_fields(const model_file *file, char *line, ms_source *source)
         source->loss = i == file->loss_field ? field : source->loss;
     }
     if (!source->text || (file->values_field != NO_FIELD && !source->values))
-        source->fault = "the line has fewer fields than the header";
+        source->error = "the line has fewer fields than the header";
     source->text = source->text ? source->text : line;
 }
 

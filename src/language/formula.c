@@ -210,7 +210,7 @@ ms_status ms_read_formula(const ms_parse_context *r, const ms_outline *outline)
 {
     ms_formula *formula;
     MS_ALLOC(r->task, r->arena, formula, 1);
-    MS_TRY(ms_read_response_transform(r, outline, &formula->left));
+    MS_TRY(ms_read_response_transform(r, outline, &formula->transform));
     binder b = {.r = r, .outline = outline};
     b.lexer =
         ms_lexer_start(r->task, NULL, outline->text, outline->right.first, outline->right.last);

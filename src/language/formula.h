@@ -30,7 +30,7 @@ typedef struct ms_declaration {
 } ms_declaration;
 
 typedef struct ms_formula {
-    ms_transform left;
+    ms_transform transform;
     ms_expr right;
     size_t parameter_count;
     const ms_declaration *parameters; /* in order of first appearance */

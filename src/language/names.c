@@ -1,7 +1,7 @@
 /* Distinguishes misspelt columns and constants from parameters. */
 #include "base/spelling.h"
 #include "language/reading.h"
-#include "table/words.h"
+#include "table/dictionary.h"
 
 #include <string.h>
 #include <strings.h>
@@ -54,7 +54,7 @@ static bool is_used(const ms_parse_context *r, const ms_parse_tree *tree, size_t
         if (binding.op == MS_OP_VARIABLE && binding.index == column)
             return true;
     }
-    return column == r->scope->response || r->scope->table->columns[column].labels_rows;
+    return column == r->scope->response || r->scope->table->columns[column].is_row_names;
 }
 
 /* Whether the text from the name on spells a column such as dose-mg, which needs back-ticks. */

@@ -106,8 +106,8 @@ static ms_status resolve_numbering(const pareto_front *f, ms_arena *arena,
                    pysr->file_name);
 }
 
-ms_status ms_sources_settle_numbering(ms_task *task, const ms_scope *scope, size_t rows,
-                                      size_t weights, ms_arena *arena, ms_sources *sources)
+ms_status ms_sources_resolve_numbering(ms_task *task, const ms_scope *scope, size_t rows,
+                                       size_t weights, ms_arena *arena, ms_sources *sources)
 {
     pareto_front f = {.task = task, .scope = scope, .rows = rows};
     f.weights = weights == MS_NO_COLUMN ? NULL : scope->table->columns[weights].values;

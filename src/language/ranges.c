@@ -125,9 +125,9 @@ ms_status ms_sources_expand(ms_task *task, ms_source source, ms_arena *arena, ms
     if (status != MODSEL_OK) {
         if (!source.from_file || status == MODSEL_ERROR_MEMORY)
             return status;
-        MS_NEED(task, source.fault = ms_arena_printf(arena, "%s", task->message));
+        MS_NEED(task, source.error = ms_arena_printf(arena, "%s", task->message));
     }
-    if (found.count == 0 || source.fault) {
+    if (found.count == 0 || source.error) {
         MS_PUSH(task, arena, sources, source);
         return MODSEL_OK;
     }

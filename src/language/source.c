@@ -56,11 +56,11 @@ static ms_status peek(ms_task *task, const ms_source *source, const ms_table *ta
     return ms_read_response(task, &outline, table, &scratch, response, &left);
 }
 
-ms_status ms_source_peek(ms_task *task, const ms_source *source, const ms_table *table,
-                         size_t *response, size_t *given)
+ms_status ms_source_named_columns(ms_task *task, const ms_source *source, const ms_table *table,
+                                  size_t *response, size_t *given)
 {
     *response = *given = MS_NO_COLUMN;
-    if (source->callback || source->dialect || source->fault)
+    if (source->callback || source->dialect || source->error)
         return MODSEL_OK;
     ms_status status = peek(task, source, table, response, given);
     if (status == MODSEL_OK)

@@ -18,7 +18,7 @@ typedef struct ms_source {
     const char *values;               /* parameter values that the tool printed apart; or NULL */
     const char *loss;                 /* as the tool printed it; or NULL */
     const ms_callback *callback;      /* set for a learner from the C API, which has no text */
-    const char *fault;                /* why its line of a file cannot be read; or NULL */
+    const char *error;                /* why its line of a file cannot be read; or NULL */
     bool from_file;                   /* so an error fails this model only, not the run */
 } ms_source;
 
@@ -48,8 +48,8 @@ ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect
 /* Finds what is needed to build the scope: the source's response column, and the column that
  * `given` names. Each is MS_NO_COLUMN if absent. An error in a line of a file is left for
  * ms_statement_parse() to report. */
-ms_status ms_source_peek(ms_task *task, const ms_source *source, const ms_table *table,
-                         size_t *response, size_t *given);
+ms_status ms_source_named_columns(ms_task *task, const ms_source *source, const ms_table *table,
+                                  size_t *response, size_t *given);
 
 /* Returns the model's name, even if it does not parse, or NULL when out of memory. */
 const char *ms_source_name(const ms_source *source, ms_arena *arena);

@@ -10,8 +10,8 @@ static ms_status read_given(const ms_parse_context *r, const ms_outline *outline
     const ms_table *table = r->scope->table;
     size_t column;
     MS_TRY(ms_read_given(r->task, outline, table, &column));
-    if (table->columns[column].fault)
-        return ms_fail(r->task, MODSEL_ERROR_DATA, "%s", table->columns[column].fault);
+    if (table->columns[column].error)
+        return ms_fail(r->task, MODSEL_ERROR_DATA, "%s", table->columns[column].error);
     if (column == r->scope->response)
         return ms_fail_at(r->task, outline->text, outline->right.first,
                           "'%s' is the response itself, and given needs predictions of it",
@@ -24,9 +24,9 @@ static ms_status read_given(const ms_parse_context *r, const ms_outline *outline
 static ms_status require_valid_dot(ms_task *task, const ms_scope *scope)
 {
     for (size_t i = 0; i < scope->dot_count; i++)
-        if (scope->table->columns[scope->dot[i]].fault)
+        if (scope->table->columns[scope->dot[i]].error)
             return ms_fail(task, MODSEL_ERROR_DATA, "%s",
-                           scope->table->columns[scope->dot[i]].fault);
+                           scope->table->columns[scope->dot[i]].error);
     return MODSEL_OK;
 }
 
@@ -80,7 +80,7 @@ static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline
                        "`- %s` has no effect, as no earlier term is that one; for a difference "
                        "write I(a - b)",
                        terms->not_removed));
-    terms->left = left;
+    terms->transform = left;
     r->statement->terms = terms;
     return read_declarations(r, outline, terms);
 }
@@ -166,8 +166,8 @@ ms_status ms_statement_parse(ms_task *task, const ms_source *source, const ms_sc
         return require_valid_dot(task, scope);
     }
     statement->text = ms_model_body(source->text);
-    if (source->fault)
-        return ms_fail(task, MODSEL_ERROR_MODEL, "%s", source->fault);
+    if (source->error)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s", source->error);
     MS_SCRATCH(scratch);
     ms_parse_context context = {task, source, scope, arena, &scratch, statement};
     MS_TRY(source->dialect ? ms_read_imported(&context) : read_own_language(&context));

@@ -89,7 +89,7 @@ ms_status ms_atom_of_column(ms_task *task, const ms_table *table, size_t column,
     ms_node *node;
     MS_ALLOC(task, arena, node, 1);
     *node = (ms_node){.op = MS_OP_VARIABLE, .index = (uint32_t)column};
-    *atom = (ms_atom){.kind = own->levels && !own->fault ? MS_ATOM_FACTOR : MS_ATOM_NUMERIC,
+    *atom = (ms_atom){.kind = own->levels && !own->error ? MS_ATOM_FACTOR : MS_ATOM_NUMERIC,
                       .label = ms_arena_string(arena, own->name, strlen(own->name)),
                       .value = {node, 1},
                       .lower = NAN,
@@ -260,7 +260,7 @@ static ms_status read_call(ms_term_reader *reader, ms_span name, ms_atom *atom)
     const ms_node *root = &atom->value.nodes[atom->value.count - 1];
     const ms_column *lone =
         root->op == MS_OP_VARIABLE ? &reader->table->columns[root->index] : NULL;
-    if (lone && lone->levels && !lone->fault) {
+    if (lone && lone->levels && !lone->error) {
         if (atom->kind == MS_ATOM_POLY || atom->kind == MS_ATOM_LEGENDRE)
             return ms_fail_at(reader->task, reader->text, value.first,
                               "%s is text, and a polynomial needs numbers", lone->name);

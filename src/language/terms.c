@@ -221,11 +221,11 @@ static ms_status check_columns(const parser *p, size_t position, const ms_atom *
         if (node->op != MS_OP_VARIABLE)
             continue;
         const ms_column *column = &p->scope->table->columns[node->index];
-        if (column->fault && !column->as_factor)
-            return ms_fail(p->reader.task, MODSEL_ERROR_DATA, "%s", column->fault);
-        if (column->fault && atom->kind != MS_ATOM_FACTOR)
+        if (column->error && !column->as_factor)
+            return ms_fail(p->reader.task, MODSEL_ERROR_DATA, "%s", column->error);
+        if (column->error && atom->kind != MS_ATOM_FACTOR)
             return ms_fail(p->reader.task, MODSEL_ERROR_DATA,
-                           "%s; or write factor(%s) in its place", column->fault, column->name);
+                           "%s; or write factor(%s) in its place", column->error, column->name);
         if (node->index == p->scope->response)
             return ms_fail_at(p->reader.task, p->reader.text, position,
                               "%s is the response, so it cannot be among the terms", column->name);

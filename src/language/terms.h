@@ -38,7 +38,7 @@ typedef struct ms_term {
 } ms_term;
 
 typedef struct ms_terms {
-    ms_transform left;
+    ms_transform transform;
     bool intercept;
     size_t count;
     const ms_term *items;    /* main effects, then pairs, and so on; else as typed */

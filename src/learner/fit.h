@@ -20,7 +20,7 @@ typedef struct ms_parameter {
     const char *name;
     double value;
     double se;
-    double sharpness; /* see ms_estimates */
+    double root_information; /* see ms_estimates */
 } ms_parameter;
 
 typedef struct ms_limits {

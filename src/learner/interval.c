@@ -180,8 +180,8 @@ static void bound_row(const interval_job *work, size_t row, double eta, double v
         points[2] = count_quantile(1 - work->tail, mean, slope * slope * variance);
     } else if (work->data->propagates_sigma) {
         /* The noise is added to y itself, so the delta method carries the fit's error there. */
-        ms_transform_invert(&predictor->left, 0, 1, &mean);
-        slope *= exp(-ms_transform_log_jacobian(&predictor->left, 1, &mean));
+        ms_transform_invert(&predictor->transform, 0, 1, &mean);
+        slope *= exp(-ms_transform_log_jacobian(&predictor->transform, 1, &mean));
         double noise = predictor->variance / ms_data_weight(work->data, row);
         double half_width = work->quantile * sqrt(slope * slope * variance + noise);
         *lower = isfinite(half_width) ? mean - half_width : NAN;
@@ -193,12 +193,12 @@ static void bound_row(const interval_job *work, size_t row, double eta, double v
             points[side] =
                 mean + (side - 1) * work->quantile * sqrt(slope * slope * variance + noise);
     }
-    map_interval((scale_map){.left = &predictor->left}, points);
+    map_interval((scale_map){.left = &predictor->transform}, points);
     /* Quantiles back-transform directly, but a mean needs the smearing correction. */
     for (int side = 0; work->kind == MS_INTERVAL_MEAN && predictor->smearing != 0 && side < 3;
          side++) {
-        ms_transform_apply(&predictor->left, 1, &points[side], &points[side]);
-        ms_transform_invert(&predictor->left, predictor->smearing, 1, &points[side]);
+        ms_transform_apply(&predictor->transform, 1, &points[side], &points[side]);
+        ms_transform_invert(&predictor->transform, predictor->smearing, 1, &points[side]);
     }
     *lower = isfinite(points[0]) ? points[0] : NAN;
     *upper = isfinite(points[2]) ? points[2] : NAN;

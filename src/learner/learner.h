@@ -75,7 +75,7 @@ typedef struct ms_learner_ops {
 /* Each kind of learner embeds this as the first member of its own struct. */
 struct ms_learner {
     const ms_learner_ops *ops;
-    ms_transform left;
+    ms_transform transform;
     const ms_formula *formula; /* where it is a formula */
     const ms_terms *terms;     /* for a terms model or a penalised method */
     bool penalised;            /* a penalised method */

@@ -106,7 +106,7 @@ ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data
     MS_TRY(ms_predict_link(task, predictor, data, rows, means));
     if (predictor->link)
         predictor->link->invert(rows.count, means, means, NULL);
-    ms_transform_invert(&predictor->left, predictor->smearing, rows.count, means);
+    ms_transform_invert(&predictor->transform, predictor->smearing, rows.count, means);
     return MODSEL_OK;
 }
 

@@ -16,7 +16,7 @@ typedef enum ms_predictor_kind {
 typedef struct ms_predictor {
     ms_predictor_kind kind;
     const ms_link *link;
-    ms_transform left;
+    ms_transform transform;
     double smearing;
 
     /* A formula's parameters; a basis's coefficients; a kernel's weight for each training row; a

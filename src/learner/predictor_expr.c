@@ -180,13 +180,13 @@ static ms_status put_prediction(tree_writer *out, const ms_predictor *predictor)
         MS_TRY(put_op(out, MS_OP_ADD));
     }
     MS_TRY(put_inverse_link(out, predictor->link));
-    if (out->impossible || predictor->left.kind == MS_TRANSFORM_PLAIN)
+    if (out->impossible || predictor->transform.kind == MS_TRANSFORM_PLAIN)
         return MODSEL_OK;
     ms_expr g = {.count = out->nodes.count - first}, y;
     g.nodes = ms_arena_copy(out->arena, out->nodes.items + first, g.count, sizeof *g.nodes);
     MS_NEED(out->task, g.nodes);
-    MS_TRY(ms_transform_invert_expr(out->task, &predictor->left, predictor->smearing, g, out->arena,
-                                    &y));
+    MS_TRY(ms_transform_invert_expr(out->task, &predictor->transform, predictor->smearing, g,
+                                    out->arena, &y));
     out->nodes.count = first;
     return put_tree(out, y, NULL);
 }

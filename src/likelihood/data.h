@@ -36,9 +36,9 @@ typedef struct ms_data {
     const size_t *dot; /* the columns that `.` stands for */
 
     /* The sizes of the search space, by which some criteria penalise a selection. */
-    size_t columns_on_offer;   /* P of ebic: the maximum number of columns of a candidate */
-    size_t variables_on_offer; /* for --alphabet all: the table's columns in `.` */
-    size_t operators_on_offer; /* for --alphabet all: the distinct operators of all candidates */
+    size_t available_columns;   /* P of ebic: the maximum number of columns of a candidate */
+    size_t available_variables; /* for --alphabet all: the table's columns in `.` */
+    size_t available_operators; /* for --alphabet all: the distinct operators of all candidates */
 } ms_data;
 
 static inline double ms_data_weight(const ms_data *data, size_t row)

@@ -30,7 +30,7 @@ static ms_status apply_transform(ms_task *task, const ms_transform *left, ms_are
     size_t count = target->rows.count;
     const double *y = target->y;
     if (data->family != &ms_gaussian) {
-        target->fault = "a transformed left side needs the gaussian family; use --link instead";
+        target->error = "a transformed left side needs the gaussian family; use --link instead";
         return MODSEL_OK;
     }
     double *g;
@@ -43,13 +43,13 @@ static ms_status apply_transform(ms_task *task, const ms_transform *left, ms_are
         if (isfinite(g[i]) && (!data->propagates_sigma || isnormal(target->weights[i])) &&
             (isfinite(log_jacobian) || isfinite(ms_transform_log_jacobian(left, 1, &y[i]))))
             continue;
-        target->fault =
+        target->error =
             ms_arena_printf(arena, "the left side %s in row %zu, where %s is %g",
                             isfinite(g[i]) ? "has no finite, non-zero slope, hence no likelihood,"
                                            : "is not finite",
                             ms_table_row_number(data->table, ms_rows_at(target->rows, i)),
                             data->table->columns[data->response].name, y[i]);
-        MS_NEED(task, target->fault);
+        MS_NEED(task, target->error);
         break;
     }
     return MODSEL_OK;

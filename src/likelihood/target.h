@@ -17,7 +17,7 @@ typedef struct ms_target {
     double constant;       /* the part of nll that no model changes, the Jacobian included */
     double variance_floor; /* (1e-14 rms(y))^2 */
     /* Why no model with this transform can be fitted, naming the row; else NULL. */
-    const char *fault;
+    const char *error;
 } ms_target;
 
 /* Copies nothing for consecutive rows of an untransformed response. */

@@ -45,12 +45,12 @@ static void cross_strip(const double *const *columns, size_t first, ms_matrix ve
     for (size_t j = 0; j <= last; j += TILE_COLUMNS) {
         const double *x[TILE_COLUMNS];
         for (size_t c = 0; c < TILE_COLUMNS; c++)
-            x[c] = columns[ms_lesser(j + c, last)] + first;
+            x[c] = columns[ms_min_size(j + c, last)] + first;
         for (size_t k = 0; k < vectors.columns; k += TILE_VECTORS) {
-            size_t width = ms_lesser(TILE_VECTORS, vectors.columns - k);
+            size_t width = ms_min_size(TILE_VECTORS, vectors.columns - k);
             ms_matrix some = ms_matrix_part(vectors, 0, vectors.rows, k, width);
             size_t next = j + TILE_COLUMNS + k / TILE_VECTORS % TILE_COLUMNS;
-            const double *ahead = columns[ms_lesser(next, last)] + first;
+            const double *ahead = columns[ms_min_size(next, last)] + first;
             double totals[TILE_VECTORS][TILE_COLUMNS];
             if (width == TILE_VECTORS)
                 cross_tile(TILE_VECTORS, x, some, ahead, totals);
@@ -74,7 +74,7 @@ void ms_columns_cross(const double *const *columns, ms_matrix vectors, ms_matrix
     for (size_t k = 0; k < products.columns; k++)
         memset(ms_matrix_column(products, k), 0, products.rows * sizeof(double));
     for (size_t first = 0; first < vectors.rows; first += STRIP_ROWS) {
-        size_t rows = ms_lesser(STRIP_ROWS, vectors.rows - first);
+        size_t rows = ms_min_size(STRIP_ROWS, vectors.rows - first);
         cross_strip(columns, first, ms_matrix_part(vectors, first, rows, 0, vectors.columns),
                     products);
     }
@@ -127,8 +127,8 @@ static void shifted_moments(size_t rows, const double *column, const double *wei
     }
 }
 
-void ms_column_spread(size_t rows, const double *column, const double *weights, double pivot,
-                      double sums[2])
+void ms_column_shifted_moments(size_t rows, const double *column, const double *weights,
+                               double pivot, double sums[2])
 {
     shifted_moments(rows, column, weights, pivot, sums);
 }

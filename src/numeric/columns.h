@@ -13,5 +13,5 @@ void ms_columns_combine(size_t count, const double *const *columns, const double
                         size_t first, size_t rows, double *sum);
 
 /* sums[0] = sum w (x - pivot) and sums[1] = sum w (x - pivot)^2. */
-void ms_column_spread(size_t rows, const double *column, const double *weights, double pivot,
-                      double sums[2]);
+void ms_column_shifted_moments(size_t rows, const double *column, const double *weights,
+                               double pivot, double sums[2]);

@@ -115,9 +115,9 @@ ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena,
     size_t count = 0;
     for (size_t i = 0; i < scope->dot_count; i++) {
         const ms_column *column = &run->table->columns[scope->dot[i]];
-        if (column->fault)
+        if (column->error)
             return ms_fail(task, MODSEL_ERROR_DATA, "%s; to go on without that column, use --drop",
-                           column->fault);
+                           column->error);
         count += used[scope->dot[i]] = !why_not_tried(column, run->own_rows);
     }
     for (size_t i = 0; i < scope->dot_count; i++) {

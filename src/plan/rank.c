@@ -1,9 +1,9 @@
 /* Runs `rank` and `fit`: chooses the criteria and the split, and compares the candidates. */
 #include "plan/commands.h"
-#include "select/contest.h"
+#include "select/comparison.h"
 #include "select/nested.h"
 
-static ms_status make_split(ms_task *task, ms_contest *comparison, ms_arena *arena)
+static ms_status make_split(ms_task *task, ms_comparison *comparison, ms_arena *arena)
 {
     const ms_options *options = task->options;
     const ms_criterion *by = comparison->criteria[comparison->by];
@@ -20,8 +20,8 @@ static ms_status make_split(ms_task *task, ms_contest *comparison, ms_arena *are
     if (required && options->folds == 1)
         return ms_fail(task, MODSEL_ERROR_USAGE, "%s needs --folds of 2 or more",
                        options->nested ? "--nested" : "--final ensemble");
-    if (!required && !comparison->field->needs_split &&
-        !ms_contest_needs(comparison, MS_NEEDS_SPLIT))
+    if (!required && !comparison->candidates->needs_split &&
+        !ms_comparison_needs(comparison, MS_NEEDS_SPLIT))
         return MODSEL_OK;
     ms_request *request = &comparison->request;
     return ms_split_make(task, request->data, request->rows, arena, &request->split);
@@ -36,7 +36,8 @@ static ms_status forward_notes(ms_run *run, ms_task *task, const ms_warnings *no
 }
 
 /* The first option that was given for folds or losses that this run does not have; or NULL. */
-static const char *unused_resampling_option(const ms_options *options, const ms_contest *comparison)
+static const char *unused_resampling_option(const ms_options *options,
+                                            const ms_comparison *comparison)
 {
     if (comparison->request.split)
         return NULL;
@@ -47,12 +48,12 @@ static const char *unused_resampling_option(const ms_options *options, const ms_
     if (options->repeats > 1)
         return "repeats";
     if (comparison->request.rows.count < comparison->request.data->count ||
-        ms_contest_needs(comparison, MS_NEEDS_SPLIT))
+        ms_comparison_needs(comparison, MS_NEEDS_SPLIT))
         return NULL;
     return options->metric ? "metric" : options->scheme != MS_SCHEME_RANDOM ? "scheme" : NULL;
 }
 
-static ms_status note_unused_options(ms_run *run, ms_task *task, const ms_contest *comparison,
+static ms_status note_unused_options(ms_run *run, ms_task *task, const ms_comparison *comparison,
                                      ms_arena *arena)
 {
     const ms_options *options = task->options;
@@ -95,27 +96,27 @@ ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
     ms_parts parts;
     ms_warnings notes = {0};
     MS_TRY(ms_parts_make(task, &run->data, arena, &parts));
-    ms_contest comparison = {
-        .field = &run->candidates,
+    ms_comparison comparison = {
+        .candidates = &run->candidates,
         .request = {.data = &run->data, .rows = parts.train, .detail = true},
         .parts = &parts,
     };
-    MS_TRY(ms_contest_choose_criteria(&comparison, task, arena, &notes));
+    MS_TRY(ms_comparison_choose_criteria(&comparison, task, arena, &notes));
     MS_TRY(make_split(task, &comparison, arena));
     MS_TRY(forward_notes(run, task, &notes, arena));
     MS_TRY(note_unused_options(run, task, &comparison, arena));
 
-    MS_TRY(ms_contest_run(&comparison, task, arena, ranking));
+    MS_TRY(ms_comparison_run(&comparison, task, arena, ranking));
     MS_TRY(forward_notes(run, task, &ranking->notes, arena));
     ranking->notes = run->notes;
     if (task->options->nested && !ms_warnings_find(&ranking->warnings, "interrupted"))
         MS_TRY(ms_nested_run(task, &comparison, arena, &ranking->nested));
 
     /* A lone model is worth checking even where the ranking criterion does not apply to it. */
-    const ms_row *shown = ranking->selected ? ranking->selected : ranking->rows;
+    const ms_ranking_row *shown = ranking->selected ? ranking->selected : ranking->rows;
     if (result->kind != MS_RESULT_FIT || ranking->row_count == 0 ||
-        !ms_fit_usable(&shown->entry->fit))
+        !ms_fit_usable(&shown->result->fit))
         return MODSEL_OK;
-    return ms_diagnose(task, shown->entry->learner, &ranking->request, &shown->entry->fit, arena,
+    return ms_diagnose(task, shown->result->learner, &ranking->request, &shown->result->fit, arena,
                        &result->diagnostics);
 }

@@ -7,9 +7,9 @@ static void fill_test_folds(const ms_task *task, const ms_table *own, const ms_t
 {
     const char *name = task->options->fold_column;
     size_t column = name ? ms_table_find(own, name) : MS_NO_COLUMN;
-    if (column == MS_NO_COLUMN || own->columns[column].fault || !stacked->columns[column].fault)
+    if (column == MS_NO_COLUMN || own->columns[column].error || !stacked->columns[column].error)
         return;
-    stacked->columns[column].fault = NULL;
+    stacked->columns[column].error = NULL;
     for (size_t row = own->row_count; row < stacked->row_count; row++)
         ((double *)stacked->columns[column].values)[row] = 0;
 }
@@ -51,8 +51,8 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
     if (input->test_table || task->options->test)
         MS_TRY(add_test_rows(task, input->test_table, arena, run));
     MS_TRY(ms_run_find_scope(run, task, !input->split_only || run->sources.count > 0, arena));
-    MS_TRY(ms_sources_settle_numbering(task, &run->scope, run->own_rows, run->roles.weights, arena,
-                                       &run->sources));
+    MS_TRY(ms_sources_resolve_numbering(task, &run->scope, run->own_rows, run->roles.weights, arena,
+                                        &run->sources));
 
     MS_SCRATCH(scratch);
     bool *used;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "language/source.h"
-#include "select/field.h"
+#include "select/candidate_set.h"
 
 struct modsel_candidates {
     ms_sources sources;
@@ -31,7 +31,7 @@ typedef struct ms_run {
     /* ms_table_row_number() of its table gives each row's place in `table`, from 1. */
     ms_data data;
     size_t rows_dropped;
-    ms_field candidates;
+    ms_candidate_set candidates;
     uint64_t operators; /* a bit for each ms_op that a candidate uses */
     ms_warnings notes;  /* each is also given to the note callback as it arises */
 } ms_run;

@@ -45,9 +45,9 @@ static ms_status record_error(ms_task *task, ms_status status, const ms_source *
         .statement = {.name = ms_source_name(source, arena),
                       .text = source->text ? source->text : "",
                       .kind = "invalid"},
-        .fault = ms_arena_string(arena, task->message, strlen(task->message)),
+        .error = ms_arena_string(arena, task->message, strlen(task->message)),
     };
-    MS_NEED(task, candidate->statement.name && candidate->fault);
+    MS_NEED(task, candidate->statement.name && candidate->error);
     return MODSEL_OK;
 }
 
@@ -77,7 +77,7 @@ static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena 
                        ms_candidate *candidate)
 {
     ms_statement *statement = &candidate->statement;
-    if (candidate->fault)
+    if (candidate->error)
         return MODSEL_OK;
     if (statement->command)
         MS_TRY(attach_command(task, run, arena, statement));
@@ -172,12 +172,12 @@ static ms_status summarise_statement(ms_run *run, ms_task *task, const ms_statem
     if (formula) {
         ms_structure structure = ms_structure_of(formula->right);
         seen->operators |= structure.operators;
-        if (structure.variables > run->data.columns_on_offer)
-            run->data.columns_on_offer = structure.variables;
+        if (structure.variables > run->data.available_columns)
+            run->data.available_columns = structure.variables;
         run->candidates.has_imports |= formula->imported;
     }
     ms_transform plain = {0};
-    const ms_transform *left = formula ? &formula->left : terms ? &terms->left : &plain;
+    const ms_transform *left = formula ? &formula->transform : terms ? &terms->transform : &plain;
     if (left->kind == MS_TRANSFORM_OTHER && !ms_warnings_find(&run->notes, "median_predictions"))
         MS_TRY(ms_run_note(
             run, task, arena, "median_predictions",
@@ -215,14 +215,14 @@ static ms_status refuse_equal_names(const ms_run *run, ms_task *task)
 
 ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *used)
 {
-    ms_field *set = &run->candidates;
+    ms_candidate_set *set = &run->candidates;
     const ms_candidate **kept;
     MS_ALLOC(task, arena, kept, run->sources.count);
-    *set = (ms_field){.count = run->sources.count,
-                      .kept = kept,
-                      .is_long = run->sources.count > MAX_KEPT_FORMULAS,
-                      .build = build_again,
-                      .state = run};
+    *set = (ms_candidate_set){.count = run->sources.count,
+                              .kept = kept,
+                              .is_long = run->sources.count > MAX_KEPT_FORMULAS,
+                              .build = build_again,
+                              .state = run};
     statement_summary seen = {0};
     for (size_t i = 0; i < set->count; i++) {
         MS_SCRATCH(own);
@@ -232,11 +232,11 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
         MS_TRY(parse(task, run, i, home, candidate));
         const ms_statement *statement = &candidate->statement;
         MS_TRY(forward_statement_notes(run, task, &run->sources.items[i], statement, arena, &seen));
-        if (!candidate->fault) {
+        if (!candidate->error) {
             ms_statement_mark_columns(statement, &run->scope, used);
             MS_TRY(summarise_statement(run, task, statement, arena, &seen));
         }
-        if (!set->is_long || !(candidate->fault || statement->formula)) {
+        if (!set->is_long || !(candidate->error || statement->formula)) {
             kept[i] = candidate;
             ms_arena_adopt(arena, &own);
         }
@@ -257,8 +257,8 @@ static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms
     /* Any other error belongs to the candidate, and is reported when it is fitted. */
     if (status != MODSEL_OK)
         return status == MODSEL_ERROR_MEMORY || status == MODSEL_CANCELLED ? status : MODSEL_OK;
-    if (basis.count - terms->intercept > run->data.columns_on_offer)
-        run->data.columns_on_offer = basis.count - terms->intercept;
+    if (basis.count - terms->intercept > run->data.available_columns)
+        run->data.available_columns = basis.count - terms->intercept;
     if (searched && basis.count - terms->intercept > run->candidates.searched_columns)
         run->candidates.searched_columns = basis.count - terms->intercept;
     run->operators |= UINT64_C(1) << MS_OP_ADD | UINT64_C(1) << MS_OP_MUL;
@@ -270,7 +270,7 @@ static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms
 
 ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena)
 {
-    ms_field *set = &run->candidates;
+    ms_candidate_set *set = &run->candidates;
     size_t given_count = 0;
     for (size_t i = 0; i < set->count; i++) {
         ms_candidate *candidate = (ms_candidate *)set->kept[i];
@@ -282,20 +282,20 @@ ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena)
         if (candidate->search && candidate->search->operators) {
             set->shapes_searched = true;
             run->operators |= candidate->search->operators;
-            if (terms->count > run->data.columns_on_offer)
-                run->data.columns_on_offer = terms->count;
+            if (terms->count > run->data.available_columns)
+                run->data.available_columns = terms->count;
         } else if (terms) {
             MS_TRY(count_columns(run, task, terms, candidate->search));
         }
         given_count += ms_is_given_held_out(learner);
         if (learner) {
             set->needs_split |= learner->needs_split;
-            set->aims_to_predict |=
+            set->goal_is_prediction |=
                 learner->penalised ||
                 (learner->outside && !ms_argument_find(&candidate->statement, "df"));
         }
     }
     set->needs_no_folds = given_count == set->count;
-    run->data.operators_on_offer = ms_operator_count(run->operators);
+    run->data.available_operators = ms_operator_count(run->operators);
     return MODSEL_OK;
 }

@@ -92,7 +92,7 @@ static ms_status clear_column(const ms_worker *worker, size_t column, void *stat
     (void)worker;
     const screening *work = state;
     const ms_table *table = work->run->table;
-    if (work->suspect[column] && !table->columns[column].fault &&
+    if (work->suspect[column] && !table->columns[column].error &&
         column != work->run->roles.weights)
         work->suspect[column] = !all_finite(table->columns[column].values, table->row_count);
     return MODSEL_OK;
@@ -103,8 +103,8 @@ static ms_status screen_column(ms_task *task, const ms_run *run, size_t column, 
                                size_t *count)
 {
     const ms_column *screened = &run->table->columns[column];
-    if (screened->fault && !screened->as_factor)
-        return ms_fail(task, MODSEL_ERROR_DATA, "%s", screened->fault);
+    if (screened->error && !screened->as_factor)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s", screened->error);
     bool is_weight = column == run->roles.weights;
     for (size_t row = 0; row < run->table->row_count; row++) {
         double value = screened->values[row];
@@ -127,10 +127,11 @@ static ms_status keep_complete_rows(ms_run *run, ms_task *task, const bool *used
     screening work = {run, ms_arena_copy(&scratch, used, table->column_count, sizeof *used)};
     MS_NEED(task, work.suspect);
     MS_TRY(ms_parallel_for(
-        task, &(ms_loop){.count = table->column_count,
-                         .body = clear_column,
-                         .state = &work,
-                         .in_turn = table->row_count * table->column_count < CELLS_WORTH_THREADS}));
+        task,
+        &(ms_loop){.count = table->column_count,
+                   .body = clear_column,
+                   .state = &work,
+                   .is_sequential = table->row_count * table->column_count < CELLS_WORTH_THREADS}));
     bool *dropped = NULL;
     size_t incomplete_columns = 0;
     for (size_t j = 0; j < table->column_count; j++) {
@@ -310,7 +311,7 @@ ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *are
     data->offset_column = roles->offset;
     data->dot = run->scope.dot;
     data->dot_count = run->scope.dot_count;
-    data->variables_on_offer = run->scope.dot_count;
+    data->available_variables = run->scope.dot_count;
     MS_TRY(make_weights(run, task, rows, arena));
     MS_TRY(mark_training_rows(run, task, rows, arena));
     return data->y ? check_response(run, task, rows, arena) : MODSEL_OK;

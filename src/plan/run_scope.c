@@ -15,8 +15,8 @@ static ms_status find_role(ms_task *task, const ms_table *table, const char *opt
         return MODSEL_OK;
     MS_TRY(ms_table_require(task, table, name, option, column));
     const ms_column *found = &table->columns[*column];
-    if (found->fault)
-        return ms_fail(task, MODSEL_ERROR_DATA, "%s", found->fault);
+    if (found->error)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s", found->error);
     if (needs_numbers && found->levels)
         return ms_fail(task, MODSEL_ERROR_DATA, "%s needs numbers, but column %s is text", option,
                        found->name);
@@ -48,7 +48,7 @@ static ms_status find_response(ms_run *run, ms_task *task, bool *taken)
         const ms_source *source = &run->sources.items[i];
         size_t left = MS_NO_COLUMN;
         size_t given = MS_NO_COLUMN;
-        MS_TRY(ms_source_peek(task, source, table, &left, &given));
+        MS_TRY(ms_source_named_columns(task, source, table, &left, &given));
         if (given != MS_NO_COLUMN)
             taken[given] = true;
         if (left == MS_NO_COLUMN || left == *response)
@@ -94,7 +94,7 @@ static bool uses_dot(const ms_sources *sources)
 /* Text in which most rows have a level of their own names the rows; it predicts nothing. */
 static const char *why_left_out(const ms_column *column, size_t rows)
 {
-    if (column->fault || !column->values)
+    if (column->error || !column->values)
         return NULL;
     size_t present = 0;
     for (size_t i = 0; i < rows && (column->levels || present == 0); i++)
@@ -114,7 +114,7 @@ static ms_status find_dot(ms_run *run, ms_task *task, const bool *taken, bool no
     run->scope.dot = dot;
     for (size_t j = 0; j < table->column_count; j++) {
         const ms_column *column = &table->columns[j];
-        if (taken[j] || column->labels_rows)
+        if (taken[j] || column->is_row_names)
             continue;
         const char *reason = why_left_out(column, table->row_count);
         if (!reason)
@@ -167,8 +167,8 @@ ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_
         return ms_fail(
             task, MODSEL_ERROR_USAGE,
             "which column is the response? Name it with -y COLUMN, or on a model's left side");
-    if (response != MS_NO_COLUMN && table->columns[response].fault)
-        return ms_fail(task, MODSEL_ERROR_DATA, "%s", table->columns[response].fault);
+    if (response != MS_NO_COLUMN && table->columns[response].error)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s", table->columns[response].error);
     if (response != MS_NO_COLUMN && (response == roles->offset || response == roles->trains))
         return ms_fail(task, MODSEL_ERROR_USAGE, "the response %s cannot also be the --%s",
                        table->columns[response].name,

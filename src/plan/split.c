@@ -15,7 +15,7 @@ static void assign_parts(const ms_run *run, const ms_parts *parts, int32_t *plac
     const ms_rows rows[] = {[-MS_ASSIGNED_TRAIN] = parts->train,
                             [-MS_ASSIGNED_VALIDATION] = parts->validation,
                             [-MS_ASSIGNED_TEST] = parts->test,
-                            [-MS_ASSIGNED_SPARE] = parts->spare};
+                            [-MS_ASSIGNED_SPARE] = parts->reserved};
     for (size_t part = 0; part < MS_COUNT_OF(rows); part++)
         for (size_t i = 0; i < rows[part].count; i++)
             assign(run, ms_rows_at(rows[part], i), -(int32_t)part, places);

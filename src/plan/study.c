@@ -30,7 +30,7 @@ static const char *conflict(const ms_options *options, bool has_table)
 }
 
 static ms_status find_noise(ms_task *task, const ms_options *given, const ms_transform *left,
-                            ms_world *generator)
+                            ms_generator *generator)
 {
     const char *sigma_text = given->sigma;
     const ms_data *data = generator->data;
@@ -51,13 +51,13 @@ static ms_status find_noise(ms_task *task, const ms_options *given, const ms_tra
                        "the left side of --truth is transformed, so --sigma is ambiguous: add "
                        "--sigma-units response for noise that is added to the response itself, or "
                        "--sigma-units transformed for noise that is added to that left side");
-    ms_world_set_noise(generator, left, sigma, given->sigma_units);
+    ms_generator_set_noise(generator, left, sigma, given->sigma_units);
     return MODSEL_OK;
 }
 
 /* The run's table holds only what the candidates read, and the truth may read more. */
 static ms_status place_truth(ms_task *task, const ms_study_table *made, ms_run *run,
-                             ms_arena *arena, ms_world *generator)
+                             ms_arena *arena, ms_generator *generator)
 {
     ms_data *data = &run->data;
     generator->draws = made->draws;
@@ -78,17 +78,17 @@ static ms_status place_truth(ms_task *task, const ms_study_table *made, ms_run *
     for (size_t i = 0; i < data->count; i++)
         kept[i] = (uint32_t)ms_table_row_number(data->table, i) - 1;
     generator->truth = truth;
-    return ms_world_means(task, generator, &whole, (ms_rows){kept, 0, data->count}, truth);
+    return ms_generator_means(task, generator, &whole, (ms_rows){kept, 0, data->count}, truth);
 }
 
 static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_input input,
                                 ms_options *options, ms_arena *arena, ms_run **run, ms_study *study)
 {
-    ms_world *generator;
+    ms_generator *generator;
     ms_study_table *made;
     MS_ALLOC(task, arena, generator, 1);
     MS_ALLOC(task, arena, made, 1);
-    study->world = generator;
+    study->generator = generator;
     generator->design = !given->truth ? MS_DESIGN_BOOTSTRAP
                         : input.table ? MS_DESIGN_FIXED
                                       : MS_DESIGN_RANDOM;
@@ -108,15 +108,15 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
-    MS_TRY(find_noise(task, given, &made->truth.formula->left, generator));
+    MS_TRY(find_noise(task, given, &made->truth.formula->transform, generator));
     return place_truth(task, made, *run, arena, generator);
 }
 
-static ms_status simulate_sizes(ms_task *task, const ms_contest *comparison, ms_arena *arena,
+static ms_status simulate_sizes(ms_task *task, const ms_comparison *comparison, ms_arena *arena,
                                 ms_study *study)
 {
     ms_numbers rows = task->options->rows;
-    double all_rows = (double)study->world->data->count;
+    double all_rows = (double)study->generator->data->count;
     if (rows.count == 0)
         rows = (ms_numbers){&all_rows, 1, 1};
     ms_sort_doubles(rows.count, rows.items);
@@ -125,7 +125,7 @@ static ms_status simulate_sizes(ms_task *task, const ms_contest *comparison, ms_
     study->sizes = sizes;
     for (size_t i = 0; i < rows.count; i++)
         if (i == 0 || rows.items[i] != rows.items[i - 1])
-            MS_TRY(ms_study_simulate(task, study->world, comparison, (size_t)rows.items[i],
+            MS_TRY(ms_study_simulate(task, study->generator, comparison, (size_t)rows.items[i],
                                      study->repeats, arena, &sizes[study->size_count++]));
     return MODSEL_OK;
 }
@@ -154,9 +154,9 @@ ms_status ms_run_study(ms_task *task, const void *state, ms_result *result)
     MS_TRY(make_generator(task, given, *input, options, arena, &run, study));
 
     /* The test points measure prediction error already; cv is run only to be studied itself. */
-    run->candidates.aims_to_predict = false;
-    ms_contest comparison = {.field = &run->candidates, .request = {.data = &run->data}};
-    MS_TRY(ms_contest_choose_criteria(&comparison, task, arena, &run->notes));
+    run->candidates.goal_is_prediction = false;
+    ms_comparison comparison = {.candidates = &run->candidates, .request = {.data = &run->data}};
+    MS_TRY(ms_comparison_choose_criteria(&comparison, task, arena, &run->notes));
     study->model_count = run->candidates.count;
     study->candidates = run->candidates.kept;
     study->criterion_count = comparison.criterion_count;

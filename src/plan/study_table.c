@@ -150,7 +150,8 @@ static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *made
     const ms_formula *formula = made->truth.formula;
     if (!formula)
         return ms_fail(task, MODSEL_ERROR_MODEL, "--truth takes a formula, such as 'y = sin(3*x)'");
-    if (formula->left.kind != MS_TRANSFORM_PLAIN && formula->left.kind != MS_TRANSFORM_LOG)
+    if (formula->transform.kind != MS_TRANSFORM_PLAIN &&
+        formula->transform.kind != MS_TRANSFORM_LOG)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "--truth takes the response or its logarithm on the left; under another "
                        "function, normal noise may give no response, or one with no variance");

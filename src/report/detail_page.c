@@ -7,7 +7,7 @@
 
 enum { NAMES_LISTED = 12, PARAMETERS_SHOWN = 100, LONGEST_EXPRESSION = 4000 };
 
-void ms_describe_names(const ms_entry *model, bool with_values, ms_text *out)
+void ms_describe_names(const ms_model_result *model, bool with_values, ms_text *out)
 {
     const ms_fit *fit = &model->fit;
     /* A failed fit has no parameters, but its formula still names them. */
@@ -70,7 +70,7 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_fi
         ms_page_paragraph(page, "--top %zu shows them all.", fit->parameter_count);
 }
 
-static void write_posterior(ms_page *page, const ms_entry *model, double level)
+static void write_posterior(ms_page *page, const ms_model_result *model, double level)
 {
     MS_GRID(grid, page);
     ms_page_heading(page, "Posterior");
@@ -190,7 +190,7 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
 }
 
 static ms_status write_expressions(ms_task *task, ms_page *page, const ms_ranking *ranking,
-                                   const ms_entry *model)
+                                   const ms_model_result *model)
 {
     MS_SCRATCH(scratch);
     ms_expressions expressions;
@@ -223,7 +223,7 @@ static ms_status write_expressions(ms_task *task, ms_page *page, const ms_rankin
 
 ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result, ms_shown_row shown)
 {
-    const ms_entry *model = shown.model;
+    const ms_model_result *model = shown.model;
     const ms_fit *fit = &model->fit;
     MS_TEXT(names);
     if (ms_has_label(shown))
@@ -246,7 +246,7 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
         MS_TRY(ms_write_tuning(task, page, fit->tuning));
     MS_TRY(write_scores(task, page, &result->ranking, shown));
     if (result->diagnostics)
-        MS_TRY(write_residuals(task, page, result->ranking.data, &model->learner->left,
+        MS_TRY(write_residuals(task, page, result->ranking.data, &model->learner->transform,
                                result->diagnostics));
     return write_expressions(task, page, &result->ranking, model);
 }

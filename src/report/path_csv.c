@@ -24,7 +24,8 @@ static void put_point(ms_grid *grid, const char *model, const ms_tuning *tuning,
     }
 }
 
-static ms_status put_path(ms_task *task, void *state, const ms_row *row, const ms_entry *model)
+static ms_status put_path(ms_task *task, void *state, const ms_ranking_row *row,
+                          const ms_model_result *model)
 {
     ms_grid *grid = state;
     const ms_tuning *tuning = model->fit.tuning;

@@ -44,7 +44,7 @@ static bool is_estimated(const ms_criterion *criterion)
     return criterion->scale == MS_SCALE_LOSS;
 }
 
-static void put_scores(writer *self, const ms_row *row, const ms_score *scores)
+static void put_scores(writer *self, const ms_ranking_row *row, const ms_score *scores)
 {
     for (size_t c = 0; c < self->ranking->criterion_count; c++) {
         const ms_criterion *criterion = self->ranking->criteria[c];
@@ -64,7 +64,7 @@ static void put_scores(writer *self, const ms_row *row, const ms_score *scores)
     }
 }
 
-static ms_status put_lists(ms_task *task, writer *self, const ms_entry *model)
+static ms_status put_lists(ms_task *task, writer *self, const ms_model_result *model)
 {
     const ms_fit *fit = &model->fit;
     MS_TEXT(text);
@@ -85,7 +85,8 @@ static ms_status put_lists(ms_task *task, writer *self, const ms_entry *model)
     return ms_text_finish(&text, task);
 }
 
-static ms_status put_row(ms_task *task, void *state, const ms_row *row, const ms_entry *model)
+static ms_status put_row(ms_task *task, void *state, const ms_ranking_row *row,
+                         const ms_model_result *model)
 {
     writer *self = state;
     const ms_ranking *ranking = self->ranking;
@@ -124,7 +125,7 @@ ms_status ms_write_ranking_csv(ms_task *task, const ms_result *result, ms_text *
     ms_page page = {.out = out, .style = MS_STYLE_CSV};
     MS_GRID(grid, &page);
     writer self = {&grid, &result->ranking, true};
-    MS_TRY(put_row(task, &self, &(ms_row){0}, &(ms_entry){0}));
+    MS_TRY(put_row(task, &self, &(ms_ranking_row){0}, &(ms_model_result){0}));
     self.declares = false;
     MS_TRY(ms_visit_rows(task, self.ranking, ms_result_top(result, SIZE_MAX), put_row, &self));
     ms_grid_finish(&grid);

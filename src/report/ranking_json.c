@@ -57,7 +57,7 @@ static void write_parts(ms_json *json, const ms_criterion *criterion, const ms_s
     ms_json_close(json);
 }
 
-static void write_scores(writer *self, const ms_row *row, const ms_score *scores)
+static void write_scores(writer *self, const ms_ranking_row *row, const ms_score *scores)
 {
     ms_json *json = &self->json;
     size_t count = self->ranking->criterion_count;
@@ -80,7 +80,7 @@ static void write_scores(writer *self, const ms_row *row, const ms_score *scores
             write_parts(json, criteria[c], &scores[c]);
 }
 
-static void write_ranking_row(writer *self, const ms_row *row)
+static void write_ranking_row(writer *self, const ms_ranking_row *row)
 {
     ms_json *json = &self->json;
     ms_json_number(json, "delta", row->delta);
@@ -123,7 +123,7 @@ static void write_tuning(ms_json *json, const ms_tuning *tuning)
     ms_json_close(json);
 }
 
-static void write_posterior(ms_json *json, const ms_entry *model)
+static void write_posterior(ms_json *json, const ms_model_result *model)
 {
     ms_json_list(json, "posterior_summary", MS_JSON_LINES);
     for (size_t i = 0; i < model->posterior_count; i++) {
@@ -166,7 +166,7 @@ static void write_diagnostics(ms_json *json, const ms_diagnostics *diagnostics)
     ms_json_close(json);
 }
 
-static ms_status write_expressions(ms_task *task, writer *self, const ms_entry *model)
+static ms_status write_expressions(ms_task *task, writer *self, const ms_model_result *model)
 {
     MS_SCRATCH(scratch);
     ms_expressions expressions;
@@ -183,7 +183,7 @@ static ms_status write_expressions(ms_task *task, writer *self, const ms_entry *
     return MODSEL_OK;
 }
 
-static void write_fit(writer *self, const ms_row *row, const ms_entry *model)
+static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_result *model)
 {
     ms_json *json = &self->json;
     const ms_fit *fit = &model->fit;
@@ -207,7 +207,8 @@ static void write_fit(writer *self, const ms_row *row, const ms_entry *model)
     write_parameters(json, fit, self->result->options.level);
 }
 
-static ms_status write_model(ms_task *task, void *state, const ms_row *row, const ms_entry *model)
+static ms_status write_model(ms_task *task, void *state, const ms_ranking_row *row,
+                             const ms_model_result *model)
 {
     writer *self = state;
     ms_json *json = &self->json;

@@ -17,7 +17,7 @@ typedef struct writer {
     size_t name_width; /* a longer name was cut in the table */
 } writer;
 
-static bool is_cut(const writer *self, const ms_row *row)
+static bool is_cut(const writer *self, const ms_ranking_row *row)
 {
     MS_TEXT(label);
     ms_add_search_label(row, &label);
@@ -67,7 +67,7 @@ static ms_status write_table(writer *self)
 
 /* A `where` clause of only starting values says little beside the fitted values, and a formula from
  * another tool has one for every constant. */
-static int length_shown(const ms_entry *model)
+static int length_shown(const ms_model_result *model)
 {
     const char *where = strstr(model->text, " where ");
     bool only_starts = where && !strpbrk(where, "<>~:`");
@@ -78,8 +78,8 @@ static int length_shown(const ms_entry *model)
 static void describe_model(const ms_ranking *ranking, ms_shown_row shown, bool spells_out,
                            bool has_values, ms_text *text)
 {
-    const ms_row *row = shown.row;
-    const ms_entry *model = shown.model;
+    const ms_ranking_row *row = shown.row;
+    const ms_model_result *model = shown.model;
     bool has_text = model->text && (ms_has_label(shown) || spells_out || row->rank == 0);
     if (ms_has_label(shown) || !model->text)
         ms_text_add(text, row->name);
@@ -103,8 +103,8 @@ static ms_status write_models(writer *self)
     bool has_heading = false;
     MS_TEXT(text);
     for (size_t i = 0; i < self->shown.count; i++) {
-        const ms_row *row = self->shown.items[i].row;
-        const ms_entry *model = self->shown.items[i].model;
+        const ms_ranking_row *row = self->shown.items[i].row;
+        const ms_model_result *model = self->shown.items[i].model;
 
         bool is_formula = row->nodes > 0 || model->data_names.count > 0;
         bool cut = is_cut(self, row);

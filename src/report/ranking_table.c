@@ -24,7 +24,7 @@ typedef struct lister {
 
 static double read_cell(ms_shown_row shown, column place)
 {
-    const ms_row *row = shown.row;
+    const ms_ranking_row *row = shown.row;
     double score = row->values[place.criterion];
     bool has_error = shown.model->scores && isfinite(score);
     const double figures[FIGURE_COUNT] = {
@@ -96,7 +96,7 @@ ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const
     *listed = (ms_ranking_legend){.has_errors = add_columns(&self, symbols)};
     MS_TEXT(name);
     for (size_t i = 0; i < shown->count; i++) {
-        const ms_row *row = shown->items[i].row;
+        const ms_ranking_row *row = shown->items[i].row;
         listed->has_front |= row->pareto;
         ms_grid_number(grid, row->rank > 0 ? (double)row->rank : NAN);
         name.size = 0;

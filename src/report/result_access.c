@@ -14,12 +14,12 @@ size_t ms_result_top(const ms_result *result, size_t usual)
     return top < result->ranking.row_count ? top : result->ranking.row_count;
 }
 
-static ms_status visit_row(ms_task *task, const ms_ranking *ranking, const ms_row *row,
+static ms_status visit_row(ms_task *task, const ms_ranking *ranking, const ms_ranking_row *row,
                            ms_row_visitor visit, void *state)
 {
     MS_SCRATCH(scratch);
-    const ms_entry *model;
-    MS_TRY(ms_ranking_entry(task, ranking, row, &scratch, &model));
+    const ms_model_result *model;
+    MS_TRY(ms_ranking_result(task, ranking, row, &scratch, &model));
     return visit(task, state, row, model);
 }
 
@@ -78,8 +78,9 @@ static ms_status print(ms_task *task, ms_expr expr, ms_print_style style, ms_are
     return ms_text_keep(&printed, task, arena, text);
 }
 
-ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const ms_entry *model,
-                                ms_arena *arena, ms_expressions *expressions)
+ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking,
+                                const ms_model_result *model, ms_arena *arena,
+                                ms_expressions *expressions)
 {
     ms_expr expr = {0};
     ms_table names;
@@ -90,7 +91,7 @@ ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const 
             ms_predictor_expr_with_dummies(task, predictor, ranking->data, arena, &expr, &names));
     if (expr.count == 0)
         return MODSEL_OK;
-    bool smeared = predictor->smearing != 0, is_log = predictor->left.kind == MS_TRANSFORM_LOG;
+    bool smeared = predictor->smearing != 0, is_log = predictor->transform.kind == MS_TRANSFORM_LOG;
     expressions->smearing_factor = smeared && is_log ? exp(predictor->smearing) : NAN;
     expressions->smearing_term = smeared && !is_log ? predictor->smearing : NAN;
     if (names.column_count > ranking->data->table->column_count)

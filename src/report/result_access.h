@@ -7,8 +7,8 @@
 enum { MS_ROWS_SHOWN = 20 };
 
 /* The model result is valid only during the call. */
-typedef ms_status (*ms_row_visitor)(ms_task *task, void *state, const ms_row *row,
-                                    const ms_entry *model);
+typedef ms_status (*ms_row_visitor)(ms_task *task, void *state, const ms_ranking_row *row,
+                                    const ms_model_result *model);
 
 /* How many of the first rows to show: --top, or else `usual`. */
 size_t ms_result_top(const ms_result *result, size_t usual);
@@ -18,7 +18,7 @@ ms_status ms_visit_rows(ms_task *task, const ms_ranking *ranking, size_t count,
                         ms_row_visitor visit, void *state);
 
 /* The row that `fit` shows in detail: the selected one, or else the first. */
-static inline const ms_row *ms_detailed_row(const ms_ranking *ranking)
+static inline const ms_ranking_row *ms_detailed_row(const ms_ranking *ranking)
 {
     return ranking->selected ? ranking->selected : ranking->rows;
 }
@@ -51,5 +51,6 @@ typedef struct ms_expressions {
     double smearing_term;
 } ms_expressions;
 
-ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking, const ms_entry *model,
-                                ms_arena *arena, ms_expressions *expressions);
+ms_status ms_fitted_expressions(ms_task *task, const ms_ranking *ranking,
+                                const ms_model_result *model, ms_arena *arena,
+                                ms_expressions *expressions);

@@ -33,7 +33,7 @@ static size_t count_part_columns(const ms_ranking *ranking, size_t c)
 }
 
 /* With no row, this declares the columns, whose titles follow `best`. */
-static void put_parts(ms_grid *grid, const ms_ranking *ranking, const ms_entry *best,
+static void put_parts(ms_grid *grid, const ms_ranking *ranking, const ms_model_result *best,
                       ms_shown_row shown)
 {
     for (size_t c = 0; c < ranking->criterion_count; c++) {

@@ -20,7 +20,7 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
 ms_status ms_write_tuning(ms_task *task, ms_page *page, const ms_tuning *tuning);
 
 /* Appends which names were read as data, and the parameters, with their values or without. */
-void ms_describe_names(const ms_entry *model, bool with_values, ms_text *out);
+void ms_describe_names(const ms_model_result *model, bool with_values, ms_text *out);
 
 /* Whether a score is the sum of its parts. DIC's are not: one of them counts twice. */
 bool ms_parts_add_up(const ms_criterion *criterion, const ms_score *score);

@@ -16,7 +16,7 @@ ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count
         ms_shown_row *item = &shown->items[i];
         item->row = i < top ? &ranking->rows[i] : ranking->selected;
         MS_TRY(ms_task_poll(task));
-        MS_TRY(ms_ranking_entry(task, ranking, item->row, arena, &item->model));
+        MS_TRY(ms_ranking_result(task, ranking, item->row, arena, &item->model));
         if (item->row == ms_detailed_row(ranking))
             shown->chosen = *item;
     }
@@ -33,7 +33,7 @@ bool ms_has_label(ms_shown_row shown)
     return strcmp(end, name) != 0 || !(end == text || is_right_side);
 }
 
-void ms_add_search_label(const ms_row *row, ms_text *out)
+void ms_add_search_label(const ms_ranking_row *row, ms_text *out)
 {
     if (row->scores_search)
         ms_text_printf(out, "best of size %zu: ", row->search_size);
@@ -53,9 +53,9 @@ void ms_explain_search_label(const ms_ranking *ranking, const ms_shown *shown, m
                            ranking->criteria[c]->name);
 }
 
-const char *ms_same_as_words(const ms_ranking *ranking, const ms_row *row)
+const char *ms_same_as_words(const ms_ranking *ranking, const ms_ranking_row *row)
 {
-    const ms_row *leader = ranking->rows;
+    const ms_ranking_row *leader = ranking->rows;
     while (leader < row && strcmp(leader->name, row->same_as) != 0)
         leader++;
     return row->scores_search || leader->scores_search

@@ -5,8 +5,8 @@
 #include "report/result_access.h"
 
 typedef struct ms_shown_row {
-    const ms_row *row;
-    const ms_entry *model;
+    const ms_ranking_row *row;
+    const ms_model_result *model;
 } ms_shown_row;
 
 typedef struct ms_shown {
@@ -23,13 +23,13 @@ ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count
 bool ms_has_label(ms_shown_row shown);
 
 /* "best of size 2: " for a row that scores a search, to go before its name; else nothing. */
-void ms_add_search_label(const ms_row *row, ms_text *out);
+void ms_add_search_label(const ms_ranking_row *row, ms_text *out);
 
 /* The sentence that explains that label, where a shown row has it. */
 void ms_explain_search_label(const ms_ranking *ranking, const ms_shown *shown, ms_text *out);
 
 /* The words that go before the name of `row->same_as`. */
-const char *ms_same_as_words(const ms_ranking *ranking, const ms_row *row);
+const char *ms_same_as_words(const ms_ranking *ranking, const ms_ranking_row *row);
 
 /* How a criterion's scores are rounded. */
 ms_grid_kind ms_score_kind(const ms_criterion *criterion);

@@ -69,7 +69,7 @@ static void write_model(ms_json *json, const ms_study *study, size_t index)
     ms_json_named(json, candidate->statement.name, MS_JSON_LINES);
     ms_json_string(json, "model", candidate->statement.text);
     ms_json_string(json, "status",
-                   ms_fit_status_name(candidate->fault ? MS_FIT_INVALID
+                   ms_fit_status_name(candidate->error ? MS_FIT_INVALID
                                       : failed         ? MS_FIT_FAILED
                                                        : MS_FIT_OK));
     ms_json_string(json, "message", model->message);
@@ -82,7 +82,7 @@ void ms_write_study_json(const ms_result *result, ms_text *out)
 {
     static const char *const DESIGNS[] = {"random", "fixed", "bootstrap"};
     const ms_study *study = result->study;
-    const ms_data *data = study->world->data;
+    const ms_data *data = study->generator->data;
     ms_json json = {.out = out};
     ms_json_start_result(&json);
     ms_json_object(&json, "data", MS_JSON_ONE_LINE);
@@ -92,7 +92,7 @@ void ms_write_study_json(const ms_result *result, ms_text *out)
     ms_json_close(&json);
 
     ms_json_object(&json, "study", MS_JSON_LINES);
-    ms_json_string(&json, "design", DESIGNS[study->world->design]);
+    ms_json_string(&json, "design", DESIGNS[study->generator->design]);
     ms_json_string(&json, "truth", study->truth);
     ms_json_number(&json, "repeats", (double)study->repeats);
     ms_json_number(&json, "test_points", (double)data->count);

@@ -151,7 +151,7 @@ void ms_write_study_tables(ms_page *page, const ms_study *study, size_t top)
 
 void ms_study_describe(const ms_study *study, ms_text *out)
 {
-    const ms_world *generator = study->world;
+    const ms_generator *generator = study->generator;
     if (generator->design == MS_DESIGN_BOOTSTRAP) {
         ms_text_printf(out, "%s: %zu bootstrap samples of the %zu rows.",
                        ms_response_name(generator->data), study->repeats, generator->data->count);

@@ -22,7 +22,7 @@ static const char *evidence_words(double twice_log_factor)
 }
 
 /* Quoted where it would otherwise run into the sentence. */
-static void add_name(ms_text *out, const ms_row *row)
+static void add_name(ms_text *out, const ms_ranking_row *row)
 {
     bool bare = !strpbrk(row->name, " ,.+*/(") && !strchr("0123456789-", row->name[0]);
     ms_text_printf(out, bare ? "%s" : "'%s'", row->name);
@@ -35,13 +35,13 @@ static const char *list_separator(size_t index, size_t count)
     return index == 0 ? "" : index + 1 == count ? " and " : ", ";
 }
 
-static bool has_same_fit(const ms_row *row, const ms_row *of)
+static bool has_same_fit(const ms_ranking_row *row, const ms_ranking_row *of)
 {
     return row->same_as && strcmp(row->same_as, of->name) == 0;
 }
 
 /* Where the ranking scores a search, that search competes even with the model that it chose. */
-static bool is_duplicate_fit(const ms_ranking *ranking, const ms_row *row)
+static bool is_duplicate_fit(const ms_ranking *ranking, const ms_ranking_row *row)
 {
     bool procedures_differ = ms_criterion_repeats_search(ranking->criteria[ranking->by], true) &&
                              (row->scores_search || ranking->rows->scores_search);
@@ -49,7 +49,7 @@ static bool is_duplicate_fit(const ms_ranking *ranking, const ms_row *row)
 }
 
 /* The best row that is not the winner under another name; NULL for none. */
-static const ms_row *find_runner_up(const ms_ranking *ranking)
+static const ms_ranking_row *find_runner_up(const ms_ranking *ranking)
 {
     for (size_t i = 1; i < ranking->ranked_count; i++)
         if (!is_duplicate_fit(ranking, &ranking->rows[i]))
@@ -57,10 +57,10 @@ static const ms_row *find_runner_up(const ms_ranking *ranking)
     return NULL;
 }
 
-static void add_strength(const ms_ranking *ranking, const ms_row *runner_up, ms_text *out)
+static void add_strength(const ms_ranking *ranking, const ms_ranking_row *runner_up, ms_text *out)
 {
     const ms_criterion *criterion = ranking->criteria[ranking->by];
-    const ms_row *best = ranking->rows;
+    const ms_ranking_row *best = ranking->rows;
     double lead = runner_up->values[ranking->by] - best->values[ranking->by];
     if (strcmp(criterion->name, "mdl") == 0 && ranking->options->unit != MS_UNIT_NATS)
         lead *= log(ranking->options->unit == MS_UNIT_BITS ? 2 : 10);
@@ -78,10 +78,10 @@ static void add_strength(const ms_ranking *ranking, const ms_row *runner_up, ms_
         ms_text_printf(out, ": the evidence is %s", evidence_words(2 * log_factor));
 }
 
-static void add_lead(const ms_ranking *ranking, const ms_row *runner_up, ms_text *out)
+static void add_lead(const ms_ranking *ranking, const ms_ranking_row *runner_up, ms_text *out)
 {
     const ms_criterion *criterion = ranking->criteria[ranking->by];
-    const ms_row *best = ranking->rows;
+    const ms_ranking_row *best = ranking->rows;
     bool has_weights = criterion->scale == MS_SCALE_DEVIANCE || criterion->scale == MS_SCALE_NATS;
     add_name(out, best);
     if (fabs(runner_up->delta) <= TIE_TOLERANCE * fabs(best->values[ranking->by])) {
@@ -113,13 +113,13 @@ static void add_percentage(ms_text *out, double fraction)
 
 static void add_certainty(const ms_ranking *ranking, ms_text *out)
 {
-    const ms_row *best = ranking->rows;
-    const ms_row *other = NULL;
+    const ms_ranking_row *best = ranking->rows;
+    const ms_ranking_row *other = NULL;
     size_t others = 0;
     double weight = best->weight;
     double kept = 0;
     for (size_t i = 1; i < ranking->ranked_count; i++) {
-        const ms_row *row = &ranking->rows[i];
+        const ms_ranking_row *row = &ranking->rows[i];
         if (is_duplicate_fit(ranking, row))
             weight += row->weight;
         else
@@ -158,9 +158,9 @@ static void add_certainty(const ms_ranking *ranking, ms_text *out)
 }
 
 /* The row that another criterion puts first, or NULL where it ranks none. */
-static const ms_row *choice_of(const ms_ranking *ranking, size_t criterion)
+static const ms_ranking_row *choice_of(const ms_ranking *ranking, size_t criterion)
 {
-    const ms_row *winner = ranking->winners[criterion];
+    const ms_ranking_row *winner = ranking->winners[criterion];
     if (criterion == ranking->by || !winner || ranking->criteria[criterion]->never_ranks)
         return NULL;
     bool tied = winner->values[criterion] == ranking->rows->values[criterion];
@@ -168,7 +168,8 @@ static const ms_row *choice_of(const ms_ranking *ranking, size_t criterion)
 }
 
 /* Lists the criteria that choose `row`, and returns their count. With no `out` it only counts. */
-static size_t add_agreeing_criteria(const ms_ranking *ranking, const ms_row *row, ms_text *out)
+static size_t add_agreeing_criteria(const ms_ranking *ranking, const ms_ranking_row *row,
+                                    ms_text *out)
 {
     size_t count = 0;
     for (size_t c = 0; c < ranking->criterion_count; c++)
@@ -184,7 +185,7 @@ static void add_agreement(const ms_ranking *ranking, ms_text *out)
 {
     size_t disagreements = 0;
     for (size_t c = 0; c < ranking->criterion_count; c++) {
-        const ms_row *row = choice_of(ranking, c);
+        const ms_ranking_row *row = choice_of(ranking, c);
         bool is_new = row && row != ranking->rows;
         for (size_t earlier = 0; is_new && earlier < c; earlier++)
             is_new = choice_of(ranking, earlier) != row;
@@ -223,7 +224,7 @@ static void add_groups_caveat(const ms_ranking *ranking, ms_text *out)
                    count == 1 ? "takes" : "take");
 }
 
-static void add_size_limit(const ms_row *best, ms_text *out)
+static void add_size_limit(const ms_ranking_row *best, ms_text *out)
 {
     if (best->at_size_limit)
         ms_text_printf(out,
@@ -239,7 +240,7 @@ void ms_verdict(const ms_ranking *ranking, ms_text *out)
         ms_text_printf(out, "No model could be ranked by %s.", title);
         return;
     }
-    const ms_row *runner_up = find_runner_up(ranking);
+    const ms_ranking_row *runner_up = find_runner_up(ranking);
     if (!runner_up) {
         add_name(out, ranking->rows);
         if (ranking->ranked_count > 1)

@@ -66,7 +66,7 @@ static ms_status gather(ms_task *task, const ms_ranking *ranking, const ms_shown
         }
     }
     for (size_t i = 0; i < shown->count; i++) {
-        const ms_entry *model = shown->items[i].model;
+        const ms_model_result *model = shown->items[i].model;
         if (model->scores && ms_fit_usable(&model->fit))
             MS_TRY(gather_unavailable(task, ranking, model->scores, i, arena, list));
     }
@@ -84,7 +84,7 @@ static size_t name_models(diagnostic_list *list, const ms_shown *shown, const ch
         if (item->is_written || strcmp(item->topic, topic) != 0 ||
             (message && strcmp(item->message, message) != 0))
             continue;
-        const ms_row *row = shown->items[item->model].row;
+        const ms_ranking_row *row = shown->items[item->model].row;
         item->is_written = true;
         if (++count > MAX_NAMES)
             continue;

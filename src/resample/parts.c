@@ -180,7 +180,7 @@ ms_status ms_parts_make(ms_task *task, const ms_data *data, ms_arena *arena, ms_
     if (part_count > 2)
         MS_TRY(collect(task, &units, part_of, 2, arena, &parts->test));
     if (part_count > 3)
-        MS_TRY(collect(task, &units, part_of, 3, arena, &parts->spare));
+        MS_TRY(collect(task, &units, part_of, 3, arena, &parts->reserved));
     if (ms_has_two_classes(data, all) && !ms_has_two_classes(data, parts->train))
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "no training row is of class %s, so nothing can learn to predict it",

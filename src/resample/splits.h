@@ -9,7 +9,7 @@ typedef struct ms_parts {
     ms_rows train;
     ms_rows validation;
     ms_rows test;
-    ms_rows spare; /* reserved for an external search's fitness function */
+    ms_rows reserved; /* reserved for an external search's fitness function */
 } ms_parts;
 
 /* Refuses resampling options that conflict, as a MODSEL_ERROR_USAGE. The two functions that follow

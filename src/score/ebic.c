@@ -10,7 +10,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     (void)task;
     const ms_fit *fit = scoring->fit;
     double used = (double)fit->columns;
-    double available = fmax((double)scoring->request->data->columns_on_offer, used);
+    double available = fmax((double)scoring->request->data->available_columns, used);
     double penalty = fit->k * log((double)fit->rows) + 2 * ms_log_choose(available, used);
     return ms_score_penalised(fit, penalty, score);
 }

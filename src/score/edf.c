@@ -24,7 +24,7 @@ typedef struct bootstrap {
 static ms_status fitted_means(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                               ms_rows rows, double *means)
 {
-    if (predictor->left.kind == MS_TRANSFORM_PLAIN)
+    if (predictor->transform.kind == MS_TRANSFORM_PLAIN)
         return ms_predict(task, predictor, data, rows, means);
     MS_TRY(ms_predict_link(task, predictor, data, rows, means));
     predictor->link->invert(rows.count, means, means, NULL);
@@ -106,8 +106,8 @@ static ms_status estimate_dispersion(ms_task *task, const ms_request *request, c
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_target target;
-    MS_TRY(ms_target_make(task, request->data, request->rows, &truth->predictor->left, &scratch,
-                          &target));
+    MS_TRY(ms_target_make(task, request->data, request->rows, &truth->predictor->transform,
+                          &scratch, &target));
     double se = ms_mean_of(truth->rows, target.y).se;
     *dispersion = se * se * (double)truth->rows;
     return MODSEL_OK;
@@ -119,7 +119,8 @@ ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit 
     const ms_data *data = request->data;
     ms_rows rows = request->rows;
     MS_SCRATCH(scratch);
-    bootstrap job = {.request = request, .procedure = procedure, .left = &truth->predictor->left};
+    bootstrap job = {
+        .request = request, .procedure = procedure, .left = &truth->predictor->transform};
     MS_ALLOC(task, &scratch, job.means, rows.count);
     MS_ALLOC(task, &scratch, job.variances, rows.count);
     MS_ALLOC(task, &scratch, job.covariances, procedure->count * DRAWS);

@@ -53,13 +53,13 @@ static ms_status integrate(ms_task *task, ms_scoring *scoring, bool default_prio
     ms_mode mode;
     ms_density density;
     size_t first;
-    ms_landscape integrand;
+    ms_integrand integrand;
     ms_integral integral;
     MS_TRY(ms_mode_find(task, &posterior, &scratch, &mode));
     MS_TRY(ms_marginal_make(task, &posterior, &scratch, &density, &first));
     MS_TRY(ms_integrand_for_integral(task, &posterior, &mode, &density, first,
                                      ms_bayes_seed(task, scoring), &scratch, &integrand));
-    MS_TRY(ms_landscape_integrate(task, &integrand, &integral));
+    MS_TRY(ms_integrand_integrate(task, &integrand, &integral));
     score->value = -integral.log_value;
     return ms_integral_check(task, scoring, "evidence", &integral, score);
 }

@@ -15,7 +15,7 @@ ms_gaussian_marginal ms_gaussian_marginal_of(const ms_target *target, bool inter
                                   .known_variance = target->data->known_variance,
                                   .variance_floor = target->variance_floor,
                                   .flat_count = intercept ? 1 : 0,
-                                  .flat_log_determinant = intercept ? log(total_weight) : 0};
+                                  .unpenalised_log_determinant = intercept ? log(total_weight) : 0};
 }
 
 /* Where y's covariance beyond the flat columns is sigma^2 C, `log_determinant` is ln det C and
@@ -25,8 +25,9 @@ static double evidence(const ms_gaussian_marginal *marginal, double log_determin
 {
     double flat = (double)marginal->flat_count;
     double half_dof = ((double)marginal->rows - flat) / 2;
-    double shared = marginal->constant +
-                    (log_determinant + marginal->flat_log_determinant - flat * MS_LOG_TWO_PI) / 2;
+    double shared =
+        marginal->constant +
+        (log_determinant + marginal->unpenalised_log_determinant - flat * MS_LOG_TWO_PI) / 2;
     if (marginal->known_variance > 0)
         return shared + half_dof * log(marginal->known_variance) +
                quadratic / (2 * marginal->known_variance);

@@ -21,7 +21,7 @@ typedef struct ms_gaussian_marginal {
     double variance_floor; /* ms_target's */
     /* The columns F with a flat prior, and ln det F'WF: for an intercept, 1 and ln(sum w). */
     size_t flat_count;
-    double flat_log_determinant;
+    double unpenalised_log_determinant;
 } ms_gaussian_marginal;
 
 /* Takes a pass over the weights: make it once for many models. */

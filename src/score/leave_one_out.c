@@ -29,7 +29,7 @@ typedef struct refit_job {
     atomic_size_t failed_item;
 } refit_job;
 
-ms_rows ms_left_out_places(const ms_groups *groups, size_t unit)
+ms_rows ms_left_out_positions(const ms_groups *groups, size_t unit)
 {
     if (!groups)
         return (ms_rows){NULL, unit, 1};
@@ -39,7 +39,7 @@ ms_rows ms_left_out_places(const ms_groups *groups, size_t unit)
 
 static size_t first_position(const refit_job *work, size_t unit)
 {
-    return ms_rows_at(ms_left_out_places(work->groups, unit), 0);
+    return ms_rows_at(ms_left_out_positions(work->groups, unit), 0);
 }
 
 /* A penalty tuned on all the rows has seen the row left out. The optimistic score that results may
@@ -52,7 +52,7 @@ static bool tunes_again(const ms_scoring *scoring)
 static double transformed_response(const ms_scoring *scoring, size_t row)
 {
     double g;
-    ms_transform_apply(&scoring->learner->left, 1, &scoring->request->data->y[row], &g);
+    ms_transform_apply(&scoring->learner->transform, 1, &scoring->request->data->y[row], &g);
     return g;
 }
 
@@ -60,7 +60,7 @@ static ms_status predict_transformed(ms_task *task, const ms_predictor *predicto
                                      const ms_data *data, ms_rows rows, double *means)
 {
     ms_predictor plain = *predictor;
-    plain.left = (ms_transform){0};
+    plain.transform = (ms_transform){0};
     plain.smearing = 0;
     return ms_predict(task, &plain, data, rows, means);
 }
@@ -101,7 +101,7 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
     ms_task *task = worker->task;
     const ms_scoring *scoring = work->scoring;
     ms_rows rows = scoring->request->rows;
-    const ms_rows out = ms_left_out_places(work->groups, work->units[item]);
+    const ms_rows out = ms_left_out_positions(work->groups, work->units[item]);
     const uint64_t position = ms_rows_at(out, 0);
     MS_SCRATCH(scratch);
     uint32_t *others, *held;
@@ -139,7 +139,7 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
     for (size_t i = 0; i < out.count; i++) {
         work->result->residuals[ms_rows_at(out, i)] =
             transformed_response(scoring, held[i]) - means[i];
-        ms_transform_invert(&fit.predictor->left, fit.predictor->smearing, 1, &means[i]);
+        ms_transform_invert(&fit.predictor->transform, fit.predictor->smearing, 1, &means[i]);
         work->result->predictions[ms_rows_at(out, i)] = means[i];
     }
     return MODSEL_OK;
@@ -229,8 +229,8 @@ static ms_status get_learner_residuals(ms_task *task, bool exact, ms_arena *aren
     return learner->ops->left_out(learner, task, scoring->request, scoring->fit, residuals);
 }
 
-ms_status ms_find_own_levels(ms_task *task, const ms_request *request, const ms_basis *basis,
-                             const ms_groups *groups, bool *has_own_level)
+ms_status ms_find_singleton_levels(ms_task *task, const ms_request *request, const ms_basis *basis,
+                                   const ms_groups *groups, bool *has_own_level)
 {
     const size_t rows = request->rows.count, unit_count = groups ? groups->count : rows;
     for (size_t f = 0; f < basis->factor_count; f++) {
@@ -244,18 +244,19 @@ ms_status ms_find_own_levels(ms_task *task, const ms_request *request, const ms_
         size_t *owners; /* of each level: 0 for none yet, its one unit plus 1, or SIZE_MAX */
         MS_ALLOC(task, &scratch, owners, factor->level_count);
         for (size_t unit = 0; unit < unit_count; unit++) {
-            const ms_rows places = ms_left_out_places(groups, unit);
+            const ms_rows places = ms_left_out_positions(groups, unit);
             for (size_t i = 0; i < places.count; i++) {
                 double value = values[ms_rows_at(places, i)];
                 if (!isfinite(value))
                     continue;
-                size_t *owner = &owners[ms_level_place(factor->levels, factor->level_count, value)];
+                size_t *owner = &owners[ms_level_index(factor->levels, factor->level_count, value)];
                 *owner = *owner == 0 || *owner == unit + 1 ? unit + 1 : SIZE_MAX;
             }
         }
         for (size_t level = 0; level < factor->level_count; level++)
             if (owners[level] != 0 && owners[level] != SIZE_MAX)
-                has_own_level[ms_rows_at(ms_left_out_places(groups, owners[level] - 1), 0)] = true;
+                has_own_level[ms_rows_at(ms_left_out_positions(groups, owners[level] - 1), 0)] =
+                    true;
     }
     return MODSEL_OK;
 }
@@ -274,7 +275,7 @@ static ms_status use_leverages(ms_task *task, const refit_job *work)
                                          : (g - means[i]) / (1 - work->leverages[i]);
         means[i] = g - work->result->residuals[i];
     }
-    ms_transform_invert(&predictor->left, predictor->smearing, rows.count, means);
+    ms_transform_invert(&predictor->transform, predictor->smearing, rows.count, means);
     return MODSEL_OK;
 }
 
@@ -313,8 +314,8 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
     }
     MS_ALLOC(task, &scratch, work.has_own_level, rows);
     if (learner->penalised)
-        MS_TRY(ms_find_own_levels(task, scoring->request, &scoring->fit->predictor->basis,
-                                  work.groups, work.has_own_level));
+        MS_TRY(ms_find_singleton_levels(task, scoring->request, &scoring->fit->predictor->basis,
+                                        work.groups, work.has_own_level));
     MS_TRY(get_learner_residuals(task, exact, &scratch, &work));
     result->refitted = must_refit || !exact || !(work.leverages || work.learner_residuals);
     if (!result->refitted)
@@ -347,7 +348,7 @@ ms_status ms_leave_one_out_get(ms_task *task, ms_scoring *scoring, bool wants_pr
                                const ms_leave_one_out **result)
 {
     bool must_refit = wants_predictions &&
-                      ms_is_smeared(scoring->request->data, &scoring->learner->left) &&
+                      ms_is_smeared(scoring->request->data, &scoring->learner->transform) &&
                       scoring->request->rows.count <= MAX_ROWS_TO_RESMEAR;
     const ms_leave_one_out *known = scoring->leave_one_out;
     if (!known || (must_refit && !known->refitted && !known->unavailable)) {

@@ -29,10 +29,10 @@ ms_status ms_press_of_residuals(ms_task *task, const ms_scoring *scoring, const 
 
 /* The positions among a request's rows, ascending, that are left out together. `groups` is NULL
  * where single rows are left out. */
-ms_rows ms_left_out_places(const ms_groups *groups, size_t unit);
+ms_rows ms_left_out_positions(const ms_groups *groups, size_t unit);
 
 /* Marks the first position of each row or group that alone has some factor's level. Without it the
  * level is unseen, and is predicted as the mean of the levels, whereas a penalised fit's leverages
  * would predict it as the reference level. */
-ms_status ms_find_own_levels(ms_task *task, const ms_request *request, const ms_basis *basis,
-                             const ms_groups *groups, bool *has_own_level);
+ms_status ms_find_singleton_levels(ms_task *task, const ms_request *request, const ms_basis *basis,
+                                   const ms_groups *groups, bool *has_own_level);

@@ -25,12 +25,12 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     MS_ALLOC(task, scoring->scratch, sharpness, fit->parameter_count);
     for (size_t i = 0; i < fit->parameter_count; i++) {
         values[i] = fit->parameters[i].value;
-        sharpness[i] = fit->parameters[i].sharpness;
+        sharpness[i] = fit->parameters[i].root_information;
     }
     ms_estimates estimates = {
         .count = fit->parameter_count,
         .values = values,
-        .sharpness = sharpness,
+        .root_information = sharpness,
         .nll = fit->nll,
         .rows = fit->rows,
         .estimates_variance = ms_data_estimates_variance(data),

@@ -16,8 +16,8 @@ ms_status ms_press_of_residuals(ms_task *task, const ms_scoring *scoring, const 
             return ms_score_refuse(task, scoring, score,
                                    "the fit without row %zu has no finite prediction for it",
                                    ms_table_row_number(request->data->table, row));
-        total +=
-            ms_transform_weight(request->data, &scoring->learner->left, row) * residual * residual;
+        total += ms_transform_weight(request->data, &scoring->learner->transform, row) * residual *
+                 residual;
     }
     score->value = total;
     return MODSEL_OK;

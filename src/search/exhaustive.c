@@ -34,7 +34,7 @@ static const ms_criterion *ordering(const ms_search_goal *goal, const ms_data *d
 }
 
 static ms_status note_counts(ms_task *task, const exhaustive *self, const ms_sweep *sweep,
-                             ms_arena *arena, ms_findings *result)
+                             ms_arena *arena, ms_search_result *result)
 {
     MS_TEXT(counts);
     double trees = 0;
@@ -52,7 +52,7 @@ static ms_status note_counts(ms_task *task, const exhaustive *self, const ms_swe
 }
 
 static ms_status warn_interrupted(ms_task *task, const exhaustive *self, const ms_sweep *sweep,
-                                  ms_arena *arena, ms_findings *result)
+                                  ms_arena *arena, ms_search_result *result)
 {
     size_t next = sweep->complete + 1;
     const char *complete = next == 1 ? "no size is complete"
@@ -69,7 +69,7 @@ static ms_status warn_interrupted(ms_task *task, const exhaustive *self, const m
 }
 
 static ms_status run(const ms_search *search, ms_task *task, const ms_request *request,
-                     const ms_search_goal *goal, ms_arena *arena, ms_findings *result)
+                     const ms_search_goal *goal, ms_arena *arena, ms_search_result *result)
 {
     const exhaustive *self = (const exhaustive *)search;
     const ms_search_plan plan = {.grammar = &self->grammar,
@@ -82,12 +82,12 @@ static ms_status run(const ms_search *search, ms_task *task, const ms_request *r
     MS_SCRATCH(scratch);
     ms_sweep sweep;
     MS_TRY(ms_sweep_run(task, &plan, &scratch, &sweep));
-    *result = (ms_findings){.ordered_by = plan.criterion,
-                            .log_weight_left_out = ms_leaders_finish(&sweep.best)};
+    *result = (ms_search_result){.ordered_by = plan.criterion,
+                                 .log_weight_left_out = ms_best_trees_finish(&sweep.best)};
     /* If no formula has a score, the constant model is returned so that its fit reports why. */
-    const ms_leader constant = {.tree = {1, {MS_OP_PARAMETER}}, .values = {1}};
+    const ms_scored_tree constant = {.tree = {1, {MS_OP_PARAMETER}}, .values = {1}};
     if (sweep.best.count == 0)
-        MS_TRY(ms_leaders_add(&sweep.best, task, &constant));
+        MS_TRY(ms_best_trees_add(&sweep.best, task, &constant));
     MS_TRY(ms_members_make(task, &plan, &sweep.best, arena, result));
     if (sweep.complete > 0 && sweep.fitted[1] > 0)
         MS_TRY(note_counts(task, self, &sweep, arena, result));
@@ -198,7 +198,7 @@ ms_status ms_exhaustive_build(ms_task *task, const ms_statement *statement, cons
         largest--;
     self->search = (ms_search){.run = run,
                                .size_limit = largest,
-                               .left = statement->terms->left,
+                               .left = statement->terms->transform,
                                .terms = statement->terms,
                                .operators = self->grammar.operators};
     *search = &self->search;

@@ -20,11 +20,11 @@ static ms_status split_duplicates(ms_task *task, size_t count, const size_t *rep
     return MODSEL_OK;
 }
 
-ms_status ms_importance_sum(const ms_findings *result, ms_task *task, const double *scores,
+ms_status ms_importance_sum(const ms_search_result *result, ms_task *task, const double *scores,
                             const size_t *representatives, ms_arena *arena,
                             const ms_importance **importance)
 {
-    const ms_census *summary = result->census;
+    const ms_inclusion_weights *summary = result->inclusion;
     const size_t term_count = summary->terms->count;
     MS_SCRATCH(scratch);
     double *weights, scale = summary->log_remainder;

@@ -32,15 +32,15 @@ typedef struct ms_weighted_member {
 } ms_weighted_member;
 
 /* The model weights from which the terms' inclusion probabilities are summed. */
-typedef struct ms_census {
+typedef struct ms_inclusion_weights {
     const ms_terms *terms;
     const ms_criterion *criterion; /* `ordered_by`, or BIC where that has no weights */
     const ms_weighted_member *members;
     double log_remainder;              /* the log weight of the subsets that were not returned */
     const double *remainder_inclusion; /* by term: the fraction of that weight that includes it */
-} ms_census;
+} ms_inclusion_weights;
 
-typedef struct ms_findings {
+typedef struct ms_search_result {
     size_t count;
     const ms_member *members;
     bool lists_all; /* every model is a member, so the data chose none of them */
@@ -48,18 +48,18 @@ typedef struct ms_findings {
     /* The log of the summed weights, by `ordered_by` and with ms_criterion_log_prior(), of the
      * members that were seen but not returned; -INFINITY for none. */
     double log_weight_left_out;
-    const ms_census *census; /* NULL for a search that gives no importance */
-    ms_warnings warnings;    /* for the run: `truncated`, `interrupted` */
+    const ms_inclusion_weights *inclusion; /* NULL for a search that gives no importance */
+    ms_warnings warnings;                  /* for the run: `truncated`, `interrupted` */
     ms_warnings notes;
-} ms_findings;
+} ms_search_result;
 
 /* Each kind of search embeds this as the first field of its own struct. */
 typedef struct ms_search {
     ms_status (*run)(const struct ms_search *search, ms_task *task, const ms_request *request,
-                     const ms_search_goal *goal, ms_arena *arena, ms_findings *result);
+                     const ms_search_goal *goal, ms_arena *arena, ms_search_result *result);
     ms_transform left;
     const ms_terms *terms;
-    size_t least_size;  /* how many terms every member holds */
+    size_t min_size;    /* how many terms every member holds */
     size_t size_limit;  /* the largest size that it tries; SIZE_MAX where none is larger */
     uint64_t operators; /* ms_op bits; not 0 only for a search over formulas */
     const ms_learner *full_model; /* see ms_learner */

@@ -29,7 +29,7 @@ typedef struct stepwise {
 static double walk_work(const ms_subset_problem *problem, direction heading)
 {
     double terms = (double)problem->term_count, columns = (double)problem->full.columns;
-    double steps = heading == BACKWARD ? terms : (double)problem->search->most_terms;
+    double steps = heading == BACKWARD ? terms : (double)problem->search->max_terms;
     steps = fmin(steps, (double)problem->row_count);
     if (ms_subset_uses_qr(problem))
         return steps * columns * (double)problem->full.rows *
@@ -105,7 +105,7 @@ static bool looks_ahead(const ms_term_walker *walker, const ms_move *move, size_
 
 static bool becomes_wide(const ms_subset_problem *problem)
 {
-    size_t columns = 1 + problem->search->most_terms * problem->max_width;
+    size_t columns = 1 + problem->search->max_terms * problem->max_width;
     columns = columns < problem->full.columns ? columns : problem->full.columns;
     return ms_is_wide(columns, problem->row_count);
 }
@@ -126,7 +126,7 @@ static const char *reason_to_stop(const ms_subset_problem *problem)
 static ms_status walk(ms_term_walker *walker, direction heading, bool to_the_end,
                       ms_shortlist *list, bool *cut_short)
 {
-    const size_t max_size = walker->problem->search->most_terms;
+    const size_t max_size = walker->problem->search->max_terms;
     double best_score = INFINITY;
     for (size_t best_size = 0;;) {
         if (walker->fit.score < best_score) {
@@ -150,14 +150,14 @@ static ms_status walk(ms_term_walker *walker, direction heading, bool to_the_end
 
 /* Each listed model is fitted afresh, which for thousands of sizes would take hours. Inside a fold
  * only the sizes that were listed outside it are fitted. */
-static ms_status thin_sizes(ms_shortlist *list, ms_arena *arena, ms_findings *result)
+static ms_status thin_sizes(ms_shortlist *list, ms_arena *arena, ms_search_result *result)
 {
     const ms_subset_problem *problem = list->problem;
     if (list->keep == SIZE_MAX || problem->goal->best_of_size_only)
         return MODSEL_OK;
     size_t complete = 0, largest = 0;
     double work = 0, best = INFINITY;
-    for (size_t size = 0; size <= problem->search->most_terms; size++) {
+    for (size_t size = 0; size <= problem->search->max_terms; size++) {
         if (!list->of_size[size].set)
             continue;
         const ms_subset_fit *fit = &list->of_size[largest = size].fit;
@@ -178,7 +178,7 @@ static ms_status thin_sizes(ms_shortlist *list, ms_arena *arena, ms_findings *re
 }
 
 static ms_status run(const ms_search *base, ms_task *task, const ms_request *request,
-                     const ms_search_goal *goal, ms_arena *arena, ms_findings *result)
+                     const ms_search_goal *goal, ms_arena *arena, ms_search_result *result)
 {
     MS_SCRATCH(scratch);
     const stepwise *own = (const stepwise *)base;
@@ -188,7 +188,7 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     MS_TRY(ms_subset_problem_make(&problem, task, &search, request, goal, &scratch));
     if (problem.needs_learners && walk_work(&problem, heading) > MAX_LEARNER_WORK)
         ms_subset_problem_use_bic(&problem);
-    MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, result));
+    MS_TRY(ms_subset_problem_begin_result(&problem, task, arena, result));
     if (problem.invalid)
         return MODSEL_OK;
     if (heading == BACKWARD && walk_work(&problem, heading) > MS_MAX_SEARCH_WORK)
@@ -208,16 +208,16 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     MS_TRY(ms_shortlist_init(&list, task, &problem, false, &scratch));
     /* In a fold the path must reach each listed size, or a smaller model would stand in for it. */
     const char *reason = NULL;
-    if (heading == FORWARD && goal->best_of_size_only && goal->largest_size < search.most_terms)
-        search.most_terms = goal->largest_size;
+    if (heading == FORWARD && goal->best_of_size_only && goal->largest_size < search.max_terms)
+        search.max_terms = goal->largest_size;
     if (heading == FORWARD && !goal->best_of_size_only)
         reason = reason_to_stop(&problem);
     bool cut_short; /* always so in both directions, where the path would otherwise cycle */
     MS_TRY(walk(&walker, heading, heading != BOTH && !reason, &list, &cut_short));
     const size_t limit = ms_significant_size(&list);
-    if (limit < search.most_terms) {
+    if (limit < search.max_terms) {
         stepwise smaller = *own;
-        smaller.search.most_terms = limit;
+        smaller.search.max_terms = limit;
         MS_TRY(run(&smaller.search.base, task, request, goal, arena, result));
         return ms_note_size_limit(task, &smaller.search, arena, result);
     }

@@ -17,26 +17,26 @@ static double enumeration_work(const ms_subset_problem *problem, double count)
     const ms_term_search *search = problem->search;
     double terms = fmax((double)search->base.terms->count, 1);
     double typical =
-        fmin((terms + (double)search->forced_terms.count) / 2, (double)search->most_terms);
+        fmin((terms + (double)search->forced_terms.count) / 2, (double)search->max_terms);
     if (count > MS_MAX_MEMBERS)
         return INFINITY;
     return count * ms_subset_work(problem, 1 + typical * (double)problem->full.columns / terms);
 }
 
 static ms_status run(const ms_search *base, ms_task *task, const ms_request *request,
-                     const ms_search_goal *goal, ms_arena *arena, ms_findings *result)
+                     const ms_search_goal *goal, ms_arena *arena, ms_search_result *result)
 {
     MS_SCRATCH(scratch);
     ms_term_search search = *(const ms_term_search *)base;
     ms_subset_problem problem;
     MS_TRY(ms_subset_problem_make(&problem, task, &search, request, goal, &scratch));
     if (problem.invalid)
-        return ms_subset_problem_begin_findings(&problem, task, arena, result);
+        return ms_subset_problem_begin_result(&problem, task, arena, result);
     /* A larger subset has no residual degrees of freedom, or else has redundant terms. */
     size_t estimable =
         request->rows.count - 1 - (request->rows.count > 1 && base->terms->intercept);
-    if (search.most_terms > estimable && search.keep != SIZE_MAX)
-        search.most_terms =
+    if (search.max_terms > estimable && search.keep != SIZE_MAX)
+        search.max_terms =
             estimable > search.forced_terms.count ? estimable : search.forced_terms.count;
 
     double count;
@@ -61,13 +61,13 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     bool sees_all = enumerates || (weighs && problem.least_squares && count <= max_weighed);
 
     ms_shortlist list;
-    MS_TRY(ms_subset_problem_begin_findings(&problem, task, arena, result));
+    MS_TRY(ms_subset_problem_begin_result(&problem, task, arena, result));
     result->lists_all = keeps_all;
     MS_TRY(ms_shortlist_init(&list, task, &problem, sees_all, &scratch));
-    MS_TRY(enumerates ? ms_subsets_enumerate(&list) : ms_subsets_branch(&list));
+    MS_TRY(enumerates ? ms_subsets_enumerate(&list) : ms_subsets_branch_and_bound(&list));
     const size_t limit = ms_significant_size(&list);
-    if (limit < search.most_terms) {
-        search.most_terms = limit;
+    if (limit < search.max_terms) {
+        search.max_terms = limit;
         MS_TRY(run(&search.base, task, request, goal, arena, result));
         return ms_note_size_limit(task, &search, arena, result);
     }

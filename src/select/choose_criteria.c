@@ -1,5 +1,5 @@
 /* Chooses the criteria that a run computes, and the one that ranks the models. */
-#include "select/contest.h"
+#include "select/comparison.h"
 
 #include "base/text.h"
 #include "score/criteria.h"
@@ -42,18 +42,18 @@ static ms_status find_criterion(ms_task *task, const char *option, const char *n
                    name, ms_text_string(&known));
 }
 
-static ms_status choose_ranking_criterion(ms_task *task, const ms_contest *comparison,
+static ms_status choose_ranking_criterion(ms_task *task, const ms_comparison *comparison,
                                           ms_arena *arena, ms_warnings *notes,
                                           const ms_criterion **by)
 {
     const ms_options *options = task->options;
     bool validates = comparison->parts && comparison->parts->validation.count > 0;
-    bool predicts = options->goal == MS_GOAL_UNSET ? comparison->field->aims_to_predict
+    bool predicts = options->goal == MS_GOAL_UNSET ? comparison->candidates->goal_is_prediction
                                                    : options->goal == MS_GOAL_PREDICT;
-    bool lacks_folds = options->folds == 1 && !comparison->field->needs_no_folds;
+    bool lacks_folds = options->folds == 1 && !comparison->candidates->needs_no_folds;
     bool grouped = comparison->request.data->groups;
     size_t rows = comparison->request.rows.count; /* A study has no rows yet. */
-    bool wide = rows > 0 && ms_is_wide(comparison->field->searched_columns, rows);
+    bool wide = rows > 0 && ms_is_wide(comparison->candidates->searched_columns, rows);
     if (options->by) {
         MS_TRY(find_criterion(task, "--by", options->by, by));
     } else if (validates) {
@@ -68,7 +68,7 @@ static ms_status choose_ranking_criterion(ms_task *task, const ms_contest *compa
     } else if (wide) {
         *by = &ms_criterion_ebic;
     } else {
-        *by = comparison->field->shapes_searched ? &ms_criterion_mdl : &ms_criterion_bic;
+        *by = comparison->candidates->shapes_searched ? &ms_criterion_mdl : &ms_criterion_bic;
     }
 
     if ((*by)->never_ranks)
@@ -100,10 +100,10 @@ static ms_status include_named(ms_task *task, ms_arena *arena, criterion_list *l
 
 /* The tool that found an imported formula may have seen the rows that this run holds out, except
  * those of --test and --train-column, which the user set apart. */
-static ms_status note_imports(ms_task *task, const ms_contest *comparison, ms_arena *arena,
+static ms_status note_imports(ms_task *task, const ms_comparison *comparison, ms_arena *arena,
                               ms_warnings *notes)
 {
-    if (!ms_imports_may_leak(comparison->field, task->options))
+    if (!ms_imports_may_leak(comparison->candidates, task->options))
         return MODSEL_OK;
     MS_TEXT(names);
     for (size_t c = 0; c < comparison->criterion_count; c++) {
@@ -123,8 +123,8 @@ static ms_status note_imports(ms_task *task, const ms_contest *comparison, ms_ar
                    ms_text_string(&names));
 }
 
-ms_status ms_contest_choose_criteria(ms_contest *comparison, ms_task *task, ms_arena *arena,
-                                     ms_warnings *notes)
+ms_status ms_comparison_choose_criteria(ms_comparison *comparison, ms_task *task, ms_arena *arena,
+                                        ms_warnings *notes)
 {
     static const char *const DEFAULTS[] = {"aic", "aicc", "bic", "mdl"};
     const ms_names *named = &task->options->criteria;
@@ -157,7 +157,7 @@ ms_status ms_contest_choose_criteria(ms_contest *comparison, ms_task *task, ms_a
     return ms_metric_choose(task, comparison->request.data, &comparison->metric);
 }
 
-bool ms_contest_needs(const ms_contest *comparison, unsigned need)
+bool ms_comparison_needs(const ms_comparison *comparison, unsigned need)
 {
     for (size_t c = 0; c < comparison->criterion_count; c++)
         if (comparison->criteria[c]->needs & need)

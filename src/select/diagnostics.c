@@ -32,8 +32,8 @@ static ms_status find_means(const checked_fit *c, double *means)
     const ms_predictor *predictor = c->fit->predictor;
     if (predictor->kind == MS_PREDICTOR_MIXTURE || predictor->kind == MS_PREDICTOR_OUTSIDE) {
         MS_TRY(ms_predict(c->task, predictor, request->data, request->rows, means));
-        if (c->learner->left.kind != MS_TRANSFORM_PLAIN)
-            ms_transform_apply(&c->learner->left, request->rows.count, means, means);
+        if (c->learner->transform.kind != MS_TRANSFORM_PLAIN)
+            ms_transform_apply(&c->learner->transform, request->rows.count, means, means);
         return MODSEL_OK;
     }
     MS_TRY(ms_predict_link(c->task, predictor, request->data, request->rows, means));
@@ -81,7 +81,8 @@ static ms_status find_quantiles(const checked_fit *c, double quantiles[5])
 static ms_status find_explained(const checked_fit *c, double *explained)
 {
     const ms_terms *given = c->learner->terms;
-    const ms_terms terms = {.left = c->learner->left, .intercept = !given || given->intercept};
+    const ms_terms terms = {.transform = c->learner->transform,
+                            .intercept = !given || given->intercept};
     const ms_request request = {.data = c->request->data, .rows = c->request->rows};
     const ms_learner *learner;
     ms_fit null;
@@ -148,7 +149,8 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
     MS_SCRATCH(scratch);
     checked_fit c = {task, learner, request, fit, .scratch = &scratch};
     bool finite;
-    MS_TRY(ms_target_make(task, request->data, request->rows, &learner->left, &scratch, &c.target));
+    MS_TRY(ms_target_make(task, request->data, request->rows, &learner->transform, &scratch,
+                          &c.target));
     MS_TRY(find_residuals(&c, &finite));
     if (!finite)
         return MODSEL_OK;

@@ -20,10 +20,10 @@ static ms_status make_request(ms_task *task, const ms_ranking *ranking, bool nee
     return MODSEL_OK;
 }
 
-static ms_status find_result(ms_task *task, const ms_ranking *ranking, const ms_row *row,
-                             ms_arena *arena, const ms_entry **result)
+static ms_status find_result(ms_task *task, const ms_ranking *ranking, const ms_ranking_row *row,
+                             ms_arena *arena, const ms_model_result **result)
 {
-    MS_TRY(ms_ranking_entry(task, ranking, row, arena, result));
+    MS_TRY(ms_ranking_result(task, ranking, row, arena, result));
     if (!(*result)->learner)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "the confidence set is too large to average; use --final refit, a lower "
@@ -35,7 +35,7 @@ static ms_status find_result(ms_task *task, const ms_ranking *ranking, const ms_
     return MODSEL_OK;
 }
 
-static ms_status fit_result(ms_task *task, const ms_entry *result, ms_request request,
+static ms_status fit_result(ms_task *task, const ms_model_result *result, ms_request request,
                             const char *where, ms_arena *arena, const ms_predictor **predictor)
 {
     request.warm = result->fit.predictor ? &result->fit : NULL;
@@ -50,10 +50,10 @@ static ms_status fit_result(ms_task *task, const ms_entry *result, ms_request re
     return MODSEL_OK;
 }
 
-static ms_status refit(ms_task *task, const ms_ranking *ranking, const ms_row *row, ms_arena *arena,
-                       const ms_predictor **predictor)
+static ms_status refit(ms_task *task, const ms_ranking *ranking, const ms_ranking_row *row,
+                       ms_arena *arena, const ms_predictor **predictor)
 {
-    const ms_entry *result;
+    const ms_model_result *result;
     ms_request request;
     MS_TRY(find_result(task, ranking, row, arena, &result));
     MS_TRY(make_request(task, ranking, result->learner->needs_split, arena, &request));
@@ -80,7 +80,7 @@ static ms_status make_mixture(ms_task *task, size_t count, const ms_predictor *c
 }
 
 typedef struct ensemble {
-    const ms_entry *result;
+    const ms_model_result *result;
     size_t fold_count;
     const ms_predictor **members;
     double *weights;
@@ -114,7 +114,7 @@ static ms_status average_folds(ms_task *task, const ms_ranking *ranking, ms_aren
     return make_mixture(task, count, work.members, work.weights, arena, predictor);
 }
 
-static double weight_in_average(const ms_ranking *ranking, const ms_row *row)
+static double weight_in_average(const ms_ranking *ranking, const ms_ranking_row *row)
 {
     if (!row->in_set)
         return 0;

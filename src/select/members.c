@@ -10,7 +10,7 @@
 #include <math.h>
 
 typedef struct search_job {
-    const ms_contest *comparison;
+    const ms_comparison *comparison;
     const ms_candidate *candidate;
     ms_search_goal goal;
     ms_scored_search *searched;
@@ -31,7 +31,7 @@ static ms_status score_member(const ms_worker *worker, size_t item, void *state)
 
 /* On other rows a search may not reach this size. The next smaller size is then used, or the
  * smallest if there is none. */
-static const ms_member *best_of_size(const ms_findings *found, size_t size)
+static const ms_member *best_of_size(const ms_search_result *found, size_t size)
 {
     const ms_member *below = NULL;
     const ms_member *smallest = NULL;
@@ -50,7 +50,7 @@ static ms_status search_again(ms_task *task, const void *state, const ms_request
                               ms_arena *arena, const ms_predictor **predictors)
 {
     const search_job *job = state;
-    ms_contest comparison = *job->comparison;
+    ms_comparison comparison = *job->comparison;
     comparison.request = *request;
     comparison.criteria += comparison.by;
     comparison.criterion_count = 1;
@@ -64,7 +64,7 @@ static ms_status search_again(ms_task *task, const void *state, const ms_request
     goal.reference_variance = comparison.reference_variance;
 
     const ms_search *search = job->candidate->search;
-    ms_findings found = {0};
+    ms_search_result found = {0};
     MS_TRY(search->run(search, task, request, &goal, arena, &found));
     for (size_t s = 0; s < job->size_count; s++) {
         size_t size = job->searched->found.members[job->best[s]].size;
@@ -92,7 +92,7 @@ static ms_status search_fold(ms_task *task, const ms_fold *fold, ms_arena *unuse
             continue;
         ms_predictor predictor = *predictors[s];
         if (job->transformed) {
-            predictor.left = (ms_transform){0};
+            predictor.transform = (ms_transform){0};
             predictor.smearing = 0;
         }
         MS_TRY(ms_fold_predict(task, split, fold, &predictor, predictions));
@@ -108,7 +108,7 @@ static ms_status score_press(ms_task *task, const ms_scoring *scoring, const dou
     double *residuals;
     MS_ALLOC(task, &scratch, residuals, request->rows.count);
     for (size_t i = 0; i < request->rows.count; i++) {
-        ms_transform_apply(&scoring->learner->left, 1,
+        ms_transform_apply(&scoring->learner->transform, 1,
                            &request->data->y[ms_rows_at(request->rows, i)], &residuals[i]);
         residuals[i] -= means[i];
     }
@@ -176,11 +176,11 @@ static ms_status simulate_df(ms_task *task, const search_job *job, size_t criter
 
 static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, ms_arena *arena)
 {
-    const ms_findings *found = &job.searched->found;
+    const ms_search_result *found = &job.searched->found;
     bool is_cv = job.comparison->criteria[criterion] == &ms_criterion_cv;
     bool is_loo = ms_criterion_leaves_one_out(job.comparison->criteria[criterion]);
     job.transformed = job.comparison->criteria[criterion] == &ms_criterion_press;
-    if (job.transformed && job.comparison->field->mixed_transforms)
+    if (job.transformed && job.comparison->candidates->mixed_transforms)
         return MODSEL_OK; /* press is already unavailable for every member */
     MS_SCRATCH(scratch);
     ms_split left_out = {0};
@@ -212,7 +212,7 @@ static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, 
                            : simulate_df(task, &job, criterion);
 }
 
-ms_status ms_score_search(ms_task *task, const ms_contest *comparison,
+ms_status ms_score_search(ms_task *task, const ms_comparison *comparison,
                           const ms_candidate *candidate, ms_arena *arena,
                           ms_scored_search *searched)
 {
@@ -223,11 +223,11 @@ ms_status ms_score_search(ms_task *task, const ms_contest *comparison,
         .candidate = candidate,
         .goal = {.criterion = by == &ms_criterion_press ? &ms_criterion_loo : by,
                  .reference_variance = comparison->reference_variance,
-                 .mixed_transforms = comparison->field->mixed_transforms},
+                 .mixed_transforms = comparison->candidates->mixed_transforms},
         .searched = searched,
     };
     *searched = (ms_scored_search){0};
-    const ms_findings *found = &searched->found;
+    const ms_search_result *found = &searched->found;
     MS_TRY(candidate->search->run(candidate->search, task, &comparison->request, &job.goal, arena,
                                   &searched->found));
     MS_ALLOC(task, arena, searched->scored, found->count);

@@ -1,15 +1,15 @@
 /* Runs a model search and scores its members, the models that it returns. */
 #pragma once
 
-#include "select/entry.h"
+#include "select/scored.h"
 
 typedef struct ms_scored_search {
-    ms_findings found;
+    ms_search_result found;
     ms_scored *scored; /* one for each member */
 } ms_scored_search;
 
 /* Runs the search and scores its members. `cv`, `edf` and a ranking `loo` or `press` repeat the
  * search itself, and go to the best member of each size. */
-ms_status ms_score_search(ms_task *task, const ms_contest *comparison,
+ms_status ms_score_search(ms_task *task, const ms_comparison *comparison,
                           const ms_candidate *candidate, ms_arena *arena,
                           ms_scored_search *searched);

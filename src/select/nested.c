@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct nested_job {
-    const ms_contest *comparison;
+    const ms_comparison *comparison;
     double *predictions;
     ms_win_count *winners; /* one for each fold */
     const char **failures; /* likewise; NULL for a fold that has its predictions */
@@ -17,7 +17,7 @@ static ms_status select_in_fold(ms_task *task, const ms_fold *fold, ms_arena *ar
 {
     const nested_job *job = state;
     const ms_split *split = job->comparison->request.split;
-    ms_contest inner = *job->comparison;
+    ms_comparison inner = *job->comparison;
     inner.request = fold->request;
     inner.parts = NULL;
     inner.criteria += inner.by;
@@ -26,10 +26,10 @@ static ms_status select_in_fold(ms_task *task, const ms_fold *fold, ms_arena *ar
 
     MS_SCRATCH(scratch);
     ms_ranking ranking;
-    ms_status status = ms_contest_run(&inner, task, &scratch, &ranking);
-    ms_shelf_close(&ranking.shelf);
+    ms_status status = ms_comparison_run(&inner, task, &scratch, &ranking);
+    ms_spill_close(&ranking.spill);
     MS_TRY(status);
-    const ms_row *chosen = ranking.selected;
+    const ms_ranking_row *chosen = ranking.selected;
     size_t item = fold->repeat * split->fold_count + fold->index;
     if (!chosen) {
         job->failures[item] = "no candidate could be ranked on one fold's training rows; use more "
@@ -38,7 +38,7 @@ static ms_status select_in_fold(ms_task *task, const ms_fold *fold, ms_arena *ar
     }
     ms_win_count *winner = &job->winners[item];
     MS_NEED(task, winner->name = ms_arena_string(arena, chosen->name, strlen(chosen->name)));
-    status = ms_fold_predict(task, split, fold, chosen->entry->fit.predictor, job->predictions);
+    status = ms_fold_predict(task, split, fold, chosen->result->fit.predictor, job->predictions);
     if (status != MODSEL_ERROR_MODEL)
         return status;
     MS_NEED(task,
@@ -69,7 +69,7 @@ static size_t count_wins(ms_win_count *winners, size_t count)
     return distinct;
 }
 
-ms_status ms_nested_run(ms_task *task, const ms_contest *comparison, ms_arena *arena,
+ms_status ms_nested_run(ms_task *task, const ms_comparison *comparison, ms_arena *arena,
                         const ms_nested **nested)
 {
     static const ms_nested IMPORTED = {
@@ -79,7 +79,7 @@ ms_status ms_nested_run(ms_task *task, const ms_contest *comparison, ms_arena *a
                        "fold, and it may have seen the rows that the folds hold out; score them on "
                        "fresh rows with --test, or give --formulas-unseen if it saw none of these"};
     *nested = &IMPORTED;
-    if (ms_imports_may_leak(comparison->field, task->options))
+    if (ms_imports_may_leak(comparison->candidates, task->options))
         return MODSEL_OK;
     const ms_request *request = &comparison->request;
     const ms_split *split = request->split;
@@ -90,7 +90,7 @@ ms_status ms_nested_run(ms_task *task, const ms_contest *comparison, ms_arena *a
     MS_ALLOC(task, &scratch, job.predictions, prediction_count);
     MS_ALLOC(task, arena, job.winners, fold_count);
     MS_ALLOC(task, &scratch, job.failures, fold_count);
-    bool needs_split = comparison->field->needs_split ||
+    bool needs_split = comparison->candidates->needs_split ||
                        (comparison->criteria[comparison->by]->needs & MS_NEEDS_SPLIT);
     MS_TRY(ms_folds_visit(task, request, needs_split, select_in_fold, &job, arena));
 

@@ -2,8 +2,8 @@
  * error. */
 #pragma once
 
-#include "select/contest.h"
+#include "select/comparison.h"
 
 /* The outer folds are the split of the comparison's request. */
-ms_status ms_nested_run(ms_task *task, const ms_contest *comparison, ms_arena *arena,
+ms_status ms_nested_run(ms_task *task, const ms_comparison *comparison, ms_arena *arena,
                         const ms_nested **nested);

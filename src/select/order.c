@@ -1,5 +1,5 @@
 /* Sorts the ranking rows, breaks ties in favour of the simpler model, and selects one. */
-#include "select/standing.h"
+#include "select/rank.h"
 
 #include "score/criteria.h"
 
@@ -107,7 +107,7 @@ static double tie_limit(const ordering *by, double best)
 
 static sort_key key_of(const ms_ranking *ranking, const ordering *by, size_t index)
 {
-    const ms_row *row = &ranking->rows[index];
+    const ms_ranking_row *row = &ranking->rows[index];
     double cost = by->sign * row->values[by->criterion];
     if (by->exact_fits_tie && row->exact && !isnan(cost))
         cost = 0;
@@ -146,7 +146,7 @@ static void order_keys(ms_ranking *ranking, const ordering *by, sort_key *keys)
         if (first == 0)
             best = ranking->rows[keys[0].index].values[by->criterion];
         for (size_t i = first; i < end; i++) {
-            ms_row *row = &ranking->rows[keys[i].index];
+            ms_ranking_row *row = &ranking->rows[keys[i].index];
             row->rank = i + 1;
             row->delta = first == 0 ? 0 : fabs(row->values[by->criterion] - best);
         }
@@ -164,7 +164,7 @@ static ms_status sort_rows(ms_task *task, ms_ranking *ranking)
     order_keys(ranking, &by, keys);
     /* The permutation is applied in place, cycle by cycle, since there may be millions of rows. */
     for (size_t first = 0; first < ranking->row_count; first++) {
-        ms_row displaced = ranking->rows[first];
+        ms_ranking_row displaced = ranking->rows[first];
         for (size_t to = first; keys[to].index != SIZE_MAX;) {
             size_t from = keys[to].index;
             ranking->rows[to] = from == first ? displaced : ranking->rows[from];
@@ -175,7 +175,7 @@ static ms_status sort_rows(ms_task *task, ms_ranking *ranking)
     return MODSEL_OK;
 }
 
-static const ms_row *winner_by(const ms_ranking *ranking, size_t criterion)
+static const ms_ranking_row *winner_by(const ms_ranking *ranking, size_t criterion)
 {
     if (criterion == ranking->by)
         return ranking->ranked_count ? ranking->rows : NULL;
@@ -202,12 +202,12 @@ static ms_status select_row(ms_task *task, ms_ranking *ranking)
         ranking->criteria[ranking->by]->scale != MS_SCALE_LOSS)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    const ms_entry *best;
-    MS_TRY(ms_ranking_entry(task, ranking, &ranking->rows[0], &scratch, &best));
+    const ms_model_result *best;
+    MS_TRY(ms_ranking_result(task, ranking, &ranking->rows[0], &scratch, &best));
     double limit = best->scores[ranking->by].se;
     for (size_t i = 1; i < ranking->ranked_count && ranking->rows[i].delta <= limit; i++) {
-        const ms_row *row = &ranking->rows[i];
-        const ms_row *chosen = ranking->selected;
+        const ms_ranking_row *row = &ranking->rows[i];
+        const ms_ranking_row *chosen = ranking->selected;
         /* A model fitted elsewhere has no df, and counts as the most complex. */
         if (row->df < chosen->df || (isnan(chosen->df) && !isnan(row->df)))
             ranking->selected = row;
@@ -219,7 +219,7 @@ ms_status ms_ranking_sort(ms_task *task, ms_ranking *ranking, ms_arena *arena)
 {
     keep_comparable_evidence(ranking);
     MS_TRY(sort_rows(task, ranking));
-    const ms_row **winners;
+    const ms_ranking_row **winners;
     MS_ALLOC(task, arena, winners, ranking->criterion_count);
     for (size_t c = 0; c < ranking->criterion_count; c++)
         if (!ranking->criteria[c]->never_ranks)

@@ -139,7 +139,7 @@ static void code_score(archive *io, const ms_score *score)
 
 static void code_model(archive *io, const ms_scored *scored, size_t criterion_count)
 {
-    const ms_entry *result = &scored->result;
+    const ms_model_result *result = &scored->result;
     CODE(io, scored->fingerprint);
     CODE(io, scored->is_formula);
     CODE(io, scored->is_exact);

@@ -2,7 +2,7 @@
  * predictor, tuning and the parameters' root information are not stored. */
 #pragma once
 
-#include "select/entry.h"
+#include "select/scored.h"
 
 void ms_scored_pack(const ms_scored *scored, size_t criterion_count, ms_text *bytes);
 

@@ -6,15 +6,15 @@
 #include <math.h>
 #include <string.h>
 
-ms_status ms_ranking_entry(ms_task *task, const ms_ranking *ranking, const ms_row *row,
-                           ms_arena *arena, const ms_entry **result)
+ms_status ms_ranking_result(ms_task *task, const ms_ranking *ranking, const ms_ranking_row *row,
+                            ms_arena *arena, const ms_model_result **result)
 {
-    *result = row->entry;
-    if (!row->entry) {
+    *result = row->result;
+    if (!row->result) {
         char *bytes;
         ms_scored *scored;
         MS_ALLOC(task, arena, scored, 1);
-        MS_TRY(ms_shelf_get(&ranking->shelf, task, row->packed, arena, &bytes));
+        MS_TRY(ms_spill_read(&ranking->spill, task, row->packed, arena, &bytes));
         MS_TRY(ms_scored_unpack(task, bytes, arena, scored));
         *result = &scored->result;
     }
@@ -23,7 +23,7 @@ ms_status ms_ranking_entry(ms_task *task, const ms_ranking *ranking, const ms_ro
     if (evidence == SIZE_MAX || !isnan(row->values[evidence]) ||
         isnan((*result)->scores[evidence].value))
         return MODSEL_OK;
-    ms_entry *copy = ms_arena_copy(arena, *result, 1, sizeof *copy);
+    ms_model_result *copy = ms_arena_copy(arena, *result, 1, sizeof *copy);
     ms_score *scores =
         ms_arena_copy(arena, (*result)->scores, ranking->criterion_count, sizeof *scores);
     MS_NEED(task, copy && scores);

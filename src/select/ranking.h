@@ -1,13 +1,13 @@
 /* The outcome of a run: every model, scored and in order. A number that does not exist is NaN. */
 #pragma once
 
-#include "base/shelf.h"
+#include "base/spill_file.h"
 #include "resample/assess.h"
 #include "search/importance.h"
 
 /* The result of one model, independent of the other candidates. A field that is added here, or to
  * the fit or a score, must be added to pack.c. */
-typedef struct ms_entry {
+typedef struct ms_model_result {
     const char *name;
     const char *text;
     const char *kind;    /* the statement's; a member has its search's */
@@ -18,7 +18,7 @@ typedef struct ms_entry {
     const ms_score *scores; /* one for each criterion of the ranking */
     size_t posterior_count;
     const ms_posterior_summary *posterior;
-} ms_entry;
+} ms_model_result;
 
 /* Random projections of the residuals, which identify duplicate fits. */
 typedef struct ms_fingerprint {
@@ -27,7 +27,7 @@ typedef struct ms_fingerprint {
 } ms_fingerprint;
 
 /* A ranking row compares one model with the others. */
-typedef struct ms_row {
+typedef struct ms_ranking_row {
     const char *name;
     size_t candidate; /* the index of its candidate */
     size_t rank;      /* from 1; 0 when unranked */
@@ -57,10 +57,10 @@ typedef struct ms_row {
     int basis;        /* of its evidence: see ms_score */
     ms_fingerprint fingerprint;
 
-    /* Read these through ms_ranking_entry(). */
-    const ms_entry *entry;
-    ms_shelf_place packed;
-} ms_row;
+    /* Read these through ms_ranking_result(). */
+    const ms_model_result *result;
+    ms_spill_extent packed;
+} ms_ranking_row;
 
 typedef struct ms_win_count {
     const char *name;
@@ -87,14 +87,15 @@ typedef struct ms_ranking {
     const ms_criterion *const *criteria;
     size_t by; /* the one that ranks */
     /* For each criterion, the row that it puts first; NULL where it ranks none. */
-    const ms_row *const *winners;
+    const ms_ranking_row *const *winners;
 
     size_t row_count;
-    ms_row *rows; /* in rank order, the unranked last */
+    ms_ranking_row *rows; /* in rank order, the unranked last */
     size_t ranked_count;
-    const ms_row *selected; /* the first, unless --rule 1se chose a simpler; NULL for none */
-    bool has_set;           /* the ranking criterion gives a confidence set */
-    bool size_is_nodes;     /* on the Pareto front; else it is df */
+    const ms_ranking_row
+        *selected;      /* the first, unless --rule 1se chose a simpler; NULL for none */
+    bool has_set;       /* the ranking criterion gives a confidence set */
+    bool size_is_nodes; /* on the Pareto front; else it is df */
 
     size_t importance_count;
     const ms_importance *importance;
@@ -102,13 +103,13 @@ typedef struct ms_ranking {
     const ms_nested *nested;
     ms_warnings warnings;
     ms_warnings notes;
-    ms_shelf shelf; /* holds the packed results; close it when done */
+    ms_spill_file spill; /* holds the packed results; close it when done */
 } ms_ranking;
 
 /* Returns a row's model result, unpacked into `arena` if it was spilled. Description lengths here
  * and in the row are in the run's --unit. */
-ms_status ms_ranking_entry(ms_task *task, const ms_ranking *ranking, const ms_row *row,
-                           ms_arena *arena, const ms_entry **result);
+ms_status ms_ranking_result(ms_task *task, const ms_ranking *ranking, const ms_ranking_row *row,
+                            ms_arena *arena, const ms_model_result **result);
 
 /* Returns the criterion's index in the ranking, or SIZE_MAX. */
 size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name);

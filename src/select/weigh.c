@@ -1,11 +1,11 @@
 /* Selection uncertainty: model weights, posteriors, the confidence set and the Pareto front. */
-#include "select/standing.h"
+#include "select/rank.h"
 
 #include "base/text.h"
 #include "numeric/integrate/density.h"
 #include "score/criteria.h"
 #include "select/confidence_set.h"
-#include "select/twins.h"
+#include "select/duplicates.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@
 /* The model confidence set costs the square of the number of models, so that is limited. */
 enum { MAX_MCS_MODELS = 1000 };
 
-void ms_omitted_add(ms_omitted *omitted, const ms_findings *found, const ms_criterion *by)
+void ms_omitted_add(ms_omitted *omitted, const ms_search_result *found, const ms_criterion *by)
 {
     if (found->log_weight_left_out == -INFINITY)
         return;
@@ -31,24 +31,24 @@ static ms_status set_priors(ms_task *task, ms_ranking *ranking, const ms_search 
 {
     if (task->options->model_prior != MS_MODEL_PRIOR_SIZE)
         return MODSEL_OK;
-    ms_row *end = ranking->rows + ranking->row_count;
+    ms_ranking_row *end = ranking->rows + ranking->row_count;
     size_t largest = 0;
-    for (const ms_row *row = ranking->rows; row < end; row++)
+    for (const ms_ranking_row *row = ranking->rows; row < end; row++)
         if (!isnan(row->values[evidence]))
             largest = (size_t)fmax((double)largest, round(row->df));
     MS_SCRATCH(scratch);
     size_t *counts;
     MS_ALLOC(task, &scratch, counts, largest + 1);
-    for (const ms_row *row = ranking->rows; row < end; row++)
+    for (const ms_ranking_row *row = ranking->rows; row < end; row++)
         if (!isnan(row->values[evidence]))
             counts[(size_t)round(row->df)]++;
-    for (ms_row *row = ranking->rows; row < end; row++) {
+    for (ms_ranking_row *row = ranking->rows; row < end; row++) {
         if (isnan(row->values[evidence]))
             continue;
-        if (subsets && row->terms >= subsets->least_size && row->terms <= subsets->terms->count)
+        if (subsets && row->terms >= subsets->min_size && row->terms <= subsets->terms->count)
             row->log_prior = ms_criterion_log_prior(&ms_criterion_evidence, task->options,
-                                                    row->terms - subsets->least_size,
-                                                    subsets->terms->count - subsets->least_size);
+                                                    row->terms - subsets->min_size,
+                                                    subsets->terms->count - subsets->min_size);
         else
             row->log_prior = -log((double)counts[(size_t)round(row->df)]);
     }
@@ -63,11 +63,11 @@ static ms_status set_posteriors(ms_task *task, ms_ranking *ranking, const ms_omi
         return MODSEL_OK;
     MS_TRY(set_priors(task, ranking, omitted->subsets, evidence));
     double total = evidence == ranking->by ? omitted->log_weight : -INFINITY;
-    ms_row *end = ranking->rows + ranking->row_count;
-    for (const ms_row *row = ranking->rows; row < end; row++)
+    ms_ranking_row *end = ranking->rows + ranking->row_count;
+    for (const ms_ranking_row *row = ranking->rows; row < end; row++)
         if (!isnan(row->values[evidence]))
             total = ms_log_add(total, row->log_prior - row->values[evidence]);
-    for (ms_row *row = ranking->rows; row < end; row++) {
+    for (ms_ranking_row *row = ranking->rows; row < end; row++) {
         row->log_bayes_factor =
             ranking->winners[evidence]->values[evidence] - row->values[evidence];
         row->posterior = exp(row->log_prior - row->values[evidence] - total);
@@ -99,7 +99,7 @@ static ms_status set_weights(ms_task *task, ms_ranking *ranking, const size_t *o
                              double log_omitted)
 {
     const ms_criterion *by = ranking->criteria[ranking->by];
-    ms_row *rows = ranking->rows;
+    ms_ranking_row *rows = ranking->rows;
     size_t count = ranking->ranked_count;
     double largest = -INFINITY;
     for (size_t i = 0; i < count; i++) {
@@ -166,8 +166,8 @@ static ms_status set_by_losses(ms_task *task, ms_ranking *ranking, ms_arena *are
     size_t unit_count = 0;
     double max_delta = INFINITY;
     for (size_t i = 0; i < count; i++) {
-        const ms_entry *result;
-        MS_TRY(ms_ranking_entry(task, ranking, &ranking->rows[i], &scratch, &result));
+        const ms_model_result *result;
+        MS_TRY(ms_ranking_result(task, ranking, &ranking->rows[i], &scratch, &result));
         const ms_score *score = &result->scores[ranking->by];
         if (score->unit_count < 2 || (i > 0 && score->unit_count != unit_count))
             return MODSEL_OK;
@@ -195,7 +195,7 @@ static ms_status warn_of_disagreement(ms_task *task, ms_ranking *ranking, const 
 {
     MS_TEXT(others);
     for (size_t c = 0; c < ranking->criterion_count; c++) {
-        const ms_row *winner = ranking->winners[c];
+        const ms_ranking_row *winner = ranking->winners[c];
         /* A criterion that cannot score the best row does not count as disagreeing. */
         if (winner && originals[winner - ranking->rows] != 0 && !isnan(ranking->rows[0].values[c]))
             ms_text_printf(&others, "; %s prefers %s", ranking->criteria[c]->name, winner->name);
@@ -212,7 +212,7 @@ static const double NLL_TOLERANCE = 1e-6;
 
 typedef struct point {
     double size;
-    ms_row *row;
+    ms_ranking_row *row;
 } point;
 
 static int by_size_then_fit(const void *left, const void *right)

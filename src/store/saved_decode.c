@@ -130,9 +130,9 @@ static ms_status read_link_and_transform(const ms_decoder *in, const json_t *obj
     MS_TRY(ms_decode_object(in, transform, "left", "tree|smearing"));
     MS_TRY(ms_decode_tree(in, transform, "tree", 0, true, &expr));
     MS_TRY(ms_decode_number(in, transform, "smearing", &predictor->smearing));
-    if (ms_transform_make(in->task, expr, &predictor->left) != MODSEL_OK)
+    if (ms_transform_make(in->task, expr, &predictor->transform) != MODSEL_OK)
         return ms_decode_fail(in, "left", "cannot be inverted");
-    ms_transform_kind kind = predictor->left.kind;
+    ms_transform_kind kind = predictor->transform.kind;
     if (predictor->smearing != 0 && kind != MS_TRANSFORM_LOG && kind != MS_TRANSFORM_ROOT)
         return ms_decode_fail(in, "smearing", "is not 0, but the left side is no log or root");
     return MODSEL_OK;

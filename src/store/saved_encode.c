@@ -139,7 +139,7 @@ static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor, const
             rows = append(rows, numbers(out, predictor->root.columns, predictor->root.values + i,
                                         predictor->root.stride));
     json_t *object = with(json_object(), "root", rows);
-    if (data->propagates_sigma && predictor->left.kind != MS_TRANSFORM_PLAIN)
+    if (data->propagates_sigma && predictor->transform.kind != MS_TRANSFORM_PLAIN)
         object = with_text(object, "sigma_units", "response");
     object = with(object, "variance",
                   number(out, data->family == &ms_gaussian ? predictor->variance : 1));
@@ -175,8 +175,8 @@ static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
         return with(object, "members", members);
     }
     object = with_text(object, "link", predictor->link ? predictor->link->name : "identity");
-    if (predictor->left.kind != MS_TRANSFORM_PLAIN) {
-        json_t *transform = with(json_object(), "tree", tree(out, predictor->left.expr, true));
+    if (predictor->transform.kind != MS_TRANSFORM_PLAIN) {
+        json_t *transform = with(json_object(), "tree", tree(out, predictor->transform.expr, true));
         object =
             with(object, "left", with(transform, "smearing", number(out, predictor->smearing)));
     }

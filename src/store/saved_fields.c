@@ -26,7 +26,7 @@ ms_status ms_decode_object(const ms_decoder *in, const json_t *object, const cha
         return ms_decode_fail(in, key, "is missing, or is not an object");
     json_t *fields = (json_t *)object; /* jansson's iterators change nothing, but lack the const */
     for (void *at = json_object_iter(fields); at; at = json_object_iter_next(fields, at))
-        if (!ms_place_among(allowed, json_object_iter_key(at)))
+        if (!ms_keyword_position(allowed, json_object_iter_key(at)))
             return ms_decode_fail(in, key, "has the unknown field \"%s\"",
                                   json_object_iter_key(at));
     return MODSEL_OK;

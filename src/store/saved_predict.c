@@ -53,9 +53,9 @@ static ms_status bind_input(const binding *work, ms_column *input)
     size_t position;
     MS_TRY(ms_table_require(work->task, work->source, input->name, "the saved model", &position));
     ms_column found = work->source->columns[position];
-    MS_TRY(ms_column_respell(work->task, input, work->source->row_count, work->arena, &found));
-    if (found.fault)
-        return ms_fail(work->task, MODSEL_ERROR_DATA, "%s", found.fault);
+    MS_TRY(ms_column_match_levels(work->task, input, work->source->row_count, work->arena, &found));
+    if (found.error)
+        return ms_fail(work->task, MODSEL_ERROR_DATA, "%s", found.error);
     if (input->levels)
         return recode_levels(work, &found, input);
     if (found.level_count > 0)
@@ -267,7 +267,7 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
     if (undefined > 0)
         ms_task_note(task, "no prediction for %zu of %zu rows, where the model is not finite",
                      undefined, data.count);
-    if (model->predictor.left.kind == MS_TRANSFORM_OTHER)
+    if (model->predictor.transform.kind == MS_TRANSFORM_OTHER)
         ms_task_note(task, "the left side is transformed, so the predictions are medians");
     *values = means;
     *lower = *upper = NULL;

@@ -50,11 +50,11 @@ ms_status ms_line_batch_start(ms_line_batch *batch, ms_raw_table *raw_table)
     size_t width = raw_table->count;
     *batch =
         (ms_line_batch){.raw_table = raw_table,
-                        .capacity = ms_lesser(MAX_LINES, MAX_CELLS / width),
-                        .chunk_bytes = ms_lesser(width * CHUNK_BYTES_PER_COLUMN, CACHED_BYTES) +
-                                       ms_lesser(width * WIDE_BYTES_PER_COLUMN, MAX_BYTES / 8)};
+                        .capacity = ms_min_size(MAX_LINES, MAX_CELLS / width),
+                        .chunk_bytes = ms_min_size(width * CHUNK_BYTES_PER_COLUMN, CACHED_BYTES) +
+                                       ms_min_size(width * WIDE_BYTES_PER_COLUMN, MAX_BYTES / 8)};
     if (raw_table->records->at_end)
-        batch->capacity = ms_lesser(batch->capacity, raw_table->records->size / width);
+        batch->capacity = ms_min_size(batch->capacity, raw_table->records->size / width);
     MS_ALLOC(task, &raw_table->arena, batch->chunks, MAX_CHUNKS);
     MS_ALLOC(task, &raw_table->arena, batch->lines, batch->capacity);
     MS_ALLOC(task, &raw_table->arena, batch->outcomes, batch->capacity);
@@ -111,7 +111,7 @@ static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batc
         if (!line.next || !ms_line_next_cell(&line, &cell))
             return MODSEL_OK;
         if (cell.length > 0 && filled++ == 0 && ms_summary_is_label(cell) &&
-            ms_words_find(&raw->words, cell.text, cell.length) == SIZE_MAX)
+            ms_dictionary_find(&raw->words, cell.text, cell.length) == SIZE_MAX)
             return MODSEL_OK;
         if (!ms_raw_look_up(raw, cell, mark, value))
             MS_PUSH(worker->task, worker->arena, deferred, ((deferred_cell){cell, j}));
@@ -172,11 +172,11 @@ ms_status ms_line_batch_convert(ms_line_batch *batch, size_t first_row, size_t m
 {
     ms_records *records = batch->raw_table->records;
     size_t chunk_count =
-        ms_lesser(MAX_CHUNKS, 1 + max_lines * batch->raw_table->count / MIN_CHUNK_CELLS);
+        ms_min_size(MAX_CHUNKS, 1 + max_lines * batch->raw_table->count / MIN_CHUNK_CELLS);
     batch->first_row = first_row;
     batch->count = 0;
     MS_TRY(ms_stream_report(records->task, records->stream));
-    MS_TRY(ms_records_reserve(records, ms_lesser(chunk_count * batch->chunk_bytes, MAX_BYTES)));
+    MS_TRY(ms_records_reserve(records, ms_min_size(chunk_count * batch->chunk_bytes, MAX_BYTES)));
     conversion work = {.batch = batch, .max_lines = max_lines, .ahead = records->position};
     const ms_loop loop = {.count = chunk_count,
                           .body = convert_chunk,

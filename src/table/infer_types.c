@@ -30,12 +30,12 @@ static ms_status count_distinct_plain(ms_task *task, const double *values, size_
                                       cell_counts *counts)
 {
     MS_SCRATCH(scratch);
-    ms_words seen = {0};
+    ms_dictionary seen = {0};
     size_t limit = counts->numbers < counts->texts ? SIZE_MAX : MAX_NUMERIC_LEVELS + 1;
     for (size_t i = 0, index; i < row_count && seen.count < limit; i++)
         if (!isnan(values[i]))
-            MS_TRY(ms_words_add(task, &scratch, &seen, (const char *)&values[i], sizeof *values, 0,
-                                &index));
+            MS_TRY(ms_dictionary_add(task, &scratch, &seen, (const char *)&values[i],
+                                     sizeof *values, 0, &index));
     counts->distinct_numbers += seen.count;
     return MODSEL_OK;
 }
@@ -93,11 +93,13 @@ static ms_status make_factor(ms_raw_table *raw_table, ms_raw_column *raw, ms_tab
         if (!isnan(values[i])) {
             char digits[MS_NUMBER_SIZE];
             size_t length = ms_number_format(values[i], digits);
-            MS_TRY(ms_words_add(task, &raw_table->arena, &raw->words, digits, length, 0, &word));
+            MS_TRY(
+                ms_dictionary_add(task, &raw_table->arena, &raw->words, digits, length, 0, &word));
         }
         values[i] = word == SIZE_MAX ? NAN : (double)word;
     }
-    return ms_words_to_factor(task, &raw->words, table->row_count, values, &table->arena, column);
+    return ms_dictionary_to_factor(task, &raw->words, table->row_count, values, &table->arena,
+                                   column);
 }
 
 /* Parses a word of a numeric column, and returns its error or NULL. `mark` is 0 if unknown. */
@@ -172,11 +174,11 @@ static ms_status make_numbers(ms_raw_table *raw_table, ms_raw_column *raw,
         MS_NEED(task,
                 others = ms_arena_printf(&raw_table->arena, " (the first of %zu)", bad_count));
     bool on_first_row = first_bad.line == raw_table->first_line && bad_count == 1;
-    column->fault = ms_arena_printf(
+    column->error = ms_arena_printf(
         &table->arena, "%s, line %zu, column '%s': '%.*s%s'%s %s%s", table->source, first_bad.line,
         column->name, shown, first_bad.text, first_bad.text[shown] ? "..." : "", others,
         first_cause, on_first_row ? "; if the header has two lines, delete one" : "");
-    MS_NEED(task, column->fault);
+    MS_NEED(task, column->error);
     return MODSEL_OK;
 }
 
@@ -186,8 +188,8 @@ static ms_status check_integer_collisions(ms_raw_table *raw_table, const ms_raw_
 {
     ms_task *task = raw_table->records->task;
     MS_SCRATCH(scratch);
-    ms_words seen = {0};
-    for (size_t w = 0; !column->fault && w < raw->words.count; w++) {
+    ms_dictionary seen = {0};
+    for (size_t w = 0; !column->error && w < raw->words.count; w++) {
         const ms_word *word = &raw->words.items[w];
         double value = counts->words[w].parsed.point;
         if (!counts->words[w].uses ||
@@ -195,10 +197,10 @@ static ms_status check_integer_collisions(ms_raw_table *raw_table, const ms_raw_
             continue;
         char digits[MS_NUMBER_SIZE];
         size_t length = ms_number_format(value, digits), index;
-        MS_TRY(ms_words_add(task, &scratch, &seen, digits, length, w, &index));
+        MS_TRY(ms_dictionary_add(task, &scratch, &seen, digits, length, w, &index));
         const ms_word *first = &raw->words.items[seen.items[index].line];
         if (first != word)
-            MS_NEED(task, column->fault = ms_arena_printf(
+            MS_NEED(task, column->error = ms_arena_printf(
                               &table->arena,
                               "%s, line %zu, column '%s': '%s' and '%s' are equal to the 16 digits "
                               "that a number keeps; start identifiers with a letter, or subtract "

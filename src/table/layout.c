@@ -1,8 +1,8 @@
 #include "table/layout.h"
 
 #include "table/cells.h"
+#include "table/dictionary.h"
 #include "table/preview.h"
-#include "table/words.h"
 
 #include <string.h>
 

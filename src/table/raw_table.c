@@ -49,7 +49,7 @@ bool ms_raw_look_up(const ms_raw_column *raw, ms_cell cell, char plain_mark, dou
     if (ms_cell_is_missing(cell))
         return true;
     size_t word = raw->is_text && raw->words.count < MAX_WORDS_LOOKED_UP
-                      ? ms_words_find(&raw->words, cell.text, cell.length)
+                      ? ms_dictionary_find(&raw->words, cell.text, cell.length)
                       : SIZE_MAX;
     if (word != SIZE_MAX)
         *value = ms_raw_box_word(word);
@@ -70,8 +70,8 @@ ms_status ms_raw_table_add_cell(ms_raw_table *raw_table, size_t column, size_t r
     }
     size_t known = raw->words.count;
     size_t word;
-    MS_TRY(ms_words_add(raw_table->records->task, &raw_table->arena, &raw->words, cell.text,
-                        cell.length, line, &word));
+    MS_TRY(ms_dictionary_add(raw_table->records->task, &raw_table->arena, &raw->words, cell.text,
+                             cell.length, line, &word));
     if (word == known && !ms_is_text(cell.text, cell.length))
         return ms_stream_fail_encoding(raw_table->records->stream, line);
     *value = ms_raw_box_word(word);

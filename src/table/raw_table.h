@@ -4,15 +4,15 @@
 #pragma once
 
 #include "base/number.h"
+#include "table/dictionary.h"
 #include "table/records.h"
-#include "table/words.h"
 
 #include <math.h>
 #include <string.h>
 
 typedef struct ms_raw_column {
     double *values;
-    ms_words words;
+    ms_dictionary words;
     bool is_text; /* provisionally; its numbers then keep their spelling */
 } ms_raw_column;
 

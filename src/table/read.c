@@ -56,7 +56,7 @@ static ms_status start_columns(reader *self)
         const char *name = self->layout.names[j];
         table->columns[j].name = name;
         /* pandas gives this name to its own index when it reads a file back. */
-        table->columns[j].labels_rows = !*name || strcmp(name, "Unnamed: 0") == 0;
+        table->columns[j].is_row_names = !*name || strcmp(name, "Unnamed: 0") == 0;
         self->raw_table.columns[j].is_text = self->layout.is_text[j];
         self->named_width = *name ? j + 1 : self->named_width;
     }
@@ -135,7 +135,8 @@ static bool is_footer(reader *self, const ms_record *record, bool ragged)
     if ((label.text[0] >= '+' && label.text[0] <= '9') || column >= self->layout.width ||
         self->table->row_count == 0 || self->layout.width == 1)
         return false;
-    if (ms_words_find(&self->raw_table.columns[column].words, label.text, label.length) != SIZE_MAX)
+    if (ms_dictionary_find(&self->raw_table.columns[column].words, label.text, label.length) !=
+        SIZE_MAX)
         return false;
     bool summarises = ms_summary_is_label(label);
     label.length -= label.text[label.length - 1] == ':';
@@ -196,7 +197,7 @@ static ms_status read_batch(reader *self, ms_line_batch *batch)
     ms_table *table = self->table;
     /* Batches grow with the table, so that a small file allocates little memory. */
     size_t max_lines = MIN_BATCH_LINES + table->row_count, accepted = 0;
-    max_lines = ms_lesser(max_lines, batch->capacity);
+    max_lines = ms_min_size(max_lines, batch->capacity);
     if (table->row_count + max_lines > MS_MAX_ROWS)
         return MODSEL_OK;
     MS_TRY(reserve_rows(self, max_lines));
@@ -259,19 +260,19 @@ static ms_status mark_repeated_names(reader *self)
 {
     ms_task *task = self->records->task;
     ms_table *table = self->table;
-    ms_words names = {0};
+    ms_dictionary names = {0};
     for (size_t j = 0; j < table->column_count; j++) {
         ms_column *column = &table->columns[j];
         size_t word;
-        MS_TRY(ms_words_add(task, &self->raw_table.arena, &names, column->name,
-                            strlen(column->name), j, &word));
+        MS_TRY(ms_dictionary_add(task, &self->raw_table.arena, &names, column->name,
+                                 strlen(column->name), j, &word));
         size_t first = names.items[word].line;
         if (first == j || !*column->name)
             continue;
-        column->fault = table->columns[first].fault = ms_arena_printf(
+        column->error = table->columns[first].error = ms_arena_printf(
             &table->arena, "%s, line %zu: columns %zu and %zu are both named '%s'; rename one",
             table->source, self->layout.header_line, first + 1, j + 1, column->name);
-        MS_NEED(task, column->fault);
+        MS_NEED(task, column->error);
         column->as_factor = table->columns[first].as_factor = false;
     }
     return MODSEL_OK;
@@ -284,7 +285,7 @@ static void note_unlabelled_totals(ms_task *task, const ms_table *table)
     size_t summed = 0;
     for (size_t j = 0; last >= MIN_ROWS_IN_TOTAL && j < table->column_count; j++) {
         const ms_column *column = &table->columns[j];
-        if (column->levels || column->labels_rows || isnan(column->values[last]))
+        if (column->levels || column->is_row_names || isnan(column->values[last]))
             continue;
         double sum = 0;
         for (size_t i = 0; i < last; i++)
@@ -304,7 +305,7 @@ static ms_status note_similar_levels(ms_task *task, const ms_table *table, const
     MS_SCRATCH(scratch);
     const char *folded[MAX_LEVELS_COMPARED];
     size_t count =
-        column->level_count <= MAX_LEVELS_COMPARED && !column->fault ? column->level_count : 0;
+        column->level_count <= MAX_LEVELS_COMPARED && !column->error ? column->level_count : 0;
     for (size_t b = 0; b < count; b++) {
         MS_TRY(ms_fold_text(task, column->levels[b], &scratch, &folded[b]));
         for (size_t a = 0; a < b; a++) {

@@ -66,8 +66,8 @@ static inline size_t find_next(const ms_records *records, char wanted, size_t fr
 
 static inline size_t find_line_end(ms_records *records, size_t from)
 {
-    return ms_lesser(find_next(records, '\n', from, &records->next_feed),
-                     find_next(records, '\r', from, &records->next_return));
+    return ms_min_size(find_next(records, '\n', from, &records->next_feed),
+                       find_next(records, '\r', from, &records->next_return));
 }
 
 /* The last byte read may be half of a CRLF, and the next read must not alter a line's padding. */

@@ -112,7 +112,7 @@ static ms_status read_encoded(ms_task *task, ms_stream *stream, char *bytes, siz
         return read_gzip(task, stream, bytes, capacity, size);
     if (ahead->avail_in == 0)
         return read_file(task, stream, bytes, capacity, size);
-    *size = ms_lesser(ahead->avail_in, capacity);
+    *size = ms_min_size(ahead->avail_in, capacity);
     memcpy(bytes, ahead->next_in, *size);
     ahead->next_in += *size;
     ahead->avail_in -= (unsigned)*size;

@@ -2,7 +2,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
-#include "table/words.h"
+#include "table/dictionary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -25,9 +25,10 @@ static ms_status check_unused(ms_task *task, ms_table *table, const char *name)
         MS_ALLOC(task, &table->arena, table->names, 1);
     for (size_t number; table->named_count < table->column_count; table->named_count++) {
         const char *known = table->columns[table->named_count].name;
-        MS_TRY(ms_words_add(task, &table->arena, table->names, known, strlen(known), 0, &number));
+        MS_TRY(
+            ms_dictionary_add(task, &table->arena, table->names, known, strlen(known), 0, &number));
     }
-    if (*name && ms_words_find(table->names, name, strlen(name)) != SIZE_MAX)
+    if (*name && ms_dictionary_find(table->names, name, strlen(name)) != SIZE_MAX)
         return ms_fail(task, MODSEL_ERROR_DATA, "two columns are named '%s'; rename one", name);
     return MODSEL_OK;
 }
@@ -40,7 +41,7 @@ static ms_status add_column(ms_task *task, ms_table *table, const char *name, ms
         return ms_fail(task, MODSEL_ERROR_LIMIT, "a table may have %d columns", MS_MAX_COLUMNS);
     MS_TRY(check_unused(task, table, name));
     MS_NEED(task, column.name = ms_arena_string(&table->arena, name, strlen(name)));
-    column.labels_rows = !*name;
+    column.is_row_names = !*name;
     ms_column *columns = ms_arena_grow(&table->arena, table->columns, table->column_count,
                                        &table->column_capacity, sizeof *columns);
     MS_NEED(task, columns);
@@ -53,13 +54,13 @@ ms_status ms_table_add_numbers(ms_task *task, ms_table *table, const char *name,
                                const double *values)
 {
     ms_column column = {.values = values};
-    for (size_t i = 0; name && i < table->row_count && !column.fault; i++) {
+    for (size_t i = 0; name && i < table->row_count && !column.error; i++) {
         if (isinf(values[i])) {
-            column.fault = ms_arena_printf(
+            column.error = ms_arena_printf(
                 &table->arena,
                 "column '%s' is infinite in row %zu; make it NaN to leave the row out", name,
                 i + 1);
-            MS_NEED(task, column.fault);
+            MS_NEED(task, column.error);
         }
     }
     return add_column(task, table, name, column);
@@ -69,7 +70,7 @@ ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
                             const char *const *cells)
 {
     MS_SCRATCH(scratch);
-    ms_words words = {0};
+    ms_dictionary words = {0};
     ms_column column = {0};
     double *values;
     MS_ALLOC(task, &table->arena, values, table->row_count);
@@ -79,10 +80,11 @@ ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
             return ms_fail(task, MODSEL_ERROR_DATA, "row %zu of column '%s' is not UTF-8 text",
                            i + 1, name ? name : "");
         if (cells[i])
-            MS_TRY(ms_words_add(task, &scratch, &words, cells[i], strlen(cells[i]), i, &number));
+            MS_TRY(
+                ms_dictionary_add(task, &scratch, &words, cells[i], strlen(cells[i]), i, &number));
         values[i] = cells[i] ? (double)number : NAN;
     }
-    MS_TRY(ms_words_to_factor(task, &words, table->row_count, values, &table->arena, &column));
+    MS_TRY(ms_dictionary_to_factor(task, &words, table->row_count, values, &table->arena, &column));
     return add_column(task, table, name, column);
 }
 

@@ -15,10 +15,10 @@ typedef struct ms_column {
     size_t level_count;
     /* Why no model may use this column, such as text among numbers, naming the file, line and cell.
      * It is NULL for a valid column. */
-    const char *fault;
+    const char *error;
     /* Despite the error, factor(x) is allowed: the column's few distinct cells are its levels. */
     bool as_factor;
-    bool labels_rows; /* R's row names, or a column with no name: never offered to a model */
+    bool is_row_names; /* R's row names, or a column with no name: never offered to a model */
 } ms_column;
 
 typedef struct modsel_table {
@@ -30,7 +30,8 @@ typedef struct modsel_table {
     const uint32_t *origin;
     const double *groups; /* in the training table of an outside learner; may be NULL */
     size_t column_capacity;
-    struct ms_words *names; /* of the first `named_count` columns, to refuse a repeat quickly */
+    struct ms_dictionary
+        *names; /* of the first `named_count` columns, to refuse a repeat quickly */
     size_t named_count;
     size_t
         heap_column_count; /* the first columns, whose values grew on the heap as a file was read */
@@ -69,8 +70,8 @@ ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bot
 
 /* New rows of the factor `known` may have been read as numbers, if few of them are text. This
  * matches them to its levels, so that 7 is "007". Any other column is left unchanged. */
-ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count, ms_arena *arena,
-                            ms_column *column);
+ms_status ms_column_match_levels(ms_task *task, const ms_column *known, size_t count,
+                                 ms_arena *arena, ms_column *column);
 
 /* The number by which messages name a row: its place among the rows of the user's table, from 1. */
 static inline size_t ms_table_row_number(const ms_table *table, size_t row)

@@ -1,7 +1,7 @@
 #include "table/text_file.h"
 
 #include "base/text.h"
-#include "table/words.h"
+#include "table/dictionary.h"
 
 enum { CHUNK_SIZE = 16384, MAX_SIZE = 1 << 30 };
 

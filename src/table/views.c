@@ -1,7 +1,7 @@
 /* Views of tables: subsets of rows, and two tables stacked with their factor levels merged. */
 #include "base/number.h"
+#include "table/dictionary.h"
 #include "table/table.h"
-#include "table/words.h"
 
 #include <math.h>
 #include <string.h>
@@ -79,14 +79,14 @@ ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, cons
 }
 
 /* Turns a factor's level numbers into the numbers of `words`. */
-static ms_status renumber(ms_task *task, ms_arena *scratch, ms_words *words,
+static ms_status renumber(ms_task *task, ms_arena *scratch, ms_dictionary *words,
                           const ms_column *column, size_t count, double *values)
 {
     size_t *numbers;
     MS_ALLOC(task, scratch, numbers, column->level_count);
     for (size_t level = 0; level < column->level_count; level++) {
         const char *text = column->levels[level];
-        MS_TRY(ms_words_add(task, scratch, words, text, strlen(text), 0, &numbers[level]));
+        MS_TRY(ms_dictionary_add(task, scratch, words, text, strlen(text), 0, &numbers[level]));
     }
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
@@ -104,28 +104,28 @@ static bool all_missing(const double *values, size_t count)
 
 /* Indexes numeric levels by value. A word's `line` is its level, or SIZE_MAX if two collide. */
 static ms_status index_by_value(ms_task *task, const ms_column *factor, ms_arena *arena,
-                                ms_words *values)
+                                ms_dictionary *values)
 {
     for (size_t level = 0, index; level < factor->level_count; level++) {
         double value;
         if (!ms_number_parse(factor->levels[level], &value))
             continue;
-        MS_TRY(
-            ms_words_add(task, arena, values, (const char *)&value, sizeof value, level, &index));
+        MS_TRY(ms_dictionary_add(task, arena, values, (const char *)&value, sizeof value, level,
+                                 &index));
         if (values->items[index].line != level)
             values->items[index].line = SIZE_MAX;
     }
     return MODSEL_OK;
 }
 
-ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count, ms_arena *arena,
-                            ms_column *column)
+ms_status ms_column_match_levels(ms_task *task, const ms_column *known, size_t count,
+                                 ms_arena *arena, ms_column *column)
 {
     MS_SCRATCH(scratch);
-    ms_words by_value = {0}, words = {0};
-    if (!known->levels || (column->fault ? !column->as_factor : column->levels != NULL))
+    ms_dictionary by_value = {0}, words = {0};
+    if (!known->levels || (column->error ? !column->as_factor : column->levels != NULL))
         return MODSEL_OK;
-    column->fault = NULL;
+    column->error = NULL;
     column->as_factor = false;
     MS_TRY(index_by_value(task, known, &scratch, &by_value));
     if (by_value.count == 0)
@@ -140,12 +140,12 @@ ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count,
         ms_number_format(value, digits);
         const char *text = column->levels ? column->levels[(size_t)value] : digits;
         size_t index = ms_number_parse(text, &value)
-                           ? ms_words_find(&by_value, (const char *)&value, sizeof value)
+                           ? ms_dictionary_find(&by_value, (const char *)&value, sizeof value)
                            : SIZE_MAX;
         if (index != SIZE_MAX && by_value.items[index].line == SIZE_MAX) {
             MS_NEED(
                 task,
-                column->fault = ms_arena_printf(
+                column->error = ms_arena_printf(
                     arena,
                     "column '%s': %s could be either of two levels that differ only in spelling; "
                     "start every label with a letter",
@@ -153,10 +153,10 @@ ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count,
             return MODSEL_OK;
         }
         text = index == SIZE_MAX ? text : known->levels[by_value.items[index].line];
-        MS_TRY(ms_words_add(task, &scratch, &words, text, strlen(text), 0, &index));
+        MS_TRY(ms_dictionary_add(task, &scratch, &words, text, strlen(text), 0, &index));
         codes[i] = (double)index;
     }
-    return ms_words_to_factor(task, &words, count, codes, arena, column);
+    return ms_dictionary_to_factor(task, &words, count, codes, arena, column);
 }
 
 /* Appends the rows of the column of the same name in `bottom`, or else an error and NaNs. */
@@ -168,14 +168,14 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
     ms_column lower = {0};
     if (index != MS_NO_COLUMN && bottom->columns[index].values) {
         lower = bottom->columns[index];
-        MS_TRY(ms_column_respell(task, column, bottom->row_count, arena, &lower));
+        MS_TRY(ms_column_match_levels(task, column, bottom->row_count, arena, &lower));
     }
     const char *error = NULL;
     if (!lower.values)
         MS_NEED(task,
                 error = ms_arena_printf(arena, "%s has no column '%s'", source, column->name));
-    else if (lower.fault)
-        error = lower.fault;
+    else if (lower.error)
+        error = lower.error;
     else if (!lower.levels != !column->levels && !all_missing(lower.values, bottom->row_count))
         MS_NEED(task,
                 error = ms_arena_printf(
@@ -188,18 +188,19 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
     for (size_t i = 0; i < bottom->row_count; i++)
         values[top_count + i] = error ? NAN : lower.values[i];
     column->values = values;
-    if (error && (!column->fault || column->as_factor)) {
-        column->fault = error;
+    if (error && (!column->error || column->as_factor)) {
+        column->error = error;
         column->as_factor = false;
     }
     if (error || !column->levels)
         return MODSEL_OK;
 
     MS_SCRATCH(scratch);
-    ms_words words = {0};
+    ms_dictionary words = {0};
     MS_TRY(renumber(task, &scratch, &words, column, top_count, values));
     MS_TRY(renumber(task, &scratch, &words, &lower, bottom->row_count, values + top_count));
-    return ms_words_to_factor(task, &words, top_count + bottom->row_count, values, arena, column);
+    return ms_dictionary_to_factor(task, &words, top_count + bottom->row_count, values, arena,
+                                   column);
 }
 
 ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bottom,

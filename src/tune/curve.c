@@ -16,19 +16,19 @@ ms_status ms_training_evidence(ms_task *task, const ms_training *training, const
     MS_SCRATCH(scratch);
     const ms_spectrum *spectrum = &training->smoother.spectrum;
     const ms_problem *problem = &training->problem;
-    size_t count = spectrum->count - spectrum->flat;
+    size_t count = spectrum->count - spectrum->unpenalised_count;
     double *singular_values;
     double *rotated;
     MS_ALLOC(task, &scratch, singular_values, count);
     MS_ALLOC(task, &scratch, rotated, count);
     for (size_t k = 0; k < count; k++) {
         singular_values[k] =
-            sqrt((double)problem->rows.count * spectrum->squares[spectrum->flat + k]);
-        rotated[k] = sqrt(problem->weight) * spectrum->projections[spectrum->flat + k];
+            sqrt((double)problem->rows.count * spectrum->squares[spectrum->unpenalised_count + k]);
+        rotated[k] = sqrt(problem->weight) * spectrum->projections[spectrum->unpenalised_count + k];
     }
     ms_gaussian_marginal marginal = ms_gaussian_marginal_of(target, problem->design->intercept);
-    marginal.flat_count = spectrum->flat;
-    marginal.flat_log_determinant = spectrum->flat_log_determinant;
+    marginal.flat_count = spectrum->unpenalised_count;
+    marginal.unpenalised_log_determinant = spectrum->unpenalised_log_determinant;
     const ms_ridge_spectrum parts = {count, singular_values, rotated,
                                      problem->weight * spectrum->unexplained};
     for (size_t k = 0; k < grid.count; k++)
@@ -118,7 +118,7 @@ static ms_status refit_path(ms_task *task, const ms_curve_scorer *scorer, ms_lam
 static ms_status use_leverages(ms_task *task, const ms_curve_scorer *scorer, ms_curve curve)
 {
     const ms_training *training = scorer->training;
-    const ms_transform *left = &training->plan->learner.left;
+    const ms_transform *left = &training->plan->learner.transform;
     const ms_request *request = scorer->set->request;
     MS_SCRATCH(scratch);
     ms_groups *groups = NULL;
@@ -130,9 +130,9 @@ static ms_status use_leverages(ms_task *task, const ms_curve_scorer *scorer, ms_
     const double **refitted;
     MS_ALLOC(task, &scratch, has_own_level, request->rows.count);
     MS_ALLOC(task, &scratch, refitted, request->rows.count);
-    MS_TRY(ms_find_own_levels(task, request, scorer->set->basis, groups, has_own_level));
+    MS_TRY(ms_find_singleton_levels(task, request, scorer->set->basis, groups, has_own_level));
     for (size_t unit = 0; unit < (groups ? groups->count : request->rows.count); unit++) {
-        const ms_rows out = ms_left_out_places(groups, unit);
+        const ms_rows out = ms_left_out_positions(groups, unit);
         if (has_own_level[ms_rows_at(out, 0)])
             MS_TRY(refit_path(task, scorer, curve.grid, out, &scratch, refitted));
     }
@@ -146,7 +146,7 @@ static ms_status use_leverages(ms_task *task, const ms_curve_scorer *scorer, ms_
     MS_ALLOC(task, &scratch, buffer, 2 * target->rows.count);
     const double *weights = target->data->weights;
     MS_TRY(ms_training_smearing(task, training, curve.solutions, curve.grid.count, smearings));
-    const ms_way_back back = {
+    const ms_back_transform back = {
         left, smearings, ms_rows_gather(target->rows, target->data->y, buffer),
         weights ? ms_rows_gather(target->rows, weights, buffer + target->rows.count) : NULL,
         response_weight(scorer->set->request)};
@@ -188,7 +188,7 @@ static ms_status score_solution(ms_task *task, ms_curve_scorer *scorer, ms_path_
     const ms_tuning_set *set = scorer->set;
     const ms_problem *problem = &scorer->training->problem;
     if (problem->moments &&
-        solution->deviance < MS_LEAST_REMAINDER * problem->y_square * problem->weight) {
+        solution->deviance < MS_MIN_RELATIVE_REMAINDER * problem->y_square * problem->weight) {
         double *means;
         MS_ALLOC(task, &scratch, means, set->indices.count);
         MS_TRY(ms_training_measure(task, scorer->training, solution, means));

@@ -279,7 +279,7 @@ ms_status ms_curve_cross_validate(ms_task *task, ms_curve_scorer *scorer, bool t
     MS_TRY(ms_metric_choose(task, data, &metric));
     bool by_errors = ms_regression_is_least_squares(set->design) &&
                      ms_metric_is_squared_error(metric, data) &&
-                     (transformed || set->plan->learner.left.kind == MS_TRANSFORM_PLAIN);
+                     (transformed || set->plan->learner.transform.kind == MS_TRANSFORM_PLAIN);
     size_t capacity = set->design->rows * set->design->count / 2;
     capacity = capacity < MAX_PREDICTIONS ? MAX_PREDICTIONS : capacity;
     size_t at_once = by_errors

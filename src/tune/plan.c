@@ -220,16 +220,17 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
             method = &METHODS[i];
     if (!method)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s is not a tuned family", statement->kind);
-    *plan = (ms_tuned_plan){
-        .learner = {.left = statement->terms->left, .terms = statement->terms, .penalised = true},
-        .name = method->name,
-        .penalty = method->penalty,
-        .filter = method->filter,
-        .standardize = method->standardize,
-        .smeared = ms_is_smeared(data, &statement->terms->left),
-        .budget = NAN,
-        .df = NAN,
-        .rate = NAN};
+    *plan = (ms_tuned_plan){.learner = {.transform = statement->terms->transform,
+                                        .terms = statement->terms,
+                                        .penalised = true},
+                            .name = method->name,
+                            .penalty = method->penalty,
+                            .filter = method->filter,
+                            .standardize = method->standardize,
+                            .smeared = ms_is_smeared(data, &statement->terms->transform),
+                            .budget = NAN,
+                            .df = NAN,
+                            .rate = NAN};
     MS_TRY(ms_arguments_allow(task, statement, method->arguments));
     MS_TRY(read_penalty(task, statement, arena, plan));
     MS_TRY(choose_solver(task, method, data, plan));

@@ -108,7 +108,7 @@ ms_status ms_record_predictor(ms_task *task, const ms_tuning_set *set, const ms_
     fit->predictor = predictor;
     *predictor = (ms_predictor){.kind = MS_PREDICTOR_LINEAR,
                                 .link = set->design->link,
-                                .left = set->plan->learner.left,
+                                .transform = set->plan->learner.transform,
                                 .count = listed.coefficient_count,
                                 .values = listed.coefficients,
                                 .variance = NAN,

@@ -26,8 +26,8 @@ static void span_smooth_bridge(const ms_problem *problem, double q, const ms_pat
     double size = 0;
     for (size_t j = 0; j < problem->design->count; j++) {
         double factor = problem->factors[j];
-        score = factor > 0 ? fmax(score, fabs(start->pulls[j]) / factor) : score;
-        size = fmax(size, fabs(start->pulls[j]) * factor / start->curvature);
+        score = factor > 0 ? fmax(score, fabs(start->scores[j]) / factor) : score;
+        size = fmax(size, fabs(start->scores[j]) * factor / start->curvature);
     }
     span->top = fmin(score / pow(BRIDGE_SHRINKAGE * size, q - 1), MAX_LAMBDA);
     span->bottom =
@@ -46,14 +46,14 @@ static ms_status span_path(ms_task *task, const ms_training *training, ms_lambda
         problem->design->count > problem->rows.count ? WIDE_MIN_RATIO : TALL_MIN_RATIO;
     const ms_penalty lasso = {.alpha = 1};
     *span = (ms_lambda_span){.top = 1, .bottom = 1, .floor = 1};
-    if (!(ms_path_top(problem, &lasso, &start) > 0))
+    if (!(ms_path_lambda_max(problem, &lasso, &start) > 0))
         return MODSEL_OK;
     span->floor = 0;
     if (!ms_penalty_selects(penalty)) {
         span_smooth_bridge(problem, penalty->q, &start, min_ratio, span);
         return MODSEL_OK;
     }
-    span->top = ms_path_top(problem, penalty, &start);
+    span->top = ms_path_lambda_max(problem, penalty, &start);
     span->bottom = min_ratio * span->top;
     return MODSEL_OK;
 }
@@ -90,7 +90,7 @@ static ms_lambda_span span_ridge(const ms_spectrum *spectrum, double curvature)
 {
     double sum = 0;
     double inverse_sum = 0;
-    for (size_t k = spectrum->flat; k < spectrum->count; k++) {
+    for (size_t k = spectrum->unpenalised_count; k < spectrum->count; k++) {
         sum += spectrum->squares[k];
         inverse_sum += 1 / spectrum->squares[k];
     }

@@ -135,7 +135,7 @@ static ms_status find_means(ms_task *task, const ms_training *training,
 ms_status ms_training_smearing(ms_task *task, const ms_training *training,
                                const ms_path_fit *solutions, size_t count, double *smearings)
 {
-    const ms_transform *left = &training->plan->learner.left;
+    const ms_transform *left = &training->plan->learner.transform;
     if (!training->plan->smeared) {
         for (size_t k = 0; k < count; k++)
             smearings[k] = 0;
@@ -172,7 +172,7 @@ ms_status ms_training_predict(ms_task *task, const ms_training *training,
     MS_TRY(ms_training_smearing(task, training, solutions, predictions.columns, smearings));
     MS_TRY(find_means(task, training, solutions, rows, predictions));
     for (size_t k = 0; k < predictions.columns; k++)
-        ms_transform_invert(&training->plan->learner.left, smearings[k], rows.count,
+        ms_transform_invert(&training->plan->learner.transform, smearings[k], rows.count,
                             ms_matrix_column(predictions, k));
     return MODSEL_OK;
 }

@@ -60,8 +60,8 @@ static ms_status try_to_fit(const ms_tuned_plan *plan, ms_task *task, const ms_r
     MS_ALLOC(task, &scratch, set, 1);
     MS_ALLOC(task, arena, state, 1);
     MS_TRY(ms_tuning_set_make(task, plan, request, arena, &scratch, set));
-    if (set->design->fault)
-        return ms_fail(task, MODSEL_ERROR_DATA, "%s", set->design->fault);
+    if (set->design->error)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s", set->design->error);
     ms_tuning_choice choice = {0};
     if (request->keep_choices && request->warm && request->warm->state) {
         ms_tuned_settings kept = ((const tuned_state *)request->warm->state)->settings;
@@ -152,7 +152,7 @@ static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_req
                           const ms_fit *fit, ms_rows at, ms_matrix hat, bool *linear)
 {
     MS_SCRATCH(scratch);
-    *linear = learner->left.kind == MS_TRANSFORM_PLAIN;
+    *linear = learner->transform.kind == MS_TRANSFORM_PLAIN;
     if (!*linear)
         return MODSEL_OK;
     tuned_state state;
@@ -161,7 +161,7 @@ static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_req
     const ms_target no_response = {.data = request->data, .rows = at};
     MS_TRY(
         ms_regression_make(task, state.set->basis, &no_response, NULL, false, &scratch, &design));
-    *linear = !design.fault;
+    *linear = !design.error;
     if (!*linear)
         return MODSEL_OK;
     return ms_smoother_hat(task, &state.training->smoother, state.settings.lambda, &design, hat);
@@ -234,7 +234,7 @@ static ms_status cross_predict(const ms_learner *learner, ms_task *task, const m
     size_t count = request->rows.count * request->split->repeat_count;
     nested_job job = {.predictions = {predictions, count, 1, count}};
     MS_TRY(ms_tuning_set_make(task, plan, request, &scratch, &scratch, &job.outer));
-    if (job.outer.design->fault)
+    if (job.outer.design->error)
         return MODSEL_OK;
     MS_TRY(ms_tuning_set_split(task, &job.outer, request->split, &scratch));
     if (!job.outer.cells.items)

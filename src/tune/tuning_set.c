@@ -21,7 +21,8 @@ ms_status ms_tuning_set_make(ms_task *task, const ms_tuned_plan *plan, const ms_
                            .basis = basis,
                            .design = design,
                            .indices = ms_rows_all(request->rows.count)};
-    MS_TRY(ms_target_make(task, request->data, request->rows, &plan->learner.left, arena, target));
+    MS_TRY(ms_target_make(task, request->data, request->rows, &plan->learner.transform, arena,
+                          target));
     MS_TRY(ms_basis_learn(task, plan->learner.terms, request->data->table, request->rows,
                           basis_arena, basis));
     return ms_regression_make(task, basis, target, plan->free_terms, plan->standardize, arena,
@@ -154,8 +155,8 @@ ms_status ms_tuning_set_design_for(ms_task *task, const ms_tuning_set *set, ms_r
     *design = own_design;
     MS_TRY(ms_regression_make(task, own_basis, set->target, plan->free_terms, plan->standardize,
                               arena, own_design));
-    if (own_design->fault)
-        return ms_fail(task, MODSEL_ERROR_DATA, "in one of the folds, %s", own_design->fault);
+    if (own_design->error)
+        return ms_fail(task, MODSEL_ERROR_DATA, "in one of the folds, %s", own_design->error);
     return MODSEL_OK;
 }
 

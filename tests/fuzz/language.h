@@ -19,7 +19,7 @@ static ms_column fuzz_columns[] = {
     {.name = "dose (µg)", .values = fuzz_values},
     {.name = "pi", .values = fuzz_values},
     {.name = "site", .values = fuzz_values, .levels = fuzz_levels, .level_count = 2},
-    {.name = "bad", .values = fuzz_values, .fault = "a cell is not a number"},
+    {.name = "bad", .values = fuzz_values, .error = "a cell is not a number"},
 };
 
 static const ms_table fuzz_table = {
@@ -46,7 +46,7 @@ static void read_source(ms_task *task, const ms_source *source)
 {
     MS_SCRATCH(arena);
     size_t response, given;
-    ms_source_peek(task, source, &fuzz_table, &response, &given);
+    ms_source_named_columns(task, source, &fuzz_table, &response, &given);
     ms_statement statement, again;
     if (ms_statement_parse(task, source, &fuzz_scope, &arena, &statement) != MODSEL_OK ||
         !statement.formula)

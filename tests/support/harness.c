@@ -62,8 +62,8 @@ ms_data harness_data(const ms_table *table, size_t response, const ms_family *fa
         .weights_column = MS_NO_COLUMN,
         .sigma_column = MS_NO_COLUMN,
         .offset_column = MS_NO_COLUMN,
-        .columns_on_offer = table->column_count - 1,
-        .variables_on_offer = table->column_count - 1,
+        .available_columns = table->column_count - 1,
+        .available_variables = table->column_count - 1,
     };
 }
 

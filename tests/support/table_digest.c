@@ -17,7 +17,7 @@ static void add_table(const ms_table *table, uint64_t *digest)
     for (size_t j = 0; j < table->column_count; j++) {
         const ms_column *column = &table->columns[j];
         add_text(digest, column->name);
-        add_text(digest, column->fault);
+        add_text(digest, column->error);
         for (size_t i = 0; i < table->row_count; i++) {
             double value = column->values[i];
             if (isinf(value) || (column->levels && value >= (double)column->level_count))

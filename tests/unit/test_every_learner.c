@@ -163,11 +163,11 @@ static run rank_under(const scheme *way, const trial *t, const sample *s, double
 
 /* Whether two rows agree on each unit that was predicted without the last row, or with `others` on
  * each that was predicted with it. The last row's own unit is neither. */
-static bool units_agree(const scheme *way, const ms_ranking *ranking, const ms_row *a,
-                        const ms_row *b, bool others, double tolerance)
+static bool units_agree(const scheme *way, const ms_ranking *ranking, const ms_ranking_row *a,
+                        const ms_ranking_row *b, bool others, double tolerance)
 {
-    const ms_score *first = &a->entry->scores[ranking->by],
-                   *second = &b->entry->scores[ranking->by];
+    const ms_score *first = &a->result->scores[ranking->by],
+                   *second = &b->result->scores[ranking->by];
     const int32_t *fold_of = ranking->request.split->fold_of;
     size_t compared = 0;
     assert_int_equal(first->unit_count, way->unit_rows ? ROWS / way->unit_rows : 2);

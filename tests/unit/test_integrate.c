@@ -55,9 +55,9 @@ static ms_integral integrate(harness *h, size_t dimension, ms_axis axis, uint64_
     ms_density density = {dimension, log_joint, &p, dimension > 2 ? 1e4 : 1};
     bool singular = log_likelihood == weak_singularity || log_likelihood == strong_singularity;
     ms_integral integral;
-    assert_ok(h, ms_landscape_integrate(
+    assert_ok(h, ms_integrand_integrate(
                      &h->task,
-                     &(ms_landscape){&density, p.axes, .singular_edges = singular, .seed = seed},
+                     &(ms_integrand){&density, p.axes, .singular_edges = singular, .seed = seed},
                      &integral));
     return integral;
 }

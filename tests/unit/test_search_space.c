@@ -95,11 +95,11 @@ static void only_deletable_parameters_are_spare(void **state)
                                          "a a x mul powabs", "a x a powabs mul"};
     for (size_t i = 0; i < MS_COUNT_OF(spare); i++) {
         ms_tree tree = tree_of(spare[i]);
-        assert_true(ms_tree_has_spare_parameter(&tree));
+        assert_true(ms_tree_is_redundant(&tree));
     }
     for (size_t i = 0; i < MS_COUNT_OF(needed); i++) {
         ms_tree tree = tree_of(needed[i]);
-        assert_false(ms_tree_has_spare_parameter(&tree));
+        assert_false(ms_tree_is_redundant(&tree));
     }
 }
 
@@ -214,7 +214,7 @@ static void check_equal_keys(harness *h, const ms_grammar *grammar, size_t size)
     size_t count = 0;
     for (size_t i = 0; i < all.count; i++) {
         ms_identity identity;
-        if (!ms_tree_has_spare_parameter(&all.items[i]) &&
+        if (!ms_tree_is_redundant(&all.items[i]) &&
             ms_identify(&identifier, &all.items[i], &identity))
             items[count++] = (keyed){identity.function, all.items[i]};
     }
@@ -249,10 +249,10 @@ static uint64_t sum_of_spellings(harness *h, size_t batch_size, size_t *batches)
     for (size_t size = 1; size <= 7; size++) {
         *batches = ms_space_batches(&space, size);
         for (size_t index = 0; index < *batches; index++) {
-            ms_batch batch;
+            ms_function_batch batch;
             assert_ok(h, ms_space_list(&space, &h->task, size, index, &h->arena, &batch));
-            for (const ms_function *f = batch.functions; f < batch.functions + batch.count; f++)
-                sum += ms_hash(0, f->spellings, f->count * sizeof(ms_tree));
+            for (const ms_tree_class *f = batch.functions; f < batch.functions + batch.count; f++)
+                sum += ms_hash(0, f->trees, f->count * sizeof(ms_tree));
         }
     }
     ms_space_free(&space);

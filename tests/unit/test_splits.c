@@ -161,7 +161,7 @@ static void holdout_parts_follow_their_shares(void **state)
         harness_set(h, "scheme", schemes[trial / 2]);
         ms_parts parts;
         assert_ok(h, ms_parts_make(&h->task, &data, &h->arena, &parts));
-        const ms_rows all[] = {parts.train, parts.validation, parts.test, parts.spare};
+        const ms_rows all[] = {parts.train, parts.validation, parts.test, parts.reserved};
         size_t part_of[ROWS] = {0};
         for (size_t part = 0; part < 4; part++) {
             assert_near((double)all[part].count, shares[part] * ROWS, data.groups ? 6 : 1);

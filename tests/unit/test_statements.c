@@ -30,7 +30,7 @@ static void a_slip_does_not_become_a_parameter(void **state)
     assert_int_equal(read_model(h, scope, "y = disq*wt where disq = 1").formula->parameter_count,
                      1);
     assert_int_equal(read_model(h, scope, "y = disq*disp + w").formula->parameter_count, 2);
-    scope->table->columns[2].fault = "line 3 holds 'about 3'";
+    scope->table->columns[2].error = "line 3 holds 'about 3'";
     assert_contains(model_error(h, scope, "y = a*wt"), "about 3");
 }
 
@@ -107,7 +107,7 @@ static void where_names_the_parameters_of_terms(void **state)
                                        "log(y) ~ log(x) + site + I(x > 1) where (Intercept) ~ "
                                        "normal(0, 9), 0 <= log(x), site[yes] := 2, I(x > 1) < 4")
                                 .terms;
-    assert_int_equal(terms->left.kind, MS_TRANSFORM_LOG);
+    assert_int_equal(terms->transform.kind, MS_TRANSFORM_LOG);
     static const char *const names[] = {"(Intercept)", "log(x)", "site[yes]", "I(x > 1)"};
     assert_int_equal(terms->declaration_count, MS_COUNT_OF(names));
     for (size_t i = 0; i < MS_COUNT_OF(names); i++)

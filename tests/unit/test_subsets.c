@@ -52,7 +52,7 @@ static void make_data(trial *t, size_t seed, size_t rows, const ms_family *famil
     t->data = harness_data(table, VARIABLES, family);
     t->data.weights = seed % 4 == 1 ? weights : NULL;
     t->data.offset = seed % 5 == 2 ? columns[4] : NULL;
-    t->data.columns_on_offer = 14;
+    t->data.available_columns = 14;
     t->request = (ms_request){.data = &t->data, .rows = ms_rows_all(rows), .detail = true};
 }
 
@@ -87,7 +87,7 @@ static void score_every_subset(trial *t)
         assert_ok(t->h,
                   ms_term_search_learner(&t->search, &t->h->task, subset, &t->h->arena, &learner));
         t->scores[bits] =
-            allowed && subset.count <= t->search.most_terms ? score_alone(t, learner) : NAN;
+            allowed && subset.count <= t->search.max_terms ? score_alone(t, learner) : NAN;
     }
 }
 
@@ -123,7 +123,7 @@ static bool is_below(double a, double b)
 }
 
 /* No subset that was left out beats the best of its size, or the KEEP-th of those returned. */
-static void check_findings(const trial *t, const ms_findings *findings)
+static void check_findings(const trial *t, const ms_search_result *findings)
 {
     for (unsigned bits = 0; bits < 1U << t->terms.count; bits++) {
         size_t as_good = 0, of_size = 0;
@@ -142,23 +142,23 @@ static void check_findings(const trial *t, const ms_findings *findings)
     }
 }
 
-static ms_findings branch(trial *t, bool sees_all)
+static ms_search_result branch(trial *t, bool sees_all)
 {
     harness *h = t->h;
     ms_subset_problem problem;
     ms_shortlist list;
-    ms_findings findings;
+    ms_search_result findings;
     assert_ok(h, ms_subset_problem_make(&problem, &h->task, &t->search, &t->request, &t->goal,
                                         &h->arena));
-    assert_ok(h, ms_subset_problem_begin_findings(&problem, &h->task, &h->arena, &findings));
+    assert_ok(h, ms_subset_problem_begin_result(&problem, &h->task, &h->arena, &findings));
     assert_ptr_equal(findings.ordered_by, t->goal.criterion);
     assert_ok(h, ms_shortlist_init(&list, &h->task, &problem, sees_all, &h->arena));
-    assert_ok(h, ms_subsets_branch(&list));
+    assert_ok(h, ms_subsets_branch_and_bound(&list));
     assert_ok(h, ms_shortlist_finish(&list, true, &h->arena, &findings));
     return findings;
 }
 
-static void check_weights(const trial *t, const ms_findings *findings, double tolerance)
+static void check_weights(const trial *t, const ms_search_result *findings, double tolerance)
 {
     double total = 0, left_out = 0, by_term[MOST_TERMS] = {0};
     const double base =
@@ -179,7 +179,7 @@ static void check_weights(const trial *t, const ms_findings *findings, double to
     double scores[1 << MOST_TERMS];
     size_t leaders[1 << MOST_TERMS];
     for (size_t m = 0; m < findings->count; m++)
-        scores[leaders[m] = m] = findings->census->members[m].score;
+        scores[leaders[m] = m] = findings->inclusion->members[m].score;
     const ms_importance *importance;
     assert_ok(t->h,
               ms_importance_sum(findings, &t->h->task, scores, leaders, &t->h->arena, &importance));
@@ -205,7 +205,7 @@ static void branch_and_bound_equals_brute_force(void **state)
         make_data(&t, seed, ROWS[seed % MS_COUNT_OF(ROWS)], &ms_gaussian);
         set_up(&t, FORMULAS[seed % MS_COUNT_OF(FORMULAS)], criteria[seed % MS_COUNT_OF(criteria)],
                argument_for(seed));
-        ms_findings findings = branch(&t, false);
+        ms_search_result findings = branch(&t, false);
         check_findings(&t, &findings);
         findings = branch(&t, true);
         check_findings(&t, &findings);
@@ -221,7 +221,7 @@ static void so_it_does_for_glms(void **state)
         make_data(&t, seed, 50, seed % 4 < 2 ? &ms_binomial : &ms_poisson);
         set_up(&t, FORMULAS[seed % MS_COUNT_OF(FORMULAS)],
                seed % 2 ? &ms_criterion_aic : &ms_criterion_ebic, argument_for(seed));
-        ms_findings findings = branch(&t, false);
+        ms_search_result findings = branch(&t, false);
         check_findings(&t, &findings);
     }
 }
@@ -234,7 +234,7 @@ static void sampled_weights_are_near_the_enumerated_ones(void **state)
         make_data(&t, seed, 80, seed == 2 ? &ms_poisson : &ms_gaussian);
         set_up(&t, FORMULAS[seed % 2 ? 0 : 2], seed < 3 ? &ms_criterion_aic : &ms_criterion_bic,
                argument_for(seed));
-        ms_findings findings = branch(&t, false);
+        ms_search_result findings = branch(&t, false);
         check_weights(&t, &findings, three_errors);
     }
 }
@@ -243,7 +243,7 @@ static void sampled_weights_are_near_the_enumerated_ones(void **state)
 static void check_walk(trial *t, bool backward)
 {
     const ms_search *search;
-    ms_findings findings;
+    ms_search_result findings;
     assert_ok(t->h, ms_stepwise_build(&t->h->task, &t->statement, &t->data, &t->h->arena, &search));
     assert_ok(t->h,
               search->run(search, &t->h->task, &t->request, &t->goal, &t->h->arena, &findings));

@@ -1,9 +1,9 @@
 /* Each file's expected table can be read off its text. */
 #include "support/harness.h"
 #include "support/table_digest.h"
+#include "table/dictionary.h"
 #include "table/records.h"
 #include "table/text_file.h"
-#include "table/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,10 +40,10 @@ static const char *describe_file(harness *h, sample_file file)
         ms_text_printf(&text, "error: %s", h->task.message);
     for (size_t j = 0; status == MODSEL_OK && j < table.column_count; j++) {
         const ms_column *column = &table.columns[j];
-        if (column->labels_rows)
+        if (column->is_row_names)
             continue;
-        ms_text_printf(&text, "%s:%s", column->name, column->fault ? column->fault : "");
-        for (size_t i = 0; i < table.row_count && !column->fault; i++) {
+        ms_text_printf(&text, "%s:%s", column->name, column->error ? column->error : "");
+        for (size_t i = 0; i < table.row_count && !column->error; i++) {
             double value = column->values[i];
             if (isnan(value))
                 ms_text_add(&text, " NA");
@@ -340,11 +340,11 @@ static void words_outlive_the_release_of_their_old_room(void **state)
 {
     harness *h = *state;
     MS_SCRATCH(arena);
-    ms_words words = {0};
+    ms_dictionary words = {0};
     for (size_t pass = 0; pass < 2; pass++) {
         for (size_t i = 0, number; i < 150000; i++) {
-            assert_ok(h, ms_words_add(&h->task, &arena, &words, (const char *)&i, sizeof i,
-                                      i + pass, &number));
+            assert_ok(h, ms_dictionary_add(&h->task, &arena, &words, (const char *)&i, sizeof i,
+                                           i + pass, &number));
             assert_true(number == i && words.items[number].line == i);
         }
     }
@@ -388,12 +388,12 @@ static void new_rows_that_read_as_numbers_find_their_levels(void **state)
         read_text(h, CASES[c][0], &bottom);
         assert_ok(h, ms_table_stack(&h->task, &top, &bottom, &h->arena, &view));
         const ms_column *column = view.columns;
-        for (size_t i = top.row_count; i < view.row_count && !column->fault; i++)
+        for (size_t i = top.row_count; i < view.row_count && !column->error; i++)
             ms_text_printf(&levels, "%s ", column->levels[(size_t)column->values[i]]);
         if (CASES[c][1])
             assert_string_equal(ms_text_string(&levels), CASES[c][1]);
         else
-            assert_contains(column->fault, "either of two levels");
+            assert_contains(column->error, "either of two levels");
         ms_table_free(&bottom);
     }
     ms_table_free(&top);
@@ -429,7 +429,7 @@ static void views_keep_levels_and_row_numbers_straight(void **state)
     const double *codes = view.columns[0].values;
     assert_true(codes[0] == 2 && codes[1] == 0 && isnan(codes[2]) && codes[4] == 1 &&
                 codes[5] == 3);
-    assert_contains(view.columns[1].fault, "no column 'Mass'");
+    assert_contains(view.columns[1].error, "no column 'Mass'");
 
     size_t column;
     assert_int_equal(ms_table_find(&top, "mass"), 1);

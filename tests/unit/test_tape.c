@@ -261,7 +261,7 @@ static void check_elimination(const ms_kernels *kernels, size_t size, const doub
     size_t count = size - 1, stride = ms_round_up(size, kernels->width);
     for (size_t k = 0; k < count; k++)
         diagonal[k] = (double)k;
-    kernels->eliminate(count, square, diagonal, 0, rows, inverses);
+    kernels->ldl_factor(count, square, diagonal, 0, rows, inverses);
     for (size_t k = 0; k < count; k++)
         for (size_t j = k; j < size; j++) {
             double sum = (j == k ? 1 : rows[k * stride + j]) / inverses[k];
@@ -274,7 +274,7 @@ static void check_elimination(const ms_kernels *kernels, size_t size, const doub
 static void check_misses(const ms_kernels *kernels, size_t count, const double *y,
                          const double *fitted)
 {
-    double residuals[MOST + MS_LANES], squares = kernels->misses(count, y, fitted, residuals);
+    double residuals[MOST + MS_LANES], squares = kernels->residuals(count, y, fitted, residuals);
     for (size_t i = 0; i < ms_round_up(count, kernels->width); i++) {
         assert_near(residuals[i], i < count ? y[i] - fitted[i] : 0, 0);
         squares -= residuals[i] * residuals[i];
@@ -293,7 +293,7 @@ static void check_algebra(const ms_kernels *kernels, size_t size)
             a[j][i] = copy[j][i] = ms_random_normal(&random);
     }
     kernels->gram(COUNT, size, (const double *const *)columns, gram);
-    kernels->fold(COUNT, size, columns, r);
+    kernels->qr_update(COUNT, size, columns, r);
     for (size_t j = 0; j < size; j++)
         for (size_t k = 0; k <= j; k++) {
             double wanted = 0, from_r = 0;

@@ -113,7 +113,7 @@ static void a_faulty_column_matters_only_when_used(void **state)
     harness *h = *state;
     ms_scope scope = make_scope(h);
     ms_terms terms;
-    scope.table->columns[2].fault = "b has a word in line 3";
+    scope.table->columns[2].error = "b has a word in line 3";
     assert_ok(h, parse(h, &scope, ". - b", &terms));
     assert_int_equal(parse(h, &scope, ".", &terms), MODSEL_ERROR_DATA);
     assert_contains(h->task.message, "line 3");

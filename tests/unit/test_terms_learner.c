@@ -109,7 +109,7 @@ static void sharpness_is_the_root_of_the_curvature_of_nll(void **state)
         example e;
         set_up(&e, *state, ROWS, "poly(year, 2) + factor(f)*x", families[f]);
         for (size_t j = 0; j < e.fit.parameter_count; j++) {
-            double values[16], nll, step = 1e-3 / e.fit.parameters[j].sharpness;
+            double values[16], nll, step = 1e-3 / e.fit.parameters[j].root_information;
             for (size_t k = 0; k < e.fit.parameter_count; k++)
                 values[k] = e.fit.parameters[k].value + (k == j ? step : 0);
             assert_ok(e.h, e.learner->ops->nll_at(e.learner, &e.h->task, &e.request, &e.fit, values,

@@ -33,7 +33,7 @@ struct ms_instruction {
 
 typedef struct ms_op_kernels {
     ms_kernel value;
-    ms_kernel by[2]; /* the reverse kernel for each operand; NULL if that derivative is zero */
+    ms_kernel reverse[2]; /* the reverse kernel for each operand; NULL if that derivative is zero */
 } ms_op_kernels;
 
 typedef struct ms_kernels {
@@ -41,19 +41,19 @@ typedef struct ms_kernels {
     size_t width;
     ms_op_kernels ops[MS_CODE_COUNT];
     /* Writes y - values, padded to whole vectors with zeros, and returns its sum of squares. */
-    double (*misses)(size_t count, const double *y, const double *values, double *residuals);
+    double (*residuals)(size_t count, const double *y, const double *values, double *residuals);
     /* These three take columns of `count` rows, a multiple of `width`. */
     double (*dot)(size_t count, const double *x, const double *y);
     /* Adds the columns' products to `gram[j * size + i]` for i <= j. */
     void (*gram)(size_t count, size_t size, const double *const *columns, double *gram);
     /* Updates the triangular QR factor `r[j * size + i]` with these rows, by Householder
      * reflections. The columns are overwritten. */
-    void (*fold)(size_t count, size_t size, double *const *columns, double *r);
+    void (*qr_update)(size_t count, size_t size, double *const *columns, double *r);
     /* Factors a symmetric matrix plus `diagonal` as U' D U, raising pivots to `min_pivot`. Each row
      * of `matrix` ends with a right-hand side, and one vector past its end may be read. `rows` gets
      * the rows of U, padded to whole vectors, and `inverses` the reciprocals of D. */
-    void (*eliminate)(size_t size, const double *matrix, const double *diagonal, double min_pivot,
-                      double *rows, double *inverses);
+    void (*ldl_factor)(size_t size, const double *matrix, const double *diagonal, double min_pivot,
+                       double *rows, double *inverses);
 } ms_kernels;
 
 extern const ms_kernels ms_kernels_portable, ms_kernels_avx2, ms_kernels_avx512;

@@ -90,10 +90,10 @@ const ms_kernels KERNELS = {
         [MS_OP_COND] = {value_COND, {NULL, by_b_COND}},
         [MS_CODE_POW_BY_LOG] = {value_POW_BY_LOG, {by_a_POW, by_b_POW_BY_LOG}},
     },
-    .misses = compute_residuals,
+    .residuals = compute_residuals,
     .dot = dot,
     .gram = gram,
-    .fold = qr_update,
-    .eliminate = ldl_factor,
+    .qr_update = qr_update,
+    .ldl_factor = ldl_factor,
 };
 // clang-format on

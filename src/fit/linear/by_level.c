@@ -25,7 +25,7 @@ struct ms_by_level {
 ms_status ms_by_level_new(ms_task *task, const ms_basis *basis, ms_arena *arena,
                           ms_by_level **reducer)
 {
-    size_t first, count = ms_basis_most_dummies(basis, &first);
+    size_t first, count = ms_basis_dominant_dummies(basis, &first);
     *reducer = NULL;
     if (count == 0)
         return MODSEL_OK;
@@ -102,7 +102,7 @@ static ms_status add_mean_rows(const ms_by_level *by, ms_task *task, ms_matrix t
         for (size_t j = 0; j < by->means.columns; j++)
             row[full_index(by, j)] = row[dummy] * ms_matrix_column(by->means, j)[level];
         for (size_t k = 0; k < by->first; k++)
-            ms_rotate_rows(width - k, ms_matrix_column(by->leading, k) + k, row + k);
+            ms_givens_rotate(width - k, ms_matrix_column(by->leading, k) + k, row + k);
         for (size_t j = dummy; j < width; j++)
             ms_matrix_column(triangle, j)[dummy] = row[j];
         MS_TRY(ms_task_poll(task));

@@ -145,7 +145,7 @@ ms_status ms_terms_fit_bounds(const ms_terms_fit *f, ms_linear_problem *problem)
     return MODSEL_OK;
 }
 
-bool ms_terms_fit_breaks_bounds(const ms_terms_fit *f)
+bool ms_terms_fit_violates_bounds(const ms_terms_fit *f)
 {
     const ms_qr *qr = f->solution.qr;
     for (size_t k = 0; k < qr->rank; k++) {

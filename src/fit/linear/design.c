@@ -32,7 +32,7 @@ ms_status ms_design_new(ms_task *task, const ms_basis *basis, const ms_table *ta
     *design = (ms_design){rows.count, basis->count, .basis = basis, .table = table, .rows = rows};
     size_t first;
     bool streams = !reread || rows.count * basis->count > MAX_STORED_VALUES ||
-                   ms_basis_most_dummies(basis, &first) > 0;
+                   ms_basis_dominant_dummies(basis, &first) > 0;
     if (rows.count > MS_DESIGN_BLOCK && streams)
         return ms_matrix_new(task, arena, MS_DESIGN_BLOCK, basis->count, &design->buffer);
     MS_TRY(ms_matrix_new(task, arena, rows.count, basis->count, &design->held));
@@ -41,7 +41,7 @@ ms_status ms_design_new(ms_task *task, const ms_basis *basis, const ms_table *ta
 
 ms_status ms_design_block(ms_task *task, const ms_design *design, size_t first, ms_matrix *block)
 {
-    size_t count = ms_lesser(design->row_count - first, MS_DESIGN_BLOCK);
+    size_t count = ms_min_size(design->row_count - first, MS_DESIGN_BLOCK);
     if (design->held.values) {
         *block = ms_matrix_part(design->held, first, count, 0, design->column_count);
         return MODSEL_OK;
@@ -80,8 +80,8 @@ ms_status ms_design_qr_new(ms_task *task, const ms_design *design, ms_arena *are
     if (factor->by_level)
         return MODSEL_OK;
     size_t parts =
-        ms_lesser(rows * width * width / PART_WORK, rows / (PART_ROWS_PER_COLUMN * width));
-    factor->part_count = parts > 1 ? ms_lesser(parts, MAX_PARTS) : 1;
+        ms_min_size(rows * width * width / PART_WORK, rows / (PART_ROWS_PER_COLUMN * width));
+    factor->part_count = parts > 1 ? ms_min_size(parts, MAX_PARTS) : 1;
     MS_ALLOC(task, arena, factor->parts, factor->part_count);
     for (size_t p = 0; p < factor->part_count; p++) {
         design_part *part = &factor->parts[p];
@@ -129,7 +129,7 @@ static ms_status reduce_part(const ms_worker *worker, size_t item, void *state)
     for (size_t first = rows * item / r->factor->part_count; first < last;
          first += MS_DESIGN_BLOCK) {
         ms_matrix block =
-            ms_matrix_part(part->block, 0, ms_lesser(last - first, MS_DESIGN_BLOCK), 0, width);
+            ms_matrix_part(part->block, 0, ms_min_size(last - first, MS_DESIGN_BLOCK), 0, width);
         MS_TRY(load_weighted_rows(worker->task, r, first, block));
         ms_qr_absorb(part->triangle, block, part->work);
         MS_TRY(ms_task_poll(worker->task));
@@ -147,7 +147,7 @@ ms_status ms_design_reduce(ms_task *task, const ms_design *design, const double 
                                   response, a);
     if (factor->part_count == 0) {
         for (size_t first = 0; first < a.rows; first += MS_DESIGN_BLOCK) {
-            size_t count = ms_lesser(a.rows - first, MS_DESIGN_BLOCK);
+            size_t count = ms_min_size(a.rows - first, MS_DESIGN_BLOCK);
             MS_TRY(
                 load_weighted_rows(task, &r, first, ms_matrix_part(a, first, count, 0, a.columns)));
         }

@@ -12,7 +12,7 @@ static ms_status basis_rank(ms_task *task, const ms_data *data, const void *stat
     *rank = 0;
     MS_TRY(ms_working_basis_make(task, state, data->table, target.rows, MS_CENTRE_FULLY, &scratch,
                                  &working));
-    if (working.unsound)
+    if (working.nonfinite_column)
         return MODSEL_OK;
     MS_TRY(ms_design_new(task, &working.basis, data->table, target.rows, false, &scratch, &design));
     const ms_linear_problem problem = {&design, working.inflations, .target = &target};

@@ -117,8 +117,8 @@ static ms_status add_root_information(const ms_terms_fit *f, ms_parameter *param
             double sum = weights ? 0 : ms_dot(block.rows, column, column);
             for (size_t i = 0; weights && i < block.rows; i++)
                 sum += weights[first + i] * column[i] * column[i];
-            parameters[k].sharpness =
-                hypot(parameters[k].sharpness, sqrt(sum) / sqrt(f->fit->dispersion));
+            parameters[k].root_information =
+                hypot(parameters[k].root_information, sqrt(sum) / sqrt(f->fit->dispersion));
         }
     }
     return MODSEL_OK;
@@ -238,7 +238,7 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
     MS_TRY(add_root_information(f, parameters));
 
     size_t *positions;
-    MS_TRY(ms_terms_state_places(f->task, f->state, f->scratch, &positions));
+    MS_TRY(ms_terms_state_positions(f->task, f->state, f->scratch, &positions));
     if (raw_predictor)
         MS_TRY(use_raw_columns(f, positions, parameters));
     f->predictor->dof = fit->interval_dof;

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 /* Rotates two rows to eliminate `lower[0]`, which is itself left unwritten. */
-static inline void ms_rotate_rows(size_t count, double *restrict upper, double *restrict lower)
+static inline void ms_givens_rotate(size_t count, double *restrict upper, double *restrict lower)
 {
     double length = sqrt(upper[0] * upper[0] + lower[0] * lower[0]);
     if (lower[0] == 0 || length == 0)

@@ -15,8 +15,8 @@ ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, con
     return ms_basis_add(task, &state->basis, state->values, data->table, rows, *eta);
 }
 
-ms_status ms_terms_state_places(ms_task *task, const ms_terms_state *state, ms_arena *arena,
-                                size_t **positions)
+ms_status ms_terms_state_positions(ms_task *task, const ms_terms_state *state, ms_arena *arena,
+                                   size_t **positions)
 {
     MS_ALLOC(task, arena, *positions, state->kept.count);
     for (size_t k = 0, position = 0; k < state->kept.count; k++) {
@@ -36,7 +36,7 @@ ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double
     const size_t rank = state->kept.count;
     size_t *positions;
     ms_matrix inverse;
-    MS_TRY(ms_terms_state_places(task, state, &scratch, &positions));
+    MS_TRY(ms_terms_state_positions(task, state, &scratch, &positions));
     MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
     MS_TRY(ms_matrix_new(task, arena, state->basis.count, rank, root));
     for (size_t k = 0; k < rank; k++)
@@ -57,7 +57,8 @@ ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_req
     const ms_terms_state *state = fit->state;
     ms_target target;
     double *eta, *changes;
-    MS_TRY(ms_target_make(task, request->data, request->rows, &learner->left, &scratch, &target));
+    MS_TRY(
+        ms_target_make(task, request->data, request->rows, &learner->transform, &scratch, &target));
     MS_TRY(ms_terms_state_predict(task, state, request->data, request->rows, &scratch, &eta));
     MS_ALLOC(task, &scratch, changes, fit->parameter_count);
     for (size_t j = 0; j < fit->parameter_count; j++)
@@ -99,7 +100,7 @@ static ms_status weights_to_leverages(ms_task *task, const ms_terms_state *state
     MS_SCRATCH(scratch);
     size_t rank = state->kept.count, first_dummy;
     ms_matrix inverse; /* R^-T, of which a sparse row needs only a few columns */
-    const bool sparse = ms_basis_most_dummies(&state->kept, &first_dummy) > 0;
+    const bool sparse = ms_basis_dominant_dummies(&state->kept, &first_dummy) > 0;
     if (sparse) {
         MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
         for (size_t k = 0; k < rank; k++)
@@ -133,11 +134,12 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
     }
     if (ms_is_least_squares(request->data)) {
         for (size_t i = 0; i < rows.count; i++)
-            leverages[i] = ms_transform_weight(request->data, &learner->left, ms_rows_at(rows, i));
+            leverages[i] =
+                ms_transform_weight(request->data, &learner->transform, ms_rows_at(rows, i));
     } else {
         ms_target target;
         double *eta;
-        MS_TRY(ms_target_make(task, request->data, rows, &learner->left, &scratch, &target));
+        MS_TRY(ms_target_make(task, request->data, rows, &learner->transform, &scratch, &target));
         MS_TRY(ms_terms_state_predict(task, state, request->data, rows, &scratch, &eta));
         ms_fisher_weights(&target, eta, leverages, NULL);
     }
@@ -154,7 +156,8 @@ ms_status ms_terms_group_left_out(const ms_learner *learner, ms_task *task,
     working.basis = state->basis;
     working.values = state->values;
     MS_TRY(ms_terms_state_root(task, state, 1, &scratch, &working.root));
-    MS_TRY(ms_target_make(task, request->data, request->rows, &learner->left, &scratch, &target));
+    MS_TRY(
+        ms_target_make(task, request->data, request->rows, &learner->transform, &scratch, &target));
     return ms_cluster_left_out(task, &target, &working, residuals);
 }
 
@@ -164,7 +167,8 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
     const ms_terms_state *state = fit->state;
     const ms_data *data = request->data;
     *linear = ms_is_least_squares(data) && !state->bounded && !data->offset &&
-              state->basis.count == state->kept.count && learner->left.kind == MS_TRANSFORM_PLAIN;
+              state->basis.count == state->kept.count &&
+              learner->transform.kind == MS_TRANSFORM_PLAIN;
     if (!*linear)
         return MODSEL_OK;
     MS_SCRATCH(scratch);

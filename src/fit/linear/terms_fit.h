@@ -55,7 +55,7 @@ ms_status ms_terms_fit_start(const ms_terms_fit *f, const double **eta);
 /* Sets the bounds of the working columns, which must not be centred. */
 ms_status ms_terms_fit_bounds(const ms_terms_fit *f, ms_linear_problem *problem);
 
-bool ms_terms_fit_breaks_bounds(const ms_terms_fit *f);
+bool ms_terms_fit_violates_bounds(const ms_terms_fit *f);
 
 /* Records the bounds. A parameter that is on one loses its standard error, with a warning. */
 ms_status ms_terms_fit_check_bounds(const ms_terms_fit *f, ms_parameter *parameters);
@@ -71,8 +71,8 @@ ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, con
                                  ms_rows rows, ms_arena *arena, double **eta);
 
 /* Finds the index of each kept column in `state->basis`, which also holds the fixed columns. */
-ms_status ms_terms_state_places(ms_task *task, const ms_terms_state *state, ms_arena *arena,
-                                size_t **places);
+ms_status ms_terms_state_positions(ms_task *task, const ms_terms_state *state, ms_arena *arena,
+                                   size_t **places);
 
 /* Computes the covariance root at this variance, with a row for each column of `state->basis`. */
 ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double variance,

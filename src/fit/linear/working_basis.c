@@ -131,8 +131,8 @@ static ms_status locate(basis_builder *m, size_t column, size_t position)
         }
         for (size_t i = 0; !isfinite(sum) && i < count; i++)
             if (!isfinite(values[i]) || i + 1 == count) {
-                m->working->unsound = &m->raw->columns[column];
-                m->working->unsound_row = ms_rows_at(m->rows, first + i);
+                m->working->nonfinite_column = &m->raw->columns[column];
+                m->working->nonfinite_row = ms_rows_at(m->rows, first + i);
                 return MODSEL_OK;
             }
     }
@@ -286,9 +286,9 @@ static ms_status only_scale(const basis_builder *m, size_t column, ms_piece *pie
 static ms_status make_column(basis_builder *m, size_t column, ms_basis_column *result)
 {
     const ms_basis_column *raw = &m->raw->columns[column];
-    for (size_t p = 0; p < raw->piece_count && !m->working->unsound; p++)
+    for (size_t p = 0; p < raw->piece_count && !m->working->nonfinite_column; p++)
         MS_TRY(locate(m, column, p));
-    if (m->working->unsound)
+    if (m->working->nonfinite_column)
         return MODSEL_OK;
     ms_piece *pieces;
     MS_ALLOC(m->task, m->arena, pieces, raw->piece_count);
@@ -380,7 +380,7 @@ ms_status ms_working_basis_make(ms_task *task, const ms_basis *raw, const ms_tab
     working->basis.columns = columns;
     MS_ALLOC(task, arena, working->inflations, raw->count);
     MS_ALLOC(task, arena, working->expansions, raw->count);
-    for (size_t j = 0; j < raw->count && !working->unsound; j++) {
+    for (size_t j = 0; j < raw->count && !working->nonfinite_column; j++) {
         MS_TRY(make_column(&m, j, &columns[j]));
         if ((j + 1) % POLL_COLUMNS == 0)
             MS_TRY(ms_task_poll(task));

@@ -25,8 +25,8 @@ typedef struct ms_working_basis {
     double cancellation; /* the factor by which raw columns amplify a prediction's rounding error */
     /* The first raw column that is not finite, or NULL, and the table row at fault. If there is
      * one, the other fields are not set. */
-    const ms_basis_column *unsound;
-    size_t unsound_row;
+    const ms_basis_column *nonfinite_column;
+    size_t nonfinite_row;
 } ms_working_basis;
 
 typedef enum ms_centring {

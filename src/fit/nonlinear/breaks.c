@@ -84,7 +84,7 @@ static void add_location(grid_search *c, double location)
                 c->locations[kept++] = c->locations[i];
         c->count = kept;
     }
-    c->count = ms_lesser(c->count, c->capacity);
+    c->count = ms_min_size(c->count, c->capacity);
 }
 
 /* One Newton step for each row, which is exact where the side is linear in the parameter. */

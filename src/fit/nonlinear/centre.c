@@ -265,8 +265,8 @@ ms_status ms_centred_restore(const ms_centred_formula *centred, ms_solver *solve
         for (size_t k = 0; k < count; k++)
             vector[k] = k == j;
         to_centred(centred, vector);
-        if (!isnan(parameters[j].sharpness))
-            parameters[j].sharpness = information_along(fitter, vector);
+        if (!isnan(parameters[j].root_information))
+            parameters[j].root_information = information_along(fitter, vector);
     }
     return ms_solver_status(solver);
 }

@@ -114,7 +114,7 @@ static void note_residual(const ms_target *target, const fitted_row *row, void *
 
 ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, double *smearing)
 {
-    const ms_transform *left = &fitted->formula->left;
+    const ms_transform *left = &fitted->formula->transform;
     *smearing = 0;
     if (!ms_is_smeared(fitted->target->data, left))
         return MODSEL_OK;

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #define SCREENING_TOLERANCE 1e-9 /* enough to rank optima; the best are refined later */
-#define CONTINUE_RATIO 1.02 /* an unfinished descent this near the best deviance may overtake it   \
-                             */
+#define CONTINUE_RATIO                                                                             \
+    1.02 /* an unfinished descent this near the best deviance may overtake it                      \
+          */
 #define MIN_IMPROVEMENT_NLL 0.01 /* a smaller gain does not prolong the search */
 #define MAX_WORK 4e9 /* rows evaluated times the cost of a row; ends an open-ended search */
 /* An optimum this near the best in nll confirms it, since descents on a ridge end apart. */

@@ -65,7 +65,7 @@ static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double 
     if (job->model->reduction == MS_NORMAL_EQUATIONS)
         o->kernels->gram(padded, chosen.count + 1, (const double *const *)s->columns, result);
     else
-        o->kernels->fold(padded, chosen.count + 1, s->columns, result);
+        o->kernels->qr_update(padded, chosen.count + 1, s->columns, result);
 }
 
 /* A single block keeps its last values, so only what has changed is evaluated. */
@@ -100,7 +100,7 @@ static double sweep_rows(const sweep *job, ms_sweeper *s, size_t first, size_t l
                                                           : MS_WORKING_RESIDUALS;
     double deviance = 0;
     for (; first < last && deviance < INFINITY; first += o->block_rows) {
-        size_t count = ms_lesser(last - first, o->block_rows);
+        size_t count = ms_min_size(last - first, o->block_rows);
         size_t padded = (count + o->kernels->width - 1) & ~(o->kernels->width - 1);
         if (!single)
             s->values = ms_evaluator_forward(s->evaluator, first);
@@ -132,7 +132,7 @@ static void merge_triangles(const ms_objective *o, size_t size, const double *ot
             for (size_t i = 0; i < MS_LANES; i++)
                 columns[j][i] = first + i <= j ? other[j * size + first + i] : 0;
         }
-        o->kernels->fold(MS_LANES, size, columns, result);
+        o->kernels->qr_update(MS_LANES, size, columns, result);
     }
 }
 
@@ -248,11 +248,11 @@ double ms_objective_cancellation(ms_objective *objective, const double *paramete
     ms_sweeper *s = objective->sweepers[0];
     size_t rows = objective->target->rows.count,
            blocks = (rows + objective->block_rows - 1) / objective->block_rows;
-    size_t checks = ms_lesser(blocks, CHECKED_BLOCKS);
+    size_t checks = ms_min_size(blocks, CHECKED_BLOCKS);
     double squares = 0;
     for (size_t check = 0; check < checks; check++) {
         size_t first = check ? check * (blocks - 1) / (checks - 1) * objective->block_rows : 0;
-        size_t count = ms_lesser(rows - first, objective->block_rows);
+        size_t count = ms_min_size(rows - first, objective->block_rows);
         if (blocks == 1) {
             refresh_single_block(objective, s, parameters);
         } else {
@@ -260,7 +260,7 @@ double ms_objective_cancellation(ms_objective *objective, const double *paramete
             s->values = ms_evaluator_forward(s->evaluator, first);
         }
         ms_residuals_find(&s->residuals, MS_WORKING_RESIDUALS, first, count, s->values);
-        squares += ms_evaluator_rounding(s->evaluator, s->residuals.scales) / (double)checks;
+        squares += ms_evaluator_rounding_bound(s->evaluator, s->residuals.scales) / (double)checks;
     }
     if (!(squares * (double)rows > USUAL_ROUNDING * USUAL_ROUNDING * objective->magnitude))
         return 0;
@@ -300,8 +300,8 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
                 (data->family->has_dispersion ? target->y[i] * target->y[i] : target->y[i] + 1);
 
     /* The chunks depend on the problem alone, so that sums do not depend on the threads. */
-    size_t chunks = ms_lesser(rows / MIN_CHUNK_ROWS, MAX_CHUNKS);
-    chunks = ms_lesser(chunks, MAX_PARTIAL_DOUBLES / (size * size));
+    size_t chunks = ms_min_size(rows / MIN_CHUNK_ROWS, MAX_CHUNKS);
+    chunks = ms_min_size(chunks, MAX_PARTIAL_DOUBLES / (size * size));
     objective->chunk_count = chunks > 1 ? chunks : 1;
     size_t workers = ms_parallel_workers(task, objective->chunk_count);
     MS_ALLOC(task, arena, objective->sweepers, workers);

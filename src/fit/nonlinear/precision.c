@@ -119,9 +119,9 @@ static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidde
 {
     size_t rows = s->whole.objective.target->rows.count, max_rank;
     MS_TRY(ms_shape_max_rank(s->task, &s->shape, s->arena, &max_rank));
-    max_rank = ms_lesser(max_rank, rows);
+    max_rank = ms_min_size(max_rank, rows);
     hidden |= *df > max_rank; /* Rounding error has inflated the rank. */
-    *df = ms_lesser(*df, max_rank);
+    *df = ms_min_size(*df, max_rank);
     bool is_linear = s->shape.linear.count == s->count && s->whole.objective.plain;
     if ((*df == max_rank && !hidden) || is_linear)
         return ms_solver_status(s);
@@ -144,7 +144,7 @@ static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidde
             continue;
         points++;
         if (found > *df && *df < max_rank) {
-            *df = ms_lesser(found, max_rank);
+            *df = ms_min_size(found, max_rank);
             hidden = false;
             memcpy(redundant, dependent, s->count * sizeof *redundant);
         } else if (found == *df && hidden && has_clear_rank(s->sample, rank)) {

@@ -106,7 +106,7 @@ double ms_residuals_find(ms_residuals *residuals, ms_residual_kind wanted, size_
         residuals->count = count;
     }
     if (ms_is_least_squares(target->data) && !target->weights && !target->offset)
-        return residuals->kernels->misses(count, target->y + first, fitted, residuals->values);
+        return residuals->kernels->residuals(count, target->y + first, fitted, residuals->values);
     if (ms_is_least_squares(target->data))
         weight_least_squares(residuals, first, fitted);
     else if (wanted == MS_STARTING_RESIDUALS)

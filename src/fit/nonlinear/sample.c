@@ -79,12 +79,12 @@ static ms_status pick_by_response(ms_task *task, const ms_target *whole, picked_
     MS_ALLOC(task, &scratch, distances, count / BLOCK + 1);
     for (size_t first = 0; first < count; first += BLOCK)
         spread += distances[first / BLOCK] =
-            sum_from(mean, true, ms_lesser(count - first, BLOCK), whole->y + first);
+            sum_from(mean, true, ms_min_size(count - first, BLOCK), whole->y + first);
     double even = (spread > 0 ? 0.5 : 1) / (double)count, uneven = spread > 0 ? 0.5 / spread : 0;
     ms_random random = ms_random_stream((uint64_t)task->options->seed, "sample of rows", 0);
     double next = ms_random_uniform(&random) / MS_SAMPLE_ROWS;
     for (size_t first = 0; first < count; first += BLOCK) {
-        size_t rows = ms_lesser(count - first, BLOCK);
+        size_t rows = ms_min_size(count - first, BLOCK);
         double end = reached + even * (double)rows + uneven * distances[first / BLOCK];
         for (size_t i = first; i < first + rows && next < end; i++) {
             double probability = even + uneven * fabs(whole->y[i] - mean);

@@ -83,7 +83,7 @@ typedef struct window {
 
 static window widen(window w, size_t margin, size_t count)
 {
-    return (window){w.first - ms_lesser(w.first, margin), ms_lesser(w.end + margin, count),
+    return (window){w.first - ms_min_size(w.first, margin), ms_min_size(w.end + margin, count),
                     w.statistic};
 }
 
@@ -187,10 +187,10 @@ ms_status ms_scan_for_waves(ms_task *task, const ms_series *series, double nyqui
     features->count = 0;
     if (series->count == 0)
         return MODSEL_OK;
-    double uneven = (double)ms_lesser(CYCLES_PER_ROW * series->count, MAX_UNEVEN_CYCLES);
+    double uneven = (double)ms_min_size(CYCLES_PER_ROW * series->count, MAX_UNEVEN_CYCLES);
     double cycles = fmin(fmin(fmax(nyquist, uneven), aliasing_limit(series)), MAX_CYCLES);
     size_t end = (size_t)(cycles * MS_OVERSAMPLING) + 1;
-    size_t split = ms_lesser((size_t)(nyquist * MS_OVERSAMPLING) + 1, end);
+    size_t split = ms_min_size((size_t)(nyquist * MS_OVERSAMPLING) + 1, end);
     double *power, weight = 0, highest = 0;
     MS_ALLOC(task, &scratch, power, end + 1);
     MS_TRY(ms_periodogram(task, series->count, series->x, series->scores, end + 1, power));

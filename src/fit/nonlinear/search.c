@@ -153,7 +153,7 @@ static ms_status run_starts(ms_multistart *h, size_t starts)
 {
     ms_solver *s = h->solver;
     size_t nonlinear = s->count - s->shape.linear.count, stalled = 0;
-    size_t patience = ms_lesser(BASE_PATIENCE + PATIENCE_PER_PARAMETER * nonlinear, MAX_PATIENCE);
+    size_t patience = ms_min_size(BASE_PATIENCE + PATIENCE_PER_PARAMETER * nonlinear, MAX_PATIENCE);
     bool focused = false, has_trend_and_wave = s->shape.waves.count > 0 && nonlinear > 2;
     for (size_t round = 0; starts ? round < starts : !should_stop(h, stalled, patience); round++) {
         bool hops = nonlinear > 1 && round >= FIRST_HOP_ROUND && round % 3 != 0 &&

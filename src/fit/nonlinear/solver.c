@@ -95,7 +95,8 @@ static void find_root_information(ms_fitter *fitter, const double *values, doubl
     ms_fitter_root_information(fitter, root_information);
 }
 
-ms_status ms_solver_sharpness(ms_solver *solver, const double *values, double *root_information)
+ms_status ms_solver_root_information(ms_solver *solver, const double *values,
+                                     double *root_information)
 {
     find_root_information(&solver->whole, values, root_information);
     return ms_solver_status(solver);
@@ -117,7 +118,7 @@ ms_status ms_solver_length_on(ms_solver *solver, ms_fitter *fitter, const double
     find_root_information(fitter, values, solver->root_information);
     ms_estimates estimates = {.count = solver->count,
                               .values = values,
-                              .sharpness = solver->root_information,
+                              .root_information = solver->root_information,
                               .nll = ms_target_nll(target, fitter->model.deviance),
                               .rows = target->rows.count,
                               .estimates_variance = ms_data_estimates_variance(target->data),

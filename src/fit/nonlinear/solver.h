@@ -47,7 +47,8 @@ ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
 ms_status ms_solver_deviance(ms_solver *solver, const double *values, double *deviance);
 
 /* The roots of the Fisher matrix's diagonal: see ms_estimates. */
-ms_status ms_solver_sharpness(ms_solver *solver, const double *values, double *root_information);
+ms_status ms_solver_root_information(ms_solver *solver, const double *values,
+                                     double *root_information);
 
 /* The two parts of the description length that depend on the values: see ms_estimates_length(). */
 ms_status ms_solver_length(ms_solver *solver, const double *values, double *residual,

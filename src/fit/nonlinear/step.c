@@ -78,7 +78,7 @@ static void factor_normal_equations(ms_trust_step *s, const ms_linearisation *mo
     }
     for (size_t k = 0; k < count; k++)
         s->vector[k] = RIDGE + damping * s->weights[moving[k]] * s->weights[moving[k]];
-    s->kernels->eliminate(count, rows, s->vector, RIDGE, s->work, s->inverses);
+    s->kernels->ldl_factor(count, rows, s->vector, RIDGE, s->work, s->inverses);
     for (size_t k = 0; k < count; k++) {
         if (s->inverses[k] < 1 / WEAK_PIVOT)
             continue;
@@ -103,7 +103,7 @@ static void factor_qr(ms_trust_step *s, const ms_linearisation *model, double da
             s->columns[k][size + k] = sqrt(damping) * s->weights[s->moving.items[k]];
     }
     double *r = memset(s->triangle, 0, (count + 1) * (count + 1) * sizeof *r);
-    s->kernels->fold(rows, count + 1, s->columns, r);
+    s->kernels->qr_update(rows, count + 1, s->columns, r);
     for (size_t k = 0; k < count; k++) {
         double pivot = r[k * (count + 1) + k], inverse = pivot == 0 ? 0 : 1 / pivot;
         s->inverses[k] = inverse * inverse;

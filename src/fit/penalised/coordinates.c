@@ -39,7 +39,7 @@ static void add_to_image(const ms_implicit_hessian *hessian, size_t j, double ch
 static double project_image(const ms_implicit_hessian *hessian, size_t j, const double *image)
 {
     double sums[2];
-    ms_column_spread(hessian->rows, hessian->columns[j], image, hessian->centres[j], sums);
+    ms_column_shifted_moments(hessian->rows, hessian->columns[j], image, hessian->centres[j], sums);
     return sums[0] / hessian->scales[j];
 }
 

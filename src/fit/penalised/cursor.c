@@ -74,14 +74,15 @@ double ms_path_cursor_min_decrease(const ms_path_cursor *cursor, const ms_iterat
                 (double)at->count * rounding_bound * rounding_bound / at->curvature);
 }
 
-double ms_path_top(const ms_problem *problem, const ms_penalty *penalty, const ms_path_start *start)
+double ms_path_lambda_max(const ms_problem *problem, const ms_penalty *penalty,
+                          const ms_path_start *start)
 {
     double lambda_max = 0;
     for (size_t j = 0; j < problem->design->count; j++)
         if (problem->factors[j] > 0)
             lambda_max =
                 fmax(lambda_max, ms_penalty_lambda_to_zero(penalty, problem->factors[j],
-                                                           start->curvature, start->pulls[j]));
+                                                           start->curvature, start->scores[j]));
     return lambda_max * (1 + LAMBDA_MAX_MARGIN);
 }
 
@@ -99,8 +100,8 @@ ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms
         cursor->index++;
     }
     if (isinf(penalty->lambda) && ms_penalty_selects(penalty))
-        cursor->lambda_max =
-            ms_path_top(problem, penalty, &(ms_path_start){(double *)at->scores, at->curvature});
+        cursor->lambda_max = ms_path_lambda_max(
+            problem, penalty, &(ms_path_start){(double *)at->scores, at->curvature});
     cursor->previous =
         cursor->lambda_max > 0 ? fmin(penalty->lambda, cursor->lambda_max) : penalty->lambda;
     cursor->iterations = 0;

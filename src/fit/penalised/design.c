@@ -29,12 +29,12 @@ static double shift_for(const double *values, size_t count)
 static ms_status check_finite(ms_task *task, const ms_target *target, const char *name,
                               const double *values, ms_arena *arena, ms_regression *design)
 {
-    for (size_t i = 0; i < design->rows && !design->fault; i++) {
+    for (size_t i = 0; i < design->rows && !design->error; i++) {
         if (isfinite(values[i]))
             continue;
         size_t row = ms_table_row_number(target->data->table, ms_rows_at(target->rows, i));
         MS_NEED(task,
-                design->fault = ms_arena_printf(arena, "%s is not finite in row %zu", name, row));
+                design->error = ms_arena_printf(arena, "%s is not finite in row %zu", name, row));
     }
     return MODSEL_OK;
 }
@@ -129,9 +129,9 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
                               .y = target->y,
                               .weights = target->weights,
                               .offset = target->offset,
-                              .fault = target->fault};
+                              .error = target->error};
     ms_matrix pending = {0};
-    for (size_t j = 0; j < count && !design->fault; j++) {
+    for (size_t j = 0; j < count && !design->error; j++) {
         MS_TRY(make_column(task, basis, first + j, target, arena, &pending, design, &columns[j],
                            &shifts[j]));
         if (free_terms)

@@ -26,7 +26,7 @@ typedef struct ms_regression {
     const double *response_offset; /* NULL for all 0 */
     const double *offset;          /* the same; but NULL for least squares */
 
-    const char *fault; /* why nothing can be fitted; else NULL */
+    const char *error; /* why nothing can be fitted; else NULL */
 } ms_regression;
 
 /* Builds the design on the target's rows. The target need have no `y`. `free_terms` flags each

@@ -74,8 +74,8 @@ static ms_status trace_by_spectrum(ms_task *task, ms_problem linear,
     }
     ms_spectrum spectrum;
     MS_TRY(ms_spectrum_of_columns(task, &linear, 1, arena, &spectrum));
-    *trace = (double)spectrum.flat;
-    for (size_t k = spectrum.flat; k < spectrum.count; k++)
+    *trace = (double)spectrum.unpenalised_count;
+    for (size_t k = spectrum.unpenalised_count; k < spectrum.count; k++)
         *trace += spectrum.squares[k] / (spectrum.squares[k] + 1);
     return MODSEL_OK;
 }

@@ -197,5 +197,5 @@ double ms_moments_squared_error(const ms_moments *moments, double intercept, siz
             bias += values[k] * moments->means[j];
     }
     squares += moments->weight * bias * bias;
-    return squares >= MS_LEAST_REMAINDER * size * size ? squares : NAN;
+    return squares >= MS_MIN_RELATIVE_REMAINDER * size * size ? squares : NAN;
 }

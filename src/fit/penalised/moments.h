@@ -5,7 +5,7 @@
 #include "fit/penalised/design.h"
 
 /* A sum of squares found by subtraction keeps about six digits at this fraction of its terms. */
-#define MS_LEAST_REMAINDER 1e-10
+#define MS_MIN_RELATIVE_REMAINDER 1e-10
 
 /* The moments of the design's columns, followed by its response. */
 typedef struct ms_moments {

@@ -61,6 +61,6 @@ ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas gr
                                           arena, solutions));
     }
     if (start)
-        memcpy(start->pulls, quadratic.scores, quadratic.size * sizeof *start->pulls);
+        memcpy(start->scores, quadratic.scores, quadratic.size * sizeof *start->scores);
     return MODSEL_OK;
 }

@@ -27,7 +27,7 @@ ms_status ms_path_find_start(ms_task *task, const ms_problem *problem, ms_arena 
     const ms_penalty lasso = {.alpha = 1};
     const ms_lambdas grid = {1, &(const double){INFINITY}, false};
     ms_path_fit solution;
-    MS_ALLOC(task, arena, start->pulls, problem->design->count);
+    MS_ALLOC(task, arena, start->scores, problem->design->count);
     start->curvature = 1;
     if (has_moments(problem))
         return ms_moments_path_solve(task, lasso, grid, problem, &scratch, &solution, start);

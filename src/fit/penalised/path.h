@@ -12,7 +12,7 @@ typedef struct ms_lambdas {
 
 /* The null model, with only the intercept and unpenalised columns, from which every path starts. */
 typedef struct ms_path_start {
-    double *pulls; /* minus the gradient of the loss, for each column */
+    double *scores; /* minus the gradient of the loss, for each column */
     double curvature;
 } ms_path_start;
 
@@ -26,8 +26,8 @@ ms_status ms_path_find_start(ms_task *task, const ms_problem *problem, ms_arena 
                              ms_path_start *start);
 
 /* Returns the smallest lambda at which a sparse penalty leaves every coefficient at 0. */
-double ms_path_top(const ms_problem *problem, const ms_penalty *penalty,
-                   const ms_path_start *start);
+double ms_path_lambda_max(const ms_problem *problem, const ms_penalty *penalty,
+                          const ms_path_start *start);
 
 /* Replaces each solution with the unpenalised fit of its columns. */
 ms_status ms_path_relax(ms_task *task, const ms_problem *problem, size_t count, ms_arena *arena,

@@ -36,10 +36,10 @@ static void describe(const ms_problem *problem, const double *row_weights, size_
     const double *column = j < design->count ? design->columns[j] : design->y;
     double pivot = column[ms_rows_at(problem->rows, 0)];
     double sums[2];
-    ms_column_spread(design->rows, column, row_weights, pivot, sums);
+    ms_column_shifted_moments(design->rows, column, row_weights, pivot, sums);
     *mean = pivot + sums[0];
     if (sums[0] * sums[0] > MAX_CANCELLATION * sums[1]) /* the pivot was an outlier */
-        ms_column_spread(design->rows, column, row_weights, *mean, sums);
+        ms_column_shifted_moments(design->rows, column, row_weights, *mean, sums);
     *variance = sums[1] < sums[0] * sums[0] ? 0 : sums[1] - sums[0] * sums[0];
 }
 

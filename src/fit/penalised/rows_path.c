@@ -233,7 +233,7 @@ ms_status ms_rows_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,
     MS_TRY(run_rounds(task, &all, arena));
     const ms_newton *first = &all.paths[0].newton;
     if (start && first->at.curvature > 0) {
-        memcpy(start->pulls, first->scores, design->count * sizeof *start->pulls);
+        memcpy(start->scores, first->scores, design->count * sizeof *start->scores);
         start->curvature = first->at.curvature;
     }
     return MODSEL_OK;

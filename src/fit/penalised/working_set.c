@@ -42,7 +42,7 @@ static void assign_column(ms_working_set *set, size_t position, uint32_t column)
 static ms_status grow(ms_task *task, ms_working_set *set, const ms_penalty *penalty, size_t size)
 {
     const ms_problem *problem = set->problem;
-    size_t max_explicit = ms_lesser(2 * problem->rows.count, MAX_EXPLICIT_SIZE);
+    size_t max_explicit = ms_min_size(2 * problem->rows.count, MAX_EXPLICIT_SIZE);
     max_explicit = max_explicit < MIN_EXPLICIT_SIZE ? MIN_EXPLICIT_SIZE : max_explicit;
     bool is_explicit = size <= max_explicit;
     size_t capacity = size + size / 8 + MIN_CANDIDATES / 2;
@@ -125,7 +125,7 @@ static ms_status fill_hessian(ms_task *task, ms_working_set *set, position_list 
     MS_TRY(ms_matrix_new(task, &scratch, design->rows, limit, &vectors));
     MS_TRY(ms_matrix_new(task, &scratch, quadratic->size, limit, &products));
     for (size_t first = 0; first < fresh.count; first += limit) {
-        vectors.columns = products.columns = ms_lesser(fresh.count - first, limit);
+        vectors.columns = products.columns = ms_min_size(fresh.count - first, limit);
         for (size_t k = 0; k < vectors.columns; k++) {
             size_t position = fresh.items[first + k];
             double *vector = ms_matrix_column(vectors, k);
@@ -157,7 +157,8 @@ static void fill_diagonal(ms_working_set *set, position_list fresh)
     for (size_t k = 0; k < fresh.count; k++) {
         size_t position = fresh.items[k];
         double sums[2];
-        ms_column_spread(z->rows, z->columns[position], z->weights, z->centres[position], sums);
+        ms_column_shifted_moments(z->rows, z->columns[position], z->weights, z->centres[position],
+                                  sums);
         set->quadratic.diagonal[position] = sums[1] / (z->scales[position] * z->scales[position]);
     }
 }

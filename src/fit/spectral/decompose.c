@@ -47,11 +47,12 @@ static void add_free_components(const decomposition *job, ms_matrix combinations
             loadings[job->order[position]] = ms_matrix_column(combinations, k)[position];
         spectrum->projections[spectrum->count++] =
             ms_matrix_column(job->overlaps, job->penalised)[k];
-        spectrum->flat_log_determinant += log(job->problem->weight);
+        spectrum->unpenalised_log_determinant += log(job->problem->weight);
     }
-    spectrum->flat = spectrum->count;
+    spectrum->unpenalised_count = spectrum->count;
     for (size_t position = 0; position < job->free_count; position++)
-        spectrum->flat_log_determinant += 2 * log(job->problem->scales[job->order[position]]);
+        spectrum->unpenalised_log_determinant +=
+            2 * log(job->problem->scales[job->order[position]]);
 }
 
 /* Adds the component of a right singular vector, whose elements lie `step` apart. */
@@ -62,7 +63,7 @@ static void add_component(const decomposition *job, const double *direction, siz
     double *loadings = ms_matrix_column(spectrum->loadings, spectrum->count);
     double inverse = 1 / sqrt(square);
     size_t first_free = job->problem->design->intercept;
-    for (size_t k = first_free; k < spectrum->flat; k++) {
+    for (size_t k = first_free; k < spectrum->unpenalised_count; k++) {
         double overlap = 0;
         for (size_t i = 0; i < job->penalised; i++)
             overlap += ms_matrix_column(job->overlaps, i)[k - first_free] * direction[i * step];
@@ -135,7 +136,7 @@ static ms_status from_moments(ms_task *task, decomposition *job, bool *done)
         return MODSEL_OK;
     add_free_components(job, combinations);
     for (size_t k = 0; k < job->free_count; k++)
-        job->spectrum->flat_log_determinant += 2 * log(ms_matrix_column(products, k)[k]);
+        job->spectrum->unpenalised_log_determinant += 2 * log(ms_matrix_column(products, k)[k]);
     const double *response = ms_matrix_column(products, problem->kept) + job->free_count;
     double unexplained = response[size];
     for (size_t k = size; k-- > 0 && values[k] > NEGLIGIBLE * values[size - 1];) {
@@ -236,7 +237,7 @@ static ms_status sweep_free_columns(ms_task *task, decomposition *job, ms_matrix
         for (size_t position = 0; position < job->free_count; position++)
             ms_matrix_column(combinations, k)[position] =
                 ms_matrix_column(parts.vt, position)[k] / parts.values[k];
-        job->spectrum->flat_log_determinant += 2 * log(parts.values[k]);
+        job->spectrum->unpenalised_log_determinant += 2 * log(parts.values[k]);
     }
     add_free_components(job, combinations);
     return MODSEL_OK;
@@ -263,7 +264,7 @@ static ms_status from_row_products(ms_task *task, const decomposition *job, ms_m
     MS_ALLOC(task, job->scratch, values, rows);
     ms_matrix_gram(columns, MS_PLAIN, 0, vectors);
     MS_TRY(ms_matrix_eigen(task, vectors, values));
-    size_t first = job->spectrum->flat;
+    size_t first = job->spectrum->unpenalised_count;
     *done = is_accurate(job, values, first, rows);
     if (!*done)
         return MODSEL_OK;
@@ -319,10 +320,10 @@ ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t fea
     MS_ALLOC(task, arena, spectrum->constants, max_count + 1);
     MS_TRY(ms_matrix_new(task, arena, features, max_count + 1, &spectrum->loadings));
     if (problem->design->intercept) {
-        spectrum->count = spectrum->flat = 1;
+        spectrum->count = spectrum->unpenalised_count = 1;
         spectrum->constants[0] = 1;
         spectrum->projections[0] = problem->y_centre;
-        spectrum->flat_log_determinant = log(problem->weight);
+        spectrum->unpenalised_log_determinant = log(problem->weight);
     }
     return MODSEL_OK;
 }

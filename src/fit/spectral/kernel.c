@@ -49,7 +49,8 @@ static double default_gamma(ms_matrix points, const double *weights)
     for (size_t j = 0; j < points.columns; j++) {
         const double *column = ms_matrix_column(points, j);
         double sums[2];
-        ms_column_spread(points.rows, column, weights, ms_dot(points.rows, weights, column), sums);
+        ms_column_shifted_moments(points.rows, column, weights,
+                                  ms_dot(points.rows, weights, column), sums);
         variance += sums[1];
     }
     return variance > 0 ? 1 / variance : 1;

@@ -34,7 +34,7 @@ typedef struct row_pass {
 
     double *leverages; /* these two are at the first lambda, or NULL */
     double *residuals;
-    const ms_way_back *back;
+    const ms_back_transform *back;
     const double *const *refitted; /* see ms_smoother_press(); or NULL */
     ms_matrix sums; /* a column for each block: for each lambda, of the losses and their squares */
 
@@ -65,7 +65,7 @@ static void back_transform(const row_pass *pass, size_t k, ms_rows rows, double 
     const double *response = pass->spectrum->problem->design->response;
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = response[ms_rows_at(rows, i)] - residuals[i];
-    ms_transform_invert(pass->back->left, pass->back->smearings[k], rows.count, residuals);
+    ms_transform_invert(pass->back->transform, pass->back->smearings[k], rows.count, residuals);
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = pass->back->y[ms_rows_at(rows, i)] - residuals[i];
 }
@@ -74,7 +74,7 @@ static void back_transform(const row_pass *pass, size_t k, ms_rows rows, double 
 static double loss_weight(const row_pass *pass, size_t row)
 {
     const ms_problem *problem = pass->spectrum->problem;
-    const ms_way_back *back = pass->back;
+    const ms_back_transform *back = pass->back;
     if (!back)
         return ms_regression_weight(problem->design, row) / problem->weight;
     return (back->weights ? back->weights[row] : 1) / back->total_weight;
@@ -267,7 +267,7 @@ static void sum_groups(ms_matrix sums, double weight, double *press, double *se)
 }
 
 ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
-                            const ms_groups *groups, const ms_way_back *back,
+                            const ms_groups *groups, const ms_back_transform *back,
                             const double *const *refitted, double *press, double *se)
 {
     MS_SCRATCH(scratch);

@@ -14,17 +14,17 @@ ms_status ms_smoother_leave_groups_out(ms_task *task, const ms_smoother *smoothe
                                        const ms_groups *groups, double *residuals);
 
 /* The back-transform of residuals from the transformed scale to that of the response. */
-typedef struct ms_way_back {
-    const ms_transform *left;
+typedef struct ms_back_transform {
+    const ms_transform *transform;
     const double *smearings; /* for each lambda */
     const double *y;         /* for each of the design's rows */
     const double *weights;   /* likewise, on the response's scale; NULL for all 1 */
     double total_weight;     /* of the rows that are left out in turn */
-} ms_way_back;
+} ms_back_transform;
 
 /* Computes PRESS and its standard error for each lambda, on the transformed scale if `back` is
  * NULL. `groups` is NULL to leave out single rows. For each training row, `refitted` has NULL or
  * residuals from explicit refits at each lambda, which replace those from the leverages. */
 ms_status ms_smoother_press(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
-                            const ms_groups *groups, const ms_way_back *back,
+                            const ms_groups *groups, const ms_back_transform *back,
                             const double *const *refitted, double *press, double *se);

@@ -7,7 +7,7 @@ enum { BLOCK_ROWS = 256 };
 double ms_spectrum_smallest(const ms_spectrum *spectrum)
 {
     double smallest = INFINITY;
-    for (size_t k = spectrum->flat; k < spectrum->count; k++)
+    for (size_t k = spectrum->unpenalised_count; k < spectrum->count; k++)
         smallest = fmin(smallest, spectrum->squares[k]);
     return smallest;
 }
@@ -15,7 +15,7 @@ double ms_spectrum_smallest(const ms_spectrum *spectrum)
 ms_filter_factor ms_smoother_filter_factor(const ms_smoother *smoother, size_t k, double lambda)
 {
     const ms_filter_factor none = {NAN, NAN};
-    if (k < smoother->spectrum.flat || smoother->filter == MS_FILTER_WHOLE)
+    if (k < smoother->spectrum.unpenalised_count || smoother->filter == MS_FILTER_WHOLE)
         return (ms_filter_factor){1, 0};
     double square = smoother->spectrum.squares[k];
     if (smoother->filter == MS_FILTER_RIDGE) {

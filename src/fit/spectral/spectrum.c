@@ -86,8 +86,9 @@ ms_status ms_row_space_solve(ms_task *task, const ms_spectrum *spectrum, ms_lamb
     MS_TRY(rotate(task, spectrum, &scratch, &design));
     MS_TRY(ms_problem_make(task, &design, spectrum->problem->rows, NULL, &scratch, &problem));
     for (size_t k = first; k < spectrum->count; k++)
-        problem.factors[k - first] =
-            k < spectrum->flat ? 0 : problem.scales[k - first] / sqrt(spectrum->squares[k]);
+        problem.factors[k - first] = k < spectrum->unpenalised_count
+                                         ? 0
+                                         : problem.scales[k - first] / sqrt(spectrum->squares[k]);
     MS_TRY(ms_path_solve(task, (ms_penalty){.alpha = 0}, grid, 1, &(const ms_problem *){&problem},
                          &scratch, &solutions));
     ms_matrix coefficients;

@@ -18,14 +18,14 @@ typedef struct ms_spectrum {
     const ms_problem *problem;
     const ms_rbf *kernel; /* or NULL */
     size_t count;
-    size_t flat;         /* the number of leading, unpenalised components */
-    double *squares;     /* for the others, d^2/n of the singular value d */
-    double largest;      /* of those; 0 where there is none */
-    double *projections; /* of the response */
-    double unexplained;  /* the residual mean square outside the components' span */
+    size_t unpenalised_count; /* the number of leading, unpenalised components */
+    double *squares;          /* for the others, d^2/n of the singular value d */
+    double largest;           /* of those; 0 where there is none */
+    double *projections;      /* of the response */
+    double unexplained;       /* the residual mean square outside the components' span */
     double *constants;
-    ms_matrix loadings;          /* features by components */
-    double flat_log_determinant; /* ln det F'WF of the intercept and free columns */
+    ms_matrix loadings;                 /* features by components */
+    double unpenalised_log_determinant; /* ln det F'WF of the intercept and free columns */
 } ms_spectrum;
 
 /* `min_lambda` is the smallest penalty that will be used, or 0. A large one lets the faster

@@ -21,8 +21,8 @@ static void typeset(const ms_data *data, const ms_formula *formula, ms_text *out
     ms_print_style style = {
         .notation = MS_NOTATION_MATHML, .table = data->table, .parameter_names = names};
     ms_text_add(out, "<math>");
-    if (formula->left.expr.count > 0)
-        ms_expr_print(formula->left.expr, &style, out);
+    if (formula->transform.expr.count > 0)
+        ms_expr_print(formula->transform.expr, &style, out);
     else
         ms_name_print(ms_response_name(data), MS_NOTATION_MATHML, out);
     ms_text_add(out, "<mo>=</mo>");
@@ -32,7 +32,7 @@ static void typeset(const ms_data *data, const ms_formula *formula, ms_text *out
 
 static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *out)
 {
-    const ms_entry *model = shown.model;
+    const ms_model_result *model = shown.model;
     const ms_formula *formula = model->learner ? model->learner->formula : NULL;
     const char *text = model->text ? model->text : shown.row->name;
     ms_text_add(out, "<div class=\"model\" title=\"");

@@ -14,7 +14,7 @@ enum {
     POOR_FIT_RATIO = 10
 };
 
-static double size_of(const ms_ranking *ranking, const ms_row *row)
+static double size_of(const ms_ranking *ranking, const ms_ranking_row *row)
 {
     return ranking->size_is_nodes ? (double)row->nodes : row->df;
 }
@@ -48,7 +48,8 @@ static ms_status plot_front(ms_plot_list *plots, const ms_ranking *ranking)
     double minimum = INFINITY, maximum = -INFINITY, max_on_front = -INFINITY;
     size_t count = 0, on_front = 0;
     bool whole = true;
-    for (const ms_row *row = ranking->rows; row < ranking->rows + ranking->row_count; row++) {
+    for (const ms_ranking_row *row = ranking->rows; row < ranking->rows + ranking->row_count;
+         row++) {
         if (!isfinite(row->nll))
             continue;
         count++;
@@ -68,7 +69,8 @@ static ms_status plot_front(ms_plot_list *plots, const ms_ranking *ranking)
     MS_ALLOC(plots->task, &scratch, step_x, 2 * on_front);
     MS_ALLOC(plots->task, &scratch, step_y, 2 * on_front);
     size_t places[2] = {on_front, 0}, chosen = SIZE_MAX;
-    for (const ms_row *row = ranking->rows; row < ranking->rows + ranking->row_count; row++) {
+    for (const ms_ranking_row *row = ranking->rows; row < ranking->rows + ranking->row_count;
+         row++) {
         if (!isfinite(row->nll))
             continue;
         size_t place = places[row->pareto]++;
@@ -95,11 +97,11 @@ static ms_status plot_front(ms_plot_list *plots, const ms_ranking *ranking)
 }
 
 /* 0 where the criterion has no score for the row that it can compare with its winner's. */
-static size_t rank_by(const ms_ranking *ranking, size_t criterion, const ms_row *row)
+static size_t rank_by(const ms_ranking *ranking, size_t criterion, const ms_ranking_row *row)
 {
     if (criterion == ranking->by)
         return row->rank;
-    const ms_row *winner = ranking->winners[criterion];
+    const ms_ranking_row *winner = ranking->winners[criterion];
     bool by_basis = criterion == ms_ranking_criterion(ranking, "evidence");
     double sign = ms_ranking_higher_is_better(ranking, criterion) ? -1 : 1;
     double own = sign * row->values[criterion];
@@ -107,13 +109,14 @@ static size_t rank_by(const ms_ranking *ranking, size_t criterion, const ms_row 
         return 0;
     size_t rank = 1;
     own -= TIE_TOLERANCE * fabs(own);
-    for (const ms_row *other = ranking->rows; other < ranking->rows + ranking->row_count; other++)
+    for (const ms_ranking_row *other = ranking->rows; other < ranking->rows + ranking->row_count;
+         other++)
         rank += sign * other->values[criterion] < own && (!by_basis || other->basis == row->basis);
     return rank;
 }
 
 /* The leaders, and then any other row that a criterion puts first. */
-static size_t list_top_ranked(const ms_ranking *ranking, const ms_row **rows)
+static size_t list_top_ranked(const ms_ranking *ranking, const ms_ranking_row **rows)
 {
     size_t count = 0;
     for (; count < ranking->ranked_count && count < LEADERS_IN_RANKS; count++)
@@ -129,7 +132,7 @@ static size_t list_top_ranked(const ms_ranking *ranking, const ms_row **rows)
 }
 
 /* Names that the axis will shorten may then look alike, so these begin with their rank. */
-static ms_status name_rows(ms_plot_list *plots, size_t count, const ms_row *const *rows,
+static ms_status name_rows(ms_plot_list *plots, size_t count, const ms_ranking_row *const *rows,
                            ms_chart_axis *axis)
 {
     const char **names;
@@ -147,7 +150,7 @@ static ms_status name_rows(ms_plot_list *plots, size_t count, const ms_row *cons
 static ms_status plot_ranks(ms_plot_list *plots, const ms_ranking *ranking)
 {
     MS_SCRATCH(scratch);
-    const ms_row *rows[MAX_IN_RANKS];
+    const ms_ranking_row *rows[MAX_IN_RANKS];
     const char **criteria;
     size_t count = list_top_ranked(ranking, rows), across = 0, cell = 0;
     double *shades;
@@ -183,7 +186,7 @@ static ms_status plot_ranks(ms_plot_list *plots, const ms_ranking *ranking)
 /* The first rows that have a score by this criterion. */
 typedef struct scored {
     size_t count;
-    const ms_row *rows[MODELS_PLOTTED];
+    const ms_ranking_row *rows[MODELS_PLOTTED];
     const ms_score *scores[MODELS_PLOTTED];
     double values[MODELS_PLOTTED];
 } scored;

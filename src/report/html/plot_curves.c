@@ -24,7 +24,7 @@ typedef struct plotter {
     double level[CURVE_POINTS];
 } plotter;
 
-bool ms_can_plot(const ms_entry *model)
+bool ms_can_plot(const ms_model_result *model)
 {
     const ms_predictor *predictor = model->fit.predictor;
     if (!predictor || !model->learner || !ms_fit_usable(&model->fit) ||
@@ -34,7 +34,7 @@ bool ms_can_plot(const ms_entry *model)
 }
 
 /* Clears `*simple` unless the model is a curve in at most those two columns. */
-static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_entry *model,
+static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_model_result *model,
                              inputs *found, bool *simple)
 {
     *found = (inputs){MS_NO_COLUMN, MS_NO_COLUMN};

@@ -104,9 +104,9 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
     /* Residuals are on the scale of the transformed response, where the model assumes equal
      * variances. */
     ms_target target;
-    bool transformed = predictor->left.kind != MS_TRANSFORM_PLAIN;
-    MS_TRY(ms_target_make(task, data, rows, &predictor->left, &scratch, &target));
-    if (target.fault)
+    bool transformed = predictor->transform.kind != MS_TRANSFORM_PLAIN;
+    MS_TRY(ms_target_make(task, data, rows, &predictor->transform, &scratch, &target));
+    if (target.error)
         return MODSEL_OK;
     if (transformed) {
         MS_TRY(ms_predict_link(task, predictor, data, rows, means));

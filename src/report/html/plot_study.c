@@ -117,7 +117,7 @@ static void add_statistic(ms_chart *chart, const series *run, ms_figure figure, 
 
 static const char *bias_label(const ms_study *study)
 {
-    return study->world->design == MS_DESIGN_BOOTSTRAP ? "bias² + noise" : "bias²";
+    return study->generator->design == MS_DESIGN_BOOTSTRAP ? "bias² + noise" : "bias²";
 }
 
 /* The first k whose fits pass through all their training rows; NaN for none. */

@@ -6,7 +6,7 @@
 #include "select/study/study.h"
 
 /* Whether the report may ask a model for predictions. It never runs another program for them. */
-bool ms_can_plot(const ms_entry *model);
+bool ms_can_plot(const ms_model_result *model);
 
 /* The data with the curves of the leading models, where the chosen one has a curve. */
 ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown);

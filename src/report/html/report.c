@@ -105,7 +105,7 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
     MS_TEXT(facts);
     ms_task *task = self->task;
     const ms_ranking *ranking = &self->result->ranking;
-    const ms_entry *model = self->shown.chosen.model;
+    const ms_model_result *model = self->shown.chosen.model;
     /* Only fit comes with diagnostics, and the report shows them for rank too. */
     ms_result detailed = *self->result;
     detailed.options.top =
@@ -148,7 +148,7 @@ static ms_status write_study(const report *self, ms_page *page, ms_text *out)
     ms_study_describe(study, &facts);
     MS_TRY(ms_text_finish(&verdict, task));
     MS_TRY(ms_text_finish(&facts, task));
-    ms_document_open(out, "A study of", ms_response_name(study->world->data),
+    ms_document_open(out, "A study of", ms_response_name(study->generator->data),
                      ms_text_string(&verdict), ms_text_string(&facts));
     if (study->warnings.count > 0)
         ms_page_heading(page, "Warnings");

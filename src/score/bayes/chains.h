@@ -2,7 +2,7 @@
  * step, so the chains may be lengthened at any time. */
 #pragma once
 
-#include "score/bayes/landscape.h"
+#include "score/bayes/integrand.h"
 
 /* Chains grow by whole batches of steps. */
 enum { MS_CHAINS = 32, MS_CHAIN_BATCH = 64 };

@@ -28,7 +28,7 @@ ms_status ms_default_evidence_exact(ms_task *task, const ms_scoring *scoring, ms
     const ms_learner *learner = scoring->learner;
     bool intercept = ms_terms_have_free_intercept(learner->terms);
     ms_target target;
-    MS_TRY(ms_target_make(task, scoring->request->data, scoring->request->rows, &learner->left,
+    MS_TRY(ms_target_make(task, scoring->request->data, scoring->request->rows, &learner->transform,
                           &scratch, &target));
     MS_TRY(ms_terms_fixed_offset(task, scoring, &scratch, &target.offset));
     ms_gaussian_marginal marginal = ms_gaussian_marginal_of(&target, intercept);

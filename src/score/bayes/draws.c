@@ -84,7 +84,7 @@ static ms_status start_chains(ms_task *task, ms_scoring *scoring, struct ms_draw
                        "the likelihood levels off far from the fit, so the flat prior of %s was "
                        "ended %d standard deviations away; give it bounds to say what you mean",
                        tails.level, MS_FLAT_PRIOR_SDS));
-    ms_landscape integrand;
+    ms_integrand integrand;
     ms_population population = {0};
     bool may_miss_modes = false;
     MS_TRY(ms_integrand_for_draws(task, posterior, &mode, seed, scoring->scratch, &integrand));

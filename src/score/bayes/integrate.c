@@ -13,7 +13,7 @@ static const double TAIL_MARGIN = 8; /* This far out, the prior's tail is a plai
 
 /* Places knots around the known mode and at the prior's quantiles. The golden ratio spaces the
  * latter unevenly, so that no periodic function is aliased. */
-static ms_status make_grid(ms_task *task, const ms_landscape *integrand, size_t j, ms_arena *arena,
+static ms_status make_grid(ms_task *task, const ms_integrand *integrand, size_t j, ms_arena *arena,
                            ms_line_grid *line)
 {
     static const double MODE_OFFSETS[] = {-64, -16, -4, -1.5, 0, 1.5, 4, 16, 64};
@@ -48,7 +48,7 @@ static ms_status make_grid(ms_task *task, const ms_landscape *integrand, size_t 
     return MODSEL_OK;
 }
 
-ms_status ms_landscape_integrate(ms_task *task, const ms_landscape *integrand,
+ms_status ms_integrand_integrate(ms_task *task, const ms_integrand *integrand,
                                  ms_integral *integral)
 {
     MS_SCRATCH(scratch);

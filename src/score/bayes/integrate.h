@@ -1,10 +1,10 @@
 /* The integral of a density over some axes, by the method that suits their number. */
 #pragma once
 
-#include "score/bayes/landscape.h"
+#include "score/bayes/integrand.h"
 
 /* An integral that could not be made has an infinite error. */
-ms_status ms_landscape_integrate(ms_task *task, const ms_landscape *integrand,
+ms_status ms_integrand_integrate(ms_task *task, const ms_integrand *integrand,
                                  ms_integral *integral);
 
 /* Sets the score's error, and warns of or refuses an integral that is not to be trusted. */

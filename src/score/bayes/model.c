@@ -54,8 +54,8 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
                                "only a formula or a terms model has bounds and priors, not a tuned "
                                "family or a model fitted elsewhere; use cv");
     *model = (ms_bayes_model){.family = data->family, .link = data->link};
-    MS_TRY(
-        ms_target_make(task, data, scoring->request->rows, &learner->left, arena, &model->target));
+    MS_TRY(ms_target_make(task, data, scoring->request->rows, &learner->transform, arena,
+                          &model->target));
     model->rows = (ms_bayes_rows){model->target.rows.count, model->target.y, model->target.weights,
                                   .offset = model->target.offset};
     MS_TRY(learner->formula ? ms_formula_model(task, scoring, arena, model)

@@ -78,8 +78,8 @@ static ms_status average(ms_task *task, const box *b, uint64_t seed, ms_integral
             return MODSEL_OK;
     }
     ms_density density = density_of(b, on_axes);
-    return ms_landscape_integrate(
-        task, &(ms_landscape){&density, b->axes, .singular_edges = true, .seed = seed}, mean);
+    return ms_integrand_integrate(
+        task, &(ms_integrand){&density, b->axes, .singular_edges = true, .seed = seed}, mean);
 }
 
 /* The element of a sample of the rows is mostly in close proportion to that of them all. The error

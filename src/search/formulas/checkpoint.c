@@ -51,7 +51,7 @@ static uint64_t hash_options(const ms_options *options, const ms_search_plan *pl
     hash = hash_integer(hash, (uint64_t)options->starts);
     bool whole_alphabet = options->alphabet == MS_ALPHABET_ALL;
     return hash_integer(hash,
-                        whole_alphabet ? data->operators_on_offer + data->variables_on_offer : 0);
+                        whole_alphabet ? data->available_operators + data->available_variables : 0);
 }
 
 static uint64_t hash_search(const ms_search_plan *plan)

@@ -12,7 +12,7 @@
 #define LAST_LINE "end %016" PRIx64 "\n"
 enum { VERSION = 1, LAST_LINE_SIZE = 21, WORD_SIZE = 40 };
 
-static void write_tree(const ms_leader *scored, ms_text *out)
+static void write_tree(const ms_scored_tree *scored, ms_text *out)
 {
     ms_text_add(out, "formula");
     const double *value = scored->values;
@@ -132,9 +132,9 @@ static void read_size(reader *in, ms_saved_search *search)
         in->failed |= !ms_number_parse(in->word, &search->left_out[size]);
 }
 
-static ms_leader read_tree(reader *in)
+static ms_scored_tree read_tree(reader *in)
 {
-    ms_leader scored = {0};
+    ms_scored_tree scored = {0};
     size_t parameters = 0;
     while (!in->failed && !at_line_end(in) && scored.tree.size < MS_TREE_MAX_SIZE) {
         const char *word = read_word(in);

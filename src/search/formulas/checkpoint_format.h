@@ -1,7 +1,7 @@
 /* Reads and writes the checkpoint format of docs/search.md, which later releases must read. */
 #pragma once
 
-#include "search/formulas/leaders.h"
+#include "search/formulas/best_trees.h"
 
 /* The progress of a search. All smaller sizes and all earlier batches are complete. */
 typedef struct ms_search_position {
@@ -19,7 +19,7 @@ typedef struct ms_saved_search {
     uint64_t fitted[MS_TREE_MAX_SIZE + 1]; /* functions, by size */
     double left_out[MS_TREE_MAX_SIZE + 1];
     /* Only trees and parameters are saved; scores are recomputed on resuming. */
-    ms_leader *items;
+    ms_scored_tree *items;
     size_t count;
     size_t capacity;
 } ms_saved_search;

@@ -25,8 +25,9 @@ static ms_status name_parameters(ms_task *task, const ms_table *table, ms_arena 
     return MODSEL_OK;
 }
 
-static ms_status make_formula(ms_task *task, const ms_search_plan *plan, const ms_leader *scored,
-                              const char *const *names, ms_arena *arena, ms_formula *formula)
+static ms_status make_formula(ms_task *task, const ms_search_plan *plan,
+                              const ms_scored_tree *scored, const char *const *names,
+                              ms_arena *arena, ms_formula *formula)
 {
     size_t count = ms_tree_parameters(&scored->tree);
     ms_node *nodes;
@@ -36,7 +37,7 @@ static ms_status make_formula(ms_task *task, const ms_search_plan *plan, const m
     for (size_t j = 0; j < count; j++)
         parameters[j] = (ms_declaration){
             .name = names[j], .start = scored->values[j], .lower = -INFINITY, .upper = INFINITY};
-    *formula = (ms_formula){.left = *plan->left,
+    *formula = (ms_formula){.transform = *plan->left,
                             .right = ms_tree_expr(&scored->tree, plan->grammar, nodes),
                             .parameter_count = count,
                             .parameters = parameters,
@@ -50,8 +51,8 @@ static ms_status describe(ms_task *task, const ms_data *data, const ms_formula *
     const ms_print_style style = {.table = data->table, .parameter_names = names};
     const ms_node response = {.op = MS_OP_VARIABLE, .index = (uint32_t)data->response};
     MS_TEXT(text);
-    ms_expr_print(formula->left.expr.count ? formula->left.expr : (ms_expr){&response, 1}, &style,
-                  &text);
+    ms_expr_print(formula->transform.expr.count ? formula->transform.expr : (ms_expr){&response, 1},
+                  &style, &text);
     ms_text_add(&text, " = ");
     size_t left_size = text.size;
     ms_expr_print(formula->right, &style, &text);
@@ -60,8 +61,8 @@ static ms_status describe(ms_task *task, const ms_data *data, const ms_formula *
     return MODSEL_OK;
 }
 
-ms_status ms_members_make(ms_task *task, const ms_search_plan *plan, const ms_leaders *best,
-                          ms_arena *arena, ms_findings *result)
+ms_status ms_members_make(ms_task *task, const ms_search_plan *plan, const ms_best_trees *best,
+                          ms_arena *arena, ms_search_result *result)
 {
     const ms_data *data = plan->request->data;
     const char *names[MS_TREE_MAX_PARAMETERS];
@@ -72,7 +73,7 @@ ms_status ms_members_make(ms_task *task, const ms_search_plan *plan, const ms_le
     MS_ALLOC(task, arena, formulas, best->count);
     bool seen[MS_TREE_MAX_SIZE + 1] = {0};
     for (size_t i = 0; i < best->count; i++) {
-        const ms_leader *scored = &best->items[i];
+        const ms_scored_tree *scored = &best->items[i];
         members[i] =
             (ms_member){.size = scored->tree.size, .best_of_size = !seen[scored->tree.size]};
         seen[scored->tree.size] = true;

@@ -82,7 +82,7 @@ static closure of_binary(ms_op op, closure a, closure b)
     return (closure){.scales = op == MS_OP_AQ && a.scales};
 }
 
-bool ms_tree_has_spare_parameter(const ms_tree *tree)
+bool ms_tree_is_redundant(const ms_tree *tree)
 {
     closure stack[MS_TREE_MAX_PARAMETERS] = {0};
     size_t depth = 0;

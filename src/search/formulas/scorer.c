@@ -36,7 +36,7 @@ static ms_status start_fit(tree_fit *t, const ms_tree_scorer *scorer, ms_task *t
     return ms_solver_new(task, t->expr, t->count, NULL, &scorer->target, arena, &t->solver);
 }
 
-static ms_status score_by_length(const tree_fit *t, const ms_task *task, ms_leader *scored)
+static ms_status score_by_length(const tree_fit *t, const ms_task *task, ms_scored_tree *scored)
 {
     const ms_target *target = &t->scorer->target;
     size_t df = t->count;
@@ -54,7 +54,8 @@ static ms_status score_by_length(const tree_fit *t, const ms_task *task, ms_lead
     return MODSEL_OK;
 }
 
-static ms_status score_by_fit(const tree_fit *t, ms_task *task, double deviance, ms_leader *scored)
+static ms_status score_by_fit(const tree_fit *t, ms_task *task, double deviance,
+                              ms_scored_tree *scored)
 {
     const ms_search_plan *plan = t->scorer->plan;
     size_t df;
@@ -76,7 +77,7 @@ static ms_status score_by_fit(const tree_fit *t, ms_task *task, double deviance,
     return MODSEL_OK;
 }
 
-static ms_status project_fit(const tree_fit *t, ms_task *task, ms_leader *scored)
+static ms_status project_fit(const tree_fit *t, ms_task *task, ms_scored_tree *scored)
 {
     const ms_target *target = &t->scorer->target;
     size_t rows = target->rows.count;
@@ -95,7 +96,7 @@ static ms_status project_fit(const tree_fit *t, ms_task *task, ms_leader *scored
     return MODSEL_OK;
 }
 
-static ms_status score(tree_fit *t, ms_task *task, ms_leader *scored)
+static ms_status score(tree_fit *t, ms_task *task, ms_scored_tree *scored)
 {
     double deviance;
     scored->score = INFINITY;
@@ -111,7 +112,7 @@ static ms_status score(tree_fit *t, ms_task *task, ms_leader *scored)
     return isfinite(scored->score) ? project_fit(t, task, scored) : MODSEL_OK;
 }
 
-ms_status ms_tree_score(const ms_tree_scorer *scorer, ms_task *task, ms_leader *scored)
+ms_status ms_tree_score(const ms_tree_scorer *scorer, ms_task *task, ms_scored_tree *scored)
 {
     MS_SCRATCH(scratch);
     tree_fit t;
@@ -131,7 +132,7 @@ static ms_status minimise_length(const tree_fit *t, ms_task *task, double *value
 }
 
 /* The starts depend on the tree, not on its place in the order of the search. */
-static ms_status fit(tree_fit *t, ms_task *task, ms_leader *scored)
+static ms_status fit(tree_fit *t, ms_task *task, ms_scored_tree *scored)
 {
     size_t starts = (size_t)task->options->starts;
     if (starts == 0 && t->scorer->plan->goal->simulated)
@@ -149,28 +150,28 @@ static ms_status fit(tree_fit *t, ms_task *task, ms_leader *scored)
 
 /* An orientation with a longer code can win only by zeroing a parameter that is smaller than its
  * MDL precision, sqrt(12 / information) (Bartlett, Desmond & Ferreira 2023). */
-static ms_status orientation_matters(const tree_fit *t, const ms_leader *scored, bool *matters)
+static ms_status orientation_matters(const tree_fit *t, const ms_scored_tree *scored, bool *matters)
 {
     double root_information[MS_TREE_MAX_PARAMETERS];
     *matters = !isfinite(scored->score);
     if (*matters || t->scorer->plan->criterion != &ms_criterion_mdl)
         return MODSEL_OK;
-    MS_TRY(ms_solver_sharpness(t->solver, scored->values, root_information));
+    MS_TRY(ms_solver_root_information(t->solver, scored->values, root_information));
     for (size_t j = 0; j < t->count; j++)
         *matters |= !(fabs(scored->values[j]) * root_information[j] >= sqrt(12));
     return MODSEL_OK;
 }
 
 ms_status ms_tree_fit(const ms_tree_scorer *scorer, ms_task *task, const ms_tree *trees,
-                      size_t count, ms_leader *scored)
+                      size_t count, ms_scored_tree *scored)
 {
-    *scored = (ms_leader){.score = INFINITY};
+    *scored = (ms_scored_tree){.score = INFINITY};
     double nll = INFINITY;
     bool goes_on = true;
     for (size_t i = 0; i < count && goes_on; i++) {
         MS_SCRATCH(scratch);
         tree_fit t;
-        ms_leader next = {.tree = trees[i]};
+        ms_scored_tree next = {.tree = trees[i]};
         MS_TRY(start_fit(&t, scorer, task, &next.tree, &scratch));
         MS_TRY(fit(&t, task, &next));
         if (i == 0 && count > 1)

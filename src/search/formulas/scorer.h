@@ -1,7 +1,7 @@
 /* Fits and scores one function of the search, as its formula learner would be scored. */
 #pragma once
 
-#include "search/formulas/leaders.h"
+#include "search/formulas/best_trees.h"
 #include "search/formulas/plan.h"
 
 /* It is immutable after initialisation, so threads can share it. */
@@ -17,7 +17,7 @@ ms_status ms_tree_scorer_init(ms_tree_scorer *scorer, ms_task *task, const ms_se
 /* Fits a function's equivalent trees, the first of which has the shortest code, and gives the best.
  * The score is infinite if none can be scored. */
 ms_status ms_tree_fit(const ms_tree_scorer *scorer, ms_task *task, const ms_tree *trees,
-                      size_t count, ms_leader *scored);
+                      size_t count, ms_scored_tree *scored);
 
 /* Recomputes the score and the projections from the parameters, bit for bit as in the fit. */
-ms_status ms_tree_score(const ms_tree_scorer *scorer, ms_task *task, ms_leader *scored);
+ms_status ms_tree_score(const ms_tree_scorer *scorer, ms_task *task, ms_scored_tree *scored);

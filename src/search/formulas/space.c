@@ -131,7 +131,7 @@ static ms_status join_some(ms_task *task, size_t item, void *state, ms_text *byt
     size_t first = item * TREES_PER_ITEM;
     for (size_t i = first; i < first + TREES_PER_ITEM && i < list->join_count; i++) {
         record made = {.tree = join_at(space, list->size, i)};
-        if (made.tree.size == 0 || ms_tree_has_spare_parameter(&made.tree))
+        if (made.tree.size == 0 || ms_tree_is_redundant(&made.tree))
             continue;
         if (ms_identify(&identifier, &made.tree, &made.identity) && in_batch(list, &made))
             ms_text_append(bytes, &made, sizeof made);
@@ -238,13 +238,13 @@ static size_t select_trees(const listing *list, const ms_task *task, records gro
 }
 
 static ms_status group_functions(const listing *list, ms_task *task, records all, ms_arena *arena,
-                                 ms_batch *batch)
+                                 ms_function_batch *batch)
 {
-    ms_function *functions;
+    ms_tree_class *functions;
     ms_tree *trees;
     MS_ALLOC(task, arena, functions, all.count);
     MS_ALLOC(task, arena, trees, all.count);
-    *batch = (ms_batch){.functions = functions};
+    *batch = (ms_function_batch){.functions = functions};
     for (size_t first = 0, last = 0; first < all.count; first = last) {
         while (last < all.count &&
                all.items[last].identity.function == all.items[first].identity.function)
@@ -252,7 +252,7 @@ static ms_status group_functions(const listing *list, ms_task *task, records all
         size_t count = select_trees(list, task, (records){all.items + first, last - first}, trees);
         if (count == 0)
             continue;
-        functions[batch->count++] = (ms_function){trees, count};
+        functions[batch->count++] = (ms_tree_class){trees, count};
         batch->digest = ms_hash(batch->digest, trees, count * sizeof *trees);
         trees += count;
     }
@@ -260,7 +260,7 @@ static ms_status group_functions(const listing *list, ms_task *task, records all
 }
 
 ms_status ms_space_list(ms_space *space, ms_task *task, size_t size, size_t index, ms_arena *arena,
-                        ms_batch *batch)
+                        ms_function_batch *batch)
 {
     MS_TEXT(found);
     listing list = {space, size, index, ms_space_batches(space, size), count_joins(space, size),

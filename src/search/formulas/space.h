@@ -22,16 +22,16 @@ typedef struct ms_space {
 } ms_space;
 
 /* One function, with those of its equivalent trees that might score best, shortest code first. */
-typedef struct ms_function {
-    const ms_tree *spellings;
+typedef struct ms_tree_class {
+    const ms_tree *trees;
     size_t count;
-} ms_function;
+} ms_tree_class;
 
-typedef struct ms_batch {
+typedef struct ms_function_batch {
     size_t count;
-    const ms_function *functions;
+    const ms_tree_class *functions;
     uint64_t digest; /* a hash of the functions and their order */
-} ms_batch;
+} ms_function_batch;
 
 ms_status ms_space_init(ms_space *space, ms_task *task, const ms_grammar *grammar,
                         const ms_data *data, ms_rows rows, size_t largest, ms_arena *arena);
@@ -43,7 +43,7 @@ size_t ms_space_batches(const ms_space *space, size_t size);
 /* Lists the functions for which this size has a new tree or one with a shorter code. Each batch of
  * each size must be requested once, in order. */
 ms_status ms_space_list(ms_space *space, ms_task *task, size_t size, size_t index, ms_arena *arena,
-                        ms_batch *batch);
+                        ms_function_batch *batch);
 
 /* Counts all the trees of exactly this size. */
 double ms_grammar_trees(const ms_grammar *grammar, size_t size);

@@ -34,7 +34,7 @@ typedef struct sweeper {
     ms_tree_scorer scorer;
     ms_checkpoint checkpoint;
     ms_search_position position;
-    const ms_function *functions; /* those of the batch that are yet to be fitted */
+    const ms_tree_class *functions; /* those of the batch that are yet to be fitted */
     size_t function_count;
     size_t functions_per_item;
     /* Only notes and the times of saving depend on these. */
@@ -63,12 +63,12 @@ static ms_status save(sweeper *s, ms_task *task)
 static ms_status restore(sweeper *s, ms_task *task)
 {
     const ms_saved_search *saved = s->checkpoint.own;
-    ms_leaders *best = &s->sweep->best;
+    ms_best_trees *best = &s->sweep->best;
     s->position = saved->position;
     memcpy(s->sweep->fitted, saved->fitted, sizeof saved->fitted);
     memcpy(best->left_out, saved->left_out, sizeof saved->left_out);
     for (size_t i = 0; i < saved->count; i++) {
-        ms_leader scored = saved->items[i];
+        ms_scored_tree scored = saved->items[i];
         MS_TRY(ms_tree_score(&s->scorer, task, &scored));
         if (isfinite(scored.score))
             MS_PUSH(task, best->arena, best, scored);
@@ -85,7 +85,7 @@ static ms_status restore(sweeper *s, ms_task *task)
 static void start_size(sweeper *s, uint64_t digest)
 {
     size_t size = s->position.size;
-    ms_leaders *best = &s->sweep->best;
+    ms_best_trees *best = &s->sweep->best;
     size_t kept = 0;
     for (size_t i = 0; i < best->count; i++)
         if (best->items[i].tree.size < size)
@@ -106,9 +106,9 @@ static ms_status fit_some(ms_task *task, size_t item, void *state, ms_text *byte
 {
     const sweeper *s = state;
     for (size_t i = 0; i < functions_in(s, item); i++) {
-        const ms_function *function = &s->functions[item * s->functions_per_item + i];
-        ms_leader scored;
-        MS_TRY(ms_tree_fit(&s->scorer, task, function->spellings, function->count, &scored));
+        const ms_tree_class *function = &s->functions[item * s->functions_per_item + i];
+        ms_scored_tree scored;
+        MS_TRY(ms_tree_fit(&s->scorer, task, function->trees, function->count, &scored));
         if (isfinite(scored.score))
             ms_text_append(bytes, &scored, sizeof scored);
         MS_TRY(ms_task_poll(task));
@@ -119,17 +119,17 @@ static ms_status fit_some(ms_task *task, size_t item, void *state, ms_text *byte
 static ms_status take_fits(ms_task *task, size_t item, void *state, const void *bytes, size_t size)
 {
     sweeper *s = state;
-    for (size_t at = 0; at < size; at += sizeof(ms_leader)) {
-        ms_leader scored;
+    for (size_t at = 0; at < size; at += sizeof(ms_scored_tree)) {
+        ms_scored_tree scored;
         memcpy(&scored, (const char *)bytes + at, sizeof scored);
-        MS_TRY(ms_leaders_add(&s->sweep->best, task, &scored));
+        MS_TRY(ms_best_trees_add(&s->sweep->best, task, &scored));
     }
     s->position.functions += functions_in(s, item);
     s->sweep->fitted[s->position.size] += functions_in(s, item);
     return ms_seconds() >= s->next_save ? save(s, task) : MODSEL_OK;
 }
 
-static ms_status fit_batch(sweeper *s, ms_task *task, const ms_batch *batch)
+static ms_status fit_batch(sweeper *s, ms_task *task, const ms_function_batch *batch)
 {
     size_t done = s->position.functions < batch->count ? s->position.functions : batch->count;
     s->functions = batch->functions + done;
@@ -199,7 +199,7 @@ static ms_status sweep_size(sweeper *s, ms_task *task, size_t size)
     size_t batch_count = ms_space_batches(&s->space, size);
     for (size_t index = 0; index < batch_count; index++) {
         MS_SCRATCH(scratch);
-        ms_batch batch;
+        ms_function_batch batch;
         MS_TRY(ms_space_list(&s->space, task, size, index, &scratch, &batch));
         s->listed[size] = (double)batch.count * (double)batch_count;
         if (size < s->position.size)
@@ -234,7 +234,7 @@ static ms_status sweep_sizes(sweeper *s, ms_task *task)
 
 ms_status ms_sweep_run(ms_task *task, const ms_search_plan *plan, ms_arena *arena, ms_sweep *sweep)
 {
-    *sweep = (ms_sweep){.best = ms_leaders_new(plan->criterion, plan->keep, arena)};
+    *sweep = (ms_sweep){.best = ms_best_trees_new(plan->criterion, plan->keep, arena)};
     const ms_request *request = plan->request;
     size_t per_item = ROWS_PER_ITEM / (request->rows.count + 1) + 1;
     sweeper s = {
@@ -245,7 +245,7 @@ ms_status ms_sweep_run(ms_task *task, const ms_search_plan *plan, ms_arena *aren
     };
     MS_SCRATCH(scratch);
     MS_TRY(ms_tree_scorer_init(&s.scorer, task, plan, &scratch));
-    if (s.scorer.target.fault) {
+    if (s.scorer.target.error) {
         sweep->complete = plan->size;
         return MODSEL_OK;
     }

@@ -1,11 +1,11 @@
 /* The main loop of the formula search: fits and scores each function, in order of size. */
 #pragma once
 
-#include "search/formulas/leaders.h"
+#include "search/formulas/best_trees.h"
 #include "search/formulas/plan.h"
 
 typedef struct ms_sweep {
-    ms_leaders best;
+    ms_best_trees best;
     size_t complete;                       /* the largest size that was completed */
     uint64_t fitted[MS_TREE_MAX_SIZE + 1]; /* functions, by size */
 } ms_sweep;

@@ -75,7 +75,7 @@ static size_t walks_wanted(const ms_subset_problem *problem, double round)
         min_quantum = ms_subset_work(problem, (double)problem->full.columns);
         cells += (double)problem->row_count;
     }
-    double affordable = MAX_CELLS / (cells * (double)(problem->search->most_terms + 1));
+    double affordable = MAX_CELLS / (cells * (double)(problem->search->max_terms + 1));
     return (size_t)fmin(fmin(1 + round / min_quantum, fmax(affordable, MIN_WALKS)), MAX_WALKS);
 }
 
@@ -133,7 +133,7 @@ static ms_status collect(scheduler *b, slot *own)
     return MODSEL_OK;
 }
 
-ms_status ms_subsets_branch(ms_shortlist *list)
+ms_status ms_subsets_branch_and_bound(ms_shortlist *list)
 {
     MS_SCRATCH(scratch);
     ms_task *task = list->task;

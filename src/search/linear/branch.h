@@ -7,7 +7,7 @@
 
 /* Nothing is pruned if the list must see every subset. The problem must not need learners. A search
  * that would take too long is refused. */
-ms_status ms_subsets_branch(ms_shortlist *list);
+ms_status ms_subsets_branch_and_bound(ms_shortlist *list);
 
 /* Fits and scores every subset independently, in parallel. */
 ms_status ms_subsets_enumerate(ms_shortlist *list);

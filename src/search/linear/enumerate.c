@@ -26,7 +26,7 @@ static ms_status extend(enumeration *c, uint32_t next)
                                                             c->chosen.count, sizeof next));
         MS_PUSH(c->task, c->arena, &c->subsets, listed);
     }
-    for (; next < c->search->base.terms->count && c->chosen.count < c->search->most_terms &&
+    for (; next < c->search->base.terms->count && c->chosen.count < c->search->max_terms &&
            c->count <= c->max_count;
          next++) {
         if (c->present[next] || !ms_term_search_supports(c->search, c->present, next))
@@ -45,7 +45,7 @@ static ms_status enumerate(enumeration *c)
     const ms_term_search *search = c->search;
     MS_NEED(c->task, c->present = ms_arena_copy(c->arena, search->forced, search->base.terms->count,
                                                 sizeof(bool)));
-    MS_ALLOC(c->task, c->arena, c->chosen.items, search->most_terms);
+    MS_ALLOC(c->task, c->arena, c->chosen.items, search->max_terms);
     for (; c->chosen.count < search->forced_terms.count; c->chosen.count++)
         c->chosen.items[c->chosen.count] = search->forced_terms.items[c->chosen.count];
     return extend(c, 0);
@@ -59,7 +59,7 @@ ms_status ms_subsets_count(const ms_term_search *search, ms_task *task, double m
         unconditional += !search->forced[t] && search->margins[t].count == 0;
     double ways = *count = 1;
     for (size_t added = 1;
-         added <= search->most_terms - search->forced_terms.count && added <= unconditional;
+         added <= search->max_terms - search->forced_terms.count && added <= unconditional;
          added++) {
         ways = ways * (double)(unconditional + 1 - added) / (double)added;
         *count += ways;

@@ -61,7 +61,7 @@ size_t ms_givens_reduce(ms_givens_qr *qr, size_t count)
         double *column = qr->values + c;
         const size_t height = qr->heights[c], width = qr->columns + 1 - c;
         for (size_t row = height; row > rank + 1; row--) {
-            ms_rotate_rows(width, column + (row - 2) * stride, column + (row - 1) * stride);
+            ms_givens_rotate(width, column + (row - 2) * stride, column + (row - 1) * stride);
             work += width + MS_ROTATION_WORK;
         }
         if (height > rank && column[rank * stride] * column[rank * stride] > qr->tolerances[c])

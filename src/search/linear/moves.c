@@ -127,7 +127,7 @@ ms_status ms_term_walker_score_moves(ms_term_walker *s, bool adding, bool droppi
     for (size_t i = 0; i < s->model.count; i++)
         for (size_t m = 0; m < search->margins[s->model.items[i]].count; m++)
             s->needed[search->margins[s->model.items[i]].items[m]] = true;
-    adding &= s->model.count < search->most_terms;
+    adding &= s->model.count < search->max_terms;
     s->move_count = 0;
     for (uint32_t t = 0; t < count; t++)
         if (s->present[t] ? dropping && !s->needed[t]

@@ -46,7 +46,7 @@ ms_status ms_tree_workspace_new(const ms_worker *worker, const ms_shortlist *lis
     MS_ALLOC(task, arena, tree->square, rank * rank + columns);
     for (size_t t = 0; t < count; t++)
         tree->present[t] = true;
-    MS_ALLOC(task, arena, tree->limits.known, problem->search->most_terms + 1);
+    MS_ALLOC(task, arena, tree->limits.known, problem->search->max_terms + 1);
     return ms_subset_node_new(task, problem, arena, &tree->scratch);
 }
 
@@ -100,7 +100,7 @@ static void factor_node(ms_tree_workspace *tree, ms_subset_node *node, size_t fi
 void ms_subset_node_list_root(const ms_term_search *search, ms_subset_node *root)
 {
     root->terms.count = root->fixed = search->forced_terms.count;
-    root->max_size = search->most_terms;
+    root->max_size = search->max_terms;
     root->bound = 0;
     for (uint32_t t = 0, forced = 0; t < search->base.terms->count; t++)
         root->terms.items[search->forced[t] ? forced++ : root->terms.count++] = t;

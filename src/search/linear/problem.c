@@ -114,11 +114,12 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
                                    .intercept = terms->intercept,
                                    .least_squares = ms_is_least_squares(request->data)};
     ms_basis raw;
-    MS_TRY(ms_target_make(task, request->data, rows, &terms->left, arena, &problem->target));
+    MS_TRY(ms_target_make(task, request->data, rows, &terms->transform, arena, &problem->target));
     MS_TRY(ms_basis_learn_separable(task, terms, table, rows, arena, &raw));
     MS_TRY(ms_working_basis_make(task, &raw, table, rows, MS_CENTRE_BY_MARGINS, arena,
                                  &problem->working));
-    problem->invalid = problem->target.fault || problem->working.unsound || rows.count == 0;
+    problem->invalid =
+        problem->target.error || problem->working.nonfinite_column || rows.count == 0;
     if (problem->invalid)
         return MODSEL_OK;
     if ((rows.count < raw.count ? rows.count : raw.count) * raw.count > MAX_CELLS)
@@ -170,12 +171,13 @@ double ms_subset_work(const ms_subset_problem *problem, double columns)
     return (direct ? CLOSED_FORM_FITS : TYPICAL_DRAWS) * fit;
 }
 
-ms_status ms_subset_problem_begin_findings(const ms_subset_problem *problem, ms_task *task,
-                                           ms_arena *arena, ms_findings *result)
+ms_status ms_subset_problem_begin_result(const ms_subset_problem *problem, ms_task *task,
+                                         ms_arena *arena, ms_search_result *result)
 {
     const ms_search *search = &problem->search->base;
     const ms_criterion *wanted = problem->goal->criterion;
-    *result = (ms_findings){.ordered_by = problem->criterion, .log_weight_left_out = -INFINITY};
+    *result =
+        (ms_search_result){.ordered_by = problem->criterion, .log_weight_left_out = -INFINITY};
     if (problem->invalid) {
         ms_term_list all = {.count = search->terms->count};
         ms_member *member;

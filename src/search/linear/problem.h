@@ -76,8 +76,8 @@ void ms_subset_problem_use_bic(ms_subset_problem *problem);
 
 /* Sets `ordered_by`, with a warning if that is not the goal's criterion. For an invalid problem the
  * only member is the full model, whose own fit reports the error. */
-ms_status ms_subset_problem_begin_findings(const ms_subset_problem *problem, ms_task *task,
-                                           ms_arena *arena, ms_findings *result);
+ms_status ms_subset_problem_begin_result(const ms_subset_problem *problem, ms_task *task,
+                                         ms_arena *arena, ms_search_result *result);
 
 /* The score is nondecreasing in the deviance. The problem must not need learners. */
 ms_status ms_subset_score(const ms_subset_problem *problem, ms_task *task, double deviance,

@@ -16,7 +16,7 @@ ms_status ms_shortlist_init(ms_shortlist *list, ms_task *task, const ms_subset_p
                            .arena = arena,
                            .keep = problem->goal->best_of_size_only ? 0 : search->keep,
                            .sees_all = sees_all};
-    MS_ALLOC(task, arena, list->of_size, search->most_terms + 1);
+    MS_ALLOC(task, arena, list->of_size, search->max_terms + 1);
     return ms_subset_weights_init(&list->weights, task, problem, arena);
 }
 
@@ -127,7 +127,7 @@ static int compare_listed(const void *left, const void *right)
 
 /* Adds the members to the weights, with an MCMC estimate for the pruned subsets. */
 static ms_status weigh_by_sampling(ms_shortlist *list, const ms_subset *members, ms_arena *arena,
-                                   ms_findings *result)
+                                   ms_search_result *result)
 {
     ms_subset_weights *weights = &list->weights;
     const ms_subset *mode = NULL;
@@ -154,10 +154,10 @@ static ms_status weigh_by_sampling(ms_shortlist *list, const ms_subset *members,
 }
 
 ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
-                              ms_findings *result)
+                              ms_search_result *result)
 {
     const ms_subset_problem *problem = list->problem;
-    for (size_t size = 0; size <= problem->search->most_terms; size++)
+    for (size_t size = 0; size <= problem->search->max_terms; size++)
         if (list->of_size[size].set)
             MS_PUSH(list->task, list->arena, &list->top, list->of_size[size]);
     ms_subset *listed = list->top.items;

@@ -43,4 +43,4 @@ ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_subset_f
 
 /* Sets the result's members, smallest first, and with `weighed` its inclusion weights. */
 ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
-                              ms_findings *result);
+                              ms_search_result *result);

@@ -39,7 +39,7 @@ static bool is_significant(const ms_subset_problem *problem, const ms_subset *sm
 size_t ms_significant_size(const ms_shortlist *list)
 {
     const ms_subset_problem *problem = list->problem;
-    const size_t max_size = problem->search->most_terms, rows = problem->row_count;
+    const size_t max_size = problem->search->max_terms, rows = problem->row_count;
     if (problem->criterion != &ms_criterion_ebic || problem->goal->best_of_size_only ||
         list->keep == SIZE_MAX || !ms_is_wide(problem->full.columns - problem->intercept, rows))
         return max_size;
@@ -71,11 +71,11 @@ size_t ms_significant_size(const ms_shortlist *list)
 }
 
 ms_status ms_note_size_limit(ms_task *task, const ms_term_search *search, ms_arena *arena,
-                             ms_findings *result)
+                             ms_search_result *result)
 {
     return ms_warn(
         task, arena, &result->notes, "size_limited",
         "%s lists models of up to %zu terms: on so few rows, larger ones score well by ebic "
         "with fits that chance explains; --by cv judges them on held-out rows",
-        search->kind, search->most_terms);
+        search->kind, search->max_terms);
 }

@@ -12,4 +12,4 @@ size_t ms_significant_size(const ms_shortlist *list);
 
 /* Adds a note that the search was limited to its maximum size. */
 ms_status ms_note_size_limit(ms_task *task, const ms_term_search *search, ms_arena *arena,
-                             ms_findings *result);
+                             ms_search_result *result);

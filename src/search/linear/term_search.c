@@ -82,9 +82,9 @@ ms_status ms_term_search_init(ms_term_search *search, ms_task *task, const ms_st
                               ms_arena *arena)
 {
     const ms_terms *terms = statement->terms;
-    *search = (ms_term_search){.base = {.left = terms->left, .terms = terms},
+    *search = (ms_term_search){.base = {.left = terms->transform, .terms = terms},
                                .kind = statement->kind,
-                               .most_terms = terms->count};
+                               .max_terms = terms->count};
     MS_TRY(ms_terms_learner_new(task, terms, arena, &search->base.full_model));
     MS_TRY(find_margins(search, task, arena));
     for (size_t t = 0; t < terms->count; t++)
@@ -93,12 +93,12 @@ ms_status ms_term_search_init(ms_term_search *search, ms_task *task, const ms_st
                 MS_TRY(check_coding(search, task, t, a));
     MS_TRY(read_keep(search, task, statement));
     MS_TRY(read_always(search, task, statement, arena));
-    search->base.least_size = search->forced_terms.count;
-    MS_TRY(ms_argument_count(task, statement, "max", 0, MS_MAX_TERMS, &search->most_terms));
-    if (search->most_terms > terms->count)
-        search->most_terms = terms->count;
-    search->base.size_limit = search->most_terms < terms->count ? search->most_terms : SIZE_MAX;
-    if (search->most_terms < search->forced_terms.count)
+    search->base.min_size = search->forced_terms.count;
+    MS_TRY(ms_argument_count(task, statement, "max", 0, MS_MAX_TERMS, &search->max_terms));
+    if (search->max_terms > terms->count)
+        search->max_terms = terms->count;
+    search->base.size_limit = search->max_terms < terms->count ? search->max_terms : SIZE_MAX;
+    if (search->max_terms < search->forced_terms.count)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s: max counts all terms, and `always` already brings in %zu", search->kind,
                        search->forced_terms.count);
@@ -123,8 +123,10 @@ ms_status ms_term_search_learner(const ms_term_search *search, ms_task *task, ms
     MS_ALLOC(task, arena, items, subset.count);
     for (size_t i = 0; i < subset.count; i++)
         items[i] = all->items[subset.items[i]];
-    *terms = (ms_terms){
-        .left = all->left, .intercept = all->intercept, .count = subset.count, .items = items};
+    *terms = (ms_terms){.transform = all->transform,
+                        .intercept = all->intercept,
+                        .count = subset.count,
+                        .items = items};
     return ms_terms_learner_new(task, terms, arena, learner);
 }
 
@@ -144,7 +146,7 @@ ms_status ms_term_search_member(const ms_term_search *search, ms_task *task, con
 
     const ms_node response = {.op = MS_OP_VARIABLE, .index = (uint32_t)data->response};
     MS_TEXT(text);
-    ms_expr_print(all->left.expr.count ? all->left.expr : (ms_expr){&response, 1},
+    ms_expr_print(all->transform.expr.count ? all->transform.expr : (ms_expr){&response, 1},
                   &(ms_print_style){.notation = MS_NOTATION_MODSEL, .table = data->table}, &text);
     ms_text_add(&text, all->intercept || subset.count == 0 ? " ~ " : " ~ 0 + ");
     ms_text_add(&text, member->name);

@@ -21,9 +21,9 @@ typedef struct ms_term_list {
 typedef struct ms_term_search {
     ms_search base;
     const char *kind;
-    size_t keep;       /* SIZE_MAX for all */
-    size_t most_terms; /* in a member, the forced ones included */
-    bool *forced;      /* by `always`, or as marginal to such a term */
+    size_t keep;      /* SIZE_MAX for all */
+    size_t max_terms; /* in a member, the forced ones included */
+    bool *forced;     /* by `always`, or as marginal to such a term */
     ms_term_list forced_terms;
     ms_term_list *margins; /* for each term, its lower-order terms */
     bool has_margins;

@@ -34,7 +34,7 @@ static ms_status offer(ms_tree_workspace *tree, ms_subset_walk *walk, ms_term_li
     const ms_shortlist *list = tree->limits.list;
     ms_task *task = tree->worker->task;
     ms_arena *arena = tree->worker->arena;
-    if (!walk || terms.count > tree->problem->search->most_terms)
+    if (!walk || terms.count > tree->problem->search->max_terms)
         return MODSEL_OK;
     double limit;
     MS_TRY(find_limit(tree, terms.count, fit.rank, &limit));

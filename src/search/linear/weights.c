@@ -10,8 +10,8 @@ static const double DUPLICATE_TOLERANCE = 1e-10; /* relative; deviances equal bu
 ms_status ms_subset_weights_init(ms_subset_weights *weights, ms_task *task,
                                  const ms_subset_problem *problem, ms_arena *arena)
 {
-    const size_t count = problem->term_count, sizes = problem->search->most_terms + 1;
-    const size_t forced = problem->search->base.least_size;
+    const size_t count = problem->term_count, sizes = problem->search->max_terms + 1;
+    const size_t forced = problem->search->base.min_size;
     *weights = (ms_subset_weights){problem, .scale = -INFINITY};
     weights->criterion =
         ms_criterion_has_weights(problem->criterion) ? problem->criterion : &ms_criterion_bic;
@@ -221,18 +221,19 @@ static ms_status subtract_members(ms_subset_weights *weights, ms_task *task,
 }
 
 ms_status ms_subset_weights_finish(ms_subset_weights *weights, ms_task *task,
-                                   const ms_subset *members, ms_arena *arena, ms_findings *result)
+                                   const ms_subset *members, ms_arena *arena,
+                                   ms_search_result *result)
 {
     const ms_terms *terms = weights->problem->search->base.terms;
-    ms_census *summary;
+    ms_inclusion_weights *summary;
     ms_weighted_member *counted;
     double *inclusion, left_out;
     MS_ALLOC(task, arena, summary, 1);
     MS_ALLOC(task, arena, counted, result->count);
     MS_ALLOC(task, arena, inclusion, terms->count);
     MS_TRY(subtract_members(weights, task, members, result->count, arena, counted, &left_out));
-    *summary = (ms_census){terms, weights->criterion, counted, -INFINITY, inclusion};
-    result->census = summary;
+    *summary = (ms_inclusion_weights){terms, weights->criterion, counted, -INFINITY, inclusion};
+    result->inclusion = summary;
     if (weights->count == result->count || !(weights->total > 0))
         return MODSEL_OK;
     summary->log_remainder = weights->scale + log(weights->total);

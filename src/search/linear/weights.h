@@ -55,4 +55,5 @@ ms_status ms_subset_weights_merge(ms_subset_weights *weights, ms_task *task,
 
 /* Sets the result's inclusion weights, and the weight of the subsets not among `members`. */
 ms_status ms_subset_weights_finish(ms_subset_weights *weights, ms_task *task,
-                                   const ms_subset *members, ms_arena *arena, ms_findings *result);
+                                   const ms_subset *members, ms_arena *arena,
+                                   ms_search_result *result);

@@ -83,7 +83,7 @@ static ms_status forecast_by_count(const ms_subset_problem *problem, ms_task *ta
 {
     double each = (double)(problem->full.rows * problem->max_width) + MS_NODE_WORK / 4.0;
     if (!problem->least_squares)
-        each += ms_subset_work(problem, (double)(problem->search->most_terms * problem->max_width));
+        each += ms_subset_work(problem, (double)(problem->search->max_terms * problem->max_width));
     MS_TRY(ms_subsets_count(problem->search, task, MS_MAX_MEMBERS, work));
     *work *= each;
     return MODSEL_OK;

@@ -1,5 +1,5 @@
 /* Runs the Monte Carlo repeats of a simulation study, in parallel batches. */
-#include "select/study/tally.h"
+#include "select/study/accumulator.h"
 
 #include "base/parallel.h"
 
@@ -11,8 +11,8 @@
 enum { BATCHES = 20, HAT_ROWS = 200, MAX_HAT_COLUMNS = 2000 };
 
 typedef struct simulation {
-    const ms_world *generator;
-    const ms_contest *comparison;
+    const ms_generator *generator;
+    const ms_comparison *comparison;
     size_t rows;
     size_t repeats;
     size_t batches;
@@ -39,7 +39,7 @@ typedef struct workspace {
 /* Predicts the test points. `*error` is NaN where a prediction is not finite. */
 static ms_status find_test_error(workspace *work, const ms_fit *fit, double *error)
 {
-    const ms_world *generator = work->job->generator;
+    const ms_generator *generator = work->job->generator;
     size_t points = generator->data->count;
     MS_TRY(ms_predict(work->task, fit->predictor, &work->sample.data, ms_rows_all(points),
                       work->at_points));
@@ -56,8 +56,8 @@ static ms_status find_test_error(workspace *work, const ms_fit *fit, double *err
 }
 
 /* Adds the weighted mean of |h|^2 over these rows of the hat matrix H, and optionally tr H. */
-static ms_status measure_hat(workspace *work, const ms_entry *result, ms_rows rows, bool *linear,
-                             double *mean_square, double *trace)
+static ms_status measure_hat(workspace *work, const ms_model_result *result, ms_rows rows,
+                             bool *linear, double *mean_square, double *trace)
 {
     const ms_learner *learner = result->learner;
     const ms_data *data = &work->sample.data;
@@ -82,12 +82,14 @@ static ms_status measure_hat(workspace *work, const ms_entry *result, ms_rows ro
 }
 
 /* The predictive df is that of Luan, Lee & Zhu (2021). Each repeat uses other test points. */
-static ms_status measure_smoother(workspace *work, const ms_entry *result, ms_accumulator *acc)
+static ms_status measure_smoother(workspace *work, const ms_model_result *result,
+                                  ms_accumulator *acc)
 {
-    const ms_world *generator = work->job->generator;
+    const ms_generator *generator = work->job->generator;
     bool fixed = generator->design == MS_DESIGN_FIXED;
     bool linear = work->hat.values && result->learner->ops->hat && !result->fit.picked_on_data &&
-                  result->learner->left.kind == MS_TRANSFORM_PLAIN && (!fixed || work->repeat == 0);
+                  result->learner->transform.kind == MS_TRANSFORM_PLAIN &&
+                  (!fixed || work->repeat == 0);
     double trace = 0;
     double in_sample = 0;
     double out_of_sample = 0;
@@ -108,7 +110,7 @@ static ms_status measure_smoother(workspace *work, const ms_entry *result, ms_ac
 static ms_status measure_training(workspace *work, const ms_fit *fit, ms_accumulator *acc,
                                   ms_point_sums *sums)
 {
-    const ms_world *generator = work->job->generator;
+    const ms_generator *generator = work->job->generator;
     const ms_replicate *sample = &work->sample;
     if (generator->design == MS_DESIGN_RANDOM)
         MS_TRY(ms_predict(work->task, fit->predictor, &sample->data, sample->rows, work->at_rows));
@@ -132,9 +134,9 @@ static ms_status measure_training(workspace *work, const ms_fit *fit, ms_accumul
     return MODSEL_OK;
 }
 
-static ms_status record(workspace *work, const ms_entry *result, ms_accumulator *acc)
+static ms_status record(workspace *work, const ms_model_result *result, ms_accumulator *acc)
 {
-    const ms_world *generator = work->job->generator;
+    const ms_generator *generator = work->job->generator;
     size_t points = generator->data->count;
     double *error = &acc->test_errors[work->repeat];
     const char *failure = ms_fit_usable(&result->fit) ? NULL : result->fit.message;
@@ -165,34 +167,35 @@ static ms_status record(workspace *work, const ms_entry *result, ms_accumulator 
 static ms_status record_ranking(workspace *work, const ms_ranking *ranking, ms_arena *scratch)
 {
     simulation *job = work->job;
-    const ms_row **best; /* for each candidate; a search counts as its best member */
-    MS_ALLOC(work->task, scratch, best, job->comparison->field->count);
-    for (const ms_row *row = ranking->rows; row < ranking->rows + ranking->row_count; row++) {
+    const ms_ranking_row **best; /* for each candidate; a search counts as its best member */
+    MS_ALLOC(work->task, scratch, best, job->comparison->candidates->count);
+    for (const ms_ranking_row *row = ranking->rows; row < ranking->rows + ranking->row_count;
+         row++) {
         if (best[row->candidate])
             continue;
         best[row->candidate] = row;
-        MS_TRY(record(work, row->entry, &job->accumulators[row->candidate]));
+        MS_TRY(record(work, row->result, &job->accumulators[row->candidate]));
     }
     for (size_t c = 0; c < ranking->criterion_count; c++) {
-        const ms_row *winner = c == ranking->by ? ranking->selected : ranking->winners[c];
+        const ms_ranking_row *winner = c == ranking->by ? ranking->selected : ranking->winners[c];
         size_t index = c * job->repeats + work->repeat;
         job->picks[index] = winner ? winner->candidate : SIZE_MAX;
         job->picked_errors[index] =
             winner ? job->accumulators[winner->candidate].test_errors[work->repeat] : NAN;
         if (winner && winner != best[winner->candidate])
-            MS_TRY(find_test_error(work, &winner->entry->fit, &job->picked_errors[index]));
+            MS_TRY(find_test_error(work, &winner->result->fit, &job->picked_errors[index]));
     }
     return MODSEL_OK;
 }
 
 static ms_status run_repeat(workspace *work)
 {
-    ms_contest comparison = *work->job->comparison;
+    ms_comparison comparison = *work->job->comparison;
     MS_SCRATCH(scratch);
     MS_TRY(ms_replicate_draw(&work->sample, work->task, work->job->generator, work->repeat));
     work->request =
         (ms_request){.data = &work->sample.data, .rows = work->sample.rows, .stream = work->repeat};
-    if (comparison.field->needs_split || ms_contest_needs(&comparison, MS_NEEDS_SPLIT)) {
+    if (comparison.candidates->needs_split || ms_comparison_needs(&comparison, MS_NEEDS_SPLIT)) {
         ms_status status = ms_split_make(work->task, work->request.data, work->request.rows,
                                          &scratch, &work->request.split);
         /* One draw with too rare a class has no folds; it must not end the study. */
@@ -203,14 +206,14 @@ static ms_status run_repeat(workspace *work)
     }
     comparison.request = work->request;
     ms_ranking ranking;
-    MS_TRY(ms_contest_run(&comparison, work->task, &scratch, &ranking));
+    MS_TRY(ms_comparison_run(&comparison, work->task, &scratch, &ranking));
     return record_ranking(work, &ranking, &scratch);
 }
 
 static ms_status run_batch(const ms_worker *worker, size_t batch, void *state)
 {
     simulation *job = state;
-    const ms_world *generator = job->generator;
+    const ms_generator *generator = job->generator;
     ms_task *task = worker->task;
     MS_SCRATCH(scratch);
     workspace work = {.job = job, .task = task, .arena = worker->arena, .batch = batch};
@@ -219,7 +222,7 @@ static ms_status run_batch(const ms_worker *worker, size_t batch, void *state)
     MS_ALLOC(task, &scratch, work.at_rows, job->rows);
     if (generator->design != MS_DESIGN_BOOTSTRAP && job->rows <= MAX_HAT_COLUMNS)
         MS_TRY(ms_matrix_new(task, &scratch, HAT_ROWS, job->rows, &work.hat));
-    for (size_t m = 0; m < job->comparison->field->count; m++)
+    for (size_t m = 0; m < job->comparison->candidates->count; m++)
         MS_ALLOC(task, worker->arena, job->accumulators[m].sums[batch], generator->data->count);
     size_t end = ms_batch_start(batch + 1, job->batches, job->repeats);
     for (work.repeat = ms_batch_start(batch, job->batches, job->repeats); work.repeat < end;
@@ -230,7 +233,7 @@ static ms_status run_batch(const ms_worker *worker, size_t batch, void *state)
     return MODSEL_OK;
 }
 
-static ms_status mean_noise(ms_task *task, const ms_world *generator, ms_estimate *noise)
+static ms_status mean_noise(ms_task *task, const ms_generator *generator, ms_estimate *noise)
 {
     MS_SCRATCH(scratch);
     double *variances;
@@ -249,7 +252,7 @@ static ms_status mean_noise(ms_task *task, const ms_world *generator, ms_estimat
 static ms_status summarise(ms_task *task, const simulation *job, ms_arena *arena,
                            ms_study_size *size)
 {
-    size_t model_count = job->comparison->field->count;
+    size_t model_count = job->comparison->candidates->count;
     size_t criterion_count = job->comparison->criterion_count;
     ms_studied_model *models;
     ms_studied_criterion *criteria;
@@ -280,8 +283,9 @@ static ms_status summarise(ms_task *task, const simulation *job, ms_arena *arena
     return MODSEL_OK;
 }
 
-ms_status ms_study_simulate(ms_task *task, const ms_world *generator, const ms_contest *comparison,
-                            size_t rows, size_t repeats, ms_arena *arena, ms_study_size *size)
+ms_status ms_study_simulate(ms_task *task, const ms_generator *generator,
+                            const ms_comparison *comparison, size_t rows, size_t repeats,
+                            ms_arena *arena, ms_study_size *size)
 {
     simulation job = {.generator = generator,
                       .comparison = comparison,
@@ -292,8 +296,8 @@ ms_status ms_study_simulate(ms_task *task, const ms_world *generator, const ms_c
     MS_TRY(mean_noise(task, generator, &job.noise));
     MS_ALLOC(task, &scratch, job.picks, comparison->criterion_count * repeats);
     MS_ALLOC(task, &scratch, job.picked_errors, comparison->criterion_count * repeats);
-    MS_ALLOC(task, &scratch, job.accumulators, comparison->field->count);
-    for (size_t m = 0; m < comparison->field->count; m++)
+    MS_ALLOC(task, &scratch, job.accumulators, comparison->candidates->count);
+    for (size_t m = 0; m < comparison->candidates->count; m++)
         MS_TRY(ms_accumulator_new(task, repeats, job.batches, &scratch, &job.accumulators[m]));
     MS_TRY(ms_task_progress(task, "simulating", 0));
     MS_TRY(ms_parallel_for(task, &(ms_loop){job.batches, run_batch, &job, &scratch, NULL, false}));

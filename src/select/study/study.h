@@ -2,8 +2,8 @@
 #pragma once
 
 #include "numeric/summary.h"
-#include "select/contest.h"
-#include "select/study/world.h"
+#include "select/comparison.h"
+#include "select/study/generator.h"
 
 typedef enum ms_figure {
     MS_FIGURE_BIAS2, /* for the bootstrap, with the noise in it */
@@ -39,7 +39,7 @@ typedef struct ms_study_size {
 } ms_study_size;
 
 typedef struct ms_study {
-    const ms_world *world;
+    const ms_generator *generator;
     const char *truth; /* its text; NULL for the bootstrap */
     size_t repeats;
     size_t model_count;
@@ -56,8 +56,9 @@ typedef struct ms_study {
 const char *ms_figure_name(ms_figure figure);
 
 /* Runs the comparison on `repeats` training sets of `rows` rows, ignoring its own request. */
-ms_status ms_study_simulate(ms_task *task, const ms_world *generator, const ms_contest *comparison,
-                            size_t rows, size_t repeats, ms_arena *arena, ms_study_size *size);
+ms_status ms_study_simulate(ms_task *task, const ms_generator *generator,
+                            const ms_comparison *comparison, size_t rows, size_t repeats,
+                            ms_arena *arena, ms_study_size *size);
 
 static inline const ms_study_size *ms_study_largest(const ms_study *study)
 {

@@ -1,4 +1,4 @@
-#include "table/words.h"
+#include "table/dictionary.h"
 
 #include "base/random.h"
 
@@ -7,7 +7,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-static uint32_t *slot_of(const ms_words *words, const char *text, size_t length, uint32_t hash)
+static uint32_t *slot_of(const ms_dictionary *words, const char *text, size_t length, uint32_t hash)
 {
     for (size_t probe = hash;; probe++) {
         uint32_t *slot = &words->slots[probe & (words->slot_count - 1)];
@@ -18,14 +18,14 @@ static uint32_t *slot_of(const ms_words *words, const char *text, size_t length,
     }
 }
 
-size_t ms_words_find(const ms_words *words, const char *text, size_t length)
+size_t ms_dictionary_find(const ms_dictionary *words, const char *text, size_t length)
 {
     if (words->count == 0)
         return SIZE_MAX;
     return (size_t)*slot_of(words, text, length, (uint32_t)ms_hash(0, text, length)) - 1;
 }
 
-static ms_status rehash(ms_task *task, ms_arena *arena, ms_words *words)
+static ms_status rehash(ms_task *task, ms_arena *arena, ms_dictionary *words)
 {
     size_t count = words->slot_count ? 2 * words->slot_count : 8;
     uint32_t *slots;
@@ -42,8 +42,8 @@ static ms_status rehash(ms_task *task, ms_arena *arena, ms_words *words)
     return MODSEL_OK;
 }
 
-ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const char *text,
-                       size_t length, size_t line, size_t *number)
+ms_status ms_dictionary_add(ms_task *task, ms_arena *arena, ms_dictionary *words, const char *text,
+                            size_t length, size_t line, size_t *number)
 {
     if (2 * words->count >= words->slot_count)
         MS_TRY(rehash(task, arena, words));
@@ -92,8 +92,8 @@ static void sort_words(keyed_word *items, size_t count)
     qsort(items, count, sizeof *items, compare_words);
 }
 
-ms_status ms_words_to_factor(ms_task *task, const ms_words *words, size_t count, double *values,
-                             ms_arena *arena, ms_column *column)
+ms_status ms_dictionary_to_factor(ms_task *task, const ms_dictionary *words, size_t count,
+                                  double *values, ms_arena *arena, ms_column *column)
 {
     MS_SCRATCH(scratch);
     keyed_word *used;

@@ -1,4 +1,4 @@
-#include "search/formulas/leaders.h"
+#include "search/formulas/best_trees.h"
 
 #include "numeric/integrate/density.h"
 
@@ -15,20 +15,22 @@ static int compare_by(double a, double b, const void *first, const void *second)
 {
     if (a != b)
         return a < b ? -1 : 1;
-    return ms_tree_compare(&((const ms_leader *)first)->tree, &((const ms_leader *)second)->tree);
+    return ms_tree_compare(&((const ms_scored_tree *)first)->tree,
+                           &((const ms_scored_tree *)second)->tree);
 }
 
 static int compare_scores(const void *a, const void *b)
 {
-    return compare_by(((const ms_leader *)a)->score, ((const ms_leader *)b)->score, a, b);
+    return compare_by(((const ms_scored_tree *)a)->score, ((const ms_scored_tree *)b)->score, a, b);
 }
 
 static int compare_curves(const void *a, const void *b)
 {
-    return compare_by(((const ms_leader *)a)->curve[0], ((const ms_leader *)b)->curve[0], a, b);
+    return compare_by(((const ms_scored_tree *)a)->curve[0], ((const ms_scored_tree *)b)->curve[0],
+                      a, b);
 }
 
-static bool same_curve(const ms_leader *a, const ms_leader *b)
+static bool same_curve(const ms_scored_tree *a, const ms_scored_tree *b)
 {
     for (size_t p = 0; p < MS_CURVE_PROJECTIONS; p++)
         if (!(fabs(a->curve[p] - b->curve[p]) <= 1))
@@ -36,9 +38,9 @@ static bool same_curve(const ms_leader *a, const ms_leader *b)
     return true;
 }
 
-static void merge_same_curves(ms_leaders *best)
+static void merge_same_curves(ms_best_trees *best)
 {
-    ms_leader *items = best->items;
+    ms_scored_tree *items = best->items;
     qsort(items, best->count, sizeof *items, compare_curves);
     size_t kept = 0;
     for (size_t i = 0; i < best->count; i++) {
@@ -61,7 +63,7 @@ static void merge_same_curves(ms_leaders *best)
     best->count = kept;
 }
 
-static void prune(ms_leaders *best, size_t overall, size_t of_each_size)
+static void prune(ms_best_trees *best, size_t overall, size_t of_each_size)
 {
     if (best->count == 0)
         return;
@@ -70,7 +72,7 @@ static void prune(ms_leaders *best, size_t overall, size_t of_each_size)
     size_t seen[MS_TREE_MAX_SIZE + 1] = {0};
     size_t kept = 0;
     for (size_t i = 0; i < best->count; i++) {
-        const ms_leader *next = &best->items[i];
+        const ms_scored_tree *next = &best->items[i];
         size_t size = next->tree.size;
         double log_weight = ms_criterion_log_weight(best->criterion, next->score);
         if (seen[size]++ < of_each_size || i < overall)
@@ -81,15 +83,15 @@ static void prune(ms_leaders *best, size_t overall, size_t of_each_size)
     best->count = kept;
 }
 
-ms_leaders ms_leaders_new(const ms_criterion *criterion, size_t keep, ms_arena *arena)
+ms_best_trees ms_best_trees_new(const ms_criterion *criterion, size_t keep, ms_arena *arena)
 {
-    ms_leaders best = {.criterion = criterion, .keep = keep, .arena = arena};
+    ms_best_trees best = {.criterion = criterion, .keep = keep, .arena = arena};
     for (size_t size = 0; size <= MS_TREE_MAX_SIZE; size++)
         best.left_out[size] = -INFINITY;
     return best;
 }
 
-ms_status ms_leaders_add(ms_leaders *best, ms_task *task, const ms_leader *scored)
+ms_status ms_best_trees_add(ms_best_trees *best, ms_task *task, const ms_scored_tree *scored)
 {
     size_t held = best->keep + RESERVE;
     if (best->count >= 2 * (held + RESERVE_OF_SIZE * MS_TREE_MAX_SIZE))
@@ -98,7 +100,7 @@ ms_status ms_leaders_add(ms_leaders *best, ms_task *task, const ms_leader *score
     return MODSEL_OK;
 }
 
-double ms_leaders_finish(ms_leaders *best)
+double ms_best_trees_finish(ms_best_trees *best)
 {
     prune(best, best->keep, 1);
     double left_out = -INFINITY;

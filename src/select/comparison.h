@@ -2,11 +2,11 @@
  * simulation studies repeat it. */
 #pragma once
 
-#include "select/field.h"
+#include "select/candidate_set.h"
 #include "select/ranking.h"
 
-typedef struct ms_contest {
-    const ms_field *field;
+typedef struct ms_comparison {
+    const ms_candidate_set *candidates;
     /* Without `detail`, only what is needed to select a model is computed. */
     ms_request request;
     const ms_parts *parts; /* NULL inside folds and simulations */
@@ -15,15 +15,15 @@ typedef struct ms_contest {
     const ms_criterion *const *criteria;
     size_t by;
     double reference_variance; /* see ms_comparison_prepare() */
-} ms_contest;
+} ms_comparison;
 
 /* Chooses the criteria and the metric as the task's options say. `parts` may be NULL. */
-ms_status ms_contest_choose_criteria(ms_contest *comparison, ms_task *task, ms_arena *arena,
-                                     ms_warnings *notes);
+ms_status ms_comparison_choose_criteria(ms_comparison *comparison, ms_task *task, ms_arena *arena,
+                                        ms_warnings *notes);
 
 /* Returns whether any criterion has this requirement, such as MS_NEEDS_SPLIT. */
-bool ms_contest_needs(const ms_contest *comparison, unsigned need);
+bool ms_comparison_needs(const ms_comparison *comparison, unsigned need);
 
 /* Prepares, fits, scores and ranks. Close the ranking's spill file even after a failure. */
-ms_status ms_contest_run(const ms_contest *comparison, ms_task *task, ms_arena *arena,
-                         ms_ranking *ranking);
+ms_status ms_comparison_run(const ms_comparison *comparison, ms_task *task, ms_arena *arena,
+                            ms_ranking *ranking);

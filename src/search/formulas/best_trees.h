@@ -6,30 +6,30 @@
 
 enum { MS_CURVE_PROJECTIONS = 3 };
 
-typedef struct ms_leader {
+typedef struct ms_scored_tree {
     ms_tree tree;
     double score;
     /* Random projections of the fitted values, in units of the tolerance for duplicate fits. */
     double curve[MS_CURVE_PROJECTIONS];
     double values[MS_TREE_MAX_PARAMETERS];
-} ms_leader;
+} ms_scored_tree;
 
 /* The contents depend only on the trees added and their order. */
-typedef struct ms_leaders {
+typedef struct ms_best_trees {
     const ms_criterion *criterion;
     size_t keep;
-    ms_leader *items;
+    ms_scored_tree *items;
     size_t count;
     size_t capacity;
     ms_arena *arena;
     /* By size: the log of the summed weights of the discarded trees. */
     double left_out[MS_TREE_MAX_SIZE + 1];
-} ms_leaders;
+} ms_best_trees;
 
-ms_leaders ms_leaders_new(const ms_criterion *criterion, size_t keep, ms_arena *arena);
+ms_best_trees ms_best_trees_new(const ms_criterion *criterion, size_t keep, ms_arena *arena);
 
-ms_status ms_leaders_add(ms_leaders *best, ms_task *task, const ms_leader *scored);
+ms_status ms_best_trees_add(ms_best_trees *best, ms_task *task, const ms_scored_tree *scored);
 
 /* Leaves the best `keep` and the best of each size, the best first, and returns the log of the
  * summed weights of all the rest. */
-double ms_leaders_finish(ms_leaders *best);
+double ms_best_trees_finish(ms_best_trees *best);

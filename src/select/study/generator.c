@@ -1,4 +1,4 @@
-#include "select/study/world.h"
+#include "select/study/generator.h"
 
 #include "expr/evaluate.h"
 #include "learner/simulate.h"
@@ -6,10 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-void ms_world_set_noise(ms_world *generator, const ms_transform *left, double sigma,
-                        ms_sigma_units units)
+void ms_generator_set_noise(ms_generator *generator, const ms_transform *left, double sigma,
+                            ms_sigma_units units)
 {
-    generator->left = *left;
+    generator->transform = *left;
     generator->log_normal = left->kind == MS_TRANSFORM_LOG && units == MS_SIGMA_TRANSFORMED;
     if (generator->log_normal) {
         /* The smearing term of one small residual converts sigma to natural logarithms. */
@@ -20,16 +20,16 @@ void ms_world_set_noise(ms_world *generator, const ms_transform *left, double si
     generator->dispersion = sigma * sigma;
 }
 
-ms_status ms_world_means(ms_task *task, const ms_world *generator, const ms_data *data,
-                         ms_rows rows, double *means)
+ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const ms_data *data,
+                             ms_rows rows, double *means)
 {
     MS_TRY(ms_expr_evaluate(task, generator->formula, generator->parameters, data->table, rows,
                             means));
     for (size_t i = 0; data->offset && i < rows.count; i++)
         means[i] += data->offset[ms_rows_at(rows, i)];
     data->link->invert(rows.count, means, means, NULL);
-    ms_transform_invert(&generator->left, generator->log_normal ? generator->dispersion / 2 : 0,
-                        rows.count, means);
+    ms_transform_invert(&generator->transform,
+                        generator->log_normal ? generator->dispersion / 2 : 0, rows.count, means);
     for (size_t i = 0; i < rows.count; i++) {
         double variance = ms_generator_variance(generator, means[i]);
         if (!isfinite(means[i]) || !isfinite(variance) || variance < 0)
@@ -41,7 +41,7 @@ ms_status ms_world_means(ms_task *task, const ms_world *generator, const ms_data
     return MODSEL_OK;
 }
 
-double ms_generator_variance(const ms_world *generator, double mean)
+double ms_generator_variance(const ms_generator *generator, double mean)
 {
     if (generator->log_normal)
         return (mean - generator->floor) * (mean - generator->floor) * expm1(generator->dispersion);
@@ -50,7 +50,7 @@ double ms_generator_variance(const ms_world *generator, double mean)
     return generator->dispersion * variance;
 }
 
-static double draw_response(const ms_world *generator, ms_random *random, double mean,
+static double draw_response(const ms_generator *generator, ms_random *random, double mean,
                             double weight)
 {
     if (!generator->log_normal)
@@ -80,8 +80,8 @@ static ms_status extend_table(ms_task *task, size_t rows, ms_arena *arena, ms_da
     return MODSEL_OK;
 }
 
-ms_status ms_replicate_new(ms_task *task, const ms_world *generator, size_t rows, ms_arena *arena,
-                           ms_replicate *sample)
+ms_status ms_replicate_new(ms_task *task, const ms_generator *generator, size_t rows,
+                           ms_arena *arena, ms_replicate *sample)
 {
     size_t points = generator->data->count;
     double *y = ms_arena_copy(arena, generator->data->y, points, sizeof *y);
@@ -128,7 +128,7 @@ static void resample(ms_replicate *sample, ms_random *random)
     }
 }
 
-ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_world *generator,
+ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_generator *generator,
                             size_t repeat)
 {
     const ms_data *data = &sample->data;
@@ -144,7 +144,7 @@ ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_world 
             for (size_t i = 0; i < rows.count; i++)
                 values[i] = ms_prior_quantile(&generator->draws[j], ms_random_uniform(&random));
         }
-        MS_TRY(ms_world_means(task, generator, data, rows, sample->means));
+        MS_TRY(ms_generator_means(task, generator, data, rows, sample->means));
     }
     double *y = (double *)data->y + rows.first;
     for (size_t i = 0; i < rows.count; i++)

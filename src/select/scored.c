@@ -1,8 +1,8 @@
-#include "select/entry.h"
+#include "select/scored.h"
 
 #include "base/parallel.h"
 #include "score/criteria.h"
-#include "select/twins.h"
+#include "select/duplicates.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 /* The usual rule of thumb asks for ten observations for each parameter. */
 enum { MIN_ROWS_PER_DF = 10 };
 
-ms_request ms_comparison_request(const ms_contest *comparison)
+ms_request ms_comparison_request(const ms_comparison *comparison)
 {
     ms_request request = comparison->request;
     /* Criteria that use the learner need a detailed fit, except cross-validation. */
@@ -70,10 +70,11 @@ static void convert_unit(ms_score *score, double factor)
         score->parts[part] *= factor;
 }
 
-static ms_status score_fit(ms_task *task, const ms_contest *comparison, const ms_request *request,
-                           bool is_member, ms_arena *arena, ms_scored *scored)
+static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
+                           const ms_request *request, bool is_member, ms_arena *arena,
+                           ms_scored *scored)
 {
-    ms_entry *result = &scored->result;
+    ms_model_result *result = &scored->result;
     MS_SCRATCH(scratch);
     ms_scoring scoring = {
         .learner = result->learner,
@@ -81,7 +82,7 @@ static ms_status score_fit(ms_task *task, const ms_contest *comparison, const ms
         .fit = &result->fit,
         .parts = comparison->parts,
         .reference_variance = comparison->reference_variance,
-        .mixed_transforms = comparison->field->mixed_transforms,
+        .mixed_transforms = comparison->candidates->mixed_transforms,
         .left_out_ranks = ms_criterion_leaves_one_out(comparison->criteria[comparison->by]),
         .arena = arena,
         .scratch = &scratch,
@@ -110,10 +111,10 @@ static ms_status score_fit(ms_task *task, const ms_contest *comparison, const ms
     return MODSEL_OK;
 }
 
-static ms_status fit_and_score(ms_task *task, const ms_contest *comparison, bool is_member,
+static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, bool is_member,
                                ms_arena *arena, ms_scored *scored)
 {
-    ms_entry *result = &scored->result;
+    ms_model_result *result = &scored->result;
     const ms_learner *learner = result->learner;
     const ms_request request = ms_comparison_request(comparison);
     MS_ALLOC(task, arena, scored->scores, comparison->criterion_count);
@@ -141,12 +142,12 @@ static ms_status fit_and_score(ms_task *task, const ms_contest *comparison, bool
                         : (size_t)fmax(round(result->fit.df) - 1, 0);
     if (detail)
         MS_TRY(warn_of_fit(task, request.data, arena, &result->fit));
-    if (detail && (is_member || comparison->field->count > 1) && !isnan(result->fit.nll))
+    if (detail && (is_member || comparison->candidates->count > 1) && !isnan(result->fit.nll))
         MS_TRY(ms_fingerprint_take(task, &request, result->fit.predictor, &scored->fingerprint));
     return score_fit(task, comparison, &request, is_member, arena, scored);
 }
 
-ms_status ms_score_candidate(ms_task *task, const ms_contest *comparison,
+ms_status ms_score_candidate(ms_task *task, const ms_comparison *comparison,
                              const ms_candidate *candidate, ms_arena *arena, ms_scored *scored)
 {
     const ms_statement *statement = &candidate->statement;
@@ -155,14 +156,14 @@ ms_status ms_score_candidate(ms_task *task, const ms_contest *comparison,
                                      .kind = statement->kind,
                                      .learner = candidate->learner}};
     MS_TRY(fit_and_score(task, comparison, false, arena, scored));
-    if (candidate->fault) {
+    if (candidate->error) {
         scored->result.fit.status = MS_FIT_INVALID;
-        scored->result.fit.message = candidate->fault;
+        scored->result.fit.message = candidate->error;
     }
     return MODSEL_OK;
 }
 
-ms_status ms_score_member(ms_task *task, const ms_contest *comparison, const char *kind,
+ms_status ms_score_member(ms_task *task, const ms_comparison *comparison, const char *kind,
                           const ms_member *member, ms_arena *arena, ms_scored *scored)
 {
     *scored = (ms_scored){
@@ -171,11 +172,12 @@ ms_status ms_score_member(ms_task *task, const ms_contest *comparison, const cha
     return fit_and_score(task, comparison, true, arena, scored);
 }
 
-ms_status ms_ranking_row_make(ms_task *task, const ms_contest *comparison, const ms_scored *scored,
-                              size_t candidate, ms_arena *arena, ms_row *row)
+ms_status ms_ranking_row_make(ms_task *task, const ms_comparison *comparison,
+                              const ms_scored *scored, size_t candidate, ms_arena *arena,
+                              ms_ranking_row *row)
 {
-    const ms_entry *result = &scored->result;
-    *row = (ms_row){
+    const ms_model_result *result = &scored->result;
+    *row = (ms_ranking_row){
         .candidate = candidate,
         .delta = NAN,
         .delta_se = NAN,
@@ -208,7 +210,7 @@ static const ms_learner *full_model_of(const ms_candidate *candidate)
 }
 
 typedef struct variance_job {
-    const ms_contest *comparison;
+    const ms_comparison *comparison;
     double *df;
     double *rss;
 } variance_job;
@@ -218,7 +220,7 @@ static ms_status fit_full_model(const ms_worker *worker, size_t item, void *stat
     const variance_job *job = state;
     MS_SCRATCH(scratch);
     const ms_candidate *candidate;
-    MS_TRY(ms_candidate_at(job->comparison->field, worker->task, item, &scratch, &candidate));
+    MS_TRY(ms_candidate_at(job->comparison->candidates, worker->task, item, &scratch, &candidate));
     const ms_learner *full = full_model_of(candidate);
     ms_request request = job->comparison->request;
     request.detail = false;
@@ -231,13 +233,13 @@ static ms_status fit_full_model(const ms_worker *worker, size_t item, void *stat
     return MODSEL_OK;
 }
 
-ms_status ms_comparison_prepare(ms_contest *comparison, ms_task *task)
+ms_status ms_comparison_prepare(ms_comparison *comparison, ms_task *task)
 {
     const ms_data *data = comparison->request.data;
     comparison->reference_variance = data->known_variance > 0 ? data->known_variance : NAN;
-    if (!ms_data_estimates_variance(data) || !ms_contest_needs(comparison, MS_NEEDS_VARIANCE))
+    if (!ms_data_estimates_variance(data) || !ms_comparison_needs(comparison, MS_NEEDS_VARIANCE))
         return MODSEL_OK;
-    size_t count = comparison->field->count;
+    size_t count = comparison->candidates->count;
     MS_SCRATCH(scratch);
     variance_job job = {.comparison = comparison};
     MS_ALLOC(task, &scratch, job.df, count);

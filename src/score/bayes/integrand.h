@@ -4,7 +4,7 @@
 #include "numeric/integrate/tempering.h"
 #include "score/bayes/mode_search.h"
 
-typedef struct ms_landscape {
+typedef struct ms_integrand {
     const ms_density *density;
     const ms_axis *axes;
     ms_modes modes;
@@ -12,28 +12,28 @@ typedef struct ms_landscape {
     bool nearly_normal;   /* besides, the density is close to their normal approximations */
     bool singular_edges;  /* it may grow without limit towards a bound */
     uint64_t seed;
-} ms_landscape;
+} ms_integrand;
 
 /* Of a density that is to be integrated, over the posterior's coordinates from `first` on. */
 ms_status ms_integrand_for_integral(ms_task *task, const ms_posterior *posterior,
                                     const ms_mode *mode, const ms_density *density, size_t first,
-                                    uint64_t seed, ms_arena *arena, ms_landscape *integrand);
+                                    uint64_t seed, ms_arena *arena, ms_integrand *integrand);
 
 /* Of the whole posterior. With nothing but flat priors there is no range to search, and `mode` is
  * taken to be the one that is meant. */
 ms_status ms_integrand_for_draws(ms_task *task, const ms_posterior *posterior, const ms_mode *mode,
-                                 uint64_t seed, ms_arena *arena, ms_landscape *integrand);
+                                 uint64_t seed, ms_arena *arena, ms_integrand *integrand);
 
 /* Whether each axis has a proper prior, or a mode, to start from. */
-bool ms_integrand_has_start(const ms_landscape *integrand);
+bool ms_integrand_has_start(const ms_integrand *integrand);
 
 /* The coordinate that lies this many standard deviations from the highest mode's. */
-double ms_integrand_near_mode(const ms_landscape *integrand, size_t axis, double deviations);
+double ms_integrand_near_mode(const ms_integrand *integrand, size_t axis, double deviations);
 
 /* Draws a population from the density, with a mixture fit to serve as a proposal. Sets `*rough`
  * where tempering from the priors missed known modes, and the search for those may have missed
  * others. */
-ms_status ms_integrand_sample(ms_task *task, const ms_landscape *integrand, ms_arena *arena,
+ms_status ms_integrand_sample(ms_task *task, const ms_integrand *integrand, ms_arena *arena,
                               ms_population *population, bool *may_miss_modes);
 
 uint64_t ms_bayes_seed(const ms_task *task, const ms_scoring *scoring);

@@ -1,12 +1,12 @@
-#include "select/contest.h"
+#include "select/comparison.h"
 
 #include "base/parallel.h"
 #include "base/work.h"
 #include "score/criteria.h"
+#include "select/duplicates.h"
 #include "select/members.h"
 #include "select/pack.h"
-#include "select/standing.h"
-#include "select/twins.h"
+#include "select/rank.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@
 enum { ROUND_SIZE = 8192, REFITTED_ROWS = 20 };
 
 typedef struct comparison_job {
-    const ms_contest *comparison;
+    const ms_comparison *comparison;
     ms_ranking *ranking;
     ms_arena *arena;
     size_t single_count;
@@ -29,20 +29,21 @@ static ms_status score_single(ms_task *task, const comparison_job *job, size_t i
                               ms_arena *arena, ms_scored *scored)
 {
     const ms_candidate *candidate;
-    MS_TRY(ms_candidate_at(job->comparison->field, task, job->singles[item], arena, &candidate));
+    MS_TRY(
+        ms_candidate_at(job->comparison->candidates, task, job->singles[item], arena, &candidate));
     return ms_score_candidate(task, job->comparison, candidate, arena, scored);
 }
 
 static ms_status score_and_keep(const ms_worker *worker, size_t item, void *state)
 {
     const comparison_job *job = state;
-    ms_row *row = &job->ranking->rows[item];
+    ms_ranking_row *row = &job->ranking->rows[item];
     ms_scored *scored;
     MS_ALLOC(worker->task, worker->arena, scored, 1);
     MS_TRY(score_single(worker->task, job, item, worker->arena, scored));
     MS_TRY(ms_ranking_row_make(worker->task, job->comparison, scored, job->singles[item],
                                worker->arena, row));
-    row->entry = &scored->result;
+    row->result = &scored->result;
     return MODSEL_OK;
 }
 
@@ -59,22 +60,22 @@ static ms_status score_and_pack(ms_task *task, size_t item, void *state, ms_text
 static ms_status spill(ms_task *task, size_t item, void *state, const void *bytes, size_t size)
 {
     const comparison_job *job = state;
-    ms_row *row = &job->ranking->rows[item];
+    ms_ranking_row *row = &job->ranking->rows[item];
     MS_SCRATCH(scratch);
     ms_scored scored;
     MS_TRY(ms_scored_unpack(task, bytes, &scratch, &scored));
     MS_TRY(
         ms_ranking_row_make(task, job->comparison, &scored, job->singles[item], job->arena, row));
-    return ms_shelf_put(&job->ranking->shelf, task, bytes, size, &row->packed);
+    return ms_spill_write(&job->ranking->spill, task, bytes, size, &row->packed);
 }
 
 static ms_status score_singles(ms_task *task, comparison_job *job)
 {
     bool distributed = task->depth == 0 && task->runtime->callbacks.executor.claim;
-    if (distributed || job->comparison->field->is_long) {
+    if (distributed || job->comparison->candidates->is_long) {
         ms_work work = {job->single_count, score_and_pack, spill, job, "fitting", ROUND_SIZE};
         MS_TRY(ms_work_run(task, &work));
-        return ms_shelf_flush(&job->ranking->shelf, task);
+        return ms_spill_flush(&job->ranking->spill, task);
     }
     /* A few candidates would leave threads idle, so each is parallelised internally instead. */
     bool serial = job->single_count < 4 * (size_t)task->threads;
@@ -83,10 +84,10 @@ static ms_status score_singles(ms_task *task, comparison_job *job)
 }
 
 /* Importance is summed from the members' rows, so it agrees with the weights that are shown. */
-static ms_status sum_importance(ms_task *task, const comparison_job *job, const ms_findings *found,
-                                const ms_row *rows)
+static ms_status sum_importance(ms_task *task, const comparison_job *job,
+                                const ms_search_result *found, const ms_ranking_row *rows)
 {
-    const ms_census *enumeration = found->census;
+    const ms_inclusion_weights *enumeration = found->inclusion;
     ms_ranking *ranking = job->ranking;
     const ms_criterion *by = ranking->criteria[ranking->by];
     MS_SCRATCH(scratch);
@@ -107,12 +108,12 @@ static ms_status sum_importance(ms_task *task, const comparison_job *job, const 
 
 /* Warns where a search and a member's own fit disagree on the numerical rank. A search cannot
  * centre columns as freely as a single fit can, and its rounding errors accumulate. */
-static ms_status check_ranks(ms_task *task, const comparison_job *job, const ms_findings *found,
-                             const ms_row *rows)
+static ms_status check_ranks(ms_task *task, const comparison_job *job,
+                             const ms_search_result *found, const ms_ranking_row *rows)
 {
     for (size_t m = 0; m < found->count; m++) {
-        size_t rank = found->census->members[m].rank;
-        if (isfinite(found->census->members[m].score) && fabs(rows[m].df - (double)rank) > 0.5)
+        size_t rank = found->inclusion->members[m].rank;
+        if (isfinite(found->inclusion->members[m].score) && fabs(rows[m].df - (double)rank) > 0.5)
             return ms_warn(task, job->arena, &job->ranking->warnings, "collinear",
                            "columns are collinear almost to rounding: the search counted %zu in "
                            "'%s' and its own fit %g, so a better subset may be missing; centre "
@@ -125,15 +126,15 @@ static ms_status check_ranks(ms_task *task, const comparison_job *job, const ms_
 static ms_status add_members(ms_task *task, comparison_job *job, size_t candidate,
                              const ms_scored_search *searched)
 {
-    const ms_contest *comparison = job->comparison;
-    const ms_findings *found = &searched->found;
-    const ms_candidate *source = comparison->field->kept[candidate];
+    const ms_comparison *comparison = job->comparison;
+    const ms_search_result *found = &searched->found;
+    const ms_candidate *source = comparison->candidates->kept[candidate];
     ms_ranking *ranking = job->ranking;
     for (size_t m = 0; m < found->count; m++) {
-        ms_row *row = &ranking->rows[ranking->row_count++];
+        ms_ranking_row *row = &ranking->rows[ranking->row_count++];
         MS_TRY(ms_ranking_row_make(task, comparison, &searched->scored[m], candidate, job->arena,
                                    row));
-        row->entry = &searched->scored[m].result;
+        row->result = &searched->scored[m].result;
         row->search_size = found->members[m].size;
         /* If one more term would leave no residual df, the limit is set by the data. */
         row->at_size_limit = row->search_size >= source->search->size_limit &&
@@ -146,17 +147,17 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
     }
     if (!job->omitted.subsets && strcmp(source->statement.kind, "subsets") == 0)
         job->omitted.subsets = source->search;
-    const ms_row *rows = ranking->rows + ranking->row_count - found->count;
-    if (found->census)
+    const ms_ranking_row *rows = ranking->rows + ranking->row_count - found->count;
+    if (found->inclusion)
         MS_TRY(check_ranks(task, job, found, rows));
-    if (found->census && comparison->request.data->groups &&
+    if (found->inclusion && comparison->request.data->groups &&
         ms_criterion_keeps_groups(comparison->criteria[comparison->by])) {
         MS_TRY(ms_warn(task, job->arena, &ranking->notes, "no_importance",
                        "terms have no importance under --group: it sums weights that take the "
                        "rows of a group as independent"));
-    } else if (found->census && !ranking->importance_count) {
+    } else if (found->inclusion && !ranking->importance_count) {
         MS_TRY(sum_importance(task, job, found, rows));
-    } else if (found->census) {
+    } else if (found->inclusion) {
         MS_TRY(ms_warn(task, job->arena, &ranking->notes, "first_importance",
                        "the terms' importance is that within the first `subsets` search"));
     }
@@ -168,8 +169,8 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
 
 static int by_name_then_index(const void *left, const void *right)
 {
-    const ms_row *a = *(const ms_row *const *)left;
-    const ms_row *b = *(const ms_row *const *)right;
+    const ms_ranking_row *a = *(const ms_ranking_row *const *)left;
+    const ms_ranking_row *b = *(const ms_ranking_row *const *)right;
     int order = strcmp(a->name, b->name);
     return order ? order : (a > b) - (a < b);
 }
@@ -179,19 +180,19 @@ static ms_status make_names_unique(ms_task *task, ms_ranking *ranking, size_t fi
                                    ms_arena *arena)
 {
     MS_SCRATCH(scratch);
-    ms_row **sorted;
+    ms_ranking_row **sorted;
     MS_ALLOC(task, &scratch, sorted, ranking->row_count);
     for (size_t i = 0; i < ranking->row_count; i++)
         sorted[i] = &ranking->rows[i];
-    qsort((void *)sorted, ranking->row_count, sizeof(ms_row *), by_name_then_index);
+    qsort((void *)sorted, ranking->row_count, sizeof(ms_ranking_row *), by_name_then_index);
 
     for (size_t i = 1, first = 0; i < ranking->row_count; i++) {
-        ms_row *row = sorted[i];
+        ms_ranking_row *row = sorted[i];
         if (strcmp(row->name, sorted[first]->name) != 0) {
             first = i;
         } else if (row >= ranking->rows + first_member) {
-            ms_entry *result = ms_arena_copy(arena, row->entry, 1, sizeof *result);
-            MS_NEED(task, row->entry = result);
+            ms_model_result *result = ms_arena_copy(arena, row->result, 1, sizeof *result);
+            MS_NEED(task, row->result = result);
             result->name = ms_arena_printf(arena, "%s (%zu)", row->name, i - first + 1);
             MS_NEED(task, row->name = result->name);
         }
@@ -202,7 +203,7 @@ static ms_status make_names_unique(ms_task *task, ms_ranking *ranking, size_t fi
 /* Searches run first and one at a time, because each is parallelised internally. */
 static ms_status score_all(ms_task *task, comparison_job *job)
 {
-    const ms_field *candidates = job->comparison->field;
+    const ms_candidate_set *candidates = job->comparison->candidates;
     MS_SCRATCH(scratch);
     size_t *searches;
     size_t search_count = 0;
@@ -238,22 +239,22 @@ static ms_status refit_spilled(const ms_worker *worker, size_t item, void *state
 {
     const comparison_job *job = state;
     ms_task *task = worker->task;
-    ms_row *row = &job->ranking->rows[item];
-    const ms_candidate *candidate = job->comparison->field->kept[row->candidate];
+    ms_ranking_row *row = &job->ranking->rows[item];
+    const ms_candidate *candidate = job->comparison->candidates->kept[row->candidate];
     size_t top = job->comparison->request.detail ? REFITTED_ROWS : 0;
     bool wanted = item < top || row == job->ranking->selected ||
                   (row->in_set && task->options->final == MS_FINAL_AVERAGE) ||
                   (candidate && candidate->learner && candidate->learner->penalised);
-    if (row->entry || !wanted)
+    if (row->result || !wanted)
         return MODSEL_OK;
 
-    const ms_entry *packed;
-    MS_TRY(ms_ranking_entry(task, job->ranking, row, worker->arena, &packed));
-    MS_TRY(
-        ms_candidate_at(job->comparison->field, task, row->candidate, worker->arena, &candidate));
-    ms_entry *result = ms_arena_copy(worker->arena, packed, 1, sizeof *result);
+    const ms_model_result *packed;
+    MS_TRY(ms_ranking_result(task, job->ranking, row, worker->arena, &packed));
+    MS_TRY(ms_candidate_at(job->comparison->candidates, task, row->candidate, worker->arena,
+                           &candidate));
+    ms_model_result *result = ms_arena_copy(worker->arena, packed, 1, sizeof *result);
     MS_NEED(task, result);
-    row->entry = result;
+    row->result = result;
     result->learner = candidate->learner;
     if (!ms_fit_usable(&result->fit))
         return MODSEL_OK;
@@ -266,8 +267,8 @@ static ms_status refit_spilled(const ms_worker *worker, size_t item, void *state
     return MODSEL_OK;
 }
 
-ms_status ms_contest_run(const ms_contest *comparison, ms_task *task, ms_arena *arena,
-                         ms_ranking *ranking)
+ms_status ms_comparison_run(const ms_comparison *comparison, ms_task *task, ms_arena *arena,
+                            ms_ranking *ranking)
 {
     *ranking = (ms_ranking){
         .data = comparison->request.data,
@@ -280,7 +281,7 @@ ms_status ms_contest_run(const ms_contest *comparison, ms_task *task, ms_arena *
         .criteria = comparison->criteria,
         .by = comparison->by,
     };
-    ms_contest prepared = *comparison;
+    ms_comparison prepared = *comparison;
     MS_TRY(ms_comparison_prepare(&prepared, task));
     comparison_job job = {.comparison = &prepared,
                           .ranking = ranking,
@@ -290,7 +291,7 @@ ms_status ms_contest_run(const ms_contest *comparison, ms_task *task, ms_arena *
     MS_TRY(ms_ranking_sort(task, ranking, arena));
     if (comparison->request.detail)
         MS_TRY(ms_ranking_weigh(task, ranking, &job.omitted, arena));
-    if (!ranking->shelf.file)
+    if (!ranking->spill.file)
         return MODSEL_OK;
     return ms_parallel_for(task,
                            &(ms_loop){ranking->row_count, refit_spilled, &job, arena, NULL, false});

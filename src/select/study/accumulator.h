@@ -35,8 +35,9 @@ ms_status ms_accumulator_new(ms_task *task, size_t repeats, size_t batches, ms_a
                              ms_accumulator *acc);
 
 /* Fills in everything but `picked`. `noise` is the generator's mean noise variance. */
-ms_status ms_accumulator_finish(ms_task *task, const ms_accumulator *acc, const ms_world *generator,
-                                ms_estimate noise, ms_studied_model *model);
+ms_status ms_accumulator_finish(ms_task *task, const ms_accumulator *acc,
+                                const ms_generator *generator, ms_estimate noise,
+                                ms_studied_model *model);
 
 /* Finds the mean and median of the values that are not NaN, and returns how many those are. It
  * reorders the values. `median` may be NULL. */

@@ -11,7 +11,7 @@ typedef enum ms_study_design {
     MS_DESIGN_BOOTSTRAP
 } ms_study_design;
 
-typedef struct ms_world {
+typedef struct ms_generator {
     ms_study_design design;
     /* The test points. For a random design its table has every column's values. */
     const ms_data *data;
@@ -20,7 +20,7 @@ typedef struct ms_world {
 
     /* The true response transform. If the noise is added to a logarithm, the response minus `floor`
      * is log-normal, and `dispersion` is the variance of its natural log. */
-    ms_transform left;
+    ms_transform transform;
     bool log_normal;
     double floor;
 
@@ -29,7 +29,7 @@ typedef struct ms_world {
     const ms_prior *draws;
     ms_expr formula;
     const double *parameters;
-} ms_world;
+} ms_generator;
 
 /* One thread's training set, which each draw overwrites. The test points are its first rows. */
 typedef struct ms_replicate {
@@ -41,18 +41,18 @@ typedef struct ms_replicate {
 } ms_replicate;
 
 /* Sets the response transform, and Gaussian noise of sd `sigma` on the scale that `units` names. */
-void ms_world_set_noise(ms_world *generator, const ms_transform *left, double sigma,
-                        ms_sigma_units units);
+void ms_generator_set_noise(ms_generator *generator, const ms_transform *left, double sigma,
+                            ms_sigma_units units);
 
 /* Computes each row's true mean. One that the family cannot have is a MODSEL_ERROR_MODEL. */
-ms_status ms_world_means(ms_task *task, const ms_world *generator, const ms_data *data,
-                         ms_rows rows, double *means);
+ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const ms_data *data,
+                             ms_rows rows, double *means);
 
 /* Returns the variance at unit weight of a response with this true mean. */
-double ms_generator_variance(const ms_world *generator, double mean);
+double ms_generator_variance(const ms_generator *generator, double mean);
 
-ms_status ms_replicate_new(ms_task *task, const ms_world *generator, size_t rows, ms_arena *arena,
-                           ms_replicate *sample);
+ms_status ms_replicate_new(ms_task *task, const ms_generator *generator, size_t rows,
+                           ms_arena *arena, ms_replicate *sample);
 
-ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_world *generator,
+ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_generator *generator,
                             size_t repeat);

@@ -8,10 +8,10 @@ typedef struct ms_candidate {
     ms_statement statement;
     const ms_learner *learner;
     const ms_search *search;
-    const char *fault; /* why a line of a model file does not parse */
+    const char *error; /* why a line of a model file does not parse */
 } ms_candidate;
 
-typedef struct ms_field {
+typedef struct ms_candidate_set {
     size_t count;
     /* In a long candidate set, plain formulas are NULL here and are built on demand. */
     const ms_candidate *const *kept;
@@ -21,22 +21,24 @@ typedef struct ms_field {
     const void *state;
 
     bool mixed_transforms;
-    bool needs_split;     /* some candidate tunes itself on folds */
-    bool aims_to_predict; /* some candidate is penalised, or has only held-out predictions */
-    bool needs_no_folds;  /* every candidate is a column of held-out predictions */
-    bool shapes_searched; /* some formula's shape was found by a search, here or elsewhere */
+    bool needs_split;        /* some candidate tunes itself on folds */
+    bool goal_is_prediction; /* some candidate is penalised, or has only held-out predictions */
+    bool needs_no_folds;     /* every candidate is a column of held-out predictions */
+    bool shapes_searched;    /* some formula's shape was found by a search, here or elsewhere */
     bool has_imports;
     size_t searched_columns; /* the maximum number of columns in a search over terms */
-} ms_field;
+} ms_candidate_set;
 
 /* Returns whether an imported formula may have been selected using these same rows. */
-static inline bool ms_imports_may_leak(const ms_field *candidates, const ms_options *options)
+static inline bool ms_imports_may_leak(const ms_candidate_set *candidates,
+                                       const ms_options *options)
 {
     return candidates->has_imports && !options->formulas_unseen;
 }
 
-static inline ms_status ms_candidate_at(const ms_field *candidates, ms_task *task, size_t index,
-                                        ms_arena *arena, const ms_candidate **candidate)
+static inline ms_status ms_candidate_at(const ms_candidate_set *candidates, ms_task *task,
+                                        size_t index, ms_arena *arena,
+                                        const ms_candidate **candidate)
 {
     *candidate = candidates->kept[index];
     if (*candidate)

@@ -1,4 +1,4 @@
-#include "select/twins.h"
+#include "select/duplicates.h"
 
 #include "base/random.h"
 
@@ -44,7 +44,7 @@ ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
     return MODSEL_OK;
 }
 
-static bool are_duplicates(const ms_row *a, const ms_row *b)
+static bool are_duplicates(const ms_ranking_row *a, const ms_ranking_row *b)
 {
     for (size_t j = 0; j < MS_COUNT_OF(a->fingerprint.projections); j++)
         if (fabs(a->fingerprint.projections[j] - b->fingerprint.projections[j]) >
@@ -55,17 +55,18 @@ static bool are_duplicates(const ms_row *a, const ms_row *b)
 
 static int by_projection(const void *left, const void *right)
 {
-    const ms_row *a = *(const ms_row *const *)left;
-    const ms_row *b = *(const ms_row *const *)right;
+    const ms_ranking_row *a = *(const ms_ranking_row *const *)left;
+    const ms_ranking_row *b = *(const ms_ranking_row *const *)right;
     if (a->fingerprint.projections[0] != b->fingerprint.projections[0])
         return a->fingerprint.projections[0] < b->fingerprint.projections[0] ? -1 : 1;
     return (a > b) - (a < b);
 }
 
-ms_status ms_duplicates_find(ms_task *task, const ms_row *rows, size_t count, size_t *originals)
+ms_status ms_duplicates_find(ms_task *task, const ms_ranking_row *rows, size_t count,
+                             size_t *originals)
 {
     MS_SCRATCH(scratch);
-    const ms_row **sorted;
+    const ms_ranking_row **sorted;
     size_t *first_of; /* for the exemplar of a class of duplicates, its first row */
     MS_ALLOC(task, &scratch, sorted, count);
     MS_ALLOC(task, &scratch, first_of, count);
@@ -75,14 +76,14 @@ ms_status ms_duplicates_find(ms_task *task, const ms_row *rows, size_t count, si
         if (isfinite(rows[i].fingerprint.scale))
             sorted[comparable++] = &rows[i];
     }
-    qsort((void *)sorted, comparable, sizeof(const ms_row *), by_projection);
+    qsort((void *)sorted, comparable, sizeof(const ms_ranking_row *), by_projection);
 
     /* Each row is compared with nearby exemplars, which are moved to the front of `sorted`. */
     size_t exemplars = 0;
     for (size_t i = 0; i < comparable; i++) {
-        const ms_row *row = sorted[i];
+        const ms_ranking_row *row = sorted[i];
         double lowest = row->fingerprint.projections[0] - row->fingerprint.scale;
-        const ms_row *exemplar = NULL;
+        const ms_ranking_row *exemplar = NULL;
         for (size_t f = exemplars;
              f-- > 0 && !exemplar && sorted[f]->fingerprint.projections[0] >= lowest;)
             exemplar = are_duplicates(row, sorted[f]) ? sorted[f] : NULL;

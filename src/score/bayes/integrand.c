@@ -1,4 +1,4 @@
-#include "score/bayes/landscape.h"
+#include "score/bayes/integrand.h"
 
 #include "numeric/distributions.h"
 #include "numeric/integrate/importance.h"
@@ -22,7 +22,7 @@ uint64_t ms_bayes_seed(const ms_task *task, const ms_scoring *scoring)
     return (uint64_t)task->options->seed + 0x9e3779b97f4a7c15U * scoring->request->stream;
 }
 
-bool ms_integrand_has_start(const ms_landscape *integrand)
+bool ms_integrand_has_start(const ms_integrand *integrand)
 {
     for (size_t j = 0; j < integrand->density->dimension; j++)
         if (!integrand->axes[j].proper)
@@ -31,13 +31,13 @@ bool ms_integrand_has_start(const ms_landscape *integrand)
 }
 
 /* The marginal standard deviation at the highest mode. */
-static double sd_of(const ms_landscape *integrand, size_t j)
+static double sd_of(const ms_integrand *integrand, size_t j)
 {
     const double *column = ms_matrix_column(integrand->modes.mixture.components[0].root, j);
     return sqrt(ms_dot(j + 1, column, column));
 }
 
-double ms_integrand_near_mode(const ms_landscape *integrand, size_t axis, double deviations)
+double ms_integrand_near_mode(const ms_integrand *integrand, size_t axis, double deviations)
 {
     return integrand->modes.mixture.components[0].centre[axis] +
            deviations * sd_of(integrand, axis);
@@ -45,7 +45,7 @@ double ms_integrand_near_mode(const ms_landscape *integrand, size_t axis, double
 
 static void draw_from_priors(const void *state, ms_random *random, double *point)
 {
-    const ms_landscape *integrand = state;
+    const ms_integrand *integrand = state;
     for (size_t j = 0; j < integrand->density->dimension; j++)
         point[j] =
             integrand->axes[j].proper
@@ -55,7 +55,7 @@ static void draw_from_priors(const void *state, ms_random *random, double *point
 
 static double log_density_of_priors(const void *state, const double *point)
 {
-    const ms_landscape *integrand = state;
+    const ms_integrand *integrand = state;
     double sum = 0;
     for (size_t j = 0; j < integrand->density->dimension; j++) {
         if (integrand->axes[j].proper) {
@@ -70,7 +70,7 @@ static double log_density_of_priors(const void *state, const double *point)
 }
 
 /* Whether some known mode holds mass that the population lacks. */
-static bool misses_mode(const ms_landscape *integrand, const ms_population *population)
+static bool misses_mode(const ms_integrand *integrand, const ms_population *population)
 {
     const ms_density *density = integrand->density;
     if (population->count == 0)
@@ -90,7 +90,7 @@ static bool misses_mode(const ms_landscape *integrand, const ms_population *popu
     return false;
 }
 
-ms_status ms_integrand_sample(ms_task *task, const ms_landscape *integrand, ms_arena *arena,
+ms_status ms_integrand_sample(ms_task *task, const ms_integrand *integrand, ms_arena *arena,
                               ms_population *population, bool *may_miss_modes)
 {
     const ms_density *density = integrand->density;
@@ -122,7 +122,7 @@ typedef struct mode_job {
     const ms_mode *mode;
     size_t first;
     ms_arena *arena;
-    ms_landscape *integrand;
+    ms_integrand *integrand;
 } mode_job;
 
 static ms_status find_modes_from(ms_task *task, const mode_job *s, ms_starts starts)
@@ -131,7 +131,7 @@ static ms_status find_modes_from(ms_task *task, const mode_job *s, ms_starts sta
                          s->integrand->density->dimension, s->arena, &s->integrand->modes);
 }
 
-static ms_status test_normality(ms_task *task, ms_landscape *integrand)
+static ms_status test_normality(ms_task *task, ms_integrand *integrand)
 {
     double distance = NAN;
     if (integrand->modes.mixture.count > 0)
@@ -151,7 +151,7 @@ static ms_status starts_from_sample(ms_task *task, const mode_job *s, ms_arena *
     ms_bayes_model model;
     ms_posterior posterior;
     ms_mode mode;
-    ms_landscape integrand;
+    ms_integrand integrand;
     ms_population population;
     bool may_miss_modes;
     MS_TRY(ms_bayes_model_subsample(task, s->posterior->model, seed, &scratch, &model));
@@ -180,7 +180,7 @@ static ms_status starts_from_sample(ms_task *task, const mode_job *s, ms_arena *
 static ms_status search_for_modes(ms_task *task, const mode_job *s)
 {
     MS_SCRATCH(scratch);
-    ms_landscape *integrand = s->integrand;
+    ms_integrand *integrand = s->integrand;
     ms_starts starts = {0};
     if (ms_bayes_model_has_many_rows(s->posterior->model))
         MS_TRY(starts_from_sample(task, s, &scratch, &starts));
@@ -198,9 +198,9 @@ static ms_status search_for_modes(ms_task *task, const mode_job *s)
 
 ms_status ms_integrand_for_integral(ms_task *task, const ms_posterior *posterior,
                                     const ms_mode *mode, const ms_density *density, size_t first,
-                                    uint64_t seed, ms_arena *arena, ms_landscape *integrand)
+                                    uint64_t seed, ms_arena *arena, ms_integrand *integrand)
 {
-    *integrand = (ms_landscape){density, posterior->axes + first, .seed = seed};
+    *integrand = (ms_integrand){density, posterior->axes + first, .seed = seed};
     const mode_job s = {posterior, mode, first, arena, integrand};
     bool unimodal = ms_posterior_is_unimodal(posterior);
     if (!unimodal && density->dimension > MS_QUADRATURE_DIMENSIONS)
@@ -211,9 +211,9 @@ ms_status ms_integrand_for_integral(ms_task *task, const ms_posterior *posterior
 }
 
 ms_status ms_integrand_for_draws(ms_task *task, const ms_posterior *posterior, const ms_mode *mode,
-                                 uint64_t seed, ms_arena *arena, ms_landscape *integrand)
+                                 uint64_t seed, ms_arena *arena, ms_integrand *integrand)
 {
-    *integrand = (ms_landscape){&posterior->density, posterior->axes, .seed = seed};
+    *integrand = (ms_integrand){&posterior->density, posterior->axes, .seed = seed};
     const mode_job s = {posterior, mode, 0, arena, integrand};
     bool has_range = !ms_variance_is_unimodal(posterior);
     for (size_t j = 0; j < posterior->model->count; j++)

@@ -15,7 +15,7 @@ typedef struct ms_omitted {
     const ms_search *subsets;
 } ms_omitted;
 
-void ms_omitted_add(ms_omitted *omitted, const ms_findings *found, const ms_criterion *by);
+void ms_omitted_add(ms_omitted *omitted, const ms_search_result *found, const ms_criterion *by);
 
 /* Finds duplicate fits, weights, the confidence set, posteriors and the Pareto front. */
 ms_status ms_ranking_weigh(ms_task *task, ms_ranking *ranking, const ms_omitted *omitted,

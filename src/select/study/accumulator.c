@@ -1,4 +1,4 @@
-#include "select/study/tally.h"
+#include "select/study/accumulator.h"
 
 #include <math.h>
 
@@ -49,7 +49,7 @@ enum { BIAS2, VARIANCE, MSE, PARTS };
 
 /* Decomposes the error at each point with two or more predictions, omitting the batch `without` if
  * given. The squared mean error overstates bias^2 by variance/count, which is subtracted. */
-static size_t bias_variance(const ms_world *generator, const ms_point_sums *totals,
+static size_t bias_variance(const ms_generator *generator, const ms_point_sums *totals,
                             const ms_point_sums *without, double *parts[PARTS])
 {
     size_t count = 0;
@@ -68,7 +68,7 @@ static size_t bias_variance(const ms_world *generator, const ms_point_sums *tota
     return count;
 }
 
-static ms_status decompose(ms_task *task, const ms_accumulator *acc, const ms_world *generator,
+static ms_status decompose(ms_task *task, const ms_accumulator *acc, const ms_generator *generator,
                            const ms_point_sums *totals, ms_estimate estimates[PARTS])
 {
     size_t points = generator->data->count;
@@ -120,8 +120,9 @@ static ms_status centred_df(ms_task *task, const ms_accumulator *acc, size_t poi
     return MODSEL_OK;
 }
 
-ms_status ms_accumulator_finish(ms_task *task, const ms_accumulator *acc, const ms_world *generator,
-                                ms_estimate noise, ms_studied_model *model)
+ms_status ms_accumulator_finish(ms_task *task, const ms_accumulator *acc,
+                                const ms_generator *generator, ms_estimate noise,
+                                ms_studied_model *model)
 {
     size_t points = generator->data->count;
     MS_SCRATCH(scratch);

@@ -11,25 +11,25 @@ typedef struct ms_word {
 } ms_word;
 
 /* A zeroed one is empty and ready. */
-typedef struct ms_words {
+typedef struct ms_dictionary {
     ms_word *items;
     size_t count;
     size_t capacity;
     uint32_t *slots; /* an item's number plus 1; 0 when free */
     size_t slot_count;
-} ms_words;
+} ms_dictionary;
 
 /* Returns the word's index, or SIZE_MAX. */
-size_t ms_words_find(const ms_words *words, const char *text, size_t length);
+size_t ms_dictionary_find(const ms_dictionary *words, const char *text, size_t length);
 
 /* Gives the word's index. A new word is copied, which may move the items. */
-ms_status ms_words_add(ms_task *task, ms_arena *arena, ms_words *words, const char *text,
-                       size_t length, size_t line, size_t *number);
+ms_status ms_dictionary_add(ms_task *task, ms_arena *arena, ms_dictionary *words, const char *text,
+                            size_t length, size_t line, size_t *number);
 
 /* Makes `column` a factor of the words that `values` number (NaN is missing), and renumbers those
  * in place to follow its levels. */
-ms_status ms_words_to_factor(ms_task *task, const ms_words *words, size_t count, double *values,
-                             ms_arena *arena, ms_column *column);
+ms_status ms_dictionary_to_factor(ms_task *task, const ms_dictionary *words, size_t count,
+                                  double *values, ms_arena *arena, ms_column *column);
 
 /* Whether the bytes are UTF-8 without a NUL. */
 bool ms_is_text(const char *bytes, size_t size);

@@ -1,4 +1,4 @@
-#include "base/shelf.h"
+#include "base/spill_file.h"
 
 #include "base/file.h"
 
@@ -27,27 +27,27 @@ static FILE *open_unnamed(void)
     return file;
 }
 
-ms_status ms_shelf_put(ms_shelf *spill, ms_task *task, const void *bytes, size_t size,
-                       ms_shelf_place *extent)
+ms_status ms_spill_write(ms_spill_file *spill, ms_task *task, const void *bytes, size_t size,
+                         ms_spill_extent *extent)
 {
     if (!spill->file)
         spill->file = open_unnamed();
     if (!spill->file || fwrite(bytes, 1, size, spill->file) != size)
         return ms_fail_file(task, "write", NAME, errno);
-    *extent = (ms_shelf_place){spill->size, size};
+    *extent = (ms_spill_extent){spill->size, size};
     spill->size += size;
     return MODSEL_OK;
 }
 
-ms_status ms_shelf_flush(ms_shelf *spill, ms_task *task)
+ms_status ms_spill_flush(ms_spill_file *spill, ms_task *task)
 {
     if (spill->file && fflush(spill->file) != 0)
         return ms_fail_file(task, "write", NAME, errno);
     return MODSEL_OK;
 }
 
-ms_status ms_shelf_get(const ms_shelf *spill, ms_task *task, ms_shelf_place extent, ms_arena *arena,
-                       char **bytes)
+ms_status ms_spill_read(const ms_spill_file *spill, ms_task *task, ms_spill_extent extent,
+                        ms_arena *arena, char **bytes)
 {
     MS_ALLOC(task, arena, *bytes, extent.size);
     if (pread(fileno(spill->file), *bytes, extent.size, (off_t)extent.offset) !=
@@ -56,9 +56,9 @@ ms_status ms_shelf_get(const ms_shelf *spill, ms_task *task, ms_shelf_place exte
     return MODSEL_OK;
 }
 
-void ms_shelf_close(ms_shelf *spill)
+void ms_spill_close(ms_spill_file *spill)
 {
     if (spill->file)
         fclose(spill->file);
-    *spill = (ms_shelf){0};
+    *spill = (ms_spill_file){0};
 }
