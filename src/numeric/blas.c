@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/resource.h>
 
-/* The library's only static state. OpenBLAS's thread count belongs to the whole process, so the
- * count of the threads whose calls hold it down must too. */
+/* The library's only static state. OpenBLAS's thread count is process-wide, so the count of threads
+ * that need it held at 1 must be process-wide too. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int active_threads;
-static int callers_threads;
+static int saved_thread_count;
 
 #ifdef __linux__
 void *blas_memory_alloc(int position);
@@ -24,9 +24,8 @@ static bool is_limited(int resource)
 }
 
 /* OpenBLAS maps a permanent buffer for each calling thread, and retries for ever when memory is
- * short. So under `ulimit -v` or `-d` the buffers are claimed before any work, and a task keeps
- * only as many threads as have one. Past the first, they may take at most half of the free memory.
- */
+ * short. So under `ulimit -v` or `-d` the buffers are allocated before any work, and a task keeps
+ * only as many threads as have one. After the first, they may take at most half the free memory. */
 static int threads_within_memory_limit(int wanted)
 {
     enum { BUFFER_SIZE = 129 << 20, MAX_BUFFERS = 32 };
@@ -55,9 +54,9 @@ static int threads_within_memory_limit(int wanted)
 }
 #endif
 
-/* OpenBLAS has 2 MAX_THREADS buffers, and can crash when more are in use. Its own idle threads hold
- * up to half. The calls under way share the other half, less a reserve for those that come when the
- * rest is taken: these run on one thread, since a call made by a callback could wait for ever. */
+/* OpenBLAS has 2 MAX_THREADS buffers, and can crash when more are in use. Its idle threads hold up
+ * to half. Running calls divide the other half, less a reserve. A call that finds none left runs on
+ * one thread from the reserve; it cannot wait, since a call made by a callback would deadlock. */
 static int threads_with_buffers(int wanted)
 {
     enum { RESERVE_DIVISOR = 8, UNSTATED_MAX_THREADS = 25 /* no build has under 50 buffers */ };
@@ -81,7 +80,7 @@ ms_status ms_blas_enter(ms_task *task)
     bool unsafe =
         openblas_get_parallel() == OPENBLAS_SEQUENTIAL && (task->threads > 1 || active_threads > 0);
     if (!unsafe && active_threads == 0) {
-        callers_threads = openblas_get_num_threads();
+        saved_thread_count = openblas_get_num_threads();
         openblas_set_num_threads(1);
     }
     active_threads += unsafe ? 0 : task->threads;
@@ -99,7 +98,7 @@ void ms_blas_leave(int threads)
     pthread_mutex_lock(&lock);
     active_threads -= threads;
     if (active_threads == 0)
-        openblas_set_num_threads(callers_threads);
+        openblas_set_num_threads(saved_thread_count);
     pthread_mutex_unlock(&lock);
 }
 

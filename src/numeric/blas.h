@@ -3,9 +3,9 @@
 
 #include "base/task.h"
 
-/* Holds BLAS to one thread, so that sums keep their order, until the last of the calls under way
- * leaves. Lowers the task's threads to those that OpenBLAS has buffers for, and fails where this
- * build of it is unsafe with them. */
+/* Holds BLAS to one thread, so that the order of summation is fixed, until the last running call
+ * leaves. Lowers the task's thread count to what OpenBLAS has buffers for, and fails where this
+ * build of OpenBLAS is not thread-safe. */
 ms_status ms_blas_enter(ms_task *task);
 
 /* `threads` is the task's count as ms_blas_enter() left it. */

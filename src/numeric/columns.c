@@ -8,13 +8,14 @@ enum {
     /* A tile's sums and operands fill the sixteen vector registers. */
     TILE_COLUMNS = 3,
     TILE_VECTORS = 4,
-    /* This many rows of a tile's columns stay in the L1 cache while the vectors pass. */
+    /* This many rows of a tile's columns stay in the L1 cache while every vector is multiplied. */
     STRIP_ROWS = 512
 };
 
 #define HORIZONTAL_SUM(sum) (((sum)[0] + (sum)[1]) + ((sum)[2] + (sum)[3]))
 
-/* `width` is a constant wherever this is inlined. `ahead` is what will be read next. */
+/* Dot products of a few columns with `width` vectors. `width` is a constant wherever this is
+ * inlined, so the loops unroll. `ahead` is prefetched. */
 INLINED void cross_tile(size_t width, const double *const x[TILE_COLUMNS], ms_matrix vectors,
                         const double *ahead, double totals[TILE_VECTORS][TILE_COLUMNS])
 {
@@ -48,18 +49,18 @@ static void cross_strip(const double *const *columns, size_t first, ms_matrix ve
             x[c] = columns[ms_min_size(j + c, last)] + first;
         for (size_t k = 0; k < vectors.columns; k += TILE_VECTORS) {
             size_t width = ms_min_size(TILE_VECTORS, vectors.columns - k);
-            ms_matrix some = ms_matrix_part(vectors, 0, vectors.rows, k, width);
+            ms_matrix tile = ms_matrix_part(vectors, 0, vectors.rows, k, width);
             size_t next = j + TILE_COLUMNS + k / TILE_VECTORS % TILE_COLUMNS;
             const double *ahead = columns[ms_min_size(next, last)] + first;
             double totals[TILE_VECTORS][TILE_COLUMNS];
             if (width == TILE_VECTORS)
-                cross_tile(TILE_VECTORS, x, some, ahead, totals);
+                cross_tile(TILE_VECTORS, x, tile, ahead, totals);
             else if (width == 3)
-                cross_tile(3, x, some, ahead, totals);
+                cross_tile(3, x, tile, ahead, totals);
             else if (width == 2)
-                cross_tile(2, x, some, ahead, totals);
+                cross_tile(2, x, tile, ahead, totals);
             else
-                cross_tile(1, x, some, ahead, totals);
+                cross_tile(1, x, tile, ahead, totals);
             for (size_t v = 0; v < width; v++)
                 for (size_t c = 0; c < TILE_COLUMNS && j + c <= last; c++)
                     ms_matrix_column(products, k + v)[j + c] += totals[v][c];
@@ -109,16 +110,16 @@ FOR_EACH_PROCESSOR
 static void shifted_moments(size_t rows, const double *column, const double *weights, double pivot,
                             double sums[2])
 {
-    lanes plain = {0};
+    lanes linear = {0};
     lanes squares = {0};
     size_t i = 0;
     for (; i + LANES <= rows; i += LANES) {
-        lanes distance = LANES_AT(column + i) - pivot;
-        lanes weighted = LANES_AT(weights + i) * distance;
-        plain += weighted;
-        squares += weighted * distance;
+        lanes deviation = LANES_AT(column + i) - pivot;
+        lanes weighted = LANES_AT(weights + i) * deviation;
+        linear += weighted;
+        squares += weighted * deviation;
     }
-    sums[0] = HORIZONTAL_SUM(plain);
+    sums[0] = HORIZONTAL_SUM(linear);
     sums[1] = HORIZONTAL_SUM(squares);
     for (; i < rows; i++) {
         double weighted = weights[i] * (column[i] - pivot);

@@ -1,6 +1,6 @@
-/* Products with a matrix whose columns lie apart in memory, as a table's do. BLAS would need a
- * copy of it, and would copy it again to multiply by a few vectors. Each sum has one order,
- * whatever else is computed in the same call. */
+/* Products with a matrix whose columns are separate arrays, as a table's are. BLAS would need a
+ * contiguous copy, and would pack that again to multiply by a few vectors. The order of each sum
+ * does not depend on what else is computed in the same call. */
 #pragma once
 
 #include "numeric/matrix.h"

@@ -1,5 +1,5 @@
-/* Special functions and quantiles. NaN outside their domains; safe on any thread, unlike lgamma().
- */
+/* Special functions and quantiles. They are NaN outside their domains and, unlike lgamma(),
+ * thread-safe. */
 #pragma once
 
 #ifdef __cplusplus

@@ -1,5 +1,5 @@
-/* Four doubles at a time, for this folder's own kernels. Include it first, and only from a source
- * file: it lets every product and sum that follows be fused, where the processor can. */
+/* SIMD vectors of four doubles, for the kernels of this folder. Include it first, and only from a
+ * source file, since it allows fused multiply-add in all the code that follows. */
 #pragma once
 
 #ifdef __clang__
@@ -11,6 +11,7 @@
 #include <stdlib.h> /* for __GLIBC__ */
 
 #if defined(__x86_64__) && defined(__GLIBC__)
+/* Compiles a static function with and without FMA; the loader picks the version. */
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("fma", "default")))
 #else
 #define FOR_EACH_PROCESSOR

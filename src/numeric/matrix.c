@@ -117,7 +117,7 @@ static ms_status fail_to_decompose(ms_task *task)
                    "a matrix could not be decomposed; rescale columns of extreme size");
 }
 
-/* Here and below the workspace is ours, because LAPACKE prints when its own allocation fails. */
+/* LAPACKE prints when it fails to allocate, so here and below the workspace is passed to it. */
 ms_status ms_matrix_eigen(ms_task *task, ms_matrix a, double *values)
 {
     if (!is_finite(a, true))

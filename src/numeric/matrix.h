@@ -13,7 +13,7 @@ typedef struct ms_matrix {
 
 typedef enum { MS_PLAIN, MS_TRANSPOSED } ms_form;
 
-/* Zeroed. */
+/* Allocates a matrix of zeros. */
 ms_status ms_matrix_new(ms_task *task, ms_arena *arena, size_t rows, size_t columns,
                         ms_matrix *matrix);
 
@@ -29,7 +29,7 @@ static inline ms_matrix ms_matrix_part(ms_matrix matrix, size_t first_row, size_
                        matrix.stride};
 }
 
-/* The Euclidean length of a row, whose entries may be too small or large to square. */
+/* The Euclidean norm of a row, computed without overflow or underflow. */
 double ms_matrix_row_length(ms_matrix matrix, size_t row);
 
 double ms_dot(size_t count, const double *x, const double *y);
@@ -54,15 +54,14 @@ void ms_matrix_mirror(ms_matrix a);
 /* Overwrites the upper triangle of A with R, where A = R'R; false unless A is positive definite. */
 bool ms_matrix_cholesky(ms_matrix a);
 
-/* Overwrite x, or B's columns, with the solution of R x = b or R'x = b, R being upper triangular.
- */
+/* These solve R x = b or R'x = b in place, for upper triangular R and one or many columns b. */
 void ms_triangle_solve(ms_matrix r, ms_form form, double *x);
 void ms_triangle_solve_many(ms_matrix r, ms_form form, ms_matrix b);
 
-/* Overwrites a symmetric matrix, given by its upper triangle, with its eigenvectors. The values
- * ascend. MODSEL_ERROR_DATA where the matrix is not finite. */
+/* Overwrites a symmetric matrix, given by its upper triangle, with its eigenvectors, in ascending
+ * order of eigenvalue. Fails with MODSEL_ERROR_DATA where the matrix is not finite. */
 ms_status ms_matrix_eigen(ms_task *task, ms_matrix a, double *values);
 
-/* The thin decomposition A = U diag(values) Vt, values descending. Destroys A.
- * MODSEL_ERROR_DATA where the matrix is not finite. */
+/* The thin singular value decomposition A = U diag(values) Vt, with values descending. Destroys A.
+ * Fails with MODSEL_ERROR_DATA where the matrix is not finite. */
 ms_status ms_matrix_svd(ms_task *task, ms_matrix a, ms_matrix u, double *values, ms_matrix vt);

@@ -2,7 +2,7 @@
 
 #include "numeric/panels.h"
 
-/* A tile is so many panels by one. Its sums and operands fill the sixteen vector registers. */
+/* A tile is the product of three panels with one. It fills the sixteen vector registers. */
 enum { TILE_PANELS = 3, TILE_ROWS = TILE_PANELS * LANES };
 
 ms_status ms_panels_new(ms_task *task, ms_arena *arena, size_t rows, size_t columns,
@@ -26,9 +26,9 @@ static void centre(const double *const columns[2 * LANES], ms_weighted_rows rows
     for (size_t i = 0; i < rows.count; i++) {
         size_t row = rows.index[i];
         __builtin_prefetch(columns[LANES + row % LANES] + row);
-        lanes distance = ((lanes){a[row], b[row], c[row], d[row]} - pivot) * rows.roots[i];
-        LANES_AT(panel + i * LANES) = distance;
-        sum += distance * rows.roots[i];
+        lanes deviation = ((lanes){a[row], b[row], c[row], d[row]} - pivot) * rows.roots[i];
+        LANES_AT(panel + i * LANES) = deviation;
+        sum += deviation * rows.roots[i];
     }
     const lanes mean = sum / rows.weight;
     for (size_t i = 0; i < rows.count; i++)
@@ -42,16 +42,16 @@ void ms_panel_centre(const double *const columns[2 * MS_PANEL_COLUMNS],
     centre(columns, *rows, panel, means);
 }
 
-/* The products of the columns from `top` with the four from `left`. */
+/* Adds the tile of A'A that starts at row `top` and column `left`, within the upper triangle. */
 INLINED void add_tile(ms_panels a, size_t top, size_t left, ms_matrix products)
 {
-    const double *tall = ms_panels_row(a, top / LANES, 0);
-    const double *wide = ms_panels_row(a, left / LANES, 0);
+    const double *row_panels = ms_panels_row(a, top / LANES, 0);
+    const double *column_panel = ms_panels_row(a, left / LANES, 0);
     lanes sums[LANES][TILE_PANELS] = {0};
     for (size_t i = 0; i < a.rows * LANES; i += LANES)
         for (size_t j = 0; j < LANES; j++)
             for (size_t k = 0; k < TILE_PANELS; k++)
-                sums[j][k] += LANES_AT(tall + k * a.stride + i) * wide[i + j];
+                sums[j][k] += LANES_AT(row_panels + k * a.stride + i) * column_panel[i + j];
     double totals[LANES][TILE_ROWS];
     for (size_t j = 0; j < LANES; j++)
         for (size_t k = 0; k < TILE_PANELS; k++)

@@ -1,4 +1,4 @@
-/* Rows gathered from a table straight into the layout in which their cross-products are fastest.
+/* Gram matrices of selected rows of a table, which are packed directly into the kernel's layout.
  * BLAS would copy them twice more, which for a few hundred columns costs a third of its time. */
 #pragma once
 
@@ -26,12 +26,12 @@ static inline double *ms_panels_row(ms_panels panels, size_t panel, size_t row)
 typedef struct ms_weighted_rows {
     size_t count; /* at least 1 */
     const uint32_t *index;
-    const double *roots; /* of the weights */
-    double weight;       /* their sum, above 0 */
+    const double *roots; /* the square roots of the weights */
+    double weight;       /* the sum of the weights, above 0 */
 } ms_weighted_rows;
 
-/* Fills `panel` with root (x - mean) of the first four columns; a constant one gives exactly 0. The
- * other four are those that will be wanted next. */
+/* Fills `panel` with sqrt(weight) (x - mean) for the first four columns; a constant column gives
+ * exactly 0. The other four columns are only prefetched. */
 void ms_panel_centre(const double *const columns[2 * MS_PANEL_COLUMNS],
                      const ms_weighted_rows *rows, double *panel, double means[MS_PANEL_COLUMNS]);
 

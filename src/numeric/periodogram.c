@@ -1,12 +1,12 @@
 /* The periodogram by FFT, with the values spread onto a regular grid (Press & Rybicki 1989). The
- * frequencies are taken in bands, each shifted to zero, so that few points need only a small grid.
- */
+ * frequencies are taken in bands, each shifted to zero, so that a small sample needs only a small
+ * grid. */
 #include "numeric/periodogram.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { MIN_GRID = 512 };
+enum { MIN_GRID = 512 }; /* Each band costs a pass over the data, so none is very narrow. */
 
 typedef struct grid {
     size_t size; /* a power of 2 */
@@ -49,7 +49,8 @@ static void transform(const grid *g)
             }
 }
 
-/* Shifts frequency number `centre` to zero, and shares each value between two grid points. */
+/* Shifts frequency number `centre` to zero, and divides each value linearly between the two nearest
+ * grid points. */
 static void extirpolate(const grid *g, size_t count, const double *x, const double *values,
                         size_t centre)
 {

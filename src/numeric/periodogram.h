@@ -3,7 +3,8 @@
 
 #include "base/task.h"
 
-/* Frequencies for each cycle across the points. A peak then loses at most 5% between two. */
+/* The frequency grid is this much finer than 1/range, so it misses a peak's height by at most
+ * 5%. */
 enum { MS_OVERSAMPLING = 4 };
 
 /* Writes |sum of values[i] exp(-2 pi i f x[i])|^2 to `power[k]`, for f = k/MS_OVERSAMPLING and k

@@ -7,8 +7,8 @@
 /* Below this fraction of its norm, a column's residual may be the other columns' rounding error. */
 static const double CANCELLATION_FRACTION = 1e-3;
 
-enum { MIN_BLOCKED_COLUMNS = 48 }; /* With fewer, LAPACK's blocking does not pay. */
-enum { POLL_COLUMNS = 32 };        /* Cancellation is checked after this many columns. */
+enum { MIN_BLOCKED_COLUMNS = 48 }; /* With fewer, LAPACK's blocked algorithm is no faster. */
+enum { POLL_COLUMNS = 32 };        /* An interrupt is checked for after this many columns. */
 
 static double norm_of(size_t count, const double *x)
 {
@@ -63,9 +63,9 @@ ms_status ms_qr_new(ms_task *task, size_t rows, size_t columns, ms_arena *arena,
 static void apply_reflections(const ms_qr *qr, double *column)
 {
     for (size_t k = 0; k < qr->rank; k++) {
-        const double *own = ms_matrix_column(qr->a, qr->kept[k]);
+        const double *reflector = ms_matrix_column(qr->a, qr->kept[k]);
         if (qr->ends[k] > k + 1)
-            reflect(qr->leads[k], own + k + 1, own[k], qr->ends[k] - k - 1, column + k,
+            reflect(qr->leads[k], reflector + k + 1, reflector[k], qr->ends[k] - k - 1, column + k,
                     column + k + 1);
     }
 }
@@ -79,6 +79,8 @@ static void solve_leading(const ms_qr *qr, size_t count, const double *coordinat
     ms_triangle_solve(ms_matrix_part(qr->r, 0, count, 0, count), MS_PLAIN, qr->work);
 }
 
+/* Whether column `j` depends linearly on the kept ones, to within the rounding error of its own
+ * entries and of the combination that would reproduce it. */
 static bool is_negligible(const ms_qr *qr, size_t j, double residual_norm, const double *inflations)
 {
     const double *column = ms_matrix_column(qr->a, j);

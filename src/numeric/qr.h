@@ -1,41 +1,41 @@
-/* Householder QR for least squares. Columns are taken in order, not pivoted by size, so that of
- * collinear columns it is the later that is left out. */
+/* Householder QR for least squares. Columns are taken in order, without pivoting, so the later of
+ * two collinear columns is the one that is left out. */
 #pragma once
 
 #include "numeric/matrix.h"
 
-/* A column is left out where what the earlier ones leave of it is at most MS_RANK_TOLERANCE of its
- * length, or MS_ROUNDING_TOLERANCE of the magnitudes of the numbers that it was computed from. */
+/* A column is left out where its residual on the earlier ones is at most MS_RANK_TOLERANCE times
+ * its norm, or MS_ROUNDING_TOLERANCE times the magnitude of the numbers that it was computed
+ * from. */
 #define MS_RANK_TOLERANCE 1e-12
 #define MS_ROUNDING_TOLERANCE 2e-14
 
-enum { MS_QR_PANEL = 16 };
+enum { MS_QR_PANEL = 16 }; /* the block size for LAPACK */
 
-/* Makes the square upper triangle `r` that of itself stacked on `block`, which is destroyed. `work`
- * holds 2 MS_QR_PANEL numbers for each column. */
+/* Replaces the upper triangular `r` by the R factor of `r` stacked on `block`, which is destroyed.
+ * `work` holds 2 MS_QR_PANEL numbers for each column. */
 void ms_qr_absorb(ms_matrix r, ms_matrix block, double *work);
 
 typedef struct ms_qr {
-    /* The columns and, last, the response: or any rotation of them. Afterwards a column that was
-     * left out while rows remained starts with its coordinates along the earlier kept ones. */
+    /* [X y], or any orthogonal transformation of its rows. After factoring, a column that was left
+     * out before the rank reached the number of rows starts with its coordinates in Q. */
     ms_matrix a;
     size_t rank;
     size_t *kept;      /* the `rank` kept columns, ascending */
-    ms_matrix r;       /* their triangle, `rank` square */
-    double *projected; /* the response's `rank` coordinates */
-    double residual;   /* its sum of squares outside their span */
+    ms_matrix r;       /* their R factor, `rank` by `rank` */
+    double *projected; /* the first `rank` entries of Q'y */
+    double residual;   /* the residual sum of squares */
 
-    size_t *ends; /* for each reflection, the row that it stops short of */
-    double *leads;
+    size_t *ends;  /* for each Householder vector, one past its last nonzero row */
+    double *leads; /* and its first entry */
     double *work;
 } ms_qr;
 
 /* `columns` does not count the response. */
 ms_status ms_qr_new(ms_task *task, size_t rows, size_t columns, ms_arena *arena, ms_qr *qr);
 
-/* Factors `qr->a`. `inflations` says how many times longer each column would be, had nothing
- * cancelled in making it; NULL leaves rounding out of account. Only `allowed` columns are kept;
- * NULL allows all. */
+/* Factors `qr->a`. `inflations` has the factor by which cancellation shrank each column when it was
+ * computed; NULL ignores rounding error. Only `allowed` columns are kept; NULL allows all. */
 ms_status ms_qr_factor(ms_task *task, ms_qr *qr, const double *inflations, const bool *allowed);
 
 /* The least-squares coefficient of every column, 0 for one that was left out. */

@@ -31,6 +31,7 @@ size_t ms_density_evaluations(const ms_density *density, double rows, size_t min
 
 double ms_error_of_replicates(size_t count, const double *values)
 {
-    return ms_mean_of(count, values).se * ms_student_quantile(ms_normal_cdf(3), (double)count - 1) /
-           3;
+    const double sigmas = 3;
+    double t = ms_student_quantile(ms_normal_cdf(sigmas), (double)count - 1);
+    return ms_mean_of(count, values).se * t / sigmas;
 }

@@ -1,4 +1,4 @@
-/* A positive function of a few real coordinates, known by its logarithm, and its integral. */
+/* The integrand and the result that all the integration methods share, both on the log scale. */
 #pragma once
 
 #include "base/task.h"
@@ -7,11 +7,11 @@ enum { MS_MAX_DIMENSIONS = 200 };
 
 typedef struct ms_density {
     size_t dimension;
-    /* Minus infinity, never NaN, where the function is 0. `worker` is below the task's threads and
-     * picks a workspace; the value must not depend on it. */
+    /* Returns minus infinity, never NaN, where the function is 0. `worker` is the index of the
+     * calling thread and selects a workspace; the value must not depend on it. */
     double (*log_value)(const void *state, size_t worker, const double *point);
     const void *state;
-    double cost; /* of one value, in rows of data: it scales the budgets */
+    double cost; /* rows of data read per evaluation, the unit of every budget */
 } ms_density;
 
 typedef struct ms_integral {
@@ -29,6 +29,6 @@ double ms_log_add(double a, double b);
 /* The number of evaluations that a budget of `rows` allows, clamped to [`min`, `max`]. */
 size_t ms_density_evaluations(const ms_density *density, double rows, size_t min, size_t max);
 
-/* The error of the mean of a few independent estimates. Their spread is itself uncertain, so it is
- * widened until three errors cover as much as three standard deviations would. */
+/* The standard error of the mean of a few independent estimates, scaled by a Student t quantile so
+ * that three standard errors have their normal coverage. */
 double ms_error_of_replicates(size_t count, const double *values);

@@ -8,24 +8,25 @@
 #include <string.h>
 
 enum {
-    BATCH_SIZE = 16,
-    DISTANCE_PAIRS = 128,
-    MIN_PAIRS = 512,
+    BATCH_SIZE = 16,        /* antithetic pairs in one parallel work item */
+    DISTANCE_PAIRS = 128,   /* enough for a rough total variation distance */
+    MIN_PAIRS = 512,        /* enough to fit the tail of the weights */
+    MAX_TRIAL_PAIRS = 4096, /* enough for a first estimate of the error */
+    MAX_VALUES = 1 << 20,   /* evaluations, which bounds the memory */
+    STEP_GROWTH = 8,        /* Annealing tries 8 temperatures, and then MAX_STEPS. */
     MAX_STEPS = 64,
-    MAX_VALUES = 1 << 20
+    GIVE_UP_DIVISOR = 8 /* An inefficient sampler is abandoned after 1/8 of its budget. */
 };
 
 static const double BUDGET = 3e8;       /* rows of data */
-static const double TRIAL_BUDGET = 2e5; /* rows of data, before the first look at the error */
+static const double TRIAL_BUDGET = 2e5; /* rows of data, before the first estimate of the error */
 /* Below this ratio of effective sample size to draws, annealing is used. */
 static const double MIN_EFFICIENCY = 0.02;
 /* Above this ratio, the weights are too even for their tail to matter. */
 static const double SAFE_EFFICIENCY = 0.5;
-/* In draws: an allowance for the far tail, which is all that the controls leave of the error of a
- * nearly normal target, and which a short run may not have visited. */
+/* This over the number of pairs is a floor on the error. For a nearly normal target the control
+ * variates leave only the error from the far tail, which a short run may not have visited. */
 static const double TAIL_ALLOWANCE = 0.1;
-enum { MAX_TRIAL_PAIRS = 4096 }; /* These suffice for a first estimate of the error. */
-enum { STEP_GROWTH = 8 };        /* Annealing tries 8 and then 64 temperatures. */
 
 /* Antithetic draws, which cancel the skewness of a nearly normal target. */
 typedef struct pair {
@@ -36,10 +37,10 @@ typedef struct pair {
 typedef struct sampler {
     const ms_density *target;
     const ms_mixture *proposal;
-    ms_mixture normal;
+    ms_mixture normal; /* the proposal without its heavy tails */
     uint64_t seed;
-    int steps;
-    size_t done;
+    int steps; /* temperatures; 1 is plain importance sampling */
+    size_t pair_count;
     pair *pairs;
 } sampler;
 
@@ -50,6 +51,7 @@ static sampler sampler_of(const ms_density *target, const ms_mixture *proposal, 
     return s;
 }
 
+/* Moves a draw from the proposal through evenly spaced temperatures, and returns its log weight. */
 static double anneal(const sampler *s, size_t worker, ms_random *random, double *point,
                      double *control)
 {
@@ -70,10 +72,10 @@ static double anneal(const sampler *s, size_t worker, ms_random *random, double 
     }
 }
 
-static ms_status draw_group(const ms_worker *worker, size_t group, void *state)
+static ms_status draw_batch(const ms_worker *worker, size_t batch, void *state)
 {
     const sampler *s = state;
-    size_t first = s->done + group * BATCH_SIZE;
+    size_t first = s->pair_count + batch * BATCH_SIZE;
     ms_random random = ms_random_stream(s->seed, "importance", first * MAX_STEPS + s->steps);
     for (pair *p = s->pairs + first; p < s->pairs + first + BATCH_SIZE; p++) {
         double offset[MS_MAX_DIMENSIONS];
@@ -94,19 +96,19 @@ static ms_status draw_up_to(ms_task *task, sampler *s, size_t wanted, ms_arena *
 {
     pair *pairs;
     MS_ALLOC(task, arena, pairs, wanted);
-    if (s->done > 0)
-        memcpy(pairs, s->pairs, s->done * sizeof *pairs);
+    if (s->pair_count > 0)
+        memcpy(pairs, s->pairs, s->pair_count * sizeof *pairs);
     s->pairs = pairs;
-    ms_loop loop = {.count = (wanted - s->done) / BATCH_SIZE, .body = draw_group, .state = s};
+    ms_loop loop = {.count = (wanted - s->pair_count) / BATCH_SIZE, .body = draw_batch, .state = s};
     MS_TRY(ms_parallel_for(task, &loop));
-    s->done = wanted;
+    s->pair_count = wanted;
     return MODSEL_OK;
 }
 
-static double highest_log_weight(const sampler *s)
+static double max_log_weight(const sampler *s)
 {
     double max_log = -INFINITY;
-    for (const pair *p = s->pairs; p < s->pairs + s->done; p++)
+    for (const pair *p = s->pairs; p < s->pairs + s->pair_count; p++)
         for (int side = 0; side < 2; side++)
             max_log = p->log_weights[side] > max_log ? p->log_weights[side] : max_log;
     return max_log;
@@ -126,37 +128,39 @@ static ms_estimate controlled_mean(size_t count, const double *weights, double *
     return ms_mean_of(count, controls);
 }
 
-/* `*efficiency` is the effective sample size per draw; 0 where the weights' tail is too heavy. */
+/* Estimates the integral from the draws so far. `*efficiency` is the effective sample size per
+ * draw, or 0 where the weights' tail is too heavy. */
 static ms_status summarise(ms_task *task, const sampler *s, ms_integral *integral,
                            double *efficiency)
 {
     MS_SCRATCH(scratch);
-    double max_log = highest_log_weight(s);
+    double max_log = max_log_weight(s);
     *integral = (ms_integral){.log_value = max_log, .error = INFINITY};
     *efficiency = 0;
     if (isinf(max_log))
         return MODSEL_OK;
     double *weights;
     double *controls;
-    MS_ALLOC(task, &scratch, weights, s->done);
-    MS_ALLOC(task, &scratch, controls, s->done);
-    for (size_t i = 0; i < s->done; i++)
+    MS_ALLOC(task, &scratch, weights, s->pair_count);
+    MS_ALLOC(task, &scratch, controls, s->pair_count);
+    for (size_t i = 0; i < s->pair_count; i++)
         for (int side = 0; side < 2; side++) {
             weights[i] += exp(s->pairs[i].log_weights[side] - max_log) / 2;
             controls[i] += s->pairs[i].controls[side] / 2;
         }
-    ms_estimate mean = controlled_mean(s->done, weights, controls);
+    ms_estimate mean = controlled_mean(s->pair_count, weights, controls);
     if (!(mean.value > 0))
         return MODSEL_OK;
     *integral =
         (ms_integral){.log_value = max_log + log(mean.value),
-                      .error = hypot(mean.se / mean.value, TAIL_ALLOWANCE / (double)s->done)};
-    *efficiency = 1 / (1 + (double)s->done * integral->error * integral->error);
-    if (*efficiency < SAFE_EFFICIENCY && ms_pareto_smooth(s->done, weights) > MS_PARETO_LIMIT)
+                      .error = hypot(mean.se / mean.value, TAIL_ALLOWANCE / (double)s->pair_count)};
+    *efficiency = 1 / (1 + (double)s->pair_count * integral->error * integral->error);
+    if (*efficiency < SAFE_EFFICIENCY && ms_pareto_smooth(s->pair_count, weights) > MS_PARETO_LIMIT)
         *efficiency = 0;
     return MODSEL_OK;
 }
 
+/* Doubles the sample until it meets the tolerance, spends the budget or proves inefficient. */
 static ms_status draw_until(ms_task *task, sampler *s, double tolerance, ms_integral *integral,
                             double *efficiency)
 {
@@ -164,13 +168,13 @@ static ms_status draw_until(ms_task *task, sampler *s, double tolerance, ms_inte
     size_t values = ms_density_evaluations(s->target, BUDGET, 0, MAX_VALUES);
     size_t max = (size_t)fmax(MIN_PAIRS, (double)values / 2 / s->steps);
     size_t wanted = ms_density_evaluations(s->target, TRIAL_BUDGET, MIN_PAIRS, MAX_TRIAL_PAIRS);
-    for (s->done = 0;; wanted = 2 * s->done) {
+    for (s->pair_count = 0;; wanted = 2 * s->pair_count) {
         MS_TRY(
             draw_up_to(task, s, (wanted < max ? wanted : max) / BATCH_SIZE * BATCH_SIZE, &scratch));
         MS_TRY(summarise(task, s, integral, efficiency));
         bool uneven = *efficiency < MIN_EFFICIENCY;
-        if ((!uneven && integral->error <= tolerance) || s->done + BATCH_SIZE > max ||
-            (uneven && s->done >= max / 8))
+        if ((!uneven && integral->error <= tolerance) || s->pair_count + BATCH_SIZE > max ||
+            (uneven && s->pair_count >= max / GIVE_UP_DIVISOR))
             return MODSEL_OK;
     }
 }
@@ -199,15 +203,15 @@ ms_status ms_importance_distance(ms_task *task, const ms_density *target,
     MS_SCRATCH(scratch);
     sampler s = sampler_of(target, proposal, seed);
     MS_TRY(draw_up_to(task, &s, DISTANCE_PAIRS, &scratch));
-    double max_log = highest_log_weight(&s);
+    double max_log = max_log_weight(&s);
     double weight = 0;
     double control = 0;
-    for (const pair *p = s.pairs; p < s.pairs + s.done; p++) {
+    for (const pair *p = s.pairs; p < s.pairs + s.pair_count; p++) {
         weight += exp(p->log_weights[0] - max_log) + exp(p->log_weights[1] - max_log);
         control += p->controls[0] + p->controls[1];
     }
     *distance = 0;
-    for (const pair *p = s.pairs; p < s.pairs + s.done; p++)
+    for (const pair *p = s.pairs; p < s.pairs + s.pair_count; p++)
         for (int side = 0; side < 2; side++)
             *distance +=
                 fabs(exp(p->log_weights[side] - max_log) / weight - p->controls[side] / control) /

@@ -1,17 +1,23 @@
-/* A mode far narrower than the knots' spacing adds nothing to any rule's sum, so an error estimate
- * never finds it. In the logarithm, though, it shows as a local maximum from far away. So every
- * local maximum is first resolved by bisection, and only then is the function integrated. */
+/* A mode far narrower than the spacing of the knots adds nothing to a quadrature sum, so an error
+ * estimate never finds it. On the log scale, though, it shows as a local maximum from far away. So
+ * every local maximum is first resolved by bisection, and only then is the function integrated. */
 #include "numeric/integrate/line.h"
 
 #include <math.h>
 
-enum { MAX_ROUNDS = 400, KNOTS_PER_MODE = 8, NODES_PER_KNOT = 16 };
+enum {
+    MAX_ROUNDS = 400,    /* of bisection; it ends the refinement of a singularity */
+    KNOTS_PER_MODE = 8,  /* A grid with fewer may have skipped modes. */
+    NODES_PER_KNOT = 16, /* This bounds the work of resolving the modes. */
+    SPAN_DIVISOR = 8 /* A step outwards is at least 1/8 of the span, which grows geometrically. */
+};
 
-static const double RESOLVED_DROP = 2; /* nats between a mode's node and its neighbours */
-static const double NEGLIGIBLE = 28;   /* nats below the highest mode's mass */
-static const double ROUNDING = 1e-11;  /* relative, of a logarithm */
-static const double MIN_DECAY = 1e-4;  /* of a tail that converges, in nats a unit */
-static const double MIN_RISE = 0.01;   /* A smaller rise, in nats, counts as level. */
+/* A mode is resolved once its neighbours are within this many nats: two standard deviations. */
+static const double RESOLVED_DROP = 2;
+static const double NEGLIGIBLE = 28;  /* nats below the highest mode's mass: a factor of 1e-12 */
+static const double ROUNDING = 1e-11; /* the relative rounding error of a log value */
+static const double MIN_DECAY = 1e-4; /* in nats per unit; a slower tail counts as divergent */
+static const double MIN_RISE = 0.01;  /* A smaller rise, in nats, counts as level. */
 
 typedef struct node_list {
     ms_line_node *items;
@@ -19,16 +25,16 @@ typedef struct node_list {
     size_t capacity;
 } node_list;
 
-/* Five evenly spaced values, for Boole's rule. */
+/* A subinterval with five evenly spaced log values, for Boole's rule. */
 typedef struct panel {
     double from;
     double to;
     double logs[5];
-    double inherited; /* the relative error of those values */
-    double max_log;   /* `sum` and `error` are in units of exp(top) */
+    double value_error; /* the relative error of those values */
+    double max_log;     /* `sum` and `error` are in units of exp(max_log) */
     double sum;
     double error;
-    bool pending; /* its odd values are still to come */
+    bool pending; /* logs[1] and logs[3] are not yet evaluated */
 } panel;
 
 typedef struct panel_list {
@@ -65,7 +71,7 @@ static ms_status evaluate_batch(integrator *s)
     return MODSEL_OK;
 }
 
-/* The batch must ascend. */
+/* Evaluates the batch, which must ascend, and merges it into the nodes. */
 static ms_status add_batch_to_nodes(integrator *s)
 {
     MS_TRY(evaluate_batch(s));
@@ -73,9 +79,9 @@ static ms_status add_batch_to_nodes(integrator *s)
     for (size_t i = 0; i < s->batch.count; i++)
         MS_PUSH(s->task, s->arena, &s->nodes, s->batch.items[i]);
     ms_line_node *nodes = s->nodes.items;
-    for (size_t place = s->nodes.count; s->batch.count > 0;) {
+    for (size_t next_slot = s->nodes.count; s->batch.count > 0;) {
         bool keep = old > 0 && nodes[old - 1].x > s->batch.items[s->batch.count - 1].x;
-        nodes[--place] = keep ? nodes[--old] : s->batch.items[--s->batch.count];
+        nodes[--next_slot] = keep ? nodes[--old] : s->batch.items[--s->batch.count];
     }
     return MODSEL_OK;
 }
@@ -115,6 +121,7 @@ static ms_status queue_midpoint(integrator *s, size_t node)
     return middle > x_at(s, node) && middle < x_at(s, node + 1) ? queue_node(s, middle) : MODSEL_OK;
 }
 
+/* Evaluates the knots, and halves their spacing for as long as the modes are crowded. */
 static ms_status scan(integrator *s)
 {
     for (size_t i = 0; i < s->line->knot_count; i++)
@@ -143,11 +150,12 @@ static double negligible_mass(const integrator *s)
     return log_at(s, best) + log(width) - NEGLIGIBLE;
 }
 
+/* Extends the grid past the node `end`, unless the function is negligible and not rising there. */
 static ms_status queue_beyond(integrator *s, size_t end, size_t inner, double limit,
                               double negligible)
 {
     double span = x_at(s, s->nodes.count - 1) - x_at(s, 0);
-    double step = fmax(2 * fabs(x_at(s, end) - x_at(s, inner)), span / 8);
+    double step = fmax(2 * fabs(x_at(s, end) - x_at(s, inner)), span / SPAN_DIVISOR);
     bool matters = log_at(s, end) + log(step) > negligible || exceeds(s, end, inner, MIN_RISE);
     if (!matters || x_at(s, end) == limit)
         return MODSEL_OK;
@@ -210,7 +218,7 @@ static ms_status complete_panels(integrator *s)
             continue;
         p->logs[1] = next[0].at.log_value;
         p->logs[3] = next[1].at.log_value;
-        p->inherited = fmax(next[0].at.error, next[1].at.error);
+        p->value_error = fmax(next[0].at.error, next[1].at.error);
         sum_panel(p);
         next += 2;
     }
@@ -250,6 +258,7 @@ static ms_status halve_panel(integrator *s, size_t index)
     return MODSEL_OK;
 }
 
+/* Sums the panels, and bisects those with over half the mean error until the tolerance is met. */
 static ms_status sum_panels(integrator *s, ms_integral *integral)
 {
     for (int round = 0;; round++) {
@@ -263,17 +272,17 @@ static ms_status sum_panels(integrator *s, ms_integral *integral)
             return MODSEL_OK;
         double sum = 0;
         double error = 0;
-        double inherited = 0;
+        double value_error = 0;
         for (size_t i = 0; i < count; i++) {
             const panel *p = &s->panels.items[i];
-            double unit = exp(p->max_log - max_log);
-            sum += unit * p->sum;
-            error += unit * p->error;
-            inherited += unit * p->sum * p->inherited;
+            double scale = exp(p->max_log - max_log);
+            sum += scale * p->sum;
+            error += scale * p->error;
+            value_error += scale * p->sum * p->value_error;
         }
         *integral =
-            (ms_integral){.log_value = max_log + log(sum), .error = (error + inherited) / sum};
-        double allowed = (s->rule->tolerance + ROUNDING * fabs(max_log)) * sum + inherited;
+            (ms_integral){.log_value = max_log + log(sum), .error = (error + value_error) / sum};
+        double allowed = (s->rule->tolerance + ROUNDING * fabs(max_log)) * sum + value_error;
         if (error <= allowed || count >= s->rule->max_panels || round == MAX_ROUNDS)
             return MODSEL_OK;
         for (size_t i = 0; i < count; i++)
@@ -283,8 +292,8 @@ static ms_status sum_panels(integrator *s, ms_integral *integral)
     }
 }
 
-/* What lies beyond a limit, from the decay over the last two units; the change in that decay is
- * its error. */
+/* Adds the mass beyond a limit, by extrapolating the exponential decay over the last unit. Its
+ * error comes from the change in the decay rate since the unit before. */
 static ms_status add_tail(integrator *s, size_t end, double limit, ms_integral *integral)
 {
     double inward = end == 0 ? 1 : -1;
@@ -295,14 +304,15 @@ static ms_status add_tail(integrator *s, size_t end, double limit, ms_integral *
     MS_TRY(queue_node(s, limit + 2 * inward));
     MS_TRY(evaluate_batch(s));
     double decay = s->batch.items[0].at.log_value - log_at(s, end);
-    double before = s->batch.items[1].at.log_value - s->batch.items[0].at.log_value;
-    if (!(decay > MIN_DECAY) || !isfinite(before)) {
+    double earlier_decay = s->batch.items[1].at.log_value - s->batch.items[0].at.log_value;
+    if (!(decay > MIN_DECAY) || !isfinite(earlier_decay)) {
         s->diverges |= log_at(s, end) > integral->log_value - NEGLIGIBLE / 2;
         return MODSEL_OK;
     }
     double tail = log_at(s, end) - log(decay);
     integral->log_value = ms_log_add(integral->log_value, tail);
-    integral->error += exp(tail - integral->log_value) * fabs(before - decay) / (decay * decay);
+    integral->error +=
+        exp(tail - integral->log_value) * fabs(earlier_decay - decay) / (decay * decay);
     return MODSEL_OK;
 }
 

@@ -5,7 +5,7 @@
 
 typedef struct ms_line_grid {
     size_t knot_count;   /* 2 or more */
-    const double *knots; /* where to look first: strictly ascending, between the limits */
+    const double *knots; /* the initial grid: strictly ascending, between the limits */
     /* The function is not evaluated beyond these; its logarithm is continued as a straight line. */
     double min_coordinate;
     double max_coordinate;

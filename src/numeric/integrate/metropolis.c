@@ -45,8 +45,7 @@ bool ms_random_walk_step(ms_particle *particle, const ms_tempered_density *tempe
 {
     size_t dimension = tempered->target->dimension;
     double point[MS_MAX_DIMENSIONS];
-    /* The size is random and often far below the optimum, since the target may be locally narrow.
-     */
+    /* The size is random and often far below the optimum, as the target may be locally narrow. */
     double size = OPTIMAL_SCALE / sqrt((double)dimension) * pow(ms_random_uniform(random), 2);
     ms_mixture_draw_offset(tempered->proposal, random, NULL, point);
     for (size_t j = 0; j < dimension; j++)

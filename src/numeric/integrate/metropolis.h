@@ -27,7 +27,7 @@ typedef struct ms_particle {
     double proposal;
 } ms_particle;
 
-/* Sets the logarithms from the point. */
+/* Evaluates the three log densities at the particle's point. */
 void ms_particle_evaluate(ms_particle *particle, const ms_tempered_density *tempered,
                           size_t worker);
 
@@ -40,8 +40,8 @@ bool ms_independence_step(ms_particle *particle, const ms_tempered_density *temp
 bool ms_random_walk_step(ms_particle *particle, const ms_tempered_density *tempered, size_t worker,
                          ms_random *random);
 
-/* A step by the difference of two of `count` points, in some of its coordinates. It reaches modes
- * that are too small to have a component in the proposal. */
+/* A step by the difference of two of `count` points, in a random subset of the coordinates. It can
+ * jump to modes that are too small to have a component in the proposal. */
 bool ms_differential_evolution_step(ms_particle *particle, const ms_tempered_density *tempered,
                                     size_t count, const double *points, size_t worker,
                                     ms_random *random);

@@ -11,11 +11,11 @@
  * mass beside a bound lies in a long, thin tail along one coordinate, which an elliptical tail
  * seldom reaches. So an axial component inflates the variance of one coordinate. */
 enum { STUDENT_DOF = 3 }; /* This is the smallest whole number that leaves a finite variance. */
-static const double AXIAL_SCALE = 7; /* conditional standard deviations */
-static const double TAIL_WEIGHT = 0.1;
+static const double AXIAL_SCALE = 7;   /* conditional standard deviations */
+static const double TAIL_WEIGHT = 0.1; /* for each kind of tail, so most draws stay normal */
 
-static const double NEGLIGIBLE = 16;     /* nats */
-static const double MAX_ROUNDING = 1e-3; /* standard deviations */
+static const double NEGLIGIBLE = 16;     /* nats: a term below 1e-7 of the largest is skipped */
+static const double MAX_ROUNDING = 1e-3; /* the error allowed in a draw, in standard deviations */
 
 ms_mixture ms_mixture_empty(size_t dimension)
 {
@@ -66,10 +66,10 @@ ms_status ms_component_set_conditional_sds(ms_component *component, ms_task *tas
 ms_status ms_mixture_add(ms_mixture *mixture, ms_task *task, const double *centre, ms_matrix root,
                          double weight, ms_arena *arena)
 {
-    ms_component whole = {1, centre, root,
-                          .log_scale = -ms_root_log_determinant(root, mixture->dimension)};
-    MS_TRY(ms_component_set_conditional_sds(&whole, task, arena));
-    append(mixture, 1, &whole, weight);
+    ms_component component = {1, centre, root,
+                              .log_scale = -ms_root_log_determinant(root, mixture->dimension)};
+    MS_TRY(ms_component_set_conditional_sds(&component, task, arena));
+    append(mixture, 1, &component, weight);
     return MODSEL_OK;
 }
 
@@ -84,10 +84,10 @@ static double whiten(const ms_component *component, const double *point, double 
     double squares = 0;
     for (size_t j = 0; j < component->root.columns; j++) {
         const double *column = ms_matrix_column(component->root, j);
-        double rest = point[j] - component->centre[j];
+        double residual = point[j] - component->centre[j];
         for (size_t i = 0; i < j; i++)
-            rest -= column[i] * whitened[i];
-        whitened[j] = rest / column[j];
+            residual -= column[i] * whitened[i];
+        whitened[j] = residual / column[j];
         squares += whitened[j] * whitened[j];
     }
     return squares;
@@ -116,7 +116,7 @@ static void axial_exponents(const ms_component *component, double distance, doub
     }
 }
 
-/* The total so far is `*sum` times exp(`*top`). */
+/* One step of a running log-sum-exp, whose total is `*sum` times exp(`*max_log`). */
 static void add_term(double log_term, double *max_log, double *sum)
 {
     if (log_term > *max_log) {
@@ -192,7 +192,7 @@ void ms_mixture_draw(const ms_mixture *mixture, ms_random *random, const double 
         point[j] += component->centre[j];
 }
 
-/* The rounding of each coordinate is carried through the whitening. */
+/* Propagates the rounding error of each coordinate through the whitening. */
 bool ms_component_is_resolved(const double *centre, ms_matrix root)
 {
     double errors[MS_MAX_DIMENSIONS];

@@ -1,4 +1,5 @@
-/* A proposal distribution: a mixture of normals, each with two heavy-tailed companions. */
+/* A proposal distribution: a mixture of normals. Each has heavy tails added, in the form of a
+ * Student t part and of "axial" parts, which inflate the variance of one coordinate. */
 #pragma once
 
 #include "base/random.h"
@@ -12,36 +13,34 @@ typedef struct ms_component {
     const double *centre;
     ms_matrix root;   /* upper triangular; the covariance is root' root */
     double log_scale; /* ln(weight/det root) */
-    const double
-        *conditional_sds; /* each coordinate's standard deviation when the others are held */
+    /* Each coordinate's standard deviation, given the others. */
+    const double *conditional_sds;
 } ms_component;
 
 typedef struct ms_mixture {
     size_t dimension;
     size_t count;
     ms_component components[MS_MAX_COMPONENTS];
-    double tail_weight; /* of the draws, for each of the two kinds of heavy tail */
+    double tail_weight; /* the probability of each of the two kinds of heavy tail */
     /* The log normalising constants of the normal, Student t and axial parts. */
     double log_normal_constant;
     double log_student_constant;
     double log_axial_constant;
 } ms_mixture;
 
-/* With no component yet. */
 ms_mixture ms_mixture_empty(size_t dimension);
 
-/* 0 leaves plain normal distributions. */
-void ms_mixture_set_tails(ms_mixture *mixture, double share);
+/* A weight of 0 leaves plain normal distributions. */
+void ms_mixture_set_tails(ms_mixture *mixture, double weight);
 
-/* Gives the new component `share` of the weight. Borrows `centre` and `root`. */
+/* Adds a component, and scales the others' weights by 1 - `weight`. Borrows `centre` and `root`. */
 ms_status ms_mixture_add(ms_mixture *mixture, ms_task *task, const double *centre, ms_matrix root,
-                         double share, ms_arena *arena);
+                         double weight, ms_arena *arena);
 
-/* Gives all of `other`'s components `share` of the weight between them. */
-void ms_mixture_merge(ms_mixture *mixture, const ms_mixture *other, double share);
+/* Adds all of `other`'s components, with a total weight of `weight`. */
+void ms_mixture_merge(ms_mixture *mixture, const ms_mixture *other, double weight);
 
-/* Fits one to points laid out one after another. It stays empty where the points do not spread in
- * every direction. */
+/* Fits a mixture to points stored by rows. It stays empty where their covariance is singular. */
 ms_status ms_mixture_fit(ms_task *task, size_t dimension, size_t count, const double *points,
                          ms_arena *arena, ms_mixture *mixture);
 

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
-/* The longest tail is that of 2^20 weights. */
-enum { MAX_GRID_POINTS = 96, MAX_TAIL = 3072 };
+/* The longest tail is that of 2^20 weights. The grid has 30 + sqrt(n) points, as in the paper. */
+enum { MIN_GRID_POINTS = 30, MAX_GRID_POINTS = 96, MAX_TAIL = 3072 };
 static const double TIE_TOLERANCE = 1e-6; /* Weights this close have no tail to fit. */
+/* The paper's weak prior on the shape k is worth ten observations at 1/2. */
+static const double PRIOR_COUNT = 10, PRIOR_SHAPE = 0.5;
 
 typedef struct ranked {
     double weight;
@@ -24,7 +26,7 @@ static void sift_down(ranked *heap, size_t count, ranked item)
     heap[at] = item;
 }
 
-/* Descending, into `items[0]` to `items[last]`. */
+/* Writes the `last` + 1 largest weights to `items`, in descending order. */
 static void pick_largest(size_t count, const double *weights, size_t last, ranked *items)
 {
     for (size_t i = 0; i <= last; i++)
@@ -39,6 +41,7 @@ static void pick_largest(size_t count, const double *weights, size_t last, ranke
     }
 }
 
+/* The maximum-likelihood shape k, given theta. */
 static double shape_at(size_t count, const ranked *tail, double threshold, double theta)
 {
     double sum = 0;
@@ -51,7 +54,7 @@ static double shape_at(size_t count, const ranked *tail, double threshold, doubl
 static double fit_theta(size_t count, const ranked *tail, double threshold, double quartile)
 {
     double n = (double)count;
-    size_t points = (size_t)fmin(30 + sqrt(n), MAX_GRID_POINTS);
+    size_t points = (size_t)fmin(MIN_GRID_POINTS + sqrt(n), MAX_GRID_POINTS);
     double thetas[MAX_GRID_POINTS];
     double logs[MAX_GRID_POINTS];
     double max_log = -INFINITY;
@@ -74,6 +77,7 @@ static double fit_theta(size_t count, const ranked *tail, double threshold, doub
 double ms_pareto_smooth(size_t count, double *weights)
 {
     ranked tail[MAX_TAIL + 1];
+    /* The paper's tail length is min(S/5, 3 sqrt(S)) for S weights. */
     size_t length = (size_t)ceil(fmin(fmin((double)count / 5, 3 * sqrt((double)count)), MAX_TAIL));
     pick_largest(count, weights, length, tail);
     double largest = tail[0].weight;
@@ -88,9 +92,8 @@ double ms_pareto_smooth(size_t count, double *weights)
     double scale = -shape / theta;
     if (!isfinite(shape) || !(scale > 0))
         return INFINITY;
-    /* A weak prior of ten values at k = 1/2. */
     double n = (double)length;
-    shape = (n * shape + 5) / (n + 10);
+    shape = (n * shape + PRIOR_COUNT * PRIOR_SHAPE) / (n + PRIOR_COUNT);
     for (size_t i = 0; i < length; i++) {
         double excess = scale * expm1(-shape * log(((double)i + 0.5) / n)) / shape;
         weights[tail[i].position] = fmin(threshold + excess, largest);

@@ -1,5 +1,5 @@
 /* Richtmyer's sequence, the multiples of the primes' square roots, under Cranley & Patterson's
- * (1976) random shifts. Folding each coordinate makes any integrand periodic. */
+ * (1976) random shifts. The tent transform of each coordinate makes any integrand periodic. */
 #include "numeric/integrate/quasi_monte_carlo.h"
 
 #include "base/parallel.h"
@@ -7,11 +7,18 @@
 
 #include <math.h>
 
-enum { SHIFTS = 32, FIRST_RATIO_POINTS = 16, FIRST_POINTS = 128, MAX_POINTS = 8192 };
+enum {
+    SHIFTS = 32,             /* independent replicates, enough to estimate the error */
+    FIRST_POINTS = 128,      /* per shift, as are the next two */
+    FIRST_RATIO_POINTS = 16, /* A ratio varies far less than the integrand. */
+    MAX_POINTS = 8192,
+    OVERRUN = 4, /* The error falls at best as 1/n, so 4 times the budget may cut it by 4. */
+    POLL_POINTS = 16
+};
 
 static const double BUDGET = 2e8; /* rows of data */
-/* In nats: how near a known integral some points must come, to be trusted with a ratio. */
-static const double REPRESENTATIVE = 0.15;
+/* Points are used for a ratio only if they reproduce the known integral to this many nats. */
+static const double MAX_CONTROL_ERROR = 0.15;
 
 typedef struct lattice {
     const ms_density *density;
@@ -44,12 +51,12 @@ static ms_status add_points(const ms_worker *worker, size_t shift, void *state)
         offsets[j] = ms_random_bits(&random);
     for (size_t i = l->first; i < l->last; i++) {
         for (size_t j = 0; j < density->dimension; j++) {
-            double place = ((double)((offsets[j] + i * l->steps[j]) >> 12) + 0.5) * 0x1p-52;
-            point[j] = fabs(2 * place - 1);
+            double uniform = ((double)((offsets[j] + i * l->steps[j]) >> 12) + 0.5) * 0x1p-52;
+            point[j] = fabs(2 * uniform - 1);
         }
         l->log_sums[shift] = ms_log_add(l->log_sums[shift],
                                         density->log_value(density->state, worker->index, point));
-        if (i % 16 == 0)
+        if (i % POLL_POINTS == 0)
             MS_TRY(ms_task_poll(worker->task));
     }
     return MODSEL_OK;
@@ -68,7 +75,7 @@ static lattice lattice_of(const ms_density *density, uint64_t seed)
     return l;
 }
 
-/* Goes on to this many points a shift. `ratios` gets each shift's estimate over their mean. */
+/* Extends every shift to `points` points. `ratios` gets each shift's estimate over their mean. */
 static ms_status extend(ms_task *task, lattice *l, size_t points, double ratios[SHIFTS],
                         ms_integral *integral)
 {
@@ -91,8 +98,8 @@ ms_status ms_quasi_monte_carlo(ms_task *task, const ms_density *density, uint64_
     for (size_t points = FIRST_POINTS;; points *= 2) {
         double ratios[SHIFTS];
         MS_TRY(extend(task, &l, points, ratios, integral));
-        bool attainable = integral->error > acceptable && integral->error < 4 * acceptable;
-        if (integral->error <= tolerance || 2 * points > (attainable ? 4 * max : max))
+        bool attainable = integral->error > acceptable && integral->error < OVERRUN * acceptable;
+        if (integral->error <= tolerance || 2 * points > (attainable ? OVERRUN * max : max))
             return MODSEL_OK;
     }
 }
@@ -101,21 +108,22 @@ ms_status ms_quasi_monte_carlo_by_ratio(ms_task *task, const ms_density *density
                                         const ms_density *cheap, ms_integral known, uint64_t seed,
                                         double tolerance, ms_integral *integral)
 {
-    lattice own = lattice_of(density, seed);
-    lattice other = lattice_of(cheap, seed);
+    lattice full = lattice_of(density, seed);
+    lattice control = lattice_of(cheap, seed);
     *integral = (ms_integral){.error = INFINITY};
     for (size_t points = FIRST_RATIO_POINTS; points <= FIRST_POINTS; points *= 2) {
         double ratios[SHIFTS];
-        double other_ratios[SHIFTS];
+        double control_ratios[SHIFTS];
         ms_integral numerator;
         ms_integral denominator;
-        MS_TRY(extend(task, &own, points, ratios, &numerator));
-        MS_TRY(extend(task, &other, points, other_ratios, &denominator));
+        MS_TRY(extend(task, &full, points, ratios, &numerator));
+        MS_TRY(extend(task, &control, points, control_ratios, &denominator));
         if (!isfinite(numerator.log_value) ||
-            !(denominator.error + fabs(denominator.log_value - known.log_value) <= REPRESENTATIVE))
+            !(denominator.error + fabs(denominator.log_value - known.log_value) <=
+              MAX_CONTROL_ERROR))
             continue;
         for (size_t shift = 0; shift < SHIFTS; shift++)
-            ratios[shift] -= other_ratios[shift];
+            ratios[shift] -= control_ratios[shift];
         double error = ms_error_of_replicates(SHIFTS, ratios);
         *integral = (ms_integral){known.log_value + numerator.log_value - denominator.log_value,
                                   .error = hypot(error, known.error)};

@@ -6,16 +6,17 @@
 #include <string.h>
 
 enum {
-    BATCH_SIZE = 32,
-    MAX_STAGES = 400,
-    MAX_SWEEPS = 12,
-    POINTS_PER_DIMENSION = 64,
-    LAST_SWEEPS = 6
+    BATCH_SIZE = 32,           /* particles in one parallel work item */
+    MAX_STAGES = 400,          /* temperatures, before the sampler gives up */
+    MAX_SWEEPS = 12,           /* at each temperature, in case few moves are accepted */
+    POINTS_PER_DIMENSION = 64, /* the fewest particles, to estimate covariances */
+    LAST_SWEEPS = 6            /* at the target, whose particles are all kept */
 };
 
-static const double STAGE_BUDGET = 8e6;       /* rows of data, for one move of every particle */
-static const double ESS_FRACTION = 0.5;       /* of the effective sample size, at each stage */
-static const double UNDERSAMPLING_RATIO = 50; /* times less often than the target asks */
+static const double STAGE_BUDGET = 8e6; /* rows of data, for one move of every particle */
+static const double ESS_FRACTION = 0.5; /* Each stage halves the effective sample size. */
+/* A point is uncovered where its normalised importance weight would exceed this. */
+static const double UNDERSAMPLING_RATIO = 50;
 /* Accepted moves per particle at each stage. A target that needs several components, such as a
  * curved ridge, mixes more slowly, and the stated error may not cover what the particles miss. */
 static const double MOVES_WANTED = 3;
@@ -35,16 +36,16 @@ typedef struct particle_system {
     double *points;
     double *old_points; /* as they were before the last resampling */
     double *weights;
-    size_t *accepted; /* by each group, in the last sweep */
+    size_t *accepted; /* moves in each batch, in the last sweep */
     bool new_proposal;
 } particle_system;
 
-static ms_status start_group(const ms_worker *worker, size_t group, void *state)
+static ms_status start_batch(const ms_worker *worker, size_t batch, void *state)
 {
     const particle_system *s = state;
     const ms_reference *reference = s->tempered.reference;
-    ms_random random = ms_random_stream(s->seed, "tempering", s->streams + group);
-    for (size_t i = group * BATCH_SIZE; i < (group + 1) * BATCH_SIZE; i++) {
+    ms_random random = ms_random_stream(s->seed, "tempering", s->streams + batch);
+    for (size_t i = batch * BATCH_SIZE; i < (batch + 1) * BATCH_SIZE; i++) {
         ms_particle *particle = &s->particles[i];
         particle->point = s->points + i * s->tempered.target->dimension;
         reference->draw(reference->state, &random, particle->point);
@@ -53,12 +54,12 @@ static ms_status start_group(const ms_worker *worker, size_t group, void *state)
     return MODSEL_OK;
 }
 
-static ms_status move_group(const ms_worker *worker, size_t group, void *state)
+static ms_status move_batch(const ms_worker *worker, size_t batch, void *state)
 {
     const particle_system *s = state;
-    ms_random random = ms_random_stream(s->seed, "tempering", s->streams + group);
+    ms_random random = ms_random_stream(s->seed, "tempering", s->streams + batch);
     size_t accepted = 0;
-    for (size_t i = group * BATCH_SIZE; i < (group + 1) * BATCH_SIZE; i++) {
+    for (size_t i = batch * BATCH_SIZE; i < (batch + 1) * BATCH_SIZE; i++) {
         ms_particle *particle = &s->particles[i];
         if (s->new_proposal)
             particle->proposal = ms_mixture_log_density(s->tempered.proposal, particle->point);
@@ -67,11 +68,11 @@ static ms_status move_group(const ms_worker *worker, size_t group, void *state)
         accepted += ms_differential_evolution_step(particle, &s->tempered, s->count, s->old_points,
                                                    worker->index, &random);
     }
-    s->accepted[group] = accepted;
+    s->accepted[batch] = accepted;
     return MODSEL_OK;
 }
 
-static ms_status for_each_group(ms_task *task, particle_system *s,
+static ms_status for_each_batch(ms_task *task, particle_system *s,
                                 ms_status (*body)(const ms_worker *, size_t, void *))
 {
     MS_TRY(ms_parallel_for(task,
@@ -142,6 +143,7 @@ static void resample(particle_system *s)
     }
 }
 
+/* Moves the particles until enough moves are accepted to separate the resampled duplicates. */
 static ms_status rejuvenate(ms_task *task, particle_system *s)
 {
     double wanted = s->tempered.proposal->count > 1 ? MOVES_WANTED_IN_CLUSTERS : MOVES_WANTED;
@@ -149,15 +151,15 @@ static ms_status rejuvenate(ms_task *task, particle_system *s)
     for (int sweep = 0; sweep < MAX_SWEEPS && (double)accepted < wanted * (double)s->count;
          sweep++) {
         s->new_proposal = sweep == 0;
-        MS_TRY(for_each_group(task, s, move_group));
-        for (size_t group = 0; group < s->count / BATCH_SIZE; group++)
-            accepted += s->accepted[group];
+        MS_TRY(for_each_batch(task, s, move_batch));
+        for (size_t batch = 0; batch < s->count / BATCH_SIZE; batch++)
+            accepted += s->accepted[batch];
     }
     return MODSEL_OK;
 }
 
-/* Keeps the particles of several sweeps, so that even a mode with few of them has enough points for
- * a component of its own. */
+/* Pools the particles of several sweeps, so that even a minor mode has enough points to be fitted
+ * by a mixture component. */
 static ms_status collect(ms_task *task, particle_system *s, ms_arena *arena,
                          ms_population *population)
 {
@@ -169,7 +171,7 @@ static ms_status collect(ms_task *task, particle_system *s, ms_arena *arena,
     MS_ALLOC(task, arena, log_values, count);
     for (size_t first = 0; first < count; first += s->count) {
         s->new_proposal = first == 0;
-        MS_TRY(for_each_group(task, s, move_group));
+        MS_TRY(for_each_batch(task, s, move_batch));
         memcpy(points + first * dimension, s->points, s->count * dimension * sizeof *points);
         for (size_t i = 0; i < s->count; i++)
             log_values[first + i] = s->particles[i].target;
@@ -224,22 +226,21 @@ ms_status ms_temper(ms_task *task, const ms_density *target, const ms_reference 
     MS_ALLOC(task, &scratch, s.weights, count);
     MS_ALLOC(task, &scratch, s.accepted, count / BATCH_SIZE);
 
-    MS_TRY(for_each_group(task, &s, start_group));
+    MS_TRY(for_each_batch(task, &s, start_batch));
     for (int stage = 0; stage < MAX_STAGES; stage++) {
-        MS_SCRATCH(for_stage);
+        MS_SCRATCH(stage_arena);
         population->log_integral += raise_beta(&s);
         if (!isfinite(population->log_integral))
             return MODSEL_OK;
         resample(&s);
-        MS_TRY(ms_mixture_fit(task, dimension, count, s.points, &for_stage, &population->mixture));
+        MS_TRY(
+            ms_mixture_fit(task, dimension, count, s.points, &stage_arena, &population->mixture));
         if (population->mixture.count == 0)
             return MODSEL_OK;
         MS_TRY(rejuvenate(task, &s));
         if (s.tempered.beta == 1) {
             MS_TRY(collect(task, &s, arena, population));
-            /* The mixture of many sweeps leads particles to ends of a ridge that that of one
-             * missed.
-             */
+            /* The pooled fit is a better proposal, so a second round finds more of a ridge. */
             return population->mixture.count > 1 ? collect(task, &s, arena, population) : MODSEL_OK;
         }
         population->mixture.count = 0;

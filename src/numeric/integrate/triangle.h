@@ -1,4 +1,5 @@
-/* A triangular factor that takes its rows a block at a time, without squaring their condition. */
+/* The Cholesky factor of a cross-product matrix, updated by QR from blocks of rows, which avoids
+ * squaring the condition number. */
 #pragma once
 
 #include "numeric/matrix.h"
