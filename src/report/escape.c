@@ -6,7 +6,7 @@
 
 enum { REPLACEMENT = 0xFFFD };
 
-/* Steps over one character. Those that could move the cursor or reorder a line are replaced. */
+/* Decodes one character and advances. Control and bidirectional characters are replaced. */
 static int32_t next_character(const char **text)
 {
     utf8proc_int32_t character = (unsigned char)**text;
@@ -57,7 +57,7 @@ void ms_display_shorten(const char *text, size_t width, const char *ellipsis, ms
     ms_text_printf(out, "%s%s", ellipsis, tail);
 }
 
-/* NULL for a character that stands for itself. */
+/* Returns the LaTeX for a special character, or NULL for an ordinary one. */
 static const char *latex_of(int32_t character)
 {
     static const struct {
@@ -89,9 +89,9 @@ static void escape_characters(ms_style style, const char *text, ms_text *out)
                                                          : "";
     while (*text) {
         int32_t character = next_character(&text);
-        const char *spelt = style == MS_STYLE_LATEX ? latex_of(character) : NULL;
-        if (spelt) {
-            ms_text_add(out, spelt);
+        const char *replacement = style == MS_STYLE_LATEX ? latex_of(character) : NULL;
+        if (replacement) {
+            ms_text_add(out, replacement);
             continue;
         }
         if (character < 0x80 && strchr(backslashed, character))
@@ -109,19 +109,19 @@ static bool starts_formula(const char *text)
     return *text && strchr("=+-@", *text);
 }
 
-/* An apostrophe stops a spreadsheet from reading a formula. One set for semicolons starts a new
- * cell at each of them, whatever the quotes, so the text after those is guarded too. */
+/* Prevents CSV injection: a leading apostrophe stops a spreadsheet from reading a formula. Some
+ * locales split cells at semicolons whatever the quotes, so text after those gets one too. */
 static void escape_cell(const char *text, ms_text *out)
 {
     bool quoted = strpbrk(text, ",;\"") != NULL;
     MS_TEXT(guarded);
-    for (const char *piece = text; *piece;) {
-        size_t length = strcspn(piece, ";");
-        length += piece[length] == ';';
-        if (starts_formula(piece))
+    for (const char *field = text; *field;) {
+        size_t length = strcspn(field, ";");
+        length += field[length] == ';';
+        if (starts_formula(field))
             ms_text_char(&guarded, '\'');
-        ms_text_append(&guarded, piece, length);
-        piece += length;
+        ms_text_append(&guarded, field, length);
+        field += length;
     }
     ms_output_inherit(out, &guarded);
     ms_text_append(out, "\"", quoted);

@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    BATCH_ROWS = 20000,
+    BATCH_ROWS = 20000,  /* This bounds the memory of a streamed table. */
     MAX_HTML_CELL = 200, /* A longer cell is shortened, to keep the table readable. */
-    LATEX_WIDTH = 70     /* about the digits in a line of the article class */
+    LATEX_WIDTH = 70     /* About this many digits fit in a line of the article class. */
 };
 
 void ms_grid_free(ms_grid *grid)
@@ -18,11 +18,11 @@ void ms_grid_free(ms_grid *grid)
 }
 
 /* Passes a pointer through, and records running out of memory. */
-static void *checked(ms_grid *grid, void *made)
+static void *checked(ms_grid *grid, void *pointer)
 {
-    if (!made && grid->page->out->status == MODSEL_OK)
+    if (!pointer && grid->page->out->status == MODSEL_OK)
         grid->page->out->status = MODSEL_ERROR_MEMORY;
-    return made;
+    return pointer;
 }
 
 static bool has_failed(const ms_grid *grid)
@@ -127,9 +127,9 @@ static size_t format_column(ms_grid *grid, size_t column)
     return width;
 }
 
-/* `marks` go before the first cell, between cells, and after the last. */
-static void write_marked_row(const ms_grid *grid, ms_panel panel, size_t row,
-                             const char *const marks[3])
+/* `delimiters` go before the first cell, between cells, and after the last. */
+static void write_delimited_row(const ms_grid *grid, ms_panel panel, size_t row,
+                                const char *const delimiters[3])
 {
     ms_text *out = grid->page->out;
     bool is_first = true;
@@ -137,7 +137,7 @@ static void write_marked_row(const ms_grid *grid, ms_panel panel, size_t row,
         if (!ms_panel_holds(grid, panel, j))
             continue;
         const char *text = ms_grid_text_at(grid, row, j);
-        ms_text_add(out, marks[!is_first]);
+        ms_text_add(out, delimiters[!is_first]);
         is_first = false;
         if (grid->page->style == MS_STYLE_LATEX && text[0] == '-' && text[1] &&
             grid->columns.items[j].kind != MS_GRID_TEXT) {
@@ -146,29 +146,29 @@ static void write_marked_row(const ms_grid *grid, ms_panel panel, size_t row,
         }
         ms_style_escape(grid->page->style, text, out);
     }
-    ms_text_add(out, marks[2]);
+    ms_text_add(out, delimiters[2]);
 }
 
 static void write_markdown(const ms_grid *grid)
 {
-    static const char *const MARKS[] = {"| ", " | ", " |\n"};
+    static const char *const DELIMITERS[] = {"| ", " | ", " |\n"};
     const ms_panel all = {0, grid->columns.count};
     if (!grid->has_begun) {
         ms_page_block(grid->page);
-        write_marked_row(grid, all, 0, MARKS);
+        write_delimited_row(grid, all, 0, DELIMITERS);
         for (size_t j = 0; j < grid->columns.count; j++)
             ms_text_add(grid->page->out,
                         grid->columns.items[j].kind == MS_GRID_TEXT ? "|:---" : "|---:");
         ms_text_add(grid->page->out, "|\n");
     }
     for (size_t row = 1; row < ms_grid_row_count(grid); row++)
-        write_marked_row(grid, all, row, MARKS);
+        write_delimited_row(grid, all, row, DELIMITERS);
 }
 
 /* Each panel, and each batch of a grid that streams, is a table of its own. */
 static void write_latex(const ms_grid *grid)
 {
-    static const char *const MARKS[] = {"", " & ", " \\\\\n"};
+    static const char *const DELIMITERS[] = {"", " & ", " \\\\\n"};
     ms_text *out = grid->page->out;
     for (ms_panel panel = {0}; ms_grid_next_panel(grid, LATEX_WIDTH, &panel);) {
         ms_page_block(grid->page);
@@ -179,7 +179,7 @@ static void write_latex(const ms_grid *grid)
         ms_text_add(out, "}\n");
         for (size_t row = 0; row < ms_grid_row_count(grid); row++) {
             ms_text_add(out, row < 2 ? "\\hline\n" : "");
-            write_marked_row(grid, panel, row, MARKS);
+            write_delimited_row(grid, panel, row, DELIMITERS);
         }
         ms_text_add(out, "\\hline\n\\end{tabular}\n\\end{center}\n");
     }
@@ -208,7 +208,7 @@ static void write_html(const ms_grid *grid)
     ms_text_add(out, "</tbody></table></div>\n");
 }
 
-/* Writes the rows that are held, and frees their cells. */
+/* Writes the buffered rows, and frees their cells. */
 static void write_rows(ms_grid *grid)
 {
     if (!grid->widths)

@@ -1,20 +1,20 @@
 /* A table on a page. Declare the columns, give the cells row by row, and finish.
  *
- * CSV streams, and has every digit. The other styles round each column of numbers alike. On a
- * terminal, text is cut to fit the page. There and in LaTeX, columns that do not fit go in further
- * tables below, each led by the key columns. A failure sticks to the page's output. */
+ * CSV is streamed at full precision. The other styles round the numbers of a column together. On a
+ * terminal, text is cut to fit. There and in LaTeX, a wide table is split into panels, each of
+ * which repeats the key columns. An error is recorded in the status of the page's output. */
 #pragma once
 
 #include "report/page.h"
 
 typedef enum ms_grid_kind {
     MS_GRID_TEXT,
-    MS_GRID_COUNT,      /* whole where it is whole, as df often is; else like a score */
+    MS_GRID_COUNT,      /* no decimals if all are integers; otherwise as a score */
     MS_GRID_SCORE,      /* only differences matter, so 2 decimals */
     MS_GRID_PROPORTION, /* from 0 to 1: 3 decimals, and "<0.001" */
-    MS_GRID_MEASURE, /* like numbers in any unit: the same decimals, for 4 digits in the smallest */
-    MS_GRID_ESTIMATE,   /* unlike numbers: 6 digits each */
-    MS_GRID_APPROXIMATE /* unlike numbers: 3 digits each */
+    MS_GRID_MEASURE,    /* of one scale: equal decimals, with 4 digits in the smallest */
+    MS_GRID_ESTIMATE,   /* of mixed scales: 6 significant digits each */
+    MS_GRID_APPROXIMATE /* of mixed scales: 3 significant digits each */
 } ms_grid_kind;
 
 enum { MS_ESTIMATE_DIGITS = 6 };
@@ -59,8 +59,8 @@ typedef struct ms_grid {
     bool has_begun;
     size_t *widths;
     ms_arena cell_arena;
-    size_t lead_count; /* may be set: the first columns, which belong in one table */
-    size_t cut_width;  /* once finished, to which text was cut; else 0 */
+    size_t lead_count; /* optional: how many leading columns should fit in the first panel */
+    size_t cut_width;  /* set on finishing: the width that text was cut to, or 0 */
     ms_arena arena;
 } ms_grid;
 
@@ -73,10 +73,10 @@ void ms_grid_free(ms_grid *grid);
 /* Titles and cells are copied. */
 void ms_grid_add_column(ms_grid *grid, const char *title, ms_grid_kind kind);
 
-/* A column that tells which row is which. These come first. */
+/* Adds a column that identifies the row. Key columns come first. */
 void ms_grid_add_key(ms_grid *grid, const char *title, ms_grid_kind kind);
 
-/* Either suits any column. NULL is blank; NaN is "-", or empty in CSV. */
+/* Both may fill a cell of any column. NULL is blank; NaN is "-", or empty in CSV. */
 void ms_grid_text(ms_grid *grid, const char *text);
 void ms_grid_number(ms_grid *grid, double value);
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_DECIMALS = 6 };
+enum { MAX_DECIMALS = 6 }; /* Smaller numbers are clearer with an exponent. */
 
 int ms_grid_decimals(const ms_grid *grid, size_t column)
 {
@@ -23,7 +23,7 @@ int ms_grid_decimals(const ms_grid *grid, size_t column)
         return kind == MS_GRID_PROPORTION ? 3 : kind == MS_GRID_COUNT && whole ? 0 : 2;
     if (largest == 0)
         return 0;
-    /* One tiny number among ordinary ones must not stretch them all. */
+    /* A number below a thousandth of the largest must not add decimals to the whole column. */
     double leading = largest < 1e3 * smallest ? smallest : fmax(smallest, fmin(largest / 1e3, 1));
     int decimals = 3 - (int)floor(log10(leading));
     return decimals > MAX_DECIMALS ? -1 : decimals < 0 ? 0 : decimals;
@@ -35,10 +35,11 @@ ms_digits ms_grid_rounded(ms_grid_kind kind, int decimals, double value)
         return ms_rounded(value, kind == MS_GRID_APPROXIMATE ? 3 : MS_ESTIMATE_DIGITS);
     if (kind == MS_GRID_PROPORTION && value > 0 && value < 0.0005)
         return (ms_digits){"<0.001"};
-    bool vanishes = kind == MS_GRID_MEASURE && value != 0 && fabs(value) < 10 * pow(10, -decimals);
-    if (decimals < 0 || vanishes ||
+    bool loses_digits =
+        kind == MS_GRID_MEASURE && value != 0 && fabs(value) < 10 * pow(10, -decimals);
+    if (decimals < 0 || loses_digits ||
         !(fabs(value) < (kind == MS_GRID_MEASURE && decimals > 0 ? 1e5 : 1e10)))
-        return ms_rounded(value, vanishes && decimals >= 0 ? 2 : 4);
+        return ms_rounded(value, loses_digits && decimals >= 0 ? 2 : 4);
     ms_digits result;
     snprintf(result.text, sizeof result.text, "%.*f", decimals, value == 0 ? 0 : value);
     return result;

@@ -3,7 +3,7 @@
 
 #include "report/grid.h"
 
-/* The header included. */
+/* Counts the header too. */
 static inline size_t ms_grid_row_count(const ms_grid *grid)
 {
     return 1 + grid->cells.count / grid->columns.count;
@@ -18,7 +18,7 @@ static inline const char *ms_grid_text_at(const ms_grid *grid, size_t row, size_
 
 enum { MS_GRID_GAP = 2 }; /* between columns */
 
-/* The key columns, and those from `first` up to `last`. */
+/* One part of a wide table: the key columns, and those from `first` to before `last`. */
 typedef struct ms_panel {
     size_t first;
     size_t last;
@@ -29,13 +29,13 @@ static inline bool ms_panel_holds(const ms_grid *grid, ms_panel panel, size_t co
     return column < panel.last && (column >= panel.first || grid->columns.items[column].is_key);
 }
 
-/* From a zeroed panel, steps through those that fit in `page_width`; false after the last. */
+/* Advances a panel, at first zeroed, to the next columns that fit. Returns false at the end. */
 bool ms_grid_next_panel(const ms_grid *grid, size_t page_width, ms_panel *panel);
 
-/* The decimals that a column's numbers share; negative where they share none. */
+/* Returns the number of decimals for a column, or -1 if its numbers need exponents. */
 int ms_grid_decimals(const ms_grid *grid, size_t column);
 
 ms_digits ms_grid_rounded(ms_grid_kind kind, int decimals, double value);
 
-/* Every cell is text by now. `widths` has each column's, and is changed to what was used. */
+/* Every cell must be text. Takes each column's full width, and sets it to the width used. */
 void ms_grid_write_terminal(ms_grid *grid, size_t *widths);

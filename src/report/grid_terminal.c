@@ -1,12 +1,12 @@
-/* Fitting a table into the width of a terminal. */
+/* Fits a table into the width of a terminal. */
 #include "report/grid_layout.h"
 
 #include <string.h>
 
-enum { NARROWEST_TEXT = 16, WIDEST_ALIGNED = 12, WIDEST_KEY = 44 };
+enum { MIN_TEXT_WIDTH = 16, MAX_ALIGNED_WIDTH = 12, MAX_KEY_WIDTH = 44 };
 
-/* Pads numbers on the right so that their points line up, unless that makes the column too wide. */
-static void align_points(ms_grid *grid, size_t column, size_t *width)
+/* Pads numbers on the right to align their decimal points, unless the column gets too wide. */
+static void align_decimal_points(ms_grid *grid, size_t column, size_t *width)
 {
     size_t whole = 0, fraction = 0;
     for (size_t i = column; i < grid->cells.count; i += grid->columns.count) {
@@ -15,7 +15,7 @@ static void align_points(ms_grid *grid, size_t column, size_t *width)
         whole = point > whole ? point : whole;
         fraction = strlen(text + point) > fraction ? strlen(text + point) : fraction;
     }
-    if (whole + fraction > WIDEST_ALIGNED)
+    if (whole + fraction > MAX_ALIGNED_WIDTH)
         return;
     *width = whole + fraction > *width ? whole + fraction : *width;
     for (size_t i = column; i < grid->cells.count; i += grid->columns.count) {
@@ -24,7 +24,7 @@ static void align_points(ms_grid *grid, size_t column, size_t *width)
     }
 }
 
-/* Returns the columns used. */
+/* Returns the width written. */
 static size_t write_fitted(ms_text *out, const char *text, size_t width)
 {
     MS_TEXT(fitted);
@@ -37,7 +37,7 @@ static size_t write_fitted(ms_text *out, const char *text, size_t width)
 static void write_panel(ms_grid *grid, const size_t *widths, ms_panel panel)
 {
     for (size_t row = grid->has_begun; row < ms_grid_row_count(grid); row++) {
-        size_t pending_spaces = 0; /* spaces, held back so that no line ends in them */
+        size_t pending_spaces = 0; /* These are held back so that no line ends in spaces. */
         for (size_t j = 0; j < panel.last; j++) {
             if (!ms_panel_holds(grid, panel, j))
                 continue;
@@ -68,8 +68,8 @@ static size_t count_wider(const ms_grid *grid, size_t column, size_t width)
     return count;
 }
 
-/* Narrows the widest text column, if one panel is then enough and few cells are cut; else only as
- * far as the leading columns need. */
+/* Narrows the widest text column so that the table fits in one panel, if the column stays wide or
+ * at most a third of its cells are cut. Otherwise it is narrowed to fit the leading columns. */
 static void narrow_text(ms_grid *grid, size_t *widths)
 {
     size_t total = 0, lead = 0, widest = SIZE_MAX;
@@ -80,15 +80,15 @@ static void narrow_text(ms_grid *grid, size_t *widths)
             (widest == SIZE_MAX || widths[j] > widths[widest]))
             widest = j;
     }
-    if (total <= MS_PAGE_WIDTH || widest == SIZE_MAX || widths[widest] <= NARROWEST_TEXT)
+    if (total <= MS_PAGE_WIDTH || widest == SIZE_MAX || widths[widest] <= MIN_TEXT_WIDTH)
         return;
     size_t others = total - widths[widest];
     size_t beside_lead = lead > widths[widest] ? lead - widths[widest] : 0;
-    size_t available = beside_lead + WIDEST_KEY <= MS_PAGE_WIDTH       ? WIDEST_KEY
-                       : beside_lead + NARROWEST_TEXT <= MS_PAGE_WIDTH ? MS_PAGE_WIDTH - beside_lead
-                                                                       : NARROWEST_TEXT;
-    if (others + NARROWEST_TEXT <= MS_PAGE_WIDTH &&
-        (others + WIDEST_KEY <= MS_PAGE_WIDTH ||
+    size_t available = beside_lead + MAX_KEY_WIDTH <= MS_PAGE_WIDTH    ? MAX_KEY_WIDTH
+                       : beside_lead + MIN_TEXT_WIDTH <= MS_PAGE_WIDTH ? MS_PAGE_WIDTH - beside_lead
+                                                                       : MIN_TEXT_WIDTH;
+    if (others + MIN_TEXT_WIDTH <= MS_PAGE_WIDTH &&
+        (others + MAX_KEY_WIDTH <= MS_PAGE_WIDTH ||
          3 * count_wider(grid, widest, MS_PAGE_WIDTH - others) <= ms_grid_row_count(grid)))
         widths[widest] = MS_PAGE_WIDTH - others;
     else if (widths[widest] > available)
@@ -101,7 +101,7 @@ void ms_grid_write_terminal(ms_grid *grid, size_t *widths)
     for (size_t j = 0; j < grid->columns.count; j++)
         if (grid->columns.items[j].kind == MS_GRID_ESTIMATE ||
             grid->columns.items[j].kind == MS_GRID_APPROXIMATE)
-            align_points(grid, j, &widths[j]);
+            align_decimal_points(grid, j, &widths[j]);
     narrow_text(grid, widths);
     for (ms_panel panel = {0}; ms_grid_next_panel(grid, MS_PAGE_WIDTH, &panel);) {
         if (!grid->has_begun)

@@ -83,7 +83,7 @@ void ms_json_close(ms_json *json)
         ms_text_char(json->out, '\n');
 }
 
-/* Whether the value is still to be written. */
+/* Starts an item, and returns whether the caller must write its value. */
 static bool start_value(ms_json *json, const char *key, bool exists)
 {
     if (exists || !key)

@@ -13,7 +13,7 @@ enum { MS_JSON_DEPTH = 16 };
 typedef struct ms_json {
     ms_text *out;
     int depth;
-    bool has_items; /* the innermost open container does */
+    bool has_items; /* whether the innermost open container has any */
     char closers[MS_JSON_DEPTH];
     ms_json_layout layouts[MS_JSON_DEPTH];
 } ms_json;

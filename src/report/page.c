@@ -68,15 +68,16 @@ static void write_line(ms_page *page, const char *text)
         ms_style_escape(page->style, text, page->out);
 }
 
-/* Per style, what goes before and after a piece of prose. */
-typedef const char *const frame[MS_STYLE_HTML + 1][2];
+/* For each style, the markup before and after some text. For a terminal, these are the indents of
+ * the first line and of later lines. */
+typedef const char *const delimiters[MS_STYLE_HTML + 1][2];
 
-__attribute__((format(printf, 3, 0))) static void prose(ms_page *page, frame around,
-                                                        const char *format, va_list arguments)
+__attribute__((format(printf, 3, 0))) static void write_prose(ms_page *page, delimiters by_style,
+                                                              const char *format, va_list arguments)
 {
     MS_SCRATCH(scratch);
     char *text = ms_arena_vprintf(&scratch, format, arguments);
-    const char *const *sides = around[page->style];
+    const char *const *sides = by_style[page->style];
     if (!text) {
         page->out->status = MODSEL_ERROR_MEMORY;
     } else if (page->style == MS_STYLE_TERMINAL) {
@@ -95,30 +96,30 @@ __attribute__((format(printf, 3, 0))) static void prose(ms_page *page, frame aro
 
 void ms_page_heading(ms_page *page, const char *format, ...)
 {
-    static frame AROUND = {
+    static delimiters DELIMITERS = {
         {"", ""}, {"", ""}, {"### ", "\n"}, {"\\paragraph{", "}\\mbox{}\n"}, {"<h3>", "</h3>\n"}};
     va_list arguments;
     va_start(arguments, format);
     ms_page_block(page);
-    prose(page, AROUND, format, arguments);
+    write_prose(page, DELIMITERS, format, arguments);
     page->last = MS_PAGE_HEADING;
     va_end(arguments);
 }
 
 void ms_page_paragraph(ms_page *page, const char *format, ...)
 {
-    static frame AROUND = {
+    static delimiters DELIMITERS = {
         {"", ""}, {"", ""}, {"", "\n"}, {"\\noindent ", "\n"}, {"<p>", "</p>\n"}};
     va_list arguments;
     va_start(arguments, format);
     ms_page_block(page);
-    prose(page, AROUND, format, arguments);
+    write_prose(page, DELIMITERS, format, arguments);
     va_end(arguments);
 }
 
 void ms_page_item(ms_page *page, const char *format, ...)
 {
-    static frame AROUND = {
+    static delimiters DELIMITERS = {
         {"  ", "      "}, {"", ""}, {"- ", "\n"}, {"\\noindent ", "\\par\n"}, {"<li>", "</li>\n"}};
     va_list arguments;
     va_start(arguments, format);
@@ -127,7 +128,7 @@ void ms_page_item(ms_page *page, const char *format, ...)
         if (page->style == MS_STYLE_HTML)
             ms_text_add(page->out, "<ul>\n");
     }
-    prose(page, AROUND, format, arguments);
+    write_prose(page, DELIMITERS, format, arguments);
     page->last = MS_PAGE_ITEM;
     va_end(arguments);
 }

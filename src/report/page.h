@@ -1,5 +1,5 @@
-/* Paragraphs and tables of plain text, set for a terminal or as CSV, Markdown, LaTeX or HTML.
- * Whatever is given stays text in each. A failure sticks to the output, as with any ms_text. */
+/* Writes paragraphs and tables for a terminal, or as CSV, Markdown, LaTeX or HTML. All text is
+ * escaped. An error is recorded in the output's status, as with any ms_text. */
 #pragma once
 
 #include "base/text.h"
@@ -21,7 +21,7 @@ typedef struct ms_page {
     enum { MS_PAGE_EMPTY, MS_PAGE_HEADING, MS_PAGE_ITEM, MS_PAGE_BLOCK } last;
 } ms_page;
 
-/* Of "csv", "markdown" or "latex"; anything else is the terminal's. */
+/* Any format but "csv", "markdown" and "latex" gives the terminal's style. */
 ms_style ms_style_of(const char *format);
 
 void ms_page_heading(ms_page *page, const char *format, ...) MS_PRINTF(2);
@@ -30,7 +30,7 @@ void ms_page_paragraph(ms_page *page, const char *format, ...) MS_PRINTF(2);
 /* Writes one item of a list. */
 void ms_page_item(ms_page *page, const char *format, ...) MS_PRINTF(2);
 
-/* Text to be copied, which is never wrapped. */
+/* Writes code, which is never wrapped, so that it can be copied. */
 void ms_page_code(ms_page *page, const char *label, const char *code);
 
 /* Starts a block of another kind, such as a table. */
@@ -43,17 +43,17 @@ void ms_page_finish(ms_page *page);
  * html/markup.h instead. */
 void ms_style_escape(ms_style style, const char *text, ms_text *out);
 
-/* In a terminal's columns, once escaped. */
+/* Returns the number of terminal columns that the escaped text takes. */
 size_t ms_display_width(const char *text);
 
-/* The bytes of the longest start of `text` that fits in `width` columns. */
+/* Returns the length in bytes of the longest prefix that fits in `width` columns. */
 size_t ms_display_fit(const char *text, size_t width);
 
 /* Appends text, unescaped. Where it is wider than `width`, `ellipsis` takes the place of its
  * middle, as names often differ at the end. */
 void ms_display_shorten(const char *text, size_t width, const char *ellipsis, ms_text *out);
 
-/* Makes the failure of a buffer that fed the output stick to the output. */
+/* Passes on to `out` any error in a temporary buffer. */
 static inline void ms_output_inherit(ms_text *out, const ms_text *part)
 {
     if (part->status != MODSEL_OK)
@@ -67,6 +67,5 @@ typedef struct ms_digits {
 } ms_digits;
 ms_digits ms_rounded(double value, int digits);
 
-/* The same, but with more digits where those stop short of the second digit of `error`, which may
- * be NaN. */
+/* Rounds likewise, but at least to the second significant digit of `error`, unless it is NaN. */
 ms_digits ms_rounded_to_error(double value, double error, int digits);

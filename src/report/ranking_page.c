@@ -1,4 +1,4 @@
-/* The page of rank and fit, for people. */
+/* Writes the results of rank and fit for a terminal, or as Markdown or LaTeX. */
 #include "report/ranking_table.h"
 #include "report/sections.h"
 #include "report/verdict.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { ROWS_SPELT_OUT = 8, TERMS_SHOWN = 15 };
+enum { MAX_FULL_TEXTS = 8, TERMS_SHOWN = 15 };
 
 typedef struct writer {
     ms_task *task;
@@ -58,15 +58,15 @@ static ms_status write_table(writer *self)
 {
     static const ms_ranking_symbols SYMBOLS = {"delta", "+/-", {{"", " P"}, {"*", "*P"}}};
     MS_GRID(grid, &self->page);
-    ms_ranking_legend listed;
+    ms_ranking_legend legend;
     MS_TRY(
-        ms_write_ranking_table(self->task, self->ranking, &self->shown, &SYMBOLS, &grid, &listed));
+        ms_write_ranking_table(self->task, self->ranking, &self->shown, &SYMBOLS, &grid, &legend));
     self->name_width = grid.cut_width ? grid.cut_width : SIZE_MAX;
-    return write_legend(self, listed.has_front, listed.has_errors);
+    return write_legend(self, legend.has_front, legend.has_errors);
 }
 
-/* A `where` clause of only starting values says little beside the fitted values, and a formula from
- * another tool has one for every constant. */
+/* Returns the length of the model's text without a `where` clause that has only starting values.
+ * Those add little to the estimates, and an imported formula has one for every constant. */
 static int length_shown(const ms_model_result *model)
 {
     const char *where = strstr(model->text, " where ");
@@ -75,12 +75,12 @@ static int length_shown(const ms_model_result *model)
                                                                : strlen(model->text));
 }
 
-static void describe_model(const ms_ranking *ranking, ms_shown_row shown, bool spells_out,
+static void describe_model(const ms_ranking *ranking, ms_shown_row shown, bool in_full,
                            bool has_values, ms_text *text)
 {
     const ms_ranking_row *row = shown.row;
     const ms_model_result *model = shown.model;
-    bool has_text = model->text && (ms_has_label(shown) || spells_out || row->rank == 0);
+    bool has_text = model->text && (ms_has_label(shown) || in_full || row->rank == 0);
     if (ms_has_label(shown) || !model->text)
         ms_text_add(text, row->name);
     else if (row->rank > 0)
@@ -97,7 +97,7 @@ static void describe_model(const ms_ranking *ranking, ms_shown_row shown, bool s
     }
 }
 
-/* Says of each model what the table could not: its text, and how its names were read. */
+/* Lists what the table omits: each model's text, and which names are data or parameters. */
 static ms_status write_models(writer *self)
 {
     bool has_heading = false;
@@ -114,7 +114,7 @@ static ms_status write_models(writer *self)
             continue;
         text.size = 0;
         describe_model(self->ranking, self->shown.items[i],
-                       cut || self->shown.count <= ROWS_SPELT_OUT, has_values, &text);
+                       cut || self->shown.count <= MAX_FULL_TEXTS, has_values, &text);
         if (!has_heading)
             ms_page_heading(&self->page, "Models");
         has_heading = true;

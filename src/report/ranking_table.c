@@ -7,62 +7,63 @@ static const double MIN_PRINTED_ERROR = 0.005;
 /* A posterior probability this close to the weight differs only by rounding error. */
 static const double WEIGHT_TOLERANCE = 1e-9;
 
-typedef enum { DF, SCORE, ERROR, DELTA, DELTA_ERROR, WEIGHT, POSTERIOR, FIGURE_COUNT } figure;
+typedef enum { DF, SCORE, ERROR, DELTA, DELTA_ERROR, WEIGHT, POSTERIOR, QUANTITY_COUNT } quantity;
 
 typedef struct column {
-    figure what;
+    quantity quantity;
     size_t criterion;
 } column;
 
-typedef struct lister {
+typedef struct table_builder {
     const ms_ranking *ranking;
     const ms_shown *shown;
     ms_grid *grid;
     column *columns;
     size_t count;
-} lister;
+} table_builder;
 
-static double read_cell(ms_shown_row shown, column place)
+static double read_cell(ms_shown_row shown, column spec)
 {
     const ms_ranking_row *row = shown.row;
-    double score = row->values[place.criterion];
+    double score = row->values[spec.criterion];
     bool has_error = shown.model->scores && isfinite(score);
-    const double figures[FIGURE_COUNT] = {
+    const double figures[QUANTITY_COUNT] = {
         [DF] = row->df,
         [SCORE] = score,
-        [ERROR] = has_error ? shown.model->scores[place.criterion].se : NAN,
+        [ERROR] = has_error ? shown.model->scores[spec.criterion].se : NAN,
         [DELTA] = row->delta,
         [DELTA_ERROR] = row->rank == 1 ? NAN : row->delta_se,
         [WEIGHT] = row->weight,
         [POSTERIOR] = row->posterior};
-    return figures[place.what];
+    return figures[spec.quantity];
 }
 
-static bool is_informative(ms_shown_row shown, column place, ms_grid_kind kind)
+static bool is_informative(ms_shown_row shown, column spec, ms_grid_kind kind)
 {
-    double value = read_cell(shown, place);
-    if (place.what == ERROR)
+    double value = read_cell(shown, spec);
+    if (spec.quantity == ERROR)
         return value > (kind == MS_GRID_SCORE ? MIN_PRINTED_ERROR : 0);
-    if (place.what == POSTERIOR && fabs(value - shown.row->weight) < WEIGHT_TOLERANCE)
+    if (spec.quantity == POSTERIOR && fabs(value - shown.row->weight) < WEIGHT_TOLERANCE)
         return false;
     return isfinite(value);
 }
 
-/* Adds the column, unless no row has anything to tell in it. Returns whether it did. */
-static bool add_if_informative(lister *self, const char *title, ms_grid_kind kind, column place)
+/* Adds the column if it is informative in some row, and returns whether it did. */
+static bool add_if_informative(table_builder *self, const char *title, ms_grid_kind kind,
+                               column spec)
 {
-    bool wanted = place.what == SCORE && place.criterion == self->ranking->by;
+    bool wanted = spec.quantity == SCORE && spec.criterion == self->ranking->by;
     for (size_t i = 0; i < self->shown->count && !wanted; i++)
-        wanted = is_informative(self->shown->items[i], place, kind);
+        wanted = is_informative(self->shown->items[i], spec, kind);
     if (wanted) {
         ms_grid_add_column(self->grid, title, kind);
-        self->columns[self->count++] = place;
+        self->columns[self->count++] = spec;
     }
     return wanted;
 }
 
-/* Returns whether any holds errors. The criterion that ranks comes first. */
-static bool add_columns(lister *self, const ms_ranking_symbols *symbols)
+/* Adds the columns, the ranking criterion's first. Returns whether any has standard errors. */
+static bool add_columns(table_builder *self, const ms_ranking_symbols *symbols)
 {
     const ms_ranking *ranking = self->ranking;
     bool has_errors = false;
@@ -86,18 +87,18 @@ static bool add_columns(lister *self, const ms_ranking_symbols *symbols)
 
 ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
                                  const ms_ranking_symbols *symbols, ms_grid *grid,
-                                 ms_ranking_legend *listed)
+                                 ms_ranking_legend *legend)
 {
-    lister self = {.ranking = ranking, .shown = shown, .grid = grid};
-    MS_ALLOC(task, &grid->arena, self.columns, 2 * ranking->criterion_count + FIGURE_COUNT);
+    table_builder self = {.ranking = ranking, .shown = shown, .grid = grid};
+    MS_ALLOC(task, &grid->arena, self.columns, 2 * ranking->criterion_count + QUANTITY_COUNT);
     ms_grid_add_key(grid, "#", MS_GRID_COUNT);
     ms_grid_add_key(grid, "model", MS_GRID_TEXT);
     ms_grid_add_column(grid, "", MS_GRID_TEXT);
-    *listed = (ms_ranking_legend){.has_errors = add_columns(&self, symbols)};
+    *legend = (ms_ranking_legend){.has_errors = add_columns(&self, symbols)};
     MS_TEXT(name);
     for (size_t i = 0; i < shown->count; i++) {
         const ms_ranking_row *row = shown->items[i].row;
-        listed->has_front |= row->pareto;
+        legend->has_front |= row->pareto;
         ms_grid_number(grid, row->rank > 0 ? (double)row->rank : NAN);
         name.size = 0;
         ms_add_search_label(row, &name);

@@ -3,7 +3,7 @@
 
 #include "report/shown.h"
 
-/* What the table prints where a terminal has fewer characters than a browser. */
+/* The symbols, which are ASCII for a terminal and Unicode for HTML. */
 typedef struct ms_ranking_symbols {
     const char *delta;
     const char *error;
@@ -21,4 +21,4 @@ typedef struct ms_ranking_legend {
 /* Fills and finishes an empty grid. */
 ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
                                  const ms_ranking_symbols *symbols, ms_grid *grid,
-                                 ms_ranking_legend *listed);
+                                 ms_ranking_legend *legend);

@@ -12,7 +12,7 @@ typedef enum ms_result_kind {
     MS_RESULT_PREDICT
 } ms_result_kind;
 
-/* Besides fold numbers, which count from 1. */
+/* A row is assigned a fold number, counted from 1, or one of these codes. */
 enum {
     MS_ASSIGNED_NOTHING = 0, /* a dropped row */
     MS_ASSIGNED_TRAIN = -1,

@@ -8,9 +8,9 @@
 
 enum { ROWS_BETWEEN_POLLS = 256 };
 
-size_t ms_result_top(const ms_result *result, size_t usual)
+size_t ms_result_top(const ms_result *result, size_t default_count)
 {
-    size_t top = result->options.top > 0 ? (size_t)result->options.top : usual;
+    size_t top = result->options.top > 0 ? (size_t)result->options.top : default_count;
     return top < result->ranking.row_count ? top : result->ranking.row_count;
 }
 

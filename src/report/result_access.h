@@ -3,15 +3,15 @@
 
 #include "report/result.h"
 
-/* Rows in a table for people, unless --top says otherwise. */
+/* The default of --top for the formats that people read. */
 enum { MS_ROWS_SHOWN = 20 };
 
 /* The model result is valid only during the call. */
 typedef ms_status (*ms_row_visitor)(ms_task *task, void *state, const ms_ranking_row *row,
                                     const ms_model_result *model);
 
-/* How many of the first rows to show: --top, or else `usual`. */
-size_t ms_result_top(const ms_result *result, size_t usual);
+/* How many of the first rows to show: --top, or else `default_count`. */
+size_t ms_result_top(const ms_result *result, size_t default_count);
 
 /* Visits the first `count` rows in order, and then the selected one if it lies beyond them. */
 ms_status ms_visit_rows(ms_task *task, const ms_ranking *ranking, size_t count,
@@ -46,7 +46,7 @@ typedef struct ms_expressions {
     const char *c;
     const char *latex;
     const char *dummy; /* one of the variables that stand for levels of factors; or NULL */
-    /* Duan's constant as it stands in the expression, for a log or a root; else NaN. */
+    /* Duan's smearing estimate: a factor for a log response, a term for a root; else NaN. */
     double smearing_factor;
     double smearing_term;
 } ms_expressions;

@@ -26,7 +26,7 @@ static double round_within(double value, double tolerance)
     return value;
 }
 
-/* The sampled rows of the data, with every level's variable at 1 so that each term counts. */
+/* Copies the sampled rows, with every dummy variable at 1 so that each term contributes. */
 static ms_status sample_table(ms_task *task, const ms_table *names, const ms_data *data,
                               ms_rows sample, ms_arena *arena, ms_table *table)
 {
@@ -43,7 +43,7 @@ static ms_status sample_table(ms_task *task, const ms_table *names, const ms_dat
     return MODSEL_OK;
 }
 
-/* The size of each row's error: its residual, but at least the median residual. */
+/* Sets each row's error scale to its absolute residual, or to the median one if that is larger. */
 static ms_status find_scales(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                              ms_rows sample, double *scales)
 {
@@ -92,9 +92,7 @@ ms_status ms_round_constants(ms_task *task, ms_expr expr, const ms_table *names,
         for (size_t i = 0; i < sample.count; i++)
             sensitivity =
                 fmax(sensitivity, fabs(jacobian[node->index * sample.count + i]) / scales[i]);
-        /* Independent roundings add in quadrature. A threshold has no derivative, so is not
-         * rounded.
-         */
+        /* Independent errors add in quadrature. A threshold has derivative 0, and stays exact. */
         double tolerance =
             sensitivity > 0 ? RESIDUAL_FRACTION / sensitivity / sqrt((double)count) : 0;
         *node =

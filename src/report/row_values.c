@@ -1,4 +1,4 @@
-/* Results with a value for each row of the user's table: splits and predictions. */
+/* Writes the results that have a value for each row of the data: splits and predictions. */
 #include "report/grid.h"
 #include "report/json.h"
 #include "report/result_access.h"
@@ -18,19 +18,19 @@ static ms_status poll_row(ms_task *task, ms_text *out, size_t row)
     return ms_task_poll(task);
 }
 
-/* NULL for a fold's number, or a dropped row. */
-static const char *part_name(int32_t place)
+/* Returns NULL for a fold number or a dropped row. */
+static const char *part_name(int32_t code)
 {
     static const char *const NAMES[] = {[-MS_ASSIGNED_TRAIN] = "train",
                                         [-MS_ASSIGNED_VALIDATION] = "validation",
                                         [-MS_ASSIGNED_TEST] = "test",
                                         [-MS_ASSIGNED_SPARE] = "spare"};
-    return place < 0 ? NAMES[-place] : NULL;
+    return code < 0 ? NAMES[-code] : NULL;
 }
 
-static double fold_number(int32_t place)
+static double fold_number(int32_t code)
 {
-    return place > 0 ? (double)place : NAN;
+    return code > 0 ? (double)code : NAN;
 }
 
 static void write_assignment(ms_json *json, const char *key, const ms_assignment *assignment,
@@ -38,11 +38,11 @@ static void write_assignment(ms_json *json, const char *key, const ms_assignment
 {
     ms_json_list(json, key, MS_JSON_ONE_LINE);
     for (size_t i = 0; i < assignment->row_count; i++) {
-        int32_t place = assignment->places[repeat * assignment->row_count + i];
-        if (part_name(place))
-            ms_json_string(json, NULL, part_name(place));
+        int32_t code = assignment->places[repeat * assignment->row_count + i];
+        if (part_name(code))
+            ms_json_string(json, NULL, part_name(code));
         else
-            ms_json_number(json, NULL, fold_number(place));
+            ms_json_number(json, NULL, fold_number(code));
     }
     ms_json_close(json);
 }
@@ -87,11 +87,11 @@ ms_status ms_write_split(ms_task *task, const ms_result *result, const char *for
         MS_TRY(poll_row(task, out, i));
         ms_grid_number(&grid, (double)i + 1);
         for (size_t repeat = 0; repeat < assignment->repeat_count; repeat++) {
-            int32_t place = assignment->places[repeat * assignment->row_count + i];
-            if (part_name(place))
-                ms_grid_text(&grid, part_name(place));
+            int32_t code = assignment->places[repeat * assignment->row_count + i];
+            if (part_name(code))
+                ms_grid_text(&grid, part_name(code));
             else
-                ms_grid_number(&grid, fold_number(place));
+                ms_grid_number(&grid, fold_number(code));
         }
     }
     ms_grid_finish(&grid);
@@ -127,7 +127,7 @@ static ms_status write_predictions_json(ms_task *task, const ms_result *result, 
     return MODSEL_OK;
 }
 
-/* Predictions with no intervals are shown finely enough to tell a thousandth of their range. */
+/* Predictions without intervals are rounded as if their error were 0.1% of their range. */
 static double resolution_of(const ms_predictions *predictions)
 {
     double minimum = INFINITY, maximum = -INFINITY;

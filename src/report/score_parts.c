@@ -1,4 +1,4 @@
-/* The leading models' scores, as a cost of the data plus a cost of the model. */
+/* Writes the top models' scores as a lack-of-fit term plus complexity penalties. */
 #include "report/sections.h"
 
 #include <math.h>
@@ -32,7 +32,7 @@ static size_t count_part_columns(const ms_ranking *ranking, size_t c)
     return strcmp(name, "aic") == 0 || strcmp(name, "bic") == 0 || strcmp(name, "mdl") == 0 ? 2 : 0;
 }
 
-/* With no row, this declares the columns, whose titles follow `best`. */
+/* Writes a row's cells or, given no row, adds the columns, titled from the scores of `best`. */
 static void put_parts(ms_grid *grid, const ms_ranking *ranking, const ms_model_result *best,
                       ms_shown_row shown)
 {

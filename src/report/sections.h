@@ -1,19 +1,18 @@
-/* The parts of the page that people read for rank and fit. */
+/* The sections of the readable output of rank and fit. */
 #pragma once
 
 #include "report/shown.h"
 
-/* Nothing where no criterion has parts. */
+/* Writes nothing if no criterion has parts. */
 void ms_write_score_parts(ms_page *page, const ms_ranking *ranking, const ms_shown *shown);
 
-/* Of a ranking that has a `nested`. */
+/* The ranking must have a `nested` result. */
 void ms_write_nested(ms_page *page, const ms_ranking *ranking);
 
-/* Failures, warnings and unavailable criteria, each said once with the models that it concerns. */
+/* Writes each failure, warning and unavailable criterion once, with the models that it concerns. */
 ms_status ms_write_warnings(ms_task *task, ms_page *page, const ms_ranking *ranking,
                             const ms_shown *shown);
 
-/* One model in detail. */
 ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
                           ms_shown_row shown);
 

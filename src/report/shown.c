@@ -55,10 +55,10 @@ void ms_explain_search_label(const ms_ranking *ranking, const ms_shown *shown, m
 
 const char *ms_same_as_words(const ms_ranking *ranking, const ms_ranking_row *row)
 {
-    const ms_ranking_row *leader = ranking->rows;
-    while (leader < row && strcmp(leader->name, row->same_as) != 0)
-        leader++;
-    return row->scores_search || leader->scores_search
+    const ms_ranking_row *original = ranking->rows;
+    while (original < row && strcmp(original->name, row->same_as) != 0)
+        original++;
+    return row->scores_search || original->scores_search
                ? "another procedure, which on all the rows ends at the curve of"
                : "the same fit as";
 }
@@ -79,14 +79,14 @@ ms_status ms_leading_terms(ms_task *task, const ms_ranking *ranking, size_t max_
 {
     MS_SCRATCH(scratch);
     double *weights;
-    size_t *places;
+    size_t *indices;
     MS_ALLOC(task, &scratch, weights, ranking->importance_count);
-    MS_ALLOC(task, &scratch, places, max_count);
+    MS_ALLOC(task, &scratch, indices, max_count);
     for (size_t i = 0; i < ranking->importance_count; i++)
         weights[i] = ranking->importance[i].weight;
-    *count = ms_pick_largest(ranking->importance_count, weights, max_count, places);
+    *count = ms_pick_largest(ranking->importance_count, weights, max_count, indices);
     for (size_t i = 0; i < *count; i++)
-        terms[i] = ranking->importance[places[i]];
+        terms[i] = ranking->importance[indices[i]];
     return MODSEL_OK;
 }
 
@@ -96,12 +96,12 @@ size_t ms_pick_largest(size_t count, const double *values, size_t max_count, siz
     for (size_t i = 0; i < count; i++) {
         if (isnan(values[i]))
             continue;
-        size_t place = found < max_count ? found++ : max_count;
-        for (; place > 0 && values[i] > values[best[place - 1]]; place--)
-            if (place < max_count)
-                best[place] = best[place - 1];
-        if (place < max_count)
-            best[place] = i;
+        size_t position = found < max_count ? found++ : max_count;
+        for (; position > 0 && values[i] > values[best[position - 1]]; position--)
+            if (position < max_count)
+                best[position] = best[position - 1];
+        if (position < max_count)
+            best[position] = i;
     }
     return found;
 }

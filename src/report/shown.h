@@ -15,17 +15,17 @@ typedef struct ms_shown {
     ms_shown_row chosen; /* that of ms_detailed_row(); empty where there are no rows */
 } ms_shown;
 
-/* The rows that --top asks for, up to `max_count`, and the selected one if it lies beyond them. */
+/* Lists the rows that --top asks for, up to `max_count`, and the selected one in any case. */
 ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count, ms_arena *arena,
                         ms_shown *shown);
 
-/* Whether a model has a name of its own, rather than all or the end of its text. */
+/* Whether a model's name is a label, rather than its text or the right side of that. */
 bool ms_has_label(ms_shown_row shown);
 
-/* "best of size 2: " for a row that scores a search, to go before its name; else nothing. */
+/* Appends a prefix such as "best of size 2: " if the row scores a search procedure. */
 void ms_add_search_label(const ms_ranking_row *row, ms_text *out);
 
-/* The sentence that explains that label, where a shown row has it. */
+/* Appends a sentence that explains that prefix, if a shown row has it. */
 void ms_explain_search_label(const ms_ranking *ranking, const ms_shown *shown, ms_text *out);
 
 /* The words that go before the name of `row->same_as`. */
@@ -34,7 +34,7 @@ const char *ms_same_as_words(const ms_ranking *ranking, const ms_ranking_row *ro
 /* How a criterion's scores are rounded. */
 ms_grid_kind ms_score_kind(const ms_criterion *criterion);
 
-/* What the terms' importance sums: a criterion without weights borrows BIC's. */
+/* Names the weights that importance sums. BIC's are used if the criterion defines none. */
 const char *ms_importance_weight(const ms_ranking *ranking);
 
 /* Finds the `max_count` most important terms, in descending order. */

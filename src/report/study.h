@@ -10,9 +10,9 @@ ms_status ms_write_study(ms_task *task, const ms_result *result, const char *for
 
 void ms_write_study_json(const ms_result *result, ms_text *out);
 
-/* Of the first `top` models; of all, for 0. */
+/* Writes the first `top` models, or all of them if it is 0. */
 void ms_write_study_tables(ms_page *page, const ms_study *study, size_t top);
 
-/* In plain sentences: what was simulated, and what came out best. */
+/* These append plain sentences on what was simulated, and on which model and criterion did best. */
 void ms_study_describe(const ms_study *study, ms_text *out);
 void ms_study_verdict(const ms_study *study, ms_text *out);

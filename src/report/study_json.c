@@ -6,14 +6,14 @@
 #include <math.h>
 
 static void write_selection_rates(ms_json *json, const ms_study *study,
-                                  const ms_studied_model *model, bool errors)
+                                  const ms_studied_model *model, bool standard_errors)
 {
     ms_json_object(json, "picked", MS_JSON_ONE_LINE);
     for (size_t c = 0; c < study->criterion_count; c++) {
         double fraction = model->picked[c];
         ms_json_number(json, study->criteria[c]->name,
-                       errors ? sqrt(fraction * (1 - fraction) / (double)study->repeats)
-                              : fraction);
+                       standard_errors ? sqrt(fraction * (1 - fraction) / (double)study->repeats)
+                                       : fraction);
     }
     ms_json_close(json);
 }
@@ -23,12 +23,12 @@ static void write_statistics(ms_json *json, const ms_study *study, const ms_stud
     ms_json_number(json, "failed_repeats", (double)model->failures);
     if (model->failures == study->repeats)
         return;
-    for (int errors = 0; errors < 2; errors++) {
-        ms_json_object(json, errors ? "study_se" : "study", MS_JSON_LINES);
+    for (int standard_errors = 0; standard_errors < 2; standard_errors++) {
+        ms_json_object(json, standard_errors ? "study_se" : "study", MS_JSON_LINES);
         for (ms_figure f = 0; f < MS_FIGURE_COUNT; f++)
             ms_json_number(json, ms_figure_name(f),
-                           errors ? model->figures[f].se : model->figures[f].value);
-        write_selection_rates(json, study, model, errors);
+                           standard_errors ? model->figures[f].se : model->figures[f].value);
+        write_selection_rates(json, study, model, standard_errors);
         ms_json_close(json);
     }
 }
@@ -42,7 +42,7 @@ static void write_criterion(ms_json *json, const ms_studied_criterion *criterion
     ms_json_number(json, "median_test_error_se", criterion->median_test_error.se);
 }
 
-/* Of one model or one criterion, at every size. */
+/* Writes the learning curve of one model or criterion: its results at every sample size. */
 static void write_curve(ms_json *json, const ms_study *study, size_t index, bool of_model)
 {
     if (study->size_count < 2)

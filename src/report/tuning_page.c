@@ -47,7 +47,7 @@ static void write_path(ms_page *page, const ms_tuning *tuning)
     ms_grid_finish(&grid);
 }
 
-/* Says nothing where all the terms are there from the start, as for ridge. */
+/* Lists the terms in the order in which they enter the path, unless all enter at once (ridge). */
 static ms_status write_entry_order(ms_task *task, ms_page *page, const ms_tuning *tuning)
 {
     MS_SCRATCH(scratch);

@@ -8,7 +8,7 @@ enum { MAX_NAMES = 6, MAX_WORDINGS = 3, WIDEST_NAME = 24 };
 typedef struct diagnostic {
     const char *topic; /* Many diagnostics on one topic are merged. */
     const char *message;
-    size_t model; /* among those shown */
+    size_t model; /* an index into the rows shown */
     bool is_written;
 } diagnostic;
 

@@ -10,9 +10,11 @@ static const double MIN_FIXED = 0.9e-3, MAX_FIXED = 1e6;
 
 static const double MARGIN = 0.05;      /* This fraction of the range keeps points off the frame. */
 static const double MAX_OVERSHOOT = 20; /* Positions are clamped to this many axis lengths. */
-static const double MIN_RELATIVE_SPAN = 1e-11;          /* A smaller range is rounding error. */
+static const double MIN_RELATIVE_SPAN = 1e-11;             /* A smaller range is rounding error. */
+static const double MIN_LOG_SPAN = 1e-6, LOG_MARGIN = 0.1; /* A shorter log axis is widened. */
 static const double LARGEST = 1e307, SMALLEST = 1e-305; /* Spans must not overflow or underflow. */
 
+/* Returns the value on the axis's own scale, linear or log10, or NaN if it cannot be drawn. */
 static double transform(const ms_axis_scale *scale, double value)
 {
     if (!isfinite(value))
@@ -42,8 +44,8 @@ void ms_axis_add_margin(ms_axis_scale *scale)
     }
     double size = fmax(fabs(scale->low), fabs(scale->high)), span = scale->high - scale->low;
     double margin = MARGIN * span;
-    if (scale->axis->log && span < 1e-6)
-        margin = 0.1;
+    if (scale->axis->log && span < MIN_LOG_SPAN)
+        margin = LOG_MARGIN;
     else if (span <= MIN_RELATIVE_SPAN * size || span < SMALLEST)
         margin = size < SMALLEST || scale->axis->whole ? 1 : size / 10;
     scale->low -= margin;
@@ -61,7 +63,8 @@ double ms_axis_position(const ms_axis_scale *scale, double value)
     return scale->start + fraction * (scale->end - scale->start);
 }
 
-/* With the digits down to that of `unit`, and an exponent where `size` is far from 1. */
+/* Labels the tick down to the digit of `unit`, with an exponent if `size` is far from 1. The small
+ * offsets keep the logarithm of a power of 10 from rounding below its integer. */
 static void add_tick(ms_axis_scale *scale, double value, double unit, double size)
 {
     if (scale->tick_count == MS_MAX_TICKS || !isfinite(value) || !(unit > 0))
@@ -101,12 +104,13 @@ static void tick_evenly(ms_axis_scale *scale, double low, double high, size_t ma
         add_tick(scale, (first + (double)i) * step, step, fmax(fabs(low), fabs(high)));
 }
 
+/* Ticks a log axis with up to three values a decade, or skips decades if there are many. */
 static void tick_decades(ms_axis_scale *scale, size_t max_count)
 {
     static const double MULTIPLES[][3] = {{1, 2, 5}, {1, 3}, {1}};
-    double decades = scale->high - scale->low, capacity = (double)max_count / decades;
-    const double *multiples = MULTIPLES[capacity >= 3 ? 0 : capacity >= 2 ? 1 : 2];
-    int stride = (int)fmax(1, round_step(1 / capacity));
+    double decades = scale->high - scale->low, per_decade = (double)max_count / decades;
+    const double *multiples = MULTIPLES[per_decade >= 3 ? 0 : per_decade >= 2 ? 1 : 2];
+    int stride = (int)fmax(1, round_step(1 / per_decade));
     for (int power = (int)floor(scale->low / stride) * stride; power <= scale->high;
          power += stride) {
         for (size_t i = 0; i < 3 && multiples[i] > 0; i++) {

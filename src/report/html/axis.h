@@ -1,4 +1,4 @@
-/* The range and ticks of one side of a chart. */
+/* The range and ticks of one axis of a chart. */
 #pragma once
 
 #include "report/page.h"
@@ -10,7 +10,7 @@ typedef struct ms_chart_axis {
     bool log;     /* values that are not positive fall off the chart */
     bool whole;   /* ticks only at whole numbers */
     double floor; /* of a log axis: smaller values fall off the chart */
-    /* An axis of names has them at 0, 1, 2 and so on, from the left or the top. */
+    /* A categorical axis puts its names at 0, 1, 2 and so on, from the left or the top. */
     size_t name_count;
     const char *const *names;
 } ms_chart_axis;
@@ -21,7 +21,7 @@ typedef struct ms_axis_scale {
     bool has_values;
     double low; /* on a log axis, the logarithm */
     double high;
-    double start; /* where `low` and `high` are drawn */
+    double start; /* the pixel coordinates of `low` and `high` */
     double end;
     size_t tick_count;
     double ticks[MS_MAX_TICKS];
@@ -30,11 +30,10 @@ typedef struct ms_axis_scale {
 
 void ms_axis_include(ms_axis_scale *scale, double value);
 
-/* Adds a margin to the range. */
 void ms_axis_add_margin(ms_axis_scale *scale);
 
 /* Chooses up to `max_count` round values. Returns the length of the longest label. */
 size_t ms_axis_choose_ticks(ms_axis_scale *scale, size_t max_count);
 
-/* Where a value is drawn: NaN for nowhere, and never very far outside the chart. */
+/* Returns the pixel coordinate, clamped near the chart, or NaN if the value cannot be drawn. */
 double ms_axis_position(const ms_axis_scale *scale, double value);

@@ -10,16 +10,17 @@
 
 static const double DIGIT_WIDTH = 7; /* Tick labels are digits, which are wider than the average. */
 
+/* Lengths are in pixels. Two charts of this width fit side by side on a page. */
 enum {
     WIDTH = 440,
     PLOT_HEIGHT = 230,
-    EDGE = 8,
+    PADDING = 8,
     RIGHT_MARGIN = 16,
     LINE_HEIGHT = 17,
-    NAME_PITCH = 21,
-    NARROWEST_CELL = 30,
+    CATEGORY_HEIGHT = 21,
+    MIN_CELL_WIDTH = 30,
     KEY_WIDTH = 25,
-    LONGEST_KEY = 56,
+    MAX_LABEL_LENGTH = 56,
     MAX_TICKS = 8
 };
 
@@ -35,8 +36,8 @@ typedef struct frame {
     double width;
     double top;
     double bottom;
-    double label_y; /* of the x axis's label */
-    bool slants;    /* the names along the x axis */
+    double label_y;     /* of the x axis's label */
+    bool rotates_names; /* because those of the x axis would overlap */
 } frame;
 
 bool ms_spans_decades(size_t count, const double *values, double decades)
@@ -91,6 +92,8 @@ static bool find_ranges(const ms_chart *chart, ms_axis_scale *x, ms_axis_scale *
     return x->has_values && (y->has_values || chart->y.name_count > 0);
 }
 
+/* Estimates the width in pixels, once the text is cut to `longest` characters. Wide letters,
+ * capitals and narrow characters each adjust the mean width. */
 static double text_width(const char *text, size_t longest)
 {
     double count = (double)ms_display_width(text), width = CHARACTER_WIDTH * count;
@@ -102,11 +105,11 @@ static double text_width(const char *text, size_t longest)
     return count > (double)longest ? width * (double)(longest + 1) / count : width;
 }
 
-/* How many characters of a label fit across a chart. */
+/* Returns how many characters of a label fit across a chart. */
 static size_t label_capacity(const char *label)
 {
-    size_t longest = LONGEST_KEY;
-    while (text_width(label, longest) > WIDTH - KEY_WIDTH - 4 * EDGE)
+    size_t longest = MAX_LABEL_LENGTH;
+    while (text_width(label, longest) > WIDTH - KEY_WIDTH - 4 * PADDING)
         longest--;
     return longest;
 }
@@ -119,21 +122,24 @@ static double widest_name(const ms_chart_axis *axis)
     return widest;
 }
 
+/* Positions the axes around their labels, and thins the x ticks until their labels fit. */
 static void lay_out(frame *self)
 {
     const ms_chart *chart = self->chart;
     ms_axis_scale *x = &self->canvas.x, *y = &self->canvas.y;
-    self->top = EDGE;
-    self->bottom = EDGE + (chart->y.names ? NAME_PITCH * (double)chart->y.name_count : PLOT_HEIGHT);
+    self->top = PADDING;
+    self->bottom =
+        PADDING + (chart->y.names ? CATEGORY_HEIGHT * (double)chart->y.name_count : PLOT_HEIGHT);
     y->start = chart->y.names ? self->top : self->bottom;
     y->end = chart->y.names ? self->bottom : self->top;
     double labels = DIGIT_WIDTH * (double)ms_axis_choose_ticks(y, MAX_TICKS);
-    x->start = round(2 * EDGE + (chart->y.names ? widest_name(&chart->y) : LINE_HEIGHT + labels));
+    x->start =
+        round(2 * PADDING + (chart->y.names ? widest_name(&chart->y) : LINE_HEIGHT + labels));
     self->width =
-        fmax(WIDTH, x->start + NARROWEST_CELL * (double)chart->x.name_count + RIGHT_MARGIN);
+        fmax(WIDTH, x->start + MIN_CELL_WIDTH * (double)chart->x.name_count + RIGHT_MARGIN);
     x->end = self->width - RIGHT_MARGIN;
     for (size_t max_count = MAX_TICKS; max_count >= 3; max_count--) {
-        double needed = DIGIT_WIDTH * (double)ms_axis_choose_ticks(x, max_count) + EDGE;
+        double needed = DIGIT_WIDTH * (double)ms_axis_choose_ticks(x, max_count) + PADDING;
         bool fits = true;
         for (size_t i = 1; i < x->tick_count; i++)
             fits &=
@@ -141,9 +147,9 @@ static void lay_out(frame *self)
         if (fits)
             break;
     }
-    self->slants = widest_name(&chart->x) * (double)chart->x.name_count > x->end - x->start;
+    self->rotates_names = widest_name(&chart->x) * (double)chart->x.name_count > x->end - x->start;
     self->label_y =
-        self->bottom + 2 * LINE_HEIGHT + (self->slants ? widest_name(&chart->x) / 2 : 0);
+        self->bottom + 2 * LINE_HEIGHT + (self->rotates_names ? widest_name(&chart->x) / 2 : 0);
 }
 
 static void write_text(ms_text *out, double x, double y, const char *anchor, int angle,
@@ -187,10 +193,11 @@ static void write_axis_label(const frame *self, const ms_chart_axis *axis, bool 
     MS_TEXT(label);
     ms_text_printf(&label, "%s%s", axis->label, axis->log ? " (log scale)" : "");
     /* A label too long for the axis moves left, under the names. */
-    double middle = fmin((x->start + x->end) / 2,
-                         self->width - EDGE - text_width(ms_text_string(&label), LONGEST_KEY) / 2);
+    double middle =
+        fmin((x->start + x->end) / 2,
+             self->width - PADDING - text_width(ms_text_string(&label), MAX_LABEL_LENGTH) / 2);
     if (vertical)
-        write_text(self->canvas.out, EDGE + 6, (self->top + self->bottom) / 2, "middle", -90,
+        write_text(self->canvas.out, PADDING + 6, (self->top + self->bottom) / 2, "middle", -90,
                    ms_text_string(&label), 40);
     else
         write_text(self->canvas.out, middle, self->label_y, "middle", 0, ms_text_string(&label),
@@ -203,14 +210,14 @@ static void write_axes(const frame *self)
     ms_text *out = self->canvas.out;
     const ms_axis_scale *x = &self->canvas.x, *y = &self->canvas.y;
     for (size_t i = 0; i < x->tick_count; i++) {
-        double reach = DIGIT_WIDTH / 2 * (double)strlen(x->labels[i].text);
-        write_text(out, fmin(ms_axis_position(x, x->ticks[i]), self->width - reach),
+        double half_width = DIGIT_WIDTH / 2 * (double)strlen(x->labels[i].text);
+        write_text(out, fmin(ms_axis_position(x, x->ticks[i]), self->width - half_width),
                    self->bottom + 15, "middle", 0, x->labels[i].text, MS_CHART_LONGEST_NAME);
     }
     for (size_t i = 0; i < x->axis->name_count; i++)
         write_text(out, ms_axis_position(x, (double)i), self->bottom + 13,
-                   self->slants ? "end" : "middle", self->slants ? -40 : 0, x->axis->names[i],
-                   MS_CHART_LONGEST_NAME);
+                   self->rotates_names ? "end" : "middle", self->rotates_names ? -40 : 0,
+                   x->axis->names[i], MS_CHART_LONGEST_NAME);
     for (size_t i = 0; i < y->tick_count + y->axis->name_count; i++)
         write_text(out, x->start - 6,
                    ms_axis_position(y, y->axis->names ? (double)i : y->ticks[i]) + 4, "end", 0,
@@ -231,7 +238,7 @@ static double write_legend(const frame *self)
             continue;
         double width = KEY_WIDTH + text_width(layer->label, label_capacity(layer->label));
         if (x + width > self->width) {
-            x = 2 * EDGE;
+            x = 2 * PADDING;
             y += y == self->label_y ? LINE_HEIGHT + 4 : LINE_HEIGHT;
         }
         ms_draw_key(self->canvas.out, layer, x + 10, y - 4);
@@ -239,7 +246,7 @@ static double write_legend(const frame *self)
                    label_capacity(layer->label));
         x += width + 12;
     }
-    return ceil(y + EDGE);
+    return ceil(y + PADDING);
 }
 
 static ms_status draw(frame *self, ms_task *task, const char *name, ms_text *svg)

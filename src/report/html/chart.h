@@ -4,12 +4,12 @@
 
 #include "report/html/axis.h"
 
-enum { MS_CHART_LONGEST_NAME = 28 }; /* a longer name on an axis loses its middle */
+enum { MS_CHART_LONGEST_NAME = 28 }; /* A longer name on an axis is cut in the middle. */
 
 enum { MS_MAX_LAYERS = 72 };
 enum { MS_MAX_SPARSE_POINTS = 200 }; /* More points overlap, and so are drawn more lightly. */
 
-/* Okabe and Ito's colours, which stay apart under colour blindness, after the colour of text. */
+/* The text colour, and then Okabe and Ito's palette, which suits colour-blind readers. */
 typedef enum ms_colour {
     MS_FOREGROUND,
     MS_BLUE,
@@ -25,16 +25,16 @@ typedef enum ms_colour {
 enum { MS_SERIES_COLOURS = MS_GREY - MS_BLUE };
 
 typedef enum ms_mark {
-    MS_MARK_POINTS, /* any number of them */
+    MS_MARK_POINTS, /* a scatter plot of any size */
     MS_MARK_DOTS,   /* a few larger ones, with error bars from `low` to `high` if those are given */
-    MS_MARK_RINGS,  /* round dots that stand out */
-    MS_MARK_LINE,   /* broken at a value that does not exist */
+    MS_MARK_RINGS,  /* open circles that highlight points */
+    MS_MARK_LINE,   /* with a gap at each NaN */
     MS_MARK_BAND,   /* from `low` to `high` at each x */
     MS_MARK_BARS,   /* from `low` to `high` beside each name of the y axis */
     MS_MARK_CELLS,  /* for two axes of names: `texts`, shaded by `high` from 0 to 1, row by row */
     MS_MARK_HORIZONTAL, /* the line y = at */
     MS_MARK_VERTICAL,   /* the line x = at */
-    MS_MARK_SLOPE       /* the line y = at x, on linear axes */
+    MS_MARK_SLOPE       /* the line y = at * x, on linear axes */
 } ms_mark;
 
 typedef struct ms_layer {
@@ -91,3 +91,5 @@ ms_status ms_plots_add(ms_plot_list *plots, const ms_chart *chart, const char *c
 
 /* Whether values are all positive and so far apart that they need a log axis. */
 bool ms_spans_decades(size_t count, const double *values, double decades);
+/* Over more decades than this, the largest scores would flatten the rest on a linear axis. */
+static const double MS_LOG_SCORE_DECADES = 1.5;

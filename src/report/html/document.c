@@ -6,7 +6,7 @@
 
 enum { LONGEST_SUBJECT = 80, LONGEST_SENTENCES = 2000, LONGEST_COMMAND = 200000 };
 
-/* The policy makes the browser refuse any request, whatever the page holds. */
+/* The content security policy stops the browser from making any network request. */
 static const char HEAD[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
     "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -64,7 +64,7 @@ static const char STYLE[] =
     ".scroll:has(th:nth-child(14)){zoom:.7}.scroll:has(th:nth-child(20)){zoom:.48}}\n"
     "</style>\n";
 
-/* Cells that are not numbers go last either way, and ties keep the order that the page came in. */
+/* Makes tables sortable. Missing values go last, and ties keep their original order. */
 static const char SCRIPT[] =
     "<script>\n"
     "for (const table of document.querySelectorAll('table')) {\n"

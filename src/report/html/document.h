@@ -3,12 +3,12 @@
 
 #include "report/html/chart.h"
 
-/* Up to and including the verdict. `facts` says what was run. */
+/* Writes the head, the title and the conclusion, `verdict`. `facts` says what was run. */
 void ms_document_open(ms_text *out, const char *kind, const char *subject, const char *verdict,
                       const char *facts);
 
 /* Writes nothing if there are no plots. */
 void ms_document_plots(ms_text *out, const ms_plot_list *plots);
 
-/* How to repeat the run, and the end. */
+/* Writes the command and seed that repeat the run, and ends the document. */
 void ms_document_close(ms_text *out, const ms_options *options);

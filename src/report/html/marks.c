@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Beyond this many, points are gathered into cells of the chart. */
+/* To keep the file small, more points than this are binned into cells of CELL_SIZE pixels. */
 enum { MAX_SINGLE_POINTS = 2000, CELL_SIZE = 2, DENSITY_SHADES = 4 };
 
 static const double BAND_OPACITY = 0.18;
@@ -80,31 +80,31 @@ static double y_of(const ms_canvas *canvas, const ms_layer *layer, size_t i)
 static ms_status draw_binned_points(ms_canvas *canvas, ms_task *task, const ms_layer *layer)
 {
     MS_SCRATCH(scratch);
-    size_t across = (size_t)(canvas->x.end / CELL_SIZE) + 1;
-    size_t down = (size_t)(fmax(canvas->y.start, canvas->y.end) / CELL_SIZE) + 1;
+    size_t column_count = (size_t)(canvas->x.end / CELL_SIZE) + 1;
+    size_t row_count = (size_t)(fmax(canvas->y.start, canvas->y.end) / CELL_SIZE) + 1;
     uint32_t *counts, max_count = 0;
-    MS_ALLOC(task, &scratch, counts, across * down);
+    MS_ALLOC(task, &scratch, counts, column_count * row_count);
     for (size_t i = 0; i < layer->count; i++) {
         double x = round(ms_axis_position(&canvas->x, layer->x[i]) / CELL_SIZE);
         double y = round(y_of(canvas, layer, i) / CELL_SIZE);
-        if (!(x >= 0 && x < (double)across && y >= 0 && y < (double)down))
+        if (!(x >= 0 && x < (double)column_count && y >= 0 && y < (double)row_count))
             continue;
-        uint32_t count = ++counts[(size_t)y * across + (size_t)x];
+        uint32_t count = ++counts[(size_t)y * column_count + (size_t)x];
         max_count = count > max_count ? count : max_count;
     }
     for (int shade = 0; shade < DENSITY_SHADES; shade++) {
         double minimum = shade + pow(max_count, (double)shade / DENSITY_SHADES);
         open_stroke(canvas->out, layer, shade == 0 ? 3.4 : 2.8, shade == 0 ? 0.6 : 0.3);
-        for (size_t row = 0; row < down; row++)
-            for (size_t column = 0; column < across; column++)
-                if (counts[row * across + column] >= minimum)
+        for (size_t row = 0; row < row_count; row++)
+            for (size_t column = 0; column < column_count; column++)
+                if (counts[row * column_count + column] >= minimum)
                     ms_text_printf(canvas->out, "M%zu %zuh.1", column * CELL_SIZE, row * CELL_SIZE);
         close_path(canvas->out);
     }
     return MODSEL_OK;
 }
 
-/* An end that a log axis cannot show is drawn at the axis. */
+/* Returns the position of an interval's lower end. On a log axis, 0 or less is at the edge. */
 static double low_end(const ms_axis_scale *scale, double value)
 {
     return scale->axis->log && value <= 0 ? scale->start : ms_axis_position(scale, value);
@@ -124,6 +124,7 @@ static void draw_markers(ms_canvas *canvas, const ms_layer *layer)
                     y_of(canvas, layer, i));
 }
 
+/* Omits points within a pixel of the last one. On a log axis, 0 or less runs off the bottom. */
 static void draw_line(ms_canvas *canvas, const ms_layer *layer)
 {
     double last_x = NAN, last_y = NAN;
@@ -164,14 +165,14 @@ static void draw_band(ms_canvas *canvas, const ms_layer *layer)
     close_path(canvas->out);
 }
 
-static double pitch_of(const ms_axis_scale *scale)
+static double category_spacing(const ms_axis_scale *scale)
 {
     return (scale->end - scale->start) / (double)scale->axis->name_count;
 }
 
 static void draw_bars(ms_canvas *canvas, const ms_layer *layer)
 {
-    double height = 0.68 * pitch_of(&canvas->y);
+    double height = 0.68 * category_spacing(&canvas->y);
     open_fill(canvas->out, layer, 1);
     for (size_t i = 0; i < layer->count; i++) {
         double left = ms_axis_position(&canvas->x, layer->low[i]);
@@ -183,10 +184,10 @@ static void draw_bars(ms_canvas *canvas, const ms_layer *layer)
 
 static void draw_cells(ms_canvas *canvas, const ms_layer *layer)
 {
-    double width = pitch_of(&canvas->x) - 2, height = pitch_of(&canvas->y) - 2;
-    size_t across = canvas->x.axis->name_count;
+    double width = category_spacing(&canvas->x) - 2, height = category_spacing(&canvas->y) - 2;
+    size_t column_count = canvas->x.axis->name_count;
     for (size_t i = 0; i < layer->count; i++) {
-        size_t row = i / across, column = i % across;
+        size_t row = i / column_count, column = i % column_count;
         double x = ms_axis_position(&canvas->x, (double)column);
         double y = ms_axis_position(&canvas->y, (double)row);
         open_fill(canvas->out, layer, 0.04 + 0.56 * fmax(layer->high[i], 0));
@@ -198,7 +199,7 @@ static void draw_cells(ms_canvas *canvas, const ms_layer *layer)
     }
 }
 
-static void draw_rule(ms_canvas *canvas, const ms_layer *layer)
+static void draw_reference_line(ms_canvas *canvas, const ms_layer *layer)
 {
     const ms_axis_scale *x = &canvas->x, *y = &canvas->y;
     open_stroke(canvas->out, layer, line_width(layer), 0.8);
@@ -209,7 +210,7 @@ static void draw_rule(ms_canvas *canvas, const ms_layer *layer)
         add_segment(canvas->out, ms_axis_position(x, layer->at), y->start,
                     ms_axis_position(x, layer->at), y->end);
     else {
-        /* Both ends must be within the chart, since places far outside it are clamped. */
+        /* Both ends must be within the chart, since positions far outside it are clamped. */
         double from = fmax(x->low, y->low / layer->at), to = fmin(x->high, y->high / layer->at);
         add_segment(canvas->out, ms_axis_position(x, from), ms_axis_position(y, layer->at * from),
                     ms_axis_position(x, to), ms_axis_position(y, layer->at * to));
@@ -232,7 +233,7 @@ ms_status ms_draw_layer(ms_canvas *canvas, ms_task *task, const ms_layer *layer)
     else if (layer->mark == MS_MARK_CELLS)
         draw_cells(canvas, layer);
     else
-        draw_rule(canvas, layer);
+        draw_reference_line(canvas, layer);
     return MODSEL_OK;
 }
 

@@ -1,4 +1,4 @@
-/* Drawing one layer of a chart. */
+/* Draws one layer of a chart as SVG elements. */
 #pragma once
 
 #include "report/html/chart.h"
@@ -11,5 +11,5 @@ typedef struct ms_canvas {
 
 ms_status ms_draw_layer(ms_canvas *canvas, ms_task *task, const ms_layer *layer);
 
-/* The layer's sample in a legend, centred at this place. */
+/* Draws the layer's symbol for the legend, centred at (x, y). */
 void ms_draw_key(ms_text *out, const ms_layer *layer, double x, double y);

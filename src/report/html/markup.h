@@ -1,10 +1,10 @@
-/* Text inside HTML and SVG. */
+/* Escapes text for HTML and SVG. */
 #pragma once
 
 #include "base/text.h"
 
-/* Appends text that stays text, in an element or a quoted attribute. */
+/* Appends text, escaped for use in an element or a quoted attribute. */
 void ms_markup_text(ms_text *out, const char *text);
 
-/* The same, but text wider than `width` characters loses its middle. */
+/* Does the same, but cuts the middle out of text wider than `width` characters. */
 void ms_markup_fitted(ms_text *out, const char *text, size_t width);

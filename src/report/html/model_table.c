@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+/* A larger formula is shown as plain text, since MathML does not wrap. */
 enum { MAX_TYPESET_PARAMETERS = 64, LONGEST_TYPESET = 300, LONGEST_NAME = 200 };
 
 typedef struct table_rows {
@@ -68,14 +69,14 @@ static void write_model_cell(const void *state, size_t row, ms_text *out)
     write_model(self->ranking, self->shown->items[row], out);
 }
 
-static void write_legend(const table_rows *self, ms_ranking_legend listed, ms_text *out)
+static void write_legend(const table_rows *self, ms_ranking_legend legend, ms_text *out)
 {
     const ms_ranking *ranking = self->ranking;
     ms_text_printf(out, "<p class=\"aside\">Δ is the gap to the best%s. ",
-                   listed.has_errors ? ", and ± a standard error" : "");
+                   legend.has_errors ? ", and ± a standard error" : "");
     if (ranking->has_set)
         ms_text_printf(out, "● is in the %g%% confidence set. ", 100 * ranking->options->level);
-    if (listed.has_front)
+    if (legend.has_front)
         ms_text_add(out, "P is on the Pareto front. ");
     ms_explain_search_label(ranking, self->shown, out);
     ms_text_add(out, "Click a heading to sort.");
@@ -100,12 +101,12 @@ ms_status ms_write_model_table(ms_task *task, const ms_ranking *ranking, const m
     ms_page page = {.out = out, .style = MS_STYLE_HTML};
     MS_GRID(grid, &page);
     grid.hooks = &hooks;
-    ms_ranking_legend listed;
+    ms_ranking_legend legend;
     for (size_t i = 0; i < shown->count; i++)
         hooks.marked_row = shown->items[i].row == ranking->selected ? i : hooks.marked_row;
     ms_text_add(out, "<section id=\"ranking\">\n");
-    MS_TRY(ms_write_ranking_table(task, ranking, shown, &SYMBOLS, &grid, &listed));
-    write_legend(&self, listed, out);
+    MS_TRY(ms_write_ranking_table(task, ranking, shown, &SYMBOLS, &grid, &legend));
+    write_legend(&self, legend, out);
     ms_text_add(out, "</section>\n");
     return MODSEL_OK;
 }

@@ -6,21 +6,17 @@
 
 static const double TIE_TOLERANCE = 1e-9; /* A smaller relative gap is rounding error. */
 
-enum {
-    MODELS_PLOTTED = 12,
-    LEADERS_IN_RANKS = 8,
-    MAX_IN_RANKS = 16,
-    TERMS_PLOTTED = 20,
-    POOR_FIT_RATIO = 10
-};
+/* More rows than these would make a chart hard to read. */
+enum { MODELS_PLOTTED = 12, LEADERS_IN_RANKS = 8, MAX_IN_RANKS = 16, TERMS_PLOTTED = 20 };
+enum { POOR_FIT_RATIO = 10 }; /* See without_poor_fits(). */
 
-static double size_of(const ms_ranking *ranking, const ms_ranking_row *row)
+static double complexity(const ms_ranking *ranking, const ms_ranking_row *row)
 {
     return ranking->size_is_nodes ? (double)row->nodes : row->df;
 }
 
-/* Finds the front from left to right, as steps. Returns the number of corners. */
-static size_t trace_front(size_t count, const double *sizes, const double *fits, double *x,
+/* Traces the Pareto front as a step function, and returns the number of vertices. */
+static size_t trace_front(size_t count, const double *sizes, const double *nll, double *x,
                           double *y)
 {
     size_t corners = 0;
@@ -38,7 +34,7 @@ static size_t trace_front(size_t count, const double *sizes, const double *fits,
             corners++;
         }
         x[corners] = sizes[next];
-        y[corners++] = fits[next];
+        y[corners++] = nll[next];
     }
 }
 
@@ -57,26 +53,27 @@ static ms_status plot_front(ms_plot_list *plots, const ms_ranking *ranking)
         minimum = fmin(minimum, row->nll);
         maximum = fmax(maximum, row->nll);
         max_on_front = row->pareto ? fmax(max_on_front, row->nll) : max_on_front;
-        whole &= size_of(ranking, row) == floor(size_of(ranking, row));
+        whole &= complexity(ranking, row) == floor(complexity(ranking, row));
     }
     if (count < 2)
         return MODSEL_OK;
-    /* A few very poor fits must not flatten the front. */
+    /* A log scale keeps a few very poor fits from flattening the front. */
     bool log_scale = maximum - minimum > fmin(1000, 10 * (max_on_front - minimum + 5));
     double base = log_scale ? minimum : 0, *x, *y, *step_x, *step_y;
     MS_ALLOC(plots->task, &scratch, x, count);
     MS_ALLOC(plots->task, &scratch, y, count);
     MS_ALLOC(plots->task, &scratch, step_x, 2 * on_front);
     MS_ALLOC(plots->task, &scratch, step_y, 2 * on_front);
-    size_t places[2] = {on_front, 0}, chosen = SIZE_MAX;
+    /* The models on the front come first in x and y. */
+    size_t next_index[2] = {on_front, 0}, chosen = SIZE_MAX;
     for (const ms_ranking_row *row = ranking->rows; row < ranking->rows + ranking->row_count;
          row++) {
         if (!isfinite(row->nll))
             continue;
-        size_t place = places[row->pareto]++;
-        x[place] = size_of(ranking, row);
-        y[place] = row->nll - base + log_scale;
-        chosen = row == ranking->selected ? place : chosen;
+        size_t index = next_index[row->pareto]++;
+        x[index] = complexity(ranking, row);
+        y[index] = row->nll - base + log_scale;
+        chosen = row == ranking->selected ? index : chosen;
     }
     ms_chart chart = {
         "pareto", "Pareto front",
@@ -96,7 +93,7 @@ static ms_status plot_front(ms_plot_list *plots, const ms_ranking *ranking)
     return ms_plots_add(plots, &chart, "The front holds the closest fit for each size.");
 }
 
-/* 0 where the criterion has no score for the row that it can compare with its winner's. */
+/* Returns the row's rank by a criterion, or 0 if its score is not comparable with the best. */
 static size_t rank_by(const ms_ranking *ranking, size_t criterion, const ms_ranking_row *row)
 {
     if (criterion == ranking->by)
@@ -104,18 +101,19 @@ static size_t rank_by(const ms_ranking *ranking, size_t criterion, const ms_rank
     const ms_ranking_row *winner = ranking->winners[criterion];
     bool by_basis = criterion == ms_ranking_criterion(ranking, "evidence");
     double sign = ms_ranking_higher_is_better(ranking, criterion) ? -1 : 1;
-    double own = sign * row->values[criterion];
-    if (!isfinite(own) || (by_basis && row->basis != winner->basis))
+    double value = sign * row->values[criterion];
+    if (!isfinite(value) || (by_basis && row->basis != winner->basis))
         return 0;
     size_t rank = 1;
-    own -= TIE_TOLERANCE * fabs(own);
+    value -= TIE_TOLERANCE * fabs(value);
     for (const ms_ranking_row *other = ranking->rows; other < ranking->rows + ranking->row_count;
          other++)
-        rank += sign * other->values[criterion] < own && (!by_basis || other->basis == row->basis);
+        rank +=
+            sign * other->values[criterion] < value && (!by_basis || other->basis == row->basis);
     return rank;
 }
 
-/* The leaders, and then any other row that a criterion puts first. */
+/* Lists the top rows, and then any other row that a criterion ranks first. */
 static size_t list_top_ranked(const ms_ranking *ranking, const ms_ranking_row **rows)
 {
     size_t count = 0;
@@ -131,7 +129,7 @@ static size_t list_top_ranked(const ms_ranking *ranking, const ms_ranking_row **
     return count;
 }
 
-/* Names that the axis will shorten may then look alike, so these begin with their rank. */
+/* Makes an axis of the rows' names. Shortened names may look alike, so they get their rank. */
 static ms_status name_rows(ms_plot_list *plots, size_t count, const ms_ranking_row *const *rows,
                            ms_chart_axis *axis)
 {
@@ -152,7 +150,7 @@ static ms_status plot_ranks(ms_plot_list *plots, const ms_ranking *ranking)
     MS_SCRATCH(scratch);
     const ms_ranking_row *rows[MAX_IN_RANKS];
     const char **criteria;
-    size_t count = list_top_ranked(ranking, rows), across = 0, cell = 0;
+    size_t count = list_top_ranked(ranking, rows), column_count = 0, cell = 0;
     double *shades;
     ms_digits *texts;
     MS_ALLOC(plots->task, &scratch, criteria, ranking->criterion_count);
@@ -160,12 +158,12 @@ static ms_status plot_ranks(ms_plot_list *plots, const ms_ranking *ranking)
     MS_ALLOC(plots->task, &scratch, texts, count * ranking->criterion_count);
     for (size_t c = 0; c < ranking->criterion_count; c++)
         if (ranking->winners[c])
-            criteria[across++] = ranking->criteria[c]->name;
-    if (count < 2 || across < 2)
+            criteria[column_count++] = ranking->criteria[c]->name;
+    if (count < 2 || column_count < 2)
         return MODSEL_OK;
     for (size_t i = 0; i < count; i++) {
         MS_TRY(ms_task_poll(plots->task));
-        for (size_t c = 0; c < across; c++, cell++) {
+        for (size_t c = 0; c < column_count; c++, cell++) {
             size_t rank = rank_by(ranking, ms_ranking_criterion(ranking, criteria[c]), rows[i]);
             shades[cell] = rank > 0 ? pow((double)rank, -1.2) : 0;
             snprintf(texts[cell].text, sizeof texts->text,
@@ -176,24 +174,24 @@ static ms_status plot_ranks(ms_plot_list *plots, const ms_ranking *ranking)
         }
     }
     ms_chart chart = {"ranks", "Ranks across criteria",
-                      .x = {"criterion", .name_count = across, .names = criteria}};
+                      .x = {"criterion", .name_count = column_count, .names = criteria}};
     MS_TRY(name_rows(plots, count, rows, &chart.y));
     ms_chart_add(&chart,
                  (ms_layer){MS_MARK_CELLS, MS_BLUE, .count = cell, .high = shades, .texts = texts});
     return ms_plots_add(plots, &chart, "Where the criteria agree, each row has one number.");
 }
 
-/* The first rows that have a score by this criterion. */
-typedef struct scored {
+/* The top rows that have a score by one criterion. */
+typedef struct score_list {
     size_t count;
     const ms_ranking_row *rows[MODELS_PLOTTED];
     const ms_score *scores[MODELS_PLOTTED];
     double values[MODELS_PLOTTED];
-} scored;
+} score_list;
 
-static scored list_scored(const ms_shown *shown, size_t criterion)
+static score_list list_scored(const ms_shown *shown, size_t criterion)
 {
-    scored list = {0};
+    score_list list = {0};
     for (size_t i = 0; i < shown->count && list.count < MODELS_PLOTTED; i++) {
         ms_shown_row item = shown->items[i];
         if (!item.model->scores || !isfinite(item.row->values[criterion]))
@@ -205,15 +203,16 @@ static scored list_scored(const ms_shown *shown, size_t criterion)
     return list;
 }
 
-/* Omits models whose data cost would dwarf every model cost on the chart, if two others remain. */
-static scored without_poor_fits(scored list)
+/* Omits models whose excess code length for the data is over POOR_FIT_RATIO times the longest code
+ * for a model, which would then be invisible. At least two models are kept. */
+static score_list without_poor_fits(score_list list)
 {
     double minimum = INFINITY, max_model_cost = 1;
     for (size_t i = 0; i < list.count; i++) {
         minimum = fmin(minimum, list.scores[i]->parts[0]);
         max_model_cost = fmax(max_model_cost, list.values[i] - list.scores[i]->parts[0]);
     }
-    scored kept = {0};
+    score_list kept = {0};
     for (size_t i = 0; i < list.count; i++) {
         if (list.scores[i]->parts[0] - minimum > POOR_FIT_RATIO * max_model_cost)
             continue;
@@ -224,7 +223,7 @@ static scored without_poor_fits(scored list)
     return kept.count >= 2 ? kept : list;
 }
 
-static ms_status plot_lengths(ms_plot_list *plots, const ms_ranking *ranking, scored list)
+static ms_status plot_lengths(ms_plot_list *plots, const ms_ranking *ranking, score_list list)
 {
     static const char *const PARTS[MS_SCORE_PARTS] = {"data", "structure", "parameters"};
     static const ms_colour COLOURS[MS_SCORE_PARTS] = {MS_BLUE, MS_ORANGE, MS_GREEN};
@@ -250,7 +249,7 @@ static ms_status plot_lengths(ms_plot_list *plots, const ms_ranking *ranking, sc
 }
 
 static ms_status plot_held_out(ms_plot_list *plots, const ms_ranking *ranking, size_t criterion,
-                               scored list)
+                               score_list list)
 {
     const ms_criterion *by = ranking->criteria[criterion];
     bool higher = ms_ranking_higher_is_better(ranking, criterion);
@@ -265,8 +264,9 @@ static ms_status plot_held_out(ms_plot_list *plots, const ms_ranking *ranking, s
     }
     bool by_metric = by->follows_metric && ranking->metric;
     snprintf(label, sizeof label, "%s %s", by->name, by_metric ? ranking->metric->name : "score");
-    ms_chart chart = {by->name, "Held-out scores",
-                      .x = {label, .log = ms_spans_decades(list.count, list.values, 1.5)}};
+    ms_chart chart = {
+        by->name, "Held-out scores",
+        .x = {label, .log = ms_spans_decades(list.count, list.values, MS_LOG_SCORE_DECADES)}};
     MS_TRY(name_rows(plots, list.count, list.rows, &chart.y));
     ms_chart_add(&chart, (ms_layer){MS_MARK_VERTICAL, MS_FOREGROUND, .dashes = 1, .at = best});
     ms_chart_add(&chart, (ms_layer){MS_MARK_DOTS, MS_BLUE, .count = list.count, .x = list.values,

@@ -1,12 +1,16 @@
-/* The data, with fitted curves through them. */
+/* A scatter plot of the data with fitted curves, for models of one numeric predictor. */
 #include "report/html/plots.h"
 
 #include <math.h>
 #include <string.h>
 
+/* Values are right-skewed if they span these decades, and their maximum is this many times their
+ * geometric mean. They then get a log axis. */
+static const double SKEWED_DECADES = 2.5, SKEWED_RATIO = 15;
+
 enum { CURVE_POINTS = 240, MAX_CURVES = 4 };
 
-/* What a model's prediction depends on: one column of numbers, and perhaps one of text. */
+/* The columns that a model uses: a numeric one and a factor. Either may be MS_NO_COLUMN. */
 typedef struct inputs {
     size_t x;
     size_t group;
@@ -17,7 +21,7 @@ typedef struct plotter {
     ms_arena *arena;
     const ms_ranking *ranking;
     ms_chart chart;
-    /* The run's data with other rows: even steps of x, all at one level of the group. */
+    /* The prediction grid: evenly spaced values of x, all at one level of the factor. */
     ms_table table;
     ms_data grid;
     double x[CURVE_POINTS];
@@ -33,13 +37,13 @@ bool ms_can_plot(const ms_model_result *model)
     return predictor->kind != MS_PREDICTOR_OUTSIDE || strcmp(model->kind, "given") == 0;
 }
 
-/* Clears `*simple` unless the model is a curve in at most those two columns. */
+/* Sets `*is_curve` if the model uses at most one numeric column and one factor of few levels. */
 static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_model_result *model,
-                             inputs *found, bool *simple)
+                             inputs *found, bool *is_curve)
 {
     *found = (inputs){MS_NO_COLUMN, MS_NO_COLUMN};
-    *simple = ms_can_plot(model) && model->fit.predictor->kind != MS_PREDICTOR_OUTSIDE;
-    if (!*simple)
+    *is_curve = ms_can_plot(model) && model->fit.predictor->kind != MS_PREDICTOR_OUTSIDE;
+    if (!*is_curve)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     bool *used, *in_factor;
@@ -53,12 +57,12 @@ static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_mode
                 ms_expr_mark_columns(terms->items[t].atoms[a].value, in_factor);
     for (size_t j = 0; j < table->column_count; j++) {
         const ms_column *column = &table->columns[j];
-        size_t *place = column->levels ? &found->group : &found->x;
+        size_t *role = column->levels ? &found->group : &found->x;
         if (!used[j])
             continue;
-        *simple &= *place == MS_NO_COLUMN &&
-                   (column->levels ? column->level_count <= MS_SERIES_COLOURS : !in_factor[j]);
-        *place = j;
+        *is_curve &= *role == MS_NO_COLUMN &&
+                     (column->levels ? column->level_count <= MS_SERIES_COLOURS : !in_factor[j]);
+        *role = j;
     }
     return MODSEL_OK;
 }
@@ -68,14 +72,14 @@ static ms_status make_grid(plotter *self, inputs columns)
     const ms_data *data = self->ranking->data;
     const ms_rows rows = self->ranking->request.rows;
     const double *x = data->table->columns[columns.x].values;
-    double ends[2] = {INFINITY, -INFINITY}, mean = 0;
+    double ends[2] = {INFINITY, -INFINITY}, mean_log = 0;
     for (size_t i = 0; i < rows.count; i++) {
         ends[0] = fmin(ends[0], x[ms_rows_at(rows, i)]);
         ends[1] = fmax(ends[1], x[ms_rows_at(rows, i)]);
-        mean += log(x[ms_rows_at(rows, i)]) / (double)rows.count;
+        mean_log += log(x[ms_rows_at(rows, i)]) / (double)rows.count;
     }
-    /* A log axis is for values that crowd at the low end, not for those that merely come near 0. */
-    bool is_skewed = ms_spans_decades(2, ends, 2.5) && exp(mean) < ends[1] / 15;
+    bool is_skewed =
+        ms_spans_decades(2, ends, SKEWED_DECADES) && exp(mean_log) < ends[1] / SKEWED_RATIO;
     self->chart.x = (ms_chart_axis){data->table->columns[columns.x].name, .log = is_skewed};
     for (size_t i = 0; i < CURVE_POINTS; i++) {
         double fraction = (double)i / (CURVE_POINTS - 1);
@@ -95,7 +99,7 @@ static ms_status make_grid(plotter *self, inputs columns)
     return MODSEL_OK;
 }
 
-/* The rows at one level of the group, or all where there is none. */
+/* Adds the rows at one level of the factor, or all rows if there is no factor. */
 static ms_status add_points(plotter *self, inputs columns, size_t level, ms_colour colour)
 {
     const ms_data *data = self->ranking->data;
@@ -148,9 +152,10 @@ static ms_status add_other_curves(plotter *self, const ms_shown *shown, size_t x
     for (size_t i = 0; i < shown->count && i < MS_ROWS_SHOWN && count < MAX_CURVES; i++) {
         ms_shown_row other = shown->items[i];
         inputs columns;
-        bool simple;
-        MS_TRY(find_inputs(self->task, self->ranking->data->table, other.model, &columns, &simple));
-        if (other.row == shown->chosen.row || other.row->same_as || !simple ||
+        bool is_curve;
+        MS_TRY(
+            find_inputs(self->task, self->ranking->data->table, other.model, &columns, &is_curve));
+        if (other.row == shown->chosen.row || other.row->same_as || !is_curve ||
             columns.group != MS_NO_COLUMN || (columns.x != x && columns.x != MS_NO_COLUMN))
             continue;
         ms_layer line = {.colour = MS_BLUE + count, .label = other.row->name, .dashes = count};
@@ -181,9 +186,9 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
     const ms_shown_row chosen = shown->chosen;
     MS_SCRATCH(scratch);
     inputs columns;
-    bool simple;
-    MS_TRY(find_inputs(plots->task, ranking->data->table, chosen.model, &columns, &simple));
-    if (!simple || columns.x == MS_NO_COLUMN || ranking->data->offset)
+    bool is_curve;
+    MS_TRY(find_inputs(plots->task, ranking->data->table, chosen.model, &columns, &is_curve));
+    if (!is_curve || columns.x == MS_NO_COLUMN || ranking->data->offset)
         return MODSEL_OK;
     plotter self = {plots->task, &scratch, ranking,
                     .chart = {"fit", "Data and fit", .y.label = ms_response_name(ranking->data)}};

@@ -50,7 +50,8 @@ static ms_status plot_scores(const plotter *self, const ms_ranking *ranking)
              by && by->follows_metric && ranking->metric ? ranking->metric->name : "score");
     ms_chart chart;
     MS_TRY(start_chart(self, "tuning", "Tuning", &chart));
-    chart.y = (ms_chart_axis){label, .log = ms_spans_decades(self->count, scores, 1.5)};
+    chart.y =
+        (ms_chart_axis){label, .log = ms_spans_decades(self->count, scores, MS_LOG_SCORE_DECADES)};
     if (has_errors)
         ms_chart_add(&chart,
                      (ms_layer){MS_MARK_BAND, MS_BLUE, "one standard error", .count = self->count,
@@ -68,8 +69,8 @@ static ms_status plot_scores(const plotter *self, const ms_ranking *ranking)
                         ms_rounded(tuning->lambda, 4).text);
 }
 
-/* Each column's largest absolute coefficient along the path; NaN for the intercept and for one that
- * stays at 0. */
+/* Finds each column's largest absolute coefficient along the path, or NaN for the intercept and for
+ * a column that stays at 0. Returns the number of other columns. */
 static size_t find_max_magnitudes(const ms_tuning *tuning, double *maxima)
 {
     size_t count = 0;
@@ -108,7 +109,7 @@ static ms_status plot_paths(const plotter *self)
     ms_chart chart;
     MS_TRY(start_chart(self, "paths", "Coefficient paths", &chart));
     chart.y.label = "coefficient";
-    /* The grey ones first, so that they lie behind. */
+    /* The unlabelled grey paths are drawn first, so that they lie behind. */
     for (size_t step = 0; step < count; step++) {
         size_t k = (step + MS_SERIES_COLOURS) % count;
         k = count <= MS_SERIES_COLOURS ? step : k;

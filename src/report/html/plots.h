@@ -8,7 +8,7 @@
 /* Whether the report may ask a model for predictions. It never runs another program for them. */
 bool ms_can_plot(const ms_model_result *model);
 
-/* The data with the curves of the leading models, where the chosen one has a curve. */
+/* Plots the data with the top models' curves, if the selected model has one numeric predictor. */
 ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown);
 
 /* Observed against predicted (if `with_observed`), residuals, and their Q-Q plot. */

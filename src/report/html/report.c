@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Whatever --top says, so that the file stays small. */
+/* These limits override --top, so that the file stays small. */
 enum { MAX_TABLE_ROWS = 500, MAX_PLAIN_ROWS = 5000, MAX_NOTES = 50 };
 
 typedef struct report {
@@ -22,7 +22,7 @@ typedef struct report {
     ms_plot_list plots;
 } report;
 
-static bool has_choice(const report *self)
+static bool has_selected_model(const report *self)
 {
     const ms_result *result = self->result;
     return self->shown.chosen.row && (result->ranking.selected || result->ranking.row_count == 1);
@@ -39,7 +39,7 @@ static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "only rank, fit and study have a report and plots");
     MS_TRY(ms_shown_make(task, result, MAX_TABLE_ROWS, arena, &self->shown));
-    if (has_choice(self)) {
+    if (has_selected_model(self)) {
         MS_TRY(ms_plot_curves(plots, ranking, &self->shown));
         MS_TRY(ms_plot_residuals(plots, ranking, self->shown.chosen, plots->count == 0));
     }
@@ -47,7 +47,7 @@ static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena
     return ms_plot_tuning(plots, ranking, &self->shown);
 }
 
-/* The verdict on a run with a single model. */
+/* Writes the opening summary of a run with a single model. */
 static void describe_fit(const report *self, const ms_diagnostics *diagnostics, ms_text *out)
 {
     const ms_fit *fit = &self->shown.chosen.model->fit;
@@ -82,8 +82,7 @@ static void write_notes(ms_page *page, const ms_warnings *notes)
         ms_page_item(page, "--format json has %zu more", notes->count - MAX_NOTES);
 }
 
-/* Moves what is on the page into the report, between two pieces of markup; or nothing, if it is
- * blank. */
+/* Moves the page's text to `out`, between `before` and `after`. An empty page writes nothing. */
 static ms_status flush(ms_task *task, ms_page *page, const char *before, const char *after,
                        ms_text *out)
 {
@@ -110,7 +109,7 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
     ms_result detailed = *self->result;
     detailed.options.top =
         detailed.options.top < MAX_PLAIN_ROWS ? detailed.options.top : MAX_PLAIN_ROWS;
-    if (has_choice(self) && detailed.kind == MS_RESULT_RANK && ms_can_plot(model))
+    if (has_selected_model(self) && detailed.kind == MS_RESULT_RANK && ms_can_plot(model))
         MS_TRY(ms_diagnose(task, model->learner, &ranking->request, &model->fit, &scratch,
                            &detailed.diagnostics));
     if (ranking->row_count == 1)
@@ -131,7 +130,7 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
     write_notes(page, &ranking->notes);
     MS_TRY(flush(task, page, "<section class=\"warnings\">\n", "</section>\n", out));
     ms_document_plots(out, &self->plots);
-    if (has_choice(self) && ms_fit_usable(&model->fit))
+    if (has_selected_model(self) && ms_fit_usable(&model->fit))
         MS_TRY(ms_write_detail(task, page, &detailed, self->shown.chosen));
     return flush(task, page,
                  ranking->row_count == 1 ? "<h2>The fit</h2>\n" : "<h2>The chosen model</h2>\n", "",
