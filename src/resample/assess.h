@@ -14,7 +14,7 @@ ms_status ms_assess_split(ms_task *task, const ms_data *data, const ms_split *sp
 ms_status ms_assess_rows(ms_task *task, const ms_data *data, ms_rows rows,
                          const double *predictions, ms_arena *arena, ms_assessment *assessment);
 
-/* As ms_assess_rows(), whatever --metric says. */
+/* As ms_assess_rows(), with the given metric in place of --metric. */
 ms_status ms_assess_rows_by(ms_task *task, const ms_metric *metric, const ms_data *data,
                             ms_rows rows, const double *predictions, ms_arena *arena,
                             ms_assessment *assessment);

@@ -11,15 +11,14 @@ typedef struct ms_fold {
 } ms_fold;
 
 /* Runs `visit` for every fold of every repeat of `request->split`, on the task's threads. The
- * folds' requests have no warm start and want no detail. What `visit` allocates in the arena that
- * it is given ends up in `arena`, but the fold's rows and inner split last only for the visit. */
+ * folds' requests have no warm start and ask for no detail. What `visit` allocates in its arena is
+ * moved to `arena`, but the fold's rows and inner split last only for the visit. */
 ms_status ms_folds_visit(ms_task *task, const ms_request *request, bool needs_split,
                          ms_status (*visit)(ms_task *task, const ms_fold *fold, ms_arena *arena,
                                             void *state),
                          void *state, ms_arena *arena);
 
-/* Predicts the fold's held-out rows into their places in `predictions`, which are laid out like
- * `split->fold_of`. */
+/* Writes the predictions for the held-out rows to `predictions`, laid out like `split->fold_of`. */
 ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *fold,
                           const ms_predictor *predictor, double *predictions);
 

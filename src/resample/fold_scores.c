@@ -30,31 +30,35 @@ ms_status ms_fold_scores_new(ms_task *task, const ms_metric *metric, ms_aggregat
 }
 
 /* Converts a mean loss to the metric, and gives the derivative of that map. */
-static double value_of(const ms_metric *metric, double mean_loss, double variance, double *slope)
+static double metric_value(const ms_metric *metric, double mean_loss, double variance,
+                           double *derivative)
 {
     if (metric->kind == MS_METRIC_RMSE) {
-        *slope = mean_loss > 0 ? 0.5 / sqrt(mean_loss) : 0;
+        *derivative = mean_loss > 0 ? 0.5 / sqrt(mean_loss) : 0;
         return sqrt(mean_loss);
     }
     if (metric->kind == MS_METRIC_R2) {
-        *slope = -1 / variance;
+        *derivative = -1 / variance;
         return variance > 0 ? 1 - mean_loss / variance : NAN;
     }
-    *slope = 1;
+    *derivative = 1;
     return mean_loss;
 }
 
-static void value_folds(const ms_fold_scores *scores)
+/* Sets each fold's score from its summed loss. */
+static void score_folds(const ms_fold_scores *scores)
 {
     bool pooled = scores->aggregate == MS_AGGREGATE_POOLED;
-    bool keeps_areas = scores->metric->kind == MS_METRIC_AUC;
+    bool keeps_auc = scores->metric->kind == MS_METRIC_AUC;
     /* If some fold lacks a class, the standard error of the pooled AUC uses pseudo-values. */
     for (size_t fold = 0; fold < scores->count && pooled; fold++)
-        keeps_areas = keeps_areas && !isnan(scores->values[fold]);
-    for (size_t fold = 0; fold < scores->count && !keeps_areas; fold++) {
-        double slope, variance = scores->variances ? scores->variances[pooled ? 0 : fold] : NAN;
+        keeps_auc = keeps_auc && !isnan(scores->values[fold]);
+    for (size_t fold = 0; fold < scores->count && !keeps_auc; fold++) {
+        double derivative,
+            variance = scores->variances ? scores->variances[pooled ? 0 : fold] : NAN;
         ms_loss_sum sum = scores->sums[fold];
-        scores->values[fold] = value_of(scores->metric, sum.loss / sum.weight, variance, &slope);
+        scores->values[fold] =
+            metric_value(scores->metric, sum.loss / sum.weight, variance, &derivative);
     }
 }
 
@@ -88,8 +92,8 @@ static double error_over_folds(const ms_fold_scores *scores, double total_weight
             centre += scores->sums[fold].weight / total_weight * scores->values[fold];
     }
     for (size_t fold = 0; fold < scores->count; fold++) {
-        double distance = scores->values[fold] - centre;
-        squares += scores->sums[fold].weight * distance * distance;
+        double deviation = scores->values[fold] - centre;
+        squares += scores->sums[fold].weight * deviation * deviation;
     }
     size_t folds = scores->count / scores->repeat_count;
     double error = sqrt(squares / total_weight / (double)(folds - 1));
@@ -114,16 +118,16 @@ static ms_status refuse_value(ms_task *task, const ms_fold_scores *scores, ms_ar
 }
 
 ms_status ms_fold_scores_assess(ms_task *task, const ms_fold_scores *scores, ms_arena *arena,
-                                ms_assessment *assessment, double *slope)
+                                ms_assessment *assessment, double *derivative)
 {
     ms_loss_sum total = {0, 0};
     for (size_t fold = 0; fold < scores->count; fold++) {
         total.loss += scores->sums[fold].loss;
         total.weight += scores->sums[fold].weight;
     }
-    value_folds(scores);
-    double value = value_of(scores->metric, total.loss / total.weight,
-                            scores->variances ? scores->variances[0] : NAN, slope);
+    score_folds(scores);
+    double value = metric_value(scores->metric, total.loss / total.weight,
+                                scores->variances ? scores->variances[0] : NAN, derivative);
     if (scores->aggregate != MS_AGGREGATE_POOLED)
         MS_TRY(aggregate_folds(task, scores, &value));
     if (!isfinite(value))
@@ -147,6 +151,6 @@ ms_status ms_assess_fold_errors(ms_task *task, const ms_data *data, size_t repea
     for (size_t fold = 0; fold < scores.count; fold++)
         scores.sums[fold] = (ms_loss_sum){
             folds[fold].squared_error < 0 ? 0 : folds[fold].squared_error, folds[fold].weight};
-    double slope;
-    return ms_fold_scores_assess(task, &scores, arena, assessment, &slope);
+    double derivative;
+    return ms_fold_scores_assess(task, &scores, arena, assessment, &derivative);
 }

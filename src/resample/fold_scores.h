@@ -8,9 +8,9 @@ typedef struct ms_assessment {
     double value;
     double se;
     const char *unavailable; /* why there is no value, and what to do; else NULL */
-    /* For comparing candidates pairwise: losses (lower is better) of the same units for every
-     * candidate, whose mean is `value`, or minus it where higher is better. A unit is a row, a
-     * batch of rows, a group, a block or a fold. */
+    /* The loss of each unit (lower is better), for paired comparisons of candidates. Their mean is
+     * `value`, or its negative where higher is better. A unit is a row, a batch of rows, a group, a
+     * block or a fold, and is the same for every candidate. */
     size_t unit_count;
     const double *unit_losses;
 } ms_assessment;
@@ -30,8 +30,8 @@ typedef struct ms_fold_scores {
     size_t repeat_count;
     size_t count; /* of folds, over all repeats */
     ms_loss_sum *sums;
-    double *values; /* each fold's own; the caller sets them for auc */
-    /* For r2, the variance of the held-out responses: of all where pooled, else of each fold. */
+    double *values; /* each fold's score; the caller sets them for auc */
+    /* For r2, the variance of the held-out responses: one if pooled, or else one for each fold. */
     const double *variances;
 } ms_fold_scores;
 
@@ -40,18 +40,18 @@ ms_status ms_fold_scores_new(ms_task *task, const ms_metric *metric, ms_aggregat
                              size_t repeat_count, size_t fold_count, ms_arena *arena,
                              ms_fold_scores *scores);
 
-/* Sets the folds' values, and gives an assessment with no units. A single fold has no standard
- * error. `*slope` is the derivative of the pooled value with respect to the mean loss. */
+/* Scores each fold and aggregates them, leaving the unit losses unset. A single fold has no
+ * standard error. `*derivative` is that of the pooled score with respect to the mean loss. */
 ms_status ms_fold_scores_assess(ms_task *task, const ms_fold_scores *scores, ms_arena *arena,
-                                ms_assessment *assessment, double *slope);
+                                ms_assessment *assessment, double *derivative);
 
 typedef struct ms_fold_errors {
     double weight;        /* of the held-out rows */
     double squared_error; /* weighted, and summed over them */
 } ms_fold_errors;
 
-/* The value and error of ms_assess_split(), with no units, where ms_metric_is_squared_error().
- * `folds` holds each repeat's folds in turn. */
+/* Gives the score and standard error of ms_assess_split() from summed squared errors, for a metric
+ * that ms_metric_is_squared_error() accepts. `folds` holds each repeat's folds in turn. */
 ms_status ms_assess_fold_errors(ms_task *task, const ms_data *data, size_t repeat_count,
                                 size_t fold_count, const ms_fold_errors *folds, ms_arena *arena,
                                 ms_assessment *assessment);

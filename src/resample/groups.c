@@ -1,9 +1,8 @@
-/* Enough rows to amortise the overhead of evaluating a model. */
 #include "resample/groups.h"
 
 #include "resample/labels.h"
 
-enum { MIN_BATCH_ROWS = 256 };
+enum { MIN_BATCH_ROWS = 256 }; /* This amortises the overhead of evaluating a model. */
 
 ms_status ms_groups_find(ms_task *task, const double *column, ms_rows rows, ms_arena *arena,
                          ms_groups *groups)
@@ -16,6 +15,7 @@ ms_status ms_groups_find(ms_task *task, const double *column, ms_rows rows, ms_a
     MS_ALLOC(task, arena, places, rows.count);
     MS_ALLOC(task, arena, starts, labels.count + 1);
     MS_ALLOC(task, arena, batch_starts, rows.count / MIN_BATCH_ROWS + 2);
+    /* A counting sort, which keeps the order of the rows within each group. */
     for (size_t i = 0; i < rows.count; i++)
         starts[ms_labels_at(&labels, i)]++;
     for (size_t g = 1; g <= labels.count; g++)

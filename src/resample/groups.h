@@ -6,8 +6,8 @@
 
 typedef struct ms_groups {
     size_t count;
-    const uint32_t *places; /* among the rows, group after group in order of first appearance */
-    const size_t *starts;   /* of each group in `places`, and then their end */
+    const uint32_t *places; /* positions among the rows, by group in order of first appearance */
+    const size_t *starts;   /* `count` + 1 offsets into `places` */
     /* A batch is a range of whole groups that are evaluated together. */
     size_t batch_count;
     const size_t *batch_starts; /* each batch's first group, and then `count` */
@@ -18,11 +18,11 @@ ms_status ms_groups_find(ms_task *task, const double *column, ms_rows rows, ms_a
                          ms_groups *groups);
 
 typedef struct ms_group_batch {
-    size_t first; /* group */
+    size_t first; /* the index of its first group */
     size_t count;
     const uint32_t *places;
-    ms_rows rows;   /* at those places */
-    size_t *starts; /* of each group in the batch, and then their end */
+    ms_rows rows;   /* the table's rows at those positions */
+    size_t *starts; /* `count` + 1 offsets into `places` */
 } ms_group_batch;
 
 /* `rows` must be in the same order as the rows that were grouped. */

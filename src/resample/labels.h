@@ -6,10 +6,9 @@
 
 typedef struct ms_labels {
     size_t count;
-    /* For the i-th of the rows, its label's number, in order of first appearance; NULL where each
-     * row is a label of its own. */
+    /* Each row's label, numbered in order of first appearance; NULL for one label per row. */
     const uint32_t *of;
-    const uint32_t *first; /* each label's first place among the rows; NULL where `of` is */
+    const uint32_t *first; /* the position of each label's first row; NULL where `of` is */
 } ms_labels;
 
 /* A NULL `column` gives each row its own label. */

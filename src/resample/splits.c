@@ -40,9 +40,8 @@ static ms_status assign_folds(ms_task *task, const ms_units *units, size_t folds
         uint32_t *order;
         MS_ALLOC(task, &scratch, order, count);
         MS_TRY(ms_units_shuffle(task, units, folds, &random, order));
-        for (size_t turn = 0, fold = 0; turn < count;
-             turn++, fold = fold + 1 < folds ? fold + 1 : 0)
-            unit_folds[order[turn]] = (int32_t)fold;
+        for (size_t i = 0, fold = 0; i < count; i++, fold = fold + 1 < folds ? fold + 1 : 0)
+            unit_folds[order[i]] = (int32_t)fold;
     } else {
         for (size_t unit = 0; unit < count; unit++)
             unit_folds[unit] = scheme == MS_SCHEME_FORWARD
@@ -107,8 +106,8 @@ static ms_status split_as_given(ms_task *task, const ms_data *data, ms_rows rows
         order[label] = (uint32_t)label;
     }
     MS_TRY(ms_sort_by_key(task, values, order, count));
-    for (size_t place = 0; place < count; place++)
-        numbers[order[place]] = (int32_t)place - is_forward(task);
+    for (size_t rank = 0; rank < count; rank++)
+        numbers[order[rank]] = (int32_t)rank - is_forward(task);
     MS_TRY(new_split(task, (ms_split){rows, folds, 1, NULL, is_forward(task)}, arena, &fold_of,
                      split));
     for (size_t i = 0; i < rows.count; i++)
@@ -132,7 +131,7 @@ static ms_status split_by_scheme(ms_task *task, const ms_data *data, ms_rows row
                        "%zu folds cannot be made from %zu %s; use --folds %zu or fewer", folds,
                        units.labels.count, ms_units_noun(&units), limit);
     if (folds == 0)
-        folds = limit < DEFAULT_FOLDS ? limit : DEFAULT_FOLDS;
+        folds = ms_min_size(limit, DEFAULT_FOLDS);
     return split_units(task, &units, folds, repeats, 0, arena, split);
 }
 
@@ -213,11 +212,11 @@ ms_status ms_split_rows(ms_task *task, const ms_split *split, size_t repeat, siz
 {
     const int32_t *fold_of = split->fold_of + repeat * split->rows.count;
     const ms_rows rows = split->rows;
-    const int32_t own = (int32_t)fold, trains_below = split->forward ? own : INT32_MAX;
+    const int32_t held_fold = (int32_t)fold, trains_below = split->forward ? held_fold : INT32_MAX;
     uint32_t train_count = 0, held_count = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        train_count += (fold_of[i] != own) & (fold_of[i] < trains_below);
-        held_count += fold_of[i] == own;
+        train_count += (fold_of[i] != held_fold) & (fold_of[i] < trains_below);
+        held_count += fold_of[i] == held_fold;
     }
     /* Random folds defeat branch prediction, so each row is written to both lists and only the
      * right cursor advances. That takes one extra entry in each list. */
@@ -225,10 +224,10 @@ ms_status ms_split_rows(ms_task *task, const ms_split *split, size_t repeat, siz
     MS_ALLOC(task, arena, trains, train_count + 1);
     MS_ALLOC(task, arena, held, held_count + 1);
     for (size_t i = 0, next_train = 0, next_held = 0; i < rows.count; i++) {
-        int32_t place = fold_of[i];
+        int32_t row_fold = fold_of[i];
         trains[next_train] = held[next_held] = (uint32_t)ms_rows_at(rows, i);
-        next_train += (place != own) & (place < trains_below);
-        next_held += place == own;
+        next_train += (row_fold != held_fold) & (row_fold < trains_below);
+        next_held += row_fold == held_fold;
     }
     *train = ms_rows_from_index(trains, train_count);
     *held_out = ms_rows_from_index(held, held_count);
@@ -252,7 +251,7 @@ ms_status ms_split_inner(ms_task *task, const ms_data *data, const ms_split *spl
         return MODSEL_OK;
     }
 
-    /* The user's own folds are merged and never divided, since they often represent groups. */
+    /* The user's folds are merged and never divided, since they often represent groups. */
     bool merges = data->given_folds && !split->forward && remaining > MAX_SHARED_FOLDS;
     MS_SCRATCH(scratch);
     ms_units units;
@@ -261,7 +260,7 @@ ms_status ms_split_inner(ms_task *task, const ms_data *data, const ms_split *spl
     size_t limit = max_folds(task, &units);
     if (limit < 2)
         return MODSEL_OK;
-    const uint64_t place[] = {repeat, fold, split->rows.count};
-    return split_units(task, &units, limit < DEFAULT_FOLDS ? limit : DEFAULT_FOLDS, 1,
-                       ms_hash(0, place, sizeof place), arena, inner);
+    const uint64_t key[] = {repeat, fold, split->rows.count};
+    return split_units(task, &units, ms_min_size(limit, DEFAULT_FOLDS), 1,
+                       ms_hash(0, key, sizeof key), arena, inner);
 }

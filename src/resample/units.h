@@ -12,8 +12,8 @@ typedef struct ms_units {
     const double *sizes; /* in rows; NULL for all 1 */
 } ms_units;
 
-/* Rows with equal values of `together` form one unit; it may be NULL. */
-ms_status ms_units_make(ms_task *task, const ms_data *data, ms_rows rows, const double *together,
+/* Rows with equal values of `grouping` form one unit; it may be NULL. */
+ms_status ms_units_make(ms_task *task, const ms_data *data, ms_rows rows, const double *grouping,
                         ms_arena *arena, ms_units *units);
 
 /* "groups" or "rows", for messages. */
@@ -30,6 +30,6 @@ const char *ms_class_name(const ms_data *data, int value);
 ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t folds, ms_random *random,
                            uint32_t *order);
 
-/* Refuses a group whose rows differ in `places`, the column of the option `option`. */
+/* Refuses a group whose rows differ in `column`, which the option `option` names. */
 ms_status ms_require_whole_groups(ms_task *task, const ms_data *data, ms_rows rows,
-                                  const double *places, const char *option);
+                                  const double *column, const char *option);
