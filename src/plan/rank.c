@@ -35,7 +35,7 @@ static ms_status forward_notes(ms_run *run, ms_task *task, const ms_warnings *no
     return MODSEL_OK;
 }
 
-/* The first option that was given for folds or losses that this run does not have; or NULL. */
+/* Returns the first resampling option that was given but has no effect on this run, or NULL. */
 static const char *unused_resampling_option(const ms_options *options,
                                             const ms_comparison *comparison)
 {
@@ -112,7 +112,7 @@ ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
     if (task->options->nested && !ms_warnings_find(&ranking->warnings, "interrupted"))
         MS_TRY(ms_nested_run(task, &comparison, arena, &ranking->nested));
 
-    /* A lone model is worth checking even where the ranking criterion does not apply to it. */
+    /* A single model gets diagnostics even if the ranking criterion does not apply to it. */
     const ms_ranking_row *shown = ranking->selected ? ranking->selected : ranking->rows;
     if (result->kind != MS_RESULT_FIT || ranking->row_count == 0 ||
         !ms_fit_usable(&shown->result->fit))

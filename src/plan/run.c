@@ -3,14 +3,15 @@
 #include "language/numbering.h"
 
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
-static void fill_test_folds(const ms_task *task, const ms_table *own, const ms_table *stacked)
+static void fill_test_folds(const ms_task *task, const ms_table *training, const ms_table *stacked)
 {
     const char *name = task->options->fold_column;
-    size_t column = name ? ms_table_find(own, name) : MS_NO_COLUMN;
-    if (column == MS_NO_COLUMN || own->columns[column].error || !stacked->columns[column].error)
+    size_t column = name ? ms_table_find(training, name) : MS_NO_COLUMN;
+    if (column == MS_NO_COLUMN || training->columns[column].error ||
+        !stacked->columns[column].error)
         return;
     stacked->columns[column].error = NULL;
-    for (size_t row = own->row_count; row < stacked->row_count; row++)
+    for (size_t row = training->row_count; row < stacked->row_count; row++)
         ((double *)stacked->columns[column].values)[row] = 0;
 }
 
@@ -29,18 +30,18 @@ static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *ar
         status = ms_table_stack(task, run->table, test ? test : &read, arena, stacked);
     if (status == MODSEL_OK)
         fill_test_folds(task, run->table, stacked);
-    /* The stack has its own values, but borrows the text of levels and errors. */
+    /* The stacked table copies the values, but borrows the text of levels and errors. */
     ms_arena_adopt(arena, &read.arena);
     ms_table_free(&read);
     run->table = stacked;
     return status;
 }
 
-ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *arena, ms_run **made)
+ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *arena, ms_run **result)
 {
     ms_run *run;
     MS_ALLOC(task, arena, run, 1);
-    *made = run;
+    *result = run;
     run->table = input->table;
     run->own_rows = input->table->row_count;
     if (input->candidates) {
@@ -57,12 +58,12 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
     MS_SCRATCH(scratch);
     bool *used;
     MS_ALLOC(task, &scratch, used, run->table->column_count);
-    /* A line-up suits the rows that are left, so it is written once those are known. */
-    bool lines_up = run->sources.count == 0 && !input->split_only;
-    MS_TRY(lines_up ? ms_line_up_choose_columns(run, task, arena, used)
-                    : ms_run_read_models(run, task, arena, used));
+    /* The default candidates depend on the complete rows, so they are chosen after those. */
+    bool uses_defaults = run->sources.count == 0 && !input->split_only;
+    MS_TRY(uses_defaults ? ms_line_up_choose_columns(run, task, arena, used)
+                         : ms_run_read_models(run, task, arena, used));
     MS_TRY(ms_run_make_data(run, task, used, arena));
-    if (lines_up) {
+    if (uses_defaults) {
         MS_TRY(ms_line_up_write(run, task, used, arena));
         MS_TRY(ms_run_read_models(run, task, arena, used));
     }

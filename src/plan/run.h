@@ -1,4 +1,4 @@
-/* From a table, options and sources to the rows and candidates of a run. */
+/* Prepares the data and candidates of a run from a table, options and model texts (sources). */
 #pragma once
 
 #include "language/source.h"
@@ -21,14 +21,14 @@ typedef struct ms_roles {
 } ms_roles;
 
 typedef struct ms_run {
-    const ms_table *table; /* the user's, with any test table's rows after its own */
-    size_t own_rows;       /* those that are the user's table's */
+    const ms_table *table; /* the input table, followed by the rows of any test table */
+    size_t own_rows;       /* the number of rows from the input table */
     ms_roles roles;
     ms_scope scope; /* its response is MS_NO_COLUMN only for a split that names none */
     ms_sources sources;
     modsel_learner_fn run_external;
 
-    /* ms_table_row_number() of its table gives each row's place in `table`, from 1. */
+    /* ms_table_row_number() of its table gives each row's number in `table`, from 1. */
     ms_data data;
     size_t rows_dropped;
     ms_candidate_set candidates;
@@ -40,15 +40,15 @@ typedef struct ms_run_input {
     const ms_table *table;
     const ms_table *test_table;          /* or NULL, for the `test` option's file if any */
     const modsel_candidates *candidates; /* may be NULL */
-    bool split_only;                     /* no line-up is tried, and no response is required */
+    bool split_only;                     /* no default models or response are needed */
 } ms_run_input;
 
 /* The run lies in `arena`, and refers to the input's tables and candidates. */
 ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *arena, ms_run **made);
 
-/* ---- Its steps ---- */
+/* The remaining functions are the steps of ms_run_prepare(). */
 
-/* Keeps the note and passes it on. */
+/* Records a note, and passes it to the note callback. */
 ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *name,
                       const char *format, ...) MS_PRINTF(5);
 
@@ -61,7 +61,7 @@ void ms_run_mark_roles(const ms_run *run, bool *marked);
 /* For a run with no model: sets `used[column]` for those columns of `.` that are worth trying. */
 ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena, bool *used);
 
-/* Adds the sources of a line-up that suits those columns and the run's data. */
+/* Adds the line-up: default candidates that suit those columns and the run's data. */
 ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_arena *arena);
 
 /* Parses every source, and sets `used[column]` for each column that one reads. */

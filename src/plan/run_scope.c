@@ -1,4 +1,4 @@
-/* Which column is the response, which have a role, and which are left for `.`. */
+/* Finds the response, the columns that options name, and the predictors that `.` stands for. */
 #include "plan/run.h"
 
 #include "base/number.h"
@@ -37,7 +37,7 @@ static ms_status find_roles(ms_task *task, const ms_table *table, ms_roles *role
     return find_role(task, table, "--train-column", options->train_column, false, &roles->trains);
 }
 
-/* Typed models must agree. Failing those, the first line of a file that names one decides. */
+/* Models given directly must agree on the response. Without any, a model file's first decides. */
 static ms_status find_response(ms_run *run, ms_task *task, bool *taken)
 {
     const ms_table *table = run->table;
@@ -46,22 +46,22 @@ static ms_status find_response(ms_run *run, ms_task *task, bool *taken)
     size_t from_file = MS_NO_COLUMN;
     for (size_t i = 0; i < run->sources.count; i++) {
         const ms_source *source = &run->sources.items[i];
-        size_t left = MS_NO_COLUMN;
+        size_t named = MS_NO_COLUMN;
         size_t given = MS_NO_COLUMN;
-        MS_TRY(ms_source_named_columns(task, source, table, &left, &given));
+        MS_TRY(ms_source_named_columns(task, source, table, &named, &given));
         if (given != MS_NO_COLUMN)
             taken[given] = true;
-        if (left == MS_NO_COLUMN || left == *response)
+        if (named == MS_NO_COLUMN || named == *response)
             continue;
         if (source->from_file)
-            from_file = from_file == MS_NO_COLUMN ? left : from_file;
+            from_file = from_file == MS_NO_COLUMN ? named : from_file;
         else if (*response == MS_NO_COLUMN)
-            *response = left;
+            *response = named;
         else
             return ms_fail(
                 task, MODSEL_ERROR_MODEL,
                 "all candidates must share one response, but '%s' has %s and the run has %s",
-                source->text, table->columns[left].name, table->columns[*response].name);
+                source->text, table->columns[named].name, table->columns[*response].name);
     }
     if (*response == MS_NO_COLUMN)
         *response = from_file;
@@ -91,7 +91,7 @@ static bool uses_dot(const ms_sources *sources)
     return sources->count == 0;
 }
 
-/* Text in which most rows have a level of their own names the rows; it predicts nothing. */
+/* Returns why `.` omits a column, or NULL. Text that is over 3/4 distinct is an identifier. */
 static const char *why_left_out(const ms_column *column, size_t rows)
 {
     if (column->error || !column->values)

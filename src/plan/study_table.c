@@ -24,7 +24,7 @@ typedef struct prior_list {
     size_t capacity;
 } prior_list;
 
-/* Without the spaces and back-ticks around it. */
+/* Copies the text without the spaces and back-ticks around it. */
 static char *trimmed(ms_arena *arena, const char *first, const char *last)
 {
     while (first < last && (*first == ' ' || *first == '`'))
@@ -42,7 +42,7 @@ static size_t stem_length(const char *name)
     return length;
 }
 
-/* `x`, or `x1..x60`. */
+/* Expands a range such as `x1..x60` into its names. A single name stands for itself. */
 static ms_status expand_names(ms_task *task, char *names, ms_arena *arena, ms_names *expanded)
 {
     char *dots = strstr(names, "..");
@@ -70,7 +70,7 @@ static ms_status expand_names(ms_task *task, char *names, ms_arena *arena, ms_na
     return MODSEL_OK;
 }
 
-/* A Latin hypercube has the distribution of the training rows, but covers it evenly. */
+/* Draws one column of a Latin hypercube, which covers the distribution evenly. */
 static ms_status draw_points(ms_task *task, const ms_prior *prior, size_t column, ms_arena *arena,
                              const double **points)
 {
@@ -117,7 +117,7 @@ static ms_status add_draw(ms_task *task, const char *text, const char *response,
     return MODSEL_OK;
 }
 
-/* The name on the truth's left side; without one, -y's, or else "y". */
+/* Finds the response's name: that on the left of --truth, or else that of -y, or else "y". */
 static ms_status name_response(ms_task *task, ms_arena *arena, const char **name)
 {
     const char *truth = task->options->truth;
@@ -140,14 +140,14 @@ static ms_status name_response(ms_task *task, ms_arena *arena, const char **name
     return MODSEL_OK;
 }
 
-static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *made)
+static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *result)
 {
-    ms_scope scope = {.table = &made->table, .response = made->table.column_count - 1};
+    ms_scope scope = {.table = &result->table, .response = result->table.column_count - 1};
     ms_status status = ms_statement_parse(task, &(ms_source){.text = task->options->truth}, &scope,
-                                          arena, &made->truth);
+                                          arena, &result->truth);
     if (status != MODSEL_OK)
         return ms_fail(task, status, "--truth: %s", task->message);
-    const ms_formula *formula = made->truth.formula;
+    const ms_formula *formula = result->truth.formula;
     if (!formula)
         return ms_fail(task, MODSEL_ERROR_MODEL, "--truth takes a formula, such as 'y = sin(3*x)'");
     if (formula->transform.kind != MS_TRANSFORM_PLAIN &&
@@ -157,7 +157,7 @@ static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *made
                        "function, normal noise may give no response, or one with no variance");
     double *parameters;
     MS_ALLOC(task, arena, parameters, formula->parameter_count);
-    made->parameters = parameters;
+    result->parameters = parameters;
     for (size_t i = 0; i < formula->parameter_count; i++) {
         const char *name = formula->parameters[i].name;
         parameters[i] = formula->parameters[i].start;
@@ -170,14 +170,14 @@ static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *made
     return MODSEL_OK;
 }
 
-/* A missing response drops a row that the truth cannot be computed for. */
-static ms_status mark_incomplete_rows(ms_task *task, const ms_study_table *made, double *response)
+/* Sets the response to NaN where the true model lacks an input, so that the row is dropped. */
+static ms_status mark_incomplete_rows(ms_task *task, const ms_study_table *result, double *response)
 {
-    const ms_table *table = &made->table;
+    const ms_table *table = &result->table;
     MS_SCRATCH(scratch);
     bool *used;
     MS_ALLOC(task, &scratch, used, table->column_count);
-    ms_expr_mark_columns(made->truth.formula->right, used);
+    ms_expr_mark_columns(result->truth.formula->right, used);
     for (size_t j = 0; j < table->column_count; j++)
         for (size_t i = 0; used[j] && i < table->row_count; i++)
             if (isnan(table->columns[j].values[i]))
@@ -186,7 +186,7 @@ static ms_status mark_incomplete_rows(ms_task *task, const ms_study_table *made,
 }
 
 ms_status ms_study_table_make(ms_task *task, const ms_table *design, ms_arena *arena,
-                              ms_study_table *made)
+                              ms_study_table *result)
 {
     ms_column response = {0};
     column_list columns = {0};
@@ -206,13 +206,13 @@ ms_status ms_study_table_make(ms_task *task, const ms_table *design, ms_arena *a
     MS_ALLOC(task, arena, values, rows);
     response.values = values;
     MS_PUSH(task, arena, &columns, response);
-    *made = (ms_study_table){
+    *result = (ms_study_table){
         .table = {.row_count = rows,
                   .column_count = columns.count,
                   .columns = columns.items,
                   .source = design ? design->source : NULL},
         .draws = priors.items,
     };
-    MS_TRY(read_truth(task, arena, made));
-    return mark_incomplete_rows(task, made, values);
+    MS_TRY(read_truth(task, arena, result));
+    return mark_incomplete_rows(task, result, values);
 }

@@ -1,5 +1,5 @@
-/* The table on which a study with a truth is prepared: its test points, and last a response column
- * that the simulation fills. */
+/* The table of a study with a known true model (--truth). It holds the test points, and a last
+ * column for the simulated response. */
 #pragma once
 
 #include "language/formula.h"
@@ -12,6 +12,6 @@ typedef struct ms_study_table {
     const double *parameters;
 } ms_study_table;
 
-/* From the `truth` option, and either `design` or, where that is NULL, the `draw` option. */
+/* The predictors come from `design` or, if that is NULL, from the `draw` option. */
 ms_status ms_study_table_make(ms_task *task, const ms_table *design, ms_arena *arena,
-                              ms_study_table *made);
+                              ms_study_table *result);

@@ -42,6 +42,8 @@ static ms_status find_criterion(ms_task *task, const char *option, const char *n
                    name, ms_text_string(&known));
 }
 
+/* Without --by, the default follows the goal: held-out error for prediction, and otherwise a
+ * consistent criterion, which is EBIC or MDL where the search space is large. */
 static ms_status choose_ranking_criterion(ms_task *task, const ms_comparison *comparison,
                                           ms_arena *arena, ms_warnings *notes,
                                           const ms_criterion **by)
@@ -53,19 +55,22 @@ static ms_status choose_ranking_criterion(ms_task *task, const ms_comparison *co
     bool lacks_folds = options->folds == 1 && !comparison->candidates->needs_no_folds;
     bool grouped = comparison->request.data->groups;
     size_t rows = comparison->request.rows.count; /* A study has no rows yet. */
-    bool wide = rows > 0 && ms_is_wide(comparison->candidates->searched_columns, rows);
+    bool is_high_dimensional =
+        rows > 0 && ms_is_wide(comparison->candidates->searched_columns, rows);
     if (options->by) {
         MS_TRY(find_criterion(task, "--by", options->by, by));
     } else if (validates) {
         *by = &ms_criterion_validation;
     } else if ((predicts || grouped) && lacks_folds) {
-        *by = grouped ? &ms_criterion_loo : wide ? &ms_criterion_ebic : &ms_criterion_aicc;
+        *by = grouped               ? &ms_criterion_loo
+              : is_high_dimensional ? &ms_criterion_ebic
+                                    : &ms_criterion_aicc;
         MS_TRY(ms_warn(task, arena, notes, "no_folds",
                        "--folds 1 leaves nothing to cross-validate on, so %s ranks", (*by)->name));
     } else if (predicts || grouped) {
         /* Grouped data need cv for any goal: other criteria treat the rows as independent. */
         *by = &ms_criterion_cv;
-    } else if (wide) {
+    } else if (is_high_dimensional) {
         *by = &ms_criterion_ebic;
     } else {
         *by = comparison->candidates->shapes_searched ? &ms_criterion_mdl : &ms_criterion_bic;
@@ -98,8 +103,8 @@ static ms_status include_named(ms_task *task, ms_arena *arena, criterion_list *l
     return MODSEL_OK;
 }
 
-/* The tool that found an imported formula may have seen the rows that this run holds out, except
- * those of --test and --train-column, which the user set apart. */
+/* Notes which held-out scores are optimistic because the tool that found an imported formula may
+ * have seen the held-out rows. Those of --test and --train-column were set apart by the user. */
 static ms_status note_imports(ms_task *task, const ms_comparison *comparison, ms_arena *arena,
                               ms_warnings *notes)
 {

@@ -13,7 +13,7 @@ typedef struct ms_comparison {
     const ms_metric *metric;
     size_t criterion_count;
     const ms_criterion *const *criteria;
-    size_t by;
+    size_t by;                 /* the index of the criterion that ranks */
     double reference_variance; /* see ms_comparison_prepare() */
 } ms_comparison;
 

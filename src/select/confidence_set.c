@@ -21,11 +21,11 @@ static const double TIE_TOLERANCE = 1e-7;
 typedef struct bootstrap {
     size_t count;
     size_t unit_count;
-    double *differences; /* each model's mean loss less the first's */
-    double tolerance;    /* smaller differences count as 0 */
-    ms_matrix draws;     /* the centred bootstrap differences, a column for each model */
-    ms_matrix errors;    /* the bootstrap standard error of each pair's difference */
-    double t_factors[DRAWS];
+    double *differences;     /* each model's mean loss minus the first's */
+    double tolerance;        /* smaller differences count as 0 */
+    ms_matrix draws;         /* the centred bootstrap differences, a column for each model */
+    ms_matrix errors;        /* the bootstrap standard error of each pair's difference */
+    double t_factors[DRAWS]; /* widen the null distribution from normal to Student's t */
 } bootstrap;
 
 /* Returns the mean of `losses` minus `best`, and writes the centred differences to `centred`. */
@@ -107,50 +107,51 @@ static double statistic(const bootstrap *boot, double difference, double error)
 static double max_statistic(const bootstrap *boot, size_t model, const bool *eliminated,
                             size_t *partner)
 {
-    double units = (double)boot->unit_count, correction = sqrt(units / (units - 1)), worst = 0;
+    double units = (double)boot->unit_count, correction = sqrt(units / (units - 1)), largest = 0;
     *partner = model;
     for (size_t other = 0; other < boot->count; other++) {
-        double loss = eliminated[other]
-                          ? 0
-                          : statistic(boot, boot->differences[model] - boot->differences[other],
-                                      correction * ms_matrix_column(boot->errors, model)[other]);
-        if (loss > worst) {
-            worst = loss;
+        double t = eliminated[other]
+                       ? 0
+                       : statistic(boot, boot->differences[model] - boot->differences[other],
+                                   correction * ms_matrix_column(boot->errors, model)[other]);
+        if (t > largest) {
+            largest = t;
             *partner = other;
         }
     }
-    return worst;
+    return largest;
 }
 
 /* `order[k]` is the model that leaves a set of k + 1, whose statistic is `ranges[k]`. */
 static ms_status order_eliminations(ms_task *task, const bootstrap *boot, size_t *order,
-                                    double *ranges)
+                                    double *range_statistics)
 {
     MS_SCRATCH(scratch);
     bool *eliminated;
     size_t *partners;
-    double *worst;
+    double *largest;
     MS_ALLOC(task, &scratch, eliminated, boot->count);
     MS_ALLOC(task, &scratch, partners, boot->count);
-    MS_ALLOC(task, &scratch, worst, boot->count);
+    MS_ALLOC(task, &scratch, largest, boot->count);
     for (size_t size = boot->count; size > 0; size--) {
         size_t next = SIZE_MAX;
         for (size_t model = 0; model < boot->count; model++) {
             if (eliminated[model])
                 continue;
             if (size == boot->count || eliminated[partners[model]])
-                worst[model] = max_statistic(boot, model, eliminated, &partners[model]);
-            if (next == SIZE_MAX || worst[model] >= worst[next])
+                largest[model] = max_statistic(boot, model, eliminated, &partners[model]);
+            if (next == SIZE_MAX || largest[model] >= largest[next])
                 next = model;
         }
         eliminated[next] = true;
         order[size - 1] = next;
-        ranges[size - 1] = worst[next];
+        range_statistics[size - 1] = largest[next];
         MS_TRY(ms_task_poll(task));
     }
     return MODSEL_OK;
 }
 
+/* Updates each draw's maximum |t| with the pairs of model `order[newest]` and those before it. */
 static void add_pairs(const bootstrap *boot, const size_t *order, size_t newest,
                       double *restrict maxima)
 {
@@ -168,7 +169,7 @@ static void add_pairs(const bootstrap *boot, const size_t *order, size_t newest,
     }
 }
 
-static bool passes_test(const bootstrap *boot, const double *maxima, double range, double level)
+static bool is_not_rejected(const bootstrap *boot, const double *maxima, double range, double level)
 {
     size_t exceedances = 0;
     for (size_t draw = 0; draw < DRAWS; draw++)
@@ -181,13 +182,13 @@ static ms_status run_tests(ms_task *task, const bootstrap *boot, double level, b
 {
     MS_SCRATCH(scratch);
     size_t *order, size = 1;
-    double *ranges, maxima[DRAWS] = {0};
+    double *range_statistics, maxima[DRAWS] = {0};
     MS_ALLOC(task, &scratch, order, boot->count);
-    MS_ALLOC(task, &scratch, ranges, boot->count);
-    MS_TRY(order_eliminations(task, boot, order, ranges));
+    MS_ALLOC(task, &scratch, range_statistics, boot->count);
+    MS_TRY(order_eliminations(task, boot, order, range_statistics));
     for (size_t newest = 1; newest < boot->count; newest++) {
         add_pairs(boot, order, newest, maxima);
-        if (passes_test(boot, maxima, ranges[newest], level))
+        if (is_not_rejected(boot, maxima, range_statistics[newest], level))
             size = newest + 1;
         MS_TRY(ms_task_poll(task));
     }

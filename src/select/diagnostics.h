@@ -17,12 +17,12 @@ typedef struct ms_diagnostics {
      * weighted residuals of the transformed response. */
     double residual_quantiles[5];
     double sigma;          /* sqrt(rss/(n - df)); NaN for other families */
-    double explained;      /* R^2, or the share of the null deviance */
+    double explained;      /* R^2, or the proportion of the null deviance explained */
     double overdispersion; /* Pearson's chi^2/(n - df), where the dispersion is not estimated */
     size_t high_leverage_count;
     size_t influential_count;
     size_t notable_count;
-    const ms_notable_row *notable; /* the worst few */
+    const ms_notable_row *notable; /* the most influential few */
 } ms_diagnostics;
 
 /* `*diagnostics` is NULL for a fit with no residuals to check. */

@@ -9,8 +9,8 @@
 typedef struct nested_job {
     const ms_comparison *comparison;
     double *predictions;
-    ms_win_count *winners; /* one for each fold */
-    const char **failures; /* likewise; NULL for a fold that has its predictions */
+    ms_win_count *selections; /* one for each fold */
+    const char **failures;    /* likewise; NULL for a fold that has its predictions */
 } nested_job;
 
 static ms_status select_in_fold(ms_task *task, const ms_fold *fold, ms_arena *arena, void *state)
@@ -36,8 +36,8 @@ static ms_status select_in_fold(ms_task *task, const ms_fold *fold, ms_arena *ar
                               "folds, or another criterion";
         return MODSEL_OK;
     }
-    ms_win_count *winner = &job->winners[item];
-    MS_NEED(task, winner->name = ms_arena_string(arena, chosen->name, strlen(chosen->name)));
+    ms_win_count *selection = &job->selections[item];
+    MS_NEED(task, selection->name = ms_arena_string(arena, chosen->name, strlen(chosen->name)));
     status = ms_fold_predict(task, split, fold, chosen->result->fit.predictor, job->predictions);
     if (status != MODSEL_ERROR_MODEL)
         return status;
@@ -56,16 +56,16 @@ static int by_frequency(const void *left, const void *right)
 }
 
 /* Merges equal names, and returns how many remain. */
-static size_t count_wins(ms_win_count *winners, size_t count)
+static size_t count_selections(ms_win_count *selections, size_t count)
 {
-    qsort(winners, count, sizeof *winners, by_frequency);
+    qsort(selections, count, sizeof *selections, by_frequency);
     size_t distinct = 0;
     for (size_t i = 0; i < count; i++) {
-        if (distinct == 0 || strcmp(winners[distinct - 1].name, winners[i].name) != 0)
-            winners[distinct++] = (ms_win_count){winners[i].name, 0};
-        winners[distinct - 1].count++;
+        if (distinct == 0 || strcmp(selections[distinct - 1].name, selections[i].name) != 0)
+            selections[distinct++] = (ms_win_count){selections[i].name, 0};
+        selections[distinct - 1].count++;
     }
-    qsort(winners, distinct, sizeof *winners, by_frequency);
+    qsort(selections, distinct, sizeof *selections, by_frequency);
     return distinct;
 }
 
@@ -88,7 +88,7 @@ ms_status ms_nested_run(ms_task *task, const ms_comparison *comparison, ms_arena
     MS_SCRATCH(scratch);
     nested_job job = {.comparison = comparison};
     MS_ALLOC(task, &scratch, job.predictions, prediction_count);
-    MS_ALLOC(task, arena, job.winners, fold_count);
+    MS_ALLOC(task, arena, job.selections, fold_count);
     MS_ALLOC(task, &scratch, job.failures, fold_count);
     bool needs_split = comparison->candidates->needs_split ||
                        (comparison->criteria[comparison->by]->needs & MS_NEEDS_SPLIT);
@@ -96,13 +96,13 @@ ms_status ms_nested_run(ms_task *task, const ms_comparison *comparison, ms_arena
 
     ms_nested *found;
     MS_ALLOC(task, arena, found, 1);
-    *found = (ms_nested){.score = NAN, .se = NAN, .chosen = job.winners};
+    *found = (ms_nested){.score = NAN, .se = NAN, .chosen = job.selections};
     *nested = found;
     for (size_t f = 0; f < fold_count && !found->unavailable; f++)
         found->unavailable = job.failures[f];
     if (found->unavailable)
         return MODSEL_OK;
-    found->count = count_wins(job.winners, fold_count);
+    found->count = count_selections(job.selections, fold_count);
     ms_assessment assessment;
     MS_TRY(ms_assess_split(task, request->data, split, job.predictions, arena, &assessment));
     found->unavailable = assessment.unavailable;

@@ -1,5 +1,4 @@
-/* Nested cross-validation: repeating the comparison in each outer fold gives the selection's
- * error. */
+/* Nested cross-validation, which estimates the prediction error of the whole selection. */
 #pragma once
 
 #include "select/comparison.h"

@@ -3,15 +3,15 @@
 
 #include "select/ranking.h"
 
-/* Sorts the rows, and finds each criterion's winner and the selected row. */
+/* Sorts the rows, and finds each criterion's best row and the selected row. */
 ms_status ms_ranking_sort(ms_task *task, ms_ranking *ranking, ms_arena *arena);
 
 /* The models that searches evaluated but did not return. */
 typedef struct ms_omitted {
-    double log_weight; /* by the ranking criterion */
+    double log_weight; /* the log of their total weight by the ranking criterion */
     bool any;
     bool weight_unknown; /* some were ordered by another criterion, so their weight is not known */
-    /* The first `subsets` search, which puts every model of each size in the run; or NULL. */
+    /* The first `subsets` search, which sets the number of models of each size; or NULL. */
     const ms_search *subsets;
 } ms_omitted;
 

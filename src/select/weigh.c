@@ -24,8 +24,8 @@ void ms_omitted_add(ms_omitted *omitted, const ms_search_result *found, const ms
         omitted->weight_unknown = true;
 }
 
-/* Under --model-prior size, each size's prior probability is divided among the models of that size:
- * all subsets if a search covers it, shown or not, and otherwise the rows with that df. */
+/* Under --model-prior size, each size's prior probability is divided equally among its models.
+ * These are all the subsets if a search covers that size, and otherwise the rows with that df. */
 static ms_status set_priors(ms_task *task, ms_ranking *ranking, const ms_search *subsets,
                             size_t evidence)
 {
@@ -95,6 +95,8 @@ static int by_weight(const void *left, const void *right)
     return (a->original > b->original) - (a->original < b->original);
 }
 
+/* Computes Akaike weights or their analogue, counting duplicate fits once. The confidence set takes
+ * models in order of weight until their sum reaches the level. */
 static ms_status set_weights(ms_task *task, ms_ranking *ranking, const size_t *originals,
                              double log_omitted)
 {
@@ -148,12 +150,12 @@ static double markov_bound(const ms_ranking *ranking, const ms_score *best)
     if (metric == MS_METRIC_ERROR || metric == MS_METRIC_AUC)
         return INFINITY; /* bounded losses have no tails */
     double loss = metric == MS_METRIC_R2 ? 1 - best->value : best->value;
-    double highest = loss + 2 * best->se; /* an upper confidence limit of about 95% */
+    double upper_limit = loss + 2 * best->se; /* an upper confidence limit of about 95% */
     double factor = 1 / (1 - ranking->options->level);
-    return highest * (metric == MS_METRIC_RMSE ? sqrt(factor) : factor) - loss;
+    return upper_limit * (metric == MS_METRIC_RMSE ? sqrt(factor) : factor) - loss;
 }
 
-static ms_status set_by_losses(ms_task *task, ms_ranking *ranking, ms_arena *arena)
+static ms_status find_set_from_losses(ms_task *task, ms_ranking *ranking, ms_arena *arena)
 {
     size_t count = ranking->ranked_count < MAX_MCS_MODELS ? ranking->ranked_count : MAX_MCS_MODELS;
     MS_SCRATCH(scratch);
@@ -207,7 +209,7 @@ static ms_status warn_of_disagreement(ms_task *task, ms_ranking *ranking, const 
                    ranking->criteria[ranking->by]->name, ranking->rows[0].name, others.bytes);
 }
 
-/* Fits that differ by less are the same fit, reached by different arithmetic. */
+/* A smaller difference in log-likelihood is numerical error. */
 static const double NLL_TOLERANCE = 1e-6;
 
 typedef struct point {
@@ -242,7 +244,7 @@ static ms_status mark_pareto_front(ms_task *task, ms_ranking *ranking)
         points[i].size = ranking->size_is_nodes ? (double)points[i].row->nodes : points[i].row->df;
     qsort(points, count, sizeof *points, by_size_then_fit);
 
-    const point *last = NULL; /* the best fit among the smaller or equal */
+    const point *last = NULL; /* the best fit of this size or smaller */
     for (const point *at = points; at < points + count; at++) {
         if (!last || at->row->nll < last->row->nll - NLL_TOLERANCE)
             last = at;
@@ -269,7 +271,7 @@ ms_status ms_ranking_weigh(ms_task *task, ms_ranking *ranking, const ms_omitted 
 
     ms_scale scale = ranking->criteria[ranking->by]->scale;
     if (scale == MS_SCALE_LOSS)
-        return set_by_losses(task, ranking, arena);
+        return find_set_from_losses(task, ranking, arena);
     if (scale == MS_SCALE_OTHER)
         return MODSEL_OK;
     if (omitted->weight_unknown)

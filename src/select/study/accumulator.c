@@ -47,14 +47,14 @@ static ms_point_sums combine(ms_point_sums a, double sign, ms_point_sums b)
 
 enum { BIAS2, VARIANCE, MSE, PARTS };
 
-/* Decomposes the error at each point with two or more predictions, omitting the batch `without` if
+/* Decomposes the error at each point with two or more predictions, omitting the batch `omitted` if
  * given. The squared mean error overstates bias^2 by variance/count, which is subtracted. */
 static size_t bias_variance(const ms_generator *generator, const ms_point_sums *totals,
-                            const ms_point_sums *without, double *parts[PARTS])
+                            const ms_point_sums *omitted, double *parts[PARTS])
 {
     size_t count = 0;
     for (size_t t = 0; t < generator->data->count; t++) {
-        ms_point_sums at = without ? combine(totals[t], -1, without[t]) : totals[t];
+        ms_point_sums at = omitted ? combine(totals[t], -1, omitted[t]) : totals[t];
         if (at.count < 2)
             continue;
         double weight = ms_data_weight(generator->data, t);
@@ -68,6 +68,7 @@ static size_t bias_variance(const ms_generator *generator, const ms_point_sums *
     return count;
 }
 
+/* Averages the decomposition over the test points, with jackknife standard errors over batches. */
 static ms_status decompose(ms_task *task, const ms_accumulator *acc, const ms_generator *generator,
                            const ms_point_sums *totals, ms_estimate estimates[PARTS])
 {
@@ -95,8 +96,8 @@ static ms_status decompose(ms_task *task, const ms_accumulator *acc, const ms_ge
     return MODSEL_OK;
 }
 
-/* On a fixed design the fitted values can be centred, so that their bias does not inflate the Monte
- * Carlo error of the covariance. */
+/* Estimates df as the sum of cov(fitted, y) / variance (Efron 2004). On a fixed design the fitted
+ * values can be centred, so that their bias does not inflate the Monte Carlo error. */
 static ms_status centred_df(ms_task *task, const ms_accumulator *acc, size_t points,
                             const ms_point_sums *totals, ms_estimate *df)
 {

@@ -9,7 +9,7 @@ typedef struct ms_point_sums {
     double count;
     double deviation;
     double squared_deviation;
-    double noise; /* the response less the truth, over its variance; fixed designs only */
+    double noise; /* (response - true mean) / variance; for fixed designs only */
 } ms_point_sums;
 
 typedef struct ms_accumulator {

@@ -13,7 +13,7 @@ typedef enum ms_study_design {
 
 typedef struct ms_generator {
     ms_study_design design;
-    /* The test points. For a random design its table has every column's values. */
+    /* The test points. For a random design, the table holds values for every column. */
     const ms_data *data;
     const double *truth; /* the mean at each test point; for the bootstrap, the response itself */
     double dispersion;   /* of the noise; 0 for the bootstrap */
@@ -35,13 +35,13 @@ typedef struct ms_generator {
 typedef struct ms_replicate {
     ms_data data;
     ms_rows rows;
-    double *means;  /* the truth at each of `rows` */
+    double *means;  /* the true mean at each of `rows` */
     bool *held_out; /* for each test point: false where the bootstrap drew it */
     uint32_t *index;
 } ms_replicate;
 
 /* Sets the response transform, and Gaussian noise of sd `sigma` on the scale that `units` names. */
-void ms_generator_set_noise(ms_generator *generator, const ms_transform *left, double sigma,
+void ms_generator_set_noise(ms_generator *generator, const ms_transform *transform, double sigma,
                             ms_sigma_units units);
 
 /* Computes each row's true mean. One that the family cannot have is a MODSEL_ERROR_MODEL. */

@@ -6,7 +6,7 @@
 #include "select/study/generator.h"
 
 typedef enum ms_figure {
-    MS_FIGURE_BIAS2, /* for the bootstrap, with the noise in it */
+    MS_FIGURE_BIAS2, /* for the bootstrap, this includes the noise variance */
     MS_FIGURE_VARIANCE,
     MS_FIGURE_NOISE,
     MS_FIGURE_TEST_ERROR,
@@ -19,7 +19,7 @@ typedef enum ms_figure {
 
 typedef struct ms_studied_model {
     ms_estimate figures[MS_FIGURE_COUNT];
-    const double *picked; /* for each criterion, the share of repeats in which it picks this one */
+    const double *picked; /* for each criterion, the proportion of repeats that select it */
     size_t failures;      /* repeats with no fit, which the figures leave out */
     const char *message;  /* why the first of those failed */
 } ms_studied_model;
