@@ -46,22 +46,22 @@ static ms_status find_response(ms_run *run, ms_task *task, bool *taken)
     size_t from_file = MS_NO_COLUMN;
     for (size_t i = 0; i < run->sources.count; i++) {
         const ms_source *source = &run->sources.items[i];
-        size_t named = MS_NO_COLUMN;
+        size_t left_column = MS_NO_COLUMN;
         size_t given = MS_NO_COLUMN;
-        MS_TRY(ms_source_named_columns(task, source, table, &named, &given));
+        MS_TRY(ms_source_named_columns(task, source, table, &left_column, &given));
         if (given != MS_NO_COLUMN)
             taken[given] = true;
-        if (named == MS_NO_COLUMN || named == *response)
+        if (left_column == MS_NO_COLUMN || left_column == *response)
             continue;
         if (source->from_file)
-            from_file = from_file == MS_NO_COLUMN ? named : from_file;
+            from_file = from_file == MS_NO_COLUMN ? left_column : from_file;
         else if (*response == MS_NO_COLUMN)
-            *response = named;
+            *response = left_column;
         else
             return ms_fail(
                 task, MODSEL_ERROR_MODEL,
                 "all candidates must share one response, but '%s' has %s and the run has %s",
-                source->text, table->columns[named].name, table->columns[*response].name);
+                source->text, table->columns[left_column].name, table->columns[*response].name);
     }
     if (*response == MS_NO_COLUMN)
         *response = from_file;

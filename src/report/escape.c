@@ -103,12 +103,6 @@ static void escape_characters(ms_style style, const char *text, ms_text *out)
     }
 }
 
-static bool starts_formula(const char *text)
-{
-    text += strspn(text, " \t\n\"");
-    return *text && strchr("=+-@", *text);
-}
-
 /* Prevents CSV injection: a leading apostrophe stops a spreadsheet from reading a formula. Some
  * locales split cells at semicolons whatever the quotes, so text after those gets one too. */
 static void escape_cell(const char *text, ms_text *out)
@@ -118,7 +112,8 @@ static void escape_cell(const char *text, ms_text *out)
     for (const char *field = text; *field;) {
         size_t length = strcspn(field, ";");
         length += field[length] == ';';
-        if (starts_formula(field))
+        char first = field[strspn(field, " \t\n\"")];
+        if (first && strchr("=+-@", first))
             ms_text_char(&guarded, '\'');
         ms_text_append(&guarded, field, length);
         field += length;

@@ -20,11 +20,9 @@ void ms_write_nested(ms_page *page, const ms_ranking *ranking)
     ms_grid_add_key(&grid, "winner", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "folds", MS_GRID_COUNT);
     size_t others = 0;
-    for (size_t i = 0; i < nested->count; i++) {
-        if (i >= CHOICES_SHOWN) {
-            others += nested->chosen[i].count;
-            continue;
-        }
+    for (size_t i = CHOICES_SHOWN; i < nested->count; i++)
+        others += nested->chosen[i].count;
+    for (size_t i = 0; i < nested->count && i < CHOICES_SHOWN; i++) {
         ms_grid_text(&grid, nested->chosen[i].name);
         ms_grid_number(&grid, (double)nested->chosen[i].count);
     }

@@ -24,17 +24,17 @@ static bool is_cut(const writer *self, const ms_ranking_row *row)
     return label.size + ms_display_width(row->name) > self->name_width;
 }
 
-static ms_status write_legend(writer *self, bool has_front, bool has_errors)
+static ms_status write_legend(writer *self, ms_ranking_legend legend)
 {
     const ms_ranking *ranking = self->ranking;
     size_t hidden = ranking->row_count - self->shown.count;
     MS_TEXT(text);
     if (ranking->has_set && ranking->ranked_count > 0)
         ms_text_printf(&text, "* in the %g%% confidence set. ", 100 * self->result->options.level);
-    if (has_front)
+    if (legend.has_front)
         ms_text_printf(&text, "P on the Pareto front of fit and %s. ",
                        ranking->size_is_nodes ? "nodes" : "df");
-    if (has_errors)
+    if (legend.has_errors)
         ms_text_add(&text, "+/- is a standard error. ");
     ms_explain_search_label(ranking, &self->shown, &text);
     bool has_cut = false;
@@ -62,7 +62,7 @@ static ms_status write_table(writer *self)
     MS_TRY(
         ms_write_ranking_table(self->task, self->ranking, &self->shown, &SYMBOLS, &grid, &legend));
     self->name_width = grid.cut_width ? grid.cut_width : SIZE_MAX;
-    return write_legend(self, legend.has_front, legend.has_errors);
+    return write_legend(self, legend);
 }
 
 /* Returns the length of the model's text without a `where` clause that has only starting values.

@@ -14,25 +14,19 @@ size_t ms_result_top(const ms_result *result, size_t default_count)
     return top < result->ranking.row_count ? top : result->ranking.row_count;
 }
 
-static ms_status visit_row(ms_task *task, const ms_ranking *ranking, const ms_ranking_row *row,
-                           ms_row_visitor visit, void *state)
-{
-    MS_SCRATCH(scratch);
-    const ms_model_result *model;
-    MS_TRY(ms_ranking_result(task, ranking, row, &scratch, &model));
-    return visit(task, state, row, model);
-}
-
 ms_status ms_visit_rows(ms_task *task, const ms_ranking *ranking, size_t count,
                         ms_row_visitor visit, void *state)
 {
-    for (size_t i = 0; i < count; i++) {
+    bool adds_selected = ranking->selected && ranking->selected >= ranking->rows + count;
+    for (size_t i = 0; i < count + adds_selected; i++) {
+        MS_SCRATCH(scratch);
+        const ms_ranking_row *row = i < count ? &ranking->rows[i] : ranking->selected;
+        const ms_model_result *model;
         if (i % ROWS_BETWEEN_POLLS == 0)
             MS_TRY(ms_task_poll(task));
-        MS_TRY(visit_row(task, ranking, &ranking->rows[i], visit, state));
+        MS_TRY(ms_ranking_result(task, ranking, row, &scratch, &model));
+        MS_TRY(visit(task, state, row, model));
     }
-    if (ranking->selected && ranking->selected >= ranking->rows + count)
-        return visit_row(task, ranking, ranking->selected, visit, state);
     return MODSEL_OK;
 }
 

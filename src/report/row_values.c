@@ -28,11 +28,6 @@ static const char *part_name(int32_t code)
     return code < 0 ? NAMES[-code] : NULL;
 }
 
-static double fold_number(int32_t code)
-{
-    return code > 0 ? (double)code : NAN;
-}
-
 static void write_assignment(ms_json *json, const char *key, const ms_assignment *assignment,
                              size_t repeat)
 {
@@ -42,7 +37,7 @@ static void write_assignment(ms_json *json, const char *key, const ms_assignment
         if (part_name(code))
             ms_json_string(json, NULL, part_name(code));
         else
-            ms_json_number(json, NULL, fold_number(code));
+            ms_json_number(json, NULL, code > 0 ? (double)code : NAN);
     }
     ms_json_close(json);
 }
@@ -91,7 +86,7 @@ ms_status ms_write_split(ms_task *task, const ms_result *result, const char *for
             if (part_name(code))
                 ms_grid_text(&grid, part_name(code));
             else
-                ms_grid_number(&grid, fold_number(code));
+                ms_grid_number(&grid, code > 0 ? (double)code : NAN);
         }
     }
     ms_grid_finish(&grid);

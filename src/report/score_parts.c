@@ -46,15 +46,14 @@ static void put_parts(ms_grid *grid, const ms_ranking *ranking, const ms_model_r
             char title[64];
             bool adds = part > 0 && ms_parts_add_up(criterion, &best->scores[c]);
             snprintf(title, sizeof title, "%s %s", adds ? "+" : criterion->name, name);
-            double value = NAN;
-            if (shown.row && isfinite(shown.row->values[c])) {
-                const double *parts = shown.model->scores[c].parts;
-                value = parts[part] + (merged && part == 1 ? parts[2] : 0);
-            }
-            if (shown.row)
-                ms_grid_number(grid, value);
-            else
+            if (!shown.row) {
                 ms_grid_add_column(grid, title, MS_GRID_SCORE);
+            } else if (isfinite(shown.row->values[c])) {
+                const double *parts = shown.model->scores[c].parts;
+                ms_grid_number(grid, parts[part] + (merged && part == 1 ? parts[2] : 0));
+            } else {
+                ms_grid_number(grid, NAN);
+            }
         }
     }
 }

@@ -31,11 +31,6 @@ static const char *name_of(const ms_study *study, size_t model)
     return study->candidates[model]->statement.name;
 }
 
-static bool is_numeric(char character)
-{
-    return character && strchr("0123456789.", character);
-}
-
 /* Returns the number between the series's prefix and suffix in a model's name, or NaN. */
 static double number_in(const ms_study *study, const model_series *series, size_t model)
 {
@@ -58,7 +53,7 @@ static model_series find_series(const ms_study *study, size_t first)
     const char *name = name_of(study, first), *next = name_of(study, first + 1);
     while (name[series.prefix] && name[series.prefix] == next[series.prefix])
         series.prefix++;
-    while (series.prefix > 0 && is_numeric(name[series.prefix - 1]))
+    while (series.prefix > 0 && strchr("0123456789.", name[series.prefix - 1]))
         series.prefix--;
     series.suffix = strlen(name + series.prefix + strspn(name + series.prefix, "0123456789.e-"));
     double last = number_in(study, &series, first);
@@ -128,11 +123,10 @@ static const char *bias_label(const ms_study *study)
 /* Returns the first k whose fits interpolate their training rows, or NaN. */
 static double find_interpolation_threshold(const model_series *series)
 {
-    for (size_t i = 1; i < series->count; i++) {
-        const double *train = series->figures[MS_FIGURE_TRAIN_ERROR];
+    const double *train = series->figures[MS_FIGURE_TRAIN_ERROR];
+    for (size_t i = 1; i < series->count; i++)
         if (train[i] < INTERPOLATION_TOLERANCE * train[0])
             return series->x[i];
-    }
     return NAN;
 }
 

@@ -24,8 +24,8 @@ typedef struct report {
 
 static bool has_selected_model(const report *self)
 {
-    const ms_result *result = self->result;
-    return self->shown.chosen.row && (result->ranking.selected || result->ranking.row_count == 1);
+    const ms_ranking *ranking = &self->result->ranking;
+    return self->shown.chosen.row && (ranking->selected || ranking->row_count == 1);
 }
 
 static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena, report *self)
@@ -88,11 +88,8 @@ static ms_status flush(ms_task *task, ms_page *page, const char *before, const c
 {
     ms_page_finish(page);
     MS_TRY(ms_text_finish(page->out, task));
-    if (page->out->size > 0) {
-        ms_text_add(out, before);
-        ms_text_add(out, ms_text_string(page->out));
-        ms_text_add(out, after);
-    }
+    if (page->out->size > 0)
+        ms_text_printf(out, "%s%s%s", before, ms_text_string(page->out), after);
     page->out->size = 0;
     return MODSEL_OK;
 }
