@@ -1,5 +1,4 @@
-/* Detects numerical breakdown: fails a fit whose df or nll is wrong for lack of double precision.
- */
+/* Detects numerical breakdown, and fails a fit whose df or nll rounding has made wrong. */
 #pragma once
 
 #include "fit/nonlinear/diagnostics.h"

@@ -11,6 +11,7 @@
 #define SAME_POINT_DISTANCE 1e-3 /* closer points are one optimum, found twice */
 #define ROUNDING_RATIO 1e-12     /* the relative rise in deviance that rounding can explain */
 
+/* Returns the Canberra distance, over the entries of `b` that are not NaN. */
 static double distance(size_t count, const double *a, const double *b)
 {
     double sum = 0;
@@ -49,6 +50,7 @@ ms_status ms_solver_prefers(ms_solver *solver, ms_fitter *fitter, const double *
     return MODSEL_OK;
 }
 
+/* Moves to `candidate` if it fits as well, perhaps after a linear refit, and is preferred. */
 static ms_status try_equivalent(ms_solver *s, double *candidate, ms_point *point)
 {
     for (size_t j = 0; j < s->count; j++)
@@ -72,27 +74,28 @@ static ms_status try_equivalent(ms_solver *s, double *candidate, ms_point *point
     return ms_solver_status(s);
 }
 
-/* A phase is a parameter by which the wave's argument has the same slope on every row. */
+/* Tries each phase modulo 2 pi and pi. A phase is a parameter in which the sinusoid's argument has
+ * the same derivative on every row, as judged from a few rows. */
 static ms_status reduce_phases(ms_solver *s, size_t wave, ms_point *point)
 {
     enum { ROWS = 8 };
     MS_SCRATCH(scratch);
     const ms_target *target = s->whole.objective.target;
     uint32_t index[ROWS];
-    double values[ROWS], *slopes, *candidate = s->work;
-    MS_ALLOC(s->task, &scratch, slopes, ROWS * s->count);
+    double values[ROWS], *jacobian, *candidate = s->work;
+    MS_ALLOC(s->task, &scratch, jacobian, ROWS * s->count);
     for (size_t i = 0; i < ROWS; i++)
         index[i] = (uint32_t)ms_rows_at(target->rows, i * target->rows.count / ROWS);
     MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, wave - 1), point->values,
                                  s->count, target->data->table, (ms_rows){index, 0, ROWS}, values,
-                                 slopes, ROWS));
+                                 jacobian, ROWS));
     for (size_t j = 0; j < s->count; j++) {
-        bool is_phase = slopes[j * ROWS] != 0;
+        bool is_phase = jacobian[j * ROWS] != 0;
         for (size_t i = 1; i < ROWS; i++)
-            is_phase &= slopes[j * ROWS + i] == slopes[j * ROWS];
+            is_phase &= jacobian[j * ROWS + i] == jacobian[j * ROWS];
         for (int half_turns = 2; is_phase && half_turns > 0; half_turns--) {
             memcpy(candidate, point->values, s->count * sizeof *candidate);
-            candidate[j] = remainder(candidate[j], half_turns * M_PI / slopes[j * ROWS]);
+            candidate[j] = remainder(candidate[j], half_turns * M_PI / jacobian[j * ROWS]);
             if (candidate[j] != point->values[j])
                 MS_TRY(try_equivalent(s, candidate, point));
         }

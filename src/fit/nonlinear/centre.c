@@ -11,7 +11,7 @@
 #define HARMLESS_CANCELLATION 1e6
 #define NONE SIZE_MAX
 
-enum { MAX_DEGREE = 20 };
+enum { MAX_DEGREE = 20 }; /* beyond it, even centred powers are too ill-conditioned */
 
 /* A subtree of the form factor * parameter * variable^degree. */
 typedef struct monomial {
@@ -19,7 +19,7 @@ typedef struct monomial {
     size_t parameter; /* or NONE */
     size_t column;
     int degree;
-    size_t sum; /* the root of the largest sum that the subtree is a term of, or its own */
+    size_t sum; /* the root of the largest sum of which it is a term, or its own root */
     int sign;   /* with which it enters that sum */
 } monomial;
 
@@ -90,18 +90,18 @@ static void find_monomials(const centring *c)
         size_t parent = shape->branches[node].parent;
         ms_op above = shape->expr.nodes[parent].op;
         bool is_term = parent != node && ms_op_is_sum(above);
-        monomial *own = &c->monomials[node];
-        own->sum = is_term ? c->monomials[parent].sum : node;
-        own->sign = !is_term                                   ? 1
-                    : above == MS_OP_SUB && node + 1 == parent ? -c->monomials[parent].sign
-                                                               : c->monomials[parent].sign;
+        monomial *term = &c->monomials[node];
+        term->sum = is_term ? c->monomials[parent].sum : node;
+        term->sign = !is_term                                   ? 1
+                     : above == MS_OP_SUB && node + 1 == parent ? -c->monomials[parent].sign
+                                                                : c->monomials[parent].sign;
     }
 }
 
 static bool is_term(const centring *c, size_t node)
 {
-    const monomial *own = &c->monomials[node];
-    return isnormal(own->factor) && own->parameter != NONE && own->sum != node;
+    const monomial *term = &c->monomials[node];
+    return isnormal(term->factor) && term->parameter != NONE && term->sum != node;
 }
 
 /* Finds a term of each degree below `leading`'s. Their parameters change, so none has bounds. */
@@ -113,13 +113,13 @@ static bool find_lower_terms(const centring *c, size_t leading, size_t *terms)
         terms[d] = NONE;
     terms[lead->degree] = leading;
     for (size_t node = c->shape.branches[lead->sum].first; node < lead->sum; node++) {
-        const monomial *own = &c->monomials[node];
-        if (!is_term(c, node) || own->sum != lead->sum || own->degree >= lead->degree ||
-            (own->degree > 0 && own->column != lead->column) || terms[own->degree] != NONE)
+        const monomial *term = &c->monomials[node];
+        if (!is_term(c, node) || term->sum != lead->sum || term->degree >= lead->degree ||
+            (term->degree > 0 && term->column != lead->column) || terms[term->degree] != NONE)
             continue;
-        const ms_declaration *declared = &c->formula->parameters[own->parameter];
+        const ms_declaration *declared = &c->formula->parameters[term->parameter];
         if (declared->lower == -INFINITY && declared->upper == INFINITY) {
-            terms[own->degree] = node;
+            terms[term->degree] = node;
             missing--;
         }
     }
@@ -140,7 +140,7 @@ static ms_status shift_polynomial(const centring *c, const size_t *terms, int de
     for (int d = 1; d <= degree; d++) {
         for (size_t node = c->shape.branches[terms[d]].first; node < terms[d]; node++)
             c->origins[node] = c->shape.expr.nodes[node].op == MS_OP_VARIABLE ? origin : 0;
-        c->monomials[terms[d]].factor = 0; /* it is no term of a further polynomial */
+        c->monomials[terms[d]].factor = 0; /* A term belongs to one polynomial only. */
     }
     return MODSEL_OK;
 }
@@ -161,6 +161,7 @@ static void to_centred(const ms_centred_formula *centred, long double *values)
     }
 }
 
+/* Replaces each shifted variable t by t - origin, and converts the starting values. */
 static ms_status rewrite(const centring *c, ms_arena *arena, ms_centred_formula *centred)
 {
     const ms_expr given = c->formula->right;

@@ -12,7 +12,7 @@ typedef struct ms_shift_step {
 } ms_shift_step;
 
 typedef struct ms_centred_formula {
-    ms_formula formula; /* the one given, where there are no steps */
+    ms_formula formula; /* the original formula if there are no steps */
     /* Applied in order, these map the centred parameters to the original ones. */
     struct {
         ms_shift_step *items;
@@ -25,7 +25,7 @@ typedef struct ms_centred_formula {
 ms_status ms_formula_centre(ms_task *task, const ms_formula *formula, const ms_table *table,
                             ms_rows rows, ms_arena *arena, ms_centred_formula *centred);
 
-/* Turns the centred formula's estimates, errors and information into the given formula's. `solver`
- * and `predictor` are the centred formula's, and stay so. */
+/* Converts the centred formula's estimates, standard errors and information to those of the
+ * original. `solver` and `predictor` belong to the centred formula, and are not converted. */
 ms_status ms_centred_restore(const ms_centred_formula *centred, ms_solver *solver,
                              const ms_predictor *predictor, ms_parameter *parameters);

@@ -10,7 +10,7 @@
 /* A final descent that reaches its evaluation limit has converged if its last quarter gained less
  * nll than this. */
 #define NEGLIGIBLE_NLL 1e-3
-/* Rounding that moves nll by less is of no account. */
+/* A rounding error in nll below this is ignored. */
 #define HARMLESS_NLL 1e-4
 /* A damped step that gains a smaller fraction of the deviance counts as slow progress. */
 #define SLOW_PROGRESS 1e-3
@@ -34,13 +34,14 @@
 #define GOOD_RATIO 0.75
 #define MIN_SHRINK 0.1
 #define MAX_SHRINK 0.5
+#define MAX_RISE 99 /* a deviance that rises by this multiple gets the strongest shrink */
 
 enum {
     MAX_GROWTH = 8, /* a parameter that changes by a larger factor is extrapolated linearly */
-    STEPS_PER_PATTERN = 2, /* one full zigzag */
-    MAX_DOUBLINGS = 6,
-    MAX_REFINEMENTS = 3,
-    EVALUATIONS_BEFORE_QR = 95
+    STEPS_PER_PATTERN = 2,     /* one full zigzag */
+    MAX_DOUBLINGS = 6,         /* of a pattern move; each costs an evaluation */
+    MAX_REFINEMENTS = 3,       /* iterative refinement converges at once or not at all */
+    EVALUATIONS_BEFORE_QR = 95 /* so slow a descent may be held back by ill-conditioning */
 };
 
 ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
@@ -104,7 +105,7 @@ static void take_step(const ms_fitter *f, const ms_linearisation *model, double 
     }
 }
 
-/* One step in the linear parameters. Returns the deviance that it predicts. */
+/* Takes one Gauss-Newton step in the linear parameters, and returns the predicted deviance. */
 static double step_linear(ms_fitter *f, double *values)
 {
     ms_objective_linearise(&f->objective, values, &f->part);
@@ -142,6 +143,7 @@ static double project_least_squares(ms_fitter *f, double *values, double cancell
     return ms_objective_deviance(&f->objective, values);
 }
 
+/* Takes one step of Fisher scoring in the linear parameters, if that lowers the deviance. */
 static double project_by_scoring(ms_fitter *f, double *values, bool from_response)
 {
     size_t bytes = f->shape->parameter_count * sizeof *values;
@@ -201,12 +203,13 @@ typedef struct trust_region {
     double radius;
     double damping;
     double parameter_norm; /* the scaled length of the parameters themselves */
-    double cancellation;   /* noise in the deviance from terms far larger than their sum */
+    double cancellation;   /* the deviance's rounding error from terms that cancel */
     double last_gain;
     size_t evaluations;
     size_t moves;
 } trust_region;
 
+/* Chooses the free columns, and scales each by its largest norm so far (Moré's section 6). */
 static void prepare_step(ms_fitter *f, const ms_descent *descent, const double *values,
                          trust_region *r)
 {
@@ -232,13 +235,13 @@ static void prepare_step(ms_fitter *f, const ms_descent *descent, const double *
         r->radius = fmax(INITIAL_RADIUS_FACTOR * r->parameter_norm, sqrt(f->model.deviance));
 }
 
-/* Moré's section 7: the radius follows how well the gain was predicted. */
+/* Updates the radius from the ratio of actual to predicted gain (Moré's section 7). */
 static void update_radius(trust_region *r, double length, double slope, double actual, double ratio,
                           double deviance)
 {
     if (!(ratio > POOR_RATIO)) {
         double shrink = actual >= 0 ? MAX_SHRINK : slope / (2 * slope - actual);
-        if (!(shrink > MIN_SHRINK && actual > -99 * deviance))
+        if (!(shrink > MIN_SHRINK && actual > -MAX_RISE * deviance))
             shrink = MIN_SHRINK;
         shrink = shrink < MAX_SHRINK ? shrink : MAX_SHRINK;
         /* After an increase, the new region must exclude the rejected step. */
@@ -308,8 +311,8 @@ static outcome try_step(ms_fitter *f, const ms_descent *descent, ms_point *point
     r->damping = s->damping;
     if (r->evaluations++ == 0 && length > 0 && length < r->radius)
         r->radius = length;
-    /* Gains below rounding error cannot be seen, but a Gauss-Newton step still finds digits of the
-     * parameters for as long as each is shorter than the last. */
+    /* A gain below rounding error cannot be checked, but Gauss-Newton steps still improve the
+     * parameters for as long as their predicted gains shrink. */
     bool below_rounding = newton && gain <= noise;
     if (!isfinite(gain) || (newton && gain <= min_gain) ||
         (below_rounding && gain >= MIN_CONTRACTION * r->last_gain))
@@ -333,8 +336,8 @@ static outcome try_step(ms_fitter *f, const ms_descent *descent, ms_point *point
         if (++r->moves % STEPS_PER_PATTERN == 0 && !below_rounding)
             pattern_move(f, descent, r->moves > STEPS_PER_PATTERN, point);
     }
-    double small = min_gain > noise ? min_gain : noise;
-    if ((fabs(actual) <= small && fabs(gain) <= small && ratio < GOOD_RATIO) ||
+    double negligible = min_gain > noise ? min_gain : noise;
+    if ((fabs(actual) <= negligible && fabs(gain) <= negligible && ratio < GOOD_RATIO) ||
         r->radius <= DBL_EPSILON * r->parameter_norm || r->radius == 0)
         return CONVERGED;
     return moved ? ACCEPTED : REJECTED;
@@ -343,7 +346,7 @@ static outcome try_step(ms_fitter *f, const ms_descent *descent, ms_point *point
 static void descend(ms_fitter *f, const ms_descent *descent, ms_point *point)
 {
     trust_region r = {.radius = descent->resumes ? f->radius : 0, .last_gain = INFINITY};
-    double earlier = INFINITY;
+    double before_last_quarter = INFINITY;
     outcome last = ACCEPTED;
     if (!descent->resumes)
         memset(f->scales, 0, f->shape->parameter_count * sizeof *f->scales);
@@ -359,7 +362,7 @@ static void descend(ms_fitter *f, const ms_descent *descent, ms_point *point)
         if (last != REJECTED || descent->project)
             prepare_step(f, descent, point->values, &r);
         if (r.evaluations == descent->evaluations * 3 / 4)
-            earlier = point->deviance;
+            before_last_quarter = point->deviance;
         bool ill_conditioned;
         last = try_step(f, descent, point, &r, &ill_conditioned);
         point->converged = last == CONVERGED;
@@ -385,8 +388,8 @@ static void descend(ms_fitter *f, const ms_descent *descent, ms_point *point)
     f->radius = r.radius;
     if (descent->project && point->deviance != f->model.deviance)
         point->deviance = ms_objective_deviance(&f->objective, point->values);
-    if (!point->converged && descent->last && earlier < INFINITY)
-        point->converged = ms_fitter_gain(f, earlier, point->deviance) < NEGLIGIBLE_NLL;
+    if (!point->converged && descent->last && before_last_quarter < INFINITY)
+        point->converged = ms_fitter_gain(f, before_last_quarter, point->deviance) < NEGLIGIBLE_NLL;
 }
 
 /* Towards an optimum at infinity, terms may cancel until rounding errors are being fitted. That is

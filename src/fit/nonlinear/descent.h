@@ -6,21 +6,21 @@
 
 enum { MS_TIE_ROUNDING_FACTOR = 4 }; /* deviances within this many rounding errors are equal */
 
-/* A tree on some rows, with the workspace of a descent. */
+/* An expression tree and the rows to fit it to, with the workspace of a descent. */
 typedef struct ms_fitter {
     const ms_shape *shape;
     const double *lower, *upper;
     ms_objective objective;
     ms_trust_step subproblem;
-    ms_linearisation model; /* by all the smooth parameters */
-    ms_linearisation part;  /* by the linear ones */
+    ms_linearisation model; /* in all the differentiable parameters */
+    ms_linearisation part;  /* in the linear parameters alone */
     double *scales, *trial, *work, *start, *pattern_from, *pattern_to;
-    double radius; /* at which the last descent ended */
+    double radius; /* of the trust region when the last descent ended */
 } ms_fitter;
 
 typedef struct ms_descent {
-    double tolerance;         /* on the relative gain in deviance */
-    size_t evaluations;       /* at most */
+    double tolerance;         /* on the relative fall in deviance */
+    size_t evaluations;       /* the limit on trial steps */
     bool project;             /* solve for the linear parameters at every trial point */
     bool exact;               /* switch to QR if the normal equations are ill-conditioned */
     bool stops_when_slow;     /* stop once progress is slow, so that projection can take over */
@@ -39,18 +39,18 @@ ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
                          const ms_shape *shape, const double *lower, const double *upper,
                          const ms_target *target, ms_arena *arena);
 
-/* The deviance never increases. */
+/* Moves `point` to a local minimum. Its deviance never increases. */
 void ms_descend(ms_fitter *fitter, const ms_descent *descent, ms_point *point);
 
-/* A bound on how far cancellation may have lowered a deviance, since minimisation favours negative
- * rounding errors. It is usually 0. */
+/* Bounds how far cancellation may have lowered a deviance, since minimisation favours negative
+ * rounding errors. The bound is usually 0. */
 double ms_fitter_rounding_bound(ms_fitter *fitter, const double *values, double deviance);
 
-/* Sets the linear parameters to their best values, whatever they were, and returns the deviance.
- * Under a link that is one step of Fisher scoring from the response, kept if it helps. */
+/* Solves for the linear parameters, ignoring their values, and returns the deviance. Outside least
+ * squares it takes the first step of a GLM fit, and keeps it if the deviance falls. */
 double ms_fitter_solve_linear(ms_fitter *fitter, double *values);
 
-/* The same, from linear parameters that are nearly right. */
+/* Does the same from linear parameters that are nearly right, as variable projection needs. */
 double ms_fitter_project(ms_fitter *fitter, double *values);
 
 static inline double ms_fitter_clamp(const ms_fitter *fitter, size_t parameter, double value)
@@ -59,7 +59,7 @@ static inline double ms_fitter_clamp(const ms_fitter *fitter, size_t parameter, 
     return value < lower ? lower : value > upper ? upper : value;
 }
 
-/* How much lower nll is at deviance `to` than at `from`. */
+/* Returns the gain in log-likelihood when the deviance goes from `from` to `to`. */
 static inline double ms_fitter_gain(const ms_fitter *fitter, double from, double to)
 {
     const ms_target *target = fitter->objective.target;
@@ -74,8 +74,8 @@ static inline void ms_point_copy(ms_point *to, const ms_point *from, size_t coun
     to->converged = from->converged;
 }
 
-/* See ms_estimates; from the fitter's last linearisation by all smooth parameters. */
+/* Finds the roots of the Fisher information's diagonal from `model`; thresholds get NaN. */
 void ms_fitter_root_information(const ms_fitter *fitter, double *root_information);
 
-/* Whether two deviances belong to equal optima. */
+/* Whether two deviances are equal, up to rounding or a negligible difference in nll. */
 bool ms_optima_tie(const ms_fitter *fitter, double a, double b);

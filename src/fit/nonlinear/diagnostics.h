@@ -10,10 +10,12 @@ typedef struct ms_fitted_formula {
     const double *values;
 } ms_fitted_formula;
 
-/* Fails the fit, naming a row on which the formula or its mean is impossible at these values. */
+/* Fails the fit, naming a row in which the formula or the likelihood is not finite. */
 ms_status ms_explain_failure(ms_task *task, const ms_fitted_formula *fitted, ms_arena *arena,
                              ms_fit *fit);
 
+/* Finds Duan's (1983) smearing estimate for back-transforming the response, or 0 if none
+ * applies. */
 ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, double *smearing);
 
 /* `root` is that of ms_precision, at unit dispersion. */

@@ -1,4 +1,4 @@
-/* Starts that put one term of the best optimum on a bump or a wave found in its residuals. */
+/* Starts that move one term of the best optimum to a peak or a frequency found in its residuals. */
 #include "fit/nonlinear/multistart.h"
 
 #include "expr/evaluate.h"
@@ -9,24 +9,18 @@
 #include <string.h>
 
 enum {
-    DRAWS_ON_FEATURE = 16, /* enough for one to have about the right phase or width */
-    STARTS_ON_FEATURE = 2, /* so that one can confirm the other */
-    STARTS_ON_STRONG_BUMP = 4,
-    MAX_SCANNED_VARIABLES = 4 /* each costs a sort of the rows */
+    DRAWS_ON_FEATURE = 16,     /* enough for one to have about the right phase or width */
+    STARTS_ON_FEATURE = 2,     /* so that one can confirm the other */
+    STARTS_ON_STRONG_PEAK = 4, /* a clear misfit is worth more effort */
+    MAX_SCANNED_VARIABLES = 4  /* each costs a sort of the rows */
 };
 
-static bool is_nonlinear_parameter(const ms_shape *shape, size_t node)
-{
-    const ms_node *at = &shape->expr.nodes[node];
-    return at->op == MS_OP_PARAMETER && !shape->roles[at->index].linear;
-}
-
-/* Keeps the best optimum but for the marked parameters, which are drawn to suit the feature. */
+/* Starts from the best optimum, with the marked parameters redrawn to suit the feature. */
 static ms_status start_on_feature(ms_multistart *h, const ms_feature *feature, bool *improved)
 {
     ms_solver *s = h->solver;
-    bool strong_bump = feature->cycles == 0 && feature->significance > MS_MISFIT_SIGNIFICANCE;
-    size_t starts = strong_bump ? STARTS_ON_STRONG_BUMP : STARTS_ON_FEATURE;
+    bool strong_peak = feature->cycles == 0 && feature->significance > MS_MISFIT_SIGNIFICANCE;
+    size_t starts = strong_peak ? STARTS_ON_STRONG_PEAK : STARTS_ON_FEATURE;
     for (size_t start = 0; start < starts && !ms_multistart_budget_exhausted(h); start++) {
         for (size_t j = 0; j < s->count; j++)
             h->fixed[j] = h->marked[j] ? NAN : h->optima[0].values[j];
@@ -40,7 +34,7 @@ static ms_status start_on_feature(ms_multistart *h, const ms_feature *feature, b
     return MODSEL_OK;
 }
 
-/* The best optimum's residuals along a subtree, perhaps with the marked terms left out. */
+/* Orders the best optimum's residuals by a subtree's value. `left_out` omits the marked terms. */
 static ms_status find_series(ms_multistart *h, size_t node, bool left_out, ms_arena *arena,
                              ms_series *series)
 {
@@ -74,52 +68,53 @@ static void mark_with_factors(const ms_shape *shape, size_t term, bool *marked)
     }
 }
 
-static ms_status find_bumps(ms_multistart *h, size_t variable, bool left_out, ms_arena *arena,
-                            ms_features *bumps)
+static ms_status find_peaks(ms_multistart *h, size_t variable, bool left_out, ms_arena *arena,
+                            ms_features *peaks)
 {
     ms_series series;
     MS_TRY(find_series(h, variable, left_out, arena, &series));
-    return ms_scan_for_bumps(h->solver->task, &series, bumps);
+    return ms_scan_for_peaks(h->solver->task, &series, peaks);
 }
 
-/* Tries each nonlinear term on each bump along `variable`, a node. An optimum that lacks
- * confirmation is also sought anew, from the bump that leaving the term out makes. */
-static ms_status start_on_bumps(ms_multistart *h, size_t variable, bool *improved)
+/* Tries each nonlinear term at each peak of the residuals along the node `variable`. While the
+ * optimum is unconfirmed, it also tries the peaks that appear when the term is left out. */
+static ms_status start_on_peaks(ms_multistart *h, size_t variable, bool *improved)
 {
     MS_SCRATCH(scratch);
     const ms_shape *shape = &h->solver->shape;
-    ms_features bumps, own;
-    MS_TRY(find_bumps(h, variable, false, &scratch, &bumps));
-    h->misfit = fmax(h->misfit, bumps.count ? bumps.items[0].significance : 0);
+    ms_features peaks, uncovered;
+    MS_TRY(find_peaks(h, variable, false, &scratch, &peaks));
+    h->misfit = fmax(h->misfit, peaks.count ? peaks.items[0].significance : 0);
     for (size_t node = 0; node < shape->expr.count; node++) {
-        if (!is_nonlinear_parameter(shape, node))
+        if (!ms_shape_is_nonlinear_parameter(shape, node))
             continue;
         node = ms_shape_find_term(shape, node);
         memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
         mark_with_factors(shape, node, h->marked);
-        for (size_t k = 0; k < bumps.count && bumps.items[k].significance > 0; k++)
-            MS_TRY(start_on_feature(h, &bumps.items[k], improved));
+        for (size_t k = 0; k < peaks.count && peaks.items[k].significance > 0; k++)
+            MS_TRY(start_on_feature(h, &peaks.items[k], improved));
         if (h->hits > 1)
             continue;
-        MS_TRY(find_bumps(h, variable, true, &scratch, &own));
-        for (size_t k = 0; k < own.count && h->hits < 2; k++)
-            MS_TRY(start_on_feature(h, &own.items[k], improved));
+        MS_TRY(find_peaks(h, variable, true, &scratch, &uncovered));
+        for (size_t k = 0; k < uncovered.count && h->hits < 2; k++)
+            MS_TRY(start_on_feature(h, &uncovered.items[k], improved));
     }
     return MODSEL_OK;
 }
 
-/* Marks a wave's term, and those that share a nonlinear parameter with it, such as harmonics. */
+/* Marks a sinusoid's term, and those with a nonlinear parameter in common, such as harmonics. */
 static void mark_harmonics(ms_multistart *h, size_t wave)
 {
     const ms_shape *shape = &h->solver->shape;
     memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
     ms_shape_mark_term(shape, wave, h->marked);
     for (size_t node = 0; node < shape->expr.count; node++)
-        if (is_nonlinear_parameter(shape, node) && h->marked[shape->expr.nodes[node].index])
+        if (ms_shape_is_nonlinear_parameter(shape, node) &&
+            h->marked[shape->expr.nodes[node].index])
             ms_shape_mark_term(shape, node, h->marked);
 }
 
-/* The cycles of the most significant peak but one; 0 if there is no other. */
+/* Returns the cycles of the most significant peak other than `except`, or 0 if there is none. */
 static double strongest_other(const ms_features *peaks, size_t except)
 {
     ms_feature best = {.significance = -INFINITY};
@@ -129,16 +124,17 @@ static double strongest_other(const ms_features *peaks, size_t except)
     return best.cycles;
 }
 
-/* Tries the marked terms at each peak of a periodogram along the wave's own argument. Residuals
- * with those terms left out show the wave's aliases; with them in, the waves not yet fitted. */
-static ms_status start_on_waves(ms_multistart *h, size_t wave, bool left_out, bool *improved)
+/* Tries the marked terms at each peak of a periodogram along the sinusoid's argument. With those
+ * terms left out, the residuals show its aliases; otherwise they show frequencies not yet
+ * fitted. */
+static ms_status start_on_frequencies(ms_multistart *h, size_t wave, bool left_out, bool *improved)
 {
     MS_SCRATCH(scratch);
     const ms_solver *s = h->solver;
     ms_series series;
     ms_features peaks;
     MS_TRY(find_series(h, wave - 1, left_out, &scratch, &series));
-    MS_TRY(ms_scan_for_waves(s->task, &series, ms_sampler_nyquist(s->sampler), &peaks));
+    MS_TRY(ms_scan_for_frequencies(s->task, &series, ms_sampler_nyquist(s->sampler), &peaks));
     for (size_t k = 0; h->modulated && k < peaks.count; k++)
         peaks.items[k].partner = strongest_other(&peaks, k);
     bool many_rows = s->sample != &s->whole;
@@ -158,15 +154,15 @@ ms_status ms_start_on_residuals(ms_multistart *h, bool *improved)
     h->misfit = 0;
     for (size_t k = 0; k < shape->waves.count; k++) {
         mark_harmonics(h, shape->waves.items[k]);
-        MS_TRY(start_on_waves(h, shape->waves.items[k], true, improved));
-        MS_TRY(start_on_waves(h, shape->waves.items[k], false, improved));
+        MS_TRY(start_on_frequencies(h, shape->waves.items[k], true, improved));
+        MS_TRY(start_on_frequencies(h, shape->waves.items[k], false, improved));
     }
     uint32_t columns[MAX_SCANNED_VARIABLES];
     size_t count = ms_list_variables(shape->expr, MAX_SCANNED_VARIABLES, columns);
     for (size_t node = 0, k = 0; k < count; node++)
         if (shape->expr.nodes[node].op == MS_OP_VARIABLE &&
             shape->expr.nodes[node].index == columns[k]) {
-            MS_TRY(start_on_bumps(h, node, improved));
+            MS_TRY(start_on_peaks(h, node, improved));
             k++;
         }
     return MODSEL_OK;

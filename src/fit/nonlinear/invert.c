@@ -2,51 +2,43 @@
  * a target value. */
 #include "fit/nonlinear/sampler_state.h"
 
-#define RESPONSE_SCALE_CHANCE                                                                      \
-    0.3                          /* an unconstrained parameter may be an amplitude or asymptote    \
-                                  */
-#define POSITIVE_CHANCE 0.7      /* formulas are mostly written with positive parameters */
-#define WITHIN_BOUNDS_CHANCE 0.2 /* finite bounds suggest a scale of their own */
+#define RESPONSE_SCALE_CHANCE 0.3 /* a free parameter may be an amplitude or an asymptote */
+#define POSITIVE_CHANCE 0.7       /* formulas are mostly written with positive parameters */
+#define WITHIN_BOUNDS_CHANCE 0.2  /* finite bounds suggest a scale */
 /* Ranges of log-uniform factors. */
 #define NEAR_RESPONSE 0.7, 2 /* an asymptote lies near or above the largest response */
-#define NEAR_ONE 0.2, 5
+#define NEAR_ONE 0.2, 5      /* as dimensionless parameters mostly are */
 #define ANY_MAGNITUDE 1e-3, 1e3
 #define BOUND_OFFSET 0.01, 10 /* relative to a one-sided bound, the only scale known */
 
-static void evaluate_subtree(ms_sampler *d, size_t node)
-{
-    for (size_t i = d->shape->branches[node].first; i <= node; i++)
-        ms_probe_evaluate(&d->probe, i, d->values);
-}
-
 /* Samples a magnitude for a parameter whose scale the tree does not imply. */
-static double random_magnitude(ms_sampler *d)
+static double random_magnitude(ms_sampler *s)
 {
-    double pick = uniform(d);
+    double pick = uniform(s);
     if (pick < RESPONSE_SCALE_CHANCE)
-        return d->probe.response * log_uniform(d, NEAR_RESPONSE);
-    return pick < MS_USUAL_SCALE_CHANCE ? log_uniform(d, NEAR_ONE) : log_uniform(d, ANY_MAGNITUDE);
+        return s->probe.response * log_uniform(s, NEAR_RESPONSE);
+    return pick < MS_USUAL_SCALE_CHANCE ? log_uniform(s, NEAR_ONE) : log_uniform(s, ANY_MAGNITUDE);
 }
 
-void ms_sample_parameter(ms_sampler *d, size_t j, double value, bool either_sign)
+void ms_sample_parameter(ms_sampler *s, size_t j, double value, bool either_sign)
 {
-    double lower = d->bounded ? d->lower[j] : -INFINITY,
-           upper = d->bounded ? d->upper[j] : INFINITY;
+    double lower = s->bounded ? s->lower[j] : -INFINITY,
+           upper = s->bounded ? s->upper[j] : INFINITY;
     if (!isfinite(value))
-        value = random_magnitude(d);
+        value = random_magnitude(s);
     if (either_sign)
-        value = chance(d, POSITIVE_CHANCE) ? fabs(value) : -fabs(value);
+        value = chance(s, POSITIVE_CHANCE) ? fabs(value) : -fabs(value);
     if (value < lower || value > upper)
         value = -value;
     bool outside = value < lower || value > upper;
-    if (isfinite(upper - lower) && (outside || chance(d, WITHIN_BOUNDS_CHANCE)))
-        value = lower > 0 && chance(d, 0.5) ? log_uniform(d, lower, upper)
-                                            : lower + (upper - lower) * uniform(d);
+    if (isfinite(upper - lower) && (outside || chance(s, WITHIN_BOUNDS_CHANCE)))
+        value = lower > 0 && chance(s, 0.5) ? log_uniform(s, lower, upper)
+                                            : lower + (upper - lower) * uniform(s);
     else if (outside && isfinite(lower))
-        value = lower + fabs(lower) * log_uniform(d, BOUND_OFFSET);
+        value = lower + fabs(lower) * log_uniform(s, BOUND_OFFSET);
     else if (outside)
-        value = upper - fabs(upper) * log_uniform(d, BOUND_OFFSET);
-    d->values[j] = value < lower ? lower : value > upper ? upper : value;
+        value = upper - fabs(upper) * log_uniform(s, BOUND_OFFSET);
+    s->values[j] = value < lower ? lower : value > upper ? upper : value;
 }
 
 double ms_invert_operator(ms_op op, double value, double other, bool is_left)
@@ -97,31 +89,32 @@ double ms_invert_operator(ms_op op, double value, double other, bool is_left)
     }
 }
 
-void ms_sample_subtree(ms_sampler *d, size_t node, double value, bool either_sign)
+void ms_sample_subtree(ms_sampler *s, size_t node, double value, bool either_sign)
 {
-    const ms_node *at = &d->shape->expr.nodes[node];
-    if (!has_unset_parameter(d, node)) {
-        evaluate_subtree(d, node);
+    const ms_node *at = &s->shape->expr.nodes[node];
+    if (!has_unset_parameter(s, node)) {
+        for (size_t i = s->shape->branches[node].first; i <= node; i++)
+            ms_probe_evaluate(&s->probe, i, s->values);
         return;
     }
     if (at->op == MS_OP_PARAMETER) {
-        ms_sample_parameter(d, at->index, value, either_sign);
+        ms_sample_parameter(s, at->index, value, either_sign);
     } else if (ms_op_arity(at->op) == 1) {
-        ms_sample_subtree(d, node - 1, ms_invert_operator(at->op, value, 0, true),
+        ms_sample_subtree(s, node - 1, ms_invert_operator(at->op, value, 0, true),
                           either_sign && keeps_scale(at->op));
     } else {
-        size_t left = ms_shape_left(d->shape, node), right = node - 1;
-        bool last_left = !has_unset_parameter(d, right) ||
-                         (has_unset_parameter(d, left) && (is_power(at->op) || chance(d, 0.5)));
+        size_t left = ms_shape_left(s->shape, node), right = node - 1;
+        bool last_left = !has_unset_parameter(s, right) ||
+                         (has_unset_parameter(s, left) && (is_power(at->op) || chance(s, 0.5)));
         size_t first = last_left ? right : left;
-        ms_sample_subtree(d, first,
-                          is_power(at->op)       ? draw_scale(d, MS_EXPONENTS)
-                          : ms_op_is_sum(at->op) ? fabs(value) * uniform(d)
+        ms_sample_subtree(s, first,
+                          is_power(at->op)       ? draw_scale(s, MS_EXPONENTS)
+                          : ms_op_is_sum(at->op) ? fabs(value) * uniform(s)
                                                  : NAN,
                           false);
-        ms_sample_subtree(d, last_left ? left : right,
-                          ms_invert_operator(at->op, value, d->probe.values[first][0], last_left),
+        ms_sample_subtree(s, last_left ? left : right,
+                          ms_invert_operator(at->op, value, s->probe.values[first][0], last_left),
                           either_sign && (at->op == MS_OP_MUL || is_ratio(at->op)));
     }
-    ms_probe_evaluate(&d->probe, node, d->values);
+    ms_probe_evaluate(&s->probe, node, s->values);
 }

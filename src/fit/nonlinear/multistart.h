@@ -1,9 +1,10 @@
-/* The state of a multi-start search, and one start: sampling, descent and recording the optimum. */
+/* The state of a multi-start search, and its basic step: sample a start, descend, and record. */
 #pragma once
 
 #include "fit/nonlinear/state.h"
 
-/* Noise seldom makes a feature as significant as the first, and hardly ever as the second. */
+/* Levels of ms_feature's significance. Noise seldom reaches the first, and hardly ever the
+ * second. */
 #define MS_CLEAR_SIGNIFICANCE 3.0
 #define MS_MISFIT_SIGNIFICANCE 10.0
 
@@ -12,9 +13,9 @@ enum { MS_KEPT_OPTIMA = 3 };
 typedef struct ms_multistart {
     ms_solver *solver;
     ms_fitter *fitter;
-    const double *hint;
-    bool thorough;  /* it scans the residuals, and seeks to confirm its optimum */
-    bool modulated; /* some term's waves are more than a frequency and a phase */
+    const double *hint; /* the user's start, with NaN where there is none; or NULL */
+    bool thorough;      /* it scans the residuals, and seeks to confirm its optimum */
+    bool modulated;     /* some term's sinusoids have more than a frequency and a phase */
     ms_random random;
     ms_point optima[MS_KEPT_OPTIMA]; /* distinct, the best first */
     ms_point point;
@@ -22,13 +23,13 @@ typedef struct ms_multistart {
     double *draw;
     double *fitted;
     bool *marked;
-    size_t fresh; /* starts that kept nothing of an optimum */
+    size_t fresh; /* the number of starts that reused no value of an optimum */
     size_t failed_draws;
 
-    /* Of the best optimum: */
+    /* These describe the best optimum. */
     size_t agreeing; /* fresh starts that reached it */
     size_t hits;     /* starts that reached it with at least a whole term drawn anew */
-    double lead;     /* in nll, over the best before it */
+    double lead;     /* its gain in log-likelihood over the previous best */
     double misfit;   /* the highest significance of a feature in its residuals; NaN before a scan */
 } ms_multistart;
 
@@ -44,6 +45,6 @@ double ms_alias_penalty(const ms_multistart *h, const ms_fitter *fitter, const m
 /* Whether the bound on the work has been reached. */
 bool ms_multistart_budget_exhausted(const ms_multistart *h);
 
-/* Scans the best optimum's residuals for each wave and along each variable, and tries what they
- * show. Sets `improved` if that gains, and else leaves it alone. */
+/* Scans the best optimum's residuals for periodicity and for peaks, and starts descents there. Sets
+ * `improved` if one finds a better optimum, and otherwise leaves it unchanged. */
 ms_status ms_start_on_residuals(ms_multistart *h, bool *improved);

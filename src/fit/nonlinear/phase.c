@@ -12,23 +12,24 @@
 
 #define SAME_DEVIANCE 1e-10 /* relative; allows for the refit of the linear parameters */
 
-enum { PROBED_ROWS = 8, SCORING_STEPS = 4 /* a link makes the refit iterative */ };
+enum { PROBED_ROWS = 8 };   /* enough to tell a constant derivative from a varying one */
+enum { SCORING_STEPS = 4 }; /* a link makes the refit iterative */
 
-typedef struct wave {
+typedef struct sinusoid {
     size_t phase, frequency, amplitude; /* parameters, or NONE */
     double period;                      /* the change of `phase` that makes a whole turn */
-} wave;
+} sinusoid;
 
 typedef struct phase_search {
     ms_solver *solver;
     ms_point point;
     double *trial;
-    double *slopes;
-    wave *waves;
-    size_t wave_count;
+    double *jacobian;
+    sinusoid *waves;
+    size_t count;
 } phase_search;
 
-/* The nearest parameter that is a factor of `node`'s product, or NONE. */
+/* Returns the nearest parameter that is a factor of `node`'s product, or NONE. */
 static size_t find_amplitude(const ms_shape *shape, size_t node)
 {
     for (size_t parent; (parent = shape->branches[node].parent) != node; node = parent) {
@@ -51,39 +52,40 @@ static size_t find_amplitude(const ms_shape *shape, size_t node)
     return NONE;
 }
 
-/* A phase is a parameter by which the wave's argument has the same slope on every row. Any other in
- * the argument sets the frequency, be it written as one, as a period or as a wavelength. */
-static ms_status describe_wave(const phase_search *r, size_t node, wave *w)
+/* A phase is a parameter in which the sinusoid's argument has the same derivative on every row. Any
+ * other in the argument sets the frequency, perhaps as a period or a wavelength. */
+static ms_status describe_sinusoid(const phase_search *p, size_t node, sinusoid *w)
 {
-    const ms_solver *s = r->solver;
+    const ms_solver *s = p->solver;
     const ms_target *target = s->whole.objective.target;
     uint32_t index[PROBED_ROWS];
     double values[PROBED_ROWS];
     ms_random random = ms_random_stream(0, "phase", 0); /* Even steps could alias the design. */
     for (size_t i = 0; i < PROBED_ROWS; i++)
         index[i] = (uint32_t)ms_rows_at(target->rows, ms_random_below(&random, target->rows.count));
-    MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, node - 1), r->point.values,
+    MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, node - 1), p->point.values,
                                  s->count, target->data->table, (ms_rows){index, 0, PROBED_ROWS},
-                                 values, r->slopes, PROBED_ROWS));
-    *w = (wave){NONE, NONE, find_amplitude(&s->shape, node), 0};
+                                 values, p->jacobian, PROBED_ROWS));
+    *w = (sinusoid){NONE, NONE, find_amplitude(&s->shape, node), 0};
     double turn = s->shape.expr.nodes[node].op == MS_OP_TAN ? M_PI : 2 * M_PI;
     for (size_t j = 0; j < s->count; j++) {
-        const double *slopes = r->slopes + j * PROBED_ROWS;
+        const double *derivatives = p->jacobian + j * PROBED_ROWS;
         bool constant = true;
         for (size_t i = 1; i < PROBED_ROWS; i++)
-            constant &= slopes[i] == slopes[0];
+            constant &= derivatives[i] == derivatives[0];
         if (!constant && w->frequency == NONE) {
             w->frequency = j;
-        } else if (constant && isnormal(slopes[0]) &&
+        } else if (constant && isnormal(derivatives[0]) &&
                    (w->phase == NONE || s->shape.roles[j].uses < s->shape.roles[w->phase].uses)) {
             w->phase = j;
-            w->period = turn / fabs(slopes[0]);
+            w->period = turn / fabs(derivatives[0]);
         }
     }
     return MODSEL_OK;
 }
 
-static double wrap(const ms_solver *s, const wave *w, double value)
+/* Reduces a phase modulo its period, to the value nearest zero that its bounds allow. */
+static double wrap(const ms_solver *s, const sinusoid *w, double value)
 {
     double lower = s->lower[w->phase], upper = s->upper[w->phase];
     value = remainder(value, w->period);
@@ -94,69 +96,68 @@ static double wrap(const ms_solver *s, const wave *w, double value)
     return value > upper ? value - ceil((value - upper) / w->period) * w->period : value;
 }
 
-static double *begin_trial(const phase_search *r)
+static double *begin_trial(const phase_search *p)
 {
-    return memcpy(r->trial, r->point.values, r->solver->count * sizeof *r->trial);
+    return memcpy(p->trial, p->point.values, p->solver->count * sizeof *p->trial);
 }
 
 /* Moves to the trial if it fits as well, with its linear parameters solved again if `refit`. */
-static bool accept_trial(phase_search *r, bool refit)
+static bool accept_trial(phase_search *p, bool refit)
 {
-    ms_fitter *f = &r->solver->whole;
-    for (size_t j = 0; j < r->solver->count; j++)
-        if (ms_fitter_clamp(f, j, r->trial[j]) != r->trial[j])
+    ms_fitter *f = &p->solver->whole;
+    for (size_t j = 0; j < p->solver->count; j++)
+        if (ms_fitter_clamp(f, j, p->trial[j]) != p->trial[j])
             return false;
-    double before = r->point.deviance;
-    double noise = ms_objective_cancellation(&f->objective, r->point.values, before);
+    double before = p->point.deviance;
+    double noise = ms_objective_cancellation(&f->objective, p->point.values, before);
     if (refit) {
-        ms_fitter_solve_linear(f, r->trial);
+        ms_fitter_solve_linear(f, p->trial);
         for (int step = 0; step < SCORING_STEPS; step++)
-            ms_fitter_project(f, r->trial);
+            ms_fitter_project(f, p->trial);
     }
-    double after = ms_objective_deviance(&f->objective, r->trial);
+    double after = ms_objective_deviance(&f->objective, p->trial);
     if (!(fabs(after - before) <=
           SAME_DEVIANCE * before +
               MS_TIE_ROUNDING_FACTOR * (noise + ms_objective_noise(&f->objective, before))))
         return false;
-    ms_point_copy(&r->point, &(ms_point){r->trial, after, true}, r->solver->count);
+    ms_point_copy(&p->point, &(ms_point){p->trial, after, true}, p->solver->count);
     return true;
 }
 
-static void negate(const phase_search *r, size_t parameter)
+static void negate(const phase_search *p, size_t parameter)
 {
     if (parameter != NONE)
-        r->trial[parameter] = -r->point.values[parameter];
+        p->trial[parameter] = -p->point.values[parameter];
 }
 
-/* Harmonics share the frequency, so their phases go with it: w*t + p changes sign if p does, and
- * w*(t - p) if it does not. An odd wave then needs the other sign of its amplitude, or a half turn.
- */
-static void make_frequency_positive(phase_search *r, size_t frequency)
+/* Harmonics have the same frequency, so their phases change with it: w*t + p changes sign if p
+ * does, and w*(t - p) if p does not. A sine then needs its amplitude negated, or a half turn. */
+static void make_frequency_positive(phase_search *p, size_t frequency)
 {
-    enum { PHASE = 1, AMPLITUDE = 2, HALF_TURN = 4, REFIT = 8, WAYS = REFIT + AMPLITUDE };
-    for (int way = 0; way < WAYS && r->point.values[frequency] < 0; way++) {
-        begin_trial(r);
-        negate(r, frequency);
-        for (const wave *w = r->waves; w < r->waves + r->wave_count; w++) {
+    enum { PHASE = 1, AMPLITUDE = 2, HALF_TURN = 4, REFIT = 8, VARIANTS = REFIT + AMPLITUDE };
+    for (int variant = 0; variant < VARIANTS && p->point.values[frequency] < 0; variant++) {
+        begin_trial(p);
+        negate(p, frequency);
+        for (const sinusoid *w = p->waves; w < p->waves + p->count; w++) {
             if (w->frequency != frequency)
                 continue;
-            negate(r, way & AMPLITUDE ? w->amplitude : NONE);
+            negate(p, variant & AMPLITUDE ? w->amplitude : NONE);
             if (w->phase != NONE)
-                r->trial[w->phase] = wrap(r->solver, w,
-                                          (way & PHASE ? -1 : 1) * r->point.values[w->phase] +
-                                              (way & HALF_TURN ? w->period / 2 : 0));
+                p->trial[w->phase] = wrap(p->solver, w,
+                                          (variant & PHASE ? -1 : 1) * p->point.values[w->phase] +
+                                              (variant & HALF_TURN ? w->period / 2 : 0));
         }
-        accept_trial(r, way & REFIT);
+        accept_trial(p, variant & REFIT);
     }
 }
 
-static void make_amplitude_positive(phase_search *r, const wave *w)
+static void make_amplitude_positive(phase_search *p, const sinusoid *w)
 {
-    for (int refit = 0; refit < 2 && r->point.values[w->amplitude] < 0; refit++) {
-        double *trial = begin_trial(r);
-        negate(r, w->amplitude);
-        trial[w->phase] = wrap(r->solver, w, trial[w->phase] + w->period / 2);
-        if (accept_trial(r, refit))
+    for (int refit = 0; refit < 2 && p->point.values[w->amplitude] < 0; refit++) {
+        double *trial = begin_trial(p);
+        negate(p, w->amplitude);
+        trial[w->phase] = wrap(p->solver, w, trial[w->phase] + w->period / 2);
+        if (accept_trial(p, refit))
             return;
     }
 }
@@ -165,31 +166,31 @@ ms_status ms_solver_reduce_phases(ms_solver *solver, bool signs, double *values,
 {
     const ms_shape *shape = &solver->shape;
     MS_SCRATCH(scratch);
-    phase_search r = {solver, {values, *deviance, true}, .trial = solver->work};
+    phase_search p = {solver, {values, *deviance, true}, .trial = solver->work};
     for (size_t node = 0; node < shape->expr.count; node++) {
         ms_op op = shape->expr.nodes[node].op;
         if ((op != MS_OP_SIN && op != MS_OP_COS && op != MS_OP_TAN) ||
             !shape->branches[node].has_parameter || !shape->branches[node].has_variable)
             continue;
-        if (!r.waves) {
-            MS_ALLOC(solver->task, &scratch, r.waves, shape->expr.count);
-            MS_ALLOC(solver->task, &scratch, r.slopes, PROBED_ROWS * solver->count);
+        if (!p.waves) {
+            MS_ALLOC(solver->task, &scratch, p.waves, shape->expr.count);
+            MS_ALLOC(solver->task, &scratch, p.jacobian, PROBED_ROWS * solver->count);
         }
-        MS_TRY(describe_wave(&r, node, &r.waves[r.wave_count++]));
+        MS_TRY(describe_sinusoid(&p, node, &p.waves[p.count++]));
     }
-    for (size_t k = 0; signs && k < r.wave_count; k++)
-        if (r.waves[k].frequency != NONE)
-            make_frequency_positive(&r, r.waves[k].frequency);
-    for (size_t k = 0; k < r.wave_count; k++) {
-        const wave *w = &r.waves[k];
+    for (size_t k = 0; signs && k < p.count; k++)
+        if (p.waves[k].frequency != NONE)
+            make_frequency_positive(&p, p.waves[k].frequency);
+    for (size_t k = 0; k < p.count; k++) {
+        const sinusoid *w = &p.waves[k];
         if (w->phase == NONE)
             continue;
         if (signs && w->amplitude != NONE)
-            make_amplitude_positive(&r, w);
-        begin_trial(&r)[w->phase] = wrap(solver, w, values[w->phase]);
-        if (r.trial[w->phase] != values[w->phase])
-            accept_trial(&r, false);
+            make_amplitude_positive(&p, w);
+        begin_trial(&p)[w->phase] = wrap(solver, w, values[w->phase]);
+        if (p.trial[w->phase] != values[w->phase])
+            accept_trial(&p, false);
     }
-    *deviance = r.point.deviance;
+    *deviance = p.point.deviance;
     return ms_solver_status(solver);
 }

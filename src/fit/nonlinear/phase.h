@@ -1,4 +1,4 @@
-/* Puts a fitted wave in its conventional form, which changes no fitted value. */
+/* Puts a fitted sinusoid in its conventional form, which changes no fitted value. */
 #pragma once
 
 #include "fit/nonlinear/solver.h"

@@ -11,6 +11,7 @@
 #define MIN_COLUMN_NORM 1e-290 /* a shorter column has lost digits to underflow */
 #define CLEAR_PIVOT 1e-6       /* well above the rank tolerance */
 
+/* Almost every point has the generic rank, so a few with finite deviance are enough. */
 enum { MAX_POINTS = 8, MAX_DRAWS = 40 };
 
 /* In (a*x)/(a*z) the column of `a` is the rounding error of two terms that cancel. */
@@ -56,8 +57,8 @@ static size_t find_dependences(ms_fitter *f, bool *dependent)
     return rank;
 }
 
-/* In a*(x > t)*exp(t - x), `a` can stand in for the slope by t, but cannot move the jump: so t
- * counts as a threshold. Takes such columns from the free ones, and returns how many. */
+/* In a*(x > t)*exp(t - x), the columns of `a` and t are proportional, but only t moves the jump, so
+ * it counts as a threshold. Removes such columns from the free ones, and returns their number. */
 static size_t set_jumps_aside(ms_fitter *f, bool *dependent)
 {
     ms_indices *columns = &f->subproblem.free;
@@ -75,7 +76,7 @@ static size_t set_jumps_aside(ms_fitter *f, bool *dependent)
 
 /* Returns the rank plus the number of parameters with no derivative. Leaves the rank in `*rank` and
  * the pivoted triangle in the subproblem. */
-static size_t count_at(ms_fitter *f, const double *values, size_t *rank, bool *dependent)
+static size_t df_at(ms_fitter *f, const double *values, size_t *rank, bool *dependent)
 {
     ms_linearisation *model = &f->model;
     ms_trust_step *s = &f->subproblem;
@@ -85,12 +86,12 @@ static size_t count_at(ms_fitter *f, const double *values, size_t *rank, bool *d
     *rank = 0;
     if (model->deviance == INFINITY)
         return 0;
-    size_t without_slope = count - model->parameters.count;
+    size_t without_derivative = count - model->parameters.count;
     memset(dependent, 0, count * sizeof *dependent);
     s->free.count = 0;
     for (uint32_t k = 0; k < model->parameters.count; k++) {
         if (!isfinite(model->norms[k]))
-            without_slope++;
+            without_derivative++;
         else if (model->norms[k] < MIN_COLUMN_NORM || is_rounding_error(f, values, k))
             dependent[model->parameters.items[k]] = true;
         else
@@ -100,10 +101,10 @@ static size_t count_at(ms_fitter *f, const double *values, size_t *rank, bool *d
     size_t jumps = set_jumps_aside(f, dependent);
     if (jumps > 0)
         *rank = find_dependences(f, dependent);
-    return *rank + without_slope + jumps;
+    return *rank + without_derivative + jumps;
 }
 
-/* No sign of saturation: every column has a slope, and none is nearly dependent. */
+/* Whether the rank is unambiguous: no column is zero, and no pivot is near the tolerance. */
 static bool has_clear_rank(const ms_fitter *f, size_t rank)
 {
     size_t size = f->model.parameters.count + 1;
@@ -111,9 +112,9 @@ static bool has_clear_rank(const ms_fitter *f, size_t rank)
            f->subproblem.triangle[(rank - 1) * (size + 1)] > CLEAR_PIVOT;
 }
 
-/* The generic rank is the maximum over all points. Random points, and one near the fit, are tried
- * until two show the same dependences or the structural bound is reached. With `hidden`, one is
- * tried in any case, to find which parameters are dependent. */
+/* The generic rank is the maximum over all points. Random points, and one just below the fit, are
+ * tried until two show the same dependences or the structural bound is reached. `hidden` says that
+ * the dependent parameters are not yet known, so that a point is tried in any case. */
 static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidden, size_t *df,
                                   bool *redundant)
 {
@@ -122,7 +123,7 @@ static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidde
     max_rank = ms_min_size(max_rank, rows);
     hidden |= *df > max_rank; /* Rounding error has inflated the rank. */
     *df = ms_min_size(*df, max_rank);
-    bool is_linear = s->shape.linear.count == s->count && s->whole.objective.plain;
+    bool is_linear = ms_solver_is_linear(s) && s->whole.objective.plain;
     if ((*df == max_rank && !hidden) || is_linear)
         return ms_solver_status(s);
     bool *dependent;
@@ -137,9 +138,9 @@ static ms_status raise_to_generic(ms_solver *s, const double *values, bool hidde
             generic[j] = draw == 1 && values[j] != 0
                              ? values[j] * (0.7 + 0.25 * ms_random_uniform(&random))
                              : NAN;
-        /* Bounds may hold a parameter where it is saturated, or where alone the formula exists. */
+        /* Draws alternate, since bounds may either force saturation or keep the formula finite. */
         ms_sampler_draw(s->sampler, &random, draw % 2 == 1, generic);
-        size_t rank, found = count_at(s->sample, generic, &rank, dependent);
+        size_t rank, found = df_at(s->sample, generic, &rank, dependent);
         if (s->sample->model.deviance == INFINITY)
             continue;
         points++;
@@ -164,7 +165,7 @@ ms_status ms_solver_df(ms_solver *solver, const double *values, size_t *df, bool
     size_t rank;
     if (!redundant)
         MS_ALLOC(solver->task, solver->arena, redundant, solver->count);
-    *df = count_at(&solver->whole, values, &rank, redundant);
+    *df = df_at(&solver->whole, values, &rank, redundant);
     return raise_to_generic(solver, values, false, df, redundant);
 }
 
@@ -176,7 +177,7 @@ ms_status ms_solver_precision(ms_solver *solver, const double *values, ms_arena 
     MS_ALLOC(solver->task, solver->arena, precision->root_information, solver->count);
     MS_ALLOC(solver->task, solver->arena, precision->redundant, solver->count);
     MS_ALLOC(solver->task, solver->arena, precision->undetermined, solver->count);
-    precision->df = count_at(f, values, &rank, precision->redundant);
+    precision->df = df_at(f, values, &rank, precision->redundant);
     MS_TRY(ms_solver_status(solver));
     ms_fitter_root_information(f, precision->root_information);
     double deviance = f->model.deviance;

@@ -8,8 +8,9 @@
 enum { MAX_SPACED_ROWS = 16384 }; /* more are taken as evenly spaced, to avoid a sort */
 #define MAX_CYCLES_PER_GAP 8.0    /* limits the frequency for tightly clustered rows */
 
-/* Nyquist's limit, by the lower quartile of the gaps: uneven rows resolve more than even ones. */
-static ms_status count_cycles(ms_task *task, const double *column, ms_rows rows, double *cycles)
+/* Raises `cycles` to the column's Nyquist frequency. That is taken from the lower quartile of the
+ * gaps, since unevenly spaced rows resolve higher frequencies than even ones. */
+static ms_status raise_to_nyquist(ms_task *task, const double *column, ms_rows rows, double *cycles)
 {
     if (rows.count > MAX_SPACED_ROWS) {
         *cycles = (double)rows.count / 2;
@@ -32,7 +33,7 @@ static ms_status count_cycles(ms_task *task, const double *column, ms_rows rows,
     return MODSEL_OK;
 }
 
-static bool is_under_wave(const ms_shape *shape, size_t column)
+static bool is_in_sinusoid(const ms_shape *shape, size_t column)
 {
     for (size_t k = 0; k < shape->waves.count; k++)
         for (size_t i = shape->branches[shape->waves.items[k]].first; i < shape->waves.items[k];
@@ -55,8 +56,8 @@ ms_status ms_probe_init(ms_probe *probe, ms_task *task, const ms_shape *shape,
     probe->variable_count = ms_list_variables(shape->expr, MS_PROBE_VARIABLES, variables);
     for (size_t k = 0; k < probe->variable_count; k++) {
         ms_find_ends(columns[variables[k]].values, rows, probe->ends[k]);
-        if (is_under_wave(shape, variables[k]))
-            MS_TRY(count_cycles(task, columns[variables[k]].values, all_rows, &probe->nyquist));
+        if (is_in_sinusoid(shape, variables[k]))
+            MS_TRY(raise_to_nyquist(task, columns[variables[k]].values, all_rows, &probe->nyquist));
     }
     ms_probe_focus(probe, NULL);
     return MODSEL_OK;
@@ -97,7 +98,7 @@ static size_t row_by_residual(const ms_probe *probe, double quantile)
 void ms_probe_pick(ms_probe *probe, ms_random *random)
 {
     ms_rows rows = probe->target->rows;
-    uint64_t bits = 0;
+    uint64_t bits = 0; /* Each random word gives four 16-bit uniform deviates. */
     for (size_t lane = 0; lane < MS_PROBE_RANDOM; lane++, bits >>= 16) {
         if (lane % 4 == 0)
             bits = ms_random_bits(random);

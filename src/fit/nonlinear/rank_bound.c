@@ -5,7 +5,7 @@ enum { CONSTANT_TERM = 1, COLUMNS_WITH_A_BIT = 63 };
 
 /* The transformations that a subtree's parameters can apply to it, if each is used only once. */
 typedef struct rank_bound {
-    size_t rank;    /* at most */
+    size_t rank;    /* an upper bound */
     bool scales;    /* multiply it by a constant */
     bool powers;    /* raise its magnitude to a constant power */
     uint64_t terms; /* add a constant (the lowest bit), or a multiple of a column */
@@ -17,7 +17,7 @@ static uint64_t term_of(const ms_node *node)
     return has_bit ? UINT64_C(2) << node->index : 0;
 }
 
-/* The terms that one factor of a product can add to the whole. */
+/* Returns the terms that a factor can add to its product with the node `other`. */
 static uint64_t terms_times(const ms_shape *shape, uint64_t terms, size_t other)
 {
     if (!shape->branches[other].has_variable)
@@ -25,6 +25,7 @@ static uint64_t terms_times(const ms_shape *shape, uint64_t terms, size_t other)
     return terms & CONSTANT_TERM ? term_of(&shape->expr.nodes[other]) : 0;
 }
 
+/* Adds the operands' ranks, less one for each transformation that both can apply. */
 static rank_bound bound_of(const ms_shape *shape, const rank_bound *known, size_t node)
 {
     size_t left = ms_shape_left(shape, node), right = node - 1;

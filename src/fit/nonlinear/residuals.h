@@ -7,18 +7,18 @@
 typedef struct ms_residuals {
     const ms_target *target;
     const ms_kernels *kernels;
-    /* Both are filled up to whole vectors with zeros. */
+    /* These two are padded with zeros to a whole number of SIMD vectors. */
     double *values;
-    double *scales; /* of the Jacobian's rows */
-    double *means, *slopes;
+    double *scales;         /* roots of the working weights, which multiply the Jacobian's rows */
+    double *means, *slopes; /* mu and dmu/deta */
     size_t count;
 } ms_residuals;
 
 typedef enum ms_residual_kind {
-    MS_DEVIANCE_ONLY, /* alone */
+    MS_DEVIANCE_ONLY,
     MS_WORKING_RESIDUALS,
-    /* Those of the response's own link, as in a GLM's first step. Their squares stand for the
-     * deviance. */
+    /* The residuals of the linked response, as in the first step of a GLM fit. Their sum of squares
+     * replaces the deviance. */
     MS_STARTING_RESIDUALS
 } ms_residual_kind;
 
@@ -29,6 +29,5 @@ ms_status ms_residuals_init(ms_residuals *residuals, ms_task *task, const ms_ker
 double ms_residuals_find(ms_residuals *residuals, ms_residual_kind wanted, size_t first,
                          size_t count, const double *fitted);
 
-/* The link of row i's response, which is first moved off any boundary where the link is infinite.
- */
+/* Returns the link of row i's response less its offset, kept finite at the boundaries. */
 double ms_working_response(const ms_target *target, size_t i);

@@ -36,10 +36,10 @@ size_t ms_list_variables(ms_expr expr, size_t max, uint32_t *columns)
     for (const ms_node *at = expr.nodes; at < expr.nodes + expr.count && count < max; at++) {
         if (at->op != MS_OP_VARIABLE)
             continue;
-        size_t place = 0;
-        while (place < count && columns[place] != at->index)
-            place++;
-        if (place == count)
+        size_t k = 0;
+        while (k < count && columns[k] != at->index)
+            k++;
+        if (k == count)
             columns[count++] = at->index;
     }
     return count;
@@ -75,25 +75,26 @@ static ms_status pick_by_response(ms_task *task, const ms_target *whole, picked_
     MS_SCRATCH(scratch);
     size_t count = whole->rows.count;
     double *distances, mean = sum_from(0, false, count, whole->y) / (double)count, spread = 0,
-                       reached = 0;
+                       cumulative = 0;
     MS_ALLOC(task, &scratch, distances, count / BLOCK + 1);
     for (size_t first = 0; first < count; first += BLOCK)
         spread += distances[first / BLOCK] =
             sum_from(mean, true, ms_min_size(count - first, BLOCK), whole->y + first);
-    double even = (spread > 0 ? 0.5 : 1) / (double)count, uneven = spread > 0 ? 0.5 / spread : 0;
+    double uniform = (spread > 0 ? 0.5 : 1) / (double)count,
+           per_distance = spread > 0 ? 0.5 / spread : 0;
     ms_random random = ms_random_stream((uint64_t)task->options->seed, "sample of rows", 0);
     double next = ms_random_uniform(&random) / MS_SAMPLE_ROWS;
     for (size_t first = 0; first < count; first += BLOCK) {
         size_t rows = ms_min_size(count - first, BLOCK);
-        double end = reached + even * (double)rows + uneven * distances[first / BLOCK];
+        double end = cumulative + uniform * (double)rows + per_distance * distances[first / BLOCK];
         for (size_t i = first; i < first + rows && next < end; i++) {
-            double probability = even + uneven * fabs(whole->y[i] - mean);
-            for (reached += probability; next < reached && picked->count < MS_SAMPLE_ROWS;) {
+            double probability = uniform + per_distance * fabs(whole->y[i] - mean);
+            for (cumulative += probability; next < cumulative && picked->count < MS_SAMPLE_ROWS;) {
                 pick(picked, whole, i, 1 / (probability * (double)count));
                 next = ((double)picked->count + ms_random_uniform(&random)) / MS_SAMPLE_ROWS;
             }
         }
-        reached = end;
+        cumulative = end;
     }
     return MODSEL_OK;
 }
@@ -102,10 +103,10 @@ typedef struct column_scan {
     const ms_target *whole;
     picked_rows *picked;
     uint32_t columns[MAX_VARIABLES];
-    size_t ends[MAX_VARIABLES][2]; /* which decide where a log or a root exists */
+    size_t ends[MAX_VARIABLES][2]; /* the extremes decide whether a log or a root exists */
 } column_scan;
 
-/* The response, then each variable. */
+/* Item 0 samples by the response, and each later item finds the extremes of a variable. */
 static ms_status scan_column(const ms_worker *worker, size_t item, void *state)
 {
     column_scan *s = state;

@@ -11,7 +11,7 @@ typedef struct ms_scale_mixture {
     double low, high, wide_low, wide_high;
 } ms_scale_mixture;
 
-#define MS_USUAL_SCALE_CHANCE 0.85
+#define MS_USUAL_SCALE_CHANCE 0.85 /* the weight of the narrower component */
 
 /* Exponents in scientific laws mostly lie between a cube root and a fourth power. */
 static const ms_scale_mixture MS_EXPONENTS = {0.3, 4, 0.05, 20};
@@ -21,42 +21,42 @@ struct ms_sampler {
     const ms_shape *shape;
     const double *lower, *upper;
     bool *scalable; /* for each node: parameters can give it any size */
-    bool bounded;   /* for this draw */
-    bool fast_waves;
+    bool bounded;   /* this draw must respect the bounds */
+    bool high_frequencies_only;
     const ms_feature *feature; /* or NULL */
-    double wave_cycles;        /* of the wave being drawn */
+    double cycles;             /* of the sinusoid being drawn */
     ms_random *random;
     double *values;
 };
 
-static inline double uniform(ms_sampler *d)
+static inline double uniform(ms_sampler *s)
 {
-    return ms_random_uniform(d->random);
+    return ms_random_uniform(s->random);
 }
 
-static inline bool chance(ms_sampler *d, double probability)
+static inline bool chance(ms_sampler *s, double probability)
 {
-    return uniform(d) < probability;
+    return uniform(s) < probability;
 }
 
-static inline double log_uniform(ms_sampler *d, double low, double high)
+static inline double log_uniform(ms_sampler *s, double low, double high)
 {
-    return low * exp(uniform(d) * log(high / low));
+    return low * exp(uniform(s) * log(high / low));
 }
 
-static inline double draw_scale(ms_sampler *d, ms_scale_mixture m)
+static inline double draw_scale(ms_sampler *s, ms_scale_mixture m)
 {
-    return chance(d, MS_USUAL_SCALE_CHANCE) ? log_uniform(d, m.low, m.high)
-                                            : log_uniform(d, m.wide_low, m.wide_high);
+    return chance(s, MS_USUAL_SCALE_CHANCE) ? log_uniform(s, m.low, m.high)
+                                            : log_uniform(s, m.wide_low, m.wide_high);
 }
 
 /* Whether a subtree has a parameter that is yet to be drawn. */
-static inline bool has_unset_parameter(const ms_sampler *d, size_t node)
+static inline bool has_unset_parameter(const ms_sampler *s, size_t node)
 {
-    const ms_branch *branch = &d->shape->branches[node];
+    const ms_branch *branch = &s->shape->branches[node];
     for (size_t i = branch->first; branch->has_parameter && i <= node; i++)
-        if (d->shape->expr.nodes[i].op == MS_OP_PARAMETER &&
-            isnan(d->values[d->shape->expr.nodes[i].index]))
+        if (s->shape->expr.nodes[i].op == MS_OP_PARAMETER &&
+            isnan(s->values[s->shape->expr.nodes[i].index]))
             return true;
     return false;
 }
@@ -71,7 +71,7 @@ static inline bool is_ratio(ms_op op)
     return op == MS_OP_DIV || op == MS_OP_AQ || op == MS_OP_GPLEARN_DIV || op == MS_OP_GOMEA_DIV;
 }
 
-/* Operators whose size follows that of their one operand. */
+/* Whether scaling the operand of this unary operator scales its result. */
 static inline bool keeps_scale(ms_op op)
 {
     return op == MS_OP_NEG || (op >= MS_OP_SQRT && op <= MS_OP_ABS) || op == MS_OP_RELU ||
@@ -81,8 +81,8 @@ static inline bool keeps_scale(ms_op op)
 /* Inverts an operator: the operand for which it gives `value`, or NaN if that is unknown. */
 double ms_invert_operator(ms_op op, double value, double other, bool is_left);
 
-/* Gives a parameter this value, or some value where that is NaN or out of bounds. */
-void ms_sample_parameter(ms_sampler *d, size_t j, double value, bool either_sign);
+/* Sets a parameter to `value`, or to a random one if that is NaN or out of bounds. */
+void ms_sample_parameter(ms_sampler *s, size_t j, double value, bool either_sign);
 
-/* The same for a subtree with no variable. */
-void ms_sample_subtree(ms_sampler *d, size_t node, double value, bool either_sign);
+/* Samples the parameters of a subtree with no variable, so that it equals `value` if possible. */
+void ms_sample_subtree(ms_sampler *s, size_t node, double value, bool either_sign);

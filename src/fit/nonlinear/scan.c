@@ -13,17 +13,17 @@
 #define GRID_TOLERANCE 0.02
 
 enum {
-    BUMPS = 3,
+    LOCAL_PEAKS = 3, /* few, since each costs several descents */
     PEAKS_BELOW_NYQUIST = 4,
     PEAKS_ABOVE_NYQUIST = MS_MAX_FEATURES - PEAKS_BELOW_NYQUIST,
     /* How far beyond the Nyquist limit uneven rows are scanned. These bound only the cost. */
     CYCLES_PER_ROW = 256,
     MAX_UNEVEN_CYCLES = 1 << 16,
     MAX_CYCLES = 1 << 20,
-    MAX_STEPS_IN_MIN_GAP = 100
+    MAX_STEPS_IN_MIN_GAP = 100 /* a finer grid is treated as uneven spacing */
 };
 
-/* Returns whether any variation is left. */
+/* Centres and scales the scores as ms_series describes, and returns false if they are constant. */
 static bool standardise(size_t count, double *scores, double *weights)
 {
     double score = 0, weight = 0, squares = 0;
@@ -87,8 +87,8 @@ static window widen(window w, size_t margin, size_t count)
                     w.statistic};
 }
 
-/* Half the chi-square for a window's mean against that of its flanks, which a slope leaves alone.
- * `scores` and `weights` are cumulative. */
+/* Returns half the chi-square for a window's mean against that of its flanks, which a linear trend
+ * does not affect. `scores` and `weights` are cumulative sums. */
 static double contrast(const double *scores, const double *weights, window w, size_t count)
 {
     window all = widen(w, w.end - w.first, count);
@@ -99,7 +99,7 @@ static double contrast(const double *scores, const double *weights, window w, si
     return fraction > 0 && fraction < 1 ? score * score / (2 * weight * (1 - fraction)) : 0;
 }
 
-ms_status ms_scan_for_bumps(ms_task *task, const ms_series *series, ms_features *features)
+ms_status ms_scan_for_peaks(ms_task *task, const ms_series *series, ms_features *features)
 {
     MS_SCRATCH(scratch);
     size_t count = series->count;
@@ -110,8 +110,8 @@ ms_status ms_scan_for_bumps(ms_task *task, const ms_series *series, ms_features 
         scores[i + 1] = scores[i] + series->scores[i];
         weights[i + 1] = weights[i] + series->weights[i];
     }
-    window found[BUMPS];
-    for (features->count = 0; features->count < BUMPS; features->count++) {
+    window found[LOCAL_PEAKS];
+    for (features->count = 0; features->count < LOCAL_PEAKS; features->count++) {
         window best = {0};
         for (size_t width = 2; 3 * width <= count; width += width / 2)
             for (window w = {0, width, 0}; w.end <= count;
@@ -165,23 +165,23 @@ static void add_peaks(const ms_series *series, const double *power, size_t first
         if (!(here > before && here >= after) ||
             (count == max && here <= peaks[max - 1].significance + log(nyquist)))
             continue;
-        /* The vertex of the parabola through the three. */
+        /* The peak is interpolated as the vertex of the parabola through the three. */
         double shift = (after - before) / (2 * (2 * here - before - after));
         double cycles = ((double)k + shift) / MS_OVERSAMPLING;
         double significance = here + shift * (after - before) / 4 - log(fmax(cycles, nyquist));
-        size_t place = count;
+        size_t slot = count;
         count += count < max;
-        for (; place > 0 && peaks[place - 1].significance < significance; place--)
-            if (place < max)
-                peaks[place] = peaks[place - 1];
-        if (place < max)
-            peaks[place] = (ms_feature){{series->rows, 0, series->count}, cycles, significance, 0};
+        for (; slot > 0 && peaks[slot - 1].significance < significance; slot--)
+            if (slot < max)
+                peaks[slot] = peaks[slot - 1];
+        if (slot < max)
+            peaks[slot] = (ms_feature){{series->rows, 0, series->count}, cycles, significance, 0};
     }
     features->count += count;
 }
 
-ms_status ms_scan_for_waves(ms_task *task, const ms_series *series, double nyquist,
-                            ms_features *features)
+ms_status ms_scan_for_frequencies(ms_task *task, const ms_series *series, double nyquist,
+                                  ms_features *features)
 {
     MS_SCRATCH(scratch);
     features->count = 0;

@@ -1,4 +1,4 @@
-/* Scans a fit's residuals for local features and for waves, which say where to start a term. */
+/* Scans a fit's residuals for local peaks and for sinusoids, which suggest starting values. */
 #pragma once
 
 #include "fit/nonlinear/sampler.h"
@@ -25,10 +25,9 @@ typedef struct ms_features {
 ms_status ms_series_make(ms_task *task, const ms_target *target, const double *abscissa,
                          const double *fitted, ms_arena *arena, ms_series *series);
 
-/* The runs of rows, of any length, that differ most from the rows on either side of them. */
-ms_status ms_scan_for_bumps(ms_task *task, const ms_series *series, ms_features *features);
+/* Finds the runs of rows, of any length, that differ most from the rows on either side. */
+ms_status ms_scan_for_peaks(ms_task *task, const ms_series *series, ms_features *features);
 
-/* The highest peaks of the periodogram, both up to `nyquist` cycles and, for uneven rows, beyond.
- */
-ms_status ms_scan_for_waves(ms_task *task, const ms_series *series, double nyquist,
-                            ms_features *features);
+/* Finds the periodogram's highest peaks up to `nyquist` cycles and, for uneven rows, beyond. */
+ms_status ms_scan_for_frequencies(ms_task *task, const ms_series *series, double nyquist,
+                                  ms_features *features);

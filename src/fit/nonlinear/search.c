@@ -24,13 +24,14 @@ enum {
     EXACT_FIT_PATIENCE = 8,    /* only an equivalent optimum is left to find */
     MIN_CONSENSUS_STARTS = 12, /* fewer may agree by chance */
     FIRST_HOP_ROUND = 4,       /* independent starts first supply an optimum to perturb */
-    MAX_PATIENCE = 240,
-    STARTS_ON_ALL_ROWS = 6,
-    MAX_FAILED_DRAWS = 2000
+    MAX_PATIENCE = 240,        /* bounds the cost with many parameters */
+    EARLY_ROUNDS = 16,         /* these draw about one sample for each distinct frequency */
+    STARTS_ON_ALL_ROWS = 6,    /* few, since they are costly; used if the sample's optima fail */
+    MAX_FAILED_DRAWS = 2000    /* after so many, the formula is taken to be nowhere finite */
 };
 
-/* Resamples one parameter, one term or two terms of a good optimum, since two terms may have
- * exchanged roles. Returns whether whole terms are resampled. */
+/* Resamples one parameter, one term or two terms (which may have exchanged roles) of the best
+ * optimum or, one time in four, the second best. Returns whether whole terms are resampled. */
 static bool resample_part(ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
@@ -38,24 +39,24 @@ static bool resample_part(ms_multistart *h)
     const ms_point *from = &h->optima[ms_random_below(&h->random, 4) == 0];
     from = from->deviance < INFINITY ? from : h->optima;
     memset(h->marked, 0, count * sizeof *h->marked);
-    uint64_t kind = ms_random_below(&h->random, 6);
-    for (int parts = kind < 2 ? 2 : 1; parts > 0;) {
+    enum { TWO_TERMS, ONE_TERM, ONE_PARAMETER };
+    uint64_t kind = ms_random_below(&h->random, 6) / 2;
+    for (int parts = kind == TWO_TERMS ? 2 : 1; parts > 0;) {
         size_t node = ms_random_below(&h->random, shape->expr.count);
-        const ms_node *at = &shape->expr.nodes[node];
-        if (at->op != MS_OP_PARAMETER || shape->roles[at->index].linear)
+        if (!ms_shape_is_nonlinear_parameter(shape, node))
             continue;
-        h->marked[at->index] = true;
-        if (kind < 4)
+        h->marked[shape->expr.nodes[node].index] = true;
+        if (kind != ONE_PARAMETER)
             ms_shape_mark_term(shape, node, h->marked);
         parts--;
     }
     for (size_t j = 0; j < count; j++)
         h->fixed[j] = h->marked[j] ? NAN : from->values[j];
-    return kind < 4;
+    return kind != ONE_PARAMETER;
 }
 
 /* Resamples one sinusoid of the last optimum. */
-static void resample_wave(ms_multistart *h)
+static void resample_sinusoid(ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
     memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
@@ -65,6 +66,7 @@ static void resample_wave(ms_multistart *h)
         h->fixed[j] = h->marked[j] ? NAN : h->point.values[j];
 }
 
+/* Batch sizes alternate, since large batches give better starts and small ones more varied. */
 static size_t batch_size(const ms_multistart *h, size_t round, bool economical)
 {
     static const size_t sizes[] = {24, 8, 2, 12, 1};
@@ -72,10 +74,10 @@ static size_t batch_size(const ms_multistart *h, size_t round, bool economical)
     size = economical ? size / 4 + 1 : size;
     /* The basin of attraction of a frequency is about one cycle wide. */
     double cycles = ms_sampler_max_cycles(h->solver->sampler);
-    return size + (size_t)(economical ? cycles / 4 : round < 16 ? cycles : cycles / 4);
+    return size + (size_t)(economical ? cycles / 4 : round < EARLY_ROUNDS ? cycles : cycles / 4);
 }
 
-static ms_status refocus(ms_multistart *h)
+static ms_status focus_on_residuals(ms_multistart *h)
 {
     const ms_target *target = h->solver->sample->objective.target;
     MS_TRY(ms_expr_evaluate(h->solver->task, h->solver->shape.expr, h->optima[0].values,
@@ -89,16 +91,16 @@ static bool is_exact(const ms_multistart *h)
     return h->optima[0].deviance <= ms_objective_noise(&h->fitter->objective, 0);
 }
 
-/* Whether three quarters of the fresh starts agree, on a formula with no wave or break. */
+/* Whether three quarters of the fresh starts agree, on a formula with no sinusoid or break. */
 static bool mostly_agrees(const ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
     return shape->waves.count == 0 && shape->breaks.count == 0 && 4 * h->agreeing >= 3 * h->fresh;
 }
 
-/* Whether the best optimum was reached again, or is decisively ahead and leaves only noise. No
- * periodogram covers a modulated wave, and starts that keep part of one return too easily to count.
- */
+/* Whether the best optimum was reached again, or is far ahead and leaves only noise. For a
+ * modulated sinusoid only fresh starts count, since those that keep part of it return too
+ * easily. */
 static bool is_confirmed(const ms_multistart *h)
 {
     size_t hits = h->modulated ? h->agreeing : h->hits;
@@ -122,12 +124,12 @@ static bool has_peak(const ms_shape *shape)
     return false;
 }
 
-/* Scans again for as long as that gains, since each feature may hide a weaker one. */
+/* Scans the residuals until that finds no better optimum, since a feature may hide a weaker one. */
 static ms_status follow_residuals(ms_multistart *h, bool *improved)
 {
     bool again = h->thorough && h->optima[0].deviance < INFINITY &&
                  (!mostly_agrees(h) || has_peak(&h->solver->shape)) &&
-                 h->solver->shape.linear.count < h->solver->count;
+                 !ms_solver_is_linear(h->solver);
     while (again && !is_exact(h) && !ms_multistart_budget_exhausted(h)) {
         again = false;
         MS_TRY(ms_start_on_residuals(h, &again));
@@ -154,7 +156,7 @@ static ms_status run_starts(ms_multistart *h, size_t starts)
     ms_solver *s = h->solver;
     size_t nonlinear = s->count - s->shape.linear.count, stalled = 0;
     size_t patience = ms_min_size(BASE_PATIENCE + PATIENCE_PER_PARAMETER * nonlinear, MAX_PATIENCE);
-    bool focused = false, has_trend_and_wave = s->shape.waves.count > 0 && nonlinear > 2;
+    bool focused = false, has_trend = s->shape.waves.count > 0 && nonlinear > 2;
     for (size_t round = 0; starts ? round < starts : !should_stop(h, stalled, patience); round++) {
         bool hops = nonlinear > 1 && round >= FIRST_HOP_ROUND && round % 3 != 0 &&
                     h->optima[0].deviance < INFINITY;
@@ -163,15 +165,15 @@ static ms_status run_starts(ms_multistart *h, size_t starts)
                               ? ms_fitter_clamp(h->fitter, j, h->hint[j])
                               : NAN;
         if (hops && !focused && nonlinear > 2)
-            MS_TRY(refocus(h));
+            MS_TRY(focus_on_residuals(h));
         focused |= hops;
         /* A low frequency can imitate a curved trend and so hide the true one. Every third group of
          * starts therefore excludes low frequencies. */
-        bool fast = has_trend_and_wave && round / 3 % 3 == 2;
-        ms_sampler_exclude_low_frequencies(s->sampler, fast);
+        bool high_only = has_trend && round / 3 % 3 == 2;
+        ms_sampler_exclude_low_frequencies(s->sampler, high_only);
         bool independent = true;
-        if (hops && fast && h->point.deviance < INFINITY)
-            resample_wave(h);
+        if (hops && high_only && h->point.deviance < INFINITY)
+            resample_sinusoid(h);
         else if (hops)
             independent = resample_part(h);
         bool improved, agrees;
@@ -202,6 +204,7 @@ static bool has_second_optimum(const ms_multistart *h)
     return false;
 }
 
+/* Refines on all the rows each optimum that could still be the best, and chooses among them. */
 static ms_status polish_optima(ms_multistart *h, const ms_solve_plan *plan,
                                const ms_point *incumbent, ms_point *best)
 {
@@ -232,9 +235,9 @@ static ms_status polish_optima(ms_multistart *h, const ms_solve_plan *plan,
     return best->deviance < INFINITY && !h->hint ? ms_solver_canonicalise(s, best) : MODSEL_OK;
 }
 
-/* Whether the waves of some term have more parameters than one frequency and one phase, as a chirp
- * or a beat has. */
-static bool has_modulated_wave(ms_multistart *h)
+/* Whether the sinusoids of some term have more parameters than one frequency and one phase, as a
+ * chirp or a beat has. */
+static bool has_modulated_sinusoid(ms_multistart *h)
 {
     const ms_shape *shape = &h->solver->shape;
     for (size_t k = 0; k < shape->waves.count; k++) {
@@ -250,8 +253,8 @@ static bool has_modulated_wave(ms_multistart *h)
     return false;
 }
 
-/* A sample can miss a narrow line or a weak wave, and what suits it may be impossible on some other
- * row. `best` is the sample's optimum, polished. */
+/* Continues from `best`, the sample's refined optimum, on all the rows. A sample can miss a narrow
+ * peak or a weak sinusoid, and its optimum may not be finite on some other row. */
 static ms_status resume_on_all_rows(ms_multistart *h, const ms_solve_plan *plan,
                                     const ms_point *incumbent, ms_point *best)
 {
@@ -289,7 +292,7 @@ ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const m
     for (size_t k = 0; k < MS_KEPT_OPTIMA; k++)
         h.optima[k] = (ms_point){h.fixed + (3 + k) * count, INFINITY, false};
 
-    h.modulated = has_modulated_wave(&h);
+    h.modulated = has_modulated_sinusoid(&h);
     MS_TRY(run_starts(&h, plan->starts));
     solution->multimodal = has_second_optimum(&h);
     best->deviance = INFINITY;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { CONSTANT, AFFINE, NONLINEAR };
+enum { CONSTANT, AFFINE, NONLINEAR }; /* a subtree's degree in the chosen parameters */
 
 static bool is_step(ms_op op)
 {
@@ -84,17 +84,17 @@ static size_t gather_linear(const ms_shape *shape, ms_indices leaves, bool backw
 }
 
 /* In a*(x + b) either parameter is linear, but not both. Those nearest the root set the curve's
- * scale, and are taken unless the deepest are more. */
+ * scale, so they are chosen unless starting from the deepest finds more. */
 static ms_status find_roles(ms_task *task, ms_arena *arena, ms_shape *shape)
 {
     size_t nodes = shape->expr.count, count = shape->parameter_count;
     uint32_t *depths;
     uint8_t *degrees;
-    bool *chosen, *flat;
+    bool *chosen, *inside_step;
     MS_ALLOC(task, arena, depths, 2 * nodes);
     MS_ALLOC(task, arena, degrees, nodes);
     MS_ALLOC(task, arena, chosen, 2 * count + nodes);
-    flat = chosen + 2 * count;
+    inside_step = chosen + 2 * count;
     ms_indices leaves = {depths + nodes, 0};
     for (size_t j = 0; j < count; j++)
         shape->roles[j].threshold = true;
@@ -103,18 +103,18 @@ static ms_status find_roles(ms_task *task, ms_arena *arena, ms_shape *shape)
         ms_op above = shape->expr.nodes[parent].op;
         if (parent != node) {
             depths[node] = depths[parent] + 1;
-            flat[node] =
-                flat[parent] || is_step(above) || (above == MS_OP_COND && node + 1 != parent);
+            inside_step[node] = inside_step[parent] || is_step(above) ||
+                                (above == MS_OP_COND && node + 1 != parent);
         }
         if (shape->expr.nodes[node].op != MS_OP_PARAMETER)
             continue;
         ms_role *role = &shape->roles[shape->expr.nodes[node].index];
         role->uses++;
-        role->threshold &= flat[node];
-        size_t place = leaves.count++;
-        for (; place > 0 && depths[leaves.items[place - 1]] >= depths[node]; place--)
-            leaves.items[place] = leaves.items[place - 1];
-        leaves.items[place] = (uint32_t)node;
+        role->threshold &= inside_step[node];
+        size_t slot = leaves.count++;
+        for (; slot > 0 && depths[leaves.items[slot - 1]] >= depths[node]; slot--)
+            leaves.items[slot] = leaves.items[slot - 1];
+        leaves.items[slot] = (uint32_t)node;
     }
     size_t shallow = gather_linear(shape, leaves, false, degrees, chosen);
     if (shallow < count && gather_linear(shape, leaves, true, degrees, chosen + count) > shallow)

@@ -11,10 +11,10 @@ typedef struct ms_branch {
 } ms_branch;
 
 typedef struct ms_role {
-    bool linear;     /* the tree is affine in all of these together */
-    bool threshold;  /* only ever inside comparisons and other steps, so it has no derivative */
+    bool linear;     /* the tree is affine in all such parameters together */
+    bool threshold;  /* it occurs only inside step functions, so its derivative is zero */
     bool moves_jump; /* it affects which rows lie on each side of a jump */
-    uint32_t uses;
+    uint32_t uses;   /* its number of occurrences */
 } ms_role;
 
 typedef struct ms_shape {
@@ -42,11 +42,17 @@ static inline bool ms_op_is_kink(ms_op op)
     return op == MS_OP_ABS || op == MS_OP_RELU || op == MS_OP_MIN || op == MS_OP_MAX;
 }
 
-/* The first operand of an operator; its last is always the node before it. */
+/* Returns an operator's first operand. Nodes are in postfix order, so its last is `node - 1`. */
 static inline size_t ms_shape_left(const ms_shape *shape, size_t node)
 {
     return ms_op_arity(shape->expr.nodes[node].op) == 2 ? shape->branches[node - 1].first - 1
                                                         : node - 1;
+}
+
+static inline bool ms_shape_is_nonlinear_parameter(const ms_shape *shape, size_t node)
+{
+    const ms_node *at = &shape->expr.nodes[node];
+    return at->op == MS_OP_PARAMETER && !shape->roles[at->index].linear;
 }
 
 /* An upper bound on the Jacobian's rank, which allows for confounded parameters such as those of
@@ -60,8 +66,8 @@ ms_status ms_shape_is_affine(ms_task *task, const ms_shape *shape, const bool *m
 /* Marks the parameters below `node`. */
 void ms_shape_mark_subtree(const ms_shape *shape, size_t node, bool *marked);
 
-/* The root of the term that holds `node`: the largest subtree around it that is no sum of two
- * parts with variables, such as one peak of several. */
+/* Returns the root of the additive term that contains `node`, such as one peak of several. Adding a
+ * constant, as in x - c, does not end a term. */
 size_t ms_shape_find_term(const ms_shape *shape, size_t node);
 
 /* Marks the parameters of that term. */

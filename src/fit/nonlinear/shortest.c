@@ -6,10 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_REFITS = 200 };
+enum { MAX_REFITS = 200 }; /* bounds the cost, since the patterns of zeros grow exponentially */
 
-static const double SAME_NLL = 1e-7;
-static const double MIN_SAVING = 1e-4; /* nats */
+static const double SAME_NLL = 1e-7;   /* a refit that loses more has left the ridge */
+static const double MIN_SAVING = 1e-4; /* in nats; less cannot affect a ranking */
 /* Logarithms of the factors by which the line search changes a parameter. */
 static const double MAX_LOG_STEP = 1.5;
 static const double MIN_LOG_STEP = 0.005;
@@ -20,16 +20,16 @@ typedef struct ridge {
     const ms_target *target;
     ms_solver *solver;
     bool *redundant;
-    ms_declaration *bounds; /* a held parameter's are equal */
+    ms_declaration *bounds; /* lower and upper are equal for a fixed parameter */
     double nll;
     int refits_left;
-    /* The shortest point so far. */
+    /* The point with the shortest description so far. */
     double *values;
     double deviance;
     double length;
 } ridge;
 
-static ms_status measure(const ridge *r, const double *values, double *length)
+static ms_status description_length(const ridge *r, const double *values, double *length)
 {
     double residual;
     MS_TRY(ms_solver_length(r->solver, values, &residual, length));
@@ -37,14 +37,10 @@ static ms_status measure(const ridge *r, const double *values, double *length)
     return MODSEL_OK;
 }
 
-static double nearest_allowed(const ridge *r, size_t j, double value)
+static void fix(ridge *r, size_t j, double value)
 {
-    return fmin(fmax(value, r->formula->parameters[j].lower), r->formula->parameters[j].upper);
-}
-
-static void hold(ridge *r, size_t j, double value)
-{
-    r->bounds[j].lower = r->bounds[j].upper = nearest_allowed(r, j, value);
+    const ms_declaration *declared = &r->formula->parameters[j];
+    r->bounds[j].lower = r->bounds[j].upper = fmin(fmax(value, declared->lower), declared->upper);
 }
 
 static void release(ridge *r, size_t j)
@@ -54,24 +50,24 @@ static void release(ridge *r, size_t j)
 
 /* Refits from `from` with parameter j fixed at `value`, or its nearest bound, and leaves it fixed.
  * The length is infinite if the result is off the ridge. */
-static ms_status visit(ridge *r, const double *from, size_t j, double value, double *point,
-                       double *length)
+static ms_status refit_fixed(ridge *r, const double *from, size_t j, double value, double *point,
+                             double *length)
 {
     const ms_formula *formula = r->formula;
     *length = INFINITY;
     if (r->refits_left-- <= 0)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    ms_solver *held;
+    ms_solver *constrained;
     ms_solution solution;
-    hold(r, j, value);
+    fix(r, j, value);
     MS_TRY(ms_solver_new(r->task, formula->right, formula->parameter_count, r->bounds, r->target,
-                         &scratch, &held));
-    MS_TRY(ms_solve(held, &(ms_solve_plan){.start = from, .starts = 1, .brief = true}, point,
+                         &scratch, &constrained));
+    MS_TRY(ms_solve(constrained, &(ms_solve_plan){.start = from, .starts = 1, .brief = true}, point,
                     &solution));
     if (!solution.converged || !(ms_target_nll(r->target, solution.deviance) <= r->nll + SAME_NLL))
         return MODSEL_OK;
-    MS_TRY(measure(r, point, length));
+    MS_TRY(description_length(r, point, length));
     if (*length < r->length - MIN_SAVING) {
         memcpy(r->values, point, formula->parameter_count * sizeof *point);
         r->deviance = solution.deviance;
@@ -81,7 +77,7 @@ static ms_status visit(ridge *r, const double *from, size_t j, double value, dou
 }
 
 /* Tries every way to set up to `max` more parameters, from `first` on, to 0. */
-static ms_status visit_zeros(ridge *r, const double *from, size_t first, size_t max)
+static ms_status try_zeros(ridge *r, const double *from, size_t first, size_t max)
 {
     MS_SCRATCH(scratch);
     double *point;
@@ -89,9 +85,9 @@ static ms_status visit_zeros(ridge *r, const double *from, size_t first, size_t 
     for (size_t j = first; max > 0 && j < r->formula->parameter_count; j++) {
         double length = INFINITY;
         if (r->redundant[j])
-            MS_TRY(visit(r, from, j, 0, point, &length));
+            MS_TRY(refit_fixed(r, from, j, 0, point, &length));
         if (length < INFINITY)
-            MS_TRY(visit_zeros(r, point, j + 1, max - 1));
+            MS_TRY(try_zeros(r, point, j + 1, max - 1));
         release(r, j);
     }
     return MODSEL_OK;
@@ -107,7 +103,7 @@ static ms_status line_search(ridge *r, size_t j, double *point)
         flat = true;
         for (int side = 0; side < 2 && r->length == before; side++) {
             double length;
-            MS_TRY(visit(r, r->values, j, r->values[j] * exp(step), point, &length));
+            MS_TRY(refit_fixed(r, r->values, j, r->values[j] * exp(step), point, &length));
             flat &= length == INFINITY || fabs(length - before) <= MIN_SAVING;
             step = r->length == before ? -step : step;
         }
@@ -140,13 +136,13 @@ ms_status ms_shorten_optimum(ms_task *task, const ms_formula *formula, const ms_
     double *point;
     MS_NEED(task, point = ms_arena_copy(&scratch, values, count, sizeof *values));
     MS_NEED(task, r.bounds = ms_arena_copy(&scratch, formula->parameters, count, sizeof *r.bounds));
-    MS_TRY(measure(&r, values, &r.length));
-    MS_TRY(visit_zeros(&r, point, 0, count - df));
+    MS_TRY(description_length(&r, values, &r.length));
+    MS_TRY(try_zeros(&r, point, 0, count - df));
 
     size_t zeros = 0;
     for (size_t j = 0; j < count; j++)
         if (r.redundant[j] && values[j] == 0) {
-            hold(&r, j, 0);
+            fix(&r, j, 0);
             zeros++;
         }
     for (size_t j = 0; j < count && zeros < count - df; j++)

@@ -4,6 +4,6 @@
 
 #include "fit/nonlinear/solver.h"
 
-/* Moves `values`, an optimum that `solver` found, to the shortest point found on its ridge. */
+/* Moves `values`, an optimum of `solver`, to the shortest description found on its ridge. */
 ms_status ms_shorten_optimum(ms_task *task, const ms_formula *formula, const ms_target *target,
                              ms_solver *solver, double *values, ms_solution *solution);

@@ -1,5 +1,6 @@
-/* Fits a tree's parameters by maximum likelihood: the entry for callers that fit many trees. It
- * makes no names, messages or warnings. */
+/* Fits the parameters of an expression tree by maximum likelihood. It makes no names, messages or
+ * warnings, so it suits callers that fit many trees. A descent is one local minimisation of the
+ * deviance, and nll is the negative log-likelihood. */
 #pragma once
 
 #include "expr/tape.h"
@@ -8,18 +9,17 @@
 
 enum { MS_MAX_FORMULA_PARAMETERS = 1000 };
 
-/* For one thread at a time; it may itself use the task's threads on many rows. */
+/* A solver serves one thread at a time, but may itself use the task's threads on many rows. */
 typedef struct ms_solver ms_solver;
 
 typedef struct ms_solve_plan {
-    /* A value for each parameter, NaN where there is none; or NULL. Where all have one, the optimum
-     * reached from there is kept unless another lowers nll by over 0.1. */
+    /* A value or NaN for each parameter; may be NULL. The optimum reached from a complete start is
+     * kept unless another lowers nll by over 0.1. */
     const double *start;
-    /* How many descents, that from a whole `start` included. 0 leaves it to the tree: the search
-     * goes on until many in a row have found nothing better. */
+    /* The number of descents, including that from a complete `start`. With 0, the search goes on
+     * until many in succession have found nothing better. */
     size_t starts;
-    /* The relative gain in deviance at which the last descent stops. 0 goes on to rounding error.
-     */
+    /* The relative fall in deviance at which the last descent stops; 0 runs to rounding error. */
     double tolerance;
     bool warm;       /* `start` is a fit to other rows, so its thresholds may move freely */
     bool brief;      /* one of very many formulas: descents have lower step limits */
@@ -43,19 +43,19 @@ ms_status ms_solver_new(ms_task *task, ms_expr expr, size_t parameter_count,
 ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
                    ms_solution *solution);
 
-/* Infinite where some row is not finite. ms_target_nll() turns it into nll. */
+/* The deviance is infinite if the formula is not finite in some row. */
 ms_status ms_solver_deviance(ms_solver *solver, const double *values, double *deviance);
 
-/* The roots of the Fisher matrix's diagonal: see ms_estimates. */
+/* Finds the square roots of the diagonal of the Fisher information; see ms_estimates. */
 ms_status ms_solver_root_information(ms_solver *solver, const double *values,
                                      double *root_information);
 
-/* The two parts of the description length that depend on the values: see ms_estimates_length(). */
+/* Finds the description lengths of the residuals and parameters; see ms_estimates_length(). */
 ms_status ms_solver_length(ms_solver *solver, const double *values, double *residual,
                            double *parameters);
 
-/* The rank of the Jacobian at generic values, thresholds included. Unless it is NULL, `redundant`
- * marks the parameters that the others can stand in for. */
+/* Finds the rank of the Jacobian at generic values, plus the number of thresholds. `redundant`,
+ * unless it is NULL, marks the parameters whose columns are linearly dependent. */
 ms_status ms_solver_df(ms_solver *solver, const double *values, size_t *df, bool *redundant);
 
 /* Whether the tree is affine in all its parameters together. */

@@ -9,7 +9,8 @@
 #define MS_MIN_GAIN_OVER_START 0.1
 #define MS_MIN_TOLERANCE 1e-20 /* below the machine epsilon, so rounding ends the descent */
 
-/* Limits on the steps of a descent, without and with variable projection. */
+/* Limits on a descent's evaluations, without and with variable projection. They are reached only on
+ * a ridge, and are lower where very many formulas are fitted. */
 enum { MS_PLAIN_STEPS = 100, MS_BRIEF_PLAIN_STEPS = 40 };
 enum { MS_PROJECTED_STEPS = 600, MS_BRIEF_PROJECTED_STEPS = 80 };
 
@@ -20,12 +21,12 @@ struct ms_solver {
     const ms_tape *tape;
     ms_shape shape;
     double *lower, *upper;
-    ms_fitter whole;
+    ms_fitter whole; /* on all the rows */
     double *root_information;
     double *work; /* workspace for two parameter vectors */
 
-    /* Made by ms_solver_prepare_search(): */
-    ms_fitter *sample; /* `whole` itself where the rows are few */
+    /* ms_solver_prepare_search() makes the rest. */
+    ms_fitter *sample; /* on a sample of the rows, or `whole` itself if they are few */
     ms_target sampled;
     ms_sampler *sampler;
 };
@@ -39,7 +40,7 @@ static inline ms_status ms_solver_status(const ms_solver *solver)
     return solver->whole.objective.status;
 }
 
-/* ms_solver_length() on a fitter's rows. */
+/* Computes ms_solver_length() on the rows of `fitter`. */
 ms_status ms_solver_length_on(ms_solver *solver, ms_fitter *fitter, const double *values,
                               double *residual, double *parameters);
 
@@ -53,13 +54,14 @@ ms_status ms_solver_search(ms_solver *solver, const ms_solve_plan *plan, const m
 ms_status ms_solver_polish(ms_solver *solver, const ms_solve_plan *plan, bool from_start,
                            ms_point *point);
 
-/* Tries each jump or kink between other rows, and keeps what is better. */
+/* Relocates each jump or kink by grid search, where that lowers the deviance. */
 ms_status ms_solver_move_breaks(ms_solver *solver, ms_fitter *fitter, bool jumps_only,
                                 ms_point *point);
 
 /* Replaces the optimum by an equivalent one with smaller phases or fewer negative values. */
 ms_status ms_solver_canonicalise(ms_solver *solver, ms_point *point);
 
-/* Of two equal optima, whether `a` is the one to report. */
+/* Decides whether to report `a` rather than `b`, which fits equally well. It prefers the shorter
+ * description, then the nearer to `hint`, or else the one with fewer negative values. */
 ms_status ms_solver_prefers(ms_solver *solver, ms_fitter *fitter, const double *hint,
                             const double *a, const double *b, bool *prefers);

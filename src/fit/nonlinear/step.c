@@ -10,6 +10,9 @@
 #define RADIUS_SLACK 0.25 /* the step need only roughly match the radius */
 #define PIVOT_MARGIN 1.01 /* keeps rounding from deciding between equal columns */
 
+#define DAMPING_GROWTH 10   /* while the damping has no upper bracket */
+#define DAMPING_SHRINK 1e-3 /* while it has no lower one (Moré 1978, section 5) */
+
 enum { MAX_DAMPING_ITERATIONS = 12 }; /* MINPACK's lmpar has a like limit of 10 */
 
 ms_status ms_trust_step_init(ms_trust_step *subproblem, ms_task *task, const ms_kernels *kernels,
@@ -48,7 +51,7 @@ double ms_linearisation_score(const ms_linearisation *model, size_t column)
     return short_dot(column + 1, model->square + column * size, residuals);
 }
 
-/* The residuals' column, less what the steps of the columns pinned to a bound explain. */
+/* Copies the residuals' column, less the effect of the steps that are fixed at a bound. */
 static void remaining_residuals(const ms_trust_step *s, const ms_linearisation *model, double *out)
 {
     size_t size = model->parameters.count + 1;
@@ -58,8 +61,8 @@ static void remaining_residuals(const ms_trust_step *s, const ms_linearisation *
             out[i] -= s->step[j] * model->square[j * size + i];
 }
 
-/* Both ways of factoring leave the damped system as U' D U, with U's unit diagonal left out: row k
- * of U starts at `work[k * stride]`, and ends with the right side after forward substitution. */
+/* This and factor_qr() leave the damped system as U' D U, with U's unit diagonal omitted: row k of
+ * U starts at `work[k * stride]`, and ends with the right side after forward substitution. */
 static void factor_normal_equations(ms_trust_step *s, const ms_linearisation *model, double damping,
                                     size_t stride)
 {
@@ -134,8 +137,8 @@ static void solve_damped(ms_trust_step *s, const ms_linearisation *model, double
     }
     double squares = 0;
     for (size_t k = 0; k < s->free.count; k++) {
-        double part = s->step[s->free.items[k]] * s->weights[s->free.items[k]];
-        squares += part * part;
+        double scaled = s->step[s->free.items[k]] * s->weights[s->free.items[k]];
+        squares += scaled * scaled;
     }
     s->length = sqrt(squares);
 }
@@ -158,8 +161,9 @@ static double damping_correction(ms_trust_step *s, double radius)
     return (s->length - radius) / (radius * squares);
 }
 
-/* The last step's damping is usually near enough, so the undamped step is tried only where there
- * was none, or where Newton's method points to it. */
+/* Finds the damping whose step has length `radius`, by safeguarded Newton iteration. The last
+ * damping is usually close, so zero is tried only if that was zero or the iteration points
+ * there. */
 static void fit_radius(ms_trust_step *s, const ms_linearisation *model, double radius)
 {
     double damping = radius < INFINITY ? s->damping : 0, low = 0, high = INFINITY;
@@ -177,29 +181,29 @@ static void fit_radius(ms_trust_step *s, const ms_linearisation *model, double r
         damping += damping_correction(s, radius);
         if (!(damping > low && damping < high))
             damping = !tried_undamped && low == 0 ? 0
-                      : high == INFINITY          ? 10 * low + RIDGE
+                      : high == INFINITY          ? DAMPING_GROWTH * low + RIDGE
                       : low > 0                   ? sqrt(low * high)
-                                                  : 1e-3 * high;
+                                                  : DAMPING_SHRINK * high;
     }
 }
 
-/* Pins the column that first meets its bound along the step; false where none does. */
-static bool pin_to_bound(ms_trust_step *s)
+/* Fixes the column that first meets its bound along the step, or returns false if none does. */
+static bool fix_at_bound(ms_trust_step *s)
 {
     size_t first = s->moving.count;
-    double earliest = INFINITY, pinned = 0;
+    double earliest = INFINITY, fixed_step = 0;
     for (size_t k = 0; k < s->moving.count; k++) {
         size_t j = s->moving.items[k];
         double bound = s->step[j] < 0 ? s->lowest[j] : s->highest[j];
         if (fabs(s->step[j]) > fabs(bound) && bound / s->step[j] < earliest) {
             earliest = bound / s->step[j];
-            pinned = bound;
+            fixed_step = bound;
             first = k;
         }
     }
     if (first == s->moving.count)
         return false;
-    s->step[s->moving.items[first]] = pinned;
+    s->step[s->moving.items[first]] = fixed_step;
     s->moving.items[first] = s->moving.items[--s->moving.count];
     return true;
 }
@@ -209,7 +213,7 @@ static void predict_gain(ms_trust_step *s, const ms_linearisation *model)
     size_t count = model->parameters.count, size = count + 1;
     bool normal = model->reduction == MS_NORMAL_EQUATIONS;
     if (normal && !s->ill_conditioned && s->moving.count == s->free.count) {
-        /* The step solves the damped equations, which spares their product with it. */
+        /* The step solves the damped equations, so no product with the matrix is needed. */
         s->slope = short_dot(count, s->step, model->square + count * size);
         s->gain = s->slope + s->damping * s->length * s->length;
         return;
@@ -233,7 +237,7 @@ void ms_trust_step_solve(ms_trust_step *subproblem, const ms_linearisation *mode
     subproblem->ill_conditioned = false;
     subproblem->weak_gain = 0;
     fit_radius(subproblem, model, radius);
-    while (pin_to_bound(subproblem))
+    while (fix_at_bound(subproblem))
         solve_damped(subproblem, model, subproblem->damping);
     predict_gain(subproblem, model);
 }
@@ -245,7 +249,7 @@ size_t ms_trust_step_pivot(ms_trust_step *subproblem, const ms_linearisation *mo
     size_t size = model->parameters.count + 1, count = subproblem->free.count;
     size_t rows = ms_round_up(size, subproblem->kernels->width);
     uint32_t *order = subproblem->free.items;
-    /* Each column carries its entries of the triangle below its own rows. */
+    /* Each column stores its entries of R below its own rows. */
     memset(subproblem->work, 0, count * 2 * rows * sizeof *subproblem->work);
     for (size_t k = 0; k < count; k++)
         subproblem->columns[k] =
