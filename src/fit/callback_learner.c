@@ -19,32 +19,26 @@ typedef struct callback_fit {
     ms_rows rows;
 } callback_fit;
 
-/* The columns of `.`, and those that the likelihood needs. */
-static void mark_inputs(const ms_data *data, bool *shown)
-{
-    for (size_t i = 0; i < data->dot_count; i++)
-        shown[data->dot[i]] = true;
-    const size_t named[] = {data->weights_column, data->sigma_column, data->offset_column};
-    for (size_t i = 0; i < MS_COUNT_OF(named); i++)
-        if (named[i] != MS_NO_COLUMN)
-            shown[named[i]] = true;
-}
-
-/* Every level is kept, so that its number is the same in both tables. Values are copied: a pointer
- * into the whole column would reach the held-out responses. */
+/* Copies the predictors, and the columns that the likelihood needs, since a pointer into a whole
+ * column would expose held-out rows. Every level is kept, so that codes agree between tables. */
 static ms_status copy_rows(ms_task *task, const ms_data *data, ms_rows rows, bool with_response,
                            ms_arena *arena, ms_table *table)
 {
     const ms_table *whole = data->table;
-    bool *shown;
-    MS_ALLOC(task, arena, shown, whole->column_count);
-    mark_inputs(data, shown);
-    shown[data->response] = with_response;
+    bool *included;
+    MS_ALLOC(task, arena, included, whole->column_count);
+    for (size_t i = 0; i < data->dot_count; i++)
+        included[data->dot[i]] = true;
+    const size_t named[] = {data->weights_column, data->sigma_column, data->offset_column};
+    for (size_t i = 0; i < MS_COUNT_OF(named); i++)
+        if (named[i] != MS_NO_COLUMN)
+            included[named[i]] = true;
+    included[data->response] = with_response;
     *table = (ms_table){.row_count = rows.count};
     MS_ALLOC(task, arena, table->columns, whole->column_count);
     for (size_t j = 0; j < whole->column_count; j++) {
         const double *source = j == data->response ? data->y : whole->columns[j].values;
-        if (!shown[j] || !source)
+        if (!included[j] || !source)
             continue;
         double *values;
         MS_ALLOC(task, arena, values, rows.count);
@@ -123,7 +117,7 @@ static ms_status fit_callback(const ms_learner *base, ms_task *task, const ms_re
     *fit = ms_fit_blank(request->rows.count);
     fit->vc = learner->vc;
     MS_TRY(ms_outside_predictor(task, learn_and_predict, state, arena, fit));
-    /* A VC dimension is of use only beside the training error. */
+    /* A VC bound needs the training error, which costs another call. */
     if (isnan(learner->vc) || !request->detail)
         return MODSEL_OK;
     return ms_outside_measure(task, request, NAN, arena, fit);

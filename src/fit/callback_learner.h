@@ -1,4 +1,4 @@
-/* The statement's callback as a learner. */
+/* The learner that calls a user's function or command to fit and predict. */
 #pragma once
 
 #include "learner/learner.h"

@@ -1,4 +1,4 @@
-/* A formula as a learner. */
+/* The learner that fits a nonlinear formula by maximum likelihood. */
 #pragma once
 
 #include "learner/learner.h"

@@ -13,9 +13,9 @@ typedef struct given_learner {
 
 typedef struct given_fit {
     size_t column;
-    /* Fitted values stand only for the rows of the fit, in the data of the fit: for any other row
-     * they would pass for predictions. NULL for held-out predictions. */
-    const bool *is_own_row;
+    /* Marks the rows of `table` that were fitted, since fitted values must not be taken for
+     * predictions of other rows. It is NULL for held-out predictions. */
+    const bool *is_training_row;
     const ms_table *table;
 } given_fit;
 
@@ -26,7 +26,7 @@ static ms_status read_column(ms_task *task, const void *state, const ms_data *da
     const ms_column *column = &data->table->columns[given->column];
     for (size_t i = 0; i < rows.count; i++) {
         size_t row = ms_rows_at(rows, i);
-        if (given->is_own_row && (data->table != given->table || !given->is_own_row[row]))
+        if (given->is_training_row && (data->table != given->table || !given->is_training_row[row]))
             return ms_fail(task, MODSEL_ERROR_MODEL,
                            "with df=, '%s' holds fitted values, which cannot stand for held-out "
                            "predictions; use an information criterion",
@@ -44,11 +44,11 @@ static ms_status fit_given(const ms_learner *base, ms_task *task, const ms_reque
     MS_ALLOC(task, arena, given, 1);
     *given = (given_fit){learner->column, NULL, request->data->table};
     if (!isnan(learner->df)) {
-        bool *is_own_row;
-        MS_ALLOC(task, arena, is_own_row, request->data->count);
+        bool *is_training_row;
+        MS_ALLOC(task, arena, is_training_row, request->data->count);
         for (size_t i = 0; i < request->rows.count; i++)
-            is_own_row[ms_rows_at(request->rows, i)] = true;
-        given->is_own_row = is_own_row;
+            is_training_row[ms_rows_at(request->rows, i)] = true;
+        given->is_training_row = is_training_row;
     }
     *fit = ms_fit_blank(request->rows.count);
     fit->vc = learner->vc;

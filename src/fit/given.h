@@ -1,4 +1,4 @@
-/* A column of predictions made elsewhere, as a learner. */
+/* The learner whose predictions were made elsewhere, and are given as a column of the data. */
 #pragma once
 
 #include "learner/learner.h"

@@ -1,5 +1,5 @@
-/* Tells when a model has lost rank only because a variable's values lie far from its origin, as
- * Unix timestamps do. Doubles then cannot hold the fit, and it fails with that reason. */
+/* Detects a loss of rank that is due only to a variable lying far from 0, as Unix timestamps do.
+ * Double precision cannot then represent the fit, which fails with that reason. */
 #pragma once
 
 #include "learner/fit.h"
@@ -10,25 +10,25 @@ typedef struct ms_range {
 
 ms_range ms_column_range(const ms_table *table, size_t column, ms_rows rows);
 
-/* How many half widths the range's middle lies from 0; 0 for a single value. */
+/* Returns |midpoint| / half-width, or 0 for a range of a single value. */
 double ms_range_remoteness(ms_range range);
 
-/* A number of few decimal digits near the range's middle. */
+/* Returns a number with few decimal digits near the range's midpoint. */
 double ms_range_origin(ms_range range);
 
-/* The variable of `exprs` that lies farthest from its origin; MS_NO_COLUMN where none is far. */
+/* Returns the variable of greatest remoteness, or MS_NO_COLUMN if none is far from 0. */
 size_t ms_remote_column(const ms_expr *exprs, size_t count, const ms_table *table, ms_rows rows);
 
 typedef struct ms_rank_test {
-    const ms_expr *exprs; /* all that the model computes from the table */
+    const ms_expr *exprs; /* every expression that the model computes from the table */
     size_t expr_count;
     size_t parameter_count;
-    /* The model's rank on all the rows of made-up least-squares data. */
+    /* Finds the model's rank on synthetic least-squares data. */
     ms_status (*rank)(ms_task *task, const ms_data *data, const void *state, size_t *rank);
     const void *state;
 } ms_rank_test;
 
-/* Sets `*column` to a variable whose origin costs the model rank; else to MS_NO_COLUMN. */
+/* Sets `*column` to a variable whose distance from 0 lowers the rank, or to MS_NO_COLUMN. */
 ms_status ms_origin_costs_rank(ms_task *task, const ms_rank_test *test, const ms_table *table,
                                ms_rows rows, size_t *column);
 

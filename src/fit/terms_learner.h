@@ -1,4 +1,4 @@
-/* A linear or generalised linear model as a learner. */
+/* The learner that fits a linear or generalised linear model. */
 #pragma once
 
 #include "learner/learner.h"

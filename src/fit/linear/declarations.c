@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { NAMES_SHOWN = 12 };
+enum { NAMES_SHOWN = 12 }; /* keeps a message readable */
 
 /* A coefficient within this relative distance of a bound is on it. */
 static const double BOUND_TOLERANCE = 1e-12;
@@ -59,6 +59,19 @@ ms_status ms_terms_check_declarations(ms_task *task, const ms_terms *terms, cons
     return MODSEL_OK;
 }
 
+/* Sets `*result` to the target's offset plus the basis times `values`. */
+static ms_status add_to_offset(const ms_terms_fit *f, const ms_basis *basis, const double *values,
+                               const double **result)
+{
+    const ms_rows rows = f->request->rows;
+    double *sum;
+    MS_ALLOC(f->task, f->scratch, sum, rows.count);
+    if (f->target.offset)
+        memcpy(sum, f->target.offset, rows.count * sizeof *sum);
+    *result = sum;
+    return ms_basis_add(f->task, basis, values, f->request->data->table, rows, sum);
+}
+
 ms_status ms_terms_fit_declare(ms_terms_fit *f)
 {
     f->free = f->all;
@@ -67,7 +80,7 @@ ms_status ms_terms_fit_declare(ms_terms_fit *f)
     MS_TRY(
         ms_terms_declarations_by_column(f->task, f->terms, &f->all, f->scratch, &f->declarations));
     ms_basis_column *columns;
-    double *values, *offset;
+    double *values;
     MS_ALLOC(f->task, f->scratch, columns, f->all.count);
     MS_ALLOC(f->task, f->scratch, f->free_declarations, f->all.count);
     MS_ALLOC(f->task, f->scratch, values, f->all.count);
@@ -84,12 +97,7 @@ ms_status ms_terms_fit_declare(ms_terms_fit *f)
     }
     if (f->free.count == f->all.count)
         return MODSEL_OK;
-    const ms_rows rows = f->request->rows;
-    MS_ALLOC(f->task, f->scratch, offset, rows.count);
-    if (f->target.offset)
-        memcpy(offset, f->target.offset, rows.count * sizeof *offset);
-    f->target.offset = offset;
-    return ms_basis_add(f->task, &f->all, values, f->request->data->table, rows, offset);
+    return add_to_offset(f, &f->all, values, &f->target.offset);
 }
 
 ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
@@ -110,7 +118,7 @@ ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
 
 ms_status ms_terms_fit_start(const ms_terms_fit *f, const double **eta)
 {
-    double *values = NULL, *sum;
+    double *values = NULL;
     *eta = NULL;
     for (size_t j = 0; f->declarations && j < f->free.count; j++) {
         if (!f->free_declarations[j] || isnan(f->free_declarations[j]->start))
@@ -119,14 +127,7 @@ ms_status ms_terms_fit_start(const ms_terms_fit *f, const double **eta)
             MS_ALLOC(f->task, f->scratch, values, f->free.count);
         values[j] = f->free_declarations[j]->start;
     }
-    if (!values)
-        return MODSEL_OK;
-    const ms_rows rows = f->request->rows;
-    MS_ALLOC(f->task, f->scratch, sum, rows.count);
-    if (f->target.offset)
-        memcpy(sum, f->target.offset, rows.count * sizeof *sum);
-    *eta = sum;
-    return ms_basis_add(f->task, &f->free, values, f->request->data->table, rows, sum);
+    return values ? add_to_offset(f, &f->free, values, eta) : MODSEL_OK;
 }
 
 ms_status ms_terms_fit_bounds(const ms_terms_fit *f, ms_linear_problem *problem)

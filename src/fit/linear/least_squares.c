@@ -12,7 +12,8 @@ static const double NEARLY_EXACT = 1e-6;    /* the residual norm over the fitted
  * relative increase above the second. */
 static const double NEGLIGIBLE_DECREASE = 1e-22, RSS_ROUNDING = 1e-12;
 
-enum { LANES = 4, MAX_REFINEMENTS = 2, CHEAP_TO_REFINE = 1 << 18 /* numbers in the design */ };
+enum { LANES = 4, MAX_REFINEMENTS = 2 }; /* further steps add no digits */
+enum { CHEAP_TO_REFINE = 1 << 18 };      /* a design with so few entries costs little to refine */
 
 static bool needs_refining(const ms_linear_problem *problem, const ms_qr *qr)
 {
@@ -91,7 +92,7 @@ static ms_status gradient_and_rss(ms_task *task, const ms_linear_problem *proble
     return MODSEL_OK;
 }
 
-/* Refines by the corrected seminormal equations (Bjorck 1987). A step that increases the RSS, as it
+/* Refines by the corrected seminormal equations (Björck 1987). A step that increases the RSS, as it
  * may with nearly collinear columns, is undone. */
 static ms_status refine(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                         ms_linear_solution *solution)

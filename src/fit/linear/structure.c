@@ -16,32 +16,32 @@ typedef struct node_counter {
     } variables;
 } node_counter;
 
-static void count_node(node_counter *t, ms_op op, double number)
+static void count_node(node_counter *c, ms_op op, double number)
 {
-    t->structure.nodes++;
-    t->structure.operators |= UINT64_C(1) << op;
+    c->structure.nodes++;
+    c->structure.operators |= UINT64_C(1) << op;
     if (op == MS_OP_NUMBER)
-        t->structure.number_cost += ms_number_cost(number);
+        c->structure.number_cost += ms_number_cost(number);
 }
 
-static ms_status count_piece(node_counter *t, const ms_piece *piece)
+static ms_status count_piece(node_counter *c, const ms_piece *piece)
 {
     if (piece->kind == MS_PIECE_INDICATOR || piece->kind == MS_PIECE_LEGENDRE) {
         double key[] = {piece->kind, piece->degree, piece->level};
-        count_node(t, MS_OP_VARIABLE, 0);
-        MS_PUSH(t->f->task, t->f->scratch, &t->variables,
+        count_node(c, MS_OP_VARIABLE, 0);
+        MS_PUSH(c->f->task, c->f->scratch, &c->variables,
                 ms_hash((uintptr_t)piece->value.nodes, key, sizeof key));
         return MODSEL_OK;
     }
     for (size_t i = 0; i < piece->value.count; i++) {
         const ms_node *node = &piece->value.nodes[i];
-        count_node(t, node->op, node->value);
+        count_node(c, node->op, node->value);
         if (node->op == MS_OP_VARIABLE)
-            MS_PUSH(t->f->task, t->f->scratch, &t->variables, node->index);
+            MS_PUSH(c->f->task, c->f->scratch, &c->variables, node->index);
     }
     if (piece->degree > 1) {
-        count_node(t, MS_OP_NUMBER, piece->degree);
-        count_node(t, MS_OP_POW, 0);
+        count_node(c, MS_OP_NUMBER, piece->degree);
+        count_node(c, MS_OP_POW, 0);
     }
     return MODSEL_OK;
 }
@@ -54,27 +54,27 @@ static int compare_keys(const void *a, const void *b)
 
 ms_status ms_terms_fit_structure(const ms_terms_fit *f, ms_structure *structure)
 {
-    node_counter t = {.f = f};
+    node_counter c = {.f = f};
     if (f->all.count == 0)
-        count_node(&t, MS_OP_NUMBER, 0);
+        count_node(&c, MS_OP_NUMBER, 0);
     for (size_t j = 0; j < f->all.count; j++) {
         const ms_declaration *declaration = f->declarations ? f->declarations[j] : NULL;
         if (declaration && declaration->fixed)
-            count_node(&t, MS_OP_NUMBER, declaration->start);
+            count_node(&c, MS_OP_NUMBER, declaration->start);
         else
-            count_node(&t, MS_OP_PARAMETER, 0);
+            count_node(&c, MS_OP_PARAMETER, 0);
         for (size_t p = 0; p < f->all.columns[j].piece_count; p++) {
-            MS_TRY(count_piece(&t, &f->all.columns[j].pieces[p]));
-            count_node(&t, MS_OP_MUL, 0);
+            MS_TRY(count_piece(&c, &f->all.columns[j].pieces[p]));
+            count_node(&c, MS_OP_MUL, 0);
         }
         if (j > 0)
-            count_node(&t, MS_OP_ADD, 0);
+            count_node(&c, MS_OP_ADD, 0);
     }
-    uint64_t *keys = t.variables.items;
-    if (t.variables.count > 1)
-        qsort(keys, t.variables.count, sizeof *keys, compare_keys);
-    for (size_t i = 0; i < t.variables.count; i++)
-        t.structure.variables += i == 0 || keys[i] != keys[i - 1];
-    *structure = t.structure;
+    uint64_t *keys = c.variables.items;
+    if (c.variables.count > 1)
+        qsort(keys, c.variables.count, sizeof *keys, compare_keys);
+    for (size_t i = 0; i < c.variables.count; i++)
+        c.structure.variables += i == 0 || keys[i] != keys[i - 1];
+    *structure = c.structure;
     return MODSEL_OK;
 }

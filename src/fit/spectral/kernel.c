@@ -14,10 +14,10 @@ static ms_status make_points(ms_task *task, const ms_problem *problem, const ms_
                              ms_rows rows, ms_arena *arena, ms_matrix *points)
 {
     MS_TRY(ms_matrix_new(task, arena, rows.count, problem->kept, points));
-    for (size_t j = 0, place = 0; j < design->count; j++)
+    for (size_t j = 0, next = 0; j < design->count; j++)
         if (problem->scales[j] > 0)
             ms_problem_gather(problem, design, j, rows, problem->factors[j],
-                              ms_matrix_column(*points, place++));
+                              ms_matrix_column(*points, next++));
     return MODSEL_OK;
 }
 
@@ -32,9 +32,9 @@ ms_status ms_rbf_fill(ms_task *task, const ms_problem *problem, const ms_rbf *ke
         memset(distances, 0, rows.count * sizeof *distances);
         for (size_t j = 0; j < points.columns; j++) {
             const double *column = ms_matrix_column(points, j);
-            double own = ms_matrix_column(kernel->points, j)[k];
+            double centre = ms_matrix_column(kernel->points, j)[k];
             for (size_t i = 0; i < rows.count; i++)
-                distances[i] += (column[i] - own) * (column[i] - own);
+                distances[i] += (column[i] - centre) * (column[i] - centre);
         }
         for (size_t i = 0; i < rows.count; i++)
             distances[i] = exp(-kernel->gamma * distances[i]);
@@ -74,8 +74,7 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
     const ms_regression *design = problem->design;
     size_t rows = problem->rows.count;
     ms_rbf *kernel;
-    ms_matrix vectors;
-    ms_matrix work;
+    ms_matrix vectors, work;
     MS_ALLOC(task, arena, kernel, 1);
     MS_TRY(ms_matrix_new(task, &scratch, rows, rows, &vectors));
     MS_TRY(ms_matrix_new(task, &scratch, rows, 5, &work));

@@ -10,11 +10,11 @@ enum { BLOCK_ROWS = 256 };
 /* 1 - h is rounding error below this fraction of the terms that it was summed from. */
 static const double MIN_COMPLEMENT = 1e-10;
 
-/* The residual and 1 - h are y and 1 less sums over the filter factors f. Near interpolation these
- * cancel, but the components are then a full basis, so sums over 1 - f are used. */
+/* The residual is y less a sum over the filter factors f, and 1 - h is 1 less another. Near
+ * interpolation both cancel, but the components are then a full basis, so sums over 1 - f serve. */
 typedef struct residual_form {
-    double whole; /* 1 for sums over f, 0 for sums over 1 - f */
-    double least_slack;
+    double identity;       /* 1 for sums over f, 0 for sums over 1 - f */
+    double min_complement; /* a smaller |1 - h| is rounding error */
 } residual_form;
 
 typedef struct workspace {
@@ -47,16 +47,18 @@ static void choose_residual_form(row_pass *pass, const ms_smoother *smoother, si
                                  double lambda)
 {
     const ms_spectrum *spectrum = pass->spectrum;
-    double max_lost = 0;
+    double max_complement = 0;
     for (size_t k = 0; k < spectrum->count; k++)
-        max_lost = fmax(max_lost, fabs(ms_smoother_filter_factor(smoother, k, lambda).lost));
-    bool by_lost = spectrum->count == spectrum->problem->rows.count && max_lost < 0.5;
-    pass->residual_forms[i] = (residual_form){!by_lost, MIN_COMPLEMENT * (by_lost ? max_lost : 1)};
+        max_complement =
+            fmax(max_complement, fabs(ms_smoother_filter_factor(smoother, k, lambda).lost));
+    bool complementary = spectrum->count == spectrum->problem->rows.count && max_complement < 0.5;
+    pass->residual_forms[i] =
+        (residual_form){!complementary, MIN_COMPLEMENT * (complementary ? max_complement : 1)};
     for (size_t k = 0; k < spectrum->count; k++) {
         ms_filter_factor factor = ms_smoother_filter_factor(smoother, k, lambda);
-        double own = ms_matrix_column(pass->filter_factors, i)[k] =
-            by_lost ? -factor.lost : factor.kept;
-        ms_matrix_column(pass->coefficients, i)[k] = own * spectrum->projections[k];
+        double f = complementary ? -factor.lost : factor.kept;
+        ms_matrix_column(pass->filter_factors, i)[k] = f;
+        ms_matrix_column(pass->coefficients, i)[k] = f * spectrum->projections[k];
     }
 }
 
@@ -80,7 +82,8 @@ static double loss_weight(const row_pass *pass, size_t row)
     return (back->weights ? back->weights[row] : 1) / back->total_weight;
 }
 
-static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const workspace *own)
+/* Turns a block's fitted values into leave-one-out residuals, and sums their losses. */
+static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const workspace *work)
 {
     const ms_problem *problem = pass->spectrum->problem;
     double buffer[BLOCK_ROWS], weights[BLOCK_ROWS], loss_weights[BLOCK_ROWS];
@@ -92,19 +95,19 @@ static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const
     }
     for (size_t k = 0; k < pass->filter_factors.columns; k++) {
         const residual_form form = pass->residual_forms[k];
-        const double *unit_leverages = ms_matrix_column(own->unit_leverages, k);
-        double *values = ms_matrix_column(own->fitted, k);
+        const double *unit_leverages = ms_matrix_column(work->unit_leverages, k);
+        double *values = ms_matrix_column(work->fitted, k);
         for (size_t i = 0; i < rows.count; i++) {
-            double complement = form.whole - weights[i] * unit_leverages[i];
-            values[i] = (form.whole * y[i] - values[i]) /
-                        (fabs(complement) > form.least_slack ? complement : NAN);
+            double complement = form.identity - weights[i] * unit_leverages[i];
+            values[i] = (form.identity * y[i] - values[i]) /
+                        (fabs(complement) > form.min_complement ? complement : NAN);
         }
         for (size_t i = 0; pass->refitted && i < rows.count; i++)
             if (pass->refitted[block * BLOCK_ROWS + i])
                 values[i] = pass->refitted[block * BLOCK_ROWS + i][k];
         for (size_t i = 0; pass->leverages && i < rows.count; i++)
             pass->leverages[block * BLOCK_ROWS + i] =
-                1 - form.whole + weights[i] * unit_leverages[i];
+                1 - form.identity + weights[i] * unit_leverages[i];
         for (size_t i = 0; pass->residuals && i < rows.count; i++)
             pass->residuals[block * BLOCK_ROWS + i] = values[i];
         if (pass->back)
@@ -122,19 +125,19 @@ static ms_status pass_block(const ms_worker *worker, size_t block, void *state)
     const row_pass *pass = state;
     const ms_problem *problem = pass->spectrum->problem;
     ms_rows rows = ms_rows_block(problem->rows, block * BLOCK_ROWS, BLOCK_ROWS);
-    workspace own = pass->workspaces[worker->index];
-    own.components.rows = own.fitted.rows = own.unit_leverages.rows = rows.count;
+    workspace work = pass->workspaces[worker->index];
+    work.components.rows = work.fitted.rows = work.unit_leverages.rows = rows.count;
     MS_TRY(ms_spectrum_components(worker->task, pass->spectrum, problem->design, rows,
-                                  own.components));
-    ms_matrix_multiply(1, own.components, MS_PLAIN, pass->coefficients, MS_PLAIN, 0, own.fitted);
-    for (size_t k = 0; k < own.components.columns; k++) {
-        double *column = ms_matrix_column(own.components, k);
+                                  work.components));
+    ms_matrix_multiply(1, work.components, MS_PLAIN, pass->coefficients, MS_PLAIN, 0, work.fitted);
+    for (size_t k = 0; k < work.components.columns; k++) {
+        double *column = ms_matrix_column(work.components, k);
         for (size_t i = 0; i < rows.count; i++)
             column[i] *= column[i];
     }
-    ms_matrix_multiply(1, own.components, MS_PLAIN, pass->filter_factors, MS_PLAIN, 0,
-                       own.unit_leverages);
-    finish_block(pass, block, rows, &own);
+    ms_matrix_multiply(1, work.components, MS_PLAIN, pass->filter_factors, MS_PLAIN, 0,
+                       work.unit_leverages);
+    finish_block(pass, block, rows, &work);
     return MODSEL_OK;
 }
 
@@ -187,13 +190,13 @@ static ms_status pass_batch(const ms_worker *worker, size_t index, void *state)
             ms_matrix_column(z, k)[i] *= roots[i];
         for (size_t k = 0; k < lambdas; k++)
             ms_matrix_column(residuals, k)[i] =
-                pass->residual_forms[k].whole * roots[i] * problem->design->y[row];
+                pass->residual_forms[k].identity * roots[i] * problem->design->y[row];
     }
     ms_matrix_multiply(-1, z, MS_PLAIN, pass->coefficients, MS_PLAIN, 1, residuals);
     for (size_t k = 0; k < lambdas; k++)
         forms[k] =
-            (ms_hat_form){ms_matrix_column(pass->filter_factors, k), pass->residual_forms[k].whole,
-                          pass->residual_forms[k].least_slack};
+            (ms_hat_form){ms_matrix_column(pass->filter_factors, k),
+                          pass->residual_forms[k].identity, pass->residual_forms[k].min_complement};
     for (size_t g = 0; g < batch.count; g++) {
         size_t first = batch.starts[g], count = batch.starts[g + 1] - first;
         MS_TRY(ms_delete_block(task, ms_matrix_part(z, first, count, 0, z.columns), forms,

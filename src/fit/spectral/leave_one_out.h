@@ -4,7 +4,7 @@
 #include "fit/spectral/smoother.h"
 #include "resample/groups.h"
 
-/* Each array has a value for each training row, or is NULL. A residual is NaN where h is 1. */
+/* Fills each array that is not NULL with a value per training row. A residual is NaN if h is 1. */
 ms_status ms_smoother_leave_out(ms_task *task, const ms_smoother *smoother, double lambda,
                                 double *leverages, double *residuals);
 
@@ -19,7 +19,7 @@ typedef struct ms_back_transform {
     const double *smearings; /* for each lambda */
     const double *y;         /* for each of the design's rows */
     const double *weights;   /* likewise, on the response's scale; NULL for all 1 */
-    double total_weight;     /* of the rows that are left out in turn */
+    double total_weight;     /* of the training rows */
 } ms_back_transform;
 
 /* Computes PRESS and its standard error for each lambda, on the transformed scale if `back` is

@@ -17,13 +17,13 @@ ms_filter_factor ms_smoother_filter_factor(const ms_smoother *smoother, size_t k
     const ms_filter_factor none = {NAN, NAN};
     if (k < smoother->spectrum.unpenalised_count || smoother->filter == MS_FILTER_WHOLE)
         return (ms_filter_factor){1, 0};
-    double square = smoother->spectrum.squares[k];
+    double eigenvalue = smoother->spectrum.squares[k];
     if (smoother->filter == MS_FILTER_RIDGE) {
-        double sum = square + lambda;
-        return sum > 0 ? (ms_filter_factor){square / sum, lambda / sum} : none;
+        double sum = eigenvalue + lambda;
+        return sum > 0 ? (ms_filter_factor){eigenvalue / sum, lambda / sum} : none;
     }
     double steps = round(1 / lambda);
-    double step_size = smoother->rate * square;
+    double step_size = smoother->rate * eigenvalue;
     if (step_size < 1)
         return (ms_filter_factor){-expm1(steps * log1p(-step_size)),
                                   exp(steps * log1p(-step_size))};
@@ -64,25 +64,24 @@ ms_status ms_smoother_hat(ms_task *task, const ms_smoother *smoother, double lam
     MS_SCRATCH(scratch);
     const ms_spectrum *spectrum = &smoother->spectrum;
     const ms_problem *problem = spectrum->problem;
-    ms_matrix own;
-    ms_matrix others;
-    MS_TRY(ms_matrix_new(task, &scratch, problem->rows.count, spectrum->count, &own));
-    MS_TRY(ms_spectrum_components(task, spectrum, problem->design, problem->rows, own));
+    ms_matrix training, block;
+    MS_TRY(ms_matrix_new(task, &scratch, problem->rows.count, spectrum->count, &training));
+    MS_TRY(ms_spectrum_components(task, spectrum, problem->design, problem->rows, training));
     for (size_t k = 0; k < spectrum->count; k++) {
         double factor = ms_smoother_filter_factor(smoother, k, lambda).kept / problem->weight;
-        for (size_t i = 0; i < own.rows; i++)
-            ms_matrix_column(own, k)[i] *=
+        for (size_t i = 0; i < training.rows; i++)
+            ms_matrix_column(training, k)[i] *=
                 factor * ms_regression_weight(problem->design, ms_rows_at(problem->rows, i));
     }
     ms_rows rows = ms_rows_all(at->rows);
     MS_TRY(ms_matrix_new(task, &scratch, ms_rows_block(rows, 0, BLOCK_ROWS).count, spectrum->count,
-                         &others));
+                         &block));
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
-        ms_rows some = ms_rows_block(rows, first, BLOCK_ROWS);
-        others.rows = some.count;
-        MS_TRY(ms_spectrum_components(task, spectrum, at, some, others));
-        ms_matrix_multiply(1, others, MS_PLAIN, own, MS_TRANSPOSED, 0,
-                           ms_matrix_part(hat, first, some.count, 0, hat.columns));
+        ms_rows slice = ms_rows_block(rows, first, BLOCK_ROWS);
+        block.rows = slice.count;
+        MS_TRY(ms_spectrum_components(task, spectrum, at, slice, block));
+        ms_matrix_multiply(1, block, MS_PLAIN, training, MS_TRANSPOSED, 0,
+                           ms_matrix_part(hat, first, slice.count, 0, hat.columns));
     }
     return MODSEL_OK;
 }

@@ -12,7 +12,7 @@ typedef enum ms_filter_kind {
 typedef struct ms_smoother {
     ms_spectrum spectrum;
     ms_filter_kind filter;
-    double rate;
+    double rate; /* the step size of gradient descent */
 } ms_smoother;
 
 /* A component's filter factor and its complement, each to full relative accuracy. */
@@ -21,7 +21,7 @@ typedef struct ms_filter_factor {
     double lost;
 } ms_filter_factor;
 
-/* Both are NaN where no fit exists. */
+/* Returns f and 1 - f for component k. Both are NaN where no fit exists. */
 ms_filter_factor ms_smoother_filter_factor(const ms_smoother *smoother, size_t k, double lambda);
 
 /* Returns the smallest d^2/n, which is infinite if no component is penalised. */

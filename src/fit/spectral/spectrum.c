@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { SOLUTIONS_AT_ONCE = 25 };
+enum { SOLUTIONS_AT_ONCE = 25 }; /* bounds the memory for a wide design */
 
 ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
                                  const ms_regression *design, ms_rows rows, ms_matrix components)
@@ -32,22 +32,23 @@ ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_m
                          &values));
     for (size_t first = 0; first < all.count; first += SOLUTIONS_AT_ONCE) {
         values.columns = ms_rows_block(all, first, SOLUTIONS_AT_ONCE).count;
-        ms_matrix some = ms_matrix_part(coefficients, 0, spectrum->count, first, values.columns);
-        ms_matrix_multiply(1, spectrum->loadings, MS_PLAIN, some, MS_PLAIN, 0, values);
+        ms_matrix block = ms_matrix_part(coefficients, 0, spectrum->count, first, values.columns);
+        ms_matrix_multiply(1, spectrum->loadings, MS_PLAIN, block, MS_PLAIN, 0, values);
         for (size_t k = 0; k < values.columns; k++) {
             ms_path_fit *solution = &solutions[first + k];
-            const double *own = ms_matrix_column(values, k);
+            const double *column = ms_matrix_column(values, k);
             double constant =
-                ms_dot(spectrum->count, spectrum->constants, ms_matrix_column(some, k));
+                ms_dot(spectrum->count, spectrum->constants, ms_matrix_column(block, k));
             if (!spectrum->kernel) {
-                MS_TRY(
-                    ms_problem_solution(task, spectrum->problem, own, constant, arena, solution));
+                MS_TRY(ms_problem_solution(task, spectrum->problem, column, constant, arena,
+                                           solution));
                 continue;
             }
             solution->intercept = constant;
             solution->count = features;
             solution->columns = NULL;
-            MS_NEED(task, solution->values = ms_arena_copy(arena, own, features, sizeof *own));
+            MS_NEED(task,
+                    solution->values = ms_arena_copy(arena, column, features, sizeof *column));
         }
     }
     return MODSEL_OK;

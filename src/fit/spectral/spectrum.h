@@ -6,7 +6,7 @@
 
 enum { MS_MAX_KERNEL_ROWS = 10000 };
 
-/* exp(-gamma |u - point|^2), u being a row's kept columns in the penalty's units. */
+/* The kernel exp(-gamma |u - point|^2), where u holds a row's columns in the penalty's units. */
 typedef struct ms_rbf {
     double gamma;
     ms_matrix points; /* a row for each training row */
@@ -19,8 +19,8 @@ typedef struct ms_spectrum {
     const ms_rbf *kernel; /* or NULL */
     size_t count;
     size_t unpenalised_count; /* the number of leading, unpenalised components */
-    double *squares;          /* for the others, d^2/n of the singular value d */
-    double largest;           /* of those; 0 where there is none */
+    double *squares;          /* the eigenvalues d^2/n of the penalised components */
+    double largest;           /* the largest of `squares`, or 0 if there is none */
     double *projections;      /* of the response */
     double unexplained;       /* the residual mean square outside the components' span */
     double *constants;
