@@ -17,6 +17,7 @@ enum {
     ROWS_IN_A_PASS = 1 << 20,
     CANDIDATES = 4, /* refined by descent, since the grid holds other nonlinear parameters fixed */
     REFINING_EVALUATIONS = 40,
+    GRID_ZOOM = 16,          /* the finer grid extends 1/16 of the points to each side */
     MAX_ROUNDS = 8,          /* of coordinate descent over the breakpoints */
     MAX_BREAK_PARAMETERS = 4 /* bounds the cost for a breakpoint with many parameters */
 };
@@ -61,7 +62,7 @@ static void sort_locations(grid_search *g)
 }
 
 /* Locations are thinned by their hash, so that neither row order nor ties bias the grid. */
-static bool survives(const grid_search *g, double location)
+static bool is_kept(const grid_search *g, double location)
 {
     uint64_t bits;
     memcpy(&bits, &location, sizeof bits);
@@ -71,7 +72,7 @@ static bool survives(const grid_search *g, double location)
 
 static void add_location(grid_search *g, double location)
 {
-    if (!survives(g, location))
+    if (!is_kept(g, location))
         return;
     g->locations[g->count++] = location;
     if (g->count < 2 * g->capacity)
@@ -81,7 +82,7 @@ static void add_location(grid_search *g, double location)
         size_t kept = 0;
         g->thinning *= 2;
         for (size_t i = 0; i < g->count; i++)
-            if (survives(g, g->locations[i]))
+            if (is_kept(g, g->locations[i]))
                 g->locations[kept++] = g->locations[i];
         g->count = kept;
     }
@@ -111,9 +112,7 @@ static void list_locations(grid_search *g, const double *values, double low, dou
 
 static void insert_candidate(grid_search *g, double location, double deviance)
 {
-    for (size_t k = 0; k < CANDIDATES; k++) {
-        if (location == g->candidates[k])
-            return;
+    for (size_t k = 0; k < CANDIDATES && location != g->candidates[k]; k++) {
         if (deviance < g->deviances[k]) {
             size_t later = (CANDIDATES - 1 - k) * sizeof(double);
             memmove(g->candidates + k + 1, g->candidates + k, later);
@@ -144,7 +143,7 @@ static void find_candidates(grid_search *g, const double *values)
         }
         if (g->thinning == 1 || g->deviances[0] == INFINITY)
             return;
-        size_t above = 0, margin = g->capacity / 16;
+        size_t above = 0, margin = g->capacity / GRID_ZOOM;
         while (above < g->count && g->locations[above] < g->candidates[0])
             above++;
         low = above > margin ? g->locations[above - margin - 1] : low;

@@ -64,9 +64,8 @@ static ms_status try_equivalent(ms_solver *s, double *candidate, ms_point *point
             deviance = ms_objective_deviance(&s->whole.objective, candidate);
     }
     bool prefers = false;
-    if (deviance <=
-            point->deviance +
-                MS_TIE_ROUNDING_FACTOR * ms_objective_noise(&s->whole.objective, point->deviance) ||
+    double rounding = ms_objective_noise(&s->whole.objective, point->deviance);
+    if (deviance <= point->deviance + MS_TIE_ROUNDING_FACTOR * rounding ||
         deviance <= point->deviance * (1 + ROUNDING_RATIO))
         MS_TRY(ms_solver_prefers(s, &s->whole, NULL, candidate, point->values, &prefers));
     if (prefers)

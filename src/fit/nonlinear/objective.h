@@ -24,8 +24,8 @@ typedef struct ms_linearisation {
     bool from_response;
 
     double deviance;
-    /* of order `parameters.count + 1`, by columns; a Gram matrix has both triangles filled, and
-     * kernels may read MS_LANES entries past the end */
+    /* Its order is `parameters.count + 1`, and it is stored by columns. A Gram matrix has both
+     * triangles filled. Kernels may read MS_LANES entries past the end. */
     double *square;
     /* The columns' lengths before scaling. NaN where a derivative does not exist; such a column is
      * zero. */
@@ -67,7 +67,7 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
 /* Estimates the rounding error of a deviance, if no terms of the formula cancel. */
 double ms_objective_noise(const ms_objective *objective, double deviance);
 
-/* Estimates the further rounding error from large terms that cancel at these parameters, as in d +
- * (a - d)/(1 + x/c) with c and d near 1e16. It is usually 0. */
+/* Estimates the further rounding error, usually 0, from large terms that cancel at these
+ * parameters, as in d + (a - d)/(1 + x/c) with c and d near 1e16. */
 double ms_objective_cancellation(ms_objective *objective, const double *parameters,
                                  double deviance);

@@ -49,7 +49,6 @@ ms_status ms_probe_init(ms_probe *probe, ms_task *task, const ms_shape *shape,
     ms_rows rows = target->rows;
     *probe = (ms_probe){.shape = shape, .target = target, .kernels = ms_kernels_at(0)};
     MS_ALLOC(task, arena, probe->values, shape->expr.count);
-
     MS_ALLOC(task, arena, probe->cumulative, rows.count);
     const ms_column *columns = target->data->table->columns;
     uint32_t variables[MS_PROBE_VARIABLES];
@@ -81,6 +80,7 @@ void ms_probe_focus(ms_probe *probe, const double *fitted)
     }
 }
 
+/* Picks a row with probability proportional to its squared residual, by inverting their sums. */
 static size_t row_by_residual(const ms_probe *probe, double quantile)
 {
     size_t low = 0, high = probe->target->rows.count - 1;

@@ -98,9 +98,8 @@ static bool mostly_agrees(const ms_multistart *h)
     return shape->waves.count == 0 && shape->breaks.count == 0 && 4 * h->agreeing >= 3 * h->fresh;
 }
 
-/* Whether the best optimum was reached again, or is far ahead and leaves only noise. For a
- * modulated sinusoid only fresh starts count, since those that keep part of it return too
- * easily. */
+/* Whether the best optimum was reached again, or is far ahead and leaves only noise. A modulated
+ * sinusoid needs fresh starts, since those that keep part of it return too easily. */
 static bool is_confirmed(const ms_multistart *h)
 {
     size_t hits = h->modulated ? h->agreeing : h->hits;

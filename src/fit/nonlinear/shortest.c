@@ -120,14 +120,9 @@ ms_status ms_shorten_optimum(ms_task *task, const ms_formula *formula, const ms_
     if (!solution->converged || solution->deviance == INFINITY || count == 0)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    ridge r = {task,
-               formula,
-               target,
-               solver,
-               .nll = ms_target_nll(target, solution->deviance),
-               .refits_left = MAX_REFITS,
-               .values = values,
-               .deviance = solution->deviance};
+    ridge r = {task, formula, target, solver, .refits_left = MAX_REFITS, .values = values};
+    r.deviance = solution->deviance;
+    r.nll = ms_target_nll(target, r.deviance);
     size_t df;
     MS_ALLOC(task, &scratch, r.redundant, count);
     MS_TRY(ms_solver_df(solver, values, &df, r.redundant));

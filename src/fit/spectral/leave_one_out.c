@@ -50,13 +50,13 @@ static void choose_residual_form(row_pass *pass, const ms_smoother *smoother, si
     double max_complement = 0;
     for (size_t k = 0; k < spectrum->count; k++)
         max_complement =
-            fmax(max_complement, fabs(ms_smoother_filter_factor(smoother, k, lambda).lost));
+            fmax(max_complement, fabs(ms_smoother_filter_factor(smoother, k, lambda).complement));
     bool complementary = spectrum->count == spectrum->problem->rows.count && max_complement < 0.5;
     pass->residual_forms[i] =
         (residual_form){!complementary, MIN_COMPLEMENT * (complementary ? max_complement : 1)};
     for (size_t k = 0; k < spectrum->count; k++) {
         ms_filter_factor factor = ms_smoother_filter_factor(smoother, k, lambda);
-        double f = complementary ? -factor.lost : factor.kept;
+        double f = complementary ? -factor.complement : factor.value;
         ms_matrix_column(pass->filter_factors, i)[k] = f;
         ms_matrix_column(pass->coefficients, i)[k] = f * spectrum->projections[k];
     }

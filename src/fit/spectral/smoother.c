@@ -27,8 +27,8 @@ ms_filter_factor ms_smoother_filter_factor(const ms_smoother *smoother, size_t k
     if (step_size < 1)
         return (ms_filter_factor){-expm1(steps * log1p(-step_size)),
                                   exp(steps * log1p(-step_size))};
-    double lost = pow(1 - step_size, steps);
-    return step_size < 2 ? (ms_filter_factor){1 - lost, lost} : none;
+    double complement = pow(1 - step_size, steps);
+    return step_size < 2 ? (ms_filter_factor){1 - complement, complement} : none;
 }
 
 ms_status ms_smoother_solve(ms_task *task, const ms_smoother *smoother, ms_lambdas grid,
@@ -43,9 +43,9 @@ ms_status ms_smoother_solve(ms_task *task, const ms_smoother *smoother, ms_lambd
         double mean_square = spectrum->unexplained;
         for (size_t k = 0; k < spectrum->count; k++) {
             ms_filter_factor factor = ms_smoother_filter_factor(smoother, k, grid.lambdas[i]);
-            double residual = factor.lost * spectrum->projections[k];
-            ms_matrix_column(coefficients, i)[k] = factor.kept * spectrum->projections[k];
-            df += factor.kept;
+            double residual = factor.complement * spectrum->projections[k];
+            ms_matrix_column(coefficients, i)[k] = factor.value * spectrum->projections[k];
+            df += factor.value;
             mean_square += residual * residual;
         }
         solutions[i] = (ms_path_fit){
@@ -68,7 +68,7 @@ ms_status ms_smoother_hat(ms_task *task, const ms_smoother *smoother, double lam
     MS_TRY(ms_matrix_new(task, &scratch, problem->rows.count, spectrum->count, &training));
     MS_TRY(ms_spectrum_components(task, spectrum, problem->design, problem->rows, training));
     for (size_t k = 0; k < spectrum->count; k++) {
-        double factor = ms_smoother_filter_factor(smoother, k, lambda).kept / problem->weight;
+        double factor = ms_smoother_filter_factor(smoother, k, lambda).value / problem->weight;
         for (size_t i = 0; i < training.rows; i++)
             ms_matrix_column(training, k)[i] *=
                 factor * ms_regression_weight(problem->design, ms_rows_at(problem->rows, i));

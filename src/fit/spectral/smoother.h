@@ -17,8 +17,8 @@ typedef struct ms_smoother {
 
 /* A component's filter factor and its complement, each to full relative accuracy. */
 typedef struct ms_filter_factor {
-    double kept;
-    double lost;
+    double value;
+    double complement;
 } ms_filter_factor;
 
 /* Returns f and 1 - f for component k. Both are NaN where no fit exists. */
