@@ -9,10 +9,10 @@ static const double MIN_MASS = 1e-9;
 /* Distances from a bound stay within these, so that their squares and cubes are representable. */
 static const double MIN_DISTANCE = 1e-100;
 static const double MAX_DISTANCE = 1e100;
-static const double BOUND_MARGIN = 1e-10;    /* A relative gap to a bound that keeps six digits. */
-static const double WIDTH_MARGIN = 1e-6;     /* It is cut to this fraction of a narrow interval, */
-static const double ROUNDING_MARGIN = 1e-14; /* but stays well above the bound's rounding error. */
-static const double MIN_LOGIT_RANGE = 4;     /* Logits within this cover 96% of an interval. */
+/* The closest approach to a bound is a relative gap that keeps six digits. In a narrow interval it
+ * is cut to a fraction of the width, but stays well above the bound's rounding error. */
+static const double BOUND_MARGIN = 1e-10, WIDTH_MARGIN = 1e-6, ROUNDING_MARGIN = 1e-14;
+static const double MIN_LOGIT_RANGE = 4; /* Logits within this cover 96% of an interval. */
 
 static bool is_flat(ms_prior prior)
 {
@@ -133,8 +133,8 @@ bool ms_axis_make(const ms_declaration *declaration, ms_prior_kind flat, ms_axis
  * exact where the value itself is rounded or clamped. */
 typedef struct transformed {
     double value;
-    double log_above;
-    double log_below;
+    double log_from_lower;
+    double log_to_upper;
     double log_jacobian;
 } transformed;
 
@@ -160,6 +160,7 @@ static transformed transform(const ms_axis *axis, double u)
     return (transformed){u, INFINITY, INFINITY, 0};
 }
 
+/* The log prior density of the untransformed parameter, without its normalising constant. */
 static double log_kernel(const ms_axis *axis, transformed at)
 {
     double a = axis->prior.first;
@@ -171,14 +172,14 @@ static double log_kernel(const ms_axis *axis, transformed at)
         return -0.5 * ((x - a) / b) * ((x - a) / b);
     if (axis->prior.kind == MS_PRIOR_CAUCHY)
         return -log1p(((x - a) / b) * ((x - a) / b));
-    double log_x = axis->lower == 0 || x > MAX_DISTANCE / 2 ? at.log_above : log(x);
+    double log_x = axis->lower == 0 || x > MAX_DISTANCE / 2 ? at.log_from_lower : log(x);
     switch (axis->prior.kind) {
     case MS_PRIOR_GAMMA:
         return (a - 1) * log_x - b * x;
     case MS_PRIOR_INVGAMMA:
         return -(a + 1) * log_x - b / x;
     case MS_PRIOR_BETA:
-        return (a - 1) * log_x + (b - 1) * (axis->upper == 1 ? at.log_below : log1p(-x));
+        return (a - 1) * log_x + (b - 1) * (axis->upper == 1 ? at.log_to_upper : log1p(-x));
     default:
         return -log_x;
     }
@@ -209,11 +210,11 @@ double ms_axes_values(const ms_axis *axes, size_t count, const double *point, do
 
 double ms_axis_coordinate(const ms_axis *axis, double value)
 {
-    double log_above = log(fmax(value - axis->lower, 0));
-    double log_below = log(fmax(axis->upper - value, 0));
-    double u = isfinite(axis->upper - axis->lower) ? log_above - log_below
-               : isfinite(axis->lower)             ? log_above
-               : isfinite(axis->upper)             ? log_below
+    double log_from_lower = log(fmax(value - axis->lower, 0));
+    double log_to_upper = log(fmax(axis->upper - value, 0));
+    double u = isfinite(axis->upper - axis->lower) ? log_from_lower - log_to_upper
+               : isfinite(axis->lower)             ? log_from_lower
+               : isfinite(axis->upper)             ? log_to_upper
                                                    : value;
     return fmin(fmax(u, axis->min_coordinate), axis->max_coordinate);
 }
@@ -260,9 +261,9 @@ ms_prior_derivatives ms_axis_derivatives(const ms_axis *axis, double coordinate)
     if (!isfinite(axis->lower) && !isfinite(axis->upper))
         return prior;
     double jacobian = isfinite(axis->lower) ? exp(at.log_jacobian) : -exp(at.log_jacobian);
-    double log_jacobian_slope = isfinite(axis->upper - axis->lower) ? -tanh(coordinate / 2) : 1;
+    double log_jacobian_gradient = isfinite(axis->upper - axis->lower) ? -tanh(coordinate / 2) : 1;
     /* At a mode next to a bound, the log Jacobian contributes a curvature of 1. */
-    return (ms_prior_derivatives){jacobian, prior.slope * jacobian + log_jacobian_slope,
+    return (ms_prior_derivatives){jacobian, prior.gradient * jacobian + log_jacobian_gradient,
                                   prior.curvature * jacobian * jacobian +
-                                      (1 + log_jacobian_slope * log_jacobian_slope) / 2};
+                                      (1 + log_jacobian_gradient * log_jacobian_gradient) / 2};
 }

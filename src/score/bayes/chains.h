@@ -1,4 +1,4 @@
-/* Independent chains of draws from a posterior. A draw depends only on the seed, its chain and its
+/* Independent Markov chains on a posterior. A draw depends only on the seed, its chain and its
  * step, so the chains may be lengthened at any time. */
 #pragma once
 
@@ -22,8 +22,7 @@ typedef struct ms_chains {
     ms_random streams[MS_CHAINS];
     ms_particle particles[MS_CHAINS];
 
-    /* Draw `step * MS_CHAINS + chain` has `width` numbers: the parameters, the dispersion, and then
-     * 2 nll. */
+    /* Draw `step * MS_CHAINS + chain` has `width` numbers: parameters, dispersion and 2 nll. */
     size_t width;
     size_t steps;
     double *values;

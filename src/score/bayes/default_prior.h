@@ -1,9 +1,9 @@
-/* The evidence of a terms model that states no prior. */
+/* The default g-prior, for the evidence of a terms model that states no prior. */
 #pragma once
 
 #include "score/bayes/model.h"
 
-/* In closed form, for least squares. */
+/* The evidence in closed form, for least squares. */
 ms_status ms_default_evidence_exact(ms_task *task, const ms_scoring *scoring, ms_score *score);
 
 /* Gives a generalised linear model the g-prior of Sabanes Bove & Held (2011): a flat intercept, and

@@ -7,12 +7,12 @@
 #include "score/bayes/tails.h"
 
 enum {
-    MIN_DRAWS = 2048,
-    MAX_FIRST_DRAWS = 16384,
-    MAX_DRAWS = 1 << 20,
+    MIN_DRAWS = 2048,        /* one batch of every chain */
+    MAX_FIRST_DRAWS = 16384, /* enough for a first estimate of the error */
+    MAX_DRAWS = 1 << 20,     /* the most that Pareto smoothing is sized for */
     /* Sampling stops here where even the whole budget would not reach the tolerance. */
     COARSE_DRAWS = 1 << 16,
-    MAX_NUMBERS = 1 << 24,
+    MAX_NUMBERS = 1 << 24, /* stored values, which take 128 MB */
     /* With fewer, the coefficients' posterior has no variance. */
     MIN_RESIDUAL_DOF = 3
 };
@@ -22,6 +22,7 @@ static const double FIRST_BUDGET = 1e6;
 static const double BUDGET = 5e8;
 
 static const double TOLERANCE = 0.05; /* An error this small barely moves a model's weight. */
+/* The first standard is that of Vehtari et al. (2021); chains below the second are refused. */
 static const ms_mixing MIXED = {.r_hat = 1.01, .effective_size = 400};
 static const ms_mixing USABLE = {.r_hat = 1.1, .effective_size = 100};
 static const double SAFETY = 0.85;  /* Aim below the tolerance, since the error is uncertain. */
@@ -102,12 +103,13 @@ static ms_status start_chains(ms_task *task, ms_scoring *scoring, struct ms_draw
                                 &draws->chains);
 }
 
+/* Reports each parameter's posterior mean, standard deviation and equal-tailed interval. */
 static ms_status summarise(ms_task *task, ms_scoring *scoring, const struct ms_draws *draws)
 {
     MS_SCRATCH(scratch);
     size_t dimension = ms_bayes_dimension(&draws->model);
     size_t count = draws->first_steps * MS_CHAINS;
-    size_t outside = (size_t)((1 - task->options->level) / 2 * (double)count);
+    size_t tail_count = (size_t)((1 - task->options->level) / 2 * (double)count);
     ms_posterior_summary *summaries;
     double *values;
     MS_ALLOC(task, scoring->arena, summaries, dimension);
@@ -121,8 +123,8 @@ static ms_status summarise(ms_task *task, ms_scoring *scoring, const struct ms_d
         ms_estimate mean = ms_mean_of(count, values);
         summary->mean = mean.value;
         summary->sd = mean.se * sqrt((double)count);
-        summary->lower = values[outside];
-        summary->upper = values[count - 1 - outside];
+        summary->lower = values[tail_count];
+        summary->upper = values[count - 1 - tail_count];
         MS_NEED(task,
                 summary->name = ms_arena_printf(scoring->arena, "%s", parameter->declaration.name));
     }
@@ -148,8 +150,8 @@ static ms_status prepare(ms_task *task, ms_scoring *scoring, struct ms_draws *dr
     return MODSEL_OK;
 }
 
-/* The worst over the parameters and the deviance. Those that never vary give NaN, and are passed
- * over; chains that never move give an infinite R-hat. */
+/* The worst diagnostics over the parameters and the deviance. Constants give NaN and are skipped;
+ * chains that never move give an infinite R-hat. */
 static ms_status worst_mixing(ms_task *task, const ms_chains *chains, size_t steps,
                               ms_mixing *worst)
 {

@@ -7,13 +7,14 @@
 
 #include <string.h>
 
-enum { STARTS_FROM_SAMPLE = 64 };
+enum { STARTS_FROM_SAMPLE = 64 }; /* as many as a mixture may have modes */
 
-static const double MODE_WEIGHT = 0.15;      /* of a proposal, for the known modes */
+static const double MODE_WEIGHT = 0.15;      /* of the known modes, in the final proposal */
 static const double MISSED_FRACTION = 0.003; /* A mode with less of the mass may be missed. */
-static const double MISSED_MASS = 1;         /* nats */
-static const double MISSED_LOG_DENSITY = 4;  /* nats */
-static const double NEARLY_NORMAL = 0.08;    /* in total variation */
+/* A mode counts as missed where the particles' mixture understates its log density by this. */
+static const double MISSED_LOG_DENSITY = 4;
+static const double MISSED_MASS = 1;      /* A log integral that rises by this had missed mass. */
+static const double NEARLY_NORMAL = 0.08; /* the total variation distance that counts as normal */
 /* Under a flat prior, the search starts within this many standard deviations of the mode. */
 static const double FLAT_START_SDS = 5;
 
@@ -69,7 +70,7 @@ static double log_density_of_priors(const void *state, const double *point)
     return sum;
 }
 
-/* Whether some known mode holds mass that the population lacks. */
+/* Whether some known mode holds mass, by Laplace's method, that the particles lack. */
 static bool misses_mode(const ms_integrand *integrand, const ms_population *population)
 {
     const ms_density *density = integrand->density;
@@ -141,8 +142,8 @@ static ms_status test_normality(ms_task *task, ms_integrand *integrand)
     return MODSEL_OK;
 }
 
-/* Draws from the posterior of a sample of the rows, which is wider than that of them all and far
- * cheaper to explore, and the centres of its clusters. None where it may have hidden modes. */
+/* Takes starts from the posterior of a subsample of the rows, which is wider and far cheaper to
+ * explore: some draws, and the centres of their mixture. Gives none if it may have hidden modes. */
 static ms_status starts_from_sample(ms_task *task, const mode_job *s, ms_arena *arena,
                                     ms_starts *starts)
 {
@@ -163,7 +164,8 @@ static ms_status starts_from_sample(ms_task *task, const mode_job *s, ms_arena *
     if (population.count == 0 || may_miss_modes)
         return MODSEL_OK;
     size_t dimension = posterior.density.dimension;
-    size_t stride = population.count / STARTS_FROM_SAMPLE - 1; /* to vary the particle */
+    /* The -1 avoids taking the same particle from each sweep. */
+    size_t stride = population.count / STARTS_FROM_SAMPLE - 1;
     starts->count = STARTS_FROM_SAMPLE + population.mixture.count;
     MS_ALLOC(task, arena, starts->points, starts->count * dimension);
     for (size_t i = 0; i < starts->count; i++)
@@ -215,10 +217,10 @@ ms_status ms_integrand_for_draws(ms_task *task, const ms_posterior *posterior, c
 {
     *integrand = (ms_integrand){&posterior->density, posterior->axes, .seed = seed};
     const mode_job s = {posterior, mode, 0, arena, integrand};
-    bool has_range = !ms_variance_is_unimodal(posterior);
+    bool needs_search = !ms_variance_is_unimodal(posterior);
     for (size_t j = 0; j < posterior->model->count; j++)
-        has_range |= posterior->axes[j].proper;
-    if (has_range && !ms_posterior_is_unimodal(posterior))
+        needs_search |= posterior->axes[j].proper;
+    if (needs_search && !ms_posterior_is_unimodal(posterior))
         return search_for_modes(task, &s);
     MS_TRY(find_modes_from(task, &s, (ms_starts){0}));
     integrand->all_modes_known = integrand->modes.mixture.count > 0;

@@ -8,19 +8,19 @@ typedef struct ms_integrand {
     const ms_density *density;
     const ms_axis *axes;
     ms_modes modes;
-    bool all_modes_known; /* there is no other to look for */
-    bool nearly_normal;   /* besides, the density is close to their normal approximations */
-    bool singular_edges;  /* it may grow without limit towards a bound */
+    bool all_modes_known;
+    bool nearly_normal;  /* the density is close to the mixture of their normal approximations */
+    bool singular_edges; /* it may grow without limit towards a bound */
     uint64_t seed;
 } ms_integrand;
 
-/* Of a density that is to be integrated, over the posterior's coordinates from `first` on. */
+/* Finds the modes of `density`, whose coordinates are the posterior's from `first` on. */
 ms_status ms_integrand_for_integral(ms_task *task, const ms_posterior *posterior,
                                     const ms_mode *mode, const ms_density *density, size_t first,
                                     uint64_t seed, ms_arena *arena, ms_integrand *integrand);
 
-/* Of the whole posterior. With nothing but flat priors there is no range to search, and `mode` is
- * taken to be the one that is meant. */
+/* Finds the modes of the whole posterior. If every prior is improper there is no region to search,
+ * and `mode` is taken to be the only one. */
 ms_status ms_integrand_for_draws(ms_task *task, const ms_posterior *posterior, const ms_mode *mode,
                                  uint64_t seed, ms_arena *arena, ms_integrand *integrand);
 
@@ -30,9 +30,9 @@ bool ms_integrand_has_start(const ms_integrand *integrand);
 /* The coordinate that lies this many standard deviations from the highest mode's. */
 double ms_integrand_near_mode(const ms_integrand *integrand, size_t axis, double deviations);
 
-/* Draws a population from the density, with a mixture fit to serve as a proposal. Sets `*rough`
- * where tempering from the priors missed known modes, and the search for those may have missed
- * others. */
+/* Samples the density by tempering, and fits a mixture to serve as a proposal. Sets
+ * `*may_miss_modes` where tempering from the priors missed known modes, and the multistart search
+ * may have missed others. */
 ms_status ms_integrand_sample(ms_task *task, const ms_integrand *integrand, ms_arena *arena,
                               ms_population *population, bool *may_miss_modes);
 

@@ -4,11 +4,11 @@
 #include "numeric/integrate/quadrature.h"
 #include "numeric/sort.h"
 
-/* The errors of a log integral that are aimed at (two), warned of, and refused. */
+/* These are errors of a log integral, in nats. Known modes need no margin for missed mass. */
 static const double TOLERANCE = 0.003;
 static const double KNOWN_MODES_TOLERANCE = 0.01;
-static const double WARNING_ERROR = 0.05;
-static const double MAX_ERROR = 0.5;
+static const double WARNING_ERROR = 0.05; /* This changes a Bayes factor by 5%. */
+static const double MAX_ERROR = 0.5;      /* Beyond this, the score is refused. */
 static const double TAIL_MARGIN = 8; /* This far out, the prior's tail is a plain exponential. */
 
 /* Places knots around the known mode and at the prior's quantiles. The golden ratio spaces the
@@ -16,6 +16,7 @@ static const double TAIL_MARGIN = 8; /* This far out, the prior's tail is a plai
 static ms_status make_grid(ms_task *task, const ms_integrand *integrand, size_t j, ms_arena *arena,
                            ms_line_grid *line)
 {
+    /* In standard deviations, spaced geometrically to reach heavy tails. */
     static const double MODE_OFFSETS[] = {-64, -16, -4, -1.5, 0, 1.5, 4, 16, 64};
     const ms_axis *axis = &integrand->axes[j];
     size_t quantiles = axis->proper && !integrand->all_modes_known
@@ -41,7 +42,7 @@ static ms_status make_grid(ms_task *task, const ms_integrand *integrand, size_t 
         knots[distinct++] = axis->max_coordinate;
         knots[0] = axis->min_coordinate;
     }
-    /* Past an axis's limits its value is clamped, so a bounded function leaves the prior's tail. */
+    /* Past an axis's limits the value is clamped, so only the prior's tail still varies. */
     double margin = integrand->singular_edges ? 0 : TAIL_MARGIN;
     *line = (ms_line_grid){distinct, knots, axis->min_coordinate - margin,
                            axis->max_coordinate + margin};

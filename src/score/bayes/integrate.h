@@ -1,9 +1,10 @@
-/* The integral of a density over some axes, by the method that suits their number. */
+/* Integrates a density by quadrature in up to two dimensions, and otherwise by importance
+ * sampling. */
 #pragma once
 
 #include "score/bayes/integrand.h"
 
-/* An integral that could not be made has an infinite error. */
+/* An integral that could not be computed has an infinite error. */
 ms_status ms_integrand_integrate(ms_task *task, const ms_integrand *integrand,
                                  ms_integral *integral);
 

@@ -8,7 +8,7 @@
 
 enum { PADDING_ROWS = 16 }; /* These fill two cache lines. */
 
-/* The factor of the data serves every variance, so it is kept. */
+/* The data's triangular factor does not depend on the variance, so it is cached. */
 typedef struct workspace {
     double values[MS_MAX_DIMENSIONS];
     bool is_cached;
@@ -22,19 +22,19 @@ typedef struct marginal {
     workspace *workspaces;
 } marginal;
 
-/* Rotates the data's triangle into a diagonal one whose squares are `pivots`, without square roots
- * (Gentleman 1973), and returns the squared residual. */
-static double givens_update(const workspace *space, double *pivots)
+/* Absorbs the data's factor into a diagonal one whose squares are `pivots`, by Givens rotations
+ * without square roots (Gentleman 1973). Returns the residual sum of squares. */
+static double givens_update(const workspace *work, double *pivots)
 {
-    size_t last = space->data.columns - 1;
+    size_t last = work->data.columns - 1;
     double row[MS_MAX_DIMENSIONS];
     double squares = 0;
     for (size_t i = 0; i <= last; i++) {
         for (size_t j = i; j <= last; j++)
-            row[j] = *ms_matrix_at(space->data, i, j);
+            row[j] = *ms_matrix_at(work->data, i, j);
         double weight = 1;
         for (size_t j = i; j < last; j++) {
-            double *unit = ms_matrix_column(space->unit, j);
+            double *unit = ms_matrix_column(work->unit, j);
             double lead = row[j];
             double pivot = pivots[j] + weight * lead * lead;
             double cosine = pivots[j] / pivot;
@@ -52,15 +52,16 @@ static double givens_update(const workspace *space, double *pivots)
     return squares;
 }
 
-/* With b ~ N(m, S^2) and the residuals r at m, the factor of [J r] stacked on [sigma/S 0] has the
- * penalised rss in its corner, and the determinant on its diagonal. */
+/* The log posterior with the conjugate parameters b ~ N(m, S^2) integrated out. With residuals r at
+ * m, the R factor of [J r] stacked on [sigma/S 0] gives the penalised rss by its last entry, and
+ * the determinant by the rest of its diagonal. */
 static double without_conjugate(const void *state, size_t worker, const double *point)
 {
     const marginal *m = state;
     const ms_posterior *posterior = m->posterior;
     const ms_bayes_model *model = posterior->model;
     size_t count = model->conjugate_count;
-    workspace *space = &m->workspaces[worker];
+    workspace *work = &m->workspaces[worker];
     double values[MS_MAX_DIMENSIONS];
     values[model->count] = model->dispersion;
     for (size_t j = 0; j < count; j++)
@@ -68,25 +69,26 @@ static double without_conjugate(const void *state, size_t worker, const double *
     double value = ms_axes_values(posterior->axes + count, posterior->density.dimension - count,
                                   point, values + count);
     size_t bytes = model->count * sizeof *values;
-    if (!space->is_cached || memcmp(values, space->values, bytes) != 0) {
-        space->possible =
-            ms_pass_factor(posterior->passes[worker], values, space->data) == MS_MEANS_POSSIBLE;
-        space->is_cached = true;
-        memcpy(space->values, values, bytes);
+    if (!work->is_cached || memcmp(values, work->values, bytes) != 0) {
+        work->possible =
+            ms_pass_factor(posterior->passes[worker], values, work->data) == MS_MEANS_POSSIBLE;
+        work->is_cached = true;
+        memcpy(work->values, values, bytes);
     }
-    if (!space->possible)
+    if (!work->possible)
         return -INFINITY;
     double variance = values[model->count];
-    double before[MS_MAX_DIMENSIONS];
+    double prior_pivots[MS_MAX_DIMENSIONS];
     double pivots[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < count; j++)
-        pivots[j] = before[j] = variance / pow(posterior->axes[j].prior.second, 2);
-    value += ms_bayes_log_likelihood(model, givens_update(space, pivots), variance);
+        pivots[j] = prior_pivots[j] = variance / pow(posterior->axes[j].prior.second, 2);
+    value += ms_bayes_log_likelihood(model, givens_update(work, pivots), variance);
     for (size_t j = 0; j < count; j++)
-        value -= log(pivots[j] / before[j]) / 2;
+        value -= log(pivots[j] / prior_pivots[j]) / 2;
     return isfinite(value) ? value : -INFINITY;
 }
 
+/* The log posterior with an inverse gamma variance integrated out. */
 static double without_variance(const void *state, size_t worker, const double *point)
 {
     const ms_posterior *posterior = state;
@@ -113,10 +115,10 @@ ms_status ms_marginal_make(ms_task *task, const ms_posterior *posterior, ms_aren
         m->posterior = posterior;
         size_t workers = ms_parallel_workers(task, 0), order = model->conjugate_count + 1;
         MS_ALLOC(task, arena, m->workspaces, workers);
-        for (workspace *space = m->workspaces; space < m->workspaces + workers; space++) {
-            MS_TRY(ms_matrix_new(task, arena, order, order, &space->data));
-            /* The padding keeps it off the cache line of the next thread's. */
-            MS_TRY(ms_matrix_new(task, arena, order + PADDING_ROWS, order, &space->unit));
+        for (workspace *work = m->workspaces; work < m->workspaces + workers; work++) {
+            MS_TRY(ms_matrix_new(task, arena, order, order, &work->data));
+            /* The padding avoids false sharing with the next thread's matrix. */
+            MS_TRY(ms_matrix_new(task, arena, order + PADDING_ROWS, order, &work->unit));
         }
         double size = (double)order;
         *density = (ms_density){density->dimension - *first, without_conjugate, m,

@@ -6,12 +6,12 @@
 
 enum { MAX_HALVINGS = 40 }; /* A step of 2^-40 of the full one makes no progress. */
 
-static const double MIN_GAIN = 1e-8; /* nats */
-/* A start on a bound is moved this far inside, as a logit. */
+static const double MIN_GAIN = 1e-8; /* Iteration stops at this predicted gain, in nats. */
+/* A start on a bound is moved inside to this logit, where the gradient does not yet vanish. */
 static const double START_LOGIT = 12;
 
-/* The likelihood as a least-squares problem in the parameters: its rows are the triangle of the
- * Fisher matrix, with the right side in the last column. */
+/* Writes the Fisher scoring step of the likelihood as a least-squares problem: the triangular root
+ * of the Fisher matrix, with the right-hand side in the last column. */
 static bool linearise_likelihood(const ms_posterior *posterior, size_t worker, const double *point,
                                  ms_matrix rows)
 {
@@ -58,7 +58,7 @@ static bool linearise(const ms_posterior *posterior, const ms_ascent *ascent, co
             *ms_matrix_at(rows, i, j) *= prior.jacobian;
         *ms_matrix_at(root, j, j) = sqrt(prior.curvature);
         if (prior.curvature > 0)
-            *ms_matrix_at(root, j, dimension) = prior.slope / sqrt(prior.curvature);
+            *ms_matrix_at(root, j, dimension) = prior.gradient / sqrt(prior.curvature);
     }
     ms_root_absorb(root, rows);
     return isfinite(ms_root_log_determinant(root, dimension));
@@ -86,15 +86,15 @@ ms_status ms_posterior_maximise(ms_task *task, const ms_posterior *posterior,
             break;
         ms_triangle_solve(ms_matrix_part(precision, 0, dimension, 0, dimension), MS_PLAIN, step);
         double trial[MS_MAX_DIMENSIONS];
-        double reached = -INFINITY;
-        for (int halving = 0; halving < MAX_HALVINGS && !(reached > *log_value); halving++) {
+        double trial_value = -INFINITY;
+        for (int halving = 0; halving < MAX_HALVINGS && !(trial_value > *log_value); halving++) {
             for (size_t j = 0; j < dimension; j++)
                 trial[j] = point[j] + ldexp(step[j], -halving);
-            reached = density->log_value(posterior, ascent->worker, trial);
+            trial_value = density->log_value(posterior, ascent->worker, trial);
         }
-        if (!(reached > *log_value))
+        if (!(trial_value > *log_value))
             break;
-        *log_value = reached;
+        *log_value = trial_value;
         memcpy(point, trial, dimension * sizeof *point);
     }
     return MODSEL_OK;
@@ -111,7 +111,7 @@ static double start_at(const ms_axis *axis, double estimate)
                         : fmax(-START_LOGIT, axis->min_coordinate);
 }
 
-/* The covariance is A'A. */
+/* Sets A to the inverse transpose of the precision's root, so that the covariance is A'A. */
 static ms_status inverse_transposed(ms_task *task, const ms_mode *mode, ms_arena *arena,
                                     ms_matrix *a)
 {
@@ -140,8 +140,8 @@ ms_status ms_mode_from(ms_task *task, const ms_posterior *posterior, size_t work
     MS_TRY(inverse_transposed(task, mode, &scratch, &a));
     mode->has_covariance = isfinite(mode->log_value);
     for (size_t j = 0; j < dimension; j++) {
-        double spread = sqrt(ms_dot(dimension, ms_matrix_column(a, j), ms_matrix_column(a, j)));
-        mode->sds[j] = spread > 0 ? spread : INFINITY;
+        double sd = sqrt(ms_dot(dimension, ms_matrix_column(a, j), ms_matrix_column(a, j)));
+        mode->sds[j] = sd > 0 ? sd : INFINITY;
         mode->has_covariance &= isfinite(mode->sds[j]);
     }
     return MODSEL_OK;

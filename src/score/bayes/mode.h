@@ -20,14 +20,14 @@ ms_status ms_mode_find(ms_task *task, const ms_posterior *posterior, ms_arena *a
 ms_status ms_mode_from(ms_task *task, const ms_posterior *posterior, size_t worker,
                        const double *start, ms_arena *arena, ms_mode *mode);
 
-/* For a mode with a normal approximation: the triangular root of the covariance of `count`
- * coordinates from `first`. */
+/* The triangular root of the covariance of `count` coordinates from `first`, if the mode has
+ * one. */
 ms_status ms_mode_covariance(ms_task *task, const ms_mode *mode, size_t first, size_t count,
                              ms_arena *arena, ms_matrix *root);
 
 typedef struct ms_ascent {
     size_t worker;
-    size_t first_fixed; /* a run of coordinates that do not move */
+    size_t first_fixed; /* a range of coordinates that are held fixed */
     size_t fixed_count;
     const double *max_sds; /* caps each coordinate's standard deviation; may be NULL */
     int max_steps;

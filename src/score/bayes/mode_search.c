@@ -6,13 +6,17 @@
 
 #include <string.h>
 
-enum { BATCH_SIZE = 16, SCANNED_PER_ASCENT = 24, FITTING_STEPS = 2 };
+enum {
+    BATCH_SIZE = 16,         /* starts in one parallel work item */
+    SCANNED_PER_ASCENT = 24, /* Only the best start in this many is fully optimised. */
+    FITTING_STEPS = 2        /* These roughly fit the linear parameters and the variance. */
+};
 
 static const double SCAN_BUDGET = 4e6; /* rows of data times dimensions */
-static const double NEGLIGIBLE = 10;   /* nats below the heaviest mode */
-static const double SAME_MODE = 4;     /* squared standard deviations */
-static const double SINGLETON_FRACTION =
-    0.05; /* More mass in modes found once suggests unseen ones. */
+static const double NEGLIGIBLE = 10;   /* A mode this many nats below the total mass is dropped. */
+static const double SAME_MODE = 4;     /* Optima within this squared Mahalanobis distance merge. */
+/* More mass than this in modes found only once suggests unseen ones, as in Good-Turing. */
+static const double SINGLETON_FRACTION = 0.05;
 enum { MIN_SCANNED = 96, MAX_SCANNED = 4096 }; /* These give from 4 to 170 full ascents. */
 static const double MAX_WEIGHT = 0.99;         /* A new mode leaves the earlier ones some weight. */
 
@@ -25,64 +29,65 @@ typedef struct multistart {
     ms_mode *found;
 } multistart;
 
-static ms_status scan_group(const ms_worker *worker, size_t group, void *state)
+static ms_status scan_batch(const ms_worker *worker, size_t batch, void *state)
 {
     MS_SCRATCH(scratch);
-    const multistart *h = state;
-    const ms_bayes_model *model = h->posterior->model;
-    size_t dimension = h->posterior->density.dimension;
+    const multistart *search = state;
+    const ms_bayes_model *model = search->posterior->model;
+    size_t dimension = search->posterior->density.dimension;
     ms_ascent ascent = {worker->index, model->conjugate_count, model->nonlinear_count,
                         .max_steps = FITTING_STEPS};
     ms_matrix precision;
     MS_TRY(ms_matrix_new(worker->task, &scratch, dimension + 1, dimension + 1, &precision));
-    ms_random random = ms_random_stream(h->seed, "peaks", group);
-    for (size_t i = group * BATCH_SIZE; i < (group + 1) * BATCH_SIZE; i++) {
+    ms_random random = ms_random_stream(search->seed, "peaks", batch);
+    for (size_t i = batch * BATCH_SIZE; i < (batch + 1) * BATCH_SIZE; i++) {
         double *start =
-            memcpy(h->starts + i * dimension, h->known->point, dimension * sizeof *start);
+            memcpy(search->starts + i * dimension, search->known->point, dimension * sizeof *start);
         for (size_t j = ascent.first_fixed; j < ascent.first_fixed + ascent.fixed_count; j++)
-            if (h->posterior->axes[j].proper)
-                start[j] = ms_axis_quantile(&h->posterior->axes[j], ms_random_uniform(&random));
-        MS_TRY(ms_posterior_maximise(worker->task, h->posterior, &ascent, start, precision,
-                                     &h->log_values[i]));
+            if (search->posterior->axes[j].proper)
+                start[j] =
+                    ms_axis_quantile(&search->posterior->axes[j], ms_random_uniform(&random));
+        MS_TRY(ms_posterior_maximise(worker->task, search->posterior, &ascent, start, precision,
+                                     &search->log_values[i]));
     }
     return MODSEL_OK;
 }
 
 static ms_status ascend_from_start(const ms_worker *worker, size_t item, void *state)
 {
-    const multistart *h = state;
-    const double *start = h->starts + item * h->posterior->density.dimension;
-    return ms_mode_from(worker->task, h->posterior, worker->index, start, worker->arena,
-                        &h->found[item]);
+    const multistart *search = state;
+    const double *start = search->starts + item * search->posterior->density.dimension;
+    return ms_mode_from(worker->task, search->posterior, worker->index, start, worker->arena,
+                        &search->found[item]);
 }
 
 ms_status ms_starts_from_priors(ms_task *task, const ms_posterior *posterior, const ms_mode *known,
                                 uint64_t seed, ms_arena *arena, ms_starts *starts)
 {
     *starts = (ms_starts){0};
-    bool has_range = false;
+    bool any_proper = false;
     for (size_t j = 0; j < posterior->model->nonlinear_count; j++)
-        has_range |= posterior->axes[posterior->model->conjugate_count + j].proper;
-    if (!has_range)
+        any_proper |= posterior->axes[posterior->model->conjugate_count + j].proper;
+    if (!any_proper)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     size_t dimension = posterior->density.dimension;
     size_t scanned = ms_density_evaluations(&posterior->density, SCAN_BUDGET / (double)dimension,
                                             MIN_SCANNED, MAX_SCANNED) /
                      BATCH_SIZE * BATCH_SIZE;
-    multistart h = {posterior, known, .seed = seed};
+    multistart search = {posterior, known, .seed = seed};
     double *sorted;
-    MS_ALLOC(task, &scratch, h.starts, scanned * dimension);
-    MS_ALLOC(task, &scratch, h.log_values, scanned);
-    MS_TRY(ms_parallel_for(task, &(ms_loop){scanned / BATCH_SIZE, scan_group, .state = &h}));
-    MS_NEED(task, sorted = ms_arena_copy(&scratch, h.log_values, scanned, sizeof *sorted));
+    MS_ALLOC(task, &scratch, search.starts, scanned * dimension);
+    MS_ALLOC(task, &scratch, search.log_values, scanned);
+    MS_TRY(ms_parallel_for(task, &(ms_loop){scanned / BATCH_SIZE, scan_batch, .state = &search}));
+    MS_NEED(task, sorted = ms_arena_copy(&scratch, search.log_values, scanned, sizeof *sorted));
     ms_sort_doubles(scanned, sorted);
     size_t wanted = scanned / SCANNED_PER_ASCENT;
     MS_ALLOC(task, arena, starts->points, wanted * dimension);
     for (size_t i = 0; i < scanned && starts->count < wanted; i++)
-        if (h.log_values[i] >= sorted[scanned - wanted])
-            memcpy(starts->points + starts->count++ * dimension, h.starts + i * dimension,
-                   dimension * sizeof *h.starts);
+        if (search.log_values[i] >= sorted[scanned - wanted])
+            memcpy(starts->points + starts->count++ * dimension, search.starts + i * dimension,
+                   dimension * sizeof *search.starts);
     return MODSEL_OK;
 }
 
@@ -118,27 +123,27 @@ ms_status ms_modes_find(ms_task *task, const ms_posterior *posterior, const ms_m
                         ms_modes *modes)
 {
     MS_SCRATCH(scratch);
-    multistart h = {posterior, .starts = starts.points};
-    MS_ALLOC(task, &scratch, h.found, starts.count + 1);
-    MS_TRY(
-        ms_parallel_for(task, &(ms_loop){starts.count, ascend_from_start, &h, .arena = &scratch}));
-    h.found[starts.count] = *known;
+    multistart search = {posterior, .starts = starts.points};
+    MS_ALLOC(task, &scratch, search.found, starts.count + 1);
+    MS_TRY(ms_parallel_for(
+        task, &(ms_loop){starts.count, ascend_from_start, &search, .arena = &scratch}));
+    search.found[starts.count] = *known;
 
     *modes = (ms_modes){.mixture = ms_mixture_empty(dimension), .has_covariance = true};
     for (size_t i = 0; i <= starts.count; i++)
-        modes->has_covariance &= h.found[i].has_covariance;
+        modes->has_covariance &= search.found[i].has_covariance;
     double log_total = -INFINITY;
     double log_singletons = -INFINITY;
     ms_mode mode;
     size_t visits;
-    while (take_highest(h.found, starts.count + 1, &mode, &visits)) {
-        double mass =
+    while (take_highest(search.found, starts.count + 1, &mode, &visits)) {
+        double log_mass =
             mode.log_value - ms_root_log_determinant(mode.precision, mode.precision.columns);
-        if (mass < log_total - NEGLIGIBLE)
+        if (log_mass < log_total - NEGLIGIBLE)
             continue;
         bool has_capacity = modes->mixture.count < MS_MAX_MODES;
         if (visits == 1 || !has_capacity)
-            log_singletons = ms_log_add(log_singletons, mass);
+            log_singletons = ms_log_add(log_singletons, log_mass);
         if (!has_capacity)
             continue;
         ms_matrix root;
@@ -149,9 +154,9 @@ ms_status ms_modes_find(ms_task *task, const ms_posterior *posterior, const ms_m
             modes->has_covariance = false;
             continue;
         }
-        log_total = ms_log_add(log_total, mass);
+        log_total = ms_log_add(log_total, log_mass);
         MS_TRY(ms_mixture_add(&modes->mixture, task, centre, root,
-                              fmin(exp(mass - log_total), MAX_WEIGHT), arena));
+                              fmin(exp(log_mass - log_total), MAX_WEIGHT), arena));
     }
     modes->well_covered =
         !posterior->model->tape || log_singletons < log_total + log(SINGLETON_FRACTION);

@@ -11,19 +11,19 @@ typedef struct ms_modes {
     bool has_covariance; /* every start led to a mode with a normal approximation */
 } ms_modes;
 
-/* Points of a posterior, one after another. */
+/* Starting points in the posterior's coordinates, stored by rows. */
 typedef struct ms_starts {
     size_t count;
     double *points;
 } ms_starts;
 
-/* The best of many draws from the nonlinear parameters' priors, with the other parameters fitted to
- * them. None where no such prior is proper. */
+/* Picks the best of many draws from the nonlinear parameters' priors, with the other parameters
+ * fitted to each. Gives none where no such prior is proper. */
 ms_status ms_starts_from_priors(ms_task *task, const ms_posterior *posterior, const ms_mode *known,
                                 uint64_t seed, ms_arena *arena, ms_starts *starts);
 
-/* `known`, and the modes reached from the starts, over the posterior's coordinates from `first` up
- * to `first + dimension`. */
+/* Collects `known` and the modes reached from the starts, in `dimension` of the posterior's
+ * coordinates from `first` on. */
 ms_status ms_modes_find(ms_task *task, const ms_posterior *posterior, const ms_mode *known,
                         ms_starts starts, size_t first, size_t dimension, ms_arena *arena,
                         ms_modes *modes);

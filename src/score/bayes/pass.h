@@ -5,13 +5,13 @@
 
 typedef struct ms_pass ms_pass;
 
-/* Over `count` of `rows` from `first` on. `rows` is the model's own or its sufficient ones. */
+/* Covers `count` of `rows` from `first` on. `rows` is the model's `rows` or its `sufficient`. */
 ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes_rows *rows,
                       size_t first, size_t count, ms_arena *arena, ms_pass **pass);
 
-/* The summed deviance and, unless `each` is NULL, each row's. Not finite where the model is
- * impossible. Asking for the same sum twice running is free. */
-double ms_pass_deviance(ms_pass *pass, const double *values, double *each);
+/* Returns the deviance and, unless `row_deviances` is NULL, writes each row's. It is not finite
+ * where the model is impossible. The last sum is cached. */
+double ms_pass_deviance(ms_pass *pass, const double *values, double *row_deviances);
 
 typedef enum { MS_MEANS_POSSIBLE, MS_MEANS_IMPOSSIBLE, MS_MEANS_OVERFLOW } ms_means;
 
@@ -20,7 +20,7 @@ typedef enum { MS_MEANS_POSSIBLE, MS_MEANS_IMPOSSIBLE, MS_MEANS_OVERFLOW } ms_me
  * residuals. */
 ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root);
 
-/* The least variance that any row had in the last factor, where that depends on the mean. */
+/* The smallest value of the variance function in the last ms_pass_factor(), if it has one. */
 double ms_pass_min_variance(const ms_pass *pass);
 
 /* The approximate cost of one evaluation, in the units of ms_density. */

@@ -20,8 +20,8 @@ typedef struct pointwise_job {
     const ms_pointwise *rule;
     size_t draws;
     size_t block;
-    double *half_logs; /* of each draw's dispersion */
-    double **buffers;  /* for each worker */
+    double *half_log_dispersions; /* of each draw's dispersion */
+    double **buffers;             /* for each worker */
     block_total *totals;
 } pointwise_job;
 
@@ -40,14 +40,15 @@ static void add_total(block_total *total, const block_total *part)
 
 double ms_chain_sums(size_t draws, const double *a, const double *b, double sums[MS_CHAINS])
 {
-    double own[MS_CHAINS] = {0};
+    /* A local array cannot alias the inputs, so the loop vectorises. */
+    double local[MS_CHAINS] = {0};
     for (size_t first = 0; first < draws; first += MS_CHAINS)
         for (size_t chain = 0; chain < MS_CHAINS; chain++)
-            own[chain] += b ? a[first + chain] * b[first + chain] : a[first + chain];
-    memcpy(sums, own, sizeof own);
+            local[chain] += b ? a[first + chain] * b[first + chain] : a[first + chain];
+    memcpy(sums, local, sizeof local);
     double total = 0;
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
-        total += own[chain];
+        total += local[chain];
     return total;
 }
 
@@ -75,25 +76,25 @@ static ms_status sum_block(const ms_worker *worker, size_t item, void *state)
     const pointwise_job *s = state;
     const ms_bayes_model *model = s->chains->posterior->model;
     size_t first = item * s->block;
-    size_t rows = model->rows.count - first < s->block ? model->rows.count - first : s->block;
+    size_t rows = ms_min_size(model->rows.count - first, s->block);
     double *logs = s->buffers[worker->index];
     ms_pass *pass;
     MS_TRY(ms_pass_new(worker->task, model, &model->rows, first, rows, &scratch, &pass));
     /* Padding by a cache line keeps the rows from all mapping to one cache set. */
     size_t stride = s->draws + TILE_DRAWS;
     for (size_t draw = 0; draw < s->draws; draw += TILE_DRAWS) {
-        double each[TILE_DRAWS][MAX_ROWS];
+        double deviances[TILE_DRAWS][MAX_ROWS];
         double scales[TILE_DRAWS];
         double shifts[TILE_DRAWS];
         for (size_t k = 0; k < TILE_DRAWS; k++) {
             const double *values = ms_chains_draw(s->chains, draw + k);
-            ms_pass_deviance(pass, values, each[k]);
+            ms_pass_deviance(pass, values, deviances[k]);
             scales[k] = -0.5 / values[model->count];
-            shifts[k] = s->half_logs[draw + k];
+            shifts[k] = s->half_log_dispersions[draw + k];
         }
         for (size_t i = 0; i < rows; i++)
             for (size_t k = 0; k < TILE_DRAWS; k++)
-                logs[i * stride + draw + k] = scales[k] * each[k][i] - shifts[k];
+                logs[i * stride + draw + k] = scales[k] * deviances[k][i] - shifts[k];
     }
     for (size_t i = 0; i < rows; i++) {
         block_total row = {.worst = first + i};
@@ -114,17 +115,17 @@ ms_status ms_pointwise_estimate(ms_task *task, ms_scoring *scoring, const ms_cha
     size_t draws = steps * MS_CHAINS;
     size_t block = BUFFER_VALUES / draws / MIN_ROWS * MIN_ROWS;
     block = block < MIN_ROWS ? MIN_ROWS : block > MAX_ROWS ? MAX_ROWS : block;
-    block = block < model->rows.count ? block : model->rows.count;
+    block = ms_min_size(block, model->rows.count);
     size_t blocks = (model->rows.count + block - 1) / block;
     size_t workers = ms_parallel_workers(task, blocks);
     pointwise_job s = {chains, rule, draws, .block = block};
-    MS_ALLOC(task, &scratch, s.half_logs, draws);
+    MS_ALLOC(task, &scratch, s.half_log_dispersions, draws);
     MS_ALLOC(task, &scratch, s.totals, blocks);
     MS_ALLOC(task, &scratch, s.buffers, workers);
     for (size_t w = 0; w < workers; w++)
         MS_ALLOC(task, &scratch, s.buffers[w], (block + 1) * (draws + TILE_DRAWS));
     for (size_t draw = 0; draw < draws; draw++)
-        s.half_logs[draw] = log(ms_chains_draw(chains, draw)[model->count]) / 2;
+        s.half_log_dispersions[draw] = log(ms_chains_draw(chains, draw)[model->count]) / 2;
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = blocks, .body = sum_block, .state = &s}));
 
     block_total total = {0};

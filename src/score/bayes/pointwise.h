@@ -1,21 +1,21 @@
-/* Criteria that add up a function of each row's log-likelihoods over the draws. Only a few rows'
- * worth are held at a time. */
+/* Criteria that sum over the rows a function of each row's log-likelihood under the draws, such as
+ * WAIC and PSIS-LOO. Only a few rows are held in memory at a time. */
 #pragma once
 
 #include "score/bayes/chains.h"
 
 /* One row's term of the criterion, on the log-likelihood's scale. */
 typedef struct ms_row_term {
-    double predictive; /* the log density that the row would get unseen */
-    double fitted;     /* and that it gets from the posterior */
+    double predictive; /* the estimated log predictive density, were the row held out */
+    double fitted;     /* the log posterior predictive density, given all the rows */
     double diagnostic; /* the higher it is, the less reliable the term */
     /* The sum over each chain's draws of their first-order effect on `predictive`. */
     double influences[MS_CHAINS];
 } ms_row_term;
 
 typedef struct ms_pointwise {
-    /* `logs` has a value for each draw, and may be overwritten; `workspace` has as many again.
-     * `term` is zeroed. */
+    /* `logs` has the row's log-likelihood under each draw, and may be overwritten. `workspace` is
+     * as long, and `term` starts at zero. */
     void (*term)(size_t draws, double *logs, double *workspace, ms_row_term *term);
     double diagnostic_limit;
 
@@ -25,8 +25,7 @@ typedef struct ms_pointwise {
     size_t worst_row; /* as messages name it */
 } ms_pointwise;
 
-/* Over each chain's draws, the sum of a, or of a times b unless that is NULL. Returns their total.
- */
+/* Sums a, or a times b unless b is NULL, over each chain's draws, and returns the total. */
 double ms_chain_sums(size_t draws, const double *a, const double *b, double sums[MS_CHAINS]);
 
 /* The least and the greatest of a row's values. */

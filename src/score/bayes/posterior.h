@@ -1,4 +1,4 @@
-/* Prior times likelihood, over the coordinates of the parameters' axes. */
+/* The unnormalised posterior density, over the unconstrained coordinates of the parameters. */
 #pragma once
 
 #include "score/bayes/axis.h"
@@ -11,13 +11,13 @@ typedef struct ms_posterior {
     ms_density density; /* points back here, so a posterior is never copied */
 } ms_posterior;
 
-/* `flat_variance` is the prior of a variance with none, as in ms_axis_make(). Refuses `score` where
- * a prior and its bounds conflict, or the noise can shrink to nothing. */
+/* `flat_variance` is the variance's default prior, as in ms_axis_make(). Refuses `score` where a
+ * prior and its bounds conflict, or where an exact fit lets the variance go to 0. */
 ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
                             ms_prior_kind flat_variance, ms_arena *arena, ms_posterior *posterior,
                             ms_score *score);
 
-/* With the axes of another posterior of the same parameters. */
+/* Makes a posterior with the axes of another that has the same parameters. */
 ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const ms_axis *axes,
                                ms_arena *arena, ms_posterior *posterior);
 
@@ -31,8 +31,8 @@ bool ms_variance_is_unimodal(const ms_posterior *posterior);
 /* Whether the posterior is known to have a single mode, whatever the data. */
 bool ms_posterior_is_unimodal(const ms_posterior *posterior);
 
-/* Refuses `score` with "a and b have no NEED; add: where ...", for each parameter that is
- * `missing`. The example gives bounds around the estimates. */
+/* Refuses `score` with "a, b have no NEED; add, for example: where ...", naming each parameter that
+ * is `missing`. The example gives bounds around the estimates. */
 ms_status ms_refuse_missing(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
                             const bool *missing, const char *need, const char *advice,
                             ms_score *score);

@@ -8,11 +8,13 @@
 
 #include <string.h>
 
-enum { FIRST_SDS = 4, TESTED_SDS = 256 }; /* standard deviations */
+/* In standard deviations: the profile starts near the mode, so that it can follow a curved ridge,
+ * and its mass is tested only well beyond any normal tail. */
+enum { FIRST_SDS = 4, TESTED_SDS = 256 };
 
 static const double NEGLIGIBLE_FRACTION = 1e-3; /* Less tail mass does not affect the criteria. */
 static const double SATURATED_VARIANCE = 1e-5;  /* A smaller variance suggests separation. */
-static const double SINGULAR = 1e-9; /* The ratio of conditional to marginal deviation. */
+static const double SINGULAR = 1e-9; /* a conditional over a marginal standard deviation */
 
 typedef struct probe {
     const ms_posterior *posterior;
@@ -22,6 +24,7 @@ typedef struct probe {
     ms_matrix precision;
 } probe;
 
+/* Profiles the posterior along coordinate `j`, at doubling distances on one `side` of the mode. */
 static ms_status profile_tail(ms_task *task, const probe *p, size_t j, double side, ms_tails *tails)
 {
     const ms_density *density = &p->posterior->density;
@@ -35,21 +38,21 @@ static ms_status profile_tail(ms_task *task, const probe *p, size_t j, double si
     direction[j] = 1 / (p->mode->sds[j] * p->mode->sds[j]);
     ms_triangle_solve(p->mode->precision, MS_TRANSPOSED, direction);
     ms_triangle_solve(p->mode->precision, MS_PLAIN, direction);
-    double last_mass = INFINITY;
+    double last_log_mass = INFINITY;
     for (int deviations = FIRST_SDS; deviations <= MS_FLAT_PRIOR_SDS && !tails->improper[j];
          deviations *= 2) {
         double distance = deviations * p->mode->sds[j];
-        double goal = p->mode->point[j] + side * (logarithmic ? log1p(distance) : distance);
-        double move = goal - last[j];
+        double target = p->mode->point[j] + side * (logarithmic ? log1p(distance) : distance);
+        double step = target - last[j];
         double point[MS_MAX_DIMENSIONS];
-        double alone[MS_MAX_DIMENSIONS];
+        double axial[MS_MAX_DIMENSIONS];
         for (size_t i = 0; i < dimension; i++) {
-            point[i] = i == j ? goal : last[i] + move * direction[i];
-            alone[i] = i == j ? goal : last[i];
+            point[i] = i == j ? target : last[i] + step * direction[i];
+            axial[i] = i == j ? target : last[i];
         }
-        if (density->log_value(density->state, 0, alone) >
+        if (density->log_value(density->state, 0, axial) >
             density->log_value(density->state, 0, point))
-            memcpy(point, alone, dimension * sizeof *point);
+            memcpy(point, axial, dimension * sizeof *point);
         double log_value;
         ms_ascent ascent = {0, j, 1, p->max_sds, MS_MAX_ASCENT_STEPS};
         MS_TRY(ms_posterior_maximise(task, p->posterior, &ascent, point, p->precision, &log_value));
@@ -60,12 +63,12 @@ static ms_status profile_tail(ms_task *task, const probe *p, size_t j, double si
         tails->improper[j] =
             deviations >= TESTED_SDS && log_mass > p->log_mass + log(NEGLIGIBLE_FRACTION);
         /* A log-concave tail looks flat only because probabilities are clamped off 0 and 1. */
-        if (deviations == MS_FLAT_PRIOR_SDS && log_mass >= last_mass &&
+        if (deviations == MS_FLAT_PRIOR_SDS && log_mass >= last_log_mass &&
             !ms_posterior_is_unimodal(p->posterior))
             tails->level = p->posterior->model->parameters[j].declaration.name;
-        last_mass = log_mass;
+        last_log_mass = log_mass;
         for (size_t i = 0; i < dimension; i++)
-            direction[i] = (point[i] - last[i]) / move;
+            direction[i] = (point[i] - last[i]) / step;
         memcpy(last, point, dimension * sizeof *last);
     }
     return MODSEL_OK;

@@ -1,4 +1,4 @@
-/* Whether the data, and not the width of a flat prior, decide a posterior. */
+/* Detects a posterior that flat priors leave improper. */
 #pragma once
 
 #include "score/bayes/mode.h"
@@ -10,9 +10,10 @@ typedef struct ms_tails {
     /* Parameters with flat priors whose posterior still has mass far from the mode. */
     bool improper[MS_MAX_DIMENSIONS];
     bool any_improper;
-    /* One whose mass there is negligible, but has stopped falling; NULL for none. */
+    /* The name of one whose tail mass is negligible but has stopped falling, or NULL. */
     const char *level;
 } ms_tails;
 
+/* `redundant` says that the fit has fewer degrees of freedom than parameters. */
 ms_status ms_tails_probe(ms_task *task, const ms_posterior *posterior, const ms_mode *mode,
                          bool redundant, ms_tails *tails);

@@ -1,10 +1,10 @@
-/* The Bayesian view of a terms model. Its parameters are the reported ones, since priors name
- * those, even where the fit used a better conditioned basis. */
+/* Builds the Bayesian model of a terms model. Its parameters are the reported ones, since priors
+ * name those, even where the fit used a better conditioned basis. */
 #pragma once
 
 #include "score/bayes/model.h"
 
-/* Sets the parameters and the design. Sets only `count` where that is too high. */
+/* Sets the parameters and the design; with too many parameters, only `count`. */
 ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
                          ms_bayes_model *model);
 
@@ -12,7 +12,7 @@ ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *are
 ms_status ms_terms_fixed_offset(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
                                 const double **offset);
 
-/* NULL where `where` does not name it. */
+/* The declaration of `name` in the `where` clause, or NULL. */
 const ms_declaration *ms_terms_declaration(const ms_terms *terms, const char *name);
 
 /* Whether `where` gives a prior or a bound to any parameter. */

@@ -3,6 +3,6 @@
 
 #include "score/bayes/posterior.h"
 
-/* Of the Fisher matrix divided by n, over the bounds of the axes, which must be finite. */
+/* Integrates the Fisher matrix per row over the bounds of the axes, which must be finite. */
 ms_status ms_model_volume(ms_task *task, const ms_posterior *posterior, uint64_t seed,
                           ms_integral *volume);
