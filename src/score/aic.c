@@ -1,4 +1,4 @@
-/* Akaike (1974). */
+/* Akaike's (1974) information criterion. */
 #include "score/criteria.h"
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)

@@ -1,4 +1,4 @@
-/* Schwarz (1978). */
+/* The Bayesian information criterion (Schwarz 1978). */
 #include "score/criteria.h"
 
 #include <math.h>

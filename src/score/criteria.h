@@ -1,4 +1,4 @@
-/* Every criterion, for code that means one in particular. */
+/* Declares each criterion, for code that needs a particular one. */
 #pragma once
 
 #include "score/criterion.h"

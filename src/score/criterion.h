@@ -5,10 +5,10 @@
 #include "resample/splits.h"
 
 typedef enum ms_scale {
-    MS_SCALE_DEVIANCE, /* weights go as exp(-delta/2) */
-    MS_SCALE_NATS,     /* weights go as exp(-delta) */
-    MS_SCALE_LOSS,     /* a held-out loss, with Hansen's confidence set */
-    MS_SCALE_OTHER     /* an order, with no weights */
+    MS_SCALE_DEVIANCE, /* model weights are proportional to exp(-delta/2) */
+    MS_SCALE_NATS,     /* model weights are proportional to exp(-delta) */
+    MS_SCALE_LOSS,     /* a held-out loss, with Hansen's model confidence set */
+    MS_SCALE_OTHER     /* a ranking only, with no weights */
 } ms_scale;
 
 /* What a criterion reads. With none of these it reads only the fit's summary statistics, so a
@@ -27,8 +27,8 @@ typedef struct ms_score {
     double se;                    /* NaN where it has none */
     const char *unavailable;      /* the reason and what to do; else NULL */
     double parts[MS_SCORE_PARTS]; /* as the criterion names them */
-    /* Scores of different bases are never ranked together, such as evidence under an improper
-     * default prior (1) and under proper ones (0). */
+    /* Scores with different bases are not comparable, and are never ranked together. An example is
+     * evidence under an improper default prior (1) and under proper priors (0). */
     int basis;
     size_t unit_count; /* see ms_assessment */
     const double *unit_losses;
@@ -43,7 +43,7 @@ typedef struct ms_posterior_summary {
     double upper;
 } ms_posterior_summary;
 
-/* One fit, while its criteria are computed. */
+/* The inputs and shared state for computing the criteria of one fit. */
 typedef struct ms_scoring {
     const ms_learner *learner;
     const ms_request *request;
@@ -59,7 +59,7 @@ typedef struct ms_scoring {
     size_t posterior_count;
     const ms_posterior_summary *posterior;
 
-    /* What several criteria need, in `scratch`: the first to need it computes it. */
+    /* Cached in `scratch` by the first criterion that needs them. */
     struct ms_leave_one_out *leave_one_out;
     struct ms_draws *draws;
 } ms_scoring;
@@ -69,31 +69,30 @@ typedef struct ms_criterion {
     const char *title; /* for sentences: "AICc", "description length" */
     ms_scale scale;
     unsigned needs;
-    bool follows_metric; /* so that higher may be better */
+    bool follows_metric; /* it is measured by --metric, so higher may be better */
     bool never_ranks;
     bool needs_likelihood; /* unavailable without an nll, or where df >= n */
     bool needs_one_scale;  /* a Gaussian rss: unavailable for other families and mixed transforms */
     const char *part_names[MS_SCORE_PARTS]; /* JSON shows them as NAME_parts */
-    /* Gets a usable fit, and a score that is all NaN. */
+    /* Is called only for a usable fit, with a score that is all NaN. */
     ms_status (*compute)(ms_task *task, ms_scoring *scoring, ms_score *score);
 } ms_criterion;
 
-/* NULL past the last, or for an unknown name. */
+/* These return NULL past the last index, or for an unknown name. */
 const ms_criterion *ms_criterion_at(size_t index);
 const ms_criterion *ms_criterion_find(const char *name);
 
-/* Checks what the descriptor declares, then computes. */
+/* Computes the score, or marks it unavailable where the criterion's requirements are not met. */
 ms_status ms_criterion_score(const ms_criterion *criterion, ms_task *task, ms_scoring *scoring,
                              ms_score *score);
 
-/* With every number NaN. */
+/* A score whose numbers are all NaN. */
 ms_score ms_score_blank(void);
 
 /* Sets the score to 2 nll + `penalty`, with those as its parts. */
 ms_status ms_score_penalised(const ms_fit *fit, double penalty, ms_score *score);
 
-/* Marks the score unavailable. That is a result, so this returns MODSEL_OK unless memory runs out.
- */
+/* Marks the score unavailable, with this reason. Returns MODSEL_OK unless memory runs out. */
 ms_status ms_score_refuse(ms_task *task, const ms_scoring *scoring, ms_score *score,
                           const char *format, ...) MS_PRINTF(4);
 
@@ -101,6 +100,6 @@ ms_status ms_score_refuse(ms_task *task, const ms_scoring *scoring, ms_score *sc
 double ms_criterion_log_weight(const ms_criterion *criterion, double value);
 
 /* The log of the prior weight of a model with `size` of the `available` terms, under --model-prior,
- * up to a constant. It bears on `evidence` alone. */
+ * up to a constant. It applies only to `evidence`. */
 double ms_criterion_log_prior(const ms_criterion *criterion, const ms_options *options, size_t size,
                               size_t available);

@@ -2,10 +2,10 @@
 #include "score/bayes/draws.h"
 #include "score/criteria.h"
 
-static const double SIGNIFICANT_ERRORS = 3; /* Monte Carlo error seldom exceeds three of them. */
+static const double SIGNIFICANT_ERRORS = 3; /* Noise seldom exceeds three standard errors. */
 static const double ROUNDING = 1e-6;        /* This allows for rounding where the error is 0. */
 
-/* From the means of the parameters, of the dispersion's logarithm and of the deviance. */
+/* -2 log-likelihood at the posterior means of the parameters and of the log dispersion. */
 static double deviance_at_mean(const ms_posterior *posterior, const double *means)
 {
     const ms_bayes_model *model = posterior->model;
@@ -13,7 +13,7 @@ static double deviance_at_mean(const ms_posterior *posterior, const double *mean
     return -2 * ms_bayes_log_likelihood(model, deviance, exp(means[model->count]));
 }
 
-/* The error is the jackknife's, leaving out one chain at a time. */
+/* The Monte Carlo error comes from the jackknife, leaving out one chain at a time. */
 static ms_status estimate(ms_task *task, ms_scoring *scoring, const ms_chains *chains, size_t steps,
                           void *state, ms_score *score)
 {

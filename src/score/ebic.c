@@ -1,4 +1,4 @@
-/* Chen & Chen (2008), with gamma = 1: BIC, plus the cost of saying which columns are used. */
+/* The extended BIC (Chen & Chen 2008) with gamma = 1, which adds a penalty for choosing columns. */
 #include "score/criteria.h"
 
 #include "numeric/distributions.h"

@@ -12,7 +12,6 @@ typedef struct ms_procedure {
     const void *state;
 } ms_procedure;
 
-/* Draws responses from `truth`, a fit to the request's rows. One score for each of the procedure's
- * models. */
+/* Simulates responses from `truth`, a fit to the request's rows, and scores each model. */
 ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit *truth,
                          const ms_procedure *procedure, ms_score *scores);

@@ -14,9 +14,9 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
         return MODSEL_OK;
     }
     double fraction = 1 / sqrt((double)fit->rows);
-    double each_parameter = 0.5 * (MS_LOG_TWO_PI + 1 - log(3) - log(fraction));
+    double per_parameter = 0.5 * (MS_LOG_TWO_PI + 1 - log(3) - log(fraction));
     score->value =
-        (1 - fraction) * fit->nll + fit->k * each_parameter +
+        (1 - fraction) * fit->nll + fit->k * per_parameter +
         ms_structure_length(&fit->structure, task->options->alphabet, scoring->request->data);
     return MODSEL_OK;
 }

@@ -1,6 +1,6 @@
-/* The closed-form evidences, -ln p(y), of Gaussian linear models. Some coefficients have a flat
- * prior, the others a normal one in proportion to the noise, and an unknown variance has the prior
- * 1/sigma^2. */
+/* The evidence, -ln p(y), of Gaussian linear models in closed form. Some coefficients have a flat
+ * prior, the others a normal prior whose variance is proportional to sigma^2, and an unknown
+ * variance has the prior 1/sigma^2. */
 #pragma once
 
 #include "likelihood/target.h"
@@ -24,12 +24,12 @@ typedef struct ms_gaussian_marginal {
     double unpenalised_log_determinant;
 } ms_gaussian_marginal;
 
-/* Takes a pass over the weights: make it once for many models. */
+/* This sums the weights, so make it once and reuse it for many models. */
 ms_gaussian_marginal ms_gaussian_marginal_of(const ms_target *target, bool intercept);
 
-/* Under Zellner's g-prior with g = n. `columns` is the model's rank without the intercept;
- * `null_rss` is the rss of the intercept alone, or of no column at all in a model without one. It
- * rises with both `rss` and `columns`, so it can bound a search. */
+/* The evidence under Zellner's g-prior with g = n. `columns` is the model's rank without the
+ * intercept, and `null_rss` is the rss of the intercept alone, or of the empty model if there is no
+ * intercept. It increases with both `rss` and `columns`, so it serves for branch and bound. */
 double ms_g_prior_evidence(const ms_gaussian_marginal *marginal, double rss, double null_rss,
                            size_t columns);
 
@@ -42,7 +42,7 @@ typedef struct ms_ridge_spectrum {
     double outside_rss;    /* of the part of y that U does not span */
 } ms_ridge_spectrum;
 
-/* Of ridge regression, whose penalised coefficients have independent normal priors of variance
- * sigma^2/(n lambda). Its minimum over lambda is empirical Bayes. NaN unless lambda is positive. */
+/* The evidence of ridge regression, whose penalised coefficients are independent normals of
+ * variance sigma^2/(n lambda). Minimising it is empirical Bayes. NaN unless lambda is positive. */
 double ms_ridge_evidence(const ms_gaussian_marginal *marginal, const ms_ridge_spectrum *spectrum,
                          double lambda);

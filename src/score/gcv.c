@@ -1,4 +1,4 @@
-/* Craven & Wahba (1979): leave-one-out with every leverage set to their mean. */
+/* Generalised cross-validation (Craven & Wahba 1979): leave-one-out at the mean leverage. */
 #include "score/criteria.h"
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)

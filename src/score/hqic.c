@@ -1,4 +1,4 @@
-/* Hannan & Quinn (1979). */
+/* The Hannan-Quinn (1979) information criterion. */
 #include "score/criteria.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* Each row predicted without itself, or without its whole group, which press and loo share. */
+/* Predicts each row from a fit without it, or without its whole group, for press and loo. */
 #pragma once
 
 #include "resample/groups.h"
@@ -10,8 +10,8 @@ enum { MS_MAX_LEFT_OUT_SEARCHES = 1000 };
 typedef struct ms_leave_one_out {
     const char *unavailable; /* why there are no predictions; else NULL */
     double *residuals;       /* on the transformed scale */
-    double *predictions;     /* on the response's */
-    bool refitted;           /* every row was; else the smearing is the full fit's */
+    double *predictions;     /* on the response's scale */
+    bool refitted;           /* whether every row was; if not, the smearing is the full fit's */
 } ms_leave_one_out;
 
 /* With `wants_predictions`, a smeared response transform is refitted where the rows are few enough,
@@ -35,4 +35,4 @@ ms_rows ms_left_out_positions(const ms_groups *groups, size_t unit);
  * level is unseen, and is predicted as the mean of the levels, whereas a penalised fit's leverages
  * would predict it as the reference level. */
 ms_status ms_find_singleton_levels(ms_task *task, const ms_request *request, const ms_basis *basis,
-                                   const ms_groups *groups, bool *has_own_level);
+                                   const ms_groups *groups, bool *is_singleton);
