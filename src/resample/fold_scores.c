@@ -1,6 +1,6 @@
 #include "resample/fold_scores.h"
 
-#include "numeric/sort.h"
+#include "numeric/summary.h"
 
 #include <math.h>
 
@@ -74,10 +74,8 @@ static ms_status aggregate_folds(ms_task *task, const ms_fold_scores *scores, do
     MS_SCRATCH(scratch);
     double *sorted = ms_arena_copy(&scratch, scores->values, count, sizeof *sorted);
     MS_NEED(task, sorted);
-    ms_sort_doubles(count, sorted);
-    if (scores->aggregate == MS_AGGREGATE_MEDIAN)
-        *value = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-    else
+    *value = ms_median_of(count, sorted).value;
+    if (scores->aggregate != MS_AGGREGATE_MEDIAN)
         *value = sorted[scores->metric->higher_is_better ? 0 : count - 1];
     return MODSEL_OK;
 }

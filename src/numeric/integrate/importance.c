@@ -169,8 +169,7 @@ static ms_status draw_until(ms_task *task, sampler *s, double tolerance, ms_inte
     size_t max = (size_t)fmax(MIN_PAIRS, (double)values / 2 / s->steps);
     size_t wanted = ms_density_evaluations(s->target, TRIAL_BUDGET, MIN_PAIRS, MAX_TRIAL_PAIRS);
     for (s->pair_count = 0;; wanted = 2 * s->pair_count) {
-        MS_TRY(
-            draw_up_to(task, s, (wanted < max ? wanted : max) / BATCH_SIZE * BATCH_SIZE, &scratch));
+        MS_TRY(draw_up_to(task, s, ms_min_size(wanted, max) / BATCH_SIZE * BATCH_SIZE, &scratch));
         MS_TRY(summarise(task, s, integral, efficiency));
         bool uneven = *efficiency < MIN_EFFICIENCY;
         if ((!uneven && integral->error <= tolerance) || s->pair_count + BATCH_SIZE > max ||

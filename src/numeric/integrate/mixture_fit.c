@@ -52,7 +52,7 @@ static ms_status fit_component(const mixture_fitter *fitter, cluster *group)
         centre[j] /= n;
     double scale = 1 / sqrt(n - 1);
     for (size_t first = 0; first < group->count; first += BLOCK) {
-        size_t rows = group->count - first < BLOCK ? group->count - first : BLOCK;
+        size_t rows = ms_min_size(group->count - first, BLOCK);
         for (size_t i = 0; i < rows; i++)
             for (size_t j = 0; j < d; j++)
                 *ms_matrix_at(fitter->block, i, j) =
@@ -100,7 +100,7 @@ static double split_gain(const mixture_fitter *fitter, const cluster *group, siz
                          double *threshold)
 {
     double values[SAMPLE];
-    size_t count = group->count < SAMPLE ? group->count : SAMPLE;
+    size_t count = ms_min_size(group->count, SAMPLE);
     double sum = 0;
     double squares = 0;
     for (size_t i = 0; i < count; i++) {
@@ -110,7 +110,7 @@ static double split_gain(const mixture_fitter *fitter, const cluster *group, siz
     }
     ms_sort_doubles(count, values);
     size_t min = 2 * min_points(fitter) * count / group->count + MIN_SIDE;
-    min = min < count / 2 ? min : count / 2;
+    min = ms_min_size(min, count / 2);
     double rounding = ROUNDING * squares;
     double left_sum = 0;
     double left_squares = 0;

@@ -24,11 +24,6 @@ static const limits OUTER = {128, 32, 128, 64, 16};
 static const limits INNER = {512, 16, 32, 32, 16};
 enum { MAX_ITEM_NODES = 256 }; /* Even a cheap scan is divided among the threads. */
 
-typedef struct problem {
-    const ms_density *density;
-    const ms_line_grid *lines;
-} problem;
-
 /* The integrand along the inner coordinate, with the outer one fixed. */
 typedef struct slice {
     const ms_density *density;
@@ -37,7 +32,8 @@ typedef struct slice {
 } slice;
 
 typedef struct batch {
-    const problem *whole;
+    const ms_density *density;
+    const ms_line_grid *lines;
     size_t count;
     size_t nodes_per_item;
     ms_line_node *nodes;
@@ -66,7 +62,7 @@ static ms_status evaluate_slice(ms_task *task, const void *state, size_t count, 
 static ms_status evaluate_item(const ms_worker *worker, size_t item, void *state)
 {
     const batch *work = state;
-    const ms_density *density = work->whole->density;
+    const ms_density *density = work->density;
     for (size_t i = item * work->nodes_per_item;
          i < (item + 1) * work->nodes_per_item && i < work->count; i++) {
         ms_line_node *node = &work->nodes[i];
@@ -78,18 +74,18 @@ static ms_status evaluate_item(const ms_worker *worker, size_t item, void *state
         slice inner = {density, worker->index, node->x};
         ms_line_rule rule = {evaluate_slice, &inner, ITERATED_TOLERANCE, INNER.knot_growth * knots,
                              INNER.panel_growth * knots};
-        MS_TRY(ms_line_integrate(worker->task, &work->whole->lines[1], &rule, &node->at));
+        MS_TRY(ms_line_integrate(worker->task, &work->lines[1], &rule, &node->at));
     }
     return MODSEL_OK;
 }
 
 static ms_status evaluate_outer(ms_task *task, const void *state, size_t count, ms_line_node *nodes)
 {
-    const problem *whole = state;
+    const batch *whole = state;
     const ms_density *density = whole->density;
     size_t nodes_per_item =
         density->dimension == 1 ? ms_density_evaluations(density, ITEM_COST, 1, MAX_ITEM_NODES) : 1;
-    batch work = {whole, count, nodes_per_item, nodes};
+    batch work = {density, whole->lines, count, nodes_per_item, nodes};
     ms_loop loop = {.count = (count + nodes_per_item - 1) / nodes_per_item,
                     .body = evaluate_item,
                     .state = &work};
@@ -104,7 +100,7 @@ ms_status ms_quadrature(ms_task *task, const ms_density *density, const ms_line_
         *integral = (ms_integral){.log_value = density->log_value(density->state, 0, &unused)};
         return MODSEL_OK;
     }
-    problem whole = {density, lines};
+    batch whole = {.density = density, .lines = lines};
     size_t knots = ms_quadrature_knots(density, 0);
     limits l = density->dimension == 1 ? SINGLE : OUTER;
     ms_line_rule rule = {evaluate_outer, &whole,
