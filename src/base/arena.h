@@ -32,6 +32,13 @@ char *ms_arena_printf(ms_arena *arena, const char *format, ...) MS_PRINTF(2);
 char *ms_arena_vprintf(ms_arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
+/* The type of a growable array, for MS_PUSH(). A zeroed one is empty and ready. */
+#define MS_LIST(type)                                                                              \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count, capacity;                                                                    \
+    }
+
 /* Returns `items`, or a larger copy when `count` has reached `*capacity`. */
 void *ms_arena_grow(ms_arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 

@@ -6,17 +6,9 @@
 
 #include <stdint.h>
 
-typedef struct ms_names {
-    const char **items;
-    size_t count;
-    size_t capacity;
-} ms_names;
+typedef MS_LIST(const char *) ms_names;
 
-typedef struct ms_numbers {
-    double *items;
-    size_t count;
-    size_t capacity;
-} ms_numbers;
+typedef MS_LIST(double) ms_numbers;
 
 /* A choice's values follow the order of its words in the option table; 0 means not given. */
 typedef enum { MS_GOAL_UNSET, MS_GOAL_INFER, MS_GOAL_PREDICT } ms_goal;

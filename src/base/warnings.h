@@ -8,11 +8,7 @@ typedef struct ms_warning {
     const char *message;
 } ms_warning;
 
-typedef struct ms_warnings {
-    ms_warning *items;
-    size_t count;
-    size_t capacity;
-} ms_warnings;
+typedef MS_LIST(ms_warning) ms_warnings;
 
 /* `name` is not copied. A second warning of the same name is ignored. */
 ms_status ms_warn(ms_task *task, ms_arena *arena, ms_warnings *warnings, const char *name,

@@ -24,11 +24,7 @@ typedef struct basis_builder {
     ms_arena *scratch;
     bool separable;
     atom_columns *atoms; /* by id */
-    struct {
-        ms_basis_factor *items;
-        size_t count;
-        size_t capacity;
-    } factors;
+    MS_LIST(ms_basis_factor) factors;
 } basis_builder;
 
 static ms_status add_level(const basis_builder *l, const ms_atom *atom, double value,

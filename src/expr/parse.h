@@ -16,16 +16,8 @@ typedef struct ms_symbol {
 /* A tree whose names are not yet bound. A name is an MS_OP_VARIABLE that indexes `names`. The index
  * of a number written with a point or an exponent is its position in the text plus 1. */
 typedef struct ms_parse_tree {
-    struct {
-        ms_node *items;
-        size_t count;
-        size_t capacity;
-    } nodes;
-    struct {
-        ms_symbol *items;
-        size_t count;
-        size_t capacity;
-    } names;
+    MS_LIST(ms_node) nodes;
+    MS_LIST(ms_symbol) names;
 } ms_parse_tree;
 
 /* Parses one formula, and stops at the first token that cannot continue it. */

@@ -1,4 +1,5 @@
 /* Compiles a tree to steps, with constant folding and common-subexpression elimination. */
+#include "base/hash_table.h"
 #include "expr/program.h"
 
 #include <math.h>
@@ -10,8 +11,7 @@ enum { MAX_INTEGER_POWER = 32, MAX_STEPS_PER_POWER = 12 };
 
 typedef struct compiler {
     ms_tape *tape;
-    uint32_t *buckets; /* a step's number plus 1, by its hash */
-    size_t bucket_mask;
+    ms_hash_table index; /* of the steps */
 } compiler;
 
 static uint64_t bits_of(double number)
@@ -27,16 +27,15 @@ static uint32_t intern(compiler *c, ms_step step)
     uint64_t number = bits_of(step.number);
     uint64_t hash = ((number ^ (number >> 32)) + step.code) * golden_ratio;
     hash = ((hash + step.operands[0]) * golden_ratio + step.operands[1]) * golden_ratio;
-    size_t bucket = (hash >> 32) & c->bucket_mask;
-    for (; c->buckets[bucket]; bucket = (bucket + 1) & c->bucket_mask) {
-        const ms_step *other = &c->tape->steps[c->buckets[bucket] - 1];
+    ms_hash_probe probe = {.hash = (uint32_t)(hash >> 32)};
+    while (ms_hash_table_next(&c->index, &probe)) {
+        const ms_step *other = &c->tape->steps[probe.item];
         if (other->code == step.code && other->operands[0] == step.operands[0] &&
             other->operands[1] == step.operands[1] && bits_of(other->number) == number)
-            return c->buckets[bucket] - 1;
+            return probe.item;
     }
     c->tape->steps[c->tape->step_count++] = step;
-    c->buckets[bucket] = (uint32_t)c->tape->step_count;
-    return c->buckets[bucket] - 1;
+    return ms_hash_table_add(&c->index, probe.hash);
 }
 
 static uint32_t add_number(compiler *c, double number)
@@ -128,18 +127,16 @@ ms_status ms_tape_compile_with(ms_task *task, const ms_tape_options *options, ms
 {
     if (expr.count == 0)
         return ms_fail(task, MODSEL_ERROR_MODEL, "the formula is empty");
-    size_t max_steps = expr.count, bucket_count = 16;
+    size_t max_steps = expr.count;
     for (size_t i = 0; i < expr.count; i++)
         if (expr.nodes[i].op == MS_OP_POW || expr.nodes[i].op == MS_OP_POWABS)
             max_steps += MAX_STEPS_PER_POWER;
-    while (bucket_count < 2 * max_steps)
-        bucket_count *= 2;
 
-    compiler c = {.bucket_mask = bucket_count - 1};
+    compiler c = {0};
     uint32_t *stack;
     MS_ALLOC(task, arena, c.tape, 1);
     MS_ALLOC(task, arena, c.tape->steps, max_steps);
-    MS_ALLOC(task, arena, c.buckets, bucket_count);
+    MS_TRY(ms_hash_table_reserve(task, arena, &c.index, max_steps));
     MS_ALLOC(task, arena, stack, expr.count);
     c.tape->options.kernels = options->kernels ? options->kernels : ms_kernels_at(0);
     c.tape->options.marked = options->marked;

@@ -10,7 +10,6 @@ enum { MAX_STEPS = 40 * MS_MAX_TERMS };
 enum { SCANS_PER_STEP = 32 }; /* scanning a term is far cheaper than making one */
 
 typedef struct ms_pooled_term {
-    uint64_t hash;
     const uint32_t *atoms; /* ascending */
     uint32_t count;
     uint32_t mark;
@@ -49,44 +48,27 @@ static bool same_atom(const ms_atom *a, const ms_atom *b)
            ms_expr_equal(a->value, b->value);
 }
 
-static ms_status grow_table(ms_term_pool *pool)
-{
-    if (pool->terms.count >= 2 * (size_t)MS_MAX_TERMS)
-        return fail_too_many(pool);
-    if (2 * pool->terms.count < pool->slot_count)
-        return MODSEL_OK;
-    pool->slot_count = pool->slot_count ? 4 * pool->slot_count : 64;
-    MS_ALLOC(pool->task, pool->scratch, pool->slots, pool->slot_count);
-    for (size_t term = 0; term < pool->terms.count; term++) {
-        size_t slot = pool->terms.items[term].hash;
-        while (pool->slots[slot &= pool->slot_count - 1])
-            slot++;
-        pool->slots[slot] = (uint32_t)term + 1;
-    }
-    return MODSEL_OK;
-}
-
 /* Finds the index of the term with these atoms, and adds the term if it is new. A single atom is
  * looked up by its contents, `single`, since it has no id until it is known to be new. */
 static ms_status intern(ms_term_pool *pool, const uint32_t *atoms, uint32_t count,
                         const ms_atom *single, uint32_t *term)
 {
-    MS_TRY(grow_table(pool));
-    uint64_t hash = single ? hash_atom(single) : ms_hash(0, atoms, count * sizeof *atoms);
-    size_t slot = hash;
-    for (; pool->slots[slot &= pool->slot_count - 1]; slot++) {
-        *term = pool->slots[slot] - 1;
-        const pooled_term *known = &pool->terms.items[*term];
-        if (known->hash == hash && known->count == count &&
+    if (pool->terms.count >= 2 * (size_t)MS_MAX_TERMS)
+        return fail_too_many(pool);
+    uint32_t hash =
+        (uint32_t)(single ? hash_atom(single) : ms_hash(0, atoms, count * sizeof *atoms));
+    for (ms_hash_probe probe = {.hash = hash}; ms_hash_table_next(&pool->index, &probe);) {
+        const pooled_term *known = &pool->terms.items[ *term = probe.item];
+        if (known->count == count &&
             (single ? same_atom(single, &pool->atoms.items[known->atoms[0]])
                     : memcmp(atoms, known->atoms, count * sizeof *atoms) == 0))
             return MODSEL_OK;
     }
-    pooled_term added = {hash, ms_arena_copy(pool->scratch, atoms, count, sizeof *atoms), count, 0};
+    pooled_term added = {ms_arena_copy(pool->scratch, atoms, count, sizeof *atoms), count, 0};
     MS_NEED(pool->task, added.atoms);
-    *term = (uint32_t)pool->terms.count;
+    MS_TRY(ms_hash_table_reserve(pool->task, pool->scratch, &pool->index, pool->terms.count + 1));
     MS_PUSH(pool->task, pool->scratch, &pool->terms, added);
-    pool->slots[slot] = *term + 1;
+    *term = ms_hash_table_add(&pool->index, hash);
     if (single)
         MS_PUSH(pool->task, pool->scratch, &pool->atoms, *single);
     return MODSEL_OK;

@@ -1,31 +1,19 @@
 /* The algebra of Wilkinson & Rogers (1973) on sets of terms, each term being a set of atoms. */
 #pragma once
 
+#include "base/hash_table.h"
 #include "language/terms.h"
 
 /* An ordered list of indices into the pool's terms, perhaps with duplicates. */
-typedef struct ms_term_set {
-    uint32_t *items;
-    size_t count;
-    size_t capacity;
-} ms_term_set;
+typedef MS_LIST(uint32_t) ms_term_set;
 
 /* Every atom and term met so far, each once. Set the first two fields and zero the rest. */
 typedef struct ms_term_pool {
     ms_task *task;
     ms_arena *scratch;
-    struct {
-        ms_atom *items;
-        size_t count;
-        size_t capacity;
-    } atoms;
-    struct {
-        struct ms_pooled_term *items;
-        size_t count;
-        size_t capacity;
-    } terms;
-    uint32_t *slots; /* a hash table of term numbers plus 1 */
-    size_t slot_count;
+    MS_LIST(ms_atom) atoms;
+    MS_LIST(struct ms_pooled_term) terms;
+    ms_hash_table index; /* of the terms */
     uint32_t mark;
     size_t steps;
 } ms_term_pool;

@@ -9,11 +9,7 @@ typedef struct ms_where_item {
     size_t position; /* of the name's first mention */
 } ms_where_item;
 
-typedef struct ms_where {
-    ms_where_item *items; /* one for each name, however many clauses it has */
-    size_t count;
-    size_t capacity;
-} ms_where;
+typedef MS_LIST(ms_where_item) ms_where; /* one for each name, however many clauses it has */
 
 /* The result is empty if the statement has no `where`. */
 ms_status ms_where_parse(ms_task *task, const ms_outline *outline, ms_arena *scratch,

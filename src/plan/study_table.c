@@ -12,17 +12,9 @@
 
 enum { TEST_POINTS = 2000, MAX_DRAWN_COLUMNS = 10000 };
 
-typedef struct column_list {
-    ms_column *items;
-    size_t count;
-    size_t capacity;
-} column_list;
+typedef MS_LIST(ms_column) column_list;
 
-typedef struct prior_list {
-    ms_prior *items;
-    size_t count;
-    size_t capacity;
-} prior_list;
+typedef MS_LIST(ms_prior) prior_list;
 
 /* Copies the text without the spaces and back-ticks around it. */
 static char *trimmed(ms_arena *arena, const char *first, const char *last)

@@ -43,16 +43,8 @@ typedef struct ms_table_hooks {
 typedef struct ms_grid {
     ms_page *page;
     const ms_table_hooks *hooks; /* may be set, for HTML */
-    struct {
-        ms_grid_column *items;
-        size_t count;
-        size_t capacity;
-    } columns;
-    struct {
-        ms_grid_cell *items;
-        size_t count;
-        size_t capacity;
-    } cells;
+    MS_LIST(ms_grid_column) columns;
+    MS_LIST(ms_grid_cell) cells;
     /* Set this for a narrow table that may be very long. It is then written in batches, and a
      * column may widen on the way. */
     bool streams;

@@ -12,11 +12,7 @@ typedef struct diagnostic {
     bool is_written;
 } diagnostic;
 
-typedef struct diagnostic_list {
-    diagnostic *items;
-    size_t count;
-    size_t capacity;
-} diagnostic_list;
+typedef MS_LIST(diagnostic) diagnostic_list;
 
 /* Makes one diagnostic for all the criteria that are unavailable for the same reason. */
 static ms_status gather_unavailable(ms_task *task, const ms_ranking *ranking,

@@ -7,11 +7,7 @@
 
 #include <string.h>
 
-typedef struct criterion_list {
-    const ms_criterion **items;
-    size_t count;
-    size_t capacity;
-} criterion_list;
+typedef MS_LIST(const ms_criterion *) criterion_list;
 
 static size_t index_of(const criterion_list *list, const ms_criterion *criterion)
 {

@@ -7,58 +7,35 @@
 #include <string.h>
 #include <utf8proc.h>
 
-static uint32_t *slot_of(const ms_dictionary *words, const char *text, size_t length, uint32_t hash)
+static size_t find(const ms_dictionary *words, const char *text, size_t length, uint32_t hash)
 {
-    for (size_t probe = hash;; probe++) {
-        uint32_t *slot = &words->slots[probe & (words->slot_count - 1)];
-        const ms_word *word = *slot ? &words->items[*slot - 1] : NULL;
-        if (!word ||
-            (word->hash == hash && word->length == length && !memcmp(word->text, text, length)))
-            return slot;
+    for (ms_hash_probe probe = {.hash = hash}; ms_hash_table_next(&words->index, &probe);) {
+        const ms_word *word = &words->items[probe.item];
+        if (word->length == length && !memcmp(word->text, text, length))
+            return probe.item;
     }
+    return SIZE_MAX;
 }
 
 size_t ms_dictionary_find(const ms_dictionary *words, const char *text, size_t length)
 {
-    if (words->count == 0)
-        return SIZE_MAX;
-    return (size_t)*slot_of(words, text, length, (uint32_t)ms_hash(0, text, length)) - 1;
-}
-
-static ms_status rehash(ms_task *task, ms_arena *arena, ms_dictionary *words)
-{
-    size_t count = words->slot_count ? 2 * words->slot_count : 8;
-    uint32_t *slots;
-    MS_ALLOC(task, arena, slots, count);
-    ms_arena_release(arena, words->slots, words->slot_count * sizeof *slots);
-    words->slots = slots;
-    words->slot_count = count;
-    for (size_t i = 0, mask = words->slot_count - 1; i < words->count; i++) {
-        size_t probe = words->items[i].hash;
-        while (words->slots[probe & mask])
-            probe++;
-        words->slots[probe & mask] = (uint32_t)i + 1;
-    }
-    return MODSEL_OK;
+    return words->count ? find(words, text, length, (uint32_t)ms_hash(0, text, length)) : SIZE_MAX;
 }
 
 ms_status ms_dictionary_add(ms_task *task, ms_arena *arena, ms_dictionary *words, const char *text,
                             size_t length, size_t line, size_t *number)
 {
-    if (2 * words->count >= words->slot_count)
-        MS_TRY(rehash(task, arena, words));
     uint32_t hash = (uint32_t)ms_hash(0, text, length);
-    uint32_t *slot = slot_of(words, text, length, hash);
-    if (!*slot) {
-        ms_word word = {ms_arena_string(arena, text, length), (uint32_t)length, hash, line};
-        MS_NEED(task, word.text);
-        const ms_word *before = words->items;
-        MS_PUSH(task, arena, words, word);
-        if (words->items != before)
-            ms_arena_release(arena, before, (words->count - 1) * sizeof word);
-        *slot = (uint32_t)words->count;
-    }
-    *number = *slot - 1;
+    if ((*number = find(words, text, length, hash)) != SIZE_MAX)
+        return MODSEL_OK;
+    MS_TRY(ms_hash_table_reserve(task, arena, &words->index, words->count + 1));
+    ms_word word = {ms_arena_string(arena, text, length), (uint32_t)length, line};
+    MS_NEED(task, word.text);
+    const ms_word *before = words->items;
+    MS_PUSH(task, arena, words, word);
+    if (words->items != before)
+        ms_arena_release(arena, before, (words->count - 1) * sizeof word);
+    *number = ms_hash_table_add(&words->index, hash);
     return MODSEL_OK;
 }
 

@@ -1,12 +1,12 @@
 /* A dictionary (a hash set) of distinct strings, called words, indexed in order of insertion. */
 #pragma once
 
+#include "base/hash_table.h"
 #include "table/table.h"
 
 typedef struct ms_word {
     const char *text;
     uint32_t length;
-    uint32_t hash;
     size_t line; /* where it was first seen, or any other tag that the caller gave */
 } ms_word;
 
@@ -15,8 +15,7 @@ typedef struct ms_dictionary {
     ms_word *items;
     size_t count;
     size_t capacity;
-    uint32_t *slots; /* an item's number plus 1; 0 when free */
-    size_t slot_count;
+    ms_hash_table index;
 } ms_dictionary;
 
 /* Returns the word's index, or SIZE_MAX. */

@@ -9,11 +9,7 @@
 typedef struct node_counter {
     const ms_terms_fit *f;
     ms_structure structure;
-    struct {
-        uint64_t *items; /* a column's index, or a hash for a derived variable */
-        size_t count;
-        size_t capacity;
-    } variables;
+    MS_LIST(uint64_t) variables; /* a column's index, or a hash for a derived variable */
 } node_counter;
 
 static void count_node(node_counter *c, ms_op op, double number)

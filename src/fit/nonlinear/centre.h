@@ -14,11 +14,7 @@ typedef struct ms_shift_step {
 typedef struct ms_centred_formula {
     ms_formula formula; /* the original formula if there are no steps */
     /* Applied in order, these map the centred parameters to the original ones. */
-    struct {
-        ms_shift_step *items;
-        size_t count;
-        size_t capacity;
-    } steps;
+    MS_LIST(ms_shift_step) steps;
 } ms_centred_formula;
 
 /* Puts nothing in `arena` unless it finds something to centre. */

@@ -19,11 +19,7 @@ static const double ROUNDING = 1e-11; /* the relative rounding error of a log va
 static const double MIN_DECAY = 1e-4; /* in nats per unit; a slower tail counts as divergent */
 static const double MIN_RISE = 0.01;  /* A smaller rise, in nats, counts as level. */
 
-typedef struct node_list {
-    ms_line_node *items;
-    size_t count;
-    size_t capacity;
-} node_list;
+typedef MS_LIST(ms_line_node) node_list;
 
 /* A subinterval with five evenly spaced log values, for Boole's rule. */
 typedef struct panel {
@@ -37,11 +33,7 @@ typedef struct panel {
     bool pending; /* logs[1] and logs[3] are not yet evaluated */
 } panel;
 
-typedef struct panel_list {
-    panel *items;
-    size_t count;
-    size_t capacity;
-} panel_list;
+typedef MS_LIST(panel) panel_list;
 
 typedef struct integrator {
     ms_task *task;

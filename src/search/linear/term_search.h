@@ -12,11 +12,7 @@ static inline bool ms_is_wide(size_t columns, size_t rows)
 }
 
 /* A list of term indices. */
-typedef struct ms_term_list {
-    uint32_t *items;
-    size_t count;
-    size_t capacity;
-} ms_term_list;
+typedef MS_LIST(uint32_t) ms_term_list;
 
 typedef struct ms_term_search {
     ms_search base;

@@ -9,11 +9,7 @@ typedef struct ms_subset {
     bool set;
 } ms_subset;
 
-typedef struct ms_subset_array {
-    ms_subset *items;
-    size_t count;
-    size_t capacity;
-} ms_subset_array;
+typedef MS_LIST(ms_subset) ms_subset_array;
 
 typedef struct ms_subset_weights {
     const ms_subset_problem *problem;
