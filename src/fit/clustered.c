@@ -30,7 +30,7 @@ static ms_status linearise(ms_task *task, const ms_target *target, const ms_pred
     MS_ALLOC(task, arena, model->weights, target->rows.count);
     MS_ALLOC(task, arena, model->residuals, target->rows.count);
     MS_TRY(ms_predict_link(task, predictor, target->data, target->rows, eta));
-    ms_fisher_weights(target, eta, model->weights, model->residuals);
+    ms_target_working_terms(target, eta, model->weights, model->residuals);
     return ms_groups_find(task, target->data->groups, target->rows, arena, &model->groups);
 }
 

@@ -166,7 +166,7 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     MS_ALLOC(task, arena, predictor, 1);
     MS_ALLOC(task, arena, parameters, count);
     *predictor = (ms_predictor){.kind = MS_PREDICTOR_FORMULA,
-                                .link = request->data->link,
+                                .likelihood = request->data->likelihood,
                                 .transform = formula->transform,
                                 .count = count,
                                 .values = values,
@@ -229,8 +229,8 @@ static ms_status find_leverages(const ms_learner *learner, ms_task *task, const 
     ms_precision precision;
     MS_TRY(make_solver(formula, fit->predictor->expr, task, request, &scratch, &target, &solver));
     MS_TRY(ms_solver_precision(solver, fit->predictor->values, &scratch, &precision));
-    *exact = ms_solver_is_linear(solver) && data->family == &ms_gaussian &&
-             data->link == &ms_link_identity && !task->options->no_refit;
+    *exact = ms_solver_is_linear(solver) && ms_likelihood_is_quadratic(&data->likelihood) &&
+             !task->options->no_refit;
     for (size_t j = 0; j < formula->parameter_count; j++)
         *exact &=
             formula->parameters[j].lower == -INFINITY && formula->parameters[j].upper == INFINITY;

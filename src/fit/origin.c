@@ -123,8 +123,10 @@ ms_status ms_origin_costs_rank(ms_task *task, const ms_rank_test *test, const ms
                                   &values[c]));
         made.columns[c].values = values[c];
     }
-    const ms_data data = {
-        .table = &made, .count = count, .y = y, .family = &ms_gaussian, .link = &ms_link_identity};
+    const ms_data data = {.table = &made,
+                          .count = count,
+                          .y = y,
+                          .likelihood = ms_likelihood_of(ms_family_default(false))};
     size_t far_rank, near_rank;
     MS_TRY(test->rank(task, &data, test->state, &far_rank));
 

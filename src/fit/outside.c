@@ -13,8 +13,9 @@ ms_status ms_outside_predictor(ms_task *task,
                                                     ms_rows, double *means),
                                const void *state, ms_arena *arena, ms_fit *fit)
 {
-    const ms_predictor predictor = {
-        .kind = MS_PREDICTOR_OUTSIDE, .link = &ms_link_identity, .outside = {predict, state}};
+    const ms_predictor predictor = {.kind = MS_PREDICTOR_OUTSIDE,
+                                    .likelihood.link = &ms_link_identity,
+                                    .outside = {predict, state}};
     MS_NEED(task, fit->predictor = ms_arena_copy(arena, &predictor, 1, sizeof predictor));
     return MODSEL_OK;
 }
@@ -35,13 +36,14 @@ ms_status ms_outside_measure(ms_task *task, const ms_request *request, double df
 
     ms_target target;
     MS_TRY(ms_target_make(task, data, request->rows, NULL, &scratch, &target));
-    double deviance = data->family->deviance(count, target.y, means, target.weights, each);
+    double deviance =
+        ms_deviance_of_means(&data->likelihood, count, target.y, target.weights, means, each);
     for (size_t i = 0; i < count; i++)
         if (!isfinite(each[i]))
             return ms_fit_fail(task, arena, fit,
                                "the value %g is no possible %s mean for row %zu, whose response is "
                                "%g",
-                               means[i], data->family->name,
+                               means[i], data->likelihood.family->name,
                                ms_table_row_number(data->table, ms_rows_at(request->rows, i)),
                                target.y[i]);
     fit->deviance = deviance;

@@ -22,7 +22,7 @@ static ms_status solve_glm(ms_terms_fit *f, ms_linear_problem problem)
     const ms_request *request = f->request;
     const ms_data *data = request->data;
     const ms_terms_state *warm = request->warm ? request->warm->state : NULL;
-    if (warm && !warm->separated && data->link == data->family->canonical_link) {
+    if (warm && !warm->separated && ms_likelihood_is_canonical(&data->likelihood)) {
         double *eta;
         MS_TRY(ms_terms_state_predict(f->task, warm, data, request->rows, f->scratch, &eta));
         problem.start = eta;
@@ -47,7 +47,7 @@ static ms_status solve(ms_terms_fit *f, bool enforced)
         return ms_fit_fail(f->task, f->arena, f->fit, "%s is not finite in row %zu",
                            f->terms->items[f->working.nonfinite_column->term].text,
                            ms_table_row_number(table, f->working.nonfinite_row));
-    bool direct = ms_is_least_squares(request->data) && !enforced;
+    bool direct = ms_likelihood_is_quadratic(&request->data->likelihood) && !enforced;
     MS_TRY(ms_design_new(f->task, &f->working.basis, table, request->rows, !direct, f->scratch,
                          &f->design));
     ms_linear_problem problem = {.design = &f->design,
@@ -109,7 +109,7 @@ static ms_status make_predictor(ms_terms_fit *f)
     const ms_rows rows = f->request->rows;
     MS_ALLOC(f->task, f->arena, f->predictor, 1);
     *f->predictor = (ms_predictor){.kind = MS_PREDICTOR_LINEAR,
-                                   .link = data->link,
+                                   .likelihood = data->likelihood,
                                    .transform = f->terms->transform,
                                    .count = f->state->basis.count,
                                    .values = f->state->values,
@@ -118,7 +118,7 @@ static ms_status make_predictor(ms_terms_fit *f)
         return MODSEL_OK;
     double *residuals;
     MS_TRY(ms_terms_state_predict(f->task, f->state, data, rows, f->scratch, &residuals));
-    data->link->invert(rows.count, residuals, residuals, NULL);
+    data->likelihood.link->invert(rows.count, residuals, residuals, NULL);
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = f->target.y[i] - residuals[i];
     f->predictor->smearing =

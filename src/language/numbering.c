@@ -44,7 +44,7 @@ static ms_status matches_loss(const pareto_front *f, ms_source line, double loss
     const double *y = table->columns[f->scope->response].values;
     double total = 0, errors = 0, squares = 0;
     for (size_t i = 0; i < f->rows; i++) {
-        double weight = f->weights ? f->weights[i] : 1, residual = y[i] - predicted[i];
+        double weight = ms_weight(f->weights, i), residual = y[i] - predicted[i];
         if (isnan(weight * residual))
             continue;
         total += weight;

@@ -1,6 +1,7 @@
 /* Reads the columns that a statement names outside its predictors: the response, with its
  * transform, and the predictions of `given`. */
 #include "language/reading.h"
+#include "likelihood/family.h"
 
 #include <string.h>
 
@@ -44,10 +45,11 @@ ms_status ms_read_response_transform(const ms_parse_context *r, const ms_outline
     MS_NEED(r->task, expr.nodes = ms_arena_copy(r->arena, expr.nodes, expr.count, sizeof(ms_node)));
     if (ms_transform_make(r->task, expr, transform) != MODSEL_OK)
         return ms_fail_at(r->task, outline->text, position, "%s", r->task->message);
-    const char *family = r->task->options->family;
-    if (transform->kind != MS_TRANSFORM_PLAIN && family && strcmp(family, "gaussian") != 0)
+    const char *name = r->task->options->family;
+    const ms_family *family = name ? ms_family_find(name) : NULL;
+    if (transform->kind != MS_TRANSFORM_PLAIN && family && !family->is_quadratic)
         return ms_fail_at(r->task, outline->text, position,
-                          "a %s response cannot be transformed; choose a --link instead", family);
+                          "a %s response cannot be transformed; choose a --link instead", name);
     return MODSEL_OK;
 }
 

@@ -121,31 +121,25 @@ static bool has_exponential(ms_expr expr)
     return false;
 }
 
-static ms_status reject_double_exp(const ms_parse_context *r)
+/* A formula that holds the inverse of the family's default link may be meant as the mean itself. */
+static ms_status reject_double_link(const ms_parse_context *r)
 {
     const ms_options *options = r->task->options;
     const ms_formula *formula = r->statement->formula;
-    if (!formula || formula->imported || options->link || !options->family ||
-        strcmp(options->family, "poisson") != 0 || !has_exponential(formula->right))
+    bool has_two_levels = r->scope->response != MS_NO_COLUMN &&
+                          r->scope->table->columns[r->scope->response].level_count == 2;
+    const ms_family *family =
+        options->family ? ms_family_find(options->family) : ms_family_default(has_two_levels);
+    if (!formula || options->link || !family)
         return MODSEL_OK;
-    return ms_fail(r->task, MODSEL_ERROR_MODEL,
-                   "the poisson family's log link would wrap %s in a second exp: add --link "
-                   "identity if the formula is the mean count, or --link log if it is the "
-                   "logarithm of the mean count",
-                   r->statement->name);
-}
-
-static ms_status reject_double_logistic(const ms_parse_context *r)
-{
-    const ms_options *options = r->task->options;
-    const ms_formula *formula = r->statement->formula;
-    if (!formula || options->link || ms_expr_root(formula->right).op != MS_OP_LOGISTIC)
-        return MODSEL_OK;
-    bool binomial = options->family
-                        ? strcmp(options->family, "binomial") == 0
-                        : r->scope->response != MS_NO_COLUMN &&
-                              r->scope->table->columns[r->scope->response].level_count == 2;
-    if (!binomial)
+    if (family->default_link == &ms_link_log && !formula->imported &&
+        has_exponential(formula->right))
+        return ms_fail(r->task, MODSEL_ERROR_MODEL,
+                       "the %s family's log link would wrap %s in a second exp: add --link "
+                       "identity if the formula is the mean count, or --link log if it is the "
+                       "logarithm of the mean count",
+                       family->name, r->statement->name);
+    if (family->default_link != &ms_link_logit || ms_expr_root(formula->right).op != MS_OP_LOGISTIC)
         return MODSEL_OK;
     return ms_fail(r->task, MODSEL_ERROR_MODEL,
                    "the binomial family's logit link would apply logistic a second time in %s: add "
@@ -171,8 +165,7 @@ ms_status ms_statement_parse(ms_task *task, const ms_source *source, const ms_sc
     MS_SCRATCH(scratch);
     ms_parse_context context = {task, source, scope, arena, &scratch, statement};
     MS_TRY(source->dialect ? ms_read_imported(&context) : read_own_language(&context));
-    MS_TRY(reject_double_exp(&context));
-    return reject_double_logistic(&context);
+    return reject_double_link(&context);
 }
 
 void ms_statement_mark_columns(const ms_statement *statement, const ms_scope *scope, bool *used)

@@ -10,9 +10,6 @@
 /* Blocks of rows bound the gradient's memory, and 60 bisections exhaust a double's 53 bits. */
 enum { BLOCK_VALUES = 1 << 18, MAX_BLOCK_ROWS = 4096, BISECTIONS = 60 };
 
-/* A count is taken as normal above this mean, if its coefficient of variation is small. */
-static const double LARGE_COUNT = 1e7, SMALL_CV = 0.01;
-static const double NEGLIGIBLE_VARIANCE = 1e-6;  /* of a count's mean, relative to the Poisson's */
 static const double ROUND_TRIP_TOLERANCE = 1e-9; /* allows for rounding in g(g^-1(value)) */
 static const double PROBE_STEP = 1e-6; /* a fraction of the interval too short to cross a pole */
 
@@ -135,60 +132,36 @@ static void map_interval(scale_map map, double points[3])
     points[2] = decreasing ? first : last;
 }
 
-/* A Poisson count with a gamma-distributed mean has this negative binomial distribution. */
-static double count_cdf(double count, double mean, double mean_variance)
-{
-    if (mean_variance < NEGLIGIBLE_VARIANCE * mean)
-        return 1 - ms_gamma_cdf(mean, count + 1);
-    return ms_beta_cdf(mean / (mean + mean_variance), mean * mean / mean_variance, count + 1);
-}
-
-static double count_quantile(double probability, double mean, double mean_variance)
-{
-    double sd = sqrt(mean + mean_variance);
-    if (!(mean > 0) || !isfinite(sd))
-        return mean == 0 ? 0 : NAN;
-    if (mean > LARGE_COUNT && sd < SMALL_CV * mean)
-        return round(mean + sd * ms_normal_quantile(probability));
-    /* Cantelli's inequality brackets it. */
-    double below = fmax(floor(mean - sd * sqrt((1 - probability) / probability)) - 1, -1);
-    double above = ceil(mean + sd * sqrt(probability / (1 - probability)));
-    for (int step = 0; step < BISECTIONS && above - below > 1; step++) {
-        double middle = floor(below + (above - below) / 2);
-        double reached = count_cdf(middle, mean, mean_variance);
-        if (isnan(reached))
-            return NAN;
-        *(reached >= probability ? &above : &below) = middle;
-    }
-    return above;
-}
-
 static void bound_row(const interval_job *work, size_t row, double eta, double variance,
                       double *lower, double *upper)
 {
     const ms_predictor *predictor = work->predictor;
-    const ms_link *link = predictor->link ? predictor->link : &ms_link_identity;
+    const ms_likelihood *likelihood = &predictor->likelihood;
+    const ms_link *link = likelihood->link;
     double mean, slope, points[3];
     link->invert(1, &eta, &mean, &slope);
     if (work->kind == MS_INTERVAL_MEAN) {
         for (int side = 0; side < 3; side++)
             points[side] = eta + (side - 1) * work->quantile * sqrt(variance);
         map_interval((scale_map){.link = link}, points);
-    } else if (work->data->family == &ms_poisson) {
-        points[0] = count_quantile(work->tail, mean, slope * slope * variance);
+    } else if (likelihood->family->quantile) {
+        const ms_response_distribution new_row = {mean, ms_weight(work->data->weights, row), 1,
+                                                  likelihood->noise};
+        points[0] = likelihood->family->quantile(&new_row, slope * slope * variance, work->tail);
         points[1] = mean;
-        points[2] = count_quantile(1 - work->tail, mean, slope * slope * variance);
-    } else if (work->data->propagates_sigma) {
+        points[2] =
+            likelihood->family->quantile(&new_row, slope * slope * variance, 1 - work->tail);
+    } else if (likelihood->propagates_sigma) {
         /* The noise is added to y itself, so the delta method carries the fit's error there. */
         ms_transform_invert(&predictor->transform, 0, 1, &mean);
         slope *= exp(-ms_transform_log_jacobian(&predictor->transform, 1, &mean));
-        double noise = predictor->variance / ms_data_weight(work->data, row);
+        double noise = predictor->variance / ms_weight(work->data->weights, row);
         double half_width = work->quantile * sqrt(slope * slope * variance + noise);
         *lower = isfinite(half_width) ? mean - half_width : NAN;
         *upper = isfinite(half_width) ? mean + half_width : NAN;
         return;
     } else {
-        double noise = predictor->variance / ms_data_weight(work->data, row);
+        double noise = predictor->variance / ms_weight(work->data->weights, row);
         for (int side = 0; side < 3; side++)
             points[side] =
                 mean + (side - 1) * work->quantile * sqrt(slope * slope * variance + noise);
@@ -212,9 +185,9 @@ bool ms_predictor_has_interval(const ms_predictor *predictor, const ms_data *dat
         return false;
     if (kind == MS_INTERVAL_MEAN)
         return true;
-    if (data->family == &ms_poisson)
+    if (predictor->likelihood.family->quantile)
         return !data->weights;
-    return data->family == &ms_gaussian && predictor->variance >= 0;
+    return predictor->likelihood.family->is_quadratic && predictor->variance >= 0;
 }
 
 ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, const ms_data *data,

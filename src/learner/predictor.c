@@ -104,8 +104,8 @@ ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data
     if (predictor->kind == MS_PREDICTOR_MIXTURE)
         return predict_mixture(task, predictor, data, rows, means);
     MS_TRY(ms_predict_link(task, predictor, data, rows, means));
-    if (predictor->link)
-        predictor->link->invert(rows.count, means, means, NULL);
+    if (predictor->likelihood.link)
+        predictor->likelihood.link->invert(rows.count, means, means, NULL);
     ms_transform_invert(&predictor->transform, predictor->smearing, rows.count, means);
     return MODSEL_OK;
 }

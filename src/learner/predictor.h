@@ -15,7 +15,7 @@ typedef enum ms_predictor_kind {
 
 typedef struct ms_predictor {
     ms_predictor_kind kind;
-    const ms_link *link;
+    ms_likelihood likelihood; /* with the fitted noise; a mixture has its members' */
     ms_transform transform;
     double smearing;
 

@@ -179,7 +179,7 @@ static ms_status put_prediction(tree_writer *out, const ms_predictor *predictor)
         MS_TRY(put_variable(out, out->data->offset_column));
         MS_TRY(put_op(out, MS_OP_ADD));
     }
-    MS_TRY(put_inverse_link(out, predictor->link));
+    MS_TRY(put_inverse_link(out, predictor->likelihood.link));
     if (out->impossible || predictor->transform.kind == MS_TRANSFORM_PLAIN)
         return MODSEL_OK;
     ms_expr g = {.count = out->nodes.count - first}, y;

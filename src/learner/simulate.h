@@ -1,13 +1,8 @@
-/* Random generation of responses and predictor values, for simulation. */
+/* Simulated data: another response, and quantiles from which predictors are drawn. */
 #pragma once
 
-#include "base/random.h"
 #include "language/formula.h"
 #include "likelihood/data.h"
-
-/* `weight` is a precision, a number of trials, or an exposure; the draw's mean is `mean`. */
-double ms_draw_response(const ms_family *family, ms_random *random, double mean, double weight,
-                        double dispersion);
 
 /* The same data with another response, which is borrowed, in `y` and in the table alike. */
 ms_status ms_data_with_response(ms_task *task, const ms_data *data, const double *y,

@@ -1,8 +1,9 @@
-/* The rows that every candidate of a run shares, and what the likelihood needs to know of them. No
- * value that any candidate uses is missing. */
+/* The rows of a run under one likelihood. Every candidate has the same rows, with no missing
+ * values, and sees them through a copy of this that holds its own likelihood. The run's own copy
+ * holds the default one. */
 #pragma once
 
-#include "likelihood/family.h"
+#include "likelihood/likelihood.h"
 #include "table/table.h"
 
 typedef struct ms_data {
@@ -10,18 +11,14 @@ typedef struct ms_data {
     size_t count;
     size_t response; /* its column */
     const double *y; /* untransformed; 0 or 1 for two-level text */
-    const ms_family *family;
-    const ms_link *link;
+    ms_likelihood likelihood;
+    /* The run's default family, which gives every candidate the same held-out loss and folds. */
+    const ms_family *loss_family;
 
     /* Positive, or NULL for all 1: precisions for the Gaussian family (a column of sigmas is part
      * of them, as 1/sigma^2), trials for the binomial. */
     const double *weights;
     const double *offset; /* added to the linear predictor; may be NULL */
-    /* The Gaussian variance at unit weight: sigma^2, or 1 with a column of sigmas; 0 where it is
-     * to be estimated. */
-    double known_variance;
-    /* Sigma and the weights are those of y, so a transform g(y) has the weights w/g'(y)^2. */
-    bool propagates_sigma;
 
     const double *groups;      /* rows with equal values are never split; may be NULL */
     const double *given_folds; /* the fold column's values; may be NULL */
@@ -41,17 +38,7 @@ typedef struct ms_data {
     size_t available_operators; /* for --alphabet all: the distinct operators of all candidates */
 } ms_data;
 
-static inline double ms_data_weight(const ms_data *data, size_t row)
-{
-    return data->weights ? data->weights[row] : 1.0;
-}
-
-static inline bool ms_is_least_squares(const ms_data *data)
-{
-    return data->family == &ms_gaussian && data->link == &ms_link_identity;
-}
-
 static inline bool ms_data_estimates_variance(const ms_data *data)
 {
-    return data->family->has_dispersion && data->known_variance == 0;
+    return data->likelihood.family->is_quadratic && data->likelihood.known_variance == 0;
 }

@@ -1,46 +1,93 @@
-/* Families and links. Functions work on blocks of rows; `weights` may be NULL, meaning all 1. */
+/* Families: the distributions of a response. A family is one file with a constant descriptor, and
+ * one line in families.c. Other code asks the descriptor what a family can do, never its name. */
 #pragma once
 
+#include "base/random.h"
 #include "base/task.h"
+#include "likelihood/link.h"
 
-typedef struct ms_link {
+enum { MS_MAX_NOISE = 2, MS_LIKELIHOOD_BLOCK = 256 };
+
+/* A positive parameter of the distribution other than its mean, such as a shape. */
+typedef struct ms_noise_parameter {
     const char *name;
-    /* The mean from the linear predictor and, unless `slope` is NULL, its derivative. `mean` may be
-     * `eta`. A mean that does not exist is NaN. */
-    void (*invert)(size_t count, const double *eta, double *mean, double *slope);
-    double (*apply)(double mean);
-    /* For a link that clamps the mean away from 0 and 1, else NULL. Returns ln min(mu, 1 - mu) of
-     * the unclamped mean at |eta| = `distance`, which must exceed `tail`. */
-    double (*log_tail)(double distance);
-    double tail;
-} ms_link;
+    double lower, upper;
+    double neutral; /* its value in the held-out deviance, which all candidates must share */
+} ms_noise_parameter;
+
+/* At most MS_LIKELIHOOD_BLOCK rows, and the values of the noise parameters. */
+typedef struct ms_observations {
+    size_t count;
+    const double *y;
+    const double *mean;
+    const double *noise;
+} ms_observations;
+
+/* The distribution of one new response. */
+typedef struct ms_response_distribution {
+    double mean;
+    double weight; /* a precision, a number of trials, or an exposure */
+    double dispersion;
+    const double *noise;
+} ms_response_distribution;
+
+/* The terms of Fisher scoring for each row (McCullagh & Nelder 1989, section 2.5). */
+typedef struct ms_working_terms {
+    double *weights;   /* the Fisher information for the linear predictor, at unit dispersion */
+    double *residuals; /* the score for the linear predictor, over the weight */
+    double *means;     /* may be NULL, which lets a family skip them */
+    /* Gives no weight to a row whose mean has reached its response at an end of the range. The link
+     * clamps such a mean, so its gradient there is spurious. */
+    bool drops_saturated;
+} ms_working_terms;
 
 typedef struct ms_family {
     const char *name;
-    const ms_link *canonical_link;
-    bool has_dispersion;
-    /* NULL where `y` is a possible response at this weight; else what a response must be. */
+    const ms_link *default_link;
+    const ms_link *canonical_link; /* NULL where it is not among the links */
+    /* The links, ending in NULL, under which the deviance is convex in the linear predictor. */
+    const ms_link *const *convex_links;
+    /* The deviance is the weighted residual sum of squares. The variance is then a dispersion with
+     * a closed-form estimate, and the response may be transformed. */
+    bool is_quadratic;
+    bool is_discrete;          /* so that an end of the range of means can be observed */
+    bool is_binary;            /* the mean is a probability, and the weights are trials */
+    double min_mean, max_mean; /* the range of the means */
+    size_t noise_count;
+    ms_noise_parameter noise[MS_MAX_NOISE];
+
+    /* Returns NULL where `y` is a possible response at this weight; else what a response must be.
+     */
     const char *(*check)(double y, double weight);
-    /* The variance function, at unit weight and dispersion. */
-    void (*variance)(size_t count, const double *mean, double *variance);
-    /* Returns the weighted deviance (the rss, for the Gaussian), and writes each row's term to
-     * `each` unless that is NULL. It is infinite or NaN where a mean is impossible. */
-    double (*deviance)(size_t count, const double *y, const double *mean, const double *weights,
-                       double *each);
-    /* The row's part of nll that no model changes: nll = deviance/(2 dispersion) + the sum of
-     * these, plus (n/2) ln(dispersion) where the family has one. */
-    double (*constant)(double y, double weight);
+    /* Returns a mean near `y` that lies strictly inside the range. */
+    double (*starting_mean)(double y, double weight);
+    /* Writes rough values of the noise parameters, such as moment estimates, for any number of
+     * rows. Only a family that has such parameters needs it. */
+    void (*starting_noise)(const ms_observations *rows, const double *weights, double *noise);
+
+    /* Each row's deviance at unit weight. It is infinite or NaN where a mean is impossible. */
+    void (*unit_deviances)(const ms_observations *rows, double *deviances);
+    /* Returns the row's nll where its mean equals its response: nll = deviance/(2 dispersion) + the
+     * sum of these, plus (n/2) ln(dispersion). */
+    double (*saturated_nll)(double y, double weight, const double *noise);
+    /* The variance function, at unit weight and dispersion: the inverse of the Fisher information
+     * for the mean. It does not read the responses. */
+    void (*variance)(const ms_observations *rows, double *variance);
+    /* Optional. Returns the deviance and writes the working terms under the canonical link, faster
+     * or more accurately than they follow from the means. */
+    double (*canonical_terms)(size_t count, const double *y, const double *weights,
+                              const double *eta, const ms_working_terms *terms);
+
+    double (*draw)(const ms_response_distribution *of, ms_random *random);
+    /* Optional. Returns a quantile of a new response whose mean is estimated with the variance
+     * `mean_variance`. A quadratic family needs none, since its quantiles are those of t. */
+    double (*quantile)(const ms_response_distribution *of, double mean_variance,
+                       double probability);
 } ms_family;
 
-extern const ms_family ms_gaussian, ms_binomial, ms_poisson;
-extern const ms_link ms_link_identity, ms_link_log, ms_link_logit, ms_link_probit, ms_link_square,
-    ms_link_inverse;
-
-/* Returns the deviance that is lost where a binomial mean is clamped or rounded near 0 or 1 and the
- * outcome is the opposite. Adds each row's term to `each` unless that is NULL. */
-double ms_tail_deviance(const ms_family *family, const ms_link *link, size_t count, const double *y,
-                        const double *eta, const double *weights, double *each);
-
-/* NULL for an unknown name. */
+/* The families in turn; NULL past the last, or for an unknown name. */
+const ms_family *ms_family_at(size_t index);
 const ms_family *ms_family_find(const char *name);
-const ms_link *ms_link_find(const char *name);
+
+/* Returns the family of a response for which none is named. */
+const ms_family *ms_family_default(bool has_two_levels);

@@ -1,6 +1,7 @@
 /* The link functions, with their inverses and tail probabilities. */
-#include "likelihood/family.h"
+#include "likelihood/link.h"
 
+#include "base/arena.h"
 #include "expr/kernels/kernels.h"
 #include "numeric/distributions.h"
 

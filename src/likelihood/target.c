@@ -17,8 +17,8 @@ static ms_status gather(ms_task *task, ms_rows rows, const double *column, ms_ar
 
 double ms_transform_weight(const ms_data *data, const ms_transform *left, size_t row)
 {
-    double weight = ms_data_weight(data, row);
-    if (!data->propagates_sigma)
+    double weight = ms_weight(data->weights, row);
+    if (!data->likelihood.propagates_sigma)
         return weight;
     return weight * exp(-2 * ms_transform_log_jacobian(left, 1, &data->y[row]));
 }
@@ -29,7 +29,7 @@ static ms_status apply_transform(ms_task *task, const ms_transform *left, ms_are
     const ms_data *data = target->data;
     size_t count = target->rows.count;
     const double *y = target->y;
-    if (data->family != &ms_gaussian) {
+    if (!data->likelihood.family->is_quadratic) {
         target->error = "a transformed left side needs the gaussian family; use --link instead";
         return MODSEL_OK;
     }
@@ -40,7 +40,8 @@ static ms_status apply_transform(ms_task *task, const ms_transform *left, ms_are
     double log_jacobian = ms_transform_log_jacobian(left, count, y);
     target->constant -= log_jacobian;
     for (size_t i = 0; i < count; i++) {
-        if (isfinite(g[i]) && (!data->propagates_sigma || isnormal(target->weights[i])) &&
+        if (isfinite(g[i]) &&
+            (!data->likelihood.propagates_sigma || isnormal(target->weights[i])) &&
             (isfinite(log_jacobian) || isfinite(ms_transform_log_jacobian(left, 1, &y[i]))))
             continue;
         target->error =
@@ -64,7 +65,7 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
     MS_TRY(gather(task, rows, data->offset, arena, &target->offset));
 
     bool transformed = left && left->kind != MS_TRANSFORM_PLAIN;
-    if (transformed && data->propagates_sigma) {
+    if (transformed && data->likelihood.propagates_sigma) {
         double *propagated;
         MS_ALLOC(task, arena, propagated, rows.count);
         for (size_t i = 0; i < rows.count; i++)
@@ -73,11 +74,13 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
     }
 
     const double *weights = target->weights;
-    if (data->family == &ms_gaussian && !weights)
-        target->constant = (double)rows.count * ms_gaussian.constant(0, 1);
+    const ms_likelihood *likelihood = &data->likelihood;
+    if (likelihood->family->is_quadratic && !weights)
+        target->constant = (double)rows.count * likelihood->family->saturated_nll(0, 1, NULL);
     else
         for (size_t i = 0; i < rows.count; i++)
-            target->constant += data->family->constant(target->y[i], weights ? weights[i] : 1);
+            target->constant += likelihood->family->saturated_nll(
+                target->y[i], ms_weight(weights, i), likelihood->noise);
     if (transformed)
         MS_TRY(apply_transform(task, left, arena, target));
 
@@ -95,7 +98,7 @@ double ms_target_dispersion(const ms_target *target, double deviance)
 {
     const ms_data *data = target->data;
     if (!ms_data_estimates_variance(data))
-        return data->family->has_dispersion ? data->known_variance : 1;
+        return data->likelihood.family->is_quadratic ? data->likelihood.known_variance : 1;
     double variance = deviance / (double)target->rows.count;
     return variance < target->variance_floor ? target->variance_floor : variance;
 }
@@ -107,4 +110,25 @@ double ms_target_nll(const ms_target *target, double deviance)
     /* The term stays n when the variance is floored, so that exact fits tie. */
     double misfit = ms_data_estimates_variance(target->data) ? n : deviance / dispersion;
     return target->constant + 0.5 * (misfit + n * log(dispersion));
+}
+
+double ms_target_deviance(const ms_target *target, const double *eta)
+{
+    return ms_deviance(&target->data->likelihood, target->rows.count, target->y, target->weights,
+                       eta, NULL);
+}
+
+void ms_target_working_terms(const ms_target *target, const double *eta, double *weights,
+                             double *residuals)
+{
+    ms_working_terms_at(&target->data->likelihood, target->rows.count, target->y, target->weights,
+                        eta, &(ms_working_terms){weights, residuals, .drops_saturated = true},
+                        NULL);
+}
+
+double ms_target_starting_predictor(const ms_target *target, size_t i)
+{
+    const ms_likelihood *likelihood = &target->data->likelihood;
+    return likelihood->link->apply(
+        likelihood->family->starting_mean(target->y[i], ms_weight(target->weights, i)));
 }

@@ -29,7 +29,7 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
 static inline bool ms_is_smeared(const ms_data *data, const ms_transform *left)
 {
     return (left->kind == MS_TRANSFORM_LOG || left->kind == MS_TRANSFORM_ROOT) &&
-           !data->propagates_sigma;
+           !data->likelihood.propagates_sigma;
 }
 
 /* Returns the precision of one row's transformed response. */
@@ -41,3 +41,11 @@ double ms_target_dispersion(const ms_target *target, double deviance);
 
 /* Returns the negative log-likelihood at that dispersion. */
 double ms_target_nll(const ms_target *target, double deviance);
+
+/* ms_deviance() and ms_working_terms_at() on all the target's rows. `eta` includes the offset. */
+double ms_target_deviance(const ms_target *target, const double *eta);
+void ms_target_working_terms(const ms_target *target, const double *eta, double *weights,
+                             double *residuals);
+
+/* Returns the link of the i-th row's starting mean. */
+double ms_target_starting_predictor(const ms_target *target, size_t i);

@@ -194,7 +194,7 @@ double ms_transform_smearing(const ms_transform *left, size_t count, const doubl
     double scale = ms_step_is_affine(outer) ? 1 / outer.a : 1;
     double sum = 0, total_weight = 0;
     for (size_t i = 0; i < count; i++) {
-        double weight = weights ? weights[i] : 1;
+        double weight = ms_weight(weights, i);
         double e = scale * residuals[i];
         sum += weight * (left->kind == MS_TRANSFORM_LOG ? expm1(e) : e * e);
         total_weight += weight;

@@ -271,7 +271,7 @@ static ms_status add_regressions(line_up *list)
     }
     /* Penalised fits take only the canonical link. With them cv ranks, and only the best subset of
      * each size has one. */
-    bool penalises = data->link == data->family->canonical_link;
+    bool penalises = ms_likelihood_is_canonical(&data->likelihood);
     bool predicts = penalises && options->goal != MS_GOAL_INFER;
     bool by_cv = (predicts || data->groups) && !options->by && options->folds != 1;
     if (!is_overdetermined || columns > (list->gaussian ? MAX_GAUSSIAN_SUBSETS : MAX_GLM_SUBSETS))
@@ -302,7 +302,7 @@ ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_aren
     const ms_data *data = &run->data;
     MS_SCRATCH(scratch);
     MS_TEXT(shown);
-    line_up list = {run, task, arena, used, data->family == &ms_gaussian, .shown = &shown};
+    line_up list = {run, task, arena, used, data->likelihood.family->is_quadratic, .shown = &shown};
     for (size_t row = 0; row < data->count; row++)
         list.rows += !data->trains || data->trains[row] == 1;
     MS_ALLOC(task, &scratch, list.predictors, data->dot_count);

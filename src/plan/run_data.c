@@ -19,14 +19,20 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     const ms_options *options = task->options;
     size_t response = run->scope.response;
     bool is_text = response != MS_NO_COLUMN && run->table->columns[response].levels;
-    data->family = options->family ? ms_family_find(options->family)
-                   : is_text       ? &ms_binomial
-                                   : &ms_gaussian;
-    if (!data->family)
-        return ms_fail(task, MODSEL_ERROR_USAGE,
-                       "--family takes gaussian|binomial|poisson, not '%s'", options->family);
-    data->link = options->link ? ms_link_find(options->link) : data->family->canonical_link;
-    if (!data->link)
+    const ms_family *family =
+        options->family ? ms_family_find(options->family) : ms_family_default(is_text);
+    if (!family) {
+        MS_TEXT(names);
+        for (size_t i = 0; ms_family_at(i); i++)
+            ms_text_printf(&names, "%s%s", i ? "|" : "", ms_family_at(i)->name);
+        return ms_fail(task, MODSEL_ERROR_USAGE, "--family takes %s, not '%s'",
+                       ms_text_string(&names), options->family);
+    }
+    data->likelihood = ms_likelihood_of(family);
+    data->loss_family = family;
+    if (options->link)
+        data->likelihood.link = ms_link_find(options->link);
+    if (!data->likelihood.link)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--link takes identity|log|logit|probit|square|inverse, not '%s'",
                        options->link);
@@ -34,17 +40,17 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
         return ms_fail(task, MODSEL_ERROR_USAGE, "--sigma-units needs --sigma");
     if (!options->sigma)
         return MODSEL_OK;
-    if (!data->family->has_dispersion)
+    if (!data->likelihood.family->is_quadratic)
         return ms_fail(
             task, MODSEL_ERROR_USAGE,
             "--sigma is for the gaussian family; the %s family's mean fixes its variance",
-            data->family->name);
+            data->likelihood.family->name);
     double sigma = 1;
     if (run->roles.sigma == MS_NO_COLUMN)
         ms_number_parse(options->sigma, &sigma);
-    data->known_variance = sigma * sigma;
-    data->propagates_sigma = options->sigma_units == MS_SIGMA_RESPONSE;
-    if (!(sigma > 0) || !isnormal(data->known_variance))
+    data->likelihood.known_variance = sigma * sigma;
+    data->likelihood.propagates_sigma = options->sigma_units == MS_SIGMA_RESPONSE;
+    if (!(sigma > 0) || !isnormal(data->likelihood.known_variance))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--sigma takes a positive number or a column, not %s", options->sigma);
     return MODSEL_OK;
@@ -190,7 +196,7 @@ static ms_status make_weights(ms_run *run, ms_task *task, ms_rows rows, ms_arena
     double *precisions;
     MS_ALLOC(task, arena, precisions, data->count);
     for (size_t i = 0; i < data->count; i++) {
-        precisions[i] = ms_data_weight(data, i) / (sigmas[i] * sigmas[i]);
+        precisions[i] = ms_weight(data->weights, i) / (sigmas[i] * sigmas[i]);
         if (!(sigmas[i] > 0) || !isnormal(precisions[i]))
             return fail_in_row(task, run, run->roles.sigma, ms_rows_at(rows, i),
                                "positive, as a standard deviation");
@@ -201,9 +207,11 @@ static ms_status make_weights(ms_run *run, ms_task *task, ms_rows rows, ms_arena
 
 static bool has_fractional_counts(const ms_data *data)
 {
-    for (size_t i = 0; data->family != &ms_gaussian && i < data->count; i++) {
-        double count = data->y[i] * (data->family == &ms_binomial ? ms_data_weight(data, i) : 1);
-        if (fabs(count - nearbyint(count)) > (data->family == &ms_binomial ? SUCCESS_TOLERANCE : 0))
+    for (size_t i = 0; data->likelihood.family->is_discrete && i < data->count; i++) {
+        double count =
+            data->y[i] * (data->likelihood.family->is_binary ? ms_weight(data->weights, i) : 1);
+        if (fabs(count - nearbyint(count)) >
+            (data->likelihood.family->is_binary ? SUCCESS_TOLERANCE : 0))
             return true;
     }
     return false;
@@ -219,7 +227,7 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
                        "text with two levels",
                        response->name, response->level_count, response->level_count == 1 ? "" : "s",
                        response->levels[0], response->level_count == 1 ? "" : ", ...");
-    if (response->levels && data->family != &ms_binomial)
+    if (response->levels && !data->likelihood.family->is_binary)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "the response %s is text, which suits only the binomial family",
                        response->name);
@@ -228,8 +236,9 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
                            "modelling the probability that %s is '%s', not '%s'", response->name,
                            response->levels[1], response->levels[0]);
     /* Any finite number is a Gaussian response. */
-    for (size_t i = 0; data->family != &ms_gaussian && i < data->count; i++) {
-        const char *wanted = data->family->check(data->y[i], ms_data_weight(data, i));
+    for (size_t i = 0; !data->likelihood.family->is_quadratic && i < data->count; i++) {
+        const char *wanted =
+            data->likelihood.family->check(data->y[i], ms_weight(data->weights, i));
         if (wanted)
             return fail_in_row(task, run, data->response, ms_rows_at(rows, i), wanted);
     }
@@ -245,7 +254,7 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
         return MODSEL_OK;
     return ms_run_note(
         run, task, arena, "fractional_counts",
-        data->family == &ms_poisson
+        !data->likelihood.family->is_binary
             ? "%s holds fractions, so its Poisson likelihood is only a quasi-likelihood"
             : "%s times --weights is no whole number of successes, so its binomial "
               "likelihood is only a quasi-likelihood; the weights should be the trials",

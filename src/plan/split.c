@@ -31,7 +31,7 @@ ms_status ms_run_split(ms_task *task, const void *state, ms_result *result)
     ms_run *run;
     MS_TRY(ms_run_prepare(task, input, &scratch, &run));
     result->rows_dropped = run->rows_dropped;
-    if (!run->data.y && ms_stratifies(options, run->data.family))
+    if (!run->data.y && ms_stratifies(options, run->data.likelihood.family))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "a stratified split balances the response; name it with -y COLUMN");
 

@@ -36,13 +36,13 @@ static ms_status find_noise(ms_task *task, const ms_options *given, const ms_tra
     const ms_data *data = generator->data;
     double sigma = 1;
     if (left->kind != MS_TRANSFORM_PLAIN &&
-        (data->family != &ms_gaussian || data->link != &ms_link_identity || data->weights))
+        (!ms_likelihood_is_quadratic(&data->likelihood) || data->weights))
         return ms_fail(
             task, MODSEL_ERROR_USAGE,
             "a --truth with a logarithm on its left takes no --family, --link or --weights");
-    if (!data->family->has_dispersion && sigma_text)
+    if (!data->likelihood.family->is_quadratic && sigma_text)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--sigma is for the gaussian family");
-    if (data->family->has_dispersion &&
+    if (data->likelihood.family->is_quadratic &&
         !(sigma_text && ms_number_parse(sigma_text, &sigma) && sigma >= 0))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "a gaussian truth needs --sigma VALUE, the standard deviation of its noise");

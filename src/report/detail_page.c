@@ -107,8 +107,8 @@ static ms_status write_scores(ms_task *task, ms_page *page, const ms_ranking *ra
     add_statistic(&text, "df", fit->df, 4);
     add_statistic(&text, "k", fit->k, 4);
     add_statistic(&text, "nll", fit->nll, 6);
-    add_statistic(&text, ranking->data->family->has_dispersion ? "rss" : "deviance", fit->deviance,
-                  6);
+    add_statistic(&text, ranking->data->likelihood.family->is_quadratic ? "rss" : "deviance",
+                  fit->deviance, 6);
     ms_page_heading(page, text.size ? "Scores (%s)" : "Scores%s", ms_text_string(&text));
     ms_grid_add_key(&grid, "criterion", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "score", MS_GRID_ESTIMATE);
@@ -166,7 +166,7 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
                                  const ms_transform *left, const ms_diagnostics *diagnostics)
 {
     static const char *const QUANTILES[] = {"min", "25%", "median", "75%", "max"};
-    bool gaussian = data->family->has_dispersion;
+    bool gaussian = data->likelihood.family->is_quadratic;
     MS_TEXT(text);
     MS_GRID(grid, page);
     add_statistic(&text, "sigma", diagnostics->sigma, 4);
@@ -175,7 +175,8 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
     add_statistic(&text, "chi^2 per df", diagnostics->overdispersion, 3);
     ms_page_heading(page, text.size ? "%s (%s)" : "%s%s",
                     !gaussian ? "Deviance residuals"
-                    : data->weights || (data->propagates_sigma && left->kind != MS_TRANSFORM_PLAIN)
+                    : data->weights ||
+                            (data->likelihood.propagates_sigma && left->kind != MS_TRANSFORM_PLAIN)
                         ? "Weighted residuals"
                         : "Residuals",
                     ms_text_string(&text));

@@ -24,8 +24,8 @@ static void write_data(writer *self)
         ms_json_number(json, "validation_rows", (double)ranking->parts.validation.count);
     if (ranking->parts.test.count > 0)
         ms_json_number(json, "test_rows", (double)ranking->parts.test.count);
-    ms_json_string(json, "family", ranking->data->family->name);
-    ms_json_string(json, "link", ranking->data->link->name);
+    ms_json_string(json, "family", ranking->data->likelihood.family->name);
+    ms_json_string(json, "link", ranking->data->likelihood.link->name);
     ms_json_string(json, "success", ms_success_level(ranking->data));
     ms_json_close(json);
 }
@@ -194,7 +194,7 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
     if (ms_ranking_criterion(self->ranking, "srm") != SIZE_MAX)
         ms_json_number(json, "vc", fit->vc);
     ms_json_number(json, "nll", fit->nll);
-    ms_json_number(json, self->ranking->data->family->has_dispersion ? "rss" : "deviance",
+    ms_json_number(json, self->ranking->data->likelihood.family->is_quadratic ? "rss" : "deviance",
                    fit->deviance);
     if (model->data_names.count > 0) {
         ms_json_list(json, "variables", MS_JSON_ONE_LINE);

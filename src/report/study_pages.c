@@ -158,9 +158,9 @@ void ms_study_describe(const ms_study *study, ms_text *out)
         return;
     }
     bool is_log_normal = generator->log_normal;
-    bool is_homoscedastic = !is_log_normal && generator->data->family == &ms_gaussian;
+    bool is_homoscedastic = !is_log_normal && generator->data->likelihood.family->is_quadratic;
     ms_text_printf(out, "%s, with %s noise of %s %s: %zu training sets, tested at ", study->truth,
-                   is_log_normal ? "log-normal" : generator->data->family->name,
+                   is_log_normal ? "log-normal" : generator->data->likelihood.family->name,
                    is_homoscedastic ? "variance" : "mean variance",
                    ms_rounded(study->sizes->models->figures[MS_FIGURE_NOISE].value, 4).text,
                    study->repeats);

@@ -65,7 +65,7 @@ static void add_losses(assessor *work, size_t repeat, size_t first, size_t count
             continue;
         size_t fold = repeat * split->fold_count + (size_t)split->fold_of[start + i];
         double loss = losses[i - first];
-        double weight = ms_data_weight(work->data, ms_rows_at(split->rows, i));
+        double weight = ms_weight(work->data->weights, ms_rows_at(split->rows, i));
         if (!isfinite(loss) && work->bad_place == SIZE_MAX)
             work->bad_place = start + i;
         work->folds.sums[fold].loss += loss;
@@ -85,7 +85,7 @@ static void add_pointwise_losses(assessor *work, size_t repeat)
     for (size_t first = 0; first < rows.count; first += MS_LOSS_BLOCK) {
         size_t count = rows.count - first < MS_LOSS_BLOCK ? rows.count - first : MS_LOSS_BLOCK;
         ms_rows block = ms_rows_slice(rows, first, count);
-        ms_metric_losses(work->metric, data->family, count, ms_rows_gather(block, data->y, y),
+        ms_metric_losses(work->metric, data->loss_family, count, ms_rows_gather(block, data->y, y),
                          work->predictions + repeat * rows.count + first,
                          data->weights ? ms_rows_gather(block, data->weights, weights) : NULL,
                          losses);
@@ -102,7 +102,7 @@ static ms_status equalise_folds(ms_task *task, assessor *work, ms_arena *scratch
         for (size_t i = 0; i < split->rows.count; i++, place++)
             if (split->fold_of[place] >= 0)
                 factors[repeat * split->fold_count + (size_t)split->fold_of[place]] +=
-                    ms_data_weight(work->data, ms_rows_at(split->rows, i));
+                    ms_weight(work->data->weights, ms_rows_at(split->rows, i));
     for (size_t fold = 0; fold < work->folds.count; fold++)
         factors[fold] = 1 / factors[fold];
     work->fold_factors = factors;
@@ -150,7 +150,8 @@ static ms_status find_response_variances(ms_task *task, assessor *work, ms_arena
                 continue;
             size_t at = pooled ? 0 : repeat * split->fold_count + (size_t)split->fold_of[place];
             size_t row = ms_rows_at(split->rows, i);
-            double weight = ms_data_weight(work->data, row), step = work->data->y[row] - means[at];
+            double weight = ms_weight(work->data->weights, row),
+                   step = work->data->y[row] - means[at];
             weights[at] += weight;
             means[at] += step * (weight / weights[at]);
             variances[at] += weight * step * (work->data->y[row] - means[at]);

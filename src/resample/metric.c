@@ -18,23 +18,23 @@ static const ms_metric METRICS[] = {
 
 const ms_metric *ms_metric_default(const ms_family *family)
 {
-    return &METRICS[family == &ms_gaussian ? MS_METRIC_MSE : MS_METRIC_DEVIANCE];
+    return &METRICS[family->is_quadratic ? MS_METRIC_MSE : MS_METRIC_DEVIANCE];
 }
 
 ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric **metric)
 {
     const char *name = task->options->metric;
-    *metric = ms_metric_default(data->family);
+    *metric = ms_metric_default(data->loss_family);
     if (!name)
         return MODSEL_OK;
     for (size_t kind = 0; kind < MS_COUNT_OF(METRICS); kind++) {
         if (strcmp(name, METRICS[kind].name) != 0)
             continue;
-        if ((kind == MS_METRIC_ERROR || kind == MS_METRIC_AUC) && data->family != &ms_binomial)
+        if ((kind == MS_METRIC_ERROR || kind == MS_METRIC_AUC) && !data->loss_family->is_binary)
             return ms_fail(task, MODSEL_ERROR_USAGE,
                            "--metric %s judges a classifier, but the family is %s; add --family "
                            "binomial, or use mse, rmse, mae, r2 or deviance",
-                           name, data->family->name);
+                           name, data->loss_family->name);
         *metric = &METRICS[kind];
         return MODSEL_OK;
     }
@@ -45,7 +45,7 @@ ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric *
 bool ms_metric_is_squared_error(const ms_metric *metric, const ms_data *data)
 {
     return metric->kind == MS_METRIC_MSE || metric->kind == MS_METRIC_RMSE ||
-           (metric->kind == MS_METRIC_DEVIANCE && data->family == &ms_gaussian);
+           (metric->kind == MS_METRIC_DEVIANCE && data->loss_family->is_quadratic);
 }
 
 /* As in R, a mean at the boundary of its range is clamped one epsilon inside, so that one confident
@@ -54,7 +54,7 @@ static void deviances(const ms_family *family, size_t count, const double *y,
                       const double *predictions, const double *weights, double *losses)
 {
     double means[MS_LOSS_BLOCK] = {0};
-    double highest = family == &ms_binomial ? 1 : INFINITY;
+    double highest = family->max_mean;
     for (size_t i = 0; i < count; i++) {
         double mean = predictions[i];
         bool possible = mean >= 0 && mean <= highest;
@@ -62,7 +62,8 @@ static void deviances(const ms_family *family, size_t count, const double *y,
         mean = mean > highest - DBL_EPSILON ? highest - DBL_EPSILON : mean;
         means[i] = possible ? mean : NAN;
     }
-    family->deviance(count, y, means, weights, losses);
+    const ms_likelihood neutral = ms_likelihood_of(family);
+    ms_deviance_of_means(&neutral, count, y, weights, means, losses);
     for (size_t i = 0; i < count; i++)
         losses[i] = isnan(means[i]) ? NAN : losses[i];
 }
@@ -71,7 +72,7 @@ void ms_metric_losses(const ms_metric *metric, const ms_family *family, size_t c
                       const double *y, const double *predictions, const double *weights,
                       double *losses)
 {
-    if (metric->kind == MS_METRIC_DEVIANCE && family != &ms_gaussian) {
+    if (metric->kind == MS_METRIC_DEVIANCE && !family->is_quadratic) {
         deviances(family, count, y, predictions, weights, losses);
         return;
     }
@@ -119,8 +120,8 @@ ms_status ms_metric_auc(ms_task *task, const ms_data *data, ms_rows rows, const 
     size_t count = 0;
     for (size_t i = 0; i < rows.count; i++) {
         size_t row = ms_rows_at(rows, i);
-        successes[i] = ms_data_weight(data, row) * data->y[row];
-        failures[i] = ms_data_weight(data, row) * (1 - data->y[row]);
+        successes[i] = ms_weight(data->weights, row) * data->y[row];
+        failures[i] = ms_weight(data->weights, row) * (1 - data->y[row]);
         pseudo_values[i] = 0;
         if (fold_of[i] >= 0)
             order[count++] = (uint32_t)i;

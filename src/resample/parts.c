@@ -117,7 +117,7 @@ static ms_status assign_parts(ms_task *task, const ms_units *units, uint8_t *par
     if (options->scheme == MS_SCHEME_RANDOM) {
         ms_random random = ms_random_stream((uint64_t)options->seed, "holdout", 0);
         ms_units unsorted = *units;
-        if (!ms_stratifies(task->options, units->data->family))
+        if (!ms_stratifies(task->options, units->data->loss_family))
             unsorted.sizes = NULL; /* proportional allocation already balances the sizes */
         MS_ALLOC(task, &scratch, order, units->labels.count);
         MS_TRY(ms_units_shuffle(task, &unsorted, STRATUM_SIZE, &random, order));

@@ -25,12 +25,12 @@ const char *ms_units_noun(const ms_units *units)
 bool ms_stratifies(const ms_options *options, const ms_family *family)
 {
     return options->scheme == MS_SCHEME_RANDOM &&
-           (options->stratify || (family == &ms_binomial && !options->no_stratify));
+           (options->stratify || (family->is_binary && !options->no_stratify));
 }
 
 bool ms_has_two_classes(const ms_data *data, ms_rows rows)
 {
-    if (!data->y || data->family != &ms_binomial)
+    if (!data->y || !data->loss_family->is_binary)
         return false;
     size_t successes = 0;
     for (size_t i = 0; i < rows.count; i++) {
@@ -73,7 +73,7 @@ ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t folds, m
 
     MS_SCRATCH(scratch);
     const double *keys = units->sizes;
-    if (ms_stratifies(task->options, units->data->family))
+    if (ms_stratifies(task->options, units->data->loss_family))
         MS_TRY(mean_responses(task, units, &scratch, &keys));
     if (!keys)
         return MODSEL_OK;

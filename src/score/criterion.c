@@ -35,7 +35,7 @@ ms_status ms_score_penalised(const ms_fit *fit, double penalty, ms_score *score)
 static const char *unmet_requirement(const ms_criterion *criterion, const ms_scoring *scoring)
 {
     const ms_fit *fit = scoring->fit;
-    if (criterion->needs_one_scale && scoring->request->data->family != &ms_gaussian)
+    if (criterion->needs_one_scale && !scoring->request->data->likelihood.family->is_quadratic)
         return "it needs a residual sum of squares, so the gaussian family; use aic or cv";
     if (criterion->needs_one_scale && scoring->mixed_transforms)
         return "the candidates' left sides differ, so their residuals are on different scales; "

@@ -27,7 +27,7 @@ static ms_status fitted_means(ms_task *task, const ms_predictor *predictor, cons
     if (predictor->transform.kind == MS_TRANSFORM_PLAIN)
         return ms_predict(task, predictor, data, rows, means);
     MS_TRY(ms_predict_link(task, predictor, data, rows, means));
-    predictor->link->invert(rows.count, means, means, NULL);
+    predictor->likelihood.link->invert(rows.count, means, means, NULL);
     return MODSEL_OK;
 }
 
@@ -49,8 +49,8 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
 
     ms_random random = ms_random_stream((uint64_t)task->options->seed, "edf", item);
     for (size_t i = 0; i < rows.count; i++)
-        fitted[i] = drawn[i] = ms_draw_response(
-            observed->family, &random, job->means[i],
+        fitted[i] = drawn[i] = ms_likelihood_draw(
+            &observed->likelihood, &random, job->means[i],
             ms_transform_weight(observed, job->left, ms_rows_at(rows, i)), job->dispersion);
     ms_transform_invert(job->left, 0, rows.count, fitted);
     for (size_t i = 0; i < rows.count; i++)
@@ -128,10 +128,11 @@ ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit 
     MS_TRY(find_centres(task, &job));
     MS_TRY(estimate_dispersion(task, request, truth, &job.dispersion));
     MS_TRY(fitted_means(task, truth->predictor, data, rows, job.means));
-    data->family->variance(rows.count, job.means, job.variances);
+
     for (size_t i = 0; i < rows.count; i++)
-        job.variances[i] *=
-            job.dispersion / ms_transform_weight(data, job.left, ms_rows_at(rows, i));
+        job.variances[i] =
+            ms_likelihood_variance(&data->likelihood, job.means[i]) *
+            (job.dispersion / ms_transform_weight(data, job.left, ms_rows_at(rows, i)));
 
     const char *reason = job.dispersion > 0 ? NULL : "the response does not vary; give --sigma";
     if (!reason)

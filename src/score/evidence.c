@@ -77,9 +77,9 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
         return refuse_mixed_transforms(task, scoring, score);
     score->basis = ms_terms_have_free_intercept(learner->terms) ? MS_EVIDENCE_DEFAULT
                                                                 : MS_EVIDENCE_NO_INTERCEPT;
-    if (ms_is_least_squares(data))
+    if (ms_likelihood_is_quadratic(&data->likelihood))
         return ms_default_evidence_exact(task, scoring, score);
-    if (data->family == &ms_gaussian)
+    if (data->likelihood.family->is_quadratic)
         return ms_score_refuse(task, scoring, score,
                                "the gaussian family has a default prior only with the identity "
                                "link; give each parameter a prior in `where`, or use fbf");

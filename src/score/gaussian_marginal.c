@@ -12,7 +12,7 @@ ms_gaussian_marginal ms_gaussian_marginal_of(const ms_target *target, bool inter
         total_weight += target->weights[i];
     return (ms_gaussian_marginal){.rows = rows,
                                   .constant = target->constant,
-                                  .known_variance = target->data->known_variance,
+                                  .known_variance = target->data->likelihood.known_variance,
                                   .variance_floor = target->variance_floor,
                                   .flat_count = intercept ? 1 : 0,
                                   .unpenalised_log_determinant = intercept ? log(total_weight) : 0};

@@ -8,15 +8,15 @@ ms_status ms_loo_of_predictions(ms_task *task, const ms_request *request, const 
 {
     const ms_data *data = request->data;
     ms_assessment assessment;
-    MS_TRY(ms_assess_rows_by(task, ms_metric_default(data->family), data, request->rows,
+    MS_TRY(ms_assess_rows_by(task, ms_metric_default(data->loss_family), data, request->rows,
                              predictions, arena, &assessment));
     ms_score_from_assessment(&assessment, score);
-    if (score->unavailable || !data->weights || data->family != &ms_gaussian)
+    if (score->unavailable || !data->weights || !data->loss_family->is_quadratic)
         return MODSEL_OK;
     /* An assessment divides by the total weight, but loo is press/n. */
     double mean_weight = 0, *losses;
     for (size_t i = 0; i < request->rows.count; i++)
-        mean_weight += ms_data_weight(data, ms_rows_at(request->rows, i));
+        mean_weight += ms_weight(data->weights, ms_rows_at(request->rows, i));
     mean_weight /= (double)request->rows.count;
     MS_ALLOC(task, arena, losses, score->unit_count);
     for (size_t unit = 0; unit < score->unit_count; unit++)

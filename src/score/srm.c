@@ -32,8 +32,9 @@ static ms_status bound_classification(ms_task *task, const ms_scoring *scoring, 
     double misses = 0;
     for (size_t i = 0; i < request->rows.count; i++) {
         size_t row = ms_rows_at(request->rows, i);
-        trials += ms_data_weight(data, row);
-        misses += ms_data_weight(data, row) * (means[i] > 0.5 ? 1 - data->y[row] : data->y[row]);
+        trials += ms_weight(data->weights, row);
+        misses +=
+            ms_weight(data->weights, row) * (means[i] > 0.5 ? 1 - data->y[row] : data->y[row]);
     }
     double vc = scoring->fit->vc;
     if (vc >= trials) {
@@ -51,7 +52,7 @@ static ms_status bound_classification(ms_task *task, const ms_scoring *scoring, 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
     const ms_fit *fit = scoring->fit;
-    const ms_family *family = scoring->request->data->family;
+    const ms_family *family = scoring->request->data->likelihood.family;
     if (isinf(fit->vc))
         score->unavailable = "this model's VC dimension is infinite; use cv";
     else if (isnan(fit->vc))
@@ -59,9 +60,9 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
                              "`given` and `external` take vc=";
     else if (isnan(fit->deviance) || !fit->predictor)
         score->unavailable = "it needs the training error; give `given` a df=, for fitted values";
-    else if (family == &ms_binomial)
+    else if (family->is_binary)
         return bound_classification(task, scoring, score);
-    else if (family != &ms_gaussian)
+    else if (!family->is_quadratic)
         score->unavailable = "the bounds are for squared error and for classification; use cv";
     else if (scoring->mixed_transforms)
         score->unavailable = "the candidates' left sides differ, so their residuals are on "

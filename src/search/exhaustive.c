@@ -28,7 +28,7 @@ static const ms_criterion *ordering(const ms_search_goal *goal, const ms_data *d
     const ms_criterion *wanted = goal->criterion;
     if (!wanted || (wanted->needs & ~(unsigned)MS_NEEDS_VARIANCE) || wanted->scale == MS_SCALE_LOSS)
         return &ms_criterion_mdl;
-    bool lacks_scale = data->family != &ms_gaussian || goal->mixed_transforms;
+    bool lacks_scale = !data->likelihood.family->is_quadratic || goal->mixed_transforms;
     bool lacks_variance = (wanted->needs & MS_NEEDS_VARIANCE) && !(goal->reference_variance > 0);
     return (wanted->needs_one_scale && lacks_scale) || lacks_variance ? &ms_criterion_mdl : wanted;
 }

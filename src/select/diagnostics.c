@@ -37,7 +37,7 @@ static ms_status find_means(const checked_fit *c, double *means)
         return MODSEL_OK;
     }
     MS_TRY(ms_predict_link(c->task, predictor, request->data, request->rows, means));
-    predictor->link->invert(request->rows.count, means, means, NULL);
+    predictor->likelihood.link->invert(request->rows.count, means, means, NULL);
     return MODSEL_OK;
 }
 
@@ -50,13 +50,14 @@ static ms_status find_residuals(checked_fit *c, bool *finite)
     MS_ALLOC(c->task, c->scratch, c->residuals, count);
     MS_ALLOC(c->task, c->scratch, c->pearson, count);
     MS_TRY(find_means(c, means));
-    const ms_family *family = target->data->family;
-    *finite = isfinite(family->deviance(count, target->y, means, target->weights, c->residuals));
-    family->variance(count, means, c->pearson);
+    const ms_likelihood *likelihood = &target->data->likelihood;
+    *finite = isfinite(
+        ms_deviance_of_means(likelihood, count, target->y, target->weights, means, c->residuals));
     for (size_t i = 0; i < count; i++) {
-        double error = target->y[i] - means[i], weight = target->weights ? target->weights[i] : 1;
+        double error = target->y[i] - means[i], weight = ms_weight(target->weights, i);
         c->residuals[i] = copysign(sqrt(fmax(c->residuals[i], 0)), error);
-        c->pearson[i] = error == 0 ? 0 : error * sqrt(weight / c->pearson[i]);
+        c->pearson[i] =
+            error == 0 ? 0 : error * sqrt(weight / ms_likelihood_variance(likelihood, means[i]));
     }
     return MODSEL_OK;
 }
@@ -164,7 +165,8 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
     double variance = ms_dot(count, c.pearson, c.pearson) / residual_df;
     bool estimated = ms_data_estimates_variance(request->data);
     double assumed = ms_target_dispersion(&c.target, fit->deviance);
-    made->sigma = request->data->family == &ms_gaussian ? sqrt(fit->deviance / residual_df) : NAN;
+    made->sigma =
+        request->data->likelihood.family->is_quadratic ? sqrt(fit->deviance / residual_df) : NAN;
     made->overdispersion = estimated ? NAN : variance / assumed;
     /* The residuals of an exact fit are rounding errors, and no row stands out by those. */
     double dispersion = !estimated ? assumed : assumed > c.target.variance_floor ? variance : NAN;

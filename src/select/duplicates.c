@@ -38,7 +38,7 @@ ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
         for (size_t j = 0; j < MS_COUNT_OF(fingerprint->projections); j++, bits >>= 16)
             fingerprint->projections[j] += (y - means[i]) * ((double)(bits & 0xffff) / 0x8000 - 1);
     }
-    double tolerance = request->data->family->has_dispersion ? ROUNDING : SEPARATED;
+    double tolerance = request->data->likelihood.family->is_quadratic ? ROUNDING : SEPARATED;
     fingerprint->scale =
         CURVE_TOLERANCE * sqrt(residual_squares) + tolerance * sqrt(response_squares);
     return MODSEL_OK;

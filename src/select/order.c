@@ -63,12 +63,12 @@ static double rounding_loss(const ms_ranking *ranking, const ms_criterion *crite
 {
     const ms_request *request = &ranking->request;
     ms_metric_kind metric = criterion->follows_metric ? ranking->metric->kind : MS_METRIC_MSE;
-    if (request->data->family != &ms_gaussian || metric == MS_METRIC_R2)
+    if (!request->data->likelihood.family->is_quadratic || metric == MS_METRIC_R2)
         return 0;
     double squares = 0, weights = 0;
     for (size_t i = 0; i < request->rows.count; i++) {
         size_t row = ms_rows_at(request->rows, i);
-        double weight = ms_data_weight(request->data, row);
+        double weight = ms_weight(request->data->weights, row);
         squares += weight * request->data->y[row] * request->data->y[row];
         weights += criterion->follows_metric ? weight : 1;
     }

@@ -236,7 +236,8 @@ static ms_status fit_full_model(const ms_worker *worker, size_t item, void *stat
 ms_status ms_comparison_prepare(ms_comparison *comparison, ms_task *task)
 {
     const ms_data *data = comparison->request.data;
-    comparison->reference_variance = data->known_variance > 0 ? data->known_variance : NAN;
+    comparison->reference_variance =
+        data->likelihood.known_variance > 0 ? data->likelihood.known_variance : NAN;
     if (!ms_data_estimates_variance(data) || !ms_comparison_needs(comparison, MS_NEEDS_VARIANCE))
         return MODSEL_OK;
     size_t count = comparison->candidates->count;

@@ -120,8 +120,8 @@ static ms_status read_link_and_transform(const ms_decoder *in, const json_t *obj
 {
     const char *link;
     MS_TRY(ms_decode_text(in, object, "link", &link));
-    predictor->link = ms_link_find(link);
-    if (!predictor->link)
+    predictor->likelihood.link = ms_link_find(link);
+    if (!predictor->likelihood.link)
         return ms_decode_fail(in, "link", "has the unknown value \"%s\"", link);
     const json_t *transform = json_object_get(object, "left");
     if (!transform)
@@ -201,7 +201,7 @@ static ms_status read_uncertainty(const ms_decoder *in, const json_t *object, ms
     int units = 0;
     if (json_object_get(object, "sigma_units"))
         MS_TRY(ms_decode_keyword(in, object, "sigma_units", UNITS, &units));
-    model->propagates_sigma = units == 1;
+    predictor->likelihood.propagates_sigma = units == 1;
     MS_TRY(ms_decode_matrix(in, object, "root", predictor->count, &predictor->root));
     MS_TRY(ms_decode_number(in, object, "variance", &predictor->variance));
     predictor->dof = INFINITY;
@@ -271,6 +271,7 @@ static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
     MS_TRY(read_role(in, model, "weights", &model->weights_input));
     MS_TRY(read_role(in, model, "sigma", &model->sigma_input));
 
+    model->predictor.likelihood = ms_likelihood_of(model->family);
     const json_t *predictor = json_object_get(root, "predictor");
     const json_t *uncertainty = json_object_get(root, "uncertainty");
     MS_TRY(read_kind_and_values(in, predictor, &model->predictor));

@@ -124,7 +124,7 @@ static json_t *factors_of(encoder *out, const ms_predictor *predictor)
 static bool has_uncertainty(const ms_predictor *predictor, const ms_data *data)
 {
     bool finite = ms_predictor_has_interval(predictor, data, MS_INTERVAL_MEAN) &&
-                  (data->family != &ms_gaussian || isfinite(predictor->variance));
+                  (!data->likelihood.family->is_quadratic || isfinite(predictor->variance));
     for (size_t j = 0; j < predictor->root.columns && finite; j++)
         for (size_t i = 0; i < predictor->root.rows && finite; i++)
             finite = isfinite(ms_matrix_column(predictor->root, j)[i]);
@@ -139,10 +139,10 @@ static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor, const
             rows = append(rows, numbers(out, predictor->root.columns, predictor->root.values + i,
                                         predictor->root.stride));
     json_t *object = with(json_object(), "root", rows);
-    if (data->propagates_sigma && predictor->transform.kind != MS_TRANSFORM_PLAIN)
+    if (data->likelihood.propagates_sigma && predictor->transform.kind != MS_TRANSFORM_PLAIN)
         object = with_text(object, "sigma_units", "response");
     object = with(object, "variance",
-                  number(out, data->family == &ms_gaussian ? predictor->variance : 1));
+                  number(out, data->likelihood.family->is_quadratic ? predictor->variance : 1));
     return isinf(predictor->dof) ? object : with(object, "dof", number(out, predictor->dof));
 }
 
@@ -174,7 +174,8 @@ static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
             members = append(members, predictor_of(out, predictor->members[i]));
         return with(object, "members", members);
     }
-    object = with_text(object, "link", predictor->link ? predictor->link->name : "identity");
+    object = with_text(object, "link",
+                       predictor->likelihood.link ? predictor->likelihood.link->name : "identity");
     if (predictor->transform.kind != MS_TRANSFORM_PLAIN) {
         json_t *transform = with(json_object(), "tree", tree(out, predictor->transform.expr, true));
         object =
@@ -222,7 +223,7 @@ static json_t *header_of(const ms_data *data, const ms_saved_about *about)
     root = with(root, "about", notes);
     root = with_text(root, "response", response->name);
     root = with_text(root, "success", response->level_count == 2 ? response->levels[1] : NULL);
-    return with_text(root, "family", data->family->name);
+    return with_text(root, "family", data->likelihood.family->name);
 }
 
 ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms_data *data,
@@ -237,7 +238,7 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
 
     /* Weights and sigmas affect only the intervals. */
     bool has_intervals = has_uncertainty(predictor, data);
-    bool needs_weights = has_intervals && data->family != &ms_binomial;
+    bool needs_weights = has_intervals && !data->likelihood.family->is_binary;
     const struct {
         const char *key;
         size_t column;

@@ -20,7 +20,7 @@ typedef struct modsel_model {
     size_t offset_input; /* each MS_NO_COLUMN where there is none */
     size_t weights_input;
     size_t sigma_input;
-    bool propagates_sigma; /* see ms_data */
+
     ms_predictor predictor;
 
     struct json_t *document; /* owns the text above */

@@ -206,7 +206,7 @@ static ms_status find_weights(const binding *work, ms_data *data, bool *has_inte
     const ms_column *sigmas =
         model->sigma_input == MS_NO_COLUMN ? NULL : &columns[model->sigma_input];
     *has_intervals = ms_predictor_has_interval(&model->predictor, data, MS_INTERVAL_NEW_ROW) &&
-                     (model->family == &ms_gaussian || !weights);
+                     (model->family->is_quadratic || !weights);
     if (!*has_intervals || (!weights && !sigmas))
         return MODSEL_OK;
     if (sigmas && !sigmas->values) {
@@ -252,8 +252,7 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
     ms_rows rows, unseen = {0};
     MS_TRY(bind_inputs(&work, &rows));
     MS_TRY(check_levels(&work, rows, &unseen));
-    ms_data data = {.table = &work.table, .count = table->row_count, .family = model->family};
-    data.propagates_sigma = model->propagates_sigma;
+    ms_data data = {.table = &work.table, .count = table->row_count};
     if (model->offset_input != MS_NO_COLUMN)
         data.offset = work.table.columns[model->offset_input].values;
 

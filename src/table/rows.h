@@ -35,3 +35,15 @@ static inline const double *ms_rows_gather(ms_rows rows, const double *column, d
         buffer[i] = column[rows.index[i]];
     return buffer;
 }
+
+/* Returns a row's weight, where NULL stands for weights of 1. */
+static inline double ms_weight(const double *weights, size_t row)
+{
+    return weights ? weights[row] : 1;
+}
+
+/* Returns an optional column from `row` on. */
+static inline const double *ms_from_row(const double *column, size_t row)
+{
+    return column ? column + row : NULL;
+}

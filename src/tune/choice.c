@@ -45,7 +45,7 @@ static ms_status explain_no_solution(ms_task *task, const ms_training *training,
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "with every coefficient at 0 the %s link gives no possible mean; add an "
                        "intercept, or use another link",
-                       training->problem.design->link->name);
+                       training->problem.design->likelihood.link->name);
     if (smoother->filter == MS_FILTER_DESCENT)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "descent diverges at rate %g; use a rate below %g, or standardize=true",
@@ -195,7 +195,8 @@ static ms_status find_reference_variance(ms_task *task, const ms_tuning_set *set
     MS_SCRATCH(scratch);
     const ms_learner *full = set->plan->learner.full_model;
     const ms_request request = {.data = set->request->data, .rows = set->request->rows};
-    *variance = request.data->known_variance > 0 ? request.data->known_variance : NAN;
+    *variance =
+        request.data->likelihood.known_variance > 0 ? request.data->likelihood.known_variance : NAN;
     if (!isnan(*variance))
         return MODSEL_OK;
     ms_fit fit = ms_fit_blank(request.rows.count);

@@ -72,7 +72,7 @@ static double response_weight(const ms_request *request)
 {
     double total = 0;
     for (size_t i = 0; i < request->rows.count; i++)
-        total += ms_data_weight(request->data, ms_rows_at(request->rows, i));
+        total += ms_weight(request->data->weights, ms_rows_at(request->rows, i));
     return total;
 }
 
@@ -167,8 +167,8 @@ static ms_status leave_one_out(ms_task *task, ms_curve_scorer *scorer, ms_curve 
                                   : "some row has a leverage of 1";
     } else {
         MS_TRY(refit_without_each_row(task, scorer, curve, arena));
-        bool sums_squares =
-            scorer->criterion == &ms_criterion_press || problem->design->family == &ms_gaussian;
+        bool sums_squares = scorer->criterion == &ms_criterion_press ||
+                            problem->design->likelihood.family->is_quadratic;
         double weight = scorer->criterion == &ms_criterion_press
                             ? problem->weight
                             : response_weight(scorer->set->request);

@@ -104,8 +104,8 @@ static ms_status errors_from_rows(ms_task *task, const fold_job *job, const fold
             for (size_t i = 0; i < rows.count; i++) {
                 size_t row = ms_rows_at(rows, i);
                 double error = design->y[row] - ms_matrix_column(eta, k)[i];
-                errors->weight += ms_regression_weight(design, row);
-                errors->squared_error += ms_regression_weight(design, row) * error * error;
+                errors->weight += ms_weight(design->weights, row);
+                errors->squared_error += ms_weight(design->weights, row) * error * error;
             }
         }
     }
@@ -277,7 +277,7 @@ ms_status ms_curve_cross_validate(ms_task *task, ms_curve_scorer *scorer, bool t
     const ms_data *data = set->request->data;
     const ms_metric *metric;
     MS_TRY(ms_metric_choose(task, data, &metric));
-    bool by_errors = ms_regression_is_least_squares(set->design) &&
+    bool by_errors = ms_likelihood_is_quadratic(&set->design->likelihood) &&
                      ms_metric_is_squared_error(metric, data) &&
                      (transformed || set->plan->learner.transform.kind == MS_TRANSFORM_PLAIN);
     size_t capacity = set->design->rows * set->design->count / 2;

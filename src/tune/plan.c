@@ -77,7 +77,7 @@ static ms_status read_penalty(ms_task *task, const ms_statement *statement, ms_a
 static ms_status choose_solver(ms_task *task, const penalised_method *method, const ms_data *data,
                                ms_tuned_plan *plan)
 {
-    bool least_squares = ms_is_least_squares(data);
+    bool least_squares = ms_likelihood_is_quadratic(&data->likelihood);
     if (method->smoother && !least_squares)
         return fail_plan(task, plan,
                          "it needs the gaussian family with the identity link; use ridge, lasso, "
@@ -171,7 +171,7 @@ static const char *why_cannot_tune(const ms_tuned_plan *plan, const ms_criterion
         return "it never ranks";
     if (criterion->needs & MS_NEEDS_PARTS)
         return "its rows are kept back for comparing the tuned models";
-    if (criterion->needs_one_scale && data->family != &ms_gaussian)
+    if (criterion->needs_one_scale && !data->likelihood.family->is_quadratic)
         return "it needs the gaussian family";
     if (criterion == &ms_criterion_evidence)
         return ms_tuned_plan_has_evidence(plan) ? NULL : "it needs a gaussian ridge or kernel";

@@ -107,7 +107,7 @@ ms_status ms_record_predictor(ms_task *task, const ms_tuning_set *set, const ms_
     fit->parameters = parameters;
     fit->predictor = predictor;
     *predictor = (ms_predictor){.kind = MS_PREDICTOR_LINEAR,
-                                .link = set->design->link,
+                                .likelihood = set->design->likelihood,
                                 .transform = set->plan->learner.transform,
                                 .count = listed.coefficient_count,
                                 .values = listed.coefficients,

@@ -7,7 +7,7 @@ enum { BLOCK_CELLS = 1 << 17, MIN_BLOCK_ROWS = 32, SMEARING_BLOCK = 8 }; /* to b
 
 bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *design, size_t rows)
 {
-    return ms_regression_is_least_squares(design) && design->count < rows &&
+    return ms_likelihood_is_quadratic(&design->likelihood) && design->count < rows &&
            design->count < plan->solver->max_moment_columns;
 }
 
@@ -108,11 +108,9 @@ ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_pat
     MS_TRY(ms_training_apply(task, training, solution, training->problem.rows, column));
     if (design->offset)
         ms_axpy(design->rows, 1, design->offset, means);
-    solution->deviance = ms_tail_deviance(design->family, design->link, design->rows, design->y,
-                                          means, design->weights, NULL);
-    design->link->invert(design->rows, means, means, NULL);
-    solution->deviance +=
-        design->family->deviance(design->rows, design->y, means, design->weights, NULL);
+    solution->deviance =
+        ms_deviance(&design->likelihood, design->rows, design->y, design->weights, means, NULL);
+    design->likelihood.link->invert(design->rows, means, means, NULL);
     return MODSEL_OK;
 }
 
@@ -127,7 +125,7 @@ static ms_status find_means(ms_task *task, const ms_training *training,
         double *column = ms_matrix_column(means, k);
         for (size_t i = 0; i < rows.count; i++)
             column[i] += design->y_shift + (offset ? offset[ms_rows_at(rows, i)] : 0);
-        design->link->invert(rows.count, column, column, NULL);
+        design->likelihood.link->invert(rows.count, column, column, NULL);
     }
     return MODSEL_OK;
 }

@@ -228,8 +228,9 @@ static ms_status cross_predict(const ms_learner *learner, ms_task *task, const m
     const ms_tuned_plan *plan = (const ms_tuned_plan *)learner;
     const ms_data *data = request->data;
     *done = false;
-    if ((plan->criterion && plan->criterion != &ms_criterion_cv) || data->family != &ms_gaussian ||
-        data->link != &ms_link_identity || learner->terms->count >= request->rows.count)
+    if ((plan->criterion && plan->criterion != &ms_criterion_cv) ||
+        !ms_likelihood_is_quadratic(&data->likelihood) ||
+        learner->terms->count >= request->rows.count)
         return MODSEL_OK;
     size_t count = request->rows.count * request->split->repeat_count;
     nested_job job = {.predictions = {predictions, count, 1, count}};

@@ -115,14 +115,14 @@ static bool is_separated(const ms_tuning_set *set, const ms_tuning_choice *choic
 {
     const ms_regression *design = set->design;
     const ms_problem *problem = &choice->training->problem;
-    if (design->family == &ms_gaussian)
+    if (!design->likelihood.family->is_discrete)
         return false;
     if (problem->y_square == 0 && design->intercept)
-        return design->y[0] == 0 || (design->family == &ms_binomial && design->y[0] == 1);
+        return ms_likelihood_is_saturated(&design->likelihood, design->y[0], design->y[0], 0);
     if (choice->lambda > 0 && !set->plan->relax && problem->penalised == problem->kept)
         return false;
     for (size_t i = 0; i < design->rows; i++)
-        if (means[i] < SEPARATED || (design->family == &ms_binomial && means[i] > 1 - SEPARATED))
+        if (means[i] < SEPARATED || means[i] > design->likelihood.family->max_mean - SEPARATED)
             return true;
     return false;
 }

@@ -241,7 +241,7 @@ static void equal_keys_mean_equal_functions(void **state)
 static uint64_t sum_of_spellings(harness *h, size_t batch_size, size_t *batches)
 {
     const ms_grammar grammar = {USUAL, 1, COLUMNS};
-    ms_data data = harness_data(table_of(h), 1, &ms_gaussian);
+    ms_data data = harness_data(table_of(h), 1, ms_family_find("gaussian"));
     ms_space space;
     assert_ok(h, ms_space_init(&space, &h->task, &grammar, &data, ms_rows_all(ROWS), 7, &h->arena));
     space.batch_size = batch_size;

@@ -9,7 +9,7 @@ static ms_data sample(harness *h, const ms_family *family, bool grouped)
 {
     double *y = harness_doubles(h, ROWS), *groups = harness_doubles(h, ROWS);
     for (size_t row = 0, group = 0, left = 1; row < ROWS; row++) {
-        y[row] = family == &ms_binomial ? row % 5 == 0 : (double)(row * 37 % ROWS);
+        y[row] = family == ms_family_find("binomial") ? row % 5 == 0 : (double)(row * 37 % ROWS);
         groups[row] = 100 - (double)group;
         if (--left == 0)
             left = ++group % 6 + 1;
@@ -55,7 +55,7 @@ static void assert_groups_whole(harness *h, const ms_data *data, const ms_split 
 static void groups_stay_whole_at_every_level(void **state)
 {
     harness *h = *state;
-    ms_data data = sample(h, &ms_gaussian, true);
+    ms_data data = sample(h, ms_family_find("gaussian"), true);
     const char *schemes[] = {"random", "interleaved", "blocks", "forward"};
     const char *folds[] = {"2", "4", "25"};
     for (size_t s = 0; s < MS_COUNT_OF(schemes); s++) {
@@ -70,7 +70,7 @@ static void groups_stay_whole_at_every_level(void **state)
 static void inner_folds_are_the_remaining_outer_ones(void **state)
 {
     harness *h = *state;
-    ms_data data = sample(h, &ms_gaussian, false);
+    ms_data data = sample(h, ms_family_find("gaussian"), false);
     const size_t outer_counts[] = {3, 4, 21, 22}, inner_counts[] = {10, 3, 20, 10};
     for (size_t c = 0; c < MS_COUNT_OF(outer_counts); c++) {
         h->options.folds = (int64_t)outer_counts[c];
@@ -87,7 +87,7 @@ static void inner_folds_are_the_remaining_outer_ones(void **state)
 static void classes_are_spread_evenly_in_each_repeat(void **state)
 {
     harness *h = *state;
-    ms_data data = sample(h, &ms_binomial, false);
+    ms_data data = sample(h, ms_family_find("binomial"), false);
     harness_set(h, "repeats", "3");
     const ms_split *split = split_all(h, &data);
     for (size_t repeat = 0; repeat < 3; repeat++) {
@@ -107,7 +107,7 @@ static void classes_are_spread_evenly_in_each_repeat(void **state)
 static void a_numeric_response_is_stratified_by_quantile(void **state)
 {
     harness *h = *state;
-    ms_data data = sample(h, &ms_gaussian, false);
+    ms_data data = sample(h, ms_family_find("gaussian"), false);
     harness_set(h, "stratify", NULL);
     const ms_split *split = split_all(h, &data);
     int seen[11][10] = {{0}};
@@ -118,7 +118,7 @@ static void a_numeric_response_is_stratified_by_quantile(void **state)
 static void default_folds_shrink_to_the_rows(void **state)
 {
     harness *h = *state;
-    ms_data data = sample(h, &ms_gaussian, false);
+    ms_data data = sample(h, ms_family_find("gaussian"), false);
     data.count = 6;
     assert_int_equal(split_all(h, &data)->fold_count, 6);
     harness_set(h, "scheme", "forward");
@@ -130,7 +130,7 @@ static void default_folds_shrink_to_the_rows(void **state)
 static void impossible_splits_name_their_cause(void **state)
 {
     harness *h = *state;
-    ms_data data = sample(h, &ms_binomial, true);
+    ms_data data = sample(h, ms_family_find("binomial"), true);
     harness_set(h, "folds", "40");
     assert_refused(h, &data, MODSEL_ERROR_DATA, "30 groups");
     data.given_folds = data.y;
@@ -157,7 +157,7 @@ static void holdout_parts_follow_their_shares(void **state)
     const double shares[] = {0.5, 0.2, 0.2, 0.1};
     harness_set(h, "holdout", "50,20,20,10");
     for (size_t trial = 0; trial < 2 * MS_COUNT_OF(schemes); trial++) {
-        ms_data data = sample(h, &ms_binomial, trial % 2);
+        ms_data data = sample(h, ms_family_find("binomial"), trial % 2);
         harness_set(h, "scheme", schemes[trial / 2]);
         ms_parts parts;
         assert_ok(h, ms_parts_make(&h->task, &data, &h->arena, &parts));

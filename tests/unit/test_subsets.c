@@ -42,9 +42,9 @@ static void make_data(trial *t, size_t seed, size_t rows, const ms_family *famil
         columns[6][i] = (double)ms_random_below(&random, 2);
         double y = 0.5 * columns[seed % 5][i] - 0.4 * columns[2][i] * columns[5][i] +
                    columns[6][i] + ms_random_normal(&random);
-        columns[7][i] = family == &ms_gaussian   ? y
-                        : family == &ms_binomial ? y > 0
-                                                 : floor(fabs(y));
+        columns[7][i] = family == ms_family_find("gaussian")   ? y
+                        : family == ms_family_find("binomial") ? y > 0
+                                                               : floor(fabs(y));
         weights[i] = 1 + (double)ms_random_below(&random, 3);
     }
     ms_table *table =
@@ -202,7 +202,7 @@ static void branch_and_bound_equals_brute_force(void **state)
     static const size_t ROWS[] = {40, 12, 25, 300, 9, 30, 60, 14, 20, 18, 35};
     for (size_t seed = 0; seed < 36; seed++) {
         trial t = {.h = *state};
-        make_data(&t, seed, ROWS[seed % MS_COUNT_OF(ROWS)], &ms_gaussian);
+        make_data(&t, seed, ROWS[seed % MS_COUNT_OF(ROWS)], ms_family_find("gaussian"));
         set_up(&t, FORMULAS[seed % MS_COUNT_OF(FORMULAS)], criteria[seed % MS_COUNT_OF(criteria)],
                argument_for(seed));
         ms_search_result findings = branch(&t, false);
@@ -218,7 +218,8 @@ static void so_it_does_for_glms(void **state)
 {
     for (size_t seed = 0; seed < 6; seed++) {
         trial t = {.h = *state};
-        make_data(&t, seed, 50, seed % 4 < 2 ? &ms_binomial : &ms_poisson);
+        make_data(&t, seed, 50,
+                  seed % 4 < 2 ? ms_family_find("binomial") : ms_family_find("poisson"));
         set_up(&t, FORMULAS[seed % MS_COUNT_OF(FORMULAS)],
                seed % 2 ? &ms_criterion_aic : &ms_criterion_ebic, argument_for(seed));
         ms_search_result findings = branch(&t, false);
@@ -231,7 +232,7 @@ static void sampled_weights_are_near_the_enumerated_ones(void **state)
     const double three_errors = 0.06;
     for (size_t seed = 0; seed < 5; seed++) {
         trial t = {.h = *state};
-        make_data(&t, seed, 80, seed == 2 ? &ms_poisson : &ms_gaussian);
+        make_data(&t, seed, 80, seed == 2 ? ms_family_find("poisson") : ms_family_find("gaussian"));
         set_up(&t, FORMULAS[seed % 2 ? 0 : 2], seed < 3 ? &ms_criterion_aic : &ms_criterion_bic,
                argument_for(seed));
         ms_search_result findings = branch(&t, false);
@@ -265,7 +266,8 @@ static void stepwise_takes_the_best_step(void **state)
                                             &ms_criterion_mdl};
     for (size_t seed = 0; seed < 12; seed++) {
         trial t = {.h = *state};
-        make_data(&t, seed, 60, seed % 4 < 2 ? &ms_gaussian : &ms_poisson);
+        make_data(&t, seed, 60,
+                  seed % 4 < 2 ? ms_family_find("gaussian") : ms_family_find("poisson"));
         set_up(&t,
                FORMULAS[seed < 4   ? 0
                         : seed < 8 ? 2

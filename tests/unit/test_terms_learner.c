@@ -63,7 +63,7 @@ static const char *const AWKWARD = "poly(year, 5) + x + I(2*x) + factor(f)*x";
 static void leverages_give_the_residuals_of_refits(void **state)
 {
     example e;
-    set_up(&e, *state, ROWS, AWKWARD, &ms_gaussian);
+    set_up(&e, *state, ROWS, AWKWARD, ms_family_find("gaussian"));
     double leverages[ROWS];
     bool exact;
     assert_ok(e.h, e.learner->ops->leverages(e.learner, &e.h->task, &e.request, &e.fit, leverages,
@@ -83,7 +83,7 @@ static void the_hat_matrix_is_the_response_to_each_row(void **state)
 {
     enum { TRAINING = 25, NEW = ROWS - TRAINING };
     example e;
-    set_up(&e, *state, ROWS, AWKWARD, &ms_gaussian);
+    set_up(&e, *state, ROWS, AWKWARD, ms_family_find("gaussian"));
     e.request.rows.count = TRAINING;
     e.fit = fit_rows(&e, e.request.rows, NULL);
     ms_matrix hat = {harness_doubles(e.h, NEW * TRAINING), NEW, TRAINING, NEW};
@@ -104,7 +104,7 @@ static void the_hat_matrix_is_the_response_to_each_row(void **state)
 
 static void sharpness_is_the_root_of_the_curvature_of_nll(void **state)
 {
-    const ms_family *const families[] = {&ms_gaussian, &ms_poisson};
+    const ms_family *const families[] = {ms_family_find("gaussian"), ms_family_find("poisson")};
     for (size_t f = 0; f < MS_COUNT_OF(families); f++) {
         example e;
         set_up(&e, *state, ROWS, "poly(year, 2) + factor(f)*x", families[f]);
@@ -122,7 +122,7 @@ static void sharpness_is_the_root_of_the_curvature_of_nll(void **state)
 static void a_warm_start_reaches_the_same_optimum(void **state)
 {
     example e;
-    set_up(&e, *state, ROWS, AWKWARD, &ms_poisson);
+    set_up(&e, *state, ROWS, AWKWARD, ms_family_find("poisson"));
     const ms_rows part = {NULL, 3, ROWS - 3};
     ms_fit cold = fit_rows(&e, part, NULL), warm = fit_rows(&e, part, &e.fit);
     assert_near(warm.nll, cold.nll, 1e-10);
@@ -134,7 +134,7 @@ static void a_tall_fit_is_optimal_and_the_same_on_any_threads(void **state)
 {
     enum { TALL = 20000 };
     example e;
-    set_up(&e, *state, TALL, "factor(year)*x", &ms_gaussian);
+    set_up(&e, *state, TALL, "factor(year)*x", ms_family_find("gaussian"));
     double *means = harness_doubles(e.h, TALL), rss = 0, gradient = 0;
     assert_ok(e.h, ms_predict(&e.h->task, e.fit.predictor, &e.data, e.request.rows, means));
     for (size_t i = 0; i < TALL; i++) {

@@ -46,7 +46,7 @@ static example *make_example(harness *h, size_t rows, size_t columns)
     names[columns + 1] = "y";
     values[columns + 1] = y;
     const ms_table *table = harness_table(h, rows, columns + 2, names, values);
-    made->data = harness_data(table, columns + 1, &ms_gaussian);
+    made->data = harness_data(table, columns + 1, ms_family_find("gaussian"));
     made->data.weights = weights;
     made->scope = (ms_scope){table, columns + 1, columns, made->dot, 0, NULL};
     return made;

@@ -42,49 +42,6 @@ typedef struct irls {
     double *residuals;
 } irls;
 
-static bool is_at_boundary(const ms_data *data, double y, double mean, double distance)
-{
-    bool extreme = y == 0 || (y == 1 && data->family == &ms_binomial);
-    return extreme && !data->family->has_dispersion && fabs(y - mean) <= distance;
-}
-
-void ms_fisher_weights(const ms_target *target, const double *eta, double *weights,
-                       double *residuals)
-{
-    const ms_data *data = target->data;
-    double mean[MS_DESIGN_BLOCK], slope[MS_DESIGN_BLOCK], variance[MS_DESIGN_BLOCK];
-    for (size_t first = 0, count; first < target->rows.count; first += count) {
-        count = ms_rows_block(target->rows, first, MS_DESIGN_BLOCK).count;
-        data->link->invert(count, eta + first, mean, slope);
-        data->family->variance(count, mean, variance);
-        for (size_t i = 0, row = first; i < count; i++, row++) {
-            double weight = slope[i] * (slope[i] / variance[i]);
-            /* The link clamps the mean away from 0 and 1, so its gradient there is spurious. */
-            bool clamped = weight < BOUNDARY_DISTANCE &&
-                           is_at_boundary(data, target->y[row], mean[i], DBL_EPSILON);
-            bool informative = weight > 0 && isfinite(weight) && !clamped;
-            weights[row] = informative ? weight * (target->weights ? target->weights[row] : 1) : 0;
-            if (residuals)
-                residuals[row] = informative ? (target->y[row] - mean[i]) / slope[i] : 0;
-        }
-    }
-}
-
-double ms_deviance_at(const ms_target *target, const double *eta)
-{
-    double mean[MS_DESIGN_BLOCK], sum = 0;
-    for (size_t first = 0, count; first < target->rows.count; first += count) {
-        count = ms_rows_block(target->rows, first, MS_DESIGN_BLOCK).count;
-        const ms_data *data = target->data;
-        const double *y = target->y + first,
-                     *weights = target->weights ? target->weights + first : NULL;
-        data->link->invert(count, eta + first, mean, NULL);
-        sum += data->family->deviance(count, y, mean, weights, NULL) +
-               ms_tail_deviance(data->family, data->link, count, y, eta + first, weights, NULL);
-    }
-    return sum;
-}
-
 /* Projects the trial point onto the bounds, and computes its linear predictor and deviance. */
 static ms_status evaluate_trial(irls *s)
 {
@@ -96,7 +53,7 @@ static ms_status evaluate_trial(irls *s)
     for (size_t i = 0; i < s->rows; i++)
         s->trial.eta[i] = s->target->offset ? s->target->offset[i] : 0;
     MS_TRY(ms_design_add(s->task, problem->design, coefficients, s->trial.eta));
-    s->trial.deviance = ms_deviance_at(s->target, s->trial.eta);
+    s->trial.deviance = ms_target_deviance(s->target, s->trial.eta);
     return MODSEL_OK;
 }
 
@@ -116,14 +73,6 @@ typedef enum {
     START_COUNT
 } start_kind;
 
-/* These are the starting means of R's glm(), which keep the link finite. */
-static double starting_mean(const ms_data *data, double y, double weight)
-{
-    if (data->family == &ms_binomial)
-        return (weight * y + 0.5) / (weight + 1);
-    return data->family == &ms_poisson ? y + 0.1 : y;
-}
-
 static void starting_predictor(const irls *s, start_kind kind, double *eta)
 {
     const ms_target *target = s->target;
@@ -135,19 +84,19 @@ static void starting_predictor(const irls *s, start_kind kind, double *eta)
     }
     double total = 0, sum = 0, lowest = INFINITY, highest = -INFINITY;
     for (size_t i = 0; i < s->rows; i++) {
-        double weight = target->weights ? target->weights[i] : 1;
+        double weight = ms_weight(target->weights, i);
         total += weight;
         sum += weight * target->y[i];
         lowest = fmin(lowest, target->offset ? target->offset[i] : 0);
         highest = fmax(highest, target->offset ? target->offset[i] : 0);
     }
-    double pooled = data->link->apply(starting_mean(data, sum / total, total));
+    double pooled =
+        data->likelihood.link->apply(data->likelihood.family->starting_mean(sum / total, total));
     pooled = isfinite(pooled) ? pooled : 0;
     for (size_t i = 0; i < s->rows; i++) {
         double row_eta = NAN, offset = target->offset ? target->offset[i] : 0;
         if (kind == START_RESPONSE)
-            row_eta = data->link->apply(
-                starting_mean(data, target->y[i], target->weights ? target->weights[i] : 1));
+            row_eta = ms_target_starting_predictor(target, i);
         if (kind == START_MEAN_EXTREME_OFFSET) /* keeps the sign of every linear predictor */
             offset = pooled > 0 ? lowest : highest;
         eta[i] = (isfinite(row_eta) ? row_eta : pooled) - offset;
@@ -173,7 +122,7 @@ static ms_status find_start(irls *s, ms_design_qr *factor)
 {
     const ms_data *data = s->target->data;
     /* With a canonical link the likelihood is concave, so any feasible start will do. */
-    bool is_canonical = data->link == data->family->canonical_link;
+    bool is_canonical = ms_likelihood_is_canonical(&data->likelihood);
     s->current.deviance = INFINITY;
     for (start_kind kind = s->problem->start ? START_GIVEN : START_RESPONSE; kind < START_COUNT;
          kind++) {
@@ -190,10 +139,8 @@ static void use_observed_information(const irls *s)
     const ms_data *data = s->target->data;
     for (size_t i = 0; i < s->rows; i++) {
         double y = s->target->y[i], mean;
-        data->link->invert(1, &s->current.eta[i], &mean, NULL);
-        double observed_to_expected = data->family == &ms_binomial
-                                          ? y * (1 - mean) / mean + (1 - y) * mean / (1 - mean)
-                                          : y / mean;
+        data->likelihood.link->invert(1, &s->current.eta[i], &mean, NULL);
+        double observed_to_expected = ms_boundary_information_ratio(&data->likelihood, y, mean);
         s->weights[i] *= fmax(observed_to_expected, 1);
         s->residuals[i] /= fmax(observed_to_expected, 1);
     }
@@ -202,7 +149,7 @@ static void use_observed_information(const irls *s)
 static ms_status find_step(irls *s, double *decrement)
 {
     ms_qr *qr = &s->factor->qr;
-    ms_fisher_weights(s->target, s->current.eta, s->weights, s->residuals);
+    ms_target_working_terms(s->target, s->current.eta, s->weights, s->residuals);
     if (s->problem->barrier)
         use_observed_information(s);
     MS_TRY(ms_design_reduce(s->task, s->problem->design, s->weights, s->residuals, s->factor));
@@ -245,12 +192,12 @@ static ms_status line_search(irls *s, double ceiling, double min_decrease, bool 
 static bool reaches_boundary(const irls *s, double min_change)
 {
     const ms_data *data = s->target->data;
-    for (size_t i = 0; i < s->rows && !data->family->has_dispersion; i++) {
+    for (size_t i = 0; i < s->rows && data->likelihood.family->is_discrete; i++) {
         if (fabs(s->trial.eta[i] - s->current.eta[i]) < min_change)
             continue;
         double mean;
-        data->link->invert(1, &s->current.eta[i], &mean, NULL);
-        if (is_at_boundary(data, s->target->y[i], mean, BOUNDARY_DISTANCE))
+        data->likelihood.link->invert(1, &s->current.eta[i], &mean, NULL);
+        if (ms_likelihood_is_saturated(&data->likelihood, s->target->y[i], mean, BOUNDARY_DISTANCE))
             return true;
     }
     return false;
@@ -260,10 +207,10 @@ static bool reaches_boundary(const irls *s, double min_change)
 static double decrement_unit(const irls *s)
 {
     double size = 0;
-    bool dispersed = s->target->data->family->has_dispersion;
+    bool dispersed = s->target->data->likelihood.family->is_quadratic;
     for (size_t i = 0; i < s->rows; i++) {
         double y = s->target->y[i];
-        size += (s->target->weights ? s->target->weights[i] : 1) * (dispersed ? y * y : y + 1);
+        size += ms_weight(s->target->weights, i) * (dispersed ? y * y : y + 1);
     }
     if (dispersed)
         return s->current.deviance / (double)s->rows + EXACT_FIT_ROUNDING * size + DBL_MIN;
@@ -273,7 +220,7 @@ static double decrement_unit(const irls *s)
 static ms_status iterate(irls *s, ms_linear_solution *solution)
 {
     const ms_data *data = s->target->data;
-    bool quadratic = data->link == data->family->canonical_link;
+    bool quadratic = ms_likelihood_is_canonical(&data->likelihood);
     double previous_decrement = INFINITY;
     while (!solution->converged && solution->iterations++ < MAX_ITERATIONS) {
         double decrement, unit = decrement_unit(s);
@@ -286,8 +233,9 @@ static ms_status iterate(irls *s, ms_linear_solution *solution)
                                                   : DEVIANCE_ROUNDING * s->current.deviance;
         /* A probit's observed information far exceeds the expected at a misclassified row, so steps
          * oscillate unless they must give a sufficient decrease (Armijo 1966). */
-        double min_decrease =
-            data->link == &ms_link_probit && decrement > NEAR_DECREMENT ? decrement * unit / 4 : 0;
+        double min_decrease = data->likelihood.link == &ms_link_probit && decrement > NEAR_DECREMENT
+                                  ? decrement * unit / 4
+                                  : 0;
         MS_TRY(line_search(s, s->current.deviance + slack, min_decrease, &found));
         if (!found) {
             solution->converged = decrement <= NEAR_DECREMENT;
@@ -306,8 +254,9 @@ static ms_status iterate(irls *s, ms_linear_solution *solution)
         MS_TRY(ms_task_poll(s->task));
     }
     solution->converged |= previous_decrement <= NEAR_DECREMENT;
-    bool has_boundary = isfinite(data->link->apply(0)) ||
-                        (data->family == &ms_binomial && isfinite(data->link->apply(1)));
+    bool has_boundary =
+        isfinite(data->likelihood.link->apply(0)) ||
+        (data->likelihood.family->is_binary && isfinite(data->likelihood.link->apply(1)));
     solution->on_boundary = has_boundary && !solution->separated && reaches_boundary(s, 0);
     return MODSEL_OK;
 }

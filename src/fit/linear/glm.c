@@ -28,15 +28,14 @@ static ms_status follow_barrier(ms_task *task, const ms_linear_problem *problem,
     for (size_t b = 0; b < MS_COUNT_OF(BARRIERS); b++) {
         for (size_t i = 0; i < target->rows.count; i++) {
             y[i] = fmax(target->y[i], BARRIERS[b]);
-            if (target->data->family == &ms_binomial)
-                y[i] = fmin(y[i], 1 - BARRIERS[b]);
+            y[i] = fmin(y[i], target->data->likelihood.family->max_mean - BARRIERS[b]);
         }
         MS_TRY(ms_fisher_scoring(task, &stage, arena, solution));
         if (solution->failure)
             return MODSEL_OK;
         stage.start = solution->eta;
     }
-    solution->deviance = ms_deviance_at(target, solution->eta);
+    solution->deviance = ms_target_deviance(target, solution->eta);
     solution->on_boundary = true;
     return MODSEL_OK;
 }
@@ -52,8 +51,8 @@ static ms_status linearise(ms_task *task, const ms_linear_problem *problem, doub
     MS_ALLOC(task, arena, weights, rows);
     MS_ALLOC(task, arena, coefficients, columns);
     for (size_t i = 0; i < rows; i++)
-        eta[i] = target->data->link->apply(target->y[i]);
-    ms_fisher_weights(target, eta, weights, NULL);
+        eta[i] = target->data->likelihood.link->apply(target->y[i]);
+    ms_target_working_terms(target, eta, weights, NULL);
     for (size_t i = 0; i < rows; i++) {
         weights[i] = isfinite(eta[i]) ? pow(weights[i], weight_power) : 0;
         eta[i] = isfinite(eta[i]) ? eta[i] : 0;
@@ -96,7 +95,7 @@ ms_status ms_glm_solve(ms_task *task, const ms_linear_problem *problem, ms_arena
 {
     MS_TRY(ms_fisher_scoring(task, problem, arena, solution));
     const ms_data *data = problem->target->data;
-    if (data->family == &ms_gaussian && !ms_is_least_squares(data))
+    if (!data->likelihood.family->is_discrete && !ms_likelihood_is_convex(&data->likelihood))
         return try_other_starts(task, problem, arena, solution);
     if (solution->failure || !solution->on_boundary)
         return MODSEL_OK;

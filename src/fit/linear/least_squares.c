@@ -82,7 +82,7 @@ static ms_status gradient_and_rss(ms_task *task, const ms_linear_problem *proble
             subtract_fit(solution, block, i, residuals + i);
         for (size_t i = 0; i < block.rows; i++) {
             long double unweighted = residuals[i];
-            residuals[i] *= target->weights ? target->weights[first + i] : 1;
+            residuals[i] *= ms_weight(target->weights, first + i);
             squares += residuals[i] * unweighted;
         }
         for (size_t k = 0; k < qr->rank; k += LANES)

@@ -87,12 +87,12 @@ static ms_status warn_of_boundary(const ms_terms_fit *f)
                        "the terms single out rows whose response is always %s, so no finite "
                        "estimate exists: the likelihood is its limit, but coefficients that have "
                        "no standard error mean nothing; merge levels, drop a term, or use ridge",
-                       f->request->data->family == &ms_binomial ? "the same" : "0"));
+                       f->request->data->likelihood.family->is_binary ? "the same" : "0"));
     if (f->solution.on_boundary)
         MS_TRY(ms_warn(f->task, f->arena, warnings, "at_bound",
                        "some fitted means are at the edge of what the family allows, so standard "
                        "errors do not hold; the %s link has no such edge",
-                       f->request->data->family->canonical_link->name));
+                       f->request->data->likelihood.family->default_link->name));
     return MODSEL_OK;
 }
 
@@ -103,7 +103,7 @@ static ms_status add_root_information(const ms_terms_fit *f, ms_parameter *param
     if (f->solution.eta) {
         double *fisher;
         MS_ALLOC(f->task, f->scratch, fisher, rows.count);
-        ms_fisher_weights(&f->target, f->solution.eta, fisher, NULL);
+        ms_target_working_terms(&f->target, f->solution.eta, fisher, NULL);
         weights = fisher;
     }
     ms_design design;
@@ -141,9 +141,9 @@ static ms_status clear_divergent_errors(const ms_terms_fit *f, ms_matrix root,
     MS_TRY(ms_matrix_new(f->task, f->scratch, MS_DESIGN_BLOCK, root.rows, &influences));
     MS_TRY(ms_design_new(f->task, &f->state->reported, f->request->data->table, rows, false,
                          f->scratch, &design));
-    ms_fisher_weights(&f->target, f->solution.eta, weights, NULL);
+    ms_target_working_terms(&f->target, f->solution.eta, weights, NULL);
     for (size_t i = 0; i < rows.count; i++)
-        if (weights[i] < SATURATED_WEIGHT * (f->target.weights ? f->target.weights[i] : 1))
+        if (weights[i] < SATURATED_WEIGHT * ms_weight(f->target.weights, i))
             weights[i] = 0;
     ms_matrix_multiply(1, root, MS_PLAIN, root, MS_TRANSPOSED, 0, covariance);
     for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK) {

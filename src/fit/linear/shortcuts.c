@@ -64,7 +64,7 @@ ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_req
     for (size_t j = 0; j < fit->parameter_count; j++)
         changes[j] = values[j] - fit->parameters[j].value;
     MS_TRY(ms_basis_add(task, &state->reported, changes, request->data->table, request->rows, eta));
-    *nll = ms_target_nll(&target, ms_deviance_at(&target, eta));
+    *nll = ms_target_nll(&target, ms_target_deviance(&target, eta));
     return MODSEL_OK;
 }
 
@@ -126,13 +126,13 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
     MS_SCRATCH(scratch);
     const ms_terms_state *state = fit->state;
     const ms_rows rows = request->rows;
-    *exact = ms_is_least_squares(request->data) && !state->bounded;
+    *exact = ms_likelihood_is_quadratic(&request->data->likelihood) && !state->bounded;
     if (state->triangle.columns < state->kept.count) {
         for (size_t i = 0; i < rows.count; i++)
             leverages[i] = NAN;
         return MODSEL_OK;
     }
-    if (ms_is_least_squares(request->data)) {
+    if (ms_likelihood_is_quadratic(&request->data->likelihood)) {
         for (size_t i = 0; i < rows.count; i++)
             leverages[i] =
                 ms_transform_weight(request->data, &learner->transform, ms_rows_at(rows, i));
@@ -141,7 +141,7 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
         double *eta;
         MS_TRY(ms_target_make(task, request->data, rows, &learner->transform, &scratch, &target));
         MS_TRY(ms_terms_state_predict(task, state, request->data, rows, &scratch, &eta));
-        ms_fisher_weights(&target, eta, leverages, NULL);
+        ms_target_working_terms(&target, eta, leverages, NULL);
     }
     return weights_to_leverages(task, state, request->data->table, rows, leverages);
 }
@@ -166,7 +166,7 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
 {
     const ms_terms_state *state = fit->state;
     const ms_data *data = request->data;
-    *linear = ms_is_least_squares(data) && !state->bounded && !data->offset &&
+    *linear = ms_likelihood_is_quadratic(&data->likelihood) && !state->bounded && !data->offset &&
               state->basis.count == state->kept.count &&
               learner->transform.kind == MS_TRANSFORM_PLAIN;
     if (!*linear)
@@ -178,7 +178,8 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
     for (size_t i = 0; i < sources.columns; i++) {
         memset(ms_matrix_column(hat, i), 0, hat.rows * sizeof(double));
         for (size_t k = 0; k < sources.rows; k++)
-            ms_matrix_column(sources, i)[k] *= ms_data_weight(data, ms_rows_at(request->rows, i));
+            ms_matrix_column(sources, i)[k] *=
+                ms_weight(data->weights, ms_rows_at(request->rows, i));
     }
     if (sources.rows > 0)
         ms_matrix_multiply(1, targets, MS_TRANSPOSED, sources, MS_PLAIN, 0, hat);

@@ -40,13 +40,6 @@ ms_status ms_glm_solve(ms_task *task, const ms_linear_problem *problem, ms_arena
 ms_status ms_fisher_scoring(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                             ms_linear_solution *solution);
 
-/* Computes the working weights at unit dispersion and, if not NULL, the working residuals. */
-void ms_fisher_weights(const ms_target *target, const double *eta, double *weights,
-                       double *residuals);
-
-/* The deviance is not finite if a mean is outside the family's range. */
-double ms_deviance_at(const ms_target *target, const double *eta);
-
 /* Solves `qr` within bounds that contain 0. Each array has an element for every column. */
 ms_status ms_bounded_solve(ms_task *task, const ms_qr *qr, const double *lower, const double *upper,
                            double *coefficients);

@@ -12,7 +12,7 @@ enum { MAX_NAMES = 12 };
 typedef struct fitted_row {
     size_t position; /* among the target's rows */
     double y, weight;
-    double eta, mean, slope;
+    double eta, mean, information;
     double eta_variance;    /* the variance of eta at unit dispersion, where a root was given */
     const double *jacobian; /* likewise; the derivatives of eta, `stride` apart */
     size_t stride;
@@ -54,12 +54,13 @@ static ms_status visit_rows(ms_task *task, const ms_fitted_formula *fitted, ms_m
             fitted_row row = {
                 .position = i,
                 .y = target->y[i],
-                .weight = target->weights ? target->weights[i] : 1,
+                .weight = ms_weight(target->weights, i),
                 .eta = values[i - first] + (target->offset ? target->offset[i] : 0),
                 .jacobian = jacobian ? jacobian + i - first : NULL,
                 .stride = block,
                 .eta_variance = jacobian ? eta_variance_of(jacobian + i - first, block, root) : 0};
-            target->data->link->invert(1, &row.eta, &row.mean, &row.slope);
+            ms_working_terms_at(&target->data->likelihood, 1, &row.y, &row.weight, &row.eta,
+                                &(ms_working_terms){&row.information, .means = &row.mean}, NULL);
             visit(target, &row, state);
         }
         if (first > 0)
@@ -76,7 +77,8 @@ typedef struct impossible_rows {
 static void note_impossible(const ms_target *target, const fitted_row *row, void *state)
 {
     impossible_rows *found = state;
-    double deviance = target->data->family->deviance(1, &row->y, &row->mean, &row->weight, NULL);
+    double deviance =
+        ms_deviance_of_means(&target->data->likelihood, 1, &row->y, &row->weight, &row->mean, NULL);
     if (!(isfinite(row->eta) && isfinite(deviance)) && found->count++ == 0)
         found->first = *row;
 }
@@ -102,8 +104,8 @@ ms_status ms_explain_failure(ms_task *task, const ms_fitted_formula *fitted, ms_
     return ms_fit_fail(task, arena, fit,
                        "the formula gives %g in row %zu, where the %s family with the %s link then "
                        "has no finite likelihood (%zu of %zu rows)%s",
-                       found.first.eta, row, data->family->name, data->link->name, found.count,
-                       fit->rows, when);
+                       found.first.eta, row, data->likelihood.family->name,
+                       data->likelihood.link->name, found.count, fit->rows, when);
 }
 
 static void note_residual(const ms_target *target, const fitted_row *row, void *state)
@@ -129,9 +131,8 @@ ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, doubl
 
 static void note_leverage(const ms_target *target, const fitted_row *row, void *state)
 {
-    double variance;
-    target->data->family->variance(1, &row->mean, &variance);
-    double leverage = row->weight * row->slope * row->slope / variance * row->eta_variance;
+    (void)target;
+    double leverage = row->information * row->eta_variance;
     ((double *)state)[row->position] = isfinite(leverage) ? leverage : 0;
 }
 
@@ -173,12 +174,11 @@ static void note_contribution(const ms_target *target, const fitted_row *row, vo
     const variance_parts *parts = state;
     if (is_saturated(row) || !row->jacobian)
         return;
-    double variance;
-    target->data->family->variance(1, &row->mean, &variance);
+    (void)target;
     for (size_t j = 0; j < parts->covariance.columns; j++) {
         const ms_matrix column = ms_matrix_part(parts->covariance, 0, parts->covariance.rows, j, 1);
-        parts->contributed[j] += row->weight * row->slope * row->slope / variance *
-                                 eta_variance_of(row->jacobian, row->stride, column);
+        parts->contributed[j] +=
+            row->information * eta_variance_of(row->jacobian, row->stride, column);
     }
 }
 
@@ -279,7 +279,7 @@ ms_status ms_diagnose_fit(ms_task *task, const ms_fitted_formula *fitted,
 {
     if (precision->df < fitted->formula->parameter_count)
         MS_TRY(warn_of_redundancy(task, fitted->formula, precision, arena, fit));
-    if (fitted->target->data->family == &ms_binomial && precision->df > 0)
+    if (fitted->target->data->likelihood.family->is_binary && precision->df > 0)
         MS_TRY(warn_of_separation(task, fitted, precision, arena, fit));
     return warn_of_bounds(task, fitted, arena, fit);
 }

@@ -238,7 +238,7 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
 double ms_objective_noise(const ms_objective *objective, double deviance)
 {
     double error = 2 * DBL_EPSILON * sqrt(objective->magnitude);
-    if (!objective->target->data->family->has_dispersion)
+    if (!objective->target->data->likelihood.family->is_quadratic)
         return 4 * DBL_EPSILON * (deviance + objective->magnitude);
     return 4 * DBL_EPSILON * deviance + error * (2 * sqrt(deviance) + error);
 }
@@ -288,16 +288,17 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
                                 .kernels = ms_tape_options_of(tape)->kernels,
                                 .marked = ms_tape_options_of(tape)->marked,
                                 .parameter_count = parameter_count,
-                                .plain = ms_is_least_squares(target->data),
+                                .plain = ms_likelihood_is_quadratic(&target->data->likelihood),
                                 .next_poll = WORK_BETWEEN_POLLS / (1 + parameter_count)};
     size_t rows = target->rows.count, size = parameter_count + 1;
-    if (data->family->has_dispersion && !target->weights)
+    if (data->likelihood.family->is_quadratic && !target->weights)
         objective->magnitude = ms_dot(rows, target->y, target->y);
     else
         for (size_t i = 0; i < rows; i++)
             objective->magnitude +=
-                (target->weights ? target->weights[i] : 1) *
-                (data->family->has_dispersion ? target->y[i] * target->y[i] : target->y[i] + 1);
+                ms_weight(target->weights, i) * (data->likelihood.family->is_quadratic
+                                                     ? target->y[i] * target->y[i]
+                                                     : target->y[i] + 1);
 
     /* The chunks depend on the problem alone, so that sums do not depend on the threads. */
     size_t chunks = ms_min_size(rows / MIN_CHUNK_ROWS, MAX_CHUNKS);

@@ -10,7 +10,7 @@ typedef struct ms_residuals {
     /* These two are padded with zeros to a whole number of SIMD vectors. */
     double *values;
     double *scales;         /* roots of the working weights, which multiply the Jacobian's rows */
-    double *means, *slopes; /* mu and dmu/deta */
+    double *means, *eta;
     size_t count;
 } ms_residuals;
 

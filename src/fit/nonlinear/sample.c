@@ -50,7 +50,7 @@ static void pick(picked_rows *picked, const ms_target *whole, size_t position, d
     size_t i = picked->count++;
     picked->index[i] = (uint32_t)ms_rows_at(whole->rows, position);
     picked->y[i] = whole->y[position];
-    picked->weights[i] = weight * (whole->weights ? whole->weights[position] : 1);
+    picked->weights[i] = weight * ms_weight(whole->weights, position);
     picked->offset[i] = whole->offset ? whole->offset[position] : 0;
 }
 

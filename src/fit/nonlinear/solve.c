@@ -21,7 +21,7 @@ static ms_status follow_start(ms_solver *s, const ms_solve_plan *plan, ms_point 
 static bool is_convex(const ms_solver *s)
 {
     const ms_data *data = s->whole.objective.target->data;
-    return s->shape.linear.count == s->count && data->link == data->family->canonical_link;
+    return s->shape.linear.count == s->count && ms_likelihood_is_canonical(&data->likelihood);
 }
 
 ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,

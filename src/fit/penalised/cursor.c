@@ -32,7 +32,8 @@ ms_path_cursor ms_path_cursor_start(const ms_problem *problem, ms_penalty penalt
     return (ms_path_cursor){.grid = grid,
                             .penalty = penalty,
                             .previous = INFINITY,
-                            .steps_are_exact = ms_regression_is_least_squares(problem->design)};
+                            .steps_are_exact =
+                                ms_likelihood_is_quadratic(&problem->design->likelihood)};
 }
 
 static bool is_on_grid(const ms_path_cursor *cursor)

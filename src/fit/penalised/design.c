@@ -122,8 +122,7 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
                               .free = is_free,
                               .intercept = first,
                               .standardize = standardize,
-                              .family = target->data->family,
-                              .link = target->data->link,
+                              .likelihood = target->data->likelihood,
                               .response = target->y,
                               .response_offset = target->offset,
                               .y = target->y,
@@ -140,7 +139,7 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
     for (size_t i = 0; i < design->rows; i++)
         ones[i] = 1;
     columns[count] = ones;
-    if (design->y && ms_regression_is_least_squares(design))
+    if (design->y && ms_likelihood_is_quadratic(&design->likelihood))
         MS_TRY(take_offset_from_response(task, arena, design));
     return MODSEL_OK;
 }

@@ -17,8 +17,7 @@ typedef struct ms_regression {
     bool intercept;
     bool standardize;
 
-    const ms_family *family;
-    const ms_link *link;
+    ms_likelihood likelihood;
     const double *response; /* on the scale of the transformed response */
     const double *y;        /* the same; but for least squares, less the offset and `y_shift` */
     double y_shift;
@@ -35,16 +34,11 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
                              const bool *free_terms, bool standardize, ms_arena *arena,
                              ms_regression *design);
 
-static inline bool ms_regression_is_least_squares(const ms_regression *design)
-{
-    return design->family == &ms_gaussian && design->link == &ms_link_identity;
-}
-
-static inline double ms_regression_weight(const ms_regression *design, size_t row)
-{
-    return design->weights ? design->weights[row] : 1;
-}
-
 /* block[i] = (column[rows[i]] - centre) * multiplier */
 void ms_gather_scaled(const double *column, ms_rows rows, double centre, double multiplier,
                       double *block);
+
+static inline double ms_regression_weight(const ms_regression *design, size_t row)
+{
+    return ms_weight(design->weights, row);
+}

@@ -13,20 +13,17 @@ static ms_status linearise(ms_task *task, const ms_problem *narrow, const ms_reg
 {
     ms_regression *design;
     MS_NEED(task, design = ms_arena_copy(arena, narrow->design, 1, sizeof *design));
-    if (!ms_regression_is_least_squares(whole)) {
-        ms_matrix work;
-        MS_TRY(ms_matrix_new(task, arena, whole->rows, 3, &work));
-        double *mean = ms_matrix_column(work, 0);
-        double *slope = ms_matrix_column(work, 1);
-        double *weights = ms_matrix_column(work, 2);
-        MS_TRY(ms_path_fit_apply(task, solution, whole, mean));
+    if (!ms_likelihood_is_quadratic(&whole->likelihood)) {
+        double *eta, *weights;
+        MS_ALLOC(task, arena, eta, whole->rows);
+        MS_ALLOC(task, arena, weights, whole->rows);
+        MS_TRY(ms_path_fit_apply(task, solution, whole, eta));
         if (whole->offset)
-            ms_axpy(whole->rows, 1, whole->offset, mean);
-        whole->link->invert(whole->rows, mean, mean, slope);
-        whole->family->variance(whole->rows, mean, weights);
+            ms_axpy(whole->rows, 1, whole->offset, eta);
+        ms_working_terms_at(&whole->likelihood, whole->rows, whole->y, whole->weights, eta,
+                            &(ms_working_terms){.weights = weights}, NULL);
         for (size_t i = 0; i < whole->rows; i++)
-            weights[i] = fmax(ms_regression_weight(whole, i) * slope[i] * slope[i] / weights[i],
-                              sqrt(DBL_MIN));
+            weights[i] = fmax(weights[i], sqrt(DBL_MIN));
         design->weights = weights;
     }
     ms_moments *moments = NULL;
@@ -94,7 +91,7 @@ ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms
     ms_problem narrow;
     MS_TRY(ms_problem_narrow(task, problem, solution->count, solution->columns, &scratch, &narrow));
     ms_problem linear = narrow;
-    if (!narrow.moments || !ms_regression_is_least_squares(problem->design))
+    if (!narrow.moments || !ms_likelihood_is_quadratic(&problem->design->likelihood))
         MS_TRY(linearise(task, &narrow, problem->design, solution, &scratch, &linear));
     double *penalty_curvatures;
     MS_ALLOC(task, &scratch, penalty_curvatures, solution->count);

@@ -49,7 +49,7 @@ static bool start_block(block *next, const ms_regression *design, ms_rows rows, 
     next->values.rows = rows.count + 1;
     for (size_t i = 0; i < rows.count; i++) {
         next->index[i] = (uint32_t)ms_rows_at(rows, i);
-        double weight = ms_regression_weight(design, next->index[i]);
+        double weight = ms_weight(design->weights, next->index[i]);
         next->roots[i] = design->weights ? sqrt(weight) : 1;
         next->rows.weight += weight;
     }

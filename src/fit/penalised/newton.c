@@ -35,19 +35,18 @@ static void start_intercept(ms_newton *newton)
     bool on_boundary = false;
     double intercept = 0;
     if (design->intercept) {
-        double variance, mean = problem->y_centre;
-        design->family->variance(1, &mean, &variance);
-        on_boundary = !(variance > 0);
+        double mean = problem->y_centre;
+        on_boundary = !(ms_likelihood_variance(&design->likelihood, mean) > 0);
         double half_row = 0.5 / ((double)problem->rows.count + 1);
         if (on_boundary)
             mean = mean > 0.5 ? 1 - half_row : half_row;
-        intercept = design->link->apply(mean);
+        intercept = design->likelihood.link->apply(mean);
         if (design->offset)
             intercept -= ms_dot(design->rows, newton->row_weights, design->offset);
     }
     newton->values[design->count] = intercept;
     bool is_constant = problem->y_square == 0 && !design->offset &&
-                       (design->intercept || ms_regression_is_least_squares(design));
+                       (design->intercept || ms_likelihood_is_quadratic(&design->likelihood));
     if (on_boundary || is_constant)
         finish_with(newton, (ms_path_fit){.intercept = intercept, .df = NAN, .converged = true});
 }

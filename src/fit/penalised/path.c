@@ -5,7 +5,7 @@
 
 static bool has_moments(const ms_problem *problem)
 {
-    return problem->moments && ms_regression_is_least_squares(problem->design);
+    return problem->moments && ms_likelihood_is_quadratic(&problem->design->likelihood);
 }
 
 ms_status ms_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size_t count,

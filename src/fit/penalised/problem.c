@@ -19,7 +19,7 @@ void ms_problem_row_weights(const ms_problem *problem, double *row_weights)
     memset(row_weights, 0, design->rows * sizeof *row_weights);
     for (size_t i = 0; i < problem->rows.count; i++) {
         size_t row = ms_rows_at(problem->rows, i);
-        row_weights[row] = ms_regression_weight(design, row) / problem->weight;
+        row_weights[row] = ms_weight(design->weights, row) / problem->weight;
     }
 }
 
@@ -82,7 +82,7 @@ ms_status ms_problem_make(ms_task *task, const ms_regression *design, ms_rows ro
         problem->weight = moments->weight;
     } else {
         for (size_t i = 0; i < rows.count; i++)
-            problem->weight += ms_regression_weight(design, ms_rows_at(rows, i));
+            problem->weight += ms_weight(design->weights, ms_rows_at(rows, i));
         MS_ALLOC(task, &scratch, row_weights, design->rows);
         ms_problem_row_weights(problem, row_weights);
     }

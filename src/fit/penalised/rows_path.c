@@ -1,11 +1,10 @@
 /* Solves the paths that need the rows: wide least squares and every other likelihood. Reading the
  * design dominates the time, so the folds advance in lockstep and share each pass. */
 #include "base/parallel.h"
-#include "expr/kernels/kernels.h"
+
 #include "fit/penalised/newton.h"
 #include "numeric/columns.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -63,45 +62,6 @@ static void list_terms(path_state *path)
     path->term_count = count + 1;
 }
 
-/* The loss is computed from the log-odds. A badly misclassified row's probability rounds to 1,
- * which would make its loss constant but not its gradient, so that every step failed. */
-static block_sums evaluate_logits(size_t count, const double *eta, const double *y,
-                                  const double *row_weights, double *restrict residuals,
-                                  double *restrict curvatures)
-{
-    double odds[BLOCK_ROWS]; /* of the less likely outcome */
-    double losses[BLOCK_ROWS];
-    double pearson[BLOCK_ROWS];
-    for (size_t i = 0; i < count; i++)
-        odds[i] = -fabs(eta[i]);
-    ms_kernels_map(MS_OP_EXP, count, odds, odds);
-    for (size_t i = 0; i < count; i++) {
-        odds[i] = odds[i] < DBL_EPSILON ? DBL_EPSILON : odds[i];
-        losses[i] = 1 + odds[i];
-    }
-    ms_kernels_map(MS_OP_LOG, count, losses, losses);
-    for (size_t i = 0; i < count; i++) {
-        double sign = copysign(1, eta[i]);
-        double deviation = y[i] - (1 + sign) / 2; /* from the likelier outcome */
-        double total = 1 + odds[i];
-        double likelier = 1 / total;
-        double error = deviation + sign * odds[i] * likelier;
-        residuals[i] = row_weights[i] * error;
-        curvatures[i] = row_weights[i] * odds[i] * likelier * likelier;
-        pearson[i] = error * error * total * total / odds[i];
-        losses[i] -= deviation * eta[i];
-    }
-    block_sums sums = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (y[i] * (1 - y[i]) != 0)
-            losses[i] += y[i] * log(y[i]) + (1 - y[i]) * log(1 - y[i]);
-        sums.deviance += 2 * row_weights[i] * losses[i];
-        sums.pearson += row_weights[i] * pearson[i];
-        sums.curvature += curvatures[i];
-    }
-    return sums;
-}
-
 static block_sums evaluate_rows(const path_state *path, size_t first, size_t count,
                                 double *residuals)
 {
@@ -109,31 +69,18 @@ static block_sums evaluate_rows(const path_state *path, size_t first, size_t cou
     const double *row_weights = path->newton.row_weights + first;
     const double *y = design->y + first;
     double *curvatures = path->newton.curvatures + first;
-    double mean[BLOCK_ROWS] = {0};
-    double slope[BLOCK_ROWS];
-    double variance[BLOCK_ROWS];
-    double deviance[BLOCK_ROWS];
+    double eta[BLOCK_ROWS] = {0};
     if (design->offset)
-        memcpy(mean, design->offset + first, count * sizeof *mean);
-    ms_columns_combine(path->term_count, path->columns, path->multipliers, first, count, mean);
-    if (design->family == &ms_binomial && design->link == &ms_link_logit)
-        return evaluate_logits(count, mean, y, row_weights, residuals, curvatures);
-    block_sums sums = {.deviance = ms_tail_deviance(design->family, design->link, count, y, mean,
-                                                    row_weights, NULL)};
-    design->link->invert(count, mean, mean, slope);
-    design->family->variance(count, mean, variance);
-    design->family->deviance(count, y, mean, row_weights, deviance);
+        memcpy(eta, design->offset + first, count * sizeof *eta);
+    ms_columns_combine(path->term_count, path->columns, path->multipliers, first, count, eta);
+    block_sums sums = {0};
+    ms_working_terms_at(&design->likelihood, count, y, row_weights, eta,
+                        &(ms_working_terms){curvatures, .residuals = residuals}, &sums.deviance);
     for (size_t i = 0; i < count; i++) {
-        residuals[i] = curvatures[i] = 0;
-        if (row_weights[i] == 0) /* a held-out row may have no mean at all */
-            continue;
-        double precision = variance[i] > 0 ? row_weights[i] / variance[i] : 0;
-        double error = y[i] - mean[i];
-        residuals[i] = precision * slope[i] * error;
-        curvatures[i] = precision * slope[i] * slope[i];
-        sums.deviance += deviance[i];
-        sums.pearson += precision * error * error;
+        double score = curvatures[i] * residuals[i];
+        sums.pearson += score * residuals[i];
         sums.curvature += curvatures[i];
+        residuals[i] = score;
     }
     return sums;
 }

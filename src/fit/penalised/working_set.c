@@ -52,8 +52,8 @@ static ms_status grow(ms_task *task, ms_working_set *set, const ms_penalty *pena
     /* A lasso's active columns are linearly independent, except for one that is replacing another,
      * provided that no step is shortened. */
     size_t max_active = problem->rows.count + 2;
-    if (!ms_penalty_is_lasso(penalty) || !ms_regression_is_least_squares(problem->design) ||
-        max_active > capacity)
+    if (!ms_penalty_is_lasso(penalty) ||
+        !ms_likelihood_is_quadratic(&problem->design->likelihood) || max_active > capacity)
         max_active = capacity;
 
     MS_SCRATCH(old_storage);

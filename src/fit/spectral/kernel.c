@@ -85,7 +85,7 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
     double *values = ms_matrix_column(work, 4);
     for (size_t i = 0; i < rows; i++) {
         size_t row = ms_rows_at(problem->rows, i);
-        weights[i] = ms_regression_weight(design, row) / problem->weight;
+        weights[i] = ms_weight(design->weights, row) / problem->weight;
         roots[i] = sqrt(weights[i]);
         response[i] = roots[i] * (design->y[row] - problem->y_centre);
     }

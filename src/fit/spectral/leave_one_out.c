@@ -78,8 +78,8 @@ static double loss_weight(const row_pass *pass, size_t row)
     const ms_problem *problem = pass->spectrum->problem;
     const ms_back_transform *back = pass->back;
     if (!back)
-        return ms_regression_weight(problem->design, row) / problem->weight;
-    return (back->weights ? back->weights[row] : 1) / back->total_weight;
+        return ms_weight(problem->design->weights, row) / problem->weight;
+    return ms_weight(back->weights, row) / back->total_weight;
 }
 
 /* Turns a block's fitted values into leave-one-out residuals, and sums their losses. */
@@ -90,7 +90,7 @@ static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const
     const double *y = ms_rows_gather(rows, problem->design->y, buffer);
     double *sums = ms_matrix_column(pass->sums, block);
     for (size_t i = 0; i < rows.count; i++) {
-        weights[i] = ms_regression_weight(problem->design, ms_rows_at(rows, i)) / problem->weight;
+        weights[i] = ms_weight(problem->design->weights, ms_rows_at(rows, i)) / problem->weight;
         loss_weights[i] = loss_weight(pass, ms_rows_at(rows, i));
     }
     for (size_t k = 0; k < pass->filter_factors.columns; k++) {
@@ -185,7 +185,7 @@ static ms_status pass_batch(const ms_worker *worker, size_t index, void *state)
     MS_TRY(ms_spectrum_components(task, pass->spectrum, problem->design, batch.rows, z));
     for (size_t i = 0; i < z.rows; i++) {
         size_t row = ms_rows_at(batch.rows, i);
-        roots[i] = sqrt(ms_regression_weight(problem->design, row) / problem->weight);
+        roots[i] = sqrt(ms_weight(problem->design->weights, row) / problem->weight);
         for (size_t k = 0; k < z.columns; k++)
             ms_matrix_column(z, k)[i] *= roots[i];
         for (size_t k = 0; k < lambdas; k++)

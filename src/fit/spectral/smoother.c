@@ -71,7 +71,7 @@ ms_status ms_smoother_hat(ms_task *task, const ms_smoother *smoother, double lam
         double factor = ms_smoother_filter_factor(smoother, k, lambda).value / problem->weight;
         for (size_t i = 0; i < training.rows; i++)
             ms_matrix_column(training, k)[i] *=
-                factor * ms_regression_weight(problem->design, ms_rows_at(problem->rows, i));
+                factor * ms_weight(problem->design->weights, ms_rows_at(problem->rows, i));
     }
     ms_rows rows = ms_rows_all(at->rows);
     MS_TRY(ms_matrix_new(task, &scratch, ms_rows_block(rows, 0, BLOCK_ROWS).count, spectrum->count,

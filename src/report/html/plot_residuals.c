@@ -27,7 +27,7 @@ static void find_proportions(const ms_layer *points, double *predicted, double *
 
 static bool is_binary(const ms_data *data)
 {
-    return data->family == &ms_binomial && !data->weights;
+    return data->likelihood.family->is_binary && !data->weights;
 }
 
 static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking,
@@ -110,13 +110,13 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
         return MODSEL_OK;
     if (transformed) {
         MS_TRY(ms_predict_link(task, predictor, data, rows, means));
-        predictor->link->invert(rows.count, means, means, NULL);
+        predictor->likelihood.link->invert(rows.count, means, means, NULL);
     }
-    bool gaussian = data->family == &ms_gaussian;
-    data->family->deviance(rows.count, target.y, means, target.weights, residuals);
+    bool gaussian = data->likelihood.family->is_quadratic;
+    ms_deviance_of_means(&data->likelihood, rows.count, target.y, target.weights, means, residuals);
     for (size_t i = 0; i < rows.count; i++) {
         double error = target.y[i] - means[i];
-        residuals[i] = gaussian ? error * sqrt(target.weights ? target.weights[i] : 1)
+        residuals[i] = gaussian ? error * sqrt(ms_weight(target.weights, i))
                                 : copysign(sqrt(fabs(residuals[i])), error);
     }
     const char *label = !gaussian        ? "deviance residual"

@@ -29,8 +29,10 @@ bool ms_chains_can_be_exact(const ms_posterior *posterior)
         if (axis->proper || !unbounded)
             return false;
     }
-    return model->count == 0 ? model->dispersion > 0 || ms_is_least_squares(model->target.data)
-                             : !model->tape && ms_is_least_squares(model->target.data);
+    return model->count == 0
+               ? model->dispersion > 0 ||
+                     ms_likelihood_is_quadratic(&model->target.data->likelihood)
+               : !model->tape && ms_likelihood_is_quadratic(&model->target.data->likelihood);
 }
 
 /* Marsaglia & Tsang (2000), for 2 or more degrees of freedom. `normal` is the first proposal. */

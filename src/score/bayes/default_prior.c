@@ -12,7 +12,7 @@ static double null_rss(const ms_target *target, bool intercept)
     double rss = 0;
     /* West's (1979) update. */
     for (size_t i = 0; i < target->rows.count; i++) {
-        double weight = target->weights ? target->weights[i] : 1;
+        double weight = ms_weight(target->weights, i);
         double y = target->y[i] - (target->offset ? target->offset[i] : 0);
         double gap = y - mean;
         total += weight;
@@ -48,14 +48,14 @@ static ms_status fit_intercept(ms_task *task, const ms_scoring *scoring,
     double offset = 0;
     double total = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        double weight = rows->weights ? rows->weights[i] : 1;
+        double weight = ms_weight(rows->weights, i);
         mean += weight * rows->y[i];
         offset += rows->offset ? weight * rows->offset[i] : 0;
         total += weight;
     }
     *intercept = NAN;
     ms_bayes_parameter parameter = model->parameters[0];
-    parameter.estimate = model->link->apply(mean / total) - offset / total;
+    parameter.estimate = model->target.data->likelihood.link->apply(mean / total) - offset / total;
     if (!isfinite(parameter.estimate))
         return MODSEL_OK;
     ms_bayes_model null_model = *model;

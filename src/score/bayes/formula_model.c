@@ -84,7 +84,8 @@ ms_status ms_formula_model(ms_task *task, const ms_scoring *scoring, ms_arena *a
     role roles[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < model->count; j++)
         roles[j] = NONLINEAR;
-    MS_TRY(find_linear(task, formula, ms_is_least_squares(model->target.data), roles));
+    MS_TRY(find_linear(task, formula, ms_likelihood_is_quadratic(&model->target.data->likelihood),
+                       roles));
     ms_expr expr;
     MS_TRY(reorder(task, scoring, roles, arena, model, &expr));
     if (model->nonlinear_count == 0)

@@ -53,7 +53,7 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
         return ms_score_refuse(task, scoring, score,
                                "only a formula or a terms model has bounds and priors, not a tuned "
                                "family or a model fitted elsewhere; use cv");
-    *model = (ms_bayes_model){.family = data->family, .link = data->link};
+    *model = (ms_bayes_model){0};
     MS_TRY(ms_target_make(task, data, scoring->request->rows, &learner->transform, arena,
                           &model->target));
     model->rows = (ms_bayes_rows){model->target.rows.count, model->target.y, model->target.weights,
@@ -84,7 +84,7 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
                                "the reported parameters lose the fit to rounding; centre and scale "
                                "the columns, or write legendre() for poly()");
     model->sufficient = model->rows;
-    if (!model->tape && ms_is_least_squares(data))
+    if (!model->tape && ms_likelihood_is_quadratic(&data->likelihood))
         MS_TRY(compress(task, pass, arena, model));
     return MODSEL_OK;
 }

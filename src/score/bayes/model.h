@@ -27,8 +27,7 @@ typedef struct ms_bayes_rows {
 
 typedef struct ms_bayes_model {
     ms_target target;
-    const ms_family *family;
-    const ms_link *link;
+
     const ms_tape *tape; /* NULL where the rows have a design */
     ms_bayes_rows rows;
     /* Rows with the same deviance at every parameter value: for least squares, a triangle. */

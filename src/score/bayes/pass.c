@@ -1,5 +1,6 @@
 #include "score/bayes/pass.h"
 
+#include "expr/kernels/kernels.h"
 #include "numeric/integrate/triangle.h"
 
 #include <string.h>
@@ -13,19 +14,13 @@ struct ms_pass {
     size_t block;
     double *eta;
     double *mean;
-    double *slope;
-    double *variance;
+    double *scales;
     ms_matrix weighted;
-    double min_variance;
+    double min_margin;
     bool is_cached;
     double *last_values;
     double last_deviance;
 };
-
-static const double *from_row(const double *column, size_t row)
-{
-    return column ? column + row : NULL;
-}
 
 ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes_rows *rows,
                       size_t first, size_t count, ms_arena *arena, ms_pass **pass)
@@ -33,8 +28,8 @@ ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes
     ms_pass *p;
     MS_ALLOC(task, arena, p, 1);
     p->model = model;
-    p->rows = (ms_bayes_rows){count, rows->y + first, from_row(rows->weights, first),
-                              .offset = from_row(rows->offset, first)};
+    p->rows = (ms_bayes_rows){count, rows->y + first, ms_from_row(rows->weights, first),
+                              .offset = ms_from_row(rows->offset, first)};
     if (model->tape) {
         MS_TRY(ms_evaluator_new(task, model->tape, model->target.data->table,
                                 ms_rows_slice(model->target.rows, first, count), arena,
@@ -46,8 +41,7 @@ ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes
     }
     MS_ALLOC(task, arena, p->eta, p->block);
     MS_ALLOC(task, arena, p->mean, p->block);
-    MS_ALLOC(task, arena, p->slope, p->block);
-    MS_ALLOC(task, arena, p->variance, p->block);
+    MS_ALLOC(task, arena, p->scales, p->block);
     MS_ALLOC(task, arena, p->last_values, model->count);
     MS_TRY(ms_matrix_new(task, arena, p->block, model->count + 1, &p->weighted));
     *pass = p;
@@ -90,49 +84,36 @@ double ms_pass_deviance(ms_pass *pass, const double *values, double *each)
     double deviance = 0;
     for (size_t first = 0; first < pass->rows.count; first += pass->block) {
         size_t count = block_size(pass, first);
-        const double *eta = predict(pass, values, first), *mean = eta;
-        if (model->link != &ms_link_identity) {
-            model->link->invert(count, eta, pass->mean, NULL);
-            mean = pass->mean;
-        }
-        const double *y = pass->rows.y + first, *weights = from_row(pass->rows.weights, first);
-        double *unit_deviances = each ? each + first : NULL;
-        deviance += model->family->deviance(count, y, mean, weights, unit_deviances);
-        deviance +=
-            ms_tail_deviance(model->family, model->link, count, y, eta, weights, unit_deviances);
+        deviance += ms_deviance(&model->target.data->likelihood, count, pass->rows.y + first,
+                                ms_from_row(pass->rows.weights, first),
+                                predict(pass, values, first), each ? each + first : NULL);
     }
     memcpy(pass->last_values, values, bytes);
     pass->is_cached = true;
     return pass->last_deviance = deviance;
 }
 
-/* Leaves each row's weight for the Jacobian in `slope`, and writes the working residuals. */
+/* Leaves the root of each row's working weight in `scales`, and writes the scaled residuals. */
 static ms_means working_weights(ms_pass *pass, const double *values, size_t first,
                                 double *residuals)
 {
+    const ms_likelihood *likelihood = &pass->model->target.data->likelihood;
+    const ms_family *family = likelihood->family;
     size_t count = block_size(pass, first);
-    const double *weights = from_row(pass->rows.weights, first);
-    const double *y = pass->rows.y + first;
-    const double *mean = pass->mean;
-    pass->model->link->invert(count, predict(pass, values, first), pass->mean, pass->slope);
-    if (!isfinite(ms_dot(count, mean, mean)))
-        for (size_t i = 0; i < count; i++)
-            if (!isfinite(mean[i]))
-                return isnan(mean[i]) ? MS_MEANS_IMPOSSIBLE : MS_MEANS_OVERFLOW;
-    for (size_t i = 0; i < count; i++)
-        residuals[i] = y[i] - mean[i];
-    if (pass->model->family == &ms_gaussian && !weights)
-        return MS_MEANS_POSSIBLE;
-    pass->model->family->variance(count, mean, pass->variance);
+    ms_working_terms_at(likelihood, count, pass->rows.y + first,
+                        ms_from_row(pass->rows.weights, first), predict(pass, values, first),
+                        &(ms_working_terms){pass->scales, residuals, .means = pass->mean}, NULL);
+    ms_kernels_map(MS_OP_SQRT, count, pass->scales, pass->scales);
     for (size_t i = 0; i < count; i++) {
-        double variance = pass->variance[i];
-        if (variance < 0)
+        double mean = pass->mean[i], below = mean - family->min_mean,
+               above = family->max_mean - mean;
+        if (isinf(mean))
+            return MS_MEANS_OVERFLOW;
+        if (!(below >= 0 && above >= 0))
             return MS_MEANS_IMPOSSIBLE;
-        if (variance < pass->min_variance)
-            pass->min_variance = variance;
-        double scale = variance > 0 ? sqrt((weights ? weights[i] : 1) / variance) : 0;
-        pass->slope[i] *= scale;
-        residuals[i] *= scale;
+        double margin = below < above ? below : above;
+        pass->min_margin = margin < pass->min_margin ? margin : pass->min_margin;
+        residuals[i] *= pass->scales[i];
     }
     return MS_MEANS_POSSIBLE;
 }
@@ -151,7 +132,7 @@ ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root)
 {
     size_t columns = root.columns - 1;
     ms_root_clear(root);
-    pass->min_variance = INFINITY;
+    pass->min_margin = INFINITY;
     for (size_t first = 0; first < pass->rows.count; first += pass->block) {
         size_t count = block_size(pass, first);
         ms_means means =
@@ -163,22 +144,22 @@ ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root)
                                                columns, pass->block}
                                  : ms_matrix_part(pass->rows.design, first, count, 0, columns);
         for (size_t j = 0; j < columns; j++)
-            scale_column(count, ms_matrix_column(jacobian, j), pass->slope,
+            scale_column(count, ms_matrix_column(jacobian, j), pass->scales,
                          ms_matrix_column(pass->weighted, j));
         ms_root_absorb(root, ms_matrix_part(pass->weighted, 0, count, 0, columns + 1));
     }
     return MS_MEANS_POSSIBLE;
 }
 
-double ms_pass_min_variance(const ms_pass *pass)
+double ms_pass_min_margin(const ms_pass *pass)
 {
-    return pass->min_variance;
+    return pass->min_margin;
 }
 
 double ms_pass_cost(const ms_bayes_model *model)
 {
     double count = (double)model->count;
-    double each_row =
-        (model->tape ? 1 : 0.5) + (model->family == &ms_gaussian ? 0 : 2) + count / 16;
+    double each_row = (model->tape ? 1 : 0.5) +
+                      (model->target.data->likelihood.family->is_quadratic ? 0 : 2) + count / 16;
     return 20 + count * count / 4 + (double)model->sufficient.count * each_row;
 }

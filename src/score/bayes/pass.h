@@ -20,8 +20,8 @@ typedef enum { MS_MEANS_POSSIBLE, MS_MEANS_IMPOSSIBLE, MS_MEANS_OVERFLOW } ms_me
  * residuals. */
 ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root);
 
-/* The smallest value of the variance function in the last ms_pass_factor(), if it has one. */
-double ms_pass_min_variance(const ms_pass *pass);
+/* The least distance of any mean from an end of its range, in the last ms_pass_factor(). */
+double ms_pass_min_margin(const ms_pass *pass);
 
 /* The approximate cost of one evaluation, in the units of ms_density. */
 double ms_pass_cost(const ms_bayes_model *model);

@@ -80,9 +80,7 @@ bool ms_variance_is_unimodal(const ms_posterior *posterior)
 bool ms_posterior_is_unimodal(const ms_posterior *posterior)
 {
     const ms_bayes_model *model = posterior->model;
-    bool concave = model->link == model->family->canonical_link ||
-                   model->link == &ms_link_identity ||
-                   (model->link == &ms_link_probit && model->family == &ms_binomial);
+    bool concave = ms_likelihood_is_convex(&model->target.data->likelihood);
     if (model->tape || !concave || !ms_variance_is_unimodal(posterior))
         return false;
     for (size_t j = 0; j < model->count; j++) {

@@ -13,8 +13,8 @@
 enum { FIRST_SDS = 4, TESTED_SDS = 256 };
 
 static const double NEGLIGIBLE_FRACTION = 1e-3; /* Less tail mass does not affect the criteria. */
-static const double SATURATED_VARIANCE = 1e-5;  /* A smaller variance suggests separation. */
-static const double SINGULAR = 1e-9; /* a conditional over a marginal standard deviation */
+static const double SATURATED_MARGIN = 1e-5; /* A mean this near its limit suggests separation. */
+static const double SINGULAR = 1e-9;         /* a conditional over a marginal standard deviation */
 
 typedef struct probe {
     const ms_posterior *posterior;
@@ -85,7 +85,7 @@ static bool is_known_integrable(const probe *p)
     size_t size = posterior->model->count + 1;
     ms_posterior_values(posterior, p->mode->point, values);
     ms_pass_factor(posterior->passes[0], values, ms_matrix_part(p->precision, 0, size, 0, size));
-    return ms_pass_min_variance(posterior->passes[0]) > SATURATED_VARIANCE;
+    return ms_pass_min_margin(posterior->passes[0]) > SATURATED_MARGIN;
 }
 
 static bool is_singular(const ms_mode *mode, size_t j)

@@ -106,7 +106,7 @@ ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *are
             if (!describe(scoring, basis.columns[j].name, declared[j], &parameter))
                 continue;
             parameter.place = place++;
-            bool conjugate = ms_is_least_squares(model->target.data) &&
+            bool conjugate = ms_likelihood_is_quadratic(&model->target.data->likelihood) &&
                              ms_declaration_is_conjugate(&parameter.declaration);
             if (conjugate != (pass == 0))
                 continue;

@@ -66,7 +66,7 @@ static ms_density density_of(const box *b,
 static ms_status average(ms_task *task, const box *b, uint64_t seed, ms_integral *mean)
 {
     const ms_bayes_model *model = b->posterior->model;
-    if (!model->tape && ms_is_least_squares(model->target.data)) {
+    if (!model->tape && ms_likelihood_is_quadratic(&model->target.data->likelihood)) {
         const double zeros[MS_MAX_DIMENSIONS] = {0};
         *mean = (ms_integral){.log_value = log_element(b, 0, zeros)};
         return MODSEL_OK;

@@ -44,8 +44,9 @@ static uint64_t hash_data(const ms_data *data)
 static uint64_t hash_options(const ms_options *options, const ms_search_plan *plan)
 {
     const ms_data *data = plan->request->data;
-    uint64_t hash = hash_word(hash_word(0, data->family->name), data->link->name);
-    hash = hash_numbers(hash, &data->known_variance, 1);
+    uint64_t hash =
+        hash_word(hash_word(0, data->likelihood.family->name), data->likelihood.link->name);
+    hash = hash_numbers(hash, &data->likelihood.known_variance, 1);
     hash = hash_word(hash, plan->criterion->name);
     hash = hash_integer(hash, (uint64_t)options->seed);
     hash = hash_integer(hash, (uint64_t)options->starts);
@@ -60,7 +61,7 @@ static uint64_t hash_search(const ms_search_plan *plan)
     uint64_t hash = 0;
     for (ms_op op = 0; op < MS_OP_COUNT; op++)
         hash += grammar->operators >> op & 1 ? hash_word(0, ms_op_name(op)) : 0;
-    if (plan->request->data->propagates_sigma && plan->left->kind != MS_TRANSFORM_PLAIN)
+    if (plan->request->data->likelihood.propagates_sigma && plan->left->kind != MS_TRANSFORM_PLAIN)
         hash = hash_word(hash, "response");
     hash = hash_integer(hash_integer(hash, plan->size), plan->keep);
     for (size_t v = 0; v < grammar->variable_count; v++)

@@ -87,7 +87,7 @@ static ms_status project_fit(const tree_fit *t, ms_task *task, ms_scored_tree *s
         ms_expr_evaluate(task, t->expr, scored->values, target->data->table, target->rows, fitted));
     for (size_t i = 0; target->offset && i < rows; i++)
         fitted[i] += target->offset[i];
-    target->data->link->invert(rows, fitted, fitted, NULL);
+    target->data->likelihood.link->invert(rows, fitted, fitted, NULL);
     for (size_t p = 0; p < MS_CURVE_PROJECTIONS; p++) {
         scored->curve[p] = ms_dot(rows, t->scorer->directions[p], fitted);
         if (!isfinite(scored->curve[p]))
@@ -189,7 +189,7 @@ ms_status ms_tree_fit(const ms_tree_scorer *scorer, ms_task *task, const ms_tree
 
 static double weight_of(const ms_target *target, size_t i)
 {
-    return target->weights ? target->weights[i] : 1;
+    return ms_weight(target->weights, i);
 }
 
 /* Gives a weighted Euclidean norm, not a mean, to match the scale of the projections. */

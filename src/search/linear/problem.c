@@ -112,7 +112,8 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
                                    .row_count = rows.count,
                                    .term_count = terms->count,
                                    .intercept = terms->intercept,
-                                   .least_squares = ms_is_least_squares(request->data)};
+                                   .least_squares =
+                                       ms_likelihood_is_quadratic(&request->data->likelihood)};
     ms_basis raw;
     MS_TRY(ms_target_make(task, request->data, rows, &terms->transform, arena, &problem->target));
     MS_TRY(ms_basis_learn_separable(task, terms, table, rows, arena, &raw));

@@ -61,8 +61,8 @@ static inline bool ms_subset_uses_qr(const ms_subset_problem *problem)
 /* The deviance at or below which a fit is exact or separated. */
 static inline double ms_subset_exact_deviance(const ms_subset_problem *problem)
 {
-    return problem->request->data->family->has_dispersion ? problem->min_deviance
-                                                          : MS_SEPARATED_DEVIANCE;
+    return problem->request->data->likelihood.family->is_quadratic ? problem->min_deviance
+                                                                   : MS_SEPARATED_DEVIANCE;
 }
 
 /* Sets `collinear` if the design is rank deficient other than by having too few rows. */

@@ -57,7 +57,7 @@ static size_t bias_variance(const ms_generator *generator, const ms_point_sums *
         ms_point_sums at = omitted ? combine(totals[t], -1, omitted[t]) : totals[t];
         if (at.count < 2)
             continue;
-        double weight = ms_data_weight(generator->data, t);
+        double weight = ms_weight(generator->data->weights, t);
         double variance =
             fmax(at.squared_deviation - at.deviation * at.deviation / at.count, 0) / (at.count - 1);
         parts[MSE][count] = weight * at.squared_deviation / at.count;

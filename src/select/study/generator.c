@@ -27,7 +27,7 @@ ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const
                             means));
     for (size_t i = 0; data->offset && i < rows.count; i++)
         means[i] += data->offset[ms_rows_at(rows, i)];
-    data->link->invert(rows.count, means, means, NULL);
+    data->likelihood.link->invert(rows.count, means, means, NULL);
     ms_transform_invert(&generator->transform,
                         generator->log_normal ? generator->dispersion / 2 : 0, rows.count, means);
     for (size_t i = 0; i < rows.count; i++) {
@@ -36,7 +36,7 @@ ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const
             return ms_fail(
                 task, MODSEL_ERROR_MODEL,
                 "--truth gives a mean of %g at some rows, which is impossible for the %s family",
-                means[i], data->family->name);
+                means[i], data->likelihood.family->name);
     }
     return MODSEL_OK;
 }
@@ -45,17 +45,15 @@ double ms_generator_variance(const ms_generator *generator, double mean)
 {
     if (generator->log_normal)
         return (mean - generator->floor) * (mean - generator->floor) * expm1(generator->dispersion);
-    double variance;
-    generator->data->family->variance(1, &mean, &variance);
-    return generator->dispersion * variance;
+    return generator->dispersion * ms_likelihood_variance(&generator->data->likelihood, mean);
 }
 
 static double draw_response(const ms_generator *generator, ms_random *random, double mean,
                             double weight)
 {
     if (!generator->log_normal)
-        return ms_draw_response(generator->data->family, random, mean, weight,
-                                generator->dispersion);
+        return ms_likelihood_draw(&generator->data->likelihood, random, mean, weight,
+                                  generator->dispersion);
     double noise = sqrt(generator->dispersion) * ms_random_normal(random);
     return generator->floor + (mean - generator->floor) * exp(noise - generator->dispersion / 2);
 }
@@ -149,6 +147,6 @@ ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_genera
     double *y = (double *)data->y + rows.first;
     for (size_t i = 0; i < rows.count; i++)
         y[i] = draw_response(generator, &random, sample->means[i],
-                             ms_data_weight(data, rows.first + i));
+                             ms_weight(data->weights, rows.first + i));
     return MODSEL_OK;
 }

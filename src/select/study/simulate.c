@@ -47,8 +47,8 @@ static ms_status find_test_error(workspace *work, const ms_fit *fit, double *err
     double count = 0;
     for (size_t t = 0; t < points; t++) {
         double deviation = work->at_points[t] - generator->truth[t];
-        sum +=
-            work->sample.held_out[t] * ms_data_weight(generator->data, t) * deviation * deviation;
+        sum += work->sample.held_out[t] * ms_weight(generator->data->weights, t) * deviation *
+               deviation;
         count += work->sample.held_out[t];
     }
     *error = isfinite(sum) ? sum / fmax(count, 1) + work->job->noise.value : NAN;
@@ -71,8 +71,8 @@ static ms_status measure_hat(workspace *work, const ms_model_result *result, ms_
             const double *column = ms_matrix_column(hat, j);
             double squares = 0;
             for (size_t i = 0; i < block.count; i++)
-                squares += column[i] * column[i] * ms_data_weight(data, ms_rows_at(block, i));
-            *mean_square += squares / ms_data_weight(data, ms_rows_at(work->sample.rows, j)) /
+                squares += column[i] * column[i] * ms_weight(data->weights, ms_rows_at(block, i));
+            *mean_square += squares / ms_weight(data->weights, ms_rows_at(work->sample.rows, j)) /
                             (double)rows.count;
         }
         for (size_t i = 0; trace && i < block.count; i++)
@@ -121,7 +121,7 @@ static ms_status measure_training(workspace *work, const ms_fit *fit, ms_accumul
         double fitted =
             generator->design == MS_DESIGN_RANDOM ? work->at_rows[i] : work->at_points[row];
         double y = sample->data.y[row];
-        double weight = ms_data_weight(&sample->data, row);
+        double weight = ms_weight(sample->data.weights, row);
         double variance = ms_generator_variance(generator, sample->means[i]);
         double noise = variance > 0 ? weight * (y - sample->means[i]) / variance : 0;
         squares += weight * (y - fitted) * (y - fitted);
@@ -241,7 +241,7 @@ static ms_status mean_noise(ms_task *task, const ms_generator *generator, ms_est
     for (size_t t = 0; t < generator->data->count; t++)
         variances[t] = ms_generator_variance(generator, generator->truth[t]);
     *noise = ms_mean_of(generator->data->count, variances);
-    bool constant = generator->data->family->has_dispersion && !generator->log_normal;
+    bool constant = generator->data->likelihood.family->is_quadratic && !generator->log_normal;
     if (constant)
         noise->value = generator->dispersion;
     if (constant || generator->design != MS_DESIGN_RANDOM)

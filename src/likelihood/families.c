@@ -1,0 +1,29 @@
+/* The table of families. */
+#include "likelihood/family.h"
+
+#include <string.h>
+
+#define EACH_FAMILY(X) X(ms_gaussian) X(ms_binomial) X(ms_poisson)
+
+#define DECLARE(family) extern const ms_family family;
+#define ADDRESS(family) &(family),
+EACH_FAMILY(DECLARE)
+
+const ms_family *ms_family_at(size_t index)
+{
+    static const ms_family *const FAMILIES[] = {EACH_FAMILY(ADDRESS)};
+    return index < MS_COUNT_OF(FAMILIES) ? FAMILIES[index] : NULL;
+}
+
+const ms_family *ms_family_find(const char *name)
+{
+    size_t i = 0;
+    while (ms_family_at(i) && strcmp(ms_family_at(i)->name, name) != 0)
+        i++;
+    return ms_family_at(i);
+}
+
+const ms_family *ms_family_default(bool has_two_levels)
+{
+    return has_two_levels ? &ms_binomial : &ms_gaussian;
+}
