@@ -14,10 +14,9 @@ enum {
     MAX_CURVE_PARAMETERS = 6,
     MAX_QUADRATIC_PREDICTORS = 6, /* With more, squares and interactions are too many. */
     MAX_POWER_PREDICTORS = 3,
-    MAX_SEARCH_ROWS = 2000,
-    MIN_ROWS_PER_COLUMN =
-        4, /* the fewest that a wider model, or a level of a long factor, must have */
-    FEW_LEVELS = 12
+    MAX_SEARCH_ROWS = 2000,  /* With more, a formula search is too slow to be a default. */
+    MIN_ROWS_PER_COLUMN = 4, /* This guards against overfitting. */
+    FEW_LEVELS = 12          /* A factor with no more levels is always tried. */
 };
 
 typedef struct line_up {
@@ -29,7 +28,7 @@ typedef struct line_up {
     size_t rows;
     size_t count; /* of predictors */
     size_t *predictors;
-    ms_text *shown;
+    ms_text *listing;
 } line_up;
 
 typedef struct curve {
@@ -58,7 +57,7 @@ static const curve CURVES[] = {
     {"peak: @ = $a*exp(-((# - $b)/$c)^2)", 3, false, false},
 };
 
-/* What a column's values allow. Text has no distinct numbers. */
+/* The facts that decide which curves suit a column. A text column has `distinct` 0. */
 typedef struct column_summary {
     size_t distinct; /* counted up to MAX_CURVE_PARAMETERS */
     bool positive;
@@ -82,7 +81,7 @@ static column_summary summarise_column(const ms_column *column, size_t rows)
     return found;
 }
 
-/* id, ID, patient_id, patientID, and the row numbers that pandas writes; but not "acid". */
+/* Matches id, ID, patient_id, patientID and pandas's index column, but not "acid". */
 static bool is_named_as_identifier(const char *name)
 {
     size_t length = strlen(name);
@@ -96,7 +95,7 @@ static bool is_named_as_identifier(const char *name)
 
 static const char *why_not_tried(const ms_column *column, size_t rows)
 {
-    /* Two codes, as in arm_id, fit as their factor would. */
+    /* A column with two values, such as arm_id, is a valid indicator variable. */
     if (is_named_as_identifier(column->name) && summarise_column(column, rows).distinct > 2)
         return "is named like an identifier";
     size_t present = 0;
@@ -178,10 +177,10 @@ static ms_status add_text(line_up *list, ms_text *model)
 {
     MS_TRY(ms_text_finish(model, list->task));
     /* Quoted for a shell, so that the line can be pasted back and edited. */
-    ms_text_add(list->shown, "\n  '");
+    ms_text_add(list->listing, "\n  '");
     for (const char *next = model->bytes; *next; next++)
-        *next == '\'' ? ms_text_add(list->shown, "'\\''") : ms_text_char(list->shown, *next);
-    ms_text_char(list->shown, '\'');
+        *next == '\'' ? ms_text_add(list->listing, "'\\''") : ms_text_char(list->listing, *next);
+    ms_text_char(list->listing, '\'');
     return ms_sources_add(list->task, model->bytes, list->arena, &list->run->sources);
 }
 
@@ -192,10 +191,10 @@ static ms_status add(line_up *list, const char *pattern)
     return add_text(list, &model);
 }
 
-static column_summary summary_of(const line_up *list, size_t place)
+static column_summary summary_of(const line_up *list, size_t column)
 {
     const ms_data *data = &list->run->data;
-    return summarise_column(&data->table->columns[place], data->count);
+    return summarise_column(&data->table->columns[column], data->count);
 }
 
 static ms_status add_curves(line_up *list)
@@ -203,16 +202,17 @@ static ms_status add_curves(line_up *list)
     column_summary x = summary_of(list, list->predictors[0]);
     MS_TRY(add(list, x.distinct > 0 ? "linear: @ ~ #" : "full: @ ~ #"));
     for (const curve *next = CURVES; next < CURVES + MS_COUNT_OF(CURVES); next++) {
-        bool suits = (list->gaussian || next->any_family) && (x.positive || !next->needs_positive);
+        bool is_suitable =
+            (list->gaussian || next->any_family) && (x.positive || !next->needs_positive);
         /* A curve needs as many distinct points as parameters, and two rows for each. */
-        if (suits && x.distinct > 2 && x.distinct >= next->parameters &&
+        if (is_suitable && x.distinct > 2 && x.distinct >= next->parameters &&
             2 * next->parameters <= list->rows)
             MS_TRY(add(list, next->pattern));
     }
     return MODSEL_OK;
 }
 
-/* y = a*u^b*v^c, the form of most physical laws. */
+/* Adds the power law y = a*u^b*v^c, if all its variables are positive. */
 static ms_status add_power_law(line_up *list)
 {
     if (!list->gaussian || list->count > MAX_POWER_PREDICTORS ||
@@ -245,8 +245,8 @@ static ms_status add_squares(line_up *list, size_t columns)
         ms_text_add(&model, "^2)");
         squares++;
     }
-    bool suits = squares > 0 && MIN_ROWS_PER_COLUMN * (1 + columns + squares) <= list->rows;
-    return suits ? add_text(list, &model) : MODSEL_OK;
+    bool is_suitable = squares > 0 && MIN_ROWS_PER_COLUMN * (1 + columns + squares) <= list->rows;
+    return is_suitable ? add_text(list, &model) : MODSEL_OK;
 }
 
 static ms_status add_regressions(line_up *list)
@@ -256,9 +256,9 @@ static ms_status add_regressions(line_up *list)
     size_t columns = 0, pairs = 0;
     for (size_t i = 0; i < list->count; i++) {
         const ms_column *column = &data->table->columns[list->predictors[i]];
-        size_t own = column->levels ? column->level_count - 1 : 1;
-        pairs += own * columns;
-        columns += own;
+        size_t width = column->levels ? column->level_count - 1 : 1;
+        pairs += width * columns;
+        columns += width;
     }
     bool is_overdetermined = columns + 2 < list->rows;
     if (is_overdetermined)
@@ -269,8 +269,8 @@ static ms_status add_regressions(line_up *list)
             MS_TRY(add(list, "interactions: @ ~ (&)^2"));
         MS_TRY(add_power_law(list));
     }
-    /* Penalised fits take only the canonical link. With them cv ranks, and only the best subset of
-     * each size has one. */
+    /* Penalised fits need the canonical link. They make cv the ranking criterion, which scores only
+     * the best subset of each size. */
     bool penalises = ms_likelihood_is_canonical(&data->likelihood);
     bool predicts = penalises && options->goal != MS_GOAL_INFER;
     bool by_cv = (predicts || data->groups) && !options->by && options->folds != 1;
@@ -284,8 +284,8 @@ static ms_status add_regressions(line_up *list)
     return add(list, "lasso: lasso(@ ~ &)");
 }
 
-/* Beside ridge and lasso the search is repeated in every fold, so there it is one node smaller,
- * which leaves a seventh of the functions to fit. */
+/* Adds an exhaustive formula search. With two predictors cv repeats it in every fold, so its
+ * formulas are one node smaller, which leaves about a seventh of them. */
 static ms_status add_search(line_up *list)
 {
     if (list->count == 0 || list->count > 2 || list->rows < 4 || list->rows > MAX_SEARCH_ROWS)
@@ -301,8 +301,9 @@ ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_aren
 {
     const ms_data *data = &run->data;
     MS_SCRATCH(scratch);
-    MS_TEXT(shown);
-    line_up list = {run, task, arena, used, data->likelihood.family->is_quadratic, .shown = &shown};
+    MS_TEXT(listing);
+    line_up list = {
+        run, task, arena, used, data->likelihood.family->is_quadratic, .listing = &listing};
     for (size_t row = 0; row < data->count; row++)
         list.rows += !data->trains || data->trains[row] == 1;
     MS_ALLOC(task, &scratch, list.predictors, data->dot_count);
@@ -314,7 +315,7 @@ ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_aren
     if (list.count > 0)
         MS_TRY(list.count == 1 ? add_curves(&list) : add_regressions(&list));
     MS_TRY(add_search(&list));
-    MS_TRY(ms_text_finish(&shown, task));
+    MS_TRY(ms_text_finish(&listing, task));
     return ms_run_note(run, task, arena, "line_up", "no model was given, so these are tried:%s",
-                       shown.bytes);
+                       listing.bytes);
 }

@@ -101,27 +101,27 @@ static ms_status build_again(ms_task *task, const void *state, size_t index, ms_
     return build(task, state, index, arena, candidate);
 }
 
-/* What is gathered from each statement while it is at hand. */
+/* Facts collected while parsing, since a long candidate set does not keep its statements. */
 typedef struct statement_summary {
-    bool has_left;
-    ms_transform left; /* the first one seen */
+    bool has_transform;
+    ms_transform transform; /* the first one seen */
     uint64_t operators;
     size_t notes;
     const struct ms_dialect *dialect;
 } statement_summary;
 
-static ms_status compare_transform(ms_run *run, ms_task *task, const ms_transform *left,
+static ms_status compare_transform(ms_run *run, ms_task *task, const ms_transform *transform,
                                    ms_arena *arena, statement_summary *seen)
 {
-    if (seen->has_left) {
-        run->candidates.mixed_transforms |= !ms_transform_equal(&seen->left, left);
+    if (seen->has_transform) {
+        run->candidates.mixed_transforms |= !ms_transform_equal(&seen->transform, transform);
         return MODSEL_OK;
     }
-    seen->has_left = true;
-    seen->left = *left;
-    seen->left.expr.nodes =
-        ms_arena_copy(arena, left->expr.nodes, left->expr.count, sizeof(ms_node));
-    MS_NEED(task, seen->left.expr.nodes);
+    seen->has_transform = true;
+    seen->transform = *transform;
+    seen->transform.expr.nodes =
+        ms_arena_copy(arena, transform->expr.nodes, transform->expr.count, sizeof(ms_node));
+    MS_NEED(task, seen->transform.expr.nodes);
     return MODSEL_OK;
 }
 
@@ -143,12 +143,12 @@ static ms_status forward_statement_notes(ms_run *run, ms_task *task, const ms_so
 }
 
 /* One number cannot be the error of both y and log(y), and nothing in the data says which it is. */
-static ms_status check_sigma_units(const ms_run *run, ms_task *task, const ms_transform *left,
+static ms_status check_sigma_units(const ms_run *run, ms_task *task, const ms_transform *transform,
                                    const char *name)
 {
     const ms_options *options = task->options;
     if (options->sigma && options->sigma_units == MS_SIGMA_UNSET &&
-        left->kind != MS_TRANSFORM_PLAIN)
+        transform->kind != MS_TRANSFORM_PLAIN)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "the left side of '%s' is transformed, so --sigma is ambiguous: add "
                        "--sigma-units response if it is the error of the response itself, or "
@@ -177,14 +177,17 @@ static ms_status summarise_statement(ms_run *run, ms_task *task, const ms_statem
         run->candidates.has_imports |= formula->imported;
     }
     ms_transform plain = {0};
-    const ms_transform *left = formula ? &formula->transform : terms ? &terms->transform : &plain;
-    if (left->kind == MS_TRANSFORM_OTHER && !ms_warnings_find(&run->notes, "median_predictions"))
+    const ms_transform *transform = formula ? &formula->transform
+                                    : terms ? &terms->transform
+                                            : &plain;
+    if (transform->kind == MS_TRANSFORM_OTHER &&
+        !ms_warnings_find(&run->notes, "median_predictions"))
         MS_TRY(ms_run_note(
             run, task, arena, "median_predictions",
             "the left side of '%s' has no mean to return to, so its predictions are medians",
             statement->name));
-    MS_TRY(compare_transform(run, task, left, arena, seen));
-    return check_sigma_units(run, task, left, statement->name);
+    MS_TRY(compare_transform(run, task, transform, arena, seen));
+    return check_sigma_units(run, task, transform, statement->name);
 }
 
 /* Rows are told apart by name, so two different typed models must not share one. */
@@ -225,11 +228,11 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
                               .state = run};
     statement_summary seen = {0};
     for (size_t i = 0; i < set->count; i++) {
-        MS_SCRATCH(own);
-        ms_arena *home = set->is_long ? &own : arena;
+        MS_SCRATCH(temporary);
+        ms_arena *owner = set->is_long ? &temporary : arena;
         ms_candidate *candidate;
-        MS_ALLOC(task, home, candidate, 1);
-        MS_TRY(parse(task, run, i, home, candidate));
+        MS_ALLOC(task, owner, candidate, 1);
+        MS_TRY(parse(task, run, i, owner, candidate));
         const ms_statement *statement = &candidate->statement;
         MS_TRY(forward_statement_notes(run, task, &run->sources.items[i], statement, arena, &seen));
         if (!candidate->error) {
@@ -238,7 +241,7 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
         }
         if (!set->is_long || !(candidate->error || statement->formula)) {
             kept[i] = candidate;
-            ms_arena_adopt(arena, &own);
+            ms_arena_adopt(arena, &temporary);
         }
         if (i % POLL_EVERY == 0)
             MS_TRY(ms_task_progress(task, "reading models", (double)i / (double)set->count));
@@ -248,6 +251,7 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
     return refuse_equal_names(run, task);
 }
 
+/* Updates the numbers of design columns and operators, which set the penalties of EBIC and MDL. */
 static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms, bool searched)
 {
     MS_SCRATCH(scratch);

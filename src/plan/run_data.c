@@ -11,8 +11,8 @@
 /* Proportions are rounded when written down, so successes get the tolerance of R's binomial(). */
 static const double SUCCESS_TOLERANCE = 1e-3;
 
-/* Fewer cells than CELLS_WORTH_THREADS are scanned before a thread could be woken. */
-enum { COLUMNS_NAMED = 5, CELLS_WORTH_THREADS = 1 << 18 };
+/* A table with fewer cells than MIN_PARALLEL_CELLS is scanned faster than threads start. */
+enum { COLUMNS_NAMED = 5, MIN_PARALLEL_CELLS = 1 << 18 };
 
 static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *data)
 {
@@ -56,7 +56,7 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     return MODSEL_OK;
 }
 
-/* "row 7", or "row 2 of the test table"; `row` counts the run's table from 0. */
+/* Reports an invalid value. `row` indexes the run's table, whose test rows are numbered apart. */
 static ms_status fail_in_row(ms_task *task, const ms_run *run, size_t column, size_t row,
                              const char *wanted)
 {
@@ -90,17 +90,17 @@ static bool all_finite(const double *values, size_t count)
 
 typedef struct screening {
     const ms_run *run;
-    bool *suspect; /* the columns in use; afterwards, those that may rule out a row */
+    bool *needs_check; /* first the columns in use, then those that may drop a row */
 } screening;
 
-static ms_status clear_column(const ms_worker *worker, size_t column, void *state)
+static ms_status skip_if_finite(const ms_worker *worker, size_t column, void *state)
 {
     (void)worker;
     const screening *work = state;
     const ms_table *table = work->run->table;
-    if (work->suspect[column] && !table->columns[column].error &&
+    if (work->needs_check[column] && !table->columns[column].error &&
         column != work->run->roles.weights)
-        work->suspect[column] = !all_finite(table->columns[column].values, table->row_count);
+        work->needs_check[column] = !all_finite(table->columns[column].values, table->row_count);
     return MODSEL_OK;
 }
 
@@ -131,18 +131,18 @@ static ms_status keep_complete_rows(ms_run *run, ms_task *task, const bool *used
     MS_SCRATCH(scratch);
     MS_TEXT(causes);
     screening work = {run, ms_arena_copy(&scratch, used, table->column_count, sizeof *used)};
-    MS_NEED(task, work.suspect);
+    MS_NEED(task, work.needs_check);
     MS_TRY(ms_parallel_for(
         task,
         &(ms_loop){.count = table->column_count,
-                   .body = clear_column,
+                   .body = skip_if_finite,
                    .state = &work,
-                   .is_sequential = table->row_count * table->column_count < CELLS_WORTH_THREADS}));
+                   .is_sequential = table->row_count * table->column_count < MIN_PARALLEL_CELLS}));
     bool *dropped = NULL;
     size_t incomplete_columns = 0;
     for (size_t j = 0; j < table->column_count; j++) {
         size_t count = 0;
-        if (!work.suspect[j])
+        if (!work.needs_check[j])
             continue;
         if (!dropped)
             MS_ALLOC(task, &scratch, dropped, table->row_count);
@@ -261,8 +261,8 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
         response->name);
 }
 
-/* 1 or 0; NaN for a word that says neither. */
-static double trains_by_word(const char *word)
+/* Returns 1 for a word that marks a training row, 0 for a test row, and otherwise NaN. */
+static double parse_training_flag(const char *word)
 {
     static const char *const WORDS[] = {"test", "train", "false", "true", "f", "t", "no", "yes"};
     for (size_t i = 0; i < MS_COUNT_OF(WORDS); i++)
@@ -284,7 +284,9 @@ static ms_status mark_training_rows(ms_run *run, ms_task *task, ms_rows rows, ms
         const ms_column *marks = column == MS_NO_COLUMN ? NULL : &run->table->columns[column];
         const char *word =
             marks && marks->levels ? marks->levels[(size_t)marks->values[row]] : NULL;
-        trains[i] = word ? trains_by_word(word) : marks ? marks->values[row] : row < run->own_rows;
+        trains[i] = word    ? parse_training_flag(word)
+                    : marks ? marks->values[row]
+                            : row < run->own_rows;
         if (trains[i] == 0 || trains[i] == 1)
             continue;
         if (!word)

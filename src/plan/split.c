@@ -3,14 +3,14 @@
 #include "resample/splits.h"
 
 /* Rows of a test table, which follow the user's own, are not listed. */
-static void assign(const ms_run *run, size_t row, int32_t place, int32_t *places)
+static void assign(const ms_run *run, size_t row, int32_t code, int32_t *codes)
 {
-    size_t own_row = ms_table_row_number(run->data.table, row) - 1;
-    if (own_row < run->own_rows)
-        places[own_row] = place;
+    size_t input_row = ms_table_row_number(run->data.table, row) - 1;
+    if (input_row < run->own_rows)
+        codes[input_row] = code;
 }
 
-static void assign_parts(const ms_run *run, const ms_parts *parts, int32_t *places)
+static void assign_parts(const ms_run *run, const ms_parts *parts, int32_t *codes)
 {
     const ms_rows rows[] = {[-MS_ASSIGNED_TRAIN] = parts->train,
                             [-MS_ASSIGNED_VALIDATION] = parts->validation,
@@ -18,7 +18,7 @@ static void assign_parts(const ms_run *run, const ms_parts *parts, int32_t *plac
                             [-MS_ASSIGNED_SPARE] = parts->reserved};
     for (size_t part = 0; part < MS_COUNT_OF(rows); part++)
         for (size_t i = 0; i < rows[part].count; i++)
-            assign(run, ms_rows_at(rows[part], i), -(int32_t)part, places);
+            assign(run, ms_rows_at(rows[part], i), -(int32_t)part, codes);
 }
 
 ms_status ms_run_split(ms_task *task, const void *state, ms_result *result)
@@ -43,15 +43,15 @@ ms_status ms_run_split(ms_task *task, const void *state, ms_result *result)
         MS_TRY(ms_split_make(task, &run->data, parts.train, &scratch, &split));
 
     size_t repeats = split ? split->repeat_count : 1;
-    int32_t *places;
-    MS_ALLOC(task, &result->arena, places, repeats * run->own_rows);
-    result->assignment = (ms_assignment){run->own_rows, repeats, places};
-    for (size_t repeat = 0; repeat < repeats; repeat++, places += run->own_rows) {
-        assign_parts(run, &parts, places);
+    int32_t *codes;
+    MS_ALLOC(task, &result->arena, codes, repeats * run->own_rows);
+    result->assignment = (ms_assignment){run->own_rows, repeats, codes};
+    for (size_t repeat = 0; repeat < repeats; repeat++, codes += run->own_rows) {
+        assign_parts(run, &parts, codes);
         for (size_t i = 0; split && i < split->rows.count; i++) {
             int32_t fold = split->fold_of[repeat * split->rows.count + i];
             if (fold >= 0)
-                assign(run, ms_rows_at(split->rows, i), fold + 1, places);
+                assign(run, ms_rows_at(split->rows, i), fold + 1, codes);
         }
     }
     return MODSEL_OK;

@@ -7,9 +7,10 @@
 
 #include <math.h>
 
+/* 500 repeats give a selection rate a standard error of about 2%. Memory limits the models. */
 enum { DEFAULT_REPEATS = 500, MAX_MODELS = 1000 };
 
-static const char *conflict(const ms_options *options, bool has_table)
+static const char *find_option_conflict(const ms_options *options, bool has_table)
 {
     if (options->holdout.count || options->train_column || options->test || options->nested ||
         options->group || options->fold_column)
@@ -29,13 +30,13 @@ static const char *conflict(const ms_options *options, bool has_table)
     return NULL;
 }
 
-static ms_status find_noise(ms_task *task, const ms_options *given, const ms_transform *left,
+static ms_status find_noise(ms_task *task, const ms_options *given, const ms_transform *transform,
                             ms_generator *generator)
 {
     const char *sigma_text = given->sigma;
     const ms_data *data = generator->data;
     double sigma = 1;
-    if (left->kind != MS_TRANSFORM_PLAIN &&
+    if (transform->kind != MS_TRANSFORM_PLAIN &&
         (!ms_likelihood_is_quadratic(&data->likelihood) || data->weights))
         return ms_fail(
             task, MODSEL_ERROR_USAGE,
@@ -46,31 +47,31 @@ static ms_status find_noise(ms_task *task, const ms_options *given, const ms_tra
         !(sigma_text && ms_number_parse(sigma_text, &sigma) && sigma >= 0))
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "a gaussian truth needs --sigma VALUE, the standard deviation of its noise");
-    if (left->kind != MS_TRANSFORM_PLAIN && given->sigma_units == MS_SIGMA_UNSET)
+    if (transform->kind != MS_TRANSFORM_PLAIN && given->sigma_units == MS_SIGMA_UNSET)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "the left side of --truth is transformed, so --sigma is ambiguous: add "
                        "--sigma-units response for noise that is added to the response itself, or "
                        "--sigma-units transformed for noise that is added to that left side");
-    ms_generator_set_noise(generator, left, sigma, given->sigma_units);
+    ms_generator_set_noise(generator, transform, sigma, given->sigma_units);
     return MODSEL_OK;
 }
 
-/* The run's table holds only what the candidates read, and the truth may read more. */
-static ms_status place_truth(ms_task *task, const ms_study_table *made, ms_run *run,
-                             ms_arena *arena, ms_generator *generator)
+/* Computes the true means from the full table, since the run's has only the candidates' columns. */
+static ms_status evaluate_truth(ms_task *task, const ms_study_table *table, ms_run *run,
+                                ms_arena *arena, ms_generator *generator)
 {
     ms_data *data = &run->data;
-    generator->draws = made->draws;
-    generator->formula = made->truth.formula->right;
-    generator->parameters = made->parameters;
+    generator->draws = table->draws;
+    generator->formula = table->truth.formula->right;
+    generator->parameters = table->parameters;
     if (generator->design == MS_DESIGN_RANDOM && run->rows_dropped)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--draw gave values that no model can use");
     if (generator->design == MS_DESIGN_RANDOM)
-        data->table = &made->table;
+        data->table = &table->table;
 
     ms_data whole = *data;
-    whole.table = &made->table;
-    whole.offset = data->offset ? made->table.columns[data->offset_column].values : NULL;
+    whole.table = &table->table;
+    whole.offset = data->offset ? table->table.columns[data->offset_column].values : NULL;
     uint32_t *kept;
     double *truth;
     MS_ALLOC(task, arena, kept, data->count);
@@ -85,19 +86,19 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
                                 ms_options *options, ms_arena *arena, ms_run **run, ms_study *study)
 {
     ms_generator *generator;
-    ms_study_table *made;
+    ms_study_table *table;
     MS_ALLOC(task, arena, generator, 1);
-    MS_ALLOC(task, arena, made, 1);
+    MS_ALLOC(task, arena, table, 1);
     study->generator = generator;
     generator->design = !given->truth ? MS_DESIGN_BOOTSTRAP
                         : input.table ? MS_DESIGN_FIXED
                                       : MS_DESIGN_RANDOM;
     if (given->truth) {
-        MS_TRY(ms_study_table_make(task, input.table, arena, made));
-        input.table = &made->table;
-        study->truth = made->truth.text;
-        options->response = made->table.columns[made->table.column_count - 1].name;
-        options->sigma = NULL; /* the candidates are not told */
+        MS_TRY(ms_study_table_make(task, input.table, arena, table));
+        input.table = &table->table;
+        study->truth = table->truth.text;
+        options->response = table->table.columns[table->table.column_count - 1].name;
+        options->sigma = NULL; /* The candidates must estimate the noise. */
         options->sigma_units = MS_SIGMA_UNSET;
     }
     MS_TRY(ms_run_prepare(task, &input, arena, run));
@@ -108,8 +109,8 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
-    MS_TRY(find_noise(task, given, &made->truth.formula->transform, generator));
-    return place_truth(task, made, *run, arena, generator);
+    MS_TRY(find_noise(task, given, &table->truth.formula->transform, generator));
+    return evaluate_truth(task, table, *run, arena, generator);
 }
 
 static ms_status simulate_sizes(ms_task *task, const ms_comparison *comparison, ms_arena *arena,
@@ -135,7 +136,7 @@ ms_status ms_run_study(ms_task *task, const void *state, ms_result *result)
     const ms_run_input *input = state;
     const ms_options *given = &result->options;
     ms_arena *arena = &result->arena;
-    const char *error = conflict(given, input->table);
+    const char *error = find_option_conflict(given, input->table);
     if (error)
         return ms_fail(task, MODSEL_ERROR_USAGE, "%s", error);
     size_t count = input->candidates ? input->candidates->sources.count : 0;
@@ -148,7 +149,7 @@ ms_status ms_run_study(ms_task *task, const void *state, ms_result *result)
     MS_NEED(task, options);
     MS_ALLOC(task, arena, study, 1);
     study->repeats = given->repeats ? (size_t)given->repeats : DEFAULT_REPEATS;
-    options->repeats = 0; /* they are the simulation's, not the folds' */
+    options->repeats = 0; /* --repeats counts simulations here, not repeats of cross-validation. */
     task->options = options;
     ms_run *run = NULL;
     MS_TRY(make_generator(task, given, *input, options, arena, &run, study));

@@ -1,4 +1,4 @@
-/* One model in detail, for fit. */
+/* Writes one model in detail: its estimates, scores, residuals and prediction formula. */
 #include "report/sections.h"
 
 #include <math.h>
@@ -163,7 +163,7 @@ static void write_notable_rows(ms_page *page, const ms_diagnostics *diagnostics)
 }
 
 static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *data,
-                                 const ms_transform *left, const ms_diagnostics *diagnostics)
+                                 const ms_transform *transform, const ms_diagnostics *diagnostics)
 {
     static const char *const QUANTILES[] = {"min", "25%", "median", "75%", "max"};
     bool gaussian = data->likelihood.family->is_quadratic;
@@ -175,8 +175,8 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
     add_statistic(&text, "chi^2 per df", diagnostics->overdispersion, 3);
     ms_page_heading(page, text.size ? "%s (%s)" : "%s%s",
                     !gaussian ? "Deviance residuals"
-                    : data->weights ||
-                            (data->likelihood.propagates_sigma && left->kind != MS_TRANSFORM_PLAIN)
+                    : data->weights || (data->likelihood.propagates_sigma &&
+                                        transform->kind != MS_TRANSFORM_PLAIN)
                         ? "Weighted residuals"
                         : "Residuals",
                     ms_text_string(&text));

@@ -1,4 +1,4 @@
-/* One line for each model, with the names that JSON uses. */
+/* Writes a ranking as CSV: one line for each model, with the names that JSON uses. */
 #include "report/grid.h"
 #include "report/result_access.h"
 #include "report/writers.h"
@@ -10,12 +10,12 @@
 typedef struct writer {
     ms_grid *grid;
     const ms_ranking *ranking;
-    bool declares; /* the columns are listed once: first for their titles, then for each row */
+    bool is_header; /* put_row() then adds the columns' titles instead of their values. */
 } writer;
 
 static void put_number(writer *self, const char *title, double value)
 {
-    if (self->declares)
+    if (self->is_header)
         ms_grid_add_column(self->grid, title, MS_GRID_ESTIMATE);
     else
         ms_grid_number(self->grid, value);
@@ -23,7 +23,7 @@ static void put_number(writer *self, const char *title, double value)
 
 static void put_text(writer *self, const char *title, const char *text)
 {
-    if (self->declares)
+    if (self->is_header)
         ms_grid_add_column(self->grid, title, MS_GRID_TEXT);
     else
         ms_grid_text(self->grid, text);
@@ -34,8 +34,8 @@ static void put_flag(writer *self, const char *title, bool exists, bool value)
     put_text(self, title, !exists ? NULL : value ? "true" : "false");
 }
 
-/* Whether a score has a standard error. The columns must not depend on the rows. */
-static bool is_estimated(const ms_criterion *criterion)
+/* This is decided by the criterion, since the columns must not depend on the data. */
+static bool has_standard_error(const ms_criterion *criterion)
 {
     static const char *const NAMES[] = {"evidence", "fia", "dic", "waic", "looic", "edf"};
     for (size_t i = 0; i < MS_COUNT_OF(NAMES); i++)
@@ -51,12 +51,12 @@ static void put_scores(writer *self, const ms_ranking_row *row, const ms_score *
         bool exists = scores && isfinite(row->values[c]);
         char title[64] = "";
         put_number(self, criterion->name, exists ? row->values[c] : NAN);
-        if (self->declares)
+        if (self->is_header)
             snprintf(title, sizeof title, "%s_se", criterion->name);
-        if (is_estimated(criterion))
+        if (has_standard_error(criterion))
             put_number(self, title, exists ? scores[c].se : NAN);
         for (size_t part = 0; part < MS_SCORE_PARTS && criterion->part_names[part]; part++) {
-            if (self->declares)
+            if (self->is_header)
                 snprintf(title, sizeof title, "%s_%s", criterion->name,
                          criterion->part_names[part]);
             put_number(self, title, exists ? scores[c].parts[part] : NAN);
@@ -127,7 +127,7 @@ ms_status ms_write_ranking_csv(ms_task *task, const ms_result *result, ms_text *
     MS_GRID(grid, &page);
     writer self = {&grid, &result->ranking, true};
     MS_TRY(put_row(task, &self, &(ms_ranking_row){0}, &(ms_model_result){0}));
-    self.declares = false;
+    self.is_header = false;
     MS_TRY(ms_visit_rows(task, self.ranking, ms_result_top(result, SIZE_MAX), put_row, &self));
     ms_grid_finish(&grid);
     return MODSEL_OK;

@@ -1,4 +1,4 @@
-/* A study as a table for people, or as CSV. */
+/* Writes a simulation study as readable tables or as CSV. */
 #include "report/grid.h"
 #include "report/result_access.h"
 #include "report/study.h"
@@ -77,7 +77,7 @@ static void write_errors(ms_page *page, const ms_study *study, const ms_study_si
     ms_grid_finish(&grid);
 }
 
-static bool is_ever_picked(const ms_study *study, const ms_studied_model *model)
+static bool is_ever_selected(const ms_study *study, const ms_studied_model *model)
 {
     for (size_t c = 0; c < study->criterion_count; c++)
         if (model->picked[c] > 0)
@@ -95,7 +95,7 @@ static void write_selection_rates(ms_page *page, const ms_study *study, const ms
         if (size->criteria[c].choices > 0)
             ms_grid_add_column(&fractions, study->criteria[c]->name, MS_GRID_PROPORTION);
     for (size_t m = 0; m < count; m++) {
-        if (!is_ever_picked(study, &size->models[m]))
+        if (!is_ever_selected(study, &size->models[m]))
             continue;
         ms_grid_text(&fractions, study->candidates[m]->statement.name);
         for (size_t c = 0; c < study->criterion_count; c++)

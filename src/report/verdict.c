@@ -21,7 +21,7 @@ static const char *evidence_words(double twice_log_factor)
                                    : "very strong";
 }
 
-/* Quoted where it would otherwise run into the sentence. */
+/* Quotes a name that could be confused with the sentence around it. */
 static void add_name(ms_text *out, const ms_ranking_row *row)
 {
     bool bare = !strpbrk(row->name, " ,.+*/(") && !strchr("0123456789-", row->name[0]);
@@ -40,7 +40,7 @@ static bool has_same_fit(const ms_ranking_row *row, const ms_ranking_row *of)
     return row->same_as && strcmp(row->same_as, of->name) == 0;
 }
 
-/* Where the ranking scores a search, that search competes even with the model that it chose. */
+/* Whether a row repeats the best fit. A search procedure differs from the model that it chose. */
 static bool is_duplicate_fit(const ms_ranking *ranking, const ms_ranking_row *row)
 {
     bool procedures_differ = ms_criterion_repeats_search(ranking->criteria[ranking->by], true) &&
@@ -48,7 +48,7 @@ static bool is_duplicate_fit(const ms_ranking *ranking, const ms_ranking_row *ro
     return has_same_fit(row, ranking->rows) && !procedures_differ;
 }
 
-/* The best row that is not the winner under another name; NULL for none. */
+/* Returns the best row that does not duplicate the first, or NULL. */
 static const ms_ranking_row *find_runner_up(const ms_ranking *ranking)
 {
     for (size_t i = 1; i < ranking->ranked_count; i++)
@@ -57,15 +57,16 @@ static const ms_ranking_row *find_runner_up(const ms_ranking *ranking)
     return NULL;
 }
 
-static void add_strength(const ms_ranking *ranking, const ms_ranking_row *runner_up, ms_text *out)
+/* Grades the margin over the runner-up, for criteria that approximate a log Bayes factor. */
+static void add_evidence(const ms_ranking *ranking, const ms_ranking_row *runner_up, ms_text *out)
 {
     const ms_criterion *criterion = ranking->criteria[ranking->by];
     const ms_ranking_row *best = ranking->rows;
-    double lead = runner_up->values[ranking->by] - best->values[ranking->by];
+    double margin = runner_up->values[ranking->by] - best->values[ranking->by];
     if (strcmp(criterion->name, "mdl") == 0 && ranking->options->unit != MS_UNIT_NATS)
-        lead *= log(ranking->options->unit == MS_UNIT_BITS ? 2 : 10);
+        margin *= log(ranking->options->unit == MS_UNIT_BITS ? 2 : 10);
     double log_factor =
-        ms_criterion_log_weight(criterion, 0) - ms_criterion_log_weight(criterion, lead);
+        ms_criterion_log_weight(criterion, 0) - ms_criterion_log_weight(criterion, margin);
     if (strcmp(criterion->name, "evidence") == 0) {
         if (log_factor < MAX_LOG_FACTOR)
             ms_text_printf(out, ", a Bayes factor of %s", ms_rounded(exp(log_factor), 3).text);
@@ -78,7 +79,7 @@ static void add_strength(const ms_ranking *ranking, const ms_ranking_row *runner
         ms_text_printf(out, ": the evidence is %s", evidence_words(2 * log_factor));
 }
 
-static void add_lead(const ms_ranking *ranking, const ms_ranking_row *runner_up, ms_text *out)
+static void add_margin(const ms_ranking *ranking, const ms_ranking_row *runner_up, ms_text *out)
 {
     const ms_criterion *criterion = ranking->criteria[ranking->by];
     const ms_ranking_row *best = ranking->rows;
@@ -99,7 +100,7 @@ static void add_lead(const ms_ranking *ranking, const ms_ranking_row *runner_up,
     ms_text_add(out, " ahead of ");
     add_name(out, runner_up);
     if (has_weights)
-        add_strength(ranking, runner_up, out);
+        add_evidence(ranking, runner_up, out);
     ms_text_char(out, '.');
 }
 
@@ -111,19 +112,20 @@ static void add_percentage(ms_text *out, double fraction)
         ms_text_printf(out, "%.0f%%", 100 * fraction);
 }
 
-static void add_certainty(const ms_ranking *ranking, ms_text *out)
+/* States the best model's weight, and which other models are in the confidence set. */
+static void add_confidence_set(const ms_ranking *ranking, ms_text *out)
 {
     const ms_ranking_row *best = ranking->rows;
     const ms_ranking_row *other = NULL;
     size_t others = 0;
     double weight = best->weight;
-    double kept = 0;
+    double other_weight = 0;
     for (size_t i = 1; i < ranking->ranked_count; i++) {
         const ms_ranking_row *row = &ranking->rows[i];
         if (is_duplicate_fit(ranking, row))
             weight += row->weight;
         else
-            kept += row->weight;
+            other_weight += row->weight;
         if (row->in_set && !is_duplicate_fit(ranking, row)) {
             other = row;
             others++;
@@ -137,12 +139,12 @@ static void add_certainty(const ms_ranking *ranking, ms_text *out)
         add_percentage(out, weight);
         ms_text_add(out, " of the weight, and ");
     }
-    /* A search's weights count members that it did not keep, and the set may reach into those. */
-    bool reaches_further = weight + kept < ranking->options->level - TIE_TOLERANCE;
+    /* A search's weights include models that it did not keep, and so may the set. */
+    bool set_is_truncated = weight + other_weight < ranking->options->level - TIE_TOLERANCE;
     ms_text_printf(out, "%s the %g%% confidence set",
-                   others || reaches_further ? "shares" : "is alone in",
+                   others || set_is_truncated ? "shares" : "is alone in",
                    100 * ranking->options->level);
-    if (reaches_further) {
+    if (set_is_truncated) {
         ms_text_add(out, " with more models than the search kept");
     } else if (others == 1) {
         ms_text_add(out, " with ");
@@ -157,7 +159,7 @@ static void add_certainty(const ms_ranking *ranking, ms_text *out)
     ms_text_char(out, '.');
 }
 
-/* The row that another criterion puts first, or NULL where it ranks none. */
+/* Returns the row that a secondary criterion ranks first, or NULL. Ties go to the top row. */
 static const ms_ranking_row *choice_of(const ms_ranking *ranking, size_t criterion)
 {
     const ms_ranking_row *winner = ranking->winners[criterion];
@@ -252,8 +254,8 @@ void ms_verdict(const ms_ranking *ranking, ms_text *out)
         add_size_limit(ranking->rows, out);
         return;
     }
-    add_lead(ranking, runner_up, out);
-    add_certainty(ranking, out);
+    add_margin(ranking, runner_up, out);
+    add_confidence_set(ranking, out);
     add_size_limit(ranking->rows, out);
     add_agreement(ranking, out);
     add_groups_caveat(ranking, out);

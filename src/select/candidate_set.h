@@ -13,7 +13,7 @@ typedef struct ms_candidate {
 
 typedef struct ms_candidate_set {
     size_t count;
-    /* In a long candidate set, plain formulas are NULL here and are built on demand. */
+    /* A set that `is_long` saves memory: its formulas are NULL here, and `build` makes them. */
     const ms_candidate *const *kept;
     bool is_long;
     ms_status (*build)(ms_task *task, const void *state, size_t index, ms_arena *arena,
@@ -24,7 +24,7 @@ typedef struct ms_candidate_set {
     bool needs_split;        /* some candidate tunes itself on folds */
     bool goal_is_prediction; /* some candidate is penalised, or has only held-out predictions */
     bool needs_no_folds;     /* every candidate is a column of held-out predictions */
-    bool shapes_searched;    /* some formula's shape was found by a search, here or elsewhere */
+    bool shapes_searched;    /* some formula's structure was found by a search, here or elsewhere */
     bool has_imports;
     size_t searched_columns; /* the maximum number of columns in a search over terms */
 } ms_candidate_set;

@@ -12,9 +12,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Spilled results are computed ROUND_SIZE at a time, which bounds their memory. The best
- * REFITTED_ROWS are then refitted, since reports need their predictors. */
+/* The results for a long candidate set are serialised to a temporary spill file, ROUND_SIZE at a
+ * time to bound memory. The best REFITTED_ROWS are then refitted, since reports need predictors. */
 enum { ROUND_SIZE = 8192, REFITTED_ROWS = 20 };
+/* Fewer candidates than this would leave threads idle, so each is parallelised internally. */
+enum { MIN_CANDIDATES_PER_THREAD = 4 };
 
 typedef struct comparison_job {
     const ms_comparison *comparison;
@@ -77,8 +79,7 @@ static ms_status score_singles(ms_task *task, comparison_job *job)
         MS_TRY(ms_work_run(task, &work));
         return ms_spill_flush(&job->ranking->spill, task);
     }
-    /* A few candidates would leave threads idle, so each is parallelised internally instead. */
-    bool serial = job->single_count < 4 * (size_t)task->threads;
+    bool serial = job->single_count < MIN_CANDIDATES_PER_THREAD * (size_t)task->threads;
     return ms_parallel_for(
         task, &(ms_loop){job->single_count, score_and_keep, job, job->arena, "fitting", serial});
 }
@@ -87,7 +88,7 @@ static ms_status score_singles(ms_task *task, comparison_job *job)
 static ms_status sum_importance(ms_task *task, const comparison_job *job,
                                 const ms_search_result *found, const ms_ranking_row *rows)
 {
-    const ms_inclusion_weights *enumeration = found->inclusion;
+    const ms_inclusion_weights *inclusion = found->inclusion;
     ms_ranking *ranking = job->ranking;
     const ms_criterion *by = ranking->criteria[ranking->by];
     MS_SCRATCH(scratch);
@@ -96,20 +97,20 @@ static ms_status sum_importance(ms_task *task, const comparison_job *job,
     MS_ALLOC(task, &scratch, scores, found->count);
     MS_ALLOC(task, &scratch, originals, found->count);
     for (size_t m = 0; m < found->count; m++)
-        scores[m] = enumeration->criterion == by
+        scores[m] = inclusion->criterion == by
                         ? rows[m].values[ranking->by] / ms_unit_factor(by, task->options)
-                        : enumeration->members[m].score;
+                        : inclusion->members[m].score;
     MS_TRY(ms_duplicates_find(task, rows, found->count, originals));
     MS_TRY(ms_importance_sum(found, task, scores, originals, job->arena, &ranking->importance));
-    ranking->importance_by = enumeration->criterion;
-    ranking->importance_count = ranking->importance ? enumeration->terms->count : 0;
+    ranking->importance_by = inclusion->criterion;
+    ranking->importance_count = ranking->importance ? inclusion->terms->count : 0;
     return MODSEL_OK;
 }
 
 /* Warns where a search and a member's own fit disagree on the numerical rank. A search cannot
  * centre columns as freely as a single fit can, and its rounding errors accumulate. */
-static ms_status check_ranks(ms_task *task, const comparison_job *job,
-                             const ms_search_result *found, const ms_ranking_row *rows)
+static ms_status check_numerical_ranks(ms_task *task, const comparison_job *job,
+                                       const ms_search_result *found, const ms_ranking_row *rows)
 {
     for (size_t m = 0; m < found->count; m++) {
         size_t rank = found->inclusion->members[m].rank;
@@ -149,7 +150,7 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
         job->omitted.subsets = source->search;
     const ms_ranking_row *rows = ranking->rows + ranking->row_count - found->count;
     if (found->inclusion)
-        MS_TRY(check_ranks(task, job, found, rows));
+        MS_TRY(check_numerical_ranks(task, job, found, rows));
     if (found->inclusion && comparison->request.data->groups &&
         ms_criterion_keeps_groups(comparison->criteria[comparison->by])) {
         MS_TRY(ms_warn(task, job->arena, &ranking->notes, "no_importance",

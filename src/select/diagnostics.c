@@ -14,7 +14,7 @@ static const double HIGH_LEVERAGE = 3;
 static const double INFLUENTIAL = 0.5;
 static const double LEVERAGE_ONE = 1 - 1e-10; /* 1, up to rounding */
 
-typedef struct checked_fit {
+typedef struct residual_analysis {
     ms_task *task;
     const ms_learner *learner;
     const ms_request *request;
@@ -23,10 +23,10 @@ typedef struct checked_fit {
     ms_target target;
     double *residuals; /* deviance residuals, which for the Gaussian family are weighted ones */
     double *pearson;
-} checked_fit;
+} residual_analysis;
 
 /* Computes the fitted means on the scale of the transformed response. */
-static ms_status find_means(const checked_fit *c, double *means)
+static ms_status find_means(const residual_analysis *c, double *means)
 {
     const ms_request *request = c->request;
     const ms_predictor *predictor = c->fit->predictor;
@@ -41,7 +41,7 @@ static ms_status find_means(const checked_fit *c, double *means)
     return MODSEL_OK;
 }
 
-static ms_status find_residuals(checked_fit *c, bool *finite)
+static ms_status find_residuals(residual_analysis *c, bool *finite)
 {
     const ms_target *target = &c->target;
     const size_t count = target->rows.count;
@@ -63,7 +63,7 @@ static ms_status find_residuals(checked_fit *c, bool *finite)
 }
 
 /* The quartiles are interpolated as by R's quantile(). */
-static ms_status find_quantiles(const checked_fit *c, double quantiles[5])
+static ms_status find_quantiles(const residual_analysis *c, double quantiles[5])
 {
     const size_t count = c->target.rows.count;
     double *sorted = ms_arena_copy(c->scratch, c->residuals, count, sizeof *sorted);
@@ -79,7 +79,7 @@ static ms_status find_quantiles(const checked_fit *c, double quantiles[5])
 }
 
 /* As in R, the null model has only an intercept, or nothing if the model has no intercept. */
-static ms_status find_explained(const checked_fit *c, double *explained)
+static ms_status find_explained(const residual_analysis *c, double *explained)
 {
     const ms_terms *given = c->learner->terms;
     const ms_terms terms = {.transform = c->learner->transform,
@@ -110,7 +110,8 @@ static void insert_by_severity(ms_notable_row row, ms_notable_row *worst, size_t
         worst[slot] = row;
 }
 
-static ms_status find_notable(const checked_fit *c, double dispersion, ms_arena *arena,
+/* Finds the rows of high leverage or influence, and keeps the most influential of them. */
+static ms_status find_notable(const residual_analysis *c, double dispersion, ms_arena *arena,
                               ms_diagnostics *diagnostics)
 {
     const ms_rows rows = c->request->rows;
@@ -148,7 +149,7 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
     if (!ms_fit_usable(fit) || !fit->predictor || isnan(fit->deviance) || learner->held_out_only)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    checked_fit c = {task, learner, request, fit, .scratch = &scratch};
+    residual_analysis c = {task, learner, request, fit, .scratch = &scratch};
     bool finite;
     MS_TRY(ms_target_make(task, request->data, request->rows, &learner->transform, &scratch,
                           &c.target));
@@ -156,22 +157,22 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
     if (!finite)
         return MODSEL_OK;
 
-    ms_diagnostics *made;
-    MS_ALLOC(task, arena, made, 1);
-    MS_TRY(find_quantiles(&c, made->residual_quantiles));
-    MS_TRY(find_explained(&c, &made->explained));
+    ms_diagnostics *result;
+    MS_ALLOC(task, arena, result, 1);
+    MS_TRY(find_quantiles(&c, result->residual_quantiles));
+    MS_TRY(find_explained(&c, &result->explained));
     const size_t count = request->rows.count;
     double residual_df = (double)count > fit->df ? (double)count - fit->df : NAN;
     double variance = ms_dot(count, c.pearson, c.pearson) / residual_df;
     bool estimated = ms_data_estimates_variance(request->data);
     double assumed = ms_target_dispersion(&c.target, fit->deviance);
-    made->sigma =
+    result->sigma =
         request->data->likelihood.family->is_quadratic ? sqrt(fit->deviance / residual_df) : NAN;
-    made->overdispersion = estimated ? NAN : variance / assumed;
+    result->overdispersion = estimated ? NAN : variance / assumed;
     /* The residuals of an exact fit are rounding errors, and no row stands out by those. */
     double dispersion = !estimated ? assumed : assumed > c.target.variance_floor ? variance : NAN;
     if (learner->ops->leverages && fit->df > 0)
-        MS_TRY(find_notable(&c, dispersion, arena, made));
-    *diagnostics = made;
+        MS_TRY(find_notable(&c, dispersion, arena, result));
+    *diagnostics = result;
     return MODSEL_OK;
 }

@@ -5,16 +5,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A difference on rows that are not probed would show in nll, which is compared too. */
+/* A fingerprint is a random projection of the residuals on at most this many rows. Fits that differ
+ * only on other rows are told apart by their likelihoods. */
 enum { PROBE_ROWS = 128 };
 
 /* These tolerances are relative to the norms of the residuals and of the response. An optimiser
  * that converges to 1e-10 in the rss determines the curve to 1e-5 of the residuals. */
 static const double CURVE_TOLERANCE = 1e-4;
-static const double ROUNDING = 1e-12;
+static const double ROUNDING_TOLERANCE = 1e-12;
 static const double NLL_TOLERANCE = 1e-4, DF_TOLERANCE = 1e-6; /* above convergence error */
 /* Separated fits reach the response only in the limit, and stop at various distances from it. */
-static const double SEPARATED = 1e-8;
+static const double SEPARATION_TOLERANCE = 1e-8;
 
 ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
                               const ms_predictor *predictor, ms_fingerprint *fingerprint)
@@ -38,7 +39,8 @@ ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
         for (size_t j = 0; j < MS_COUNT_OF(fingerprint->projections); j++, bits >>= 16)
             fingerprint->projections[j] += (y - means[i]) * ((double)(bits & 0xffff) / 0x8000 - 1);
     }
-    double tolerance = request->data->likelihood.family->is_quadratic ? ROUNDING : SEPARATED;
+    double tolerance =
+        request->data->likelihood.family->is_quadratic ? ROUNDING_TOLERANCE : SEPARATION_TOLERANCE;
     fingerprint->scale =
         CURVE_TOLERANCE * sqrt(residual_squares) + tolerance * sqrt(response_squares);
     return MODSEL_OK;
@@ -67,7 +69,7 @@ ms_status ms_duplicates_find(ms_task *task, const ms_ranking_row *rows, size_t c
 {
     MS_SCRATCH(scratch);
     const ms_ranking_row **sorted;
-    size_t *first_of; /* for the exemplar of a class of duplicates, its first row */
+    size_t *first_of; /* the first row of each representative's equivalence class */
     MS_ALLOC(task, &scratch, sorted, count);
     MS_ALLOC(task, &scratch, first_of, count);
     size_t comparable = 0;
@@ -78,19 +80,19 @@ ms_status ms_duplicates_find(ms_task *task, const ms_ranking_row *rows, size_t c
     }
     qsort((void *)sorted, comparable, sizeof(const ms_ranking_row *), by_projection);
 
-    /* Each row is compared with nearby exemplars, which are moved to the front of `sorted`. */
-    size_t exemplars = 0;
+    /* Each row is compared with nearby class representatives, kept at the front of `sorted`. */
+    size_t representative_count = 0;
     for (size_t i = 0; i < comparable; i++) {
         const ms_ranking_row *row = sorted[i];
         double lowest = row->fingerprint.projections[0] - row->fingerprint.scale;
-        const ms_ranking_row *exemplar = NULL;
-        for (size_t f = exemplars;
-             f-- > 0 && !exemplar && sorted[f]->fingerprint.projections[0] >= lowest;)
-            exemplar = are_duplicates(row, sorted[f]) ? sorted[f] : NULL;
-        if (!exemplar)
-            sorted[exemplars++] = exemplar = row;
+        const ms_ranking_row *representative = NULL;
+        for (size_t f = representative_count;
+             f-- > 0 && !representative && sorted[f]->fingerprint.projections[0] >= lowest;)
+            representative = are_duplicates(row, sorted[f]) ? sorted[f] : NULL;
+        if (!representative)
+            sorted[representative_count++] = representative = row;
         size_t index = (size_t)(row - rows);
-        originals[index] = (size_t)(exemplar - rows);
+        originals[index] = (size_t)(representative - rows);
         if (index < first_of[originals[index]])
             first_of[originals[index]] = index;
     }

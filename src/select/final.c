@@ -123,6 +123,7 @@ static double weight_in_average(const ms_ranking *ranking, const ms_ranking_row 
     return ranking->by == ms_ranking_criterion(ranking, "evidence") ? row->posterior : row->weight;
 }
 
+/* Averages the confidence set, by model weights or posteriors; under a loss, equally. */
 static ms_status average_set(ms_task *task, const ms_ranking *ranking, ms_arena *arena,
                              const ms_predictor **predictor)
 {

@@ -117,9 +117,9 @@ static ms_status score_press(ms_task *task, const ms_scoring *scoring, const dou
 
 static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion, ms_arena *arena)
 {
-    ms_request folded = job->comparison->request;
-    folded.split = job->split;
-    const ms_request *request = &folded;
+    ms_request with_split = job->comparison->request;
+    with_split.split = job->split;
+    const ms_request *request = &with_split;
     size_t stride = request->split->repeat_count * request->split->rows.count;
     MS_SCRATCH(scratch);
     MS_ALLOC(task, &scratch, job->predictions, job->size_count * stride);
@@ -149,16 +149,16 @@ static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion
     return MODSEL_OK;
 }
 
-/* Responses are simulated from the member with the best BIC, the largest that the data support. */
+/* Estimates the search's effective df by a parametric bootstrap from the best member by BIC. */
 static ms_status simulate_df(ms_task *task, const search_job *job, size_t criterion)
 {
-    const ms_fit *truth = NULL;
+    const ms_fit *generating_fit = NULL;
     double min_bic = INFINITY;
     for (size_t s = 0; s < job->size_count; s++) {
         const ms_fit *fit = &job->searched->scored[job->best[s]].result.fit;
         double bic = 2 * fit->nll + fit->k * log((double)fit->rows);
-        if (!truth || (bic < min_bic && fit->df < (double)fit->rows)) {
-            truth = fit;
+        if (!generating_fit || (bic < min_bic && fit->df < (double)fit->rows)) {
+            generating_fit = fit;
             min_bic = bic;
         }
     }
@@ -168,12 +168,14 @@ static ms_status simulate_df(ms_task *task, const search_job *job, size_t criter
     search_job simulated = *job;
     simulated.goal.simulated = true;
     ms_procedure procedure = {job->size_count, search_again, &simulated};
-    MS_TRY(ms_simulate_df(task, &job->comparison->request, truth, &procedure, scores));
+    MS_TRY(ms_simulate_df(task, &job->comparison->request, generating_fit, &procedure, scores));
     for (size_t s = 0; s < job->size_count; s++)
         job->searched->scored[job->best[s]].scores[criterion] = scores[s];
     return MODSEL_OK;
 }
 
+/* Scores "search, and take the best model of this size" as a procedure, so that the criterion
+ * includes the effect of selection. The other members get no score by it. */
 static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, ms_arena *arena)
 {
     const ms_search_result *found = &job.searched->found;
@@ -216,7 +218,7 @@ ms_status ms_score_search(ms_task *task, const ms_comparison *comparison,
                           const ms_candidate *candidate, ms_arena *arena,
                           ms_scored_search *searched)
 {
-    /* A search that is repeated for each row cannot afford every subset's press. */
+    /* A search that is repeated for each row cannot afford PRESS, and orders subsets by loo. */
     const ms_criterion *by = comparison->criteria[comparison->by];
     search_job job = {
         .comparison = comparison,

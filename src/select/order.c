@@ -58,7 +58,7 @@ static int by_cost(const void *left, const void *right)
     return a->cost != b->cost ? COMPARE(a->cost, b->cost) : by_simplicity(a, b);
 }
 
-/* The loss of a Gaussian fit that is exact but for rounding, in the criterion's own unit. */
+/* Returns the loss of a Gaussian fit that is exact up to rounding, on the criterion's scale. */
 static double rounding_loss(const ms_ranking *ranking, const ms_criterion *criterion)
 {
     const ms_request *request = &ranking->request;
@@ -115,7 +115,8 @@ static sort_key key_of(const ms_ranking *ranking, const ordering *by, size_t ind
                       row->tree_size, row->candidate, index};
 }
 
-/* Evidences under different improper priors are not comparable, so only the most proper stay. */
+/* Marginal likelihoods under different improper priors differ by an arbitrary constant. Only those
+ * of the lowest `basis`, whose priors are the least improper, are kept. */
 static void keep_comparable_evidence(ms_ranking *ranking)
 {
     size_t evidence = ms_ranking_criterion(ranking, ms_criterion_evidence.name);
@@ -175,7 +176,8 @@ static ms_status sort_rows(ms_task *task, ms_ranking *ranking)
     return MODSEL_OK;
 }
 
-static const ms_ranking_row *winner_by(const ms_ranking *ranking, size_t criterion)
+/* Returns the simplest of the rows that tie for the best score by a criterion, or NULL. */
+static const ms_ranking_row *best_row_by(const ms_ranking *ranking, size_t criterion)
 {
     if (criterion == ranking->by)
         return ranking->ranked_count ? ranking->rows : NULL;
@@ -195,6 +197,7 @@ static const ms_ranking_row *winner_by(const ms_ranking *ranking, size_t criteri
     return &ranking->rows[best.index];
 }
 
+/* Selects the best row or, by the one-standard-error rule, the simplest that is close to it. */
 static ms_status select_row(ms_task *task, ms_ranking *ranking)
 {
     ranking->selected = &ranking->rows[0];
@@ -223,7 +226,7 @@ ms_status ms_ranking_sort(ms_task *task, ms_ranking *ranking, ms_arena *arena)
     MS_ALLOC(task, arena, winners, ranking->criterion_count);
     for (size_t c = 0; c < ranking->criterion_count; c++)
         if (!ranking->criteria[c]->never_ranks)
-            winners[c] = winner_by(ranking, c);
+            winners[c] = best_row_by(ranking, c);
     ranking->winners = winners;
     return ranking->ranked_count ? select_row(task, ranking) : MODSEL_OK;
 }

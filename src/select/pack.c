@@ -12,10 +12,10 @@ typedef struct archive {
     bool out_of_memory;
 } archive;
 
-/* A small whole number or NaN takes one byte. Any other takes a tag and its own eight bytes. */
+/* A small integer or NaN takes one byte. Any other number takes a tag and eight bytes. */
 enum { TAG_NAN = 254, TAG_FULL = 255 };
 
-static void code_bytes(archive *io, const void *bytes, size_t size)
+static void transfer_bytes(archive *io, const void *bytes, size_t size)
 {
     if (io->out) {
         ms_text_append(io->out, bytes, size);
@@ -27,36 +27,36 @@ static void code_bytes(archive *io, const void *bytes, size_t size)
     io->in += size;
 }
 
-static void code_number(archive *io, const double *number)
+static void transfer_number(archive *io, const double *number)
 {
     double value = *number;
     bool small = !signbit(value) && value < TAG_NAN && value == (uint8_t)value;
     uint8_t tag = small ? (uint8_t)value : isnan(value) ? TAG_NAN : TAG_FULL;
-    code_bytes(io, &tag, 1);
+    transfer_bytes(io, &tag, 1);
     if (tag == TAG_FULL)
-        code_bytes(io, number, sizeof *number);
+        transfer_bytes(io, number, sizeof *number);
     else if (!io->out)
         *(double *)number = tag == TAG_NAN ? NAN : (double)tag;
 }
 
 /* Returns the count that was packed. */
-static size_t coded_count(archive *io, size_t count)
+static size_t transferred_count(archive *io, size_t count)
 {
     double number = (double)count;
-    code_number(io, &number);
+    transfer_number(io, &number);
     return (size_t)number;
 }
 
-static void code_count(archive *io, const size_t *count)
+static void transfer_count(archive *io, const size_t *count)
 {
-    size_t coded = coded_count(io, *count);
+    size_t coded = transferred_count(io, *count);
     if (!io->out)
         *(size_t *)count = coded;
 }
 
-static void code_text(archive *io, const char *const *text)
+static void transfer_text(archive *io, const char *const *text)
 {
-    size_t size = coded_count(io, *text ? strlen(*text) + 1 : 0);
+    size_t size = transferred_count(io, *text ? strlen(*text) + 1 : 0);
     if (size > 0 && io->out) {
         ms_text_append(io->out, *text, size);
     } else if (size > 0) {
@@ -71,8 +71,8 @@ static size_t open_list(archive *io, const void *pointer, const size_t *count, s
     void *items;
     memcpy((void *)&items, pointer, sizeof items);
     if (io->out)
-        return coded_count(io, items ? *count : 0);
-    code_count(io, count);
+        return transferred_count(io, items ? *count : 0);
+    transfer_count(io, count);
     if (*count == 0)
         return 0;
     items = ms_arena_alloc(io->arena, *count, size);
@@ -81,12 +81,12 @@ static size_t open_list(archive *io, const void *pointer, const size_t *count, s
     return items ? *count : 0;
 }
 
-#define CODE(io, field) code_bytes(io, &(field), sizeof(field))
+#define TRANSFER(io, field) transfer_bytes(io, &(field), sizeof(field))
 
 #define OPEN_LIST(io, items, count)                                                                \
     open_list(io, (const void *)&(items), &(count), sizeof(__typeof__(*(items))))
 
-static void code_fit(archive *io, const ms_fit *fit)
+static void transfer_fit(archive *io, const ms_fit *fit)
 {
     const double *numbers[] = {
         &fit->df,         &fit->k,  &fit->nll,          &fit->deviance,
@@ -94,88 +94,85 @@ static void code_fit(archive *io, const ms_fit *fit)
     const size_t *counts[] = {&fit->rows, &fit->columns, &fit->structure.nodes,
                               &fit->structure.variables};
     for (size_t i = 0; i < MS_COUNT_OF(numbers); i++)
-        code_number(io, numbers[i]);
+        transfer_number(io, numbers[i]);
     for (size_t i = 0; i < MS_COUNT_OF(counts); i++)
-        code_count(io, counts[i]);
-    CODE(io, fit->status);
-    CODE(io, fit->structure.operators);
+        transfer_count(io, counts[i]);
+    TRANSFER(io, fit->status);
+    TRANSFER(io, fit->structure.operators);
     /* Bounds follow only where a flag says so, which keeps every record of format 1 readable. */
     enum { SHRUNKEN = 1, BOUNDED = 2 };
     uint8_t flags = (fit->shrunken ? SHRUNKEN : 0) | (fit->bound_count ? BOUNDED : 0);
-    CODE(io, flags);
+    TRANSFER(io, flags);
     if (!io->out)
         ((ms_fit *)fit)->shrunken = flags & SHRUNKEN;
     for (size_t b = 0, end = flags & BOUNDED ? OPEN_LIST(io, fit->bounds, fit->bound_count) : 0;
          b < end; b++) {
-        code_number(io, &fit->bounds[b].lower);
-        code_number(io, &fit->bounds[b].upper);
+        transfer_number(io, &fit->bounds[b].lower);
+        transfer_number(io, &fit->bounds[b].upper);
     }
-    CODE(io, fit->picked_on_data);
-    code_text(io, &fit->message);
+    TRANSFER(io, fit->picked_on_data);
+    transfer_text(io, &fit->message);
     for (size_t p = 0, end = OPEN_LIST(io, fit->parameters, fit->parameter_count); p < end; p++) {
-        code_text(io, &fit->parameters[p].name);
-        code_number(io, &fit->parameters[p].value);
-        code_number(io, &fit->parameters[p].se);
+        transfer_text(io, &fit->parameters[p].name);
+        transfer_number(io, &fit->parameters[p].value);
+        transfer_number(io, &fit->parameters[p].se);
     }
     for (size_t w = 0, end = OPEN_LIST(io, fit->warnings.items, fit->warnings.count); w < end;
          w++) {
-        code_text(io, &fit->warnings.items[w].name);
-        code_text(io, &fit->warnings.items[w].message);
+        transfer_text(io, &fit->warnings.items[w].name);
+        transfer_text(io, &fit->warnings.items[w].message);
     }
 }
 
-static void code_score(archive *io, const ms_score *score)
+static void transfer_score(archive *io, const ms_score *score)
 {
-    code_number(io, &score->value);
-    code_number(io, &score->se);
-    code_text(io, &score->unavailable);
+    transfer_number(io, &score->value);
+    transfer_number(io, &score->se);
+    transfer_text(io, &score->unavailable);
     for (size_t part = 0; part < MS_SCORE_PARTS; part++)
-        code_number(io, &score->parts[part]);
-    CODE(io, score->basis);
-    for (size_t u = 0, end = OPEN_LIST(io, score->unit_losses, score->unit_count); u < end; u++) {
-        code_number(io, &score->unit_losses[u]);
-    }
+        transfer_number(io, &score->parts[part]);
+    TRANSFER(io, score->basis);
+    for (size_t u = 0, end = OPEN_LIST(io, score->unit_losses, score->unit_count); u < end; u++)
+        transfer_number(io, &score->unit_losses[u]);
 }
 
-static void code_model(archive *io, const ms_scored *scored, size_t criterion_count)
+static void transfer_model(archive *io, const ms_scored *scored, size_t criterion_count)
 {
     const ms_model_result *result = &scored->result;
-    CODE(io, scored->fingerprint);
-    CODE(io, scored->is_formula);
-    CODE(io, scored->is_exact);
-    code_count(io, &scored->terms);
-    code_text(io, &result->name);
-    code_text(io, &result->text);
-    code_text(io, &result->kind);
+    TRANSFER(io, scored->fingerprint);
+    TRANSFER(io, scored->is_formula);
+    TRANSFER(io, scored->is_exact);
+    transfer_count(io, &scored->terms);
+    transfer_text(io, &result->name);
+    transfer_text(io, &result->text);
+    transfer_text(io, &result->kind);
     for (size_t n = 0, end = OPEN_LIST(io, result->data_names.items, result->data_names.count);
-         n < end; n++) {
-        code_text(io, &result->data_names.items[n]);
-    }
+         n < end; n++)
+        transfer_text(io, &result->data_names.items[n]);
     for (size_t p = 0, end = OPEN_LIST(io, result->posterior, result->posterior_count); p < end;
          p++) {
         const ms_posterior_summary *summary = &result->posterior[p];
-        code_text(io, &summary->name);
-        code_number(io, &summary->mean);
-        code_number(io, &summary->sd);
-        code_number(io, &summary->lower);
-        code_number(io, &summary->upper);
+        transfer_text(io, &summary->name);
+        transfer_number(io, &summary->mean);
+        transfer_number(io, &summary->sd);
+        transfer_number(io, &summary->lower);
+        transfer_number(io, &summary->upper);
     }
-    for (size_t c = 0, end = OPEN_LIST(io, result->scores, criterion_count); c < end; c++) {
-        code_score(io, &result->scores[c]);
-    }
-    code_fit(io, &result->fit);
+    for (size_t c = 0, end = OPEN_LIST(io, result->scores, criterion_count); c < end; c++)
+        transfer_score(io, &result->scores[c]);
+    transfer_fit(io, &result->fit);
 }
 
 void ms_scored_pack(const ms_scored *scored, size_t criterion_count, ms_text *bytes)
 {
-    code_model(&(archive){.out = bytes}, scored, criterion_count);
+    transfer_model(&(archive){.out = bytes}, scored, criterion_count);
 }
 
 ms_status ms_scored_unpack(ms_task *task, const char *bytes, ms_arena *arena, ms_scored *scored)
 {
     *scored = (ms_scored){0};
     archive io = {.in = bytes, .arena = arena};
-    code_model(&io, scored, 0);
+    transfer_model(&io, scored, 0);
     MS_NEED(task, !io.out_of_memory);
     scored->scores = (ms_score *)scored->result.scores;
     return MODSEL_OK;

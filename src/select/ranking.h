@@ -32,27 +32,26 @@ typedef struct ms_ranking_row {
     size_t candidate; /* the index of its candidate */
     size_t rank;      /* from 1; 0 when unranked */
     double *values;   /* one for each criterion of the ranking */
-    double delta;
-    double delta_se; /* paired, for a loss */
+    double delta;     /* the distance from the best score */
+    double delta_se;  /* the paired standard error of `delta`, for a held-out loss */
     double weight;
     double posterior;
     double log_bayes_factor;
     bool in_set;
     bool pareto;
     bool exact;          /* its residuals are rounding errors, though df is below n */
-    const char *same_as; /* the better row with the same fitted curve, whose weight it shares */
+    const char *same_as; /* the name of a better row with the same fit; they split one weight */
 
     /* For a member of a search. */
     size_t search_size; /* in terms or nodes */
-    bool scores_search; /* its held-out score or edf is of "search, and take the best of this size"
-                         */
+    bool scores_search; /* its held-out score or edf comes from repeating the search */
     bool at_size_limit; /* larger models exist, and the search was not allowed to try them */
 
     double nll;
     double df;
     size_t nodes;     /* 0 unless it is a formula */
     size_t tree_size; /* the nodes of a formula or of a terms model's sum; breaks ties */
-    size_t terms;     /* its size beside the members of `subsets` */
+    size_t terms;     /* its size, on the scale of the members of `subsets` */
     double log_prior; /* under --model-prior; set only where evidence is computed */
     int basis;        /* of its evidence: see ms_score */
     ms_fingerprint fingerprint;
@@ -92,10 +91,9 @@ typedef struct ms_ranking {
     size_t row_count;
     ms_ranking_row *rows; /* in rank order, the unranked last */
     size_t ranked_count;
-    const ms_ranking_row
-        *selected;      /* the first, unless --rule 1se chose a simpler; NULL for none */
-    bool has_set;       /* the ranking criterion gives a confidence set */
-    bool size_is_nodes; /* on the Pareto front; else it is df */
+    const ms_ranking_row *selected; /* may be NULL; see --rule */
+    bool has_set;                   /* the ranking criterion gives a confidence set */
+    bool size_is_nodes;             /* the Pareto front measures size in nodes rather than df */
 
     size_t importance_count;
     const ms_importance *importance;
@@ -114,8 +112,8 @@ ms_status ms_ranking_result(ms_task *task, const ms_ranking *ranking, const ms_r
 /* Returns the criterion's index in the ranking, or SIZE_MAX. */
 size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name);
 
-/* Whether a search is run again for each of the criterion's folds or draws. `ranks` says that it
- * ranks members which the data chose. */
+/* Whether a search is repeated in each of the criterion's folds or simulations. `ranks` says that
+ * the criterion ranks models that were selected on the same data. */
 bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks);
 
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion);

@@ -30,7 +30,7 @@ static bool is_exact(const ms_data *data, const ms_fit *fit)
 static ms_status warn_of_fit(ms_task *task, const ms_data *data, ms_arena *arena, ms_fit *fit)
 {
     double rows = (double)fit->rows;
-    /* A penalty is the remedy for few rows, so a penalised fit gets no such warning. */
+    /* Regularisation is the remedy for few rows, so a penalised fit gets no such warning. */
     if (!fit->shrunken && rows < MIN_ROWS_PER_DF * fit->df)
         MS_TRY(ms_warn(task, arena, &fit->warnings, "few_rows",
                        "%zu rows for %.3g parameter%s: under 10 a parameter is few, and 100 is "

@@ -62,10 +62,10 @@ static ms_status plot_quantiles(ms_plot_list *plots, size_t count, double *resid
                                 const char *label, ms_arena *arena)
 {
     size_t finite = 0, kept = 0;
-    double column_summary = 0, *normal;
+    double norm = 0, *normal;
     for (size_t i = 0; i < count; i++) {
         if (isfinite(residuals[i])) {
-            column_summary = hypot(column_summary, residuals[i]);
+            norm = hypot(norm, residuals[i]);
             residuals[finite++] = residuals[i];
         }
     }
@@ -80,7 +80,7 @@ static ms_status plot_quantiles(ms_plot_list *plots, size_t count, double *resid
     ms_chart_add(&chart,
                  (ms_layer){MS_MARK_POINTS, MS_BLUE, .count = kept, .x = normal, .y = residuals});
     ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_FOREGROUND, .dashes = 1,
-                                    .at = column_summary / sqrt((double)finite)});
+                                    .at = norm / sqrt((double)finite)});
     return ms_plots_add(plots, &chart, "Normal residuals of this spread would follow the line.");
 }
 

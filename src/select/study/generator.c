@@ -6,16 +6,16 @@
 #include <math.h>
 #include <string.h>
 
-void ms_generator_set_noise(ms_generator *generator, const ms_transform *left, double sigma,
+void ms_generator_set_noise(ms_generator *generator, const ms_transform *transform, double sigma,
                             ms_sigma_units units)
 {
-    generator->transform = *left;
-    generator->log_normal = left->kind == MS_TRANSFORM_LOG && units == MS_SIGMA_TRANSFORMED;
+    generator->transform = *transform;
+    generator->log_normal = transform->kind == MS_TRANSFORM_LOG && units == MS_SIGMA_TRANSFORMED;
     if (generator->log_normal) {
         /* The smearing term of one small residual converts sigma to natural logarithms. */
         const double step = 0x1p-30;
-        sigma *= ms_transform_smearing(left, 1, &step, NULL) / step;
-        ms_transform_invert(left, -INFINITY, 1, &generator->floor);
+        sigma *= ms_transform_smearing(transform, 1, &step, NULL) / step;
+        ms_transform_invert(transform, -INFINITY, 1, &generator->floor);
     }
     generator->dispersion = sigma * sigma;
 }
@@ -110,7 +110,7 @@ ms_status ms_replicate_new(ms_task *task, const ms_generator *generator, size_t 
     return MODSEL_OK;
 }
 
-/* Rows stay in the table's order, which a scheme of folds may rely on. */
+/* Draws a bootstrap sample. Rows keep the table's order, which ordered folds rely on. */
 static void resample(ms_replicate *sample, ms_random *random)
 {
     size_t points = sample->data.count;

@@ -18,8 +18,8 @@ typedef struct simulation {
     size_t batches;
     ms_estimate noise;
     ms_accumulator *accumulators; /* one for each candidate */
-    size_t *picks;                /* [criterion * repeats + repeat]: a candidate, or SIZE_MAX */
-    double *picked_errors;        /* likewise */
+    size_t *selections;           /* [criterion * repeats + repeat]: a candidate, or SIZE_MAX */
+    double *selection_errors;     /* likewise */
     atomic_size_t finished;
 } simulation;
 
@@ -31,8 +31,8 @@ typedef struct workspace {
     size_t repeat;
     ms_replicate sample;
     ms_request request;
-    double *at_points;
-    double *at_rows;
+    double *test_predictions;
+    double *fitted_values;
     ms_matrix hat;
 } workspace;
 
@@ -42,11 +42,11 @@ static ms_status find_test_error(workspace *work, const ms_fit *fit, double *err
     const ms_generator *generator = work->job->generator;
     size_t points = generator->data->count;
     MS_TRY(ms_predict(work->task, fit->predictor, &work->sample.data, ms_rows_all(points),
-                      work->at_points));
+                      work->test_predictions));
     double sum = 0;
     double count = 0;
     for (size_t t = 0; t < points; t++) {
-        double deviation = work->at_points[t] - generator->truth[t];
+        double deviation = work->test_predictions[t] - generator->truth[t];
         sum += work->sample.held_out[t] * ms_weight(generator->data->weights, t) * deviation *
                deviation;
         count += work->sample.held_out[t];
@@ -55,7 +55,7 @@ static ms_status find_test_error(workspace *work, const ms_fit *fit, double *err
     return MODSEL_OK;
 }
 
-/* Adds the weighted mean of |h|^2 over these rows of the hat matrix H, and optionally tr H. */
+/* Adds the weighted mean squared norm of these rows of the hat matrix, and optionally its trace. */
 static ms_status measure_hat(workspace *work, const ms_model_result *result, ms_rows rows,
                              bool *linear, double *mean_square, double *trace)
 {
@@ -107,19 +107,21 @@ static ms_status measure_smoother(workspace *work, const ms_model_result *result
     return MODSEL_OK;
 }
 
+/* Records the training error, and the covariance of fitted values and noise that gives the df. */
 static ms_status measure_training(workspace *work, const ms_fit *fit, ms_accumulator *acc,
                                   ms_point_sums *sums)
 {
     const ms_generator *generator = work->job->generator;
     const ms_replicate *sample = &work->sample;
     if (generator->design == MS_DESIGN_RANDOM)
-        MS_TRY(ms_predict(work->task, fit->predictor, &sample->data, sample->rows, work->at_rows));
+        MS_TRY(ms_predict(work->task, fit->predictor, &sample->data, sample->rows,
+                          work->fitted_values));
     double squares = 0;
     double covariance = 0;
     for (size_t i = 0; i < sample->rows.count; i++) {
         size_t row = ms_rows_at(sample->rows, i);
-        double fitted =
-            generator->design == MS_DESIGN_RANDOM ? work->at_rows[i] : work->at_points[row];
+        double fitted = generator->design == MS_DESIGN_RANDOM ? work->fitted_values[i]
+                                                              : work->test_predictions[row];
         double y = sample->data.y[row];
         double weight = ms_weight(sample->data.weights, row);
         double variance = ms_generator_variance(generator, sample->means[i]);
@@ -154,9 +156,9 @@ static ms_status record(workspace *work, const ms_model_result *result, ms_accum
     }
     ms_point_sums *sums = acc->sums[work->batch];
     for (size_t t = 0; t < points; t++) {
-        double counts = work->sample.held_out[t];
-        double deviation = counts * (work->at_points[t] - generator->truth[t]);
-        sums[t].count += counts;
+        double is_held_out = work->sample.held_out[t];
+        double deviation = is_held_out * (work->test_predictions[t] - generator->truth[t]);
+        sums[t].count += is_held_out;
         sums[t].deviation += deviation;
         sums[t].squared_deviation += deviation * deviation;
     }
@@ -179,11 +181,11 @@ static ms_status record_ranking(workspace *work, const ms_ranking *ranking, ms_a
     for (size_t c = 0; c < ranking->criterion_count; c++) {
         const ms_ranking_row *winner = c == ranking->by ? ranking->selected : ranking->winners[c];
         size_t index = c * job->repeats + work->repeat;
-        job->picks[index] = winner ? winner->candidate : SIZE_MAX;
-        job->picked_errors[index] =
+        job->selections[index] = winner ? winner->candidate : SIZE_MAX;
+        job->selection_errors[index] =
             winner ? job->accumulators[winner->candidate].test_errors[work->repeat] : NAN;
         if (winner && winner != best[winner->candidate])
-            MS_TRY(find_test_error(work, &winner->result->fit, &job->picked_errors[index]));
+            MS_TRY(find_test_error(work, &winner->result->fit, &job->selection_errors[index]));
     }
     return MODSEL_OK;
 }
@@ -218,8 +220,8 @@ static ms_status run_batch(const ms_worker *worker, size_t batch, void *state)
     MS_SCRATCH(scratch);
     workspace work = {.job = job, .task = task, .arena = worker->arena, .batch = batch};
     MS_TRY(ms_replicate_new(task, generator, job->rows, &scratch, &work.sample));
-    MS_ALLOC(task, &scratch, work.at_points, generator->data->count);
-    MS_ALLOC(task, &scratch, work.at_rows, job->rows);
+    MS_ALLOC(task, &scratch, work.test_predictions, generator->data->count);
+    MS_ALLOC(task, &scratch, work.fitted_values, job->rows);
     if (generator->design != MS_DESIGN_BOOTSTRAP && job->rows <= MAX_HAT_COLUMNS)
         MS_TRY(ms_matrix_new(task, &scratch, HAT_ROWS, job->rows, &work.hat));
     for (size_t m = 0; m < job->comparison->candidates->count; m++)
@@ -261,13 +263,13 @@ static ms_status summarise(ms_task *task, const simulation *job, ms_arena *arena
     MS_ALLOC(task, arena, criteria, criterion_count);
     MS_ALLOC(task, arena, picked, model_count * criterion_count);
     for (size_t c = 0; c < criterion_count; c++) {
-        ms_summarise_present(job->repeats, job->picked_errors + c * job->repeats,
+        ms_summarise_present(job->repeats, job->selection_errors + c * job->repeats,
                              &criteria[c].test_error, &criteria[c].median_test_error);
-        const size_t *picks = job->picks + c * job->repeats;
+        const size_t *selections = job->selections + c * job->repeats;
         for (size_t r = 0; r < job->repeats; r++) {
-            criteria[c].choices += picks[r] != SIZE_MAX;
-            if (picks[r] != SIZE_MAX)
-                picked[picks[r] * criterion_count + c]++;
+            criteria[c].choices += selections[r] != SIZE_MAX;
+            if (selections[r] != SIZE_MAX)
+                picked[selections[r] * criterion_count + c]++;
         }
         for (size_t m = 0; m < model_count; m++)
             picked[m * criterion_count + c] /= criteria[c].choices ? (double)job->repeats : NAN;
@@ -294,8 +296,8 @@ ms_status ms_study_simulate(ms_task *task, const ms_generator *generator,
                       .batches = repeats < BATCHES ? repeats : BATCHES};
     MS_SCRATCH(scratch);
     MS_TRY(mean_noise(task, generator, &job.noise));
-    MS_ALLOC(task, &scratch, job.picks, comparison->criterion_count * repeats);
-    MS_ALLOC(task, &scratch, job.picked_errors, comparison->criterion_count * repeats);
+    MS_ALLOC(task, &scratch, job.selections, comparison->criterion_count * repeats);
+    MS_ALLOC(task, &scratch, job.selection_errors, comparison->criterion_count * repeats);
     MS_ALLOC(task, &scratch, job.accumulators, comparison->candidates->count);
     for (size_t m = 0; m < comparison->candidates->count; m++)
         MS_TRY(ms_accumulator_new(task, repeats, job.batches, &scratch, &job.accumulators[m]));
