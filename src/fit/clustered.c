@@ -10,7 +10,7 @@
 
 /* Closer to 1 than this, a group's leverage leaves its residuals too few digits. */
 static const double MIN_LEVERAGE_GAP = 1e-6;
-/* A smaller share of a parameter's standard error is taken for rounding. */
+/* A smaller fraction of a parameter's standard error is treated as rounding error. */
 static const double NEGLIGIBLE_FRACTION = 1e-4;
 
 typedef struct linearised {
@@ -34,7 +34,7 @@ static ms_status linearise(ms_task *task, const ms_target *target, const ms_pred
     return ms_groups_find(task, target->data->groups, target->rows, arena, &model->groups);
 }
 
-/* A batch's rows of Z and its residuals, both scaled by the roots of the weights. */
+/* Computes a batch's rows of Z and its residuals, both scaled by the roots of the weights. */
 static ms_status whiten(ms_task *task, const linearised *model, size_t index, ms_arena *arena,
                         ms_group_batch *batch, ms_matrix *z, ms_matrix *residuals)
 {
@@ -79,10 +79,10 @@ ms_status ms_cluster_left_out(ms_task *task, const ms_target *target, const ms_p
     linearised model;
     MS_TRY(linearise(task, target, predictor, &scratch, &model));
     for (size_t index = 0; index < model.groups.batch_count; index++) {
-        MS_SCRATCH(own);
+        MS_SCRATCH(batch_arena);
         ms_group_batch batch;
         ms_matrix z, r;
-        MS_TRY(whiten(task, &model, index, &own, &batch, &z, &r));
+        MS_TRY(whiten(task, &model, index, &batch_arena, &batch, &z, &r));
         for (size_t g = 0; g < batch.count; g++)
             MS_TRY(ms_delete_block(task, rows_of_group(&batch, g, z), &form,
                                    rows_of_group(&batch, g, r)));
@@ -92,7 +92,7 @@ ms_status ms_cluster_left_out(ms_task *task, const ms_target *target, const ms_p
     return MODSEL_OK;
 }
 
-/* Adds the unit directions in which this group has a leverage of 1, as a group's own dummy has. Its
+/* Appends the unit directions in which this group has leverage 1, as it has along its dummy. Its
  * score is 0 along them whatever the noise, so the sandwich finds no variance there. */
 static ms_status add_singular_directions(ms_task *task, ms_matrix z, ms_matrix *singular)
 {
@@ -127,11 +127,11 @@ static ms_status sum_meat(ms_task *task, const linearised *model, ms_matrix meat
                           ms_matrix *singular)
 {
     for (size_t index = 0; index < model->groups.batch_count; index++) {
-        MS_SCRATCH(own);
+        MS_SCRATCH(batch_arena);
         ms_group_batch batch;
         ms_matrix z, r, scores;
-        MS_TRY(whiten(task, model, index, &own, &batch, &z, &r));
-        MS_TRY(ms_matrix_new(task, &own, z.columns, batch.count, &scores));
+        MS_TRY(whiten(task, model, index, &batch_arena, &batch, &z, &r));
+        MS_TRY(ms_matrix_new(task, &batch_arena, z.columns, batch.count, &scores));
         for (size_t g = 0; g < batch.count; g++) {
             ms_matrix_apply(1, rows_of_group(&batch, g, z), MS_TRANSPOSED,
                             r.values + batch.starts[g], 0, ms_matrix_column(scores, g));
@@ -142,7 +142,7 @@ static ms_status sum_meat(ms_task *task, const linearised *model, ms_matrix meat
     return MODSEL_OK;
 }
 
-/* Overwrites the meat with a root of `factor` times it. */
+/* Overwrites the sandwich's meat M with a matrix L for which L L' is `factor` times M. */
 static ms_status take_root(ms_task *task, double factor, ms_matrix meat)
 {
     MS_SCRATCH(scratch);

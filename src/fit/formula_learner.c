@@ -9,8 +9,8 @@
 
 #include <math.h>
 
-/* Relative gains in deviance at which to stop. A typed formula's reported fit goes on to rounding
- * error; a fold, or one of thousands of imported formulas, needs no such last digits. */
+/* These are the relative falls in deviance at which to stop. The reported fit of a typed formula
+ * runs to rounding error, but a fold or an imported formula needs fewer digits. */
 #define FOLD_TOLERANCE 1e-14
 #define IMPORT_TOLERANCE 1e-8
 /* A relative change in deviance moves nll by rows/2 times as much, so the tolerance shrinks above
@@ -35,7 +35,7 @@ static bool has_every_start(const ms_formula *formula)
     return true;
 }
 
-/* As in ms_solve_plan. */
+/* Returns ms_solve_plan's `starts`. An imported formula is only refined from its own values. */
 static size_t start_count(const ms_task *task, const ms_formula *formula)
 {
     if (task->options->starts > 0)
@@ -50,16 +50,17 @@ static double tolerance_for(const ms_formula *formula, const ms_request *request
     return request->detail && !formula->imported ? 0 : FOLD_TOLERANCE;
 }
 
+/* Finds the estimates, from the warm start alone if an earlier search found a single optimum. */
 static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_request *request,
                              ms_solver *solver, double *values, ms_solution *solution)
 {
     MS_SCRATCH(scratch);
     double *start;
-    bool whole = has_every_start(formula);
+    bool complete = has_every_start(formula);
     MS_ALLOC(task, &scratch, start, formula->parameter_count);
     for (size_t j = 0; j < formula->parameter_count; j++)
         start[j] = values[j] = formula->parameters[j].start;
-    if (task->options->no_refit && whole) {
+    if (task->options->no_refit && complete) {
         solution->converged = true;
         return ms_solver_deviance(solver, values, &solution->deviance);
     }
@@ -82,9 +83,10 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
     return ms_solve(solver, &plan, values, solution);
 }
 
-static ms_status add_errors(ms_task *task, const ms_target *target, const ms_precision *precision,
-                            ms_arena *arena, ms_fit *fit, ms_parameter *parameters,
-                            ms_predictor *predictor)
+/* Scales the covariance root by the residual variance, and sets the standard errors from it. */
+static ms_status add_standard_errors(ms_task *task, const ms_target *target,
+                                     const ms_precision *precision, ms_arena *arena, ms_fit *fit,
+                                     ms_parameter *parameters, ms_predictor *predictor)
 {
     ms_matrix root = precision->root;
     double variance = fit->dispersion;
@@ -187,8 +189,8 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
                     "so a better fit may exist; try another --seed, a large --starts, or starts "
                     "and bounds in `where`"));
     MS_TRY(ms_diagnose_fit(task, &fitted, &precision, arena, fit));
-    MS_TRY(add_errors(task, &target, &precision, arena, fit, parameters, predictor));
-    /* An imported formula's parameters name no quantity, and a ridge has a warning of its own. */
+    MS_TRY(add_standard_errors(task, &target, &precision, arena, fit, parameters, predictor));
+    /* An imported formula's parameters have no meaning, and redundancy has its own warning. */
     if (!formula->imported && !task->options->no_refit && solution.converged &&
         precision.df == count)
         MS_TRY(ms_warn_of_equivalent_optimum(solver, arena, fit));

@@ -1,6 +1,6 @@
-/* The rank of an analytic model is the same wherever its variables lie. So if it rises when they
- * are moved next to 0, rounding has hidden part of it. Both ranks are taken with the variables
- * shuffled apart, since the move would also undo a true relation among them, such as z = log(t). */
+/* The rank of an analytic model does not depend on where its variables lie, so if it rises when
+ * they are moved near 0, rounding has lowered it. Both ranks are taken with each variable permuted
+ * independently, since the move would also break a true relation, such as z = log(t). */
 #include "fit/origin.h"
 
 #include "base/random.h"
@@ -8,10 +8,10 @@
 
 #include <math.h>
 
-/* In half widths. Nearer than this, even a tenth power loses fewer digits than a double has. */
+/* Within this many half-widths of 0, even a tenth power loses fewer digits than a double has. */
 #define MIN_REMOTENESS 20.0
 
-enum { EXTRA_ROWS = 64, ROWS_PER_PARAMETER = 4 };
+enum { EXTRA_ROWS = 64, ROWS_PER_PARAMETER = 4 }; /* so that the rows do not limit the rank */
 
 ms_range ms_column_range(const ms_table *table, size_t column, ms_rows rows)
 {
@@ -54,8 +54,8 @@ size_t ms_remote_column(const ms_expr *exprs, size_t count, const ms_table *tabl
     return column;
 }
 
-/* Whether a function of data alone can be constant or linear on one range and not on another:
- * abs(t - 2) for lack of analyticity, and cos(2*pi*t) on whole numbers. */
+/* Whether the operator can be constant or linear on one range of data and not on another, as abs(t
+ * - 2) is, or cos(2*pi*t) on whole numbers. Its variables must not be moved. */
 static bool depends_on_origin(ms_op op)
 {
     return ms_op_compares(op) || ms_op_rounds(op) || op == MS_OP_ABS || op == MS_OP_SIGN ||
@@ -99,8 +99,7 @@ ms_status ms_origin_costs_rank(ms_task *task, const ms_rank_test *test, const ms
     if (*column == MS_NO_COLUMN)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    size_t count = EXTRA_ROWS + ROWS_PER_PARAMETER * test->parameter_count;
-    count = count < rows.count ? count : rows.count;
+    size_t count = ms_min_size(EXTRA_ROWS + ROWS_PER_PARAMETER * test->parameter_count, rows.count);
     bool *used, *fixed;
     double **values, *y;
     MS_ALLOC(task, &scratch, used, table->column_count);
@@ -111,9 +110,9 @@ ms_status ms_origin_costs_rank(ms_task *task, const ms_rank_test *test, const ms
         ms_expr_mark_columns(test->exprs[k], used);
         mark_fixed_columns(test->exprs[k], fixed);
     }
-    ms_table made = {.row_count = count, .column_count = table->column_count};
-    MS_NEED(task, made.columns = ms_arena_copy(&scratch, table->columns, table->column_count,
-                                               sizeof *made.columns));
+    ms_table synthetic = {.row_count = count, .column_count = table->column_count};
+    MS_NEED(task, synthetic.columns = ms_arena_copy(&scratch, table->columns, table->column_count,
+                                                    sizeof *synthetic.columns));
     ms_random random = ms_random_stream(0, "origin", 0);
     for (size_t i = 0; i < count; i++)
         y[i] = 1 + ms_random_uniform(&random);
@@ -121,16 +120,16 @@ ms_status ms_origin_costs_rank(ms_task *task, const ms_rank_test *test, const ms
         if (used[c])
             MS_TRY(shuffle_column(task, table->columns[c].values, rows, count, &random, &scratch,
                                   &values[c]));
-        made.columns[c].values = values[c];
+        synthetic.columns[c].values = values[c];
     }
-    const ms_data data = {.table = &made,
+    const ms_data data = {.table = &synthetic,
                           .count = count,
                           .y = y,
                           .likelihood = ms_likelihood_of(ms_family_default(false))};
     size_t far_rank, near_rank;
     MS_TRY(test->rank(task, &data, test->state, &far_rank));
 
-    /* One variable after another, so as to name the one whose move raises the rank. */
+    /* The variables are moved to magnitudes from 1 to 3 in turn, to find which raises the rank. */
     for (*column = 0; *column < table->column_count; ++*column) {
         if (!used[*column] || fixed[*column])
             continue;

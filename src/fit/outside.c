@@ -26,9 +26,9 @@ ms_status ms_outside_measure(ms_task *task, const ms_request *request, double df
     MS_SCRATCH(scratch);
     const ms_data *data = request->data;
     size_t count = request->rows.count;
-    double *means, *each;
+    double *means, *unit_deviances;
     MS_ALLOC(task, &scratch, means, count);
-    MS_ALLOC(task, &scratch, each, count);
+    MS_ALLOC(task, &scratch, unit_deviances, count);
     ms_status status = ms_predict(task, fit->predictor, data, request->rows, means);
     if (status == MODSEL_ERROR_MODEL)
         return ms_fit_fail(task, arena, fit, "%s", task->message);
@@ -36,10 +36,10 @@ ms_status ms_outside_measure(ms_task *task, const ms_request *request, double df
 
     ms_target target;
     MS_TRY(ms_target_make(task, data, request->rows, NULL, &scratch, &target));
-    double deviance =
-        ms_deviance_of_means(&data->likelihood, count, target.y, target.weights, means, each);
+    double deviance = ms_deviance_of_means(&data->likelihood, count, target.y, target.weights,
+                                           means, unit_deviances);
     for (size_t i = 0; i < count; i++)
-        if (!isfinite(each[i]))
+        if (!isfinite(unit_deviances[i]))
             return ms_fit_fail(task, arena, fit,
                                "the value %g is no possible %s mean for row %zu, whose response is "
                                "%g",

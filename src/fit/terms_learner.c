@@ -15,8 +15,8 @@ static bool has_bounds(const ms_terms_fit *f)
     return false;
 }
 
-/* Under the canonical link the deviance is convex, so a finite optimum is the same from any start.
- * Separated rows have none: where the descent stops then depends on where it began. */
+/* Under the canonical link the deviance is convex, so a warm start cannot change a finite optimum.
+ * Under separation there is none, and the result would depend on the start. */
 static ms_status solve_glm(ms_terms_fit *f, ms_linear_problem problem)
 {
     const ms_request *request = f->request;
@@ -35,7 +35,8 @@ static ms_status solve_glm(ms_terms_fit *f, ms_linear_problem problem)
     return ms_glm_solve(f->task, &problem, f->scratch, &f->solution);
 }
 
-/* Bounds hold raw coefficients one by one, so they cannot be `enforced` on centred columns. */
+/* Fits the free columns. Bounds apply to raw coefficients, so the columns are not centred when the
+ * bounds are `enforced`. */
 static ms_status solve(ms_terms_fit *f, bool enforced)
 {
     const ms_request *request = f->request;
@@ -67,6 +68,7 @@ static ms_status solve(ms_terms_fit *f, bool enforced)
                                     f->raw);
 }
 
+/* Stores the fixed and the linearly independent columns, their coefficients and the R factor. */
 static ms_status keep_state(ms_terms_fit *f)
 {
     const ms_qr *qr = f->solution.qr, *information = f->solution.information;
@@ -77,15 +79,15 @@ static ms_status keep_state(ms_terms_fit *f)
     MS_ALLOC(f->task, f->arena, columns, count);
     MS_ALLOC(f->task, f->arena, kept, qr->rank);
     MS_ALLOC(f->task, f->arena, values, count);
-    for (size_t j = 0, free = 0, k = 0, place = 0; j < f->all.count; j++) {
+    for (size_t j = 0, free = 0, k = 0, next = 0; j < f->all.count; j++) {
         if (f->declarations && f->declarations[j] && f->declarations[j]->fixed) {
-            columns[place] = f->all.columns[j];
-            values[place++] = f->declarations[j]->start;
+            columns[next] = f->all.columns[j];
+            values[next++] = f->declarations[j]->start;
             continue;
         }
         if (k < qr->rank && qr->kept[k] == free) {
-            columns[place] = kept[k++] = f->working.basis.columns[free];
-            values[place++] = (double)f->solution.coefficients[free];
+            columns[next] = kept[k++] = f->working.basis.columns[free];
+            values[next++] = (double)f->solution.coefficients[free];
         }
         free++;
     }
@@ -126,7 +128,7 @@ static ms_status make_predictor(ms_terms_fit *f)
     return MODSEL_OK;
 }
 
-static ms_status record(ms_terms_fit *f)
+static ms_status record_fit(ms_terms_fit *f)
 {
     ms_fit *fit = f->fit;
     const ms_qr *qr = f->solution.qr;
@@ -170,7 +172,7 @@ static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_re
         MS_TRY(solve(&f, true));
     if (ms_fit_usable(fit))
         MS_TRY(ms_terms_fit_check_rank(&f));
-    return ms_fit_usable(fit) ? record(&f) : MODSEL_OK;
+    return ms_fit_usable(fit) ? record_fit(&f) : MODSEL_OK;
 }
 
 static const ms_learner_ops OPS = {.fit = fit_terms,

@@ -5,9 +5,10 @@
 #include <math.h>
 #include <string.h>
 
+/* Non-canonical links converge only linearly, and 40 halvings leave 1e-12 of a step. */
 enum { MAX_ITERATIONS = 500, MAX_HALVINGS = 40 };
 
-/* The decrement is a step's predicted decrease in deviance, in units of the dispersion. */
+/* The Newton decrement is a step's predicted decrease in deviance, in units of the dispersion. */
 static const double NEAR_DECREMENT = 1e-6; /* below this, rounding may hide the decrease */
 static const double CONVERGED_DECREMENT = 1e-10;
 static const double PRECISE_DECREMENT = 1e-19;
@@ -207,12 +208,12 @@ static bool reaches_boundary(const irls *s, double min_change)
 static double decrement_unit(const irls *s)
 {
     double size = 0;
-    bool dispersed = s->target->data->likelihood.family->is_quadratic;
+    bool is_quadratic = s->target->data->likelihood.family->is_quadratic;
     for (size_t i = 0; i < s->rows; i++) {
         double y = s->target->y[i];
-        size += ms_weight(s->target->weights, i) * (dispersed ? y * y : y + 1);
+        size += ms_weight(s->target->weights, i) * (is_quadratic ? y * y : y + 1);
     }
-    if (dispersed)
+    if (is_quadratic)
         return s->current.deviance / (double)s->rows + EXACT_FIT_ROUNDING * size + DBL_MIN;
     return fmax(1, DBL_EPSILON * size / NEAR_DECREMENT);
 }

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const double BARRIERS[] = {1e-2, 1e-4, 1e-6, 1e-8, 1e-10};
+static const double BARRIERS[] = {1e-2, 1e-4, 1e-6, 1e-8, 1e-10}; /* see follow_barrier() */
 
 /* Further starts are linearisations with these powers of the Fisher weights. */
 static const double WEIGHT_POWERS[] = {1, 0.5};

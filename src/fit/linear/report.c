@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { NAMES_SHOWN = 8 };
+enum { NAMES_SHOWN = 8 }; /* keeps a warning readable */
 
 /* Up to this loss of precision, the predictor is given in the raw columns that a reader expects. */
 static const double MAX_RAW_CANCELLATION = 1e4;
@@ -47,7 +47,7 @@ static bool is_constant(size_t count, const double *values)
     return high / 2 - low / 2 <= MS_ROUNDING_TOLERANCE * fmax(fabs(low), fabs(high));
 }
 
-static ms_status name_dropped(const ms_terms_fit *f)
+static ms_status warn_of_dropped_columns(const ms_terms_fit *f)
 {
     MS_TEXT(constant_names);
     MS_TEXT(collinear_names);
@@ -246,7 +246,7 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
         isfinite(fit->interval_dof) ? fit->deviance / fit->interval_dof : fit->dispersion;
     if (fit->interval_dof > 0 && f->state->triangle.columns == qr->rank)
         MS_TRY(add_standard_errors(f, positions, raw_predictor, parameters));
-    MS_TRY(name_dropped(f));
+    MS_TRY(warn_of_dropped_columns(f));
     MS_TRY(warn_of_boundary(f));
     return ms_terms_fit_check_bounds(f, parameters);
 }

@@ -49,7 +49,7 @@ ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double
     return MODSEL_OK;
 }
 
-/* The predictor is computed as a change from the fit, because raw powers may cancel. */
+/* The linear predictor is computed as a change from the fit, because raw powers may cancel. */
 ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, const double *values, double *nll)
 {

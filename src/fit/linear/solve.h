@@ -12,7 +12,7 @@ typedef struct ms_linear_problem {
     const double *upper;
     const double *start; /* a linear predictor, offset included, to start near; may be NULL */
     bool precise;        /* coefficients and standard errors need full precision */
-    bool barrier;        /* some responses lie just inside the family's range */
+    bool barrier;        /* responses were moved off the boundary, as a log barrier */
 } ms_linear_problem;
 
 typedef struct ms_linear_solution {
@@ -23,7 +23,7 @@ typedef struct ms_linear_solution {
     size_t iterations;
     double deviance;
     long double *coefficients; /* 0 for a column that was left out */
-    const ms_qr *qr;           /* at the prior weights: it says which columns are kept */
+    const ms_qr *qr;           /* at the prior weights; it determines which columns are kept */
     const ms_qr *information;  /* at the final weights, which may lower its rank */
     const double *eta;         /* the linear predictor; NULL for least squares */
 } ms_linear_solution;

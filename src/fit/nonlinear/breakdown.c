@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-/* A tenth of a unit of AIC. */
+/* A smaller difference in nll is under a tenth of a unit of AIC, and is ignored. */
 #define NOTABLE_NLL 0.05
 /* A very poor fit has so large an nll that this relative error must also be allowed. */
 #define NLL_RELATIVE_ERROR 1e-10
@@ -17,15 +17,15 @@
 /* The relative gain in deviance at which a fit that is only compared may stop. */
 #define REFIT_TOLERANCE 1e-10
 
-/* Powers of ten, either side of 1: a double ends at 308. */
+/* Magnitudes, as |log10|, that are suspect and that are at the limit; doubles end at 308. */
 enum { FAR_DECADES = 250, LAST_DECADES = 302 };
 
 typedef struct counted_formula {
     const ms_formula *formula;
-    size_t df; /* on the real rows */
+    size_t df; /* on the actual data */
 } counted_formula;
 
-/* Distinct values of moderate size, from which ms_solver_df() goes on to generic ones. */
+/* Finds the generic rank of a tree, starting from distinct values of moderate size. */
 static ms_status df_of(ms_task *task, ms_expr expr, size_t count, const ms_target *target,
                        size_t *df)
 {
@@ -48,6 +48,7 @@ static ms_status generic_rank(ms_task *task, const ms_data *data, const void *st
     return MODSEL_OK;
 }
 
+/* Fails the fit if rank was lost only because a variable lies far from its origin. */
 static ms_status check_rank(ms_solver *s, const ms_fitted_formula *fitted, size_t df,
                             ms_arena *arena, ms_fit *fit)
 {
@@ -72,7 +73,8 @@ static size_t remote_column(const ms_fitted_formula *fitted)
                             fitted->target->rows);
 }
 
-/* The nll of data without noise is a matter of rounding in any case, and the curve is right. */
+/* Fails the fit if `rounding`, the error in nll, matters. A nearly exact fit gets only a warning,
+ * since its curve is right and its nll depends on rounding in any case. */
 static ms_status check_cancellation(ms_solver *s, const ms_fitted_formula *fitted, double rounding,
                                     ms_arena *arena, ms_fit *fit)
 {
@@ -102,9 +104,9 @@ static ms_status check_range(ms_task *task, const ms_fitted_formula *fitted,
         double value = fitted->values[j], decades = fabs(log10(fabs(value)));
         if (value == 0 || decades < FAR_DECADES)
             continue;
-        double slope_decades =
+        double derivative_decades =
             root_information ? fabs(log10(root_information[j] * sqrt(fit->dispersion))) : 0;
-        if (fmax(decades, slope_decades) < LAST_DECADES)
+        if (fmax(decades, derivative_decades) < LAST_DECADES)
             continue;
         fit->status = MS_FIT_NOT_CONVERGED;
         MS_NEED(task, fit->message = ms_arena_printf(
@@ -134,7 +136,8 @@ static size_t exponential_above(const ms_shape *shape, size_t leaf)
     return 0;
 }
 
-/* The tree with `origin` taken from a variable and, if `floating`, one more parameter as well. */
+/* Copies the tree with a variable t replaced by t - origin or, with `free_origin`, by t - origin -
+ * p for a new parameter p. */
 static ms_status move_origin(const ms_solver *s, size_t column, double origin, bool free_origin,
                              ms_arena *arena, ms_expr *moved)
 {

@@ -7,14 +7,14 @@
 #define SATURATION_GAP 1e-7
 #define SEPARATED_VARIANCE_RATIO 100 /* the standard error of eta is ten times its value */
 
-enum { MAX_NAMES = 12 };
+enum { MAX_NAMES = 12 }; /* keeps a warning readable */
 
 typedef struct fitted_row {
     size_t position; /* among the target's rows */
     double y, weight;
     double eta, mean, information;
-    double eta_variance;    /* the variance of eta at unit dispersion, where a root was given */
-    const double *jacobian; /* likewise; the derivatives of eta, `stride` apart */
+    double eta_variance;    /* at unit dispersion; 0 without a covariance root */
+    const double *jacobian; /* the derivatives of eta, `stride` apart; NULL without a root */
     size_t stride;
 } fitted_row;
 
@@ -116,16 +116,16 @@ static void note_residual(const ms_target *target, const fitted_row *row, void *
 
 ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, double *smearing)
 {
-    const ms_transform *left = &fitted->formula->transform;
+    const ms_transform *transform = &fitted->formula->transform;
     *smearing = 0;
-    if (!ms_is_smeared(fitted->target->data, left))
+    if (!ms_is_smeared(fitted->target->data, transform))
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     size_t count = fitted->target->rows.count;
     double *residuals;
     MS_ALLOC(task, &scratch, residuals, count);
     MS_TRY(visit_rows(task, fitted, (ms_matrix){0}, note_residual, residuals));
-    *smearing = ms_transform_smearing(left, count, residuals, fitted->target->weights);
+    *smearing = ms_transform_smearing(transform, count, residuals, fitted->target->weights);
     return MODSEL_OK;
 }
 

@@ -16,17 +16,17 @@ enum {
 };
 
 /* Starts from the best optimum, with the marked parameters redrawn to suit the feature. */
-static ms_status start_on_feature(ms_multistart *h, const ms_feature *feature, bool *improved)
+static ms_status start_on_feature(ms_multistart *m, const ms_feature *feature, bool *improved)
 {
-    ms_solver *s = h->solver;
+    ms_solver *s = m->solver;
     bool strong_peak = feature->cycles == 0 && feature->significance > MS_MISFIT_SIGNIFICANCE;
     size_t starts = strong_peak ? STARTS_ON_STRONG_PEAK : STARTS_ON_FEATURE;
-    for (size_t start = 0; start < starts && !ms_multistart_budget_exhausted(h); start++) {
+    for (size_t start = 0; start < starts && !ms_multistart_budget_exhausted(m); start++) {
         for (size_t j = 0; j < s->count; j++)
-            h->fixed[j] = h->marked[j] ? NAN : h->optima[0].values[j];
+            m->fixed[j] = m->marked[j] ? NAN : m->optima[0].values[j];
         ms_sampler_set_feature(s->sampler, feature);
         bool better, agrees;
-        ms_status status = ms_multistart_try(h, DRAWS_ON_FEATURE, true, &better, &agrees);
+        ms_status status = ms_multistart_try(m, DRAWS_ON_FEATURE, true, &better, &agrees);
         ms_sampler_set_feature(s->sampler, NULL);
         MS_TRY(status);
         *improved |= better;
@@ -35,24 +35,24 @@ static ms_status start_on_feature(ms_multistart *h, const ms_feature *feature, b
 }
 
 /* Orders the best optimum's residuals by a subtree's value. `left_out` omits the marked terms. */
-static ms_status find_series(ms_multistart *h, size_t node, bool left_out, ms_arena *arena,
+static ms_status find_series(ms_multistart *m, size_t node, bool left_out, ms_arena *arena,
                              ms_series *series)
 {
     MS_SCRATCH(scratch);
-    ms_task *task = h->solver->task;
-    ms_expr expr = h->solver->shape.expr;
-    const ms_target *target = h->fitter->objective.target;
+    ms_task *task = m->solver->task;
+    ms_expr expr = m->solver->shape.expr;
+    const ms_target *target = m->fitter->objective.target;
     const ms_table *table = target->data->table;
     double *abscissa, *fitted;
     MS_ALLOC(task, &scratch, abscissa, target->rows.count);
     MS_ALLOC(task, &scratch, fitted, ms_round_up(target->rows.count, MS_LANES));
-    MS_TRY(ms_expr_evaluate(task, ms_expr_subtree(expr, node), h->optima[0].values, table,
+    MS_TRY(ms_expr_evaluate(task, ms_expr_subtree(expr, node), m->optima[0].values, table,
                             target->rows, abscissa));
-    for (size_t j = 0; j < h->solver->count; j++)
-        h->draw[j] = left_out && h->marked[j] && h->solver->shape.roles[j].linear
+    for (size_t j = 0; j < m->solver->count; j++)
+        m->draw[j] = left_out && m->marked[j] && m->solver->shape.roles[j].linear
                          ? 0
-                         : h->optima[0].values[j];
-    MS_TRY(ms_expr_evaluate(task, expr, h->draw, table, target->rows, fitted));
+                         : m->optima[0].values[j];
+    MS_TRY(ms_expr_evaluate(task, expr, m->draw, table, target->rows, fitted));
     return ms_series_make(task, target, abscissa, fitted, arena, series);
 }
 
@@ -68,50 +68,50 @@ static void mark_with_factors(const ms_shape *shape, size_t term, bool *marked)
     }
 }
 
-static ms_status find_peaks(ms_multistart *h, size_t variable, bool left_out, ms_arena *arena,
+static ms_status find_peaks(ms_multistart *m, size_t variable, bool left_out, ms_arena *arena,
                             ms_features *peaks)
 {
     ms_series series;
-    MS_TRY(find_series(h, variable, left_out, arena, &series));
-    return ms_scan_for_peaks(h->solver->task, &series, peaks);
+    MS_TRY(find_series(m, variable, left_out, arena, &series));
+    return ms_scan_for_peaks(m->solver->task, &series, peaks);
 }
 
 /* Tries each nonlinear term at each peak of the residuals along the node `variable`. While the
  * optimum is unconfirmed, it also tries the peaks that appear when the term is left out. */
-static ms_status start_on_peaks(ms_multistart *h, size_t variable, bool *improved)
+static ms_status start_on_peaks(ms_multistart *m, size_t variable, bool *improved)
 {
     MS_SCRATCH(scratch);
-    const ms_shape *shape = &h->solver->shape;
+    const ms_shape *shape = &m->solver->shape;
     ms_features peaks, uncovered;
-    MS_TRY(find_peaks(h, variable, false, &scratch, &peaks));
-    h->misfit = fmax(h->misfit, peaks.count ? peaks.items[0].significance : 0);
+    MS_TRY(find_peaks(m, variable, false, &scratch, &peaks));
+    m->misfit = fmax(m->misfit, peaks.count ? peaks.items[0].significance : 0);
     for (size_t node = 0; node < shape->expr.count; node++) {
         if (!ms_shape_is_nonlinear_parameter(shape, node))
             continue;
         node = ms_shape_find_term(shape, node);
-        memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
-        mark_with_factors(shape, node, h->marked);
+        memset(m->marked, 0, shape->parameter_count * sizeof *m->marked);
+        mark_with_factors(shape, node, m->marked);
         for (size_t k = 0; k < peaks.count && peaks.items[k].significance > 0; k++)
-            MS_TRY(start_on_feature(h, &peaks.items[k], improved));
-        if (h->hits > 1)
+            MS_TRY(start_on_feature(m, &peaks.items[k], improved));
+        if (m->hits > 1)
             continue;
-        MS_TRY(find_peaks(h, variable, true, &scratch, &uncovered));
-        for (size_t k = 0; k < uncovered.count && h->hits < 2; k++)
-            MS_TRY(start_on_feature(h, &uncovered.items[k], improved));
+        MS_TRY(find_peaks(m, variable, true, &scratch, &uncovered));
+        for (size_t k = 0; k < uncovered.count && m->hits < 2; k++)
+            MS_TRY(start_on_feature(m, &uncovered.items[k], improved));
     }
     return MODSEL_OK;
 }
 
 /* Marks a sinusoid's term, and those with a nonlinear parameter in common, such as harmonics. */
-static void mark_harmonics(ms_multistart *h, size_t wave)
+static void mark_harmonics(ms_multistart *m, size_t wave)
 {
-    const ms_shape *shape = &h->solver->shape;
-    memset(h->marked, 0, shape->parameter_count * sizeof *h->marked);
-    ms_shape_mark_term(shape, wave, h->marked);
+    const ms_shape *shape = &m->solver->shape;
+    memset(m->marked, 0, shape->parameter_count * sizeof *m->marked);
+    ms_shape_mark_term(shape, wave, m->marked);
     for (size_t node = 0; node < shape->expr.count; node++)
         if (ms_shape_is_nonlinear_parameter(shape, node) &&
-            h->marked[shape->expr.nodes[node].index])
-            ms_shape_mark_term(shape, node, h->marked);
+            m->marked[shape->expr.nodes[node].index])
+            ms_shape_mark_term(shape, node, m->marked);
 }
 
 /* Returns the cycles of the most significant peak other than `except`, or 0 if there is none. */
@@ -127,42 +127,42 @@ static double strongest_other(const ms_features *peaks, size_t except)
 /* Tries the marked terms at each peak of a periodogram along the sinusoid's argument. With those
  * terms left out, the residuals show its aliases; otherwise they show frequencies not yet
  * fitted. */
-static ms_status start_on_frequencies(ms_multistart *h, size_t wave, bool left_out, bool *improved)
+static ms_status start_on_frequencies(ms_multistart *m, size_t wave, bool left_out, bool *improved)
 {
     MS_SCRATCH(scratch);
-    const ms_solver *s = h->solver;
+    const ms_solver *s = m->solver;
     ms_series series;
     ms_features peaks;
-    MS_TRY(find_series(h, wave - 1, left_out, &scratch, &series));
+    MS_TRY(find_series(m, wave - 1, left_out, &scratch, &series));
     MS_TRY(ms_scan_for_frequencies(s->task, &series, ms_sampler_nyquist(s->sampler), &peaks));
-    for (size_t k = 0; h->modulated && k < peaks.count; k++)
+    for (size_t k = 0; m->modulated && k < peaks.count; k++)
         peaks.items[k].partner = strongest_other(&peaks, k);
     bool many_rows = s->sample != &s->whole;
     for (ms_feature *peak = peaks.items; peak < peaks.items + peaks.count; peak++) {
-        h->misfit = left_out ? h->misfit : fmax(h->misfit, peak->significance);
+        m->misfit = left_out ? m->misfit : fmax(m->misfit, peak->significance);
         if (many_rows && left_out && fabs(peak->cycles - series.span / (2 * M_PI)) < 0.5)
-            h->hits++;
+            m->hits++;
         else if (!many_rows || peak->significance > MS_CLEAR_SIGNIFICANCE)
-            MS_TRY(start_on_feature(h, peak, improved));
+            MS_TRY(start_on_feature(m, peak, improved));
     }
     return MODSEL_OK;
 }
 
-ms_status ms_start_on_residuals(ms_multistart *h, bool *improved)
+ms_status ms_start_on_residuals(ms_multistart *m, bool *improved)
 {
-    const ms_shape *shape = &h->solver->shape;
-    h->misfit = 0;
+    const ms_shape *shape = &m->solver->shape;
+    m->misfit = 0;
     for (size_t k = 0; k < shape->waves.count; k++) {
-        mark_harmonics(h, shape->waves.items[k]);
-        MS_TRY(start_on_frequencies(h, shape->waves.items[k], true, improved));
-        MS_TRY(start_on_frequencies(h, shape->waves.items[k], false, improved));
+        mark_harmonics(m, shape->waves.items[k]);
+        MS_TRY(start_on_frequencies(m, shape->waves.items[k], true, improved));
+        MS_TRY(start_on_frequencies(m, shape->waves.items[k], false, improved));
     }
     uint32_t columns[MAX_SCANNED_VARIABLES];
     size_t count = ms_list_variables(shape->expr, MAX_SCANNED_VARIABLES, columns);
     for (size_t node = 0, k = 0; k < count; node++)
         if (shape->expr.nodes[node].op == MS_OP_VARIABLE &&
             shape->expr.nodes[node].index == columns[k]) {
-            MS_TRY(start_on_peaks(h, node, improved));
+            MS_TRY(start_on_peaks(m, node, improved));
             k++;
         }
     return MODSEL_OK;

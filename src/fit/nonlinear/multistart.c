@@ -4,9 +4,8 @@
 #include <string.h>
 
 #define SCREENING_TOLERANCE 1e-9 /* enough to rank optima; the best are refined later */
-#define CONTINUE_RATIO                                                                             \
-    1.02 /* an unfinished descent this near the best deviance may overtake it                      \
-          */
+/* An unfinished descent within this factor of the best deviance may overtake it. */
+#define CONTINUE_RATIO 1.02
 #define MIN_IMPROVEMENT_NLL 0.01 /* a smaller gain does not prolong the search */
 #define MAX_WORK 4e9 /* rows evaluated times the cost of a row; ends an open-ended search */
 /* An optimum this near the best in nll confirms it, since descents on a ridge end apart. */
@@ -15,13 +14,13 @@
  * nearly even rows an alias gains half a chi-square by chance, which exceeds 3 once in 70 times. */
 #define ALIAS_NLL 3.0
 
-enum { SCREENING_EVALUATIONS = 40 };
+enum { SCREENING_EVALUATIONS = 40 }; /* most descents that converge at all need fewer */
 
-double ms_alias_penalty(const ms_multistart *h, const ms_fitter *fitter, const ms_point *point)
+double ms_alias_penalty(const ms_multistart *m, const ms_fitter *fitter, const ms_point *point)
 {
-    const ms_solver *s = h->solver;
+    const ms_solver *s = m->solver;
     double nll = 0;
-    for (size_t k = 0; h->thorough && k < s->shape.waves.count; k++) {
+    for (size_t k = 0; m->thorough && k < s->shape.waves.count; k++) {
         double excess =
             ms_sampler_count_cycles(s->sampler, s->shape.waves.items[k], point->values) /
             ms_sampler_nyquist(s->sampler);
@@ -35,35 +34,37 @@ double ms_alias_penalty(const ms_multistart *h, const ms_fitter *fitter, const m
            (ms_data_estimates_variance(target->data) ? rows * expm1(2 * nll / rows) : 2 * nll);
 }
 
-static void count_hit(ms_multistart *h, bool independent)
+/* Counts the descents that reach the best optimum, from 1 again when a better one appears. */
+static void count_hit(ms_multistart *m, bool independent)
 {
-    double best = h->optima[0].deviance, deviance = h->point.deviance;
+    double best = m->optima[0].deviance, deviance = m->point.deviance;
     if (deviance == INFINITY)
         return;
-    double gain = best == INFINITY ? INFINITY : ms_fitter_gain(h->fitter, best, deviance);
-    if (fabs(gain) <= CONFIRMING_NLL || ms_optima_tie(h->fitter, best, deviance))
-        h->hits += independent;
+    double gain = best == INFINITY ? INFINITY : ms_fitter_gain(m->fitter, best, deviance);
+    if (fabs(gain) <= CONFIRMING_NLL || ms_optima_tie(m->fitter, best, deviance))
+        m->hits += independent;
     else if (gain > 0) {
-        h->hits = 1;
-        h->lead = gain;
-        h->misfit = NAN;
+        m->hits = 1;
+        m->lead = gain;
+        m->misfit = NAN;
     }
 }
 
-static ms_status record_optimum(ms_multistart *h, bool *improved, bool *agrees)
+/* Inserts the point among the distinct optima. It `agrees` if it is the best, or ties with it. */
+static ms_status record_optimum(ms_multistart *m, bool *improved, bool *agrees)
 {
-    size_t count = h->solver->count, rank = 0;
-    const ms_point *point = &h->point;
+    size_t count = m->solver->count, rank = 0;
+    const ms_point *point = &m->point;
     *improved = *agrees = false;
     if (point->deviance == INFINITY)
         return MODSEL_OK;
     for (; rank < MS_KEPT_OPTIMA; rank++) {
-        ms_point *kept = &h->optima[rank];
-        if (ms_optima_tie(h->fitter, point->deviance, kept->deviance)) {
+        ms_point *kept = &m->optima[rank];
+        if (ms_optima_tie(m->fitter, point->deviance, kept->deviance)) {
             bool prefers = false;
             *agrees = rank == 0;
             if (rank == 0)
-                MS_TRY(ms_solver_prefers(h->solver, h->fitter, h->hint, point->values, kept->values,
+                MS_TRY(ms_solver_prefers(m->solver, m->fitter, m->hint, point->values, kept->values,
                                          &prefers));
             if (prefers)
                 ms_point_copy(kept, point, count);
@@ -74,64 +75,65 @@ static ms_status record_optimum(ms_multistart *h, bool *improved, bool *agrees)
     }
     if (rank == MS_KEPT_OPTIMA)
         return MODSEL_OK;
-    *improved = rank == 0 && !(ms_fitter_gain(h->fitter, h->optima[0].deviance, point->deviance) <
+    *improved = rank == 0 && !(ms_fitter_gain(m->fitter, m->optima[0].deviance, point->deviance) <
                                MIN_IMPROVEMENT_NLL);
     *agrees = rank == 0;
     for (size_t later = MS_KEPT_OPTIMA - 1; later > rank; later--)
-        ms_point_copy(&h->optima[later], &h->optima[later - 1], count);
-    ms_point_copy(&h->optima[rank], point, count);
+        ms_point_copy(&m->optima[later], &m->optima[later - 1], count);
+    ms_point_copy(&m->optima[rank], point, count);
     return MODSEL_OK;
 }
 
-static void pick_start(ms_multistart *h, size_t draws)
+/* Keeps the best of `draws` samples with finite deviance, trying a few times that many. */
+static void pick_start(ms_multistart *m, size_t draws)
 {
-    size_t bytes = h->solver->count * sizeof(double);
-    h->point.deviance = INFINITY;
+    size_t bytes = m->solver->count * sizeof(double);
+    m->point.deviance = INFINITY;
     for (size_t tried = 0, finite = 0; finite < draws && tried < 4 * draws + 8; tried++) {
-        memcpy(h->draw, h->fixed, bytes);
-        ms_sampler_draw(h->solver->sampler, &h->random, true, h->draw);
-        double deviance = ms_fitter_solve_linear(h->fitter, h->draw);
+        memcpy(m->draw, m->fixed, bytes);
+        ms_sampler_draw(m->solver->sampler, &m->random, true, m->draw);
+        double deviance = ms_fitter_solve_linear(m->fitter, m->draw);
         finite += deviance < INFINITY;
-        h->failed_draws += deviance == INFINITY;
-        if (deviance < h->point.deviance)
-            deviance += ms_fitter_rounding_bound(h->fitter, h->draw, deviance);
-        if (deviance < h->point.deviance || tried == 0) {
-            h->point.deviance = deviance;
-            memcpy(h->point.values, h->draw, bytes);
+        m->failed_draws += deviance == INFINITY;
+        if (deviance < m->point.deviance)
+            deviance += ms_fitter_rounding_bound(m->fitter, m->draw, deviance);
+        if (deviance < m->point.deviance || tried == 0) {
+            m->point.deviance = deviance;
+            memcpy(m->point.values, m->draw, bytes);
         }
     }
 }
 
-static ms_status descend_from_start(ms_multistart *h)
+static ms_status descend_from_start(ms_multistart *m)
 {
-    ms_solver *s = h->solver;
-    if (h->point.deviance == INFINITY)
+    ms_solver *s = m->solver;
+    if (m->point.deviance == INFINITY)
         return ms_solver_status(s);
     ms_descent descent = {SCREENING_TOLERANCE, SCREENING_EVALUATIONS,
                           .project = s->shape.linear.count < s->count};
-    ms_descend(h->fitter, &descent, &h->point);
-    if (!h->point.converged && h->point.deviance < CONTINUE_RATIO * h->optima[0].deviance)
-        ms_descend(h->fitter, &descent, &h->point);
-    if (s->shape.jumps && h->point.deviance < h->optima[0].deviance)
-        MS_TRY(ms_solver_move_breaks(s, h->fitter, true, &h->point));
-    if (h->point.deviance < h->optima[MS_KEPT_OPTIMA - 1].deviance)
-        h->point.deviance +=
-            ms_fitter_rounding_bound(h->fitter, h->point.values, h->point.deviance);
-    h->point.deviance += ms_alias_penalty(h, h->fitter, &h->point);
+    ms_descend(m->fitter, &descent, &m->point);
+    if (!m->point.converged && m->point.deviance < CONTINUE_RATIO * m->optima[0].deviance)
+        ms_descend(m->fitter, &descent, &m->point);
+    if (s->shape.jumps && m->point.deviance < m->optima[0].deviance)
+        MS_TRY(ms_solver_move_breaks(s, m->fitter, true, &m->point));
+    if (m->point.deviance < m->optima[MS_KEPT_OPTIMA - 1].deviance)
+        m->point.deviance +=
+            ms_fitter_rounding_bound(m->fitter, m->point.values, m->point.deviance);
+    m->point.deviance += ms_alias_penalty(m, m->fitter, &m->point);
     return ms_solver_status(s);
 }
 
-ms_status ms_multistart_try(ms_multistart *h, size_t draws, bool independent, bool *improved,
+ms_status ms_multistart_try(ms_multistart *m, size_t draws, bool independent, bool *improved,
                             bool *agrees)
 {
-    pick_start(h, draws);
-    MS_TRY(descend_from_start(h));
-    count_hit(h, independent);
-    return record_optimum(h, improved, agrees);
+    pick_start(m, draws);
+    MS_TRY(descend_from_start(m));
+    count_hit(m, independent);
+    return record_optimum(m, improved, agrees);
 }
 
-bool ms_multistart_budget_exhausted(const ms_multistart *h)
+bool ms_multistart_budget_exhausted(const ms_multistart *m)
 {
-    double count = (double)h->solver->count, nodes = (double)h->solver->shape.expr.count;
-    return (double)h->fitter->objective.rows_swept * (nodes + count * count / 8) > MAX_WORK;
+    double count = (double)m->solver->count, nodes = (double)m->solver->shape.expr.count;
+    return (double)m->fitter->objective.rows_swept * (nodes + count * count / 8) > MAX_WORK;
 }

@@ -35,16 +35,16 @@ typedef struct ms_multistart {
 
 /* Samples the NaN entries of `fixed` `draws` times, descends from the best sample and records the
  * optimum. An `independent` start counts as a hit if it reaches the best optimum. */
-ms_status ms_multistart_try(ms_multistart *h, size_t draws, bool independent, bool *improved,
+ms_status ms_multistart_try(ms_multistart *m, size_t draws, bool independent, bool *improved,
                             bool *agrees);
 
 /* The penalty, as deviance, on frequencies above the Nyquist limit. There are so many that one
  * often beats the true frequency by chance. */
-double ms_alias_penalty(const ms_multistart *h, const ms_fitter *fitter, const ms_point *point);
+double ms_alias_penalty(const ms_multistart *m, const ms_fitter *fitter, const ms_point *point);
 
 /* Whether the bound on the work has been reached. */
-bool ms_multistart_budget_exhausted(const ms_multistart *h);
+bool ms_multistart_budget_exhausted(const ms_multistart *m);
 
 /* Scans the best optimum's residuals for periodicity and for peaks, and starts descents there. Sets
  * `improved` if one finds a better optimum, and otherwise leaves it unchanged. */
-ms_status ms_start_on_residuals(ms_multistart *h, bool *improved);
+ms_status ms_start_on_residuals(ms_multistart *m, bool *improved);

@@ -14,12 +14,12 @@
 #define MIN_INVERTIBLE 1e-305 /* the reciprocal of less may overflow */
 
 enum {
-    MIN_CHUNK_ROWS = 16384,
+    MIN_CHUNK_ROWS = 16384, /* fewer do not repay a thread */
     MAX_CHUNKS = 64,
-    MAX_PARTIAL_DOUBLES = 1 << 22,
-    WORK_BETWEEN_POLLS = 1 << 19,
-    CHECKED_BLOCKS = 3, /* the first, middle and last are checked for cancellation */
-    PADDING = 16        /* doubles between two threads' results, to avoid false sharing */
+    MAX_PARTIAL_DOUBLES = 1 << 22, /* limits the memory for the chunks' results */
+    WORK_BETWEEN_POLLS = 1 << 19,  /* Jacobian entries between checks for cancelled tasks */
+    CHECKED_BLOCKS = 3,            /* the first, middle and last are checked for cancellation */
+    PADDING = 16 /* doubles between two threads' results, to avoid false sharing */
 };
 
 typedef struct ms_sweeper {
@@ -29,12 +29,13 @@ typedef struct ms_sweeper {
     double **columns;
 } ms_sweeper;
 
+/* One pass over the rows. */
 typedef struct sweep {
     ms_objective *objective;
     const double *parameters;
     const ms_linearisation *model; /* NULL for the deviance alone */
-    bool finds_maxima;             /* finds each column's largest entry, in place of the square */
-    const double *factors;         /* that keep the columns' squares in range; may be NULL */
+    bool finds_maxima;             /* finds each column's largest entry, and reduces nothing */
+    const double *factors;         /* scale the columns against overflow; may be NULL */
     size_t size;                   /* of the result, after the deviance */
 } sweep;
 
@@ -44,6 +45,7 @@ static double larger(double max, double x)
     return isnan(x) || (x > max && x < INFINITY) ? x : max;
 }
 
+/* Adds one block of the Jacobian to the Gram matrix, R factor or column maxima in `result`. */
 static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double *result)
 {
     const ms_objective *o = job->objective;
@@ -68,7 +70,7 @@ static void reduce_block(const sweep *job, ms_sweeper *s, size_t padded, double 
         o->kernels->qr_update(padded, chosen.count + 1, s->columns, result);
 }
 
-/* A single block keeps its last values, so only what has changed is evaluated. */
+/* If all rows fit in one block, its values persist, so only what has changed is evaluated. */
 static void refresh_single_block(ms_objective *o, ms_sweeper *s, const double *parameters)
 {
     bool any = !s->values, unmarked = any || !o->marked;
@@ -180,7 +182,8 @@ double ms_objective_deviance(ms_objective *objective, const double *parameters)
     return run(&(sweep){.objective = objective, .parameters = parameters}, NULL);
 }
 
-/* False where a square has left the range of doubles, or may have. */
+/* Finds the columns' norms, and returns false if their squares may have overflowed or
+ * underflowed. */
 static bool find_norms(const ms_objective *o, ms_linearisation *model)
 {
     size_t size = model->parameters.count + 1;
@@ -222,7 +225,7 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
     if (model->deviance == INFINITY)
         return;
     if (!find_norms(objective, model)) {
-        /* As for a in a*exp(b*year), whose column may be near 1e200. */
+        /* The columns are rescaled first, since that of a in a*exp(b*year) may be near 1e200. */
         run(&(sweep){objective, parameters, model, .finds_maxima = true, .size = count}, factors);
         for (size_t j = 0; j < count; j++)
             factors[j] = factors[j] < MIN_INVERTIBLE ? 0 : 1 / factors[j];
@@ -307,10 +310,10 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
     size_t workers = ms_parallel_workers(task, objective->chunk_count);
     MS_ALLOC(task, arena, objective->sweepers, workers);
     for (size_t worker = 0; worker < workers; worker++) {
-        MS_SCRATCH(own); /* A separate arena avoids false sharing. */
-        MS_TRY(make_sweeper(objective, tape, workers > 1 ? &own : arena,
+        MS_SCRATCH(thread_arena); /* A separate arena avoids false sharing. */
+        MS_TRY(make_sweeper(objective, tape, workers > 1 ? &thread_arena : arena,
                             &objective->sweepers[worker]));
-        ms_arena_adopt(arena, &own);
+        ms_arena_adopt(arena, &thread_arena);
     }
     objective->chunk_rows =
         rows / objective->chunk_count / objective->block_rows * objective->block_rows;

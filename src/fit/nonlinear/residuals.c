@@ -37,7 +37,7 @@ static void weight_least_squares(ms_residuals *r, size_t first, const double *fi
 }
 
 /* Turns the working terms at `r->eta` into a least-squares problem. */
-static void score(ms_residuals *r, size_t first, double *deviance)
+static void weight_by_variance(ms_residuals *r, size_t first, double *deviance)
 {
     const ms_target *target = r->target;
     ms_working_terms_at(&target->data->likelihood, r->count, target->y + first,
@@ -48,12 +48,12 @@ static void score(ms_residuals *r, size_t first, double *deviance)
         r->values[i] *= r->scales[i];
 }
 
-static void score_response(ms_residuals *r, size_t first, const double *fitted)
+static void find_starting_residuals(ms_residuals *r, size_t first, const double *fitted)
 {
     const ms_target *target = r->target;
     for (size_t i = 0; i < r->count; i++)
         r->eta[i] = ms_target_starting_predictor(target, first + i);
-    score(r, first, NULL);
+    weight_by_variance(r, first, NULL);
     for (size_t i = 0; i < r->count; i++) {
         double residual = r->eta[i] - (target->offset ? target->offset[first + i] : 0) - fitted[i];
         r->values[i] = r->scales[i] == 0 ? 0 : r->scales[i] * residual;
@@ -70,7 +70,7 @@ static double linked_deviance(ms_residuals *r, bool scores, size_t first, const 
     }
     double deviance = INFINITY;
     if (finite && scores)
-        score(r, first, &deviance);
+        weight_by_variance(r, first, &deviance);
     else if (finite)
         deviance = ms_deviance(&target->data->likelihood, r->count, target->y + first,
                                ms_from_row(target->weights, first), r->eta, NULL);
@@ -95,7 +95,7 @@ double ms_residuals_find(ms_residuals *residuals, ms_residual_kind wanted, size_
     if (ms_likelihood_is_quadratic(&target->data->likelihood))
         weight_least_squares(residuals, first, fitted);
     else if (wanted == MS_STARTING_RESIDUALS)
-        score_response(residuals, first, fitted);
+        find_starting_residuals(residuals, first, fitted);
     else
         return linked_deviance(residuals, wanted == MS_WORKING_RESIDUALS, first, fitted);
     return residuals->kernels->dot(padded, residuals->values, residuals->values);

@@ -18,10 +18,11 @@ static ms_status follow_start(ms_solver *s, const ms_solve_plan *plan, ms_point 
     return ms_solver_status(s);
 }
 
+/* A GLM with its canonical link has a concave log-likelihood, so one descent is enough. */
 static bool is_convex(const ms_solver *s)
 {
     const ms_data *data = s->whole.objective.target->data;
-    return s->shape.linear.count == s->count && ms_likelihood_is_canonical(&data->likelihood);
+    return ms_solver_is_linear(s) && ms_likelihood_is_canonical(&data->likelihood);
 }
 
 ms_status ms_solve(ms_solver *solver, const ms_solve_plan *plan, double *values,
