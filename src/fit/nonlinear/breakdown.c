@@ -136,8 +136,8 @@ static size_t exponential_above(const ms_shape *shape, size_t leaf)
     return 0;
 }
 
-/* Copies the tree with a variable t replaced by t - origin or, with `free_origin`, by t - origin -
- * p for a new parameter p. */
+/* Copies the tree with t - origin in place of a variable t. With `free_origin`, a new parameter is
+ * subtracted too. */
 static ms_status move_origin(const ms_solver *s, size_t column, double origin, bool free_origin,
                              ms_arena *arena, ms_expr *moved)
 {

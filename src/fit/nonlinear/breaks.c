@@ -165,7 +165,7 @@ static void move_break(grid_search *g, ms_point *point)
         ms_descend(g->fitter, &descent, &trial);
         /* A threshold fits equally anywhere between two rows, so their midpoint is reported. */
         bool centres = k == 0 && s->shape.roles[g->parameter].threshold;
-        double noise = ms_objective_noise(&g->fitter->objective, point->deviance);
+        double noise = ms_objective_rounding(&g->fitter->objective, point->deviance);
         if (trial.deviance < point->deviance + (centres ? noise : -noise))
             ms_point_copy(point, &trial, s->count);
     }

@@ -64,7 +64,7 @@ static ms_status try_equivalent(ms_solver *s, double *candidate, ms_point *point
             deviance = ms_objective_deviance(&s->whole.objective, candidate);
     }
     bool prefers = false;
-    double rounding = ms_objective_noise(&s->whole.objective, point->deviance);
+    double rounding = ms_objective_rounding(&s->whole.objective, point->deviance);
     if (deviance <= point->deviance + MS_TIE_ROUNDING_FACTOR * rounding ||
         deviance <= point->deviance * (1 + ROUNDING_RATIO))
         MS_TRY(ms_solver_prefers(s, &s->whole, NULL, candidate, point->values, &prefers));
@@ -75,7 +75,7 @@ static ms_status try_equivalent(ms_solver *s, double *candidate, ms_point *point
 
 /* Tries each phase modulo 2 pi and pi. A phase is a parameter in which the sinusoid's argument has
  * the same derivative on every row, as judged from a few rows. */
-static ms_status reduce_phases(ms_solver *s, size_t wave, ms_point *point)
+static ms_status reduce_phases(ms_solver *s, size_t sinusoid, ms_point *point)
 {
     enum { ROWS = 8 };
     MS_SCRATCH(scratch);
@@ -85,9 +85,9 @@ static ms_status reduce_phases(ms_solver *s, size_t wave, ms_point *point)
     MS_ALLOC(s->task, &scratch, jacobian, ROWS * s->count);
     for (size_t i = 0; i < ROWS; i++)
         index[i] = (uint32_t)ms_rows_at(target->rows, i * target->rows.count / ROWS);
-    MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, wave - 1), point->values,
-                                 s->count, target->data->table, (ms_rows){index, 0, ROWS}, values,
-                                 jacobian, ROWS));
+    MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, sinusoid - 1),
+                                 point->values, s->count, target->data->table,
+                                 (ms_rows){index, 0, ROWS}, values, jacobian, ROWS));
     for (size_t j = 0; j < s->count; j++) {
         bool is_phase = jacobian[j * ROWS] != 0;
         for (size_t i = 1; i < ROWS; i++)
@@ -113,12 +113,12 @@ ms_status ms_solver_canonicalise(ms_solver *solver, ms_point *point)
         candidate[j] = -candidate[j];
         MS_TRY(try_equivalent(solver, candidate, point));
     }
-    for (size_t k = 0; k < shape->waves.count; k++) {
-        size_t wave = shape->waves.items[k];
-        MS_TRY(reduce_phases(solver, wave, point));
+    for (size_t k = 0; k < shape->sinusoids.count; k++) {
+        size_t sinusoid = shape->sinusoids.items[k];
+        MS_TRY(reduce_phases(solver, sinusoid, point));
         memcpy(candidate, point->values, solver->count * sizeof *candidate);
-        for (const ms_node *at = &shape->expr.nodes[shape->branches[wave].first];
-             at < &shape->expr.nodes[wave]; at++)
+        for (const ms_node *at = &shape->expr.nodes[shape->branches[sinusoid].first];
+             at < &shape->expr.nodes[sinusoid]; at++)
             if (at->op == MS_OP_PARAMETER)
                 candidate[at->index] = -point->values[at->index];
         MS_TRY(try_equivalent(solver, candidate, point));

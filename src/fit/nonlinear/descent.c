@@ -301,8 +301,8 @@ static outcome try_step(ms_fitter *f, const ms_descent *descent, ms_point *point
     size_t bytes = f->shape->parameter_count * sizeof(double);
     double deviance = point->deviance;
     double min_gain =
-        descent->tolerance * deviance + MIN_VISIBLE_GAIN * ms_objective_noise(&f->objective, 0);
-    double noise = ms_objective_noise(&f->objective, deviance) + r->cancellation;
+        descent->tolerance * deviance + MIN_VISIBLE_GAIN * ms_objective_rounding(&f->objective, 0);
+    double noise = ms_objective_rounding(&f->objective, deviance) + r->cancellation;
     s->damping = r->damping;
     ms_trust_step_solve(s, &f->model, r->radius);
     double gain = s->gain, length = s->length, slope = s->slope;
@@ -430,6 +430,6 @@ bool ms_optima_tie(const ms_fitter *fitter, double a, double b)
         return false;
     double gap = fabs(a - b);
     return gap <= TIED_RATIO * a ||
-           gap <= MS_TIE_ROUNDING_FACTOR * ms_objective_noise(&fitter->objective, a) ||
+           gap <= MS_TIE_ROUNDING_FACTOR * ms_objective_rounding(&fitter->objective, a) ||
            fabs(ms_fitter_gain(fitter, a, b)) <= TIED_NLL;
 }

@@ -208,8 +208,8 @@ ms_status ms_warn_of_equivalent_optimum(ms_solver *solver, ms_arena *arena, ms_f
     finder f = {solver, .estimates = fit->parameters};
     bool *periodic; /* in a sinusoid, whose periods and aliases are of no interest */
     MS_ALLOC(solver->task, &scratch, periodic, solver->count);
-    for (size_t k = 0; k < shape->waves.count; k++)
-        ms_shape_mark_subtree(shape, shape->waves.items[k], periodic);
+    for (size_t k = 0; k < shape->sinusoids.count; k++)
+        ms_shape_mark_subtree(shape, shape->sinusoids.items[k], periodic);
     uint32_t items[MAX_MOVED];
     ms_indices movable = {items, 0};
     for (uint32_t j = 0; j < solver->count && movable.count < MAX_MOVED; j++)

@@ -103,11 +103,11 @@ static ms_status start_on_peaks(ms_multistart *m, size_t variable, bool *improve
 }
 
 /* Marks a sinusoid's term, and those with a nonlinear parameter in common, such as harmonics. */
-static void mark_harmonics(ms_multistart *m, size_t wave)
+static void mark_harmonics(ms_multistart *m, size_t sinusoid)
 {
     const ms_shape *shape = &m->solver->shape;
     memset(m->marked, 0, shape->parameter_count * sizeof *m->marked);
-    ms_shape_mark_term(shape, wave, m->marked);
+    ms_shape_mark_term(shape, sinusoid, m->marked);
     for (size_t node = 0; node < shape->expr.count; node++)
         if (ms_shape_is_nonlinear_parameter(shape, node) &&
             m->marked[shape->expr.nodes[node].index])
@@ -127,13 +127,14 @@ static double strongest_other(const ms_features *peaks, size_t except)
 /* Tries the marked terms at each peak of a periodogram along the sinusoid's argument. With those
  * terms left out, the residuals show its aliases; otherwise they show frequencies not yet
  * fitted. */
-static ms_status start_on_frequencies(ms_multistart *m, size_t wave, bool left_out, bool *improved)
+static ms_status start_on_frequencies(ms_multistart *m, size_t sinusoid, bool left_out,
+                                      bool *improved)
 {
     MS_SCRATCH(scratch);
     const ms_solver *s = m->solver;
     ms_series series;
     ms_features peaks;
-    MS_TRY(find_series(m, wave - 1, left_out, &scratch, &series));
+    MS_TRY(find_series(m, sinusoid - 1, left_out, &scratch, &series));
     MS_TRY(ms_scan_for_frequencies(s->task, &series, ms_sampler_nyquist(s->sampler), &peaks));
     for (size_t k = 0; m->modulated && k < peaks.count; k++)
         peaks.items[k].partner = strongest_other(&peaks, k);
@@ -152,10 +153,10 @@ ms_status ms_start_on_residuals(ms_multistart *m, bool *improved)
 {
     const ms_shape *shape = &m->solver->shape;
     m->misfit = 0;
-    for (size_t k = 0; k < shape->waves.count; k++) {
-        mark_harmonics(m, shape->waves.items[k]);
-        MS_TRY(start_on_frequencies(m, shape->waves.items[k], true, improved));
-        MS_TRY(start_on_frequencies(m, shape->waves.items[k], false, improved));
+    for (size_t k = 0; k < shape->sinusoids.count; k++) {
+        mark_harmonics(m, shape->sinusoids.items[k]);
+        MS_TRY(start_on_frequencies(m, shape->sinusoids.items[k], true, improved));
+        MS_TRY(start_on_frequencies(m, shape->sinusoids.items[k], false, improved));
     }
     uint32_t columns[MAX_SCANNED_VARIABLES];
     size_t count = ms_list_variables(shape->expr, MAX_SCANNED_VARIABLES, columns);

@@ -14,15 +14,15 @@
  * nearly even rows an alias gains half a chi-square by chance, which exceeds 3 once in 70 times. */
 #define ALIAS_NLL 3.0
 
-enum { SCREENING_EVALUATIONS = 40 }; /* most descents that converge at all need fewer */
+enum { SCREENING_EVALUATIONS = 40 }; /* enough to rank optima; promising ones continue */
 
 double ms_alias_penalty(const ms_multistart *m, const ms_fitter *fitter, const ms_point *point)
 {
     const ms_solver *s = m->solver;
     double nll = 0;
-    for (size_t k = 0; m->thorough && k < s->shape.waves.count; k++) {
+    for (size_t k = 0; m->thorough && k < s->shape.sinusoids.count; k++) {
         double excess =
-            ms_sampler_count_cycles(s->sampler, s->shape.waves.items[k], point->values) /
+            ms_sampler_count_cycles(s->sampler, s->shape.sinusoids.items[k], point->values) /
             ms_sampler_nyquist(s->sampler);
         nll += excess > 1 ? ALIAS_NLL + log(excess) : 0;
     }

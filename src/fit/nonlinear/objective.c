@@ -238,7 +238,7 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
         model->norms[j] = factors[j] == 0 ? 0 : model->norms[j] / factors[j];
 }
 
-double ms_objective_noise(const ms_objective *objective, double deviance)
+double ms_objective_rounding(const ms_objective *objective, double deviance)
 {
     double error = 2 * DBL_EPSILON * sqrt(objective->magnitude);
     if (!objective->target->data->likelihood.family->is_quadratic)

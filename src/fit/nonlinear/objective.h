@@ -65,7 +65,7 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
                             ms_linearisation *model);
 
 /* Estimates the rounding error of a deviance, if no terms of the formula cancel. */
-double ms_objective_noise(const ms_objective *objective, double deviance);
+double ms_objective_rounding(const ms_objective *objective, double deviance);
 
 /* Estimates the further rounding error, usually 0, from large terms that cancel at these
  * parameters, as in d + (a - d)/(1 + x/c) with c and d near 1e16. */

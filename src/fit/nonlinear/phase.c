@@ -25,7 +25,7 @@ typedef struct phase_search {
     ms_point point;
     double *trial;
     double *jacobian;
-    sinusoid *waves;
+    sinusoid *sinusoids;
     size_t count;
 } phase_search;
 
@@ -118,7 +118,7 @@ static bool accept_trial(phase_search *p, bool refit)
     double after = ms_objective_deviance(&f->objective, p->trial);
     if (!(fabs(after - before) <=
           SAME_DEVIANCE * before +
-              MS_TIE_ROUNDING_FACTOR * (noise + ms_objective_noise(&f->objective, before))))
+              MS_TIE_ROUNDING_FACTOR * (noise + ms_objective_rounding(&f->objective, before))))
         return false;
     ms_point_copy(&p->point, &(ms_point){p->trial, after, true}, p->solver->count);
     return true;
@@ -138,7 +138,7 @@ static void make_frequency_positive(phase_search *p, size_t frequency)
     for (int variant = 0; variant < VARIANTS && p->point.values[frequency] < 0; variant++) {
         begin_trial(p);
         negate(p, frequency);
-        for (const sinusoid *w = p->waves; w < p->waves + p->count; w++) {
+        for (const sinusoid *w = p->sinusoids; w < p->sinusoids + p->count; w++) {
             if (w->frequency != frequency)
                 continue;
             negate(p, variant & AMPLITUDE ? w->amplitude : NONE);
@@ -172,17 +172,17 @@ ms_status ms_solver_reduce_phases(ms_solver *solver, bool signs, double *values,
         if ((op != MS_OP_SIN && op != MS_OP_COS && op != MS_OP_TAN) ||
             !shape->branches[node].has_parameter || !shape->branches[node].has_variable)
             continue;
-        if (!p.waves) {
-            MS_ALLOC(solver->task, &scratch, p.waves, shape->expr.count);
+        if (!p.sinusoids) {
+            MS_ALLOC(solver->task, &scratch, p.sinusoids, shape->expr.count);
             MS_ALLOC(solver->task, &scratch, p.jacobian, PROBED_ROWS * solver->count);
         }
-        MS_TRY(describe_sinusoid(&p, node, &p.waves[p.count++]));
+        MS_TRY(describe_sinusoid(&p, node, &p.sinusoids[p.count++]));
     }
     for (size_t k = 0; signs && k < p.count; k++)
-        if (p.waves[k].frequency != NONE)
-            make_frequency_positive(&p, p.waves[k].frequency);
+        if (p.sinusoids[k].frequency != NONE)
+            make_frequency_positive(&p, p.sinusoids[k].frequency);
     for (size_t k = 0; k < p.count; k++) {
-        const sinusoid *w = &p.waves[k];
+        const sinusoid *w = &p.sinusoids[k];
         if (w->phase == NONE)
             continue;
         if (signs && w->amplitude != NONE)

@@ -35,9 +35,9 @@ static ms_status raise_to_nyquist(ms_task *task, const double *column, ms_rows r
 
 static bool is_in_sinusoid(const ms_shape *shape, size_t column)
 {
-    for (size_t k = 0; k < shape->waves.count; k++)
-        for (size_t i = shape->branches[shape->waves.items[k]].first; i < shape->waves.items[k];
-             i++)
+    for (size_t k = 0; k < shape->sinusoids.count; k++)
+        for (size_t i = shape->branches[shape->sinusoids.items[k]].first;
+             i < shape->sinusoids.items[k]; i++)
             if (shape->expr.nodes[i].op == MS_OP_VARIABLE && shape->expr.nodes[i].index == column)
                 return true;
     return false;

@@ -319,23 +319,23 @@ static bool has_repeated_parameter(const ms_shape *shape, size_t node)
  * sinusoid, since it may be that of a harmonic. */
 static void draw_sinusoids_first(ms_sampler *s)
 {
-    ms_indices waves = s->shape->waves;
+    ms_indices sinusoids = s->shape->sinusoids;
     double cycles = s->feature ? s->feature->cycles : 0, next = 0;
-    size_t first = cycles > 0 ? random_index(s, waves.count) : 0;
-    if (cycles > 0 && s->feature->partner > 0 && waves.count > 1 && chance(s, BEAT_CHANCE)) {
+    size_t first = cycles > 0 ? random_index(s, sinusoids.count) : 0;
+    if (cycles > 0 && s->feature->partner > 0 && sinusoids.count > 1 && chance(s, BEAT_CHANCE)) {
         next = fabs(cycles - s->feature->partner) / 2;
         cycles = (cycles + s->feature->partner) / 2;
     } else if (cycles > 0 && chance(s, HALF_FREQUENCY_CHANCE)) {
         cycles /= 2;
     }
-    for (size_t k = 0; k < waves.count; k++) {
-        size_t wave = waves.items[(first + k) % waves.count];
-        if (cycles > 0 && has_unset_parameter(s, wave)) {
-            propagate(s, wave - 1, angle_target(s, cycles));
+    for (size_t k = 0; k < sinusoids.count; k++) {
+        size_t sinusoid = sinusoids.items[(first + k) % sinusoids.count];
+        if (cycles > 0 && has_unset_parameter(s, sinusoid)) {
+            propagate(s, sinusoid - 1, angle_target(s, cycles));
             cycles = next;
             next = 0;
-        } else if (has_repeated_parameter(s->shape, wave)) {
-            propagate(s, wave - 1, angle_target(s, random_cycles(s)));
+        } else if (has_repeated_parameter(s->shape, sinusoid)) {
+            propagate(s, sinusoid - 1, angle_target(s, random_cycles(s)));
         }
     }
 }
@@ -385,13 +385,13 @@ double ms_sampler_nyquist(const ms_sampler *sampler)
     return sampler->probe.nyquist;
 }
 
-double ms_sampler_count_cycles(ms_sampler *sampler, size_t wave, const double *values)
+double ms_sampler_count_cycles(ms_sampler *sampler, size_t sinusoid, const double *values)
 {
     ms_probe_pick_ends(&sampler->probe);
-    for (size_t node = sampler->shape->branches[wave].first; node < wave; node++)
+    for (size_t node = sampler->shape->branches[sinusoid].first; node < sinusoid; node++)
         ms_probe_evaluate(&sampler->probe, node, values);
     double min, max;
-    range_of(sampler->probe.values[wave - 1], &min, &max);
+    range_of(sampler->probe.values[sinusoid - 1], &min, &max);
     return (max - min) / (2 * M_PI);
 }
 

@@ -40,4 +40,4 @@ double ms_sampler_max_cycles(const ms_sampler *sampler);
 double ms_sampler_nyquist(const ms_sampler *sampler);
 
 /* Counts the cycles that a sinusoid makes at these values, over the range of its variables. */
-double ms_sampler_count_cycles(ms_sampler *sampler, size_t wave, const double *values);
+double ms_sampler_count_cycles(ms_sampler *sampler, size_t sinusoid, const double *values);

@@ -61,7 +61,8 @@ static void resample_sinusoid(ms_multistart *m)
     const ms_shape *shape = &m->solver->shape;
     memset(m->marked, 0, shape->parameter_count * sizeof *m->marked);
     ms_shape_mark_subtree(
-        shape, shape->waves.items[ms_random_below(&m->random, shape->waves.count)], m->marked);
+        shape, shape->sinusoids.items[ms_random_below(&m->random, shape->sinusoids.count)],
+        m->marked);
     for (size_t j = 0; j < shape->parameter_count; j++)
         m->fixed[j] = m->marked[j] ? NAN : m->point.values[j];
 }
@@ -88,14 +89,15 @@ static ms_status focus_on_residuals(ms_multistart *m)
 
 static bool is_exact(const ms_multistart *m)
 {
-    return m->optima[0].deviance <= ms_objective_noise(&m->fitter->objective, 0);
+    return m->optima[0].deviance <= ms_objective_rounding(&m->fitter->objective, 0);
 }
 
 /* Whether three quarters of the fresh starts agree, on a formula with no sinusoid or break. */
 static bool mostly_agrees(const ms_multistart *m)
 {
     const ms_shape *shape = &m->solver->shape;
-    return shape->waves.count == 0 && shape->breaks.count == 0 && 4 * m->agreeing >= 3 * m->fresh;
+    return shape->sinusoids.count == 0 && shape->breaks.count == 0 &&
+           4 * m->agreeing >= 3 * m->fresh;
 }
 
 /* Whether the best optimum was reached again, or is far ahead and leaves only noise. A modulated
@@ -155,7 +157,7 @@ static ms_status run_starts(ms_multistart *m, size_t starts)
     ms_solver *s = m->solver;
     size_t nonlinear = s->count - s->shape.linear.count, stalled = 0;
     size_t patience = ms_min_size(BASE_PATIENCE + PATIENCE_PER_PARAMETER * nonlinear, MAX_PATIENCE);
-    bool focused = false, has_trend = s->shape.waves.count > 0 && nonlinear > 2;
+    bool focused = false, has_trend = s->shape.sinusoids.count > 0 && nonlinear > 2;
     for (size_t round = 0; starts ? round < starts : !should_stop(m, stalled, patience); round++) {
         bool hops = nonlinear > 1 && round >= FIRST_HOP_ROUND && round % 3 != 0 &&
                     m->optima[0].deviance < INFINITY;
@@ -239,11 +241,11 @@ static ms_status polish_optima(ms_multistart *m, const ms_solve_plan *plan,
 static bool has_modulated_sinusoid(ms_multistart *m)
 {
     const ms_shape *shape = &m->solver->shape;
-    for (size_t k = 0; k < shape->waves.count; k++) {
-        size_t term = ms_shape_find_term(shape, shape->waves.items[k]), count = 0;
+    for (size_t k = 0; k < shape->sinusoids.count; k++) {
+        size_t term = ms_shape_find_term(shape, shape->sinusoids.items[k]), count = 0;
         memset(m->marked, 0, shape->parameter_count * sizeof *m->marked);
-        for (size_t i = k; i < shape->waves.count && shape->waves.items[i] <= term; i++)
-            ms_shape_mark_subtree(shape, shape->waves.items[i], m->marked);
+        for (size_t i = k; i < shape->sinusoids.count && shape->sinusoids.items[i] <= term; i++)
+            ms_shape_mark_subtree(shape, shape->sinusoids.items[i], m->marked);
         for (size_t j = 0; j < shape->parameter_count; j++)
             count += m->marked[j];
         if (count > 2)

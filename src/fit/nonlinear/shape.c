@@ -139,7 +139,7 @@ ms_status ms_shape_find(ms_task *task, ms_expr expr, size_t parameter_count, ms_
     MS_ALLOC(task, arena, shape->smooth.items, 2 * (parameter_count + expr.count));
     shape->linear.items = shape->smooth.items + parameter_count;
     shape->breaks.items = shape->linear.items + parameter_count;
-    shape->waves.items = shape->breaks.items + expr.count;
+    shape->sinusoids.items = shape->breaks.items + expr.count;
     for (uint32_t node = 0; node < expr.count; node++) {
         ms_op op = expr.nodes[node].op;
         ms_branch *branch = &shape->branches[node];
@@ -163,7 +163,7 @@ ms_status ms_shape_find(ms_task *task, ms_expr expr, size_t parameter_count, ms_
         if (jumps || ms_op_is_kink(op))
             shape->breaks.items[shape->breaks.count++] = node;
         if (op == MS_OP_SIN || op == MS_OP_COS)
-            shape->waves.items[shape->waves.count++] = node;
+            shape->sinusoids.items[shape->sinusoids.count++] = node;
     }
     return find_roles(task, arena, shape);
 }

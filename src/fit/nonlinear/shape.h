@@ -24,9 +24,9 @@ typedef struct ms_shape {
     ms_role *roles;      /* for each parameter */
     ms_indices smooth;   /* all but the thresholds */
     ms_indices linear;
-    ms_indices breaks; /* nodes with a jump or kink that a parameter moves along the rows */
-    ms_indices waves;  /* sines and cosines of both variables and parameters */
-    bool jumps;        /* some break is a jump */
+    ms_indices breaks;    /* nodes with a jump or kink that a parameter moves along the rows */
+    ms_indices sinusoids; /* sines and cosines of both variables and parameters */
+    bool jumps;           /* some break is a jump */
 } ms_shape;
 
 ms_status ms_shape_find(ms_task *task, ms_expr expr, size_t parameter_count, ms_arena *arena,
