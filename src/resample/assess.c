@@ -14,14 +14,14 @@ typedef struct assessor {
     ms_aggregate aggregate;
     const double *predictions;
 
-    ms_labels labels; /* of the rows that make one unit, before any merging */
+    ms_labels labels; /* each row's unit, before any merging */
     size_t unit_count;
     double units_per_label;
     ms_loss_sum *units;
     ms_fold_scores folds;
     /* If set, these rescale each fold's rows in the units, so that the folds count equally. */
     const double *fold_factors;
-    size_t bad_place; /* of the first prediction with no finite loss; else SIZE_MAX */
+    size_t bad_position; /* of the first prediction with no finite loss, or SIZE_MAX */
 } assessor;
 
 /* Whether the score is a smooth function of one mean over the rows. */
@@ -33,6 +33,7 @@ static bool is_pointwise(const assessor *work)
            (work->aggregate == MS_AGGREGATE_MEAN && is_mean);
 }
 
+/* Units must be roughly independent, so ordered data and scores of whole folds use the folds. */
 static ms_status choose_units(ms_task *task, assessor *work, ms_arena *scratch)
 {
     const ms_split *split = work->split;
@@ -66,8 +67,8 @@ static void add_losses(assessor *work, size_t repeat, size_t first, size_t count
         size_t fold = repeat * split->fold_count + (size_t)split->fold_of[start + i];
         double loss = losses[i - first];
         double weight = ms_weight(work->data->weights, ms_rows_at(split->rows, i));
-        if (!isfinite(loss) && work->bad_place == SIZE_MAX)
-            work->bad_place = start + i;
+        if (!isfinite(loss) && work->bad_position == SIZE_MAX)
+            work->bad_position = start + i;
         work->folds.sums[fold].loss += loss;
         work->folds.sums[fold].weight += weight;
         double factor = work->fold_factors ? work->fold_factors[fold] : 1;
@@ -83,7 +84,7 @@ static void add_pointwise_losses(assessor *work, size_t repeat)
     ms_rows rows = work->split->rows;
     double y[MS_LOSS_BLOCK], weights[MS_LOSS_BLOCK], losses[MS_LOSS_BLOCK];
     for (size_t first = 0; first < rows.count; first += MS_LOSS_BLOCK) {
-        size_t count = rows.count - first < MS_LOSS_BLOCK ? rows.count - first : MS_LOSS_BLOCK;
+        size_t count = ms_min_size(rows.count - first, MS_LOSS_BLOCK);
         ms_rows block = ms_rows_slice(rows, first, count);
         ms_metric_losses(work->metric, data->loss_family, count, ms_rows_gather(block, data->y, y),
                          work->predictions + repeat * rows.count + first,
@@ -98,10 +99,10 @@ static ms_status equalise_folds(ms_task *task, assessor *work, ms_arena *scratch
     const ms_split *split = work->split;
     double *factors;
     MS_ALLOC(task, scratch, factors, work->folds.count);
-    for (size_t repeat = 0, place = 0; repeat < split->repeat_count; repeat++)
-        for (size_t i = 0; i < split->rows.count; i++, place++)
-            if (split->fold_of[place] >= 0)
-                factors[repeat * split->fold_count + (size_t)split->fold_of[place]] +=
+    for (size_t repeat = 0, position = 0; repeat < split->repeat_count; repeat++)
+        for (size_t i = 0; i < split->rows.count; i++, position++)
+            if (split->fold_of[position] >= 0)
+                factors[repeat * split->fold_count + (size_t)split->fold_of[position]] +=
                     ms_weight(work->data->weights, ms_rows_at(split->rows, i));
     for (size_t fold = 0; fold < work->folds.count; fold++)
         factors[fold] = 1 / factors[fold];
@@ -132,8 +133,8 @@ static ms_status sum_losses(ms_task *task, assessor *work, ms_arena *scratch)
     return MODSEL_OK;
 }
 
-/* The weighted variance of the held-out responses: of each fold, or where pooled of all, by
- * West's (1979) update, which gives exactly 0 for a constant. */
+/* The weighted variance of the held-out responses, pooled or in each fold. West's (1979) update
+ * gives exactly 0 for a constant. */
 static ms_status find_response_variances(ms_task *task, assessor *work, ms_arena *scratch)
 {
     const ms_split *split = work->split;
@@ -144,17 +145,17 @@ static ms_status find_response_variances(ms_task *task, assessor *work, ms_arena
     work->folds.variances = variances;
     MS_ALLOC(task, scratch, means, count);
     MS_ALLOC(task, scratch, weights, count);
-    for (size_t repeat = 0, place = 0; repeat < split->repeat_count; repeat++) {
-        for (size_t i = 0; i < split->rows.count; i++, place++) {
-            if (split->fold_of[place] < 0)
+    for (size_t repeat = 0, position = 0; repeat < split->repeat_count; repeat++) {
+        for (size_t i = 0; i < split->rows.count; i++, position++) {
+            if (split->fold_of[position] < 0)
                 continue;
-            size_t at = pooled ? 0 : repeat * split->fold_count + (size_t)split->fold_of[place];
+            size_t at = pooled ? 0 : repeat * split->fold_count + (size_t)split->fold_of[position];
             size_t row = ms_rows_at(split->rows, i);
             double weight = ms_weight(work->data->weights, row),
-                   step = work->data->y[row] - means[at];
+                   deviation = work->data->y[row] - means[at];
             weights[at] += weight;
-            means[at] += step * (weight / weights[at]);
-            variances[at] += weight * step * (work->data->y[row] - means[at]);
+            means[at] += deviation * (weight / weights[at]);
+            variances[at] += weight * deviation * (work->data->y[row] - means[at]);
         }
     }
     for (size_t at = 0; at < count; at++)
@@ -164,8 +165,8 @@ static ms_status find_response_variances(ms_task *task, assessor *work, ms_arena
 
 /* Linearises the score (the delta method), so that the ordinary standard error of the units' mean
  * is the cluster-robust error of the score. A median or worst fold is not a mean over rows, so
- * there the folds' own values give the spread. */
-static void linearise(assessor *work, double value, double slope, double *losses)
+ * there the spread comes from the scores of the folds. */
+static void linearise(assessor *work, double value, double derivative, double *losses)
 {
     if (!is_pointwise(work)) {
         memset(work->units, 0, work->unit_count * sizeof *work->units);
@@ -173,7 +174,7 @@ static void linearise(assessor *work, double value, double slope, double *losses
             work->units[unit_of_label(work, fold)].loss += work->folds.values[fold];
             work->units[unit_of_label(work, fold)].weight++;
         }
-        slope = 1;
+        derivative = 1;
     }
     ms_loss_sum all = {0, 0};
     for (size_t unit = 0; unit < work->unit_count; unit++) {
@@ -182,16 +183,17 @@ static void linearise(assessor *work, double value, double slope, double *losses
     }
     double sign = work->metric->higher_is_better ? -1 : 1;
     for (size_t unit = 0; unit < work->unit_count; unit++) {
-        double excess = work->units[unit].loss - all.loss / all.weight * work->units[unit].weight;
-        losses[unit] = sign * (value + slope * excess * (double)work->unit_count / all.weight);
+        double residual = work->units[unit].loss - all.loss / all.weight * work->units[unit].weight;
+        losses[unit] =
+            sign * (value + derivative * residual * (double)work->unit_count / all.weight);
     }
 }
 
 static size_t first_not_finite(const ms_split *split, const double *predictions)
 {
-    for (size_t place = 0; place < split->rows.count * split->repeat_count; place++)
-        if (!isfinite(predictions[place]) && split->fold_of[place] >= 0)
-            return place;
+    for (size_t position = 0; position < split->rows.count * split->repeat_count; position++)
+        if (!isfinite(predictions[position]) && split->fold_of[position] >= 0)
+            return position;
     return SIZE_MAX;
 }
 
@@ -200,8 +202,8 @@ static ms_status refuse_prediction(ms_task *task, const assessor *work, ms_arena
 {
     ms_rows rows = work->split->rows;
     size_t row =
-        ms_table_row_number(work->data->table, ms_rows_at(rows, work->bad_place % rows.count));
-    double prediction = work->predictions[work->bad_place];
+        ms_table_row_number(work->data->table, ms_rows_at(rows, work->bad_position % rows.count));
+    double prediction = work->predictions[work->bad_position];
     if (!isfinite(prediction))
         return ms_assessment_refuse(task, arena, assessment,
                                     "the prediction for held-out row %zu is not finite; bound the "
@@ -216,24 +218,24 @@ static ms_status refuse_prediction(ms_task *task, const assessor *work, ms_arena
 static ms_status assess(ms_task *task, assessor *work, ms_arena *arena, ms_assessment *assessment)
 {
     MS_SCRATCH(scratch);
-    work->bad_place = first_not_finite(work->split, work->predictions);
-    if (work->bad_place != SIZE_MAX)
+    work->bad_position = first_not_finite(work->split, work->predictions);
+    if (work->bad_position != SIZE_MAX)
         return refuse_prediction(task, work, arena, assessment);
     MS_TRY(ms_fold_scores_new(task, work->metric, work->aggregate, work->split->repeat_count,
                               work->split->fold_count, &scratch, &work->folds));
     MS_TRY(choose_units(task, work, &scratch));
     MS_TRY(sum_losses(task, work, &scratch));
-    if (work->bad_place != SIZE_MAX && work->metric->kind != MS_METRIC_AUC)
+    if (work->bad_position != SIZE_MAX && work->metric->kind != MS_METRIC_AUC)
         return refuse_prediction(task, work, arena, assessment);
 
     if (work->metric->kind == MS_METRIC_R2)
         MS_TRY(find_response_variances(task, work, &scratch));
-    double slope, *losses;
-    MS_TRY(ms_fold_scores_assess(task, &work->folds, arena, assessment, &slope));
+    double derivative, *losses;
+    MS_TRY(ms_fold_scores_assess(task, &work->folds, arena, assessment, &derivative));
     if (assessment->unavailable)
         return MODSEL_OK;
     MS_ALLOC(task, arena, losses, work->unit_count);
-    linearise(work, assessment->value, slope, losses);
+    linearise(work, assessment->value, derivative, losses);
     assessment->unit_count = work->unit_count;
     assessment->unit_losses = losses;
     if (work->split->fold_count == 1) {

@@ -18,18 +18,18 @@ typedef struct fold_loop {
 static ms_status visit_fold(const ms_worker *worker, size_t item, void *state)
 {
     const fold_loop *loop = state;
-    const ms_request *whole = loop->request;
-    const ms_split *split = whole->split;
+    const ms_request *outer = loop->request;
+    const ms_split *split = outer->split;
     const uint64_t number = item;
     MS_SCRATCH(scratch);
     ms_fold fold = {
         .repeat = item / split->fold_count,
         .index = item % split->fold_count,
-        .request = {.data = whole->data, .stream = ms_hash(whole->stream, &number, sizeof number)}};
+        .request = {.data = outer->data, .stream = ms_hash(outer->stream, &number, sizeof number)}};
     MS_TRY(ms_split_rows(worker->task, split, fold.repeat, fold.index, &scratch, &fold.request.rows,
                          &fold.held_out));
     if (loop->needs_split)
-        MS_TRY(ms_split_inner(worker->task, whole->data, split, fold.repeat, fold.index,
+        MS_TRY(ms_split_inner(worker->task, outer->data, split, fold.repeat, fold.index,
                               fold.request.rows, &scratch, &fold.request.split));
     return loop->visit(worker->task, &fold, worker->arena, loop->state);
 }
@@ -57,43 +57,43 @@ ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *f
     MS_TRY(ms_predict(task, predictor, fold->request.data, fold->held_out, means));
     /* Positions follow directly for a range of rows, and otherwise from a branch-free scan. */
     const size_t count = fold->held_out.count, start = fold->repeat * split->rows.count;
-    uint32_t *places;
-    MS_ALLOC(task, &scratch, places, count);
+    uint32_t *positions;
+    MS_ALLOC(task, &scratch, positions, count);
     for (size_t i = 0; !split->rows.index && i < count; i++)
-        places[i] = (uint32_t)(ms_rows_at(fold->held_out, i) - split->rows.first);
-    for (uint32_t place = 0, next = 0; split->rows.index && next < count; place++) {
-        places[next] = place;
-        next += split->fold_of[start + place] == (int32_t)fold->index;
+        positions[i] = (uint32_t)(ms_rows_at(fold->held_out, i) - split->rows.first);
+    for (uint32_t position = 0, next = 0; split->rows.index && next < count; position++) {
+        positions[next] = position;
+        next += split->fold_of[start + position] == (int32_t)fold->index;
     }
     for (size_t i = 0; i < count; i++)
-        predictions[start + places[i]] = means[i];
+        predictions[start + positions[i]] = means[i];
     return MODSEL_OK;
 }
 
-/* Gives the position among the split's rows of the first level that is absent from some fold's
+/* Finds the position, among the split's rows, of the first level that is absent from some fold's
  * training rows, or SIZE_MAX. */
 static ms_status find_unseen_level(ms_task *task, ms_expr factor, const ms_data *data,
-                                   const ms_split *split, size_t *place)
+                                   const ms_split *split, size_t *position)
 {
     MS_SCRATCH(scratch);
     size_t rows = split->rows.count;
     double *values;
-    size_t *learnt_in; /* the last repeat, counted from 1, in which every fold trains on it */
+    size_t *trained_in; /* for each level, the last repeat (from 1) whose folds all train on it */
     ms_labels levels;
     MS_ALLOC(task, &scratch, values, rows);
     MS_TRY(ms_expr_evaluate(task, factor, NULL, data->table, split->rows, values));
     MS_TRY(ms_labels_find(task, values, ms_rows_all(rows), &scratch, &levels));
-    MS_ALLOC(task, &scratch, learnt_in, levels.count);
-    *place = SIZE_MAX;
-    for (size_t repeat = 0; repeat < split->repeat_count && *place == SIZE_MAX; repeat++) {
+    MS_ALLOC(task, &scratch, trained_in, levels.count);
+    *position = SIZE_MAX;
+    for (size_t repeat = 0; repeat < split->repeat_count && *position == SIZE_MAX; repeat++) {
         const int32_t *fold_of = split->fold_of + repeat * rows;
         for (size_t i = 0; i < rows; i++)
             if (fold_of[i] < 0 ||
                 (!split->forward && fold_of[i] != fold_of[levels.first[levels.of[i]]]))
-                learnt_in[levels.of[i]] = repeat + 1;
+                trained_in[levels.of[i]] = repeat + 1;
         for (size_t level = levels.count; level-- > 0;)
-            if (learnt_in[level] != repeat + 1)
-                *place = levels.first[level];
+            if (trained_in[level] != repeat + 1)
+                *position = levels.first[level];
     }
     return MODSEL_OK;
 }
@@ -104,15 +104,15 @@ ms_status ms_warn_unseen_levels(ms_task *task, const ms_terms *terms, const ms_d
     for (size_t term = 0; terms && term < terms->count; term++) {
         for (size_t at = 0; at < terms->items[term].atom_count; at++) {
             const ms_atom *atom = &terms->items[term].atoms[at];
-            size_t place = SIZE_MAX;
+            size_t position = SIZE_MAX;
             if (atom->kind == MS_ATOM_FACTOR)
-                MS_TRY(find_unseen_level(task, atom->value, data, split, &place));
-            if (place != SIZE_MAX)
+                MS_TRY(find_unseen_level(task, atom->value, data, split, &position));
+            if (position != SIZE_MAX)
                 return ms_warn(task, arena, warnings, "unseen_level",
                                "a training fold lacks the level of %s in row %zu, which is "
                                "predicted as the mean of the levels",
                                atom->text,
-                               ms_table_row_number(data->table, ms_rows_at(split->rows, place)));
+                               ms_table_row_number(data->table, ms_rows_at(split->rows, position)));
         }
     }
     return MODSEL_OK;
@@ -124,7 +124,7 @@ typedef struct validation {
     const ms_fit *warm;
     double *predictions;
     const char **failures; /* for each fold of each repeat */
-    atomic_size_t a_failed_fold;
+    atomic_size_t failed_fold;
     atomic_size_t unconverged_count;
 } validation;
 
@@ -132,7 +132,7 @@ static ms_status fit_and_predict(ms_task *task, const ms_fold *fold, ms_arena *a
 {
     validation *work = state;
     size_t item = fold->repeat * work->split->fold_count + fold->index;
-    if (item > work->a_failed_fold) /* only the first failure is reported, and it always runs */
+    if (item > work->failed_fold) /* Only the first failure is reported, and it always runs. */
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_request request = fold->request;
@@ -147,7 +147,7 @@ static ms_status fit_and_predict(ms_task *task, const ms_fold *fold, ms_arena *a
             return status;
         fit.message = task->message;
     }
-    work->a_failed_fold = item;
+    work->failed_fold = item;
     MS_NEED(task, work->failures[item] = ms_arena_printf(
                       arena, "%s", fit.message ? fit.message : "it gave no predictions"));
     return MODSEL_OK;
@@ -166,7 +166,7 @@ ms_status ms_cross_validate(ms_task *task, const ms_learner *learner, const ms_r
     validation work = {.learner = learner,
                        .split = split,
                        .warm = fit && ms_fit_usable(fit) ? fit : NULL,
-                       .a_failed_fold = SIZE_MAX};
+                       .failed_fold = SIZE_MAX};
     MS_ALLOC(task, &scratch, work.predictions, split->rows.count * split->repeat_count);
     MS_ALLOC(task, &scratch, work.failures, fold_count);
     bool done = false;

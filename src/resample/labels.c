@@ -39,7 +39,7 @@ ms_status ms_labels_find(ms_task *task, const double *column, ms_rows rows, ms_a
 
 typedef struct keyed_item {
     double key;
-    uint32_t place;
+    uint32_t position;
     uint32_t item;
 } keyed_item;
 
@@ -48,7 +48,7 @@ static int compare_keyed(const void *left, const void *right)
     const keyed_item *a = left, *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
-    return (a->place > b->place) - (a->place < b->place);
+    return (a->position > b->position) - (a->position < b->position);
 }
 
 ms_status ms_sort_by_key(ms_task *task, const double *keys, uint32_t *items, size_t count)

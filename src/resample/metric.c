@@ -90,17 +90,17 @@ void ms_metric_losses(const ms_metric *metric, const ms_family *family, size_t c
         losses[i] *= weights[i];
 }
 
-/* Cumulative weights, in ascending order of the predictions. */
+/* Cumulative weights, in ascending order of the predictions, for the Mann-Whitney statistic. */
 typedef struct accumulator {
     double successes;
     double failures;
-    double ordered_pairs;
+    double concordant_pairs;
 } accumulator;
 
 static double area_of(accumulator total)
 {
     double pairs = total.successes * total.failures;
-    return pairs > 0 ? total.ordered_pairs / pairs : NAN;
+    return pairs > 0 ? total.concordant_pairs / pairs : NAN;
 }
 
 ms_status ms_metric_auc(ms_task *task, const ms_data *data, ms_rows rows, const double *predictions,
@@ -133,15 +133,15 @@ ms_status ms_metric_auc(ms_task *task, const ms_data *data, ms_rows rows, const 
         while (end < count && predictions[order[end]] == predictions[order[first]])
             end++;
         for (int half = 0; half < 2; half++) {
-            for (size_t place = first; place < end; place++) {
-                size_t i = order[place];
+            for (size_t rank = first; rank < end; rank++) {
+                size_t i = order[rank];
                 failures_below[i] += all.failures / 2;
                 successes_below[i] += all.successes / 2;
-                all.ordered_pairs += successes[i] * all.failures / 2;
-                folds[fold_of[i]].ordered_pairs += successes[i] * folds[fold_of[i]].failures / 2;
+                all.concordant_pairs += successes[i] * all.failures / 2;
+                folds[fold_of[i]].concordant_pairs += successes[i] * folds[fold_of[i]].failures / 2;
             }
-            for (size_t place = first; half == 0 && place < end; place++) {
-                size_t i = order[place];
+            for (size_t rank = first; half == 0 && rank < end; rank++) {
+                size_t i = order[rank];
                 all.successes += successes[i];
                 all.failures += failures[i];
                 folds[fold_of[i]].successes += successes[i];
@@ -152,8 +152,8 @@ ms_status ms_metric_auc(ms_task *task, const ms_data *data, ms_rows rows, const 
     *area = area_of(all);
     for (size_t fold = 0; fold < fold_count; fold++)
         fold_areas[fold] = area_of(folds[fold]);
-    for (size_t place = 0; place < count; place++) {
-        size_t i = order[place];
+    for (size_t rank = 0; rank < count; rank++) {
+        size_t i = order[rank];
         double as_success = failures_below[i] / all.failures - *area;
         double as_failure = 1 - successes_below[i] / all.successes - *area;
         double influence =

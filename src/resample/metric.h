@@ -22,7 +22,7 @@ typedef struct ms_metric {
 /* Chooses --metric or the family's default. An unsuitable one is a MODSEL_ERROR_USAGE. */
 ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric **metric);
 
-/* mse for the Gaussian family, else deviance. */
+/* The default is mse for the Gaussian family, and deviance for the others. */
 const ms_metric *ms_metric_default(const ms_family *family);
 
 /* Whether the score follows from each fold's summed squared error alone. */
@@ -30,16 +30,16 @@ bool ms_metric_is_squared_error(const ms_metric *metric, const ms_data *data);
 
 enum { MS_LOSS_BLOCK = 256 };
 
-/* The weighted loss of each of at most MS_LOSS_BLOCK rows: squared error for rmse and r2. Not for
- * auc. `weights` may be NULL. */
+/* The weighted loss of each of at most MS_LOSS_BLOCK rows, for any metric but auc. For rmse and r2
+ * it is the squared error. `weights` may be NULL. */
 void ms_metric_losses(const ms_metric *metric, const ms_family *family, size_t count,
                       const double *y, const double *predictions, const double *weights,
                       double *losses);
 
-/* The area under the ROC curve of the rows whose fold is not negative, ties counting half; NaN
- * without both classes. `fold_areas` gets each fold's own. `pseudo_values` gets each row's weighted
- * pseudo-value (DeLong et al. 1988): they add up to the area times the total weight, and their
- * spread gives its error. Predictions must be finite. */
+/* The area under the ROC curve of the rows whose fold is not negative, with ties counting half, or
+ * NaN without both classes. `fold_areas` gets the area of each fold. `pseudo_values` gets each
+ * row's weighted pseudo-value (DeLong et al. 1988): they sum to the area times the total weight,
+ * and their spread gives its standard error. Predictions must be finite. */
 ms_status ms_metric_auc(ms_task *task, const ms_data *data, ms_rows rows, const double *predictions,
                         const int32_t *fold_of, size_t fold_count, double *area, double *fold_areas,
                         double *pseudo_values);

@@ -4,18 +4,18 @@
 
 #include <math.h>
 
-enum { MAX_PARTS = 4, STRATUM_SIZE = 10 }; /* a stratum can be split in tenths */
+enum { MAX_PARTS = 4, STRATUM_SIZE = 10 }; /* A stratum can be split in tenths. */
 
 static ms_status refuse_pair(ms_task *task, const char *first, const char *second, const char *why)
 {
     return ms_fail(task, MODSEL_ERROR_USAGE, "%s cannot be used with %s: %s", first, second, why);
 }
 
-static double total_share(const ms_numbers *shares)
+static double sum_of(const ms_numbers *proportions)
 {
     double total = 0;
-    for (size_t part = 0; part < shares->count; part++)
-        total += shares->items[part];
+    for (size_t part = 0; part < proportions->count; part++)
+        total += proportions->items[part];
     return total;
 }
 
@@ -32,9 +32,9 @@ static ms_status check_holdout(ms_task *task)
     if (options->holdout.count < 2 || options->holdout.count > MAX_PARTS)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--holdout takes two, three or four shares, such as 80,20 or 70,20,10");
-    double total = total_share(&options->holdout);
-    const double slack = 0.0101; /* so that 33,33,33 passes */
-    if (fabs(total / 100 - 1) > slack && fabs(total - 1) > slack)
+    double total = sum_of(&options->holdout);
+    const double tolerance = 0.0101; /* so that 33,33,33 passes */
+    if (fabs(total / 100 - 1) > tolerance && fabs(total - 1) > tolerance)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "the shares of --holdout add up to %g; they must add up to 100, or to 1",
                        total);
@@ -58,45 +58,45 @@ ms_status ms_resampling_check(ms_task *task)
 }
 
 /* Assigns consecutive units to parts, cutting at the boundary nearest to each proportion. */
-static void cut_in_order(const ms_units *units, const ms_numbers *shares, uint8_t *part_of)
+static void cut_in_order(const ms_units *units, const ms_numbers *proportions, uint8_t *part_of)
 {
     size_t count = units->labels.count, part = 0, units_in_part = 0;
-    double scale = (double)units->rows.count / total_share(shares);
-    double end = shares->items[0] * scale, done = 0;
+    double scale = (double)units->rows.count / sum_of(proportions);
+    double end = proportions->items[0] * scale, assigned = 0;
     for (size_t unit = 0; unit < count; unit++) {
         double size = units->sizes ? units->sizes[unit] : 1;
-        size_t parts_left = shares->count - 1 - part;
+        size_t parts_left = proportions->count - 1 - part;
         if (parts_left > 0 && units_in_part > 0 &&
-            (done + size / 2 > end || count - unit == parts_left)) {
-            end += shares->items[++part] * scale;
+            (assigned + size / 2 > end || count - unit == parts_left)) {
+            end += proportions->items[++part] * scale;
             units_in_part = 0;
         }
         part_of[unit] = (uint8_t)part;
         units_in_part++;
-        done += size;
+        assigned += size;
     }
 }
 
-/* Each unit goes to the part with the largest deficit, so that every stretch of `order` (which may
- * be NULL) is allocated proportionally. */
-static void allocate_by_share(const ms_units *units, const ms_numbers *shares,
-                              const uint32_t *order, uint8_t *part_of)
+/* Assigns each unit to the part that is furthest below its proportion, so that any consecutive
+ * units of `order` (which may be NULL) are allocated proportionally. */
+static void allocate_proportionally(const ms_units *units, const ms_numbers *proportions,
+                                    const uint32_t *order, uint8_t *part_of)
 {
-    size_t count = units->labels.count, empty_parts = shares->count;
-    double total = total_share(shares), held[MAX_PARTS] = {0}, done = 0;
-    for (size_t turn = 0; turn < count; turn++) {
-        size_t unit = order ? order[turn] : turn, chosen = 0;
+    size_t count = units->labels.count, empty_parts = proportions->count;
+    double total = sum_of(proportions), allocated[MAX_PARTS] = {0}, assigned = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t unit = order ? order[i] : i, chosen = 0;
         double size = units->sizes ? units->sizes[unit] : 1, max_deficit = -INFINITY;
-        done += size;
-        for (size_t part = 0; part < shares->count; part++) {
-            double deficit = shares->items[part] / total * done - held[part];
-            if (deficit > max_deficit && (count - turn > empty_parts || held[part] == 0)) {
+        assigned += size;
+        for (size_t part = 0; part < proportions->count; part++) {
+            double deficit = proportions->items[part] / total * assigned - allocated[part];
+            if (deficit > max_deficit && (count - i > empty_parts || allocated[part] == 0)) {
                 max_deficit = deficit;
                 chosen = part;
             }
         }
-        empty_parts -= held[chosen] == 0;
-        held[chosen] += size;
+        empty_parts -= allocated[chosen] == 0;
+        allocated[chosen] += size;
         part_of[unit] = (uint8_t)chosen;
     }
 }
@@ -122,12 +122,12 @@ static ms_status assign_parts(ms_task *task, const ms_units *units, uint8_t *par
         MS_ALLOC(task, &scratch, order, units->labels.count);
         MS_TRY(ms_units_shuffle(task, &unsorted, STRATUM_SIZE, &random, order));
     }
-    allocate_by_share(units, &options->holdout, order, part_of);
+    allocate_proportionally(units, &options->holdout, order, part_of);
     return MODSEL_OK;
 }
 
-static ms_status collect(ms_task *task, const ms_units *units, const uint8_t *part_of, size_t part,
-                         ms_arena *arena, ms_rows *rows)
+static ms_status rows_of_part(ms_task *task, const ms_units *units, const uint8_t *part_of,
+                              size_t part, ms_arena *arena, ms_rows *rows)
 {
     size_t count = 0;
     for (size_t row = 0; row < units->rows.count; row++)
@@ -174,13 +174,13 @@ ms_status ms_parts_make(ms_task *task, const ms_data *data, ms_arena *arena, ms_
     MS_ALLOC(task, &scratch, part_of, units.labels.count);
     MS_TRY(data->trains ? read_parts(task, data, part_of) : assign_parts(task, &units, part_of));
 
-    MS_TRY(collect(task, &units, part_of, 0, arena, &parts->train));
-    MS_TRY(collect(task, &units, part_of, 1, arena,
-                   part_count > 2 ? &parts->validation : &parts->test));
+    MS_TRY(rows_of_part(task, &units, part_of, 0, arena, &parts->train));
+    MS_TRY(rows_of_part(task, &units, part_of, 1, arena,
+                        part_count > 2 ? &parts->validation : &parts->test));
     if (part_count > 2)
-        MS_TRY(collect(task, &units, part_of, 2, arena, &parts->test));
+        MS_TRY(rows_of_part(task, &units, part_of, 2, arena, &parts->test));
     if (part_count > 3)
-        MS_TRY(collect(task, &units, part_of, 3, arena, &parts->reserved));
+        MS_TRY(rows_of_part(task, &units, part_of, 3, arena, &parts->reserved));
     if (ms_has_two_classes(data, all) && !ms_has_two_classes(data, parts->train))
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "no training row is of class %s, so nothing can learn to predict it",

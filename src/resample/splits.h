@@ -9,11 +9,10 @@ typedef struct ms_parts {
     ms_rows train;
     ms_rows validation;
     ms_rows test;
-    ms_rows reserved; /* reserved for an external search's fitness function */
+    ms_rows reserved; /* for an external search's fitness function */
 } ms_parts;
 
-/* Refuses resampling options that conflict, as a MODSEL_ERROR_USAGE. The two functions that follow
- * call it. */
+/* Refuses conflicting resampling options. ms_parts_make() and ms_split_make() call it. */
 ms_status ms_resampling_check(ms_task *task);
 
 /* Whether splits are stratified by the response. */
@@ -26,15 +25,15 @@ ms_status ms_parts_make(ms_task *task, const ms_data *data, ms_arena *arena, ms_
 ms_status ms_split_make(ms_task *task, const ms_data *data, ms_rows rows, ms_arena *arena,
                         const ms_split **split);
 
-/* A fold for each row, or for each group. */
+/* Makes a fold of each row, or of each group. */
 ms_status ms_split_leave_one_out(ms_task *task, const ms_data *data, ms_rows rows, ms_arena *arena,
                                  ms_split *split);
 
 ms_status ms_split_rows(ms_task *task, const ms_split *split, size_t repeat, size_t fold,
                         ms_arena *arena, ms_rows *train, ms_rows *held_out);
 
-/* The split of one fold's training rows `train`: the remaining folds where 3 to 20 remain, else a
- * fresh one. `*inner` is NULL where those rows cannot be split. */
+/* Splits one fold's training rows `train` for nested cross-validation: into the remaining folds
+ * where 3 to 20 remain, and otherwise afresh. `*inner` is NULL where those rows cannot be split. */
 ms_status ms_split_inner(ms_task *task, const ms_data *data, const ms_split *split, size_t repeat,
                          size_t fold, ms_rows train, ms_arena *arena, const ms_split **inner);
 

@@ -2,12 +2,12 @@
 
 #include "resample/splits.h"
 
-ms_status ms_units_make(ms_task *task, const ms_data *data, ms_rows rows, const double *together,
+ms_status ms_units_make(ms_task *task, const ms_data *data, ms_rows rows, const double *grouping,
                         ms_arena *arena, ms_units *units)
 {
     *units = (ms_units){.data = data, .rows = rows};
-    MS_TRY(ms_labels_find(task, together, rows, arena, &units->labels));
-    if (!together)
+    MS_TRY(ms_labels_find(task, grouping, rows, arena, &units->labels));
+    if (!grouping)
         return MODSEL_OK;
     double *sizes;
     MS_ALLOC(task, arena, sizes, units->labels.count);
@@ -85,12 +85,12 @@ ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t folds, m
     for (size_t unit = 0; unit < count && classes; unit++)
         classes = keys[unit] == 0 || keys[unit] == 1;
     for (size_t first = 0; first < count && !classes; first += folds)
-        ms_random_shuffle(random, order + first, count - first < folds ? count - first : folds);
+        ms_random_shuffle(random, order + first, ms_min_size(count - first, folds));
     return MODSEL_OK;
 }
 
 ms_status ms_require_whole_groups(ms_task *task, const ms_data *data, ms_rows rows,
-                                  const double *places, const char *option)
+                                  const double *column, const char *option)
 {
     MS_SCRATCH(scratch);
     ms_labels groups;
@@ -98,7 +98,7 @@ ms_status ms_require_whole_groups(ms_task *task, const ms_data *data, ms_rows ro
     for (size_t i = 0; groups.of && i < rows.count; i++) {
         size_t row = ms_rows_at(rows, i);
         size_t first = ms_rows_at(rows, groups.first[groups.of[i]]);
-        if (places[row] != places[first])
+        if (column[row] != column[first])
             return ms_fail(task, MODSEL_ERROR_DATA,
                            "rows %zu and %zu are of one --group, but %s separates them; correct "
                            "that column, or leave out --group",

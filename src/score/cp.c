@@ -1,4 +1,4 @@
-/* Mallows (1973). It is AIC at a known variance, less a constant, so it has weights. */
+/* Mallows's (1973) Cp. It is AIC at a known variance, less a constant, so it has Akaike weights. */
 #include "score/criteria.h"
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)

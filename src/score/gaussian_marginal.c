@@ -18,8 +18,9 @@ ms_gaussian_marginal ms_gaussian_marginal_of(const ms_target *target, bool inter
                                   .unpenalised_log_determinant = intercept ? log(total_weight) : 0};
 }
 
-/* Where y's covariance beyond the flat columns is sigma^2 C, `log_determinant` is ln det C and
- * `quadratic` is y' C^-1 y. NaN where no row is left to tell of sigma. */
+/* Once the flat-prior columns are projected out, y has covariance sigma^2 C. `log_determinant` is
+ * ln det C and `quadratic` is y' C^-1 y. Returns NaN where no degree of freedom is left for
+ * sigma. */
 static double evidence(const ms_gaussian_marginal *marginal, double log_determinant,
                        double quadratic)
 {

@@ -5,27 +5,30 @@
 
 #include <math.h>
 
-/* Each tuning fits a whole path in every inner fold. */
-enum { MAX_TUNINGS = 500 };
-enum { MAX_REFITS = 20000, MAX_ROWS_TO_RESMEAR = 1000, MAX_ROWS_NAMED = 10 };
+enum {
+    MAX_REFITS = 20000,         /* Beyond this, k-fold cross-validation is the practical choice. */
+    MAX_TUNINGS = 500,          /* Each tuning fits a whole path in every inner fold. */
+    MAX_ROWS_TO_RESMEAR = 1000, /* With more, one row barely moves Duan's smearing estimate. */
+    MAX_ROWS_NAMED = 10         /* in a message */
+};
 
-/* Closer to 1 than this, r/(1 - h) has lost too many digits, and the row is refitted. */
+/* For a leverage h closer to 1 than this, r/(1 - h) loses too many digits, so the row is
+ * refitted. */
 static const double MIN_LEVERAGE_GAP = 1e-6;
-/* A leverage of 1 comes out at least this close to it. */
-static const double ROUNDING_GAP = 1e-12;
+/* A leverage of 1 is computed to within the first; the rows within the second are named with it. */
+static const double ROUNDING_GAP = 1e-12, NAMED_GAP = 1e-10;
 
 typedef struct refit_job {
     const ms_scoring *scoring;
     ms_leave_one_out *result;
-    const double *leverages; /* NULL with groups, or where the learner has none */
-    const double
-        *learner_residuals;  /* the learner's; NULL unless it has them and they were needed */
-    const ms_groups *groups; /* NULL where single rows are left out */
-    ms_split left_out;       /* a fold for each unit, where the refits need inner folds */
-    const uint32_t *units;   /* to refit: groups, or positions among the request's rows */
-    bool *has_own_level;     /* at each unit's first position: it alone has some factor's level */
-    bool *unit_leverage;     /* for each refit: nothing else determines its fitted values */
-    const char **failures;   /* for each refit */
+    const double *leverages;         /* NULL with groups, or where the learner has none */
+    const double *learner_residuals; /* NULL unless the learner offers them and they are needed */
+    const ms_groups *groups;         /* NULL where single rows are left out */
+    ms_split left_out;               /* a fold for each unit, where the refits need inner folds */
+    const uint32_t *units;           /* to refit: groups, or positions among the request's rows */
+    bool *is_singleton;    /* at each unit's first position: no other unit has one of its levels */
+    bool *unit_leverage;   /* for each refit: whether the rows left out have a leverage of 1 */
+    const char **failures; /* for each refit */
     atomic_size_t failed_item;
 } refit_job;
 
@@ -59,10 +62,10 @@ static double transformed_response(const ms_scoring *scoring, size_t row)
 static ms_status predict_transformed(ms_task *task, const ms_predictor *predictor,
                                      const ms_data *data, ms_rows rows, double *means)
 {
-    ms_predictor plain = *predictor;
-    plain.transform = (ms_transform){0};
-    plain.smearing = 0;
-    return ms_predict(task, &plain, data, rows, means);
+    ms_predictor untransformed = *predictor;
+    untransformed.transform = (ms_transform){0};
+    untransformed.smearing = 0;
+    return ms_predict(task, &untransformed, data, rows, means);
 }
 
 /* A negative penalty gives leverages above 1. */
@@ -73,7 +76,7 @@ static double leverage_gap(const refit_job *work, size_t position)
 
 static bool needs_refit(const refit_job *work, size_t position)
 {
-    if (work->has_own_level[position])
+    if (work->is_singleton[position])
         return true;
     if (work->learner_residuals)
         return isnan(work->learner_residuals[position]);
@@ -152,7 +155,7 @@ static ms_status refuse_leverage(ms_task *task, ms_scoring *scoring, const refit
     MS_TEXT(names);
     size_t count = 0;
     for (size_t i = found; i < request->rows.count; i++) {
-        if (i != found && !(leverage_gap(work, i) < 100 * ROUNDING_GAP))
+        if (i != found && !(leverage_gap(work, i) < NAMED_GAP))
             continue;
         if (count++ < MAX_ROWS_NAMED)
             ms_text_printf(&names, "%s%zu", count > 1 ? ", " : "",
@@ -203,7 +206,8 @@ static ms_status refit(ms_task *task, ms_scoring *scoring, refit_job *work, size
     return MODSEL_OK;
 }
 
-/* The learner's own formula is preferred, since a refitted smoother rescales its columns. */
+/* Asks the learner for leave-out residuals, for groups or where the leverages do not suffice. Its
+ * formula is preferred to a refit, which would rescale a smoother's columns. */
 static ms_status get_learner_residuals(ms_task *task, bool exact, ms_arena *arena, refit_job *work)
 {
     const ms_scoring *scoring = work->scoring;
@@ -230,7 +234,7 @@ static ms_status get_learner_residuals(ms_task *task, bool exact, ms_arena *aren
 }
 
 ms_status ms_find_singleton_levels(ms_task *task, const ms_request *request, const ms_basis *basis,
-                                   const ms_groups *groups, bool *has_own_level)
+                                   const ms_groups *groups, bool *is_singleton)
 {
     const size_t rows = request->rows.count, unit_count = groups ? groups->count : rows;
     for (size_t f = 0; f < basis->factor_count; f++) {
@@ -244,9 +248,9 @@ ms_status ms_find_singleton_levels(ms_task *task, const ms_request *request, con
         size_t *owners; /* of each level: 0 for none yet, its one unit plus 1, or SIZE_MAX */
         MS_ALLOC(task, &scratch, owners, factor->level_count);
         for (size_t unit = 0; unit < unit_count; unit++) {
-            const ms_rows places = ms_left_out_positions(groups, unit);
-            for (size_t i = 0; i < places.count; i++) {
-                double value = values[ms_rows_at(places, i)];
+            const ms_rows positions = ms_left_out_positions(groups, unit);
+            for (size_t i = 0; i < positions.count; i++) {
+                double value = values[ms_rows_at(positions, i)];
                 if (!isfinite(value))
                     continue;
                 size_t *owner = &owners[ms_level_index(factor->levels, factor->level_count, value)];
@@ -255,12 +259,13 @@ ms_status ms_find_singleton_levels(ms_task *task, const ms_request *request, con
         }
         for (size_t level = 0; level < factor->level_count; level++)
             if (owners[level] != 0 && owners[level] != SIZE_MAX)
-                has_own_level[ms_rows_at(ms_left_out_positions(groups, owners[level] - 1), 0)] =
+                is_singleton[ms_rows_at(ms_left_out_positions(groups, owners[level] - 1), 0)] =
                     true;
     }
     return MODSEL_OK;
 }
 
+/* The shortcut without refits: the leave-one-out residual is r/(1 - h), or the learner's. */
 static ms_status use_leverages(ms_task *task, const refit_job *work)
 {
     const ms_scoring *scoring = work->scoring;
@@ -312,10 +317,10 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
                                        &exact));
         work.leverages = isnan(leverages[0]) ? NULL : leverages;
     }
-    MS_ALLOC(task, &scratch, work.has_own_level, rows);
+    MS_ALLOC(task, &scratch, work.is_singleton, rows);
     if (learner->penalised)
         MS_TRY(ms_find_singleton_levels(task, scoring->request, &scoring->fit->predictor->basis,
-                                        work.groups, work.has_own_level));
+                                        work.groups, work.is_singleton));
     MS_TRY(get_learner_residuals(task, exact, &scratch, &work));
     result->refitted = must_refit || !exact || !(work.leverages || work.learner_residuals);
     if (!result->refitted)
