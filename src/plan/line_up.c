@@ -15,7 +15,7 @@ enum {
     MAX_QUADRATIC_PREDICTORS = 6, /* With more, squares and interactions are too many. */
     MAX_POWER_PREDICTORS = 3,
     MAX_SEARCH_ROWS = 2000,  /* With more, a formula search is too slow to be a default. */
-    MIN_ROWS_PER_COLUMN = 4, /* This guards against overfitting. */
+    MIN_ROWS_PER_COLUMN = 4, /* A wider model, or a factor's levels, would overfit with fewer. */
     FEW_LEVELS = 12          /* A factor with no more levels is always tried. */
 };
 

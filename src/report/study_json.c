@@ -5,19 +5,6 @@
 
 #include <math.h>
 
-static void write_selection_rates(ms_json *json, const ms_study *study,
-                                  const ms_studied_model *model, bool standard_errors)
-{
-    ms_json_object(json, "picked", MS_JSON_ONE_LINE);
-    for (size_t c = 0; c < study->criterion_count; c++) {
-        double fraction = model->picked[c];
-        ms_json_number(json, study->criteria[c]->name,
-                       standard_errors ? sqrt(fraction * (1 - fraction) / (double)study->repeats)
-                                       : fraction);
-    }
-    ms_json_close(json);
-}
-
 static void write_statistics(ms_json *json, const ms_study *study, const ms_studied_model *model)
 {
     ms_json_number(json, "failed_repeats", (double)model->failures);
@@ -28,7 +15,12 @@ static void write_statistics(ms_json *json, const ms_study *study, const ms_stud
         for (ms_figure f = 0; f < MS_FIGURE_COUNT; f++)
             ms_json_number(json, ms_figure_name(f),
                            standard_errors ? model->figures[f].se : model->figures[f].value);
-        write_selection_rates(json, study, model, standard_errors);
+        ms_json_object(json, "picked", MS_JSON_ONE_LINE);
+        for (size_t c = 0; c < study->criterion_count; c++) {
+            double rate = model->picked[c], se = sqrt(rate * (1 - rate) / (double)study->repeats);
+            ms_json_number(json, study->criteria[c]->name, standard_errors ? se : rate);
+        }
+        ms_json_close(json);
         ms_json_close(json);
     }
 }

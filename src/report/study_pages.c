@@ -77,14 +77,6 @@ static void write_errors(ms_page *page, const ms_study *study, const ms_study_si
     ms_grid_finish(&grid);
 }
 
-static bool is_ever_selected(const ms_study *study, const ms_studied_model *model)
-{
-    for (size_t c = 0; c < study->criterion_count; c++)
-        if (model->picked[c] > 0)
-            return true;
-    return false;
-}
-
 static void write_selection_rates(ms_page *page, const ms_study *study, const ms_study_size *size,
                                   size_t count)
 {
@@ -95,7 +87,10 @@ static void write_selection_rates(ms_page *page, const ms_study *study, const ms
         if (size->criteria[c].choices > 0)
             ms_grid_add_column(&fractions, study->criteria[c]->name, MS_GRID_PROPORTION);
     for (size_t m = 0; m < count; m++) {
-        if (!is_ever_selected(study, &size->models[m]))
+        bool is_ever_selected = false;
+        for (size_t c = 0; c < study->criterion_count; c++)
+            is_ever_selected |= size->models[m].picked[c] > 0;
+        if (!is_ever_selected)
             continue;
         ms_grid_text(&fractions, study->candidates[m]->statement.name);
         for (size_t c = 0; c < study->criterion_count; c++)

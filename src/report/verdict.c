@@ -104,14 +104,6 @@ static void add_margin(const ms_ranking *ranking, const ms_ranking_row *runner_u
     ms_text_char(out, '.');
 }
 
-static void add_percentage(ms_text *out, double fraction)
-{
-    if (fraction > 0.995 || fraction < 0.005)
-        ms_text_add(out, fraction > 0.5 ? "over 99%" : "under 1%");
-    else
-        ms_text_printf(out, "%.0f%%", 100 * fraction);
-}
-
 /* States the best model's weight, and which other models are in the confidence set. */
 static void add_confidence_set(const ms_ranking *ranking, ms_text *out)
 {
@@ -134,11 +126,10 @@ static void add_confidence_set(const ms_ranking *ranking, ms_text *out)
     if (!ranking->has_set)
         return;
     ms_text_add(out, " It ");
-    if (isfinite(weight)) {
-        ms_text_add(out, "has ");
-        add_percentage(out, weight);
-        ms_text_add(out, " of the weight, and ");
-    }
+    if (isfinite(weight) && (weight > 0.995 || weight < 0.005))
+        ms_text_printf(out, "has %s of the weight, and ", weight > 0.5 ? "over 99%" : "under 1%");
+    else if (isfinite(weight))
+        ms_text_printf(out, "has %.0f%% of the weight, and ", 100 * weight);
     /* A search's weights include models that it did not keep, and so may the set. */
     bool set_is_truncated = weight + other_weight < ranking->options->level - TIE_TOLERANCE;
     ms_text_printf(out, "%s the %g%% confidence set",

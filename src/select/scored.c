@@ -63,13 +63,6 @@ static ms_status list_data_columns(ms_task *task, const ms_table *table, ms_expr
     return MODSEL_OK;
 }
 
-static void convert_unit(ms_score *score, double factor)
-{
-    score->value *= factor;
-    for (size_t part = 0; part < MS_SCORE_PARTS; part++)
-        score->parts[part] *= factor;
-}
-
 static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
                            const ms_request *request, bool is_member, ms_arena *arena,
                            ms_scored *scored)
@@ -93,7 +86,10 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
         if (is_member && (criterion == &ms_criterion_cv || criterion == &ms_criterion_edf))
             continue;
         MS_TRY(ms_criterion_score(criterion, task, &scoring, score));
-        convert_unit(score, ms_unit_factor(criterion, task->options));
+        double unit_factor = ms_unit_factor(criterion, task->options);
+        score->value *= unit_factor;
+        for (size_t part = 0; part < MS_SCORE_PARTS; part++)
+            score->parts[part] *= unit_factor;
         /* A learner that offers only held-out predictions has failed if it has none. */
         bool was_tried = (criterion == &ms_criterion_cv && request->split) ||
                          (criterion == &ms_criterion_validation && comparison->parts &&
@@ -202,13 +198,6 @@ ms_status ms_ranking_row_make(ms_task *task, const ms_comparison *comparison,
     return MODSEL_OK;
 }
 
-static const ms_learner *full_model_of(const ms_candidate *candidate)
-{
-    if (candidate->search)
-        return candidate->search->full_model;
-    return candidate->learner ? candidate->learner->full_model : NULL;
-}
-
 typedef struct variance_job {
     const ms_comparison *comparison;
     double *df;
@@ -221,7 +210,9 @@ static ms_status fit_full_model(const ms_worker *worker, size_t item, void *stat
     MS_SCRATCH(scratch);
     const ms_candidate *candidate;
     MS_TRY(ms_candidate_at(job->comparison->candidates, worker->task, item, &scratch, &candidate));
-    const ms_learner *full = full_model_of(candidate);
+    const ms_learner *full = candidate->search    ? candidate->search->full_model
+                             : candidate->learner ? candidate->learner->full_model
+                                                  : NULL;
     ms_request request = job->comparison->request;
     request.detail = false;
     ms_fit fit = ms_fit_blank(request.rows.count);
