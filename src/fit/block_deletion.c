@@ -1,6 +1,8 @@
 /* Solving (I - H) e = r for one group, in the smaller of its rows and the smoother's components. */
 #include "fit/block_deletion.h"
 
+#include "numeric/cholesky.h"
+
 #include <math.h>
 
 static double filter_factor(const ms_hat_form *form, size_t k)
@@ -17,10 +19,8 @@ static void solve_complement(const ms_hat_form *form, ms_matrix a, double *x)
     bool regular = ms_matrix_cholesky(a);
     for (size_t j = 0; j < a.columns && regular; j++)
         regular = ms_matrix_column(a, j)[j] * ms_matrix_column(a, j)[j] > form->min_pivot;
-    if (regular) {
-        ms_triangle_solve(a, MS_TRANSPOSED, x);
-        ms_triangle_solve(a, MS_PLAIN, x);
-    }
+    if (regular)
+        ms_cholesky_solve(a, x);
     for (size_t j = 0; j < a.columns && !regular; j++)
         x[j] = NAN;
 }

@@ -110,7 +110,7 @@ static ms_status span_ridge_path(ms_task *task, const ms_training *training, ms_
     ms_path_start start;
     MS_TRY(ms_path_find_start(task, &problem, &scratch, &start));
     if (problem.kept < problem.rows.count) {
-        MS_TRY(ms_moments_measure(task, problem.design, 1, &problem.rows, &scratch, &moments));
+        MS_TRY(ms_regression_moments(task, problem.design, 1, &problem.rows, &scratch, &moments));
         problem.moments = &moments;
     }
     MS_TRY(ms_spectrum_of_columns(task, &problem, 0, &scratch, &spectrum));

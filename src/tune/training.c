@@ -19,7 +19,7 @@ ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan, const ms_re
     if (!moments && ms_tuned_plan_uses_moments(plan, design, rows.count)) {
         ms_moments *measured;
         MS_ALLOC(task, arena, measured, 1);
-        MS_TRY(ms_moments_measure(task, design, 1, &rows, arena, measured));
+        MS_TRY(ms_regression_moments(task, design, 1, &rows, arena, measured));
         moments = measured;
     }
     MS_TRY(ms_problem_make(task, design, rows, moments, arena, &training->problem));
@@ -92,7 +92,7 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
         if (kernel)
             MS_TRY(ms_rbf_fill(task, &training->problem, kernel, design, some, block));
         for (size_t j = 0; !kernel && j < block.columns; j++)
-            ms_gather_scaled(design->columns[used[j]], some, 0, 1, ms_matrix_column(block, j));
+            ms_design_gather(&design->matrix, used[j], some, 0, 1, ms_matrix_column(block, j));
         ms_matrix_multiply(1, block, MS_PLAIN, coefficients, MS_PLAIN, 1,
                            ms_matrix_part(eta, first, some.count, 0, eta.columns));
         MS_TRY(ms_task_poll(task));

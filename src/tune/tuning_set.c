@@ -50,8 +50,8 @@ static ms_status measure_cells(ms_task *task, const ms_tuning_set *set, size_t r
     }
     for (size_t i = 0; i < count; i++)
         indices[next[fold_of[i] + 1]++] = (uint32_t)ms_rows_at(set->indices, i);
-    return ms_moments_measure(task, set->design, cell_count, sets, arena,
-                              ms_cells_at(set->cells, repeat, -1));
+    return ms_regression_moments(task, set->design, cell_count, sets, arena,
+                                 ms_cells_at(set->cells, repeat, -1));
 }
 
 ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split *split,
@@ -88,7 +88,7 @@ ms_status ms_tuning_set_moments(ms_task *task, const ms_tuning_set *set, size_t 
         return MODSEL_OK;
     ms_moments *sum;
     MS_ALLOC(task, arena, sum, 1);
-    MS_TRY(ms_moments_new(task, set->design, arena, sum));
+    MS_TRY(ms_moments_new(task, set->design->count, arena, sum));
     ms_moments_add(sum, ms_cells_at(set->cells, repeat, -1));
     for (size_t other = 0; other < set->cells.fold_count; other++)
         if (set->split->forward ? other < fold : other != fold)

@@ -53,7 +53,7 @@ static ms_status evaluate_trial(irls *s)
             coefficients[j] = fmin(fmax(coefficients[j], problem->lower[j]), problem->upper[j]);
     for (size_t i = 0; i < s->rows; i++)
         s->trial.eta[i] = s->target->offset ? s->target->offset[i] : 0;
-    MS_TRY(ms_design_add(s->task, problem->design, coefficients, s->trial.eta));
+    MS_TRY(ms_design_apply(s->task, problem->design, coefficients, s->trial.eta));
     s->trial.deviance = ms_target_deviance(s->target, s->trial.eta);
     return MODSEL_OK;
 }

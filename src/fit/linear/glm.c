@@ -68,7 +68,7 @@ static ms_status linearise(ms_task *task, const ms_linear_problem *problem, doub
         coefficients[j] = (double)solution.coefficients[j];
     for (size_t i = 0; i < rows; i++)
         eta[i] = target->offset ? target->offset[i] : 0;
-    return ms_design_add(task, problem->design, coefficients, eta);
+    return ms_design_apply(task, problem->design, coefficients, eta);
 }
 
 /* With a non-identity link the sum of squares may have several local minima. The inverse link has

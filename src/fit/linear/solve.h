@@ -1,8 +1,10 @@
 /* Maximum likelihood for a linear predictor, in any family and link. */
 #pragma once
 
-#include "fit/linear/design.h"
+#include "design/reduce.h"
 #include "likelihood/target.h"
+
+enum { MS_MAX_RANK = 5000 }; /* limits min(rows, columns) in an unpenalised fit */
 
 typedef struct ms_linear_problem {
     const ms_design *design;

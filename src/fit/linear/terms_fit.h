@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fit/linear/solve.h"
-#include "fit/linear/working_basis.h"
+#include "design/working_basis.h"
 #include "learner/learner.h"
 
 /* The part of a fit that is kept for warm starts, leverages and predictions. */

@@ -31,12 +31,7 @@ static bool is_rounding_error(const ms_fitter *f, const double *values, size_t c
 static void back_substitute(const ms_fitter *f, size_t rank, double *x)
 {
     size_t size = f->model.parameters.count + 1;
-    for (size_t k = rank; k-- > 0;) {
-        const double *column = f->subproblem.triangle + k * size;
-        x[k] /= column[k];
-        for (size_t i = 0; i < k; i++)
-            x[i] -= column[i] * x[k];
-    }
+    ms_triangle_solve((ms_matrix){f->subproblem.triangle, rank, rank, size}, MS_PLAIN, x);
 }
 
 /* Returns the rank of the free columns, and marks those in a linear dependence. */

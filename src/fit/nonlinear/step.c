@@ -1,5 +1,7 @@
 #include "fit/nonlinear/step.h"
 
+#include "numeric/pivoted_qr.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -8,7 +10,6 @@
 #define RIDGE 1e-13
 #define WEAK_PIVOT 1e-9
 #define RADIUS_SLACK 0.25 /* the step need only roughly match the radius */
-#define PIVOT_MARGIN 1.01 /* keeps rounding from deciding between equal columns */
 
 #define DAMPING_GROWTH 10   /* while the damping has no upper bracket */
 #define DAMPING_SHRINK 1e-3 /* while it has no lower one (Moré 1978, section 5) */
@@ -242,48 +243,19 @@ void ms_trust_step_solve(ms_trust_step *subproblem, const ms_linearisation *mode
     predict_gain(subproblem, model);
 }
 
-/* Modified Gram-Schmidt, whose triangle is as accurate as Householder's (Björck 1967). */
 size_t ms_trust_step_pivot(ms_trust_step *subproblem, const ms_linearisation *model,
                            double tolerance)
 {
     size_t size = model->parameters.count + 1, count = subproblem->free.count;
     size_t rows = ms_round_up(size, subproblem->kernels->width);
     uint32_t *order = subproblem->free.items;
-    /* Each column stores its entries of R below its own rows. */
     memset(subproblem->work, 0, count * 2 * rows * sizeof *subproblem->work);
     for (size_t k = 0; k < count; k++)
         subproblem->columns[k] =
             memcpy(subproblem->work + k * 2 * rows, model->square + order[k] * size,
                    size * sizeof *subproblem->work);
-    size_t rank = 0;
-    for (; rank < count; rank++) {
-        size_t best = rank;
-        double longest = 0;
-        for (size_t k = rank; k < count; k++) {
-            double squares =
-                subproblem->kernels->dot(rows, subproblem->columns[k], subproblem->columns[k]);
-            if (squares > PIVOT_MARGIN * longest) {
-                longest = squares;
-                best = k;
-            }
-        }
-        if (!(longest > tolerance * tolerance))
-            break;
-        double *pivot = subproblem->columns[best], norm = sqrt(longest);
-        uint32_t column = order[best];
-        subproblem->columns[best] = subproblem->columns[rank];
-        order[best] = order[rank];
-        subproblem->columns[rank] = pivot;
-        order[rank] = column;
-        pivot[rows + rank] = norm;
-        for (size_t k = rank + 1; k < count; k++) {
-            double *other = subproblem->columns[k],
-                   projection = subproblem->kernels->dot(rows, pivot, other) / longest;
-            other[rows + rank] = projection * norm;
-            for (size_t i = 0; i < rows; i++)
-                other[i] -= projection * pivot[i];
-        }
-    }
+    size_t rank =
+        ms_pivoted_qr(rows, count, subproblem->columns, order, tolerance, subproblem->kernels->dot);
     for (size_t k = 0; k < count; k++)
         memcpy(subproblem->triangle + k * size, subproblem->columns[k] + rows,
                size * sizeof *subproblem->triangle);

@@ -3,6 +3,8 @@
  * they come and go. Unlike coordinate descent it is exact, and no slower on correlated columns. */
 #include "fit/penalised/quadratic.h"
 
+#include "numeric/cholesky.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,9 +51,8 @@ static bool append(ms_quadratic *quadratic, size_t j, double added, bool forced)
     double *column = ms_matrix_column(quadratic->root, count);
     for (size_t k = 0; k < count; k++)
         column[k] = products[quadratic->active[k]];
-    ms_triangle_solve(ms_quadratic_root(quadratic), MS_TRANSPOSED, column);
     double square = products[j] + added;
-    double pivot = square - ms_dot(count, column, column);
+    double pivot = ms_cholesky_append(ms_quadratic_root(quadratic), column, square);
     if (!(square > 0) || (!forced && !(pivot > DEPENDENCE_TOLERANCE * square)))
         return false;
     column[count] = sqrt(fmax(pivot, MIN_PIVOT * square));
@@ -59,35 +60,15 @@ static bool append(ms_quadratic *quadratic, size_t j, double added, bool forced)
     return true;
 }
 
-/* Applies the Givens rotations from `first` up to `last` to a vector. */
-static void rotate(const solver *s, size_t first, size_t last, double *vector)
-{
-    double carried = vector[first];
-    for (size_t i = first; i < last; i++) {
-        double next = vector[i + 1];
-        vector[i] = s->cosines[i] * carried + s->sines[i] * next;
-        carried = s->cosines[i] * next - s->sines[i] * carried;
-    }
-    vector[last] = carried;
-}
-
-/* Removes a column of the factor, and makes the rest triangular again by Givens rotations. */
 static void drop(solver *s, size_t position)
 {
     ms_quadratic *quadratic = s->quadratic;
+    ms_cholesky_delete(ms_quadratic_root(quadratic), position, s->negative_gradient, s->cosines,
+                       s->sines);
     size_t count = --quadratic->active_count;
     s->signs[quadratic->active[position]] = 0;
-    for (size_t k = position; k < count; k++) {
-        double *column = ms_matrix_column(quadratic->root, k);
-        memcpy(column, ms_matrix_column(quadratic->root, k + 1), (k + 2) * sizeof *column);
-        rotate(s, position, k, column);
-        double length = sqrt(column[k] * column[k] + column[k + 1] * column[k + 1]);
-        s->cosines[k] = column[k] / length;
-        s->sines[k] = column[k + 1] / length;
-        column[k] = length;
+    for (size_t k = position; k < count; k++)
         quadratic->active[k] = quadratic->active[k + 1];
-    }
-    rotate(s, position, count, s->negative_gradient);
 }
 
 bool ms_quadratic_factor(ms_quadratic *quadratic, const double *added)

@@ -3,7 +3,7 @@
  * penalty whose Hessian is too large to store. */
 #include "fit/penalised/quadratic.h"
 
-#include "numeric/columns.h"
+#include "numeric/cholesky.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,17 +29,14 @@ typedef struct solver {
  * in the linear predictor, from which any one score is computed on demand. */
 static void add_to_image(const ms_implicit_hessian *hessian, size_t j, double change, double *image)
 {
-    const double *column = hessian->columns[j];
-    double centre = hessian->centres[j];
-    double multiplier = change / hessian->scales[j];
-    for (size_t i = 0; i < hessian->rows; i++)
-        image[i] += multiplier * hessian->weights[i] * (column[i] - centre);
+    ms_design_add_column(&hessian->matrix, j, hessian->weights, hessian->centres[j],
+                         change / hessian->scales[j], image);
 }
 
 static double project_image(const ms_implicit_hessian *hessian, size_t j, const double *image)
 {
     double sums[2];
-    ms_column_shifted_moments(hessian->rows, hessian->columns[j], image, hessian->centres[j], sums);
+    ms_design_column_sums(&hessian->matrix, j, image, hessian->centres[j], sums);
     return sums[0] / hessian->scales[j];
 }
 
@@ -186,8 +183,7 @@ static ms_status newton_step(ms_task *task, const solver *s, double min_decrease
     quadratic->active_count = count;
     if (quadratic->hessian.values && ms_quadratic_factor(quadratic, s->penalty_curvatures)) {
         memcpy(s->step, s->negative_gradient, count * sizeof *s->step);
-        ms_triangle_solve(ms_quadratic_root(quadratic), MS_TRANSPOSED, s->step);
-        ms_triangle_solve(ms_quadratic_root(quadratic), MS_PLAIN, s->step);
+        ms_cholesky_solve(ms_quadratic_root(quadratic), s->step);
     } else {
         MS_TRY(conjugate_gradients(task, s));
     }

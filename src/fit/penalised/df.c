@@ -29,7 +29,7 @@ static ms_status linearise(ms_task *task, const ms_problem *narrow, const ms_reg
     ms_moments *moments = NULL;
     if (design->count < narrow->rows.count) {
         MS_ALLOC(task, arena, moments, 1);
-        MS_TRY(ms_moments_measure(task, design, 1, &narrow->rows, arena, moments));
+        MS_TRY(ms_regression_moments(task, design, 1, &narrow->rows, arena, moments));
     }
     return ms_problem_make(task, design, narrow->rows, moments, arena, linear);
 }

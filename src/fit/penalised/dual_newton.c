@@ -3,7 +3,7 @@
  * determines each coefficient separately, and has only one unknown for each row. */
 #include "fit/penalised/quadratic.h"
 
-#include "numeric/columns.h"
+#include "numeric/cholesky.h"
 
 #include <math.h>
 #include <string.h>
@@ -46,8 +46,8 @@ static void apply_adjoint(const dual *d, const double *guess)
     for (size_t i = 0; i < z->rows; i++)
         d->work[i] = d->roots[i] * guess[i];
     double sum = ms_dot(z->rows, d->roots, guess);
-    ms_columns_cross(z->columns, (ms_matrix){d->work, z->rows, 1, z->rows},
-                     (ms_matrix){d->adjoint, size, 1, size});
+    ms_design_apply_transposed(&z->matrix, (ms_matrix){d->work, z->rows, 1, z->rows},
+                               (ms_matrix){d->adjoint, size, 1, size});
     for (size_t j = 0; j < size; j++)
         d->adjoint[j] = (d->adjoint[j] - z->centres[j] * sum) / z->scales[j];
 }
@@ -62,7 +62,7 @@ static void apply_operator(const dual *d, double *image)
     double constant = -ms_dot(size, d->changes, z->centres);
     for (size_t i = 0; i < z->rows; i++)
         image[i] = constant;
-    ms_columns_combine(size, z->columns, d->changes, 0, z->rows, image);
+    ms_design_apply_rows(&z->matrix, d->changes, 0, z->rows, image);
     for (size_t i = 0; i < z->rows; i++)
         image[i] *= d->roots[i];
 }
@@ -110,8 +110,10 @@ static bool factor_jacobian(const dual *d, ms_matrix block)
                 ms_penalty_curvature(d->penalty, quadratic->factors[j], d->values[j]);
             double multiplier = 1 / (sqrt(penalty_curvature) * z->scales[j]);
             double *column = ms_matrix_column(block, block.columns++);
+            ms_design_gather(&z->matrix, j, ms_rows_all(z->rows), z->centres[j], multiplier,
+                             column);
             for (size_t i = 0; i < z->rows; i++)
-                column[i] = (z->columns[j][i] - z->centres[j]) * multiplier * d->roots[i];
+                column[i] *= d->roots[i];
         }
         if (block.columns == BLOCK_COLUMNS || j + 1 == quadratic->size) {
             ms_matrix_gram(block, MS_PLAIN, 1, jacobian);
@@ -175,8 +177,7 @@ ms_status ms_dual_newton_solve(ms_task *task, ms_quadratic *quadratic, const ms_
             break;
         z->steps_left = is_fresh ? rows / ROWS_PER_STEP : z->steps_left - 1;
         memcpy(step, d.residual, rows * sizeof *step);
-        ms_triangle_solve(z->jacobian, MS_TRANSPOSED, step);
-        ms_triangle_solve(z->jacobian, MS_PLAIN, step);
+        ms_cholesky_solve(z->jacobian, step);
         double gap = d.gap;
         bool improved = line_search(&d, guess, step, old_penalty);
         if (!improved || d.gap > SLOW_GAP_RATIO * gap)

@@ -1,12 +1,8 @@
 #include "fit/penalised/problem.h"
 
-#include "numeric/columns.h"
-
 #include <float.h>
 #include <math.h>
 #include <string.h>
-
-enum { BLOCK_ROWS = 1024 };
 
 /* A column whose spread is at most this fraction of its mean varies only by rounding. */
 static const double ROUNDING = 8 * DBL_EPSILON;
@@ -33,13 +29,14 @@ static void describe(const ms_problem *problem, const double *row_weights, size_
         *variance = ms_matrix_column(problem->moments->products, j)[j] / problem->weight;
         return;
     }
-    const double *column = j < design->count ? design->columns[j] : design->y;
-    double pivot = column[ms_rows_at(problem->rows, 0)];
-    double sums[2];
-    ms_column_shifted_moments(design->rows, column, row_weights, pivot, sums);
+    const ms_design column = j < design->count ? ms_design_columns(&design->matrix, j, 1)
+                                               : ms_regression_response(design);
+    double pivot, sums[2];
+    ms_design_gather(&column, 0, ms_rows_slice(problem->rows, 0, 1), 0, 1, &pivot);
+    ms_design_column_sums(&column, 0, row_weights, pivot, sums);
     *mean = pivot + sums[0];
     if (sums[0] * sums[0] > MAX_CANCELLATION * sums[1]) /* the pivot was an outlier */
-        ms_column_shifted_moments(design->rows, column, row_weights, *mean, sums);
+        ms_design_column_sums(&column, 0, row_weights, *mean, sums);
     *variance = sums[1] < sums[0] * sums[0] ? 0 : sums[1] - sums[0] * sums[0];
 }
 
@@ -105,7 +102,7 @@ static ms_status narrow_moments(ms_task *task, const ms_moments *moments,
 {
     ms_moments *own;
     MS_ALLOC(task, arena, own, 1);
-    MS_TRY(ms_moments_new(task, narrow, arena, own));
+    MS_TRY(ms_moments_new(task, narrow->count, arena, own));
     size_t response = moments->products.columns - 1;
     own->weight = moments->weight;
     for (size_t j = 0; j <= narrow->count; j++) {
@@ -124,10 +121,9 @@ ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t cou
 {
     const ms_regression *whole = problem->design;
     ms_regression *design;
-    const double **values;
     double *shifts;
     MS_NEED(task, design = ms_arena_copy(arena, whole, 1, sizeof *whole));
-    MS_ALLOC(task, arena, values, count + 1);
+    MS_TRY(ms_design_reserve(task, design->rows, count + 1, arena, &design->matrix));
     MS_ALLOC(task, arena, shifts, count);
     *narrow = *problem;
     MS_ALLOC(task, arena, narrow->centres, count + 1);
@@ -135,14 +131,13 @@ ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t cou
     MS_ALLOC(task, arena, narrow->factors, count + 1);
     for (size_t j = 0; j <= count; j++) {
         size_t column = j < count ? columns[j] : whole->count;
-        values[j] = whole->columns[column];
+        ms_design_share(&design->matrix, j, &whole->matrix, column);
         narrow->centres[j] = problem->centres[column];
         narrow->scales[j] = problem->scales[column];
         if (j < count)
             shifts[j] = whole->shifts[column];
     }
     design->count = narrow->kept = count;
-    design->columns = values;
     design->shifts = shifts;
     design->free = NULL;
     narrow->design = design;
@@ -157,7 +152,7 @@ void ms_problem_gather(const ms_problem *problem, const ms_regression *design, s
 {
     double centre = problem->centres[j] + (problem->design->shifts[j] - design->shifts[j]);
     double scale = problem->scales[j] * divisor;
-    ms_gather_scaled(design->columns[j], rows, centre, scale > 0 ? 1 / scale : 0, values);
+    ms_design_gather(&design->matrix, j, rows, centre, scale > 0 ? 1 / scale : 0, values);
 }
 
 double ms_problem_product(const ms_problem *problem, size_t i, size_t j)
@@ -202,15 +197,12 @@ ms_status ms_path_fit_apply(ms_task *task, const ms_path_fit *solution, const ms
                             double *eta)
 {
     MS_SCRATCH(scratch);
-    const double **columns;
-    MS_ALLOC(task, &scratch, columns, solution->count);
+    ms_design active;
+    MS_TRY(ms_design_reserve(task, design->rows, solution->count, &scratch, &active));
     for (size_t k = 0; k < solution->count; k++)
-        columns[k] = design->columns[solution->columns[k]];
+        ms_design_share(&active, k, &design->matrix, solution->columns[k]);
     for (size_t i = 0; i < design->rows; i++)
         eta[i] = solution->intercept;
-    for (size_t first = 0; first < design->rows; first += BLOCK_ROWS) {
-        size_t rows = ms_rows_block(ms_rows_all(design->rows), first, BLOCK_ROWS).count;
-        ms_columns_combine(solution->count, columns, solution->values, first, rows, eta + first);
-    }
+    ms_design_apply_rows(&active, solution->values, 0, design->rows, eta);
     return MODSEL_OK;
 }

@@ -3,7 +3,7 @@
  * times each coefficient. The loss is the weighted mean of half the deviance. */
 #pragma once
 
-#include "fit/penalised/moments.h"
+#include "fit/penalised/regression.h"
 
 typedef struct ms_problem {
     const ms_regression *design;

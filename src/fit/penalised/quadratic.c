@@ -14,7 +14,6 @@ ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t max_active, si
     MS_ALLOC(task, arena, quadratic->diagonal, capacity);
     MS_ALLOC(task, arena, quadratic->active, capacity);
     MS_ALLOC(task, arena, quadratic->violators, capacity);
-    MS_ALLOC(task, arena, quadratic->implicit.columns, capacity);
     MS_ALLOC(task, arena, quadratic->implicit.centres, capacity);
     MS_ALLOC(task, arena, quadratic->implicit.scales, capacity);
     MS_ALLOC(task, arena, quadratic->implicit.image, 2 * rows);

@@ -1,14 +1,14 @@
 /* Minimises a penalised quadratic: least squares, or the Newton subproblem of another loss. */
 #pragma once
 
+#include "design/design.h"
 #include "fit/penalised/penalty.h"
-#include "numeric/matrix.h"
 
 /* A Hessian that is too large to store, represented as Z' diag(weights) Z. */
 typedef struct ms_implicit_hessian {
     size_t rows;
     const double *weights;
-    const double **columns; /* z = (column - centre)/scale */
+    ms_design matrix; /* z = (column - centre)/scale */
     double *centres;
     double *scales;
     double *image; /* workspace of two values a row */

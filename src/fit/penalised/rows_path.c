@@ -3,7 +3,6 @@
 #include "base/parallel.h"
 
 #include "fit/penalised/newton.h"
-#include "numeric/columns.h"
 
 #include <math.h>
 #include <string.h>
@@ -19,8 +18,7 @@ typedef struct block_sums {
 typedef struct path_state {
     ms_newton newton;
     /* Its linear predictor, in the design's own columns. */
-    size_t term_count;
-    const double **columns;
+    ms_design terms;
     double *multipliers;
     block_sums *sums;
 } path_state;
@@ -53,13 +51,13 @@ static void list_terms(path_state *path)
         size_t j = path->newton.set.columns[position];
         if (path->newton.values[j] == 0 || j == intercept)
             continue;
-        path->columns[count] = problem->design->columns[j];
+        ms_design_share(&path->terms, count, &problem->design->matrix, j);
         path->multipliers[count] = path->newton.values[j] / problem->scales[j];
         constant -= path->multipliers[count++] * problem->centres[j];
     }
-    path->columns[count] = problem->design->columns[intercept];
+    ms_design_share(&path->terms, count, &problem->design->matrix, intercept);
     path->multipliers[count] = constant;
-    path->term_count = count + 1;
+    path->terms.column_count = count + 1;
 }
 
 static block_sums evaluate_rows(const path_state *path, size_t first, size_t count,
@@ -72,7 +70,7 @@ static block_sums evaluate_rows(const path_state *path, size_t first, size_t cou
     double eta[BLOCK_ROWS] = {0};
     if (design->offset)
         memcpy(eta, design->offset + first, count * sizeof *eta);
-    ms_columns_combine(path->term_count, path->columns, path->multipliers, first, count, eta);
+    ms_design_apply_rows(&path->terms, path->multipliers, first, count, eta);
     block_sums sums = {0};
     ms_working_terms_at(&design->likelihood, count, y, row_weights, eta,
                         &(ms_working_terms){curvatures, .residuals = residuals}, &sums.deviance);
@@ -103,9 +101,9 @@ static ms_status cross_block(const ms_worker *worker, size_t block, void *state)
     const batch *all = state;
     ms_rows some = ms_rows_block(ms_rows_all(all->products.rows), block * all->block_columns,
                                  all->block_columns);
-    ms_columns_cross(
-        all->design->columns + some.first,
-        ms_matrix_part(all->residuals, 0, all->residuals.rows, 0, all->unfinished_count),
+    const ms_design columns = ms_design_columns(&all->design->matrix, some.first, some.count);
+    ms_design_apply_transposed(
+        &columns, ms_matrix_part(all->residuals, 0, all->residuals.rows, 0, all->unfinished_count),
         ms_matrix_part(all->products, some.first, some.count, 0, all->unfinished_count));
     return MODSEL_OK;
 }
@@ -172,7 +170,7 @@ ms_status ms_rows_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,
         path_state *path = &all.paths[i];
         MS_TRY(ms_newton_init(task, problems[i], penalty, grid, solutions[i], &scratch,
                               &path->newton));
-        MS_ALLOC(task, &scratch, path->columns, design->count + 1);
+        MS_TRY(ms_design_reserve(task, design->rows, design->count + 1, &scratch, &path->terms));
         MS_ALLOC(task, &scratch, path->multipliers, design->count + 1);
         MS_ALLOC(task, &scratch, path->sums, all.row_blocks);
         list_terms(path);

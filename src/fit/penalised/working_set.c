@@ -1,7 +1,5 @@
 #include "fit/penalised/working_set.h"
 
-#include "numeric/columns.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -34,7 +32,7 @@ static void assign_column(ms_working_set *set, size_t position, uint32_t column)
     set->columns[position] = column;
     set->contains[column] = true;
     quadratic->factors[position] = problem->factors[column];
-    quadratic->implicit.columns[position] = problem->design->columns[column];
+    ms_design_share(&quadratic->implicit.matrix, position, &problem->design->matrix, column);
     quadratic->implicit.centres[position] = problem->centres[column];
     quadratic->implicit.scales[position] = problem->scales[column];
 }
@@ -64,6 +62,8 @@ static ms_status grow(ms_task *task, ms_working_set *set, const ms_penalty *pena
     MS_TRY(ms_quadratic_new(task, capacity, max_active, is_explicit ? 0 : problem->design->rows,
                             &set->storage, new));
     MS_ALLOC(task, &set->storage, set->columns, capacity);
+    MS_TRY(ms_design_reserve(task, problem->design->rows, capacity, &set->storage,
+                             &new->implicit.matrix));
     new->implicit.weights = set->weights;
     new->size = old.size;
     new->forbids_jumps = old.forbids_jumps;
@@ -92,15 +92,12 @@ static ms_status fill_whole_hessian(ms_task *task, ms_working_set *set)
     MS_SCRATCH(scratch);
     ms_quadratic *quadratic = &set->quadratic;
     const ms_implicit_hessian *z = &quadratic->implicit;
-    ms_regression design = *set->problem->design;
     ms_moments moments;
-    design.count = quadratic->size;
-    design.columns = z->columns;
-    design.weights = set->weights;
-    MS_TRY(ms_moments_measure(task, &design, 1, &set->problem->rows, &scratch, &moments));
+    MS_TRY(ms_design_gram(task, &z->matrix, set->problem->design->y, set->weights, 1,
+                          &set->problem->rows, &scratch, &moments));
     double *distances = moments.means;
-    ms_axpy(design.count, -1, z->centres, distances);
-    for (size_t j = 0; j < design.count; j++) {
+    ms_axpy(quadratic->size, -1, z->centres, distances);
+    for (size_t j = 0; j < quadratic->size; j++) {
         const double *products = ms_matrix_column(moments.products, j);
         double *column = ms_matrix_column(quadratic->hessian, j);
         for (size_t i = 0; i <= j; i++)
@@ -108,7 +105,7 @@ static ms_status fill_whole_hessian(ms_task *task, ms_working_set *set)
                         (z->scales[i] * z->scales[j]);
         quadratic->diagonal[j] = column[j];
     }
-    ms_matrix_mirror(ms_matrix_part(quadratic->hessian, 0, design.count, 0, design.count));
+    ms_matrix_mirror(ms_matrix_part(quadratic->hessian, 0, quadratic->size, 0, quadratic->size));
     return MODSEL_OK;
 }
 
@@ -129,16 +126,16 @@ static ms_status fill_hessian(ms_task *task, ms_working_set *set, position_list 
         for (size_t k = 0; k < vectors.columns; k++) {
             size_t position = fresh.items[first + k];
             double *vector = ms_matrix_column(vectors, k);
-            ms_gather_scaled(z->columns[position], ms_rows_all(design->rows), z->centres[position],
+            ms_design_gather(&z->matrix, position, ms_rows_all(design->rows), z->centres[position],
                              1 / z->scales[position], vector);
             for (size_t i = 0; i < design->rows; i++)
                 vector[i] *= set->weights[i];
         }
-        ms_columns_cross(z->columns, vectors, products);
+        ms_design_apply_transposed(&z->matrix, vectors, products);
         for (size_t k = 0; k < vectors.columns; k++) {
             size_t position = fresh.items[first + k];
             double sum =
-                ms_dot(design->rows, design->columns[design->count], ms_matrix_column(vectors, k));
+                ms_design_column_dot(&design->matrix, design->count, ms_matrix_column(vectors, k));
             double *column = ms_matrix_column(quadratic->hessian, position);
             for (size_t other = 0; other < products.rows; other++)
                 ms_matrix_column(quadratic->hessian, other)[position] = column[other] =
@@ -157,8 +154,7 @@ static void fill_diagonal(ms_working_set *set, position_list fresh)
     for (size_t k = 0; k < fresh.count; k++) {
         size_t position = fresh.items[k];
         double sums[2];
-        ms_column_shifted_moments(z->rows, z->columns[position], z->weights, z->centres[position],
-                                  sums);
+        ms_design_column_sums(&z->matrix, position, z->weights, z->centres[position], sums);
         set->quadratic.diagonal[position] = sums[1] / (z->scales[position] * z->scales[position]);
     }
 }

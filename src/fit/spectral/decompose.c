@@ -4,8 +4,8 @@
 #include "fit/spectral/spectrum.h"
 
 #include "numeric/qr.h"
+#include "numeric/svd.h"
 
-#include <float.h>
 #include <math.h>
 
 /* Relative eigenvalues keep about nine digits above ACCURATE, and none below NEGLIGIBLE. */
@@ -156,12 +156,14 @@ static void fill_rows(const decomposition *job, ms_rows rows, ms_matrix block)
     for (size_t position = 0; position < problem->kept; position++)
         ms_problem_gather(problem, design, job->order[position], rows, penalty_scale(job, position),
                           ms_matrix_column(block, position));
-    ms_gather_scaled(design->y, rows, problem->y_centre, 1, ms_matrix_column(block, problem->kept));
+    const ms_design response = ms_regression_response(design);
+    ms_design_gather(&response, 0, rows, problem->y_centre, 1,
+                     ms_matrix_column(block, problem->kept));
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
         ms_rows some = ms_rows_block(rows, first, BLOCK_ROWS);
         double roots[BLOCK_ROWS];
         for (size_t i = 0; i < some.count; i++)
-            roots[i] = sqrt(ms_regression_weight(design, ms_rows_at(some, i)) / problem->weight);
+            roots[i] = sqrt(ms_weight(design->weights, ms_rows_at(some, i)) / problem->weight);
         for (size_t position = 0; position <= problem->kept; position++)
             for (size_t i = 0; i < some.count; i++)
                 ms_matrix_column(block, position)[first + i] *= roots[i];
@@ -195,37 +197,17 @@ static ms_status reduce_rows(ms_task *task, const decomposition *job, ms_matrix 
     return MODSEL_OK;
 }
 
-typedef struct thin_svd {
-    ms_matrix u;
-    double *values;
-    ms_matrix vt;
-    size_t rank;
-} thin_svd;
-
-/* As in a pseudo-inverse, a singular value counts as 0 if it is within rounding error of 0 relative
- * to `size` or to the largest. */
-static ms_status decompose(ms_task *task, const decomposition *job, ms_matrix a, double size,
-                           thin_svd *parts)
+/* The rank is at most the number of rows less that of the components so far. */
+static ms_status decompose(ms_task *task, const decomposition *job, ms_matrix a, double norm,
+                           ms_svd *parts)
 {
-    size_t count = a.rows < a.columns ? a.rows : a.columns;
-    MS_TRY(ms_matrix_new(task, job->scratch, a.rows, count, &parts->u));
-    MS_TRY(ms_matrix_new(task, job->scratch, count, a.columns, &parts->vt));
-    MS_ALLOC(task, job->scratch, parts->values, count + 1);
-    if (count > 0)
-        MS_TRY(ms_matrix_svd(task, a, parts->u, parts->values, parts->vt));
     size_t rows = job->problem->rows.count;
-    double tolerance =
-        DBL_EPSILON * (double)(rows > a.columns ? rows : a.columns) * fmax(parts->values[0], size);
-    for (parts->rank = 0; parts->values[parts->rank] > tolerance; parts->rank++)
-        if (job->spectrum->count + parts->rank == rows)
-            break;
-    parts->u.columns = parts->rank;
-    return MODSEL_OK;
+    return ms_svd_truncated(task, a, rows, norm, rows - job->spectrum->count, job->scratch, parts);
 }
 
 static ms_status sweep_free_columns(ms_task *task, decomposition *job, ms_matrix root)
 {
-    thin_svd parts;
+    ms_svd parts;
     ms_matrix combinations;
     ms_matrix rest = ms_matrix_part(root, 0, root.rows, job->free_count, job->penalised + 1);
     MS_TRY(decompose(task, job, ms_matrix_part(root, 0, root.rows, 0, job->free_count), 1, &parts));
@@ -279,7 +261,9 @@ static ms_status from_row_products(ms_task *task, const decomposition *job, ms_m
         for (size_t k = 0; k < some.columns; k++) {
             double *left = ms_matrix_column(some, k);
             projections[k] = project(rows, left, response);
-            ms_gather_scaled(left, ms_rows_all(rows), 0, 1 / sqrt(values[first + k]), left);
+            double inverse = 1 / sqrt(values[first + k]);
+            for (size_t i = 0; i < rows; i++)
+                left[i] *= inverse;
         }
         ms_matrix_multiply(1, columns, MS_TRANSPOSED, some, MS_PLAIN, 0, directions);
         for (size_t k = 0; k < some.columns; k++)
@@ -301,7 +285,7 @@ static ms_status from_rows(ms_task *task, decomposition *job)
     bool done = false;
     if (job->problem->rows.count <= job->penalised)
         MS_TRY(from_row_products(task, job, columns, response, &done));
-    thin_svd parts = {0};
+    ms_svd parts = {0};
     if (!done)
         MS_TRY(decompose(task, job, columns, sqrt(job->max_mean_square), &parts));
     for (size_t k = 0; k < parts.rank; k++)

@@ -73,7 +73,7 @@ ms_status ms_smoother_hat(ms_task *task, const ms_smoother *smoother, double lam
             ms_matrix_column(training, k)[i] *=
                 factor * ms_weight(problem->design->weights, ms_rows_at(problem->rows, i));
     }
-    ms_rows rows = ms_rows_all(at->rows);
+    ms_rows rows = ms_rows_all(at->matrix.row_count);
     MS_TRY(ms_matrix_new(task, &scratch, ms_rows_block(rows, 0, BLOCK_ROWS).count, spectrum->count,
                          &block));
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {

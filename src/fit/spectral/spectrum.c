@@ -60,19 +60,18 @@ static ms_status rotate(ms_task *task, const ms_spectrum *spectrum, ms_arena *ar
 {
     const ms_regression *design = spectrum->problem->design;
     ms_matrix components;
-    const double **columns;
     double *shifts;
     *rotated = *design;
     rotated->count = spectrum->count - design->intercept;
     rotated->free = NULL;
     MS_TRY(ms_matrix_new(task, arena, design->rows, spectrum->count, &components));
     MS_TRY(ms_spectrum_components(task, spectrum, design, ms_rows_all(design->rows), components));
-    MS_ALLOC(task, arena, columns, rotated->count + 1);
+    const ms_design held = ms_design_of_matrix(components);
+    MS_TRY(ms_design_reserve(task, design->rows, rotated->count + 1, arena, &rotated->matrix));
     MS_ALLOC(task, arena, shifts, rotated->count);
     for (size_t k = 0; k < rotated->count; k++)
-        columns[k] = ms_matrix_column(components, k + design->intercept);
-    columns[rotated->count] = design->columns[design->count];
-    rotated->columns = columns;
+        ms_design_share(&rotated->matrix, k, &held, k + design->intercept);
+    ms_design_share(&rotated->matrix, rotated->count, &design->matrix, design->count);
     rotated->shifts = shifts;
     return MODSEL_OK;
 }

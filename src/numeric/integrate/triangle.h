@@ -8,6 +8,11 @@
  * Destroys B, which has at most MS_MAX_DIMENSIONS + 1 columns. */
 void ms_root_absorb(ms_matrix r, ms_matrix block);
 
+/* Absorbs R, whose last column is a response, into a diagonal factor whose squares are `pivots`, by
+ * Givens rotations without square roots (Gentleman 1973). Returns the residual sum of squares.
+ * `work` is as large as R. */
+double ms_root_absorb_diagonal(ms_matrix r, double *pivots, ms_matrix work);
+
 void ms_root_clear(ms_matrix r);
 
 /* The sum of the logarithms of the first `count` diagonal entries. */

@@ -22,36 +22,6 @@ typedef struct marginal {
     workspace *workspaces;
 } marginal;
 
-/* Absorbs the data's factor into a diagonal one whose squares are `pivots`, by Givens rotations
- * without square roots (Gentleman 1973). Returns the residual sum of squares. */
-static double givens_update(const workspace *work, double *pivots)
-{
-    size_t last = work->data.columns - 1;
-    double row[MS_MAX_DIMENSIONS];
-    double squares = 0;
-    for (size_t i = 0; i <= last; i++) {
-        for (size_t j = i; j <= last; j++)
-            row[j] = *ms_matrix_at(work->data, i, j);
-        double weight = 1;
-        for (size_t j = i; j < last; j++) {
-            double *unit = ms_matrix_column(work->unit, j);
-            double lead = row[j];
-            double pivot = pivots[j] + weight * lead * lead;
-            double cosine = pivots[j] / pivot;
-            double sine = weight * lead / pivot;
-            for (size_t k = j + 1; k <= last; k++) {
-                double old = i == 0 ? 0 : unit[k];
-                unit[k] = cosine * old + sine * row[k];
-                row[k] -= lead * old;
-            }
-            weight *= cosine;
-            pivots[j] = pivot;
-        }
-        squares += weight * row[last] * row[last];
-    }
-    return squares;
-}
-
 /* The log posterior with the conjugate parameters b ~ N(m, S^2) integrated out. With residuals r at
  * m, the R factor of [J r] stacked on [sigma/S 0] gives the penalised rss by its last entry, and
  * the determinant by the rest of its diagonal. */
@@ -82,7 +52,8 @@ static double without_conjugate(const void *state, size_t worker, const double *
     double pivots[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < count; j++)
         pivots[j] = prior_pivots[j] = variance / pow(posterior->axes[j].prior.second, 2);
-    value += ms_bayes_log_likelihood(model, givens_update(work, pivots), variance);
+    value += ms_bayes_log_likelihood(model, ms_root_absorb_diagonal(work->data, pivots, work->unit),
+                                     variance);
     for (size_t j = 0; j < count; j++)
         value -= log(pivots[j] / prior_pivots[j]) / 2;
     return isfinite(value) ? value : -INFINITY;

@@ -1,7 +1,7 @@
 /* Scores and makes the moves that add or drop one term, for stepwise selection and MCMC. */
 #pragma once
 
-#include "search/linear/downdate.h"
+#include "numeric/downdate.h"
 #include "search/linear/problem.h"
 
 typedef struct ms_move {

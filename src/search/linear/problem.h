@@ -1,10 +1,10 @@
 /* A subset-selection problem on given rows: its design matrix, and how a subset is scored. */
 #pragma once
 
+#include "design/working_basis.h"
 #include "fit/linear/solve.h"
-#include "fit/linear/working_basis.h"
+#include "numeric/givens_qr.h"
 #include "score/gaussian_marginal.h"
-#include "search/linear/givens_qr.h"
 #include "search/linear/term_search.h"
 
 /* The unit of work is one matrix entry updated by a Givens rotation. Budgets count work, not time,

@@ -1,8 +1,9 @@
 /* Moments are centred on their own means and merged as in Chan, Golub & LeVeque (1979), so that a
  * column which is constant on some rows has exactly zero variance there. */
-#include "fit/penalised/moments.h"
+#include "design/gram.h"
 
 #include "base/parallel.h"
+#include "design/storage.h"
 #include "numeric/panels.h"
 
 #include <math.h>
@@ -16,10 +17,15 @@ enum { BLOCK_ROWS = 191, BLOCK_COLUMNS = 32, BLOCKS_AT_ONCE = 10 };
  * so that the sums do not depend on the number of threads. */
 enum { MAX_PARTS = 8, MIN_PART_ROWS = 4096 };
 
-ms_status ms_moments_new(ms_task *task, const ms_regression *design, ms_arena *arena,
-                         ms_moments *moments)
+typedef struct weighted_data {
+    const ms_design *design;
+    const double *y;
+    const double *weights;
+} weighted_data;
+
+ms_status ms_moments_new(ms_task *task, size_t column_count, ms_arena *arena, ms_moments *moments)
 {
-    size_t size = design->count + 1;
+    size_t size = column_count + 1;
     moments->weight = 0;
     MS_ALLOC(task, arena, moments->means, size);
     return ms_matrix_new(task, arena, size, size, &moments->products);
@@ -36,21 +42,21 @@ typedef struct block {
 } block;
 
 typedef struct block_batch {
-    const ms_regression *design;
+    const weighted_data *data;
     size_t count;
     block *blocks;
 } block_batch;
 
 /* Returns false if the rows have no weight. */
-static bool start_block(block *next, const ms_regression *design, ms_rows rows, ms_moments *moments)
+static bool start_block(block *next, const weighted_data *data, ms_rows rows, ms_moments *moments)
 {
     next->moments = moments;
     next->rows = (ms_weighted_rows){rows.count, next->index, next->roots, 0};
     next->values.rows = rows.count + 1;
     for (size_t i = 0; i < rows.count; i++) {
         next->index[i] = (uint32_t)ms_rows_at(rows, i);
-        double weight = ms_weight(design->weights, next->index[i]);
-        next->roots[i] = design->weights ? sqrt(weight) : 1;
+        double weight = data->weights ? data->weights[next->index[i]] : 1;
+        next->roots[i] = data->weights ? sqrt(weight) : 1;
         next->rows.weight += weight;
     }
     return next->rows.weight > 0;
@@ -75,12 +81,13 @@ static ms_status fill_columns(const ms_worker *worker, size_t item, void *state)
 {
     (void)worker;
     const block_batch *job = state;
-    const ms_regression *design = job->design;
-    for (size_t j = item * BLOCK_COLUMNS; j < (item + 1) * BLOCK_COLUMNS && j <= design->count;
-         j += MS_PANEL_COLUMNS) {
+    const weighted_data *data = job->data;
+    for (size_t j = item * BLOCK_COLUMNS;
+         j < (item + 1) * BLOCK_COLUMNS && j <= data->design->column_count; j += MS_PANEL_COLUMNS) {
         const double *columns[2 * MS_PANEL_COLUMNS];
         for (size_t k = 0; k < MS_COUNT_OF(columns); k++)
-            columns[k] = j + k < design->count ? design->columns[j + k] : design->y;
+            columns[k] = j + k < data->design->column_count ? ms_design_column(data->design, j + k)
+                                                            : data->y;
         for (size_t b = 0; b < job->count; b++)
             fill_panel(&job->blocks[b], columns, j);
     }
@@ -96,29 +103,31 @@ static ms_status add_block(const ms_worker *worker, size_t item, void *state)
     return MODSEL_OK;
 }
 
-static ms_status measure_sets(ms_task *task, const ms_regression *design, size_t count,
+static ms_status measure_sets(ms_task *task, const weighted_data *data, size_t count,
                               const ms_rows *sets, ms_arena *arena, ms_moments *moments)
 {
     MS_SCRATCH(scratch);
     size_t longest = 0;
     for (size_t set = 0; set < count; set++) {
-        MS_TRY(ms_moments_new(task, design, arena, &moments[set]));
+        MS_TRY(ms_moments_new(task, data->design->column_count, arena, &moments[set]));
         longest = sets[set].count > longest ? sets[set].count : longest;
     }
-    block_batch job = {.design = design};
+    block_batch job = {.data = data};
     size_t at_once = count < BLOCKS_AT_ONCE ? count : BLOCKS_AT_ONCE;
     size_t block_rows = (longest < BLOCK_ROWS ? longest : BLOCK_ROWS) + 1;
     MS_ALLOC(task, &scratch, job.blocks, at_once);
     for (size_t b = 0; b < at_once; b++)
-        MS_TRY(ms_panels_new(task, &scratch, block_rows, design->count + 1, &job.blocks[b].values));
-    ms_loop filling = {
-        .count = design->count / BLOCK_COLUMNS + 1, .body = fill_columns, .state = &job};
+        MS_TRY(ms_panels_new(task, &scratch, block_rows, data->design->column_count + 1,
+                             &job.blocks[b].values));
+    ms_loop filling = {.count = data->design->column_count / BLOCK_COLUMNS + 1,
+                       .body = fill_columns,
+                       .state = &job};
     for (size_t first = 0; first < longest; first += BLOCK_ROWS) {
         for (size_t set = 0; set < count;) {
             for (job.count = 0; set < count && job.count < at_once; set++)
                 if (first < sets[set].count)
                     job.count +=
-                        start_block(&job.blocks[job.count], design,
+                        start_block(&job.blocks[job.count], data,
                                     ms_rows_block(sets[set], first, BLOCK_ROWS), &moments[set]);
             MS_TRY(ms_parallel_for(task, &filling));
             MS_TRY(ms_parallel_for(
@@ -129,7 +138,7 @@ static ms_status measure_sets(ms_task *task, const ms_regression *design, size_t
 }
 
 typedef struct partition {
-    const ms_regression *design;
+    const weighted_data *data;
     ms_rows rows;
     size_t count;
     ms_moments moments[MAX_PARTS];
@@ -141,21 +150,24 @@ static ms_status measure_part(const ms_worker *worker, size_t part, void *state)
     size_t first = part * job->rows.count / job->count;
     size_t end = (part + 1) * job->rows.count / job->count;
     const ms_rows rows = ms_rows_slice(job->rows, first, end - first);
-    return measure_sets(worker->task, job->design, 1, &rows, worker->arena, &job->moments[part]);
+    return measure_sets(worker->task, job->data, 1, &rows, worker->arena, &job->moments[part]);
 }
 
-ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t count,
-                             const ms_rows *sets, ms_arena *arena, ms_moments *moments)
+ms_status ms_design_gram(ms_task *task, const ms_design *design, const double *y,
+                         const double *weights, size_t count, const ms_rows *sets, ms_arena *arena,
+                         ms_moments *moments)
 {
-    size_t max_parts = count == 1 ? sets->count / (MIN_PART_ROWS + 4 * design->count) : 0;
+    const weighted_data *data = &(weighted_data){design, y, weights};
+    size_t max_parts =
+        count == 1 ? sets->count / (MIN_PART_ROWS + 4 * data->design->column_count) : 0;
     if (max_parts < 2)
-        return measure_sets(task, design, count, sets, arena, moments);
+        return measure_sets(task, data, count, sets, arena, moments);
     MS_SCRATCH(scratch);
-    partition job = {design, *sets, .count = max_parts < MAX_PARTS ? max_parts / 2 * 2 : MAX_PARTS};
+    partition job = {data, *sets, .count = max_parts < MAX_PARTS ? max_parts / 2 * 2 : MAX_PARTS};
     MS_TRY(ms_parallel_for(
         task,
         &(ms_loop){.count = job.count, .body = measure_part, .state = &job, .arena = &scratch}));
-    MS_TRY(ms_moments_new(task, design, arena, moments));
+    MS_TRY(ms_moments_new(task, data->design->column_count, arena, moments));
     for (size_t part = 0; part < job.count; part++)
         ms_moments_add(moments, &job.moments[part]);
     return MODSEL_OK;

@@ -1,7 +1,8 @@
-#include "fit/linear/by_level.h"
+#include "design/by_level.h"
 
-#include "fit/linear/design.h"
-#include "fit/linear/rotation.h"
+#include "design/design.h"
+#include "numeric/givens_qr.h"
+#include "numeric/qr.h"
 
 #include <math.h>
 #include <string.h>

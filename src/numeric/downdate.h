@@ -3,7 +3,7 @@
 #pragma once
 
 #include "numeric/matrix.h"
-#include "search/linear/givens_qr.h"
+#include "numeric/givens_qr.h"
 
 typedef struct ms_downdate {
     bool valid; /* false before the start, and once cancellation calls for a restart */

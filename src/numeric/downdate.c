@@ -1,4 +1,4 @@
-#include "search/linear/downdate.h"
+#include "numeric/downdate.h"
 
 #include <string.h>
 

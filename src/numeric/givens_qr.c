@@ -1,8 +1,5 @@
-#include "search/linear/givens_qr.h"
+#include "numeric/givens_qr.h"
 
-#include "fit/linear/rotation.h"
-
-#include <math.h>
 #include <string.h>
 
 ms_status ms_givens_new(ms_task *task, size_t rows, size_t columns, ms_arena *arena,

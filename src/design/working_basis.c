@@ -1,4 +1,4 @@
-#include "fit/linear/working_basis.h"
+#include "design/working_basis.h"
 
 #include "base/random.h"
 

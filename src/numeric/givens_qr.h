@@ -4,7 +4,24 @@
 
 #include "base/task.h"
 
+#include <math.h>
+
 enum { MS_ROTATION_WORK = 16 }; /* the nominal cost of computing one rotation */
+
+/* Rotates two rows to eliminate `lower[0]`, which is itself left unwritten. */
+static inline void ms_givens_rotate(size_t count, double *restrict upper, double *restrict lower)
+{
+    double length = sqrt(upper[0] * upper[0] + lower[0] * lower[0]);
+    if (lower[0] == 0 || length == 0)
+        return;
+    double cosine = upper[0] / length, sine = lower[0] / length;
+    upper[0] = length;
+    for (size_t i = 1; i < count; i++) {
+        double above = upper[i], below = lower[i];
+        upper[i] = cosine * above + sine * below;
+        lower[i] = cosine * below - sine * above;
+    }
+}
 
 typedef struct ms_givens_qr {
     double *values; /* by rows: the columns, then the response */

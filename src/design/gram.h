@@ -1,13 +1,14 @@
-/* Weighted means and cross-products, the sufficient statistics of least squares. Those of a
- * training set are the sum of its folds', so one pass over the rows serves every fold. */
+/* The centred Gram matrix and the means, which are the sufficient statistics of least squares.
+ * Those of a training set are the sum of its folds', so one pass over the rows serves every fold.
+ */
 #pragma once
 
-#include "fit/penalised/design.h"
+#include "design/design.h"
 
 /* A sum of squares found by subtraction keeps about six digits at this fraction of its terms. */
 #define MS_MIN_RELATIVE_REMAINDER 1e-10
 
-/* The moments of the design's columns, followed by its response. */
+/* The moments of the design's columns, followed by the response. */
 typedef struct ms_moments {
     double weight;
     double *means;
@@ -15,12 +16,13 @@ typedef struct ms_moments {
 } ms_moments;
 
 /* Allocates the moments of an empty set of rows. */
-ms_status ms_moments_new(ms_task *task, const ms_regression *design, ms_arena *arena,
-                         ms_moments *moments);
+ms_status ms_moments_new(ms_task *task, size_t column_count, ms_arena *arena, ms_moments *moments);
 
-/* Computes the moments of each of `count` sets of rows, in one pass over the design. */
-ms_status ms_moments_measure(ms_task *task, const ms_regression *design, size_t count,
-                             const ms_rows *sets, ms_arena *arena, ms_moments *moments);
+/* Computes the moments of each of `count` sets of rows, in one pass over a stored design. `weights`
+ * may be NULL. */
+ms_status ms_design_gram(ms_task *task, const ms_design *design, const double *y,
+                         const double *weights, size_t count, const ms_rows *sets, ms_arena *arena,
+                         ms_moments *moments);
 
 void ms_moments_add(ms_moments *sum, const ms_moments *other);
 

@@ -1,13 +1,12 @@
-#include "fit/linear/design.h"
+#include "design/reduce.h"
 
 #include "base/parallel.h"
-#include "fit/linear/by_level.h"
+#include "design/by_level.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
-    MAX_STORED_VALUES = 1 << 24, /* 128 MiB of doubles */
     MAX_PARTS = 16,
     PART_WORK = 1 << 25,      /* rows times squared columns that justify a thread */
     PART_ROWS_PER_COLUMN = 20 /* so that merging the parts costs little */
@@ -25,46 +24,6 @@ typedef struct reduction {
     const double *response;
     const ms_design_qr *factor;
 } reduction;
-
-ms_status ms_design_new(ms_task *task, const ms_basis *basis, const ms_table *table, ms_rows rows,
-                        bool reread, ms_arena *arena, ms_design *design)
-{
-    *design = (ms_design){rows.count, basis->count, .basis = basis, .table = table, .rows = rows};
-    size_t first;
-    bool streams = !reread || rows.count * basis->count > MAX_STORED_VALUES ||
-                   ms_basis_dominant_dummies(basis, &first) > 0;
-    if (rows.count > MS_DESIGN_BLOCK && streams)
-        return ms_matrix_new(task, arena, MS_DESIGN_BLOCK, basis->count, &design->buffer);
-    MS_TRY(ms_matrix_new(task, arena, rows.count, basis->count, &design->held));
-    return ms_basis_fill(task, basis, 0, table, rows, design->held);
-}
-
-ms_status ms_design_block(ms_task *task, const ms_design *design, size_t first, ms_matrix *block)
-{
-    size_t count = ms_min_size(design->row_count - first, MS_DESIGN_BLOCK);
-    if (design->held.values) {
-        *block = ms_matrix_part(design->held, first, count, 0, design->column_count);
-        return MODSEL_OK;
-    }
-    *block = ms_matrix_part(design->buffer, 0, count, 0, design->column_count);
-    MS_TRY(ms_task_poll(task));
-    return ms_basis_fill(task, design->basis, 0, design->table,
-                         ms_rows_slice(design->rows, first, count), *block);
-}
-
-ms_status ms_design_add(ms_task *task, const ms_design *design, const double *coefficients,
-                        double *values)
-{
-    if (!design->held.values)
-        return ms_basis_add(task, design->basis, coefficients, design->table, design->rows, values);
-    for (size_t first = 0; first < design->row_count; first += MS_DESIGN_BLOCK) {
-        ms_matrix block;
-        MS_TRY(ms_design_block(task, design, first, &block));
-        for (size_t j = 0; j < block.columns; j++)
-            ms_axpy(block.rows, coefficients[j], ms_matrix_column(block, j), values + first);
-    }
-    return MODSEL_OK;
-}
 
 ms_status ms_design_qr_new(ms_task *task, const ms_design *design, ms_arena *arena,
                            ms_design_qr *factor)
@@ -99,22 +58,18 @@ static ms_status load_weighted_rows(ms_task *task, const reduction *r, size_t fi
 {
     const ms_design *design = r->design;
     const size_t columns = design->column_count;
-    if (!design->held.values)
-        MS_TRY(ms_basis_fill(task, design->basis, 0, design->table,
-                             ms_rows_slice(design->rows, first, out.rows),
-                             ms_matrix_part(out, 0, out.rows, 0, columns)));
+    MS_TRY(ms_design_copy(task, design, (ms_rows){.first = first, .count = out.rows}, 0,
+                          ms_matrix_part(out, 0, out.rows, 0, columns)));
+    memcpy(ms_matrix_column(out, columns), r->response + first, out.rows * sizeof(double));
+    if (!r->weights)
+        return MODSEL_OK;
     double roots[MS_DESIGN_BLOCK];
-    for (size_t i = 0; r->weights && i < out.rows; i++)
+    for (size_t i = 0; i < out.rows; i++)
         roots[i] = sqrt(r->weights[first + i]);
     for (size_t j = 0; j <= columns; j++) {
         double *column = ms_matrix_column(out, j);
-        if (j == columns)
-            memcpy(column, r->response + first, out.rows * sizeof *column);
-        else if (design->held.values)
-            memcpy(column, ms_matrix_column(design->held, j) + first, out.rows * sizeof *column);
-        if (r->weights)
-            for (size_t i = 0; i < out.rows; i++)
-                column[i] *= roots[i];
+        for (size_t i = 0; i < out.rows; i++)
+            column[i] *= roots[i];
     }
     return MODSEL_OK;
 }

@@ -1,0 +1,41 @@
+/* The design and target of a penalised model. Folds are subsets of these rows, and share them. */
+#pragma once
+
+#include "design/gram.h"
+#include "likelihood/target.h"
+
+typedef struct ms_regression {
+    size_t rows;
+    ms_design matrix; /* `count` columns, and then one of ones */
+    size_t count;
+    const ms_basis_column *labels; /* only as ms_regression_make() leaves it */
+    const double *shifts;          /* see ms_design_borrow() */
+    const bool *free;              /* unpenalised; NULL for none */
+    bool intercept;
+    bool standardize;
+
+    ms_likelihood likelihood;
+    const double *response, *response_offset;
+    /* The same, except that for least squares the offset and `y_shift` are subtracted from y. */
+    const double *y, *weights, *offset;
+    double y_shift;
+
+    const char *error; /* why nothing can be fitted; else NULL */
+} ms_regression;
+
+/* Builds the design on the target's rows. The target need have no `y`. `free_terms` flags each
+ * unpenalised term, or is NULL. */
+ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_target *target,
+                             const bool *free_terms, bool standardize, ms_arena *arena,
+                             ms_regression *regression);
+
+/* Computes the moments of the `count` columns and the response, on each of some sets of rows. */
+ms_status ms_regression_moments(ms_task *task, const ms_regression *regression, size_t set_count,
+                                const ms_rows *sets, ms_arena *arena, ms_moments *moments);
+
+/* Returns the response as a design of one column. */
+static inline ms_design ms_regression_response(const ms_regression *regression)
+{
+    size_t rows = regression->rows;
+    return ms_design_of_matrix((ms_matrix){(double *)regression->y, rows, 1, rows});
+}
