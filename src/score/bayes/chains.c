@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+/* Chains that start at a nearly normal mode need little warm-up. The cap bounds a draw's cost. */
 enum { WARM_UP = 64, NEARLY_NORMAL_WARM_UP = 8, MAX_THINNING = 16 };
 
 static const double NEARLY_NORMAL_TAILS = 0.005; /* Light tails keep the acceptance high. */
@@ -47,21 +48,23 @@ static double draw_chi_squared(double dof, double normal, ms_random *random)
     }
 }
 
+/* Least squares under flat priors: the variance is scaled inverse chi-squared, and given it the
+ * coefficients are normal (Gelman et al., Bayesian Data Analysis, section 14.2). */
 static void draw_exactly(const ms_posterior *posterior, size_t worker, const double *normals,
                          ms_random *random, double *values)
 {
     const ms_bayes_model *model = posterior->model;
     size_t count = model->count;
-    const double *rotated = model->sufficient.y;
+    const double *projected = model->sufficient.y;
     values[count] = model->dispersion;
     if (model->dispersion == 0) {
-        double rss = count > 0 ? rotated[count] * rotated[count]
+        double rss = count > 0 ? projected[count] * projected[count]
                                : ms_pass_deviance(posterior->passes[worker], values, NULL);
         values[count] =
             rss / draw_chi_squared((double)(model->rows.count - count), normals[count], random);
     }
     for (size_t j = 0; j < count; j++)
-        values[j] = rotated[j] + sqrt(values[count]) * normals[j];
+        values[j] = projected[j] + sqrt(values[count]) * normals[j];
     if (count > 0)
         ms_triangle_solve(ms_matrix_part(model->sufficient.design, 0, count, 0, count), MS_PLAIN,
                           values);
@@ -150,10 +153,10 @@ ms_status ms_chains_start_from(ms_task *task, const ms_posterior *posterior,
     return MODSEL_OK;
 }
 
-/* Normal values for each step of a batch, whose sizes form a Latin hypercube (McKay, Beckman &
- * Conover 1979). Near a normal mode every criterion is mostly a sum of their squares, whose mean
- * then varies some thirty times less. Chains stay independent, so their spread is still the error.
- */
+/* Standard normal values for a batch of steps, whose magnitudes form a Latin hypercube (McKay,
+ * Beckman & Conover 1979). Near a normal mode every criterion is mostly a sum of their squares, so
+ * this cuts its variation some thirtyfold. The chains stay independent, so their spread still gives
+ * the error. */
 static void stratify(size_t dimension, ms_random *random, double *normals)
 {
     uint32_t strata[MS_CHAIN_BATCH];

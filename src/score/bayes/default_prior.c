@@ -5,19 +5,19 @@
 #include "score/bayes/terms_model.h"
 #include "score/gaussian_marginal.h"
 
+/* The weighted residual sum of squares of the null model, by West's (1979) update. */
 static double null_rss(const ms_target *target, bool intercept)
 {
     double mean = 0;
     double total = 0;
     double rss = 0;
-    /* West's (1979) update. */
     for (size_t i = 0; i < target->rows.count; i++) {
         double weight = ms_weight(target->weights, i);
         double y = target->y[i] - (target->offset ? target->offset[i] : 0);
-        double gap = y - mean;
+        double deviation = y - mean;
         total += weight;
-        mean += intercept ? gap * weight / total : 0;
-        rss += weight * gap * (y - mean);
+        mean += intercept ? deviation * weight / total : 0;
+        rss += weight * deviation * (y - mean);
     }
     return rss;
 }
@@ -89,8 +89,8 @@ ms_status ms_default_prior_apply(ms_task *task, const ms_scoring *scoring, ms_ba
                                "the default prior rests on the model with no terms, which has no "
                                "finite fit here; give each coefficient a prior in `where`");
 
-    /* Gram-Schmidt by the factor. It leaves the intercept's column as it is, so its flat prior
-     * keeps its scale. */
+    /* Orthogonalises the columns by Gram-Schmidt, with coefficients from the triangular factor. The
+     * intercept's column is unchanged, so its flat prior keeps its scale. */
     ms_matrix design = model->rows.design;
     double scales[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < count; j++) {

@@ -116,7 +116,7 @@ static ms_status summarise(ms_task *task, ms_scoring *scoring, const struct ms_d
     MS_ALLOC(task, &scratch, values, count);
     for (size_t j = 0; j < dimension; j++) {
         const ms_bayes_parameter *parameter = ms_bayes_parameter_at(&draws->model, j);
-        ms_posterior_summary *summary = &summaries[parameter->place];
+        ms_posterior_summary *summary = &summaries[parameter->position];
         for (size_t draw = 0; draw < count; draw++)
             values[draw] = ms_chains_draw(&draws->chains, draw)[j];
         ms_sort_doubles(count, values);

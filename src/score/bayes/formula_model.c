@@ -3,25 +3,25 @@
 #include "expr/evaluate.h"
 #include "fit/nonlinear/shape.h"
 
-/* In the order in which the model lists them. */
+/* The kinds of parameter, in the order in which the model lists them. */
 typedef enum { CONJUGATE, NONLINEAR, LINEAR } role;
 
-/* The tree stays affine in all the conjugate and linear parameters together. */
+/* Greedily picks parameters in which the formula is jointly affine, conjugate ones first. */
 static ms_status find_linear(ms_task *task, const ms_formula *formula, bool least_squares,
                              role *roles)
 {
     MS_SCRATCH(scratch);
     ms_shape shape;
-    bool taken[MS_MAX_DIMENSIONS] = {false};
+    bool linear[MS_MAX_DIMENSIONS] = {false};
     MS_TRY(ms_shape_find(task, formula->right, formula->parameter_count, &scratch, &shape));
     for (int pass = least_squares ? 0 : 1; pass < 2; pass++)
         for (size_t j = 0; j < formula->parameter_count; j++) {
-            if (taken[j] || (pass == 0 && !ms_declaration_is_conjugate(&formula->parameters[j])))
+            if (linear[j] || (pass == 0 && !ms_declaration_is_conjugate(&formula->parameters[j])))
                 continue;
             bool affine;
-            taken[j] = true;
-            MS_TRY(ms_shape_is_affine(task, &shape, taken, &affine));
-            taken[j] = affine;
+            linear[j] = true;
+            MS_TRY(ms_shape_is_affine(task, &shape, linear, &affine));
+            linear[j] = affine;
             if (affine)
                 roles[j] = pass == 0 ? CONJUGATE : LINEAR;
         }

@@ -7,9 +7,10 @@
 
 #include <math.h>
 
-enum { SAMPLE_ROWS = 1024 };
+/* A subsample of this size locates the modes, and saves time if it is under 1/4 of the rows. */
+enum { SAMPLE_ROWS = 1024, MIN_SAMPLE_RATIO = 4 };
 
-/* In nats: how far the likelihood here may lie from the fit's own. */
+/* The log-likelihood at the reported parameters must match the fit's to this many nats. */
 static const double NLL_TOLERANCE = 1e-3;
 
 double ms_bayes_log_likelihood(const ms_bayes_model *model, double deviance, double dispersion)
@@ -91,7 +92,7 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
 
 bool ms_bayes_model_has_many_rows(const ms_bayes_model *model)
 {
-    return model->sufficient.count > 4 * SAMPLE_ROWS;
+    return model->sufficient.count > MIN_SAMPLE_RATIO * SAMPLE_ROWS;
 }
 
 ms_status ms_bayes_model_subsample(ms_task *task, const ms_bayes_model *model, uint64_t seed,

@@ -1,5 +1,5 @@
-/* A fitted formula or terms model as the Bayesian criteria see it: a likelihood over its free
- * parameters, whatever they were fitted with. */
+/* The model that the Bayesian criteria use: the likelihood of a fitted formula or terms model, as a
+ * function of its free parameters. */
 #pragma once
 
 #include "expr/tape.h"
@@ -14,7 +14,7 @@ enum { MS_MAX_BAYES_PARAMETERS = MS_MAX_DIMENSIONS - 1 };
 typedef struct ms_bayes_parameter {
     ms_declaration declaration;
     double estimate;
-    size_t place; /* in the order in which the user knows them */
+    size_t position; /* in the reported order */
 } ms_bayes_parameter;
 
 typedef struct ms_bayes_rows {
@@ -30,11 +30,11 @@ typedef struct ms_bayes_model {
 
     const ms_tape *tape; /* NULL where the rows have a design */
     ms_bayes_rows rows;
-    /* Rows with the same deviance at every parameter value: for least squares, a triangle. */
+    /* Rows with the same deviance at every parameter value: for least squares, the R factor. */
     ms_bayes_rows sufficient;
 
-    /* First the `conjugate_count` that can be integrated out exactly, being linear with normal
-     * priors under least squares; then the `nonlinear_count`; then the other linear ones. */
+    /* The parameters are ordered: conjugate (linear, with normal priors, under least squares), then
+     * nonlinear, then the other linear ones. */
     size_t count;
     size_t conjugate_count;
     size_t nonlinear_count;

@@ -37,7 +37,7 @@ ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes
         p->block = ms_evaluator_block_rows(p->evaluator);
     } else {
         p->rows.design = ms_matrix_part(rows->design, first, count, 0, model->count);
-        p->block = count < DESIGN_BLOCK ? count : DESIGN_BLOCK;
+        p->block = ms_min_size(count, DESIGN_BLOCK);
     }
     MS_ALLOC(task, arena, p->eta, p->block);
     MS_ALLOC(task, arena, p->mean, p->block);
@@ -50,7 +50,7 @@ ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes
 
 static size_t block_size(const ms_pass *pass, size_t first)
 {
-    return pass->rows.count - first < pass->block ? pass->rows.count - first : pass->block;
+    return ms_min_size(pass->rows.count - first, pass->block);
 }
 
 /* The linear predictor of the block that starts at `first`; blocks come in order. */
@@ -75,18 +75,19 @@ static const double *predict(ms_pass *pass, const double *values, size_t first)
     return pass->eta;
 }
 
-double ms_pass_deviance(ms_pass *pass, const double *values, double *each)
+double ms_pass_deviance(ms_pass *pass, const double *values, double *row_deviances)
 {
     const ms_bayes_model *model = pass->model;
     size_t bytes = model->count * sizeof *values;
-    if (!each && pass->is_cached && memcmp(values, pass->last_values, bytes) == 0)
+    if (!row_deviances && pass->is_cached && memcmp(values, pass->last_values, bytes) == 0)
         return pass->last_deviance;
     double deviance = 0;
     for (size_t first = 0; first < pass->rows.count; first += pass->block) {
         size_t count = block_size(pass, first);
-        deviance += ms_deviance(&model->target.data->likelihood, count, pass->rows.y + first,
-                                ms_from_row(pass->rows.weights, first),
-                                predict(pass, values, first), each ? each + first : NULL);
+        deviance +=
+            ms_deviance(&model->target.data->likelihood, count, pass->rows.y + first,
+                        ms_from_row(pass->rows.weights, first), predict(pass, values, first),
+                        row_deviances ? row_deviances + first : NULL);
     }
     memcpy(pass->last_values, values, bytes);
     pass->is_cached = true;
@@ -156,10 +157,11 @@ double ms_pass_min_margin(const ms_pass *pass)
     return pass->min_margin;
 }
 
+/* A rough cost model, which only scales the budgets: an overhead, plus a cost for each row. */
 double ms_pass_cost(const ms_bayes_model *model)
 {
     double count = (double)model->count;
-    double each_row = (model->tape ? 1 : 0.5) +
-                      (model->target.data->likelihood.family->is_quadratic ? 0 : 2) + count / 16;
-    return 20 + count * count / 4 + (double)model->sufficient.count * each_row;
+    double per_row = (model->tape ? 1 : 0.5) +
+                     (model->target.data->likelihood.family->is_quadratic ? 0 : 2) + count / 16;
+    return 20 + count * count / 4 + (double)model->sufficient.count * per_row;
 }

@@ -113,10 +113,10 @@ ms_status ms_refuse_missing(ms_task *task, const ms_scoring *scoring, const ms_b
     MS_TEXT(example);
     size_t dimension = ms_bayes_dimension(model);
     size_t count = 0;
-    for (size_t place = 0; place < dimension; place++)
+    for (size_t position = 0; position < dimension; position++)
         for (size_t j = 0; j < dimension; j++) {
             const ms_bayes_parameter *parameter = ms_bayes_parameter_at(model, j);
-            if (parameter->place != place || !missing[j] || count++ >= MAX_NAMED)
+            if (parameter->position != position || !missing[j] || count++ >= MAX_NAMED)
                 continue;
             ms_text_printf(&names, "%s%s", count > 1 ? ", " : "", parameter->declaration.name);
             ms_text_add(&example, count > 1 ? ", " : "");

@@ -63,9 +63,10 @@ ms_status ms_terms_fixed_offset(ms_task *task, const ms_scoring *scoring, ms_are
                         sum);
 }
 
-/* A collinear column that the fit dropped stays where it has a prior, which identifies it. */
-static bool describe(const ms_scoring *scoring, const char *name, const ms_declaration *declared,
-                     ms_bayes_parameter *parameter)
+/* Fills `parameter` for a column, and returns whether it is free. A collinear column that the fit
+ * dropped is free if it has a prior, which identifies it. */
+static bool describe_parameter(const ms_scoring *scoring, const char *name,
+                               const ms_declaration *declared, ms_bayes_parameter *parameter)
 {
     const ms_fit *fit = scoring->fit;
     size_t j = 0;
@@ -95,17 +96,17 @@ ms_status ms_terms_model(ms_task *task, const ms_scoring *scoring, ms_arena *are
     MS_TRY(
         ms_terms_declarations_by_column(task, scoring->learner->terms, &basis, arena, &declared));
     for (size_t j = 0; j < basis.count; j++)
-        model->count += describe(scoring, basis.columns[j].name, declared[j], &parameter);
+        model->count += describe_parameter(scoring, basis.columns[j].name, declared[j], &parameter);
     if (model->count > MS_MAX_BAYES_PARAMETERS)
         return MODSEL_OK;
     MS_ALLOC(task, arena, model->parameters, model->count);
     MS_TRY(ms_matrix_new(task, arena, model->rows.count, model->count, &model->rows.design));
     size_t next = 0;
     for (int pass = 0; pass < 2; pass++)
-        for (size_t j = 0, place = 0; j < basis.count; j++) {
-            if (!describe(scoring, basis.columns[j].name, declared[j], &parameter))
+        for (size_t j = 0, position = 0; j < basis.count; j++) {
+            if (!describe_parameter(scoring, basis.columns[j].name, declared[j], &parameter))
                 continue;
-            parameter.place = place++;
+            parameter.position = position++;
             bool conjugate = ms_likelihood_is_quadratic(&model->target.data->likelihood) &&
                              ms_declaration_is_conjugate(&parameter.declaration);
             if (conjugate != (pass == 0))

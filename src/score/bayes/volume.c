@@ -11,6 +11,7 @@ static const double TOLERANCE = 0.002; /* In nats; far below what separates two 
 /* Beyond this error, quasi-Monte Carlo has missed where the volume is concentrated. */
 static const double QMC_ERROR_LIMIT = 0.01;
 
+/* The box between the parameters' bounds, over which the volume element is integrated. */
 typedef struct box {
     const ms_posterior *posterior;
     ms_axis *axes; /* uniform */
@@ -31,7 +32,8 @@ static double log_element(const box *b, size_t worker, const double *values)
     return -INFINITY;
 }
 
-/* The element times the uniform density. A power singularity becomes an exponential tail. */
+/* The volume element times the uniform density, in unconstrained coordinates, where a power
+ * singularity at a bound becomes an exponential tail. */
 static double on_axes(const void *state, size_t worker, const double *point)
 {
     const box *b = state;
@@ -40,7 +42,7 @@ static double on_axes(const void *state, size_t worker, const double *point)
     return log_density + log_element(b, worker, values);
 }
 
-/* The map sin^2 flattens the commonest singularity, the inverse square root. */
+/* The same on the unit cube. The map sin^2 removes an inverse square root singularity. */
 static double on_cube(const void *state, size_t worker, const double *point)
 {
     const box *b = state;
@@ -82,8 +84,8 @@ static ms_status average(ms_task *task, const box *b, uint64_t seed, ms_integral
         task, &(ms_integrand){&density, b->axes, .singular_edges = true, .seed = seed}, mean);
 }
 
-/* The element of a sample of the rows is mostly in close proportion to that of them all. The error
- * is large where it is not. */
+/* A ratio estimate of that mean, since the volume element of a subsample of the rows is usually
+ * nearly proportional to the full one. The error is large where it is not. */
 static ms_status average_by_sample(ms_task *task, const box *b, uint64_t seed, ms_integral *mean)
 {
     MS_SCRATCH(scratch);
@@ -102,7 +104,8 @@ static ms_status average_by_sample(ms_task *task, const box *b, uint64_t seed, m
     return ms_quasi_monte_carlo_by_ratio(task, &cube, &cheap, known, ~seed, TOLERANCE, mean);
 }
 
-/* The variance's own information is 1/(2 v^2), and it divides that of the others. */
+/* The variance v has information 1/(2 v^2) and divides the other parameters' information. This is
+ * the log of the resulting factor, integrated over v unless that is known. */
 static double log_variance_factor(const ms_posterior *posterior)
 {
     const ms_bayes_model *model = posterior->model;
