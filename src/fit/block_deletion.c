@@ -1,4 +1,4 @@
-/* Solving (I - H) e = r for one group, in the smaller of its rows and the smoother's components. */
+/* Solves (I - H) e = r as a system in the group's rows or the components, whichever are fewer. */
 #include "fit/block_deletion.h"
 
 #include "numeric/cholesky.h"
@@ -16,12 +16,12 @@ static void solve_complement(const ms_hat_form *form, ms_matrix a, double *x)
     for (size_t j = 0; j < a.columns; j++)
         for (size_t i = 0; i <= j; i++)
             ms_matrix_column(a, j)[i] = (i == j ? form->identity : 0) - ms_matrix_column(a, j)[i];
-    bool regular = ms_matrix_cholesky(a);
-    for (size_t j = 0; j < a.columns && regular; j++)
-        regular = ms_matrix_column(a, j)[j] * ms_matrix_column(a, j)[j] > form->min_pivot;
-    if (regular)
+    bool definite = ms_matrix_cholesky(a);
+    for (size_t j = 0; j < a.columns && definite; j++)
+        definite = ms_matrix_column(a, j)[j] * ms_matrix_column(a, j)[j] > form->min_pivot;
+    if (definite)
         ms_cholesky_solve(a, x);
-    for (size_t j = 0; j < a.columns && !regular; j++)
+    for (size_t j = 0; j < a.columns && !definite; j++)
         x[j] = NAN;
 }
 

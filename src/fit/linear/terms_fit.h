@@ -1,13 +1,15 @@
-/* The stages of fitting a terms model, and the state that they share. */
+/* The stages of fitting a linear model, and their common state. Raw columns are those that the user
+ * wrote, and working columns their centred and scaled forms (see working_basis.h). A column is
+ * fixed if `where` gives its coefficient, and kept if it is free and not collinear. */
 #pragma once
 
-#include "fit/linear/solve.h"
 #include "design/working_basis.h"
+#include "fit/linear/solve.h"
 #include "learner/learner.h"
 
 /* The part of a fit that is kept for warm starts, leverages and predictions. */
 typedef struct ms_terms_state {
-    /* In working columns: the kept ones and the fixed ones, in the model's order. */
+    /* The kept working columns and the fixed ones, in the model's order. */
     ms_basis basis;
     const double *values;
     ms_basis kept;      /* the kept working columns alone */
@@ -26,7 +28,7 @@ typedef struct ms_terms_fit {
     ms_fit *fit;
 
     ms_basis all;                        /* raw, as written */
-    const ms_declaration **declarations; /* for each of `all`, or NULL; NULL where none has one */
+    const ms_declaration **declarations; /* for each of `all`; NULL without a `where` clause */
     ms_basis free;                       /* those of `all` that are not fixed */
     const ms_declaration **free_declarations;
     ms_target target; /* its offset includes the fixed columns */
@@ -72,7 +74,7 @@ ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, con
 
 /* Finds the index of each kept column in `state->basis`, which also holds the fixed columns. */
 ms_status ms_terms_state_positions(ms_task *task, const ms_terms_state *state, ms_arena *arena,
-                                   size_t **places);
+                                   size_t **positions);
 
 /* Computes the covariance root at this variance, with a row for each column of `state->basis`. */
 ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double variance,

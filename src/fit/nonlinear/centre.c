@@ -227,7 +227,7 @@ static double information_along(const ms_fitter *fitter, const long double *dire
     for (size_t a = 0; a < count; a++)
         for (size_t b = 0; b < count && direction[items[a]] != 0; b++)
             if (direction[items[b]] != 0)
-                sum += direction[items[a]] * model->norms[a] * model->square[a * (count + 1) + b] *
+                sum += direction[items[a]] * model->norms[a] * model->reduced[a * (count + 1) + b] *
                        direction[items[b]] * model->norms[b];
     return (double)sqrtl(sum / ms_target_dispersion(fitter->objective.target, model->deviance));
 }

@@ -64,8 +64,8 @@ ms_status ms_fitter_init(ms_fitter *fitter, ms_task *task, const ms_tape *tape,
     fitter->start = fitter->pattern_to + count;
     fitter->model.norms = fitter->start + count;
     fitter->part.norms = fitter->model.norms + count;
-    fitter->model.square = fitter->part.norms + count;
-    fitter->part.square = fitter->model.square + size * size;
+    fitter->model.reduced = fitter->part.norms + count;
+    fitter->part.reduced = fitter->model.reduced + size * size;
     return MODSEL_OK;
 }
 

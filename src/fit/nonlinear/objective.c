@@ -189,7 +189,7 @@ static bool find_norms(const ms_objective *o, ms_linearisation *model)
     size_t size = model->parameters.count + 1;
     bool in_range = true;
     for (size_t j = 0; j + 1 < size; j++) {
-        const double *column = model->square + j * size;
+        const double *column = model->reduced + j * size;
         double squares = model->reduction == MS_NORMAL_EQUATIONS ? column[j] : 0;
         for (size_t i = 0; model->reduction == MS_QR && i <= j; i++)
             squares += column[i] * column[i];
@@ -202,16 +202,16 @@ static bool find_norms(const ms_objective *o, ms_linearisation *model)
 static void scale_columns(ms_linearisation *model, double *restrict inverses)
 {
     size_t size = model->parameters.count + 1;
-    double *restrict square = model->square;
+    double *restrict reduced = model->reduced;
     for (size_t j = 0; j < size; j++)
         inverses[j] = j + 1 == size ? 1 : model->norms[j] > 0 ? 1 / model->norms[j] : 0;
     for (size_t j = 0; model->reduction == MS_QR && j < size; j++)
         for (size_t i = 0; i <= j; i++)
-            square[j * size + i] *= inverses[j];
+            reduced[j * size + i] *= inverses[j];
     for (size_t j = 0; model->reduction == MS_NORMAL_EQUATIONS && j < size; j++) {
         double inverse = inverses[j];
         for (size_t i = 0; i <= j; i++)
-            square[i * size + j] = square[j * size + i] *= inverse * inverses[i];
+            reduced[i * size + j] = reduced[j * size + i] *= inverse * inverses[i];
     }
 }
 
@@ -221,7 +221,7 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
     size_t count = model->parameters.count;
     double *factors = objective->factors;
     sweep job = {objective, parameters, model, .size = (count + 1) * (count + 1)};
-    model->deviance = run(&job, model->square);
+    model->deviance = run(&job, model->reduced);
     if (model->deviance == INFINITY)
         return;
     if (!find_norms(objective, model)) {
@@ -230,7 +230,7 @@ void ms_objective_linearise(ms_objective *objective, const double *parameters,
         for (size_t j = 0; j < count; j++)
             factors[j] = factors[j] < MIN_INVERTIBLE ? 0 : 1 / factors[j];
         job.factors = factors;
-        model->deviance = run(&job, model->square);
+        model->deviance = run(&job, model->reduced);
         find_norms(objective, model);
     }
     scale_columns(model, factors + count + 1);

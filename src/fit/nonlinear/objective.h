@@ -26,7 +26,7 @@ typedef struct ms_linearisation {
     double deviance;
     /* Its order is `parameters.count + 1`, and it is stored by columns. A Gram matrix has both
      * triangles filled. Kernels may read MS_LANES entries past the end. */
-    double *square;
+    double *reduced;
     /* The columns' lengths before scaling. NaN where a derivative does not exist; such a column is
      * zero. */
     double *norms;

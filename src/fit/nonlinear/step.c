@@ -46,20 +46,20 @@ static double short_dot(size_t count, const double *x, const double *y)
 double ms_linearisation_score(const ms_linearisation *model, size_t column)
 {
     size_t size = model->parameters.count + 1;
-    const double *residuals = model->square + (size - 1) * size;
+    const double *residuals = model->reduced + (size - 1) * size;
     if (model->reduction == MS_NORMAL_EQUATIONS)
         return residuals[column];
-    return short_dot(column + 1, model->square + column * size, residuals);
+    return short_dot(column + 1, model->reduced + column * size, residuals);
 }
 
 /* Copies the residuals' column, less the effect of the steps that are fixed at a bound. */
 static void remaining_residuals(const ms_trust_step *s, const ms_linearisation *model, double *out)
 {
     size_t size = model->parameters.count + 1;
-    memcpy(out, model->square + (size - 1) * size, size * sizeof *out);
+    memcpy(out, model->reduced + (size - 1) * size, size * sizeof *out);
     for (size_t j = 0; s->moving.count < s->free.count && j + 1 < size; j++)
         for (size_t i = 0; i < size; i++)
-            out[i] -= s->step[j] * model->square[j * size + i];
+            out[i] -= s->step[j] * model->reduced[j * size + i];
 }
 
 /* This and factor_qr() leave the damped system as U' D U, with U's unit diagonal omitted: row k of
@@ -69,14 +69,14 @@ static void factor_normal_equations(ms_trust_step *s, const ms_linearisation *mo
 {
     size_t size = model->parameters.count + 1, count = s->moving.count;
     const uint32_t *moving = s->moving.items;
-    const double *rows = model->square;
+    const double *rows = model->reduced;
     if (count + 1 < size) {
         rows = s->triangle;
         remaining_residuals(s, model, s->vector);
         for (size_t k = 0; k < count; k++) {
             double *row = s->triangle + k * (count + 1);
             for (size_t j = 0; j < count; j++)
-                row[j] = model->square[moving[k] * size + moving[j]];
+                row[j] = model->reduced[moving[k] * size + moving[j]];
             row[count] = s->vector[moving[k]];
         }
     }
@@ -101,7 +101,7 @@ static void factor_qr(ms_trust_step *s, const ms_linearisation *model, double da
     memset(s->work, 0, (count + 1) * rows * sizeof *s->work);
     for (size_t k = 0; k <= count; k++) {
         s->columns[k] = s->work + k * rows;
-        memcpy(s->columns[k], k < count ? model->square + s->moving.items[k] * size : s->vector,
+        memcpy(s->columns[k], k < count ? model->reduced + s->moving.items[k] * size : s->vector,
                size * sizeof *s->work);
         if (k < count && damping > 0)
             s->columns[k][size + k] = sqrt(damping) * s->weights[s->moving.items[k]];
@@ -215,7 +215,7 @@ static void predict_gain(ms_trust_step *s, const ms_linearisation *model)
     bool normal = model->reduction == MS_NORMAL_EQUATIONS;
     if (normal && !s->ill_conditioned && s->moving.count == s->free.count) {
         /* The step solves the damped equations, so no product with the matrix is needed. */
-        s->slope = short_dot(count, s->step, model->square + count * size);
+        s->slope = short_dot(count, s->step, model->reduced + count * size);
         s->gain = s->slope + s->damping * s->length * s->length;
         return;
     }
@@ -223,9 +223,9 @@ static void predict_gain(ms_trust_step *s, const ms_linearisation *model)
     for (size_t j = 0; j < count; j++) {
         double step = s->step[j];
         for (size_t i = 0; i < size; i++)
-            image[i] += step * model->square[j * size + i];
+            image[i] += step * model->reduced[j * size + i];
     }
-    s->slope = normal ? image[count] : short_dot(count, image, model->square + count * size);
+    s->slope = normal ? image[count] : short_dot(count, image, model->reduced + count * size);
     s->gain = 2 * s->slope - short_dot(count, image, normal ? s->step : image);
 }
 
@@ -252,7 +252,7 @@ size_t ms_trust_step_pivot(ms_trust_step *subproblem, const ms_linearisation *mo
     memset(subproblem->work, 0, count * 2 * rows * sizeof *subproblem->work);
     for (size_t k = 0; k < count; k++)
         subproblem->columns[k] =
-            memcpy(subproblem->work + k * 2 * rows, model->square + order[k] * size,
+            memcpy(subproblem->work + k * 2 * rows, model->reduced + order[k] * size,
                    size * sizeof *subproblem->work);
     size_t rank =
         ms_pivoted_qr(rows, count, subproblem->columns, order, tolerance, subproblem->kernels->dot);

@@ -8,7 +8,8 @@
 
 #include <math.h>
 
-/* Relative eigenvalues keep about nine digits above ACCURATE, and none below NEGLIGIBLE. */
+/* Relative to the largest, an eigenvalue has about nine correct digits above ACCURATE, and none
+ * below NEGLIGIBLE. */
 static const double ACCURATE = 1e-7;
 static const double NEGLIGIBLE = 1e-15;
 /* A squared Cholesky pivot must exceed ACCURATE by this margin, as later steps lose more digits. */
@@ -21,7 +22,7 @@ typedef struct decomposition {
     double min_lambda;
     ms_spectrum *spectrum;
     ms_arena *scratch;
-    /* The kept columns: the unpenalised, then the others, divided by their penalty factors. */
+    /* The non-constant columns, with the unpenalised (free) ones first. */
     uint32_t *order;
     size_t free_count;
     size_t penalised;
@@ -57,11 +58,11 @@ static void add_free_components(const decomposition *job, ms_matrix combinations
 
 /* Adds the component of a right singular vector, whose elements lie `step` apart. */
 static void add_component(const decomposition *job, const double *direction, size_t step,
-                          double square, double projection)
+                          double eigenvalue, double projection)
 {
     ms_spectrum *spectrum = job->spectrum;
     double *loadings = ms_matrix_column(spectrum->loadings, spectrum->count);
-    double inverse = 1 / sqrt(square);
+    double inverse = 1 / sqrt(eigenvalue);
     size_t first_free = job->problem->design->intercept;
     for (size_t k = first_free; k < spectrum->unpenalised_count; k++) {
         double overlap = 0;
@@ -74,9 +75,9 @@ static void add_component(const decomposition *job, const double *direction, siz
         size_t j = job->order[job->free_count + i];
         loadings[j] = direction[i * step] * inverse / job->problem->factors[j];
     }
-    spectrum->squares[spectrum->count] = square;
+    spectrum->squares[spectrum->count] = eigenvalue;
     spectrum->projections[spectrum->count++] = projection;
-    spectrum->largest = fmax(spectrum->largest, square);
+    spectrum->largest = fmax(spectrum->largest, eigenvalue);
 }
 
 /* The eigenvalues are ascending, and those before `first` are known to be 0. */
@@ -109,19 +110,18 @@ static ms_status sweep_free_products(ms_task *task, decomposition *job, ms_matri
     return MODSEL_OK;
 }
 
+/* Decomposes the columns' Gram matrix, and sets `*done` if that was accurate. */
 static ms_status from_moments(ms_task *task, decomposition *job, bool *done)
 {
     const ms_problem *problem = job->problem;
     size_t size = job->penalised;
-    ms_matrix products;
-    ms_matrix combinations;
+    ms_matrix products, combinations;
     double *values;
     MS_TRY(ms_matrix_new(task, job->scratch, problem->kept + 1, problem->kept + 1, &products));
     MS_ALLOC(task, job->scratch, values, size);
     for (size_t b = 0; b <= problem->kept; b++) {
         for (size_t a = 0; a <= b; a++) {
-            size_t i = job->order[a];
-            size_t j = job->order[b];
+            size_t i = job->order[a], j = job->order[b];
             ms_matrix_column(products, b)[a] =
                 ms_problem_product(problem, i < j ? i : j, i < j ? j : i) /
                 (penalty_scale(job, a) * penalty_scale(job, b));
@@ -160,17 +160,17 @@ static void fill_rows(const decomposition *job, ms_rows rows, ms_matrix block)
     ms_design_gather(&response, 0, rows, problem->y_centre, 1,
                      ms_matrix_column(block, problem->kept));
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
-        ms_rows some = ms_rows_block(rows, first, BLOCK_ROWS);
+        ms_rows slice = ms_rows_block(rows, first, BLOCK_ROWS);
         double roots[BLOCK_ROWS];
-        for (size_t i = 0; i < some.count; i++)
-            roots[i] = sqrt(ms_weight(design->weights, ms_rows_at(some, i)) / problem->weight);
+        for (size_t i = 0; i < slice.count; i++)
+            roots[i] = sqrt(ms_weight(design->weights, ms_rows_at(slice, i)) / problem->weight);
         for (size_t position = 0; position <= problem->kept; position++)
-            for (size_t i = 0; i < some.count; i++)
+            for (size_t i = 0; i < slice.count; i++)
                 ms_matrix_column(block, position)[first + i] *= roots[i];
     }
 }
 
-/* Forms a matrix with the cross-products of the weighted columns and response: those columns
+/* Forms a matrix whose Gram matrix is that of the weighted columns and response: those columns
  * themselves or, for many rows, their R factor. */
 static ms_status reduce_rows(ms_task *task, const decomposition *job, ms_matrix *root)
 {
@@ -188,9 +188,9 @@ static ms_status reduce_rows(ms_task *task, const decomposition *job, ms_matrix 
     MS_TRY(
         ms_matrix_new(task, job->scratch, ms_rows_block(rows, 0, BLOCK_ROWS).count, size, &block));
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
-        ms_rows some = ms_rows_block(rows, first, BLOCK_ROWS);
-        block.rows = some.count;
-        fill_rows(job, some, block);
+        ms_rows slice = ms_rows_block(rows, first, BLOCK_ROWS);
+        block.rows = slice.count;
+        fill_rows(job, slice, block);
         ms_qr_absorb(*root, block, work);
         MS_TRY(ms_task_poll(task));
     }
@@ -199,27 +199,27 @@ static ms_status reduce_rows(ms_task *task, const decomposition *job, ms_matrix 
 
 /* The rank is at most the number of rows less that of the components so far. */
 static ms_status decompose(ms_task *task, const decomposition *job, ms_matrix a, double norm,
-                           ms_svd *parts)
+                           ms_svd *svd)
 {
     size_t rows = job->problem->rows.count;
-    return ms_svd_truncated(task, a, rows, norm, rows - job->spectrum->count, job->scratch, parts);
+    return ms_svd_truncated(task, a, rows, norm, rows - job->spectrum->count, job->scratch, svd);
 }
 
 static ms_status sweep_free_columns(ms_task *task, decomposition *job, ms_matrix root)
 {
-    ms_svd parts;
+    ms_svd svd;
     ms_matrix combinations;
     ms_matrix rest = ms_matrix_part(root, 0, root.rows, job->free_count, job->penalised + 1);
-    MS_TRY(decompose(task, job, ms_matrix_part(root, 0, root.rows, 0, job->free_count), 1, &parts));
-    MS_TRY(ms_matrix_new(task, job->scratch, parts.rank, rest.columns, &job->overlaps));
-    MS_TRY(ms_matrix_new(task, job->scratch, job->free_count, parts.rank, &combinations));
-    ms_matrix_multiply(1, parts.u, MS_TRANSPOSED, rest, MS_PLAIN, 0, job->overlaps);
-    ms_matrix_multiply(-1, parts.u, MS_PLAIN, job->overlaps, MS_PLAIN, 1, rest);
-    for (size_t k = 0; k < parts.rank; k++) {
+    MS_TRY(decompose(task, job, ms_matrix_part(root, 0, root.rows, 0, job->free_count), 1, &svd));
+    MS_TRY(ms_matrix_new(task, job->scratch, svd.rank, rest.columns, &job->overlaps));
+    MS_TRY(ms_matrix_new(task, job->scratch, job->free_count, svd.rank, &combinations));
+    ms_matrix_multiply(1, svd.u, MS_TRANSPOSED, rest, MS_PLAIN, 0, job->overlaps);
+    ms_matrix_multiply(-1, svd.u, MS_PLAIN, job->overlaps, MS_PLAIN, 1, rest);
+    for (size_t k = 0; k < svd.rank; k++) {
         for (size_t position = 0; position < job->free_count; position++)
             ms_matrix_column(combinations, k)[position] =
-                ms_matrix_column(parts.vt, position)[k] / parts.values[k];
-        job->spectrum->unpenalised_log_determinant += 2 * log(parts.values[k]);
+                ms_matrix_column(svd.vt, position)[k] / svd.values[k];
+        job->spectrum->unpenalised_log_determinant += 2 * log(svd.values[k]);
     }
     add_free_components(job, combinations);
     return MODSEL_OK;
@@ -239,8 +239,7 @@ static ms_status from_row_products(ms_task *task, const decomposition *job, ms_m
 {
     enum { BLOCK_COLUMNS = 64 };
     size_t rows = columns.rows;
-    ms_matrix vectors;
-    ms_matrix directions;
+    ms_matrix vectors, directions;
     double *values;
     MS_TRY(ms_matrix_new(task, job->scratch, rows, rows, &vectors));
     MS_ALLOC(task, job->scratch, values, rows);
@@ -252,21 +251,21 @@ static ms_status from_row_products(ms_task *task, const decomposition *job, ms_m
         return MODSEL_OK;
     while (first < rows && values[first] <= NEGLIGIBLE * values[rows - 1])
         first++;
-    MS_TRY(ms_matrix_new(task, job->scratch, columns.columns,
-                         rows < BLOCK_COLUMNS ? rows : BLOCK_COLUMNS, &directions));
+    MS_TRY(ms_matrix_new(task, job->scratch, columns.columns, ms_min_size(rows, BLOCK_COLUMNS),
+                         &directions));
     for (; first < rows; first += BLOCK_COLUMNS) {
-        directions.columns = ms_rows_block(ms_rows_all(rows), first, BLOCK_COLUMNS).count;
-        ms_matrix some = ms_matrix_part(vectors, 0, rows, first, directions.columns);
+        directions.columns = ms_min_size(rows - first, BLOCK_COLUMNS);
+        ms_matrix slice = ms_matrix_part(vectors, 0, rows, first, directions.columns);
         double projections[BLOCK_COLUMNS];
-        for (size_t k = 0; k < some.columns; k++) {
-            double *left = ms_matrix_column(some, k);
+        for (size_t k = 0; k < slice.columns; k++) {
+            double *left = ms_matrix_column(slice, k);
             projections[k] = project(rows, left, response);
             double inverse = 1 / sqrt(values[first + k]);
             for (size_t i = 0; i < rows; i++)
                 left[i] *= inverse;
         }
-        ms_matrix_multiply(1, columns, MS_TRANSPOSED, some, MS_PLAIN, 0, directions);
-        for (size_t k = 0; k < some.columns; k++)
+        ms_matrix_multiply(1, columns, MS_TRANSPOSED, slice, MS_PLAIN, 0, directions);
+        for (size_t k = 0; k < slice.columns; k++)
             add_component(job, ms_matrix_column(directions, k), 1, values[first + k],
                           projections[k]);
         MS_TRY(ms_task_poll(task));
@@ -285,12 +284,12 @@ static ms_status from_rows(ms_task *task, decomposition *job)
     bool done = false;
     if (job->problem->rows.count <= job->penalised)
         MS_TRY(from_row_products(task, job, columns, response, &done));
-    ms_svd parts = {0};
+    ms_svd svd = {0};
     if (!done)
-        MS_TRY(decompose(task, job, columns, sqrt(job->max_mean_square), &parts));
-    for (size_t k = 0; k < parts.rank; k++)
-        add_component(job, parts.vt.values + k, parts.vt.stride, parts.values[k] * parts.values[k],
-                      project(root.rows, ms_matrix_column(parts.u, k), response));
+        MS_TRY(decompose(task, job, columns, sqrt(job->max_mean_square), &svd));
+    for (size_t k = 0; k < svd.rank; k++)
+        add_component(job, svd.vt.values + k, svd.vt.stride, svd.values[k] * svd.values[k],
+                      project(root.rows, ms_matrix_column(svd.u, k), response));
     job->spectrum->unexplained = ms_dot(root.rows, response, response);
     return MODSEL_OK;
 }
@@ -317,7 +316,7 @@ ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, doubl
 {
     MS_SCRATCH(scratch);
     size_t count = problem->design->count;
-    size_t max_count = problem->kept < problem->rows.count ? problem->kept : problem->rows.count;
+    size_t max_count = ms_min_size(problem->kept, problem->rows.count);
     MS_TRY(ms_spectrum_start(task, problem, count, max_count, arena, spectrum));
     decomposition job = {.problem = problem,
                          .min_lambda = min_lambda,
