@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 typedef struct writer {
     ms_grid *grid;
@@ -37,11 +36,7 @@ static void put_flag(writer *self, const char *title, bool exists, bool value)
 /* This is decided by the criterion, since the columns must not depend on the data. */
 static bool has_standard_error(const ms_criterion *criterion)
 {
-    static const char *const NAMES[] = {"evidence", "fia", "dic", "waic", "looic", "edf"};
-    for (size_t i = 0; i < MS_COUNT_OF(NAMES); i++)
-        if (strcmp(criterion->name, NAMES[i]) == 0)
-            return true;
-    return criterion->scale == MS_SCALE_LOSS;
+    return criterion->scale == MS_SCALE_LOSS || ms_criterion_has(criterion, MS_MONTE_CARLO);
 }
 
 static void put_scores(writer *self, const ms_ranking_row *row, const ms_score *scores)
@@ -107,7 +102,7 @@ static ms_status put_row(ms_task *task, void *state, const ms_ranking_row *row,
     put_number(self, "delta", row->delta);
     put_number(self, "delta_se", row->delta_se);
     put_number(self, "weight", row->weight);
-    if (ms_ranking_criterion(ranking, "evidence") != SIZE_MAX) {
+    if (ms_ranking_criterion_with(ranking, MS_MARGINAL_LIKELIHOOD) != SIZE_MAX) {
         put_number(self, "posterior", row->posterior);
         put_number(self, "log_bayes_factor", row->log_bayes_factor);
     }

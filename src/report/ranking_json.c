@@ -191,7 +191,7 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
     ms_json_number(json, "k", fit->k);
     if (row->nodes > 0)
         ms_json_number(json, "nodes", (double)row->nodes);
-    if (ms_ranking_criterion(self->ranking, "srm") != SIZE_MAX)
+    if (ms_ranking_criterion_with(self->ranking, MS_VC_BOUND) != SIZE_MAX)
         ms_json_number(json, "vc", fit->vc);
     ms_json_number(json, "nll", fit->nll);
     ms_json_number(json, self->ranking->data->likelihood.family->is_quadratic ? "rss" : "deviance",

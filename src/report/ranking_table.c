@@ -79,7 +79,7 @@ static bool add_columns(table_builder *self, const ms_ranking_symbols *symbols)
             add_if_informative(self, "weight", MS_GRID_PROPORTION, (column){WEIGHT, c});
             self->grid->lead_count = self->grid->columns.count;
         }
-        if (c == ms_ranking_criterion(ranking, "evidence"))
+        if (c == ms_ranking_criterion_with(ranking, MS_MARGINAL_LIKELIHOOD))
             add_if_informative(self, "posterior", MS_GRID_PROPORTION, (column){POSTERIOR, c});
     }
     return has_errors;

@@ -21,15 +21,12 @@ bool ms_parts_add_up(const ms_criterion *criterion, const ms_score *score)
 static size_t count_part_columns(const ms_ranking *ranking, size_t c)
 {
     const ms_criterion *criterion = ranking->criteria[c];
-    const char *name = criterion->name;
     size_t count = 0;
     while (count < MS_SCORE_PARTS && criterion->part_names[count])
         count++;
     if (!isfinite(ranking->rows->values[c]))
         return 0;
-    if (c == ranking->by || strcmp(name, "fia") == 0 || strcmp(name, "dic") == 0)
-        return count;
-    return strcmp(name, "aic") == 0 || strcmp(name, "bic") == 0 || strcmp(name, "mdl") == 0 ? 2 : 0;
+    return c == ranking->by ? count : criterion->parts_shown;
 }
 
 /* Writes a row's cells or, given no row, adds the columns, titled from the scores of `best`. */

@@ -2,7 +2,7 @@
 
 #include "report/page.h"
 #include "report/result_access.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 
 #include <math.h>
 #include <string.h>
@@ -62,17 +62,14 @@ static void add_evidence(const ms_ranking *ranking, const ms_ranking_row *runner
 {
     const ms_criterion *criterion = ranking->criteria[ranking->by];
     const ms_ranking_row *best = ranking->rows;
-    double margin = runner_up->values[ranking->by] - best->values[ranking->by];
-    if (strcmp(criterion->name, "mdl") == 0 && ranking->options->unit != MS_UNIT_NATS)
-        margin *= log(ranking->options->unit == MS_UNIT_BITS ? 2 : 10);
+    double margin = (runner_up->values[ranking->by] - best->values[ranking->by]) /
+                    ms_unit_factor(criterion, ranking->options);
     double log_factor =
         ms_criterion_log_weight(criterion, 0) - ms_criterion_log_weight(criterion, margin);
-    if (strcmp(criterion->name, "evidence") == 0) {
-        if (log_factor < MAX_LOG_FACTOR)
-            ms_text_printf(out, ", a Bayes factor of %s", ms_rounded(exp(log_factor), 3).text);
-    } else if (strcmp(criterion->name, "bic") != 0 && criterion->scale != MS_SCALE_NATS) {
+    if (!ms_criterion_has(criterion, MS_APPROXIMATES_EVIDENCE))
         return;
-    }
+    if (ms_criterion_has(criterion, MS_MARGINAL_LIKELIHOOD) && log_factor < MAX_LOG_FACTOR)
+        ms_text_printf(out, ", a Bayes factor of %s", ms_rounded(exp(log_factor), 3).text);
     /* A prior over sizes can put first a model that the data alone do not favour. At a
      * search's size limit, the strongest competitor may never have been tried. */
     if (log_factor >= 0 && !best->at_size_limit)
@@ -205,12 +202,12 @@ static void add_groups_caveat(const ms_ranking *ranking, ms_text *out)
 {
     size_t count = 0;
     for (size_t c = 0; ranking->data->groups && c < ranking->criterion_count; c++)
-        count += choice_of(ranking, c) && !ms_criterion_keeps_groups(ranking->criteria[c]);
+        count += choice_of(ranking, c) && !ms_criterion_holds_out(ranking->criteria[c]);
     if (count == 0)
         return;
     ms_text_add(out, " But ");
     for (size_t c = 0, index = 0; c < ranking->criterion_count; c++)
-        if (choice_of(ranking, c) && !ms_criterion_keeps_groups(ranking->criteria[c]))
+        if (choice_of(ranking, c) && !ms_criterion_holds_out(ranking->criteria[c]))
             ms_text_printf(out, "%s%s", list_separator(index++, count),
                            ranking->criteria[c]->title);
     ms_text_printf(out, " %s the rows of a group as independent, which overstates the evidence.",
@@ -287,6 +284,7 @@ void ms_describe_run(const ms_result *result, bool ranks, ms_text *out)
             break;
         }
     }
-    if (result->options.unit != MS_UNIT_NATS && ms_ranking_criterion(ranking, "mdl") != SIZE_MAX)
+    if (result->options.unit != MS_UNIT_NATS &&
+        ms_ranking_criterion_with(ranking, MS_CODE_LENGTH) != SIZE_MAX)
         ms_text_printf(out, " mdl is in %s.", ms_unit_name(result->options.unit));
 }

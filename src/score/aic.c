@@ -13,5 +13,6 @@ const ms_criterion ms_criterion_aic = {
     .scale = MS_SCALE_DEVIANCE,
     .needs_likelihood = true,
     .part_names = {"data", "model"},
+    .parts_shown = 2,
     .compute = compute,
 };

@@ -14,7 +14,9 @@ const ms_criterion ms_criterion_bic = {
     .name = "bic",
     .title = "BIC",
     .scale = MS_SCALE_DEVIANCE,
+    .traits = MS_APPROXIMATES_EVIDENCE,
     .needs_likelihood = true,
     .part_names = {"data", "model"},
+    .parts_shown = 2,
     .compute = compute,
 };

@@ -1,4 +1,4 @@
-/* The table of criteria, and the properties that single out some of them. */
+/* The table of criteria, and the prior over models. */
 #include "score/criteria.h"
 
 #include "numeric/distributions.h"
@@ -27,16 +27,11 @@ const ms_criterion *ms_criterion_find(const char *name)
     return NULL;
 }
 
-bool ms_criterion_keeps_groups(const ms_criterion *criterion)
-{
-    return criterion->scale == MS_SCALE_LOSS || criterion == &ms_criterion_press;
-}
-
 double ms_criterion_log_prior(const ms_criterion *criterion, const ms_options *options, size_t size,
                               size_t available)
 {
-    if (criterion != &ms_criterion_evidence || options->model_prior != MS_MODEL_PRIOR_SIZE ||
-        size > available)
+    if (!ms_criterion_has(criterion, MS_MARGINAL_LIKELIHOOD) ||
+        options->model_prior != MS_MODEL_PRIOR_SIZE || size > available)
         return 0;
     return -ms_log_choose((double)available, (double)size);
 }

@@ -26,10 +26,7 @@ extern const ms_criterion ms_criterion_looic;
 extern const ms_criterion ms_criterion_srm;
 extern const ms_criterion ms_criterion_edf;
 
-/* Whether it holds out whole groups. The others take the rows of a group as independent. */
-bool ms_criterion_keeps_groups(const ms_criterion *criterion);
-
 static inline bool ms_criterion_leaves_one_out(const ms_criterion *criterion)
 {
-    return criterion == &ms_criterion_loo || criterion == &ms_criterion_press;
+    return ms_criterion_has(criterion, MS_LEAVES_ONE_OUT);
 }

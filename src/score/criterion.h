@@ -20,6 +20,22 @@ enum {
     MS_NEEDS_PARTS = 1 << 3     /* the scoring's parts */
 };
 
+/* What a criterion is. Searches, tuning and reports ask for these, never for a criterion itself. */
+typedef enum ms_trait {
+    MS_CROSS_VALIDATES = 1 << 0,     /* it refits on the folds of the request's split */
+    MS_LEAVES_ONE_OUT = 1 << 1,      /* it predicts each row, or group, from the others */
+    MS_SIMULATES_RESPONSES = 1 << 2, /* it refits to responses drawn from the fit */
+    MS_SUMS_RESIDUALS = 1 << 3,      /* it sums squares on the left side's scale, not a mean loss */
+    MS_AVERAGES_LEVERAGES = 1 << 4,  /* it approximates leave-one-out for a linear smoother */
+    MS_PENALISES_SEARCH = 1 << 5,    /* it charges for the choice of columns, concavely in rank */
+    MS_READS_STRUCTURE = 1 << 6,     /* it charges for the model's tree */
+    MS_CODE_LENGTH = 1 << 7,         /* a two-part code, whose length is shown in --unit */
+    MS_MARGINAL_LIKELIHOOD = 1 << 8, /* -ln p(y), which gives posterior probabilities */
+    MS_APPROXIMATES_EVIDENCE = 1 << 9, /* its differences can be read as Bayes factors */
+    MS_VC_BOUND = 1 << 10,             /* it reads the fit's VC dimension */
+    MS_MONTE_CARLO = 1 << 11           /* it may be sampled, and then has a standard error */
+} ms_trait;
+
 enum { MS_SCORE_PARTS = 3 };
 
 typedef struct ms_score {
@@ -69,14 +85,29 @@ typedef struct ms_criterion {
     const char *title; /* for sentences: "AICc", "description length" */
     ms_scale scale;
     unsigned needs;
-    bool follows_metric; /* it is measured by --metric, so higher may be better */
-    bool never_ranks;
-    bool needs_likelihood; /* unavailable without an nll, or where df >= n */
-    bool needs_one_scale;  /* a Gaussian rss: unavailable for other families and mixed transforms */
+    unsigned traits;
+    bool follows_metric;     /* it is measured by --metric, so higher may be better */
+    const char *never_ranks; /* the reason; NULL if it may rank */
+    bool needs_likelihood;   /* unavailable without an nll, or where df >= n */
+    bool needs_one_scale; /* a Gaussian rss: unavailable for other families and mixed transforms */
     const char *part_names[MS_SCORE_PARTS]; /* JSON shows them as NAME_parts */
+    size_t parts_shown; /* the columns that its parts get in a report where it does not rank */
+    const struct ms_criterion *search_by; /* a cheaper one that searches use instead; or NULL */
     /* Is called only for a usable fit, with a score that is all NaN. */
     ms_status (*compute)(ms_task *task, ms_scoring *scoring, ms_score *score);
 } ms_criterion;
+
+/* Whether it has any of these traits. */
+static inline bool ms_criterion_has(const ms_criterion *criterion, unsigned traits)
+{
+    return criterion->traits & traits;
+}
+
+/* Whether it scores held-out rows, and so whole groups. The others take rows as independent. */
+static inline bool ms_criterion_holds_out(const ms_criterion *criterion)
+{
+    return criterion->scale == MS_SCALE_LOSS || ms_criterion_has(criterion, MS_LEAVES_ONE_OUT);
+}
 
 /* These return NULL past the last index, or for an unknown name. */
 const ms_criterion *ms_criterion_at(size_t index);

@@ -19,6 +19,7 @@ const ms_criterion ms_criterion_cv = {
     .name = "cv",
     .title = "cross-validation",
     .scale = MS_SCALE_LOSS,
+    .traits = MS_CROSS_VALIDATES,
     .needs = MS_NEEDS_LEARNER | MS_NEEDS_SPLIT,
     .follows_metric = true,
     .compute = compute,

@@ -61,8 +61,10 @@ const ms_criterion ms_criterion_dic = {
     .name = "dic",
     .title = "DIC",
     .scale = MS_SCALE_DEVIANCE,
+    .traits = MS_MONTE_CARLO,
     .needs = MS_NEEDS_LEARNER,
     .needs_likelihood = true,
     .part_names = {"deviance", "effective_parameters"},
+    .parts_shown = 2,
     .compute = compute,
 };

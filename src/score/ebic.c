@@ -19,6 +19,7 @@ const ms_criterion ms_criterion_ebic = {
     .name = "ebic",
     .title = "EBIC",
     .scale = MS_SCALE_DEVIANCE,
+    .traits = MS_PENALISES_SEARCH,
     .needs_likelihood = true,
     .part_names = {"data", "model"},
     .compute = compute,

@@ -181,7 +181,8 @@ const ms_criterion ms_criterion_edf = {
     .name = "edf",
     .title = "simulated df",
     .scale = MS_SCALE_OTHER,
+    .traits = MS_SIMULATES_RESPONSES | MS_MONTE_CARLO,
     .needs = MS_NEEDS_LEARNER,
-    .never_ranks = true,
+    .never_ranks = "it measures complexity, not merit",
     .compute = compute,
 };

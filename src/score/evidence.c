@@ -90,6 +90,7 @@ const ms_criterion ms_criterion_evidence = {
     .name = "evidence",
     .title = "evidence",
     .scale = MS_SCALE_NATS,
+    .traits = MS_MARGINAL_LIKELIHOOD | MS_APPROXIMATES_EVIDENCE | MS_MONTE_CARLO,
     .needs = MS_NEEDS_LEARNER,
     .needs_likelihood = true,
     .compute = compute,

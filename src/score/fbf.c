@@ -25,6 +25,7 @@ const ms_criterion ms_criterion_fbf = {
     .name = "fbf",
     .title = "fractional Bayes factor",
     .scale = MS_SCALE_NATS,
+    .traits = MS_READS_STRUCTURE | MS_APPROXIMATES_EVIDENCE,
     .needs_likelihood = true,
     .compute = compute,
 };

@@ -128,8 +128,10 @@ const ms_criterion ms_criterion_fia = {
     .name = "fia",
     .title = "FIA",
     .scale = MS_SCALE_NATS,
+    .traits = MS_APPROXIMATES_EVIDENCE | MS_MONTE_CARLO,
     .needs = MS_NEEDS_LEARNER,
     .needs_likelihood = true,
     .part_names = {"fit", "dimension", "geometry"},
+    .parts_shown = 3,
     .compute = compute,
 };

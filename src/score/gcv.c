@@ -14,6 +14,7 @@ const ms_criterion ms_criterion_gcv = {
     .name = "gcv",
     .title = "GCV",
     .scale = MS_SCALE_OTHER,
+    .traits = MS_AVERAGES_LEVERAGES,
     .needs_likelihood = true,
     .needs_one_scale = true,
     .compute = compute,

@@ -42,6 +42,7 @@ const ms_criterion ms_criterion_loo = {
     .name = "loo",
     .title = "leave-one-out",
     .scale = MS_SCALE_LOSS,
+    .traits = MS_LEAVES_ONE_OUT,
     .needs = MS_NEEDS_LEARNER,
     .compute = compute,
 };

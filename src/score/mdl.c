@@ -47,8 +47,10 @@ const ms_criterion ms_criterion_mdl = {
     .name = "mdl",
     .title = "description length",
     .scale = MS_SCALE_NATS,
+    .traits = MS_READS_STRUCTURE | MS_CODE_LENGTH | MS_APPROXIMATES_EVIDENCE,
     .needs = MS_NEEDS_LEARNER,
     .needs_likelihood = true,
     .part_names = {"residual", "structure", "parameters"},
+    .parts_shown = 2,
     .compute = compute,
 };

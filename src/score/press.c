@@ -41,6 +41,9 @@ const ms_criterion ms_criterion_press = {
     .name = "press",
     .title = "PRESS",
     .scale = MS_SCALE_OTHER,
+    .traits = MS_LEAVES_ONE_OUT | MS_SUMS_RESIDUALS,
     .needs = MS_NEEDS_LEARNER,
+    /* A search that is repeated for each row cannot afford every subset's press. */
+    .search_by = &ms_criterion_loo,
     .compute = compute,
 };

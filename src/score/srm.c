@@ -76,6 +76,7 @@ const ms_criterion ms_criterion_srm = {
     .name = "srm",
     .title = "VC bound",
     .scale = MS_SCALE_OTHER,
+    .traits = MS_VC_BOUND,
     .needs = MS_NEEDS_LEARNER,
     .compute = compute,
 };

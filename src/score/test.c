@@ -16,6 +16,6 @@ const ms_criterion ms_criterion_test = {
     .scale = MS_SCALE_LOSS,
     .needs = MS_NEEDS_LEARNER | MS_NEEDS_PARTS,
     .follows_metric = true,
-    .never_ranks = true,
+    .never_ranks = "choosing by the test rows would spoil them",
     .compute = compute,
 };

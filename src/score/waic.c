@@ -49,6 +49,7 @@ const ms_criterion ms_criterion_waic = {
     .name = "waic",
     .title = "WAIC",
     .scale = MS_SCALE_DEVIANCE,
+    .traits = MS_MONTE_CARLO,
     .needs = MS_NEEDS_LEARNER,
     .needs_likelihood = true,
     .part_names = {"deviance", "effective_parameters"},

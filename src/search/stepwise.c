@@ -97,7 +97,7 @@ static ms_status may_predict_better(const ms_term_walker *walker, const ms_move 
 static bool looks_ahead(const ms_term_walker *walker, const ms_move *move, size_t best_size)
 {
     const ms_subset_problem *problem = walker->problem;
-    return problem->criterion == &ms_criterion_ebic &&
+    return ms_criterion_has(problem->criterion, MS_PENALISES_SEARCH) &&
            ms_data_estimates_variance(problem->request->data) &&
            walker->model.count < best_size + LOOK_AHEAD_STEPS &&
            !ms_is_wide(move->fit.rank, problem->row_count);

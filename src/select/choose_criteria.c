@@ -74,13 +74,11 @@ static ms_status choose_ranking_criterion(ms_task *task, const ms_comparison *co
 
     if ((*by)->never_ranks)
         return ms_fail(task, MODSEL_ERROR_USAGE, "%s never ranks: %s; add it to --criteria instead",
-                       (*by)->name,
-                       *by == &ms_criterion_test ? "choosing by the test rows would spoil them"
-                                                 : "it measures complexity, not merit");
-    if (*by == &ms_criterion_validation && !validates)
+                       (*by)->name, (*by)->never_ranks);
+    if (((*by)->needs & MS_NEEDS_PARTS) && !validates)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--by validation needs a --holdout of three parts, such as 70,20,10");
-    if (*by == &ms_criterion_cv && lacks_folds)
+    if (ms_criterion_has(*by, MS_CROSS_VALIDATES) && lacks_folds)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--by cv needs --folds of 2 or more");
     return MODSEL_OK;
 }
@@ -110,8 +108,7 @@ static ms_status note_imports(ms_task *task, const ms_comparison *comparison, ms
     for (size_t c = 0; c < comparison->criterion_count; c++) {
         const ms_criterion *criterion = comparison->criteria[c];
         bool optimistic = criterion->needs & MS_NEEDS_PARTS ? !comparison->request.data->trains
-                                                            : criterion->scale == MS_SCALE_LOSS ||
-                                                                  criterion == &ms_criterion_press;
+                                                            : ms_criterion_holds_out(criterion);
         if (optimistic)
             ms_text_printf(&names, "%s%s", names.size ? ", " : "", criterion->name);
     }
@@ -149,7 +146,7 @@ ms_status ms_comparison_choose_criteria(ms_comparison *comparison, ms_task *task
                        "--rule 1se chooses among candidates only when cv, loo or validation ranks; "
                        "here %s does",
                        by->name));
-    if (comparison->request.data->groups && !ms_criterion_keeps_groups(by))
+    if (comparison->request.data->groups && !ms_criterion_holds_out(by))
         MS_TRY(ms_warn(task, arena, notes, "groups_ignored",
                        "%s takes the rows of a group as independent, and so favours models that "
                        "are too large; cv and loo keep groups whole",

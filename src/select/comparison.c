@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/work.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 #include "select/duplicates.h"
 #include "select/members.h"
 #include "select/pack.h"
@@ -152,7 +152,7 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
     if (found->inclusion)
         MS_TRY(check_numerical_ranks(task, job, found, rows));
     if (found->inclusion && comparison->request.data->groups &&
-        ms_criterion_keeps_groups(comparison->criteria[comparison->by])) {
+        ms_criterion_holds_out(comparison->criteria[comparison->by])) {
         MS_TRY(ms_warn(task, job->arena, &ranking->notes, "no_importance",
                        "terms have no importance under --group: it sums weights that take the "
                        "rows of a group as independent"));

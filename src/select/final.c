@@ -120,7 +120,9 @@ static double weight_in_average(const ms_ranking *ranking, const ms_ranking_row 
         return 0;
     if (ranking->criteria[ranking->by]->scale == MS_SCALE_LOSS)
         return row->same_as ? 0 : 1;
-    return ranking->by == ms_ranking_criterion(ranking, "evidence") ? row->posterior : row->weight;
+    return ranking->by == ms_ranking_criterion_with(ranking, MS_MARGINAL_LIKELIHOOD)
+               ? row->posterior
+               : row->weight;
 }
 
 /* Averages the confidence set, by model weights or posteriors; under a loss, equally. */

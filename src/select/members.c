@@ -2,7 +2,7 @@
 
 #include "base/parallel.h"
 #include "resample/cross_validate.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 #include "score/edf.h"
 #include "score/held_out.h"
 #include "score/leave_one_out.h"
@@ -134,7 +134,7 @@ static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion
             const ms_scoring scoring = {
                 .learner = scored->result.learner, .request = request, .arena = arena};
             MS_TRY(score_press(task, &scoring, predictions, &scored->scores[criterion]));
-        } else if (job->comparison->criteria[criterion] == &ms_criterion_loo) {
+        } else if (ms_criterion_has(job->comparison->criteria[criterion], MS_LEAVES_ONE_OUT)) {
             MS_TRY(ms_loo_of_predictions(task, request, predictions, arena,
                                          &scored->scores[criterion]));
         } else {
@@ -179,9 +179,9 @@ static ms_status simulate_df(ms_task *task, const search_job *job, size_t criter
 static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, ms_arena *arena)
 {
     const ms_search_result *found = &job.searched->found;
-    bool is_cv = job.comparison->criteria[criterion] == &ms_criterion_cv;
-    bool is_loo = ms_criterion_leaves_one_out(job.comparison->criteria[criterion]);
-    job.transformed = job.comparison->criteria[criterion] == &ms_criterion_press;
+    bool is_cv = ms_criterion_has(job.comparison->criteria[criterion], MS_CROSS_VALIDATES);
+    bool is_loo = ms_criterion_has(job.comparison->criteria[criterion], MS_LEAVES_ONE_OUT);
+    job.transformed = ms_criterion_has(job.comparison->criteria[criterion], MS_SUMS_RESIDUALS);
     if (job.transformed && job.comparison->candidates->mixed_transforms)
         return MODSEL_OK; /* press is already unavailable for every member */
     MS_SCRATCH(scratch);
@@ -218,12 +218,11 @@ ms_status ms_score_search(ms_task *task, const ms_comparison *comparison,
                           const ms_candidate *candidate, ms_arena *arena,
                           ms_scored_search *searched)
 {
-    /* A search that is repeated for each row cannot afford PRESS, and orders subsets by loo. */
     const ms_criterion *by = comparison->criteria[comparison->by];
     search_job job = {
         .comparison = comparison,
         .candidate = candidate,
-        .goal = {.criterion = by == &ms_criterion_press ? &ms_criterion_loo : by,
+        .goal = {.criterion = by->search_by ? by->search_by : by,
                  .reference_variance = comparison->reference_variance,
                  .mixed_transforms = comparison->candidates->mixed_transforms},
         .searched = searched,

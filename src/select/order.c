@@ -1,7 +1,7 @@
 /* Sorts the ranking rows, breaks ties in favour of the simpler model, and selects one. */
 #include "select/rank.h"
 
-#include "score/criteria.h"
+#include "score/criterion.h"
 
 #include <float.h>
 #include <limits.h>
@@ -119,7 +119,7 @@ static sort_key key_of(const ms_ranking *ranking, const ordering *by, size_t ind
  * of the lowest `basis`, whose priors are the least improper, are kept. */
 static void keep_comparable_evidence(ms_ranking *ranking)
 {
-    size_t evidence = ms_ranking_criterion(ranking, ms_criterion_evidence.name);
+    size_t evidence = ms_ranking_criterion_with(ranking, MS_MARGINAL_LIKELIHOOD);
     if (evidence == SIZE_MAX)
         return;
     int basis = INT_MAX;

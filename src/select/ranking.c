@@ -1,6 +1,6 @@
 #include "select/ranking.h"
 
-#include "score/criteria.h"
+#include "score/criterion.h"
 #include "select/pack.h"
 
 #include <math.h>
@@ -19,7 +19,7 @@ ms_status ms_ranking_result(ms_task *task, const ms_ranking *ranking, const ms_r
         *result = &scored->result;
     }
     /* Whether an evidence is comparable is known only once every candidate has been scored. */
-    size_t evidence = ms_ranking_criterion(ranking, ms_criterion_evidence.name);
+    size_t evidence = ms_ranking_criterion_with(ranking, MS_MARGINAL_LIKELIHOOD);
     if (evidence == SIZE_MAX || !isnan(row->values[evidence]) ||
         isnan((*result)->scores[evidence].value))
         return MODSEL_OK;
@@ -44,12 +44,20 @@ size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name)
     return SIZE_MAX;
 }
 
+size_t ms_ranking_criterion_with(const ms_ranking *ranking, ms_trait trait)
+{
+    for (size_t c = 0; c < ranking->criterion_count; c++)
+        if (ms_criterion_has(ranking->criteria[c], trait))
+            return c;
+    return SIZE_MAX;
+}
+
 /* A member's terms were selected using the left-out row too, so its loo or press is optimistic.
  * That may be shown with a warning, but must not rank it against models fixed in advance. */
 bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks)
 {
-    return criterion == &ms_criterion_cv || criterion == &ms_criterion_edf ||
-           (ranks && ms_criterion_leaves_one_out(criterion));
+    return ms_criterion_has(criterion, MS_CROSS_VALIDATES | MS_SIMULATES_RESPONSES) ||
+           (ranks && ms_criterion_has(criterion, MS_LEAVES_ONE_OUT));
 }
 
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion)
@@ -59,7 +67,7 @@ bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion)
 
 double ms_unit_factor(const ms_criterion *criterion, const ms_options *options)
 {
-    if (criterion != &ms_criterion_mdl || options->unit == MS_UNIT_NATS)
+    if (!ms_criterion_has(criterion, MS_CODE_LENGTH) || options->unit == MS_UNIT_NATS)
         return 1;
     return 1 / log(options->unit == MS_UNIT_BITS ? 2 : 10);
 }

@@ -111,6 +111,7 @@ ms_status ms_ranking_result(ms_task *task, const ms_ranking *ranking, const ms_r
 
 /* Returns the criterion's index in the ranking, or SIZE_MAX. */
 size_t ms_ranking_criterion(const ms_ranking *ranking, const char *name);
+size_t ms_ranking_criterion_with(const ms_ranking *ranking, ms_trait trait);
 
 /* Whether a search is repeated in each of the criterion's folds or simulations. `ranks` says that
  * the criterion ranks models that were selected on the same data. */

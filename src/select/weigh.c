@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "numeric/integrate/density.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 #include "select/confidence_set.h"
 #include "select/duplicates.h"
 
@@ -46,7 +46,7 @@ static ms_status set_priors(ms_task *task, ms_ranking *ranking, const ms_search 
         if (isnan(row->values[evidence]))
             continue;
         if (subsets && row->terms >= subsets->min_size && row->terms <= subsets->terms->count)
-            row->log_prior = ms_criterion_log_prior(&ms_criterion_evidence, task->options,
+            row->log_prior = ms_criterion_log_prior(ranking->criteria[evidence], task->options,
                                                     row->terms - subsets->min_size,
                                                     subsets->terms->count - subsets->min_size);
         else
@@ -58,7 +58,7 @@ static ms_status set_priors(ms_task *task, ms_ranking *ranking, const ms_search 
 static ms_status set_posteriors(ms_task *task, ms_ranking *ranking, const ms_omitted *omitted,
                                 ms_arena *arena)
 {
-    size_t evidence = ms_ranking_criterion(ranking, ms_criterion_evidence.name);
+    size_t evidence = ms_ranking_criterion_with(ranking, MS_MARGINAL_LIKELIHOOD);
     if (evidence == SIZE_MAX || !ranking->winners[evidence])
         return MODSEL_OK;
     MS_TRY(set_priors(task, ranking, omitted->subsets, evidence));
@@ -107,7 +107,7 @@ static ms_status set_weights(ms_task *task, ms_ranking *ranking, const size_t *o
     for (size_t i = 0; i < count; i++) {
         double value = rows[i].values[ranking->by] / ms_unit_factor(by, task->options);
         rows[i].weight = ms_criterion_log_weight(by, value) +
-                         (by == &ms_criterion_evidence ? rows[i].log_prior : 0);
+                         (ms_criterion_has(by, MS_MARGINAL_LIKELIHOOD) ? rows[i].log_prior : 0);
         largest = fmax(largest, rows[i].weight);
     }
     MS_SCRATCH(scratch);

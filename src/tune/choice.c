@@ -184,8 +184,9 @@ static ms_status search_grid(ms_task *task, grid_search *search, ms_arena *arena
     if (listed.count)
         return ms_curve_score(task, &search->scorer, search->curve, arena);
     MS_TRY(search_span(task, search, arena));
-    return search->scorer.criterion == &ms_criterion_evidence ? refine_evidence(task, search, arena)
-                                                              : MODSEL_OK;
+    return ms_criterion_has(search->scorer.criterion, MS_MARGINAL_LIKELIHOOD)
+               ? refine_evidence(task, search, arena)
+               : MODSEL_OK;
 }
 
 /* The noise variance of cp and risk is known, or comes from this model's unpenalised fit. Using the
@@ -235,12 +236,12 @@ static ms_status start_search(ms_task *task, ms_tuning_set *set, ms_arena *arena
 {
     const ms_tuned_plan *plan = set->plan;
     const ms_criterion *criterion = plan->criterion;
-    if (criterion == &ms_criterion_cv && !set->request->split)
+    if (ms_criterion_has(criterion, MS_CROSS_VALIDATES) && !set->request->split)
         MS_TRY(replace_cv(task, set, &criterion));
     *search = (grid_search){.scorer = {.set = set, .criterion = criterion}, .sign = 1};
     if (criterion->needs & MS_NEEDS_VARIANCE)
         MS_TRY(find_reference_variance(task, set, &search->scorer.reference_variance));
-    if (criterion != &ms_criterion_cv)
+    if (!ms_criterion_has(criterion, MS_CROSS_VALIDATES))
         return MODSEL_OK;
     const ms_metric *metric;
     MS_TRY(ms_metric_choose(task, set->request->data, &metric));

@@ -1,7 +1,7 @@
 #include "tune/curve.h"
 
 #include "fit/spectral/leave_one_out.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 #include "score/gaussian_marginal.h"
 #include "score/leave_one_out.h"
 #include "tune/record.h"
@@ -56,7 +56,7 @@ static ms_status refit_without_each_row(ms_task *task, ms_curve_scorer *scorer, 
     const ms_options *given = task->options;
     const ms_tuning_set *given_set = scorer->set;
     ms_options options = *given;
-    bool is_press = scorer->criterion == &ms_criterion_press;
+    bool is_press = ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS);
     options.metric = is_press ? "mse" : NULL;
     options.aggregate = MS_AGGREGATE_POOLED;
     task->options = &options;
@@ -136,7 +136,7 @@ static ms_status use_leverages(ms_task *task, const ms_curve_scorer *scorer, ms_
         if (has_own_level[ms_rows_at(out, 0)])
             MS_TRY(refit_path(task, scorer, curve.grid, out, &scratch, refitted));
     }
-    if (scorer->criterion == &ms_criterion_press || left->kind == MS_TRANSFORM_PLAIN)
+    if (ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS) || left->kind == MS_TRANSFORM_PLAIN)
         return ms_smoother_press(task, &training->smoother, curve.grid, groups, NULL, refitted,
                                  curve.scores, curve.errors);
     const ms_target *target = scorer->set->target;
@@ -158,8 +158,9 @@ static ms_status leave_one_out(ms_task *task, ms_curve_scorer *scorer, ms_curve 
                                ms_arena *arena)
 {
     const ms_problem *problem = &scorer->training->problem;
-    double multiplier =
-        scorer->criterion == &ms_criterion_loo ? 1 / (double)problem->rows.count : 1;
+    double multiplier = ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS)
+                            ? 1
+                            : 1 / (double)problem->rows.count;
     if (scorer->set->plan->solver->is_smoother) {
         MS_TRY(use_leverages(task, scorer, curve));
         scorer->unavailable = scorer->set->request->data->groups
@@ -167,9 +168,9 @@ static ms_status leave_one_out(ms_task *task, ms_curve_scorer *scorer, ms_curve 
                                   : "some row has a leverage of 1";
     } else {
         MS_TRY(refit_without_each_row(task, scorer, curve, arena));
-        bool sums_squares = scorer->criterion == &ms_criterion_press ||
+        bool sums_squares = ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS) ||
                             problem->design->likelihood.family->is_quadratic;
-        double weight = scorer->criterion == &ms_criterion_press
+        double weight = ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS)
                             ? problem->weight
                             : response_weight(scorer->set->request);
         multiplier = sums_squares ? multiplier * weight : 1;
@@ -215,10 +216,10 @@ ms_status ms_curve_score(ms_task *task, ms_curve_scorer *scorer, ms_curve curve,
 {
     MS_SCRATCH(scratch);
     const ms_criterion *criterion = scorer->criterion;
-    bool leaves_one_out = ms_criterion_leaves_one_out(criterion);
+    bool leaves_one_out = ms_criterion_has(criterion, MS_LEAVES_ONE_OUT);
     for (size_t k = 0; k < curve.grid.count; k++)
         curve.scores[k] = curve.errors[k] = NAN;
-    if (criterion == &ms_criterion_cv)
+    if (ms_criterion_has(criterion, MS_CROSS_VALIDATES))
         return ms_curve_cross_validate(task, scorer, false, curve, arena);
     if (leaves_one_out && !scorer->set->plan->solver->is_smoother)
         return leave_one_out(task, scorer, curve, arena);
@@ -229,7 +230,7 @@ ms_status ms_curve_score(ms_task *task, ms_curve_scorer *scorer, ms_curve curve,
                              curve.solutions));
     if (leaves_one_out)
         return leave_one_out(task, scorer, curve, arena);
-    if (criterion == &ms_criterion_evidence)
+    if (ms_criterion_has(criterion, MS_MARGINAL_LIKELIHOOD))
         return ms_training_evidence(task, scorer->training, scorer->set->target, curve.grid,
                                     curve.scores);
     for (size_t k = 0; k < curve.grid.count; k++) {

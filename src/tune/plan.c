@@ -173,9 +173,9 @@ static const char *why_cannot_tune(const ms_tuned_plan *plan, const ms_criterion
         return "its rows are kept back for comparing the tuned models";
     if (criterion->needs_one_scale && !data->likelihood.family->is_quadratic)
         return "it needs the gaussian family";
-    if (criterion == &ms_criterion_evidence)
+    if (ms_criterion_has(criterion, MS_MARGINAL_LIKELIHOOD))
         return ms_tuned_plan_has_evidence(plan) ? NULL : "it needs a gaussian ridge or kernel";
-    if (criterion == &ms_criterion_srm)
+    if (ms_criterion_has(criterion, MS_VC_BOUND))
         return plan->solver == &ms_tuned_solver_kernel ? "this kernel's VC dimension is infinite"
                                                        : NULL;
     if (criterion->scale == MS_SCALE_NATS ||
@@ -201,7 +201,7 @@ static ms_status read_criterion(ms_task *task, const ms_statement *statement, co
     if (reason)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s cannot tune it, because %s; use tune=cv",
                        plan->name, criterion->name, reason);
-    if (plan->one_se && criterion->scale != MS_SCALE_LOSS && criterion != &ms_criterion_press)
+    if (plan->one_se && !ms_criterion_holds_out(criterion))
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s: rule=1se needs a standard error, which %s lacks; use tune=cv or "
                        "tune=loo",
@@ -236,6 +236,7 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
     MS_TRY(choose_solver(task, method, data, plan));
     MS_TRY(read_grid(task, statement, arena, plan));
     MS_TRY(read_criterion(task, statement, data, plan));
-    plan->learner.needs_split = plan->criterion == &ms_criterion_cv;
+    plan->learner.needs_split =
+        plan->criterion && ms_criterion_has(plan->criterion, MS_CROSS_VALIDATES);
     return MODSEL_OK;
 }

@@ -4,7 +4,7 @@
 #include "fit/spectral/leave_one_out.h"
 #include "fit/terms_learner.h"
 #include "resample/cross_validate.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 #include "score/gaussian_marginal.h"
 #include "tune/record.h"
 
@@ -228,7 +228,7 @@ static ms_status cross_predict(const ms_learner *learner, ms_task *task, const m
     const ms_tuned_plan *plan = (const ms_tuned_plan *)learner;
     const ms_data *data = request->data;
     *done = false;
-    if ((plan->criterion && plan->criterion != &ms_criterion_cv) ||
+    if ((plan->criterion && !ms_criterion_has(plan->criterion, MS_CROSS_VALIDATES)) ||
         !ms_likelihood_is_quadratic(&data->likelihood) ||
         learner->terms->count >= request->rows.count)
         return MODSEL_OK;

@@ -1,6 +1,6 @@
 /* The warnings and checks of a penalised fit. */
 #include "base/text.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 #include "tune/record.h"
 
 #include <float.h>
@@ -67,15 +67,16 @@ static ms_status warn_of_overfitting(ms_task *task, const ms_tuning_set *set,
 {
     size_t rows = set->indices.count;
     bool by_likelihood = criterion->scale == MS_SCALE_DEVIANCE;
-    if (by_likelihood && criterion != &ms_criterion_ebic && set->design->count > rows)
+    if (by_likelihood && !ms_criterion_has(criterion, MS_PENALISES_SEARCH) &&
+        set->design->count > rows)
         return ms_warn(task, arena, &fit->warnings, "picks_noise",
                        "with more columns (%zu) than rows (%zu), %s along a path picks noise; use "
                        "tune=ebic or tune=cv",
                        set->design->count, rows, criterion->title);
     /* GCV stays close to leave-one-out for a smoother, but does not count a choice of columns. */
-    bool can_overfit =
-        by_likelihood ? ms_data_estimates_variance(set->request->data)
-                      : criterion == &ms_criterion_gcv && ms_penalty_selects(&set->plan->penalty);
+    bool can_overfit = by_likelihood ? ms_data_estimates_variance(set->request->data)
+                                     : ms_criterion_has(criterion, MS_AVERAGES_LEVERAGES) &&
+                                           ms_penalty_selects(&set->plan->penalty);
     if (!can_overfit || fit->df <= NEARLY_INTERPOLATES * (double)rows)
         return MODSEL_OK;
     return ms_warn(task, arena, &fit->warnings, "picks_noise",

@@ -99,7 +99,7 @@ static size_t rank_by(const ms_ranking *ranking, size_t criterion, const ms_rank
     if (criterion == ranking->by)
         return row->rank;
     const ms_ranking_row *winner = ranking->winners[criterion];
-    bool by_basis = criterion == ms_ranking_criterion(ranking, "evidence");
+    bool by_basis = criterion == ms_ranking_criterion_with(ranking, MS_MARGINAL_LIKELIHOOD);
     double sign = ms_ranking_higher_is_better(ranking, criterion) ? -1 : 1;
     double value = sign * row->values[criterion];
     if (!isfinite(value) || (by_basis && row->basis != winner->basis))
@@ -298,7 +298,7 @@ static ms_status plot_importance(ms_plot_list *plots, const ms_ranking *ranking)
 
 ms_status ms_plot_comparisons(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown)
 {
-    size_t mdl = ms_ranking_criterion(ranking, "mdl");
+    size_t mdl = ms_ranking_criterion_with(ranking, MS_CODE_LENGTH);
     MS_TRY(plot_front(plots, ranking));
     MS_TRY(plot_ranks(plots, ranking));
     if (mdl != SIZE_MAX)

@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "expr/evaluate.h"
 #include "fit/nonlinear/shortest.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 
 #include <math.h>
 
@@ -104,7 +104,7 @@ static ms_status score(tree_fit *t, ms_task *task, ms_scored_tree *scored)
     if (!isfinite(deviance))
         return MODSEL_OK;
     t->nll = ms_target_nll(&t->scorer->target, deviance);
-    MS_TRY(t->scorer->plan->criterion == &ms_criterion_mdl
+    MS_TRY(ms_criterion_has(t->scorer->plan->criterion, MS_CODE_LENGTH)
                ? score_by_length(t, task, scored)
                : score_by_fit(t, task, deviance, scored));
     for (size_t j = 0; j < t->count; j++)
@@ -142,7 +142,7 @@ static ms_status fit(tree_fit *t, ms_task *task, ms_scored_tree *scored)
                                 .stream = ms_hash(0, &scored->tree, sizeof scored->tree)};
     ms_solution solution;
     MS_TRY(ms_solve(t->solver, &plan, scored->values, &solution));
-    if (t->scorer->plan->criterion == &ms_criterion_mdl)
+    if (ms_criterion_has(t->scorer->plan->criterion, MS_CODE_LENGTH))
         MS_TRY(minimise_length(t, task, scored->values, &solution));
     scored->score = INFINITY;
     return isfinite(solution.deviance) ? score(t, task, scored) : MODSEL_OK;
@@ -154,7 +154,7 @@ static ms_status orientation_matters(const tree_fit *t, const ms_scored_tree *sc
 {
     double root_information[MS_TREE_MAX_PARAMETERS];
     *matters = !isfinite(scored->score);
-    if (*matters || t->scorer->plan->criterion != &ms_criterion_mdl)
+    if (*matters || !ms_criterion_has(t->scorer->plan->criterion, MS_CODE_LENGTH))
         return MODSEL_OK;
     MS_TRY(ms_solver_root_information(t->solver, scored->values, root_information));
     for (size_t j = 0; j < t->count; j++)

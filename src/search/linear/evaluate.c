@@ -1,5 +1,5 @@
 /* Scores one subset: from its deviance, by fitting a GLM, or by fitting its learner. */
-#include "score/criteria.h"
+#include "score/criterion.h"
 #include "score/gaussian_marginal.h"
 #include "search/linear/problem.h"
 
@@ -17,7 +17,7 @@ ms_status ms_subset_score(const ms_subset_problem *problem, ms_task *task, doubl
     if (rank >= request->rows.count || isnan(deviance))
         return MODSEL_OK;
     ms_score found;
-    if (problem->criterion == &ms_criterion_evidence) {
+    if (ms_criterion_has(problem->criterion, MS_MARGINAL_LIKELIHOOD)) {
         found.value =
             ms_g_prior_evidence(&problem->marginal, deviance, problem->null_deviance, columns);
     } else {

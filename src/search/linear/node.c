@@ -1,6 +1,6 @@
 #include "search/linear/node.h"
 
-#include "score/criteria.h"
+#include "score/criterion.h"
 
 #include <math.h>
 #include <string.h>
@@ -265,7 +265,7 @@ ms_status ms_subset_node_bound(ms_tree_workspace *tree, const ms_subset_node *no
         size_t highest = node->ranks[fixed] + added * max_width;
         highest = highest < full_rank ? highest : full_rank;
         highest -= highest >= tree->problem->row_count;
-        if (highest <= lowest || tree->problem->criterion != &ms_criterion_ebic)
+        if (highest <= lowest || !ms_criterion_has(tree->problem->criterion, MS_PENALISES_SEARCH))
             continue;
         MS_TRY(ms_deviance_limit_at(&tree->limits, tree->worker, *size, highest, &limit));
         if (bound <= limit)

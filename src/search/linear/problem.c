@@ -23,9 +23,10 @@ enum {
 
 static bool needs_only_deviance(const ms_subset_problem *problem, const ms_criterion *criterion)
 {
-    if (criterion == &ms_criterion_evidence || criterion == &ms_criterion_srm)
+    if (ms_criterion_has(criterion, MS_MARGINAL_LIKELIHOOD | MS_VC_BOUND))
         return problem->least_squares;
-    return criterion != &ms_criterion_fbf && !(criterion->needs & ~(unsigned)MS_NEEDS_VARIANCE);
+    return !ms_criterion_has(criterion, MS_READS_STRUCTURE) &&
+           !(criterion->needs & ~(unsigned)MS_NEEDS_VARIANCE);
 }
 
 void ms_subset_problem_use_bic(ms_subset_problem *problem)
@@ -167,8 +168,7 @@ double ms_subset_work(const ms_subset_problem *problem, double columns)
                                     (problem->least_squares ? 1 : TYPICAL_ITERATIONS);
     if (!problem->needs_learners)
         return fit;
-    bool direct = criterion == &ms_criterion_mdl || criterion == &ms_criterion_fbf ||
-                  criterion == &ms_criterion_srm;
+    bool direct = ms_criterion_has(criterion, MS_READS_STRUCTURE | MS_VC_BOUND);
     return (direct ? CLOSED_FORM_FITS : TYPICAL_DRAWS) * fit;
 }
 
@@ -191,7 +191,8 @@ ms_status ms_subset_problem_begin_result(const ms_subset_problem *problem, ms_ta
         return ms_term_search_member(problem->search, task, problem->request->data, all, arena,
                                      member);
     }
-    bool penalises_search = wanted == &ms_criterion_ebic || wanted->scale == MS_SCALE_LOSS;
+    bool penalises_search =
+        ms_criterion_has(wanted, MS_PENALISES_SEARCH) || wanted->scale == MS_SCALE_LOSS;
     if (problem->full.columns >= problem->row_count && !penalises_search)
         MS_TRY(ms_warn(task, arena, &result->notes, "wide_search",
                        "with as many columns as rows, some fit by chance and %s takes them for "

@@ -1,7 +1,7 @@
 #include "search/linear/size_limit.h"
 
 #include "numeric/distributions.h"
-#include "score/criteria.h"
+#include "score/criterion.h"
 
 #include <math.h>
 
@@ -40,8 +40,9 @@ size_t ms_significant_size(const ms_shortlist *list)
 {
     const ms_subset_problem *problem = list->problem;
     const size_t max_size = problem->search->max_terms, rows = problem->row_count;
-    if (problem->criterion != &ms_criterion_ebic || problem->goal->best_of_size_only ||
-        list->keep == SIZE_MAX || !ms_is_wide(problem->full.columns - problem->intercept, rows))
+    if (!ms_criterion_has(problem->criterion, MS_PENALISES_SEARCH) ||
+        problem->goal->best_of_size_only || list->keep == SIZE_MAX ||
+        !ms_is_wide(problem->full.columns - problem->intercept, rows))
         return max_size;
     const ms_subset *best = NULL;
     double previous = INFINITY;
