@@ -1,12 +1,14 @@
 /* Fisher scoring (IRLS) with step halving; see McCullagh & Nelder (1989), section 2.5. */
 #include "fit/linear/solve.h"
 
+#include "numeric/step_halving.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
 
 /* Non-canonical links converge only linearly, and 40 halvings leave 1e-12 of a step. */
-enum { MAX_ITERATIONS = 500, MAX_HALVINGS = 40 };
+enum { MAX_ITERATIONS = 500 };
 
 /* The Newton decrement is a step's predicted decrease in deviance, in units of the dispersion. */
 static const double NEAR_DECREMENT = 1e-6; /* below this, rounding may hide the decrease */
@@ -179,9 +181,9 @@ static ms_status find_step(irls *s, double *decrement)
 static ms_status line_search(irls *s, double ceiling, double min_decrease, bool *found)
 {
     *found = false;
-    for (int halvings = 0; halvings < MAX_HALVINGS && !*found; halvings++) {
-        for (size_t j = 0; j < s->columns; j++)
-            s->trial.coefficients[j] = s->current.coefficients[j] + ldexp(s->step[j], -halvings);
+    for (int halvings = 0; !*found && ms_halved_step(halvings, s->columns, s->current.coefficients,
+                                                     s->step, s->trial.coefficients);
+         halvings++) {
         MS_TRY(evaluate_trial(s));
         *found = s->trial.deviance <= ceiling - ldexp(min_decrease, -halvings);
     }

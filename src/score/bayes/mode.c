@@ -1,10 +1,9 @@
 #include "score/bayes/mode.h"
 
 #include "numeric/integrate/triangle.h"
+#include "numeric/step_halving.h"
 
 #include <string.h>
-
-enum { MAX_HALVINGS = 40 }; /* A step of 2^-40 of the full one makes no progress. */
 
 static const double MIN_GAIN = 1e-8; /* Iteration stops at this predicted gain, in nats. */
 /* A start on a bound is moved inside to this logit, where the gradient does not yet vanish. */
@@ -87,11 +86,10 @@ ms_status ms_posterior_maximise(ms_task *task, const ms_posterior *posterior,
         ms_triangle_solve(ms_matrix_part(precision, 0, dimension, 0, dimension), MS_PLAIN, step);
         double trial[MS_MAX_DIMENSIONS];
         double trial_value = -INFINITY;
-        for (int halving = 0; halving < MAX_HALVINGS && !(trial_value > *log_value); halving++) {
-            for (size_t j = 0; j < dimension; j++)
-                trial[j] = point[j] + ldexp(step[j], -halving);
+        for (int halving = 0;
+             !(trial_value > *log_value) && ms_halved_step(halving, dimension, point, step, trial);
+             halving++)
             trial_value = density->log_value(posterior, ascent->worker, trial);
-        }
         if (!(trial_value > *log_value))
             break;
         *log_value = trial_value;

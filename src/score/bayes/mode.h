@@ -1,4 +1,6 @@
-/* The posterior's mode nearest the fit, and its normal approximation there. */
+/* The posterior's mode nearest the fit, and its normal approximation there. Unlike a GLM's Fisher
+ * scoring, the ascent includes the priors and the variance, works in unbounded coordinates, and
+ * keeps collinear columns, which a prior identifies. */
 #pragma once
 
 #include "score/bayes/posterior.h"

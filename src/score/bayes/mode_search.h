@@ -1,4 +1,5 @@
-/* A multistart search for modes that are too narrow for tempering to find. */
+/* A multi-start search for modes that are too narrow for tempering to find. A fit's search seeks
+ * one optimum; this one draws from the priors and keeps every mode that holds posterior mass. */
 #pragma once
 
 #include "numeric/integrate/mixture.h"
