@@ -1,5 +1,7 @@
 #include "api/context.h"
 
+#include "likelihood/family.h"
+
 #include "numeric/blas.h"
 
 #include <locale.h>
@@ -65,7 +67,8 @@ modsel_status modsel_context_set(modsel_context *context, const char *name, cons
 
 const modsel_option *modsel_option_at(size_t index)
 {
-    return ms_option_at(index);
+    const modsel_option *option = ms_option_at(index);
+    return option && !option->help ? &ms_family_option : option;
 }
 
 void modsel_context_on_progress(modsel_context *context, modsel_progress_fn progress, void *user)

@@ -35,8 +35,7 @@ static const option_spec SPECS[] = {
            1e9),
     PLAIN("drop", "COLUMN,...", "data", "columns to leave out of `.`", NAMES, drop),
 
-    PLAIN("family", "gaussian|binomial|poisson", "likelihood",
-          "(gaussian; binomial for two-level text)", TEXT, family),
+    PLAIN("family", "NAME", "likelihood", NULL, TEXT, family), /* described by ms_family_option */
     PLAIN("link", "identity|log|logit|probit|square|inverse", "likelihood", "(the family's own)",
           TEXT, link),
     PLAIN("sigma", "VALUE|COLUMN", "likelihood", "the known standard deviation of the noise", TEXT,

@@ -91,7 +91,7 @@ ms_status ms_estimates_length(ms_task *task, const ms_estimates *estimates, doub
     double *zeroed = NULL;
     size_t imprecise = 0;
     *residual = estimates->nll;
-    *parameters = estimates->estimates_variance ? 0.5 * log(2 * rows / 3) : 0;
+    *parameters = (double)estimates->noise_count * 0.5 * log(2 * rows / 3);
     for (size_t i = 0; i < estimates->count; i++) {
         double root_information = estimates->root_information[i];
         double steps = fabs(estimates->values[i]) * root_information / sqrt(12);

@@ -33,7 +33,7 @@ typedef struct ms_estimates {
     const double *root_information;
     double nll;
     size_t rows;
-    bool estimates_variance;
+    size_t noise_count; /* of estimated noise parameters, each of which costs what sigma does */
     /* Computes nll at other values, with the variance estimated again. It need not be finite. */
     ms_status (*nll_at)(ms_task *task, const void *state, const double *values, double *nll);
     const void *state;

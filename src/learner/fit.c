@@ -20,7 +20,9 @@ ms_status ms_fit_fail(ms_task *task, ms_arena *arena, ms_fit *fit, const char *f
     va_start(arguments, format);
     const char *message = ms_arena_vprintf(arena, format, arguments);
     va_end(arguments);
+    const ms_likelihood likelihood = fit->likelihood;
     *fit = ms_fit_blank(fit->rows);
+    fit->likelihood = likelihood;
     fit->status = MS_FIT_FAILED;
     MS_NEED(task, fit->message = message);
     return MODSEL_OK;
@@ -31,7 +33,7 @@ void ms_fit_set_likelihood(ms_fit *fit, const ms_target *target, double deviance
     bool estimates_variance = ms_data_estimates_variance(target->data);
     fit->rows = target->rows.count;
     fit->df = df;
-    fit->k = df + estimates_variance;
+    fit->k = df + (double)ms_data_noise_count(target->data);
     fit->deviance = deviance;
     fit->dispersion = ms_target_dispersion(target, deviance);
     fit->nll = ms_target_nll(target, deviance);

@@ -63,6 +63,7 @@ typedef struct ms_fit {
     ms_fit_status status;
     const char *message; /* why it failed or did not converge */
 
+    ms_likelihood likelihood; /* with the fitted noise parameters */
     size_t rows;
     double df;
     double k;
@@ -78,6 +79,8 @@ typedef struct ms_fit {
 
     size_t parameter_count;
     const ms_parameter *parameters;
+    size_t noise_count;
+    const ms_parameter *noise;
     size_t bound_count; /* 0 where no parameter is bounded; else one for each */
     ms_limits *bounds;
     double interval_dof; /* for the parameters' t intervals; infinite for normal ones */

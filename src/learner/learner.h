@@ -33,7 +33,8 @@ typedef struct ms_learner ms_learner;
 /* Only `fit` is required. The rest are shortcuts that take the request that made the fit, and tests
  * check that they agree with the generic computation. */
 typedef struct ms_learner_ops {
-    /* A model that cannot be fitted is a failed fit and MODSEL_OK. */
+    /* Fits the means, at the noise parameters that the likelihood holds. A model that cannot be
+     * fitted is a failed fit and MODSEL_OK. */
     ms_status (*fit)(const ms_learner *learner, ms_task *task, const ms_request *request,
                      ms_arena *arena, ms_fit *fit);
 
@@ -87,6 +88,14 @@ struct ms_learner {
      * model; NULL where there is none. */
     const ms_learner *full_model;
 };
+
+/* Fits the learner together with the noise parameters of the request's likelihood. */
+ms_status ms_learner_fit(const ms_learner *learner, ms_task *task, const ms_request *request,
+                         ms_arena *arena, ms_fit *fit);
+
+/* Points the request at a copy of its data that has another likelihood. */
+ms_status ms_request_under(ms_task *task, const ms_likelihood *likelihood, ms_arena *arena,
+                           ms_request *request);
 
 /* Builds a learner from a statement of its kind. An invalid statement is a MODSEL_ERROR_MODEL. The
  * learner may point into `statement`. Of `data` it may read only the family, the link and the kinds

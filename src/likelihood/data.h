@@ -42,3 +42,9 @@ static inline bool ms_data_estimates_variance(const ms_data *data)
 {
     return data->likelihood.family->is_quadratic && data->likelihood.known_variance == 0;
 }
+
+/* Returns how many noise parameters a fit estimates, the variance included. */
+static inline size_t ms_data_noise_count(const ms_data *data)
+{
+    return ms_data_estimates_variance(data) + ms_likelihood_free_count(&data->likelihood);
+}

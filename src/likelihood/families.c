@@ -3,11 +3,17 @@
 
 #include <string.h>
 
-#define EACH_FAMILY(X) X(ms_gaussian) X(ms_binomial) X(ms_poisson)
+#define EACH_FAMILY(X) X(gaussian) X(binomial) X(poisson)
 
-#define DECLARE(family) extern const ms_family family;
-#define ADDRESS(family) &(family),
+#define DECLARE(family) extern const ms_family ms_##family;
+#define ADDRESS(family) &ms_##family,
+#define NAME(family) "|" #family
 EACH_FAMILY(DECLARE)
+
+static const char NAMES[] = EACH_FAMILY(NAME);
+
+const modsel_option ms_family_option = {"family", NAMES + 1, "likelihood",
+                                        "(gaussian; binomial for two-level text)"};
 
 const ms_family *ms_family_at(size_t index)
 {

@@ -89,5 +89,8 @@ typedef struct ms_family {
 const ms_family *ms_family_at(size_t index);
 const ms_family *ms_family_find(const char *name);
 
+/* The help of --family, whose value lists the names. */
+extern const modsel_option ms_family_option;
+
 /* Returns the family of a response for which none is named. */
 const ms_family *ms_family_default(bool has_two_levels);

@@ -42,6 +42,7 @@ static ms_status record_error(ms_task *task, ms_status status, const ms_source *
                                status != MODSEL_ERROR_LIMIT))
         return status;
     *candidate = (ms_candidate){
+        .likelihood = candidate->likelihood,
         .statement = {.name = ms_source_name(source, arena),
                       .text = source->text ? source->text : "",
                       .kind = "invalid"},
@@ -77,6 +78,7 @@ static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena 
                        ms_candidate *candidate)
 {
     ms_statement *statement = &candidate->statement;
+    candidate->likelihood = &run->data.likelihood;
     if (candidate->error)
         return MODSEL_OK;
     if (statement->command)

@@ -21,13 +21,9 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     bool is_text = response != MS_NO_COLUMN && run->table->columns[response].levels;
     const ms_family *family =
         options->family ? ms_family_find(options->family) : ms_family_default(is_text);
-    if (!family) {
-        MS_TEXT(names);
-        for (size_t i = 0; ms_family_at(i); i++)
-            ms_text_printf(&names, "%s%s", i ? "|" : "", ms_family_at(i)->name);
+    if (!family)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--family takes %s, not '%s'",
-                       ms_text_string(&names), options->family);
-    }
+                       ms_family_option.value, options->family);
     data->likelihood = ms_likelihood_of(family);
     data->loss_family = family;
     if (options->link)

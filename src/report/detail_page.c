@@ -107,8 +107,10 @@ static ms_status write_scores(ms_task *task, ms_page *page, const ms_ranking *ra
     add_statistic(&text, "df", fit->df, 4);
     add_statistic(&text, "k", fit->k, 4);
     add_statistic(&text, "nll", fit->nll, 6);
-    add_statistic(&text, ranking->data->likelihood.family->is_quadratic ? "rss" : "deviance",
-                  fit->deviance, 6);
+    add_statistic(&text, fit->likelihood.family->is_quadratic ? "rss" : "deviance", fit->deviance,
+                  6);
+    for (size_t j = 0; j < fit->noise_count; j++)
+        add_statistic(&text, fit->noise[j].name, fit->noise[j].value, 4);
     ms_page_heading(page, text.size ? "Scores (%s)" : "Scores%s", ms_text_string(&text));
     ms_grid_add_key(&grid, "criterion", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "score", MS_GRID_ESTIMATE);

@@ -30,19 +30,32 @@ static void write_data(writer *self)
     ms_json_close(json);
 }
 
+static void write_parameter(ms_json *json, const ms_parameter *parameter, ms_limits interval)
+{
+    ms_json_named(json, parameter->name, MS_JSON_ONE_LINE);
+    ms_json_number(json, "value", parameter->value);
+    ms_json_number(json, "se", parameter->se);
+    ms_json_number(json, "lower", interval.lower);
+    ms_json_number(json, "upper", interval.upper);
+    ms_json_close(json);
+}
+
 static void write_parameters(ms_json *json, const ms_fit *fit, double level)
 {
     double critical_value = ms_critical_value(fit, level);
     ms_json_list(json, "parameters", MS_JSON_LINES);
-    for (size_t i = 0; i < fit->parameter_count; i++) {
-        const ms_parameter *parameter = &fit->parameters[i];
-        const ms_limits interval = ms_fit_interval(fit, i, critical_value);
-        ms_json_named(json, parameter->name, MS_JSON_ONE_LINE);
-        ms_json_number(json, "value", parameter->value);
-        ms_json_number(json, "se", parameter->se);
-        ms_json_number(json, "lower", interval.lower);
-        ms_json_number(json, "upper", interval.upper);
-        ms_json_close(json);
+    for (size_t i = 0; i < fit->parameter_count; i++)
+        write_parameter(json, &fit->parameters[i], ms_fit_interval(fit, i, critical_value));
+    ms_json_close(json);
+}
+
+/* Noise parameters are positive, so their intervals are symmetric in the logarithm. */
+static void write_noise(ms_json *json, const ms_fit *fit, double level)
+{
+    ms_json_list(json, "noise", MS_JSON_LINES);
+    for (const ms_parameter *noise = fit->noise; noise < fit->noise + fit->noise_count; noise++) {
+        double ratio = exp(ms_critical_value(fit, level) * noise->se / noise->value);
+        write_parameter(json, noise, (ms_limits){noise->value / ratio, noise->value * ratio});
     }
     ms_json_close(json);
 }
@@ -194,8 +207,7 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
     if (ms_ranking_criterion_with(self->ranking, MS_VC_BOUND) != SIZE_MAX)
         ms_json_number(json, "vc", fit->vc);
     ms_json_number(json, "nll", fit->nll);
-    ms_json_number(json, self->ranking->data->likelihood.family->is_quadratic ? "rss" : "deviance",
-                   fit->deviance);
+    ms_json_number(json, fit->likelihood.family->is_quadratic ? "rss" : "deviance", fit->deviance);
     if (model->data_names.count > 0) {
         ms_json_list(json, "variables", MS_JSON_ONE_LINE);
         for (size_t i = 0; i < model->data_names.count; i++)
@@ -205,6 +217,8 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
     if (self->ranking->data->groups && !fit->shrunken && fit->parameter_count > 0)
         ms_json_string(json, "standard_errors", "cluster-robust");
     write_parameters(json, fit, self->result->options.level);
+    if (fit->noise_count > 0)
+        write_noise(json, fit, self->result->options.level);
 }
 
 static ms_status write_model(ms_task *task, void *state, const ms_ranking_row *row,

@@ -138,7 +138,7 @@ static ms_status fit_and_predict(ms_task *task, const ms_fold *fold, ms_arena *a
     ms_request request = fold->request;
     request.warm = work->warm;
     ms_fit fit = ms_fit_blank(request.rows.count);
-    MS_TRY(work->learner->ops->fit(work->learner, task, &request, &scratch, &fit));
+    MS_TRY(ms_learner_fit(work->learner, task, &request, &scratch, &fit));
     work->unconverged_count += fit.status == MS_FIT_NOT_CONVERGED;
     if (ms_fit_usable(&fit) && fit.predictor) {
         ms_status status =

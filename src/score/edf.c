@@ -161,7 +161,7 @@ static ms_status refit(ms_task *task, const void *state, const ms_request *reque
     warm.warm = scoring->fit;
     warm.trust_search = true;
     ms_fit fit = ms_fit_blank(request->rows.count);
-    MS_TRY(scoring->learner->ops->fit(scoring->learner, task, &warm, arena, &fit));
+    MS_TRY(ms_learner_fit(scoring->learner, task, &warm, arena, &fit));
     *predictor = ms_fit_usable(&fit) ? fit.predictor : NULL;
     return MODSEL_OK;
 }

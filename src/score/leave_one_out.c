@@ -127,7 +127,7 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
                               (size_t)work->left_out.fold_of[position], request.rows, &scratch,
                               &request.split));
     ms_fit fit = ms_fit_blank(request.rows.count);
-    MS_TRY(scoring->learner->ops->fit(scoring->learner, task, &request, &scratch, &fit));
+    MS_TRY(ms_learner_fit(scoring->learner, task, &request, &scratch, &fit));
     work->unit_leverage[item] = has_unit_leverage(work, position, &fit);
     if (work->unit_leverage[item] || !ms_fit_usable(&fit)) {
         work->failed_item = item;

@@ -20,20 +20,20 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
         return MODSEL_OK;
     }
     double *values;
-    double *sharpness;
+    double *root_information;
     MS_ALLOC(task, scoring->scratch, values, fit->parameter_count);
-    MS_ALLOC(task, scoring->scratch, sharpness, fit->parameter_count);
+    MS_ALLOC(task, scoring->scratch, root_information, fit->parameter_count);
     for (size_t i = 0; i < fit->parameter_count; i++) {
         values[i] = fit->parameters[i].value;
-        sharpness[i] = fit->parameters[i].root_information;
+        root_information[i] = fit->parameters[i].root_information;
     }
     ms_estimates estimates = {
         .count = fit->parameter_count,
         .values = values,
-        .root_information = sharpness,
+        .root_information = root_information,
         .nll = fit->nll,
         .rows = fit->rows,
-        .estimates_variance = ms_data_estimates_variance(data),
+        .noise_count = ms_data_noise_count(data),
         .nll_at = nll_at,
         .state = scoring,
     };

@@ -6,6 +6,7 @@
 /* A candidate is exactly one of a learner, a search and a parse error. */
 typedef struct ms_candidate {
     ms_statement statement;
+    const ms_likelihood *likelihood;
     const ms_learner *learner;
     const ms_search *search;
     const char *error; /* why a line of a model file does not parse */

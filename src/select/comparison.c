@@ -68,6 +68,8 @@ static ms_status spill(ms_task *task, size_t item, void *state, const void *byte
     MS_TRY(ms_scored_unpack(task, bytes, &scratch, &scored));
     MS_TRY(
         ms_ranking_row_make(task, job->comparison, &scored, job->singles[item], job->arena, row));
+    const ms_candidate *kept = job->comparison->candidates->kept[row->candidate];
+    row->likelihood = kept ? kept->likelihood : &job->comparison->request.data->likelihood;
     return ms_spill_write(&job->ranking->spill, task, bytes, size, &row->packed);
 }
 
@@ -260,8 +262,10 @@ static ms_status refit_spilled(const ms_worker *worker, size_t item, void *state
     if (!ms_fit_usable(&result->fit))
         return MODSEL_OK;
     ms_request request = ms_comparison_request(job->comparison);
+    MS_TRY(ms_request_under(task, candidate->likelihood, worker->arena, &request));
     ms_fit fit = ms_fit_blank(request.rows.count);
-    MS_TRY(result->learner->ops->fit(result->learner, task, &request, worker->arena, &fit));
+    MS_TRY(ms_learner_fit(result->learner, task, &request, worker->arena, &fit));
+    result->fit.likelihood = fit.likelihood;
     result->fit.predictor = fit.predictor;
     result->fit.tuning = fit.tuning;
     result->fit.state = fit.state;

@@ -149,6 +149,9 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
     if (!ms_fit_usable(fit) || !fit->predictor || isnan(fit->deviance) || learner->held_out_only)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
+    ms_request own = *request;
+    MS_TRY(ms_request_under(task, &fit->likelihood, &scratch, &own));
+    request = &own;
     residual_analysis c = {task, learner, request, fit, .scratch = &scratch};
     bool finite;
     MS_TRY(ms_target_make(task, request->data, request->rows, &learner->transform, &scratch,

@@ -38,9 +38,10 @@ static ms_status find_result(ms_task *task, const ms_ranking *ranking, const ms_
 static ms_status fit_result(ms_task *task, const ms_model_result *result, ms_request request,
                             const char *where, ms_arena *arena, const ms_predictor **predictor)
 {
+    MS_TRY(ms_request_under(task, &result->fit.likelihood, arena, &request));
     request.warm = result->fit.predictor ? &result->fit : NULL;
     ms_fit fit = ms_fit_blank(request.rows.count);
-    MS_TRY(result->learner->ops->fit(result->learner, task, &request, arena, &fit));
+    MS_TRY(ms_learner_fit(result->learner, task, &request, arena, &fit));
     if (!ms_fit_usable(&fit))
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s cannot be fitted to %s: %s", result->name,
                        where, fit.message);

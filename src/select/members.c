@@ -71,7 +71,7 @@ static ms_status search_again(ms_task *task, const void *state, const ms_request
         const ms_member *member = best_of_size(&found, size);
         ms_fit fit = ms_fit_blank(request->rows.count);
         if (member)
-            MS_TRY(member->learner->ops->fit(member->learner, task, request, arena, &fit));
+            MS_TRY(ms_learner_fit(member->learner, task, request, arena, &fit));
         predictors[s] = ms_fit_usable(&fit) ? fit.predictor : NULL;
     }
     return MODSEL_OK;
@@ -219,6 +219,9 @@ ms_status ms_score_search(ms_task *task, const ms_comparison *comparison,
                           ms_scored_search *searched)
 {
     const ms_criterion *by = comparison->criteria[comparison->by];
+    ms_comparison own = *comparison;
+    MS_TRY(ms_request_under(task, candidate->likelihood, arena, &own.request));
+    comparison = &own;
     search_job job = {
         .comparison = comparison,
         .candidate = candidate,

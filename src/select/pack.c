@@ -86,6 +86,13 @@ static size_t open_list(archive *io, const void *pointer, const size_t *count, s
 #define OPEN_LIST(io, items, count)                                                                \
     open_list(io, (const void *)&(items), &(count), sizeof(__typeof__(*(items))))
 
+static void transfer_parameter(archive *io, const ms_parameter *parameter)
+{
+    transfer_text(io, &parameter->name);
+    transfer_number(io, &parameter->value);
+    transfer_number(io, &parameter->se);
+}
+
 static void transfer_fit(archive *io, const ms_fit *fit)
 {
     const double *numbers[] = {
@@ -99,24 +106,17 @@ static void transfer_fit(archive *io, const ms_fit *fit)
         transfer_count(io, counts[i]);
     TRANSFER(io, fit->status);
     TRANSFER(io, fit->structure.operators);
-    /* Bounds follow only where a flag says so, which keeps every record of format 1 readable. */
-    enum { SHRUNKEN = 1, BOUNDED = 2 };
-    uint8_t flags = (fit->shrunken ? SHRUNKEN : 0) | (fit->bound_count ? BOUNDED : 0);
-    TRANSFER(io, flags);
-    if (!io->out)
-        ((ms_fit *)fit)->shrunken = flags & SHRUNKEN;
-    for (size_t b = 0, end = flags & BOUNDED ? OPEN_LIST(io, fit->bounds, fit->bound_count) : 0;
-         b < end; b++) {
+    TRANSFER(io, fit->shrunken);
+    TRANSFER(io, fit->picked_on_data);
+    transfer_text(io, &fit->message);
+    for (size_t b = 0, end = OPEN_LIST(io, fit->bounds, fit->bound_count); b < end; b++) {
         transfer_number(io, &fit->bounds[b].lower);
         transfer_number(io, &fit->bounds[b].upper);
     }
-    TRANSFER(io, fit->picked_on_data);
-    transfer_text(io, &fit->message);
-    for (size_t p = 0, end = OPEN_LIST(io, fit->parameters, fit->parameter_count); p < end; p++) {
-        transfer_text(io, &fit->parameters[p].name);
-        transfer_number(io, &fit->parameters[p].value);
-        transfer_number(io, &fit->parameters[p].se);
-    }
+    for (size_t p = 0, end = OPEN_LIST(io, fit->parameters, fit->parameter_count); p < end; p++)
+        transfer_parameter(io, &fit->parameters[p]);
+    for (size_t p = 0, end = OPEN_LIST(io, fit->noise, fit->noise_count); p < end; p++)
+        transfer_parameter(io, &fit->noise[p]);
     for (size_t w = 0, end = OPEN_LIST(io, fit->warnings.items, fit->warnings.count); w < end;
          w++) {
         transfer_text(io, &fit->warnings.items[w].name);

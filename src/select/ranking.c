@@ -16,6 +16,7 @@ ms_status ms_ranking_result(ms_task *task, const ms_ranking *ranking, const ms_r
         MS_ALLOC(task, arena, scored, 1);
         MS_TRY(ms_spill_read(&ranking->spill, task, row->packed, arena, &bytes));
         MS_TRY(ms_scored_unpack(task, bytes, arena, scored));
+        scored->result.fit.likelihood = *row->likelihood;
         *result = &scored->result;
     }
     /* Whether an evidence is comparable is known only once every candidate has been scored. */

@@ -112,12 +112,13 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, b
 {
     ms_model_result *result = &scored->result;
     const ms_learner *learner = result->learner;
-    const ms_request request = ms_comparison_request(comparison);
+    ms_request request = ms_comparison_request(comparison);
     MS_ALLOC(task, arena, scored->scores, comparison->criterion_count);
     for (size_t c = 0; c < comparison->criterion_count; c++)
         scored->scores[c] = ms_score_blank();
     result->scores = scored->scores;
     result->fit = ms_fit_blank(request.rows.count);
+    result->fit.likelihood = request.data->likelihood;
     scored->fingerprint.scale = NAN;
     if (!learner)
         return MODSEL_OK;
@@ -127,9 +128,11 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, b
     if (detail && learner->formula)
         MS_TRY(list_data_columns(task, request.data->table, learner->formula->right, arena,
                                  &result->data_names));
-    MS_TRY(learner->ops->fit(learner, task, &request, arena, &result->fit));
+    MS_TRY(ms_learner_fit(learner, task, &request, arena, &result->fit));
     if (!ms_fit_usable(&result->fit))
         return MODSEL_OK;
+    if (result->fit.noise_count > 0)
+        MS_TRY(ms_request_under(task, &result->fit.likelihood, arena, &request));
     result->fit.picked_on_data |= is_member;
     scored->is_exact =
         is_exact(request.data, &result->fit) && result->fit.df < (double)result->fit.rows;
@@ -151,7 +154,9 @@ ms_status ms_score_candidate(ms_task *task, const ms_comparison *comparison,
                                      .text = statement->text,
                                      .kind = statement->kind,
                                      .learner = candidate->learner}};
-    MS_TRY(fit_and_score(task, comparison, false, arena, scored));
+    ms_comparison own = *comparison;
+    MS_TRY(ms_request_under(task, candidate->likelihood, arena, &own.request));
+    MS_TRY(fit_and_score(task, &own, false, arena, scored));
     if (candidate->error) {
         scored->result.fit.status = MS_FIT_INVALID;
         scored->result.fit.message = candidate->error;
@@ -215,9 +220,10 @@ static ms_status fit_full_model(const ms_worker *worker, size_t item, void *stat
                                                   : NULL;
     ms_request request = job->comparison->request;
     request.detail = false;
+    MS_TRY(ms_request_under(worker->task, candidate->likelihood, &scratch, &request));
     ms_fit fit = ms_fit_blank(request.rows.count);
     if (full)
-        MS_TRY(full->ops->fit(full, worker->task, &request, &scratch, &fit));
+        MS_TRY(ms_learner_fit(full, worker->task, &request, &scratch, &fit));
     job->df[item] = fit.df;
     /* The dispersion is floored, so that an exact fit's rounding is not taken for the noise. */
     job->rss[item] = (double)fit.rows * fit.dispersion;

@@ -197,11 +197,23 @@ static ms_status read_uncertainty(const ms_decoder *in, const json_t *object, ms
     ms_predictor *predictor = &model->predictor;
     if (predictor->kind != MS_PREDICTOR_FORMULA && predictor->kind != MS_PREDICTOR_LINEAR)
         return ms_decode_fail(in, "uncertainty", "does not go with this kind of predictor");
-    MS_TRY(ms_decode_object(in, object, "uncertainty", "root|variance|dof|sigma_units"));
+    MS_TRY(ms_decode_object(in, object, "uncertainty", "root|variance|dof|sigma_units|noise"));
     int units = 0;
     if (json_object_get(object, "sigma_units"))
         MS_TRY(ms_decode_keyword(in, object, "sigma_units", UNITS, &units));
     predictor->likelihood.propagates_sigma = units == 1;
+    const ms_family *family = predictor->likelihood.family;
+    size_t count = 0;
+    const double *noise = NULL;
+    if (family->noise_count > 0 || json_object_get(object, "noise"))
+        MS_TRY(ms_decode_numbers(in, object, "noise", &count, &noise));
+    if (count != family->noise_count)
+        return ms_decode_fail(in, "noise", "should have %zu numbers", family->noise_count);
+    for (size_t j = 0; j < count; j++) {
+        if (!(noise[j] > 0))
+            return ms_decode_fail(in, "noise", "has a number that is not positive");
+        predictor->likelihood.noise[j] = noise[j];
+    }
     MS_TRY(ms_decode_matrix(in, object, "root", predictor->count, &predictor->root));
     MS_TRY(ms_decode_number(in, object, "variance", &predictor->variance));
     predictor->dof = INFINITY;

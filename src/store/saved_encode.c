@@ -141,6 +141,10 @@ static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor, const
     json_t *object = with(json_object(), "root", rows);
     if (data->likelihood.propagates_sigma && predictor->transform.kind != MS_TRANSFORM_PLAIN)
         object = with_text(object, "sigma_units", "response");
+    const ms_likelihood *likelihood = &predictor->likelihood;
+    if (likelihood->family->noise_count > 0)
+        object = with(object, "noise",
+                      numbers(out, likelihood->family->noise_count, likelihood->noise, 1));
     object = with(object, "variance",
                   number(out, data->likelihood.family->is_quadratic ? predictor->variance : 1));
     return isinf(predictor->dof) ? object : with(object, "dof", number(out, predictor->dof));

@@ -121,7 +121,7 @@ ms_status ms_solver_length_on(ms_solver *solver, ms_fitter *fitter, const double
                               .root_information = solver->root_information,
                               .nll = ms_target_nll(target, fitter->model.deviance),
                               .rows = target->rows.count,
-                              .estimates_variance = ms_data_estimates_variance(target->data),
+                              .noise_count = ms_data_noise_count(target->data),
                               .nll_at = nll_at,
                               .state = &objective};
     MS_TRY(ms_estimates_length(solver->task, &estimates, residual, parameters));

@@ -54,6 +54,11 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
         return ms_score_refuse(task, scoring, score,
                                "only a formula or a terms model has bounds and priors, not a tuned "
                                "family or a model fitted elsewhere; use cv");
+    if (ms_likelihood_free_count(&data->likelihood) > 0)
+        return ms_score_refuse(
+            task, scoring, score,
+            "the %s family's noise parameters have no priors; use bic, fbf or cv",
+            data->likelihood.family->name);
     *model = (ms_bayes_model){0};
     MS_TRY(ms_target_make(task, data, scoring->request->rows, &learner->transform, arena,
                           &model->target));

@@ -1,4 +1,5 @@
 /* Scores one subset: from its deviance, by fitting a GLM, or by fitting its learner. */
+#include "likelihood/noise.h"
 #include "score/criterion.h"
 #include "score/gaussian_marginal.h"
 #include "search/linear/problem.h"
@@ -51,7 +52,7 @@ static ms_status evaluate_learner(const ms_subset_problem *problem, ms_task *tas
                           .arena = scratch,
                           .scratch = scratch};
     MS_TRY(ms_term_search_learner(problem->search, task, subset, scratch, &scoring.learner));
-    MS_TRY(scoring.learner->ops->fit(scoring.learner, task, &request, scratch, &fit));
+    MS_TRY(ms_learner_fit(scoring.learner, task, &request, scratch, &fit));
     if (!ms_fit_usable(&fit))
         return MODSEL_OK;
     ms_score score;
@@ -88,6 +89,42 @@ static ms_status gather(const ms_subset_problem *problem, ms_task *task, ms_term
     return MODSEL_OK;
 }
 
+typedef struct noisy_glm {
+    ms_linear_problem problem;
+    ms_target target;
+    ms_arena *arena;
+    ms_linear_solution *solution;
+} noisy_glm;
+
+static ms_status fit_means(ms_task *task, void *state, const ms_data *data, size_t round,
+                           double *means, bool *fitted)
+{
+    noisy_glm *glm = state;
+    if (round > 0)
+        glm->problem.start = glm->solution->eta;
+    MS_TRY(ms_target_make(task, data, glm->target.rows, NULL, glm->arena, &glm->target));
+    MS_TRY(ms_glm_solve(task, &glm->problem, glm->arena, glm->solution));
+    *fitted = !glm->solution->failure;
+    if (*fitted)
+        data->likelihood.link->invert(glm->target.rows.count, glm->solution->eta, means, NULL);
+    return MODSEL_OK;
+}
+
+/* Gives the subset its own noise parameters. Its deviance is then twice the profile nll, less the
+ * constant of the search's target, so that it still never rises as terms are added. */
+static ms_status solve_with_noise(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
+                                  ms_linear_solution *solution)
+{
+    ms_data data = *problem->target->data;
+    noisy_glm glm = {*problem, *problem->target, arena, solution};
+    glm.problem.target = &glm.target;
+    ms_noise_estimate estimate;
+    MS_TRY(ms_noise_fit(task, &data, glm.target.rows, fit_means, &glm, &estimate));
+    solution->converged &= estimate.converged;
+    solution->deviance += 2 * (glm.target.constant - problem->target->constant);
+    return MODSEL_OK;
+}
+
 ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
                              const double *start, double *eta, ms_subset_fit *result)
 {
@@ -103,7 +140,8 @@ ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms
     const ms_design design = ms_design_of_matrix(matrix);
     const ms_linear_problem fitting = {&design, inflations, &problem->target, .start = start};
     ms_linear_solution solution;
-    MS_TRY(ms_glm_solve(task, &fitting, &scratch, &solution));
+    bool has_noise = ms_likelihood_free_count(&problem->request->data->likelihood) > 0;
+    MS_TRY((has_noise ? solve_with_noise : ms_glm_solve)(task, &fitting, &scratch, &solution));
     if (!solution.failure && start && !solution.converged)
         return ms_subset_evaluate(problem, task, subset, NULL, eta, result);
     if (eta)

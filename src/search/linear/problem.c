@@ -11,6 +11,10 @@
 static const double MIN_RANK_TOLERANCE = 10 * MS_RANK_TOLERANCE;
 static const double MAX_RANK_TOLERANCE = 1e-7;
 
+/* Profile deviances are measured from this nll a row, so that none is negative: a density above
+ * exp(745) is not a double. */
+static const double MIN_ROW_NLL = -745;
+
 enum {
     MAX_CELLS = 1 << 27,    /* bounds the dense factor at 1 GiB */
     FIT_OVERHEAD = 20000,   /* the nominal work of setting up a fit */
@@ -141,6 +145,10 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
     MS_TRY(ms_design_new(task, &problem->working.basis, table, rows, !problem->least_squares, arena,
                          &problem->design));
     MS_TRY(factor_full(problem, task, arena));
+
+    if (ms_likelihood_free_count(&request->data->likelihood) > 0)
+        problem->target.constant =
+            request->data->likelihood.family->is_discrete ? 0 : MIN_ROW_NLL * (double)rows.count;
     problem->min_deviance = (double)rows.count * problem->target.variance_floor;
     if (problem->least_squares)
         problem->marginal = ms_gaussian_marginal_of(&problem->target, terms->intercept);
