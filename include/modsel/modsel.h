@@ -108,6 +108,11 @@ MODSEL_API void modsel_table_free(modsel_table *table);
 MODSEL_API modsel_status modsel_table_add_numbers(modsel_context *context, modsel_table *table,
                                                   const char *name, const double *values);
 
+/* As modsel_table_add_numbers(), for true (1) and false (0). Such a response is binomial unless the
+ * `family` option says otherwise. */
+MODSEL_API modsel_status modsel_table_add_booleans(modsel_context *context, modsel_table *table,
+                                                   const char *name, const double *values);
+
 /* Copies `cells`, as a factor. A NULL cell is missing. */
 MODSEL_API modsel_status modsel_table_add_text(modsel_context *context, modsel_table *table,
                                                const char *name, const char *const *cells);
@@ -116,6 +121,10 @@ MODSEL_API size_t modsel_table_rows(const modsel_table *table);
 
 /* NULL past the last column. */
 MODSEL_API const char *modsel_table_column_name(const modsel_table *table, size_t column);
+
+/* The column that models and options mean by `name`: the exact match, or else the only one in
+ * another letter case. SIZE_MAX when there is none. */
+MODSEL_API size_t modsel_table_find(const modsel_table *table, const char *name);
 
 /* A column's values. Those of a text column count its levels from 0. */
 MODSEL_API const double *modsel_table_values(const modsel_table *table, size_t column);

@@ -1,6 +1,7 @@
 /* The public functions that read and build tables. */
 #include "api/context.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct table_call {
@@ -64,6 +65,26 @@ modsel_status modsel_table_add_numbers(modsel_context *context, modsel_table *ta
     return ms_context_call(context, add_column, &call);
 }
 
+static ms_status add_booleans(ms_task *task, void *state)
+{
+    const table_call *call = state;
+    for (size_t i = 0; call->values && i < call->table->row_count; i++)
+        if (call->values[i] != 0 && call->values[i] != 1 && !isnan(call->values[i]))
+            return ms_fail(task, MODSEL_ERROR_DATA,
+                           "column '%s' is %g in row %zu, but must be 0, 1 or NaN",
+                           call->text ? call->text : "", call->values[i], i + 1);
+    MS_TRY(add_column(task, state));
+    call->table->columns[call->table->column_count - 1].is_boolean = true;
+    return MODSEL_OK;
+}
+
+modsel_status modsel_table_add_booleans(modsel_context *context, modsel_table *table,
+                                        const char *name, const double *values)
+{
+    table_call call = {.table = table, .text = name, .values = values};
+    return ms_context_call(context, add_booleans, &call);
+}
+
 modsel_status modsel_table_add_text(modsel_context *context, modsel_table *table, const char *name,
                                     const char *const *cells)
 {
@@ -79,6 +100,11 @@ size_t modsel_table_rows(const modsel_table *table)
 const char *modsel_table_column_name(const modsel_table *table, size_t column)
 {
     return column < table->column_count ? table->columns[column].name : NULL;
+}
+
+size_t modsel_table_find(const modsel_table *table, const char *name)
+{
+    return ms_table_find(table, name);
 }
 
 const double *modsel_table_values(const modsel_table *table, size_t column)

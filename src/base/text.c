@@ -118,3 +118,17 @@ ms_status ms_text_stream(ms_task *task, ms_text_writer write, const void *state,
     MS_TRY(write(task, state, &out));
     return ms_text_finish(&out, task);
 }
+
+bool ms_text_next_item(ms_text *text, size_t limit)
+{
+    if (text->item_count > 0 && text->item_count < limit)
+        ms_text_add(text, ", ");
+    return text->item_count++ < limit;
+}
+
+ms_status ms_text_end_list(ms_text *text, ms_task *task, size_t limit)
+{
+    if (text->item_count > limit)
+        ms_text_printf(text, " and %zu more", text->item_count - limit);
+    return ms_text_finish(text, task);
+}

@@ -8,6 +8,7 @@ typedef struct ms_text {
     char *bytes; /* ends in a NUL that `size` does not count; NULL before the first append */
     size_t size;
     size_t capacity;
+    size_t item_count; /* of a list */
     ms_status status;
     /* When set, the buffer is emptied into this as it fills, and by ms_text_finish(). */
     modsel_write_fn sink;
@@ -21,6 +22,11 @@ void ms_text_printf(ms_text *text, const char *format, ...) MS_PRINTF(2);
 
 /* Appends the fewest digits that read back as the same double. */
 void ms_text_number(ms_text *text, double value);
+
+/* A list in a message, such as "a, b, c and 4 more". ms_text_next_item() counts an item, and says
+ * whether it is within the limit and so should be appended. ms_text_end_list() also finishes. */
+bool ms_text_next_item(ms_text *text, size_t limit);
+ms_status ms_text_end_list(ms_text *text, ms_task *task, size_t limit);
 
 /* What has been written so far; never NULL. */
 const char *ms_text_string(const ms_text *text);

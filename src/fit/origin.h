@@ -3,10 +3,7 @@
 #pragma once
 
 #include "learner/fit.h"
-
-typedef struct ms_range {
-    double low, high;
-} ms_range;
+#include "numeric/summary.h"
 
 ms_range ms_column_range(const ms_table *table, size_t column, ms_rows rows);
 

@@ -23,9 +23,7 @@ typedef struct ms_source {
 } ms_source;
 
 typedef struct ms_sources {
-    ms_source *items;
-    size_t count;
-    size_t capacity;
+    MS_LIST(ms_source);
     ms_names stems;             /* of the files so far, whose rows' names must differ */
     struct ms_dialect *imports; /* shared by the latest run of ms_sources_import() */
 } ms_sources;

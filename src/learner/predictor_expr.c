@@ -12,16 +12,8 @@ typedef struct tree_writer {
     ms_task *task;
     ms_arena *arena;
     const ms_data *data;
-    struct {
-        ms_node *items;
-        size_t count;
-        size_t capacity;
-    } nodes;
-    struct {
-        ms_column *items;
-        size_t count;
-        size_t capacity;
-    } columns; /* the table's, then a dummy for each level of text in use */
+    MS_LIST(ms_node) nodes;
+    MS_LIST(ms_column) columns; /* the table's, then a dummy for each level of text in use */
     bool impossible;
 } tree_writer;
 

@@ -8,10 +8,9 @@ int ms_compare_texts(const void *first, const void *second)
     return strcmp(*(const char *const *)first, *(const char *const *)second);
 }
 
-static int compare(const void *first, const void *second)
+static int compare(const void *a, const void *b)
 {
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
+    return MS_COMPARE(*(const double *)a, *(const double *)b);
 }
 
 void ms_sort_doubles(size_t count, double *values)

@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* -1, 0 or 1, as qsort() expects. */
+#define MS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* For qsort() and bsearch() on an array of strings, in the order of their bytes. */
 int ms_compare_texts(const void *first, const void *second);
 

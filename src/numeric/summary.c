@@ -4,13 +4,35 @@
 
 #include <math.h>
 
-ms_estimate ms_mean_of(size_t count, const double *values)
+double ms_sum(size_t count, const double *values)
 {
-    double n = (double)count;
     double sum = 0;
-    double squares = 0;
     for (size_t i = 0; i < count; i++)
         sum += values[i];
+    return sum;
+}
+
+double ms_weighted_mean(size_t count, const double *values, const double *weights)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += weights ? weights[i] * values[i] : values[i];
+    return sum / (weights ? ms_sum(count, weights) : (double)count);
+}
+
+ms_range ms_range_of(size_t count, const double *values)
+{
+    ms_range range = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < count; i++) {
+        range.low = values[i] < range.low ? values[i] : range.low;
+        range.high = values[i] > range.high ? values[i] : range.high;
+    }
+    return range;
+}
+
+ms_estimate ms_mean_of(size_t count, const double *values)
+{
+    double n = (double)count, sum = ms_sum(count, values), squares = 0;
     for (size_t i = 0; i < count; i++)
         squares += (values[i] - sum / n) * (values[i] - sum / n);
     return (ms_estimate){sum / n, sqrt(squares / (n * (n - 1)))};

@@ -1,7 +1,19 @@
-/* Summaries of independent draws, each with its Monte Carlo error. */
+/* Sums and ranges, and summaries of independent draws with their Monte Carlo errors. */
 #pragma once
 
 #include <stddef.h>
+
+double ms_sum(size_t count, const double *values);
+
+/* NULL weights are all 1. */
+double ms_weighted_mean(size_t count, const double *values, const double *weights);
+
+typedef struct ms_range {
+    double low, high;
+} ms_range;
+
+/* Ignores NaN. With no other value it is from infinity to minus infinity. */
+ms_range ms_range_of(size_t count, const double *values);
 
 typedef struct ms_estimate {
     double value;

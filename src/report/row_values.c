@@ -1,4 +1,5 @@
 /* Writes the results that have a value for each row of the data: splits and predictions. */
+#include "numeric/summary.h"
 #include "report/grid.h"
 #include "report/json.h"
 #include "report/result_access.h"
@@ -125,12 +126,8 @@ static ms_status write_predictions_json(ms_task *task, const ms_result *result, 
 /* Predictions without intervals are rounded as if their error were 0.1% of their range. */
 static double resolution_of(const ms_predictions *predictions)
 {
-    double minimum = INFINITY, maximum = -INFINITY;
-    for (size_t i = 0; i < predictions->count; i++) {
-        minimum = fmin(minimum, predictions->values[i]);
-        maximum = fmax(maximum, predictions->values[i]);
-    }
-    return (maximum - minimum) / 1000;
+    ms_range range = ms_range_of(predictions->count, predictions->values);
+    return (range.high - range.low) / 1000;
 }
 
 ms_status ms_write_predictions(ms_task *task, const ms_result *result, const char *format,

@@ -1,5 +1,6 @@
 #include "select/nested.h"
 
+#include "numeric/sort.h"
 #include "resample/cross_validate.h"
 
 #include <math.h>
@@ -49,10 +50,8 @@ static ms_status select_in_fold(ms_task *task, const ms_fold *fold, ms_arena *ar
 
 static int by_frequency(const void *left, const void *right)
 {
-    const ms_win_count *a = left;
-    const ms_win_count *b = right;
-    return a->count != b->count ? (a->count < b->count) - (a->count > b->count)
-                                : strcmp(a->name, b->name);
+    const ms_win_count *a = left, *b = right;
+    return a->count != b->count ? MS_COMPARE(b->count, a->count) : strcmp(a->name, b->name);
 }
 
 /* Merges equal names, and returns how many remain. */

@@ -99,11 +99,7 @@ static ms_status bind_inputs(binding *work, ms_rows *rows)
     return MODSEL_OK;
 }
 
-typedef struct factor_list {
-    ms_basis_factor *items;
-    size_t count;
-    size_t capacity;
-} factor_list;
+typedef MS_LIST(ms_basis_factor) factor_list;
 
 static ms_status merge_factor(const binding *work, const ms_basis_factor *factor, factor_list *all)
 {

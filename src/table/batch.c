@@ -20,9 +20,7 @@ typedef struct deferred_cell {
 } deferred_cell;
 
 typedef struct ms_line_batch_chunk {
-    deferred_cell *items;
-    size_t count;
-    size_t capacity;
+    MS_LIST(deferred_cell);
     size_t first_line, end_line;
     bool is_done; /* its lines are all regular, and no cell is deferred */
 } chunk;

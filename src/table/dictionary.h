@@ -12,9 +12,7 @@ typedef struct ms_word {
 
 /* A zeroed one is empty and ready. */
 typedef struct ms_dictionary {
-    ms_word *items;
-    size_t count;
-    size_t capacity;
+    MS_LIST(ms_word);
     ms_hash_table index;
 } ms_dictionary;
 

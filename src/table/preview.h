@@ -18,9 +18,7 @@ typedef struct ms_record_profile {
 } ms_record_profile;
 
 typedef struct ms_preview {
-    ms_record_profile *items;
-    size_t count;
-    size_t capacity;
+    MS_LIST(ms_record_profile);
     char separator;
     size_t width; /* the commonest count of cells */
 } ms_preview;

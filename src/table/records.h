@@ -9,11 +9,9 @@ enum { MS_MAX_RECORD_SIZE = 64 << 20, MS_LINE_PADDING = 8 };
 
 /* A record is valid until the next is read. */
 typedef struct ms_record {
-    ms_cell *items;
-    size_t count; /* 0 past the end */
-    size_t capacity;
-    size_t line;     /* where it starts, from 1 */
-    char first_byte; /* which identifies comments and quotes */
+    MS_LIST(ms_cell); /* empty past the end */
+    size_t line;      /* where it starts, from 1 */
+    char first_byte;  /* which identifies comments and quotes */
 } ms_record;
 
 typedef struct ms_file_position {

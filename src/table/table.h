@@ -19,6 +19,7 @@ typedef struct ms_column {
     /* Despite the error, factor(x) is allowed: the column's few distinct cells are its levels. */
     bool as_factor;
     bool is_row_names; /* R's row names, or a column with no name: never offered to a model */
+    bool is_boolean;   /* its 1 and 0 were given as true and false */
 } ms_column;
 
 typedef struct modsel_table {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "fit/clustered.h"
+#include "numeric/summary.h"
 
 #include <math.h>
 
@@ -14,44 +15,33 @@ static const double MAX_RAW_CANCELLATION = 1e4;
 /* A row whose Fisher weight is below this fraction of its prior weight is perfectly predicted. */
 static const double SATURATED_WEIGHT = 1e-7;
 
-typedef struct name_list {
-    ms_text *text;
-    size_t count;
-} name_list;
-
-static void name_list_add(name_list *list, const char *name)
+static void list_name(ms_text *list, const char *name)
 {
-    if (list->count++ < NAMES_SHOWN)
-        ms_text_printf(list->text, "%s%s", list->count > 1 ? ", " : "", name);
+    if (ms_text_next_item(list, NAMES_SHOWN))
+        ms_text_add(list, name);
 }
 
-static ms_status warn_dropped(const ms_terms_fit *f, name_list *list, const char *warning,
+static ms_status warn_dropped(const ms_terms_fit *f, ms_text *list, const char *warning,
                               const char *reason)
 {
-    if (list->count == 0)
+    if (list->item_count == 0)
         return MODSEL_OK;
-    if (list->count > NAMES_SHOWN)
-        ms_text_printf(list->text, " and %zu more", list->count - NAMES_SHOWN);
-    MS_TRY(ms_text_finish(list->text, f->task));
+    MS_TRY(ms_text_end_list(list, f->task, NAMES_SHOWN));
     return ms_warn(f->task, f->arena, &f->fit->warnings, warning, "%s %s dropped: %s",
-                   ms_text_string(list->text), list->count > 1 ? "were" : "was", reason);
+                   ms_text_string(list), list->item_count > 1 ? "were" : "was", reason);
 }
 
 static bool is_constant(size_t count, const double *values)
 {
-    double low = INFINITY, high = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        low = fmin(low, values[i]);
-        high = fmax(high, values[i]);
-    }
-    return high / 2 - low / 2 <= MS_ROUNDING_TOLERANCE * fmax(fabs(low), fabs(high));
+    ms_range range = ms_range_of(count, values);
+    return range.high / 2 - range.low / 2 <=
+           MS_ROUNDING_TOLERANCE * fmax(fabs(range.low), fabs(range.high));
 }
 
 static ms_status warn_of_dropped_columns(const ms_terms_fit *f)
 {
-    MS_TEXT(constant_names);
-    MS_TEXT(collinear_names);
-    name_list constant = {&constant_names, 0}, collinear = {&collinear_names, 0};
+    MS_TEXT(constant);
+    MS_TEXT(collinear);
     const ms_qr *qr = f->solution.qr;
     const ms_rows rows = f->request->rows;
     ms_matrix column = {0};
@@ -63,12 +53,12 @@ static ms_status warn_of_dropped_columns(const ms_terms_fit *f)
         if (!column.values)
             MS_TRY(ms_matrix_new(f->task, f->scratch, rows.count, 1, &column));
         MS_TRY(ms_basis_fill(f->task, &f->free, j, f->request->data->table, rows, column));
-        name_list_add(is_constant(rows.count, column.values) ? &constant : &collinear,
-                      f->free.columns[j].name);
+        list_name(is_constant(rows.count, column.values) ? &constant : &collinear,
+                  f->free.columns[j].name);
     }
     for (size_t t = 0, j = f->terms->intercept; t < f->terms->count; t++) {
         if (j == f->all.count || f->all.columns[j].term != t) /* a factor with one level */
-            name_list_add(&constant, f->terms->items[t].text);
+            list_name(&constant, f->terms->items[t].text);
         while (j < f->all.count && f->all.columns[j].term == t)
             j++;
     }

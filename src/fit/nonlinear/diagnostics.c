@@ -236,16 +236,11 @@ static ms_status warn_of_redundancy(ms_task *task, const ms_formula *formula,
                                     const ms_precision *precision, ms_arena *arena, ms_fit *fit)
 {
     MS_TEXT(names);
-    size_t count = 0;
-    for (size_t j = 0; j < formula->parameter_count; j++) {
-        if (!precision->redundant[j] || count++ >= MAX_NAMES)
-            continue;
-        ms_text_add(&names, count > 1 ? ", " : "");
-        ms_text_add(&names, formula->parameters[j].name);
-    }
-    if (count > MAX_NAMES)
-        ms_text_printf(&names, " and %zu more", count - MAX_NAMES);
-    MS_TRY(ms_text_finish(&names, task));
+    for (size_t j = 0; j < formula->parameter_count; j++)
+        if (precision->redundant[j] && ms_text_next_item(&names, MAX_NAMES))
+            ms_text_add(&names, formula->parameters[j].name);
+    MS_TRY(ms_text_end_list(&names, task, MAX_NAMES));
+    size_t count = names.item_count;
     return ms_warn(task, arena, &fit->warnings, "redundant_parameters",
                    "the data cannot %s %s%s: df is %zu for %zu parameter%s%s",
                    count == 1 ? "determine" : "tell", count ? ms_text_string(&names) : "them",

@@ -7,9 +7,7 @@
 
 double ms_log_mean_exp(size_t count, const double *values)
 {
-    double max_log = -INFINITY;
-    for (size_t i = 0; i < count; i++)
-        max_log = values[i] > max_log ? values[i] : max_log;
+    double max_log = ms_range_of(count, values).high;
     if (isinf(max_log))
         return max_log;
     double sum = 0;

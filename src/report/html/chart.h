@@ -80,9 +80,7 @@ typedef struct ms_svg_plot {
 typedef struct ms_plot_list {
     ms_task *task;
     ms_arena *arena;
-    ms_svg_plot *items;
-    size_t count;
-    size_t capacity;
+    MS_LIST(ms_svg_plot);
 } ms_plot_list;
 
 /* Draws the chart, unless it has nothing to show. A name that is taken gets a number. */

@@ -18,9 +18,7 @@ typedef struct ms_scored_tree {
 typedef struct ms_best_trees {
     const ms_criterion *criterion;
     size_t keep;
-    ms_scored_tree *items;
-    size_t count;
-    size_t capacity;
+    MS_LIST(ms_scored_tree);
     ms_arena *arena;
     /* By size: the log of the summed weights of the discarded trees. */
     double left_out[MS_TREE_MAX_SIZE + 1];

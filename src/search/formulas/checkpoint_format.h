@@ -19,17 +19,13 @@ typedef struct ms_saved_search {
     uint64_t fitted[MS_TREE_MAX_SIZE + 1]; /* functions, by size */
     double left_out[MS_TREE_MAX_SIZE + 1];
     /* Only trees and parameters are saved; scores are recomputed on resuming. */
-    ms_scored_tree *items;
-    size_t count;
-    size_t capacity;
+    MS_LIST(ms_scored_tree);
 } ms_saved_search;
 
 typedef struct ms_saved_run {
     uint64_t data;
     uint64_t options;
-    ms_saved_search *items;
-    size_t count;
-    size_t capacity;
+    MS_LIST(ms_saved_search);
 } ms_saved_run;
 
 void ms_saved_run_write(const ms_saved_run *run, ms_text *out);
