@@ -1,5 +1,5 @@
-/* Bartlett, Desmond & Ferreira (2023): the length of the data given the model, of the tree, and of
- * the parameters. */
+/* Minimum description length (Bartlett, Desmond & Ferreira 2023): the code lengths of the data
+ * given the model, of the expression tree, and of the parameters. */
 #include "score/criteria.h"
 
 static ms_status nll_at(ms_task *task, const void *state, const double *values, double *nll)
