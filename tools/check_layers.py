@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 LAYERS = [
-    *("base", "numeric", "table", "expr", "likelihood", "language", "design"),
+    *("base", "numeric", "table", "expr", "likelihood", "language", "design", "penalty"),
     *("learner", "resample", "fit", "score", "tune", "search", "select", "store", "report"),
     *("plan", "api"),
 ]

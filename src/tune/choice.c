@@ -177,7 +177,7 @@ static ms_status search_grid(ms_task *task, grid_search *search, ms_arena *arena
     MS_ALLOC(task, arena, search->curve.scores, capacity);
     MS_ALLOC(task, arena, search->curve.errors, capacity);
     /* A local optimum depends on the path to it, so the one that was scored must be kept. */
-    if (set->request->detail || !ms_penalty_is_convex(&set->plan->penalty))
+    if (set->request->detail || !set->plan->penalty.kind->is_convex)
         MS_ALLOC(task, arena, search->curve.solutions, capacity);
     search->first = listed.count ? 0 : EXTENSION_POINTS;
     search->end = listed.count ? listed.count : EXTENSION_POINTS;
@@ -297,7 +297,7 @@ static ms_status tune(ms_task *task, ms_tuning_set *set, ms_arena *arena, ms_tun
     size_t chosen =
         plan->one_se && choice->within_one_se != SIZE_MAX ? choice->within_one_se : choice->best;
     choice->lambda = choice->curve.grid.lambdas[chosen];
-    if (ms_penalty_is_convex(&plan->penalty))
+    if (plan->penalty.kind->is_convex)
         return solve_exactly(task, choice->training, choice->lambda, arena, &choice->solution);
     choice->solution = choice->curve.solutions[chosen];
     return MODSEL_OK;

@@ -19,13 +19,11 @@ typedef struct endpoint {
 /* The sum of |b|^q in the penalty's units. An elastic net's budget is the lasso's. */
 static double penalty_sum(const ms_training *training, const ms_path_fit *solution)
 {
-    const ms_penalty *penalty = &training->plan->penalty;
-    double q = ms_penalty_is_bridge(penalty) ? penalty->q : ms_penalty_is_ridge(penalty) ? 2 : 1;
     double sum = 0;
     for (size_t k = 0; k < solution->count; k++) {
         size_t j = solution->columns[k];
         double unit = training->problem.factors[j] * training->problem.scales[j];
-        sum += pow(fabs(unit * solution->values[k]), q);
+        sum += pow(fabs(unit * solution->values[k]), training->plan->penalty.q);
     }
     return sum;
 }

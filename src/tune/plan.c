@@ -16,27 +16,20 @@ typedef struct penalised_method {
     /* Its solver, for the Gaussian family alone; NULL for a penalty on any likelihood. */
     const ms_tuned_solver *smoother;
     ms_filter_kind filter;
-    ms_penalty penalty;
+    ms_penalty (*penalty)(double shape);
+    double shape; /* the default alpha or q */
     bool standardize;
 } penalised_method;
 
 static const penalised_method METHODS[] = {
-    {"ridge", "df " PENALISED, NULL, MS_FILTER_RIDGE, {.alpha = 0}, true},
-    {"lasso", PENALISED, NULL, MS_FILTER_RIDGE, {.alpha = 1}, true},
-    {"enet", "alpha " PENALISED, NULL, MS_FILTER_RIDGE, {.alpha = 0.5}, true},
-    {"bridge", "q " PENALISED, NULL, MS_FILTER_RIDGE, {.q = 0.5}, true},
-    {"minnorm", COMMON, &ms_tuned_solver_columns, MS_FILTER_WHOLE, {.alpha = 0}, false},
-    {"descent",
-     "steps rate " COMMON,
-     &ms_tuned_solver_columns,
-     MS_FILTER_DESCENT,
-     {.alpha = 0},
-     false},
-    {"kernel",
-     "lambda gamma " COMMON,
-     &ms_tuned_solver_kernel,
-     MS_FILTER_RIDGE,
-     {.alpha = 0},
+    {"ridge", "df " PENALISED, NULL, MS_FILTER_RIDGE, ms_elastic_net, 0, true},
+    {"lasso", PENALISED, NULL, MS_FILTER_RIDGE, ms_elastic_net, 1, true},
+    {"enet", "alpha " PENALISED, NULL, MS_FILTER_RIDGE, ms_elastic_net, 0.5, true},
+    {"bridge", "q " PENALISED, NULL, MS_FILTER_RIDGE, ms_bridge, 0.5, true},
+    {"minnorm", COMMON, &ms_tuned_solver_columns, MS_FILTER_WHOLE, ms_elastic_net, 0, false},
+    {"descent", "steps rate " COMMON, &ms_tuned_solver_columns, MS_FILTER_DESCENT, ms_elastic_net,
+     0, false},
+    {"kernel", "lambda gamma " COMMON, &ms_tuned_solver_kernel, MS_FILTER_RIDGE, ms_elastic_net, 0,
      true},
 };
 
@@ -55,14 +48,13 @@ static ms_status read_positive(ms_task *task, const ms_statement *statement, con
     return MODSEL_OK;
 }
 
-static ms_status read_penalty(ms_task *task, const ms_statement *statement, ms_arena *arena,
-                              ms_tuned_plan *plan)
+static ms_status read_penalty(ms_task *task, const ms_statement *statement,
+                              const penalised_method *method, ms_arena *arena, ms_tuned_plan *plan)
 {
-    ms_penalty *penalty = &plan->penalty;
-    MS_TRY(ms_argument_number(task, statement, "alpha", 0, 1, &penalty->alpha));
-    MS_TRY(read_positive(task, statement, "q", &penalty->q));
-    if (penalty->q == 1 || penalty->q == 2)
-        *penalty = (ms_penalty){.alpha = 2 - penalty->q};
+    double shape = method->shape;
+    MS_TRY(ms_argument_number(task, statement, "alpha", 0, 1, &shape));
+    MS_TRY(read_positive(task, statement, "q", &shape));
+    plan->penalty = method->penalty(shape);
     MS_TRY(ms_argument_flag(task, statement, "standardize", &plan->standardize));
     MS_TRY(ms_argument_flag(task, statement, "relax", &plan->relax));
     if (ms_argument_find(statement, "free")) {
@@ -84,7 +76,7 @@ static ms_status choose_solver(ms_task *task, const penalised_method *method, co
                          "enet or bridge");
     if (method->smoother)
         plan->solver = method->smoother;
-    else if (!ms_penalty_is_ridge(&plan->penalty))
+    else if (!plan->penalty.kind->is_quadratic)
         plan->solver = &ms_tuned_solver_path;
     else
         plan->solver = least_squares ? &ms_tuned_solver_columns : &ms_tuned_solver_ridge_path;
@@ -224,7 +216,6 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
                                         .terms = statement->terms,
                                         .penalised = true},
                             .name = method->name,
-                            .penalty = method->penalty,
                             .filter = method->filter,
                             .standardize = method->standardize,
                             .smeared = ms_is_smeared(data, &statement->terms->transform),
@@ -232,7 +223,7 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
                             .df = NAN,
                             .rate = NAN};
     MS_TRY(ms_arguments_allow(task, statement, method->arguments));
-    MS_TRY(read_penalty(task, statement, arena, plan));
+    MS_TRY(read_penalty(task, statement, method, arena, plan));
     MS_TRY(choose_solver(task, method, data, plan));
     MS_TRY(read_grid(task, statement, arena, plan));
     MS_TRY(read_criterion(task, statement, data, plan));

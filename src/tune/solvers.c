@@ -44,12 +44,12 @@ static ms_status span_path(ms_task *task, const ms_training *training, ms_lambda
     MS_TRY(ms_path_find_start(task, problem, &scratch, &start));
     double min_ratio =
         problem->design->count > problem->rows.count ? WIDE_MIN_RATIO : TALL_MIN_RATIO;
-    const ms_penalty lasso = {.alpha = 1};
+    const ms_penalty lasso = MS_LASSO;
     *span = (ms_lambda_span){.top = 1, .bottom = 1, .floor = 1};
     if (!(ms_path_lambda_max(problem, &lasso, &start) > 0))
         return MODSEL_OK;
     span->floor = 0;
-    if (!ms_penalty_selects(penalty)) {
+    if (!penalty->kind->selects) {
         span_smooth_bridge(problem, penalty->q, &start, min_ratio, span);
         return MODSEL_OK;
     }
@@ -65,7 +65,7 @@ static ms_status finish_path(ms_task *task, const ms_solve_job *job, ms_arena *a
         MS_TRY(ms_path_relax(task, &job->trainings[i]->problem, job->grid.count, arena,
                              job->solutions[i]));
     for (size_t k = 0; job->wants_df && k < job->grid.count; k++) {
-        ms_penalty penalty = plan->relax ? (ms_penalty){.alpha = 1} : plan->penalty;
+        ms_penalty penalty = plan->relax ? MS_LASSO : plan->penalty;
         penalty.lambda = job->grid.lambdas[k];
         MS_TRY(ms_path_fit_find_df(task, &job->trainings[0]->problem, &penalty,
                                    &job->solutions[0][k]));

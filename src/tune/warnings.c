@@ -40,7 +40,7 @@ static ms_status check_scales(ms_task *task, const ms_training *training)
     const ms_problem *problem = &training->problem;
     size_t largest = SIZE_MAX;
     size_t smallest = SIZE_MAX;
-    if (!ms_penalty_is_ridge(&training->plan->penalty) || training->plan->standardize)
+    if (!training->plan->penalty.kind->is_quadratic || training->plan->standardize)
         return MODSEL_OK;
     for (size_t j = 0; j < problem->design->count; j++) {
         if (problem->scales[j] == 0 || problem->factors[j] == 0)
@@ -76,7 +76,7 @@ static ms_status warn_of_overfitting(ms_task *task, const ms_tuning_set *set,
     /* GCV stays close to leave-one-out for a smoother, but does not count a choice of columns. */
     bool can_overfit = by_likelihood ? ms_data_estimates_variance(set->request->data)
                                      : ms_criterion_has(criterion, MS_AVERAGES_LEVERAGES) &&
-                                           ms_penalty_selects(&set->plan->penalty);
+                                           set->plan->penalty.kind->selects;
     if (!can_overfit || fit->df <= NEARLY_INTERPOLATES * (double)rows)
         return MODSEL_OK;
     return ms_warn(task, arena, &fit->warnings, "picks_noise",
@@ -138,7 +138,7 @@ ms_status ms_record_warnings(ms_task *task, const ms_tuning_set *set,
     MS_TRY(check_scales(task, choice->training));
     if (choice->criterion)
         MS_TRY(warn_of_tuning(task, set, choice, arena, fit));
-    if (!ms_penalty_is_convex(&plan->penalty))
+    if (!plan->penalty.kind->is_convex)
         MS_TRY(ms_warn(task, arena, warnings, "local_optimum",
                        "with q below 1 the objective is not convex, so this optimum is local: the "
                        "one reached by lowering the penalty from the empty model"));

@@ -1,7 +1,7 @@
 /* Each shortcut of the tuned families against the general way, and their kernels against loops. */
 #include "support/harness.h"
 
-#include "fit/penalised/penalty.h"
+#include "fit/penalised/gap.h"
 #include "numeric/columns.h"
 #include "numeric/panels.h"
 #include "resample/cross_validate.h"
@@ -223,10 +223,11 @@ static void products_of_panels_equal_plain_sums(void **state)
 static void one_coefficient_is_minimised_globally(void **state)
 {
     (void)state;
-    static const ms_penalty PENALTIES[] = {{0.7, 1, 0},   {0.7, 0.4, 0}, {0.7, 0, 0.1},
-                                           {0.7, 0, 0.5}, {0.7, 0, 1.1}, {0.7, 0, 4}};
-    for (size_t i = 0; i < MS_COUNT_OF(PENALTIES); i++) {
-        const ms_penalty *penalty = &PENALTIES[i];
+    ms_penalty penalties[] = {MS_LASSO,       MS_RIDGE,       ms_elastic_net(0.4), ms_bridge(0.1),
+                              ms_bridge(0.5), ms_bridge(1.1), ms_bridge(4)};
+    for (size_t i = 0; i < MS_COUNT_OF(penalties); i++) {
+        ms_penalty *penalty = &penalties[i];
+        penalty->lambda = 0.7;
         for (int step = -12; step <= 12; step++) {
             double pull = step / 2.0;
             double b = ms_penalty_minimise(penalty, 1.3, 2, pull, 0);
@@ -240,14 +241,48 @@ static void one_coefficient_is_minimised_globally(void **state)
     }
 }
 
+/* The derivatives agree with central differences, and the properties with the operations. */
+static void each_penalty_is_what_it_states(void **state)
+{
+    (void)state;
+    ms_penalty penalties[] = {MS_LASSO,     MS_RIDGE,       ms_elastic_net(0.4), ms_bridge(0.5),
+                              ms_bridge(1), ms_bridge(1.5), ms_bridge(2)};
+    const double factor = 1.3, b = -0.8, h = 1e-5;
+    for (size_t i = 0; i < MS_COUNT_OF(penalties); i++) {
+        ms_penalty *p = &penalties[i];
+        p->lambda = 0.7;
+        double value = ms_penalty_value(p, factor, b), slope = ms_penalty_slope(p, factor, b);
+        double curvature = ms_penalty_curvature(p, factor, b);
+        assert_near(ms_penalty_value(p, factor, b + h) - ms_penalty_value(p, factor, b - h),
+                    2 * h * slope, 1e-12);
+        assert_near(ms_penalty_slope(p, factor, b + h) - ms_penalty_slope(p, factor, b - h),
+                    2 * h * curvature, 1e-12);
+        double growth = ms_penalty_value(p, factor, 2 * b) / value;
+        assert_true(p->kind->is_norm == (fabs(growth - 2) < 1e-12));
+        assert_true(p->kind->is_quadratic == (fabs(growth - 4) < 1e-12));
+        assert_true(p->kind->is_piecewise_quadratic ==
+                    (curvature == ms_penalty_curvature(p, factor, 2 * b)));
+        assert_true(p->kind->is_convex == (curvature >= 0));
+        assert_true(p->kind->selects == (ms_penalty_threshold(p, factor, 2) > 0));
+        /* The Fenchel-Young inequality is an equality at the slope. */
+        if (p->kind->is_convex && !p->kind->is_norm)
+            assert_near(value + p->kind->conjugate(p, fabs(slope) / factor), slope * b, 1e-12);
+        if (p->kind->selects)
+            assert_near(
+                ms_penalty_lambda_to_zero(*p, factor, 2, ms_penalty_threshold(p, factor, 2)),
+                p->lambda, 1e-12);
+    }
+}
+
 /* One standardised column with x'y/n = 1 and y'y/n = 2, whose minimum has a closed form. */
 static void the_gap_bounds_the_distance_to_the_minimum(void **state)
 {
     (void)state;
-    static const ms_penalty PENALTIES[] = {{0.3, 1, 0}, {0.3, 0.5, 0}, {0.3, 0, 0}, {0.3, 0, 1.5}};
+    ms_penalty penalties[] = {MS_LASSO, ms_elastic_net(0.5), MS_RIDGE, ms_bridge(1.5)};
     const double factor = 1;
-    for (size_t i = 0; i < MS_COUNT_OF(PENALTIES); i++) {
-        const ms_penalty *penalty = &PENALTIES[i];
+    for (size_t i = 0; i < MS_COUNT_OF(penalties); i++) {
+        ms_penalty *penalty = &penalties[i];
+        penalty->lambda = 0.3;
         double best = ms_penalty_minimise(penalty, 1, 1, 1, 0);
         double least = 1 - best + best * best / 2 + ms_penalty_value(penalty, 1, best);
         for (int step = -10; step <= 10; step++) {
@@ -271,6 +306,7 @@ int main(void)
         harness_test(products_of_columns_equal_plain_sums),
         harness_test(products_of_panels_equal_plain_sums),
         harness_test(one_coefficient_is_minimised_globally),
+        harness_test(each_penalty_is_what_it_states),
         harness_test(the_gap_bounds_the_distance_to_the_minimum),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

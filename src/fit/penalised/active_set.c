@@ -15,7 +15,7 @@
 static const double DEPENDENCE_TOLERANCE = 1e-9;
 static const double MIN_PIVOT = 1e-14;
 
-enum { EXTRA_ITERATIONS = 50 };
+enum { EXTRA_ITERATIONS = 50 }; /* beyond two for each coefficient, to stop a cycle */
 
 typedef struct solver {
     ms_quadratic *quadratic;
@@ -189,8 +189,8 @@ ms_status ms_active_set_solve(ms_task *task, ms_quadratic *quadratic, const ms_p
 {
     ms_matrix work = quadratic->work;
     solver s = {quadratic,
-                penalty->lambda * penalty->alpha,
-                penalty->alpha < 1 ? penalty->lambda * (1 - penalty->alpha) : 0,
+                ms_penalty_threshold(penalty, 1, 1),
+                isinf(penalty->lambda) ? 0 : ms_penalty_curvature(penalty, 1, 1),
                 ms_matrix_column(work, 0),
                 ms_matrix_column(work, 1),
                 ms_matrix_column(work, 2),

@@ -142,7 +142,7 @@ static bool try_step(const solver *s, double length, double *decrease)
 {
     ms_quadratic *quadratic = s->quadratic;
     size_t count = quadratic->active_count;
-    bool has_kink = ms_penalty_selects(s->penalty);
+    bool has_kink = s->penalty->kind->selects;
     double increase = 0;
     for (size_t k = 0; k < count; k++) {
         double b = quadratic->values[quadratic->active[k]];

@@ -44,13 +44,13 @@ static bool is_on_grid(const ms_path_cursor *cursor)
 
 static double tolerance_of(const ms_path_cursor *cursor)
 {
-    if (isinf(cursor->penalty.lambda) || !ms_penalty_is_convex(&cursor->penalty))
+    if (isinf(cursor->penalty.lambda) || !cursor->penalty.kind->is_convex)
         return EXACT_GAP;
     if (!is_on_grid(cursor))
         return INTERMEDIATE_GAP;
     if (cursor->grid.exact)
         return EXACT_GAP;
-    if (!ms_penalty_is_lasso(&cursor->penalty) || cursor->steps_are_exact)
+    if (!cursor->penalty.kind->is_norm || cursor->steps_are_exact)
         return GRID_GAP;
     return fmin(EXACT_GAP * pow(fmax(cursor->lambda_max / cursor->penalty.lambda, 1), 4),
                 LASSO_GRID_GAP);
@@ -82,7 +82,7 @@ double ms_path_lambda_max(const ms_problem *problem, const ms_penalty *penalty,
     for (size_t j = 0; j < problem->design->count; j++)
         if (problem->factors[j] > 0)
             lambda_max =
-                fmax(lambda_max, ms_penalty_lambda_to_zero(penalty, problem->factors[j],
+                fmax(lambda_max, ms_penalty_lambda_to_zero(*penalty, problem->factors[j],
                                                            start->curvature, start->scores[j]));
     return lambda_max * (1 + LAMBDA_MAX_MARGIN);
 }
@@ -100,7 +100,7 @@ ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms
         MS_TRY(ms_problem_solution(task, problem, at->values, intercept, arena, solution));
         cursor->index++;
     }
-    if (isinf(penalty->lambda) && ms_penalty_selects(penalty))
+    if (isinf(penalty->lambda) && penalty->kind->selects)
         cursor->lambda_max = ms_path_lambda_max(
             problem, penalty, &(ms_path_start){(double *)at->scores, at->curvature});
     cursor->previous =
@@ -110,7 +110,7 @@ ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms
     cursor->was_within_tolerance = false;
     if (cursor->index == cursor->grid.count)
         return MODSEL_OK;
-    double step = ms_penalty_is_convex(penalty) ? CONVEX_STEP : NON_CONVEX_STEP;
+    double step = penalty->kind->is_convex ? CONVEX_STEP : NON_CONVEX_STEP;
     bool continues =
         cursor->lambda_max > 0 && cursor->previous > MIN_CONTINUATION_RATIO * cursor->lambda_max;
     penalty->lambda =

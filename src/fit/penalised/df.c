@@ -84,7 +84,7 @@ ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms
         return MODSEL_OK;
     double rows = (double)problem->rows.count;
     solution->df = fmin((double)solution->count + problem->design->intercept, rows);
-    if (ms_penalty_is_lasso(penalty) || solution->count == 0)
+    if (penalty->kind->is_norm || solution->count == 0)
         return MODSEL_OK;
 
     MS_SCRATCH(scratch);

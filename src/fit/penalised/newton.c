@@ -62,7 +62,7 @@ ms_status ms_newton_init(ms_task *task, const ms_problem *problem, ms_penalty pe
     MS_TRY(ms_working_set_init(task, problem, arena, &newton->set));
     MS_ALLOC(task, arena, newton->values, design->count + 1);
     MS_ALLOC(task, arena, newton->scores, design->count + 1);
-    if (!newton->cursor.steps_are_exact || !ms_penalty_is_convex(&penalty)) {
+    if (!newton->cursor.steps_are_exact || !penalty.kind->is_convex) {
         MS_ALLOC(task, arena, newton->anchor, design->count + 1);
         MS_ALLOC(task, arena, newton->score_errors, design->count + 1);
     }
@@ -131,7 +131,7 @@ static void renew_hessian_if_stale(ms_newton *newton, double gap)
 
 static bool has_jumped(const ms_newton *newton)
 {
-    if (ms_penalty_is_convex(&newton->cursor.penalty) || isinf(newton->cursor.penalty.lambda))
+    if (newton->cursor.penalty.kind->is_convex || isinf(newton->cursor.penalty.lambda))
         return false;
     for (size_t j = 0; j < newton->at.count; j++)
         if ((newton->values[j] == 0) != (newton->anchor[j] == 0))
@@ -143,7 +143,7 @@ static bool has_jumped(const ms_newton *newton)
 static bool support_is_stable(const ms_newton *newton)
 {
     const ms_penalty *penalty = &newton->cursor.penalty;
-    if (ms_penalty_is_convex(penalty) || isinf(penalty->lambda))
+    if (penalty->kind->is_convex || isinf(penalty->lambda))
         return true;
     return newton->cursor.iterations > 0 && !(newton->jumped && newton->has_stepped) &&
            (newton->set.quadratic.forbids_jumps ||
@@ -155,7 +155,7 @@ static bool support_is_stable(const ms_newton *newton)
 static double screening_fraction(const ms_path_cursor *cursor)
 {
     const double non_convex = 0.8, short_step = 0.15, with_margin = 0.98, long_step_floor = 0.83;
-    if (!ms_penalty_is_convex(&cursor->penalty))
+    if (!cursor->penalty.kind->is_convex)
         return non_convex;
     double step = cursor->iterations > 0 ? 0 : cursor->previous / cursor->penalty.lambda - 1;
     return step < short_step ? with_margin - step : long_step_floor;
@@ -175,8 +175,8 @@ static void extrapolate_score_errors(ms_newton *newton)
 {
     const ms_path_cursor *cursor = &newton->cursor;
     double decrease = cursor->previous - cursor->penalty.lambda;
-    bool is_like_last = decrease > 0 && decrease <= newton->last_lambda_step &&
-                        ms_penalty_is_convex(&cursor->penalty);
+    bool is_like_last =
+        decrease > 0 && decrease <= newton->last_lambda_step && cursor->penalty.kind->is_convex;
     for (size_t j = 0; j < newton->at.count; j++) {
         newton->score_errors[j] =
             is_like_last ? newton->score_errors[j] * decrease / newton->last_lambda_step : 0;

@@ -24,15 +24,14 @@ ms_status ms_path_find_start(ms_task *task, const ms_problem *problem, ms_arena 
                              ms_path_start *start)
 {
     MS_SCRATCH(scratch);
-    const ms_penalty lasso = {.alpha = 1};
     const ms_lambdas grid = {1, &(const double){INFINITY}, false};
     ms_path_fit solution;
     MS_ALLOC(task, arena, start->scores, problem->design->count);
     start->curvature = 1;
     if (has_moments(problem))
-        return ms_moments_path_solve(task, lasso, grid, problem, &scratch, &solution, start);
-    return ms_rows_path_solve(task, lasso, grid, 1, &problem, &scratch, &(ms_path_fit *){&solution},
-                              start);
+        return ms_moments_path_solve(task, MS_LASSO, grid, problem, &scratch, &solution, start);
+    return ms_rows_path_solve(task, MS_LASSO, grid, 1, &problem, &scratch,
+                              &(ms_path_fit *){&solution}, start);
 }
 
 static ms_status relax(ms_task *task, const ms_problem *problem, ms_arena *arena,
@@ -44,8 +43,8 @@ static ms_status relax(ms_task *task, const ms_problem *problem, ms_arena *arena
     const uint32_t *chosen = solution->columns;
     bool converged = solution->converged;
     const ms_lambdas grid = {1, &(const double){0}, true};
-    MS_TRY(ms_path_solve(task, (ms_penalty){.alpha = 1}, grid, 1, &(const ms_problem *){&narrow},
-                         arena, &solution));
+    MS_TRY(
+        ms_path_solve(task, MS_LASSO, grid, 1, &(const ms_problem *){&narrow}, arena, &solution));
     uint32_t *columns;
     MS_ALLOC(task, arena, columns, solution->count);
     for (size_t k = 0; k < solution->count; k++)

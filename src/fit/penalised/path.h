@@ -1,7 +1,7 @@
 /* Regularisation paths: penalised fits at decreasing lambdas, each warm-started from the last. */
 #pragma once
 
-#include "fit/penalised/penalty.h"
+#include "fit/penalised/gap.h"
 #include "fit/penalised/problem.h"
 
 typedef struct ms_lambdas {

@@ -30,14 +30,12 @@ ms_status ms_quadratic_solve(ms_task *task, ms_quadratic *quadratic, const ms_pe
                              double rounding_bound, double decrease)
 {
     bool unpenalised = penalty->lambda == 0 || isinf(penalty->lambda);
-    if (quadratic->hessian.values && (unpenalised || !ms_penalty_is_bridge(penalty))) {
-        const ms_penalty lasso = {penalty->lambda, 1, 0};
-        return ms_active_set_solve(task, quadratic, unpenalised ? &lasso : penalty, rounding_bound);
-    }
+    if (quadratic->hessian.values && (unpenalised || penalty->kind->is_piecewise_quadratic))
+        return ms_active_set_solve(task, quadratic, penalty, rounding_bound);
     quadratic->root_ridge = NAN;
     bool solved = false;
     size_t rows = quadratic->implicit.rows;
-    if (rows > 0 && rows < quadratic->size && !unpenalised && ms_penalty_is_convex(penalty))
+    if (rows > 0 && rows < quadratic->size && !unpenalised && penalty->kind->is_convex)
         MS_TRY(ms_dual_newton_solve(task, quadratic, penalty, decrease, &solved));
     return solved ? MODSEL_OK : ms_coordinates_solve(task, quadratic, penalty, decrease);
 }

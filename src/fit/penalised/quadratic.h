@@ -2,7 +2,7 @@
 #pragma once
 
 #include "design/design.h"
-#include "fit/penalised/penalty.h"
+#include "fit/penalised/gap.h"
 
 /* A Hessian that is too large to store, represented as Z' diag(weights) Z. */
 typedef struct ms_implicit_hessian {

@@ -50,8 +50,8 @@ static ms_status grow(ms_task *task, ms_working_set *set, const ms_penalty *pena
     /* A lasso's active columns are linearly independent, except for one that is replacing another,
      * provided that no step is shortened. */
     size_t max_active = problem->rows.count + 2;
-    if (!ms_penalty_is_lasso(penalty) ||
-        !ms_likelihood_is_quadratic(&problem->design->likelihood) || max_active > capacity)
+    if (!penalty->kind->is_norm || !ms_likelihood_is_quadratic(&problem->design->likelihood) ||
+        max_active > capacity)
         max_active = capacity;
 
     MS_SCRATCH(old_storage);
@@ -206,7 +206,7 @@ static ms_status find_candidates(ms_task *task, const ms_working_set *set, scree
             MS_PUSH(task, arena, found, ((struct ms_violator){excess, column}));
     }
     size_t limit = MIN_CANDIDATES + set->quadratic.active_count / 4;
-    if (found->count > limit && ms_penalty_selects(rule.penalty) && !isinf(rule.penalty->lambda)) {
+    if (found->count > limit && rule.penalty->kind->selects && !isinf(rule.penalty->lambda)) {
         ms_violators_sort(found->items, found->count);
         found->count = limit;
     }
