@@ -28,16 +28,6 @@ typedef struct grid_search {
     size_t end;
 } grid_search;
 
-static ms_status make_training(ms_task *task, const ms_tuning_set *set, double gamma,
-                               double min_lambda, ms_arena *arena, ms_training **training)
-{
-    const ms_moments *moments;
-    MS_ALLOC(task, arena, *training, 1);
-    MS_TRY(ms_tuning_set_moments(task, set, 0, SIZE_MAX, arena, &moments));
-    return ms_training_make(task, set->plan, set->design, set->indices, moments, gamma, min_lambda,
-                            arena, *training);
-}
-
 static ms_status explain_no_solution(ms_task *task, const ms_training *training, double lambda)
 {
     const ms_smoother *smoother = &training->smoother;
@@ -66,7 +56,8 @@ ms_status ms_tuning_reuse(ms_task *task, const ms_tuning_set *set, ms_tuned_sett
                           ms_arena *arena, const ms_training **training, ms_path_fit *solution)
 {
     ms_training *own;
-    MS_TRY(make_training(task, set, settings.gamma, settings.lambda, arena, &own));
+    MS_TRY(ms_tuning_set_train(task, set, 0, SIZE_MAX, settings.gamma, settings.lambda, arena, &own,
+                               NULL));
     if (!isnan(settings.rate))
         own->smoother.rate = settings.rate;
     *training = own;
@@ -276,7 +267,8 @@ static ms_status tune(ms_task *task, ms_tuning_set *set, ms_arena *arena, ms_tun
         MS_SCRATCH(own);
         grid_search found = blank;
         ms_training *training;
-        MS_TRY(make_training(task, set, plan->gammas.items[i], min_lambda, &own, &training));
+        MS_TRY(ms_tuning_set_train(task, set, 0, SIZE_MAX, plan->gammas.items[i], min_lambda, &own,
+                                   &training, NULL));
         found.scorer.training = training;
         MS_TRY(search_grid(task, &found, &own));
         size_t best = find_best(&found);
@@ -312,7 +304,8 @@ ms_status ms_tuning_choose(ms_task *task, ms_tuning_set *set, ms_arena *arena,
         return tune(task, set, arena, choice);
     ms_training *training;
     choice->lambda = plan->lambdas.count ? plan->lambdas.items[0] : 0;
-    MS_TRY(make_training(task, set, plan->gammas.items[0], choice->lambda, arena, &training));
+    MS_TRY(ms_tuning_set_train(task, set, 0, SIZE_MAX, plan->gammas.items[0], choice->lambda, arena,
+                               &training, NULL));
     choice->training = training;
     if (!plan->lambdas.count)
         MS_TRY(ms_meet_constraint(task, training, &choice->lambda));

@@ -81,34 +81,29 @@ static ms_status refit_path(ms_task *task, const ms_curve_scorer *scorer, ms_lam
                             ms_rows out, ms_arena *arena, const double **refitted)
 {
     MS_SCRATCH(scratch);
-    const ms_tuning_set *set = scorer->set;
-    uint32_t *others;
-    MS_ALLOC(task, &scratch, others, set->indices.count);
-    for (size_t i = 0, found = 0; i < set->indices.count; i++) {
-        if (found < out.count && ms_rows_at(out, found) == i)
-            found++;
-        else
-            others[i - found] = (uint32_t)ms_rows_at(set->indices, i);
-    }
-    const ms_rows train = {others, 0, set->indices.count - out.count};
-    if (train.count == 0)
+    ms_tuning_set set = *scorer->set;
+    if (out.count == set.indices.count)
         return MODSEL_OK;
-    const ms_basis *basis;
-    const ms_regression *design;
-    ms_training training;
+    int32_t *fold_of;
+    MS_ALLOC(task, &scratch, fold_of, set.indices.count);
+    for (size_t i = 0; i < out.count; i++)
+        fold_of[ms_rows_at(out, i)] = 1;
+    set.split = &(ms_split){set.indices, 2, 1, fold_of, false};
+    set.cells = (ms_cells){0};
+    ms_rows held_out;
+    ms_training *training;
     ms_path_fit *solutions;
     MS_ALLOC(task, &scratch, solutions, grid.count);
-    MS_TRY(ms_tuning_set_design_for(task, set, train, &scratch, &basis, &design));
-    MS_TRY(ms_training_make(task, set->plan, design, train, NULL, scorer->training->gamma,
-                            grid.lambdas[grid.count - 1], &scratch, &training));
-    MS_TRY(ms_training_solve(task, &training, grid, &scratch, solutions));
+    MS_TRY(ms_tuning_set_train(task, &set, 0, 1, scorer->training->gamma,
+                               grid.lambdas[grid.count - 1], &scratch, &training, &held_out));
+    MS_TRY(ms_training_solve(task, training, grid, &scratch, solutions));
     for (size_t i = 0; i < out.count; i++) {
-        const size_t row = ms_rows_at(set->indices, ms_rows_at(out, i));
+        const size_t row = ms_rows_at(held_out, i);
         ms_matrix eta;
         MS_TRY(ms_matrix_new(task, arena, 1, grid.count, &eta));
-        MS_TRY(ms_training_apply(task, &training, solutions, (ms_rows){NULL, row, 1}, eta));
+        MS_TRY(ms_training_apply(task, training, solutions, (ms_rows){NULL, row, 1}, eta));
         for (size_t k = 0; k < grid.count; k++)
-            eta.values[k] = design->y[row] - ms_matrix_column(eta, k)[0];
+            eta.values[k] = training->problem.design->y[row] - ms_matrix_column(eta, k)[0];
         refitted[ms_rows_at(out, i)] = eta.values;
     }
     return MODSEL_OK;

@@ -31,7 +31,7 @@ typedef struct fold_job {
 
 typedef struct fold_fit {
     size_t number;
-    ms_training training;
+    ms_training *training;
     ms_rows held_out;
     ms_path_fit *solutions;
 } fold_fit;
@@ -43,25 +43,15 @@ typedef struct batch {
 
 static ms_status prepare_fold(const ms_worker *worker, size_t item, void *state)
 {
-    ms_task *task = worker->task;
-    ms_arena *arena = worker->arena;
     const fold_job *job = ((batch *)state)->job;
     fold_fit *fold = &((batch *)state)->folds[item];
     const ms_tuning_set *set = job->scorer->set;
     ms_lambdas grid = job->curve.grid;
-    size_t repeat = fold->number / set->split->fold_count;
-    size_t index = fold->number % set->split->fold_count;
-    ms_rows train;
-    const ms_basis *basis;
-    const ms_regression *design;
-    const ms_moments *moments = NULL;
-    MS_TRY(ms_tuning_set_fold_rows(task, set, repeat, index, arena, &train, &fold->held_out));
-    MS_TRY(ms_tuning_set_design_for(task, set, train, arena, &basis, &design));
-    if (design == set->design)
-        MS_TRY(ms_tuning_set_moments(task, set, repeat, index, arena, &moments));
-    MS_ALLOC(task, arena, fold->solutions, grid.count);
-    return ms_training_make(task, set->plan, design, train, moments, job->scorer->training->gamma,
-                            grid.lambdas[grid.count - 1], arena, &fold->training);
+    MS_ALLOC(worker->task, worker->arena, fold->solutions, grid.count);
+    return ms_tuning_set_train(worker->task, set, fold->number / set->split->fold_count,
+                               fold->number % set->split->fold_count, job->scorer->training->gamma,
+                               grid.lambdas[grid.count - 1], worker->arena, &fold->training,
+                               &fold->held_out);
 }
 
 /* `*done` counts the lambdas before the first whose error the moments cannot give. */
@@ -90,14 +80,14 @@ static ms_status errors_from_rows(ms_task *task, const fold_job *job, const fold
                                   size_t first_lambda, ms_arena *arena)
 {
     enum { BLOCK_ROWS = 4096 };
-    const ms_regression *design = fold->training.problem.design;
+    const ms_regression *design = fold->training->problem.design;
     ms_matrix eta;
     MS_TRY(ms_matrix_new(task, arena, ms_rows_block(fold->held_out, 0, BLOCK_ROWS).count,
                          job->curve.grid.count - first_lambda, &eta));
     for (size_t first = 0; first < fold->held_out.count; first += BLOCK_ROWS) {
         ms_rows rows = ms_rows_block(fold->held_out, first, BLOCK_ROWS);
         eta.rows = rows.count;
-        MS_TRY(ms_training_apply(task, &fold->training, fold->solutions + first_lambda, rows, eta));
+        MS_TRY(ms_training_apply(task, fold->training, fold->solutions + first_lambda, rows, eta));
         for (size_t k = 0; k < eta.columns; k++) {
             ms_fold_errors *errors =
                 &job->errors[(first_lambda + k) * job->fold_count + fold->number];
@@ -118,7 +108,7 @@ static ms_status predict_fold(ms_task *task, const fold_job *job, const fold_fit
     const ms_split *split = job->scorer->set->split;
     ms_matrix own;
     MS_TRY(ms_matrix_new(task, arena, fold->held_out.count, job->curve.grid.count, &own));
-    MS_TRY(ms_training_predict(task, &fold->training, fold->solutions, fold->held_out, own));
+    MS_TRY(ms_training_predict(task, fold->training, fold->solutions, fold->held_out, own));
     ms_tuning_set_scatter(job->scorer->set, fold->number / split->fold_count,
                           fold->number % split->fold_count, own, job->predictions);
     return MODSEL_OK;
@@ -138,7 +128,7 @@ static ms_status test_fold(const ms_worker *worker, size_t item, void *state)
     if (!job->errors)
         return predict_fold(task, job, fold, &scratch);
     size_t done = 0;
-    if (set->cells.items && fold->training.problem.design == set->design)
+    if (set->cells.items && fold->training->problem.design == set->design)
         MS_TRY(errors_from_moments(task, job, fold, &scratch, &done));
     return done < count ? errors_from_rows(task, job, fold, done, &scratch) : MODSEL_OK;
 }
@@ -179,11 +169,11 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
     ms_path_fit *solutions[MAX_BATCH] = {job->curve.solutions};
     ms_solve_job together = {job->curve.grid, has_whole, trainings, solutions, has_whole};
     for (size_t i = 0; i < folds.count; i++) {
-        trainings[together.count] = &own.folds[i].training;
+        trainings[together.count] = own.folds[i].training;
         solutions[together.count] = own.folds[i].solutions;
         const ms_solve_job alone = {job->curve.grid, 1, trainings + together.count,
                                     solutions + together.count, false};
-        if (own.folds[i].training.problem.design == set->design)
+        if (own.folds[i].training->problem.design == set->design)
             together.count++;
         else
             MS_TRY(set->plan->solver->solve(task, &alone, &scratch));
@@ -286,7 +276,7 @@ ms_status ms_curve_cross_validate(ms_task *task, ms_curve_scorer *scorer, bool t
                          ? curve.grid.count
                          : MIN_LAMBDAS + capacity / set->indices.count / set->split->repeat_count;
     for (size_t first = 0; first < curve.grid.count; first += at_once) {
-        size_t count = ms_rows_block(ms_rows_all(curve.grid.count), first, at_once).count;
+        size_t count = ms_min_size(curve.grid.count - first, at_once);
         MS_TRY(validate_part(task, scorer, by_errors, ms_curve_part(curve, first, count), arena));
     }
     return MODSEL_OK;

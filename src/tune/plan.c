@@ -1,10 +1,10 @@
 #include "tune/plan.h"
 
+#include "numeric/sort.h"
 #include "score/criteria.h"
 #include "tune/solver.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define COMMON "tune rule standardize"
@@ -83,13 +83,6 @@ static ms_status choose_solver(ms_task *task, const penalised_method *method, co
     return MODSEL_OK;
 }
 
-static int descending(const void *first, const void *second)
-{
-    double a = *(const double *)first;
-    double b = *(const double *)second;
-    return (a < b) - (a > b);
-}
-
 static ms_status read_list(ms_task *task, const ms_statement *statement, const char *name,
                            ms_arena *arena, ms_numbers *values)
 {
@@ -105,15 +98,18 @@ static ms_status read_list(ms_task *task, const ms_statement *statement, const c
     return MODSEL_OK;
 }
 
+/* Sorts into descending order, and removes repeats. */
 static void sort_distinct(ms_numbers *values)
 {
     if (values->count == 0)
         return;
-    qsort(values->items, values->count, sizeof *values->items, descending);
-    size_t count = 1;
-    for (size_t i = 1; i < values->count; i++)
-        if (values->items[i] != values->items[count - 1])
-            values->items[count++] = values->items[i];
+    size_t count = 0;
+    for (size_t i = 0; i < values->count; i++)
+        values->items[i] *= -1;
+    ms_sort_doubles(values->count, values->items);
+    for (size_t i = 0; i < values->count; i++)
+        if (count == 0 || -values->items[i] != values->items[count - 1])
+            values->items[count++] = -values->items[i];
     values->count = count;
 }
 

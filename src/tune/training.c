@@ -149,7 +149,7 @@ ms_status ms_training_smearing(ms_task *task, const ms_training *training,
     MS_TRY(ms_matrix_new(task, &scratch, rows.count,
                          count < SMEARING_BLOCK ? count : SMEARING_BLOCK, &residuals));
     for (size_t first = 0; first < count; first += SMEARING_BLOCK) {
-        residuals.columns = ms_rows_block(ms_rows_all(count), first, SMEARING_BLOCK).count;
+        residuals.columns = ms_min_size(count - first, SMEARING_BLOCK);
         MS_TRY(find_means(task, training, solutions + first, rows, residuals));
         for (size_t k = 0; k < residuals.columns; k++) {
             double *column = ms_matrix_column(residuals, k);

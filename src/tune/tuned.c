@@ -114,38 +114,37 @@ static ms_status restore_state(const ms_learner *learner, ms_task *task, const m
     return ms_tuning_reuse(task, set, state->settings, arena, &state->training, NULL);
 }
 
-static ms_status find_leverages(const ms_learner *learner, ms_task *task, const ms_request *request,
-                                const ms_fit *fit, double *leverages, bool *exact)
+static ms_status leave_out(const ms_learner *learner, ms_task *task, const ms_request *request,
+                           const ms_fit *fit, bool by_group, double *leverages, double *residuals)
 {
     MS_SCRATCH(scratch);
     tuned_state state;
+    ms_groups groups;
     MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
+    if (by_group)
+        MS_TRY(ms_groups_find(task, request->data->groups, request->rows, &scratch, &groups));
+    return ms_smoother_leave_out(task, &state.training->smoother, state.settings.lambda,
+                                 by_group ? &groups : NULL, leverages, residuals);
+}
+
+static ms_status find_leverages(const ms_learner *learner, ms_task *task, const ms_request *request,
+                                const ms_fit *fit, double *leverages, bool *exact)
+{
     *exact = true;
-    return ms_smoother_leave_out(task, &state.training->smoother, state.settings.lambda, leverages,
-                                 NULL);
+    return leave_out(learner, task, request, fit, false, leverages, NULL);
 }
 
 static ms_status find_left_out(const ms_learner *learner, ms_task *task, const ms_request *request,
                                const ms_fit *fit, double *residuals)
 {
-    MS_SCRATCH(scratch);
-    tuned_state state;
-    MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
-    return ms_smoother_leave_out(task, &state.training->smoother, state.settings.lambda, NULL,
-                                 residuals);
+    return leave_out(learner, task, request, fit, false, NULL, residuals);
 }
 
 static ms_status find_group_left_out(const ms_learner *learner, ms_task *task,
                                      const ms_request *request, const ms_fit *fit,
                                      double *residuals)
 {
-    MS_SCRATCH(scratch);
-    tuned_state state;
-    ms_groups groups;
-    MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
-    MS_TRY(ms_groups_find(task, request->data->groups, request->rows, &scratch, &groups));
-    return ms_smoother_leave_groups_out(task, &state.training->smoother, state.settings.lambda,
-                                        &groups, residuals);
+    return leave_out(learner, task, request, fit, true, NULL, residuals);
 }
 
 static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_request *request,

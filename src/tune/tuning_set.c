@@ -72,16 +72,18 @@ ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split 
     return MODSEL_OK;
 }
 
-ms_status ms_tuning_set_fold_rows(ms_task *task, const ms_tuning_set *set, size_t repeat,
-                                  size_t fold, ms_arena *arena, ms_rows *train, ms_rows *held_out)
+/* Finds a fold's rows, as indices into the design. */
+static ms_status find_fold_rows(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
+                                ms_arena *arena, ms_rows *train, ms_rows *held_out)
 {
     ms_split of_indices = *set->split;
     of_indices.rows = set->indices;
     return ms_split_rows(task, &of_indices, repeat, fold, arena, train, held_out);
 }
 
-ms_status ms_tuning_set_moments(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
-                                ms_arena *arena, const ms_moments **moments)
+/* Sums the cells of a fold's training rows, or gives NULL if the set has no cells. */
+static ms_status sum_cells(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
+                           ms_arena *arena, const ms_moments **moments)
 {
     *moments = NULL;
     if (!set->cells.items)
@@ -129,9 +131,9 @@ static bool is_same_basis(const ms_basis *whole, const ms_basis *part)
     return true;
 }
 
-ms_status ms_tuning_set_design_for(ms_task *task, const ms_tuning_set *set, ms_rows train,
-                                   ms_arena *arena, const ms_basis **basis,
-                                   const ms_regression **design)
+/* Finds the basis that these training rows alone give, and the design in it. */
+static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows train, ms_arena *arena,
+                            const ms_basis **basis, const ms_regression **design)
 {
     const ms_tuned_plan *plan = set->plan;
     *basis = set->basis;
@@ -158,6 +160,25 @@ ms_status ms_tuning_set_design_for(ms_task *task, const ms_tuning_set *set, ms_r
     if (own_design->error)
         return ms_fail(task, MODSEL_ERROR_DATA, "in one of the folds, %s", own_design->error);
     return MODSEL_OK;
+}
+
+ms_status ms_tuning_set_train(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
+                              double gamma, double min_lambda, ms_arena *arena,
+                              ms_training **training, ms_rows *held_out)
+{
+    ms_rows train = set->indices;
+    const ms_basis *basis;
+    const ms_regression *design = set->design;
+    const ms_moments *moments = NULL;
+    if (fold != SIZE_MAX) {
+        MS_TRY(find_fold_rows(task, set, repeat, fold, arena, &train, held_out));
+        MS_TRY(design_for(task, set, train, arena, &basis, &design));
+    }
+    if (design == set->design)
+        MS_TRY(sum_cells(task, set, repeat, fold, arena, &moments));
+    MS_ALLOC(task, arena, *training, 1);
+    return ms_training_make(task, set->plan, design, train, moments, gamma, min_lambda, arena,
+                            *training);
 }
 
 /* Leaves `inner` with no cells unless each of its folds is one of the outer ones. */
@@ -189,15 +210,14 @@ ms_status ms_tuning_set_of_fold(ms_task *task, const ms_tuning_set *outer, size_
                                 ms_tuning_set *inner, ms_rows *held_out)
 {
     *inner = (ms_tuning_set){.plan = outer->plan, .request = request, .target = outer->target};
-    MS_TRY(ms_tuning_set_fold_rows(task, outer, repeat, fold, arena, &inner->indices, held_out));
-    MS_TRY(ms_tuning_set_design_for(task, outer, inner->indices, arena, &inner->basis,
-                                    &inner->design));
+    MS_TRY(find_fold_rows(task, outer, repeat, fold, arena, &inner->indices, held_out));
+    MS_TRY(design_for(task, outer, inner->indices, arena, &inner->basis, &inner->design));
     if (inner->design != outer->design || !outer->cells.items)
         return MODSEL_OK;
     if (request->split)
         return inherit_cells(task, outer, repeat, fold, request->split, arena, inner);
     const ms_moments *moments;
-    MS_TRY(ms_tuning_set_moments(task, outer, repeat, fold, arena, &moments));
+    MS_TRY(sum_cells(task, outer, repeat, fold, arena, &moments));
     inner->cells.items = (ms_moments *)moments; /* one cell, of rows that only train */
     return MODSEL_OK;
 }

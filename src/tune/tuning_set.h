@@ -36,20 +36,11 @@ ms_status ms_tuning_set_make(ms_task *task, const ms_tuned_plan *plan, const ms_
 ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split *split,
                               ms_arena *arena);
 
-/* Finds a fold's rows, as indices into the design. */
-ms_status ms_tuning_set_fold_rows(ms_task *task, const ms_tuning_set *set, size_t repeat,
-                                  size_t fold, ms_arena *arena, ms_rows *train, ms_rows *held_out);
-
-/* Sums the moments of a fold's training rows, or of all rows if `fold` is SIZE_MAX. The result is
- * NULL if the set has no cells. */
-ms_status ms_tuning_set_moments(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
-                                ms_arena *arena, const ms_moments **moments);
-
-/* Returns the design in the basis that these training rows alone give. That is the set's own,
- * unless the rows lack a factor's level or the end of a range. */
-ms_status ms_tuning_set_design_for(ms_task *task, const ms_tuning_set *set, ms_rows train,
-                                   ms_arena *arena, const ms_basis **basis,
-                                   const ms_regression **design);
+/* Prepares a fold's training rows, or all the set's rows if `fold` is SIZE_MAX. Their design is the
+ * set's own, unless they lack a factor's level or the end of a range. */
+ms_status ms_tuning_set_train(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
+                              double gamma, double min_lambda, ms_arena *arena,
+                              ms_training **training, ms_rows *held_out);
 
 /* Makes the tuning set of an outer fold, whose request is `request`. It reuses the remaining outer
  * cells if those are its inner folds. */

@@ -187,16 +187,10 @@ static bool add_violators(solver *s, double rounding_bound)
 ms_status ms_active_set_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
                               double rounding_bound)
 {
-    ms_matrix work = quadratic->work;
-    solver s = {quadratic,
-                ms_penalty_threshold(penalty, 1, 1),
-                isinf(penalty->lambda) ? 0 : ms_penalty_curvature(penalty, 1, 1),
-                ms_matrix_column(work, 0),
-                ms_matrix_column(work, 1),
-                ms_matrix_column(work, 2),
-                ms_matrix_column(work, 3),
-                ms_matrix_column(work, 4),
-                ms_matrix_column(work, 5)};
+    double **work = quadratic->work;
+    double lasso = ms_penalty_threshold(penalty, 1, 1);
+    double ridge = isinf(penalty->lambda) ? 0 : ms_penalty_curvature(penalty, 1, 1);
+    solver s = {quadratic, lasso, ridge, work[0], work[1], work[2], work[3], work[4], work[5]};
     memset(s.signs, 0, quadratic->size * sizeof *s.signs);
     memset(s.pending_changes, 0, quadratic->size * sizeof *s.pending_changes);
     if (quadratic->root_ridge != s.ridge)

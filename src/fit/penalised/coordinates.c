@@ -198,15 +198,8 @@ static ms_status newton_step(ms_task *task, const solver *s, double min_decrease
 ms_status ms_coordinates_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,
                                double decrease)
 {
-    ms_matrix work = quadratic->work;
-    const solver s = {quadratic,
-                      penalty,
-                      ms_matrix_column(work, 0),
-                      ms_matrix_column(work, 1),
-                      ms_matrix_column(work, 2),
-                      ms_matrix_column(work, 3),
-                      ms_matrix_column(work, 4),
-                      ms_matrix_column(work, 5)};
+    double **work = quadratic->work;
+    const solver s = {quadratic, penalty, work[0], work[1], work[2], work[3], work[4], work[5]};
     memset(quadratic->implicit.image, 0, quadratic->implicit.rows * sizeof(double));
     double achieved = INFINITY;
     for (int count = 0; count < MAX_SWEEPS; count++) {

@@ -156,9 +156,9 @@ ms_status ms_dual_newton_solve(ms_task *task, ms_quadratic *quadratic, const ms_
     MS_TRY(ms_matrix_new(task, &scratch, rows, BLOCK_COLUMNS, &block));
     dual d = {.quadratic = quadratic,
               .penalty = penalty,
-              .values = ms_matrix_column(quadratic->work, 0),
-              .adjoint = ms_matrix_column(quadratic->work, 1),
-              .changes = ms_matrix_column(quadratic->work, 2),
+              .values = quadratic->work[0],
+              .adjoint = quadratic->work[1],
+              .changes = quadratic->work[2],
               .roots = ms_matrix_column(vectors, 0),
               .image = ms_matrix_column(vectors, 1),
               .residual = ms_matrix_column(vectors, 2),

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-enum { WORK_VECTORS = 6 };
-
 ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t max_active, size_t rows,
                            ms_arena *arena, ms_quadratic *quadratic)
 {
@@ -23,7 +21,9 @@ ms_status ms_quadratic_new(ms_task *task, size_t capacity, size_t max_active, si
     } else if (rows < capacity) {
         MS_TRY(ms_matrix_new(task, arena, rows, rows, &quadratic->implicit.jacobian));
     }
-    return ms_matrix_new(task, arena, capacity, WORK_VECTORS, &quadratic->work);
+    for (size_t i = 0; i < MS_COUNT_OF(quadratic->work); i++)
+        MS_ALLOC(task, arena, quadratic->work[i], capacity);
+    return MODSEL_OK;
 }
 
 ms_status ms_quadratic_solve(ms_task *task, ms_quadratic *quadratic, const ms_penalty *penalty,

@@ -36,7 +36,7 @@ typedef struct ms_quadratic {
     ms_matrix root;
     double root_ridge; /* the lambda (1 - alpha) in it; NaN once it is out of date */
 
-    ms_matrix work;
+    double *work[6]; /* each with a value for every coefficient */
     struct ms_violator {
         double excess;
         uint32_t index;

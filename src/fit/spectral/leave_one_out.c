@@ -62,8 +62,18 @@ static void choose_residual_form(row_pass *pass, const ms_smoother *smoother, si
     }
 }
 
-static void back_transform(const row_pass *pass, size_t k, ms_rows rows, double *residuals)
+/* Replaces the residuals at lambda `k` that were refitted, stores them, and then back-transforms
+ * them. `places` are the positions of `rows` among the training rows. */
+static void finish_residuals(const row_pass *pass, size_t k, ms_rows places, ms_rows rows,
+                             double *residuals)
 {
+    for (size_t i = 0; pass->refitted && i < rows.count; i++)
+        if (pass->refitted[ms_rows_at(places, i)])
+            residuals[i] = pass->refitted[ms_rows_at(places, i)][k];
+    for (size_t i = 0; pass->residuals && i < rows.count; i++)
+        pass->residuals[ms_rows_at(places, i)] = residuals[i];
+    if (!pass->back)
+        return;
     const double *response = pass->spectrum->problem->design->response;
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = response[ms_rows_at(rows, i)] - residuals[i];
@@ -102,16 +112,10 @@ static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const
             values[i] = (form.identity * y[i] - values[i]) /
                         (fabs(complement) > form.min_complement ? complement : NAN);
         }
-        for (size_t i = 0; pass->refitted && i < rows.count; i++)
-            if (pass->refitted[block * BLOCK_ROWS + i])
-                values[i] = pass->refitted[block * BLOCK_ROWS + i][k];
         for (size_t i = 0; pass->leverages && i < rows.count; i++)
             pass->leverages[block * BLOCK_ROWS + i] =
                 1 - form.identity + weights[i] * unit_leverages[i];
-        for (size_t i = 0; pass->residuals && i < rows.count; i++)
-            pass->residuals[block * BLOCK_ROWS + i] = values[i];
-        if (pass->back)
-            back_transform(pass, k, rows, values);
+        finish_residuals(pass, k, (ms_rows){NULL, block * BLOCK_ROWS, rows.count}, rows, values);
         for (size_t power = 0; power < 2; power++) {
             for (size_t i = 0; i < rows.count; i++)
                 values[i] *= values[i];
@@ -148,13 +152,7 @@ static void finish_batch(const row_pass *pass, const ms_group_batch *batch, cons
         double *values = ms_matrix_column(residuals, k);
         for (size_t i = 0; i < residuals.rows; i++)
             values[i] /= roots[i];
-        for (size_t i = 0; pass->refitted && i < residuals.rows; i++)
-            if (pass->refitted[batch->places[i]])
-                values[i] = pass->refitted[batch->places[i]][k];
-        for (size_t i = 0; pass->residuals && i < residuals.rows; i++)
-            pass->residuals[batch->places[i]] = values[i];
-        if (pass->back)
-            back_transform(pass, k, batch->rows, values);
+        finish_residuals(pass, k, (ms_rows){batch->places, 0, residuals.rows}, batch->rows, values);
         for (size_t g = 0; g < batch->count; g++) {
             double *sums = ms_matrix_column(pass->sums, batch->first + g);
             for (size_t i = batch->starts[g]; i < batch->starts[g + 1]; i++) {
@@ -235,19 +233,11 @@ static ms_status pass_rows(ms_task *task, const ms_smoother *smoother, ms_lambda
 }
 
 ms_status ms_smoother_leave_out(ms_task *task, const ms_smoother *smoother, double lambda,
-                                double *leverages, double *residuals)
+                                const ms_groups *groups, double *leverages, double *residuals)
 {
     MS_SCRATCH(scratch);
     return pass_rows(task, smoother, (ms_lambdas){1, &lambda, true}, &scratch,
-                     &(row_pass){.leverages = leverages, .residuals = residuals});
-}
-
-ms_status ms_smoother_leave_groups_out(ms_task *task, const ms_smoother *smoother, double lambda,
-                                       const ms_groups *groups, double *residuals)
-{
-    MS_SCRATCH(scratch);
-    return pass_rows(task, smoother, (ms_lambdas){1, &lambda, true}, &scratch,
-                     &(row_pass){.residuals = residuals, .groups = groups});
+                     &(row_pass){.leverages = leverages, .residuals = residuals, .groups = groups});
 }
 
 /* The mean loss is a ratio estimator over the groups, and has that estimator's standard error. */

@@ -4,14 +4,11 @@
 #include "fit/spectral/smoother.h"
 #include "resample/groups.h"
 
-/* Fills each array that is not NULL with a value per training row. A residual is NaN if h is 1. */
+/* Leaves out each training row in turn or, with `groups`, each group; only rows have leverages.
+ * Each array has a value for each row, or is NULL. A residual is NaN if the others cannot predict
+ * it. */
 ms_status ms_smoother_leave_out(ms_task *task, const ms_smoother *smoother, double lambda,
-                                double *leverages, double *residuals);
-
-/* Computes the residuals with each group of training rows left out in turn. They are NaN for a
- * group that the others cannot predict. */
-ms_status ms_smoother_leave_groups_out(ms_task *task, const ms_smoother *smoother, double lambda,
-                                       const ms_groups *groups, double *residuals);
+                                const ms_groups *groups, double *leverages, double *residuals);
 
 /* The back-transform of residuals from the transformed scale to that of the response. */
 typedef struct ms_back_transform {
