@@ -69,13 +69,10 @@ ms_status ms_given_build(ms_task *task, const ms_statement *statement, const ms_
                        "given: column '%s' holds text; it must hold numbers (for a classifier, the "
                        "probability of a success)",
                        column->name);
-    if (statement->given == data->response)
-        return ms_fail(task, MODSEL_ERROR_MODEL,
-                       "given: '%s' is the response itself; name a column of predictions",
-                       column->name);
     given_learner *given;
     MS_ALLOC(task, arena, given, 1);
-    *given = (given_learner){{.ops = &OPS, .outside = true}, statement->given, NAN, NAN};
+    *given = (given_learner){
+        {.ops = &OPS, .outside = true, .is_given = true}, statement->given, NAN, NAN};
     MS_TRY(ms_arguments_allow(task, statement, "df vc"));
     MS_TRY(ms_argument_number(task, statement, "df", 0, MS_MAX_COMPLEXITY, &given->df));
     MS_TRY(ms_outside_read_vc(task, statement, &given->vc));
@@ -85,5 +82,5 @@ ms_status ms_given_build(ms_task *task, const ms_statement *statement, const ms_
 
 bool ms_is_given_held_out(const ms_learner *learner)
 {
-    return learner && learner->ops->fit == fit_given && isnan(((const given_learner *)learner)->df);
+    return learner && learner->is_given && isnan(((const given_learner *)learner)->df);
 }

@@ -106,7 +106,7 @@ ms_status ms_arguments_allow(ms_task *task, const ms_statement *statement, const
         list_words(*allowed ? allowed : "none", " and ", &list);
         MS_TRY(ms_text_finish(&list, task));
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s has no argument '%s'; it takes %s",
-                       statement->kind, name, ms_text_string(&list));
+                       statement->kind->name, name, ms_text_string(&list));
     }
     return MODSEL_OK;
 }
@@ -116,7 +116,7 @@ static ms_status fail_argument(ms_task *task, const ms_statement *statement,
 {
     MS_TRY(ms_text_finish(expected, task));
     const char *quote = item ? "'" : "";
-    return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s must be %s, not %s%s%s", statement->kind,
+    return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s must be %s, not %s%s%s", statement->kind->name,
                    argument->name, ms_text_string(expected), quote, item ? item : "a list", quote);
 }
 
@@ -259,7 +259,7 @@ ms_status ms_argument_terms(ms_task *task, const ms_statement *statement, const 
             if (ms_edit_distance(item, terms->items[t].text) <= 1)
                 suggestion = terms->items[t].text;
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: '%s' in %s is not one of its terms%s%s%s",
-                       statement->kind, item, name, suggestion ? "; did you mean '" : "",
+                       statement->kind->name, item, name, suggestion ? "; did you mean '" : "",
                        suggestion ? suggestion : "", suggestion ? "'?" : "");
     }
     return MODSEL_OK;

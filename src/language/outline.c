@@ -1,12 +1,9 @@
 #include "language/outline.h"
 
 #include "base/spelling.h"
+#include "base/text.h"
 
 #include <string.h>
-
-static const char *const calls[] = {"ridge",    "lasso",   "enet",   "bridge",
-                                    "minnorm",  "descent", "kernel", "subsets",
-                                    "stepwise", "search",  "given",  "external"};
 
 static size_t skip_blanks(const char *text, size_t at)
 {
@@ -131,29 +128,39 @@ static ms_status read_call(ms_task *task, size_t opening, ms_outline *outline)
     if (ms_lexer_at_word(&lexer, "where"))
         return ms_fail_at(task, text, lexer.token.first,
                           "%s takes no `where`, which is for a single formula or terms model",
-                          outline->call);
+                          outline->call->name);
     return ms_lexer_expect(&lexer, MS_TOKEN_END, "the end of the model");
 }
 
-static ms_status unknown_call(ms_task *task, const ms_lexer *at_name)
+static ms_status unknown_call(ms_task *task, const ms_model_kind *kinds, const ms_lexer *at_name)
 {
     MS_SCRATCH(scratch);
     const char *word = ms_lexer_string(at_name, &scratch);
     MS_NEED(task, word);
     const size_t max_edits = 2; /* enough for a transposition or two mistyped letters */
     for (size_t edits = 0; edits <= max_edits; edits++)
-        for (size_t i = 0; i < MS_COUNT_OF(calls); i++)
-            if (ms_edit_distance(word, calls[i]) == edits)
+        for (const ms_model_kind *kind = kinds; kind->name; kind++)
+            if (kind->syntax >= MS_MODEL_CALL_TERMS && ms_edit_distance(word, kind->name) == edits)
                 return ms_fail_at(task, at_name->text, 0,
                                   "there is no kind of model '%s'; did you mean %s?", word,
-                                  calls[i]);
+                                  kind->name);
+    MS_TEXT(list);
+    const char *last = NULL;
+    for (const ms_model_kind *kind = kinds; kind->name; kind++) {
+        if (kind->syntax != MS_MODEL_CALL_TERMS)
+            continue;
+        if (last)
+            ms_text_printf(&list, "%s%s", list.size ? ", " : "", last);
+        last = kind->name;
+    }
+    MS_TRY(ms_text_finish(&list, task));
     return ms_fail_at(task, at_name->text, 0,
-                      "there is no kind of model '%s'; write y ~ x on its own, or inside ridge, "
-                      "lasso, enet, bridge, minnorm, descent, kernel, subsets, stepwise or search",
-                      word);
+                      "there is no kind of model '%s'; write y ~ x on its own, or inside %s or %s",
+                      word, ms_text_string(&list), last);
 }
 
-ms_status ms_outline_read(ms_task *task, const char *text, ms_outline *outline)
+ms_status ms_outline_read(ms_task *task, const ms_model_kind *kinds, const char *text,
+                          ms_outline *outline)
 {
     text = ms_model_body(text);
     *outline = (ms_outline){.text = text};
@@ -163,9 +170,9 @@ ms_status ms_outline_read(ms_task *task, const char *text, ms_outline *outline)
         return ms_fail(task, MODSEL_ERROR_MODEL, "a model is empty");
     size_t opening = skip_blanks(text, lexer.token.last);
     bool called = lexer.token.kind == MS_TOKEN_NAME && text[opening] == '(';
-    for (size_t i = 0; called && i < MS_COUNT_OF(calls); i++) {
-        if (ms_lexer_at_word(&lexer, calls[i])) {
-            outline->call = calls[i];
+    for (const ms_model_kind *kind = kinds; called && kind->name; kind++) {
+        if (kind->syntax >= MS_MODEL_CALL_TERMS && ms_lexer_at_word(&lexer, kind->name)) {
+            outline->call = kind;
             return read_call(task, opening, outline);
         }
     }
@@ -173,7 +180,7 @@ ms_status ms_outline_read(ms_task *task, const char *text, ms_outline *outline)
         return ms_fail_at(task, text, label_length(text),
                           "a model's name is followed by a colon, a space and the model");
     if (read_sides(0, outline) && called && !outline->relation)
-        return unknown_call(task, &lexer);
+        return unknown_call(task, kinds, &lexer);
     outline->has_where = outline->right.last < length;
     if (outline->has_where)
         outline->where = (ms_span){outline->right.last + strlen("where"), length};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "expr/lexer.h"
+#include "language/kind.h"
 
 typedef struct ms_span {
     size_t first;
@@ -9,17 +10,18 @@ typedef struct ms_span {
 } ms_span;
 
 typedef struct ms_outline {
-    const char *text;  /* without the model's name; the spans count from here */
-    const char *call;  /* "lasso", "given", ...; NULL for a plain model */
-    char relation;     /* '=' or '~'; NUL where there is only a right side */
-    ms_span left;      /* empty where the response is not named */
-    ms_span right;     /* for `given` and `external`, their first argument */
-    ms_span arguments; /* from the comma after a call's first argument; else empty */
+    const char *text;          /* without the model's name; the spans count from here */
+    const ms_model_kind *call; /* NULL for a plain model */
+    char relation;             /* '=' or '~'; NUL where there is only a right side */
+    ms_span left;              /* empty where the response is not named */
+    ms_span right;             /* for `given` and `external`, their first argument */
+    ms_span arguments;         /* from the comma after a call's first argument; else empty */
     bool has_where;
     ms_span where; /* what follows the word */
 } ms_outline;
 
-ms_status ms_outline_read(ms_task *task, const char *text, ms_outline *outline);
+ms_status ms_outline_read(ms_task *task, const ms_model_kind *kinds, const char *text,
+                          ms_outline *outline);
 
 /* Returns the length of the name in "NAME: MODEL", or 0 if there is none. */
 size_t ms_model_name_length(const char *text);

@@ -1,6 +1,7 @@
-/* The columns that a run's models may refer to. */
+/* The columns and the kinds of model that a run's models may refer to. */
 #pragma once
 
+#include "language/kind.h"
 #include "table/table.h"
 
 typedef struct ms_scope {
@@ -10,4 +11,5 @@ typedef struct ms_scope {
     const size_t *dot; /* the columns that `.` stands for, in the table's order */
     size_t variable_count;
     const size_t *variables; /* the columns that another tool's x0, x1, ... count */
+    const ms_model_kind *kinds;
 } ms_scope;

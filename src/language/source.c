@@ -41,28 +41,28 @@ ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect
     return MODSEL_OK;
 }
 
-static ms_status peek(ms_task *task, const ms_source *source, const ms_table *table,
+static ms_status peek(ms_task *task, const ms_source *source, const ms_scope *scope,
                       size_t *response, size_t *given)
 {
     ms_outline outline;
-    MS_TRY(ms_outline_read(task, source->text, &outline));
-    if (outline.call && strcmp(outline.call, "given") == 0)
-        return ms_read_given(task, &outline, table, given);
+    MS_TRY(ms_outline_read(task, scope->kinds, source->text, &outline));
+    if (outline.call && outline.call->syntax == MS_MODEL_CALL_COLUMN)
+        return ms_read_given(task, &outline, scope->table, given);
     if (outline.left.first == outline.left.last ||
-        (outline.call && strcmp(outline.call, "external") == 0))
+        (outline.call && outline.call->syntax == MS_MODEL_CALL_COMMAND))
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_expr left;
-    return ms_read_response(task, &outline, table, &scratch, response, &left);
+    return ms_read_response(task, &outline, scope->table, &scratch, response, &left);
 }
 
-ms_status ms_source_named_columns(ms_task *task, const ms_source *source, const ms_table *table,
+ms_status ms_source_named_columns(ms_task *task, const ms_source *source, const ms_scope *scope,
                                   size_t *response, size_t *given)
 {
     *response = *given = MS_NO_COLUMN;
     if (source->callback || source->dialect || source->error)
         return MODSEL_OK;
-    ms_status status = peek(task, source, table, response, given);
+    ms_status status = peek(task, source, scope, response, given);
     if (status == MODSEL_OK)
         return MODSEL_OK;
     *response = *given = MS_NO_COLUMN;

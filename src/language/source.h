@@ -43,10 +43,10 @@ ms_status ms_sources_add_lines(ms_task *task, char *text, const char *stem,
 ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect, const char *text,
                             ms_arena *arena, ms_sources *sources);
 
-/* Finds what is needed to build the scope: the source's response column, and the column that
- * `given` names. Each is MS_NO_COLUMN if absent. An error in a line of a file is left for
+/* Finds what completes a scope of a table and kinds: the source's response column, and the column
+ * that `given` names. Each is MS_NO_COLUMN if absent. An error in a line of a file is left for
  * ms_statement_parse() to report. */
-ms_status ms_source_named_columns(ms_task *task, const ms_source *source, const ms_table *table,
+ms_status ms_source_named_columns(ms_task *task, const ms_source *source, const ms_scope *scope,
                                   size_t *response, size_t *given);
 
 /* Returns the model's name, even if it does not parse, or NULL when out of memory. */

@@ -3,8 +3,6 @@
 #include "language/description.h"
 #include "language/reading.h"
 
-#include <string.h>
-
 static ms_status read_given(const ms_parse_context *r, const ms_outline *outline)
 {
     const ms_table *table = r->scope->table;
@@ -67,8 +65,8 @@ static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline
 {
     if (outline->relation != '~')
         return ms_fail_at(r->task, outline->text, outline->right.first - (outline->relation != 0),
-                          "%s takes terms with a ~ first, as in %s(y ~ .)", outline->call,
-                          outline->call);
+                          "%s takes terms with a ~ first, as in %s(y ~ .)", outline->call->name,
+                          outline->call->name);
     ms_transform left;
     MS_TRY(ms_read_response_transform(r, outline, &left));
     ms_terms *terms;
@@ -88,15 +86,16 @@ static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline
 static ms_status read_own_language(const ms_parse_context *r)
 {
     ms_outline outline;
-    MS_TRY(ms_outline_read(r->task, r->source->text, &outline));
+    MS_TRY(ms_outline_read(r->task, r->scope->kinds, r->source->text, &outline));
     if (!outline.call) {
-        r->statement->kind = outline.relation == '~' ? "terms" : "formula";
+        r->statement->kind =
+            &r->scope->kinds[outline.relation == '~' ? MS_MODEL_TERMS : MS_MODEL_FORMULA];
         return outline.relation == '~' ? read_terms(r, &outline) : ms_read_formula(r, &outline);
     }
     r->statement->kind = outline.call;
-    if (strcmp(outline.call, "given") == 0)
+    if (outline.call->syntax == MS_MODEL_CALL_COLUMN)
         MS_TRY(read_given(r, &outline));
-    else if (strcmp(outline.call, "external") == 0)
+    else if (outline.call->syntax == MS_MODEL_CALL_COMMAND)
         MS_TRY(read_external(r, &outline));
     else
         MS_TRY(read_terms(r, &outline));
@@ -151,10 +150,10 @@ static ms_status reject_double_link(const ms_parse_context *r)
 ms_status ms_statement_parse(ms_task *task, const ms_source *source, const ms_scope *scope,
                              ms_arena *arena, ms_statement *statement)
 {
-    *statement = (ms_statement){.given = MS_NO_COLUMN, .kind = "formula"};
+    *statement = (ms_statement){.given = MS_NO_COLUMN, .kind = &scope->kinds[MS_MODEL_FORMULA]};
     MS_NEED(task, statement->name = ms_source_name(source, arena));
     if (source->callback) {
-        statement->kind = "callback";
+        statement->kind = &scope->kinds[MS_MODEL_CALLBACK];
         statement->text = statement->name;
         statement->callback = source->callback;
         return require_valid_dot(task, scope);

@@ -16,8 +16,7 @@ typedef struct ms_argument {
 typedef struct ms_statement {
     const char *name;
     const char *text; /* in modsel's language, without the name */
-    /* "formula", "terms", "callback", or the word that is called: "lasso", "subsets", "given". */
-    const char *kind;
+    const ms_model_kind *kind;
     const ms_formula *formula;
     const ms_terms *terms; /* of a terms model, a penalised method or a search */
     size_t given;          /* the column of `given`; else MS_NO_COLUMN */

@@ -81,6 +81,7 @@ struct ms_learner {
     const ms_terms *terms;     /* for a terms model or a penalised method */
     bool penalised;            /* a penalised method */
     bool outside;              /* fitted elsewhere */
+    bool is_given;             /* its predictions are a column of the table, so they cost nothing */
     bool needs_split;
     /* The learner offers only held-out predictions, and its fit to all rows is not scored. */
     bool held_out_only;
@@ -96,10 +97,3 @@ ms_status ms_learner_fit(const ms_learner *learner, ms_task *task, const ms_requ
 /* Points the request at a copy of its data that has another likelihood. */
 ms_status ms_request_under(ms_task *task, const ms_likelihood *likelihood, ms_arena *arena,
                            ms_request *request);
-
-/* Builds a learner from a statement of its kind. An invalid statement is a MODSEL_ERROR_MODEL. The
- * learner may point into `statement`. Of `data` it may read only the family, the link and the kinds
- * of column, since the counts of available columns are not set yet. */
-typedef ms_status (*ms_learner_builder)(ms_task *task, const ms_statement *statement,
-                                        const ms_data *data, ms_arena *arena,
-                                        const ms_learner **learner);

@@ -4,6 +4,8 @@
 #include "language/source.h"
 #include "select/candidate_set.h"
 
+extern const ms_model_kind ms_model_kinds[];
+
 struct modsel_candidates {
     ms_sources sources;
     modsel_learner_fn run_external;

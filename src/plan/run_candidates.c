@@ -1,38 +1,14 @@
 /* Parses the model texts, and builds the learners and searches of the candidate set. */
 #include "plan/run.h"
 
-#include "fit/callback_learner.h"
-#include "fit/formula_learner.h"
 #include "fit/given.h"
-#include "fit/terms_learner.h"
 #include "numeric/sort.h"
-#include "search/exhaustive.h"
-#include "search/stepwise.h"
-#include "search/subsets.h"
-#include "tune/tuned.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Beyond MAX_KEPT_FORMULAS sources, formulas are parsed again on demand, to bound memory. */
 enum { MAX_KEPT_FORMULAS = 2000, MAX_NOTES = 20, POLL_EVERY = 1024 };
-
-typedef struct kind {
-    const char *name;
-    ms_learner_builder learner;
-    ms_search_builder search;
-} kind;
-
-static const kind KINDS[] = {
-    {"formula", ms_formula_build, NULL},   {"terms", ms_terms_build, NULL},
-    {"ridge", ms_tuned_build, NULL},       {"lasso", ms_tuned_build, NULL},
-    {"enet", ms_tuned_build, NULL},        {"bridge", ms_tuned_build, NULL},
-    {"minnorm", ms_tuned_build, NULL},     {"descent", ms_tuned_build, NULL},
-    {"kernel", ms_tuned_build, NULL},      {"given", ms_given_build, NULL},
-    {"callback", ms_callback_build, NULL}, {"external", ms_callback_build, NULL},
-    {"subsets", NULL, ms_subsets_build},   {"stepwise", NULL, ms_stepwise_build},
-    {"search", NULL, ms_exhaustive_build},
-};
 
 /* An error in a file's line invalidates that candidate; one in a typed model stops the run. */
 static ms_status record_error(ms_task *task, ms_status status, const ms_source *source,
@@ -41,11 +17,12 @@ static ms_status record_error(ms_task *task, ms_status status, const ms_source *
     if (!source->from_file || (status != MODSEL_ERROR_MODEL && status != MODSEL_ERROR_DATA &&
                                status != MODSEL_ERROR_LIMIT))
         return status;
+    static const ms_model_kind INVALID = {.name = "invalid"};
     *candidate = (ms_candidate){
         .likelihood = candidate->likelihood,
         .statement = {.name = ms_source_name(source, arena),
                       .text = source->text ? source->text : "",
-                      .kind = "invalid"},
+                      .kind = &INVALID},
         .error = ms_arena_string(arena, task->message, strlen(task->message)),
     };
     MS_NEED(task, candidate->statement.name && candidate->error);
@@ -83,16 +60,11 @@ static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena 
         return MODSEL_OK;
     if (statement->command)
         MS_TRY(attach_command(task, run, arena, statement));
-    const kind *found = KINDS;
-    while (found < KINDS + MS_COUNT_OF(KINDS) && strcmp(found->name, statement->kind) != 0)
-        found++;
-    ms_status status;
-    if (found == KINDS + MS_COUNT_OF(KINDS))
-        status = ms_fail(task, MODSEL_ERROR_MODEL, "'%s' is not a kind of model", statement->kind);
-    else if (found->learner)
-        status = found->learner(task, statement, &run->data, arena, &candidate->learner);
-    else
-        status = found->search(task, statement, &run->data, arena, &candidate->search);
+    const ms_model_kind *kind = statement->kind;
+    ms_status status =
+        kind->build_learner
+            ? kind->build_learner(task, statement, &run->data, arena, &candidate->learner)
+            : kind->build_search(task, statement, &run->data, arena, &candidate->search);
     return record_error(task, status, &run->sources.items[index], arena, candidate);
 }
 

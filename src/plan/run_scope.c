@@ -48,7 +48,7 @@ static ms_status find_response(ms_run *run, ms_task *task, bool *taken)
         const ms_source *source = &run->sources.items[i];
         size_t left_column = MS_NO_COLUMN;
         size_t given = MS_NO_COLUMN;
-        MS_TRY(ms_source_named_columns(task, source, table, &left_column, &given));
+        MS_TRY(ms_source_named_columns(task, source, &run->scope, &left_column, &given));
         if (given != MS_NO_COLUMN)
             taken[given] = true;
         if (left_column == MS_NO_COLUMN || left_column == *response)
@@ -157,6 +157,7 @@ ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_
     const ms_table *table = run->table;
     const ms_roles *roles = &run->roles;
     run->scope.table = table;
+    run->scope.kinds = ms_model_kinds;
     MS_SCRATCH(scratch);
     bool *taken;
     MS_ALLOC(task, &scratch, taken, table->column_count);

@@ -4,6 +4,7 @@
 #include "expr/lexer.h"
 #include "language/where.h"
 #include "learner/simulate.h"
+#include "plan/run.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -134,7 +135,9 @@ static ms_status name_response(ms_task *task, ms_arena *arena, const char **name
 
 static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *result)
 {
-    ms_scope scope = {.table = &result->table, .response = result->table.column_count - 1};
+    ms_scope scope = {.table = &result->table,
+                      .response = result->table.column_count - 1,
+                      .kinds = ms_model_kinds};
     ms_status status = ms_statement_parse(task, &(ms_source){.text = task->options->truth}, &scope,
                                           arena, &result->truth);
     if (status != MODSEL_OK)

@@ -59,13 +59,9 @@ typedef struct ms_search {
                      const ms_search_goal *goal, ms_arena *arena, ms_search_result *result);
     ms_transform left;
     const ms_terms *terms;
-    size_t min_size;    /* how many terms every member holds */
-    size_t size_limit;  /* the largest size that it tries; SIZE_MAX where none is larger */
-    uint64_t operators; /* ms_op bits; not 0 only for a search over formulas */
+    size_t min_size;         /* how many terms every member holds */
+    size_t size_limit;       /* the largest size that it tries; SIZE_MAX where none is larger */
+    uint64_t operators;      /* ms_op bits; not 0 only for a search over formulas */
+    bool covers_all_subsets; /* of its terms, up to `size_limit`, whether or not it returns them */
     const ms_learner *full_model; /* see ms_learner */
 } ms_search;
-
-/* See ms_learner_builder. */
-typedef ms_status (*ms_search_builder)(ms_task *task, const ms_statement *statement,
-                                       const ms_data *data, ms_arena *arena,
-                                       const ms_search **search);

@@ -83,6 +83,7 @@ ms_status ms_subsets_build(ms_task *task, const ms_statement *statement, const m
     MS_TRY(ms_arguments_allow(task, statement, "keep max always"));
     MS_TRY(ms_term_search_init(made, task, statement, arena));
     made->base.run = run;
+    made->base.covers_all_subsets = true;
     *search = &made->base;
     return MODSEL_OK;
 }

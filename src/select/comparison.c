@@ -148,7 +148,7 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
                                             c == comparison->by && !found->lists_all) &&
                 !isnan(row->values[c]);
     }
-    if (!job->omitted.subsets && strcmp(source->statement.kind, "subsets") == 0)
+    if (!job->omitted.subsets && source->search->covers_all_subsets)
         job->omitted.subsets = source->search;
     const ms_ranking_row *rows = ranking->rows + ranking->row_count - found->count;
     if (found->inclusion)

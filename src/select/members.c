@@ -24,7 +24,7 @@ typedef struct search_job {
 static ms_status score_member(const ms_worker *worker, size_t item, void *state)
 {
     const search_job *job = state;
-    return ms_score_member(worker->task, job->comparison, job->candidate->statement.kind,
+    return ms_score_member(worker->task, job->comparison, job->candidate->statement.kind->name,
                            &job->searched->found.members[item], worker->arena,
                            &job->searched->scored[item]);
 }

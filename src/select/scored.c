@@ -152,7 +152,7 @@ ms_status ms_score_candidate(ms_task *task, const ms_comparison *comparison,
     const ms_statement *statement = &candidate->statement;
     *scored = (ms_scored){.result = {.name = statement->name,
                                      .text = statement->text,
-                                     .kind = statement->kind,
+                                     .kind = statement->kind->name,
                                      .learner = candidate->learner}};
     ms_comparison own = *comparison;
     MS_TRY(ms_request_under(task, candidate->likelihood, arena, &own.request));

@@ -5,33 +5,6 @@
 #include "tune/solver.h"
 
 #include <math.h>
-#include <string.h>
-
-#define COMMON "tune rule standardize"
-#define PENALISED "lambda budget relax free " COMMON
-
-typedef struct penalised_method {
-    const char *name;
-    const char *arguments;
-    /* Its solver, for the Gaussian family alone; NULL for a penalty on any likelihood. */
-    const ms_tuned_solver *smoother;
-    ms_filter_kind filter;
-    ms_penalty (*penalty)(double shape);
-    double shape; /* the default alpha or q */
-    bool standardize;
-} penalised_method;
-
-static const penalised_method METHODS[] = {
-    {"ridge", "df " PENALISED, NULL, MS_FILTER_RIDGE, ms_elastic_net, 0, true},
-    {"lasso", PENALISED, NULL, MS_FILTER_RIDGE, ms_elastic_net, 1, true},
-    {"enet", "alpha " PENALISED, NULL, MS_FILTER_RIDGE, ms_elastic_net, 0.5, true},
-    {"bridge", "q " PENALISED, NULL, MS_FILTER_RIDGE, ms_bridge, 0.5, true},
-    {"minnorm", COMMON, &ms_tuned_solver_columns, MS_FILTER_WHOLE, ms_elastic_net, 0, false},
-    {"descent", "steps rate " COMMON, &ms_tuned_solver_columns, MS_FILTER_DESCENT, ms_elastic_net,
-     0, false},
-    {"kernel", "lambda gamma " COMMON, &ms_tuned_solver_kernel, MS_FILTER_RIDGE, ms_elastic_net, 0,
-     true},
-};
 
 static ms_status fail_plan(ms_task *task, const ms_tuned_plan *plan, const char *reason)
 {
@@ -43,18 +16,19 @@ static ms_status read_positive(ms_task *task, const ms_statement *statement, con
 {
     MS_TRY(ms_argument_number(task, statement, name, -INFINITY, INFINITY, value));
     if (ms_argument_find(statement, name) && !(*value > 0))
-        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s must be above 0, not %g", statement->kind,
-                       name, *value);
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s must be above 0, not %g",
+                       statement->kind->name, name, *value);
     return MODSEL_OK;
 }
 
 static ms_status read_penalty(ms_task *task, const ms_statement *statement,
-                              const penalised_method *method, ms_arena *arena, ms_tuned_plan *plan)
+                              const ms_penalised_method *method, ms_arena *arena,
+                              ms_tuned_plan *plan)
 {
     double shape = method->shape;
     MS_TRY(ms_argument_number(task, statement, "alpha", 0, 1, &shape));
     MS_TRY(read_positive(task, statement, "q", &shape));
-    plan->penalty = method->penalty(shape);
+    plan->penalty = method->smoother ? MS_RIDGE : method->penalty(shape);
     MS_TRY(ms_argument_flag(task, statement, "standardize", &plan->standardize));
     MS_TRY(ms_argument_flag(task, statement, "relax", &plan->relax));
     if (ms_argument_find(statement, "free")) {
@@ -66,8 +40,8 @@ static ms_status read_penalty(ms_task *task, const ms_statement *statement,
     return MODSEL_OK;
 }
 
-static ms_status choose_solver(ms_task *task, const penalised_method *method, const ms_data *data,
-                               ms_tuned_plan *plan)
+static ms_status choose_solver(ms_task *task, const ms_penalised_method *method,
+                               const ms_data *data, ms_tuned_plan *plan)
 {
     bool least_squares = ms_likelihood_is_quadratic(&data->likelihood);
     if (method->smoother && !least_squares)
@@ -90,11 +64,11 @@ static ms_status read_list(ms_task *task, const ms_statement *statement, const c
         return MODSEL_OK;
     MS_TRY(ms_argument_numbers(task, statement, name, arena, values));
     if (values->count == 0)
-        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: the list for %s is empty", statement->kind,
-                       name);
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: the list for %s is empty",
+                       statement->kind->name, name);
     if (values->count > MS_MAX_LISTED_LAMBDAS)
         return ms_fail(task, MODSEL_ERROR_LIMIT, "%s: %s lists %zu values, and the limit is %d",
-                       statement->kind, name, values->count, MS_MAX_LISTED_LAMBDAS);
+                       statement->kind->name, name, values->count, MS_MAX_LISTED_LAMBDAS);
     return MODSEL_OK;
 }
 
@@ -202,16 +176,11 @@ static ms_status read_criterion(ms_task *task, const ms_statement *statement, co
 ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const ms_data *data,
                              ms_arena *arena, ms_tuned_plan *plan)
 {
-    const penalised_method *method = NULL;
-    for (size_t i = 0; i < MS_COUNT_OF(METHODS); i++)
-        if (strcmp(METHODS[i].name, statement->kind) == 0)
-            method = &METHODS[i];
-    if (!method)
-        return ms_fail(task, MODSEL_ERROR_MODEL, "%s is not a tuned family", statement->kind);
+    const ms_penalised_method *method = statement->kind->settings;
     *plan = (ms_tuned_plan){.learner = {.transform = statement->terms->transform,
                                         .terms = statement->terms,
                                         .penalised = true},
-                            .name = method->name,
+                            .name = statement->kind->name,
                             .filter = method->filter,
                             .standardize = method->standardize,
                             .smeared = ms_is_smeared(data, &statement->terms->transform),

@@ -8,6 +8,17 @@ enum { MS_MAX_LISTED_LAMBDAS = 10000 };
 
 typedef struct ms_tuned_solver ms_tuned_solver;
 
+/* The `settings` of a kind of model that ms_tuned_build() builds. */
+typedef struct ms_penalised_method {
+    const char *arguments; /* that it allows */
+    /* It has a penalty, for any likelihood, or else a smoother, for least squares alone. */
+    ms_penalty (*penalty)(double shape);
+    double shape; /* the default alpha or q */
+    const ms_tuned_solver *smoother;
+    ms_filter_kind filter;
+    bool standardize;
+} ms_penalised_method;
+
 typedef struct ms_tuned_plan {
     ms_learner learner;
     const char *name; /* of the method */

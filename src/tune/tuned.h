@@ -1,4 +1,4 @@
-/* The learner of the penalised methods: ridge, lasso, enet, bridge, minnorm, descent and kernel. */
+/* The learner of the penalised methods, which tunes its penalty on the rows of each fit. */
 #pragma once
 
 #include "learner/learner.h"

@@ -3,6 +3,7 @@
 
 #include "expr/print.h"
 #include "language/statement.h"
+#include "plan/run.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +30,8 @@ static const ms_scope fuzz_scope = {.table = &fuzz_table,
                                     .dot_count = MS_COUNT_OF(fuzz_dot),
                                     .dot = fuzz_dot,
                                     .variable_count = MS_COUNT_OF(fuzz_dot),
-                                    .variables = fuzz_dot};
+                                    .variables = fuzz_dot,
+                                    .kinds = ms_model_kinds};
 
 static void print_in_every_notation(const ms_formula *formula, ms_arena *arena)
 {
@@ -46,7 +48,7 @@ static void read_source(ms_task *task, const ms_source *source)
 {
     MS_SCRATCH(arena);
     size_t response, given;
-    ms_source_named_columns(task, source, &fuzz_table, &response, &given);
+    ms_source_named_columns(task, source, &fuzz_scope, &response, &given);
     ms_statement statement, again;
     if (ms_statement_parse(task, source, &fuzz_scope, &arena, &statement) != MODSEL_OK ||
         !statement.formula)

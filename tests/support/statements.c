@@ -1,6 +1,7 @@
 #include "support/statements.h"
 
 #include "expr/print.h"
+#include "plan/run.h"
 
 ms_scope *sample_scope(harness *h, const char *names)
 {
@@ -23,7 +24,7 @@ ms_scope *sample_scope(harness *h, const char *names)
         dot[c] = c + 1;
         names += length + (names[length] == ',');
     }
-    *scope = (ms_scope){.table = table, .dot = dot, .variables = dot};
+    *scope = (ms_scope){.table = table, .dot = dot, .variables = dot, .kinds = ms_model_kinds};
     scope->dot_count = scope->variable_count = table->column_count - 1;
     return scope;
 }

@@ -123,7 +123,7 @@ static void calls_have_typed_arguments(void **state)
     ms_statement s = read_model(h, scope,
                                 "lasso(y ~ ., lambda=[1, -1e-2], rule=1se, relax=TRUE, max=2, "
                                 "free=[AGE, `body mass`])");
-    assert_string_equal(s.kind, "lasso");
+    assert_string_equal(s.kind->name, "lasso");
     ms_numbers lambda = {0};
     int rule = 0;
     bool relax = false, chosen[3] = {0};

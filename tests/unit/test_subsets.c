@@ -98,8 +98,9 @@ static void set_up(trial *t, const char *formula, const ms_criterion *criterion,
     ms_scope scope = {.table = t->data.table, .response = VARIABLES};
     assert_ok(h,
               ms_terms_parse(&h->task, formula, 0, strlen(formula), &scope, &h->arena, &t->terms));
+    static const ms_model_kind KIND = {.name = "subsets"};
     t->statement =
-        (ms_statement){.kind = "subsets",
+        (ms_statement){.kind = &KIND,
                        .terms = &t->terms,
                        .argument_count = argument.count,
                        .arguments = ms_arena_copy(&h->arena, &argument, 1, sizeof argument)};

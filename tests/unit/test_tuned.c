@@ -4,6 +4,7 @@
 #include "fit/penalised/gap.h"
 #include "numeric/columns.h"
 #include "numeric/panels.h"
+#include "plan/run.h"
 #include "resample/cross_validate.h"
 #include "resample/splits.h"
 #include "tune/tuned.h"
@@ -48,7 +49,7 @@ static example *make_example(harness *h, size_t rows, size_t columns)
     const ms_table *table = harness_table(h, rows, columns + 2, names, values);
     made->data = harness_data(table, columns + 1, ms_family_find("gaussian"));
     made->data.weights = weights;
-    made->scope = (ms_scope){table, columns + 1, columns, made->dot, 0, NULL};
+    made->scope = (ms_scope){table, columns + 1, columns, made->dot, 0, NULL, ms_model_kinds};
     return made;
 }
 

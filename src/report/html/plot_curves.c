@@ -2,7 +2,6 @@
 #include "report/html/plots.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Values are right-skewed if they span these decades, and their maximum is this many times their
  * geometric mean. They then get a log axis. */
@@ -34,7 +33,7 @@ bool ms_can_plot(const ms_model_result *model)
     if (!predictor || !model->learner || !ms_fit_usable(&model->fit) ||
         model->learner->held_out_only)
         return false;
-    return predictor->kind != MS_PREDICTOR_OUTSIDE || strcmp(model->kind, "given") == 0;
+    return predictor->kind != MS_PREDICTOR_OUTSIDE || model->learner->is_given;
 }
 
 /* Sets `*is_curve` if the model uses at most one numeric column and one factor of few levels. */

@@ -4,7 +4,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 /* Repeated rotations accumulate more rounding than one fit, and error in one column spreads to the
  * others. A column whose relative residual norm exceeds the maximum is always independent. */
@@ -212,7 +211,7 @@ ms_status ms_subset_problem_begin_result(const ms_subset_problem *problem, ms_ta
                    "%s could not score every model by %s, so it kept the best by bic, and the best "
                    "by %s may not be among them%s",
                    problem->search->kind, wanted->name, wanted->name,
-                   strcmp(problem->search->kind, "subsets") ? "" : "; importance too is by bic");
+                   problem->search->base.covers_all_subsets ? "; importance too is by bic" : "");
 }
 
 void ms_subset_select(const ms_subset_problem *problem, ms_term_list subset, ms_column_run *runs,

@@ -3,7 +3,6 @@
 #include "expr/print.h"
 #include "fit/terms_learner.h"
 
-#include <string.h>
 #include <strings.h>
 
 enum { DEFAULT_KEEP = 20, MAX_INTERACTIONS = 20000 }; /* finding margins is quadratic */
@@ -83,7 +82,7 @@ ms_status ms_term_search_init(ms_term_search *search, ms_task *task, const ms_st
 {
     const ms_terms *terms = statement->terms;
     *search = (ms_term_search){.base = {.left = terms->transform, .terms = terms},
-                               .kind = statement->kind,
+                               .kind = statement->kind->name,
                                .max_terms = terms->count};
     MS_TRY(ms_terms_learner_new(task, terms, arena, &search->base.full_model));
     MS_TRY(find_margins(search, task, arena));

@@ -1,0 +1,37 @@
+/* The one list of the kinds of model. */
+#include "fit/callback_learner.h"
+#include "fit/formula_learner.h"
+#include "fit/given.h"
+#include "fit/terms_learner.h"
+#include "plan/run.h"
+#include "search/exhaustive.h"
+#include "search/stepwise.h"
+#include "search/subsets.h"
+#include "tune/solver.h"
+#include "tune/tuned.h"
+
+#define TUNING "tune rule standardize"
+#define PATH "lambda budget relax free " TUNING
+#define METHOD                                                                                     \
+    MS_MODEL_CALL_TERMS, .build_learner = ms_tuned_build, .settings = &(ms_penalised_method)
+
+const ms_model_kind ms_model_kinds[] = {
+    [MS_MODEL_FORMULA] = {"formula", MS_MODEL_FORMULA, .build_learner = ms_formula_build},
+    [MS_MODEL_TERMS] = {"terms", MS_MODEL_TERMS, .build_learner = ms_terms_build},
+    [MS_MODEL_CALLBACK] = {"callback", MS_MODEL_CALLBACK, .build_learner = ms_callback_build},
+    {"ridge", METHOD{"df " PATH, ms_elastic_net, .shape = 0, .standardize = true}},
+    {"lasso", METHOD{PATH, ms_elastic_net, .shape = 1, .standardize = true}},
+    {"enet", METHOD{"alpha " PATH, ms_elastic_net, .shape = 0.5, .standardize = true}},
+    {"bridge", METHOD{"q " PATH, ms_bridge, .shape = 0.5, .standardize = true}},
+    {"minnorm", METHOD{TUNING, .smoother = &ms_tuned_solver_columns, .filter = MS_FILTER_WHOLE}},
+    {"descent", METHOD{"steps rate " TUNING, .smoother = &ms_tuned_solver_columns,
+                       .filter = MS_FILTER_DESCENT}},
+    {"kernel",
+     METHOD{"lambda gamma " TUNING, .smoother = &ms_tuned_solver_kernel, .standardize = true}},
+    {"subsets", MS_MODEL_CALL_TERMS, .build_search = ms_subsets_build},
+    {"stepwise", MS_MODEL_CALL_TERMS, .build_search = ms_stepwise_build},
+    {"search", MS_MODEL_CALL_TERMS, .build_search = ms_exhaustive_build},
+    {"given", MS_MODEL_CALL_COLUMN, .build_learner = ms_given_build},
+    {"external", MS_MODEL_CALL_COMMAND, .build_learner = ms_callback_build},
+    {NULL},
+};
