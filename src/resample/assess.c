@@ -215,9 +215,16 @@ static ms_status refuse_prediction(ms_task *task, const assessor *work, ms_arena
                                 prediction, row, work->metric->name);
 }
 
-static ms_status assess(ms_task *task, assessor *work, ms_arena *arena, ms_assessment *assessment)
+ms_status ms_assess_split(ms_task *task, const ms_metric *metric, ms_aggregate aggregate,
+                          const ms_data *data, const ms_split *split, const double *predictions,
+                          ms_arena *arena, ms_assessment *assessment)
 {
     MS_SCRATCH(scratch);
+    assessor *work = &(assessor){.data = data,
+                                 .split = split,
+                                 .metric = metric,
+                                 .aggregate = aggregate,
+                                 .predictions = predictions};
     work->bad_position = first_not_finite(work->split, work->predictions);
     if (work->bad_position != SIZE_MAX)
         return refuse_prediction(task, work, arena, assessment);
@@ -245,20 +252,8 @@ static ms_status assess(ms_task *task, assessor *work, ms_arena *arena, ms_asses
     return MODSEL_OK;
 }
 
-ms_status ms_assess_split(ms_task *task, const ms_data *data, const ms_split *split,
-                          const double *predictions, ms_arena *arena, ms_assessment *assessment)
-{
-    assessor work = {.data = data,
-                     .split = split,
-                     .aggregate = task->options->aggregate,
-                     .predictions = predictions};
-    MS_TRY(ms_metric_choose(task, data, &work.metric));
-    return assess(task, &work, arena, assessment);
-}
-
-ms_status ms_assess_rows_by(ms_task *task, const ms_metric *metric, const ms_data *data,
-                            ms_rows rows, const double *predictions, ms_arena *arena,
-                            ms_assessment *assessment)
+ms_status ms_assess_rows(ms_task *task, const ms_metric *metric, const ms_data *data, ms_rows rows,
+                         const double *predictions, ms_arena *arena, ms_assessment *assessment)
 {
     if (rows.count == 0)
         return ms_assessment_refuse(task, arena, assessment, "no rows are held out");
@@ -266,18 +261,6 @@ ms_status ms_assess_rows_by(ms_task *task, const ms_metric *metric, const ms_dat
     int32_t *fold_of;
     MS_ALLOC(task, &scratch, fold_of, rows.count);
     const ms_split one_fold = {rows, 1, 1, fold_of, false};
-    assessor work = {.data = data,
-                     .split = &one_fold,
-                     .metric = metric,
-                     .aggregate = MS_AGGREGATE_POOLED,
-                     .predictions = predictions};
-    return assess(task, &work, arena, assessment);
-}
-
-ms_status ms_assess_rows(ms_task *task, const ms_data *data, ms_rows rows,
-                         const double *predictions, ms_arena *arena, ms_assessment *assessment)
-{
-    const ms_metric *metric;
-    MS_TRY(ms_metric_choose(task, data, &metric));
-    return ms_assess_rows_by(task, metric, data, rows, predictions, arena, assessment);
+    return ms_assess_split(task, metric, MS_AGGREGATE_POOLED, data, &one_fold, predictions, arena,
+                           assessment);
 }

@@ -1,4 +1,4 @@
-/* Scores held-out predictions by the task's metric and aggregate. */
+/* Scores held-out predictions by a metric, which an aggregate combines over the folds. */
 #pragma once
 
 #include "resample/fold_scores.h"
@@ -7,14 +7,10 @@
 enum { MS_MAX_UNITS = 2000 };
 
 /* `predictions` are laid out like `split->fold_of`. */
-ms_status ms_assess_split(ms_task *task, const ms_data *data, const ms_split *split,
-                          const double *predictions, ms_arena *arena, ms_assessment *assessment);
+ms_status ms_assess_split(ms_task *task, const ms_metric *metric, ms_aggregate aggregate,
+                          const ms_data *data, const ms_split *split, const double *predictions,
+                          ms_arena *arena, ms_assessment *assessment);
 
 /* Scores a single set of held-out rows. */
-ms_status ms_assess_rows(ms_task *task, const ms_data *data, ms_rows rows,
+ms_status ms_assess_rows(ms_task *task, const ms_metric *metric, const ms_data *data, ms_rows rows,
                          const double *predictions, ms_arena *arena, ms_assessment *assessment);
-
-/* As ms_assess_rows(), with the given metric in place of --metric. */
-ms_status ms_assess_rows_by(ms_task *task, const ms_metric *metric, const ms_data *data,
-                            ms_rows rows, const double *predictions, ms_arena *arena,
-                            ms_assessment *assessment);

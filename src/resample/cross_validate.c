@@ -186,5 +186,8 @@ ms_status ms_cross_validate(ms_task *task, const ms_learner *learner, const ms_r
                            "the fit did not converge in %zu of %zu folds",
                            (size_t)work.unconverged_count, fold_count));
     }
-    return ms_assess_split(task, request->data, split, work.predictions, arena, assessment);
+    const ms_metric *metric;
+    MS_TRY(ms_metric_choose(task, request->data, &metric));
+    return ms_assess_split(task, metric, task->options->aggregate, request->data, split,
+                           work.predictions, arena, assessment);
 }

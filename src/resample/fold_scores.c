@@ -135,16 +135,14 @@ ms_status ms_fold_scores_assess(ms_task *task, const ms_fold_scores *scores, ms_
     return MODSEL_OK;
 }
 
-ms_status ms_assess_fold_errors(ms_task *task, const ms_data *data, size_t repeat_count,
-                                size_t fold_count, const ms_fold_errors *folds, ms_arena *arena,
-                                ms_assessment *assessment)
+ms_status ms_assess_fold_errors(ms_task *task, const ms_metric *metric, ms_aggregate aggregate,
+                                size_t repeat_count, size_t fold_count, const ms_fold_errors *folds,
+                                ms_arena *arena, ms_assessment *assessment)
 {
     MS_SCRATCH(scratch);
-    const ms_metric *metric;
     ms_fold_scores scores;
-    MS_TRY(ms_metric_choose(task, data, &metric));
-    MS_TRY(ms_fold_scores_new(task, metric, task->options->aggregate, repeat_count, fold_count,
-                              &scratch, &scores));
+    MS_TRY(
+        ms_fold_scores_new(task, metric, aggregate, repeat_count, fold_count, &scratch, &scores));
     /* A sum that comes from Gram matrices can round to just below 0. */
     for (size_t fold = 0; fold < scores.count; fold++)
         scores.sums[fold] = (ms_loss_sum){

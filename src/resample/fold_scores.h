@@ -52,6 +52,6 @@ typedef struct ms_fold_errors {
 
 /* Gives the score and standard error of ms_assess_split() from summed squared errors, for a metric
  * that ms_metric_is_squared_error() accepts. `folds` holds each repeat's folds in turn. */
-ms_status ms_assess_fold_errors(ms_task *task, const ms_data *data, size_t repeat_count,
-                                size_t fold_count, const ms_fold_errors *folds, ms_arena *arena,
-                                ms_assessment *assessment);
+ms_status ms_assess_fold_errors(ms_task *task, const ms_metric *metric, ms_aggregate aggregate,
+                                size_t repeat_count, size_t fold_count, const ms_fold_errors *folds,
+                                ms_arena *arena, ms_assessment *assessment);

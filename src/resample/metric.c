@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-static const ms_metric METRICS[] = {
+const ms_metric ms_metrics[] = {
     [MS_METRIC_MSE] = {"mse", false, MS_METRIC_MSE},
     [MS_METRIC_RMSE] = {"rmse", false, MS_METRIC_RMSE},
     [MS_METRIC_MAE] = {"mae", false, MS_METRIC_MAE},
@@ -18,7 +18,7 @@ static const ms_metric METRICS[] = {
 
 const ms_metric *ms_metric_default(const ms_family *family)
 {
-    return &METRICS[family->is_quadratic ? MS_METRIC_MSE : MS_METRIC_DEVIANCE];
+    return &ms_metrics[family->is_quadratic ? MS_METRIC_MSE : MS_METRIC_DEVIANCE];
 }
 
 ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric **metric)
@@ -27,15 +27,15 @@ ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric *
     *metric = ms_metric_default(data->loss_family);
     if (!name)
         return MODSEL_OK;
-    for (size_t kind = 0; kind < MS_COUNT_OF(METRICS); kind++) {
-        if (strcmp(name, METRICS[kind].name) != 0)
+    for (size_t kind = 0; kind < MS_COUNT_OF(ms_metrics); kind++) {
+        if (strcmp(name, ms_metrics[kind].name) != 0)
             continue;
         if ((kind == MS_METRIC_ERROR || kind == MS_METRIC_AUC) && !data->loss_family->is_binary)
             return ms_fail(task, MODSEL_ERROR_USAGE,
                            "--metric %s judges a classifier, but the family is %s; add --family "
                            "binomial, or use mse, rmse, mae, r2 or deviance",
                            name, data->loss_family->name);
-        *metric = &METRICS[kind];
+        *metric = &ms_metrics[kind];
         return MODSEL_OK;
     }
     return ms_fail(task, MODSEL_ERROR_USAGE,

@@ -19,6 +19,8 @@ typedef struct ms_metric {
     ms_metric_kind kind;
 } ms_metric;
 
+extern const ms_metric ms_metrics[]; /* by kind */
+
 /* Chooses --metric or the family's default. An unsuitable one is a MODSEL_ERROR_USAGE. */
 ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric **metric);
 

@@ -40,7 +40,9 @@ ms_status ms_score_held_out(ms_task *task, ms_scoring *scoring, ms_rows rows, ms
     MS_TRY(status);
     MS_TRY(warn_of_unseen_level(task, scoring, rows));
     ms_assessment assessment;
-    MS_TRY(ms_assess_rows(task, data, rows, predictions, scoring->arena, &assessment));
+    const ms_metric *metric;
+    MS_TRY(ms_metric_choose(task, data, &metric));
+    MS_TRY(ms_assess_rows(task, metric, data, rows, predictions, scoring->arena, &assessment));
     ms_score_from_assessment(&assessment, score);
     return MODSEL_OK;
 }

@@ -8,8 +8,8 @@ ms_status ms_loo_of_predictions(ms_task *task, const ms_request *request, const 
 {
     const ms_data *data = request->data;
     ms_assessment assessment;
-    MS_TRY(ms_assess_rows_by(task, ms_metric_default(data->loss_family), data, request->rows,
-                             predictions, arena, &assessment));
+    MS_TRY(ms_assess_rows(task, ms_metric_default(data->loss_family), data, request->rows,
+                          predictions, arena, &assessment));
     ms_score_from_assessment(&assessment, score);
     if (score->unavailable || !data->weights || !data->loss_family->is_quadratic)
         return MODSEL_OK;

@@ -139,8 +139,8 @@ static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion
                                          &scored->scores[criterion]));
         } else {
             ms_assessment assessment;
-            MS_TRY(ms_assess_split(task, request->data, request->split, predictions, arena,
-                                   &assessment));
+            MS_TRY(ms_assess_split(task, job->comparison->metric, task->options->aggregate,
+                                   request->data, request->split, predictions, arena, &assessment));
             ms_score_from_assessment(&assessment, &scored->scores[criterion]);
         }
         MS_TRY(ms_warn_unseen_levels(task, scored->result.learner->terms, request->data,

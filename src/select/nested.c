@@ -103,7 +103,8 @@ ms_status ms_nested_run(ms_task *task, const ms_comparison *comparison, ms_arena
         return MODSEL_OK;
     found->count = count_selections(job.selections, fold_count);
     ms_assessment assessment;
-    MS_TRY(ms_assess_split(task, request->data, split, job.predictions, arena, &assessment));
+    MS_TRY(ms_assess_split(task, comparison->metric, task->options->aggregate, request->data, split,
+                           job.predictions, arena, &assessment));
     found->unavailable = assessment.unavailable;
     found->score = assessment.value;
     found->se = assessment.se;

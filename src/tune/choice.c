@@ -1,7 +1,6 @@
 #include "tune/choice.h"
 
 #include "resample/labels.h"
-#include "resample/metric.h"
 #include "score/criteria.h"
 
 #include <math.h>
@@ -234,9 +233,9 @@ static ms_status start_search(ms_task *task, ms_tuning_set *set, ms_arena *arena
         MS_TRY(find_reference_variance(task, set, &search->scorer.reference_variance));
     if (!ms_criterion_has(criterion, MS_CROSS_VALIDATES))
         return MODSEL_OK;
-    const ms_metric *metric;
-    MS_TRY(ms_metric_choose(task, set->request->data, &metric));
-    search->sign = metric->higher_is_better ? -1 : 1;
+    MS_TRY(ms_metric_choose(task, set->request->data, &search->scorer.metric));
+    search->scorer.aggregate = task->options->aggregate;
+    search->sign = search->scorer.metric->higher_is_better ? -1 : 1;
     return ms_tuning_set_split(task, set, set->request->split, arena);
 }
 

@@ -53,18 +53,16 @@ static ms_status refit_without_each_row(ms_task *task, ms_curve_scorer *scorer, 
     set.split = &split;
     set.cells = (ms_cells){0};
 
-    const ms_options *given = task->options;
-    const ms_tuning_set *given_set = scorer->set;
-    ms_options options = *given;
     bool is_press = ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS);
-    options.metric = is_press ? "mse" : NULL;
-    options.aggregate = MS_AGGREGATE_POOLED;
-    task->options = &options;
-    scorer->set = &set;
-    ms_status status = ms_curve_cross_validate(task, scorer, is_press, curve, arena);
-    task->options = given;
-    scorer->set = given_set;
-    return status;
+    ms_curve_scorer own = *scorer;
+    own.set = &set;
+    own.metric =
+        is_press ? &ms_metrics[MS_METRIC_MSE] : ms_metric_default(set.request->data->loss_family);
+    own.aggregate = MS_AGGREGATE_POOLED;
+    MS_TRY(ms_curve_cross_validate(task, &own, is_press, curve, arena));
+    scorer->unavailable = own.unavailable;
+    scorer->unconverged = own.unconverged;
+    return MODSEL_OK;
 }
 
 /* Sums the weights of the untransformed response, which differ if sigma is propagated. */

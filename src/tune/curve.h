@@ -1,6 +1,7 @@
 /* The tuning curve: a criterion evaluated along a grid of penalties. */
 #pragma once
 
+#include "resample/metric.h"
 #include "tune/tuning_set.h"
 
 /* Arrays have a value for each of the grid's lambdas. */
@@ -15,6 +16,8 @@ typedef struct ms_curve_scorer {
     const ms_tuning_set *set;
     const ms_training *training; /* of all the set's rows */
     const ms_criterion *criterion;
+    const ms_metric *metric; /* this and the aggregate are for cross-validation */
+    ms_aggregate aggregate;
     double reference_variance;
     const char *unavailable; /* why some lambda had no score */
     bool unconverged;        /* some fit on the grid did not converge */
@@ -23,8 +26,8 @@ typedef struct ms_curve_scorer {
 /* Fills the curve. Only the solutions and the scorer's message are allocated in `arena`. */
 ms_status ms_curve_score(ms_task *task, ms_curve_scorer *scorer, ms_curve curve, ms_arena *arena);
 
-/* Fills the curve with the task's metric, cross-validated over the set's split. With `transformed`,
- * squared errors are those of the transformed response. */
+/* Fills the curve with the scorer's metric, cross-validated over the set's split. With
+ * `transformed`, squared errors are those of the transformed response. */
 ms_status ms_curve_cross_validate(ms_task *task, ms_curve_scorer *scorer, bool transformed,
                                   ms_curve curve, ms_arena *arena);
 

@@ -212,15 +212,16 @@ static ms_status assess_lambda(const ms_worker *worker, size_t k, void *state)
     MS_SCRATCH(units);
     const fold_job *job = state;
     ms_task *task = worker->task;
-    const ms_split *split = job->scorer->set->split;
-    const ms_data *data = job->scorer->set->request->data;
+    const ms_curve_scorer *scorer = job->scorer;
+    const ms_split *split = scorer->set->split;
     ms_assessment assessment;
     if (job->errors)
-        MS_TRY(ms_assess_fold_errors(task, data, split->repeat_count, split->fold_count,
-                                     job->errors + k * job->fold_count, &units, &assessment));
+        MS_TRY(ms_assess_fold_errors(task, scorer->metric, scorer->aggregate, split->repeat_count,
+                                     split->fold_count, job->errors + k * job->fold_count, &units,
+                                     &assessment));
     else
-        MS_TRY(ms_assess_split(task, data, split, ms_matrix_column(job->predictions, k), &units,
-                               &assessment));
+        MS_TRY(ms_assess_split(task, scorer->metric, scorer->aggregate, scorer->set->request->data,
+                               split, ms_matrix_column(job->predictions, k), &units, &assessment));
     job->curve.scores[k] = assessment.unavailable ? NAN : assessment.value;
     job->curve.errors[k] = assessment.unavailable ? NAN : assessment.se;
     if (assessment.unavailable)
@@ -265,10 +266,8 @@ ms_status ms_curve_cross_validate(ms_task *task, ms_curve_scorer *scorer, bool t
 {
     const ms_tuning_set *set = scorer->set;
     const ms_data *data = set->request->data;
-    const ms_metric *metric;
-    MS_TRY(ms_metric_choose(task, data, &metric));
     bool by_errors = ms_likelihood_is_quadratic(&set->design->likelihood) &&
-                     ms_metric_is_squared_error(metric, data) &&
+                     ms_metric_is_squared_error(scorer->metric, data) &&
                      (transformed || set->plan->learner.transform.kind == MS_TRANSFORM_PLAIN);
     size_t capacity = set->design->rows * set->design->count / 2;
     capacity = capacity < MAX_PREDICTIONS ? MAX_PREDICTIONS : capacity;
