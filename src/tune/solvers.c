@@ -81,7 +81,7 @@ static ms_status solve_path(ms_task *task, const ms_solve_job *job, ms_arena *ar
     for (size_t i = 0; i < job->count; i++)
         problems[i] = &job->trainings[i]->problem;
     MS_TRY(ms_path_solve(task, job->trainings[0]->plan->penalty, job->grid, job->count, problems,
-                         arena, job->solutions));
+                         arena, job->solutions, NULL));
     return finish_path(task, job, arena);
 }
 

@@ -3,20 +3,16 @@
 #include <math.h>
 #include <string.h>
 
-static bool has_moments(const ms_problem *problem)
-{
-    return problem->moments && ms_likelihood_is_quadratic(&problem->design->likelihood);
-}
-
 ms_status ms_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size_t count,
                         const ms_problem *const *problems, ms_arena *arena,
-                        ms_path_fit *const *solutions)
+                        ms_path_fit *const *solutions, ms_path_start *start)
 {
     for (size_t i = 0; i < count; i++)
-        if (!has_moments(problems[i]))
-            return ms_rows_path_solve(task, penalty, grid, count, problems, arena, solutions, NULL);
+        if (!problems[i]->moments || !ms_likelihood_is_quadratic(&problems[i]->design->likelihood))
+            return ms_rows_path_solve(task, penalty, grid, count, problems, arena, solutions,
+                                      start);
     for (size_t i = 0; i < count; i++)
-        MS_TRY(ms_moments_path_solve(task, penalty, grid, problems[i], arena, solutions[i], NULL));
+        MS_TRY(ms_moments_path_solve(task, penalty, grid, problems[i], arena, solutions[i], start));
     return MODSEL_OK;
 }
 
@@ -28,10 +24,8 @@ ms_status ms_path_find_start(ms_task *task, const ms_problem *problem, ms_arena 
     ms_path_fit solution;
     MS_ALLOC(task, arena, start->scores, problem->design->count);
     start->curvature = 1;
-    if (has_moments(problem))
-        return ms_moments_path_solve(task, MS_LASSO, grid, problem, &scratch, &solution, start);
-    return ms_rows_path_solve(task, MS_LASSO, grid, 1, &problem, &scratch,
-                              &(ms_path_fit *){&solution}, start);
+    return ms_path_solve(task, MS_LASSO, grid, 1, &problem, &scratch, &(ms_path_fit *){&solution},
+                         start);
 }
 
 static ms_status relax(ms_task *task, const ms_problem *problem, ms_arena *arena,
@@ -43,8 +37,8 @@ static ms_status relax(ms_task *task, const ms_problem *problem, ms_arena *arena
     const uint32_t *chosen = solution->columns;
     bool converged = solution->converged;
     const ms_lambdas grid = {1, &(const double){0}, true};
-    MS_TRY(
-        ms_path_solve(task, MS_LASSO, grid, 1, &(const ms_problem *){&narrow}, arena, &solution));
+    MS_TRY(ms_path_solve(task, MS_LASSO, grid, 1, &(const ms_problem *){&narrow}, arena, &solution,
+                         NULL));
     uint32_t *columns;
     MS_ALLOC(task, arena, columns, solution->count);
     for (size_t k = 0; k < solution->count; k++)

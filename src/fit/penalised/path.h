@@ -17,10 +17,10 @@ typedef struct ms_path_start {
 } ms_path_start;
 
 /* Solves `count` problems of one design into `solutions[i]`, without df, ignoring the penalty's own
- * lambda. Least-squares problems are solved from their moments, if they have them. */
+ * lambda. Least squares uses the moments, if any. `start` is NULL, or is filled for one problem. */
 ms_status ms_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size_t count,
                         const ms_problem *const *problems, ms_arena *arena,
-                        ms_path_fit *const *solutions);
+                        ms_path_fit *const *solutions, ms_path_start *start);
 
 ms_status ms_path_find_start(ms_task *task, const ms_problem *problem, ms_arena *arena,
                              ms_path_start *start);
@@ -71,7 +71,6 @@ ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas gr
                                 const ms_problem *problem, ms_arena *arena, ms_path_fit *solutions,
                                 ms_path_start *start);
 
-/* `start`, unless NULL, is the first problem's. */
 ms_status ms_rows_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size_t count,
                              const ms_problem *const *problems, ms_arena *arena,
                              ms_path_fit *const *solutions, ms_path_start *start);

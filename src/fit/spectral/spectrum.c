@@ -90,7 +90,7 @@ ms_status ms_row_space_solve(ms_task *task, const ms_spectrum *spectrum, ms_lamb
                                          ? 0
                                          : problem.scales[k - first] / sqrt(spectrum->squares[k]);
     MS_TRY(ms_path_solve(task, MS_RIDGE, grid, 1, &(const ms_problem *){&problem}, &scratch,
-                         &solutions));
+                         &solutions, NULL));
     ms_matrix coefficients;
     MS_TRY(ms_matrix_new(task, &scratch, spectrum->count, grid.count, &coefficients));
     for (size_t i = 0; i < grid.count; i++) {
