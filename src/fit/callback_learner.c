@@ -135,7 +135,8 @@ ms_status ms_callback_build(ms_task *task, const ms_statement *statement, const 
     MS_TRY(ms_outside_read_vc(task, statement, &made->vc));
     if (made->callback.vc > 0)
         made->vc = made->callback.vc;
-    made->base = (ms_learner){.ops = &OPS, .outside = true, .held_out_only = true};
+    made->base =
+        (ms_learner){.ops = &OPS, .for_prediction = true, .opaque = true, .held_out_only = true};
     *learner = &made->base;
     return MODSEL_OK;
 }

@@ -5,6 +5,7 @@
 #include "fit/nonlinear/centre.h"
 #include "fit/nonlinear/equivalent.h"
 #include "fit/nonlinear/phase.h"
+#include "fit/nonlinear/shape.h"
 #include "fit/nonlinear/shortest.h"
 
 #include <math.h>
@@ -258,13 +259,55 @@ static ms_status find_group_left_out(const ms_learner *learner, ms_task *task,
     return ms_cluster_left_out(task, &target, &predictor, residuals);
 }
 
+/* In a*(x + b) either parameter is linear, but not both. Conjugate ones are preferred, since least
+ * squares integrates them out exactly. */
+static ms_status list_parameters(const ms_learner *learner, ms_task *task,
+                                 const ms_request *request, const ms_fit *fit, ms_arena *arena,
+                                 ms_parametric *parametric)
+{
+    const ms_formula *formula = learner->formula;
+    size_t count = parametric->count = parametric->declaration_count = formula->parameter_count;
+    parametric->declarations = formula->parameters;
+    parametric->variance = formula->variance;
+    parametric->expr = formula->right;
+    MS_SCRATCH(scratch);
+    ms_shape shape;
+    bool *linear;
+    MS_ALLOC(task, &scratch, linear, count);
+    MS_ALLOC(task, arena, parametric->parameters, count);
+    MS_TRY(ms_shape_find(task, formula->right, count, &scratch, &shape));
+    for (int pass = ms_likelihood_is_quadratic(&request->data->likelihood) ? 0 : 1; pass < 2;
+         pass++)
+        for (size_t j = 0; j < count; j++)
+            if (!linear[j] && (pass == 1 || ms_declaration_is_conjugate(&formula->parameters[j]))) {
+                linear[j] = true;
+                MS_TRY(ms_shape_is_affine(task, &shape, linear, &linear[j]));
+            }
+    for (size_t j = 0; j < count; j++)
+        parametric->parameters[j] =
+            (ms_free_parameter){formula->parameters[j], fit->parameters[j].value, linear[j]};
+    return MODSEL_OK;
+}
+
+static ms_status redeclare(const ms_learner *learner, ms_task *task,
+                           const ms_declaration *declarations, ms_arena *arena,
+                           const ms_learner **redeclared)
+{
+    ms_formula *formula;
+    MS_NEED(task, formula = ms_arena_copy(arena, learner->formula, 1, sizeof *formula));
+    formula->parameters = declarations;
+    return ms_formula_learner_new(task, formula, arena, redeclared);
+}
+
 ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_arena *arena,
                                  const ms_learner **learner)
 {
     static const ms_learner_ops ops = {.fit = fit_formula,
                                        .nll_at = nll_at,
                                        .leverages = find_leverages,
-                                       .group_left_out = find_group_left_out};
+                                       .group_left_out = find_group_left_out,
+                                       .parameters = list_parameters,
+                                       .redeclare = redeclare};
     if (formula->parameter_count > MS_MAX_FORMULA_PARAMETERS)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "the formula has %zu parameters, and the limit is %d; write a large linear "

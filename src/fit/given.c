@@ -72,15 +72,11 @@ ms_status ms_given_build(ms_task *task, const ms_statement *statement, const ms_
     given_learner *given;
     MS_ALLOC(task, arena, given, 1);
     *given = (given_learner){
-        {.ops = &OPS, .outside = true, .is_given = true}, statement->given, NAN, NAN};
+        {.ops = &OPS, .opaque = true, .is_given = true}, statement->given, NAN, NAN};
     MS_TRY(ms_arguments_allow(task, statement, "df vc"));
     MS_TRY(ms_argument_number(task, statement, "df", 0, MS_MAX_COMPLEXITY, &given->df));
     MS_TRY(ms_outside_read_vc(task, statement, &given->vc));
+    given->base.for_prediction = given->base.needs_no_folds = isnan(given->df);
     *learner = &given->base;
     return MODSEL_OK;
-}
-
-bool ms_is_given_held_out(const ms_learner *learner)
-{
-    return learner && learner->is_given && isnan(((const given_learner *)learner)->df);
 }

@@ -5,6 +5,3 @@
 
 ms_status ms_given_build(ms_task *task, const ms_statement *statement, const ms_data *data,
                          ms_arena *arena, const ms_learner **learner);
-
-/* Whether this is a column of held-out predictions, which can be scored with no folds. */
-bool ms_is_given_held_out(const ms_learner *learner);

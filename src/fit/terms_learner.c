@@ -93,6 +93,7 @@ static ms_status keep_state(ms_terms_fit *f)
     }
     *f->state = (ms_terms_state){.basis = {count, columns, f->all.factor_count, f->all.factors},
                                  .values = values,
+                                 .all = f->all,
                                  .kept = {qr->rank, kept, f->all.factor_count, f->all.factors},
                                  .bounded = has_bounds(f),
                                  .separated = f->solution.separated};
@@ -145,7 +146,11 @@ static ms_status record_fit(ms_terms_fit *f)
                        "--link, or fewer terms";
     }
     MS_TRY(ms_terms_fit_structure(f, &fit->structure));
-    return f->request->detail ? ms_terms_fit_report(f) : MODSEL_OK;
+    if (!f->request->detail)
+        return MODSEL_OK;
+    MS_NEED(f->task,
+            f->state->estimated = ms_arena_copy(f->arena, qr->kept, qr->rank, sizeof *qr->kept));
+    return ms_terms_fit_report(f);
 }
 
 static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -175,11 +180,54 @@ static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_re
     return ms_fit_usable(fit) ? record_fit(&f) : MODSEL_OK;
 }
 
+static ms_status list_parameters(const ms_learner *learner, ms_task *task,
+                                 const ms_request *request, const ms_fit *fit, ms_arena *arena,
+                                 ms_parametric *parametric)
+{
+    const ms_terms_state *state = fit->state;
+    const ms_terms *terms = learner->terms;
+    ms_terms_fit f = {
+        task, terms, request, arena, arena, .all = state->all, .target = parametric->target};
+    MS_TRY(ms_terms_fit_declare(&f));
+    parametric->target = f.target;
+    parametric->basis = f.free;
+    parametric->count = f.free.count;
+    parametric->intercept = f.free.count > 0 && f.free.columns[0].piece_count == 0;
+    parametric->declaration_count = terms->declaration_count;
+    parametric->declarations = terms->declarations;
+    for (size_t d = 0; d < terms->declaration_count; d++)
+        if (strcmp(terms->declarations[d].name, "sigma2") == 0)
+            parametric->variance = &terms->declarations[d];
+    MS_ALLOC(task, arena, parametric->parameters, f.free.count);
+    for (size_t j = 0; j < f.free.count; j++) {
+        ms_free_parameter *parameter = &parametric->parameters[j];
+        *parameter = (ms_free_parameter){{NULL, NAN, -INFINITY, .upper = INFINITY}, NAN, true};
+        if (f.declarations && f.free_declarations[j])
+            parameter->declaration = *f.free_declarations[j];
+        parameter->declaration.name = f.free.columns[j].name;
+    }
+    for (size_t k = 0; k < fit->parameter_count; k++)
+        parametric->parameters[state->estimated[k]].estimate = fit->parameters[k].value;
+    return MODSEL_OK;
+}
+
+static ms_status redeclare(const ms_learner *learner, ms_task *task,
+                           const ms_declaration *declarations, ms_arena *arena,
+                           const ms_learner **redeclared)
+{
+    ms_terms *terms;
+    MS_NEED(task, terms = ms_arena_copy(arena, learner->terms, 1, sizeof *terms));
+    terms->declarations = declarations;
+    return ms_terms_learner_new(task, terms, arena, redeclared);
+}
+
 static const ms_learner_ops OPS = {.fit = fit_terms,
                                    .nll_at = ms_terms_nll_at,
                                    .leverages = ms_terms_leverages,
                                    .group_left_out = ms_terms_group_left_out,
-                                   .hat = ms_terms_hat};
+                                   .hat = ms_terms_hat,
+                                   .parameters = list_parameters,
+                                   .redeclare = redeclare};
 
 ms_status ms_terms_learner_new(ms_task *task, const ms_terms *terms, ms_arena *arena,
                                const ms_learner **learner)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "language/statement.h"
-#include "learner/fit.h"
+#include "learner/parametric.h"
 #include "learner/split.h"
 
 typedef struct ms_request {
@@ -30,8 +30,8 @@ typedef struct ms_request {
 
 typedef struct ms_learner ms_learner;
 
-/* Only `fit` is required. The rest are shortcuts that take the request that made the fit, and tests
- * check that they agree with the generic computation. */
+/* Only `fit` is required. The rest are capabilities, which take the request that made the fit.
+ * Tests check that each shortcut agrees with the generic computation. */
 typedef struct ms_learner_ops {
     /* Fits the means, at the noise parameters that the likelihood holds. A model that cannot be
      * fitted is a failed fit and MODSEL_OK. */
@@ -71,18 +71,31 @@ typedef struct ms_learner_ops {
     /* -ln p(y) in closed form, with its ms_score basis; NaN where this fit has none. */
     ms_status (*evidence)(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, double *value, int *basis);
+
+    /* Describes the free parameters of a fit made in detail. `parametric` arrives zeroed, but for
+     * its target. */
+    ms_status (*parameters)(const ms_learner *learner, ms_task *task, const ms_request *request,
+                            const ms_fit *fit, ms_arena *arena, ms_parametric *parametric);
+
+    /* Builds the same model under edited declarations. It is required with `parameters`. */
+    ms_status (*redeclare)(const ms_learner *learner, ms_task *task,
+                           const ms_declaration *declarations, ms_arena *arena,
+                           const ms_learner **redeclared);
 } ms_learner_ops;
 
 /* Each kind of learner embeds this as the first member of its own struct. */
 struct ms_learner {
     const ms_learner_ops *ops;
     ms_transform transform;
-    const ms_formula *formula; /* where it is a formula */
-    const ms_terms *terms;     /* for a terms model or a penalised method */
-    bool penalised;            /* a penalised method */
-    bool outside;              /* fitted elsewhere */
-    bool is_given;             /* its predictions are a column of the table, so they cost nothing */
+    /* The model as written, if it has either form. Criteria use the operations instead. */
+    const ms_formula *formula;
+    const ms_terms *terms;
     bool needs_split;
+    bool has_path;       /* its detailed fit holds a tuning path */
+    bool for_prediction; /* it makes prediction the run's default goal */
+    bool opaque;         /* its model is out of reach: it is not saved, nor refitted row by row */
+    bool is_given;       /* its predictions are a column of the table, so they cost nothing */
+    bool needs_no_folds; /* its predictions for the rows of the fit are already held out */
     /* The learner offers only held-out predictions, and its fit to all rows is not scored. */
     bool held_out_only;
     /* The unpenalised model with all its columns, which gives cp its variance; itself for a plain

@@ -265,12 +265,10 @@ ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena)
         } else if (terms) {
             MS_TRY(count_columns(run, task, terms, candidate->search));
         }
-        given_count += ms_is_given_held_out(learner);
         if (learner) {
             set->needs_split |= learner->needs_split;
-            set->goal_is_prediction |=
-                learner->penalised ||
-                (learner->outside && !ms_argument_find(&candidate->statement, "df"));
+            set->goal_is_prediction |= learner->for_prediction;
+            given_count += learner->needs_no_folds;
         }
     }
     set->needs_no_folds = given_count == set->count;

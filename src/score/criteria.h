@@ -25,8 +25,3 @@ extern const ms_criterion ms_criterion_waic;
 extern const ms_criterion ms_criterion_looic;
 extern const ms_criterion ms_criterion_srm;
 extern const ms_criterion ms_criterion_edf;
-
-static inline bool ms_criterion_leaves_one_out(const ms_criterion *criterion)
-{
-    return ms_criterion_has(criterion, MS_LEAVES_ONE_OUT);
-}

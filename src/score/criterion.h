@@ -78,6 +78,7 @@ typedef struct ms_scoring {
     /* Cached in `scratch` by the first criterion that needs them. */
     struct ms_leave_one_out *leave_one_out;
     struct ms_draws *draws;
+    const ms_parametric *parametric;
 } ms_scoring;
 
 typedef struct ms_criterion {

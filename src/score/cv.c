@@ -1,12 +1,11 @@
 /* The cross-validated loss, over the folds of the request's split. */
-#include "fit/given.h"
 #include "resample/cross_validate.h"
 #include "score/criteria.h"
 #include "score/held_out.h"
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
-    if (!scoring->request->split && ms_is_given_held_out(scoring->learner))
+    if (!scoring->request->split && scoring->learner->needs_no_folds)
         return ms_score_held_out(task, scoring, scoring->request->rows, score);
     ms_assessment assessment;
     MS_TRY(ms_cross_validate(task, scoring->learner, scoring->request, scoring->fit, scoring->arena,

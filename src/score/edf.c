@@ -168,7 +168,7 @@ static ms_status refit(ms_task *task, const void *state, const ms_request *reque
 
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
-    if (scoring->learner->outside) {
+    if (scoring->learner->opaque) {
         score->unavailable = "it refits the model a thousand times, which is not done to a model "
                              "fitted elsewhere; use `study`";
         return MODSEL_OK;

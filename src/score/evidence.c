@@ -2,7 +2,6 @@
 #include "score/bayes/default_prior.h"
 #include "score/bayes/integrate.h"
 #include "score/bayes/marginal.h"
-#include "score/bayes/terms_model.h"
 #include "score/criteria.h"
 #include "score/gaussian_marginal.h"
 
@@ -64,21 +63,32 @@ static ms_status integrate(ms_task *task, ms_scoring *scoring, bool default_prio
     return ms_integral_check(task, scoring, "evidence", &integral, score);
 }
 
+/* The g-prior is defined for the coefficients of a design, and applies unless any prior is given.
+ */
+static bool takes_default_prior(const ms_parametric *parametric)
+{
+    for (size_t d = 0; d < parametric->declaration_count; d++)
+        if (ms_declaration_has_prior(&parametric->declarations[d]))
+            return false;
+    return parametric->expr.count == 0;
+}
+
 static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
-    const ms_learner *learner = scoring->learner;
     const ms_data *data = scoring->request->data;
-    if (learner && learner->penalised)
+    if (scoring->fit->shrunken)
         return of_penalised_method(task, scoring, score);
-    if (!learner || !learner->terms || ms_terms_have_priors(learner->terms))
+    MS_TRY(ms_scoring_find_parameters(task, scoring));
+    if (!scoring->parametric || !takes_default_prior(scoring->parametric))
         return integrate(task, scoring, false, score);
 
     if (scoring->mixed_transforms)
         return refuse_mixed_transforms(task, scoring, score);
-    score->basis = ms_terms_have_free_intercept(learner->terms) ? MS_EVIDENCE_DEFAULT
-                                                                : MS_EVIDENCE_NO_INTERCEPT;
-    if (ms_likelihood_is_quadratic(&data->likelihood))
-        return ms_default_evidence_exact(task, scoring, score);
+    score->basis = scoring->parametric->intercept ? MS_EVIDENCE_DEFAULT : MS_EVIDENCE_NO_INTERCEPT;
+    if (ms_likelihood_is_quadratic(&data->likelihood)) {
+        score->value = ms_default_evidence_exact(scoring);
+        return MODSEL_OK;
+    }
     if (data->likelihood.family->is_quadratic)
         return ms_score_refuse(task, scoring, score,
                                "the gaussian family has a default prior only with the identity "

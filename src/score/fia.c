@@ -1,12 +1,8 @@
 /* The Fisher information approximation to the stochastic complexity (Rissanen 1996). */
-#include "fit/formula_learner.h"
-#include "fit/terms_learner.h"
 #include "numeric/distributions.h"
 #include "score/bayes/integrate.h"
 #include "score/bayes/volume.h"
 #include "score/criteria.h"
-
-#include <string.h>
 
 static ms_status require_box(ms_task *task, const ms_scoring *scoring,
                              const ms_posterior *posterior, ms_score *score)
@@ -32,15 +28,18 @@ static ms_status require_box(ms_task *task, const ms_scoring *scoring,
     return MODSEL_OK;
 }
 
-/* Replaces `*declarations` by a copy in which each prior's range is a bound. */
-static ms_status bound_by_priors(ms_task *task, size_t count, ms_arena *arena,
-                                 const ms_declaration **declarations)
+/* Priors do not bound the reported fit, but the best fit must lie in the box that is measured. */
+static ms_status refit_in_box(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
+                              ms_fit *fit)
 {
+    const ms_parametric *parametric = scoring->parametric;
     ms_declaration *bounded;
-    MS_NEED(task, bounded = ms_arena_copy(arena, *declarations, count, sizeof *bounded));
-    for (ms_declaration *each = bounded; each < bounded + count; each++) {
+    MS_NEED(task, bounded = ms_arena_copy(arena, parametric->declarations,
+                                          parametric->declaration_count, sizeof *bounded));
+    for (size_t d = 0; d < parametric->declaration_count; d++) {
+        ms_declaration *each = &bounded[d];
         ms_axis axis;
-        if (each->fixed || strcmp(each->name, "sigma2") == 0 ||
+        if (each->fixed || &parametric->declarations[d] == parametric->variance ||
             !ms_axis_make(each, MS_PRIOR_UNIFORM, &axis))
             continue;
         each->lower = axis.lower;
@@ -48,26 +47,8 @@ static ms_status bound_by_priors(ms_task *task, size_t count, ms_arena *arena,
         if (each->start < each->lower || each->start > each->upper)
             each->start = NAN;
     }
-    *declarations = bounded;
-    return MODSEL_OK;
-}
-
-/* Priors do not bound the reported fit, but the best fit must lie in the box that is measured. */
-static ms_status refit_in_box(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
-                              ms_fit *fit)
-{
-    const ms_learner *learner = scoring->learner;
-    ms_formula formula;
-    ms_terms terms;
-    if (learner->formula) {
-        formula = *learner->formula;
-        MS_TRY(bound_by_priors(task, formula.parameter_count, arena, &formula.parameters));
-        MS_TRY(ms_formula_learner_new(task, &formula, arena, &learner));
-    } else {
-        terms = *learner->terms;
-        MS_TRY(bound_by_priors(task, terms.declaration_count, arena, &terms.declarations));
-        MS_TRY(ms_terms_learner_new(task, &terms, arena, &learner));
-    }
+    const ms_learner *learner;
+    MS_TRY(scoring->learner->ops->redeclare(scoring->learner, task, bounded, arena, &learner));
     ms_request request = *scoring->request;
     request.warm = NULL;
     *fit = ms_fit_blank(request.rows.count);

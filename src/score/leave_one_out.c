@@ -49,7 +49,7 @@ static size_t first_position(const refit_job *work, size_t unit)
  * be shown with a warning, but must not rank. */
 static bool tunes_again(const ms_scoring *scoring)
 {
-    return scoring->left_out_ranks && scoring->learner->penalised && scoring->fit->picked_on_data;
+    return scoring->left_out_ranks && scoring->fit->shrunken && scoring->fit->picked_on_data;
 }
 
 static double transformed_response(const ms_scoring *scoring, size_t row)
@@ -87,12 +87,13 @@ static bool needs_refit(const refit_job *work, size_t position)
  * can. */
 static bool has_unit_leverage(const refit_job *work, size_t position, const ms_fit *without)
 {
-    const ms_learner *learner = work->scoring->learner;
+    const ms_fit *fit = work->scoring->fit;
     if (work->leverages && !needs_refit(work, position))
         return false;
-    if (!learner->penalised && without->df < work->scoring->fit->df - 0.5)
+    if (!fit->shrunken && without->df < fit->df - 0.5)
         return true;
-    bool rank_decides = learner->terms && !learner->penalised && ms_fit_usable(without);
+    bool rank_decides =
+        fit->predictor->kind == MS_PREDICTOR_LINEAR && !fit->shrunken && ms_fit_usable(without);
     return !rank_decides && leverage_gap(work, position) < ROUNDING_GAP;
 }
 
@@ -294,8 +295,8 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
     ms_groups groups = {.count = rows};
     if (labels)
         MS_TRY(ms_groups_find(task, labels, scoring->request->rows, &scratch, &groups));
-    if (learner->outside || groups.count < 2) {
-        result->unavailable = learner->outside
+    if (learner->opaque || groups.count < 2) {
+        result->unavailable = learner->opaque
                                   ? "a model fitted elsewhere is not refitted for it; use cv"
                               : labels ? "it needs at least two groups"
                                        : "it needs at least two rows";
@@ -318,7 +319,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
         work.leverages = isnan(leverages[0]) ? NULL : leverages;
     }
     MS_ALLOC(task, &scratch, work.is_singleton, rows);
-    if (learner->penalised)
+    if (scoring->fit->shrunken)
         MS_TRY(ms_find_singleton_levels(task, scoring->request, &scoring->fit->predictor->basis,
                                         work.groups, work.is_singleton));
     MS_TRY(get_learner_residuals(task, exact, &scratch, &work));

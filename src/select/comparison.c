@@ -247,7 +247,7 @@ static ms_status refit_spilled(const ms_worker *worker, size_t item, void *state
     size_t top = job->comparison->request.detail ? REFITTED_ROWS : 0;
     bool wanted = item < top || row == job->ranking->selected ||
                   (row->in_set && task->options->final == MS_FINAL_AVERAGE) ||
-                  (candidate && candidate->learner && candidate->learner->penalised);
+                  (candidate && candidate->learner && candidate->learner->has_path);
     if (row->result || !wanted)
         return MODSEL_OK;
 

@@ -28,7 +28,7 @@ static ms_status find_result(ms_task *task, const ms_ranking *ranking, const ms_
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "the confidence set is too large to average; use --final refit, a lower "
                        "--level, or fewer candidates");
-    if ((*result)->learner->outside)
+    if ((*result)->learner->opaque)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s is fitted elsewhere, so there is no model to save or to predict with",
                        row->name);

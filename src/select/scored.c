@@ -1,7 +1,6 @@
 #include "select/scored.h"
 
 #include "base/parallel.h"
-#include "score/criteria.h"
 #include "select/duplicates.h"
 
 #include <math.h>
@@ -16,7 +15,8 @@ ms_request ms_comparison_request(const ms_comparison *comparison)
     /* Criteria that use the learner need a detailed fit, except cross-validation. */
     for (size_t c = 0; c < comparison->criterion_count; c++) {
         const ms_criterion *criterion = comparison->criteria[c];
-        request.detail |= (criterion->needs & MS_NEEDS_LEARNER) && criterion != &ms_criterion_cv;
+        request.detail |= (criterion->needs & MS_NEEDS_LEARNER) &&
+                          !ms_criterion_has(criterion, MS_CROSS_VALIDATES);
     }
     return request;
 }
@@ -76,14 +76,14 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
         .parts = comparison->parts,
         .reference_variance = comparison->reference_variance,
         .mixed_transforms = comparison->candidates->mixed_transforms,
-        .left_out_ranks = ms_criterion_leaves_one_out(comparison->criteria[comparison->by]),
+        .left_out_ranks = ms_criterion_has(comparison->criteria[comparison->by], MS_LEAVES_ONE_OUT),
         .arena = arena,
         .scratch = &scratch,
     };
     for (size_t c = 0; c < comparison->criterion_count; c++) {
         const ms_criterion *criterion = comparison->criteria[c];
         ms_score *score = &scored->scores[c];
-        if (is_member && (criterion == &ms_criterion_cv || criterion == &ms_criterion_edf))
+        if (is_member && (ms_criterion_has(criterion, MS_CROSS_VALIDATES | MS_SIMULATES_RESPONSES)))
             continue;
         MS_TRY(ms_criterion_score(criterion, task, &scoring, score));
         double unit_factor = ms_unit_factor(criterion, task->options);
@@ -91,9 +91,9 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
         for (size_t part = 0; part < MS_SCORE_PARTS; part++)
             score->parts[part] *= unit_factor;
         /* A learner that offers only held-out predictions has failed if it has none. */
-        bool was_tried = (criterion == &ms_criterion_cv && request->split) ||
-                         (criterion == &ms_criterion_validation && comparison->parts &&
-                          comparison->parts->validation.count > 0);
+        bool was_tried = (ms_criterion_has(criterion, MS_CROSS_VALIDATES) && request->split) ||
+                         ((criterion->needs & MS_NEEDS_PARTS) && !criterion->never_ranks &&
+                          comparison->parts && comparison->parts->validation.count > 0);
         if (was_tried && result->learner->held_out_only && score->unavailable) {
             const char *cause = score->unavailable;
             for (size_t earlier = 0; earlier <= c; earlier++)
@@ -136,7 +136,7 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, b
     result->fit.picked_on_data |= is_member;
     scored->is_exact =
         is_exact(request.data, &result->fit) && result->fit.df < (double)result->fit.rows;
-    scored->terms = learner->terms && !learner->penalised
+    scored->terms = learner->terms && !result->fit.shrunken
                         ? learner->terms->count
                         : (size_t)fmax(round(result->fit.df) - 1, 0);
     if (detail)
@@ -197,7 +197,7 @@ ms_status ms_ranking_row_make(ms_task *task, const ms_comparison *comparison,
     MS_ALLOC(task, arena, row->values, comparison->criterion_count);
     for (size_t c = 0; c < comparison->criterion_count; c++) {
         row->values[c] = result->scores[c].value;
-        if (comparison->criteria[c] == &ms_criterion_evidence)
+        if (ms_criterion_has(comparison->criteria[c], MS_MARGINAL_LIKELIHOOD))
             row->basis = result->scores[c].basis;
     }
     return MODSEL_OK;

@@ -179,7 +179,8 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
     const ms_penalised_method *method = statement->kind->settings;
     *plan = (ms_tuned_plan){.learner = {.transform = statement->terms->transform,
                                         .terms = statement->terms,
-                                        .penalised = true},
+                                        .has_path = true,
+                                        .for_prediction = true},
                             .name = statement->kind->name,
                             .filter = method->filter,
                             .standardize = method->standardize,

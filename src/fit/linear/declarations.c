@@ -77,8 +77,14 @@ ms_status ms_terms_fit_declare(ms_terms_fit *f)
     f->free = f->all;
     if (f->terms->declaration_count == 0)
         return MODSEL_OK;
-    MS_TRY(
-        ms_terms_declarations_by_column(f->task, f->terms, &f->all, f->scratch, &f->declarations));
+    MS_ALLOC(f->task, f->scratch, f->declarations, f->all.count);
+    for (size_t d = 0; d < f->terms->declaration_count; d++) {
+        const ms_declaration *declaration = &f->terms->declarations[d];
+        size_t column = find_column(&f->all, declaration->name);
+        /* These rows may lack the level that it names. */
+        if (column != SIZE_MAX && strcmp(declaration->name, "sigma2") != 0)
+            f->declarations[column] = declaration;
+    }
     ms_basis_column *columns;
     double *values;
     MS_ALLOC(f->task, f->scratch, columns, f->all.count);
@@ -98,22 +104,6 @@ ms_status ms_terms_fit_declare(ms_terms_fit *f)
     if (f->free.count == f->all.count)
         return MODSEL_OK;
     return add_to_offset(f, &f->all, values, &f->target.offset);
-}
-
-ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
-                                          const ms_basis *basis, ms_arena *arena,
-                                          const ms_declaration ***declarations)
-{
-    MS_ALLOC(task, arena, *declarations, basis->count);
-    for (size_t d = 0; d < terms->declaration_count; d++) {
-        const ms_declaration *declaration = &terms->declarations[d];
-        if (strcmp(declaration->name, "sigma2") == 0)
-            continue;
-        size_t column = find_column(basis, declaration->name);
-        if (column != SIZE_MAX) /* some of the rows may lack the level that it names */
-            (*declarations)[column] = declaration;
-    }
-    return MODSEL_OK;
 }
 
 ms_status ms_terms_fit_start(const ms_terms_fit *f, const double **eta)

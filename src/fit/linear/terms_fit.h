@@ -12,9 +12,11 @@ typedef struct ms_terms_state {
     /* The kept working columns and the fixed ones, in the model's order. */
     ms_basis basis;
     const double *values;
-    ms_basis kept;      /* the kept working columns alone */
-    ms_basis reported;  /* the raw columns of the fit's parameters */
-    ms_matrix triangle; /* R of `kept` at the final weights; empty if it is singular */
+    ms_basis kept;           /* the kept working columns alone */
+    ms_basis reported;       /* the raw columns of the fit's parameters */
+    const size_t *estimated; /* their indices among the columns that are not fixed */
+    ms_basis all;            /* the raw columns as written */
+    ms_matrix triangle;      /* R of `kept` at the final weights; empty if it is singular */
     bool bounded;
     bool separated;
 } ms_terms_state;
@@ -42,11 +44,6 @@ typedef struct ms_terms_fit {
 
 /* Rejects a name in `where` that is not a parameter of the model on the full data. */
 ms_status ms_terms_check_declarations(ms_task *task, const ms_terms *terms, const ms_data *data);
-
-/* Finds each column's declaration in `where`, or NULL if it has none. */
-ms_status ms_terms_declarations_by_column(ms_task *task, const ms_terms *terms,
-                                          const ms_basis *basis, ms_arena *arena,
-                                          const ms_declaration ***declarations);
 
 /* Sets `free` and the declarations, and moves fixed columns into the target's offset. */
 ms_status ms_terms_fit_declare(ms_terms_fit *f);

@@ -2,7 +2,6 @@
 
 #include "numeric/integrate/triangle.h"
 #include "score/bayes/mode.h"
-#include "score/bayes/terms_model.h"
 #include "score/gaussian_marginal.h"
 
 /* The weighted residual sum of squares of the null model, by West's (1979) update. */
@@ -22,20 +21,13 @@ static double null_rss(const ms_target *target, bool intercept)
     return rss;
 }
 
-ms_status ms_default_evidence_exact(ms_task *task, const ms_scoring *scoring, ms_score *score)
+double ms_default_evidence_exact(const ms_scoring *scoring)
 {
-    MS_SCRATCH(scratch);
-    const ms_learner *learner = scoring->learner;
-    bool intercept = ms_terms_have_free_intercept(learner->terms);
-    ms_target target;
-    MS_TRY(ms_target_make(task, scoring->request->data, scoring->request->rows, &learner->transform,
-                          &scratch, &target));
-    MS_TRY(ms_terms_fixed_offset(task, scoring, &scratch, &target.offset));
-    ms_gaussian_marginal marginal = ms_gaussian_marginal_of(&target, intercept);
-    score->value =
-        ms_g_prior_evidence(&marginal, scoring->fit->deviance, null_rss(&target, intercept),
-                            (size_t)scoring->fit->df - intercept);
-    return MODSEL_OK;
+    const ms_target *target = &scoring->parametric->target;
+    bool intercept = scoring->parametric->intercept;
+    ms_gaussian_marginal marginal = ms_gaussian_marginal_of(target, intercept);
+    return ms_g_prior_evidence(&marginal, scoring->fit->deviance, null_rss(target, intercept),
+                               (size_t)scoring->fit->df - intercept);
 }
 
 /* The intercept of the model with no other coefficient; NaN where it has no finite optimum. */
@@ -75,7 +67,7 @@ ms_status ms_default_prior_apply(ms_task *task, const ms_scoring *scoring, ms_ba
 {
     MS_SCRATCH(scratch);
     size_t count = model->count;
-    size_t flat = ms_terms_have_free_intercept(scoring->learner->terms);
+    size_t flat = scoring->parametric->intercept;
     double null_values[MS_MAX_DIMENSIONS] = {0};
     if (flat)
         MS_TRY(fit_intercept(task, scoring, model, &null_values[0], score));

@@ -4,7 +4,7 @@
 #include "score/bayes/model.h"
 
 /* The evidence in closed form, for least squares. */
-ms_status ms_default_evidence_exact(ms_task *task, const ms_scoring *scoring, ms_score *score);
+double ms_default_evidence_exact(const ms_scoring *scoring);
 
 /* Gives a generalised linear model the g-prior of Sabanes Bove & Held (2011): a flat intercept, and
  * the other coefficients normal, with n times the inverse of their Fisher matrix at the null model

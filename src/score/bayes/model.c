@@ -1,9 +1,8 @@
 #include "score/bayes/model.h"
 
 #include "base/random.h"
-#include "score/bayes/formula_model.h"
+#include "expr/evaluate.h"
 #include "score/bayes/pass.h"
-#include "score/bayes/terms_model.h"
 
 #include <math.h>
 
@@ -45,12 +44,102 @@ static ms_status compress(ms_task *task, ms_pass *pass, ms_arena *arena, ms_baye
     return MODSEL_OK;
 }
 
-ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
-                              ms_bayes_model *model, ms_score *score)
+ms_status ms_scoring_find_parameters(ms_task *task, ms_scoring *scoring)
 {
     const ms_learner *learner = scoring->learner;
+    const ms_request *request = scoring->request;
+    if (scoring->parametric || !learner->ops->parameters)
+        return MODSEL_OK;
+    ms_parametric *parametric;
+    MS_ALLOC(task, scoring->scratch, parametric, 1);
+    scoring->parametric = parametric;
+    MS_TRY(ms_target_make(task, request->data, request->rows, &learner->transform, scoring->scratch,
+                          &parametric->target));
+    return learner->ops->parameters(learner, task, request, scoring->fit, scoring->scratch,
+                                    parametric);
+}
+
+/* In the order in which the model lists its parameters. */
+typedef enum { CONJUGATE, NONLINEAR, LINEAR, OMITTED } role;
+
+/* A collinear column that the fit dropped stays only where it has a prior, which identifies it. */
+static role role_of(const ms_parametric *parametric, size_t j)
+{
+    const ms_free_parameter *parameter = &parametric->parameters[j];
+    if (isnan(parameter->estimate) && !ms_declaration_has_prior(&parameter->declaration))
+        return OMITTED;
+    if (!parameter->linear)
+        return NONLINEAR;
+    return ms_likelihood_is_quadratic(&parametric->target.data->likelihood) &&
+                   ms_declaration_is_conjugate(&parameter->declaration)
+               ? CONJUGATE
+               : LINEAR;
+}
+
+/* Lists the parameters by role. `sources` gets the index that each has in `parametric`. */
+static void order_parameters(const ms_parametric *parametric, ms_bayes_model *model,
+                             size_t *sources)
+{
+    size_t next = 0;
+    for (role wanted = CONJUGATE; wanted < OMITTED; wanted++)
+        for (size_t j = 0, position = 0; j < parametric->count; j++) {
+            const ms_free_parameter *each = &parametric->parameters[j];
+            role found = role_of(parametric, j);
+            if (found == wanted) {
+                model->conjugate_count += wanted == CONJUGATE;
+                model->nonlinear_count += wanted == NONLINEAR;
+                model->parameters[next] = (ms_bayes_parameter){
+                    each->declaration, isnan(each->estimate) ? 0 : each->estimate, position};
+                sources[next++] = j;
+            }
+            position += found != OMITTED;
+        }
+}
+
+/* Gives the model a tape or, where it is linear in all its parameters, a design. */
+static ms_status make_jacobian(ms_task *task, const ms_parametric *parametric,
+                               const size_t *sources, ms_arena *arena, ms_bayes_model *model)
+{
+    const ms_table *table = model->target.data->table;
+    ms_bayes_rows *rows = &model->rows;
+    ms_node *nodes;
+    MS_ALLOC(task, arena, nodes, parametric->expr.count);
+    for (size_t i = 0; i < parametric->expr.count; i++) {
+        const ms_node *node = &parametric->expr.nodes[i];
+        nodes[i] = *node;
+        for (uint32_t j = 0; node->op == MS_OP_PARAMETER && j < model->count; j++)
+            if (sources[j] == node->index)
+                nodes[i].index = j;
+    }
+    ms_expr expr = {nodes, parametric->expr.count};
+    if (model->nonlinear_count > 0)
+        return ms_tape_compile(task, expr, model->count, arena, &model->tape);
+    MS_TRY(ms_matrix_new(task, arena, rows->count, model->count, &rows->design));
+    if (expr.count == 0) {
+        for (size_t j = 0; j < model->count; j++)
+            MS_TRY(ms_basis_fill(task, &parametric->basis, sources[j], table, model->target.rows,
+                                 ms_matrix_part(rows->design, 0, rows->count, j, 1)));
+        return MODSEL_OK;
+    }
+    /* An affine tree is its value at zero plus its constant Jacobian times the parameters. */
+    const double zeros[MS_MAX_DIMENSIONS] = {0};
+    double *offset;
+    MS_ALLOC(task, arena, offset, rows->count);
+    MS_TRY(ms_expr_differentiate(task, expr, zeros, model->count, table, model->target.rows, offset,
+                                 rows->design.values, rows->design.stride));
+    if (rows->offset)
+        ms_axpy(rows->count, 1, rows->offset, offset);
+    rows->offset = offset;
+    return MODSEL_OK;
+}
+
+ms_status ms_bayes_model_make(ms_task *task, ms_scoring *scoring, ms_arena *arena,
+                              ms_bayes_model *model, ms_score *score)
+{
+    MS_TRY(ms_scoring_find_parameters(task, scoring));
+    const ms_parametric *parametric = scoring->parametric;
     const ms_data *data = scoring->request->data;
-    if (!learner || learner->penalised || !(learner->formula || learner->terms))
+    if (!parametric)
         return ms_score_refuse(task, scoring, score,
                                "only a formula or a terms model has bounds and priors, not a tuned "
                                "family or a model fitted elsewhere; use cv");
@@ -60,21 +149,21 @@ ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena
             "the %s family's noise parameters have no priors; use bic, fbf or cv",
             data->likelihood.family->name);
     *model = (ms_bayes_model){0};
-    MS_TRY(ms_target_make(task, data, scoring->request->rows, &learner->transform, arena,
-                          &model->target));
+    model->target = parametric->target;
     model->rows = (ms_bayes_rows){model->target.rows.count, model->target.y, model->target.weights,
                                   .offset = model->target.offset};
-    MS_TRY(learner->formula ? ms_formula_model(task, scoring, arena, model)
-                            : ms_terms_model(task, scoring, arena, model));
+    for (size_t j = 0; j < parametric->count; j++)
+        model->count += role_of(parametric, j) != OMITTED;
     if (model->count > MS_MAX_BAYES_PARAMETERS)
         return ms_score_refuse(task, scoring, score,
                                "%zu parameters are more than the %d that can be integrated over; "
                                "use bic or cv",
                                model->count, MS_MAX_BAYES_PARAMETERS);
-    set_variance(scoring,
-                 learner->formula ? learner->formula->variance
-                                  : ms_terms_declaration(learner->terms, "sigma2"),
-                 model);
+    size_t sources[MS_MAX_DIMENSIONS];
+    MS_ALLOC(task, arena, model->parameters, model->count);
+    order_parameters(parametric, model, sources);
+    MS_TRY(make_jacobian(task, parametric, sources, arena, model));
+    set_variance(scoring, parametric->variance, model);
 
     MS_SCRATCH(scratch);
     ms_pass *pass;

@@ -1,5 +1,4 @@
-/* The model that the Bayesian criteria use: the likelihood of a fitted formula or terms model, as a
- * function of its free parameters. */
+/* A fit's free parameters, ordered and compiled for the Bayesian criteria. */
 #pragma once
 
 #include "expr/tape.h"
@@ -44,8 +43,11 @@ typedef struct ms_bayes_model {
     ms_bayes_parameter variance; /* sigma2, with a lower bound of at least 0 */
 } ms_bayes_model;
 
-/* Refuses `score` where the learner is no formula or terms model, or is too large. */
-ms_status ms_bayes_model_make(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
+/* Sets `scoring->parametric`, unless the learner offers no parameters. */
+ms_status ms_scoring_find_parameters(ms_task *task, ms_scoring *scoring);
+
+/* Refuses `score` where the learner offers no parameters, or too many. */
+ms_status ms_bayes_model_make(ms_task *task, ms_scoring *scoring, ms_arena *arena,
                               ms_bayes_model *model, ms_score *score);
 
 /* Whether there are so many rows that exploring a subsample first saves time. */
@@ -68,10 +70,3 @@ static inline const ms_bayes_parameter *ms_bayes_parameter_at(const ms_bayes_mod
 }
 
 double ms_bayes_log_likelihood(const ms_bayes_model *model, double deviance, double dispersion);
-
-/* Whether least squares can integrate such a linear parameter out exactly. */
-static inline bool ms_declaration_is_conjugate(const ms_declaration *declaration)
-{
-    return declaration->prior.kind == MS_PRIOR_NORMAL && isinf(declaration->lower) &&
-           isinf(declaration->upper);
-}
