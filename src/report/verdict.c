@@ -2,7 +2,6 @@
 
 #include "report/page.h"
 #include "report/result_access.h"
-#include "score/criterion.h"
 
 #include <math.h>
 #include <string.h>

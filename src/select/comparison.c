@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "base/work.h"
-#include "score/criterion.h"
 #include "select/duplicates.h"
 #include "select/members.h"
 #include "select/pack.h"

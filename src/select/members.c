@@ -2,7 +2,6 @@
 
 #include "base/parallel.h"
 #include "resample/cross_validate.h"
-#include "score/criterion.h"
 #include "score/edf.h"
 #include "score/held_out.h"
 #include "score/leave_one_out.h"

@@ -1,6 +1,5 @@
 #include "select/ranking.h"
 
-#include "score/criterion.h"
 #include "select/pack.h"
 
 #include <math.h>

@@ -1,7 +1,6 @@
 #include "tune/curve.h"
 
 #include "fit/spectral/leave_one_out.h"
-#include "score/criterion.h"
 #include "score/gaussian_marginal.h"
 #include "score/leave_one_out.h"
 #include "tune/record.h"

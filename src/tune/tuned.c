@@ -4,7 +4,6 @@
 #include "fit/spectral/leave_one_out.h"
 #include "fit/terms_learner.h"
 #include "resample/cross_validate.h"
-#include "score/criterion.h"
 #include "score/gaussian_marginal.h"
 #include "tune/record.h"
 

@@ -1,6 +1,5 @@
 /* Scores one subset: from its deviance, by fitting a GLM, or by fitting its learner. */
 #include "likelihood/noise.h"
-#include "score/criterion.h"
 #include "score/gaussian_marginal.h"
 #include "search/linear/problem.h"
 

@@ -1,7 +1,5 @@
 #include "search/linear/node.h"
 
-#include "score/criterion.h"
-
 #include <math.h>
 #include <string.h>
 

@@ -1,7 +1,6 @@
 #include "search/linear/size_limit.h"
 
 #include "numeric/distributions.h"
-#include "score/criterion.h"
 
 #include <math.h>
 
