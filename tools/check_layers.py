@@ -13,6 +13,8 @@ LAYERS = [
 ]
 CLIENTS = ["cli", "mpi", "python", "examples"]
 LINEAR_ALGEBRA = {"cblas.h", "lapacke.h"}
+CRITERION_IDENTITY = r"[=!]=\s*&ms_criterion_|&ms_criterion_\w+\s*[=!]=|ms_criterion_\w+\.name"
+LEARNER_KIND = r'learner->(formula|terms)\b|#include "fit/'
 
 
 def includes(folder: Path) -> Iterator[tuple[Path, str]]:
@@ -33,6 +35,12 @@ def faults() -> Iterator[str]:
                 yield f"{path} includes {header}, which lies below it"
             if header in LINEAR_ALGEBRA and folder.name != "numeric":
                 yield f"{path} includes {header}; only src/numeric calls BLAS and LAPACK"
+    for path in sorted((ROOT / "src").rglob("*.[ch]")):
+        name, text = path.relative_to(ROOT), path.read_text()
+        if name.parts[1] != "score" and re.search(CRITERION_IDENTITY, text):
+            yield f"{name} compares criteria by identity; ask for a trait of the descriptor"
+        if name.parts[1] == "score" and re.search(LEARNER_KIND, text):
+            yield f"{name} depends on the kind of learner; use the learner's operations"
     for client in CLIENTS:
         for path, header in includes(ROOT / client):
             if header.split("/")[0] in LAYERS:
