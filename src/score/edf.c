@@ -7,17 +7,17 @@
 
 #include <math.h>
 
-enum { DRAWS = 1000 }; /* The error of the mean is then 3% of one draw's deviation. */
+enum { DRAWS = 1000 }; /* The standard error is then 3% of one draw's standard deviation. */
 
 /* The means are on the transformed scale, where the noise is additive. */
 typedef struct bootstrap {
     const ms_request *request;
     const ms_procedure *procedure;
-    const ms_transform *left;
+    const ms_transform *transform;
     double dispersion;
     double *means;
     double *variances;
-    double *centres;     /* [model * rows + row]: near the mean of its fitted values */
+    double *centres;     /* [model * rows + row]: the fit to the observed response */
     double *covariances; /* [model * DRAWS + draw] */
 } bootstrap;
 
@@ -31,6 +31,7 @@ static ms_status fitted_means(ms_task *task, const ms_predictor *predictor, cons
     return MODSEL_OK;
 }
 
+/* Simulates one response, reruns the procedure, and records each model's covariance term. */
 static ms_status draw(const ms_worker *worker, size_t item, void *state)
 {
     const bootstrap *job = state;
@@ -51,8 +52,8 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
     for (size_t i = 0; i < rows.count; i++)
         fitted[i] = drawn[i] = ms_likelihood_draw(
             &observed->likelihood, &random, job->means[i],
-            ms_transform_weight(observed, job->left, ms_rows_at(rows, i)), job->dispersion);
-    ms_transform_invert(job->left, 0, rows.count, fitted);
+            ms_transform_weight(observed, job->transform, ms_rows_at(rows, i)), job->dispersion);
+    ms_transform_invert(job->transform, 0, rows.count, fitted);
     for (size_t i = 0; i < rows.count; i++)
         y[ms_rows_at(rows, i)] = fitted[i];
     ms_data data;
@@ -61,7 +62,7 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
         .data = &data, .rows = rows, .split = job->request->split, .stream = item};
     MS_TRY(job->procedure->run(task, job->procedure->state, &request, &scratch, predictors));
 
-    /* The draws' mean is known, so each draw alone gives an unbiased covariance. */
+    /* The response's true mean is known, so a single draw estimates the covariance without bias. */
     for (size_t m = 0; m < job->procedure->count; m++) {
         double sum = predictors[m] ? 0 : NAN;
         if (predictors[m])
@@ -93,7 +94,7 @@ static ms_status find_centres(ms_task *task, const bootstrap *job)
     return MODSEL_OK;
 }
 
-/* The unbiased estimate; for a fit that interpolates, the response's own variance. */
+/* The unbiased estimate or, for a fit that interpolates, the sample variance of the response. */
 static ms_status estimate_dispersion(ms_task *task, const ms_request *request, const ms_fit *truth,
                                      double *dispersion)
 {
@@ -120,7 +121,7 @@ ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit 
     ms_rows rows = request->rows;
     MS_SCRATCH(scratch);
     bootstrap job = {
-        .request = request, .procedure = procedure, .left = &truth->predictor->transform};
+        .request = request, .procedure = procedure, .transform = &truth->predictor->transform};
     MS_ALLOC(task, &scratch, job.means, rows.count);
     MS_ALLOC(task, &scratch, job.variances, rows.count);
     MS_ALLOC(task, &scratch, job.covariances, procedure->count * DRAWS);
@@ -132,7 +133,7 @@ ms_status ms_simulate_df(ms_task *task, const ms_request *request, const ms_fit 
     for (size_t i = 0; i < rows.count; i++)
         job.variances[i] =
             ms_likelihood_variance(&data->likelihood, job.means[i]) *
-            (job.dispersion / ms_transform_weight(data, job.left, ms_rows_at(rows, i)));
+            (job.dispersion / ms_transform_weight(data, job.transform, ms_rows_at(rows, i)));
 
     const char *reason = job.dispersion > 0 ? NULL : "the response does not vary; give --sigma";
     if (!reason)

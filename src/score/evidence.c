@@ -13,7 +13,7 @@ static ms_status refuse_mixed_transforms(ms_task *task, const ms_scoring *scorin
         "each one's own scale; give proper priors in `where`, or use fbf or bic");
 }
 
-static ms_status of_penalised_method(ms_task *task, ms_scoring *scoring, ms_score *score)
+static ms_status penalised_evidence(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
     const ms_learner *learner = scoring->learner;
     if (learner->ops->evidence)
@@ -77,7 +77,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
 {
     const ms_data *data = scoring->request->data;
     if (scoring->fit->shrunken)
-        return of_penalised_method(task, scoring, score);
+        return penalised_evidence(task, scoring, score);
     MS_TRY(ms_scoring_find_parameters(task, scoring));
     if (!scoring->parametric || !takes_default_prior(scoring->parametric))
         return integrate(task, scoring, false, score);

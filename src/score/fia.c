@@ -28,7 +28,7 @@ static ms_status require_box(ms_task *task, const ms_scoring *scoring,
     return MODSEL_OK;
 }
 
-/* Priors do not bound the reported fit, but the best fit must lie in the box that is measured. */
+/* Priors do not bound the reported fit, but FIA needs the maximum within the box it integrates. */
 static ms_status refit_in_box(ms_task *task, const ms_scoring *scoring, ms_arena *arena,
                               ms_fit *fit)
 {
