@@ -9,16 +9,16 @@
 
 struct ms_by_level {
     const ms_basis *basis;
-    size_t first; /* of the dummies */
+    size_t first; /* the dummies are `count` columns from this one */
     size_t count;
     ms_basis others;
     /* These have a column for each of the others, and one for the response. */
     ms_matrix block;
     ms_matrix within; /* the R factor of the rows less their level means */
     ms_matrix means;  /* a row for each dummy, and a last for the rows that have none */
-    double *totals;   /* of those rows' weights */
+    double *totals;   /* the total weight behind each row of `means` */
 
-    ms_matrix leading; /* the triangle's rows before the dummies', transposed */
+    ms_matrix leading; /* the rows of R that precede the dummies' rows, transposed */
     ms_matrix rest;    /* `within` and the last of the means, with all the columns */
     double *work;
 };

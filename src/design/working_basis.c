@@ -9,17 +9,17 @@ enum {
     BLOCK_ROWS = 256,
     MAX_MONOMIAL_DEGREE = 10, /* above it, even centred powers are ill-conditioned */
     CENTRE_BITS = 8,          /* a centre with so few bits is subtracted without rounding */
-    POLL_COLUMNS = 64         /* columns between checks for cancellation */
+    POLL_COLUMNS = 64         /* columns between checks for a cancelled task */
 };
 
-/* The location and scale of one atom's values. */
+/* The location and scale of an atom, which is one of the expressions that a term multiplies. */
 typedef struct location {
     const ms_node *nodes; /* identify the atom */
     int degree;           /* the highest in its term */
     double centre;
     double spread;
-    double size; /* a power of 2 near the largest magnitude */
-    double inflation;
+    double size;      /* a power of 2 near the largest magnitude */
+    double inflation; /* the factor by which centring magnifies relative rounding errors */
 } location;
 
 typedef struct basis_builder {
@@ -30,9 +30,9 @@ typedef struct basis_builder {
     ms_arena *arena;
     ms_working_basis *working;
     ms_centring centring;
-    size_t *slots; /* a hash table of the raw columns so far, plus 1 */
+    size_t *slots; /* a hash table of the raw columns so far, as indices plus 1 */
     size_t slot_count;
-    location recent[MS_MAX_TERM_ATOMS]; /* by position in the term, for all its columns */
+    location recent[MS_MAX_TERM_ATOMS]; /* of the current term's atoms */
 } basis_builder;
 
 static bool is_power(const ms_piece *piece)
@@ -40,7 +40,7 @@ static bool is_power(const ms_piece *piece)
     return piece->kind == MS_PIECE_VALUE || piece->kind == MS_PIECE_POWER;
 }
 
-/* Pieces of degree 0 equal 1, and are skipped. */
+/* Hashes a product of pieces, skipping those of degree 0, which equal 1. */
 static size_t hash_pieces(const ms_piece *pieces, size_t count)
 {
     uint64_t hash = 0;
@@ -61,21 +61,21 @@ static bool has_pieces(const ms_basis_column *column, const ms_piece *pieces, si
             continue;
         if (matched == column->piece_count)
             return false;
-        const ms_piece *own = &column->pieces[matched++];
-        if (own->value.nodes != pieces[p].value.nodes || own->degree != pieces[p].degree ||
-            own->level != pieces[p].level)
+        const ms_piece *piece = &column->pieces[matched++];
+        if (piece->value.nodes != pieces[p].value.nodes || piece->degree != pieces[p].degree ||
+            piece->level != pieces[p].level)
             return false;
     }
     return matched == column->piece_count;
 }
 
-static size_t *find_slot(const basis_builder *m, const ms_piece *pieces, size_t count)
+static size_t *find_slot(const basis_builder *b, const ms_piece *pieces, size_t count)
 {
     size_t slot = hash_pieces(pieces, count);
-    while (m->slots[slot &= m->slot_count - 1] &&
-           !has_pieces(&m->raw->columns[m->slots[slot] - 1], pieces, count))
+    while (b->slots[slot &= b->slot_count - 1] &&
+           !has_pieces(&b->raw->columns[b->slots[slot] - 1], pieces, count))
         slot++;
-    return &m->slots[slot];
+    return &b->slots[slot];
 }
 
 static double power_of_two_near(double magnitude)
@@ -83,11 +83,11 @@ static double power_of_two_near(double magnitude)
     return magnitude > 0 ? ldexp(1, ilogb(magnitude)) : 1;
 }
 
-static int highest_degree(const basis_builder *m, size_t column, size_t position)
+static int highest_degree(const basis_builder *b, size_t column, size_t position)
 {
-    const ms_basis_column *columns = m->raw->columns;
+    const ms_basis_column *columns = b->raw->columns;
     size_t last = column;
-    while (last + 1 < m->raw->count && columns[last + 1].term == columns[column].term)
+    while (last + 1 < b->raw->count && columns[last + 1].term == columns[column].term)
         last++;
     return columns[last].pieces[position].degree;
 }
@@ -113,32 +113,31 @@ static void choose_centre_and_scale(location *at, double mean, double low, doubl
 }
 
 /* Finds the atom's location and scale, or records the first value that is not finite. */
-static ms_status locate(basis_builder *m, size_t column, size_t position)
+static ms_status locate(basis_builder *b, size_t column, size_t position)
 {
-    const ms_expr value = m->raw->columns[column].pieces[position].value;
-    if (m->recent[position].nodes == value.nodes)
+    const ms_expr value = b->raw->columns[column].pieces[position].value;
+    if (b->recent[position].nodes == value.nodes)
         return MODSEL_OK;
     double buffer[BLOCK_ROWS], sum = 0, low = INFINITY, high = -INFINITY;
-    for (size_t first = 0; first < m->rows.count; first += BLOCK_ROWS) {
-        const ms_rows block = ms_rows_block(m->rows, first, BLOCK_ROWS);
-        const size_t count = block.count;
+    for (size_t first = 0; first < b->rows.count; first += BLOCK_ROWS) {
+        const ms_rows block = ms_rows_block(b->rows, first, BLOCK_ROWS);
         const double *values;
-        MS_TRY(ms_basis_values(m->task, value, m->table, block, buffer, &values));
-        for (size_t i = 0; i < count; i++) {
+        MS_TRY(ms_basis_values(b->task, value, b->table, block, buffer, &values));
+        for (size_t i = 0; i < block.count; i++) {
             sum += values[i];
             low = values[i] < low ? values[i] : low;
             high = values[i] > high ? values[i] : high;
         }
-        for (size_t i = 0; !isfinite(sum) && i < count; i++)
-            if (!isfinite(values[i]) || i + 1 == count) {
-                m->working->nonfinite_column = &m->raw->columns[column];
-                m->working->nonfinite_row = ms_rows_at(m->rows, first + i);
+        for (size_t i = 0; !isfinite(sum) && i < block.count; i++)
+            if (!isfinite(values[i]) || i + 1 == block.count) {
+                b->working->nonfinite_column = &b->raw->columns[column];
+                b->working->nonfinite_row = ms_rows_at(b->rows, first + i);
                 return MODSEL_OK;
             }
     }
-    m->recent[position] =
-        (location){.nodes = value.nodes, .degree = highest_degree(m, column, position)};
-    choose_centre_and_scale(&m->recent[position], sum / (double)m->rows.count, low, high);
+    b->recent[position] =
+        (location){.nodes = value.nodes, .degree = highest_degree(b, column, position)};
+    choose_centre_and_scale(&b->recent[position], sum / (double)b->rows.count, low, high);
     return MODSEL_OK;
 }
 
@@ -160,91 +159,91 @@ static void monomial_coefficients(const ms_piece *piece, long double *by_power)
     }
 }
 
-static ms_status add_raw_column(const basis_builder *m, size_t column, const ms_piece *pieces,
+static ms_status add_raw_column(const basis_builder *b, size_t column, const ms_piece *pieces,
                                 size_t count, long double weight, bool *found)
 {
-    size_t slot = *find_slot(m, pieces, count);
+    size_t slot = *find_slot(b, pieces, count);
     *found = slot > 0;
     if (*found)
-        MS_PUSH(m->task, m->arena, &m->working->expansions[column],
+        MS_PUSH(b->task, b->arena, &b->working->expansions[column],
                 ((ms_raw_term){slot - 1, weight}));
     return MODSEL_OK;
 }
 
 /* A factor's dummies sum to 1, so any one of them, or the constant, is a combination of the rest.
  * `pieces[position]` is the one to expand, with degree 0 for the constant. */
-static ms_status expand_by_dummy_sum(const basis_builder *m, size_t column,
+static ms_status expand_by_dummy_sum(const basis_builder *b, size_t column,
                                      const ms_basis_factor *factor, ms_piece *pieces, size_t count,
                                      size_t position, long double weight, bool *found)
 {
     const ms_piece wanted = pieces[position];
-    const size_t before = m->working->expansions[column].count;
+    const size_t before = b->working->expansions[column].count;
     *found = true;
     pieces[position].degree = 0;
     if (wanted.degree > 0)
-        MS_TRY(add_raw_column(m, column, pieces, count, weight, found));
+        MS_TRY(add_raw_column(b, column, pieces, count, weight, found));
     pieces[position].degree = 1;
     for (size_t l = wanted.degree > 0; l < factor->level_count && *found; l++) {
         pieces[position].level = factor->levels[l];
         MS_TRY(
-            add_raw_column(m, column, pieces, count, wanted.degree > 0 ? -weight : weight, found));
+            add_raw_column(b, column, pieces, count, wanted.degree > 0 ? -weight : weight, found));
     }
     pieces[position] = wanted;
     if (!*found)
-        m->working->expansions[column].count = before;
+        b->working->expansions[column].count = before;
     return MODSEL_OK;
 }
 
 /* Expands a product of pieces in the raw columns so far, or else clears `*found`. */
-static ms_status expand_product(const basis_builder *m, size_t column, ms_piece *pieces,
+static ms_status expand_product(const basis_builder *b, size_t column, ms_piece *pieces,
                                 size_t count, long double weight, bool *found)
 {
-    MS_TRY(add_raw_column(m, column, pieces, count, weight, found));
-    if (*found || m->raw->factor_count == 0)
+    MS_TRY(add_raw_column(b, column, pieces, count, weight, found));
+    if (*found || b->raw->factor_count == 0)
         return MODSEL_OK;
-    const ms_basis_factor *factors = m->raw->factors;
+    const ms_basis_factor *factors = b->raw->factors;
     bool is_one = true;
     for (size_t p = 0; p < count && !*found; p++) {
         is_one &= pieces[p].degree == 0;
-        for (size_t f = 0; pieces[p].kind == MS_PIECE_INDICATOR && f < m->raw->factor_count; f++)
+        for (size_t f = 0; pieces[p].kind == MS_PIECE_INDICATOR && f < b->raw->factor_count; f++)
             if (factors[f].value.nodes == pieces[p].value.nodes &&
                 factors[f].levels[0] == pieces[p].level)
                 MS_TRY(
-                    expand_by_dummy_sum(m, column, &factors[f], pieces, count, p, weight, found));
+                    expand_by_dummy_sum(b, column, &factors[f], pieces, count, p, weight, found));
     }
-    if (!is_one || m->centring != MS_CENTRE_FULLY || factors->level_count == 0)
+    if (!is_one || b->centring != MS_CENTRE_FULLY || factors->level_count == 0)
         return MODSEL_OK;
     ms_piece one = {.kind = MS_PIECE_INDICATOR, .value = factors->value};
-    return expand_by_dummy_sum(m, column, factors, &one, 1, 0, weight, found);
+    return expand_by_dummy_sum(b, column, factors, &one, 1, 0, weight, found);
 }
 
 /* Adds a term for each way of lowering the degrees of `lowered` from `position` on. Clears `*found`
  * if the basis lacks such a column. */
-static ms_status expand_centred(const basis_builder *m, size_t column, const ms_piece *centred,
+static ms_status expand_centred(const basis_builder *b, size_t column, const ms_piece *centred,
                                 size_t position, ms_piece *lowered, long double weight, bool *found)
 {
-    const ms_basis_column *raw = &m->raw->columns[column];
+    const ms_basis_column *raw = &b->raw->columns[column];
     while (position < raw->piece_count && !is_power(&raw->pieces[position]))
         position++;
     if (position == raw->piece_count)
-        return expand_product(m, column, lowered, raw->piece_count, weight, found);
+        return expand_product(b, column, lowered, raw->piece_count, weight, found);
     long double by_power[MS_MAX_POLY_DEGREE + 1];
     monomial_coefficients(&centred[position], by_power);
     for (int k = 0; k <= centred[position].degree && *found; k++) {
         lowered[position].degree = k;
         MS_TRY(
-            expand_centred(m, column, centred, position + 1, lowered, weight * by_power[k], found));
+            expand_centred(b, column, centred, position + 1, lowered, weight * by_power[k], found));
     }
     return MODSEL_OK;
 }
 
-static ms_status try_centring(basis_builder *m, size_t column, ms_piece *pieces, bool *found)
+static ms_status try_centring(basis_builder *b, size_t column, ms_piece *pieces, bool *found)
 {
-    const ms_basis_column *raw = &m->raw->columns[column];
+    const ms_basis_column *raw = &b->raw->columns[column];
     ms_piece lowered[MS_MAX_TERM_ATOMS];
     double inflation = 1, cancellation = 1;
     for (size_t p = 0; p < raw->piece_count; p++) {
-        const location *at = &m->recent[p];
+        const location *at = &b->recent[p];
         pieces[p] = lowered[p] = raw->pieces[p];
         if (!is_power(&pieces[p]))
             continue;
@@ -256,54 +255,54 @@ static ms_status try_centring(basis_builder *m, size_t column, ms_piece *pieces,
             cancellation *= at->inflation + 1;
     }
     *found = true;
-    MS_TRY(expand_centred(m, column, pieces, 0, lowered, 1, found));
+    MS_TRY(expand_centred(b, column, pieces, 0, lowered, 1, found));
     if (*found) {
-        m->working->inflations[column] = inflation;
-        m->working->cancellation = fmax(m->working->cancellation, cancellation);
+        b->working->inflations[column] = inflation;
+        b->working->cancellation = fmax(b->working->cancellation, cancellation);
     }
     return MODSEL_OK;
 }
 
-static ms_status only_scale(const basis_builder *m, size_t column, ms_piece *pieces)
+static ms_status scale_only(const basis_builder *b, size_t column, ms_piece *pieces)
 {
-    const ms_basis_column *raw = &m->raw->columns[column];
+    const ms_basis_column *raw = &b->raw->columns[column];
     ms_raw_term term = {column, 1};
     for (size_t p = 0; p < raw->piece_count; p++) {
         pieces[p] = raw->pieces[p];
         if (!is_power(&pieces[p]))
             continue;
         pieces[p].kind = MS_PIECE_POWER;
-        pieces[p].scale = m->recent[p].size;
+        pieces[p].scale = b->recent[p].size;
         for (int d = 0; d < pieces[p].degree; d++)
             term.weight /= pieces[p].scale;
     }
-    m->working->inflations[column] = 1;
-    m->working->expansions[column].count = 0;
-    MS_PUSH(m->task, m->arena, &m->working->expansions[column], term);
+    b->working->inflations[column] = 1;
+    b->working->expansions[column].count = 0;
+    MS_PUSH(b->task, b->arena, &b->working->expansions[column], term);
     return MODSEL_OK;
 }
 
-static ms_status make_column(basis_builder *m, size_t column, ms_basis_column *result)
+static ms_status make_column(basis_builder *b, size_t column, ms_basis_column *result)
 {
-    const ms_basis_column *raw = &m->raw->columns[column];
-    for (size_t p = 0; p < raw->piece_count && !m->working->nonfinite_column; p++)
-        MS_TRY(locate(m, column, p));
-    if (m->working->nonfinite_column)
+    const ms_basis_column *raw = &b->raw->columns[column];
+    for (size_t p = 0; p < raw->piece_count && !b->working->nonfinite_column; p++)
+        MS_TRY(locate(b, column, p));
+    if (b->working->nonfinite_column)
         return MODSEL_OK;
     ms_piece *pieces;
-    MS_ALLOC(m->task, m->arena, pieces, raw->piece_count);
+    MS_ALLOC(b->task, b->arena, pieces, raw->piece_count);
     *result = (ms_basis_column){raw->name, raw->term, raw->piece_count, pieces};
-    *find_slot(m, raw->pieces, raw->piece_count) = column + 1;
-    bool centred = m->centring != MS_CENTRE_NOTHING;
+    *find_slot(b, raw->pieces, raw->piece_count) = column + 1;
+    bool centred = b->centring != MS_CENTRE_NOTHING;
     if (centred)
-        MS_TRY(try_centring(m, column, pieces, &centred));
+        MS_TRY(try_centring(b, column, pieces, &centred));
     if (!centred)
-        MS_TRY(only_scale(m, column, pieces));
+        MS_TRY(scale_only(b, column, pieces));
     /* Legendre polynomials are already centred, so only their inflation needs to be set. */
     for (size_t p = 0; p < raw->piece_count; p++)
         if (raw->pieces[p].kind == MS_PIECE_LEGENDRE)
-            m->working->inflations[column] =
-                fmax(m->working->inflations[column], 1 + fabs(pieces[p].centre) / pieces[p].scale);
+            b->working->inflations[column] =
+                fmax(b->working->inflations[column], 1 + fabs(pieces[p].centre) / pieces[p].scale);
     return MODSEL_OK;
 }
 
@@ -327,7 +326,7 @@ static int power_of_variable(ms_expr expr)
     return degree >= 1 && degree <= MAX_MONOMIAL_DEGREE ? (int)degree : 0;
 }
 
-/* Writes I(t^2) as the square of the basis's own t, so that it is centred as poly(t, 2) is. */
+/* Rewrites I(t^2) as the square of the basis's column t, so that it is centred like poly(t, 2). */
 static ms_status recognise_powers(ms_task *task, const ms_table *table, ms_arena *arena,
                                   ms_basis *basis)
 {
@@ -366,22 +365,22 @@ ms_status ms_working_basis_make(ms_task *task, const ms_basis *raw, const ms_tab
                                 ms_rows rows, ms_centring centring, ms_arena *arena,
                                 ms_working_basis *working)
 {
-    /* Term searches rely on margins, and t is no margin of I(t^2). */
+    /* Term searches rely on marginality, and t is not marginal to I(t^2). */
     ms_basis powers = *raw;
     if (centring == MS_CENTRE_FULLY)
         MS_TRY(recognise_powers(task, table, arena, &powers));
-    basis_builder m = {task, &powers, table, rows, arena, working, centring, .slot_count = 4};
-    while (m.slot_count < 2 * raw->count)
-        m.slot_count *= 2;
+    basis_builder b = {task, &powers, table, rows, arena, working, centring, .slot_count = 4};
+    while (b.slot_count < 2 * raw->count)
+        b.slot_count *= 2;
     ms_basis_column *columns;
-    MS_ALLOC(task, arena, m.slots, m.slot_count);
+    MS_ALLOC(task, arena, b.slots, b.slot_count);
     MS_ALLOC(task, arena, columns, raw->count);
     *working = (ms_working_basis){.basis = *raw, .cancellation = 1};
     working->basis.columns = columns;
     MS_ALLOC(task, arena, working->inflations, raw->count);
     MS_ALLOC(task, arena, working->expansions, raw->count);
     for (size_t j = 0; j < raw->count && !working->nonfinite_column; j++) {
-        MS_TRY(make_column(&m, j, &columns[j]));
+        MS_TRY(make_column(&b, j, &columns[j]));
         if ((j + 1) % POLL_COLUMNS == 0)
             MS_TRY(ms_task_poll(task));
     }
@@ -414,10 +413,10 @@ ms_status ms_working_basis_restore(ms_task *task, const ms_working_basis *workin
         } else if (raw[j] != 0) {
             if (!relation)
                 MS_ALLOC(task, &scratch, relation, count);
-            const ms_raw_expansion *own = &working->expansions[j];
-            long double multiple = raw[j] / own->items[own->count - 1].weight;
+            const ms_raw_expansion *dropped = &working->expansions[j];
+            long double multiple = raw[j] / dropped->items[dropped->count - 1].weight;
             ms_qr_express(qr, j, relation);
-            add_expansion(own, -multiple, raw);
+            add_expansion(dropped, -multiple, raw);
             for (size_t earlier = 0; earlier < j; earlier++)
                 add_expansion(&working->expansions[earlier], multiple * relation[earlier], raw);
             raw[j] = 0;

@@ -31,7 +31,7 @@ typedef struct ms_working_basis {
 
 typedef enum ms_centring {
     MS_CENTRE_NOTHING,    /* each working column is a positive multiple of its raw one */
-    MS_CENTRE_BY_MARGINS, /* so that any terms with their margins keep their span */
+    MS_CENTRE_BY_MARGINS, /* only as far as every hierarchical submodel keeps its span */
     MS_CENTRE_FULLY
 } ms_centring;
 
