@@ -68,14 +68,6 @@ static void mark_with_factors(const ms_shape *shape, size_t term, bool *marked)
     }
 }
 
-static ms_status find_peaks(ms_multistart *m, size_t variable, bool left_out, ms_arena *arena,
-                            ms_features *peaks)
-{
-    ms_series series;
-    MS_TRY(find_series(m, variable, left_out, arena, &series));
-    return ms_scan_for_peaks(m->solver->task, &series, peaks);
-}
-
 /* Tries each nonlinear term at each peak of the residuals along the node `variable`. While the
  * optimum is unconfirmed, it also tries the peaks that appear when the term is left out. */
 static ms_status start_on_peaks(ms_multistart *m, size_t variable, bool *improved)
@@ -83,7 +75,9 @@ static ms_status start_on_peaks(ms_multistart *m, size_t variable, bool *improve
     MS_SCRATCH(scratch);
     const ms_shape *shape = &m->solver->shape;
     ms_features peaks, uncovered;
-    MS_TRY(find_peaks(m, variable, false, &scratch, &peaks));
+    ms_series series;
+    MS_TRY(find_series(m, variable, false, &scratch, &series));
+    MS_TRY(ms_scan_for_peaks(m->solver->task, &series, &peaks));
     m->misfit = fmax(m->misfit, peaks.count ? peaks.items[0].significance : 0);
     for (size_t node = 0; node < shape->expr.count; node++) {
         if (!ms_shape_is_nonlinear_parameter(shape, node))
@@ -95,7 +89,8 @@ static ms_status start_on_peaks(ms_multistart *m, size_t variable, bool *improve
             MS_TRY(start_on_feature(m, &peaks.items[k], improved));
         if (m->hits > 1)
             continue;
-        MS_TRY(find_peaks(m, variable, true, &scratch, &uncovered));
+        MS_TRY(find_series(m, variable, true, &scratch, &series));
+        MS_TRY(ms_scan_for_peaks(m->solver->task, &series, &uncovered));
         for (size_t k = 0; k < uncovered.count && m->hits < 2; k++)
             MS_TRY(start_on_feature(m, &uncovered.items[k], improved));
     }

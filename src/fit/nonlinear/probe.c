@@ -123,13 +123,6 @@ void ms_probe_pick_within(ms_probe *probe, ms_random *random, ms_rows rows)
     probe->rows[MS_PROBE_RANDOM + 1] = ms_rows_at(rows, rows.count - 1);
 }
 
-void ms_probe_pick_ends(ms_probe *probe)
-{
-    for (size_t lane = 0; lane < MS_PROBE_ROWS; lane++)
-        probe->rows[lane] = ms_rows_at(probe->target->rows,
-                                       probe->ends[lane / 2 % probe->variable_count][lane % 2]);
-}
-
 void ms_probe_evaluate(ms_probe *probe, size_t node, const double *parameters)
 {
     const ms_node *at = &probe->shape->expr.nodes[node];

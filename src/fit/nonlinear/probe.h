@@ -32,8 +32,5 @@ void ms_probe_pick(ms_probe *probe, ms_random *random);
 /* Picks among these rows alone: first from their middle third, then any, then the two ends. */
 void ms_probe_pick_within(ms_probe *probe, ms_random *random, ms_rows rows);
 
-/* Picks the rows at which the variables are least and greatest. */
-void ms_probe_pick_ends(ms_probe *probe);
-
 /* Computes one node's values from those of its operands. */
 void ms_probe_evaluate(ms_probe *probe, size_t node, const double *parameters);

@@ -6,17 +6,16 @@ ms_status ms_residuals_init(ms_residuals *residuals, ms_task *task, const ms_ker
                             const ms_target *target, size_t block_rows, ms_arena *arena)
 {
     *residuals = (ms_residuals){.target = target, .kernels = kernels};
-    MS_ALLOC(task, arena, residuals->values,
-             (ms_likelihood_is_quadratic(&target->data->likelihood) ? 2 : 4) * block_rows);
+    bool quadratic = ms_likelihood_is_quadratic(&target->data->likelihood);
+    MS_ALLOC(task, arena, residuals->values, (quadratic ? 2 : 4) * block_rows);
     residuals->scales = residuals->values + block_rows;
-    if (!ms_likelihood_is_quadratic(&target->data->likelihood)) {
+    if (!quadratic) {
         residuals->means = residuals->scales + block_rows;
         residuals->eta = residuals->means + block_rows;
     }
     return MODSEL_OK;
 }
 
-/* These are the starting means of R's binomial and Poisson families. */
 double ms_working_response(const ms_target *target, size_t i)
 {
     return ms_target_starting_predictor(target, i) - (target->offset ? target->offset[i] : 0);
@@ -37,7 +36,7 @@ static void weight_least_squares(ms_residuals *r, size_t first, const double *fi
 }
 
 /* Turns the working terms at `r->eta` into a least-squares problem. */
-static void weight_by_variance(ms_residuals *r, size_t first, double *deviance)
+static void find_working_residuals(ms_residuals *r, size_t first, double *deviance)
 {
     const ms_target *target = r->target;
     ms_working_terms_at(&target->data->likelihood, r->count, target->y + first,
@@ -53,14 +52,15 @@ static void find_starting_residuals(ms_residuals *r, size_t first, const double 
     const ms_target *target = r->target;
     for (size_t i = 0; i < r->count; i++)
         r->eta[i] = ms_target_starting_predictor(target, first + i);
-    weight_by_variance(r, first, NULL);
+    find_working_residuals(r, first, NULL);
     for (size_t i = 0; i < r->count; i++) {
         double residual = r->eta[i] - (target->offset ? target->offset[first + i] : 0) - fitted[i];
         r->values[i] = r->scales[i] == 0 ? 0 : r->scales[i] * residual;
     }
 }
 
-static double linked_deviance(ms_residuals *r, bool scores, size_t first, const double *fitted)
+static double linked_deviance(ms_residuals *r, bool with_residuals, size_t first,
+                              const double *fitted)
 {
     const ms_target *target = r->target;
     bool finite = true;
@@ -69,8 +69,8 @@ static double linked_deviance(ms_residuals *r, bool scores, size_t first, const 
         finite &= fabs(r->eta[i]) < INFINITY;
     }
     double deviance = INFINITY;
-    if (finite && scores)
-        weight_by_variance(r, first, &deviance);
+    if (finite && with_residuals)
+        find_working_residuals(r, first, &deviance);
     else if (finite)
         deviance = ms_deviance(&target->data->likelihood, r->count, target->y + first,
                                ms_from_row(target->weights, first), r->eta, NULL);

@@ -387,7 +387,10 @@ double ms_sampler_nyquist(const ms_sampler *sampler)
 
 double ms_sampler_count_cycles(ms_sampler *sampler, size_t sinusoid, const double *values)
 {
-    ms_probe_pick_ends(&sampler->probe);
+    ms_probe *p = &sampler->probe;
+    for (size_t lane = 0; lane < MS_PROBE_ROWS; lane++)
+        p->rows[lane] =
+            ms_rows_at(p->target->rows, p->ends[lane / 2 % p->variable_count][lane % 2]);
     for (size_t node = sampler->shape->branches[sinusoid].first; node < sinusoid; node++)
         ms_probe_evaluate(&sampler->probe, node, values);
     double min, max;
