@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define EACH_FAMILY(X) X(gaussian) X(binomial) X(poisson)
+#define EACH_FAMILY(X) X(gaussian) X(binomial) X(poisson) X(negbin)
 
 #define DECLARE(family) extern const ms_family ms_##family;
 #define ADDRESS(family) &ms_##family,
