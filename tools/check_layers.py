@@ -14,6 +14,9 @@ LAYERS = [
 CLIENTS = ["cli", "mpi", "python", "examples"]
 LINEAR_ALGEBRA = {"cblas.h", "lapacke.h"}
 CRITERION_IDENTITY = r"[=!]=\s*&ms_criterion_|&ms_criterion_\w+\s*[=!]=|ms_criterion_\w+\.name"
+FAMILY_TABLE = (ROOT / "src/likelihood/families.c").read_text()
+FAMILIES = "|".join(re.findall(r"\bX\((\w+)\)", FAMILY_TABLE))
+FAMILY_NAME = rf'\bms_({FAMILIES})\b|"({FAMILIES})"'
 LEARNER_KIND = r'learner->(formula|terms)\b|#include "fit/'
 
 
@@ -39,6 +42,8 @@ def faults() -> Iterator[str]:
         name, text = path.relative_to(ROOT), path.read_text()
         if name.parts[1] != "score" and re.search(CRITERION_IDENTITY, text):
             yield f"{name} compares criteria by identity; ask for a trait of the descriptor"
+        if name.parts[1] != "likelihood" and re.search(FAMILY_NAME, text):
+            yield f"{name} names a family; ask its descriptor for a capability"
         if name.parts[1] == "score" and re.search(LEARNER_KIND, text):
             yield f"{name} depends on the kind of learner; use the learner's operations"
     for client in CLIENTS:
