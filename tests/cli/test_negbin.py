@@ -49,13 +49,20 @@ def test_each_subset_has_its_own_theta(modsel, counts):
     assert [term["weight"] for term in result["importance"]] == approx(shares, abs=1e-5)
 
 
-def test_a_tuned_lasso_keeps_the_real_column(modsel, counts):
+def test_a_tuned_lasso_meets_its_optimality_conditions(modsel, counts):
     data, x, y = counts
     fit = modsel.json("fit", data, "lasso(y ~ ., tune=bic)", *NEGBIN)["models"][0]
     values = {parameter["name"]: parameter["value"] for parameter in fit["parameters"]}
-    assert set(values) == {"(Intercept)", "u"}
-    eta = values["(Intercept)"] + values["u"] * x["u"]
-    assert fit["nll"] == approx(nll_at(y, eta, fit["noise"][0]["value"]))
+    eta = values["(Intercept)"] + sum(values.get(name, 0) * x[name] for name in x)
+    theta, penalty = fit["noise"][0]["value"], fit["tuning"]["lambda"]
+    assert fit["nll"] == approx(nll_at(y, eta, theta))
+    scores = (y - np.exp(eta)) / (1 + np.exp(eta) / theta)
+    for name, column in x.items():
+        gradient = np.mean(scores * column) / column.std()
+        if name in values:
+            assert gradient == approx(np.sign(values[name]) * penalty, rel=1e-3)
+        else:
+            assert abs(gradient) < penalty
 
 
 def test_without_overdispersion_it_is_the_poisson(modsel):
