@@ -38,6 +38,8 @@ def faults() -> Iterator[str]:
                 yield f"{path} includes {header}, which lies below it"
             if header in LINEAR_ALGEBRA and folder.name != "numeric":
                 yield f"{path} includes {header}; only src/numeric calls BLAS and LAPACK"
+            if header == "design/storage.h" and folder.name != "design":
+                yield f"{path} reads a design's storage; use its products"
     for path in sorted((ROOT / "src").rglob("*.[ch]")):
         name, text = path.relative_to(ROOT), path.read_text()
         if name.parts[1] != "score" and re.search(CRITERION_IDENTITY, text):
