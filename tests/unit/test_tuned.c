@@ -84,8 +84,10 @@ static void check_cross_predict(harness *h, const char *text)
               learner->ops->cross_predict(learner, &h->task, &request, &fit, predictions, &done));
     assert_true(done);
     ms_assessment quick;
-    assert_ok(h, ms_assess_split(&h->task, &ms_metrics[MS_METRIC_MSE], h->task.options->aggregate,
-                                 &on->data, request.split, predictions, &h->arena, &quick));
+    const ms_metric *metric;
+    assert_ok(h, ms_metric_choose(&h->task, &on->data, &metric));
+    assert_ok(h, ms_assess_split(&h->task, metric, h->task.options->aggregate, &on->data,
+                                 request.split, predictions, &h->arena, &quick));
 
     ms_assessment general; /* without a fit to all the rows, no shortcut is taken */
     assert_ok(h, ms_cross_validate(&h->task, learner, &request, NULL, &h->arena, NULL, &general));
