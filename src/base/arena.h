@@ -21,8 +21,8 @@ typedef struct ms_arena {
     size_t chunk_size;
 } ms_arena;
 
-/* Zeroed, and aligned to 64 bytes from 256 bytes up (for its type below that). NULL only when out
- * of memory, even for a count of 0. */
+/* Returns zeroed memory, aligned to 64 bytes from 256 bytes up and for its type below that. Returns
+ * NULL only when out of memory, even for a count of 0. */
 void *ms_arena_alloc(ms_arena *arena, size_t count, size_t size);
 
 /* These too return NULL when out of memory. */

@@ -17,7 +17,7 @@ typedef struct ms_hash_probe {
     uint32_t hash, steps, item;
 } ms_hash_probe;
 
-/* Makes room for `count` items in all. */
+/* Reserves capacity for `count` items in all. */
 ms_status ms_hash_table_reserve(ms_task *task, ms_arena *arena, ms_hash_table *table, size_t count);
 
 /* Sets `probe->item` to the next item with the probe's hash; false when there is no other. */
@@ -37,5 +37,5 @@ static inline bool ms_hash_table_next(const ms_hash_table *table, ms_hash_probe 
     return false;
 }
 
-/* Adds an item, for which there must be room, and returns its number. */
+/* Adds an item, for which capacity must be reserved, and returns its number. */
 uint32_t ms_hash_table_add(ms_hash_table *table, uint32_t hash);

@@ -17,7 +17,7 @@ const char *ms_number_scan(const char *first, const char *last, char decimal_mar
 /* Whether all of `text` is one finite number. */
 bool ms_number_parse(const char *text, double *value);
 
-/* The fewest digits that read back as `value`, NUL-ended; returns their count. */
+/* Writes the fewest digits that read back as `value`, then a NUL, and returns their count. */
 size_t ms_number_format(double value, char digits[MS_NUMBER_SIZE]);
 
 #ifdef __cplusplus

@@ -9,7 +9,7 @@ static bool same_letter(char a, char b)
     return a == b || (letter && (a | 0x20) == (b | 0x20));
 }
 
-/* Whether `edits` or fewer turn one into the other. */
+/* Whether the edit distance between the two words is at most `edits`. */
 static bool within(const char *a, const char *b, size_t edits)
 {
     for (; *a && same_letter(*a, *b); a++)

@@ -28,7 +28,7 @@ void ms_text_number(ms_text *text, double value);
 bool ms_text_next_item(ms_text *text, size_t limit);
 ms_status ms_text_end_list(ms_text *text, ms_task *task, size_t limit);
 
-/* What has been written so far; never NULL. */
+/* Returns the text so far, and never NULL. */
 const char *ms_text_string(const ms_text *text);
 
 /* Flushes to the sink, if any, and reports a failure of any earlier append. */

@@ -14,7 +14,7 @@ typedef MS_LIST(ms_warning) ms_warnings;
 ms_status ms_warn(ms_task *task, ms_arena *arena, ms_warnings *warnings, const char *name,
                   const char *format, ...) MS_PRINTF(5);
 
-/* NULL when there is none of that name. */
+/* Returns NULL if no warning has that name. */
 const ms_warning *ms_warnings_find(const ms_warnings *warnings, const char *name);
 
 /* Adds each of `more`, as ms_warn() would. */

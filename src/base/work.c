@@ -136,7 +136,7 @@ ms_status ms_work_run(ms_task *task, const ms_work *work)
     size_t round_size = work->round_size ? work->round_size : work->count;
     bool reports = work->stage && task->depth == 0;
     if (reports) {
-        /* Not by ms_task_progress(): one process must not stop between exchanges. */
+        /* ms_task_progress() would poll, and one process must not stop between exchanges. */
         task->runtime->stage = work->stage;
         task->runtime->done = 0;
     }

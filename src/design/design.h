@@ -44,7 +44,7 @@ ms_status ms_design_apply(ms_task *task, const ms_design *design, const double *
 
 /* All that follows is for stored designs, whose products cannot fail. */
 
-/* Makes a design of no columns, with room to share `capacity` columns of others. */
+/* Makes a design of no columns, which can borrow up to `capacity` columns from others. */
 ms_status ms_design_reserve(ms_task *task, size_t rows, size_t capacity, ms_arena *arena,
                             ms_design *design);
 

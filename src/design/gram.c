@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Folds interleave, so the blocks of several row sets are filled together, a panel at a time, while
- * the rows are in the L1 cache. */
+ * the rows are in the L1 cache. With its extra row (see `block`), a full block has 192 rows. */
 enum { BLOCK_ROWS = 191, BLOCK_COLUMNS = 32, BLOCKS_AT_ONCE = 10 };
 
 /* Threads work on separate sets, so a single long set is split. The split depends only on its size,
@@ -38,7 +38,7 @@ typedef struct block {
     ms_weighted_rows rows;
     ms_panels values;
     uint32_t index[BLOCK_ROWS];
-    double roots[BLOCK_ROWS];
+    double root_weights[BLOCK_ROWS];
 } block;
 
 typedef struct block_batch {
@@ -51,12 +51,12 @@ typedef struct block_batch {
 static bool start_block(block *next, const weighted_data *data, ms_rows rows, ms_moments *moments)
 {
     next->moments = moments;
-    next->rows = (ms_weighted_rows){rows.count, next->index, next->roots, 0};
+    next->rows = (ms_weighted_rows){rows.count, next->index, next->root_weights, 0};
     next->values.rows = rows.count + 1;
     for (size_t i = 0; i < rows.count; i++) {
         next->index[i] = (uint32_t)ms_rows_at(rows, i);
         double weight = data->weights ? data->weights[next->index[i]] : 1;
-        next->roots[i] = data->weights ? sqrt(weight) : 1;
+        next->root_weights[i] = data->weights ? sqrt(weight) : 1;
         next->rows.weight += weight;
     }
     return next->rows.weight > 0;
@@ -103,8 +103,8 @@ static ms_status add_block(const ms_worker *worker, size_t item, void *state)
     return MODSEL_OK;
 }
 
-static ms_status measure_sets(ms_task *task, const weighted_data *data, size_t count,
-                              const ms_rows *sets, ms_arena *arena, ms_moments *moments)
+static ms_status compute_moments(ms_task *task, const weighted_data *data, size_t count,
+                                 const ms_rows *sets, ms_arena *arena, ms_moments *moments)
 {
     MS_SCRATCH(scratch);
     size_t longest = 0;
@@ -144,13 +144,13 @@ typedef struct partition {
     ms_moments moments[MAX_PARTS];
 } partition;
 
-static ms_status measure_part(const ms_worker *worker, size_t part, void *state)
+static ms_status compute_part(const ms_worker *worker, size_t part, void *state)
 {
     partition *job = state;
     size_t first = part * job->rows.count / job->count;
     size_t end = (part + 1) * job->rows.count / job->count;
     const ms_rows rows = ms_rows_slice(job->rows, first, end - first);
-    return measure_sets(worker->task, job->data, 1, &rows, worker->arena, &job->moments[part]);
+    return compute_moments(worker->task, job->data, 1, &rows, worker->arena, &job->moments[part]);
 }
 
 ms_status ms_design_gram(ms_task *task, const ms_design *design, const double *y,
@@ -161,12 +161,12 @@ ms_status ms_design_gram(ms_task *task, const ms_design *design, const double *y
     size_t max_parts =
         count == 1 ? sets->count / (MIN_PART_ROWS + 4 * data->design->column_count) : 0;
     if (max_parts < 2)
-        return measure_sets(task, data, count, sets, arena, moments);
+        return compute_moments(task, data, count, sets, arena, moments);
     MS_SCRATCH(scratch);
     partition job = {data, *sets, .count = max_parts < MAX_PARTS ? max_parts / 2 * 2 : MAX_PARTS};
     MS_TRY(ms_parallel_for(
         task,
-        &(ms_loop){.count = job.count, .body = measure_part, .state = &job, .arena = &scratch}));
+        &(ms_loop){.count = job.count, .body = compute_part, .state = &job, .arena = &scratch}));
     MS_TRY(ms_moments_new(task, data->design->column_count, arena, moments));
     for (size_t part = 0; part < job.count; part++)
         ms_moments_add(moments, &job.moments[part]);

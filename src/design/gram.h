@@ -1,6 +1,5 @@
-/* The centred Gram matrix and the means, which are the sufficient statistics of least squares.
- * Those of a training set are the sum of its folds', so one pass over the rows serves every fold.
- */
+/* The centred Gram matrix and the means: the sufficient statistics of least squares. Those of a
+ * training set are the sum of its folds', so one pass over the rows serves every fold. */
 #pragma once
 
 #include "design/design.h"
@@ -26,8 +25,8 @@ ms_status ms_design_gram(ms_task *task, const ms_design *design, const double *y
 
 void ms_moments_add(ms_moments *sum, const ms_moments *other);
 
-/* sum w (y - intercept - x'b)^2, where b is `values` at the ascending `columns` and 0 elsewhere;
- * NaN where too much cancels, as it does for large coefficients of collinear columns.
- * `work` holds one more value than the design has columns. */
+/* Returns sum w (y - intercept - x'b)^2, where b is `values` at the ascending `columns` and 0
+ * elsewhere. Returns NaN after severe cancellation, as with large coefficients of collinear
+ * columns. `work` holds one more value than the design has columns. */
 double ms_moments_squared_error(const ms_moments *moments, double intercept, size_t count,
                                 const uint32_t *columns, const double *values, double *work);

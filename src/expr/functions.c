@@ -25,7 +25,7 @@ bool ms_function_find(const ms_syntax *syntax, const char *name, ms_function *fu
         }
     }
     for (ms_op op = 0; op < MS_OP_COUNT; op++) {
-        /* pi() is the constant even beside a column named pi. */
+        /* pi() is the constant even if a column is named pi. */
         if ((ms_op_is_function(op) || op == MS_OP_PI) &&
             name_matches(syntax, name, ms_op_name(op))) {
             *function = (ms_function){ms_op_name(op), ms_op_arity(op), ms_op_name(op)};

@@ -98,7 +98,7 @@ static bool needs_parentheses(const printer *p, ms_op op, ms_expr operand, bool 
     ms_op_form form = form_of(p, op);
     if (precedence_of(p, operand) < (second ? form.second : form.first))
         return true;
-    /* Without them -(2) would be read back as the one node -2. */
+    /* Without parentheses, -(2) would be read back as the single node -2. */
     if (op == MS_OP_NEG && ms_expr_root(operand).op == MS_OP_NUMBER &&
         p->rules == &ms_notation_modsel)
         return true;

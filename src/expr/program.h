@@ -12,7 +12,7 @@ typedef struct ms_step {
     uint32_t operands[3]; /* earlier steps; for a variable or parameter, the first is its index */
     double number;
     uint8_t depends;
-    bool active; /* has a derivative by some parameter */
+    bool active; /* has a derivative with respect to some parameter */
     bool marked; /* depends on a marked parameter */
     bool cached; /* depends on variables alone, and is read by the rest of the tape */
 } ms_step;
@@ -38,7 +38,7 @@ struct ms_tape {
     uint32_t adjoint_slot;
     uint32_t slot_count;
 
-    ms_instructions forward[4]; /* by what they depend on */
+    ms_instructions forward[4]; /* indexed by the MS_ON_ flags */
     ms_instructions partials;   /* run once for each set of parameters, before `backward` */
     ms_instructions backward;
     ms_instructions forward_marked, backward_marked;

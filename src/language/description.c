@@ -98,7 +98,7 @@ ms_status ms_estimates_length(ms_task *task, const ms_estimates *estimates, doub
         if (isnan(root_information)) {
             *parameters += log(rows);
         } else if (steps >= 1) {
-            /* This is ln(I)/2 + ln|theta| - ln(3)/2, for a sign and a count of steps sqrt(12/I). */
+            /* ln(I)/2 + ln|theta| - ln(3)/2 nats code a sign and a multiple of sqrt(12/I). */
             *parameters += log(2 * steps);
         } else {
             if (!zeroed)

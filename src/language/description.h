@@ -24,7 +24,7 @@ size_t ms_operator_count(uint64_t operators);
 double ms_structure_length(const ms_structure *structure, ms_alphabet alphabet,
                            const ms_data *data);
 
-/* What the description length of a fitted model's parameters depends on. */
+/* The quantities on which the description length of the fitted parameters depends. */
 typedef struct ms_estimates {
     size_t count;
     const double *values;

@@ -1,4 +1,4 @@
-/* Tells files of PySR, which counts from x0, from those of SymbolicRegression.jl (from x1). */
+/* Distinguishes files of PySR (variables from x0) and of SymbolicRegression.jl (from x1). */
 #pragma once
 
 #include "language/source.h"

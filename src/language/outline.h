@@ -17,7 +17,7 @@ typedef struct ms_outline {
     ms_span right;             /* for `given` and `external`, their first argument */
     ms_span arguments;         /* from the comma after a call's first argument; else empty */
     bool has_where;
-    ms_span where; /* what follows the word */
+    ms_span where; /* the text after `where` */
 } ms_outline;
 
 ms_status ms_outline_read(ms_task *task, const ms_model_kind *kinds, const char *text,

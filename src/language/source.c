@@ -30,7 +30,7 @@ ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect
     MS_TRY(ms_dialect_require(task, dialect, &tool));
     if (!sources->imports || sources->imports->name != tool->name)
         MS_NEED(task, sources->imports = ms_arena_copy(arena, tool, 1, sizeof *tool));
-    /* As in a file, an unreadable formula fails only itself, since the tool gives many. */
+    /* As in a file, an unreadable formula fails only its own model, not the run. */
     ms_source source = {
         .text = trimmed_copy(text, arena), .dialect = sources->imports, .from_file = true};
     MS_NEED(task, source.text);

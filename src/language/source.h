@@ -15,11 +15,11 @@ typedef struct ms_source {
     const char *text;
     const char *name; /* used unless the text starts with one: "STEM:LINE"; may be NULL */
     const struct ms_dialect *dialect; /* NULL for modsel's own language */
-    const char *values;               /* parameter values that the tool printed apart; or NULL */
-    const char *loss;                 /* as the tool printed it; or NULL */
-    const ms_callback *callback;      /* set for a learner from the C API, which has no text */
-    const char *error;                /* why its line of a file cannot be read; or NULL */
-    bool from_file;                   /* so an error fails this model only, not the run */
+    const char *values;          /* parameter values that the tool listed separately; or NULL */
+    const char *loss;            /* as the tool printed it; or NULL */
+    const ms_callback *callback; /* set for a learner from the C API, which has no text */
+    const char *error;           /* why its line of a file cannot be read; or NULL */
+    bool from_file;              /* so an error fails this model only, not the run */
 } ms_source;
 
 typedef struct ms_sources {
@@ -43,9 +43,8 @@ ms_status ms_sources_add_lines(ms_task *task, char *text, const char *stem,
 ms_status ms_sources_import(ms_task *task, const char *name, const char *dialect, const char *text,
                             ms_arena *arena, ms_sources *sources);
 
-/* Finds what completes a scope of a table and kinds: the source's response column, and the column
- * that `given` names. Each is MS_NO_COLUMN if absent. An error in a line of a file is left for
- * ms_statement_parse() to report. */
+/* Finds the source's response column and the column that `given` names, or MS_NO_COLUMN for each
+ * that is absent. An error in a line of a file is left for ms_statement_parse() to report. */
 ms_status ms_source_named_columns(ms_task *task, const ms_source *source, const ms_scope *scope,
                                   size_t *response, size_t *given);
 

@@ -1,4 +1,4 @@
-/* A terms model, as in R, bound to a table's columns. It knows nothing of any row's values. */
+/* An R-style model formula (a terms model), bound to a table's columns but not to their values. */
 #pragma once
 
 #include "language/formula.h"
@@ -41,7 +41,7 @@ typedef struct ms_terms {
     ms_transform transform;
     bool intercept;
     size_t count;
-    const ms_term *items;    /* main effects, then pairs, and so on; else as typed */
+    const ms_term *items;    /* main effects, then pairs, and so on; ties as typed */
     const char *not_removed; /* the first text after a `-` that matched no term; or NULL */
     /* What `where` says, by parameter name; `sigma2` may be among them. */
     size_t declaration_count;

@@ -210,8 +210,8 @@ static bool at_clause_end(const ms_lexer *lexer)
     return lexer->token.kind == ',' || lexer->token.kind == MS_TOKEN_END;
 }
 
-/* A parameter of a terms model may be named log(x) or site[north], so a clause is first cut at its
- * relations, and whichever part is no number is the name. */
+/* A parameter of a terms model may be named log(x) or site[north], so a clause is first split at
+ * its relational operators, and the part that is not a number is the name. */
 static ms_status read_clause(const reader *r, ms_lexer *lexer)
 {
     ms_span parts[3];

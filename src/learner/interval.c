@@ -76,7 +76,7 @@ static double variance_of(const root_rows *root, ms_matrix gradient, size_t row)
 /* A monotone map from the scale that an interval is built on towards the response's. */
 typedef struct scale_map {
     const ms_link *link; /* or NULL, for the response transform */
-    const ms_transform *left;
+    const ms_transform *transform;
 } scale_map;
 
 static double map_inverse(scale_map map, double value)
@@ -84,7 +84,7 @@ static double map_inverse(scale_map map, double value)
     if (map.link)
         map.link->invert(1, &value, &value, NULL);
     else
-        ms_transform_invert(map.left, 0, 1, &value);
+        ms_transform_invert(map.transform, 0, 1, &value);
     return value;
 }
 
@@ -94,7 +94,7 @@ static bool is_in_range(scale_map map, double value, double width)
     double back = map_inverse(map, value);
     if (map.link)
         return !isnan(back);
-    ms_transform_apply(map.left, 1, &back, &back);
+    ms_transform_apply(map.transform, 1, &back, &back);
     return fabs(back - value) <= ROUND_TRIP_TOLERANCE * (width + fabs(value));
 }
 
@@ -118,7 +118,7 @@ static double map_bound(scale_map map, double centre, double bound)
 /* `points` are the lower bound, the centre and the upper bound. */
 static void map_interval(scale_map map, double points[3])
 {
-    if (map.link ? map.link == &ms_link_identity : map.left->kind == MS_TRANSFORM_PLAIN)
+    if (map.link ? map.link == &ms_link_identity : map.transform->kind == MS_TRANSFORM_PLAIN)
         return;
     double centre = points[1];
     if (!is_in_range(map, centre, points[2] - centre)) {
@@ -166,7 +166,7 @@ static void bound_row(const interval_job *work, size_t row, double eta, double v
             points[side] =
                 mean + (side - 1) * work->quantile * sqrt(slope * slope * variance + noise);
     }
-    map_interval((scale_map){.left = &predictor->transform}, points);
+    map_interval((scale_map){.transform = &predictor->transform}, points);
     /* Quantiles back-transform directly, but a mean needs the smearing correction. */
     for (int side = 0; work->kind == MS_INTERVAL_MEAN && predictor->smearing != 0 && side < 3;
          side++) {

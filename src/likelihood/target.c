@@ -15,15 +15,15 @@ static ms_status gather(ms_task *task, ms_rows rows, const double *column, ms_ar
     return MODSEL_OK;
 }
 
-double ms_transform_weight(const ms_data *data, const ms_transform *left, size_t row)
+double ms_transform_weight(const ms_data *data, const ms_transform *transform, size_t row)
 {
     double weight = ms_weight(data->weights, row);
     if (!data->likelihood.propagates_sigma)
         return weight;
-    return weight * exp(-2 * ms_transform_log_jacobian(left, 1, &data->y[row]));
+    return weight * exp(-2 * ms_transform_log_jacobian(transform, 1, &data->y[row]));
 }
 
-static ms_status apply_transform(ms_task *task, const ms_transform *left, ms_arena *arena,
+static ms_status apply_transform(ms_task *task, const ms_transform *transform, ms_arena *arena,
                                  ms_target *target)
 {
     const ms_data *data = target->data;
@@ -35,14 +35,14 @@ static ms_status apply_transform(ms_task *task, const ms_transform *left, ms_are
     }
     double *g;
     MS_ALLOC(task, arena, g, count);
-    ms_transform_apply(left, count, y, g);
+    ms_transform_apply(transform, count, y, g);
     target->y = g;
-    double log_jacobian = ms_transform_log_jacobian(left, count, y);
+    double log_jacobian = ms_transform_log_jacobian(transform, count, y);
     target->constant -= log_jacobian;
     for (size_t i = 0; i < count; i++) {
         if (isfinite(g[i]) &&
             (!data->likelihood.propagates_sigma || isnormal(target->weights[i])) &&
-            (isfinite(log_jacobian) || isfinite(ms_transform_log_jacobian(left, 1, &y[i]))))
+            (isfinite(log_jacobian) || isfinite(ms_transform_log_jacobian(transform, 1, &y[i]))))
             continue;
         target->error =
             ms_arena_printf(arena, "the left side %s in row %zu, where %s is %g",
@@ -56,20 +56,20 @@ static ms_status apply_transform(ms_task *task, const ms_transform *left, ms_are
     return MODSEL_OK;
 }
 
-ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const ms_transform *left,
-                         ms_arena *arena, ms_target *target)
+ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows,
+                         const ms_transform *transform, ms_arena *arena, ms_target *target)
 {
     *target = (ms_target){.data = data, .rows = rows};
     MS_TRY(gather(task, rows, data->y, arena, &target->y));
     MS_TRY(gather(task, rows, data->weights, arena, &target->weights));
     MS_TRY(gather(task, rows, data->offset, arena, &target->offset));
 
-    bool transformed = left && left->kind != MS_TRANSFORM_PLAIN;
+    bool transformed = transform && transform->kind != MS_TRANSFORM_PLAIN;
     if (transformed && data->likelihood.propagates_sigma) {
         double *propagated;
         MS_ALLOC(task, arena, propagated, rows.count);
         for (size_t i = 0; i < rows.count; i++)
-            propagated[i] = ms_transform_weight(data, left, ms_rows_at(rows, i));
+            propagated[i] = ms_transform_weight(data, transform, ms_rows_at(rows, i));
         target->weights = propagated;
     }
 
@@ -82,7 +82,7 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const
             target->constant += likelihood->family->saturated_nll(
                 target->y[i], ms_weight(weights, i), likelihood->noise);
     if (transformed)
-        MS_TRY(apply_transform(task, left, arena, target));
+        MS_TRY(apply_transform(task, transform, arena, target));
 
     if (ms_data_estimates_variance(data)) {
         double squares = weights ? 0 : ms_dot(rows.count, target->y, target->y);
@@ -107,7 +107,7 @@ double ms_target_nll(const ms_target *target, double deviance)
 {
     double n = (double)target->rows.count;
     double dispersion = ms_target_dispersion(target, deviance);
-    /* The term stays n when the variance is floored, so that exact fits tie. */
+    /* deviance/dispersion is taken as n even at the variance floor, so that exact fits tie. */
     double misfit = ms_data_estimates_variance(target->data) ? n : deviance / dispersion;
     return target->constant + 0.5 * (misfit + n * log(dispersion));
 }

@@ -16,27 +16,27 @@ typedef struct ms_target {
     const double *offset;  /* NULL for all 0 */
     double constant;       /* the part of nll that no model changes, the Jacobian included */
     double variance_floor; /* (1e-14 rms(y))^2 */
-    /* Why no model with this transform can be fitted, naming the row; else NULL. */
+    /* If no model with this transform can be fitted, this says why and names the row. */
     const char *error;
 } ms_target;
 
 /* Copies nothing for consecutive rows of an untransformed response. */
-ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows, const ms_transform *left,
-                         ms_arena *arena, ms_target *target);
+ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows,
+                         const ms_transform *transform, ms_arena *arena, ms_target *target);
 
 /* Returns whether predictions need Duan's smearing. They do not if the noise is additive on the
  * untransformed scale, where the plain inverse is the mean. */
-static inline bool ms_is_smeared(const ms_data *data, const ms_transform *left)
+static inline bool ms_is_smeared(const ms_data *data, const ms_transform *transform)
 {
-    return (left->kind == MS_TRANSFORM_LOG || left->kind == MS_TRANSFORM_ROOT) &&
+    return (transform->kind == MS_TRANSFORM_LOG || transform->kind == MS_TRANSFORM_ROOT) &&
            !data->likelihood.propagates_sigma;
 }
 
 /* Returns the precision of one row's transformed response. */
-double ms_transform_weight(const ms_data *data, const ms_transform *left, size_t row);
+double ms_transform_weight(const ms_data *data, const ms_transform *transform, size_t row);
 
-/* The dispersion at its optimum for this deviance: the known variance, the floored deviance/n, or
- * 1 for a family with none. */
+/* Returns the maximum-likelihood dispersion: the known variance, deviance/n (at least the variance
+ * floor), or 1 for a family with none. */
 double ms_target_dispersion(const ms_target *target, double deviance);
 
 /* Returns the negative log-likelihood at that dispersion. */

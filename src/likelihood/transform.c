@@ -50,11 +50,11 @@ static bool is_odd(double exponent)
     return fabs(fmod(exponent, 2)) == 1;
 }
 
-static ms_step_chain chain_of(const ms_transform *left)
+static ms_step_chain chain_of(const ms_transform *transform)
 {
     ms_step_chain chain = {0};
-    if (left->expr.count > 0)
-        ms_step_chain_of(left->expr, &chain);
+    if (transform->expr.count > 0)
+        ms_step_chain_of(transform->expr, &chain);
     return chain;
 }
 
@@ -74,14 +74,14 @@ static ms_transform_kind kind_of(const ms_step_chain *chain)
     return chain->count > 0 ? kind : MS_TRANSFORM_PLAIN;
 }
 
-ms_status ms_transform_make(ms_task *task, ms_expr expr, ms_transform *left)
+ms_status ms_transform_make(ms_task *task, ms_expr expr, ms_transform *transform)
 {
     ms_step_chain chain = {0};
     if (expr.count > 0 && !ms_step_chain_of(expr, &chain))
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "the left side must be a function of the response that can be inverted, "
                        "such as log(y), sqrt(y), 1/y or log(y/(1 - y))");
-    *left = chain.count > 0 ? (ms_transform){kind_of(&chain), expr} : (ms_transform){0};
+    *transform = chain.count > 0 ? (ms_transform){kind_of(&chain), expr} : (ms_transform){0};
     return MODSEL_OK;
 }
 
@@ -116,11 +116,11 @@ static void step_forward(ms_chain_step step, size_t count, double *v)
                                       : function_steps[step.op].forward(v[i]);
 }
 
-void ms_transform_apply(const ms_transform *left, size_t count, const double *y, double *g)
+void ms_transform_apply(const ms_transform *transform, size_t count, const double *y, double *g)
 {
     if (g != y && count > 0)
         memcpy(g, y, count * sizeof *g);
-    ms_step_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(transform);
     for (size_t s = 0; s < chain.count; s++)
         step_forward(chain.steps[s], count, g);
 }
@@ -158,11 +158,11 @@ static double log_slope(ms_chain_step step, double v)
     }
 }
 
-double ms_transform_log_jacobian(const ms_transform *left, size_t count, const double *y)
+double ms_transform_log_jacobian(const ms_transform *transform, size_t count, const double *y)
 {
-    if (left->kind == MS_TRANSFORM_PLAIN)
+    if (transform->kind == MS_TRANSFORM_PLAIN)
         return 0;
-    ms_step_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(transform);
     double sum = 0;
     for (size_t first = 0; first < count; first += BLOCK) {
         size_t size = count - first < BLOCK ? count - first : BLOCK;
@@ -184,22 +184,22 @@ double ms_transform_log_jacobian(const ms_transform *left, size_t count, const d
 
 /* With e the residuals on the scale of the bare log or root: ln mean exp(e), added before the
  * exponential, or mean e^2, added after the square. */
-double ms_transform_smearing(const ms_transform *left, size_t count, const double *residuals,
+double ms_transform_smearing(const ms_transform *transform, size_t count, const double *residuals,
                              const double *weights)
 {
-    if ((left->kind != MS_TRANSFORM_LOG && left->kind != MS_TRANSFORM_ROOT) || count == 0)
+    if ((transform->kind != MS_TRANSFORM_LOG && transform->kind != MS_TRANSFORM_ROOT) || count == 0)
         return 0;
-    ms_step_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(transform);
     ms_chain_step outer = chain.steps[chain.count - 1];
     double scale = ms_step_is_affine(outer) ? 1 / outer.a : 1;
     double sum = 0, total_weight = 0;
     for (size_t i = 0; i < count; i++) {
         double weight = ms_weight(weights, i);
         double e = scale * residuals[i];
-        sum += weight * (left->kind == MS_TRANSFORM_LOG ? expm1(e) : e * e);
+        sum += weight * (transform->kind == MS_TRANSFORM_LOG ? expm1(e) : e * e);
         total_weight += weight;
     }
-    return left->kind == MS_TRANSFORM_LOG ? log1p(sum / total_weight) : sum / total_weight;
+    return transform->kind == MS_TRANSFORM_LOG ? log1p(sum / total_weight) : sum / total_weight;
 }
 
 /* A value below the range of a positive power is clamped to 0. */
@@ -212,11 +212,12 @@ static double power_backward(double v, double exponent, double smearing)
     return pow(v < 0 ? 0 : v, 1 / exponent);
 }
 
-void ms_transform_invert(const ms_transform *left, double smearing, size_t count, double *values)
+void ms_transform_invert(const ms_transform *transform, double smearing, size_t count,
+                         double *values)
 {
-    if (left->kind == MS_TRANSFORM_PLAIN)
+    if (transform->kind == MS_TRANSFORM_PLAIN)
         return;
-    ms_step_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(transform);
     for (size_t s = chain.count; s-- > 0;) {
         ms_chain_step step = chain.steps[s];
         for (size_t i = 0; i < count; i++) {
@@ -304,10 +305,10 @@ static void invert_function(builder *b, ms_op op, double smearing)
         combine(b, MS_OP_ADD, -1);
 }
 
-ms_status ms_transform_invert_expr(ms_task *task, const ms_transform *left, double smearing,
+ms_status ms_transform_invert_expr(ms_task *task, const ms_transform *transform, double smearing,
                                    ms_expr g, ms_arena *arena, ms_expr *y)
 {
-    ms_step_chain chain = chain_of(left);
+    ms_step_chain chain = chain_of(transform);
     *y = g;
     for (size_t s = chain.count; s-- > 0;) {
         builder b = {NULL, y->count};

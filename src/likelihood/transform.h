@@ -18,24 +18,25 @@ typedef struct ms_transform {
 } ms_transform;
 
 /* Recognises the kind; a MODSEL_ERROR_MODEL unless `expr` can be inverted. */
-ms_status ms_transform_make(ms_task *task, ms_expr expr, ms_transform *left);
+ms_status ms_transform_make(ms_task *task, ms_expr expr, ms_transform *transform);
 
 bool ms_transform_equal(const ms_transform *a, const ms_transform *b);
 
 /* g(y) for each value; `g` may be `y`. Not finite where y is outside g's domain. */
-void ms_transform_apply(const ms_transform *left, size_t count, const double *y, double *g);
+void ms_transform_apply(const ms_transform *transform, size_t count, const double *y, double *g);
 
 /* The sum of ln|g'(y)|. */
-double ms_transform_log_jacobian(const ms_transform *left, size_t count, const double *y);
+double ms_transform_log_jacobian(const ms_transform *transform, size_t count, const double *y);
 
 /* Returns Duan's (1983) smearing term, which corrects the bias of the back-transformed mean, or 0
  * if none applies. The residuals are those of g(y), and `weights` may be NULL. */
-double ms_transform_smearing(const ms_transform *left, size_t count, const double *residuals,
+double ms_transform_smearing(const ms_transform *transform, size_t count, const double *residuals,
                              const double *weights);
 
 /* Back-transforms in place. A `smearing` of 0 gives the plain inverse. */
-void ms_transform_invert(const ms_transform *left, double smearing, size_t count, double *values);
+void ms_transform_invert(const ms_transform *transform, double smearing, size_t count,
+                         double *values);
 
 /* Builds the expression for the back-transform of the expression `g`. */
-ms_status ms_transform_invert_expr(ms_task *task, const ms_transform *left, double smearing,
+ms_status ms_transform_invert_expr(ms_task *task, const ms_transform *transform, double smearing,
                                    ms_expr g, ms_arena *arena, ms_expr *y);

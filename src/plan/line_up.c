@@ -28,7 +28,7 @@ typedef struct line_up {
     size_t rows;
     size_t count; /* of predictors */
     size_t *predictors;
-    ms_text *listing;
+    ms_text *printed;
 } line_up;
 
 typedef struct curve {
@@ -177,10 +177,10 @@ static ms_status add_text(line_up *list, ms_text *model)
 {
     MS_TRY(ms_text_finish(model, list->task));
     /* Quoted for a shell, so that the line can be pasted back and edited. */
-    ms_text_add(list->listing, "\n  '");
+    ms_text_add(list->printed, "\n  '");
     for (const char *next = model->bytes; *next; next++)
-        *next == '\'' ? ms_text_add(list->listing, "'\\''") : ms_text_char(list->listing, *next);
-    ms_text_char(list->listing, '\'');
+        *next == '\'' ? ms_text_add(list->printed, "'\\''") : ms_text_char(list->printed, *next);
+    ms_text_char(list->printed, '\'');
     return ms_sources_add(list->task, model->bytes, list->arena, &list->run->sources);
 }
 
@@ -301,9 +301,9 @@ ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_aren
 {
     const ms_data *data = &run->data;
     MS_SCRATCH(scratch);
-    MS_TEXT(listing);
+    MS_TEXT(printed);
     line_up list = {
-        run, task, arena, used, data->likelihood.family->is_quadratic, .listing = &listing};
+        run, task, arena, used, data->likelihood.family->is_quadratic, .printed = &printed};
     for (size_t row = 0; row < data->count; row++)
         list.rows += !data->trains || data->trains[row] == 1;
     MS_ALLOC(task, &scratch, list.predictors, data->dot_count);
@@ -315,7 +315,7 @@ ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_aren
     if (list.count > 0)
         MS_TRY(list.count == 1 ? add_curves(&list) : add_regressions(&list));
     MS_TRY(add_search(&list));
-    MS_TRY(ms_text_finish(&listing, task));
+    MS_TRY(ms_text_finish(&printed, task));
     return ms_run_note(run, task, arena, "line_up", "no model was given, so these are tried:%s",
-                       listing.bytes);
+                       printed.bytes);
 }

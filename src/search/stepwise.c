@@ -11,7 +11,7 @@ static const double MAX_LEARNER_WORK = 30 * MS_WORK_PER_SECOND; /* beyond it, BI
 
 /* The budget for steps that do not improve the score, where every neighbour needs a fit. */
 static const double MAX_EXTRA_WORK = 2 * MS_WORK_PER_SECOND;
-/* That budget under QR updates or keep=all, and the budget for refitting the listed models. */
+/* The same budget with QR updates or keep=all, and that for refitting the returned models. */
 static const double MAX_PATH_WORK = 100 * MS_WORK_PER_SECOND;
 enum { SIZES_SAMPLED = 20 };    /* of the sizes that are too costly to list in full */
 enum { LOOK_AHEAD_STEPS = 20 }; /* past the best EBIC; enough for most of a sparse model to enter */
@@ -148,8 +148,8 @@ static ms_status walk(ms_term_walker *walker, direction heading, bool to_the_end
     }
 }
 
-/* Each listed model is fitted afresh, which for thousands of sizes would take hours. Inside a fold
- * only the sizes that were listed outside it are fitted. */
+/* Each returned model is fitted afresh, which for thousands of sizes would take hours. A fold fits
+ * only the sizes that the search on all the rows returned. */
 static ms_status thin_sizes(ms_shortlist *list, ms_arena *arena, ms_search_result *result)
 {
     const ms_subset_problem *problem = list->problem;
@@ -206,13 +206,13 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
                        "exactly; use direction=forward, or lasso",
                        problem.full.columns, request->rows.count);
     MS_TRY(ms_shortlist_init(&list, task, &problem, false, &scratch));
-    /* In a fold the path must reach each listed size, or a smaller model would stand in for it. */
+    /* In a fold the path must reach each returned size, or a smaller model would replace it. */
     const char *reason = NULL;
     if (heading == FORWARD && goal->best_of_size_only && goal->largest_size < search.max_terms)
         search.max_terms = goal->largest_size;
     if (heading == FORWARD && !goal->best_of_size_only)
         reason = reason_to_stop(&problem);
-    bool cut_short; /* always so in both directions, where the path would otherwise cycle */
+    bool cut_short; /* a two-way search stops at its first local optimum, or it would cycle */
     MS_TRY(walk(&walker, heading, heading != BOTH && !reason, &list, &cut_short));
     const size_t limit = ms_significant_size(&list);
     if (limit < search.max_terms) {

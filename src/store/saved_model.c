@@ -19,7 +19,7 @@ static ms_status parse(ms_task *task, const char *source, const char *bytes, siz
     model->document = json_loadb(bytes, size, JSON_REJECT_DUPLICATES, &error);
     if (model->document)
         return ms_saved_decode(task, source, model);
-    MS_NEED(task, errno != ENOMEM); /* jansson blames the text for it */
+    MS_NEED(task, errno != ENOMEM); /* jansson reports this as a syntax error */
     if (json_error_code(&error) == json_error_premature_end_of_input)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "%s is truncated: it ends at line %d, before the model does; save it again",
@@ -58,7 +58,7 @@ static int append_bytes(const char *bytes, size_t size, void *text)
     return 0;
 }
 
-/* jansson writes 17 digits, which read back to the bit. */
+/* jansson writes 17 digits, so every double is read back exactly. */
 ms_status ms_saved_write(ms_task *task, const void *model, ms_text *out)
 {
     const json_t *document = ((const ms_saved_model *)model)->document;

@@ -41,7 +41,7 @@ ms_status ms_saved_make(ms_task *task, const ms_predictor *predictor, const ms_d
 ms_status ms_saved_load(ms_task *task, const char *path, ms_saved_model *model);
 ms_status ms_saved_parse(ms_task *task, const char *bytes, size_t size, ms_saved_model *model);
 
-/* An ms_text_writer of an ms_saved_model. */
+/* Writes an ms_saved_model as JSON; this is an ms_text_writer. */
 ms_status ms_saved_write(ms_task *task, const void *model, ms_text *out);
 void ms_saved_free(ms_saved_model *model);
 

@@ -21,7 +21,7 @@ static inline size_t length_of_first(const char *words)
     return length;
 }
 
-/* The length of the one of `words` that starts (or ends) the cell, or 0. */
+/* Returns the length of whichever of `words` starts (or ends) the cell, or 0. */
 static size_t match(ms_cell cell, const char *words, bool at_end)
 {
     for (size_t length; *words; words += length + (words[length] == '|')) {
@@ -80,7 +80,7 @@ static size_t count_digits(ms_cell cell)
     return count;
 }
 
-/* An unsigned number, whose whole part may come in groups of three digits. */
+/* Reads an unsigned number, whose integer part may have thousands separators. */
 static double read_grouped(ms_cell cell, char mark, bool percent)
 {
     char digits[MAX_NUMBER_LENGTH + sizeof "e-2"];

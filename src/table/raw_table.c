@@ -5,7 +5,7 @@
 /* After this many cells such as 1.234, with no sign of a decimal comma, the mark is the point. */
 enum { MAX_AMBIGUOUS_CELLS = 10000 };
 
-/* Past this many words a column is likely to be identifiers, each of them new. */
+/* A column with more distinct words than this probably holds unique identifiers. */
 enum { MAX_WORDS_LOOKED_UP = 1 << 16 };
 
 ms_status ms_raw_table_start(ms_raw_table *raw_table, ms_records *records, size_t count)

@@ -229,7 +229,7 @@ ms_status ms_records_list(ms_task *task, ms_records *records, size_t bytes, size
             return MODSEL_OK;
         MS_TRY(fill(task, records, bytes));
     }
-    /* Copies, which the compiler can keep in registers. */
+    /* The compiler can keep these local copies in registers. */
     ms_records view = *records;
     ms_file_position position = *ahead;
     size_t listed = 0, last = position.offset + 2 * bytes;

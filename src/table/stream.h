@@ -3,7 +3,7 @@
 
 #include "base/task.h"
 
-/* Against decompression bombs, the expansion ratio is limited once past the allowance in bytes. */
+/* To stop decompression bombs, the expansion ratio is limited after MS_GZIP_ALLOWANCE bytes. */
 enum { MS_MAX_GZIP_RATIO = 500, MS_GZIP_ALLOWANCE = 256 << 20 };
 
 typedef struct ms_stream ms_stream;
@@ -24,12 +24,12 @@ ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t c
 /* Reports the fraction of the file that has been read. */
 ms_status ms_stream_report(ms_task *task, const ms_stream *stream);
 
-/* What messages call the file. */
+/* Returns the file's name as messages give it. */
 const char *ms_stream_name(const ms_stream *stream);
 
 /* Rejects binary formats by their signature, and gives the size of any byte-order mark. */
 ms_status ms_stream_check_start(const ms_stream *stream, const char *start, size_t size,
                                 size_t *bom_size);
 
-/* The error for bytes that are not UTF-8. */
+/* Reports the error for bytes that are not UTF-8. */
 ms_status ms_stream_fail_encoding(const ms_stream *stream, size_t line);

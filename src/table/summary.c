@@ -31,7 +31,7 @@ static double read_row(const ms_raw_table *raw_table, const ms_raw_column *raw, 
     return read_cell(raw_table, (ms_cell){text->text, text->length});
 }
 
-/* Half a unit of the last digit that the value shows. */
+/* Returns half a unit in the last decimal place of the value. */
 static double rounding_bound(double value)
 {
     double scale = 1;

@@ -130,7 +130,7 @@ size_t ms_table_find(const ms_table *table, const char *name)
     return found;
 }
 
-/* A likely misspelling, or the name without its unit, as in "mass (kg)"; NULL for none. */
+/* Finds a column that is a near spelling, or the name plus a unit, as in "mass (kg)", or NULL. */
 static const char *nearest_name(const ms_table *table, const char *name)
 {
     size_t length = strlen(name);

@@ -43,16 +43,16 @@ typedef struct modsel_table {
 ms_status ms_table_read(ms_task *task, const char *path, ms_table *table);
 void ms_table_free(ms_table *table);
 
-/* Borrows `values`. */
+/* Adds a numeric column, without copying `values`. */
 ms_status ms_table_add_numbers(ms_task *task, ms_table *table, const char *name,
                                const double *values);
 ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
                             const char *const *cells);
 
-/* The column with exactly this name, or MS_NO_COLUMN. */
+/* Returns the column with exactly this name, or MS_NO_COLUMN. */
 size_t ms_table_find_exact(const ms_table *table, const char *name);
 
-/* The exact match, else the only one in another letter case, else MS_NO_COLUMN. */
+/* Returns the exact match, else the only match in another letter case, else MS_NO_COLUMN. */
 size_t ms_table_find(const ms_table *table, const char *name);
 
 /* As ms_table_find(), but a miss is an error that starts with `context`, such as "--weights". */
@@ -74,7 +74,7 @@ ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bot
 ms_status ms_column_match_levels(ms_task *task, const ms_column *known, size_t count,
                                  ms_arena *arena, ms_column *column);
 
-/* The number by which messages name a row: its place among the rows of the user's table, from 1. */
+/* Returns the number by which messages name a row: its position in the user's table, from 1. */
 static inline size_t ms_table_row_number(const ms_table *table, size_t row)
 {
     return table->origin ? table->origin[row] : row + 1;

@@ -3,6 +3,6 @@
 
 #include "table/stream.h"
 
-/* The whole file as NUL-ended UTF-8, with no byte-order mark. "-" is standard input. */
+/* Reads the file as NUL-terminated UTF-8, with no byte-order mark. "-" is standard input. */
 ms_status ms_text_file_read(ms_task *task, const char *path, ms_encoding encoding, ms_arena *arena,
                             char **text, size_t *size);

@@ -8,7 +8,7 @@
 /* The grid has 100 points, as in glmnet, and grows by a third while its best point is at an end. */
 enum { GRID_POINTS = 100, EXTENSION_POINTS = 33, MAX_EXTENSIONS = 6 };
 
-/* A grid stops growing once its last step improves less than this, relatively or in nats. */
+/* A grid stops growing once its last step gains less than this, relatively or in nats. */
 static const double NEGLIGIBLE_RATIO = 1e-6;
 static const double NEGLIGIBLE_NATS = 1e-4;
 
@@ -17,7 +17,7 @@ static const double TIE_TOLERANCE = 1e-13;
 
 static const double LAMBDA_TOLERANCE = 1e-8;
 
-/* A curve that can grow at both ends. */
+/* A tuning curve whose grid of lambdas can be extended at both ends. */
 typedef struct grid_search {
     ms_curve_scorer scorer;
     double sign; /* -1 where higher is better */

@@ -8,10 +8,10 @@ typedef struct ms_tuning_choice {
     double lambda;
     ms_path_fit solution;
 
-    const ms_criterion *criterion; /* NULL where none chose, and the rest is empty */
+    const ms_criterion *criterion; /* NULL if nothing was tuned; the rest is then empty */
     ms_curve curve;                /* with solutions, in a request for detail */
     size_t best;
-    size_t within_one_se; /* SIZE_MAX where the criterion has no error */
+    size_t within_one_se; /* SIZE_MAX if the criterion has no standard error */
     bool unconverged;
 } ms_tuning_choice;
 

@@ -110,7 +110,7 @@ static ms_status refit_path(ms_task *task, const ms_curve_scorer *scorer, ms_lam
 static ms_status use_leverages(ms_task *task, const ms_curve_scorer *scorer, ms_curve curve)
 {
     const ms_training *training = scorer->training;
-    const ms_transform *left = &training->plan->learner.transform;
+    const ms_transform *transform = &training->plan->learner.transform;
     const ms_request *request = scorer->set->request;
     MS_SCRATCH(scratch);
     ms_groups *groups = NULL;
@@ -128,7 +128,8 @@ static ms_status use_leverages(ms_task *task, const ms_curve_scorer *scorer, ms_
         if (has_own_level[ms_rows_at(out, 0)])
             MS_TRY(refit_path(task, scorer, curve.grid, out, &scratch, refitted));
     }
-    if (ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS) || left->kind == MS_TRANSFORM_PLAIN)
+    if (ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS) ||
+        transform->kind == MS_TRANSFORM_PLAIN)
         return ms_smoother_press(task, &training->smoother, curve.grid, groups, NULL, refitted,
                                  curve.scores, curve.errors);
     const ms_target *target = scorer->set->target;
@@ -139,7 +140,7 @@ static ms_status use_leverages(ms_task *task, const ms_curve_scorer *scorer, ms_
     const double *weights = target->data->weights;
     MS_TRY(ms_training_smearing(task, training, curve.solutions, curve.grid.count, smearings));
     const ms_back_transform back = {
-        left, smearings, ms_rows_gather(target->rows, target->data->y, buffer),
+        transform, smearings, ms_rows_gather(target->rows, target->data->y, buffer),
         weights ? ms_rows_gather(target->rows, weights, buffer + target->rows.count) : NULL,
         response_weight(scorer->set->request)};
     return ms_smoother_press(task, &training->smoother, curve.grid, groups, &back, refitted,

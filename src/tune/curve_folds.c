@@ -10,7 +10,7 @@ enum {
      * columns, and a batch may take as much memory as the design plus EXTRA_VALUES. */
     MAX_BATCH = 12,
     COLUMNS_PER_MEMBER = 8,
-    VECTORS_PER_MEMBER = 8,
+    VECTORS_PER_FIT = 8,
     EXTRA_VALUES = 1 << 21,
     /* The predictions of a long grid are made in parts, of this many or half the design's size. */
     MAX_PREDICTIONS = 1 << 23,
@@ -54,7 +54,7 @@ static ms_status prepare_fold(const ms_worker *worker, size_t item, void *state)
                                &fold->held_out);
 }
 
-/* `*done` counts the lambdas before the first whose error the moments cannot give. */
+/* Scores from the Gram matrices. `*done` counts the lambdas before the first where that fails. */
 static ms_status errors_from_moments(ms_task *task, const fold_job *job, const fold_fit *fold,
                                      ms_arena *arena, size_t *done)
 {
@@ -147,7 +147,7 @@ static ms_status keep_solutions(ms_task *task, ms_curve curve, ms_arena *arena)
     return MODSEL_OK;
 }
 
-/* Member 0, where the curve wants solutions, is the fit of all the rows; the rest are the folds. */
+/* The first fit is of all the rows, if the curve keeps solutions; the rest are of the folds. */
 static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
 {
     MS_SCRATCH(scratch);
@@ -193,11 +193,11 @@ static size_t batch_size(const ms_curve_scorer *scorer, size_t members)
         solver == &ms_tuned_solver_ridge_path && problem->kept >= problem->rows.count;
     if (problem->moments || solver->is_smoother || in_row_space)
         return 1;
-    /* A member's Hessian and its factor, for a working set that outgrows the rows by a half. */
+    /* Each fit stores a Hessian and its factor, for a working set of up to 1.5 n columns. */
     size_t rows = problem->design->rows;
     size_t columns = problem->design->count;
     size_t working = columns < rows + rows / 2 ? columns : rows + rows / 2;
-    size_t each = 3 * working * working / 2 + VECTORS_PER_MEMBER * (rows + columns);
+    size_t each = 3 * working * working / 2 + VECTORS_PER_FIT * (rows + columns);
     size_t size = 1 + (rows * columns + EXTRA_VALUES) / each;
     size = size < MAX_BATCH ? size : MAX_BATCH;
     size = size <= columns / COLUMNS_PER_MEMBER ? size : 1 + columns / COLUMNS_PER_MEMBER;

@@ -10,7 +10,7 @@ typedef struct ms_tuned_solver ms_tuned_solver;
 
 /* The `settings` of a kind of model that ms_tuned_build() builds. */
 typedef struct ms_penalised_method {
-    const char *arguments; /* that it allows */
+    const char *arguments; /* the names that it accepts */
     /* It has a penalty, for any likelihood, or else a smoother, for least squares alone. */
     ms_penalty (*penalty)(double shape);
     double shape; /* the default alpha or q */
@@ -30,10 +30,10 @@ typedef struct ms_tuned_plan {
     bool smeared;           /* see ms_is_smeared() */
     const bool *free_terms; /* NULL for none */
 
-    /* Descending; none for an automatic grid. For `descent` each is 1/steps. */
+    /* These descend, and are empty for an automatic grid. For `descent` each is 1/steps. */
     ms_numbers lambdas;
     ms_numbers gammas; /* at least one; NaN for the default */
-    /* NaN where not given. */
+    /* These constraints are NaN if they were not given. */
     double budget;
     double df;
     double rate;

@@ -13,7 +13,7 @@ typedef struct ms_training {
     ms_smoother smoother; /* where the solver uses a spectrum */
 } ms_training;
 
-/* The ends of an automatic grid, and how far it may extend itself. */
+/* The ends of an automatic grid of lambdas, and how far it may be extended. */
 typedef struct ms_lambda_span {
     double top;
     double bottom;
@@ -25,8 +25,8 @@ typedef struct ms_solve_job {
     ms_lambdas grid;
     size_t count;
     const ms_training *const *trainings; /* of one design */
-    ms_path_fit *const *solutions;       /* for each, one for each lambda */
-    bool wants_df;                       /* of the first */
+    ms_path_fit *const *solutions;       /* by training set, then by lambda */
+    bool wants_df;                       /* for the first training set only */
 } ms_solve_job;
 
 struct ms_tuned_solver {
@@ -47,7 +47,7 @@ extern const ms_tuned_solver ms_tuned_solver_kernel;
 bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *design,
                                 size_t rows);
 
-/* `moments` are those of `rows`, or NULL to have them measured if they are of use. */
+/* `moments` are those of `rows`; if NULL, they are computed when needed. */
 ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan, const ms_regression *design,
                            ms_rows rows, const ms_moments *moments, double gamma, double min_lambda,
                            ms_arena *arena, ms_training *training);

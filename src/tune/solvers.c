@@ -1,10 +1,10 @@
+/* The solver of each penalised method, and the range of its automatic grid of lambdas. */
 #include "tune/solver.h"
 
 #include <math.h>
 
 /* The grid of a sparse penalty ends at this fraction of lambda_max, as glmnet's does. */
-static const double TALL_MIN_RATIO = 1e-4;
-static const double WIDE_MIN_RATIO = 1e-2;
+static const double TALL_MIN_RATIO = 1e-4, WIDE_MIN_RATIO = 1e-2;
 /* A ridge's grid comes this close to both ends of its range of df. */
 static const double DF_MARGIN = 0.01;
 /* The grid of a bridge with q > 1 starts where the largest coefficient shrinks to this fraction. */
@@ -17,8 +17,9 @@ static const double FULL_STEP = 1;
 static const double TUNING_STEP = 0.01;
 static const double DECAY_TIMES = 10; /* descent ends with every component within exp(-10) */
 static const double MIN_LAMBDA = 1e-150, MAX_LAMBDA = 1e150; /* their squares stay in range */
+enum { GRAM_LIMIT = 2000 }; /* columns; the matrix then takes 32 MB */
 
-/* No lambda gives zeros here, so the ends come from each column's own least-squares fit. */
+/* A bridge with q > 1 zeroes no coefficient, so its grid's ends come from one-column fits. */
 static void span_smooth_bridge(const ms_problem *problem, double q, const ms_path_start *start,
                                double min_ratio, ms_lambda_span *span)
 {
@@ -85,7 +86,7 @@ static ms_status solve_path(ms_task *task, const ms_solve_job *job, ms_arena *ar
     return finish_path(task, job, arena);
 }
 
-/* `curvature` multiplies every eigenvalue. */
+/* Finds the ends of a ridge's grid from the eigenvalues, each multiplied by `curvature`. */
 static ms_lambda_span span_ridge(const ms_spectrum *spectrum, double curvature)
 {
     double sum = 0;
@@ -180,7 +181,7 @@ static ms_status solve_smoother(ms_task *task, const ms_solve_job *job, ms_arena
     return MODSEL_OK;
 }
 
-const ms_tuned_solver ms_tuned_solver_path = {false, 2000, NULL, span_path, solve_path};
+const ms_tuned_solver ms_tuned_solver_path = {false, GRAM_LIMIT, NULL, span_path, solve_path};
 const ms_tuned_solver ms_tuned_solver_ridge_path = {false, 0, NULL, span_ridge_path,
                                                     solve_ridge_path};
 const ms_tuned_solver ms_tuned_solver_columns = {true, SIZE_MAX, prepare_columns, span_smoother,

@@ -133,7 +133,7 @@ static ms_status find_means(ms_task *task, const ms_training *training,
 ms_status ms_training_smearing(ms_task *task, const ms_training *training,
                                const ms_path_fit *solutions, size_t count, double *smearings)
 {
-    const ms_transform *left = &training->plan->learner.transform;
+    const ms_transform *transform = &training->plan->learner.transform;
     if (!training->plan->smeared) {
         for (size_t k = 0; k < count; k++)
             smearings[k] = 0;
@@ -155,7 +155,7 @@ ms_status ms_training_smearing(ms_task *task, const ms_training *training,
             double *column = ms_matrix_column(residuals, k);
             for (size_t i = 0; i < rows.count; i++)
                 column[i] = design->response[ms_rows_at(rows, i)] - column[i];
-            smearings[first + k] = ms_transform_smearing(left, rows.count, column, weights);
+            smearings[first + k] = ms_transform_smearing(transform, rows.count, column, weights);
         }
     }
     return MODSEL_OK;

@@ -218,7 +218,7 @@ ms_status ms_tuning_set_of_fold(ms_task *task, const ms_tuning_set *outer, size_
         return inherit_cells(task, outer, repeat, fold, request->split, arena, inner);
     const ms_moments *moments;
     MS_TRY(sum_cells(task, outer, repeat, fold, arena, &moments));
-    inner->cells.items = (ms_moments *)moments; /* one cell, of rows that only train */
+    inner->cells.items = (ms_moments *)moments; /* one cell, of rows never held out */
     return MODSEL_OK;
 }
 

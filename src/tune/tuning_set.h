@@ -3,7 +3,7 @@
 
 #include "tune/solver.h"
 
-/* A cell holds the moments of one fold. Each repeat's first cell is for rows that only train. */
+/* A cell holds one fold's moments. Each repeat's first cell is for rows that are never held out. */
 typedef struct ms_cells {
     size_t fold_count;
     ms_moments *items; /* NULL where they are not kept */

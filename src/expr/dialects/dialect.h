@@ -6,7 +6,7 @@
 
 /* A delimited file in which the tool saves its formulas. */
 typedef struct ms_dialect_file {
-    char separator; /* NUL where it saves none */
+    char separator; /* NUL if the tool saves no such file */
     /* The file is recognised by a header with both headings. They are NULL if it has no header. */
     const char *formula_heading;
     const char *other_heading;
@@ -30,7 +30,7 @@ typedef struct ms_dialect {
     bool prints_names;           /* it may print columns' names instead, even such as x1 */
     const char *lone_variable;   /* the name of the only variable that it knows; or NULL */
 
-    const char *parameter_prefix; /* the t of t0, whose value is printed apart; or NULL */
+    const char *parameter_prefix; /* the t of t0, whose value is listed separately; or NULL */
     bool free_names;              /* a name that is no column is a parameter, but E is Euler's */
     bool shares_literals;         /* equal literals are one parameter */
     bool spells_out_operators;    /* so the 1.0 of sqrt(1.0 + a) and the 3.0 of a^3.0 are fixed */

@@ -30,7 +30,7 @@ static inline vector pow_by_base(vector a, vector b, vector v)
     return ALL(safe) ? fast : blend(safe, fast, chain_product(b, POW(a, b - 1)));
 }
 
-/* A negative base has a power at whole exponents only, hence no derivative by the exponent. */
+/* A negative base needs an integer exponent, so has no derivative with respect to it. */
 static inline vector pow_by_exponent(vector a, vector log_a, vector v)
 {
     return blend(a < 0, splat(NAN), chain_product(v, log_a));

@@ -46,7 +46,7 @@ ms_status ms_shape_is_affine(ms_task *task, const ms_shape *shape, const bool *m
     return MODSEL_OK;
 }
 
-/* Changes a parameter's degree, and returns the root's. */
+/* Sets a parameter's degree, updates its ancestors, and returns the root's degree. */
 static uint8_t set_degree(const ms_shape *shape, uint8_t *degrees, ms_indices leaves,
                           uint32_t parameter, uint8_t degree)
 {

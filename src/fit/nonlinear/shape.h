@@ -5,7 +5,7 @@
 
 typedef struct ms_branch {
     uint32_t first;  /* the first node of its subtree */
-    uint32_t parent; /* the root's is itself */
+    uint32_t parent; /* the root is its own parent */
     bool has_variable;
     bool has_parameter;
 } ms_branch;
@@ -26,7 +26,7 @@ typedef struct ms_shape {
     ms_indices linear;
     ms_indices breaks;    /* nodes with a jump or kink that a parameter moves along the rows */
     ms_indices sinusoids; /* sines and cosines of both variables and parameters */
-    bool jumps;           /* some break is a jump */
+    bool jumps;           /* some breakpoint is a discontinuity */
 } ms_shape;
 
 ms_status ms_shape_find(ms_task *task, ms_expr expr, size_t parameter_count, ms_arena *arena,

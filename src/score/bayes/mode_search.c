@@ -12,9 +12,9 @@ enum {
     FITTING_STEPS = 2        /* These roughly fit the linear parameters and the variance. */
 };
 
-static const double SCAN_BUDGET = 4e6; /* rows of data times dimensions */
-static const double NEGLIGIBLE = 10;   /* A mode this many nats below the total mass is dropped. */
-static const double SAME_MODE = 4;     /* Optima within this squared Mahalanobis distance merge. */
+static const double SCAN_BUDGET = 4e6;  /* rows of data times dimensions */
+static const double MAX_LOG_RATIO = 10; /* Modes under exp(-10) of the total mass are dropped. */
+static const double MERGE_DISTANCE = 4; /* Optima this near (squared Mahalanobis) merge. */
 /* More mass than this in modes found only once suggests unseen ones, as in Good-Turing. */
 static const double SINGLETON_FRACTION = 0.05;
 enum { MIN_SCANNED = 96, MAX_SCANNED = 4096 }; /* These give from 4 to 170 full ascents. */
@@ -110,7 +110,7 @@ static bool take_highest(ms_mode *found, size_t count, ms_mode *taken, size_t *v
             gap[j] = found[i].point[j] - taken->point[j];
         for (size_t j = 0; j < dimension; j++)
             ms_axpy(j + 1, gap[j], ms_matrix_column(taken->precision, j), whitened);
-        if (found[i].has_covariance && !(ms_dot(dimension, whitened, whitened) > SAME_MODE)) {
+        if (found[i].has_covariance && !(ms_dot(dimension, whitened, whitened) > MERGE_DISTANCE)) {
             found[i].has_covariance = false;
             ++*visits;
         }
@@ -139,7 +139,7 @@ ms_status ms_modes_find(ms_task *task, const ms_posterior *posterior, const ms_m
     while (take_highest(search.found, starts.count + 1, &mode, &visits)) {
         double log_mass =
             mode.log_value - ms_root_log_determinant(mode.precision, mode.precision.columns);
-        if (log_mass < log_total - NEGLIGIBLE)
+        if (log_mass < log_total - MAX_LOG_RATIO)
             continue;
         bool has_capacity = modes->mixture.count < MS_MAX_MODES;
         if (visits == 1 || !has_capacity)

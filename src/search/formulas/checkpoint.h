@@ -7,9 +7,9 @@
 enum { MS_CHECKPOINT_MAX_BYTES = 1 << 30 };
 
 typedef struct ms_checkpoint {
-    const char *path; /* NULL where none is kept */
+    const char *path; /* NULL if the run keeps no checkpoint */
     ms_saved_run run;
-    ms_saved_search *own; /* at the start of size 1 where the file had nothing on this search */
+    ms_saved_search *own; /* this search's state; at its start if the file had none */
     bool resumed;
 } ms_checkpoint;
 

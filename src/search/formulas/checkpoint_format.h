@@ -11,7 +11,6 @@ typedef struct ms_search_position {
     uint64_t digest;  /* a hash of this size's enumeration, which releases may change */
 } ms_search_position;
 
-/* The saved state of one search. */
 typedef struct ms_saved_search {
     uint64_t key;       /* a hash of the search's specification */
     uint64_t variables; /* a hash of the variables' values */

@@ -379,7 +379,7 @@ ms_status ms_identifier_init(ms_identifier *identifier, ms_task *task, size_t si
 {
     *identifier =
         (ms_identifier){.kernels = ms_kernels_at(0), .rows = rows, .variables = variables};
-    /* Each place on the stack owns an addend and a factor; one more vector passes results. */
+    /* Each stack entry has an addend and a factor; one more vector holds temporary results. */
     MS_ALLOC(task, arena, identifier->buffer, (size + 2) * ms_round_up(rows, MS_LANES));
     return MODSEL_OK;
 }

@@ -12,7 +12,7 @@ typedef struct ms_identity {
     /* Equal where the trees differ by the order, signs, scales and reciprocals of parameters. They
      * then have one optimum, at which each parameter costs the same. */
     uint64_t function;
-    /* Also tells x*a from x/a, which differ where a small parameter is set to zero. */
+    /* Also distinguishes x*a from x/a, which differ when a small parameter is set to zero. */
     uint64_t orientation;
 } ms_identity;
 

@@ -21,15 +21,14 @@ typedef struct records {
     size_t count;
 } records;
 
-/* The state of enumerating one batch. */
-typedef struct listing {
+typedef struct batch_state {
     const ms_space *space;
     size_t size;
     size_t index;
     size_t batch_count;
     size_t join_count;
     ms_text *found;
-} listing;
+} batch_state;
 
 static records records_in(const ms_text *text)
 {
@@ -72,8 +71,8 @@ double ms_grammar_candidates(const ms_grammar *grammar, size_t size)
     return count_trees(grammar, size, true);
 }
 
-/* Joins are numbered by operator, then by the size of the right operand. Returns how many there
- * are, or, on reaching number `wanted`, makes that tree: an empty one for a mirror image. */
+/* A join applies an operator to stored subtrees; joins are numbered by operator, then by the right
+ * operand's size. Returns their count, or builds number `wanted` (empty for a mirror image). */
 static size_t walk_joins(const ms_space *space, size_t size, size_t wanted, ms_tree *tree)
 {
     size_t first = 0;
@@ -115,14 +114,14 @@ static ms_tree join_at(const ms_space *space, size_t size, size_t index)
 }
 
 /* All the trees of one function fall in the same batch. */
-static bool in_batch(const listing *list, const record *candidate)
+static bool in_batch(const batch_state *list, const record *candidate)
 {
     return candidate->identity.function % list->batch_count == list->index;
 }
 
 static ms_status join_some(ms_task *task, size_t item, void *state, ms_text *bytes)
 {
-    const listing *list = state;
+    const batch_state *list = state;
     const ms_space *space = list->space;
     MS_SCRATCH(scratch);
     ms_identifier identifier;
@@ -143,7 +142,7 @@ static ms_status join_some(ms_task *task, size_t item, void *state, ms_text *byt
 static ms_status collect(ms_task *task, size_t item, void *state, const void *bytes, size_t size)
 {
     (void)item;
-    const listing *list = state;
+    const batch_state *list = state;
     ms_text_append(list->found, bytes, size);
     return ms_text_finish(list->found, task);
 }
@@ -207,7 +206,8 @@ static double tree_length(const ms_space *space, const ms_task *task, const ms_t
 
 /* Picks the function's shortest-coded tree in each orientation, if it has the current size.
  * Orientations differ by at most ln 2 for each parameter, so longer codes cannot win. */
-static size_t select_trees(const listing *list, const ms_task *task, records group, ms_tree *out)
+static size_t select_trees(const batch_state *list, const ms_task *task, records group,
+                           ms_tree *out)
 {
     double min_length = INFINITY;
     for (size_t i = 0; i < group.count; i++)
@@ -237,8 +237,8 @@ static size_t select_trees(const listing *list, const ms_task *task, records gro
     return count;
 }
 
-static ms_status group_functions(const listing *list, ms_task *task, records all, ms_arena *arena,
-                                 ms_function_batch *batch)
+static ms_status group_functions(const batch_state *list, ms_task *task, records all,
+                                 ms_arena *arena, ms_function_batch *batch)
 {
     ms_tree_class *functions;
     ms_tree *trees;
@@ -263,8 +263,8 @@ ms_status ms_space_list(ms_space *space, ms_task *task, size_t size, size_t inde
                         ms_function_batch *batch)
 {
     MS_TEXT(found);
-    listing list = {space, size, index, ms_space_batches(space, size), count_joins(space, size),
-                    &found};
+    batch_state list = {space, size, index, ms_space_batches(space, size), count_joins(space, size),
+                        &found};
     ms_work work = {.count = (list.join_count + TREES_PER_ITEM - 1) / TREES_PER_ITEM,
                     .produce = join_some,
                     .consume = collect,

@@ -37,7 +37,7 @@ ms_status ms_space_init(ms_space *space, ms_task *task, const ms_grammar *gramma
                         const ms_data *data, ms_rows rows, size_t largest, ms_arena *arena);
 void ms_space_free(ms_space *space);
 
-/* How many batches a size takes, once all smaller sizes have been listed. */
+/* Returns the number of batches for a size, once all smaller sizes have been enumerated. */
 size_t ms_space_batches(const ms_space *space, size_t size);
 
 /* Lists the functions for which this size has a new tree or one with a shorter code. Each batch of

@@ -11,15 +11,15 @@
 static const double FIRST_ESTIMATE = 1 * MS_WORK_PER_SECOND; /* short searches need no estimate */
 static const double ESTIMATE_GROWTH = 3;     /* geometric spacing keeps the estimates cheap */
 static const double MAX_PROGRESS = 0.99;     /* the estimate may be too low */
-static const double MIN_QUANTUM_PASSES = 32; /* over the full factor, to amortise a round */
+static const double MIN_QUANTUM_PASSES = 32; /* over the QR factor, to amortise a round */
 static const double MIN_WORK_TO_NOTE = 20 * MS_WORK_PER_SECOND;
-static const double FORECAST_SHARE = 0.125; /* an estimate's budget, over the work so far */
+static const double ESTIMATE_FRACTION = 0.125; /* of the work so far, spent on each estimate */
 
-/* Rounds are short while the shortlist still improves quickly. */
-static const double ROUND_SHARE = 0.25; /* a round's length, over the work so far */
+/* Rounds are short while the shortlist improves fast. Each traversal does one quantum of work. */
+static const double ROUND_FRACTION = 0.25; /* of the work so far, done in each round */
 static const double MAX_QUANTUM = 0.002 * MS_WORK_PER_SECOND;
 
-enum { MIN_WALKS = 4, MAX_WALKS = 64, MAX_CELLS = 1 << 25 /* matrix entries in all nodes */ };
+enum { MIN_WALKS = 4, MAX_WALKS = 64, MAX_ENTRIES = 1 << 25 /* matrix entries in all nodes */ };
 
 typedef struct slot {
     _Alignas(128) ms_subset_walk walk; /* so that no two threads write to one cache line */
@@ -46,7 +46,7 @@ static ms_status update_estimate(scheduler *b)
 {
     ms_task *task = b->caller.task;
     if (b->work >= b->next_estimate) {
-        MS_TRY(ms_subsets_estimate_work(b->list, task, FORECAST_SHARE * b->work, &b->expected));
+        MS_TRY(ms_subsets_estimate_work(b->list, task, ESTIMATE_FRACTION * b->work, &b->expected));
         b->expected = fmax(b->expected, b->work);
         b->next_estimate =
             fmax(ESTIMATE_GROWTH * b->work, b->expected < MIN_WORK_TO_NOTE ? 2 * b->expected : 0);
@@ -66,16 +66,16 @@ static ms_status update_estimate(scheduler *b)
     return ms_task_progress(task, "searching subsets", fmin(b->work / b->expected, MAX_PROGRESS));
 }
 
-/* Uses as many traversals as memory allows and as can each process a few large nodes a round. */
+/* Uses as many traversals as fit in memory, while each still gets a few large nodes a round. */
 static size_t walks_wanted(const ms_subset_problem *problem, double round)
 {
-    double cells = (double)(problem->full.rows * problem->full.columns),
-           min_quantum = MIN_QUANTUM_PASSES * cells;
+    double entries = (double)(problem->full.rows * problem->full.columns),
+           min_quantum = MIN_QUANTUM_PASSES * entries;
     if (!problem->least_squares) {
         min_quantum = ms_subset_work(problem, (double)problem->full.columns);
-        cells += (double)problem->row_count;
+        entries += (double)problem->row_count;
     }
-    double affordable = MAX_CELLS / (cells * (double)(problem->search->max_terms + 1));
+    double affordable = MAX_ENTRIES / (entries * (double)(problem->search->max_terms + 1));
     return (size_t)fmin(fmin(1 + round / min_quantum, fmax(affordable, MIN_WALKS)), MAX_WALKS);
 }
 
@@ -93,7 +93,7 @@ static slot *largest_donor(scheduler *b)
 static ms_status plan_round(scheduler *b)
 {
     const ms_subset_problem *problem = b->list->problem;
-    const double round = ROUND_SHARE * b->work;
+    const double round = ROUND_FRACTION * b->work;
     for (size_t wanted = walks_wanted(problem, round); b->slot_count < wanted; b->slot_count++)
         MS_TRY(ms_subset_walk_init(&b->slots[b->slot_count].walk, b->caller.task, problem,
                                    b->caller.arena));

@@ -10,6 +10,6 @@ typedef struct ms_deviance_limits {
     struct ms_deviance_limit **known; /* by size, all NULL at first; then by rank */
 } ms_deviance_limits;
 
-/* The deviance above which no subset of this size and rank could be listed. */
+/* Gives the deviance above which no subset of this size and rank can enter the shortlist. */
 ms_status ms_deviance_limit_at(ms_deviance_limits *limits, const ms_worker *worker, size_t size,
                                size_t rank, double *limit);

@@ -16,8 +16,8 @@
 static const double TARGET_ERROR = 0.02;
 /* Even an indispensable term is dropped at this rate, so that a correlated one can replace it. */
 static const double DEATH_RATE = 0.1;
-/* Each level of the splitting keeps at least this share of the probability of the one before. */
-static const double LEVEL_SHARE = 0.1;
+/* Each level of the splitting keeps at least this fraction of the previous one's probability. */
+static const double LEVEL_FRACTION = 0.1;
 /* A GLM needs a fit for each neighbour, so it gets the same budget as its enumeration. */
 static const double MAX_ROTATION_WORK = 2 * MS_WORK_PER_SECOND;
 static const double MAX_GLM_WORK = 12 * MS_WORK_PER_SECOND;
@@ -162,15 +162,15 @@ static ms_status estimate_inclusion(chain *c, size_t batch_steps, ms_sampled_wei
     return MODSEL_OK;
 }
 
-/* Shrinks the radius, by at least 1, to the smallest that holds LEVEL_SHARE of the occupation time.
- * Returns the log of the fraction within it. */
+/* Shrinks the radius, by at least 1, to the smallest that holds LEVEL_FRACTION of the occupation
+ * time. Returns the log of the fraction within it. */
 static double shrink_radius(chain *c)
 {
     double time = 0, within = c->occupation[0];
     for (size_t d = 0; d <= c->term_count; d++)
         time += c->occupation[d];
     size_t radius = 0;
-    while (radius == 0 || (radius + 1 < c->radius && within < LEVEL_SHARE * time))
+    while (radius == 0 || (radius + 1 < c->radius && within < LEVEL_FRACTION * time))
         within += c->occupation[++radius];
     c->radius = radius;
     return log(within / time);

@@ -88,10 +88,10 @@ static bool downdate_drops(ms_term_walker *s)
     }
     ms_downdate_drop_rss(&s->downdate, s->values);
     const size_t intercept = s->problem->intercept;
-    for (size_t m = 0, place = 0; m < s->move_count; m++) {
-        while (s->model.items[place] != s->moves[m].term)
-            place++;
-        s->moves[m].fit = (ms_subset_fit){NAN, s->downdate.rss + s->values[intercept + place],
+    for (size_t m = 0, position = 0; m < s->move_count; m++) {
+        while (s->model.items[position] != s->moves[m].term)
+            position++;
+        s->moves[m].fit = (ms_subset_fit){NAN, s->downdate.rss + s->values[intercept + position],
                                           s->downdate.count - 1};
     }
     return true;
@@ -148,9 +148,9 @@ ms_status ms_term_walker_score_moves(ms_term_walker *s, bool adding, bool droppi
 
 ms_status ms_term_walker_take(ms_term_walker *s, ms_move move)
 {
-    for (size_t place = 0; s->downdate.valid && place < s->model.count; place++)
-        if (s->model.items[place] == move.term)
-            ms_downdate_drop(&s->downdate, s->problem->intercept + place);
+    for (size_t position = 0; s->downdate.valid && position < s->model.count; position++)
+        if (s->model.items[position] == move.term)
+            ms_downdate_drop(&s->downdate, s->problem->intercept + position);
     toggle(s, move.term, &s->model);
     if (s->present[move.term])
         s->fitted = SIZE_MAX;

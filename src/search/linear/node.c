@@ -39,7 +39,7 @@ ms_status ms_tree_workspace_new(const ms_worker *worker, const ms_shortlist *lis
     MS_ALLOC(task, arena, tree->runs, count + 1);
     MS_ALLOC(task, arena, tree->present, count);
     MS_ALLOC(task, arena, tree->keys, count);
-    MS_ALLOC(task, arena, tree->places, count);
+    MS_ALLOC(task, arena, tree->positions, count);
     MS_ALLOC(task, arena, tree->values, columns);
     MS_ALLOC(task, arena, tree->square, rank * rank + columns);
     for (size_t t = 0; t < count; t++)
@@ -110,9 +110,9 @@ void ms_subset_node_load(ms_tree_workspace *tree, ms_subset_node *node)
     const ms_term_list terms = node->terms;
     ms_givens_qr *all = &tree->scratch->qr;
     size_t columns = problem->intercept;
-    for (size_t place = 0; place < terms.count; place++) {
-        node->without[place] = 0;
-        columns += place < node->fixed ? problem->runs[terms.items[place]].count : 0;
+    for (size_t pos = 0; pos < terms.count; pos++) {
+        node->without[pos] = 0;
+        columns += pos < node->fixed ? problem->runs[terms.items[pos]].count : 0;
     }
     if (node->eta)
         node->eta[0] = NAN;
@@ -123,37 +123,37 @@ void ms_subset_node_load(ms_tree_workspace *tree, ms_subset_node *node)
     factor_node(tree, node, rank);
 }
 
-static ms_column_run run_at(const ms_subset_node *node, size_t place)
+static ms_column_run run_at(const ms_subset_node *node, size_t pos)
 {
-    return (ms_column_run){node->starts[place], node->starts[place + 1] - node->starts[place]};
+    return (ms_column_run){node->starts[pos], node->starts[pos + 1] - node->starts[pos]};
 }
 
-void ms_subset_node_list_child(ms_tree_workspace *tree, const ms_subset_node *parent, size_t place,
+void ms_subset_node_list_child(ms_tree_workspace *tree, const ms_subset_node *parent, size_t pos,
                                ms_subset_node *child)
 {
     const ms_term_search *search = tree->problem->search;
     const uint32_t *terms = parent->terms.items;
-    memcpy(child->terms.items, terms, place * sizeof *terms);
-    child->fixed = child->terms.count = place;
-    tree->present[terms[place]] = false;
-    for (size_t later = place + 1; later < parent->terms.count; later++) {
+    memcpy(child->terms.items, terms, pos * sizeof *terms);
+    child->fixed = child->terms.count = pos;
+    tree->present[terms[pos]] = false;
+    for (size_t later = pos + 1; later < parent->terms.count; later++) {
         if (search->has_margins && !ms_term_search_supports(search, tree->present, terms[later]))
             continue;
-        tree->places[child->terms.count] = later;
+        tree->positions[child->terms.count] = later;
         child->without[child->terms.count] = parent->without[later];
         child->terms.items[child->terms.count++] = terms[later];
     }
-    tree->present[terms[place]] = true;
+    tree->present[terms[pos]] = true;
 }
 
-/* Copies the columns at `tree->places`, projecting out the terms that `to` fixes. */
-static void select_places(const ms_tree_workspace *tree, const ms_subset_node *from,
-                          ms_subset_node *to)
+/* Copies the columns at `tree->positions`, projecting out the terms that `to` fixes. */
+static void select_positions(const ms_tree_workspace *tree, const ms_subset_node *from,
+                             ms_subset_node *to)
 {
     size_t run_count = 0;
-    for (size_t place = to->fixed; place < to->terms.count; place++) {
-        ms_column_run run = run_at(from, tree->places[place]);
-        if (place > to->fixed && tree->places[place] == tree->places[place - 1] + 1)
+    for (size_t pos = to->fixed; pos < to->terms.count; pos++) {
+        ms_column_run run = run_at(from, tree->positions[pos]);
+        if (pos > to->fixed && tree->positions[pos] == tree->positions[pos - 1] + 1)
             tree->runs[run_count - 1].count += run.count;
         else
             tree->runs[run_count++] = run;
@@ -165,7 +165,7 @@ static void select_places(const ms_tree_workspace *tree, const ms_subset_node *f
 void ms_subset_node_descend(ms_tree_workspace *tree, const ms_subset_node *parent,
                             ms_subset_node *child)
 {
-    select_places(tree, parent, child);
+    select_positions(tree, parent, child);
     factor_node(tree, child, parent->ranks[child->fixed]);
     if (child->eta)
         memcpy(child->eta, parent->eta, tree->problem->row_count * sizeof *child->eta);
@@ -182,9 +182,9 @@ static void find_keys(ms_tree_workspace *tree, const ms_subset_node *node)
         tree->work +=
             (double)(qr->rows * qr->rows * (qr->rows + INVERSE_OVERHEAD)) / INVERSE_SPEEDUP;
     }
-    for (size_t place = node->fixed; place < count; place++) {
-        ms_column_run run = run_at(node, place);
-        double *key = &tree->keys[node->terms.items[place]];
+    for (size_t pos = node->fixed; pos < count; pos++) {
+        ms_column_run run = run_at(node, pos);
+        double *key = &tree->keys[node->terms.items[pos]];
         if (regular && run.count == 1) {
             *key = node->rss[count] + BOUND_SAFETY * tree->values[run.first];
             continue;
@@ -206,26 +206,26 @@ void ms_subset_node_reorder(ms_tree_workspace *tree, ms_subset_node *node)
     double *keys = tree->keys;
     find_keys(tree, node);
     /* Dropping a term drops its interactions too. The stable sort keeps it before them. */
-    for (size_t place = count; search->has_margins && place-- > node->fixed;) {
-        const ms_term_list *margins = &search->margins[terms[place]];
+    for (size_t pos = count; search->has_margins && pos-- > node->fixed;) {
+        const ms_term_list *margins = &search->margins[terms[pos]];
         for (size_t m = 0; m < margins->count; m++)
-            keys[margins->items[m]] = fmax(keys[margins->items[m]], keys[terms[place]]);
+            keys[margins->items[m]] = fmax(keys[margins->items[m]], keys[terms[pos]]);
     }
     bool moved = false;
-    for (size_t place = node->fixed; place < count; place++) {
-        size_t at = place;
-        for (; at > node->fixed && keys[terms[tree->places[at - 1]]] < keys[terms[place]]; at--)
-            tree->places[at] = tree->places[at - 1];
-        tree->places[at] = place;
-        moved |= at != place;
+    for (size_t pos = node->fixed; pos < count; pos++) {
+        size_t at = pos;
+        for (; at > node->fixed && keys[terms[tree->positions[at - 1]]] < keys[terms[pos]]; at--)
+            tree->positions[at] = tree->positions[at - 1];
+        tree->positions[at] = pos;
+        moved |= at != pos;
     }
     if (moved) {
         ms_subset_node *scratch = tree->scratch;
         scratch->fixed = node->fixed;
         scratch->terms.count = count;
-        select_places(tree, node, scratch);
-        for (size_t place = node->fixed; place < count; place++)
-            scratch->terms.items[place] = terms[tree->places[place]];
+        select_positions(tree, node, scratch);
+        for (size_t pos = node->fixed; pos < count; pos++)
+            scratch->terms.items[pos] = terms[tree->positions[pos]];
         memcpy(node->terms.items + node->fixed, scratch->terms.items + node->fixed,
                (count - node->fixed) * sizeof *terms);
         ms_givens_qr old = node->qr;
@@ -233,8 +233,8 @@ void ms_subset_node_reorder(ms_tree_workspace *tree, ms_subset_node *node)
         scratch->qr = old;
         factor_node(tree, node, node->ranks[node->fixed]);
     }
-    for (size_t place = node->fixed; tree->problem->least_squares && place < count; place++)
-        node->without[place] = keys[terms[place]];
+    for (size_t pos = node->fixed; tree->problem->least_squares && pos < count; pos++)
+        node->without[pos] = keys[terms[pos]];
 }
 
 static size_t minus_or_zero(size_t a, size_t b)

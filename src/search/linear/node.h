@@ -12,7 +12,7 @@ typedef struct ms_subset_node {
     ms_term_list terms;
     size_t fixed;
     size_t max_size; /* the largest size at which it could improve the shortlist */
-    /* The places of the children that are still to be visited. */
+    /* The children that are still to be visited, as a range of positions in `terms`. */
     size_t first_child;
     size_t child_count;
     ms_givens_qr qr; /* of the free terms' columns, after projecting out the fixed ones */
@@ -28,7 +28,7 @@ typedef struct ms_subset_node {
 /* One thread's workspace. */
 typedef struct ms_tree_workspace {
     const ms_subset_problem *problem;
-    const ms_worker *worker; /* the current user */
+    const ms_worker *worker; /* the thread that is using it */
     ms_deviance_limits limits;
     double work;
     ms_subset_node *scratch;
@@ -37,7 +37,7 @@ typedef struct ms_tree_workspace {
     double *keys;  /* by term */
     double *values;
     double *square;
-    size_t *places;
+    size_t *positions;
 } ms_tree_workspace;
 
 ms_status ms_tree_workspace_new(const ms_worker *worker, const ms_shortlist *list,
@@ -51,17 +51,17 @@ void ms_subset_node_copy_listing(const ms_subset_node *from, ms_subset_node *to)
 void ms_subset_node_copy(const ms_subset_problem *problem, const ms_subset_node *from,
                          ms_subset_node *to);
 
-/* Lists all the terms, the forced ones first. */
+/* Gives the root all the terms, the forced ones first. */
 void ms_subset_node_list_root(const ms_term_search *search, ms_subset_node *root);
 
-/* Computes the factor of a listed node from the full problem. */
+/* Computes the QR factor of a node whose terms are set, from the full problem. */
 void ms_subset_node_load(ms_tree_workspace *tree, ms_subset_node *node);
 
-/* Lists the child's terms, and leaves its factor to ms_subset_node_descend(). */
-void ms_subset_node_list_child(ms_tree_workspace *tree, const ms_subset_node *parent, size_t place,
-                               ms_subset_node *child);
+/* Sets the child's terms, and leaves its QR factor to ms_subset_node_descend(). */
+void ms_subset_node_list_child(ms_tree_workspace *tree, const ms_subset_node *parent,
+                               size_t position, ms_subset_node *child);
 
-/* Computes the factor of the child that was last listed, by updating its parent's. */
+/* Computes the QR factor of the child whose terms were last set, by updating its parent's. */
 void ms_subset_node_descend(ms_tree_workspace *tree, const ms_subset_node *parent,
                             ms_subset_node *child);
 
@@ -70,6 +70,6 @@ void ms_subset_node_descend(ms_tree_workspace *tree, const ms_subset_node *paren
 void ms_subset_node_reorder(ms_tree_workspace *tree, ms_subset_node *node);
 
 /* The bounding step. Gives the largest size in (`fixed`, `max_size`] at which a subset with the
- * node's first `fixed` terms and a deviance of `bound` could be listed, or 0 if there is none. */
+ * node's first `fixed` terms and a deviance of `bound` could enter the shortlist, or else 0. */
 ms_status ms_subset_node_bound(ms_tree_workspace *tree, const ms_subset_node *node, size_t fixed,
                                size_t max_size, double bound, size_t *size);

@@ -10,12 +10,12 @@
 static const double MIN_RANK_TOLERANCE = 10 * MS_RANK_TOLERANCE;
 static const double MAX_RANK_TOLERANCE = 1e-7;
 
-/* Profile deviances are measured from this nll a row, so that none is negative: a density above
- * exp(745) is not a double. */
+/* Profile deviances are measured from this nll per row, so that none is negative: a density above
+ * exp(745) overflows a double. */
 static const double MIN_ROW_NLL = -745;
 
 enum {
-    MAX_CELLS = 1 << 27,    /* bounds the dense factor at 1 GiB */
+    MAX_ENTRIES = 1 << 27,  /* bounds the dense factor at 1 GiB */
     FIT_OVERHEAD = 20000,   /* the nominal work of setting up a fit */
     ROW_OVERHEAD = 100,     /* the same for each row */
     TYPICAL_ITERATIONS = 6, /* of Fisher scoring */
@@ -127,7 +127,7 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
         problem->target.error || problem->working.nonfinite_column || rows.count == 0;
     if (problem->invalid)
         return MODSEL_OK;
-    if ((rows.count < raw.count ? rows.count : raw.count) * raw.count > MAX_CELLS)
+    if ((rows.count < raw.count ? rows.count : raw.count) * raw.count > MAX_ENTRIES)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "%s cannot take %zu columns on %zu rows; use lasso", search->kind, raw.count,
                        rows.count);

@@ -28,7 +28,7 @@ bool ms_scores_tie(const ms_subset_problem *problem, double a, double b)
            RELATIVE_TIE * fabs(a) + (ms_criterion_has_weights(problem->criterion) ? WEIGHT_TIE : 0);
 }
 
-/* Fewer terms first, then earlier ones. */
+/* Orders subsets by their number of terms, and then lexicographically. */
 static int compare_terms(ms_term_list a, ms_term_list b)
 {
     if (a.count != b.count)
@@ -50,24 +50,24 @@ static bool is_better(const ms_shortlist *list, const ms_subset *a, const ms_sub
     return compare_terms(a->terms, b->terms) < 0;
 }
 
-ms_status ms_subset_set(ms_subset *place, ms_task *task, ms_term_list terms, ms_subset_fit fit,
+ms_status ms_subset_set(ms_subset *slot, ms_task *task, ms_term_list terms, ms_subset_fit fit,
                         ms_arena *arena)
 {
-    if (!place->set || place->terms.capacity < terms.count) {
-        MS_ALLOC(task, arena, place->terms.items, terms.count);
-        place->terms.capacity = terms.count;
+    if (!slot->set || slot->terms.capacity < terms.count) {
+        MS_ALLOC(task, arena, slot->terms.items, terms.count);
+        slot->terms.capacity = terms.count;
     }
     for (size_t i = 0; i < terms.count; i++)
-        place->terms.items[i] = terms.items[i];
-    place->terms.count = terms.count;
-    place->fit = fit;
-    place->set = true;
+        slot->terms.items[i] = terms.items[i];
+    slot->terms.count = terms.count;
+    slot->fit = fit;
+    slot->set = true;
     return MODSEL_OK;
 }
 
-static ms_status store(const ms_shortlist *list, ms_subset *place)
+static ms_status store(const ms_shortlist *list, ms_subset *slot)
 {
-    return ms_subset_set(place, list->task, list->offered.terms, list->offered.fit, list->arena);
+    return ms_subset_set(slot, list->task, list->offered.terms, list->offered.fit, list->arena);
 }
 
 static void swap(ms_subset *a, ms_subset *b)

@@ -20,14 +20,14 @@ typedef struct ms_shortlist {
 ms_status ms_shortlist_init(ms_shortlist *list, ms_task *task, const ms_subset_problem *problem,
                             bool sees_all, ms_arena *arena);
 
-/* Copies a subset into `place`, reusing its memory where that is large enough. */
-ms_status ms_subset_set(ms_subset *place, ms_task *task, ms_term_list terms, ms_subset_fit fit,
+/* Copies a subset into `slot`, reusing its memory where that is large enough. */
+ms_status ms_subset_set(ms_subset *slot, ms_task *task, ms_term_list terms, ms_subset_fit fit,
                         ms_arena *arena);
 
 /* Whether two scores differ by no more than rounding. */
 bool ms_scores_tie(const ms_subset_problem *problem, double a, double b);
 
-/* The score to beat at this size. */
+/* Returns the score that a subset of this size must beat to enter the shortlist. */
 static inline double ms_shortlist_cutoff(const ms_shortlist *list, size_t size)
 {
     if (!list->of_size[size].set || list->top.count < list->keep)
@@ -38,7 +38,7 @@ static inline double ms_shortlist_cutoff(const ms_shortlist *list, size_t size)
 
 bool ms_shortlist_wants(const ms_shortlist *list, size_t size, double score);
 
-/* The terms may come in any order. */
+/* Adds a subset, whose terms may be in any order, if it scores well enough. */
 ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_subset_fit fit);
 
 /* Sets the result's members, smallest first, and with `weighed` its inclusion weights. */

@@ -52,10 +52,10 @@ size_t ms_significant_size(const ms_shortlist *list)
             continue;
         double score = next->fit.score;
         bool wins = !best || score < best->fit.score;
-        /* Where the score falls a second time, a subset can gain weight without being the best. */
-        bool rivals = wins || (score < previous && score < best->fit.score + NEGLIGIBLE_DELTA);
+        /* Past a local maximum of the score, a subset can gain weight without being the best. */
+        bool competitive = wins || (score < previous && score < best->fit.score + NEGLIGIBLE_DELTA);
         previous = score;
-        if (!rivals)
+        if (!competitive)
             continue;
         /* The gain of s columns of noise is overstated by a term of order s^2/n. */
         bool is_small = next->fit.rank * next->fit.rank <= rows;

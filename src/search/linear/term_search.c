@@ -158,9 +158,9 @@ void ms_term_list_sort(ms_term_list list)
 {
     for (size_t i = 1; i < list.count; i++) {
         uint32_t item = list.items[i];
-        size_t place = i;
-        for (; place > 0 && list.items[place - 1] > item; place--)
-            list.items[place] = list.items[place - 1];
-        list.items[place] = item;
+        size_t position = i;
+        for (; position > 0 && list.items[position - 1] > item; position--)
+            list.items[position] = list.items[position - 1];
+        list.items[position] = item;
     }
 }

@@ -5,13 +5,12 @@
 
 enum { MS_MAX_MEMBERS = 1 << 17 /* bounds the memory of the returned models */ };
 
-/* Whether a search is offered so many columns that BIC would select some by chance. */
+/* Whether there are so many candidate columns that BIC would select some by chance. */
 static inline bool ms_is_wide(size_t columns, size_t rows)
 {
     return 2 * columns > rows;
 }
 
-/* A list of term indices. */
 typedef MS_LIST(uint32_t) ms_term_list;
 
 typedef struct ms_term_search {

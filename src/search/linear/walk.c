@@ -137,16 +137,16 @@ ms_status ms_subset_node_expand(ms_tree_workspace *tree, ms_subset_node *node, m
     return MODSEL_OK;
 }
 
-ms_status ms_subset_node_consider(ms_tree_workspace *tree, const ms_subset_node *node, size_t place,
-                                  ms_subset_node *child)
+ms_status ms_subset_node_consider(ms_tree_workspace *tree, const ms_subset_node *node,
+                                  size_t position, ms_subset_node *child)
 {
-    double bound = node->without[place] > node->bound ? node->without[place] : node->bound;
-    MS_TRY(ms_subset_node_bound(tree, node, place, node->max_size, bound, &child->max_size));
+    double bound = node->without[position] > node->bound ? node->without[position] : node->bound;
+    MS_TRY(ms_subset_node_bound(tree, node, position, node->max_size, bound, &child->max_size));
     if (child->max_size == 0)
         return MODSEL_OK;
-    ms_subset_node_list_child(tree, node, place, child);
+    ms_subset_node_list_child(tree, node, position, child);
     child->bound = bound;
-    if (child->terms.count == place)
+    if (child->terms.count == position)
         child->max_size = 0;
     return MODSEL_OK;
 }

@@ -29,11 +29,11 @@ size_t ms_subset_walk_surplus(const ms_subset_walk *walk);
 ms_status ms_subset_walk_divide(ms_subset_walk *walk, ms_tree_workspace *tree,
                                 ms_subset_walk *idle);
 
-/* Scores the node's leading subsets, records them in `walk` unless that is NULL, and lowers the
+/* Scores the node's prefixes, records them in `walk` unless that is NULL, and lowers the
  * node's `max_size` to the largest size that its children could improve. */
 ms_status ms_subset_node_expand(ms_tree_workspace *tree, ms_subset_node *node,
                                 ms_subset_walk *walk);
 
-/* Lists the terms of the child at `place`, whose `max_size` is 0 if it is pruned. */
-ms_status ms_subset_node_consider(ms_tree_workspace *tree, const ms_subset_node *node, size_t place,
-                                  ms_subset_node *child);
+/* Sets the terms of the child at `position`, whose `max_size` is 0 if it is pruned. */
+ms_status ms_subset_node_consider(ms_tree_workspace *tree, const ms_subset_node *node,
+                                  size_t position, ms_subset_node *child);

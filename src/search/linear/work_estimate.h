@@ -6,6 +6,6 @@
 /* With more terms, bounds prune little and probes are costly, so subsets are simply counted. */
 enum { MS_MAX_TERMS_TO_PROBE = 200 };
 
-/* The estimate itself costs about `allowance`. */
-ms_status ms_subsets_estimate_work(const ms_shortlist *list, ms_task *task, double allowance,
+/* Spends about `budget` units of work on making the estimate. */
+ms_status ms_subsets_estimate_work(const ms_shortlist *list, ms_task *task, double budget,
                                    double *work);
