@@ -33,12 +33,6 @@ static void put_flag(writer *self, const char *title, bool exists, bool value)
     put_text(self, title, !exists ? NULL : value ? "true" : "false");
 }
 
-/* This is decided by the criterion, since the columns must not depend on the data. */
-static bool has_standard_error(const ms_criterion *criterion)
-{
-    return criterion->scale == MS_SCALE_LOSS || ms_criterion_has(criterion, MS_MONTE_CARLO);
-}
-
 static void put_scores(writer *self, const ms_ranking_row *row, const ms_score *scores)
 {
     for (size_t c = 0; c < self->ranking->criterion_count; c++) {
@@ -48,7 +42,8 @@ static void put_scores(writer *self, const ms_ranking_row *row, const ms_score *
         put_number(self, criterion->name, exists ? row->values[c] : NAN);
         if (self->is_header)
             snprintf(title, sizeof title, "%s_se", criterion->name);
-        if (has_standard_error(criterion))
+        /* The criterion decides this, since the columns must not depend on the data. */
+        if (criterion->scale == MS_SCALE_LOSS || ms_criterion_has(criterion, MS_MONTE_CARLO))
             put_number(self, title, exists ? scores[c].se : NAN);
         for (size_t part = 0; part < MS_SCORE_PARTS && criterion->part_names[part]; part++) {
             if (self->is_header)

@@ -4,8 +4,6 @@
 #include "expr/evaluate.h"
 #include "score/bayes/pass.h"
 
-#include <math.h>
-
 /* A subsample of this size locates the modes, and saves time if it is under 1/4 of the rows. */
 enum { SAMPLE_ROWS = 1024, MIN_SAMPLE_RATIO = 4 };
 

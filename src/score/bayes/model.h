@@ -5,8 +5,6 @@
 #include "numeric/integrate/density.h"
 #include "score/criterion.h"
 
-#include <math.h>
-
 /* One dimension is kept for the variance. */
 enum { MS_MAX_BAYES_PARAMETERS = MS_MAX_DIMENSIONS - 1 };
 
