@@ -35,7 +35,7 @@ typedef struct ms_runtime {
 typedef struct ms_task {
     ms_runtime *runtime;
     const ms_options *options;
-    int threads; /* that this task may use */
+    int threads; /* how many this task may use */
     /* How many repeating loops (over folds, items, simulations) enclose this task. Only depth 0
      * reports progress, gives notes, keeps checkpoints and shares work with other processes. */
     int depth;

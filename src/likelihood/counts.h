@@ -1,4 +1,4 @@
-/* What the families of counts share. */
+/* Functions shared by the families for count data. */
 #pragma once
 
 #include "likelihood/family.h"

@@ -3,7 +3,7 @@
 
 #include "expr/expr.h"
 
-/* How a prediction of g(y) becomes one of y. */
+/* The kind of transform decides how a prediction of g(y) is converted to one of y. */
 typedef enum ms_transform_kind {
     MS_TRANSFORM_PLAIN,  /* g(y) = y */
     MS_TRANSFORM_AFFINE, /* the inverse is exact for means */

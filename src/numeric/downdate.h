@@ -2,8 +2,8 @@
  * the triangular factor again would cost O(p^3). */
 #pragma once
 
-#include "numeric/matrix.h"
 #include "numeric/givens_qr.h"
+#include "numeric/matrix.h"
 
 typedef struct ms_downdate {
     bool valid; /* false before the start, and once cancellation calls for a restart */
@@ -21,7 +21,7 @@ ms_status ms_downdate_new(ms_task *task, const ms_givens_qr *full, ms_arena *are
 /* Starts from a triangular factor of full column rank. */
 void ms_downdate_start(ms_downdate *s, const ms_givens_qr *qr);
 
-/* How much the RSS would rise without each column. */
+/* Computes the rise in RSS on dropping each column. */
 void ms_downdate_drop_rss(const ms_downdate *s, double *losses);
 
 void ms_downdate_drop(ms_downdate *s, size_t column);

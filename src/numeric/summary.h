@@ -5,7 +5,7 @@
 
 double ms_sum(size_t count, const double *values);
 
-/* NULL weights are all 1. */
+/* If `weights` is NULL, every weight is 1. */
 double ms_weighted_mean(size_t count, const double *values, const double *weights);
 
 typedef struct ms_range {

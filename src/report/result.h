@@ -1,4 +1,4 @@
-/* What a command found, as the writers of every format read it. */
+/* The result of a command, as the writers of every output format read it. */
 #pragma once
 
 #include "select/diagnostics.h"

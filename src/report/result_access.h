@@ -10,7 +10,7 @@ enum { MS_ROWS_SHOWN = 20 };
 typedef ms_status (*ms_row_visitor)(ms_task *task, void *state, const ms_ranking_row *row,
                                     const ms_model_result *model);
 
-/* How many of the first rows to show: --top, or else `default_count`. */
+/* Returns the number of leading rows to show: --top, or else `default_count`. */
 size_t ms_result_top(const ms_result *result, size_t default_count);
 
 /* Visits the first `count` rows in order, and then the selected one if it lies beyond them. */

@@ -10,7 +10,7 @@ typedef struct ms_stream ms_stream;
 
 typedef struct ms_encoding {
     const char *name;   /* as iconv knows it; NULL for UTF-8 */
-    const char *option; /* by which the user gives it, for messages */
+    const char *option; /* the option that sets it, for messages */
 } ms_encoding;
 
 /* "-" is standard input. Close the stream even after a failure. */

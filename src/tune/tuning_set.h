@@ -23,7 +23,7 @@ typedef struct ms_tuning_set {
     const ms_regression *design;
     ms_rows indices; /* the indices of the request's rows in the design */
 
-    const ms_split *split; /* that tuning uses; or NULL */
+    const ms_split *split; /* the folds for tuning, or NULL */
     ms_cells cells;
 } ms_tuning_set;
 

@@ -11,5 +11,5 @@ typedef struct ms_search_plan {
     const ms_transform *left;
     const ms_request *request;
     const ms_search_goal *goal;
-    const ms_criterion *criterion; /* that orders the members */
+    const ms_criterion *criterion; /* orders the members */
 } ms_search_plan;

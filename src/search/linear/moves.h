@@ -5,7 +5,7 @@
 #include "search/linear/problem.h"
 
 typedef struct ms_move {
-    uint32_t term; /* that enters or leaves */
+    uint32_t term; /* the term that enters or leaves */
     ms_subset_fit fit;
 } ms_move;
 

@@ -19,7 +19,7 @@ typedef struct ms_subset_problem {
     const ms_term_search *search;
     const ms_request *request;
     const ms_search_goal *goal;
-    const ms_criterion *criterion; /* that orders the subsets */
+    const ms_criterion *criterion; /* orders the subsets */
     bool needs_learners;           /* the criterion needs more than a deviance and a rank */
     size_t row_count;
     size_t term_count;
