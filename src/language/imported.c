@@ -1,5 +1,6 @@
 /* Imports another tool's formula: its variables become columns, and its literals parameters. */
 #include "base/number.h"
+#include "base/spelling.h"
 #include "expr/dialects/dialect.h"
 #include "expr/print.h"
 #include "language/reading.h"
@@ -83,11 +84,8 @@ static size_t lone_column(const ms_task *task, const ms_dialect *dialect, const 
 
 static bool is_undefined(const importer *im, const char *name)
 {
-    static const char *const words[] = {"nan", "NaN", "inf", "Inf", "Infinity", "oo", "zoo"};
-    for (size_t i = 0; i < MS_COUNT_OF(words); i++)
-        if (strcmp(name, words[i]) == 0)
-            return true;
-    return im->dialect->free_names && strcmp(name, "I") == 0;
+    return ms_keyword_position("nan|NaN|inf|Inf|Infinity|oo|zoo", name) ||
+           (im->dialect->free_names && strcmp(name, "I") == 0);
 }
 
 /* Binds a parameter to MS_OP_PARAMETER, as yet unnumbered, and Euler's number to MS_OP_EXP. */

@@ -72,8 +72,7 @@ void ms_columns_cross(const double *const *columns, ms_matrix vectors, ms_matrix
 {
     if (products.rows == 0)
         return;
-    for (size_t k = 0; k < products.columns; k++)
-        memset(ms_matrix_column(products, k), 0, products.rows * sizeof(double));
+    ms_matrix_clear(products);
     for (size_t first = 0; first < vectors.rows; first += STRIP_ROWS) {
         size_t rows = ms_min_size(STRIP_ROWS, vectors.rows - first);
         cross_strip(columns, first, ms_matrix_part(vectors, first, rows, 0, vectors.columns),

@@ -4,6 +4,7 @@
 #include <lapacke.h>
 
 #include <math.h>
+#include <string.h>
 
 static enum CBLAS_TRANSPOSE blas_form(ms_form form)
 {
@@ -154,4 +155,10 @@ ms_status ms_matrix_svd(ms_task *task, ms_matrix a, ms_matrix u, double *values,
                                       stride_of(a), values, u.values, stride_of(u), vt.values,
                                       stride_of(vt), work, (int)size, integers);
     return failure ? fail_to_decompose(task) : MODSEL_OK;
+}
+
+void ms_matrix_clear(ms_matrix matrix)
+{
+    for (size_t j = 0; j < matrix.columns; j++)
+        memset(ms_matrix_column(matrix, j), 0, matrix.rows * sizeof *matrix.values);
 }

@@ -17,6 +17,8 @@ typedef enum { MS_PLAIN, MS_TRANSPOSED } ms_form;
 ms_status ms_matrix_new(ms_task *task, ms_arena *arena, size_t rows, size_t columns,
                         ms_matrix *matrix);
 
+void ms_matrix_clear(ms_matrix matrix);
+
 static inline double *ms_matrix_column(ms_matrix matrix, size_t column)
 {
     return matrix.values + column * matrix.stride;

@@ -1,4 +1,5 @@
 /* Training, validation and test parts, and the rules on which resampling options go together. */
+#include "numeric/summary.h"
 #include "resample/splits.h"
 #include "resample/units.h"
 
@@ -9,14 +10,6 @@ enum { MAX_PARTS = 4, STRATUM_SIZE = 10 }; /* A stratum can be split in tenths. 
 static ms_status refuse_pair(ms_task *task, const char *first, const char *second, const char *why)
 {
     return ms_fail(task, MODSEL_ERROR_USAGE, "%s cannot be used with %s: %s", first, second, why);
-}
-
-static double sum_of(const ms_numbers *proportions)
-{
-    double total = 0;
-    for (size_t part = 0; part < proportions->count; part++)
-        total += proportions->items[part];
-    return total;
 }
 
 static ms_status check_holdout(ms_task *task)
@@ -32,7 +25,7 @@ static ms_status check_holdout(ms_task *task)
     if (options->holdout.count < 2 || options->holdout.count > MAX_PARTS)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--holdout takes two, three or four shares, such as 80,20 or 70,20,10");
-    double total = sum_of(&options->holdout);
+    double total = ms_sum(options->holdout.count, options->holdout.items);
     const double tolerance = 0.0101; /* so that 33,33,33 passes */
     if (fabs(total / 100 - 1) > tolerance && fabs(total - 1) > tolerance)
         return ms_fail(task, MODSEL_ERROR_USAGE,
@@ -61,7 +54,7 @@ ms_status ms_resampling_check(ms_task *task)
 static void cut_in_order(const ms_units *units, const ms_numbers *proportions, uint8_t *part_of)
 {
     size_t count = units->labels.count, part = 0, units_in_part = 0;
-    double scale = (double)units->rows.count / sum_of(proportions);
+    double scale = (double)units->rows.count / ms_sum(proportions->count, proportions->items);
     double end = proportions->items[0] * scale, assigned = 0;
     for (size_t unit = 0; unit < count; unit++) {
         double size = units->sizes ? units->sizes[unit] : 1;
@@ -83,7 +76,8 @@ static void allocate_proportionally(const ms_units *units, const ms_numbers *pro
                                     const uint32_t *order, uint8_t *part_of)
 {
     size_t count = units->labels.count, empty_parts = proportions->count;
-    double total = sum_of(proportions), allocated[MAX_PARTS] = {0}, assigned = 0;
+    double total = ms_sum(proportions->count, proportions->items), allocated[MAX_PARTS] = {0},
+           assigned = 0;
     for (size_t i = 0; i < count; i++) {
         size_t unit = order ? order[i] : i, chosen = 0;
         double size = units->sizes ? units->sizes[unit] : 1, max_deficit = -INFINITY;

@@ -48,11 +48,8 @@ ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
 
 static bool are_duplicates(const ms_ranking_row *a, const ms_ranking_row *b)
 {
-    for (size_t j = 0; j < MS_COUNT_OF(a->fingerprint.projections); j++)
-        if (fabs(a->fingerprint.projections[j] - b->fingerprint.projections[j]) >
-            a->fingerprint.scale)
-            return false;
-    return fabs(a->df - b->df) < DF_TOLERANCE && fabs(a->nll - b->nll) <= NLL_TOLERANCE;
+    return ms_fingerprints_match(&a->fingerprint, &b->fingerprint) &&
+           fabs(a->df - b->df) < DF_TOLERANCE && fabs(a->nll - b->nll) <= NLL_TOLERANCE;
 }
 
 static int by_projection(const void *left, const void *right)

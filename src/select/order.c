@@ -1,6 +1,7 @@
 /* Sorts the ranking rows, breaks ties in favour of the simpler model, and selects one. */
 #include "select/rank.h"
 
+#include "numeric/sort.h"
 #include "score/criterion.h"
 
 #include <float.h>
@@ -36,26 +37,22 @@ typedef struct sort_key {
     size_t index;
 } sort_key;
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* Simpler models come first, then the input order. Unranked rows keep the input order. */
 static int by_simplicity(const void *left, const void *right)
 {
-    const sort_key *a = left;
-    const sort_key *b = right;
+    const sort_key *a = left, *b = right;
     if (isfinite(a->cost) && a->df != b->df)
-        return COMPARE(a->df, b->df);
+        return MS_COMPARE(a->df, b->df);
     if (isfinite(a->cost) && a->tree_size != b->tree_size)
-        return COMPARE(a->tree_size, b->tree_size);
-    return a->candidate != b->candidate ? COMPARE(a->candidate, b->candidate)
-                                        : COMPARE(a->index, b->index);
+        return MS_COMPARE(a->tree_size, b->tree_size);
+    return a->candidate != b->candidate ? MS_COMPARE(a->candidate, b->candidate)
+                                        : MS_COMPARE(a->index, b->index);
 }
 
 static int by_cost(const void *left, const void *right)
 {
-    const sort_key *a = left;
-    const sort_key *b = right;
-    return a->cost != b->cost ? COMPARE(a->cost, b->cost) : by_simplicity(a, b);
+    const sort_key *a = left, *b = right;
+    return a->cost != b->cost ? MS_COMPARE(a->cost, b->cost) : by_simplicity(a, b);
 }
 
 /* Returns the loss of a Gaussian fit that is exact up to rounding, on the criterion's scale. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/spill_file.h"
+#include "learner/fingerprint.h"
 #include "resample/assess.h"
 #include "search/importance.h"
 
@@ -19,12 +20,6 @@ typedef struct ms_model_result {
     size_t posterior_count;
     const ms_posterior_summary *posterior;
 } ms_model_result;
-
-/* Random projections of the residuals, which identify duplicate fits. */
-typedef struct ms_fingerprint {
-    double projections[3];
-    double scale;
-} ms_fingerprint;
 
 /* A ranking row compares one model with the others. */
 typedef struct ms_ranking_row {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "numeric/integrate/density.h"
+#include "numeric/sort.h"
 #include "score/criterion.h"
 #include "select/confidence_set.h"
 #include "select/duplicates.h"
@@ -88,11 +89,9 @@ typedef struct duplicate_set {
 
 static int by_weight(const void *left, const void *right)
 {
-    const duplicate_set *a = left;
-    const duplicate_set *b = right;
-    if (a->weight != b->weight)
-        return a->weight > b->weight ? -1 : 1;
-    return (a->original > b->original) - (a->original < b->original);
+    const duplicate_set *a = left, *b = right;
+    return a->weight != b->weight ? MS_COMPARE(b->weight, a->weight)
+                                  : MS_COMPARE(a->original, b->original);
 }
 
 /* Computes Akaike weights or their analogue, counting duplicate fits once. The confidence set takes
@@ -219,11 +218,8 @@ typedef struct point {
 
 static int by_size_then_fit(const void *left, const void *right)
 {
-    const point *a = left;
-    const point *b = right;
-    if (a->size != b->size)
-        return a->size < b->size ? -1 : 1;
-    return (a->row->nll > b->row->nll) - (a->row->nll < b->row->nll);
+    const point *a = left, *b = right;
+    return a->size != b->size ? MS_COMPARE(a->size, b->size) : MS_COMPARE(a->row->nll, b->row->nll);
 }
 
 /* Marks the rows that no other row beats on both likelihood and size. */

@@ -11,7 +11,7 @@ static ms_scored_tree leader_of(size_t curve, size_t size, double score, double 
     return (ms_scored_tree){
         .tree = {(uint8_t)size, {MS_OP_PARAMETER}},
         .score = score,
-        .curve = {(double)(curve % 100) * 10 + jitter, (double)curve * 10, jitter}};
+        .curve = {{(double)(curve % 100) * 10 + jitter, (double)curve * 10, jitter}, 1}};
 }
 
 /* Larger sizes score worse, so that their best are far down. The leading curves come twice. */

@@ -2,8 +2,6 @@
  * whole period. */
 #include "fit/nonlinear/state.h"
 
-#include "expr/evaluate.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -73,28 +71,16 @@ static ms_status try_equivalent(ms_solver *s, double *candidate, ms_point *point
     return ms_solver_status(s);
 }
 
-/* Tries each phase modulo 2 pi and pi. A phase is a parameter in which the sinusoid's argument has
- * the same derivative on every row, as judged from a few rows. */
+/* Tries each phase modulo a whole turn, and then a half turn. */
 static ms_status reduce_phases(ms_solver *s, size_t sinusoid, ms_point *point)
 {
-    enum { ROWS = 8 };
     MS_SCRATCH(scratch);
-    const ms_target *target = s->whole.objective.target;
-    uint32_t index[ROWS];
-    double values[ROWS], *jacobian, *candidate = s->work;
-    MS_ALLOC(s->task, &scratch, jacobian, ROWS * s->count);
-    for (size_t i = 0; i < ROWS; i++)
-        index[i] = (uint32_t)ms_rows_at(target->rows, i * target->rows.count / ROWS);
-    MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, sinusoid - 1),
-                                 point->values, s->count, target->data->table,
-                                 (ms_rows){index, 0, ROWS}, values, jacobian, ROWS));
+    double *slopes, *candidate = s->work;
+    MS_TRY(ms_solver_wave_slopes(s, sinusoid, point->values, &scratch, &slopes));
     for (size_t j = 0; j < s->count; j++) {
-        bool is_phase = jacobian[j * ROWS] != 0;
-        for (size_t i = 1; i < ROWS; i++)
-            is_phase &= jacobian[j * ROWS + i] == jacobian[j * ROWS];
-        for (int half_turns = 2; is_phase && half_turns > 0; half_turns--) {
+        for (int half_turns = 2; fabs(slopes[j]) > 0 && half_turns > 0; half_turns--) {
             memcpy(candidate, point->values, s->count * sizeof *candidate);
-            candidate[j] = remainder(candidate[j], half_turns * M_PI / jacobian[j * ROWS]);
+            candidate[j] = remainder(candidate[j], half_turns * M_PI / slopes[j]);
             if (candidate[j] != point->values[j])
                 MS_TRY(try_equivalent(s, candidate, point));
         }

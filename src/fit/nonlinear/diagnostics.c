@@ -147,18 +147,17 @@ typedef struct saturated_rows {
     bool unbounded;
 } saturated_rows;
 
-static bool is_saturated(const fitted_row *row)
+static bool is_saturated(const ms_target *target, const fitted_row *row)
 {
-    return (row->y == 0 || row->y == 1) && fabs(row->y - row->mean) <= SATURATION_GAP;
+    return ms_likelihood_is_saturated(&target->data->likelihood, row->y, row->mean, SATURATION_GAP);
 }
 
 /* An outlying row may be saturated at a finite optimum. Only under separation does the standard
  * error of its linear predictor far exceed the value. */
 static void note_saturated(const ms_target *target, const fitted_row *row, void *state)
 {
-    (void)target;
     saturated_rows *found = state;
-    if (!is_saturated(row))
+    if (!is_saturated(target, row))
         return;
     found->count++;
     found->unbounded |= row->eta_variance > SEPARATED_VARIANCE_RATIO * row->eta * row->eta;
@@ -172,7 +171,7 @@ typedef struct variance_parts {
 static void note_contribution(const ms_target *target, const fitted_row *row, void *state)
 {
     const variance_parts *parts = state;
-    if (is_saturated(row) || !row->jacobian)
+    if (is_saturated(target, row) || !row->jacobian)
         return;
     (void)target;
     for (size_t j = 0; j < parts->covariance.columns; j++) {

@@ -24,7 +24,6 @@ typedef struct phase_search {
     ms_solver *solver;
     ms_point point;
     double *trial;
-    double *jacobian;
     sinusoid *sinusoids;
     size_t count;
 } phase_search;
@@ -52,33 +51,43 @@ static size_t find_amplitude(const ms_shape *shape, size_t node)
     return NONE;
 }
 
-/* A phase is a parameter in which the sinusoid's argument has the same derivative on every row. Any
- * other in the argument sets the frequency, perhaps as a period or a wavelength. */
-static ms_status describe_sinusoid(const phase_search *p, size_t node, sinusoid *w)
+ms_status ms_solver_wave_slopes(const ms_solver *s, size_t node, const double *values,
+                                ms_arena *arena, double **slopes)
 {
-    const ms_solver *s = p->solver;
     const ms_target *target = s->whole.objective.target;
     uint32_t index[PROBED_ROWS];
-    double values[PROBED_ROWS];
+    double arguments[PROBED_ROWS], *jacobian;
+    MS_ALLOC(s->task, arena, jacobian, PROBED_ROWS * s->count);
     ms_random random = ms_random_stream(0, "phase", 0); /* Even steps could alias the design. */
     for (size_t i = 0; i < PROBED_ROWS; i++)
         index[i] = (uint32_t)ms_rows_at(target->rows, ms_random_below(&random, target->rows.count));
-    MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, node - 1), p->point.values,
+    MS_TRY(ms_expr_differentiate(s->task, ms_expr_subtree(s->shape.expr, node - 1), values,
                                  s->count, target->data->table, (ms_rows){index, 0, PROBED_ROWS},
-                                 values, p->jacobian, PROBED_ROWS));
+                                 arguments, jacobian, PROBED_ROWS));
+    for (size_t j = 0; j < s->count; j++) {
+        jacobian[j] = jacobian[j * PROBED_ROWS];
+        for (size_t i = 1; i < PROBED_ROWS; i++)
+            jacobian[j] = jacobian[j * PROBED_ROWS + i] == jacobian[j] ? jacobian[j] : NAN;
+    }
+    *slopes = jacobian;
+    return MODSEL_OK;
+}
+
+/* Any parameter of the argument but a phase sets the frequency, period or wavelength. */
+static ms_status describe_sinusoid(const phase_search *p, size_t node, ms_arena *arena, sinusoid *w)
+{
+    const ms_solver *s = p->solver;
+    double *slopes;
+    MS_TRY(ms_solver_wave_slopes(s, node, p->point.values, arena, &slopes));
     *w = (sinusoid){NONE, NONE, find_amplitude(&s->shape, node), 0};
     double turn = s->shape.expr.nodes[node].op == MS_OP_TAN ? M_PI : 2 * M_PI;
     for (size_t j = 0; j < s->count; j++) {
-        const double *derivatives = p->jacobian + j * PROBED_ROWS;
-        bool constant = true;
-        for (size_t i = 1; i < PROBED_ROWS; i++)
-            constant &= derivatives[i] == derivatives[0];
-        if (!constant && w->frequency == NONE) {
+        if (isnan(slopes[j]) && w->frequency == NONE) {
             w->frequency = j;
-        } else if (constant && isnormal(derivatives[0]) &&
+        } else if (isnormal(slopes[j]) &&
                    (w->phase == NONE || s->shape.roles[j].uses < s->shape.roles[w->phase].uses)) {
             w->phase = j;
-            w->period = turn / fabs(derivatives[0]);
+            w->period = turn / fabs(slopes[j]);
         }
     }
     return MODSEL_OK;
@@ -172,11 +181,9 @@ ms_status ms_solver_reduce_phases(ms_solver *solver, bool signs, double *values,
         if ((op != MS_OP_SIN && op != MS_OP_COS && op != MS_OP_TAN) ||
             !shape->branches[node].has_parameter || !shape->branches[node].has_variable)
             continue;
-        if (!p.sinusoids) {
+        if (!p.sinusoids)
             MS_ALLOC(solver->task, &scratch, p.sinusoids, shape->expr.count);
-            MS_ALLOC(solver->task, &scratch, p.jacobian, PROBED_ROWS * solver->count);
-        }
-        MS_TRY(describe_sinusoid(&p, node, &p.sinusoids[p.count++]));
+        MS_TRY(describe_sinusoid(&p, node, &scratch, &p.sinusoids[p.count++]));
     }
     for (size_t k = 0; signs && k < p.count; k++)
         if (p.sinusoids[k].frequency != NONE)

@@ -65,3 +65,8 @@ ms_status ms_solver_canonicalise(ms_solver *solver, ms_point *point);
  * description, then the nearer to `hint`, or else the one with fewer negative values. */
 ms_status ms_solver_prefers(ms_solver *solver, ms_fitter *fitter, const double *hint,
                             const double *a, const double *b, bool *prefers);
+
+/* Gives each parameter's slope in the argument of the wave at `node`, or NaN where that varies
+ * between rows. A phase is a parameter whose slope is constant and not 0. */
+ms_status ms_solver_wave_slopes(const ms_solver *solver, size_t node, const double *values,
+                                ms_arena *arena, double **slopes);

@@ -15,12 +15,6 @@ void ms_root_absorb(ms_matrix r, ms_matrix block)
             *ms_matrix_at(r, i, j) *= -1;
 }
 
-void ms_root_clear(ms_matrix r)
-{
-    for (size_t j = 0; j < r.columns; j++)
-        memset(ms_matrix_column(r, j), 0, r.rows * sizeof *r.values);
-}
-
 double ms_root_log_determinant(ms_matrix r, size_t count)
 {
     double sum = 0;

@@ -13,8 +13,6 @@ void ms_root_absorb(ms_matrix r, ms_matrix block);
  * `work` is as large as R. */
 double ms_root_absorb_diagonal(ms_matrix r, double *pivots, ms_matrix work);
 
-void ms_root_clear(ms_matrix r);
-
 /* The sum of the logarithms of the first `count` diagonal entries. */
 double ms_root_log_determinant(ms_matrix r, size_t count);
 

@@ -19,7 +19,7 @@ static bool linearise_likelihood(const ms_posterior *posterior, size_t worker, c
     double values[MS_MAX_DIMENSIONS];
     ms_posterior_values(posterior, point, values);
     double dispersion = values[count];
-    ms_root_clear(rows);
+    ms_matrix_clear(rows);
     if (ms_pass_factor(posterior->passes[worker], values,
                        ms_matrix_part(rows, 0, count + 1, 0, count + 1)) != MS_MEANS_POSSIBLE)
         return false;
@@ -44,7 +44,7 @@ static bool linearise(const ms_posterior *posterior, const ms_ascent *ascent, co
                       ms_matrix root, ms_matrix rows)
 {
     size_t dimension = posterior->density.dimension;
-    ms_root_clear(root);
+    ms_matrix_clear(root);
     if (!linearise_likelihood(posterior, ascent->worker, point, rows))
         return false;
     for (size_t j = 0; j < dimension; j++) {
@@ -73,7 +73,7 @@ ms_status ms_posterior_maximise(ms_task *task, const ms_posterior *posterior,
     ms_matrix rows;
     MS_TRY(ms_matrix_new(task, &scratch, dimension + 1, dimension + 1, &rows));
     *log_value = density->log_value(posterior, ascent->worker, point);
-    ms_root_clear(precision);
+    ms_matrix_clear(precision);
     for (int steps = 0;
          dimension > 0 && isfinite(*log_value) &&
          linearise(posterior, ascent, point, precision, rows) && steps < ascent->max_steps;

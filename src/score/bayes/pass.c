@@ -132,7 +132,7 @@ static void scale_column(size_t count, const double *from, const double *scales,
 ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root)
 {
     size_t columns = root.columns - 1;
-    ms_root_clear(root);
+    ms_matrix_clear(root);
     pass->min_margin = INFINITY;
     for (size_t first = 0; first < pass->rows.count; first += pass->block) {
         size_t count = block_size(pass, first);

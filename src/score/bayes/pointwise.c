@@ -1,6 +1,7 @@
 #include "score/bayes/pointwise.h"
 
 #include "base/parallel.h"
+#include "numeric/summary.h"
 
 #include <string.h>
 
@@ -46,9 +47,7 @@ double ms_chain_sums(size_t draws, const double *a, const double *b, double sums
         for (size_t chain = 0; chain < MS_CHAINS; chain++)
             local[chain] += b ? a[first + chain] * b[first + chain] : a[first + chain];
     memcpy(sums, local, sizeof local);
-    double total = 0;
-    for (size_t chain = 0; chain < MS_CHAINS; chain++)
-        total += local[chain];
+    double total = ms_sum(MS_CHAINS, local);
     return total;
 }
 

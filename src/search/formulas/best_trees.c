@@ -26,16 +26,8 @@ static int compare_scores(const void *a, const void *b)
 
 static int compare_curves(const void *a, const void *b)
 {
-    return compare_by(((const ms_scored_tree *)a)->curve[0], ((const ms_scored_tree *)b)->curve[0],
-                      a, b);
-}
-
-static bool same_curve(const ms_scored_tree *a, const ms_scored_tree *b)
-{
-    for (size_t p = 0; p < MS_CURVE_PROJECTIONS; p++)
-        if (!(fabs(a->curve[p] - b->curve[p]) <= 1))
-            return false;
-    return true;
+    return compare_by(((const ms_scored_tree *)a)->curve.projections[0],
+                      ((const ms_scored_tree *)b)->curve.projections[0], a, b);
 }
 
 static void merge_same_curves(ms_best_trees *best)
@@ -48,8 +40,10 @@ static void merge_same_curves(ms_best_trees *best)
             continue;
         bool stays = true;
         for (size_t j = i + 1;
-             stays && j < best->count && items[j].curve[0] <= items[i].curve[0] + 1; j++) {
-            if (items[j].tree.size == 0 || !same_curve(&items[i], &items[j]))
+             stays && j < best->count &&
+             items[j].curve.projections[0] <= items[i].curve.projections[0] + items[i].curve.scale;
+             j++) {
+            if (items[j].tree.size == 0 || !ms_fingerprints_match(&items[i].curve, &items[j].curve))
                 continue;
             bool tied = !(fabs(items[i].score - items[j].score) > TIE);
             stays = tied ? ms_tree_compare(&items[i].tree, &items[j].tree) <= 0

@@ -1,16 +1,14 @@
 /* The best trees seen so far, one for each distinct fitted curve, in bounded memory. */
 #pragma once
 
+#include "learner/fingerprint.h"
 #include "score/criterion.h"
 #include "search/formulas/tree.h"
-
-enum { MS_CURVE_PROJECTIONS = 3 };
 
 typedef struct ms_scored_tree {
     ms_tree tree;
     double score;
-    /* Random projections of the fitted values, in units of the tolerance for duplicate fits. */
-    double curve[MS_CURVE_PROJECTIONS];
+    ms_fingerprint curve;
     double values[MS_TREE_MAX_PARAMETERS];
 } ms_scored_tree;
 

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "expr/evaluate.h"
 #include "fit/nonlinear/shortest.h"
+#include "numeric/summary.h"
 #include "score/criterion.h"
 
 #include <math.h>
@@ -88,9 +89,10 @@ static ms_status project_fit(const tree_fit *t, ms_task *task, ms_scored_tree *s
     for (size_t i = 0; target->offset && i < rows; i++)
         fitted[i] += target->offset[i];
     target->data->likelihood.link->invert(rows, fitted, fitted, NULL);
+    scored->curve.scale = 1; /* the directions are in units of the tolerance */
     for (size_t p = 0; p < MS_CURVE_PROJECTIONS; p++) {
-        scored->curve[p] = ms_dot(rows, t->scorer->directions[p], fitted);
-        if (!isfinite(scored->curve[p]))
+        scored->curve.projections[p] = ms_dot(rows, t->scorer->directions[p], fitted);
+        if (!isfinite(scored->curve.projections[p]))
             scored->score = INFINITY;
     }
     return MODSEL_OK;
@@ -195,17 +197,12 @@ static double weight_of(const ms_target *target, size_t i)
 /* Gives a weighted Euclidean norm, not a mean, to match the scale of the projections. */
 static double response_norm(const ms_target *target)
 {
-    double weight = 0;
-    double sum = 0;
-    for (size_t i = 0; i < target->rows.count; i++) {
-        weight += weight_of(target, i);
-        sum += weight_of(target, i) * target->y[i];
-    }
+    double mean = ms_weighted_mean(target->rows.count, target->y, target->weights);
     double size = 0;
     double spread = 0;
     for (size_t i = 0; i < target->rows.count; i++) {
         size = hypot(size, sqrt(weight_of(target, i)) * target->y[i]);
-        spread = hypot(spread, sqrt(weight_of(target, i)) * (target->y[i] - sum / weight));
+        spread = hypot(spread, sqrt(weight_of(target, i)) * (target->y[i] - mean));
     }
     return spread > SAME_CURVE * SAME_CURVE * size ? fmin(size, MAX_NORM_RATIO * spread)
            : size > 0                              ? size
