@@ -1,8 +1,6 @@
 #include "design/storage.h"
 #include "numeric/columns.h"
 
-#include <string.h>
-
 enum {
     MAX_STORED_VALUES = 1 << 24, /* 128 MiB of doubles */
     SUM_ROWS = 1024              /* this many sums stay in the L1 cache while the columns pass */

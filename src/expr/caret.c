@@ -1,7 +1,6 @@
 /* Formats errors that point with a caret at a position in a model's text. */
 #include "expr/lexer.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
 

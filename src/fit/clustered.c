@@ -3,7 +3,6 @@
 #include "fit/clustered.h"
 
 #include "fit/block_deletion.h"
-#include "fit/linear/solve.h"
 #include "resample/groups.h"
 
 #include <math.h>

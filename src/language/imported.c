@@ -6,7 +6,6 @@
 #include "language/reading.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MAX_SHOWN_VARIABLES = 12 }; /* keeps the note on variables short */

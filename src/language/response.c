@@ -3,8 +3,6 @@
 #include "language/reading.h"
 #include "likelihood/family.h"
 
-#include <string.h>
-
 ms_status ms_read_response(ms_task *task, const ms_outline *outline, const ms_table *table,
                            ms_arena *arena, size_t *column, ms_expr *expr)
 {

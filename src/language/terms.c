@@ -2,7 +2,6 @@
 #include "language/terms.h"
 
 #include "base/number.h"
-#include "expr/parse.h"
 #include "language/outline.h"
 #include "language/term_atom.h"
 #include "language/term_sets.h"

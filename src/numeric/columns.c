@@ -2,8 +2,6 @@
 
 #include "numeric/columns.h"
 
-#include <string.h>
-
 enum {
     /* A tile's sums and operands fill the sixteen vector registers. */
     TILE_COLUMNS = 3,

@@ -1,7 +1,6 @@
 #include "table/batch.h"
 
 #include "base/parallel.h"
-#include "table/cells.h"
 #include "table/decimal.h"
 #include "table/summary.h"
 

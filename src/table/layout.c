@@ -1,6 +1,5 @@
 #include "table/layout.h"
 
-#include "table/cells.h"
 #include "table/dictionary.h"
 #include "table/preview.h"
 

@@ -1,7 +1,6 @@
 /* Prints expressions as Python (with NumPy) or C code that gives the same values as modsel. */
 #include "expr/notations/notation.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <utf8proc.h>
 

@@ -2,8 +2,6 @@
 #include "expr/lexer.h"
 #include "expr/notations/notation.h"
 
-#include <string.h>
-
 static const ms_op_form forms[MS_OP_COUNT] = {
     [MS_OP_PI] = MS_FORM_ATOM("pi"),
     [MS_OP_NEG] = MS_FORM_SIGN("-$a"),

@@ -5,7 +5,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 /* Non-canonical links converge only linearly, and 40 halvings leave 1e-12 of a step. */
 enum { MAX_ITERATIONS = 500 };

@@ -2,7 +2,6 @@
 #include "fit/linear/solve.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Plain QR loses about as many digits as these ratios have zeros. */
 static const double ILL_CONDITIONED = 1e-5; /* a diagonal of R over its column's norm */

@@ -3,7 +3,6 @@
 
 #include "base/random.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 typedef struct node_counter {

@@ -5,7 +5,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 /* The relative error of a formula whose terms do not cancel. */
 #define USUAL_ROUNDING (1e3 * DBL_EPSILON)

@@ -4,7 +4,6 @@
 #include "language/description.h"
 
 #include <math.h>
-#include <string.h>
 
 ms_status ms_solver_new(ms_task *task, ms_expr expr, size_t parameter_count,
                         const ms_declaration *declarations, const ms_target *target,

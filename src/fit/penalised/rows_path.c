@@ -4,7 +4,6 @@
 
 #include "fit/penalised/newton.h"
 
-#include <math.h>
 #include <string.h>
 
 enum { BLOCK_ROWS = 256, MIN_BLOCK_COLUMNS = 18, BLOCK_CELLS = 1 << 15 };

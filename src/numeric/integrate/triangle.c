@@ -4,7 +4,6 @@
 #include "numeric/qr.h"
 
 #include <math.h>
-#include <string.h>
 
 void ms_root_absorb(ms_matrix r, ms_matrix block)
 {

@@ -3,7 +3,6 @@
 #include "report/html/plots.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 /* A training error below this fraction of the first model's counts as interpolation. */

@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <math.h>
-#include <string.h>
 #include <sys/stat.h>
 
 /* These limits override --top, so that the file stays small. */

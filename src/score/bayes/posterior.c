@@ -112,23 +112,20 @@ ms_status ms_refuse_missing(ms_task *task, const ms_scoring *scoring, const ms_b
     MS_TEXT(names);
     MS_TEXT(example);
     size_t dimension = ms_bayes_dimension(model);
-    size_t count = 0;
     for (size_t position = 0; position < dimension; position++)
         for (size_t j = 0; j < dimension; j++) {
             const ms_bayes_parameter *parameter = ms_bayes_parameter_at(model, j);
-            if (parameter->position != position || !missing[j] || count++ >= MAX_NAMED)
+            if (parameter->position != position || !missing[j] ||
+                !ms_text_next_item(&names, MAX_NAMED))
                 continue;
-            ms_text_printf(&names, "%s%s", count > 1 ? ", " : "", parameter->declaration.name);
-            ms_text_add(&example, count > 1 ? ", " : "");
+            ms_text_add(&names, parameter->declaration.name);
+            ms_text_add(&example, names.item_count > 1 ? ", " : "");
             add_example(&example, parameter, j == model->count);
         }
-    if (count > MAX_NAMED) {
-        ms_text_printf(&names, " and %zu more", count - MAX_NAMED);
-        ms_text_add(&example, ", ...");
-    }
-    MS_TRY(ms_text_finish(&names, task));
+    ms_text_add(&example, names.item_count > MAX_NAMED ? ", ..." : "");
+    MS_TRY(ms_text_end_list(&names, task, MAX_NAMED));
     MS_TRY(ms_text_finish(&example, task));
     return ms_score_refuse(task, scoring, score, "%s %s no %s; add, for example: where %s%s",
-                           ms_text_string(&names), count > 1 ? "have" : "has", need,
+                           ms_text_string(&names), names.item_count > 1 ? "have" : "has", need,
                            ms_text_string(&example), advice);
 }

@@ -2,7 +2,6 @@
  * So neither threads, processes, the length of rounds nor a restart can change it. */
 #include "search/formulas/sweep.h"
 
-#include "base/random.h"
 #include "base/work.h"
 #include "search/formulas/checkpoint.h"
 #include "search/formulas/scorer.h"

@@ -6,7 +6,6 @@
 #include "search/linear/walk.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MAX_PROBES = 64 }; /* a rough estimate suffices */
 
