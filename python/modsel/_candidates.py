@@ -8,6 +8,7 @@ from ._context import Context
 from ._learner import Learner
 from ._library import encode, library
 from ._symbolic import Front, front_of, variable_names
+from ._table import Table
 
 Named = tuple[str | None, Any]
 
@@ -31,13 +32,13 @@ class Candidates:
         context: Context,
         models: Sequence[Named],
         files: Sequence[Any],
-        names: Sequence[str],
+        table: Table | None,
         sklearn_config: dict[str, Any],
     ) -> None:
         self.handle = context.make("candidates", library.modsel_candidates_new)
         self.learners: dict[str, Learner] = {}
         self._context = context
-        self._columns = names
+        self._table = table
         self._sklearn_config = sklearn_config
         self._taken: set[str] = set()
         for name, model in models:
@@ -68,13 +69,16 @@ class Candidates:
         return name
 
     def _add_front(self, stem: str, front: Front) -> None:
-        variables = variable_names(front, self._columns, self._context.options)
+        variables = variable_names(front, self._table, self._context.options)
         for number, formula in enumerate(front.formulas(variables), 1):
             texts = map(encode, (f"{stem}:{number}", front.dialect, formula))
             self._context.call(library.modsel_candidates_import, self.handle, *texts)
 
     def _add_learner(self, name: str, estimator: Any) -> None:
-        self.learners[name] = Learner(estimator, self._context.options, self._sklearn_config)
+        options = dict(self._context.options)
+        for key in ("weights", "sigma", "group"):  # a learner needs the exact names of columns
+            options[key] = self._table.find(options.get(key)) if self._table else None
+        self.learners[name] = Learner(estimator, options, self._sklearn_config)
         callback = self.learners[name].callback()
         self.handle.keep_alive.append(callback)
         self._context.call(

@@ -1,7 +1,6 @@
 """Runs a request on a worker, and makes its result."""
 
 import json
-import re
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from ._model import Model
 from ._output import Output
 from ._request import FILE_FORMATS, Request
 from ._result import Result, Winner
-from ._table import Table, find_name
+from ._table import Table
 from ._worker import Worker
 
 
@@ -23,14 +22,6 @@ class Job:
         self.request = request
         self.context = request.context
         self.sklearn_config = sklearn_config()
-
-    def _has_boolean_response(self, table: Table) -> bool:
-        response = self.context.options.get("response")
-        for _, model in self.request.models:
-            left = isinstance(model, str) and re.match(r"[^~=]*?(`[^`]+`|[\w.]+)\s*[~=]", model)
-            if left and response is None:
-                response = left[1].strip("`")
-        return find_name(response, table.names) in table.truth_columns
 
     def _prepare(self) -> None:
         context = self.context
@@ -43,11 +34,8 @@ class Job:
         if self.table:
             for name, values in self.request.added.items():
                 self.table.add(context, name, values)
-            if "family" not in context.options and self._has_boolean_response(self.table):
-                context.call(library.modsel_context_set, b"family", b"binomial")
-        names = self.table.names if self.table else []
         self.candidates = Candidates(
-            context, self.request.models, self.request.model_files, names, self.sklearn_config
+            context, self.request.models, self.request.model_files, self.table, self.sklearn_config
         )
         if self.request.command == "study":  # it measures predictions against the true means
             for learner in self.candidates.learners.values():

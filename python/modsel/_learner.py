@@ -13,7 +13,7 @@ from ._context import Context
 from ._errors import DataError, ModelError
 from ._library import LEARNER, FilePath, Floats, library, view
 from ._model import Interval
-from ._table import Column, Table, find_name, read_columns
+from ._table import Column, Table, read_columns
 
 Columns = Mapping[str, Column]
 
@@ -91,7 +91,9 @@ class FittedEstimator:
         from sklearn.base import clone
 
         options = learner.options
-        weights, sigma = (find_name(options.get(key), list(train)) for key in ("weights", "sigma"))
+        weights, sigma = (
+            options[key] if options[key] in train else None for key in ("weights", "sigma")
+        )
         self.inputs = {
             name: column.levels
             for name, column in train.items()
@@ -186,8 +188,8 @@ class FittedEstimator:
         accepts_new = options.get("unseen") == "mean" and not self.as_frame
         inputs = {}
         for name, levels in self.inputs.items():
-            match = find_name(name, list(found))
-            if match is None:
+            match = table.find(name)
+            if match is None or match not in found:
                 raise DataError(f"the model needs a column named '{name}'")
             if (infinite := np.flatnonzero(np.isinf(found[match].values))).size:
                 raise DataError(f"column '{name}' is infinite in row {infinite[0] + 1}")
@@ -244,6 +246,6 @@ class Learner:
         if response.levels:
             successes = response.values == response.levels.index(about["success"])
             train[about["response"]] = Column(successes.astype(np.float64), ())
-        group = find_name(self.options.get("group"), list(whole))
+        group = self.options["group"]
         groups = whole[group].values[rows] if group else None
         return FittedEstimator(self, train, about["response"], groups)

@@ -73,11 +73,11 @@ class _Selected(BaseEstimator):  # type: ignore[misc]
         checked = check_array(y, ensure_2d=False, dtype=dtype, copy=True, input_name="y")
         return np.asarray(column_or_1d(checked, warn=True))
 
-    def _select(self: Self, columns: dict[str, Any], y: NDArray[Any], **defaults: Any) -> Self:
+    def _select(self: Self, columns: dict[str, Any], y: NDArray[Any]) -> Self:
         if self.response in columns:
             raise UsageError(f"X has a column '{self.response}'; choose another name in response=")
         own = {"by": self.by, "folds": self.folds, "seed": self.seed, "threads": self.threads}
-        options = {"quiet": True, "y": self.response, **defaults, **own, **(self.options or {})}
+        options = {"quiet": True, "y": self.response, **own, **(self.options or {})}
         left = self.response if self.response.isidentifier() else f"`{self.response}`"
         usual = [model.format(left) for model in DEFAULT_MODELS]
         models = usual if self.models is None else self.models
@@ -122,7 +122,7 @@ class SelectedClassifier(ClassifierMixin, _Selected):  # type: ignore[misc]
         self.classes_, successes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, and two are needed")
-        return self._select(columns, successes, family="binomial")
+        return self._select(columns, successes == 1)
 
     def predict_proba(self, X: Any) -> Floats:
         success = self._means(X)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._context import as_list
 from ._errors import UsageError
-from ._table import find_name
+from ._table import Table
 
 # Enough for the smallest single-precision weight that matters.
 OPERON_DECIMALS = 30
@@ -102,8 +102,9 @@ def _name_list(value: Any) -> list[str]:
     return [str(item).strip(" `") for item in items]
 
 
-def variable_names(front: Front, columns: Sequence[str], options: Mapping[str, Any]) -> list[str]:
+def variable_names(front: Front, table: Table | None, options: Mapping[str, Any]) -> list[str]:
     """How to write each variable, so the library need not guess if x1 is a name or an index."""
+    columns = table.names if table else []
     variables = _name_list(options.get("variables"))
     # A table too narrow for all that the tool saw can hold only the columns that it kept.
     if (
@@ -128,7 +129,7 @@ def variable_names(front: Front, columns: Sequence[str], options: Mapping[str, A
     if variables or by_name:
         return front.indexed
     named = [options.get(key) for key in _NOT_PREDICTORS] + _name_list(options.get("drop"))
-    left_out = {find_name(name, columns) for name in named}
+    left_out = {table.find(name) for name in named if table}
     predictors = [name for name in columns if name not in left_out]
     knows_response = "response" in options
     clashes = not set(front.indexed).isdisjoint(columns)

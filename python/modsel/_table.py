@@ -41,17 +41,8 @@ def read_columns(table: Handle | int) -> dict[str, Column]:
     return columns
 
 
-def find_name(wanted: object, names: Sequence[str]) -> str | None:
-    """As the library matches names: exactly, or else in any letter case."""
-    if wanted is None:
-        return None
-    alike = (name for name in names if name.lower() == str(wanted).lower())
-    return str(wanted) if str(wanted) in names else next(alike, None)
-
-
 class Table:
     def __init__(self, context: Context, data: Any, names: Sequence[str] | None = None) -> None:
-        self.truth_columns: list[str] = []
         self._index: Any = None
         if isinstance(data, str | os.PathLike):
             self.handle = context.make("table", library.modsel_table_read, encode(data))
@@ -71,6 +62,14 @@ class Table:
     @property
     def names(self) -> list[str]:
         return list(_texts(library.modsel_table_column_name, self.handle))
+
+    def find(self, wanted: object) -> str | None:
+        """The name of the column that the library takes `wanted` to mean."""
+        if wanted is None:
+            return None
+        column = library.modsel_table_find(self.handle, encode(str(wanted)))
+        name = library.modsel_table_column_name(self.handle, column)
+        return None if name is None else str(name.decode())
 
     def _check_order(self, name: str, index: Any) -> None:
         """pandas would match such rows by label and NumPy by position, so neither is assumed."""
@@ -94,11 +93,9 @@ class Table:
             cells[:] = [encoded[cell] if cell else None for cell in values]
             context.call(library.modsel_table_add_text, self.handle, encode(name), cells)
             return
-        if values.dtype.kind == "b":
-            self.truth_columns.append(name)
         numbers = as_numbers(values)
         # While its Series is held, pandas copies a column before it changes it.
         self.handle.keep_alive += [numbers, column]
-        context.call(
-            library.modsel_table_add_numbers, self.handle, encode(name), numbers.ctypes.data
-        )
+        is_boolean = values.dtype.kind == "b"
+        add = library.modsel_table_add_booleans if is_boolean else library.modsel_table_add_numbers
+        context.call(add, self.handle, encode(name), numbers.ctypes.data)

@@ -126,7 +126,8 @@ static ms_status reject_double_link(const ms_parse_context *r)
     const ms_options *options = r->task->options;
     const ms_formula *formula = r->statement->formula;
     bool has_two_levels = r->scope->response != MS_NO_COLUMN &&
-                          r->scope->table->columns[r->scope->response].level_count == 2;
+                          (r->scope->table->columns[r->scope->response].level_count == 2 ||
+                           r->scope->table->columns[r->scope->response].is_boolean);
     const ms_family *family =
         options->family ? ms_family_find(options->family) : ms_family_default(has_two_levels);
     if (!formula || options->link || !family)

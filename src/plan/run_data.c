@@ -18,9 +18,10 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
 {
     const ms_options *options = task->options;
     size_t response = run->scope.response;
-    bool is_text = response != MS_NO_COLUMN && run->table->columns[response].levels;
+    bool is_binary = response != MS_NO_COLUMN && (run->table->columns[response].levels ||
+                                                  run->table->columns[response].is_boolean);
     const ms_family *family =
-        options->family ? ms_family_find(options->family) : ms_family_default(is_text);
+        options->family ? ms_family_find(options->family) : ms_family_default(is_binary);
     if (!family)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--family takes %s, not '%s'",
                        ms_family_option.value, options->family);
@@ -238,7 +239,7 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
         if (wanted)
             return fail_in_row(task, run, data->response, ms_rows_at(rows, i), wanted);
     }
-    bool zero_or_one = !task->options->family && !task->options->truth;
+    bool zero_or_one = !response->is_boolean && !task->options->family && !task->options->truth;
     for (size_t i = 0; zero_or_one && i < data->count; i++)
         zero_or_one = data->y[i] == 0 || data->y[i] == 1;
     if (zero_or_one)

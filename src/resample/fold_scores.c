@@ -65,9 +65,7 @@ static void score_folds(const ms_fold_scores *scores)
 static ms_status aggregate_folds(ms_task *task, const ms_fold_scores *scores, double *value)
 {
     size_t count = scores->count;
-    double total = 0;
-    for (size_t fold = 0; fold < count; fold++)
-        total += scores->values[fold];
+    double total = ms_sum(count, scores->values);
     *value = total / (double)count;
     if (scores->aggregate == MS_AGGREGATE_MEAN || isnan(total))
         return MODSEL_OK;

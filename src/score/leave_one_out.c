@@ -154,17 +154,15 @@ static ms_status refuse_leverage(ms_task *task, ms_scoring *scoring, const refit
 {
     const ms_request *request = scoring->request;
     MS_TEXT(names);
-    size_t count = 0;
     for (size_t i = found; i < request->rows.count; i++) {
         if (i != found && !(leverage_gap(work, i) < NAMED_GAP))
             continue;
-        if (count++ < MAX_ROWS_NAMED)
-            ms_text_printf(&names, "%s%zu", count > 1 ? ", " : "",
+        if (ms_text_next_item(&names, MAX_ROWS_NAMED))
+            ms_text_printf(&names, "%zu",
                            ms_table_row_number(request->data->table, ms_rows_at(request->rows, i)));
     }
-    if (count > MAX_ROWS_NAMED)
-        ms_text_printf(&names, " and %zu more", count - MAX_ROWS_NAMED);
-    MS_TRY(ms_text_finish(&names, task));
+    MS_TRY(ms_text_end_list(&names, task, MAX_ROWS_NAMED));
+    size_t count = names.item_count;
     const char *fact =
         ms_arena_printf(scoring->arena, "%s %s %s a leverage of 1, so no other %s can predict %s",
                         count > 1      ? "rows"

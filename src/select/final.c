@@ -1,5 +1,6 @@
 #include "select/final.h"
 
+#include "numeric/summary.h"
 #include "resample/cross_validate.h"
 
 /* After selection, the final fit also trains on the validation and test parts of --holdout. It
@@ -68,9 +69,7 @@ static ms_status refit(ms_task *task, const ms_ranking *ranking, const ms_rankin
 static ms_status make_mixture(ms_task *task, size_t count, const ms_predictor *const *members,
                               double *weights, ms_arena *arena, const ms_predictor **predictor)
 {
-    double total = 0;
-    for (size_t member = 0; member < count; member++)
-        total += weights[member];
+    double total = ms_sum(count, weights);
     for (size_t member = 0; member < count; member++)
         weights[member] /= total;
     const ms_predictor mixture = {

@@ -23,13 +23,11 @@ static ms_status warn_of_constants(ms_task *task, const ms_problem *problem, ms_
     if (problem->kept == design->count)
         return MODSEL_OK;
     MS_TEXT(names);
-    size_t count = 0;
     for (size_t j = 0; j < design->count; j++)
-        if (problem->scales[j] == 0 && count++ < MAX_COLUMNS_NAMED)
-            ms_text_printf(&names, "%s%s", count > 1 ? ", " : "", design->labels[j].name);
-    if (count > MAX_COLUMNS_NAMED)
-        ms_text_printf(&names, " and %zu more", count - MAX_COLUMNS_NAMED);
-    MS_TRY(ms_text_finish(&names, task));
+        if (problem->scales[j] == 0 && ms_text_next_item(&names, MAX_COLUMNS_NAMED))
+            ms_text_add(&names, design->labels[j].name);
+    MS_TRY(ms_text_end_list(&names, task, MAX_COLUMNS_NAMED));
+    size_t count = names.item_count;
     return ms_warn(task, arena, &fit->warnings, "constant_column", "%s %s constant, and left out",
                    ms_text_string(&names), count > 1 ? "are" : "is");
 }

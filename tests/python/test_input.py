@@ -85,6 +85,14 @@ def test_a_true_or_false_response_is_binomial(data):
         assert modsel.rank(data, model, **options).to_dict()["data"]["family"] == "binomial"
 
 
+def test_a_boolean_response_named_in_a_file_is_binomial(data, tmp_path):
+    data["y"] = data["y"] > data["u"] + data["v"] - 1
+    (tmp_path / "models.txt").write_text("y ~ u\n")
+    for options, family in (({}, "binomial"), ({"family": "gaussian"}, "gaussian")):
+        result = modsel.rank(data, models=tmp_path / "models.txt", **options)
+        assert result.to_dict()["data"]["family"] == family
+
+
 def test_dates_are_text(data):
     days = pd.to_datetime(["2020-01-01", "2020-01-02", None] * 20)
     about = modsel.rank(pd.DataFrame({**data, "day": days}), "y ~ day").to_dict()

@@ -4,6 +4,7 @@
 #include "fit/penalised/quadratic.h"
 
 #include "numeric/cholesky.h"
+#include "numeric/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -86,11 +87,9 @@ bool ms_quadratic_factor(ms_quadratic *quadratic, const double *added)
 
 static int compare_violators(const void *first, const void *second)
 {
-    const struct ms_violator *a = first;
-    const struct ms_violator *b = second;
-    if (a->excess != b->excess)
-        return a->excess > b->excess ? -1 : 1;
-    return a->index < b->index ? -1 : a->index > b->index;
+    const struct ms_violator *a = first, *b = second;
+    return a->excess != b->excess ? MS_COMPARE(b->excess, a->excess)
+                                  : MS_COMPARE(a->index, b->index);
 }
 
 void ms_violators_sort(struct ms_violator *violators, size_t count)

@@ -189,11 +189,7 @@ bool ms_working_set_misses_violator(const ms_working_set *set, const ms_penalty 
     return false;
 }
 
-typedef struct violators {
-    struct ms_violator *items;
-    size_t count;
-    size_t capacity;
-} violators;
+typedef MS_LIST(struct ms_violator) violators;
 
 /* Finds the zero coefficients that are closest to becoming non-zero, inside or outside the set. */
 static ms_status find_candidates(ms_task *task, const ms_working_set *set, screening_rule rule,

@@ -1,6 +1,7 @@
 #include "score/bayes/default_prior.h"
 
 #include "numeric/integrate/triangle.h"
+#include "numeric/summary.h"
 #include "score/bayes/mode.h"
 #include "score/gaussian_marginal.h"
 
@@ -36,18 +37,11 @@ static ms_status fit_intercept(ms_task *task, const ms_scoring *scoring,
 {
     MS_SCRATCH(scratch);
     const ms_bayes_rows *rows = &model->rows;
-    double mean = 0;
-    double offset = 0;
-    double total = 0;
-    for (size_t i = 0; i < rows->count; i++) {
-        double weight = ms_weight(rows->weights, i);
-        mean += weight * rows->y[i];
-        offset += rows->offset ? weight * rows->offset[i] : 0;
-        total += weight;
-    }
+    double mean = ms_weighted_mean(rows->count, rows->y, rows->weights);
+    double offset = rows->offset ? ms_weighted_mean(rows->count, rows->offset, rows->weights) : 0;
     *intercept = NAN;
     ms_bayes_parameter parameter = model->parameters[0];
-    parameter.estimate = model->target.data->likelihood.link->apply(mean / total) - offset / total;
+    parameter.estimate = model->target.data->likelihood.link->apply(mean) - offset;
     if (!isfinite(parameter.estimate))
         return MODSEL_OK;
     ms_bayes_model null_model = *model;
