@@ -12,11 +12,7 @@ typedef struct ms_raw_term {
 } ms_raw_term;
 
 /* A working column as a linear combination of raw ones. */
-typedef struct ms_raw_expansion {
-    ms_raw_term *items;
-    size_t count;
-    size_t capacity;
-} ms_raw_expansion;
+typedef MS_LIST(ms_raw_term) ms_raw_expansion;
 
 typedef struct ms_working_basis {
     ms_basis basis;
