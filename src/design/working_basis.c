@@ -1,5 +1,6 @@
 #include "design/working_basis.h"
 
+#include "base/hash_table.h"
 #include "base/random.h"
 
 #include <math.h>
@@ -30,8 +31,7 @@ typedef struct basis_builder {
     ms_arena *arena;
     ms_working_basis *working;
     ms_centring centring;
-    size_t *slots; /* a hash table of the raw columns so far, as indices plus 1 */
-    size_t slot_count;
+    ms_hash_table index;                /* of the raw columns so far */
     location recent[MS_MAX_TERM_ATOMS]; /* of the current term's atoms */
 } basis_builder;
 
@@ -41,7 +41,7 @@ static bool is_power(const ms_piece *piece)
 }
 
 /* Hashes a product of pieces, skipping those of degree 0, which equal 1. */
-static size_t hash_pieces(const ms_piece *pieces, size_t count)
+static uint32_t hash_pieces(const ms_piece *pieces, size_t count)
 {
     uint64_t hash = 0;
     for (size_t p = 0; p < count; p++) {
@@ -50,7 +50,7 @@ static size_t hash_pieces(const ms_piece *pieces, size_t count)
         if (pieces[p].degree > 0)
             hash = ms_hash(hash, key, sizeof key);
     }
-    return hash;
+    return (uint32_t)hash;
 }
 
 static bool has_pieces(const ms_basis_column *column, const ms_piece *pieces, size_t count)
@@ -67,15 +67,6 @@ static bool has_pieces(const ms_basis_column *column, const ms_piece *pieces, si
             return false;
     }
     return matched == column->piece_count;
-}
-
-static size_t *find_slot(const basis_builder *b, const ms_piece *pieces, size_t count)
-{
-    size_t slot = hash_pieces(pieces, count);
-    while (b->slots[slot &= b->slot_count - 1] &&
-           !has_pieces(&b->raw->columns[b->slots[slot] - 1], pieces, count))
-        slot++;
-    return &b->slots[slot];
 }
 
 static double power_of_two_near(double magnitude)
@@ -162,7 +153,11 @@ static void monomial_coefficients(const ms_piece *piece, long double *by_power)
 static ms_status add_raw_column(const basis_builder *b, size_t column, const ms_piece *pieces,
                                 size_t count, long double weight, bool *found)
 {
-    size_t slot = *find_slot(b, pieces, count);
+    size_t slot = 0; /* the last raw column with these pieces, plus 1 */
+    for (ms_hash_probe probe = {.hash = hash_pieces(pieces, count)};
+         ms_hash_table_next(&b->index, &probe);)
+        if (has_pieces(&b->raw->columns[probe.item], pieces, count))
+            slot = probe.item + 1;
     *found = slot > 0;
     if (*found)
         MS_PUSH(b->task, b->arena, &b->working->expansions[column],
@@ -292,7 +287,7 @@ static ms_status make_column(basis_builder *b, size_t column, ms_basis_column *r
     ms_piece *pieces;
     MS_ALLOC(b->task, b->arena, pieces, raw->piece_count);
     *result = (ms_basis_column){raw->name, raw->term, raw->piece_count, pieces};
-    *find_slot(b, raw->pieces, raw->piece_count) = column + 1;
+    ms_hash_table_add(&b->index, hash_pieces(raw->pieces, raw->piece_count));
     bool centred = b->centring != MS_CENTRE_NOTHING;
     if (centred)
         MS_TRY(try_centring(b, column, pieces, &centred));
@@ -369,11 +364,9 @@ ms_status ms_working_basis_make(ms_task *task, const ms_basis *raw, const ms_tab
     ms_basis powers = *raw;
     if (centring == MS_CENTRE_FULLY)
         MS_TRY(recognise_powers(task, table, arena, &powers));
-    basis_builder b = {task, &powers, table, rows, arena, working, centring, .slot_count = 4};
-    while (b.slot_count < 2 * raw->count)
-        b.slot_count *= 2;
+    basis_builder b = {task, &powers, table, rows, arena, working, centring, .index = {0}};
     ms_basis_column *columns;
-    MS_ALLOC(task, arena, b.slots, b.slot_count);
+    MS_TRY(ms_hash_table_reserve(task, arena, &b.index, raw->count));
     MS_ALLOC(task, arena, columns, raw->count);
     *working = (ms_working_basis){.basis = *raw, .cancellation = 1};
     working->basis.columns = columns;

@@ -91,7 +91,10 @@ static ms_status put_row(ms_task *task, void *state, const ms_ranking_row *row,
     put_number(self, "k", fit->k);
     put_number(self, "nodes", row->nodes > 0 ? (double)row->nodes : NAN);
     put_number(self, "nll", fit->nll);
-    put_number(self, fit->likelihood.family->is_quadratic ? "rss" : "deviance", fit->deviance);
+    /* The header is written from a blank model, which has no likelihood. */
+    const ms_family *family =
+        fit->likelihood.family ? fit->likelihood.family : ranking->data->likelihood.family;
+    put_number(self, family->is_quadratic ? "rss" : "deviance", fit->deviance);
     put_scores(self, row, model->scores);
     put_number(self, "delta", row->delta);
     put_number(self, "delta_se", row->delta_se);
