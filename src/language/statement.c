@@ -67,8 +67,8 @@ static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline
         return ms_fail_at(r->task, outline->text, outline->right.first - (outline->relation != 0),
                           "%s takes terms with a ~ first, as in %s(y ~ .)", outline->call->name,
                           outline->call->name);
-    ms_transform left;
-    MS_TRY(ms_read_response_transform(r, outline, &left));
+    ms_transform transform;
+    MS_TRY(ms_read_response_transform(r, outline, &transform));
     ms_terms *terms;
     MS_ALLOC(r->task, r->arena, terms, 1);
     MS_TRY(ms_terms_parse(r->task, outline->text, outline->right.first, outline->right.last,
@@ -78,7 +78,7 @@ static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline
                        "`- %s` has no effect, as no earlier term is that one; for a difference "
                        "write I(a - b)",
                        terms->not_removed));
-    terms->transform = left;
+    terms->transform = transform;
     r->statement->terms = terms;
     return read_declarations(r, outline, terms);
 }

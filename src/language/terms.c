@@ -18,8 +18,8 @@ typedef struct parser {
     const ms_scope *scope;
     bool intercept;
     bool removing; /* inside an odd number of minus signs */
-    size_t dots;   /* read so far */
-    size_t ones;
+    size_t dots;   /* how many `.` have been read */
+    size_t ones;   /* how many times the intercept has been added */
     const char *not_removed;
     int depth;
 } parser;

@@ -18,7 +18,7 @@ typedef struct ms_best_trees {
     size_t keep;
     MS_LIST(ms_scored_tree);
     ms_arena *arena;
-    /* By size: the log of the summed weights of the discarded trees. */
+    /* For each size, the log of the summed model weights of the discarded trees. */
     double left_out[MS_TREE_MAX_SIZE + 1];
 } ms_best_trees;
 

@@ -133,7 +133,7 @@ static ms_status minimise_length(const tree_fit *t, ms_task *task, double *value
     return ms_shorten_optimum(task, &formula, &t->scorer->target, t->solver, values, solution);
 }
 
-/* The starts depend on the tree, not on its place in the order of the search. */
+/* The starting values depend only on the tree, not on the order of the search. */
 static ms_status fit(tree_fit *t, ms_task *task, ms_scored_tree *scored)
 {
     size_t starts = (size_t)task->options->starts;
@@ -150,8 +150,8 @@ static ms_status fit(tree_fit *t, ms_task *task, ms_scored_tree *scored)
     return isfinite(solution.deviance) ? score(t, task, scored) : MODSEL_OK;
 }
 
-/* An orientation with a longer code can win only by zeroing a parameter that is smaller than its
- * MDL precision, sqrt(12 / information) (Bartlett, Desmond & Ferreira 2023). */
+/* An orientation (x*a or x/a) with a longer code can win only by zeroing a parameter below its MDL
+ * precision, sqrt(12 / information) (Bartlett, Desmond & Ferreira 2023). */
 static ms_status orientation_matters(const tree_fit *t, const ms_scored_tree *scored, bool *matters)
 {
     double root_information[MS_TREE_MAX_PARAMETERS];

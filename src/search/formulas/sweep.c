@@ -18,7 +18,7 @@ enum {
     ITEMS_PER_SHARED_ROUND = 2048
 };
 static const double SECONDS_BETWEEN_SAVES = 1;
-static const double SHARE_OF_TIME_SAVING = 0.02; /* bounds the cost of checkpoints */
+static const double CHECKPOINT_TIME_FRACTION = 0.02; /* bounds the cost of checkpoints */
 static const double MIN_SECONDS_TO_NOTE = 5;
 
 static const char *const STAGES[MS_TREE_MAX_SIZE] = {
@@ -55,7 +55,7 @@ static ms_status save(sweeper *s, ms_task *task)
     memcpy(saved->left_out, s->sweep->best.left_out, sizeof saved->left_out);
     MS_TRY(ms_checkpoint_save(&s->checkpoint, task));
     s->next_save =
-        began + fmax(SECONDS_BETWEEN_SAVES, (ms_seconds() - began) / SHARE_OF_TIME_SAVING);
+        began + fmax(SECONDS_BETWEEN_SAVES, (ms_seconds() - began) / CHECKPOINT_TIME_FRACTION);
     return MODSEL_OK;
 }
 

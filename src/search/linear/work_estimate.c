@@ -11,7 +11,7 @@ enum { MAX_PROBES = 64 }; /* a rough estimate suffices */
 
 /* One sampled node, which represents `weight` nodes with the same number of free terms. */
 typedef struct stratum {
-    ms_subset_node node; /* only its listing, without a factor */
+    ms_subset_node node; /* only its terms and bounds, without a QR factor */
     double weight;
 } stratum;
 
@@ -68,8 +68,8 @@ static ms_status probe(const ms_worker *worker, size_t item, void *state)
         if (strata[free].weight == 0)
             continue;
         MS_TRY(expand_stratum(tree, &strata[free], node, &s->estimates[number]));
-        for (size_t place = node->fixed; place < node->max_size; place++) {
-            MS_TRY(ms_subset_node_consider(tree, node, place, child));
+        for (size_t pos = node->fixed; pos < node->max_size; pos++) {
+            MS_TRY(ms_subset_node_consider(tree, node, pos, child));
             if (child->max_size > 0)
                 add_to_strata(strata, child, strata[free].weight, &random);
         }
@@ -78,7 +78,7 @@ static ms_status probe(const ms_worker *worker, size_t item, void *state)
     return MODSEL_OK;
 }
 
-static ms_status forecast_by_count(const ms_subset_problem *problem, ms_task *task, double *work)
+static ms_status estimate_by_count(const ms_subset_problem *problem, ms_task *task, double *work)
 {
     double each = (double)(problem->full.rows * problem->max_width) + MS_NODE_WORK / 4.0;
     if (!problem->least_squares)
@@ -88,14 +88,14 @@ static ms_status forecast_by_count(const ms_subset_problem *problem, ms_task *ta
     return MODSEL_OK;
 }
 
-ms_status ms_subsets_estimate_work(const ms_shortlist *list, ms_task *task, double allowance,
+ms_status ms_subsets_estimate_work(const ms_shortlist *list, ms_task *task, double budget,
                                    double *work)
 {
     if (list->problem->term_count > MS_MAX_TERMS_TO_PROBE)
-        return forecast_by_count(list->problem, task, work);
+        return estimate_by_count(list->problem, task, work);
     probe_set s = {.list = list};
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = 1, .body = probe, .state = &s}));
-    size_t count = (size_t)fmin(1 + allowance / s.costs[0], MAX_PROBES);
+    size_t count = (size_t)fmin(1 + budget / s.costs[0], MAX_PROBES);
     s.first = 1;
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = count - 1, .body = probe, .state = &s}));
     *work = 0;
