@@ -2,7 +2,6 @@
  * (levels, ranges). Each column stands alone, so any choice of them is a basis too. */
 #pragma once
 
-#include "base/warnings.h"
 #include "language/terms.h"
 #include "numeric/matrix.h"
 

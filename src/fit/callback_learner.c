@@ -1,6 +1,6 @@
 /* The callback learns and predicts in one call, so a fit only remembers its rows, and the work is
  * done when it is asked to predict. */
-#include "fit/callback_learner.h"
+#include "fit/learners.h"
 
 #include "fit/outside.h"
 

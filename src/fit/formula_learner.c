@@ -1,4 +1,5 @@
-#include "fit/formula_learner.h"
+/* The learner that fits a nonlinear formula by maximum likelihood. */
+#include "fit/learners.h"
 
 #include "fit/clustered.h"
 #include "fit/nonlinear/breakdown.h"

@@ -1,4 +1,5 @@
-#include "fit/given.h"
+/* The learner whose predictions were made elsewhere, and are given as a column of the data. */
+#include "fit/learners.h"
 
 #include "fit/outside.h"
 

@@ -1,4 +1,5 @@
-#include "fit/terms_learner.h"
+/* The learner that fits a linear or generalised linear model. */
+#include "fit/learners.h"
 
 #include "fit/linear/terms_fit.h"
 #include "fit/origin.h"

@@ -1,5 +1,4 @@
 /* Parses the named arguments of a call, and converts them to typed values. */
-#include "base/number.h"
 #include "base/spelling.h"
 #include "language/reading.h"
 

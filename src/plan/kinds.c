@@ -1,12 +1,7 @@
 /* The one list of the kinds of model. */
-#include "fit/callback_learner.h"
-#include "fit/formula_learner.h"
-#include "fit/given.h"
-#include "fit/terms_learner.h"
+#include "fit/learners.h"
 #include "plan/run.h"
-#include "search/exhaustive.h"
-#include "search/stepwise.h"
-#include "search/subsets.h"
+#include "search/searches.h"
 #include "tune/solver.h"
 #include "tune/tuned.h"
 

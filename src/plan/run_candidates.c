@@ -1,7 +1,6 @@
 /* Parses the model texts, and builds the learners and searches of the candidate set. */
 #include "plan/run.h"
 
-#include "fit/given.h"
 #include "numeric/sort.h"
 
 #include <stdlib.h>

@@ -6,8 +6,6 @@
 #include "resample/labels.h"
 #include "resample/splits.h"
 
-#include <math.h>
-
 typedef struct fold_loop {
     const ms_request *request;
     bool needs_split;

@@ -1,7 +1,8 @@
-#include "search/exhaustive.h"
+/* Exhaustive symbolic regression (Bartlett, Desmond & Ferreira 2023), built from formulas/. */
+#include "search/searches.h"
 
 #include "expr/print.h"
-#include "fit/formula_learner.h"
+#include "fit/learners.h"
 #include "score/criteria.h"
 #include "search/formulas/best_trees.h"
 #include "search/formulas/plan.h"
@@ -12,6 +13,14 @@
 #include <math.h>
 #include <string.h>
 #include <strings.h>
+
+enum {
+    MAX_KEEP = 100000,
+    /* These limit the time and the memory of enumeration, as counted by ms_grammar_candidates().
+     * Only the smaller trees are stored, as subtrees of the largest. */
+    MAX_TREES = 500000000,
+    MAX_PARTS = 40000000
+};
 
 /* Converts the best trees to ordinary formula learners. */
 
@@ -180,9 +189,9 @@ static ms_status run(const ms_search *search, ms_task *task, const ms_request *r
         MS_TRY(note_counts(task, self, &sweep, arena, result));
     if (sweep.complete < self->size)
         MS_TRY(warn_interrupted(task, self, &sweep, arena, result));
-    if (self->keeps_all && result->count >= MS_EXHAUSTIVE_MAX_KEEP)
+    if (self->keeps_all && result->count >= MAX_KEEP)
         MS_TRY(ms_warn(task, arena, &result->warnings, "truncated",
-                       "keep=all returns only the best %d formulas", MS_EXHAUSTIVE_MAX_KEEP));
+                       "keep=all returns only the best %d formulas", MAX_KEEP));
     return MODSEL_OK;
 }
 
@@ -243,10 +252,10 @@ static ms_status read_keep(ms_task *task, const ms_statement *statement, exhaust
 {
     const ms_argument *keep = ms_argument_find(statement, "keep");
     self->keeps_all = keep && !keep->is_list && strcmp(keep->items[0], "all") == 0;
-    self->keep = self->keeps_all ? MS_EXHAUSTIVE_MAX_KEEP : DEFAULT_KEEP;
+    self->keep = self->keeps_all ? MAX_KEEP : DEFAULT_KEEP;
     if (self->keeps_all)
         return MODSEL_OK;
-    return ms_argument_count(task, statement, "keep", 1, MS_EXHAUSTIVE_MAX_KEEP, &self->keep);
+    return ms_argument_count(task, statement, "keep", 1, MAX_KEEP, &self->keep);
 }
 
 static ms_status check_size(ms_task *task, const exhaustive *self)
@@ -254,7 +263,7 @@ static ms_status check_size(ms_task *task, const exhaustive *self)
     size_t largest = 0;
     for (double parts = 0; largest < MS_TREE_MAX_SIZE; largest++) {
         double trees = parts + ms_grammar_candidates(&self->grammar, largest + 1);
-        if (parts > MS_EXHAUSTIVE_MAX_PARTS || trees > MS_EXHAUSTIVE_MAX_TREES)
+        if (parts > MAX_PARTS || trees > MAX_TREES)
             break;
         parts = trees;
     }

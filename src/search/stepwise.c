@@ -1,4 +1,5 @@
-#include "search/stepwise.h"
+/* Stepwise selection: forward, backward or in both directions. */
+#include "search/searches.h"
 
 #include "score/criteria.h"
 #include "search/linear/moves.h"

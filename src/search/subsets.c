@@ -1,4 +1,5 @@
-#include "search/subsets.h"
+/* Best-subset selection among the terms of a linear or generalised linear model. */
+#include "search/searches.h"
 
 #include "search/linear/branch.h"
 #include "search/linear/size_limit.h"

@@ -1,6 +1,6 @@
 #include "select/diagnostics.h"
 
-#include "fit/terms_learner.h"
+#include "fit/learners.h"
 #include "numeric/sort.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "tune/tuned.h"
 
 #include "base/random.h"
+#include "fit/learners.h"
 #include "fit/spectral/leave_one_out.h"
-#include "fit/terms_learner.h"
 #include "resample/cross_validate.h"
 #include "score/gaussian_marginal.h"
 #include "tune/record.h"

@@ -4,7 +4,7 @@
 #include "score/criteria.h"
 #include "search/importance.h"
 #include "search/linear/branch.h"
-#include "search/stepwise.h"
+#include "search/searches.h"
 
 enum { VARIABLES = 7, MOST_TERMS = 9, KEEP = 5 };
 

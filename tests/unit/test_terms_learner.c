@@ -1,7 +1,7 @@
 /* The shortcuts of a terms fit are held equal to fitting again. */
 #include "support/harness.h"
 
-#include "fit/terms_learner.h"
+#include "fit/learners.h"
 
 enum { ROWS = 30 };
 

@@ -1,7 +1,7 @@
 #include "search/linear/term_search.h"
 
 #include "expr/print.h"
-#include "fit/terms_learner.h"
+#include "fit/learners.h"
 
 #include <strings.h>
 

@@ -1,7 +1,6 @@
 /* The data generator of a simulation study: it draws training sets and holds the test points. */
 #pragma once
 
-#include "base/random.h"
 #include "language/formula.h"
 #include "likelihood/data.h"
 
