@@ -34,7 +34,7 @@ size_t ms_edit_distance(const char *a, const char *b)
 int ms_keyword_position(const char *words, const char *word)
 {
     for (int position = 1;; position++) {
-        size_t length = strcspn(words, "|");
+        size_t length = strcspn(words, "| ");
         if (length == strlen(word) && strncmp(words, word, length) == 0)
             return position;
         if (!words[length])

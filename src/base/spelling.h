@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* Returns the position, from 1, of `word` in a list such as "a|b|c", or 0 if it is absent. */
+/* Returns the position, from 1, of `word` in a list such as "a|b" or "a b", or 0 if absent. */
 int ms_keyword_position(const char *words, const char *word);
 
 /* The edit distance, with transpositions and ignoring ASCII case, up to the cap. Words that far

@@ -15,3 +15,7 @@ ms_status ms_expr_differentiate(ms_task *task, ms_expr expr, const double *param
 
 /* Names the kernels that this processor runs: "avx512", "avx2" or "portable". */
 const char *ms_kernels_name(void);
+
+/* Evaluates a constant that a statement holds, such as 2*pi or log(10). Returns NaN for a tree with
+ * a variable or a parameter, or of over 64 nodes. */
+double ms_expr_constant(ms_expr expr);

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-bool ms_op_is_function(ms_op op)
+/* Whether modsel's language writes this operator as a call of its name. */
+static bool is_function(ms_op op)
 {
     return op > MS_OP_NEG && !(op >= MS_OP_ADD && op <= MS_OP_DIV) && !ms_op_compares(op);
 }
@@ -26,8 +27,7 @@ bool ms_function_find(const ms_syntax *syntax, const char *name, ms_function *fu
     }
     for (ms_op op = 0; op < MS_OP_COUNT; op++) {
         /* pi() is the constant even if a column is named pi. */
-        if ((ms_op_is_function(op) || op == MS_OP_PI) &&
-            name_matches(syntax, name, ms_op_name(op))) {
+        if ((is_function(op) || op == MS_OP_PI) && name_matches(syntax, name, ms_op_name(op))) {
             *function = (ms_function){ms_op_name(op), ms_op_arity(op), ms_op_name(op)};
             return true;
         }
@@ -54,7 +54,7 @@ const char *ms_function_suggest(const char *name)
     const size_t min_misspelt_length = 3; /* a shorter name is one edit from too many functions */
     for (size_t edits = 0; edits <= (strlen(name) >= min_misspelt_length); edits++)
         for (ms_op op = 0; op < MS_OP_COUNT; op++)
-            if (ms_op_is_function(op) && ms_edit_distance(name, ms_op_name(op)) == edits)
+            if (is_function(op) && ms_edit_distance(name, ms_op_name(op)) == edits)
                 return ms_op_name(op);
     return NULL;
 }

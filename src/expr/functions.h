@@ -3,9 +3,6 @@
 
 #include "expr/syntax.h"
 
-/* Whether modsel's language writes this operator as a call of its name. */
-bool ms_op_is_function(ms_op op);
-
 bool ms_function_find(const ms_syntax *syntax, const char *name, ms_function *function);
 
 /* Returns the function that an unknown name probably means, or NULL. */

@@ -71,18 +71,6 @@ const ms_argument *ms_argument_find(const ms_statement *statement, const char *n
     return NULL;
 }
 
-/* Returns the index of `word` among the space-separated `words`, or -1. */
-static int word_index(const char *words, const char *word)
-{
-    for (int index = 0; *words; index++) {
-        size_t length = strcspn(words, " ");
-        if (length == strlen(word) && strncmp(words, word, length) == 0)
-            return index;
-        words += length + (words[length] == ' ');
-    }
-    return -1;
-}
-
 /* Writes "a b c" as "a, b or c". */
 static void list_words(const char *words, const char *conjunction, ms_text *out)
 {
@@ -99,7 +87,7 @@ ms_status ms_arguments_allow(ms_task *task, const ms_statement *statement, const
 {
     for (size_t i = 0; i < statement->argument_count; i++) {
         const char *name = statement->arguments[i].name;
-        if (word_index(allowed, name) >= 0)
+        if (ms_keyword_position(allowed, name))
             continue;
         MS_TEXT(list);
         list_words(*allowed ? allowed : "none", " and ", &list);
@@ -211,7 +199,7 @@ ms_status ms_argument_word(ms_task *task, const ms_statement *statement, const c
     if (!argument)
         return MODSEL_OK;
     const char *item = single_item(argument);
-    int index = item ? word_index(words, item) : -1;
+    int index = item ? ms_keyword_position(words, item) - 1 : -1;
     if (index >= 0) {
         *value = index;
         return MODSEL_OK;

@@ -1,6 +1,6 @@
 #include "language/where.h"
 
-#include "expr/constant.h"
+#include "expr/evaluate.h"
 #include "expr/parse.h"
 
 #include <math.h>

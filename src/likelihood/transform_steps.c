@@ -1,6 +1,6 @@
 #include "likelihood/transform_steps.h"
 
-#include "expr/constant.h"
+#include "expr/evaluate.h"
 
 #include <math.h>
 
