@@ -34,7 +34,7 @@ static ms_status explain_no_solution(ms_task *task, const ms_training *training,
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "with every coefficient at 0 the %s link gives no possible mean; add an "
                        "intercept, or use another link",
-                       training->problem.design->likelihood.link->name);
+                       training->problem.regression->likelihood.link->name);
     if (smoother->filter == MS_FILTER_DESCENT)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "descent diverges at rate %g; use a rate below %g, or standardize=true",
@@ -217,7 +217,7 @@ static ms_status replace_cv(ms_task *task, const ms_tuning_set *set, const ms_cr
         *criterion = groups.count == 1 ? &ms_criterion_gcv : &ms_criterion_loo;
     else
         *criterion =
-            set->design->count > set->indices.count ? &ms_criterion_ebic : &ms_criterion_aic;
+            set->regression->count > set->indices.count ? &ms_criterion_ebic : &ms_criterion_aic;
     return MODSEL_OK;
 }
 

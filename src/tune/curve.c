@@ -25,7 +25,7 @@ ms_status ms_training_evidence(ms_task *task, const ms_training *training, const
             sqrt((double)problem->rows.count * spectrum->squares[spectrum->unpenalised_count + k]);
         rotated[k] = sqrt(problem->weight) * spectrum->projections[spectrum->unpenalised_count + k];
     }
-    ms_gaussian_marginal marginal = ms_gaussian_marginal_of(target, problem->design->intercept);
+    ms_gaussian_marginal marginal = ms_gaussian_marginal_of(target, problem->regression->intercept);
     marginal.flat_count = spectrum->unpenalised_count;
     marginal.unpenalised_log_determinant = spectrum->unpenalised_log_determinant;
     const ms_ridge_spectrum parts = {count, singular_values, rotated,
@@ -100,7 +100,8 @@ static ms_status refit_path(ms_task *task, const ms_curve_scorer *scorer, ms_lam
         MS_TRY(ms_matrix_new(task, arena, 1, grid.count, &eta));
         MS_TRY(ms_training_apply(task, training, solutions, (ms_rows){NULL, row, 1}, eta));
         for (size_t k = 0; k < grid.count; k++)
-            eta.values[k] = training->problem.design->y[row] - ms_matrix_column(eta, k)[0];
+            eta.values[k] =
+                training->problem.regression->target.y[row] - ms_matrix_column(eta, k)[0];
         refitted[ms_rows_at(out, i)] = eta.values;
     }
     return MODSEL_OK;
@@ -162,7 +163,7 @@ static ms_status leave_one_out(ms_task *task, ms_curve_scorer *scorer, ms_curve 
     } else {
         MS_TRY(refit_without_each_row(task, scorer, curve, arena));
         bool sums_squares = ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS) ||
-                            problem->design->likelihood.family->is_quadratic;
+                            problem->regression->likelihood.family->is_quadratic;
         double weight = ms_criterion_has(scorer->criterion, MS_SUMS_RESIDUALS)
                             ? problem->weight
                             : response_weight(scorer->set->request);

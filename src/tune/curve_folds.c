@@ -63,7 +63,7 @@ static ms_status errors_from_moments(ms_task *task, const fold_job *job, const f
     const ms_moments *cell =
         ms_cells_at(set->cells, fold->number / per_repeat, (int32_t)(fold->number % per_repeat));
     double *work;
-    MS_ALLOC(task, arena, work, set->design->count + 1);
+    MS_ALLOC(task, arena, work, set->regression->count + 1);
     for (*done = 0; *done < job->curve.grid.count; ++*done) {
         const ms_path_fit *solution = &fold->solutions[*done];
         double squares = ms_moments_squared_error(cell, solution->intercept, solution->count,
@@ -80,7 +80,7 @@ static ms_status errors_from_rows(ms_task *task, const fold_job *job, const fold
                                   size_t first_lambda, ms_arena *arena)
 {
     enum { BLOCK_ROWS = 4096 };
-    const ms_regression *design = fold->training->problem.design;
+    const ms_regression *regression = fold->training->problem.regression;
     ms_matrix eta;
     MS_TRY(ms_matrix_new(task, arena, ms_rows_block(fold->held_out, 0, BLOCK_ROWS).count,
                          job->curve.grid.count - first_lambda, &eta));
@@ -93,9 +93,9 @@ static ms_status errors_from_rows(ms_task *task, const fold_job *job, const fold
                 &job->errors[(first_lambda + k) * job->fold_count + fold->number];
             for (size_t i = 0; i < rows.count; i++) {
                 size_t row = ms_rows_at(rows, i);
-                double error = design->y[row] - ms_matrix_column(eta, k)[i];
-                errors->weight += ms_weight(design->weights, row);
-                errors->squared_error += ms_weight(design->weights, row) * error * error;
+                double error = regression->target.y[row] - ms_matrix_column(eta, k)[i];
+                errors->weight += ms_weight(regression->target.weights, row);
+                errors->squared_error += ms_weight(regression->target.weights, row) * error * error;
             }
         }
     }
@@ -128,7 +128,7 @@ static ms_status test_fold(const ms_worker *worker, size_t item, void *state)
     if (!job->errors)
         return predict_fold(task, job, fold, &scratch);
     size_t done = 0;
-    if (set->cells.items && fold->training->problem.design == set->design)
+    if (set->cells.items && fold->training->problem.regression == set->regression)
         MS_TRY(errors_from_moments(task, job, fold, &scratch, &done));
     return done < count ? errors_from_rows(task, job, fold, done, &scratch) : MODSEL_OK;
 }
@@ -173,7 +173,7 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
         solutions[together.count] = own.folds[i].solutions;
         const ms_solve_job alone = {job->curve.grid, 1, trainings + together.count,
                                     solutions + together.count, false};
-        if (own.folds[i].training->problem.design == set->design)
+        if (own.folds[i].training->problem.regression == set->regression)
             together.count++;
         else
             MS_TRY(set->plan->solver->solve(task, &alone, &scratch));
@@ -194,8 +194,8 @@ static size_t batch_size(const ms_curve_scorer *scorer, size_t members)
     if (problem->moments || solver->is_smoother || in_row_space)
         return 1;
     /* Each fit stores a Hessian and its factor, for a working set of up to 1.5 n columns. */
-    size_t rows = problem->design->rows;
-    size_t columns = problem->design->count;
+    size_t rows = problem->regression->design.row_count;
+    size_t columns = problem->regression->count;
     size_t working = columns < rows + rows / 2 ? columns : rows + rows / 2;
     size_t each = 3 * working * working / 2 + VECTORS_PER_FIT * (rows + columns);
     size_t size = 1 + (rows * columns + EXTRA_VALUES) / each;
@@ -266,10 +266,10 @@ ms_status ms_curve_cross_validate(ms_task *task, ms_curve_scorer *scorer, bool t
 {
     const ms_tuning_set *set = scorer->set;
     const ms_data *data = set->request->data;
-    bool by_errors = ms_likelihood_is_quadratic(&set->design->likelihood) &&
+    bool by_errors = ms_likelihood_is_quadratic(&set->regression->likelihood) &&
                      ms_metric_is_squared_error(scorer->metric, data) &&
                      (transformed || set->plan->learner.transform.kind == MS_TRANSFORM_PLAIN);
-    size_t capacity = set->design->rows * set->design->count / 2;
+    size_t capacity = set->regression->design.row_count * set->regression->count / 2;
     capacity = capacity < MAX_PREDICTIONS ? MAX_PREDICTIONS : capacity;
     size_t at_once = by_errors
                          ? curve.grid.count

@@ -22,20 +22,20 @@ static ms_status list_coefficients(ms_task *task, const ms_training *training,
                                    const ms_path_fit *solution, ms_arena *arena,
                                    ms_path_point *point)
 {
-    const ms_regression *design = training->problem.design;
-    size_t first = design->intercept;
+    const ms_regression *regression = training->problem.regression;
+    size_t first = regression->intercept;
     size_t count = training->smoother.spectrum.kernel ? 0 : solution->count;
     uint32_t *columns;
     double *values;
     MS_ALLOC(task, arena, columns, first + count);
     MS_ALLOC(task, arena, values, first + count);
-    double intercept = solution->intercept + design->y_shift;
+    double intercept = solution->intercept + regression->y_shift;
     for (size_t k = 0; k < count; k++) {
         columns[first + k] = (uint32_t)first + solution->columns[k];
         values[first + k] = solution->values[k];
-        intercept -= solution->values[k] * design->shifts[solution->columns[k]];
+        intercept -= solution->values[k] * regression->shifts[solution->columns[k]];
     }
-    if (design->intercept)
+    if (regression->intercept)
         values[0] = intercept;
     point->coefficient_count = isnan(intercept) ? 0 : first + count;
     point->columns = columns;
@@ -61,7 +61,7 @@ static ms_status describe_kernel(ms_task *task, const ms_tuning_set *set,
                                  ms_arena *arena, ms_predictor *predictor)
 {
     const ms_problem *problem = &training->problem;
-    const ms_regression *design = problem->design;
+    const ms_regression *regression = problem->regression;
     const ms_rbf *kernel = training->smoother.spectrum.kernel;
     uint32_t *kept;
     double *centres;
@@ -69,18 +69,18 @@ static ms_status describe_kernel(ms_task *task, const ms_tuning_set *set,
     MS_ALLOC(task, arena, kept, problem->kept);
     MS_ALLOC(task, arena, centres, problem->kept);
     MS_ALLOC(task, arena, scales, problem->kept);
-    for (uint32_t j = 0, k = 0; j < design->count; j++) {
+    for (uint32_t j = 0, k = 0; j < regression->count; j++) {
         if (problem->scales[j] == 0)
             continue;
-        kept[k] = j + design->intercept;
-        centres[k] = problem->centres[j] + design->shifts[j];
+        kept[k] = j + regression->intercept;
+        centres[k] = problem->centres[j] + regression->shifts[j];
         scales[k++] = problem->scales[j] * problem->factors[j];
     }
     predictor->kind = MS_PREDICTOR_KERNEL;
     predictor->count = solution->count;
     MS_NEED(task, predictor->values =
                       ms_arena_copy(arena, solution->values, solution->count, sizeof(double)));
-    predictor->kernel.intercept = solution->intercept + design->y_shift;
+    predictor->kernel.intercept = solution->intercept + regression->y_shift;
     predictor->kernel.gamma = kernel->gamma;
     predictor->kernel.centres = centres;
     predictor->kernel.scales = scales;
@@ -107,7 +107,7 @@ ms_status ms_record_predictor(ms_task *task, const ms_tuning_set *set, const ms_
     fit->parameters = parameters;
     fit->predictor = predictor;
     *predictor = (ms_predictor){.kind = MS_PREDICTOR_LINEAR,
-                                .likelihood = set->design->likelihood,
+                                .likelihood = set->regression->likelihood,
                                 .transform = set->plan->learner.transform,
                                 .count = listed.coefficient_count,
                                 .values = listed.coefficients,

@@ -44,13 +44,13 @@ extern const ms_tuned_solver ms_tuned_solver_ridge_path; /* ridge, beyond least 
 extern const ms_tuned_solver ms_tuned_solver_columns;    /* ridge, minnorm and descent */
 extern const ms_tuned_solver ms_tuned_solver_kernel;
 
-bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *design,
+bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *regression,
                                 size_t rows);
 
 /* `moments` are those of `rows`; if NULL, they are computed when needed. */
-ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan, const ms_regression *design,
-                           ms_rows rows, const ms_moments *moments, double gamma, double min_lambda,
-                           ms_arena *arena, ms_training *training);
+ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan,
+                           const ms_regression *regression, ms_rows rows, const ms_moments *moments,
+                           double gamma, double min_lambda, ms_arena *arena, ms_training *training);
 
 /* Solves along the grid, with each solution's df, and relaxes the fits if the plan says so. */
 ms_status ms_training_solve(ms_task *task, const ms_training *training, ms_lambdas grid,

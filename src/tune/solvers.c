@@ -25,7 +25,7 @@ static void span_smooth_bridge(const ms_problem *problem, double q, const ms_pat
 {
     double score = 0;
     double size = 0;
-    for (size_t j = 0; j < problem->design->count; j++) {
+    for (size_t j = 0; j < problem->regression->count; j++) {
         double factor = problem->factors[j];
         score = factor > 0 ? fmax(score, fabs(start->scores[j]) / factor) : score;
         size = fmax(size, fabs(start->scores[j]) * factor / start->curvature);
@@ -44,7 +44,7 @@ static ms_status span_path(ms_task *task, const ms_training *training, ms_lambda
     ms_path_start start;
     MS_TRY(ms_path_find_start(task, problem, &scratch, &start));
     double min_ratio =
-        problem->design->count > problem->rows.count ? WIDE_MIN_RATIO : TALL_MIN_RATIO;
+        problem->regression->count > problem->rows.count ? WIDE_MIN_RATIO : TALL_MIN_RATIO;
     const ms_penalty lasso = MS_LASSO;
     *span = (ms_lambda_span){.top = 1, .bottom = 1, .floor = 1};
     if (!(ms_path_lambda_max(problem, &lasso, &start) > 0))
@@ -111,7 +111,8 @@ static ms_status span_ridge_path(ms_task *task, const ms_training *training, ms_
     ms_path_start start;
     MS_TRY(ms_path_find_start(task, &problem, &scratch, &start));
     if (problem.kept < problem.rows.count) {
-        MS_TRY(ms_regression_moments(task, problem.design, 1, &problem.rows, &scratch, &moments));
+        MS_TRY(
+            ms_regression_moments(task, problem.regression, 1, &problem.rows, &scratch, &moments));
         problem.moments = &moments;
     }
     MS_TRY(ms_spectrum_of_columns(task, &problem, 0, &scratch, &spectrum));

@@ -5,28 +5,29 @@
 
 enum { BLOCK_CELLS = 1 << 17, MIN_BLOCK_ROWS = 32, SMEARING_BLOCK = 8 }; /* to bound memory */
 
-bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *design, size_t rows)
+bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *regression,
+                                size_t rows)
 {
-    return ms_likelihood_is_quadratic(&design->likelihood) && design->count < rows &&
-           design->count < plan->solver->max_moment_columns;
+    return ms_likelihood_is_quadratic(&regression->likelihood) && regression->count < rows &&
+           regression->count < plan->solver->max_moment_columns;
 }
 
-ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan, const ms_regression *design,
-                           ms_rows rows, const ms_moments *moments, double gamma, double min_lambda,
-                           ms_arena *arena, ms_training *training)
+ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan,
+                           const ms_regression *regression, ms_rows rows, const ms_moments *moments,
+                           double gamma, double min_lambda, ms_arena *arena, ms_training *training)
 {
     *training = (ms_training){.plan = plan, .gamma = gamma};
-    if (!moments && ms_tuned_plan_uses_moments(plan, design, rows.count)) {
+    if (!moments && ms_tuned_plan_uses_moments(plan, regression, rows.count)) {
         ms_moments *measured;
         MS_ALLOC(task, arena, measured, 1);
-        MS_TRY(ms_regression_moments(task, design, 1, &rows, arena, measured));
+        MS_TRY(ms_regression_moments(task, regression, 1, &rows, arena, measured));
         moments = measured;
     }
-    MS_TRY(ms_problem_make(task, design, rows, moments, arena, &training->problem));
+    MS_TRY(ms_problem_make(task, regression, rows, moments, arena, &training->problem));
     size_t overflow = training->problem.overflow_column;
     if (overflow != SIZE_MAX || !isfinite(training->problem.y_square))
         return ms_fail(task, MODSEL_ERROR_DATA, "%s is too large to square; rescale it",
-                       overflow != SIZE_MAX ? design->labels[overflow].name : "the response");
+                       overflow != SIZE_MAX ? regression->labels[overflow].name : "the response");
     return plan->solver->prepare ? plan->solver->prepare(task, min_lambda, arena, training)
                                  : MODSEL_OK;
 }
@@ -70,15 +71,15 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
                             const ms_path_fit *solutions, ms_rows rows, ms_matrix eta)
 {
     MS_SCRATCH(scratch);
-    const ms_regression *design = training->problem.design;
+    const ms_regression *regression = training->problem.regression;
     const ms_rbf *kernel = training->smoother.spectrum.kernel;
-    if (!kernel && eta.columns == 1 && !rows.index && rows.count == design->rows)
-        return ms_path_fit_apply(task, solutions, design, eta.values);
+    if (!kernel && eta.columns == 1 && !rows.index && rows.count == regression->design.row_count)
+        return ms_path_fit_apply(task, solutions, regression, eta.values);
     uint32_t *used;
     ms_matrix coefficients;
     ms_matrix block;
     MS_TRY(gather_coefficients(task, solutions, eta.columns,
-                               kernel ? kernel->points.rows : design->count, &scratch, &used,
+                               kernel ? kernel->points.rows : regression->count, &scratch, &used,
                                &coefficients));
     size_t block_rows = MIN_BLOCK_ROWS + BLOCK_CELLS / (coefficients.rows + 1);
     MS_TRY(ms_matrix_new(task, &scratch, ms_rows_block(rows, 0, block_rows).count,
@@ -90,9 +91,9 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
         ms_rows some = ms_rows_block(rows, first, block_rows);
         block.rows = some.count;
         if (kernel)
-            MS_TRY(ms_rbf_fill(task, &training->problem, kernel, design, some, block));
+            MS_TRY(ms_rbf_fill(task, &training->problem, kernel, regression, some, block));
         for (size_t j = 0; !kernel && j < block.columns; j++)
-            ms_design_gather(&design->matrix, used[j], some, 0, 1, ms_matrix_column(block, j));
+            ms_design_gather(&regression->design, used[j], some, 0, 1, ms_matrix_column(block, j));
         ms_matrix_multiply(1, block, MS_PLAIN, coefficients, MS_PLAIN, 1,
                            ms_matrix_part(eta, first, some.count, 0, eta.columns));
         MS_TRY(ms_task_poll(task));
@@ -103,14 +104,14 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
 ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_path_fit *solution,
                               double *means)
 {
-    const ms_regression *design = training->problem.design;
-    ms_matrix column = {means, design->rows, 1, design->rows};
+    const ms_regression *regression = training->problem.regression;
+    ms_matrix column = {means, regression->design.row_count, 1, regression->design.row_count};
     MS_TRY(ms_training_apply(task, training, solution, training->problem.rows, column));
-    if (design->offset)
-        ms_axpy(design->rows, 1, design->offset, means);
-    solution->deviance =
-        ms_deviance(&design->likelihood, design->rows, design->y, design->weights, means, NULL);
-    design->likelihood.link->invert(design->rows, means, means, NULL);
+    if (regression->target.offset)
+        ms_axpy(regression->design.row_count, 1, regression->target.offset, means);
+    solution->deviance = ms_deviance(&regression->likelihood, regression->design.row_count,
+                                     regression->target.y, regression->target.weights, means, NULL);
+    regression->likelihood.link->invert(regression->design.row_count, means, means, NULL);
     return MODSEL_OK;
 }
 
@@ -118,14 +119,14 @@ ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_pat
 static ms_status find_means(ms_task *task, const ms_training *training,
                             const ms_path_fit *solutions, ms_rows rows, ms_matrix means)
 {
-    const ms_regression *design = training->problem.design;
-    const double *offset = design->response_offset;
+    const ms_regression *regression = training->problem.regression;
+    const double *offset = regression->original->offset;
     MS_TRY(ms_training_apply(task, training, solutions, rows, means));
     for (size_t k = 0; k < means.columns; k++) {
         double *column = ms_matrix_column(means, k);
         for (size_t i = 0; i < rows.count; i++)
-            column[i] += design->y_shift + (offset ? offset[ms_rows_at(rows, i)] : 0);
-        design->likelihood.link->invert(rows.count, column, column, NULL);
+            column[i] += regression->y_shift + (offset ? offset[ms_rows_at(rows, i)] : 0);
+        regression->likelihood.link->invert(rows.count, column, column, NULL);
     }
     return MODSEL_OK;
 }
@@ -140,12 +141,14 @@ ms_status ms_training_smearing(ms_task *task, const ms_training *training,
         return MODSEL_OK;
     }
     MS_SCRATCH(scratch);
-    const ms_regression *design = training->problem.design;
+    const ms_regression *regression = training->problem.regression;
     ms_rows rows = training->problem.rows;
     ms_matrix residuals;
     double *buffer;
     MS_ALLOC(task, &scratch, buffer, rows.count);
-    const double *weights = design->weights ? ms_rows_gather(rows, design->weights, buffer) : NULL;
+    const double *weights = regression->target.weights
+                                ? ms_rows_gather(rows, regression->target.weights, buffer)
+                                : NULL;
     MS_TRY(ms_matrix_new(task, &scratch, rows.count,
                          count < SMEARING_BLOCK ? count : SMEARING_BLOCK, &residuals));
     for (size_t first = 0; first < count; first += SMEARING_BLOCK) {
@@ -154,7 +157,7 @@ ms_status ms_training_smearing(ms_task *task, const ms_training *training,
         for (size_t k = 0; k < residuals.columns; k++) {
             double *column = ms_matrix_column(residuals, k);
             for (size_t i = 0; i < rows.count; i++)
-                column[i] = design->response[ms_rows_at(rows, i)] - column[i];
+                column[i] = regression->original->y[ms_rows_at(rows, i)] - column[i];
             smearings[first + k] = ms_transform_smearing(transform, rows.count, column, weights);
         }
     }

@@ -25,7 +25,7 @@ static ms_status record(ms_task *task, const ms_tuning_set *set, ms_tuning_choic
 {
     MS_SCRATCH(scratch);
     double *means;
-    MS_ALLOC(task, &scratch, means, set->design->rows);
+    MS_ALLOC(task, &scratch, means, set->regression->design.row_count);
     MS_TRY(ms_training_measure(task, choice->training, &choice->solution, means));
     ms_record_numbers(set, choice->training, &choice->solution, fit);
     MS_TRY(ms_record_predictor(task, set, choice->training, &choice->solution, arena, fit));
@@ -59,8 +59,8 @@ static ms_status try_to_fit(const ms_tuned_plan *plan, ms_task *task, const ms_r
     MS_ALLOC(task, &scratch, set, 1);
     MS_ALLOC(task, arena, state, 1);
     MS_TRY(ms_tuning_set_make(task, plan, request, arena, &scratch, set));
-    if (set->design->error)
-        return ms_fail(task, MODSEL_ERROR_DATA, "%s", set->design->error);
+    if (set->regression->error)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s", set->regression->error);
     ms_tuning_choice choice = {0};
     if (request->keep_choices && request->warm && request->warm->state) {
         ms_tuned_settings kept = ((const tuned_state *)request->warm->state)->settings;
@@ -154,15 +154,16 @@ static ms_status find_hat(const ms_learner *learner, ms_task *task, const ms_req
     if (!*linear)
         return MODSEL_OK;
     tuned_state state;
-    ms_regression design;
+    ms_regression regression;
     MS_TRY(restore_state(learner, task, request, fit, &scratch, &state));
     const ms_target no_response = {.data = request->data, .rows = at};
-    MS_TRY(
-        ms_regression_make(task, state.set->basis, &no_response, NULL, false, &scratch, &design));
-    *linear = !design.error;
+    MS_TRY(ms_regression_make(task, state.set->basis, &no_response, NULL, false, &scratch,
+                              &regression));
+    *linear = !regression.error;
     if (!*linear)
         return MODSEL_OK;
-    return ms_smoother_hat(task, &state.training->smoother, state.settings.lambda, &design, hat);
+    return ms_smoother_hat(task, &state.training->smoother, state.settings.lambda, &regression,
+                           hat);
 }
 
 static ms_status find_evidence(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -233,7 +234,7 @@ static ms_status cross_predict(const ms_learner *learner, ms_task *task, const m
     size_t count = request->rows.count * request->split->repeat_count;
     nested_job job = {.predictions = {predictions, count, 1, count}};
     MS_TRY(ms_tuning_set_make(task, plan, request, &scratch, &scratch, &job.outer));
-    if (job.outer.design->error)
+    if (job.outer.regression->error)
         return MODSEL_OK;
     MS_TRY(ms_tuning_set_split(task, &job.outer, request->split, &scratch));
     if (!job.outer.cells.items)

@@ -11,22 +11,22 @@ ms_status ms_tuning_set_make(ms_task *task, const ms_tuned_plan *plan, const ms_
 {
     ms_target *target;
     ms_basis *basis;
-    ms_regression *design;
+    ms_regression *regression;
     MS_ALLOC(task, arena, target, 1);
     MS_ALLOC(task, arena, basis, 1);
-    MS_ALLOC(task, arena, design, 1);
+    MS_ALLOC(task, arena, regression, 1);
     *set = (ms_tuning_set){.plan = plan,
                            .request = request,
                            .target = target,
                            .basis = basis,
-                           .design = design,
+                           .regression = regression,
                            .indices = ms_rows_all(request->rows.count)};
     MS_TRY(ms_target_make(task, request->data, request->rows, &plan->learner.transform, arena,
                           target));
     MS_TRY(ms_basis_learn(task, plan->learner.terms, request->data->table, request->rows,
                           basis_arena, basis));
     return ms_regression_make(task, basis, target, plan->free_terms, plan->standardize, arena,
-                              design);
+                              regression);
 }
 
 static ms_status measure_cells(ms_task *task, const ms_tuning_set *set, size_t repeat,
@@ -50,7 +50,7 @@ static ms_status measure_cells(ms_task *task, const ms_tuning_set *set, size_t r
     }
     for (size_t i = 0; i < count; i++)
         indices[next[fold_of[i] + 1]++] = (uint32_t)ms_rows_at(set->indices, i);
-    return ms_regression_moments(task, set->design, cell_count, sets, arena,
+    return ms_regression_moments(task, set->regression, cell_count, sets, arena,
                                  ms_cells_at(set->cells, repeat, -1));
 }
 
@@ -59,9 +59,9 @@ ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split 
 {
     set->split = split;
     if (!split || set->cells.items || split->fold_count > MAX_CELLS ||
-        !ms_tuned_plan_uses_moments(set->plan, set->design, set->indices.count))
+        !ms_tuned_plan_uses_moments(set->plan, set->regression, set->indices.count))
         return MODSEL_OK;
-    size_t columns = set->design->count;
+    size_t columns = set->regression->count;
     size_t count = split->repeat_count * (split->fold_count + 1);
     if (count * columns * columns > set->indices.count * columns + EXTRA_VALUES)
         return MODSEL_OK;
@@ -90,7 +90,7 @@ static ms_status sum_cells(ms_task *task, const ms_tuning_set *set, size_t repea
         return MODSEL_OK;
     ms_moments *sum;
     MS_ALLOC(task, arena, sum, 1);
-    MS_TRY(ms_moments_new(task, set->design->count, arena, sum));
+    MS_TRY(ms_moments_new(task, set->regression->count, arena, sum));
     ms_moments_add(sum, ms_cells_at(set->cells, repeat, -1));
     for (size_t other = 0; other < set->cells.fold_count; other++)
         if (set->split->forward ? other < fold : other != fold)
@@ -133,20 +133,20 @@ static bool is_same_basis(const ms_basis *whole, const ms_basis *part)
 
 /* Finds the basis that these training rows alone give, and the design in it. */
 static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows train, ms_arena *arena,
-                            const ms_basis **basis, const ms_regression **design)
+                            const ms_basis **basis, const ms_regression **regression)
 {
     const ms_tuned_plan *plan = set->plan;
     *basis = set->basis;
-    *design = set->design;
+    *regression = set->regression;
     if (!is_data_dependent(plan->learner.terms))
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     uint32_t *rows;
     ms_basis *own_basis;
-    ms_regression *own_design;
+    ms_regression *own_regression;
     MS_ALLOC(task, &scratch, rows, train.count);
     MS_ALLOC(task, arena, own_basis, 1);
-    MS_ALLOC(task, arena, own_design, 1);
+    MS_ALLOC(task, arena, own_regression, 1);
     for (size_t i = 0; i < train.count; i++)
         rows[i] = (uint32_t)ms_rows_at(set->target->rows, ms_rows_at(train, i));
     MS_TRY(ms_basis_learn(task, plan->learner.terms, set->target->data->table,
@@ -154,11 +154,11 @@ static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows tra
     if (is_same_basis(set->basis, own_basis))
         return MODSEL_OK;
     *basis = own_basis;
-    *design = own_design;
+    *regression = own_regression;
     MS_TRY(ms_regression_make(task, own_basis, set->target, plan->free_terms, plan->standardize,
-                              arena, own_design));
-    if (own_design->error)
-        return ms_fail(task, MODSEL_ERROR_DATA, "in one of the folds, %s", own_design->error);
+                              arena, own_regression));
+    if (own_regression->error)
+        return ms_fail(task, MODSEL_ERROR_DATA, "in one of the folds, %s", own_regression->error);
     return MODSEL_OK;
 }
 
@@ -168,16 +168,16 @@ ms_status ms_tuning_set_train(ms_task *task, const ms_tuning_set *set, size_t re
 {
     ms_rows train = set->indices;
     const ms_basis *basis;
-    const ms_regression *design = set->design;
+    const ms_regression *regression = set->regression;
     const ms_moments *moments = NULL;
     if (fold != SIZE_MAX) {
         MS_TRY(find_fold_rows(task, set, repeat, fold, arena, &train, held_out));
-        MS_TRY(design_for(task, set, train, arena, &basis, &design));
+        MS_TRY(design_for(task, set, train, arena, &basis, &regression));
     }
-    if (design == set->design)
+    if (regression == set->regression)
         MS_TRY(sum_cells(task, set, repeat, fold, arena, &moments));
     MS_ALLOC(task, arena, *training, 1);
-    return ms_training_make(task, set->plan, design, train, moments, gamma, min_lambda, arena,
+    return ms_training_make(task, set->plan, regression, train, moments, gamma, min_lambda, arena,
                             *training);
 }
 
@@ -211,8 +211,8 @@ ms_status ms_tuning_set_of_fold(ms_task *task, const ms_tuning_set *outer, size_
 {
     *inner = (ms_tuning_set){.plan = outer->plan, .request = request, .target = outer->target};
     MS_TRY(find_fold_rows(task, outer, repeat, fold, arena, &inner->indices, held_out));
-    MS_TRY(design_for(task, outer, inner->indices, arena, &inner->basis, &inner->design));
-    if (inner->design != outer->design || !outer->cells.items)
+    MS_TRY(design_for(task, outer, inner->indices, arena, &inner->basis, &inner->regression));
+    if (inner->regression != outer->regression || !outer->cells.items)
         return MODSEL_OK;
     if (request->split)
         return inherit_cells(task, outer, repeat, fold, request->split, arena, inner);

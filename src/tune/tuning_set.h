@@ -20,7 +20,7 @@ typedef struct ms_tuning_set {
     /* In nested cross-validation these three are the outer level's, and have more rows. */
     const ms_target *target;
     const ms_basis *basis;
-    const ms_regression *design;
+    const ms_regression *regression;
     ms_rows indices; /* the indices of the request's rows in the design */
 
     const ms_split *split; /* the folds for tuning, or NULL */

@@ -19,13 +19,13 @@ static const double DF_TOLERANCE = 1e-9; /* above the error of the root finder t
 static ms_status warn_of_constants(ms_task *task, const ms_problem *problem, ms_arena *arena,
                                    ms_fit *fit)
 {
-    const ms_regression *design = problem->design;
-    if (problem->kept == design->count)
+    const ms_regression *regression = problem->regression;
+    if (problem->kept == regression->count)
         return MODSEL_OK;
     MS_TEXT(names);
-    for (size_t j = 0; j < design->count; j++)
+    for (size_t j = 0; j < regression->count; j++)
         if (problem->scales[j] == 0 && ms_text_next_item(&names, MAX_COLUMNS_NAMED))
-            ms_text_add(&names, design->labels[j].name);
+            ms_text_add(&names, regression->labels[j].name);
     MS_TRY(ms_text_end_list(&names, task, MAX_COLUMNS_NAMED));
     size_t count = names.item_count;
     return ms_warn(task, arena, &fit->warnings, "constant_column", "%s %s constant, and left out",
@@ -40,7 +40,7 @@ static ms_status check_scales(ms_task *task, const ms_training *training)
     size_t smallest = SIZE_MAX;
     if (!training->plan->penalty.kind->is_quadratic || training->plan->standardize)
         return MODSEL_OK;
-    for (size_t j = 0; j < problem->design->count; j++) {
+    for (size_t j = 0; j < problem->regression->count; j++) {
         if (problem->scales[j] == 0 || problem->factors[j] == 0)
             continue;
         if (largest == SIZE_MAX || problem->scales[j] > problem->scales[largest])
@@ -50,14 +50,16 @@ static ms_status check_scales(ms_task *task, const ms_training *training)
     }
     if (largest == SIZE_MAX)
         return MODSEL_OK;
-    const ms_regression *design = problem->design;
+    const ms_regression *regression = problem->regression;
     const double ratio = problem->scales[largest] / problem->scales[smallest];
-    if (ratio * DBL_EPSILON * fmax((double)design->rows, (double)design->count) < MAX_CUTOFF_RATIO)
+    if (ratio * DBL_EPSILON *
+            fmax((double)regression->design.row_count, (double)regression->count) <
+        MAX_CUTOFF_RATIO)
         return MODSEL_OK;
     return ms_fail(task, MODSEL_ERROR_DATA,
                    "%s is %.0e times the size of %s, which rounding would hide; rescale them, or "
                    "use standardize=true",
-                   design->labels[largest].name, ratio, design->labels[smallest].name);
+                   regression->labels[largest].name, ratio, regression->labels[smallest].name);
 }
 
 static ms_status warn_of_overfitting(ms_task *task, const ms_tuning_set *set,
@@ -66,11 +68,11 @@ static ms_status warn_of_overfitting(ms_task *task, const ms_tuning_set *set,
     size_t rows = set->indices.count;
     bool by_likelihood = criterion->scale == MS_SCALE_DEVIANCE;
     if (by_likelihood && !ms_criterion_has(criterion, MS_PENALISES_SEARCH) &&
-        set->design->count > rows)
+        set->regression->count > rows)
         return ms_warn(task, arena, &fit->warnings, "picks_noise",
                        "with more columns (%zu) than rows (%zu), %s along a path picks noise; use "
                        "tune=ebic or tune=cv",
-                       set->design->count, rows, criterion->title);
+                       set->regression->count, rows, criterion->title);
     /* GCV stays close to leave-one-out for a smoother, but does not count a choice of columns. */
     bool can_overfit = by_likelihood ? ms_data_estimates_variance(set->request->data)
                                      : ms_criterion_has(criterion, MS_AVERAGES_LEVERAGES) &&
@@ -112,16 +114,17 @@ static ms_status warn_of_tuning(ms_task *task, const ms_tuning_set *set,
 static bool is_separated(const ms_tuning_set *set, const ms_tuning_choice *choice,
                          const double *means)
 {
-    const ms_regression *design = set->design;
+    const ms_regression *regression = set->regression;
     const ms_problem *problem = &choice->training->problem;
-    if (!design->likelihood.family->is_discrete)
+    if (!regression->likelihood.family->is_discrete)
         return false;
-    if (problem->y_square == 0 && design->intercept)
-        return ms_likelihood_is_saturated(&design->likelihood, design->y[0], design->y[0], 0);
+    if (problem->y_square == 0 && regression->intercept)
+        return ms_likelihood_is_saturated(&regression->likelihood, regression->target.y[0],
+                                          regression->target.y[0], 0);
     if (choice->lambda > 0 && !set->plan->relax && problem->penalised == problem->kept)
         return false;
-    for (size_t i = 0; i < design->rows; i++)
-        if (means[i] < SEPARATED || means[i] > design->likelihood.family->max_mean - SEPARATED)
+    for (size_t i = 0; i < regression->design.row_count; i++)
+        if (means[i] < SEPARATED || means[i] > regression->likelihood.family->max_mean - SEPARATED)
             return true;
     return false;
 }

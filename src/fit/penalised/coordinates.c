@@ -29,14 +29,14 @@ typedef struct solver {
  * in the linear predictor, from which any one score is computed on demand. */
 static void add_to_image(const ms_implicit_hessian *hessian, size_t j, double change, double *image)
 {
-    ms_design_add_column(&hessian->matrix, j, hessian->weights, hessian->centres[j],
+    ms_design_add_column(&hessian->design, j, hessian->weights, hessian->centres[j],
                          change / hessian->scales[j], image);
 }
 
 static double project_image(const ms_implicit_hessian *hessian, size_t j, const double *image)
 {
     double sums[2];
-    ms_design_column_sums(&hessian->matrix, j, image, hessian->centres[j], sums);
+    ms_design_column_sums(&hessian->design, j, image, hessian->centres[j], sums);
     return sums[0] / hessian->scales[j];
 }
 

@@ -33,7 +33,7 @@ ms_path_cursor ms_path_cursor_start(const ms_problem *problem, ms_penalty penalt
                             .penalty = penalty,
                             .previous = INFINITY,
                             .steps_are_exact =
-                                ms_likelihood_is_quadratic(&problem->design->likelihood)};
+                                ms_likelihood_is_quadratic(&problem->regression->likelihood)};
 }
 
 static bool is_on_grid(const ms_path_cursor *cursor)
@@ -79,7 +79,7 @@ double ms_path_lambda_max(const ms_problem *problem, const ms_penalty *penalty,
                           const ms_path_start *start)
 {
     double lambda_max = 0;
-    for (size_t j = 0; j < problem->design->count; j++)
+    for (size_t j = 0; j < problem->regression->count; j++)
         if (problem->factors[j] > 0)
             lambda_max =
                 fmax(lambda_max, ms_penalty_lambda_to_zero(*penalty, problem->factors[j],

@@ -11,34 +11,35 @@
 static ms_status linearise(ms_task *task, const ms_problem *narrow, const ms_regression *whole,
                            const ms_path_fit *solution, ms_arena *arena, ms_problem *linear)
 {
-    ms_regression *design;
-    MS_NEED(task, design = ms_arena_copy(arena, narrow->design, 1, sizeof *design));
+    ms_regression *regression;
+    MS_NEED(task, regression = ms_arena_copy(arena, narrow->regression, 1, sizeof *regression));
     if (!ms_likelihood_is_quadratic(&whole->likelihood)) {
         double *eta, *weights;
-        MS_ALLOC(task, arena, eta, whole->rows);
-        MS_ALLOC(task, arena, weights, whole->rows);
+        MS_ALLOC(task, arena, eta, whole->design.row_count);
+        MS_ALLOC(task, arena, weights, whole->design.row_count);
         MS_TRY(ms_path_fit_apply(task, solution, whole, eta));
-        if (whole->offset)
-            ms_axpy(whole->rows, 1, whole->offset, eta);
-        ms_working_terms_at(&whole->likelihood, whole->rows, whole->y, whole->weights, eta,
-                            &(ms_working_terms){.weights = weights}, NULL);
-        for (size_t i = 0; i < whole->rows; i++)
+        if (whole->target.offset)
+            ms_axpy(whole->design.row_count, 1, whole->target.offset, eta);
+        ms_working_terms_at(&whole->likelihood, whole->design.row_count, whole->target.y,
+                            whole->target.weights, eta, &(ms_working_terms){.weights = weights},
+                            NULL);
+        for (size_t i = 0; i < whole->design.row_count; i++)
             weights[i] = fmax(weights[i], sqrt(DBL_MIN));
-        design->weights = weights;
+        regression->target.weights = weights;
     }
     ms_moments *moments = NULL;
-    if (design->count < narrow->rows.count) {
+    if (regression->count < narrow->rows.count) {
         MS_ALLOC(task, arena, moments, 1);
-        MS_TRY(ms_regression_moments(task, design, 1, &narrow->rows, arena, moments));
+        MS_TRY(ms_regression_moments(task, regression, 1, &narrow->rows, arena, moments));
     }
-    return ms_problem_make(task, design, narrow->rows, moments, arena, linear);
+    return ms_problem_make(task, regression, narrow->rows, moments, arena, linear);
 }
 
 /* Leaves `*trace` unchanged if H + D is not positive definite. */
 static ms_status trace_by_columns(ms_task *task, const ms_problem *linear,
                                   const double *penalty_curvatures, ms_arena *arena, double *trace)
 {
-    size_t count = linear->design->count;
+    size_t count = linear->regression->count;
     ms_matrix root;
     ms_matrix inverse;
     MS_TRY(ms_matrix_new(task, arena, count, count, &root));
@@ -52,7 +53,7 @@ static ms_status trace_by_columns(ms_task *task, const ms_problem *linear,
     if (!ms_matrix_cholesky(root))
         return MODSEL_OK;
     ms_triangle_solve_many(root, MS_TRANSPOSED, inverse);
-    *trace = (double)count + linear->design->intercept;
+    *trace = (double)count + linear->regression->intercept;
     for (size_t j = 0; j < count; j++)
         *trace -= penalty_curvatures[j] *
                   ms_dot(count, ms_matrix_column(inverse, j), ms_matrix_column(inverse, j));
@@ -64,8 +65,8 @@ static ms_status trace_by_spectrum(ms_task *task, ms_problem linear,
                                    const double *penalty_curvatures, ms_arena *arena, double *trace)
 {
     linear.penalised = 0;
-    MS_ALLOC(task, arena, linear.factors, linear.design->count + 1);
-    for (size_t j = 0; j < linear.design->count; j++) {
+    MS_ALLOC(task, arena, linear.factors, linear.regression->count + 1);
+    for (size_t j = 0; j < linear.regression->count; j++) {
         linear.factors[j] = penalty_curvatures[j] > 0 ? sqrt(penalty_curvatures[j]) : 0;
         linear.penalised += penalty_curvatures[j] > 0 && linear.scales[j] > 0;
     }
@@ -83,7 +84,7 @@ ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms
     if (isnan(solution->intercept))
         return MODSEL_OK;
     double rows = (double)problem->rows.count;
-    solution->df = fmin((double)solution->count + problem->design->intercept, rows);
+    solution->df = fmin((double)solution->count + problem->regression->intercept, rows);
     if (penalty->kind->is_norm || solution->count == 0)
         return MODSEL_OK;
 
@@ -91,8 +92,8 @@ ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms
     ms_problem narrow;
     MS_TRY(ms_problem_narrow(task, problem, solution->count, solution->columns, &scratch, &narrow));
     ms_problem linear = narrow;
-    if (!narrow.moments || !ms_likelihood_is_quadratic(&problem->design->likelihood))
-        MS_TRY(linearise(task, &narrow, problem->design, solution, &scratch, &linear));
+    if (!narrow.moments || !ms_likelihood_is_quadratic(&problem->regression->likelihood))
+        MS_TRY(linearise(task, &narrow, problem->regression, solution, &scratch, &linear));
     double *penalty_curvatures;
     MS_ALLOC(task, &scratch, penalty_curvatures, solution->count);
     for (size_t k = 0; k < solution->count; k++) {

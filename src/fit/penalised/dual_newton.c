@@ -46,7 +46,7 @@ static void apply_adjoint(const dual *d, const double *guess)
     for (size_t i = 0; i < z->rows; i++)
         d->work[i] = d->roots[i] * guess[i];
     double sum = ms_dot(z->rows, d->roots, guess);
-    ms_design_apply_transposed(&z->matrix, (ms_matrix){d->work, z->rows, 1, z->rows},
+    ms_design_apply_transposed(&z->design, (ms_matrix){d->work, z->rows, 1, z->rows},
                                (ms_matrix){d->adjoint, size, 1, size});
     for (size_t j = 0; j < size; j++)
         d->adjoint[j] = (d->adjoint[j] - z->centres[j] * sum) / z->scales[j];
@@ -62,7 +62,7 @@ static void apply_operator(const dual *d, double *image)
     double constant = -ms_dot(size, d->changes, z->centres);
     for (size_t i = 0; i < z->rows; i++)
         image[i] = constant;
-    ms_design_apply_rows(&z->matrix, d->changes, 0, z->rows, image);
+    ms_design_apply_rows(&z->design, d->changes, 0, z->rows, image);
     for (size_t i = 0; i < z->rows; i++)
         image[i] *= d->roots[i];
 }
@@ -110,7 +110,7 @@ static bool factor_jacobian(const dual *d, ms_matrix block)
                 ms_penalty_curvature(d->penalty, quadratic->factors[j], d->values[j]);
             double multiplier = 1 / (sqrt(penalty_curvature) * z->scales[j]);
             double *column = ms_matrix_column(block, block.columns++);
-            ms_design_gather(&z->matrix, j, ms_rows_all(z->rows), z->centres[j], multiplier,
+            ms_design_gather(&z->design, j, ms_rows_all(z->rows), z->centres[j], multiplier,
                              column);
             for (size_t i = 0; i < z->rows; i++)
                 column[i] *= d->roots[i];

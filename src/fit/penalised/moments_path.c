@@ -27,7 +27,7 @@ ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas gr
     MS_SCRATCH(scratch);
     ms_quadratic quadratic;
     double *null_scores;
-    const size_t count = problem->design->count;
+    const size_t count = problem->regression->count;
     MS_TRY(ms_quadratic_new(task, count, count, 0, &scratch, &quadratic));
     MS_ALLOC(task, &scratch, null_scores, count);
     quadratic.size = count;

@@ -31,22 +31,24 @@ static void finish_with(ms_newton *newton, ms_path_fit solution)
 static void start_intercept(ms_newton *newton)
 {
     const ms_problem *problem = newton->problem;
-    const ms_regression *design = problem->design;
+    const ms_regression *regression = problem->regression;
     bool on_boundary = false;
     double intercept = 0;
-    if (design->intercept) {
+    if (regression->intercept) {
         double mean = problem->y_centre;
-        on_boundary = !(ms_likelihood_variance(&design->likelihood, mean) > 0);
+        on_boundary = !(ms_likelihood_variance(&regression->likelihood, mean) > 0);
         double half_row = 0.5 / ((double)problem->rows.count + 1);
         if (on_boundary)
             mean = mean > 0.5 ? 1 - half_row : half_row;
-        intercept = design->likelihood.link->apply(mean);
-        if (design->offset)
-            intercept -= ms_dot(design->rows, newton->row_weights, design->offset);
+        intercept = regression->likelihood.link->apply(mean);
+        if (regression->target.offset)
+            intercept -= ms_dot(regression->design.row_count, newton->row_weights,
+                                regression->target.offset);
     }
-    newton->values[design->count] = intercept;
-    bool is_constant = problem->y_square == 0 && !design->offset &&
-                       (design->intercept || ms_likelihood_is_quadratic(&design->likelihood));
+    newton->values[regression->count] = intercept;
+    bool is_constant =
+        problem->y_square == 0 && !regression->target.offset &&
+        (regression->intercept || ms_likelihood_is_quadratic(&regression->likelihood));
     if (on_boundary || is_constant)
         finish_with(newton, (ms_path_fit){.intercept = intercept, .df = NAN, .converged = true});
 }
@@ -55,20 +57,20 @@ ms_status ms_newton_init(ms_task *task, const ms_problem *problem, ms_penalty pe
                          ms_lambdas grid, ms_path_fit *solutions, ms_arena *arena,
                          ms_newton *newton)
 {
-    const ms_regression *design = problem->design;
+    const ms_regression *regression = problem->regression;
     *newton = (ms_newton){.problem = problem,
                           .cursor = ms_path_cursor_start(problem, penalty, grid),
                           .solutions = solutions};
     MS_TRY(ms_working_set_init(task, problem, arena, &newton->set));
-    MS_ALLOC(task, arena, newton->values, design->count + 1);
-    MS_ALLOC(task, arena, newton->scores, design->count + 1);
+    MS_ALLOC(task, arena, newton->values, regression->count + 1);
+    MS_ALLOC(task, arena, newton->scores, regression->count + 1);
     if (!newton->cursor.steps_are_exact || !penalty.kind->is_convex) {
-        MS_ALLOC(task, arena, newton->anchor, design->count + 1);
-        MS_ALLOC(task, arena, newton->score_errors, design->count + 1);
+        MS_ALLOC(task, arena, newton->anchor, regression->count + 1);
+        MS_ALLOC(task, arena, newton->score_errors, regression->count + 1);
     }
-    MS_ALLOC(task, arena, newton->row_weights, design->rows);
-    MS_ALLOC(task, arena, newton->curvatures, design->rows);
-    newton->at = (ms_iterate){.count = design->count + 1,
+    MS_ALLOC(task, arena, newton->row_weights, regression->design.row_count);
+    MS_ALLOC(task, arena, newton->curvatures, regression->design.row_count);
+    newton->at = (ms_iterate){.count = regression->count + 1,
                               .values = newton->values,
                               .factors = problem->factors,
                               .scores = newton->scores};
@@ -99,7 +101,8 @@ static double dot_with_step(const ms_newton *newton, const double *scores)
 
 static void renew_hessian(ms_newton *newton)
 {
-    memcpy(newton->set.weights, newton->curvatures, newton->problem->design->rows * sizeof(double));
+    memcpy(newton->set.weights, newton->curvatures,
+           newton->problem->regression->design.row_count * sizeof(double));
     newton->set.reweighted = true;
     newton->extra_iterations = 0;
     newton->last_lambda_step = 0;
@@ -112,7 +115,7 @@ static double hessian_cost(const ms_newton *newton)
 {
     const ms_quadratic *quadratic = &newton->set.quadratic;
     double size = (double)quadratic->size;
-    double rows = (double)newton->problem->design->rows;
+    double rows = (double)newton->problem->regression->design.row_count;
     if (!quadratic->hessian.values)
         return 0;
     double products = size * (GATHER_COST + size * (0.5 + size / (3 * rows)));

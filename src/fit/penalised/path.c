@@ -8,7 +8,8 @@ ms_status ms_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size
                         ms_path_fit *const *solutions, ms_path_start *start)
 {
     for (size_t i = 0; i < count; i++)
-        if (!problems[i]->moments || !ms_likelihood_is_quadratic(&problems[i]->design->likelihood))
+        if (!problems[i]->moments ||
+            !ms_likelihood_is_quadratic(&problems[i]->regression->likelihood))
             return ms_rows_path_solve(task, penalty, grid, count, problems, arena, solutions,
                                       start);
     for (size_t i = 0; i < count; i++)
@@ -22,7 +23,7 @@ ms_status ms_path_find_start(ms_task *task, const ms_problem *problem, ms_arena 
     MS_SCRATCH(scratch);
     const ms_lambdas grid = {1, &(const double){INFINITY}, false};
     ms_path_fit solution;
-    MS_ALLOC(task, arena, start->scores, problem->design->count);
+    MS_ALLOC(task, arena, start->scores, problem->regression->count);
     start->curvature = 1;
     return ms_path_solve(task, MS_LASSO, grid, 1, &problem, &scratch, &(ms_path_fit *){&solution},
                          start);

@@ -11,11 +11,11 @@ static const double MAX_CANCELLATION = 0.99;
 
 void ms_problem_row_weights(const ms_problem *problem, double *row_weights)
 {
-    const ms_regression *design = problem->design;
-    memset(row_weights, 0, design->rows * sizeof *row_weights);
+    const ms_regression *regression = problem->regression;
+    memset(row_weights, 0, regression->design.row_count * sizeof *row_weights);
     for (size_t i = 0; i < problem->rows.count; i++) {
         size_t row = ms_rows_at(problem->rows, i);
-        row_weights[row] = ms_weight(design->weights, row) / problem->weight;
+        row_weights[row] = ms_weight(regression->target.weights, row) / problem->weight;
     }
 }
 
@@ -23,14 +23,14 @@ void ms_problem_row_weights(const ms_problem *problem, double *row_weights)
 static void describe(const ms_problem *problem, const double *row_weights, size_t j, double *mean,
                      double *variance)
 {
-    const ms_regression *design = problem->design;
+    const ms_regression *regression = problem->regression;
     if (problem->moments) {
         *mean = problem->moments->means[j];
         *variance = ms_matrix_column(problem->moments->products, j)[j] / problem->weight;
         return;
     }
-    const ms_design column = j < design->count ? ms_design_columns(&design->matrix, j, 1)
-                                               : ms_regression_response(design);
+    const ms_design column = j < regression->count ? ms_design_columns(&regression->design, j, 1)
+                                                   : ms_regression_response(regression);
     double pivot, sums[2];
     ms_design_gather(&column, 0, ms_rows_slice(problem->rows, 0, 1), 0, 1, &pivot);
     ms_design_column_sums(&column, 0, row_weights, pivot, sums);
@@ -42,57 +42,57 @@ static void describe(const ms_problem *problem, const double *row_weights, size_
 
 static void standardise(ms_problem *problem, size_t j, double mean, double variance)
 {
-    const ms_regression *design = problem->design;
+    const ms_regression *regression = problem->regression;
     double spread = sqrt(variance);
-    double size = design->intercept ? spread : sqrt(variance + mean * mean);
-    bool constant = spread <= ROUNDING * fabs(mean + design->shifts[j]);
+    double size = regression->intercept ? spread : sqrt(variance + mean * mean);
+    bool constant = spread <= ROUNDING * fabs(mean + regression->shifts[j]);
     problem->factors[j] = 1;
     if (!isfinite(size) && problem->overflow_column == SIZE_MAX)
         problem->overflow_column = j;
-    if (!isfinite(size) || size == 0 || (constant && design->intercept))
+    if (!isfinite(size) || size == 0 || (constant && regression->intercept))
         return;
-    problem->centres[j] = design->intercept ? mean : 0;
+    problem->centres[j] = regression->intercept ? mean : 0;
     problem->scales[j] = size;
     problem->kept++;
-    if (design->free && design->free[j]) {
+    if (regression->free && regression->free[j]) {
         problem->factors[j] = 0;
         return;
     }
     problem->penalised++;
-    if (!design->standardize)
+    if (!regression->standardize)
         problem->factors[j] = 1 / size;
     else if (!constant)
         problem->factors[j] = spread / size;
 }
 
-ms_status ms_problem_make(ms_task *task, const ms_regression *design, ms_rows rows,
+ms_status ms_problem_make(ms_task *task, const ms_regression *regression, ms_rows rows,
                           const ms_moments *moments, ms_arena *arena, ms_problem *problem)
 {
     MS_SCRATCH(scratch);
     *problem = (ms_problem){
-        .design = design, .rows = rows, .moments = moments, .overflow_column = SIZE_MAX};
-    MS_ALLOC(task, arena, problem->centres, design->count + 1);
-    MS_ALLOC(task, arena, problem->scales, design->count + 1);
-    MS_ALLOC(task, arena, problem->factors, design->count + 1);
+        .regression = regression, .rows = rows, .moments = moments, .overflow_column = SIZE_MAX};
+    MS_ALLOC(task, arena, problem->centres, regression->count + 1);
+    MS_ALLOC(task, arena, problem->scales, regression->count + 1);
+    MS_ALLOC(task, arena, problem->factors, regression->count + 1);
     double *row_weights = NULL;
     if (moments) {
         problem->weight = moments->weight;
     } else {
         for (size_t i = 0; i < rows.count; i++)
-            problem->weight += ms_weight(design->weights, ms_rows_at(rows, i));
-        MS_ALLOC(task, &scratch, row_weights, design->rows);
+            problem->weight += ms_weight(regression->target.weights, ms_rows_at(rows, i));
+        MS_ALLOC(task, &scratch, row_weights, regression->design.row_count);
         ms_problem_row_weights(problem, row_weights);
     }
     double mean;
     double variance;
-    for (size_t j = 0; j < design->count; j++) {
+    for (size_t j = 0; j < regression->count; j++) {
         describe(problem, row_weights, j, &mean, &variance);
         standardise(problem, j, mean, variance);
     }
-    problem->scales[design->count] = design->intercept;
-    describe(problem, row_weights, design->count, &mean, &variance);
-    problem->y_centre = design->intercept ? mean : 0;
-    problem->y_square = design->intercept ? variance : variance + mean * mean;
+    problem->scales[regression->count] = regression->intercept;
+    describe(problem, row_weights, regression->count, &mean, &variance);
+    problem->y_centre = regression->intercept ? mean : 0;
+    problem->y_square = regression->intercept ? variance : variance + mean * mean;
     return MODSEL_OK;
 }
 
@@ -119,11 +119,12 @@ static ms_status narrow_moments(ms_task *task, const ms_moments *moments,
 ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t count,
                             const uint32_t *columns, ms_arena *arena, ms_problem *narrow)
 {
-    const ms_regression *whole = problem->design;
-    ms_regression *design;
+    const ms_regression *whole = problem->regression;
+    ms_regression *regression;
     double *shifts;
-    MS_NEED(task, design = ms_arena_copy(arena, whole, 1, sizeof *whole));
-    MS_TRY(ms_design_reserve(task, design->rows, count + 1, arena, &design->matrix));
+    MS_NEED(task, regression = ms_arena_copy(arena, whole, 1, sizeof *whole));
+    MS_TRY(ms_design_reserve(task, regression->design.row_count, count + 1, arena,
+                             &regression->design));
     MS_ALLOC(task, arena, shifts, count);
     *narrow = *problem;
     MS_ALLOC(task, arena, narrow->centres, count + 1);
@@ -131,40 +132,41 @@ ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t cou
     MS_ALLOC(task, arena, narrow->factors, count + 1);
     for (size_t j = 0; j <= count; j++) {
         size_t column = j < count ? columns[j] : whole->count;
-        ms_design_share(&design->matrix, j, &whole->matrix, column);
+        ms_design_share(&regression->design, j, &whole->design, column);
         narrow->centres[j] = problem->centres[column];
         narrow->scales[j] = problem->scales[column];
         if (j < count)
             shifts[j] = whole->shifts[column];
     }
-    design->count = narrow->kept = count;
-    design->shifts = shifts;
-    design->free = NULL;
-    narrow->design = design;
+    regression->count = narrow->kept = count;
+    regression->shifts = shifts;
+    regression->free = NULL;
+    narrow->regression = regression;
     narrow->penalised = 0;
     if (problem->moments)
-        MS_TRY(narrow_moments(task, problem->moments, design, columns, arena, &narrow->moments));
+        MS_TRY(
+            narrow_moments(task, problem->moments, regression, columns, arena, &narrow->moments));
     return MODSEL_OK;
 }
 
-void ms_problem_gather(const ms_problem *problem, const ms_regression *design, size_t j,
+void ms_problem_gather(const ms_problem *problem, const ms_regression *regression, size_t j,
                        ms_rows rows, double divisor, double *values)
 {
-    double centre = problem->centres[j] + (problem->design->shifts[j] - design->shifts[j]);
+    double centre = problem->centres[j] + (problem->regression->shifts[j] - regression->shifts[j]);
     double scale = problem->scales[j] * divisor;
-    ms_design_gather(&design->matrix, j, rows, centre, scale > 0 ? 1 / scale : 0, values);
+    ms_design_gather(&regression->design, j, rows, centre, scale > 0 ? 1 / scale : 0, values);
 }
 
 double ms_problem_product(const ms_problem *problem, size_t i, size_t j)
 {
     const ms_moments *moments = problem->moments;
-    size_t response = problem->design->count;
+    size_t response = problem->regression->count;
     double scale =
         (i < response ? problem->scales[i] : 1) * (j < response ? problem->scales[j] : 1);
     if (scale == 0)
         return 0;
     double product = ms_matrix_column(moments->products, j)[i] / problem->weight;
-    if (!problem->design->intercept)
+    if (!problem->regression->intercept)
         product += moments->means[i] * moments->means[j];
     return product / scale;
 }
@@ -173,7 +175,7 @@ ms_status ms_problem_solution(ms_task *task, const ms_problem *problem, const do
                               double intercept, ms_arena *arena, ms_path_fit *solution)
 {
     size_t count = 0;
-    for (size_t j = 0; j < problem->design->count; j++)
+    for (size_t j = 0; j < problem->regression->count; j++)
         count += values[j] != 0;
     uint32_t *columns;
     double *coefficients;
@@ -193,16 +195,17 @@ ms_status ms_problem_solution(ms_task *task, const ms_problem *problem, const do
     return MODSEL_OK;
 }
 
-ms_status ms_path_fit_apply(ms_task *task, const ms_path_fit *solution, const ms_regression *design,
-                            double *eta)
+ms_status ms_path_fit_apply(ms_task *task, const ms_path_fit *solution,
+                            const ms_regression *regression, double *eta)
 {
     MS_SCRATCH(scratch);
     ms_design active;
-    MS_TRY(ms_design_reserve(task, design->rows, solution->count, &scratch, &active));
+    MS_TRY(
+        ms_design_reserve(task, regression->design.row_count, solution->count, &scratch, &active));
     for (size_t k = 0; k < solution->count; k++)
-        ms_design_share(&active, k, &design->matrix, solution->columns[k]);
-    for (size_t i = 0; i < design->rows; i++)
+        ms_design_share(&active, k, &regression->design, solution->columns[k]);
+    for (size_t i = 0; i < regression->design.row_count; i++)
         eta[i] = solution->intercept;
-    ms_design_apply_rows(&active, solution->values, 0, design->rows, eta);
+    ms_design_apply_rows(&active, solution->values, 0, regression->design.row_count, eta);
     return MODSEL_OK;
 }

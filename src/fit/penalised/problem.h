@@ -6,7 +6,7 @@
 #include "fit/penalised/regression.h"
 
 typedef struct ms_problem {
-    const ms_regression *design;
+    const ms_regression *regression;
     ms_rows rows;
     double weight;             /* their sum */
     const ms_moments *moments; /* of those rows; may be NULL */
@@ -35,7 +35,7 @@ typedef struct ms_path_fit {
 } ms_path_fit;
 
 /* No row is read if `moments` is given. */
-ms_status ms_problem_make(ms_task *task, const ms_regression *design, ms_rows rows,
+ms_status ms_problem_make(ms_task *task, const ms_regression *regression, ms_rows rows,
                           const ms_moments *moments, ms_arena *arena, ms_problem *problem);
 
 /* Builds the unpenalised problem of only these columns, which must be ascending. */
@@ -46,7 +46,7 @@ ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t cou
 void ms_problem_row_weights(const ms_problem *problem, double *row_weights);
 
 /* Writes column `j` of the problem as z/divisor, at `rows` of a design with the same basis. */
-void ms_problem_gather(const ms_problem *problem, const ms_regression *design, size_t j,
+void ms_problem_gather(const ms_problem *problem, const ms_regression *regression, size_t j,
                        ms_rows rows, double divisor, double *values);
 
 /* The weighted mean of z_i z_j, from the moments, for i <= j. The column after the last is the
@@ -59,5 +59,5 @@ ms_status ms_problem_solution(ms_task *task, const ms_problem *problem, const do
                               double intercept, ms_arena *arena, ms_path_fit *solution);
 
 /* Computes the linear predictor at all the design's rows, without the offset. */
-ms_status ms_path_fit_apply(ms_task *task, const ms_path_fit *solution, const ms_regression *design,
-                            double *eta);
+ms_status ms_path_fit_apply(ms_task *task, const ms_path_fit *solution,
+                            const ms_regression *regression, double *eta);

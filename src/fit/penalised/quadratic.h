@@ -8,7 +8,7 @@
 typedef struct ms_implicit_hessian {
     size_t rows;
     const double *weights;
-    ms_design matrix; /* z = (column - centre)/scale */
+    ms_design design; /* z = (column - centre)/scale */
     double *centres;
     double *scales;
     double *image; /* workspace of two values a row */

@@ -5,12 +5,12 @@
 static ms_status take_offset_from_response(ms_task *task, ms_arena *arena,
                                            ms_regression *regression)
 {
-    ms_regression *target = regression;
+    ms_target *target = &regression->target;
     double *y;
-    MS_ALLOC(task, arena, y, target->rows);
-    for (size_t i = 0; i < target->rows; i++)
+    MS_ALLOC(task, arena, y, target->rows.count);
+    for (size_t i = 0; i < target->rows.count; i++)
         y[i] = target->y[i] - (target->offset ? target->offset[i] : 0);
-    regression->y_shift = regression->intercept ? ms_shift_if_large(target->rows, y) : 0;
+    regression->y_shift = regression->intercept ? ms_shift_if_large(target->rows.count, y) : 0;
     target->y = y;
     target->offset = NULL;
     return MODSEL_OK;
@@ -35,15 +35,11 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
                                   .intercept = first,
                                   .standardize = standardize,
                                   .likelihood = target->data->likelihood,
-                                  .rows = target->rows.count,
-                                  .response = target->y,
-                                  .response_offset = target->offset,
-                                  .y = target->y,
-                                  .weights = target->weights,
-                                  .offset = target->offset,
+                                  .original = target,
+                                  .target = *target,
                                   .error = target->error};
     MS_TRY(ms_design_borrow(task, basis, target->data->table, target->rows, arena,
-                            &regression->matrix, shifts, &regression->error));
+                            &regression->design, shifts, &regression->error));
     if (target->y && ms_likelihood_is_quadratic(&regression->likelihood))
         MS_TRY(take_offset_from_response(task, arena, regression));
     return MODSEL_OK;
@@ -52,7 +48,7 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
 ms_status ms_regression_moments(ms_task *task, const ms_regression *regression, size_t set_count,
                                 const ms_rows *sets, ms_arena *arena, ms_moments *moments)
 {
-    const ms_design columns = ms_design_columns(&regression->matrix, 0, regression->count);
-    return ms_design_gram(task, &columns, regression->y, regression->weights, set_count, sets,
-                          arena, moments);
+    const ms_design columns = ms_design_columns(&regression->design, 0, regression->count);
+    return ms_design_gram(task, &columns, regression->target.y, regression->target.weights,
+                          set_count, sets, arena, moments);
 }

@@ -5,8 +5,7 @@
 #include "likelihood/target.h"
 
 typedef struct ms_regression {
-    size_t rows;
-    ms_design matrix; /* `count` columns, and then one of ones */
+    ms_design design; /* `count` columns, and then one of ones */
     size_t count;
     const ms_basis_column *labels; /* only as ms_regression_make() leaves it */
     const double *shifts;          /* see ms_design_borrow() */
@@ -15,9 +14,9 @@ typedef struct ms_regression {
     bool standardize;
 
     ms_likelihood likelihood;
-    const double *response, *response_offset;
+    const ms_target *original;
     /* The same, except that for least squares the offset and `y_shift` are subtracted from y. */
-    const double *y, *weights, *offset;
+    ms_target target;
     double y_shift;
 
     const char *error; /* why nothing can be fitted; else NULL */
@@ -36,6 +35,6 @@ ms_status ms_regression_moments(ms_task *task, const ms_regression *regression, 
 /* Returns the response as a design of one column. */
 static inline ms_design ms_regression_response(const ms_regression *regression)
 {
-    size_t rows = regression->rows;
-    return ms_design_of_matrix((ms_matrix){(double *)regression->y, rows, 1, rows});
+    size_t rows = regression->design.row_count;
+    return ms_design_of_matrix((ms_matrix){(double *)regression->target.y, rows, 1, rows});
 }

@@ -23,7 +23,7 @@ typedef struct path_state {
 } path_state;
 
 typedef struct batch {
-    const ms_regression *design;
+    const ms_regression *regression;
     size_t count;
     path_state *paths;
     size_t unfinished_count;
@@ -43,18 +43,18 @@ static void free_batch(batch *all)
 static void list_terms(path_state *path)
 {
     const ms_problem *problem = path->newton.problem;
-    size_t intercept = problem->design->count;
+    size_t intercept = problem->regression->count;
     double constant = path->newton.values[intercept];
     size_t count = 0;
     for (size_t position = 0; position < path->newton.set.quadratic.size; position++) {
         size_t j = path->newton.set.columns[position];
         if (path->newton.values[j] == 0 || j == intercept)
             continue;
-        ms_design_share(&path->terms, count, &problem->design->matrix, j);
+        ms_design_share(&path->terms, count, &problem->regression->design, j);
         path->multipliers[count] = path->newton.values[j] / problem->scales[j];
         constant -= path->multipliers[count++] * problem->centres[j];
     }
-    ms_design_share(&path->terms, count, &problem->design->matrix, intercept);
+    ms_design_share(&path->terms, count, &problem->regression->design, intercept);
     path->multipliers[count] = constant;
     path->terms.column_count = count + 1;
 }
@@ -62,16 +62,16 @@ static void list_terms(path_state *path)
 static block_sums evaluate_rows(const path_state *path, size_t first, size_t count,
                                 double *residuals)
 {
-    const ms_regression *design = path->newton.problem->design;
+    const ms_regression *regression = path->newton.problem->regression;
     const double *row_weights = path->newton.row_weights + first;
-    const double *y = design->y + first;
+    const double *y = regression->target.y + first;
     double *curvatures = path->newton.curvatures + first;
     double eta[BLOCK_ROWS] = {0};
-    if (design->offset)
-        memcpy(eta, design->offset + first, count * sizeof *eta);
+    if (regression->target.offset)
+        memcpy(eta, regression->target.offset + first, count * sizeof *eta);
     ms_design_apply_rows(&path->terms, path->multipliers, first, count, eta);
     block_sums sums = {0};
-    ms_working_terms_at(&design->likelihood, count, y, row_weights, eta,
+    ms_working_terms_at(&regression->likelihood, count, y, row_weights, eta,
                         &(ms_working_terms){curvatures, .residuals = residuals}, &sums.deviance);
     for (size_t i = 0; i < count; i++) {
         double score = curvatures[i] * residuals[i];
@@ -86,7 +86,8 @@ static ms_status evaluate_block(const ms_worker *worker, size_t block, void *sta
 {
     (void)worker;
     const batch *all = state;
-    ms_rows rows = ms_rows_block(ms_rows_all(all->design->rows), block * BLOCK_ROWS, BLOCK_ROWS);
+    ms_rows rows = ms_rows_block(ms_rows_all(all->regression->design.row_count), block * BLOCK_ROWS,
+                                 BLOCK_ROWS);
     for (size_t k = 0; k < all->unfinished_count; k++)
         all->unfinished[k]->sums[block] =
             evaluate_rows(all->unfinished[k], rows.first, rows.count,
@@ -100,7 +101,7 @@ static ms_status cross_block(const ms_worker *worker, size_t block, void *state)
     const batch *all = state;
     ms_rows some = ms_rows_block(ms_rows_all(all->products.rows), block * all->block_columns,
                                  all->block_columns);
-    const ms_design columns = ms_design_columns(&all->design->matrix, some.first, some.count);
+    const ms_design columns = ms_design_columns(&all->regression->design, some.first, some.count);
     ms_design_apply_transposed(
         &columns, ms_matrix_part(all->residuals, 0, all->residuals.rows, 0, all->unfinished_count),
         ms_matrix_part(all->products, some.first, some.count, 0, all->unfinished_count));
@@ -113,8 +114,8 @@ static ms_status advance_path(const ms_worker *worker, size_t k, void *state)
     path_state *path = all->unfinished[k];
     const ms_problem *problem = path->newton.problem;
     const double *products = ms_matrix_column(all->products, k);
-    double sum = products[all->design->count];
-    for (size_t j = 0; j <= all->design->count; j++)
+    double sum = products[all->regression->count];
+    for (size_t j = 0; j <= all->regression->count; j++)
         path->newton.scores[j] =
             problem->scales[j] > 0 ? (products[j] - problem->centres[j] * sum) / problem->scales[j]
                                    : 0;
@@ -155,29 +156,31 @@ ms_status ms_rows_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,
                              ms_path_fit *const *solutions, ms_path_start *start)
 {
     MS_SCRATCH(scratch);
-    const ms_regression *design = problems[0]->design;
+    const ms_regression *regression = problems[0]->regression;
     batch all __attribute__((cleanup(free_batch))) = {
-        .design = design,
-        .row_blocks = (design->rows + BLOCK_ROWS - 1) / BLOCK_ROWS,
-        .block_columns = MIN_BLOCK_COLUMNS * (1 + BLOCK_CELLS / MIN_BLOCK_COLUMNS / design->rows)};
+        .regression = regression,
+        .row_blocks = (regression->design.row_count + BLOCK_ROWS - 1) / BLOCK_ROWS,
+        .block_columns = MIN_BLOCK_COLUMNS *
+                         (1 + BLOCK_CELLS / MIN_BLOCK_COLUMNS / regression->design.row_count)};
     MS_ALLOC(task, &scratch, all.paths, count);
     MS_ALLOC(task, &scratch, all.unfinished, count);
     all.count = count;
-    MS_TRY(ms_matrix_new(task, &scratch, design->rows, count, &all.residuals));
-    MS_TRY(ms_matrix_new(task, &scratch, design->count + 1, count, &all.products));
+    MS_TRY(ms_matrix_new(task, &scratch, regression->design.row_count, count, &all.residuals));
+    MS_TRY(ms_matrix_new(task, &scratch, regression->count + 1, count, &all.products));
     for (size_t i = 0; i < count; i++) {
         path_state *path = &all.paths[i];
         MS_TRY(ms_newton_init(task, problems[i], penalty, grid, solutions[i], &scratch,
                               &path->newton));
-        MS_TRY(ms_design_reserve(task, design->rows, design->count + 1, &scratch, &path->terms));
-        MS_ALLOC(task, &scratch, path->multipliers, design->count + 1);
+        MS_TRY(ms_design_reserve(task, regression->design.row_count, regression->count + 1,
+                                 &scratch, &path->terms));
+        MS_ALLOC(task, &scratch, path->multipliers, regression->count + 1);
         MS_ALLOC(task, &scratch, path->sums, all.row_blocks);
         list_terms(path);
     }
     MS_TRY(run_rounds(task, &all, arena));
     const ms_newton *first = &all.paths[0].newton;
     if (start && first->at.curvature > 0) {
-        memcpy(start->scores, first->scores, design->count * sizeof *start->scores);
+        memcpy(start->scores, first->scores, regression->count * sizeof *start->scores);
         start->curvature = first->at.curvature;
     }
     return MODSEL_OK;

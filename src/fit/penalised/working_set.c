@@ -20,8 +20,8 @@ ms_status ms_working_set_init(ms_task *task, const ms_problem *problem, ms_arena
                               ms_working_set *set)
 {
     *set = (ms_working_set){.problem = problem};
-    MS_ALLOC(task, arena, set->contains, problem->design->count + 1);
-    MS_ALLOC(task, arena, set->weights, problem->design->rows);
+    MS_ALLOC(task, arena, set->contains, problem->regression->count + 1);
+    MS_ALLOC(task, arena, set->weights, problem->regression->design.row_count);
     return ms_quadratic_new(task, 0, 0, 0, &set->storage, &set->quadratic);
 }
 
@@ -32,7 +32,7 @@ static void assign_column(ms_working_set *set, size_t position, uint32_t column)
     set->columns[position] = column;
     set->contains[column] = true;
     quadratic->factors[position] = problem->factors[column];
-    ms_design_share(&quadratic->implicit.matrix, position, &problem->design->matrix, column);
+    ms_design_share(&quadratic->implicit.design, position, &problem->regression->design, column);
     quadratic->implicit.centres[position] = problem->centres[column];
     quadratic->implicit.scales[position] = problem->scales[column];
 }
@@ -50,7 +50,7 @@ static ms_status grow(ms_task *task, ms_working_set *set, const ms_penalty *pena
     /* A lasso's active columns are linearly independent, except for one that is replacing another,
      * provided that no step is shortened. */
     size_t max_active = problem->rows.count + 2;
-    if (!penalty->kind->is_norm || !ms_likelihood_is_quadratic(&problem->design->likelihood) ||
+    if (!penalty->kind->is_norm || !ms_likelihood_is_quadratic(&problem->regression->likelihood) ||
         max_active > capacity)
         max_active = capacity;
 
@@ -59,11 +59,12 @@ static ms_status grow(ms_task *task, ms_working_set *set, const ms_penalty *pena
     const ms_quadratic old = set->quadratic;
     const uint32_t *old_columns = set->columns;
     ms_quadratic *new = &set->quadratic;
-    MS_TRY(ms_quadratic_new(task, capacity, max_active, is_explicit ? 0 : problem->design->rows,
-                            &set->storage, new));
+    MS_TRY(ms_quadratic_new(task, capacity, max_active,
+                            is_explicit ? 0 : problem->regression->design.row_count, &set->storage,
+                            new));
     MS_ALLOC(task, &set->storage, set->columns, capacity);
-    MS_TRY(ms_design_reserve(task, problem->design->rows, capacity, &set->storage,
-                             &new->implicit.matrix));
+    MS_TRY(ms_design_reserve(task, problem->regression->design.row_count, capacity, &set->storage,
+                             &new->implicit.design));
     new->implicit.weights = set->weights;
     new->size = old.size;
     new->forbids_jumps = old.forbids_jumps;
@@ -93,7 +94,7 @@ static ms_status fill_whole_hessian(ms_task *task, ms_working_set *set)
     ms_quadratic *quadratic = &set->quadratic;
     const ms_implicit_hessian *z = &quadratic->implicit;
     ms_moments moments;
-    MS_TRY(ms_design_gram(task, &z->matrix, set->problem->design->y, set->weights, 1,
+    MS_TRY(ms_design_gram(task, &z->design, set->problem->regression->target.y, set->weights, 1,
                           &set->problem->rows, &scratch, &moments));
     double *distances = moments.means;
     ms_axpy(quadratic->size, -1, z->centres, distances);
@@ -115,27 +116,27 @@ static ms_status fill_hessian(ms_task *task, ms_working_set *set, position_list 
     MS_SCRATCH(scratch);
     ms_quadratic *quadratic = &set->quadratic;
     const ms_implicit_hessian *z = &quadratic->implicit;
-    const ms_regression *design = set->problem->design;
+    const ms_regression *regression = set->problem->regression;
     size_t limit = fresh.count < COLUMNS_AT_ONCE ? fresh.count : COLUMNS_AT_ONCE;
     ms_matrix vectors;
     ms_matrix products;
-    MS_TRY(ms_matrix_new(task, &scratch, design->rows, limit, &vectors));
+    MS_TRY(ms_matrix_new(task, &scratch, regression->design.row_count, limit, &vectors));
     MS_TRY(ms_matrix_new(task, &scratch, quadratic->size, limit, &products));
     for (size_t first = 0; first < fresh.count; first += limit) {
         vectors.columns = products.columns = ms_min_size(fresh.count - first, limit);
         for (size_t k = 0; k < vectors.columns; k++) {
             size_t position = fresh.items[first + k];
             double *vector = ms_matrix_column(vectors, k);
-            ms_design_gather(&z->matrix, position, ms_rows_all(design->rows), z->centres[position],
-                             1 / z->scales[position], vector);
-            for (size_t i = 0; i < design->rows; i++)
+            ms_design_gather(&z->design, position, ms_rows_all(regression->design.row_count),
+                             z->centres[position], 1 / z->scales[position], vector);
+            for (size_t i = 0; i < regression->design.row_count; i++)
                 vector[i] *= set->weights[i];
         }
-        ms_design_apply_transposed(&z->matrix, vectors, products);
+        ms_design_apply_transposed(&z->design, vectors, products);
         for (size_t k = 0; k < vectors.columns; k++) {
             size_t position = fresh.items[first + k];
-            double sum =
-                ms_design_column_dot(&design->matrix, design->count, ms_matrix_column(vectors, k));
+            double sum = ms_design_column_dot(&regression->design, regression->count,
+                                              ms_matrix_column(vectors, k));
             double *column = ms_matrix_column(quadratic->hessian, position);
             for (size_t other = 0; other < products.rows; other++)
                 ms_matrix_column(quadratic->hessian, other)[position] = column[other] =
@@ -154,7 +155,7 @@ static void fill_diagonal(ms_working_set *set, position_list fresh)
     for (size_t k = 0; k < fresh.count; k++) {
         size_t position = fresh.items[k];
         double sums[2];
-        ms_design_column_sums(&z->matrix, position, z->weights, z->centres[position], sums);
+        ms_design_column_sums(&z->design, position, z->weights, z->centres[position], sums);
         set->quadratic.diagonal[position] = sums[1] / (z->scales[position] * z->scales[position]);
     }
 }

@@ -63,7 +63,7 @@ static void add_component(const decomposition *job, const double *direction, siz
     ms_spectrum *spectrum = job->spectrum;
     double *loadings = ms_matrix_column(spectrum->loadings, spectrum->count);
     double inverse = 1 / sqrt(eigenvalue);
-    size_t first_free = job->problem->design->intercept;
+    size_t first_free = job->problem->regression->intercept;
     for (size_t k = first_free; k < spectrum->unpenalised_count; k++) {
         double overlap = 0;
         for (size_t i = 0; i < job->penalised; i++)
@@ -152,18 +152,19 @@ static ms_status from_moments(ms_task *task, decomposition *job, bool *done)
 static void fill_rows(const decomposition *job, ms_rows rows, ms_matrix block)
 {
     const ms_problem *problem = job->problem;
-    const ms_regression *design = problem->design;
+    const ms_regression *regression = problem->regression;
     for (size_t position = 0; position < problem->kept; position++)
-        ms_problem_gather(problem, design, job->order[position], rows, penalty_scale(job, position),
-                          ms_matrix_column(block, position));
-    const ms_design response = ms_regression_response(design);
+        ms_problem_gather(problem, regression, job->order[position], rows,
+                          penalty_scale(job, position), ms_matrix_column(block, position));
+    const ms_design response = ms_regression_response(regression);
     ms_design_gather(&response, 0, rows, problem->y_centre, 1,
                      ms_matrix_column(block, problem->kept));
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
         ms_rows slice = ms_rows_block(rows, first, BLOCK_ROWS);
         double roots[BLOCK_ROWS];
         for (size_t i = 0; i < slice.count; i++)
-            roots[i] = sqrt(ms_weight(design->weights, ms_rows_at(slice, i)) / problem->weight);
+            roots[i] =
+                sqrt(ms_weight(regression->target.weights, ms_rows_at(slice, i)) / problem->weight);
         for (size_t position = 0; position <= problem->kept; position++)
             for (size_t i = 0; i < slice.count; i++)
                 ms_matrix_column(block, position)[first + i] *= roots[i];
@@ -302,7 +303,7 @@ ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t fea
     MS_ALLOC(task, arena, spectrum->projections, max_count + 1);
     MS_ALLOC(task, arena, spectrum->constants, max_count + 1);
     MS_TRY(ms_matrix_new(task, arena, features, max_count + 1, &spectrum->loadings));
-    if (problem->design->intercept) {
+    if (problem->regression->intercept) {
         spectrum->count = spectrum->unpenalised_count = 1;
         spectrum->constants[0] = 1;
         spectrum->projections[0] = problem->y_centre;
@@ -315,7 +316,7 @@ ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, doubl
                                  ms_arena *arena, ms_spectrum *spectrum)
 {
     MS_SCRATCH(scratch);
-    size_t count = problem->design->count;
+    size_t count = problem->regression->count;
     size_t max_count = ms_min_size(problem->kept, problem->rows.count);
     MS_TRY(ms_spectrum_start(task, problem, count, max_count, arena, spectrum));
     decomposition job = {.problem = problem,

@@ -10,23 +10,24 @@
 /* No eigenvalue of the weighted kernel exceeds 1, so this is its rounding error. */
 static const double NEGLIGIBLE = 1e-15;
 
-static ms_status make_points(ms_task *task, const ms_problem *problem, const ms_regression *design,
-                             ms_rows rows, ms_arena *arena, ms_matrix *points)
+static ms_status make_points(ms_task *task, const ms_problem *problem,
+                             const ms_regression *regression, ms_rows rows, ms_arena *arena,
+                             ms_matrix *points)
 {
     MS_TRY(ms_matrix_new(task, arena, rows.count, problem->kept, points));
-    for (size_t j = 0, next = 0; j < design->count; j++)
+    for (size_t j = 0, next = 0; j < regression->count; j++)
         if (problem->scales[j] > 0)
-            ms_problem_gather(problem, design, j, rows, problem->factors[j],
+            ms_problem_gather(problem, regression, j, rows, problem->factors[j],
                               ms_matrix_column(*points, next++));
     return MODSEL_OK;
 }
 
 ms_status ms_rbf_fill(ms_task *task, const ms_problem *problem, const ms_rbf *kernel,
-                      const ms_regression *design, ms_rows rows, ms_matrix values)
+                      const ms_regression *regression, ms_rows rows, ms_matrix values)
 {
     MS_SCRATCH(scratch);
     ms_matrix points;
-    MS_TRY(make_points(task, problem, design, rows, &scratch, &points));
+    MS_TRY(make_points(task, problem, regression, rows, &scratch, &points));
     for (size_t k = 0; k < kernel->points.rows; k++) {
         double *distances = ms_matrix_column(values, k);
         memset(distances, 0, rows.count * sizeof *distances);
@@ -71,7 +72,7 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
                                 ms_arena *arena, ms_spectrum *spectrum)
 {
     MS_SCRATCH(scratch);
-    const ms_regression *design = problem->design;
+    const ms_regression *regression = problem->regression;
     size_t rows = problem->rows.count;
     ms_rbf *kernel;
     ms_matrix vectors, work;
@@ -85,19 +86,19 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
     double *values = ms_matrix_column(work, 4);
     for (size_t i = 0; i < rows; i++) {
         size_t row = ms_rows_at(problem->rows, i);
-        weights[i] = ms_weight(design->weights, row) / problem->weight;
+        weights[i] = ms_weight(regression->target.weights, row) / problem->weight;
         roots[i] = sqrt(weights[i]);
-        response[i] = roots[i] * (design->y[row] - problem->y_centre);
+        response[i] = roots[i] * (regression->target.y[row] - problem->y_centre);
     }
-    MS_TRY(make_points(task, problem, design, problem->rows, arena, &kernel->points));
+    MS_TRY(make_points(task, problem, regression, problem->rows, arena, &kernel->points));
     kernel->gamma = isnan(gamma) ? default_gamma(kernel->points, weights) : gamma;
-    MS_TRY(ms_rbf_fill(task, problem, kernel, design, problem->rows, vectors));
-    if (design->intercept)
+    MS_TRY(ms_rbf_fill(task, problem, kernel, regression, problem->rows, vectors));
+    if (regression->intercept)
         ms_matrix_apply(1, vectors, MS_PLAIN, weights, 0, means);
     centre_and_weight(vectors, weights, roots, means);
     MS_TRY(ms_matrix_eigen(task, vectors, values));
 
-    size_t last = design->intercept;
+    size_t last = regression->intercept;
     while (last < rows && values[last] <= NEGLIGIBLE)
         last++;
     MS_TRY(ms_spectrum_start(task, problem, rows, rows - last, arena, spectrum));
@@ -107,7 +108,7 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
         double *loadings = ms_matrix_column(spectrum->loadings, spectrum->count);
         for (size_t i = 0; i < rows; i++)
             loadings[i] = roots[i] * vector[i] / values[k];
-        if (design->intercept)
+        if (regression->intercept)
             ms_axpy(rows, -ms_dot(rows, roots, vector) / values[k], weights, loadings);
         spectrum->constants[spectrum->count] = -ms_dot(rows, means, loadings);
         spectrum->squares[spectrum->count] = values[k];

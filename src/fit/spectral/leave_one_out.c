@@ -74,7 +74,7 @@ static void finish_residuals(const row_pass *pass, size_t k, ms_rows places, ms_
         pass->residuals[ms_rows_at(places, i)] = residuals[i];
     if (!pass->back)
         return;
-    const double *response = pass->spectrum->problem->design->response;
+    const double *response = pass->spectrum->problem->regression->original->y;
     for (size_t i = 0; i < rows.count; i++)
         residuals[i] = response[ms_rows_at(rows, i)] - residuals[i];
     ms_transform_invert(pass->back->transform, pass->back->smearings[k], rows.count, residuals);
@@ -88,7 +88,7 @@ static double loss_weight(const row_pass *pass, size_t row)
     const ms_problem *problem = pass->spectrum->problem;
     const ms_back_transform *back = pass->back;
     if (!back)
-        return ms_weight(problem->design->weights, row) / problem->weight;
+        return ms_weight(problem->regression->target.weights, row) / problem->weight;
     return ms_weight(back->weights, row) / back->total_weight;
 }
 
@@ -97,10 +97,11 @@ static void finish_block(const row_pass *pass, size_t block, ms_rows rows, const
 {
     const ms_problem *problem = pass->spectrum->problem;
     double buffer[BLOCK_ROWS], weights[BLOCK_ROWS], loss_weights[BLOCK_ROWS];
-    const double *y = ms_rows_gather(rows, problem->design->y, buffer);
+    const double *y = ms_rows_gather(rows, problem->regression->target.y, buffer);
     double *sums = ms_matrix_column(pass->sums, block);
     for (size_t i = 0; i < rows.count; i++) {
-        weights[i] = ms_weight(problem->design->weights, ms_rows_at(rows, i)) / problem->weight;
+        weights[i] =
+            ms_weight(problem->regression->target.weights, ms_rows_at(rows, i)) / problem->weight;
         loss_weights[i] = loss_weight(pass, ms_rows_at(rows, i));
     }
     for (size_t k = 0; k < pass->filter_factors.columns; k++) {
@@ -131,7 +132,7 @@ static ms_status pass_block(const ms_worker *worker, size_t block, void *state)
     ms_rows rows = ms_rows_block(problem->rows, block * BLOCK_ROWS, BLOCK_ROWS);
     workspace work = pass->workspaces[worker->index];
     work.components.rows = work.fitted.rows = work.unit_leverages.rows = rows.count;
-    MS_TRY(ms_spectrum_components(worker->task, pass->spectrum, problem->design, rows,
+    MS_TRY(ms_spectrum_components(worker->task, pass->spectrum, problem->regression, rows,
                                   work.components));
     ms_matrix_multiply(1, work.components, MS_PLAIN, pass->coefficients, MS_PLAIN, 0, work.fitted);
     for (size_t k = 0; k < work.components.columns; k++) {
@@ -180,15 +181,15 @@ static ms_status pass_batch(const ms_worker *worker, size_t index, void *state)
     MS_TRY(ms_matrix_new(task, &scratch, batch.rows.count, lambdas, &residuals));
     MS_ALLOC(task, &scratch, forms, lambdas);
     MS_ALLOC(task, &scratch, roots, batch.rows.count);
-    MS_TRY(ms_spectrum_components(task, pass->spectrum, problem->design, batch.rows, z));
+    MS_TRY(ms_spectrum_components(task, pass->spectrum, problem->regression, batch.rows, z));
     for (size_t i = 0; i < z.rows; i++) {
         size_t row = ms_rows_at(batch.rows, i);
-        roots[i] = sqrt(ms_weight(problem->design->weights, row) / problem->weight);
+        roots[i] = sqrt(ms_weight(problem->regression->target.weights, row) / problem->weight);
         for (size_t k = 0; k < z.columns; k++)
             ms_matrix_column(z, k)[i] *= roots[i];
         for (size_t k = 0; k < lambdas; k++)
             ms_matrix_column(residuals, k)[i] =
-                pass->residual_forms[k].identity * roots[i] * problem->design->y[row];
+                pass->residual_forms[k].identity * roots[i] * problem->regression->target.y[row];
     }
     ms_matrix_multiply(-1, z, MS_PLAIN, pass->coefficients, MS_PLAIN, 1, residuals);
     for (size_t k = 0; k < lambdas; k++)

@@ -66,14 +66,15 @@ ms_status ms_smoother_hat(ms_task *task, const ms_smoother *smoother, double lam
     const ms_problem *problem = spectrum->problem;
     ms_matrix training, block;
     MS_TRY(ms_matrix_new(task, &scratch, problem->rows.count, spectrum->count, &training));
-    MS_TRY(ms_spectrum_components(task, spectrum, problem->design, problem->rows, training));
+    MS_TRY(ms_spectrum_components(task, spectrum, problem->regression, problem->rows, training));
     for (size_t k = 0; k < spectrum->count; k++) {
         double factor = ms_smoother_filter_factor(smoother, k, lambda).value / problem->weight;
         for (size_t i = 0; i < training.rows; i++)
             ms_matrix_column(training, k)[i] *=
-                factor * ms_weight(problem->design->weights, ms_rows_at(problem->rows, i));
+                factor *
+                ms_weight(problem->regression->target.weights, ms_rows_at(problem->rows, i));
     }
-    ms_rows rows = ms_rows_all(at->matrix.row_count);
+    ms_rows rows = ms_rows_all(at->design.row_count);
     MS_TRY(ms_matrix_new(task, &scratch, ms_rows_block(rows, 0, BLOCK_ROWS).count, spectrum->count,
                          &block));
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {

@@ -5,15 +5,16 @@
 enum { SOLUTIONS_AT_ONCE = 25 }; /* bounds the memory for a wide design */
 
 ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
-                                 const ms_regression *design, ms_rows rows, ms_matrix components)
+                                 const ms_regression *regression, ms_rows rows,
+                                 ms_matrix components)
 {
     MS_SCRATCH(scratch);
     ms_matrix features;
     MS_TRY(ms_matrix_new(task, &scratch, rows.count, spectrum->loadings.rows, &features));
     if (spectrum->kernel)
-        MS_TRY(ms_rbf_fill(task, spectrum->problem, spectrum->kernel, design, rows, features));
-    for (size_t j = 0; !spectrum->kernel && j < design->count; j++)
-        ms_problem_gather(spectrum->problem, design, j, rows, 1, ms_matrix_column(features, j));
+        MS_TRY(ms_rbf_fill(task, spectrum->problem, spectrum->kernel, regression, rows, features));
+    for (size_t j = 0; !spectrum->kernel && j < regression->count; j++)
+        ms_problem_gather(spectrum->problem, regression, j, rows, 1, ms_matrix_column(features, j));
     for (size_t k = 0; k < spectrum->count; k++)
         for (size_t i = 0; i < rows.count; i++)
             ms_matrix_column(components, k)[i] = spectrum->constants[k];
@@ -58,20 +59,22 @@ ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_m
 static ms_status rotate(ms_task *task, const ms_spectrum *spectrum, ms_arena *arena,
                         ms_regression *rotated)
 {
-    const ms_regression *design = spectrum->problem->design;
+    const ms_regression *regression = spectrum->problem->regression;
     ms_matrix components;
     double *shifts;
-    *rotated = *design;
-    rotated->count = spectrum->count - design->intercept;
+    *rotated = *regression;
+    rotated->count = spectrum->count - regression->intercept;
     rotated->free = NULL;
-    MS_TRY(ms_matrix_new(task, arena, design->rows, spectrum->count, &components));
-    MS_TRY(ms_spectrum_components(task, spectrum, design, ms_rows_all(design->rows), components));
+    MS_TRY(ms_matrix_new(task, arena, regression->design.row_count, spectrum->count, &components));
+    MS_TRY(ms_spectrum_components(task, spectrum, regression,
+                                  ms_rows_all(regression->design.row_count), components));
     const ms_design held = ms_design_of_matrix(components);
-    MS_TRY(ms_design_reserve(task, design->rows, rotated->count + 1, arena, &rotated->matrix));
+    MS_TRY(ms_design_reserve(task, regression->design.row_count, rotated->count + 1, arena,
+                             &rotated->design));
     MS_ALLOC(task, arena, shifts, rotated->count);
     for (size_t k = 0; k < rotated->count; k++)
-        ms_design_share(&rotated->matrix, k, &held, k + design->intercept);
-    ms_design_share(&rotated->matrix, rotated->count, &design->matrix, design->count);
+        ms_design_share(&rotated->design, k, &held, k + regression->intercept);
+    ms_design_share(&rotated->design, rotated->count, &regression->design, regression->count);
     rotated->shifts = shifts;
     return MODSEL_OK;
 }
@@ -80,11 +83,11 @@ ms_status ms_row_space_solve(ms_task *task, const ms_spectrum *spectrum, ms_lamb
                              ms_arena *arena, ms_path_fit *solutions)
 {
     MS_SCRATCH(scratch);
-    size_t first = spectrum->problem->design->intercept;
-    ms_regression design;
+    size_t first = spectrum->problem->regression->intercept;
+    ms_regression regression;
     ms_problem problem;
-    MS_TRY(rotate(task, spectrum, &scratch, &design));
-    MS_TRY(ms_problem_make(task, &design, spectrum->problem->rows, NULL, &scratch, &problem));
+    MS_TRY(rotate(task, spectrum, &scratch, &regression));
+    MS_TRY(ms_problem_make(task, &regression, spectrum->problem->rows, NULL, &scratch, &problem));
     for (size_t k = first; k < spectrum->count; k++)
         problem.factors[k - first] = k < spectrum->unpenalised_count
                                          ? 0

@@ -43,9 +43,10 @@ ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t fea
 
 /* These fill a row for each of `rows` of `design`, which must have the problem's basis. */
 ms_status ms_rbf_fill(ms_task *task, const ms_problem *problem, const ms_rbf *kernel,
-                      const ms_regression *design, ms_rows rows, ms_matrix values);
+                      const ms_regression *regression, ms_rows rows, ms_matrix values);
 ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
-                                 const ms_regression *design, ms_rows rows, ms_matrix components);
+                                 const ms_regression *regression, ms_rows rows,
+                                 ms_matrix components);
 
 /* Sets the intercept and coefficients of each fit from its coefficients on the components. A kernel
  * fit has a dual coefficient for each training row instead. */

@@ -61,7 +61,7 @@ static ms_status evaluate_learner(const ms_subset_problem *problem, ms_task *tas
     return MODSEL_OK;
 }
 
-/* Builds the subset's columns, copying them from the design matrix if that is stored. */
+/* Builds the subset's columns from those of the design. */
 static ms_status gather(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
                         ms_arena *scratch, ms_matrix *matrix, double **inflations)
 {
@@ -74,16 +74,10 @@ static ms_status gather(const ms_subset_problem *problem, ms_task *task, ms_term
     MS_ALLOC(task, scratch, *inflations, width);
     for (size_t i = 0, at = 0; i <= subset.count; i++) {
         ms_column_run run = i == 0 ? intercept : problem->runs[subset.items[i - 1]];
-        ms_matrix part = ms_matrix_part(*matrix, 0, matrix->rows, at, run.count);
-        if (!design->held.values)
-            MS_TRY(
-                ms_basis_fill(task, design->basis, run.first, design->table, design->rows, part));
-        for (size_t c = 0; c < run.count; c++) {
+        MS_TRY(ms_design_copy(task, design, ms_rows_all(matrix->rows), run.first,
+                              ms_matrix_part(*matrix, 0, matrix->rows, at, run.count)));
+        for (size_t c = 0; c < run.count; c++)
             (*inflations)[at++] = problem->working.inflations[run.first + c];
-            if (design->held.values)
-                memcpy(ms_matrix_column(part, c), ms_matrix_column(design->held, run.first + c),
-                       part.rows * sizeof(double));
-        }
     }
     return MODSEL_OK;
 }
