@@ -27,6 +27,9 @@ static ms_status record(ms_task *task, const ms_tuning_set *set, ms_tuning_choic
     double *means;
     MS_ALLOC(task, &scratch, means, set->regression->design.row_count);
     MS_TRY(ms_training_measure(task, choice->training, &choice->solution, means));
+    if (isnan(choice->solution.deviance))
+        return ms_fail(task, MODSEL_ERROR_DATA,
+                       "some fitted means lie outside the family's range; try another --link");
     ms_record_numbers(set, choice->training, &choice->solution, fit);
     MS_TRY(ms_record_predictor(task, set, choice->training, &choice->solution, arena, fit));
     fit->picked_on_data = set->plan->criterion != NULL;
