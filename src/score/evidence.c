@@ -75,7 +75,7 @@ static double without_variance(const void *state, size_t worker, const double *p
     double values[MS_MAX_DIMENSIONS];
     double log_prior = ms_axes_values(posterior->axes, model->count, point, values);
     double deviance = ms_pass_deviance(posterior->passes[worker], values, NULL);
-    double shape = variance->prior.first + (double)model->rows.count / 2;
+    double shape = variance->prior.first + (double)model->target.rows.count / 2;
     double value = log_prior - model->target.constant + variance->log_constant +
                    ms_log_gamma(shape) - shape * log(variance->prior.second + deviance / 2);
     return isfinite(value) ? value : -INFINITY;

@@ -147,7 +147,7 @@ static ms_status model_volume(ms_task *task, const ms_posterior *posterior, uint
     if (!(volume->error <= QMC_ERROR_LIMIT))
         MS_TRY(average(task, &b, seed, volume));
     volume->log_value += log_box + log_variance_factor(posterior) -
-                         (double)model->count / 2 * log((double)model->rows.count);
+                         (double)model->count / 2 * log((double)model->target.rows.count);
     if (overflows)
         volume->log_value = INFINITY;
     /* Unlike a likelihood, the element has no tall, thin modes that hold most of its integral. */
@@ -250,7 +250,7 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
                                "a threshold inside a comparison; use evidence or mdl");
     double k = (double)ms_bayes_dimension(&model);
     score->parts[0] = bounded_nll(&posterior, &fit);
-    score->parts[1] = k / 2 * (log((double)model.rows.count) - MS_LOG_TWO_PI);
+    score->parts[1] = k / 2 * (log((double)model.target.rows.count) - MS_LOG_TWO_PI);
     score->parts[2] = volume.log_value;
     score->value = score->parts[0] + score->parts[1] + score->parts[2];
     return ms_integral_check(task, scoring, "fia", &volume, score);

@@ -55,19 +55,18 @@ static void draw_exactly(const ms_posterior *posterior, size_t worker, const dou
 {
     const ms_bayes_model *model = posterior->model;
     size_t count = model->count;
-    const double *projected = model->sufficient.y;
+    const double *projected = ms_matrix_column(model->root, count);
     values[count] = model->dispersion;
     if (model->dispersion == 0) {
         double rss = count > 0 ? projected[count] * projected[count]
                                : ms_pass_deviance(posterior->passes[worker], values, NULL);
-        values[count] =
-            rss / draw_chi_squared((double)(model->rows.count - count), normals[count], random);
+        values[count] = rss / draw_chi_squared((double)(model->target.rows.count - count),
+                                               normals[count], random);
     }
     for (size_t j = 0; j < count; j++)
         values[j] = projected[j] + sqrt(values[count]) * normals[j];
     if (count > 0)
-        ms_triangle_solve(ms_matrix_part(model->sufficient.design, 0, count, 0, count), MS_PLAIN,
-                          values);
+        ms_triangle_solve(ms_matrix_part(model->root, 0, count, 0, count), MS_PLAIN, values);
     double deviance = ms_pass_deviance(posterior->passes[worker], values, NULL);
     values[count + 1] = -2 * ms_bayes_log_likelihood(model, deviance, values[count]);
 }

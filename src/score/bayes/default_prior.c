@@ -36,9 +36,10 @@ static ms_status fit_intercept(ms_task *task, const ms_scoring *scoring,
                                const ms_bayes_model *model, double *intercept, ms_score *score)
 {
     MS_SCRATCH(scratch);
-    const ms_bayes_rows *rows = &model->rows;
-    double mean = ms_weighted_mean(rows->count, rows->y, rows->weights);
-    double offset = rows->offset ? ms_weighted_mean(rows->count, rows->offset, rows->weights) : 0;
+    const ms_target *target = &model->target;
+    double mean = ms_weighted_mean(target->rows.count, target->y, target->weights);
+    double offset =
+        target->offset ? ms_weighted_mean(target->rows.count, target->offset, target->weights) : 0;
     *intercept = NAN;
     ms_bayes_parameter parameter = model->parameters[0];
     parameter.estimate = model->target.data->likelihood.link->apply(mean) - offset;
@@ -67,7 +68,7 @@ ms_status ms_default_prior_apply(ms_task *task, const ms_scoring *scoring, ms_ba
         MS_TRY(fit_intercept(task, scoring, model, &null_values[0], score));
     ms_pass *pass;
     ms_matrix root;
-    MS_TRY(ms_pass_new(task, model, &model->rows, 0, model->rows.count, &scratch, &pass));
+    MS_TRY(ms_pass_new(task, model, 0, model->target.rows.count, &scratch, &pass));
     MS_TRY(ms_matrix_new(task, &scratch, count + 1, count + 1, &root));
     if (ms_pass_factor(pass, null_values, root) != MS_MEANS_POSSIBLE ||
         !isfinite(ms_root_log_determinant(root, count)))
@@ -77,7 +78,10 @@ ms_status ms_default_prior_apply(ms_task *task, const ms_scoring *scoring, ms_ba
 
     /* Orthogonalises the columns by Gram-Schmidt, with coefficients from the triangular factor. The
      * intercept's column is unchanged, so its flat prior keeps its scale. */
-    ms_matrix design = model->rows.design;
+    ms_matrix design;
+    MS_TRY(ms_matrix_new(task, scoring->scratch, model->target.rows.count, count, &design));
+    MS_TRY(ms_design_copy(task, &model->design, ms_rows_all(design.rows), 0, design));
+    model->design = ms_design_of_matrix(design);
     double scales[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < count; j++) {
         double *column = ms_matrix_column(design, j);

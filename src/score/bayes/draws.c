@@ -51,7 +51,7 @@ static ms_status require_residual_dof(ms_task *task, const ms_scoring *scoring,
     size_t flat = 0;
     for (size_t j = 0; j < model->count; j++)
         flat += !posterior->axes[j].proper;
-    if (!variance->proper && model->rows.count < flat + MIN_RESIDUAL_DOF)
+    if (!variance->proper && model->target.rows.count < flat + MIN_RESIDUAL_DOF)
         return ms_score_refuse(task, scoring, score,
                                "flat priors need %d more rows than parameters; give --sigma, or "
                                "priors in `where`",
@@ -178,7 +178,7 @@ static size_t max_steps(const struct ms_draws *draws, bool reads_rows)
 {
     const ms_chains *chains = &draws->chains;
     double cost = chains->posterior->density.cost * (double)chains->thinning / 4 +
-                  (reads_rows ? (double)draws->model.rows.count : 0);
+                  (reads_rows ? (double)draws->model.target.rows.count : 0);
     double max = fmin(fmin(BUDGET / cost, MAX_DRAWS), MAX_NUMBERS / (double)chains->width);
     return whole_batches(fmax(max / MS_CHAINS, (double)draws->first_steps));
 }

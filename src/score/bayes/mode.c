@@ -30,7 +30,7 @@ static bool linearise_likelihood(const ms_posterior *posterior, size_t worker, c
         return true;
     double *variance_column = ms_matrix_column(rows, count);
     double *right_side = ms_matrix_column(rows, count + 1);
-    double n = (double)model->rows.count;
+    double n = (double)model->target.rows.count;
     double scaled_deviance = ms_dot(count + 1, variance_column, variance_column);
     memcpy(right_side, variance_column, count * sizeof *right_side);
     memset(variance_column, 0, count * sizeof *variance_column);

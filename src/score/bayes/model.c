@@ -13,7 +13,7 @@ static const double NLL_TOLERANCE = 1e-3;
 double ms_bayes_log_likelihood(const ms_bayes_model *model, double deviance, double dispersion)
 {
     double value = -model->target.constant -
-                   (deviance / dispersion + (double)model->rows.count * log(dispersion)) / 2;
+                   (deviance / dispersion + (double)model->target.rows.count * log(dispersion)) / 2;
     return isnan(value) ? -INFINITY : value;
 }
 
@@ -26,20 +26,6 @@ static void set_variance(const ms_scoring *scoring, const ms_declaration *declar
     model->variance = (ms_bayes_parameter){variance, scoring->fit->dispersion, model->count};
     if (!ms_data_estimates_variance(model->target.data))
         model->dispersion = ms_target_dispersion(&model->target, 0);
-}
-
-/* |y - X b|^2 = |z - R b|^2, where [R z] is the triangular factor of [X y]. */
-static ms_status compress(ms_task *task, ms_pass *pass, ms_arena *arena, ms_bayes_model *model)
-{
-    size_t count = model->count;
-    const double zeros[MS_MAX_DIMENSIONS] = {0};
-    ms_matrix root;
-    MS_TRY(ms_matrix_new(task, arena, count + 1, count + 1, &root));
-    ms_pass_factor(pass, zeros, root);
-    model->sufficient = (ms_bayes_rows){.count = count + 1,
-                                        .y = ms_matrix_column(root, count),
-                                        .design = ms_matrix_part(root, 0, count + 1, 0, count)};
-    return MODSEL_OK;
 }
 
 ms_status ms_scoring_find_parameters(ms_task *task, ms_scoring *scoring)
@@ -99,7 +85,7 @@ static ms_status make_jacobian(ms_task *task, const ms_parametric *parametric,
                                const size_t *sources, ms_arena *arena, ms_bayes_model *model)
 {
     const ms_table *table = model->target.data->table;
-    ms_bayes_rows *rows = &model->rows;
+    ms_target *target = &model->target;
     ms_node *nodes;
     MS_ALLOC(task, arena, nodes, parametric->expr.count);
     for (size_t i = 0; i < parametric->expr.count; i++) {
@@ -112,22 +98,24 @@ static ms_status make_jacobian(ms_task *task, const ms_parametric *parametric,
     ms_expr expr = {nodes, parametric->expr.count};
     if (model->nonlinear_count > 0)
         return ms_tape_compile(task, expr, model->count, arena, &model->tape);
-    MS_TRY(ms_matrix_new(task, arena, rows->count, model->count, &rows->design));
+    ms_matrix jacobian;
+    MS_TRY(ms_matrix_new(task, arena, target->rows.count, model->count, &jacobian));
+    model->design = ms_design_of_matrix(jacobian);
     if (expr.count == 0) {
         for (size_t j = 0; j < model->count; j++)
             MS_TRY(ms_basis_fill(task, &parametric->basis, sources[j], table, model->target.rows,
-                                 ms_matrix_part(rows->design, 0, rows->count, j, 1)));
+                                 ms_matrix_part(jacobian, 0, target->rows.count, j, 1)));
         return MODSEL_OK;
     }
     /* An affine tree is its value at zero plus its constant Jacobian times the parameters. */
     const double zeros[MS_MAX_DIMENSIONS] = {0};
     double *offset;
-    MS_ALLOC(task, arena, offset, rows->count);
+    MS_ALLOC(task, arena, offset, target->rows.count);
     MS_TRY(ms_expr_differentiate(task, expr, zeros, model->count, table, model->target.rows, offset,
-                                 rows->design.values, rows->design.stride));
-    if (rows->offset)
-        ms_axpy(rows->count, 1, rows->offset, offset);
-    rows->offset = offset;
+                                 jacobian.values, jacobian.stride));
+    if (target->offset)
+        ms_axpy(target->rows.count, 1, target->offset, offset);
+    target->offset = offset;
     return MODSEL_OK;
 }
 
@@ -148,8 +136,6 @@ ms_status ms_bayes_model_make(ms_task *task, ms_scoring *scoring, ms_arena *aren
             data->likelihood.family->name);
     *model = (ms_bayes_model){0};
     model->target = parametric->target;
-    model->rows = (ms_bayes_rows){model->target.rows.count, model->target.y, model->target.weights,
-                                  .offset = model->target.offset};
     for (size_t j = 0; j < parametric->count; j++)
         model->count += role_of(parametric, j) != OMITTED;
     if (model->count > MS_MAX_BAYES_PARAMETERS)
@@ -165,7 +151,7 @@ ms_status ms_bayes_model_make(ms_task *task, ms_scoring *scoring, ms_arena *aren
 
     MS_SCRATCH(scratch);
     ms_pass *pass;
-    MS_TRY(ms_pass_new(task, model, &model->rows, 0, model->rows.count, &scratch, &pass));
+    MS_TRY(ms_pass_new(task, model, 0, model->target.rows.count, &scratch, &pass));
     double estimates[MS_MAX_DIMENSIONS];
     for (size_t j = 0; j < model->count; j++)
         estimates[j] = model->parameters[j].estimate;
@@ -176,42 +162,48 @@ ms_status ms_bayes_model_make(ms_task *task, ms_scoring *scoring, ms_arena *aren
         return ms_score_refuse(task, scoring, score,
                                "the reported parameters lose the fit to rounding; centre and scale "
                                "the columns, or write legendre() for poly()");
-    model->sufficient = model->rows;
-    if (!model->tape && ms_likelihood_is_quadratic(&data->likelihood))
-        MS_TRY(compress(task, pass, arena, model));
+    if (!model->tape && ms_likelihood_is_quadratic(&data->likelihood)) {
+        const double zeros[MS_MAX_DIMENSIONS] = {0};
+        MS_TRY(ms_matrix_new(task, arena, model->count + 1, model->count + 1, &model->root));
+        ms_pass_factor(pass, zeros, model->root);
+    }
     return MODSEL_OK;
 }
 
 bool ms_bayes_model_has_many_rows(const ms_bayes_model *model)
 {
-    return model->sufficient.count > MIN_SAMPLE_RATIO * SAMPLE_ROWS;
+    return ms_bayes_sufficient_rows(model) > MIN_SAMPLE_RATIO * SAMPLE_ROWS;
 }
 
 ms_status ms_bayes_model_subsample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
                                    ms_arena *arena, ms_bayes_model *sample)
 {
     const size_t count = SAMPLE_ROWS;
-    const ms_bayes_rows *all = &model->rows;
+    const ms_target *all = &model->target;
     uint32_t *positions;
     double *buffer;
     MS_ALLOC(task, arena, positions, count);
     MS_ALLOC(task, arena, buffer, 3 * count);
     ms_random random = ms_random_stream(seed, "sample of rows", 0);
     for (size_t i = 0; i < count; i++)
-        positions[i] =
-            (uint32_t)(i * all->count / count + ms_random_below(&random, all->count / count));
+        positions[i] = (uint32_t)(i * all->rows.count / count +
+                                  ms_random_below(&random, all->rows.count / count));
     const ms_rows picked = {positions, 0, count};
-    ms_bayes_rows rows = {
-        count, ms_rows_gather(picked, all->y, buffer),
-        all->weights ? ms_rows_gather(picked, all->weights, buffer + count) : NULL,
-        .offset = all->offset ? ms_rows_gather(picked, all->offset, buffer + 2 * count) : NULL};
-    MS_TRY(ms_matrix_new(task, arena, count, all->design.columns, &rows.design));
-    for (size_t j = 0; j < all->design.columns; j++)
-        ms_rows_gather(picked, ms_matrix_column(all->design, j), ms_matrix_column(rows.design, j));
+    *sample = *model;
+    sample->root = (ms_matrix){0};
+    sample->target.y = ms_rows_gather(picked, all->y, buffer);
+    if (all->weights)
+        sample->target.weights = ms_rows_gather(picked, all->weights, buffer + count);
+    if (all->offset)
+        sample->target.offset = ms_rows_gather(picked, all->offset, buffer + 2 * count);
+    if (!model->tape) {
+        ms_matrix columns;
+        MS_TRY(ms_matrix_new(task, arena, count, model->count, &columns));
+        MS_TRY(ms_design_copy(task, &model->design, picked, 0, columns));
+        sample->design = ms_design_of_matrix(columns);
+    }
     for (size_t i = 0; i < count; i++)
         positions[i] = (uint32_t)ms_rows_at(model->target.rows, positions[i]);
-    *sample = *model;
-    sample->rows = sample->sufficient = rows;
     sample->target.rows = picked;
     return MODSEL_OK;
 }

@@ -1,6 +1,7 @@
 /* A fit's free parameters, ordered and compiled for the Bayesian criteria. */
 #pragma once
 
+#include "design/design.h"
 #include "expr/tape.h"
 #include "numeric/integrate/density.h"
 #include "score/criterion.h"
@@ -14,21 +15,14 @@ typedef struct ms_bayes_parameter {
     size_t position; /* in the reported order */
 } ms_bayes_parameter;
 
-typedef struct ms_bayes_rows {
-    size_t count;
-    const double *y;
-    const double *weights; /* may be NULL */
-    const double *offset;  /* may be NULL */
-    ms_matrix design;      /* of a model that is linear in all its parameters */
-} ms_bayes_rows;
-
 typedef struct ms_bayes_model {
-    ms_target target;
+    ms_target target; /* its offset includes the part of the model that has no free parameter */
 
-    const ms_tape *tape; /* NULL where the rows have a design */
-    ms_bayes_rows rows;
-    /* Rows with the same deviance at every parameter value: for least squares, the R factor. */
-    ms_bayes_rows sufficient;
+    const ms_tape *tape; /* NULL if the model is linear in all its parameters */
+    ms_design design;    /* only if it is */
+    /* For linear least squares, the triangular factor [R z] of [X y], which is sufficient because
+     * |y - X b|^2 = |z - R b|^2. Otherwise it has no rows. */
+    ms_matrix root;
 
     /* The parameters are ordered: conjugate (linear, with normal priors, under least squares), then
      * nonlinear, then the other linear ones. */
@@ -55,6 +49,12 @@ bool ms_bayes_model_has_many_rows(const ms_bayes_model *model);
  * constant. */
 ms_status ms_bayes_model_subsample(ms_task *task, const ms_bayes_model *model, uint64_t seed,
                                    ms_arena *arena, ms_bayes_model *sample);
+
+/* The number of rows that one evaluation of the likelihood reads. */
+static inline size_t ms_bayes_sufficient_rows(const ms_bayes_model *model)
+{
+    return model->root.rows > 0 ? model->root.rows : model->target.rows.count;
+}
 
 static inline size_t ms_bayes_dimension(const ms_bayes_model *model)
 {

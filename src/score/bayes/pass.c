@@ -5,11 +5,11 @@
 
 #include <string.h>
 
-enum { DESIGN_BLOCK = 256 }; /* The work arrays of this many rows stay in the cache. */
-
 struct ms_pass {
     const ms_bayes_model *model;
-    ms_bayes_rows rows;
+    ms_target target;
+    ms_design design;
+    size_t first; /* of the pass's rows in the design */
     ms_evaluator *evaluator;
     size_t block;
     double *eta;
@@ -22,22 +22,24 @@ struct ms_pass {
     double last_deviance;
 };
 
-ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes_rows *rows,
-                      size_t first, size_t count, ms_arena *arena, ms_pass **pass)
+ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, size_t first, size_t count,
+                      ms_arena *arena, ms_pass **pass)
 {
     ms_pass *p;
     MS_ALLOC(task, arena, p, 1);
     p->model = model;
-    p->rows = (ms_bayes_rows){count, rows->y + first, ms_from_row(rows->weights, first),
-                              .offset = ms_from_row(rows->offset, first)};
+    const ms_target *all = &model->target;
+    p->target =
+        (ms_target){all->data, ms_rows_slice(all->rows, first, count), all->y + first,
+                    ms_from_row(all->weights, first), .offset = ms_from_row(all->offset, first)};
+    p->first = first;
     if (model->tape) {
-        MS_TRY(ms_evaluator_new(task, model->tape, model->target.data->table,
-                                ms_rows_slice(model->target.rows, first, count), arena,
+        MS_TRY(ms_evaluator_new(task, model->tape, model->target.data->table, p->target.rows, arena,
                                 &p->evaluator));
         p->block = ms_evaluator_block_rows(p->evaluator);
     } else {
-        p->rows.design = ms_matrix_part(rows->design, first, count, 0, model->count);
-        p->block = ms_min_size(count, DESIGN_BLOCK);
+        p->design = ms_design_columns(&model->design, 0, model->count);
+        p->block = ms_min_size(count, MS_DESIGN_BLOCK);
     }
     MS_ALLOC(task, arena, p->eta, p->block);
     MS_ALLOC(task, arena, p->mean, p->block);
@@ -48,9 +50,22 @@ ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes
     return MODSEL_OK;
 }
 
+ms_status ms_pass_new_sufficient(ms_task *task, const ms_bayes_model *model, ms_arena *arena,
+                                 ms_pass **pass)
+{
+    const ms_matrix root = model->root;
+    MS_TRY(ms_pass_new(task, model, 0, ms_bayes_sufficient_rows(model), arena, pass));
+    if (root.rows > 0) {
+        (*pass)->target = (ms_target){model->target.data, ms_rows_all(root.rows),
+                                      .y = ms_matrix_column(root, root.columns - 1)};
+        (*pass)->design = ms_design_of_matrix(ms_matrix_part(root, 0, root.rows, 0, model->count));
+    }
+    return MODSEL_OK;
+}
+
 static size_t block_size(const ms_pass *pass, size_t first)
 {
-    return ms_min_size(pass->rows.count - first, pass->block);
+    return ms_min_size(pass->target.rows.count - first, pass->block);
 }
 
 /* The linear predictor of the block that starts at `first`; blocks come in order. */
@@ -62,16 +77,14 @@ static const double *predict(ms_pass *pass, const double *values, size_t first)
         if (first == 0)
             ms_evaluator_set(pass->evaluator, values);
         eta = ms_evaluator_forward(pass->evaluator, first);
-    } else if (pass->model->count > 0) {
-        ms_matrix_apply(1, ms_matrix_part(pass->rows.design, first, count, 0, pass->model->count),
-                        MS_PLAIN, values, 0, pass->eta);
     } else {
         memset(pass->eta, 0, count * sizeof *pass->eta);
+        ms_design_apply_rows(&pass->design, values, pass->first + first, count, pass->eta);
     }
-    if (!pass->rows.offset)
+    if (!pass->target.offset)
         return eta;
     for (size_t i = 0; i < count; i++)
-        pass->eta[i] = eta[i] + pass->rows.offset[first + i];
+        pass->eta[i] = eta[i] + pass->target.offset[first + i];
     return pass->eta;
 }
 
@@ -82,11 +95,11 @@ double ms_pass_deviance(ms_pass *pass, const double *values, double *row_devianc
     if (!row_deviances && pass->is_cached && memcmp(values, pass->last_values, bytes) == 0)
         return pass->last_deviance;
     double deviance = 0;
-    for (size_t first = 0; first < pass->rows.count; first += pass->block) {
+    for (size_t first = 0; first < pass->target.rows.count; first += pass->block) {
         size_t count = block_size(pass, first);
         deviance +=
-            ms_deviance(&model->target.data->likelihood, count, pass->rows.y + first,
-                        ms_from_row(pass->rows.weights, first), predict(pass, values, first),
+            ms_deviance(&model->target.data->likelihood, count, pass->target.y + first,
+                        ms_from_row(pass->target.weights, first), predict(pass, values, first),
                         row_deviances ? row_deviances + first : NULL);
     }
     memcpy(pass->last_values, values, bytes);
@@ -101,8 +114,8 @@ static ms_means working_weights(ms_pass *pass, const double *values, size_t firs
     const ms_likelihood *likelihood = &pass->model->target.data->likelihood;
     const ms_family *family = likelihood->family;
     size_t count = block_size(pass, first);
-    ms_working_terms_at(likelihood, count, pass->rows.y + first,
-                        ms_from_row(pass->rows.weights, first), predict(pass, values, first),
+    ms_working_terms_at(likelihood, count, pass->target.y + first,
+                        ms_from_row(pass->target.weights, first), predict(pass, values, first),
                         &(ms_working_terms){pass->scales, residuals, .means = pass->mean}, NULL);
     ms_kernels_map(MS_OP_SQRT, count, pass->scales, pass->scales);
     for (size_t i = 0; i < count; i++) {
@@ -134,19 +147,22 @@ ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root)
     size_t columns = root.columns - 1;
     ms_matrix_clear(root);
     pass->min_margin = INFINITY;
-    for (size_t first = 0; first < pass->rows.count; first += pass->block) {
+    for (size_t first = 0; first < pass->target.rows.count; first += pass->block) {
         size_t count = block_size(pass, first);
         ms_means means =
             working_weights(pass, values, first, ms_matrix_column(pass->weighted, columns));
         if (means != MS_MEANS_POSSIBLE)
             return means;
-        ms_matrix jacobian = pass->evaluator
-                                 ? (ms_matrix){ms_evaluator_backward(pass->evaluator, NULL), count,
-                                               columns, pass->block}
-                                 : ms_matrix_part(pass->rows.design, first, count, 0, columns);
-        for (size_t j = 0; j < columns; j++)
-            scale_column(count, ms_matrix_column(jacobian, j), pass->scales,
-                         ms_matrix_column(pass->weighted, j));
+        const double *jacobian =
+            pass->evaluator ? ms_evaluator_backward(pass->evaluator, NULL) : NULL;
+        const ms_rows rows = {.first = pass->first + first, .count = count};
+        for (size_t j = 0; j < columns; j++) {
+            double *column = ms_matrix_column(pass->weighted, j);
+            if (!jacobian)
+                ms_design_gather(&pass->design, j, rows, 0, 1, column);
+            scale_column(count, jacobian ? jacobian + j * pass->block : column, pass->scales,
+                         column);
+        }
         ms_root_absorb(root, ms_matrix_part(pass->weighted, 0, count, 0, columns + 1));
     }
     return MS_MEANS_POSSIBLE;
@@ -163,5 +179,5 @@ double ms_pass_cost(const ms_bayes_model *model)
     double count = (double)model->count;
     double per_row = (model->tape ? 1 : 0.5) +
                      (model->target.data->likelihood.family->is_quadratic ? 0 : 2) + count / 16;
-    return 20 + count * count / 4 + (double)model->sufficient.count * per_row;
+    return 20 + count * count / 4 + (double)ms_bayes_sufficient_rows(model) * per_row;
 }

@@ -5,9 +5,14 @@
 
 typedef struct ms_pass ms_pass;
 
-/* Covers `count` of `rows` from `first` on. `rows` is the model's `rows` or its `sufficient`. */
-ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, const ms_bayes_rows *rows,
-                      size_t first, size_t count, ms_arena *arena, ms_pass **pass);
+/* Makes a pass over `count` of the model's rows, from `first` on. */
+ms_status ms_pass_new(ms_task *task, const ms_bayes_model *model, size_t first, size_t count,
+                      ms_arena *arena, ms_pass **pass);
+
+/* Makes a pass with the same total deviance as one over all the rows, from the model's triangular
+ * factor if it has one. */
+ms_status ms_pass_new_sufficient(ms_task *task, const ms_bayes_model *model, ms_arena *arena,
+                                 ms_pass **pass);
 
 /* Returns the deviance and, unless `row_deviances` is NULL, writes each row's. It is not finite
  * where the model is impossible. The last sum is cached. */

@@ -75,10 +75,10 @@ static ms_status sum_block(const ms_worker *worker, size_t item, void *state)
     const pointwise_job *s = state;
     const ms_bayes_model *model = s->chains->posterior->model;
     size_t first = item * s->block;
-    size_t rows = ms_min_size(model->rows.count - first, s->block);
+    size_t rows = ms_min_size(model->target.rows.count - first, s->block);
     double *logs = s->buffers[worker->index];
     ms_pass *pass;
-    MS_TRY(ms_pass_new(worker->task, model, &model->rows, first, rows, &scratch, &pass));
+    MS_TRY(ms_pass_new(worker->task, model, first, rows, &scratch, &pass));
     /* Padding by a cache line keeps the rows from all mapping to one cache set. */
     size_t stride = s->draws + TILE_DRAWS;
     for (size_t draw = 0; draw < s->draws; draw += TILE_DRAWS) {
@@ -114,8 +114,8 @@ ms_status ms_pointwise_estimate(ms_task *task, ms_scoring *scoring, const ms_cha
     size_t draws = steps * MS_CHAINS;
     size_t block = BUFFER_VALUES / draws / MIN_ROWS * MIN_ROWS;
     block = block < MIN_ROWS ? MIN_ROWS : block > MAX_ROWS ? MAX_ROWS : block;
-    block = ms_min_size(block, model->rows.count);
-    size_t blocks = (model->rows.count + block - 1) / block;
+    block = ms_min_size(block, model->target.rows.count);
+    size_t blocks = (model->target.rows.count + block - 1) / block;
     size_t workers = ms_parallel_workers(task, blocks);
     pointwise_job s = {chains, rule, draws, .block = block};
     MS_ALLOC(task, &scratch, s.half_log_dispersions, draws);

@@ -35,8 +35,7 @@ ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const
     size_t workers = ms_parallel_workers(task, 0);
     MS_ALLOC(task, arena, posterior->passes, workers);
     for (size_t w = 0; w < workers; w++)
-        MS_TRY(ms_pass_new(task, model, &model->sufficient, 0, model->sufficient.count, arena,
-                           &posterior->passes[w]));
+        MS_TRY(ms_pass_new_sufficient(task, model, arena, &posterior->passes[w]));
     return MODSEL_OK;
 }
 
