@@ -1,18 +1,14 @@
 /* Exhaustive symbolic regression (Bartlett, Desmond & Ferreira 2023), built from formulas/. */
 #include "search/searches.h"
 
-#include "expr/print.h"
-#include "fit/learners.h"
 #include "score/criteria.h"
-#include "search/formulas/best_trees.h"
-#include "search/formulas/plan.h"
+#include "search/formulas/members.h"
 #include "search/formulas/space.h"
 #include "search/formulas/sweep.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     MAX_KEEP = 100000,
@@ -21,89 +17,6 @@ enum {
     MAX_TREES = 500000000,
     MAX_PARTS = 40000000
 };
-
-/* Converts the best trees to ordinary formula learners. */
-
-static bool names_a_column(const ms_table *table, const char *name)
-{
-    for (size_t column = 0; column < table->column_count; column++)
-        if (strcasecmp(table->columns[column].name, name) == 0)
-            return true;
-    return false;
-}
-
-/* The names are a0, a1, ..., skipping column names so that a member's text parses back. */
-static ms_status name_parameters(ms_task *task, const ms_table *table, ms_arena *arena,
-                                 const char **names)
-{
-    for (size_t count = 0, number = 0; count < MS_TREE_MAX_PARAMETERS; number++) {
-        MS_NEED(task, names[count] = ms_arena_printf(arena, "a%zu", number));
-        count += !names_a_column(table, names[count]);
-    }
-    return MODSEL_OK;
-}
-
-static ms_status make_formula(ms_task *task, const ms_search_plan *plan,
-                              const ms_scored_tree *scored, const char *const *names,
-                              ms_arena *arena, ms_formula *formula)
-{
-    size_t count = ms_tree_parameters(&scored->tree);
-    ms_node *nodes;
-    ms_declaration *parameters;
-    MS_ALLOC(task, arena, nodes, MS_TREE_MAX_SIZE);
-    MS_ALLOC(task, arena, parameters, count);
-    for (size_t j = 0; j < count; j++)
-        parameters[j] = (ms_declaration){
-            .name = names[j], .start = scored->values[j], .lower = -INFINITY, .upper = INFINITY};
-    *formula = (ms_formula){.transform = *plan->left,
-                            .right = ms_tree_expr(&scored->tree, plan->grammar, nodes),
-                            .parameter_count = count,
-                            .parameters = parameters,
-                            .imported = true};
-    return MODSEL_OK;
-}
-
-static ms_status describe(ms_task *task, const ms_data *data, const ms_formula *formula,
-                          const char *const *names, ms_arena *arena, ms_member *member)
-{
-    const ms_print_style style = {.table = data->table, .parameter_names = names};
-    const ms_node response = {.op = MS_OP_VARIABLE, .index = (uint32_t)data->response};
-    MS_TEXT(text);
-    ms_expr_print(formula->transform.expr.count ? formula->transform.expr : (ms_expr){&response, 1},
-                  &style, &text);
-    ms_text_add(&text, " = ");
-    size_t left_size = text.size;
-    ms_expr_print(formula->right, &style, &text);
-    MS_TRY(ms_text_keep(&text, task, arena, &member->text));
-    member->name = member->text + left_size;
-    return MODSEL_OK;
-}
-
-/* The trees must be sorted by score. Each learner starts at its tree's optimum. */
-static ms_status members_make(ms_task *task, const ms_search_plan *plan, const ms_best_trees *best,
-                              ms_arena *arena, ms_search_result *result)
-{
-    const ms_data *data = plan->request->data;
-    const char *names[MS_TREE_MAX_PARAMETERS];
-    MS_TRY(name_parameters(task, data->table, arena, names));
-    ms_member *members;
-    ms_formula *formulas;
-    MS_ALLOC(task, arena, members, best->count);
-    MS_ALLOC(task, arena, formulas, best->count);
-    bool seen[MS_TREE_MAX_SIZE + 1] = {0};
-    for (size_t i = 0; i < best->count; i++) {
-        const ms_scored_tree *scored = &best->items[i];
-        members[i] =
-            (ms_member){.size = scored->tree.size, .best_of_size = !seen[scored->tree.size]};
-        seen[scored->tree.size] = true;
-        MS_TRY(make_formula(task, plan, scored, names, arena, &formulas[i]));
-        MS_TRY(describe(task, data, &formulas[i], names, arena, &members[i]));
-        MS_TRY(ms_formula_learner_new(task, &formulas[i], arena, &members[i].learner));
-    }
-    result->members = members;
-    result->count = best->count;
-    return MODSEL_OK;
-}
 
 enum { DEFAULT_SIZE = 7, DEFAULT_KEEP = 20 };
 
@@ -184,7 +97,7 @@ static ms_status run(const ms_search *search, ms_task *task, const ms_request *r
     const ms_scored_tree constant = {.tree = {1, {MS_OP_PARAMETER}}, .values = {1}};
     if (sweep.best.count == 0)
         MS_TRY(ms_best_trees_add(&sweep.best, task, &constant));
-    MS_TRY(members_make(task, &plan, &sweep.best, arena, result));
+    MS_TRY(ms_members_make(task, &plan, &sweep.best, arena, result));
     if (sweep.complete > 0 && sweep.fitted[1] > 0)
         MS_TRY(note_counts(task, self, &sweep, arena, result));
     if (sweep.complete < self->size)

@@ -1,49 +1,9 @@
 #include "fit/nonlinear/step.h"
 
+#include "numeric/pivoted_qr.h"
+
 #include <math.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <string.h>
-
-/* QR with column pivoting by modified Gram-Schmidt, whose R is as accurate as Householder's
- * (Björck 1967). */
-
-static const double PIVOT_MARGIN = 1.01; /* keeps rounding from deciding between equal columns */
-
-/* Each column has `rows` values and then `rows` zeros, which receive its entries of R. Permutes
- * `columns` and `order` alike, and returns the number of pivots above `tolerance`. */
-static size_t pivoted_qr(size_t rows, size_t count, double **columns, uint32_t *order,
-                         double tolerance, double (*dot)(size_t, const double *, const double *))
-{
-    size_t rank = 0;
-    for (; rank < count; rank++) {
-        size_t best = rank;
-        double longest = 0;
-        for (size_t k = rank; k < count; k++) {
-            double squares = dot(rows, columns[k], columns[k]);
-            if (squares > PIVOT_MARGIN * longest) {
-                longest = squares;
-                best = k;
-            }
-        }
-        if (!(longest > tolerance * tolerance))
-            break;
-        double *pivot = columns[best], norm = sqrt(longest);
-        uint32_t column = order[best];
-        columns[best] = columns[rank];
-        order[best] = order[rank];
-        columns[rank] = pivot;
-        order[rank] = column;
-        pivot[rows + rank] = norm;
-        for (size_t k = rank + 1; k < count; k++) {
-            double *other = columns[k], projection = dot(rows, pivot, other) / longest;
-            other[rows + rank] = projection * norm;
-            for (size_t i = 0; i < rows; i++)
-                other[i] -= projection * pivot[i];
-        }
-    }
-    return rank;
-}
 
 /* Added to the unit diagonal of the normal equations, and far enough above their rounding errors to
  * keep the step of a redundant parameter small. A pivot near it is unreliable. */
@@ -295,7 +255,7 @@ size_t ms_trust_step_pivot(ms_trust_step *subproblem, const ms_linearisation *mo
             memcpy(subproblem->work + k * 2 * rows, model->reduced + order[k] * size,
                    size * sizeof *subproblem->work);
     size_t rank =
-        pivoted_qr(rows, count, subproblem->columns, order, tolerance, subproblem->kernels->dot);
+        ms_pivoted_qr(rows, count, subproblem->columns, order, tolerance, subproblem->kernels->dot);
     for (size_t k = 0; k < count; k++)
         memcpy(subproblem->triangle + k * size, subproblem->columns[k] + rows,
                size * sizeof *subproblem->triangle);
