@@ -125,6 +125,18 @@ double ms_deviance(const ms_likelihood *likelihood, size_t count, const double *
     return total_deviance(likelihood, count, y, weights, means, eta, each);
 }
 
+static double quadratic_terms(size_t count, const double *y, const double *weights,
+                              const double *eta, const ms_working_terms *terms)
+{
+    for (size_t i = 0; i < count; i++)
+        terms->residuals[i] = y[i] - eta[i];
+    for (size_t i = 0; i < count; i++)
+        terms->weights[i] = ms_weight(weights, i);
+    if (terms->means)
+        memcpy(terms->means, eta, count * sizeof *eta);
+    return 0;
+}
+
 static double block_terms(const ms_likelihood *likelihood, size_t count, const double *y,
                           const double *weights, const double *eta, const ms_working_terms *terms,
                           bool wants_deviance)
@@ -133,6 +145,8 @@ static double block_terms(const ms_likelihood *likelihood, size_t count, const d
     if (family->canonical_terms && ms_likelihood_is_canonical(likelihood) && weights &&
         wants_deviance && !terms->means)
         return family->canonical_terms(count, y, weights, eta, terms);
+    if (ms_likelihood_is_quadratic(likelihood) && !wants_deviance)
+        return quadratic_terms(count, y, weights, eta, terms);
     double mean[BLOCK], slope[BLOCK], work[BLOCK];
     const ms_observations rows = {count, y, mean, likelihood->noise};
     likelihood->link->invert(count, eta, mean, slope);

@@ -117,6 +117,9 @@ static ms_means working_weights(ms_pass *pass, const double *values, size_t firs
     ms_working_terms_at(likelihood, count, pass->target.y + first,
                         ms_from_row(pass->target.weights, first), predict(pass, values, first),
                         &(ms_working_terms){pass->scales, residuals, .means = pass->mean}, NULL);
+    if (ms_likelihood_is_quadratic(likelihood) && !pass->target.weights &&
+        isfinite(ms_dot(count, residuals, residuals)))
+        return MS_MEANS_POSSIBLE;
     ms_kernels_map(MS_OP_SQRT, count, pass->scales, pass->scales);
     for (size_t i = 0; i < count; i++) {
         double mean = pass->mean[i], below = mean - family->min_mean,
