@@ -1,5 +1,6 @@
 #include "likelihood/likelihood.h"
 
+#include "likelihood/errors.h"
 #include "table/rows.h"
 
 #include <float.h>
@@ -29,7 +30,7 @@ bool ms_likelihood_is_convex(const ms_likelihood *likelihood)
 
 size_t ms_likelihood_free_count(const ms_likelihood *likelihood)
 {
-    size_t count = 0;
+    size_t count = likelihood->errors ? likelihood->errors->count : 0;
     for (size_t j = 0; j < likelihood->family->noise_count; j++)
         count += !likelihood->fixed[j];
     return count;

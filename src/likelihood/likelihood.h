@@ -12,8 +12,10 @@ typedef struct ms_likelihood {
     double known_variance;
     /* Sigma and the weights are those of y, so a transform g(y) has the weights w/g'(y)^2. */
     bool propagates_sigma;
-    double noise[MS_MAX_NOISE]; /* the values of the family's noise parameters */
-    bool fixed[MS_MAX_NOISE];   /* the others are estimated afresh by every fit */
+    double noise[MS_MAX_NOISE];     /* the values of the family's noise parameters */
+    bool fixed[MS_MAX_NOISE];       /* the others are estimated afresh by every fit */
+    const struct ms_errors *errors; /* their structure (errors.h); NULL for independent ones */
+    const double *error_values;     /* its working parameters, in the likelihood of a fit */
 } ms_likelihood;
 
 /* Returns the family with its default link, and neutral noise parameters. */
@@ -34,7 +36,7 @@ static inline bool ms_likelihood_is_canonical(const ms_likelihood *likelihood)
 /* Whether the deviance is convex in the linear predictor. */
 bool ms_likelihood_is_convex(const ms_likelihood *likelihood);
 
-/* Returns how many of the family's noise parameters are estimated. */
+/* Returns how many noise parameters are estimated, the dispersion aside. */
 size_t ms_likelihood_free_count(const ms_likelihood *likelihood);
 
 /* Whether the response is an end of the range of means, and the mean within `distance` of it. */
