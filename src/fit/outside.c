@@ -29,7 +29,7 @@ ms_status ms_outside_measure(ms_task *task, const ms_request *request, double df
     double *means, *unit_deviances;
     MS_ALLOC(task, &scratch, means, count);
     MS_ALLOC(task, &scratch, unit_deviances, count);
-    ms_status status = ms_predict(task, fit->predictor, data, request->rows, means);
+    ms_status status = ms_predict_for_scoring(task, fit->predictor, data, request->rows, means);
     if (status == MODSEL_ERROR_MODEL)
         return ms_fit_fail(task, arena, fit, "%s", task->message);
     MS_TRY(status);

@@ -33,4 +33,5 @@ typedef struct ms_model_kind {
                               const struct ms_data *data, ms_arena *arena,
                               const struct ms_search **search);
     const void *settings; /* for a builder that serves several kinds */
+    bool fits_classes;    /* it can fit a categorical response */
 } ms_model_kind;

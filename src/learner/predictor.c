@@ -3,6 +3,7 @@
 #include "learner/predictor.h"
 
 #include "expr/evaluate.h"
+#include "likelihood/classes.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,6 +12,12 @@ enum { KERNEL_BLOCK_VALUES = 1 << 18 }; /* bounds the memory of a block of rows 
 
 bool ms_predictor_uses(const ms_predictor *predictor, size_t column)
 {
+    if (predictor->kind == MS_PREDICTOR_SOFTMAX) {
+        for (size_t k = 0; k < predictor->class_count; k++)
+            if (predictor->values[k * predictor->count + column] != 0)
+                return true;
+        return false;
+    }
     if (predictor->kind != MS_PREDICTOR_LINEAR || predictor->values[column] != 0)
         return true;
     for (size_t j = 0; predictor->root.values && j < predictor->root.columns; j++)
@@ -94,11 +101,24 @@ static ms_status predict_mixture(ms_task *task, const ms_predictor *predictor, c
     return MODSEL_OK;
 }
 
+static ms_status predict_likeliest(ms_task *task, const ms_predictor *predictor,
+                                   const ms_data *data, ms_rows rows, double *places)
+{
+    MS_SCRATCH(scratch);
+    ms_matrix probabilities;
+    MS_TRY(ms_predict_classes(task, predictor, data, rows, &scratch, &probabilities));
+    for (size_t i = 0; i < rows.count; i++)
+        places[i] = ms_likeliest_class(probabilities, i);
+    return MODSEL_OK;
+}
+
 ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                      ms_rows rows, double *means)
 {
     if (rows.count == 0)
         return MODSEL_OK;
+    if (predictor->class_count > 0)
+        return predict_likeliest(task, predictor, data, rows, means);
     if (predictor->kind == MS_PREDICTOR_OUTSIDE)
         return predictor->outside.predict(task, predictor->outside.state, data, rows, means);
     if (predictor->kind == MS_PREDICTOR_MIXTURE)

@@ -10,7 +10,8 @@ typedef enum ms_predictor_kind {
     MS_PREDICTOR_LINEAR,
     MS_PREDICTOR_KERNEL,
     MS_PREDICTOR_MIXTURE,
-    MS_PREDICTOR_OUTSIDE /* cannot be saved */
+    MS_PREDICTOR_SOFTMAX, /* a linear predictor for each class */
+    MS_PREDICTOR_OUTSIDE  /* cannot be saved */
 } ms_predictor_kind;
 
 typedef struct ms_predictor {
@@ -24,8 +25,14 @@ typedef struct ms_predictor {
     size_t count;
     const double *values;
 
+    /* 0 unless the response is categorical. A softmax predictor's `values` then hold `count`
+     * coefficients for each class in turn, the first class included, and an outside one writes the
+     * probabilities of all the rows for each class in turn. */
+    size_t class_count;
+    const bool *absent; /* softmax: the classes that training lacked, of probability 0; or NULL */
+
     ms_expr expr;   /* formula */
-    ms_basis basis; /* linear, kernel */
+    ms_basis basis; /* linear, kernel, softmax */
 
     /* intercept + sum_i values[i] exp(-gamma |u - points_i|^2), u = (basis - centres)/scales */
     struct {
@@ -54,9 +61,19 @@ typedef struct ms_predictor {
 
 /* Predictions on the response's own scale, one for each of `rows`. Reads `data`'s table and offset,
  * never its response. A prediction that does not exist is NaN or infinite. An outside learner that
- * fails gives MODSEL_ERROR_MODEL. */
+ * fails gives MODSEL_ERROR_MODEL. A class is predicted by the place of the likeliest. */
 ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                      ms_rows rows, double *means);
+
+/* The probabilities from a predictor of classes: a row for each of `rows`, and a column for each
+ * class. */
+ms_status ms_predict_classes(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                             ms_rows rows, ms_arena *arena, ms_matrix *probabilities);
+
+/* The predictions that metrics and deviances take: those of ms_predict(), or for classes the values
+ * of ms_class_outcome(), which read the response. */
+ms_status ms_predict_for_scoring(ms_task *task, const ms_predictor *predictor, const ms_data *data,
+                                 ms_rows rows, double *predictions);
 
 /* The linear predictor, offset included, of a formula, linear or kernel predictor. */
 ms_status ms_predict_link(ms_task *task, const ms_predictor *predictor, const ms_data *data,

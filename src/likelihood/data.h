@@ -10,7 +10,7 @@ typedef struct ms_data {
     const ms_table *table;
     size_t count;
     size_t response; /* its column */
-    const double *y; /* untransformed; 0 or 1 for two-level text */
+    const double *y; /* untransformed; for text, the place of the level */
     ms_likelihood likelihood;
     /* The run's default family, which gives every candidate the same held-out loss and folds. */
     const ms_family *loss_family;
@@ -37,6 +37,15 @@ typedef struct ms_data {
     size_t available_variables; /* for --alphabet all: the table's columns in `.` */
     size_t available_operators; /* for --alphabet all: the distinct operators of all candidates */
 } ms_data;
+
+/* Returns the number of classes, which are the levels of the response's column; 0 unless the family
+ * is categorical. */
+static inline size_t ms_data_class_count(const ms_data *data)
+{
+    return data->likelihood.family->is_categorical
+               ? data->table->columns[data->response].level_count
+               : 0;
+}
 
 static inline bool ms_data_estimates_variance(const ms_data *data)
 {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define EACH_FAMILY(X) X(gaussian) X(binomial) X(poisson) X(negbin)
+#define EACH_FAMILY(X) X(gaussian) X(binomial) X(poisson) X(negbin) X(multinomial)
 
 #define DECLARE(family) extern const ms_family ms_##family;
 #define ADDRESS(family) &ms_##family,
@@ -13,7 +13,7 @@ EACH_FAMILY(DECLARE)
 static const char NAMES[] = EACH_FAMILY(NAME);
 
 const modsel_option ms_family_option = {"family", NAMES + 1, "likelihood",
-                                        "(gaussian; binomial for two-level text)"};
+                                        "(gaussian; for text, binomial or multinomial)"};
 
 const ms_family *ms_family_at(size_t index)
 {
@@ -29,7 +29,7 @@ const ms_family *ms_family_find(const char *name)
     return ms_family_at(i);
 }
 
-const ms_family *ms_family_default(bool has_two_levels)
+const ms_family *ms_family_default(size_t level_count)
 {
-    return has_two_levels ? &ms_binomial : &ms_gaussian;
+    return level_count > 2 ? &ms_multinomial : level_count > 0 ? &ms_binomial : &ms_gaussian;
 }

@@ -50,8 +50,12 @@ typedef struct ms_family {
     /* The deviance is the weighted residual sum of squares. The variance is then a dispersion with
      * a closed-form estimate, and the response may be transformed. */
     bool is_quadratic;
-    bool is_discrete;          /* so that an end of the range of means can be observed */
-    bool is_binary;            /* the mean is a probability, and the weights are trials */
+    bool is_discrete; /* so that an end of the range of means can be observed */
+    bool is_binary;   /* the mean is a probability, and the weights are trials */
+    /* The response is a class, and each class has a linear predictor (see classes.h). Of the
+     * functions below it has `check`, `saturated_nll` and `unit_deviances`, which takes the value
+     * of ms_class_outcome() as a row's mean. */
+    bool is_categorical;
     double min_mean, max_mean; /* the range of the means */
     size_t noise_count;
     ms_noise_parameter noise[MS_MAX_NOISE];
@@ -92,5 +96,5 @@ const ms_family *ms_family_find(const char *name);
 /* The help of --family, whose value lists the names. */
 extern const modsel_option ms_family_option;
 
-/* Returns the family of a response for which none is named. */
-const ms_family *ms_family_default(bool has_two_levels);
+/* Returns the family of a response for which none is named. Numbers have 0 levels. */
+const ms_family *ms_family_default(size_t level_count);

@@ -72,5 +72,8 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
 /* Makes the data from the rows that are complete in the `used` columns and those with a role. */
 ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *arena);
 
+/* Makes the response of the data a column of levels, for a categorical family. */
+ms_status ms_run_make_classes(ms_run *run, ms_task *task, ms_arena *arena);
+
 /* Builds the learners and searches, and counts the columns and operators available to them. */
 ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena);

@@ -60,6 +60,14 @@ static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena 
     if (statement->command)
         MS_TRY(attach_command(task, run, arena, statement));
     const ms_model_kind *kind = statement->kind;
+    const ms_family *family = candidate->likelihood->family;
+    if (family->is_categorical && !kind->fits_classes)
+        return record_error(task,
+                            ms_fail(task, MODSEL_ERROR_MODEL,
+                                    "%s: a %s model is not available for the %s family; use terms "
+                                    "(y ~ x), subsets, stepwise, ridge, lasso or enet",
+                                    statement->name, kind->name, family->name),
+                            &run->sources.items[index], arena, candidate);
     ms_status status =
         kind->build_learner
             ? kind->build_learner(task, statement, &run->data, arena, &candidate->learner)

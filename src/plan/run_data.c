@@ -18,10 +18,10 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
 {
     const ms_options *options = task->options;
     size_t response = run->scope.response;
-    bool is_binary = response != MS_NO_COLUMN && (run->table->columns[response].levels ||
-                                                  run->table->columns[response].is_boolean);
+    const ms_column *column = response == MS_NO_COLUMN ? NULL : &run->table->columns[response];
+    size_t level_count = !column ? 0 : column->is_boolean ? 2 : column->level_count;
     const ms_family *family =
-        options->family ? ms_family_find(options->family) : ms_family_default(is_binary);
+        options->family ? ms_family_find(options->family) : ms_family_default(level_count);
     if (!family)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--family takes %s, not '%s'",
                        ms_family_option.value, options->family);
@@ -218,10 +218,13 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
 {
     const ms_data *data = &run->data;
     const ms_column *response = &data->table->columns[data->response];
+    const bool categorical = data->likelihood.family->is_categorical;
+    if (response->levels && categorical)
+        return ms_run_make_classes(run, task, arena);
     if (response->levels && response->level_count != 2)
         return ms_fail(task, MODSEL_ERROR_DATA,
-                       "the response %s is text with %zu level%s ('%s'%s); it must be numbers, or "
-                       "text with two levels",
+                       "the response %s is text with %zu level%s ('%s'%s); the binomial family "
+                       "needs two, and the multinomial family two or more",
                        response->name, response->level_count, response->level_count == 1 ? "" : "s",
                        response->levels[0], response->level_count == 1 ? "" : ", ...");
     if (response->levels && !data->likelihood.family->is_binary)
@@ -239,6 +242,8 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_are
         if (wanted)
             return fail_in_row(task, run, data->response, ms_rows_at(rows, i), wanted);
     }
+    if (categorical)
+        return ms_run_make_classes(run, task, arena);
     bool zero_or_one = !response->is_boolean && !task->options->family && !task->options->truth;
     for (size_t i = 0; zero_or_one && i < data->count; i++)
         zero_or_one = data->y[i] == 0 || data->y[i] == 1;

@@ -52,7 +52,7 @@ ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *f
     MS_SCRATCH(scratch);
     double *means;
     MS_ALLOC(task, &scratch, means, fold->held_out.count);
-    MS_TRY(ms_predict(task, predictor, fold->request.data, fold->held_out, means));
+    MS_TRY(ms_predict_for_scoring(task, predictor, fold->request.data, fold->held_out, means));
     /* Positions follow directly for a range of rows, and otherwise from a branch-free scan. */
     const size_t count = fold->held_out.count, start = fold->repeat * split->rows.count;
     uint32_t *positions;

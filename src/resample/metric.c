@@ -30,7 +30,14 @@ ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric *
     for (size_t kind = 0; kind < MS_COUNT_OF(ms_metrics); kind++) {
         if (strcmp(name, ms_metrics[kind].name) != 0)
             continue;
-        if ((kind == MS_METRIC_ERROR || kind == MS_METRIC_AUC) && !data->loss_family->is_binary)
+        if (data->loss_family->is_categorical) {
+            if (kind <= MS_METRIC_R2 || kind == MS_METRIC_AUC)
+                return ms_fail(task, MODSEL_ERROR_USAGE,
+                               "--metric %s is not defined for the %s family; use deviance, "
+                               "logloss or error",
+                               name, data->loss_family->name);
+        } else if ((kind == MS_METRIC_ERROR || kind == MS_METRIC_AUC) &&
+                   !data->loss_family->is_binary)
             return ms_fail(task, MODSEL_ERROR_USAGE,
                            "--metric %s judges a classifier, but the family is %s; add --family "
                            "binomial, or use mse, rmse, mae, r2 or deviance",
@@ -56,7 +63,7 @@ static void deviances(const ms_family *family, size_t count, const double *y,
     double means[MS_LOSS_BLOCK] = {0};
     double highest = family->max_mean;
     for (size_t i = 0; i < count; i++) {
-        double mean = predictions[i];
+        double mean = family->is_categorical ? fabs(predictions[i]) : predictions[i];
         bool possible = mean >= 0 && mean <= highest;
         mean = mean < DBL_EPSILON ? DBL_EPSILON : mean;
         mean = mean > highest - DBL_EPSILON ? highest - DBL_EPSILON : mean;
@@ -81,7 +88,9 @@ void ms_metric_losses(const ms_metric *metric, const ms_family *family, size_t c
             losses[i] = fabs(y[i] - predictions[i]);
     } else if (metric->kind == MS_METRIC_ERROR) {
         for (size_t i = 0; i < count; i++)
-            losses[i] = predictions[i] > 0.5 ? 1 - y[i] : y[i];
+            losses[i] = family->is_categorical ? predictions[i] < 0
+                        : predictions[i] > 0.5 ? 1 - y[i]
+                                               : y[i];
     } else {
         for (size_t i = 0; i < count; i++)
             losses[i] = (y[i] - predictions[i]) * (y[i] - predictions[i]);

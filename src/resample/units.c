@@ -25,7 +25,8 @@ const char *ms_units_noun(const ms_units *units)
 bool ms_stratifies(const ms_options *options, const ms_family *family)
 {
     return options->scheme == MS_SCHEME_RANDOM &&
-           (options->stratify || (family->is_binary && !options->no_stratify));
+           (options->stratify ||
+            ((family->is_binary || family->is_categorical) && !options->no_stratify));
 }
 
 bool ms_has_two_classes(const ms_data *data, ms_rows rows)
@@ -79,11 +80,12 @@ ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t folds, m
         return MODSEL_OK;
     MS_TRY(ms_sort_by_key(task, keys, order, count));
 
-    /* Two shuffled classes are already stratified. Otherwise each block of `folds` units is a
+    /* Shuffled classes are already stratified. Otherwise each block of `folds` units is a
      * quantile stratum, and is shuffled so that no fold always gets the lowest key. */
     bool classes = true;
     for (size_t unit = 0; unit < count && classes; unit++)
-        classes = keys[unit] == 0 || keys[unit] == 1;
+        classes = keys[unit] == 0 || keys[unit] == 1 ||
+                  (units->data->loss_family->is_categorical && !units->sizes);
     for (size_t first = 0; first < count && !classes; first += folds)
         ms_random_shuffle(random, order + first, ms_min_size(count - first, folds));
     return MODSEL_OK;

@@ -34,7 +34,8 @@ ms_status ms_score_held_out(ms_task *task, ms_scoring *scoring, ms_rows rows, ms
     MS_SCRATCH(scratch);
     double *predictions;
     MS_ALLOC(task, &scratch, predictions, rows.count);
-    ms_status status = ms_predict(task, scoring->fit->predictor, data, rows, predictions);
+    ms_status status =
+        ms_predict_for_scoring(task, scoring->fit->predictor, data, rows, predictions);
     if (status == MODSEL_ERROR_MODEL)
         return ms_score_refuse(task, scoring, score, "%s", task->message);
     MS_TRY(status);

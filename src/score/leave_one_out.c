@@ -65,7 +65,7 @@ static ms_status predict_transformed(ms_task *task, const ms_predictor *predicto
     ms_predictor untransformed = *predictor;
     untransformed.transform = (ms_transform){0};
     untransformed.smearing = 0;
-    return ms_predict(task, &untransformed, data, rows, means);
+    return ms_predict_for_scoring(task, &untransformed, data, rows, means);
 }
 
 /* A negative penalty gives leverages above 1. */

@@ -146,7 +146,8 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
                       const ms_fit *fit, ms_arena *arena, const ms_diagnostics **diagnostics)
 {
     *diagnostics = NULL;
-    if (!ms_fit_usable(fit) || !fit->predictor || isnan(fit->deviance) || learner->held_out_only)
+    if (!ms_fit_usable(fit) || !fit->predictor || isnan(fit->deviance) || learner->held_out_only ||
+        fit->predictor->class_count > 0)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_request own = *request;

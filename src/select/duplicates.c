@@ -25,14 +25,17 @@ ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
     double means[PROBE_ROWS];
     for (size_t i = 0; i < count; i++)
         probes[i] = (uint32_t)ms_rows_at(request->rows, i * request->rows.count / count);
-    MS_TRY(ms_predict(task, predictor, request->data, (ms_rows){probes, 0, count}, means));
+    MS_TRY(
+        ms_predict_for_scoring(task, predictor, request->data, (ms_rows){probes, 0, count}, means));
 
     *fingerprint = (ms_fingerprint){0};
     ms_random random = ms_random_stream(0, "fingerprint", 0);
     double residual_squares = 0;
     double response_squares = 0;
     for (size_t i = 0; i < count; i++) {
-        double y = request->data->y[probes[i]];
+        /* Of a class, the prediction is the probability of the one observed. */
+        double y = predictor->class_count > 0 ? 1 : request->data->y[probes[i]];
+        means[i] = predictor->class_count > 0 ? fabs(means[i]) : means[i];
         residual_squares += (y - means[i]) * (y - means[i]);
         response_squares += y * y;
         uint64_t bits = ms_random_bits(&random);

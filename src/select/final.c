@@ -72,8 +72,11 @@ static ms_status make_mixture(ms_task *task, size_t count, const ms_predictor *c
     double total = ms_sum(count, weights);
     for (size_t member = 0; member < count; member++)
         weights[member] /= total;
-    const ms_predictor mixture = {
-        .kind = MS_PREDICTOR_MIXTURE, .count = count, .values = weights, .members = members};
+    const ms_predictor mixture = {.kind = MS_PREDICTOR_MIXTURE,
+                                  .count = count,
+                                  .values = weights,
+                                  .class_count = members[0]->class_count,
+                                  .members = members};
     *predictor = count == 1 ? members[0] : ms_arena_copy(arena, &mixture, 1, sizeof mixture);
     MS_NEED(task, *predictor);
     return MODSEL_OK;

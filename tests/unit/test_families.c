@@ -1,12 +1,22 @@
 /* What every family in the table must satisfy. A new family is tested without a change here. */
 #include "support/harness.h"
 
+#include "likelihood/classes.h"
 #include "likelihood/likelihood.h"
 #include "numeric/summary.h"
 
 enum { DRAWS = 20000, GRID = 40000 };
 
 static const double MEAN = 0.3, TRIALS = 7, NOISE[] = {2.5, 9};
+
+/* The families whose response is a number, in turn. */
+static const ms_family *numeric_family_at(size_t index)
+{
+    size_t f = 0;
+    while (ms_family_at(f) && (ms_family_at(f)->is_categorical || index-- > 0))
+        f++;
+    return ms_family_at(f);
+}
 
 static ms_likelihood example_of(const ms_family *family)
 {
@@ -49,8 +59,8 @@ static double mass_at(const ms_likelihood *likelihood, size_t i, double *y)
 static void probabilities_sum_to_one_and_give_the_mean(void **state)
 {
     (void)state;
-    for (size_t f = 0; ms_family_at(f); f++) {
-        const ms_likelihood likelihood = example_of(ms_family_at(f));
+    for (size_t f = 0; numeric_family_at(f); f++) {
+        const ms_likelihood likelihood = example_of(numeric_family_at(f));
         double total = 0, mean = 0, y;
         for (size_t i = 0; i < GRID; i++) {
             double mass = mass_at(&likelihood, i, &y);
@@ -90,9 +100,9 @@ static void derivatives_match_finite_differences(void **state)
 {
     (void)state;
     const char *const links[] = {"identity", "log", "logit", "probit", "square", "inverse"};
-    for (size_t f = 0; ms_family_at(f); f++)
+    for (size_t f = 0; numeric_family_at(f); f++)
         for (size_t k = 0; k < MS_COUNT_OF(links); k++) {
-            ms_likelihood likelihood = example_of(ms_family_at(f));
+            ms_likelihood likelihood = example_of(numeric_family_at(f));
             likelihood.link = ms_link_find(links[k]);
             check_working_terms(&likelihood);
         }
@@ -115,8 +125,8 @@ static void check_draws(harness *h, const ms_likelihood *likelihood, double mean
 
 static void draws_have_the_moments_of_the_probabilities(void **state)
 {
-    for (size_t f = 0; ms_family_at(f); f++) {
-        const ms_family *family = ms_family_at(f);
+    for (size_t f = 0; numeric_family_at(f); f++) {
+        const ms_family *family = numeric_family_at(f);
         const ms_likelihood likelihood = example_of(family);
         double variance = 0, y;
         for (size_t i = 0; i < GRID; i++) {
@@ -135,8 +145,8 @@ static void draws_have_the_moments_of_the_probabilities(void **state)
 static void quantiles_invert_the_distribution(void **state)
 {
     (void)state;
-    for (size_t f = 0; ms_family_at(f); f++) {
-        const ms_family *family = ms_family_at(f);
+    for (size_t f = 0; numeric_family_at(f); f++) {
+        const ms_family *family = numeric_family_at(f);
         const ms_likelihood likelihood = example_of(family);
         if (!family->quantile)
             continue;
@@ -148,6 +158,30 @@ static void quantiles_invert_the_distribution(void **state)
     }
 }
 
+/* Predictors of ln 1, ln 2 and ln 5 give eighths, even where exp() of each would overflow. */
+static void classes_have_softmax_probabilities(void **state)
+{
+    const ms_likelihood likelihood = ms_likelihood_of(ms_family_default(3));
+    assert_true(likelihood.family->is_categorical);
+    const double expected[] = {0.125, 0.25, 0.625, 0}, weight = 3;
+    for (size_t k = 0; k < 3; k++) {
+        double values[] = {800, 800 + log(2), 800 + log(5), -INFINITY}, y = (double)k;
+        const ms_matrix row = {values, 1, 4, 1};
+        double deviance = ms_softmax_deviance(row, &y, &weight);
+        assert_near(deviance, -2 * weight * log(expected[k]), 1e-11);
+        double outcome = ms_class_outcome(row, 0, y);
+        assert_near(outcome, k == 2 ? expected[k] : -expected[k], 1e-12);
+        assert_near(ms_deviance_of_means(&likelihood, 1, &y, &weight, &outcome, NULL), deviance,
+                    1e-11);
+        double *hits = harness_doubles(*state, DRAWS);
+        ms_random random = ms_random_stream(1, "classes", k);
+        for (size_t i = 0; i < DRAWS; i++)
+            hits[i] = ms_class_draw(row, 0, &random) == y;
+        ms_estimate share = ms_mean_of(DRAWS, hits);
+        assert_near(share.value, expected[k], 4 * share.se);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +189,7 @@ int main(void)
         harness_test(derivatives_match_finite_differences),
         harness_test(draws_have_the_moments_of_the_probabilities),
         harness_test(quantiles_invert_the_distribution),
+        harness_test(classes_have_softmax_probabilities),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
