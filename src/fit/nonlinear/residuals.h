@@ -9,7 +9,7 @@ typedef struct ms_residuals {
     const ms_kernels *kernels;
     /* These two are padded with zeros to a whole number of SIMD vectors. */
     double *values;
-    double *scales;         /* roots of the working weights, which multiply the Jacobian's rows */
+    double *scales; /* roots of the working weights, which multiply the Jacobian's rows */
     double *means, *eta;
     size_t count;
 } ms_residuals;
