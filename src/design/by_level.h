@@ -8,7 +8,7 @@ typedef struct ms_by_level ms_by_level;
 
 /* Sets `*reducer` to NULL for any other kind of basis. */
 ms_status ms_by_level_new(ms_task *task, const ms_basis *basis, ms_arena *arena,
-                          ms_by_level **made);
+                          ms_by_level **reducer);
 
 /* Computes the R factor of the weighted design and response. `weights` may be NULL. */
 ms_status ms_by_level_reduce(const ms_by_level *by, ms_task *task, const ms_table *table,

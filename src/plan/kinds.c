@@ -28,5 +28,5 @@ const ms_model_kind ms_model_kinds[] = {
     {"search", MS_MODEL_CALL_TERMS, .build_search = ms_exhaustive_build},
     {"given", MS_MODEL_CALL_COLUMN, .build_learner = ms_given_build},
     {"external", MS_MODEL_CALL_COMMAND, .build_learner = ms_callback_build},
-    {NULL},
+    {.name = NULL},
 };

@@ -46,7 +46,8 @@ typedef struct ms_run_input {
 } ms_run_input;
 
 /* The run lies in `arena`, and refers to the input's tables and candidates. */
-ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *arena, ms_run **made);
+ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *arena,
+                         ms_run **result);
 
 /* The remaining functions are the steps of ms_run_prepare(). */
 
