@@ -80,21 +80,72 @@ static bool at_where(const char *text, size_t at)
     return lexer.token.first == at && ms_lexer_at_word(&lexer, "where");
 }
 
+static bool ends_operand(int kind)
+{
+    return kind == MS_TOKEN_NAME || kind == MS_TOKEN_QUOTED_NAME || kind == MS_TOKEN_NUMBER ||
+           kind == MS_TOKEN_STRING || kind == MS_TOKEN_SUPERSCRIPT || kind == ')' || kind == ']' ||
+           kind == '.';
+}
+
+static bool at_with(const ms_lexer *lexer)
+{
+    return ms_lexer_at_word(lexer, "with") && ends_operand(lexer->previous_kind);
+}
+
+static void skip_to_where(ms_lexer *lexer)
+{
+    while (lexer->token.kind != MS_TOKEN_END && !ms_lexer_at_word(lexer, "where"))
+        ms_lexer_next(lexer);
+}
+
+bool ms_find_with(const char *text, ms_span *clause)
+{
+    if (!strstr(text, "with"))
+        return false;
+    ms_lexer lexer = ms_lexer_start(NULL, NULL, text, 0, strlen(text));
+    for (bool after_where = false; !at_with(&lexer) || after_where; ms_lexer_next(&lexer)) {
+        if (lexer.token.kind == MS_TOKEN_END)
+            return false;
+        after_where = ms_lexer_at_word(&lexer, "where");
+    }
+    clause->first = lexer.token.last;
+    skip_to_where(&lexer);
+    clause->last = lexer.token.first;
+    return true;
+}
+
+const char *ms_model_with(const char *text, const char *settings, ms_arena *arena)
+{
+    ms_span clause;
+    ms_lexer lexer = ms_lexer_start(NULL, NULL, text, 0, strlen(text));
+    skip_to_where(&lexer);
+    return ms_arena_printf(arena, "%.*s%s %s%s", (int)lexer.previous_last, text,
+                           ms_find_with(text, &clause) ? "," : " with", settings,
+                           text + lexer.previous_last);
+}
+
+/* Returns the position of the word `with`, or else of the end of the text. */
+static size_t with_position(const ms_outline *outline)
+{
+    return outline->has_with ? outline->with.first - strlen("with") : strlen(outline->text);
+}
+
 static bool at_relation(const char *text, size_t at)
 {
     return text[at] == '~' ||
            (text[at] == '=' && text[at + 1] != '=' && (at == 0 || !strchr("<>=!:", text[at - 1])));
 }
 
-/* Reads "LEFT ~ RIGHT" from `first` up to `where`, the end, or within a call its comma or closing
- * parenthesis. Returns whether a `~` lay inside parentheses. */
+/* Reads "LEFT ~ RIGHT" from `first` up to a clause, the end, or within a call its comma or
+ * closing parenthesis. Returns whether a `~` lay inside parentheses. */
 static bool read_sides(size_t first, ms_outline *outline)
 {
     const char *text = outline->text;
     bool nested_tilde = false;
     int depth = 0;
     size_t at = outline->right.first = first = skip_blanks(text, first);
-    for (; text[at += strcspn(text + at, "()[],=~w`\"'")] && !at_where(text, at); at++) {
+    size_t end = with_position(outline);
+    for (; (at += strcspn(text + at, "()[],=~w`\"'")) < end && !at_where(text, at); at++) {
         at = ms_skip_quoted(text, at);
         if (outline->call && depth == 0 && (text[at] == ',' || text[at] == ')'))
             break;
@@ -119,12 +170,17 @@ static ms_status read_call(ms_task *task, size_t opening, ms_outline *outline)
 {
     const char *text = outline->text;
     read_sides(opening + 1, outline);
-    ms_lexer lexer = ms_lexer_start(task, NULL, text, outline->right.last, strlen(text));
+    ms_lexer lexer = ms_lexer_start(task, NULL, text, outline->right.last, with_position(outline));
     if (!ms_lexer_at_word(&lexer, "where")) {
         outline->arguments = ms_span_until(&lexer, closes_call);
         if (!ms_lexer_take(&lexer, ')'))
-            return ms_fail_at(task, text, opening, "this ( is never closed");
+            return outline->has_with
+                       ? ms_fail_at(task, text, with_position(outline),
+                                    "`with` comes after the ) that closes %s", outline->call->name)
+                       : ms_fail_at(task, text, opening, "this ( is never closed");
     }
+    if (outline->has_with && lexer.token.kind == MS_TOKEN_END)
+        lexer = ms_lexer_start(task, NULL, text, outline->with.last, strlen(text));
     if (ms_lexer_at_word(&lexer, "where"))
         return ms_fail_at(task, text, lexer.token.first,
                           "%s takes no `where`, which is for a single formula or terms model",
@@ -168,6 +224,7 @@ ms_status ms_outline_read(ms_task *task, const ms_model_kind *kinds, const char 
     ms_lexer lexer = ms_lexer_start(task, NULL, text, 0, length);
     if (lexer.token.kind == MS_TOKEN_END)
         return ms_fail(task, MODSEL_ERROR_MODEL, "a model is empty");
+    outline->has_with = ms_find_with(text, &outline->with);
     size_t opening = skip_blanks(text, lexer.token.last);
     bool called = lexer.token.kind == MS_TOKEN_NAME && text[opening] == '(';
     for (const ms_model_kind *kind = kinds; called && kind->name; kind++) {
@@ -181,9 +238,12 @@ ms_status ms_outline_read(ms_task *task, const ms_model_kind *kinds, const char 
                           "a model's name is followed by a colon, a space and the model");
     if (read_sides(0, outline) && called && !outline->relation)
         return unknown_call(task, kinds, &lexer);
-    outline->has_where = outline->right.last < length;
+    if (outline->has_with && outline->right.last < with_position(outline))
+        return ms_fail_at(task, text, with_position(outline), "`with` comes before `where`");
+    size_t end = outline->has_with ? outline->with.last : outline->right.last;
+    outline->has_where = end < length;
     if (outline->has_where)
-        outline->where = (ms_span){outline->right.last + strlen("where"), length};
+        outline->where = (ms_span){end + strlen("where"), length};
     return MODSEL_OK;
 }
 

@@ -16,12 +16,21 @@ typedef struct ms_outline {
     ms_span left;              /* empty where the response is not named */
     ms_span right;             /* for `given` and `external`, their first argument */
     ms_span arguments;         /* from the comma after a call's first argument; else empty */
+    bool has_with;
+    ms_span with; /* the text after `with`, up to any `where` */
     bool has_where;
     ms_span where; /* the text after `where` */
 } ms_outline;
 
 ms_status ms_outline_read(ms_task *task, const ms_model_kind *kinds, const char *text,
                           ms_outline *outline);
+
+/* Finds the text between a model's `with` and its `where` or end, and returns whether there is one.
+ * The word opens a clause only after a complete operand; elsewhere it is an ordinary name. */
+bool ms_find_with(const char *text, ms_span *clause);
+
+/* Returns the model with these settings added to its `with` clause, or NULL when out of memory. */
+const char *ms_model_with(const char *text, const char *settings, ms_arena *arena);
 
 /* Returns the length of the name in "NAME: MODEL", or 0 if there is none. */
 size_t ms_model_name_length(const char *text);

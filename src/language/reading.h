@@ -27,7 +27,11 @@ ms_status ms_read_response_transform(const ms_parse_context *r, const ms_outline
 ms_status ms_read_given(ms_task *task, const ms_outline *outline, const ms_table *table,
                         size_t *column);
 
-/* These fill in the statement's formula or arguments. */
+/* Returns the family that the statement names, or else the run's default. */
+const ms_family *ms_statement_family(const ms_parse_context *r);
+
+/* These fill in the statement's clause, formula or arguments. */
+ms_status ms_read_with(const ms_parse_context *r, const ms_outline *outline);
 ms_status ms_read_formula(const ms_parse_context *r, const ms_outline *outline);
 ms_status ms_read_imported(const ms_parse_context *r);
 ms_status ms_read_arguments(const ms_parse_context *r, const ms_outline *outline);

@@ -43,11 +43,11 @@ ms_status ms_read_response_transform(const ms_parse_context *r, const ms_outline
     MS_NEED(r->task, expr.nodes = ms_arena_copy(r->arena, expr.nodes, expr.count, sizeof(ms_node)));
     if (ms_transform_make(r->task, expr, transform) != MODSEL_OK)
         return ms_fail_at(r->task, outline->text, position, "%s", r->task->message);
-    const char *name = r->task->options->family;
-    const ms_family *family = name ? ms_family_find(name) : NULL;
-    if (transform->kind != MS_TRANSFORM_PLAIN && family && !family->is_quadratic)
+    const ms_family *family = ms_statement_family(r);
+    if (transform->kind != MS_TRANSFORM_PLAIN && !family->is_quadratic)
         return ms_fail_at(r->task, outline->text, position,
-                          "a %s response cannot be transformed; choose a --link instead", name);
+                          "a %s response cannot be transformed; choose a --link instead",
+                          family->name);
     return MODSEL_OK;
 }
 

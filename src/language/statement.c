@@ -83,10 +83,25 @@ static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline
     return read_declarations(r, outline, terms);
 }
 
+const ms_family *ms_statement_family(const ms_parse_context *r)
+{
+    const char *option = r->task->options->family;
+    const ms_family *named = r->statement->with.family ? r->statement->with.family
+                             : option                  ? ms_family_find(option)
+                                                       : NULL;
+    if (named)
+        return named;
+    if (r->scope->response == MS_NO_COLUMN)
+        return ms_family_default(0);
+    const ms_column *response = &r->scope->table->columns[r->scope->response];
+    return ms_family_default(response->is_boolean ? 2 : response->level_count);
+}
+
 static ms_status read_own_language(const ms_parse_context *r)
 {
     ms_outline outline;
     MS_TRY(ms_outline_read(r->task, r->scope->kinds, r->source->text, &outline));
+    MS_TRY(ms_read_with(r, &outline));
     if (!outline.call) {
         r->statement->kind =
             &r->scope->kinds[outline.relation == '~' ? MS_MODEL_TERMS : MS_MODEL_FORMULA];
@@ -123,14 +138,9 @@ static bool has_exponential(ms_expr expr)
 /* A formula that holds the inverse of the family's default link may be meant as the mean itself. */
 static ms_status reject_double_link(const ms_parse_context *r)
 {
-    const ms_options *options = r->task->options;
     const ms_formula *formula = r->statement->formula;
-    bool has_two_levels = r->scope->response != MS_NO_COLUMN &&
-                          (r->scope->table->columns[r->scope->response].level_count == 2 ||
-                           r->scope->table->columns[r->scope->response].is_boolean);
-    const ms_family *family =
-        options->family ? ms_family_find(options->family) : ms_family_default(has_two_levels);
-    if (!formula || options->link || !family)
+    const ms_family *family = ms_statement_family(r);
+    if (!formula || r->task->options->link || r->statement->with.link)
         return MODSEL_OK;
     if (family->default_link == &ms_link_log && !formula->imported &&
         has_exponential(formula->right))

@@ -4,6 +4,7 @@
 #include "base/warnings.h"
 #include "language/source.h"
 #include "language/terms.h"
+#include "language/with.h"
 
 /* A named argument, such as `lambda=[1, 0.1]`. Items are text, with their quotes removed. */
 typedef struct ms_argument {
@@ -24,6 +25,7 @@ typedef struct ms_statement {
     const ms_callback *callback;
     size_t argument_count;
     const ms_argument *arguments;
+    ms_with with;
     ms_warnings notes; /* on how it was read, for the user */
 } ms_statement;
 

@@ -18,5 +18,7 @@ typedef struct ms_link {
 extern const ms_link ms_link_identity, ms_link_log, ms_link_logit, ms_link_probit, ms_link_square,
     ms_link_inverse;
 
+#define MS_LINK_NAMES "identity|log|logit|probit|square|inverse"
+
 /* Returns NULL for an unknown name. */
 const ms_link *ms_link_find(const char *name);

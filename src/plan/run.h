@@ -32,6 +32,7 @@ typedef struct ms_run {
 
     /* ms_table_row_number() of its table gives each row's number in `table`, from 1. */
     ms_data data;
+    ms_likelihood default_likelihood; /* from the options, for a model with no `with` clause */
     size_t rows_dropped;
     ms_candidate_set candidates;
     uint64_t operators; /* a bit for each ms_op that a candidate uses */
@@ -75,6 +76,17 @@ ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *are
 
 /* Makes the response of the data a column of levels, for a categorical family. */
 ms_status ms_run_make_classes(ms_run *run, ms_task *task, ms_arena *arena);
+
+/* Fails unless every value of the response is possible in this family. */
+ms_status ms_run_check_response(const ms_run *run, ms_task *task, const ms_family *family);
+
+/* Combines the statement's `with` clause with the defaults, and refuses what does not suit. */
+ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
+                                      const ms_statement *statement, ms_arena *arena,
+                                      const ms_likelihood **result);
+
+/* Finds what the likelihoods of the built candidates have in common. */
+ms_status ms_run_compare_likelihoods(ms_run *run, ms_task *task);
 
 /* Builds the learners and searches, and counts the columns and operators available to them. */
 ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena);

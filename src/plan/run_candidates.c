@@ -54,24 +54,26 @@ static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena 
                        ms_candidate *candidate)
 {
     ms_statement *statement = &candidate->statement;
-    candidate->likelihood = &run->data.likelihood;
+    candidate->likelihood = &run->default_likelihood;
     if (candidate->error)
         return MODSEL_OK;
     if (statement->command)
         MS_TRY(attach_command(task, run, arena, statement));
     const ms_model_kind *kind = statement->kind;
-    const ms_family *family = candidate->likelihood->family;
-    if (family->is_categorical && !kind->fits_classes)
-        return record_error(task,
-                            ms_fail(task, MODSEL_ERROR_MODEL,
-                                    "%s: a %s model is not available for the %s family; use terms "
-                                    "(y ~ x), subsets, stepwise, ridge, lasso or enet",
-                                    statement->name, kind->name, family->name),
-                            &run->sources.items[index], arena, candidate);
     ms_status status =
-        kind->build_learner
-            ? kind->build_learner(task, statement, &run->data, arena, &candidate->learner)
-            : kind->build_search(task, statement, &run->data, arena, &candidate->search);
+        ms_run_candidate_likelihood(run, task, statement, arena, &candidate->likelihood);
+    const ms_family *family = candidate->likelihood->family;
+    if (status == MODSEL_OK && family->is_categorical && !kind->fits_classes)
+        status = ms_fail(task, MODSEL_ERROR_MODEL,
+                         "%s: a %s model is not available for the %s family; use terms (y ~ x), "
+                         "subsets, stepwise, ridge, lasso or enet",
+                         statement->name, kind->name, family->name);
+    ms_data data = run->data;
+    data.likelihood = *candidate->likelihood;
+    if (status == MODSEL_OK)
+        status = kind->build_learner
+                     ? kind->build_learner(task, statement, &data, arena, &candidate->learner)
+                     : kind->build_search(task, statement, &data, arena, &candidate->search);
     return record_error(task, status, &run->sources.items[index], arena, candidate);
 }
 
@@ -206,7 +208,8 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
                               .kept = kept,
                               .is_long = run->sources.count > MAX_KEPT_FORMULAS,
                               .build = build_again,
-                              .state = run};
+                              .state = run,
+                              .default_likelihood = &run->default_likelihood};
     statement_summary seen = {0};
     for (size_t i = 0; i < set->count; i++) {
         MS_SCRATCH(temporary);
@@ -220,7 +223,7 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
             ms_statement_mark_columns(statement, &run->scope, used);
             MS_TRY(summarise_statement(run, task, statement, arena, &seen));
         }
-        if (!set->is_long || !(candidate->error || statement->formula)) {
+        if (!set->is_long || statement->with.text || !(candidate->error || statement->formula)) {
             kept[i] = candidate;
             ms_arena_adopt(arena, &temporary);
         }
@@ -280,5 +283,5 @@ ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena)
     }
     set->needs_no_folds = given_count == set->count;
     run->data.available_operators = ms_operator_count(run->operators);
-    return MODSEL_OK;
+    return ms_run_compare_likelihoods(run, task);
 }

@@ -30,8 +30,7 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     if (options->link)
         data->likelihood.link = ms_link_find(options->link);
     if (!data->likelihood.link)
-        return ms_fail(task, MODSEL_ERROR_USAGE,
-                       "--link takes identity|log|logit|probit|square|inverse, not '%s'",
+        return ms_fail(task, MODSEL_ERROR_USAGE, "--link takes " MS_LINK_NAMES ", not '%s'",
                        options->link);
     if (!options->sigma && options->sigma_units != MS_SIGMA_UNSET)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--sigma-units needs --sigma");
@@ -214,37 +213,64 @@ static bool has_fractional_counts(const ms_data *data)
     return false;
 }
 
-static ms_status check_response(ms_run *run, ms_task *task, ms_rows rows, ms_arena *arena)
+ms_status ms_run_check_response(const ms_run *run, ms_task *task, const ms_family *family)
 {
     const ms_data *data = &run->data;
     const ms_column *response = &data->table->columns[data->response];
-    const bool categorical = data->likelihood.family->is_categorical;
-    if (response->levels && categorical)
-        return ms_run_make_classes(run, task, arena);
+    if (response->levels && family->is_categorical)
+        return MODSEL_OK;
     if (response->levels && response->level_count != 2)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "the response %s is text with %zu level%s ('%s'%s); the binomial family "
                        "needs two, and the multinomial family two or more",
                        response->name, response->level_count, response->level_count == 1 ? "" : "s",
                        response->levels[0], response->level_count == 1 ? "" : ", ...");
-    if (response->levels && !data->likelihood.family->is_binary)
+    if (response->levels && !family->is_binary)
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "the response %s is text, which suits only the binomial family",
                        response->name);
+    /* Any finite number is a Gaussian response. */
+    for (size_t i = 0; !family->is_quadratic && i < data->count; i++) {
+        const char *wanted = family->check(data->y[i], ms_weight(data->weights, i));
+        if (wanted)
+            return fail_in_row(task, run, data->response, ms_table_row_number(data->table, i) - 1,
+                               wanted);
+    }
+    return MODSEL_OK;
+}
+
+/* Returns the first model's clause if every model names its family, and otherwise NULL. */
+static const ms_with *first_of_stated_families(const ms_candidate_set *set)
+{
+    const ms_with *first = NULL;
+    for (size_t i = 0; i < set->count; i++) {
+        const ms_candidate *candidate = set->kept[i];
+        if (!candidate || (!candidate->error && !candidate->statement.with.family))
+            return NULL;
+        if (!first && !candidate->error)
+            first = &candidate->statement.with;
+    }
+    return first;
+}
+
+static ms_status check_response(ms_run *run, ms_task *task, ms_arena *arena)
+{
+    ms_data *data = &run->data;
+    const ms_column *response = &data->table->columns[data->response];
+    const ms_with *stated = first_of_stated_families(&run->candidates);
+    if (stated && stated->family != data->likelihood.family) {
+        data->likelihood = ms_likelihood_of(stated->family);
+        data->loss_family = stated->family;
+    }
+    MS_TRY(ms_run_check_response(run, task, data->likelihood.family));
+    if (data->likelihood.family->is_categorical)
+        return ms_run_make_classes(run, task, arena);
     if (response->levels)
         return ms_run_note(run, task, arena, "success_level",
                            "modelling the probability that %s is '%s', not '%s'", response->name,
                            response->levels[1], response->levels[0]);
-    /* Any finite number is a Gaussian response. */
-    for (size_t i = 0; !data->likelihood.family->is_quadratic && i < data->count; i++) {
-        const char *wanted =
-            data->likelihood.family->check(data->y[i], ms_weight(data->weights, i));
-        if (wanted)
-            return fail_in_row(task, run, data->response, ms_rows_at(rows, i), wanted);
-    }
-    if (categorical)
-        return ms_run_make_classes(run, task, arena);
-    bool zero_or_one = !response->is_boolean && !task->options->family && !task->options->truth;
+    bool zero_or_one =
+        !response->is_boolean && !stated && !task->options->family && !task->options->truth;
     for (size_t i = 0; zero_or_one && i < data->count; i++)
         zero_or_one = data->y[i] == 0 || data->y[i] == 1;
     if (zero_or_one)
@@ -305,6 +331,7 @@ ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *are
     const ms_roles *roles = &run->roles;
     ms_data *data = &run->data;
     MS_TRY(choose_likelihood(run, task, data));
+    run->default_likelihood = data->likelihood;
     ms_run_mark_roles(run, used);
     ms_rows rows = {0};
     ms_table *view;
@@ -327,5 +354,5 @@ ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *are
     data->available_variables = run->scope.dot_count;
     MS_TRY(make_weights(run, task, rows, arena));
     MS_TRY(mark_training_rows(run, task, rows, arena));
-    return data->y ? check_response(run, task, rows, arena) : MODSEL_OK;
+    return data->y ? check_response(run, task, arena) : MODSEL_OK;
 }

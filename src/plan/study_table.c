@@ -145,6 +145,9 @@ static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *resu
     const ms_formula *formula = result->truth.formula;
     if (!formula)
         return ms_fail(task, MODSEL_ERROR_MODEL, "--truth takes a formula, such as 'y = sin(3*x)'");
+    if (result->truth.with.text)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "--truth takes no `with` clause; give its family with --family");
     if (formula->transform.kind != MS_TRANSFORM_PLAIN &&
         formula->transform.kind != MS_TRANSFORM_LOG)
         return ms_fail(task, MODSEL_ERROR_MODEL,

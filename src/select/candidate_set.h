@@ -20,6 +20,7 @@ typedef struct ms_candidate_set {
     ms_status (*build)(ms_task *task, const void *state, size_t index, ms_arena *arena,
                        ms_candidate *candidate);
     const void *state;
+    const ms_likelihood *default_likelihood; /* that of every candidate that is not kept */
 
     bool mixed_transforms;
     bool needs_split;        /* some candidate tunes itself on folds */

@@ -68,7 +68,7 @@ static ms_status spill(ms_task *task, size_t item, void *state, const void *byte
     MS_TRY(
         ms_ranking_row_make(task, job->comparison, &scored, job->singles[item], job->arena, row));
     const ms_candidate *kept = job->comparison->candidates->kept[row->candidate];
-    row->likelihood = kept ? kept->likelihood : &job->comparison->request.data->likelihood;
+    row->likelihood = kept ? kept->likelihood : job->comparison->candidates->default_likelihood;
     return ms_spill_write(&job->ranking->spill, task, bytes, size, &row->packed);
 }
 

@@ -1,6 +1,7 @@
 #include "select/members.h"
 
 #include "base/parallel.h"
+#include "language/outline.h"
 #include "resample/cross_validate.h"
 #include "score/edf.h"
 #include "score/held_out.h"
@@ -23,9 +24,13 @@ typedef struct search_job {
 static ms_status score_member(const ms_worker *worker, size_t item, void *state)
 {
     const search_job *job = state;
-    return ms_score_member(worker->task, job->comparison, job->candidate->statement.kind->name,
-                           &job->searched->found.members[item], worker->arena,
-                           &job->searched->scored[item]);
+    const ms_statement *statement = &job->candidate->statement;
+    ms_member member = job->searched->found.members[item];
+    if (statement->with.text)
+        MS_NEED(worker->task,
+                member.text = ms_model_with(member.text, statement->with.text, worker->arena));
+    return ms_score_member(worker->task, job->comparison, statement->kind->name, &member,
+                           worker->arena, &job->searched->scored[item]);
 }
 
 /* On other rows a search may not reach this size. The next smaller size is then used, or the

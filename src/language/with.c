@@ -1,0 +1,139 @@
+/* Parses the settings of a `with` clause. A setting is a function and a line in SETTINGS; any other
+ * name is one of the family's noise parameters. Lists of values were expanded by ranges.c. */
+#include "language/reading.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <string.h>
+
+/* One `name=value` of the clause. */
+typedef struct setting {
+    const char *name;
+    const char *value; /* without quotes */
+    const ms_outline *outline;
+    size_t position; /* of the name in the outline's text */
+    ms_span span;    /* of the value */
+} setting;
+
+#define FAIL_AT_VALUE(r, s, ...)                                                                   \
+    ms_fail_at((r)->task, (s)->outline->text, (s)->span.first, __VA_ARGS__)
+
+static ms_status read_family(const ms_parse_context *r, const setting *s, ms_with *with)
+{
+    with->family = ms_family_find(s->value);
+    if (!with->family)
+        return FAIL_AT_VALUE(r, s, "family takes %s, not '%s'", ms_family_option.value, s->value);
+    return MODSEL_OK;
+}
+
+static ms_status read_link(const ms_parse_context *r, const setting *s, ms_with *with)
+{
+    with->link = ms_link_find(s->value);
+    if (!with->link)
+        return FAIL_AT_VALUE(r, s, "link takes " MS_LINK_NAMES ", not '%s'", s->value);
+    return MODSEL_OK;
+}
+
+static const struct {
+    const char *name;
+    ms_status (*read)(const ms_parse_context *r, const setting *s, ms_with *with);
+} SETTINGS[] = {
+    {"family", read_family},
+    {"link", read_link},
+};
+
+static size_t find_setting(const char *name)
+{
+    size_t i = 0;
+    while (i < MS_COUNT_OF(SETTINGS) && strcmp(SETTINGS[i].name, name) != 0)
+        i++;
+    return i;
+}
+
+static size_t find_noise(const ms_family *family, const char *name)
+{
+    size_t j = 0;
+    while (j < family->noise_count && strcmp(family->noise[j].name, name) != 0)
+        j++;
+    return j;
+}
+
+static ms_status unknown_setting(const ms_parse_context *r, const setting *s,
+                                 const ms_family *family)
+{
+    const ms_family *other;
+    for (size_t i = 0; (other = ms_family_at(i)); i++)
+        if (find_noise(other, s->name) < other->noise_count)
+            return ms_fail_at(r->task, s->outline->text, s->position,
+                              "%s belongs to family=%s, and this model's family is %s", s->name,
+                              other->name, family->name);
+    MS_TEXT(names);
+    for (size_t i = 0; i < MS_COUNT_OF(SETTINGS); i++)
+        ms_text_printf(&names, "%s%s", i > 0 ? ", " : "", SETTINGS[i].name);
+    for (size_t j = 0; j < family->noise_count; j++)
+        if (find_setting(family->noise[j].name) == MS_COUNT_OF(SETTINGS))
+            ms_text_printf(&names, ", %s", family->noise[j].name);
+    MS_TRY(ms_text_finish(&names, r->task));
+    return ms_fail_at(r->task, s->outline->text, s->position,
+                      "`with` has no setting '%s'; it takes %s", s->name, ms_text_string(&names));
+}
+
+static ms_status read_noise(const ms_parse_context *r, const setting *s, ms_with *with)
+{
+    const ms_family *family = ms_statement_family(r);
+    size_t j = find_noise(family, s->name);
+    if (j == family->noise_count)
+        return unknown_setting(r, s, family);
+    double *value = &with->noise[j];
+    if (!ms_number_parse(s->value, value) || !(*value > 0) || !isnormal(*value))
+        return FAIL_AT_VALUE(r, s, "%s takes a positive number, not '%s'", s->name, s->value);
+    with->fixed[j] = true;
+    return MODSEL_OK;
+}
+
+static bool is_comma(const ms_token *token)
+{
+    return token->kind == ',';
+}
+
+static ms_status read_setting(const ms_parse_context *r, ms_lexer *lexer, setting *s)
+{
+    s->position = lexer->token.first;
+    MS_NEED(r->task, s->name = ms_lexer_string(lexer, r->scratch));
+    MS_TRY(ms_lexer_expect(lexer, MS_TOKEN_NAME, "a setting, such as family=poisson"));
+    MS_TRY(ms_lexer_expect(lexer, '=', "= and a value"));
+    s->span = ms_span_until(lexer, is_comma);
+    if (s->span.first == s->span.last)
+        return ms_lexer_unexpected(lexer, "a value");
+    MS_NEED(r->task, s->value = ms_span_string(lexer->text, s->span, r->scratch));
+    return MODSEL_OK;
+}
+
+ms_status ms_read_with(const ms_parse_context *r, const ms_outline *outline)
+{
+    if (!outline->has_with)
+        return MODSEL_OK;
+    ms_with *with = &r->statement->with;
+    ms_lexer lexer =
+        ms_lexer_start(r->task, NULL, outline->text, outline->with.first, outline->with.last);
+    MS_LIST(setting) settings = {0};
+    do {
+        setting next = {.outline = outline};
+        MS_TRY(read_setting(r, &lexer, &next));
+        for (size_t i = 0; i < settings.count; i++)
+            if (strcmp(settings.items[i].name, next.name) == 0)
+                return ms_fail_at(r->task, outline->text, next.position, "%s is set twice",
+                                  next.name);
+        MS_PUSH(r->task, r->scratch, &settings, next);
+    } while (ms_lexer_take(&lexer, ','));
+    MS_NEED(r->task, with->text = ms_span_string(outline->text, outline->with, r->arena));
+    /* The table's order is followed, so that every later setting knows the family. */
+    for (size_t kind = 0; kind <= MS_COUNT_OF(SETTINGS); kind++)
+        for (const setting *s = settings.items; s < settings.items + settings.count; s++)
+            if (find_setting(s->name) == kind)
+                MS_TRY(kind < MS_COUNT_OF(SETTINGS) ? SETTINGS[kind].read(r, s, with)
+                                                    : read_noise(r, s, with));
+    return MODSEL_OK;
+}

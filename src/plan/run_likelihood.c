@@ -1,0 +1,67 @@
+/* Gives each candidate its likelihood, from its `with` clause and the run's defaults. */
+#include "plan/run.h"
+
+ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
+                                      const ms_statement *statement, ms_arena *arena,
+                                      const ms_likelihood **result)
+{
+    const ms_with *with = &statement->with;
+    *result = &run->default_likelihood;
+    if (!with->text)
+        return MODSEL_OK;
+    ms_likelihood *own = ms_arena_copy(arena, *result, 1, sizeof *own);
+    MS_NEED(task, own);
+    if (with->family && with->family != own->family) {
+        if (task->options->sigma)
+            return ms_fail(task, MODSEL_ERROR_MODEL,
+                           "--sigma is for the gaussian family, but '%s' has family=%s",
+                           statement->name, with->family->name);
+        *own = ms_likelihood_of(with->family);
+        if (task->options->link)
+            own->link = run->default_likelihood.link;
+    }
+    const ms_family *shared = run->data.likelihood.family;
+    if (own->family->is_categorical != shared->is_categorical)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "the %s and %s families cannot be in one run, since one predicts a class "
+                       "and the other a number",
+                       shared->name, own->family->name);
+    if (own->family != shared)
+        MS_TRY(ms_run_check_response(run, task, own->family));
+    if (with->link)
+        own->link = with->link;
+    if (own->family->is_categorical && own->link != own->family->default_link)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "the %s family takes no link but %s",
+                       own->family->name, own->family->default_link->name);
+    for (size_t j = 0; j < own->family->noise_count; j++) {
+        own->fixed[j] |= with->fixed[j];
+        if (with->fixed[j])
+            own->noise[j] = with->noise[j];
+    }
+    *result = own;
+    return MODSEL_OK;
+}
+
+ms_status ms_run_compare_likelihoods(ms_run *run, ms_task *task)
+{
+    const ms_candidate_set *set = &run->candidates;
+    const ms_likelihood *first = NULL;
+    for (size_t i = 0; i < set->count; i++) {
+        const ms_candidate *candidate = set->kept[i];
+        if (candidate && candidate->error)
+            continue;
+        const ms_likelihood *own = candidate ? candidate->likelihood : &run->default_likelihood;
+        first = first ? first : own;
+        if (own->family->is_discrete != first->family->is_discrete)
+            return ms_fail(task, MODSEL_ERROR_MODEL,
+                           "the %s and %s families cannot be ranked together", first->family->name,
+                           own->family->name);
+    }
+    if (first && first->family != run->data.likelihood.family) {
+        run->data.likelihood = ms_likelihood_of(first->family);
+        run->data.loss_family = first->family;
+    }
+    if (first)
+        run->data.likelihood.link = first->link;
+    return MODSEL_OK;
+}
