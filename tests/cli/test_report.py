@@ -83,7 +83,7 @@ def test_a_ranking_runs_from_the_verdict_to_the_command(modsel):
     )
     report = Report(modsel, *args)
     expected = {"fit", "residuals", "qq", "pareto", "ranks", "description-length", "cv"}
-    assert set(report.plots) == expected
+    assert set(report.plots) == expected | {"residuals-predictor", "residuals-order"}
     landmarks = (
         "is best by BIC",
         "<mfrac>",
@@ -115,6 +115,8 @@ def test_plots_put_things_where_their_axes_say(modsel):
     residuals = y - line(x)
     assert np.allclose(report.points("fit"), [x, y], atol=0.03)
     assert np.allclose(report.points("residuals"), [line(x), residuals], atol=0.03)
+    assert np.allclose(report.points("residuals-predictor"), [x, residuals], atol=0.03)
+    assert np.allclose(report.points("residuals-order"), [np.arange(1, 21), residuals], atol=0.03)
     assert np.allclose(report.points("qq")[1], np.sort(residuals), atol=0.01)
     at, curve = report.path("fit", 1)
     assert np.allclose(curve, line(at), atol=0.03)
@@ -188,6 +190,19 @@ def test_degenerate_data_give_a_sound_report(modsel, x, y):
     assert "residuals" in report.plots
 
 
+def test_known_errors_are_drawn_as_bars(modsel):
+    x, err = np.arange(1.0, 7), np.array([0.1, 0.3, 0.2, 0.15, 0.25, 0.1])
+    y = np.array([2.1, 3.5, 3.9, 5.2, 6.4, 6.9])
+    data = modsel.table(x=x, y=y, err=err)
+    at, ends = Report(modsel, "fit", data, "y ~ x", "--sigma", "err").path("fit", 0)
+    assert np.allclose(at, np.repeat(x, 2), atol=0.01)
+    assert np.allclose(ends, np.ravel([y - err, y + err], "F"), atol=0.01)
+    logged = ("log(y) ~ x", "--sigma", "err", "--sigma-units", "transformed")
+    _, ends = Report(modsel, "fit", data, *logged).path("fit", 0)
+    assert np.allclose(ends, np.ravel([y / np.exp(err), y * np.exp(err)], "F"), atol=0.01)
+    assert "Error bars" not in Report(modsel, "fit", data, "y ~ x").text
+
+
 def test_factors_offsets_and_two_outcomes(modsel):
     random = np.random.default_rng(3)
     x = random.normal(size=80)
@@ -202,7 +217,13 @@ def test_factors_offsets_and_two_outcomes(modsel):
     assert set(binary.plots) == {"fit", "observed", "residuals"}
     assert "site = south" in binary.labels("fit")
     counts = Report(modsel, "fit", data, "count ~ x", "--family", "poisson", "--offset", "exposure")
-    assert set(counts.plots) == {"observed", "residuals", "qq"}
+    assert set(counts.plots) == {
+        "observed",
+        "residuals",
+        "residuals-predictor",
+        "residuals-order",
+        "qq",
+    }
     assert "deviance residual" in counts.labels("qq")
     assert "fit" not in Report(modsel, "fit", data, "x ~ factor(count)").plots
 

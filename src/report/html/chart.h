@@ -7,7 +7,8 @@
 enum { MS_CHART_LONGEST_NAME = 28 }; /* A longer name on an axis is cut in the middle. */
 
 enum { MS_MAX_LAYERS = 72 };
-enum { MS_MAX_SPARSE_POINTS = 200 }; /* More points overlap, and so are drawn more lightly. */
+enum { MS_MAX_SPARSE_POINTS = 200 };  /* More points overlap, and so are drawn more lightly. */
+enum { MS_MAX_SINGLE_POINTS = 2000 }; /* More points are binned, to keep the file small. */
 
 /* The text colour, and then Okabe and Ito's palette, which suits colour-blind readers. */
 typedef enum ms_colour {
@@ -25,8 +26,8 @@ typedef enum ms_colour {
 enum { MS_SERIES_COLOURS = MS_GREY - MS_BLUE };
 
 typedef enum ms_mark {
-    MS_MARK_POINTS, /* a scatter plot of any size */
-    MS_MARK_DOTS,   /* a few larger ones, with error bars from `low` to `high` if those are given */
+    MS_MARK_POINTS, /* a scatter plot of any size, with any error bars from `low` to `high` */
+    MS_MARK_DOTS,   /* a few larger ones, likewise */
     MS_MARK_RINGS,  /* open circles that highlight points */
     MS_MARK_LINE,   /* with a gap at each NaN */
     MS_MARK_BAND,   /* from `low` to `high` at each x */

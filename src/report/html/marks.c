@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* To keep the file small, more points than this are binned into cells of CELL_SIZE pixels. */
-enum { MAX_SINGLE_POINTS = 2000, CELL_SIZE = 2, DENSITY_SHADES = 4 };
+/* Many points are binned into cells of CELL_SIZE pixels. */
+enum { CELL_SIZE = 2, DENSITY_SHADES = 4 };
 
 static const double BAND_OPACITY = 0.18;
 
@@ -110,15 +110,27 @@ static double low_end(const ms_axis_scale *scale, double value)
     return scale->axis->log && value <= 0 ? scale->start : ms_axis_position(scale, value);
 }
 
+/* The bars are horizontal beside an axis of names, and otherwise vertical. */
+static void draw_error_bars(ms_canvas *canvas, const ms_layer *layer)
+{
+    bool is_bold = layer->mark == MS_MARK_DOTS;
+    open_stroke(canvas->out, layer, is_bold ? 1.4 : 1, is_bold ? 1 : 0.5);
+    for (size_t i = 0; i < layer->count; i++) {
+        double x = ms_axis_position(&canvas->x, layer->x[i]), y = y_of(canvas, layer, i);
+        if (canvas->y.axis->names)
+            add_segment(canvas->out, low_end(&canvas->x, layer->low[i]), y,
+                        ms_axis_position(&canvas->x, layer->high[i]), y);
+        else
+            add_segment(canvas->out, x, low_end(&canvas->y, layer->low[i]), x,
+                        ms_axis_position(&canvas->y, layer->high[i]));
+    }
+    close_path(canvas->out);
+}
+
 static void draw_markers(ms_canvas *canvas, const ms_layer *layer)
 {
-    if (layer->low) {
-        open_stroke(canvas->out, layer, 1.4, 1);
-        for (size_t i = 0; i < layer->count; i++)
-            add_segment(canvas->out, low_end(&canvas->x, layer->low[i]), y_of(canvas, layer, i),
-                        ms_axis_position(&canvas->x, layer->high[i]), y_of(canvas, layer, i));
-        close_path(canvas->out);
-    }
+    if (layer->low)
+        draw_error_bars(canvas, layer);
     for (size_t i = 0; i < layer->count; i++)
         draw_marker(canvas->out, layer, ms_axis_position(&canvas->x, layer->x[i]),
                     y_of(canvas, layer, i));
@@ -220,7 +232,7 @@ static void draw_reference_line(ms_canvas *canvas, const ms_layer *layer)
 
 ms_status ms_draw_layer(ms_canvas *canvas, ms_task *task, const ms_layer *layer)
 {
-    if (layer->mark <= MS_MARK_RINGS && layer->count > MAX_SINGLE_POINTS)
+    if (layer->mark <= MS_MARK_RINGS && layer->count > MS_MAX_SINGLE_POINTS)
         return draw_binned_points(canvas, task, layer);
     if (layer->mark <= MS_MARK_RINGS)
         draw_markers(canvas, layer);

@@ -20,6 +20,7 @@ typedef struct plotter {
     ms_arena *arena;
     const ms_ranking *ranking;
     ms_chart chart;
+    const ms_transform *transform; /* of the chosen model */
     /* The prediction grid: evenly spaced values of x, all at one level of the factor. */
     ms_table table;
     ms_data grid;
@@ -34,6 +35,32 @@ bool ms_can_plot(const ms_model_result *model)
         model->learner->held_out_only)
         return false;
     return predictor->kind != MS_PREDICTOR_OUTSIDE || model->learner->is_given;
+}
+
+ms_status ms_add_error_bars(ms_task *task, const ms_data *data, const ms_transform *transform,
+                            ms_rows rows, ms_arena *arena, ms_layer *points)
+{
+    if (data->likelihood.known_variance == 0 || rows.count > MS_MAX_SINGLE_POINTS)
+        return MODSEL_OK;
+    double *low, *high;
+    MS_ALLOC(task, arena, low, rows.count);
+    MS_ALLOC(task, arena, high, rows.count);
+    bool is_transformed =
+        transform->kind != MS_TRANSFORM_PLAIN && !data->likelihood.propagates_sigma;
+    for (size_t i = 0; i < rows.count; i++) {
+        double weight = ms_weight(data->weights, ms_rows_at(rows, i));
+        double sigma = sqrt(data->likelihood.known_variance / weight), centre = points->y[i];
+        if (is_transformed)
+            ms_transform_apply(transform, 1, &centre, &centre);
+        double ends[2] = {centre - sigma, centre + sigma};
+        if (is_transformed)
+            ms_transform_invert(transform, 0, 2, ends);
+        low[i] = ends[0];
+        high[i] = ends[1];
+    }
+    points->low = low;
+    points->high = high;
+    return MODSEL_OK;
 }
 
 /* Sets `*is_curve` if the model uses at most one numeric column and one factor of few levels. */
@@ -104,7 +131,9 @@ static ms_status add_points(plotter *self, inputs columns, size_t level, ms_colo
     const ms_data *data = self->ranking->data;
     const ms_rows rows = self->ranking->request.rows;
     double *x, *y;
+    uint32_t *shown;
     size_t count = 0;
+    MS_ALLOC(self->task, self->arena, shown, rows.count);
     MS_ALLOC(self->task, self->arena, x, rows.count);
     MS_ALLOC(self->task, self->arena, y, rows.count);
     for (size_t i = 0; i < rows.count; i++) {
@@ -113,9 +142,13 @@ static ms_status add_points(plotter *self, inputs columns, size_t level, ms_colo
             data->table->columns[columns.group].values[row] != (double)level)
             continue;
         x[count] = data->table->columns[columns.x].values[row];
-        y[count++] = data->y[row];
+        y[count] = data->y[row];
+        shown[count++] = (uint32_t)row;
     }
-    ms_chart_add(&self->chart, (ms_layer){MS_MARK_POINTS, colour, .count = count, .x = x, .y = y});
+    ms_layer points = {MS_MARK_POINTS, colour, .count = count, .x = x, .y = y};
+    MS_TRY(ms_add_error_bars(self->task, data, self->transform, (ms_rows){shown, 0, count},
+                             self->arena, &points));
+    ms_chart_add(&self->chart, points);
     return MODSEL_OK;
 }
 
@@ -193,6 +226,7 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
                     .chart = {"fit", "Data and fit", .y.label = ms_response_name(ranking->data)}};
     MS_TRY(make_grid(&self, columns));
     const ms_predictor *predictor = chosen.model->fit.predictor;
+    self.transform = &predictor->transform;
     bool with_band = ms_predictor_has_interval(predictor, ranking->data, MS_INTERVAL_MEAN);
     if (columns.group != MS_NO_COLUMN) {
         MS_TRY(add_levels(&self, columns, predictor, with_band));
@@ -203,9 +237,10 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
                          with_band));
         MS_TRY(add_other_curves(&self, shown, columns.x));
     }
+    const char *bars = ms_error_bar_caption(&self.chart.layers[0]);
     if (!with_band)
-        return ms_plots_add(plots, &self.chart, "The chosen model is the solid line.");
+        return ms_plots_add(plots, &self.chart, "The chosen model is the solid line.%s", bars);
     return ms_plots_add(plots, &self.chart,
-                        "The chosen model (solid), with its %g%% confidence band.",
-                        100 * ranking->options->level);
+                        "The chosen model (solid), with its %g%% confidence band.%s",
+                        100 * ranking->options->level, bars);
 }

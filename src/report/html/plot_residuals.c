@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { TAIL_POINTS = 80, CALIBRATION_BINS = 10, MIN_TO_BIN = 50 };
+enum { TAIL_POINTS = 80, CALIBRATION_BINS = 10, MIN_TO_BIN = 50, MAX_PREDICTOR_PLOTS = 4 };
 
 /* For a response of 0 or 1: the proportion of successes in each tenth of the probability scale. */
 static void find_proportions(const ms_layer *points, double *predicted, double *observed)
@@ -31,7 +31,8 @@ static bool is_binary(const ms_data *data)
 }
 
 static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking,
-                               const double *predictions, ms_arena *arena)
+                               const ms_transform *transform, const double *predictions,
+                               ms_arena *arena)
 {
     const ms_rows rows = ranking->request.rows;
     const char *response = ms_response_name(ranking->data);
@@ -43,6 +44,7 @@ static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking,
     MS_NEED(plots->task, chart.x.label && chart.y.label);
     ms_layer points = {MS_MARK_POINTS, MS_BLUE, .count = rows.count, .x = predictions,
                        .y = ms_rows_gather(rows, ranking->data->y, buffer)};
+    MS_TRY(ms_add_error_bars(plots->task, ranking->data, transform, rows, arena, &points));
     ms_chart_add(&chart, points);
     ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_FOREGROUND, .dashes = 1, .at = 1});
     if (is_binary(ranking->data) && rows.count >= MIN_TO_BIN) {
@@ -51,10 +53,11 @@ static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking,
                      (ms_layer){MS_MARK_DOTS, MS_VERMILION, "share of successes, in bins of 0.1",
                                 .count = CALIBRATION_BINS, .x = predicted, .y = observed});
     }
-    return ms_plots_add(plots, &chart, "%s",
+    return ms_plots_add(plots, &chart, "%s%s",
                         is_binary(ranking->data)
                             ? "Honest probabilities match the share of successes."
-                            : "An exact fit would put every row on the line.");
+                            : "An exact fit would put every row on the line.",
+                        ms_error_bar_caption(&points));
 }
 
 /* Sorts `residuals`. Of many, both tails are drawn in full, and steps grow towards the middle. */
@@ -84,6 +87,46 @@ static ms_status plot_quantiles(ms_plot_list *plots, size_t count, double *resid
     return ms_plots_add(plots, &chart, "Normal residuals of this spread would follow the line.");
 }
 
+static ms_status plot_against(ms_plot_list *plots, ms_chart *chart, size_t count, const double *x,
+                              const double *residuals, const char *caption)
+{
+    ms_chart_add(chart,
+                 (ms_layer){MS_MARK_POINTS, MS_BLUE, .count = count, .x = x, .y = residuals});
+    ms_chart_add(chart, (ms_layer){MS_MARK_HORIZONTAL, MS_FOREGROUND, .dashes = 1});
+    return ms_plots_add(plots, chart, "%s", caption);
+}
+
+/* Plots the residuals against the first numeric columns that the model reads, and in row order. */
+static ms_status plot_against_columns(ms_plot_list *plots, const ms_ranking *ranking,
+                                      const ms_predictor *predictor, const double *residuals,
+                                      const char *label, ms_arena *arena)
+{
+    const ms_table *table = ranking->data->table;
+    const ms_rows rows = ranking->request.rows;
+    bool *used;
+    double *x;
+    MS_ALLOC(plots->task, arena, used, table->column_count);
+    MS_ALLOC(plots->task, arena, x, rows.count);
+    ms_predictor_mark_columns(predictor, used);
+    for (size_t j = 0, drawn = 0; j < table->column_count && drawn < MAX_PREDICTOR_PLOTS; j++) {
+        const ms_column *column = &table->columns[j];
+        if (!used[j] || column->levels)
+            continue;
+        ms_chart chart = {"residuals-predictor", "Residuals against a predictor",
+                          .x.label = column->name, .y.label = label};
+        MS_TRY(plot_against(plots, &chart, rows.count, ms_rows_gather(rows, column->values, x),
+                            residuals,
+                            "A pattern is an effect of this column that the model misses."));
+        drawn++;
+    }
+    for (size_t i = 0; i < rows.count; i++)
+        x[i] = (double)ms_table_row_number(table, ms_rows_at(rows, i));
+    ms_chart chart = {"residuals-order", "Residuals in row order", .x = {"row", .whole = true},
+                      .y.label = label};
+    return plot_against(plots, &chart, rows.count, x, residuals,
+                        "Long runs on one side of the line suggest drift or correlated errors.");
+}
+
 ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen,
                             bool with_observed)
 {
@@ -99,7 +142,7 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
     MS_ALLOC(task, &scratch, residuals, rows.count);
     MS_TRY(ms_predict(task, predictor, data, rows, means));
     if (with_observed || is_binary(data))
-        MS_TRY(plot_observed(plots, ranking, means, &scratch));
+        MS_TRY(plot_observed(plots, ranking, &predictor->transform, means, &scratch));
 
     /* Residuals are on the scale of the transformed response, where the model assumes equal
      * variances. */
@@ -124,11 +167,11 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
                                          : "residual";
     ms_chart chart = {"residuals", "Residuals", .y.label = label,
                       .x.label = transformed ? "fitted value of the left side" : "fitted value"};
-    ms_chart_add(&chart, (ms_layer){MS_MARK_POINTS, MS_BLUE, .count = rows.count, .x = means,
-                                    .y = residuals});
-    ms_chart_add(&chart, (ms_layer){MS_MARK_HORIZONTAL, MS_FOREGROUND, .dashes = 1});
     if (is_binary(data))
-        return ms_plots_add(plots, &chart, "One arc for each outcome; far points are surprises.");
-    MS_TRY(ms_plots_add(plots, &chart, "A bend or a funnel is something the model misses."));
+        return plot_against(plots, &chart, rows.count, means, residuals,
+                            "One arc for each outcome; far points are surprises.");
+    MS_TRY(plot_against(plots, &chart, rows.count, means, residuals,
+                        "A bend or a funnel is something the model misses."));
+    MS_TRY(plot_against_columns(plots, ranking, predictor, residuals, label, &scratch));
     return plot_quantiles(plots, rows.count, residuals, label, &scratch);
 }

@@ -8,10 +8,21 @@
 /* Whether the report may ask a model for predictions. It never runs another program for them. */
 bool ms_can_plot(const ms_model_result *model);
 
+/* Gives the points, which are the responses of `rows`, bars of one standard deviation where that is
+ * known. */
+ms_status ms_add_error_bars(ms_task *task, const ms_data *data, const ms_transform *transform,
+                            ms_rows rows, ms_arena *arena, ms_layer *points);
+
+static inline const char *ms_error_bar_caption(const ms_layer *points)
+{
+    return points->low ? " Error bars are one known standard deviation." : "";
+}
+
 /* Plots the data with the top models' curves, if the selected model has one numeric predictor. */
 ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown);
 
-/* Observed against predicted (if `with_observed`), residuals, and their Q-Q plot. */
+/* Observed against predicted (if `with_observed`), residuals against the fitted values, the
+ * predictors and the row number, and their Q-Q plot. */
 ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen,
                             bool with_observed);
 
