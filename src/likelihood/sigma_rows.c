@@ -1,0 +1,102 @@
+#include "likelihood/sigma_rows.h"
+
+#include "expr/evaluate.h"
+
+#include <math.h>
+
+/* A squared parameter is evaluated at no less than this, where the chain rule is not 0/0. */
+static const double SMALLEST_ROOT = 1e-150;
+
+static ms_status gather(ms_task *task, const double *column, ms_rows rows, ms_arena *arena,
+                        const double **values)
+{
+    double *buffer = NULL;
+    if (rows.index)
+        MS_ALLOC(task, arena, buffer, rows.count);
+    *values = ms_rows_gather(rows, column, buffer);
+    return MODSEL_OK;
+}
+
+/* The mean becomes a column plus a parameter held at 0, which gives the derivative in the mean. */
+static ms_status bind(ms_task *task, const ms_table *table, ms_rows rows, ms_arena *arena,
+                      ms_sigma_rows *at)
+{
+    const ms_expr sigma = at->function->sigma;
+    ms_node *nodes;
+    ms_column *columns;
+    uint32_t *places, used = 1;
+    MS_ALLOC(task, arena, nodes, 3 * sigma.count);
+    MS_ALLOC(task, arena, columns, sigma.count + 1);
+    MS_ALLOC(task, arena, places, table->column_count);
+    columns[0].values = at->means;
+    size_t count = 0;
+    for (size_t i = 0; i < sigma.count; i++) {
+        ms_node node = sigma.nodes[i];
+        if (node.op == MS_OP_VARIABLE) {
+            if (!places[node.index]) {
+                MS_TRY(gather(task, table->columns[node.index].values, rows, arena,
+                              &columns[used].values));
+                places[node.index] = used++;
+            }
+            node.index = places[node.index];
+        } else if (node.op == MS_OP_PARAMETER && node.index == at->function->errors.count) {
+            nodes[count++] = node;
+            nodes[count++] = (ms_node){.op = MS_OP_VARIABLE};
+            node = (ms_node){.op = MS_OP_ADD};
+        }
+        nodes[count++] = node;
+    }
+    at->expr = (ms_expr){nodes, count};
+    at->table = (ms_table){.row_count = rows.count, .column_count = used, .columns = columns};
+    return MODSEL_OK;
+}
+
+ms_status ms_sigma_rows_new(ms_task *task, const ms_variance_function *function,
+                            const ms_data *data, ms_rows rows, ms_arena *arena, ms_sigma_rows *at)
+{
+    *at = (ms_sigma_rows){.function = function, .count = rows.count};
+    MS_ALLOC(task, arena, at->means, rows.count);
+    MS_ALLOC(task, arena, at->sigmas, rows.count);
+    MS_TRY(ms_matrix_new(task, arena, rows.count, function->errors.count + 1, &at->slopes));
+    if (data->sigma_column != MS_NO_COLUMN)
+        MS_TRY(gather(task, data->table->columns[data->sigma_column].values, rows, arena,
+                      &at->replaced));
+    return bind(task, data->table, rows, arena, at);
+}
+
+ms_status ms_sigma_rows_pick(ms_task *task, const ms_sigma_rows *all, ms_rows rows, ms_arena *arena,
+                             ms_sigma_rows *at)
+{
+    *at = (ms_sigma_rows){.function = all->function, .count = rows.count, .expr = all->expr};
+    at->table = (ms_table){.row_count = rows.count, .column_count = all->table.column_count};
+    MS_ALLOC(task, arena, at->sigmas, rows.count);
+    MS_ALLOC(task, arena, at->table.columns, at->table.column_count);
+    for (size_t c = 0; c < at->table.column_count; c++)
+        MS_TRY(
+            gather(task, all->table.columns[c].values, rows, arena, &at->table.columns[c].values));
+    return all->replaced ? gather(task, all->replaced, rows, arena, &at->replaced) : MODSEL_OK;
+}
+
+ms_status ms_sigma_rows_evaluate(ms_task *task, ms_sigma_rows *at, const double *values,
+                                 bool with_slopes)
+{
+    const ms_variance_function *function = at->function;
+    const size_t count = function->errors.count;
+    double parameters[MS_MAX_SIGMA_PARAMETERS + 1] = {0};
+    for (size_t j = 0; j < count; j++)
+        parameters[j] = function->is_squared[j] ? fmax(sqrt(values[j]), SMALLEST_ROOT) : values[j];
+    MS_TRY(ms_expr_differentiate(task, at->expr, parameters, count + 1, &at->table,
+                                 ms_rows_all(at->count), at->sigmas,
+                                 with_slopes ? at->slopes.values : NULL, at->slopes.stride));
+    for (size_t j = 0; with_slopes && j <= count; j++) {
+        double *slopes = ms_matrix_column(at->slopes, j);
+        double chain = j < count && function->is_squared[j] ? 2 * parameters[j] : 1;
+        for (size_t i = 0; i < at->count; i++)
+            slopes[i] = slopes[i] / chain / at->sigmas[i];
+    }
+    for (size_t i = 0; i < at->count; i++) {
+        double sigma = at->sigmas[i] / ms_weight(at->replaced, i);
+        at->sigmas[i] = sigma > 0 && isfinite(sigma) ? sigma : NAN;
+    }
+    return MODSEL_OK;
+}
