@@ -115,14 +115,47 @@ static ms_status read_kernel(const ms_decoder *in, const json_t *object, ms_pred
     return predictor->kernel.gamma >= 0 ? MODSEL_OK : ms_decode_fail(in, "gamma", "is negative");
 }
 
-static ms_status read_link_and_transform(const ms_decoder *in, const json_t *object,
-                                         ms_predictor *predictor)
+static ms_status read_family(const ms_decoder *in, const json_t *object, const ms_family **family)
 {
+    const char *name;
+    MS_TRY(ms_decode_text(in, object, "family", &name));
+    *family = ms_family_find(name);
+    return *family ? MODSEL_OK : ms_decode_fail(in, "family", "has the unknown value \"%s\"", name);
+}
+
+static ms_status read_noise(const ms_decoder *in, const json_t *object, ms_likelihood *likelihood)
+{
+    const ms_family *family = likelihood->family;
+    if ((object && !json_is_object(object)) || json_object_size(object) != family->noise_count)
+        return ms_decode_fail(in, "noise", "should hold the %zu noise parameters of the %s family",
+                              family->noise_count, family->name);
+    for (size_t j = 0; j < family->noise_count; j++) {
+        MS_TRY(ms_decode_number(in, object, family->noise[j].name, &likelihood->noise[j]));
+        if (!(likelihood->noise[j] > 0))
+            return ms_decode_fail(in, family->noise[j].name, "is not positive");
+    }
+    return MODSEL_OK;
+}
+
+static ms_status read_likelihood(const ms_decoder *in, const json_t *object,
+                                 ms_likelihood *likelihood)
+{
+    const ms_family *family = in->shared_family;
+    if (!family)
+        MS_TRY(read_family(in, object, &family));
+    else if (json_object_get(object, "family"))
+        return ms_decode_fail(in, "family", "is not a field of a predictor in version 1");
+    *likelihood = ms_likelihood_of(family);
     const char *link;
     MS_TRY(ms_decode_text(in, object, "link", &link));
-    predictor->likelihood.link = ms_link_find(link);
-    if (!predictor->likelihood.link)
+    likelihood->link = ms_link_find(link);
+    if (!likelihood->link)
         return ms_decode_fail(in, "link", "has the unknown value \"%s\"", link);
+    return read_noise(in, json_object_get(object, "noise"), likelihood);
+}
+
+static ms_status read_transform(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
+{
     const json_t *transform = json_object_get(object, "left");
     if (!transform)
         return MODSEL_OK;
@@ -140,7 +173,8 @@ static ms_status read_link_and_transform(const ms_decoder *in, const json_t *obj
 
 static ms_status read_single(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
 {
-    MS_TRY(read_link_and_transform(in, object, predictor));
+    MS_TRY(read_likelihood(in, object, &predictor->likelihood));
+    MS_TRY(read_transform(in, object, predictor));
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         return ms_decode_tree(in, object, "tree", predictor->count, false, &predictor->expr);
     MS_TRY(read_basis(in, object, &predictor->basis));
@@ -152,14 +186,16 @@ static ms_status read_single(const ms_decoder *in, const json_t *object, ms_pred
     return MODSEL_OK;
 }
 
+#define SINGLE_FIELDS "kind|values|family|link|noise|left"
+
 static ms_status read_kind_and_values(const ms_decoder *in, const json_t *object,
                                       ms_predictor *predictor)
 {
-    static const char *const FIELDS[] = {
-        [MS_PREDICTOR_FORMULA] = "kind|values|link|left|tree",
-        [MS_PREDICTOR_LINEAR] = "kind|values|link|left|columns|factors",
-        [MS_PREDICTOR_KERNEL] = "kind|values|link|left|columns|factors|kernel",
-        [MS_PREDICTOR_MIXTURE] = "kind|values|members"};
+    static const char *const FIELDS[] = {[MS_PREDICTOR_FORMULA] = SINGLE_FIELDS "|tree",
+                                         [MS_PREDICTOR_LINEAR] = SINGLE_FIELDS "|columns|factors",
+                                         [MS_PREDICTOR_KERNEL] =
+                                             SINGLE_FIELDS "|columns|factors|kernel",
+                                         [MS_PREDICTOR_MIXTURE] = "kind|values|members"};
     int kind;
     if (!json_is_object(object))
         return ms_decode_fail(in, "predictor", "is missing, or is not an object");
@@ -188,6 +224,7 @@ static ms_status read_members(const ms_decoder *in, const json_t *object, ms_pre
             return ms_decode_fail(in, "members", "holds a mixture");
         MS_TRY(read_single(in, json_array_get(list, i), member));
     }
+    mixture->likelihood = pointers[0]->likelihood;
     return MODSEL_OK;
 }
 
@@ -197,23 +234,11 @@ static ms_status read_uncertainty(const ms_decoder *in, const json_t *object, ms
     ms_predictor *predictor = &model->predictor;
     if (predictor->kind != MS_PREDICTOR_FORMULA && predictor->kind != MS_PREDICTOR_LINEAR)
         return ms_decode_fail(in, "uncertainty", "does not go with this kind of predictor");
-    MS_TRY(ms_decode_object(in, object, "uncertainty", "root|variance|dof|sigma_units|noise"));
+    MS_TRY(ms_decode_object(in, object, "uncertainty", "root|variance|dof|sigma_units"));
     int units = 0;
     if (json_object_get(object, "sigma_units"))
         MS_TRY(ms_decode_keyword(in, object, "sigma_units", UNITS, &units));
     predictor->likelihood.propagates_sigma = units == 1;
-    const ms_family *family = predictor->likelihood.family;
-    size_t count = 0;
-    const double *noise = NULL;
-    if (family->noise_count > 0 || json_object_get(object, "noise"))
-        MS_TRY(ms_decode_numbers(in, object, "noise", &count, &noise));
-    if (count != family->noise_count)
-        return ms_decode_fail(in, "noise", "should have %zu numbers", family->noise_count);
-    for (size_t j = 0; j < count; j++) {
-        if (!(noise[j] > 0))
-            return ms_decode_fail(in, "noise", "has a number that is not positive");
-        predictor->likelihood.noise[j] = noise[j];
-    }
     MS_TRY(ms_decode_matrix(in, object, "root", predictor->count, &predictor->root));
     MS_TRY(ms_decode_number(in, object, "variance", &predictor->variance));
     predictor->dof = INFINITY;
@@ -262,17 +287,14 @@ static ms_status read_role(const ms_decoder *in, const ms_saved_model *model, co
 static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
 {
     const json_t *root = model->document, *list;
-    const char *family;
     MS_TRY(ms_decode_object(in, root, MS_SAVED_FORMAT,
                             "format|version|about|response|success|family|offset|weights|sigma|"
                             "inputs|predictor|uncertainty"));
+    if (!in->shared_family && json_object_get(root, "family"))
+        return ms_decode_fail(in, "family", "belongs to each predictor after version 1");
     MS_TRY(ms_decode_text(in, root, "response", &model->response));
     if (json_object_get(root, "success"))
         MS_TRY(ms_decode_text(in, root, "success", &model->success));
-    MS_TRY(ms_decode_text(in, root, "family", &family));
-    model->family = ms_family_find(family);
-    if (!model->family)
-        return ms_decode_fail(in, "family", "has the unknown value \"%s\"", family);
 
     ms_table *inputs = &model->inputs;
     MS_TRY(ms_decode_list(in, root, "inputs", &list, &inputs->column_count));
@@ -283,7 +305,6 @@ static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
     MS_TRY(read_role(in, model, "weights", &model->weights_input));
     MS_TRY(read_role(in, model, "sigma", &model->sigma_input));
 
-    model->predictor.likelihood = ms_likelihood_of(model->family);
     const json_t *predictor = json_object_get(root, "predictor");
     const json_t *uncertainty = json_object_get(root, "uncertainty");
     MS_TRY(read_kind_and_values(in, predictor, &model->predictor));
@@ -295,7 +316,7 @@ static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
 
 ms_status ms_saved_decode(ms_task *task, const char *source, ms_saved_model *model)
 {
-    ms_decoder in = {task, source, &model->arena, NULL};
+    ms_decoder in = {.task = task, .source = source, .arena = &model->arena};
     const char *format = json_string_value(json_object_get(model->document, "format"));
     if (!format || strcmp(format, MS_SAVED_FORMAT) != 0)
         return ms_fail(task, MODSEL_ERROR_DATA,
@@ -308,7 +329,9 @@ ms_status ms_saved_decode(ms_task *task, const char *source, ms_saved_model *mod
                        "%s has format version %g, from a newer modsel; this one (%s) reads up to "
                        "version %d, so upgrade it",
                        source, version, modsel_version(), MS_SAVED_VERSION);
-    if (version != MS_SAVED_VERSION)
+    if (version == 1)
+        MS_TRY(read_family(&in, model->document, &in.shared_family));
+    else if (version != MS_SAVED_VERSION)
         return ms_decode_fail(&in, "version", "is %g, which never existed", version);
     MS_NEED(task, in.input_indices = json_object());
     ms_status status = read_model(&in, model);

@@ -124,14 +124,14 @@ static json_t *factors_of(encoder *out, const ms_predictor *predictor)
 static bool has_uncertainty(const ms_predictor *predictor, const ms_data *data)
 {
     bool finite = ms_predictor_has_interval(predictor, data, MS_INTERVAL_MEAN) &&
-                  (!data->likelihood.family->is_quadratic || isfinite(predictor->variance));
+                  (!predictor->likelihood.family->is_quadratic || isfinite(predictor->variance));
     for (size_t j = 0; j < predictor->root.columns && finite; j++)
         for (size_t i = 0; i < predictor->root.rows && finite; i++)
             finite = isfinite(ms_matrix_column(predictor->root, j)[i]);
     return finite;
 }
 
-static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor, const ms_data *data)
+static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor)
 {
     json_t *rows = json_array();
     for (size_t i = 0; i < predictor->count; i++)
@@ -139,14 +139,11 @@ static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor, const
             rows = append(rows, numbers(out, predictor->root.columns, predictor->root.values + i,
                                         predictor->root.stride));
     json_t *object = with(json_object(), "root", rows);
-    if (data->likelihood.propagates_sigma && predictor->transform.kind != MS_TRANSFORM_PLAIN)
+    if (predictor->likelihood.propagates_sigma && predictor->transform.kind != MS_TRANSFORM_PLAIN)
         object = with_text(object, "sigma_units", "response");
-    const ms_likelihood *likelihood = &predictor->likelihood;
-    if (likelihood->family->noise_count > 0)
-        object = with(object, "noise",
-                      numbers(out, likelihood->family->noise_count, likelihood->noise, 1));
-    object = with(object, "variance",
-                  number(out, data->likelihood.family->is_quadratic ? predictor->variance : 1));
+    object =
+        with(object, "variance",
+             number(out, predictor->likelihood.family->is_quadratic ? predictor->variance : 1));
     return isinf(predictor->dof) ? object : with(object, "dof", number(out, predictor->dof));
 }
 
@@ -164,6 +161,19 @@ static json_t *kernel_of(encoder *out, const ms_predictor *predictor)
     return with(object, "points", rows);
 }
 
+static json_t *with_likelihood(encoder *out, json_t *object, const ms_likelihood *likelihood)
+{
+    const ms_family *family = likelihood->family;
+    object = with_text(object, "family", family->name);
+    object = with_text(object, "link", likelihood->link->name);
+    if (family->noise_count == 0)
+        return object;
+    json_t *noise = json_object();
+    for (size_t j = 0; j < family->noise_count; j++)
+        noise = with(noise, family->noise[j].name, number(out, likelihood->noise[j]));
+    return with(object, "noise", noise);
+}
+
 static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
 {
     json_t *object = with_text(json_object(), "kind", ms_saved_predictor_words[predictor->kind]);
@@ -178,8 +188,7 @@ static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
             members = append(members, predictor_of(out, predictor->members[i]));
         return with(object, "members", members);
     }
-    object = with_text(object, "link",
-                       predictor->likelihood.link ? predictor->likelihood.link->name : "identity");
+    object = with_likelihood(out, object, &predictor->likelihood);
     if (predictor->transform.kind != MS_TRANSFORM_PLAIN) {
         json_t *transform = with(json_object(), "tree", tree(out, predictor->transform.expr, true));
         object =
@@ -226,8 +235,7 @@ static json_t *header_of(const ms_data *data, const ms_saved_about *about)
     root = with(root, "version", json_integer(MS_SAVED_VERSION));
     root = with(root, "about", notes);
     root = with_text(root, "response", response->name);
-    root = with_text(root, "success", response->level_count == 2 ? response->levels[1] : NULL);
-    return with_text(root, "family", data->likelihood.family->name);
+    return with_text(root, "success", response->level_count == 2 ? response->levels[1] : NULL);
 }
 
 ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms_data *data,
@@ -242,7 +250,7 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
 
     /* Weights and sigmas affect only the intervals. */
     bool has_intervals = has_uncertainty(predictor, data);
-    bool needs_weights = has_intervals && !data->likelihood.family->is_binary;
+    bool needs_weights = has_intervals && !predictor->likelihood.family->is_binary;
     const struct {
         const char *key;
         size_t column;
@@ -260,7 +268,7 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     root = with(root, "inputs", inputs_of(data->table, used));
     root = with(root, "predictor", predictor_of(&out, predictor));
     if (has_intervals)
-        root = with(root, "uncertainty", uncertainty_of(&out, predictor, data));
+        root = with(root, "uncertainty", uncertainty_of(&out, predictor));
     *document = root;
     if (out.has_non_finite)
         return ms_fail(task, MODSEL_ERROR_MODEL,

@@ -7,7 +7,8 @@ typedef struct ms_decoder {
     ms_task *task;
     const char *source;
     ms_arena *arena;
-    json_t *input_indices; /* maps each input's name to its index */
+    json_t *input_indices;          /* maps each input's name to its index */
+    const ms_family *shared_family; /* in version 1, that of every predictor; else NULL */
 } ms_decoder;
 
 /* Returns a MODSEL_ERROR_DATA that says what is wrong with the field `key`. */

@@ -9,12 +9,11 @@
 
 #define MS_SAVED_FORMAT "modsel-model"
 
-enum { MS_SAVED_VERSION = 1 };
+enum { MS_SAVED_VERSION = 2 };
 
 typedef struct modsel_model {
     const char *response;
     const char *success; /* the level whose probability is predicted; or NULL */
-    const ms_family *family;
     /* Names and levels, with no rows. The predictor's variables index these columns. */
     ms_table inputs;
     size_t offset_input; /* each MS_NO_COLUMN where there is none */

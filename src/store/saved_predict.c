@@ -201,7 +201,7 @@ static ms_status find_weights(const binding *work, ms_data *data, bool *has_inte
     const ms_column *sigmas =
         model->sigma_input == MS_NO_COLUMN ? NULL : &columns[model->sigma_input];
     *has_intervals = ms_predictor_has_interval(&model->predictor, data, MS_INTERVAL_NEW_ROW) &&
-                     (model->family->is_quadratic || !weights);
+                     (model->predictor.likelihood.family->is_quadratic || !weights);
     if (!*has_intervals || (!weights && !sigmas))
         return MODSEL_OK;
     if (sigmas && !sigmas->values) {

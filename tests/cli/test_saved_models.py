@@ -146,7 +146,7 @@ def test_unfit_new_data_is_explained(modsel, columns, cause):
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: "y,x\n1,2\n", "not a saved model"),
         (lambda text: text.replace("modsel-model", "modsel-result"), "a result"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "newer"),
         (lambda text: text.replace('"left"', '"lift"'), 'unknown field "lift"'),
         (lambda text: text.replace('"parameter": 1', '"parameter": 9'), '"parameter" is 9'),
         (lambda text: text.replace('"input": "x"', '"input": "u"'), "not among the inputs"),
