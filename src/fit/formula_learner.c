@@ -1,7 +1,9 @@
 /* The learner that fits a nonlinear formula by maximum likelihood. */
 #include "fit/learners.h"
 
+#include "expr/evaluate.h"
 #include "fit/clustered.h"
+#include "fit/gls/formula.h"
 #include "fit/nonlinear/breakdown.h"
 #include "fit/nonlinear/centre.h"
 #include "fit/nonlinear/equivalent.h"
@@ -96,7 +98,7 @@ static ms_status add_standard_errors(ms_task *task, const ms_target *target,
         variance = fit->interval_dof > 0 ? fit->deviance / fit->interval_dof : NAN;
     if (isnan(variance))
         return MODSEL_OK;
-    const bool grouped = target->data->groups;
+    const bool grouped = ms_data_is_clustered(target->data);
     for (size_t k = 0; !grouped && k < root.columns; k++)
         for (size_t j = 0; j < root.rows; j++)
             ms_matrix_column(root, k)[j] *= sqrt(variance);
@@ -107,6 +109,55 @@ static ms_status add_standard_errors(ms_task *task, const ms_target *target,
     predictor->dof = fit->interval_dof;
     return grouped ? ms_cluster_errors(task, target, root, arena, fit, parameters, predictor)
                    : MODSEL_OK;
+}
+
+/* Moves from the optimum with independent errors to the nearest under the request's, which
+ * `target` is then given. */
+static ms_status fit_errors(ms_task *task, const ms_formula *formula, const ms_request *request,
+                            ms_arena *arena, double *values, ms_precision *precision,
+                            ms_target *target, ms_gls_solution *gls, ms_fit *fit)
+{
+    MS_TRY(ms_target_make(task, request->data, request->rows, &formula->transform, arena, target));
+    const bool holds_means = task->options->no_refit && has_every_start(formula);
+    MS_TRY(ms_gls_refine_formula(task, formula, target, holds_means, arena, values,
+                                 request->detail ? precision : NULL, gls));
+    if (gls->failure)
+        return ms_fit_fail(task, arena, fit, "%s", gls->failure);
+    *target = gls->target;
+    ms_fit_set_likelihood(fit, target, gls->deviance, fit->df);
+    return MODSEL_OK;
+}
+
+/* The information is that of the formula as typed, whatever was centred. */
+static ms_status whiten_information(ms_task *task, const ms_formula *formula,
+                                    const ms_request *request, const ms_fit *fit,
+                                    ms_parameter *parameters)
+{
+    MS_SCRATCH(scratch);
+    const size_t count = formula->parameter_count;
+    ms_matrix jacobian;
+    double *values, *means;
+    MS_TRY(ms_matrix_new(task, &scratch, request->rows.count, count, &jacobian));
+    MS_ALLOC(task, &scratch, values, count);
+    MS_ALLOC(task, &scratch, means, request->rows.count);
+    for (size_t j = 0; j < count; j++)
+        values[j] = parameters[j].value;
+    MS_TRY(ms_expr_differentiate(task, formula->right, values, count, request->data->table,
+                                 request->rows, means, jacobian.values, jacobian.stride));
+    return ms_gls_root_information(task, fit, request, jacobian, parameters);
+}
+
+static ms_status record_bounds(ms_task *task, const ms_formula *formula, ms_arena *arena,
+                               ms_fit *fit, ms_parameter *parameters)
+{
+    for (size_t j = 0; j < formula->parameter_count; j++) {
+        const ms_declaration *declared = &formula->parameters[j];
+        MS_TRY(
+            ms_fit_set_bounds(task, arena, fit, j, (ms_limits){declared->lower, declared->upper}));
+        if (parameters[j].value <= declared->lower || parameters[j].value >= declared->upper)
+            parameters[j].se = NAN;
+    }
+    return MODSEL_OK;
 }
 
 static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -126,7 +177,12 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     *fit = ms_fit_blank(request->rows.count);
     if (request->rows.count == 0)
         return ms_fit_fail(task, arena, fit, "there are no rows to fit");
-    MS_TRY(make_solver(formula, formula->right, task, request, &scratch, &target, &solver));
+    const bool has_errors = request->data->likelihood.errors;
+    const ms_likelihood independent = ms_likelihood_without_errors(request->data->likelihood);
+    ms_request searched = *request;
+    if (has_errors)
+        MS_TRY(ms_request_under(task, &independent, &scratch, &searched));
+    MS_TRY(make_solver(formula, formula->right, task, &searched, &scratch, &target, &solver));
     if (target.error)
         return ms_fit_fail(task, arena, fit, "%s", target.error);
     MS_ALLOC(task, arena, values, count);
@@ -162,6 +218,11 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
                        "infinity; try starts or bounds in `where`";
     }
     MS_TRY(ms_check_breakdown(solver, &fitted, &precision, request->detail, arena, fit));
+    ms_target final = target;
+    ms_gls_solution gls;
+    if (has_errors && ms_fit_usable(fit))
+        MS_TRY(fit_errors(task, formula, request, arena, values, &precision, &final, &gls, fit));
+    fitted.target = &final;
     if (!ms_fit_usable(fit))
         return MODSEL_OK;
 
@@ -181,6 +242,8 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     fit->predictor = predictor;
     fit->parameter_count = count;
     fit->parameters = parameters;
+    if (has_errors)
+        MS_TRY(ms_gls_record(task, &gls, arena, fit, predictor));
     MS_TRY(ms_find_smearing(task, &fitted, &predictor->smearing));
     if (!request->detail)
         return MODSEL_OK;
@@ -191,28 +254,32 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
                     "so a better fit may exist; try another --seed, a large --starts, or starts "
                     "and bounds in `where`"));
     MS_TRY(ms_diagnose_fit(task, &fitted, &precision, arena, fit));
-    MS_TRY(add_standard_errors(task, &target, &precision, arena, fit, parameters, predictor));
+    MS_TRY(add_standard_errors(task, &final, &precision, arena, fit, parameters, predictor));
     /* An imported formula's parameters have no meaning, and redundancy has its own warning. */
     if (!formula->imported && !task->options->no_refit && solution.converged &&
-        precision.df == count)
+        precision.df == count && !has_errors)
         MS_TRY(ms_warn_of_equivalent_optimum(solver, arena, fit));
     MS_TRY(ms_centred_restore(&centred, solver, predictor, parameters));
-    for (size_t j = 0; j < count; j++) {
-        const ms_declaration *declared = &learner->formula->parameters[j];
-        MS_TRY(
-            ms_fit_set_bounds(task, arena, fit, j, (ms_limits){declared->lower, declared->upper}));
-        if (parameters[j].value <= declared->lower || parameters[j].value >= declared->upper)
-            parameters[j].se = NAN;
-    }
-    return MODSEL_OK;
+    if (has_errors)
+        MS_TRY(whiten_information(task, learner->formula, request, fit, parameters));
+    return record_bounds(task, learner->formula, arena, fit, parameters);
 }
 
 static ms_status nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
                         const ms_fit *fit, const double *values, double *nll)
 {
-    (void)fit;
     MS_SCRATCH(scratch);
     ms_target target;
+    if (request->data->likelihood.errors) {
+        const ms_predictor typed = {MS_PREDICTOR_FORMULA, .values = values,
+                                    .expr = learner->formula->right};
+        double *means;
+        MS_ALLOC(task, &scratch, means, request->rows.count);
+        MS_TRY(ms_target_make(task, request->data, request->rows, &learner->transform, &scratch,
+                              &target));
+        MS_TRY(ms_predict_link(task, &typed, request->data, request->rows, means));
+        return ms_gls_nll_at(task, fit, &target, means, nll);
+    }
     ms_solver *solver;
     double deviance;
     MS_TRY(make_solver(learner->formula, learner->formula->right, task, request, &scratch, &target,
@@ -227,6 +294,12 @@ static ms_status find_leverages(const ms_learner *learner, ms_task *task, const 
 {
     const ms_formula *formula = learner->formula;
     const ms_data *data = request->data;
+    if (data->likelihood.errors) {
+        for (size_t i = 0; i < request->rows.count; i++)
+            leverages[i] = NAN;
+        *exact = false;
+        return MODSEL_OK;
+    }
     MS_SCRATCH(scratch);
     ms_target target;
     ms_solver *solver;
@@ -316,8 +389,11 @@ ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_ar
                        formula->parameter_count, MS_MAX_FORMULA_PARAMETERS);
     ms_learner *made;
     MS_ALLOC(task, arena, made, 1);
-    *made = (ms_learner){
-        .ops = &ops, .transform = formula->transform, .formula = formula, .full_model = made};
+    *made = (ms_learner){.ops = &ops,
+                         .transform = formula->transform,
+                         .formula = formula,
+                         .fits_errors = true,
+                         .full_model = made};
     *learner = made;
     return MODSEL_OK;
 }

@@ -60,6 +60,8 @@ static ms_status solve(ms_terms_fit *f, bool enforced)
         MS_TRY(ms_terms_fit_bounds(f, &problem));
     MS_TRY(direct ? ms_least_squares(f->task, &problem, f->scratch, &f->solution)
                   : solve_glm(f, problem));
+    if (!f->solution.failure && request->data->likelihood.errors)
+        MS_TRY(ms_gls_refine_linear(f->task, &problem, f->scratch, &f->solution, &f->gls));
     if (f->solution.failure)
         return ms_fit_fail(f->task, f->arena, f->fit, "%s", f->solution.failure);
     if (!request->detail && !f->declarations)
@@ -134,6 +136,9 @@ static ms_status record_fit(ms_terms_fit *f)
 {
     ms_fit *fit = f->fit;
     const ms_qr *qr = f->solution.qr;
+    const bool has_errors = f->request->data->likelihood.errors;
+    if (has_errors)
+        f->target = f->gls.target;
     MS_TRY(keep_state(f));
     MS_TRY(make_predictor(f));
     ms_fit_set_likelihood(fit, &f->target, f->solution.deviance, (double)qr->rank);
@@ -146,6 +151,8 @@ static ms_status record_fit(ms_terms_fit *f)
         fit->message = "the likelihood was still rising when the steps ran out; try another "
                        "--link, or fewer terms";
     }
+    if (has_errors)
+        MS_TRY(ms_gls_record(f->task, &f->gls, f->arena, fit, f->predictor));
     MS_TRY(ms_terms_fit_structure(f, &fit->structure));
     if (!f->request->detail)
         return MODSEL_OK;
@@ -235,8 +242,11 @@ ms_status ms_terms_learner_new(ms_task *task, const ms_terms *terms, ms_arena *a
 {
     ms_learner *made;
     MS_ALLOC(task, arena, made, 1);
-    *made = (ms_learner){
-        .ops = &OPS, .transform = terms->transform, .terms = terms, .full_model = made};
+    *made = (ms_learner){.ops = &OPS,
+                         .transform = terms->transform,
+                         .terms = terms,
+                         .fits_errors = true,
+                         .full_model = made};
     *learner = made;
     return MODSEL_OK;
 }

@@ -34,4 +34,5 @@ typedef struct ms_model_kind {
                               const struct ms_search **search);
     const void *settings; /* for a builder that serves several kinds */
     bool fits_classes;    /* it can fit a categorical response */
+    bool fits_errors;     /* it can fit errors that have a structure */
 } ms_model_kind;

@@ -36,12 +36,34 @@ static ms_status read_link(const ms_parse_context *r, const setting *s, ms_with 
     return MODSEL_OK;
 }
 
+/* A model has at most one error structure. */
+static ms_status set_errors(const ms_parse_context *r, const setting *s, const ms_errors *errors,
+                            ms_with *with)
+{
+    if (with->errors && errors)
+        return ms_fail_at(r->task, s->outline->text, s->position,
+                          "%s cannot be combined with %s; a model has one error structure",
+                          errors->text, with->errors->text);
+    if (errors)
+        with->errors = errors;
+    return MODSEL_OK;
+}
+
+static ms_status read_ar(const ms_parse_context *r, const setting *s, ms_with *with)
+{
+    double order;
+    if (!ms_number_parse(s->value, &order) || (order != 0 && order != 1 && order != 2))
+        return FAIL_AT_VALUE(r, s, "ar takes 0, 1 or 2, not '%s'", s->value);
+    return set_errors(r, s, ms_autoregressive_errors((size_t)order), with);
+}
+
 static const struct {
     const char *name;
     ms_status (*read)(const ms_parse_context *r, const setting *s, ms_with *with);
 } SETTINGS[] = {
     {"family", read_family},
     {"link", read_link},
+    {"ar", read_ar},
 };
 
 static size_t find_setting(const char *name)

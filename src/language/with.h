@@ -1,13 +1,14 @@
 /* The `with` clause, in which a model states its own likelihood. */
 #pragma once
 
-#include "likelihood/likelihood.h"
+#include "likelihood/errors.h"
 
 /* What a clause states. A zero field was not stated, and takes the run's default. */
 typedef struct ms_with {
     const char *text; /* after the word `with`; NULL if the model has no clause */
     const ms_family *family;
     const ms_link *link;
+    const ms_errors *errors;
     /* The values of those noise parameters of the family that the clause fixes. */
     double noise[MS_MAX_NOISE];
     bool fixed[MS_MAX_NOISE];

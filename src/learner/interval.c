@@ -2,6 +2,7 @@
  * squares they are exact, and equal those of R's predict.lm(). */
 #include "expr/evaluate.h"
 #include "learner/predictor.h"
+#include "likelihood/errors.h"
 #include "numeric/distributions.h"
 
 #include <math.h>
@@ -132,8 +133,9 @@ static void map_interval(scale_map map, double points[3])
     points[2] = decreasing ? first : last;
 }
 
+/* `spread` is the row's variance relative to that of independent errors. */
 static void bound_row(const interval_job *work, size_t row, double eta, double variance,
-                      double *lower, double *upper)
+                      double spread, double *lower, double *upper)
 {
     const ms_predictor *predictor = work->predictor;
     const ms_likelihood *likelihood = &predictor->likelihood;
@@ -155,13 +157,13 @@ static void bound_row(const interval_job *work, size_t row, double eta, double v
         /* The noise is added to y itself, so the delta method carries the fit's error there. */
         ms_transform_invert(&predictor->transform, 0, 1, &mean);
         slope *= exp(-ms_transform_log_jacobian(&predictor->transform, 1, &mean));
-        double noise = predictor->variance / ms_weight(work->data->weights, row);
+        double noise = spread * predictor->variance / ms_weight(work->data->weights, row);
         double half_width = work->quantile * sqrt(slope * slope * variance + noise);
         *lower = isfinite(half_width) ? mean - half_width : NAN;
         *upper = isfinite(half_width) ? mean + half_width : NAN;
         return;
     } else {
-        double noise = predictor->variance / ms_weight(work->data->weights, row);
+        double noise = spread * predictor->variance / ms_weight(work->data->weights, row);
         for (int side = 0; side < 3; side++)
             points[side] =
                 mean + (side - 1) * work->quantile * sqrt(slope * slope * variance + noise);
@@ -175,6 +177,24 @@ static void bound_row(const interval_job *work, size_t row, double eta, double v
     }
     *lower = isfinite(points[0]) ? points[0] : NAN;
     *upper = isfinite(points[2]) ? points[2] : NAN;
+}
+
+static ms_status find_spreads(ms_task *task, const interval_job *work, ms_rows rows,
+                              const double *means, double *spreads)
+{
+    MS_SCRATCH(scratch);
+    const ms_likelihood *likelihood = &work->predictor->likelihood;
+    const ms_errors *errors = likelihood->errors;
+    for (size_t i = 0; i < rows.count; i++)
+        spreads[i] = 1;
+    if (!errors || work->kind == MS_INTERVAL_MEAN)
+        return MODSEL_OK;
+    double *buffer;
+    MS_ALLOC(task, &scratch, buffer, rows.count);
+    const double *weights = work->data->weights;
+    const ms_error_rows at = {work->data, rows,
+                              weights ? ms_rows_gather(rows, weights, buffer) : NULL, means};
+    return errors->structure->variances(task, errors, likelihood->error_values, &at, spreads);
 }
 
 bool ms_predictor_has_interval(const ms_predictor *predictor, const ms_data *data,
@@ -207,19 +227,21 @@ ms_status ms_predict_interval(ms_task *task, const ms_predictor *predictor, cons
     block_rows = block_rows < rows.count ? block_rows : rows.count;
     ms_matrix gradient;
     root_rows root;
-    double *eta;
+    double *eta, *spreads;
     MS_TRY(ms_matrix_new(task, &scratch, block_rows, predictor->count, &gradient));
     MS_ALLOC(task, &scratch, eta, block_rows);
+    MS_ALLOC(task, &scratch, spreads, block_rows);
     MS_TRY(transpose_root(task, predictor->root, &scratch, &root));
     for (size_t first = 0; first < rows.count; first += block_rows) {
         ms_rows block = ms_rows_block(rows, first, block_rows);
         MS_TRY(ms_predictor_gradient(task, predictor, data->table, block, gradient, eta));
         MS_TRY(ms_predict_link(task, predictor, data, block, eta));
+        MS_TRY(find_spreads(task, &work, block, eta, spreads));
         for (size_t i = 0; i < block.count; i++) {
             double variance = variance_of(&root, gradient, i);
             if (isfinite(eta[i]) && isfinite(variance))
-                bound_row(&work, ms_rows_at(block, i), eta[i], variance, &lower[first + i],
-                          &upper[first + i]);
+                bound_row(&work, ms_rows_at(block, i), eta[i], variance, spreads[i],
+                          &lower[first + i], &upper[first + i]);
         }
         MS_TRY(ms_task_poll(task));
     }

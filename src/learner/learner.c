@@ -1,5 +1,6 @@
 #include "learner/learner.h"
 
+#include "likelihood/errors.h"
 #include "likelihood/noise.h"
 
 /* A penalty is chosen at the starting noise and again at its first estimate. It is then kept, since
@@ -73,9 +74,30 @@ static ms_status fit_with_noise(const ms_learner *learner, ms_task *task, const 
     return MODSEL_OK;
 }
 
+static ms_status fit_with_errors(const ms_learner *learner, ms_task *task,
+                                 const ms_request *request, ms_arena *arena, ms_fit *fit)
+{
+    const ms_likelihood *likelihood = &request->data->likelihood;
+    const char *text = likelihood->errors->text;
+    *fit = ms_fit_blank(request->rows.count);
+    if (!ms_likelihood_is_quadratic(likelihood))
+        MS_TRY(ms_fit_fail(task, arena, fit, "%s needs the gaussian family with the identity link",
+                           text));
+    else if (!learner->fits_errors)
+        MS_TRY(ms_fit_fail(task, arena, fit,
+                           "%s is available only for formulas, terms, subsets and stepwise", text));
+    else
+        MS_TRY(learner->ops->fit(learner, task, request, arena, fit));
+    if (!ms_fit_usable(fit))
+        fit->likelihood = *likelihood;
+    return MODSEL_OK;
+}
+
 ms_status ms_learner_fit(const ms_learner *learner, ms_task *task, const ms_request *request,
                          ms_arena *arena, ms_fit *fit)
 {
+    if (request->data->likelihood.errors)
+        return fit_with_errors(learner, task, request, arena, fit);
     if (request->data->likelihood.family->noise_count > 0 && !learner->held_out_only)
         return fit_with_noise(learner, task, request, arena, fit);
     MS_TRY(learner->ops->fit(learner, task, request, arena, fit));

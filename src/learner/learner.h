@@ -43,7 +43,8 @@ typedef struct ms_learner_ops {
                         const ms_fit *fit, const double *values, double *nll);
 
     /* The hat matrix's diagonal. `*exact` says that r/(1 - h) is the leave-one-out residual at
-     * fixed tuning; otherwise it comes from a linearisation and serves only diagnostics. */
+     * fixed tuning; otherwise it comes from a linearisation and serves only diagnostics. It is NaN
+     * where the errors have a structure. */
     ms_status (*leverages)(const ms_learner *learner, ms_task *task, const ms_request *request,
                            const ms_fit *fit, double *leverages, bool *exact);
 
@@ -91,6 +92,7 @@ struct ms_learner {
     const ms_formula *formula;
     const ms_terms *terms;
     bool needs_split;
+    bool fits_errors;    /* its fit estimates the likelihood's error structure too (fit/gls) */
     bool has_path;       /* its detailed fit holds a tuning path */
     bool for_prediction; /* it makes prediction the run's default goal */
     bool opaque;         /* its model is out of reach: it is not saved, nor refitted row by row */

@@ -23,6 +23,8 @@ typedef struct ms_data {
     const double *groups;      /* rows with equal values are never split; may be NULL */
     const double *given_folds; /* the fold column's values; may be NULL */
     const double *trains;      /* 1 trains and 0 tests; may be NULL */
+    /* Each row's time within its group, in whole steps; NULL where the row numbers are that. */
+    const double *steps;
 
     /* The columns that options name, or MS_NO_COLUMN: a saved model needs them again. */
     size_t weights_column;

@@ -2,7 +2,7 @@
  * known covariance. The weighted errors sqrt(w_i) (y_i - mean_i) have the covariance dispersion V,
  * and a structure says how V depends on its parameters. The dispersion is profiled out, unless it
  * is known or V absorbs it. A structure is one file with a constant descriptor and a constructor,
- * and the generalised least squares of gls.h fits them all. */
+ * and the generalised least squares of fit/gls fits them all. */
 #pragma once
 
 #include "likelihood/target.h"
@@ -95,6 +95,22 @@ static inline ms_likelihood ms_likelihood_with_errors(ms_likelihood likelihood,
     return likelihood;
 }
 
+/* Returns the likelihood with independent errors, and their variance estimated if the structure
+ * absorbed it. */
+static inline ms_likelihood ms_likelihood_without_errors(ms_likelihood likelihood)
+{
+    if (likelihood.errors && likelihood.errors->absorbs_scale)
+        likelihood.known_variance = 0;
+    return ms_likelihood_with_errors(likelihood, NULL);
+}
+
+/* Whether standard errors are cluster-robust: the rows have groups, and no structure correlates
+ * them. */
+static inline bool ms_data_is_clustered(const ms_data *data)
+{
+    return data->groups && (!data->likelihood.errors || data->likelihood.errors->is_diagonal);
+}
+
 /* Returns stationary autoregressive errors of order 1 or 2, and NULL for any other. */
 const ms_errors *ms_autoregressive_errors(size_t order);
 
@@ -108,6 +124,10 @@ ms_status ms_errors_variances(ms_task *task, const ms_likelihood *likelihood,
 /* Writes the means plus errors that are drawn at this dispersion. */
 ms_status ms_errors_draw(ms_task *task, const ms_likelihood *likelihood, const ms_error_rows *at,
                          double dispersion, ms_random *random, double *responses);
+
+/* Weights and whitens columns that have a value for each of the target's rows; gives ln det V. */
+ms_status ms_errors_whiten(ms_task *task, const ms_likelihood *likelihood, const ms_target *target,
+                           const double *means, ms_matrix columns, double *log_determinant);
 
 /* Writes the weighted and whitened residuals from `means`, whose squares sum to the deviance. Gives
  * ln det V unless `log_determinant` is NULL. */

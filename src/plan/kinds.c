@@ -11,8 +11,10 @@
     MS_MODEL_CALL_TERMS, .build_learner = ms_tuned_build, .settings = &(ms_penalised_method)
 
 const ms_model_kind ms_model_kinds[] = {
-    [MS_MODEL_FORMULA] = {"formula", MS_MODEL_FORMULA, .build_learner = ms_formula_build},
-    [MS_MODEL_TERMS] = {"terms", MS_MODEL_TERMS, .build_learner = ms_terms_build},
+    [MS_MODEL_FORMULA] = {"formula", MS_MODEL_FORMULA, .build_learner = ms_formula_build,
+                          .fits_errors = true},
+    [MS_MODEL_TERMS] = {"terms", MS_MODEL_TERMS, .build_learner = ms_terms_build,
+                        .fits_errors = true},
     [MS_MODEL_CALLBACK] = {"callback", MS_MODEL_CALLBACK, .build_learner = ms_callback_build},
     {"ridge", METHOD{"df " PATH, ms_elastic_net, .shape = 0, .standardize = true}},
     {"lasso", METHOD{PATH, ms_elastic_net, .shape = 1, .standardize = true}},
@@ -23,8 +25,8 @@ const ms_model_kind ms_model_kinds[] = {
                        .filter = MS_FILTER_DESCENT}},
     {"kernel",
      METHOD{"lambda gamma " TUNING, .smoother = &ms_tuned_solver_kernel, .standardize = true}},
-    {"subsets", MS_MODEL_CALL_TERMS, .build_search = ms_subsets_build},
-    {"stepwise", MS_MODEL_CALL_TERMS, .build_search = ms_stepwise_build},
+    {"subsets", MS_MODEL_CALL_TERMS, .build_search = ms_subsets_build, .fits_errors = true},
+    {"stepwise", MS_MODEL_CALL_TERMS, .build_search = ms_stepwise_build, .fits_errors = true},
     {"search", MS_MODEL_CALL_TERMS, .build_search = ms_exhaustive_build},
     {"given", MS_MODEL_CALL_COLUMN, .build_learner = ms_given_build},
     {"external", MS_MODEL_CALL_COMMAND, .build_learner = ms_callback_build},

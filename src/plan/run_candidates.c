@@ -1,6 +1,7 @@
 /* Parses the model texts, and builds the learners and searches of the candidate set. */
 #include "plan/run.h"
 
+#include "likelihood/errors.h"
 #include "numeric/sort.h"
 
 #include <stdlib.h>
@@ -68,6 +69,11 @@ static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena 
                          "%s: a %s model is not available for the %s family; use terms (y ~ x), "
                          "subsets, stepwise, ridge, lasso or enet",
                          statement->name, kind->name, family->name);
+    if (status == MODSEL_OK && candidate->likelihood->errors && !kind->fits_errors)
+        status = ms_fail(task, MODSEL_ERROR_MODEL,
+                         "%s: a %s model is not available with %s; use a formula, terms (y ~ x), "
+                         "subsets or stepwise",
+                         statement->name, kind->name, candidate->likelihood->errors->text);
     ms_data data = run->data;
     data.likelihood = *candidate->likelihood;
     if (status == MODSEL_OK)

@@ -38,6 +38,16 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
         if (with->fixed[j])
             own->noise[j] = with->noise[j];
     }
+    if (with->errors && own->errors)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s cannot be combined with %s",
+                       statement->name, with->errors->text, own->errors->text);
+    if (with->errors)
+        *own = ms_likelihood_with_errors(*own, with->errors);
+    if (own->errors && !ms_likelihood_is_quadratic(own))
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "%s: %s needs the gaussian family with the identity link, not the %s family "
+                       "with the %s link",
+                       statement->name, own->errors->text, own->family->name, own->link->name);
     *result = own;
     return MODSEL_OK;
 }

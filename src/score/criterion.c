@@ -6,6 +6,12 @@
 /* An effective df is a rounded sum of filter factors, so it may fall just short of n. */
 static const double DF_ROUNDING = 1e-9;
 
+/* The criteria with these traits know no error structure. */
+enum {
+    NEEDS_PLAIN_ERRORS = MS_SUMS_RESIDUALS | MS_AVERAGES_LEVERAGES | MS_MARGINAL_LIKELIHOOD |
+                         MS_VC_BOUND | MS_MONTE_CARLO
+};
+
 ms_score ms_score_blank(void)
 {
     return (ms_score){.value = NAN, .se = NAN, .parts = {NAN, NAN, NAN}};
@@ -35,6 +41,10 @@ ms_status ms_score_penalised(const ms_fit *fit, double penalty, ms_score *score)
 static const char *unmet_requirement(const ms_criterion *criterion, const ms_scoring *scoring)
 {
     const ms_fit *fit = scoring->fit;
+    if (scoring->request->data->likelihood.errors &&
+        (criterion->needs_one_scale || ms_criterion_has(criterion, NEEDS_PLAIN_ERRORS)))
+        return "it is not available with ar, random effects, a sigma expression or --covariance; "
+               "use aic, bic or cv";
     if (criterion->needs_one_scale && !scoring->request->data->likelihood.family->is_quadratic)
         return "it needs a residual sum of squares, so the gaussian family; use aic or cv";
     if (criterion->needs_one_scale && scoring->mixed_transforms)

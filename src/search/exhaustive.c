@@ -1,4 +1,5 @@
 /* Exhaustive symbolic regression (Bartlett, Desmond & Ferreira 2023), built from formulas/. */
+#include "likelihood/errors.h"
 #include "search/searches.h"
 
 #include "score/criteria.h"
@@ -81,6 +82,9 @@ static ms_status run(const ms_search *search, ms_task *task, const ms_request *r
                      const ms_search_goal *goal, ms_arena *arena, ms_search_result *result)
 {
     const exhaustive *self = (const exhaustive *)search;
+    if (request->data->likelihood.errors)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "search is not available with %s",
+                       request->data->likelihood.errors->text);
     const ms_search_plan plan = {.grammar = &self->grammar,
                                  .size = self->size,
                                  .keep = goal->best_of_size_only ? 0 : self->keep,

@@ -1,6 +1,7 @@
 #include "select/diagnostics.h"
 
 #include "fit/learners.h"
+#include "likelihood/errors.h"
 #include "numeric/sort.h"
 
 #include <math.h>
@@ -23,6 +24,7 @@ typedef struct residual_analysis {
     ms_target target;
     double *residuals; /* deviance residuals, which for the Gaussian family are weighted ones */
     double *pearson;
+    double deviance; /* with the errors taken as independent */
 } residual_analysis;
 
 /* Computes the fitted means on the scale of the transformed response. */
@@ -51,8 +53,14 @@ static ms_status find_residuals(residual_analysis *c, bool *finite)
     MS_ALLOC(c->task, c->scratch, c->pearson, count);
     MS_TRY(find_means(c, means));
     const ms_likelihood *likelihood = &target->data->likelihood;
-    *finite = isfinite(
-        ms_deviance_of_means(likelihood, count, target->y, target->weights, means, c->residuals));
+    const double deviance =
+        ms_deviance_of_means(likelihood, count, target->y, target->weights, means, c->residuals);
+    *finite = isfinite(deviance);
+    c->deviance = likelihood->errors ? deviance : c->fit->deviance;
+    if (likelihood->errors) {
+        c->pearson = c->residuals;
+        return ms_errors_residuals(c->task, likelihood, target, means, c->residuals, NULL);
+    }
     for (size_t i = 0; i < count; i++) {
         double error = target->y[i] - means[i], weight = ms_weight(target->weights, i);
         c->residuals[i] = copysign(sqrt(fmax(c->residuals[i], 0)), error);
@@ -84,13 +92,15 @@ static ms_status find_explained(const residual_analysis *c, double *explained)
     const ms_terms *given = c->learner->terms;
     const ms_terms terms = {.transform = c->learner->transform,
                             .intercept = !given || given->intercept};
-    const ms_request request = {.data = c->request->data, .rows = c->request->rows};
+    const ms_likelihood independent = ms_likelihood_without_errors(c->fit->likelihood);
+    ms_request request = {.data = c->request->data, .rows = c->request->rows};
+    MS_TRY(ms_request_under(c->task, &independent, c->scratch, &request));
     const ms_learner *learner;
     ms_fit null;
     MS_TRY(ms_terms_learner_new(c->task, &terms, c->scratch, &learner));
     MS_TRY(learner->ops->fit(learner, c->task, &request, c->scratch, &null));
     bool varies = null.deviance > (double)null.rows * c->target.variance_floor;
-    *explained = varies ? 1 - c->fit->deviance / null.deviance : NAN;
+    *explained = varies ? 1 - c->deviance / null.deviance : NAN;
     return MODSEL_OK;
 }
 
@@ -173,9 +183,15 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
     result->sigma =
         request->data->likelihood.family->is_quadratic ? sqrt(fit->deviance / residual_df) : NAN;
     result->overdispersion = estimated ? NAN : variance / assumed;
+    /* An estimated variance function leaves whitened residuals of about unit variance. */
+    const ms_errors *errors = fit->likelihood.errors;
+    if (errors && errors->absorbs_scale)
+        result->sigma = NAN;
+    if (errors && errors->absorbs_scale && errors->count > 0)
+        result->overdispersion = NAN;
     /* The residuals of an exact fit are rounding errors, and no row stands out by those. */
     double dispersion = !estimated ? assumed : assumed > c.target.variance_floor ? variance : NAN;
-    if (learner->ops->leverages && fit->df > 0)
+    if (learner->ops->leverages && fit->df > 0 && !errors)
         MS_TRY(find_notable(&c, dispersion, arena, result));
     *diagnostics = result;
     return MODSEL_OK;

@@ -222,7 +222,7 @@ static ms_status fit_full_model(const ms_worker *worker, size_t item, void *stat
     request.detail = false;
     MS_TRY(ms_request_under(worker->task, candidate->likelihood, &scratch, &request));
     ms_fit fit = ms_fit_blank(request.rows.count);
-    if (full)
+    if (full && !candidate->likelihood->errors)
         MS_TRY(ms_learner_fit(full, worker->task, &request, &scratch, &fit));
     job->df[item] = fit.df;
     /* The dispersion is floored, so that an exact fit's rounding is not taken for the noise. */

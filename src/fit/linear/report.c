@@ -89,6 +89,13 @@ static ms_status warn_of_boundary(const ms_terms_fit *f)
 static ms_status add_root_information(const ms_terms_fit *f, ms_parameter *parameters)
 {
     const ms_rows rows = f->request->rows;
+    if (f->request->data->likelihood.errors) {
+        ms_matrix columns;
+        MS_TRY(ms_matrix_new(f->task, f->scratch, rows.count, f->state->reported.count, &columns));
+        MS_TRY(
+            ms_basis_fill(f->task, &f->state->reported, 0, f->request->data->table, rows, columns));
+        return ms_gls_root_information(f->task, f->fit, f->request, columns, parameters);
+    }
     const double *weights = f->target.weights;
     if (f->solution.eta) {
         double *fisher;
@@ -156,7 +163,7 @@ static ms_status add_standard_errors(const ms_terms_fit *f, const size_t *positi
                                      bool raw_predictor, ms_parameter *parameters)
 {
     const ms_qr *qr = f->solution.qr;
-    const bool grouped = f->request->data->groups;
+    const bool grouped = ms_data_is_clustered(f->request->data);
     ms_predictor *predictor = f->predictor;
     ms_matrix reported = {0};
     long double *working, *raw, *variances;

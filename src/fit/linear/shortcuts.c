@@ -64,6 +64,8 @@ ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_req
     for (size_t j = 0; j < fit->parameter_count; j++)
         changes[j] = values[j] - fit->parameters[j].value;
     MS_TRY(ms_basis_add(task, &state->reported, changes, request->data->table, request->rows, eta));
+    if (request->data->likelihood.errors)
+        return ms_gls_nll_at(task, fit, &target, eta, nll);
     *nll = ms_target_nll(&target, ms_target_deviance(&target, eta));
     return MODSEL_OK;
 }
@@ -126,8 +128,10 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
     MS_SCRATCH(scratch);
     const ms_terms_state *state = fit->state;
     const ms_rows rows = request->rows;
-    *exact = ms_likelihood_is_quadratic(&request->data->likelihood) && !state->bounded;
-    if (state->triangle.columns < state->kept.count) {
+    const bool has_errors = request->data->likelihood.errors;
+    *exact =
+        ms_likelihood_is_quadratic(&request->data->likelihood) && !state->bounded && !has_errors;
+    if (has_errors || state->triangle.columns < state->kept.count) {
         for (size_t i = 0; i < rows.count; i++)
             leverages[i] = NAN;
         return MODSEL_OK;
@@ -167,7 +171,7 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
     const ms_terms_state *state = fit->state;
     const ms_data *data = request->data;
     *linear = ms_likelihood_is_quadratic(&data->likelihood) && !state->bounded && !data->offset &&
-              state->basis.count == state->kept.count &&
+              !data->likelihood.errors && state->basis.count == state->kept.count &&
               learner->transform.kind == MS_TRANSFORM_PLAIN;
     if (!*linear)
         return MODSEL_OK;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "design/working_basis.h"
-#include "fit/linear/solve.h"
+#include "fit/gls/linear.h"
 #include "learner/learner.h"
 
 /* The part of a fit that is kept for warm starts, leverages and predictions. */
@@ -37,7 +37,8 @@ typedef struct ms_terms_fit {
     ms_working_basis working;
     ms_design design;
     ms_linear_solution solution;
-    long double *raw; /* the coefficients of `free` */
+    ms_gls_solution gls; /* where the errors have a structure */
+    long double *raw;    /* the coefficients of `free` */
     ms_terms_state *state;
     ms_predictor *predictor;
 } ms_terms_fit;

@@ -1,4 +1,5 @@
 /* Scores one subset: from its deviance, by fitting a GLM, or by fitting its learner. */
+#include "fit/gls/linear.h"
 #include "likelihood/noise.h"
 #include "score/gaussian_marginal.h"
 #include "search/linear/problem.h"
@@ -118,6 +119,32 @@ static ms_status solve_with_noise(ms_task *task, const ms_linear_problem *proble
     return MODSEL_OK;
 }
 
+/* Gives the subset its own error structure. Its deviance is then the one at which the search's
+ * target has the profile nll. */
+static ms_status solve_with_errors(const ms_subset_problem *subsets, ms_task *task,
+                                   const ms_linear_problem *problem, ms_arena *arena,
+                                   ms_linear_solution *solution)
+{
+    const ms_target *searched = problem->target;
+    ms_linear_problem own = *problem;
+    ms_target target;
+    ms_gls_solution gls;
+    MS_TRY(ms_target_make(task, searched->data, searched->rows,
+                          &subsets->search->base.terms->transform, arena, &target));
+    own.target = &target;
+    MS_TRY(ms_least_squares(task, &own, arena, solution));
+    if (!solution->failure)
+        MS_TRY(ms_gls_refine_linear(task, &own, arena, solution, &gls));
+    if (solution->failure)
+        return MODSEL_OK;
+    const double excess = 2 * (gls.target.constant - searched->constant);
+    if (ms_data_estimates_variance(target.data))
+        solution->deviance *= exp(excess / (double)target.rows.count);
+    else
+        solution->deviance += excess * target.data->likelihood.known_variance;
+    return MODSEL_OK;
+}
+
 ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
                              const double *start, double *eta, ms_subset_fit *result)
 {
@@ -134,14 +161,17 @@ ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms
     const ms_linear_problem fitting = {&design, inflations, &problem->target, .start = start};
     ms_linear_solution solution;
     bool has_noise = ms_likelihood_free_count(&problem->request->data->likelihood) > 0;
-    MS_TRY((has_noise ? solve_with_noise : ms_glm_solve)(task, &fitting, &scratch, &solution));
+    if (problem->request->data->likelihood.errors)
+        MS_TRY(solve_with_errors(problem, task, &fitting, &scratch, &solution));
+    else
+        MS_TRY((has_noise ? solve_with_noise : ms_glm_solve)(task, &fitting, &scratch, &solution));
     if (!solution.failure && start && !solution.converged)
         return ms_subset_evaluate(problem, task, subset, NULL, eta, result);
     if (eta)
         eta[0] = NAN;
     if (solution.failure)
         return MODSEL_OK;
-    if (eta && solution.converged && !solution.separated && !solution.on_boundary)
+    if (eta && solution.eta && solution.converged && !solution.separated && !solution.on_boundary)
         memcpy(eta, solution.eta, matrix.rows * sizeof *eta);
     result->rank = solution.qr->rank;
     result->deviance = solution.converged ? solution.deviance : NAN;

@@ -117,7 +117,8 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
                                    .term_count = terms->count,
                                    .intercept = terms->intercept,
                                    .least_squares =
-                                       ms_likelihood_is_quadratic(&request->data->likelihood)};
+                                       ms_likelihood_is_quadratic(&request->data->likelihood) &&
+                                       !request->data->likelihood.errors};
     ms_basis raw;
     MS_TRY(ms_target_make(task, request->data, rows, &terms->transform, arena, &problem->target));
     MS_TRY(ms_basis_learn_separable(task, terms, table, rows, arena, &raw));
@@ -145,7 +146,9 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
                          &problem->design));
     MS_TRY(factor_full(problem, task, arena));
 
-    if (ms_likelihood_free_count(&request->data->likelihood) > 0)
+    const ms_likelihood *likelihood = &request->data->likelihood;
+    if (likelihood->errors ? !ms_data_estimates_variance(request->data)
+                           : ms_likelihood_free_count(likelihood) > 0)
         problem->target.constant =
             request->data->likelihood.family->is_discrete ? 0 : MIN_ROW_NLL * (double)rows.count;
     problem->min_deviance = (double)rows.count * problem->target.variance_floor;
