@@ -121,22 +121,36 @@ static ms_status add_singular_directions(ms_task *task, ms_matrix z, ms_matrix *
     return MODSEL_OK;
 }
 
-/* Sums the outer products of the groups' scores. */
-static ms_status sum_meat(ms_task *task, const linearised *model, ms_matrix meat,
-                          ms_matrix *singular)
+ms_status ms_sandwich_new(ms_task *task, size_t rank, ms_arena *arena, ms_sandwich *sandwich)
+{
+    MS_TRY(ms_matrix_new(task, arena, rank, rank, &sandwich->meat));
+    MS_TRY(ms_matrix_new(task, arena, rank, rank, &sandwich->singular));
+    sandwich->group_count = sandwich->singular.columns = 0;
+    return MODSEL_OK;
+}
+
+ms_status ms_sandwich_add(ms_task *task, ms_matrix z, const double *residuals,
+                          ms_sandwich *sandwich)
+{
+    MS_SCRATCH(scratch);
+    ms_matrix score;
+    MS_TRY(ms_matrix_new(task, &scratch, z.columns, 1, &score));
+    ms_matrix_apply(1, z, MS_TRANSPOSED, residuals, 0, score.values);
+    ms_matrix_gram(score, MS_PLAIN, 1, sandwich->meat);
+    sandwich->group_count++;
+    return add_singular_directions(task, z, &sandwich->singular);
+}
+
+static ms_status add_groups(ms_task *task, const linearised *model, ms_sandwich *sandwich)
 {
     for (size_t index = 0; index < model->groups.batch_count; index++) {
         MS_SCRATCH(batch_arena);
         ms_group_batch batch;
-        ms_matrix z, r, scores;
+        ms_matrix z, r;
         MS_TRY(whiten(task, model, index, &batch_arena, &batch, &z, &r));
-        MS_TRY(ms_matrix_new(task, &batch_arena, z.columns, batch.count, &scores));
-        for (size_t g = 0; g < batch.count; g++) {
-            ms_matrix_apply(1, rows_of_group(&batch, g, z), MS_TRANSPOSED,
-                            r.values + batch.starts[g], 0, ms_matrix_column(scores, g));
-            MS_TRY(add_singular_directions(task, rows_of_group(&batch, g, z), singular));
-        }
-        ms_matrix_gram(scores, MS_PLAIN, 1, meat);
+        for (size_t g = 0; g < batch.count; g++)
+            MS_TRY(ms_sandwich_add(task, rows_of_group(&batch, g, z), r.values + batch.starts[g],
+                                   sandwich));
     }
     return MODSEL_OK;
 }
@@ -163,23 +177,13 @@ static ms_status multiply(ms_task *task, ms_matrix a, ms_matrix b, ms_arena *are
     return MODSEL_OK;
 }
 
-ms_status ms_cluster_errors(ms_task *task, const ms_target *target, ms_matrix reported,
-                            ms_arena *arena, ms_fit *fit, ms_parameter *parameters,
-                            ms_predictor *predictor)
+ms_status ms_sandwich_errors(ms_task *task, ms_sandwich *sandwich, ms_matrix reported,
+                             ms_arena *arena, ms_fit *fit, ms_parameter *parameters)
 {
     MS_SCRATCH(scratch);
-    const size_t rank = reported.columns;
-    if (rank == 0)
-        return MODSEL_OK;
-    linearised model;
-    ms_matrix meat, singular, robust, unestimated;
-    MS_TRY(linearise(task, target, predictor, &scratch, &model));
-    MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &meat));
-    MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &singular));
-    singular.columns = 0;
-    MS_TRY(sum_meat(task, &model, meat, &singular));
-
-    const double groups = (double)model.groups.count, rows = (double)fit->rows;
+    const ms_matrix meat = sandwich->meat, singular = sandwich->singular;
+    ms_matrix robust, unestimated;
+    const double groups = (double)sandwich->group_count, rows = (double)fit->rows;
     const bool estimable = groups > 1 && rows > fit->df;
     if (estimable)
         MS_TRY(take_root(task, groups / (groups - 1) * (rows - 1) / (rows - fit->df), meat));
@@ -194,13 +198,33 @@ ms_status ms_cluster_errors(ms_task *task, const ms_target *target, ms_matrix re
         parameters[j].se = known ? ms_matrix_row_length(robust, j) : NAN;
         withheld += !known;
     }
-    fit->interval_dof = predictor->dof = groups - 1;
+    fit->interval_dof = groups - 1;
     if (estimable && singular.columns == 0)
-        return multiply(task, predictor->root, meat, arena, &predictor->root);
-    predictor->root = (ms_matrix){0};
+        return MODSEL_OK;
+    sandwich->meat = (ms_matrix){0};
     return ms_warn(task, arena, &fit->warnings, "few_groups",
                    "%zu of %zu parameters rest on a single group, so they have no cluster-robust "
                    "standard error, and predictions have no intervals; drop the terms that single "
                    "out a group, or use more groups",
                    withheld, reported.rows);
+}
+
+ms_status ms_cluster_errors(ms_task *task, const ms_target *target, ms_matrix reported,
+                            ms_arena *arena, ms_fit *fit, ms_parameter *parameters,
+                            ms_predictor *predictor)
+{
+    MS_SCRATCH(scratch);
+    if (reported.columns == 0)
+        return MODSEL_OK;
+    linearised model;
+    ms_sandwich sandwich;
+    MS_TRY(linearise(task, target, predictor, &scratch, &model));
+    MS_TRY(ms_sandwich_new(task, reported.columns, &scratch, &sandwich));
+    MS_TRY(add_groups(task, &model, &sandwich));
+    MS_TRY(ms_sandwich_errors(task, &sandwich, reported, arena, fit, parameters));
+    predictor->dof = fit->interval_dof;
+    if (sandwich.meat.values)
+        return multiply(task, predictor->root, sandwich.meat, arena, &predictor->root);
+    predictor->root = (ms_matrix){0};
+    return MODSEL_OK;
 }

@@ -185,7 +185,9 @@ static ms_status fit_terms(const ms_learner *learner, ms_task *task, const ms_re
         MS_TRY(solve(&f, true));
     if (ms_fit_usable(fit))
         MS_TRY(ms_terms_fit_check_rank(&f));
-    return ms_fit_usable(fit) ? record_fit(&f) : MODSEL_OK;
+    if (!ms_fit_usable(fit))
+        return MODSEL_OK;
+    return f.solution.softmax ? ms_terms_fit_record_classes(&f) : record_fit(&f);
 }
 
 static ms_status list_parameters(const ms_learner *learner, ms_task *task,
@@ -254,6 +256,9 @@ ms_status ms_terms_learner_new(ms_task *task, const ms_terms *terms, ms_arena *a
 ms_status ms_terms_build(ms_task *task, const ms_statement *statement, const ms_data *data,
                          ms_arena *arena, const ms_learner **learner)
 {
+    if (data->likelihood.family->is_categorical && statement->terms->declaration_count > 0)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: `where` is not available for the %s family",
+                       statement->name, data->likelihood.family->name);
     MS_TRY(ms_terms_check_declarations(task, statement->terms, data));
     return ms_terms_learner_new(task, statement->terms, arena, learner);
 }

@@ -7,6 +7,9 @@
 
 enum { MS_MAX_CLASSES = 100 };
 
+/* Sets `occurs[k]`, of MS_MAX_CLASSES, to whether some row is of class k. Returns how many are. */
+size_t ms_classes_occurring(size_t count, const double *y, bool *occurs);
+
 /* Overwrites linear predictors with probabilities. One that is -infinity gives probability 0. */
 void ms_softmax(ms_matrix eta);
 

@@ -6,8 +6,20 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 enum { BLOCK = MS_LIKELIHOOD_BLOCK };
+
+size_t ms_classes_occurring(size_t count, const double *y, bool *occurs)
+{
+    size_t found = 0;
+    memset(occurs, 0, MS_MAX_CLASSES * sizeof *occurs);
+    for (size_t i = 0; i < count; i++) {
+        found += !occurs[(size_t)y[i]];
+        occurs[(size_t)y[i]] = true;
+    }
+    return found;
+}
 
 /* Each row's largest predictor is subtracted first, so that exp() cannot overflow. */
 static double softmax_block(ms_matrix eta, const double *y, const double *weights)

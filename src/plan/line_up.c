@@ -25,7 +25,8 @@ typedef struct line_up {
     ms_arena *arena;
     const bool *used;
     bool gaussian;
-    size_t rows;
+    bool categorical;
+    size_t rows;  /* for classes, divided among the linear predictors */
     size_t count; /* of predictors */
     size_t *predictors;
     ms_text *printed;
@@ -204,6 +205,8 @@ static ms_status add_curves(line_up *list)
     for (const curve *next = CURVES; next < CURVES + MS_COUNT_OF(CURVES); next++) {
         bool is_suitable =
             (list->gaussian || next->any_family) && (x.positive || !next->needs_positive);
+        /* Classes are fitted by terms, and never by a formula. */
+        is_suitable &= !list->categorical || strchr(next->pattern, '~');
         /* A curve needs as many distinct points as parameters, and two rows for each. */
         if (is_suitable && x.distinct > 2 && x.distinct >= next->parameters &&
             2 * next->parameters <= list->rows)
@@ -288,7 +291,8 @@ static ms_status add_regressions(line_up *list)
  * formulas are one node smaller, which leaves about a seventh of them. */
 static ms_status add_search(line_up *list)
 {
-    if (list->count == 0 || list->count > 2 || list->rows < 4 || list->rows > MAX_SEARCH_ROWS)
+    if (list->categorical || list->count == 0 || list->count > 2 || list->rows < 4 ||
+        list->rows > MAX_SEARCH_ROWS)
         return MODSEL_OK;
     for (size_t i = 0; i < list->count; i++)
         if (list->run->data.table->columns[list->predictors[i]].levels)
@@ -302,10 +306,17 @@ ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_aren
     const ms_data *data = &run->data;
     MS_SCRATCH(scratch);
     MS_TEXT(printed);
-    line_up list = {
-        run, task, arena, used, data->likelihood.family->is_quadratic, .printed = &printed};
+    line_up list = {run,
+                    task,
+                    arena,
+                    used,
+                    data->likelihood.family->is_quadratic,
+                    data->likelihood.family->is_categorical,
+                    .printed = &printed};
     for (size_t row = 0; row < data->count; row++)
         list.rows += !data->trains || data->trains[row] == 1;
+    if (list.categorical)
+        list.rows /= ms_data_class_count(data) - 1;
     MS_ALLOC(task, &scratch, list.predictors, data->dot_count);
     for (size_t i = 0; i < data->dot_count; i++)
         if (used[data->dot[i]])

@@ -37,6 +37,15 @@ ms_status ms_score_penalised(const ms_fit *fit, double penalty, ms_score *score)
     return MODSEL_OK;
 }
 
+/* These integrate over, simulate, bound or take the residuals of a single linear predictor. */
+const char *ms_criterion_refuses_family(const ms_criterion *criterion, const ms_family *family)
+{
+    if (family->is_categorical &&
+        ms_criterion_has(criterion, MS_MONTE_CARLO | MS_VC_BOUND | MS_SUMS_RESIDUALS))
+        return "it is not available for the multinomial family; use aic, bic or cv";
+    return NULL;
+}
+
 /* The reasons are string constants, since a search scores millions of models. */
 static const char *unmet_requirement(const ms_criterion *criterion, const ms_scoring *scoring)
 {
@@ -45,6 +54,10 @@ static const char *unmet_requirement(const ms_criterion *criterion, const ms_sco
         (criterion->needs_one_scale || ms_criterion_has(criterion, NEEDS_PLAIN_ERRORS)))
         return "it is not available with ar, random effects, a sigma expression or --covariance; "
                "use aic, bic or cv";
+    const char *refusal =
+        ms_criterion_refuses_family(criterion, scoring->request->data->likelihood.family);
+    if (refusal)
+        return refusal;
     if (criterion->needs_one_scale && !scoring->request->data->likelihood.family->is_quadratic)
         return "it needs a residual sum of squares, so the gaussian family; use aic or cv";
     if (criterion->needs_one_scale && scoring->mixed_transforms)

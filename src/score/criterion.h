@@ -114,6 +114,9 @@ static inline bool ms_criterion_holds_out(const ms_criterion *criterion)
 const ms_criterion *ms_criterion_at(size_t index);
 const ms_criterion *ms_criterion_find(const char *name);
 
+/* Returns why the criterion is not available for the family, or NULL. */
+const char *ms_criterion_refuses_family(const ms_criterion *criterion, const ms_family *family);
+
 /* Computes the score, or marks it unavailable where the criterion's requirements are not met. */
 ms_status ms_criterion_score(const ms_criterion *criterion, ms_task *task, ms_scoring *scoring,
                              ms_score *score);

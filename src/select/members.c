@@ -188,6 +188,9 @@ static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, 
     job.transformed = ms_criterion_has(job.comparison->criteria[criterion], MS_SUMS_RESIDUALS);
     if (job.transformed && job.comparison->candidates->mixed_transforms)
         return MODSEL_OK; /* press is already unavailable for every member */
+    if (ms_criterion_refuses_family(job.comparison->criteria[criterion],
+                                    job.comparison->request.data->likelihood.family))
+        return MODSEL_OK; /* likewise */
     MS_SCRATCH(scratch);
     ms_split left_out = {0};
     if (is_loo)

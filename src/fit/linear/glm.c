@@ -1,6 +1,6 @@
 /* Fits a generalised linear model, adding a barrier method or further starts where one run of
  * Fisher scoring may miss the optimum. */
-#include "fit/linear/solve.h"
+#include "fit/linear/softmax.h"
 
 #include <math.h>
 
@@ -93,8 +93,10 @@ static ms_status try_other_starts(ms_task *task, const ms_linear_problem *proble
 ms_status ms_glm_solve(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                        ms_linear_solution *solution)
 {
-    MS_TRY(ms_fisher_scoring(task, problem, arena, solution));
     const ms_data *data = problem->target->data;
+    if (data->likelihood.family->is_categorical)
+        return ms_softmax_solve(task, problem, arena, solution);
+    MS_TRY(ms_fisher_scoring(task, problem, arena, solution));
     if (!data->likelihood.family->is_discrete && !ms_likelihood_is_convex(&data->likelihood))
         return try_other_starts(task, problem, arena, solution);
     if (solution->failure || !solution->on_boundary)

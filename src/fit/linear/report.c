@@ -9,12 +9,6 @@
 
 enum { NAMES_SHOWN = 8 }; /* keeps a warning readable */
 
-/* Up to this loss of precision, the predictor is given in the raw columns that a reader expects. */
-static const double MAX_RAW_CANCELLATION = 1e4;
-
-/* A row whose Fisher weight is below this fraction of its prior weight is perfectly predicted. */
-static const double SATURATED_WEIGHT = 1e-7;
-
 static void list_name(ms_text *list, const char *name)
 {
     if (ms_text_next_item(list, NAMES_SHOWN))
@@ -69,15 +63,18 @@ static ms_status warn_of_dropped_columns(const ms_terms_fit *f)
                             : "there are more columns than rows; try lasso, ridge or stepwise");
 }
 
-static ms_status warn_of_boundary(const ms_terms_fit *f)
+ms_status ms_terms_fit_warn(const ms_terms_fit *f)
 {
     ms_warnings *warnings = &f->fit->warnings;
+    MS_TRY(warn_of_dropped_columns(f));
     if (f->solution.separated)
         MS_TRY(ms_warn(f->task, f->arena, warnings, "separation",
-                       "the terms single out rows whose response is always %s, so no finite "
+                       "the terms single out rows whose response is %s, so no finite "
                        "estimate exists: the likelihood is its limit, but coefficients that have "
                        "no standard error mean nothing; merge levels, drop a term, or use ridge",
-                       f->request->data->likelihood.family->is_binary ? "the same" : "0"));
+                       f->solution.softmax                              ? "never of some class"
+                       : f->request->data->likelihood.family->is_binary ? "always the same"
+                                                                        : "always 0"));
     if (f->solution.on_boundary)
         MS_TRY(ms_warn(f->task, f->arena, warnings, "at_bound",
                        "some fitted means are at the edge of what the family allows, so standard "
@@ -140,7 +137,7 @@ static ms_status clear_divergent_errors(const ms_terms_fit *f, ms_matrix root,
                          f->scratch, &design));
     ms_target_working_terms(&f->target, f->solution.eta, weights, NULL);
     for (size_t i = 0; i < rows.count; i++)
-        if (weights[i] < SATURATED_WEIGHT * ms_weight(f->target.weights, i))
+        if (weights[i] < MS_SATURATED_WEIGHT * ms_weight(f->target.weights, i))
             weights[i] = 0;
     ms_matrix_multiply(1, root, MS_PLAIN, root, MS_TRANSPOSED, 0, covariance);
     for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK) {
@@ -223,7 +220,7 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
     ms_basis_column *reported;
     MS_ALLOC(f->task, f->arena, parameters, qr->rank);
     MS_ALLOC(f->task, f->arena, reported, qr->rank);
-    bool raw_predictor = f->working.cancellation <= MAX_RAW_CANCELLATION;
+    bool raw_predictor = f->working.cancellation <= MS_MAX_RAW_CANCELLATION;
     for (size_t k = 0; k < qr->rank; k++) {
         reported[k] = f->free.columns[qr->kept[k]];
         parameters[k] = (ms_parameter){reported[k].name, (double)f->raw[qr->kept[k]], NAN, 0};
@@ -243,7 +240,6 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
         isfinite(fit->interval_dof) ? fit->deviance / fit->interval_dof : fit->dispersion;
     if (fit->interval_dof > 0 && f->state->triangle.columns == qr->rank)
         MS_TRY(add_standard_errors(f, positions, raw_predictor, parameters));
-    MS_TRY(warn_of_dropped_columns(f));
-    MS_TRY(warn_of_boundary(f));
+    MS_TRY(ms_terms_fit_warn(f));
     return ms_terms_fit_check_bounds(f, parameters);
 }

@@ -9,10 +9,14 @@
 ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, const ms_data *data,
                                  ms_rows rows, ms_arena *arena, double **eta)
 {
-    MS_ALLOC(task, arena, *eta, rows.count);
+    const size_t predictors = ms_data_class_count(data) > 0 ? ms_data_class_count(data) : 1;
+    MS_ALLOC(task, arena, *eta, rows.count * predictors);
     for (size_t i = 0; data->offset && i < rows.count; i++)
         (*eta)[i] = data->offset[ms_rows_at(rows, i)];
-    return ms_basis_add(task, &state->basis, state->values, data->table, rows, *eta);
+    for (size_t k = 0; k < predictors; k++)
+        MS_TRY(ms_basis_add(task, &state->basis, state->values + k * state->basis.count,
+                            data->table, rows, *eta + k * rows.count));
+    return MODSEL_OK;
 }
 
 ms_status ms_terms_state_positions(ms_task *task, const ms_terms_state *state, ms_arena *arena,
@@ -53,6 +57,8 @@ ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double
 ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,
                           const ms_fit *fit, const double *values, double *nll)
 {
+    if (fit->predictor->class_count > 0)
+        return ms_terms_classes_nll_at(task, request, fit, values, nll);
     MS_SCRATCH(scratch);
     const ms_terms_state *state = fit->state;
     ms_target target;
@@ -131,7 +137,8 @@ ms_status ms_terms_leverages(const ms_learner *learner, ms_task *task, const ms_
     const bool has_errors = request->data->likelihood.errors;
     *exact =
         ms_likelihood_is_quadratic(&request->data->likelihood) && !state->bounded && !has_errors;
-    if (has_errors || state->triangle.columns < state->kept.count) {
+    if (has_errors || fit->predictor->class_count > 0 ||
+        state->triangle.columns < state->kept.count) {
         for (size_t i = 0; i < rows.count; i++)
             leverages[i] = NAN;
         return MODSEL_OK;

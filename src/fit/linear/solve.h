@@ -28,6 +28,7 @@ typedef struct ms_linear_solution {
     const ms_qr *qr;           /* at the prior weights; it determines which columns are kept */
     const ms_qr *information;  /* at the final weights, which may lower its rank */
     const double *eta;         /* the linear predictor; NULL for least squares */
+    const struct ms_softmax_model *softmax; /* for classes only; see softmax.h */
 } ms_linear_solution;
 
 /* Solves an unbounded least-squares problem. */

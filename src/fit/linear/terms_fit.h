@@ -7,11 +7,17 @@
 #include "fit/gls/linear.h"
 #include "learner/learner.h"
 
+/* Up to this loss of precision, the predictor is given in the raw columns that a reader expects. */
+#define MS_MAX_RAW_CANCELLATION 1e4
+
+/* A row whose Fisher weight is below this fraction of its prior weight is perfectly predicted. */
+#define MS_SATURATED_WEIGHT 1e-7
+
 /* The part of a fit that is kept for warm starts, leverages and predictions. */
 typedef struct ms_terms_state {
     /* The kept working columns and the fixed ones, in the model's order. */
     ms_basis basis;
-    const double *values;
+    const double *values;    /* for classes, those of each in turn */
     ms_basis kept;           /* the kept working columns alone */
     ms_basis reported;       /* the raw columns of the fit's parameters */
     const size_t *estimated; /* their indices among the columns that are not fixed */
@@ -66,7 +72,17 @@ ms_status ms_terms_fit_structure(const ms_terms_fit *f, ms_structure *structure)
 /* Adds parameters, the covariance root and warnings. */
 ms_status ms_terms_fit_report(ms_terms_fit *f);
 
-/* Computes the fit's linear predictor for `rows`, including the offset. */
+/* Warns of dropped columns, separation, and means on a boundary. */
+ms_status ms_terms_fit_warn(const ms_terms_fit *f);
+
+/* Records a solved fit to a categorical response, in detail if that is requested. */
+ms_status ms_terms_fit_record_classes(ms_terms_fit *f);
+
+/* ms_terms_nll_at() for such a fit. */
+ms_status ms_terms_classes_nll_at(ms_task *task, const ms_request *request, const ms_fit *fit,
+                                  const double *values, double *nll);
+
+/* Computes the fit's linear predictor for `rows`, including the offset; or each class's in turn. */
 ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, const ms_data *data,
                                  ms_rows rows, ms_arena *arena, double **eta);
 

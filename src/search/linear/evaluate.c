@@ -23,7 +23,8 @@ ms_status ms_subset_score(const ms_subset_problem *problem, ms_task *task, doubl
             ms_g_prior_evidence(&problem->marginal, deviance, problem->null_deviance, columns);
     } else {
         ms_fit fit = {.columns = columns, .vc = (double)rank, .predictor = &UNUSED};
-        ms_fit_set_likelihood(&fit, &problem->target, deviance, (double)rank);
+        ms_fit_set_likelihood(&fit, &problem->target, deviance,
+                              (double)(rank * problem->predictor_count));
         ms_scoring scoring = {.request = request,
                               .fit = &fit,
                               .reference_variance = problem->goal->reference_variance,
@@ -57,8 +58,8 @@ static ms_status evaluate_learner(const ms_subset_problem *problem, ms_task *tas
         return MODSEL_OK;
     ms_score score;
     MS_TRY(ms_criterion_score(problem->criterion, task, &scoring, &score));
-    *result =
-        (ms_subset_fit){isnan(score.value) ? INFINITY : score.value, fit.deviance, (size_t)fit.df};
+    *result = (ms_subset_fit){isnan(score.value) ? INFINITY : score.value, fit.deviance,
+                              (size_t)fit.df / problem->predictor_count};
     return MODSEL_OK;
 }
 

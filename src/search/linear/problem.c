@@ -1,5 +1,6 @@
 #include "search/linear/problem.h"
 
+#include "likelihood/classes.h"
 #include "score/criteria.h"
 
 #include <math.h>
@@ -115,6 +116,7 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
                                    goal->criterion,
                                    .row_count = rows.count,
                                    .term_count = terms->count,
+                                   .predictor_count = 1,
                                    .intercept = terms->intercept,
                                    .least_squares =
                                        ms_likelihood_is_quadratic(&request->data->likelihood) &&
@@ -128,6 +130,9 @@ ms_status ms_subset_problem_make(ms_subset_problem *problem, ms_task *task,
         problem->target.error || problem->working.nonfinite_column || rows.count == 0;
     if (problem->invalid)
         return MODSEL_OK;
+    bool occurs[MS_MAX_CLASSES];
+    if (request->data->likelihood.family->is_categorical)
+        problem->predictor_count = ms_classes_occurring(rows.count, problem->target.y, occurs) - 1;
     if ((rows.count < raw.count ? rows.count : raw.count) * raw.count > MAX_ENTRIES)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "%s cannot take %zu columns on %zu rows; use lasso", search->kind, raw.count,
@@ -174,7 +179,8 @@ double ms_subset_work(const ms_subset_problem *problem, double columns)
 {
     const ms_criterion *criterion = problem->criterion;
     double rows = (double)problem->row_count;
-    double fit = FIT_OVERHEAD + rows * (columns * columns / 2 + ROW_OVERHEAD) *
+    double predictors = (double)problem->predictor_count, pairs = predictors * (predictors + 1) / 2;
+    double fit = FIT_OVERHEAD + rows * (pairs * columns * columns / 2 + predictors * ROW_OVERHEAD) *
                                     (problem->least_squares ? 1 : TYPICAL_ITERATIONS);
     if (!problem->needs_learners)
         return fit;

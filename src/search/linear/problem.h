@@ -23,6 +23,7 @@ typedef struct ms_subset_problem {
     bool needs_learners;           /* the criterion needs more than a deviance and a rank */
     size_t row_count;
     size_t term_count;
+    size_t predictor_count; /* 1, or one for each class but the first; df is this times the rank */
     bool intercept;
     bool least_squares;
     bool invalid; /* a term or the response is not finite; nothing below is set */

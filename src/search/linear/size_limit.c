@@ -13,7 +13,7 @@ static const double NEGLIGIBLE_DELTA = 10;
 /* Uses the F test, or the likelihood-ratio test where the dispersion is fixed. */
 static double p_value(const ms_subset_problem *problem, ms_subset_fit small, ms_subset_fit large)
 {
-    double added = (double)(large.rank - small.rank);
+    double added = (double)((large.rank - small.rank) * problem->predictor_count);
     if (ms_data_estimates_variance(problem->request->data))
         return ms_beta_cdf(fmin(fmax(large.deviance, 0) / small.deviance, 1),
                            (double)(problem->row_count - large.rank) / 2, added / 2);
