@@ -1,6 +1,7 @@
 #include "language/statement.h"
 
 #include "language/description.h"
+#include "language/random_term.h"
 #include "language/reading.h"
 
 static ms_status read_given(const ms_parse_context *r, const ms_outline *outline)
@@ -61,6 +62,31 @@ static ms_status read_declarations(const ms_parse_context *r, const ms_outline *
     return MODSEL_OK;
 }
 
+/* A random effect among the terms becomes a setting of the `with` clause. Its grouping column is
+ * left out of `.`, so the terms are parsed again once that is known. */
+static ms_status parse_terms(const ms_parse_context *r, const ms_outline *outline, ms_terms *terms)
+{
+    const ms_span right = outline->right;
+    ms_with *with = &r->statement->with;
+    MS_TRY(
+        ms_terms_parse(r->task, outline->text, right.first, right.last, r->scope, r->arena, terms));
+    if (terms->random && with->random)
+        return ms_fail_at(r->task, outline->text, outline->with.first,
+                          "the terms have a random effect already, and a model may have only one");
+    if (terms->random) {
+        with->random = terms->random;
+        MS_NEED(r->task, with->text = with->text ? ms_arena_printf(r->arena, "%s, %s", with->text,
+                                                                   with->random->text)
+                                                 : with->random->text);
+    }
+    if (!with->random)
+        return MODSEL_OK;
+    ms_scope narrowed;
+    MS_TRY(ms_scope_without_group(r->task, r->scope, with->random->group, r->scratch, &narrowed));
+    return ms_terms_parse(r->task, outline->text, right.first, right.last, &narrowed, r->arena,
+                          terms);
+}
+
 static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline)
 {
     if (outline->relation != '~')
@@ -71,8 +97,7 @@ static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline
     MS_TRY(ms_read_response_transform(r, outline, &transform));
     ms_terms *terms;
     MS_ALLOC(r->task, r->arena, terms, 1);
-    MS_TRY(ms_terms_parse(r->task, outline->text, outline->right.first, outline->right.last,
-                          r->scope, r->arena, terms));
+    MS_TRY(parse_terms(r, outline, terms));
     if (terms->not_removed)
         MS_TRY(ms_warn(r->task, r->arena, &r->statement->notes, "nothing_removed",
                        "`- %s` has no effect, as no earlier term is that one; for a difference "
@@ -184,6 +209,10 @@ void ms_statement_mark_columns(const ms_statement *statement, const ms_scope *sc
         ms_expr_mark_columns(statement->formula->right, used);
     if (statement->terms)
         ms_terms_mark_columns(statement->terms, used);
+    if (statement->with.random) {
+        used[statement->with.random->group] = true;
+        ms_terms_mark_columns(&statement->with.random->effects, used);
+    }
     if (statement->given != MS_NO_COLUMN)
         used[statement->given] = true;
     if (statement->callback || statement->command)

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "language/outline.h"
-#include "language/term_atom.h"
+#include "language/random_term.h"
 #include "language/term_sets.h"
 
 #include <math.h>
@@ -21,8 +21,12 @@ typedef struct parser {
     size_t dots;   /* how many `.` have been read */
     size_t ones;   /* how many times the intercept has been added */
     const char *not_removed;
+    const ms_random_term *random;
     int depth;
 } parser;
+
+static const char MISPLACED_BAR[] =
+    "a random effect is added to the other terms in parentheses of its own, as in x + (1 | g)";
 
 static ms_status parse_sum(parser *p, ms_term_set *set);
 
@@ -66,6 +70,8 @@ static ms_status parse_primary(parser *p, ms_term_set *set)
         p->depth--;
         if (accept(p, ")"))
             return MODSEL_OK;
+        if (ms_term_reader_peek(&p->reader) == '|')
+            return fail_here(p, p->reader.at, MISPLACED_BAR);
         return p->reader.at == p->reader.last
                    ? fail_here(p, start, "this parenthesis is never closed")
                    : fail_here(p, p->reader.at,
@@ -196,11 +202,31 @@ static ms_status remove_terms(parser *p, size_t position, ms_term_set *set, ms_t
     return MODSEL_OK;
 }
 
+static ms_status parse_random(parser *p)
+{
+    const size_t position = p->reader.at;
+    const ms_random_term *earlier = p->random;
+    MS_TRY(ms_random_term_read(&p->reader, p->scope, &p->random));
+    if (earlier)
+        return fail_here(p, position,
+                         earlier->group == p->random->group
+                             ? "uncorrelated random effects are not available; put them in one "
+                               "term, as in (1 + x | g)"
+                             : "random effects of two grouping columns are not available; keep "
+                               "one, and make the other a factor");
+    const char next = ms_term_reader_peek(&p->reader);
+    return next && strchr(":*/^%", next) ? fail_here(p, p->reader.at, MISPLACED_BAR) : MODSEL_OK;
+}
+
 static ms_status parse_sum(parser *p, ms_term_set *set)
 {
     accept(p, "+");
     do {
         bool minus = accept(p, "-");
+        if (!minus && p->depth == 0 && ms_random_term_is_next(&p->reader)) {
+            MS_TRY(parse_random(p));
+            continue;
+        }
         size_t position = p->reader.at;
         ms_term_set operand = {0};
         p->removing ^= minus;
@@ -246,11 +272,13 @@ ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t l
     MS_TRY(parse_sum(&p, &set));
     if (ms_term_reader_peek(&p.reader) == ')')
         return fail_here(&p, p.reader.at, "this parenthesis was never opened");
+    if (ms_term_reader_peek(&p.reader) == '|')
+        return fail_here(&p, p.reader.at, MISPLACED_BAR);
     if (p.reader.at < last)
         return fail_here(&p, p.reader.at,
                          "expected + between terms; arithmetic goes inside I(), and a name with "
                          "spaces or signs between back-ticks");
-    *terms = (ms_terms){.intercept = p.intercept, .not_removed = p.not_removed};
+    *terms = (ms_terms){.intercept = p.intercept, .not_removed = p.not_removed, .random = p.random};
     MS_TRY(ms_term_set_finish(&p.pool, set, arena, terms));
     for (size_t t = 0; t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)

@@ -46,7 +46,15 @@ typedef struct ms_terms {
     /* What `where` says, by parameter name; `sigma2` may be among them. */
     size_t declaration_count;
     const ms_declaration *declarations;
+    const struct ms_random_term *random; /* written among the terms, but not one of `items` */
 } ms_terms;
+
+/* The effects vary at random between the groups that a column's values define. */
+typedef struct ms_random_term {
+    const char *text; /* as a setting of a `with` clause */
+    size_t group;
+    ms_terms effects;
+} ms_random_term;
 
 /* Parses `text[first..last)`, the part after the `~`, and leaves the response transform and the
  * declarations empty. An error shows all of `text`, with a caret. */

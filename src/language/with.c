@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "language/random_term.h"
 
 #include <math.h>
 #include <string.h>
@@ -57,6 +58,17 @@ static ms_status read_ar(const ms_parse_context *r, const setting *s, ms_with *w
     return set_errors(r, s, ms_autoregressive_errors((size_t)order), with);
 }
 
+static ms_status read_random(const ms_parse_context *r, const setting *s, ms_with *with)
+{
+    ms_term_reader reader = {r->task,          r->arena,      r->scope->table,
+                             s->outline->text, s->span.first, s->span.last};
+    MS_TRY(ms_random_term_read(&reader, r->scope, &with->random));
+    if (ms_term_reader_peek(&reader))
+        return FAIL_AT_VALUE(r, s,
+                             "random takes one grouping column, or one term like (1 + x | g)");
+    return MODSEL_OK;
+}
+
 static const struct {
     const char *name;
     ms_status (*read)(const ms_parse_context *r, const setting *s, ms_with *with);
@@ -64,6 +76,7 @@ static const struct {
     {"family", read_family},
     {"link", read_link},
     {"ar", read_ar},
+    {"random", read_random},
 };
 
 static size_t find_setting(const char *name)

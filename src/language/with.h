@@ -1,6 +1,7 @@
 /* The `with` clause, in which a model states its own likelihood. */
 #pragma once
 
+#include "language/terms.h"
 #include "likelihood/errors.h"
 
 /* What a clause states. A zero field was not stated, and takes the run's default. */
@@ -9,6 +10,7 @@ typedef struct ms_with {
     const ms_family *family;
     const ms_link *link;
     const ms_errors *errors;
+    const ms_random_term *random; /* whose errors are made once the rows are known */
     /* The values of those noise parameters of the family that the clause fixes. */
     double noise[MS_MAX_NOISE];
     bool fixed[MS_MAX_NOISE];

@@ -22,6 +22,8 @@ typedef struct ms_error_rows {
 typedef struct ms_error_structure {
     const char *name; /* as in a `with` clause, or the option's */
 
+    const char *why_no_estimate; /* optional: the likely reason if no values have a finite nll */
+
     /* Makes what the next three need for the target's rows, such as their order. The target
      * outlives the state, and one thread uses it at a time. Sets `*failure` to the reason if these
      * rows cannot be fitted. */
@@ -45,6 +47,12 @@ typedef struct ms_error_structure {
      * has full rank, and may have no columns. `values` hold an earlier estimate if `warm`. */
     ms_status (*estimate)(ms_task *task, void *state, ms_matrix columns, bool warm, double *values,
                           bool *converged);
+
+    /* Optional: replaces the finite differences of the likelihood. Writes the variances of the
+     * reported values by the delta method, with the dispersion profiled; NaN for none. `columns` is
+     * as above, and `values` is the estimate. */
+    ms_status (*profile_variances)(ms_task *task, void *state, ms_matrix columns,
+                                   const double *values, double *variances);
 
     /* Writes the `reported_count` values that a user sees. Their standard errors follow by the
      * delta method. */

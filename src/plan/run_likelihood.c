@@ -1,6 +1,8 @@
 /* Gives each candidate its likelihood, from its `with` clause and the run's defaults. */
 #include "plan/run.h"
 
+#include "fit/mixed/random_effects.h"
+
 ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
                                       const ms_statement *statement, ms_arena *arena,
                                       const ms_likelihood **result)
@@ -43,6 +45,11 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
                        statement->name, with->errors->text, own->errors->text);
     if (with->errors)
         *own = ms_likelihood_with_errors(*own, with->errors);
+    if (with->random && own->errors)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s cannot be combined with %s",
+                       statement->name, with->random->text, own->errors->text);
+    if (with->random)
+        MS_TRY(ms_random_effects_of_term(task, with->random, &run->data, arena, &own->errors));
     if (own->errors && !ms_likelihood_is_quadratic(own))
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s: %s needs the gaussian family with the identity link, not the %s family "

@@ -140,10 +140,10 @@ static ms_status report_at(ms_task *task, profile *p, const double *values, doub
     return MODSEL_OK;
 }
 
-/* The delta method, with the observed information of the profile likelihood. The dispersion
- * follows the other parameters, and given them its logarithm has the variance 2/n. A value that
- * depends on a parameter at a bound has no standard error. */
-static ms_status add_standard_errors(ms_task *task, profile *p, const ms_gls_solution *solution)
+/* The delta method, with the observed information of the profile likelihood. A value that depends
+ * on a parameter at a bound has no variance. */
+static ms_status variances_by_differences(ms_task *task, profile *p,
+                                          const ms_gls_solution *solution, double *variances)
 {
     MS_SCRATCH(scratch);
     const ms_errors *errors = p->means.errors;
@@ -175,17 +175,42 @@ static ms_status add_standard_errors(ms_task *task, profile *p, const ms_gls_sol
         for (size_t k = 0; held && k < count; k++)
             ms_matrix_column(hessian, j)[k] = ms_matrix_column(hessian, k)[j] = k == j;
     }
-    if (count > 0 && !ms_matrix_cholesky(hessian))
-        return MODSEL_OK;
+    const bool definite = count == 0 || ms_matrix_cholesky(hessian);
+    for (size_t r = 0; r < reported; r++) {
+        double *column = ms_matrix_column(slopes, r);
+        if (count > 0 && definite)
+            ms_triangle_solve(hessian, MS_TRANSPOSED, column);
+        variances[r] = definite ? ms_dot(count, column, column) : NAN;
+    }
+    return MODSEL_OK;
+}
+
+/* The dispersion follows the other parameters, and given them its logarithm has the variance 2/n.
+ */
+static ms_status add_standard_errors(ms_task *task, profile *p, const ms_gls_solution *solution)
+{
+    MS_SCRATCH(scratch);
+    const ms_errors *errors = p->means.errors;
+    const ms_target *target = &solution->target;
+    const double dispersion = ms_target_dispersion(target, solution->deviance);
+    const double *values = solution->error_values;
+    double *variances, *at;
+    MS_ALLOC(task, &scratch, variances, errors->reported_count);
+    MS_ALLOC(task, &scratch, at, errors->reported_count);
+    if (errors->structure->profile_variances) {
+        ms_matrix model;
+        MS_TRY(linear_model(task, &p->means, !p->means.problem->holds_means, &model));
+        MS_TRY(
+            errors->structure->profile_variances(task, p->means.state, model, values, variances));
+    } else {
+        MS_TRY(variances_by_differences(task, p, solution, variances));
+    }
     errors->structure->report(errors, values, dispersion * (1 + RELATIVE_STEP), at);
     const double spread =
         ms_data_estimates_variance(target->data) ? sqrt(2 / (double)target->rows.count) : 0;
-    for (size_t r = 0; r < reported; r++) {
-        double *column = ms_matrix_column(slopes, r);
-        if (count > 0)
-            ms_triangle_solve(hessian, MS_TRANSPOSED, column);
-        const double se = hypot(sqrt(ms_dot(count, column, column)),
-                                spread * (at[r] - solution->noise[r].value) / RELATIVE_STEP);
+    for (size_t r = 0; r < errors->reported_count; r++) {
+        const double se =
+            hypot(sqrt(variances[r]), spread * (at[r] - solution->noise[r].value) / RELATIVE_STEP);
         solution->noise[r].se = se > 0 ? se : NAN;
     }
     return MODSEL_OK;
@@ -280,6 +305,9 @@ ms_status ms_gls_solve(ms_task *task, const ms_gls_problem *problem, ms_arena *a
                                            : estimate_by_newton(task, &p, solution));
     MS_TRY(ms_gls_means_finish(&p.means, solution->error_values));
     if (p.means.point.nll == INFINITY) {
+        solution->failure = errors->structure->why_no_estimate;
+        if (solution->failure)
+            return MODSEL_OK;
         MS_NEED(task, solution->failure = ms_arena_printf(
                           arena,
                           "no values were found at which %s gives every row a positive and "
