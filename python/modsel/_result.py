@@ -59,7 +59,8 @@ class Result:
 
         document = self.to_dict()
         if "models" in document:
-            return pandas.DataFrame([_flat_row(model) for model in document["models"]])
+            models = document.get("recheck", document)["models"]
+            return pandas.DataFrame([_flat_row(model) for model in models])
         repeats = {f"fold_{n}": folds for n, folds in enumerate(document.get("repeats", []), 1)}
         in_parts = all(not isinstance(part, int) for part in document["assignment"])
         return pandas.DataFrame(repeats or {"part" if in_parts else "fold": document["assignment"]})

@@ -44,7 +44,7 @@ static ms_status make_from_result(ms_task *task, void *state)
     const ms_ranking *ranking = &result->ranking;
     const ms_predictor *predictor;
     const ms_model_result *entry;
-    task->options = &result->options;
+    task->options = ranking->options;
     MS_TRY(ms_final_predictor(task, ranking, &scratch, &predictor));
     MS_TRY(ms_ranking_result(task, ranking, ranking->selected, &scratch, &entry));
     const ms_saved_about about = {entry->name, entry->text, ranking->criteria[ranking->by]->name,

@@ -39,6 +39,8 @@ void modsel_result_free(modsel_result *result)
     if (!result)
         return;
     ms_spill_close(&result->ranking.spill);
+    if (result->checking.recheck)
+        ms_spill_close(&result->checking.recheck->typed.spill);
     ms_arena_free(&result->arena);
     free(result);
 }

@@ -69,6 +69,8 @@ static const option_spec SPECS[] = {
     PLAIN("model-prior", "uniform|size", "choosing", "equal over models, or over sizes (uniform)",
           CHOICE, model_prior),
     PLAIN("unit", "nats|bits|dits", "choosing", "of mdl (nats)", CHOICE, unit),
+    PLAIN("no-recheck", NULL, "choosing", "keep the noise as typed, even if a check refutes it",
+          FLAG, no_recheck),
 
     OPTION("folds", "K", "resampling", "1 is no split, and the row count leave-one-out (10)", COUNT,
            folds, 1, 2e9),

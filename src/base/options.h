@@ -62,6 +62,7 @@ typedef struct ms_options {
     ms_alphabet alphabet;
     ms_model_prior model_prior;
     ms_unit unit;
+    bool no_recheck;
 
     int64_t folds; /* 0 when not given: 10, or as many as there are rows or groups */
     ms_scheme scheme;

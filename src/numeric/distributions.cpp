@@ -53,6 +53,11 @@ double ms_gamma_cdf(double x, double shape)
     return std::isinf(x) && x > 0 ? 1 : math::gamma_p(shape, x, quiet());
 }
 
+double ms_gamma_survival(double x, double shape)
+{
+    return std::isinf(x) && x > 0 ? 0 : math::gamma_q(shape, x, quiet());
+}
+
 double ms_gamma_quantile(double probability, double shape)
 {
     return math::gamma_p_inv(shape, probability, quiet());

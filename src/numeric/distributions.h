@@ -19,6 +19,7 @@ double ms_normal_quantile(double probability);
 double ms_student_quantile(double probability, double dof);
 
 double ms_gamma_cdf(double x, double shape);
+double ms_gamma_survival(double x, double shape); /* 1 - cdf, accurate in the upper tail */
 double ms_gamma_quantile(double probability, double shape);
 double ms_beta_cdf(double x, double a, double b);
 double ms_beta_quantile(double probability, double a, double b);

@@ -1,6 +1,7 @@
 /* Runs `rank` and `fit`: chooses the criteria and the split, and compares the candidates. */
 #include "plan/commands.h"
-#include "select/comparison.h"
+#include "plan/recheck.h"
+#include "report/result_access.h"
 #include "select/nested.h"
 
 static ms_status make_split(ms_task *task, ms_comparison *comparison, ms_arena *arena)
@@ -80,6 +81,16 @@ static ms_status note_unused_options(ms_run *run, ms_task *task, const ms_compar
     return MODSEL_OK;
 }
 
+/* A single model gets diagnostics even if the ranking criterion does not apply to it. */
+static ms_status diagnose(ms_task *task, const ms_ranking *ranking, ms_arena *arena,
+                          const ms_diagnostics **diagnostics)
+{
+    const ms_model_result *model = ranking->row_count ? ms_detailed_row(ranking)->result : NULL;
+    if (!model)
+        return MODSEL_OK;
+    return ms_diagnose(task, model->learner, &ranking->request, &model->fit, arena, diagnostics);
+}
+
 ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
 {
     const ms_run_input *input = state;
@@ -108,15 +119,18 @@ ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
 
     MS_TRY(ms_comparison_run(&comparison, task, arena, ranking));
     MS_TRY(forward_notes(run, task, &ranking->notes, arena));
+    bool is_complete = !ms_warnings_find(&ranking->warnings, "interrupted");
+    if (is_complete)
+        MS_TRY(ms_run_check(run, task, &comparison, result));
+    MS_TRY(forward_notes(run, task, &ranking->notes, arena));
     ranking->notes = run->notes;
-    if (task->options->nested && !ms_warnings_find(&ranking->warnings, "interrupted"))
+    if (task->options->nested && is_complete)
         MS_TRY(ms_nested_run(task, &comparison, arena, &ranking->nested));
 
-    /* A single model gets diagnostics even if the ranking criterion does not apply to it. */
-    const ms_ranking_row *shown = ranking->selected ? ranking->selected : ranking->rows;
-    if (result->kind != MS_RESULT_FIT || ranking->row_count == 0 ||
-        !ms_fit_usable(&shown->result->fit))
+    ms_recheck *recheck = result->checking.recheck;
+    if (result->kind != MS_RESULT_FIT)
         return MODSEL_OK;
-    return ms_diagnose(task, shown->result->learner, &ranking->request, &shown->result->fit, arena,
-                       &result->diagnostics);
+    if (recheck)
+        MS_TRY(diagnose(task, &recheck->typed, arena, &recheck->typed_diagnostics));
+    return diagnose(task, ranking, arena, &result->diagnostics);
 }

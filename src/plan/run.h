@@ -50,6 +50,9 @@ typedef struct ms_run_input {
 ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *arena,
                          ms_run **result);
 
+/* Whether --time, a column of rising dates or a rising predictor puts these rows in an order. */
+ms_status ms_run_is_ordered(const ms_run *run, ms_task *task, ms_rows rows, bool *is_ordered);
+
 /* The remaining functions are the steps of ms_run_prepare(). */
 
 /* Records a note, and passes it to the note callback. */
@@ -87,6 +90,10 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
 
 /* Finds what the likelihoods of the built candidates have in common. */
 ms_status ms_run_compare_likelihoods(ms_run *run, ms_task *task);
+
+/* Gives a parsed candidate its likelihood, and its learner or search. */
+ms_status ms_run_build_candidate(const ms_run *run, ms_task *task, ms_arena *arena,
+                                 ms_candidate *candidate);
 
 /* Builds the learners and searches, and counts the columns and operators available to them. */
 ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena);

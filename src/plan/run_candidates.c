@@ -51,35 +51,39 @@ static ms_status attach_command(ms_task *task, const ms_run *run, ms_arena *aren
     return MODSEL_OK;
 }
 
-static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena *arena,
-                       ms_candidate *candidate)
+ms_status ms_run_build_candidate(const ms_run *run, ms_task *task, ms_arena *arena,
+                                 ms_candidate *candidate)
 {
     ms_statement *statement = &candidate->statement;
-    candidate->likelihood = &run->default_likelihood;
-    if (candidate->error)
-        return MODSEL_OK;
     if (statement->command)
         MS_TRY(attach_command(task, run, arena, statement));
     const ms_model_kind *kind = statement->kind;
-    ms_status status =
-        ms_run_candidate_likelihood(run, task, statement, arena, &candidate->likelihood);
+    MS_TRY(ms_run_candidate_likelihood(run, task, statement, arena, &candidate->likelihood));
     const ms_family *family = candidate->likelihood->family;
-    if (status == MODSEL_OK && family->is_categorical && !kind->fits_classes)
-        status = ms_fail(task, MODSEL_ERROR_MODEL,
-                         "%s: a %s model is not available for the %s family; use terms (y ~ x), "
-                         "subsets, stepwise, ridge, lasso or enet",
-                         statement->name, kind->name, family->name);
-    if (status == MODSEL_OK && candidate->likelihood->errors && !kind->fits_errors)
-        status = ms_fail(task, MODSEL_ERROR_MODEL,
-                         "%s: a %s model is not available with %s; use a formula, terms (y ~ x), "
-                         "subsets or stepwise",
-                         statement->name, kind->name, candidate->likelihood->errors->text);
+    if (family->is_categorical && !kind->fits_classes)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "%s: a %s model is not available for the %s family; use terms (y ~ x), "
+                       "subsets, stepwise, ridge, lasso or enet",
+                       statement->name, kind->name, family->name);
+    if (candidate->likelihood->errors && !kind->fits_errors)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "%s: a %s model is not available with %s; use a formula, terms (y ~ x), "
+                       "subsets or stepwise",
+                       statement->name, kind->name, candidate->likelihood->errors->text);
     ms_data data = run->data;
     data.likelihood = *candidate->likelihood;
-    if (status == MODSEL_OK)
-        status = kind->build_learner
-                     ? kind->build_learner(task, statement, &data, arena, &candidate->learner)
-                     : kind->build_search(task, statement, &data, arena, &candidate->search);
+    return kind->build_learner
+               ? kind->build_learner(task, statement, &data, arena, &candidate->learner)
+               : kind->build_search(task, statement, &data, arena, &candidate->search);
+}
+
+static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena *arena,
+                       ms_candidate *candidate)
+{
+    candidate->likelihood = &run->default_likelihood;
+    if (candidate->error)
+        return MODSEL_OK;
+    ms_status status = ms_run_build_candidate(run, task, arena, candidate);
     return record_error(task, status, &run->sources.items[index], arena, candidate);
 }
 

@@ -270,10 +270,48 @@ static void write_nested(ms_json *json, const ms_nested *nested)
     ms_json_close(json);
 }
 
+static ms_status write_models(ms_task *task, writer *self, const ms_result *result)
+{
+    self->result = result;
+    self->ranking = &result->ranking;
+    ms_json_list(&self->json, "models", MS_JSON_LINES);
+    MS_TRY(ms_visit_rows(task, self->ranking, ms_result_top(result, SIZE_MAX), write_model, self));
+    ms_json_close(&self->json);
+    return MODSEL_OK;
+}
+
+static void write_checks(ms_json *json, const ms_checks *checks)
+{
+    ms_json_list(json, "checks", MS_JSON_LINES);
+    for (size_t i = 0; i < checks->count; i++) {
+        const ms_check_result *check = &checks->items[i];
+        ms_json_named(json, check->check->name, MS_JSON_ONE_LINE);
+        ms_json_number(json, "statistic", check->statistic);
+        ms_json_number(json, "p", check->p);
+        ms_json_flag(json, "passed", check->passed);
+        ms_json_string(json, "advice", check->passed ? NULL : check->advice);
+        ms_json_close(json);
+    }
+    ms_json_close(json);
+}
+
+static ms_status write_recheck(ms_task *task, writer *self, const ms_result *result)
+{
+    const ms_recheck *recheck = result->checking.recheck;
+    ms_json_object(&self->json, "recheck", MS_JSON_LINES);
+    ms_json_string(&self->json, "with", recheck->with);
+    ms_json_number(&self->json, "gain", recheck->gain);
+    MS_TRY(write_models(task, self, result));
+    write_checks(&self->json, &recheck->checks);
+    ms_json_close(&self->json);
+    return MODSEL_OK;
+}
+
 ms_status ms_write_ranking_json(ms_task *task, const ms_result *result, ms_text *out)
 {
     const ms_ranking *ranking = &result->ranking;
-    writer self = {.json.out = out, .result = result, .ranking = ranking};
+    const ms_result typed = ms_result_as_typed(result);
+    writer self = {.json.out = out, .result = &typed, .ranking = &typed.ranking};
     ms_json *json = &self.json;
     ms_json_start_result(json);
     write_data(&self);
@@ -283,9 +321,10 @@ ms_status ms_write_ranking_json(ms_task *task, const ms_result *result, ms_text 
     ms_json_string(json, "unit", ms_unit_name(result->options.unit));
     ms_json_number(json, "level", result->options.level);
 
-    ms_json_list(json, "models", MS_JSON_LINES);
-    MS_TRY(ms_visit_rows(task, ranking, ms_result_top(result, SIZE_MAX), write_model, &self));
-    ms_json_close(json);
+    MS_TRY(write_models(task, &self, &typed));
+    write_checks(json, &result->checking.checks);
+    if (result->checking.recheck)
+        MS_TRY(write_recheck(task, &self, result));
 
     if (ranking->importance_count > 0) {
         ms_json_list(json, "importance", MS_JSON_LINES);

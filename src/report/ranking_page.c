@@ -8,6 +8,8 @@
 
 enum { MAX_FULL_TEXTS = 8, TERMS_SHOWN = 15 };
 
+static const ms_ranking_symbols SYMBOLS = {"delta", "+/-", {{"", " P"}, {"*", "*P"}}};
+
 typedef struct writer {
     ms_task *task;
     ms_page page;
@@ -56,7 +58,6 @@ static ms_status write_legend(writer *self, ms_ranking_legend legend)
 
 static ms_status write_table(writer *self)
 {
-    static const ms_ranking_symbols SYMBOLS = {"delta", "+/-", {{"", " P"}, {"*", "*P"}}};
     MS_GRID(grid, &self->page);
     ms_ranking_legend legend;
     MS_TRY(
@@ -168,12 +169,13 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
         MS_TRY(write_importance(&self));
     if (result->kind == MS_RESULT_FIT && self.shown.chosen.row)
         MS_TRY(ms_write_detail(task, &self.page, result, self.shown.chosen));
+    if (ranks)
+        MS_TRY(ms_write_typed_table(task, &self.page, result, &SYMBOLS));
     if (ranking->nested)
         ms_write_nested(&self.page, ranking);
     MS_TRY(ms_write_warnings(task, &self.page, ranking, &self.shown));
-    if (ranks) {
-        ms_verdict(ranking, &verdict);
-        ms_page_paragraph(&self.page, "%s", ms_text_string(&verdict));
-    }
+    ms_verdict(result, ranks, &verdict);
+    if (verdict.size > 0)
+        ms_page_paragraph(&self.page, "%s", verdict.bytes);
     return ms_text_finish(&verdict, task);
 }

@@ -7,6 +7,8 @@ static const double MIN_PRINTED_ERROR = 0.005;
 /* A posterior probability this close to the weight differs only by rounding error. */
 static const double WEIGHT_TOLERANCE = 1e-9;
 
+enum { TYPED_ROWS_SHOWN = 5 };
+
 typedef enum { DF, SCORE, ERROR, DELTA, DELTA_ERROR, WEIGHT, POSTERIOR, QUANTITY_COUNT } quantity;
 
 typedef struct column {
@@ -110,4 +112,20 @@ ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const
     }
     ms_grid_finish(grid);
     return ms_text_finish(&name, task);
+}
+
+ms_status ms_write_typed_table(ms_task *task, ms_page *page, const ms_result *result,
+                               const ms_ranking_symbols *symbols)
+{
+    if (!result->checking.recheck)
+        return MODSEL_OK;
+    ms_result typed = ms_result_as_typed(result);
+    const ms_ranking_symbols unmarked = {symbols->delta, symbols->error, {{"", ""}, {"", ""}}};
+    MS_SCRATCH(scratch);
+    ms_shown shown;
+    ms_ranking_legend legend;
+    MS_TRY(ms_shown_make(task, &typed, TYPED_ROWS_SHOWN, &scratch, &shown));
+    ms_page_heading(page, "As typed, before the recheck");
+    MS_GRID(grid, page);
+    return ms_write_ranking_table(task, &typed.ranking, &shown, &unmarked, &grid, &legend);
 }

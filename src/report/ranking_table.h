@@ -18,6 +18,10 @@ typedef struct ms_ranking_legend {
     bool has_errors;
 } ms_ranking_legend;
 
+/* Writes the best few of the models as typed, where a recheck has replaced their ranking. */
+ms_status ms_write_typed_table(ms_task *task, ms_page *page, const ms_result *result,
+                               const ms_ranking_symbols *symbols);
+
 /* Fills and finishes an empty grid. */
 ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
                                  const ms_ranking_symbols *symbols, ms_grid *grid,

@@ -1,8 +1,7 @@
 /* The result of a command, as the writers of every output format read it. */
 #pragma once
 
-#include "select/diagnostics.h"
-#include "select/ranking.h"
+#include "select/recheck.h"
 
 typedef enum ms_result_kind {
     MS_RESULT_RANK,
@@ -41,7 +40,8 @@ typedef struct modsel_result {
     ms_options options;
     size_t rows_dropped;
 
-    ms_ranking ranking;                /* rank, fit */
+    ms_ranking ranking; /* rank, fit: that of the recheck, if there is one */
+    ms_checking checking;
     const ms_diagnostics *diagnostics; /* fit: of the selected model; may be NULL */
     const struct ms_study *study;
     ms_assignment assignment;

@@ -8,6 +8,17 @@
 
 enum { ROWS_BETWEEN_POLLS = 256 };
 
+ms_result ms_result_as_typed(const ms_result *result)
+{
+    ms_result typed = *result;
+    const ms_recheck *recheck = result->checking.recheck;
+    if (recheck) {
+        typed.ranking = recheck->typed;
+        typed.diagnostics = recheck->typed_diagnostics;
+    }
+    return typed;
+}
+
 size_t ms_result_top(const ms_result *result, size_t default_count)
 {
     size_t top = result->options.top > 0 ? (size_t)result->options.top : default_count;

@@ -3,6 +3,9 @@
 
 #include "report/result.h"
 
+/* Returns a view of the result in which the ranking is that of the models as typed. */
+ms_result ms_result_as_typed(const ms_result *result);
+
 /* The default of --top for the formats that people read. */
 enum { MS_ROWS_SHOWN = 20 };
 

@@ -33,6 +33,12 @@ bool ms_has_label(ms_shown_row shown)
     return strcmp(end, name) != 0 || !(end == text || is_right_side);
 }
 
+void ms_add_model_name(const char *name, ms_text *out)
+{
+    bool bare = !strpbrk(name, " ,.+*/(") && !strchr("0123456789-", name[0]);
+    ms_text_printf(out, bare ? "%s" : "'%s'", name);
+}
+
 void ms_add_search_label(const ms_ranking_row *row, ms_text *out)
 {
     if (row->scores_search)

@@ -22,6 +22,9 @@ ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count
 /* Whether a model's name is a label, rather than its text or the right side of that. */
 bool ms_has_label(ms_shown_row shown);
 
+/* Appends a name, quoted if it could be confused with the sentence around it. */
+void ms_add_model_name(const char *name, ms_text *out);
+
 /* Appends a prefix such as "best of size 2: " if the row scores a search procedure. */
 void ms_add_search_label(const ms_ranking_row *row, ms_text *out);
 

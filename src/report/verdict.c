@@ -1,7 +1,9 @@
 #include "report/verdict.h"
 
+#include "likelihood/errors.h"
+#include "report/checks_verdict.h"
 #include "report/page.h"
-#include "report/result_access.h"
+#include "report/shown.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,11 +22,9 @@ static const char *evidence_words(double twice_log_factor)
                                    : "very strong";
 }
 
-/* Quotes a name that could be confused with the sentence around it. */
 static void add_name(ms_text *out, const ms_ranking_row *row)
 {
-    bool bare = !strpbrk(row->name, " ,.+*/(") && !strchr("0123456789-", row->name[0]);
-    ms_text_printf(out, bare ? "%s" : "'%s'", row->name);
+    ms_add_model_name(row->name, out);
     if (row->scores_search)
         ms_text_printf(out, " (as the search's best of size %zu)", row->search_size);
 }
@@ -75,7 +75,8 @@ static void add_evidence(const ms_ranking *ranking, const ms_ranking_row *runner
         ms_text_printf(out, ": the evidence is %s", evidence_words(2 * log_factor));
 }
 
-static void add_margin(const ms_ranking *ranking, const ms_ranking_row *runner_up, ms_text *out)
+static void add_margin(const ms_ranking *ranking, const ms_ranking_row *runner_up, bool graded,
+                       ms_text *out)
 {
     const ms_criterion *criterion = ranking->criteria[ranking->by];
     const ms_ranking_row *best = ranking->rows;
@@ -95,13 +96,13 @@ static void add_margin(const ms_ranking *ranking, const ms_ranking_row *runner_u
         ms_text_printf(out, " (standard error %s)", ms_rounded(runner_up->delta_se, 3).text);
     ms_text_add(out, " ahead of ");
     add_name(out, runner_up);
-    if (has_weights)
+    if (has_weights && graded)
         add_evidence(ranking, runner_up, out);
     ms_text_char(out, '.');
 }
 
-/* States the best model's weight, and which other models are in the confidence set. */
-static void add_confidence_set(const ms_ranking *ranking, ms_text *out)
+/* States the best model's weight if `graded`, and which other models are in the confidence set. */
+static void add_confidence_set(const ms_ranking *ranking, bool graded, ms_text *out)
 {
     const ms_ranking_row *best = ranking->rows;
     const ms_ranking_row *other = NULL;
@@ -122,9 +123,9 @@ static void add_confidence_set(const ms_ranking *ranking, ms_text *out)
     if (!ranking->has_set)
         return;
     ms_text_add(out, " It ");
-    if (isfinite(weight) && (weight > 0.995 || weight < 0.005))
+    if (graded && isfinite(weight) && (weight > 0.995 || weight < 0.005))
         ms_text_printf(out, "has %s of the weight, and ", weight > 0.5 ? "over 99%" : "under 1%");
-    else if (isfinite(weight))
+    else if (graded && isfinite(weight))
         ms_text_printf(out, "has %.0f%% of the weight, and ", 100 * weight);
     /* A search's weights include models that it did not keep, and so may the set. */
     bool set_is_truncated = weight + other_weight < ranking->options->level - TIE_TOLERANCE;
@@ -202,7 +203,9 @@ static void add_groups_caveat(const ms_ranking *ranking, ms_text *out)
     size_t count = 0;
     for (size_t c = 0; ranking->data->groups && c < ranking->criterion_count; c++)
         count += choice_of(ranking, c) && !ms_criterion_holds_out(ranking->criteria[c]);
-    if (count == 0)
+    const ms_model_result *winner = ms_detailed_row(ranking)->result;
+    const ms_errors *errors = winner ? winner->fit.likelihood.errors : NULL;
+    if (count == 0 || (errors && !errors->is_diagonal))
         return;
     ms_text_add(out, " But ");
     for (size_t c = 0, index = 0; c < ranking->criterion_count; c++)
@@ -222,7 +225,7 @@ static void add_size_limit(const ms_ranking_row *best, ms_text *out)
                        best->nodes > 0 ? "size=" : "max=", best->search_size);
 }
 
-void ms_verdict(const ms_ranking *ranking, ms_text *out)
+static void add_ranking(const ms_ranking *ranking, ms_trust trust, ms_text *out)
 {
     const char *title = ranking->criteria[ranking->by]->title;
     if (ranking->ranked_count == 0) {
@@ -241,16 +244,29 @@ void ms_verdict(const ms_ranking *ranking, ms_text *out)
         add_size_limit(ranking->rows, out);
         return;
     }
-    add_margin(ranking, runner_up, out);
-    add_confidence_set(ranking, out);
+    add_margin(ranking, runner_up, trust == MS_TRUST_FULL, out);
+    if (trust <= MS_TRUST_SET)
+        add_confidence_set(ranking, trust == MS_TRUST_FULL, out);
     add_size_limit(ranking->rows, out);
-    add_agreement(ranking, out);
+    if (trust <= MS_TRUST_SET)
+        add_agreement(ranking, out);
     add_groups_caveat(ranking, out);
     if (ranking->selected && ranking->selected != ranking->rows) {
         ms_text_add(out, " The rule 1se selects ");
         add_name(out, ranking->selected);
         ms_text_add(out, ", the simplest within one standard error of the best.");
     }
+}
+
+void ms_verdict(const ms_result *result, bool ranks, ms_text *out)
+{
+    ms_trust trust = ms_trust_of(result);
+    ms_explain_recheck(result, out);
+    if (ranks && trust != MS_TRUST_WITHHELD) {
+        ms_text_add(out, result->checking.recheck ? " Then " : "");
+        add_ranking(&result->ranking, trust, out);
+    }
+    ms_explain_failures(result, out);
 }
 
 void ms_describe_run(const ms_result *result, bool ranks, ms_text *out)
@@ -269,6 +285,8 @@ void ms_describe_run(const ms_result *result, bool ranks, ms_text *out)
         ms_text_printf(out, ", %zu more to test", ranking->parts.test.count);
     if (result->rows_dropped > 0)
         ms_text_printf(out, " (%zu dropped)", result->rows_dropped);
+    if (result->checking.recheck)
+        ms_text_printf(out, ". Rechecked with %s", result->checking.recheck->with);
     ms_text_printf(out, ". Ranked by %s", ranking->criteria[ranking->by]->name);
     bool by_metric = ranking->metric && ranking->criteria[ranking->by]->follows_metric;
     if (by_metric)

@@ -6,5 +6,6 @@
 /* Appends the family, the row counts and the criterion; with `ranks`, also which way is better. */
 void ms_describe_run(const ms_result *result, bool ranks, ms_text *out);
 
-/* Appends the best model, its margin, the confidence set, and whether the criteria agree. */
-void ms_verdict(const ms_ranking *ranking, ms_text *out);
+/* Appends what the checks found and, if `ranks`, the best model, its margin, the confidence set and
+ * whether the criteria agree. */
+void ms_verdict(const ms_result *result, bool ranks, ms_text *out);

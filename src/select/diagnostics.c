@@ -3,6 +3,7 @@
 #include "fit/learners.h"
 #include "likelihood/errors.h"
 #include "numeric/sort.h"
+#include "select/residuals.h"
 
 #include <math.h>
 
@@ -27,46 +28,20 @@ typedef struct residual_analysis {
     double deviance; /* with the errors taken as independent */
 } residual_analysis;
 
-/* Computes the fitted means on the scale of the transformed response. */
-static ms_status find_means(const residual_analysis *c, double *means)
-{
-    const ms_request *request = c->request;
-    const ms_predictor *predictor = c->fit->predictor;
-    if (predictor->kind == MS_PREDICTOR_MIXTURE || predictor->kind == MS_PREDICTOR_OUTSIDE) {
-        MS_TRY(ms_predict(c->task, predictor, request->data, request->rows, means));
-        if (c->learner->transform.kind != MS_TRANSFORM_PLAIN)
-            ms_transform_apply(&c->learner->transform, request->rows.count, means, means);
-        return MODSEL_OK;
-    }
-    MS_TRY(ms_predict_link(c->task, predictor, request->data, request->rows, means));
-    predictor->likelihood.link->invert(request->rows.count, means, means, NULL);
-    return MODSEL_OK;
-}
-
-static ms_status find_residuals(residual_analysis *c, bool *finite)
+static ms_status find_deviance_residuals(residual_analysis *c, const double *means)
 {
     const ms_target *target = &c->target;
-    const size_t count = target->rows.count;
-    double *means;
-    MS_ALLOC(c->task, c->scratch, means, count);
-    MS_ALLOC(c->task, c->scratch, c->residuals, count);
-    MS_ALLOC(c->task, c->scratch, c->pearson, count);
-    MS_TRY(find_means(c, means));
     const ms_likelihood *likelihood = &target->data->likelihood;
-    const double deviance =
+    const size_t count = target->rows.count;
+    MS_ALLOC(c->task, c->scratch, c->residuals, count);
+    c->deviance =
         ms_deviance_of_means(likelihood, count, target->y, target->weights, means, c->residuals);
-    *finite = isfinite(deviance);
-    c->deviance = likelihood->errors ? deviance : c->fit->deviance;
-    if (likelihood->errors) {
-        c->pearson = c->residuals;
-        return ms_errors_residuals(c->task, likelihood, target, means, c->residuals, NULL);
-    }
-    for (size_t i = 0; i < count; i++) {
-        double error = target->y[i] - means[i], weight = ms_weight(target->weights, i);
-        c->residuals[i] = copysign(sqrt(fmax(c->residuals[i], 0)), error);
-        c->pearson[i] =
-            error == 0 ? 0 : error * sqrt(weight / ms_likelihood_variance(likelihood, means[i]));
-    }
+    if (isfinite(c->deviance) && !likelihood->errors)
+        c->deviance = c->fit->deviance;
+    for (size_t i = 0; i < count; i++)
+        c->residuals[i] = likelihood->errors
+                              ? c->pearson[i]
+                              : copysign(sqrt(fmax(c->residuals[i], 0)), target->y[i] - means[i]);
     return MODSEL_OK;
 }
 
@@ -156,19 +131,18 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
                       const ms_fit *fit, ms_arena *arena, const ms_diagnostics **diagnostics)
 {
     *diagnostics = NULL;
-    if (!ms_fit_usable(fit) || !fit->predictor || isnan(fit->deviance) || learner->held_out_only ||
-        fit->predictor->class_count > 0)
-        return MODSEL_OK;
     MS_SCRATCH(scratch);
+    ms_fit_residuals found;
+    MS_TRY(ms_fit_residuals_find(task, learner, request, fit, &scratch, &found));
+    if (!found.pearson)
+        return MODSEL_OK;
     ms_request own = *request;
-    MS_TRY(ms_request_under(task, &fit->likelihood, &scratch, &own));
+    own.data = found.target.data;
     request = &own;
-    residual_analysis c = {task, learner, request, fit, .scratch = &scratch};
-    bool finite;
-    MS_TRY(ms_target_make(task, request->data, request->rows, &learner->transform, &scratch,
-                          &c.target));
-    MS_TRY(find_residuals(&c, &finite));
-    if (!finite)
+    residual_analysis c = {
+        task, learner, request, fit, &scratch, found.target, .pearson = found.pearson};
+    MS_TRY(find_deviance_residuals(&c, found.means));
+    if (!isfinite(c.deviance))
         return MODSEL_OK;
 
     ms_diagnostics *result;

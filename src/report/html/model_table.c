@@ -2,12 +2,13 @@
 
 #include "expr/print.h"
 #include "report/html/markup.h"
-#include "report/ranking_table.h"
 
 #include <string.h>
 
 /* A larger formula is shown as plain text, since MathML does not wrap. */
 enum { MAX_TYPESET_PARAMETERS = 64, LONGEST_TYPESET = 300, LONGEST_NAME = 200 };
+
+const ms_ranking_symbols ms_html_symbols = {"Δ", "±", {{"", "P"}, {"●", "● P"}}};
 
 typedef struct table_rows {
     const ms_ranking *ranking;
@@ -89,7 +90,6 @@ static void write_legend(const table_rows *self, ms_ranking_legend legend, ms_te
 ms_status ms_write_model_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
                                ms_text *out)
 {
-    static const ms_ranking_symbols SYMBOLS = {"Δ", "±", {{"", "P"}, {"●", "● P"}}};
     if (ranking->row_count == 1) {
         ms_text_add(out, "<section class=\"alone\">");
         write_model(ranking, shown->items[0], out);
@@ -105,7 +105,7 @@ ms_status ms_write_model_table(ms_task *task, const ms_ranking *ranking, const m
     for (size_t i = 0; i < shown->count; i++)
         hooks.marked_row = shown->items[i].row == ranking->selected ? i : hooks.marked_row;
     ms_text_add(out, "<section id=\"ranking\">\n");
-    MS_TRY(ms_write_ranking_table(task, ranking, shown, &SYMBOLS, &grid, &legend));
+    MS_TRY(ms_write_ranking_table(task, ranking, shown, &ms_html_symbols, &grid, &legend));
     write_legend(&self, legend, out);
     ms_text_add(out, "</section>\n");
     return MODSEL_OK;

@@ -110,8 +110,7 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
                            &detailed.diagnostics));
     if (ranking->row_count == 1)
         describe_fit(self, detailed.diagnostics, &verdict);
-    else
-        ms_verdict(ranking, &verdict);
+    ms_verdict(self->result, ranking->row_count != 1, &verdict);
     ms_describe_run(self->result, ranking->row_count > 1, &facts);
     MS_TRY(ms_text_finish(&verdict, task));
     MS_TRY(ms_text_finish(&facts, task));
@@ -119,6 +118,8 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
                      ms_response_name(ranking->data), ms_text_string(&verdict),
                      ms_text_string(&facts));
     MS_TRY(ms_write_model_table(task, ranking, &self->shown, out));
+    if (ranking->row_count > 1)
+        MS_TRY(ms_write_typed_table(task, page, self->result, &ms_html_symbols));
     if (ranking->nested)
         ms_write_nested(page, ranking);
     MS_TRY(flush(task, page, "", "", out));

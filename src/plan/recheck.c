@@ -1,0 +1,272 @@
+#include "plan/recheck.h"
+
+#include "numeric/sort.h"
+#include "plan/recheck_candidates.h"
+#include "report/result_access.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct recheck_job {
+    ms_run *run;
+    ms_task *task;
+    ms_result *result;
+    ms_arena *arena;
+    ms_comparison comparison; /* first as typed, and then as it is to be repeated */
+    bool is_ordered;
+    ms_run_under *under; /* the run under the best noise; NULL where only the folds change */
+    ms_recheck recheck;
+} recheck_job;
+
+static ms_status check_winner(const recheck_job *job, const ms_ranking *ranking, ms_checks *checks)
+{
+    const ms_ranking_row *winner = ms_detailed_row(ranking);
+    if (!winner || !winner->result || !(ranking->selected || ranking->row_count == 1))
+        return MODSEL_OK;
+    return ms_checks_run(job->task, winner->result->learner, &ranking->request,
+                         &winner->result->fit, job->is_ordered,
+                         !ms_criterion_holds_out(ranking->criteria[ranking->by]), job->arena,
+                         checks);
+}
+
+/* Records why there is no recheck, as the end of a sentence. */
+static ms_status MS_PRINTF(2) decline(const recheck_job *job, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    job->result->checking.why_unchanged = ms_arena_vprintf(job->arena, format, arguments);
+    va_end(arguments);
+    MS_NEED(job->task, job->result->checking.why_unchanged);
+    return MODSEL_OK;
+}
+
+static bool states_its_noise(const ms_run *run)
+{
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        const ms_candidate *candidate = run->candidates.kept[i];
+        if (candidate && (candidate->statement.with.text ||
+                          candidate->likelihood->errors != run->default_likelihood.errors))
+            return true;
+    }
+    return false;
+}
+
+static double bic_of(const ms_fit *fit)
+{
+    return 2 * fit->nll + fit->k * log((double)fit->rows);
+}
+
+/* Fits the winner with a setting. `*gain` is the fall in its BIC, or NaN if it cannot take that. */
+static ms_status find_gain(const recheck_job *job, const char *setting, ms_run_under **under,
+                           double *gain)
+{
+    ms_task *task = job->task;
+    const ms_ranking *ranking = &job->result->ranking;
+    const ms_ranking_row *winner = ms_detailed_row(ranking);
+    *gain = NAN;
+    ms_status status = ms_run_under_new(task, job->run, setting, job->arena, under);
+    if (status != MODSEL_OK)
+        return status == MODSEL_ERROR_MODEL ? MODSEL_OK : status;
+    MS_SCRATCH(scratch);
+    ms_candidate candidate;
+    MS_TRY(ms_run_under_candidate(*under, task, winner->candidate, &scratch, &candidate));
+    if (candidate.error)
+        return MODSEL_OK;
+    ms_request request = ranking->request;
+    request.detail = false;
+    MS_TRY(ms_request_under(task, candidate.likelihood, &scratch, &request));
+    ms_fit fit = ms_fit_blank(request.rows.count);
+    MS_TRY(ms_learner_fit(candidate.learner ? candidate.learner : winner->result->learner, task,
+                          &request, &scratch, &fit));
+    if (ms_fit_usable(&fit))
+        *gain = bic_of(&winner->result->fit) - bic_of(&fit);
+    return MODSEL_OK;
+}
+
+/* Whether cross-validation ranks on folds that mix earlier rows with later ones. */
+static bool ranks_on_random_folds(const recheck_job *job)
+{
+    const ms_comparison *comparison = &job->comparison;
+    return ms_criterion_has(comparison->criteria[comparison->by], MS_CROSS_VALIDATES) &&
+           job->task->options->scheme == MS_SCHEME_RANDOM && !job->run->data.groups &&
+           !job->run->data.given_folds && !job->run->candidates.needs_no_folds;
+}
+
+/* Chooses the noise that lowers the winner's BIC most, and whether the folds must change. */
+static ms_status choose_remedy(recheck_job *job)
+{
+    const ms_checks *checks = &job->result->checking.checks;
+    ms_recheck *recheck = &job->recheck;
+    double clause_gain = MS_RECHECK_GAIN;
+    for (const ms_check_result *c = checks->items; c < checks->items + checks->count; c++) {
+        bool needs_forward = c->check->breaks_folds && ranks_on_random_folds(job);
+        if (c->passed || c->check->is_advisory || !(c->advice || needs_forward))
+            continue;
+        ms_run_under *under = NULL;
+        double gain = NAN;
+        if (c->advice)
+            MS_TRY(find_gain(job, c->advice, &under, &gain));
+        if (needs_forward && isnan(gain))
+            gain = c->least_gain;
+        if (isnan(gain)) {
+            MS_TRY(decline(job, "this model cannot be fitted with %s", c->advice));
+        } else if (gain <= MS_RECHECK_GAIN) {
+            MS_TRY(decline(job, "allowing for that does not lower its BIC by more than %g",
+                           MS_RECHECK_GAIN));
+        } else if (needs_forward) {
+            recheck->is_forward = true;
+        } else if (gain > clause_gain) {
+            clause_gain = gain;
+            recheck->clause = c->advice;
+            job->under = under;
+        }
+        recheck->gain = fmax(recheck->gain, gain);
+    }
+    return MODSEL_OK;
+}
+
+/* Leaves the split NULL where the rows cannot be split so. */
+static ms_status split_forward(recheck_job *job)
+{
+    ms_task *task = job->task;
+    ms_options *options = ms_arena_copy(job->arena, task->options, 1, sizeof *options);
+    MS_NEED(task, options);
+    options->scheme = MS_SCHEME_FORWARD;
+    options->repeats = 1;
+    options->stratify = false;
+    ms_request *request = &job->comparison.request;
+    /* The first block only trains, so there cannot be a fold for every row. */
+    if ((size_t)options->folds == request->rows.count)
+        options->folds--;
+    task->options = options;
+    ms_status status =
+        ms_split_make(task, request->data, request->rows, job->arena, &request->split);
+    if (status != MODSEL_ERROR_DATA)
+        return status;
+    request->split = NULL;
+    return decline(job, "--scheme forward fails: %s", task->message);
+}
+
+static ms_status give_clause(recheck_job *job)
+{
+    ms_run *run = &job->under->run;
+    MS_TRY(ms_run_under_build(job->under, job->task, &job->result->ranking, job->arena));
+    job->comparison.candidates = &run->candidates;
+    job->comparison.request.data = &run->data;
+    return MODSEL_OK;
+}
+
+/* Counts the candidates that have a rank as typed, and none in the recheck. */
+static ms_status count_refused(recheck_job *job, const ms_ranking *again)
+{
+    const ms_ranking *typed = &job->result->ranking;
+    MS_SCRATCH(scratch);
+    bool *is_unranked;
+    MS_ALLOC(job->task, &scratch, is_unranked, job->run->candidates.count);
+    for (size_t i = again->row_count; job->under && i-- > 0;)
+        is_unranked[job->under->origins[again->rows[i].candidate]] = again->rows[i].rank == 0;
+    for (const ms_ranking_row *row = typed->rows; row < typed->rows + typed->ranked_count; row++) {
+        if (is_unranked[row->candidate] && job->recheck.refused_count++ == 0)
+            job->recheck.first_refused = row->name;
+        is_unranked[row->candidate] = false;
+    }
+    return MODSEL_OK;
+}
+
+/* Makes the selected row and the confidence set of the models as typed those of the recheck. */
+static ms_status follow(ms_task *task, const ms_ranking *again, ms_ranking *typed)
+{
+    MS_SCRATCH(scratch);
+    const char **in_set;
+    size_t count = 0;
+    MS_ALLOC(task, &scratch, in_set, again->ranked_count + 1);
+    for (size_t i = 0; i < again->ranked_count; i++)
+        if (again->rows[i].in_set)
+            in_set[count++] = again->rows[i].name;
+    qsort((void *)in_set, count, sizeof *in_set, ms_compare_texts);
+    typed->selected = NULL;
+    for (ms_ranking_row *row = typed->rows; row < typed->rows + typed->row_count; row++) {
+        row->in_set = bsearch((const void *)&row->name, (const void *)in_set, count, sizeof *in_set,
+                              ms_compare_texts);
+        if (!typed->selected && again->selected && strcmp(row->name, again->selected->name) == 0)
+            typed->selected = row;
+    }
+    return MODSEL_OK;
+}
+
+/* Exchanges the result's ranking for `again`, unless that answers less than the first one did. */
+static ms_status adopt(recheck_job *job, ms_ranking *again)
+{
+    ms_result *result = job->result;
+    ms_recheck *recheck = &job->recheck;
+    const ms_criterion *by = again->criteria[again->by];
+    if (ms_warnings_find(&again->warnings, "interrupted"))
+        return decline(job, "it was interrupted");
+    if (result->ranking.selected && !again->selected)
+        return decline(job, "%s ranks no model with %s", by->name, recheck->with);
+    MS_TRY(count_refused(job, again));
+    /* Held-out losses do not rest on the noise model, so they are not worth a smaller field. */
+    if (recheck->refused_count > 0 && ms_criterion_holds_out(by))
+        return decline(job, "%s cannot be ranked with %s", recheck->first_refused, recheck->with);
+    MS_TRY(check_winner(job, again, &recheck->checks));
+    recheck->typed = result->ranking;
+    recheck->typed_winner = ms_detailed_row(&result->ranking)->name;
+    MS_TRY(follow(job->task, again, &recheck->typed));
+    if (job->comparison.candidates->count < job->run->candidates.count)
+        MS_TRY(ms_warn(job->task, job->arena, &again->notes, "recheck_shortlist",
+                       "the recheck ranks %zu of the %zu models: the best as typed, and the best "
+                       "of each size",
+                       job->comparison.candidates->count, job->run->candidates.count));
+    MS_NEED(job->task,
+            result->checking.recheck = ms_arena_copy(job->arena, recheck, 1, sizeof *recheck));
+    result->checking.why_unchanged = NULL;
+    result->ranking = *again;
+    again->spill = (ms_spill_file){0};
+    return MODSEL_OK;
+}
+
+static ms_status rank_again(recheck_job *job)
+{
+    ms_task *task = job->task;
+    ms_recheck *recheck = &job->recheck;
+    MS_NEED(task, recheck->with =
+                      ms_arena_printf(job->arena, "%s%s%s", recheck->clause ? recheck->clause : "",
+                                      recheck->clause && recheck->is_forward ? " " : "",
+                                      recheck->is_forward ? "--scheme forward" : ""));
+    if (recheck->clause)
+        MS_TRY(give_clause(job));
+    if (recheck->is_forward)
+        MS_TRY(split_forward(job));
+    if (recheck->is_forward && !job->comparison.request.split)
+        return MODSEL_OK;
+    ms_ranking again = {0};
+    ms_status status = ms_comparison_run(&job->comparison, task, job->arena, &again);
+    if (status == MODSEL_OK)
+        status = adopt(job, &again);
+    ms_spill_close(&again.spill);
+    return status;
+}
+
+ms_status ms_run_check(ms_run *run, ms_task *task, ms_comparison *comparison, ms_result *result)
+{
+    recheck_job job = {run, task, result, &result->arena, *comparison, .under = NULL};
+    const ms_checks *checks = &result->checking.checks;
+    MS_TRY(ms_run_is_ordered(run, task, comparison->request.rows, &job.is_ordered));
+    MS_TRY(check_winner(&job, &result->ranking, &result->checking.checks));
+    bool has_failed = false;
+    for (size_t c = 0; c < checks->count; c++)
+        has_failed |= !checks->items[c].passed;
+    if (!has_failed || task->options->no_recheck || states_its_noise(run))
+        return MODSEL_OK;
+    MS_TRY(choose_remedy(&job));
+    if (!job.recheck.clause && !job.recheck.is_forward)
+        return MODSEL_OK;
+    const ms_options *typed_options = task->options;
+    MS_TRY(rank_again(&job));
+    if (result->checking.recheck)
+        *comparison = job.comparison;
+    else
+        task->options = typed_options;
+    return MODSEL_OK;
+}
