@@ -94,7 +94,7 @@ static ms_status add_standard_errors(ms_task *task, const ms_target *target,
 {
     ms_matrix root = precision->root;
     double variance = fit->dispersion;
-    if (ms_data_estimates_variance(target->data))
+    if (isfinite(fit->interval_dof))
         variance = fit->interval_dof > 0 ? fit->deviance / fit->interval_dof : NAN;
     if (isnan(variance))
         return MODSEL_OK;

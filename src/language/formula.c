@@ -121,7 +121,7 @@ static ms_status check_where(const binder *b, ms_formula *formula)
         for (size_t i = 0; !name && i < b->tree.names.count; i++)
             if (strcmp(b->tree.names.items[i].text, wanted) == 0)
                 name = &b->tree.names.items[i];
-        if (!name || is_bound(name))
+        if ((!name || is_bound(name)) && !ms_is_sigma_parameter(&r->statement->with, wanted))
             return ms_fail_at(r->task, b->outline->text, item->position,
                               "`where` names only parameters, and '%s' is %s", wanted,
                               !name                                ? "not in the formula"
@@ -171,6 +171,11 @@ static ms_status bind_parameters(binder *b, ms_formula *formula)
             name->binding = (ms_node){MS_OP_NUMBER, 0, declaration.start};
             continue;
         }
+        if (ms_is_sigma_parameter(&r->statement->with, name->text))
+            return ms_fail_at(r->task, b->outline->text, name->position,
+                              "%s is a parameter of both the mean and sigma; rename one, or write "
+                              "sigma in terms of fitted",
+                              name->text);
         name->binding = (ms_node){MS_OP_PARAMETER, (uint32_t)formula->parameter_count, 0};
         MS_NEED(r->task,
                 declaration.name = ms_arena_string(r->arena, name->text, strlen(name->text)));

@@ -179,8 +179,11 @@ static ms_status read_call(ms_task *task, size_t opening, ms_outline *outline)
                                     "`with` comes after the ) that closes %s", outline->call->name)
                        : ms_fail_at(task, text, opening, "this ( is never closed");
     }
-    if (outline->has_with && lexer.token.kind == MS_TOKEN_END)
-        lexer = ms_lexer_start(task, NULL, text, outline->with.last, strlen(text));
+    if (outline->has_with && lexer.token.kind == MS_TOKEN_END) {
+        outline->has_where = outline->with.last < strlen(text);
+        if (outline->has_where)
+            outline->where = (ms_span){outline->with.last + strlen("where"), strlen(text)};
+    }
     if (ms_lexer_at_word(&lexer, "where"))
         return ms_fail_at(task, text, lexer.token.first,
                           "%s takes no `where`, which is for a single formula or terms model",

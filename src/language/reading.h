@@ -36,6 +36,11 @@ ms_status ms_read_formula(const ms_parse_context *r, const ms_outline *outline);
 ms_status ms_read_imported(const ms_parse_context *r);
 ms_status ms_read_arguments(const ms_parse_context *r, const ms_outline *outline);
 
+/* Reads the value of `sigma=`, with what `where` says of its parameters. */
+ms_status ms_read_sigma(const ms_parse_context *r, const ms_outline *outline, ms_span span,
+                        const ms_errors **errors);
+bool ms_is_sigma_parameter(const ms_with *with, const char *name);
+
 /* Acts as ms_bind_column(), but rejects the response. */
 ms_status ms_bind_predictor(const ms_parse_context *r, const ms_lexer *lexer, size_t column,
                             ms_symbol *name);

@@ -53,11 +53,12 @@ static ms_status read_declarations(const ms_parse_context *r, const ms_outline *
     ms_declaration *declarations;
     MS_ALLOC(r->task, r->arena, declarations, where.count);
     for (size_t i = 0; i < where.count; i++) {
-        declarations[i] = where.items[i].declaration;
-        MS_NEED(r->task,
-                declarations[i].name = ms_arena_printf(r->arena, "%s", declarations[i].name));
+        ms_declaration declared = where.items[i].declaration;
+        if (ms_is_sigma_parameter(&r->statement->with, declared.name))
+            continue;
+        MS_NEED(r->task, declared.name = ms_arena_printf(r->arena, "%s", declared.name));
+        declarations[terms->declaration_count++] = declared;
     }
-    terms->declaration_count = where.count;
     terms->declarations = declarations;
     return MODSEL_OK;
 }
@@ -122,6 +123,22 @@ const ms_family *ms_statement_family(const ms_parse_context *r)
     return ms_family_default(response->is_boolean ? 2 : response->level_count);
 }
 
+/* A call's `where` is only for the parameters of its sigma, so it counts as part of the clause. */
+static ms_status read_call_where(const ms_parse_context *r, const ms_outline *outline)
+{
+    ms_with *with = &r->statement->with;
+    ms_where where;
+    MS_TRY(ms_where_parse(r->task, outline, r->scratch, &where));
+    for (const ms_where_item *item = where.items; item < where.items + where.count; item++)
+        if (!ms_is_sigma_parameter(with, item->declaration.name))
+            return ms_fail_at(
+                r->task, outline->text, item->position,
+                "%s takes no `where`, except for the parameters of sigma=", outline->call->name);
+    MS_NEED(r->task, with->text = ms_arena_printf(r->arena, "%s where%s", with->text,
+                                                  outline->text + outline->where.first));
+    return MODSEL_OK;
+}
+
 static ms_status read_own_language(const ms_parse_context *r)
 {
     ms_outline outline;
@@ -133,6 +150,8 @@ static ms_status read_own_language(const ms_parse_context *r)
         return outline.relation == '~' ? read_terms(r, &outline) : ms_read_formula(r, &outline);
     }
     r->statement->kind = outline.call;
+    if (outline.has_where)
+        MS_TRY(read_call_where(r, &outline));
     if (outline.call->syntax == MS_MODEL_CALL_COLUMN)
         MS_TRY(read_given(r, &outline));
     else if (outline.call->syntax == MS_MODEL_CALL_COMMAND)
@@ -213,6 +232,9 @@ void ms_statement_mark_columns(const ms_statement *statement, const ms_scope *sc
         used[statement->with.random->group] = true;
         ms_terms_mark_columns(&statement->with.random->effects, used);
     }
+    const ms_errors *errors = statement->with.errors;
+    if (errors && errors->structure->mark_columns)
+        errors->structure->mark_columns(errors, used);
     if (statement->given != MS_NO_COLUMN)
         used[statement->given] = true;
     if (statement->callback || statement->command)

@@ -21,6 +21,16 @@ typedef struct setting {
 #define FAIL_AT_VALUE(r, s, ...)                                                                   \
     ms_fail_at((r)->task, (s)->outline->text, (s)->span.first, __VA_ARGS__)
 
+static ms_status read_noise(const ms_parse_context *r, const setting *s, ms_with *with);
+
+static size_t find_noise(const ms_family *family, const char *name)
+{
+    size_t j = 0;
+    while (j < family->noise_count && strcmp(family->noise[j].name, name) != 0)
+        j++;
+    return j;
+}
+
 static ms_status read_family(const ms_parse_context *r, const setting *s, ms_with *with)
 {
     with->family = ms_family_find(s->value);
@@ -69,14 +79,22 @@ static ms_status read_random(const ms_parse_context *r, const setting *s, ms_wit
     return MODSEL_OK;
 }
 
+static ms_status read_sigma(const ms_parse_context *r, const setting *s, ms_with *with)
+{
+    const ms_family *family = ms_statement_family(r);
+    if (find_noise(family, s->name) < family->noise_count)
+        return read_noise(r, s, with);
+    const ms_errors *errors;
+    MS_TRY(ms_read_sigma(r, s->outline, s->span, &errors));
+    return set_errors(r, s, errors, with);
+}
+
 static const struct {
     const char *name;
     ms_status (*read)(const ms_parse_context *r, const setting *s, ms_with *with);
 } SETTINGS[] = {
-    {"family", read_family},
-    {"link", read_link},
-    {"ar", read_ar},
-    {"random", read_random},
+    {"family", read_family}, {"link", read_link},     {"ar", read_ar},
+    {"sigma", read_sigma},   {"random", read_random},
 };
 
 static size_t find_setting(const char *name)
@@ -85,14 +103,6 @@ static size_t find_setting(const char *name)
     while (i < MS_COUNT_OF(SETTINGS) && strcmp(SETTINGS[i].name, name) != 0)
         i++;
     return i;
-}
-
-static size_t find_noise(const ms_family *family, const char *name)
-{
-    size_t j = 0;
-    while (j < family->noise_count && strcmp(family->noise[j].name, name) != 0)
-        j++;
-    return j;
 }
 
 static ms_status unknown_setting(const ms_parse_context *r, const setting *s,

@@ -10,7 +10,8 @@ typedef struct ms_with {
     const ms_family *family;
     const ms_link *link;
     const ms_errors *errors;
-    const ms_random_term *random; /* whose errors are made once the rows are known */
+    MS_LIST(const char *) sigma_names; /* the parameters of `sigma=`, fixed ones included */
+    const ms_random_term *random;      /* whose errors are made once the rows are known */
     /* The values of those noise parameters of the family that the clause fixes. */
     double noise[MS_MAX_NOISE];
     bool fixed[MS_MAX_NOISE];

@@ -54,6 +54,13 @@ typedef struct ms_error_structure {
     ms_status (*profile_variances)(ms_task *task, void *state, ms_matrix columns,
                                    const double *values, double *variances);
 
+    /* Optional, for a diagonal V that absorbs the scale, and then `start` is not needed. Maximises
+     * the likelihood at given means, from `values` if `warm`. The residuals are weighted. `*rank`
+     * counts the parameters that are not redundant. */
+    ms_status (*estimate_at_means)(ms_task *task, void *state, const double *residuals,
+                                   const double *means, bool warm, double *values, size_t *rank,
+                                   bool *converged);
+
     /* Writes the `reported_count` values that a user sees. Their standard errors follow by the
      * delta method. */
     void (*report)(const ms_errors *errors, const double *values, double dispersion,

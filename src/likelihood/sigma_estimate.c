@@ -33,6 +33,9 @@ static ms_status evaluate(const problem *p, bool with_slopes, ms_sigma_estimate 
         double z = p->residuals[i] / p->at->sigmas[i];
         nll += log(p->at->sigmas[i]) + z * z / 2;
     }
+    /* A negative number has whole powers, but the exponent cannot be estimated there. */
+    for (size_t i = 0; with_slopes && i < p->at->count * p->at->slopes.columns; i++)
+        nll = isnan(p->at->slopes.values[i]) ? NAN : nll;
     point->nll = isnan(nll) ? INFINITY : nll;
     return MODSEL_OK;
 }
@@ -135,6 +138,22 @@ static ms_status take_step(const problem *p, const double *step, ms_sigma_estima
     return MODSEL_OK;
 }
 
+/* A squared parameter that is too small to matter is put at its bound, where it is reported. */
+static ms_status drop_negligible(const problem *p, ms_sigma_estimate *point)
+{
+    const ms_variance_function *function = p->at->function;
+    for (size_t j = 0; j < function->errors.count; j++) {
+        if (!function->is_squared[j] || point->values[j] == function->errors.lower[j])
+            continue;
+        ms_sigma_estimate trial = *point;
+        trial.values[j] = function->errors.lower[j];
+        MS_TRY(evaluate(p, false, &trial));
+        if (isfinite(trial.nll) && trial.nll <= point->nll + TOLERANCE * (double)p->at->count)
+            *point = trial;
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_sigma_refine(ms_task *task, ms_sigma_rows *at, const double *residuals,
                           ms_sigma_estimate *estimate)
 {
@@ -160,7 +179,7 @@ ms_status ms_sigma_refine(ms_task *task, ms_sigma_rows *at, const double *residu
             break;
         }
     }
-    return MODSEL_OK;
+    return drop_negligible(&p, estimate);
 }
 
 static double decades_of(size_t count, const double *values)
@@ -264,5 +283,5 @@ ms_status ms_sigma_search(ms_task *task, ms_sigma_rows *at, const double *residu
             *estimate = next;
     }
     estimate->rank = rank;
-    return evaluate(&p, true, estimate);
+    return count == 0 ? evaluate(&p, false, estimate) : MODSEL_OK;
 }

@@ -11,9 +11,7 @@ typedef struct ms_sigma_estimate {
     bool converged;
 } ms_sigma_estimate;
 
-/* These take weighted residuals, and leave `at` evaluated at the estimate, with its slopes. */
-
-/* Finds the best optimum from starts of its own. */
+/* Finds the best optimum from starts of its own. The residuals are weighted. */
 ms_status ms_sigma_search(ms_task *task, ms_sigma_rows *at, const double *residuals,
                           ms_sigma_estimate *estimate);
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* A squared parameter is evaluated at no less than this, where the chain rule is not 0/0. */
+/* A squared parameter is moved by this, so that at 0 the chain rule is not 0/0. */
 static const double SMALLEST_ROOT = 1e-150;
 
 static ms_status gather(ms_task *task, const double *column, ms_rows rows, ms_arena *arena,
@@ -17,7 +17,6 @@ static ms_status gather(ms_task *task, const double *column, ms_rows rows, ms_ar
     return MODSEL_OK;
 }
 
-/* The mean becomes a column plus a parameter held at 0, which gives the derivative in the mean. */
 static ms_status bind(ms_task *task, const ms_table *table, ms_rows rows, ms_arena *arena,
                       ms_sigma_rows *at)
 {
@@ -25,11 +24,10 @@ static ms_status bind(ms_task *task, const ms_table *table, ms_rows rows, ms_are
     ms_node *nodes;
     ms_column *columns;
     uint32_t *places, used = 1;
-    MS_ALLOC(task, arena, nodes, 3 * sigma.count);
+    MS_ALLOC(task, arena, nodes, sigma.count);
     MS_ALLOC(task, arena, columns, sigma.count + 1);
     MS_ALLOC(task, arena, places, table->column_count);
     columns[0].values = at->means;
-    size_t count = 0;
     for (size_t i = 0; i < sigma.count; i++) {
         ms_node node = sigma.nodes[i];
         if (node.op == MS_OP_VARIABLE) {
@@ -40,13 +38,11 @@ static ms_status bind(ms_task *task, const ms_table *table, ms_rows rows, ms_are
             }
             node.index = places[node.index];
         } else if (node.op == MS_OP_PARAMETER && node.index == at->function->errors.count) {
-            nodes[count++] = node;
-            nodes[count++] = (ms_node){.op = MS_OP_VARIABLE};
-            node = (ms_node){.op = MS_OP_ADD};
+            node = (ms_node){.op = MS_OP_VARIABLE};
         }
-        nodes[count++] = node;
+        nodes[i] = node;
     }
-    at->expr = (ms_expr){nodes, count};
+    at->expr = (ms_expr){nodes, sigma.count};
     at->table = (ms_table){.row_count = rows.count, .column_count = used, .columns = columns};
     return MODSEL_OK;
 }
@@ -57,7 +53,7 @@ ms_status ms_sigma_rows_new(ms_task *task, const ms_variance_function *function,
     *at = (ms_sigma_rows){.function = function, .count = rows.count};
     MS_ALLOC(task, arena, at->means, rows.count);
     MS_ALLOC(task, arena, at->sigmas, rows.count);
-    MS_TRY(ms_matrix_new(task, arena, rows.count, function->errors.count + 1, &at->slopes));
+    MS_TRY(ms_matrix_new(task, arena, rows.count, function->errors.count, &at->slopes));
     if (data->sigma_column != MS_NO_COLUMN)
         MS_TRY(gather(task, data->table->columns[data->sigma_column].values, rows, arena,
                       &at->replaced));
@@ -82,15 +78,15 @@ ms_status ms_sigma_rows_evaluate(ms_task *task, ms_sigma_rows *at, const double 
 {
     const ms_variance_function *function = at->function;
     const size_t count = function->errors.count;
-    double parameters[MS_MAX_SIGMA_PARAMETERS + 1] = {0};
+    double parameters[MS_MAX_SIGMA_PARAMETERS] = {0};
     for (size_t j = 0; j < count; j++)
-        parameters[j] = function->is_squared[j] ? fmax(sqrt(values[j]), SMALLEST_ROOT) : values[j];
-    MS_TRY(ms_expr_differentiate(task, at->expr, parameters, count + 1, &at->table,
+        parameters[j] = function->is_squared[j] ? sqrt(values[j]) + SMALLEST_ROOT : values[j];
+    MS_TRY(ms_expr_differentiate(task, at->expr, parameters, count, &at->table,
                                  ms_rows_all(at->count), at->sigmas,
                                  with_slopes ? at->slopes.values : NULL, at->slopes.stride));
-    for (size_t j = 0; with_slopes && j <= count; j++) {
+    for (size_t j = 0; with_slopes && j < count; j++) {
         double *slopes = ms_matrix_column(at->slopes, j);
-        double chain = j < count && function->is_squared[j] ? 2 * parameters[j] : 1;
+        double chain = function->is_squared[j] ? 2 * parameters[j] : 1;
         for (size_t i = 0; i < at->count; i++)
             slopes[i] = slopes[i] / chain / at->sigmas[i];
     }

@@ -8,10 +8,10 @@ typedef struct ms_sigma_rows {
     size_t count;
     double *means;  /* which the caller sets, where the function reads them */
     double *sigmas; /* sqrt(V_ii), or NaN where the expression is not positive and finite */
-    /* The derivatives of ln sigma in each working parameter, and then in the mean. */
+    /* The derivatives of ln sigma in each working parameter. */
     ms_matrix slopes;
 
-    ms_table table; /* the rows of the columns in use, and then the means */
+    ms_table table; /* the means, and then these rows of the columns in use */
     ms_expr expr;   /* over that table */
     /* The run's column of sigmas, or NULL. It is part of the rows' weights, and the function
      * replaces it, so V is divided by its square. */

@@ -26,15 +26,21 @@ static void set_means(ms_sigma_rows *at, const double *means)
         memcpy(at->means, means, at->count * sizeof *means);
 }
 
-static ms_status start(ms_task *task, void *state, const double *residuals, const double *means,
-                       size_t attempt, double *values)
+static ms_status estimate_at_means(ms_task *task, void *state, const double *residuals,
+                                   const double *means, bool warm, double *values, size_t *rank,
+                                   bool *converged)
 {
-    (void)attempt;
     ms_sigma_rows *at = state;
-    ms_sigma_estimate estimate;
+    const size_t size = at->function->errors.count * sizeof *values;
+    ms_sigma_estimate estimate = {0};
+    memcpy(estimate.values, values, size);
     set_means(at, means);
-    MS_TRY(ms_sigma_search(task, at, residuals, &estimate));
-    memcpy(values, estimate.values, at->function->errors.count * sizeof *values);
+    MS_TRY((warm ? ms_sigma_refine : ms_sigma_search)(task, at, residuals, &estimate));
+    /* Values that are not numbers make every row impossible. */
+    for (size_t j = 0; j < at->function->errors.count; j++)
+        values[j] = isfinite(estimate.nll) ? estimate.values[j] : NAN;
+    *rank = estimate.rank;
+    *converged = estimate.converged;
     return MODSEL_OK;
 }
 
@@ -90,8 +96,9 @@ static void mark_columns(const ms_errors *errors, bool *used)
 
 static const ms_error_structure STRUCTURE = {.name = "sigma",
                                              .prepare = prepare,
-                                             .start = start,
+
                                              .whiten = whiten,
+                                             .estimate_at_means = estimate_at_means,
                                              .report = report,
                                              .variances = find_variances,
                                              .draw = draw,

@@ -1,6 +1,6 @@
 #include "fit/gls/gls.h"
 
-#include "fit/gls/means.h"
+#include "fit/gls/alternate.h"
 #include "numeric/box_newton.h"
 
 #include <math.h>
@@ -10,7 +10,8 @@ enum { MAX_ROUNDS = 200 };
 
 /* A round of relinearising that lowers nll by less than this is the last. */
 static const double NLL_TOLERANCE = 1e-9;
-static const double RELATIVE_STEP = 1e-6; /* for differences in the dispersion */
+static const double FREE_SCALE_TOLERANCE = 1e-4; /* well above the optimiser's error */
+static const double RELATIVE_STEP = 1e-6;        /* for differences in the dispersion */
 
 /* The profile likelihood. Every evaluation starts from the best means so far, so that a wild trial
  * of the errors' parameters cannot carry the means to another optimum. */
@@ -127,6 +128,32 @@ static ms_status estimate_by_structure(ms_task *task, profile *p, ms_gls_solutio
         best = fmin(best, nll);
     }
     solution->converged = false;
+    return MODSEL_OK;
+}
+
+static ms_status estimate_by_alternating(ms_task *task, profile *p, ms_gls_solution *solution)
+{
+    double nll;
+    MS_TRY(ms_gls_alternate(&p->means, solution));
+    keep_means(p, INFINITY);
+    return solution->converged
+               ? MODSEL_OK
+               : ms_box_minimise(task, &p->box, solution->error_values, &nll, &solution->converged);
+}
+
+static ms_status reject_collapse(const ms_gls_means *m, ms_arena *arena, ms_gls_solution *solution)
+{
+    const ms_target *target = m->problem->target;
+    size_t position;
+    MS_TRY(ms_gls_find_collapsed_row(m, solution->error_values, &position));
+    if (position != SIZE_MAX)
+        MS_NEED(m->task,
+                solution->failure = ms_arena_printf(
+                    arena,
+                    "the likelihood has no maximum: the model can fit row %zu exactly while %s "
+                    "goes to 0 there; bound sigma's parameters in `where`, or give it a floor",
+                    ms_table_row_number(target->data->table, ms_rows_at(target->rows, position)),
+                    m->errors->text));
     return MODSEL_OK;
 }
 
@@ -300,7 +327,9 @@ ms_status ms_gls_solve(ms_task *task, const ms_gls_problem *problem, ms_arena *a
     MS_ALLOC(task, &scratch, p.best_values, problem->count);
     MS_ALLOC(task, &scratch, p.best_means, problem->target->rows.count);
     keep_means(&p, INFINITY);
-    if (errors->count > 0)
+    if (errors->structure->estimate_at_means)
+        MS_TRY(estimate_by_alternating(task, &p, solution));
+    else if (errors->count > 0)
         MS_TRY(errors->structure->estimate ? estimate_by_structure(task, &p, solution)
                                            : estimate_by_newton(task, &p, solution));
     MS_TRY(ms_gls_means_finish(&p.means, solution->error_values));
@@ -315,8 +344,14 @@ ms_status ms_gls_solve(ms_task *task, const ms_gls_problem *problem, ms_arena *a
                           errors->text));
         return MODSEL_OK;
     }
+    if (errors->structure->estimate_at_means && (errors->count > 0 || errors->reads_means))
+        MS_TRY(reject_collapse(&p.means, arena, solution));
+    if (solution->failure)
+        return MODSEL_OK;
     MS_TRY(keep_solution(task, &p.means, arena, solution));
-    return problem->detail ? add_standard_errors(task, &p, solution) : MODSEL_OK;
+    return problem->detail && solution->redundant_count == 0
+               ? add_standard_errors(task, &p, solution)
+               : MODSEL_OK;
 }
 
 ms_status ms_gls_record(ms_task *task, const ms_gls_solution *solution, ms_arena *arena,
@@ -330,6 +365,18 @@ ms_status ms_gls_record(ms_task *task, const ms_gls_solution *solution, ms_arena
     fit->noise_count = errors->reported_count;
     MS_NEED(task, fit->noise =
                       ms_arena_copy(arena, solution->noise, fit->noise_count, sizeof *fit->noise));
+    fit->k -= (double)solution->redundant_count;
+    if (solution->redundant_count > 0)
+        MS_TRY(ms_warn(task, arena, &fit->warnings, "redundant_noise",
+                       "the data determine only %zu of the %zu parameters of %s, so k counts that "
+                       "many and they have no standard errors",
+                       errors->count - solution->redundant_count, errors->count, errors->text));
+    /* Where V's own parameters have set its scale, the deviance equals the number of rows. The
+     * intervals then allow for that estimate as they do for a dispersion. */
+    const double rows = (double)fit->rows;
+    if (errors->absorbs_scale && errors->count > 0 &&
+        fabs(fit->deviance - rows) < FREE_SCALE_TOLERANCE * rows)
+        fit->interval_dof = rows - fit->df;
     if (!solution->converged) {
         fit->status = MS_FIT_NOT_CONVERGED;
         fit->message = "the likelihood was still rising when the steps ran out; the parameters of "

@@ -33,7 +33,8 @@ typedef struct ms_gls_solution {
     ms_target target;
     const ms_qr *information; /* of the whitened Jacobian; `a` is not kept */
     double *error_values;
-    ms_parameter *noise; /* the reported values */
+    size_t redundant_count; /* of those, which k does not count */
+    ms_parameter *noise;    /* the reported values */
 } ms_gls_solution;
 
 ms_status ms_gls_solve(ms_task *task, const ms_gls_problem *problem, ms_arena *arena,
