@@ -5,6 +5,7 @@
 #include "report/round_constants.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { ROWS_BETWEEN_POLLS = 256 };
 
@@ -64,6 +65,12 @@ const char *ms_success_level(const ms_data *data)
 {
     const ms_column *response = &data->table->columns[data->response];
     return response->level_count == 2 ? response->levels[1] : NULL;
+}
+
+bool ms_is_intercept_name(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return strcmp(colon ? colon + 1 : name, "(Intercept)") == 0;
 }
 
 double ms_critical_value(const ms_fit *fit, double level)

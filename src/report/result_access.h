@@ -40,6 +40,9 @@ const char *ms_response_name(const ms_data *data);
 /* The level of a two-level text response whose probability is modelled; else NULL. */
 const char *ms_success_level(const ms_data *data);
 
+/* Whether a coefficient is the intercept, or that of a class. */
+bool ms_is_intercept_name(const char *name);
+
 /* Returns the t quantile for two-sided intervals at `level`, or NaN if no standard error exists. */
 double ms_critical_value(const ms_fit *fit, double level);
 

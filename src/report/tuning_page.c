@@ -1,4 +1,5 @@
 /* Summarises the regularisation path of a penalised method. */
+#include "report/result_access.h"
 #include "report/sections.h"
 
 #include <math.h>
@@ -60,7 +61,7 @@ static ms_status write_entry_order(ms_task *task, ms_page *page, const ms_tuning
         size_t before = count;
         for (size_t j = 0; j < point->coefficient_count; j++) {
             uint32_t column = point->columns[j];
-            if (entered[column] || strcmp(tuning->column_names[column], "(Intercept)") == 0)
+            if (entered[column] || ms_is_intercept_name(tuning->column_names[column]))
                 continue;
             entered[column] = true;
             if (count < TERMS_LISTED)

@@ -20,6 +20,11 @@ typedef struct endpoint {
 static double penalty_sum(const ms_training *training, const ms_path_fit *solution)
 {
     double sum = 0;
+    if (solution->classes) {
+        for (size_t k = 0; k < training->problem.regression->class_count; k++)
+            sum += penalty_sum(training, &solution->classes[k]);
+        return sum;
+    }
     for (size_t k = 0; k < solution->count; k++) {
         size_t j = solution->columns[k];
         double unit = training->problem.factors[j] * training->problem.scales[j];

@@ -133,10 +133,16 @@ static ms_status test_fold(const ms_worker *worker, size_t item, void *state)
     return done < count ? errors_from_rows(task, job, fold, done, &scratch) : MODSEL_OK;
 }
 
-static ms_status keep_solutions(ms_task *task, ms_curve curve, ms_arena *arena)
+static ms_status keep_solutions(ms_task *task, size_t count, size_t class_count, ms_arena *arena,
+                                ms_path_fit *solutions)
 {
-    for (size_t k = 0; k < curve.grid.count; k++) {
-        ms_path_fit *solution = &curve.solutions[k];
+    for (ms_path_fit *solution = solutions; solution < solutions + count; solution++) {
+        if (solution->classes) {
+            MS_NEED(task, solution->classes = ms_arena_copy(arena, solution->classes, class_count,
+                                                            sizeof *solution));
+            MS_TRY(keep_solutions(task, class_count, 0, arena, solution->classes));
+            continue;
+        }
         MS_NEED(task, solution->values = ms_arena_copy(arena, solution->values, solution->count,
                                                        sizeof *solution->values));
         if (solution->columns)
@@ -182,7 +188,9 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
         MS_TRY(set->plan->solver->solve(task, &together, &scratch));
     folds.body = test_fold;
     MS_TRY(ms_parallel_for(task, &folds));
-    return has_whole ? keep_solutions(task, job->curve, worker->arena) : MODSEL_OK;
+    return has_whole ? keep_solutions(task, job->curve.grid.count, set->regression->class_count,
+                                      worker->arena, job->curve.solutions)
+                     : MODSEL_OK;
 }
 
 static size_t batch_size(const ms_curve_scorer *scorer, size_t members)
@@ -191,7 +199,8 @@ static size_t batch_size(const ms_curve_scorer *scorer, size_t members)
     const ms_tuned_solver *solver = scorer->set->plan->solver;
     bool in_row_space =
         solver == &ms_tuned_solver_ridge_path && problem->kept >= problem->rows.count;
-    if (problem->moments || solver->is_smoother || in_row_space)
+    if (problem->moments || solver->is_smoother || in_row_space ||
+        problem->regression->class_count > 0)
         return 1;
     /* Each fit stores a Hessian and its factor, for a working set of up to 1.5 n columns. */
     size_t rows = problem->regression->design.row_count;

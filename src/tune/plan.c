@@ -48,6 +48,9 @@ static ms_status choose_solver(ms_task *task, const ms_penalised_method *method,
         return fail_plan(task, plan,
                          "it needs the gaussian family with the identity link; use ridge, lasso, "
                          "enet or bridge");
+    if (plan->relax && data->likelihood.family->is_categorical)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: relax is not available for the %s family",
+                       plan->name, data->likelihood.family->name);
     if (method->smoother)
         plan->solver = method->smoother;
     else if (!plan->penalty.kind->is_quadratic)
@@ -131,6 +134,8 @@ static const char *why_cannot_tune(const ms_tuned_plan *plan, const ms_criterion
 {
     if (criterion->never_ranks)
         return "it never ranks";
+    if (ms_criterion_refuses_family(criterion, data->likelihood.family))
+        return "it is not available for a response of classes";
     if (criterion->needs & MS_NEEDS_PARTS)
         return "its rows are kept back for comparing the tuned models";
     if (criterion->needs_one_scale && !data->likelihood.family->is_quadratic)

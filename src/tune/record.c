@@ -23,6 +23,8 @@ static ms_status list_coefficients(ms_task *task, const ms_training *training,
                                    ms_path_point *point)
 {
     const ms_regression *regression = training->problem.regression;
+    if (solution->classes)
+        return ms_record_class_coefficients(task, regression, solution, arena, point);
     size_t first = regression->intercept;
     size_t count = training->smoother.spectrum.kernel ? 0 : solution->count;
     uint32_t *columns;
@@ -91,6 +93,12 @@ static ms_status describe_kernel(ms_task *task, const ms_tuning_set *set,
     return subset_basis(task, set->basis, problem->kept, kept, arena, &predictor->basis);
 }
 
+static const char *coefficient_name(const ms_tuning_set *set, size_t index, ms_arena *arena)
+{
+    return set->regression->class_count > 0 ? ms_record_class_name(set, index, arena)
+                                            : set->basis->columns[index].name;
+}
+
 ms_status ms_record_predictor(ms_task *task, const ms_tuning_set *set, const ms_training *training,
                               const ms_path_fit *solution, ms_arena *arena, ms_fit *fit)
 {
@@ -100,9 +108,11 @@ ms_status ms_record_predictor(ms_task *task, const ms_tuning_set *set, const ms_
     MS_TRY(list_coefficients(task, training, solution, arena, &listed));
     MS_ALLOC(task, arena, parameters, listed.coefficient_count);
     MS_ALLOC(task, arena, predictor, 1);
-    for (size_t k = 0; k < listed.coefficient_count; k++)
-        parameters[k] = (ms_parameter){set->basis->columns[listed.columns[k]].name,
+    for (size_t k = 0; k < listed.coefficient_count; k++) {
+        parameters[k] = (ms_parameter){coefficient_name(set, listed.columns[k], arena),
                                        listed.coefficients[k], NAN, NAN};
+        MS_NEED(task, parameters[k].name);
+    }
     fit->parameter_count = listed.coefficient_count;
     fit->parameters = parameters;
     fit->predictor = predictor;
@@ -114,6 +124,8 @@ ms_status ms_record_predictor(ms_task *task, const ms_tuning_set *set, const ms_
                                 .variance = NAN,
                                 .dof = NAN};
     MS_TRY(ms_training_smearing(task, training, solution, 1, &predictor->smearing));
+    if (solution->classes)
+        return ms_record_class_predictor(task, set, solution, &listed, arena, predictor);
     if (training->smoother.spectrum.kernel)
         return describe_kernel(task, set, training, solution, arena, predictor);
     return subset_basis(task, set->basis, listed.coefficient_count, listed.columns, arena,
@@ -155,9 +167,10 @@ ms_status ms_record_tuning(ms_task *task, const ms_tuning_set *set, const ms_tun
     const char **names;
     MS_ALLOC(task, arena, tuning, 1);
     MS_ALLOC(task, arena, points, curve.grid.count);
-    MS_ALLOC(task, arena, names, set->basis->count);
-    for (size_t j = 0; j < set->basis->count; j++)
-        names[j] = set->basis->columns[j].name;
+    size_t name_count = set->basis->count * (solution.classes ? set->regression->class_count : 1);
+    MS_ALLOC(task, arena, names, name_count);
+    for (size_t j = 0; j < name_count; j++)
+        MS_NEED(task, names[j] = coefficient_name(set, j, arena));
     for (size_t k = 0; k < curve.grid.count; k++) {
         const ms_path_fit *own =
             curve.grid.lambdas[k] == choice->lambda ? &solution : &curve.solutions[k];
@@ -175,7 +188,7 @@ ms_status ms_record_tuning(ms_task *task, const ms_tuning_set *set, const ms_tun
                           .lambda_1se = has_one_se ? points[choice->within_one_se].lambda : NAN,
                           .point_count = curve.grid.count,
                           .points = points,
-                          .column_count = set->basis->count,
+                          .column_count = name_count,
                           .column_names = names};
     fit->tuning = tuning;
     return list_settings(task, choice, arena, tuning);

@@ -61,13 +61,14 @@ ms_status ms_training_solve(ms_task *task, const ms_training *training, ms_lambd
 ms_status ms_training_apply(ms_task *task, const ms_training *training,
                             const ms_path_fit *solutions, ms_rows rows, ms_matrix eta);
 
-/* Predicts likewise, but on the response's own scale. */
+/* Predicts likewise, but on the response's own scale; for classes, as ms_class_outcome() does. */
 ms_status ms_training_predict(ms_task *task, const ms_training *training,
                               const ms_path_fit *solutions, ms_rows rows, ms_matrix predictions);
 
 /* Recomputes the deviance from the rows, since moments and spectra lose digits to cancellation.
- * `means` gets a value for each training row: for least squares, on the scale of the design's `y`.
- * The training set must have all the design's rows. */
+ * `means` gets a value for each training row: for least squares, on the scale of the design's `y`,
+ * and for classes the probability of the row's own. The training set must have all the design's
+ * rows. */
 ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_path_fit *solution,
                               double *means);
 

@@ -124,13 +124,15 @@ static ms_status solve_ridge_path(ms_task *task, const ms_solve_job *job, ms_are
 {
     if (job->trainings[0]->problem.kept < job->trainings[0]->problem.rows.count)
         return solve_path(task, job, arena);
+    bool relax = job->trainings[0]->plan->relax;
     for (size_t i = 0; i < job->count; i++) {
         MS_SCRATCH(scratch);
         ms_spectrum spectrum;
         MS_TRY(ms_spectrum_of_columns(task, &job->trainings[i]->problem, 0, &scratch, &spectrum));
-        MS_TRY(ms_row_space_solve(task, &spectrum, job->grid, arena, job->solutions[i]));
+        MS_TRY(ms_row_space_solve(task, &spectrum, job->grid, job->wants_df && i == 0 && !relax,
+                                  arena, job->solutions[i]));
     }
-    return finish_path(task, job, arena);
+    return relax ? finish_path(task, job, arena) : MODSEL_OK;
 }
 
 static ms_status prepare_columns(ms_task *task, double min_lambda, ms_arena *arena,

@@ -1,6 +1,8 @@
 /* Prepares one training set for a penalised method, and predicts from its solutions. */
 #include "tune/solver.h"
 
+#include "likelihood/classes.h"
+
 #include <math.h>
 
 enum { BLOCK_CELLS = 1 << 17, MIN_BLOCK_ROWS = 32, SMEARING_BLOCK = 8 }; /* to bound memory */
@@ -101,9 +103,48 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
     return MODSEL_OK;
 }
 
+/* Gives the classes' linear predictors at some of the design's rows. */
+static ms_status apply_classes(ms_task *task, const ms_training *training,
+                               const ms_path_fit *solution, ms_rows rows, ms_arena *arena,
+                               ms_matrix *eta)
+{
+    MS_TRY(ms_matrix_new(task, arena, rows.count, training->problem.regression->class_count, eta));
+    return ms_training_apply(task, training, solution->classes, rows, *eta);
+}
+
+static ms_status measure_classes(ms_task *task, const ms_training *training, ms_path_fit *solution,
+                                 double *means)
+{
+    MS_SCRATCH(scratch);
+    const ms_target *target = &training->problem.regression->target;
+    ms_matrix eta;
+    MS_TRY(apply_classes(task, training, solution, training->problem.rows, &scratch, &eta));
+    solution->deviance = ms_softmax_deviance(eta, target->y, target->weights);
+    for (size_t i = 0; i < eta.rows; i++)
+        means[i] = ms_matrix_column(eta, (size_t)target->y[i])[i];
+    return MODSEL_OK;
+}
+
+static ms_status predict_classes(ms_task *task, const ms_training *training,
+                                 const ms_path_fit *solutions, ms_rows rows, ms_matrix outcomes)
+{
+    const double *y = training->problem.regression->target.y;
+    for (size_t k = 0; k < outcomes.columns; k++) {
+        MS_SCRATCH(scratch);
+        ms_matrix eta;
+        MS_TRY(apply_classes(task, training, &solutions[k], rows, &scratch, &eta));
+        ms_softmax(eta);
+        for (size_t i = 0; i < rows.count; i++)
+            ms_matrix_column(outcomes, k)[i] = ms_class_outcome(eta, i, y[ms_rows_at(rows, i)]);
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_training_measure(ms_task *task, const ms_training *training, ms_path_fit *solution,
                               double *means)
 {
+    if (solution->classes)
+        return measure_classes(task, training, solution, means);
     const ms_regression *regression = training->problem.regression;
     ms_matrix column = {means, regression->design.row_count, 1, regression->design.row_count};
     MS_TRY(ms_training_apply(task, training, solution, training->problem.rows, column));
@@ -167,6 +208,8 @@ ms_status ms_training_smearing(ms_task *task, const ms_training *training,
 ms_status ms_training_predict(ms_task *task, const ms_training *training,
                               const ms_path_fit *solutions, ms_rows rows, ms_matrix predictions)
 {
+    if (solutions->classes)
+        return predict_classes(task, training, solutions, rows, predictions);
     MS_SCRATCH(scratch);
     double *smearings;
     MS_ALLOC(task, &scratch, smearings, predictions.columns);

@@ -118,7 +118,7 @@ static bool is_separated(const ms_tuning_set *set, const ms_tuning_choice *choic
     const ms_problem *problem = &choice->training->problem;
     if (!regression->likelihood.family->is_discrete)
         return false;
-    if (problem->y_square == 0 && regression->intercept)
+    if (problem->y_square == 0 && regression->intercept && regression->class_count == 0)
         return ms_likelihood_is_saturated(&regression->likelihood, regression->target.y[0],
                                           regression->target.y[0], 0);
     if (choice->lambda > 0 && !set->plan->relax && problem->penalised == problem->kept)

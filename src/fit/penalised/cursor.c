@@ -87,22 +87,20 @@ double ms_path_lambda_max(const ms_problem *problem, const ms_penalty *penalty,
     return lambda_max * (1 + LAMBDA_MAX_MARGIN);
 }
 
-ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms_problem *problem,
-                                 const ms_iterate *at, double intercept, double gap,
-                                 ms_arena *arena, ms_path_fit *solutions)
+ms_path_fit *ms_path_cursor_claim(ms_path_cursor *cursor, double gap, ms_path_fit *solutions)
+{
+    if (!is_on_grid(cursor))
+        return NULL;
+    solutions[cursor->index] = (ms_path_fit){.df = NAN, .converged = gap <= tolerance_of(cursor)};
+    return &solutions[cursor->index++];
+}
+
+ms_status ms_path_cursor_move(ms_task *task, ms_path_cursor *cursor, const ms_problem *problem,
+                              const ms_path_start *start)
 {
     ms_penalty *penalty = &cursor->penalty;
-    if (is_on_grid(cursor)) {
-        ms_path_fit *solution = &solutions[cursor->index];
-        *solution = (ms_path_fit){.deviance = 2 * at->loss * problem->weight,
-                                  .df = NAN,
-                                  .converged = gap <= tolerance_of(cursor)};
-        MS_TRY(ms_problem_solution(task, problem, at->values, intercept, arena, solution));
-        cursor->index++;
-    }
     if (isinf(penalty->lambda) && penalty->kind->selects)
-        cursor->lambda_max = ms_path_lambda_max(
-            problem, penalty, &(ms_path_start){(double *)at->scores, at->curvature});
+        cursor->lambda_max = ms_path_lambda_max(problem, penalty, start);
     cursor->previous =
         cursor->lambda_max > 0 ? fmin(penalty->lambda, cursor->lambda_max) : penalty->lambda;
     cursor->iterations = 0;
@@ -116,4 +114,17 @@ ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms
     penalty->lambda =
         fmax(cursor->grid.lambdas[cursor->index], continues ? step * cursor->previous : 0);
     return ms_task_poll(task);
+}
+
+ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms_problem *problem,
+                                 const ms_iterate *at, double intercept, double gap,
+                                 ms_arena *arena, ms_path_fit *solutions)
+{
+    ms_path_fit *solution = ms_path_cursor_claim(cursor, gap, solutions);
+    if (solution) {
+        solution->deviance = 2 * at->loss * problem->weight;
+        MS_TRY(ms_problem_solution(task, problem, at->values, intercept, arena, solution));
+    }
+    return ms_path_cursor_move(task, cursor, problem,
+                               &(ms_path_start){(double *)at->scores, at->curvature});
 }

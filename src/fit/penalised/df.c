@@ -2,6 +2,7 @@
  * coefficients, H and D being the second derivatives of the loss and of the penalty there. For the
  * lasso D is 0, and that is their number (Zou, Hastie & Tibshirani 2007). */
 #include "fit/penalised/path.h"
+#include "fit/penalised/softmax_loss.h"
 #include "fit/spectral/spectrum.h"
 
 #include <float.h>
@@ -35,28 +36,40 @@ static ms_status linearise(ms_task *task, const ms_problem *narrow, const ms_reg
     return ms_problem_make(task, regression, narrow->rows, moments, arena, linear);
 }
 
-/* Leaves `*trace` unchanged if H + D is not positive definite. */
+/* Overwrites H, given by its upper triangle. Leaves `*trace` unchanged if H + D is not positive
+ * definite. */
+static ms_status trace_by_cholesky(ms_task *task, ms_matrix hessian,
+                                   const double *penalty_curvatures, ms_arena *arena, double *trace)
+{
+    size_t count = hessian.rows;
+    ms_matrix inverse;
+    MS_TRY(ms_matrix_new(task, arena, count, count, &inverse));
+    for (size_t j = 0; j < count; j++) {
+        ms_matrix_column(hessian, j)[j] += penalty_curvatures[j];
+        ms_matrix_column(inverse, j)[j] = 1;
+    }
+    if (!ms_matrix_cholesky(hessian))
+        return MODSEL_OK;
+    ms_triangle_solve_many(hessian, MS_TRANSPOSED, inverse);
+    *trace = (double)count;
+    for (size_t j = 0; j < count; j++)
+        *trace -= penalty_curvatures[j] *
+                  ms_dot(count, ms_matrix_column(inverse, j), ms_matrix_column(inverse, j));
+    return MODSEL_OK;
+}
+
+/* `*trace` must be NaN, and stays so if H + D is not positive definite. */
 static ms_status trace_by_columns(ms_task *task, const ms_problem *linear,
                                   const double *penalty_curvatures, ms_arena *arena, double *trace)
 {
     size_t count = linear->regression->count;
-    ms_matrix root;
-    ms_matrix inverse;
-    MS_TRY(ms_matrix_new(task, arena, count, count, &root));
-    MS_TRY(ms_matrix_new(task, arena, count, count, &inverse));
-    for (size_t j = 0; j < count; j++) {
-        for (size_t i = 0; i <= j; i++)
-            ms_matrix_column(root, j)[i] = ms_problem_product(linear, i, j);
-        ms_matrix_column(root, j)[j] += penalty_curvatures[j];
-        ms_matrix_column(inverse, j)[j] = 1;
-    }
-    if (!ms_matrix_cholesky(root))
-        return MODSEL_OK;
-    ms_triangle_solve_many(root, MS_TRANSPOSED, inverse);
-    *trace = (double)count + linear->regression->intercept;
+    ms_matrix hessian;
+    MS_TRY(ms_matrix_new(task, arena, count, count, &hessian));
     for (size_t j = 0; j < count; j++)
-        *trace -= penalty_curvatures[j] *
-                  ms_dot(count, ms_matrix_column(inverse, j), ms_matrix_column(inverse, j));
+        for (size_t i = 0; i <= j; i++)
+            ms_matrix_column(hessian, j)[i] = ms_problem_product(linear, i, j);
+    MS_TRY(trace_by_cholesky(task, hessian, penalty_curvatures, arena, trace));
+    *trace += linear->regression->intercept;
     return MODSEL_OK;
 }
 
@@ -78,11 +91,63 @@ static ms_status trace_by_spectrum(ms_task *task, ms_problem linear,
     return MODSEL_OK;
 }
 
+/* Lists the non-zero coefficients of the classes, with every intercept but the reference's. */
+static size_t list_active(const ms_softmax_loss *loss, const ms_path_fit *classes, uint32_t *active)
+{
+    size_t count = 0;
+    for (size_t k = 0; k < loss->class_count; k++) {
+        for (size_t i = 0; i < classes[k].count; i++)
+            active[count++] = (uint32_t)(k * loss->width + classes[k].columns[i]);
+        if (loss->problem->regression->intercept && k != loss->reference &&
+            loss->frequencies[k] > 0)
+            active[count++] = (uint32_t)((k + 1) * loss->width - 1);
+    }
+    return count;
+}
+
+/* Only differences between classes bear on the fit, so the rank of H lacks one for each column that
+ * every class uses. That rank is the df of the lasso, and of a penalty lost in rounding. */
+static ms_status find_df_of_classes(ms_task *task, const ms_problem *problem,
+                                    const ms_penalty *penalty, ms_path_fit *solution)
+{
+    MS_SCRATCH(scratch);
+    ms_softmax_loss loss;
+    uint32_t *active;
+    size_t *uses;
+    MS_TRY(ms_softmax_loss_init(task, problem, &scratch, &loss));
+    MS_ALLOC(task, &scratch, active, loss.class_count * loss.width);
+    MS_ALLOC(task, &scratch, uses, loss.width);
+    size_t count = list_active(&loss, solution->classes, active), present = 0, rank = 0;
+    for (size_t k = 0; k < loss.class_count; k++)
+        present += loss.frequencies[k] > 0;
+    for (size_t i = 0; i < count; i++)
+        rank += ++uses[active[i] % loss.width] < present;
+    solution->df = (double)ms_min_size(rank, problem->rows.count * (present - 1));
+    if (penalty->kind->is_norm || penalty->lambda == 0 || solution->count == 0)
+        return MODSEL_OK;
+
+    ms_matrix hessian;
+    double *penalty_curvatures, trace = NAN;
+    MS_TRY(ms_softmax_check_size(task, count));
+    MS_TRY(ms_matrix_new(task, &scratch, count, count, &hessian));
+    MS_ALLOC(task, &scratch, penalty_curvatures, count);
+    for (size_t i = 0; i < count; i++)
+        penalty_curvatures[i] =
+            ms_penalty_curvature(penalty, problem->factors[active[i] % loss.width], 1);
+    MS_TRY(ms_softmax_loss_evaluate(task, &loss, solution->classes, &(ms_iterate){0}));
+    MS_TRY(ms_softmax_loss_hessian(task, &loss, active, hessian));
+    MS_TRY(trace_by_cholesky(task, hessian, penalty_curvatures, &scratch, &trace));
+    solution->df = fmin(solution->df, trace);
+    return MODSEL_OK;
+}
+
 ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms_penalty *penalty,
                               ms_path_fit *solution)
 {
     if (isnan(solution->intercept))
         return MODSEL_OK;
+    if (solution->classes)
+        return find_df_of_classes(task, problem, penalty, solution);
     double rows = (double)problem->rows.count;
     solution->df = fmin((double)solution->count + problem->regression->intercept, rows);
     if (penalty->kind->is_norm || solution->count == 0)

@@ -7,13 +7,15 @@ ms_status ms_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size
                         const ms_problem *const *problems, ms_arena *arena,
                         ms_path_fit *const *solutions, ms_path_start *start)
 {
-    for (size_t i = 0; i < count; i++)
+    bool has_classes = problems[0]->regression->class_count > 0;
+    for (size_t i = 0; !has_classes && i < count; i++)
         if (!problems[i]->moments ||
             !ms_likelihood_is_quadratic(&problems[i]->regression->likelihood))
             return ms_rows_path_solve(task, penalty, grid, count, problems, arena, solutions,
                                       start);
     for (size_t i = 0; i < count; i++)
-        MS_TRY(ms_moments_path_solve(task, penalty, grid, problems[i], arena, solutions[i], start));
+        MS_TRY((has_classes ? ms_softmax_path_solve : ms_moments_path_solve)(
+            task, penalty, grid, problems[i], arena, solutions[i], start));
     return MODSEL_OK;
 }
 

@@ -12,7 +12,7 @@ typedef struct ms_lambdas {
 
 /* The null model, with only the intercept and unpenalised columns, from which every path starts. */
 typedef struct ms_path_start {
-    double *scores; /* minus the gradient of the loss, for each column */
+    double *scores; /* minus the gradient of the loss, for each column; the largest over classes */
     double curvature;
 } ms_path_start;
 
@@ -37,7 +37,7 @@ ms_status ms_path_relax(ms_task *task, const ms_problem *problem, size_t count, 
 ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms_penalty *penalty,
                               ms_path_fit *solution);
 
-/* The rest is shared only by path.c, cursor.c and the two path solvers. */
+/* The rest is shared only by path.c, cursor.c and the path solvers. */
 
 /* The position along a path. Intermediate lambdas are inserted between distant grid values, and the
  * first lambda is infinite, which gives the null model. */
@@ -61,6 +61,13 @@ bool ms_path_cursor_should_advance(ms_path_cursor *cursor, double gap);
 /* Returns the decrease in the objective below which the quadratic solver may stop. */
 double ms_path_cursor_min_decrease(const ms_path_cursor *cursor, const ms_iterate *at);
 
+/* If this lambda is on the grid, returns its solution, blank but for `converged`; else NULL. */
+ms_path_fit *ms_path_cursor_claim(ms_path_cursor *cursor, double gap, ms_path_fit *solutions);
+
+/* Moves to the next lambda. `start` is read only on leaving the null model. */
+ms_status ms_path_cursor_move(ms_task *task, ms_path_cursor *cursor, const ms_problem *problem,
+                              const ms_path_start *start);
+
 /* Records the solution if this lambda is on the grid, and moves to the next. `at` has a value for
  * each column, and `intercept` is the linear predictor at the columns' centres. */
 ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms_problem *problem,
@@ -68,6 +75,10 @@ ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms
                                  ms_arena *arena, ms_path_fit *solutions);
 
 ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,
+                                const ms_problem *problem, ms_arena *arena, ms_path_fit *solutions,
+                                ms_path_start *start);
+
+ms_status ms_softmax_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,
                                 const ms_problem *problem, ms_arena *arena, ms_path_fit *solutions,
                                 ms_path_start *start);
 

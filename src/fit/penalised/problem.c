@@ -157,6 +157,15 @@ void ms_problem_gather(const ms_problem *problem, const ms_regression *regressio
     ms_design_gather(&regression->design, j, rows, centre, scale > 0 ? 1 / scale : 0, values);
 }
 
+void ms_problem_scores(const ms_problem *problem, const double *products, double *scores)
+{
+    size_t count = problem->regression->count;
+    for (size_t j = 0; j <= count; j++)
+        scores[j] = problem->scales[j] > 0
+                        ? (products[j] - problem->centres[j] * products[count]) / problem->scales[j]
+                        : 0;
+}
+
 double ms_problem_product(const ms_problem *problem, size_t i, size_t j)
 {
     const ms_moments *moments = problem->moments;

@@ -32,6 +32,10 @@ typedef struct ms_path_fit {
     double deviance;
     double df;
     bool converged;
+    /* A categorical response has its intercepts and coefficients here, a fit for each class, and
+     * `count` is the number of columns that any class uses. A class that the training rows lack has
+     * an intercept of -infinity. */
+    struct ms_path_fit *classes;
 } ms_path_fit;
 
 /* No row is read if `moments` is given. */
@@ -48,6 +52,10 @@ void ms_problem_row_weights(const ms_problem *problem, double *row_weights);
 /* Writes column `j` of the problem as z/divisor, at `rows` of a design with the same basis. */
 void ms_problem_gather(const ms_problem *problem, const ms_regression *regression, size_t j,
                        ms_rows rows, double divisor, double *values);
+
+/* Converts a vector's inner products with the design's columns to those with the columns z. Both
+ * end with the intercept's. */
+void ms_problem_scores(const ms_problem *problem, const double *products, double *scores);
 
 /* The weighted mean of z_i z_j, from the moments, for i <= j. The column after the last is the
  * response, centred but not scaled. */

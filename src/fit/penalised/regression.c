@@ -34,6 +34,7 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
                                   .free = is_free,
                                   .intercept = first,
                                   .standardize = standardize,
+                                  .class_count = ms_data_class_count(target->data),
                                   .likelihood = target->data->likelihood,
                                   .original = target,
                                   .target = *target,

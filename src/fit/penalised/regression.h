@@ -12,6 +12,7 @@ typedef struct ms_regression {
     const bool *free;              /* unpenalised; NULL for none */
     bool intercept;
     bool standardize;
+    size_t class_count; /* 0 unless the response is categorical */
 
     ms_likelihood likelihood;
     const ms_target *original;

@@ -112,13 +112,8 @@ static ms_status advance_path(const ms_worker *worker, size_t k, void *state)
 {
     const batch *all = state;
     path_state *path = all->unfinished[k];
-    const ms_problem *problem = path->newton.problem;
-    const double *products = ms_matrix_column(all->products, k);
-    double sum = products[all->regression->count];
-    for (size_t j = 0; j <= all->regression->count; j++)
-        path->newton.scores[j] =
-            problem->scales[j] > 0 ? (products[j] - problem->centres[j] * sum) / problem->scales[j]
-                                   : 0;
+    ms_problem_scores(path->newton.problem, ms_matrix_column(all->products, k),
+                      path->newton.scores);
     ms_iterate *at = &path->newton.at;
     at->loss = at->pearson = at->curvature = 0;
     for (size_t block = 0; block < all->row_blocks; block++) {

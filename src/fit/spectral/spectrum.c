@@ -79,8 +79,40 @@ static ms_status rotate(ms_task *task, const ms_spectrum *spectrum, ms_arena *ar
     return MODSEL_OK;
 }
 
-ms_status ms_row_space_solve(ms_task *task, const ms_spectrum *spectrum, ms_lambdas grid,
+/* Converts fits on the components to fits on the problem's own columns. */
+static ms_status rotate_back(ms_task *task, const ms_spectrum *spectrum, size_t count,
                              ms_arena *arena, ms_path_fit *solutions)
+{
+    MS_SCRATCH(scratch);
+    size_t first = spectrum->problem->regression->intercept;
+    ms_matrix coefficients;
+    MS_TRY(ms_matrix_new(task, &scratch, spectrum->count, count, &coefficients));
+    for (size_t i = 0; i < count; i++) {
+        double *column = ms_matrix_column(coefficients, i);
+        if (spectrum->count > 0 && (first || isnan(solutions[i].intercept)))
+            column[0] = solutions[i].intercept;
+        for (size_t k = 0; k < solutions[i].count; k++)
+            column[first + solutions[i].columns[k]] = solutions[i].values[k];
+    }
+    return ms_spectrum_solutions(task, spectrum, coefficients, arena, solutions);
+}
+
+static ms_status rotate_classes_back(ms_task *task, const ms_spectrum *spectrum, ms_arena *arena,
+                                     ms_path_fit *solution)
+{
+    size_t count = spectrum->problem->regression->class_count;
+    MS_NEED(task,
+            solution->classes = ms_arena_copy(arena, solution->classes, count, sizeof *solution));
+    for (ms_path_fit *own = solution->classes; own < solution->classes + count; own++) {
+        if (isfinite(own->intercept))
+            MS_TRY(rotate_back(task, spectrum, 1, arena, own));
+        solution->count = own->count > solution->count ? own->count : solution->count;
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_row_space_solve(ms_task *task, const ms_spectrum *spectrum, ms_lambdas grid,
+                             bool wants_df, ms_arena *arena, ms_path_fit *solutions)
 {
     MS_SCRATCH(scratch);
     size_t first = spectrum->problem->regression->intercept;
@@ -94,14 +126,14 @@ ms_status ms_row_space_solve(ms_task *task, const ms_spectrum *spectrum, ms_lamb
                                          : problem.scales[k - first] / sqrt(spectrum->squares[k]);
     MS_TRY(ms_path_solve(task, MS_RIDGE, grid, 1, &(const ms_problem *){&problem}, &scratch,
                          &solutions, NULL));
-    ms_matrix coefficients;
-    MS_TRY(ms_matrix_new(task, &scratch, spectrum->count, grid.count, &coefficients));
+    ms_penalty penalty = MS_RIDGE;
     for (size_t i = 0; i < grid.count; i++) {
-        double *column = ms_matrix_column(coefficients, i);
-        if (spectrum->count > 0 && (first || isnan(solutions[i].intercept)))
-            column[0] = solutions[i].intercept;
-        for (size_t k = 0; k < solutions[i].count; k++)
-            column[first + solutions[i].columns[k]] = solutions[i].values[k];
+        penalty.lambda = grid.lambdas[i];
+        if (wants_df)
+            MS_TRY(ms_path_fit_find_df(task, &problem, &penalty, &solutions[i]));
+        if (solutions[i].classes)
+            MS_TRY(rotate_classes_back(task, spectrum, arena, &solutions[i]));
     }
-    return ms_spectrum_solutions(task, spectrum, coefficients, arena, solutions);
+    return regression.class_count ? MODSEL_OK
+                                  : rotate_back(task, spectrum, grid.count, arena, solutions);
 }

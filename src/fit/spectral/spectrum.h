@@ -53,6 +53,7 @@ ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
 ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_matrix coefficients,
                                 ms_arena *arena, ms_path_fit *solutions);
 
-/* Solves ridge for any likelihood on the components, which never outnumber the rows. */
+/* Solves ridge for any likelihood on the components, which never outnumber the rows. The df
+ * is the same on them as on the columns. */
 ms_status ms_row_space_solve(ms_task *task, const ms_spectrum *spectrum, ms_lambdas grid,
-                             ms_arena *arena, ms_path_fit *solutions);
+                             bool wants_df, ms_arena *arena, ms_path_fit *solutions);

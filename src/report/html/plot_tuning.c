@@ -1,9 +1,9 @@
 /* Tuning curves and coefficient paths of penalised methods. */
 #include "report/html/plots.h"
+#include "report/result_access.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 enum { MAX_METHODS = 4, MAX_PATHS = 50, MAX_PATH_POINTS = 500, LONGEST_TITLE_NAME = 60 };
 
@@ -81,7 +81,7 @@ static size_t find_max_magnitudes(const ms_tuning *tuning, double *maxima)
                 fmax(maxima[point->columns[j]], fabs(point->coefficients[j]));
     }
     for (size_t j = 0; j < tuning->column_count; j++) {
-        if (maxima[j] == 0 || strcmp(tuning->column_names[j], "(Intercept)") == 0)
+        if (maxima[j] == 0 || ms_is_intercept_name(tuning->column_names[j]))
             maxima[j] = NAN;
         count += !isnan(maxima[j]);
     }
