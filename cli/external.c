@@ -202,12 +202,19 @@ static bool wait_for_child(invocation *run, pid_t child)
     return end.si_status == 0 || fail(run, "the command exited with status %d", end.si_status);
 }
 
-static bool read_output(invocation *run, size_t count, double *predictions)
+static bool read_output(invocation *run, const modsel_table *train, const char *response,
+                        size_t count, double *predictions)
 {
+    size_t column = modsel_table_find(train, response), classes = 0;
+    while (modsel_table_level(train, column, classes))
+        classes++;
     FILE *file = fopen(run->output, "r");
     if (!file)
         return fail_system(run, "read", run->output, errno);
-    bool read = cli_read_predictions(file, count, predictions, run->cause, sizeof run->cause);
+    bool read = classes > 2
+                    ? cli_read_probabilities(file, train, column, classes, count, predictions,
+                                             run->cause, sizeof run->cause)
+                    : cli_read_predictions(file, count, predictions, run->cause, sizeof run->cause);
     fclose(file);
     return read;
 }
@@ -246,7 +253,7 @@ int cli_run_external(void *user, const modsel_table *train, const char *response
     bool done = has_folder && write_table(&run, run.train, train) &&
                 write_table(&run, run.test, test) && start(&run, response, &child) &&
                 wait_for_child(&run, child) &&
-                read_output(&run, modsel_table_rows(test), predictions);
+                read_output(&run, train, response, modsel_table_rows(test), predictions);
     if (!done)
         format_failure(&run, message, message_size);
     if (has_folder) /* Symbolic links that the command left are removed, not followed. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LINE_SIZE = 1024 };
+enum { LINE_SIZE = 1024, MAX_NAMED_CLASSES = 1024 }; /* the library allows fewer classes */
 
 static const char *const BLANKS = " \t\r\n";
 
@@ -57,6 +57,14 @@ void cli_write_csv(const modsel_table *table, FILE *file)
     }
 }
 
+static bool check_count(size_t found, size_t count, char *cause, size_t cause_size)
+{
+    if (found != count)
+        snprintf(cause, cause_size, "the command printed %zu prediction%s for %zu test row%s",
+                 found, found == 1 ? "" : "s", count, count == 1 ? "" : "s");
+    return found == count;
+}
+
 bool cli_read_predictions(FILE *file, size_t count, double *predictions, char *cause,
                           size_t cause_size)
 {
@@ -78,8 +86,80 @@ bool cli_read_predictions(FILE *file, size_t count, double *predictions, char *c
             predictions[found] = value;
         found++;
     }
-    if (found != count)
-        snprintf(cause, cause_size, "the command printed %zu prediction%s for %zu test row%s",
-                 found, found == 1 ? "" : "s", count, count == 1 ? "" : "s");
-    return found == count;
+    return check_count(found, count, cause, cause_size);
+}
+
+/* Reads one cell, cut to LINE_SIZE bytes, and returns whether its line has another. */
+static bool read_cell(FILE *file, char *cell)
+{
+    size_t size = 0;
+    bool quoted = false;
+    int byte = getc(file);
+    for (int last = 0; byte != EOF && (quoted || (byte != ',' && byte != '\n'));
+         last = byte, byte = getc(file)) {
+        quoted ^= byte == '"';
+        bool is_text = byte == '"' ? quoted && last == '"' : quoted || byte != '\r';
+        if (is_text && size + 1 < LINE_SIZE)
+            cell[size++] = (char)byte;
+    }
+    cell[size] = '\0';
+    return byte == ',';
+}
+
+/* Writes the class of each cell of the header, and returns their number, or 0 after a fault. */
+static size_t read_header(FILE *file, const modsel_table *table, size_t column, size_t class_count,
+                          size_t *places, char *cause, size_t cause_size)
+{
+    size_t count = 0;
+    for (bool more = true; more && count < MAX_NAMED_CLASSES;) {
+        char cell[LINE_SIZE];
+        more = read_cell(file, cell);
+        size_t place = 0, earlier = 0;
+        while (place < class_count && strcmp(cell, modsel_table_level(table, column, place)) != 0)
+            place++;
+        while (earlier < count && places[earlier] != place)
+            earlier++;
+        if (place == class_count || earlier < count) {
+            snprintf(cause, cause_size,
+                     "the command must print the names of the classes, and then a line of their "
+                     "probabilities for each row, with commas; in its first line '%.60s' is %s",
+                     cell, place == class_count ? "no class" : "repeated");
+            return 0;
+        }
+        places[count++] = place;
+    }
+    return count;
+}
+
+bool cli_read_probabilities(FILE *file, const modsel_table *table, size_t column,
+                            size_t class_count, size_t count, double *probabilities, char *cause,
+                            size_t cause_size)
+{
+    size_t places[MAX_NAMED_CLASSES], found = 0;
+    size_t named = read_header(file, table, column, class_count, places, cause, cause_size);
+    if (named == 0)
+        return false;
+    memset(probabilities, 0, count * class_count * sizeof *probabilities);
+    for (size_t number = 2; !feof(file) && !ferror(file); number++) {
+        char cell[LINE_SIZE], *end;
+        bool more = read_cell(file, cell);
+        if (!more && !cell[strspn(cell, BLANKS)])
+            continue;
+        for (size_t k = 0; k < named; k++) {
+            more = k == 0 ? more : read_cell(file, cell);
+            double value = strtod(cell, &end);
+            if (end == cell || end[strspn(end, BLANKS)] || !isfinite(value) ||
+                more != (k + 1 < named)) {
+                snprintf(cause, cause_size,
+                         "line %zu of the command's output is not %zu finite number%s with commas "
+                         "between",
+                         number, named, named == 1 ? "" : "s");
+                return false;
+            }
+            if (found < count)
+                probabilities[found * class_count + places[k]] = value;
+        }
+        found++;
+    }
+    return check_count(found, count, cause, cause_size);
 }

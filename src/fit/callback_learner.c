@@ -3,9 +3,13 @@
 #include "fit/learners.h"
 
 #include "fit/outside.h"
+#include "numeric/summary.h"
 
 #include <math.h>
 #include <utf8proc.h>
+
+/* A command may print its probabilities to a few decimal places. */
+static const double PROBABILITY_SUM_TOLERANCE = 0.02;
 
 typedef struct callback_learner {
     ms_learner base;
@@ -77,15 +81,14 @@ static void sanitise_utf8(char *text)
     }
 }
 
-static ms_status learn_and_predict(ms_task *task, const void *state, const ms_data *data,
-                                   ms_rows rows, double *means)
+static ms_status call_learner(ms_task *task, const callback_fit *fit, const ms_data *data,
+                              ms_rows rows, size_t values_per_row, double *means)
 {
-    const callback_fit *fit = state;
     MS_SCRATCH(scratch);
     ms_table train, test;
     MS_TRY(copy_rows(task, fit->data, fit->rows, true, &scratch, &train));
     MS_TRY(copy_rows(task, data, rows, false, &scratch, &test));
-    for (size_t i = 0; i < rows.count; i++)
+    for (size_t i = 0; i < rows.count * values_per_row; i++)
         means[i] = NAN;
 
     char message[MS_MESSAGE_SIZE] = "";
@@ -104,6 +107,42 @@ static ms_status learn_and_predict(ms_task *task, const void *state, const ms_da
     return ms_fail(task, MODSEL_ERROR_MODEL, "%s", message[0] ? message : "the learner failed");
 }
 
+/* Divides a row's probabilities by their sum, and stores them `stride` apart. */
+static ms_status store_probabilities(ms_task *task, size_t count, const double *given,
+                                     size_t row_number, size_t stride, double *stored)
+{
+    double sum = ms_sum(count, given);
+    if (!(fabs(sum - 1) <= PROBABILITY_SUM_TOLERANCE) || ms_range_of(count, given).low < 0)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "the predictions for row %zu must be %zu probabilities, one for each class, "
+                       "that sum to 1; their sum is %g and the least is %g",
+                       row_number, count, sum, ms_range_of(count, given).low);
+    for (size_t k = 0; k < count; k++)
+        stored[k * stride] = given[k] / sum;
+    return MODSEL_OK;
+}
+
+/* With two classes a learner gives only the second's probability, whatever the family. */
+static ms_status learn_and_predict(ms_task *task, const void *state, const ms_data *data,
+                                   ms_rows rows, double *means)
+{
+    const callback_fit *fit = state;
+    size_t classes = ms_data_class_count(fit->data);
+    if (classes == 0)
+        return call_learner(task, fit, data, rows, 1, means);
+    MS_SCRATCH(scratch);
+    double *given;
+    MS_ALLOC(task, &scratch, given, rows.count * classes);
+    MS_TRY(call_learner(task, fit, data, rows, classes > 2 ? classes : 1, given));
+    for (size_t i = 0; i < rows.count; i++) {
+        const double pair[] = {1 - given[i], given[i]};
+        MS_TRY(store_probabilities(task, classes, classes > 2 ? given + i * classes : pair,
+                                   ms_table_row_number(data->table, ms_rows_at(rows, i)),
+                                   rows.count, means + i));
+    }
+    return MODSEL_OK;
+}
+
 static ms_status fit_callback(const ms_learner *base, ms_task *task, const ms_request *request,
                               ms_arena *arena, ms_fit *fit)
 {
@@ -116,7 +155,7 @@ static ms_status fit_callback(const ms_learner *base, ms_task *task, const ms_re
                                                         request->rows.count, sizeof(uint32_t)));
     *fit = ms_fit_blank(request->rows.count);
     fit->vc = learner->vc;
-    MS_TRY(ms_outside_predictor(task, learn_and_predict, state, arena, fit));
+    MS_TRY(ms_outside_predictor(task, request->data, learn_and_predict, state, arena, fit));
     /* A VC bound needs the training error, which costs another call. */
     if (isnan(learner->vc) || !request->detail)
         return MODSEL_OK;

@@ -53,7 +53,7 @@ static ms_status fit_given(const ms_learner *base, ms_task *task, const ms_reque
     }
     *fit = ms_fit_blank(request->rows.count);
     fit->vc = learner->vc;
-    MS_TRY(ms_outside_predictor(task, read_column, given, arena, fit));
+    MS_TRY(ms_outside_predictor(task, request->data, read_column, given, arena, fit));
     if (isnan(learner->df) && isnan(learner->vc))
         return MODSEL_OK;
     fit->columns = learner->df > 1 ? (size_t)round(learner->df - 1) : 0;

@@ -8,13 +8,14 @@ ms_status ms_outside_read_vc(ms_task *task, const ms_statement *statement, doubl
     return ms_argument_number(task, statement, "vc", 0, MS_MAX_COMPLEXITY, vc);
 }
 
-ms_status ms_outside_predictor(ms_task *task,
+ms_status ms_outside_predictor(ms_task *task, const ms_data *data,
                                ms_status (*predict)(ms_task *, const void *state, const ms_data *,
                                                     ms_rows, double *means),
                                const void *state, ms_arena *arena, ms_fit *fit)
 {
     const ms_predictor predictor = {.kind = MS_PREDICTOR_OUTSIDE,
                                     .likelihood.link = &ms_link_identity,
+                                    .class_count = ms_data_class_count(data),
                                     .outside = {predict, state}};
     MS_NEED(task, fit->predictor = ms_arena_copy(arena, &predictor, 1, sizeof predictor));
     return MODSEL_OK;

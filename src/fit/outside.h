@@ -9,7 +9,7 @@
 ms_status ms_outside_read_vc(ms_task *task, const ms_statement *statement, double *vc);
 
 /* Gives the fit a predictor that calls `predict` with `state`. */
-ms_status ms_outside_predictor(ms_task *task,
+ms_status ms_outside_predictor(ms_task *task, const ms_data *data,
                                ms_status (*predict)(ms_task *, const void *state, const ms_data *,
                                                     ms_rows, double *means),
                                const void *state, ms_arena *arena, ms_fit *fit);
