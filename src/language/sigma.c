@@ -2,6 +2,7 @@
  */
 #include "base/spelling.h"
 #include "expr/evaluate.h"
+#include "expr/print.h"
 #include "language/reading.h"
 #include "likelihood/variance_function.h"
 
@@ -97,6 +98,20 @@ static ms_status bind_parameter(const binder *b, ms_symbol *name, ms_sigma_param
     return MODSEL_OK;
 }
 
+/* Fixed parameters appear as their values, so that different functions have different texts. */
+static ms_status print_setting(const ms_parse_context *r, ms_expr sigma, size_t count,
+                               const ms_sigma_parameter *parameters, const char **text)
+{
+    const char *names[MS_MAX_SIGMA_PARAMETERS + 1];
+    for (size_t j = 0; j <= count; j++)
+        names[j] = j < count ? parameters[j].name : FITTED;
+    MS_TEXT(printed);
+    ms_text_add(&printed, "sigma=");
+    ms_expr_print(sigma, &(ms_print_style){MS_NOTATION_MODSEL, r->scope->table, names, NULL},
+                  &printed);
+    return ms_text_keep(&printed, r->task, r->arena, text);
+}
+
 ms_status ms_read_sigma(const ms_parse_context *r, const ms_outline *outline, ms_span span,
                         const ms_errors **errors)
 {
@@ -121,9 +136,8 @@ ms_status ms_read_sigma(const ms_parse_context *r, const ms_outline *outline, ms
     MS_TRY(ms_parse_tree_resolve(r->task, &b.tree, r->arena, &sigma));
     if (ms_expr_constant(sigma) <= 0)
         return FAIL_AT(&b, span.first, "sigma is a standard deviation, so it must be positive");
-    const char *text = ms_arena_printf(r->arena, "sigma=%.*s", (int)(span.last - span.first),
-                                       outline->text + span.first);
-    MS_NEED(r->task, text);
+    const char *text;
+    MS_TRY(print_setting(r, sigma, count, parameters, &text));
     return ms_variance_function_new(r->task, text, sigma, count, parameters, r->arena, errors);
 }
 

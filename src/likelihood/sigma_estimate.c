@@ -9,7 +9,7 @@
 #include <float.h>
 
 enum {
-    MAX_STEPS = 500,  /* scoring converges linearly, and slowly on few rows */
+    MAX_STEPS = 100,  /* scoring converges linearly, and slowly on few rows */
     SCAN_ROWS = 100,  /* enough to find an order of magnitude */
     SCAN_DECADES = 15 /* each way, besides what the sizes of the inputs call for */
 };

@@ -30,9 +30,3 @@ ms_status ms_variance_function_new(ms_task *task, const char *text, ms_expr sigm
 
 /* Returns NULL for errors of any other structure, or of none. */
 const ms_variance_function *ms_variance_function_of(const ms_errors *errors);
-
-/* Makes the likelihood of the run's known sigma plus an independent scatter of unknown size. Its
- * `errors->text` is the setting to type, such as "sigma=sqrt(err^2 + scatter^2)". `data` is the
- * run's own. */
-ms_status ms_likelihood_with_scatter(ms_task *task, const ms_data *data, ms_arena *arena,
-                                     ms_likelihood *likelihood);

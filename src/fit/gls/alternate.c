@@ -90,14 +90,22 @@ static void move_means(ms_gls_means *m, const double *values, const double *mean
 }
 
 /* Least squares may leave a small mean at or beyond 0, where a variance function of it has a
- * barrier. This fits relative errors instead, with more weight on any mean of the wrong sign. */
-static ms_status fit_relative_errors(ms_gls_means *m)
+ * barrier. This fits relative errors instead, with more weight on any mean of the wrong sign. If
+ * `must_be_positive`, it fits the responses' absolute values. */
+static ms_status fit_relative_errors(ms_gls_means *m, bool must_be_positive)
 {
     MS_SCRATCH(scratch);
     ms_gls_problem problem = *m->problem;
     ms_target target = *problem.target;
     ms_data data = *target.data;
     const size_t rows = target.rows.count;
+    if (must_be_positive) {
+        double *absolute;
+        MS_ALLOC(m->task, &scratch, absolute, rows);
+        for (size_t i = 0; i < rows; i++)
+            absolute[i] = fabs(target.y[i]);
+        target.y = absolute;
+    }
     const ms_errors *unit;
     MS_TRY(ms_variance_function_new(m->task, "", (ms_expr){&(ms_node){MS_OP_NUMBER, 0, 1}, 1}, 0,
                                     NULL, &scratch, &unit));
@@ -137,8 +145,9 @@ ms_status ms_gls_alternate(ms_gls_means *m, ms_gls_solution *solution)
     MS_SCRATCH(scratch);
     optimum best, other;
     MS_TRY(descend(m, &scratch, &best));
-    if (m->errors->reads_means && !m->problem->holds_means) {
-        MS_TRY(fit_relative_errors(m));
+    const bool has_barriers = m->errors->reads_means && !m->problem->holds_means;
+    for (int again = 0; has_barriers && again <= (best.nll == INFINITY); again++) {
+        MS_TRY(fit_relative_errors(m, again));
         MS_TRY(descend(m, &scratch, &other));
         if (other.collapsed == best.collapsed ? other.nll < best.nll - DISTINCT_NLL
                                               : best.collapsed)
