@@ -1,9 +1,9 @@
 /* The rows of a run under one likelihood. Every candidate has the same rows, with no missing
  * values, and sees them through a copy of this that holds its own likelihood. The run's own copy
- * holds the default one. */
+ * holds the family and link that the candidates share, if they do. */
 #pragma once
 
-#include "likelihood/likelihood.h"
+#include "likelihood/mix.h"
 #include "table/table.h"
 
 typedef struct ms_data {
@@ -12,7 +12,8 @@ typedef struct ms_data {
     size_t response; /* its column */
     const double *y; /* untransformed; for text, the place of the level */
     ms_likelihood likelihood;
-    /* The run's default family, which gives every candidate the same held-out loss and folds. */
+    ms_likelihood_mix mix;
+    /* The family that gives every candidate the same held-out deviance and folds. */
     const ms_family *loss_family;
 
     /* Positive, or NULL for all 1: precisions for the Gaussian family (a column of sigmas is part

@@ -137,5 +137,6 @@ ms_status ms_run_under_build(ms_run_under *under, ms_task *task, const ms_rankin
         if (typed->kept[i] || takes_all || listed[i])
             under->origins[set->count++] = i;
     }
-    return ms_run_compare_likelihoods(&under->run, task);
+    ms_run_compare_likelihoods(&under->run);
+    return MODSEL_OK;
 }

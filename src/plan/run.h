@@ -89,7 +89,7 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
                                       const ms_likelihood **result);
 
 /* Finds what the likelihoods of the built candidates have in common. */
-ms_status ms_run_compare_likelihoods(ms_run *run, ms_task *task);
+void ms_run_compare_likelihoods(ms_run *run);
 
 /* Gives a parsed candidate its likelihood, and its learner or search. */
 ms_status ms_run_build_candidate(const ms_run *run, ms_task *task, ms_arena *arena,

@@ -293,5 +293,6 @@ ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena)
     }
     set->needs_no_folds = given_count == set->count;
     run->data.available_operators = ms_operator_count(run->operators);
-    return ms_run_compare_likelihoods(run, task);
+    ms_run_compare_likelihoods(run);
+    return MODSEL_OK;
 }

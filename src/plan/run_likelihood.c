@@ -59,26 +59,32 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
     return MODSEL_OK;
 }
 
-ms_status ms_run_compare_likelihoods(ms_run *run, ms_task *task)
+void ms_run_compare_likelihoods(ms_run *run)
 {
     const ms_candidate_set *set = &run->candidates;
+    ms_data *data = &run->data;
+    ms_likelihood_mix mix = {0};
     const ms_likelihood *first = NULL;
+    bool lacks_noise = false;
     for (size_t i = 0; i < set->count; i++) {
         const ms_candidate *candidate = set->kept[i];
         if (candidate && candidate->error)
             continue;
         const ms_likelihood *own = candidate ? candidate->likelihood : &run->default_likelihood;
-        first = first ? first : own;
-        if (own->family->is_discrete != first->family->is_discrete)
-            return ms_fail(task, MODSEL_ERROR_MODEL,
-                           "the %s and %s families cannot be ranked together", first->family->name,
-                           own->family->name);
+        if (!first) {
+            first = own;
+            data->loss_family = own->family;
+        }
+        ms_likelihood_mix_add(&mix, own, first, data->weights);
+        data->loss_family = ms_common_loss_family(&mix, data->loss_family, own->family);
+        lacks_noise |= candidate && candidate->learner && candidate->learner->opaque &&
+                       ms_data_noise_count(&(ms_data){.likelihood = *own}) > 0;
     }
-    if (first && first->family != run->data.likelihood.family) {
-        run->data.likelihood = ms_likelihood_of(first->family);
-        run->data.loss_family = first->family;
-    }
-    if (first)
-        run->data.likelihood.link = first->link;
-    return MODSEL_OK;
+    if (!first)
+        return;
+    mix.by_logloss = (mix.noise || mix.links) && !mix.incomparable && !lacks_noise;
+    data->mix = mix;
+    if (first->family != data->likelihood.family)
+        data->likelihood = ms_likelihood_of(first->family);
+    data->likelihood.link = first->link;
 }

@@ -1,5 +1,6 @@
 /* Writes a ranking as CSV: one line for each model, with the names that JSON uses. */
 #include "report/grid.h"
+#include "report/noise.h"
 #include "report/result_access.h"
 #include "report/writers.h"
 
@@ -75,6 +76,28 @@ static ms_status put_lists(ms_task *task, writer *self, const ms_model_result *m
     return ms_text_finish(&text, task);
 }
 
+/* A run of several families has both columns, and each row fills one. */
+static void put_deviance(writer *self, const ms_fit *fit)
+{
+    const ms_data *data = self->ranking->data;
+    bool is_rss = (self->is_header ? data->likelihood : fit->likelihood).family->is_quadratic;
+    if (data->mix.families || data->likelihood.family->is_quadratic)
+        put_number(self, "rss", is_rss ? fit->deviance : NAN);
+    if (data->mix.families || !data->likelihood.family->is_quadratic)
+        put_number(self, "deviance", is_rss ? NAN : fit->deviance);
+}
+
+static ms_status put_likelihood(ms_task *task, writer *self, const ms_fit *fit)
+{
+    bool exists = !self->is_header && fit->status != MS_FIT_INVALID;
+    put_text(self, "family", exists ? fit->likelihood.family->name : NULL);
+    put_text(self, "link", exists ? fit->likelihood.link->name : NULL);
+    MS_TEXT(noise);
+    ms_add_noise(fit, 0, &noise);
+    put_text(self, "noise", ms_text_string(&noise));
+    return ms_text_finish(&noise, task);
+}
+
 static ms_status put_row(ms_task *task, void *state, const ms_ranking_row *row,
                          const ms_model_result *model)
 {
@@ -91,10 +114,7 @@ static ms_status put_row(ms_task *task, void *state, const ms_ranking_row *row,
     put_number(self, "k", fit->k);
     put_number(self, "nodes", row->nodes > 0 ? (double)row->nodes : NAN);
     put_number(self, "nll", fit->nll);
-    /* The header is written from a blank model, which has no likelihood. */
-    const ms_family *family =
-        fit->likelihood.family ? fit->likelihood.family : ranking->data->likelihood.family;
-    put_number(self, family->is_quadratic ? "rss" : "deviance", fit->deviance);
+    put_deviance(self, fit);
     put_scores(self, row, model->scores);
     put_number(self, "delta", row->delta);
     put_number(self, "delta_se", row->delta_se);
@@ -104,9 +124,10 @@ static ms_status put_row(ms_task *task, void *state, const ms_ranking_row *row,
         put_number(self, "log_bayes_factor", row->log_bayes_factor);
     }
     put_flag(self, "in_set", ranking->has_set && row->rank > 0, row->in_set);
-    put_flag(self, "pareto", isfinite(row->nll), row->pareto);
+    put_flag(self, "pareto", isfinite(row->nll) && !ranking->data->mix.incomparable, row->pareto);
     put_text(self, "same_as", row->same_as);
     put_number(self, "lambda", fit->tuning ? fit->tuning->lambda : NAN);
+    MS_TRY(put_likelihood(task, self, fit));
     MS_TRY(put_lists(task, self, model));
     const char *unranked = model->scores ? model->scores[ranking->by].unavailable : NULL;
     put_text(self, "message", fit->message ? fit->message : unranked);

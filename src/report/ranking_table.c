@@ -1,6 +1,10 @@
 #include "report/ranking_table.h"
 
+#include "report/noise.h"
+
 #include <math.h>
+
+enum { NOISE_DIGITS = 3 };
 
 /* A smaller standard error of a score would print as 0.00. */
 static const double MIN_PRINTED_ERROR = 0.005;
@@ -87,6 +91,17 @@ static bool add_columns(table_builder *self, const ms_ranking_symbols *symbols)
     return has_errors;
 }
 
+static void describe_noise(const ms_ranking *ranking, const ms_fit *fit, ms_text *text)
+{
+    text->size = 0;
+    ms_parameter sigma;
+    size_t count;
+    ms_reported_noise(fit, &sigma, &count);
+    if (ranking->data->mix.families && fit->status != MS_FIT_INVALID)
+        ms_text_printf(text, "%s%s", fit->likelihood.family->name, count > 0 ? ": " : "");
+    ms_add_noise(fit, NOISE_DIGITS, text);
+}
+
 ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
                                  const ms_ranking_symbols *symbols, ms_grid *grid,
                                  ms_ranking_legend *legend)
@@ -97,7 +112,13 @@ ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const
     ms_grid_add_key(grid, "model", MS_GRID_TEXT);
     ms_grid_add_column(grid, "", MS_GRID_TEXT);
     *legend = (ms_ranking_legend){.has_errors = add_columns(&self, symbols)};
+    bool has_noise = ranking->data->mix.noise;
+    for (size_t i = 0; i < shown->count; i++)
+        has_noise |= shown->items[i].model->fit.noise_count > 0;
+    if (has_noise)
+        ms_grid_add_column(grid, "noise", MS_GRID_TEXT);
     MS_TEXT(name);
+    MS_TEXT(noise);
     for (size_t i = 0; i < shown->count; i++) {
         const ms_ranking_row *row = shown->items[i].row;
         legend->has_front |= row->pareto;
@@ -109,8 +130,13 @@ ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const
         ms_grid_text(grid, symbols->marks[ranking->has_set && row->in_set][row->pareto]);
         for (size_t j = 0; j < self.count; j++)
             ms_grid_number(grid, read_cell(shown->items[i], self.columns[j]));
+        if (has_noise) {
+            describe_noise(ranking, &shown->items[i].model->fit, &noise);
+            ms_grid_text(grid, noise.size > 0 ? noise.bytes : "");
+        }
     }
     ms_grid_finish(grid);
+    MS_TRY(ms_text_finish(&noise, task));
     return ms_text_finish(&name, task);
 }
 

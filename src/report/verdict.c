@@ -273,8 +273,10 @@ void ms_describe_run(const ms_result *result, bool ranks, ms_text *out)
 {
     const ms_ranking *ranking = &result->ranking;
     const ms_data *data = ranking->data;
-    ms_text_add(out, data->likelihood.family->name);
-    if (data->likelihood.link != &ms_link_identity)
+    ms_text_add(out, data->mix.families ? "several families" : data->likelihood.family->name);
+    if (data->mix.links && !data->mix.families)
+        ms_text_add(out, " with several links");
+    else if (!data->mix.families && data->likelihood.link != &ms_link_identity)
         ms_text_printf(out, " with %s link", data->likelihood.link->name);
     if (ms_success_level(data))
         ms_text_printf(out, " (success is %s)", ms_success_level(data));

@@ -204,6 +204,11 @@ static ms_status refuse_prediction(ms_task *task, const assessor *work, ms_arena
     size_t row =
         ms_table_row_number(work->data->table, ms_rows_at(rows, work->bad_position % rows.count));
     double prediction = work->predictions[work->bad_position];
+    if (work->metric->kind == MS_METRIC_LOGLOSS)
+        return ms_assessment_refuse(task, arena, assessment,
+                                    "the response in held-out row %zu has no finite log density "
+                                    "under the fit to the other rows; try another --metric",
+                                    row);
     if (!isfinite(prediction))
         return ms_assessment_refuse(task, arena, assessment,
                                     "the prediction for held-out row %zu is not finite; bound the "
@@ -220,7 +225,10 @@ ms_status ms_assess_split(ms_task *task, const ms_metric *metric, ms_aggregate a
                           ms_arena *arena, ms_assessment *assessment)
 {
     MS_SCRATCH(scratch);
-    assessor *work = &(assessor){.data = data,
+    /* A row's weight is part of its density, so logloss is a plain mean over the rows. */
+    ms_data own = *data;
+    own.weights = metric->kind == MS_METRIC_LOGLOSS ? NULL : data->weights;
+    assessor *work = &(assessor){.data = &own,
                                  .split = split,
                                  .metric = metric,
                                  .aggregate = aggregate,

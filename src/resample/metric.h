@@ -1,7 +1,7 @@
 /* The metrics by which held-out predictions are scored. */
 #pragma once
 
-#include "likelihood/data.h"
+#include "learner/fit.h"
 
 typedef enum ms_metric_kind {
     MS_METRIC_MSE,
@@ -10,7 +10,8 @@ typedef enum ms_metric_kind {
     MS_METRIC_R2,
     MS_METRIC_DEVIANCE,
     MS_METRIC_ERROR,
-    MS_METRIC_AUC
+    MS_METRIC_AUC,
+    MS_METRIC_LOGLOSS
 } ms_metric_kind;
 
 typedef struct ms_metric {
@@ -21,14 +22,20 @@ typedef struct ms_metric {
 
 extern const ms_metric ms_metrics[]; /* by kind */
 
-/* Chooses --metric or the family's default. An unsuitable one is a MODSEL_ERROR_USAGE. */
+/* Chooses --metric or the run's default. An unsuitable one is a MODSEL_ERROR_USAGE. */
 ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric **metric);
 
-/* The default is mse for the Gaussian family, and deviance for the others. */
+/* The default of one family is mse for the Gaussian family, and deviance for the others. */
 const ms_metric *ms_metric_default(const ms_family *family);
 
 /* Whether the score follows from each fold's summed squared error alone. */
 bool ms_metric_is_squared_error(const ms_metric *metric, const ms_data *data);
+
+/* Writes the "predictions" that the metric takes: for logloss each row's -ln p(y) under the fit,
+ * and otherwise those of ms_predict_for_scoring(). A fit that cannot give them is a
+ * MODSEL_ERROR_MODEL. */
+ms_status ms_metric_predict(ms_task *task, const ms_metric *metric, const ms_fit *fit,
+                            const ms_data *data, ms_rows rows, double *predictions);
 
 enum { MS_LOSS_BLOCK = 256 };
 

@@ -20,9 +20,9 @@ static ms_status split_duplicates(ms_task *task, size_t count, const size_t *rep
     return MODSEL_OK;
 }
 
-ms_status ms_importance_sum(const ms_search_result *result, ms_task *task, const double *scores,
+ms_status ms_importance_add(const ms_search_result *result, ms_task *task, const double *scores,
                             const size_t *representatives, ms_arena *arena,
-                            const ms_importance **importance)
+                            ms_importance_sums *importance)
 {
     const ms_inclusion_weights *summary = result->inclusion;
     const size_t term_count = summary->terms->count;
@@ -34,7 +34,8 @@ ms_status ms_importance_sum(const ms_search_result *result, ms_task *task, const
             ms_criterion_log_weight(summary->criterion, scores[m]) + summary->members[m].log_prior;
         scale = fmax(scale, weights[m]);
     }
-    *importance = NULL;
+    if (importance->terms)
+        scale = fmax(scale, importance->log_total);
     if (!isfinite(scale))
         return MODSEL_OK;
     for (size_t m = 0; m < result->count; m++)
@@ -56,8 +57,12 @@ ms_status ms_importance_sum(const ms_search_result *result, ms_task *task, const
         for (size_t i = 0; i < result->members[m].size; i++)
             sums[summary->members[m].terms[i]].weight += weight;
     }
-    for (size_t t = 0; t < term_count; t++)
+    const double earlier = importance->terms ? exp(importance->log_total - scale) : 0;
+    total += earlier;
+    for (size_t t = 0; t < term_count; t++) {
+        sums[t].weight += importance->terms ? earlier * importance->terms[t].weight : 0;
         sums[t].weight = fmin(sums[t].weight / total, 1);
-    *importance = sums;
+    }
+    *importance = (ms_importance_sums){sums, scale + log(total)};
     return MODSEL_OK;
 }

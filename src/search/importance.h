@@ -9,8 +9,14 @@ typedef struct ms_importance {
     double weight;
 } ms_importance;
 
-/* The result must have inclusion weights, by whose criterion `scores` are given. Duplicate fits
- * share one index in `representatives`. `*importance` is NULL if no model has weight. */
-ms_status ms_importance_sum(const ms_search_result *result, ms_task *task, const double *scores,
+typedef struct ms_importance_sums {
+    const ms_importance *terms; /* NULL until some model has weight */
+    double log_total;           /* of the weights of all the models so far */
+} ms_importance_sums;
+
+/* Adds a search's models to the sums, which are zeroed or come from searches of the same terms. The
+ * result must have inclusion weights, by whose criterion `scores` are given. Duplicate fits share
+ * one index in `representatives`. */
+ms_status ms_importance_add(const ms_search_result *result, ms_task *task, const double *scores,
                             const size_t *representatives, ms_arena *arena,
-                            const ms_importance **importance);
+                            ms_importance_sums *importance);

@@ -50,6 +50,7 @@ static ms_status choose_ranking_criterion(ms_task *task, const ms_comparison *co
                                                    : options->goal == MS_GOAL_PREDICT;
     bool lacks_folds = options->folds == 1 && !comparison->candidates->needs_no_folds;
     bool grouped = comparison->request.data->groups;
+    bool incomparable = comparison->request.data->mix.incomparable;
     size_t rows = comparison->request.rows.count; /* A study has no rows yet. */
     bool is_high_dimensional =
         rows > 0 && ms_is_wide(comparison->candidates->searched_columns, rows);
@@ -57,13 +58,13 @@ static ms_status choose_ranking_criterion(ms_task *task, const ms_comparison *co
         MS_TRY(find_criterion(task, "--by", options->by, by));
     } else if (validates) {
         *by = &ms_criterion_validation;
-    } else if ((predicts || grouped) && lacks_folds) {
-        *by = grouped               ? &ms_criterion_loo
-              : is_high_dimensional ? &ms_criterion_ebic
-                                    : &ms_criterion_aicc;
+    } else if ((predicts || grouped || incomparable) && lacks_folds) {
+        *by = grouped || incomparable ? &ms_criterion_loo
+              : is_high_dimensional   ? &ms_criterion_ebic
+                                      : &ms_criterion_aicc;
         MS_TRY(ms_warn(task, arena, notes, "no_folds",
                        "--folds 1 leaves nothing to cross-validate on, so %s ranks", (*by)->name));
-    } else if (predicts || grouped) {
+    } else if (predicts || grouped || incomparable) {
         /* Grouped data need cv for any goal: other criteria treat the rows as independent. */
         *by = &ms_criterion_cv;
     } else if (is_high_dimensional) {

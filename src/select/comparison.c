@@ -24,6 +24,8 @@ typedef struct comparison_job {
     size_t single_count;
     size_t *singles; /* the candidates that are not searches */
     ms_omitted omitted;
+    const ms_candidate *first_subsets;
+    ms_importance_sums importance;
 } comparison_job;
 
 static ms_status score_single(ms_task *task, const comparison_job *job, size_t item,
@@ -67,8 +69,6 @@ static ms_status spill(ms_task *task, size_t item, void *state, const void *byte
     MS_TRY(ms_scored_unpack(task, bytes, &scratch, &scored));
     MS_TRY(
         ms_ranking_row_make(task, job->comparison, &scored, job->singles[item], job->arena, row));
-    const ms_candidate *kept = job->comparison->candidates->kept[row->candidate];
-    row->likelihood = kept ? kept->likelihood : job->comparison->candidates->default_likelihood;
     return ms_spill_write(&job->ranking->spill, task, bytes, size, &row->packed);
 }
 
@@ -85,9 +85,20 @@ static ms_status score_singles(ms_task *task, comparison_job *job)
         task, &(ms_loop){job->single_count, score_and_keep, job, job->arena, "fitting", serial});
 }
 
+/* Whether two searches try the same terms under different likelihoods. */
+static bool differ_in_likelihood_only(const ms_candidate *a, const ms_candidate *b)
+{
+    const ms_terms *left = a->search->terms, *right = b->search->terms;
+    bool same_terms = left->count == right->count;
+    for (size_t t = 0; same_terms && t < left->count; t++)
+        same_terms = strcmp(left->items[t].text, right->items[t].text) == 0;
+    return same_terms && (a->likelihood->link != b->likelihood->link ||
+                          !ms_likelihood_same_noise(a->likelihood, b->likelihood));
+}
+
 /* Importance is summed from the members' rows, so it agrees with the weights that are shown. */
-static ms_status sum_importance(ms_task *task, const comparison_job *job,
-                                const ms_search_result *found, const ms_ranking_row *rows)
+static ms_status sum_importance(ms_task *task, comparison_job *job, const ms_search_result *found,
+                                const ms_ranking_row *rows)
 {
     const ms_inclusion_weights *inclusion = found->inclusion;
     ms_ranking *ranking = job->ranking;
@@ -102,10 +113,35 @@ static ms_status sum_importance(ms_task *task, const comparison_job *job,
                         ? rows[m].values[ranking->by] / ms_unit_factor(by, task->options)
                         : inclusion->members[m].score;
     MS_TRY(ms_duplicates_find(task, rows, found->count, originals));
-    MS_TRY(ms_importance_sum(found, task, scores, originals, job->arena, &ranking->importance));
+    MS_TRY(ms_importance_add(found, task, scores, originals, job->arena, &job->importance));
+    ranking->importance = job->importance.terms;
     ranking->importance_by = inclusion->criterion;
     ranking->importance_count = ranking->importance ? inclusion->terms->count : 0;
     return MODSEL_OK;
+}
+
+/* Importance comes from the first `subsets` search, and from any that repeats it under another
+ * likelihood. */
+static ms_status add_importance(ms_task *task, comparison_job *job, const ms_candidate *source,
+                                const ms_search_result *found, const ms_ranking_row *rows)
+{
+    ms_ranking *ranking = job->ranking;
+    if (ranking->data->groups && ms_criterion_holds_out(ranking->criteria[ranking->by]))
+        return ms_warn(task, job->arena, &ranking->notes, "no_importance",
+                       "terms have no importance under --group: it sums weights that take the "
+                       "rows of a group as independent");
+    if (ranking->data->mix.incomparable)
+        return ms_warn(task, job->arena, &ranking->notes, "no_importance",
+                       "terms have no importance: it sums weights from likelihoods, and those of "
+                       "these candidates cannot be compared");
+    if (!ranking->importance)
+        job->first_subsets = source;
+    else if (!differ_in_likelihood_only(job->first_subsets, source) ||
+             found->inclusion->criterion != ranking->importance_by ||
+             ms_criterion_has(ranking->importance_by, MS_MARGINAL_LIKELIHOOD))
+        return ms_warn(task, job->arena, &ranking->notes, "first_importance",
+                       "the terms' importance is that within the first `subsets` search");
+    return sum_importance(task, job, found, rows);
 }
 
 /* Warns where a search and a member's own fit disagree on the numerical rank. A search cannot
@@ -150,18 +186,9 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
     if (!job->omitted.subsets && source->search->covers_all_subsets)
         job->omitted.subsets = source->search;
     const ms_ranking_row *rows = ranking->rows + ranking->row_count - found->count;
-    if (found->inclusion)
+    if (found->inclusion) {
         MS_TRY(check_numerical_ranks(task, job, found, rows));
-    if (found->inclusion && comparison->request.data->groups &&
-        ms_criterion_holds_out(comparison->criteria[comparison->by])) {
-        MS_TRY(ms_warn(task, job->arena, &ranking->notes, "no_importance",
-                       "terms have no importance under --group: it sums weights that take the "
-                       "rows of a group as independent"));
-    } else if (found->inclusion && !ranking->importance_count) {
-        MS_TRY(sum_importance(task, job, found, rows));
-    } else if (found->inclusion) {
-        MS_TRY(ms_warn(task, job->arena, &ranking->notes, "first_importance",
-                       "the terms' importance is that within the first `subsets` search"));
+        MS_TRY(add_importance(task, job, source, found, rows));
     }
     MS_TRY(ms_warnings_merge(task, job->arena, &ranking->warnings, &found->warnings));
     MS_TRY(ms_warnings_merge(task, job->arena, &ranking->notes, &found->notes));

@@ -52,6 +52,7 @@ ms_status ms_fingerprint_take(ms_task *task, const ms_request *request,
 static bool are_duplicates(const ms_ranking_row *a, const ms_ranking_row *b)
 {
     return ms_fingerprints_match(&a->fingerprint, &b->fingerprint) &&
+           ms_likelihood_same_noise(a->likelihood, b->likelihood) &&
            fabs(a->df - b->df) < DF_TOLERANCE && fabs(a->nll - b->nll) <= NLL_TOLERANCE;
 }
 

@@ -17,8 +17,9 @@ typedef struct search_job {
     size_t size_count;
     size_t *best;          /* the members that are the best of their size */
     const ms_split *split; /* the folds in which the search is repeated */
-    bool transformed;      /* press needs predictions of the transformed response */
-    double *predictions;   /* for each size, laid out like the split's fold_of */
+    const ms_metric *metric;
+    bool transformed;    /* press needs predictions of the transformed response */
+    double *predictions; /* for each size, laid out like the split's fold_of */
 } search_job;
 
 static ms_status score_member(const ms_worker *worker, size_t item, void *state)
@@ -29,6 +30,10 @@ static ms_status score_member(const ms_worker *worker, size_t item, void *state)
     if (statement->with.text)
         MS_NEED(worker->task,
                 member.text = ms_model_with(member.text, statement->with.text, worker->arena));
+    const ms_likelihood_mix *mix = &job->comparison->request.data->mix;
+    if (statement->with.text && (mix->noise || mix->links))
+        MS_NEED(worker->task,
+                member.name = ms_model_with(member.name, statement->with.text, worker->arena));
     return ms_score_member(worker->task, job->comparison, statement->kind->name, &member,
                            worker->arena, &job->searched->scored[item]);
 }
@@ -49,11 +54,12 @@ static const ms_member *best_of_size(const ms_search_result *found, size_t size)
     return below ? below : smallest;
 }
 
-/* Repeats the search on other data, and fits the best model of each size. */
-static ms_status search_again(ms_task *task, const void *state, const ms_request *request,
-                              ms_arena *arena, const ms_predictor **predictors)
+/* Repeats the search on other data, and fits the best model of each size. A fit that is not usable
+ * has no predictor. */
+static ms_status search_again(ms_task *task, const search_job *job, const ms_request *request,
+                              ms_arena *arena, ms_fit **fits)
 {
-    const search_job *job = state;
+    MS_ALLOC(task, arena, *fits, job->size_count);
     ms_comparison comparison = *job->comparison;
     comparison.request = *request;
     comparison.criteria += comparison.by;
@@ -76,8 +82,19 @@ static ms_status search_again(ms_task *task, const void *state, const ms_request
         ms_fit fit = ms_fit_blank(request->rows.count);
         if (member)
             MS_TRY(ms_learner_fit(member->learner, task, request, arena, &fit));
-        predictors[s] = ms_fit_usable(&fit) ? fit.predictor : NULL;
+        (*fits)[s] = ms_fit_usable(&fit) ? fit : ms_fit_blank(request->rows.count);
     }
+    return MODSEL_OK;
+}
+
+static ms_status search_for_predictors(ms_task *task, const void *state, const ms_request *request,
+                                       ms_arena *arena, const ms_predictor **predictors)
+{
+    const search_job *job = state;
+    ms_fit *fits;
+    MS_TRY(search_again(task, job, request, arena, &fits));
+    for (size_t s = 0; s < job->size_count; s++)
+        predictors[s] = fits[s].predictor;
     return MODSEL_OK;
 }
 
@@ -87,14 +104,14 @@ static ms_status search_fold(ms_task *task, const ms_fold *fold, ms_arena *unuse
     const search_job *job = state;
     const ms_split *split = job->split;
     MS_SCRATCH(scratch);
-    const ms_predictor **predictors;
-    MS_ALLOC(task, &scratch, predictors, job->size_count);
-    MS_TRY(search_again(task, job, &fold->request, &scratch, predictors));
+    ms_fit *fits;
+    MS_TRY(search_again(task, job, &fold->request, &scratch, &fits));
     for (size_t s = 0; s < job->size_count; s++) {
         double *predictions = job->predictions + s * split->repeat_count * split->rows.count;
-        if (!predictors[s])
+        if (!fits[s].predictor)
             continue;
-        ms_predictor predictor = *predictors[s];
+        ms_predictor predictor = *fits[s].predictor;
+        fits[s].predictor = &predictor;
         if (job->transformed) {
             predictor.transform = (ms_transform){0};
             predictor.smearing = 0;
@@ -143,8 +160,8 @@ static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion
                                          &scored->scores[criterion]));
         } else {
             ms_assessment assessment;
-            MS_TRY(ms_assess_split(task, job->comparison->metric, task->options->aggregate,
-                                   request->data, request->split, predictions, arena, &assessment));
+            MS_TRY(ms_assess_split(task, job->metric, task->options->aggregate, request->data,
+                                   request->split, predictions, arena, &assessment));
             ms_score_from_assessment(&assessment, &scored->scores[criterion]);
         }
         MS_TRY(ms_warn_unseen_levels(task, scored->result.learner->terms, request->data,
@@ -171,7 +188,7 @@ static ms_status simulate_df(ms_task *task, const search_job *job, size_t criter
     MS_ALLOC(task, &scratch, scores, job->size_count);
     search_job simulated = *job;
     simulated.goal.simulated = true;
-    ms_procedure procedure = {job->size_count, search_again, &simulated};
+    ms_procedure procedure = {job->size_count, search_for_predictors, &simulated};
     MS_TRY(ms_simulate_df(task, &job->comparison->request, generating_fit, &procedure, scores));
     for (size_t s = 0; s < job->size_count; s++)
         job->searched->scored[job->best[s]].scores[criterion] = scores[s];
@@ -186,7 +203,9 @@ static ms_status repeat_search(ms_task *task, search_job job, size_t criterion, 
     bool is_cv = ms_criterion_has(job.comparison->criteria[criterion], MS_CROSS_VALIDATES);
     bool is_loo = ms_criterion_has(job.comparison->criteria[criterion], MS_LEAVES_ONE_OUT);
     job.transformed = ms_criterion_has(job.comparison->criteria[criterion], MS_SUMS_RESIDUALS);
-    if (job.transformed && job.comparison->candidates->mixed_transforms)
+    job.metric = is_cv ? job.comparison->metric : &ms_metrics[MS_METRIC_MSE];
+    if (job.transformed &&
+        (job.comparison->candidates->mixed_transforms || job.comparison->request.data->mix.noise))
         return MODSEL_OK; /* press is already unavailable for every member */
     if (ms_criterion_refuses_family(job.comparison->criteria[criterion],
                                     job.comparison->request.data->likelihood.family))

@@ -60,7 +60,7 @@ static double rounding_loss(const ms_ranking *ranking, const ms_criterion *crite
 {
     const ms_request *request = &ranking->request;
     ms_metric_kind metric = criterion->follows_metric ? ranking->metric->kind : MS_METRIC_MSE;
-    if (!request->data->likelihood.family->is_quadratic || metric == MS_METRIC_R2)
+    if (!request->data->loss_family->is_quadratic || metric == MS_METRIC_R2)
         return 0;
     double squares = 0, weights = 0;
     for (size_t i = 0; i < request->rows.count; i++) {
@@ -82,6 +82,8 @@ static ordering ordering_of(const ms_ranking *ranking, size_t index)
         by.sign = by.perfect = -1;
         by.relative = LOSS_TIE;
         by.min_gap = 2 * DBL_EPSILON;
+    } else if (criterion->follows_metric && ranking->metric->kind == MS_METRIC_LOGLOSS) {
+        by.min_gap = LOSS_TIE; /* a log density has no floor, and its zero depends on the units */
     } else if (criterion->scale == MS_SCALE_LOSS) {
         by.relative = LOSS_TIE;
         by.floor = rounding_loss(ranking, criterion);

@@ -54,7 +54,7 @@ typedef struct ms_ranking_row {
     /* Read these through ms_ranking_result(). */
     const ms_model_result *result;
     ms_spill_extent packed;
-    const ms_likelihood *likelihood; /* of a packed result, which cannot hold pointers */
+    const ms_likelihood *likelihood; /* the candidate's, without the estimates */
 } ms_ranking_row;
 
 typedef struct ms_win_count {

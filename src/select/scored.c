@@ -63,6 +63,20 @@ static ms_status list_data_columns(ms_task *task, const ms_table *table, ms_expr
     return MODSEL_OK;
 }
 
+/* Returns why the criterion cannot compare the run's likelihoods, or NULL. Searches and tuning do
+ * not ask this, since each compares fits under one likelihood. */
+static const char *why_incomparable(const ms_criterion *criterion, const ms_likelihood_mix *mix)
+{
+    if (mix->noise && (criterion->needs_one_scale ||
+                       ms_criterion_has(criterion, MS_SUMS_RESIDUALS | MS_VC_BOUND)))
+        return "the candidates' likelihoods differ, so their residuals are on different scales; "
+               "use cv";
+    if (mix->incomparable && criterion->needs_likelihood)
+        return "some candidates give probabilities and others densities, which cannot be "
+               "compared; use cv";
+    return NULL;
+}
+
 static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
                            const ms_request *request, bool is_member, ms_arena *arena,
                            ms_scored *scored)
@@ -84,6 +98,9 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
         const ms_criterion *criterion = comparison->criteria[c];
         ms_score *score = &scored->scores[c];
         if (is_member && (ms_criterion_has(criterion, MS_CROSS_VALIDATES | MS_SIMULATES_RESPONSES)))
+            continue;
+        score->unavailable = why_incomparable(criterion, &request->data->mix);
+        if (score->unavailable)
             continue;
         MS_TRY(ms_criterion_score(criterion, task, &scoring, score));
         double unit_factor = ms_unit_factor(criterion, task->options);
@@ -178,7 +195,9 @@ ms_status ms_ranking_row_make(ms_task *task, const ms_comparison *comparison,
                               ms_ranking_row *row)
 {
     const ms_model_result *result = &scored->result;
+    const ms_candidate *kept = comparison->candidates->kept[candidate];
     *row = (ms_ranking_row){
+        .likelihood = kept ? kept->likelihood : comparison->candidates->default_likelihood,
         .candidate = candidate,
         .delta = NAN,
         .delta_se = NAN,
@@ -235,7 +254,8 @@ ms_status ms_comparison_prepare(ms_comparison *comparison, ms_task *task)
     const ms_data *data = comparison->request.data;
     comparison->reference_variance =
         data->likelihood.known_variance > 0 ? data->likelihood.known_variance : NAN;
-    if (!ms_data_estimates_variance(data) || !ms_comparison_needs(comparison, MS_NEEDS_VARIANCE))
+    if (!ms_data_estimates_variance(data) || data->mix.noise ||
+        !ms_comparison_needs(comparison, MS_NEEDS_VARIANCE))
         return MODSEL_OK;
     size_t count = comparison->candidates->count;
     MS_SCRATCH(scratch);

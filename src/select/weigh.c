@@ -149,6 +149,10 @@ static double markov_bound(const ms_ranking *ranking, const ms_score *best)
     if (metric == MS_METRIC_ERROR || metric == MS_METRIC_AUC)
         return INFINITY; /* bounded losses have no tails */
     double loss = metric == MS_METRIC_R2 ? 1 - best->value : best->value;
+    /* A log density may have either sign, so the bound is put on its excess over that at the mode,
+     * whose expectation is 1/2 for a normal distribution. */
+    if (metric == MS_METRIC_LOGLOSS && !ranking->data->loss_family->is_discrete)
+        loss = 0.5;
     double upper_limit = loss + 2 * best->se; /* an upper confidence limit of about 95% */
     double factor = 1 / (1 - ranking->options->level);
     return upper_limit * (metric == MS_METRIC_RMSE ? sqrt(factor) : factor) - loss;
@@ -252,7 +256,8 @@ static ms_status mark_pareto_front(ms_task *task, ms_ranking *ranking)
 ms_status ms_ranking_weigh(ms_task *task, ms_ranking *ranking, const ms_omitted *omitted,
                            ms_arena *arena)
 {
-    MS_TRY(mark_pareto_front(task, ranking));
+    if (!ranking->data->mix.incomparable)
+        MS_TRY(mark_pareto_front(task, ranking));
     MS_TRY(set_posteriors(task, ranking, omitted, arena));
     if (ranking->ranked_count == 0)
         return MODSEL_OK;

@@ -181,11 +181,11 @@ static void check_weights(const trial *t, const ms_search_result *findings, doub
     size_t leaders[1 << MOST_TERMS];
     for (size_t m = 0; m < findings->count; m++)
         scores[leaders[m] = m] = findings->inclusion->members[m].score;
-    const ms_importance *importance;
+    ms_importance_sums importance = {0};
     assert_ok(t->h,
-              ms_importance_sum(findings, &t->h->task, scores, leaders, &t->h->arena, &importance));
+              ms_importance_add(findings, &t->h->task, scores, leaders, &t->h->arena, &importance));
     for (size_t i = 0; i < t->terms.count; i++)
-        assert_near(importance[i].weight, by_term[i] / total, tolerance);
+        assert_near(importance.terms[i].weight, by_term[i] / total, tolerance);
 }
 
 static ms_argument argument_for(size_t seed)

@@ -55,7 +55,7 @@ static ms_status plot_front(ms_plot_list *plots, const ms_ranking *ranking)
         max_on_front = row->pareto ? fmax(max_on_front, row->nll) : max_on_front;
         whole &= complexity(ranking, row) == floor(complexity(ranking, row));
     }
-    if (count < 2)
+    if (count < 2 || ranking->data->mix.incomparable)
         return MODSEL_OK;
     /* A log scale keeps a few very poor fits from flattening the front. */
     bool log_scale = maximum - minimum > fmin(1000, 10 * (max_on_front - minimum + 5));
