@@ -108,7 +108,9 @@ static ms_status predict_fold(ms_task *task, const fold_job *job, const fold_fit
     const ms_split *split = job->scorer->set->split;
     ms_matrix own;
     MS_TRY(ms_matrix_new(task, arena, fold->held_out.count, job->curve.grid.count, &own));
-    MS_TRY(ms_training_predict(task, fold->training, fold->solutions, fold->held_out, own));
+    MS_TRY(job->scorer->metric->kind == MS_METRIC_LOGLOSS
+               ? ms_training_row_nll(task, fold->training, fold->solutions, fold->held_out, own)
+               : ms_training_predict(task, fold->training, fold->solutions, fold->held_out, own));
     ms_tuning_set_scatter(job->scorer->set, fold->number / split->fold_count,
                           fold->number % split->fold_count, own, job->predictions);
     return MODSEL_OK;

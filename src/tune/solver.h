@@ -65,6 +65,11 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
 ms_status ms_training_predict(ms_task *task, const ms_training *training,
                               const ms_path_fit *solutions, ms_rows rows, ms_matrix predictions);
 
+/* Does the same for each row's -ln p(y), with the variance that each solution leaves in training.
+ */
+ms_status ms_training_row_nll(ms_task *task, const ms_training *training,
+                              const ms_path_fit *solutions, ms_rows rows, ms_matrix nll);
+
 /* Recomputes the deviance from the rows, since moments and spectra lose digits to cancellation.
  * `means` gets a value for each training row: for least squares, on the scale of the design's `y`,
  * and for classes the probability of the row's own. The training set must have all the design's

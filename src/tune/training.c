@@ -1,4 +1,5 @@
 /* Prepares one training set for a penalised method, and predicts from its solutions. */
+#include "likelihood/density.h"
 #include "tune/solver.h"
 
 #include "likelihood/classes.h"
@@ -201,6 +202,49 @@ ms_status ms_training_smearing(ms_task *task, const ms_training *training,
                 column[i] = regression->original->y[ms_rows_at(rows, i)] - column[i];
             smearings[first + k] = ms_transform_smearing(transform, rows.count, column, weights);
         }
+    }
+    return MODSEL_OK;
+}
+
+/* Makes the target of some of the regression's rows. */
+static ms_status target_part(ms_task *task, const ms_training *training, ms_rows positions,
+                             ms_arena *arena, ms_target *part)
+{
+    const ms_target *whole = training->problem.regression->original;
+    uint32_t *index;
+    MS_ALLOC(task, arena, index, positions.count);
+    for (size_t i = 0; i < positions.count; i++)
+        index[i] = (uint32_t)ms_rows_at(whole->rows, ms_rows_at(positions, i));
+    return ms_target_make(task, whole->data, ms_rows_from_index(index, positions.count),
+                          &training->plan->learner.transform, arena, part);
+}
+
+ms_status ms_training_row_nll(ms_task *task, const ms_training *training,
+                              const ms_path_fit *solutions, ms_rows rows, ms_matrix nll)
+{
+    MS_SCRATCH(scratch);
+    const ms_target *whole = training->problem.regression->original;
+    const ms_transform *transform = &training->plan->learner.transform;
+    const bool estimates_variance = ms_data_estimates_variance(whole->data);
+    ms_target trained = *whole, held_out;
+    ms_matrix fitted;
+    MS_TRY(target_part(task, training, rows, &scratch, &held_out));
+    if (estimates_variance) {
+        MS_TRY(target_part(task, training, training->problem.rows, &scratch, &trained));
+        MS_TRY(ms_matrix_new(task, &scratch, trained.rows.count, 1, &fitted));
+    }
+    MS_TRY(transform->kind == MS_TRANSFORM_PLAIN
+               ? ms_training_predict(task, training, solutions, rows, nll)
+               : find_means(task, training, solutions, rows, nll));
+    for (size_t k = 0; k < nll.columns; k++) {
+        double deviance = NAN, *column = ms_matrix_column(nll, k);
+        if (estimates_variance) {
+            MS_TRY(find_means(task, training, solutions + k, training->problem.rows, fitted));
+            deviance = ms_deviance_of_means(&whole->data->likelihood, fitted.rows, trained.y,
+                                            trained.weights, fitted.values, NULL);
+        }
+        MS_TRY(ms_target_row_nll(task, &held_out, transform,
+                                 ms_target_dispersion(&trained, deviance), column, column));
     }
     return MODSEL_OK;
 }
