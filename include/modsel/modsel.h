@@ -218,8 +218,12 @@ MODSEL_API double modsel_result_score(const modsel_result *result, size_t index,
                                       const char *criterion);
 
 /* The "predictions", "lower" or "upper" of modsel_predict(), one for each row, NaN where there is
- * none; NULL for another name or another kind of result. */
+ * none; NULL for another name or another kind of result. A model of classes predicts the place of
+ * the likeliest, and its "probabilities" hold those of all the classes for each row in turn. */
 MODSEL_API const double *modsel_result_values(const modsel_result *result, const char *name);
+
+/* The name of a class that modsel_predict() predicts, by its place from 0; NULL past the last. */
+MODSEL_API const char *modsel_result_class(const modsel_result *result, size_t index);
 
 /* Receives output piece by piece; returns 0 on success. */
 typedef int (*modsel_write_fn)(void *user, const char *bytes, size_t size);

@@ -132,8 +132,15 @@ static ms_status predict(ms_task *task, const void *state, ms_result *result)
     MS_TRY(keep_text(task, call->model->response, &result->arena, &out->response));
     MS_TRY(keep_text(task, call->model->success, &result->arena, &out->success));
     out->count = call->table->row_count;
-    return ms_saved_predict(task, call->model, call->table, &result->arena, &out->values,
-                            &out->lower, &out->upper);
+    out->class_count = call->model->predictor.class_count;
+    if (out->class_count == 0)
+        return ms_saved_predict(task, call->model, call->table, &result->arena, &out->values,
+                                &out->lower, &out->upper);
+    MS_ALLOC(task, &result->arena, out->classes, out->class_count);
+    for (size_t k = 0; k < out->class_count; k++)
+        MS_TRY(keep_text(task, call->model->classes[k], &result->arena, &out->classes[k]));
+    return ms_saved_predict_classes(task, call->model, call->table, &result->arena, &out->values,
+                                    &out->probabilities);
 }
 
 modsel_status modsel_predict(modsel_context *context, const modsel_model *model,

@@ -63,11 +63,18 @@ double modsel_result_score(const modsel_result *result, size_t index, const char
                                                            : NAN;
 }
 
+const char *modsel_result_class(const modsel_result *result, size_t index)
+{
+    return index < result->predictions.class_count ? result->predictions.classes[index] : NULL;
+}
+
 const double *modsel_result_values(const modsel_result *result, const char *name)
 {
     const ms_predictions *predictions = &result->predictions;
     if (strcmp(name, "predictions") == 0)
         return predictions->values;
+    if (strcmp(name, "probabilities") == 0)
+        return predictions->probabilities;
     if (strcmp(name, "lower") == 0)
         return predictions->lower;
     return strcmp(name, "upper") == 0 ? predictions->upper : NULL;

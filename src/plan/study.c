@@ -82,6 +82,16 @@ static ms_status evaluate_truth(ms_task *task, const ms_study_table *table, ms_r
     return ms_generator_means(task, generator, &whole, (ms_rows){kept, 0, data->count}, truth);
 }
 
+static ms_status refuse_classes(ms_task *task, const ms_family *family)
+{
+    if (!family || !family->is_categorical)
+        return MODSEL_OK;
+    return ms_fail(task, MODSEL_ERROR_USAGE,
+                   "study is not available for the %s family, since it measures the squared error "
+                   "of a mean; use rank with --nested",
+                   family->name);
+}
+
 static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_input input,
                                 ms_options *options, ms_arena *arena, ms_run **run, ms_study *study)
 {
@@ -101,7 +111,9 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
         options->sigma = NULL; /* The candidates must estimate the noise. */
         options->sigma_units = MS_SIGMA_UNSET;
     }
+    MS_TRY(refuse_classes(task, given->family ? ms_family_find(given->family) : NULL));
     MS_TRY(ms_run_prepare(task, &input, arena, run));
+    MS_TRY(refuse_classes(task, (*run)->data.likelihood.family));
     generator->data = &(*run)->data;
     generator->truth = generator->data->y;
     if (!given->truth)

@@ -33,6 +33,9 @@ typedef struct ms_predictions {
     const double *values; /* NaN for a row that lacks an input */
     const double *lower;  /* both NULL where the model has no intervals */
     const double *upper;
+    size_t class_count; /* unless it is 0, `values` are places in `classes` */
+    const char **classes;
+    const double *probabilities; /* [row * class_count + class] */
 } ms_predictions;
 
 typedef struct modsel_result {

@@ -108,6 +108,25 @@ static ms_status write_values(ms_task *task, ms_json *json, const char *key, siz
     return MODSEL_OK;
 }
 
+static ms_status write_classes_json(ms_task *task, ms_json *json, const ms_predictions *predictions)
+{
+    const size_t classes = predictions->class_count;
+    ms_json_list(json, "classes", MS_JSON_ONE_LINE);
+    for (size_t k = 0; k < classes; k++)
+        ms_json_string(json, NULL, predictions->classes[k]);
+    ms_json_close(json);
+    ms_json_list(json, "probabilities", MS_JSON_LINES);
+    for (size_t i = 0; i < predictions->count; i++) {
+        MS_TRY(poll_row(task, json->out, i));
+        ms_json_list(json, NULL, MS_JSON_ONE_LINE);
+        for (size_t k = 0; k < classes; k++)
+            ms_json_number(json, NULL, predictions->probabilities[i * classes + k]);
+        ms_json_close(json);
+    }
+    ms_json_close(json);
+    return MODSEL_OK;
+}
+
 static ms_status write_predictions_json(ms_task *task, const ms_result *result, ms_text *out)
 {
     const ms_predictions *predictions = &result->predictions;
@@ -119,6 +138,8 @@ static ms_status write_predictions_json(ms_task *task, const ms_result *result, 
     MS_TRY(write_values(task, &json, "predictions", predictions->count, predictions->values));
     MS_TRY(write_values(task, &json, "lower", predictions->count, predictions->lower));
     MS_TRY(write_values(task, &json, "upper", predictions->count, predictions->upper));
+    if (predictions->class_count > 0)
+        MS_TRY(write_classes_json(task, &json, predictions));
     ms_json_close(&json);
     return MODSEL_OK;
 }
@@ -130,6 +151,35 @@ static double resolution_of(const ms_predictions *predictions)
     return (range.high - range.low) / 1000;
 }
 
+static ms_status write_classes(ms_task *task, ms_page *page, const ms_predictions *predictions)
+{
+    MS_SCRATCH(scratch);
+    const size_t classes = predictions->class_count;
+    ms_page_paragraph(page, "The likeliest class of %s, and the probability of each.",
+                      predictions->response);
+    MS_GRID(grid, page);
+    grid.streams = true;
+    ms_grid_add_key(&grid, "row", MS_GRID_COUNT);
+    ms_grid_add_column(&grid, "prediction", MS_GRID_TEXT);
+    for (size_t k = 0; k < classes; k++) {
+        const char *title = ms_arena_printf(&scratch, "p(%s)", predictions->classes[k]);
+        MS_NEED(task, title);
+        ms_grid_add_column(&grid, title, MS_GRID_PROPORTION);
+    }
+    for (size_t i = 0; i < predictions->count; i++) {
+        MS_TRY(poll_row(task, page->out, i));
+        ms_grid_number(&grid, (double)i + 1);
+        if (isnan(predictions->values[i]))
+            ms_grid_number(&grid, NAN);
+        else
+            ms_grid_text(&grid, predictions->classes[(size_t)predictions->values[i]]);
+        for (size_t k = 0; k < classes; k++)
+            ms_grid_number(&grid, predictions->probabilities[i * classes + k]);
+    }
+    ms_grid_finish(&grid);
+    return MODSEL_OK;
+}
+
 ms_status ms_write_predictions(ms_task *task, const ms_result *result, const char *format,
                                ms_text *out)
 {
@@ -137,6 +187,8 @@ ms_status ms_write_predictions(ms_task *task, const ms_result *result, const cha
     if (strcmp(format, "json") == 0)
         return write_predictions_json(task, result, out);
     ms_page page = {.out = out, .style = ms_style_of(format)};
+    if (predictions->class_count > 0)
+        return write_classes(task, &page, predictions);
     if (predictions->success)
         ms_page_paragraph(&page, "The probability that %s is %s.", predictions->response,
                           predictions->success);

@@ -96,9 +96,25 @@ static ms_status find_unseen_level(ms_task *task, ms_expr factor, const ms_data 
     return MODSEL_OK;
 }
 
+ms_status ms_warn_unseen_class(ms_task *task, const ms_data *data, size_t row, ms_arena *arena,
+                               ms_warnings *warnings)
+{
+    return ms_warn(task, arena, warnings, "unseen_class",
+                   "the class '%s' is held out in row %zu but absent from the training rows, so it "
+                   "gets probability 0 and the largest loss; merge rare classes",
+                   data->table->columns[data->response].levels[(size_t)data->y[row]],
+                   ms_table_row_number(data->table, row));
+}
+
 ms_status ms_warn_unseen_levels(ms_task *task, const ms_terms *terms, const ms_data *data,
                                 const ms_split *split, ms_arena *arena, ms_warnings *warnings)
 {
+    const ms_node response = {.op = MS_OP_VARIABLE, .index = (uint32_t)data->response};
+    size_t lacking = SIZE_MAX;
+    if (ms_data_class_count(data) > 0)
+        MS_TRY(find_unseen_level(task, (ms_expr){&response, 1}, data, split, &lacking));
+    if (lacking != SIZE_MAX)
+        MS_TRY(ms_warn_unseen_class(task, data, ms_rows_at(split->rows, lacking), arena, warnings));
     for (size_t term = 0; terms && term < terms->count; term++) {
         for (size_t at = 0; at < terms->items[term].atom_count; at++) {
             const ms_atom *atom = &terms->items[term].atoms[at];

@@ -28,7 +28,12 @@ ms_status ms_cross_validate(ms_task *task, const ms_learner *learner, const ms_r
                             const ms_fit *fit, ms_arena *arena, ms_warnings *warnings,
                             ms_assessment *assessment);
 
+/* Adds the warning `unseen_class`, of a held-out row whose class the training rows lack. */
+ms_status ms_warn_unseen_class(ms_task *task, const ms_data *data, size_t row, ms_arena *arena,
+                               ms_warnings *warnings);
+
 /* Adds the warning `unseen_level` where some fold holds out a level of a factor of `terms` (which
- * may be NULL) that its training rows lack. ms_cross_validate() calls it. */
+ * may be NULL) that its training rows lack, and likewise `unseen_class`. ms_cross_validate() calls
+ * it. */
 ms_status ms_warn_unseen_levels(ms_task *task, const ms_terms *terms, const ms_data *data,
                                 const ms_split *split, ms_arena *arena, ms_warnings *warnings);

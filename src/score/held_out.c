@@ -1,5 +1,7 @@
 #include "score/held_out.h"
 
+#include "resample/cross_validate.h"
+
 void ms_score_from_assessment(const ms_assessment *assessment, ms_score *score)
 {
     score->value = assessment->value;
@@ -12,9 +14,14 @@ void ms_score_from_assessment(const ms_assessment *assessment, ms_score *score)
 static ms_status warn_of_unseen_level(ms_task *task, ms_scoring *scoring, ms_rows rows)
 {
     const ms_predictor *predictor = scoring->fit->predictor;
+    const ms_data *data = scoring->request->data;
+    for (size_t i = 0; predictor->absent && i < rows.count; i++)
+        if (predictor->absent[(size_t)data->y[ms_rows_at(rows, i)]])
+            return ms_warn_unseen_class(task, data, ms_rows_at(rows, i), scoring->arena,
+                                        &scoring->warnings);
     if (predictor->basis.factor_count == 0)
         return MODSEL_OK;
-    const ms_table *table = scoring->request->data->table;
+    const ms_table *table = data->table;
     const ms_basis_factor *factor;
     size_t row;
     MS_TRY(ms_basis_find_unseen(task, &predictor->basis, table, rows, &factor, &row));

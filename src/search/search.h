@@ -25,7 +25,7 @@ typedef struct ms_member {
 
 typedef struct ms_weighted_member {
     const uint32_t *terms; /* as many as its size */
-    size_t rank;
+    size_t rank;           /* summed over the linear predictors */
     double score;
     double log_prior;
     double returned_share; /* the returned fraction of the weight of its duplicate fits */

@@ -1,6 +1,8 @@
 /* Decodes a saved model from its JSON document, and checks that its parts are consistent. */
 #include "store/saved_fields.h"
 
+#include "likelihood/classes.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -11,11 +13,10 @@ const char *const ms_saved_piece_words[] = {[MS_PIECE_VALUE] = "value",
                                             [MS_PIECE_POWER] = "power",
                                             [MS_PIECE_LEGENDRE] = "legendre",
                                             NULL};
-const char *const ms_saved_predictor_words[] = {[MS_PREDICTOR_FORMULA] = "formula",
-                                                [MS_PREDICTOR_LINEAR] = "linear",
-                                                [MS_PREDICTOR_KERNEL] = "kernel",
-                                                [MS_PREDICTOR_MIXTURE] = "mixture",
-                                                NULL};
+const char *const ms_saved_predictor_words[] = {
+    [MS_PREDICTOR_FORMULA] = "formula", [MS_PREDICTOR_LINEAR] = "linear",
+    [MS_PREDICTOR_KERNEL] = "kernel",   [MS_PREDICTOR_MIXTURE] = "mixture",
+    [MS_PREDICTOR_SOFTMAX] = "softmax", NULL};
 
 static ms_status read_piece(const ms_decoder *in, const json_t *object, ms_piece *piece)
 {
@@ -171,15 +172,45 @@ static ms_status read_transform(const ms_decoder *in, const json_t *object, ms_p
     return MODSEL_OK;
 }
 
+static ms_status read_softmax(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
+{
+    if (predictor->count != predictor->basis.count * in->class_count)
+        return ms_decode_fail(in, "values", "has %zu numbers for %zu columns and %zu classes",
+                              predictor->count, predictor->basis.count, in->class_count);
+    predictor->count = predictor->basis.count;
+    predictor->class_count = in->class_count;
+    if (!json_object_get(object, "absent"))
+        return MODSEL_OK;
+    size_t count;
+    const double *places;
+    bool *absent;
+    MS_TRY(ms_decode_numbers(in, object, "absent", &count, &places));
+    MS_ALLOC(in->task, in->arena, absent, in->class_count);
+    for (size_t i = 0; i < count; i++) {
+        if (count >= in->class_count || places[i] < 0 || places[i] >= (double)in->class_count ||
+            places[i] != floor(places[i]))
+            return ms_decode_fail(in, "absent", "must hold the places of only some of the classes");
+        absent[(size_t)places[i]] = true;
+    }
+    predictor->absent = absent;
+    return MODSEL_OK;
+}
+
 static ms_status read_single(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
 {
     MS_TRY(read_likelihood(in, object, &predictor->likelihood));
+    const bool is_softmax = predictor->kind == MS_PREDICTOR_SOFTMAX;
+    if (is_softmax != predictor->likelihood.family->is_categorical ||
+        is_softmax != (in->class_count > 0))
+        return ms_decode_fail(in, "kind", "does not go with the family, or with \"classes\"");
     MS_TRY(read_transform(in, object, predictor));
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         return ms_decode_tree(in, object, "tree", predictor->count, false, &predictor->expr);
     MS_TRY(read_basis(in, object, &predictor->basis));
     if (predictor->kind == MS_PREDICTOR_KERNEL)
         return read_kernel(in, json_object_get(object, "kernel"), predictor);
+    if (is_softmax)
+        return read_softmax(in, object, predictor);
     if (predictor->count != predictor->basis.count)
         return ms_decode_fail(in, "values", "has %zu numbers for %zu columns", predictor->count,
                               predictor->basis.count);
@@ -191,11 +222,12 @@ static ms_status read_single(const ms_decoder *in, const json_t *object, ms_pred
 static ms_status read_kind_and_values(const ms_decoder *in, const json_t *object,
                                       ms_predictor *predictor)
 {
-    static const char *const FIELDS[] = {[MS_PREDICTOR_FORMULA] = SINGLE_FIELDS "|tree",
-                                         [MS_PREDICTOR_LINEAR] = SINGLE_FIELDS "|columns|factors",
-                                         [MS_PREDICTOR_KERNEL] =
-                                             SINGLE_FIELDS "|columns|factors|kernel",
-                                         [MS_PREDICTOR_MIXTURE] = "kind|values|members"};
+    static const char *const FIELDS[] = {
+        [MS_PREDICTOR_FORMULA] = SINGLE_FIELDS "|tree",
+        [MS_PREDICTOR_LINEAR] = SINGLE_FIELDS "|columns|factors",
+        [MS_PREDICTOR_KERNEL] = SINGLE_FIELDS "|columns|factors|kernel",
+        [MS_PREDICTOR_MIXTURE] = "kind|values|members",
+        [MS_PREDICTOR_SOFTMAX] = "kind|values|family|link|columns|factors|absent"};
     int kind;
     if (!json_is_object(object))
         return ms_decode_fail(in, "predictor", "is missing, or is not an object");
@@ -225,6 +257,7 @@ static ms_status read_members(const ms_decoder *in, const json_t *object, ms_pre
         MS_TRY(read_single(in, json_array_get(list, i), member));
     }
     mixture->likelihood = pointers[0]->likelihood;
+    mixture->class_count = in->class_count;
     return MODSEL_OK;
 }
 
@@ -284,17 +317,36 @@ static ms_status read_role(const ms_decoder *in, const ms_saved_model *model, co
                                                    : MODSEL_OK;
 }
 
-static ms_status read_model(const ms_decoder *in, ms_saved_model *model)
+static ms_status read_classes(ms_decoder *in, ms_saved_model *model)
+{
+    const json_t *list;
+    const char **classes;
+    MS_TRY(ms_decode_list(in, model->document, "classes", &list, &in->class_count));
+    if (in->class_count < 2 || in->class_count > MS_MAX_CLASSES)
+        return ms_decode_fail(in, "classes", "must hold from 2 to %d names", MS_MAX_CLASSES);
+    if (model->success || json_object_get(model->document, "offset"))
+        return ms_decode_fail(in, "classes", "does not go with a success or an offset");
+    MS_ALLOC(in->task, in->arena, classes, in->class_count);
+    for (size_t k = 0; k < in->class_count; k++)
+        if (!(classes[k] = json_string_value(json_array_get(list, k))))
+            return ms_decode_fail(in, "classes", "holds something other than text");
+    model->classes = classes;
+    return MODSEL_OK;
+}
+
+static ms_status read_model(ms_decoder *in, ms_saved_model *model)
 {
     const json_t *root = model->document, *list;
     MS_TRY(ms_decode_object(in, root, MS_SAVED_FORMAT,
                             "format|version|about|response|success|family|offset|weights|sigma|"
-                            "inputs|predictor|uncertainty"));
+                            "classes|inputs|predictor|uncertainty"));
     if (!in->shared_family && json_object_get(root, "family"))
         return ms_decode_fail(in, "family", "belongs to each predictor after version 1");
     MS_TRY(ms_decode_text(in, root, "response", &model->response));
     if (json_object_get(root, "success"))
         MS_TRY(ms_decode_text(in, root, "success", &model->success));
+    if (json_object_get(root, "classes"))
+        MS_TRY(read_classes(in, model));
 
     ms_table *inputs = &model->inputs;
     MS_TRY(ms_decode_list(in, root, "inputs", &list, &inputs->column_count));

@@ -174,12 +174,22 @@ static json_t *with_likelihood(encoder *out, json_t *object, const ms_likelihood
     return with(object, "noise", noise);
 }
 
+static json_t *absent_classes(const ms_predictor *predictor)
+{
+    json_t *list = json_array();
+    for (size_t k = 0; k < predictor->class_count; k++)
+        if (predictor->absent[k])
+            list = append(list, json_integer((json_int_t)k));
+    return list;
+}
+
 static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
 {
     json_t *object = with_text(json_object(), "kind", ms_saved_predictor_words[predictor->kind]);
     json_t *values = json_array();
-    for (size_t i = 0; i < predictor->count; i++)
-        if (ms_predictor_uses(predictor, i))
+    const size_t blocks = predictor->kind == MS_PREDICTOR_SOFTMAX ? predictor->class_count : 1;
+    for (size_t i = 0; i < blocks * predictor->count; i++)
+        if (ms_predictor_uses(predictor, i % predictor->count))
             values = append(values, number(out, predictor->values[i]));
     object = with(object, "values", values);
     if (predictor->kind == MS_PREDICTOR_MIXTURE) {
@@ -200,7 +210,15 @@ static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
     object = with(object, "factors", factors_of(out, predictor));
     if (predictor->kind == MS_PREDICTOR_KERNEL)
         object = with(object, "kernel", kernel_of(out, predictor));
-    return object;
+    return predictor->absent ? with(object, "absent", absent_classes(predictor)) : object;
+}
+
+static json_t *levels_of(const ms_column *column)
+{
+    json_t *levels = json_array();
+    for (size_t level = 0; level < column->level_count; level++)
+        levels = append(levels, json_string(column->levels[level]));
+    return levels;
 }
 
 static json_t *inputs_of(const ms_table *table, const bool *used)
@@ -211,12 +229,8 @@ static json_t *inputs_of(const ms_table *table, const bool *used)
         if (!used[j])
             continue;
         json_t *object = with_text(json_object(), "name", column->name);
-        if (column->levels) {
-            json_t *levels = json_array();
-            for (size_t level = 0; level < column->level_count; level++)
-                levels = append(levels, json_string(column->levels[level]));
-            object = with(object, "levels", levels);
-        }
+        if (column->levels)
+            object = with(object, "levels", levels_of(column));
         list = append(list, object);
     }
     return list;
@@ -235,6 +249,8 @@ static json_t *header_of(const ms_data *data, const ms_saved_about *about)
     root = with(root, "version", json_integer(MS_SAVED_VERSION));
     root = with(root, "about", notes);
     root = with_text(root, "response", response->name);
+    if (ms_data_class_count(data) > 0)
+        return with(root, "classes", levels_of(response));
     return with_text(root, "success", response->level_count == 2 ? response->levels[1] : NULL);
 }
 

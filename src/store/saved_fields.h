@@ -9,6 +9,7 @@ typedef struct ms_decoder {
     ms_arena *arena;
     json_t *input_indices;          /* maps each input's name to its index */
     const ms_family *shared_family; /* in version 1, that of every predictor; else NULL */
+    size_t class_count;             /* 0 unless the model is one of classes */
 } ms_decoder;
 
 /* Returns a MODSEL_ERROR_DATA that says what is wrong with the field `key`. */

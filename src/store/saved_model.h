@@ -13,7 +13,8 @@ enum { MS_SAVED_VERSION = 2 };
 
 typedef struct modsel_model {
     const char *response;
-    const char *success; /* the level whose probability is predicted; or NULL */
+    const char *success;        /* the level whose probability is predicted; or NULL */
+    const char *const *classes; /* the predictor's `class_count` names; or NULL */
     /* Names and levels, with no rows. The predictor's variables index these columns. */
     ms_table inputs;
     size_t offset_input; /* each MS_NO_COLUMN where there is none */
@@ -49,3 +50,9 @@ void ms_saved_free(ms_saved_model *model);
 ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_table *table,
                            ms_arena *arena, const double **values, const double **lower,
                            const double **upper);
+
+/* Predicts with a model of classes. `*places` is that of each row's likeliest class, and
+ * `*probabilities` holds those of all the classes for each row in turn. */
+ms_status ms_saved_predict_classes(ms_task *task, const ms_saved_model *model,
+                                   const ms_table *table, ms_arena *arena, const double **places,
+                                   const double **probabilities);

@@ -1,5 +1,6 @@
 /* Predicts with a saved model on a new table, matching inputs by name and levels by their text. */
 #include "base/number.h"
+#include "likelihood/classes.h"
 #include "numeric/sort.h"
 #include "resample/splits.h"
 #include "store/saved_model.h"
@@ -238,6 +239,45 @@ static size_t scatter(ms_rows rows, size_t count, double *values)
     return undefined;
 }
 
+static void scatter_predictions(ms_task *task, ms_rows rows, size_t count, double *values)
+{
+    size_t undefined = scatter(rows, count, values);
+    if (rows.count < count)
+        ms_task_note(task, "no prediction for %zu of %zu rows, which lack an input",
+                     count - rows.count, count);
+    if (undefined > 0)
+        ms_task_note(task, "no prediction for %zu of %zu rows, where the model is not finite",
+                     undefined, count);
+}
+
+ms_status ms_saved_predict_classes(ms_task *task, const ms_saved_model *model,
+                                   const ms_table *table, ms_arena *arena, const double **places,
+                                   const double **probabilities)
+{
+    MS_SCRATCH(scratch);
+    binding work = {.task = task, .arena = &scratch, .model = model, .source = table};
+    ms_rows rows, unseen;
+    MS_TRY(bind_inputs(&work, &rows));
+    MS_TRY(check_levels(&work, rows, &unseen));
+    const ms_data data = {.table = &work.table, .count = table->row_count};
+    ms_matrix found;
+    double *likeliest, *by_row;
+    MS_TRY(ms_predict_classes(task, &model->predictor, &data, rows, &scratch, &found));
+    MS_ALLOC(task, arena, likeliest, data.count);
+    MS_ALLOC(task, arena, by_row, data.count * found.columns);
+    for (size_t at = 0; at < data.count * found.columns; at++)
+        by_row[at] = NAN;
+    for (size_t i = 0; i < rows.count; i++) {
+        likeliest[i] = ms_likeliest_class(found, i);
+        for (size_t k = 0; k < found.columns; k++)
+            by_row[ms_rows_at(rows, i) * found.columns + k] = ms_matrix_column(found, k)[i];
+    }
+    scatter_predictions(task, rows, data.count, likeliest);
+    *places = likeliest;
+    *probabilities = by_row;
+    return MODSEL_OK;
+}
+
 ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_table *table,
                            ms_arena *arena, const double **values, const double **lower,
                            const double **upper)
@@ -254,13 +294,7 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
     double *means, *lows, *highs;
     MS_ALLOC(task, arena, means, data.count);
     MS_TRY(ms_predict(task, &model->predictor, &data, rows, means));
-    size_t undefined = scatter(rows, data.count, means);
-    if (rows.count < data.count)
-        ms_task_note(task, "no prediction for %zu of %zu rows, which lack an input",
-                     data.count - rows.count, data.count);
-    if (undefined > 0)
-        ms_task_note(task, "no prediction for %zu of %zu rows, where the model is not finite",
-                     undefined, data.count);
+    scatter_predictions(task, rows, data.count, means);
     if (model->predictor.transform.kind == MS_TRANSFORM_OTHER)
         ms_task_note(task, "the left side is transformed, so the predictions are medians");
     *values = means;

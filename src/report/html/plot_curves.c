@@ -7,6 +7,8 @@
  * geometric mean. They then get a log axis. */
 static const double SKEWED_DECADES = 2.5, SKEWED_RATIO = 15;
 
+static const double RUG_SPACING = 0.03; /* in probability; it keeps the classes' marks apart */
+
 enum { CURVE_POINTS = 240, MAX_CURVES = 4 };
 
 /* The columns that a model uses: a numeric one and a factor. Either may be MS_NO_COLUMN. */
@@ -213,6 +215,37 @@ static ms_status add_levels(plotter *self, inputs columns, const ms_predictor *p
     return MODSEL_OK;
 }
 
+/* Draws each class's probability, and marks the rows of each class below the curves. */
+static ms_status plot_classes(ms_plot_list *plots, plotter *self, size_t x,
+                              const ms_predictor *predictor)
+{
+    const ms_data *data = self->ranking->data;
+    const ms_rows rows = self->ranking->request.rows;
+    ms_matrix probabilities;
+    MS_TRY(ms_predict_classes(self->task, predictor, &self->grid, ms_rows_all(CURVE_POINTS),
+                              self->arena, &probabilities));
+    self->chart.y.label = "probability";
+    for (size_t k = 0; k < predictor->class_count; k++) {
+        double *at, *heights;
+        size_t count = 0;
+        MS_ALLOC(self->task, self->arena, at, rows.count);
+        MS_ALLOC(self->task, self->arena, heights, rows.count);
+        for (size_t i = 0; i < rows.count; i++)
+            if (data->y[ms_rows_at(rows, i)] == (double)k) {
+                at[count] = data->table->columns[x].values[ms_rows_at(rows, i)];
+                heights[count++] = -RUG_SPACING * (double)(k + 1);
+            }
+        ms_chart_add(&self->chart, (ms_layer){MS_MARK_POINTS, MS_BLUE + k, .count = count, .x = at,
+                                              .y = heights});
+        ms_chart_add(&self->chart, (ms_layer){MS_MARK_LINE, MS_BLUE + k,
+                                              data->table->columns[data->response].levels[k],
+                                              .count = CURVE_POINTS, .x = self->x,
+                                              .y = ms_matrix_column(probabilities, k)});
+    }
+    return ms_plots_add(plots, &self->chart,
+                        "The probability of each class. The marks below 0 are its rows.");
+}
+
 ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown)
 {
     const ms_shown_row chosen = shown->chosen;
@@ -226,6 +259,10 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
                     .chart = {"fit", "Data and fit", .y.label = ms_response_name(ranking->data)}};
     MS_TRY(make_grid(&self, columns));
     const ms_predictor *predictor = chosen.model->fit.predictor;
+    if (predictor->class_count > 0)
+        return columns.group == MS_NO_COLUMN && predictor->class_count <= MS_SERIES_COLOURS
+                   ? plot_classes(plots, &self, columns.x, predictor)
+                   : MODSEL_OK;
     self.transform = &predictor->transform;
     bool with_band = ms_predictor_has_interval(predictor, ranking->data, MS_INTERVAL_MEAN);
     if (columns.group != MS_NO_COLUMN) {

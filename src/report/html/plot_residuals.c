@@ -7,22 +7,56 @@
 
 enum { TAIL_POINTS = 80, CALIBRATION_BINS = 10, MIN_TO_BIN = 50, MAX_PREDICTOR_PLOTS = 4 };
 
-/* For a response of 0 or 1: the proportion of successes in each tenth of the probability scale. */
-static void find_proportions(const ms_layer *points, double *predicted, double *observed)
+/* For a response of 0 or 1: the proportion of successes in each tenth of the probability scale.
+ * `weights` may be NULL. */
+static void find_proportions(const ms_layer *points, const double *weights, double *predicted,
+                             double *observed)
 {
     double counts[CALIBRATION_BINS] = {0};
     for (size_t i = 0; i < points->count; i++) {
         if (!(points->x[i] >= 0 && points->x[i] <= 1))
             continue;
         size_t bin = (size_t)fmin(points->x[i] * CALIBRATION_BINS, CALIBRATION_BINS - 1);
-        counts[bin]++;
-        predicted[bin] += points->x[i];
-        observed[bin] += points->y[i];
+        counts[bin] += ms_weight(weights, i);
+        predicted[bin] += ms_weight(weights, i) * points->x[i];
+        observed[bin] += ms_weight(weights, i) * points->y[i];
     }
     for (size_t bin = 0; bin < CALIBRATION_BINS; bin++) {
         predicted[bin] = counts[bin] > 0 ? predicted[bin] / counts[bin] : NAN;
         observed[bin] = counts[bin] > 0 ? observed[bin] / counts[bin] : NAN;
     }
+}
+
+/* Bins the probabilities of the first classes, each against the rest. */
+static ms_status plot_calibration(ms_plot_list *plots, const ms_ranking *ranking,
+                                  const ms_predictor *predictor, ms_arena *arena)
+{
+    const ms_data *data = ranking->data;
+    const ms_rows rows = ranking->request.rows;
+    double predicted[MS_SERIES_COLOURS][CALIBRATION_BINS] = {0};
+    double observed[MS_SERIES_COLOURS][CALIBRATION_BINS] = {0}, *is_class;
+    ms_matrix probabilities;
+    ms_target target;
+    MS_ALLOC(plots->task, arena, is_class, rows.count);
+    MS_TRY(ms_target_make(plots->task, data, rows, NULL, arena, &target));
+    MS_TRY(ms_predict_classes(plots->task, predictor, data, rows, arena, &probabilities));
+    ms_chart chart = {"observed", "Observed against predicted", .x.label = "predicted probability",
+                      .y.label = "observed share"};
+    ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_FOREGROUND, .dashes = 1, .at = 1});
+    for (size_t k = 0; k < ms_min_size(predictor->class_count, MS_SERIES_COLOURS); k++) {
+        for (size_t i = 0; i < rows.count; i++)
+            is_class[i] = target.y[i] == (double)k;
+        const ms_layer points = {
+            .count = rows.count, .x = ms_matrix_column(probabilities, k), .y = is_class};
+        find_proportions(&points, target.weights, predicted[k], observed[k]);
+        ms_chart_add(&chart,
+                     (ms_layer){MS_MARK_DOTS, MS_BLUE + k,
+                                data->table->columns[data->response].levels[k],
+                                .count = CALIBRATION_BINS, .x = predicted[k], .y = observed[k]});
+    }
+    return ms_plots_add(
+        plots, &chart, "Honest probabilities match the share of the class, in bins of 0.1.%s",
+        predictor->class_count > MS_SERIES_COLOURS ? " Only the first classes are shown." : "");
 }
 
 static bool is_binary(const ms_data *data)
@@ -48,7 +82,7 @@ static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking,
     ms_chart_add(&chart, points);
     ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_FOREGROUND, .dashes = 1, .at = 1});
     if (is_binary(ranking->data) && rows.count >= MIN_TO_BIN) {
-        find_proportions(&points, predicted, observed);
+        find_proportions(&points, NULL, predicted, observed);
         ms_chart_add(&chart,
                      (ms_layer){MS_MARK_DOTS, MS_VERMILION, "share of successes, in bins of 0.1",
                                 .count = CALIBRATION_BINS, .x = predicted, .y = observed});
@@ -137,6 +171,8 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
     const ms_data *data = ranking->data;
     const ms_rows rows = ranking->request.rows;
     const ms_predictor *predictor = chosen.model->fit.predictor;
+    if (predictor->class_count > 0)
+        return plot_calibration(plots, ranking, predictor, &scratch);
     double *means, *residuals;
     MS_ALLOC(task, &scratch, means, rows.count);
     MS_ALLOC(task, &scratch, residuals, rows.count);

@@ -205,8 +205,9 @@ static ms_status subtract_members(ms_subset_weights *weights, ms_task *task,
         MS_TRY(rescore(weights, task, &own[m].fit));
         const ms_term_list terms = own[m].terms;
         counted[m] = (ms_weighted_member){
-            ms_arena_copy(arena, terms.items, terms.count, sizeof *terms.items), own[m].fit.rank,
-            own[m].fit.score, weights->log_priors[terms.count], 1};
+            ms_arena_copy(arena, terms.items, terms.count, sizeof *terms.items),
+            own[m].fit.rank * weights->problem->predictor_count, own[m].fit.score,
+            weights->log_priors[terms.count], 1};
         MS_NEED(task, counted[m].terms);
         if (!isfinite(log_weight(weights, &own[m])))
             continue;
