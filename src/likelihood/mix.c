@@ -2,6 +2,7 @@
 
 #include "likelihood/errors.h"
 
+#include <math.h>
 #include <string.h>
 
 bool ms_likelihood_same_noise(const ms_likelihood *a, const ms_likelihood *b)
@@ -23,6 +24,15 @@ void ms_likelihood_mix_add(ms_likelihood_mix *mix, const ms_likelihood *a, const
     /* Weights are trials to a binary family, which then gives the probability of another event. */
     mix->incomparable |= a->family->is_discrete != b->family->is_discrete ||
                          (has_weights && a->family->is_binary != b->family->is_binary);
+}
+
+bool ms_family_covers(const ms_family *family, const ms_family *source)
+{
+    if (family->is_categorical || source->is_categorical)
+        return family == source;
+    return isinf(family->min_mean) ||
+           (family->is_discrete == source->is_discrete && family->min_mean <= source->min_mean &&
+            family->max_mean >= source->max_mean);
 }
 
 const ms_family *ms_common_loss_family(const ms_likelihood_mix *mix, const ms_family *a,

@@ -19,6 +19,9 @@ bool ms_likelihood_same_noise(const ms_likelihood *a, const ms_likelihood *b);
 void ms_likelihood_mix_add(ms_likelihood_mix *mix, const ms_likelihood *a, const ms_likelihood *b,
                            bool has_weights);
 
+/* Whether every response that `source` can draw is possible in `family`. */
+bool ms_family_covers(const ms_family *family, const ms_family *source);
+
 /* Returns a family whose deviance is defined for the predictions of both. */
 const ms_family *ms_common_loss_family(const ms_likelihood_mix *mix, const ms_family *a,
                                        const ms_family *b);

@@ -92,6 +92,23 @@ static ms_status refuse_classes(ms_task *task, const ms_family *family)
                    family->name);
 }
 
+/* The truth has the likelihood of the options, whatever the candidates' clauses say. */
+static ms_status use_default_likelihood(ms_task *task, ms_run *run)
+{
+    const ms_family *truth = run->default_likelihood.family;
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        const ms_candidate *candidate = run->candidates.kept[i];
+        if (!ms_family_covers(candidate->likelihood->family, truth))
+            return ms_fail(task, MODSEL_ERROR_MODEL,
+                           "the %s family of '%s' cannot fit every response that a %s truth draws; "
+                           "--family gives the truth's",
+                           candidate->likelihood->family->name, candidate->statement.name,
+                           truth->name);
+    }
+    run->data.likelihood = run->default_likelihood;
+    return MODSEL_OK;
+}
+
 static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_input input,
                                 ms_options *options, ms_arena *arena, ms_run **run, ms_study *study)
 {
@@ -121,6 +138,7 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
+    MS_TRY(use_default_likelihood(task, *run));
     MS_TRY(find_noise(task, given, &table->truth.formula->transform, generator));
     return evaluate_truth(task, table, *run, arena, generator);
 }

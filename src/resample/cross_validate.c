@@ -47,12 +47,12 @@ ms_status ms_folds_visit(ms_task *task, const ms_request *request, bool needs_sp
 }
 
 ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *fold,
-                          const ms_predictor *predictor, double *predictions)
+                          const ms_metric *metric, const ms_fit *fit, double *predictions)
 {
     MS_SCRATCH(scratch);
     double *means;
     MS_ALLOC(task, &scratch, means, fold->held_out.count);
-    MS_TRY(ms_predict_for_scoring(task, predictor, fold->request.data, fold->held_out, means));
+    MS_TRY(ms_metric_predict(task, metric, fit, fold->request.data, fold->held_out, means));
     /* Positions follow directly for a range of rows, and otherwise from a branch-free scan. */
     const size_t count = fold->held_out.count, start = fold->repeat * split->rows.count;
     uint32_t *positions;
@@ -135,6 +135,7 @@ ms_status ms_warn_unseen_levels(ms_task *task, const ms_terms *terms, const ms_d
 typedef struct validation {
     const ms_learner *learner;
     const ms_split *split;
+    const ms_metric *metric;
     const ms_fit *warm;
     double *predictions;
     const char **failures; /* for each fold of each repeat */
@@ -156,7 +157,7 @@ static ms_status fit_and_predict(ms_task *task, const ms_fold *fold, ms_arena *a
     work->unconverged_count += fit.status == MS_FIT_NOT_CONVERGED;
     if (ms_fit_usable(&fit) && fit.predictor) {
         ms_status status =
-            ms_fold_predict(task, work->split, fold, fit.predictor, work->predictions);
+            ms_fold_predict(task, work->split, fold, work->metric, &fit, work->predictions);
         if (status != MODSEL_ERROR_MODEL)
             return status;
         fit.message = task->message;
@@ -183,8 +184,9 @@ ms_status ms_cross_validate(ms_task *task, const ms_learner *learner, const ms_r
                        .failed_fold = SIZE_MAX};
     MS_ALLOC(task, &scratch, work.predictions, split->rows.count * split->repeat_count);
     MS_ALLOC(task, &scratch, work.failures, fold_count);
+    MS_TRY(ms_metric_choose(task, request->data, &work.metric));
     bool done = false;
-    if (learner->ops->cross_predict && work.warm)
+    if (learner->ops->cross_predict && work.warm && work.metric->kind != MS_METRIC_LOGLOSS)
         MS_TRY(learner->ops->cross_predict(learner, task, request, fit, work.predictions, &done));
     if (!done)
         MS_TRY(
@@ -200,8 +202,6 @@ ms_status ms_cross_validate(ms_task *task, const ms_learner *learner, const ms_r
                            "the fit did not converge in %zu of %zu folds",
                            (size_t)work.unconverged_count, fold_count));
     }
-    const ms_metric *metric;
-    MS_TRY(ms_metric_choose(task, request->data, &metric));
-    return ms_assess_split(task, metric, task->options->aggregate, request->data, split,
+    return ms_assess_split(task, work.metric, task->options->aggregate, request->data, split,
                            work.predictions, arena, assessment);
 }

@@ -18,9 +18,9 @@ ms_status ms_folds_visit(ms_task *task, const ms_request *request, bool needs_sp
                                             void *state),
                          void *state, ms_arena *arena);
 
-/* Writes the predictions for the held-out rows to `predictions`, laid out like `split->fold_of`. */
+/* Writes those of ms_metric_predict() for the held-out rows, laid out like `split->fold_of`. */
 ms_status ms_fold_predict(ms_task *task, const ms_split *split, const ms_fold *fold,
-                          const ms_predictor *predictor, double *predictions);
+                          const ms_metric *metric, const ms_fit *fit, double *predictions);
 
 /* Cross-validates over `request->split`. `fit` is the learner's fit to all the request's rows, or
  * NULL. Problems in the folds, such as an unseen level, are added to `warnings`. */

@@ -41,15 +41,14 @@ ms_status ms_score_held_out(ms_task *task, ms_scoring *scoring, ms_rows rows, ms
     MS_SCRATCH(scratch);
     double *predictions;
     MS_ALLOC(task, &scratch, predictions, rows.count);
-    ms_status status =
-        ms_predict_for_scoring(task, scoring->fit->predictor, data, rows, predictions);
+    const ms_metric *metric;
+    MS_TRY(ms_metric_choose(task, data, &metric));
+    ms_status status = ms_metric_predict(task, metric, scoring->fit, data, rows, predictions);
     if (status == MODSEL_ERROR_MODEL)
         return ms_score_refuse(task, scoring, score, "%s", task->message);
     MS_TRY(status);
     MS_TRY(warn_of_unseen_level(task, scoring, rows));
     ms_assessment assessment;
-    const ms_metric *metric;
-    MS_TRY(ms_metric_choose(task, data, &metric));
     MS_TRY(ms_assess_rows(task, metric, data, rows, predictions, scoring->arena, &assessment));
     ms_score_from_assessment(&assessment, score);
     return MODSEL_OK;

@@ -116,7 +116,7 @@ static ms_status search_fold(ms_task *task, const ms_fold *fold, ms_arena *unuse
             predictor.transform = (ms_transform){0};
             predictor.smearing = 0;
         }
-        MS_TRY(ms_fold_predict(task, split, fold, &predictor, predictions));
+        MS_TRY(ms_fold_predict(task, split, fold, job->metric, &fits[s], predictions));
     }
     return MODSEL_OK;
 }

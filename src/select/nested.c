@@ -39,7 +39,8 @@ static ms_status select_in_fold(ms_task *task, const ms_fold *fold, ms_arena *ar
     }
     ms_win_count *selection = &job->selections[item];
     MS_NEED(task, selection->name = ms_arena_string(arena, chosen->name, strlen(chosen->name)));
-    status = ms_fold_predict(task, split, fold, chosen->result->fit.predictor, job->predictions);
+    status = ms_fold_predict(task, split, fold, job->comparison->metric, &chosen->result->fit,
+                             job->predictions);
     if (status != MODSEL_ERROR_MODEL)
         return status;
     MS_NEED(task,

@@ -1,8 +1,8 @@
 /* Prepares one training set for a penalised method, and predicts from its solutions. */
-#include "likelihood/density.h"
 #include "tune/solver.h"
 
 #include "likelihood/classes.h"
+#include "likelihood/density.h"
 
 #include <math.h>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "expr/print.h"
+#include "language/outline.h"
 #include "language/statement.h"
 #include "plan/run.h"
 
@@ -50,8 +51,10 @@ static void read_source(ms_task *task, const ms_source *source)
     size_t response, given;
     ms_source_named_columns(task, source, &fuzz_scope, &response, &given);
     ms_statement statement, again;
-    if (ms_statement_parse(task, source, &fuzz_scope, &arena, &statement) != MODSEL_OK ||
-        !statement.formula)
+    if (ms_statement_parse(task, source, &fuzz_scope, &arena, &statement) != MODSEL_OK)
+        return;
+    ms_model_with(statement.text, "ar=1", &arena);
+    if (!statement.formula)
         return;
     print_in_every_notation(statement.formula, &arena);
     if (!source->dialect)

@@ -64,7 +64,7 @@ static bool is_binary(const ms_data *data)
     return data->likelihood.family->is_binary && !data->weights;
 }
 
-static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking,
+static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking, bool binary,
                                const ms_transform *transform, const double *predictions,
                                ms_arena *arena)
 {
@@ -81,16 +81,15 @@ static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking,
     MS_TRY(ms_add_error_bars(plots->task, ranking->data, transform, rows, arena, &points));
     ms_chart_add(&chart, points);
     ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_FOREGROUND, .dashes = 1, .at = 1});
-    if (is_binary(ranking->data) && rows.count >= MIN_TO_BIN) {
+    if (binary && rows.count >= MIN_TO_BIN) {
         find_proportions(&points, NULL, predicted, observed);
         ms_chart_add(&chart,
                      (ms_layer){MS_MARK_DOTS, MS_VERMILION, "share of successes, in bins of 0.1",
                                 .count = CALIBRATION_BINS, .x = predicted, .y = observed});
     }
     return ms_plots_add(plots, &chart, "%s%s",
-                        is_binary(ranking->data)
-                            ? "Honest probabilities match the share of successes."
-                            : "An exact fit would put every row on the line.",
+                        binary ? "Honest probabilities match the share of successes."
+                               : "An exact fit would put every row on the line.",
                         ms_error_bar_caption(&points));
 }
 
@@ -168,7 +167,9 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_task *task = plots->task;
-    const ms_data *data = ranking->data;
+    ms_data own = *ranking->data;
+    own.likelihood = chosen.model->fit.likelihood;
+    const ms_data *data = &own;
     const ms_rows rows = ranking->request.rows;
     const ms_predictor *predictor = chosen.model->fit.predictor;
     if (predictor->class_count > 0)
@@ -178,7 +179,8 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
     MS_ALLOC(task, &scratch, residuals, rows.count);
     MS_TRY(ms_predict(task, predictor, data, rows, means));
     if (with_observed || is_binary(data))
-        MS_TRY(plot_observed(plots, ranking, &predictor->transform, means, &scratch));
+        MS_TRY(
+            plot_observed(plots, ranking, is_binary(data), &predictor->transform, means, &scratch));
 
     /* Residuals are on the scale of the transformed response, where the model assumes equal
      * variances. */
