@@ -4,6 +4,7 @@
 #include "expr/evaluate.h"
 #include "fit/clustered.h"
 #include "fit/gls/formula.h"
+#include "fit/gls/reweighted_search.h"
 #include "fit/nonlinear/breakdown.h"
 #include "fit/nonlinear/centre.h"
 #include "fit/nonlinear/equivalent.h"
@@ -160,8 +161,8 @@ static ms_status record_bounds(ms_task *task, const ms_formula *formula, ms_aren
     return MODSEL_OK;
 }
 
-static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_request *request,
-                             ms_arena *arena, ms_fit *fit)
+static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const ms_request *request,
+                                const double *weights, ms_arena *arena, ms_fit *fit)
 {
     ms_centred_formula centred = {.formula = *learner->formula};
     if (!task->options->no_refit)
@@ -178,10 +179,12 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (request->rows.count == 0)
         return ms_fit_fail(task, arena, fit, "there are no rows to fit");
     const bool has_errors = request->data->likelihood.errors;
-    const ms_likelihood independent = ms_likelihood_without_errors(request->data->likelihood);
+    ms_data independent = *request->data;
+    independent.likelihood = ms_likelihood_without_errors(independent.likelihood);
+    independent.weights = weights;
     ms_request searched = *request;
     if (has_errors)
-        MS_TRY(ms_request_under(task, &independent, &scratch, &searched));
+        searched.data = &independent;
     MS_TRY(make_solver(formula, formula->right, task, &searched, &scratch, &target, &solver));
     if (target.error)
         return ms_fit_fail(task, arena, fit, "%s", target.error);
@@ -263,6 +266,12 @@ static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_
     if (has_errors)
         MS_TRY(whiten_information(task, learner->formula, request, fit, parameters));
     return record_bounds(task, learner->formula, arena, fit, parameters);
+}
+
+static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_request *request,
+                             ms_arena *arena, ms_fit *fit)
+{
+    return ms_search_reweighted(search_and_fit, learner, task, request, arena, fit);
 }
 
 static ms_status nll_at(const ms_learner *learner, ms_task *task, const ms_request *request,

@@ -56,19 +56,12 @@ static ms_status keep_if_better(const problem *p, ms_sigma_estimate trial, ms_si
     return MODSEL_OK;
 }
 
-/* Solves for the step in the allowed parameters. The columns are scaled to a largest entry of 1,
- * since their squares could overflow. */
 static ms_status solve_step(const problem *p, const bool *allowed, ms_qr *qr, double *step)
 {
     const size_t rows = p->at->count, count = p->at->function->errors.count;
     double scales[MS_MAX_SIGMA_PARAMETERS], inflations[MS_MAX_SIGMA_PARAMETERS];
     for (size_t j = 0; j < count; j++) {
-        const double *slopes = ms_matrix_column(p->at->slopes, j);
-        scales[j] = DBL_MIN;
-        for (size_t i = 0; i < rows; i++)
-            scales[j] = fabs(slopes[i]) > scales[j] ? fabs(slopes[i]) : scales[j];
-        for (size_t i = 0; i < rows; i++)
-            ms_matrix_column(qr->a, j)[i] = slopes[i] / scales[j];
+        scales[j] = ms_sigma_rows_scaled_slopes(p->at, j, ms_matrix_column(qr->a, j));
         inflations[j] = RANK_TOLERANCE / MS_ROUNDING_TOLERANCE;
     }
     for (size_t i = 0; i < rows; i++) {

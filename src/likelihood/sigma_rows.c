@@ -2,6 +2,7 @@
 
 #include "expr/evaluate.h"
 
+#include <float.h>
 #include <math.h>
 
 /* A squared parameter is moved by this, so that at 0 the chain rule is not 0/0. */
@@ -95,4 +96,15 @@ ms_status ms_sigma_rows_evaluate(ms_task *task, ms_sigma_rows *at, const double 
         at->sigmas[i] = sigma > 0 && isfinite(sigma) ? sigma : NAN;
     }
     return MODSEL_OK;
+}
+
+double ms_sigma_rows_scaled_slopes(const ms_sigma_rows *at, size_t parameter, double *scaled)
+{
+    const double *slopes = ms_matrix_column(at->slopes, parameter);
+    double largest = DBL_MIN;
+    for (size_t i = 0; i < at->count; i++)
+        largest = fabs(slopes[i]) > largest ? fabs(slopes[i]) : largest;
+    for (size_t i = 0; i < at->count; i++)
+        scaled[i] = slopes[i] / largest;
+    return largest;
 }

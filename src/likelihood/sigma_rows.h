@@ -28,3 +28,7 @@ ms_status ms_sigma_rows_evaluate(ms_task *task, ms_sigma_rows *at, const double 
 /* Picks some of the rows of `all`, with the means that it has now. They have no slopes. */
 ms_status ms_sigma_rows_pick(ms_task *task, const ms_sigma_rows *all, ms_rows rows, ms_arena *arena,
                              ms_sigma_rows *at);
+
+/* Copies a parameter's slopes, scaled to a largest entry of 1 so that their squares cannot
+ * overflow, and returns the divisor. */
+double ms_sigma_rows_scaled_slopes(const ms_sigma_rows *at, size_t parameter, double *scaled);

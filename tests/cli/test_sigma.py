@@ -74,6 +74,28 @@ def test_least_squares_may_start_with_a_negative_mean(modsel):
     assert model["nll"] == approx(best.fun, abs=1e-7)
 
 
+def test_standard_errors_of_the_noise_do_not_depend_on_the_origin(modsel):
+    y = X + np.exp(0.2 * X) * Z
+    near, far = (
+        errors(fit(modsel, modsel.table(x=X + origin, y=y), "y ~ x with sigma=s*exp(k*x)"), "noise")
+        for origin in (0, 2000)
+    )
+    assert far[1] == approx(near[1], rel=1e-3)
+
+
+def test_the_search_for_a_formula_uses_the_weights(modsel):
+    """Least squares misses the slow component, which is small but precisely measured."""
+
+    def mean(v):
+        return v[0] * np.exp(-v[1] * X) + v[2] * np.exp(-v[3] * X)
+
+    truth = [300, 2, 1, 0.2, 0.2]
+    y = mean(truth) * (1 + 0.2 * Z)
+    best = maximise(y, mean, lambda v, m: v[4] * m, truth)
+    text = "y = A*exp(-k*x) + B*exp(-r*x) with sigma=s*fitted"
+    assert fit(modsel, modsel.table(x=X, y=y), text)["nll"] == approx(best.fun, abs=1e-6)
+
+
 def test_known_and_constant_sigmas_equal_the_plain_fits(modsel):
     data = modsel.table(x=X, y=1 + 2 * X + ERR * Z, err=ERR, other=ERR[::-1])
     for sigma, options in [("err", ["--sigma", "err"]), ("0.3", ["--sigma", 0.3]), ("s", [])]:

@@ -1,6 +1,8 @@
 #include "fit/gls/gls.h"
 
 #include "fit/gls/alternate.h"
+#include "fit/gls/sigma_precision.h"
+#include "likelihood/variance_function.h"
 #include "numeric/box_newton.h"
 
 #include <math.h>
@@ -349,9 +351,11 @@ ms_status ms_gls_solve(ms_task *task, const ms_gls_problem *problem, ms_arena *a
     if (solution->failure)
         return MODSEL_OK;
     MS_TRY(keep_solution(task, &p.means, arena, solution));
-    return problem->detail && solution->redundant_count == 0
-               ? add_standard_errors(task, &p, solution)
-               : MODSEL_OK;
+    if (!problem->detail || solution->redundant_count > 0)
+        return MODSEL_OK;
+    return ms_variance_function_of(errors)
+               ? ms_gls_sigma_standard_errors(&p.means, &p.box, solution)
+               : add_standard_errors(task, &p, solution);
 }
 
 ms_status ms_gls_record(ms_task *task, const ms_gls_solution *solution, ms_arena *arena,

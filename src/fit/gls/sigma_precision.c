@@ -1,86 +1,79 @@
-/* A row's information is u u' + 2 v v', where u is the gradient of its mean over sigma, and v that
- * of ln sigma, both in all the parameters (Carroll & Ruppert 1988, section 3.3). */
+/* The profile likelihood is differenced in coordinates u = R step, where R'R is the expected
+ * information at fixed means: twice the cross-products of the slopes of ln sigma. */
 #include "fit/gls/sigma_precision.h"
 
 #include "likelihood/sigma_rows.h"
 
 #include <math.h>
+#include <string.h>
 
-static const double RELATIVE_STEP = 1e-6; /* for central differences in the mean */
+typedef struct coordinates {
+    const ms_box_problem *profile;
+    const double *centre;
+    ms_qr qr; /* of the parameters that no bound holds */
+    double scales[MS_MAX_SIGMA_PARAMETERS];
+    bool is_logarithmic[MS_MAX_SIGMA_PARAMETERS]; /* its steps multiply it */
+} coordinates;
 
-/* Writes the derivative of ln sigma in each row's mean, and leaves `at` evaluated at `means`. */
-static ms_status find_mean_slopes(ms_task *task, ms_sigma_rows *at, const double *values,
-                                  const double *means, double *slopes)
+static ms_status nll_at(ms_task *task, void *state, const double *u, double *nll)
 {
-    static const int sides[] = {1, -1, 0};
-    for (size_t k = 0; k < MS_COUNT_OF(sides); k++) {
-        for (size_t i = 0; i < at->count; i++)
-            at->means[i] = means[i] * (1 + sides[k] * RELATIVE_STEP);
-        MS_TRY(ms_sigma_rows_evaluate(task, at, values, sides[k] == 0));
-        for (size_t i = 0; i < at->count; i++)
-            slopes[i] += sides[k] * log(at->sigmas[i]);
+    const coordinates *c = state;
+    double steps[MS_MAX_SIGMA_PARAMETERS], values[MS_MAX_SIGMA_PARAMETERS];
+    memcpy(steps, u, c->qr.rank * sizeof *u);
+    memcpy(values, c->centre, c->profile->count * sizeof *values);
+    ms_triangle_solve(c->qr.r, MS_PLAIN, steps);
+    for (size_t k = 0; k < c->qr.rank; k++) {
+        const size_t j = c->qr.kept[k];
+        const double step = steps[k] / c->scales[j];
+        values[j] = c->is_logarithmic[j] ? values[j] * exp(step / values[j]) : values[j] + step;
     }
-    for (size_t i = 0; i < at->count; i++) {
-        slopes[i] /= 2 * RELATIVE_STEP * means[i];
-        slopes[i] = isfinite(slopes[i]) ? slopes[i] : 0;
-    }
-    return MODSEL_OK;
+    return c->profile->nll(task, c->profile->state, values, nll);
 }
 
-/* Scales a column to a largest entry of 1, and returns the divisor. */
-static double normalise(size_t count, double *column)
+static ms_status find_coordinates(const ms_gls_means *m, ms_arena *arena, coordinates *c)
 {
-    double largest = 0;
-    for (size_t i = 0; i < count; i++)
-        largest = fmax(largest, fabs(column[i]));
-    for (size_t i = 0; largest > 0 && i < count; i++)
-        column[i] /= largest;
-    return largest;
+    ms_sigma_rows *at = m->state;
+    bool is_free[MS_MAX_SIGMA_PARAMETERS];
+    memcpy(at->means, m->point.means, at->count * sizeof *at->means);
+    MS_TRY(ms_sigma_rows_evaluate(m->task, at, c->centre, true));
+    MS_TRY(ms_qr_new(m->task, at->count, m->errors->count, arena, &c->qr));
+    for (size_t j = 0; j < m->errors->count; j++) {
+        double *column = ms_matrix_column(c->qr.a, j);
+        c->scales[j] = M_SQRT2 * ms_sigma_rows_scaled_slopes(at, j, column);
+        const double root_information = c->scales[j] * sqrt(ms_dot(at->count, column, column));
+        c->is_logarithmic[j] =
+            !at->function->is_exponent[j] && fabs(c->centre[j]) * root_information > 1;
+        is_free[j] = !ms_box_is_at_bound(c->profile, c->centre, j);
+    }
+    return ms_qr_factor(m->task, &c->qr, NULL, is_free);
 }
 
-ms_status ms_gls_sigma_standard_errors(ms_gls_means *m, const ms_gls_solution *solution)
+ms_status ms_gls_sigma_standard_errors(ms_gls_means *m, const ms_box_problem *profile,
+                                       const ms_gls_solution *solution)
 {
     MS_SCRATCH(scratch);
-    const ms_gls_problem *problem = m->problem;
-    const ms_errors *errors = m->errors;
-    const double *values = solution->error_values;
-    ms_sigma_rows *at = m->state;
-    const size_t rows = at->count;
-    /* The two kinds of parameter are orthogonal unless sigma depends on the means. */
-    const size_t first = errors->reads_means && !problem->holds_means ? problem->count : 0;
-    double *mean_slopes, *unit, scales[MS_MAX_SIGMA_PARAMETERS];
-    bool *is_free;
-    ms_qr qr;
-    MS_ALLOC(m->task, &scratch, mean_slopes, rows);
-    MS_ALLOC(m->task, &scratch, is_free, first + errors->count);
-    MS_TRY(ms_qr_new(m->task, 2 * rows, first + errors->count, &scratch, &qr));
-    MS_TRY(find_mean_slopes(m->task, at, values, m->point.means, mean_slopes));
-    MS_TRY(ms_gls_means_linearise(m));
-    for (size_t j = 0; j < first; j++) {
-        const double *gradient = ms_matrix_column(m->qr.a, j), value = m->point.values[j];
-        double *column = ms_matrix_column(qr.a, j);
-        for (size_t i = 0; i < rows; i++) {
-            column[i] = gradient[i] / at->sigmas[i];
-            column[rows + i] = M_SQRT2 * mean_slopes[i] * gradient[i] / m->root_weights[i];
-        }
-        is_free[j] = !problem->lower || (value > problem->lower[j] && value < problem->upper[j]);
-    }
-    for (size_t j = 0; j < errors->count; j++) {
-        double *column = ms_matrix_column(qr.a, first + j) + rows;
-        ms_axpy(rows, M_SQRT2, ms_matrix_column(at->slopes, j), column);
-        scales[j] = normalise(rows, column);
-        is_free[first + j] = values[j] > errors->lower[j] && values[j] < errors->upper[j];
-    }
-    MS_TRY(ms_qr_factor(m->task, &qr, NULL, is_free));
-    for (size_t k = 0; k < qr.rank; k++) {
-        if (qr.kept[k] < first)
-            continue;
-        const size_t j = qr.kept[k] - first;
-        MS_ALLOC(m->task, &scratch, unit, qr.rank);
-        unit[k] = 1;
-        ms_triangle_solve(qr.r, MS_TRANSPOSED, unit);
-        const double chain = at->function->is_squared[j] ? 2 * sqrt(values[j]) : 1;
-        solution->noise[j].se = sqrt(ms_dot(qr.rank, unit, unit)) / scales[j] / chain;
+    coordinates c = {profile, .centre = solution->error_values};
+    MS_TRY(find_coordinates(m, &scratch, &c));
+    const size_t rank = c.qr.rank;
+    if (rank == 0)
+        return MODSEL_OK;
+    const double origin[MS_MAX_SIGMA_PARAMETERS] = {0};
+    double steps[MS_MAX_SIGMA_PARAMETERS];
+    ms_matrix hessian;
+    MS_TRY(ms_matrix_new(m->task, &scratch, rank, rank, &hessian));
+    MS_TRY(ms_box_hessian(m->task, &(ms_box_problem){rank, .nll = nll_at, .state = &c}, origin,
+                          hessian, steps));
+    if (!ms_matrix_cholesky(hessian))
+        return MODSEL_OK;
+    for (size_t k = 0; k < rank; k++) {
+        const size_t j = c.qr.kept[k];
+        double row[MS_MAX_SIGMA_PARAMETERS] = {0};
+        row[k] = 1;
+        ms_triangle_solve(c.qr.r, MS_TRANSPOSED, row);
+        ms_triangle_solve(hessian, MS_TRANSPOSED, row);
+        const bool is_squared = ms_variance_function_of(m->errors)->is_squared[j];
+        solution->noise[j].se =
+            sqrt(ms_dot(rank, row, row)) / c.scales[j] / (is_squared ? 2 * sqrt(c.centre[j]) : 1);
     }
     return MODSEL_OK;
 }
