@@ -1,8 +1,10 @@
 #include "report/noise.h"
 
+#include "numeric/distributions.h"
 #include "report/page.h"
 
 #include <math.h>
+#include <string.h>
 
 const ms_parameter *ms_reported_noise(const ms_fit *fit, ms_parameter *sigma, size_t *count)
 {
@@ -17,6 +19,20 @@ const ms_parameter *ms_reported_noise(const ms_fit *fit, ms_parameter *sigma, si
         (ms_parameter){.name = "sigma", .value = value, .se = value / sqrt(2 * (double)fit->rows)};
     *count = 1;
     return sigma;
+}
+
+ms_limits ms_noise_interval(const ms_fit *fit, const ms_parameter *noise, double level)
+{
+    const double value = noise->value, half = ms_normal_quantile((1 + level) / 2) * noise->se;
+    if (strncmp(noise->name, "cor[", strlen("cor[")) == 0) {
+        double z = atanh(value), z_half = half / (1 - value * value);
+        return (ms_limits){tanh(z - z_half), tanh(z + z_half)};
+    }
+    bool is_positive = !fit->likelihood.errors || strcmp(noise->name, "sigma") == 0 ||
+                       strncmp(noise->name, "sd[", strlen("sd[")) == 0;
+    if (is_positive && value > 0)
+        return (ms_limits){value * exp(-half / value), value * exp(half / value)};
+    return (ms_limits){value - half, value + half};
 }
 
 void ms_add_noise(const ms_fit *fit, int digits, ms_text *out)
