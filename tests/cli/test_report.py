@@ -200,6 +200,10 @@ def test_known_errors_are_drawn_as_bars(modsel):
     logged = ("log(y) ~ x", "--sigma", "err", "--sigma-units", "transformed")
     _, ends = Report(modsel, "fit", data, *logged).path("fit", 0)
     assert np.allclose(ends, np.ravel([y / np.exp(err), y * np.exp(err)], "F"), atol=0.01)
+    _, ends = Report(modsel, "fit", data, "y ~ x with sigma=2*err").path("fit", 0)
+    assert np.allclose(ends, np.ravel([y - 2 * err, y + 2 * err], "F"), atol=0.01)
+    standardised = Report(modsel, "fit", data, "y ~ x with sigma=s*x").points("residuals")[1]
+    assert np.mean(standardised**2) == pytest.approx(1, abs=0.01)
     assert "Error bars" not in Report(modsel, "fit", data, "y ~ x").text
 
 

@@ -7,7 +7,8 @@
 #include <string.h>
 
 enum {
-    MAX_ROUNDS = 60, /* after which Newton's method is quicker */
+    MAX_ROUNDS = 60,    /* after which Newton's method is quicker */
+    MAX_UNFINISHED = 4, /* rounds in which the variances do not converge; they are running away */
     MAX_REWEIGHTINGS = 12
 };
 
@@ -59,13 +60,15 @@ static ms_status descend(ms_gls_means *m, ms_arena *arena, optimum *found)
     const double tolerance = NLL_TOLERANCE * fmax(1, (double)rows / 100);
     *found = (optimum){.nll = INFINITY};
     MS_ALLOC(m->task, arena, found->error_values, m->errors->count);
-    for (int round = 0; round < MAX_ROUNDS; round++) {
+    for (int round = 0, unfinished = 0; round < MAX_ROUNDS && unfinished < MAX_UNFINISHED;
+         round++) {
         const double before = found->nll;
         size_t rank;
         ms_gls_means_residuals(m, m->residuals);
         MS_TRY(m->errors->structure->estimate_at_means(
             m->task, m->state, m->residuals, m->point.means, round > 0, found->error_values, &rank,
             &found->converged));
+        unfinished += !found->converged;
         found->rank = rank > found->rank ? rank : found->rank;
         MS_TRY(ms_gls_means_are_linear(m) ? ms_gls_means_finish(m, found->error_values)
                                           : ms_gls_means_profile(m, found->error_values));

@@ -1,6 +1,8 @@
 /* A scatter plot of the data with fitted curves, for models of one numeric predictor. */
 #include "report/html/plots.h"
 
+#include "likelihood/errors.h"
+
 #include <math.h>
 
 /* Values are right-skewed if they span these decades, and their maximum is this many times their
@@ -22,7 +24,7 @@ typedef struct plotter {
     ms_arena *arena;
     const ms_ranking *ranking;
     ms_chart chart;
-    const ms_transform *transform; /* of the chosen model */
+    const ms_predictor *chosen;
     /* The prediction grid: evenly spaced values of x, all at one level of the factor. */
     ms_table table;
     ms_data grid;
@@ -39,19 +41,29 @@ bool ms_can_plot(const ms_model_result *model)
     return predictor->kind != MS_PREDICTOR_OUTSIDE || model->learner->is_given;
 }
 
-ms_status ms_add_error_bars(ms_task *task, const ms_data *data, const ms_transform *transform,
+static bool is_known(const ms_likelihood *likelihood)
+{
+    const ms_errors *errors = likelihood->errors;
+    return likelihood->known_variance > 0 &&
+           !(errors && (errors->count > 0 || errors->reads_means));
+}
+
+ms_status ms_add_error_bars(ms_task *task, const ms_data *data, const ms_predictor *predictor,
                             ms_rows rows, ms_arena *arena, ms_layer *points)
 {
-    if (data->likelihood.known_variance == 0 || rows.count > MS_MAX_SINGLE_POINTS)
+    const ms_transform *transform = &predictor->transform;
+    const ms_likelihood *known =
+        is_known(&predictor->likelihood) ? &predictor->likelihood : &data->likelihood;
+    if (!is_known(known) || rows.count > MS_MAX_SINGLE_POINTS)
         return MODSEL_OK;
     double *low, *high;
     MS_ALLOC(task, arena, low, rows.count);
     MS_ALLOC(task, arena, high, rows.count);
-    bool is_transformed =
-        transform->kind != MS_TRANSFORM_PLAIN && !data->likelihood.propagates_sigma;
+    const double *weights = data->weights ? ms_rows_gather(rows, data->weights, high) : NULL;
+    MS_TRY(ms_errors_variances(task, known, &(ms_error_rows){data, rows, weights, NULL}, low));
+    bool is_transformed = transform->kind != MS_TRANSFORM_PLAIN && !known->propagates_sigma;
     for (size_t i = 0; i < rows.count; i++) {
-        double weight = ms_weight(data->weights, ms_rows_at(rows, i));
-        double sigma = sqrt(data->likelihood.known_variance / weight), centre = points->y[i];
+        double sigma = sqrt(known->known_variance * low[i]), centre = points->y[i];
         if (is_transformed)
             ms_transform_apply(transform, 1, &centre, &centre);
         double ends[2] = {centre - sigma, centre + sigma};
@@ -148,7 +160,7 @@ static ms_status add_points(plotter *self, inputs columns, size_t level, ms_colo
         shown[count++] = (uint32_t)row;
     }
     ms_layer points = {MS_MARK_POINTS, colour, .count = count, .x = x, .y = y};
-    MS_TRY(ms_add_error_bars(self->task, data, self->transform, (ms_rows){shown, 0, count},
+    MS_TRY(ms_add_error_bars(self->task, data, self->chosen, (ms_rows){shown, 0, count},
                              self->arena, &points));
     ms_chart_add(&self->chart, points);
     return MODSEL_OK;
@@ -263,7 +275,7 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
         return columns.group == MS_NO_COLUMN && predictor->class_count <= MS_SERIES_COLOURS
                    ? plot_classes(plots, &self, columns.x, predictor)
                    : MODSEL_OK;
-    self.transform = &predictor->transform;
+    self.chosen = predictor;
     bool with_band = ms_predictor_has_interval(predictor, ranking->data, MS_INTERVAL_MEAN);
     if (columns.group != MS_NO_COLUMN) {
         MS_TRY(add_levels(&self, columns, predictor, with_band));

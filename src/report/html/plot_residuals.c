@@ -1,4 +1,5 @@
 /* Residual, calibration and Q-Q plots of the selected model. */
+#include "likelihood/errors.h"
 #include "numeric/distributions.h"
 #include "numeric/sort.h"
 #include "report/html/plots.h"
@@ -65,7 +66,7 @@ static bool is_binary(const ms_data *data)
 }
 
 static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking, bool binary,
-                               const ms_transform *transform, const double *predictions,
+                               const ms_predictor *predictor, const double *predictions,
                                ms_arena *arena)
 {
     const ms_rows rows = ranking->request.rows;
@@ -78,7 +79,7 @@ static ms_status plot_observed(ms_plot_list *plots, const ms_ranking *ranking, b
     MS_NEED(plots->task, chart.x.label && chart.y.label);
     ms_layer points = {MS_MARK_POINTS, MS_BLUE, .count = rows.count, .x = predictions,
                        .y = ms_rows_gather(rows, ranking->data->y, buffer)};
-    MS_TRY(ms_add_error_bars(plots->task, ranking->data, transform, rows, arena, &points));
+    MS_TRY(ms_add_error_bars(plots->task, ranking->data, predictor, rows, arena, &points));
     ms_chart_add(&chart, points);
     ms_chart_add(&chart, (ms_layer){MS_MARK_SLOPE, MS_FOREGROUND, .dashes = 1, .at = 1});
     if (binary && rows.count >= MIN_TO_BIN) {
@@ -179,8 +180,7 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
     MS_ALLOC(task, &scratch, residuals, rows.count);
     MS_TRY(ms_predict(task, predictor, data, rows, means));
     if (with_observed || is_binary(data))
-        MS_TRY(
-            plot_observed(plots, ranking, is_binary(data), &predictor->transform, means, &scratch));
+        MS_TRY(plot_observed(plots, ranking, is_binary(data), predictor, means, &scratch));
 
     /* Residuals are on the scale of the transformed response, where the model assumes equal
      * variances. */
@@ -194,15 +194,21 @@ ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_s
         predictor->likelihood.link->invert(rows.count, means, means, NULL);
     }
     bool gaussian = data->likelihood.family->is_quadratic;
+    const ms_errors *errors = data->likelihood.errors;
+    double *variances;
+    MS_ALLOC(task, &scratch, variances, rows.count);
+    MS_TRY(ms_errors_variances(task, &data->likelihood,
+                               &(ms_error_rows){data, rows, target.weights, means}, variances));
     ms_deviance_of_means(&data->likelihood, rows.count, target.y, target.weights, means, residuals);
     for (size_t i = 0; i < rows.count; i++) {
         double error = target.y[i] - means[i];
-        residuals[i] = gaussian ? error * sqrt(ms_weight(target.weights, i))
-                                : copysign(sqrt(fabs(residuals[i])), error);
+        residuals[i] =
+            gaussian ? error / sqrt(variances[i]) : copysign(sqrt(fabs(residuals[i])), error);
     }
-    const char *label = !gaussian        ? "deviance residual"
-                        : target.weights ? "weighted residual"
-                                         : "residual";
+    const char *label = !gaussian                         ? "deviance residual"
+                        : errors && errors->absorbs_scale ? "standardised residual"
+                        : target.weights                  ? "weighted residual"
+                                                          : "residual";
     ms_chart chart = {"residuals", "Residuals", .y.label = label,
                       .x.label = transformed ? "fitted value of the left side" : "fitted value"};
     if (is_binary(data))

@@ -10,7 +10,7 @@ bool ms_can_plot(const ms_model_result *model);
 
 /* Gives the points, which are the responses of `rows`, bars of one standard deviation where that is
  * known. */
-ms_status ms_add_error_bars(ms_task *task, const ms_data *data, const ms_transform *transform,
+ms_status ms_add_error_bars(ms_task *task, const ms_data *data, const ms_predictor *predictor,
                             ms_rows rows, ms_arena *arena, ms_layer *points);
 
 static inline const char *ms_error_bar_caption(const ms_layer *points)
