@@ -1,8 +1,11 @@
 #include "report/html/model_table.h"
 
+#include "language/outline.h"
+
 #include "expr/print.h"
 #include "report/html/markup.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* A larger formula is shown as plain text, since MathML does not wrap. */
@@ -32,6 +35,19 @@ static void typeset(const ms_data *data, const ms_formula *formula, ms_text *out
     ms_text_add(out, "</math>");
 }
 
+static void write_clause(const char *text, ms_text *out)
+{
+    ms_span clause;
+    char settings[LONGEST_TYPESET + 1];
+    if (!ms_find_with(text, &clause))
+        return;
+    snprintf(settings, sizeof settings, "%.*s", (int)(clause.last - clause.first),
+             text + clause.first);
+    ms_text_add(out, "<small>with");
+    ms_markup_fitted(out, settings, LONGEST_TYPESET);
+    ms_text_add(out, "</small>");
+}
+
 static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *out)
 {
     const ms_model_result *model = shown.model;
@@ -49,6 +65,7 @@ static void write_model(const ms_ranking *ranking, ms_shown_row shown, ms_text *
     if (formula && formula->parameter_count <= MAX_TYPESET_PARAMETERS &&
         strlen(text) <= LONGEST_TYPESET) {
         typeset(ranking->data, formula, out);
+        write_clause(text, out);
     } else {
         ms_text_add(out, "<code>");
         ms_markup_fitted(out, text, LONGEST_TYPESET);
