@@ -41,6 +41,18 @@ double ms_random_normal(ms_random *random)
     }
 }
 
+/* Marsaglia & Tsang (2000). */
+double ms_random_gamma(ms_random *random, double shape)
+{
+    const double boost = shape < 1 ? pow(ms_random_uniform(random), 1 / shape) : 1;
+    const double d = shape + (shape < 1) - 1.0 / 3;
+    for (;;) {
+        const double x = ms_random_normal(random), v = pow(1 + x / sqrt(9 * d), 3);
+        if (v > 0 && log(ms_random_uniform(random)) < x * x / 2 + d * (1 - v + log(v)))
+            return boost * d * v;
+    }
+}
+
 uint64_t ms_random_below(ms_random *random, uint64_t bound)
 {
     uint64_t threshold = -bound % bound; /* Rejecting draws below this removes modulo bias. */

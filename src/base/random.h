@@ -18,6 +18,7 @@ ms_random ms_random_stream(uint64_t seed, const char *purpose, uint64_t index);
 uint64_t ms_random_bits(ms_random *random);
 double ms_random_uniform(ms_random *random); /* strictly between 0 and 1 */
 double ms_random_normal(ms_random *random);
+double ms_random_gamma(ms_random *random, double shape); /* of unit scale */
 uint64_t ms_random_below(ms_random *random, uint64_t bound);
 void ms_random_shuffle(ms_random *random, uint32_t *items, size_t count);
 

@@ -13,6 +13,7 @@
 #include "fit/nonlinear/shortest.h"
 
 #include <math.h>
+#include <string.h>
 
 /* These are the relative falls in deviance at which to stop. The reported fit of a typed formula
  * runs to rounding error, but a fold or an imported formula needs fewer digits. */
@@ -21,6 +22,8 @@
 /* A relative change in deviance moves nll by rows/2 times as much, so the tolerance shrinks above
  * this many rows. */
 #define IMPORT_ROWS 100.0
+/* Scaled deviances that are this close belong to one optimum. */
+#define SAME_DEVIANCE 1e-6
 
 /* `right` is the right side as typed, or the centred one that a predictor holds. */
 static ms_status make_solver(const ms_formula *formula, ms_expr right, ms_task *task,
@@ -74,18 +77,30 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
                           .brief = formula->imported && task->options->starts == 0,
                           .stream = request->stream};
     const ms_fit *warm = request->warm;
-    if (request->trust_search && warm->optima == MS_OPTIMA_ONE &&
+    const bool continues = warm && request->continues;
+    ms_solution continued = {.deviance = INFINITY};
+    double *continued_values;
+    MS_ALLOC(task, &scratch, continued_values, formula->parameter_count);
+    if ((continues || (request->trust_search && warm->optima == MS_OPTIMA_ONE)) &&
         ms_expr_equal(warm->predictor->expr, formula->right)) {
         plan.start = warm->predictor->values;
         plan.warm = true;
         MS_TRY(ms_solve(solver, &plan, values, solution));
-        if (solution->deviance < INFINITY)
+        if (solution->deviance < INFINITY && !(continues && request->detail))
             return MODSEL_OK;
+        continued = *solution;
+        memcpy(continued_values, values, formula->parameter_count * sizeof *values);
     }
     plan.start = start;
     plan.warm = false;
     plan.starts = start_count(task, formula);
-    return ms_solve(solver, &plan, values, solution);
+    MS_TRY(ms_solve(solver, &plan, values, solution));
+    if (continued.deviance < solution->deviance - SAME_DEVIANCE) {
+        *solution = continued;
+        solution->multimodal = true;
+        memcpy(values, continued_values, formula->parameter_count * sizeof *values);
+    }
+    return MODSEL_OK;
 }
 
 /* Scales the covariance root by the residual variance, and sets the standard errors from it. */
@@ -94,9 +109,7 @@ static ms_status add_standard_errors(ms_task *task, const ms_target *target,
                                      ms_parameter *parameters, ms_predictor *predictor)
 {
     ms_matrix root = precision->root;
-    double variance = fit->dispersion;
-    if (isfinite(fit->interval_dof))
-        variance = fit->interval_dof > 0 ? fit->deviance / fit->interval_dof : NAN;
+    const double variance = ms_fit_residual_variance(fit, target->data);
     if (isnan(variance))
         return MODSEL_OK;
     const bool grouped = ms_data_is_clustered(target->data);

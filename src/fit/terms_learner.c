@@ -55,7 +55,8 @@ static ms_status solve(ms_terms_fit *f, bool enforced)
     ms_linear_problem problem = {.design = &f->design,
                                  .inflations = f->working.inflations,
                                  .target = &f->target,
-                                 .precise = request->detail};
+                                 .precise = request->detail,
+                                 .fits_noise = ms_noise_is_free(&request->data->likelihood)};
     if (enforced)
         MS_TRY(ms_terms_fit_bounds(f, &problem));
     MS_TRY(direct ? ms_least_squares(f->task, &problem, f->scratch, &f->solution)
@@ -64,6 +65,12 @@ static ms_status solve(ms_terms_fit *f, bool enforced)
         MS_TRY(ms_gls_refine_linear(f->task, &problem, f->scratch, &f->solution, &f->gls));
     if (f->solution.failure)
         return ms_fit_fail(f->task, f->arena, f->fit, "%s", f->solution.failure);
+    if (problem.fits_noise) {
+        ms_request *fitted = ms_arena_copy(f->scratch, request, 1, sizeof *request);
+        MS_NEED(f->task, f->request = fitted);
+        MS_TRY(ms_target_under(f->task, &f->solution.noise.likelihood, f->arena, &f->target));
+        fitted->data = f->target.data;
+    }
     if (!request->detail && !f->declarations)
         return MODSEL_OK;
     MS_ALLOC(f->task, f->scratch, f->raw, f->free.count);
@@ -142,6 +149,8 @@ static ms_status record_fit(ms_terms_fit *f)
     MS_TRY(keep_state(f));
     MS_TRY(make_predictor(f));
     ms_fit_set_likelihood(fit, &f->target, f->solution.deviance, (double)qr->rank);
+    if (ms_noise_is_free(&f->target.data->likelihood))
+        MS_TRY(ms_fit_set_noise(f->task, &f->solution.noise, f->arena, fit));
     fit->vc = fit->df;
     fit->columns = qr->rank - (qr->rank > 0 && f->state->kept.columns[0].piece_count == 0);
     fit->state = f->state;
@@ -232,6 +241,7 @@ static ms_status redeclare(const ms_learner *learner, ms_task *task,
 }
 
 static const ms_learner_ops OPS = {.fit = fit_terms,
+                                   .fits_noise = true,
                                    .nll_at = ms_terms_nll_at,
                                    .leverages = ms_terms_leverages,
                                    .group_left_out = ms_terms_group_left_out,

@@ -28,16 +28,47 @@ ms_status ms_fit_fail(ms_task *task, ms_arena *arena, ms_fit *fit, const char *f
     return MODSEL_OK;
 }
 
+/* A family's dispersion is a function of its first noise parameter. */
+static bool estimates_dispersion(const ms_data *data)
+{
+    return ms_data_estimates_variance(data) ||
+           (data->likelihood.family->dispersion && !data->likelihood.fixed[0]);
+}
+
 void ms_fit_set_likelihood(ms_fit *fit, const ms_target *target, double deviance, double df)
 {
-    bool estimates_variance = ms_data_estimates_variance(target->data);
     fit->rows = target->rows.count;
     fit->df = df;
     fit->k = df + (double)ms_data_noise_count(target->data);
     fit->deviance = deviance;
     fit->dispersion = ms_target_dispersion(target, deviance);
     fit->nll = ms_target_nll(target, deviance);
-    fit->interval_dof = estimates_variance ? (double)fit->rows - df : INFINITY;
+    fit->interval_dof = estimates_dispersion(target->data) ? (double)fit->rows - df : INFINITY;
+}
+
+ms_status ms_fit_set_noise(ms_task *task, const ms_noise_estimate *estimate, ms_arena *arena,
+                           ms_fit *fit)
+{
+    const ms_likelihood *likelihood = &estimate->likelihood;
+    ms_parameter *noise;
+    MS_ALLOC(task, arena, noise, likelihood->family->noise_count);
+    for (size_t j = 0; j < likelihood->family->noise_count; j++)
+        noise[j] =
+            (ms_parameter){likelihood->family->noise[j].name,
+                           ms_likelihood_limit(likelihood, j) ? INFINITY : likelihood->noise[j],
+                           .se = estimate->se[j]};
+    fit->likelihood = *likelihood;
+    fit->noise = noise;
+    fit->noise_count = likelihood->family->noise_count;
+    return MODSEL_OK;
+}
+
+double ms_fit_residual_variance(const ms_fit *fit, const ms_data *data)
+{
+    if (!isfinite(fit->interval_dof))
+        return fit->dispersion;
+    const double squares = data->likelihood.family->dispersion ? (double)fit->rows : fit->deviance;
+    return fit->interval_dof > 0 ? squares / fit->interval_dof : NAN;
 }
 
 ms_status ms_fit_set_bounds(ms_task *task, ms_arena *arena, ms_fit *fit, size_t parameter,

@@ -4,7 +4,9 @@
 #include "base/warnings.h"
 #include "language/description.h"
 #include "learner/predictor.h"
-#include "likelihood/target.h"
+#include "likelihood/noise.h"
+
+#include <float.h>
 
 typedef enum ms_fit_status {
     MS_FIT_OK,
@@ -106,6 +108,21 @@ ms_status ms_fit_fail(ms_task *task, ms_arena *arena, ms_fit *fit, const char *f
 /* Sets rows, df, k, nll, deviance, dispersion and interval_dof: the only place that does, so that
  * every learner is on one scale. */
 void ms_fit_set_likelihood(ms_fit *fit, const ms_target *target, double deviance, double df);
+
+/* Records the likelihood and its noise parameters. One that stands for infinity is shown so. */
+ms_status ms_fit_set_noise(ms_task *task, const ms_noise_estimate *estimate, ms_arena *arena,
+                           ms_fit *fit);
+
+/* Where the j-th noise parameter is infinite, returns what the family then is; else NULL. */
+static inline const char *ms_fit_noise_limit(const ms_fit *fit, size_t j)
+{
+    const ms_family *family = fit->likelihood.family;
+    return j < family->noise_count && fit->noise[j].value > DBL_MAX ? family->noise[j].limit : NULL;
+}
+
+/* Returns the dispersion that standard errors and intervals use. An estimated one is corrected for
+ * the degrees of freedom, and is NaN where none are left. */
+double ms_fit_residual_variance(const ms_fit *fit, const ms_data *data);
 
 /* Records the bounds of one of the fit's parameters, at which its interval is cut. */
 ms_status ms_fit_set_bounds(ms_task *task, ms_arena *arena, ms_fit *fit, size_t parameter,

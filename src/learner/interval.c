@@ -147,8 +147,10 @@ static void bound_row(const interval_job *work, size_t row, double eta, double v
             points[side] = eta + (side - 1) * work->quantile * sqrt(variance);
         map_interval((scale_map){.link = link}, points);
     } else if (likelihood->family->quantile) {
-        const ms_response_distribution new_row = {mean, ms_weight(work->data->weights, row), 1,
-                                                  likelihood->noise};
+        const bool scaled = likelihood->family->dispersion;
+        const ms_response_distribution new_row = {mean, ms_weight(work->data->weights, row),
+                                                  scaled ? predictor->variance : 1,
+                                                  likelihood->noise, 1 / predictor->dof};
         points[0] = likelihood->family->quantile(&new_row, slope * slope * variance, work->tail);
         points[1] = mean;
         points[2] =

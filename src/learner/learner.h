@@ -22,6 +22,9 @@ typedef struct ms_request {
     /* Take the optimum as unique where `warm`'s search met no other. For callers that refit many
      * times; cross-validation never sets it. */
     bool trust_search;
+    /* `warm` is a fit to these same rows at other noise parameters, so it is always a fair start.
+     */
+    bool continues;
     /* Wants errors, information, intervals, paths and warnings. Without it, only the predictor and
      * the fit's plain numbers (nll, df, columns, vc, structure) are read. */
     bool detail;
@@ -37,6 +40,7 @@ typedef struct ms_learner_ops {
      * fitted is a failed fit and MODSEL_OK. */
     ms_status (*fit)(const ms_learner *learner, ms_task *task, const ms_request *request,
                      ms_arena *arena, ms_fit *fit);
+    bool fits_noise; /* `fit` estimates the free ones too, and calls ms_fit_set_noise() */
 
     /* Evaluates nll at `values` instead of the estimates, which `mdl` needs. */
     ms_status (*nll_at)(const ms_learner *learner, ms_task *task, const ms_request *request,

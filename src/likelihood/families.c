@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-#define EACH_FAMILY(X) X(gaussian) X(binomial) X(poisson) X(negbin) X(multinomial)
+#define EACH_FAMILY(X)                                                                             \
+    X(gaussian) X(binomial) X(poisson) X(negbin) X(gamma) X(student) X(multinomial)
 
 #define DECLARE(family) extern const ms_family ms_##family;
 #define ADDRESS(family) &ms_##family,

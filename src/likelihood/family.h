@@ -13,7 +13,16 @@ typedef struct ms_noise_parameter {
     const char *name;
     double lower, upper;
     double neutral; /* its value in the held-out deviance, which all candidates must share */
+    bool is_scale;  /* it has the units of the response */
+    /* Where `upper` stands for infinity, what the family then is; else NULL. */
+    const char *limit;
 } ms_noise_parameter;
+
+/* The derivatives of nll in the logarithms of the noise parameters. */
+typedef struct ms_noise_slopes {
+    double gradient[MS_MAX_NOISE];
+    double hessian[MS_MAX_NOISE][MS_MAX_NOISE];
+} ms_noise_slopes;
 
 /* At most MS_LIKELIHOOD_BLOCK rows, and the values of the noise parameters. */
 typedef struct ms_observations {
@@ -29,6 +38,7 @@ typedef struct ms_response_distribution {
     double weight; /* a precision, a number of trials, or an exposure */
     double dispersion;
     const double *noise;
+    double inverse_dof; /* of the dispersion's estimate; 0 where it is known */
 } ms_response_distribution;
 
 /* The terms of Fisher scoring for each row (McCullagh & Nelder 1989, section 2.5). */
@@ -39,6 +49,9 @@ typedef struct ms_working_terms {
     /* Gives no weight to a row whose mean has reached its response at an end of the range. The link
      * clamps such a mean, so its gradient there is spurious. */
     bool drops_saturated;
+    /* Takes a family's `score_weights` for the information. They make a step of the EM algorithm,
+     * which is long even where every residual is far out in the tails. */
+    bool majorises;
 } ms_working_terms;
 
 typedef struct ms_family {
@@ -68,15 +81,25 @@ typedef struct ms_family {
     /* Writes rough values of the noise parameters, such as moment estimates, for any number of
      * rows. Only a family that has such parameters needs it. */
     void (*starting_noise)(const ms_observations *rows, const double *weights, double *noise);
+    /* Likewise for any number of rows, and only for such a family. */
+    ms_noise_slopes (*noise_derivatives)(const ms_observations *rows, const double *weights);
+    /* Optional. Returns the dispersion that the noise parameters stand for. The deviance and the
+     * variance function below include it already. */
+    double (*dispersion)(const double *noise);
 
     /* Each row's deviance at unit weight. It is infinite or NaN where a mean is impossible. */
     void (*unit_deviances)(const ms_observations *rows, double *deviances);
     /* Returns the row's nll where its mean equals its response: nll = deviance/(2 dispersion) + the
-     * sum of these, plus (n/2) ln(dispersion). */
+     * sum of these, plus (n/2) ln(dispersion). A continuous family is one of location or, if its
+     * means are positive, of scale, so that `y` adds nothing or ln y. */
     double (*saturated_nll)(double y, double weight, const double *noise);
     /* The variance function, at unit weight and dispersion: the inverse of the Fisher information
      * for the mean. It does not read the responses. */
     void (*variance)(const ms_observations *rows, double *variance);
+    /* Only for a family with heavy tails, whose score for the mean is not (y - mu)/V. The first
+     * writes the score over y - mu, and the second returns the variance of a response. */
+    void (*score_weights)(const ms_observations *rows, double *weights);
+    double (*response_variance)(const double *noise);
     /* Optional. Returns the deviance and writes the working terms under the canonical link, faster
      * or more accurately than they follow from the means. */
     double (*canonical_terms)(size_t count, const double *y, const double *weights,
@@ -88,6 +111,11 @@ typedef struct ms_family {
     double (*quantile)(const ms_response_distribution *of, double mean_variance,
                        double probability);
 } ms_family;
+
+static inline bool ms_family_has_heavy_tails(const ms_family *family)
+{
+    return family->score_weights;
+}
 
 /* The families in turn; NULL past the last, or for an unknown name. */
 const ms_family *ms_family_at(size_t index);

@@ -36,6 +36,12 @@ size_t ms_likelihood_free_count(const ms_likelihood *likelihood)
     return count;
 }
 
+const char *ms_likelihood_limit(const ms_likelihood *likelihood, size_t j)
+{
+    const ms_noise_parameter *parameter = &likelihood->family->noise[j];
+    return likelihood->noise[j] >= parameter->upper ? parameter->limit : NULL;
+}
+
 bool ms_likelihood_is_saturated(const ms_likelihood *likelihood, double y, double mean,
                                 double distance)
 {
@@ -46,16 +52,27 @@ bool ms_likelihood_is_saturated(const ms_likelihood *likelihood, double y, doubl
 
 double ms_likelihood_variance(const ms_likelihood *likelihood, double mean)
 {
+    if (likelihood->family->response_variance)
+        return likelihood->family->response_variance(likelihood->noise);
     double variance;
     likelihood->family->variance(&(ms_observations){1, NULL, &mean, likelihood->noise}, &variance);
     return variance;
+}
+
+double ms_likelihood_score(const ms_likelihood *likelihood, double y, double mean)
+{
+    if (!likelihood->family->score_weights)
+        return (y - mean) / ms_likelihood_variance(likelihood, mean);
+    double weight;
+    likelihood->family->score_weights(&(ms_observations){1, &y, &mean, likelihood->noise}, &weight);
+    return weight * (y - mean);
 }
 
 double ms_likelihood_draw(const ms_likelihood *likelihood, ms_random *random, double mean,
                           double weight, double dispersion)
 {
     return likelihood->family->draw(
-        &(ms_response_distribution){mean, weight, dispersion, likelihood->noise}, random);
+        &(ms_response_distribution){mean, weight, dispersion, .noise = likelihood->noise}, random);
 }
 
 /* Partial sums allow vectorisation. */
@@ -126,6 +143,28 @@ double ms_deviance(const ms_likelihood *likelihood, size_t count, const double *
     return total_deviance(likelihood, count, y, weights, means, eta, each);
 }
 
+/* The gamma functions are computed once for each small count, or once for a continuous family. */
+double ms_saturated_nll(const ms_likelihood *likelihood, size_t count, const double *y,
+                        const double *weights, double *each)
+{
+    enum { CACHED = 256 };
+    const ms_family *family = likelihood->family;
+    const bool is_scale_family = !family->is_discrete && family->min_mean == 0;
+    double sum = 0, cached_weights[CACHED] = {0}, cached[CACHED];
+    for (size_t i = 0; i < count; i++) {
+        const double weight = ms_weight(weights, i), at = family->is_discrete ? y[i] : 1;
+        const int slot = at >= 0 && at < CACHED - 1 && at == (int)at ? (int)at : CACHED - 1;
+        if (slot == CACHED - 1 || cached_weights[slot] != weight || weight == 0)
+            cached[slot] = family->saturated_nll(at, weight, likelihood->noise);
+        cached_weights[slot] = weight;
+        const double value = cached[slot] + (is_scale_family ? log(y[i]) : 0);
+        if (each)
+            each[i] = value;
+        sum += value;
+    }
+    return sum;
+}
+
 static double quadratic_terms(size_t count, const double *y, const double *weights,
                               const double *eta, const ms_working_terms *terms)
 {
@@ -152,7 +191,12 @@ static double block_terms(const ms_likelihood *likelihood, size_t count, const d
     const ms_observations rows = {count, y, mean, likelihood->noise};
     likelihood->link->invert(count, eta, mean, slope);
     double deviance = wants_deviance ? block_deviance(likelihood, &rows, weights, eta, work) : 0;
+    double score_weights[BLOCK];
     family->variance(&rows, work);
+    if (family->score_weights)
+        family->score_weights(&rows, score_weights);
+    for (size_t i = 0; family->score_weights && terms->majorises && i < count; i++)
+        work[i] = 1 / score_weights[i];
     for (size_t i = 0; i < count; i++) {
         double information = slope[i] * (slope[i] / work[i]), weight = ms_weight(weights, i);
         bool informs = weight > 0 && information > 0 && information < INFINITY &&
@@ -161,6 +205,8 @@ static double block_terms(const ms_likelihood *likelihood, size_t count, const d
         terms->weights[i] = informs ? information * weight : 0;
         terms->residuals[i] = informs ? (y[i] - mean[i]) / slope[i] : 0;
     }
+    for (size_t i = 0; family->score_weights && !terms->majorises && i < count; i++)
+        terms->residuals[i] *= score_weights[i] * work[i];
     if (terms->means)
         memcpy(terms->means, mean, count * sizeof *mean);
     return deviance;
@@ -174,7 +220,7 @@ void ms_working_terms_at(const ms_likelihood *likelihood, size_t count, const do
     for (size_t first = 0; first < count; first += BLOCK) {
         const ms_working_terms block = {
             terms->weights + first, terms->residuals ? terms->residuals + first : unwanted,
-            terms->means ? terms->means + first : NULL, terms->drops_saturated};
+            terms->means ? terms->means + first : NULL, terms->drops_saturated, terms->majorises};
         sum += block_terms(likelihood, ms_min_size(count - first, BLOCK), y + first,
                            ms_from_row(weights, first), eta + first, &block, deviance);
     }

@@ -39,11 +39,19 @@ bool ms_likelihood_is_convex(const ms_likelihood *likelihood);
 /* Returns how many noise parameters are estimated, the dispersion aside. */
 size_t ms_likelihood_free_count(const ms_likelihood *likelihood);
 
+/* Where the j-th noise parameter stands for infinity, returns what the family then is; else NULL.
+ */
+const char *ms_likelihood_limit(const ms_likelihood *likelihood, size_t j);
+
 /* Whether the response is an end of the range of means, and the mean within `distance` of it. */
 bool ms_likelihood_is_saturated(const ms_likelihood *likelihood, double y, double mean,
                                 double distance);
 
+/* Returns the variance of a response, at unit weight and dispersion. */
 double ms_likelihood_variance(const ms_likelihood *likelihood, double mean);
+
+/* Returns the derivative of a row's log-likelihood in its mean, at unit weight and dispersion. */
+double ms_likelihood_score(const ms_likelihood *likelihood, double y, double mean);
 
 /* `weight` is a precision, a number of trials, or an exposure; the draw's mean is `mean`. */
 double ms_likelihood_draw(const ms_likelihood *likelihood, ms_random *random, double mean,
@@ -57,6 +65,10 @@ double ms_deviance_of_means(const ms_likelihood *likelihood, size_t count, const
 /* Does the same from the linear predictor, which keeps the tails that the means round away. */
 double ms_deviance(const ms_likelihood *likelihood, size_t count, const double *y,
                    const double *weights, const double *eta, double *each);
+
+/* Returns the sum of the family's `saturated_nll`, and writes each row's unless `each` is NULL. */
+double ms_saturated_nll(const ms_likelihood *likelihood, size_t count, const double *y,
+                        const double *weights, double *each);
 
 /* Writes the working terms (`residuals` may be NULL), which are 0 for a row that has no weight or
  * no information. `*deviance`, unless it is NULL, gets that of the rows that have weight. */

@@ -2,7 +2,7 @@
  * 7.4). A weight multiplies its row's log-likelihood, as an exposure does. */
 #include "expr/kernels/kernels.h"
 #include "likelihood/counts.h"
-#include "numeric/distributions.h"
+#include "numeric/stirling.h"
 #include "table/rows.h"
 
 #include <math.h>
@@ -11,14 +11,7 @@
 #define MIN_THETA 1e-8
 #define MAX_THETA 1e15
 
-/* Returns ln Gamma(x) less Stirling's approximation, by its series where that is exact to 1e-15. */
-static double stirling_error(double x)
-{
-    if (x < 30)
-        return ms_log_gamma(x) - ((x - 0.5) * log(x) - x + 0.5 * MS_LOG_TWO_PI);
-    double z = 1 / (x * x);
-    return (1.0 / 12 - z * (1.0 / 360 - z * (1.0 / 1260 - z / 1680))) / x;
-}
+enum { CACHED_COUNTS = 256 }; /* Most counts repeat, and so do their gamma functions. */
 
 /* This form does not cancel as theta grows, as the difference of ln Gamma does (Loader 2000). */
 static double saturated_nll(double y, double weight, const double *noise)
@@ -26,8 +19,8 @@ static double saturated_nll(double y, double weight, const double *noise)
     const double theta = noise[0];
     if (y == 0)
         return 0;
-    return weight * (ms_count_saturated_nll(y) + 0.5 * log1p(y / theta) + stirling_error(theta) -
-                     stirling_error(theta + y));
+    return weight * (ms_count_saturated_nll(y) + 0.5 * log1p(y / theta) + ms_stirling_error(theta) -
+                     ms_stirling_error(theta + y));
 }
 
 static void unit_deviances(const ms_observations *rows, double *deviances)
@@ -63,6 +56,36 @@ static void starting_noise(const ms_observations *rows, const double *weights, d
     noise[0] = excess > 0 ? squares / excess : MAX_THETA;
 }
 
+/* The digamma functions are written by way of Stirling's error, so that nothing cancels but
+ * ln(1 + u) - u. */
+static ms_noise_slopes noise_derivatives(const ms_observations *rows, const double *weights)
+{
+    const double theta = rows->noise[0];
+    const ms_stirling_slopes at_zero = ms_stirling_derivatives(theta);
+    ms_stirling_slopes cache[CACHED_COUNTS] = {0};
+    double first = 0, second = 0, ratios[MS_LIKELIHOOD_BLOCK], logs[MS_LIKELIHOOD_BLOCK];
+    for (size_t start = 0; start < rows->count; start += MS_LIKELIHOOD_BLOCK) {
+        const size_t count = ms_min_size(rows->count - start, MS_LIKELIHOOD_BLOCK);
+        const double *y = rows->y + start, *mean = rows->mean + start;
+        for (size_t i = 0; i < count; i++)
+            ratios[i] = (y[i] - mean[i]) / (theta + mean[i]);
+        ms_kernels_map(MS_OP_LOG1P, count, ratios, logs);
+        for (size_t i = 0; i < count; i++) {
+            ms_stirling_slopes own = {0}, *at = &own;
+            if (y[i] < CACHED_COUNTS && y[i] == (int)y[i])
+                at = &cache[(int)y[i]];
+            if (at->second == 0)
+                *at = ms_stirling_derivatives(theta + y[i]);
+            const double weight = ms_weight(weights, start + i), inverse = 1 / (theta + y[i]);
+            const double half = y[i] * inverse * (0.5 / theta);
+            first += weight * (logs[i] - ratios[i] + half + (at->first - at_zero.first));
+            second += weight * (ratios[i] * ratios[i] * inverse - half * (1 / theta + inverse) +
+                                (at->second - at_zero.second));
+        }
+    }
+    return (ms_noise_slopes){{-theta * first}, {{-theta * (first + theta * second)}}};
+}
+
 static double draw(const ms_response_distribution *of, ms_random *random)
 {
     const double mean = of->mean * of->weight, theta = of->noise[0] * of->weight;
@@ -91,10 +114,11 @@ const ms_family ms_negbin = {
     .is_discrete = true,
     .max_mean = INFINITY,
     .noise_count = 1,
-    .noise = {{"theta", MIN_THETA, MAX_THETA, .neutral = MAX_THETA}},
+    .noise = {{"theta", MIN_THETA, MAX_THETA, .neutral = MAX_THETA, .limit = "the Poisson"}},
     .check = ms_count_check,
     .starting_mean = ms_count_starting_mean,
     .starting_noise = starting_noise,
+    .noise_derivatives = noise_derivatives,
     .unit_deviances = unit_deviances,
     .saturated_nll = saturated_nll,
     .variance = variance,

@@ -1,126 +1,284 @@
 #include "likelihood/noise.h"
 
+#include "numeric/summary.h"
+
 #include <math.h>
 
-enum { MAX_ROUNDS = 100, MAX_NEWTON_STEPS = 50, MAX_HALVINGS = 30 };
+enum { MAX_ROUNDS = 200, MAX_NEWTON_STEPS = 100 };
 
-/* All are in the logarithm of a parameter. The difference step balances truncation against the
- * rounding of nll, and the longest step keeps Newton's method near where it was taken. */
-static const double DIFFERENCE_STEP = 1e-3, LONGEST_STEP = 2, STEP_TOLERANCE = 1e-7;
+/* Steps are in the logarithms of the parameters. The longest keeps Newton's method near where it
+ * was taken. Below the next, the quadratic model holds and nll need not be checked; and after a
+ * step below the last, the error is about its square. */
+static const double LONGEST_STEP = 2, TRUSTED_STEP = 0.05, LAST_STEP = 1e-4;
 /* A round that lowers nll by less than this ends the alternation. */
-static const double NLL_TOLERANCE = 1e-9;
+static const double NLL_TOLERANCE = 1e-11;
+/* Two fits whose nll are this close have found the same optimum. */
+static const double SAME_OPTIMUM = 1e-6;
+/* A robust start has this fraction of the scale, so that it favours a close fit to most rows. */
+static const double ROBUST_SCALE = 0.25;
+/* A scale within the first factor of its floor has collapsed. That is no exact fit if some residual
+ * is larger than it by the second. */
+static const double COLLAPSED = 100, INEXACT = 1e5;
 
-typedef struct noise_problem {
-    ms_target target;
-    ms_likelihood *likelihood;
-    double *means;
-} noise_problem;
-
-static double nll_of(const noise_problem *p, const ms_likelihood *likelihood)
+static ms_observations observations(const ms_target *target, const double *means,
+                                    const ms_likelihood *likelihood)
 {
-    const ms_target *target = &p->target;
-    double nll = ms_deviance_of_means(likelihood, target->rows.count, target->y, target->weights,
-                                      p->means, NULL) /
-                 2;
-    for (size_t i = 0; i < target->rows.count; i++)
-        nll += likelihood->family->saturated_nll(target->y[i], ms_weight(target->weights, i),
-                                                 likelihood->noise);
-    return nll;
+    return (ms_observations){target->rows.count, target->y, means, likelihood->noise};
 }
 
-static ms_likelihood moved(const noise_problem *p, size_t j, double step)
+static double nll_of(const ms_target *target, const double *means, const ms_likelihood *likelihood)
 {
-    ms_likelihood likelihood = *p->likelihood;
-    const ms_noise_parameter *range = &likelihood.family->noise[j];
-    likelihood.noise[j] = fmin(fmax(likelihood.noise[j] * exp(step), range->lower), range->upper);
-    return likelihood;
+    const size_t count = target->rows.count;
+    return ms_deviance_of_means(likelihood, count, target->y, target->weights, means, NULL) / 2 +
+           ms_saturated_nll(likelihood, count, target->y, target->weights, NULL);
 }
 
-static ms_likelihood starting_values(const noise_problem *p)
+static ms_range range_of(const ms_target *target, const ms_likelihood *likelihood, size_t j)
 {
-    ms_likelihood likelihood = *p->likelihood;
-    const ms_family *family = likelihood.family;
+    const ms_noise_parameter *parameter = &likelihood->family->noise[j];
+    return (ms_range){fmax(parameter->lower, parameter->is_scale ? target->scale_floor : 0),
+                      parameter->upper};
+}
+
+static void set_free(const ms_target *target, const double *values, ms_likelihood *likelihood)
+{
+    for (size_t j = 0; j < likelihood->family->noise_count; j++) {
+        const ms_range range = range_of(target, likelihood, j);
+        if (!likelihood->fixed[j])
+            likelihood->noise[j] = fmin(fmax(values[j], range.low), range.high);
+    }
+}
+
+static void start_at(const ms_target *target, const double *means, ms_likelihood *likelihood)
+{
     double rough[MS_MAX_NOISE];
-    family->starting_noise(&(ms_observations){p->target.rows.count, p->target.y, p->means, NULL},
-                           p->target.weights, rough);
+    const ms_observations rows = observations(target, means, likelihood);
+    likelihood->family->starting_noise(&rows, target->weights, rough);
+    set_free(target, rough, likelihood);
+}
+
+void ms_noise_start(const ms_target *target, double *work, ms_likelihood *likelihood)
+{
+    const double mean = ms_weighted_mean(target->rows.count, target->y, target->weights);
+    for (size_t i = 0; i < target->rows.count; i++)
+        work[i] = mean;
+    start_at(target, work, likelihood);
+}
+
+void ms_noise_make_robust(const ms_target *target, ms_likelihood *likelihood)
+{
+    const ms_family *family = likelihood->family;
+    double values[MS_MAX_NOISE];
     for (size_t j = 0; j < family->noise_count; j++)
-        if (!likelihood.fixed[j])
-            likelihood.noise[j] =
-                fmin(fmax(rough[j], family->noise[j].lower), family->noise[j].upper);
-    return likelihood;
+        values[j] = family->noise[j].is_scale ? ROBUST_SCALE * likelihood->noise[j]
+                                              : family->noise[j].lower;
+    set_free(target, values, likelihood);
 }
 
-/* Lowers `*nll` by Newton's method in the logarithm of one parameter, with central differences.
- * Returns the parameter's standard error at the given means. */
-static double minimise(const noise_problem *p, size_t j, double *nll)
+/* A parameter that is fixed, or pressed against an end of its range, gets no gradient and an
+ * infinite curvature. */
+static ms_noise_slopes slopes_at(const ms_target *target, const double *means,
+                                 const ms_likelihood *likelihood)
 {
-    const ms_noise_parameter *range = &p->likelihood->family->noise[j];
-    double curvature = NAN, step = INFINITY;
-    for (int steps = 0; steps < MAX_NEWTON_STEPS && fabs(step) > STEP_TOLERANCE; steps++) {
-        ms_likelihood up = *p->likelihood, down = up;
-        up.noise[j] *= exp(DIFFERENCE_STEP);
-        down.noise[j] *= exp(-DIFFERENCE_STEP);
-        double above = nll_of(p, &up), below = nll_of(p, &down);
-        double slope = (above - below) / (2 * DIFFERENCE_STEP);
-        curvature = (above - 2 * *nll + below) / (DIFFERENCE_STEP * DIFFERENCE_STEP);
-        step = slope == 0 ? 0 : -slope / fmax(curvature, fabs(slope) / LONGEST_STEP);
-        for (int halvings = 0; fabs(step) > STEP_TOLERANCE; halvings++) {
-            const ms_likelihood trial = moved(p, j, step);
-            bool moves = trial.noise[j] != p->likelihood->noise[j] && halvings < MAX_HALVINGS;
-            double value = moves ? nll_of(p, &trial) : NAN;
-            if (value < *nll) {
-                *p->likelihood = trial;
-                *nll = value;
-                break;
-            }
-            step = moves ? step / 2 : 0;
+    const ms_observations rows = observations(target, means, likelihood);
+    ms_noise_slopes slopes = likelihood->family->noise_derivatives(&rows, target->weights);
+    for (size_t j = 0; j < MS_MAX_NOISE; j++) {
+        const ms_range range = range_of(target, likelihood, j);
+        const double value = likelihood->noise[j];
+        if (j < likelihood->family->noise_count && !likelihood->fixed[j] &&
+            (value > range.low || slopes.gradient[j] < 0) &&
+            (value < range.high || (slopes.gradient[j] > 0 && !likelihood->family->noise[j].limit)))
+            continue;
+        slopes.gradient[j] = 0;
+        slopes.hessian[j][j] = INFINITY;
+    }
+    return slopes;
+}
+
+/* Returns the curvature in one parameter when the other follows it to its optimum. */
+static double profile_curvature(const ms_noise_slopes *slopes, size_t j)
+{
+    _Static_assert(MS_MAX_NOISE == 2, "the Hessian is inverted in closed form");
+    const double mixed = slopes->hessian[0][1];
+    return slopes->hessian[j][j] - mixed * (mixed / slopes->hessian[1 - j][1 - j]);
+}
+
+/* Writes Newton's step, or else a scaled gradient. Returns whether the step can be trusted. */
+static bool find_step(const ms_noise_slopes *slopes, double *step)
+{
+    const double *gradient = slopes->gradient;
+    const bool is_convex = slopes->hessian[1][1] > 0 && profile_curvature(slopes, 0) > 0;
+    for (size_t j = 0; j < MS_MAX_NOISE; j++) {
+        double follows = slopes->hessian[0][1] * gradient[1 - j] / slopes->hessian[1 - j][1 - j];
+        step[j] = is_convex          ? (follows - gradient[j]) / profile_curvature(slopes, j)
+                  : gradient[j] == 0 ? 0
+                                     : -gradient[j] / fmax(slopes->hessian[j][j],
+                                                           fabs(gradient[j]) / LONGEST_STEP);
+    }
+    return is_convex && hypot(step[0], step[1]) < TRUSTED_STEP;
+}
+
+static ms_likelihood moved(const ms_target *target, const ms_likelihood *from, const double *step,
+                           double fraction)
+{
+    ms_likelihood to = *from;
+    double values[MS_MAX_NOISE];
+    for (size_t j = 0; j < MS_MAX_NOISE; j++)
+        values[j] = from->noise[j] * exp(fraction * step[j]);
+    set_free(target, values, &to);
+    return to;
+}
+
+/* Halves the step until nll falls, and returns the fall, or 0. */
+static double line_search(const ms_target *target, const double *means, const double *step,
+                          ms_likelihood *likelihood)
+{
+    const double length = hypot(step[0], step[1]), before = nll_of(target, means, likelihood);
+    double fraction = fmin(1, LONGEST_STEP / length);
+    while (fraction * length > LAST_STEP) {
+        const ms_likelihood trial = moved(target, likelihood, step, fraction);
+        const double fall = before - nll_of(target, means, &trial);
+        if (fall > 0) {
+            *likelihood = trial;
+            return fall;
         }
+        fraction /= 2;
     }
-    double value = p->likelihood->noise[j];
-    return value > range->lower && value < range->upper ? value / sqrt(curvature) : NAN;
+    return 0;
 }
 
-static ms_status start(ms_task *task, ms_data *data, ms_rows rows, ms_arena *arena,
-                       noise_problem *p)
+/* The likelihood is flat towards a limit such as the Poisson's, so a parameter enters and leaves it
+ * by way of the starting values. Returns the fall in nll. */
+static double cross_limit(const ms_target *target, const double *means, ms_likelihood *likelihood)
 {
-    p->likelihood = &data->likelihood;
-    MS_TRY(ms_target_make(task, data, rows, NULL, arena, &p->target));
-    MS_ALLOC(task, arena, p->means, rows.count);
-    double sum = 0, total = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        sum += ms_weight(p->target.weights, i) * p->target.y[i];
-        total += ms_weight(p->target.weights, i);
+    ms_likelihood fresh = *likelihood;
+    if (!likelihood->family->is_discrete && !ms_likelihood_limit(likelihood, 0))
+        return 0;
+    start_at(target, means, &fresh);
+    if (!ms_likelihood_limit(&fresh, 0) == !ms_likelihood_limit(likelihood, 0))
+        return 0;
+    const double fall = nll_of(target, means, likelihood) - nll_of(target, means, &fresh);
+    if (!(fall > 0))
+        return 0;
+    *likelihood = fresh;
+    return fall;
+}
+
+double ms_noise_update(const ms_target *target, const double *means, bool warm,
+                       ms_likelihood *likelihood)
+{
+    if (!warm)
+        start_at(target, means, likelihood);
+    double gain = warm ? cross_limit(target, means, likelihood) : 0;
+    for (int steps = 0; steps < MAX_NEWTON_STEPS; steps++) {
+        ms_noise_slopes slopes = slopes_at(target, means, likelihood);
+        double step[MS_MAX_NOISE], fall;
+        bool trusted = find_step(&slopes, step);
+        /* Newton's step may point out of the range although the gradient does not. */
+        const ms_likelihood trial = moved(target, likelihood, step, 1);
+        for (size_t j = 0; j < MS_MAX_NOISE; j++)
+            if (fabs(step[j]) > LAST_STEP && trial.noise[j] == likelihood->noise[j]) {
+                slopes.hessian[0][1] = 0;
+                trusted = find_step(&slopes, step);
+            }
+        if (trusted) {
+            fall = -(slopes.gradient[0] * step[0] + slopes.gradient[1] * step[1]) / 2;
+            *likelihood = moved(target, likelihood, step, 1);
+        } else {
+            fall = line_search(target, means, step, likelihood);
+        }
+        gain += fall;
+        if (!(fall > 0) || !(hypot(step[0], step[1]) > LAST_STEP))
+            break;
     }
-    for (size_t i = 0; i < rows.count; i++)
-        p->means[i] = sum / total;
-    data->likelihood = starting_values(p);
+    return gain;
+}
+
+static bool has_collapsed(const ms_target *target, const double *means, double scale)
+{
+    for (size_t i = 0; scale <= COLLAPSED * target->scale_floor && i < target->rows.count; i++)
+        if (fabs(target->y[i] - means[i]) > INEXACT * scale)
+            return true;
+    return false;
+}
+
+ms_noise_estimate ms_noise_describe(const ms_target *target, const double *means,
+                                    const ms_likelihood *likelihood)
+{
+    ms_noise_estimate estimate = {*likelihood, nll_of(target, means, likelihood),
+                                  .converged = true};
+    const ms_noise_slopes slopes = slopes_at(target, means, likelihood);
+    for (size_t j = 0; j < likelihood->family->noise_count; j++) {
+        const double value = likelihood->noise[j];
+        estimate.se[j] =
+            isfinite(slopes.hessian[j][j]) ? value / sqrt(profile_curvature(&slopes, j)) : NAN;
+        if (likelihood->family->noise[j].is_scale && !likelihood->fixed[j] &&
+            has_collapsed(target, means, value))
+            estimate.failure = "the model passes exactly through most of the rows, so the "
+                               "likelihood grows without limit as sigma shrinks; fix a larger nu, "
+                               "as in `with nu=30`, or use fewer parameters or another family";
+    }
+    return estimate;
+}
+
+bool ms_noise_is_better(const ms_noise_estimate *other, const ms_noise_estimate *best)
+{
+    return other->converged && !other->failure &&
+           (best->failure || !best->converged || other->nll < best->nll - SAME_OPTIMUM);
+}
+
+static ms_status alternate(ms_task *task, const ms_target *target, const ms_mean_fitter *fitter,
+                           ms_likelihood likelihood, double gain, ms_noise_estimate *estimate)
+{
+    MS_SCRATCH(scratch);
+    double *means;
+    MS_ALLOC(task, &scratch, means, target->rows.count);
+    for (size_t round = 0; round < MAX_ROUNDS && gain > NLL_TOLERANCE; round++) {
+        bool fitted;
+        MS_TRY(fitter->fit(task, fitter->state, &likelihood, gain, means, &fitted));
+        if (!fitted) {
+            *estimate = (ms_noise_estimate){likelihood, INFINITY, .se = {NAN, NAN}};
+            return MODSEL_OK;
+        }
+        const double fall = ms_noise_update(target, means, round > 0, &likelihood);
+        gain = round > 0 ? fall : (double)target->rows.count;
+    }
+    *estimate = ms_noise_describe(target, means, &likelihood);
+    estimate->converged = !(gain > SAME_OPTIMUM);
     return MODSEL_OK;
 }
 
-ms_status ms_noise_fit(ms_task *task, ms_data *data, ms_rows rows, ms_mean_fitter fit_means,
-                       void *state, ms_noise_estimate *estimate)
+ms_status ms_noise_fit(ms_task *task, const ms_target *target, const ms_mean_fitter *fitter,
+                       ms_noise_estimate *estimate)
 {
     MS_SCRATCH(scratch);
-    noise_problem p;
-    MS_TRY(start(task, data, rows, &scratch, &p));
-    *estimate = (ms_noise_estimate){{NAN, NAN}, false};
-    for (size_t round = 0; round < MAX_ROUNDS && !estimate->converged; round++) {
-        bool fitted;
-        MS_TRY(fit_means(task, state, data, round, p.means, &fitted));
-        if (!fitted)
-            break;
-        /* The likelihood is flat towards a limit such as the Poisson's, so a parameter enters and
-         * leaves an end of its range by way of the starting values. */
-        const ms_likelihood fresh = starting_values(&p);
-        const double before = nll_of(&p, p.likelihood);
-        double nll = nll_of(&p, &fresh);
-        if (nll < before)
-            data->likelihood = fresh;
-        nll = fmin(nll, before);
-        for (size_t j = 0; j < data->likelihood.family->noise_count; j++)
-            if (!data->likelihood.fixed[j])
-                estimate->se[j] = minimise(&p, j, &nll);
-        estimate->converged = !(before - nll > NLL_TOLERANCE);
+    double *means;
+    MS_ALLOC(task, &scratch, means, target->rows.count);
+    ms_likelihood start = target->data->likelihood;
+    ms_noise_start(target, means, &start);
+    MS_TRY(alternate(task, target, fitter, start, INFINITY, estimate));
+    if (!fitter->keep)
+        return MODSEL_OK;
+    fitter->keep(fitter->state);
+    if (!ms_family_has_heavy_tails(start.family) || !isfinite(estimate->nll))
+        return MODSEL_OK;
+
+    start = estimate->likelihood;
+    ms_noise_make_robust(target, &start);
+    ms_noise_estimate other;
+    MS_TRY(alternate(task, target, fitter, start, INFINITY, &other));
+    if (ms_noise_is_better(&other, estimate)) {
+        *estimate = other;
+        fitter->keep(fitter->state);
     }
+    return MODSEL_OK;
+}
+
+ms_status ms_noise_resume(ms_task *task, const ms_target *target, const ms_mean_fitter *fitter,
+                          ms_noise_estimate *estimate)
+{
+    MS_TRY(alternate(task, target, fitter, estimate->likelihood, (double)target->rows.count,
+                     estimate));
+    fitter->keep(fitter->state);
     return MODSEL_OK;
 }

@@ -1,9 +1,17 @@
 #include "likelihood/target.h"
 
 #include "numeric/matrix.h"
+#include "numeric/summary.h"
 
 #include <float.h>
 #include <math.h>
+
+/* A scale is held just above the rounding error of a typical response, and where its inverse square
+ * is finite. */
+static const double RELATIVE_SCALE_FLOOR = 1e-13, MIN_SCALE_FLOOR = 1e-150;
+/* A response of more standard deviations is an outlier, and its score is then too small to carry
+ * its rounding error into the deviance. */
+static const double MAX_DEVIATIONS = 1e6;
 
 static ms_status gather(ms_task *task, ms_rows rows, const double *column, ms_arena *arena,
                         const double **values)
@@ -78,9 +86,11 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows,
     if (likelihood->family->is_quadratic && !weights)
         target->constant = (double)rows.count * likelihood->family->saturated_nll(0, 1, NULL);
     else
-        for (size_t i = 0; i < rows.count; i++)
-            target->constant += likelihood->family->saturated_nll(
-                target->y[i], ms_weight(weights, i), likelihood->noise);
+        target->constant = ms_saturated_nll(likelihood, rows.count, target->y, weights, NULL);
+    if (ms_family_has_heavy_tails(likelihood->family))
+        target->scale_floor =
+            fmax(RELATIVE_SCALE_FLOOR * ms_geometric_distance(rows.count, target->y, NULL),
+                 MIN_SCALE_FLOOR);
     if (transformed)
         MS_TRY(apply_transform(task, transform, arena, target));
 
@@ -91,6 +101,17 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows,
         target->variance_floor =
             fmax(MS_RELATIVE_VARIANCE_FLOOR * squares / (double)rows.count, DBL_MIN);
     }
+    return MODSEL_OK;
+}
+
+ms_status ms_target_under(ms_task *task, const ms_likelihood *likelihood, ms_arena *arena,
+                          ms_target *target)
+{
+    ms_data *data = ms_arena_copy(arena, target->data, 1, sizeof *data);
+    MS_NEED(task, target->data = data);
+    data->likelihood = *likelihood;
+    target->constant =
+        ms_saturated_nll(likelihood, target->rows.count, target->y, target->weights, NULL);
     return MODSEL_OK;
 }
 
@@ -124,6 +145,22 @@ void ms_target_working_terms(const ms_target *target, const double *eta, double 
     ms_working_terms_at(&target->data->likelihood, target->rows.count, target->y, target->weights,
                         eta, &(ms_working_terms){weights, residuals, .drops_saturated = true},
                         NULL);
+}
+
+double ms_target_rounding(const ms_target *target)
+{
+    const ms_likelihood *likelihood = &target->data->likelihood;
+    double sum = 0;
+    for (size_t i = 0; i < target->rows.count; i++) {
+        double size = target->y[i], variance;
+        if (!likelihood->family->is_discrete) {
+            likelihood->family->variance(&(ms_observations){1, NULL, &size, likelihood->noise},
+                                         &variance);
+            size = fmin(fabs(size) / sqrt(variance), MAX_DEVIATIONS);
+        }
+        sum += ms_weight(target->weights, i) * (size + 1);
+    }
+    return sum;
 }
 
 double ms_target_starting_predictor(const ms_target *target, size_t i)

@@ -16,6 +16,7 @@ typedef struct ms_target {
     const double *offset;  /* NULL for all 0 */
     double constant;       /* the part of nll that no model changes, the Jacobian included */
     double variance_floor; /* (1e-14 rms(y))^2 */
+    double scale_floor;    /* the least value of a noise parameter that has the units of y */
     /* If no model with this transform can be fitted, this says why and names the row. */
     const char *error;
 } ms_target;
@@ -23,6 +24,10 @@ typedef struct ms_target {
 /* Copies nothing for consecutive rows of an untransformed response. */
 ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows,
                          const ms_transform *transform, ms_arena *arena, ms_target *target);
+
+/* Moves an untransformed target to a copy of its data that has another likelihood. */
+ms_status ms_target_under(ms_task *task, const ms_likelihood *likelihood, ms_arena *arena,
+                          ms_target *target);
 
 /* Returns whether predictions need Duan's smearing. They do not if the noise is additive on the
  * untransformed scale, where the plain inverse is the mean. */
@@ -46,6 +51,10 @@ double ms_target_nll(const ms_target *target, double deviance);
 double ms_target_deviance(const ms_target *target, const double *eta);
 void ms_target_working_terms(const ms_target *target, const double *eta, double *weights,
                              double *residuals);
+
+/* Returns a bound on the rounding error of a deviance that is not quadratic, in machine epsilons.
+ */
+double ms_target_rounding(const ms_target *target);
 
 /* Returns the link of the i-th row's starting mean. */
 double ms_target_starting_predictor(const ms_target *target, size_t i);

@@ -20,6 +20,17 @@ double ms_weighted_mean(size_t count, const double *values, const double *weight
     return sum / (weights ? ms_sum(count, weights) : (double)count);
 }
 
+double ms_geometric_distance(size_t count, const double *values, const double *centres)
+{
+    double logs = 0, used = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double distance = fabs(values[i] - (centres ? centres[i] : 0));
+        logs += distance > 0 ? log(distance) : 0;
+        used += distance > 0;
+    }
+    return used > 0 ? exp(logs / used) : 0;
+}
+
 ms_range ms_range_of(size_t count, const double *values)
 {
     ms_range range = {INFINITY, -INFINITY};

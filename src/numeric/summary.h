@@ -8,6 +8,10 @@ double ms_sum(size_t count, const double *values);
 /* If `weights` is NULL, every weight is 1. */
 double ms_weighted_mean(size_t count, const double *values, const double *weights);
 
+/* The geometric mean of the distances |values - centres| that are not 0, which an outlier hardly
+ * moves; 0 if there are none. If `centres` is NULL, they are 0. */
+double ms_geometric_distance(size_t count, const double *values, const double *centres);
+
 typedef struct ms_range {
     double low, high;
 } ms_range;

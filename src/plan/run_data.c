@@ -37,10 +37,9 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     if (!options->sigma)
         return MODSEL_OK;
     if (!data->likelihood.family->is_quadratic)
-        return ms_fail(
-            task, MODSEL_ERROR_USAGE,
-            "--sigma is for the gaussian family; the %s family's mean fixes its variance",
-            data->likelihood.family->name);
+        return ms_fail(task, MODSEL_ERROR_USAGE,
+                       "--sigma is for the gaussian family; the %s family has its own variance",
+                       data->likelihood.family->name);
     double sigma = 1;
     if (run->roles.sigma == MS_NO_COLUMN)
         ms_number_parse(options->sigma, &sigma);
@@ -229,6 +228,8 @@ ms_status ms_run_check_response(const ms_run *run, ms_task *task, const ms_famil
         return ms_fail(task, MODSEL_ERROR_DATA,
                        "the response %s is text, which suits only the binomial family",
                        response->name);
+    if (data->weights && ms_family_has_heavy_tails(family))
+        return ms_fail(task, MODSEL_ERROR_USAGE, "the %s family takes no --weights", family->name);
     /* Any finite number is a Gaussian response. */
     for (size_t i = 0; !family->is_quadratic && i < data->count; i++) {
         const char *wanted = family->check(data->y[i], ms_weight(data->weights, i));

@@ -1,6 +1,7 @@
 /* Runs `study`: sets up the data generator and simulates each sample size. */
 #include "select/study/study.h"
 #include "base/number.h"
+#include "likelihood/errors.h"
 #include "numeric/sort.h"
 #include "plan/commands.h"
 #include "plan/study_table.h"
@@ -92,20 +93,45 @@ static ms_status refuse_classes(ms_task *task, const ms_family *family)
                    family->name);
 }
 
-/* The truth has the likelihood of the options, whatever the candidates' clauses say. */
-static ms_status use_default_likelihood(ms_task *task, ms_run *run)
+static ms_status check_true_noise(ms_task *task, const ms_likelihood *likelihood)
 {
-    const ms_family *truth = run->default_likelihood.family;
+    const ms_family *family = likelihood->family;
+    if (likelihood->errors)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "--truth cannot have %s",
+                       likelihood->errors->text);
+    for (size_t j = 0; j < family->noise_count; j++)
+        if (!likelihood->fixed[j])
+            return ms_fail(task, MODSEL_ERROR_MODEL,
+                           "a %s truth needs the value of %s, as in --truth '... with family=%s, "
+                           "%s=3'",
+                           family->name, family->noise[j].name, family->name,
+                           family->noise[j].name);
+    if (family->response_variance && isinf(family->response_variance(likelihood->noise)))
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "this %s truth has an infinite variance, and a study measures squared "
+                       "error; give it nu above 2",
+                       family->name);
+    return refuse_classes(task, family);
+}
+
+/* The truth has the likelihood of its own clause and the options, whatever the candidates' are. */
+static ms_status use_true_likelihood(ms_task *task, const ms_statement *statement, ms_arena *arena,
+                                     ms_run *run)
+{
+    const ms_likelihood *likelihood;
+    MS_TRY(ms_run_candidate_likelihood(run, task, statement, arena, &likelihood));
+    MS_TRY(check_true_noise(task, likelihood));
+    const ms_family *truth = likelihood->family;
     for (size_t i = 0; i < run->candidates.count; i++) {
         const ms_candidate *candidate = run->candidates.kept[i];
         if (!ms_family_covers(candidate->likelihood->family, truth))
             return ms_fail(task, MODSEL_ERROR_MODEL,
                            "the %s family of '%s' cannot fit every response that a %s truth draws; "
-                           "--family gives the truth's",
+                           "--family or a `with` clause gives the truth's",
                            candidate->likelihood->family->name, candidate->statement.name,
                            truth->name);
     }
-    run->data.likelihood = run->default_likelihood;
+    run->data.likelihood = *likelihood;
     return MODSEL_OK;
 }
 
@@ -138,7 +164,7 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
-    MS_TRY(use_default_likelihood(task, *run));
+    MS_TRY(use_true_likelihood(task, &table->truth, arena, *run));
     MS_TRY(find_noise(task, given, &table->truth.formula->transform, generator));
     return evaluate_truth(task, table, *run, arena, generator);
 }

@@ -145,9 +145,6 @@ static ms_status read_truth(ms_task *task, ms_arena *arena, ms_study_table *resu
     const ms_formula *formula = result->truth.formula;
     if (!formula)
         return ms_fail(task, MODSEL_ERROR_MODEL, "--truth takes a formula, such as 'y = sin(3*x)'");
-    if (result->truth.with.text)
-        return ms_fail(task, MODSEL_ERROR_MODEL,
-                       "--truth takes no `with` clause; give its family with --family");
     if (formula->transform.kind != MS_TRANSFORM_PLAIN &&
         formula->transform.kind != MS_TRANSFORM_LOG)
         return ms_fail(task, MODSEL_ERROR_MODEL,
@@ -202,6 +199,8 @@ ms_status ms_study_table_make(ms_task *task, const ms_table *design, ms_arena *a
     size_t rows = design ? design->row_count : TEST_POINTS;
     double *values;
     MS_ALLOC(task, arena, values, rows);
+    for (size_t i = 0; i < rows; i++)
+        values[i] = 1; /* a placeholder that every family accepts */
     response.values = values;
     MS_PUSH(task, arena, &columns, response);
     *result = (ms_study_table){

@@ -110,7 +110,11 @@ static ms_status write_scores(ms_task *task, ms_page *page, const ms_ranking *ra
     add_statistic(&text, fit->likelihood.family->is_quadratic ? "rss" : "deviance", fit->deviance,
                   6);
     for (size_t j = 0; j < fit->noise_count; j++)
-        add_statistic(&text, fit->noise[j].name, fit->noise[j].value, 4);
+        if (ms_fit_noise_limit(fit, j))
+            ms_text_printf(&text, ", %s infinite: %s", fit->noise[j].name,
+                           ms_fit_noise_limit(fit, j));
+        else
+            add_statistic(&text, fit->noise[j].name, fit->noise[j].value, 4);
     ms_page_heading(page, text.size ? "Scores (%s)" : "Scores%s", ms_text_string(&text));
     ms_grid_add_key(&grid, "criterion", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "score", MS_GRID_ESTIMATE);

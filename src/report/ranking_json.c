@@ -30,13 +30,16 @@ static void write_data(writer *self)
     ms_json_close(json);
 }
 
-static void write_parameter(ms_json *json, const ms_parameter *parameter, ms_limits interval)
+static void write_parameter(ms_json *json, const ms_parameter *parameter, ms_limits interval,
+                            const char *limit)
 {
     ms_json_named(json, parameter->name, MS_JSON_ONE_LINE);
     ms_json_number(json, "value", parameter->value);
     ms_json_number(json, "se", parameter->se);
     ms_json_number(json, "lower", interval.lower);
     ms_json_number(json, "upper", interval.upper);
+    if (limit)
+        ms_json_string(json, "limit", limit);
     ms_json_close(json);
 }
 
@@ -45,7 +48,7 @@ static void write_parameters(ms_json *json, const ms_fit *fit, double level)
     double critical_value = ms_critical_value(fit, level);
     ms_json_list(json, "parameters", MS_JSON_LINES);
     for (size_t i = 0; i < fit->parameter_count; i++)
-        write_parameter(json, &fit->parameters[i], ms_fit_interval(fit, i, critical_value));
+        write_parameter(json, &fit->parameters[i], ms_fit_interval(fit, i, critical_value), NULL);
     ms_json_close(json);
 }
 
@@ -53,9 +56,15 @@ static void write_parameters(ms_json *json, const ms_fit *fit, double level)
 static void write_noise(ms_json *json, const ms_fit *fit, double level)
 {
     ms_json_list(json, "noise", MS_JSON_LINES);
-    for (const ms_parameter *noise = fit->noise; noise < fit->noise + fit->noise_count; noise++) {
+    const ms_family *family = fit->likelihood.family;
+    for (size_t j = 0; j < fit->noise_count; j++) {
+        const ms_parameter *noise = &fit->noise[j];
         double ratio = exp(ms_critical_value(fit, level) * noise->se / noise->value);
-        write_parameter(json, noise, (ms_limits){noise->value / ratio, noise->value * ratio});
+        ms_limits ends = {noise->value / ratio, noise->value * ratio};
+        if (j < family->noise_count && !family->noise[j].limit && !isnan(ratio))
+            ends = (ms_limits){fmax(ends.lower, family->noise[j].lower),
+                               fmin(ends.upper, family->noise[j].upper)};
+        write_parameter(json, noise, ends, ms_fit_noise_limit(fit, j));
     }
     ms_json_close(json);
 }

@@ -18,6 +18,9 @@ const ms_metric ms_metrics[] = {
 
 const ms_metric *ms_metric_default(const ms_family *family)
 {
+    /* Under heavy tails, squared errors are ruled by the outliers, and a deviance needs a scale. */
+    if (ms_family_has_heavy_tails(family))
+        return &ms_metrics[MS_METRIC_MAE];
     return &ms_metrics[family->is_quadratic ? MS_METRIC_MSE : MS_METRIC_DEVIANCE];
 }
 
@@ -42,6 +45,12 @@ ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric *
                            "--metric %s judges a classifier, but the family is %s; add --family "
                            "binomial, or use mse, rmse, mae, r2 or deviance",
                            name, data->loss_family->name);
+        if (kind == MS_METRIC_DEVIANCE && ms_family_has_heavy_tails(data->loss_family))
+            return ms_fail(
+                task, MODSEL_ERROR_USAGE,
+                "--metric deviance is not defined for the %s family, since it depends on "
+                "each fit's sigma; use logloss or mae",
+                data->loss_family->name);
         *metric = &ms_metrics[kind];
         return MODSEL_OK;
     }
@@ -65,7 +74,7 @@ static void deviances(const ms_family *family, size_t count, const double *y,
     for (size_t i = 0; i < count; i++) {
         double mean = family->is_categorical ? fabs(predictions[i]) : predictions[i];
         bool possible = mean >= 0 && mean <= highest;
-        mean = mean < DBL_EPSILON ? DBL_EPSILON : mean;
+        mean = family->is_discrete && mean < DBL_EPSILON ? DBL_EPSILON : mean;
         mean = mean > highest - DBL_EPSILON ? highest - DBL_EPSILON : mean;
         means[i] = possible ? mean : NAN;
     }

@@ -62,15 +62,18 @@ static ms_status draw(const ms_worker *worker, size_t item, void *state)
         .data = &data, .rows = rows, .split = job->request->split, .stream = item};
     MS_TRY(job->procedure->run(task, job->procedure->state, &request, &scratch, predictors));
 
-    /* The response's true mean is known, so a single draw estimates the covariance without bias. */
+    /* The response's true mean is known, so a single draw estimates the covariance without bias.
+     * It is that with the score, which makes it the sum of d fitted/d y (Stein 1981). */
+    const bool heavy = ms_family_has_heavy_tails(observed->likelihood.family);
     for (size_t m = 0; m < job->procedure->count; m++) {
         double sum = predictors[m] ? 0 : NAN;
         if (predictors[m])
             MS_TRY(fitted_means(task, predictors[m], &data, rows, fitted));
         for (size_t i = 0; i < rows.count; i++)
             if (job->variances[i] > 0)
-                sum += (fitted[i] - job->centres[m * rows.count + i]) * (drawn[i] - job->means[i]) /
-                       job->variances[i];
+                sum += (fitted[i] - job->centres[m * rows.count + i]) *
+                       (heavy ? ms_likelihood_score(&observed->likelihood, drawn[i], job->means[i])
+                              : (drawn[i] - job->means[i]) / job->variances[i]);
         job->covariances[m * DRAWS + item] = sum;
     }
     return MODSEL_OK;

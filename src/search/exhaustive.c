@@ -195,10 +195,7 @@ static ms_status check_size(ms_task *task, const exhaustive *self)
 ms_status ms_exhaustive_build(ms_task *task, const ms_statement *statement, const ms_data *data,
                               ms_arena *arena, const ms_search **search)
 {
-    if (ms_likelihood_free_count(&data->likelihood) > 0)
-        return ms_fail(task, MODSEL_ERROR_MODEL,
-                       "search cannot estimate the %s family's noise parameters",
-                       data->likelihood.family->name);
+    (void)data;
     exhaustive *self;
     MS_ALLOC(task, arena, self, 1);
     self->size = DEFAULT_SIZE;

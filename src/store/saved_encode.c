@@ -141,9 +141,7 @@ static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor)
     json_t *object = with(json_object(), "root", rows);
     if (predictor->likelihood.propagates_sigma && predictor->transform.kind != MS_TRANSFORM_PLAIN)
         object = with_text(object, "sigma_units", "response");
-    object =
-        with(object, "variance",
-             number(out, predictor->likelihood.family->is_quadratic ? predictor->variance : 1));
+    object = with(object, "variance", number(out, predictor->variance));
     return isinf(predictor->dof) ? object : with(object, "dof", number(out, predictor->dof));
 }
 

@@ -150,7 +150,7 @@ static void quantiles_invert_the_distribution(void **state)
         const ms_likelihood likelihood = example_of(family);
         if (!family->quantile)
             continue;
-        const ms_response_distribution distribution = {MEAN, 1, 1, likelihood.noise};
+        const ms_response_distribution distribution = {MEAN, 1, 1, .noise = likelihood.noise};
         double y = NAN, reached = 0;
         for (size_t i = 0; reached < 0.99; i++)
             reached += mass_at(&likelihood, i, &y);

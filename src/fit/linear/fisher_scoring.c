@@ -13,6 +13,8 @@ enum { MAX_ITERATIONS = 500 };
 static const double NEAR_DECREMENT = 1e-6; /* below this, rounding may hide the decrease */
 static const double CONVERGED_DECREMENT = 1e-10;
 static const double PRECISE_DECREMENT = 1e-19;
+/* Above this, a family with heavy tails takes EM steps, since its scoring steps may be short. */
+static const double FAR_DECREMENT = 1;
 
 /* The data are separated if, at convergence, a row's linear predictor still changes by
  * DIVERGENT_STEP while its mean is within BOUNDARY_DISTANCE of the end of its range. */
@@ -42,6 +44,8 @@ typedef struct irls {
     double *step_bounds[2]; /* from the coefficients to their bounds */
     double *weights;
     double *residuals;
+    bool majorises;
+    ms_likelihood *noise; /* the target's, where its noise parameters are fitted; else NULL */
 } irls;
 
 /* Projects the trial point onto the bounds, and computes its linear predictor and deviance. */
@@ -124,7 +128,9 @@ static ms_status find_start(irls *s, ms_design_qr *factor)
 {
     const ms_data *data = s->target->data;
     /* With a canonical link the likelihood is concave, so any feasible start will do. */
-    bool is_canonical = ms_likelihood_is_canonical(&data->likelihood);
+    bool is_canonical =
+        ms_likelihood_is_canonical(&data->likelihood) ||
+        (s->noise && s->noise->family->is_discrete && ms_likelihood_is_convex(s->noise));
     s->current.deviance = INFINITY;
     for (start_kind kind = s->problem->start ? START_GIVEN : START_RESPONSE; kind < START_COUNT;
          kind++) {
@@ -151,7 +157,10 @@ static void use_observed_information(const irls *s)
 static ms_status find_step(irls *s, double *decrement)
 {
     ms_qr *qr = &s->factor->qr;
-    ms_target_working_terms(s->target, s->current.eta, s->weights, s->residuals);
+    const ms_working_terms terms = {s->weights, s->residuals, .drops_saturated = true,
+                                    .majorises = s->majorises};
+    ms_working_terms_at(&s->target->data->likelihood, s->rows, s->target->y, s->target->weights,
+                        s->current.eta, &terms, NULL);
     if (s->problem->barrier)
         use_observed_information(s);
     MS_TRY(ms_design_reduce(s->task, s->problem->design, s->weights, s->residuals, s->factor));
@@ -208,23 +217,50 @@ static bool reaches_boundary(const irls *s, double min_change)
 /* Returns the unit of the decrement: the dispersion, but at least the deviance's rounding error. */
 static double decrement_unit(const irls *s)
 {
+    const ms_target *target = s->target;
+    if (!target->data->likelihood.family->is_quadratic)
+        return fmax(1, DBL_EPSILON * ms_target_rounding(target) / NEAR_DECREMENT);
     double size = 0;
-    bool is_quadratic = s->target->data->likelihood.family->is_quadratic;
-    for (size_t i = 0; i < s->rows; i++) {
-        double y = s->target->y[i];
-        size += ms_weight(s->target->weights, i) * (is_quadratic ? y * y : y + 1);
-    }
-    if (is_quadratic)
-        return s->current.deviance / (double)s->rows + EXACT_FIT_ROUNDING * size + DBL_MIN;
-    return fmax(1, DBL_EPSILON * size / NEAR_DECREMENT);
+    for (size_t i = 0; i < s->rows; i++)
+        size += ms_weight(target->weights, i) * (target->y[i] * target->y[i]);
+    return s->current.deviance / (double)s->rows + EXACT_FIT_ROUNDING * size + DBL_MIN;
+}
+
+/* Writes the current means over the residuals. */
+static const double *current_means(const irls *s)
+{
+    s->target->data->likelihood.link->invert(s->rows, s->current.eta, s->residuals, NULL);
+    return s->residuals;
+}
+
+/* The noise parameters are at their optimum before every step, so a negligible step means that the
+ * two have converged together. */
+static void update_noise(irls *s, bool warm)
+{
+    const double *means = current_means(s);
+    /* A robust start keeps its noise through the EM steps, or the outliers would regain their pull
+     * before the means had settled. */
+    if (!s->problem->robust_start || !s->majorises || !warm)
+        ms_noise_update(s->target, means, warm, s->noise);
+    if (s->problem->robust_start && !warm)
+        ms_noise_make_robust(s->target, s->noise);
+    s->current.deviance =
+        ms_deviance_of_means(s->noise, s->rows, s->target->y, s->target->weights, means, NULL);
 }
 
 static ms_status iterate(irls *s, ms_linear_solution *solution)
 {
     const ms_data *data = s->target->data;
     bool quadratic = ms_likelihood_is_canonical(&data->likelihood);
+    /* The observed information of these far exceeds the expected at some rows, so steps oscillate
+     * unless they must give a sufficient decrease (Armijo 1966). */
+    bool oscillates =
+        data->likelihood.link == &ms_link_probit || data->likelihood.family->noise_count > 0;
     double previous_decrement = INFINITY;
+    s->majorises = ms_family_has_heavy_tails(data->likelihood.family);
     while (!solution->converged && solution->iterations++ < MAX_ITERATIONS) {
+        if (s->noise)
+            update_noise(s, solution->iterations > 1);
         double decrement, unit = decrement_unit(s);
         bool found;
         MS_TRY(find_step(s, &decrement));
@@ -233,12 +269,15 @@ static ms_status iterate(irls *s, ms_linear_solution *solution)
         double slack = decrement > NEAR_DECREMENT ? 0
                        : quadratic                ? NEAR_DECREMENT * unit
                                                   : DEVIANCE_ROUNDING * s->current.deviance;
-        /* A probit's observed information far exceeds the expected at a misclassified row, so steps
-         * oscillate unless they must give a sufficient decrease (Armijo 1966). */
-        double min_decrease = data->likelihood.link == &ms_link_probit && decrement > NEAR_DECREMENT
-                                  ? decrement * unit / 4
-                                  : 0;
+        double min_decrease = oscillates && decrement > NEAR_DECREMENT ? decrement * unit / 4 : 0;
         MS_TRY(line_search(s, s->current.deviance + slack, min_decrease, &found));
+        if (s->majorises) {
+            if (found)
+                accept_trial(s);
+            s->majorises = found && decrement > FAR_DECREMENT;
+            MS_TRY(ms_task_poll(s->task));
+            continue;
+        }
         if (!found) {
             solution->converged = decrement <= NEAR_DECREMENT;
             break;
@@ -249,7 +288,7 @@ static ms_status iterate(irls *s, ms_linear_solution *solution)
                                       ? reaches_boundary(s, 0)
                                       : reaches_boundary(s, DIVERGENT_STEP);
             solution->converged = solution->separated || decrement <= PRECISE_DECREMENT ||
-                                  (quadratic && !s->problem->precise);
+                                  ((quadratic || s->noise) && !s->problem->precise);
         }
         solution->converged |= decrement <= CONVERGED_DECREMENT && decrement >= previous_decrement;
         previous_decrement = decrement;
@@ -290,6 +329,14 @@ ms_status ms_fisher_scoring(ms_task *task, const ms_linear_problem *problem, ms_
     MS_ALLOC(task, arena, first, 1);
     MS_TRY(ms_design_qr_new(task, problem->design, arena, first));
     *solution = (ms_linear_solution){.qr = &first->qr, .information = &s.factor->qr};
+    ms_data data = *problem->target->data;
+    ms_target target = *problem->target;
+    target.data = &data;
+    s.target = &target;
+    if (problem->fits_noise) {
+        s.noise = &data.likelihood;
+        ms_noise_start(&target, s.residuals, s.noise);
+    }
     MS_TRY(find_start(&s, first));
     if (!isfinite(s.current.deviance)) {
         solution->failure = "no coefficients were found that give every row a possible mean; try "
@@ -297,6 +344,11 @@ ms_status ms_fisher_scoring(ms_task *task, const ms_linear_problem *problem, ms_
         return MODSEL_OK;
     }
     MS_TRY(iterate(&s, solution));
+    if (s.noise) {
+        solution->noise = ms_noise_describe(&target, current_means(&s), s.noise);
+        solution->noise.converged = solution->converged;
+        solution->failure = solution->noise.failure;
+    }
     solution->deviance = fmax(s.current.deviance, 0);
     solution->eta = s.current.eta;
     MS_ALLOC(task, arena, solution->coefficients, s.columns);

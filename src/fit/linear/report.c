@@ -236,8 +236,7 @@ ms_status ms_terms_fit_report(ms_terms_fit *f)
     if (raw_predictor)
         MS_TRY(use_raw_columns(f, positions, parameters));
     f->predictor->dof = fit->interval_dof;
-    f->predictor->variance =
-        isfinite(fit->interval_dof) ? fit->deviance / fit->interval_dof : fit->dispersion;
+    f->predictor->variance = ms_fit_residual_variance(fit, f->target.data);
     if (fit->interval_dof > 0 && f->state->triangle.columns == qr->rank)
         MS_TRY(add_standard_errors(f, positions, raw_predictor, parameters));
     MS_TRY(ms_terms_fit_warn(f));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "design/reduce.h"
-#include "likelihood/target.h"
+#include "likelihood/noise.h"
 
 enum { MS_MAX_RANK = 5000 }; /* limits min(rows, columns) in an unpenalised fit */
 
@@ -15,6 +15,8 @@ typedef struct ms_linear_problem {
     const double *start; /* a linear predictor, offset included, to start near; may be NULL */
     bool precise;        /* coefficients and standard errors need full precision */
     bool barrier;        /* responses were moved off the boundary, as a log barrier */
+    bool fits_noise;     /* the free noise parameters are estimated with the coefficients */
+    bool robust_start;   /* `start` fits most rows, so the noise starts with its heaviest tails */
 } ms_linear_problem;
 
 typedef struct ms_linear_solution {
@@ -29,6 +31,7 @@ typedef struct ms_linear_solution {
     const ms_qr *information;  /* at the final weights, which may lower its rank */
     const double *eta;         /* the linear predictor; NULL for least squares */
     const struct ms_softmax_model *softmax; /* for classes only; see softmax.h */
+    ms_noise_estimate noise; /* where it was fitted; the deviance is then under that */
 } ms_linear_solution;
 
 /* Solves an unbounded least-squares problem. */
@@ -42,6 +45,19 @@ ms_status ms_glm_solve(ms_task *task, const ms_linear_problem *problem, ms_arena
 /* Makes one run of iteratively reweighted least squares, which may stall on the boundary. */
 ms_status ms_fisher_scoring(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
                             ms_linear_solution *solution);
+
+typedef enum {
+    MS_TRIM_LEVERAGE,
+    MS_TRIM_RESPONSE,
+    MS_TRIM_HIGH,
+    MS_TRIM_LOW,
+    MS_TRIMMINGS
+} ms_trimming;
+
+/* Writes weights that leave out half of the rows: those of the greatest leverage, or whose
+ * responses are the most extreme, the highest or the lowest. `qr` is a solution's. */
+ms_status ms_trimmed_weights(ms_task *task, const ms_linear_problem *problem, const ms_qr *qr,
+                             ms_trimming by, double *weights);
 
 /* Solves `qr` within bounds that contain 0. Each array has an element for every column. */
 ms_status ms_bounded_solve(ms_task *task, const ms_qr *qr, const double *lower, const double *upper,

@@ -293,14 +293,13 @@ ms_status ms_objective_init(ms_objective *objective, ms_task *task, const ms_tap
                                 .plain = ms_likelihood_is_quadratic(&target->data->likelihood),
                                 .next_poll = WORK_BETWEEN_POLLS / (1 + parameter_count)};
     size_t rows = target->rows.count, size = parameter_count + 1;
-    if (data->likelihood.family->is_quadratic && !target->weights)
+    if (!data->likelihood.family->is_quadratic)
+        objective->magnitude = ms_target_rounding(target);
+    else if (!target->weights)
         objective->magnitude = ms_dot(rows, target->y, target->y);
     else
         for (size_t i = 0; i < rows; i++)
-            objective->magnitude +=
-                ms_weight(target->weights, i) * (data->likelihood.family->is_quadratic
-                                                     ? target->y[i] * target->y[i]
-                                                     : target->y[i] + 1);
+            objective->magnitude += ms_weight(target->weights, i) * (target->y[i] * target->y[i]);
 
     /* The chunks depend on the problem alone, so that sums do not depend on the threads. */
     size_t chunks = ms_min_size(rows / MIN_CHUNK_ROWS, MAX_CHUNKS);

@@ -122,7 +122,7 @@ ms_status ms_path_cursor_advance(ms_task *task, ms_path_cursor *cursor, const ms
 {
     ms_path_fit *solution = ms_path_cursor_claim(cursor, gap, solutions);
     if (solution) {
-        solution->deviance = 2 * at->loss * problem->weight;
+        solution->deviance = 2 * at->loss * problem->weight / problem->regression->dispersion;
         MS_TRY(ms_problem_solution(task, problem, at->values, intercept, arena, solution));
     }
     return ms_path_cursor_move(task, cursor, problem,

@@ -25,7 +25,7 @@ static ms_status linearise(ms_task *task, const ms_problem *narrow, const ms_reg
                             whole->target.weights, eta, &(ms_working_terms){.weights = weights},
                             NULL);
         for (size_t i = 0; i < whole->design.row_count; i++)
-            weights[i] = fmax(weights[i], sqrt(DBL_MIN));
+            weights[i] = fmax(weights[i] * whole->dispersion, sqrt(DBL_MIN));
         regression->target.weights = weights;
     }
     ms_moments *moments = NULL;

@@ -21,6 +21,7 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
                              ms_regression *regression)
 {
     size_t first = ms_basis_has_intercept(basis), count = basis->count - first;
+    const ms_likelihood *likelihood = &target->data->likelihood;
     double *shifts;
     bool *is_free = NULL;
     MS_ALLOC(task, arena, shifts, count);
@@ -28,17 +29,20 @@ ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_targ
         MS_ALLOC(task, arena, is_free, count);
     for (size_t j = 0; free_terms && j < count; j++)
         is_free[j] = free_terms[basis->columns[first + j].term];
-    *regression = (ms_regression){.count = count,
-                                  .labels = basis->columns + first,
-                                  .shifts = shifts,
-                                  .free = is_free,
-                                  .intercept = first,
-                                  .standardize = standardize,
-                                  .class_count = ms_data_class_count(target->data),
-                                  .likelihood = target->data->likelihood,
-                                  .original = target,
-                                  .target = *target,
-                                  .error = target->error};
+    *regression = (ms_regression){
+        .count = count,
+        .labels = basis->columns + first,
+        .shifts = shifts,
+        .free = is_free,
+        .intercept = first,
+        .standardize = standardize,
+        .class_count = ms_data_class_count(target->data),
+        .likelihood = *likelihood,
+        .dispersion =
+            likelihood->family->dispersion ? likelihood->family->dispersion(likelihood->noise) : 1,
+        .original = target,
+        .target = *target,
+        .error = target->error};
     MS_TRY(ms_design_borrow(task, basis, target->data->table, target->rows, arena,
                             &regression->design, shifts, &regression->error));
     if (target->y && ms_likelihood_is_quadratic(&regression->likelihood))

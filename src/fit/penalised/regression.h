@@ -15,6 +15,9 @@ typedef struct ms_regression {
     size_t class_count; /* 0 unless the response is categorical */
 
     ms_likelihood likelihood;
+    /* Multiplies the deviance in the objective, so that lambda has the units that it has for least
+     * squares, and does not depend on the estimate of the noise. */
+    double dispersion;
     const ms_target *original;
     /* The same, except that for least squares the offset and `y_shift` are subtracted from y. */
     ms_target target;

@@ -72,8 +72,11 @@ static block_sums evaluate_rows(const path_state *path, size_t first, size_t cou
     ms_design_apply_rows(&path->terms, path->multipliers, first, count, eta);
     block_sums sums = {0};
     ms_working_terms_at(&regression->likelihood, count, y, row_weights, eta,
-                        &(ms_working_terms){curvatures, .residuals = residuals}, &sums.deviance);
+                        &(ms_working_terms){curvatures, residuals, .majorises = true},
+                        &sums.deviance);
+    sums.deviance *= regression->dispersion;
     for (size_t i = 0; i < count; i++) {
+        curvatures[i] *= regression->dispersion;
         double score = curvatures[i] * residuals[i];
         sums.pearson += score * residuals[i];
         sums.curvature += curvatures[i];

@@ -46,6 +46,9 @@ static uint64_t hash_options(const ms_options *options, const ms_search_plan *pl
     uint64_t hash =
         hash_word(hash_word(0, data->likelihood.family->name), data->likelihood.link->name);
     hash = hash_numbers(hash, &data->likelihood.known_variance, 1);
+    for (size_t j = 0; j < data->likelihood.family->noise_count; j++)
+        if (data->likelihood.fixed[j])
+            hash = hash_numbers(hash_integer(hash, j), &data->likelihood.noise[j], 1);
     hash = hash_word(hash, plan->criterion->name);
     hash = hash_integer(hash, (uint64_t)options->seed);
     hash = hash_integer(hash, (uint64_t)options->starts);

@@ -7,6 +7,7 @@
 #include "score/criterion.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Fits are duplicates if they differ by this fraction of the response's norm. The norm is capped at
  * a multiple of the centred norm, so that a large mean does not hide every difference. */
@@ -23,7 +24,8 @@ typedef struct tree_fit {
     ms_arena *arena;
     ms_node nodes[MS_TREE_MAX_SIZE];
     ms_expr expr;
-    size_t count; /* of parameters */
+    size_t count;     /* of parameters */
+    ms_target target; /* with the tree's own noise parameters */
     ms_solver *solver;
     double nll;
 } tree_fit;
@@ -34,12 +36,34 @@ static ms_status start_fit(tree_fit *t, const ms_tree_scorer *scorer, ms_task *t
     *t = (tree_fit){
         .scorer = scorer, .arena = arena, .count = ms_tree_parameters(tree), .nll = INFINITY};
     t->expr = ms_tree_expr(tree, scorer->plan->grammar, t->nodes);
-    return ms_solver_new(task, t->expr, t->count, NULL, &scorer->target, arena, &t->solver);
+    t->target = scorer->target;
+    return ms_solver_new(task, t->expr, t->count, NULL, &t->target, arena, &t->solver);
+}
+
+static bool has_noise(const tree_fit *t)
+{
+    return ms_noise_is_free(&t->target.data->likelihood);
+}
+
+static ms_status set_noise(tree_fit *t, ms_task *task, const ms_likelihood *likelihood)
+{
+    MS_TRY(ms_target_under(task, likelihood, t->arena, &t->target));
+    return ms_solver_new(task, t->expr, t->count, NULL, &t->target, t->arena, &t->solver);
+}
+
+static ms_status find_means(const tree_fit *t, ms_task *task, const double *values, double *means)
+{
+    const ms_target *target = &t->target;
+    MS_TRY(ms_expr_evaluate(task, t->expr, values, target->data->table, target->rows, means));
+    for (size_t i = 0; target->offset && i < target->rows.count; i++)
+        means[i] += target->offset[i];
+    target->data->likelihood.link->invert(target->rows.count, means, means, NULL);
+    return MODSEL_OK;
 }
 
 static ms_status score_by_length(const tree_fit *t, const ms_task *task, ms_scored_tree *scored)
 {
-    const ms_target *target = &t->scorer->target;
+    const ms_target *target = &t->target;
     size_t df = t->count;
     if (df >= target->rows.count)
         MS_TRY(ms_solver_df(t->solver, scored->values, &df, NULL));
@@ -62,7 +86,7 @@ static ms_status score_by_fit(const tree_fit *t, ms_task *task, double deviance,
     size_t df;
     MS_TRY(ms_solver_df(t->solver, scored->values, &df, NULL));
     ms_fit fit = ms_fit_blank(plan->request->rows.count);
-    ms_fit_set_likelihood(&fit, &t->scorer->target, deviance, (double)df);
+    ms_fit_set_likelihood(&fit, &t->target, deviance, (double)df);
     fit.structure = ms_structure_of(t->expr);
     fit.columns = fit.structure.variables;
     fit.vc = ms_solver_is_linear(t->solver) ? (double)df : NAN;
@@ -80,15 +104,10 @@ static ms_status score_by_fit(const tree_fit *t, ms_task *task, double deviance,
 
 static ms_status project_fit(const tree_fit *t, ms_task *task, ms_scored_tree *scored)
 {
-    const ms_target *target = &t->scorer->target;
-    size_t rows = target->rows.count;
+    size_t rows = t->target.rows.count;
     double *fitted;
     MS_ALLOC(task, t->arena, fitted, rows);
-    MS_TRY(
-        ms_expr_evaluate(task, t->expr, scored->values, target->data->table, target->rows, fitted));
-    for (size_t i = 0; target->offset && i < rows; i++)
-        fitted[i] += target->offset[i];
-    target->data->likelihood.link->invert(rows, fitted, fitted, NULL);
+    MS_TRY(find_means(t, task, scored->values, fitted));
     scored->curve.scale = 1; /* the directions are in units of the tolerance */
     for (size_t p = 0; p < MS_CURVE_PROJECTIONS; p++) {
         scored->curve.projections[p] = ms_dot(rows, t->scorer->directions[p], fitted);
@@ -98,14 +117,29 @@ static ms_status project_fit(const tree_fit *t, ms_task *task, ms_scored_tree *s
     return MODSEL_OK;
 }
 
+/* The noise parameters follow from the values alone, which is all that a checkpoint holds. */
+static ms_status profile_noise(tree_fit *t, ms_task *task, const double *values, bool *exists)
+{
+    ms_likelihood likelihood = t->target.data->likelihood;
+    double *means;
+    MS_ALLOC(task, t->arena, means, t->target.rows.count);
+    MS_TRY(find_means(t, task, values, means));
+    ms_noise_update(&t->target, means, false, &likelihood);
+    *exists = !ms_noise_describe(&t->target, means, &likelihood).failure;
+    return set_noise(t, task, &likelihood);
+}
+
 static ms_status score(tree_fit *t, ms_task *task, ms_scored_tree *scored)
 {
     double deviance;
     scored->score = INFINITY;
+    bool exists = true;
+    if (has_noise(t))
+        MS_TRY(profile_noise(t, task, scored->values, &exists));
     MS_TRY(ms_solver_deviance(t->solver, scored->values, &deviance));
-    if (!isfinite(deviance))
+    if (!exists || !isfinite(deviance))
         return MODSEL_OK;
-    t->nll = ms_target_nll(&t->scorer->target, deviance);
+    t->nll = ms_target_nll(&t->target, deviance);
     MS_TRY(ms_criterion_has(t->scorer->plan->criterion, MS_CODE_LENGTH)
                ? score_by_length(t, task, scored)
                : score_by_fit(t, task, deviance, scored));
@@ -130,7 +164,46 @@ static ms_status minimise_length(const tree_fit *t, ms_task *task, double *value
         unbounded[j] = (ms_declaration){.lower = -INFINITY, .upper = INFINITY};
     const ms_formula formula = {
         .right = t->expr, .parameter_count = t->count, .parameters = unbounded};
-    return ms_shorten_optimum(task, &formula, &t->scorer->target, t->solver, values, solution);
+    return ms_shorten_optimum(task, &formula, &t->target, t->solver, values, solution);
+}
+
+typedef struct noisy_fit {
+    tree_fit *tree;
+    const ms_solve_plan *plan;
+    double values[MS_TREE_MAX_PARAMETERS], *best_values;
+    ms_solution solution, *best;
+} noisy_fit;
+
+static ms_status fit_means(ms_task *task, void *state, const ms_likelihood *likelihood, double gain,
+                           double *means, bool *fitted)
+{
+    noisy_fit *f = state;
+    double start[MS_TREE_MAX_PARAMETERS];
+    memcpy(start, f->values, sizeof start);
+    const ms_solve_plan warm = {.start = start, .starts = 1, .warm = true, .enumerated = true};
+    MS_TRY(set_noise(f->tree, task, likelihood));
+    MS_TRY(ms_solve(f->tree->solver, isfinite(gain) ? &warm : f->plan, f->values, &f->solution));
+    *fitted = isfinite(f->solution.deviance);
+    return *fitted ? find_means(f->tree, task, f->values, means) : MODSEL_OK;
+}
+
+static void keep_fit(void *state)
+{
+    noisy_fit *f = state;
+    memcpy(f->best_values, f->values, f->tree->count * sizeof *f->values);
+    *f->best = f->solution;
+}
+
+static ms_status solve_with_noise(tree_fit *t, ms_task *task, const ms_solve_plan *plan,
+                                  double *values, ms_solution *solution)
+{
+    noisy_fit f = {t, plan, .best_values = values, .best = solution};
+    ms_noise_estimate estimate;
+    MS_TRY(ms_noise_fit(task, &t->scorer->target, &(ms_mean_fitter){fit_means, keep_fit, &f},
+                        &estimate));
+    MS_TRY(set_noise(t, task, &estimate.likelihood));
+    return isfinite(solution->deviance) ? ms_solver_deviance(t->solver, values, &solution->deviance)
+                                        : MODSEL_OK;
 }
 
 /* The starting values depend only on the tree, not on the order of the search. */
@@ -143,7 +216,8 @@ static ms_status fit(tree_fit *t, ms_task *task, ms_scored_tree *scored)
                                 .enumerated = true,
                                 .stream = ms_hash(0, &scored->tree, sizeof scored->tree)};
     ms_solution solution;
-    MS_TRY(ms_solve(t->solver, &plan, scored->values, &solution));
+    MS_TRY(has_noise(t) ? solve_with_noise(t, task, &plan, scored->values, &solution)
+                        : ms_solve(t->solver, &plan, scored->values, &solution));
     if (ms_criterion_has(t->scorer->plan->criterion, MS_CODE_LENGTH))
         MS_TRY(minimise_length(t, task, scored->values, &solution));
     scored->score = INFINITY;

@@ -1,6 +1,5 @@
 /* Scores one subset: from its deviance, by fitting a GLM, or by fitting its learner. */
 #include "fit/gls/linear.h"
-#include "likelihood/noise.h"
 #include "score/gaussian_marginal.h"
 #include "search/linear/problem.h"
 
@@ -84,68 +83,6 @@ static ms_status gather(const ms_subset_problem *problem, ms_task *task, ms_term
     return MODSEL_OK;
 }
 
-typedef struct noisy_glm {
-    ms_linear_problem problem;
-    ms_target target;
-    ms_arena *arena;
-    ms_linear_solution *solution;
-} noisy_glm;
-
-static ms_status fit_means(ms_task *task, void *state, const ms_data *data, size_t round,
-                           double *means, bool *fitted)
-{
-    noisy_glm *glm = state;
-    if (round > 0)
-        glm->problem.start = glm->solution->eta;
-    MS_TRY(ms_target_make(task, data, glm->target.rows, NULL, glm->arena, &glm->target));
-    MS_TRY(ms_glm_solve(task, &glm->problem, glm->arena, glm->solution));
-    *fitted = !glm->solution->failure;
-    if (*fitted)
-        data->likelihood.link->invert(glm->target.rows.count, glm->solution->eta, means, NULL);
-    return MODSEL_OK;
-}
-
-/* Gives the subset its own noise parameters. Its deviance is then twice the profile nll, less the
- * constant of the search's target, so that it still never rises as terms are added. */
-static ms_status solve_with_noise(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
-                                  ms_linear_solution *solution)
-{
-    ms_data data = *problem->target->data;
-    noisy_glm glm = {*problem, *problem->target, arena, solution};
-    glm.problem.target = &glm.target;
-    ms_noise_estimate estimate;
-    MS_TRY(ms_noise_fit(task, &data, glm.target.rows, fit_means, &glm, &estimate));
-    solution->converged &= estimate.converged;
-    solution->deviance += 2 * (glm.target.constant - problem->target->constant);
-    return MODSEL_OK;
-}
-
-/* Gives the subset its own error structure. Its deviance is then the one at which the search's
- * target has the profile nll. */
-static ms_status solve_with_errors(const ms_subset_problem *subsets, ms_task *task,
-                                   const ms_linear_problem *problem, ms_arena *arena,
-                                   ms_linear_solution *solution)
-{
-    const ms_target *searched = problem->target;
-    ms_linear_problem own = *problem;
-    ms_target target;
-    ms_gls_solution gls;
-    MS_TRY(ms_target_make(task, searched->data, searched->rows,
-                          &subsets->search->base.terms->transform, arena, &target));
-    own.target = &target;
-    MS_TRY(ms_least_squares(task, &own, arena, solution));
-    if (!solution->failure)
-        MS_TRY(ms_gls_refine_linear(task, &own, arena, solution, &gls));
-    if (solution->failure)
-        return MODSEL_OK;
-    const double excess = 2 * (gls.target.constant - searched->constant);
-    if (ms_data_estimates_variance(target.data))
-        solution->deviance *= exp(excess / (double)target.rows.count);
-    else
-        solution->deviance += excess * target.data->likelihood.known_variance;
-    return MODSEL_OK;
-}
-
 ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
                              const double *start, double *eta, ms_subset_fit *result)
 {
@@ -159,13 +96,18 @@ ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms
     double *inflations;
     MS_TRY(gather(problem, task, subset, &scratch, &matrix, &inflations));
     const ms_design design = ms_design_of_matrix(matrix);
-    const ms_linear_problem fitting = {&design, inflations, &problem->target, .start = start};
+    const bool has_noise = ms_noise_is_free(&problem->request->data->likelihood);
+    /* Under heavy tails, the optimum that is found may depend on the start. */
+    if (ms_family_has_heavy_tails(problem->request->data->likelihood.family))
+        start = NULL;
+    const ms_linear_problem fitting = {&design, inflations, &problem->target, .start = start,
+                                       .fits_noise = has_noise};
     ms_linear_solution solution;
-    bool has_noise = ms_likelihood_free_count(&problem->request->data->likelihood) > 0;
-    if (problem->request->data->likelihood.errors)
-        MS_TRY(solve_with_errors(problem, task, &fitting, &scratch, &solution));
-    else
-        MS_TRY((has_noise ? solve_with_noise : ms_glm_solve)(task, &fitting, &scratch, &solution));
+    MS_TRY(ms_glm_solve(task, &fitting, &scratch, &solution));
+    /* Each subset has its own noise parameters. Its deviance is then twice the profile nll, less
+     * the constant of the search's target, so that it still never rises as terms are added. */
+    if (has_noise)
+        solution.deviance = 2 * (solution.noise.nll - problem->target.constant);
     if (!solution.failure && start && !solution.converged)
         return ms_subset_evaluate(problem, task, subset, NULL, eta, result);
     if (eta)

@@ -32,7 +32,8 @@ ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const
                         generator->log_normal ? generator->dispersion / 2 : 0, rows.count, means);
     for (size_t i = 0; i < rows.count; i++) {
         double variance = ms_generator_variance(generator, means[i]);
-        if (!isfinite(means[i]) || !isfinite(variance) || variance < 0)
+        if (!isfinite(means[i]) || !isfinite(variance) || variance < 0 ||
+            means[i] < data->likelihood.family->min_mean)
             return ms_fail(
                 task, MODSEL_ERROR_MODEL,
                 "--truth gives a mean of %g at some rows, which is impossible for the %s family",

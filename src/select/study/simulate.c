@@ -126,6 +126,8 @@ static ms_status measure_training(workspace *work, const ms_fit *fit, ms_accumul
         double weight = ms_weight(sample->data.weights, row);
         double variance = ms_generator_variance(generator, sample->means[i]);
         double noise = variance > 0 ? weight * (y - sample->means[i]) / variance : 0;
+        if (ms_family_has_heavy_tails(generator->data->likelihood.family))
+            noise = ms_likelihood_score(&generator->data->likelihood, y, sample->means[i]);
         squares += weight * (y - fitted) * (y - fitted);
         covariance += (fitted - sample->means[i]) * noise;
         if (generator->design == MS_DESIGN_FIXED)
