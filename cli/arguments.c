@@ -123,10 +123,15 @@ static int set_option(parser *self, const modsel_option *option, const char *val
     const struct {
         const char *name;
         const char **field;
-    } kept[] = {{"format", &arguments->format}, {"data", &arguments->data},
-                {"test", &arguments->test},     {"checkpoint", &arguments->checkpoint},
-                {"report", &arguments->report}, {"plots", &arguments->plots},
-                {"path", &arguments->path},     {"save", &arguments->save}};
+    } kept[] = {{"format", &arguments->format},
+                {"data", &arguments->data},
+                {"test", &arguments->test},
+                {"checkpoint", &arguments->checkpoint},
+                {"report", &arguments->report},
+                {"plots", &arguments->plots},
+                {"path", &arguments->path},
+                {"save", &arguments->save},
+                {"covariance", &arguments->covariance}};
     if (option->value && (!value || !*value))
         return cli_fail(self->console, CLI_USAGE, "--%s needs a value: --%s %s", name, name,
                         option->value);

@@ -29,6 +29,7 @@ typedef struct cli_arguments {
     const char *data;
     const char *saved;
     const char *test;
+    const char *covariance;
     const char *checkpoint;
     const char *report;
     const char *plots;

@@ -47,12 +47,14 @@ static bool is_input(const cli_arguments *arguments, const char *path)
         if (same_file(path, file) || same_file(path, without_dialect(file)))
             return true;
     }
-    return same_file(path, arguments->data) || same_file(path, arguments->test);
+    return same_file(path, arguments->data) || same_file(path, arguments->test) ||
+           same_file(path, arguments->covariance);
 }
 
 static size_t count_standard_inputs(const cli_arguments *arguments)
 {
-    const char *files[] = {arguments->data, arguments->test, arguments->saved};
+    const char *files[] = {arguments->data, arguments->test, arguments->saved,
+                           arguments->covariance};
     size_t count = 0;
     for (size_t i = 0; i < sizeof files / sizeof *files; i++)
         count += files[i] && strcmp(files[i], "-") == 0;

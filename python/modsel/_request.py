@@ -2,6 +2,9 @@
 
 import ctypes
 import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +22,7 @@ from ._worker import Progress
 # These name a column, or else bring its values, which then get the name on the right.
 _COLUMN_OPTIONS = {
     "response": "y",
-    **{name: name for name in ("weights", "sigma", "offset", "group")},
+    **{name: name for name in ("weights", "sigma", "offset", "group", "time")},
     **{name: name for name in ("fold_column", "train_column")},
 }
 FILE_FORMATS = {"report": "html", "plots": "plots", "path": "path", "save": None}
@@ -74,8 +77,24 @@ class Request:
                 options[option] = own
             elif not np.isscalar(options.get(option, "")):
                 self.added[name], options[option] = options[option], name
+        if not isinstance(options.get("covariance", ""), str | os.PathLike):
+            options["covariance"] = self._write_covariance(options["covariance"])
         self.context = Context(options)
         self._check()
+
+    def _write_covariance(self, given: Any) -> Path:
+        """The library reads the matrix from a file, which lasts as long as the request."""
+        try:
+            matrix = np.asarray(given, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"covariance= takes a path or a matrix of numbers: {error}") from None
+        if matrix.ndim != 2:
+            raise UsageError(f"covariance= takes a square matrix, not the shape {matrix.shape}")
+        folder = tempfile.mkdtemp(prefix="modsel-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        path = Path(folder, "covariance")
+        np.savetxt(path, matrix, fmt="%.17g")
+        return path
 
     def _check(self) -> None:
         """Checks the outputs first, so that a long run is not lost to a bad path or format."""
@@ -83,7 +102,7 @@ class Request:
             raise UsageError(f"format= takes {', '.join(TEXT_FORMATS)}, not {self.format!r}")
         if self.data is None and self.added:
             raise UsageError(f"the values of {', '.join(self.added)} need data to go with")
-        sources = [self.data, self.test, *self.model_files]
+        sources = [self.data, self.test, self.context.options.get("covariance"), *self.model_files]
         taken = {Path(path).resolve() for path in sources if isinstance(path, str | os.PathLike)}
         for name, path in self.files.items():
             if self.command == "split" or (self.command == "study" and name in ("save", "path")):

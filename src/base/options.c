@@ -45,6 +45,10 @@ static const option_spec SPECS[] = {
     PLAIN("weights", "COLUMN", "likelihood", "precision weights, or binomial trials", TEXT,
           weights),
     PLAIN("offset", "COLUMN", "likelihood", "added to the linear predictor", TEXT, offset),
+    PLAIN("time", "COLUMN", "likelihood", "orders the rows for `with ar=1` (the rows' own order)",
+          TEXT, time),
+    PLAIN("covariance", "FILE", "likelihood",
+          "the known covariance of the errors, as rows of numbers", TEXT, covariance),
 
     PLAIN("dialect", "TOOL", "models",
           "of files of models: pysr, julia, operon, gplearn, heuristiclab, bingo, gomea, tir, "

@@ -47,6 +47,8 @@ typedef struct ms_options {
     ms_sigma_units sigma_units;
     const char *weights;
     const char *offset;
+    const char *time;
+    const char *covariance;
 
     const char *dialect;
     const char *models_encoding;

@@ -1,6 +1,7 @@
 #include "plan/run.h"
 
 #include "language/numbering.h"
+#include "plan/run_errors.h"
 
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
 static void fill_test_folds(const ms_task *task, const ms_table *training, const ms_table *stacked)
@@ -62,7 +63,11 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
     bool uses_defaults = run->sources.count == 0 && !input->split_only;
     MS_TRY(uses_defaults ? ms_line_up_choose_columns(run, task, arena, used)
                          : ms_run_read_models(run, task, arena, used));
+    if (run->roles.time != MS_NO_COLUMN)
+        used[run->roles.time] = true;
     MS_TRY(ms_run_make_data(run, task, used, arena));
+    MS_TRY(ms_run_find_steps(run, task, arena));
+    MS_TRY(ms_run_read_covariance(run, task, arena));
     if (uses_defaults) {
         MS_TRY(ms_line_up_write(run, task, used, arena));
         MS_TRY(ms_run_read_models(run, task, arena, used));

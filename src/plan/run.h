@@ -20,6 +20,7 @@ typedef struct ms_roles {
     size_t group;
     size_t folds;
     size_t trains;
+    size_t time; /* unlike the others, it stays in `.` */
 } ms_roles;
 
 typedef struct ms_run {

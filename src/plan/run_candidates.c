@@ -140,15 +140,14 @@ static ms_status check_sigma_units(const ms_run *run, ms_task *task, const ms_tr
                                    const char *name)
 {
     const ms_options *options = task->options;
-    if (options->sigma && options->sigma_units == MS_SIGMA_UNSET &&
-        transform->kind != MS_TRANSFORM_PLAIN)
+    const char *known = options->sigma ? "--sigma" : options->covariance ? "--covariance" : NULL;
+    if (known && options->sigma_units == MS_SIGMA_UNSET && transform->kind != MS_TRANSFORM_PLAIN)
         return ms_fail(task, MODSEL_ERROR_MODEL,
-                       "the left side of '%s' is transformed, so --sigma is ambiguous: add "
+                       "the left side of '%s' is transformed, so %s is ambiguous: add "
                        "--sigma-units response if it is the error of the response itself, or "
                        "--sigma-units transformed if it is the error of that left side",
-                       name);
-    if (options->sigma && options->sigma_units == MS_SIGMA_TRANSFORMED &&
-        run->candidates.mixed_transforms)
+                       name, known);
+    if (known && options->sigma_units == MS_SIGMA_TRANSFORMED && run->candidates.mixed_transforms)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "--sigma-units transformed needs one left side for all the models, but that "
                        "of '%s' differs; give the errors of the response, with --sigma-units "

@@ -14,6 +14,10 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
     ms_likelihood *own = ms_arena_copy(arena, *result, 1, sizeof *own);
     MS_NEED(task, own);
     if (with->family && with->family != own->family) {
+        if (own->errors)
+            return ms_fail(task, MODSEL_ERROR_MODEL,
+                           "%s is for the gaussian family, but '%s' has family=%s",
+                           own->errors->text, statement->name, with->family->name);
         if (task->options->sigma)
             return ms_fail(task, MODSEL_ERROR_MODEL,
                            "--sigma is for the gaussian family, but '%s' has family=%s",

@@ -67,7 +67,7 @@ ms_status ms_run_is_ordered(const ms_run *run, ms_task *task, ms_rows rows, bool
     ms_run_mark_roles(run, has_role);
     /* A file that was sorted by its response and then numbered is no time series. */
     bool is_sorted = is_monotonic(run->data.y, rows);
-    *is_ordered = run->data.steps;
+    *is_ordered = run->roles.time != MS_NO_COLUMN;
     for (size_t j = 0; j < used->column_count && !*is_ordered; j++) {
         const ms_column *column = &used->columns[j];
         bool is_predictor = column->values && !column->levels && !has_role[j];

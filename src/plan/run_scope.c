@@ -32,6 +32,7 @@ static ms_status find_roles(ms_task *task, const ms_table *table, ms_roles *role
     MS_TRY(find_role(task, table, "--sigma", sigma_is_number ? NULL : options->sigma, true,
                      &roles->sigma));
     MS_TRY(find_role(task, table, "--offset", options->offset, true, &roles->offset));
+    MS_TRY(find_role(task, table, "--time", options->time, false, &roles->time));
     MS_TRY(find_role(task, table, "--group", options->group, false, &roles->group));
     MS_TRY(find_role(task, table, "--fold-column", options->fold_column, false, &roles->folds));
     return find_role(task, table, "--train-column", options->train_column, false, &roles->trains);
@@ -174,6 +175,10 @@ ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_
         return ms_fail(task, MODSEL_ERROR_USAGE, "the response %s cannot also be the --%s",
                        table->columns[response].name,
                        response == roles->offset ? "offset" : "train-column");
+
+    if (response != MS_NO_COLUMN && response == roles->time)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "the response %s cannot also be the --time",
+                       table->columns[response].name);
 
     ms_run_mark_roles(run, taken);
     for (size_t i = 0; i < task->options->drop.count; i++) {

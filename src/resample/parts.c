@@ -104,7 +104,7 @@ static ms_status assign_parts(ms_task *task, const ms_units *units, uint8_t *par
                        options->holdout.count, units->labels.count, ms_units_noun(units));
     if (options->scheme == MS_SCHEME_BLOCKS || options->scheme == MS_SCHEME_FORWARD) {
         cut_in_order(units, &options->holdout, part_of);
-        return MODSEL_OK;
+        return ms_units_follow_time(task, units, part_of, sizeof *part_of);
     }
     MS_SCRATCH(scratch);
     uint32_t *order = NULL;
@@ -117,7 +117,7 @@ static ms_status assign_parts(ms_task *task, const ms_units *units, uint8_t *par
         MS_TRY(ms_units_shuffle(task, &unsorted, STRATUM_SIZE, &random, order));
     }
     allocate_proportionally(units, &options->holdout, order, part_of);
-    return MODSEL_OK;
+    return ms_units_follow_time(task, units, part_of, sizeof *part_of);
 }
 
 static ms_status rows_of_part(ms_task *task, const ms_units *units, const uint8_t *part_of,

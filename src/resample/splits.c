@@ -51,7 +51,7 @@ static ms_status assign_folds(ms_task *task, const ms_units *units, size_t folds
     }
     for (size_t i = 0; units->labels.of && i < units->rows.count; i++)
         fold_of[i] = unit_folds[units->labels.of[i]];
-    return MODSEL_OK;
+    return ms_units_follow_time(task, units, fold_of, sizeof *fold_of);
 }
 
 static ms_status new_split(ms_task *task, ms_split shape, ms_arena *arena, int32_t **fold_of,

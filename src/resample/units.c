@@ -2,6 +2,8 @@
 
 #include "resample/splits.h"
 
+#include <string.h>
+
 ms_status ms_units_make(ms_task *task, const ms_data *data, ms_rows rows, const double *grouping,
                         ms_arena *arena, ms_units *units)
 {
@@ -88,6 +90,27 @@ ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t folds, m
                   (units->data->loss_family->is_categorical && !units->sizes);
     for (size_t first = 0; first < count && !classes; first += folds)
         ms_random_shuffle(random, order + first, ms_min_size(count - first, folds));
+    return MODSEL_OK;
+}
+
+ms_status ms_units_follow_time(ms_task *task, const ms_units *units, void *assigned, size_t size)
+{
+    const ms_rows rows = units->rows;
+    if (!units->data->steps || units->labels.of || task->options->scheme == MS_SCHEME_RANDOM)
+        return MODSEL_OK;
+    MS_SCRATCH(scratch);
+    const char *in_turn = ms_arena_copy(&scratch, assigned, rows.count, size);
+    double *steps;
+    uint32_t *order;
+    MS_NEED(task, in_turn);
+    MS_ALLOC(task, &scratch, steps, rows.count);
+    MS_ALLOC(task, &scratch, order, rows.count);
+    for (size_t i = 0; i < rows.count; i++)
+        order[i] = (uint32_t)i;
+    MS_TRY(
+        ms_sort_by_key(task, ms_rows_gather(rows, units->data->steps, steps), order, rows.count));
+    for (size_t i = 0; i < rows.count; i++)
+        memcpy((char *)assigned + order[i] * size, in_turn + i * size, size);
     return MODSEL_OK;
 }
 

@@ -30,6 +30,10 @@ const char *ms_class_name(const ms_data *data, int value);
 ms_status ms_units_shuffle(ms_task *task, const ms_units *units, size_t folds, ms_random *random,
                            uint32_t *order);
 
+/* Rearranges `assigned`, which has an item of `size` bytes for each unit in turn, so that the rows
+ * take them in the order of time. Nothing changes for groups, or for a random scheme. */
+ms_status ms_units_follow_time(ms_task *task, const ms_units *units, void *assigned, size_t size);
+
 /* Refuses a group whose rows differ in `column`, which the option `option` names. */
 ms_status ms_require_whole_groups(ms_task *task, const ms_data *data, ms_rows rows,
                                   const double *column, const char *option);
