@@ -16,7 +16,12 @@ static const double MAX_STEP = 2;         /* in those scales, along each eigenve
 
 /* With unbalanced groups the deviance can have several minima. These starts are the standard
  * deviations of the standardised effects, in units of the residual one. */
-static const double STARTS[] = {1, 0.1, 10};
+static const double STARTS[] = {1, 0.1, 10, 1000};
+
+/* With few groups, it can have a minimum for each choice between a slope's fixed and random parts,
+ * so there are further starts in which one effect dominates. They cost little there. */
+enum { FEW_GROUPS = 50 };
+static const double DOMINANT = 100;
 
 typedef struct search {
     ms_task *task;
@@ -137,6 +142,16 @@ static void drop_null_axes(search *s, point *at)
     }
 }
 
+static void write_start(size_t effects, size_t index, double *factor)
+{
+    const bool equal = index < MS_COUNT_OF(STARTS);
+    memset(factor, 0, effects * effects * sizeof *factor);
+    for (size_t j = 0; j < effects; j++)
+        factor[j + j * effects] = equal                              ? STARTS[index]
+                                  : j == index - MS_COUNT_OF(STARTS) ? DOMINANT
+                                                                     : 1;
+}
+
 ms_status ms_mixed_minimise(ms_task *task, ms_mixed_deviance *deviance, double rss_floor, bool warm,
                             double *factor, ms_mixed_outcome *outcome)
 {
@@ -149,9 +164,11 @@ ms_status ms_mixed_minimise(ms_task *task, ms_mixed_deviance *deviance, double r
     /* An exact fit leaves nothing for the effects to explain. */
     const bool exact = !(deviance->rss > rss_floor && isfinite(best.deviance));
     *outcome = exact ? MS_MIXED_CONVERGED : MS_MIXED_UNBOUNDED;
-    for (size_t k = 0; !exact && k < (warm ? 1 : MS_COUNT_OF(STARTS)); k++) {
-        for (size_t i = 0; !warm && i < q * q; i++)
-            factor[i] = i % (q + 1) == 0 ? STARTS[k] : 0;
+    const bool few = q > 1 && deviance->mixed->groups.count <= FEW_GROUPS;
+    const size_t starts = warm ? 1 : MS_COUNT_OF(STARTS) + (few ? q : 0);
+    for (size_t k = 0; !exact && k < starts; k++) {
+        if (!warm)
+            write_start(q, k, factor);
         point at;
         ms_mixed_outcome reached;
         MS_TRY(evaluate(&s, factor, &at));
