@@ -334,7 +334,8 @@ static const char *hint_for(const ms_lexer *lexer)
     case '{':
         return "; formulas group with round parentheses only";
     case '|':
-        return "; write abs(x) for a magnitude";
+        return "; write abs(x) for a magnitude, or end a formula in `with random=g` for a random "
+               "effect";
     case '%':
         return "; write mod(a, b) for a remainder";
     case U'√':

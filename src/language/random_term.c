@@ -1,6 +1,7 @@
 /* Splits a random-effect term at its bar, and refuses by name the forms that cannot be fitted. */
 #include "language/random_term.h"
 
+#include "base/text.h"
 #include "language/outline.h"
 
 #include <string.h>
@@ -75,20 +76,31 @@ static ms_status read_with_bar(ms_term_reader *reader, const ms_scope *scope, ms
                           &term->effects);
 }
 
+/* Noise models are compared by their text, so every spelling of a term gets the same one. */
+static ms_status write_text(const ms_term_reader *reader, ms_random_term *term)
+{
+    const ms_terms *effects = &term->effects;
+    const bool is_plain = effects->intercept && effects->count == 0;
+    ms_atom group;
+    MS_TRY(ms_atom_of_column(reader->task, reader->table, term->group, reader->arena, &group));
+    MS_TEXT(text);
+    ms_text_add(&text, is_plain ? "random=" : effects->intercept ? "random=(1" : "random=(0");
+    for (size_t t = 0; t < effects->count; t++)
+        ms_text_printf(&text, " + %s", effects->items[t].text);
+    ms_text_printf(&text, is_plain ? "%s" : " | %s)", group.text);
+    return ms_text_keep(&text, reader->task, reader->arena, &term->text);
+}
+
 ms_status ms_random_term_read(ms_term_reader *reader, const ms_scope *scope,
                               const ms_random_term **term)
 {
     const bool has_bar = ms_random_term_is_next(reader);
-    const size_t first = reader->at;
     ms_random_term *read;
     MS_ALLOC(reader->task, reader->arena, read, 1);
     read->effects.intercept = true;
     MS_TRY(has_bar ? read_with_bar(reader, scope, read) : read_group(reader, scope, &read->group));
-    MS_NEED(reader->task,
-            read->text = ms_arena_printf(reader->arena, "random=%.*s", (int)(reader->at - first),
-                                         reader->text + first));
     *term = read;
-    return MODSEL_OK;
+    return write_text(reader, read);
 }
 
 ms_status ms_scope_without_group(ms_task *task, const ms_scope *scope, size_t group,
