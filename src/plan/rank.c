@@ -123,6 +123,13 @@ ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
     if (is_complete)
         MS_TRY(ms_run_check(run, task, &comparison, result));
     MS_TRY(forward_notes(run, task, &ranking->notes, arena));
+    const ms_criterion *by = ranking->criteria[ranking->by];
+    if (ms_ranking_ignores_groups(ranking) && !ms_criterion_holds_out(by))
+        MS_TRY(
+            ms_run_note(run, task, arena, "groups_ignored",
+                        "%s takes the rows of a group as independent, and so favours models that "
+                        "are too large; cv and loo keep groups whole",
+                        by->name));
     ranking->notes = run->notes;
     if (task->options->nested && is_complete)
         MS_TRY(ms_nested_run(task, &comparison, arena, &ranking->nested));

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { RIVALS_TRIED = 5 }; /* bounds the cost of a recheck that is not made */
+
 typedef struct recheck_job {
     ms_run *run;
     ms_task *task;
@@ -57,30 +59,54 @@ static double bic_of(const ms_fit *fit)
     return 2 * fit->nll + fit->k * log((double)fit->rows);
 }
 
-/* Fits the winner with a setting. `*gain` is the fall in its BIC, or NaN if it cannot take that. */
-static ms_status find_gain(const recheck_job *job, const char *setting, ms_run_under **under,
-                           double *gain)
+/* Fits a row's model under the noise, and lowers `*best` to its BIC if it has a better one. */
+static ms_status try_model(const recheck_job *job, const ms_run_under *under,
+                           const ms_ranking_row *row, double *best)
 {
     ms_task *task = job->task;
-    const ms_ranking *ranking = &job->result->ranking;
-    const ms_ranking_row *winner = ms_detailed_row(ranking);
-    *gain = NAN;
-    ms_status status = ms_run_under_new(task, job->run, setting, job->arena, under);
-    if (status != MODSEL_OK)
-        return status == MODSEL_ERROR_MODEL ? MODSEL_OK : status;
     MS_SCRATCH(scratch);
     ms_candidate candidate;
-    MS_TRY(ms_run_under_candidate(*under, task, winner->candidate, &scratch, &candidate));
+    MS_TRY(ms_run_under_candidate(under, task, row->candidate, &scratch, &candidate));
     if (candidate.error)
         return MODSEL_OK;
-    ms_request request = ranking->request;
+    const ms_learner *learner = candidate.search ? row->result->learner : candidate.learner;
+    if (learner->held_out_only)
+        return MODSEL_OK;
+    ms_request request = job->result->ranking.request;
     request.detail = false;
     MS_TRY(ms_request_under(task, candidate.likelihood, &scratch, &request));
     ms_fit fit = ms_fit_blank(request.rows.count);
-    MS_TRY(ms_learner_fit(candidate.learner ? candidate.learner : winner->result->learner, task,
-                          &request, &scratch, &fit));
+    MS_TRY(ms_learner_fit(learner, task, &request, &scratch, &fit));
     if (ms_fit_usable(&fit))
-        *gain = bic_of(&winner->result->fit) - bic_of(&fit);
+        *best = fmin(*best, bic_of(&fit));
+    return MODSEL_OK;
+}
+
+/* `*gain` is how far a setting lowers the winning BIC, or NaN if no model that is tried takes it.
+ * The winner may have absorbed the noise, and then a smaller model has the gain. */
+static ms_status find_gain(const recheck_job *job, const char *setting, ms_run_under **under,
+                           double *gain)
+{
+    const ms_ranking *ranking = &job->result->ranking;
+    const ms_ranking_row *winner = ms_detailed_row(ranking), *smallest = winner;
+    double typed = bic_of(&winner->result->fit), best = NAN;
+    *gain = NAN;
+    ms_status status = ms_run_under_new(job->task, job->run, setting, job->arena, under);
+    if (status != MODSEL_OK)
+        return status == MODSEL_ERROR_MODEL ? MODSEL_OK : status;
+    MS_TRY(try_model(job, *under, winner, &best));
+    if (!(typed - best > MS_RECHECK_GAIN)) {
+        for (size_t i = 0; i < ranking->ranked_count; i++) {
+            const ms_ranking_row *row = &ranking->rows[i];
+            if (i < RIVALS_TRIED && row != winner)
+                MS_TRY(try_model(job, *under, row, &best));
+            if (row->df < smallest->df)
+                smallest = row;
+        }
+        if (smallest != winner && smallest->rank > RIVALS_TRIED)
+            MS_TRY(try_model(job, *under, smallest, &best));
+    }
+    *gain = typed - best;
     return MODSEL_OK;
 }
 
@@ -107,12 +133,12 @@ static ms_status choose_remedy(recheck_job *job)
         double gain = NAN;
         if (c->advice)
             MS_TRY(find_gain(job, c->advice, &under, &gain));
-        if (needs_forward && isnan(gain))
-            gain = c->least_gain;
+        if (needs_forward && !(gain > MS_RECHECK_GAIN))
+            gain = fmax(gain, c->least_gain);
         if (isnan(gain)) {
-            MS_TRY(decline(job, "this model cannot be fitted with %s", c->advice));
+            MS_TRY(decline(job, "the fit with %s is not possible", c->advice));
         } else if (gain <= MS_RECHECK_GAIN) {
-            MS_TRY(decline(job, "allowing for that does not lower its BIC by more than %g",
+            MS_TRY(decline(job, "allowing for that does not lower the BIC by more than %g",
                            MS_RECHECK_GAIN));
         } else if (needs_forward) {
             recheck->is_forward = true;

@@ -9,13 +9,14 @@ static const ms_checks *final_checks(const ms_result *result)
     return checking->recheck ? &checking->recheck->checks : &checking->checks;
 }
 
-/* Whether a check of the final winner failed, and was not allowed for by forward folds. */
+/* Whether a check leaves the final winner in doubt. Forward folds allow for some failures. */
 static bool stands(const ms_result *result, const ms_check_result *check)
 {
     const ms_ranking *ranking = &result->ranking;
     bool ranks_forward = ranking->row_count > 1 && ranking->options->scheme == MS_SCHEME_FORWARD &&
                          ms_criterion_has(ranking->criteria[ranking->by], MS_CROSS_VALIDATES);
-    return !check->passed && !(check->check->breaks_folds && ranks_forward);
+    return (!check->passed || check->is_inconclusive) &&
+           !(check->check->breaks_folds && ranks_forward);
 }
 
 ms_trust ms_trust_of(const ms_result *result)
@@ -64,7 +65,7 @@ void ms_explain_recheck(const ms_result *result, ms_text *out)
         if (!checks->items[c].passed && !checks->items[c].check->is_advisory)
             ms_text_printf(out, "%s%s", count++ ? ", and " : "", checks->items[c].finding);
     ms_text_printf(out, ". Allowing for that lowers %s BIC by %s, so %s again with %s.",
-                   ranks ? "its" : "the", ms_rounded(recheck->gain, 3).text,
+                   ranks ? "the winning" : "the", ms_rounded(recheck->gain, 3).text,
                    ranks ? "the candidates were ranked" : "the model was fitted", recheck->with);
     if (recheck->refused_count == 0)
         return;
@@ -82,11 +83,14 @@ void ms_explain_failures(const ms_result *result, ms_text *out)
     ms_trust trust = ms_trust_of(result);
     if (trust == MS_TRUST_FULL)
         return;
-    bool ranks = result->ranking.row_count > 1, misfits = false;
-    for (const ms_check_result *c = checks->items; c < end; c++)
+    bool ranks = result->ranking.row_count > 1, misfits = false, fails = false;
+    for (const ms_check_result *c = checks->items; c < end; c++) {
         misfits |= stands(result, c) && c->check->refutes_fit;
+        fails |= stands(result, c) && !c->passed;
+    }
     start_sentence(out, misfits                               ? misfit_words(result)
                         : trust == MS_TRUST_WITHHELD && ranks ? "The verdict is withheld"
+                        : !fails                              ? "A check is inconclusive"
                         : result->checking.recheck            ? "A check still fails"
                                                               : "A check fails");
     size_t count = 0;

@@ -23,14 +23,24 @@ ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count
     return MODSEL_OK;
 }
 
+/* Whether the first `length` bytes of the text are the name, or have it as their right side. */
+static bool is_named_by(const char *text, size_t length, const char *name)
+{
+    if (strlen(name) > length)
+        return false;
+    const char *end = text + length - strlen(name);
+    bool is_right_side = end >= text + 2 && (end[-2] == '=' || end[-2] == '~');
+    return strncmp(end, name, strlen(name)) == 0 && (end == text || is_right_side);
+}
+
 bool ms_has_label(ms_shown_row shown)
 {
     const char *name = shown.row->name, *text = shown.model->text;
-    if (!text || strlen(name) > strlen(text))
-        return text != NULL;
-    const char *end = text + strlen(text) - strlen(name);
-    bool is_right_side = end >= text + 2 && (end[-2] == '=' || end[-2] == '~');
-    return strcmp(end, name) != 0 || !(end == text || is_right_side);
+    if (!text || is_named_by(text, strlen(text), name))
+        return false;
+    /* A search or the recheck adds a clause to the text, and not to the name. */
+    const char *clause = strstr(text, " with ");
+    return !clause || !is_named_by(text, (size_t)(clause - text), name);
 }
 
 void ms_add_model_name(const char *name, ms_text *out)

@@ -1,6 +1,5 @@
 #include "report/verdict.h"
 
-#include "likelihood/errors.h"
 #include "report/checks_verdict.h"
 #include "report/page.h"
 #include "report/shown.h"
@@ -201,11 +200,9 @@ static void add_agreement(const ms_ranking *ranking, ms_text *out)
 static void add_groups_caveat(const ms_ranking *ranking, ms_text *out)
 {
     size_t count = 0;
-    for (size_t c = 0; ranking->data->groups && c < ranking->criterion_count; c++)
+    for (size_t c = 0; c < ranking->criterion_count; c++)
         count += choice_of(ranking, c) && !ms_criterion_holds_out(ranking->criteria[c]);
-    const ms_model_result *winner = ms_detailed_row(ranking)->result;
-    const ms_errors *errors = winner ? winner->fit.likelihood.errors : NULL;
-    if (count == 0 || (errors && !errors->is_diagonal))
+    if (count == 0 || !ms_ranking_ignores_groups(ranking))
         return;
     ms_text_add(out, " But ");
     for (size_t c = 0, index = 0; c < ranking->criterion_count; c++)

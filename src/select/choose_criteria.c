@@ -147,11 +147,6 @@ ms_status ms_comparison_choose_criteria(ms_comparison *comparison, ms_task *task
                        "--rule 1se chooses among candidates only when cv, loo or validation ranks; "
                        "here %s does",
                        by->name));
-    if (comparison->request.data->groups && !ms_criterion_holds_out(by))
-        MS_TRY(ms_warn(task, arena, notes, "groups_ignored",
-                       "%s takes the rows of a group as independent, and so favours models that "
-                       "are too large; cv and loo keep groups whole",
-                       by->name));
     MS_TRY(note_imports(task, comparison, arena, notes));
     return ms_metric_choose(task, comparison->request.data, &comparison->metric);
 }

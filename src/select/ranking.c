@@ -1,5 +1,6 @@
 #include "select/ranking.h"
 
+#include "likelihood/errors.h"
 #include "select/pack.h"
 
 #include <math.h>
@@ -58,6 +59,14 @@ bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks)
 {
     return ms_criterion_has(criterion, MS_CROSS_VALIDATES | MS_SIMULATES_RESPONSES) ||
            (ranks && ms_criterion_has(criterion, MS_LEAVES_ONE_OUT));
+}
+
+bool ms_ranking_ignores_groups(const ms_ranking *ranking)
+{
+    ms_data data = *ranking->data;
+    if (ranking->selected)
+        data.likelihood = ranking->selected->result->fit.likelihood;
+    return ms_data_is_clustered(&data);
 }
 
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion)

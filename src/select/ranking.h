@@ -113,6 +113,10 @@ size_t ms_ranking_criterion_with(const ms_ranking *ranking, ms_trait trait);
  * the criterion ranks models that were selected on the same data. */
 bool ms_criterion_repeats_search(const ms_criterion *criterion, bool ranks);
 
+/* Whether the rows have groups, and the likelihood of the selected model takes them as independent.
+ */
+bool ms_ranking_ignores_groups(const ms_ranking *ranking);
+
 bool ms_ranking_higher_is_better(const ms_ranking *ranking, size_t criterion);
 
 /* Returns the factor that converts a criterion to --unit, which is 1 except for mdl. */

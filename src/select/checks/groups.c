@@ -4,9 +4,13 @@
 #include "select/checks/quadratic_form.h"
 
 #include "expr/print.h"
+#include "likelihood/errors.h"
 #include "resample/groups.h"
 
 #include <math.h>
+
+/* With less of the degrees of freedom between groups left, the test misses most group effects. */
+static const double MIN_SHARE_LEFT = 0.5;
 
 static void average_groups(const void *state, const double *x, double *product)
 {
@@ -31,15 +35,25 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     MS_SCRATCH(scratch);
     ms_groups groups;
     MS_TRY(ms_groups_find(task, target->data->groups, target->rows, &scratch, &groups));
+    if (groups.count == target->rows.count)
+        return MODSEL_OK;
     ms_form_ratio ratio;
     ms_quadratic_form form = {average_groups, &groups, (double)groups.count, (double)groups.count,
                               0};
     MS_TRY(ms_form_ratio_find(task, checked, &form, &ratio));
     result->statistic = ratio.value / ratio.mean;
     result->p = ms_form_ratio_upper_tail(ratio);
-    result->finding = ms_arena_printf(
-        arena, "the rows of a group are alike (groups differ %.3g times as much as by chance)",
-        result->statistic);
+    double between_dof = ratio.mean * checked->dof;
+    result->is_inconclusive = !(result->p < MS_CHECK_LEVEL) && ms_data_is_clustered(target->data) &&
+                              between_dof < MIN_SHARE_LEFT * (double)(groups.count - 1);
+    result->finding =
+        result->is_inconclusive
+            ? "the model's columns tell the groups apart, so they may only be fitting chance "
+              "differences between groups"
+            : ms_arena_printf(
+                  arena,
+                  "the rows of a group are alike (groups differ %.3g times as much as by chance)",
+                  result->statistic);
     MS_NEED(task, result->finding);
     if (!ms_can_take_errors(checked))
         return MODSEL_OK;
