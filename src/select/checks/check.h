@@ -29,7 +29,7 @@ typedef struct ms_check_result {
     double statistic;
     double p;
     bool passed;
-    bool is_inconclusive;   /* it passed only for want of power; `p` may then be NaN */
+    bool is_inconclusive;   /* it passed only for want of power */
     bool withholds_verdict; /* a failure favours large models, and no family allows for it */
     const char *finding;    /* a failure in plain words */
     const char *advice;     /* the clause to type; NULL where there is none */

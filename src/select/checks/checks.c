@@ -140,8 +140,8 @@ ms_status ms_checks_run(ms_task *task, const ms_learner *learner, const ms_reque
     for (size_t c = 0; c < MS_COUNT_OF(CHECKS); c++) {
         ms_check_result result = {.check = CHECKS[c], .p = NAN, .least_gain = NAN};
         MS_TRY(CHECKS[c]->run(task, &checked, arena, &result));
-        result.passed = !(result.p < MS_CHECK_LEVEL);
-        if (!isnan(result.p) || result.is_inconclusive)
+        result.passed = result.p >= MS_CHECK_LEVEL;
+        if (!isnan(result.p))
             MS_PUSH(task, arena, checks, result);
     }
     return MODSEL_OK;

@@ -35,16 +35,16 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     MS_SCRATCH(scratch);
     ms_groups groups;
     MS_TRY(ms_groups_find(task, target->data->groups, target->rows, &scratch, &groups));
-    if (groups.count == target->rows.count)
+    if (groups.count == 1 || groups.count == target->rows.count)
         return MODSEL_OK;
     ms_form_ratio ratio;
     ms_quadratic_form form = {average_groups, &groups, (double)groups.count, (double)groups.count,
                               0};
     MS_TRY(ms_form_ratio_find(task, checked, &form, &ratio));
-    result->statistic = ratio.value / ratio.mean;
-    result->p = ms_form_ratio_upper_tail(ratio);
+    result->statistic = ratio.variance > 0 ? ratio.value / ratio.mean : 1;
+    result->p = fmin(ms_form_ratio_upper_tail(ratio), 1); /* 1 where nothing is left to test */
     double between_dof = ratio.mean * checked->dof;
-    result->is_inconclusive = !(result->p < MS_CHECK_LEVEL) && ms_data_is_clustered(target->data) &&
+    result->is_inconclusive = result->p >= MS_CHECK_LEVEL && ms_data_is_clustered(target->data) &&
                               between_dof < MIN_SHARE_LEFT * (double)(groups.count - 1);
     result->finding =
         result->is_inconclusive
