@@ -8,7 +8,7 @@
 #include <strings.h>
 
 enum {
-    /* Exact subsets stay within seconds up to these many columns, even inside folds. */
+    /* Exact subsets stay within seconds up to these many coefficients, even inside folds. */
     MAX_GAUSSIAN_SUBSETS = 30,
     MAX_GLM_SUBSETS = 12,
     MAX_CURVE_PARAMETERS = 6,
@@ -277,7 +277,9 @@ static ms_status add_regressions(line_up *list)
     bool penalises = ms_likelihood_is_canonical(&data->likelihood);
     bool predicts = penalises && options->goal != MS_GOAL_INFER;
     bool by_cv = (predicts || data->groups) && !options->by && options->folds != 1;
-    if (!is_overdetermined || columns > (list->gaussian ? MAX_GAUSSIAN_SUBSETS : MAX_GLM_SUBSETS))
+    size_t coefficients = columns * (list->categorical ? ms_data_class_count(data) - 1 : 1);
+    if (!is_overdetermined ||
+        coefficients > (list->gaussian ? MAX_GAUSSIAN_SUBSETS : MAX_GLM_SUBSETS))
         MS_TRY(add(list, "stepwise(@ ~ &, direction=forward)"));
     else
         MS_TRY(add(list, by_cv ? "subsets(@ ~ &, keep=1)" : "subsets(@ ~ &)"));

@@ -213,10 +213,8 @@ ms_status ms_terms_fit_record_classes(ms_terms_fit *f)
         fit->status = MS_FIT_NOT_CONVERGED;
         fit->message = "the likelihood was still rising when the steps ran out; try fewer terms";
     }
-    /* Each class but the first has a tree of its own. */
+    /* The classes share one tree, so a description states it once. */
     MS_TRY(ms_terms_fit_structure(f, &fit->structure));
-    fit->structure.nodes *= predictors;
-    fit->structure.number_cost *= (double)predictors;
     return f->request->detail ? report(f) : MODSEL_OK;
 }
 
