@@ -60,7 +60,7 @@ ms_status ms_run_under_new(ms_task *task, const ms_run *run, const char *setting
     MS_TRY(ms_text_keep(&text, task, arena, &constant.text));
     MS_TRY(ms_statement_parse(task, &constant, &run->scope, arena, &statement));
     MS_TRY(ms_run_candidate_likelihood(run, task, &statement, arena, &likelihood));
-    under->with = statement.with;
+    under->setting = setting;
     under->run.default_likelihood = *likelihood;
     return MODSEL_OK;
 }
@@ -74,11 +74,11 @@ ms_status ms_run_under_candidate(const ms_run_under *under, ms_task *task, size_
     if (typed->error)
         return MODSEL_OK;
     ms_statement statement = typed->statement;
-    statement.with = under->with;
+    statement.with.text = under->setting; /* whose effect is in the default likelihood */
     if (!statement.callback || statement.command)
-        MS_NEED(task, statement.text = ms_model_with(statement.text, under->with.text, arena));
+        MS_NEED(task, statement.text = ms_model_with(statement.text, under->setting, arena));
     *candidate = (ms_candidate){.statement = statement};
-    ms_status status = ms_run_build_candidate(under->typed, task, arena, candidate);
+    ms_status status = ms_run_build_candidate(&under->run, task, arena, candidate);
     bool is_refused = status == MODSEL_ERROR_MODEL || status == MODSEL_ERROR_LIMIT;
     MS_TRY(is_refused ? MODSEL_OK : status);
     candidate->likelihood = &under->run.default_likelihood;

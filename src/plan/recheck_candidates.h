@@ -7,7 +7,7 @@
 typedef struct ms_run_under {
     ms_run run; /* a copy, whose default likelihood and candidates have the setting */
     const ms_run *typed;
-    ms_with with;
+    const char *setting;
     size_t *origins; /* for each candidate, its index among those typed */
 } ms_run_under;
 

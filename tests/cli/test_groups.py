@@ -41,7 +41,7 @@ def test_columns_that_only_identify_the_groups_lose(modsel, options, criterion):
     run = ["rank", modsel.table(g=g, y=y, **named(x)), "null: y ~ 1", "y ~ .", "--group", "g"]
     result = modsel.json(*run, *options)
     assert (result["ranked_by"], result["selected"]) == (criterion, "null")
-    by_bic = modsel.json(*run, "--by", "bic")
+    by_bic = modsel.json(*run, "--by", "bic", "--no-recheck")
     assert by_bic["selected"] != "null"
     assert "groups_ignored" in str(by_bic["notes"])
 
