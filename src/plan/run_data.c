@@ -240,28 +240,32 @@ ms_status ms_run_check_response(const ms_run *run, ms_task *task, const ms_famil
     return MODSEL_OK;
 }
 
-/* Returns the first model's clause if every model names its family, and otherwise NULL. */
-static const ms_with *first_of_stated_families(const ms_candidate_set *set)
+/* If every model names its family, returns the first such family that suits the response, or else
+ * the last. Returns NULL if any model takes the default. */
+static const ms_family *stated_family(const ms_run *run, ms_task *task)
 {
-    const ms_with *first = NULL;
-    for (size_t i = 0; i < set->count; i++) {
-        const ms_candidate *candidate = set->kept[i];
+    const ms_family *chosen = NULL;
+    bool suits = false;
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        const ms_candidate *candidate = run->candidates.kept[i];
         if (!candidate || (!candidate->error && !candidate->statement.with.family))
             return NULL;
-        if (!first && !candidate->error)
-            first = &candidate->statement.with;
+        if (suits || candidate->error)
+            continue;
+        chosen = candidate->statement.with.family;
+        suits = ms_run_check_response(run, task, chosen) == MODSEL_OK;
     }
-    return first;
+    return chosen;
 }
 
 static ms_status check_response(ms_run *run, ms_task *task, ms_arena *arena)
 {
     ms_data *data = &run->data;
     const ms_column *response = &data->table->columns[data->response];
-    const ms_with *stated = first_of_stated_families(&run->candidates);
-    if (stated && stated->family != data->likelihood.family) {
-        data->likelihood = ms_likelihood_of(stated->family);
-        data->loss_family = stated->family;
+    const ms_family *stated = stated_family(run, task);
+    if (stated && stated != data->likelihood.family) {
+        data->likelihood = ms_likelihood_of(stated);
+        data->loss_family = stated;
     }
     MS_TRY(ms_run_check_response(run, task, data->likelihood.family));
     if (data->likelihood.family->is_categorical)

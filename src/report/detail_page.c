@@ -252,8 +252,9 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
     if (fit->tuning)
         MS_TRY(ms_write_tuning(task, page, fit->tuning));
     MS_TRY(write_scores(task, page, &result->ranking, shown));
+    ms_data data = *result->ranking.data;
+    data.likelihood = fit->likelihood;
     if (result->diagnostics)
-        MS_TRY(write_residuals(task, page, result->ranking.data, &model->learner->transform,
-                               result->diagnostics));
+        MS_TRY(write_residuals(task, page, &data, &model->learner->transform, result->diagnostics));
     return write_expressions(task, page, &result->ranking, model);
 }

@@ -1,5 +1,6 @@
 /* Writes a ranking as JSON. */
 #include "report/json.h"
+#include "report/noise.h"
 #include "report/result_access.h"
 #include "report/writers.h"
 
@@ -24,8 +25,10 @@ static void write_data(writer *self)
         ms_json_number(json, "validation_rows", (double)ranking->parts.validation.count);
     if (ranking->parts.test.count > 0)
         ms_json_number(json, "test_rows", (double)ranking->parts.test.count);
-    ms_json_string(json, "family", ranking->data->likelihood.family->name);
-    ms_json_string(json, "link", ranking->data->likelihood.link->name);
+    if (!ranking->data->mix.families)
+        ms_json_string(json, "family", ranking->data->likelihood.family->name);
+    if (!ranking->data->mix.links)
+        ms_json_string(json, "link", ranking->data->likelihood.link->name);
     ms_json_string(json, "success", ms_success_level(ranking->data));
     ms_json_close(json);
 }
@@ -52,20 +55,15 @@ static void write_parameters(ms_json *json, const ms_fit *fit, double level)
     ms_json_close(json);
 }
 
-/* Noise parameters are positive, so their intervals are symmetric in the logarithm. */
 static void write_noise(ms_json *json, const ms_fit *fit, double level)
 {
+    ms_parameter sigma;
+    size_t count;
+    const ms_parameter *noise = ms_reported_noise(fit, &sigma, &count);
     ms_json_list(json, "noise", MS_JSON_LINES);
-    const ms_family *family = fit->likelihood.family;
-    for (size_t j = 0; j < fit->noise_count; j++) {
-        const ms_parameter *noise = &fit->noise[j];
-        double ratio = exp(ms_critical_value(fit, level) * noise->se / noise->value);
-        ms_limits ends = {noise->value / ratio, noise->value * ratio};
-        if (j < family->noise_count && !family->noise[j].limit && !isnan(ratio))
-            ends = (ms_limits){fmax(ends.lower, family->noise[j].lower),
-                               fmin(ends.upper, family->noise[j].upper)};
-        write_parameter(json, noise, ends, ms_fit_noise_limit(fit, j));
-    }
+    for (size_t j = 0; j < count; j++)
+        write_parameter(json, &noise[j], ms_noise_interval(fit, &noise[j], level),
+                        ms_fit_noise_limit(fit, j));
     ms_json_close(json);
 }
 
@@ -112,7 +110,7 @@ static void write_ranking_row(writer *self, const ms_ranking_row *row)
     ms_json_number(json, "log_bayes_factor", row->log_bayes_factor);
     if (row->rank > 0 && self->ranking->has_set)
         ms_json_flag(json, "in_set", row->in_set);
-    if (isfinite(row->nll))
+    if (isfinite(row->nll) && !self->ranking->data->mix.incomparable)
         ms_json_flag(json, "pareto", row->pareto);
     ms_json_string(json, "same_as", row->same_as);
     if (row->scores_search)
@@ -209,6 +207,10 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
 {
     ms_json *json = &self->json;
     const ms_fit *fit = &model->fit;
+    if (fit->status != MS_FIT_INVALID) {
+        ms_json_string(json, "family", fit->likelihood.family->name);
+        ms_json_string(json, "link", fit->likelihood.link->name);
+    }
     ms_json_number(json, "df", fit->df);
     ms_json_number(json, "k", fit->k);
     if (row->nodes > 0)
@@ -226,8 +228,7 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
     if (self->ranking->data->groups && !fit->shrunken && fit->parameter_count > 0)
         ms_json_string(json, "standard_errors", "cluster-robust");
     write_parameters(json, fit, self->result->options.level);
-    if (fit->noise_count > 0)
-        write_noise(json, fit, self->result->options.level);
+    write_noise(json, fit, self->result->options.level);
 }
 
 static ms_status write_model(ms_task *task, void *state, const ms_ranking_row *row,

@@ -1,8 +1,8 @@
 #include "resample/metric.h"
 
+#include "likelihood/density.h"
 #include "resample/labels.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,6 +12,7 @@ const ms_metric ms_metrics[] = {
     [MS_METRIC_MAE] = {"mae", false, MS_METRIC_MAE},
     [MS_METRIC_R2] = {"r2", true, MS_METRIC_R2},
     [MS_METRIC_DEVIANCE] = {"deviance", false, MS_METRIC_DEVIANCE},
+    [MS_METRIC_LOGLOSS] = {"logloss", false, MS_METRIC_LOGLOSS},
     [MS_METRIC_ERROR] = {"error", false, MS_METRIC_ERROR},
     [MS_METRIC_AUC] = {"auc", true, MS_METRIC_AUC},
 };
@@ -27,7 +28,8 @@ const ms_metric *ms_metric_default(const ms_family *family)
 ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric **metric)
 {
     const char *name = task->options->metric;
-    *metric = ms_metric_default(data->loss_family);
+    *metric = data->mix.by_logloss ? &ms_metrics[MS_METRIC_LOGLOSS]
+                                   : ms_metric_default(data->loss_family);
     if (!name)
         return MODSEL_OK;
     for (size_t kind = 0; kind < MS_COUNT_OF(ms_metrics); kind++) {
@@ -43,7 +45,7 @@ ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric *
                    !data->loss_family->is_binary)
             return ms_fail(task, MODSEL_ERROR_USAGE,
                            "--metric %s judges a classifier, but the family is %s; add --family "
-                           "binomial, or use mse, rmse, mae, r2 or deviance",
+                           "binomial, or use mse, rmse, mae, r2, deviance or logloss",
                            name, data->loss_family->name);
         if (kind == MS_METRIC_DEVIANCE && ms_family_has_heavy_tails(data->loss_family))
             return ms_fail(
@@ -51,11 +53,16 @@ ms_status ms_metric_choose(ms_task *task, const ms_data *data, const ms_metric *
                 "--metric deviance is not defined for the %s family, since it depends on "
                 "each fit's sigma; use logloss or mae",
                 data->loss_family->name);
+        if (kind == MS_METRIC_LOGLOSS && data->mix.incomparable)
+            return ms_fail(task, MODSEL_ERROR_USAGE,
+                           "--metric logloss would compare some candidates' probabilities with "
+                           "others' densities; use mse, rmse, mae or r2");
         *metric = &ms_metrics[kind];
         return MODSEL_OK;
     }
     return ms_fail(task, MODSEL_ERROR_USAGE,
-                   "--metric takes mse, rmse, mae, r2, deviance, error or auc, not '%s'", name);
+                   "--metric takes mse, rmse, mae, r2, deviance, logloss, error or auc, not '%s'",
+                   name);
 }
 
 bool ms_metric_is_squared_error(const ms_metric *metric, const ms_data *data)
@@ -64,20 +71,12 @@ bool ms_metric_is_squared_error(const ms_metric *metric, const ms_data *data)
            (metric->kind == MS_METRIC_DEVIANCE && data->loss_family->is_quadratic);
 }
 
-/* As in R, a mean at the boundary of its range is clamped one epsilon inside, so that one confident
- * error has a large but finite loss. A mean outside the range has no deviance. */
 static void deviances(const ms_family *family, size_t count, const double *y,
                       const double *predictions, const double *weights, double *losses)
 {
     double means[MS_LOSS_BLOCK] = {0};
-    double highest = family->max_mean;
-    for (size_t i = 0; i < count; i++) {
-        double mean = family->is_categorical ? fabs(predictions[i]) : predictions[i];
-        bool possible = mean >= 0 && mean <= highest;
-        mean = family->is_discrete && mean < DBL_EPSILON ? DBL_EPSILON : mean;
-        mean = mean > highest - DBL_EPSILON ? highest - DBL_EPSILON : mean;
-        means[i] = possible ? mean : NAN;
-    }
+    for (size_t i = 0; i < count; i++)
+        means[i] = ms_mean_for_loss(family, predictions[i]);
     const ms_likelihood neutral = ms_likelihood_of(family);
     ms_deviance_of_means(&neutral, count, y, weights, means, losses);
     for (size_t i = 0; i < count; i++)
@@ -92,7 +91,9 @@ void ms_metric_losses(const ms_metric *metric, const ms_family *family, size_t c
         deviances(family, count, y, predictions, weights, losses);
         return;
     }
-    if (metric->kind == MS_METRIC_MAE) {
+    if (metric->kind == MS_METRIC_LOGLOSS) {
+        memcpy(losses, predictions, count * sizeof *losses);
+    } else if (metric->kind == MS_METRIC_MAE) {
         for (size_t i = 0; i < count; i++)
             losses[i] = fabs(y[i] - predictions[i]);
     } else if (metric->kind == MS_METRIC_ERROR) {

@@ -1,8 +1,7 @@
 #include "report/html/model_table.h"
 
-#include "language/outline.h"
-
 #include "expr/print.h"
+#include "language/outline.h"
 #include "report/html/markup.h"
 
 #include <stdio.h>
