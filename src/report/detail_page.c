@@ -63,6 +63,15 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_fi
         }
     }
     ms_grid_finish(&grid);
+    const ms_predictor *predictor = fit->predictor;
+    if (predictor && predictor->class_count > 0 && !fit->shrunken) {
+        const ms_data *data = result->ranking.data;
+        size_t baseline = 0;
+        while (predictor->absent && predictor->absent[baseline])
+            baseline++;
+        ms_page_paragraph(page, "The parameters give the log-odds of each class against %s.",
+                          data->table->columns[data->response].levels[baseline]);
+    }
     if (isfinite(critical_value) && result->ranking.data->groups)
         ms_page_paragraph(page, "Standard errors are cluster-robust, from %.0f groups.",
                           fit->interval_dof + 1);
@@ -196,6 +205,31 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
     return ms_text_finish(&text, task);
 }
 
+static ms_status write_confusion(ms_task *task, ms_page *page, const ms_diagnostics *diagnostics)
+{
+    const size_t classes = diagnostics->class_count;
+    double total = 0, missed = 0;
+    for (size_t at = 0; at < classes * classes; at++) {
+        total += diagnostics->confusion[at];
+        missed += at / classes == at % classes ? 0 : diagnostics->confusion[at];
+    }
+    MS_TEXT(text);
+    MS_GRID(grid, page);
+    add_statistic(&text, "training error", missed / total, 3);
+    add_statistic(&text, "share explained", diagnostics->explained, 4);
+    ms_page_heading(page, "Rows by their likeliest class (%s)", ms_text_string(&text));
+    ms_grid_add_key(&grid, "observed", MS_GRID_TEXT);
+    for (size_t k = 0; k < classes; k++)
+        ms_grid_add_column(&grid, diagnostics->classes[k], MS_GRID_COUNT);
+    for (size_t k = 0; k < classes; k++) {
+        ms_grid_text(&grid, diagnostics->classes[k]);
+        for (size_t l = 0; l < classes; l++)
+            ms_grid_number(&grid, diagnostics->confusion[k * classes + l]);
+    }
+    ms_grid_finish(&grid);
+    return ms_text_finish(&text, task);
+}
+
 static ms_status write_expressions(ms_task *task, ms_page *page, const ms_ranking *ranking,
                                    const ms_model_result *model)
 {
@@ -254,7 +288,9 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
     MS_TRY(write_scores(task, page, &result->ranking, shown));
     ms_data data = *result->ranking.data;
     data.likelihood = fit->likelihood;
-    if (result->diagnostics)
+    if (result->diagnostics && result->diagnostics->class_count > 0)
+        MS_TRY(write_confusion(task, page, result->diagnostics));
+    else if (result->diagnostics)
         MS_TRY(write_residuals(task, page, &data, &model->learner->transform, result->diagnostics));
     return write_expressions(task, page, &result->ranking, model);
 }

@@ -158,10 +158,33 @@ static void write_posterior(ms_json *json, const ms_model_result *model)
     ms_json_close(json);
 }
 
+static void write_confusion(ms_json *json, const ms_diagnostics *diagnostics)
+{
+    const size_t classes = diagnostics->class_count;
+    ms_json_number(json, "explained", diagnostics->explained);
+    ms_json_list(json, "classes", MS_JSON_ONE_LINE);
+    for (size_t k = 0; k < classes; k++)
+        ms_json_string(json, NULL, diagnostics->classes[k]);
+    ms_json_close(json);
+    ms_json_list(json, "confusion", MS_JSON_LINES);
+    for (size_t k = 0; k < classes; k++) {
+        ms_json_list(json, NULL, MS_JSON_ONE_LINE);
+        for (size_t l = 0; l < classes; l++)
+            ms_json_number(json, NULL, diagnostics->confusion[k * classes + l]);
+        ms_json_close(json);
+    }
+    ms_json_close(json);
+}
+
 static void write_diagnostics(ms_json *json, const ms_diagnostics *diagnostics)
 {
     static const char *const QUANTILES[] = {"min", "q1", "median", "q3", "max"};
     ms_json_object(json, "diagnostics", MS_JSON_LINES);
+    if (diagnostics->class_count > 0) {
+        write_confusion(json, diagnostics);
+        ms_json_close(json);
+        return;
+    }
     ms_json_object(json, "residuals", MS_JSON_ONE_LINE);
     for (size_t i = 0; i < MS_COUNT_OF(QUANTILES); i++)
         ms_json_number(json, QUANTILES[i], diagnostics->residual_quantiles[i]);

@@ -127,11 +127,40 @@ static ms_status find_notable(const residual_analysis *c, double dispersion, ms_
     return MODSEL_OK;
 }
 
+static ms_status diagnose_classes(residual_analysis *c, ms_arena *arena,
+                                  const ms_diagnostics **diagnostics)
+{
+    const ms_data *data = c->request->data;
+    MS_TRY(ms_target_make(c->task, data, c->request->rows, NULL, c->scratch, &c->target));
+    const size_t count = c->target.rows.count, classes = c->fit->predictor->class_count;
+    ms_diagnostics *result;
+    double *predicted, *confusion;
+    MS_ALLOC(c->task, arena, result, 1);
+    MS_ALLOC(c->task, arena, confusion, classes * classes);
+    MS_ALLOC(c->task, c->scratch, predicted, count);
+    MS_TRY(ms_predict(c->task, c->fit->predictor, data, c->target.rows, predicted));
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(predicted[i]))
+            confusion[(size_t)c->target.y[i] * classes + (size_t)predicted[i]] +=
+                ms_weight(c->target.weights, i);
+    *result = (ms_diagnostics){.sigma = NAN,
+                               .class_count = classes,
+                               .classes = data->table->columns[data->response].levels,
+                               .confusion = confusion};
+    *diagnostics = result;
+    return find_explained(c, &result->explained);
+}
+
 ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request *request,
                       const ms_fit *fit, ms_arena *arena, const ms_diagnostics **diagnostics)
 {
     *diagnostics = NULL;
     MS_SCRATCH(scratch);
+    if (ms_fit_usable(fit) && !isnan(fit->deviance) && !learner->held_out_only && fit->predictor &&
+        fit->predictor->class_count > 0)
+        return diagnose_classes(
+            &(residual_analysis){task, learner, request, fit, .scratch = &scratch}, arena,
+            diagnostics);
     ms_fit_residuals found;
     MS_TRY(ms_fit_residuals_find(task, learner, request, fit, &scratch, &found));
     if (!found.pearson)

@@ -23,6 +23,12 @@ typedef struct ms_diagnostics {
     size_t influential_count;
     size_t notable_count;
     const ms_notable_row *notable; /* the most influential few */
+
+    /* A fit to classes has only `explained` and this confusion matrix: the total weight of the rows
+     * at [observed * class_count + predicted]. */
+    size_t class_count;
+    const char *const *classes;
+    const double *confusion;
 } ms_diagnostics;
 
 /* `*diagnostics` is NULL for a fit with no residuals to check. */

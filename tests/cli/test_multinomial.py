@@ -205,6 +205,19 @@ def test_mixtures_average_probabilities(modsel, data):
     )
 
 
+def test_the_page_and_the_report_count_classes(modsel, data):
+    predicted = (X[:, :2] @ newton(X[:, :2], CODE)[0]).argmax(1)
+    diagnostics = modsel.json("fit", data, "y ~ u")["models"][0]["diagnostics"]
+    assert np.ravel(diagnostics["confusion"]) == approx(np.bincount(4 * CODE + predicted))
+    assert diagnostics["explained"] == approx(1 - nll_of(X[:, :2], CODE) / nll_of(X[:, :1], CODE))
+    report = modsel.run("fit", data, "y ~ u", "--report", "r.html").stdout
+    assert "log-odds of each class against a" in report
+    html = (modsel.folder / "r.html").read_text()
+    assert "The probability of each class" in html
+    assert "predicted probability" in html
+    assert "Q-Q" not in html
+
+
 def test_the_line_up_needs_no_option(modsel):
     for columns in ({"u": U}, {"u": U, "v": V}):
         result = modsel.json("rank", modsel.table(**columns, y=Y), "-y", "y")
