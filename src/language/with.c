@@ -125,8 +125,28 @@ static ms_status unknown_setting(const ms_parse_context *r, const setting *s,
                       "`with` has no setting '%s'; it takes %s", s->name, ms_text_string(&names));
 }
 
+static bool is_parameter_of_errors(const ms_with *with, const char *name)
+{
+    if (with->random)
+        return strcmp(name, "sd") == 0 || strncmp(name, "sd[", 3) == 0 ||
+               strncmp(name, "cor[", 4) == 0;
+    return with->errors && (strcmp(name, "ar1") == 0 || strcmp(name, "ar2") == 0);
+}
+
+static ms_status read_true_value(const ms_parse_context *r, const setting *s, ms_with *with)
+{
+    ms_stated_value stated;
+    MS_NEED(r->task, stated.name = ms_arena_printf(r->arena, "%s", s->name));
+    if (!ms_number_parse(s->value, &stated.value))
+        return FAIL_AT_VALUE(r, s, "%s takes a number, not '%s'", s->name, s->value);
+    MS_PUSH(r->task, r->arena, &with->true_values, stated);
+    return MODSEL_OK;
+}
+
 static ms_status read_noise(const ms_parse_context *r, const setting *s, ms_with *with)
 {
+    if (is_parameter_of_errors(with, s->name))
+        return read_true_value(r, s, with);
     const ms_family *family = ms_statement_family(r);
     size_t j = find_noise(family, s->name);
     if (j == family->noise_count)
@@ -147,7 +167,8 @@ static ms_status read_setting(const ms_parse_context *r, ms_lexer *lexer, settin
 {
     s->position = lexer->token.first;
     MS_NEED(r->task, s->name = ms_lexer_string(lexer, r->scratch));
-    MS_TRY(ms_lexer_expect(lexer, MS_TOKEN_NAME, "a setting, such as family=poisson"));
+    if (!ms_lexer_take(lexer, MS_TOKEN_QUOTED_NAME))
+        MS_TRY(ms_lexer_expect(lexer, MS_TOKEN_NAME, "a setting, such as family=poisson"));
     MS_TRY(ms_lexer_expect(lexer, '=', "= and a value"));
     s->span = ms_span_until(lexer, is_comma);
     if (s->span.first == s->span.last)

@@ -226,6 +226,15 @@ static void report(const ms_errors *errors, const double *values, double dispers
         reported[1 + j] = step.a[0][j];
 }
 
+static bool from_reported(const ms_errors *errors, const double *reported, double *values)
+{
+    const double second = errors->count > 1 ? reported[2] : 0;
+    values[0] = atanh(reported[1] / (1 - second));
+    if (errors->count > 1)
+        values[1] = atanh(second);
+    return isfinite(values[0]) && fabs(second) < 1;
+}
+
 static ms_status variances(ms_task *task, const ms_errors *errors, const double *values,
                            const ms_error_rows *at, double *diagonal)
 {
@@ -255,6 +264,7 @@ const ms_errors *ms_autoregressive_errors(size_t order)
                                                  .start = start,
                                                  .whiten = whiten,
                                                  .report = report,
+                                                 .from_reported = from_reported,
                                                  .variances = variances,
                                                  .draw = draw};
     static const double lower[] = {-MAX_WORKING_VALUE, -MAX_WORKING_VALUE};

@@ -66,6 +66,10 @@ typedef struct ms_error_structure {
     void (*report)(const ms_errors *errors, const double *values, double dispersion,
                    double *reported);
 
+    /* The inverse of `report`, for a study's truth. Returns false if no working values give these.
+     * A structure with no parameters does not need it. */
+    bool (*from_reported)(const ms_errors *errors, const double *reported, double *values);
+
     /* Writes the diagonal of V, so that a row's marginal variance is dispersion V_ii/w_i. It is NaN
      * where it is unknown. */
     ms_status (*variances)(ms_task *task, const ms_errors *errors, const double *values,
@@ -124,6 +128,13 @@ static inline ms_likelihood ms_likelihood_without_errors(ms_likelihood likelihoo
 static inline bool ms_data_is_clustered(const ms_data *data)
 {
     return data->groups && (!data->likelihood.errors || data->likelihood.errors->is_diagonal);
+}
+
+/* `errors` may be NULL. */
+static inline void ms_errors_mark_columns(const ms_errors *errors, bool *used)
+{
+    if (errors && errors->structure->mark_columns)
+        errors->structure->mark_columns(errors, used);
 }
 
 /* Returns stationary autoregressive errors of order 1 or 2, and NULL for any other. */

@@ -67,6 +67,13 @@ static void report(const ms_errors *errors, const double *values, double dispers
         reported[j] = function_of(errors)->is_squared[j] ? sqrt(values[j]) : values[j];
 }
 
+static bool from_reported(const ms_errors *errors, const double *reported, double *values)
+{
+    for (size_t j = 0; j < errors->count; j++)
+        values[j] = function_of(errors)->is_squared[j] ? reported[j] * reported[j] : reported[j];
+    return true;
+}
+
 static ms_status find_variances(ms_task *task, const ms_errors *errors, const double *values,
                                 const ms_error_rows *rows, double *variances)
 {
@@ -100,6 +107,7 @@ static const ms_error_structure STRUCTURE = {.name = "sigma",
                                              .whiten = whiten,
                                              .estimate_at_means = estimate_at_means,
                                              .report = report,
+                                             .from_reported = from_reported,
                                              .variances = find_variances,
                                              .draw = draw,
                                              .mark_columns = mark_columns};

@@ -11,6 +11,10 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
     *result = &run->default_likelihood;
     if (!with->text)
         return MODSEL_OK;
+    if (with->true_values.count > 0)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "%s: %s is always estimated; only a study's --truth may state it",
+                       statement->name, with->true_values.items[0].name);
     ms_likelihood *own = ms_arena_copy(arena, *result, 1, sizeof *own);
     MS_NEED(task, own);
     if (with->family && with->family != own->family) {

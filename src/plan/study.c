@@ -4,6 +4,7 @@
 #include "likelihood/errors.h"
 #include "numeric/sort.h"
 #include "plan/commands.h"
+#include "plan/study_errors.h"
 #include "plan/study_table.h"
 
 #include <math.h>
@@ -17,6 +18,8 @@ static const char *find_option_conflict(const ms_options *options, bool has_tabl
         options->group || options->fold_column)
         return "a study makes its own training and test rows, so it takes no --holdout, "
                "--train-column, --test, --nested, --group or --fold-column";
+    if ((options->time || options->covariance) && !(has_table && options->truth))
+        return "a study takes --time and --covariance only with both --data and --truth";
     if (has_table && options->draw.count)
         return "--data and --draw both give the predictors; use one";
     if (has_table && options->truth && options->rows.count)
@@ -57,7 +60,20 @@ static ms_status find_noise(ms_task *task, const ms_options *given, const ms_tra
     return MODSEL_OK;
 }
 
-/* Computes the true means from the full table, since the run's has only the candidates' columns. */
+/* The truth may read any column, but the run's table has only the candidates'. */
+static ms_status use_all_columns(ms_task *task, const ms_study_table *table, ms_arena *arena,
+                                 ms_data *data)
+{
+    uint32_t *kept;
+    ms_table *whole;
+    MS_ALLOC(task, arena, kept, data->count);
+    MS_ALLOC(task, arena, whole, 1);
+    for (size_t i = 0; i < data->count; i++)
+        kept[i] = (uint32_t)ms_table_row_number(data->table, i) - 1;
+    data->table = whole;
+    return ms_table_pick(task, &table->table, (ms_rows){kept, 0, data->count}, NULL, arena, whole);
+}
+
 static ms_status evaluate_truth(ms_task *task, const ms_study_table *table, ms_run *run,
                                 ms_arena *arena, ms_generator *generator)
 {
@@ -70,17 +86,10 @@ static ms_status evaluate_truth(ms_task *task, const ms_study_table *table, ms_r
     if (generator->design == MS_DESIGN_RANDOM)
         data->table = &table->table;
 
-    ms_data whole = *data;
-    whole.table = &table->table;
-    whole.offset = data->offset ? table->table.columns[data->offset_column].values : NULL;
-    uint32_t *kept;
     double *truth;
-    MS_ALLOC(task, arena, kept, data->count);
     MS_ALLOC(task, arena, truth, data->count);
-    for (size_t i = 0; i < data->count; i++)
-        kept[i] = (uint32_t)ms_table_row_number(data->table, i) - 1;
     generator->truth = truth;
-    return ms_generator_means(task, generator, &whole, (ms_rows){kept, 0, data->count}, truth);
+    return ms_generator_means(task, generator, data, ms_rows_all(data->count), truth);
 }
 
 static ms_status refuse_classes(ms_task *task, const ms_family *family)
@@ -96,9 +105,6 @@ static ms_status refuse_classes(ms_task *task, const ms_family *family)
 static ms_status check_true_noise(ms_task *task, const ms_likelihood *likelihood)
 {
     const ms_family *family = likelihood->family;
-    if (likelihood->errors)
-        return ms_fail(task, MODSEL_ERROR_MODEL, "--truth cannot have %s",
-                       likelihood->errors->text);
     for (size_t j = 0; j < family->noise_count; j++)
         if (!likelihood->fixed[j])
             return ms_fail(task, MODSEL_ERROR_MODEL,
@@ -116,10 +122,12 @@ static ms_status check_true_noise(ms_task *task, const ms_likelihood *likelihood
 
 /* The truth has the likelihood of its own clause and the options, whatever the candidates' are. */
 static ms_status use_true_likelihood(ms_task *task, const ms_statement *statement, ms_arena *arena,
-                                     ms_run *run)
+                                     ms_run *run, ms_generator *generator)
 {
     const ms_likelihood *likelihood;
-    MS_TRY(ms_run_candidate_likelihood(run, task, statement, arena, &likelihood));
+    ms_statement as_candidate = *statement;
+    as_candidate.with.true_values.count = 0;
+    MS_TRY(ms_run_candidate_likelihood(run, task, &as_candidate, arena, &likelihood));
     MS_TRY(check_true_noise(task, likelihood));
     const ms_family *truth = likelihood->family;
     for (size_t i = 0; i < run->candidates.count; i++) {
@@ -131,7 +139,8 @@ static ms_status use_true_likelihood(ms_task *task, const ms_statement *statemen
                            candidate->likelihood->family->name, candidate->statement.name,
                            truth->name);
     }
-    run->data.likelihood = *likelihood;
+    generator->errors = *likelihood;
+    run->data.likelihood = ms_likelihood_without_errors(*likelihood);
     return MODSEL_OK;
 }
 
@@ -157,6 +166,7 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
     MS_TRY(refuse_classes(task, given->family ? ms_family_find(given->family) : NULL));
     MS_TRY(ms_run_prepare(task, &input, arena, run));
     MS_TRY(refuse_classes(task, (*run)->data.likelihood.family));
+    MS_TRY(ms_study_check_errors(task, *run, generator->design));
     generator->data = &(*run)->data;
     generator->truth = generator->data->y;
     if (!given->truth)
@@ -164,8 +174,11 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
-    MS_TRY(use_true_likelihood(task, &table->truth, arena, *run));
-    MS_TRY(find_noise(task, given, &table->truth.formula->transform, generator));
+    MS_TRY(use_all_columns(task, table, arena, &(*run)->data));
+    MS_TRY(use_true_likelihood(task, &table->truth, arena, *run, generator));
+    MS_TRY(generator->errors.errors
+               ? ms_study_true_errors(task, &table->truth, given->sigma, arena, generator)
+               : find_noise(task, given, &table->truth.formula->transform, generator));
     return evaluate_truth(task, table, *run, arena, generator);
 }
 

@@ -172,7 +172,8 @@ static ms_status mark_incomplete_rows(ms_task *task, const ms_study_table *resul
     MS_SCRATCH(scratch);
     bool *used;
     MS_ALLOC(task, &scratch, used, table->column_count);
-    ms_expr_mark_columns(result->truth.formula->right, used);
+    const ms_scope scope = {.table = table, .response = table->column_count - 1};
+    ms_statement_mark_columns(&result->truth, &scope, used);
     for (size_t j = 0; j < table->column_count; j++)
         for (size_t i = 0; used[j] && i < table->row_count; i++)
             if (isnan(table->columns[j].values[i]))

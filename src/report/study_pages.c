@@ -153,7 +153,8 @@ void ms_study_describe(const ms_study *study, ms_text *out)
         return;
     }
     bool is_log_normal = generator->log_normal;
-    bool is_homoscedastic = !is_log_normal && generator->data->likelihood.family->is_quadratic;
+    bool is_homoscedastic = !is_log_normal && generator->data->likelihood.family->is_quadratic &&
+                            !generator->errors.errors;
     ms_text_printf(out, "%s, with %s noise of %s %s: %zu training sets, tested at ", study->truth,
                    is_log_normal ? "log-normal" : generator->data->likelihood.family->name,
                    is_homoscedastic ? "variance" : "mean variance",

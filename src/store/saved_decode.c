@@ -2,6 +2,7 @@
 #include "store/saved_fields.h"
 
 #include "likelihood/classes.h"
+#include "store/saved_errors.h"
 
 #include <math.h>
 #include <string.h>
@@ -261,13 +262,42 @@ static ms_status read_members(const ms_decoder *in, const json_t *object, ms_pre
     return MODSEL_OK;
 }
 
+static ms_status read_effects(const ms_decoder *in, const json_t *object, ms_saved_errors *errors)
+{
+    size_t count;
+    MS_TRY(ms_decode_object(in, object, "effects", "columns|factors|triangle"));
+    MS_TRY(read_basis(in, object, &errors->effects));
+    MS_TRY(ms_decode_numbers(in, object, "triangle", &count, &errors->factor));
+    const size_t columns = errors->effects.count;
+    if (count == 0 || count != columns * (columns + 1) / 2)
+        return ms_decode_fail(in, "triangle", "has %zu numbers for %zu columns", count, columns);
+    return MODSEL_OK;
+}
+
+static ms_status read_errors(const ms_decoder *in, const json_t *object, ms_saved_model *model)
+{
+    const json_t *sigma = json_object_get(object, "sigma"),
+                 *effects = json_object_get(object, "effects");
+    ms_likelihood *likelihood = &model->predictor.likelihood;
+    ms_saved_errors errors = {0};
+    if (!sigma && !effects)
+        return MODSEL_OK;
+    if ((sigma && effects) || in->shared_family || !ms_likelihood_is_quadratic(likelihood))
+        return ms_decode_fail(in, sigma ? "sigma" : "effects", "does not go with this model");
+    MS_TRY(sigma ? ms_decode_tree(in, object, "sigma", 1, false, &errors.sigma)
+                 : read_effects(in, effects, &errors));
+    return ms_saved_errors_restore(in->task, &errors, in->arena, likelihood);
+}
+
 static ms_status read_uncertainty(const ms_decoder *in, const json_t *object, ms_saved_model *model)
 {
     static const char *const UNITS[] = {"transformed", "response", NULL};
     ms_predictor *predictor = &model->predictor;
     if (predictor->kind != MS_PREDICTOR_FORMULA && predictor->kind != MS_PREDICTOR_LINEAR)
         return ms_decode_fail(in, "uncertainty", "does not go with this kind of predictor");
-    MS_TRY(ms_decode_object(in, object, "uncertainty", "root|variance|dof|sigma_units"));
+    MS_TRY(
+        ms_decode_object(in, object, "uncertainty", "root|variance|dof|sigma_units|sigma|effects"));
+    MS_TRY(read_errors(in, object, model));
     int units = 0;
     if (json_object_get(object, "sigma_units"))
         MS_TRY(ms_decode_keyword(in, object, "sigma_units", UNITS, &units));

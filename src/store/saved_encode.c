@@ -2,6 +2,8 @@
  * arguments even then, so a failure anywhere reaches the root and nothing leaks. */
 #include "store/saved_format.h"
 
+#include "store/saved_errors.h"
+
 #include <math.h>
 
 typedef struct encoder {
@@ -131,7 +133,18 @@ static bool has_uncertainty(const ms_predictor *predictor, const ms_data *data)
     return finite;
 }
 
-static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor)
+static json_t *effects_of(encoder *out, const ms_saved_errors *errors)
+{
+    const size_t count = errors->effects.count;
+    const ms_predictor columns = {MS_PREDICTOR_KERNEL,
+                                  .basis = errors->effects}; /* uses them all */
+    json_t *object = with(json_object(), "columns", columns_of(out, &columns));
+    object = with(object, "factors", factors_of(out, &columns));
+    return with(object, "triangle", numbers(out, count * (count + 1) / 2, errors->factor, 1));
+}
+
+static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor,
+                              const ms_saved_errors *errors)
 {
     json_t *rows = json_array();
     for (size_t i = 0; i < predictor->count; i++)
@@ -141,6 +154,10 @@ static json_t *uncertainty_of(encoder *out, const ms_predictor *predictor)
     json_t *object = with(json_object(), "root", rows);
     if (predictor->likelihood.propagates_sigma && predictor->transform.kind != MS_TRANSFORM_PLAIN)
         object = with_text(object, "sigma_units", "response");
+    if (errors->sigma.count > 0)
+        object = with(object, "sigma", tree(out, errors->sigma, false));
+    if (errors->effects.count > 0)
+        object = with(object, "effects", effects_of(out, errors));
     object = with(object, "variance", number(out, predictor->variance));
     return isinf(predictor->dof) ? object : with(object, "dof", number(out, predictor->dof));
 }
@@ -263,14 +280,19 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     ms_predictor_mark_columns(predictor, used);
 
     /* Weights and sigmas affect only the intervals. */
-    bool has_intervals = has_uncertainty(predictor, data);
+    ms_saved_errors errors;
+    MS_TRY(ms_saved_errors_of(task, &predictor->likelihood, &scratch, &errors));
+    bool has_intervals = has_uncertainty(predictor, data) && errors.covers_new_rows;
+    if (has_intervals)
+        ms_errors_mark_columns(predictor->likelihood.errors, used);
     bool needs_weights = has_intervals && !predictor->likelihood.family->is_binary;
     const struct {
         const char *key;
         size_t column;
-    } roles[] = {{"offset", data->offset_column},
-                 {"weights", needs_weights ? data->weights_column : MS_NO_COLUMN},
-                 {"sigma", needs_weights ? data->sigma_column : MS_NO_COLUMN}};
+    } roles[] = {
+        {"offset", data->offset_column},
+        {"weights", needs_weights ? data->weights_column : MS_NO_COLUMN},
+        {"sigma", needs_weights && errors.sigma.count == 0 ? data->sigma_column : MS_NO_COLUMN}};
     json_t *root = header_of(data, about);
     for (size_t i = 0; i < MS_COUNT_OF(roles); i++) {
         if (roles[i].column == MS_NO_COLUMN)
@@ -282,7 +304,7 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     root = with(root, "inputs", inputs_of(data->table, used));
     root = with(root, "predictor", predictor_of(&out, predictor));
     if (has_intervals)
-        root = with(root, "uncertainty", uncertainty_of(&out, predictor));
+        root = with(root, "uncertainty", uncertainty_of(&out, predictor, &errors));
     *document = root;
     if (out.has_non_finite)
         return ms_fail(task, MODSEL_ERROR_MODEL,

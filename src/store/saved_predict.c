@@ -1,6 +1,7 @@
 /* Predicts with a saved model on a new table, matching inputs by name and levels by their text. */
 #include "base/number.h"
 #include "likelihood/classes.h"
+#include "likelihood/errors.h"
 #include "numeric/sort.h"
 #include "resample/splits.h"
 #include "store/saved_model.h"
@@ -80,9 +81,10 @@ static ms_status bind_inputs(binding *work, ms_rows *rows)
     MS_ALLOC(work->task, work->arena, needed, columns);
     MS_ALLOC(work->task, work->arena, is_incomplete, count);
     MS_ALLOC(work->task, work->arena, index, count);
+    ms_errors_mark_columns(model->predictor.likelihood.errors, needed);
     for (size_t j = 0; j < columns; j++)
-        needed[j] =
-            j == model->offset_input || (j != model->weights_input && j != model->sigma_input);
+        needed[j] = j == model->offset_input ||
+                    (!needed[j] && j != model->weights_input && j != model->sigma_input);
     ms_predictor_mark_columns(&model->predictor, needed);
     for (size_t j = 0; j < columns; j++) {
         ms_column *input = &work->table.columns[j];
@@ -225,6 +227,23 @@ static ms_status find_weights(const binding *work, ms_data *data, bool *has_inte
     return MODSEL_OK;
 }
 
+/* Clears `*has_intervals` if the new rows lack a column on which their variance depends. */
+static ms_status check_variance_inputs(const binding *work, bool *has_intervals)
+{
+    bool *used;
+    MS_ALLOC(work->task, work->arena, used, work->table.column_count);
+    ms_errors_mark_columns(work->model->predictor.likelihood.errors, used);
+    for (size_t j = 0; j < work->table.column_count && *has_intervals; j++) {
+        *has_intervals = !used[j] || work->table.columns[j].values;
+        if (!*has_intervals)
+            ms_task_note(
+                work->task,
+                "there are no intervals without column '%s', on which the variance depends",
+                work->table.columns[j].name);
+    }
+    return MODSEL_OK;
+}
+
 /* Scatters the first values to the positions `rows`, which ascend, and fills the rest with NaN.
  * Returns how many of the scattered values are not finite. */
 static size_t scatter(ms_rows rows, size_t count, double *values)
@@ -287,7 +306,7 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
     ms_rows rows, unseen = {0};
     MS_TRY(bind_inputs(&work, &rows));
     MS_TRY(check_levels(&work, rows, &unseen));
-    ms_data data = {.table = &work.table, .count = table->row_count};
+    ms_data data = {.table = &work.table, .count = table->row_count, .sigma_column = MS_NO_COLUMN};
     if (model->offset_input != MS_NO_COLUMN)
         data.offset = work.table.columns[model->offset_input].values;
 
@@ -302,6 +321,7 @@ ms_status ms_saved_predict(ms_task *task, const ms_saved_model *model, const ms_
 
     bool has_intervals;
     MS_TRY(find_weights(&work, &data, &has_intervals));
+    MS_TRY(check_variance_inputs(&work, &has_intervals));
     if (!has_intervals)
         return MODSEL_OK;
     MS_ALLOC(task, arena, lows, data.count);

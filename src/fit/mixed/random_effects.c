@@ -182,6 +182,24 @@ static void report(const ms_errors *errors, const double *values, double dispers
         }
 }
 
+/* The Cholesky factor of the correlations, with its rows scaled by sd/sigma. */
+static bool from_reported(const ms_errors *errors, const double *reported, double *values)
+{
+    const size_t q = ((const random_effects *)errors)->basis.count;
+    const double *deviations = reported + 1, *correlation = deviations + q;
+    double entries[MS_MAX_EFFECTS_SQUARED];
+    for (size_t j = 0; j < q; j++)
+        for (size_t k = j; k < q; k++)
+            entries[j + k * q] = k == j ? 1 : *correlation++;
+    bool possible = ms_matrix_cholesky((ms_matrix){entries, q, q, q});
+    for (size_t k = 0; k < q; k++) {
+        possible &= deviations[k] >= 0;
+        for (size_t j = 0; j <= k; j++)
+            *values++ = entries[j + k * q] * deviations[k] / reported[0];
+    }
+    return possible;
+}
+
 /* Reports the values at a step from `from`, with the dispersion profiled there. */
 static ms_status report_step(ms_task *task, const prepared *p, ms_mixed_deviance *deviance,
                              const ms_mixed_factor *from, double size, const double *step,
@@ -308,6 +326,7 @@ static const ms_error_structure STRUCTURE = {
     .estimate = estimate,
     .profile_variances = profile_variances,
     .report = report,
+    .from_reported = from_reported,
     .variances = variances,
     .draw = draw,
     .mark_columns = mark_columns,

@@ -2,6 +2,7 @@
 
 #include "expr/evaluate.h"
 #include "learner/simulate.h"
+#include "likelihood/errors.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,6 +21,36 @@ void ms_generator_set_noise(ms_generator *generator, const ms_transform *transfo
     generator->dispersion = sigma * sigma;
 }
 
+static ms_error_rows error_rows(const ms_data *data, ms_rows rows, const double *means)
+{
+    return (ms_error_rows){data, rows, ms_from_row(data->weights, rows.first), means};
+}
+
+static double variance_at(const ms_generator *generator, double mean)
+{
+    if (generator->log_normal)
+        return (mean - generator->floor) * (mean - generator->floor) * expm1(generator->dispersion);
+    return generator->dispersion * ms_likelihood_variance(&generator->data->likelihood, mean);
+}
+
+ms_status ms_generator_variances(ms_task *task, const ms_generator *generator, const ms_data *data,
+                                 ms_rows rows, const double *means, double *variances)
+{
+    const ms_errors *errors = generator->errors.errors;
+    const ms_error_rows at = error_rows(data, rows, means);
+    if (errors)
+        MS_TRY(errors->structure->variances(task, errors, generator->errors.error_values, &at,
+                                            variances));
+    for (size_t i = 0; i < rows.count; i++) {
+        variances[i] = (errors ? variances[i] : 1) * variance_at(generator, means[i]);
+        if (errors && !isfinite(variances[i]))
+            return ms_fail(task, MODSEL_ERROR_MODEL,
+                           "--truth: %s gives no positive and finite variance where the mean is %g",
+                           errors->text, means[i]);
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const ms_data *data,
                              ms_rows rows, double *means)
 {
@@ -31,7 +62,7 @@ ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const
     ms_transform_invert(&generator->transform,
                         generator->log_normal ? generator->dispersion / 2 : 0, rows.count, means);
     for (size_t i = 0; i < rows.count; i++) {
-        double variance = ms_generator_variance(generator, means[i]);
+        double variance = variance_at(generator, means[i]);
         if (!isfinite(means[i]) || !isfinite(variance) || variance < 0 ||
             means[i] < data->likelihood.family->min_mean)
             return ms_fail(
@@ -40,13 +71,6 @@ ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const
                 means[i], data->likelihood.family->name);
     }
     return MODSEL_OK;
-}
-
-double ms_generator_variance(const ms_generator *generator, double mean)
-{
-    if (generator->log_normal)
-        return (mean - generator->floor) * (mean - generator->floor) * expm1(generator->dispersion);
-    return generator->dispersion * ms_likelihood_variance(&generator->data->likelihood, mean);
 }
 
 static double draw_response(const ms_generator *generator, ms_random *random, double mean,
@@ -87,6 +111,7 @@ ms_status ms_replicate_new(ms_task *task, const ms_generator *generator, size_t 
     MS_NEED(task, y);
     MS_TRY(ms_data_with_response(task, generator->data, y, arena, &sample->data));
     MS_ALLOC(task, arena, sample->means, rows);
+    MS_ALLOC(task, arena, sample->variances, rows);
     MS_ALLOC(task, arena, sample->held_out, points);
     for (size_t i = 0; i < points; i++)
         sample->held_out[i] = true;
@@ -146,6 +171,11 @@ ms_status ms_replicate_draw(ms_replicate *sample, ms_task *task, const ms_genera
         MS_TRY(ms_generator_means(task, generator, data, rows, sample->means));
     }
     double *y = (double *)data->y + rows.first;
+    MS_TRY(ms_generator_variances(task, generator, data, rows, sample->means, sample->variances));
+    if (generator->errors.errors) {
+        const ms_error_rows at = error_rows(data, rows, sample->means);
+        return ms_errors_draw(task, &generator->errors, &at, generator->dispersion, &random, y);
+    }
     for (size_t i = 0; i < rows.count; i++)
         y[i] = draw_response(generator, &random, sample->means[i],
                              ms_weight(data->weights, rows.first + i));

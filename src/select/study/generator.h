@@ -14,8 +14,9 @@ typedef struct ms_generator {
     ms_study_design design;
     /* The test points. For a random design, the table holds values for every column. */
     const ms_data *data;
-    const double *truth; /* the mean at each test point; for the bootstrap, the response itself */
-    double dispersion;   /* of the noise; 0 for the bootstrap */
+    const double *truth;  /* the mean at each test point; for the bootstrap, the response itself */
+    double dispersion;    /* of the noise; 0 for the bootstrap */
+    ms_likelihood errors; /* holds the true error structure, if there is one, and its values */
 
     /* The true response transform. If the noise is added to a logarithm, the response minus `floor`
      * is log-normal, and `dispersion` is the variance of its natural log. */
@@ -34,8 +35,9 @@ typedef struct ms_generator {
 typedef struct ms_replicate {
     ms_data data;
     ms_rows rows;
-    double *means;  /* the true mean at each of `rows` */
-    bool *held_out; /* for each test point: false where the bootstrap drew it */
+    double *means;     /* the true mean at each of `rows` */
+    double *variances; /* and the variance there at unit weight */
+    bool *held_out;    /* for each test point: false where the bootstrap drew it */
     uint32_t *index;
 } ms_replicate;
 
@@ -47,8 +49,10 @@ void ms_generator_set_noise(ms_generator *generator, const ms_transform *transfo
 ms_status ms_generator_means(ms_task *task, const ms_generator *generator, const ms_data *data,
                              ms_rows rows, double *means);
 
-/* Returns the variance at unit weight of a response with this true mean. */
-double ms_generator_variance(const ms_generator *generator, double mean);
+/* Writes the marginal variances at unit weight of responses with these true means. The rows must be
+ * consecutive. */
+ms_status ms_generator_variances(ms_task *task, const ms_generator *generator, const ms_data *data,
+                                 ms_rows rows, const double *means, double *variances);
 
 ms_status ms_replicate_new(ms_task *task, const ms_generator *generator, size_t rows,
                            ms_arena *arena, ms_replicate *sample);

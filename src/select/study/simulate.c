@@ -124,7 +124,7 @@ static ms_status measure_training(workspace *work, const ms_fit *fit, ms_accumul
                                                               : work->test_predictions[row];
         double y = sample->data.y[row];
         double weight = ms_weight(sample->data.weights, row);
-        double variance = ms_generator_variance(generator, sample->means[i]);
+        double variance = sample->variances[i];
         double noise = variance > 0 ? weight * (y - sample->means[i]) / variance : 0;
         if (ms_family_has_heavy_tails(generator->data->likelihood.family))
             noise = ms_likelihood_score(&generator->data->likelihood, y, sample->means[i]);
@@ -224,7 +224,9 @@ static ms_status run_batch(const ms_worker *worker, size_t batch, void *state)
     MS_TRY(ms_replicate_new(task, generator, job->rows, &scratch, &work.sample));
     MS_ALLOC(task, &scratch, work.test_predictions, generator->data->count);
     MS_ALLOC(task, &scratch, work.fitted_values, job->rows);
-    if (generator->design != MS_DESIGN_BOOTSTRAP && job->rows <= MAX_HAT_COLUMNS)
+    /* The trace is the df only if the errors are independent, with the variances of the weights. */
+    if (generator->design != MS_DESIGN_BOOTSTRAP && job->rows <= MAX_HAT_COLUMNS &&
+        !generator->errors.errors)
         MS_TRY(ms_matrix_new(task, &scratch, HAT_ROWS, job->rows, &work.hat));
     for (size_t m = 0; m < job->comparison->candidates->count; m++)
         MS_ALLOC(task, worker->arena, job->accumulators[m].sums[batch], generator->data->count);
@@ -242,10 +244,12 @@ static ms_status mean_noise(ms_task *task, const ms_generator *generator, ms_est
     MS_SCRATCH(scratch);
     double *variances;
     MS_ALLOC(task, &scratch, variances, generator->data->count);
-    for (size_t t = 0; t < generator->data->count; t++)
-        variances[t] = ms_generator_variance(generator, generator->truth[t]);
+    MS_TRY(ms_generator_variances(task, generator, generator->data,
+                                  ms_rows_all(generator->data->count), generator->truth,
+                                  variances));
     *noise = ms_mean_of(generator->data->count, variances);
-    bool constant = generator->data->likelihood.family->is_quadratic && !generator->log_normal;
+    bool constant = generator->data->likelihood.family->is_quadratic && !generator->log_normal &&
+                    !generator->errors.errors;
     if (constant)
         noise->value = generator->dispersion;
     if (constant || generator->design != MS_DESIGN_RANDOM)
