@@ -32,8 +32,8 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     if (!data->likelihood.link)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--link takes " MS_LINK_NAMES ", not '%s'",
                        options->link);
-    if (!options->sigma && options->sigma_units != MS_SIGMA_UNSET)
-        return ms_fail(task, MODSEL_ERROR_USAGE, "--sigma-units needs --sigma");
+    if (!options->sigma && !options->covariance && options->sigma_units != MS_SIGMA_UNSET)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "--sigma-units needs --sigma or --covariance");
     if (!options->sigma)
         return MODSEL_OK;
     if (!data->likelihood.family->is_quadratic)
