@@ -20,6 +20,9 @@ static const double HESSIAN_CELL_COST = 0.05;
 /* A relative increase in the objective below this is rounding error. */
 static const double OBJECTIVE_ROUNDING = 1e-13;
 
+/* A sparse penalty admits this many at once, and one more for every two that are non-zero. */
+enum { MIN_CANDIDATES = 64 };
+
 typedef struct path {
     ms_softmax_loss loss;
     ms_path_cursor cursor;
@@ -28,6 +31,7 @@ typedef struct path {
     double *values, *scores, *factors;
     double *anchor, *step; /* the last step, and where it began */
     bool *is_working;
+    struct ms_violator *candidates;
 
     uint32_t *working; /* the coefficient at each position in the quadratic */
     ms_quadratic quadratic;
@@ -69,6 +73,7 @@ static ms_status start_path(ms_task *task, const ms_problem *problem, ms_arena *
     for (size_t i = 0; i < MS_COUNT_OF(vectors); i++)
         MS_ALLOC(task, arena, *vectors[i], count);
     MS_ALLOC(task, arena, p->is_working, count);
+    MS_ALLOC(task, arena, p->candidates, count);
     MS_ALLOC(task, arena, p->working, count);
     MS_ALLOC(task, arena, p->largest_scores, width);
     for (size_t k = 0; k < p->loss.class_count; k++) {
@@ -115,13 +120,31 @@ static bool misses_violator(const path *p)
     return false;
 }
 
+static void choose_working_set(path *p)
+{
+    const ms_penalty *penalty = &p->cursor.penalty;
+    bool is_sparse = penalty->kind->selects && penalty->lambda > 0;
+    size_t count = 0, kept = 0;
+    for (uint32_t c = 0; c < p->at.count; c++) {
+        p->is_working[c] = may_move(p, c, SCREENING_FRACTION);
+        if (p->is_working[c] && is_sparse && p->values[c] == 0 && p->factors[c] > 0)
+            p->candidates[count++] = (struct ms_violator){fabs(p->scores[c]) / p->factors[c], c};
+        else
+            kept += p->is_working[c];
+    }
+    ms_violators_sort(p->candidates, count);
+    for (size_t i = MIN_CANDIDATES + kept / 2; i < count; i++)
+        p->is_working[p->candidates[i].index] = false;
+}
+
 /* Chooses the working set afresh, and computes its Hessian. That is kept until the steps taken with
  * it have cost as much as it did. */
 static ms_status renew_quadratic(ms_task *task, path *p)
 {
+    choose_working_set(p);
     size_t size = 0;
     for (uint32_t c = 0; c < p->at.count; c++)
-        if ((p->is_working[c] = may_move(p, c, SCREENING_FRACTION)))
+        if (p->is_working[c])
             p->working[size++] = c;
     MS_TRY(ms_softmax_check_size(task, size));
     if (size > p->quadratic.capacity || size == 0) {
