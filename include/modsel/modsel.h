@@ -158,9 +158,10 @@ MODSEL_API modsel_status modsel_candidates_import(modsel_context *context,
                                                   const char *dialect, const char *formula);
 
 /* A learner from elsewhere: learns from `train`, whose column `response` is to be predicted, and
- * writes a prediction for each row of `test`, which lacks that column. On failure it returns
- * non-zero and writes the cause to `message`. It is called from any thread, but never from two at
- * once. */
+ * writes a prediction for each row of `test`, which lacks that column. Where the response has three
+ * levels or more, it writes the probability of each level, for each row in turn. On failure it
+ * returns non-zero and writes the cause to `message`. It is called from any thread, but never from
+ * two at once. */
 typedef int (*modsel_learner_fn)(void *user, const modsel_table *train, const char *response,
                                  const modsel_table *test, double *predictions, char *message,
                                  size_t message_size);
@@ -244,6 +245,9 @@ MODSEL_API modsel_status modsel_result_save(modsel_context *context, const modse
 MODSEL_API modsel_status modsel_result_model(modsel_context *context, const modsel_result *result,
                                              modsel_model **model);
 MODSEL_API void modsel_model_free(modsel_model *model);
+
+/* The name of a class that the model predicts, by its place from 0; NULL past the last. */
+MODSEL_API const char *modsel_model_class(const modsel_model *model, size_t index);
 
 /* The file is replaced only once the new one is whole. */
 MODSEL_API modsel_status modsel_model_save(modsel_context *context, const modsel_model *model,

@@ -1,7 +1,9 @@
 """Probabilities for a classifier that gives none, by Platt scaling.
 
 Platt (1999), "Probabilistic outputs for support vector machines and comparisons to regularized
-likelihood methods".
+likelihood methods". With more classes, each is calibrated against the rest and the results are
+divided by their sum: Zadrozny & Elkan (2002), "Transforming classifier scores into accurate
+multiclass probability estimates".
 """
 
 from collections.abc import Iterator
@@ -17,21 +19,30 @@ NO_PENALTY = 1e12  # the smoothed targets already keep the slope finite
 
 
 def inner_folds(
-    successes: Any, groups: Floats | None, in_order: bool, seed: int
+    y: Floats, groups: Floats | None, in_order: bool, seed: int
 ) -> Iterator[tuple[Any, Any]]:
-    """Training and held-out rows, stratified by class, with groups whole."""
+    """Training and held-out rows, stratified by class, with groups whole.
+
+    A class that only one row or group has is never held out.
+    """
     from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-    units = np.arange(len(successes)) if groups is None else groups
-    count = min(INNER_FOLDS, *(len(np.unique(units[successes == side])) for side in (False, True)))
-    if count < 2:
+    units = np.arange(len(y)) if groups is None else groups
+    sizes = {label: len(np.unique(units[y == label])) for label in np.unique(y)}
+    recurring = {label: size for label, size in sizes.items() if size > 1}
+    is_split = ~np.isin(units, units[~np.isin(y, list(recurring))])
+    if len(recurring) < 2:
         raise ModelError(
-            "it has no predict_proba, and calibrating it needs each class in two training "
-            f"{'rows' if groups is None else 'groups'}; use metric='auc' or 'error'"
+            "it has no predict_proba, and calibrating it needs two classes that are each in two "
+            f"training {'rows' if groups is None else 'groups'}; use metric='error'"
         )
+    count = min(INNER_FOLDS, *recurring.values())
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold
     folds = kind(count) if in_order else kind(count, shuffle=True, random_state=seed)
-    yield from folds.split(units, successes, groups)
+    split, kept = np.flatnonzero(is_split), np.flatnonzero(~is_split)
+    places = np.unique(y[split], return_inverse=True)[1]
+    for rows, held_out in folds.split(split, places, None if groups is None else groups[split]):
+        yield np.union1d(split[rows], kept), split[held_out]
 
 
 def fit_sigmoid(scores: Floats, successes: Any, weights: Floats | None) -> tuple[float, float]:
@@ -50,3 +61,24 @@ def fit_sigmoid(scores: Floats, successes: Any, weights: Floats | None) -> tuple
     )
     slope = fit.coef_.item() / scale
     return fit.intercept_.item() - slope * centre, slope
+
+
+def fit_sigmoids(scores: Floats, y: Floats, weights: Floats | None) -> Floats:
+    """The intercepts and the slopes of the classes. A score is NaN where it was not held out."""
+    sigmoids = np.tile([-np.inf, 0.0], (scores.shape[1], 1))
+    for place in np.unique(y).astype(np.intp):
+        known = ~np.isnan(scores[:, place])
+        if (y[known] == place).any():
+            own_weights = None if weights is None else weights[known]
+            sigmoids[place] = fit_sigmoid(scores[known, place], y[known] == place, own_weights)
+        else:  # nothing tests its scores, so it keeps its share of the rows
+            share = np.average(y == place, weights=weights)
+            sigmoids[place, 0] = np.log(share / (1 - share))
+    return sigmoids.T
+
+
+def calibrated(scores: Floats, sigmoids: Floats) -> Floats:
+    """The probabilities of the classes. One that training lacked has the score NaN, and gets 0."""
+    intercepts, slopes = sigmoids
+    logs = -np.logaddexp(0, -(intercepts + slopes * np.where(np.isinf(intercepts), 0, scores)))
+    return np.asarray(np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True)))

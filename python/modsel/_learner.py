@@ -4,15 +4,16 @@ import ctypes
 import importlib.util
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ._calibration import fit_sigmoid, inner_folds
+from ._calibration import calibrated, fit_sigmoid, fit_sigmoids, inner_folds
 from ._context import Context
 from ._errors import DataError, ModelError
 from ._library import LEARNER, FilePath, Floats, library, view
-from ._model import Interval
+from ._model import Interval, Predictor
 from ._table import Column, Table, read_columns
 
 Columns = Mapping[str, Column]
@@ -76,8 +77,34 @@ def _scores(classifier: Any, features: Any) -> Floats:
     return np.asarray(method(features), dtype=np.float64).reshape(len(features))
 
 
-class FittedEstimator:
-    """A clone of an estimator, fitted to these columns. `metric` is what will score it, if any."""
+def _by_class(classifier: Any, values: Any, count: int, absent: float) -> Floats:
+    """Spreads a column for each class that it was fitted to over all `count` classes."""
+    spread = np.full((len(values), count), absent)
+    spread[:, np.asarray(classifier.classes_, dtype=np.intp)] = values
+    return spread
+
+
+def _indicators(classifier: Any, features: Any) -> Floats:
+    labels = np.reshape(classifier.predict(features), (len(features), 1))
+    return np.asarray(labels == classifier.classes_, dtype=np.float64)
+
+
+def _class_scores(classifier: Any, features: Any, count: int) -> Floats:
+    """A column for each class, higher where it is likelier than the rest."""
+    if not hasattr(classifier, "decision_function"):
+        scores = _indicators(classifier, features)
+    elif len(classifier.classes_) == 2:
+        scores = np.outer(classifier.decision_function(features), [-1, 1])
+    else:
+        scores = classifier.decision_function(features)
+    return _by_class(classifier, scores, count, np.nan)
+
+
+class FittedEstimator(Predictor):
+    """A clone of an estimator, fitted to these columns. `metric` is what will score it, if any.
+
+    Where there are `classes`, the response holds each row's place among them.
+    """
 
     def __init__(
         self,
@@ -85,6 +112,7 @@ class FittedEstimator:
         train: Columns,
         response: str,
         groups: Floats | None,
+        classes: tuple[str, ...],
         metric: str | None = None,
     ) -> None:
         from sklearn import config_context
@@ -106,16 +134,18 @@ class FittedEstimator:
         }
         self.config = learner.config
         self.metric = metric
+        self._classes = classes
         self.sigmoid: tuple[float, float] | None = None
+        self.sigmoids: Floats | None = None
         template = clone(learner.template)
         self.as_frame = _wants_frame(template)
         seed = int(options.get("seed", 1)) % 2**32
-        unseeded = [
-            name
-            for name, value in template.get_params(deep=True).items()
-            if name.rpartition("__")[2] == "random_state" and value is None
-        ]
-        template.set_params(**dict.fromkeys(unseeded, seed))
+        for name, value in template.get_params(deep=True).items():
+            own_name = name.rpartition("__")[2]
+            if own_name == "random_state" and value is None:
+                template.set_params(**{name: seed})
+            elif own_name == "decision_function_shape" and classes:  # not a score for each pair
+                template.set_params(**{name: "ovr"})
         precisions = train[weights].values if weights else None
         if sigma:
             precisions = (1.0 if precisions is None else precisions) / train[sigma].values ** 2
@@ -128,18 +158,30 @@ class FittedEstimator:
 
         with config_context(**self.config):
             self.estimator = fit(slice(None))
+            if classes and not hasattr(self.estimator, "classes_"):
+                raise ModelError(f"'{response}' holds classes, and this is no classifier")
             if not self._lacks_probabilities() or metric in ("auc", "error"):
                 return
-            successes, scores = y > y.min(), np.empty(len(y))
+            scores = np.full((len(y), len(classes)) if classes else len(y), np.nan)
+            score = partial(_class_scores, count=len(classes)) if classes else _scores
             in_order = options.get("scheme") in ("blocks", "forward")
-            for rows, held_out in inner_folds(successes, groups, in_order, seed):
-                scores[held_out] = _scores(fit(rows), self._features(_take(train, held_out)))
-            self.sigmoid = fit_sigmoid(scores, successes, precisions)
+            for rows, held_out in inner_folds(y, groups, in_order, seed):
+                scores[held_out] = score(fit(rows), self._features(_take(train, held_out)))
+            if classes:
+                self.sigmoids = fit_sigmoids(scores, y, precisions)
+            else:
+                self.sigmoid = fit_sigmoid(scores, y > y.min(), precisions)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self._classes
 
     def _lacks_probabilities(self) -> bool:
-        """Whether it is a classifier of at most two classes, and has no `predict_proba`."""
-        classes = getattr(self.estimator, "classes_", ())
-        return 0 < len(classes) <= 2 and not hasattr(self.estimator, "predict_proba")
+        """Whether it classifies a response that has classes, and has no `predict_proba`."""
+        count = len(getattr(self.estimator, "classes_", ()))
+        return 0 < count <= max(2, len(self.classes)) and not hasattr(
+            self.estimator, "predict_proba"
+        )
 
     def _features(self, columns: Columns) -> Any:
         blocks: dict[str, Any] = {}
@@ -179,9 +221,19 @@ class FittedEstimator:
                 means = self.estimator.predict(features)
         return np.asarray(means, dtype=np.float64).reshape(len(features))
 
-    def predict_interval(
-        self, data: Any, *, columns: Sequence[str] | None = None, **options: Any
-    ) -> Interval:
+    def probabilities(self, columns: Columns) -> Floats:
+        """For the error rate, which needs only the likeliest class, these may be 1 and 0."""
+        from sklearn import config_context
+
+        features, count = self._features(columns), len(self.classes)
+        with config_context(**self.config):
+            if self.sigmoids is not None:
+                return calibrated(_class_scores(self.estimator, features, count), self.sigmoids)
+            if self._lacks_probabilities():
+                return _by_class(self.estimator, _indicators(self.estimator, features), count, 0.0)
+            return _by_class(self.estimator, self.estimator.predict_proba(features), count, 0.0)
+
+    def _values(self, data: Any, columns: Sequence[str] | None, options: dict[str, Any]) -> Floats:
         options.pop("quiet", None)
         table = Table(Context(options), data, columns)
         found = read_columns(table.handle)
@@ -195,10 +247,12 @@ class FittedEstimator:
                 raise DataError(f"column '{name}' is infinite in row {infinite[0] + 1}")
             inputs[name] = _recode(name, found[match], levels, accepts_new)
         complete = ~np.any([np.isnan(column.values) for column in inputs.values()], axis=0)
-        interval = Interval(*np.full((3, table.rows), np.nan))
-        if complete.any():
-            interval.predictions[complete] = self.means(_take(inputs, complete))
-        return interval
+        values = np.full((len(self.classes or Interval._fields), table.rows), np.nan)
+        if complete.any() and self.classes:
+            values[:, complete] = self.probabilities(_take(inputs, complete)).T
+        elif complete.any():
+            values[0, complete] = self.means(_take(inputs, complete))
+        return values
 
     def save(self, path: FilePath) -> None:
         raise ModelError(
@@ -216,6 +270,7 @@ class Learner:
         if self.metric == "auc" and options.get("nested"):
             self.metric = None
         self.used_columns: list[str] = []
+        self.levels: tuple[str, ...] = ()  # of the response, in the rows that the run kept
 
     def callback(self) -> Any:
         return LEARNER(self._learn)
@@ -228,9 +283,11 @@ class Learner:
             self.used_columns = list(columns)
             address = library.modsel_table_groups(train)
             groups = view(address, library.modsel_table_rows(train)) if address else None
-            fitted = FittedEstimator(self, columns, response.decode(), groups, self.metric)
-            means = fitted.means(read_columns(test))
-            view(out, len(means))[:] = means
+            self.levels = columns[response.decode()].levels
+            classes = self.levels if len(self.levels) > 2 else ()
+            fitted = FittedEstimator(self, columns, response.decode(), groups, classes, self.metric)
+            values = (fitted.probabilities if classes else fitted.means)(read_columns(test))
+            view(out, values.size)[:] = values.ravel()
         except BaseException as failure:  # none can pass through C
             cause = " ".join(f"{type(failure).__name__}: {failure}".split())
             text = cause.encode(errors="replace")[: size - 1] + b"\0"
@@ -243,9 +300,13 @@ class Learner:
         whole = read_columns(table.handle)
         train = _take({name: whole[name] for name in self.used_columns}, rows)
         response = train[about["response"]]
-        if response.levels:
+        classes = self.levels if about["family"] == "multinomial" else ()
+        if classes:
+            as_codes = Column(response.values + 0.0, response.levels)  # -0 is the class 0
+            train[about["response"]] = _recode(about["response"], as_codes, classes, False)
+        elif response.levels:
             successes = response.values == response.levels.index(about["success"])
             train[about["response"]] = Column(successes.astype(np.float64), ())
         group = self.options["group"]
         groups = whole[group].values[rows] if group else None
-        return FittedEstimator(self, train, about["response"], groups)
+        return FittedEstimator(self, train, about["response"], groups, classes)

@@ -66,6 +66,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "result_save": (c_int, c_void_p, c_void_p, c_char_p, c_char_p),
     "result_model": (c_int, c_void_p, c_void_p, _OUT),
     "model_free": (None, c_void_p),
+    "model_class": (c_char_p, c_void_p, c_size_t),
     "model_save": (c_int, c_void_p, c_void_p, c_char_p),
     "model_load": (c_int, c_void_p, c_char_p, _OUT),
     "model_write": (c_int, c_void_p, c_void_p, WRITE, c_void_p),

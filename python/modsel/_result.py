@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from numpy.typing import NDArray
+
 from ._errors import Error
 from ._learner import FittedEstimator
 from ._library import FilePath, Floats
@@ -88,9 +90,24 @@ class Result:
         winner = self._predictor()
         return winner.estimator if isinstance(winner, FittedEstimator) else winner
 
-    def predict(self, data: Any, *, columns: Sequence[str] | None = None, **options: Any) -> Floats:
-        """The winner's prediction for each row, NaN where an input is missing."""
-        return self.predict_interval(data, columns=columns, **options).predictions
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes of a multinomial response, and otherwise none."""
+        return self._predictor().classes
+
+    def predict(
+        self, data: Any, *, columns: Sequence[str] | None = None, **options: Any
+    ) -> NDArray[Any]:
+        """The winner's prediction for each row, as `Model.predict` gives it."""
+        names = self._columns if columns is None else columns
+        return self._predictor().predict(data, columns=names, **options)
+
+    def predict_proba(
+        self, data: Any, *, columns: Sequence[str] | None = None, **options: Any
+    ) -> Floats:
+        """A row of probabilities for each row, with a column for each of `classes`."""
+        names = self._columns if columns is None else columns
+        return self._predictor().predict_proba(data, columns=names, **options)
 
     def predict_interval(
         self, data: Any, *, columns: Sequence[str] | None = None, **options: Any

@@ -1,12 +1,13 @@
 """scikit-learn estimators whose `fit` is a whole selection."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from ._columns import is_frame, named_columns, own_columns
@@ -18,6 +19,15 @@ Self = TypeVar("Self", bound="_Selected")
 
 # An estimator is fitted many times over, so these leave out the searches that `rank` tries.
 DEFAULT_MODELS = ("{} ~ 1", "{} ~ .", "ridge({} ~ .)", "lasso({} ~ .)")
+
+# A label of this form reads back from the library as it is, and so can name its class.
+PLAIN_LABEL = re.compile(r"[!-~]([ -~]*[!-~])?")
+
+
+def _class_names(classes: NDArray[Any]) -> list[str]:
+    names = [str(label) for label in classes]
+    are_plain = all(map(PLAIN_LABEL.fullmatch, names))
+    return names if are_plain else [f"class{place}" for place in range(len(names))]
 
 
 class _Selected(BaseEstimator):  # type: ignore[misc]
@@ -88,11 +98,13 @@ class _Selected(BaseEstimator):  # type: ignore[misc]
         self.selected_ = result.selected
         return self
 
-    def _means(self, X: Any) -> Floats:
+    def _predictions(self, X: Any) -> Floats:
+        """The means, or with three or more classes their probabilities."""
         check_is_fitted(self, "result_")
         unseen = (self.options or {}).get("unseen")
         columns = self._columns(X, reset=False)
-        return self.result_.predict(columns, threads=self.threads, quiet=True, unseen=unseen)
+        predict = self.result_.predict_proba if self.result_.classes else self.result_.predict
+        return predict(columns, threads=self.threads, quiet=True, unseen=unseen)
 
 
 class SelectedRegressor(RegressorMixin, _Selected):  # type: ignore[misc]
@@ -108,34 +120,39 @@ class SelectedRegressor(RegressorMixin, _Selected):  # type: ignore[misc]
         return self._select(self._columns(X, reset=True), self._target(y, np.float64))
 
     def predict(self, X: Any) -> Floats:
-        return self._means(X)
+        return self._predictions(X)
 
 
 class SelectedClassifier(ClassifierMixin, _Selected):  # type: ignore[misc]
-    """As `SelectedRegressor`, for two classes. The models give the probability of the later one."""
+    """As `SelectedRegressor`, for classes.
+
+    With two, the models give the probability of the later one. With more, they are multinomial.
+    """
 
     def fit(self, X: Any, y: Any) -> "SelectedClassifier":
         columns, labels = self._columns(X, reset=True), self._target(y, None)
         check_classification_targets(labels)
-        if type_of_target(labels) != "binary":
-            raise ValueError("Only binary classification is supported, and y has more classes.")
-        self.classes_, successes = np.unique(labels, return_inverse=True)
+        self.classes_, places = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, and two are needed")
-        return self._select(columns, successes == 1)
+        self._class_names = _class_names(self.classes_) if len(self.classes_) > 2 else ["0", "1"]
+        if len(self.classes_) == 2:
+            return self._select(columns, places == 1)
+        return self._select(columns, np.array(self._class_names, dtype=object)[places])
 
     def predict_proba(self, X: Any) -> Floats:
-        success = self._means(X)
-        return np.column_stack([1 - success, success])
+        predictions = self._predictions(X)
+        if predictions.ndim == 1:
+            return np.column_stack([1 - predictions, predictions])
+        # The result sorts its classes as text, and lacks any whose rows were all dropped.
+        probabilities = np.zeros((len(predictions), len(self.classes_)))
+        probabilities[:, list(map(self._class_names.index, self.result_.classes))] = predictions
+        probabilities[np.isnan(predictions[:, 0])] = np.nan
+        return probabilities
 
     def predict(self, X: Any) -> NDArray[Any]:
-        success = self._means(X)
-        if np.isnan(success).any():
-            row = np.isnan(success).argmax() + 1
+        probabilities = self.predict_proba(X)
+        if np.isnan(probabilities).any():
+            row = np.isnan(probabilities[:, 0]).argmax() + 1
             raise ValueError(f"row {row} has no class: an input is missing, or the model is NaN")
-        return np.asarray(self.classes_[(success > 0.5).astype(np.intp)])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+        return np.asarray(self.classes_[probabilities.argmax(axis=1)])

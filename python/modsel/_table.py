@@ -21,7 +21,7 @@ class Column:
     levels: tuple[str, ...]
 
 
-def _texts(text_at: Callable[..., bytes | None], *arguments: object) -> Iterator[str]:
+def texts(text_at: Callable[..., bytes | None], *arguments: object) -> Iterator[str]:
     for position in itertools.count():
         text = text_at(*arguments, position)
         if text is None:
@@ -33,10 +33,10 @@ def read_columns(table: Handle | int) -> dict[str, Column]:
     """Views, which last only as long as the table. A column that could not be read has none."""
     rows = library.modsel_table_rows(table)
     columns = {}
-    for position, name in enumerate(_texts(library.modsel_table_column_name, table)):
+    for position, name in enumerate(texts(library.modsel_table_column_name, table)):
         values = library.modsel_table_values(table, position)
         if values or not rows:
-            levels = tuple(_texts(library.modsel_table_level, table, position))
+            levels = tuple(texts(library.modsel_table_level, table, position))
             columns[name] = Column(view(values, rows), levels)
     return columns
 
@@ -61,7 +61,7 @@ class Table:
 
     @property
     def names(self) -> list[str]:
-        return list(_texts(library.modsel_table_column_name, self.handle))
+        return list(texts(library.modsel_table_column_name, self.handle))
 
     def find(self, wanted: object) -> str | None:
         """The name of the column that the library takes `wanted` to mean."""

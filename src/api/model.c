@@ -14,6 +14,11 @@ typedef struct model_call {
     modsel_model *model;
 } model_call;
 
+const char *modsel_model_class(const modsel_model *model, size_t index)
+{
+    return index < model->predictor.class_count ? model->classes[index] : NULL;
+}
+
 void modsel_model_free(modsel_model *model)
 {
     if (model)

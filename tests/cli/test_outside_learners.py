@@ -86,3 +86,38 @@ def test_a_signal_stops_the_command_and_removes_its_files(modsel, data, number):
     (started,) = record.read_text().split()
     with pytest.raises(ProcessLookupError):
         os.kill(int(started), 0)
+
+
+@pytest.fixture
+def classes(modsel):
+    return modsel.table(y=["a", "b", '"c,""d"', "b", "a", "b"], x=P)
+
+
+def test_a_command_names_the_classes_of_its_probabilities(modsel, classes):
+    script = r"""printf '"c,""d",b,a\r\n'; for i in 1 2 3; do echo 0.2, 0.5, 0.299; done; echo"""
+    own = np.array([0.299, 0.5, 0.2, 0.5, 0.299, 0.5]) / 0.999
+    assert rank(modsel, classes, script)["m"]["scores"]["cv"] == pytest.approx(
+        -2 * np.log(own).mean()
+    )
+    only_b = rank(modsel, classes, "echo b; yes 1 | head -3", "--metric", "error")
+    assert only_b["m"]["scores"]["cv"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("seq 3", "'1' is no class"),
+        ("echo a,b,a", "'a' is repeated"),
+        ("echo a,b; echo 1,0; echo 1", "line 3"),
+        ("echo a,b; echo 1,0,0", "line 2"),
+        ("echo a,b; echo 1,0", "1 prediction for 3 test rows"),
+        ("echo a,b; yes 0.5,0.4 | head -3", "their sum is 0.9"),
+        ("echo a,b; yes 2,-1 | head -3", "the least is -1"),
+    ],
+)
+def test_bad_probabilities_are_a_failed_row(modsel, classes, script, cause):
+    assert cause in rank(modsel, classes, script, "y ~ 1", "--threads", 1)["m"]["message"]
+
+
+def test_a_given_column_cannot_hold_the_probabilities_of_three_classes(modsel, classes):
+    assert "given" in modsel.run("rank", classes, "y ~ 1", "given(x)", status=1).stderr

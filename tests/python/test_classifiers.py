@@ -107,7 +107,7 @@ def test_calibration_keeps_groups_whole():
 
 def test_too_few_rows_to_calibrate():
     result = modsel.rank(X[:20], SVC(), y=np.arange(20) < 2, fold_column=np.arange(20) % 2)
-    assert "needs each class in two training rows" in result.to_text("json")
+    assert "each in two training rows" in result.to_text("json")
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -30,9 +30,10 @@ def c_declarations():
 def public_members(name):
     offered = getattr(modsel, name)
     yield name, offered
-    for key, member in vars(offered).items() if inspect.isclass(offered) else []:
-        if not key.startswith(("_", "set_")):  # scikit-learn adds the second kind
-            yield f"{name}.{key}", member
+    for kind in getattr(offered, "__mro__", []):
+        for key, member in vars(kind).items() if kind.__module__.startswith("modsel") else []:
+            if not key.startswith(("_", "set_")):  # scikit-learn adds the second kind
+                yield f"{name}.{key}", member
 
 
 def python_names():
