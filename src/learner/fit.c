@@ -1,5 +1,7 @@
 #include "learner/fit.h"
 
+#include "likelihood/errors.h"
+
 #include <math.h>
 
 ms_fit ms_fit_blank(size_t rows)
@@ -65,7 +67,9 @@ ms_status ms_fit_set_noise(ms_task *task, const ms_noise_estimate *estimate, ms_
 
 double ms_fit_residual_variance(const ms_fit *fit, const ms_data *data)
 {
-    if (!isfinite(fit->interval_dof))
+    /* Under random effects the degrees of freedom count groups, and lmer() makes no correction. */
+    const ms_errors *errors = data->likelihood.errors;
+    if (!isfinite(fit->interval_dof) || (errors && errors->structure->group_count))
         return fit->dispersion;
     const double squares = data->likelihood.family->dispersion ? (double)fit->rows : fit->deviance;
     return fit->interval_dof > 0 ? squares / fit->interval_dof : NAN;

@@ -61,6 +61,9 @@ typedef struct ms_error_structure {
                                    const double *means, bool warm, double *values, size_t *rank,
                                    bool *converged);
 
+    /* Optional, for random effects. Returns the number of groups among the prepared rows. */
+    size_t (*group_count)(const void *state);
+
     /* Writes the `reported_count` values that a user sees. Their standard errors follow by the
      * delta method. */
     void (*report)(const ms_errors *errors, const double *values, double dispersion,

@@ -269,6 +269,8 @@ static ms_status keep_solution(ms_task *task, const ms_gls_means *m, ms_arena *a
     double *reported;
     solution->converged &= m->converged;
     solution->deviance = m->point.deviance;
+    if (errors->structure->group_count)
+        solution->group_count = errors->structure->group_count(m->state);
     solution->target = *m->problem->target;
     solution->target.constant += m->point.log_determinant / 2;
     MS_NEED(task, solution->values = ms_arena_copy(arena, m->point.values, count, sizeof(double)));
@@ -366,6 +368,9 @@ ms_status ms_gls_record(ms_task *task, const ms_gls_solution *solution, ms_arena
     MS_NEED(task, likelihood.error_values =
                       ms_arena_copy(arena, solution->error_values, errors->count, sizeof(double)));
     fit->likelihood = predictor->likelihood = likelihood;
+    /* However many rows there are, the groups alone determine the variance between them. */
+    if (solution->group_count > 0)
+        fit->interval_dof = fmin(fit->interval_dof, (double)solution->group_count - 1);
     fit->noise_count = errors->reported_count;
     MS_NEED(task, fit->noise =
                       ms_arena_copy(arena, solution->noise, fit->noise_count, sizeof *fit->noise));

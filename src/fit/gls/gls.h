@@ -33,6 +33,7 @@ typedef struct ms_gls_solution {
     ms_target target;
     const ms_qr *information; /* of the whitened Jacobian; `a` is not kept */
     double *error_values;
+    size_t group_count;     /* of random effects, or else 0 */
     size_t redundant_count; /* of those, which k does not count */
     ms_parameter *noise;    /* the reported values */
 } ms_gls_solution;

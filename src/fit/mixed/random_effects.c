@@ -95,6 +95,11 @@ static ms_status prepare(ms_task *task, const ms_errors *errors, const ms_target
     return find_failure(task, p, z, arena, failure);
 }
 
+static size_t group_count(const void *state)
+{
+    return ((const prepared *)state)->mixed.groups.count;
+}
+
 static void standardise(const ms_mixed_groups *mixed, const double *values, double *factor)
 {
     const size_t q = mixed->effects;
@@ -325,6 +330,7 @@ static const ms_error_structure STRUCTURE = {
     .whiten = whiten,
     .estimate = estimate,
     .profile_variances = profile_variances,
+    .group_count = group_count,
     .report = report,
     .from_reported = from_reported,
     .variances = variances,
