@@ -75,6 +75,13 @@ double ms_fit_residual_variance(const ms_fit *fit, const ms_data *data)
     return fit->interval_dof > 0 ? squares / fit->interval_dof : NAN;
 }
 
+bool ms_fit_is_clustered(const ms_fit *fit, const ms_data *data)
+{
+    ms_data own = *data;
+    own.likelihood = fit->likelihood;
+    return ms_data_is_clustered(&own);
+}
+
 ms_status ms_fit_set_bounds(ms_task *task, ms_arena *arena, ms_fit *fit, size_t parameter,
                             ms_limits bounds)
 {

@@ -124,6 +124,9 @@ static inline const char *ms_fit_noise_limit(const ms_fit *fit, size_t j)
  * the degrees of freedom, and is NaN where none are left. */
 double ms_fit_residual_variance(const ms_fit *fit, const ms_data *data);
 
+/* Whether the standard errors of this fit to `data` are cluster-robust. */
+bool ms_fit_is_clustered(const ms_fit *fit, const ms_data *data);
+
 /* Records the bounds of one of the fit's parameters, at which its interval is cut. */
 ms_status ms_fit_set_bounds(ms_task *task, ms_arena *arena, ms_fit *fit, size_t parameter,
                             ms_limits bounds);

@@ -72,7 +72,7 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_fi
         ms_page_paragraph(page, "The parameters give the log-odds of each class against %s.",
                           data->table->columns[data->response].levels[baseline]);
     }
-    if (isfinite(critical_value) && result->ranking.data->groups)
+    if (isfinite(critical_value) && ms_fit_is_clustered(fit, result->ranking.data))
         ms_page_paragraph(page, "Standard errors are cluster-robust, from %.0f groups.",
                           fit->interval_dof + 1);
     if (fit->parameter_count > limit)

@@ -248,7 +248,7 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
             ms_json_string(json, NULL, model->data_names.items[i]);
         ms_json_close(json);
     }
-    if (self->ranking->data->groups && !fit->shrunken && fit->parameter_count > 0)
+    if (ms_fit_is_clustered(fit, self->ranking->data) && !fit->shrunken && fit->parameter_count > 0)
         ms_json_string(json, "standard_errors", "cluster-robust");
     write_parameters(json, fit, self->result->options.level);
     write_noise(json, fit, self->result->options.level);
