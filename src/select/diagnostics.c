@@ -148,6 +148,7 @@ static ms_status diagnose_classes(residual_analysis *c, ms_arena *arena,
                                .classes = data->table->columns[data->response].levels,
                                .confusion = confusion};
     *diagnostics = result;
+    c->deviance = c->fit->deviance;
     return find_explained(c, &result->explained);
 }
 
