@@ -274,12 +274,13 @@ static ms_status add_regressions(line_up *list)
     }
     /* Penalised fits need the canonical link. They make cv the ranking criterion, which scores only
      * the best subset of each size. */
-    bool penalises = ms_likelihood_is_canonical(&data->likelihood);
+    bool penalises = ms_likelihood_is_canonical(&data->likelihood) && !data->likelihood.errors;
     bool predicts = penalises && options->goal != MS_GOAL_INFER;
     bool by_cv = (predicts || data->groups) && !options->by && options->folds != 1;
     size_t coefficients = columns * (list->categorical ? ms_data_class_count(data) - 1 : 1);
     if (!is_overdetermined ||
-        coefficients > (list->gaussian ? MAX_GAUSSIAN_SUBSETS : MAX_GLM_SUBSETS))
+        coefficients >
+            (list->gaussian && !data->likelihood.errors ? MAX_GAUSSIAN_SUBSETS : MAX_GLM_SUBSETS))
         MS_TRY(add(list, "stepwise(@ ~ &, direction=forward)"));
     else
         MS_TRY(add(list, by_cv ? "subsets(@ ~ &, keep=1)" : "subsets(@ ~ &)"));
@@ -294,7 +295,7 @@ static ms_status add_regressions(line_up *list)
 static ms_status add_search(line_up *list)
 {
     if (list->categorical || list->count == 0 || list->count > 2 || list->rows < 4 ||
-        list->rows > MAX_SEARCH_ROWS)
+        list->rows > MAX_SEARCH_ROWS || list->run->data.likelihood.errors)
         return MODSEL_OK;
     for (size_t i = 0; i < list->count; i++)
         if (list->run->data.table->columns[list->predictors[i]].levels)

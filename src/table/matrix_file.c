@@ -11,7 +11,7 @@ enum { MAX_SHOWN = 40 }; /* bytes of a cell in a message */
 typedef struct matrix_line {
     const char *path;
     size_t number;
-    char *text; /* without its comment */
+    char *text; /* empty for a comment */
 } matrix_line;
 
 /* Counts the line's numbers, and stores the first `capacity` of them `stride` apart. */
@@ -46,7 +46,8 @@ static void next_line(char **rest, matrix_line *line)
     line->number++;
     *rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
     *end = '\0';
-    line->text[strcspn(line->text, "#")] = '\0';
+    if (line->text[strspn(line->text, " \t")] == '#')
+        line->text = end;
 }
 
 ms_status ms_square_matrix_read(ms_task *task, const char *path, size_t max_rows, ms_arena *arena,

@@ -3,7 +3,7 @@
 
 #include "numeric/matrix.h"
 
-/* Numbers are separated by blanks, commas or semicolons, and `#` starts a comment. A comma is the
- * decimal mark in a line that has a semicolon, or if --decimal says so. */
+/* Numbers are separated by blanks, commas or semicolons, and `#` starts a comment line. A comma is
+ * the decimal mark in a line that has a semicolon, or if --decimal says so. */
 ms_status ms_square_matrix_read(ms_task *task, const char *path, size_t max_rows, ms_arena *arena,
                                 ms_matrix *matrix);

@@ -287,3 +287,20 @@ def test_forward_folds_follow_the_time(modsel, series):
     expected = fit(modsel, modsel.table(**series), *args)["scores"]["cv"]
     backwards = modsel.table(**{name: column[::-1] for name, column in series.items()})
     assert fit(modsel, backwards, *args)["scores"]["cv"] == approx(expected)
+
+
+def test_the_default_models_all_take_a_covariance(modsel, series, known):
+    args = ("-y", "y", "--drop", "t", "--covariance", "c.txt")
+    models = modsel.models("rank", modsel.table(**series), *args)
+    assert {"null", "full"} <= set(models)
+    assert {model["status"] for model in models.values()} == {"ok"}
+
+
+def test_logloss_takes_each_held_out_row_at_its_marginal_variance(modsel, series, known):
+    trains = TIMES % 4 > 0
+    data = modsel.table(**series, trains=trains.astype(int))
+    args = ("--covariance", "c.txt", "--train-column", "trains", "--metric", "logloss")
+    x, y = design(series, "u"), series["y"]
+    beta = gls(x[trains], y[trains], known[trains][:, trains])[0]
+    losses = -stats.norm(x @ beta, np.sqrt(np.diag(known))).logpdf(y)
+    assert fit(modsel, data, "y ~ u", *args)["scores"]["test"] == approx(losses[~trains].mean())

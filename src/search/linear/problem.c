@@ -3,6 +3,8 @@
 #include "likelihood/classes.h"
 #include "score/criteria.h"
 
+#include "likelihood/errors.h"
+
 #include <math.h>
 #include <stdio.h>
 
@@ -20,6 +22,7 @@ enum {
     FIT_OVERHEAD = 20000,   /* the nominal work of setting up a fit */
     ROW_OVERHEAD = 100,     /* the same for each row */
     TYPICAL_ITERATIONS = 6, /* of Fisher scoring */
+    PROFILE_POINTS = 12,    /* for each parameter of an error structure */
     CLOSED_FORM_FITS = 4,   /* the cost, in fits, of a criterion in closed form */
     ROUNDING_MARGIN = 4,    /* a safety factor on the worst column's rounding error */
     TYPICAL_DRAWS = 2000    /* the cost, in fits, of a criterion that integrates or samples */
@@ -180,8 +183,11 @@ double ms_subset_work(const ms_subset_problem *problem, double columns)
     const ms_criterion *criterion = problem->criterion;
     double rows = (double)problem->row_count;
     double predictors = (double)problem->predictor_count, pairs = predictors * (predictors + 1) / 2;
-    double fit = FIT_OVERHEAD + rows * (pairs * columns * columns / 2 + predictors * ROW_OVERHEAD) *
-                                    (problem->least_squares ? 1 : TYPICAL_ITERATIONS);
+    const ms_errors *errors = problem->request->data->likelihood.errors;
+    double iterations = (problem->least_squares ? 1 : TYPICAL_ITERATIONS) +
+                        (errors ? PROFILE_POINTS * (double)errors->count : 0);
+    double fit = FIT_OVERHEAD +
+                 rows * (pairs * columns * columns / 2 + predictors * ROW_OVERHEAD) * iterations;
     if (!problem->needs_learners)
         return fit;
     bool direct = ms_criterion_has(criterion, MS_READS_STRUCTURE | MS_VC_BOUND);
