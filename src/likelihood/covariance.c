@@ -26,6 +26,16 @@ static size_t place_of(const ms_data *data, ms_rows rows, size_t i)
     return ms_table_row_number(data->table, ms_rows_at(rows, i)) - 1;
 }
 
+void ms_covariance_copy(const ms_errors *errors, const ms_data *data, ms_rows rows, ms_matrix part)
+{
+    const ms_matrix matrix = ((const known_covariance *)errors)->matrix;
+    for (size_t j = 0; j < rows.count; j++) {
+        const double *column = ms_matrix_column(matrix, place_of(data, rows, j));
+        for (size_t i = 0; i < rows.count; i++)
+            ms_matrix_column(part, j)[i] = column[place_of(data, rows, i)];
+    }
+}
+
 /* Clears `*definite` unless the rows' covariance is positive definite. */
 static ms_status factor_rows(ms_task *task, const known_covariance *known, const ms_data *data,
                              ms_rows rows, ms_arena *arena, cholesky_factor *factor, bool *definite)
@@ -39,12 +49,9 @@ static ms_status factor_rows(ms_task *task, const known_covariance *known, const
         return MODSEL_OK;
     MS_ALLOC(task, arena, factor->places, rows.count);
     MS_TRY(ms_matrix_new(task, arena, rows.count, rows.count, &factor->r));
-    for (size_t j = 0; j < rows.count; j++) {
+    for (size_t j = 0; j < rows.count; j++)
         factor->places[j] = place_of(data, rows, j);
-        const double *column = ms_matrix_column(known->matrix, factor->places[j]);
-        for (size_t i = 0; i <= j; i++)
-            ms_matrix_column(factor->r, j)[i] = column[factor->places[i]];
-    }
+    ms_covariance_copy(&known->errors, data, rows, factor->r);
     *definite = ms_matrix_cholesky(factor->r);
     for (size_t j = 0; *definite && j < rows.count; j++) {
         const double pivot = ms_matrix_column(factor->r, j)[j];

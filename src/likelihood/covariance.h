@@ -11,3 +11,6 @@ enum { MS_MAX_COVARIANCE_ROWS = 5000 };
  * the data's rows. `name` is for messages. */
 ms_status ms_covariance_errors_new(ms_task *task, const char *name, ms_matrix matrix,
                                    const ms_data *data, ms_arena *arena, const ms_errors **errors);
+
+/* Writes the covariance of some rows. `errors` must come from the function above. */
+void ms_covariance_copy(const ms_errors *errors, const ms_data *data, ms_rows rows, ms_matrix part);

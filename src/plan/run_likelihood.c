@@ -2,6 +2,7 @@
 #include "plan/run.h"
 
 #include "fit/mixed/random_effects.h"
+#include "likelihood/scatter.h"
 
 ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
                                       const ms_statement *statement, ms_arena *arena,
@@ -48,11 +49,15 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
         if (with->fixed[j])
             own->noise[j] = with->noise[j];
     }
-    if (with->errors && own->errors)
+    const ms_errors *errors = with->errors;
+    if (own->errors && ms_variance_function_of(errors))
+        MS_TRY(ms_scatter_errors_new(task, own->errors, ms_variance_function_of(errors), arena,
+                                     &errors));
+    else if (errors && own->errors)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s cannot be combined with %s",
-                       statement->name, with->errors->text, own->errors->text);
-    if (with->errors)
-        *own = ms_likelihood_with_errors(*own, with->errors);
+                       statement->name, errors->text, own->errors->text);
+    if (errors)
+        *own = ms_likelihood_with_errors(*own, errors);
     if (with->random && own->errors)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s cannot be combined with %s",
                        statement->name, with->random->text, own->errors->text);

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import optimize
+from scipy import optimize, stats
 
 
 def values(model, part):
@@ -187,3 +187,54 @@ def test_agreement_with_gls(modsel, sigma, nll, se, noise, exponent_se):
     assert errors(model, "parameters") == approx(se, rel=1e-4)
     assert list(values(model, "noise").values()) == approx(noise, rel=1e-4)
     assert errors(model, "noise")[1] == approx(exponent_se, rel=0.02)
+
+
+@pytest.mark.parametrize("scatter", [0, 0.8])
+def test_a_scatter_is_added_to_a_known_covariance(modsel, scatter):
+    known = 0.05 * 0.7 ** abs(np.subtract.outer(range(60), range(60)))
+    y = 1 + 2 * X + np.linalg.cholesky(0.5 * known + scatter**2 * np.eye(60)) @ Z
+    np.savetxt(modsel.folder / "known.txt", known)
+    design = np.c_[X**0, X]
+
+    def profile(s):
+        root = np.linalg.cholesky(known + s**2 * np.eye(60))
+        rss = np.linalg.lstsq(np.linalg.solve(root, design), np.linalg.solve(root, y))[1][0]
+        return rss / 2 + np.sum(np.log(np.diag(root) * np.sqrt(2 * np.pi)))
+
+    best = optimize.minimize_scalar(profile, bounds=(0, 3), options={"xatol": 1e-8})
+    data, options = modsel.table(x=X, y=y), ("--covariance", "known.txt")
+    model = fit(modsel, data, "y ~ x with sigma=s", *options)
+    assert (model["nll"], model["k"]) == approx((best.fun, 3), abs=1e-7)
+    assert values(model, "noise")["s"] == approx(best.x, abs=1e-4)
+    recheck = modsel.json("rank", data, "y ~ x", "y ~ 1", *options).get("recheck")
+    assert bool(recheck) == (scatter > 0)
+    assert not recheck or recheck["models"][0]["nll"] == approx(best.fun)
+
+
+def test_held_out_rows_and_saved_models_use_each_rows_sigma(modsel):
+    y = (2 + 3 * X) * (1 + 0.2 * ERR * Z)
+    data = modsel.table(x=X, y=y, err=ERR)
+    new = {
+        "x": np.array([1.0, 6, 15]),
+        "y": np.array([5.2, 19, 50]),
+        "err": np.array([0.2, 0.5, 1]),
+    }
+    text, new_data = "y ~ x with sigma=s*err*fitted^p", modsel.table("new.csv", **new)
+    options = ("--test", new_data, "--criteria", "test", "--metric", "logloss", "--save", "m.json")
+    model = fit(modsel, data, text, *options)
+    (a, b), (s, p) = (values(model, part).values() for part in ("parameters", "noise"))
+    mean = a + b * new["x"]
+    sigma = s * new["err"] * mean**p
+    assert model["scores"]["test"] == approx(-stats.norm.logpdf(new["y"], mean, sigma).mean())
+
+    whitened, at = np.c_[X**0, X] / (s * ERR * (a + b * X) ** p)[:, None], np.c_[[1] * 3, new["x"]]
+    variance = sigma**2 + np.diag(at @ np.linalg.inv(whitened.T @ whitened) @ at.T)
+    half_width = stats.t.ppf(0.975, 58) * np.sqrt(variance * 60 / 58)
+    assert modsel.json("predict", "m.json", new_data)["upper"] == approx(mean + half_width)
+
+
+def test_a_truth_may_have_a_sigma(modsel):
+    truth = "y = 10 + x with sigma=s*fitted where s = 0.1"
+    options = ("--rows", 40, "--repeats", 20, "--draw", "x ~ uniform(0, 10)")
+    result = modsel.json("study", "y ~ x with sigma=s*fitted", "--truth", truth, *options)
+    assert result["models"][0]["study"]["noise"] == approx(0.01 * (15**2 + 100 / 12), rel=0.05)

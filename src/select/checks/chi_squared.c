@@ -25,6 +25,10 @@ static ms_status advise_scatter(ms_task *task, const ms_checked_fit *checked, ms
     for (size_t suffix = 2; is_taken(checked, scatter); suffix++)
         snprintf(scatter, sizeof scatter, "scatter%zu", suffix);
     MS_TEXT(text);
+    if (task->options->covariance) {
+        ms_text_printf(&text, "sigma=%s", scatter);
+        return ms_text_keep(&text, task, arena, advice);
+    }
     ms_text_add(&text, "sigma=sqrt(");
     if (data->sigma_column == MS_NO_COLUMN)
         ms_text_add(&text, task->options->sigma);
@@ -47,8 +51,12 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
         arena, "the residuals exceed the known errors (chi-squared is %.*f on %.0f df)",
         result->statistic < 100, result->statistic, checked->dof);
     MS_NEED(task, result->finding);
-    return ms_can_take_errors(checked) ? advise_scatter(task, checked, arena, &result->advice)
-                                       : MODSEL_OK;
+    /* A known covariance is a structure without parameters, and a scatter can be added to it. */
+    const bool is_bare_covariance =
+        likelihood->errors && likelihood->errors->count == 0 && !likelihood->errors->is_diagonal;
+    return ms_can_take_errors(checked) || is_bare_covariance
+               ? advise_scatter(task, checked, arena, &result->advice)
+               : MODSEL_OK;
 }
 
 const ms_check ms_check_chi_squared = {.name = "chi_squared", .refutes_fit = true, .run = run};
