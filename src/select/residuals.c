@@ -21,6 +21,11 @@ static ms_status find_means(ms_task *task, const ms_learner *learner, const ms_r
 static void find_pearson(const ms_target *target, const double *means, double *pearson)
 {
     const ms_likelihood *likelihood = &target->data->likelihood;
+    if (likelihood->family->is_quadratic && !target->weights) {
+        for (size_t i = 0; i < target->rows.count; i++)
+            pearson[i] = target->y[i] - means[i];
+        return;
+    }
     for (size_t first = 0; first < target->rows.count; first += MS_LIKELIHOOD_BLOCK) {
         ms_observations block = {ms_min_size(MS_LIKELIHOOD_BLOCK, target->rows.count - first),
                                  target->y + first, means + first, likelihood->noise};

@@ -14,38 +14,38 @@ enum { MIN_ROWS = 20, MIN_DOF = 10 };
 typedef struct pair_list {
     size_t rows;
     size_t count;
-    uint32_t *earlier, *later;
+    /* For each row, 1 more than the position of the one before it, or 0. NULL in file order. */
+    uint32_t *links;
 } pair_list;
 
 static ms_status find_pairs(ms_task *task, const ms_target *target, ms_arena *arena,
                             pair_list *pairs)
 {
     const ms_data *data = target->data;
-    *pairs = (pair_list){.rows = target->rows.count};
+    *pairs = (pair_list){target->rows.count, target->rows.count - 1, NULL};
+    if (!task->options->time && !data->groups)
+        return MODSEL_OK;
+    MS_SCRATCH(scratch);
     ms_labels groups = {.count = 1};
-    uint32_t *order, *last; /* each group's latest position, plus 1 */
-    MS_ALLOC(task, arena, order, pairs->rows);
+    uint32_t *order, *latest;
+    double *steps;
+    MS_ALLOC(task, &scratch, order, pairs->rows);
+    MS_ALLOC(task, &scratch, steps, pairs->rows);
     for (size_t i = 0; i < pairs->rows; i++)
         order[i] = (uint32_t)i;
-    if (data->steps) {
-        double *times;
-        MS_ALLOC(task, arena, times, pairs->rows);
-        MS_TRY(ms_sort_by_key(task, ms_rows_gather(target->rows, data->steps, times), order,
-                              pairs->rows));
-    }
     if (data->groups)
-        MS_TRY(ms_labels_find(task, data->groups, target->rows, arena, &groups));
-    MS_ALLOC(task, arena, last, groups.count);
-    MS_ALLOC(task, arena, pairs->earlier, pairs->rows);
-    MS_ALLOC(task, arena, pairs->later, pairs->rows);
+        MS_TRY(ms_labels_find(task, data->groups, target->rows, &scratch, &groups));
+    if (task->options->time)
+        MS_TRY(ms_sort_by_key(task, ms_rows_gather(target->rows, data->steps, steps), order,
+                              pairs->rows));
+    MS_ALLOC(task, &scratch, latest, groups.count);
+    MS_ALLOC(task, arena, pairs->links, pairs->rows);
     for (size_t i = 0; i < pairs->rows; i++) {
-        uint32_t *latest = &last[data->groups ? ms_labels_at(&groups, order[i]) : 0];
-        if (*latest) {
-            pairs->earlier[pairs->count] = *latest - 1;
-            pairs->later[pairs->count++] = order[i];
-        }
-        *latest = order[i] + 1;
+        size_t group = data->groups ? ms_labels_at(&groups, order[i]) : 0;
+        pairs->links[order[i]] = latest[group];
+        latest[group] = order[i] + 1;
     }
+    pairs->count = pairs->rows - groups.count;
     return MODSEL_OK;
 }
 
@@ -53,9 +53,12 @@ static void average_neighbours(const void *state, const double *x, double *produ
 {
     const pair_list *pairs = state;
     memset(product, 0, pairs->rows * sizeof *product);
-    for (size_t k = 0; k < pairs->count; k++) {
-        product[pairs->earlier[k]] += x[pairs->later[k]] / 2;
-        product[pairs->later[k]] += x[pairs->earlier[k]] / 2;
+    for (size_t i = 0; i < pairs->rows; i++) {
+        size_t link = pairs->links ? pairs->links[i] : i;
+        if (link > 0) {
+            product[link - 1] += x[i] / 2;
+            product[i] += x[link - 1] / 2;
+        }
     }
 }
 
@@ -64,10 +67,12 @@ static void average_neighbours(const void *state, const double *x, double *produ
 static double variance_inflation(const ms_checked_fit *checked, const pair_list *pairs,
                                  double correlation)
 {
-    double scale = sqrt((double)pairs->rows / checked->sum_of_squares), sum = 0;
-    for (size_t k = 0; k < pairs->count; k++) {
-        double earlier = scale * checked->values[pairs->earlier[k]];
-        double score = earlier * (scale * checked->values[pairs->later[k]] - correlation * earlier);
+    const double *residuals = checked->values;
+    double precision = (double)pairs->rows / checked->sum_of_squares, sum = 0;
+    for (size_t i = 0; i < pairs->rows; i++) {
+        size_t link = pairs->links ? pairs->links[i] : i;
+        double earlier = link > 0 ? residuals[link - 1] : 0;
+        double score = precision * earlier * (residuals[i] - correlation * earlier);
         sum += score * score;
     }
     return fmax(sum / (double)pairs->count, 1);

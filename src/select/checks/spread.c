@@ -3,7 +3,6 @@
 #include "select/checks/check.h"
 
 #include "numeric/distributions.h"
-#include "numeric/summary.h"
 
 #include <math.h>
 
@@ -22,15 +21,18 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     MS_TRY(ms_standardise_residuals(task, checked, &scratch, &count, &residuals, &means));
     if (count == 0)
         return MODSEL_OK;
-    double n = (double)count;
-    ms_estimate centre = ms_mean_of(count, means);
-    double deviation = centre.se * sqrt(n), scale = sqrt(n / checked->sum_of_squares);
-    ms_range range = ms_range_of(count, means);
-    if (!(range.high - range.low > MIN_RELATIVE_SPREAD * fabs(centre.value)))
-        return MODSEL_OK;
-    double x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+    double n = (double)count, lowest = means[0], sum = 0, squares = 0;
     for (size_t i = 0; i < count; i++) {
-        double level = (means[i] - centre.value) / deviation, size = scale * fabs(residuals[i]);
+        lowest = means[i] < lowest ? means[i] : lowest;
+        sum += means[i] - means[0];
+        squares += (means[i] - means[0]) * (means[i] - means[0]);
+    }
+    double centre = means[0] + sum / n, deviation = sqrt((squares - sum * sum / n) / n);
+    if (!(deviation > MIN_RELATIVE_SPREAD * fabs(centre)))
+        return MODSEL_OK;
+    double scale = sqrt(n / checked->sum_of_squares), x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+    for (size_t i = 0; i < count; i++) {
+        double level = (means[i] - centre) / deviation, size = scale * fabs(residuals[i]);
         level = level > CLIP ? CLIP : level < -CLIP ? -CLIP : level;
         x += level;
         y += size;
@@ -42,7 +44,7 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     result->statistic = correlation;
     /* The residuals are worth only their degrees of freedom. */
     result->p = ms_beta_cdf(1 - correlation * correlation, (checked->dof - 1) / 2, 0.5);
-    result->advice = range.low > 0 ? "sigma=s*fitted^p" : "sigma=s*exp(p*fitted)";
+    result->advice = lowest > 0 ? "sigma=s*fitted^p" : "sigma=s*exp(p*fitted)";
     result->finding = ms_arena_printf(arena, "the residuals %s with the fitted value",
                                       correlation > 0 ? "grow" : "shrink");
     MS_NEED(task, result->finding);
