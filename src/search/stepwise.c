@@ -213,7 +213,8 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
         search.max_terms = goal->largest_size;
     if (heading == FORWARD && !goal->best_of_size_only)
         reason = reason_to_stop(&problem);
-    bool cut_short; /* a two-way search stops at its first local optimum, or it would cycle */
+    /* A two-way search stops at its first local optimum, or it would cycle. */
+    bool cut_short = false;
     MS_TRY(walk(&walker, heading, heading != BOTH && !reason, &list, &cut_short));
     const size_t limit = ms_significant_size(&list);
     if (limit < search.max_terms) {
