@@ -83,6 +83,32 @@ static ms_status gather(const ms_subset_problem *problem, ms_task *task, ms_term
     return MODSEL_OK;
 }
 
+/* Gives the subset its own error structure. Its deviance is then the one at which the search's
+ * target has the profile nll. */
+static ms_status solve_with_errors(const ms_subset_problem *subsets, ms_task *task,
+                                   const ms_linear_problem *problem, ms_arena *arena,
+                                   ms_linear_solution *solution)
+{
+    const ms_target *searched = problem->target;
+    ms_linear_problem own = *problem;
+    ms_target target;
+    ms_gls_solution gls;
+    MS_TRY(ms_target_make(task, searched->data, searched->rows,
+                          &subsets->search->base.terms->transform, arena, &target));
+    own.target = &target;
+    MS_TRY(ms_least_squares(task, &own, arena, solution));
+    if (!solution->failure)
+        MS_TRY(ms_gls_refine_linear(task, &own, arena, solution, &gls));
+    if (solution->failure)
+        return MODSEL_OK;
+    const double excess = 2 * (gls.target.constant - searched->constant);
+    if (ms_data_estimates_variance(target.data))
+        solution->deviance *= exp(excess / (double)target.rows.count);
+    else
+        solution->deviance += excess * target.data->likelihood.known_variance;
+    return MODSEL_OK;
+}
+
 ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms_term_list subset,
                              const double *start, double *eta, ms_subset_fit *result)
 {
@@ -103,7 +129,10 @@ ms_status ms_subset_evaluate(const ms_subset_problem *problem, ms_task *task, ms
     const ms_linear_problem fitting = {&design, inflations, &problem->target, .start = start,
                                        .fits_noise = has_noise};
     ms_linear_solution solution;
-    MS_TRY(ms_glm_solve(task, &fitting, &scratch, &solution));
+    if (problem->request->data->likelihood.errors)
+        MS_TRY(solve_with_errors(problem, task, &fitting, &scratch, &solution));
+    else
+        MS_TRY(ms_glm_solve(task, &fitting, &scratch, &solution));
     /* Each subset has its own noise parameters. Its deviance is then twice the profile nll, less
      * the constant of the search's target, so that it still never rises as terms are added. */
     if (has_noise)
