@@ -35,9 +35,10 @@ static bool is_exact(const ms_checked_fit *checked)
 {
     const ms_target *target = &checked->target;
     size_t count = target->rows.count;
-    /* The floor gives the response's mean square, which settles most fits without a pass. */
+    /* An estimated variance has a floor. That gives the response's mean square, which settles most
+     * fits without a pass. */
     double bound = (double)count * target->variance_floor / MS_RELATIVE_VARIANCE_FLOOR;
-    if (ms_can_take_errors(checked) &&
+    if (ms_can_take_errors(checked) && ms_data_estimates_variance(target->data) &&
         checked->sum_of_squares > EXACT_RESIDUAL * EXACT_RESIDUAL * bound)
         return false;
     double mean = ms_weighted_mean(count, target->y, target->weights), total = 0, unexplained = 0;
