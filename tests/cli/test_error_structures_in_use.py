@@ -21,7 +21,7 @@ def table():
 def random_slope_variance(noise, table, fitted):
     first, second = noise["sd[(Intercept)]"], noise["sd[x]"] * table["x"]
     shared = first**2 + second**2 + 2 * noise["cor[(Intercept),x]"] * first * second
-    return (noise["sigma"] ** 2 + shared) * UNBIASED
+    return noise["sigma"] ** 2 + shared
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,8 @@ def test_saved_intervals_use_the_marginal_variance(modsel, table, clause, varian
     found = modsel.json("predict", "m.json", modsel.table("new.csv", **new))
     fitted = np.array(found["predictions"])
     spread = np.broadcast_to(variance(noise, new, fitted), 2)
-    quantile = stats.norm.ppf(0.975) if "sqrt" in clause else stats.t.ppf(0.975, N - 2)
+    dof = len(set(table["g"])) - 1 if "random" in clause else N - 2
+    quantile = stats.norm.ppf(0.975) if "sqrt" in clause else stats.t.ppf(0.975, dof)
     widths = (np.array(found["upper"]) - fitted) / quantile
     # At x = 0 the variance of the mean is that of the intercept.
     assert widths[0] ** 2 == approx(spread[0] + fit["parameters"][0]["se"] ** 2)
