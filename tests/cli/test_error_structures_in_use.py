@@ -110,3 +110,54 @@ def test_impossible_studies_are_refused(modsel, table, args, status, words):
     assert (
         words in modsel.run("study", *args, "--data", modsel.table(**table), status=status).stderr
     )
+
+
+SAVE = ("--by", "bic", "--no-recheck", "--save", "m.json")
+STRUCTURES = [
+    (" with ar=1", ()),
+    (" with sigma=s*x^p", ()),
+    (" with random=g", ()),
+    (" with random=(1 + x | g)", ()),
+    ("", ("--covariance", "c.txt")),
+]
+
+
+@pytest.fixture
+def data(modsel, table):
+    np.savetxt(modsel.folder / "c.txt", 16 * SAME_GROUP + np.diag(table["x"]))
+    return modsel.table(**table)
+
+
+@pytest.mark.parametrize(("clause", "options"), STRUCTURES)
+def test_a_search_weighs_the_subsets_that_it_does_not_keep_under_their_errors(
+    modsel, data, clause, options
+):
+    subsets = {"1": "", "x": "x", "z": "z", "x + z": "xz"}
+    typed = [f"m{names}: y ~ {terms}{clause}" for terms, names in subsets.items()]
+    options = (*options, "--by", "bic", "--no-recheck")
+    models = modsel.models("rank", data, *typed, *options)
+    found = modsel.json("rank", data, f"subsets(y ~ x + z, keep=1){clause}", *options)
+    shares = {c: sum(m["weight"] for name, m in models.items() if c in name) for c in "xz"}
+    assert {term["name"]: term["weight"] for term in found["importance"]} == approx(
+        shares, abs=1e-5
+    )
+
+
+@pytest.mark.parametrize(("clause", "options"), STRUCTURES)
+def test_formulas_terms_and_subsets_score_predict_and_study_alike(modsel, data, clause, options):
+    criteria = "aic,aicc,bic,hqic,mdl,cv,loo"
+    truth = ("--truth", "y = 10 + 4*x" + ("" if options else " with sigma=0.3*x"))
+    results = []
+    for model in "y ~ x", "y = a + b*x", "subsets(y ~ x)":
+        args = (model + clause, *options)
+        ranked = modsel.json("rank", data, *args, "--criteria", criteria, *SAVE)
+        predicted = modsel.json("predict", "m.json", data)
+        study = modsel.json("study", *args, "--data", data, *truth, "--repeats", 20)
+        results.append(
+            [ranked["models"][0]["scores"][name] for name in criteria.split(",")]
+            + predicted["predictions"]
+            + ([] if options else predicted["upper"])
+            + [min(m["study"]["bias2"] for m in study["models"])]
+        )
+    assert results[1] == approx(results[0], rel=1e-5)
+    assert results[2] == approx(results[0], rel=1e-5)
