@@ -16,7 +16,8 @@ LINEAR_ALGEBRA = {"cblas.h", "lapacke.h"}
 CRITERION_IDENTITY = r"[=!]=\s*&ms_criterion_|&ms_criterion_\w+\s*[=!]=|ms_criterion_\w+\.name"
 FAMILY_TABLE = (ROOT / "src/likelihood/families.c").read_text()
 FAMILIES = "|".join(re.findall(r"\bX\((\w+)\)", FAMILY_TABLE))
-FAMILY_NAME = rf'\bms_({FAMILIES})\b|"({FAMILIES})"'
+# The string "gamma" also names a function, a prior, a Greek letter and a kernel's setting.
+FAMILY_NAME = rf'\bms_({FAMILIES})\b|"(?!gamma")({FAMILIES})"'
 LEARNER_KIND = r'learner->(formula|terms)\b|#include "fit/'
 
 
