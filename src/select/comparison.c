@@ -25,6 +25,7 @@ typedef struct comparison_job {
     size_t *singles; /* the candidates that are not searches */
     ms_omitted omitted;
     const ms_candidate *first_subsets;
+    int first_basis; /* of its evidence */
     ms_importance_sums importance;
 } comparison_job;
 
@@ -134,13 +135,16 @@ static ms_status add_importance(ms_task *task, comparison_job *job, const ms_can
         return ms_warn(task, job->arena, &ranking->notes, "no_importance",
                        "terms have no importance: it sums weights from likelihoods, and those of "
                        "these candidates cannot be compared");
-    if (!ranking->importance)
+    if (!ranking->importance) {
         job->first_subsets = source;
-    else if (!differ_in_likelihood_only(job->first_subsets, source) ||
-             found->inclusion->criterion != ranking->importance_by ||
-             ms_criterion_has(ranking->importance_by, MS_MARGINAL_LIKELIHOOD))
+        job->first_basis = rows->basis;
+    } else if (!differ_in_likelihood_only(job->first_subsets, source) ||
+               found->inclusion->criterion != ranking->importance_by ||
+               (ms_criterion_has(ranking->importance_by, MS_MARGINAL_LIKELIHOOD) &&
+                rows->basis != job->first_basis)) {
         return ms_warn(task, job->arena, &ranking->notes, "first_importance",
                        "the terms' importance is that within the first `subsets` search");
+    }
     return sum_importance(task, job, found, rows);
 }
 
