@@ -35,7 +35,9 @@ static ms_status write_legend(writer *self, ms_ranking_legend legend)
         ms_text_printf(&text, "* in the %g%% confidence set. ", 100 * self->result->options.level);
     if (legend.has_front)
         ms_text_printf(&text, "P on the Pareto front of fit and %s. ",
-                       ranking->size_is_nodes ? "nodes" : "df");
+                       ranking->size_is_nodes     ? "nodes"
+                       : ranking->data->mix.noise ? "k"
+                                                  : "df");
     if (legend.has_errors)
         ms_text_add(&text, "+/- is a standard error. ");
     ms_explain_search_label(ranking, &self->shown, &text);

@@ -31,7 +31,7 @@ typedef struct ordering {
 
 typedef struct sort_key {
     double cost; /* infinite for an unranked row */
-    double df;
+    double size;
     size_t tree_size;
     size_t candidate;
     size_t index;
@@ -41,8 +41,8 @@ typedef struct sort_key {
 static int by_simplicity(const void *left, const void *right)
 {
     const sort_key *a = left, *b = right;
-    if (isfinite(a->cost) && a->df != b->df)
-        return MS_COMPARE(a->df, b->df);
+    if (isfinite(a->cost) && a->size != b->size)
+        return MS_COMPARE(a->size, b->size);
     if (isfinite(a->cost) && a->tree_size != b->tree_size)
         return MS_COMPARE(a->tree_size, b->tree_size);
     return a->candidate != b->candidate ? MS_COMPARE(a->candidate, b->candidate)
@@ -110,7 +110,7 @@ static sort_key key_of(const ms_ranking *ranking, const ordering *by, size_t ind
     double cost = by->sign * row->values[by->criterion];
     if (by->exact_fits_tie && row->exact && !isnan(cost))
         cost = 0;
-    return (sort_key){isfinite(cost) ? cost : INFINITY, isnan(row->df) ? INFINITY : row->df,
+    return (sort_key){isfinite(cost) ? cost : INFINITY, isnan(row->size) ? INFINITY : row->size,
                       row->tree_size, row->candidate, index};
 }
 
@@ -211,7 +211,7 @@ static ms_status select_row(ms_task *task, ms_ranking *ranking)
         const ms_ranking_row *row = &ranking->rows[i];
         const ms_ranking_row *chosen = ranking->selected;
         /* A model fitted elsewhere has no df, and counts as the most complex. */
-        if (row->df < chosen->df || (isnan(chosen->df) && !isnan(row->df)))
+        if (row->size < chosen->size || (isnan(chosen->size) && !isnan(row->size)))
             ranking->selected = row;
     }
     return MODSEL_OK;

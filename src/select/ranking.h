@@ -44,6 +44,7 @@ typedef struct ms_ranking_row {
 
     double nll;
     double df;
+    double size;      /* df, or k where the noise models differ: what makes a model the simpler */
     size_t nodes;     /* 0 unless it is a formula */
     size_t tree_size; /* the nodes of a formula or of a terms model's sum; breaks ties */
     size_t terms;     /* its size, on the scale of the members of `subsets` */

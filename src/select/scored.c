@@ -209,6 +209,7 @@ ms_status ms_ranking_row_make(ms_task *task, const ms_comparison *comparison,
         .tree_size = result->fit.structure.nodes,
         .nll = result->fit.nll,
         .df = result->fit.df,
+        .size = comparison->request.data->mix.noise ? result->fit.k : result->fit.df,
         .nodes = scored->is_formula ? result->fit.structure.nodes : 0,
         .fingerprint = scored->fingerprint,
     };

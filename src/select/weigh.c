@@ -241,7 +241,8 @@ static ms_status mark_pareto_front(ms_task *task, ms_ranking *ranking)
         ranking->size_is_nodes &= ranking->rows[i].nodes > 0;
     }
     for (size_t i = 0; i < count; i++)
-        points[i].size = ranking->size_is_nodes ? (double)points[i].row->nodes : points[i].row->df;
+        points[i].size =
+            ranking->size_is_nodes ? (double)points[i].row->nodes : points[i].row->size;
     qsort(points, count, sizeof *points, by_size_then_fit);
 
     const point *last = NULL; /* the best fit of this size or smaller */

@@ -181,6 +181,14 @@ def test_the_same_curve_under_another_noise_is_another_fit(modsel):
     assert "same_as" not in models["m[negbin]"]
 
 
+def test_a_noise_parameter_makes_a_model_less_simple(modsel):
+    data = modsel.table(y=[0, 7, 2, 4, 1, 5, 3, 6, 2, 1, 8, 3] * 2)
+    typed = "m: y ~ 1 with family=[negbin, poisson]"
+    result = modsel.json("rank", data, typed, *FOLDS, "--rule", "1se")
+    assert result["selected"] == "m[poisson]"
+    assert all(model["pareto"] for model in result["models"])
+
+
 def test_logloss_uses_the_noise_of_each_training_fit(modsel, counts):
     result = modsel.json("rank", counts, BOTH, *FOLDS)
     assert result["metric"] == "logloss"

@@ -12,7 +12,7 @@ enum { POOR_FIT_RATIO = 10 }; /* See without_poor_fits(). */
 
 static double complexity(const ms_ranking *ranking, const ms_ranking_row *row)
 {
-    return ranking->size_is_nodes ? (double)row->nodes : row->df;
+    return ranking->size_is_nodes ? (double)row->nodes : row->size;
 }
 
 /* Traces the Pareto front as a step function, and returns the number of vertices. */
@@ -77,7 +77,9 @@ static ms_status plot_front(ms_plot_list *plots, const ms_ranking *ranking)
     }
     ms_chart chart = {
         "pareto", "Pareto front",
-        .x = {ranking->size_is_nodes ? "nodes in the formula" : "degrees of freedom",
+        .x = {ranking->size_is_nodes     ? "nodes in the formula"
+              : ranking->data->mix.noise ? "parameters, those of the noise included"
+                                         : "degrees of freedom",
               .whole = whole},
         .y = {log_scale ? "1 + nll above the best" : "negative log-likelihood", .log = log_scale}};
     ms_chart_add(&chart,
