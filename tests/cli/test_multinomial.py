@@ -121,6 +121,14 @@ def test_collinear_columns_are_dropped_and_far_origins_do_no_harm(modsel):
     assert "collinear" in warnings_of(model)
 
 
+@pytest.mark.parametrize("weight", [1e-8, 1e8])
+def test_the_scale_of_the_weights_does_not_hide_separation(modsel, weight):
+    data = modsel.table(y=Y, u=np.where(CODE == 3, U + 10, U), v=V, w=np.full(90, weight))
+    model = modsel.json("fit", data, "y ~ u + v", "--weights", "w")["models"][0]
+    assert model["nll"] / weight == approx(nll_of(X[CODE < 3], CODE[CODE < 3]))
+    assert (model["status"], warnings_of(model)[0]) == ("ok", "separation")
+
+
 def test_a_separated_class_leaves_the_others_their_own_fit(modsel):
     apart = CODE == 3
     data = modsel.table(y=Y, u=np.where(apart, U + 10, U), v=V)

@@ -169,17 +169,18 @@ static bool take_step(newton *s, double slack)
     return false;
 }
 
-/* Small weights shrink the decrement without bringing the optimum nearer, so it is measured in
- * units of the mean weight where that is below 1. */
+/* The decrement is measured in units of the mean weight, since the weights' scale does not move the
+ * optimum. A flat optimum can pass for separation once, so that verdict takes a second step. */
 static ms_status iterate(newton *s, double unit, bool precise, ms_linear_solution *solution)
 {
     bool factored = true;
-    double decrement = INFINITY;
-    while (decrement > CONVERGED_DECREMENT && solution->iterations++ < MAX_ITERATIONS) {
+    for (int settled = 0;
+         settled < (solution->separated ? 2 : 1) && solution->iterations++ < MAX_ITERATIONS;) {
         MS_TRY(factor_information(s, &factored));
         if (!factored)
             break;
-        decrement = find_step(s) / unit;
+        const double decrement = find_step(s) / unit;
+        settled += decrement <= CONVERGED_DECREMENT;
         solution->converged = decrement <= NEAR_DECREMENT;
         solution->separated = solution->converged && step_diverges(s);
         if (!take_step(s, solution->converged ? NEAR_DECREMENT * unit : 0))
@@ -290,8 +291,7 @@ ms_status ms_softmax_solve(ms_task *task, const ms_linear_problem *problem, ms_a
     s.deviance = evaluate(model, s.parameters);
     solution->converged = rank == 0;
     if (rank > 0)
-        MS_TRY(iterate(&s, fmin(ms_sum(classes, totals) / (double)rows, 1), problem->precise,
-                       solution));
+        MS_TRY(iterate(&s, ms_sum(classes, totals) / (double)rows, problem->precise, solution));
     solution->deviance = s.deviance;
     MS_ALLOC(task, arena, solution->coefficients,
              columns * ms_data_class_count(problem->target->data));
