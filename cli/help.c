@@ -39,6 +39,11 @@ static const char MODELS[] =
     "  subsets(y ~ .)             a search: also stepwise, and search(y ~ x, size=7)\n"
     "  given(COLUMN)              predictions made elsewhere\n"
     "  external(\"COMMAND\")        a learner that the shell runs for each fold\n"
+    "\nNoise (after a model and before any where; a list makes a candidate of each):\n"
+    "  with family=[poisson, negbin]  also link=, and theta= shape= nu= to fix one\n"
+    "  with sigma=s*fitted^p          each row's standard deviation\n"
+    "  with ar=1                      autoregressive errors, of order 0, 1 or 2\n"
+    "  with random=site               a random intercept; as a term, (1 + x | site)\n"
     "\nCriteria:\n"
     "  aic aicc bic ebic hqic mdl fbf cp risk gcv press loo cv validation test\n"
     "  evidence fia dic waic looic srm edf\n";
