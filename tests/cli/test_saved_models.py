@@ -10,6 +10,8 @@ from scipy import optimize, stats
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures" / "saved" / "v1"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
+FIXTURES_2 = FIXTURES.parent / "v2"
+EXPECTED_2 = json.loads((FIXTURES_2 / "expected.json").read_text())
 ROWS = 30
 RANDOM = np.random.default_rng(8)
 X = RANDOM.uniform(1, 3, ROWS)
@@ -38,6 +40,15 @@ def test_files_of_version_1_still_predict(modsel, name):
     found = modsel.json("predict", FIXTURES / f"{name}.json", FIXTURES / "new.csv")
     for key in ("predictions", "lower", "upper"):
         assert found.get(key, []) == pytest.approx(EXPECTED[name].get(key, []), rel=1e-12)
+
+
+@pytest.mark.parametrize("name", EXPECTED_2)
+def test_files_of_version_2_still_predict(modsel, name):
+    """The expected values are NumPy's and SciPy's, computed from the numbers in each file."""
+    found = modsel.json("predict", FIXTURES_2 / f"{name}.json", FIXTURES_2 / "new.csv")
+    for key in ("predictions", "lower", "upper", "probabilities"):
+        wanted = np.array(EXPECTED_2[name].get(key, []))
+        assert np.array(found.get(key, [])) == pytest.approx(wanted, rel=1e-9)
 
 
 def test_a_saved_model_may_be_gzipped_marked_or_piped(modsel):
