@@ -152,7 +152,13 @@ static ms_status read_noise(const ms_parse_context *r, const setting *s, ms_with
     if (j == family->noise_count)
         return unknown_setting(r, s, family);
     double *value = &with->noise[j];
-    if (!ms_number_parse(s->value, value) || !(*value > 0) || !isnormal(*value))
+    const bool is_number = ms_number_parse(s->value, value);
+    if (!is_number && strcmp(s->name, "sigma") == 0)
+        return FAIL_AT_VALUE(r, s,
+                             "sigma=%s needs the gaussian family; the %s family takes only a "
+                             "positive number",
+                             s->value, family->name);
+    if (!is_number || !(*value > 0) || !isnormal(*value))
         return FAIL_AT_VALUE(r, s, "%s takes a positive number, not '%s'", s->name, s->value);
     with->fixed[j] = true;
     return MODSEL_OK;

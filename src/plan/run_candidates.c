@@ -62,12 +62,12 @@ ms_status ms_run_build_candidate(const ms_run *run, ms_task *task, ms_arena *are
     const ms_family *family = candidate->likelihood->family;
     if (family->is_categorical && !kind->fits_classes)
         return ms_fail(task, MODSEL_ERROR_MODEL,
-                       "%s: a %s model is not available for the %s family; use terms (y ~ x), "
+                       "%s: the %s model is not available for the %s family; use terms (y ~ x), "
                        "subsets, stepwise, ridge, lasso or enet",
                        statement->name, kind->name, family->name);
     if (candidate->likelihood->errors && !kind->fits_errors)
         return ms_fail(task, MODSEL_ERROR_MODEL,
-                       "%s: a %s model is not available with %s; use a formula, terms (y ~ x), "
+                       "%s: the %s model is not available with %s; use a formula, terms (y ~ x), "
                        "subsets or stepwise",
                        statement->name, kind->name, candidate->likelihood->errors->text);
     ms_data data = run->data;

@@ -45,9 +45,10 @@ static ms_status choose_solver(ms_task *task, const ms_penalised_method *method,
 {
     bool least_squares = ms_likelihood_is_quadratic(&data->likelihood);
     if (method->smoother && !least_squares)
-        return fail_plan(task, plan,
-                         "it needs the gaussian family with the identity link; use ridge, lasso, "
-                         "enet or bridge");
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "%s: it needs the gaussian family with the identity link, not the %s family "
+                       "with the %s link; use ridge, lasso, enet or bridge",
+                       plan->name, data->likelihood.family->name, data->likelihood.link->name);
     if (plan->relax && data->likelihood.family->is_categorical)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: relax is not available for the %s family",
                        plan->name, data->likelihood.family->name);
