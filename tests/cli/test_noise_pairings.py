@@ -1,6 +1,6 @@
 """Every kind of model under every noise is fitted with that likelihood, or refused by name."""
 
-from itertools import combinations
+from itertools import product
 
 import numpy as np
 import pytest
@@ -17,6 +17,7 @@ COLUMNS = {
     "flag": np.arange(ROWS) % 2,
     "kind": np.arange(ROWS) % 3,
 }
+COVARIANCE = 9 * np.eye(ROWS) + 1
 
 PENALISED = ("ridge", "lasso", "enet")
 SMOOTHERS = ("minnorm", "descent", "kernel")
@@ -63,7 +64,7 @@ def command(modsel, model, *settings):
     clause = ", ".join(setting for setting in settings if setting != "--covariance")
     options = ["--folds", 3, "--threads", 1, "--no-recheck"]
     if "--covariance" in settings:
-        np.savetxt(modsel.folder / "covariance.txt", 9 * np.eye(ROWS) + 1)
+        np.savetxt(modsel.folder / "covariance.txt", COVARIANCE)
         options += ["--covariance", "covariance.txt"]
     text = f"{model} with {clause}" if clause else model
     return "rank", modsel.table(**COLUMNS), text, *options
@@ -105,8 +106,16 @@ def test_a_structure_is_refused_outside_the_gaussian_family(modsel, family, stru
 
 
 @pytest.mark.parametrize(
-    "pair", list(combinations(["sigma=s*x", "ar=1", "random=site", "--covariance"], 2))
+    "pair",
+    [("ar=1", "random=site"), *product(["ar=1", "random=site"], ["sigma=s*x", "--covariance"])],
 )
 def test_two_structures_are_refused(modsel, pair):
     message = modsel.run(*command(modsel, "y ~ x", *pair), status=1).stderr
     assert any(f"{a} cannot be combined with {b}" in message for a, b in (pair, pair[::-1]))
+
+
+def test_a_sigma_expression_adds_to_a_known_covariance(modsel):
+    (model,) = modsel.json(*command(modsel, "y ~ x", "sigma=s*x", "--covariance"))["models"]
+    a, b, s = (parameter["value"] for parameter in model["parameters"] + model["noise"])
+    errors = stats.multivariate_normal(a + b * X, COVARIANCE + np.diag((s * X) ** 2))
+    assert model["nll"] == pytest.approx(-errors.logpdf(COLUMNS["y"]))
