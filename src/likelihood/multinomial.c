@@ -24,7 +24,7 @@ size_t ms_classes_occurring(size_t count, const double *y, bool *occurs)
 /* Each row's largest predictor is subtracted first, so that exp() cannot overflow. */
 static double softmax_block(ms_matrix eta, const double *y, const double *weights)
 {
-    double largest[BLOCK], sums[BLOCK], observed[BLOCK], deviance = 0;
+    double largest[BLOCK], sums[BLOCK] = {0}, observed[BLOCK], deviance = 0;
     for (size_t i = 0; i < eta.rows; i++) {
         largest[i] = -INFINITY;
         sums[i] = 0;

@@ -111,7 +111,7 @@ static ms_status estimate_by_structure(ms_task *task, profile *p, ms_gls_solutio
     MS_ALLOC(task, &scratch, values, errors->count);
     for (int round = 0; round < MAX_ROUNDS; round++) {
         ms_matrix model;
-        double nll;
+        double nll = NAN;
         bool converged;
         memcpy(values, solution->error_values, errors->count * sizeof *values);
         MS_TRY(linear_model(task, &p->means, with_jacobian, &model));
