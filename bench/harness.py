@@ -8,7 +8,10 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+import shutil
+import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -41,13 +44,15 @@ class Run:
     ended: float
 
 
-def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+def timed(
+    work: Callable[[], T], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, T]:
     """The least time of `repeats` runs, and the last one's value."""
     least = float("inf")
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         value = work()
-        least = min(least, time.perf_counter() - start)
+        least = min(least, clock() - start)
     return least, value
 
 
@@ -72,6 +77,7 @@ def modsel(
     repeats: int = 1,
     simulations: int | None = None,
     on_start: Callable[[], None] | None = None,
+    clock: Callable[[], float] = time.perf_counter,
     **options: object,
 ) -> Run:
     """Times one call of the library, parsing of the models included.
@@ -110,7 +116,7 @@ def modsel(
         on_start()
     _forget_peak_memory()
     before, began = _memory("VmRSS"), time.monotonic()
-    seconds, _ = timed(run, repeats)
+    seconds, _ = timed(run, repeats, clock)
     ended = time.monotonic()
     extra_bytes = _memory("VmHWM") - before
 
@@ -126,6 +132,27 @@ def modsel(
     library.modsel_table_free(table)
     library.modsel_context_free(context)
     return Run(seconds, extra_bytes, json.loads(b"".join(pieces)), began, ended)
+
+
+def profile(work: Callable[[], Run], stacks: bool = False) -> list[str]:
+    """Each sample that Linux's perf takes during the library's calls; none where it cannot run.
+
+    A sample names the file whose code was running or, with `stacks`, every active function.
+    """
+    if not shutil.which("perf"):
+        return []
+    with tempfile.TemporaryDirectory() as folder:
+        samples = str(Path(folder, "samples"))
+        record = ["perf", "record", "-q", "-e", "cpu-clock", "-k", "monotonic", "-o", samples]
+        if stacks:
+            record += ["-F", "500", "-m", "512", "--call-graph", "dwarf,65528"]
+        with subprocess.Popen([*record, "-p", str(os.getpid())]) as recorder:
+            run = work()
+            recorder.send_signal(signal.SIGINT)
+        script = ["perf", "script", "-i", samples, "--time", f"{run.began:.6f},{run.ended:.6f}"]
+        script += ["-F", "ip,sym", "--no-inline"] if stacks else ["-F", "ip,dso"]
+        text = subprocess.run(script, capture_output=True, text=True, check=False).stdout
+    return [sample for sample in text.split("\n\n" if stacks else "\n") if sample.strip()]
 
 
 def run_r(script: str, *arguments: object) -> str:

@@ -7,13 +7,8 @@ also gives the shares of the time that SLEEF and BLAS take.
 from __future__ import annotations
 
 import json
-import os
-import shutil
-import signal
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import harness
 import workloads
@@ -22,23 +17,8 @@ from workloads import Workload
 SECONDS_PROFILED = 2
 
 
-def libraries_sampled(load: Workload, repeats: int) -> list[str]:
-    """The file whose code was running at each sample taken during the library's calls."""
-    with tempfile.TemporaryDirectory() as folder:
-        samples = str(Path(folder, "samples"))
-        record = ["perf", "record", "-q", "-e", "cpu-clock", "-k", "monotonic", "-o", samples]
-        with subprocess.Popen([*record, "-p", str(os.getpid())]) as recorder:
-            run = load.work(load.size, repeats=repeats)
-            recorder.send_signal(signal.SIGINT)
-        window = f"{run.began:.6f},{run.ended:.6f}"
-        script = ["perf", "script", "-i", samples, "-F", "ip,dso", "--time", window]
-        return subprocess.run(
-            script, capture_output=True, text=True, check=False
-        ).stdout.splitlines()
-
-
 def shares(load: Workload, repeats: int) -> str:
-    files = libraries_sampled(load, repeats) if shutil.which("perf") else []
+    files = harness.profile(lambda: load.work(load.size, repeats=repeats))
     if not files:
         return "- | -"
     counts = (sum(library in file for file in files) for library in ("libsleef", "libopenblas"))

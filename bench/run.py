@@ -13,6 +13,7 @@ WORKLOADS = [
     "million",
     "evidence",
     "study",
+    "noise",
     "read_csv",
     "scaling",
     "limits",

@@ -365,6 +365,8 @@ static ms_status list_parameters(const ms_learner *learner, ms_task *task,
     size_t count = parametric->count = parametric->declaration_count = formula->parameter_count;
     parametric->declarations = formula->parameters;
     parametric->variance = formula->variance;
+    parametric->other_count = formula->noise_count;
+    parametric->others = formula->noise;
     parametric->expr = formula->right;
     MS_SCRATCH(scratch);
     ms_shape shape;

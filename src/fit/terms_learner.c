@@ -212,8 +212,8 @@ static ms_status list_parameters(const ms_learner *learner, ms_task *task,
     parametric->basis = f.free;
     parametric->count = f.free.count;
     parametric->intercept = f.free.count > 0 && f.free.columns[0].piece_count == 0;
-    parametric->declaration_count = terms->declaration_count;
-    parametric->declarations = terms->declarations;
+    parametric->declaration_count = parametric->other_count = terms->declaration_count;
+    parametric->declarations = parametric->others = terms->declarations;
     for (size_t d = 0; d < terms->declaration_count; d++)
         if (strcmp(terms->declarations[d].name, "sigma2") == 0)
             parametric->variance = &terms->declarations[d];

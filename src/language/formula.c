@@ -1,6 +1,7 @@
 /* Reads a formula in modsel's language, and binds its names to columns and parameters. */
 #include "language/reading.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct binder {
@@ -102,7 +103,7 @@ static ms_status bind_columns(binder *b)
     return MODSEL_OK;
 }
 
-/* Every name in `where` must be a parameter of the formula, or the noise variance. */
+/* Every name in `where` must be a parameter of the formula, or of the noise. */
 static ms_status check_where(const binder *b, ms_formula *formula)
 {
     const ms_parse_context *r = b->r;
@@ -121,6 +122,17 @@ static ms_status check_where(const binder *b, ms_formula *formula)
         for (size_t i = 0; !name && i < b->tree.names.count; i++)
             if (strcmp(b->tree.names.items[i].text, wanted) == 0)
                 name = &b->tree.names.items[i];
+        const ms_noise_parameter *own = ms_family_find_noise(ms_statement_family(r), wanted);
+        if ((!name || is_bound(name)) && own) {
+            if (!isnan(item->declaration.start))
+                return ms_fail_at(r->task, b->outline->text, item->position, MS_NOISE_HAS_NO_START,
+                                  wanted, wanted);
+            if (!formula->noise)
+                MS_ALLOC(r->task, r->arena, formula->noise, MS_MAX_NOISE);
+            formula->noise[formula->noise_count] = item->declaration;
+            formula->noise[formula->noise_count++].name = own->name;
+            continue;
+        }
         if ((!name || is_bound(name)) && !ms_is_sigma_parameter(&r->statement->with, wanted))
             return ms_fail_at(r->task, b->outline->text, item->position,
                               "`where` names only parameters, and '%s' is %s", wanted,

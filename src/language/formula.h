@@ -29,11 +29,15 @@ typedef struct ms_declaration {
     ms_prior prior;
 } ms_declaration;
 
+#define MS_NOISE_HAS_NO_START "`where` gives %s only bounds or a prior; fix it as in `with %s=2`"
+
 typedef struct ms_formula {
     ms_transform transform;
     ms_expr right;
     size_t parameter_count;
     const ms_declaration *parameters; /* in order of first appearance */
     const ms_declaration *variance;   /* the `where` clauses on sigma2; or NULL */
-    bool imported; /* from another tool, which chose its form using all the rows */
+    size_t noise_count;
+    ms_declaration *noise; /* those on the family's noise parameters */
+    bool imported;         /* from another tool, which chose its form using all the rows */
 } ms_formula;

@@ -27,6 +27,9 @@ typedef struct ms_parametric {
     size_t declaration_count;
     const ms_declaration *declarations;
     const ms_declaration *variance; /* sigma2's, which may be among them; or NULL */
+    /* Those of the family's noise parameters are among these. */
+    size_t other_count;
+    const ms_declaration *others;
 } ms_parametric;
 
 /* Whether least squares can integrate such a linear parameter out exactly. */

@@ -34,3 +34,11 @@ const ms_family *ms_family_default(size_t level_count)
 {
     return level_count > 2 ? &ms_multinomial : level_count > 0 ? &ms_binomial : &ms_gaussian;
 }
+
+const ms_noise_parameter *ms_family_find_noise(const ms_family *family, const char *name)
+{
+    for (size_t j = 0; j < family->noise_count; j++)
+        if (strcmp(family->noise[j].name, name) == 0)
+            return &family->noise[j];
+    return NULL;
+}

@@ -121,6 +121,9 @@ static inline bool ms_family_has_heavy_tails(const ms_family *family)
 const ms_family *ms_family_at(size_t index);
 const ms_family *ms_family_find(const char *name);
 
+/* Returns the noise parameter of that name, or NULL. */
+const ms_noise_parameter *ms_family_find_noise(const ms_family *family, const char *name);
+
 /* The help of --family, whose value lists the names. */
 extern const modsel_option ms_family_option;
 

@@ -5,12 +5,16 @@
 static const double SIGNIFICANT_ERRORS = 3; /* Noise seldom exceeds three standard errors. */
 static const double ROUNDING = 1e-6;        /* This allows for rounding where the error is 0. */
 
-/* -2 log-likelihood at the posterior means of the parameters and of the log dispersion. */
+/* -2 log-likelihood at the posterior means of the parameters and of the logarithms of the
+ * dispersion or the noise parameters. */
 static double deviance_at_mean(const ms_posterior *posterior, const double *means)
 {
     const ms_bayes_model *model = posterior->model;
-    double deviance = ms_pass_deviance(posterior->passes[0], means, NULL);
-    return -2 * ms_bayes_log_likelihood(model, deviance, exp(means[model->count]));
+    double values[MS_MAX_DIMENSIONS];
+    for (size_t j = 0; j < posterior->density.dimension; j++)
+        values[j] = j < model->count ? means[j] : exp(means[j]);
+    double deviance = ms_pass_deviance(posterior->passes[0], values, NULL);
+    return -2 * ms_bayes_log_likelihood(model, deviance, ms_bayes_dispersion(model, values));
 }
 
 /* The Monte Carlo error comes from the jackknife, leaving out one chain at a time. */
@@ -28,7 +32,9 @@ static ms_status estimate(ms_task *task, ms_scoring *scoring, const ms_chains *c
         const double *values = ms_chains_draw(chains, draw);
         for (size_t j = 0; j < width; j++)
             chain_means[draw % MS_CHAINS * width + j] +=
-                (j == width - 2 ? log(values[j]) : values[j]) / (double)steps;
+                (j >= chains->posterior->model->count && j < width - 1 ? log(values[j])
+                                                                       : values[j]) /
+                (double)steps;
     }
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
         ms_axpy(width, 1.0 / MS_CHAINS, chain_means + chain * width, overall_means);

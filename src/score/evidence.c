@@ -79,7 +79,9 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     if (scoring->fit->shrunken)
         return penalised_evidence(task, scoring, score);
     MS_TRY(ms_scoring_find_parameters(task, scoring));
-    if (!scoring->parametric || !takes_default_prior(scoring->parametric))
+    /* The default prior's scale would depend on noise parameters that are yet to be estimated. */
+    if (!scoring->parametric || !takes_default_prior(scoring->parametric) ||
+        ms_noise_is_free(&data->likelihood))
         return integrate(task, scoring, false, score);
 
     if (scoring->mixed_transforms)

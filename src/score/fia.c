@@ -73,6 +73,11 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, ms_score *score)
     ms_bayes_model model;
     ms_posterior posterior;
     MS_TRY(ms_bayes_model_make(task, scoring, &scratch, &model, score));
+    if (!score->unavailable && model.noise_count > 0)
+        return ms_score_refuse(task, scoring, score,
+                               "it is not built for an estimated %s; fix that in a `with` clause, "
+                               "or use evidence or mdl",
+                               model.noise[0].declaration.name);
     if (!score->unavailable)
         MS_TRY(ms_posterior_make(task, scoring, &model, MS_PRIOR_UNIFORM, &scratch, &posterior,
                                  score));

@@ -48,6 +48,11 @@ ms_status ms_terms_check_declarations(ms_task *task, const ms_terms *terms, cons
         if (strcmp(name, "sigma2") == 0)
             continue;
         size_t column = find_column(&basis, name);
+        if (column == SIZE_MAX && ms_family_find_noise(data->likelihood.family, name)) {
+            if (!isnan(terms->declarations[d].start))
+                return ms_fail(task, MODSEL_ERROR_MODEL, MS_NOISE_HAS_NO_START, name, name);
+            continue;
+        }
         if (column == SIZE_MAX)
             return fail_unknown(task, &basis, name);
         if (spellings[column])

@@ -23,6 +23,8 @@ static const double MIN_CONTINUATION_RATIO = 1e-6;
 static const double TIGHTENING = 0.01, MIN_DECREASE = 1e-22;
 /* This margin on lambda_max stops rounding error from admitting the first column. */
 static const double LAMBDA_MAX_MARGIN = 1e-12;
+/* Under heavy tails the intercept has no closed form, and the scores inherit its error. */
+static const double ITERATED_MARGIN = 1e-7;
 
 enum { MAX_ITERATIONS = 200, ITERATIONS_AFTER_FAILURE = 20 };
 
@@ -84,7 +86,8 @@ double ms_path_lambda_max(const ms_problem *problem, const ms_penalty *penalty,
             lambda_max =
                 fmax(lambda_max, ms_penalty_lambda_to_zero(*penalty, problem->factors[j],
                                                            start->curvature, start->scores[j]));
-    return lambda_max * (1 + LAMBDA_MAX_MARGIN);
+    const bool iterated = ms_family_has_heavy_tails(problem->regression->likelihood.family);
+    return lambda_max * (1 + (iterated ? ITERATED_MARGIN : LAMBDA_MAX_MARGIN));
 }
 
 ms_path_fit *ms_path_cursor_claim(ms_path_cursor *cursor, double gap, ms_path_fit *solutions)

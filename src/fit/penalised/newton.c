@@ -286,7 +286,9 @@ ms_status ms_newton_advance(ms_task *task, ms_newton *newton, ms_arena *arena)
     }
     bool is_exact = newton->cursor.steps_are_exact;
     if (at->null_curvature == 0) {
-        at->null_loss = is_exact ? at->loss : fmax(at->loss, DBL_EPSILON * at->curvature);
+        /* A loss with a dispersion has the response's units, so no absolute floor suits it. */
+        bool has_units = is_exact || newton->problem->regression->likelihood.family->dispersion;
+        at->null_loss = has_units ? at->loss : fmax(at->loss, DBL_EPSILON * at->curvature);
         at->null_curvature = at->curvature;
     }
     if (!is_exact)

@@ -24,6 +24,8 @@ typedef struct chain_job {
 bool ms_chains_can_be_exact(const ms_posterior *posterior)
 {
     const ms_bayes_model *model = posterior->model;
+    if (model->noise_count > 0)
+        return false;
     for (size_t j = 0; j < posterior->density.dimension; j++) {
         const ms_axis *axis = &posterior->axes[j];
         bool unbounded = isinf(axis->upper) && axis->lower == (j < model->count ? -INFINITY : 0);
@@ -104,8 +106,10 @@ static ms_status warm_up(const ms_worker *worker, size_t chain, void *state)
 void ms_chains_init(const ms_posterior *posterior, ms_chain_kind kind, uint64_t seed,
                     ms_chains *chains)
 {
-    *chains = (ms_chains){posterior, kind, .independence_probability = 1, .thinning = 1,
-                          .width = posterior->model->count + 2};
+    const size_t noise_count = posterior->model->noise_count;
+    *chains =
+        (ms_chains){posterior, kind, .independence_probability = 1, .thinning = 1,
+                    .width = posterior->model->count + (noise_count > 0 ? noise_count : 1) + 1};
     for (size_t chain = 0; chain < MS_CHAINS; chain++)
         chains->streams[chain] = ms_random_stream(seed, "chains", chain);
 }

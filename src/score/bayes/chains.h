@@ -22,7 +22,8 @@ typedef struct ms_chains {
     ms_random streams[MS_CHAINS];
     ms_particle particles[MS_CHAINS];
 
-    /* Draw `step * MS_CHAINS + chain` has `width` numbers: parameters, dispersion and 2 nll. */
+    /* Draw `step * MS_CHAINS + chain` has `width` numbers: parameters, the dispersion or the
+     * noise parameters, and 2 nll. */
     size_t width;
     size_t steps;
     double *values;

@@ -45,7 +45,7 @@ static ms_status require_residual_dof(ms_task *task, const ms_scoring *scoring,
                                       const ms_posterior *posterior, ms_score *score)
 {
     const ms_bayes_model *model = posterior->model;
-    if (model->dispersion > 0)
+    if (ms_bayes_dimension(model) == model->count)
         return MODSEL_OK;
     const ms_axis *variance = &posterior->axes[model->count];
     size_t flat = 0;
@@ -158,7 +158,7 @@ static ms_status worst_mixing(ms_task *task, const ms_chains *chains, size_t ste
     *worst = (ms_mixing){1, (double)(steps * MS_CHAINS)};
     const ms_bayes_model *model = chains->posterior->model;
     for (size_t j = 0; chains->kind != MS_CHAINS_EXACT && j < chains->width; j++) {
-        if (j == model->count && model->dispersion > 0)
+        if (j == model->count && ms_bayes_dimension(model) == model->count)
             continue;
         ms_mixing mixing;
         MS_TRY(

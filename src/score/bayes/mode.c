@@ -8,6 +8,26 @@
 static const double MIN_GAIN = 1e-8; /* Iteration stops at this predicted gain, in nats. */
 /* A start on a bound is moved inside to this logit, where the gradient does not yet vanish. */
 static const double START_LOGIT = 12;
+/* Where the likelihood is flat in a noise parameter, this leaves its curvature to the prior. */
+static const double MIN_CURVATURE = 1e-6;
+
+/* Adds a row for each noise parameter, from its own curvature, which is made positive. */
+static void linearise_noise(const ms_bayes_model *model, const ms_noise_slopes *slopes,
+                            const double *values, ms_matrix rows)
+{
+    const size_t count = model->count;
+    double *right_side = ms_matrix_column(rows, rows.columns - 1);
+    memcpy(right_side, ms_matrix_column(rows, count), count * sizeof *right_side);
+    memset(ms_matrix_column(rows, count), 0, rows.rows * sizeof *right_side);
+    for (size_t j = 0; j < model->noise_count; j++) {
+        const size_t place = model->noise_places[j];
+        const double gradient = slopes->gradient[place];
+        const double root =
+            sqrt(fmax(fmax(slopes->hessian[place][place], fabs(gradient)), MIN_CURVATURE));
+        *ms_matrix_at(rows, count + j, count + j) = root / values[count + j];
+        right_side[count + j] = -gradient / root;
+    }
+}
 
 /* Writes the Fisher scoring step of the likelihood as a least-squares problem: the triangular root
  * of the Fisher matrix, with the right-hand side in the last column. */
@@ -18,7 +38,7 @@ static bool linearise_likelihood(const ms_posterior *posterior, size_t worker, c
     size_t count = model->count;
     double values[MS_MAX_DIMENSIONS];
     ms_posterior_values(posterior, point, values);
-    double dispersion = values[count];
+    double dispersion = ms_bayes_dispersion(model, values);
     ms_matrix_clear(rows);
     if (ms_pass_factor(posterior->passes[worker], values,
                        ms_matrix_part(rows, 0, count + 1, 0, count + 1)) != MS_MEANS_POSSIBLE)
@@ -26,6 +46,8 @@ static bool linearise_likelihood(const ms_posterior *posterior, size_t worker, c
     for (size_t j = 0; j <= count; j++)
         for (size_t i = 0; i <= j; i++)
             *ms_matrix_at(rows, i, j) /= sqrt(dispersion);
+    if (model->noise_count > 0)
+        linearise_noise(model, ms_pass_noise_slopes(posterior->passes[worker]), values, rows);
     if (model->dispersion > 0)
         return true;
     double *variance_column = ms_matrix_column(rows, count);

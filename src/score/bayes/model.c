@@ -2,13 +2,17 @@
 
 #include "base/random.h"
 #include "expr/evaluate.h"
+#include "likelihood/errors.h"
 #include "score/bayes/pass.h"
+
+#include <string.h>
 
 /* A subsample of this size locates the modes, and saves time if it is under 1/4 of the rows. */
 enum { SAMPLE_ROWS = 1024, MIN_SAMPLE_RATIO = 4 };
 
 /* The log-likelihood at the reported parameters must match the fit's to this many nats. */
 static const double NLL_TOLERANCE = 1e-3;
+static const double MAX_NOISE_START = 1e3;
 
 double ms_bayes_log_likelihood(const ms_bayes_model *model, double deviance, double dispersion)
 {
@@ -26,6 +30,40 @@ static void set_variance(const ms_scoring *scoring, const ms_declaration *declar
     model->variance = (ms_bayes_parameter){variance, scoring->fit->dispersion, model->count};
     if (!ms_data_estimates_variance(model->target.data))
         model->dispersion = ms_target_dispersion(&model->target, 0);
+}
+
+/* A parameter of the mean takes any name that it shares with a noise parameter. */
+static ms_declaration declared_noise(const ms_parametric *parametric, const char *name)
+{
+    const ms_declaration none = {name, NAN, -INFINITY, .upper = INFINITY};
+    for (size_t j = 0; j < parametric->count; j++)
+        if (strcmp(parametric->parameters[j].declaration.name, name) == 0)
+            return none;
+    for (size_t d = 0; d < parametric->other_count; d++)
+        if (strcmp(parametric->others[d].name, name) == 0)
+            return parametric->others[d];
+    return none;
+}
+
+static void set_noise(const ms_parametric *parametric, ms_bayes_model *model)
+{
+    const ms_likelihood *likelihood = &model->target.data->likelihood;
+    for (size_t j = 0; j < likelihood->family->noise_count; j++) {
+        if (likelihood->fixed[j])
+            continue;
+        const ms_noise_parameter *range = &likelihood->family->noise[j];
+        ms_declaration declaration = declared_noise(parametric, range->name);
+        /* Only a range that is part of the family's definition truncates a prior. */
+        const bool truncates =
+            ms_declaration_has_prior(&declaration) && !range->limit && !range->is_scale;
+        declaration.lower = fmax(declaration.lower, truncates ? range->lower : 0);
+        declaration.upper = fmin(declaration.upper, truncates ? range->upper : INFINITY);
+        model->noise_places[model->noise_count] = j;
+        model->noise[model->noise_count] = (ms_bayes_parameter){declaration, likelihood->noise[j],
+                                                                model->count + model->noise_count};
+        model->noise_count++;
+        model->target.constant = 0;
+    }
 }
 
 ms_status ms_scoring_find_parameters(ms_task *task, ms_scoring *scoring)
@@ -129,39 +167,44 @@ ms_status ms_bayes_model_make(ms_task *task, ms_scoring *scoring, ms_arena *aren
         return ms_score_refuse(task, scoring, score,
                                "only a formula or a terms model has bounds and priors, not a tuned "
                                "family or a model fitted elsewhere; use cv");
-    if (ms_likelihood_free_count(&data->likelihood) > 0)
-        return ms_score_refuse(
-            task, scoring, score,
-            "the %s family's noise parameters have no priors; use bic, fbf or cv",
-            data->likelihood.family->name);
+    if (data->likelihood.errors)
+        return ms_score_refuse(task, scoring, score, "it is not built for %s; use bic, fbf or cv",
+                               data->likelihood.errors->text);
     *model = (ms_bayes_model){0};
     model->target = parametric->target;
     for (size_t j = 0; j < parametric->count; j++)
         model->count += role_of(parametric, j) != OMITTED;
-    if (model->count > MS_MAX_BAYES_PARAMETERS)
+    const size_t free_count = ms_likelihood_free_count(&data->likelihood);
+    const size_t limit = MS_MAX_DIMENSIONS - (free_count > 1 ? free_count : 1);
+    if (model->count > limit)
         return ms_score_refuse(task, scoring, score,
-                               "%zu parameters are more than the %d that can be integrated over; "
+                               "%zu parameters are more than the %zu that can be integrated over; "
                                "use bic or cv",
-                               model->count, MS_MAX_BAYES_PARAMETERS);
+                               model->count, limit);
     size_t sources[MS_MAX_DIMENSIONS];
     MS_ALLOC(task, arena, model->parameters, model->count);
     order_parameters(parametric, model, sources);
     MS_TRY(make_jacobian(task, parametric, sources, arena, model));
     set_variance(scoring, parametric->variance, model);
+    const double fitted = ms_target_nll(&model->target, scoring->fit->deviance);
+    set_noise(parametric, model);
 
     MS_SCRATCH(scratch);
     ms_pass *pass;
     MS_TRY(ms_pass_new(task, model, 0, model->target.rows.count, &scratch, &pass));
     double estimates[MS_MAX_DIMENSIONS];
-    for (size_t j = 0; j < model->count; j++)
-        estimates[j] = model->parameters[j].estimate;
+    for (size_t j = 0; j < ms_bayes_dimension(model); j++)
+        estimates[j] = ms_bayes_parameter_at(model, j)->estimate;
     double nll = ms_target_nll(&model->target, ms_pass_deviance(pass, estimates, NULL));
-    double fitted = ms_target_nll(&model->target, scoring->fit->deviance);
     if (!(fabs(nll - fitted) <= NLL_TOLERANCE) &&
         !ms_warnings_find(&scoring->fit->warnings, "exact_fit"))
         return ms_score_refuse(task, scoring, score,
                                "the reported parameters lose the fit to rounding; centre and scale "
                                "the columns, or write legendre() for poly()");
+    /* No search can start from an estimate that stands for infinity. */
+    for (size_t j = 0; j < model->noise_count; j++)
+        if (!data->likelihood.family->dispersion)
+            model->noise[j].estimate = fmin(model->noise[j].estimate, MAX_NOISE_START);
     if (!model->tape && ms_likelihood_is_quadratic(&data->likelihood)) {
         const double zeros[MS_MAX_DIMENSIONS] = {0};
         MS_TRY(ms_matrix_new(task, arena, model->count + 1, model->count + 1, &model->root));

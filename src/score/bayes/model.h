@@ -6,9 +6,6 @@
 #include "numeric/integrate/density.h"
 #include "score/criterion.h"
 
-/* One dimension is kept for the variance. */
-enum { MS_MAX_BAYES_PARAMETERS = MS_MAX_DIMENSIONS - 1 };
-
 typedef struct ms_bayes_parameter {
     ms_declaration declaration;
     double estimate;
@@ -33,6 +30,13 @@ typedef struct ms_bayes_model {
 
     double dispersion;           /* 0 where it is a parameter */
     ms_bayes_parameter variance; /* sigma2, with a lower bound of at least 0 */
+
+    /* The family's free noise parameters, which take the variance's place after the others. With
+     * any, the dispersion is 1, the target's constant is 0, and a deviance is twice the whole nll.
+     */
+    size_t noise_count;
+    ms_bayes_parameter noise[MS_MAX_NOISE];
+    size_t noise_places[MS_MAX_NOISE]; /* among the family's */
 } ms_bayes_model;
 
 /* Sets `scoring->parametric`, unless the learner offers no parameters. */
@@ -58,13 +62,21 @@ static inline size_t ms_bayes_sufficient_rows(const ms_bayes_model *model)
 
 static inline size_t ms_bayes_dimension(const ms_bayes_model *model)
 {
-    return model->count + (model->dispersion == 0);
+    return model->count + (model->dispersion == 0) + model->noise_count;
 }
 
-/* The variance comes last. */
+/* The variance, or the noise parameters, come last. */
 static inline const ms_bayes_parameter *ms_bayes_parameter_at(const ms_bayes_model *model, size_t j)
 {
-    return j < model->count ? &model->parameters[j] : &model->variance;
+    return j < model->count         ? &model->parameters[j]
+           : model->noise_count > 0 ? &model->noise[j - model->count]
+                                    : &model->variance;
+}
+
+/* Returns the dispersion at these values of the parameters. */
+static inline double ms_bayes_dispersion(const ms_bayes_model *model, const double *values)
+{
+    return model->dispersion > 0 ? model->dispersion : values[model->count];
 }
 
 double ms_bayes_log_likelihood(const ms_bayes_model *model, double deviance, double dispersion);

@@ -25,6 +25,9 @@ typedef enum { MS_MEANS_POSSIBLE, MS_MEANS_IMPOSSIBLE, MS_MEANS_OVERFLOW } ms_me
  * residuals. */
 ms_means ms_pass_factor(ms_pass *pass, const double *values, ms_matrix root);
 
+/* The derivatives in the noise parameters, if the model has any, in the last ms_pass_factor(). */
+const ms_noise_slopes *ms_pass_noise_slopes(const ms_pass *pass);
+
 /* The least distance of any mean from an end of its range, in the last ms_pass_factor(). */
 double ms_pass_min_margin(const ms_pass *pass);
 

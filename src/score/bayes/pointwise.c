@@ -88,7 +88,7 @@ static ms_status sum_block(const ms_worker *worker, size_t item, void *state)
         for (size_t k = 0; k < TILE_DRAWS; k++) {
             const double *values = ms_chains_draw(s->chains, draw + k);
             ms_pass_deviance(pass, values, deviances[k]);
-            scales[k] = -0.5 / values[model->count];
+            scales[k] = -0.5 / ms_bayes_dispersion(model, values);
             shifts[k] = s->half_log_dispersions[draw + k];
         }
         for (size_t i = 0; i < rows; i++)
@@ -124,7 +124,8 @@ ms_status ms_pointwise_estimate(ms_task *task, ms_scoring *scoring, const ms_cha
     for (size_t w = 0; w < workers; w++)
         MS_ALLOC(task, &scratch, s.buffers[w], (block + 1) * (draws + TILE_DRAWS));
     for (size_t draw = 0; draw < draws; draw++)
-        s.half_log_dispersions[draw] = log(ms_chains_draw(chains, draw)[model->count]) / 2;
+        s.half_log_dispersions[draw] =
+            log(ms_bayes_dispersion(model, ms_chains_draw(chains, draw))) / 2;
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = blocks, .body = sum_block, .state = &s}));
 
     block_total total = {0};

@@ -22,8 +22,8 @@ static double log_posterior(const void *state, size_t worker, const double *poin
     if (!isfinite(log_prior))
         return -INFINITY;
     double deviance = ms_pass_deviance(posterior->passes[worker], values, NULL);
-    return log_prior +
-           ms_bayes_log_likelihood(posterior->model, deviance, values[posterior->model->count]);
+    return log_prior + ms_bayes_log_likelihood(posterior->model, deviance,
+                                               ms_bayes_dispersion(posterior->model, values));
 }
 
 ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const ms_axis *axes,
@@ -39,6 +39,22 @@ ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const
     return MODSEL_OK;
 }
 
+/* A prior that is flat in the logarithm suits a dispersion, whose likelihood vanishes at both ends.
+ * That of any other noise parameter levels off, so its prior needs ends. */
+static ms_declaration with_default_range(const ms_bayes_model *model, size_t j)
+{
+    const ms_family *family = model->target.data->likelihood.family;
+    const size_t place = model->noise_places[j];
+    ms_declaration declaration = model->noise[j].declaration;
+    if ((family->dispersion && place == 0) || declaration.prior.kind != MS_PRIOR_NONE)
+        return declaration;
+    if (declaration.lower == 0)
+        declaration.lower = fmax(family->noise[place].lower, MS_MIN_DEFAULT_NOISE);
+    if (isinf(declaration.upper))
+        declaration.upper = fmin(family->noise[place].upper, MS_MAX_DEFAULT_NOISE);
+    return declaration;
+}
+
 ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
                             ms_prior_kind flat_variance, ms_arena *arena, ms_posterior *posterior,
                             ms_score *score)
@@ -48,6 +64,11 @@ ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_b
     MS_ALLOC(task, arena, axes, dimension);
     for (size_t j = 0; j < dimension; j++) {
         const ms_declaration *declaration = &ms_bayes_parameter_at(model, j)->declaration;
+        ms_declaration ranged;
+        if (j >= model->count && model->noise_count > 0 && flat_variance == MS_PRIOR_LOGUNIFORM) {
+            ranged = with_default_range(model, j - model->count);
+            declaration = &ranged;
+        }
         if (!ms_axis_make(declaration, j < model->count ? MS_PRIOR_UNIFORM : flat_variance,
                           &axes[j]))
             return ms_score_refuse(task, scoring, score,
@@ -62,6 +83,14 @@ ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_b
             task, scoring, score,
             "the fit is exact, so nothing keeps the noise above 0; give --sigma, "
             "or a positive lower bound to sigma2");
+    if (model->noise_count > 0 && model->target.data->likelihood.family->dispersion &&
+        model->noise_places[0] == 0 &&
+        (ms_likelihood_limit(&model->target.data->likelihood, 0) ||
+         model->noise[0].estimate <= NEARLY_EXACT * model->target.scale_floor))
+        return ms_score_refuse(task, scoring, score,
+                               "the fit is exact, so nothing keeps the noise above 0; fix %s in a "
+                               "`with` clause",
+                               model->noise[0].declaration.name);
     return ms_posterior_on_axes(task, model, axes, arena, posterior);
 }
 
@@ -69,7 +98,7 @@ bool ms_variance_is_unimodal(const ms_posterior *posterior)
 {
     const ms_bayes_model *model = posterior->model;
     if (model->dispersion > 0)
-        return true;
+        return model->noise_count == 0;
     ms_prior_kind kind = posterior->axes[model->count].prior.kind;
     return kind != MS_PRIOR_NORMAL && kind != MS_PRIOR_CAUCHY && kind != MS_PRIOR_BETA;
 }
@@ -119,7 +148,7 @@ ms_status ms_refuse_missing(ms_task *task, const ms_scoring *scoring, const ms_b
                 continue;
             ms_text_add(&names, parameter->declaration.name);
             ms_text_add(&example, names.item_count > 1 ? ", " : "");
-            add_example(&example, parameter, j == model->count);
+            add_example(&example, parameter, j >= model->count);
         }
     ms_text_add(&example, names.item_count > MAX_NAMED ? ", ..." : "");
     MS_TRY(ms_text_end_list(&names, task, MAX_NAMED));

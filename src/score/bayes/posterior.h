@@ -4,6 +4,10 @@
 #include "score/bayes/axis.h"
 #include "score/bayes/pass.h"
 
+/* The default range of a noise parameter that has no units and is no dispersion. */
+#define MS_MIN_DEFAULT_NOISE 1e-3
+#define MS_MAX_DEFAULT_NOISE 1e4
+
 typedef struct ms_posterior {
     const ms_bayes_model *model;
     const ms_axis *axes; /* one for each of the density's dimensions */
@@ -12,7 +16,8 @@ typedef struct ms_posterior {
 } ms_posterior;
 
 /* `flat_variance` is the variance's default prior, as in ms_axis_make(). Refuses `score` where a
- * prior and its bounds conflict, or where an exact fit lets the variance go to 0. */
+ * prior and its bounds conflict, or where an exact fit lets the variance go to 0. Noise parameters
+ * take the same default. */
 ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_bayes_model *model,
                             ms_prior_kind flat_variance, ms_arena *arena, ms_posterior *posterior,
                             ms_score *score);
@@ -21,7 +26,8 @@ ms_status ms_posterior_make(ms_task *task, const ms_scoring *scoring, const ms_b
 ms_status ms_posterior_on_axes(ms_task *task, const ms_bayes_model *model, const ms_axis *axes,
                                ms_arena *arena, ms_posterior *posterior);
 
-/* Writes the parameters at `point`, the dispersion after them; returns the log of the prior. */
+/* Writes the parameters at `point`, the dispersion or the noise after them; returns the log of the
+ * prior. */
 double ms_posterior_values(const ms_posterior *posterior, const double *point, double *values);
 
 /* Whether the variance, if it is a parameter, has a prior that is log-concave in its logarithm, as
