@@ -67,7 +67,10 @@ static ms_status find_explained(const residual_analysis *c, double *explained)
     const ms_terms *given = c->learner->terms;
     const ms_terms terms = {.transform = c->learner->transform,
                             .intercept = !given || given->intercept};
-    const ms_likelihood independent = ms_likelihood_without_errors(c->fit->likelihood);
+    ms_likelihood independent = ms_likelihood_without_errors(c->fit->likelihood);
+    /* Two deviances are on one scale only at the same noise parameters. */
+    for (size_t j = 0; j < independent.family->noise_count; j++)
+        independent.fixed[j] = true;
     ms_request request = {.data = c->request->data, .rows = c->request->rows};
     MS_TRY(ms_request_under(c->task, &independent, c->scratch, &request));
     const ms_learner *learner;
