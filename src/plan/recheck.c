@@ -1,5 +1,6 @@
 #include "plan/recheck.h"
 
+#include "numeric/distributions.h"
 #include "numeric/sort.h"
 #include "plan/recheck_candidates.h"
 #include "report/result_access.h"
@@ -9,6 +10,9 @@
 #include <string.h>
 
 enum { RIVALS_TRIED = 5 }; /* bounds the cost of a recheck that is not made */
+
+/* Below this p, a check that passed is still worth the fits that show whether BIC agrees. */
+static const double BORDERLINE_LEVEL = 0.05;
 
 typedef struct recheck_job {
     ms_run *run;
@@ -107,6 +111,29 @@ static ms_status find_gain(const recheck_job *job, const char *setting, ms_run_u
             MS_TRY(try_model(job, *under, smallest, &best));
     }
     *gain = typed - best;
+    return MODSEL_OK;
+}
+
+/* A short table can hardly reach the checks' level, least of all once the winner has absorbed part
+ * of the fault. So a narrow pass is no support for a noise model that BIC itself would replace. */
+static ms_status mark_borderline(const recheck_job *job)
+{
+    const ms_comparison *comparison = &job->comparison;
+    if (ms_criterion_holds_out(comparison->criteria[comparison->by]))
+        return MODSEL_OK;
+    /* BIC charges log n for the new parameter, which a weaker fault cannot repay. */
+    double charge = log((double)comparison->request.rows.count);
+    double level = fmin(BORDERLINE_LEVEL, 2 * ms_normal_cdf(-sqrt(charge)));
+    ms_checks *checks = &job->result->checking.checks;
+    for (ms_check_result *c = checks->items; c < checks->items + checks->count; c++) {
+        if (!c->passed || c->is_inconclusive || c->p >= level || c->check->is_advisory ||
+            !c->advice)
+            continue;
+        ms_run_under *under;
+        double gain;
+        MS_TRY(find_gain(job, c->advice, &under, &gain));
+        c->is_borderline = gain > 0;
+    }
     return MODSEL_OK;
 }
 
@@ -280,10 +307,13 @@ ms_status ms_run_check(ms_run *run, ms_task *task, ms_comparison *comparison, ms
     const ms_checks *checks = &result->checking.checks;
     MS_TRY(ms_run_is_ordered(run, task, comparison->request.rows, &job.is_ordered));
     MS_TRY(check_winner(&job, &result->ranking, &result->checking.checks));
+    if (states_its_noise(run))
+        return MODSEL_OK;
+    MS_TRY(mark_borderline(&job));
     bool has_failed = false;
     for (size_t c = 0; c < checks->count; c++)
         has_failed |= !checks->items[c].passed;
-    if (!has_failed || task->options->no_recheck || states_its_noise(run))
+    if (!has_failed || task->options->no_recheck)
         return MODSEL_OK;
     MS_TRY(choose_remedy(&job));
     if (!job.recheck.clause && !job.recheck.is_forward)

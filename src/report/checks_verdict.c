@@ -3,6 +3,8 @@
 #include "report/page.h"
 #include "report/shown.h"
 
+#include <string.h>
+
 static const ms_checks *final_checks(const ms_result *result)
 {
     const ms_checking *checking = &result->checking;
@@ -15,7 +17,7 @@ static bool stands(const ms_result *result, const ms_check_result *check)
     const ms_ranking *ranking = &result->ranking;
     bool ranks_forward = ranking->row_count > 1 && ranking->options->scheme == MS_SCHEME_FORWARD &&
                          ms_criterion_has(ranking->criteria[ranking->by], MS_CROSS_VALIDATES);
-    return (!check->passed || check->is_inconclusive) &&
+    return (!check->passed || check->is_inconclusive || check->is_borderline) &&
            !(check->check->breaks_folds && ranks_forward);
 }
 
@@ -76,6 +78,30 @@ void ms_explain_recheck(const ms_result *result, ms_text *out)
     ms_text_add(out, ", which cannot be ranked with it.");
 }
 
+static void add_remedy(const char *remedy, bool is_clause, ms_text *list)
+{
+    if (!remedy || (list->size > 0 && strstr(ms_text_string(list), remedy)))
+        return;
+    ms_text_add(list, list->size > 0 ? " or " : "");
+    ms_text_printf(list, "%s%s%s", is_clause ? "`with " : "", remedy, is_clause ? "`" : "");
+}
+
+static void add_remedies(const ms_result *result, ms_text *out)
+{
+    const ms_checks *checks = final_checks(result);
+    MS_TEXT(list);
+    for (const ms_check_result *c = checks->items; c < checks->items + checks->count; c++) {
+        if (!stands(result, c))
+            continue;
+        add_remedy(c->advice, true, &list);
+        add_remedy(c->other_model, false, &list);
+        if (result->ranking.row_count > 1)
+            add_remedy(c->other_ranking, false, &list);
+    }
+    if (list.size > 0)
+        ms_text_printf(out, " Try %s.", ms_text_string(&list));
+}
+
 void ms_explain_failures(const ms_result *result, ms_text *out)
 {
     const ms_checks *checks = final_checks(result);
@@ -84,29 +110,31 @@ void ms_explain_failures(const ms_result *result, ms_text *out)
     if (trust == MS_TRUST_FULL)
         return;
     bool ranks = result->ranking.row_count > 1, misfits = false, fails = false;
+    bool is_borderline = false, narrows_set = false;
     for (const ms_check_result *c = checks->items; c < end; c++) {
-        misfits |= stands(result, c) && c->check->refutes_fit;
+        misfits |= stands(result, c) && !c->passed && c->check->refutes_fit;
+        is_borderline |= c->is_borderline;
+        narrows_set |= stands(result, c) && c->check->narrows_set;
         fails |= stands(result, c) && !c->passed;
     }
     start_sentence(out, misfits                               ? misfit_words(result)
                         : trust == MS_TRUST_WITHHELD && ranks ? "The verdict is withheld"
+                        : !fails && is_borderline             ? "A check is borderline"
                         : !fails                              ? "A check is inconclusive"
                         : result->checking.recheck            ? "A check still fails"
                                                               : "A check fails");
     size_t count = 0;
     for (const ms_check_result *c = checks->items; c < end; c++)
         if (stands(result, c))
-            ms_text_printf(out, "%s%s", count++ ? ", and " : ": ", c->finding);
-    ms_text_add(out, !ranks ? ". So the standard errors may mislead."
-                     : trust == MS_TRUST_SET
-                         ? ". So no strength of evidence is given."
-                         : ". So the weights and the confidence set may mislead.");
+            ms_text_printf(out, "%s%s%s", count++ ? ", and " : ": ",
+                           c->is_borderline ? "it seems that " : "", c->finding);
+    ms_text_add(
+        out, !ranks                  ? ". So the standard errors may mislead."
+             : trust != MS_TRUST_SET ? ". So the weights and the confidence set may mislead."
+             : narrows_set
+                 ? ". So no strength of evidence is given, and the confidence set may be too small."
+                 : ". So no strength of evidence is given.");
     if (result->checking.why_unchanged)
         ms_text_printf(out, " There is no recheck, as %s.", result->checking.why_unchanged);
-    count = 0;
-    for (const ms_check_result *c = checks->items; c < end; c++)
-        if (stands(result, c) && c->advice)
-            ms_text_printf(out, "%s`with %s`", count++ ? " or " : " Try ", c->advice);
-    if (count > 0)
-        ms_text_char(out, '.');
+    add_remedies(result, out);
 }

@@ -245,9 +245,10 @@ static void add_ranking(const ms_ranking *ranking, ms_trust trust, ms_text *out)
     if (trust <= MS_TRUST_SET)
         add_confidence_set(ranking, trust == MS_TRUST_FULL, out);
     add_size_limit(ranking->rows, out);
-    if (trust <= MS_TRUST_SET)
+    if (trust <= MS_TRUST_SET) {
         add_agreement(ranking, out);
-    add_groups_caveat(ranking, out);
+        add_groups_caveat(ranking, out);
+    }
     if (ranking->selected && ranking->selected != ranking->rows) {
         ms_text_add(out, " The rule 1se selects ");
         add_name(out, ranking->selected);

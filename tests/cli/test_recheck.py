@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import signal
+from scipy import signal, special
 
 POISSON = ("--family", "poisson")
 CUBIC = ("flat: y ~ 1", "cubic: y ~ poly(t, 3)")
@@ -140,6 +140,8 @@ def test_nothing_fits_and_an_overdispersed_binomial_has_no_verdict(modsel):
     assert "No candidate fits" in text(modsel, *args, "--sigma", "0.05", "--no-recheck")
     verdict = text(modsel, *args, "--family", "binomial", "--weights", "n")
     assert "The verdict is withheld" in verdict and "is best" not in verdict
+    assert "Try `--by cv`" in verdict
+    assert "is best" in text(modsel, *args, "--family", "binomial", "--weights", "n", "--by", "cv")
 
 
 def test_a_smaller_model_shows_the_gain_that_the_winner_has_absorbed(modsel):
@@ -159,6 +161,58 @@ def test_columns_that_identify_the_groups_get_no_strength_of_evidence(modsel):
     data = modsel.table(g=g, y=y, **noise_columns(random.normal(size=(5, 6))[:, g]))
     verdict = text(modsel, "rank", data, *NOISE, "--group", "g", "--by", "bic")
     assert "A check is inconclusive" in verdict and "evidence is" not in verdict
+
+
+def test_a_narrow_pass_gives_no_strength_of_evidence_where_bic_prefers_other_noise(modsel):
+    random, borderline, graded = np.random.default_rng(5), 0, 0
+    for _ in range(20):
+        y = signal.lfilter([1], [1, -0.7], random.normal(size=80))[50:]
+        data = modsel.table(t=np.arange(30), y=y)
+        found = modsel.json("rank", data, *CUBIC)
+        p = by_name(found["checks"], "p")["serial"]
+        if not all(check["passed"] for check in found["checks"]):
+            continue
+        remedied = modsel.json("rank", data, *(f"{model} with ar=1" for model in CUBIC))
+        gain = found["models"][0]["scores"]["bic"] - remedied["models"][0]["scores"]["bic"]
+        verdict = text(modsel, "rank", data, *CUBIC)
+        expected = p < 0.05 and gain > 0
+        assert ("A check is borderline" in verdict) == ("Try `with ar=1`" in verdict) == expected
+        assert ("the evidence is" in verdict) != expected
+        borderline += expected
+        graded += not expected
+    assert borderline > 0 and graded > 0
+
+
+def test_the_verdict_suggests_only_what_the_winner_can_take(modsel):
+    random, g = np.random.default_rng(6), np.repeat(np.arange(40), 10)
+    x, effect = random.uniform(0, 2, 400), random.normal(size=40)[g]
+    y = np.exp(x + 0.6 * effect + 0.4 * random.normal(size=400))
+    data = modsel.table(g=g, x=x, y=y, n=random.poisson(y), rounded=np.floor(y))
+    models, grouped = ("y ~ x", "y ~ 1"), ("--group", "g", "--by", "bic")
+    verdict = text(modsel, "rank", data, *models)
+    assert verdict.count("`with family=gamma`") == 1 and "set may be too small" in verdict
+    assert "`with family=negbin`" in text(modsel, "fit", data, "rounded ~ x")
+    verdict = text(modsel, "rank", data, *models, *grouped)
+    assert "again with random=g" in verdict and "Try a log on the left side." in verdict
+    verdict = text(modsel, "rank", data, "n ~ x", "n ~ 1", *POISSON, *grouped)
+    assert "Try `--by cv`." in verdict
+
+
+def test_the_share_explained_compares_deviances_at_one_theta(modsel):
+    random, x = np.random.default_rng(7), np.arange(200) % 2
+    y = random.poisson(random.gamma(2, 2 + 4 * x))
+    model = modsel.json("fit", modsel.table(x=x, y=y), "y ~ x with family=negbin")["models"][0]
+    theta = model["noise"][0]["value"]
+
+    def deviance(mean):
+        return np.sum(
+            special.xlogy(y, y / mean) - (y + theta) * np.log((y + theta) / (mean + theta))
+        )
+
+    means = np.array([y[x == 0].mean(), y[x == 1].mean()])[x]
+    shown = text(modsel, "fit", modsel.table(x=x, y=y), "y ~ x with family=negbin")
+    share = float(shown.split("share explained ")[1].split(",")[0])
+    assert share == approx(1 - deviance(means) / deviance(y.mean()), abs=1e-4)
 
 
 SIMULATIONS = {

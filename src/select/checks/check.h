@@ -20,6 +20,7 @@ typedef struct ms_checked_fit {
      * orthogonal. It has no columns for a penalised fit or a large one. */
     ms_matrix tangents;
 
+    bool is_transformed;   /* the left side is a function of the response */
     bool is_ordered;       /* the data state the order of their rows */
     bool ranks_rows_apart; /* the ranking criterion takes the rows of a group as independent */
 } ms_checked_fit;
@@ -30,9 +31,12 @@ typedef struct ms_check_result {
     double p;
     bool passed;
     bool is_inconclusive;   /* it passed only for want of power */
+    bool is_borderline;     /* it passed narrowly, and BIC prefers the noise that it points to */
     bool withholds_verdict; /* a failure favours large models, and no family allows for it */
     const char *finding;    /* a failure in plain words */
     const char *advice;     /* the clause to type; NULL where there is none */
+    /* Other things to try, in words: a change of model, and a change of ranking. Or NULL. */
+    const char *other_model, *other_ranking;
     /* What the advice takes off BIC if the means stay as they are; NaN where it is not known. */
     double least_gain;
 } ms_check_result;
@@ -40,6 +44,7 @@ typedef struct ms_check_result {
 typedef struct ms_check {
     const char *name;
     bool is_advisory;  /* its failure leads to no recheck */
+    bool narrows_set;  /* though advisory, its failure can leave good models out of the set */
     bool refutes_fit;  /* its failure means that the model does not fit at all */
     bool breaks_folds; /* its failure makes cross-validation on random folds optimistic */
     /* Leaves `p` NaN where the check does not apply. Texts go in `arena`. */
@@ -60,6 +65,15 @@ static inline bool ms_can_take_errors(const ms_checked_fit *checked)
     return ms_likelihood_is_quadratic(&checked->fit->likelihood) &&
            !checked->fit->likelihood.errors;
 }
+
+/* Only the Gaussian family takes a structure of the errors, or known ones. */
+static inline bool ms_can_change_family(const ms_checked_fit *checked)
+{
+    return !checked->fit->likelihood.errors && ms_data_estimates_variance(checked->target.data);
+}
+
+/* Returns, in words, a model that suits a response with a long right tail; or NULL. */
+const char *ms_model_for_skew(const ms_checked_fit *checked);
 
 /* Writes the residuals divided by sqrt(1 - leverage), and their means, without the rows that the
  * fit passes through. `*count` is 0 where the residuals cannot show the shape of Gaussian noise. */

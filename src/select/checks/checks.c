@@ -138,6 +138,7 @@ ms_status ms_checks_run(ms_task *task, const ms_learner *learner, const ms_reque
         .values = residuals.pearson,
         .sum_of_squares = ms_dot(count, residuals.pearson, residuals.pearson),
         .dof = (double)count - fit->df,
+        .is_transformed = learner->transform.kind != MS_TRANSFORM_PLAIN,
         .is_ordered = is_ordered,
         .ranks_rows_apart = ranks_rows_apart,
     };
@@ -151,6 +152,22 @@ ms_status ms_checks_run(ms_task *task, const ms_learner *learner, const ms_reque
             MS_PUSH(task, arena, checks, result);
     }
     return MODSEL_OK;
+}
+
+const char *ms_model_for_skew(const ms_checked_fit *checked)
+{
+    const ms_target *target = &checked->target;
+    if (checked->is_transformed)
+        return NULL;
+    double least = ms_range_of(target->rows.count, target->y).low;
+    if (!ms_can_change_family(checked))
+        return least > 0 ? "a log on the left side" : NULL;
+    if (least > 0)
+        return "`with family=gamma`";
+    for (size_t i = 0; i < target->rows.count; i++)
+        if (target->y[i] < 0 || target->y[i] != floor(target->y[i]))
+            return NULL;
+    return "`with family=negbin`";
 }
 
 ms_status ms_standardise_residuals(ms_task *task, const ms_checked_fit *checked, ms_arena *arena,

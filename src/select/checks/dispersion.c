@@ -53,10 +53,12 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     result->statistic = checked->sum_of_squares / checked->dof;
     result->p = ms_gamma_survival(fmax(shape + (sum - unfitted * mean) / scale, 0), shape);
     result->advice = family->is_binary ? NULL : "family=negbin";
-    result->withholds_verdict = family->is_binary;
+    result->withholds_verdict = family->is_binary && checked->ranks_rows_apart;
+    if (result->withholds_verdict)
+        result->other_ranking = "`--by cv`";
     result->finding = ms_arena_printf(
-        arena, "the counts vary more than the %s family allows (chi-squared is %.3g per df)",
-        family->name, result->statistic);
+        arena, "the counts vary more than the %s family allows (chi-squared is %.*f per df)",
+        family->name, (result->statistic < 100) + (result->statistic < 10), result->statistic);
     MS_NEED(task, result->finding);
     return MODSEL_OK;
 }

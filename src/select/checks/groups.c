@@ -55,8 +55,10 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
                   "the rows of a group are alike (groups differ %.3g times as much as by chance)",
                   result->statistic);
     MS_NEED(task, result->finding);
-    if (!ms_can_take_errors(checked))
+    if (!ms_can_take_errors(checked)) {
+        result->other_ranking = "`--by cv`";
         return MODSEL_OK;
+    }
     MS_TEXT(advice);
     ms_text_add(&advice, "random=");
     ms_name_print(task->options->group, MS_NOTATION_MODSEL, &advice);

@@ -108,6 +108,8 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
         result->advice = "ar=1";
     else if (errors == ms_autoregressive_errors(1))
         result->advice = "ar=2";
+    else if (!checked->target.data->groups)
+        result->other_ranking = "`--by cv --scheme forward`";
     result->least_gain =
         -(double)pairs.count * log1p(-correlation * correlation) - log((double)count);
     result->finding =

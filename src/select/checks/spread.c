@@ -44,11 +44,15 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     result->statistic = correlation;
     /* The residuals are worth only their degrees of freedom. */
     result->p = ms_beta_cdf(1 - correlation * correlation, (checked->dof - 1) / 2, 0.5);
-    result->advice = lowest > 0 ? "sigma=s*fitted^p" : "sigma=s*exp(p*fitted)";
+    if (ms_can_take_errors(checked))
+        result->advice = lowest > 0 ? "sigma=s*fitted^p" : "sigma=s*exp(p*fitted)";
+    if (correlation > 0)
+        result->other_model = ms_model_for_skew(checked);
     result->finding = ms_arena_printf(arena, "the residuals %s with the fitted value",
                                       correlation > 0 ? "grow" : "shrink");
     MS_NEED(task, result->finding);
     return MODSEL_OK;
 }
 
-const ms_check ms_check_spread = {.name = "spread", .is_advisory = true, .run = run};
+const ms_check ms_check_spread = {
+    .name = "spread", .is_advisory = true, .narrows_set = true, .run = run};

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Above this skewness, a symmetric family may be the wrong remedy. */
+static const double MARKED_SKEWNESS = 1;
+
 /* Returns the normal deviate that corresponds to the kurtosis of `n` normal values. */
 static double normal_deviate(double kurtosis, double n)
 {
@@ -30,15 +33,19 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     if (count == 0)
         return MODSEL_OK;
     double n = (double)count, centre = ms_sum(count, residuals) / n;
-    double scale = 1 / sqrt(checked->sum_of_squares), second = 0, fourth = 0;
+    double scale = 1 / sqrt(checked->sum_of_squares), second = 0, third = 0, fourth = 0;
     for (size_t i = 0; i < count; i++) {
         double deviation = scale * (residuals[i] - centre), square = deviation * deviation;
         second += square;
+        third += square * deviation;
         fourth += square * square;
     }
     result->statistic = n * fourth / (second * second);
     result->p = ms_normal_cdf(-normal_deviate(result->statistic, n));
-    result->advice = "family=student";
+    if (ms_can_change_family(checked))
+        result->advice = "family=student";
+    if (sqrt(n) * third / (second * sqrt(second)) > MARKED_SKEWNESS)
+        result->other_model = ms_model_for_skew(checked);
     result->finding = ms_arena_printf(
         arena, "the residuals have heavy tails (their kurtosis is %.3g, not 3)", result->statistic);
     MS_NEED(task, result->finding);
