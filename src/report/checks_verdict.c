@@ -26,10 +26,10 @@ ms_trust ms_trust_of(const ms_result *result)
     const ms_checks *checks = final_checks(result);
     ms_trust trust = MS_TRUST_FULL;
     for (const ms_check_result *c = checks->items; c < checks->items + checks->count; c++) {
-        ms_trust left = !stands(result, c)      ? MS_TRUST_FULL
-                        : c->check->is_advisory ? MS_TRUST_SET
-                        : c->withholds_verdict  ? MS_TRUST_WITHHELD
-                                                : MS_TRUST_ORDER;
+        ms_trust left = !stands(result, c)                       ? MS_TRUST_FULL
+                        : c->check->is_advisory || c->spares_set ? MS_TRUST_SET
+                        : c->withholds_verdict                   ? MS_TRUST_WITHHELD
+                                                                 : MS_TRUST_ORDER;
         trust = left > trust ? left : trust;
     }
     return trust;
@@ -137,4 +137,12 @@ void ms_explain_failures(const ms_result *result, ms_text *out)
     if (result->checking.why_unchanged)
         ms_text_printf(out, " There is no recheck, as %s.", result->checking.why_unchanged);
     add_remedies(result, out);
+}
+
+void ms_explain_other_causes(const ms_result *result, ms_text *out)
+{
+    const ms_checks *checks = &result->checking.checks;
+    for (const ms_check_result *c = checks->items; c < checks->items + checks->count; c++)
+        if (!c->passed && c->other_cause && (result->checking.recheck || stands(result, c)))
+            start_sentence(out, c->other_cause);
 }

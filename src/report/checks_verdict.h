@@ -6,7 +6,7 @@
 /* How far the ranking's numbers can be taken at face value. */
 typedef enum ms_trust {
     MS_TRUST_FULL,     /* the winner passed every check */
-    MS_TRUST_SET,      /* only advisory checks failed: no strength of evidence is given */
+    MS_TRUST_SET,      /* what failed spares the set: no strength of evidence is given */
     MS_TRUST_ORDER,    /* another check failed: nor is the confidence set */
     MS_TRUST_WITHHELD, /* it failed, and the winner is not named as such */
 } ms_trust;
@@ -18,3 +18,6 @@ void ms_explain_recheck(const ms_result *result, ms_text *out);
 
 /* Appends the checks that the final winner fails, and what to try; nothing where it fails none. */
 void ms_explain_failures(const ms_result *result, ms_text *out);
+
+/* Appends what, besides the noise, could have failed the winner as typed. */
+void ms_explain_other_causes(const ms_result *result, ms_text *out);

@@ -265,6 +265,7 @@ void ms_verdict(const ms_result *result, bool ranks, ms_text *out)
         add_ranking(&result->ranking, trust, out);
     }
     ms_explain_failures(result, out);
+    ms_explain_other_causes(result, out);
 }
 
 void ms_describe_run(const ms_result *result, bool ranks, ms_text *out)

@@ -141,7 +141,15 @@ def test_nothing_fits_and_an_overdispersed_binomial_has_no_verdict(modsel):
     verdict = text(modsel, *args, "--family", "binomial", "--weights", "n")
     assert "The verdict is withheld" in verdict and "is best" not in verdict
     assert "Try `--by cv`" in verdict
-    assert "is best" in text(modsel, *args, "--family", "binomial", "--weights", "n", "--by", "cv")
+    verdict = text(modsel, *args, "--family", "binomial", "--weights", "n", "--by", "cv")
+    assert "is best" in verdict and "95% confidence set" in verdict and "mislead" not in verdict
+
+
+def test_a_missed_bend_is_named_as_a_cause_of_correlated_residuals(modsel):
+    x = np.linspace(-1, 1, 60)
+    data = modsel.table(x=x, y=x**2 + np.random.default_rng(8).normal(0, 0.05, 60))
+    assert "misses a bend" in text(modsel, "fit", data, "y ~ x")
+    assert "misses a bend" not in text(modsel, "fit", data, "y ~ poly(x, 2)")
 
 
 def test_a_smaller_model_shows_the_gain_that_the_winner_has_absorbed(modsel):

@@ -32,11 +32,13 @@ typedef struct ms_check_result {
     bool passed;
     bool is_inconclusive;   /* it passed only for want of power */
     bool is_borderline;     /* it passed narrowly, and BIC prefers the noise that it points to */
+    bool spares_set;        /* a held-out loss ranks, whose set does not rest on what failed */
     bool withholds_verdict; /* a failure favours large models, and no family allows for it */
     const char *finding;    /* a failure in plain words */
     const char *advice;     /* the clause to type; NULL where there is none */
     /* Other things to try, in words: a change of model, and a change of ranking. Or NULL. */
     const char *other_model, *other_ranking;
+    const char *other_cause; /* a sentence on what else gives such a failure; or NULL */
     /* What the advice takes off BIC if the means stay as they are; NaN where it is not known. */
     double least_gain;
 } ms_check_result;

@@ -53,6 +53,7 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     result->statistic = checked->sum_of_squares / checked->dof;
     result->p = ms_gamma_survival(fmax(shape + (sum - unfitted * mean) / scale, 0), shape);
     result->advice = family->is_binary ? NULL : "family=negbin";
+    result->spares_set = !checked->ranks_rows_apart;
     result->withholds_verdict = family->is_binary && checked->ranks_rows_apart;
     if (result->withholds_verdict)
         result->other_ranking = "`--by cv`";

@@ -110,6 +110,9 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
         result->advice = "ar=2";
     else if (!checked->target.data->groups)
         result->other_ranking = "`--by cv --scheme forward`";
+    if (correlation > 0)
+        result->other_cause = "A curve that misses a bend or a cycle also leaves correlated "
+                              "residuals, so look at their plot in the --report.";
     result->least_gain =
         -(double)pairs.count * log1p(-correlation * correlation) - log((double)count);
     result->finding =
