@@ -1,6 +1,7 @@
 #include "table/matrix_file.h"
 
 #include "base/number.h"
+#include "table/cells.h"
 #include "table/text_file.h"
 
 #include <math.h>
@@ -14,28 +15,67 @@ typedef struct matrix_line {
     char *text; /* empty for a comment */
 } matrix_line;
 
+/* Cuts the cell at `*at` off a line. Quotes may enclose separators, as in "1,234.5". */
+static ms_cell next_cell(const char **at, const char *separators)
+{
+    const bool is_quoted = **at == '"';
+    const char *text = *at + is_quoted;
+    const size_t length = strcspn(text, is_quoted ? "\"" : separators);
+    *at = text + length + (is_quoted && text[length] == '"');
+    return (ms_cell){text, length};
+}
+
+static double value_of(ms_cell cell, char mark)
+{
+    const char *end = cell.text + cell.length;
+    double value;
+    if (ms_number_scan(cell.text, end, mark, &value) == end)
+        return value;
+    const ms_cell_value parsed = ms_cell_parse(cell);
+    return mark == ',' ? parsed.comma : parsed.point;
+}
+
 /* Counts the line's numbers, and stores the first `capacity` of them `stride` apart. */
 static ms_status read_numbers(ms_task *task, const matrix_line *line, double *values, size_t stride,
                               size_t capacity, size_t *count)
 {
     const char *decimal = task->options->decimal;
     const bool comma_is_mark = decimal ? *decimal == ',' : strchr(line->text, ';') != NULL;
-    const char *separators = comma_is_mark ? " \t\";" : " \t\";,";
+    const char *separators = comma_is_mark ? " \t;" : " \t;,";
+    const char mark = comma_is_mark && strchr(line->text, ',') ? ',' : '.';
+    const bool mark_is_known = decimal || comma_is_mark || strchr(line->text, '.');
     *count = 0;
-    for (const char *at = line->text; *(at += strspn(at, separators)); ++*count) {
-        const size_t length = strcspn(at, separators);
-        const char mark = memchr(at, ',', length) ? ',' : '.';
-        double value;
-        if (ms_number_scan(at, at + length, mark, &value) != at + length || !isfinite(value))
+    for (const char *at = line->text; *(at += strspn(at, separators));) {
+        const ms_cell cell = next_cell(&at, separators);
+        if (cell.length == 0)
+            continue;
+        if (!mark_is_known && memchr(cell.text, ',', cell.length) &&
+            ms_cell_is_ambiguous(ms_cell_parse(cell)))
             return ms_fail(task, MODSEL_ERROR_DATA,
-                           "%s, line %zu: '%.*s' is not a finite number; the file must hold plain "
-                           "rows of numbers, with no header or row names",
-                           line->path, line->number, length <= MAX_SHOWN ? (int)length : 0, at);
+                           "%s, line %zu: the comma in '%.*s' may mark thousands or decimals; give "
+                           "--decimal . or --decimal ,",
+                           line->path, line->number, (int)cell.length, cell.text);
+        const double value = value_of(cell, mark);
+        if (!isfinite(value))
+            return ms_fail(
+                task, MODSEL_ERROR_DATA,
+                "%s, line %zu: '%.*s' is not a finite number with the decimal mark '%c'; the file "
+                "must hold plain rows of numbers, with no header or row names",
+                line->path, line->number, cell.length <= MAX_SHOWN ? (int)cell.length : 0,
+                cell.text, mark);
         if (*count < capacity)
             values[*count * stride] = value;
-        at += length;
+        ++*count;
     }
     return MODSEL_OK;
+}
+
+/* A spreadsheet's errors, such as #DIV/0!, also start with #. Excel's "sep=;" is no row either. */
+static bool is_comment(const char *text)
+{
+    const ms_cell first = {text, strcspn(text, " \t;,")};
+    return *text == '#' ? !ms_cell_among(first, "#n/a|#div/0!|#value!|#num!|#ref!|#name?|#null!")
+                        : strncmp(text, "sep=", strlen("sep=")) == 0;
 }
 
 /* Cuts the next line off `*rest`. */
@@ -46,7 +86,7 @@ static void next_line(char **rest, matrix_line *line)
     line->number++;
     *rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
     *end = '\0';
-    if (line->text[strspn(line->text, " \t")] == '#')
+    if (is_comment(line->text + strspn(line->text, " \t")))
         line->text = end;
 }
 

@@ -253,6 +253,7 @@ def test_a_diagonal_covariance_is_a_column_of_sigmas(modsel, series):
         "2,0.5,0\r\n0.5,1,0\r\n0,0,1\r\n",
         "\ufeff# errors\n2;0,5;0\n\n0,5;1;0\n0;0;1",
         '"2"\t5e-1\t0\n.5\t1\t0\n0\t0\t1\n',
+        "sep=;\n2;0.5;0\n0.5;1;\u22120\n0;0;1",
     ],
 )
 def test_spellings_of_a_matrix(modsel, text):
@@ -273,6 +274,8 @@ def test_spellings_of_a_matrix(modsel, text):
         ("0.1 0.3 0\n0.3 0.9 0\n0 0 1", "not positive definite"),
         ("1 0 0\n0 0 0\n0 0 1", "the variance of row 2 is 0"),
         ("a b c\n1 0 0\n0 1 0\n0 0 1", "line 1: 'a' is not a finite number"),
+        ("#DIV/0!,0,0\n0,1,0\n0,0,1", "line 1: '#DIV/0!' is not a finite number"),
+        ('"1,500",0,0\n0,1,0\n0,0,1', "'1,500' may mark thousands or decimals"),
         ("1 0 0\n0 nan 0\n0 0 1", "line 2: 'nan' is not a finite number"),
     ],
 )
@@ -280,6 +283,14 @@ def test_a_bad_matrix_is_refused_with_the_reason(modsel, text, words):
     (modsel.folder / "c.txt").write_text(text)
     args = ("fit", modsel.table(y=[1, 2, 4]), "y ~ 1", "--covariance", "c.txt")
     assert words in modsel.run(*args, status=1).stderr
+
+
+@pytest.mark.parametrize("text", ['"4,000",0.5\n0.5,"1,000.5"', "4.000;0,5\n0,5;1.000,5"])
+def test_thousands_separators_in_a_matrix(modsel, text):
+    (modsel.folder / "c.txt").write_text(text)
+    found = fit(modsel, modsel.table(y=[1, 4]), "y = 2", "--covariance", "c.txt")
+    density = stats.multivariate_normal([2, 2], [[4000, 0.5], [0.5, 1000.5]])
+    assert found["nll"] == approx(-density.logpdf([1, 4]))
 
 
 def test_forward_folds_follow_the_time(modsel, series):
