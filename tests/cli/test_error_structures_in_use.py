@@ -125,19 +125,20 @@ STRUCTURES = [
 @pytest.fixture
 def data(modsel, table):
     np.savetxt(modsel.folder / "c.txt", 16 * SAME_GROUP + np.diag(table["x"]))
-    return modsel.table(**table)
+    u, v = np.random.default_rng(6).normal(size=(2, N))
+    return modsel.table(**table, u=u, v=v)
 
 
 @pytest.mark.parametrize(("clause", "options"), STRUCTURES)
 def test_a_search_weighs_the_subsets_that_it_does_not_keep_under_their_errors(
     modsel, data, clause, options
 ):
-    subsets = {"1": "", "x": "x", "z": "z", "x + z": "xz"}
-    typed = [f"m{names}: y ~ {terms}{clause}" for terms, names in subsets.items()]
+    subsets = ["", "x", "u", "v", "xu", "xv", "uv", "xuv"]
+    typed = [f"m{names}: y ~ {' + '.join(names) or 1}{clause}" for names in subsets]
     options = (*options, "--by", "bic", "--no-recheck")
     models = modsel.models("rank", data, *typed, *options)
-    found = modsel.json("rank", data, f"subsets(y ~ x + z, keep=1){clause}", *options)
-    shares = {c: sum(m["weight"] for name, m in models.items() if c in name) for c in "xz"}
+    found = modsel.json("rank", data, f"subsets(y ~ x + u + v, keep=1){clause}", *options)
+    shares = {c: sum(m["weight"] for name, m in models.items() if c in name) for c in "xuv"}
     assert {term["name"]: term["weight"] for term in found["importance"]} == approx(
         shares, abs=1e-5
     )
