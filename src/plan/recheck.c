@@ -86,30 +86,38 @@ static ms_status try_model(const recheck_job *job, const ms_run_under *under,
     return MODSEL_OK;
 }
 
+/* Does the same for the next best models, and for the smallest one. */
+static ms_status try_rivals(const recheck_job *job, const ms_run_under *under, double *best)
+{
+    const ms_ranking *ranking = &job->result->ranking;
+    const ms_ranking_row *winner = ms_detailed_row(ranking), *smallest = winner;
+    for (size_t i = 0; i < ranking->ranked_count; i++) {
+        const ms_ranking_row *row = &ranking->rows[i];
+        if (i < RIVALS_TRIED && row != winner)
+            MS_TRY(try_model(job, under, row, best));
+        if (row->df < smallest->df)
+            smallest = row;
+    }
+    if (smallest != winner && smallest->rank > RIVALS_TRIED)
+        MS_TRY(try_model(job, under, smallest, best));
+    return MODSEL_OK;
+}
+
 /* `*gain` is how far a setting lowers the winning BIC, or NaN if no model that is tried takes it.
  * The winner may have absorbed the noise, and then a smaller model has the gain. */
 static ms_status find_gain(const recheck_job *job, const char *setting, ms_run_under **under,
                            double *gain)
 {
     const ms_ranking *ranking = &job->result->ranking;
-    const ms_ranking_row *winner = ms_detailed_row(ranking), *smallest = winner;
+    const ms_ranking_row *winner = ms_detailed_row(ranking);
     double typed = bic_of(&winner->result->fit), best = NAN;
     *gain = NAN;
     ms_status status = ms_run_under_new(job->task, job->run, setting, job->arena, under);
     if (status != MODSEL_OK)
         return status == MODSEL_ERROR_MODEL ? MODSEL_OK : status;
     MS_TRY(try_model(job, *under, winner, &best));
-    if (!(typed - best > MS_RECHECK_GAIN)) {
-        for (size_t i = 0; i < ranking->ranked_count; i++) {
-            const ms_ranking_row *row = &ranking->rows[i];
-            if (i < RIVALS_TRIED && row != winner)
-                MS_TRY(try_model(job, *under, row, &best));
-            if (row->df < smallest->df)
-                smallest = row;
-        }
-        if (smallest != winner && smallest->rank > RIVALS_TRIED)
-            MS_TRY(try_model(job, *under, smallest, &best));
-    }
+    if (!(typed - best > MS_RECHECK_GAIN))
+        MS_TRY(try_rivals(job, *under, &best));
     *gain = typed - best;
     return MODSEL_OK;
 }
@@ -132,7 +140,13 @@ static ms_status mark_borderline(const recheck_job *job)
         ms_run_under *under;
         double gain;
         MS_TRY(find_gain(job, c->advice, &under, &gain));
-        c->is_borderline = gain > 0;
+        if (!(gain > 0))
+            continue;
+        /* A lead that is very strong under the other noise too is not in doubt. */
+        double winner = NAN, rival = NAN;
+        MS_TRY(try_model(job, under, ms_detailed_row(&job->result->ranking), &winner));
+        MS_TRY(try_rivals(job, under, &rival));
+        c->is_borderline = !(rival - winner > MS_RECHECK_GAIN);
     }
     return MODSEL_OK;
 }

@@ -183,10 +183,15 @@ def test_a_narrow_pass_gives_no_strength_of_evidence_where_bic_prefers_other_noi
         remedied = modsel.json("rank", data, *(f"{model} with ar=1" for model in CUBIC))
         gain = found["models"][0]["scores"]["bic"] - remedied["models"][0]["scores"]["bic"]
         verdict = text(modsel, "rank", data, *CUBIC)
-        expected = p < 0.05 and gain > 0
+        first, second = remedied["models"]
+        lead = second["scores"]["bic"] - first["scores"]["bic"]
+        is_safe = first["name"] == found["selected"] and lead > 10
+        expected = p < 0.05 and gain > 0 and not is_safe
         assert ("A check is borderline" in verdict) == ("Try `with ar=1`" in verdict) == expected
         assert ("the evidence is" in verdict) != expected
         borderline += expected
+        steep = modsel.table(t=np.arange(30), y=y + np.arange(30) ** 2)
+        assert "very strong" in text(modsel, "rank", steep, *CUBIC) or found["selected"] == "flat"
         graded += not expected
     assert borderline > 0 and graded > 0
 
