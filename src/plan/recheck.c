@@ -86,20 +86,30 @@ static ms_status try_model(const recheck_job *job, const ms_run_under *under,
     return MODSEL_OK;
 }
 
-/* Does the same for the next best models, and for the smallest one. */
-static ms_status try_rivals(const recheck_job *job, const ms_run_under *under, double *best)
+/* Lists the next best models after the winner, and the smallest one. Returns their count. */
+static size_t list_rivals(const ms_ranking *ranking, ms_ranking_row *rivals[RIVALS_TRIED + 1])
 {
-    const ms_ranking *ranking = &job->result->ranking;
-    const ms_ranking_row *winner = ms_detailed_row(ranking), *smallest = winner;
+    const ms_ranking_row *winner = ms_detailed_row(ranking);
+    ms_ranking_row *smallest = NULL;
+    size_t count = 0;
     for (size_t i = 0; i < ranking->ranked_count; i++) {
-        const ms_ranking_row *row = &ranking->rows[i];
+        ms_ranking_row *row = &ranking->rows[i];
         if (i < RIVALS_TRIED && row != winner)
-            MS_TRY(try_model(job, under, row, best));
-        if (row->df < smallest->df)
+            rivals[count++] = row;
+        if (row->df < (smallest ? smallest : winner)->df)
             smallest = row;
     }
-    if (smallest != winner && smallest->rank > RIVALS_TRIED)
-        MS_TRY(try_model(job, under, smallest, best));
+    if (smallest && smallest->rank > RIVALS_TRIED)
+        rivals[count++] = smallest;
+    return count;
+}
+
+static ms_status try_rivals(const recheck_job *job, const ms_run_under *under, double *best)
+{
+    ms_ranking_row *rivals[RIVALS_TRIED + 1];
+    size_t count = list_rivals(&job->result->ranking, rivals);
+    for (size_t i = 0; i < count; i++)
+        MS_TRY(try_model(job, under, rivals[i], best));
     return MODSEL_OK;
 }
 
@@ -122,9 +132,34 @@ static ms_status find_gain(const recheck_job *job, const char *setting, ms_run_u
     return MODSEL_OK;
 }
 
+/* Adds to the confidence set the rivals that it could not exclude under the other noise. `*lead` is
+ * the winner's lead in BIC there. */
+static ms_status widen_set(const recheck_job *job, const ms_run_under *under, double *lead)
+{
+    ms_ranking *ranking = &job->result->ranking;
+    ms_ranking_row *rivals[RIVALS_TRIED + 1];
+    size_t count = list_rivals(ranking, rivals);
+    double winner = NAN, best_rival = NAN, bics[RIVALS_TRIED + 1];
+    MS_TRY(try_model(job, under, ms_detailed_row(ranking), &winner));
+    for (size_t i = 0; i < count; i++) {
+        bics[i] = NAN;
+        MS_TRY(try_model(job, under, rivals[i], &bics[i]));
+        best_rival = fmin(best_rival, bics[i]);
+    }
+    *lead = best_rival - winner;
+    /* Of two models, one this far behind has a weight of 1 - level. */
+    double level = job->task->options->level, margin = 2 * log(level / (1 - level));
+    bool may_widen = ranking->has_set && !job->task->options->no_recheck;
+    for (size_t i = 0; i < count; i++)
+        if (may_widen && rivals[i]->result && bics[i] - fmin(winner, best_rival) <= margin)
+            rivals[i]->in_set = true;
+    return MODSEL_OK;
+}
+
 /* A short table can hardly reach the checks' level, least of all once the winner has absorbed part
- * of the fault. So a narrow pass is no support for a noise model that BIC itself would replace. */
-static ms_status mark_borderline(const recheck_job *job)
+ * of the fault. So neither a narrow pass, nor a failure that led to no recheck, is support for a
+ * noise model that BIC itself would replace. */
+static ms_status allow_for_doubt(const recheck_job *job)
 {
     const ms_comparison *comparison = &job->comparison;
     if (ms_criterion_holds_out(comparison->criteria[comparison->by]))
@@ -134,19 +169,17 @@ static ms_status mark_borderline(const recheck_job *job)
     double level = fmin(BORDERLINE_LEVEL, 2 * ms_normal_cdf(-sqrt(charge)));
     ms_checks *checks = &job->result->checking.checks;
     for (ms_check_result *c = checks->items; c < checks->items + checks->count; c++) {
-        if (!c->passed || c->is_inconclusive || c->p >= level || c->check->is_advisory ||
+        if (c->is_inconclusive || (c->passed && c->p >= level) || c->check->is_advisory ||
             !c->advice)
             continue;
         ms_run_under *under;
-        double gain;
+        double gain, lead;
         MS_TRY(find_gain(job, c->advice, &under, &gain));
         if (!(gain > 0))
             continue;
+        MS_TRY(widen_set(job, under, &lead));
         /* A lead that is very strong under the other noise too is not in doubt. */
-        double winner = NAN, rival = NAN;
-        MS_TRY(try_model(job, under, ms_detailed_row(&job->result->ranking), &winner));
-        MS_TRY(try_rivals(job, under, &rival));
-        c->is_borderline = !(rival - winner > MS_RECHECK_GAIN);
+        c->is_borderline = c->passed && !(lead > MS_RECHECK_GAIN);
     }
     return MODSEL_OK;
 }
@@ -318,25 +351,21 @@ static ms_status rank_again(recheck_job *job)
 ms_status ms_run_check(ms_run *run, ms_task *task, ms_comparison *comparison, ms_result *result)
 {
     recheck_job job = {run, task, result, &result->arena, *comparison, .under = NULL};
-    const ms_checks *checks = &result->checking.checks;
     MS_TRY(ms_run_is_ordered(run, task, comparison->request.rows, &job.is_ordered));
     MS_TRY(check_winner(&job, &result->ranking, &result->checking.checks));
     if (states_its_noise(run))
         return MODSEL_OK;
-    MS_TRY(mark_borderline(&job));
-    bool has_failed = false;
-    for (size_t c = 0; c < checks->count; c++)
-        has_failed |= !checks->items[c].passed;
-    if (!has_failed || task->options->no_recheck)
-        return MODSEL_OK;
-    MS_TRY(choose_remedy(&job));
-    if (!job.recheck.clause && !job.recheck.is_forward)
-        return MODSEL_OK;
-    const ms_options *typed_options = task->options;
-    MS_TRY(rank_again(&job));
-    if (result->checking.recheck)
-        *comparison = job.comparison;
-    else
+    if (!task->options->no_recheck)
+        MS_TRY(choose_remedy(&job));
+    if (job.recheck.clause || job.recheck.is_forward) {
+        const ms_options *typed_options = task->options;
+        MS_TRY(rank_again(&job));
+        if (result->checking.recheck) {
+            *comparison = job.comparison;
+            return MODSEL_OK;
+        }
         task->options = typed_options;
-    return MODSEL_OK;
+        job.comparison = *comparison;
+    }
+    return allow_for_doubt(&job);
 }

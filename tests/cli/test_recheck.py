@@ -254,3 +254,12 @@ def test_right_noise_is_seldom_rechecked(modsel, name):
     rechecked = sum("recheck" in run for run in runs)
     print(f"{name}: rechecked in {rechecked} of 100")
     assert rechecked <= 1
+
+
+def test_the_set_keeps_the_truth_in_a_short_autocorrelated_series(modsel):
+    random, kept = np.random.default_rng(11), 0
+    for _ in range(100):
+        y = signal.lfilter([1], [1, -0.8], random.normal(size=80))[50:]
+        found = modsel.json("rank", modsel.table(t=np.arange(30), y=y), *CUBIC)
+        kept += by_name(found["models"], "in_set")["flat"]
+    assert kept >= 80
