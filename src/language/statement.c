@@ -190,8 +190,8 @@ static ms_status reject_double_link(const ms_parse_context *r)
         has_exponential(formula->right))
         return ms_fail(r->task, MODSEL_ERROR_MODEL,
                        "the %s family's log link would wrap %s in a second exp: add --link "
-                       "identity if the formula is the mean count, or --link log if it is the "
-                       "logarithm of the mean count",
+                       "identity if the formula is the mean, or --link log if it is the "
+                       "logarithm of the mean",
                        family->name, r->statement->name);
     if (family->default_link != &ms_link_logit || ms_expr_root(formula->right).op != MS_OP_LOGISTIC)
         return MODSEL_OK;

@@ -3,6 +3,7 @@
 #include "fit/learners.h"
 #include "likelihood/errors.h"
 #include "numeric/sort.h"
+#include "numeric/summary.h"
 #include "select/residuals.h"
 
 #include <math.h>
@@ -45,18 +46,37 @@ static ms_status find_deviance_residuals(residual_analysis *c, const double *mea
     return MODSEL_OK;
 }
 
+/* Under heavy tails a row pulls on the fit by its score, which shrinks far out. The standardised
+ * scores then take the place of Pearson's residuals in Cook's distance. */
+static void standardise_scores(const residual_analysis *c, const double *means)
+{
+    const ms_likelihood *likelihood = &c->target.data->likelihood;
+    for (size_t i = 0; i < c->target.rows.count; i++) {
+        const ms_observations row = {1, c->target.y + i, means + i, likelihood->noise};
+        double inverse_information;
+        likelihood->family->variance(&row, &inverse_information);
+        c->pearson[i] =
+            ms_likelihood_score(likelihood, c->target.y[i], means[i]) * sqrt(inverse_information);
+    }
+}
+
 /* The quartiles are interpolated as by R's quantile(). */
 static ms_status find_quantiles(const residual_analysis *c, double quantiles[5])
 {
     const size_t count = c->target.rows.count;
-    double *sorted = ms_arena_copy(c->scratch, c->residuals, count, sizeof *sorted);
-    MS_NEED(c->task, sorted);
-    ms_sort_doubles(count, sorted);
-    for (size_t q = 0; q < 5; q++) {
+    double *values = ms_arena_copy(c->scratch, c->residuals, count, sizeof *values);
+    MS_NEED(c->task, values);
+    const ms_range range = ms_range_of(count, values);
+    quantiles[0] = range.low;
+    quantiles[4] = range.high;
+    for (size_t q = 1, first = 0; q < 4; q++) {
         size_t below = q * (count - 1) / 4, quarters = q * (count - 1) % 4;
-        quantiles[q] = sorted[below];
-        if (quarters > 0)
-            quantiles[q] += (sorted[below + 1] - sorted[below]) * (double)quarters / 4;
+        quantiles[q] = ms_order_statistic(count - first, values + first, below - first);
+        first = below;
+        if (quarters > 0) {
+            double next = ms_range_of(count - below - 1, values + below + 1).low;
+            quantiles[q] += (next - quantiles[q]) * (double)quarters / 4;
+        }
     }
     return MODSEL_OK;
 }
@@ -196,6 +216,10 @@ ms_status ms_diagnose(ms_task *task, const ms_learner *learner, const ms_request
         result->sigma = NAN;
     if (errors && errors->absorbs_scale && errors->count > 0)
         result->overdispersion = NAN;
+    if (ms_family_has_heavy_tails(fit->likelihood.family)) {
+        result->overdispersion = NAN;
+        standardise_scores(&c, found.means);
+    }
     /* The residuals of an exact fit are rounding errors, and no row stands out by those. */
     double dispersion = !estimated ? assumed : assumed > c.target.variance_floor ? variance : NAN;
     if (learner->ops->leverages && fit->df > 0 && !errors)

@@ -115,6 +115,27 @@ def test_the_first_lambda_of_a_student_lasso_is_the_least_that_selects_nothing(m
         assert len(fit["parameters"]) == count
 
 
+def test_a_student_fit_does_not_call_an_outlier_influential(modsel):
+    d = sample("student")
+    d["y"][np.argmax(d["u"])] += 1000
+    plain, robust = (
+        fit_of(modsel, d, "y ~ u", "--family", family)["diagnostics"]
+        for family in ("gaussian", "student")
+    )
+    assert (plain["influential_rows"], robust["influential_rows"]) == (1, 0)
+    assert "overdispersion" not in robust
+
+
+@pytest.mark.parametrize("rows", [2, 3, 6, 7, 8, 9, 500])
+def test_the_quartiles_of_deviance_residuals_with_ties(modsel, rows):
+    y = np.r_[1, 7, np.random.default_rng(rows).integers(1, 9, rows - 2)]
+    fit = fit_of(modsel, {"y": y}, "y ~ 1 with family=gamma, shape=1")
+    ratio = y / y.mean()
+    residuals = np.sign(ratio - 1) * np.sqrt(2 * (ratio - 1 - np.log(ratio)))
+    found = [fit["diagnostics"]["residuals"][q] for q in ("min", "q1", "median", "q3", "max")]
+    assert found == approx(np.quantile(residuals, np.linspace(0, 1, 5)), abs=1e-6)
+
+
 def test_a_likelihood_with_no_maximum_fails(modsel):
     data = modsel.table(y=[5] * 12 + [1, 9, 30])
     result = modsel.json("rank", data, "t: y ~ 1 with family=student", "g: y ~ 1")

@@ -289,6 +289,9 @@ static ms_status iterate(irls *s, ms_linear_solution *solution)
                                       : reaches_boundary(s, DIVERGENT_STEP);
             solution->converged = solution->separated || decrement <= PRECISE_DECREMENT ||
                                   ((quadratic || s->noise) && !s->problem->precise);
+            /* Convergence is then linear, so the last two decrements predict the next. */
+            solution->converged |= s->noise && previous_decrement <= CONVERGED_DECREMENT &&
+                                   decrement * decrement <= PRECISE_DECREMENT * previous_decrement;
         }
         solution->converged |= decrement <= CONVERGED_DECREMENT && decrement >= previous_decrement;
         previous_decrement = decrement;

@@ -32,7 +32,7 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
         return MODSEL_OK;
     double scale = sqrt(n / checked->sum_of_squares), x = 0, y = 0, xx = 0, xy = 0, yy = 0;
     for (size_t i = 0; i < count; i++) {
-        double level = (means[i] - centre) / deviation, size = scale * fabs(residuals[i]);
+        double level = (means[i] - centre) * (1 / deviation), size = scale * fabs(residuals[i]);
         level = level > CLIP ? CLIP : level < -CLIP ? -CLIP : level;
         x += level;
         y += size;
@@ -46,7 +46,7 @@ static ms_status run(ms_task *task, const ms_checked_fit *checked, ms_arena *are
     result->p = ms_beta_cdf(1 - correlation * correlation, (checked->dof - 1) / 2, 0.5);
     if (ms_can_take_errors(checked))
         result->advice = lowest > 0 ? "sigma=s*fitted^p" : "sigma=s*exp(p*fitted)";
-    if (correlation > 0)
+    if (result->p < MS_CHECK_LEVEL && correlation > 0)
         result->other_model = ms_model_for_skew(checked);
     result->finding = ms_arena_printf(arena, "the residuals %s with the fitted value",
                                       correlation > 0 ? "grow" : "shrink");
