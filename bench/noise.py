@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from time import process_time
 
 import harness
-from harness import Array, correlated_problem, named_columns, profile, report, run_r
+from harness import Array, Run, correlated_problem, named_columns, profile, report, run_r
 
 # isort: split
 import numpy as np
@@ -85,11 +87,15 @@ def mixed() -> None:
     against_r(work, grouped(ROWS), RANDOM_SLOPE, "lmer", LMER)
 
 
+def fit_generated(model: str, make: Callable[[int], dict[str, Array]], rows: int) -> Run:
+    return modsel(make(rows), [model], command="fit", repeats=3)
+
+
 def growth() -> None:
     for model, make in (("y ~ x with ar=2", serial), (RANDOM_SLOPE, grouped)):
-        small, large = (
-            modsel(make(n), [model], command="fit", repeats=3) for n in (ROWS, 10 * ROWS)
-        )
+        # Each fit has a new process, since pages that another had freed would hide its memory.
+        with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            small, large = (pool.apply(fit_generated, (model, make, n)) for n in (ROWS, 10 * ROWS))
         print(
             f"{model}, {ROWS:,} rows and ten times as many: "
             f"{small.seconds:.3g} s and {large.seconds:.3g} s "
