@@ -109,9 +109,9 @@ static ms_status fit_relative_errors(ms_gls_means *m, bool must_be_positive)
             absolute[i] = fabs(target.y[i]);
         target.y = absolute;
     }
+    const ms_node one = {MS_OP_NUMBER, 0, 1};
     const ms_errors *unit;
-    MS_TRY(ms_variance_function_new(m->task, "", (ms_expr){&(ms_node){MS_OP_NUMBER, 0, 1}, 1}, 0,
-                                    NULL, &scratch, &unit));
+    MS_TRY(ms_variance_function_new(m->task, "", (ms_expr){&one, 1}, 0, NULL, &scratch, &unit));
     data.likelihood = ms_likelihood_with_errors(data.likelihood, unit);
     data.sigma_column = MS_NO_COLUMN;
     target.data = &data;
