@@ -74,7 +74,7 @@ static ms_status add_booleans(ms_task *task, void *state)
                            "column '%s' is %g in row %zu, but must be 0, 1 or NaN",
                            call->text ? call->text : "", call->values[i], i + 1);
     MS_TRY(add_column(task, state));
-    call->table->columns[call->table->column_count - 1].is_boolean = true;
+    call->table->columns[call->table->column_count - 1].kind = MS_KIND_BOOLEAN;
     return MODSEL_OK;
 }
 

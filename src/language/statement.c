@@ -120,7 +120,7 @@ const ms_family *ms_statement_family(const ms_parse_context *r)
     if (r->scope->response == MS_NO_COLUMN)
         return ms_family_default(0);
     const ms_column *response = &r->scope->table->columns[r->scope->response];
-    return ms_family_default(response->is_boolean ? 2 : response->level_count);
+    return ms_family_default(response->kind == MS_KIND_BOOLEAN ? 2 : response->level_count);
 }
 
 /* A call's `where` is only for the parameters of its sigma, so it counts as part of the clause. */

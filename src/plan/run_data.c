@@ -19,7 +19,7 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     const ms_options *options = task->options;
     size_t response = run->scope.response;
     const ms_column *column = response == MS_NO_COLUMN ? NULL : &run->table->columns[response];
-    size_t level_count = !column ? 0 : column->is_boolean ? 2 : column->level_count;
+    size_t level_count = !column ? 0 : column->kind == MS_KIND_BOOLEAN ? 2 : column->level_count;
     const ms_family *family =
         options->family ? ms_family_find(options->family) : ms_family_default(level_count);
     if (!family)
@@ -274,8 +274,8 @@ static ms_status check_response(ms_run *run, ms_task *task, ms_arena *arena)
         return ms_run_note(run, task, arena, "success_level",
                            "modelling the probability that %s is '%s', not '%s'", response->name,
                            response->levels[1], response->levels[0]);
-    bool zero_or_one =
-        !response->is_boolean && !stated && !task->options->family && !task->options->truth;
+    bool zero_or_one = response->kind != MS_KIND_BOOLEAN && !stated && !task->options->family &&
+                       !task->options->truth;
     for (size_t i = 0; zero_or_one && i < data->count; i++)
         zero_or_one = data->y[i] == 0 || data->y[i] == 1;
     if (zero_or_one)

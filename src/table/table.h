@@ -8,6 +8,16 @@
 
 enum { MS_MAX_ROWS = 2000000000, MS_MAX_COLUMNS = 1000000 };
 
+/* What the numbers of a column stand for. */
+typedef enum ms_column_kind {
+    MS_KIND_NUMBER,
+    MS_KIND_BOOLEAN,   /* 1 and 0, given as true and false */
+    MS_KIND_DATE,      /* days since 1970-01-01 */
+    MS_KIND_DATE_TIME, /* days since 1970-01-01 00:00 UTC, with a fraction */
+    MS_KIND_TIME,      /* seconds since midnight */
+    MS_KIND_DURATION   /* seconds */
+} ms_column_kind;
+
 typedef struct ms_column {
     const char *name;
     const double *values;      /* NaN is missing */
@@ -18,8 +28,8 @@ typedef struct ms_column {
     const char *error;
     /* Despite the error, factor(x) is allowed: the column's few distinct cells are its levels. */
     bool as_factor;
-    bool is_row_names; /* R's row names, or a column with no name: never offered to a model */
-    bool is_boolean;   /* its 1 and 0 were given as true and false */
+    bool is_row_names;   /* R's row names, or a column with no name: never offered to a model */
+    ms_column_kind kind; /* MS_KIND_NUMBER in a factor */
 } ms_column;
 
 typedef struct modsel_table {
