@@ -52,14 +52,16 @@ bool cli_command_uses(cli_command command, const modsel_option *option)
         return command == CLI_PREDICT;
     switch (command) {
     case CLI_PREDICT:
-        return among("separator|decimal|encoding|skip-rows|level|format|quiet|threads", name);
+        return among("separator|decimal|encoding|skip-rows|max-rows|columns|date-order|na-values|"
+                     "level|format|quiet|threads",
+                     name);
     case CLI_STUDY:
         return !among(
             "save|path|final|checkpoint|holdout|train-column|test|nested|group|fold-column", name);
     case CLI_SPLIT:
         return among("data|resampling", option->group)
                    ? !among("metric|aggregate|nested", name)
-                   : among("family|weights|format|quiet|seed", name);
+                   : among("family|success|weights|format|quiet|seed", name);
     default:
         return strcmp(option->group, "study") != 0;
     }

@@ -14,6 +14,7 @@ typedef MS_LIST(double) ms_numbers;
 typedef enum { MS_GOAL_UNSET, MS_GOAL_INFER, MS_GOAL_PREDICT } ms_goal;
 typedef enum { MS_RULE_UNSET, MS_RULE_MIN, MS_RULE_1SE } ms_rule;
 typedef enum { MS_SIGMA_UNSET, MS_SIGMA_RESPONSE, MS_SIGMA_TRANSFORMED } ms_sigma_units;
+typedef enum { MS_DATE_ORDER_UNSET, MS_DATE_ORDER_DMY, MS_DATE_ORDER_MDY } ms_date_order;
 typedef enum { MS_UNSEEN_REFUSE = 1, MS_UNSEEN_MEAN } ms_unseen;
 typedef enum { MS_ALPHABET_USED = 1, MS_ALPHABET_ALL } ms_alphabet;
 typedef enum { MS_MODEL_PRIOR_UNIFORM = 1, MS_MODEL_PRIOR_SIZE } ms_model_prior;
@@ -39,9 +40,15 @@ typedef struct ms_options {
     const char *decimal;
     const char *encoding;
     int64_t skip_rows; /* -1 when not given */
+    int64_t max_rows;
+    ms_names columns;
+    ms_date_order date_order;
+    ms_names na_values;
+    const char *filter;
     ms_names drop;
 
     const char *family;
+    const char *success;
     const char *link;
     const char *sigma; /* a number or a column */
     ms_sigma_units sigma_units;
