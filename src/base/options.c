@@ -36,7 +36,7 @@ static const option_spec SPECS[] = {
     OPTION("max-rows", "N", "data", "the most rows to read (all)", COUNT, max_rows, 1, 2e9),
     PLAIN("columns", "NAME,...", "data", "names the columns of a file that has no header", NAMES,
           columns),
-    PLAIN("date-order", "dmy|mdy", "data", "of dates such as 01/02/2024 (recognised)", CHOICE,
+    PLAIN("date-order", "dmy|mdy|ymd", "data", "of dates such as 01/02/2024 (recognised)", CHOICE,
           date_order),
     PLAIN("na-values", "LIST|none", "data", "more cells that mean missing, such as -999", NAMES,
           na_values),

@@ -14,7 +14,12 @@ typedef MS_LIST(double) ms_numbers;
 typedef enum { MS_GOAL_UNSET, MS_GOAL_INFER, MS_GOAL_PREDICT } ms_goal;
 typedef enum { MS_RULE_UNSET, MS_RULE_MIN, MS_RULE_1SE } ms_rule;
 typedef enum { MS_SIGMA_UNSET, MS_SIGMA_RESPONSE, MS_SIGMA_TRANSFORMED } ms_sigma_units;
-typedef enum { MS_DATE_ORDER_UNSET, MS_DATE_ORDER_DMY, MS_DATE_ORDER_MDY } ms_date_order;
+typedef enum {
+    MS_DATE_ORDER_UNSET,
+    MS_DATE_ORDER_DMY,
+    MS_DATE_ORDER_MDY,
+    MS_DATE_ORDER_YMD
+} ms_date_order;
 typedef enum { MS_UNSEEN_REFUSE = 1, MS_UNSEEN_MEAN } ms_unseen;
 typedef enum { MS_ALPHABET_USED = 1, MS_ALPHABET_ALL } ms_alphabet;
 typedef enum { MS_MODEL_PRIOR_UNIFORM = 1, MS_MODEL_PRIOR_SIZE } ms_model_prior;
