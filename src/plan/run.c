@@ -2,6 +2,7 @@
 
 #include "language/numbering.h"
 #include "plan/run_errors.h"
+#include "table/missing.h"
 
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
 static void fill_test_folds(const ms_task *task, const ms_table *training, const ms_table *stacked)
@@ -27,8 +28,11 @@ static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *ar
     MS_ALLOC(task, arena, stacked, 1);
     ms_table read = {0};
     ms_status status = test ? MODSEL_OK : ms_table_read(task, options->test, &read);
+    test = test ? test : &read;
     if (status == MODSEL_OK)
-        status = ms_table_stack(task, run->table, test ? test : &read, arena, stacked);
+        status = ms_table_apply_na_values(task, arena, &test);
+    if (status == MODSEL_OK)
+        status = ms_table_stack(task, run->table, test, arena, stacked);
     if (status == MODSEL_OK)
         fill_test_folds(task, run->table, stacked);
     /* The stacked table copies the values, but borrows the text of levels and errors. */
@@ -50,9 +54,11 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
         run->run_external = input->candidates->run_external;
     }
     MS_TRY(ms_resampling_check(task));
+    MS_TRY(ms_table_apply_na_values(task, arena, &run->table));
     if (input->test_table || task->options->test)
         MS_TRY(add_test_rows(task, input->test_table, arena, run));
     MS_TRY(ms_run_find_scope(run, task, !input->split_only || run->sources.count > 0, arena));
+    MS_TRY(ms_run_apply_success(run, task, arena));
     MS_TRY(ms_sources_resolve_numbering(task, &run->scope, run->own_rows, run->roles.weights, arena,
                                         &run->sources));
 

@@ -63,6 +63,9 @@ ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *n
 /* Finds the roles, the response, and what `.` stands for. */
 ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_arena *arena);
 
+/* Recodes the response as --success says, if it is given. */
+ms_status ms_run_apply_success(ms_run *run, ms_task *task, ms_arena *arena);
+
 /* Sets `marked[column]` for the response and each column that has a role. */
 void ms_run_mark_roles(const ms_run *run, bool *marked);
 

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "base/parallel.h"
+#include "table/missing.h"
 
 #include <math.h>
 #include <string.h>
@@ -95,7 +96,9 @@ static ms_status skip_if_finite(const ms_worker *worker, size_t column, void *st
     const ms_table *table = work->run->table;
     if (work->needs_check[column] && !table->columns[column].error &&
         column != work->run->roles.weights)
-        work->needs_check[column] = !all_finite(table->columns[column].values, table->row_count);
+        work->needs_check[column] =
+            !all_finite(table->columns[column].values, table->row_count) ||
+            ms_has_missing_code(table->columns[column].values, table->row_count);
     return MODSEL_OK;
 }
 
@@ -106,6 +109,7 @@ static ms_status screen_column(ms_task *task, const ms_run *run, size_t column, 
     const ms_column *screened = &run->table->columns[column];
     if (screened->error && !screened->as_factor)
         return ms_fail(task, MODSEL_ERROR_DATA, "%s", screened->error);
+    MS_TRY(ms_table_refuse_missing_codes(task, run->table, column, run->own_rows));
     bool is_weight = column == run->roles.weights;
     for (size_t row = 0; row < run->table->row_count; row++) {
         double value = screened->values[row];

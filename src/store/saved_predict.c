@@ -5,6 +5,7 @@
 #include "numeric/sort.h"
 #include "resample/splits.h"
 #include "store/saved_model.h"
+#include "table/missing.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -63,6 +64,8 @@ static ms_status bind_input(const binding *work, ms_column *input)
         return ms_fail(work->task, MODSEL_ERROR_DATA,
                        "column '%s' holds text, such as '%s', but the model was fitted to numbers",
                        found.name, found.levels[0]);
+    MS_TRY(
+        ms_table_refuse_missing_codes(work->task, work->source, position, work->source->row_count));
     input->values = found.values;
     return MODSEL_OK;
 }
@@ -70,6 +73,7 @@ static ms_status bind_input(const binding *work, ms_column *input)
 /* `*rows` are those that have every input that the predictions need. */
 static ms_status bind_inputs(binding *work, ms_rows *rows)
 {
+    MS_TRY(ms_table_apply_na_values(work->task, work->arena, &work->source));
     const ms_saved_model *model = work->model;
     size_t columns = model->inputs.column_count, count = work->source->row_count;
     work->table = (ms_table){.row_count = count, .column_count = columns};

@@ -72,6 +72,11 @@ bool ms_cell_may_be_missing(ms_cell cell)
     return cell.length <= 4 && ms_cell_among(cell, "na|nan|-nan|n/a|null|\\N|\u00a0");
 }
 
+bool ms_cell_is_missing_mark(ms_cell cell)
+{
+    return cell.length <= 4 && ms_cell_among(cell, ".|-|?|none");
+}
+
 static size_t count_digits(ms_cell cell)
 {
     size_t count = 0;

@@ -12,6 +12,9 @@ bool ms_cell_is_missing(ms_cell cell);
 /* Whether it is a missing-value code that could also be a level, so counts only among numbers. */
 bool ms_cell_may_be_missing(ms_cell cell);
 
+/* Whether it is a mark for a missing number, such as "." or "-", that among text is a level. */
+bool ms_cell_is_missing_mark(ms_cell cell);
+
 /* A cell's value under each decimal mark; NaN where it is not a number. */
 typedef struct ms_cell_value {
     double point;

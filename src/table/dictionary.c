@@ -115,21 +115,35 @@ bool ms_is_text(const char *bytes, size_t size)
     return true;
 }
 
-ms_status ms_fold_text(ms_task *task, const char *text, ms_arena *arena, const char **folded)
+/* Text with no byte from `first_affected` up is returned as it is. */
+static ms_status map_text(ms_task *task, const char *text, unsigned char first_affected,
+                          utf8proc_option_t options, ms_arena *arena, const char **result)
 {
-    *folded = text;
+    *result = text;
     const char *end = text;
-    while (*end && !(*end & 0x80))
+    while (*end && (unsigned char)*end < first_affected)
         end++;
     if (!*end)
         return MODSEL_OK;
     utf8proc_uint8_t *mapped = NULL;
-    utf8proc_ssize_t size = utf8proc_map((const utf8proc_uint8_t *)text, 0, &mapped,
-                                         UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE |
-                                             UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
-    if (size >= 0)
-        *folded = ms_arena_string(arena, (const char *)mapped, (size_t)size);
+    utf8proc_ssize_t size =
+        utf8proc_map((const utf8proc_uint8_t *)text, 0, &mapped,
+                     UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_COMPOSE | options);
+    if (size >= 0 && (options || strcmp((const char *)mapped, text) != 0))
+        *result = ms_arena_string(arena, (const char *)mapped, (size_t)size);
     free(mapped);
-    MS_NEED(task, *folded && size != UTF8PROC_ERROR_NOMEM);
+    MS_NEED(task, *result && size != UTF8PROC_ERROR_NOMEM);
     return MODSEL_OK;
+}
+
+ms_status ms_normalise_text(ms_task *task, const char *text, ms_arena *arena,
+                            const char **normalised)
+{
+    /* NFC changes nothing below U+0300, whose first byte this is. */
+    return map_text(task, text, 0xCC, 0, arena, normalised);
+}
+
+ms_status ms_fold_text(ms_task *task, const char *text, ms_arena *arena, const char **folded)
+{
+    return map_text(task, text, 0x80, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD, arena, folded);
 }

@@ -31,6 +31,10 @@ ms_status ms_dictionary_to_factor(ms_task *task, const ms_dictionary *words, siz
 /* Whether the bytes are UTF-8 without a NUL. */
 bool ms_is_text(const char *bytes, size_t size);
 
+/* Applies Unicode normalisation NFC. Text that is already so is returned itself. */
+ms_status ms_normalise_text(ms_task *task, const char *text, ms_arena *arena,
+                            const char **normalised);
+
 /* Applies Unicode case folding and NFKC normalisation. ASCII text is returned unchanged, so compare
  * the results with strcasecmp(). */
 ms_status ms_fold_text(ms_task *task, const char *text, ms_arena *arena, const char **folded);

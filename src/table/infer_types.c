@@ -1,6 +1,8 @@
 /* Type inference: each raw column becomes numeric, a factor, or numeric with an error. */
 #include "base/number.h"
 #include "table/cells.h"
+#include "table/levels.h"
+#include "table/missing.h"
 #include "table/raw_table.h"
 
 enum {
@@ -20,6 +22,8 @@ typedef struct cell_counts {
     word_info *words;
     size_t numbers, distinct_numbers; /* the second is counted only as far as it matters */
     size_t texts, distinct_texts;
+    size_t marks, distinct_marks; /* such as "." and "-" */
+    const char *first_mark;
     size_t distinct_quantities;
     size_t percents;
     bool has_fractions; /* among the plain numbers */
@@ -37,6 +41,23 @@ static ms_status count_distinct_plain(ms_task *task, const double *values, size_
             MS_TRY(ms_dictionary_add(task, &scratch, &seen, (const char *)&values[i],
                                      sizeof *values, 0, &index));
     counts->distinct_numbers += seen.count;
+    return MODSEL_OK;
+}
+
+/* Empties the cells whose words --na-values lists, so that they have no say in the type. */
+static ms_status blank_listed_words(ms_raw_table *raw_table, ms_raw_column *raw, size_t row_count)
+{
+    ms_task *task = raw_table->records->task;
+    if (task->options->na_values.count == 0)
+        return MODSEL_OK;
+    MS_SCRATCH(scratch);
+    bool *is_listed;
+    MS_ALLOC(task, &scratch, is_listed, raw->words.count);
+    for (size_t w = 0; w < raw->words.count; w++)
+        MS_TRY(ms_na_values_list(task, raw->words.items[w].text, &is_listed[w]));
+    for (double *value = raw->values; value < raw->values + row_count; value++)
+        if (ms_raw_unbox_word(*value) != SIZE_MAX && is_listed[ms_raw_unbox_word(*value)])
+            *value = NAN;
     return MODSEL_OK;
 }
 
@@ -59,6 +80,12 @@ static ms_status count_cells(ms_raw_table *raw_table, const ms_raw_column *raw, 
         word->missing = ms_cell_may_be_missing(cell);
         if (word->uses == 0 || word->missing)
             continue;
+        if (ms_cell_is_missing_mark(cell)) {
+            word->missing = true;
+            counts->marks += word->uses;
+            counts->first_mark = counts->distinct_marks++ ? counts->first_mark : cell.text;
+            continue;
+        }
         if (isnan(word->parsed.point) && isnan(word->parsed.comma)) {
             counts->texts += word->uses;
             counts->distinct_texts++;
@@ -70,6 +97,11 @@ static ms_status count_cells(ms_raw_table *raw_table, const ms_raw_column *raw, 
         counts->percents += word->parsed.percent ? word->uses : 0;
         counts->shows_point = counts->shows_point || ms_cell_implied_mark(word->parsed) == '.';
         counts->shows_comma = counts->shows_comma || ms_cell_implied_mark(word->parsed) == ',';
+    }
+    /* Beside other words, the marks may be levels too. */
+    if (counts->texts > 0) {
+        counts->texts += counts->marks;
+        counts->distinct_texts += counts->distinct_marks;
     }
     return count_distinct_plain(raw_table->records->task, raw->values, row_count, counts);
 }
@@ -83,11 +115,11 @@ static bool is_factor(const cell_counts *counts)
     return measured < MIN_MEASUREMENTS || 2 * measured <= counts->numbers + counts->texts;
 }
 
-static ms_status make_factor(ms_raw_table *raw_table, ms_raw_column *raw, ms_table *table,
-                             ms_column *column)
+/* `values` are those of `raw` or a copy, and become the factor's. */
+static ms_status make_factor(ms_raw_table *raw_table, ms_raw_column *raw, double *values,
+                             ms_table *table, ms_column *column)
 {
     ms_task *task = raw_table->records->task;
-    double *values = raw->values;
     for (size_t i = 0; i < table->row_count; i++) {
         size_t word = ms_raw_unbox_word(values[i]);
         if (!isnan(values[i])) {
@@ -100,6 +132,29 @@ static ms_status make_factor(ms_raw_table *raw_table, ms_raw_column *raw, ms_tab
     }
     return ms_dictionary_to_factor(task, &raw->words, table->row_count, values, &table->arena,
                                    column);
+}
+
+/* Notes the marks that are read as missing. Where they could be levels, as they may be for a saved
+ * model, the column keeps them in its original. */
+static ms_status keep_marks(ms_raw_table *raw_table, const ms_raw_column *raw,
+                            const cell_counts *counts, ms_table *table, ms_column *column)
+{
+    ms_task *task = raw_table->records->task;
+    if (counts->numbers > 0)
+        ms_task_note(task, "%s: column '%s' has '%s'%s in %zu row%s, which is read as missing",
+                     table->source, column->name, counts->first_mark,
+                     counts->distinct_marks > 1 ? " or a like mark" : "", counts->marks,
+                     counts->marks == 1 ? "" : "s");
+    if (counts->distinct_numbers > MAX_NUMERIC_LEVELS)
+        return MODSEL_OK;
+    ms_raw_column copy = {0};
+    for (size_t w = 0, word; w < raw->words.count; w++)
+        MS_TRY(ms_dictionary_add(task, &raw_table->arena, &copy.words, raw->words.items[w].text,
+                                 raw->words.items[w].length, 0, &word));
+    ms_column *original = ms_arena_copy(&table->arena, column, 1, sizeof *column);
+    copy.values = ms_arena_copy(&table->arena, raw->values, table->row_count, sizeof(double));
+    MS_NEED(task, (column->original = original) && copy.values);
+    return make_factor(raw_table, &copy, copy.values, table, original);
 }
 
 /* Parses a word of a numeric column, and returns its error or NULL. `mark` is 0 if unknown. */
@@ -155,7 +210,9 @@ static ms_status make_numbers(ms_raw_table *raw_table, ms_raw_column *raw,
     /* If every cell is a number, the error is an ambiguous format, which a factor would hide. */
     column->as_factor = counts->texts > 0 && counts->distinct_numbers <= MAX_NUMERIC_LEVELS;
     if (column->as_factor)
-        MS_TRY(make_factor(raw_table, raw, table, column));
+        MS_TRY(make_factor(raw_table, raw, raw->values, table, column));
+    else if (counts->marks > 0 && !first_cause)
+        MS_TRY(keep_marks(raw_table, raw, counts, table, column));
     for (size_t i = 0; i < table->row_count && !column->as_factor; i++)
         if (ms_raw_unbox_word(raw->values[i]) != SIZE_MAX)
             raw->values[i] = values[ms_raw_unbox_word(raw->values[i])];
@@ -214,7 +271,8 @@ static ms_status check_integer_collisions(ms_raw_table *raw_table, const ms_raw_
 static bool has_ambiguous(const ms_raw_column *raw, const cell_counts *counts, char mark)
 {
     for (size_t w = 0; w < raw->words.count; w++)
-        if (ms_cell_is_ambiguous(counts->words[w].parsed) && strchr(raw->words.items[w].text, mark))
+        if (counts->words[w].uses && ms_cell_is_ambiguous(counts->words[w].parsed) &&
+            strchr(raw->words.items[w].text, mark))
             return true;
     return false;
 }
@@ -253,9 +311,12 @@ ms_status ms_raw_table_infer_types(ms_raw_table *raw_table, ms_table *table)
     bool shows_comma = raw_table->mark == ',';
     MS_ALLOC(raw_table->records->task, &raw_table->arena, counts, raw_table->count);
     for (size_t j = 0; j < raw_table->count; j++) {
+        const char **name = &table->columns[j].name;
+        MS_TRY(ms_normalise_text(raw_table->records->task, *name, &table->arena, name));
         if (raw_table->columns[j].words.count == 0)
             continue;
         MS_TRY(ms_task_poll(raw_table->records->task));
+        MS_TRY(blank_listed_words(raw_table, &raw_table->columns[j], table->row_count));
         MS_TRY(count_cells(raw_table, &raw_table->columns[j], table->row_count, &counts[j]));
         shows_point = shows_point || (counts[j].shows_point && !is_factor(&counts[j]));
         shows_comma = shows_comma || (counts[j].shows_comma && !is_factor(&counts[j]));
@@ -275,7 +336,9 @@ ms_status ms_raw_table_infer_types(ms_raw_table *raw_table, ms_table *table)
         if (is_factor(&counts[j])) {
             ms_arena_release(&raw_table->arena, counts[j].words,
                              raw->words.count * sizeof(word_info));
-            MS_TRY(make_factor(raw_table, raw, table, &table->columns[j]));
+            MS_TRY(make_factor(raw_table, raw, raw->values, table, &table->columns[j]));
+            MS_TRY(ms_column_merge_spellings(raw_table->records->task, table->row_count,
+                                             raw->values, &table->arena, &table->columns[j]));
             continue;
         }
         MS_TRY(make_numbers(raw_table, raw, &counts[j], mark, table, &table->columns[j]));

@@ -3,6 +3,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "table/dictionary.h"
+#include "table/levels.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -39,6 +40,7 @@ static ms_status add_column(ms_task *task, ms_table *table, const char *name, ms
         return ms_fail(task, MODSEL_ERROR_DATA, "a column's name must be UTF-8 text");
     if (table->column_count >= MS_MAX_COLUMNS)
         return ms_fail(task, MODSEL_ERROR_LIMIT, "a table may have %d columns", MS_MAX_COLUMNS);
+    MS_TRY(ms_normalise_text(task, name, &table->arena, &name));
     MS_TRY(check_unused(task, table, name));
     MS_NEED(task, column.name = ms_arena_string(&table->arena, name, strlen(name)));
     column.is_row_names = !*name;
@@ -85,15 +87,37 @@ ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
         values[i] = cells[i] ? (double)number : NAN;
     }
     MS_TRY(ms_dictionary_to_factor(task, &words, table->row_count, values, &table->arena, &column));
+    MS_TRY(ms_column_merge_spellings(task, table->row_count, values, &table->arena, &column));
     return add_column(task, table, name, column);
 }
 
-size_t ms_table_find_exact(const ms_table *table, const char *name)
+static size_t find_bytes(const ms_table *table, const char *name)
 {
     for (size_t j = 0; j < table->column_count; j++)
         if (table->columns[j].name[0] == name[0] && strcmp(table->columns[j].name, name) == 0)
             return j;
     return MS_NO_COLUMN;
+}
+
+/* Columns' names are in NFC, so a name that is not found as typed is tried in that form. */
+static size_t find_normalised(const ms_table *table, const char *name,
+                              size_t (*find)(const ms_table *, const char *))
+{
+    size_t found = find(table, name);
+    const char *end = name;
+    while (*end && !(*end & 0x80))
+        end++;
+    if (found != MS_NO_COLUMN || !*end)
+        return found;
+    char *normalised = (char *)utf8proc_NFC((const utf8proc_uint8_t *)name);
+    found = normalised ? find(table, normalised) : MS_NO_COLUMN;
+    free(normalised);
+    return found;
+}
+
+size_t ms_table_find_exact(const ms_table *table, const char *name)
+{
+    return find_normalised(table, name, find_bytes);
 }
 
 /* Steps over one character, and gives its lower case. */
@@ -115,11 +139,9 @@ static bool equal_ignoring_case(const char *a, const char *b)
     return *a == *b;
 }
 
-size_t ms_table_find(const ms_table *table, const char *name)
+static size_t find_in_any_case(const ms_table *table, const char *name)
 {
-    size_t found = ms_table_find_exact(table, name);
-    if (found != MS_NO_COLUMN)
-        return found;
+    size_t found = MS_NO_COLUMN;
     for (size_t j = 0; j < table->column_count; j++) {
         if (!equal_ignoring_case(table->columns[j].name, name))
             continue;
@@ -128,6 +150,12 @@ size_t ms_table_find(const ms_table *table, const char *name)
         found = j;
     }
     return found;
+}
+
+size_t ms_table_find(const ms_table *table, const char *name)
+{
+    size_t found = ms_table_find_exact(table, name);
+    return found != MS_NO_COLUMN ? found : find_normalised(table, name, find_in_any_case);
 }
 
 /* Finds a column that is a near spelling, or the name plus a unit, as in "mass (kg)", or NULL. */

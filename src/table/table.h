@@ -31,6 +31,9 @@ typedef struct ms_column {
     bool is_row_names;   /* R's row names, or a column with no name: never offered to a model */
     ms_column_kind kind; /* MS_KIND_NUMBER in a factor */
     ms_date_order date_order; /* if its cells, and no option, settled how to read 01/02/2024 */
+    /* The cells as they were written, as a factor, where reading merged spellings or made numbers
+     * of words; or NULL. They are matched to the levels of a saved model or a training table. */
+    const struct ms_column *original;
 } ms_column;
 
 typedef struct modsel_table {
@@ -60,7 +63,7 @@ ms_status ms_table_add_numbers(ms_task *task, ms_table *table, const char *name,
 ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
                             const char *const *cells);
 
-/* Returns the column with exactly this name, or MS_NO_COLUMN. */
+/* Returns the column with this name, in any Unicode normalisation, or MS_NO_COLUMN. */
 size_t ms_table_find_exact(const ms_table *table, const char *name);
 
 /* Returns the exact match, else the only match in another letter case, else MS_NO_COLUMN. */
@@ -75,13 +78,17 @@ ms_status ms_table_require(ms_task *task, const ms_table *table, const char *nam
 ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, const bool *wanted,
                         ms_arena *arena, ms_table *view);
 
+/* Removes the levels that no row has, renumbering a copy of the values if there are any. */
+ms_status ms_column_drop_unused_levels(ms_task *task, size_t count, ms_arena *arena,
+                                       ms_column *column);
+
 /* A view of `top` with `bottom`'s rows appended, matching columns by name and merging levels. A
  * column that `bottom` lacks, or has as another type, gets an error. */
 ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bottom,
                          ms_arena *arena, ms_table *view);
 
 /* New rows of the factor `known` may have been read as numbers, if few of them are text. This
- * matches them to its levels, so that 7 is "007". Any other column is left unchanged. */
+ * matches them to its levels, so that 7 is "007". Text takes the spellings of `known`. */
 ms_status ms_column_match_levels(ms_task *task, const ms_column *known, size_t count,
                                  ms_arena *arena, ms_column *column);
 

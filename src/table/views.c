@@ -1,12 +1,14 @@
 /* Views of tables: subsets of rows, and two tables stacked with their factor levels merged. */
 #include "base/number.h"
 #include "table/dictionary.h"
+#include "table/levels.h"
 #include "table/table.h"
 
 #include <math.h>
 #include <string.h>
 
-static ms_status drop_unused_levels(ms_task *task, size_t count, ms_arena *arena, ms_column *column)
+ms_status ms_column_drop_unused_levels(ms_task *task, size_t count, ms_arena *arena,
+                                       ms_column *column)
 {
     MS_SCRATCH(scratch);
     uint32_t *new_codes;
@@ -49,6 +51,18 @@ static ms_status start_view(ms_task *task, const ms_table *table, size_t row_cou
     return MODSEL_OK;
 }
 
+static ms_status pick_column(ms_task *task, ms_rows rows, ms_arena *arena, ms_column *column)
+{
+    double *copy = NULL;
+    if (!column->values)
+        return MODSEL_OK;
+    if (rows.index)
+        MS_ALLOC(task, arena, copy, rows.count);
+    column->values = ms_rows_gather(rows, column->values, copy);
+    return column->levels ? ms_column_drop_unused_levels(task, rows.count, arena, column)
+                          : MODSEL_OK;
+}
+
 ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, const bool *wanted,
                         ms_arena *arena, ms_table *view)
 {
@@ -63,16 +77,16 @@ ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, cons
     }
     for (size_t j = 0; j < picked.column_count; j++) {
         ms_column *column = &picked.columns[j];
-        double *copy = NULL;
         if (wanted && !wanted[j])
             column->values = NULL;
-        if (!column->values)
-            continue;
-        if (rows.index)
-            MS_ALLOC(task, arena, copy, rows.count);
-        column->values = ms_rows_gather(rows, column->values, copy);
-        if (column->levels)
-            MS_TRY(drop_unused_levels(task, rows.count, arena, column));
+        MS_TRY(pick_column(task, rows, arena, column));
+        /* Only a whole table is ever matched to another's levels. */
+        ms_column *original = NULL;
+        if (column->original && !wanted) {
+            MS_NEED(task, original = ms_arena_copy(arena, column->original, 1, sizeof *original));
+            MS_TRY(pick_column(task, rows, arena, original));
+        }
+        column->original = original;
     }
     *view = picked;
     return MODSEL_OK;
@@ -123,7 +137,11 @@ ms_status ms_column_match_levels(ms_task *task, const ms_column *known, size_t c
 {
     MS_SCRATCH(scratch);
     ms_dictionary by_value = {0}, words = {0};
-    if (!known->levels || (column->error ? !column->as_factor : column->levels != NULL))
+    if (!known->levels || (column->error && !column->as_factor))
+        return MODSEL_OK;
+    bool is_text = column->levels && !column->error;
+    MS_TRY(ms_column_respell(task, known, count, arena, column));
+    if (is_text)
         return MODSEL_OK;
     column->error = NULL;
     column->as_factor = false;
@@ -188,6 +206,7 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
     for (size_t i = 0; i < bottom->row_count; i++)
         values[top_count + i] = error ? NAN : lower.values[i];
     column->values = values;
+    column->original = NULL;
     if (error && (!column->error || column->as_factor)) {
         column->error = error;
         column->as_factor = false;
