@@ -1,5 +1,6 @@
 #include "table/layout.h"
 
+#include "table/cells.h"
 #include "table/dictionary.h"
 #include "table/preview.h"
 
@@ -193,6 +194,25 @@ static ms_status read_names(ms_records *records, const ms_preview *preview, size
     return MODSEL_OK;
 }
 
+/* Instruments append settings to the header. Between spaces, though, the extra cells may be words
+ * of any name, so nothing shows which column has which. */
+static void cut_header(ms_records *records, const ms_preview *preview, size_t header,
+                       ms_layout *layout)
+{
+    size_t width = preview->width;
+    if (width >= layout->width || !*layout->names[width] || preview->separator == ' ')
+        return;
+    for (size_t i = header + 1; i < preview->count; i++)
+        for (size_t j = width; preview->items[i].numbers > 0 && j < preview->items[i].count; j++)
+            if (preview->items[i].kinds[j] != MS_CELL_EMPTY && preview->items[i].first_byte != '#')
+                return;
+    ms_task_note(records->task,
+                 "%s: no row fills the header's cells from '%s' on, so they are ignored",
+                 records->name, layout->names[width]);
+    layout->width = width;
+    layout->is_header_cut = true;
+}
+
 static ms_status choose_header(ms_records *records, ms_arena *arena, ms_preview *preview,
                                size_t *header)
 {
@@ -212,8 +232,8 @@ static ms_status check_header(const ms_records *records, const ms_preview *previ
         return MODSEL_OK;
     if (record->numbers == record->filled)
         return ms_fail(records->task, MODSEL_ERROR_DATA,
-                       "%s, line %zu: numbers where the header should be; add a line of column "
-                       "names, or give --skip-rows %zu if these are the names",
+                       "%s, line %zu: numbers where the header should be (if they are the "
+                       "names, give just --skip-rows %zu)",
                        records->name, record->line, record->line - 1);
     if (2 * record->numbers >= record->filled)
         ms_task_note(records->task, "%s: line %zu is read as the header, though it holds numbers",
@@ -227,12 +247,112 @@ static ms_status check_header(const ms_records *records, const ms_preview *previ
     return MODSEL_OK;
 }
 
+static ms_status find_text_columns(ms_task *task, const ms_preview *preview, size_t first,
+                                   ms_arena *arena, ms_layout *layout, ms_cell_kind **kinds)
+{
+    ms_preview rows = *preview;
+    if (task->options->max_rows > 0)
+        rows.count = ms_min_size(rows.count, first + (size_t)task->options->max_rows +
+                                                 holds_units(preview, first));
+    bool *is_text;
+    MS_TRY(find_kinds(task, &rows, first, layout->width, arena, kinds));
+    MS_ALLOC(task, arena, is_text, layout->width);
+    for (size_t j = 0; j < layout->width; j++)
+        is_text[j] = (*kinds)[j] == MS_CELL_TEXT;
+    layout->is_text = is_text;
+    return MODSEL_OK;
+}
+
+/* Under one name, a comma or a space is part of the cell, unless it parts numbers. */
+static ms_status join_one_column(ms_records *records, ms_arena *arena, ms_preview *preview)
+{
+    ms_preview whole;
+    MS_TRY(ms_preview_read(records, MS_NO_SEPARATOR, arena, &whole));
+    if (whole.count > 0 && (whole.items[whole.count - 1].numbers == 1 ||
+                            (preview->separator == ' ' && preview->items[0].numbers == 0)))
+        *preview = whole;
+    return MODSEL_OK;
+}
+
+/* Passes over a first row that only repeats the given names. */
+static ms_status skip_same_names(ms_records *records, const ms_layout *layout, size_t *skipped)
+{
+    ms_file_position start = records->position;
+    MS_TRY(ms_records_next(records));
+    const ms_record *record = &records->record;
+    bool same = record->count >= layout->width;
+    for (size_t j = 0; same && j < layout->width; j++)
+        same = record->items[j].length == strlen(layout->names[j]) &&
+               memcmp(record->items[j].text, layout->names[j], record->items[j].length) == 0 &&
+               !ms_cell_is_number(record->items[j]);
+    *skipped = same;
+    if (!same)
+        ms_records_seek(records, start);
+    return MODSEL_OK;
+}
+
+static ms_status use_given_names(ms_records *records, ms_preview *preview, ms_arena *scratch,
+                                 ms_arena *arena, ms_layout *layout)
+{
+    ms_task *task = records->task;
+    ms_names given = task->options->columns;
+    if (given.count == 1 && !task->options->separator)
+        MS_TRY(join_one_column(records, scratch, preview));
+    records->separator = preview->separator;
+    /* Rows that start with a separator need no name for the empty cell. */
+    size_t shift = preview->end == preview->first + given.count ? preview->first : 0;
+    layout->width = shift + given.count;
+    MS_ALLOC(task, arena, layout->names, layout->width);
+    for (size_t j = 0; j < layout->width; j++) {
+        const char *name = j < shift ? "" : given.items[j - shift];
+        MS_NEED(task, layout->names[j] = ms_arena_string(arena, name, strlen(name)));
+    }
+    size_t first;
+    ms_cell_kind *kinds;
+    MS_TRY(skip_same_names(records, layout, &first));
+    MS_TRY(find_text_columns(task, preview, first, arena, layout, &kinds));
+    while (first < preview->count && preview->items[first].first_byte == '#')
+        first++;
+    if (task->options->skip_rows < 0 && first < preview->count &&
+        preview->items[first].numbers == 0 &&
+        count_names(&preview->items[first], kinds, layout->width) > 0)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s, line %zu: text where the rows should start",
+                       records->name, preview->items[first].line);
+    return MODSEL_OK;
+}
+
+static ms_status use_header(ms_records *records, ms_preview *preview, ms_arena *scratch,
+                            ms_arena *arena, ms_layout *layout)
+{
+    ms_task *task = records->task;
+    size_t header;
+    MS_TRY(choose_header(records, scratch, preview, &header));
+    if (!task->options->separator && is_one_column(preview, header)) {
+        MS_TRY(join_one_column(records, scratch, preview));
+        MS_TRY(choose_header(records, scratch, preview, &header));
+    }
+    MS_TRY(check_header(records, preview, header));
+    MS_TRY(read_names(records, preview, header, arena, layout));
+    cut_header(records, preview, header, layout);
+
+    ms_cell_kind *kinds;
+    bool has_numbers = false;
+    MS_TRY(find_text_columns(task, preview, header + 1, arena, layout, &kinds));
+    for (size_t j = 0; j < layout->width; j++)
+        has_numbers = has_numbers || kinds[j] == MS_CELL_NUMBER;
+    if (has_numbers && holds_units(preview, header + 1)) {
+        MS_TRY(ms_records_next(records));
+        ms_task_note(task, "%s: line %zu holds units, and is skipped", records->name,
+                     records->record.line);
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_layout_find(ms_records *records, ms_arena *arena, ms_layout *layout)
 {
     ms_task *task = records->task;
     MS_SCRATCH(scratch);
     ms_preview preview;
-    size_t header;
     if (task->options->skip_rows > 0)
         MS_TRY(ms_records_skip(records, (size_t)task->options->skip_rows));
     MS_TRY(ms_preview_detect(records, &scratch, &preview));
@@ -242,33 +362,9 @@ ms_status ms_layout_find(ms_records *records, ms_arena *arena, ms_layout *layout
                        task->options->skip_rows > 0 ? " after the lines that --skip-rows skips"
                                                     : "");
     }
-    MS_TRY(choose_header(records, &scratch, &preview, &header));
-    if (!task->options->separator && is_one_column(&preview, header)) {
-        ms_preview whole;
-        MS_TRY(ms_preview_read(records, MS_NO_SEPARATOR, &scratch, &whole));
-        if (whole.count > 0 && whole.items[whole.count - 1].numbers == 1) {
-            preview = whole;
-            MS_TRY(choose_header(records, &scratch, &preview, &header));
-        }
-    }
-    MS_TRY(check_header(records, &preview, header));
-    MS_TRY(read_names(records, &preview, header, arena, layout));
-
-    ms_cell_kind *kinds;
-    bool *is_text;
-    bool has_numbers = false;
-    MS_TRY(find_kinds(task, &preview, header + 1, layout->width, &scratch, &kinds));
-    MS_ALLOC(task, arena, is_text, layout->width);
-    for (size_t j = 0; j < layout->width; j++) {
-        is_text[j] = kinds[j] == MS_CELL_TEXT;
-        has_numbers = has_numbers || kinds[j] == MS_CELL_NUMBER;
-    }
-    layout->is_text = is_text;
-    if (has_numbers && holds_units(&preview, header + 1)) {
-        MS_TRY(ms_records_next(records));
-        ms_task_note(task, "%s: line %zu holds units, and is skipped", records->name,
-                     records->record.line);
-    }
+    MS_TRY(task->options->columns.count
+               ? use_given_names(records, &preview, &scratch, arena, layout)
+               : use_header(records, &preview, &scratch, arena, layout));
     records->can_rewind = false;
     return MODSEL_OK;
 }

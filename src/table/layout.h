@@ -7,7 +7,8 @@ typedef struct ms_layout {
     size_t width;        /* cells in a row of data */
     const char **names;  /* "" where a column has none */
     const bool *is_text; /* mostly so, in the first rows */
-    size_t header_line;
+    size_t header_line;  /* 0 under --columns */
+    bool is_header_cut;  /* it has further cells, which the first rows lack */
 } ms_layout;
 
 /* Sets the separator of `records`, and leaves them at the first row of data. */

@@ -7,8 +7,9 @@
 /* The preview ends at this many records that are not comments, or sooner in a wide file. */
 enum { PREVIEW_RECORDS = 200, MIN_RECORDS = 12, PREVIEW_BYTES = 1 << 18, MAX_RECORDS = 100000 };
 
-/* Comments only break ties. Text and times contain spaces, so a space must win by a margin. */
-static const double COMMENT_VOTE = 0.001, SPACE_DISCOUNT = 0.7;
+/* Comments only break ties. A separator that gives a cell for each of --columns is favoured, but
+ * not so much that a wrong count of names splits numbers at their decimal commas. */
+static const double COMMENT_VOTE = 0.001, NAMES_BONUS = 1.25;
 
 static ms_status add_profile(ms_records *records, ms_file_position before, ms_arena *arena,
                              ms_preview *preview)
@@ -70,12 +71,31 @@ static size_t modal_width(const ms_preview *preview)
     return best;
 }
 
+static void find_filled_columns(ms_preview *preview)
+{
+    preview->first = preview->width;
+    for (size_t i = 0; i < preview->count; i++)
+        for (size_t j = 0; preview->items[i].count == preview->width && j < preview->width; j++)
+            if (preview->items[i].kinds[j] != MS_CELL_EMPTY) {
+                preview->first = ms_min_size(preview->first, j);
+                preview->end = j < preview->end ? preview->end : j + 1;
+            }
+}
+
+static size_t records_in_block(const ms_options *options)
+{
+    if (options->max_rows <= 0 || (options->skip_rows < 0 && !options->columns.count))
+        return SIZE_MAX;
+    return (size_t)options->max_rows + !options->columns.count;
+}
+
 ms_status ms_preview_read(ms_records *records, char separator, ms_arena *arena, ms_preview *preview)
 {
     ms_file_position start = records->position;
     *preview = (ms_preview){.separator = separator};
     records->separator = separator;
-    for (size_t kept = 0; kept < PREVIEW_RECORDS && preview->count < MAX_RECORDS;) {
+    size_t left = records_in_block(records->task->options);
+    for (size_t kept = 0; left > 0 && kept < PREVIEW_RECORDS && preview->count < MAX_RECORDS;) {
         ms_file_position before = records->position;
         if (before.offset - start.offset >
             (kept < MIN_RECORDS ? MS_MAX_RECORD_SIZE : PREVIEW_BYTES))
@@ -90,9 +110,15 @@ ms_status ms_preview_read(ms_records *records, char separator, ms_arena *arena, 
             break;
         MS_TRY(add_profile(records, before, arena, preview));
         kept += records->record.first_byte != '#';
+        /* A row may start with a label such as "#3". */
+        const ms_record_profile *last = &preview->items[preview->count - 1];
+        ms_cell first = records->record.items[0];
+        left -= last->first_byte != '#' ||
+                (last->numbers > 0 && first.length > 1 && first.text[1] != ' ');
     }
     ms_records_seek(records, start);
     preview->width = modal_width(preview);
+    find_filled_columns(preview);
     return MODSEL_OK;
 }
 
@@ -123,10 +149,12 @@ ms_status ms_preview_detect(ms_records *records, ms_arena *arena, ms_preview *pr
         return ms_preview_read(records, separator, arena, preview);
     }
     double max_votes = 0;
-    for (const char *separator = "\t;,| "; *separator; separator++) {
+    for (const char *separator = MS_SEPARATORS; *separator; separator++) {
         ms_preview trial;
         MS_TRY(ms_preview_read(records, *separator, arena, &trial));
-        double votes = votes_for(&trial, trial.width) * (*separator == ' ' ? SPACE_DISCOUNT : 1);
+        double votes = votes_for(&trial, trial.width) * (*separator == ' ' ? MS_SPACE_DISCOUNT : 1);
+        if (trial.end == trial.first + records->task->options->columns.count)
+            votes *= NAMES_BONUS;
         if (trial.width > 1 && votes > max_votes) {
             max_votes = votes;
             *preview = trial;

@@ -3,6 +3,12 @@
 
 #include "table/records.h"
 
+/* The separators that are recognised, in order of preference. */
+#define MS_SEPARATORS "\t;,| "
+
+/* Text and times contain spaces, so a space must win by a margin. */
+#define MS_SPACE_DISCOUNT 0.7
+
 typedef enum { MS_CELL_EMPTY, MS_CELL_MISSING, MS_CELL_NUMBER, MS_CELL_TEXT } ms_cell_kind;
 
 typedef struct ms_record_profile {
@@ -20,10 +26,12 @@ typedef struct ms_record_profile {
 typedef struct ms_preview {
     MS_LIST(ms_record_profile);
     char separator;
-    size_t width; /* the commonest count of cells */
+    size_t width;      /* the commonest count of cells */
+    size_t first, end; /* the columns from the first that a row of that width fills to the last */
 } ms_preview;
 
-/* Reads from the current position, and then returns to it. */
+/* Reads from the current position, and then returns to it. Where the options give the table's start
+ * and length, nothing past its end is read. */
 ms_status ms_preview_read(ms_records *records, char separator, ms_arena *arena,
                           ms_preview *preview);
 

@@ -1,5 +1,6 @@
 #include "table/read.h"
 
+#include "table/advice.h"
 #include "table/batch.h"
 #include "table/cells.h"
 #include "table/layout.h"
@@ -35,7 +36,10 @@ typedef struct reader {
     size_t row_capacity;
     size_t named_width; /* up to the last column with a name */
     size_t comment_count;
+    size_t max_rows;
+    size_t last_line; /* of the last row that is surely data */
     bool has_ended;
+    bool is_miscoded; /* a row of the table has bytes that are not text */
     footer footer;
     size_t suspect_line; /* the first that looked like a footer, but is read as data */
 } reader;
@@ -97,11 +101,19 @@ static ms_status fail_ragged(const reader *self, size_t line, size_t count)
         : count < self->layout.width ? "give every column a cell, even an empty one"
         : separator == ','           ? "quote any cell that holds a comma"
                                      : "quote any cell that holds the separator";
-    return ms_fail(self->records->task, MODSEL_ERROR_DATA,
-                   "%s, line %zu: %zu cell%s, but the header on line %zu has %zu; %s, or check "
-                   "--separator and --skip-rows",
-                   self->records->name, line, count, count == 1 ? "" : "s",
-                   self->layout.header_line, self->layout.width, advice);
+    const ms_layout *layout = &self->layout;
+    ms_task *task = self->records->task;
+    ms_fail(task, MODSEL_ERROR_DATA, "%s, line %zu: %zu cell%s", self->records->name, line, count,
+            count == 1 ? "" : "s");
+    if (!layout->header_line && self->table->row_count == 0)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s, but --columns names %zu", task->message,
+                       task->options->columns.count);
+    if (!layout->header_line || layout->is_header_cut)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s, but the first rows have %zu; %s",
+                       task->message, layout->width, advice);
+    return ms_fail(task, MODSEL_ERROR_DATA,
+                   "%s, but the header on line %zu has %zu; %s, or check --separator",
+                   task->message, layout->header_line, layout->width, advice);
 }
 
 /* A row may itself start with "#3" as a label, or with a spreadsheet's "#N/A". */
@@ -176,14 +188,19 @@ static ms_status add_row(reader *self, const ms_record *record)
         return ms_fail(self->records->task, MODSEL_ERROR_LIMIT, "%s: a table may have %d rows",
                        table->source, MS_MAX_ROWS);
     MS_TRY(reserve_rows(self, 1));
-    return ms_raw_table_add_row(&self->raw_table, table->row_count++);
+    ms_status status = ms_raw_table_add_row(&self->raw_table, table->row_count++);
+    self->is_miscoded = status == MODSEL_ERROR_DATA && !tail->line;
+    self->last_line = tail->line ? self->last_line : self->records->position.lines_read;
+    return status;
 }
 
 static ms_status read_record(reader *self)
 {
     const ms_record *record = &self->records->record;
-    MS_TRY(ms_records_next(self->records));
-    self->has_ended = record->count == 0;
+    self->has_ended = self->table->row_count == self->max_rows;
+    if (!self->has_ended)
+        MS_TRY(ms_records_next(self->records));
+    self->has_ended = self->has_ended || record->count == 0;
     if (self->has_ended)
         return MODSEL_OK;
     if (!is_comment(self, record))
@@ -197,8 +214,9 @@ static ms_status read_batch(reader *self, ms_line_batch *batch)
     ms_table *table = self->table;
     /* Batches grow with the table, so that a small file allocates little memory. */
     size_t max_lines = MIN_BATCH_LINES + table->row_count, accepted = 0;
-    max_lines = ms_min_size(max_lines, batch->capacity);
-    if (table->row_count + max_lines > MS_MAX_ROWS)
+    max_lines =
+        ms_min_size(ms_min_size(max_lines, batch->capacity), self->max_rows - table->row_count);
+    if (max_lines == 0 || table->row_count + max_lines > MS_MAX_ROWS)
         return MODSEL_OK;
     MS_TRY(reserve_rows(self, max_lines));
     MS_TRY(ms_line_batch_convert(batch, table->row_count, max_lines));
@@ -207,10 +225,14 @@ static ms_status read_batch(reader *self, ms_line_batch *batch)
         /* A record may have taken several lines. */
         if (batch->lines[i].after.lines_read <= self->records->position.lines_read)
             continue;
-        if (!self->footer.line)
-            MS_TRY(ms_line_batch_accept(batch, i, table->row_count, &run));
+        ms_status status =
+            self->footer.line ? MODSEL_OK : ms_line_batch_accept(batch, i, table->row_count, &run);
+        self->is_miscoded = status == MODSEL_ERROR_DATA;
+        MS_TRY(status);
         if (run == 0)
             MS_TRY(read_record(self));
+        else
+            self->last_line = self->records->position.lines_read;
         table->row_count += run;
         accepted += run;
     }
@@ -230,6 +252,55 @@ static ms_status read_rows(reader *self)
             MS_TRY(read_batch(self, &batch));
         MS_TRY(read_record(self));
     }
+    if (self->table->row_count > 0)
+        return MODSEL_OK;
+    if (!self->layout.header_line)
+        return ms_fail(self->records->task, MODSEL_ERROR_DATA, "%s has no rows",
+                       self->table->source);
+    return ms_fail(self->records->task, MODSEL_ERROR_DATA,
+                   "%s has no rows below its header on line %zu", self->table->source,
+                   self->layout.header_line);
+}
+
+/* Reads the layout and the rows, or says which options would. */
+static ms_status read_block(reader *self)
+{
+    ms_status status = ms_layout_find(self->records, &self->table->arena, &self->layout);
+    if (status == MODSEL_OK) {
+        MS_TRY(start_columns(self));
+        status = read_rows(self);
+    }
+    if (status != MODSEL_ERROR_DATA || self->records->has_failed)
+        return status;
+    if (self->is_miscoded) {
+        MS_TRY(ms_records_check_start(self->records));
+        return status;
+    }
+    ms_block known = {.header_line = self->layout.header_line,
+                      .first_line = self->raw_table.first_line,
+                      .last_line = self->last_line,
+                      .row_count = self->footer.line ? self->footer.row : self->table->row_count,
+                      .has_more = true};
+    return ms_advise_layout(self->records, known);
+}
+
+/* One --max-rows serves the data and the --test file, which may be longer. */
+static ms_status note_further_rows(reader *self)
+{
+    ms_records *records = self->records;
+    ms_cell text, cell;
+    size_t count = 0, numbers = 0;
+    if (self->table->row_count < self->max_rows)
+        return MODSEL_OK;
+    ms_status status = ms_records_next_line(records, &text);
+    if (status != MODSEL_OK || !text.text)
+        return status == MODSEL_CANCELLED ? status : MODSEL_OK;
+    for (ms_line_scanner line = ms_line_start(text, records->separator);
+         line.next && ms_line_next_cell(&line, &cell); count++)
+        numbers += ms_cell_is_number(cell);
+    if (count >= self->named_width && numbers > 0)
+        ms_task_note(records->task, "%s: --max-rows leaves out the rows from line %zu on",
+                     records->name, records->position.lines_read);
     return MODSEL_OK;
 }
 
@@ -238,8 +309,9 @@ static ms_status finish_rows(reader *self)
     ms_task *task = self->records->task;
     ms_table *table = self->table;
     if (self->comment_count > 0)
-        ms_task_note(task, "%s: skipped %zu comment line%s below the header", table->source,
-                     self->comment_count, self->comment_count == 1 ? "" : "s");
+        ms_task_note(task, "%s: skipped %zu comment line%s%s", table->source, self->comment_count,
+                     self->comment_count == 1 ? "" : "s",
+                     self->layout.header_line ? " below the header" : "");
     if (self->suspect_line)
         ms_task_note(task,
                      "%s: line %zu may be a summary or a remark, but is read as data; delete it if "
@@ -250,9 +322,6 @@ static ms_status finish_rows(reader *self)
         ms_task_note(task, "%s: from line %zu on there are summaries or remarks, which are skipped",
                      table->source, self->footer.line);
     }
-    if (table->row_count == 0)
-        return ms_fail(task, MODSEL_ERROR_DATA, "%s has no rows below its header on line %zu",
-                       table->source, self->layout.header_line);
     return resize_columns(self, table->row_count);
 }
 
@@ -269,6 +338,8 @@ static ms_status mark_repeated_names(reader *self)
         size_t first = names.items[word].line;
         if (first == j || !*column->name)
             continue;
+        if (!self->layout.header_line)
+            return ms_fail(task, MODSEL_ERROR_USAGE, "--columns names '%s' twice", column->name);
         column->error = table->columns[first].error = ms_arena_printf(
             &table->arena, "%s, line %zu: columns %zu and %zu are both named '%s'; rename one",
             table->source, self->layout.header_line, first + 1, j + 1, column->name);
@@ -328,9 +399,9 @@ ms_status ms_table_from_records(ms_records *records, ms_table *table)
     *table = (ms_table){0};
     table->source = ms_arena_string(&table->arena, records->name, strlen(records->name));
     MS_NEED(task, table->source);
-    MS_TRY(ms_layout_find(records, &table->arena, &self.layout));
-    MS_TRY(start_columns(&self));
-    MS_TRY(read_rows(&self));
+    self.max_rows = task->options->max_rows > 0 ? (size_t)task->options->max_rows : SIZE_MAX;
+    MS_TRY(read_block(&self));
+    MS_TRY(note_further_rows(&self));
     MS_TRY(finish_rows(&self));
     MS_TRY(ms_raw_table_infer_types(&self.raw_table, table));
     note_unlabelled_totals(task, table);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Large reads save system calls. A file's signature lies in its first bytes. */
-enum { READ_SIZE = 1 << 18, SIGNATURE_SIZE = 8 };
+/* Large reads save system calls. */
+enum { READ_SIZE = 1 << 18 };
 
 static ms_status fail_length(const ms_records *records, size_t line)
 {
@@ -19,7 +19,9 @@ static ms_status fail_length(const ms_records *records, size_t line)
 ms_status ms_records_reserve(ms_records *records, size_t bytes)
 {
     size_t used = records->can_rewind ? 0 : records->position.offset;
-    if (used > 0) {
+    /* The file's start is kept for a while, so that a refusal can search it, even in a pipe. */
+    if (used > (records->has_discarded ? 0 : READ_SIZE)) {
+        records->has_discarded = true;
         memmove(records->buffer, records->buffer + used, records->size - used + MS_LINE_PADDING);
         records->size -= used;
         records->next_feed = records->next_feed > used ? records->next_feed - used : 0;
@@ -39,7 +41,10 @@ ms_status ms_records_reserve(ms_records *records, size_t bytes)
 static ms_status fill(ms_task *task, ms_records *records, size_t bytes)
 {
     size_t added;
-    MS_TRY(ms_stream_read(task, records->stream, records->buffer + records->size, bytes, &added));
+    ms_status status =
+        ms_stream_read(task, records->stream, records->buffer + records->size, bytes, &added);
+    records->has_failed = status != MODSEL_OK;
+    MS_TRY(status);
     records->size += added;
     memset(records->buffer + records->size, '\n', MS_LINE_PADDING);
     records->at_end = added == 0;
@@ -200,17 +205,23 @@ static inline bool is_empty(ms_cell line)
     return dashes >= 3 && 2 * dashes > line.length;
 }
 
+ms_status ms_records_next_line(ms_records *records, ms_cell *line)
+{
+    do
+        MS_TRY(next_line(records, line));
+    while (line->text && is_empty(*line));
+    return MODSEL_OK;
+}
+
 ms_status ms_records_next(ms_records *records)
 {
     ms_record *record = &records->record;
     for (;;) {
         ms_cell line;
         record->count = 0;
-        MS_TRY(next_line(records, &line));
+        MS_TRY(ms_records_next_line(records, &line));
         if (!line.text)
             return MODSEL_OK;
-        if (is_empty(line))
-            continue;
         record->line = records->position.lines_read;
         record->first_byte = line.text[0];
         MS_TRY(split(records, line));
@@ -262,16 +273,28 @@ void ms_records_seek(ms_records *records, ms_file_position position)
     records->next_feed = records->next_return = 0;
 }
 
+ms_status ms_records_check_start(ms_records *records)
+{
+    return ms_stream_check_start(records->stream, records->signature, records->signature_size,
+                                 &records->bom_size);
+}
+
 ms_status ms_records_open(ms_task *task, const char *path, ms_records *records)
 {
     *records = (ms_records){.task = task, .separator = ',', .can_rewind = true};
     ms_encoding encoding = {task->options->encoding, "--encoding"};
     MS_TRY(ms_stream_open(task, path, encoding, &records->stream));
     records->name = ms_stream_name(records->stream);
-    while (records->size < SIGNATURE_SIZE && !records->at_end)
+    while (records->size < MS_SIGNATURE_SIZE && !records->at_end)
         MS_TRY(read_more(records));
-    return ms_stream_check_start(records->stream, records->buffer, records->size,
-                                 &records->position.offset);
+    records->signature_size = ms_min_size(records->size, MS_SIGNATURE_SIZE);
+    memcpy(records->signature, records->buffer, records->signature_size);
+    /* A preamble may hold any bytes, so these count against the file only once it is refused. */
+    bool may_be_preamble =
+        task->options->skip_rows > 0 || memchr(records->signature, '\0', records->signature_size);
+    ms_status status = ms_records_check_start(records);
+    records->position.offset = records->bom_size;
+    return may_be_preamble ? MODSEL_OK : status;
 }
 
 void ms_records_close(ms_records *records)

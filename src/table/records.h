@@ -5,7 +5,7 @@
 #include "table/line.h"
 #include "table/stream.h"
 
-enum { MS_MAX_RECORD_SIZE = 64 << 20, MS_LINE_PADDING = 8 };
+enum { MS_MAX_RECORD_SIZE = 64 << 20, MS_LINE_PADDING = 8, MS_SIGNATURE_SIZE = 8 };
 
 /* A record is valid until the next is read. */
 typedef struct ms_record {
@@ -40,6 +40,11 @@ typedef struct ms_records {
     size_t next_feed;   /* no line feed lies between `position` and this */
     size_t next_return; /* nor a carriage return before this */
     bool at_end;
+    bool has_failed;    /* the stream could not be read */
+    bool has_discarded; /* the buffer no longer starts where the file does */
+    char signature[MS_SIGNATURE_SIZE];
+    size_t signature_size;
+    size_t bom_size;
     ms_text unquoted;
     ms_arena arena;
 } ms_records;
@@ -48,11 +53,17 @@ typedef struct ms_records {
 ms_status ms_records_open(ms_task *task, const char *path, ms_records *records);
 void ms_records_close(ms_records *records);
 
+/* Fails if the file starts as a binary format or another encoding does. */
+ms_status ms_records_check_start(ms_records *records);
+
 /* Goes back to a position that is still buffered. */
 void ms_records_seek(ms_records *records, ms_file_position position);
 
 /* Passes over lines, whatever quotes they hold. */
 ms_status ms_records_skip(ms_records *records, size_t line_count);
+
+/* Reads the next line that is not empty, whatever quotes it holds. Its text is NULL at the end. */
+ms_status ms_records_next_line(ms_records *records, ms_cell *line);
 
 /* Reads the next record that is not empty. */
 ms_status ms_records_next(ms_records *records);

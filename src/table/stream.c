@@ -12,6 +12,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+enum { MAX_CODE_UNIT = 4 };
 enum { BUFFER_SIZE = 1 << 16, WAIT_MILLISECONDS = 50, GZIP_WINDOW = 16 + MAX_WBITS };
 
 struct ms_stream {
@@ -30,7 +31,7 @@ struct ms_stream {
 
     ms_encoding encoding;
     bool converts;
-    bool flushed;
+    bool has_input_ended;
     iconv_t converter;
     size_t encoded_size;
 
@@ -119,38 +120,46 @@ static ms_status read_encoded(ms_task *task, ms_stream *stream, char *bytes, siz
     return MODSEL_OK;
 }
 
+/* Replaces a code unit that cannot be converted with a NUL, which no cell may hold. It is thus an
+ * error, with its line, only where it is read. A unit is as long as the encoding's own NUL. */
+static void replace_code_unit(ms_stream *stream, char **in, char **out, size_t *capacity)
+{
+    char zeros[MAX_CODE_UNIT] = {0};
+    size_t unit = 0;
+    for (size_t left = 1; left > 0 && unit < MAX_CODE_UNIT;) {
+        char *next = zeros;
+        left = ++unit;
+        iconv(stream->converter, &next, &left, out, capacity);
+    }
+    unit = ms_min_size(unit, stream->encoded_size);
+    *in += unit;
+    stream->encoded_size -= unit;
+}
+
 ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t capacity,
                          size_t *size)
 {
     if (!stream->converts)
         return read_encoded(task, stream, bytes, capacity, size);
-    *size = 0;
-    while (!stream->flushed) {
-        char *in = stream->encoded;
-        char *out = bytes;
-        bool invalid =
-            iconv(stream->converter, &in, &stream->encoded_size, &out, &capacity) == (size_t)-1 &&
-            errno == EILSEQ;
+    for (;;) {
+        char *in = stream->encoded, *out = bytes;
+        bool stopped =
+            iconv(stream->converter, &in, &stream->encoded_size, &out, &capacity) == (size_t)-1;
+        if (stopped && out == bytes && (errno == EILSEQ || stream->has_input_ended))
+            replace_code_unit(stream, &in, &out, &capacity);
+        /* Where an accent might follow, iconv holds a letter back until told of the end. */
+        if (!stopped && out == bytes && stream->has_input_ended)
+            iconv(stream->converter, NULL, NULL, &out, &capacity);
         memmove(stream->encoded, in, stream->encoded_size);
         *size = (size_t)(out - bytes);
-        if (*size > 0)
+        if (*size > 0 || stream->has_input_ended)
             return MODSEL_OK;
-        size_t added = 0;
-        if (!invalid)
-            MS_TRY(read_encoded(task, stream, stream->encoded + stream->encoded_size,
-                                BUFFER_SIZE - stream->encoded_size, &added));
+        size_t added;
+        MS_TRY(read_encoded(task, stream, stream->encoded + stream->encoded_size,
+                            BUFFER_SIZE - stream->encoded_size, &added));
         stream->encoded_size += added;
-        if (added > 0)
-            continue;
-        /* Where an accent might follow, iconv holds a letter back until told of the end. */
-        if (stream->encoded_size > 0 ||
-            iconv(stream->converter, NULL, NULL, &out, &capacity) == (size_t)-1)
-            return ms_fail(task, MODSEL_ERROR_DATA, "%s is not %s text; check %s", stream->name,
-                           stream->encoding.name, stream->encoding.option);
-        *size = (size_t)(out - bytes);
-        stream->flushed = true;
+        stream->has_input_ended = added == 0;
     }
-    return MODSEL_OK;
 }
 
 static ms_status detect_gzip(ms_stream *stream)
@@ -222,6 +231,7 @@ static bool starts_with(const char *bytes, size_t size, const char *start)
 ms_status ms_stream_check_start(const ms_stream *stream, const char *start, size_t size,
                                 size_t *bom_size)
 {
+    *bom_size = starts_with(start, size, "\xef\xbb\xbf") ? 3 : 0;
     static const struct {
         const char *start;
         const char *advice;
@@ -239,16 +249,21 @@ ms_status ms_stream_check_start(const ms_stream *stream, const char *start, size
     if (starts_with(start, size, "\xff\xfe") || starts_with(start, size, "\xfe\xff"))
         return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s is UTF-16 text; add %s utf-16",
                        stream->name, stream->encoding.option);
+    if (memchr(start, '\0', size) && stream->converts)
+        return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s is not %s text; check %s", stream->name,
+                       stream->encoding.name, stream->encoding.option);
     if (memchr(start, '\0', size))
         return ms_fail(stream->task, MODSEL_ERROR_DATA,
                        "%s is not UTF-8 text; export it as CSV, or give its %s, such as utf-16le",
                        stream->name, stream->encoding.option);
-    *bom_size = starts_with(start, size, "\xef\xbb\xbf") ? 3 : 0;
     return MODSEL_OK;
 }
 
 ms_status ms_stream_fail_encoding(const ms_stream *stream, size_t line)
 {
+    if (stream->converts)
+        return ms_fail(stream->task, MODSEL_ERROR_DATA, "%s, line %zu is not %s text; check %s",
+                       stream->name, line, stream->encoding.name, stream->encoding.option);
     return ms_fail(stream->task, MODSEL_ERROR_DATA,
                    "%s, line %zu: not UTF-8 text; give the file's %s, such as windows-1252",
                    stream->name, line, stream->encoding.option);

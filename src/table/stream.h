@@ -17,7 +17,8 @@ typedef struct ms_encoding {
 ms_status ms_stream_open(ms_task *task, const char *path, ms_encoding encoding, ms_stream **opened);
 void ms_stream_close(ms_stream **closing);
 
-/* `*size` is 0 only at the end. `capacity` must fit any character. `task` is the caller's own. */
+/* `*size` is 0 only at the end. `capacity` must fit any character. `task` is the caller's own.
+ * Bytes that are invalid in the given encoding become NULs. */
 ms_status ms_stream_read(ms_task *task, ms_stream *stream, char *bytes, size_t capacity,
                          size_t *size);
 

@@ -26,6 +26,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     options.decimal = data[0] & 4 ? "," : NULL;
     options.encoding = data[0] & 8 ? "utf-16" : NULL;
     options.skip_rows = data[0] & 16 ? 1 : -1;
+    const char *names[] = {"x", "y", "z"};
+    if (data[0] & 32)
+        options.columns = (ms_names){.items = names, .count = 1 + size % 3};
+    if (data[0] & 64)
+        options.max_rows = 1 + data[size - 1];
     ms_runtime runtime;
     ms_task task;
     ms_task_init(&task, &runtime, &options);
