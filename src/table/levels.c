@@ -1,6 +1,7 @@
 #include "table/levels.h"
 
 #include "base/number.h"
+#include "table/cells.h"
 #include "table/dictionary.h"
 
 #include <math.h>
@@ -28,12 +29,18 @@ static ms_status key_of(ms_task *task, const char *text, ms_arena *arena, const 
     return ms_normalise_text(task, word == WORD_OTHER ? text : WORDS[word], arena, key);
 }
 
+/* True and false are numbers, so what is missing among numbers may stand beside them. */
 static bool is_boolean(const ms_column *column)
 {
-    for (size_t level = 0; level < column->level_count; level++)
-        if (word_of(column->levels[level]) > WORD_TRUE)
+    bool has_value = false;
+    for (size_t level = 0; level < column->level_count; level++) {
+        ms_cell cell = {column->levels[level], strlen(column->levels[level])};
+        if (word_of(cell.text) <= WORD_TRUE)
+            has_value = true;
+        else if (!ms_cell_may_be_missing(cell) && !ms_cell_is_missing_mark(cell))
             return false;
-    return column->level_count > 0;
+    }
+    return has_value;
 }
 
 /* Whether yes or no has two spellings, or yes sorts first and so would not be the success. */
@@ -75,8 +82,14 @@ ms_status ms_column_merge_spellings(ms_task *task, size_t count, double *values,
     double *codes;
     MS_ALLOC(task, &scratch, codes, column->level_count);
     if (is_boolean(column)) {
-        for (size_t level = 0; level < column->level_count; level++)
-            codes[level] = (double)word_of(column->levels[level]);
+        for (size_t level = 0; level < column->level_count; level++) {
+            size_t word = word_of(column->levels[level]);
+            codes[level] = word <= WORD_TRUE ? (double)word : NAN;
+            if (word > WORD_TRUE)
+                ms_task_note(task,
+                             "column '%s' has '%s' among true and false, which is read as missing",
+                             column->name, column->levels[level]);
+        }
         column->kind = MS_KIND_BOOLEAN;
         MS_TRY(recode(task, codes, count, values, arena, column));
         column->levels = NULL;

@@ -73,7 +73,7 @@ ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
 {
     MS_SCRATCH(scratch);
     ms_dictionary words = {0};
-    ms_column column = {0};
+    ms_column column = {.name = name ? name : ""};
     double *values;
     MS_ALLOC(task, &table->arena, values, table->row_count);
     for (size_t i = 0; i < table->row_count; i++) {

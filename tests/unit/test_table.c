@@ -144,7 +144,7 @@ static void odd_files_are_read_rightly_or_say_why_not(void **state)
         {"g;y\nA;1,5\nB;2\nC;4,2\nMean;2,6\nMedian;2\nSD;1,4\n", "y: 1.5 2 4.2|"},
         {"x,y\n1,2\n2,4\nn/a,\n", "x: 1 2 NA|"},
         {"x;y\n1,500;3\n2,250;4\n", "give --decimal .\nx: 1.5 2.25|"},
-        {"g,y\nZ\u00fcrich,1\nZu\u0308rich,2\n", "which count as two levels"},
+        {"g,y\nZ\u00fcrich,1\nZu\u0308rich,2\n", "g: 'Z\u00fcrich' 'Z\u00fcrich'|"},
         {"id\n12345678901234567890\n12345678901234567891\n", "are equal to the 16 digits"},
         {"t\n1700000000000000000\n1800000000000000000\n1700000000000000000\n",
          "t: 1.7e+18 1.8e+18 1.7e+18|"},
