@@ -1,7 +1,7 @@
 /* Builds the columns of a design matrix from terms and training rows, with R's factor coding. */
 #include "design/basis.h"
 
-#include "base/number.h"
+#include "table/dates.h"
 
 #include <math.h>
 #include <string.h>
@@ -77,13 +77,15 @@ static const char *name_piece(const basis_builder *l, const ms_atom *atom, const
     if (piece->kind != MS_PIECE_INDICATOR)
         return piece->degree > 1 ? ms_arena_printf(l->arena, "%s^%d", atom->label, piece->degree)
                                  : atom->label;
-    char digits[MS_NUMBER_SIZE];
+    char digits[MS_DATE_SIZE];
     const char *level = digits;
     const ms_node *root = &atom->value.nodes[atom->value.count - 1];
     if (root->op == MS_OP_VARIABLE && l->table->columns[root->index].levels)
         level = l->table->columns[root->index].levels[(size_t)piece->level];
     else
-        ms_number_format(piece->level, digits);
+        ms_date_format(root->op == MS_OP_VARIABLE ? l->table->columns[root->index].kind
+                                                  : MS_KIND_NUMBER,
+                       piece->level, digits);
     return ms_arena_printf(l->arena, "%s[%s]", atom->label, level);
 }
 

@@ -2,6 +2,7 @@
 #include "plan/run.h"
 
 #include "expr/print.h"
+#include "table/dates.h"
 
 #include <math.h>
 #include <string.h>
@@ -39,8 +40,8 @@ typedef struct curve {
     bool any_family; /* it is linear in its parameters, so it means the same under any link */
 } curve;
 
-/* In a pattern, @ is the response, # the first predictor, & all of them, and $ starts a parameter's
- * name. */
+/* In a pattern, @ is the response, # the first predictor, % that predictor from its origin, & all
+ * of them, and $ starts a parameter's name. */
 static const curve CURVES[] = {
     {"quadratic: @ ~ poly(#, 2)", 3, false, true},
     {"cubic: @ ~ poly(#, 3)", 4, false, true},
@@ -51,8 +52,8 @@ static const curve CURVES[] = {
     {"power: @ = $a*#^$b", 2, true, false},
     {"saturation: @ = $a*#/($b + #)", 2, true, false},
     {"hyperbolic: @ = $a/($b + #)", 2, false, false},
-    {"exponential: @ = $a*exp($b*#)", 2, false, false},
-    {"asymptotic: @ = $a + $b*exp(-$c*#)", 3, false, false},
+    {"exponential: @ = $a*exp($b*%)", 2, false, false},
+    {"asymptotic: @ = $a + $b*exp(-$c*%)", 3, false, false},
     {"logistic: @ = $a/(1 + exp(-$b*(# - $c)))", 3, false, false},
     {"gompertz: @ = $a*exp(-exp(-$b*(# - $c)))", 3, false, false},
     {"peak: @ = $a*exp(-((# - $b)/$c)^2)", 3, false, false},
@@ -61,12 +62,12 @@ static const curve CURVES[] = {
 /* The facts that decide which curves suit a column. A text column has `distinct` 0. */
 typedef struct column_summary {
     size_t distinct; /* counted up to MAX_CURVE_PARAMETERS */
-    bool positive;
+    bool positive;   /* never a date, whose zero is arbitrary */
 } column_summary;
 
 static column_summary summarise_column(const ms_column *column, size_t rows)
 {
-    column_summary found = {0, !column->levels};
+    column_summary found = {0, !column->levels && !ms_kind_is_date(column->kind)};
     double seen[MAX_CURVE_PARAMETERS];
     for (size_t i = 0; !column->levels && i < rows; i++) {
         double x = column->values[i];
@@ -97,7 +98,8 @@ static bool is_named_as_identifier(const char *name)
 static const char *why_not_tried(const ms_column *column, size_t rows)
 {
     /* A column with two values, such as arm_id, is a valid indicator variable. */
-    if (is_named_as_identifier(column->name) && summarise_column(column, rows).distinct > 2)
+    if (is_named_as_identifier(column->name) && !ms_kind_is_temporal(column->kind) &&
+        summarise_column(column, rows).distinct > 2)
         return "is named like an identifier";
     size_t present = 0;
     for (size_t i = 0; i < rows; i++)
@@ -137,6 +139,23 @@ static void write_column(const line_up *list, size_t column, ms_text *out)
     ms_expr_print((ms_expr){&variable, 1}, &(ms_print_style){.table = list->run->table}, out);
 }
 
+/* A date is counted from its first day, since exp(b*day) would overflow and day^2 lose digits. */
+static void write_from_origin(const line_up *list, size_t column, ms_text *out)
+{
+    const ms_data *data = &list->run->data;
+    const ms_column *own = &data->table->columns[column];
+    if (!ms_kind_is_date(own->kind)) {
+        write_column(list, column, out);
+        return;
+    }
+    double first = INFINITY;
+    for (size_t i = 0; i < list->run->own_rows; i++)
+        first = fmin(first, floor(list->run->table->columns[column].values[i]));
+    ms_text_char(out, '(');
+    write_column(list, column, out);
+    ms_text_printf(out, " %c %.0f)", first < 0 ? '+' : '-', fabs(first));
+}
+
 /* Adds underscores until no column has the parameter's name. */
 static void write_parameter(const line_up *list, char letter, ms_text *out)
 {
@@ -165,6 +184,8 @@ static void write_pattern(const line_up *list, const char *pattern, ms_text *out
     for (const char *next = pattern; *next; next++) {
         if (*next == '@' || *next == '#')
             write_column(list, *next == '@' ? list->run->scope.response : list->predictors[0], out);
+        else if (*next == '%')
+            write_from_origin(list, list->predictors[0], out);
         else if (*next == '&')
             write_predictors(list, out);
         else if (*next == '$')
@@ -244,7 +265,7 @@ static ms_status add_squares(line_up *list, size_t columns)
         if (summary_of(list, list->predictors[i]).distinct < 3)
             continue;
         ms_text_add(&model, " + I(");
-        write_column(list, list->predictors[i], &model);
+        write_from_origin(list, list->predictors[i], &model);
         ms_text_add(&model, "^2)");
         squares++;
     }

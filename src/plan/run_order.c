@@ -1,33 +1,23 @@
 /* Decides whether the data state an order of their rows, in which the errors may be correlated. */
 #include "plan/run.h"
+#include "table/dates.h"
 
-#include <ctype.h>
 #include <math.h>
 
-/* Whether the text starts as an ISO 8601 date does, with YYYY-MM. */
-static bool is_iso_date(const char *text)
-{
-    for (const char *form = "0000-00"; *form; form++, text++)
-        if (*form == '-' ? *text != '-' : !isdigit((unsigned char)*text))
-            return false;
-    return *text == '\0' || *text == '-';
-}
-
-/* Levels are sorted by their bytes, which for ISO dates is the order of time. */
+/* Whether the column holds dates or times of day that rise, and never fall. */
 static bool is_rising_date(const ms_column *column, size_t rows)
 {
-    if (column->level_count < 2 || column->error)
+    if (!(ms_kind_is_date(column->kind) || column->kind == MS_KIND_TIME) || column->error ||
+        !column->values)
         return false;
-    for (size_t level = 0; level < column->level_count; level++)
-        if (!is_iso_date(column->levels[level]))
-            return false;
-    double latest = 0;
+    double earliest = INFINITY, latest = -INFINITY;
     for (size_t i = 0; i < rows; i++) {
         if (column->values[i] < latest)
             return false;
+        earliest = fmin(earliest, column->values[i]);
         latest = fmax(latest, column->values[i]);
     }
-    return true;
+    return earliest < latest;
 }
 
 static bool rises_strictly(const double *values, ms_rows rows)
@@ -71,9 +61,10 @@ ms_status ms_run_is_ordered(const ms_run *run, ms_task *task, ms_rows rows, bool
     for (size_t j = 0; j < used->column_count && !*is_ordered; j++) {
         const ms_column *column = &used->columns[j];
         bool is_predictor = column->values && !column->levels && !has_role[j];
-        *is_ordered = is_predictor ? rises_strictly(column->values, rows) &&
-                                         !(is_sorted && is_row_number(used, j, rows))
-                                   : is_rising_date(&run->table->columns[j], run->own_rows);
+        *is_ordered =
+            (is_predictor && rises_strictly(column->values, rows) &&
+             !(is_sorted && is_row_number(used, j, rows))) ||
+            (j != run->data.response && is_rising_date(&run->table->columns[j], run->own_rows));
     }
     return MODSEL_OK;
 }

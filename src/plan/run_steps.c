@@ -3,10 +3,11 @@
 #include "plan/run_errors.h"
 
 #include "numeric/sort.h"
+#include "table/dates.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* An interval may be this far, in steps, from a whole number of them, as February is from a mean
  * month. A step that no interval has must divide them all but for rounding. */
@@ -27,21 +28,6 @@ static int compare_rows(const void *first, const void *second)
     return a->group != b->group ? MS_COMPARE(a->group, b->group) : MS_COMPARE(a->time, b->time);
 }
 
-/* Returns the days from 1970 to an ISO 8601 date with an optional day and time, or else NaN. */
-static double parse_date(const char *text)
-{
-    int year, month, day = 1, hour = 0, minute = 0, second = 0;
-    if (sscanf(text, "%4d-%2d-%2d%*1[T ]%2d:%2d:%2d", &year, &month, &day, &hour, &minute,
-               &second) < 2 ||
-        year < 1000 || month < 1 || month > 12 || day < 1 || day > 31)
-        return NAN;
-    /* Counting from March puts the leap day last (Hinnant's days_from_civil). */
-    year -= month < 3;
-    const int days = 365 * year + year / 4 - year / 100 + year / 400 +
-                     (153 * ((month + 9) % 12) + 2) / 5 + day - 719469;
-    return days + (hour + (minute + second / 60.0) / 60) / 24;
-}
-
 static ms_status read_times(ms_task *task, const ms_column *column, size_t rows, double *times)
 {
     for (size_t row = 0; row < rows; row++) {
@@ -49,8 +35,8 @@ static ms_status read_times(ms_task *task, const ms_column *column, size_t rows,
         if (!column || !column->levels || isnan(times[row]))
             continue;
         const char *text = column->levels[(size_t)times[row]];
-        times[row] = parse_date(text);
-        if (isnan(times[row]))
+        ms_column_kind kind;
+        if (!ms_date_parse(text, strlen(text), MS_DATE_ORDER_UNSET, &kind, &times[row]))
             return ms_fail(task, MODSEL_ERROR_DATA,
                            "--time needs numbers or dates such as 2024-12-31, but column %s is "
                            "'%s' in row %zu",

@@ -1,6 +1,8 @@
 /* Type inference: each raw column becomes numeric, a factor, or numeric with an error. */
 #include "base/number.h"
 #include "table/cells.h"
+#include "table/date_column.h"
+#include "table/dates.h"
 #include "table/levels.h"
 #include "table/missing.h"
 #include "table/raw_table.h"
@@ -155,6 +157,20 @@ static ms_status keep_marks(ms_raw_table *raw_table, const ms_raw_column *raw,
     copy.values = ms_arena_copy(&table->arena, raw->values, table->row_count, sizeof(double));
     MS_NEED(task, (column->original = original) && copy.values);
     return make_factor(raw_table, &copy, copy.values, table, original);
+}
+
+static ms_status make_dates(ms_raw_table *raw_table, ms_raw_column *raw, const cell_counts *counts,
+                            ms_table *table, ms_column *column, bool *is_made)
+{
+    ms_task *task = raw_table->records->task;
+    MS_SCRATCH(scratch);
+    uint32_t *uses;
+    MS_ALLOC(task, &scratch, uses, raw->words.count);
+    for (size_t w = 0; w < raw->words.count; w++)
+        uses[w] = counts->words[w].missing ? 0 : counts->words[w].uses;
+    MS_TRY(ms_date_column_read(task, raw, uses, table, column));
+    *is_made = column->error || ms_kind_is_temporal(column->kind);
+    return column->as_factor ? make_factor(raw_table, raw, raw->values, table, column) : MODSEL_OK;
 }
 
 /* Parses a word of a numeric column, and returns its error or NULL. `mark` is 0 if unknown. */
@@ -331,6 +347,10 @@ ms_status ms_raw_table_infer_types(ms_raw_table *raw_table, ms_table *table)
     for (size_t j = 0; j < raw_table->count; j++) {
         ms_raw_column *raw = &raw_table->columns[j];
         if (raw->words.count == 0)
+            continue;
+        bool has_dates;
+        MS_TRY(make_dates(raw_table, raw, &counts[j], table, &table->columns[j], &has_dates));
+        if (has_dates)
             continue;
         char mark = mark_of(raw_table, raw, &counts[j], shows_point, shows_comma);
         if (is_factor(&counts[j])) {

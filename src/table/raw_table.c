@@ -1,12 +1,16 @@
 #include "table/raw_table.h"
 
 #include "table/cells.h"
+#include "table/dates.h"
 
 /* After this many cells such as 1.234, with no sign of a decimal comma, the mark is the point. */
 enum { MAX_AMBIGUOUS_CELLS = 10000 };
 
 /* A column with more distinct words than this probably holds unique identifiers. */
 enum { MAX_WORDS_LOOKED_UP = 1 << 16 };
+
+/* A column with this many words, nearly all of them dates, cannot turn out to be a factor. */
+enum { DATE_SAMPLE_WORDS = 256, MIN_SAMPLE_DATES = 240 };
 
 ms_status ms_raw_table_start(ms_raw_table *raw_table, ms_records *records, size_t count)
 {
@@ -41,8 +45,45 @@ static inline bool read_plain(ms_cell cell, char mark, double *value)
            isfinite(*value) && !ms_is_inexact_integer(cell, *value);
 }
 
+/* Reads a date that can mean nothing else, whatever the other cells are. */
+static bool read_certain_date(ms_cell cell, ms_date_parts *parts, double *value)
+{
+    return ms_date_scan(cell.text, cell.length, parts) && ms_kind_is_date(parts->kind) &&
+           !parts->needs_order && !parts->is_doubtful && !parts->lacks_day &&
+           !parts->has_short_year && !isnan(*value = ms_date_value(parts, MS_DATE_ORDER_UNSET));
+}
+
+static bool lists_a_date(const ms_options *options)
+{
+    ms_date_parts parts;
+    for (size_t i = 0; i < options->na_values.count; i++)
+        if (ms_date_scan(options->na_values.items[i], strlen(options->na_values.items[i]), &parts))
+            return true;
+    return false;
+}
+
+static void detect_dates(ms_raw_column *raw)
+{
+    size_t dates = 0, zoned = 0, unzoned = 0;
+    for (const ms_word *word = raw->words.items; word < raw->words.items + raw->words.count;
+         word++) {
+        ms_date_parts parts;
+        double value;
+        if (!read_certain_date((ms_cell){word->text, word->length}, &parts, &value))
+            continue;
+        dates++;
+        *(parts.has_zone ? &zoned : &unzoned) += parts.kind == MS_KIND_DATE_TIME;
+    }
+    raw->holds_dates = dates >= MIN_SAMPLE_DATES;
+    raw->has_zones = zoned > unzoned;
+}
+
 bool ms_raw_look_up(const ms_raw_column *raw, ms_cell cell, char plain_mark, double *value)
 {
+    ms_date_parts parts;
+    if (raw->holds_dates && read_certain_date(cell, &parts, value) &&
+        (parts.has_zone == raw->has_zones || parts.kind == MS_KIND_DATE))
+        return true;
     if (!raw->is_text && read_plain(cell, plain_mark, value))
         return true;
     *value = NAN;
@@ -75,6 +116,10 @@ ms_status ms_raw_table_add_cell(ms_raw_table *raw_table, size_t column, size_t r
     if (word == known && !ms_is_text(cell.text, cell.length))
         return ms_stream_fail_encoding(raw_table->records->stream, line);
     *value = ms_raw_box_word(word);
+    /* A date that --na-values lists must stay a word. */
+    if (word == known && known + 1 == DATE_SAMPLE_WORDS && raw->is_text &&
+        !lists_a_date(raw_table->records->task->options))
+        detect_dates(raw);
     return MODSEL_OK;
 }
 

@@ -14,6 +14,9 @@ typedef struct ms_raw_column {
     double *values;
     ms_dictionary words;
     bool is_text; /* provisionally; its numbers then keep their spelling */
+    /* Many words were dates that need no order, so more such dates are stored as plain numbers. */
+    bool holds_dates;
+    bool has_zones; /* in the times of those dates */
 } ms_raw_column;
 
 /* Encodes a word's index as the payload of a quiet NaN (NaN boxing). */

@@ -1,5 +1,7 @@
 #include "report/html/axis.h"
 
+#include "table/dates.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,11 +124,71 @@ static void tick_decades(ms_axis_scale *scale, size_t max_count)
     }
 }
 
-size_t ms_axis_choose_ticks(ms_axis_scale *scale, size_t max_count)
+/* Ticks the first days of months or of years, labelled 2024-03 or 2024. */
+static void tick_months(ms_axis_scale *scale, double months_per_tick)
 {
-    scale->tick_count = 0;
-    if (scale->axis->names)
-        return 0;
+    int step = months_per_tick <= 3   ? (int)ceil(months_per_tick)
+               : months_per_tick <= 6 ? 6
+                                      : 12 * (int)fmax(1, round_step(months_per_tick / 12));
+    int year, month, day;
+    ms_civil_from_days((int64_t)floor(scale->low), &year, &month, &day);
+    for (int at = (12 * year + month - 1) / step * step; scale->tick_count < MS_MAX_TICKS;
+         at += step) {
+        double tick = (double)ms_days_from_civil(at / 12, at % 12 + 1, 1);
+        if (tick > scale->high)
+            return;
+        if (tick < scale->low)
+            continue;
+        snprintf(scale->labels[scale->tick_count].text, sizeof(ms_digits),
+                 step < 12 ? "%04d-%02d" : "%04d", at / 12, at % 12 + 1);
+        scale->ticks[scale->tick_count++] = tick;
+    }
+}
+
+/* Returns false if the range suits no calendar or clock. */
+static bool tick_times(ms_axis_scale *scale, size_t max_count)
+{
+    enum { MINUTE = 60, HOUR = 3600, DAY = MS_SECONDS_PER_DAY };
+    static const double STEPS[] = {0.001,       0.01,        0.1,     0.5,      1,
+                                   5,           15,          30,      MINUTE,   5 * MINUTE,
+                                   15 * MINUTE, 30 * MINUTE, HOUR,    3 * HOUR, 6 * HOUR,
+                                   12 * HOUR,   DAY,         2 * DAY, 7 * DAY,  14 * DAY};
+    static const double DAYS_PER_MONTH = 30.436875;
+    ms_column_kind kind = scale->axis->kind;
+    bool is_date = ms_kind_is_date(kind);
+    if (scale->axis->log || !(is_date || kind == MS_KIND_TIME) ||
+        scale->low < (double)ms_days_from_civil(1, 1, 1) ||
+        scale->high > (double)ms_days_from_civil(9999, 1, 1))
+        return false;
+    double unit = is_date ? DAY : 1, wanted = (scale->high - scale->low) * unit / (double)max_count;
+    size_t index = 0;
+    while (index < MS_COUNT_OF(STEPS) &&
+           STEPS[index] < (kind == MS_KIND_DATE ? fmax(wanted, DAY) : wanted))
+        index++;
+    if (index == MS_COUNT_OF(STEPS)) {
+        if (is_date)
+            tick_months(scale, wanted / DAY / DAYS_PER_MONTH);
+        return is_date;
+    }
+    int64_t step = llround(1000 * STEPS[index]); /* in milliseconds */
+    int64_t at =
+        step * (int64_t)ceil((is_date ? scale->low : fmax(scale->low, 0)) * unit / STEPS[index]);
+    for (; scale->tick_count < MS_MAX_TICKS; at += step) {
+        double tick = ms_date_from_ticks(kind, at, 1000);
+        if (tick > scale->high)
+            break;
+        char text[MS_DATE_SIZE];
+        size_t length = ms_date_format(kind, tick, text);
+        length -= STEPS[index] >= MINUTE && strchr(text, ':') ? strlen(":00") : 0;
+        snprintf(scale->labels[scale->tick_count].text, sizeof(ms_digits), "%.*s", (int)length,
+                 text);
+        scale->ticks[scale->tick_count++] = tick;
+    }
+    return true;
+}
+
+static void tick_numbers(ms_axis_scale *scale, size_t max_count)
+{
     if (!scale->axis->log)
         tick_evenly(scale, scale->low, scale->high, max_count);
     else if (scale->high - scale->low < 1)
@@ -134,6 +196,15 @@ size_t ms_axis_choose_ticks(ms_axis_scale *scale, size_t max_count)
                     max_count - 1);
     else
         tick_decades(scale, max_count);
+}
+
+size_t ms_axis_choose_ticks(ms_axis_scale *scale, size_t max_count)
+{
+    scale->tick_count = 0;
+    if (scale->axis->names)
+        return 0;
+    if (!tick_times(scale, max_count))
+        tick_numbers(scale, max_count);
     size_t longest = 0;
     for (size_t i = 0; i < scale->tick_count; i++)
         if (strlen(scale->labels[i].text) > longest)

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "report/page.h"
+#include "table/table.h"
 
 enum { MS_MAX_TICKS = 32 };
 
 typedef struct ms_chart_axis {
     const char *label;
-    bool log;     /* values that are not positive fall off the chart */
-    bool whole;   /* ticks only at whole numbers */
-    double floor; /* of a log axis: smaller values fall off the chart */
+    bool log;            /* values that are not positive fall off the chart */
+    bool whole;          /* ticks only at whole numbers */
+    double floor;        /* of a log axis: smaller values fall off the chart */
+    ms_column_kind kind; /* dates and times of day are labelled as such */
     /* A categorical axis puts its names at 0, 1, 2 and so on, from the left or the top. */
     size_t name_count;
     const char *const *names;

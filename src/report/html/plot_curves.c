@@ -2,6 +2,7 @@
 #include "report/html/plots.h"
 
 #include "likelihood/errors.h"
+#include "table/dates.h"
 
 #include <math.h>
 
@@ -118,9 +119,11 @@ static ms_status make_grid(plotter *self, inputs columns)
         ends[1] = fmax(ends[1], x[ms_rows_at(rows, i)]);
         mean_log += log(x[ms_rows_at(rows, i)]) / (double)rows.count;
     }
-    bool is_skewed =
-        ms_spans_decades(2, ends, SKEWED_DECADES) && exp(mean_log) < ends[1] / SKEWED_RATIO;
-    self->chart.x = (ms_chart_axis){data->table->columns[columns.x].name, .log = is_skewed};
+    const ms_column *along = &data->table->columns[columns.x];
+    bool is_skewed = !ms_kind_is_date(along->kind) && along->kind != MS_KIND_TIME &&
+                     ms_spans_decades(2, ends, SKEWED_DECADES) &&
+                     exp(mean_log) < ends[1] / SKEWED_RATIO;
+    self->chart.x = (ms_chart_axis){along->name, .log = is_skewed, .kind = along->kind};
     for (size_t i = 0; i < CURVE_POINTS; i++) {
         double fraction = (double)i / (CURVE_POINTS - 1);
         self->x[i] = is_skewed ? pow(ends[0], 1 - fraction) * pow(ends[1], fraction)
