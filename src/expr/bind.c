@@ -110,7 +110,7 @@ ms_status ms_bind_column(const ms_lexer *lexer, const ms_table *table, size_t co
         return ms_fail_at(
             lexer->task, lexer->text, name->position,
             "the column '%s' holds text, such as '%.40s', so it has no arithmetic; it "
-            "can be a term of a model written with ~",
+            "can be a term of a model written with ~, or be compared with a level in quotes",
             bound->name, bound->level_count ? bound->levels[0] : "");
     return MODSEL_OK;
 }
@@ -126,6 +126,12 @@ static ms_status bind_data_name(const ms_lexer *lexer, const ms_table *table,
         name->binding.op = constant;
         return MODSEL_OK;
     }
+    const bool is_true = strcasecmp(name->text, "true") == 0;
+    if ((is_true || strcasecmp(name->text, "false") == 0) && !name->quoted &&
+        ms_table_find(table, name->text) == MS_NO_COLUMN) {
+        name->binding = (ms_node){MS_OP_NUMBER, 0, is_true};
+        return MODSEL_OK;
+    }
     size_t column;
     ms_task *task = lexer->task;
     if (ms_table_require(task, table, name->text, "the model", &column) != MODSEL_OK)
@@ -138,7 +144,8 @@ ms_status ms_expr_parse_data(ms_task *task, const char *text, size_t first, size
                              const ms_table *table, ms_arena *arena, ms_expr *expr)
 {
     static const ms_function identity[] = {{"I", 1, ""}, {0}};
-    static const ms_syntax data_syntax = {.functions = identity, .bare_comparisons = true};
+    static const ms_syntax data_syntax = {
+        .functions = identity, .bare_comparisons = true, .logic = true};
     MS_SCRATCH(scratch);
     ms_lexer lexer = ms_lexer_start(task, &data_syntax, text, first, last);
     ms_parse_tree tree;

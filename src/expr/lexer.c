@@ -327,8 +327,7 @@ static const char *hint_for(const ms_lexer *lexer)
     case '\'':
         if (lexer->previous_kind == MS_TOKEN_OPERATOR &&
             lexer->text[lexer->previous_last - 1] == '=')
-            return "; text cannot be compared: write the column as a term of a model with ~, which "
-                   "gives each level a parameter";
+            return "; text is compared only with a column, as in (state == \"treated\")";
         return "; a column's name goes in back-ticks (`)";
     case '[':
     case '{':

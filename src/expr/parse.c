@@ -1,5 +1,5 @@
-/* A recursive-descent parser. From lowest precedence to highest, its rules are comparison, sum,
- * product, sign, power and operand. It emits nodes in postfix order. */
+/* A recursive-descent parser. From lowest precedence to highest, its rules are or, and, not,
+ * comparison, sum, product, sign, power and operand. It emits nodes in postfix order. */
 #include "expr/parse.h"
 
 #include "expr/functions.h"
@@ -17,7 +17,7 @@ typedef struct parser {
     int nesting;
 } parser;
 
-static ms_status parse_comparison(parser *p);
+static ms_status parse_condition(parser *p);
 static ms_status parse_signed(parser *p);
 
 static ms_status fail_limit(const parser *p, int limit, const char *what)
@@ -193,7 +193,7 @@ static ms_status parse_call(parser *p, const ms_symbol *name)
             MS_TRY(emit_function(p, &function));
             count--;
         }
-        MS_TRY(parse_comparison(p));
+        MS_TRY(parse_condition(p));
         count++;
     }
     MS_TRY(close_group(p, opening, ')'));
@@ -229,7 +229,7 @@ static ms_status parse_operand(parser *p)
         return ms_lexer_unexpected(p->lexer, "a number, a name or (");
     size_t opening = p->lexer->token.first;
     ms_lexer_next(p->lexer);
-    MS_TRY(parse_comparison(p));
+    MS_TRY(parse_condition(p));
     MS_TRY(close_group(p, opening, bar ? '|' : ')'));
     return bar ? emit(p, MS_OP_ABS, 0, 0) : MODSEL_OK;
 }
@@ -319,8 +319,55 @@ static ms_status parse_sum(parser *p)
     return MODSEL_OK;
 }
 
+static bool is_name(const ms_lexer *lexer)
+{
+    return lexer->token.kind == MS_TOKEN_NAME || lexer->token.kind == MS_TOKEN_QUOTED_NAME;
+}
+
+ms_status ms_parse_text_comparison(ms_lexer *lexer, ms_arena *arena, ms_text_comparison *comparison)
+{
+    static const struct {
+        const char *sign;
+        ms_op mirrored;
+    } OPS[MS_OP_COUNT] = {
+        [MS_OP_LESS] = {"<", MS_OP_GREATER}, [MS_OP_LESS_EQUAL] = {"<=", MS_OP_GREATER_EQUAL},
+        [MS_OP_GREATER] = {">", MS_OP_LESS}, [MS_OP_GREATER_EQUAL] = {">=", MS_OP_LESS_EQUAL},
+        [MS_OP_EQUAL] = {"==", MS_OP_EQUAL}, [MS_OP_NOT_EQUAL] = {"!=", MS_OP_NOT_EQUAL}};
+    *comparison = (ms_text_comparison){0};
+    const bool text_is_first = lexer->token.kind == MS_TOKEN_STRING;
+    if (!text_is_first && !is_name(lexer))
+        return MODSEL_OK;
+    ms_lexer second = *lexer;
+    ms_lexer_next(&second);
+    const ms_op op = second.token.op;
+    if (second.token.kind != MS_TOKEN_OPERATOR || !ms_op_compares(op))
+        return MODSEL_OK;
+    ms_lexer_next(&second);
+    const ms_lexer *column = text_is_first ? &second : lexer,
+                   *text = text_is_first ? lexer : &second;
+    if (!is_name(column) || text->token.kind != MS_TOKEN_STRING)
+        return MODSEL_OK;
+    comparison->op = text_is_first ? OPS[op].mirrored : op;
+    comparison->column = ms_lexer_string(column, arena);
+    comparison->text = ms_lexer_string(text, arena);
+    comparison->name = ms_arena_printf(
+        arena, "%.*s %s %.*s", (int)(column->token.last - column->token.first),
+        lexer->text + column->token.first, OPS[comparison->op].sign,
+        (int)(text->token.last - text->token.first), lexer->text + text->token.first);
+    MS_NEED(lexer->task, comparison->column && comparison->text && comparison->name);
+    *lexer = second;
+    ms_lexer_next(lexer);
+    return MODSEL_OK;
+}
+
 static ms_status parse_comparison(parser *p)
 {
+    const size_t position = p->lexer->token.first;
+    ms_text_comparison with_text;
+    MS_TRY(ms_parse_text_comparison(p->lexer, p->scratch, &with_text));
+    if (with_text.name)
+        return emit_name(p,
+                         (ms_symbol){.text = with_text.name, .position = position, .quoted = true});
     MS_TRY(parse_sum(p));
     ms_op op = p->lexer->token.op;
     if (p->lexer->token.kind != MS_TOKEN_OPERATOR || !ms_op_compares(op))
@@ -330,9 +377,63 @@ static ms_status parse_comparison(parser *p)
     return emit(p, op, 0, 0);
 }
 
+/* Compares the last operand with 0. */
+static ms_status emit_test(parser *p, ms_op op)
+{
+    MS_TRY(emit(p, MS_OP_NUMBER, 0, 0));
+    return emit(p, op, 0, 0);
+}
+
+static ms_status parse_negation(parser *p)
+{
+    ms_lexer *lexer = p->lexer;
+    size_t count = 0;
+    for (; lexer->token.kind == '!' || lexer->token.kind == '~' || ms_lexer_at_word(lexer, "not");
+         count++) {
+        ms_lexer next = *lexer;
+        ms_lexer_next(&next);
+        if (is_name(lexer) && (next.token.kind == MS_TOKEN_OPERATOR ||
+                               next.token.kind == MS_TOKEN_END || next.token.kind == ')'))
+            break; /* a column that is called `not` */
+        *lexer = next;
+    }
+    MS_TRY(parse_comparison(p));
+    return count == 0 ? MODSEL_OK : emit_test(p, count % 2 ? MS_OP_EQUAL : MS_OP_NOT_EQUAL);
+}
+
+/* Takes the word, or the sign once or twice. */
+static bool take_connective(ms_lexer *lexer, const char *word, char sign)
+{
+    if (ms_lexer_at_word(lexer, word))
+        return ms_lexer_take(lexer, MS_TOKEN_NAME);
+    if (!ms_lexer_take(lexer, sign))
+        return false;
+    ms_lexer_take(lexer, sign);
+    return true;
+}
+
+/* Of truth values, `and` is the minimum and `or` the maximum. */
+static ms_status parse_connected(parser *p, ms_op op)
+{
+    const bool is_or = op == MS_OP_MAX;
+    MS_TRY(is_or ? parse_connected(p, MS_OP_MIN) : parse_negation(p));
+    while (take_connective(p->lexer, is_or ? "or" : "and", is_or ? '|' : '&')) {
+        MS_TRY(emit_test(p, MS_OP_NOT_EQUAL));
+        MS_TRY(is_or ? parse_connected(p, MS_OP_MIN) : parse_negation(p));
+        MS_TRY(emit_test(p, MS_OP_NOT_EQUAL));
+        MS_TRY(emit(p, op, 0, 0));
+    }
+    return MODSEL_OK;
+}
+
+static ms_status parse_condition(parser *p)
+{
+    return p->lexer->syntax->logic ? parse_connected(p, MS_OP_MAX) : parse_comparison(p);
+}
+
 ms_status ms_parse_formula(ms_lexer *lexer, ms_arena *scratch, ms_parse_tree *tree)
 {
     *tree = (ms_parse_tree){0};
     parser p = {lexer, lexer->task, scratch, tree, 0};
-    return lexer->syntax->bare_comparisons ? parse_comparison(&p) : parse_sum(&p);
+    return lexer->syntax->bare_comparisons ? parse_condition(&p) : parse_sum(&p);
 }

@@ -23,6 +23,19 @@ typedef struct ms_parse_tree {
 /* Parses one formula, and stops at the first token that cannot continue it. */
 ms_status ms_parse_formula(ms_lexer *lexer, ms_arena *scratch, ms_parse_tree *tree);
 
+/* A column compared with quoted text, such as state == "treated". A formula holds it as one name,
+ * that of a derived column (expr/derived.h). */
+typedef struct ms_text_comparison {
+    const char *name;
+    const char *column;
+    ms_op op; /* with the column on its left */
+    const char *text;
+} ms_text_comparison;
+
+/* Reads such a comparison if one is next, and otherwise leaves `comparison->name` NULL. */
+ms_status ms_parse_text_comparison(ms_lexer *lexer, ms_arena *arena,
+                                   ms_text_comparison *comparison);
+
 /* Builds the expression in which each name is replaced by its binding. The binding MS_OP_EXP stands
  * for Euler's number, and a power of it becomes exp(). */
 ms_status ms_parse_tree_resolve(ms_task *task, const ms_parse_tree *tree, ms_arena *arena,

@@ -133,6 +133,9 @@ static void print_leaf(printer *p, const ms_node *node)
         if (style->notation == MS_NOTATION_MODSEL && style->table &&
             ms_table_find_exact(style->table, "pi") != MS_NO_COLUMN)
             ms_text_add(p->out, "()");
+    } else if (node->op == MS_OP_VARIABLE && style->notation == MS_NOTATION_MODSEL &&
+               style->table->columns[node->index].derivation) {
+        ms_text_printf(p->out, "(%s)", style->table->columns[node->index].name);
     } else {
         p->rules->name(node->op == MS_OP_VARIABLE ? style->table->columns[node->index].name
                                                   : style->parameter_names[node->index],

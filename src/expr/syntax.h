@@ -19,6 +19,7 @@ typedef struct ms_syntax {
     const ms_function *power;       /* what `^` means; NULL for the plain power */
     bool any_case;                  /* of functions' names */
     bool bare_comparisons;          /* need no parentheses */
+    bool logic;                     /* has and, or and not, as R and Python spell them */
     bool signed_literals;           /* -2 ^ x is (-2)^x, since the tool prints its tree's leaves */
     bool juxtaposition;             /* (a)(b) multiplies */
     bool bars;                      /* |a| is abs(a) */

@@ -2,6 +2,7 @@
  * done when it is asked to predict. */
 #include "fit/learners.h"
 
+#include "expr/derived.h"
 #include "fit/outside.h"
 #include "numeric/summary.h"
 
@@ -36,7 +37,8 @@ static ms_status copy_rows(ms_task *task, const ms_data *data, ms_rows rows, boo
     const size_t named[] = {data->weights_column, data->sigma_column, data->offset_column};
     for (size_t i = 0; i < MS_COUNT_OF(named); i++)
         if (named[i] != MS_NO_COLUMN)
-            included[named[i]] = true;
+            included[named[i]] = with_response || !whole->columns[named[i]].derivation ||
+                                 !ms_derived_depends_on(whole, named[i], data->response);
     included[data->response] = with_response;
     *table = (ms_table){.row_count = rows.count};
     MS_ALLOC(task, arena, table->columns, whole->column_count);

@@ -1,5 +1,6 @@
 /* Distinguishes misspelt columns and constants from parameters. */
 #include "base/spelling.h"
+#include "expr/derived.h"
 #include "language/reading.h"
 #include "table/dictionary.h"
 
@@ -40,7 +41,7 @@ ms_status ms_find_column_folded(const ms_parse_context *r, const char *name, siz
 ms_status ms_bind_predictor(const ms_parse_context *r, const ms_lexer *lexer, size_t column,
                             ms_symbol *name)
 {
-    if (column == r->scope->response)
+    if (ms_derived_depends_on(r->scope->table, column, r->scope->response))
         return ms_fail_at(r->task, lexer->text, name->position,
                           "'%s' is the response, so it cannot be on the right side too",
                           r->scope->table->columns[column].name);

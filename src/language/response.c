@@ -1,5 +1,6 @@
 /* Reads the columns that a statement names outside its predictors: the response, with its
  * transform, and the predictions of `given`. */
+#include "language/derived_columns.h"
 #include "language/reading.h"
 #include "likelihood/family.h"
 
@@ -7,6 +8,15 @@ ms_status ms_read_response(ms_task *task, const ms_outline *outline, const ms_ta
                            ms_arena *arena, size_t *column, ms_expr *expr)
 {
     ms_span left = outline->left;
+    size_t end;
+    MS_TRY(ms_find_derived_call(task, "cbind", outline->text, left, table, column, &end));
+    if (*column != MS_NO_COLUMN) {
+        const ms_lexer rest = ms_lexer_start(task, NULL, outline->text, end, left.last);
+        const ms_node node = {.op = MS_OP_VARIABLE, .index = (uint32_t)*column};
+        *expr = (ms_expr){ms_arena_copy(arena, &node, 1, sizeof node), 1};
+        MS_NEED(task, expr->nodes);
+        return rest.token.kind == MS_TOKEN_END ? MODSEL_OK : ms_lexer_unexpected(&rest, "~ or =");
+    }
     MS_TRY(ms_expr_parse_data(task, outline->text, left.first, left.last, table, arena, expr));
     *column = MS_NO_COLUMN;
     for (size_t i = 0; i < expr->count; i++) {

@@ -7,6 +7,7 @@
 typedef struct ms_scope {
     const ms_table *table;
     size_t response;
+    bool counts_successes; /* the response is a cbind() */
     size_t dot_count;
     const size_t *dot; /* the columns that `.` stands for, in the table's order */
     size_t variable_count;

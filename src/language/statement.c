@@ -117,6 +117,8 @@ const ms_family *ms_statement_family(const ms_parse_context *r)
                                                        : NULL;
     if (named)
         return named;
+    if (r->scope->counts_successes)
+        return ms_family_default(2);
     if (r->scope->response == MS_NO_COLUMN)
         return ms_family_default(0);
     const ms_column *response = &r->scope->table->columns[r->scope->response];

@@ -28,7 +28,7 @@ static const struct {
     const char *name;
     const char *advice;
 } UNSUPPORTED_CALLS[] = {
-    {"offset", "all candidates share an offset, so give its column with --offset"},
+    {"offset", "add it to the other terms on its own, as in y ~ x + offset(log(area))"},
     {"scale", "write the column itself; penalised fits standardise their columns"},
     {"interaction", "write a:b"},
     {"cut", "add up comparisons, as in factor((x > 1) + (x > 5))"},

@@ -2,6 +2,8 @@
 #include "language/terms.h"
 
 #include "base/number.h"
+#include "expr/derived.h"
+#include "language/derived_columns.h"
 #include "language/outline.h"
 #include "language/random_term.h"
 #include "language/term_sets.h"
@@ -22,6 +24,7 @@ typedef struct parser {
     size_t ones;   /* how many times the intercept has been added */
     const char *not_removed;
     const ms_random_term *random;
+    size_t offset;
     int depth;
 } parser;
 
@@ -218,6 +221,24 @@ static ms_status parse_random(parser *p)
     return next && strchr(":*/^%", next) ? fail_here(p, p->reader.at, MISPLACED_BAR) : MODSEL_OK;
 }
 
+static ms_status parse_offset(parser *p, bool *found)
+{
+    ms_term_reader *reader = &p->reader;
+    ms_term_reader_peek(reader);
+    const size_t start = reader->at;
+    size_t column;
+    MS_TRY(ms_find_derived_call(reader->task, "offset", reader->text,
+                                (ms_span){start, reader->last}, reader->table, &column,
+                                &reader->at));
+    *found = column != MS_NO_COLUMN;
+    if (!*found)
+        return MODSEL_OK;
+    if (ms_derived_depends_on(reader->table, column, p->scope->response))
+        return fail_here(p, start, "an offset cannot use the response");
+    p->offset = column;
+    return MODSEL_OK;
+}
+
 static ms_status parse_sum(parser *p, ms_term_set *set)
 {
     accept(p, "+");
@@ -227,6 +248,11 @@ static ms_status parse_sum(parser *p, ms_term_set *set)
             MS_TRY(parse_random(p));
             continue;
         }
+        bool is_offset = false;
+        if (!minus && p->depth == 0)
+            MS_TRY(parse_offset(p, &is_offset));
+        if (is_offset)
+            continue;
         size_t position = p->reader.at;
         ms_term_set operand = {0};
         p->removing ^= minus;
@@ -251,7 +277,7 @@ static ms_status check_columns(const parser *p, size_t position, const ms_atom *
         if (column->error && atom->kind != MS_ATOM_FACTOR)
             return ms_fail(p->reader.task, MODSEL_ERROR_DATA,
                            "%s; or write factor(%s) in its place", column->error, column->name);
-        if (node->index == p->scope->response)
+        if (ms_derived_depends_on(p->scope->table, node->index, p->scope->response))
             return ms_fail_at(p->reader.task, p->reader.text, position,
                               "%s is the response, so it cannot be among the terms", column->name);
     }
@@ -278,7 +304,10 @@ ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t l
         return fail_here(&p, p.reader.at,
                          "expected + between terms; arithmetic goes inside I(), and a name with "
                          "spaces or signs between back-ticks");
-    *terms = (ms_terms){.intercept = p.intercept, .not_removed = p.not_removed, .random = p.random};
+    *terms = (ms_terms){.intercept = p.intercept,
+                        .not_removed = p.not_removed,
+                        .random = p.random,
+                        .offset = p.offset};
     MS_TRY(ms_term_set_finish(&p.pool, set, arena, terms));
     for (size_t t = 0; t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
@@ -331,6 +360,8 @@ size_t ms_terms_find(const ms_terms *terms, const char *name)
 
 void ms_terms_mark_columns(const ms_terms *terms, bool *used)
 {
+    if (terms->offset)
+        used[terms->offset] = true;
     for (size_t t = 0; t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
             ms_expr_mark_columns(terms->items[t].atoms[a].value, used);

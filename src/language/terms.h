@@ -47,6 +47,7 @@ typedef struct ms_terms {
     size_t declaration_count;
     const ms_declaration *declarations;
     const struct ms_random_term *random; /* written among the terms, but not one of `items` */
+    size_t offset; /* the column that sums its offset() terms; 0, never a derived one, for none */
 } ms_terms;
 
 /* The effects vary at random between the groups that a column's values define. */

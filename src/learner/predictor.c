@@ -81,8 +81,7 @@ ms_status ms_predict_link(ms_task *task, const ms_predictor *predictor, const ms
         MS_TRY(predict_kernel(task, predictor, data->table, rows, eta));
     else
         return ms_fail(task, MODSEL_ERROR_MODEL, "this kind of model has no linear predictor");
-    for (size_t i = 0; data->offset && i < rows.count; i++)
-        eta[i] += data->offset[ms_rows_at(rows, i)];
+    ms_data_add_offsets(data, &predictor->likelihood, rows, eta);
     return MODSEL_OK;
 }
 
@@ -132,6 +131,8 @@ ms_status ms_predict(ms_task *task, const ms_predictor *predictor, const ms_data
 
 void ms_predictor_mark_columns(const ms_predictor *predictor, bool *used)
 {
+    if (predictor->likelihood.offset)
+        used[predictor->likelihood.offset] = true;
     if (predictor->kind == MS_PREDICTOR_FORMULA) {
         ms_expr_mark_columns(predictor->expr, used);
     } else if (predictor->kind == MS_PREDICTOR_MIXTURE) {

@@ -1,4 +1,5 @@
 /* A fitted model as one tree, to be printed in any notation. */
+#include "expr/derived.h"
 #include "expr/parse.h"
 #include "learner/predictor.h"
 
@@ -37,7 +38,12 @@ static ms_status put_number(tree_writer *out, double value)
 
 static ms_status put_variable(tree_writer *out, size_t column)
 {
-    return put(out, (ms_node){.op = MS_OP_VARIABLE, .index = (uint32_t)column});
+    const ms_derivation *derivation = out->columns.items[column].derivation;
+    if (!derivation || derivation->level)
+        return put(out, (ms_node){.op = MS_OP_VARIABLE, .index = (uint32_t)column});
+    for (size_t i = 0; i < derivation->expr.count; i++)
+        MS_TRY(put(out, derivation->expr.nodes[i]));
+    return MODSEL_OK;
 }
 
 /* Applies `op` to the last tree and a number. */
@@ -169,6 +175,10 @@ static ms_status put_prediction(tree_writer *out, const ms_predictor *predictor)
         out->impossible = true;
     if (out->data->offset && out->data->offset_column != MS_NO_COLUMN) {
         MS_TRY(put_variable(out, out->data->offset_column));
+        MS_TRY(put_op(out, MS_OP_ADD));
+    }
+    if (predictor->likelihood.offset) {
+        MS_TRY(put_variable(out, predictor->likelihood.offset));
         MS_TRY(put_op(out, MS_OP_ADD));
     }
     MS_TRY(put_inverse_link(out, predictor->likelihood.link));

@@ -50,6 +50,16 @@ static inline size_t ms_data_class_count(const ms_data *data)
                : 0;
 }
 
+/* Adds the offsets of `rows` to `eta`: the run's, and that of a candidate with this likelihood. */
+static inline void ms_data_add_offsets(const ms_data *data, const ms_likelihood *likelihood,
+                                       ms_rows rows, double *eta)
+{
+    for (size_t i = 0; data->offset && i < rows.count; i++)
+        eta[i] += data->offset[ms_rows_at(rows, i)];
+    for (size_t i = 0; likelihood->offset && i < rows.count; i++)
+        eta[i] += data->table->columns[likelihood->offset].values[ms_rows_at(rows, i)];
+}
+
 static inline bool ms_data_estimates_variance(const ms_data *data)
 {
     return data->likelihood.family->is_quadratic && data->likelihood.known_variance == 0;

@@ -16,6 +16,9 @@ typedef struct ms_likelihood {
     bool fixed[MS_MAX_NOISE];       /* the others are estimated afresh by every fit */
     const struct ms_errors *errors; /* their structure (errors.h); NULL for independent ones */
     const double *error_values;     /* its working parameters, in the likelihood of a fit */
+    /* The column of the candidate's own offset, which adds to the data's. It is a derived column,
+     * so never the first, and 0 stands for none. */
+    size_t offset;
 } ms_likelihood;
 
 /* Returns the family with its default link, and neutral noise parameters. */

@@ -70,7 +70,14 @@ ms_status ms_target_make(ms_task *task, const ms_data *data, ms_rows rows,
     *target = (ms_target){.data = data, .rows = rows};
     MS_TRY(gather(task, rows, data->y, arena, &target->y));
     MS_TRY(gather(task, rows, data->weights, arena, &target->weights));
-    MS_TRY(gather(task, rows, data->offset, arena, &target->offset));
+    if (data->likelihood.offset) {
+        double *sum;
+        MS_ALLOC(task, arena, sum, rows.count);
+        ms_data_add_offsets(data, &data->likelihood, rows, sum);
+        target->offset = sum;
+    } else {
+        MS_TRY(gather(task, rows, data->offset, arena, &target->offset));
+    }
 
     bool transformed = transform && transform->kind != MS_TRANSFORM_PLAIN;
     if (transformed && data->likelihood.propagates_sigma) {

@@ -81,7 +81,8 @@ ms_status ms_run_under_candidate(const ms_run_under *under, ms_task *task, size_
     ms_status status = ms_run_build_candidate(&under->run, task, arena, candidate);
     bool is_refused = status == MODSEL_ERROR_MODEL || status == MODSEL_ERROR_LIMIT;
     MS_TRY(is_refused ? MODSEL_OK : status);
-    candidate->likelihood = &under->run.default_likelihood;
+    if (!candidate->likelihood || !candidate->likelihood->offset)
+        candidate->likelihood = &under->run.default_likelihood;
     /* A search over formulas is too slow to repeat with noise parameters. */
     if (typed->search && (is_refused || typed->search->operators))
         return keep_typed_search(task, typed, arena, candidate);

@@ -57,6 +57,7 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
     MS_TRY(ms_table_apply_na_values(task, arena, &run->table));
     if (input->test_table || task->options->test)
         MS_TRY(add_test_rows(task, input->test_table, arena, run));
+    MS_TRY(ms_run_derive_columns(run, task, arena));
     MS_TRY(ms_run_find_scope(run, task, !input->split_only || run->sources.count > 0, arena));
     MS_TRY(ms_run_apply_success(run, task, arena));
     MS_TRY(ms_sources_resolve_numbering(task, &run->scope, run->own_rows, run->roles.weights, arena,

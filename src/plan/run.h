@@ -24,8 +24,10 @@ typedef struct ms_roles {
 } ms_roles;
 
 typedef struct ms_run {
-    const ms_table *table; /* the input table, followed by the rows of any test table */
-    size_t own_rows;       /* the number of rows from the input table */
+    const ms_table *table;    /* the input table, followed by the rows of any test table */
+    size_t own_rows;          /* the number of rows from the input table */
+    const bool *filtered_out; /* by row of `table`, where they are all missing; or NULL */
+    size_t rows_filtered_out;
     ms_roles roles;
     ms_scope scope; /* its response is MS_NO_COLUMN only for a split that names none */
     ms_sources sources;
@@ -59,6 +61,13 @@ ms_status ms_run_is_ordered(const ms_run *run, ms_task *task, ms_rows rows, bool
 /* Records a note, and passes it to the note callback. */
 ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *name,
                       const char *format, ...) MS_PRINTF(5);
+
+/* Applies --filter, and adds the columns that options and models derive. */
+ms_status ms_run_derive_columns(ms_run *run, ms_task *task, ms_arena *arena);
+
+/* Checks the derived columns against the response. A cbind() gives the weights, and its columns are
+ * marked as `taken`. */
+ms_status ms_run_check_derived(ms_run *run, ms_task *task, bool *taken, ms_arena *arena);
 
 /* Finds the roles, the response, and what `.` stands for. */
 ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_arena *arena);

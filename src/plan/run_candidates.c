@@ -72,9 +72,13 @@ ms_status ms_run_build_candidate(const ms_run *run, ms_task *task, ms_arena *are
                        statement->name, kind->name, candidate->likelihood->errors->text);
     ms_data data = run->data;
     data.likelihood = *candidate->likelihood;
-    return kind->build_learner
-               ? kind->build_learner(task, statement, &data, arena, &candidate->learner)
-               : kind->build_search(task, statement, &data, arena, &candidate->search);
+    if (kind->build_learner)
+        return kind->build_learner(task, statement, &data, arena, &candidate->learner);
+    MS_TRY(kind->build_search(task, statement, &data, arena, &candidate->search));
+    if (data.likelihood.offset && candidate->search->operators)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "%s: %s takes no offset() term; use --offset",
+                       statement->name, kind->name);
+    return MODSEL_OK;
 }
 
 static ms_status build(ms_task *task, const ms_run *run, size_t index, ms_arena *arena,

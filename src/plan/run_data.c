@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "base/parallel.h"
+#include "expr/derived.h"
 #include "table/missing.h"
 
 #include <math.h>
@@ -22,7 +23,8 @@ static ms_status choose_likelihood(const ms_run *run, ms_task *task, ms_data *da
     const ms_column *column = response == MS_NO_COLUMN ? NULL : &run->table->columns[response];
     size_t level_count = !column ? 0 : column->kind == MS_KIND_BOOLEAN ? 2 : column->level_count;
     const ms_family *family =
-        options->family ? ms_family_find(options->family) : ms_family_default(level_count);
+        options->family ? ms_family_find(options->family)
+                        : ms_family_default(run->scope.counts_successes ? 2 : level_count);
     if (!family)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--family takes %s, not '%s'",
                        ms_family_option.value, options->family);
@@ -113,7 +115,8 @@ static ms_status screen_column(ms_task *task, const ms_run *run, size_t column, 
     bool is_weight = column == run->roles.weights;
     for (size_t row = 0; row < run->table->row_count; row++) {
         double value = screened->values[row];
-        if (isfinite(value) && !(is_weight && value == 0))
+        if ((isfinite(value) && !(is_weight && value == 0)) ||
+            (run->filtered_out && run->filtered_out[row]))
             continue;
         if (isinf(value))
             return fail_in_row(task, run, column, row, "finite; empty the cell to drop the row");
@@ -138,6 +141,9 @@ static ms_status keep_complete_rows(ms_run *run, ms_task *task, const bool *used
                    .state = &work,
                    .is_sequential = table->row_count * table->column_count < MIN_PARALLEL_CELLS}));
     bool *dropped = NULL;
+    if (run->filtered_out)
+        MS_NEED(task, dropped = ms_arena_copy(&scratch, run->filtered_out, table->row_count,
+                                              sizeof *dropped));
     size_t incomplete_columns = 0;
     for (size_t j = 0; j < table->column_count; j++) {
         size_t count = 0;
@@ -154,7 +160,7 @@ static ms_status keep_complete_rows(ms_run *run, ms_task *task, const bool *used
     if (table->row_count == 0)
         return ms_fail(task, MODSEL_ERROR_DATA, "the table has no rows");
     *rows = ms_rows_all(table->row_count);
-    if (incomplete_columns == 0)
+    if (incomplete_columns == 0 && run->rows_filtered_out == 0)
         return MODSEL_OK;
     if (incomplete_columns > COLUMNS_NAMED)
         ms_text_printf(&causes, ", and gaps in %zu more columns",
@@ -167,13 +173,16 @@ static ms_status keep_complete_rows(ms_run *run, ms_task *task, const bool *used
     for (size_t row = 0; row < table->row_count; row++)
         if (!dropped[row])
             index[rows->count++] = (uint32_t)row;
-    run->rows_dropped = table->row_count - rows->count;
+    const size_t offered = table->row_count - run->rows_filtered_out;
+    run->rows_dropped = offered - rows->count;
+    if (run->rows_dropped == 0)
+        return MODSEL_OK;
     if (rows->count == 0)
         return ms_fail(task, MODSEL_ERROR_DATA, "no row is complete in the columns in use: %s",
                        causes.bytes);
     return ms_run_note(run, task, arena, "rows_dropped",
-                       "dropped %zu of %zu rows, for every model: %s", run->rows_dropped,
-                       table->row_count, causes.bytes);
+                       "dropped %zu of %zu rows, for every model: %s", run->rows_dropped, offered,
+                       causes.bytes);
 }
 
 static const double *values_of(const ms_data *data, size_t column)
@@ -220,6 +229,9 @@ ms_status ms_run_check_response(const ms_run *run, ms_task *task, const ms_famil
 {
     const ms_data *data = &run->data;
     const ms_column *response = &data->table->columns[data->response];
+    if (run->scope.counts_successes && !family->is_binary)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "%s is a binomial response, not a %s one",
+                       response->name, family->name);
     if (response->levels && family->is_categorical)
         return MODSEL_OK;
     if (response->levels && response->level_count != 2)
@@ -342,6 +354,7 @@ ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *are
     MS_TRY(choose_likelihood(run, task, data));
     run->default_likelihood = data->likelihood;
     ms_run_mark_roles(run, used);
+    ms_derived_mark_sources(run->table, used);
     ms_rows rows = {0};
     ms_table *view;
     MS_TRY(keep_complete_rows(run, task, used, arena, &rows));

@@ -10,7 +10,8 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
 {
     const ms_with *with = &statement->with;
     *result = &run->default_likelihood;
-    if (!with->text)
+    const size_t offset = statement->terms ? statement->terms->offset : 0;
+    if (!with->text && !offset)
         return MODSEL_OK;
     if (with->true_values.count > 0)
         return ms_fail(task, MODSEL_ERROR_MODEL,
@@ -31,6 +32,10 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
         if (task->options->link)
             own->link = run->default_likelihood.link;
     }
+    own->offset = offset;
+    if (offset && own->family->is_categorical)
+        return ms_fail(task, MODSEL_ERROR_MODEL, "the %s family takes no offset",
+                       own->family->name);
     const ms_family *shared = run->data.likelihood.family;
     if (own->family->is_categorical != shared->is_categorical)
         return ms_fail(task, MODSEL_ERROR_MODEL,
@@ -89,6 +94,7 @@ void ms_run_compare_likelihoods(ms_run *run)
             data->loss_family = own->family;
         }
         ms_likelihood_mix_add(&mix, own, first, data->weights);
+        mix.offsets |= own->offset != 0;
         data->loss_family = ms_common_loss_family(&mix, data->loss_family, own->family);
         lacks_noise |= candidate && candidate->learner && candidate->learner->opaque &&
                        ms_data_noise_count(&(ms_data){.likelihood = *own}) > 0;

@@ -115,7 +115,7 @@ static ms_status find_dot(ms_run *run, ms_task *task, const bool *taken, bool no
     run->scope.dot = dot;
     for (size_t j = 0; j < table->column_count; j++) {
         const ms_column *column = &table->columns[j];
-        if (taken[j] || column->is_row_names)
+        if (taken[j] || column->is_row_names || column->derivation)
             continue;
         const char *reason = why_left_out(column, table->row_count);
         if (!reason)
@@ -180,6 +180,7 @@ ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_
         return ms_fail(task, MODSEL_ERROR_USAGE, "the response %s cannot also be the --time",
                        table->columns[response].name);
 
+    MS_TRY(ms_run_check_derived(run, task, taken, arena));
     ms_run_mark_roles(run, taken);
     for (size_t i = 0; i < task->options->drop.count; i++) {
         size_t column;

@@ -1,6 +1,7 @@
 /* Runs `study`: sets up the data generator and simulates each sample size. */
 #include "select/study/study.h"
 #include "base/number.h"
+#include "expr/derived.h"
 #include "likelihood/errors.h"
 #include "numeric/sort.h"
 #include "plan/commands.h"
@@ -61,7 +62,7 @@ static ms_status find_noise(ms_task *task, const ms_options *given, const ms_tra
 }
 
 /* The truth may read any column, but the run's table has only the candidates'. */
-static ms_status use_all_columns(ms_task *task, const ms_study_table *table, ms_arena *arena,
+static ms_status use_all_columns(ms_task *task, const ms_table *table, ms_arena *arena,
                                  ms_data *data)
 {
     uint32_t *kept;
@@ -71,7 +72,7 @@ static ms_status use_all_columns(ms_task *task, const ms_study_table *table, ms_
     for (size_t i = 0; i < data->count; i++)
         kept[i] = (uint32_t)ms_table_row_number(data->table, i) - 1;
     data->table = whole;
-    return ms_table_pick(task, &table->table, (ms_rows){kept, 0, data->count}, NULL, arena, whole);
+    return ms_table_pick(task, table, (ms_rows){kept, 0, data->count}, NULL, arena, whole);
 }
 
 static ms_status evaluate_truth(ms_task *task, const ms_study_table *table, ms_run *run,
@@ -144,6 +145,23 @@ static ms_status use_true_likelihood(ms_task *task, const ms_statement *statemen
     return MODSEL_OK;
 }
 
+/* Derived columns are computed once, so they cannot follow what a simulation draws. */
+static ms_status check_derived_columns(ms_task *task, const ms_run *run,
+                                       const ms_generator *generator)
+{
+    const ms_table *table = run->table;
+    const bool draws_rows = generator->design == MS_DESIGN_RANDOM;
+    if (draws_rows && run->filtered_out)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "--filter needs --data; give --draw the range");
+    for (size_t j = 0; j < table->column_count; j++)
+        if (table->columns[j].derivation &&
+            (draws_rows || ms_derived_depends_on(table, j, run->scope.response)))
+            return ms_fail(task, MODSEL_ERROR_USAGE,
+                           "a study cannot compute %s from columns that it simulates",
+                           table->columns[j].name);
+    return MODSEL_OK;
+}
+
 static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_input input,
                                 ms_options *options, ms_arena *arena, ms_run **run, ms_study *study)
 {
@@ -174,7 +192,8 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
             task, arena, &study->warnings, "bias_includes_noise",
             "the bootstrap cannot tell bias from noise, so bias2 holds both; each fit is "
             "tested on the rows that it did not draw");
-    MS_TRY(use_all_columns(task, table, arena, &(*run)->data));
+    MS_TRY(check_derived_columns(task, *run, generator));
+    MS_TRY(use_all_columns(task, (*run)->table, arena, &(*run)->data));
     MS_TRY(use_true_likelihood(task, &table->truth, arena, *run, generator));
     MS_TRY(generator->errors.errors
                ? ms_study_true_errors(task, &table->truth, given->sigma, arena, generator)

@@ -1,6 +1,7 @@
 /* Decodes a saved model from its JSON document, and checks that its parts are consistent. */
 #include "store/saved_fields.h"
 
+#include "expr/derived.h"
 #include "likelihood/classes.h"
 #include "store/saved_errors.h"
 
@@ -148,6 +149,11 @@ static ms_status read_likelihood(const ms_decoder *in, const json_t *object,
     else if (json_object_get(object, "family"))
         return ms_decode_fail(in, "family", "is not a field of a predictor in version 1");
     *likelihood = ms_likelihood_of(family);
+    if (json_object_get(object, "offset")) {
+        MS_TRY(ms_decode_input(in, object, "offset", &likelihood->offset));
+        if (likelihood->offset == 0)
+            return ms_decode_fail(in, "offset", "names an input that is not derived from others");
+    }
     const char *link;
     MS_TRY(ms_decode_text(in, object, "link", &link));
     likelihood->link = ms_link_find(link);
@@ -218,7 +224,7 @@ static ms_status read_single(const ms_decoder *in, const json_t *object, ms_pred
     return MODSEL_OK;
 }
 
-#define SINGLE_FIELDS "kind|values|family|link|noise|left"
+#define SINGLE_FIELDS "kind|values|family|link|noise|left|offset"
 
 static ms_status read_kind_and_values(const ms_decoder *in, const json_t *object,
                                       ms_predictor *predictor)
@@ -312,11 +318,30 @@ static ms_status read_uncertainty(const ms_decoder *in, const json_t *object, ms
     return MODSEL_OK;
 }
 
+/* This runs before the input's own name is known, so its tree can use only earlier inputs. */
+static ms_status read_derivation(const ms_decoder *in, const json_t *object, ms_column *column)
+{
+    ms_derivation *derivation;
+    MS_ALLOC(in->task, in->arena, derivation, 1);
+    column->derivation = derivation;
+    MS_TRY(ms_decode_tree(in, object, "tree", 0, false, &derivation->expr));
+    if (json_object_get(object, "levels"))
+        return ms_decode_fail(in, "levels", "does not go with a tree");
+    if (!json_object_get(object, "level"))
+        return MODSEL_OK;
+    const ms_node *nodes = derivation->expr.nodes;
+    if (derivation->expr.count != 3 || nodes[0].op != MS_OP_VARIABLE || nodes[1].op != MS_OP_NUMBER)
+        return ms_decode_fail(in, "level", "needs a tree that compares an input with a number");
+    return ms_decode_text(in, object, "level", &derivation->level);
+}
+
 static ms_status read_input(const ms_decoder *in, const json_t *object, size_t position,
                             ms_column *column)
 {
-    MS_TRY(ms_decode_object(in, object, "inputs", "name|levels"));
+    MS_TRY(ms_decode_object(in, object, "inputs", "name|tree|level|levels"));
     MS_TRY(ms_decode_text(in, object, "name", &column->name));
+    if (json_object_get(object, "tree"))
+        MS_TRY(read_derivation(in, object, column));
     if (json_object_get(in->input_indices, column->name))
         return ms_decode_fail(in, "inputs", "has '%s' twice", column->name);
     MS_NEED(in->task, json_object_set_new(in->input_indices, column->name,

@@ -2,6 +2,7 @@
  * arguments even then, so a failure anywhere reaches the root and nothing leaks. */
 #include "store/saved_format.h"
 
+#include "expr/derived.h"
 #include "store/saved_errors.h"
 
 #include <math.h>
@@ -181,6 +182,8 @@ static json_t *with_likelihood(encoder *out, json_t *object, const ms_likelihood
     const ms_family *family = likelihood->family;
     object = with_text(object, "family", family->name);
     object = with_text(object, "link", likelihood->link->name);
+    if (likelihood->offset)
+        object = with_text(object, "offset", out->table->columns[likelihood->offset].name);
     if (family->noise_count == 0)
         return object;
     json_t *noise = json_object();
@@ -236,8 +239,9 @@ static json_t *levels_of(const ms_column *column)
     return levels;
 }
 
-static json_t *inputs_of(const ms_table *table, const bool *used)
+static json_t *inputs_of(encoder *out, const bool *used)
 {
+    const ms_table *table = out->table;
     json_t *list = json_array();
     for (size_t j = 0; j < table->column_count; j++) {
         const ms_column *column = &table->columns[j];
@@ -246,6 +250,10 @@ static json_t *inputs_of(const ms_table *table, const bool *used)
         json_t *object = with_text(json_object(), "name", column->name);
         if (column->levels)
             object = with(object, "levels", levels_of(column));
+        if (column->derivation) {
+            object = with(object, "tree", tree(out, column->derivation->expr, false));
+            object = with_text(object, "level", column->derivation->level);
+        }
         list = append(list, object);
     }
     return list;
@@ -301,7 +309,8 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
         root = with_text(root, roles[i].key, data->table->columns[roles[i].column].name);
     }
     encoder out = {.table = data->table};
-    root = with(root, "inputs", inputs_of(data->table, used));
+    ms_derived_mark_sources(data->table, used);
+    root = with(root, "inputs", inputs_of(&out, used));
     root = with(root, "predictor", predictor_of(&out, predictor));
     if (has_intervals)
         root = with(root, "uncertainty", uncertainty_of(&out, predictor, &errors));

@@ -1,5 +1,7 @@
 /* Predicts with a saved model on a new table, matching inputs by name and levels by their text. */
 #include "base/number.h"
+#include "expr/derived.h"
+#include "expr/filter.h"
 #include "likelihood/classes.h"
 #include "likelihood/errors.h"
 #include "numeric/sort.h"
@@ -50,8 +52,22 @@ static ms_status recode_levels(const binding *work, const ms_column *found, ms_c
     return MODSEL_OK;
 }
 
+/* Whether the new table has the input, or all that it is derived from, which are bound already. */
+static bool is_available(const binding *work, const ms_column *input)
+{
+    if (!input->derivation)
+        return ms_table_find(work->source, input->name) != MS_NO_COLUMN;
+    const ms_expr expr = input->derivation->expr;
+    for (const ms_node *node = expr.nodes; node < expr.nodes + expr.count; node++)
+        if (node->op == MS_OP_VARIABLE && !work->table.columns[node->index].values)
+            return false;
+    return true;
+}
+
 static ms_status bind_input(const binding *work, ms_column *input)
 {
+    if (input->derivation && is_available(work, input))
+        return ms_derived_compute(work->task, &work->table, work->arena, input);
     size_t position;
     MS_TRY(ms_table_require(work->task, work->source, input->name, "the saved model", &position));
     ms_column found = work->source->columns[position];
@@ -70,6 +86,23 @@ static ms_status bind_input(const binding *work, ms_column *input)
     return MODSEL_OK;
 }
 
+static ms_status filter_source(binding *work, bool *is_incomplete)
+{
+    const char *condition = work->task->options->filter;
+    ms_table *view;
+    const bool *removed;
+    size_t kept;
+    MS_ALLOC(work->task, work->arena, view, 1);
+    MS_TRY(
+        ms_filter_apply(work->task, condition, work->source, work->arena, view, &removed, &kept));
+    work->source = view;
+    for (size_t row = 0; row < view->row_count; row++)
+        is_incomplete[row] = removed[row];
+    ms_task_note(work->task, "--filter '%s' keeps %zu of %zu rows; the others count as empty",
+                 condition, kept, view->row_count);
+    return MODSEL_OK;
+}
+
 /* `*rows` are those that have every input that the predictions need. */
 static ms_status bind_inputs(binding *work, ms_rows *rows)
 {
@@ -85,14 +118,20 @@ static ms_status bind_inputs(binding *work, ms_rows *rows)
     MS_ALLOC(work->task, work->arena, needed, columns);
     MS_ALLOC(work->task, work->arena, is_incomplete, count);
     MS_ALLOC(work->task, work->arena, index, count);
+    if (work->task->options->filter)
+        MS_TRY(filter_source(work, is_incomplete));
     ms_errors_mark_columns(model->predictor.likelihood.errors, needed);
+    for (size_t j = 0; j < columns; j++)
+        if (model->inputs.columns[j].derivation)
+            ms_expr_mark_columns(model->inputs.columns[j].derivation->expr, needed);
     for (size_t j = 0; j < columns; j++)
         needed[j] = j == model->offset_input ||
                     (!needed[j] && j != model->weights_input && j != model->sigma_input);
     ms_predictor_mark_columns(&model->predictor, needed);
+    ms_derived_mark_sources(&model->inputs, needed);
     for (size_t j = 0; j < columns; j++) {
         ms_column *input = &work->table.columns[j];
-        if (needed[j] || ms_table_find(work->source, input->name) != MS_NO_COLUMN)
+        if (needed[j] || is_available(work, input))
             MS_TRY(bind_input(work, input));
         for (size_t row = 0; needed[j] && row < count; row++)
             is_incomplete[row] |= isnan(input->values[row]) != 0;

@@ -34,6 +34,10 @@ typedef struct ms_column {
     /* The cells as they were written, as a factor, where reading merged spellings or made numbers
      * of words; or NULL. They are matched to the levels of a saved model or a training table. */
     const struct ms_column *original;
+    /* Where the error is that of some cells and rows may be filtered out: the column's numbers,
+     * with infinity in those cells. Otherwise NULL. */
+    const double *readable;
+    const struct ms_derivation *derivation; /* expr/derived.h; NULL for a column of the user's */
 } ms_column;
 
 typedef struct modsel_table {

@@ -77,6 +77,7 @@ ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, cons
     }
     for (size_t j = 0; j < picked.column_count; j++) {
         ms_column *column = &picked.columns[j];
+        column->readable = NULL;
         if (wanted && !wanted[j])
             column->values = NULL;
         MS_TRY(pick_column(task, rows, arena, column));

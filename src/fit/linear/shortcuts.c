@@ -11,8 +11,7 @@ ms_status ms_terms_state_predict(ms_task *task, const ms_terms_state *state, con
 {
     const size_t predictors = ms_data_class_count(data) > 0 ? ms_data_class_count(data) : 1;
     MS_ALLOC(task, arena, *eta, rows.count * predictors);
-    for (size_t i = 0; data->offset && i < rows.count; i++)
-        (*eta)[i] = data->offset[ms_rows_at(rows, i)];
+    ms_data_add_offsets(data, &data->likelihood, rows, *eta);
     for (size_t k = 0; k < predictors; k++)
         MS_TRY(ms_basis_add(task, &state->basis, state->values + k * state->basis.count,
                             data->table, rows, *eta + k * rows.count));
@@ -178,7 +177,8 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
     const ms_terms_state *state = fit->state;
     const ms_data *data = request->data;
     *linear = ms_likelihood_is_quadratic(&data->likelihood) && !state->bounded && !data->offset &&
-              !data->likelihood.errors && state->basis.count == state->kept.count &&
+              !data->likelihood.offset && !data->likelihood.errors &&
+              state->basis.count == state->kept.count &&
               learner->transform.kind == MS_TRANSFORM_PLAIN;
     if (!*linear)
         return MODSEL_OK;
