@@ -203,6 +203,22 @@ static const char *read_word(const cell_counts *counts, const word_info *word, m
            "every label with a letter)";
 }
 
+/* Keeps the numbers of a column that has bad cells, in case --filter removes those. */
+static ms_status keep_readable(ms_task *task, const ms_raw_column *raw, const cell_counts *counts,
+                               const double *word_values, ms_table *table, ms_column *column)
+{
+    double *readable;
+    MS_ALLOC(task, &table->arena, readable, table->row_count);
+    for (size_t i = 0; i < table->row_count; i++) {
+        const size_t word = ms_raw_unbox_word(raw->values[i]);
+        readable[i] = word == SIZE_MAX ? raw->values[i] : word_values[word];
+        if (word != SIZE_MAX && isnan(readable[i]) && !counts->words[word].missing)
+            readable[i] = INFINITY;
+    }
+    column->readable = readable;
+    return MODSEL_OK;
+}
+
 static ms_status make_numbers(ms_raw_table *raw_table, ms_raw_column *raw,
                               const cell_counts *counts, char mark, ms_table *table,
                               ms_column *column)
@@ -223,6 +239,8 @@ static ms_status make_numbers(ms_raw_table *raw_table, ms_raw_column *raw,
             first_cause = cause;
         }
     }
+    if (first_cause && task->options->filter)
+        MS_TRY(keep_readable(task, raw, counts, values, table, column));
     /* If every cell is a number, the error is an ambiguous format, which a factor would hide. */
     column->as_factor = counts->texts > 0 && counts->distinct_numbers <= MAX_NUMERIC_LEVELS;
     if (column->as_factor)

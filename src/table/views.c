@@ -208,6 +208,7 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
         values[top_count + i] = error ? NAN : lower.values[i];
     column->values = values;
     column->original = NULL;
+    column->readable = NULL;
     if (error && (!column->error || column->as_factor)) {
         column->error = error;
         column->as_factor = false;
