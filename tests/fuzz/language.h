@@ -1,7 +1,9 @@
 /* What the two fuzzers of the model language share: a table, and a reading of every source. */
 #pragma once
 
+#include "expr/derived.h"
 #include "expr/print.h"
+#include "language/derived_columns.h"
 #include "language/outline.h"
 #include "language/statement.h"
 #include "plan/run.h"
@@ -44,10 +46,26 @@ static void print_in_every_notation(const ms_formula *formula, ms_arena *arena)
     }
 }
 
+static void read_with_derived_columns(ms_task *task, const ms_source *source)
+{
+    MS_SCRATCH(arena);
+    ms_table view;
+    ms_scope scope = fuzz_scope;
+    scope.table = &view;
+    ms_statement statement;
+    if (ms_derived_view(task, &fuzz_table, &arena, &view) == MODSEL_OK &&
+        ms_model_add_derived_columns(task, ms_model_body(source->text), &arena, &view) ==
+            MODSEL_OK &&
+        view.column_count > fuzz_table.column_count)
+        ms_statement_parse(task, source, &scope, &arena, &statement);
+}
+
 /* Aborts where an imported formula's text does not read back as the same tree. */
 static void read_source(ms_task *task, const ms_source *source)
 {
     MS_SCRATCH(arena);
+    if (source->text && !source->dialect)
+        read_with_derived_columns(task, source);
     size_t response, given;
     ms_source_named_columns(task, source, &fuzz_scope, &response, &given);
     ms_statement statement, again;
