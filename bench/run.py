@@ -15,6 +15,7 @@ WORKLOADS = [
     "study",
     "noise",
     "read_csv",
+    "read_dates",
     "scaling",
     "limits",
 ]

@@ -4,9 +4,11 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "expr/derived.h"
+#include "table/dates.h"
 #include "table/missing.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -60,8 +62,13 @@ static ms_status fail_in_row(ms_task *task, const ms_run *run, size_t column, si
 {
     const ms_column *invalid = &run->table->columns[column];
     bool is_test = row >= run->own_rows;
-    return ms_fail(task, MODSEL_ERROR_DATA, "column %s is %g in row %zu%s, but must be %s",
-                   invalid->name, invalid->values[row], row + 1 - (is_test ? run->own_rows : 0),
+    char value[MS_DATE_SIZE];
+    if (ms_kind_is_temporal(invalid->kind))
+        ms_date_format(invalid->kind, invalid->values[row], value);
+    else
+        snprintf(value, sizeof value, "%g", invalid->values[row]);
+    return ms_fail(task, MODSEL_ERROR_DATA, "column %s is %s in row %zu%s, but must be %s",
+                   invalid->name, value, row + 1 - (is_test ? run->own_rows : 0),
                    is_test ? " of the test table" : "", wanted);
 }
 

@@ -31,6 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         options.columns = (ms_names){.items = names, .count = 1 + size % 3};
     if (data[0] & 64)
         options.max_rows = 1 + data[size - 1];
+    if (data[0] & 128)
+        options.date_order = (ms_date_order)(MS_DATE_ORDER_DMY + size % 3);
     ms_runtime runtime;
     ms_task task;
     ms_task_init(&task, &runtime, &options);

@@ -1,0 +1,56 @@
+"""Reading ISO date-times, against Polars on one thread. Usage: read_dates.py [ROWS]
+
+Both times are CPU times. modsel's is that of a whole command, which also fits a mean to the dates.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import harness
+import numpy as np
+
+ROUNDS = 7
+SECONDS_PER_DAY = 86_400
+
+
+def fit_mean(path: Path) -> tuple[float, float]:
+    """The program's CPU time, and the mean in days since 1970."""
+    command = [str(harness.PROGRAM), "rank", str(path), "when = a", "--criteria", "bic"]
+    with subprocess.Popen(
+        [*command, "--threads", "1", "--format", "json"], stdout=subprocess.PIPE
+    ) as process:
+        assert process.stdout is not None
+        result = json.load(process.stdout)
+        usage = os.wait4(process.pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime, result["models"][0]["parameters"][0]["value"]
+
+
+def main() -> None:
+    os.environ["POLARS_MAX_THREADS"] = "1"  # It is read on import.
+    import polars as pl
+
+    rows = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
+    seconds = np.random.default_rng(1).integers(0, 2_000_000_000, rows)
+    cells = np.datetime_as_string(seconds.astype("datetime64[s]"))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "dates.csv")
+        path.write_text("when\n" + "\n".join(cells) + "\n")
+        ours, mean = min(fit_mean(path) for _ in range(ROUNDS))
+        theirs, frame = harness.timed(
+            lambda: pl.read_csv(path, schema={"when": pl.Datetime}), ROUNDS, time.process_time
+        )
+    means = [mean * SECONDS_PER_DAY, frame["when"].dt.epoch("s").to_numpy().mean()]
+    if not np.allclose(means, seconds.mean(), rtol=1e-10):
+        sys.exit("modsel or Polars read other dates than were written")
+    harness.report(f"read {rows:,} ISO date-times", "Polars", theirs, ours, target=1)
+
+
+if __name__ == "__main__":
+    main()
