@@ -3,20 +3,12 @@
 #include "expr/evaluate.h"
 #include "expr/parse.h"
 #include "table/dates.h"
+#include "table/levels.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { LEVELS_SHOWN = 20 }; /* keeps a message readable */
-
-/* Returns -1, which no row has, for a level that the column lacks. */
-static double level_code(const ms_column *column, const char *level)
-{
-    for (size_t i = 0; i < column->level_count; i++)
-        if (strcmp(column->levels[i], level) == 0)
-            return (double)i;
-    return -1;
-}
 
 ms_status ms_derived_compute(ms_task *task, const ms_table *table, ms_arena *arena,
                              ms_column *column)
@@ -25,7 +17,10 @@ ms_status ms_derived_compute(ms_task *task, const ms_table *table, ms_arena *are
     ms_node coded[3];
     if (column->derivation->level) {
         expr.nodes = memcpy(coded, expr.nodes, sizeof coded);
-        coded[1].value = level_code(&table->columns[coded[0].index], column->derivation->level);
+        MS_TRY(ms_column_value_of(task, &table->columns[coded[0].index], column->derivation->level,
+                                  &coded[1].value));
+        if (isnan(coded[1].value))
+            coded[1].value = -1; /* which no row has */
     }
     double *values;
     MS_ALLOC(task, arena, values, table->row_count);
@@ -113,7 +108,9 @@ static ms_status check_level(ms_task *task, const ms_column *column,
     if (comparison->op != MS_OP_EQUAL && comparison->op != MS_OP_NOT_EQUAL)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s: levels have no order; use == or !=", comparison->name);
-    if (level_code(column, comparison->text) >= 0)
+    double code;
+    MS_TRY(ms_column_value_of(task, column, comparison->text, &code));
+    if (!isnan(code))
         return MODSEL_OK;
     MS_TEXT(levels);
     for (size_t i = 0; i < column->level_count; i++)
@@ -124,9 +121,16 @@ static ms_status check_level(ms_task *task, const ms_column *column,
                    column->name, comparison->text, ms_text_string(&levels));
 }
 
-static ms_status read_date(ms_task *task, const ms_column *column,
-                           const ms_text_comparison *comparison, double *value)
+static ms_status read_quoted_value(ms_task *task, const ms_column *column,
+                                   const ms_text_comparison *comparison, double *value)
 {
+    if (column->kind == MS_KIND_BOOLEAN) {
+        MS_TRY(ms_column_value_of(task, column, comparison->text, value));
+        return !isnan(*value) ? MODSEL_OK
+                              : ms_fail(task, MODSEL_ERROR_MODEL,
+                                        "%s: compare column %s with \"TRUE\" or \"FALSE\"",
+                                        comparison->name, column->name);
+    }
     if (!ms_kind_is_temporal(column->kind))
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s: column %s holds neither text nor dates, so leave out the quotes",
@@ -156,7 +160,7 @@ static ms_status add_comparison(ms_task *task, const ms_text_comparison *compari
     nodes[1].op = MS_OP_NUMBER;
     nodes[2].op = comparison->op;
     MS_TRY(column->levels ? check_level(task, column, comparison)
-                          : read_date(task, column, comparison, &nodes[1].value));
+                          : read_quoted_value(task, column, comparison, &nodes[1].value));
     const ms_derivation derivation = {{nodes, 3}, column->levels ? comparison->text : NULL};
     return ms_derived_add(task, comparison->name, derivation, arena, view, &index);
 }

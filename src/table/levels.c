@@ -162,7 +162,7 @@ ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count,
     MS_SCRATCH(scratch);
     level_index index = {0};
     ms_dictionary words = {0};
-    double *values, *codes; /* a code is NaN for missing, and otherwise a word's index plus 1 */
+    double *values, *codes; /* a word's index plus 1; 0 until a row shows it */
     MS_TRY(index_levels(task, known, &scratch, &index));
     MS_ALLOC(task, arena, values, count);
     MS_ALLOC(task, &scratch, codes, written.level_count);
@@ -176,9 +176,12 @@ ms_status ms_column_respell(ms_task *task, const ms_column *known, size_t count,
                                : isnan(column->values[i]) ? NULL
                                : column->levels ? column->levels[(size_t)column->values[i]]
                                                 : written.levels[own];
-            if (text)
-                MS_TRY(ms_dictionary_add(task, &scratch, &words, text, strlen(text), 0, &word));
-            codes[own] = text ? (double)word + 1 : NAN;
+            if (!text) {
+                values[i] = NAN;
+                continue;
+            }
+            MS_TRY(ms_dictionary_add(task, &scratch, &words, text, strlen(text), 0, &word));
+            codes[own] = (double)word + 1;
         }
         values[i] = codes[own] - 1;
     }

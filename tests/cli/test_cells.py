@@ -64,6 +64,19 @@ def test_a_name_matches_however_its_accent_is_coded(modsel, header, typed, model
 
 
 @pytest.mark.parametrize(
+    ("no", "yes", "typed"),
+    [("bar", COMPOSED, DECOMPOSED), ("no", "Yes", "YES"), ("FALSE", "TRUE", "true")],
+)
+def test_a_quoted_level_matches_in_any_spelling(modsel, no, yes, typed):
+    data = modsel.table(x=X, b=spelt([no], [yes]), y=Y)
+    found = estimates(modsel, data, "y ~ x", "--filter", f'b == "{typed}"')
+    assert list(found.values()) == least_squares(Y[B == 1], X[B == 1])
+    estimates(modsel, data, f'y ~ I(b == "{typed}")', "--save", "m.json")
+    means = np.where(B, Y[B == 1].mean(), Y[B == 0].mean())
+    assert predictions(modsel, "m.json", data) == pytest.approx(means)
+
+
+@pytest.mark.parametrize(
     ("no", "yes", "options"),
     [
         ("FALSE", "true", []),
