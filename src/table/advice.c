@@ -5,7 +5,7 @@
 #include "table/preview.h"
 
 enum {
-    MIN_KNOWN_ROWS = 20,    /* fewer rows may be a preamble's settings */
+    MIN_KNOWN_ROWS = 10,    /* fewer rows may be a preamble's settings */
     SEARCH_BYTES = 2 << 20, /* keeps a refusal quick */
     MAX_NAMES = 200,        /* more would not fit in a message */
     MAX_LEADING_LINES = 3   /* names, units and a marker */
@@ -16,17 +16,23 @@ typedef struct line_shape {
     size_t line;
     size_t count;
     size_t first, end; /* the cells from the first that is filled to the last */
-    size_t filled, numbers;
+    size_t filled, numbers, units;
     bool is_text;
 } line_shape;
 
 /* A run of lines that have numbers, and equally many cells. */
 typedef struct run {
     ms_block block;
-    line_shape above, last;
+    line_shape above[2], last; /* above[0] is the nearer */
     size_t first, end;
     double score;
 } run;
+
+typedef struct search {
+    const ms_options *options;
+    size_t last_read; /* the line of the last row that was read before the refusal */
+    run best;
+} search;
 
 static line_shape shape_of(ms_cell text, size_t number, char separator)
 {
@@ -40,39 +46,59 @@ static line_shape shape_of(ms_cell text, size_t number, char separator)
         shape.first = shape.filled++ ? shape.first : shape.count;
         shape.end = shape.count + 1;
         shape.numbers += ms_cell_is_number(cell);
+        shape.units += shape.numbers == 0 && ms_cell_is_unit(cell);
     }
     return shape;
 }
 
-/* A block that starts where --skip-rows points is the one that the user wants. */
-static void end_run(const ms_options *options, run *ended, bool has_more, run *best)
+static bool can_name(const line_shape *line, const run *rows)
 {
-    ms_block *block = &ended->block;
-    const line_shape *above = &ended->above;
-    int64_t gap = (int64_t)block->first_line - 1 - options->skip_rows;
-    if (options->skip_rows >= 0 && block->row_count > 2 && gap <= MAX_LEADING_LINES &&
-        (int64_t)block->last_line > options->skip_rows)
-        ended->score *= SEARCH_BYTES;
-    if (ended->score <= best->score)
-        return;
-    block->has_more = has_more;
-    block->width = ended->end - ended->first;
-    if (options->columns.count == block->width)
-        block->width = 0;
-    else if (!options->columns.count && above->is_text && above->numbers == 0 &&
-             above->end == ended->end && above->filled == block->width && block->width > 1)
-        block->header_line = above->line;
-    *best = *ended;
+    return line->numbers == 0 && line->end == rows->end && line->filled > 1 &&
+           line->filled == rows->end - rows->first;
 }
 
-static void add_line(const ms_options *options, line_shape shape, char separator, run *open,
-                     run *best)
+static size_t find_header_line(const run *rows)
+{
+    const line_shape *above = rows->above;
+    if (!can_name(above, rows))
+        return 0;
+    above += can_name(&above[1], rows) && above[1].line + 1 == above->line &&
+             above->units > above[1].units;
+    return above->is_text ? above->line : 0;
+}
+
+/* The user wants the block where --skip-rows points, or the one that was being read. */
+static bool is_wanted(const search *self, const run *rows)
+{
+    int64_t skipped = self->options->skip_rows;
+    if (rows->block.last_line == self->last_read && rows->score >= MIN_KNOWN_ROWS)
+        return true;
+    return skipped >= 0 && rows->block.row_count > 2 && (int64_t)rows->block.last_line > skipped &&
+           (int64_t)rows->block.first_line - 1 - skipped <= MAX_LEADING_LINES;
+}
+
+static void end_run(search *self, run *ended, bool has_more)
+{
+    ms_block *block = &ended->block;
+    size_t given = self->options->columns.count, width = ended->end - ended->first;
+    ended->score *= is_wanted(self, ended) ? SEARCH_BYTES : 1;
+    if (ended->score <= self->best.score)
+        return;
+    block->has_more = has_more;
+    block->width = given == width ? 0 : width;
+    block->header_line = given ? 0 : find_header_line(ended);
+    self->best = *ended;
+}
+
+static void add_line(search *self, line_shape shape, char separator, run *open)
 {
     if (shape.filled == 0)
         return;
     if (shape.numbers == 0 || open->last.numbers == 0 || shape.count != open->last.count) {
-        end_run(options, open, true, best);
-        *open = (run){.block.first_line = shape.line, .above = open->last, .first = shape.first};
+        end_run(self, open, true);
+        *open = (run){.block.first_line = shape.line,
+                      .above = {open->last, open->above[0]},
+                      .first = shape.first};
     }
     open->last = shape;
     open->block.last_line = shape.line;
@@ -84,25 +110,26 @@ static void add_line(const ms_options *options, line_shape shape, char separator
 }
 
 /* Goes by lines, not records, so that a stray quote hides nothing. */
-static ms_status find_block(ms_records *records, ms_block *block)
+static ms_status find_block(ms_records *records, size_t last_read, ms_block *block)
 {
     const ms_options *options = records->task->options;
     const char given[] = {records->separator, '\0'};
     const char *separators = options->separator ? given : MS_SEPARATORS;
-    run open[sizeof MS_SEPARATORS] = {0}, best = {0};
+    run open[sizeof MS_SEPARATORS] = {0};
+    search self = {.options = options, .last_read = last_read};
     ms_records_seek(records, (ms_file_position){records->bom_size, 0});
     ms_cell text = {"", 0};
     while (text.text && records->position.offset < SEARCH_BYTES) {
         MS_TRY(ms_records_next_line(records, &text));
         for (size_t k = 0; text.text && text.text[0] != '#' && separators[k]; k++)
-            add_line(options, shape_of(text, records->position.lines_read, separators[k]),
-                     separators[k], &open[k], &best);
+            add_line(&self, shape_of(text, records->position.lines_read, separators[k]),
+                     separators[k], &open[k]);
     }
     for (size_t k = 0; separators[k]; k++) {
         open[k].block.last_line = text.text ? INT64_MAX : open[k].block.last_line;
-        end_run(options, &open[k], false, &best);
+        end_run(&self, &open[k], false);
     }
-    *block = best.block;
+    *block = self.best.block;
     return MODSEL_OK;
 }
 
@@ -135,11 +162,15 @@ ms_status ms_advise_layout(ms_records *records, ms_block known)
     MS_TEXT(text);
     ms_text_add(&text, task->message);
     ms_block block = {0};
-    if (known.row_count < MIN_KNOWN_ROWS && !records->has_discarded) {
+    if (!records->has_discarded) {
         records->can_rewind = true;
-        MS_TRY(find_block(records, &block));
+        MS_TRY(find_block(records, known.last_line, &block));
     }
-    block = block.row_count > known.row_count ? block : known;
+    /* A row without numbers, or with line breaks in its quotes, ends a run but not a table. */
+    bool is_part = block.first_line >= known.first_line && block.last_line <= known.last_line &&
+                   block.header_line <= known.header_line;
+    if (block.row_count == 0 || (is_part && known.row_count >= MIN_KNOWN_ROWS))
+        block = known;
     if (block.row_count < 2)
         MS_TRY(ms_records_check_start(records));
     if (block.row_count > 0)

@@ -13,6 +13,6 @@ typedef struct ms_block {
     bool has_more; /* other lines follow it */
 } ms_block;
 
-/* Ends the task's message with the options that read a block: `known` if it is long, and otherwise
- * the block with the most numbers near the file's start. Returns the status of the refusal. */
+/* Ends the task's message with the options that read a block: the one with the most numbers near
+ * the file's start, or `known`, the rows that were read. Returns the status of the refusal. */
 ms_status ms_advise_layout(ms_records *records, ms_block known);

@@ -59,6 +59,21 @@ static bool holds_units(const ms_preview *preview, size_t index)
            above->filled >= record->filled && above->numbers == 0 && above->units < record->units;
 }
 
+/* Once the header is known, a few familiar units will do, if words stand above all the numbers. */
+static bool is_row_of_units(const ms_preview *preview, size_t index, const ms_cell_kind *kinds,
+                            size_t width)
+{
+    size_t numeric = 0;
+    for (size_t j = 0; j < width; j++)
+        numeric += kinds[j] == MS_CELL_NUMBER;
+    if (numeric == 0 || index >= preview->count)
+        return false;
+    const ms_record_profile *record = &preview->items[index];
+    return holds_units(preview, index) ||
+           (numeric > 1 && record->units > record->malformed && record->numbers == 0 &&
+            record->first_byte != '#' && count_names(record, kinds, width) == numeric);
+}
+
 /* Whether a record is a row under `header`, though it has text among its numbers. Above a
  * narrow table, a title or a "key, value" line is as likely to be as full as the header. */
 static bool is_malformed_row(const ms_preview *preview, size_t header, size_t index, size_t names,
@@ -252,8 +267,9 @@ static ms_status find_text_columns(ms_task *task, const ms_preview *preview, siz
 {
     ms_preview rows = *preview;
     if (task->options->max_rows > 0)
-        rows.count = ms_min_size(rows.count, first + (size_t)task->options->max_rows +
-                                                 holds_units(preview, first));
+        rows.count =
+            ms_min_size(rows.count, first + (size_t)task->options->max_rows +
+                                        (first < rows.count && rows.items[first].units > 0));
     bool *is_text;
     MS_TRY(find_kinds(task, &rows, first, layout->width, arena, kinds));
     MS_ALLOC(task, arena, is_text, layout->width);
@@ -336,11 +352,8 @@ static ms_status use_header(ms_records *records, ms_preview *preview, ms_arena *
     cut_header(records, preview, header, layout);
 
     ms_cell_kind *kinds;
-    bool has_numbers = false;
     MS_TRY(find_text_columns(task, preview, header + 1, arena, layout, &kinds));
-    for (size_t j = 0; j < layout->width; j++)
-        has_numbers = has_numbers || kinds[j] == MS_CELL_NUMBER;
-    if (has_numbers && holds_units(preview, header + 1)) {
+    if (is_row_of_units(preview, header + 1, kinds, layout->width)) {
         MS_TRY(ms_records_next(records));
         ms_task_note(task, "%s: line %zu holds units, and is skipped", records->name,
                      records->record.line);

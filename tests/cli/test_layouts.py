@@ -89,6 +89,12 @@ REFUSED = {
     "binary start": "\0\1\2\3\n" + rows("{x} {y}") + "\0\0\0\xff",
     "names with spaces": "Wave length  Abs\n" + rows("{x}  {y}"),
     "latin footer": "V1,V2\n" + rows("{x},{y}") + "Gemessen bei 20 \xb0C\n",
+    "gamry": "EXPLAIN\nTAG\tCV\n"
+    + "RATE\tQUANT\t1.0E-001\tScan rate\n" * 40
+    + "CURVE\tTABLE\t30\n\tV1\tV2\tOver\n\ts\tV vs. Ref.\tbits\n"
+    + rows("\t{x}\t{y}\t..a")
+    + "EOC\tQUANT\t0.05\tOpen circuit\t(V)\n",
+    "row without numbers": "V1,V2\n" + rows("{x},{y}").replace("\n", "\nNA,NA\n", 1) + "1,2,3\n",
     "indented": "CURVE\tTABLE\t30\tof\tone\n1\n" + rows("\t{x}\t{y}") + "STOP\t1\t2\t3\t4\n",
 }
 
@@ -96,6 +102,8 @@ REFUSED = {
 @pytest.mark.parametrize("layout", REFUSED)
 @pytest.mark.parametrize("options", [[], ["--skip-rows", 999], ["--columns", "a,b,c,d,e,f"]])
 def test_a_refusal_ends_with_options_that_read_the_block(modsel, layout, options):
+    if options and layout == "row without numbers":
+        options = ["--skip-rows", 0]  # only reading the table shows that such a row belongs to it
     done = modsel.run("fit", write(modsel, REFUSED[layout]), "V2 ~ V1", *options, status=1)
     assert_line(modsel, *suggestion(done), model="V2 ~ V1")
 
@@ -103,6 +111,7 @@ def test_a_refusal_ends_with_options_that_read_the_block(modsel, layout, options
 READ = {
     "chi": "May 3, 2021   10:15:00\nCyclic Voltammetry\nInit E (V) = 0\n\nx, y\n\n"
     + rows("{x}, {y}"),
+    "unfamiliar units": "n\tx\ty\tz\n #\ts\tV vs. Ref.\tV\n" + rows("1\t{x}\t{y}\t0"),
     "shimadzu": '"dye - RawData"\n"x","y"\n' + rows("{x},{y}"),
     "biologic": "ASCII FILE\nNb header lines : 4\n\nmode\tx\ty\t\n" + rows("2\t{x}\t{y}", ","),
     "NUL above the header": "Serial: 12\0\0\0\nx,y\n" + rows("{x},{y}"),
@@ -115,7 +124,7 @@ READ = {
 @pytest.mark.parametrize("layout", READ)
 def test_layouts_that_need_no_options(modsel, layout):
     write(modsel, READ[layout])
-    assert_line(modsel, model="y ~ x" if layout == "biologic" else "y ~ .")
+    assert_line(modsel, model="y ~ ." if layout.startswith("settings") else "y ~ x")
 
 
 def test_a_long_pipe_is_refused_with_its_count_of_rows(modsel):
