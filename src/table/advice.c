@@ -16,7 +16,7 @@ typedef struct line_shape {
     size_t line;
     size_t count;
     size_t first, end; /* the cells from the first that is filled to the last */
-    size_t filled, numbers, units;
+    size_t filled, numbers, units, missing;
     bool is_text;
 } line_shape;
 
@@ -46,6 +46,7 @@ static line_shape shape_of(ms_cell text, size_t number, char separator)
         shape.first = shape.filled++ ? shape.first : shape.count;
         shape.end = shape.count + 1;
         shape.numbers += ms_cell_is_number(cell);
+        shape.missing += ms_cell_is_missing(cell) || ms_cell_may_be_missing(cell);
         shape.units += shape.numbers == 0 && ms_cell_is_unit(cell);
     }
     return shape;
@@ -94,6 +95,12 @@ static void add_line(search *self, line_shape shape, char separator, run *open)
 {
     if (shape.filled == 0)
         return;
+    if (shape.missing == shape.filled && open->last.numbers > 0 &&
+        shape.count == open->last.count) {
+        open->block.last_line = shape.line;
+        open->block.row_count++;
+        return;
+    }
     if (shape.numbers == 0 || open->last.numbers == 0 || shape.count != open->last.count) {
         end_run(self, open, true);
         *open = (run){.block.first_line = shape.line,
@@ -166,7 +173,7 @@ ms_status ms_advise_layout(ms_records *records, ms_block known)
         records->can_rewind = true;
         MS_TRY(find_block(records, known.last_line, &block));
     }
-    /* A row without numbers, or with line breaks in its quotes, ends a run but not a table. */
+    /* A row of text, or one with line breaks in its quotes, ends a run but not a table. */
     bool is_part = block.first_line >= known.first_line && block.last_line <= known.last_line &&
                    block.header_line <= known.header_line;
     if (block.row_count == 0 || (is_part && known.row_count >= MIN_KNOWN_ROWS))

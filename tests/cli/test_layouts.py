@@ -102,8 +102,6 @@ REFUSED = {
 @pytest.mark.parametrize("layout", REFUSED)
 @pytest.mark.parametrize("options", [[], ["--skip-rows", 999], ["--columns", "a,b,c,d,e,f"]])
 def test_a_refusal_ends_with_options_that_read_the_block(modsel, layout, options):
-    if options and layout == "row without numbers":
-        options = ["--skip-rows", 0]  # only reading the table shows that such a row belongs to it
     done = modsel.run("fit", write(modsel, REFUSED[layout]), "V2 ~ V1", *options, status=1)
     assert_line(modsel, *suggestion(done), model="V2 ~ V1")
 
