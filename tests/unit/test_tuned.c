@@ -49,7 +49,11 @@ static example *make_example(harness *h, size_t rows, size_t columns)
     const ms_table *table = harness_table(h, rows, columns + 2, names, values);
     made->data = harness_data(table, columns + 1, ms_family_find("gaussian"));
     made->data.weights = weights;
-    made->scope = (ms_scope){table, columns + 1, columns, made->dot, 0, NULL, ms_model_kinds};
+    made->scope = (ms_scope){.table = table,
+                             .response = columns + 1,
+                             .dot_count = columns,
+                             .dot = made->dot,
+                             .kinds = ms_model_kinds};
     return made;
 }
 
