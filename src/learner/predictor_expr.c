@@ -36,14 +36,41 @@ static ms_status put_number(tree_writer *out, double value)
     return put(out, (ms_node){.op = MS_OP_NUMBER, .value = value});
 }
 
+static ms_status put_column(tree_writer *out, size_t column)
+{
+    return put(out, (ms_node){.op = MS_OP_VARIABLE, .index = (uint32_t)column});
+}
+
+/* Puts a variable that is 1 where the column of text has this level. */
+static ms_status put_dummy(tree_writer *out, const char *source, const char *level)
+{
+    const char *name = ms_arena_printf(out->arena, "%s_%s", source, level);
+    MS_NEED(out->task, name);
+    size_t column = 0;
+    while (column < out->columns.count && strcmp(out->columns.items[column].name, name) != 0)
+        column++;
+    out->impossible = out->impossible || column < out->data->table->column_count;
+    if (column == out->columns.count)
+        MS_PUSH(out->task, out->arena, &out->columns, (ms_column){.name = name});
+    return put_column(out, column);
+}
+
+static ms_status put_tree(tree_writer *out, ms_expr expr, const double *parameters);
+
+/* A derived column is written out in terms of the table's own. */
 static ms_status put_variable(tree_writer *out, size_t column)
 {
     const ms_derivation *derivation = out->columns.items[column].derivation;
-    if (!derivation || derivation->level)
-        return put(out, (ms_node){.op = MS_OP_VARIABLE, .index = (uint32_t)column});
-    for (size_t i = 0; i < derivation->expr.count; i++)
-        MS_TRY(put(out, derivation->expr.nodes[i]));
-    return MODSEL_OK;
+    if (!derivation)
+        return put_column(out, column);
+    if (!derivation->level)
+        return put_tree(out, derivation->expr, NULL);
+    const bool is_negated = ms_expr_root(derivation->expr).op == MS_OP_NOT_EQUAL;
+    if (is_negated)
+        MS_TRY(put_number(out, 1));
+    MS_TRY(put_dummy(out, out->columns.items[derivation->expr.nodes[0].index].name,
+                     derivation->level));
+    return is_negated ? put_op(out, MS_OP_SUB) : MODSEL_OK;
 }
 
 /* Applies `op` to the last tree and a number. */
@@ -63,7 +90,8 @@ static ms_status put_tree(tree_writer *out, ms_expr expr, const double *paramete
     for (size_t i = 0; i < expr.count; i++)
         MS_TRY(expr.nodes[i].op == MS_OP_PARAMETER && parameters
                    ? put_number(out, parameters[expr.nodes[i].index])
-                   : put(out, expr.nodes[i]));
+               : expr.nodes[i].op == MS_OP_VARIABLE ? put_variable(out, expr.nodes[i].index)
+                                                    : put(out, expr.nodes[i]));
     return MODSEL_OK;
 }
 
@@ -76,16 +104,7 @@ static ms_status put_indicator(tree_writer *out, const ms_piece *piece)
         MS_TRY(put_tree(out, piece->value, NULL));
         return put_with(out, MS_OP_EQUAL, piece->level);
     }
-    const char *name =
-        ms_arena_printf(out->arena, "%s_%s", source->name, source->levels[(size_t)piece->level]);
-    MS_NEED(out->task, name);
-    size_t column = 0;
-    while (column < out->columns.count && strcmp(out->columns.items[column].name, name) != 0)
-        column++;
-    out->impossible = out->impossible || column < out->data->table->column_count;
-    if (column == out->columns.count)
-        MS_PUSH(out->task, out->arena, &out->columns, (ms_column){.name = name});
-    return put_variable(out, column);
+    return put_dummy(out, source->name, source->levels[(size_t)piece->level]);
 }
 
 static ms_status put_power(tree_writer *out, const ms_piece *piece, int degree)

@@ -27,11 +27,13 @@ static ms_status score_member(const ms_worker *worker, size_t item, void *state)
     const search_job *job = state;
     const ms_statement *statement = &job->candidate->statement;
     ms_member member = job->searched->found.members[item];
-    if (statement->terms && statement->terms->offset)
-        MS_NEED(worker->task,
-                member.text = ms_arena_printf(
-                    worker->arena, "%s + %s", member.text,
-                    job->comparison->request.data->table->columns[statement->terms->offset].name));
+    if (statement->terms && statement->terms->offset) {
+        const ms_table *table = job->comparison->request.data->table;
+        const char *offset = table->columns[statement->terms->offset].name;
+        member.text = ms_arena_printf(worker->arena, "%s + %s", member.text, offset);
+        member.name = ms_arena_printf(worker->arena, "%s + %s", member.name, offset);
+        MS_NEED(worker->task, member.text && member.name);
+    }
     if (statement->with.text)
         MS_NEED(worker->task,
                 member.text = ms_model_with(member.text, statement->with.text, worker->arena));

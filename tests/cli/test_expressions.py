@@ -102,6 +102,7 @@ def test_an_offset_term_equals_an_offset_column(modsel, model, family):
         ("x > 1 and not z == 0", (ROW > 4) & (COLUMNS["z"] != 0)),
         ("x < 1 || x > 2 && !(z == 0)", (ROW < 4) | (ROW > 8) & (COLUMNS["z"] != 0)),
         ("'other' != state", STATE != "other"),
+        ('day >= "2024-01-10"', ROW >= 10),
         ("ok", ROW % 4 > 0),
         ("ok == TRUE or x > 5", (ROW % 4 > 0) | (ROW > 20)),
     ],

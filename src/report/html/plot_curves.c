@@ -268,7 +268,8 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
     inputs columns;
     bool is_curve;
     MS_TRY(find_inputs(plots->task, ranking->data->table, chosen.model, &columns, &is_curve));
-    if (!is_curve || columns.x == MS_NO_COLUMN || ranking->data->offset)
+    if (!is_curve || columns.x == MS_NO_COLUMN || ranking->data->offset ||
+        ranking->data->mix.offsets)
         return MODSEL_OK;
     plotter self = {plots->task, &scratch, ranking,
                     .chart = {"fit", "Data and fit", .y.label = ms_response_name(ranking->data)}};
