@@ -146,7 +146,8 @@ static ms_status split_quoted(ms_records *records, ms_cell line)
     struct csv_parser parser __attribute__((cleanup(csv_free)));
     csv_state state = {.cells = &records->unquoted};
     csv_init(&parser, CSV_REPALL_NL);
-    csv_set_delim(&parser, records->separator == MS_NO_SEPARATOR ? 0 : records->separator);
+    /* A line may hold any byte but a line end. */
+    csv_set_delim(&parser, records->separator == MS_NO_SEPARATOR ? '\r' : records->separator);
     csv_set_blk_size(&parser, READ_SIZE / 4);
     records->unquoted.size = 0;
     for (size_t size = 0;;) {
