@@ -180,6 +180,9 @@ ms_status ms_advise_layout(ms_records *records, ms_block known)
         block = known;
     if (block.row_count < 2)
         MS_TRY(ms_records_check_start(records));
+    if (block.row_count == 0 && task->options->encoding)
+        ms_text_printf(&text, "; check that it is %s text, as --encoding says",
+                       task->options->encoding);
     if (block.row_count > 0)
         add_options(&text, task->options, block);
     else

@@ -162,3 +162,9 @@ def test_the_test_file_shares_the_layout_and_predict_takes_its_own(modsel):
     assert "d.txt: --max-rows" not in done.stderr
     plain = modsel.run("predict", "m.json", modsel.table(x=X[:20]))
     assert modsel.run("predict", "m.json", "d.txt", *options).stdout == plain.stdout
+
+
+def test_a_wrong_encoding_is_named_when_no_block_is_found(modsel):
+    write(modsel, "x,y\n" + rows("{x},{y}"))
+    done = modsel.run("fit", "d.txt", "y ~ x", "--encoding", "utf-16", status=1)
+    assert "--encoding" in done.stderr
