@@ -53,7 +53,7 @@ bool cli_command_uses(cli_command command, const modsel_option *option)
     switch (command) {
     case CLI_PREDICT:
         return among("separator|decimal|encoding|skip-rows|max-rows|columns|date-order|na-values|"
-                     "level|format|quiet|threads",
+                     "filter|level|format|quiet|threads",
                      name);
     case CLI_STUDY:
         return !among(

@@ -154,3 +154,12 @@ def test_a_dot_leaves_out_the_counts(modsel):
 def test_refusals_name_the_cause(modsel, data, args, message):
     is_usage = any(words in message for words in ("condition", "binomial")) or "--offset" in args
     assert message in modsel.run("fit", data, *args, status=2 if is_usage else 1).stderr
+
+
+def test_predict_leaves_filtered_rows_empty(modsel, data):
+    modsel.run("fit", data, CURVE, "--save", "m.json")
+    new = modsel.table("new.csv", x=[1, 2], state=["unknown", "other"])
+    rows = modsel.run("predict", "m.json", new, "--filter", "x > 1", "--format", "csv").stdout
+    removed, kept = list(csv.DictReader(io.StringIO(rows)))
+    assert removed["prediction"] == ""
+    assert float(kept["prediction"]) == approx(10.8100641645 * 2 / 4.89837699465, rel=1e-5)

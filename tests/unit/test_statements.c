@@ -21,7 +21,7 @@ static void a_slip_does_not_become_a_parameter(void **state)
     assert_contains(model_error(h, scope, "y = a*disq"), "did you mean 'disp'");
     assert_contains(model_error(h, scope, "y = a*dose-mg"), "back-ticks");
     assert_contains(model_error(h, scope, "y = a*m²"), "back-ticks");
-    assert_contains(model_error(h, scope, "y = a*(x == 'north')"), "text cannot be compared");
+    assert_contains(model_error(h, scope, "y = a*(2 == 'north')"), "only with a column");
     assert_contains(model_error(h, scope, "y = a*`nothing`"), "no column 'nothing'");
     assert_contains(model_error(h, scope, "y = a*site"), "holds text");
     assert_contains(model_error(h, scope, "y = a*y"), "is the response");

@@ -89,7 +89,7 @@ static void explains_what_it_refuses(void **state)
         {"poly(a, -1)", "whole number"},
         {"poly(a, 101)", "at most 100"},
         {"legendre(a, 2, 1, 0)", "lower first"},
-        {"offset(a)", "--offset"},
+        {"b:offset(a)", "on its own"},
         {"1:a", "each side"},
         {"(1 + a):b", "b + a:b"},
         {"a*a", "I(x^2)"},
