@@ -163,3 +163,9 @@ def test_predict_leaves_filtered_rows_empty(modsel, data):
     removed, kept = list(csv.DictReader(io.StringIO(rows)))
     assert removed["prediction"] == ""
     assert float(kept["prediction"]) == approx(10.8100641645 * 2 / 4.89837699465, rel=1e-5)
+
+
+def test_a_quoted_level_matches_in_either_unicode_form(modsel):
+    data = modsel.table(**COLUMNS, town=np.where(ROW > 4, "Z\u00fcrich", "Bern"))
+    done = modsel.run("fit", data, "y ~ x", "--filter", 'town == "Zu\u0308rich"')
+    assert "keeps 20 of 24 rows" in done.stderr
