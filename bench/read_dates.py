@@ -33,7 +33,8 @@ def fit_mean(path: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    os.environ["POLARS_MAX_THREADS"] = "1"  # It is read on import.
+    # Both are read at start-up. OpenBLAS's idle threads would spin, and count as CPU time.
+    os.environ.update(POLARS_MAX_THREADS="1", OPENBLAS_NUM_THREADS="1")
     import polars as pl
 
     rows = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
@@ -43,8 +44,10 @@ def main() -> None:
         path = Path(folder, "dates.csv")
         path.write_text("when\n" + "\n".join(cells) + "\n")
         ours, mean = min(fit_mean(path) for _ in range(ROUNDS))
+        # Given the format, Polars is ten times as fast as when it has to infer it.
+        parse = pl.col("when").str.to_datetime("%Y-%m-%dT%H:%M:%S", cache=False)
         theirs, frame = harness.timed(
-            lambda: pl.read_csv(path, schema={"when": pl.Datetime}), ROUNDS, time.process_time
+            lambda: pl.read_csv(path).select(parse), ROUNDS, time.process_time
         )
     means = [mean * SECONDS_PER_DAY, frame["when"].dt.epoch("s").to_numpy().mean()]
     if not np.allclose(means, seconds.mean(), rtol=1e-10):

@@ -107,10 +107,14 @@ static ms_status convert_line(const ms_worker *worker, const ms_line_batch *batc
         double *value = &raw->values[row];
         if (!line.next || !ms_line_next_cell(&line, &cell))
             return MODSEL_OK;
-        if (cell.length > 0 && filled++ == 0 && ms_summary_is_label(cell) &&
-            ms_dictionary_find(&raw->words, cell.text, cell.length) == SIZE_MAX)
-            return MODSEL_OK;
-        if (!ms_raw_look_up(raw, cell, mark, value))
+        bool is_known = ms_raw_look_up(raw, cell, mark, value);
+        if (cell.length > 0 && filled++ == 0) {
+            starts_with_number = raw->holds_dates && is_known && !isnan(*value);
+            if (!starts_with_number && ms_summary_is_label(cell) &&
+                ms_dictionary_find(&raw->words, cell.text, cell.length) == SIZE_MAX)
+                return MODSEL_OK;
+        }
+        if (!is_known)
             MS_PUSH(worker->task, worker->arena, deferred, ((deferred_cell){cell, j}));
     }
     while (line.next)

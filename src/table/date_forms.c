@@ -71,7 +71,8 @@ static int read_name(cursor *c, const char *const *names)
 {
     size_t length = count_letters(c);
     for (int i = 0; length >= 3 && names[i]; i++) {
-        if (strncasecmp(c->at, names[i], length) == 0 && length <= strlen(names[i])) {
+        if ((*c->at | 0x20) == *names[i] && strncasecmp(c->at, names[i], length) == 0 &&
+            length <= strlen(names[i])) {
             c->at += length;
             accept(c, '.');
             return i + 1;
@@ -326,9 +327,9 @@ static bool read_units(cursor *c, ms_date_parts *parts)
     for (size_t i = 0; i < sizeof UNITS / sizeof *UNITS; i++) {
         cursor rest = *c;
         int sign = accept(&rest, '-') ? -1 : 1, count;
-        size_t length = strlen(UNITS[i].name);
         if (!read_digits(&rest, &count))
             break;
+        size_t length = strlen(UNITS[i].name);
         if ((size_t)(rest.end - rest.at) < length || memcmp(rest.at, UNITS[i].name, length) != 0)
             continue;
         rest.at += length;
@@ -351,7 +352,38 @@ static bool read_named_date_and_time(cursor *c, ms_date_parts *parts)
     return read_named_date(c, parts) && read_time_of_date(c, parts);
 }
 
-bool ms_date_scan(const char *text, size_t length, ms_date_parts *parts)
+/* Returns a negative number unless both are digits. */
+static inline int two_digits(const char *text)
+{
+    unsigned tens = (unsigned)(text[0] - '0'), units = (unsigned)(text[1] - '0');
+    return tens <= 9 && units <= 9 ? (int)(10 * tens + units) : -1;
+}
+
+/* Long files are mostly written as 2024-12-31T23:59:59, whose fields are at fixed places. */
+static inline bool read_full_iso(cursor c, ms_date_parts *parts)
+{
+    enum { LENGTH = sizeof "2024-12-31T23:59:59" - 1 };
+    const char *at = c.at;
+    if (c.end - at < LENGTH || at[4] != '-' || at[7] != '-' || (at[10] != 'T' && at[10] != ' ') ||
+        at[13] != ':' || at[16] != ':')
+        return false;
+    int century = two_digits(at), year = two_digits(at + 2), month = two_digits(at + 5);
+    int day = two_digits(at + 8), hour = two_digits(at + 11), minute = two_digits(at + 14);
+    int second = two_digits(at + 17);
+    if ((century | year | month | day | hour | minute | second) < 0 || hour > 23 || minute > 59 ||
+        second > 59)
+        return false;
+    c.at += LENGTH;
+    *parts = (ms_date_parts){MS_KIND_DATE_TIME,
+                             {100 * century + year, month, day},
+                             3600 * hour + 60 * minute + second,
+                             .separator = '-'};
+    parts->nanoseconds = read_nanoseconds(&c);
+    return c.at == c.end || (read_zone(&c, parts) && c.at == c.end && !parts->has_unknown_zone);
+}
+
+static __attribute__((noinline)) bool read_any_form(const char *text, size_t length,
+                                                    ms_date_parts *parts)
 {
     static bool (*const OTHER_FORMS[])(cursor *, ms_date_parts *) = {
         read_time, read_days, read_iso_duration, read_units, read_named_date_and_time};
@@ -366,4 +398,10 @@ bool ms_date_scan(const char *text, size_t length, ms_date_parts *parts)
             return true;
     }
     return false;
+}
+
+bool ms_date_scan(const char *text, size_t length, ms_date_parts *parts)
+{
+    return read_full_iso((cursor){text, text + length}, parts) ||
+           read_any_form(text, length, parts);
 }

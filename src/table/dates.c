@@ -23,8 +23,8 @@ int64_t ms_days_from_civil(int year, int month, int day)
     year -= month < 3;
     int64_t era = floor_divide(year, 400);
     unsigned within = (unsigned)(year - 400 * era);
-    unsigned days = 365 * within + within / 4 - within / 100 +
-                    (153 * (unsigned)(month < 3 ? month + 9 : month - 3) + 2) / 5;
+    unsigned days =
+        365 * within + within / 4 - within / 100 + (153 * ((unsigned)(month + 9) % 12) + 2) / 5;
     return era * DAYS_PER_ERA + days + day - 1 - DAYS_BEFORE_1970;
 }
 
@@ -40,13 +40,14 @@ void ms_civil_from_days(int64_t days, int *year, int *month, int *day)
     *year = (int)(years + 400 * era) + (*month < 3);
 }
 
-static double from_seconds(ms_column_kind kind, int64_t seconds, int64_t nanoseconds)
+static inline double from_seconds(ms_column_kind kind, int64_t seconds, int64_t nanoseconds)
 {
     if (nanoseconds < 0) {
         seconds--;
         nanoseconds += NANO;
     }
-    double total = seconds > -MAX_EXACT_SECONDS && seconds < MAX_EXACT_SECONDS
+    double total = nanoseconds == 0 ? (double)seconds
+                   : seconds > -MAX_EXACT_SECONDS && seconds < MAX_EXACT_SECONDS
                        ? (double)(seconds * NANO + nanoseconds) / NANO
                        : (double)seconds + (double)nanoseconds / NANO;
     return ms_kind_is_date(kind) ? total / MS_SECONDS_PER_DAY : total;
@@ -58,14 +59,14 @@ double ms_date_from_ticks(ms_column_kind kind, int64_t ticks, int64_t ticks_per_
                         ticks % ticks_per_second * (NANO / ticks_per_second));
 }
 
-static double value_on(const ms_date_parts *parts, int year, int month, int day)
+static inline double value_on(const ms_date_parts *parts, int year, int month, int day)
 {
     static const int LENGTHS[] = {31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     if (parts->has_short_year)
         year += year < FIRST_SHORT_YEAR ? 2000 : 1900;
     if (month < 1 || month > 12 || day < 1 || day > LENGTHS[month - 1])
         return NAN;
-    if (month == 2 && day == 29 && (year % 4 != 0 || (year % 100 == 0 && year % 400 != 0)))
+    if (100 * month + day == 229 && (year % 4 != 0 || (year % 100 == 0 && year % 400 != 0)))
         return NAN;
     int64_t midnight = ms_days_from_civil(year, month, day) * MS_SECONDS_PER_DAY;
     return from_seconds(parts->kind, midnight + parts->seconds, parts->nanoseconds);
