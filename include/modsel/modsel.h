@@ -13,6 +13,7 @@
 #define MODSEL_MODSEL_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -97,6 +98,18 @@ MODSEL_API void modsel_context_set_executor(modsel_context *context,
 
 /* ---- Tables ---- */
 
+/* What the values of a column stand for. */
+typedef enum modsel_kind {
+    MODSEL_KIND_NUMBER = 0,
+    MODSEL_KIND_BOOLEAN = 1,  /* 1 for true and 0 for false */
+    MODSEL_KIND_DATE = 2,     /* days since 1970-01-01 00:00 UTC; a date-time has a fraction */
+    MODSEL_KIND_TIME = 3,     /* seconds since midnight */
+    MODSEL_KIND_DURATION = 4, /* seconds */
+    MODSEL_KIND_FACTOR = 5    /* the place of a level, from 0 */
+} modsel_kind;
+
+#define MODSEL_NO_TICKS INT64_MIN
+
 /* Reads delimited text, gzipped or not; "-" is standard input. */
 MODSEL_API modsel_status modsel_table_read(modsel_context *context, const char *path,
                                            modsel_table **table);
@@ -117,6 +130,30 @@ MODSEL_API modsel_status modsel_table_add_booleans(modsel_context *context, mods
 MODSEL_API modsel_status modsel_table_add_text(modsel_context *context, modsel_table *table,
                                                const char *name, const char *const *cells);
 
+/* As modsel_table_add_text(), but dates, times and durations are recognised as they are in a file,
+ * under the context's `date-order`. Numbers stay text. */
+MODSEL_API modsel_status modsel_table_add_cells(modsel_context *context, modsel_table *table,
+                                                const char *name, const char *const *cells);
+
+/* Copies a factor. Each code is a place in `levels`, from 0, or is negative for missing. The levels
+ * keep their order, so the first that some row has is the reference. */
+MODSEL_API modsel_status modsel_table_add_factor(modsel_context *context, modsel_table *table,
+                                                 const char *name, const int32_t *codes,
+                                                 const char *const *levels, size_t level_count);
+
+/* Copies dates (ticks since 1970-01-01 00:00 UTC), times of day (since midnight) or durations.
+ * `ticks_per_second` must divide 10^9. MODSEL_NO_TICKS is missing. */
+MODSEL_API modsel_status modsel_table_add_times(modsel_context *context, modsel_table *table,
+                                                const char *name, modsel_kind kind,
+                                                const int64_t *ticks, int64_t ticks_per_second);
+
+/* For an outside learner's new rows: reads a column as modsel_predict() would for an input of this
+ * kind and, for a factor, these levels, or fails where they clash. A factor takes the spellings of
+ * `levels`, but has codes of its own. */
+MODSEL_API modsel_status modsel_table_match(modsel_context *context, modsel_table *table,
+                                            size_t column, modsel_kind kind,
+                                            const char *const *levels, size_t level_count);
+
 MODSEL_API size_t modsel_table_rows(const modsel_table *table);
 
 /* NULL past the last column. */
@@ -126,10 +163,14 @@ MODSEL_API const char *modsel_table_column_name(const modsel_table *table, size_
  * another letter case. SIZE_MAX when there is none. */
 MODSEL_API size_t modsel_table_find(const modsel_table *table, const char *name);
 
+/* MODSEL_KIND_NUMBER past the last column. */
+MODSEL_API modsel_kind modsel_table_kind(const modsel_table *table, size_t column);
+
 /* A column's values. Those of a text column count its levels from 0. */
 MODSEL_API const double *modsel_table_values(const modsel_table *table, size_t column);
 
-/* A text column's levels, in sorted order; NULL past the last, and for a column of numbers. */
+/* A text column's levels, sorted unless modsel_table_add_factor() gave their order; NULL past the
+ * last, and for a column of numbers. */
 MODSEL_API const char *modsel_table_level(const modsel_table *table, size_t column, size_t level);
 
 /* For the `train` table of a learner, under the `group` option: a value for each row, equal within

@@ -11,11 +11,10 @@ import re
 import sys
 from collections.abc import Iterator
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_int, c_int64, c_void_p
-from datetime import datetime, timezone
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,7 +81,17 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 
 
 class Categories(list[Any]):
-    """The cells of a dictionary column, which are levels even if they are numbers."""
+    """Cells that are levels, even if they are numbers or dates."""
+
+
+@dataclass(frozen=True)
+class TimesOfDay:
+    """NumPy has no such type."""
+
+    since_midnight: NDArray[np.timedelta64]
+
+    def __len__(self) -> int:
+        return len(self.since_midnight)
 
 
 def is_arrow(value: object) -> bool:
@@ -166,19 +175,10 @@ def _strings(form: str, array: _Array, start: int, nulls: NDArray[np.bool_]) -> 
 
 
 def _times(form: str, array: _Array, start: int, nulls: NDArray[np.bool_]) -> Any:
-    """Dates (td), times of day (tt), timestamps (ts) and durations (tD)."""
+    """Dates (td), times of day (tt), timestamps (ts), which count in UTC, and durations (tD)."""
     width = "i4" if form in ("tdD", "tts", "ttm") else "i8"
     ticks = np.where(nulls, 0, _items(array, 1, width, start, len(nulls))).astype("i8")
-    times = ticks.view(f"{'m' if form[1] == 'D' else 'M'}8[{_UNITS.get(form[2], 'D')}]")
-    if form[1] == "d":
-        return times.astype("M8[D]")
-    if form[1] == "t":
-        return [moment.time() for moment in times.astype("M8[us]").tolist()]
-    if not (name := form[4:]):
-        return times
-    zone = datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
-    moments = times.astype("M8[us]").tolist()
-    return [moment.replace(tzinfo=timezone.utc).astimezone(zone) for moment in moments]
+    return ticks.view(f"{'m' if form[1] in 'tD' else 'M'}8[{_UNITS.get(form[2], 'D')}]")
 
 
 def _values(name: str, form: str, array: _Array, start: int, nulls: NDArray[np.bool_]) -> Any:
@@ -234,34 +234,39 @@ def _read(name: str, schema: _Schema, array: _Array, first: int, count: int) -> 
         levels = _read(
             name, schema.dictionary[0], array.dictionary[0], 0, array.dictionary[0].length
         )
-        if levels.dtype == "M8[ns]":  # tolist() would give whole numbers
-            levels = levels.astype("M8[us]")
+        if levels.dtype.kind in "mM":  # tolist() would turn nanoseconds into whole numbers
+            levels = levels.astype(f"{levels.dtype.kind}8[us]")
         cells = np.array([*levels.tolist(), None], dtype=object)
         values = cells[np.where(nulls, -1, values.astype(np.intp))]
     return np.ma.masked_array(values, nulls, object if isinstance(values, list) else None)
 
 
-def _joined(chunks: list[Any], is_dictionary: bool) -> Any:
+def _form(schema: _Schema) -> str:
+    return "dictionary" if schema.dictionary else str(schema.format.decode())
+
+
+def _joined(chunks: list[Any], form: str) -> Any:
     chunks = [chunk for chunk in chunks if len(chunk)] or chunks
     nulls = np.concatenate([chunk.mask for chunk in chunks])
     whole = np.ma.masked_array(np.concatenate([chunk.data for chunk in chunks]), nulls)
-    if is_dictionary:
+    if form == "dictionary":
         return Categories(whole.tolist())
     if whole.dtype.kind in "mM":
-        return whole.filled(whole.dtype.type("NaT"))
+        times = np.where(nulls, np.array("NaT", whole.dtype), whole.data)
+        return TimesOfDay(times) if form.startswith("tt") else times
     return whole.tolist() if whole.dtype == object else whole
 
 
 def read_column(name: str, source: Any) -> Any:
-    chunks, is_dictionary = [], False
+    chunks, form = [], ""
     for schema, array in _batches(source):
         chunks.append(_read(name, schema, array, 0, array.length))
-        is_dictionary = bool(schema.dictionary)
-    return _joined(chunks, is_dictionary)
+        form = _form(schema)
+    return _joined(chunks, form)
 
 
 def read_table(source: Any) -> list[tuple[str, Any]]:
-    columns: dict[tuple[int, str, bool], list[Any]] = {}
+    columns: dict[tuple[int, str, str], list[Any]] = {}
     for schema, batch in _batches(source):
         if schema.format != b"+s":
             raise TypeError(f"this {type(source).__name__} is one Arrow column, not a table")
@@ -274,5 +279,5 @@ def read_table(source: Any) -> list[tuple[str, Any]]:
             array = batch.children[position][0] if batch.length else batch
             chunk = _read(name, field, array, batch.offset, batch.length)
             chunk[null_rows] = np.ma.masked
-            columns.setdefault((position, name, bool(field.dictionary)), []).append(chunk)
-    return [(name, _joined(chunks, coded)) for (_, name, coded), chunks in columns.items()]
+            columns.setdefault((position, name, _form(field)), []).append(chunk)
+    return [(name, _joined(chunks, form)) for (_, name, form), chunks in columns.items()]

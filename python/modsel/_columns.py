@@ -1,8 +1,9 @@
-"""Converts user data to columns of numbers or text, importing only NumPy."""
+"""Converts user data to the columns that the library takes, importing only NumPy."""
 
 import numbers
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,12 +11,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._arrow import Categories, is_arrow, read_column, read_table
+from ._arrow import Categories, TimesOfDay, is_arrow, read_column, read_table
 from ._errors import DataError, UsageError
-from ._library import Floats
+from ._library import Floats, Kind
+
+_TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_MISSING_TICKS = np.iinfo(np.int64).min  # NumPy's NaT, and the library's MODSEL_NO_TICKS
+
+
+@dataclass(frozen=True)
+class Ticks:
+    """Dates, times of day or durations, as `modsel_table_add_times` takes them."""
+
+    kind: Kind
+    counts: NDArray[np.int64]
+    per_second: int
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
 
 Cells = list[str | None]
-Values = Floats | NDArray[np.bool_] | Cells
+Values = Floats | NDArray[np.bool_] | Ticks | Cells
 
 # Tables and rows that have one of these know their columns by name.
 _NAMING_ATTRIBUTES = ("columns", "column_names", "colnames", "schema", "coords", "keys", "_fields")
@@ -113,6 +130,8 @@ def _level(value: object) -> str:
         return value.decode("utf-8", "surrogateescape")
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
+    if isinstance(value, np.datetime64) and np.datetime_data(value.dtype)[0] in ("Y", "M", "h"):
+        return str(value.astype("M8[s]"))  # NumPy would cut the date or the time short
     return str(value)
 
 
@@ -131,7 +150,26 @@ def _unwrap_scalar(cell: Any) -> Any:
     return np.asarray(cell)[()]
 
 
+def _as_ticks(name: str, times: NDArray[Any], kind: Kind) -> Ticks:
+    unit = np.datetime_data(times.dtype)[0]
+    if kind != Kind.DATE and unit in ("Y", "M"):
+        raise DataError(f"column '{name}' counts months or years, which have no length in seconds")
+    if unit not in _TICKS_PER_SECOND:
+        unit = "ns" if unit in ("ps", "fs", "as") else "s"
+    counts = times.astype(f"{times.dtype.kind}8[{unit}]").view(np.int64)
+    counts = np.ascontiguousarray(np.ma.filled(counts, _MISSING_TICKS))
+    return Ticks(kind, counts, _TICKS_PER_SECOND[unit])
+
+
+def _as_timedelta64(cell: Any) -> Any:
+    """NumPy alone would drop the nanoseconds of a pandas Timedelta."""
+    if hasattr(cell, "to_timedelta64"):
+        return cell.to_timedelta64()
+    return np.timedelta64("NaT", "s") if cell is None else np.timedelta64(cell)
+
+
 def _from_objects(name: str, items: Any, as_text: bool = False) -> Values:
+    """Dates and times of day become ISO 8601 text, which the library reads as it does a file's."""
     cells: list[Any] = [
         item if type(item) is str else None if _is_missing(plain := _unwrap_scalar(item)) else plain
         for item in items
@@ -141,12 +179,12 @@ def _from_objects(name: str, items: Any, as_text: bool = False) -> Values:
     if durations and not as_text:
         if durations != kinds:
             raise DataError(f"column '{name}' mixes durations with other values")
-        second = np.timedelta64(1, "s")
-        return np.array([np.nan if cell is None else cell / second for cell in cells])
+        return _as_ticks(name, np.array(list(map(_as_timedelta64, cells))), Kind.DURATION)
     if any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
         raise DataError(f"column '{name}' holds complex numbers")
     if as_text or not all(issubclass(kind, numbers.Real | Decimal | np.bool_) for kind in kinds):
-        return [None if cell is None else _level(cell) for cell in cells]
+        texts = [None if cell is None else _level(cell) for cell in cells]
+        return Categories(texts) if as_text else texts
     values = np.array([np.nan if cell is None else float(cell) for cell in cells])
     if kinds and kinds <= {bool, np.bool_}:
         return np.ma.masked_array(values == 1, np.isnan(values))
@@ -158,9 +196,20 @@ def _from_pandas(name: str, series: Any) -> Any:
         return Categories(series.tolist())
     if hasattr(series.dtype, "pyarrow_dtype"):
         return read_column(name, series.array.__arrow_array__())
+    if getattr(series.dtype, "tz", None) is not None:
+        return series.dt.tz_convert(None).to_numpy()
     if isinstance(series.dtype, np.dtype) or series.dtype.kind not in "iuf":
         return series.to_numpy()
     return series.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _from_polars(series: Any) -> Any:
+    polars = sys.modules["polars"]
+    if series.dtype in (polars.Categorical, polars.Enum):
+        return Categories(series.to_list())
+    if series.dtype == polars.Time:
+        return TimesOfDay(series.to_physical().fill_null(_MISSING_TICKS).to_numpy().view("m8[ns]"))
+    return series.to_numpy()
 
 
 def convert(name: str, column: Any) -> Values:
@@ -168,11 +217,13 @@ def convert(name: str, column: Any) -> Values:
     if any(is_from(column, "pandas", kind) for kind in ("Series", "Categorical", "Index")):
         column = _from_pandas(name, sys.modules["pandas"].Series(column, copy=False))
     elif is_from(column, "polars", "Series"):
-        column = column.to_numpy()
+        column = _from_polars(column)
     elif is_arrow(column):
         column = read_column(name, column)
     if isinstance(column, Categories):
         return _from_objects(name, column, as_text=True)
+    if isinstance(column, TimesOfDay):
+        return _as_ticks(name, column.since_midnight, Kind.TIME)
     # NumPy would turn the NaN in a list of text into "nan".
     array = np.array(column, dtype=object) if isinstance(column, list | tuple) else column
     array = np.asanyarray(array)
@@ -180,8 +231,8 @@ def convert(name: str, column: Any) -> Values:
         raise DataError(f"column '{name}' must have one dimension, and has {array.ndim}")
     if array.dtype.kind == "c":
         raise DataError(f"column '{name}' holds complex numbers")
-    if array.dtype.kind == "m":
-        array = array / np.timedelta64(1, "s")
+    if array.dtype.kind in "mM":
+        return _as_ticks(name, array, Kind.DATE if array.dtype.kind == "M" else Kind.DURATION)
     if array.dtype.kind == "b":
         return array
     return as_numbers(array) if array.dtype.kind in "iuf" else _from_objects(name, array)

@@ -4,6 +4,7 @@ import ctypes
 import importlib.util
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from ._calibration import calibrated, fit_sigmoid, fit_sigmoids, inner_folds
 from ._context import Context
 from ._errors import DataError, ModelError
-from ._library import LEARNER, FilePath, Floats, library, view
+from ._library import LEARNER, FilePath, Floats, Kind, library, view
 from ._model import Interval, Predictor
 from ._table import Column, Table, read_columns
 
@@ -28,15 +29,13 @@ def _wants_frame(estimator: Any) -> bool:
 
 
 def _take(columns: Columns, rows: Any) -> dict[str, Column]:
-    return {name: Column(column.values[rows], column.levels) for name, column in columns.items()}
+    return {name: replace(column, values=column.values[rows]) for name, column in columns.items()}
 
 
 def _recode(name: str, column: Column, levels: tuple[str, ...], accepts_new: bool) -> Column:
     """Numbers a new table's levels as the training table did, and any others after those."""
     if column.levels == levels:
         return column
-    if not levels:
-        raise DataError(f"column '{name}' holds text, but the model was fitted to numbers")
     places = {level: position for position, level in enumerate(levels)}
     values = np.full(len(column.values), np.nan)
     for value in np.unique(column.values[~np.isnan(column.values)]):
@@ -44,7 +43,7 @@ def _recode(name: str, column: Column, levels: tuple[str, ...], accepts_new: boo
         if level not in places and not accepts_new:
             raise DataError(f"column '{name}' has the level '{level}', which the model never saw")
         values[column.values == value] = places.get(level, len(levels))
-    return Column(values, levels)
+    return replace(column, values=values, levels=levels)
 
 
 def sklearn_config() -> dict[str, Any]:
@@ -127,6 +126,7 @@ class FittedEstimator(Predictor):
             for name, column in train.items()
             if name not in (response, weights, sigma)
         }
+        self.kinds = {name: train[name].kind for name in self.inputs}
         self.level_counts = {
             name: np.unique(train[name].values, return_counts=True)
             for name, levels in self.inputs.items()
@@ -235,7 +235,11 @@ class FittedEstimator(Predictor):
 
     def _values(self, data: Any, columns: Sequence[str] | None, options: dict[str, Any]) -> Floats:
         options.pop("quiet", None)
-        table = Table(Context(options), data, columns)
+        context = Context(options)
+        table = Table(context, data, columns)
+        for name, levels in self.inputs.items():
+            if table.find(name) is not None:
+                table.match(context, name, self.kinds[name], levels)
         found = read_columns(table.handle)
         accepts_new = options.get("unseen") == "mean" and not self.as_frame
         inputs = {}
@@ -243,8 +247,6 @@ class FittedEstimator(Predictor):
             match = table.find(name)
             if match is None or match not in found:
                 raise DataError(f"the model needs a column named '{name}'")
-            if (infinite := np.flatnonzero(np.isinf(found[match].values))).size:
-                raise DataError(f"column '{name}' is infinite in row {infinite[0] + 1}")
             inputs[name] = _recode(name, found[match], levels, accepts_new)
         complete = ~np.any([np.isnan(column.values) for column in inputs.values()], axis=0)
         values = np.full((len(self.classes or Interval._fields), table.rows), np.nan)
@@ -302,11 +304,11 @@ class Learner:
         response = train[about["response"]]
         classes = self.levels if about["family"] == "multinomial" else ()
         if classes:
-            as_codes = Column(response.values + 0.0, response.levels)  # -0 is the class 0
+            as_codes = replace(response, values=response.values + 0.0)  # -0 is the class 0
             train[about["response"]] = _recode(about["response"], as_codes, classes, False)
         elif response.levels:
             successes = response.values == response.levels.index(about["success"])
-            train[about["response"]] = Column(successes.astype(np.float64), ())
+            train[about["response"]] = Column(successes.astype(np.float64), (), Kind.BOOLEAN)
         group = self.options["group"]
         groups = whole[group].values[rows] if group else None
         return FittedEstimator(self, train, about["response"], groups, classes)

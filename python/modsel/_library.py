@@ -4,7 +4,8 @@ import ctypes
 import os
 import sys
 import weakref
-from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
+from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,18 @@ from ._errors import UsageError
 
 Floats = NDArray[np.float64]
 FilePath = str | os.PathLike[str]
+
+
+class Kind(IntEnum):
+    """`modsel_kind`."""
+
+    NUMBER = 0
+    BOOLEAN = 1
+    DATE = 2
+    TIME = 3
+    DURATION = 4
+    FACTOR = 5
+
 
 PROGRESS = CFUNCTYPE(c_int, c_void_p, c_char_p, c_double)
 NOTE = CFUNCTYPE(None, c_void_p, c_char_p)
@@ -42,6 +55,10 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "table_add_numbers": (c_int, c_void_p, c_void_p, c_char_p, c_void_p),
     "table_add_booleans": (c_int, c_void_p, c_void_p, c_char_p, c_void_p),
     "table_add_text": (c_int, c_void_p, c_void_p, c_char_p, POINTER(c_char_p)),
+    "table_add_cells": (c_int, c_void_p, c_void_p, c_char_p, POINTER(c_char_p)),
+    "table_add_times": (c_int, c_void_p, c_void_p, c_char_p, c_int, c_void_p, c_int64),
+    "table_match": (c_int, c_void_p, c_void_p, c_size_t, c_int, POINTER(c_char_p), c_size_t),
+    "table_kind": (c_int, c_void_p, c_size_t),
     "table_rows": (c_size_t, c_void_p),
     "table_column_name": (c_char_p, c_void_p, c_size_t),
     "table_find": (c_size_t, c_void_p, c_char_p),

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from ._arrow import Categories
 from ._columns import is_frame, named_columns, own_columns
 from ._commands import rank
 from ._errors import DataError, ModelError, UsageError
@@ -26,7 +27,8 @@ PLAIN_LABEL = re.compile(r"[!-~]([ -~]*[!-~])?")
 
 def _class_names(classes: NDArray[Any]) -> list[str]:
     names = [str(label) for label in classes]
-    are_plain = all(map(PLAIN_LABEL.fullmatch, names))
+    are_distinct = len({name.lower() for name in names}) == len(names)  # Yes and yes are one level
+    are_plain = are_distinct and all(map(PLAIN_LABEL.fullmatch, names))
     return names if are_plain else [f"class{place}" for place in range(len(names))]
 
 
@@ -83,7 +85,7 @@ class _Selected(BaseEstimator):  # type: ignore[misc]
         checked = check_array(y, ensure_2d=False, dtype=dtype, copy=True, input_name="y")
         return np.asarray(column_or_1d(checked, warn=True))
 
-    def _select(self: Self, columns: dict[str, Any], y: NDArray[Any]) -> Self:
+    def _select(self: Self, columns: dict[str, Any], y: NDArray[Any] | Categories) -> Self:
         if self.response in columns:
             raise UsageError(f"X has a column '{self.response}'; choose another name in response=")
         own = {"by": self.by, "folds": self.folds, "seed": self.seed, "threads": self.threads}
@@ -138,7 +140,7 @@ class SelectedClassifier(ClassifierMixin, _Selected):  # type: ignore[misc]
         self._class_names = _class_names(self.classes_) if len(self.classes_) > 2 else ["0", "1"]
         if len(self.classes_) == 2:
             return self._select(columns, places == 1)
-        return self._select(columns, np.array(self._class_names, dtype=object)[places])
+        return self._select(columns, Categories(self._class_names[place] for place in places))
 
     def predict_proba(self, X: Any) -> Floats:
         predictions = self._predictions(X)

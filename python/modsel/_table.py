@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._columns import as_numbers, convert, is_from, named_columns
+from ._arrow import Categories
+from ._columns import Ticks, as_numbers, convert, is_from, named_columns
 from ._context import Context
 from ._errors import DataError
-from ._library import Floats, Handle, encode, library, view
+from ._library import Floats, Handle, Kind, encode, library, view
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Column:
 
     values: Floats
     levels: tuple[str, ...]
+    kind: Kind
 
 
 def texts(text_at: Callable[..., bytes | None], *arguments: object) -> Iterator[str]:
@@ -37,7 +39,8 @@ def read_columns(table: Handle | int) -> dict[str, Column]:
         values = library.modsel_table_values(table, position)
         if values or not rows:
             levels = tuple(texts(library.modsel_table_level, table, position))
-            columns[name] = Column(view(values, rows), levels)
+            kind = Kind(library.modsel_table_kind(table, position))
+            columns[name] = Column(view(values, rows), levels, kind)
     return columns
 
 
@@ -71,6 +74,12 @@ class Table:
         name = library.modsel_table_column_name(self.handle, column)
         return None if name is None else str(name.decode())
 
+    def match(self, context: Context, name: str, kind: Kind, levels: Sequence[str]) -> None:
+        """Reads a column as the one that a model was fitted to, or refuses it."""
+        column = library.modsel_table_find(self.handle, encode(name))
+        known = (ctypes.c_char_p * len(levels))(*map(encode, levels))
+        context.call(library.modsel_table_match, self.handle, column, kind, known, len(levels))
+
     def _check_order(self, name: str, index: Any) -> None:
         """pandas would match such rows by label and NumPy by position, so neither is assumed."""
         if self._index is None:
@@ -91,7 +100,13 @@ class Table:
             encoded = {cell: encode(cell) for cell in set(values) if cell}
             cells = (ctypes.c_char_p * len(values))()
             cells[:] = [encoded[cell] if cell else None for cell in values]
-            context.call(library.modsel_table_add_text, self.handle, encode(name), cells)
+            is_factor = isinstance(values, Categories)
+            add = library.modsel_table_add_text if is_factor else library.modsel_table_add_cells
+            context.call(add, self.handle, encode(name), cells)
+            return
+        if isinstance(values, Ticks):
+            ticks = (values.kind, values.counts.ctypes.data, values.per_second)
+            context.call(library.modsel_table_add_times, self.handle, encode(name), *ticks)
             return
         numbers = as_numbers(values)
         # While its Series is held, pandas copies a column before it changes it.

@@ -1,15 +1,28 @@
 /* The public functions that read and build tables. */
 #include "api/context.h"
+#include "table/matching.h"
+#include "table/typed_columns.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* Indexed by modsel_kind. */
+static const ms_column_kind KINDS[] = {MS_KIND_NUMBER, MS_KIND_BOOLEAN,  MS_KIND_DATE,
+                                       MS_KIND_TIME,   MS_KIND_DURATION, MS_KIND_NUMBER};
 
 typedef struct table_call {
     modsel_table *table;
     const char *text; /* a path, or a column's name */
     size_t rows;
     const double *values;
-    const char *const *cells;
+    const char *const *cells; /* or levels */
+    size_t level_count;
+    const int32_t *codes;
+    const int64_t *ticks;
+    int64_t ticks_per_second;
+    modsel_kind kind;
+    size_t column;
 } table_call;
 
 static ms_status make_table(ms_task *task, void *state)
@@ -48,14 +61,20 @@ void modsel_table_free(modsel_table *table)
     free(table);
 }
 
+static ms_status require(ms_task *task, const void *values, size_t count)
+{
+    if (!values && count > 0)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "a column's values must not be NULL");
+    return MODSEL_OK;
+}
+
 static ms_status add_column(ms_task *task, void *state)
 {
     const table_call *call = state;
     if (call->values)
         return ms_table_add_numbers(task, call->table, call->text, call->values);
-    if (call->cells || call->table->row_count == 0)
-        return ms_table_add_text(task, call->table, call->text, call->cells);
-    return ms_fail(task, MODSEL_ERROR_USAGE, "a column's values must not be NULL");
+    MS_TRY(require(task, call->cells, call->table->row_count));
+    return ms_table_add_text(task, call->table, call->text, call->cells);
 }
 
 modsel_status modsel_table_add_numbers(modsel_context *context, modsel_table *table,
@@ -90,6 +109,111 @@ modsel_status modsel_table_add_text(modsel_context *context, modsel_table *table
 {
     table_call call = {.table = table, .text = name, .cells = cells};
     return ms_context_call(context, add_column, &call);
+}
+
+static ms_status add_cells(ms_task *task, void *state)
+{
+    const table_call *call = state;
+    MS_TRY(require(task, call->cells, call->table->row_count));
+    return ms_table_add_cells(task, call->table, call->text, call->cells);
+}
+
+modsel_status modsel_table_add_cells(modsel_context *context, modsel_table *table, const char *name,
+                                     const char *const *cells)
+{
+    table_call call = {.table = table, .text = name, .cells = cells};
+    return ms_context_call(context, add_cells, &call);
+}
+
+static ms_status add_factor(ms_task *task, void *state)
+{
+    const table_call *call = state;
+    MS_TRY(require(task, call->codes, call->table->row_count));
+    MS_TRY(require(task, call->cells, call->level_count));
+    return ms_table_add_codes(task, call->table, call->text, call->codes, call->cells,
+                              call->level_count);
+}
+
+modsel_status modsel_table_add_factor(modsel_context *context, modsel_table *table,
+                                      const char *name, const int32_t *codes,
+                                      const char *const *levels, size_t level_count)
+{
+    table_call call = {
+        .table = table, .text = name, .codes = codes, .cells = levels, .level_count = level_count};
+    return ms_context_call(context, add_factor, &call);
+}
+
+static ms_status add_times(ms_task *task, void *state)
+{
+    const table_call *call = state;
+    if (call->kind < MODSEL_KIND_DATE || call->kind > MODSEL_KIND_DURATION)
+        return ms_fail(task, MODSEL_ERROR_USAGE, "the kind must be a date, a time or a duration");
+    MS_TRY(require(task, call->ticks, call->table->row_count));
+    return ms_table_add_ticks(task, call->table, call->text, KINDS[call->kind], call->ticks,
+                              call->ticks_per_second);
+}
+
+modsel_status modsel_table_add_times(modsel_context *context, modsel_table *table, const char *name,
+                                     modsel_kind kind, const int64_t *ticks,
+                                     int64_t ticks_per_second)
+{
+    table_call call = {.table = table,
+                       .text = name,
+                       .kind = kind,
+                       .ticks = ticks,
+                       .ticks_per_second = ticks_per_second};
+    return ms_context_call(context, add_times, &call);
+}
+
+static ms_status match_column(ms_task *task, void *state)
+{
+    static const char *const NO_LEVELS[] = {NULL};
+    const table_call *call = state;
+    ms_table *table = call->table;
+    if (call->column >= table->column_count || (size_t)call->kind >= MS_COUNT_OF(KINDS))
+        return ms_fail(task, MODSEL_ERROR_USAGE, "there is no such column, or no such kind");
+    ms_column known = {.kind = KINDS[call->kind]}, column = table->columns[call->column];
+    if (call->kind == MODSEL_KIND_FACTOR) {
+        for (size_t level = 0; level < call->level_count; level++)
+            MS_TRY(require(task, call->cells ? call->cells[level] : NULL, 1));
+        known.levels = call->cells ? call->cells : NO_LEVELS;
+        known.level_count = call->level_count;
+    }
+    MS_TRY(ms_column_match(task, &known, table->row_count, &table->arena, &column));
+    if (column.error)
+        return ms_fail(task, MODSEL_ERROR_DATA, "%s", column.error);
+    /* The table frees the values that it read from a file, so those stay where they are. */
+    double *own = (double *)table->columns[call->column].values;
+    if (call->column < table->heap_column_count && column.values != own) {
+        if (table->row_count > 0)
+            memcpy(own, column.values, table->row_count * sizeof *own);
+        column.values = own;
+    }
+    table->columns[call->column] = column;
+    return MODSEL_OK;
+}
+
+modsel_status modsel_table_match(modsel_context *context, modsel_table *table, size_t column,
+                                 modsel_kind kind, const char *const *levels, size_t level_count)
+{
+    table_call call = {.table = table,
+                       .column = column,
+                       .kind = kind,
+                       .cells = levels,
+                       .level_count = level_count};
+    return ms_context_call(context, match_column, &call);
+}
+
+modsel_kind modsel_table_kind(const modsel_table *table, size_t column)
+{
+    if (column >= table->column_count)
+        return MODSEL_KIND_NUMBER;
+    const ms_column *own = &table->columns[column];
+    ms_column_kind kind = own->kind == MS_KIND_DATE_TIME ? MS_KIND_DATE : own->kind;
+    size_t place = 0;
+    while (KINDS[place] != kind)
+        place++;
+    return own->levels ? MODSEL_KIND_FACTOR : (modsel_kind)place;
 }
 
 size_t modsel_table_rows(const modsel_table *table)

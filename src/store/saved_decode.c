@@ -4,12 +4,22 @@
 #include "expr/derived.h"
 #include "likelihood/classes.h"
 #include "store/saved_errors.h"
+#include "table/dates.h"
+#include "table/dictionary.h"
 
 #include <math.h>
 #include <string.h>
 
 static const double SUM_TOLERANCE = 1e-6; /* far above the rounding error of summed proportions */
 
+const char *const ms_saved_kind_words[] = {[MS_KIND_NUMBER] = "number",
+                                           [MS_KIND_BOOLEAN] = "boolean",
+                                           [MS_KIND_DATE] = "date",
+                                           [MS_KIND_DATE_TIME] = "date-time",
+                                           [MS_KIND_TIME] = "time",
+                                           [MS_KIND_DURATION] = "duration",
+                                           NULL};
+const char *const ms_saved_order_words[] = {"dmy", "mdy", "ymd", NULL};
 const char *const ms_saved_piece_words[] = {[MS_PIECE_VALUE] = "value",
                                             [MS_PIECE_INDICATOR] = "indicator",
                                             [MS_PIECE_POWER] = "power",
@@ -335,10 +345,25 @@ static ms_status read_derivation(const ms_decoder *in, const json_t *object, ms_
     return ms_decode_text(in, object, "level", &derivation->level);
 }
 
+static ms_status read_input_kind(const ms_decoder *in, const json_t *object, ms_column *column)
+{
+    int kind = MS_KIND_NUMBER, order = -1;
+    if (json_object_get(object, "kind"))
+        MS_TRY(ms_decode_keyword(in, object, "kind", ms_saved_kind_words, &kind));
+    if (json_object_get(object, "date_order"))
+        MS_TRY(ms_decode_keyword(in, object, "date_order", ms_saved_order_words, &order));
+    column->kind = (ms_column_kind)kind;
+    column->date_order = (ms_date_order)(order + 1);
+    if (column->date_order && !ms_kind_is_date(column->kind))
+        return ms_decode_fail(in, "date_order", "is given for '%s', which is no date",
+                              column->name);
+    return MODSEL_OK;
+}
+
 static ms_status read_input(const ms_decoder *in, const json_t *object, size_t position,
                             ms_column *column)
 {
-    MS_TRY(ms_decode_object(in, object, "inputs", "name|tree|level|levels"));
+    MS_TRY(ms_decode_object(in, object, "inputs", "name|tree|level|levels|kind|date_order"));
     MS_TRY(ms_decode_text(in, object, "name", &column->name));
     if (json_object_get(object, "tree"))
         MS_TRY(read_derivation(in, object, column));
@@ -347,15 +372,23 @@ static ms_status read_input(const ms_decoder *in, const json_t *object, size_t p
     MS_NEED(in->task, json_object_set_new(in->input_indices, column->name,
                                           json_integer((json_int_t)position)) == 0);
     if (!json_object_get(object, "levels"))
-        return MODSEL_OK;
+        return read_input_kind(in, object, column);
+    MS_TRY(ms_decode_object(in, object, "inputs", "name|levels"));
+    MS_SCRATCH(scratch);
+    ms_dictionary seen = {0};
     const json_t *list;
     const char **levels;
     MS_TRY(ms_decode_list(in, object, "levels", &list, &column->level_count));
     MS_ALLOC(in->task, in->arena, levels, column->level_count);
-    for (size_t i = 0; i < column->level_count; i++) {
-        levels[i] = json_string_value(json_array_get(list, i));
-        if (!levels[i] || (i > 0 && strcmp(levels[i - 1], levels[i]) >= 0))
+    for (size_t i = 0, word; i < column->level_count; i++) {
+        if (!(levels[i] = json_string_value(json_array_get(list, i))))
+            return ms_decode_fail(in, "levels", "of '%s' is not all text", column->name);
+        if (in->shared_family && i > 0 && strcmp(levels[i - 1], levels[i]) >= 0)
             return ms_decode_fail(in, "levels", "of '%s' is not sorted text", column->name);
+        MS_TRY(
+            ms_dictionary_add(in->task, &scratch, &seen, levels[i], strlen(levels[i]), 0, &word));
+        if (word != i)
+            return ms_decode_fail(in, "levels", "of '%s' has '%s' twice", column->name, levels[i]);
     }
     column->levels = levels;
     return MODSEL_OK;

@@ -4,6 +4,7 @@
 
 #include "expr/derived.h"
 #include "store/saved_errors.h"
+#include "table/dates.h"
 
 #include <math.h>
 
@@ -250,6 +251,10 @@ static json_t *inputs_of(encoder *out, const bool *used)
         json_t *object = with_text(json_object(), "name", column->name);
         if (column->levels)
             object = with(object, "levels", levels_of(column));
+        else if (column->kind != MS_KIND_NUMBER)
+            object = with_text(object, "kind", ms_saved_kind_words[column->kind]);
+        if (column->date_order && ms_kind_is_date(column->kind))
+            object = with_text(object, "date_order", ms_saved_order_words[column->date_order - 1]);
         if (column->derivation) {
             object = with(object, "tree", tree(out, column->derivation->expr, false));
             object = with_text(object, "level", column->derivation->level);

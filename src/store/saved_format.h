@@ -9,6 +9,10 @@
 extern const char *const ms_saved_piece_words[];
 extern const char *const ms_saved_predictor_words[];
 
+/* These are indexed by ms_column_kind, and by ms_date_order less 1. */
+extern const char *const ms_saved_kind_words[];
+extern const char *const ms_saved_order_words[];
+
 ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms_data *data,
                           const ms_saved_about *about, json_t **document);
 

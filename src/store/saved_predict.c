@@ -4,13 +4,15 @@
 #include "expr/filter.h"
 #include "likelihood/classes.h"
 #include "likelihood/errors.h"
-#include "numeric/sort.h"
 #include "resample/splits.h"
 #include "store/saved_model.h"
+#include "table/dates.h"
+#include "table/dictionary.h"
+#include "table/matching.h"
 #include "table/missing.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 typedef struct binding {
     ms_task *task;
@@ -34,6 +36,11 @@ static ms_status fail_unseen_level(const binding *work, const char *name, size_t
 
 static ms_status recode_levels(const binding *work, const ms_column *found, ms_column *input)
 {
+    MS_SCRATCH(scratch);
+    ms_dictionary known = {0};
+    for (size_t level = 0, word; level < input->level_count; level++)
+        MS_TRY(ms_dictionary_add(work->task, &scratch, &known, input->levels[level],
+                                 strlen(input->levels[level]), 0, &word));
     double *codes;
     MS_ALLOC(work->task, work->arena, codes, work->source->row_count);
     input->values = codes;
@@ -42,12 +49,10 @@ static ms_status recode_levels(const binding *work, const ms_column *found, ms_c
         if (isnan(value))
             continue;
         const char *text = found->levels ? found->levels[(size_t)value] : NULL;
-        const char *const *match =
-            text ? bsearch(&text, input->levels, input->level_count, sizeof text, ms_compare_texts)
-                 : NULL;
-        if (!match && work->task->options->unseen != MS_UNSEEN_MEAN)
+        size_t match = text ? ms_dictionary_find(&known, text, strlen(text)) : SIZE_MAX;
+        if (match == SIZE_MAX && work->task->options->unseen != MS_UNSEEN_MEAN)
             return fail_unseen_level(work, input->name, row, text, value);
-        codes[row] = match ? (double)(match - input->levels) : (double)input->level_count;
+        codes[row] = (double)(match == SIZE_MAX ? input->level_count : match);
     }
     return MODSEL_OK;
 }
@@ -71,15 +76,11 @@ static ms_status bind_input(const binding *work, ms_column *input)
     size_t position;
     MS_TRY(ms_table_require(work->task, work->source, input->name, "the saved model", &position));
     ms_column found = work->source->columns[position];
-    MS_TRY(ms_column_match_levels(work->task, input, work->source->row_count, work->arena, &found));
+    MS_TRY(ms_column_match(work->task, input, work->source->row_count, work->arena, &found));
     if (found.error)
         return ms_fail(work->task, MODSEL_ERROR_DATA, "%s", found.error);
     if (input->levels)
         return recode_levels(work, &found, input);
-    if (found.level_count > 0)
-        return ms_fail(work->task, MODSEL_ERROR_DATA,
-                       "column '%s' holds text, such as '%s', but the model was fitted to numbers",
-                       found.name, found.levels[0]);
     MS_TRY(
         ms_table_refuse_missing_codes(work->task, work->source, position, work->source->row_count));
     input->values = found.values;
@@ -233,8 +234,13 @@ static ms_status check_levels(const binding *work, ms_rows rows, ms_rows *unseen
     ms_node root = ms_expr_root(factor->value);
     const char *const *levels =
         root.op == MS_OP_VARIABLE ? work->table.columns[root.index].levels : NULL;
-    return fail_unseen_level(work, factor->name, row, levels ? levels[(size_t)*value] : NULL,
-                             *value);
+    const char *text = levels ? levels[(size_t)*value] : NULL;
+    char date[MS_DATE_SIZE];
+    if (root.op == MS_OP_VARIABLE && ms_kind_is_temporal(work->table.columns[root.index].kind)) {
+        ms_date_format(work->table.columns[root.index].kind, *value, date);
+        text = date;
+    }
+    return fail_unseen_level(work, factor->name, row, text, *value);
 }
 
 /* The precision of each new row; NaN, and so no interval, where it is not a positive number. */

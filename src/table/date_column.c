@@ -213,10 +213,6 @@ ms_status ms_date_column_read(ms_task *task, ms_raw_column *raw, const uint32_t 
         fault = "may start with its day or its month, and no other cell shows which; give "
                 "--date-order dmy or --date-order mdy";
     }
-    /* A table in memory is built before any option is known. */
-    if (faulty && faulty == self.unsettled && !table->source)
-        fault = "may be read in more than one order of day, month and year; convert the column "
-                "from text to dates, since --date-order applies only to files";
     if (fault || numbers > 0) {
         column->error =
             fault ? describe(table, column, faulty, fault)

@@ -2,7 +2,6 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
-#include "table/date_column.h"
 #include "table/dictionary.h"
 #include "table/levels.h"
 
@@ -83,25 +82,12 @@ ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
             return ms_fail(task, MODSEL_ERROR_DATA, "row %zu of column '%s' is not UTF-8 text",
                            i + 1, name ? name : "");
         if (cells[i])
-            MS_TRY(ms_dictionary_add(task, &scratch, &words, cells[i], strlen(cells[i]), i + 1,
-                                     &number));
-        values[i] = cells[i] ? ms_raw_box_word(number) : NAN;
+            MS_TRY(
+                ms_dictionary_add(task, &scratch, &words, cells[i], strlen(cells[i]), i, &number));
+        values[i] = cells[i] ? (double)number : NAN;
     }
-    uint32_t *uses;
-    MS_ALLOC(task, &scratch, uses, words.count);
-    for (size_t i = 0; i < table->row_count; i++)
-        if (cells[i])
-            uses[ms_raw_unbox_word(values[i])] += *cells[i] != '\0';
-    MS_TRY(ms_date_column_read(task, &(ms_raw_column){.values = values, .words = words}, uses,
-                               table, &column));
-    column.values = values;
-    if (column.kind != MS_KIND_NUMBER)
-        return add_column(task, table, name, column);
-    for (size_t i = 0; i < table->row_count; i++)
-        values[i] = cells[i] ? (double)ms_raw_unbox_word(values[i]) : NAN;
     MS_TRY(ms_dictionary_to_factor(task, &words, table->row_count, values, &table->arena, &column));
-    if (!column.error)
-        MS_TRY(ms_column_merge_spellings(task, table->row_count, values, &table->arena, &column));
+    MS_TRY(ms_column_merge_spellings(task, table->row_count, values, &table->arena, &column));
     return add_column(task, table, name, column);
 }
 

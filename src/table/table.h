@@ -21,7 +21,7 @@ typedef enum ms_column_kind {
 typedef struct ms_column {
     const char *name;
     const double *values;      /* NaN is missing */
-    const char *const *levels; /* sorted by their bytes; NULL for a column of numbers */
+    const char *const *levels; /* sorted, or in a caller's order; NULL for numbers */
     size_t level_count;
     /* Why no model may use this column, such as text among numbers, naming the file, line and cell.
      * It is NULL for a valid column. */

@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "table/dictionary.h"
 #include "table/levels.h"
+#include "table/matching.h"
 #include "table/table.h"
 
 #include <math.h>
@@ -178,6 +179,14 @@ ms_status ms_column_match_levels(ms_task *task, const ms_column *known, size_t c
     return ms_dictionary_to_factor(task, &words, count, codes, arena, column);
 }
 
+static bool has_sorted_levels(const ms_column *factor)
+{
+    for (size_t level = 1; level < factor->level_count; level++)
+        if (strcmp(factor->levels[level - 1], factor->levels[level]) > 0)
+            return false;
+    return true;
+}
+
 /* Appends the rows of the column of the same name in `bottom`, or else an error and NaNs. */
 static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *bottom,
                               ms_arena *arena, ms_column *column)
@@ -187,19 +196,20 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
     ms_column lower = {0};
     if (index != MS_NO_COLUMN && bottom->columns[index].values) {
         lower = bottom->columns[index];
-        MS_TRY(ms_column_match_levels(task, column, bottom->row_count, arena, &lower));
+        MS_TRY(ms_column_match(task, column, bottom->row_count, arena, &lower));
     }
     const char *error = NULL;
     if (!lower.values)
         MS_NEED(task,
                 error = ms_arena_printf(arena, "%s has no column '%s'", source, column->name));
-    else if (lower.error)
+    else if (lower.error && bottom->columns[index].error)
         error = lower.error;
-    else if (!lower.levels != !column->levels && !all_missing(lower.values, bottom->row_count))
-        MS_NEED(task,
-                error = ms_arena_printf(
-                    arena, "column '%s' holds %s in %s, but %s in the training rows", column->name,
-                    lower.levels ? "text" : "numbers", source, lower.levels ? "numbers" : "text"));
+    else if (lower.error) /* one from matching does not name its table */
+        MS_NEED(task, error = ms_arena_printf(arena, "%s: %s", source, lower.error));
+    else if (!lower.levels && column->levels && !all_missing(lower.values, bottom->row_count))
+        MS_NEED(task, error = ms_arena_printf(
+                          arena, "column '%s' holds numbers in %s, but text in the training rows",
+                          column->name, source));
 
     double *values;
     MS_ALLOC(task, arena, values, top_count + bottom->row_count);
@@ -220,8 +230,18 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
     ms_dictionary words = {0};
     MS_TRY(renumber(task, &scratch, &words, column, top_count, values));
     MS_TRY(renumber(task, &scratch, &words, &lower, bottom->row_count, values + top_count));
-    return ms_dictionary_to_factor(task, &words, top_count + bottom->row_count, values, arena,
-                                   column);
+    if (has_sorted_levels(column))
+        return ms_dictionary_to_factor(task, &words, top_count + bottom->row_count, values, arena,
+                                       column);
+    /* The caller chose the order of the levels, so any new ones follow them. */
+    const char **levels;
+    MS_ALLOC(task, arena, levels, words.count);
+    for (size_t level = 0; level < words.count; level++)
+        MS_NEED(task, levels[level] = ms_arena_string(arena, words.items[level].text,
+                                                      words.items[level].length));
+    column->levels = levels;
+    column->level_count = words.count;
+    return MODSEL_OK;
 }
 
 ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bottom,

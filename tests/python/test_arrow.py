@@ -11,7 +11,6 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import modsel
-from modsel._columns import convert, own_columns
 from modsel._context import Context
 from modsel._table import Table, read_columns
 
@@ -53,8 +52,7 @@ def assert_same(found, expected):
     first, second = (read_columns(table.handle)["x"] for table in tables)
     assert first.levels == second.levels
     np.testing.assert_array_equal(first.values, second.values)
-    columns = (convert("x", dict(own_columns(data))["x"]) for data in (found, expected))
-    assert len({np.asarray(column).dtype == bool for column in columns}) == 1
+    assert first.kind == second.kind
 
 
 @pytest.mark.parametrize(("cells", "kind"), CASES, ids=str)

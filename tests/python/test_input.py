@@ -93,12 +93,6 @@ def test_a_boolean_response_named_in_a_file_is_binomial(data, tmp_path):
         assert result.to_dict()["data"]["family"] == family
 
 
-def test_dates_are_text(data):
-    days = pd.to_datetime(["2020-01-01", "2020-01-02", None] * 20)
-    about = modsel.rank(pd.DataFrame({**data, "day": days}), "y ~ day").to_dict()
-    assert (about["data"]["rows"], about["models"][0]["df"]) == (40, 2)
-
-
 @pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("unit", ["ms", "ns"])
 def test_durations_are_seconds(make, unit):

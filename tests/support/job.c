@@ -21,6 +21,25 @@ typedef struct handles {
     double numbers[3][ROWS];
 } handles;
 
+static modsel_status use_typed_columns(modsel_context *context)
+{
+    static const char *const DAYS[] = {"2024-01-02", "2024-02-01 00:00"}, *const ARMS[] = {"b",
+                                                                                           "a"};
+    static const int64_t TICKS[] = {1704153600, MODSEL_NO_TICKS};
+    static const int32_t CODES[] = {1, 0};
+    modsel_table *table;
+    modsel_status status = modsel_table_new(context, 2, &table);
+    status =
+        status ? status : modsel_table_add_times(context, table, "t", MODSEL_KIND_DATE, TICKS, 1);
+    status = status ? status : modsel_table_add_cells(context, table, "day", DAYS);
+    status = status ? status : modsel_table_add_factor(context, table, "arm", CODES, ARMS, 2);
+    for (size_t j = 0; j < 2 && !status; j++)
+        status = modsel_table_match(context, table, j, MODSEL_KIND_FACTOR, DAYS, 2);
+    status = status ? status : modsel_table_match(context, table, 0, MODSEL_KIND_DATE, NULL, 0);
+    modsel_table_free(table);
+    return status;
+}
+
 static modsel_status make_table(handles *own)
 {
     static const char *const NAMES[] = {"x", "z", "y"};
@@ -35,7 +54,8 @@ static modsel_status make_table(handles *own)
     modsel_status status = modsel_table_new(own->context, ROWS, &own->table);
     for (size_t j = 0; j < 3 && !status; j++)
         status = modsel_table_add_numbers(own->context, own->table, NAMES[j], own->numbers[j]);
-    return status ? status : modsel_table_add_text(own->context, own->table, "g", levels);
+    status = status ? status : modsel_table_add_text(own->context, own->table, "g", levels);
+    return status ? status : use_typed_columns(own->context);
 }
 
 modsel_status job_run(job *work)
