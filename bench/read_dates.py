@@ -1,6 +1,7 @@
 """Reading ISO date-times, against Polars on one thread. Usage: read_dates.py [ROWS]
 
-Both times are CPU times. modsel's is that of a whole command, which also fits a mean to the dates.
+Both times are CPU times. modsel's is that of a command that starts, reads the table and then stops
+at an unknown column. The time of one that goes on to fit the dates' mean is printed too.
 """
 
 from __future__ import annotations
@@ -18,6 +19,18 @@ import numpy as np
 
 ROUNDS = 7
 SECONDS_PER_DAY = 86_400
+
+
+def read_only(path: Path) -> float:
+    """Columns are looked up only once the whole table has been read and typed."""
+    command = [str(harness.PROGRAM), "rank", str(path), "-y", "absent", "--threads", "1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr is not None
+        message = process.stderr.read()
+        usage = os.wait4(process.pid, 0)[2]
+    if "absent" not in message:
+        sys.exit(f"modsel did not read the table: {message}")
+    return usage.ru_utime + usage.ru_stime
 
 
 def fit_mean(path: Path) -> tuple[float, float]:
@@ -43,7 +56,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "dates.csv")
         path.write_text("when\n" + "\n".join(cells) + "\n")
-        ours, mean = min(fit_mean(path) for _ in range(ROUNDS))
+        ours = min(read_only(path) for _ in range(ROUNDS))
+        with_fit, mean = min(fit_mean(path) for _ in range(ROUNDS))
         # Given the format, Polars is ten times as fast as when it has to infer it.
         parse = pl.col("when").str.to_datetime("%Y-%m-%dT%H:%M:%S", cache=False)
         theirs, frame = harness.timed(
@@ -53,6 +67,7 @@ def main() -> None:
     if not np.allclose(means, seconds.mean(), rtol=1e-10):
         sys.exit("modsel or Polars read other dates than were written")
     harness.report(f"read {rows:,} ISO date-times", "Polars", theirs, ours, target=1)
+    print(f"  with a fit of their mean: {with_fit:.3g} s")
 
 
 if __name__ == "__main__":
