@@ -46,6 +46,19 @@ def _recode(name: str, column: Column, levels: tuple[str, ...], accepts_new: boo
     return replace(column, values=values, levels=levels)
 
 
+def _successes(response: Column, success: str) -> Any:
+    """Marks the rows that have the value which the run named, in text, booleans or numbers."""
+    if not response.levels:
+        booleans = {"FALSE": 0.0, "TRUE": 1.0}
+        return response.values == (booleans[success] if success in booleans else float(success))
+    # `na_values` may have left only true and false, which the run then read in any letter case.
+    codes = [code for code, level in enumerate(response.levels) if level.upper() == success]
+    if success in response.levels:
+        codes.append(response.levels.index(success))
+    is_boolean = success in ("FALSE", "TRUE")
+    return np.isin(response.values, codes if is_boolean else codes[-1:])
+
+
 def sklearn_config() -> dict[str, Any]:
     """This thread's settings. Folds are fitted on other threads, which have their own."""
     return dict(sys.modules["sklearn"].get_config()) if "sklearn" in sys.modules else {}
@@ -306,8 +319,8 @@ class Learner:
         if classes:
             as_codes = replace(response, values=response.values + 0.0)  # -0 is the class 0
             train[about["response"]] = _recode(about["response"], as_codes, classes, False)
-        elif response.levels:
-            successes = response.values == response.levels.index(about["success"])
+        elif response.levels or about.get("success") is not None:
+            successes = _successes(response, about.get("success") or "TRUE")
             train[about["response"]] = Column(successes.astype(np.float64), (), Kind.BOOLEAN)
         group = self.options["group"]
         groups = whole[group].values[rows] if group else None

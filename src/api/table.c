@@ -1,6 +1,7 @@
 /* The public functions that read and build tables. */
 #include "api/context.h"
 #include "table/matching.h"
+#include "table/missing.h"
 #include "table/typed_columns.h"
 
 #include <math.h>
@@ -179,9 +180,12 @@ static ms_status match_column(ms_task *task, void *state)
         known.levels = call->cells ? call->cells : NO_LEVELS;
         known.level_count = call->level_count;
     }
+    const ms_table alone = {.row_count = table->row_count, .column_count = 1, .columns = &column};
+    MS_TRY(ms_column_apply_na_values(task, table->row_count, &table->arena, &column));
     MS_TRY(ms_column_match(task, &known, table->row_count, &table->arena, &column));
     if (column.error)
         return ms_fail(task, MODSEL_ERROR_DATA, "%s", column.error);
+    MS_TRY(ms_table_refuse_missing_codes(task, &alone, 0, table->row_count));
     /* The table frees the values that it read from a file, so those stay where they are. */
     double *own = (double *)table->columns[call->column].values;
     if (call->column < table->heap_column_count && column.values != own) {

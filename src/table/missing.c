@@ -72,8 +72,10 @@ static ms_status blank_listed(ms_task *task, size_t count, ms_arena *arena, ms_c
     return ms_column_drop_unused_levels(task, count, arena, column);
 }
 
-static ms_status apply_to_column(ms_task *task, size_t count, ms_arena *arena, ms_column *column)
+ms_status ms_column_apply_na_values(ms_task *task, size_t count, ms_arena *arena, ms_column *column)
 {
+    if (task->options->na_values.count == 0)
+        return MODSEL_OK;
     size_t level_count = column->level_count;
     MS_TRY(blank_listed(task, count, arena, column));
     if (column->original) {
@@ -96,7 +98,7 @@ ms_status ms_table_apply_na_values(ms_task *task, ms_arena *arena, const ms_tabl
     MS_TRY(ms_table_pick(task, *table, ms_rows_all((*table)->row_count), NULL, arena, view));
     for (size_t j = 0; j < view->column_count; j++)
         if (view->columns[j].values)
-            MS_TRY(apply_to_column(task, view->row_count, arena, &view->columns[j]));
+            MS_TRY(ms_column_apply_na_values(task, view->row_count, arena, &view->columns[j]));
     *table = view;
     return MODSEL_OK;
 }

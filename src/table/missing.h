@@ -6,6 +6,10 @@
 /* Whether the option lists this text, in any Unicode normalisation. */
 ms_status ms_na_values_list(ms_task *task, const char *text, bool *is_listed);
 
+/* Makes the listed numbers and levels missing, in a copy of the values. */
+ms_status ms_column_apply_na_values(ms_task *task, size_t count, ms_arena *arena,
+                                    ms_column *column);
+
 /* Replaces `*table` by a view in which the listed numbers and levels are missing, if any are
  * listed. This serves tables from any source, whenever the option was set. */
 ms_status ms_table_apply_na_values(ms_task *task, ms_arena *arena, const ms_table **table);
