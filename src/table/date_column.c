@@ -4,6 +4,9 @@
 
 enum { SHOWN_CELL_SIZE = 60 /* keeps an error message short */ };
 
+/* A column with this many words before its first date is text, and is read no further. */
+enum { MAX_LEADING_TEXTS = 1000 };
+
 /* Codes and ratios fit a doubtful form now and then, but dates with a slip or two fit this often.
  */
 static const double MIN_POSSIBLE_SHARE = 0.9;
@@ -59,8 +62,11 @@ static void choose_form(date_reader *self, size_t numbers)
         form_counts *own = &counts[scan_word(self, w, &parts)];
         cells += uses;
         distinct += uses > 0;
-        if (own == &counts[NO_FORM])
+        if (own == &counts[NO_FORM]) {
+            if (++own->distinct == MAX_LEADING_TEXTS && w + 1 == MAX_LEADING_TEXTS)
+                return;
             continue;
+        }
         own->cells += uses;
         own->distinct++;
         own->supporting += !parts.needs_support || (parts.needs_order && self->order);

@@ -113,6 +113,8 @@ static bool are_dates(const ms_column *column, bool need_order)
 static ms_status borrow_order(ms_task *task, const ms_column *known, size_t count, ms_arena *arena,
                               ms_column *column)
 {
+    static const char *const FIRST_FIELDS[] = {
+        [MS_DATE_ORDER_DMY] = "day", [MS_DATE_ORDER_MDY] = "month", [MS_DATE_ORDER_YMD] = "year"};
     const char *unread = NULL;
     if (!known->date_order || task->options->date_order)
         return MODSEL_OK;
@@ -123,15 +125,19 @@ static ms_status borrow_order(ms_task *task, const ms_column *known, size_t coun
                           "column '%s': the model was fitted to dates that start with their year; "
                           "give --date-order ymd, dmy or mdy for these",
                           column->name));
+    /* One mistyped cell is enough to turn a few new rows round. */
+    if (column->date_order && column->date_order != known->date_order && !column->error)
+        ms_task_note(task,
+                     "the dates of column '%s' are read %s first, as their cells imply, but the "
+                     "training rows had the %s first; give --date-order if that is wrong",
+                     column->name, FIRST_FIELDS[column->date_order],
+                     FIRST_FIELDS[known->date_order]);
     if (!column->as_factor || !are_dates(column, true))
         return MODSEL_OK;
     MS_TRY(read_levels(task, known->kind, known->date_order, count, arena, column, &unread));
     if (!unread)
         ms_task_note(task, "the dates of column '%s' are read %s first, as in the training rows",
-                     column->name,
-                     known->date_order == MS_DATE_ORDER_DMY   ? "day"
-                     : known->date_order == MS_DATE_ORDER_MDY ? "month"
-                                                              : "year");
+                     column->name, FIRST_FIELDS[known->date_order]);
     return MODSEL_OK;
 }
 

@@ -133,6 +133,18 @@ def test_a_bad_cell_is_named_only_if_its_column_is_used(modsel, rows, cell, caus
     modsel.run("fit", "data.csv", "y ~ x")
 
 
+@pytest.mark.parametrize(
+    ("cells", "note"),
+    [(["01/02/2024", "03/04/2024"], "day first"), (["01/02/2024", "03/14/2024"], "month first")],
+)
+def test_new_rows_say_in_which_order_they_are_read(modsel, cells, note):
+    train = save(modsel, [day.strftime("%d/%m/%Y") for day in DAYS])
+    modsel.run("fit", train, "y ~ day", "--save", "model.json")
+    new = save(modsel, cells, name="new.csv")
+    for command in ("fit", train, "y ~ day", "--test", new), ("predict", "model.json", new):
+        assert f"are read {note}" in modsel.run(*command).stderr
+
+
 def test_levels_are_spelled_in_iso(modsel):
     name = save(modsel, ["31.12.2024", "1.1.2025 06:30:00.25", "30.12.1969 23:00"] * 4)
     assert list(parameters(modsel, name, "y ~ 0 + factor(day)")) == [
