@@ -318,9 +318,12 @@ static ms_status add_search(line_up *list)
     if (list->categorical || list->count == 0 || list->count > 2 || list->rows < 4 ||
         list->rows > MAX_SEARCH_ROWS || list->run->data.likelihood.errors)
         return MODSEL_OK;
-    for (size_t i = 0; i < list->count; i++)
-        if (list->run->data.table->columns[list->predictors[i]].levels)
+    for (size_t i = 0; i < list->count; i++) {
+        const ms_column *column = &list->run->data.table->columns[list->predictors[i]];
+        /* The formulas, and the mdl that would rank them, depend on a date's arbitrary zero. */
+        if (column->levels || ms_kind_is_date(column->kind))
             return MODSEL_OK;
+    }
     return add(list, list->count == 1 ? "search(@ ~ &, size=5, keep=5)"
                                       : "search(@ ~ &, size=4, keep=1)");
 }

@@ -171,6 +171,13 @@ def test_the_line_up_finds_growth_over_dates(modsel):
     assert "logarithmic" not in found
 
 
+def test_the_line_up_chooses_alike_wherever_the_dates_start(modsel):
+    y = (np.arange(len(DAYS)) - 8) ** 2 / 5 + NOISE
+    for shift in 0 * DAY, 19754 * DAY:
+        name = modsel.table(day=[(day - shift).date() for day in DAYS], y=y)
+        assert modsel.json("rank", name, "-y", "y")["models"][0]["name"] == "quadratic"
+
+
 @pytest.mark.parametrize(
     ("step", "label"),
     [(30 * DAY, "2025-01"), (400 * DAY, "2030"), (DAY / 4, "2024-02-0"), (DAY / 100, "01 03:00")],
