@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterator
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_int, c_int64, c_void_p
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -237,6 +238,8 @@ def _read(name: str, schema: _Schema, array: _Array, first: int, count: int) -> 
         if levels.dtype.kind in "mM":  # tolist() would turn nanoseconds into whole numbers
             levels = levels.astype(f"{levels.dtype.kind}8[us]")
         cells = np.array([*levels.tolist(), None], dtype=object)
+        if schema.dictionary[0].format.startswith(b"tt"):
+            cells[:] = [None if span is None else (datetime.min + span).time() for span in cells]
         values = cells[np.where(nulls, -1, values.astype(np.intp))]
     return np.ma.masked_array(values, nulls, object if isinstance(values, list) else None)
 

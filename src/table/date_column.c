@@ -7,6 +7,9 @@ enum { SHOWN_CELL_SIZE = 60 /* keeps an error message short */ };
 /* A column with this many words before its first date is text, and is read no further. */
 enum { MAX_LEADING_TEXTS = 1000 };
 
+/* Sorting more spellings than this would slow the reading of large files. */
+enum { MAX_SPELLINGS_KEPT = 1000 };
+
 /* Codes and ratios fit a doubtful form now and then, but dates with a slip or two fit this often.
  */
 static const double MIN_POSSIBLE_SHARE = 0.9;
@@ -180,6 +183,35 @@ static const char *describe(ms_table *table, const ms_column *column, const ms_w
                            word->text[shown] ? "..." : "", fault);
 }
 
+/* Keeps the cells as a factor if their values cannot tell them apart, since a saved model may have
+ * a level for each of two spellings of one date, or for a mark such as "-". */
+static ms_status keep_spellings(ms_task *task, const ms_raw_column *raw, const double *of_word,
+                                ms_table *table, ms_column *column)
+{
+    if (raw->holds_dates || raw->words.count > MAX_SPELLINGS_KEPT)
+        return MODSEL_OK;
+    MS_SCRATCH(scratch);
+    ms_dictionary distinct = {0};
+    for (size_t w = 0, index; w < raw->words.count; w++)
+        if (!isnan(of_word[w]))
+            MS_TRY(ms_dictionary_add(task, &scratch, &distinct, (const char *)&of_word[w],
+                                     sizeof *of_word, 0, &index));
+    if (distinct.count == raw->words.count)
+        return MODSEL_OK;
+    ms_column *original;
+    double *codes;
+    MS_ALLOC(task, &table->arena, original, 1);
+    MS_ALLOC(task, &table->arena, codes, table->row_count);
+    for (size_t i = 0; i < table->row_count; i++) {
+        size_t word = ms_raw_unbox_word(raw->values[i]);
+        codes[i] = word == SIZE_MAX ? NAN : (double)word;
+    }
+    original->name = column->name;
+    column->original = original;
+    return ms_dictionary_to_factor(task, &raw->words, table->row_count, codes, &table->arena,
+                                   original);
+}
+
 ms_status ms_date_column_read(ms_task *task, ms_raw_column *raw, const uint32_t *uses,
                               ms_table *table, ms_column *column)
 {
@@ -232,6 +264,7 @@ ms_status ms_date_column_read(ms_task *task, ms_raw_column *raw, const uint32_t 
         if (column->as_factor)
             return MODSEL_OK;
     }
+    MS_TRY(keep_spellings(task, raw, values, table, column));
     for (double *value = raw->values; value < raw->values + table->row_count; value++) {
         if (ms_raw_unbox_word(*value) != SIZE_MAX)
             *value = values[ms_raw_unbox_word(*value)];

@@ -48,6 +48,7 @@ CATEGORIES = {
     "numbers": [40, 6, 8],
     "dates": DAYS,
     "moments": MOMENTS,
+    "times": TYPES["time"][0],
     "booleans": [True, False, True],
 }
 
@@ -182,6 +183,14 @@ def test_models_of_the_first_release_predict_as_they_did(name):
     model = modsel.load(RELEASED / f"{name}.json")
     found = model.predict(FRAMES.get(name, RELEASED / "table.csv"), quiet=True)
     np.testing.assert_array_equal(found, expected)
+
+
+def test_old_levels_that_dates_cannot_tell_apart_are_matched_by_spelling():
+    model = modsel.load(RELEASED / "spellings.json")
+    means = pd.Series(Y).groupby(pd.Series(ORDER)).transform("mean")
+    np.testing.assert_allclose(model.predict(RELEASED / "spellings.csv", quiet=True), means)
+    with pytest.raises(modsel.DataError, match="two levels that both mean 2024-01-02"):
+        model.predict({"x": np.array(["2024-01-02"], "M8[D]")})
 
 
 @pytest.mark.parametrize("name", ["day_first", "month_first"])
