@@ -30,7 +30,7 @@ typedef struct ms_column {
     bool as_factor;
     bool is_row_names;   /* R's row names, or a column with no name: never offered to a model */
     ms_column_kind kind; /* MS_KIND_NUMBER in a factor */
-    ms_date_order date_order; /* if its cells, and no option, settled how to read 01/02/2024 */
+    ms_date_order date_order; /* in which its cells such as 01/02/2024 were read, if known */
     /* The cells as they were written, as a factor, where reading merged spellings or made numbers
      * of words; or NULL. They are matched to the levels of a saved model or a training table. */
     const struct ms_column *original;

@@ -290,7 +290,7 @@ def test_the_line_up_leaves_out_what_cannot_predict_and_finds_a_power_law(modsel
     girth, height = random.uniform(1, 3, (2, 60))
     data = modsel.table(
         tree_id=np.arange(60),
-        day=[f"2024-01-{1 + i // 2:02}" for i in range(60)],
+        plot=[f"plot-01-{1 + i // 2:02}" for i in range(60)],
         age=["" if i % 4 else i for i in range(60)],
         girth=girth,
         height=height,
@@ -298,8 +298,8 @@ def test_the_line_up_leaves_out_what_cannot_predict_and_finds_a_power_law(modsel
     )
     done = modsel.run("rank", data, "-y", "volume", "--format", "csv")
     typed = [line.strip(" '") for line in done.stderr.splitlines() if line.strip().startswith("'")]
-    assert "full: volume ~ . - tree_id - day - age" in typed
-    assert "search(volume ~ . - tree_id - day - age, size=4, keep=1)" in typed
+    assert "full: volume ~ . - tree_id - plot - age" in typed
+    assert "search(volume ~ . - tree_id - plot - age, size=4, keep=1)" in typed
     assert "dropped" not in done.stderr
     assert modsel.run("rank", data, *typed, "--format", "csv").stdout == done.stdout
     assert modsel.json("rank", data, "-y", "volume")["selected"] == "power"
