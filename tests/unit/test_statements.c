@@ -9,7 +9,9 @@ static void letter_case_is_ignored_only_when_nothing_matches(void **state)
     assert_contains(ms_warnings_find(&loose.notes, "letter_case")->message, "conc is CONC");
     assert_contains(model_error(h, scope, "RATE = a*conc"), "did you mean 'CONC'");
     assert_contains(model_error(h, scope, "rate = a*CONC"), "did you mean 'RATE'");
-    assert_contains(model_error(h, scope, "RATE = a*Tempe\u0301rature"), "did you mean");
+    assert_string_equal(
+        postfix_of(h, scope, read_model(h, scope, "RATE = a*Tempe\u0301rature").formula),
+        "?a Température mul");
     assert_string_equal(postfix_of(h, scope, read_model(h, scope, "RATE = k*K").formula),
                         "?k K mul");
 }
