@@ -236,7 +236,7 @@ static ms_status add_curves(line_up *list)
     return MODSEL_OK;
 }
 
-/* Adds the power law y = a*u^b*v^c, if all its variables are positive. */
+/* Adds the power law y = a*u^b*v^c, if all its variables are positive. Dates take no part. */
 static ms_status add_power_law(line_up *list)
 {
     if (!list->gaussian || list->count > MAX_POWER_PREDICTORS ||
@@ -245,15 +245,18 @@ static ms_status add_power_law(line_up *list)
         return MODSEL_OK;
     MS_TEXT(model);
     write_pattern(list, "power: @ = $a", &model);
+    size_t powers = 0;
     for (size_t i = 0; i < list->count; i++) {
+        if (ms_kind_is_date(list->run->data.table->columns[list->predictors[i]].kind))
+            continue;
         if (!summary_of(list, list->predictors[i]).positive)
             return MODSEL_OK;
         ms_text_char(&model, '*');
         write_column(list, list->predictors[i], &model);
         ms_text_char(&model, '^');
-        write_parameter(list, (char)('b' + i), &model);
+        write_parameter(list, (char)('b' + powers++), &model);
     }
-    return add_text(list, &model);
+    return powers > 0 ? add_text(list, &model) : MODSEL_OK;
 }
 
 static ms_status add_squares(line_up *list, size_t columns)
