@@ -41,8 +41,11 @@ class Context(Handle):
         self.keep_alive.append(on_note)
         library.modsel_context_on_note(self, on_note, None)
         for name, value in self.options.items():
-            for setting in _settings(name, value):
-                self.call(library.modsel_context_set, encode(name), encode(setting))
+            self.set(name, value)
+
+    def set(self, name: str, value: Any) -> None:
+        for setting in _settings(name, value):
+            self.call(library.modsel_context_set, encode(name), encode(setting))
 
     def call(self, function: Callable[..., int], *arguments: object) -> None:
         status = function(self, *arguments)

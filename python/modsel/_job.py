@@ -13,7 +13,7 @@ from ._model import Model
 from ._output import Output
 from ._request import FILE_FORMATS, Request
 from ._result import Result, Winner
-from ._table import Table
+from ._table import Table, is_path
 from ._worker import Worker
 
 
@@ -25,10 +25,11 @@ class Job:
 
     def _prepare(self) -> None:
         context = self.context
-        self.table, self.test_table = (
-            None if data is None else Table(context, data, self.request.columns)
-            for data in (self.request.data, self.request.test)
-        )
+        data, test, names = self.request.data, self.request.test, self.request.columns
+        self.table = None if data is None else Table(context, data, names)
+        if is_path(test):
+            names = None  # it is read with the options of the data's file, if any
+        self.test_table = None if test is None else Table(context, test, names)
         if self.test_table:
             library.modsel_context_set_test_table(context, self.test_table.handle)
         if self.table:

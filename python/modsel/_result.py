@@ -13,6 +13,7 @@ from ._learner import FittedEstimator
 from ._library import FilePath, Floats
 from ._model import Interval, Model
 from ._output import Output, Snapshot
+from ._table import is_path
 
 Winner = Model | FittedEstimator | BaseException
 
@@ -85,6 +86,10 @@ class Result:
             raise self._winner.with_traceback(None)
         return self._winner
 
+    def _names(self, data: Any, columns: Sequence[str] | None) -> Sequence[str] | None:
+        """A new array has the fit's names, but a file has its own header."""
+        return self._columns if columns is None and not is_path(data) else columns
+
     @property
     def model(self) -> Any:
         """The winner fitted to all rows: a `Model`, or a clone of a scikit-learn estimator."""
@@ -100,21 +105,21 @@ class Result:
         self, data: Any, *, columns: Sequence[str] | None = None, **options: Any
     ) -> NDArray[Any]:
         """The winner's prediction for each row, as `Model.predict` gives it."""
-        names = self._columns if columns is None else columns
+        names = self._names(data, columns)
         return self._predictor().predict(data, columns=names, **options)
 
     def predict_proba(
         self, data: Any, *, columns: Sequence[str] | None = None, **options: Any
     ) -> Floats:
         """A row of probabilities for each row, with a column for each of `classes`."""
-        names = self._columns if columns is None else columns
+        names = self._names(data, columns)
         return self._predictor().predict_proba(data, columns=names, **options)
 
     def predict_interval(
         self, data: Any, *, columns: Sequence[str] | None = None, **options: Any
     ) -> Interval:
         """Predictions with their intervals, at the run's `level` unless another is given."""
-        names = self._columns if columns is None else columns
+        names = self._names(data, columns)
         options = {"level": self._level, **options}
         return self._predictor().predict_interval(data, columns=names, **options)
 

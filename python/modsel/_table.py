@@ -44,10 +44,15 @@ def read_columns(table: Handle | int) -> dict[str, Column]:
     return columns
 
 
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
 class Table:
     def __init__(self, context: Context, data: Any, names: Sequence[str] | None = None) -> None:
         self._index: Any = None
-        if isinstance(data, str | os.PathLike):
+        if is_path(data):
+            context.set("columns", names)
             self.handle = context.make("table", library.modsel_table_read, encode(data))
             return
         columns = named_columns(data, names)

@@ -44,3 +44,16 @@ def test_a_listed_level_is_missing(data):
     labels = np.r_[["ND"], np.where(RARE, "TRUE", "FALSE")[1:]]
     result = modsel.rank({"b": labels, "y": data["y"]}, {"m": "y ~ b"}, na_values="ND")
     assert result.predict({"b": [True]}) == pytest.approx([data["y"][1:][RARE[1:]].mean()])
+
+
+def test_columns_names_a_file_without_a_header_but_not_later_files(tmp_path):
+    bare, headed = tmp_path / "bare.csv", tmp_path / "headed.csv"
+    bare.write_text("1,3\n2,4\n3,8\n4,9\n")
+    headed.write_text("v,u\n0,10\n1,0\n")
+    result = modsel.fit(bare, "v ~ u", columns=["u", "v"], test=bare)
+    assert result.predict(headed) == pytest.approx([22.5, 0.5])
+    assert result.predict(bare, columns=["u", "v"]) == pytest.approx([2.7, 4.9, 7.1, 9.3])
+    assert result.predict(np.array([[10, 0]])) == pytest.approx([22.5])
+    array = np.loadtxt(bare, delimiter=",")
+    result = modsel.fit(array, "v ~ u", columns=["u", "v"], test=headed)
+    assert result.to_dict()["models"][0]["scores"]["test"] == pytest.approx((22.5**2 + 0.25) / 2)
