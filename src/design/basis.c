@@ -82,6 +82,8 @@ static const char *name_piece(const basis_builder *l, const ms_atom *atom, const
     const ms_node *root = &atom->value.nodes[atom->value.count - 1];
     if (root->op == MS_OP_VARIABLE && l->table->columns[root->index].levels)
         level = l->table->columns[root->index].levels[(size_t)piece->level];
+    else if (root->op == MS_OP_VARIABLE && l->table->columns[root->index].kind == MS_KIND_BOOLEAN)
+        level = piece->level != 0 ? "TRUE" : "FALSE";
     else
         ms_date_format(root->op == MS_OP_VARIABLE ? l->table->columns[root->index].kind
                                                   : MS_KIND_NUMBER,

@@ -38,7 +38,7 @@ def predictions(modsel, model, data, *options):
     [
         (spelt(["FALSE"], ["TRUE"]), "b", "b"),
         (spelt(["false", "False"], ["TRUE", "true"]), "b", "b"),
-        (spelt(["FALSE"], ["TRUE"]), "factor(b)", "b[1]"),
+        (spelt(["FALSE"], ["TRUE"]), "factor(b)", "b[TRUE]"),
         (spelt(["no", "No"], ["YES", "yes"]), "b", "b[yes]"),
         (spelt(["no"], ["Yes"]), "b", "b[yes]"),
         (spelt(["No"], ["Yes"]), "b", "b[Yes]"),
