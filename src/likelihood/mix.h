@@ -10,7 +10,6 @@ typedef struct ms_likelihood_mix {
     bool noise;        /* in family, in fixed noise parameters or in the structure of the errors */
     bool incomparable; /* some give probabilities and others densities */
     bool by_logloss;   /* they differ, and all can give that metric, which is then the default */
-    bool offsets;      /* some candidate has an offset of its own */
 } ms_likelihood_mix;
 
 /* Whether the two describe the same distribution about a given mean, whatever their links. */

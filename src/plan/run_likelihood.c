@@ -94,7 +94,6 @@ void ms_run_compare_likelihoods(ms_run *run)
             data->loss_family = own->family;
         }
         ms_likelihood_mix_add(&mix, own, first, data->weights);
-        mix.offsets |= own->offset != 0;
         data->loss_family = ms_common_loss_family(&mix, data->loss_family, own->family);
         lacks_noise |= candidate && candidate->learner && candidate->learner->opaque &&
                        ms_data_noise_count(&(ms_data){.likelihood = *own}) > 0;

@@ -244,3 +244,13 @@ def test_a_run_with_no_fit_still_says_why(modsel, args, verdict):
     assert report.plots == {}
     assert verdict in report.text
     assert "not finite in row 1" in report.text
+
+
+def test_only_a_model_with_an_offset_goes_without_a_curve(modsel):
+    x = np.arange(30)
+    data = modsel.table(x=x, o=x * 7 % 5, y=x + np.sin(x))
+    models = "plain: y ~ x", "shifted: y ~ x + offset(o)", "flat: y ~ 1"
+    labels = Report(modsel, "rank", data, *models).labels("fit")
+    assert {"plain", "flat"} <= set(labels)
+    assert "shifted" not in labels
+    assert "fit" not in Report(modsel, "fit", data, models[1]).plots

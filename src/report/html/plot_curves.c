@@ -78,12 +78,14 @@ ms_status ms_add_error_bars(ms_task *task, const ms_data *data, const ms_predict
     return MODSEL_OK;
 }
 
-/* Sets `*is_curve` if the model uses at most one numeric column and one factor of few levels. */
+/* Sets `*is_curve` if the model uses at most one numeric column and one factor of few levels, and
+ * has no offset, which would differ from row to row. */
 static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_model_result *model,
                              inputs *found, bool *is_curve)
 {
     *found = (inputs){MS_NO_COLUMN, MS_NO_COLUMN};
-    *is_curve = ms_can_plot(model) && model->fit.predictor->kind != MS_PREDICTOR_OUTSIDE;
+    *is_curve = ms_can_plot(model) && model->fit.predictor->kind != MS_PREDICTOR_OUTSIDE &&
+                !model->fit.predictor->likelihood.offset;
     if (!*is_curve)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
@@ -268,8 +270,7 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
     inputs columns;
     bool is_curve;
     MS_TRY(find_inputs(plots->task, ranking->data->table, chosen.model, &columns, &is_curve));
-    if (!is_curve || columns.x == MS_NO_COLUMN || ranking->data->offset ||
-        ranking->data->mix.offsets)
+    if (!is_curve || columns.x == MS_NO_COLUMN || ranking->data->offset)
         return MODSEL_OK;
     plotter self = {plots->task, &scratch, ranking,
                     .chart = {"fit", "Data and fit", .y.label = ms_response_name(ranking->data)}};
