@@ -126,7 +126,9 @@ static ms_status screen_column(ms_task *task, const ms_run *run, size_t column, 
             (run->filtered_out && run->filtered_out[row]))
             continue;
         if (isinf(value))
-            return fail_in_row(task, run, column, row, "finite; empty the cell to drop the row");
+            return fail_in_row(task, run, column, row,
+                               screened->derivation ? "finite; leave such rows out with --filter"
+                                                    : "finite; empty the cell to drop the row");
         dropped[row] = true;
         ++*count;
     }

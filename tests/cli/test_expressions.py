@@ -169,3 +169,9 @@ def test_a_quoted_level_matches_in_either_unicode_form(modsel):
     data = modsel.table(**COLUMNS, town=np.where(ROW > 4, "Z\u00fcrich", "Bern"))
     done = modsel.run("fit", data, "y ~ x", "--filter", 'town == "Zu\u0308rich"')
     assert "keeps 20 of 24 rows" in done.stderr
+
+
+def test_an_infinite_offset_points_to_the_filter(modsel, data):
+    model = "n ~ x + offset(log(z))"
+    assert "with --filter" in modsel.run("fit", data, model, status=1).stderr
+    modsel.run("fit", data, model, "--filter", "z > 0")
