@@ -104,6 +104,9 @@ ms_status ms_run_candidate_likelihood(const ms_run *run, ms_task *task,
 /* Finds what the likelihoods of the built candidates have in common. */
 void ms_run_compare_likelihoods(ms_run *run);
 
+/* Notes an offset of the form log(exposure) that is added to counts under the default link. */
+ms_status ms_run_check_exposure(ms_run *run, ms_task *task, ms_arena *arena);
+
 /* Gives a parsed candidate its likelihood, and its learner or search. */
 ms_status ms_run_build_candidate(const ms_run *run, ms_task *task, ms_arena *arena,
                                  ms_candidate *candidate);

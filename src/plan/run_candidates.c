@@ -297,5 +297,5 @@ ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena)
     set->needs_no_folds = given_count == set->count;
     run->data.available_operators = ms_operator_count(run->operators);
     ms_run_compare_likelihoods(run);
-    return MODSEL_OK;
+    return ms_run_check_exposure(run, task, arena);
 }

@@ -6,6 +6,7 @@
 #include "expr/filter.h"
 #include "language/derived_columns.h"
 
+#include <math.h>
 #include <string.h>
 
 static ms_status filter_rows(ms_run *run, ms_task *task, ms_arena *arena)
@@ -92,4 +93,38 @@ ms_status ms_run_check_derived(ms_run *run, ms_task *task, bool *taken, ms_arena
                        "--%s uses the response %s, which biases the fit, and weights each held-out "
                        "row's error by its own response; `with sigma=s*fitted` does neither",
                        in_weights ? "weights" : "sigma", table->columns[response].name);
+}
+
+static bool is_logarithm(const ms_table *table, size_t column)
+{
+    if (column == MS_NO_COLUMN || !table->columns[column].derivation)
+        return false;
+    const ms_expr expr = table->columns[column].derivation->expr;
+    return expr.count > 0 && expr.nodes[expr.count - 1].op == MS_OP_LOG;
+}
+
+ms_status ms_run_check_exposure(ms_run *run, ms_task *task, ms_arena *arena)
+{
+    const ms_data *data = &run->data;
+    bool adds_logarithm = false;
+    for (size_t i = 0; i < run->candidates.count; i++) {
+        const ms_candidate *candidate = run->candidates.kept[i];
+        if (!candidate || candidate->error || candidate->likelihood->link != &ms_link_identity ||
+            candidate->statement.with.family || candidate->statement.with.link ||
+            !candidate->learner || candidate->learner->transform.kind != MS_TRANSFORM_PLAIN)
+            continue;
+        const size_t own = candidate->likelihood->offset;
+        adds_logarithm |=
+            (own && is_logarithm(run->table, own)) || is_logarithm(run->table, run->roles.offset);
+    }
+    if (!adds_logarithm || task->options->family || task->options->link || task->options->truth)
+        return MODSEL_OK;
+    for (size_t i = 0; i < data->count; i++)
+        if (data->y[i] < 0 || data->y[i] != floor(data->y[i]))
+            return MODSEL_OK;
+    return ms_run_note(
+        run, task, arena, "exposure_without_log_link",
+        "%s looks like counts, but is fitted by least squares, so the offset adds a logarithm to "
+        "the count itself; for a rate, give --family poisson or --family negbin",
+        run->table->columns[run->scope.response].name);
 }

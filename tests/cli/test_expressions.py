@@ -175,3 +175,19 @@ def test_an_infinite_offset_points_to_the_filter(modsel, data):
     model = "n ~ x + offset(log(z))"
     assert "with --filter" in modsel.run("fit", data, model, status=1).stderr
     modsel.run("fit", data, model, "--filter", "z > 0")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_noted"),
+    [
+        (["n ~ x + offset(log(area))"], True),
+        (["n ~ x", "--offset", "log(area)"], True),
+        (["n ~ x + offset(log(area))", "--family", "gaussian"], False),
+        (["n ~ x + offset(log(area)) with family=poisson"], False),
+        (["log(n) ~ x + offset(log(area))"], False),
+        (["y ~ x + offset(log(area))"], False),
+        (["n ~ x + offset(area)"], False),
+    ],
+)
+def test_an_exposure_without_the_log_link_is_noted(modsel, data, arguments, is_noted):
+    assert ("for a rate" in modsel.run("fit", data, *arguments).stderr) == is_noted
