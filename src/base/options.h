@@ -13,6 +13,7 @@ typedef MS_LIST(double) ms_numbers;
 /* A choice's values follow the order of its words in the option table; 0 means not given. */
 typedef enum { MS_GOAL_UNSET, MS_GOAL_INFER, MS_GOAL_PREDICT } ms_goal;
 typedef enum { MS_RULE_UNSET, MS_RULE_MIN, MS_RULE_1SE } ms_rule;
+typedef enum { MS_INTERVALS_UNSET, MS_INTERVALS_WALD, MS_INTERVALS_PROFILE } ms_intervals;
 typedef enum { MS_SIGMA_UNSET, MS_SIGMA_RESPONSE, MS_SIGMA_TRANSFORMED } ms_sigma_units;
 typedef enum {
     MS_DATE_ORDER_UNSET,
@@ -72,6 +73,8 @@ typedef struct ms_options {
     const char *by;
     ms_goal goal;
     double level;
+    ms_intervals intervals;
+    ms_names derive;
     ms_rule rule;
     ms_alphabet alphabet;
     ms_model_prior model_prior;

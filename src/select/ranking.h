@@ -19,6 +19,7 @@ typedef struct ms_model_result {
     const ms_score *scores; /* one for each criterion of the ranking */
     size_t posterior_count;
     const ms_posterior_summary *posterior;
+    const struct ms_inference *inference; /* added after ranking, so never packed; may be NULL */
 } ms_model_result;
 
 /* A ranking row compares one model with the others. */
