@@ -26,7 +26,7 @@ def _option_text(value: Any) -> str:
 def _settings(name: str, value: Any) -> list[str]:
     """What the command line would give the option, once for each time that it would appear."""
     words = [_option_text(item) for item in as_list(value)]
-    if name == "draw" or isinstance(value, str) or not words:
+    if name in ("draw", "derive") or isinstance(value, str) or not words:
         return words
     return [",".join(f"`{word}`" if "," in word else word for word in words)]
 

@@ -33,7 +33,7 @@ def _flat_row(model: dict[str, Any]) -> dict[str, Any]:
                 row[pattern.format(name)] = value
             elif isinstance(value, dict):
                 row |= {pattern.format(f"{name}_{key}"): item for key, item in value.items()}
-    for group in ("parameters", "noise"):
+    for group in ("parameters", "noise", "derived"):
         if group in model:
             row[group] = {item["name"]: item.get("value") for item in model[group]}
     row["warnings"] = [warning["name"] for warning in model.get("warnings", [])]

@@ -2,6 +2,7 @@
 #include "plan/commands.h"
 #include "plan/recheck.h"
 #include "report/result_access.h"
+#include "select/inference.h"
 #include "select/nested.h"
 
 static ms_status make_split(ms_task *task, ms_comparison *comparison, ms_arena *arena)
@@ -100,6 +101,7 @@ ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
         return ms_fail(task, MODSEL_ERROR_USAGE, "the table is missing");
     if (task->options->truth || task->options->draw.count || task->options->rows.count)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--truth, --draw and --rows are for `study`");
+    MS_TRY(ms_inference_check(task));
     ms_run *run;
     MS_TRY(ms_run_prepare(task, input, arena, &run));
     result->rows_dropped = run->rows_dropped;
@@ -135,6 +137,10 @@ ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
         MS_TRY(ms_nested_run(task, &comparison, arena, &ranking->nested));
 
     ms_recheck *recheck = result->checking.recheck;
+    if (is_complete && recheck)
+        MS_TRY(ms_infer(task, &recheck->typed, result->kind == MS_RESULT_FIT, arena));
+    if (is_complete)
+        MS_TRY(ms_infer(task, ranking, result->kind == MS_RESULT_FIT, arena));
     if (result->kind != MS_RESULT_FIT)
         return MODSEL_OK;
     if (recheck)

@@ -26,6 +26,9 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
 ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen,
                             bool with_observed);
 
+/* The likelihood profiles of the parameters that have them. */
+ms_status ms_plot_profiles(ms_plot_list *plots, const ms_model_result *model);
+
 /* The Pareto front, ranks, description lengths, held-out scores and importance. */
 ms_status ms_plot_comparisons(ms_plot_list *plots, const ms_ranking *ranking,
                               const ms_shown *shown);

@@ -41,6 +41,7 @@ static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena
     if (has_selected_model(self)) {
         MS_TRY(ms_plot_curves(plots, ranking, &self->shown));
         MS_TRY(ms_plot_residuals(plots, ranking, self->shown.chosen, plots->count == 0));
+        MS_TRY(ms_plot_profiles(plots, self->shown.chosen.model));
     }
     MS_TRY(ms_plot_comparisons(plots, ranking, &self->shown));
     return ms_plot_tuning(plots, ranking, &self->shown);
