@@ -3,7 +3,8 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Iconv REQUIRED)
-pkg_check_modules(MODSEL_PACKAGES REQUIRED IMPORTED_TARGET openblas sleef jansson libutf8proc)
+pkg_check_modules(MODSEL_PACKAGES REQUIRED IMPORTED_TARGET openblas sleef jansson libutf8proc
+  libcerf)
 
 # Debian ships LAPACKE apart from OpenBLAS; Homebrew and conda-forge put it inside.
 find_library(LAPACKE_LIBRARY NAMES lapacke openblas HINTS ${MODSEL_PACKAGES_LIBRARY_DIRS} REQUIRED)

@@ -19,3 +19,7 @@ const char *ms_kernels_name(void);
 /* Evaluates a constant that a statement holds, such as 2*pi or log(10). Returns NaN for a tree with
  * a variable or a parameter, or of over 64 nodes. */
 double ms_expr_constant(ms_expr expr);
+
+/* Finds the operator whose overflow keeps the value in a row from being finite, or MS_OP_COUNT. */
+ms_status ms_expr_find_overflow(ms_task *task, ms_expr expr, const double *parameters,
+                                const ms_table *table, size_t row, ms_op *overflowed);

@@ -37,6 +37,10 @@ static const char *const op_names[MS_OP_COUNT] = {
     [MS_OP_ERFC] = "erfc",
     [MS_OP_LOGISTIC] = "logistic",
     [MS_OP_RELU] = "relu",
+    [MS_OP_LGAMMA] = "lgamma",
+    [MS_OP_LAMBERTW] = "lambertw",
+    [MS_OP_J0] = "j0",
+    [MS_OP_J1] = "j1",
     [MS_OP_LOGABS] = "logabs",
     [MS_OP_SQRTABS] = "sqrtabs",
     [MS_OP_GPLEARN_LOG] = "gplearn_log",
@@ -66,6 +70,10 @@ static const char *const op_names[MS_OP_COUNT] = {
     [MS_OP_GOMEA_DIV] = "gomea_div",
     [MS_OP_MOD] = "mod",
     [MS_OP_COND] = "cond",
+    [MS_OP_ATAN2] = "atan2",
+    [MS_OP_PAIR] = "pair",
+    [MS_OP_IFELSE] = "ifelse",
+    [MS_OP_VOIGT] = "voigt",
 };
 
 const char *ms_op_name(ms_op op)

@@ -41,6 +41,10 @@ typedef enum ms_op {
     MS_OP_ERFC,
     MS_OP_LOGISTIC,
     MS_OP_RELU,
+    MS_OP_LGAMMA,   /* log|gamma(a)| */
+    MS_OP_LAMBERTW, /* the principal branch */
+    MS_OP_J0,
+    MS_OP_J1,
     /* Other tools' functions, each one node so that its description length is fair. */
     MS_OP_LOGABS,      /* log|a| */
     MS_OP_SQRTABS,     /* sqrt|a| */
@@ -72,9 +76,43 @@ typedef enum ms_op {
     MS_OP_GOMEA_DIV,   /* sign(b) a/(|b| + 1e-6), with sign(0) = 1 */
     MS_OP_MOD,         /* a - b floor(a/b) */
     MS_OP_COND,        /* b where a > 0, else 0 */
+    MS_OP_ATAN2,
+
+    /* Trees are binary, so f(a, b, c) is stored as f(a, pair(b, c)). A pair appears nowhere else.
+     */
+    MS_OP_PAIR,
+    MS_OP_IFELSE, /* b where a is not 0, else c */
+    MS_OP_VOIGT,  /* at a, with Gaussian deviation |b| and Lorentzian half-width |c| */
 
     MS_OP_COUNT
 } ms_op;
+
+/* A bit for each operator. It needs only a word's alignment, like the structs that hold it. */
+__extension__ typedef unsigned __int128 ms_op_set __attribute__((aligned(8)));
+_Static_assert(MS_OP_COUNT <= 8 * sizeof(ms_op_set), "every operator has a bit");
+
+static inline ms_op_set ms_op_bit(ms_op op)
+{
+    return (ms_op_set)1 << op;
+}
+
+static inline size_t ms_op_set_size(ms_op_set set)
+{
+    return (size_t)__builtin_popcountll((uint64_t)set) +
+           (size_t)__builtin_popcountll((uint64_t)(set >> 64));
+}
+
+/* The set must not be empty. */
+static inline ms_op ms_op_set_first(ms_op_set set)
+{
+    return (ms_op)((uint64_t)set ? __builtin_ctzll((uint64_t)set)
+                                 : 64 + __builtin_ctzll((uint64_t)(set >> 64)));
+}
+
+static inline bool ms_op_takes_pair(ms_op op)
+{
+    return op == MS_OP_IFELSE || op == MS_OP_VOIGT;
+}
 
 static inline int ms_op_arity(ms_op op)
 {

@@ -3,10 +3,11 @@
 
 #include "expr/syntax.h"
 
-bool ms_function_find(const ms_syntax *syntax, const char *name, ms_function *function);
+/* Of several functions with this name, prefers the one that takes `count` arguments. */
+bool ms_function_find(const ms_syntax *syntax, const char *name, int count, ms_function *function);
 
-/* Returns the function that an unknown name probably means, or NULL. */
-const char *ms_function_suggest(const char *name);
+/* Lists the functions that an unknown name may mean, if any, in an empty text. */
+void ms_function_suggest(const char *name, ms_text *out);
 
 /* Returns advice on replacing an R function that modsel lacks, or NULL. */
 const char *ms_function_advice(const char *name);

@@ -2,7 +2,9 @@
  * comparison, sum, product, sign, power and operand. It emits nodes in postfix order. */
 #include "expr/parse.h"
 
+#include "base/spelling.h"
 #include "expr/functions.h"
+#include "expr/spellings.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,6 +17,7 @@ typedef struct parser {
     ms_arena *scratch;
     ms_parse_tree *tree;
     int nesting;
+    bool in_test; /* within the first argument of ifelse */
 } parser;
 
 static ms_status parse_condition(parser *p);
@@ -67,6 +70,8 @@ static ms_status emit_function(parser *p, const ms_function *function)
         at += length;
         size_t count = p->tree->nodes.count;
         ms_node *operand = op == MS_OP_ROUND && *at ? &p->tree->nodes.items[count - 1] : NULL;
+        if (ms_op_takes_pair(op))
+            MS_TRY(emit(p, MS_OP_PAIR, 0, 0));
         if (*word == '$')
             MS_TRY(emit_operand(p, operands[word[1] - '1']));
         else if (op == MS_OP_COUNT)
@@ -152,6 +157,19 @@ static ms_status close_group(parser *p, size_t opening, char closer)
     return fail_after_operand(p->lexer, closer == ')' ? "an operator or )" : "an operator or |");
 }
 
+/* Whether the parentheses that open at the lexer hold exactly one argument. */
+static bool has_one_argument(ms_lexer lexer)
+{
+    int depth = 0;
+    do {
+        depth += (lexer.token.kind == '(') - (lexer.token.kind == ')');
+        if (depth == 1 && lexer.token.kind == ',')
+            return false;
+        ms_lexer_next(&lexer);
+    } while (depth > 0 && lexer.token.kind != MS_TOKEN_END);
+    return true;
+}
+
 static ms_status unknown_function(const parser *p, const ms_symbol *name)
 {
     const char *text = p->lexer->text, *word = name->text;
@@ -160,14 +178,19 @@ static ms_status unknown_function(const parser *p, const ms_symbol *name)
         return ms_fail_at(p->task, text, name->position,
                           "%s() is a whole term of a model written with ~, as in y ~ %s(...)", word,
                           word);
-    const char *advice = ms_function_advice(word), *suggestion = ms_function_suggest(word);
+    const char *advice = ms_function_advice(word);
+    MS_TEXT(near);
+    ms_function_suggest(word, &near);
+    const char *suggestion = ms_text_string(&near);
     if (advice)
         return ms_fail_at(p->task, text, name->position, "there is no function '%s'; %s", word,
                           advice);
-    if (suggestion)
+    if (*suggestion)
         return ms_fail_at(p->task, text, name->position,
                           "there is no function '%s'; did you mean %s?", word, suggestion);
-    if (p->lexer->syntax->functions) /* the name cannot be a parameter in this syntax */
+    /* Only a name that could be a parameter, before one argument, could begin a product. */
+    if (p->lexer->syntax->functions || ms_without_library(word) != word ||
+        !has_one_argument(*p->lexer))
         return ms_fail_at(p->task, text, name->position, "there is no function '%s'", word);
     return ms_fail_at(p->task, text, name->position,
                       "there is no function '%s'; to multiply, write %s*(...)", word, word);
@@ -179,10 +202,42 @@ static bool has_ordered_bounds(const ms_parse_tree *tree)
     return last->op == MS_OP_NUMBER && last[-1].op == MS_OP_NUMBER && last[-1].value <= last->value;
 }
 
+/* Skips the `sd =` of a named argument, which must be in its usual place. */
+static ms_status skip_argument_name(parser *p, const ms_function *function, int index)
+{
+    ms_lexer next = *p->lexer;
+    if (!ms_lexer_take(&next, MS_TOKEN_NAME) || !ms_lexer_take(&next, '='))
+        return MODSEL_OK;
+    const char *word = ms_lexer_string(p->lexer, p->scratch),
+               *names = ms_argument_names(function->name);
+    MS_NEED(p->task, word);
+    if (ms_keyword_position(names, word) != index + 1)
+        return ms_fail_at(
+            p->task, p->lexer->text, p->lexer->token.first,
+            "%s takes no '%s =' here; give its arguments in order%s%s; to compare, write ==",
+            function->name, word, *names ? ": " : "", names);
+    *p->lexer = next;
+    return MODSEL_OK;
+}
+
+/* Emits besselJ(x, order), or jv(order, x) if `order_first`. */
+static ms_status emit_bessel(parser *p, const ms_symbol *name, bool order_first)
+{
+    ms_expr operands[2] = {0};
+    MS_TRY(take_operands(p, 2, operands));
+    const ms_node order = ms_expr_root(operands[!order_first]);
+    if (order.op != MS_OP_NUMBER || (order.value != 0 && order.value != 1))
+        return ms_fail_at(p->task, p->lexer->text, name->position,
+                          "the order of %s, its %s argument, must be 0 or 1", name->text,
+                          order_first ? "first" : "second");
+    MS_TRY(emit_operand(p, operands[order_first]));
+    return emit(p, order.value == 0 ? MS_OP_J0 : MS_OP_J1, 0, 0);
+}
+
 static ms_status parse_call(parser *p, const ms_symbol *name)
 {
     ms_function function;
-    if (!ms_function_find(p->lexer->syntax, name->text, &function))
+    if (!ms_function_find(p->lexer->syntax, name->text, 1, &function))
         return unknown_function(p, name);
     bool variadic = strcmp(function.nodes, "min") == 0 || strcmp(function.nodes, "max") == 0;
     size_t opening = p->lexer->token.first;
@@ -193,13 +248,20 @@ static ms_status parse_call(parser *p, const ms_symbol *name)
             MS_TRY(emit_function(p, &function));
             count--;
         }
+        MS_TRY(skip_argument_name(p, &function, count));
+        const bool was_in_test = p->in_test;
+        p->in_test |= count == 0 && strcmp(function.nodes, "ifelse") == 0;
         MS_TRY(parse_condition(p));
+        p->in_test = was_in_test;
         count++;
     }
     MS_TRY(close_group(p, opening, ')'));
+    ms_function_find(p->lexer->syntax, name->text, count, &function);
     if (count != function.arity)
         return ms_fail_at(p->task, p->lexer->text, name->position, "%s takes %d argument%s, not %d",
                           name->text, function.arity, function.arity == 1 ? "" : "s", count);
+    if (*function.nodes == '$' && strcmp(function.nodes + 2, " j0") == 0)
+        return emit_bessel(p, name, function.nodes[1] == '2');
     /* A dialect's longer expansion is needed only for bounds that might cross. */
     if (strcmp(function.name, "clamp") == 0 && has_ordered_bounds(p->tree))
         function.nodes = "$1 $2 max $3 min";
@@ -216,13 +278,21 @@ static ms_status parse_name(parser *p)
     return !name.quoted && p->lexer->token.kind == '(' ? parse_call(p, &name) : emit_name(p, name);
 }
 
+/* Where an operand is due, `where(` is NumPy's function and not the clause. */
+static bool at_where_clause(ms_lexer lexer)
+{
+    if (!ms_lexer_at_word(&lexer, "where"))
+        return false;
+    ms_lexer_next(&lexer);
+    return lexer.token.kind != '(';
+}
+
 static ms_status parse_operand(parser *p)
 {
     int kind = p->lexer->token.kind;
     if (kind == MS_TOKEN_NUMBER)
         return parse_number(p, 1);
-    if (kind == MS_TOKEN_QUOTED_NAME ||
-        (kind == MS_TOKEN_NAME && !ms_lexer_at_word(p->lexer, "where")))
+    if (kind == MS_TOKEN_QUOTED_NAME || (kind == MS_TOKEN_NAME && !at_where_clause(*p->lexer)))
         return parse_name(p);
     bool bar = kind == '|' && p->lexer->syntax->bars;
     if (kind != '(' && !bar)
@@ -388,6 +458,8 @@ static ms_status parse_negation(parser *p)
 {
     ms_lexer *lexer = p->lexer;
     size_t count = 0;
+    if (!lexer->syntax->logic && !p->in_test)
+        return parse_comparison(p);
     for (; lexer->token.kind == '!' || lexer->token.kind == '~' || ms_lexer_at_word(lexer, "not");
          count++) {
         ms_lexer next = *lexer;
@@ -412,15 +484,33 @@ static bool take_connective(ms_lexer *lexer, const char *word, char sign)
     return true;
 }
 
+/* A formula joins only conditions, so that the (1 | g) of a random effect is not read as one. */
+static bool can_connect(const parser *p)
+{
+    const ms_node *last = &p->tree->nodes.items[p->tree->nodes.count - 1];
+    while (last->op == MS_OP_MIN || last->op == MS_OP_MAX)
+        last--;
+    return p->lexer->syntax->logic || p->in_test ||
+           (!p->lexer->syntax->bars && ms_op_compares(last->op));
+}
+
+/* Makes the last operand 0 or 1. A formula is not charged for a test that changes nothing. */
+static ms_status emit_truth_value(parser *p)
+{
+    const ms_op last = p->tree->nodes.items[p->tree->nodes.count - 1].op;
+    return !p->lexer->syntax->logic && ms_op_compares(last) ? MODSEL_OK
+                                                            : emit_test(p, MS_OP_NOT_EQUAL);
+}
+
 /* Of truth values, `and` is the minimum and `or` the maximum. */
 static ms_status parse_connected(parser *p, ms_op op)
 {
     const bool is_or = op == MS_OP_MAX;
     MS_TRY(is_or ? parse_connected(p, MS_OP_MIN) : parse_negation(p));
-    while (take_connective(p->lexer, is_or ? "or" : "and", is_or ? '|' : '&')) {
-        MS_TRY(emit_test(p, MS_OP_NOT_EQUAL));
+    while (can_connect(p) && take_connective(p->lexer, is_or ? "or" : "and", is_or ? '|' : '&')) {
+        MS_TRY(emit_truth_value(p));
         MS_TRY(is_or ? parse_connected(p, MS_OP_MIN) : parse_negation(p));
-        MS_TRY(emit_test(p, MS_OP_NOT_EQUAL));
+        MS_TRY(emit_truth_value(p));
         MS_TRY(emit(p, op, 0, 0));
     }
     return MODSEL_OK;
@@ -428,12 +518,12 @@ static ms_status parse_connected(parser *p, ms_op op)
 
 static ms_status parse_condition(parser *p)
 {
-    return p->lexer->syntax->logic ? parse_connected(p, MS_OP_MAX) : parse_comparison(p);
+    return parse_connected(p, MS_OP_MAX);
 }
 
 ms_status ms_parse_formula(ms_lexer *lexer, ms_arena *scratch, ms_parse_tree *tree)
 {
     *tree = (ms_parse_tree){0};
-    parser p = {lexer, lexer->task, scratch, tree, 0};
+    parser p = {lexer, lexer->task, scratch, tree, 0, false};
     return lexer->syntax->bare_comparisons ? parse_condition(&p) : parse_sum(&p);
 }

@@ -111,6 +111,8 @@ static void print_pattern(printer *p, ms_op op, const char *pattern, ms_expr fir
         ms_text_append(p->out, pattern, (size_t)(slot - pattern));
         bool is_second = slot[1] == '2' || slot[1] == 'b';
         ms_expr operand = is_second ? second : first;
+        if (ms_op_takes_pair(op) && (slot[1] == '2' || slot[1] == '3'))
+            operand = is_second ? ms_expr_first_operand(second) : ms_expr_last_operand(second);
         if (slot[1] == 'f')
             ms_text_add(p->out, ms_op_name(op));
         else

@@ -8,6 +8,7 @@
 /* Beyond this exponent, repeated squaring accumulates more rounding error than pow(). Up to it, a
  * power expands to fewer than MAX_STEPS_PER_POWER steps. */
 enum { MAX_INTEGER_POWER = 32, MAX_STEPS_PER_POWER = 12 };
+enum { MAX_STEPS_PER_TERNARY = 9 }; /* as many as add_voigt() makes */
 
 typedef struct compiler {
     ms_tape *tape;
@@ -94,6 +95,32 @@ static uint32_t add_power(compiler *c, uint32_t base, uint32_t exponent)
     return steps[exponent].number < 0 ? add_operator(c, MS_OP_INV, power, power) : power;
 }
 
+/* cond() masks a branch's value, and gives it an adjoint of zero, so a NaN there goes no further.
+ */
+static uint32_t add_ifelse(compiler *c, uint32_t test, uint32_t yes, uint32_t no)
+{
+    uint32_t zero = add_number(c, 0);
+    yes = add_operator(c, MS_OP_COND, add_operator(c, MS_OP_NOT_EQUAL, test, zero), yes);
+    no = add_operator(c, MS_OP_COND, add_operator(c, MS_OP_EQUAL, test, zero), no);
+    return add_operator(c, MS_OP_ADD, yes, no);
+}
+
+/* Unlike abs(a), max(a, -a) has a slope at 0, so a width can leave a bound there. */
+static uint32_t add_width(compiler *c, uint32_t a)
+{
+    return add_operator(c, MS_OP_MAX, a, add_operator(c, MS_OP_NEG, a, a));
+}
+
+/* Scaling by the sum of the widths leaves a function of two arguments, and lets either be 0. */
+static uint32_t add_voigt(compiler *c, uint32_t x, uint32_t sigma, uint32_t gamma)
+{
+    gamma = add_width(c, gamma);
+    uint32_t sum = add_operator(c, MS_OP_ADD, add_width(c, sigma), gamma);
+    x = add_operator(c, MS_OP_DIV, x, sum);
+    gamma = add_operator(c, MS_OP_DIV, gamma, sum);
+    return add_operator(c, MS_OP_DIV, add_operator(c, MS_CODE_UNIT_VOIGT, x, gamma), sum);
+}
+
 static uint32_t add_node(compiler *c, const ms_node *node, uint32_t a, uint32_t b)
 {
     switch (node->op) {
@@ -131,6 +158,8 @@ ms_status ms_tape_compile_with(ms_task *task, const ms_tape_options *options, ms
     for (size_t i = 0; i < expr.count; i++)
         if (expr.nodes[i].op == MS_OP_POW || expr.nodes[i].op == MS_OP_POWABS)
             max_steps += MAX_STEPS_PER_POWER;
+        else if (ms_op_takes_pair(expr.nodes[i].op))
+            max_steps += MAX_STEPS_PER_TERNARY;
 
     compiler c = {0};
     uint32_t *stack;
@@ -144,12 +173,17 @@ ms_status ms_tape_compile_with(ms_task *task, const ms_tape_options *options, ms
 
     size_t depth = 0;
     for (size_t i = 0; i < expr.count; i++) {
-        size_t arity = (size_t)ms_op_arity(expr.nodes[i].op);
+        const ms_op op = expr.nodes[i].op;
+        if (op == MS_OP_PAIR && i + 1 < expr.count)
+            continue; /* its operands stay on the stack for the next node */
+        size_t arity = (size_t)ms_op_arity(op) + ms_op_takes_pair(op);
         if (arity > depth)
             return ms_fail(task, MODSEL_ERROR_MODEL, "an operator of the formula lacks an operand");
         depth -= arity;
-        stack[depth] = add_node(&c, &expr.nodes[i], stack[depth], stack[depth + (arity == 2)]);
-        depth++;
+        uint32_t *top = &stack[depth++];
+        *top = op == MS_OP_IFELSE  ? add_ifelse(&c, top[0], top[1], top[2])
+               : op == MS_OP_VOIGT ? add_voigt(&c, top[0], top[1], top[2])
+                                   : add_node(&c, &expr.nodes[i], top[0], top[arity == 2]);
     }
     c.tape->root = stack[0];
     *tape = c.tape;

@@ -60,7 +60,8 @@ static bool depends_on_origin(ms_op op)
 {
     return ms_op_compares(op) || ms_op_rounds(op) || op == MS_OP_ABS || op == MS_OP_SIGN ||
            op == MS_OP_RELU || op == MS_OP_MIN || op == MS_OP_MAX || op == MS_OP_MOD ||
-           op == MS_OP_COND || op == MS_OP_SIN || op == MS_OP_COS || op == MS_OP_TAN;
+           op == MS_OP_COND || op == MS_OP_IFELSE || op == MS_OP_SIN || op == MS_OP_COS ||
+           op == MS_OP_TAN;
 }
 
 static void mark_fixed_columns(ms_expr expr, bool *fixed)

@@ -5,9 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-_Static_assert(MS_OP_COUNT <= 64, "a set of operators is a 64-bit word");
-
-static bool contains(uint64_t operators, ms_op op)
+static bool contains(ms_op_set operators, ms_op op)
 {
     return operators >> op & 1;
 }
@@ -54,7 +52,11 @@ ms_structure ms_structure_of(ms_expr expr)
     ms_structure structure = {.nodes = expr.count};
     for (size_t i = 0; i < expr.count; i++) {
         const ms_node *node = &expr.nodes[i];
-        structure.operators |= UINT64_C(1) << node->op;
+        if (node->op == MS_OP_PAIR) { /* the function above it implies it */
+            structure.nodes--;
+            continue;
+        }
+        structure.operators |= ms_op_bit(node->op);
         if (node->op == MS_OP_NUMBER)
             structure.number_cost += ms_number_cost(node->value);
         else if (node->op == MS_OP_VARIABLE)
@@ -63,14 +65,14 @@ ms_structure ms_structure_of(ms_expr expr)
     return structure;
 }
 
-size_t ms_operator_count(uint64_t operators)
+size_t ms_operator_count(ms_op_set operators)
 {
-    return (size_t)__builtin_popcountll(operators >> MS_OP_NEG);
+    return ms_op_set_size(operators >> MS_OP_NEG);
 }
 
 double ms_structure_length(const ms_structure *structure, ms_alphabet alphabet, const ms_data *data)
 {
-    uint64_t used = structure->operators;
+    ms_op_set used = structure->operators;
     size_t operators = ms_operator_count(used);
     size_t variables = structure->variables;
     bool constants = contains(used, MS_OP_NUMBER) || contains(used, MS_OP_PARAMETER);

@@ -6,9 +6,9 @@
 
 /* The features of a tree on which its description length depends. */
 typedef struct ms_structure {
-    size_t nodes;       /* 0 for a model with no tree */
-    size_t variables;   /* distinct ones */
-    uint64_t operators; /* a bit for each ms_op in use, leaves too */
+    size_t nodes;        /* 0 for a model with no tree */
+    size_t variables;    /* distinct ones */
+    ms_op_set operators; /* a bit for each ms_op in use, leaves too */
     double number_cost;
 } ms_structure;
 
@@ -18,7 +18,7 @@ ms_structure ms_structure_of(ms_expr expr);
 double ms_number_cost(double value);
 
 /* Counts the operators in a set of ms_op bits, leaves excluded. */
-size_t ms_operator_count(uint64_t operators);
+size_t ms_operator_count(ms_op_set operators);
 
 /* Returns nodes * ln(symbols) plus the cost of the numbers. */
 double ms_structure_length(const ms_structure *structure, ms_alphabet alphabet,

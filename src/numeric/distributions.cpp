@@ -5,6 +5,7 @@
 #include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/math/special_functions/gamma.hpp>
+#include <boost/math/special_functions/lambert_w.hpp>
 
 #include <cmath>
 
@@ -28,6 +29,13 @@ double ms_log_choose(double n, double k)
     if (k == 0 || k == n)
         return 0;
     return ms_log_gamma(n + 1) - ms_log_gamma(k + 1) - ms_log_gamma(n - k + 1);
+}
+
+double ms_lambert_w(double x)
+{
+    if (!(x >= -math::constants::exp_minus_one<double>()))
+        return NAN;
+    return std::isinf(x) ? x : math::lambert_w0(x, quiet());
 }
 
 double ms_normal_cdf(double x)

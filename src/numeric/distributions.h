@@ -11,6 +11,7 @@ extern "C" {
 
 double ms_log_gamma(double x);
 double ms_log_choose(double n, double k);
+double ms_lambert_w(double x); /* the principal branch */
 
 double ms_normal_cdf(double x);
 double ms_normal_quantile(double probability);

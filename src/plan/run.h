@@ -38,8 +38,8 @@ typedef struct ms_run {
     ms_likelihood default_likelihood; /* from the options, for a model with no `with` clause */
     size_t rows_dropped;
     ms_candidate_set candidates;
-    uint64_t operators; /* a bit for each ms_op that a candidate uses */
-    ms_warnings notes;  /* each is also given to the note callback as it arises */
+    ms_op_set operators; /* a bit for each ms_op that a candidate uses */
+    ms_warnings notes;   /* each is also given to the note callback as it arises */
 } ms_run;
 
 typedef struct ms_run_input {

@@ -102,7 +102,7 @@ static ms_status build_again(ms_task *task, const void *state, size_t index, ms_
 typedef struct statement_summary {
     bool has_transform;
     ms_transform transform; /* the first one seen */
-    uint64_t operators;
+    ms_op_set operators;
     size_t notes;
     const struct ms_dialect *dialect;
 } statement_summary;
@@ -262,7 +262,7 @@ static ms_status count_columns(ms_run *run, ms_task *task, const ms_terms *terms
         run->data.available_columns = basis.count - terms->intercept;
     if (searched && basis.count - terms->intercept > run->candidates.searched_columns)
         run->candidates.searched_columns = basis.count - terms->intercept;
-    run->operators |= UINT64_C(1) << MS_OP_ADD | UINT64_C(1) << MS_OP_MUL;
+    run->operators |= ms_op_bit(MS_OP_ADD) | ms_op_bit(MS_OP_MUL);
     for (size_t t = 0; t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
             run->operators |= ms_structure_of(terms->items[t].atoms[a].value).operators;

@@ -115,13 +115,13 @@ static ms_status run(const ms_search *search, ms_task *task, const ms_request *r
 static ms_status refuse_operator(ms_task *task, const char *word)
 {
     MS_TEXT(known);
-    for (ms_op op = MS_OP_NEG; op < MS_OP_COUNT; op++)
+    for (ms_op op = MS_OP_NEG; op < MS_OP_PAIR; op++)
         ms_text_printf(&known, " %s", ms_op_name(op));
     return ms_fail(task, MODSEL_ERROR_MODEL, "search: ops has no operator '%s'; choose from:%s",
                    word, ms_text_string(&known));
 }
 
-static ms_status read_operators(ms_task *task, const ms_statement *statement, uint64_t *operators)
+static ms_status read_operators(ms_task *task, const ms_statement *statement, ms_op_set *operators)
 {
     const ms_argument *listed = ms_argument_find(statement, "ops");
     size_t count = listed ? listed->count : MS_COUNT_OF(DEFAULT_OPERATORS);
@@ -130,9 +130,9 @@ static ms_status read_operators(ms_task *task, const ms_statement *statement, ui
                        "search: ops is empty; list some operators, as in ops=[add, mul]");
     for (size_t i = 0; i < count; i++) {
         ms_op op = listed ? ms_op_find(listed->items[i]) : DEFAULT_OPERATORS[i];
-        if (listed && (op < MS_OP_NEG || op == MS_OP_COUNT))
+        if (listed && (op < MS_OP_NEG || op >= MS_OP_PAIR))
             return refuse_operator(task, listed->items[i]);
-        *operators |= UINT64_C(1) << op;
+        *operators |= ms_op_bit(op);
     }
     return MODSEL_OK;
 }

@@ -61,7 +61,7 @@ typedef struct ms_search {
     const ms_terms *terms;
     size_t min_size;         /* how many terms every member holds */
     size_t size_limit;       /* the largest size that it tries; SIZE_MAX where none is larger */
-    uint64_t operators;      /* ms_op bits; not 0 only for a search over formulas */
+    ms_op_set operators;     /* ms_op bits; not 0 only for a search over formulas */
     bool covers_all_subsets; /* of its terms, up to `size_limit`, whether or not it returns them */
     const ms_learner *full_model; /* see ms_learner */
 } ms_search;

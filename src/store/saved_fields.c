@@ -174,6 +174,11 @@ ms_status ms_decode_tree(const ms_decoder *in, const json_t *object, const char 
         size_t arity = (size_t)ms_op_arity(nodes[i].op);
         if (depth < arity)
             return ms_decode_fail(in, key, "has an operator that lacks an operand");
+        if ((i > 0 && nodes[i - 1].op == MS_OP_PAIR) != ms_op_takes_pair(nodes[i].op) ||
+            (nodes[i].op == MS_OP_PAIR && i + 1 == count))
+            return ms_decode_fail(
+                in, key,
+                "must have \"pair\" before each function of three arguments, and nowhere else");
         depth = depth + 1 - arity;
     }
     *expr = (ms_expr){nodes, count};

@@ -14,7 +14,8 @@ static bool rewrite(ms_task *task, const char *text, size_t size, ms_text *out)
     ms_saved_run run;
     if (ms_saved_run_read(task, "input", text, size, &arena, &run) != MODSEL_OK)
         return false;
-    const ms_grammar grammar = {.operators = ~UINT64_C(0) << MS_OP_NEG, .variable_count = 2};
+    const ms_grammar grammar = {.operators = ms_op_bit(MS_OP_PAIR) - ms_op_bit(MS_OP_NEG),
+                                .variable_count = 2};
     for (size_t s = 0; s < run.count; s++)
         for (size_t i = 0; i < run.items[s].count; i++)
             (void)ms_tree_valid(&run.items[s].items[i].tree, &grammar);

@@ -40,15 +40,15 @@ static void errors_say_what_to_write(void **state)
     const ms_scope *scope = sample_scope(h, "y,x");
     static const char *const cases[][2] = {
         {"y = 2x", "write 2*x"},
-        {"y = ln(x)", "did you mean log?"},
+        {"y = lg(x)", "did you mean log10?"},
         {"y = SSlogis(x, a, b, c)", "write the curve out"},
         {"y = a*(x - mean(x))", "write the number itself"},
-        {"y = np.exp(x)", "did you mean exp?"},
+        {"y = np.epx(x)", "did you mean exp?"},
         {"y = a(x + 1)", "write a*(...)"},
         {"y = a + (b*x", "never closed"},
         {"y = a + b*x)", "closes nothing"},
         {"y = a +", "expected a number, a name or ("},
-        {"y = log(x, 10)", "takes 1 argument, not 2"},
+        {"y = exp(x, 10)", "takes 1 argument, not 2"},
         {"y = x > 1", "parentheses"},
         {"y = (0 < x < 1)", "parentheses of its own"},
         {"y = a*“x”", "typographic quote"},
@@ -93,7 +93,7 @@ static void limits_are_refused_and_long_sums_are_not(void **state)
 static void grow(ms_random *random, int depth, ms_node *nodes, size_t *count, uint32_t *parameters)
 {
     static const double numbers[] = {0, 2, -2, 0.1, -1e-7, 6.02e23, 1.0 / 3};
-    ms_op op = (ms_op)ms_random_below(random, depth > 0 ? MS_OP_COUNT : MS_OP_NEG);
+    ms_op op = (ms_op)ms_random_below(random, depth > 0 ? MS_OP_PAIR : MS_OP_NEG);
     if (depth > 0 && ms_random_below(random, 3) > 0) { /* where the parentheses matter */
         op = MS_OP_ADD + (ms_op)ms_random_below(random, 6);
         op = op > MS_OP_POW ? MS_OP_NEG : op;

@@ -18,7 +18,7 @@ static const double MIXED[ROWS] = {-1.9, -1.1, -0.4, 0, 0.35, 0.8, 1.3, 2.2};
 static const double HUGE_VALUE = 1e13;
 static const size_t COLUMNS[] = {0, 1};
 
-#define BIT(op) (UINT64_C(1) << MS_OP_##op)
+#define BIT(op) ((ms_op_set)1 << MS_OP_##op)
 #define USUAL (BIT(ADD) | BIT(SUB) | BIT(MUL) | BIT(DIV) | BIT(POWABS) | BIT(INV))
 
 /* From postfix words: `a` is a parameter, `x` is positive and `z` has both signs and a zero. */
@@ -124,8 +124,8 @@ static trees every_tree(harness *h, const ms_grammar *grammar, size_t largest)
         push(h, &all, tree_of(v ? "z" : "x"));
     for (size_t size = 2; size <= largest; size++) {
         first[size] = all.count;
-        for (uint64_t ops = grammar->operators; ops; ops &= ops - 1) {
-            ms_op op = (ms_op)__builtin_ctzll(ops);
+        for (ms_op_set ops = grammar->operators; ops; ops &= ops - 1) {
+            ms_op op = ms_op_set_first(ops);
             for (size_t i = 0; i < first[size]; i++) {
                 size_t rest = size - 1 - all.items[i].size;
                 if (ms_op_arity(op) == 1 && rest == 0)

@@ -30,7 +30,7 @@ static void grow(tree *t, ms_random *random, int depth)
     } else if (ms_random_below(random, 2)) {
         node.op = common[ms_random_below(random, MS_COUNT_OF(common))];
     } else {
-        node.op = (ms_op)(MS_OP_NEG + ms_random_below(random, MS_OP_COUNT - MS_OP_NEG));
+        node.op = (ms_op)(MS_OP_NEG + ms_random_below(random, MS_OP_PAIR - MS_OP_NEG));
     }
     for (int i = 0; i < ms_op_arity(node.op); i++)
         grow(t, random, depth - 1);
@@ -159,7 +159,7 @@ static void every_derivative_equals_a_finite_difference(void **state)
             }
         }
     }
-    for (int op = MS_OP_NEG; op < MS_OP_COUNT; op++)
+    for (int op = MS_OP_NEG; op < MS_OP_PAIR; op++)
         assert_true(compared[op] > ROWS);
     assert_true(rough < finite / 50);
     assert_true(excused < finite / 500);

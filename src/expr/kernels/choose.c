@@ -1,7 +1,9 @@
 /* Selects the kernels for this processor, and applies single kernels outside a tape. */
 #include "expr/evaluate.h"
 #include "expr/kernels/kernels.h"
+#include "numeric/voigt.h"
 
+#include <math.h>
 #include <string.h>
 
 const ms_kernels *ms_kernels_at(size_t index)
@@ -43,6 +45,13 @@ double ms_kernels_apply(const ms_kernels *kernels, ms_op op, double a, double b)
     double *slots[] = {lanes[0], lanes[1]};
     kernels->ops[op].value(&(ms_instruction){.b.slot = 1}, slots, 1);
     return lanes[0][0];
+}
+
+double ms_apply_ternary(ms_op op, double a, double b, double c)
+{
+    if (op == MS_OP_VOIGT)
+        return ms_voigt_at(a, fabs(b), fabs(c)).value;
+    return isnan(a) ? a : a != 0 ? b : c;
 }
 
 const char *ms_kernels_name(void)

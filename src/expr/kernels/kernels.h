@@ -9,6 +9,7 @@ enum { MS_LANES = 8 };
 /* Operation codes that a tape uses in addition to those of ms_op. */
 enum {
     MS_CODE_POW_BY_LOG = MS_OP_COUNT, /* a^b, given log|a| in c */
+    MS_CODE_UNIT_VOIGT,               /* voigt(a, 1 - b, b) */
     MS_CODE_COUNT
 };
 
@@ -66,6 +67,9 @@ void ms_kernels_map(ms_op op, size_t count, const double *x, double *out);
 
 /* Evaluates an operator that has a kernel at one point. A unary operator ignores `b`. */
 double ms_kernels_apply(const ms_kernels *kernels, ms_op op, double a, double b);
+
+/* Does the same for a function of three arguments. */
+double ms_apply_ternary(ms_op op, double a, double b, double c);
 
 static inline size_t ms_round_up(size_t count, size_t multiple)
 {

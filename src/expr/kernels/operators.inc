@@ -95,6 +95,42 @@ static double digamma(double x)
            z * (1.0 / 12 - z * (1.0 / 120 - z * (1.0 / 252 - z * (1.0 / 240 - z / 132))));
 }
 
+/* Boost gives NaN at the poles and at infinity, where the limit is infinite. */
+static double log_abs_gamma(double x)
+{
+    return x == INFINITY || (x <= 0 && x == floor(x)) ? INFINITY : ms_log_gamma(x);
+}
+
+/* This form has no quotient to fail at 0 (Abramowitz & Stegun 9.1.27). */
+static double j1_derivative(double x)
+{
+    return (j0(x) - jn(2, x)) / 2;
+}
+
+/* Computes a/(a^2 + b^2) without overflow. */
+static double over_squared_norm(double a, double b)
+{
+    double norm = hypot(a, b);
+    return a == 0 ? 0 : a / norm / norm;
+}
+
+/* The Voigt profile whose widths sum to 1, of which `gamma` is the Lorentzian one. */
+static double unit_voigt(double x, double gamma)
+{
+    return ms_voigt_at(x, 1 - gamma, gamma).value;
+}
+
+static double unit_voigt_by_x(double x, double gamma)
+{
+    return ms_voigt_at(x, 1 - gamma, gamma).by_x;
+}
+
+static double unit_voigt_by_gamma(double x, double gamma)
+{
+    ms_voigt at = ms_voigt_at(x, 1 - gamma, gamma);
+    return at.by_gamma - at.by_sigma;
+}
+
 /* SLEEF's asinh() and acosh() overflow from 1e154, and it has no erfc() to 1 ulp. */
 // clang-format off
 #define UNARY_OPERATORS(X) \
@@ -127,6 +163,10 @@ static double digamma(double x)
     X(ERFC, each_lane(erfc, a), -TWO_OVER_ROOT_PI * MATH(exp, -a * a)) \
     X(LOGISTIC, 1 / (1 + MATH(exp, -a)), logistic_derivative(a)) \
     X(RELU, keep_if(~(a <= 0), a), keep_if(a > 0, splat(1))) \
+    X(LGAMMA, each_lane(log_abs_gamma, a), each_lane(digamma, a)) \
+    X(LAMBERTW, each_lane(ms_lambert_w, a), MATH(exp, -v) / (1 + v)) \
+    X(J0, each_lane(j0, a), -each_lane(j1, a)) \
+    X(J1, each_lane(j1, a), each_lane(j1_derivative, a)) \
     X(LOGABS, MATH(log, magnitude(a)), 1 / a) \
     X(SQRTABS, SQRT(magnitude(a)), chain_product(signum(a), 0.5 / v)) \
     X(GPLEARN_LOG, keep_if(~(magnitude(a) <= GPLEARN_GUARD), MATH(log, magnitude(a))), \
@@ -153,6 +193,8 @@ static double digamma(double x)
     X(GPLEARN_DIV, blend(magnitude(b) <= GPLEARN_GUARD, splat(1), a / b), \
       keep_if(magnitude(b) > GPLEARN_GUARD, 1 / b), keep_if(magnitude(b) > GPLEARN_GUARD, -v / b)) \
     X(GOMEA_DIV, a / gomea_divisor(b), 1 / gomea_divisor(b), -v / gomea_divisor(b)) \
+    X(ATAN2, each_lane_of_two(atan2, a, b), \
+      each_lane_of_two(over_squared_norm, b, a), -each_lane_of_two(over_squared_norm, a, b)) \
     X(MOD, a - b * FLOOR(a / b), splat(1), -FLOOR(a / b))
 
 /* These are piecewise constant, so they have no reverse kernels. */

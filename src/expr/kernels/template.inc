@@ -71,6 +71,8 @@ BINARY_OPERATORS(DEFINE_BINARY)
 ARITHMETIC_OPERATORS(DEFINE_ARITHMETIC)
 FORWARD(value_COND, keep_if(a > 0, b) + nan_or_zero(a))
 BACKWARD(by_b_COND, keep_if(a > 0, splat(1)))
+DEFINE_BINARY(UNIT_VOIGT, each_lane_of_two(unit_voigt, a, b),
+              each_lane_of_two(unit_voigt_by_x, a, b), each_lane_of_two(unit_voigt_by_gamma, a, b))
 FORWARD(value_POW_BY_LOG, pow_by_log(a, b, c))
 BACKWARD(by_b_POW_BY_LOG, pow_by_exponent(a, c, v))
 
@@ -78,7 +80,7 @@ BACKWARD(by_b_POW_BY_LOG, pow_by_exponent(a, c, v))
 #define LIST_UNARY(op, ...) [MS_OP_##op] = {value_##op, {by_a_##op, NULL}},
 #define LIST_BINARY(op, ...) [MS_OP_##op] = {value_##op, {by_a_##op, by_b_##op}},
 
-/* powabs has no kernel, because the tape compiles it to abs and pow. */
+/* powabs, ifelse and voigt have no kernels, because the tape compiles them to other steps. */
 const ms_kernels KERNELS = {
     .name = KERNELS_NAME,
     .width = WIDTH,
@@ -88,6 +90,8 @@ const ms_kernels KERNELS = {
         BINARY_OPERATORS(LIST_BINARY)
         ARITHMETIC_OPERATORS(LIST_BINARY)
         [MS_OP_COND] = {value_COND, {NULL, by_b_COND}},
+        [MS_OP_PAIR] = {value_ADD, {by_a_ADD, by_b_ADD}}, /* for a subtree evaluated alone */
+        [MS_CODE_UNIT_VOIGT] = {value_UNIT_VOIGT, {by_a_UNIT_VOIGT, by_b_UNIT_VOIGT}},
         [MS_CODE_POW_BY_LOG] = {value_POW_BY_LOG, {by_a_POW, by_b_POW_BY_LOG}},
     },
     .residuals = compute_residuals,

@@ -1,5 +1,6 @@
 /* Arithmetic on WIDTH doubles at once, in the compiler's vector extension. */
 #include "numeric/distributions.h"
+#include "numeric/voigt.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,6 +68,13 @@ static inline vector each_lane(double (*function)(double), vector x)
 {
     for (int lane = 0; lane < WIDTH; lane++)
         x[lane] = function(x[lane]);
+    return x;
+}
+
+static inline vector each_lane_of_two(double (*function)(double, double), vector x, vector y)
+{
+    for (int lane = 0; lane < WIDTH; lane++)
+        x[lane] = function(x[lane], y[lane]);
     return x;
 }
 

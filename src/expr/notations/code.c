@@ -9,6 +9,8 @@
     [MS_OP_SUB] = MS_FORM_SUM("$a - $b"), [MS_OP_MUL] = MS_FORM_PRODUCT("$a*$b"),                  \
     [MS_OP_DIV] = MS_FORM_PRODUCT("$a/$b"), [MS_OP_INV] = MS_FORM_ATOM("(1.0/$a)")
 
+#define SCIPY(call) MS_FORM_ATOM("__import__('scipy.special').special." call)
+
 static const ms_op_form python_forms[MS_OP_COUNT] = {
     ARITHMETIC,
     [MS_OP_PI] = MS_FORM_ATOM("np.pi"),
@@ -19,10 +21,17 @@ static const ms_op_form python_forms[MS_OP_COUNT] = {
     [MS_OP_ASINH] = MS_FORM_ATOM("np.arcsinh($1)"),
     [MS_OP_ACOSH] = MS_FORM_ATOM("np.arccosh($1)"),
     [MS_OP_ATANH] = MS_FORM_ATOM("np.arctanh($1)"),
-    /* NumPy lacks these three, and the expression must need no other import. */
+    /* NumPy lacks these, and the expression must need no other import. */
     [MS_OP_ERF] = MS_FORM_ATOM("np.vectorize(__import__('math').erf)($1)"),
     [MS_OP_ERFC] = MS_FORM_ATOM("np.vectorize(__import__('math').erfc)($1)"),
     [MS_OP_GAMMA] = MS_FORM_ATOM("np.vectorize(__import__('math').gamma)($1)"),
+    [MS_OP_LGAMMA] = SCIPY("gammaln($1)"),
+    [MS_OP_LAMBERTW] = SCIPY("lambertw($1).real"),
+    [MS_OP_J0] = SCIPY("j0($1)"),
+    [MS_OP_J1] = SCIPY("j1($1)"),
+    [MS_OP_VOIGT] = SCIPY("voigt_profile($1, np.abs($2), np.abs($3))"),
+    [MS_OP_ATAN2] = MS_FORM_ATOM("np.arctan2($1, $2)"),
+    [MS_OP_IFELSE] = MS_FORM_ATOM("np.where($1, $2, $3)"),
     [MS_OP_SINC] = MS_FORM_ATOM("np.sinc(($1)/np.pi)"),
     [MS_OP_LOGISTIC] = {"(1.0/(1.0 + np.exp(-$a)))", MS_PREC_ATOM, MS_PREC_POWER, 0},
     [MS_OP_RELU] = MS_FORM_ATOM("np.maximum($1, 0.0)"),
@@ -85,6 +94,10 @@ static const ms_op_form c_forms[MS_OP_COUNT] = {
     [MS_OP_GOMEA_DIV] = MS_FORM_ATOM("($a/copysign(fabs($2) + 1e-6, $2 + 0.0))"),
     [MS_OP_MOD] = MS_FORM_ATOM("($a - $b*floor($a/$b))"),
     [MS_OP_COND] = MS_FORM_ATOM("($1 > 0.0 ? $2 : 0.0)"),
+    [MS_OP_IFELSE] = MS_FORM_ATOM("($1 != 0.0 ? $2 : $3)"),
+    /* The C library lacks these two, so they are named as in libcerf and GSL. */
+    [MS_OP_VOIGT] = MS_FORM_ATOM("voigt($1, $2, $3)"),
+    [MS_OP_LAMBERTW] = MS_FORM_ATOM("gsl_sf_lambert_W0($1)"),
 };
 
 /* Standard C cannot name a value within an expression, but GCC and Clang can. */
@@ -108,7 +121,8 @@ static const char c_reserved[] =
     "goto if inline int long register restrict return short signed sizeof static struct switch "
     "true typedef union unsigned void volatile while INFINITY NAN acos acosh asin asinh atan "
     "atanh cbrt ceil copysign cos cosh erf erfc exp expm1 fabs floor fmax fmin hypot isfinite "
-    "ldexp log log10 log1p log2 nearbyint pow sin sinh sqrt tan tanh tgamma a_ b_ ";
+    "ldexp log log10 log1p log2 nearbyint pow sin sinh sqrt tan tanh tgamma a_ b_ "
+    "atan2 gsl_sf_lambert_W0 j0 j1 lgamma voigt ";
 
 static bool is_listed(const char *words, const char *name)
 {

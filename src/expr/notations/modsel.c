@@ -16,6 +16,8 @@ static const ms_op_form forms[MS_OP_COUNT] = {
     [MS_OP_GREATER_EQUAL] = MS_FORM_ATOM("($1 >= $2)"),
     [MS_OP_EQUAL] = MS_FORM_ATOM("($1 == $2)"),
     [MS_OP_NOT_EQUAL] = MS_FORM_ATOM("($1 != $2)"),
+    [MS_OP_IFELSE] = MS_FORM_ATOM("ifelse($1, $2, $3)"),
+    [MS_OP_VOIGT] = MS_FORM_ATOM("voigt($1, $2, $3)"),
 };
 
 static void write_name(const char *name, ms_text *out)

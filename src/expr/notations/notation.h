@@ -13,7 +13,8 @@ typedef enum ms_precedence {
 } ms_precedence;
 
 /* In a pattern, $1 and $2 are the bare operands. $a and $b are the same, but in parentheses if
- * their precedence is below `first` and `second`. $f is the operator's name. */
+ * their precedence is below `first` and `second`. $f is the operator's name. A function of three
+ * arguments has $1, $2 and $3. */
 typedef struct ms_op_form {
     const char *pattern;
     ms_precedence precedence;

@@ -36,6 +36,13 @@ static const ms_op_form latex_forms[MS_OP_COUNT] = {
     [MS_OP_GPLEARN_INV] = TEX_CALL("\\mathrm{gplearn\\_inv}"),
     [MS_OP_GOMEA_LOG] = TEX_CALL("\\mathrm{gomea\\_log}"),
     [MS_OP_GAMMA] = TEX_CALL("\\Gamma"),
+    [MS_OP_LGAMMA] = FRACTION("\\ln" TEX_BARS("\\Gamma\\!" TEX_GROUP("$1"))),
+    [MS_OP_LAMBERTW] = TEX_CALL("W_{0}"),
+    [MS_OP_J0] = TEX_CALL("J_{0}"),
+    [MS_OP_J1] = TEX_CALL("J_{1}"),
+    [MS_OP_VOIGT] = MS_FORM_ATOM("\\mathrm{voigt}\\!" TEX_GROUP("$1; $2, $3")),
+    [MS_OP_IFELSE] = MS_FORM_ATOM("\\left\\{\\begin{array}{ll}$2 & \\textrm{if } $1 \\\\ {$3} & "
+                                  "\\textrm{otherwise}\\end{array}\\right."),
     [MS_OP_FLOOR] = MS_FORM_ATOM("\\left\\lfloor $1\\right\\rfloor "),
     [MS_OP_CEIL] = MS_FORM_ATOM("\\left\\lceil $1\\right\\rceil "),
     [MS_OP_ADD] = MS_FORM_SUM("$a + $b"),
@@ -64,7 +71,10 @@ static const ms_op_form latex_forms[MS_OP_COUNT] = {
 #define APPLY(function, inside) function SIGN("&#x2061;") GROUP(inside)
 #define RAISE(base, exponent) "<msup>" ROW(base) ROW(exponent) "</msup>"
 #define OVER(top, bottom) "<mfrac>" ROW(top) ROW(bottom) "</mfrac>"
-#define LOG_TO(base) "<msub>" WORD("log") NUMBER(base) "</msub>"
+#define INDEXED(word, index) "<msub>" WORD(word) NUMBER(index) "</msub>"
+#define LOG_TO(base) INDEXED("log", base)
+#define CALL_OF_THREE                                                                              \
+    MS_FORM_ATOM(APPLY(WORD("$f"), ROW("$1") SIGN(",") ROW("$2") SIGN(",") ROW("$3")))
 #define MINUS SIGN("−")
 #define COMPARISON(relation)                                                                       \
     MS_FORM_ATOM(ROW(SIGN("[") ROW("$1") SIGN(relation) ROW("$2") SIGN("]")))
@@ -86,6 +96,11 @@ static const ms_op_form mathml_forms[MS_OP_COUNT] = {
     [MS_OP_LOGABS] = FRACTION(WORD("ln") SIGN("&#x2061;") BARS("$1")),
     [MS_OP_SQRTABS] = FRACTION("<msqrt>" BARS("$1") "</msqrt>"),
     [MS_OP_GAMMA] = MS_FORM_ATOM(APPLY("<mi mathvariant=\"normal\">Γ</mi>", "$1")),
+    [MS_OP_LAMBERTW] = MS_FORM_ATOM(APPLY(INDEXED("W", "0"), "$1")),
+    [MS_OP_J0] = MS_FORM_ATOM(APPLY(INDEXED("J", "0"), "$1")),
+    [MS_OP_J1] = MS_FORM_ATOM(APPLY(INDEXED("J", "1"), "$1")),
+    [MS_OP_VOIGT] = CALL_OF_THREE,
+    [MS_OP_IFELSE] = CALL_OF_THREE,
     [MS_OP_ADD] = MS_FORM_SUM("$a" SIGN("+") "$b"),
     [MS_OP_SUB] = MS_FORM_SUM("$a" MINUS "$b"),
     [MS_OP_MUL] = MS_FORM_PRODUCT("$a" SIGN("⋅") "$b"),

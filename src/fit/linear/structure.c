@@ -14,7 +14,7 @@ typedef struct node_counter {
 static void count_node(node_counter *c, ms_op op, double number)
 {
     c->structure.nodes++;
-    c->structure.operators |= UINT64_C(1) << op;
+    c->structure.operators |= ms_op_bit(op);
     if (op == MS_OP_NUMBER)
         c->structure.number_cost += ms_number_cost(number);
 }

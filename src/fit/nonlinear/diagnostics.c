@@ -1,5 +1,7 @@
 #include "fit/nonlinear/diagnostics.h"
 
+#include "expr/evaluate.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -96,11 +98,26 @@ ms_status ms_explain_failure(ms_task *task, const ms_fitted_formula *fitted, ms_
     const char *when = fitted->formula->parameter_count == 0 ? ""
                        : fitted->formula->imported           ? " at the values that it came with"
                                                    : ", and no start was found that avoids this";
+    ms_op overflowed;
+    MS_TRY(ms_expr_find_overflow(task, fitted->formula->right, fitted->values, data->table,
+                                 ms_rows_at(fitted->target->rows, found.first.position),
+                                 &overflowed));
+    if (overflowed != MS_OP_COUNT)
+        return ms_fit_fail(
+            task, arena, fit,
+            "the formula overflows in row %zu (%zu of %zu rows are not finite)%s; the result of "
+            "%s is beyond 1e308, so rescale or centre its argument",
+            row, found.count, fit->rows, when, ms_op_name(overflowed));
     if (!isfinite(found.first.eta))
         return ms_fit_fail(task, arena, fit,
                            "the formula is not finite in row %zu (%zu of %zu rows)%s; look for a "
                            "log, root or power of a negative number, or a division by zero",
                            row, found.count, fit->rows, when);
+    if (isinf(found.first.eta * found.first.eta))
+        return ms_fit_fail(task, arena, fit,
+                           "the formula gives %g in row %zu, where the likelihood overflows (%zu "
+                           "of %zu rows are not finite)%s; rescale or centre its variables",
+                           found.first.eta, row, found.count, fit->rows, when);
     return ms_fit_fail(task, arena, fit,
                        "the formula gives %g in row %zu, where the %s family with the %s link then "
                        "has no finite likelihood (%zu of %zu rows)%s",

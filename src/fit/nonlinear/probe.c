@@ -137,6 +137,12 @@ void ms_probe_evaluate(ms_probe *probe, size_t node, const double *parameters)
         out[0] = at->op == MS_OP_PARAMETER ? parameters[at->index]
                  : at->op == MS_OP_PI      ? M_PI
                                            : at->value;
+    } else if (ms_op_takes_pair(at->op)) {
+        const double *a = probe->values[ms_shape_left(probe->shape, node)];
+        const double *b = probe->values[ms_shape_left(probe->shape, node - 1)];
+        for (size_t lane = 0; lane < MS_PROBE_ROWS; lane++)
+            out[lane] = ms_apply_ternary(at->op, a[lane], b[lane], probe->values[node - 2][lane]);
+        return;
     } else {
         const ms_op_kernels *ops = probe->kernels->ops;
         bool varies = probe->shape->branches[node].has_variable;

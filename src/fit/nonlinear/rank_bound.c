@@ -82,8 +82,9 @@ ms_status ms_shape_max_rank(ms_task *task, const ms_shape *shape, ms_arena *aren
     for (size_t node = 0; node < shape->expr.count; node++) {
         const ms_branch *branch = &shape->branches[node];
         if (branch->has_parameter)
-            known[node] = branch->has_variable ? bound_of(shape, known, node)
-                                               : (rank_bound){1, true, true, CONSTANT_TERM};
+            known[node] = branch->has_variable || shape->expr.nodes[node].op == MS_OP_PAIR
+                              ? bound_of(shape, known, node)
+                              : (rank_bound){1, true, true, CONSTANT_TERM};
     }
     if (known[shape->expr.count - 1].rank < *rank)
         *rank = known[shape->expr.count - 1].rank;

@@ -23,12 +23,15 @@
 #define MIN_PEAK_CYCLES 0.5      /* half a cycle spans a local peak */
 #define MAX_BASE 1e3 /* a base beyond this or its reciprocal suggests an unsuitable exponent */
 /* Ranges of log-uniform factors. */
-#define HALF_SATURATION 0.2, 8  /* times the operand's size */
-#define POLE_DISTANCE 3e-3, 10  /* from the data to the zero of a sum, in ranges of the data */
-#define TERM_RATIO 0.2, 5       /* neither term of a sum is negligible */
-#define BRANCH_RADIANS 0.1, 2   /* within one branch of tan, asin or acos */
-#define LOG_ARGUMENT 0.3, 30    /* on both sides of 1, where log(1 + x) bends */
-#define RESPONSE_RATIO 0.3, 1.5 /* the formula is about as large as the response */
+#define HALF_SATURATION 0.2, 8    /* times the operand's size */
+#define POLE_DISTANCE 3e-3, 10    /* from the data to the zero of a sum, in ranges of the data */
+#define TERM_RATIO 0.2, 5         /* neither term of a sum is negligible */
+#define BRANCH_RADIANS 0.1, 2     /* within one branch of tan, asin or acos */
+#define LOG_ARGUMENT 0.3, 30      /* on both sides of 1, where log(1 + x) bends */
+#define LOBE_RADIANS 2, 100       /* from one lobe of sinc or a Bessel function to about thirty */
+#define LAMBERT_ARGUMENT 0.1, 1e3 /* lambertw turns from linear to logarithmic */
+#define LINE_WIDTH 3e-3, 0.5      /* of a spectral line, in ranges of the data */
+#define RESPONSE_RATIO 0.3, 1.5   /* the formula is about as large as the response */
 
 /* exp() and tanh() are nearly linear below the usual range, and saturate above it. */
 static const ms_scale_mixture CURVED_ARGUMENTS = {0.4, 8, 0.03, 60};
@@ -276,10 +279,43 @@ static target_scale operand_target(ms_sampler *s, ms_op op, target_scale goal)
     case MS_OP_GPLEARN_LOG:
     case MS_OP_GOMEA_LOG:
     case MS_OP_GAMMA:
+    case MS_OP_LGAMMA:
         return (target_scale){log_uniform(s, LOG_ARGUMENT), ONE_SIGN, BY_SIZE, 0};
+    case MS_OP_LAMBERTW:
+        return (target_scale){log_uniform(s, LAMBERT_ARGUMENT), ONE_SIGN, BY_SIZE, 0};
+    case MS_OP_SINC:
+    case MS_OP_J0:
+    case MS_OP_J1:
+        return (target_scale){log_uniform(s, LOBE_RADIANS), CROSSES, BY_VARIATION, 0};
     default:
         return curved_argument(s, 1);
     }
+}
+
+/* The line's centre lies within the data, and its widths are fractions of their range. */
+static void propagate_voigt(ms_sampler *s, size_t node)
+{
+    size_t x = ms_shape_left(s->shape, node);
+    propagate(s, x, (target_scale){NAN, CROSSES, BY_SIZE, 0});
+    double width = size_of(s, x, BY_RANGE) * log_uniform(s, LINE_WIDTH);
+    const size_t widths[] = {ms_shape_left(s->shape, node - 1), node - 2};
+    for (size_t k = 0; k < MS_COUNT_OF(widths); k++) {
+        if (s->shape->branches[widths[k]].has_variable)
+            propagate(s, widths[k], (target_scale){width, ONE_SIGN, BY_SIZE, 0});
+        else
+            ms_sample_subtree(s, widths[k], width, false);
+    }
+}
+
+/* The angle changes most where the operands are of one size. */
+static void propagate_atan2(ms_sampler *s, size_t node)
+{
+    size_t left = ms_shape_left(s->shape, node), right = node - 1;
+    bool right_first = !has_unset_parameter(s, right) || !s->shape->branches[left].has_variable;
+    size_t first = right_first ? right : left;
+    propagate(s, first, (target_scale){NAN, CROSSES, BY_SIZE, 0});
+    double size = size_of(s, first, BY_SIZE) / draw_scale(s, CURVED_ARGUMENTS);
+    propagate(s, right_first ? left : right, (target_scale){size, CROSSES, BY_SIZE, 0});
 }
 
 static void propagate(ms_sampler *s, size_t node, target_scale goal)
@@ -296,7 +332,14 @@ static void propagate(ms_sampler *s, size_t node, target_scale goal)
         propagate_product(s, node, goal);
     } else if (is_power(op)) {
         propagate_power(s, node, goal);
-    } else if (op == MS_OP_COND) {
+    } else if (op == MS_OP_VOIGT) {
+        propagate_voigt(s, node);
+    } else if (op == MS_OP_ATAN2) {
+        propagate_atan2(s, node);
+    } else if (op == MS_OP_PAIR) { /* the branches of ifelse */
+        propagate(s, ms_shape_left(s->shape, node), goal);
+        propagate(s, node - 1, goal);
+    } else if (op == MS_OP_COND || op == MS_OP_IFELSE) {
         propagate(s, ms_shape_left(s->shape, node), curved_argument(s, 1));
         propagate(s, node - 1, goal);
     } else {

@@ -16,6 +16,7 @@ static uint8_t degree_of(const ms_shape *shape, const uint8_t *degrees, size_t n
     case MS_OP_NEG:
     case MS_OP_ADD:
     case MS_OP_SUB:
+    case MS_OP_PAIR:
         return left > right ? left : right;
     case MS_OP_MUL:
         return left + right < NONLINEAR ? left + right : NONLINEAR;
@@ -24,6 +25,7 @@ static uint8_t degree_of(const ms_shape *shape, const uint8_t *degrees, size_t n
     case MS_OP_GOMEA_DIV:
         return right ? NONLINEAR : left;
     case MS_OP_COND:
+    case MS_OP_IFELSE:
         return left ? NONLINEAR : right;
     default:
         return left || right ? NONLINEAR : CONSTANT;
@@ -103,8 +105,9 @@ static ms_status find_roles(ms_task *task, ms_arena *arena, ms_shape *shape)
         ms_op above = shape->expr.nodes[parent].op;
         if (parent != node) {
             depths[node] = depths[parent] + 1;
-            inside_step[node] = inside_step[parent] || is_step(above) ||
-                                (above == MS_OP_COND && node + 1 != parent);
+            inside_step[node] =
+                inside_step[parent] || is_step(above) ||
+                ((above == MS_OP_COND || above == MS_OP_IFELSE) && node + 1 != parent);
         }
         if (shape->expr.nodes[node].op != MS_OP_PARAMETER)
             continue;

@@ -76,8 +76,8 @@ double ms_grammar_candidates(const ms_grammar *grammar, size_t size)
 static size_t walk_joins(const ms_space *space, size_t size, size_t wanted, ms_tree *tree)
 {
     size_t first = 0;
-    for (uint64_t ops = space->grammar->operators; ops; ops &= ops - 1) {
-        ms_op op = (ms_op)__builtin_ctzll(ops);
+    for (ms_op_set ops = space->grammar->operators; ops; ops &= ops - 1) {
+        ms_op op = ms_op_set_first(ops);
         bool unary = ms_op_arity(op) == 1;
         size_t last = unary ? 0 : commutes(op) ? (size - 1) / 2 : size - 2;
         for (size_t right_size = !unary; right_size <= last; right_size++) {
@@ -155,7 +155,7 @@ static int compare_numbers(uint64_t a, uint64_t b)
 static uint64_t count_symbols(const ms_tree *tree)
 {
     ms_symbols symbols = ms_tree_symbols(tree);
-    return __builtin_popcountll(symbols.operators) + __builtin_popcountll(symbols.variables);
+    return ms_op_set_size(symbols.operators) + __builtin_popcountll(symbols.variables);
 }
 
 /* Sorts records so that any tree that could replace another precedes it. */

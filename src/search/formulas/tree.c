@@ -33,7 +33,7 @@ ms_symbols ms_tree_symbols(const ms_tree *tree)
     ms_symbols symbols = {0};
     for (size_t i = 0; i < tree->size; i++) {
         ms_op op = ms_tree_op(tree, i);
-        symbols.operators |= UINT64_C(1) << op;
+        symbols.operators |= ms_op_bit(op);
         if (op == MS_OP_VARIABLE)
             symbols.variables |= UINT64_C(1) << (tree->nodes[i] - MS_TREE_FIRST_VARIABLE);
     }

@@ -8,7 +8,7 @@ enum {
     MS_TREE_MAX_SIZE = 23,
     MS_TREE_MAX_PARAMETERS = (MS_TREE_MAX_SIZE + 1) / 2,
     MS_TREE_MAX_VARIABLES = 64,
-    MS_TREE_FIRST_VARIABLE = 64 /* a lower byte is an ms_op */
+    MS_TREE_FIRST_VARIABLE = 128 /* a lower byte is an ms_op */
 };
 
 /* Nodes past `size` are 0, so that trees compare as bytes. */
@@ -19,14 +19,14 @@ typedef struct ms_tree {
 
 /* The operators and variables from which trees are built. */
 typedef struct ms_grammar {
-    uint64_t operators; /* a bit for each ms_op */
+    ms_op_set operators; /* a bit for each ms_op */
     size_t variable_count;
     const size_t *columns; /* the table column of each variable */
 } ms_grammar;
 
 /* The operators and variables that a tree uses, as bit sets. */
 typedef struct ms_symbols {
-    uint64_t operators; /* including the kinds of leaf */
+    ms_op_set operators; /* including the kinds of leaf */
     uint64_t variables;
 } ms_symbols;
 
