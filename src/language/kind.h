@@ -14,6 +14,7 @@ typedef enum ms_model_syntax {
     MS_MODEL_TERMS,        /* y ~ x */
     MS_MODEL_CALLBACK,     /* a function from the C API, with no text */
     MS_MODEL_CALL_TERMS,   /* NAME(y ~ x, ...); this and the rest are calls */
+    MS_MODEL_CALL_FORMULA, /* NAME(y = a*x, ...) */
     MS_MODEL_CALL_COLUMN,  /* NAME(column, ...) */
     MS_MODEL_CALL_COMMAND, /* NAME("command", ...) */
 } ms_model_syntax;

@@ -184,6 +184,15 @@ static ms_status read_call(ms_task *task, size_t opening, ms_outline *outline)
         if (outline->has_where)
             outline->where = (ms_span){outline->with.last + strlen("where"), strlen(text)};
     }
+    if (ms_lexer_at_word(&lexer, "where") && outline->call->syntax == MS_MODEL_CALL_FORMULA) {
+        if (lexer.token.first == outline->right.last)
+            return ms_fail_at(task, text, lexer.token.first, "`where` comes after the ) that closes %s", outline->call->name);
+        if (outline->has_with)
+            return ms_fail_at(task, text, with_position(outline), "`with` comes before `where`");
+        outline->has_where = true;
+        outline->where = (ms_span){lexer.token.last, strlen(text)};
+        return MODSEL_OK;
+    }
     if (ms_lexer_at_word(&lexer, "where"))
         return ms_fail_at(task, text, lexer.token.first,
                           "%s takes no `where`, which is for a single formula or terms model",

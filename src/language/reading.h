@@ -33,6 +33,7 @@ const ms_family *ms_statement_family(const ms_parse_context *r);
 /* These fill in the statement's clause, formula or arguments. */
 ms_status ms_read_with(const ms_parse_context *r, const ms_outline *outline);
 ms_status ms_read_formula(const ms_parse_context *r, const ms_outline *outline);
+ms_status ms_read_varied(const ms_parse_context *r, const ms_outline *outline);
 ms_status ms_read_imported(const ms_parse_context *r);
 ms_status ms_read_arguments(const ms_parse_context *r, const ms_outline *outline);
 

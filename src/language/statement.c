@@ -152,6 +152,8 @@ static ms_status read_own_language(const ms_parse_context *r)
         return outline.relation == '~' ? read_terms(r, &outline) : ms_read_formula(r, &outline);
     }
     r->statement->kind = outline.call;
+    if (outline.call->syntax == MS_MODEL_CALL_FORMULA)
+        return ms_read_varied(r, &outline);
     if (outline.has_where)
         MS_TRY(read_call_where(r, &outline));
     if (outline.call->syntax == MS_MODEL_CALL_COLUMN)

@@ -4,6 +4,7 @@
 #include "base/warnings.h"
 #include "language/source.h"
 #include "language/terms.h"
+#include "language/varied.h"
 #include "language/with.h"
 
 /* A named argument, such as `lambda=[1, 0.1]`. Items are text, with their quotes removed. */
@@ -18,7 +19,8 @@ typedef struct ms_statement {
     const char *name;
     const char *text; /* in modsel's language, without the name */
     const ms_model_kind *kind;
-    const ms_formula *formula;
+    const ms_formula *formula; /* of `vary`, that of its largest member */
+    const ms_varied *varied;
     const ms_terms *terms; /* of a terms model, a penalised method or a search */
     size_t given;          /* the column of `given`; else MS_NO_COLUMN */
     const char *command;   /* of `external` */

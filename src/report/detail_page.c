@@ -1,6 +1,8 @@
 /* Writes one model in detail: its estimates, scores, residuals and prediction formula. */
 #include "report/sections.h"
 
+#include "report/group_differences.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -116,8 +118,6 @@ static ms_status write_scores(ms_task *task, ms_page *page, const ms_ranking *ra
     add_statistic(&text, "df", fit->df, 4);
     add_statistic(&text, "k", fit->k, 4);
     add_statistic(&text, "nll", fit->nll, 6);
-    add_statistic(&text, fit->likelihood.family->is_quadratic ? "rss" : "deviance", fit->deviance,
-                  6);
     for (size_t j = 0; j < fit->noise_count; j++)
         if (ms_fit_noise_limit(fit, j))
             ms_text_printf(&text, ", %s infinite: %s", fit->noise[j].name,
@@ -262,6 +262,34 @@ static ms_status write_expressions(ms_task *task, ms_page *page, const ms_rankin
     return MODSEL_OK;
 }
 
+/* States the misfit as a paper quotes it, and the test of a member of `vary`. */
+static ms_status write_misfit(ms_task *task, ms_page *page, const ms_model_result *model)
+{
+    const ms_fit *fit = &model->fit;
+    const ms_likelihood *likelihood = &fit->likelihood;
+    const double residual_df = (double)fit->rows - fit->df;
+    /* Noise parameters that scale the residuals would bring chi-squared to its df by construction. */
+    const bool is_chi_squared = likelihood->family->is_quadratic && likelihood->known_variance > 0 && fit->noise_count == 0;
+    const double misfit = fit->deviance / (is_chi_squared ? likelihood->known_variance : 1);
+    MS_TEXT(text);
+    if (isfinite(misfit) && isfinite(residual_df)) {
+        ms_text_printf(&text, "%s %s on %.*f residual degree%s of freedom",
+                       is_chi_squared ? "Chi-squared" : likelihood->family->is_quadratic ? "RSS" : "Deviance",
+                       ms_rounded(misfit, 6).text, residual_df != round(residual_df), residual_df, residual_df == 1 ? "" : "s");
+        if (is_chi_squared && residual_df > 0)
+            ms_text_printf(&text, " (reduced chi-squared %s)", ms_rounded(misfit / residual_df, 3).text);
+        ms_text_char(&text, '.');
+    }
+    if (model->differences && !isnan(model->differences->test.p)) {
+        ms_text_add(&text, " Against shared: ");
+        ms_describe_nested_test(&model->differences->test, &text);
+        ms_text_char(&text, '.');
+    }
+    if (text.size > 0)
+        ms_page_paragraph(page, "%s", ms_text_string(&text));
+    return ms_text_finish(&text, task);
+}
+
 ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result, ms_shown_row shown)
 {
     const ms_model_result *model = shown.model;
@@ -285,6 +313,7 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
         write_posterior(page, model, result->options.level);
     if (fit->tuning)
         MS_TRY(ms_write_tuning(task, page, fit->tuning));
+    MS_TRY(write_misfit(task, page, model));
     MS_TRY(write_scores(task, page, &result->ranking, shown));
     ms_data data = *result->ranking.data;
     data.likelihood = fit->likelihood;

@@ -1,4 +1,5 @@
 /* Writes a ranking as JSON. */
+#include "report/group_differences.h"
 #include "report/json.h"
 #include "report/noise.h"
 #include "report/result_access.h"
@@ -242,6 +243,7 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
         ms_json_number(json, "vc", fit->vc);
     ms_json_number(json, "nll", fit->nll);
     ms_json_number(json, fit->likelihood.family->is_quadratic ? "rss" : "deviance", fit->deviance);
+    ms_json_number(json, "residual_df", (double)fit->rows - fit->df);
     if (model->data_names.count > 0) {
         ms_json_list(json, "variables", MS_JSON_ONE_LINE);
         for (size_t i = 0; i < model->data_names.count; i++)
@@ -269,6 +271,8 @@ static ms_status write_model(ms_task *task, void *state, const ms_ranking_row *r
     write_fit(self, row, model);
     write_scores(self, row, model->scores);
     write_ranking_row(self, row);
+    if (model->differences)
+        ms_json_group_differences(json, model->differences);
     if (fit->tuning)
         write_tuning(json, fit->tuning);
     if (model->posterior_count > 0)

@@ -1,6 +1,7 @@
 #include "report/verdict.h"
 
 #include "report/checks_verdict.h"
+#include "report/group_differences.h"
 #include "report/page.h"
 #include "report/shown.h"
 
@@ -263,6 +264,8 @@ void ms_verdict(const ms_result *result, bool ranks, ms_text *out)
     if (ranks && trust != MS_TRUST_WITHHELD) {
         ms_text_add(out, result->checking.recheck ? " Then " : "");
         add_ranking(&result->ranking, trust, out);
+        if (trust <= MS_TRUST_SET)
+            ms_describe_group_differences(&result->ranking, out);
     }
     ms_explain_failures(result, out);
     ms_explain_other_causes(result, out);

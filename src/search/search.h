@@ -21,6 +21,9 @@ typedef struct ms_member {
     const ms_learner *learner;
     size_t size; /* terms or nodes */
     bool best_of_size;
+    bool is_fixed; /* it is a member whatever the rows, so it is scored like a typed model */
+    /* The same model with starts from the request's rows, or NULL. It is never fitted to others. */
+    const ms_learner *started;
 } ms_member;
 
 typedef struct ms_weighted_member {
@@ -63,5 +66,6 @@ typedef struct ms_search {
     size_t size_limit;       /* the largest size that it tries; SIZE_MAX where none is larger */
     ms_op_set operators;     /* ms_op bits; not 0 only for a search over formulas */
     bool covers_all_subsets; /* of its terms, up to `size_limit`, whether or not it returns them */
+    const ms_varied *varied; /* of `vary`, whose members are these models in order; or NULL */
     const ms_learner *full_model; /* see ms_learner */
 } ms_search;

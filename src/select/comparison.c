@@ -90,7 +90,9 @@ static ms_status score_singles(ms_task *task, comparison_job *job)
 static bool differ_in_likelihood_only(const ms_candidate *a, const ms_candidate *b)
 {
     const ms_terms *left = a->search->terms, *right = b->search->terms;
-    bool same_terms = left->count == right->count;
+    const ms_varied *varied = a->search->varied, *other = b->search->varied;
+    bool same_terms = left->count == right->count &&
+        (varied && other ? varied->group == other->group : varied == other);
     for (size_t t = 0; same_terms && t < left->count; t++)
         same_terms = strcmp(left->items[t].text, right->items[t].text) == 0;
     return same_terms && (a->likelihood->link != b->likelihood->link ||
@@ -137,13 +139,14 @@ static ms_status add_importance(ms_task *task, comparison_job *job, const ms_can
                        "these candidates cannot be compared");
     if (!ranking->importance) {
         job->first_subsets = source;
+        ranking->importance_of_parameters = source->search->varied;
         job->first_basis = rows->basis;
     } else if (!differ_in_likelihood_only(job->first_subsets, source) ||
                found->inclusion->criterion != ranking->importance_by ||
                (ms_criterion_has(ranking->importance_by, MS_MARGINAL_LIKELIHOOD) &&
                 rows->basis != job->first_basis)) {
         return ms_warn(task, job->arena, &ranking->notes, "first_importance",
-                       "the terms' importance is that within the first `subsets` search");
+                       "the terms' importance is that within the first `subsets` or `vary` search");
     }
     return sum_importance(task, job, found, rows);
 }
@@ -181,7 +184,7 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
         /* If one more term would leave no residual df, the limit is set by the data. */
         row->at_size_limit = row->search_size >= source->search->size_limit &&
                              row->df + 1 < (double)comparison->request.rows.count;
-        for (size_t c = 0; c < comparison->criterion_count; c++)
+        for (size_t c = 0; !found->members[m].is_fixed && c < comparison->criterion_count; c++)
             row->scores_search |=
                 ms_criterion_repeats_search(comparison->criteria[c],
                                             c == comparison->by && !found->lists_all) &&

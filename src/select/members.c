@@ -6,6 +6,7 @@
 #include "score/edf.h"
 #include "score/held_out.h"
 #include "score/leave_one_out.h"
+#include "select/group_differences.h"
 
 #include <math.h>
 
@@ -270,6 +271,8 @@ ms_status ms_score_search(ms_task *task, const ms_comparison *comparison,
     MS_ALLOC(task, arena, searched->scored, found->count);
     MS_TRY(ms_parallel_for(task,
                            &(ms_loop){found->count, score_member, &job, arena, "scoring", false}));
+    if (candidate->search->varied)
+        return ms_compare_group_differences(task, comparison, candidate->search, arena, searched);
 
     MS_SCRATCH(scratch);
     MS_ALLOC(task, &scratch, job.best, found->count);

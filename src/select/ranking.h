@@ -6,6 +6,20 @@
 #include "resample/assess.h"
 #include "search/importance.h"
 
+/* A test of a model against one nested in it. There is none where `p` is NaN. */
+typedef struct ms_nested_test {
+    double statistic;
+    double df;
+    double residual_df; /* of an F test; NaN for a likelihood-ratio test */
+    double p;
+} ms_nested_test;
+
+typedef struct ms_group_differences {
+    const ms_varied *varied;
+    size_t subset;       /* a bit for each of its parameters that differs */
+    ms_nested_test test; /* against `shared` */
+} ms_group_differences;
+
 /* The result of one model, independent of the other candidates. A field that is added here, or to
  * the fit or a score, must be added to pack.c. */
 typedef struct ms_model_result {
@@ -19,7 +33,8 @@ typedef struct ms_model_result {
     const ms_score *scores; /* one for each criterion of the ranking */
     size_t posterior_count;
     const ms_posterior_summary *posterior;
-    const struct ms_inference *inference; /* added after ranking, so never packed; may be NULL */
+    const struct ms_inference *inference;    /* added after ranking, so never packed; may be NULL */
+    const ms_group_differences *differences; /* of a member of `vary`, which is never packed */
 } ms_model_result;
 
 /* A ranking row compares one model with the others. */
@@ -96,6 +111,7 @@ typedef struct ms_ranking {
     size_t importance_count;
     const ms_importance *importance;
     const ms_criterion *importance_by; /* whose weights it sums */
+    bool importance_of_parameters;     /* those of `vary`, rather than terms */
     const ms_nested *nested;
     ms_warnings warnings;
     ms_warnings notes;

@@ -124,9 +124,10 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
     return MODSEL_OK;
 }
 
-static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, bool is_member,
+static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, const ms_member *member,
                                ms_arena *arena, ms_scored *scored)
 {
+    const bool is_member = member && !member->is_fixed;
     ms_model_result *result = &scored->result;
     const ms_learner *learner = result->learner;
     ms_request request = ms_comparison_request(comparison);
@@ -145,7 +146,7 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, b
     if (detail && learner->formula)
         MS_TRY(list_data_columns(task, request.data->table, learner->formula->right, arena,
                                  &result->data_names));
-    MS_TRY(ms_learner_fit(learner, task, &request, arena, &result->fit));
+    MS_TRY(ms_learner_fit(member && member->started ? member->started : learner, task, &request, arena, &result->fit));
     if (!ms_fit_usable(&result->fit))
         return MODSEL_OK;
     if (result->fit.noise_count > 0)
@@ -158,7 +159,7 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, b
                         : (size_t)fmax(round(result->fit.df) - 1, 0);
     if (detail)
         MS_TRY(warn_of_fit(task, request.data, arena, &result->fit));
-    if (detail && (is_member || comparison->candidates->count > 1) && !isnan(result->fit.nll))
+    if (detail && (member || comparison->candidates->count > 1) && !isnan(result->fit.nll))
         MS_TRY(ms_fingerprint_take(task, &request, result->fit.predictor, &scored->fingerprint));
     return score_fit(task, comparison, &request, is_member, arena, scored);
 }
@@ -173,7 +174,7 @@ ms_status ms_score_candidate(ms_task *task, const ms_comparison *comparison,
                                      .learner = candidate->learner}};
     ms_comparison own = *comparison;
     MS_TRY(ms_request_under(task, candidate->likelihood, arena, &own.request));
-    MS_TRY(fit_and_score(task, &own, false, arena, scored));
+    MS_TRY(fit_and_score(task, &own, NULL, arena, scored));
     if (candidate->error) {
         scored->result.fit.status = MS_FIT_INVALID;
         scored->result.fit.message = candidate->error;
@@ -187,7 +188,7 @@ ms_status ms_score_member(ms_task *task, const ms_comparison *comparison, const 
     *scored = (ms_scored){
         .result = {
             .name = member->name, .text = member->text, .kind = kind, .learner = member->learner}};
-    return fit_and_score(task, comparison, true, arena, scored);
+    return fit_and_score(task, comparison, member, arena, scored);
 }
 
 ms_status ms_ranking_row_make(ms_task *task, const ms_comparison *comparison,
