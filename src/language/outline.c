@@ -186,7 +186,8 @@ static ms_status read_call(ms_task *task, size_t opening, ms_outline *outline)
     }
     if (ms_lexer_at_word(&lexer, "where") && outline->call->syntax == MS_MODEL_CALL_FORMULA) {
         if (lexer.token.first == outline->right.last)
-            return ms_fail_at(task, text, lexer.token.first, "`where` comes after the ) that closes %s", outline->call->name);
+            return ms_fail_at(task, text, lexer.token.first,
+                              "`where` comes after the ) that closes %s", outline->call->name);
         if (outline->has_with)
             return ms_fail_at(task, text, with_position(outline), "`with` comes before `where`");
         outline->has_where = true;

@@ -236,7 +236,8 @@ ms_status ms_run_read_models(ms_run *run, ms_task *task, ms_arena *arena, bool *
             ms_statement_mark_columns(statement, &run->scope, used);
             MS_TRY(summarise_statement(run, task, statement, arena, &seen));
         }
-        if (!set->is_long || statement->with.text || statement->varied || !(candidate->error || statement->formula)) {
+        if (!set->is_long || statement->with.text || statement->varied ||
+            !(candidate->error || statement->formula)) {
             kept[i] = candidate;
             ms_arena_adopt(arena, &temporary);
         }

@@ -268,16 +268,22 @@ static ms_status write_misfit(ms_task *task, ms_page *page, const ms_model_resul
     const ms_fit *fit = &model->fit;
     const ms_likelihood *likelihood = &fit->likelihood;
     const double residual_df = (double)fit->rows - fit->df;
-    /* Noise parameters that scale the residuals would bring chi-squared to its df by construction. */
-    const bool is_chi_squared = likelihood->family->is_quadratic && likelihood->known_variance > 0 && fit->noise_count == 0;
+    /* Noise parameters that scale the residuals would bring chi-squared to its df by construction.
+     */
+    const bool is_chi_squared =
+        likelihood->family->is_quadratic && likelihood->known_variance > 0 && fit->noise_count == 0;
     const double misfit = fit->deviance / (is_chi_squared ? likelihood->known_variance : 1);
     MS_TEXT(text);
     if (isfinite(misfit) && isfinite(residual_df)) {
         ms_text_printf(&text, "%s %s on %.*f residual degree%s of freedom",
-                       is_chi_squared ? "Chi-squared" : likelihood->family->is_quadratic ? "RSS" : "Deviance",
-                       ms_rounded(misfit, 6).text, residual_df != round(residual_df), residual_df, residual_df == 1 ? "" : "s");
+                       is_chi_squared                     ? "Chi-squared"
+                       : likelihood->family->is_quadratic ? "RSS"
+                                                          : "Deviance",
+                       ms_rounded(misfit, 6).text, residual_df != round(residual_df), residual_df,
+                       residual_df == 1 ? "" : "s");
         if (is_chi_squared && residual_df > 0)
-            ms_text_printf(&text, " (reduced chi-squared %s)", ms_rounded(misfit / residual_df, 3).text);
+            ms_text_printf(&text, " (reduced chi-squared %s)",
+                           ms_rounded(misfit / residual_df, 3).text);
         ms_text_char(&text, '.');
     }
     if (model->differences && !isnan(model->differences->test.p)) {

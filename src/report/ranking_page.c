@@ -135,7 +135,8 @@ static ms_status write_importance(writer *self)
     MS_GRID(grid, &self->page);
     const bool of_parameters = ranking->importance_of_parameters;
     ms_page_heading(&self->page, "Importance: the summed %s of the models %s",
-                    ms_importance_weight(ranking), of_parameters ? "in which each parameter differs" : "that hold each term");
+                    ms_importance_weight(ranking),
+                    of_parameters ? "in which each parameter differs" : "that hold each term");
     ms_grid_add_key(&grid, of_parameters ? "parameter" : "term", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "weight", MS_GRID_PROPORTION);
     for (size_t i = 0; i < count; i++) {

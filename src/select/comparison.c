@@ -92,7 +92,7 @@ static bool differ_in_likelihood_only(const ms_candidate *a, const ms_candidate 
     const ms_terms *left = a->search->terms, *right = b->search->terms;
     const ms_varied *varied = a->search->varied, *other = b->search->varied;
     bool same_terms = left->count == right->count &&
-        (varied && other ? varied->group == other->group : varied == other);
+                      (varied && other ? varied->group == other->group : varied == other);
     for (size_t t = 0; same_terms && t < left->count; t++)
         same_terms = strcmp(left->items[t].text, right->items[t].text) == 0;
     return same_terms && (a->likelihood->link != b->likelihood->link ||

@@ -124,8 +124,8 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
     return MODSEL_OK;
 }
 
-static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, const ms_member *member,
-                               ms_arena *arena, ms_scored *scored)
+static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison,
+                               const ms_member *member, ms_arena *arena, ms_scored *scored)
 {
     const bool is_member = member && !member->is_fixed;
     ms_model_result *result = &scored->result;
@@ -146,7 +146,8 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison, c
     if (detail && learner->formula)
         MS_TRY(list_data_columns(task, request.data->table, learner->formula->right, arena,
                                  &result->data_names));
-    MS_TRY(ms_learner_fit(member && member->started ? member->started : learner, task, &request, arena, &result->fit));
+    MS_TRY(ms_learner_fit(member && member->started ? member->started : learner, task, &request,
+                          arena, &result->fit));
     if (!ms_fit_usable(&result->fit))
         return MODSEL_OK;
     if (result->fit.noise_count > 0)

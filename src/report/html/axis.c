@@ -21,6 +21,8 @@ static double transform(const ms_axis_scale *scale, double value)
 {
     if (!isfinite(value))
         return NAN;
+    if (value == 0 && scale->axis->zero_at > 0)
+        return log10(scale->axis->zero_at);
     if (scale->axis->log)
         return value > 0 ? log10(value) : NAN;
     return fmax(-LARGEST, fmin(value, LARGEST));
@@ -113,11 +115,14 @@ static void tick_decades(ms_axis_scale *scale, size_t max_count)
     double decades = scale->high - scale->low, per_decade = (double)max_count / decades;
     const double *multiples = MULTIPLES[per_decade >= 3 ? 0 : per_decade >= 2 ? 1 : 2];
     int stride = (int)fmax(1, round_step(1 / per_decade));
+    if (scale->axis->zero_at > 0)
+        add_tick(scale, 0, 1, 1);
     for (int power = (int)floor(scale->low / stride) * stride; power <= scale->high;
          power += stride) {
         for (size_t i = 0; i < 3 && multiples[i] > 0; i++) {
             double unit = pow(10, power), at = power + log10(multiples[i]);
-            if (at >= scale->low && at <= scale->high)
+            if (at >= scale->low && at <= scale->high &&
+                multiples[i] * unit >= scale->axis->break_at)
                 add_tick(scale, multiples[i] * unit, unit,
                          power >= 4 && scale->high >= 6 ? MAX_FIXED : unit);
         }

@@ -11,6 +11,9 @@ typedef struct ms_chart_axis {
     bool log;            /* values that are not positive fall off the chart */
     bool whole;          /* ticks only at whole numbers */
     double floor;        /* of a log axis: smaller values fall off the chart */
+    /* Unless these are 0, a log axis shows 0 at the first value, and is broken at the second. */
+    double zero_at;
+    double break_at;
     ms_column_kind kind; /* dates and times of day are labelled as such */
     /* A categorical axis puts its names at 0, 1, 2 and so on, from the left or the top. */
     size_t name_count;

@@ -185,6 +185,9 @@ static void write_grid(const frame *self)
                    "\"/>\n<path fill=\"none\" stroke=\"currentColor\" stroke-opacity=\".55\" "
                    "d=\"M%g %gV%gH%g\"/>\n",
                    x->start, self->top, self->bottom, x->end);
+    if (x->axis->break_at > 0)
+        ms_text_printf(out, "<path stroke=\"currentColor\" d=\"M%.1f %gl4-8m0 8l4-8\"/>\n",
+                       ms_axis_position(x, x->axis->break_at) - 4, self->bottom + 4);
 }
 
 static void write_axis_label(const frame *self, const ms_chart_axis *axis, bool vertical)

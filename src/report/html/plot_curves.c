@@ -1,18 +1,31 @@
 /* A scatter plot of the data with fitted curves, for models of one numeric predictor. */
 #include "report/html/plots.h"
 
+#include "expr/derived.h"
 #include "likelihood/errors.h"
 #include "table/dates.h"
 
 #include <math.h>
+#include <string.h>
 
-/* Values are right-skewed if they span these decades, and their maximum is this many times their
- * geometric mean. They then get a log axis. */
-static const double SKEWED_DECADES = 2.5, SKEWED_RATIO = 15;
+/* Values get a log axis if they span these decades, and their maximum is this many times their
+ * geometric mean. A dilution series of two decades passes for x. A response needs more, since one
+ * that levels off near 0 spans decades by its noise alone. */
+typedef struct skew {
+    double decades;
+    double ratio;
+} skew;
+static const skew SKEWED_X = {1.95, 8}, SKEWED_Y = {2.5, 15};
+
+/* On a log axis, 0 stands this fraction of the data's span to their left, and its fitted value is a
+ * line that reaches this fraction to each side. */
+static const double ZERO_OFFSET = 0.16, ZERO_REACH = 0.03;
+enum { ZERO_POINTS = 3 }; /* the ends of that line, and a gap */
 
 static const double RUG_SPACING = 0.03; /* in probability; it keeps the classes' marks apart */
 
 enum { CURVE_POINTS = 240, MAX_CURVES = 4 };
+enum { MAX_GROUPS = MS_MAX_LAYERS / 3 }; /* each has points, a band and a curve */
 
 /* The columns that a model uses: a numeric one and a factor. Either may be MS_NO_COLUMN. */
 typedef struct inputs {
@@ -30,6 +43,7 @@ typedef struct plotter {
     ms_table table;
     ms_data grid;
     double x[CURVE_POINTS];
+    double drawn_x[CURVE_POINTS]; /* differs only for 0 on a log axis */
     double level[CURVE_POINTS];
 } plotter;
 
@@ -78,7 +92,7 @@ ms_status ms_add_error_bars(ms_task *task, const ms_data *data, const ms_predict
     return MODSEL_OK;
 }
 
-/* Sets `*is_curve` if the model uses at most one numeric column and one factor of few levels, and
+/* Sets `*is_curve` if the model uses at most one numeric column and one factor, and
  * has no offset, which would differ from row to row. */
 static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_model_result *model,
                              inputs *found, bool *is_curve)
@@ -89,23 +103,121 @@ static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_mode
     if (!*is_curve)
         return MODSEL_OK;
     MS_SCRATCH(scratch);
-    bool *used, *in_factor;
-    MS_ALLOC(task, &scratch, used, table->column_count);
+    bool *direct, *used, *in_factor;
+    MS_ALLOC(task, &scratch, direct, table->column_count);
     MS_ALLOC(task, &scratch, in_factor, table->column_count);
-    ms_predictor_mark_columns(model->fit.predictor, used);
+    ms_predictor_mark_columns(model->fit.predictor, direct);
+    MS_NEED(task, used = ms_arena_copy(&scratch, direct, table->column_count, sizeof *used));
+    ms_derived_mark_sources(table, used);
     const ms_terms *terms = model->learner->terms;
     for (size_t t = 0; terms && t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
             if (terms->items[t].atoms[a].kind == MS_ATOM_FACTOR)
                 ms_expr_mark_columns(terms->items[t].atoms[a].value, in_factor);
+    size_t count = 0;
+    for (size_t j = 0; j < table->column_count; j++) {
+        used[j] &= !table->columns[j].derivation;
+        count += used[j];
+    }
     for (size_t j = 0; j < table->column_count; j++) {
         const ms_column *column = &table->columns[j];
-        size_t *role = column->levels ? &found->group : &found->x;
+        const bool is_factor = column->levels || in_factor[j] ||
+                               (count > 1 && (!direct[j] || column->kind == MS_KIND_BOOLEAN));
+        size_t *role = is_factor ? &found->group : &found->x;
         if (!used[j])
             continue;
-        *is_curve &= *role == MS_NO_COLUMN &&
-                     (column->levels ? column->level_count <= MS_SERIES_COLOURS : !in_factor[j]);
+        *is_curve &= *role == MS_NO_COLUMN;
         *role = j;
+    }
+    return MODSEL_OK;
+}
+
+typedef struct extent {
+    double ends[2];
+    double positive[2];    /* the ends of the values above 0 */
+    double geometric_mean; /* of those */
+} extent;
+
+static extent extent_of(const double *values, ms_rows rows)
+{
+    extent found = {{INFINITY, -INFINITY}, {INFINITY, -INFINITY}, NAN};
+    double log_sum = 0, count = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        const double value = values[ms_rows_at(rows, i)];
+        found.ends[0] = fmin(found.ends[0], value);
+        found.ends[1] = found.positive[1] = fmax(found.ends[1], value);
+        if (value > 0) {
+            found.positive[0] = fmin(found.positive[0], value);
+            log_sum += log(value);
+            count++;
+        }
+    }
+    found.geometric_mean = exp(log_sum / count);
+    return found;
+}
+
+static bool is_skewed(const extent *values, skew least)
+{
+    return values->ends[0] >= 0 && ms_spans_decades(2, values->positive, least.decades) &&
+           values->geometric_mean < values->ends[1] / least.ratio;
+}
+
+static void space_grid(plotter *self, const ms_column *along)
+{
+    const extent x = extent_of(along->values, self->ranking->request.rows);
+    const bool is_log =
+        !ms_kind_is_date(along->kind) && along->kind != MS_KIND_TIME && is_skewed(&x, SKEWED_X);
+    ms_chart_axis *axis = &self->chart.x;
+    *axis = (ms_chart_axis){along->name, .log = is_log, .kind = along->kind};
+    const size_t first = is_log && x.ends[0] == 0 ? ZERO_POINTS : 0;
+    for (size_t i = first; i < CURVE_POINTS; i++) {
+        double fraction = (double)(i - first) / (double)(CURVE_POINTS - 1 - first);
+        self->x[i] = self->drawn_x[i] =
+            is_log ? pow(x.positive[0], 1 - fraction) * pow(x.ends[1], fraction)
+                   : x.ends[0] * (1 - fraction) + x.ends[1] * fraction;
+    }
+    if (first == 0)
+        return;
+    const double span = log(x.ends[1]) - log(x.positive[0]);
+    axis->zero_at = x.positive[0] * exp(-ZERO_OFFSET * span);
+    axis->break_at = x.positive[0] * exp(-ZERO_OFFSET * span / 2);
+    self->drawn_x[0] = axis->zero_at * exp(-ZERO_REACH * span);
+    self->drawn_x[1] = axis->zero_at * exp(ZERO_REACH * span);
+    self->drawn_x[2] = NAN;
+}
+
+/* Gives a response that spans decades a log axis, unless that would lose an error bar. */
+static ms_status scale_response(plotter *self)
+{
+    const extent y = extent_of(self->ranking->data->y, self->ranking->request.rows);
+    ms_chart *chart = &self->chart;
+    ms_layer *const end = chart->layers + chart->layer_count;
+    chart->y.log = y.ends[0] > 0 && is_skewed(&y, SKEWED_Y);
+    for (const ms_layer *layer = chart->layers; layer < end; layer++)
+        for (size_t i = 0; layer->mark == MS_MARK_POINTS && layer->low && i < layer->count; i++)
+            chart->y.log &= layer->low[i] > 0;
+    /* A band that reaches 0 runs off the bottom of the chart. */
+    for (ms_layer *layer = chart->layers; chart->y.log && layer < end; layer++) {
+        if (layer->mark != MS_MARK_BAND)
+            continue;
+        double *low;
+        MS_ALLOC(self->task, self->arena, low, layer->count);
+        for (size_t i = 0; i < layer->count; i++)
+            low[i] = layer->low[i] <= 0 ? DBL_MIN : layer->low[i];
+        layer->low = low;
+    }
+    return MODSEL_OK;
+}
+
+/* Puts the whole grid at one value of the factor, and computes the derived columns there. */
+static ms_status move_grid(plotter *self, double level)
+{
+    for (size_t i = 0; i < CURVE_POINTS; i++)
+        self->level[i] = level;
+    for (size_t j = 0; j < self->table.column_count; j++) {
+        ms_column *column = &self->table.columns[j];
+        if (column->derivation && !column->error)
+            MS_TRY(ms_derived_compute(self->task, &self->table, self->arena, column));
     }
     return MODSEL_OK;
 }
@@ -113,24 +225,7 @@ static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_mode
 static ms_status make_grid(plotter *self, inputs columns)
 {
     const ms_data *data = self->ranking->data;
-    const ms_rows rows = self->ranking->request.rows;
-    const double *x = data->table->columns[columns.x].values;
-    double ends[2] = {INFINITY, -INFINITY}, mean_log = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        ends[0] = fmin(ends[0], x[ms_rows_at(rows, i)]);
-        ends[1] = fmax(ends[1], x[ms_rows_at(rows, i)]);
-        mean_log += log(x[ms_rows_at(rows, i)]) / (double)rows.count;
-    }
-    const ms_column *along = &data->table->columns[columns.x];
-    bool is_skewed = !ms_kind_is_date(along->kind) && along->kind != MS_KIND_TIME &&
-                     ms_spans_decades(2, ends, SKEWED_DECADES) &&
-                     exp(mean_log) < ends[1] / SKEWED_RATIO;
-    self->chart.x = (ms_chart_axis){along->name, .log = is_skewed, .kind = along->kind};
-    for (size_t i = 0; i < CURVE_POINTS; i++) {
-        double fraction = (double)i / (CURVE_POINTS - 1);
-        self->x[i] = is_skewed ? pow(ends[0], 1 - fraction) * pow(ends[1], fraction)
-                               : ends[0] * (1 - fraction) + ends[1] * fraction;
-    }
+    space_grid(self, &data->table->columns[columns.x]);
     self->table = (ms_table){.row_count = CURVE_POINTS, .column_count = data->table->column_count};
     MS_NEED(self->task,
             self->table.columns = ms_arena_copy(self->arena, data->table->columns,
@@ -141,11 +236,11 @@ static ms_status make_grid(plotter *self, inputs columns)
     self->grid.table = &self->table;
     self->grid.count = CURVE_POINTS;
     self->grid.weights = NULL;
-    return MODSEL_OK;
+    return move_grid(self, 0);
 }
 
 /* Adds the rows at one level of the factor, or all rows if there is no factor. */
-static ms_status add_points(plotter *self, inputs columns, size_t level, ms_colour colour)
+static ms_status add_points(plotter *self, inputs columns, double level, ms_colour colour)
 {
     const ms_data *data = self->ranking->data;
     const ms_rows rows = self->ranking->request.rows;
@@ -158,7 +253,7 @@ static ms_status add_points(plotter *self, inputs columns, size_t level, ms_colo
     for (size_t i = 0; i < rows.count; i++) {
         size_t row = ms_rows_at(rows, i);
         if (columns.group != MS_NO_COLUMN &&
-            data->table->columns[columns.group].values[row] != (double)level)
+            data->table->columns[columns.group].values[row] != level)
             continue;
         x[count] = data->table->columns[columns.x].values[row];
         y[count] = data->y[row];
@@ -182,7 +277,7 @@ static ms_status add_curve(plotter *self, const ms_predictor *predictor, ms_laye
     line.mark = MS_MARK_LINE;
     line.is_overlay = true;
     line.count = rows.count;
-    line.x = self->x;
+    line.x = self->drawn_x;
     line.y = y;
     if (with_band) {
         MS_ALLOC(self->task, self->arena, low, rows.count);
@@ -191,7 +286,7 @@ static ms_status add_curve(plotter *self, const ms_predictor *predictor, ms_laye
                                    self->ranking->options->level, low, high));
         ms_chart_add(&self->chart,
                      (ms_layer){MS_MARK_BAND, line.colour, .is_overlay = true, .count = rows.count,
-                                .x = self->x, .low = low, .high = high});
+                                .x = self->drawn_x, .low = low, .high = high});
     }
     ms_chart_add(&self->chart, line);
     return MODSEL_OK;
@@ -216,17 +311,53 @@ static ms_status add_other_curves(plotter *self, const ms_shown *shown, size_t x
     return MODSEL_OK;
 }
 
+/* Lists the factor's values in the fitted rows, in order. Returns 0 if they are too many. */
+static size_t find_levels(const ms_column *group, ms_rows rows, double levels[MAX_GROUPS])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        const double value = group->values[ms_rows_at(rows, i)];
+        size_t at = 0;
+        while (at < count && levels[at] < value)
+            at++;
+        if (at < count && levels[at] == value)
+            continue;
+        if (count == MAX_GROUPS)
+            return 0;
+        memmove(levels + at + 1, levels + at, (count++ - at) * sizeof *levels);
+        levels[at] = value;
+    }
+    return count;
+}
+
+static const char *level_label(const ms_column *group, double level, ms_arena *arena)
+{
+    char written[MS_DATE_SIZE];
+    const char *text = written;
+    if (group->levels)
+        text = group->levels[(size_t)level];
+    else if (group->kind == MS_KIND_BOOLEAN)
+        text = level ? "TRUE" : "FALSE";
+    else if (ms_kind_is_date(group->kind) || group->kind == MS_KIND_TIME)
+        ms_date_format(group->kind, level, written);
+    else
+        return ms_arena_printf(arena, "%s = %.15g", group->name, level);
+    return ms_arena_printf(arena, "%s = %s", group->name, text);
+}
+
+/* Once the colours run out they repeat, with another pattern of dashes. */
 static ms_status add_levels(plotter *self, inputs columns, const ms_predictor *predictor,
                             bool with_band)
 {
-    const ms_column *group = &self->table.columns[columns.group];
-    for (size_t level = 0; level < group->level_count; level++) {
-        ms_layer line = {.colour = MS_BLUE + level};
-        MS_NEED(self->task, line.label = ms_arena_printf(self->arena, "%s = %s", group->name,
-                                                         group->levels[level]));
-        for (size_t i = 0; i < CURVE_POINTS; i++)
-            self->level[i] = (double)level;
-        MS_TRY(add_points(self, columns, level, line.colour));
+    const ms_column *group = &self->ranking->data->table->columns[columns.group];
+    double levels[MAX_GROUPS];
+    const size_t count = find_levels(group, self->ranking->request.rows, levels);
+    for (size_t i = 0; i < count; i++) {
+        ms_layer line = {.colour = MS_BLUE + i % MS_SERIES_COLOURS,
+                         .dashes = (int)(i / MS_SERIES_COLOURS)};
+        MS_NEED(self->task, line.label = level_label(group, levels[i], self->arena));
+        MS_TRY(move_grid(self, levels[i]));
+        MS_TRY(add_points(self, columns, levels[i], line.colour));
         MS_TRY(add_curve(self, predictor, line, with_band));
     }
     return MODSEL_OK;
@@ -256,7 +387,7 @@ static ms_status plot_classes(ms_plot_list *plots, plotter *self, size_t x,
                                               .y = heights});
         ms_chart_add(&self->chart, (ms_layer){MS_MARK_LINE, MS_BLUE + k,
                                               data->table->columns[data->response].levels[k],
-                                              .count = CURVE_POINTS, .x = self->x,
+                                              .count = CURVE_POINTS, .x = self->drawn_x,
                                               .y = ms_matrix_column(probabilities, k)});
     }
     return ms_plots_add(plots, &self->chart,
@@ -291,7 +422,14 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
                          with_band));
         MS_TRY(add_other_curves(&self, shown, columns.x));
     }
+    MS_TRY(scale_response(&self));
     const char *bars = ms_error_bar_caption(&self.chart.layers[0]);
+    if (columns.group != MS_NO_COLUMN && with_band)
+        return ms_plots_add(plots, &self.chart,
+                            "The chosen model in each group, with its %g%% confidence band.%s",
+                            100 * ranking->options->level, bars);
+    if (columns.group != MS_NO_COLUMN)
+        return ms_plots_add(plots, &self.chart, "The chosen model in each group.%s", bars);
     if (!with_band)
         return ms_plots_add(plots, &self.chart, "The chosen model is the solid line.%s", bars);
     return ms_plots_add(plots, &self.chart,
