@@ -2,6 +2,7 @@
 
 #include "numeric/distributions.h"
 #include "score/criteria.h"
+#include "search/linear/weights.h"
 
 #include <math.h>
 #include <string.h>
@@ -104,10 +105,9 @@ static ms_status weigh_parameters(ms_task *task, const ms_comparison *comparison
             members[m].score = 2 * fit->nll + fit->k * log((double)fit->rows);
         }
     }
-    *inclusion = (ms_inclusion_weights){
-        search->terms,
-        by->scale == MS_SCALE_DEVIANCE || by->scale == MS_SCALE_NATS ? by : &ms_criterion_bic,
-        members, -INFINITY, none};
+    *inclusion =
+        (ms_inclusion_weights){search->terms, ms_criterion_has_weights(by) ? by : &ms_criterion_bic,
+                               members, -INFINITY, none};
     searched->found.inclusion = inclusion;
     return MODSEL_OK;
 }
