@@ -8,9 +8,9 @@ enum { MS_MAX_TICKS = 32 };
 
 typedef struct ms_chart_axis {
     const char *label;
-    bool log;            /* values that are not positive fall off the chart */
-    bool whole;          /* ticks only at whole numbers */
-    double floor;        /* of a log axis: smaller values fall off the chart */
+    bool log;     /* values that are not positive fall off the chart */
+    bool whole;   /* ticks only at whole numbers */
+    double floor; /* of a log axis: smaller values fall off the chart */
     /* Unless these are 0, a log axis shows 0 at the first value, and is broken at the second. */
     double zero_at;
     double break_at;
