@@ -70,6 +70,16 @@ static ms_status scan_values(const basis_builder *l, const ms_atom *atom, double
     return MODSEL_OK;
 }
 
+const char *ms_level_text(const ms_column *column, double value, char *digits)
+{
+    if (column->levels)
+        return column->levels[(size_t)value];
+    if (column->kind == MS_KIND_BOOLEAN)
+        return value != 0 ? "TRUE" : "FALSE";
+    ms_date_format(column->kind, value, digits);
+    return digits;
+}
+
 static const char *name_piece(const basis_builder *l, const ms_atom *atom, const ms_piece *piece)
 {
     if (piece->kind == MS_PIECE_LEGENDRE)
@@ -78,16 +88,11 @@ static const char *name_piece(const basis_builder *l, const ms_atom *atom, const
         return piece->degree > 1 ? ms_arena_printf(l->arena, "%s^%d", atom->label, piece->degree)
                                  : atom->label;
     char digits[MS_DATE_SIZE];
-    const char *level = digits;
-    const ms_node *root = &atom->value.nodes[atom->value.count - 1];
-    if (root->op == MS_OP_VARIABLE && l->table->columns[root->index].levels)
-        level = l->table->columns[root->index].levels[(size_t)piece->level];
-    else if (root->op == MS_OP_VARIABLE && l->table->columns[root->index].kind == MS_KIND_BOOLEAN)
-        level = piece->level != 0 ? "TRUE" : "FALSE";
-    else
-        ms_date_format(root->op == MS_OP_VARIABLE ? l->table->columns[root->index].kind
-                                                  : MS_KIND_NUMBER,
-                       piece->level, digits);
+    const ms_node root = ms_expr_root(atom->value);
+    const ms_column computed = {0};
+    const char *level =
+        ms_level_text(root.op == MS_OP_VARIABLE ? &l->table->columns[root.index] : &computed,
+                      piece->level, digits);
     return ms_arena_printf(l->arena, "%s[%s]", atom->label, level);
 }
 

@@ -95,5 +95,8 @@ ms_status ms_basis_find_unseen(ms_task *task, const ms_basis *basis, const ms_ta
 ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms_rows rows,
                           double *buffer, const double **values);
 
+/* Spells a value of `column` as the name of a level. `digits` has room for MS_DATE_SIZE bytes. */
+const char *ms_level_text(const ms_column *column, double value, char *digits);
+
 /* Returns the index at which `value` is, or would be inserted, among `count` ascending levels. */
 size_t ms_level_index(const double *levels, size_t count, double value);

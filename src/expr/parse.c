@@ -18,6 +18,7 @@ typedef struct parser {
     ms_parse_tree *tree;
     int nesting;
     bool in_test; /* within the first argument of ifelse */
+    bool reads_groups;
 } parser;
 
 static ms_status parse_condition(parser *p);
@@ -89,8 +90,14 @@ static ms_status emit_name(parser *p, ms_symbol name)
     size_t index = 0;
     for (; index < p->tree->names.count; index++) {
         const ms_symbol *known = &p->tree->names.items[index];
-        if (known->quoted == name.quoted && strcmp(known->text, name.text) == 0)
-            return emit(p, MS_OP_VARIABLE, (uint32_t)index, 0);
+        if (known->quoted != name.quoted || strcmp(known->text, name.text) != 0)
+            continue;
+        if (strcmp(known->group ? known->group : "", name.group ? name.group : "") != 0)
+            return ms_fail_at(p->task, p->lexer->text, name.position,
+                              "%s is also written %s[%s]; write it the same way each time, or use "
+                              "two names",
+                              name.text, name.text, known->group ? known->group : name.group);
+        return emit(p, MS_OP_VARIABLE, (uint32_t)index, 0);
     }
     if (index == MS_MAX_NAMES)
         return fail_limit(p, MS_MAX_NAMES, "names");
@@ -268,6 +275,19 @@ static ms_status parse_call(parser *p, const ms_symbol *name)
     return emit_function(p, &function);
 }
 
+static ms_status parse_group(parser *p, ms_symbol *name)
+{
+    ms_lexer *lexer = p->lexer;
+    if (lexer->token.kind != MS_TOKEN_NAME && lexer->token.kind != MS_TOKEN_QUOTED_NAME)
+        return ms_fail_at(
+            p->task, lexer->text, lexer->token.first,
+            "the brackets after %s take the column that holds the groups, as in %s[g]", name->text,
+            name->text);
+    MS_NEED(p->task, name->group = ms_lexer_string(lexer, p->scratch));
+    ms_lexer_next(lexer);
+    return ms_lexer_expect(lexer, ']', "] after one grouping column");
+}
+
 static ms_status parse_name(parser *p)
 {
     ms_symbol name = {.text = ms_lexer_string(p->lexer, p->scratch),
@@ -275,7 +295,10 @@ static ms_status parse_name(parser *p)
                       .quoted = p->lexer->token.kind == MS_TOKEN_QUOTED_NAME};
     MS_NEED(p->task, name.text);
     ms_lexer_next(p->lexer);
-    return !name.quoted && p->lexer->token.kind == '(' ? parse_call(p, &name) : emit_name(p, name);
+    if (p->reads_groups && ms_lexer_take(p->lexer, '['))
+        MS_TRY(parse_group(p, &name));
+    return !name.quoted && !name.group && p->lexer->token.kind == '(' ? parse_call(p, &name)
+                                                                      : emit_name(p, name);
 }
 
 /* Where an operand is due, `where(` is NumPy's function and not the clause. */
@@ -521,9 +544,16 @@ static ms_status parse_condition(parser *p)
     return parse_connected(p, MS_OP_MAX);
 }
 
+ms_status ms_parse_grouped_formula(ms_lexer *lexer, ms_arena *scratch, ms_parse_tree *tree)
+{
+    *tree = (ms_parse_tree){0};
+    parser p = {lexer, lexer->task, scratch, tree, .reads_groups = true};
+    return lexer->syntax->bare_comparisons ? parse_condition(&p) : parse_sum(&p);
+}
+
 ms_status ms_parse_formula(ms_lexer *lexer, ms_arena *scratch, ms_parse_tree *tree)
 {
     *tree = (ms_parse_tree){0};
-    parser p = {lexer, lexer->task, scratch, tree, 0, false};
+    parser p = {lexer, lexer->task, scratch, tree, .nesting = 0};
     return lexer->syntax->bare_comparisons ? parse_condition(&p) : parse_sum(&p);
 }

@@ -10,7 +10,8 @@ typedef struct ms_symbol {
     const char *text;
     size_t position; /* of its first use */
     bool quoted;
-    ms_node binding; /* filled in by the caller that binds the names */
+    ms_node binding;   /* filled in by the caller that binds the names */
+    const char *group; /* the g of V[g]; or NULL */
 } ms_symbol;
 
 /* A tree whose names are not yet bound. A name is an MS_OP_VARIABLE that indexes `names`. The index
@@ -22,6 +23,9 @@ typedef struct ms_parse_tree {
 
 /* Parses one formula, and stops at the first token that cannot continue it. */
 ms_status ms_parse_formula(ms_lexer *lexer, ms_arena *scratch, ms_parse_tree *tree);
+
+/* Does the same, but also reads a name with a grouping column, as in V[g]. */
+ms_status ms_parse_grouped_formula(ms_lexer *lexer, ms_arena *scratch, ms_parse_tree *tree);
 
 /* A column compared with quoted text, such as state == "treated". A formula holds it as one name,
  * that of a derived column (expr/derived.h). */

@@ -178,7 +178,7 @@ static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const 
                                 const double *weights, ms_arena *arena, ms_fit *fit)
 {
     ms_centred_formula centred = {.formula = *learner->formula};
-    if (!task->options->no_refit)
+    if (!task->options->no_refit && !learner->formula->is_expansion)
         MS_TRY(ms_formula_centre(task, learner->formula, request->data->table, request->rows, arena,
                                  &centred));
     const ms_formula *formula = &centred.formula;
@@ -387,9 +387,9 @@ static ms_status list_parameters(const ms_learner *learner, ms_task *task,
     return MODSEL_OK;
 }
 
-static ms_status redeclare(const ms_learner *learner, ms_task *task,
-                           const ms_declaration *declarations, ms_arena *arena,
-                           const ms_learner **redeclared)
+ms_status ms_formula_redeclare(const ms_learner *learner, ms_task *task,
+                               const ms_declaration *declarations, ms_arena *arena,
+                               const ms_learner **redeclared)
 {
     ms_formula *formula;
     MS_NEED(task, formula = ms_arena_copy(arena, learner->formula, 1, sizeof *formula));
@@ -405,7 +405,7 @@ ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_ar
                                        .leverages = find_leverages,
                                        .group_left_out = find_group_left_out,
                                        .parameters = list_parameters,
-                                       .redeclare = redeclare};
+                                       .redeclare = ms_formula_redeclare};
     if (formula->parameter_count > MS_MAX_FORMULA_PARAMETERS)
         return ms_fail(task, MODSEL_ERROR_LIMIT,
                        "the formula has %zu parameters, and the limit is %d; write a large linear "
@@ -413,7 +413,7 @@ ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_ar
                        formula->parameter_count, MS_MAX_FORMULA_PARAMETERS);
     ms_learner *made;
     MS_ALLOC(task, arena, made, 1);
-    *made = (ms_learner){.ops = &ops,
+    *made = (ms_learner){.ops = ms_formula_is_grouped(formula) ? &ms_grouped_formula_ops : &ops,
                          .transform = formula->transform,
                          .formula = formula,
                          .fits_errors = true,

@@ -17,6 +17,12 @@ ms_status ms_formula_build(ms_task *task, const ms_statement *statement, const m
 ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_arena *arena,
                                  const ms_learner **learner);
 
+/* The operations of a formula learner where some parameter is grouped, and one that both share. */
+extern const ms_learner_ops ms_grouped_formula_ops;
+ms_status ms_formula_redeclare(const ms_learner *learner, ms_task *task,
+                               const ms_declaration *declarations, ms_arena *arena,
+                               const ms_learner **redeclared);
+
 ms_status ms_given_build(ms_task *task, const ms_statement *statement, const ms_data *data,
                          ms_arena *arena, const ms_learner **learner);
 

@@ -1,4 +1,5 @@
 /* Reads a formula in modsel's language, and binds its names to columns and parameters. */
+#include "expr/derived.h"
 #include "language/reading.h"
 
 #include <math.h>
@@ -65,7 +66,7 @@ static ms_status bind_columns_in_any_case(binder *b, const char *response)
         ms_text_printf(&matches, "%s is %s", response, table->columns[r->scope->response].name);
     for (size_t i = 0; i < b->tree.names.count; i++) {
         ms_symbol *name = &b->tree.names.items[i];
-        if (is_bound(name) || ms_where_find(&b->where, name->text))
+        if (is_bound(name) || name->group || ms_where_find(&b->where, name->text))
             continue;
         size_t column;
         MS_TRY(ms_find_column_folded(r, name->text, &column));
@@ -158,13 +159,36 @@ static ms_status check_parameter(const binder *b, const ms_symbol *name, bool de
     return MODSEL_OK;
 }
 
+static ms_status bind_group(const binder *b, const ms_symbol *name, ms_declaration *declaration)
+{
+    const ms_parse_context *r = b->r;
+    const ms_table *table = r->scope->table;
+    if (ms_table_require(r->task, table, name->group, "the grouping", &declaration->group) !=
+        MODSEL_OK)
+        return ms_fail_at(r->task, b->outline->text, name->position, "%s", r->task->message);
+    const ms_column *column = &table->columns[declaration->group];
+    if (ms_derived_depends_on(table, declaration->group, r->scope->response))
+        return ms_fail_at(r->task, b->outline->text, name->position,
+                          "'%s' is the response, so it cannot hold the groups", column->name);
+    if (column->error && !column->as_factor)
+        return ms_fail(r->task, MODSEL_ERROR_DATA, "%s", column->error);
+    declaration->is_grouped = true;
+    return MODSEL_OK;
+}
+
 static ms_status bind_parameters(binder *b, ms_formula *formula)
 {
     const ms_parse_context *r = b->r;
     size_t count = 0;
     for (size_t i = 0; i < b->tree.names.count; i++) {
         ms_symbol *name = &b->tree.names.items[i];
-        if (!is_bound(name) && !ms_where_find(&b->where, name->text))
+        if (is_bound(name) && name->group)
+            return ms_fail_at(r->task, b->outline->text, name->position,
+                              "%s is a %s, and only a parameter can differ between groups; give "
+                              "the parameter another name",
+                              name->text,
+                              name->binding.op == MS_OP_VARIABLE ? "column" : "constant");
+        if (!is_bound(name) && !name->group && !ms_where_find(&b->where, name->text))
             MS_TRY(ms_bind_ambiguous_constant(r, &b->lexer, &b->tree, name));
         count += !is_bound(name);
     }
@@ -177,8 +201,10 @@ static ms_status bind_parameters(binder *b, ms_formula *formula)
         if (is_bound(name))
             continue;
         const ms_where_item *item = ms_where_find(&b->where, name->text);
-        MS_TRY(check_parameter(b, name, item != NULL));
+        MS_TRY(check_parameter(b, name, item || name->group));
         ms_declaration declaration = item ? item->declaration : ms_declaration_default(name->text);
+        if (name->group)
+            MS_TRY(bind_group(b, name, &declaration));
         if (declaration.fixed) {
             name->binding = (ms_node){MS_OP_NUMBER, 0, declaration.start};
             continue;
@@ -231,7 +257,7 @@ ms_status ms_read_formula(const ms_parse_context *r, const ms_outline *outline)
     binder b = {.r = r, .outline = outline};
     b.lexer =
         ms_lexer_start(r->task, NULL, outline->text, outline->right.first, outline->right.last);
-    MS_TRY(ms_parse_formula(&b.lexer, r->scratch, &b.tree));
+    MS_TRY(ms_parse_grouped_formula(&b.lexer, r->scratch, &b.tree));
     MS_TRY(ms_expect_formula_end(&b.lexer));
     MS_TRY(ms_where_parse(r->task, outline, r->scratch, &b.where));
     MS_TRY(bind_columns(&b));

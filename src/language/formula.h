@@ -27,6 +27,8 @@ typedef struct ms_declaration {
     double upper;
     bool fixed; /* at `start`; only in a terms model, since a formula gets a number in its tree */
     ms_prior prior;
+    bool is_grouped; /* as V[g], it has a value for each level of the column `group` */
+    size_t group;
 } ms_declaration;
 
 #define MS_NOISE_HAS_NO_START "`where` gives %s only bounds or a prior; fix it as in `with %s=2`"
@@ -40,4 +42,15 @@ typedef struct ms_formula {
     size_t noise_count;
     ms_declaration *noise; /* those on the family's noise parameters */
     bool imported;         /* from another tool, which chose its form using all the rows */
+    /* A grouped formula written with indicators. Its parameters must keep their meaning, so it is
+     * not centred. */
+    bool is_expansion;
 } ms_formula;
+
+static inline bool ms_formula_is_grouped(const ms_formula *formula)
+{
+    for (size_t j = 0; j < formula->parameter_count; j++)
+        if (formula->parameters[j].is_grouped)
+            return true;
+    return false;
+}

@@ -230,6 +230,9 @@ void ms_statement_mark_columns(const ms_statement *statement, const ms_scope *sc
 {
     if (statement->formula)
         ms_expr_mark_columns(statement->formula->right, used);
+    for (size_t j = 0; statement->formula && j < statement->formula->parameter_count; j++)
+        if (statement->formula->parameters[j].is_grouped)
+            used[statement->formula->parameters[j].group] = true;
     if (statement->terms)
         ms_terms_mark_columns(statement->terms, used);
     if (statement->with.random) {

@@ -1,7 +1,7 @@
 /* Confidence and prediction intervals, by the delta method on the linear predictor. For least
  * squares they are exact, and equal those of R's predict.lm(). */
 #include "expr/evaluate.h"
-#include "learner/predictor.h"
+#include "learner/by_group.h"
 #include "likelihood/errors.h"
 #include "numeric/distributions.h"
 
@@ -25,6 +25,8 @@ typedef struct interval_job {
 ms_status ms_predictor_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
                                 ms_rows rows, ms_matrix gradient, double *work)
 {
+    if (ms_predictor_is_grouped(predictor))
+        return ms_grouped_gradient(task, predictor, table, rows, gradient, work);
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         return ms_expr_differentiate(task, predictor->expr, predictor->values, predictor->count,
                                      table, rows, work, gradient.values, gradient.stride);

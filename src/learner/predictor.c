@@ -3,6 +3,7 @@
 #include "learner/predictor.h"
 
 #include "expr/evaluate.h"
+#include "learner/by_group.h"
 #include "likelihood/classes.h"
 
 #include <math.h>
@@ -73,7 +74,9 @@ ms_status ms_predict_link(ms_task *task, const ms_predictor *predictor, const ms
     if (rows.count == 0)
         return MODSEL_OK;
     memset(eta, 0, rows.count * sizeof *eta);
-    if (predictor->kind == MS_PREDICTOR_FORMULA)
+    if (ms_predictor_is_grouped(predictor))
+        MS_TRY(ms_grouped_evaluate(task, predictor, data->table, rows, eta, (ms_matrix){0}));
+    else if (predictor->kind == MS_PREDICTOR_FORMULA)
         MS_TRY(ms_expr_evaluate(task, predictor->expr, predictor->values, data->table, rows, eta));
     else if (predictor->kind == MS_PREDICTOR_LINEAR)
         MS_TRY(ms_basis_add(task, &predictor->basis, predictor->values, data->table, rows, eta));
@@ -135,6 +138,8 @@ void ms_predictor_mark_columns(const ms_predictor *predictor, bool *used)
         used[predictor->likelihood.offset] = true;
     if (predictor->kind == MS_PREDICTOR_FORMULA) {
         ms_expr_mark_columns(predictor->expr, used);
+        for (size_t f = 0; f < predictor->basis.factor_count; f++)
+            ms_expr_mark_columns(predictor->basis.factors[f].value, used);
     } else if (predictor->kind == MS_PREDICTOR_MIXTURE) {
         for (size_t member = 0; member < predictor->count; member++)
             ms_predictor_mark_columns(predictor->members[member], used);

@@ -14,6 +14,13 @@ typedef enum ms_predictor_kind {
     MS_PREDICTOR_OUTSIDE  /* cannot be saved */
 } ms_predictor_kind;
 
+#define MS_SHARED SIZE_MAX
+
+typedef struct ms_grouped_parameter {
+    size_t factor; /* among those of the predictor's basis, or MS_SHARED */
+    size_t first;  /* the position in `values` of its first level, or of its only value */
+} ms_grouped_parameter;
+
 typedef struct ms_predictor {
     ms_predictor_kind kind;
     ms_likelihood likelihood; /* with the fitted noise; a mixture has its members' */
@@ -32,7 +39,14 @@ typedef struct ms_predictor {
     const bool *absent; /* softmax: the classes that training lacked, of probability 0; or NULL */
 
     ms_expr expr;   /* formula */
-    ms_basis basis; /* linear, kernel, softmax */
+    ms_basis basis; /* linear, kernel, softmax; only the factors of a grouped formula */
+
+    /* Where a formula has a parameter for each group (learner/by_group.h), this describes every
+     * parameter of its tree. Otherwise `count` is 0. */
+    struct {
+        size_t count;
+        const ms_grouped_parameter *parameters;
+    } grouped;
 
     /* intercept + sum_i values[i] exp(-gamma |u - points_i|^2), u = (basis - centres)/scales */
     struct {

@@ -1,7 +1,7 @@
 /* A fitted model as one tree, to be printed in any notation. */
 #include "expr/derived.h"
 #include "expr/parse.h"
-#include "learner/predictor.h"
+#include "learner/by_group.h"
 
 #include <math.h>
 #include <string.h>
@@ -107,6 +107,30 @@ static ms_status put_indicator(tree_writer *out, const ms_piece *piece)
     return put_dummy(out, source->name, source->levels[(size_t)piece->level]);
 }
 
+static ms_status put_grouped(tree_writer *out, const ms_predictor *predictor)
+{
+    for (size_t i = 0; i < predictor->expr.count; i++) {
+        const ms_node *node = &predictor->expr.nodes[i];
+        if (node->op != MS_OP_PARAMETER) {
+            MS_TRY(put_tree(out, (ms_expr){node, 1}, NULL));
+            continue;
+        }
+        const ms_basis_factor *factor = ms_group_factor(predictor, node->index);
+        const double *values = predictor->values + predictor->grouped.parameters[node->index].first;
+        if (!factor)
+            MS_TRY(put_number(out, *values));
+        for (size_t l = 0; factor && l < factor->level_count && !out->impossible; l++) {
+            const ms_piece indicator = {.value = factor->value, .level = factor->levels[l]};
+            MS_TRY(put_number(out, l == 0 ? values[l] : fabs(values[l])));
+            MS_TRY(put_indicator(out, &indicator));
+            MS_TRY(put_op(out, MS_OP_MUL));
+            if (l > 0)
+                MS_TRY(put_op(out, values[l] < 0 ? MS_OP_SUB : MS_OP_ADD));
+        }
+    }
+    return MODSEL_OK;
+}
+
 static ms_status put_power(tree_writer *out, const ms_piece *piece, int degree)
 {
     MS_TRY(put_tree(out, piece->value, NULL));
@@ -186,7 +210,9 @@ static ms_status put_inverse_link(tree_writer *out, const ms_link *link)
 static ms_status put_prediction(tree_writer *out, const ms_predictor *predictor)
 {
     size_t first = out->nodes.count;
-    if (predictor->kind == MS_PREDICTOR_FORMULA)
+    if (ms_predictor_is_grouped(predictor))
+        MS_TRY(put_grouped(out, predictor));
+    else if (predictor->kind == MS_PREDICTOR_FORMULA)
         MS_TRY(put_tree(out, predictor->expr, predictor->values));
     else if (predictor->kind == MS_PREDICTOR_LINEAR)
         MS_TRY(put_linear(out, predictor));

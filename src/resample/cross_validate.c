@@ -106,7 +106,7 @@ ms_status ms_warn_unseen_class(ms_task *task, const ms_data *data, size_t row, m
                    ms_table_row_number(data->table, row));
 }
 
-ms_status ms_warn_unseen_levels(ms_task *task, const ms_terms *terms, const ms_data *data,
+ms_status ms_warn_unseen_levels(ms_task *task, const ms_learner *learner, const ms_data *data,
                                 const ms_split *split, ms_arena *arena, ms_warnings *warnings)
 {
     const ms_node response = {.op = MS_OP_VARIABLE, .index = (uint32_t)data->response};
@@ -115,21 +115,31 @@ ms_status ms_warn_unseen_levels(ms_task *task, const ms_terms *terms, const ms_d
         MS_TRY(find_unseen_level(task, (ms_expr){&response, 1}, data, split, &lacking));
     if (lacking != SIZE_MAX)
         MS_TRY(ms_warn_unseen_class(task, data, ms_rows_at(split->rows, lacking), arena, warnings));
+    const ms_terms *terms = learner->terms;
+    const ms_formula *formula = learner->formula;
+    const char *name = NULL;
+    size_t position = SIZE_MAX;
     for (size_t term = 0; terms && term < terms->count; term++) {
-        for (size_t at = 0; at < terms->items[term].atom_count; at++) {
+        for (size_t at = 0; at < terms->items[term].atom_count && position == SIZE_MAX; at++) {
             const ms_atom *atom = &terms->items[term].atoms[at];
-            size_t position = SIZE_MAX;
+            name = atom->text;
             if (atom->kind == MS_ATOM_FACTOR)
                 MS_TRY(find_unseen_level(task, atom->value, data, split, &position));
-            if (position != SIZE_MAX)
-                return ms_warn(task, arena, warnings, "unseen_level",
-                               "a training fold lacks the level of %s in row %zu, which is "
-                               "predicted as the mean of the levels",
-                               atom->text,
-                               ms_table_row_number(data->table, ms_rows_at(split->rows, position)));
         }
     }
-    return MODSEL_OK;
+    for (size_t j = 0; formula && j < formula->parameter_count && position == SIZE_MAX; j++) {
+        if (!formula->parameters[j].is_grouped)
+            continue;
+        const ms_node group = {MS_OP_VARIABLE, (uint32_t)formula->parameters[j].group, 0};
+        name = data->table->columns[group.index].name;
+        MS_TRY(find_unseen_level(task, (ms_expr){&group, 1}, data, split, &position));
+    }
+    if (position == SIZE_MAX)
+        return MODSEL_OK;
+    return ms_warn(task, arena, warnings, "unseen_level",
+                   "a training fold lacks the level of %s in row %zu, which is predicted as the "
+                   "mean of the levels",
+                   name, ms_table_row_number(data->table, ms_rows_at(split->rows, position)));
 }
 
 typedef struct validation {
@@ -196,7 +206,7 @@ ms_status ms_cross_validate(ms_task *task, const ms_learner *learner, const ms_r
             return ms_assessment_refuse(task, arena, assessment, "fold %zu failed: %s",
                                         item % split->fold_count + 1, work.failures[item]);
     if (warnings) {
-        MS_TRY(ms_warn_unseen_levels(task, learner->terms, request->data, split, arena, warnings));
+        MS_TRY(ms_warn_unseen_levels(task, learner, request->data, split, arena, warnings));
         if (work.unconverged_count > 0)
             MS_TRY(ms_warn(task, arena, warnings, "fold_not_converged",
                            "the fit did not converge in %zu of %zu folds",

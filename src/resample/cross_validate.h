@@ -35,5 +35,5 @@ ms_status ms_warn_unseen_class(ms_task *task, const ms_data *data, size_t row, m
 /* Adds the warning `unseen_level` where some fold holds out a level of a factor of `terms` (which
  * may be NULL) that its training rows lack, and likewise `unseen_class`. ms_cross_validate() calls
  * it. */
-ms_status ms_warn_unseen_levels(ms_task *task, const ms_terms *terms, const ms_data *data,
+ms_status ms_warn_unseen_levels(ms_task *task, const ms_learner *learner, const ms_data *data,
                                 const ms_split *split, ms_arena *arena, ms_warnings *warnings);

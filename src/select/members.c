@@ -172,8 +172,8 @@ static ms_status cross_validate(ms_task *task, search_job *job, size_t criterion
                                    request->split, predictions, arena, &assessment));
             ms_score_from_assessment(&assessment, &scored->scores[criterion]);
         }
-        MS_TRY(ms_warn_unseen_levels(task, scored->result.learner->terms, request->data,
-                                     request->split, arena, &scored->result.fit.warnings));
+        MS_TRY(ms_warn_unseen_levels(task, scored->result.learner, request->data, request->split,
+                                     arena, &scored->result.fit.warnings));
     }
     return MODSEL_OK;
 }

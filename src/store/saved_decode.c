@@ -2,6 +2,7 @@
 #include "store/saved_fields.h"
 
 #include "expr/derived.h"
+#include "learner/by_group.h"
 #include "likelihood/classes.h"
 #include "store/saved_errors.h"
 #include "table/dates.h"
@@ -93,22 +94,57 @@ static ms_status read_factor(const ms_decoder *in, const json_t *object, ms_basi
     return MODSEL_OK;
 }
 
-static ms_status read_basis(const ms_decoder *in, const json_t *object, ms_basis *basis)
+static ms_status read_factors(const ms_decoder *in, const json_t *object, ms_basis *basis)
 {
     const json_t *list;
-    ms_basis_column *columns;
     ms_basis_factor *factors;
-    MS_TRY(ms_decode_list(in, object, "columns", &list, &basis->count));
-    MS_ALLOC(in->task, in->arena, columns, basis->count);
-    for (size_t i = 0; i < basis->count; i++)
-        MS_TRY(read_column(in, json_array_get(list, i), &columns[i]));
     MS_TRY(ms_decode_list(in, object, "factors", &list, &basis->factor_count));
     MS_ALLOC(in->task, in->arena, factors, basis->factor_count);
     for (size_t i = 0; i < basis->factor_count; i++)
         MS_TRY(read_factor(in, json_array_get(list, i), &factors[i]));
-    basis->columns = columns;
     basis->factors = factors;
     return MODSEL_OK;
+}
+
+static ms_status read_basis(const ms_decoder *in, const json_t *object, ms_basis *basis)
+{
+    const json_t *list;
+    ms_basis_column *columns;
+    MS_TRY(ms_decode_list(in, object, "columns", &list, &basis->count));
+    MS_ALLOC(in->task, in->arena, columns, basis->count);
+    for (size_t i = 0; i < basis->count; i++)
+        MS_TRY(read_column(in, json_array_get(list, i), &columns[i]));
+    basis->columns = columns;
+    return read_factors(in, object, basis);
+}
+
+static ms_status read_grouped(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
+{
+    const json_t *list;
+    ms_grouped_parameter *parameters;
+    size_t total = 0;
+    MS_TRY(read_factors(in, object, &predictor->basis));
+    for (size_t f = 0; f < predictor->basis.factor_count; f++) {
+        const ms_basis_factor *factor = &predictor->basis.factors[f];
+        if (ms_expr_root(factor->value).op != MS_OP_VARIABLE || !factor->proportions)
+            return ms_decode_fail(in, "factors", "must each be an input, with its proportions");
+    }
+    MS_TRY(ms_decode_list(in, object, "groups", &list, &predictor->grouped.count));
+    MS_ALLOC(in->task, in->arena, parameters, predictor->grouped.count);
+    predictor->grouped.parameters = parameters;
+    for (size_t j = 0; j < predictor->grouped.count; j++) {
+        const json_t *item = json_array_get(list, j);
+        const size_t factor = (size_t)json_integer_value(item);
+        if (!json_is_null(item) &&
+            !(json_is_integer(item) && factor < predictor->basis.factor_count))
+            return ms_decode_fail(in, "groups", "must hold null or the place of a factor");
+        parameters[j] = (ms_grouped_parameter){json_is_null(item) ? MS_SHARED : factor, total};
+        total += ms_group_level_count(predictor, j);
+    }
+    if (total != predictor->count)
+        return ms_decode_fail(in, "values", "has %zu numbers, but the groups need %zu",
+                              predictor->count, total);
+    return ms_decode_tree(in, object, "tree", predictor->grouped.count, false, &predictor->expr);
 }
 
 static ms_status read_kernel(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
@@ -221,6 +257,9 @@ static ms_status read_single(const ms_decoder *in, const json_t *object, ms_pred
         is_softmax != (in->class_count > 0))
         return ms_decode_fail(in, "kind", "does not go with the family, or with \"classes\"");
     MS_TRY(read_transform(in, object, predictor));
+    if (predictor->kind == MS_PREDICTOR_FORMULA &&
+        (json_object_get(object, "groups") || json_object_get(object, "factors")))
+        return read_grouped(in, object, predictor);
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         return ms_decode_tree(in, object, "tree", predictor->count, false, &predictor->expr);
     MS_TRY(read_basis(in, object, &predictor->basis));
@@ -240,7 +279,7 @@ static ms_status read_kind_and_values(const ms_decoder *in, const json_t *object
                                       ms_predictor *predictor)
 {
     static const char *const FIELDS[] = {
-        [MS_PREDICTOR_FORMULA] = SINGLE_FIELDS "|tree",
+        [MS_PREDICTOR_FORMULA] = SINGLE_FIELDS "|tree|factors|groups",
         [MS_PREDICTOR_LINEAR] = SINGLE_FIELDS "|columns|factors",
         [MS_PREDICTOR_KERNEL] = SINGLE_FIELDS "|columns|factors|kernel",
         [MS_PREDICTOR_MIXTURE] = "kind|values|members",

@@ -3,6 +3,7 @@
 #include "store/saved_format.h"
 
 #include "expr/derived.h"
+#include "learner/by_group.h"
 #include "store/saved_errors.h"
 #include "table/dates.h"
 
@@ -114,7 +115,7 @@ static json_t *factors_of(encoder *out, const ms_predictor *predictor)
     json_t *list = json_array();
     for (size_t f = 0; f < predictor->basis.factor_count; f++) {
         const ms_basis_factor *factor = &predictor->basis.factors[f];
-        if (!uses_factor(predictor, factor))
+        if (!ms_predictor_is_grouped(predictor) && !uses_factor(predictor, factor))
             continue;
         json_t *object = with_text(json_object(), "name", factor->name);
         object = with(object, "of", tree(out, factor->value, false));
@@ -202,6 +203,16 @@ static json_t *absent_classes(const ms_predictor *predictor)
     return list;
 }
 
+static json_t *groups_of(const ms_predictor *predictor)
+{
+    json_t *list = json_array();
+    for (size_t j = 0; j < predictor->grouped.count; j++) {
+        const size_t factor = predictor->grouped.parameters[j].factor;
+        list = append(list, factor == MS_SHARED ? json_null() : json_integer((json_int_t)factor));
+    }
+    return list;
+}
+
 static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
 {
     json_t *object = with_text(json_object(), "kind", ms_saved_predictor_words[predictor->kind]);
@@ -222,6 +233,10 @@ static json_t *predictor_of(encoder *out, const ms_predictor *predictor)
         json_t *transform = with(json_object(), "tree", tree(out, predictor->transform.expr, true));
         object =
             with(object, "left", with(transform, "smearing", number(out, predictor->smearing)));
+    }
+    if (ms_predictor_is_grouped(predictor)) {
+        object = with(object, "factors", factors_of(out, predictor));
+        object = with(object, "groups", groups_of(predictor));
     }
     if (predictor->kind == MS_PREDICTOR_FORMULA)
         return with(object, "tree", tree(out, predictor->expr, false));
