@@ -22,8 +22,8 @@ typedef struct ms_member {
     size_t size; /* terms or nodes */
     bool best_of_size;
     bool is_fixed; /* it is a member whatever the rows, so it is scored like a typed model */
-    /* The same model with starts from the request's rows, or NULL. It is never fitted to others. */
-    const ms_learner *started;
+    const ms_fit
+        *start; /* a warm start for the fit to the request's rows, never for a fold; or NULL */
 } ms_member;
 
 typedef struct ms_weighted_member {

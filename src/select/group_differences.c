@@ -37,20 +37,21 @@ static double estimate_of(const ms_fit *fit, const char *name)
 static ms_status start_from_nested(ms_task *task, const ms_comparison *comparison, ms_member member,
                                    const ms_fit *nested, ms_arena *arena, ms_scored *scored)
 {
-    const ms_formula *formula = member.learner->formula;
-    ms_declaration *started =
-        ms_arena_copy(arena, formula->parameters, formula->parameter_count, sizeof *started);
-    MS_NEED(task, started);
-    for (size_t j = 0; j < formula->parameter_count; j++)
-        started[j].start = estimate_of(nested, started[j].name);
-    MS_TRY(member.learner->ops->redeclare(member.learner, task, started, arena, &member.started));
+    const ms_fit *first = &scored->result.fit;
+    ms_fit start = *first;
+    ms_predictor predictor = *first->predictor;
+    double *values;
+    MS_ALLOC(task, arena, values, first->parameter_count);
+    for (size_t j = 0; j < first->parameter_count; j++)
+        values[j] = estimate_of(nested, first->parameters[j].name);
+    predictor.values = values;
+    start.predictor = &predictor;
+    member.start = &start;
     member.name = scored->result.name;
     member.text = scored->result.text;
     ms_scored again;
     MS_TRY(ms_score_member(task, comparison, scored->result.kind, &member, arena, &again));
-    const ms_fit *first = &scored->result.fit;
-    if (ms_fit_usable(&again.result.fit) &&
-        (!ms_fit_usable(first) || again.result.fit.nll < first->nll))
+    if (ms_fit_usable(&again.result.fit) && again.result.fit.nll < first->nll)
         *scored = again;
     return MODSEL_OK;
 }
@@ -100,6 +101,8 @@ static ms_status weigh_parameters(ms_task *task, const ms_comparison *comparison
             if (m >> j & 1)
                 terms[size++] = j;
         members[m] = (ms_weighted_member){terms, .score = NAN, .returned_share = 1};
+        members[m].log_prior =
+            ms_criterion_log_prior(by, task->options, searched->found.members[m].size, count);
         if (ms_fit_usable(fit)) {
             members[m].rank = (size_t)round(fit->df);
             members[m].score = 2 * fit->nll + fit->k * log((double)fit->rows);
@@ -122,7 +125,7 @@ ms_status ms_compare_group_differences(ms_task *task, const ms_comparison *compa
     /* A subset's own subsets have smaller indices, so they are final when it is reached. */
     for (size_t m = 0; m < searched->found.count; m++) {
         const ms_fit *nested = best_nested(scored, m), *fit = &scored[m].result.fit;
-        if (nested && (!ms_fit_usable(fit) || fit->nll > nested->nll + SAME_NLL))
+        if (nested && ms_fit_usable(fit) && fit->nll > nested->nll + SAME_NLL)
             MS_TRY(start_from_nested(task, comparison, searched->found.members[m], nested, arena,
                                      &scored[m]));
         differences[m] = (ms_group_differences){

@@ -146,8 +146,12 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison,
     if (detail && learner->formula)
         MS_TRY(list_data_columns(task, request.data->table, learner->formula->right, arena,
                                  &result->data_names));
-    MS_TRY(ms_learner_fit(member && member->started ? member->started : learner, task, &request,
-                          arena, &result->fit));
+    ms_request started = request;
+    if (member && member->start) {
+        started.warm = member->start;
+        started.continues = true;
+    }
+    MS_TRY(ms_learner_fit(learner, task, &started, arena, &result->fit));
     if (!ms_fit_usable(&result->fit))
         return MODSEL_OK;
     if (result->fit.noise_count > 0)
