@@ -1,4 +1,5 @@
 /* Writes one model in detail: its estimates, scores, residuals and prediction formula. */
+#include "report/inference.h"
 #include "report/sections.h"
 
 #include "report/group_differences.h"
@@ -32,18 +33,12 @@ void ms_describe_names(const ms_model_result *model, bool with_values, ms_text *
         ms_text_printf(out, " and %zu more", count - NAMES_LISTED);
 }
 
-static void add_interval_columns(ms_grid *grid, double level)
+static void write_parameters(ms_page *page, const ms_result *result, const ms_model_result *model)
 {
-    for (int side = -1; side <= 1; side += 2) {
-        char title[32];
-        snprintf(title, sizeof title, "%g%%", 50 + side * 50 * level);
-        ms_grid_add_column(grid, title, MS_GRID_ESTIMATE);
-    }
-}
-
-static void write_parameters(ms_page *page, const ms_result *result, const ms_fit *fit)
-{
-    double critical_value = ms_critical_value(fit, result->options.level);
+    const ms_fit *fit = &model->fit;
+    const double critical_value = model->inference && model->inference->profiles
+                                      ? model->inference->critical_value
+                                      : ms_critical_value(fit, result->options.level);
     size_t limit =
         result->options.top > PARAMETERS_SHOWN ? (size_t)result->options.top : PARAMETERS_SHOWN;
     MS_GRID(grid, page);
@@ -51,17 +46,16 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_fi
     ms_grid_add_column(&grid, "estimate", MS_GRID_ESTIMATE);
     if (isfinite(critical_value)) {
         ms_grid_add_column(&grid, "std. error", MS_GRID_ESTIMATE);
-        add_interval_columns(&grid, result->options.level);
+        ms_add_interval_columns(&grid, result->options.level);
     }
     for (size_t i = 0; i < fit->parameter_count && i < limit; i++) {
         const ms_parameter *parameter = &fit->parameters[i];
-        const ms_limits interval = ms_fit_interval(fit, i, critical_value);
+        const ms_limits interval = ms_model_interval(model, i, critical_value);
         ms_grid_text(&grid, parameter->name);
         ms_grid_estimate(&grid, parameter->value, parameter->se);
         if (isfinite(critical_value)) {
             ms_grid_number(&grid, parameter->se);
-            ms_grid_estimate(&grid, interval.lower, parameter->se);
-            ms_grid_estimate(&grid, interval.upper, parameter->se);
+            ms_write_interval(&grid, interval, ms_is_profiled(model, i), parameter->se);
         }
     }
     ms_grid_finish(&grid);
@@ -77,6 +71,8 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_fi
     if (isfinite(critical_value) && ms_fit_is_clustered(fit, result->ranking.data))
         ms_page_paragraph(page, "Standard errors are cluster-robust, from %.0f groups.",
                           fit->interval_dof + 1);
+    if (isfinite(critical_value))
+        ms_write_interval_kind(page, model);
     if (fit->parameter_count > limit)
         ms_page_paragraph(page, "--top %zu shows them all.", fit->parameter_count);
 }
@@ -88,7 +84,7 @@ static void write_posterior(ms_page *page, const ms_model_result *model, double 
     ms_grid_add_key(&grid, "parameter", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "mean", MS_GRID_ESTIMATE);
     ms_grid_add_column(&grid, "sd", MS_GRID_ESTIMATE);
-    add_interval_columns(&grid, level);
+    ms_add_interval_columns(&grid, level);
     for (size_t i = 0; i < model->posterior_count; i++) {
         const ms_posterior_summary *summary = &model->posterior[i];
         ms_grid_text(&grid, summary->name);
@@ -314,7 +310,9 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
         return MODSEL_OK;
 
     if (fit->parameter_count > 0)
-        write_parameters(page, result, fit);
+        write_parameters(page, result, model);
+    ms_write_derived(page, &shown, 1, result->options.level);
+    ms_write_correlations(page, model);
     if (model->posterior_count > 0)
         write_posterior(page, model, result->options.level);
     if (fit->tuning)

@@ -1,6 +1,6 @@
 /* Writes a ranking as JSON. */
 #include "report/group_differences.h"
-#include "report/json.h"
+#include "report/inference.h"
 #include "report/noise.h"
 #include "report/result_access.h"
 #include "report/writers.h"
@@ -35,24 +35,30 @@ static void write_data(writer *self)
 }
 
 static void write_parameter(ms_json *json, const ms_parameter *parameter, ms_limits interval,
-                            const char *limit)
+                            const char *limit, const char *kind)
 {
     ms_json_named(json, parameter->name, MS_JSON_ONE_LINE);
     ms_json_number(json, "value", parameter->value);
     ms_json_number(json, "se", parameter->se);
     ms_json_number(json, "lower", interval.lower);
     ms_json_number(json, "upper", interval.upper);
+    ms_json_string(json, "interval", kind);
     if (limit)
         ms_json_string(json, "limit", limit);
     ms_json_close(json);
 }
 
-static void write_parameters(ms_json *json, const ms_fit *fit, double level)
+static void write_parameters(ms_json *json, const ms_model_result *model, double level)
 {
+    const ms_fit *fit = &model->fit;
+    const bool has_profiles = model->inference && model->inference->profiles;
     double critical_value = ms_critical_value(fit, level);
     ms_json_list(json, "parameters", MS_JSON_LINES);
     for (size_t i = 0; i < fit->parameter_count; i++)
-        write_parameter(json, &fit->parameters[i], ms_fit_interval(fit, i, critical_value), NULL);
+        write_parameter(
+            json, &fit->parameters[i], ms_model_interval(model, i, critical_value), NULL,
+            has_profiles && !ms_is_profiled(model, i) && isfinite(fit->parameters[i].se) ? "wald"
+                                                                                         : NULL);
     ms_json_close(json);
 }
 
@@ -64,7 +70,7 @@ static void write_noise(ms_json *json, const ms_fit *fit, double level)
     ms_json_list(json, "noise", MS_JSON_LINES);
     for (size_t j = 0; j < count; j++)
         write_parameter(json, &noise[j], ms_noise_interval(fit, &noise[j], level),
-                        ms_fit_noise_limit(fit, j));
+                        ms_fit_noise_limit(fit, j), NULL);
     ms_json_close(json);
 }
 
@@ -252,7 +258,8 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
     }
     if (ms_fit_is_clustered(fit, self->ranking->data) && !fit->shrunken && fit->parameter_count > 0)
         ms_json_string(json, "standard_errors", "cluster-robust");
-    write_parameters(json, fit, self->result->options.level);
+    write_parameters(json, model, self->result->options.level);
+    ms_write_inference_json(json, model);
     write_noise(json, fit, self->result->options.level);
 }
 

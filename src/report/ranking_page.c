@@ -1,4 +1,5 @@
 /* Writes the results of rank and fit for a terminal, or as Markdown or LaTeX. */
+#include "report/inference.h"
 #include "report/ranking_table.h"
 #include "report/sections.h"
 #include "report/verdict.h"
@@ -168,6 +169,7 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
         MS_TRY(write_table(&self));
         ms_write_score_parts(&self.page, ranking, &self.shown);
         MS_TRY(write_models(&self));
+        ms_write_derived(&self.page, self.shown.items, self.shown.count, result->options.level);
     }
     if (ranking->importance_count > 0)
         MS_TRY(write_importance(&self));

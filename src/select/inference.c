@@ -77,10 +77,27 @@ static ms_status add_profiles(inferrer *self)
             MS_TRY(ms_profile_parameter(self->task, &self->profiler, j, self->arena, &profiles[j]));
     }
     self->inference->profiles = profiles;
+    return MODSEL_OK;
+}
+
+static ms_profile wald_interval(const inferrer *self, const ms_parameter *estimate)
+{
+    const double half_width = self->inference->critical_value * estimate->se;
+    return (ms_profile){.ends = {estimate->value - half_width, estimate->value + half_width}};
+}
+
+/* Profiles that are measured from a mere local optimum mean nothing, and are withdrawn. */
+static ms_status check_optimum(inferrer *self)
+{
+    ms_fit *fit = &self->model->fit;
     if (!(self->profiler.least_nll < fit->nll - BETTER_NLL))
         return MODSEL_OK;
     self->inference->profiles = NULL;
     self->inference->not_profiled = "profiling found a better optimum";
+    for (size_t d = 0; d < self->inference->derived.count; d++) {
+        ms_derived_estimate *derived = &self->inference->derived.items[d];
+        derived->interval = wald_interval(self, &derived->estimate);
+    }
     ms_warnings warnings = {0};
     MS_TRY(ms_warnings_merge(self->task, self->arena, &warnings, &fit->warnings));
     fit->warnings = warnings;
@@ -225,10 +242,8 @@ static ms_status add_derived(inferrer *self, const char *name, ms_expr expr, ms_
     }
     if (self->inference->profiles)
         MS_TRY(profile_derived(self, expr, used, values, &derived));
-    const double half_width = self->inference->critical_value * estimate->se;
     if (!derived.interval.exists)
-        derived.interval.ends =
-            (ms_limits){estimate->value - half_width, estimate->value + half_width};
+        derived.interval = wald_interval(self, estimate);
     MS_PUSH(self->task, self->arena, &self->inference->derived, derived);
     return MODSEL_OK;
 }
@@ -293,6 +308,7 @@ static ms_status infer_row(ms_task *task, const ms_ranking *ranking, ms_ranking_
         if (!missing)
             MS_TRY(add_derived(&self, wanted[d].quantity.name, expr, &scratch));
     }
+    MS_TRY(check_optimum(&self));
     return in_detail && is_chosen ? add_correlations(&self, &scratch) : MODSEL_OK;
 }
 
