@@ -70,6 +70,12 @@ static bool at_where(const char *text, size_t at)
 {
     if (text[at] != 'w' || strncmp(text + at, "where", 5) != 0)
         return false;
+    size_t before = at;
+    while (before > 0 && text[before - 1] == ' ')
+        before--;
+    if (text[at + strlen("where")] == '(' &&
+        (before == 0 || strchr("=+-*/^(,:<>&|", text[before - 1])))
+        return false; /* NumPy's function, since an operand is due */
     /* Only the lexer knows whether a character beyond ASCII is a letter or a space. */
     size_t first = at;
     while (first > 0 && ms_is_word_byte(text[first - 1]))

@@ -61,7 +61,7 @@ SPELLINGS = {
     "special.expit(x) + special.logit((x + 11)/23) + special.ndtr(x)": None,
     "special.jv(1, x) + special.betaln(x + 11, 2) + special.gammaln(x)": None,
     "special.voigt_profile(x, 0, 2) + special.voigt_profile(x, 0.3, 0)": None,
-    "np.where(~(x > 1), x, 2)": "np.where(x <= 1, x, 2)",
+    "where(~(x > 1), x, 2)": "np.where(x <= 1, x, 2)",
     "log(x + 11, base = 3) + besselJ(x, 0)": "np.log(x + 11)/np.log(3) + special.j0(x)",
     "pnorm(x, 1, sd = 2) + dnorm(x, 2, 3)": "stats.norm.cdf(x, 1, 2) + stats.norm.pdf(x, 2, 3)",
     "plogis(x, 1, 2) + pmin(x, 0, -x)": "stats.logistic.cdf(x, 1, 2) - abs(x)",
