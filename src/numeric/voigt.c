@@ -5,6 +5,7 @@
 
 #include <cerf.h>
 #include <complex.h>
+#include <float.h>
 #include <math.h>
 
 /* The recurrences for F' and F'' cancel far from the centre. Beyond this many sigmas the asymptotic
@@ -15,7 +16,7 @@ ms_voigt ms_voigt_at(double x, double sigma, double gamma)
 {
     if (isnan(x + sigma + gamma))
         return (ms_voigt){NAN, NAN, NAN, NAN};
-    if (isinf(x))
+    if (isinf(x * x))
         return (ms_voigt){0};
     const double complex z = x + gamma * I;
     double complex f = 0, first = 0, second = 0;
@@ -24,9 +25,13 @@ ms_voigt ms_voigt_at(double x, double sigma, double gamma)
         first = (I / M_PI - z * f) / (sigma * sigma);
         second = -(f + z * first) / (sigma * sigma);
     } else {
-        const double complex inverse = 1 / z, ratio = sigma * sigma * inverse * inverse;
+        const double complex inverse = conj(z) / (x * x + gamma * gamma),
+                             ratio = sigma * sigma * inverse * inverse;
+        const double shrinkage = sigma * sigma / (x * x + gamma * gamma);
         double complex term = I / M_PI * inverse;
-        for (int power = 1; power < 2 * SERIES_TERMS; power += 2) {
+        double size = 1; /* of the term, relative to the first */
+        for (int power = 1; power < 2 * SERIES_TERMS && size > DBL_EPSILON; power += 2) {
+            size *= power * shrinkage;
             f += term;
             first -= power * term;
             second += power * (power + 1) * term;
