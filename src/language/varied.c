@@ -26,17 +26,15 @@ static bool lists(const char *const *names, size_t count, const char *name)
     return false;
 }
 
-/* A parameter that was typed with an index, as V[g], stays as it is in every member. */
+/* A parameter that was typed as V[g], or numbered by repeat, stays as it is in every member. */
 static ms_status choose_parameters(const ms_parse_context *r, ms_varied *varied)
 {
     const ms_formula *formula = r->statement->formula;
     const ms_argument *only = ms_argument_find(r->statement, "only");
     ms_names free = {0};
-    for (size_t j = 0; j < formula->parameter_count; j++) {
-        const char *name = formula->parameters[j].name;
-        if (!strchr(name, '['))
-            MS_PUSH(r->task, r->scratch, &free, name);
-    }
+    for (size_t j = 0; j < formula->parameter_count; j++)
+        if (!formula->parameters[j].is_grouped && !strchr(formula->parameters[j].name, '['))
+            MS_PUSH(r->task, r->scratch, &free, formula->parameters[j].name);
     for (size_t i = 0; only && i < only->count; i++)
         if (!lists(free.items, free.count, only->items[i]))
             return ms_fail(r->task, MODSEL_ERROR_MODEL,

@@ -62,7 +62,18 @@ static ms_status fit_grouped(const ms_learner *learner, ms_task *task, const ms_
     MS_TRY(ms_grouped_declarations(task, formula, &layout, table, arena, &declarations));
     MS_TRY(start_pooled(task, formula, request, &layout, declarations));
     MS_TRY(expand(task, formula, &layout, declarations, arena, &expanded));
-    MS_TRY(expanded->ops->fit(expanded, task, request, arena, fit));
+    /* A fit to the same rows has the same levels, so its values suit the expansion. */
+    ms_request own = *request;
+    ms_fit warm;
+    ms_predictor start;
+    if (request->warm && request->continues) {
+        warm = *request->warm;
+        start = *warm.predictor;
+        start.expr = expanded->formula->right;
+        warm.predictor = &start;
+        own.warm = &warm;
+    }
+    MS_TRY(expanded->ops->fit(expanded, task, &own, arena, fit));
     if (!ms_fit_usable(fit))
         return MODSEL_OK;
     MS_NEED(task, predictor = ms_arena_copy(arena, fit->predictor, 1, sizeof *predictor));

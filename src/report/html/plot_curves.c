@@ -114,6 +114,9 @@ static ms_status find_inputs(ms_task *task, const ms_table *table, const ms_mode
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
             if (terms->items[t].atoms[a].kind == MS_ATOM_FACTOR)
                 ms_expr_mark_columns(terms->items[t].atoms[a].value, in_factor);
+    const ms_predictor *predictor = model->fit.predictor;
+    for (size_t f = 0; predictor->grouped.count > 0 && f < predictor->basis.factor_count; f++)
+        ms_expr_mark_columns(predictor->basis.factors[f].value, in_factor);
     size_t count = 0;
     for (size_t j = 0; j < table->column_count; j++) {
         used[j] &= !table->columns[j].derivation;
@@ -330,21 +333,6 @@ static size_t find_levels(const ms_column *group, ms_rows rows, double levels[MA
     return count;
 }
 
-static const char *level_label(const ms_column *group, double level, ms_arena *arena)
-{
-    char written[MS_DATE_SIZE];
-    const char *text = written;
-    if (group->levels)
-        text = group->levels[(size_t)level];
-    else if (group->kind == MS_KIND_BOOLEAN)
-        text = level ? "TRUE" : "FALSE";
-    else if (ms_kind_is_date(group->kind) || group->kind == MS_KIND_TIME)
-        ms_date_format(group->kind, level, written);
-    else
-        return ms_arena_printf(arena, "%s = %.15g", group->name, level);
-    return ms_arena_printf(arena, "%s = %s", group->name, text);
-}
-
 /* Once the colours run out they repeat, with another pattern of dashes. */
 static ms_status add_levels(plotter *self, inputs columns, const ms_predictor *predictor,
                             bool with_band)
@@ -355,7 +343,9 @@ static ms_status add_levels(plotter *self, inputs columns, const ms_predictor *p
     for (size_t i = 0; i < count; i++) {
         ms_layer line = {.colour = MS_BLUE + i % MS_SERIES_COLOURS,
                          .dashes = (int)(i / MS_SERIES_COLOURS)};
-        MS_NEED(self->task, line.label = level_label(group, levels[i], self->arena));
+        char digits[MS_DATE_SIZE];
+        MS_NEED(self->task, line.label = ms_arena_printf(self->arena, "%s = %s", group->name,
+                                                         ms_level_text(group, levels[i], digits)));
         MS_TRY(move_grid(self, levels[i]));
         MS_TRY(add_points(self, columns, levels[i], line.colour));
         MS_TRY(add_curve(self, predictor, line, with_band));
