@@ -8,13 +8,12 @@
 #include <math.h>
 #include <string.h>
 
-/* Profiling p parameters takes some 12 p refits, each of a few passes over a Jacobian, so its work
- * is counted as rows times p^2. The first two limits keep it to tenths of a second and to seconds.
- */
-static const double RANK_WORK = 5e5, FIT_WORK = 5e6, REQUESTED_WORK = 1e10;
-enum { MAX_DEFAULT_PROFILES = 50 }; /* beyond this, a refit's p^3 outweighs its rows */
-enum { MAX_CORRELATIONS = 200 };    /* parameters; the matrix grows as their square */
-enum { MONOTONE_CHECKS = 64 };      /* the points at which a function is seen to be monotone */
+/* Profiling p parameters takes some 12 p refits. Each evaluates a Jacobian and factorises it, so
+ * the work is counted as rows p^2 (p + 10). The first two limits keep it to about 0.1 s and 1 s. */
+static const double RANK_WORK = 5e6, FIT_WORK = 5e7, REQUESTED_WORK = 1e11;
+static const double EVALUATION_WORK = 10; /* of a Jacobian's entry, in multiplications */
+enum { MAX_CORRELATIONS = 200 };          /* parameters; the matrix grows as their square */
+enum { MONOTONE_CHECKS = 64 }; /* the points at which a function is seen to be monotone */
 /* A refit that is better by more than this in nll has found another optimum. */
 static const double BETTER_NLL = 1e-3;
 /* A covariance root belongs to the reported parameters if it gives their errors this closely. */
@@ -37,7 +36,7 @@ static const char *obstacle(const inferrer *self, const ms_ranking_row *row)
     const ms_fit *fit = &self->model->fit;
     if (fit->shrunken)
         return "its estimates are penalised";
-    if (!learner || !(learner->formula || learner->terms) || isnan(fit->nll))
+    if (!learner || !fit->predictor || !(learner->formula || learner->terms) || isnan(fit->nll))
         return "it has no likelihood of its own parameters";
     if (fit->likelihood.family->is_categorical)
         return "it has a coefficient for each class";
@@ -53,7 +52,8 @@ static const char *obstacle(const inferrer *self, const ms_ranking_row *row)
 
 static double work_of(const ms_fit *fit)
 {
-    return (double)fit->rows * pow((double)fit->parameter_count, 2);
+    const double count = (double)fit->parameter_count;
+    return (double)fit->rows * count * count * (count + EVALUATION_WORK);
 }
 
 static ms_status add_profiles(inferrer *self)
@@ -262,9 +262,7 @@ static ms_status choose_intervals(inferrer *self, const ms_ranking_row *row, boo
     const char *reason = obstacle(self, row);
     if (!reason && work_of(fit) > REQUESTED_WORK)
         reason = "it has too many rows and parameters to profile";
-    if (!reason && !requested &&
-        (work_of(fit) > (in_detail ? FIT_WORK : RANK_WORK) ||
-         fit->parameter_count > MAX_DEFAULT_PROFILES))
+    if (!reason && !requested && work_of(fit) > (in_detail ? FIT_WORK : RANK_WORK))
         reason = "a fit of this size is profiled only under --intervals profile";
     if (reason && requested && is_chosen)
         return ms_fail(self->task, MODSEL_ERROR_USAGE,

@@ -2,6 +2,8 @@
 
 #include "expr/evaluate.h"
 #include "fit/learners.h"
+#include "language/where.h"
+#include "learner/by_group.h"
 #include "likelihood/errors.h"
 
 #include <math.h>
@@ -26,18 +28,26 @@ typedef struct held_quantity {
     ms_limits bounds;
     size_t parameter; /* that the constraint eliminates */
     ms_expr inverse;
+    ms_expr right; /* a formula's, with a node for each of the fit's parameters */
     bool left_bounds;
     double *start; /* all the parameters, at the outermost point inside the interval */
     double *trial; /* and at the last refit */
 } held_quantity;
 
-/* Returns the node with the held value in place of its parameter, and later ones renumbered. */
+static ms_limits bounds_of(const ms_fit *fit, size_t parameter)
+{
+    return parameter < fit->bound_count ? fit->bounds[parameter] : (ms_limits){-INFINITY, INFINITY};
+}
+
+/* Returns a plain node, with the held value in place of its parameter and later ones renumbered. */
 static ms_node without_parameter(ms_node node, size_t parameter, double value)
 {
     if (node.op == MS_OP_PARAMETER && node.index == parameter)
         return (ms_node){MS_OP_NUMBER, 0, value};
-    node.index -= node.op == MS_OP_PARAMETER && node.index > parameter;
-    return node;
+    if (node.op == MS_OP_PARAMETER)
+        return (ms_node){node.op, node.index - (node.index > parameter), 0};
+    return (ms_node){node.op, node.op == MS_OP_VARIABLE ? node.index : 0,
+                     node.op == MS_OP_NUMBER ? node.value : 0};
 }
 
 static ms_status hold_in_formula(const held_quantity *q, double value, ms_arena *arena,
@@ -46,23 +56,27 @@ static ms_status hold_in_formula(const held_quantity *q, double value, ms_arena 
     ms_formula *formula = ms_arena_copy(arena, q->profiler->learner->formula, 1, sizeof *formula);
     MS_NEED(q->task, formula);
     MS_LIST(ms_node) nodes = {0};
-    for (size_t i = 0; i < formula->right.count; i++) {
-        const ms_node *node = &formula->right.nodes[i];
+    for (size_t i = 0; i < q->right.count; i++) {
+        const ms_node *node = &q->right.nodes[i];
         const bool is_held = node->op == MS_OP_PARAMETER && node->index == q->parameter;
         const ms_expr part = is_held ? q->inverse : (ms_expr){node, 1};
         for (size_t k = 0; k < part.count; k++)
             MS_PUSH(q->task, arena, &nodes, without_parameter(part.nodes[k], q->parameter, value));
     }
+    const ms_fit *fit = q->profiler->fit;
     ms_declaration *others;
-    MS_ALLOC(q->task, arena, others, formula->parameter_count);
-    for (size_t j = 0, k = 0; j < formula->parameter_count; j++)
+    MS_ALLOC(q->task, arena, others, fit->parameter_count);
+    for (size_t j = 0, k = 0; j < fit->parameter_count; j++)
         if (j != q->parameter) {
-            others[k] = formula->parameters[j];
+            others[k] = ms_declaration_default(fit->parameters[j].name);
+            others[k].lower = bounds_of(fit, j).lower;
+            others[k].upper = bounds_of(fit, j).upper;
             others[k++].start = q->start[j];
         }
     formula->right = (ms_expr){nodes.items, nodes.count};
     formula->parameters = others;
-    formula->parameter_count--;
+    formula->parameter_count = fit->parameter_count - 1;
+    formula->is_expansion |= ms_predictor_is_grouped(fit->predictor);
     formula->imported = false;
     return ms_formula_learner_new(q->task, formula, arena, learner);
 }
@@ -109,8 +123,8 @@ static ms_status keep_estimates(held_quantity *q, const ms_learner *held, const 
     double eliminated;
     MS_TRY(ms_expr_evaluate(q->task, q->inverse, q->trial, q->profiler->request->data->table,
                             ms_rows_all(1), &eliminated));
-    const ms_declaration *declared = &q->profiler->learner->formula->parameters[q->parameter];
-    *feasible = eliminated >= declared->lower && eliminated <= declared->upper;
+    const ms_limits bounds = bounds_of(q->profiler->fit, q->parameter);
+    *feasible = eliminated >= bounds.lower && eliminated <= bounds.upper;
     q->left_bounds |= !*feasible;
     return MODSEL_OK;
 }
@@ -186,6 +200,8 @@ static ms_status find_end(held_quantity *q, int side, ms_arena *arena, ms_profil
             MS_PUSH(q->task, arena, &profile->points, ((ms_profile_point){value, side * tau}));
         if (fabs(point.excess) < TAU_TOLERANCE || (confirms && !inside)) {
             *end = value;
+            /* Refits that fail at the estimate itself say nothing of the interval. */
+            profile->exists &= inner.distance > 0 || q->left_bounds || !confirms;
             break;
         }
         if (inside)
@@ -229,6 +245,11 @@ static ms_status trace(held_quantity *q, ms_arena *arena, ms_profile *profile)
     MS_SCRATCH(scratch);
     MS_ALLOC(q->task, &scratch, q->start, q->profiler->fit->parameter_count);
     MS_ALLOC(q->task, &scratch, q->trial, q->profiler->fit->parameter_count);
+    const ms_predictor *predictor = q->profiler->fit->predictor;
+    if (ms_predictor_is_grouped(predictor))
+        MS_TRY(ms_grouped_expand(q->task, predictor, &scratch, &q->right));
+    else if (q->profiler->learner->formula)
+        q->right = q->profiler->learner->formula->right;
     *profile = (ms_profile){.exists = true};
     MS_PUSH(q->task, arena, &profile->points, ((ms_profile_point){q->estimate.value, 0}));
     MS_TRY(find_end(q, -1, arena, profile, &profile->ends.lower));
@@ -245,11 +266,9 @@ ms_status ms_profile_parameter(ms_task *task, ms_profiler *profiler, size_t para
     held_quantity q = {task,
                        profiler,
                        fit->parameters[parameter],
-                       {-INFINITY, INFINITY},
+                       bounds_of(fit, parameter),
                        parameter,
                        .inverse = {&itself, 1}};
-    if (parameter < fit->bound_count)
-        q.bounds = fit->bounds[parameter];
     return trace(&q, arena, profile);
 }
 

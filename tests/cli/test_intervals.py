@@ -130,3 +130,13 @@ def test_profile_intervals_cover(modsel):
             lower, upper = ends(model, name)
             covered[j] += (lower is None or lower <= truth) and (upper is None or truth <= upper)
     assert covered / count == approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / count))
+
+
+def test_a_group_has_the_intervals_of_its_indicator(modsel):
+    y = np.concatenate([DEMAND, 0.6 * DEMAND[[1, 0, 3, 2, 5, 4]]])
+    table = modsel.table(x=np.tile(TIME, 2), y=y, g=["a"] * 6 + ["b"] * 6, b=[0] * 6 + [1] * 6)
+    grouped = fit(modsel, table, "m: y = A[g]*(1 - exp(-k*x))", "--derive", "r = A[b]/A[a]")
+    plain = fit(modsel, table, "m: y = A*(1 - b + r*b)*(1 - exp(-k*x))")
+    assert ends(grouped, "A[a]") == approx(ends(plain, "A"), rel=1e-4)
+    assert ends(grouped, "k") == approx(ends(plain, "k"), rel=1e-4)
+    assert ends(grouped, "r", "derived") == approx(ends(plain, "r"), rel=1e-4)

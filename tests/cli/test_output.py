@@ -77,7 +77,9 @@ def test_failures_are_explained_and_nothing_ranked_is_status_1(modsel):
 
 
 def test_json_intervals_and_parts(modsel):
-    result = modsel.json("fit", modsel.examples / "puromycin.csv", CURVES[0], "--level", "0.9")
+    result = modsel.json(
+        "fit", modsel.examples / "puromycin.csv", CURVES[0], "--level", "0.9", "--intervals", "wald"
+    )
     model = result["models"][0]
     top = model["parameters"][0]
     assert (result["format"], result["version"]) == ("modsel-result", 1)

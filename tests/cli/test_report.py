@@ -83,7 +83,12 @@ def test_a_ranking_runs_from_the_verdict_to_the_command(modsel):
     )
     report = Report(modsel, *args)
     expected = {"fit", "residuals", "qq", "pareto", "ranks", "description-length", "cv"}
-    assert set(report.plots) == expected | {"residuals-predictor", "residuals-order"}
+    assert set(report.plots) == expected | {
+        "residuals-predictor",
+        "residuals-order",
+        "profile",
+        "profile-2",
+    }
     landmarks = (
         "is best by BIC",
         "<mfrac>",

@@ -134,7 +134,7 @@ def test_intervals_respect_bounds(modsel, model, name):
     x, y = np.random.default_rng(0).normal(size=(2, 30))
     data = modsel.table(x=x, y=y)
     (slope, _), covariance = np.polyfit(x, y, 1, cov=True)
-    held = estimates(modsel, data, model.format(slope + 0.5))[name]
+    held = estimates(modsel, data, model.format(slope + 0.5), "--intervals", "wald")[name]
     assert [held.get(key) for key in ["se", "lower", "upper"]] == [None] * 3
     near = estimates(modsel, data, model.format(slope - 0.01))[name]
     assert near["se"] == pytest.approx(np.sqrt(covariance[0, 0]))
