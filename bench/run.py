@@ -14,6 +14,7 @@ WORKLOADS = [
     "evidence",
     "study",
     "noise",
+    "repeat",
     "read_csv",
     "read_dates",
     "scaling",

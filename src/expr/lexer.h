@@ -36,6 +36,7 @@ typedef struct ms_lexer {
     ms_token token;
     int previous_kind;
     size_t previous_last;
+    bool takes_repeats; /* the caller of the parser writes out the copies of a repeat() */
 } ms_lexer;
 
 /* Starts at the first token of `text[first..last)`. A NULL `syntax` means modsel's own. */

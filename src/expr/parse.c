@@ -2,6 +2,7 @@
  * comparison, sum, product, sign, power and operand. It emits nodes in postfix order. */
 #include "expr/parse.h"
 
+#include "expr/copy_marks.h"
 #include "base/spelling.h"
 #include "expr/functions.h"
 #include "expr/spellings.h"
@@ -241,8 +242,65 @@ static ms_status emit_bessel(parser *p, const ms_symbol *name, bool order_first)
     return emit(p, order.value == 0 ? MS_OP_J0 : MS_OP_J1, 0, 0);
 }
 
+/* Parses shared=[a, b], or shared=a. */
+static ms_status parse_shared(parser *p, ms_parsed_repeat *repeat)
+{
+    ms_lexer *lexer = p->lexer;
+    if (!ms_lexer_at_word(lexer, "shared"))
+        return ms_lexer_unexpected(lexer, "shared=[...]");
+    ms_lexer_next(lexer);
+    MS_TRY(ms_lexer_expect(lexer, '=', "="));
+    const bool is_list = ms_lexer_take(lexer, '[');
+    if (is_list && ms_lexer_take(lexer, ']'))
+        return MODSEL_OK;
+    do {
+        ms_symbol name = {.text = ms_lexer_string(lexer, p->scratch),
+                          .position = lexer->token.first};
+        MS_NEED(p->task, name.text);
+        MS_TRY(ms_lexer_expect(lexer, MS_TOKEN_NAME, "the name of a parameter"));
+        MS_PUSH(p->task, p->scratch, &repeat->shared, name);
+    } while (is_list && ms_lexer_take(lexer, ','));
+    return is_list ? ms_lexer_expect(lexer, ']', "a comma or ]") : MODSEL_OK;
+}
+
+static ms_status parse_repeat(parser *p, size_t position)
+{
+    ms_lexer *lexer = p->lexer;
+    if (!lexer->takes_repeats)
+        return ms_fail_at(p->task, lexer->text, position,
+                          "repeat belongs on the right of a formula written with =, and not inside "
+                          "another repeat");
+    const size_t opening = lexer->token.first;
+    ms_lexer_next(lexer);
+    double count = lexer->token.value, total = count;
+    if (lexer->token.kind != MS_TOKEN_NUMBER || count < 1 || count != floor(count))
+        return ms_fail_at(p->task, lexer->text, lexer->token.first,
+                          "repeat takes first a whole number of copies from 1, or a range such as "
+                          "1..4");
+    for (size_t k = 0; k < p->tree->repeats.count; k++)
+        total += p->tree->repeats.items[k].count;
+    if (total > MS_MAX_COPIES)
+        return fail_limit(p, MS_MAX_COPIES, "copies in its repeats");
+    ms_parsed_repeat repeat = {.count = (uint32_t)count, .position = position};
+    ms_lexer_next(lexer);
+    MS_TRY(ms_lexer_expect(lexer, ',', "a comma, as in repeat(3, ...) or repeat(1..4, ...)"));
+    lexer->takes_repeats = false;
+    MS_TRY(parse_condition(p));
+    lexer->takes_repeats = true;
+    ms_node *root = &p->tree->nodes.items[p->tree->nodes.count - 1];
+    if (ms_op_arity(root->op) == 0)
+        return ms_fail_at(p->task, lexer->text, position, MS_COPIES_ARE_EQUAL);
+    root->index = (uint32_t)p->tree->repeats.count + 1;
+    if (ms_lexer_take(lexer, ','))
+        MS_TRY(parse_shared(p, &repeat));
+    MS_PUSH(p->task, p->scratch, &p->tree->repeats, repeat);
+    return close_group(p, opening, ')');
+}
+
 static ms_status parse_call(parser *p, const ms_symbol *name)
 {
+    if (strcmp(name->text, "repeat") == 0)
+        return parse_repeat(p, name->position);
     ms_function function;
     if (!ms_function_find(p->lexer->syntax, name->text, 1, &function))
         return unknown_function(p, name);

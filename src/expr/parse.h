@@ -14,11 +14,24 @@ typedef struct ms_symbol {
     const char *group; /* the g of V[g]; or NULL */
 } ms_symbol;
 
+/* The tree holds the repeated expression once, and ms_node_copy() of its root numbers the repeat.
+ */
+typedef struct ms_parsed_repeat {
+    uint32_t count;
+    size_t position;
+    MS_LIST(ms_symbol) shared;
+} ms_parsed_repeat;
+
+#define MS_COPIES_ARE_EQUAL                                                                        \
+    "the copies would all be equal: repeat needs a function of a parameter that appears nowhere "  \
+    "else and is not shared"
+
 /* A tree whose names are not yet bound. A name is an MS_OP_VARIABLE that indexes `names`. The index
  * of a number written with a point or an exponent is its position in the text plus 1. */
 typedef struct ms_parse_tree {
     MS_LIST(ms_node) nodes;
     MS_LIST(ms_symbol) names;
+    MS_LIST(ms_parsed_repeat) repeats;
 } ms_parse_tree;
 
 /* Parses one formula, and stops at the first token that cannot continue it. */

@@ -7,10 +7,13 @@
 #include "fit/gls/reweighted_search.h"
 #include "fit/nonlinear/breakdown.h"
 #include "fit/nonlinear/centre.h"
+#include "fit/nonlinear/degenerate.h"
 #include "fit/nonlinear/equivalent.h"
+#include "fit/nonlinear/grow.h"
 #include "fit/nonlinear/phase.h"
 #include "fit/nonlinear/shape.h"
 #include "fit/nonlinear/shortest.h"
+#include "language/copies.h"
 
 #include <math.h>
 #include <string.h>
@@ -94,7 +97,10 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
     plan.start = start;
     plan.warm = false;
     plan.starts = start_count(task, formula);
-    MS_TRY(ms_solve(solver, &plan, values, solution));
+    if (ms_expr_copy_count(formula->right) > 0)
+        MS_TRY(ms_solve_by_growing(solver, formula, &plan, values, solution));
+    else
+        MS_TRY(ms_solve(solver, &plan, values, solution));
     if (continued.deviance < solution->deviance - SAME_DEVIANCE) {
         *solution = continued;
         solution->multimodal = true;
@@ -212,12 +218,14 @@ static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const 
     if (request->detail && !(started && (!formula->imported || task->options->no_refit)))
         MS_TRY(ms_solver_reduce_phases(solver, !formula->imported, values, &solution.deviance));
 
+    ms_copies_sort(formula, values);
     ms_precision precision;
     if (request->detail)
         MS_TRY(ms_solver_precision(solver, values, arena, &precision));
     else
         MS_TRY(ms_solver_df(solver, values, &precision.df, NULL));
-    if (request->detail && precision.df < count && !started) {
+    if (request->detail && precision.df < count && !started &&
+        ms_expr_copy_count(formula->right) == 0) {
         MS_TRY(ms_shorten_optimum(task, formula, &target, solver, values, &solution));
         MS_TRY(ms_solver_reduce_phases(solver, true, values, &solution.deviance));
         MS_TRY(ms_solver_precision(solver, values, arena, &precision));
@@ -269,6 +277,8 @@ static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const 
                     "the search's starts ended at different optima and did not confirm the best, "
                     "so a better fit may exist; try another --seed, a large --starts, or starts "
                     "and bounds in `where`"));
+    MS_TRY(
+        ms_warn_of_degenerate_copy(task, formula, &target, values, solution.deviance, arena, fit));
     MS_TRY(ms_diagnose_fit(task, &fitted, &precision, arena, fit));
     MS_TRY(add_standard_errors(task, &final, &precision, arena, fit, parameters, predictor));
     /* An imported formula's parameters have no meaning, and redundancy has its own warning. */
@@ -411,6 +421,10 @@ ms_status ms_formula_learner_new(ms_task *task, const ms_formula *formula, ms_ar
                        "the formula has %zu parameters, and the limit is %d; write a large linear "
                        "model as terms, with ~",
                        formula->parameter_count, MS_MAX_FORMULA_PARAMETERS);
+    if (ms_formula_is_grouped(formula) && ms_expr_copy_count(formula->right) > 0)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "repeat cannot be combined with vary or with a parameter for each group, as "
+                       "in V[g]; write the copies out, or fit each group with --filter");
     ms_learner *made;
     MS_ALLOC(task, arena, made, 1);
     *made = (ms_learner){.ops = ms_formula_is_grouped(formula) ? &ms_grouped_formula_ops : &ops,

@@ -1,6 +1,7 @@
 /* Reads a formula in modsel's language, and binds its names to columns and parameters. */
 #include "expr/derived.h"
 #include "language/reading.h"
+#include "language/repeat.h"
 
 #include <math.h>
 #include <string.h>
@@ -257,10 +258,13 @@ ms_status ms_read_formula(const ms_parse_context *r, const ms_outline *outline)
     binder b = {.r = r, .outline = outline};
     b.lexer =
         ms_lexer_start(r->task, NULL, outline->text, outline->right.first, outline->right.last);
+    b.lexer.takes_repeats = true;
     MS_TRY(ms_parse_grouped_formula(&b.lexer, r->scratch, &b.tree));
     MS_TRY(ms_expect_formula_end(&b.lexer));
     MS_TRY(ms_where_parse(r->task, outline, r->scratch, &b.where));
     MS_TRY(bind_columns(&b));
+    MS_TRY(ms_expand_repeats(r, &b.lexer, &b.tree, &b.where));
+    formula->memo = r->scope->memo;
     MS_TRY(check_where(&b, formula));
     MS_TRY(bind_parameters(&b, formula));
     MS_TRY(ms_parse_tree_resolve(r->task, &b.tree, r->arena, &formula->right));

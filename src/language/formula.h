@@ -1,6 +1,7 @@
 /* A formula bound to a table's columns, with what `where` says of its parameters. */
 #pragma once
 
+#include "base/memo.h"
 #include "likelihood/transform.h"
 
 typedef enum ms_prior_kind {
@@ -20,6 +21,13 @@ typedef struct ms_prior {
     double second;
 } ms_prior;
 
+/* Where a parameter stands in a repeat(). All are 0 unless it belongs to one copy. */
+typedef struct ms_copy_place {
+    uint32_t repeat; /* from 1 */
+    uint32_t copy;   /* as ms_node_copy() numbers it */
+    uint32_t slot;   /* the same for A[1] and A[2] */
+} ms_copy_place;
+
 typedef struct ms_declaration {
     const char *name;
     double start; /* NaN for none */
@@ -29,6 +37,7 @@ typedef struct ms_declaration {
     ms_prior prior;
     bool is_grouped; /* as V[g], it has a value for each level of the column `group` */
     size_t group;
+    ms_copy_place place;
 } ms_declaration;
 
 #define MS_NOISE_HAS_NO_START "`where` gives %s only bounds or a prior; fix it as in `with %s=2`"
@@ -45,6 +54,7 @@ typedef struct ms_formula {
     /* A grouped formula written with indicators. Its parameters must keep their meaning, so it is
      * not centred. */
     bool is_expansion;
+    ms_memo *memo; /* lets the counts of a repeat share their smaller fits; or NULL */
 } ms_formula;
 
 static inline bool ms_formula_is_grouped(const ms_formula *formula)

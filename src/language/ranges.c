@@ -30,11 +30,16 @@ static bool ends_with(const char *text, size_t end, const char *word)
     return end >= length && strncmp(text + end - length, word, length) == 0;
 }
 
-/* Whether `at` starts the second argument of poly or legendre. */
+/* Whether `at` starts the second argument of poly or legendre, or the first of repeat. */
 static bool starts_degree(const char *text, size_t at)
 {
     while (at > 0 && text[at - 1] == ' ')
         at--;
+    if (at > 0 && text[at - 1] == '(') {
+        for (at--; at > 0 && text[at - 1] == ' ';)
+            at--;
+        return ends_with(text, at, "repeat");
+    }
     if (at == 0 || (text[at - 1] != ',' && text[at - 1] != '='))
         return false;
     int commas = 0;
@@ -134,7 +139,7 @@ static ms_status find_ranges(ms_task *task, const char *text, ranges *found)
             continue;
         if (next.lowest > next.highest)
             return ms_fail_at(task, text, next.span.first,
-                              "a range runs from the lower degree to the higher");
+                              "a range runs from the lower number to the higher");
         MS_TRY(add_range(task, text, next, found));
         at = next.span.last - 1;
     }

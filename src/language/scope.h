@@ -13,4 +13,5 @@ typedef struct ms_scope {
     size_t variable_count;
     const size_t *variables; /* the columns that another tool's x0, x1, ... count */
     const ms_model_kind *kinds;
+    struct ms_memo *memo; /* for the formulas of the run; or NULL */
 } ms_scope;

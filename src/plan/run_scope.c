@@ -159,6 +159,7 @@ ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_
     const ms_roles *roles = &run->roles;
     run->scope.table = table;
     run->scope.kinds = ms_model_kinds;
+    MS_ALLOC(task, arena, run->scope.memo, 1);
     MS_SCRATCH(scratch);
     bool *taken;
     MS_ALLOC(task, &scratch, taken, table->column_count);

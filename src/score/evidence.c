@@ -2,6 +2,7 @@
 #include "score/bayes/default_prior.h"
 #include "score/bayes/integrate.h"
 #include "score/bayes/marginal.h"
+#include "score/bayes/ordering.h"
 #include "score/criteria.h"
 #include "score/gaussian_marginal.h"
 
@@ -56,6 +57,8 @@ static ms_status integrate(ms_task *task, ms_scoring *scoring, bool default_prio
     ms_integral integral;
     MS_TRY(ms_mode_find(task, &posterior, &scratch, &mode));
     MS_TRY(ms_marginal_make(task, &posterior, &scratch, &density, &first));
+    MS_TRY(ms_restrict_to_ordered(task, scoring->parametric, first, &scratch, &posterior, &density,
+                                  &mode));
     MS_TRY(ms_integrand_for_integral(task, &posterior, &mode, &density, first,
                                      ms_bayes_seed(task, scoring), &scratch, &integrand));
     MS_TRY(ms_integrand_integrate(task, &integrand, &integral));

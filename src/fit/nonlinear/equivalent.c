@@ -82,7 +82,10 @@ static uint64_t hash_tree(const finder *f)
         const ms_node *at = &shape->expr.nodes[node];
         ms_op op = canonical_op(shape, node);
         bool commutes = op == MS_OP_ADD || op == MS_OP_MUL || op == MS_OP_MIN || op == MS_OP_MAX;
-        double key[] = {op, op == MS_OP_PARAMETER ? (double)f->labels[at->index] : at->index,
+        double key[] = {op,
+                        op == MS_OP_PARAMETER  ? (double)f->labels[at->index]
+                        : op == MS_OP_VARIABLE ? at->index
+                                               : 0,
                         at->value};
         uint64_t seed = ms_hash(0, key, sizeof key), hash = commutes ? 0 : seed;
         for (int side = 0; side < ms_op_arity(op); side++) {

@@ -21,6 +21,9 @@ static inline const char *ms_error_bar_caption(const ms_layer *points)
 /* Plots the data with the top models' curves, if the selected model has one numeric predictor. */
 ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown);
 
+/* Plots each copy of a repeat, if the selected model has one numeric predictor. */
+ms_status ms_plot_components(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen);
+
 /* Observed against predicted (if `with_observed`), residuals against the fitted values, the
  * predictors and the row number, and their Q-Q plot. */
 ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen,

@@ -40,6 +40,7 @@ static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena
     MS_TRY(ms_shown_make(task, result, MAX_TABLE_ROWS, arena, &self->shown));
     if (has_selected_model(self)) {
         MS_TRY(ms_plot_curves(plots, ranking, &self->shown));
+        MS_TRY(ms_plot_components(plots, ranking, self->shown.chosen));
         MS_TRY(ms_plot_residuals(plots, ranking, self->shown.chosen, plots->count == 0));
         MS_TRY(ms_plot_profiles(plots, self->shown.chosen.model));
     }

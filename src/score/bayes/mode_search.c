@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "numeric/integrate/triangle.h"
 #include "numeric/sort.h"
+#include "score/bayes/ordering.h"
 
 #include <string.h>
 
@@ -57,8 +58,11 @@ static ms_status ascend_from_start(const ms_worker *worker, size_t item, void *s
 {
     const multistart *search = state;
     const double *start = search->starts + item * search->posterior->density.dimension;
-    return ms_mode_from(worker->task, search->posterior, worker->index, start, worker->arena,
-                        &search->found[item]);
+    ms_mode *found = &search->found[item];
+    MS_TRY(
+        ms_mode_from(worker->task, search->posterior, worker->index, start, worker->arena, found));
+    return ms_mode_put_in_order(worker->task, search->posterior, worker->index, worker->arena,
+                                found);
 }
 
 ms_status ms_starts_from_priors(ms_task *task, const ms_posterior *posterior, const ms_mode *known,

@@ -12,7 +12,8 @@ typedef struct ms_posterior {
     const ms_bayes_model *model;
     const ms_axis *axes; /* one for each of the density's dimensions */
     ms_pass **passes;
-    ms_density density; /* points back here, so a posterior is never copied */
+    ms_density density;                 /* points back here, so a posterior is never copied */
+    const struct ms_ordering *ordering; /* see ordering.h; or NULL */
 } ms_posterior;
 
 /* `flat_variance` is the variance's default prior, as in ms_axis_make(). Refuses `score` where a
