@@ -54,7 +54,7 @@ def values(model):
 
 
 def codes(model):
-    return {warning["code"] for warning in model.get("warnings", [])}
+    return {warning["name"] for warning in model.get("warnings", [])}
 
 
 @pytest.mark.parametrize("kind", COMPONENTS)
