@@ -2,8 +2,8 @@
  * comparison, sum, product, sign, power and operand. It emits nodes in postfix order. */
 #include "expr/parse.h"
 
-#include "expr/copy_marks.h"
 #include "base/spelling.h"
+#include "expr/copy_marks.h"
 #include "expr/functions.h"
 #include "expr/spellings.h"
 

@@ -98,7 +98,7 @@ def test_shared_parameters_and_clauses_on_one_copy(modsel):
     assert list(found) == ["c", "A[1]", "m[1]", "s", "A[2]", "m[2]", "A[3]"]
     assert found["A[1]"] == 4
     terms = "a*exp(-((x - u)/s)^2/2) + b*exp(-((x - v)/s)^2/2) + d*exp(-((x - 14)/s)^2/2)"
-    by_hand = f"m: y = c + {terms} where a <= 4, u = 6, v = 8.5"
+    by_hand = f"m: y = c + {terms} where a <= 4, b <= 4, u = 6, v = 8.5"
     expected = values(modsel.models("fit", peaks(modsel), by_hand)["m"])
     assert list(found.values()) == pytest.approx(list(expected.values()), rel=1e-5)
 
@@ -109,7 +109,7 @@ def test_a_saved_model_predicts_the_fitted_curve(modsel):
     c, *flat = values(modsel.models("fit", data, model, "--save", "m.json")["m"]).values()
     rows = csv.DictReader(modsel.run("predict", "m.json", data).stdout.splitlines())
     expected = c - 1 + total(gaussian, np.reshape(flat, (3, 3)), X)
-    assert [float(row["prediction"]) for row in rows] == pytest.approx(expected)
+    assert [float(row["Predictions of conc"]) for row in rows] == pytest.approx(expected)
 
 
 def test_the_evidence_counts_the_permutations(modsel):
