@@ -259,3 +259,41 @@ def test_only_a_model_with_an_offset_goes_without_a_curve(modsel):
     assert {"plain", "flat"} <= set(labels)
     assert "shifted" not in labels
     assert "fit" not in Report(modsel, "fit", data, models[1]).plots
+
+
+@pytest.mark.parametrize(
+    ("model", "labels"),
+    [
+        ('y = a + (b + d*(g == "b"))*x', ["g = a", "g = b"]),
+        ("y = a + b[g]*x", ["g = a", "g = b"]),
+        ("y ~ x*g", ["g = a", "g = b"]),
+        ("y ~ x*factor(n)", ["n = 5", "n = 7"]),
+        ("y = a + b[n]*x", ["n = 5", "n = 7"]),
+    ],
+)
+def test_each_group_has_its_own_curve(modsel, model, labels):
+    x, second = np.tile(np.arange(10.0), 2), np.arange(20) >= 10
+    y = (1 + 2 * second) * x + 0.01 * (-1) ** np.arange(20)
+    data = modsel.table(x=x, g=np.where(second, "b", "a"), n=5 + 2 * second, y=y)
+    report = Report(modsel, "fit", data, model, "--no-recheck")
+    assert report.labels("fit")[-2:] == labels
+    for index, slope in ((1, 1), (3, 3)):
+        along, height = report.path("fit", index)
+        assert height == pytest.approx(slope * along, abs=0.1)
+
+
+def test_a_zero_dose_stands_apart_on_a_log_axis(modsel):
+    dose = np.repeat([0, *np.logspace(-3, 2, 6)], 2)
+    data = modsel.table(dose=dose, y=10 + 90 / (1 + dose) + (-1) ** np.arange(14))
+    report = Report(modsel, "fit", data, "y = b + a/(1 + dose/c)", "--no-recheck")
+    labels = report.labels("fit")
+    assert labels[0] == "0"
+    assert {"dose (log scale)", "y"} <= set(labels)
+    assert len(list(report.plots["fit"].iter(SVG + "circle"))) == 14
+
+
+def test_a_power_law_has_two_log_axes(modsel):
+    x = np.logspace(0, 4, 12)
+    data = modsel.table(x=x, y=x**1.5 * (1 + 0.1 * (-1) ** np.arange(12)))
+    labels = Report(modsel, "fit", data, "y = a*x^b", "--no-recheck").labels("fit")
+    assert {"x (log scale)", "y (log scale)"} <= set(labels)
