@@ -84,15 +84,12 @@ def test_only_limits_the_choice_and_the_winner_is_saved(modsel, data):
 
 
 def test_the_recheck_ranks_every_member_again(modsel):
-    rng = np.random.default_rng(1)
-    x, g = np.tile(np.linspace(0, 5, 100), 2), np.repeat(["a", "b"], 100)
-    y = (
-        np.where(g == "a", 10, 20) * np.exp(-x)
-        + 0.1 * np.convolve(rng.normal(size=200), 0.7 ** np.arange(20))[:200]
+    data, model = modsel.examples / "warpbreaks.csv", "vary(breaks = a, by=tension)"
+    rechecked = modsel.json("rank", data, model, "--family", "poisson")["recheck"]["models"]
+    stated = modsel.models("rank", data, model + " with family=negbin")
+    assert {member["name"]: member["nll"] for member in rechecked} == approx(
+        {name: stated[name]["nll"] for name in ("shared", "a")}
     )
-    result = modsel.json("rank", modsel.table(x=x, g=g, y=y), "vary(y = A*exp(-k*x), by=g)")
-    assert len(result["recheck"]["models"]) == 4
-    assert result["selected"] == "A"
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -60,7 +60,8 @@ static ms_status fit_grouped(const ms_learner *learner, ms_task *task, const ms_
     const ms_learner *expanded;
     MS_TRY(ms_grouped_layout(task, formula, table, request->rows, arena, &layout));
     MS_TRY(ms_grouped_declarations(task, formula, &layout, table, arena, &declarations));
-    MS_TRY(start_pooled(task, formula, request, &layout, declarations));
+    if (!request->warm || !request->continues || request->detail)
+        MS_TRY(start_pooled(task, formula, request, &layout, declarations));
     MS_TRY(expand(task, formula, &layout, declarations, arena, &expanded));
     /* A fit to the same rows has the same levels, so its values suit the expansion. */
     ms_request own = *request;
