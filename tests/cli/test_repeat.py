@@ -92,6 +92,13 @@ def test_an_outlier_is_not_counted_as_a_peak(modsel):
     assert result["selected"] == "m[1]"
 
 
+def test_a_peak_on_two_points_is_counted(modsel):
+    y = 1 + gaussian(X, 5, 6, 1) + np.random.default_rng(3).normal(0, 0.1, X.size)
+    y[150:152] += 3
+    result = modsel.json("rank", modsel.table(x=X, y=y), f"m: y = c + repeat(1..3, {PEAK})")
+    assert result["selected"] == "m[2]"
+
+
 def test_shared_parameters_and_clauses_on_one_copy(modsel):
     model = f"m: y = c + repeat(3, {PEAK}, shared=[s]) where A <= 4, m[3] := 14"
     found = values(modsel.models("fit", peaks(modsel), model)["m"])
@@ -107,9 +114,11 @@ def test_a_saved_model_predicts_the_fitted_curve(modsel):
     data = peaks(modsel)
     model = f"m: y = c + repeat(3, {PEAK})"
     c, *flat = values(modsel.models("fit", data, model, "--save", "m.json")["m"]).values()
-    rows = csv.DictReader(modsel.run("predict", "m.json", data).stdout.splitlines())
+    rows = csv.DictReader(
+        modsel.run("predict", "m.json", data, "--format", "csv").stdout.splitlines()
+    )
     expected = c - 1 + total(gaussian, np.reshape(flat, (3, 3)), X)
-    assert [float(row["Predictions of conc"]) for row in rows] == pytest.approx(expected)
+    assert [float(row["prediction"]) for row in rows] == pytest.approx(expected)
 
 
 def test_the_evidence_counts_the_permutations(modsel):

@@ -12,7 +12,10 @@
 /* A copy this much smaller than the largest is lost in the tolerance of the fit. */
 #define VANISHED_FRACTION 1e-9
 
-enum { ENOUGH_POINTS = 3 }; /* to determine a height, a position and a width */
+enum {
+    ENOUGH_POINTS = 3,      /* to determine a height, a position and a width */
+    ENOUGH_CLEAR_POINTS = 2 /* noise rarely puts two neighbours far out on the same side */
+};
 
 static bool is_same_point(ms_expr copy, const ms_table *table, size_t a, size_t b)
 {
@@ -23,7 +26,8 @@ static bool is_same_point(ms_expr copy, const ms_table *table, size_t a, size_t 
     return true;
 }
 
-/* Counts up to ENOUGH_POINTS. Replicates are one point. */
+/* Counts up to ENOUGH_POINTS. Replicates are one point. With an infinite `height`, only the points
+ * that stand clear of the noise count. */
 static size_t count_points(ms_expr copy, const ms_target *target, const double *curve,
                            double height, double deviance)
 {
@@ -68,7 +72,8 @@ ms_status ms_find_degenerate_copy(ms_task *task, const ms_formula *formula, cons
             *copy = c;
         }
         if (height > 0 &&
-            count_points(tree, target, curve, height, deviance) < ms_min_size(own, ENOUGH_POINTS)) {
+            count_points(tree, target, curve, height, deviance) < ms_min_size(own, ENOUGH_POINTS) &&
+            count_points(tree, target, curve, INFINITY, deviance) < ENOUGH_CLEAR_POINTS) {
             *state = MS_COPY_SPIKE;
             *copy = c;
             return MODSEL_OK;
