@@ -44,7 +44,7 @@ void ms_write_interval_kind(ms_page *page, const ms_model_result *model)
         is_open |= profile->exists && isnan(profile->ends.lower + profile->ends.upper);
     }
     ms_page_paragraph(page, "These are profile-likelihood intervals.%s",
-                      is_open ? " An end is \"none\" where the data set no limit." : "");
+                      is_open ? " An end of none means that the data give no limit." : "");
     for (size_t j = 0; j < model->fit.parameter_count; j++)
         if (!inference->profiles[j].exists && isfinite(model->fit.parameters[j].se))
             ms_page_paragraph(page, "That of %s is Wald's, since its profile did not converge.",

@@ -199,7 +199,7 @@ static ms_status find_end(held_quantity *q, int side, ms_arena *arena, ms_profil
         if (isfinite(tau))
             MS_PUSH(q->task, arena, &profile->points, ((ms_profile_point){value, side * tau}));
         if (fabs(point.excess) < TAU_TOLERANCE || (confirms && !inside)) {
-            *end = value;
+            *end = confirms && !inside ? centre + side * inner.distance : value;
             /* Refits that fail at the estimate itself say nothing of the interval. */
             profile->exists &= inner.distance > 0 || q->left_bounds || !confirms;
             break;

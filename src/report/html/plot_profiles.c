@@ -28,7 +28,8 @@ static ms_status plot_profile(ms_plot_list *plots, const ms_parameter *parameter
         taus[count] = point.tau;
         wald[count++] = errors;
     }
-    ms_chart chart = {"profile", .x = {parameter->name}, .y = {"profile t statistic"}};
+    ms_chart chart = {"profile", .x = {parameter->name, .log = false},
+                      .y = {"profile t statistic", .log = false}};
     MS_NEED(plots->task,
             chart.title = ms_arena_printf(plots->arena, "Profile of %s", parameter->name));
     for (int side = -1; side <= 1; side += 2)
