@@ -92,13 +92,15 @@ def test_the_recheck_ranks_every_member_again(modsel):
     )
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [9, 15, 16, 56])
 def test_no_member_fits_worse_than_one_nested_in_it(modsel, seed):
+    """A peak fitted to noise from one start has many optima, and typed models break this rule."""
     rng = np.random.default_rng(seed)
-    x, g = rng.uniform(0, 20, 24), np.repeat(list("abc"), 8)
-    data = modsel.table(x=x, g=g, y=np.sin(2 * x) + rng.normal(size=24))
-    model = "vary(y = A*sin(w*x + p), by=g)"
-    models = modsel.models("rank", data, model, "--starts", 2, "--no-recheck").values()
+    x, g = rng.uniform(0, 20, 36), np.repeat(list("abc"), 12)
+    data = modsel.table(x=x, g=g, y=rng.normal(size=36))
+    model = "vary(y = A*exp(-((x - m)/s)^2), by=g) where 0 <= m <= 20, 0.5 <= s <= 10"
+    options = ("--starts", 1, "--no-recheck", "--intervals", "wald")
+    models = modsel.models("rank", data, model, *options).values()
     for small in models:
         for large in models:
             if set(small["differing"]) < set(large["differing"]):
