@@ -47,19 +47,25 @@ static ms_status warn_of_fit(ms_task *task, const ms_data *data, ms_arena *arena
     return MODSEL_OK;
 }
 
-static ms_status list_data_columns(ms_task *task, const ms_table *table, ms_expr expr,
+static ms_status list_once(ms_task *task, const ms_column *column, ms_arena *arena, ms_names *names)
+{
+    for (size_t i = 0; i < names->count; i++)
+        if (names->items[i] == column->name)
+            return MODSEL_OK;
+    MS_PUSH(task, arena, names, column->name);
+    return MODSEL_OK;
+}
+
+static ms_status list_data_columns(ms_task *task, const ms_table *table, const ms_formula *formula,
                                    ms_arena *arena, ms_names *names)
 {
-    for (size_t i = 0; i < expr.count; i++) {
-        if (expr.nodes[i].op != MS_OP_VARIABLE)
-            continue;
-        const char *name = table->columns[expr.nodes[i].index].name;
-        size_t index = 0;
-        while (index < names->count && names->items[index] != name)
-            index++;
-        if (index == names->count)
-            MS_PUSH(task, arena, names, name);
-    }
+    const ms_expr expr = formula->right;
+    for (size_t i = 0; i < expr.count; i++)
+        if (expr.nodes[i].op == MS_OP_VARIABLE)
+            MS_TRY(list_once(task, &table->columns[expr.nodes[i].index], arena, names));
+    for (size_t j = 0; j < formula->parameter_count; j++)
+        if (formula->parameters[j].is_grouped)
+            MS_TRY(list_once(task, &table->columns[formula->parameters[j].group], arena, names));
     return MODSEL_OK;
 }
 
@@ -144,7 +150,7 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison,
     scored->is_formula = learner->formula;
     bool detail = comparison->request.detail;
     if (detail && learner->formula)
-        MS_TRY(list_data_columns(task, request.data->table, learner->formula->right, arena,
+        MS_TRY(list_data_columns(task, request.data->table, learner->formula, arena,
                                  &result->data_names));
     ms_request started = request;
     if (member && member->start) {
