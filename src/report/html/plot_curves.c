@@ -243,7 +243,8 @@ static ms_status make_grid(plotter *self, inputs columns)
 }
 
 /* Adds the rows at one level of the factor, or all rows if there is no factor. */
-static ms_status add_points(plotter *self, inputs columns, double level, ms_colour colour)
+static ms_status add_points(plotter *self, inputs columns, double level, ms_colour colour,
+                            const char *label)
 {
     const ms_data *data = self->ranking->data;
     const ms_rows rows = self->ranking->request.rows;
@@ -262,7 +263,7 @@ static ms_status add_points(plotter *self, inputs columns, double level, ms_colo
         y[count] = data->y[row];
         shown[count++] = (uint32_t)row;
     }
-    ms_layer points = {MS_MARK_POINTS, colour, .count = count, .x = x, .y = y};
+    ms_layer points = {MS_MARK_POINTS, colour, label, .count = count, .x = x, .y = y};
     MS_TRY(ms_add_error_bars(self->task, data, self->chosen, (ms_rows){shown, 0, count},
                              self->arena, &points));
     ms_chart_add(&self->chart, points);
@@ -333,6 +334,35 @@ static size_t find_levels(const ms_column *group, ms_rows rows, double levels[MA
     return count;
 }
 
+static const char *level_label(plotter *self, const ms_column *group, double level)
+{
+    char digits[MS_DATE_SIZE];
+    return ms_arena_printf(self->arena, "%s = %s", group->name,
+                           ms_level_text(group, level, digits));
+}
+
+/* Adds the points under a single curve. Where `vary` chose that curve for all groups, each group
+ * keeps its colour, so that the reader can judge the choice. */
+static ms_status add_pooled_points(plotter *self, inputs columns, const ms_model_result *model,
+                                   bool *is_coloured)
+{
+    const ms_rows rows = self->ranking->request.rows;
+    const ms_column *all = self->ranking->data->table->columns;
+    const size_t group = model->differences ? model->differences->varied->group : MS_NO_COLUMN;
+    double levels[MAX_GROUPS];
+    const size_t count = group == MS_NO_COLUMN ? 0 : find_levels(&all[group], rows, levels);
+    *is_coloured = count > 0 && count <= MS_SERIES_COLOURS;
+    if (!*is_coloured)
+        return add_points(self, columns, 0,
+                          rows.count > MS_MAX_SPARSE_POINTS ? MS_GREY : MS_FOREGROUND, NULL);
+    for (size_t i = 0; i < count; i++) {
+        const char *label;
+        MS_NEED(self->task, label = level_label(self, &all[group], levels[i]));
+        MS_TRY(add_points(self, (inputs){columns.x, group}, levels[i], MS_BLUE + i, label));
+    }
+    return MODSEL_OK;
+}
+
 /* Once the colours run out they repeat, with another pattern of dashes. */
 static ms_status add_levels(plotter *self, inputs columns, const ms_predictor *predictor,
                             bool with_band)
@@ -343,11 +373,9 @@ static ms_status add_levels(plotter *self, inputs columns, const ms_predictor *p
     for (size_t i = 0; i < count; i++) {
         ms_layer line = {.colour = MS_BLUE + i % MS_SERIES_COLOURS,
                          .dashes = (int)(i / MS_SERIES_COLOURS)};
-        char digits[MS_DATE_SIZE];
-        MS_NEED(self->task, line.label = ms_arena_printf(self->arena, "%s = %s", group->name,
-                                                         ms_level_text(group, levels[i], digits)));
+        MS_NEED(self->task, line.label = level_label(self, group, levels[i]));
         MS_TRY(move_grid(self, levels[i]));
-        MS_TRY(add_points(self, columns, levels[i], line.colour));
+        MS_TRY(add_points(self, columns, levels[i], line.colour, NULL));
         MS_TRY(add_curve(self, predictor, line, with_band));
     }
     return MODSEL_OK;
@@ -406,10 +434,11 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
     if (columns.group != MS_NO_COLUMN) {
         MS_TRY(add_levels(&self, columns, predictor, with_band));
     } else {
-        bool is_dense = ranking->request.rows.count > MS_MAX_SPARSE_POINTS;
-        MS_TRY(add_points(&self, columns, 0, is_dense ? MS_GREY : MS_FOREGROUND));
-        MS_TRY(add_curve(&self, predictor, (ms_layer){.colour = MS_BLUE, .label = chosen.row->name},
-                         with_band));
+        bool is_coloured;
+        MS_TRY(add_pooled_points(&self, columns, chosen.model, &is_coloured));
+        ms_layer line = {.colour = is_coloured ? MS_FOREGROUND : MS_BLUE,
+                         .label = chosen.row->name};
+        MS_TRY(add_curve(&self, predictor, line, with_band));
         MS_TRY(add_other_curves(&self, shown, columns.x));
     }
     MS_TRY(scale_response(&self));
