@@ -1,8 +1,10 @@
 #include "report/group_differences.h"
 
 #include "report/page.h"
+#include "report/shown.h"
 
 #include <math.h>
+#include <string.h>
 
 void ms_describe_nested_test(const ms_nested_test *test, ms_text *out)
 {
@@ -43,6 +45,34 @@ static size_t unsettled(const ms_ranking *ranking, const ms_group_differences *c
     return subset;
 }
 
+/* Whether the confidence set holds the member in which no parameter differs. */
+static bool allows_shared(const ms_ranking *ranking, const ms_varied *varied)
+{
+    for (size_t i = 0; i < ranking->ranked_count; i++) {
+        const ms_ranking_row *row = &ranking->rows[i];
+        const ms_group_differences *other = row->result ? row->result->differences : NULL;
+        if (row->in_set && other && other->varied == varied && other->subset == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Returns a member that gives the selected fit with another parameter in place of one that
+ * differs, or NULL. A formula that is symmetric in two parameters has such pairs. */
+static const ms_ranking_row *find_exchanged(const ms_ranking *ranking)
+{
+    const ms_group_differences *chosen = ranking->selected->result->differences;
+    for (size_t i = 0; i < ranking->ranked_count; i++) {
+        const ms_ranking_row *row = &ranking->rows[i];
+        const ms_group_differences *other = row->result ? row->result->differences : NULL;
+        if (other && other->varied == chosen->varied && (chosen->subset & ~other->subset) &&
+            (other->subset & ~chosen->subset) && row->same_as &&
+            strcmp(row->same_as, ranking->selected->name) == 0)
+            return row;
+    }
+    return NULL;
+}
+
 void ms_describe_group_differences(const ms_ranking *ranking, ms_text *out)
 {
     const ms_model_result *model = ranking->selected ? ranking->selected->result : NULL;
@@ -63,10 +93,24 @@ void ms_describe_group_differences(const ms_ranking *ranking, ms_text *out)
     if (!differing)
         ms_text_printf(out, " by the levels of %s", group);
     ms_text_char(out, '.');
-    const size_t open = unsettled(ranking, model->differences);
+    size_t open = unsettled(ranking, model->differences);
+    const ms_ranking_row *twin = find_exchanged(ranking);
+    if (twin) {
+        const size_t exchanged = twin->result->differences->subset ^ differing;
+        ms_text_add(out, " But ");
+        ms_add_model_name(twin->name, out);
+        ms_text_add(out, " gives the same fit, so the data cannot tell ");
+        list_parameters(varied, exchanged, out);
+        ms_text_add(out, " apart: say which is which with bounds in `where`.");
+        open &= ~exchanged;
+    }
     if (open) {
         ms_text_add(out, " The data leave open whether ");
-        ms_text_add(out, list_parameters(varied, open, out) ? " differ." : " differs.");
+        ms_text_add(out, list_parameters(varied, open, out) ? " differ" : " differs");
+        /* Each difference can be in doubt while the groups plainly differ in some way. */
+        if (!(differing & ~open) && !allows_shared(ranking, varied))
+            ms_text_add(out, ", but show that at least one does");
+        ms_text_char(out, '.');
     }
 }
 

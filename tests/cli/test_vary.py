@@ -92,6 +92,41 @@ def test_the_recheck_ranks_every_member_again(modsel):
     )
 
 
+def words(run):
+    return " ".join(run.stdout.split())
+
+
+def test_the_grouping_column_is_listed_as_data(modsel, data):
+    assert modsel.json("fit", data, TYPED["Vm + K"])["models"][0]["variables"] == ["conc", "state"]
+
+
+def test_the_verdict_says_when_parameters_can_be_exchanged(modsel):
+    x, g = np.tile(np.linspace(0, 10, 30), 2), np.repeat(["u", "v"], 30)
+    y = np.exp(-0.1 * x) + np.exp(-np.where(g == "u", 0.7, 2) * x)
+    data = modsel.table(x=x, g=g, y=y + np.random.default_rng(1).normal(0, 0.01, 60))
+    model = "vary(y = exp(-a*x) + exp(-b*x), by=g)"
+    assert "cannot tell a and b apart" in words(modsel.run("rank", data, model))
+    bounded = words(modsel.run("rank", data, model + " where 0 < a < 0.3, b > 0.3"))
+    assert "b differs between" in bounded and "cannot tell" not in bounded
+
+
+def test_the_verdict_says_that_groups_differ_when_it_cannot_say_how(modsel):
+    """So far from x = 0, a change of slope and a change of intercept look alike."""
+    x, g = np.tile(np.linspace(100, 101, 30), 2), np.repeat(["u", "v"], 30)
+    y = x + (g == "v") + np.random.default_rng(1).normal(0, 0.1, 60)
+    text = words(modsel.run("rank", modsel.table(x=x, g=g, y=y), "vary(y = a + b*x, by=g)"))
+    assert "whether a and b differ, but show that at least one does" in text
+
+
+def test_points_keep_their_groups_under_a_shared_curve(modsel, tmp_path):
+    x, g = np.tile(np.linspace(1, 10, 20), 2), np.repeat(["u", "v"], 20)
+    data = modsel.table(x=x, g=g, y=2 * x + np.random.default_rng(1).normal(size=40))
+    result = modsel.json("rank", data, "vary(y = b*x, by=g)", "--plots", tmp_path / "plots")
+    assert result["selected"] == "shared"
+    figure = (tmp_path / "plots" / "fit.svg").read_text()
+    assert "g = u" in figure and "g = v" in figure
+
+
 @pytest.mark.parametrize("seed", [9, 15, 16, 56])
 def test_no_member_fits_worse_than_one_nested_in_it(modsel, seed):
     """A peak fitted to noise from one start has many optima, and typed models break this rule."""
