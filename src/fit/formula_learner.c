@@ -3,6 +3,7 @@
 
 #include "expr/evaluate.h"
 #include "fit/clustered.h"
+#include "fit/formula_errors.h"
 #include "fit/gls/formula.h"
 #include "fit/gls/reweighted_search.h"
 #include "fit/nonlinear/breakdown.h"
@@ -109,28 +110,6 @@ static ms_status find_values(ms_task *task, const ms_formula *formula, const ms_
     return MODSEL_OK;
 }
 
-/* Scales the covariance root by the residual variance, and sets the standard errors from it. */
-static ms_status add_standard_errors(ms_task *task, const ms_target *target,
-                                     const ms_precision *precision, ms_arena *arena, ms_fit *fit,
-                                     ms_parameter *parameters, ms_predictor *predictor)
-{
-    ms_matrix root = precision->root;
-    const double variance = ms_fit_residual_variance(fit, target->data);
-    if (isnan(variance))
-        return MODSEL_OK;
-    const bool grouped = ms_data_is_clustered(target->data);
-    for (size_t k = 0; !grouped && k < root.columns; k++)
-        for (size_t j = 0; j < root.rows; j++)
-            ms_matrix_column(root, k)[j] *= sqrt(variance);
-    for (size_t j = 0; j < root.rows; j++)
-        parameters[j].se = precision->undetermined[j] ? NAN : ms_matrix_row_length(root, j);
-    predictor->root = root;
-    predictor->variance = variance;
-    predictor->dof = fit->interval_dof;
-    return grouped ? ms_cluster_errors(task, target, root, arena, fit, parameters, predictor)
-                   : MODSEL_OK;
-}
-
 /* Moves from the optimum with independent errors to the nearest under the request's, which
  * `target` is then given. */
 static ms_status fit_errors(ms_task *task, const ms_formula *formula, const ms_request *request,
@@ -165,19 +144,6 @@ static ms_status whiten_information(ms_task *task, const ms_formula *formula,
     MS_TRY(ms_expr_differentiate(task, formula->right, values, count, request->data->table,
                                  request->rows, means, jacobian.values, jacobian.stride));
     return ms_gls_root_information(task, fit, request, jacobian, parameters);
-}
-
-static ms_status record_bounds(ms_task *task, const ms_formula *formula, ms_arena *arena,
-                               ms_fit *fit, ms_parameter *parameters)
-{
-    for (size_t j = 0; j < formula->parameter_count; j++) {
-        const ms_declaration *declared = &formula->parameters[j];
-        MS_TRY(
-            ms_fit_set_bounds(task, arena, fit, j, (ms_limits){declared->lower, declared->upper}));
-        if (parameters[j].value <= declared->lower || parameters[j].value >= declared->upper)
-            parameters[j].se = NAN;
-    }
-    return MODSEL_OK;
 }
 
 static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const ms_request *request,
@@ -280,7 +246,8 @@ static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const 
     MS_TRY(
         ms_warn_of_degenerate_copy(task, formula, &target, values, solution.deviance, arena, fit));
     MS_TRY(ms_diagnose_fit(task, &fitted, &precision, arena, fit));
-    MS_TRY(add_standard_errors(task, &final, &precision, arena, fit, parameters, predictor));
+    MS_TRY(ms_formula_add_standard_errors(task, &final, &precision, arena, fit, parameters,
+                                          predictor));
     /* An imported formula's parameters have no meaning, and redundancy has its own warning. */
     if (!formula->imported && !task->options->no_refit && solution.converged &&
         precision.df == count && !has_errors)
@@ -288,7 +255,7 @@ static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const 
     MS_TRY(ms_centred_restore(&centred, solver, predictor, parameters));
     if (has_errors)
         MS_TRY(whiten_information(task, learner->formula, request, fit, parameters));
-    return record_bounds(task, learner->formula, arena, fit, parameters);
+    return ms_formula_record_bounds(task, learner->formula, arena, fit, parameters);
 }
 
 static ms_status fit_formula(const ms_learner *learner, ms_task *task, const ms_request *request,

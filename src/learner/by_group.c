@@ -119,6 +119,29 @@ ms_status ms_grouped_gradient(ms_task *task, const ms_predictor *predictor, cons
     return MODSEL_OK;
 }
 
+ms_status ms_grouped_standard_error(ms_task *task, const ms_predictor *predictor,
+                                    const double *gradient, double *error)
+{
+    MS_SCRATCH(scratch);
+    const size_t factor = predictor->grouped.block_factor;
+    const size_t levels = predictor->basis.factors[factor].level_count;
+    double *sums;
+    MS_ALLOC(task, &scratch, sums, levels);
+    *error = 0;
+    for (size_t c = 0; c < predictor->root.columns; c++) {
+        const double *column = ms_matrix_column(predictor->root, c);
+        memset(sums, 0, levels * sizeof *sums);
+        for (size_t j = 0, k = 0; j < predictor->grouped.count; j++) {
+            const bool by_level = c < predictor->grouped.block_size &&
+                                  predictor->grouped.parameters[j].factor == factor;
+            for (size_t level = 0; level < ms_group_level_count(predictor, j); level++, k++)
+                sums[by_level ? level : 0] += gradient[k] * column[k];
+        }
+        *error = hypot(*error, sqrt(ms_dot(levels, sums, sums)));
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_grouped_expand(ms_task *task, const ms_predictor *predictor, ms_arena *arena,
                             ms_expr *expr)
 {

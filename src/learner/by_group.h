@@ -43,6 +43,10 @@ ms_status ms_grouped_evaluate(ms_task *task, const ms_predictor *predictor, cons
 ms_status ms_grouped_gradient(ms_task *task, const ms_predictor *predictor, const ms_table *table,
                               ms_rows rows, ms_matrix gradient, double *work);
 
+/* Finds the standard error of a function with this gradient in `values`, from a compact root. */
+ms_status ms_grouped_standard_error(ms_task *task, const ms_predictor *predictor,
+                                    const double *gradient, double *error);
+
 /* Writes the tree with indicators, as (V1*(g == 1) + V2*(g == 2))*x, so that it has a parameter for
  * each of `values`. It holds only for the levels of the training rows. */
 ms_status ms_grouped_expand(ms_task *task, const ms_predictor *predictor, ms_arena *arena,

@@ -46,6 +46,11 @@ typedef struct ms_predictor {
     struct {
         size_t count;
         const ms_grouped_parameter *parameters;
+        /* If not 0, `root` is compact: each of its first `block_size` columns stands for one column
+         * for each level of `block_factor`, which is zero outside that level's rows. It still gives
+         * the variance of a parameter or of a prediction, which involve one level. */
+        size_t block_size;
+        size_t block_factor;
     } grouped;
 
     /* intercept + sum_i values[i] exp(-gamma |u - points_i|^2), u = (basis - centres)/scales */

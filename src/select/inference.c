@@ -1,7 +1,10 @@
 #include "select/inference.h"
 
 #include "expr/evaluate.h"
+#include "fit/learners.h"
 #include "fit/nonlinear/centre.h"
+#include "fit/nonlinear/solver.h"
+#include "learner/by_group.h"
 #include "numeric/distributions.h"
 #include "select/quantity.h"
 
@@ -61,6 +64,10 @@ static ms_status add_profiles(inferrer *self)
     ms_fit *fit = &self->model->fit;
     ms_profile *profiles;
     MS_ALLOC(self->task, self->arena, profiles, fit->parameter_count);
+    if (ms_predictor_is_grouped(fit->predictor))
+        MS_TRY(ms_grouped_learner_expand(self->model->learner, self->task,
+                                         self->ranking->data->table, fit, self->arena,
+                                         &self->profiler.learner));
     /* The profile of linear least squares is exactly quadratic. */
     const bool is_quadratic = isfinite(fit->vc) && ms_likelihood_is_quadratic(&fit->likelihood) &&
                               !fit->likelihood.errors && fit->bound_count == 0;
@@ -150,7 +157,7 @@ static ms_status add_correlations(inferrer *self, ms_arena *scratch)
     if (count == 0 || count > MAX_CORRELATIONS)
         return MODSEL_OK;
     MS_TRY(find_root(self, scratch));
-    if (!self->root.values)
+    if (!self->root.values || self->model->fit.predictor->grouped.block_size > 0)
         return MODSEL_OK;
     const ms_parameter *parameters = self->model->fit.parameters;
     ms_matrix *correlations = &self->inference->correlations;
@@ -240,6 +247,8 @@ static ms_status add_derived(inferrer *self, const char *name, ms_expr expr, ms_
             sum += used[j] ? gradient[j] * ms_matrix_column(self->root, c)[j] : 0;
         estimate->se = hypot(estimate->se, sum);
     }
+    if (!isnan(estimate->se) && fit->predictor->grouped.block_size > 0)
+        MS_TRY(ms_grouped_standard_error(self->task, fit->predictor, gradient, &estimate->se));
     if (self->inference->profiles)
         MS_TRY(profile_derived(self, expr, used, values, &derived));
     if (!derived.interval.exists)
@@ -260,7 +269,8 @@ static ms_status choose_intervals(inferrer *self, const ms_ranking_row *row, boo
     if (!requested && !(!wanted && is_chosen && formula && !formula->imported))
         return MODSEL_OK;
     const char *reason = obstacle(self, row);
-    if (!reason && work_of(fit) > REQUESTED_WORK)
+    if (!reason && (work_of(fit) > REQUESTED_WORK ||
+                    (formula && fit->parameter_count > MS_MAX_FORMULA_PARAMETERS)))
         reason = "it has too many rows and parameters to profile";
     if (!reason && !requested && work_of(fit) > (in_detail ? FIT_WORK : RANK_WORK))
         reason = "a fit of this size is profiled only under --intervals profile";

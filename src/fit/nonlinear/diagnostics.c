@@ -285,6 +285,14 @@ static ms_status warn_of_bounds(ms_task *task, const ms_fitted_formula *fitted, 
                    ms_text_string(&list));
 }
 
+ms_status ms_warn_of_parameters(ms_task *task, const ms_formula *formula, const double *values,
+                                const ms_precision *precision, ms_arena *arena, ms_fit *fit)
+{
+    if (precision->df < formula->parameter_count)
+        MS_TRY(warn_of_redundancy(task, formula, precision, arena, fit));
+    return warn_of_bounds(task, &(ms_fitted_formula){formula, NULL, values}, arena, fit);
+}
+
 ms_status ms_diagnose_fit(ms_task *task, const ms_fitted_formula *fitted,
                           const ms_precision *precision, ms_arena *arena, ms_fit *fit)
 {

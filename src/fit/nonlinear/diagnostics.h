@@ -22,6 +22,10 @@ ms_status ms_find_smearing(ms_task *task, const ms_fitted_formula *fitted, doubl
 ms_status ms_find_leverages(ms_task *task, const ms_fitted_formula *fitted, ms_matrix root,
                             double *leverages);
 
+/* Adds the warnings redundant_parameters and at_bound. */
+ms_status ms_warn_of_parameters(ms_task *task, const ms_formula *formula, const double *values,
+                                const ms_precision *precision, ms_arena *arena, ms_fit *fit);
+
 /* Adds the warnings redundant_parameters, at_bound and separation. Under the last, it marks the
  * parameters that have no finite estimate as undetermined. */
 ms_status ms_diagnose_fit(ms_task *task, const ms_fitted_formula *fitted,
