@@ -15,6 +15,7 @@ WORKLOADS = [
     "study",
     "noise",
     "repeat",
+    "groups",
     "read_csv",
     "read_dates",
     "scaling",

@@ -23,12 +23,6 @@ ms_status ms_formula_redeclare(const ms_learner *learner, ms_task *task,
                                const ms_declaration *declarations, ms_arena *arena,
                                const ms_learner **redeclared);
 
-/* Gives a grouped formula's learner as one with indicators, whose parameters are those of `fit`. It
- * fails beyond MS_MAX_FORMULA_PARAMETERS. */
-ms_status ms_grouped_learner_expand(const ms_learner *learner, ms_task *task, const ms_table *table,
-                                    const ms_fit *fit, ms_arena *arena,
-                                    const ms_learner **expanded);
-
 ms_status ms_given_build(ms_task *task, const ms_statement *statement, const ms_data *data,
                          ms_arena *arena, const ms_learner **learner);
 

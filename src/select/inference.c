@@ -1,7 +1,6 @@
 #include "select/inference.h"
 
 #include "expr/evaluate.h"
-#include "fit/learners.h"
 #include "fit/nonlinear/centre.h"
 #include "fit/nonlinear/solver.h"
 #include "learner/by_group.h"
@@ -64,10 +63,6 @@ static ms_status add_profiles(inferrer *self)
     ms_fit *fit = &self->model->fit;
     ms_profile *profiles;
     MS_ALLOC(self->task, self->arena, profiles, fit->parameter_count);
-    if (ms_predictor_is_grouped(fit->predictor))
-        MS_TRY(ms_grouped_learner_expand(self->model->learner, self->task,
-                                         self->ranking->data->table, fit, self->arena,
-                                         &self->profiler.learner));
     /* The profile of linear least squares is exactly quadratic. */
     const bool is_quadratic = isfinite(fit->vc) && ms_likelihood_is_quadratic(&fit->likelihood) &&
                               !fit->likelihood.errors && fit->bound_count == 0;

@@ -33,8 +33,8 @@ static ms_status expand(ms_task *task, const ms_formula *formula, const ms_predi
     return ms_formula_learner_new(task, expanded, arena, learner);
 }
 
-ms_status ms_grouped_learner_expand(const ms_learner *learner, ms_task *task, const ms_table *table,
-                                    const ms_fit *fit, ms_arena *arena, const ms_learner **expanded)
+static ms_status expand_fitted(const ms_learner *learner, ms_task *task, const ms_table *table,
+                               const ms_fit *fit, ms_arena *arena, const ms_learner **expanded)
 {
     ms_declaration *declarations;
     MS_TRY(ms_grouped_declarations(task, learner->formula, fit->predictor, table, arena,
@@ -243,7 +243,7 @@ static ms_status list_parameters(const ms_learner *learner, ms_task *task,
 {
     const ms_formula *formula = learner->formula;
     const ms_learner *expanded;
-    MS_TRY(ms_grouped_learner_expand(learner, task, request->data->table, fit, arena, &expanded));
+    MS_TRY(expand_fitted(learner, task, request->data->table, fit, arena, &expanded));
     MS_TRY(expanded->ops->parameters(expanded, task, request, fit, arena, parametric));
     parametric->declaration_count = formula->parameter_count;
     parametric->declarations = formula->parameters;

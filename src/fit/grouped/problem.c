@@ -1,5 +1,7 @@
 #include "fit/grouped/problem.h"
 
+#include "likelihood/errors.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
