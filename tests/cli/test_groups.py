@@ -59,7 +59,7 @@ def test_the_optimum_and_its_errors_need_no_starts(modsel, groups):
 
 @pytest.mark.parametrize("groups", [3, 40])
 def test_a_group_of_one_row_has_no_errors(modsel, groups):
-    columns = {name: values[: -20] for name, values in curves(groups)[0].items()}
+    columns = {name: values[:-20] for name, values in curves(groups)[0].items()}
     columns["x"][-1], columns["y"][-1] = 10, 5
     model = fit(modsel, modsel.table(**columns), LOGISTIC, "--intervals", "wald")
     lacking = [p["name"] for p in model["parameters"] if "se" not in p]

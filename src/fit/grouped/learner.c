@@ -185,20 +185,21 @@ static ms_status fit_grouped(const ms_learner *learner, ms_task *task, const ms_
         point.values[k] = declarations[k].start;
         is_given &= !isnan(point.values[k]);
     }
-    const bool continues = request->warm && request->continues && !request->detail;
+    const bool continues = request->warm && request->continues;
     if (continues)
         memcpy(point.values, request->warm->predictor->values, count * sizeof *point.values);
     if (is_given || continues)
         point.deviance = ms_grouped_deviance(&problem, point.values, false);
-    if (!is_given && point.deviance == INFINITY) {
+    const bool searches = !is_given && (request->detail || point.deviance == INFINITY);
+    if (searches) {
         MS_ALLOC(task, &scratch, pooled, count);
         MS_TRY(ms_grouped_search(&problem, request->stream, pooled, &point));
     }
     point.converged = is_given;
-    MS_TRY(count <= MAX_EXPANDED || needs_indicators(data)
-               ? fit_expanded(&problem, request, &point, count <= MAX_SEARCHED && !continues, arena,
-                              fit)
-               : fit_blocks(&problem, request, pooled, &point, arena, fit));
+    MS_TRY(
+        count <= MAX_EXPANDED || needs_indicators(data)
+            ? fit_expanded(&problem, request, &point, count <= MAX_SEARCHED && searches, arena, fit)
+            : fit_blocks(&problem, request, pooled, &point, arena, fit));
     fit->structure = ms_structure_of(formula->right);
     return MODSEL_OK;
 }

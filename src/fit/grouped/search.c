@@ -13,6 +13,7 @@
 static const double TOLERANCE =
     1e-9;                           /* on the relative fall in deviance; enough to compare optima */
 static const double MIN_GAIN = 0.1; /* in log-likelihood, for an optimum to count as another */
+static const double SAME_DEVIANCE = 1e-6; /* relative; an equivalent optimum replaces none */
 /* A level whose mean deviance is this many times that of all the rows gets a whole search. */
 static const double MISFIT_RATIO = 2;
 
@@ -250,7 +251,7 @@ static ms_status start_from_groups(search *s, ms_point *best)
         distances[nearest] = INFINITY;
         repeat_for_levels(layout, ms_matrix_column(fits, nearest), point.values);
         MS_TRY(alternate(s, best->deviance, &point));
-        if (gains(s, best->deviance, point.deviance))
+        if (point.deviance < best->deviance * (1 - SAME_DEVIANCE))
             ms_point_copy(best, &point, layout->count);
     }
     return MODSEL_OK;
@@ -269,8 +270,13 @@ ms_status ms_grouped_search(ms_grouped_problem *problem, uint64_t stream, double
     MS_ALLOC(s.task, &scratch, values, layout->grouped.count);
     MS_TRY(fit_ungrouped(&s, problem->target.rows, values, &deviance));
     repeat_for_levels(layout, values, pooled);
-    memcpy(best->values, pooled, layout->count * sizeof *pooled);
-    MS_TRY(ms_grouped_descend(problem, TOLERANCE, MAX_STEPS, best));
+    ms_point point;
+    MS_NEED(s.task, point.values = ms_arena_copy(&scratch, pooled, layout->count, sizeof *pooled));
+    MS_TRY(ms_grouped_descend(problem, TOLERANCE, MAX_STEPS, &point));
+    if (best->deviance < INFINITY)
+        MS_TRY(ms_grouped_descend(problem, TOLERANCE, MAX_STEPS, best));
+    if (point.deviance <= best->deviance)
+        ms_point_copy(best, &point, layout->count);
     const bool is_convex = shape.linear.count == layout->grouped.count &&
                            ms_likelihood_is_canonical(&problem->data.likelihood);
     if (is_convex || s.task->options->starts == 1)
