@@ -81,3 +81,16 @@ def test_two_groupings_equal_the_linear_model(modsel, family):
         "rank", table, "m: y = a[g] + b[k]*x", "t: y ~ factor(g) + factor(k):x", "--family", family
     )
     assert models["m"]["scores"]["bic"] == approx(models["t"]["scores"]["bic"], rel=1e-9)
+
+
+@pytest.mark.parametrize("groups", [3, 40])
+def test_a_saved_model_refuses_or_averages_a_new_level(modsel, groups):
+    columns = curves(groups)[0]
+    model = fit(modsel, modsel.table(**columns), "m: y = a[g]*x", "--save", "saved.json")
+    slopes = field(model, "value")
+    new = modsel.table(x=[2, 2], g=[1, 999])
+    assert "never saw" in modsel.run("predict", "saved.json", new, status=1).stderr
+    done = modsel.run("predict", "saved.json", new, "--unseen", "mean", "--format", "csv")
+    header, *rows = (line.split(",") for line in done.stdout.splitlines())
+    predicted = [float(row[header.index("prediction")]) for row in rows]
+    assert predicted == approx([2 * slopes[1], 2 * slopes.mean()])

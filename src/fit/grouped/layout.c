@@ -38,11 +38,12 @@ ms_status ms_grouped_layout(ms_task *task, const ms_formula *formula, const ms_t
     ms_grouped_parameter *parameters;
     MS_ALLOC(task, arena, factors, formula->parameter_count);
     MS_ALLOC(task, arena, parameters, formula->parameter_count);
-    *layout = (ms_predictor){.kind = MS_PREDICTOR_FORMULA,
-                             .transform = formula->transform,
-                             .expr = formula->right,
-                             .basis.factors = factors,
-                             .grouped = {formula->parameter_count, parameters}};
+    *layout =
+        (ms_predictor){.kind = MS_PREDICTOR_FORMULA,
+                       .transform = formula->transform,
+                       .expr = formula->right,
+                       .basis.factors = factors,
+                       .grouped = {.count = formula->parameter_count, .parameters = parameters}};
     for (size_t j = 0; j < formula->parameter_count; j++) {
         const ms_declaration *declared = &formula->parameters[j];
         size_t f = 0;
