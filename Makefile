@@ -44,6 +44,7 @@ bench: all $(VENV)/test.installed
 	@cmake --build $(BUILD) --target machine -- --no-print-directory
 	@$(MAKE) --no-print-directory $(VENV)/bench.installed
 	@$(MAKE) --no-print-directory $(VENV)-adelie/installed
+	$(VENV)/bin/pip install --quiet --no-deps --force-reinstall .
 	MODSEL_BUILD=$(BUILD) ADELIE_PYTHON=$(VENV)-adelie/bin/python $(VENV)/bin/python bench/run.py $(WORK)
 
 # This peer needs NumPy 1, so it has an environment of its own.

@@ -6,11 +6,13 @@ Import this before NumPy: it holds every numeric library, ours and the peers', t
 from __future__ import annotations
 
 import ctypes
+import importlib
 import json
 import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -54,6 +56,30 @@ def timed(
         value = work()
         least = min(least, clock() - start)
     return least, value
+
+
+def cpu_timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+    """As `timed`, by the CPU time of all this process's threads, the system's share included."""
+    return timed(work, repeats, time.process_time)
+
+
+def package(
+    command: str, data: object, *models: object, repeats: int = 1, **options: object
+) -> Run:
+    """The CPU time of `modsel.rank(data, *models, **options)`, or another command, on one thread.
+
+    This is all that a user waits for, the conversion of the data included. The package is the
+    installed one or, where $MODSEL_LIBRARY names a built library, the one in this source tree.
+    """
+    if "MODSEL_LIBRARY" in os.environ and str(ROOT / "python") not in sys.path:
+        sys.path.insert(0, str(ROOT / "python"))
+    function = getattr(importlib.import_module("modsel"), command)
+    options = {"threads": 1, "quiet": True, **options}
+    _forget_peak_memory()
+    before, began = _memory("VmRSS"), time.monotonic()
+    seconds, result = cpu_timed(lambda: function(data, *models, **options), repeats)
+    ended = time.monotonic()
+    return Run(seconds, _memory("VmHWM") - before, result.to_dict(), began, ended)
 
 
 def _memory(field: str) -> int:
