@@ -37,7 +37,7 @@ static const char MODELS[] =
     "  lasso(y ~ .)               tuned: also ridge enet bridge minnorm descent\n"
     "                             kernel\n"
     "  subsets(y ~ .)             a search: also stepwise, and search(y ~ x, size=7)\n"
-    "  vary(y = a*x, by=g)        a search over which parameters differ between groups\n"
+    "  vary(y = a*x, by=g)        which parameters differ between groups\n"
     "  given(COLUMN)              predictions made elsewhere\n"
     "  external(\"COMMAND\")        a learner that the shell runs for each fold\n"
     "\nNoise (after a model and before any where; a list makes a candidate of each):\n"
