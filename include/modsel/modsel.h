@@ -121,6 +121,15 @@ MODSEL_API void modsel_table_free(modsel_table *table);
 MODSEL_API modsel_status modsel_table_add_numbers(modsel_context *context, modsel_table *table,
                                                   const char *name, const double *values);
 
+/* Copies `count` columns of numbers in compressed sparse column form, and keeps them sparse. Column
+ * j has the entries from `starts[j]` to just before `starts[j + 1]`. Each of the `entry_count`
+ * entries has a row, from 0, and a value. They may be in any order within a column, and those of
+ * one row are added. A row without an entry is 0, and NaN is missing. A failure adds no column. */
+MODSEL_API modsel_status modsel_table_add_sparse(modsel_context *context, modsel_table *table,
+                                                 size_t count, const char *const *names,
+                                                 const int64_t *starts, size_t entry_count,
+                                                 const int32_t *rows, const double *values);
+
 /* As modsel_table_add_numbers(), for true (1) and false (0). Such a response is binomial unless the
  * `family` option says otherwise. */
 MODSEL_API modsel_status modsel_table_add_booleans(modsel_context *context, modsel_table *table,
@@ -166,8 +175,13 @@ MODSEL_API size_t modsel_table_find(const modsel_table *table, const char *name)
 /* MODSEL_KIND_NUMBER past the last column. */
 MODSEL_API modsel_kind modsel_table_kind(const modsel_table *table, size_t column);
 
-/* A column's values. Those of a text column count its levels from 0. */
+/* A column's values. Those of a text column count its levels from 0. NULL for a sparse column. */
 MODSEL_API const double *modsel_table_values(const modsel_table *table, size_t column);
+
+/* Returns the number of entries in a sparse column, and gives their rows, which rise, and their
+ * values. Returns SIZE_MAX for any other column. */
+MODSEL_API size_t modsel_table_entries(const modsel_table *table, size_t column,
+                                       const int32_t **rows, const double **values);
 
 /* A text column's levels, sorted unless modsel_table_add_factor() gave their order; NULL past the
  * last, and for a column of numbers. */

@@ -85,6 +85,30 @@ modsel_status modsel_table_add_numbers(modsel_context *context, modsel_table *ta
     return ms_context_call(context, add_column, &call);
 }
 
+typedef struct sparse_call {
+    modsel_table *table;
+    ms_compressed_columns columns;
+} sparse_call;
+
+static ms_status add_sparse(ms_task *task, void *state)
+{
+    const sparse_call *call = state;
+    const ms_compressed_columns *columns = &call->columns;
+    if (columns->count > 0 && (!columns->names || !columns->starts))
+        return ms_fail(task, MODSEL_ERROR_USAGE, "sparse columns need their names and starts");
+    MS_TRY(require(task, columns->rows, columns->entry_count));
+    MS_TRY(require(task, columns->values, columns->entry_count));
+    return ms_table_add_sparse(task, call->table, columns);
+}
+
+modsel_status modsel_table_add_sparse(modsel_context *context, modsel_table *table, size_t count,
+                                      const char *const *names, const int64_t *starts,
+                                      size_t entry_count, const int32_t *rows, const double *values)
+{
+    sparse_call call = {table, {count, names, starts, entry_count, rows, values}};
+    return ms_context_call(context, add_sparse, &call);
+}
+
 static ms_status add_booleans(ms_task *task, void *state)
 {
     const table_call *call = state;
@@ -181,6 +205,8 @@ static ms_status match_column(ms_task *task, void *state)
         known.level_count = call->level_count;
     }
     const ms_table alone = {.row_count = table->row_count, .column_count = 1, .columns = &column};
+    if (call->kind != MODSEL_KIND_NUMBER)
+        MS_TRY(ms_column_make_dense(task, table->row_count, &table->arena, &column));
     MS_TRY(ms_column_apply_na_values(task, table->row_count, &table->arena, &column));
     MS_TRY(ms_column_match(task, &known, table->row_count, &table->arena, &column));
     if (column.error)
@@ -238,6 +264,15 @@ size_t modsel_table_find(const modsel_table *table, const char *name)
 const double *modsel_table_values(const modsel_table *table, size_t column)
 {
     return column < table->column_count ? table->columns[column].values : NULL;
+}
+
+size_t modsel_table_entries(const modsel_table *table, size_t column, const int32_t **rows,
+                            const double **values)
+{
+    const ms_sparse *sparse = column < table->column_count ? table->columns[column].sparse : NULL;
+    *rows = sparse ? (const int32_t *)sparse->rows : NULL;
+    *values = sparse ? sparse->values : NULL;
+    return sparse ? sparse->count : SIZE_MAX;
 }
 
 const char *modsel_table_level(const modsel_table *table, size_t column, size_t level)

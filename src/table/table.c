@@ -52,20 +52,77 @@ static ms_status add_column(ms_task *task, ms_table *table, const char *name, ms
     return MODSEL_OK;
 }
 
-ms_status ms_table_add_numbers(ms_task *task, ms_table *table, const char *name,
-                               const double *values)
+static ms_status add_numeric(ms_task *task, ms_table *table, const char *name, ms_column column)
 {
-    ms_column column = {.values = values};
-    for (size_t i = 0; name && i < table->row_count && !column.error; i++) {
+    const ms_sparse *sparse = column.sparse;
+    const double *values = sparse ? sparse->values : column.values;
+    const size_t count = sparse ? sparse->count : table->row_count;
+    for (size_t i = 0; name && i < count && !column.error; i++) {
         if (isinf(values[i])) {
             column.error = ms_arena_printf(
                 &table->arena,
                 "column '%s' is infinite in row %zu; make it NaN to leave the row out", name,
-                i + 1);
+                (sparse ? sparse->rows[i] : i) + 1);
             MS_NEED(task, column.error);
         }
     }
     return add_column(task, table, name, column);
+}
+
+ms_status ms_table_add_numbers(ms_task *task, ms_table *table, const char *name,
+                               const double *values)
+{
+    return add_numeric(task, table, name, (ms_column){.values = values});
+}
+
+static ms_status add_sparse_column(ms_task *task, ms_table *table,
+                                   const ms_compressed_columns *columns, size_t j)
+{
+    const char *name = columns->names[j],
+               *shown = name && ms_is_text(name, strlen(name)) ? name : "";
+    const int64_t first = columns->starts[j], end = columns->starts[j + 1];
+    if (first < 0 || end < first || (uint64_t)end > columns->entry_count)
+        return ms_fail(task, MODSEL_ERROR_DATA,
+                       "sparse column '%s' starts at entry %lld and ends at %lld; the starts must "
+                       "not fall, and must lie from 0 to %zu, the number of entries",
+                       shown, (long long)first, (long long)end, columns->entry_count);
+    for (int64_t k = first; k < end; k++)
+        if (columns->rows[k] < 0 || (size_t)columns->rows[k] >= table->row_count)
+            return ms_fail(task, MODSEL_ERROR_DATA,
+                           "sparse column '%s' has the row index %ld, but the table has %zu rows, "
+                           "which are counted from 0",
+                           shown, (long)columns->rows[k], table->row_count);
+    ms_sparse *sparse;
+    MS_ALLOC(task, &table->arena, sparse, 1);
+    MS_TRY(ms_sparse_from_entries(
+        task, (size_t)(end - first), first ? columns->rows + first : columns->rows,
+        ms_from_row(columns->values, (size_t)first), &table->arena, sparse));
+    return add_numeric(task, table, name, (ms_column){.sparse = sparse});
+}
+
+ms_status ms_table_add_sparse(ms_task *task, ms_table *table, const ms_compressed_columns *columns)
+{
+    const size_t count_before = table->column_count;
+    ms_status status = MODSEL_OK;
+    for (size_t j = 0; j < columns->count && status == MODSEL_OK; j++)
+        status = add_sparse_column(task, table, columns, j);
+    if (status != MODSEL_OK) {
+        table->column_count = count_before;
+        table->names = NULL;
+        table->named_count = 0;
+    }
+    return status;
+}
+
+ms_status ms_column_make_dense(ms_task *task, size_t count, ms_arena *arena, ms_column *column)
+{
+    if (!column->values && column->sparse) {
+        double *values;
+        MS_ALLOC(task, arena, values, count);
+        column->values = ms_column_gather(column, ms_rows_all(count), values);
+    }
+    column->sparse = NULL;
+    return MODSEL_OK;
 }
 
 ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,

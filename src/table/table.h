@@ -3,6 +3,7 @@
 
 #include "base/task.h"
 #include "table/rows.h"
+#include "table/sparse.h"
 
 #define MS_NO_COLUMN SIZE_MAX
 
@@ -20,7 +21,8 @@ typedef enum ms_column_kind {
 
 typedef struct ms_column {
     const char *name;
-    const double *values;      /* NaN is missing */
+    const double *values;      /* NaN is missing. NULL in a sparse column */
+    const ms_sparse *sparse;   /* the numbers of a column that has no `values`; otherwise NULL */
     const char *const *levels; /* sorted, or in a caller's order; NULL for numbers */
     size_t level_count;
     /* Why no model may use this column, such as text among numbers, naming the file, line and cell.
@@ -66,6 +68,43 @@ ms_status ms_table_add_numbers(ms_task *task, ms_table *table, const char *name,
                                const double *values);
 ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
                             const char *const *cells);
+
+/* Columns in compressed sparse column form: column j has the entries from `starts[j]` to just
+ * before `starts[j + 1]`. */
+typedef struct ms_compressed_columns {
+    size_t count;
+    const char *const *names;
+    const int64_t *starts;
+    size_t entry_count;
+    const int32_t *rows;
+    const double *values;
+} ms_compressed_columns;
+
+/* Checks and copies sparse columns. After a failure the table has none of them. */
+ms_status ms_table_add_sparse(ms_task *task, ms_table *table, const ms_compressed_columns *columns);
+
+/* Whether the column has numbers, in either form. One that a view leaves out has none. */
+static inline bool ms_column_has_values(const ms_column *column)
+{
+    return column->values || column->sparse;
+}
+
+static inline double ms_column_at(const ms_column *column, size_t row)
+{
+    return column->values ? column->values[row] : ms_sparse_at(column->sparse, row);
+}
+
+/* As ms_rows_gather(), but a sparse column needs the buffer for a run of rows too. */
+static inline const double *ms_column_gather(const ms_column *column, ms_rows rows, double *buffer)
+{
+    if (column->values)
+        return ms_rows_gather(rows, column->values, buffer);
+    ms_sparse_gather(column->sparse, rows, buffer);
+    return buffer;
+}
+
+/* Gives a sparse column of `count` rows its `values` instead. Any other is left as it is. */
+ms_status ms_column_make_dense(ms_task *task, size_t count, ms_arena *arena, ms_column *column);
 
 /* Returns the column with this name, in any Unicode normalisation, or MS_NO_COLUMN. */
 size_t ms_table_find_exact(const ms_table *table, const char *name);

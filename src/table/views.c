@@ -64,6 +64,26 @@ static ms_status pick_column(ms_task *task, ms_rows rows, ms_arena *arena, ms_co
                           : MODSEL_OK;
 }
 
+static ms_status pick_sparse_columns(ms_task *task, size_t row_count, ms_rows rows, ms_arena *arena,
+                                     ms_table *view)
+{
+    MS_SCRATCH(scratch);
+    ms_row_positions positions;
+    bool has_positions = false;
+    for (size_t j = 0; j < view->column_count; j++) {
+        ms_sparse *picked;
+        if (!view->columns[j].sparse)
+            continue;
+        if (!has_positions)
+            MS_TRY(ms_row_positions_find(task, rows, row_count, &scratch, &positions));
+        has_positions = true;
+        MS_ALLOC(task, arena, picked, 1);
+        MS_TRY(ms_sparse_pick(task, view->columns[j].sparse, &positions, arena, picked));
+        view->columns[j].sparse = picked;
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, const bool *wanted,
                         ms_arena *arena, ms_table *view)
 {
@@ -79,8 +99,10 @@ ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, cons
     for (size_t j = 0; j < picked.column_count; j++) {
         ms_column *column = &picked.columns[j];
         column->readable = NULL;
-        if (wanted && !wanted[j])
+        if (wanted && !wanted[j]) {
             column->values = NULL;
+            column->sparse = NULL;
+        }
         MS_TRY(pick_column(task, rows, arena, column));
         /* Only a whole table is ever matched to another's levels. */
         ms_column *original = NULL;
@@ -90,6 +112,7 @@ ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, cons
         }
         column->original = original;
     }
+    MS_TRY(pick_sparse_columns(task, table->row_count, rows, arena, &picked));
     *view = picked;
     return MODSEL_OK;
 }
