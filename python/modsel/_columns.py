@@ -17,6 +17,8 @@ from ._library import Floats, Kind
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MISSING_TICKS = np.iinfo(np.int64).min  # NumPy's NaT, and the library's MODSEL_NO_TICKS
+_FLOAT64 = np.dtype(np.float64)
+_TRANSPOSED_ROWS = 256  # a cache line from each of this many rows fits in the L1 cache
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,30 @@ def named_columns(data: Any, names: Sequence[str] | None) -> list[tuple[str, Any
             f"the array has {array.shape[1]} columns, but there are {len(names)} names "
             f"({', '.join(names)}); give one for each in columns="
         )
-    return list(zip(names, array.T, strict=True))
+    return list(zip(names, _transpose(array), strict=True))
+
+
+def _transpose(array: NDArray[Any]) -> NDArray[Any]:
+    """Numbers stored by rows are copied in blocks, since a column alone would use an eighth of
+    each cache line that it reads."""
+    by_columns = array.strides[0] == array.itemsize
+    if type(array) is not np.ndarray or array.dtype.kind not in "iuf" or by_columns:
+        return array.T
+    columns = np.empty(array.shape[::-1])
+    for first in range(0, len(array), _TRANSPOSED_ROWS):
+        rows = slice(first, first + _TRANSPOSED_ROWS)
+        columns[:, rows] = array[rows].T
+    return columns
+
+
+def can_borrow(column: Any) -> bool:
+    """Whether the library can read the column where it is."""
+    return (
+        type(column) is np.ndarray
+        and column.strides == (8,)
+        and column.dtype == _FLOAT64
+        and column.flags.aligned
+    )
 
 
 def _level(value: object) -> str:
@@ -192,6 +217,8 @@ def _from_objects(name: str, items: Any, as_text: bool = False) -> Values:
 
 
 def _from_pandas(name: str, series: Any) -> Any:
+    if series.dtype == _FLOAT64 and isinstance(series.dtype, np.dtype):
+        return series.to_numpy()
     if series.dtype.name == "category":
         return Categories(series.tolist())
     if hasattr(series.dtype, "pyarrow_dtype"):
@@ -214,7 +241,9 @@ def _from_polars(series: Any) -> Any:
 
 def convert(name: str, column: Any) -> Values:
     """A contiguous float64 column comes back as it is. Booleans may come back masked."""
-    if any(is_from(column, "pandas", kind) for kind in ("Series", "Categorical", "Index")):
+    if is_from(column, "pandas", "Series"):
+        column = _from_pandas(name, column)
+    elif is_from(column, "pandas", "Categorical") or is_from(column, "pandas", "Index"):
         column = _from_pandas(name, sys.modules["pandas"].Series(column, copy=False))
     elif is_from(column, "polars", "Series"):
         column = _from_polars(column)
@@ -239,6 +268,8 @@ def convert(name: str, column: Any) -> Values:
 
 
 def as_numbers(array: NDArray[Any]) -> Floats:
+    if can_borrow(array):
+        return array
     if isinstance(array, np.ma.MaskedArray):
         array = np.ma.filled(array.astype(np.float64), np.nan)
     return np.require(array, np.float64, ["C_CONTIGUOUS", "ALIGNED", "ENSUREARRAY"])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._arrow import Categories
-from ._columns import Ticks, as_numbers, convert, is_from, named_columns
+from ._columns import Ticks, as_numbers, can_borrow, convert, is_from, named_columns
 from ._context import Context
 from ._errors import DataError
 from ._library import Floats, Handle, Kind, encode, library, view
@@ -60,8 +60,14 @@ class Table:
             raise DataError("the table has no columns")
         rows = len(columns[0][1]) if hasattr(columns[0][1], "__len__") else 1
         self.handle = context.make("table", library.modsel_table_new, rows)
+        add_numbers = library.modsel_table_add_numbers
         for name, column in columns:
-            self.add(context, name, column)
+            # A wide table would otherwise spend longer on the tests of types than on its numbers.
+            if can_borrow(column) and len(column) == rows:
+                self.handle.keep_alive.append(column)
+                context.call(add_numbers, self.handle, encode(name), column.ctypes.data)
+            else:
+                self.add(context, name, column)
 
     @property
     def rows(self) -> int:
