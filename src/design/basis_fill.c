@@ -27,6 +27,10 @@ typedef struct block_evaluator {
 
 size_t ms_level_index(const double *levels, size_t count, double value)
 {
+    /* Levels are usually consecutive integers, as the codes of a text column are. */
+    const double offset = count > 0 ? value - levels[0] : -1;
+    if (offset >= 0 && offset < (double)(long)count && levels[(long)offset] == value)
+        return (size_t)(long)offset;
     size_t low = 0;
     while (low < count) {
         size_t middle = low + (count - low) / 2;

@@ -1,5 +1,7 @@
 #include "design/borrow.h"
 
+#include "design/storage.h"
+
 #include <math.h>
 
 enum { SAMPLED_ROWS = 32 }; /* enough for a rough estimate of the spread */
@@ -23,15 +25,32 @@ double ms_shift_if_large(size_t count, double *values)
     return shift;
 }
 
+/* Sets `*error` if a stored column, which is column `source` of the basis, is not finite. */
+static ms_status check_finite(ms_task *task, const ms_design *design, size_t j,
+                              const ms_basis_column *source, const ms_table *table, ms_rows rows,
+                              ms_arena *arena, const char **error)
+{
+    const bool sparse = ms_design_is_sparse(design, j);
+    const double *values = sparse ? design->entries[j].values : design->columns[j];
+    const size_t count = values ? ms_design_column_cost(design, j) : 0;
+    for (size_t k = 0; k < count && !*error; k++)
+        if (!isfinite(values[k])) {
+            const size_t row = ms_rows_at(rows, sparse ? design->entries[j].rows[k] : k);
+            MS_NEED(task, *error = ms_arena_printf(arena, "%s is not finite in row %zu",
+                                                   source->name, ms_table_row_number(table, row)));
+        }
+    return MODSEL_OK;
+}
+
 /* Computes all the consecutive columns from `first` on that cannot be borrowed, because neighbours
  * such as the degrees of a polynomial share work. Copies just one that can. */
 static ms_status hold_columns(ms_task *task, const ms_basis *basis, size_t first,
-                              const ms_table *table, ms_rows rows, ms_arena *arena, ms_matrix *held,
-                              const char **error)
+                              const ms_table *table, ms_rows rows, ms_arena *arena, ms_matrix *held)
 {
     const double *source = ms_basis_borrow(basis, first, table);
     size_t end = first + 1;
-    while (!source && end < basis->count && !ms_basis_borrow(basis, end, table))
+    while (!source && end < basis->count && !ms_basis_borrow(basis, end, table) &&
+           !ms_basis_is_sparse(basis, end, table, rows))
         end++;
     MS_TRY(ms_matrix_new(task, arena, rows.count, end - first, held));
     if (source) {
@@ -39,15 +58,7 @@ static ms_status hold_columns(ms_task *task, const ms_basis *basis, size_t first
             held->values[i] = source[ms_rows_at(rows, i)];
         return MODSEL_OK;
     }
-    MS_TRY(ms_basis_fill(task, basis, first, table, rows, *held));
-    for (size_t j = 0; j < held->columns; j++)
-        for (size_t i = 0; i < rows.count && !*error; i++)
-            if (!isfinite(ms_matrix_column(*held, j)[i]))
-                MS_NEED(task,
-                        *error = ms_arena_printf(arena, "%s is not finite in row %zu",
-                                                 basis->columns[first + j].name,
-                                                 ms_table_row_number(table, ms_rows_at(rows, i))));
-    return MODSEL_OK;
+    return ms_basis_fill(task, basis, first, table, rows, *held);
 }
 
 ms_status ms_design_borrow(ms_task *task, const ms_basis *basis, const ms_table *table,
@@ -64,10 +75,21 @@ ms_status ms_design_borrow(ms_task *task, const ms_basis *basis, const ms_table 
             design->columns[j++] = source + rows.first;
             continue;
         }
+        size_t stored;
+        MS_TRY(ms_design_store_sparse(task, basis, intercept + j, table, rows, arena, design, j,
+                                      &stored));
+        for (size_t k = 0; k < stored; k++, j++)
+            MS_TRY(check_finite(task, design, j, &basis->columns[intercept + j], table, rows, arena,
+                                error));
+        if (stored > 0)
+            continue;
         ms_matrix held;
-        MS_TRY(hold_columns(task, basis, intercept + j, table, rows, arena, &held, error));
+        MS_TRY(hold_columns(task, basis, intercept + j, table, rows, arena, &held));
         for (size_t k = 0; k < held.columns; k++, j++) {
             design->columns[j] = ms_matrix_column(held, k);
+            if (!source)
+                MS_TRY(check_finite(task, design, j, &basis->columns[intercept + j], table, rows,
+                                    arena, error));
             shifts[j] = intercept ? ms_shift_if_large(rows.count, ms_matrix_column(held, k)) : 0;
         }
     }

@@ -3,6 +3,7 @@
 #include "design/gram.h"
 
 #include "base/parallel.h"
+#include "design/gram_sparse.h"
 #include "design/storage.h"
 #include "numeric/panels.h"
 
@@ -157,6 +158,8 @@ ms_status ms_design_gram(ms_task *task, const ms_design *design, const double *y
                          const double *weights, size_t count, const ms_rows *sets, ms_arena *arena,
                          ms_moments *moments)
 {
+    if (ms_design_has_sparse(design))
+        return ms_design_gram_sparse(task, design, y, weights, count, sets, arena, moments);
     const weighted_data *data = &(weighted_data){design, y, weights};
     size_t max_parts =
         count == 1 ? sets->count / (MIN_PART_ROWS + 4 * data->design->column_count) : 0;
