@@ -1,5 +1,5 @@
 /* Evaluates the columns of a basis on rows of a table, a block of rows at a time. */
-#include "design/basis.h"
+#include "design/storage.h"
 #include "expr/evaluate.h"
 
 #include <math.h>
@@ -51,7 +51,7 @@ ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms
                           double *buffer, const double **values)
 {
     if (is_table_column(expr)) {
-        *values = ms_rows_gather(rows, table->columns[expr.nodes[0].index].values, buffer);
+        *values = ms_column_gather(&table->columns[expr.nodes[0].index], rows, buffer);
         return MODSEL_OK;
     }
     *values = buffer;
@@ -271,40 +271,21 @@ size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double le
     return dummies[low].pieces->level == level ? low : count;
 }
 
-/* Adds the coefficient of each row's dummy. `values` must be loaded and have no unseen level. */
-static void add_dummies(const block_evaluator *f, const ms_basis_column *dummies, size_t count,
-                        const double *coefficients, double *sums)
-{
-    for (size_t i = 0; i < f->rows.count; i++) {
-        size_t dummy = ms_dummy_of_level(dummies, count, f->values[i]);
-        sums[i] +=
-            dummy < count ? coefficients[dummy] : f->values[i] - f->values[i]; /* keeps NaN */
-    }
-}
-
-ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
-                       const ms_table *table, ms_rows rows, double *sums)
+ms_status ms_basis_add_dense(ms_task *task, const ms_basis *basis, size_t first_column,
+                             size_t count, const double *coefficients, const ms_table *table,
+                             ms_rows rows, double *sums)
 {
     block_evaluator f;
     double buffer[BLOCK_ROWS];
     for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
         start_block(&f, task, basis, table, ms_rows_block(rows, first, BLOCK_ROWS));
         double *restrict out = sums + first;
-        for (size_t j = 0; j < basis->count; j++) {
-            const ms_basis_column *column = &basis->columns[j];
+        for (size_t j = first_column; j < first_column + count; j++) {
             const double coefficient = coefficients[j];
             if (coefficient == 0)
                 continue;
-            size_t dummies = count_dummies(basis, j);
-            if (dummies >= MANY_DUMMIES)
-                MS_TRY(load(&f, column->pieces->value));
-            if (dummies >= MANY_DUMMIES && !factor_with_unseen(&f, column->pieces)) {
-                add_dummies(&f, column, dummies, coefficients + j, out);
-                j += dummies - 1;
-                continue;
-            }
             const double *values;
-            MS_TRY(column_values(&f, column, buffer, &values));
+            MS_TRY(column_values(&f, &basis->columns[j], buffer, &values));
             for (size_t i = 0; i < f.rows.count; i++)
                 out[i] += coefficient * values[i];
         }

@@ -50,7 +50,7 @@ static ms_status hold_columns(ms_task *task, const ms_basis *basis, size_t first
     const double *source = ms_basis_borrow(basis, first, table);
     size_t end = first + 1;
     while (!source && end < basis->count && !ms_basis_borrow(basis, end, table) &&
-           !ms_basis_is_sparse(basis, end, table, rows))
+           ms_basis_sparse_run(basis, end, table) == 0)
         end++;
     MS_TRY(ms_matrix_new(task, arena, rows.count, end - first, held));
     if (source) {
@@ -75,12 +75,17 @@ ms_status ms_design_borrow(ms_task *task, const ms_basis *basis, const ms_table 
             design->columns[j++] = source + rows.first;
             continue;
         }
-        size_t stored;
-        MS_TRY(ms_design_store_sparse(task, basis, intercept + j, table, rows, arena, design, j,
-                                      &stored));
-        for (size_t k = 0; k < stored; k++, j++)
+        const size_t stored = ms_basis_sparse_run(basis, intercept + j, table);
+        if (stored > 0)
+            MS_TRY(ms_design_store_sparse(task, basis, intercept + j, stored, table, rows, arena,
+                                          design, j));
+        for (size_t k = 0; k < stored; k++, j++) {
             MS_TRY(check_finite(task, design, j, &basis->columns[intercept + j], table, rows, arena,
                                 error));
+            /* A column that is mostly nonzero was copied, and may have a large mean. */
+            if (intercept && design->columns[j] && design->entries[j].values)
+                shifts[j] = ms_shift_if_large(rows.count, (double *)design->columns[j]);
+        }
         if (stored > 0)
             continue;
         ms_matrix held;

@@ -1,5 +1,7 @@
 #include "design/cells.h"
 
+#include <math.h>
+
 enum {
     BLOCK_ROWS = 512,
     MIN_COLUMNS = 12,   /* the vector kernels are as fast on fewer dense columns */
@@ -10,6 +12,7 @@ enum {
 typedef struct crossing {
     size_t piece_count;
     const ms_basis_factor *factors[MS_MAX_TERM_ATOMS];
+    const ms_piece *pieces; /* of the first column, whose expressions the others share */
     size_t cell_count;
     bool has_numbers;
 } crossing;
@@ -18,7 +21,7 @@ typedef struct crossing {
 static bool find_crossing(const ms_basis *basis, const ms_basis_column *column, crossing *c)
 {
     bool has_factor = false;
-    *c = (crossing){column->piece_count, .cell_count = 1};
+    *c = (crossing){column->piece_count, .pieces = column->pieces, .cell_count = 1};
     if (column->piece_count > MS_MAX_TERM_ATOMS)
         return false;
     for (size_t p = 0; p < column->piece_count; p++) {
@@ -56,13 +59,14 @@ static size_t cell_of_column(const crossing *c, const ms_basis_column *column)
     for (size_t p = 0; p < c->piece_count; p++) {
         const ms_basis_factor *factor = c->factors[p];
         const ms_piece *piece = &column->pieces[p];
-        if ((piece->kind == MS_PIECE_INDICATOR) != (factor != NULL))
+        if ((piece->kind == MS_PIECE_INDICATOR) != (factor != NULL) ||
+            (piece->value.nodes != c->pieces[p].value.nodes &&
+             !ms_expr_equal(piece->value, c->pieces[p].value)))
             return c->cell_count;
         if (!factor)
             continue;
         const size_t level = find_level(factor, piece->level);
-        if (level == factor->level_count || (piece->value.nodes != factor->value.nodes &&
-                                             !ms_expr_equal(piece->value, factor->value)))
+        if (level == factor->level_count)
             return c->cell_count;
         cell = cell * factor->level_count + level;
     }
@@ -87,11 +91,11 @@ static ms_status find_cells(ms_task *task, const crossing *c, const ms_table *ta
     double buffer[BLOCK_ROWS];
     for (size_t p = 0; p < c->piece_count; p++) {
         const ms_basis_factor *factor = c->factors[p];
-        if (!factor)
-            continue;
         const double *values;
-        MS_TRY(ms_basis_values(task, factor->value, table, rows, buffer, &values));
-        for (size_t i = 0; i < rows.count; i++) {
+        MS_TRY(ms_basis_values(task, c->pieces[p].value, table, rows, buffer, &values));
+        for (size_t i = 0; !factor && i < rows.count; i++)
+            cells[i] = isfinite(values[i]) ? cells[i] : (uint32_t)c->cell_count;
+        for (size_t i = 0; factor && i < rows.count; i++) {
             const size_t level = find_level(factor, values[i]);
             const bool known = level < factor->level_count && cells[i] < c->cell_count;
             cells[i] = (uint32_t)(known ? cells[i] * factor->level_count + level : c->cell_count);

@@ -15,8 +15,8 @@ typedef struct ms_entries {
  * are too few for sparse storage to pay. */
 size_t ms_cells_run(const ms_basis *basis, size_t first);
 
-/* Finds the entries of the `count` columns of such a run. The rows with a missing or unseen level
- * belong to no cell: they are left out, and listed in `others`. */
+/* Finds the entries of the `count` columns of such a run. A row with an unseen level, or a value
+ * that is not finite, belongs to no cell: such rows are left out, and listed in `others`. */
 ms_status ms_cells_entries(ms_task *task, const ms_basis *basis, size_t first, size_t count,
                            const ms_table *table, ms_rows rows, ms_arena *arena,
                            ms_entries *columns, ms_entries *others);

@@ -6,14 +6,13 @@ enum {
     SUM_ROWS = 1024              /* this many sums stay in the L1 cache while the columns pass */
 };
 
-static size_t count_dense(const ms_basis *basis, const ms_table *table, ms_rows rows)
+static size_t count_dense(const ms_basis *basis, const ms_table *table)
 {
     size_t count = 0;
     for (size_t j = 0; j < basis->count;) {
-        const size_t end = ms_basis_dense_end(basis, j, table, rows);
-        const size_t run = end < basis->count ? ms_cells_run(basis, end) : 0;
-        count += end - j;
-        j = end + (run > 0 ? run : 1);
+        const size_t dense = ms_basis_dense_run(basis, j, table);
+        count += dense;
+        j += dense > 0 ? dense : ms_basis_sparse_run(basis, j, table);
     }
     return count;
 }
@@ -24,11 +23,13 @@ static ms_status store_apart(ms_task *task, ms_arena *arena, ms_design *design)
     MS_ALLOC(task, arena, design->columns, basis->count);
     MS_ALLOC(task, arena, design->entries, basis->count);
     for (size_t j = 0, count; j < basis->count; j += count) {
-        MS_TRY(ms_design_store_sparse(task, basis, j, design->table, design->rows, arena, design, j,
-                                      &count));
-        if (count > 0)
+        count = ms_basis_sparse_run(basis, j, design->table);
+        if (count > 0) {
+            MS_TRY(ms_design_store_sparse(task, basis, j, count, design->table, design->rows, arena,
+                                          design, j));
             continue;
-        count = ms_basis_dense_end(basis, j, design->table, design->rows) - j;
+        }
+        count = ms_basis_dense_run(basis, j, design->table);
         MS_TRY(ms_basis_store_dense(task, basis, j, count, design->table, design->rows, arena,
                                     design->columns + j));
     }
@@ -39,7 +40,7 @@ ms_status ms_design_new(ms_task *task, const ms_basis *basis, const ms_table *ta
                         bool reread, ms_arena *arena, ms_design *design)
 {
     *design = (ms_design){rows.count, basis->count, .basis = basis, .table = table, .rows = rows};
-    const size_t dense = count_dense(basis, table, rows);
+    const size_t dense = rows.count > MS_DESIGN_BLOCK ? count_dense(basis, table) : basis->count;
     const bool fits = rows.count * dense <= MAX_STORED_VALUES;
     /* Where most columns are sparse, storing the others costs less than computing all of them. */
     if (dense < basis->count && (fits || 2 * dense < basis->count))

@@ -6,9 +6,6 @@
 /* A weight found by subtraction keeps about ten digits at this fraction of the total. */
 static const double MIN_RELATIVE_REST = 1e-6;
 
-/* A design of at most this many rows is dense, since the vector kernels are then as fast. */
-enum { MAX_DENSE_ROWS = MS_DESIGN_BLOCK };
-
 /* Centring by subtraction would cancel in a column that is mostly nonzero, so that is dense. */
 static ms_status store_column(ms_task *task, ms_entries entries, ms_arena *arena, ms_design *design,
                               size_t position)
@@ -23,19 +20,6 @@ static ms_status store_column(ms_task *task, ms_entries entries, ms_arena *arena
     return MODSEL_OK;
 }
 
-bool ms_basis_is_sparse(const ms_basis *basis, size_t column, const ms_table *table, ms_rows rows)
-{
-    (void)table;
-    return rows.count > MAX_DENSE_ROWS && ms_cells_run(basis, column) > 0;
-}
-
-size_t ms_basis_dense_end(const ms_basis *basis, size_t first, const ms_table *table, ms_rows rows)
-{
-    while (first < basis->count && !ms_basis_is_sparse(basis, first, table, rows))
-        first++;
-    return first;
-}
-
 ms_status ms_basis_store_dense(ms_task *task, const ms_basis *basis, size_t first, size_t count,
                                const ms_table *table, ms_rows rows, ms_arena *arena,
                                const double **columns)
@@ -47,19 +31,16 @@ ms_status ms_basis_store_dense(ms_task *task, const ms_basis *basis, size_t firs
     return ms_basis_fill(task, basis, first, table, rows, held);
 }
 
-ms_status ms_design_store_sparse(ms_task *task, const ms_basis *basis, size_t first,
+ms_status ms_design_store_sparse(ms_task *task, const ms_basis *basis, size_t first, size_t count,
                                  const ms_table *table, ms_rows rows, ms_arena *arena,
-                                 ms_design *design, size_t position, size_t *count)
+                                 ms_design *design, size_t position)
 {
-    *count = rows.count > MAX_DENSE_ROWS ? ms_cells_run(basis, first) : 0;
-    if (*count == 0)
-        return MODSEL_OK;
     ms_entries *entries = design->entries + position, others;
-    MS_TRY(ms_cells_entries(task, basis, first, *count, table, rows, arena, entries, &others));
-    if (others.count > 0) /* such a row has an entry in every column */
-        return ms_basis_store_dense(task, basis, first, *count, table, rows, arena,
+    MS_TRY(ms_basis_entries(task, basis, first, count, table, rows, arena, entries, &others));
+    if (others.count > 0)
+        return ms_basis_store_dense(task, basis, first, count, table, rows, arena,
                                     design->columns + position);
-    for (size_t j = 0; j < *count; j++)
+    for (size_t j = 0; j < count; j++)
         MS_TRY(store_column(task, entries[j], arena, design, position + j));
     return MODSEL_OK;
 }

@@ -1,6 +1,7 @@
 /* Access to a design's stored columns, for this folder alone. */
 #pragma once
 
+#include "design/basis_entries.h"
 #include "design/design.h"
 
 /* Returns NULL for a sparse column. */
@@ -14,22 +15,20 @@ static inline double ms_entry_value(const ms_entries *entries, size_t k)
     return entries->values ? entries->values[k] : 1;
 }
 
-/* Stores in `design`, from `position` on, the sparse columns of `basis` from `first` on, and counts
- * them. There are none if column `first` is dense. */
-ms_status ms_design_store_sparse(ms_task *task, const ms_basis *basis, size_t first,
+/* Stores the `count` columns of a sparse run of `basis` in `design`, from `position` on. */
+ms_status ms_design_store_sparse(ms_task *task, const ms_basis *basis, size_t first, size_t count,
                                  const ms_table *table, ms_rows rows, ms_arena *arena,
-                                 ms_design *design, size_t position, size_t *count);
+                                 ms_design *design, size_t position);
 
 /* Computes `count` columns of `basis` from `first` on, and points `columns` at them. */
 ms_status ms_basis_store_dense(ms_task *task, const ms_basis *basis, size_t first, size_t count,
                                const ms_table *table, ms_rows rows, ms_arena *arena,
                                const double **columns);
 
-/* Tests whether ms_design_store_sparse() would store columns from this one on. */
-bool ms_basis_is_sparse(const ms_basis *basis, size_t column, const ms_table *table, ms_rows rows);
-
-/* Returns the end of the run of columns that starts at `first` and stops before a sparse one. */
-size_t ms_basis_dense_end(const ms_basis *basis, size_t first, const ms_table *table, ms_rows rows);
+/* ms_basis_add() for `count` columns from `first_column` on, each evaluated on every row. */
+ms_status ms_basis_add_dense(ms_task *task, const ms_basis *basis, size_t first_column,
+                             size_t count, const double *coefficients, const ms_table *table,
+                             ms_rows rows, double *sums);
 
 /* The sparse counterparts of the products in design.h. */
 void ms_entries_add(const ms_entries *entries, double multiplier, size_t first, size_t count,

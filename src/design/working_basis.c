@@ -2,6 +2,7 @@
 
 #include "base/hash_table.h"
 #include "base/random.h"
+#include "design/basis_entries.h"
 
 #include <math.h>
 #include <string.h>
@@ -110,12 +111,14 @@ static ms_status locate(basis_builder *b, size_t column, size_t position)
     if (b->recent[position].nodes == value.nodes)
         return MODSEL_OK;
     double buffer[BLOCK_ROWS], sum = 0, low = INFINITY, high = -INFINITY;
+    size_t zeros = 0;
     for (size_t first = 0; first < b->rows.count; first += BLOCK_ROWS) {
         const ms_rows block = ms_rows_block(b->rows, first, BLOCK_ROWS);
         const double *values;
         MS_TRY(ms_basis_values(b->task, value, b->table, block, buffer, &values));
         for (size_t i = 0; i < block.count; i++) {
             sum += values[i];
+            zeros += values[i] == 0;
             low = values[i] < low ? values[i] : low;
             high = values[i] > high ? values[i] : high;
         }
@@ -128,7 +131,10 @@ static ms_status locate(basis_builder *b, size_t column, size_t position)
     }
     b->recent[position] =
         (location){.nodes = value.nodes, .degree = highest_degree(b, column, position)};
-    choose_centre_and_scale(&b->recent[position], sum / (double)b->rows.count, low, high);
+    /* Centring would fill a sparse column, whose mean is in any case no more than its spread. */
+    const bool stays_sparse = ms_sparse_variable(value, b->table) && 2 * zeros >= b->rows.count;
+    const double mean = stays_sparse ? 0 : sum / (double)b->rows.count;
+    choose_centre_and_scale(&b->recent[position], mean, low, high);
     return MODSEL_OK;
 }
 
