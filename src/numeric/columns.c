@@ -2,6 +2,8 @@
 
 #include "numeric/columns.h"
 
+#include <stdint.h>
+
 enum {
     /* A tile's sums and operands fill the sixteen vector registers. */
     TILE_COLUMNS = 3,
@@ -129,4 +131,28 @@ void ms_column_shifted_moments(size_t rows, const double *column, const double *
                                double pivot, double sums[2])
 {
     shifted_moments(rows, column, weights, pivot, sums);
+}
+
+/* Scans several stretches at once without branches, so that the memory reads overlap. */
+FOR_EACH_PROCESSOR
+static bool is_between(size_t rows, const double *column, double lower, double upper)
+{
+    enum { STRETCHES = 4 };
+    const size_t length = rows / (STRETCHES * LANES) * LANES;
+    typedef int64_t masks __attribute__((vector_size(sizeof(lanes))));
+    masks inside = {-1, -1, -1, -1};
+    for (size_t i = 0; i < length; i += LANES)
+        for (size_t s = 0; s < STRETCHES; s++) {
+            const lanes values = LANES_AT(column + s * length + i);
+            inside &= (masks)(values > lower) & (masks)(values < upper);
+        }
+    bool all = inside[0] && inside[1] && inside[2] && inside[3];
+    for (size_t i = STRETCHES * length; i < rows; i++)
+        all &= column[i] > lower && column[i] < upper;
+    return all;
+}
+
+bool ms_column_is_between(size_t rows, const double *column, double lower, double upper)
+{
+    return is_between(rows, column, lower, upper);
 }

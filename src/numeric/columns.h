@@ -15,3 +15,6 @@ void ms_columns_combine(size_t count, const double *const *columns, const double
 /* sums[0] = sum w (x - pivot) and sums[1] = sum w (x - pivot)^2. */
 void ms_column_shifted_moments(size_t rows, const double *column, const double *weights,
                                double pivot, double sums[2]);
+
+/* Whether every value lies strictly between the bounds, which NaN does not. */
+bool ms_column_is_between(size_t rows, const double *column, double lower, double upper);

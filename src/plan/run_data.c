@@ -72,27 +72,6 @@ static ms_status fail_in_row(ms_task *task, const ms_run *run, size_t column, si
                    is_test ? " of the test table" : "", wanted);
 }
 
-/* Sets the top bit only for infinity and NaN, where adding 1 to the exponent carries. */
-static uint64_t carry_of(const double *value)
-{
-    uint64_t bits;
-    memcpy(&bits, value, sizeof bits);
-    return (bits & UINT64_MAX >> 1) + (UINT64_C(1) << 52);
-}
-
-/* Scans four quarters at once without branches, so that the memory reads overlap. */
-static bool all_finite(const double *values, size_t count)
-{
-    size_t quarter = count / 4;
-    uint64_t carries = 0;
-    for (size_t i = 0; i < quarter; i++)
-        carries |= carry_of(&values[i]) | carry_of(&values[quarter + i]) |
-                   carry_of(&values[2 * quarter + i]) | carry_of(&values[3 * quarter + i]);
-    for (size_t i = 4 * quarter; i < count; i++)
-        carries |= carry_of(&values[i]);
-    return carries >> 63 == 0;
-}
-
 typedef struct screening {
     const ms_run *run;
     bool *needs_check; /* first the columns in use, then those that may drop a row */
@@ -106,8 +85,7 @@ static ms_status skip_if_finite(const ms_worker *worker, size_t column, void *st
     if (work->needs_check[column] && !table->columns[column].error &&
         column != work->run->roles.weights)
         work->needs_check[column] =
-            !all_finite(table->columns[column].values, table->row_count) ||
-            ms_has_missing_code(table->columns[column].values, table->row_count);
+            !ms_is_complete(table->columns[column].values, table->row_count);
     return MODSEL_OK;
 }
 

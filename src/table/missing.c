@@ -1,6 +1,7 @@
 #include "table/missing.h"
 
 #include "base/number.h"
+#include "numeric/columns.h"
 #include "table/dictionary.h"
 #include "table/levels.h"
 
@@ -108,12 +109,18 @@ static bool is_code(double value)
     return value <= CODES[0] && (value == CODES[0] || value == CODES[1] || value == CODES[2]);
 }
 
-bool ms_has_missing_code(const double *values, size_t count)
+static bool has_code(const double *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (is_code(values[i]))
             return true;
     return false;
+}
+
+bool ms_is_complete(const double *values, size_t count)
+{
+    return ms_column_is_between(count, values, CODES[0], INFINITY) ||
+           (ms_column_is_between(count, values, -INFINITY, INFINITY) && !has_code(values, count));
 }
 
 /* Of the values that are neither missing nor codes. */
@@ -152,7 +159,7 @@ ms_status ms_table_refuse_missing_codes(ms_task *task, const ms_table *table, si
     for (size_t k = 0; k < task->options->na_values.count; k++)
         if (is_keyword(task->options->na_values.items[k]))
             return MODSEL_OK;
-    if (checked->levels || checked->kind != MS_KIND_NUMBER || !ms_has_missing_code(values, count))
+    if (checked->levels || checked->kind != MS_KIND_NUMBER || !has_code(values, count))
         return MODSEL_OK;
     extent others = {0, INFINITY, -INFINITY};
     for (size_t i = 0; i < count; i++)

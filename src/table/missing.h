@@ -14,8 +14,8 @@ ms_status ms_column_apply_na_values(ms_task *task, size_t count, ms_arena *arena
  * listed. This serves tables from any source, whenever the option was set. */
 ms_status ms_table_apply_na_values(ms_task *task, ms_arena *arena, const ms_table **table);
 
-/* A quick test of whether any value is -99, -999 or -9999. */
-bool ms_has_missing_code(const double *values, size_t count);
+/* A quick test of whether all the values are finite, and none is -99, -999 or -9999. */
+bool ms_is_complete(const double *values, size_t count);
 
 /* Refuses such a code if it lies far outside the column's other values, unless the option has the
  * word `none`. The table's rows from `own_rows` on are those of a test table. */
