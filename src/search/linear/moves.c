@@ -51,6 +51,26 @@ static void score_additions(ms_term_walker *s)
     }
 }
 
+static void score_wide_additions(ms_term_walker *s)
+{
+    const ms_column_run *runs = s->problem->runs;
+    if (s->fitted == SIZE_MAX) {
+        ms_gram_schmidt_start(&s->wide);
+        s->fitted = 0;
+    }
+    for (; s->fitted < s->model.count; s->fitted++)
+        if (runs[s->model.items[s->fitted]].count > 0)
+            ms_gram_schmidt_add(&s->wide, runs[s->model.items[s->fitted]].first);
+    for (ms_move *move = s->moves; move < s->moves + s->move_count; move++) {
+        if (s->present[move->term])
+            continue;
+        const ms_column_run run = runs[move->term];
+        double rss = run.count > 0 ? ms_gram_schmidt_rss_with(&s->wide, run.first) : NAN;
+        move->fit = isnan(rss) ? (ms_subset_fit){NAN, s->wide.rss, s->fit.rank}
+                               : (ms_subset_fit){NAN, rss, s->fit.rank + 1};
+    }
+}
+
 static void score_drops(ms_term_walker *s)
 {
     factor_current(s);
@@ -136,7 +156,9 @@ ms_status ms_term_walker_score_moves(ms_term_walker *s, bool adding, bool droppi
     if (!ms_subset_uses_qr(s->problem))
         return ms_parallel_for(
             s->task, &(ms_loop){.count = s->move_count, .body = evaluate_move, .state = s});
-    if (adding)
+    if (adding && s->wide.full)
+        score_wide_additions(s);
+    else if (adding)
         score_additions(s);
     if (dropping && !(s->downdate.response && downdate_drops(s)))
         score_drops(s);
@@ -167,7 +189,10 @@ static ms_status allocate_factors(ms_term_walker *s, ms_arena *arena)
     const ms_givens_qr *full = &s->problem->full;
     const size_t max_width = s->problem->max_width,
                  rank = full->rows < full->columns ? full->rows : full->columns;
-    MS_TRY(ms_givens_new(s->task, full->rows, full->columns, arena, &s->residual));
+    if (max_width == 1 && ms_gram_schmidt_suits(full, s->problem->intercept))
+        MS_TRY(ms_gram_schmidt_new(s->task, full, s->problem->intercept, arena, &s->wide));
+    else
+        MS_TRY(ms_givens_new(s->task, full->rows, full->columns, arena, &s->residual));
     MS_TRY(ms_givens_new(s->task, full->rows, full->columns, arena, &s->current));
     MS_TRY(ms_givens_new(s->task, full->rows, full->columns + max_width, arena, &s->scratch));
     MS_TRY(ms_givens_new(s->task, full->rows, max_width, arena, &s->trial));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "numeric/downdate.h"
+#include "numeric/gram_schmidt.h"
 #include "search/linear/problem.h"
 
 typedef struct ms_move {
@@ -31,6 +32,7 @@ typedef struct ms_term_walker {
     double *values;
     double *work;
     ms_downdate downdate; /* for backward elimination of one-column terms */
+    ms_gram_schmidt wide; /* replaces `residual` for more one-column terms than rows */
 } ms_term_walker;
 
 /* Starts at the smallest model, or at the full one, which may then only lose terms. */
