@@ -1,10 +1,13 @@
 /* Fisher scoring (IRLS) with step halving; see McCullagh & Nelder (1989), section 2.5. */
 #include "fit/linear/solve.h"
 
+#include "fit/linear/information.h"
+#include "fit/linear/subsample.h"
 #include "numeric/step_halving.h"
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 /* Non-canonical links converge only linearly, and 40 halvings leave 1e-12 of a step. */
 enum { MAX_ITERATIONS = 500 };
@@ -15,6 +18,14 @@ static const double CONVERGED_DECREMENT = 1e-10;
 static const double PRECISE_DECREMENT = 1e-19;
 /* Above this, a family with heavy tails takes EM steps, since its scoring steps may be short. */
 static const double FAR_DECREMENT = 1;
+
+/* A sample is unlike the other rows if their mean deviance at its fit is this many times its own.
+ */
+static const double MAX_SAMPLE_OPTIMISM = 1.5;
+
+/* An information matrix is used again while each step cuts the decrement by this ratio. */
+static const double FAST_CONVERGENCE = 1e-3;
+enum { MIN_COLUMNS_TO_REUSE = 16 }; /* with fewer, a new one costs less than an extra step */
 
 /* The data are separated if, at convergence, a row's linear predictor still changes by
  * DIVERGENT_STEP while its mean is within BOUNDARY_DISTANCE of the end of its range. */
@@ -36,7 +47,11 @@ typedef struct irls {
     const ms_target *target;
     size_t rows;
     size_t columns;
-    ms_design_qr *factor;
+    ms_information *information;
+    /* Unless this is NULL, the next step takes the information to be `reused_scale` times R'R. */
+    const ms_qr *reused;
+    double reused_scale;
+    bool may_reuse;
     bool *allowed;
     point current;
     point trial;
@@ -110,11 +125,12 @@ static void starting_predictor(const irls *s, start_kind kind, double *eta)
 }
 
 /* The first factorisation, at the prior weights, also determines which columns are kept. */
-static ms_status try_start(irls *s, start_kind kind, ms_design_qr *factor)
+static ms_status try_start(irls *s, start_kind kind, ms_information *first)
 {
+    const ms_design_qr *factor = &first->factor;
     starting_predictor(s, kind, s->residuals);
-    MS_TRY(ms_design_reduce(s->task, s->problem->design, s->target->weights, s->residuals, factor));
-    MS_TRY(ms_qr_factor(s->task, &factor->qr, s->problem->inflations, NULL));
+    MS_TRY(ms_information_factor(s->task, first, s->target->weights, s->residuals,
+                                 s->problem->inflations, NULL));
     for (size_t k = 0; k < factor->qr.rank; k++)
         s->allowed[factor->qr.kept[k]] = true;
     ms_qr_solve(&factor->qr, s->trial.coefficients);
@@ -124,9 +140,50 @@ static ms_status try_start(irls *s, start_kind kind, ms_design_qr *factor)
     return MODSEL_OK;
 }
 
-static ms_status find_start(irls *s, ms_design_qr *factor)
+/* Starts from a sample of the rows, and sets `*kept` unless the sample's fit is degenerate or fails
+ * on the other rows. Columns that are independent in the sample are so in all the rows. */
+static ms_status start_from_sample(irls *s, ms_arena *arena, const ms_qr **kept)
+{
+    ms_linear_problem sample;
+    MS_TRY(ms_subsample_make(s->task, s->problem, arena, &sample));
+    ms_linear_solution fit;
+    if (sample.start) { /* which needs only to be expressed in the columns */
+        ms_target linked = *sample.target;
+        linked.y = sample.start;
+        sample.target = &linked;
+        MS_TRY(ms_least_squares(s->task, &sample, arena, &fit));
+    } else {
+        MS_TRY(ms_fisher_scoring(s->task, &sample, arena, &fit));
+    }
+    if (fit.failure || !fit.converged || fit.separated || fit.information->rank < s->columns)
+        return MODSEL_OK;
+    for (size_t j = 0; j < s->columns; j++)
+        s->trial.coefficients[j] = (double)fit.coefficients[j];
+    MS_TRY(evaluate_trial(s));
+    if (!isfinite(s->trial.deviance) ||
+        (!sample.start &&
+         s->trial.deviance > MAX_SAMPLE_OPTIMISM * MS_SUBSAMPLE_RATIO * fit.deviance))
+        return MODSEL_OK;
+    accept_trial(s);
+    memset(s->allowed, true, s->columns * sizeof *s->allowed);
+    s->may_reuse = s->columns >= MIN_COLUMNS_TO_REUSE;
+    s->reused = s->may_reuse && !sample.start ? fit.information : NULL;
+    s->reused_scale = MS_SUBSAMPLE_RATIO;
+    *kept = fit.qr;
+    return MODSEL_OK;
+}
+
+static ms_status find_start(irls *s, ms_arena *arena, const ms_qr **kept)
 {
     const ms_data *data = s->target->data;
+    if (ms_subsample_helps(s->problem))
+        MS_TRY(start_from_sample(s, arena, kept));
+    if (*kept)
+        return MODSEL_OK;
+    ms_information *first;
+    MS_ALLOC(s->task, arena, first, 1);
+    MS_TRY(ms_information_new(s->task, s->problem->design, arena, first));
+    *kept = &first->factor.qr;
     /* With a canonical link the likelihood is concave, so any feasible start will do. */
     bool is_canonical =
         ms_likelihood_is_canonical(&data->likelihood) ||
@@ -134,7 +191,7 @@ static ms_status find_start(irls *s, ms_design_qr *factor)
     s->current.deviance = INFINITY;
     for (start_kind kind = s->problem->start ? START_GIVEN : START_RESPONSE; kind < START_COUNT;
          kind++) {
-        MS_TRY(try_start(s, kind, factor));
+        MS_TRY(try_start(s, kind, first));
         if (isfinite(s->current.deviance) && (is_canonical || kind != START_RESPONSE))
             break;
     }
@@ -154,17 +211,47 @@ static void use_observed_information(const irls *s)
     }
 }
 
+/* Returns the decrement of a step that needs only the score. */
+static double step_by_reused_information(irls *s)
+{
+    for (size_t i = 0; i < s->rows; i++)
+        s->residuals[i] *= s->weights[i] / s->reused_scale;
+    ms_design_apply_transposed(s->problem->design, (ms_matrix){s->residuals, s->rows, 1, s->rows},
+                               (ms_matrix){s->step, s->columns, 1, s->columns});
+    ms_triangle_solve(s->reused->r, MS_TRANSPOSED, s->step);
+    const double decrement = s->reused_scale * ms_dot(s->columns, s->step, s->step);
+    ms_triangle_solve(s->reused->r, MS_PLAIN, s->step);
+    return decrement;
+}
+
+/* Convergence is judged, and standard errors are found, only with a new information matrix. So one
+ * is due when the next decrement is predicted to pass the test. */
+static void choose_information(irls *s, double decrement, double previous_decrement)
+{
+    const ms_qr *latest = &s->information->factor.qr;
+    const double ratio = decrement / previous_decrement;
+    const bool is_fast = !s->reused || (s->reused == latest && ratio < FAST_CONVERGENCE);
+    const bool reuses = s->may_reuse && is_fast && latest->rank == s->columns &&
+                        decrement * (s->reused ? ratio : 1) > CONVERGED_DECREMENT;
+    s->reused = reuses ? latest : NULL;
+    s->reused_scale = 1;
+}
+
 static ms_status find_step(irls *s, double *decrement)
 {
-    ms_qr *qr = &s->factor->qr;
+    const ms_qr *qr = &s->information->factor.qr;
     const ms_working_terms terms = {s->weights, s->residuals, .drops_saturated = true,
                                     .majorises = s->majorises};
     ms_working_terms_at(&s->target->data->likelihood, s->rows, s->target->y, s->target->weights,
                         s->current.eta, &terms, NULL);
     if (s->problem->barrier)
         use_observed_information(s);
-    MS_TRY(ms_design_reduce(s->task, s->problem->design, s->weights, s->residuals, s->factor));
-    MS_TRY(ms_qr_factor(s->task, qr, NULL, s->allowed));
+    if (s->reused) {
+        *decrement = step_by_reused_information(s);
+        return MODSEL_OK;
+    }
+    MS_TRY(
+        ms_information_factor(s->task, s->information, s->weights, s->residuals, NULL, s->allowed));
     if (!s->problem->lower) {
         ms_qr_solve(qr, s->step);
         *decrement = ms_dot(qr->rank, qr->projected, qr->projected);
@@ -278,17 +365,31 @@ static ms_status iterate(irls *s, ms_linear_solution *solution)
             MS_TRY(ms_task_poll(s->task));
             continue;
         }
+        const bool was_reused = s->reused;
+        choose_information(s, decrement, previous_decrement);
+        if (was_reused) {
+            if (found)
+                accept_trial(s);
+            else
+                s->reused = NULL;
+            previous_decrement = decrement;
+            MS_TRY(ms_task_poll(s->task));
+            continue;
+        }
         if (!found) {
             solution->converged = decrement <= NEAR_DECREMENT;
             break;
         }
         accept_trial(s);
         if (decrement <= CONVERGED_DECREMENT) {
-            solution->separated = s->factor->qr.rank < solution->qr->rank
+            solution->separated = s->information->factor.qr.rank < solution->qr->rank
                                       ? reaches_boundary(s, 0)
                                       : reaches_boundary(s, DIVERGENT_STEP);
             solution->converged = solution->separated || decrement <= PRECISE_DECREMENT ||
                                   ((quadratic || s->noise) && !s->problem->precise);
+            /* This Newton step squares the error, and on so many rows it is too short to change
+             * the information by more than about 1e-8. */
+            solution->converged |= s->may_reuse;
             /* Convergence is then linear, so the last two decrements predict the next. */
             solution->converged |= s->noise && previous_decrement <= CONVERGED_DECREMENT &&
                                    decrement * decrement <= PRECISE_DECREMENT * previous_decrement;
@@ -315,8 +416,8 @@ static ms_status allocate(irls *s, ms_arena *arena)
     for (size_t i = 0; i < MS_COUNT_OF(by_column); i++)
         MS_ALLOC(s->task, arena, *by_column[i], s->columns);
     MS_ALLOC(s->task, arena, s->allowed, s->columns);
-    MS_ALLOC(s->task, arena, s->factor, 1);
-    return ms_design_qr_new(s->task, s->problem->design, arena, s->factor);
+    MS_ALLOC(s->task, arena, s->information, 1);
+    return ms_information_new(s->task, s->problem->design, arena, s->information);
 }
 
 ms_status ms_fisher_scoring(ms_task *task, const ms_linear_problem *problem, ms_arena *arena,
@@ -327,11 +428,8 @@ ms_status ms_fisher_scoring(ms_task *task, const ms_linear_problem *problem, ms_
               .target = problem->target,
               .rows = problem->design->row_count,
               .columns = problem->design->column_count};
-    ms_design_qr *first;
     MS_TRY(allocate(&s, arena));
-    MS_ALLOC(task, arena, first, 1);
-    MS_TRY(ms_design_qr_new(task, problem->design, arena, first));
-    *solution = (ms_linear_solution){.qr = &first->qr, .information = &s.factor->qr};
+    *solution = (ms_linear_solution){.information = &s.information->factor.qr};
     ms_data data = *problem->target->data;
     ms_target target = *problem->target;
     target.data = &data;
@@ -340,7 +438,7 @@ ms_status ms_fisher_scoring(ms_task *task, const ms_linear_problem *problem, ms_
         s.noise = &data.likelihood;
         ms_noise_start(&target, s.residuals, s.noise);
     }
-    MS_TRY(find_start(&s, first));
+    MS_TRY(find_start(&s, arena, &solution->qr));
     if (!isfinite(s.current.deviance)) {
         solution->failure = "no coefficients were found that give every row a possible mean; try "
                             "another --link, or give starts with `where`";

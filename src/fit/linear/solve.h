@@ -27,7 +27,7 @@ typedef struct ms_linear_solution {
     size_t iterations;
     double deviance;
     long double *coefficients; /* 0 for a column that was left out */
-    const ms_qr *qr;           /* at the prior weights; it determines which columns are kept */
+    const ms_qr *qr;           /* at the prior weights, of a sample if that keeps every column */
     const ms_qr *information;  /* at the final weights, which may lower its rank */
     const double *eta;         /* the linear predictor; NULL for least squares */
     const struct ms_softmax_model *softmax; /* for classes only; see softmax.h */
