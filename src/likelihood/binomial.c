@@ -81,6 +81,30 @@ static double logit_terms(size_t count, const double *y, const double *weights, 
     return deviance;
 }
 
+static void logit_derivatives(size_t count, const double *y, const double *eta,
+                              double derivatives[MS_TAYLOR_ORDER + 1][MS_LIKELIHOOD_BLOCK])
+{
+    double odds[MS_LIKELIHOOD_BLOCK] = {0}; /* of the less likely outcome */
+    for (size_t i = 0; i < count; i++)
+        odds[i] = -fabs(eta[i]);
+    ms_kernels_map(MS_OP_EXP, count, odds, odds);
+    for (size_t i = 0; i < count; i++)
+        derivatives[0][i] = 1 + odds[i];
+    ms_kernels_map(MS_OP_LOG, count, derivatives[0], derivatives[0]);
+    for (size_t i = 0; i < count; i++) {
+        const double sign = copysign(1, eta[i]), likelier = 1 / (1 + odds[i]);
+        const double deviation = y[i] - (1 + sign) / 2, rarer = odds[i] * likelier;
+        const double row_variance = rarer * likelier;
+        derivatives[0][i] -= deviation * eta[i];
+        derivatives[1][i] = -(deviation + sign * rarer);
+        derivatives[2][i] = row_variance;
+        derivatives[3][i] = row_variance * sign * (rarer - likelier);
+        derivatives[4][i] = row_variance * (1 - 6 * row_variance);
+    }
+    for (size_t i = 0; i < count; i++)
+        derivatives[0][i] += negative_entropy(y[i]);
+}
+
 static double draw(const ms_response_distribution *of, ms_random *random)
 {
     const double trials = fmax(round(of->weight), 1), p = of->mean;
@@ -109,5 +133,8 @@ const ms_family ms_binomial = {
     .saturated_nll = saturated_nll,
     .variance = variance,
     .canonical_terms = logit_terms,
+    .canonical_derivatives = logit_derivatives,
+    /* With v = mu (1 - mu), its size is v |1 - 12 v| sqrt(1 - 4 v), which peaks at v = 0.2086. */
+    .max_next_derivative = 0.1277,
     .draw = draw,
 };

@@ -6,7 +6,7 @@
 #include "base/task.h"
 #include "likelihood/link.h"
 
-enum { MS_MAX_NOISE = 2, MS_LIKELIHOOD_BLOCK = 256 };
+enum { MS_MAX_NOISE = 2, MS_LIKELIHOOD_BLOCK = 256, MS_TAYLOR_ORDER = 4 };
 
 /* A positive parameter of the distribution other than its mean, such as a shape. */
 typedef struct ms_noise_parameter {
@@ -104,6 +104,12 @@ typedef struct ms_family {
      * or more accurately than they follow from the means. */
     double (*canonical_terms)(size_t count, const double *y, const double *weights,
                               const double *eta, const ms_working_terms *terms);
+
+    /* Optional. Writes half of each row's deviance under the canonical link, and its derivatives in
+     * the linear predictor. The next derivative is nowhere larger than `max_next_derivative`. */
+    void (*canonical_derivatives)(size_t count, const double *y, const double *eta,
+                                  double derivatives[MS_TAYLOR_ORDER + 1][MS_LIKELIHOOD_BLOCK]);
+    double max_next_derivative;
 
     double (*draw)(const ms_response_distribution *of, ms_random *random);
     /* Optional. Returns a quantile of a new response whose mean is estimated with the variance
