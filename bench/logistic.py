@@ -39,7 +39,7 @@ def deviance(y: Array, eta: Array) -> float:
 
 
 def plain() -> None:
-    from glum import GeneralizedLinearRegressor  # noqa: PLC0415
+    from glum import GeneralizedLinearRegressor
 
     x, y = problem(200_000, 50)
     peer = GeneralizedLinearRegressor(family="binomial", alpha=0)

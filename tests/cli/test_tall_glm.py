@@ -76,5 +76,5 @@ def test_a_column_that_the_sample_misses_is_kept(modsel):
 def test_separation_is_found_among_many_rows(modsel):
     x, y = sample("binomial", 9000, 4)
     x[:, 3] = y * (x[:, 3] > 1)
-    errors = [p["se"] for p in fit(modsel, "binomial", x, y)["parameters"]]
+    errors = [p.get("se") for p in fit(modsel, "binomial", x, y)["parameters"]]
     assert [error is None for error in errors] == [False] * 4 + [True]
