@@ -33,7 +33,10 @@ static ms_status make_table(ms_task *task, void *state)
         return ms_fail(task, MODSEL_ERROR_LIMIT, "a table may have %d rows", MS_MAX_ROWS);
     MS_NEED(task, call->table = calloc(1, sizeof *call->table));
     call->table->row_count = call->rows;
-    return call->text ? ms_table_read(task, call->text, call->table) : MODSEL_OK;
+    if (!call->text)
+        return MODSEL_OK;
+    MS_TRY(ms_table_read(task, call->text, call->table));
+    return ms_table_index_names(task, call->table);
 }
 
 static modsel_status return_handle(modsel_context *context, table_call call, modsel_table **table)
@@ -205,8 +208,6 @@ static ms_status match_column(ms_task *task, void *state)
         known.level_count = call->level_count;
     }
     const ms_table alone = {.row_count = table->row_count, .column_count = 1, .columns = &column};
-    if (call->kind != MODSEL_KIND_NUMBER)
-        MS_TRY(ms_column_make_dense(task, table->row_count, &table->arena, &column));
     MS_TRY(ms_column_apply_na_values(task, table->row_count, &table->arena, &column));
     MS_TRY(ms_column_match(task, &known, table->row_count, &table->arena, &column));
     if (column.error)

@@ -28,10 +28,15 @@ ms_status ms_derived_compute(ms_task *task, const ms_table *table, ms_arena *are
     if (table->row_count == 0)
         return MODSEL_OK;
     MS_TRY(ms_expr_evaluate(task, expr, NULL, table, ms_rows_all(table->row_count), values));
-    for (const ms_node *node = expr.nodes; node < expr.nodes + expr.count; node++)
-        for (size_t row = 0; node->op == MS_OP_VARIABLE && row < table->row_count; row++)
-            if (isnan(table->columns[node->index].values[row]))
-                values[row] = NAN;
+    for (const ms_node *node = expr.nodes; node < expr.nodes + expr.count; node++) {
+        if (node->op != MS_OP_VARIABLE)
+            continue;
+        const ms_stored_values stored =
+            ms_column_stored(&table->columns[node->index], table->row_count);
+        for (size_t k = 0; k < stored.count; k++)
+            if (isnan(stored.values[k]))
+                values[ms_stored_row(stored, k)] = NAN;
+    }
     return MODSEL_OK;
 }
 
@@ -60,7 +65,9 @@ ms_status ms_derived_view(ms_task *task, const ms_table *table, ms_arena *arena,
                        .column_count = table->column_count,
                        .column_capacity = table->column_count,
                        .source = table->source,
-                       .origin = table->origin};
+                       .origin = table->origin,
+                       .names = table->names,
+                       .named_count = table->named_count};
     view->columns = ms_arena_copy(arena, table->columns, table->column_count, sizeof(ms_column));
     MS_NEED(task, view->columns);
     return MODSEL_OK;

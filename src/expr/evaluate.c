@@ -80,11 +80,11 @@ ms_status ms_expr_find_overflow(ms_task *task, ms_expr expr, const double *param
         const size_t arity = (size_t)ms_op_arity(at->op) + ms_op_takes_pair(at->op);
         size -= arity;
         const double *operands = values + size;
-        const double value = at->op == MS_OP_VARIABLE    ? table->columns[at->index].values[row]
-                             : at->op == MS_OP_PARAMETER ? parameters[at->index]
-                             : arity == 3
-                                 ? ms_apply_ternary(at->op, operands[0], operands[1], operands[2])
-                                 : apply(*at, operands[0], operands[1]);
+        const double value =
+            at->op == MS_OP_VARIABLE    ? ms_column_at(&table->columns[at->index], row)
+            : at->op == MS_OP_PARAMETER ? parameters[at->index]
+            : arity == 3 ? ms_apply_ternary(at->op, operands[0], operands[1], operands[2])
+                         : apply(*at, operands[0], operands[1]);
         size_t source = at->op == MS_OP_IFELSE && operands[0] == 0 ? 2 : 0;
         while (source < arity && isfinite(operands[source]))
             source++;

@@ -15,8 +15,9 @@ enum {
 /* A variable or a cached step, whose slot is repointed for each block. */
 typedef struct input {
     uint32_t slot;
-    const double *column; /* of a variable; else NULL */
-    double *buffer;       /* one block, or all the rows where `all_rows` */
+    const double *column;    /* of a variable that is stored in full; else NULL */
+    const ms_sparse *sparse; /* of any other variable */
+    double *buffer;          /* one block, or all the rows where `all_rows` */
     bool all_rows;
     bool in_place; /* is read from its column at every pass */
 } input;
@@ -85,8 +86,10 @@ static ms_status bind_steps(ms_task *task, const ms_table *table, ms_arena *aren
         input *from = &e->inputs[e->input_count++];
         *from =
             (input){.slot = index, .buffer = e->slots[index], .in_place = in_place(step, e->rows)};
-        if (step->code == MS_OP_VARIABLE)
+        if (step->code == MS_OP_VARIABLE) {
             from->column = table->columns[step->operands[0]].values;
+            from->sparse = from->column ? NULL : table->columns[step->operands[0]].sparse;
+        }
         from->all_rows =
             e->is_cached && step->cached && !from->in_place && padded_rows > e->block_rows;
         if (from->all_rows)
@@ -160,8 +163,10 @@ void ms_evaluator_set(ms_evaluator *evaluator, const double *parameters)
 static void load_column(ms_evaluator *e, const input *from, size_t first)
 {
     double *buffer = e->slots[from->slot];
-    const double *values =
-        ms_rows_gather(ms_rows_slice(e->rows, first, e->count), from->column, buffer);
+    const ms_rows rows = ms_rows_slice(e->rows, first, e->count);
+    if (from->sparse)
+        ms_sparse_gather(from->sparse, rows, buffer);
+    const double *values = from->sparse ? buffer : ms_rows_gather(rows, from->column, buffer);
     if ((!e->is_cached || from->in_place) && e->count % MS_LANES == 0) {
         e->slots[from->slot] = (double *)values; /* no kernel writes to a variable's slot */
         return;
@@ -190,7 +195,7 @@ const double *ms_evaluator_forward(ms_evaluator *evaluator, size_t first)
     bool cache_hit = is_cached && *is_cached;
     for (const input *from = e->inputs; from < e->inputs + e->input_count; from++) {
         e->slots[from->slot] = from->buffer + (from->all_rows ? first : 0);
-        if (from->column && (!cache_hit || from->in_place))
+        if ((from->column || from->sparse) && (!cache_hit || from->in_place))
             load_column(e, from, first);
     }
     if (!cache_hit)

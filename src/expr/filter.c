@@ -42,6 +42,24 @@ static void forgive_removed_cells(const bool *removed, size_t count, ms_column *
         .name = column->name, .values = column->readable, .is_row_names = column->is_row_names};
 }
 
+static ms_status remove_entries(ms_task *task, const bool *removed, ms_arena *arena,
+                                ms_column *column)
+{
+    const ms_sparse *all = column->sparse;
+    uint32_t *rows;
+    double *values;
+    MS_ALLOC(task, arena, rows, all->count);
+    MS_ALLOC(task, arena, values, all->count);
+    ms_sparse kept = {0, rows, values};
+    for (size_t k = 0; k < all->count; k++) {
+        rows[kept.count] = all->rows[k];
+        values[kept.count] = all->values[k];
+        kept.count += !removed[all->rows[k]];
+    }
+    MS_NEED(task, column->sparse = ms_arena_copy(arena, &kept, 1, sizeof kept));
+    return MODSEL_OK;
+}
+
 ms_status ms_filter_apply(ms_task *task, const char *condition, const ms_table *table,
                           ms_arena *arena, ms_table *view, const bool **removed, size_t *kept)
 {
@@ -54,6 +72,8 @@ ms_status ms_filter_apply(ms_task *task, const char *condition, const ms_table *
     MS_TRY(ms_derived_view(task, table, arena, &masked));
     for (size_t j = 0; j < masked.column_count; j++) {
         ms_column *column = &masked.columns[j];
+        if (column->sparse)
+            MS_TRY(remove_entries(task, fails, arena, column));
         if (!column->values)
             continue;
         forgive_removed_cells(fails, count, column);

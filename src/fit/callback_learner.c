@@ -24,6 +24,19 @@ typedef struct callback_fit {
     ms_rows rows;
 } callback_fit;
 
+static ms_status copy_entries(ms_task *task, const ms_row_positions *positions, ms_arena *arena,
+                              ms_column *column)
+{
+    ms_sparse *picked;
+    MS_ALLOC(task, arena, picked, 1);
+    MS_TRY(ms_sparse_pick(task, column->sparse, positions, arena, picked));
+    column->sparse = picked;
+    if (!positions->rows.index) /* a run of rows shares the values of the whole column */
+        MS_NEED(task, picked->values =
+                          ms_arena_copy(arena, picked->values, picked->count, sizeof(double)));
+    return MODSEL_OK;
+}
+
 /* Copies the predictors, and the columns that the likelihood needs, since a pointer into a whole
  * column would expose held-out rows. Every level is kept, so that codes agree between tables. */
 static ms_status copy_rows(ms_task *task, const ms_data *data, ms_rows rows, bool with_response,
@@ -42,8 +55,14 @@ static ms_status copy_rows(ms_task *task, const ms_data *data, ms_rows rows, boo
     included[data->response] = with_response;
     *table = (ms_table){.row_count = rows.count};
     MS_ALLOC(task, arena, table->columns, whole->column_count);
+    ms_row_positions positions;
+    MS_TRY(ms_row_positions_find(task, rows, whole->row_count, arena, &positions));
     for (size_t j = 0; j < whole->column_count; j++) {
         const double *source = j == data->response ? data->y : whole->columns[j].values;
+        if (included[j] && !source && whole->columns[j].sparse) {
+            table->columns[table->column_count] = whole->columns[j];
+            MS_TRY(copy_entries(task, &positions, arena, &table->columns[table->column_count++]));
+        }
         if (!included[j] || !source)
             continue;
         double *values;

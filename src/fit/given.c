@@ -32,7 +32,7 @@ static ms_status read_column(ms_task *task, const void *state, const ms_data *da
                            "with df=, '%s' holds fitted values, which cannot stand for held-out "
                            "predictions; use an information criterion",
                            column->name);
-        means[i] = column->values[row];
+        means[i] = ms_column_at(column, row);
     }
     return MODSEL_OK;
 }

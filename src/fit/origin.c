@@ -17,7 +17,7 @@ ms_range ms_column_range(const ms_table *table, size_t column, ms_rows rows)
 {
     ms_range range = {INFINITY, -INFINITY};
     for (size_t i = 0; i < rows.count; i++) {
-        double value = table->columns[column].values[ms_rows_at(rows, i)];
+        double value = ms_column_at(&table->columns[column], ms_rows_at(rows, i));
         range.low = value < range.low ? value : range.low;
         range.high = value > range.high ? value : range.high;
     }
@@ -79,7 +79,7 @@ static void mark_fixed_columns(ms_expr expr, bool *fixed)
 }
 
 /* Fills `values` with evenly spaced rows of a column, in random order. */
-static ms_status shuffle_column(ms_task *task, const double *column, ms_rows rows, size_t count,
+static ms_status shuffle_column(ms_task *task, const ms_column *column, ms_rows rows, size_t count,
                                 ms_random *random, ms_arena *arena, double **values)
 {
     uint32_t *order;
@@ -89,7 +89,7 @@ static ms_status shuffle_column(ms_task *task, const double *column, ms_rows row
         order[i] = (uint32_t)ms_rows_at(rows, i * rows.count / count);
     ms_random_shuffle(random, order, count);
     for (size_t i = 0; i < count; i++)
-        (*values)[i] = column[order[i]];
+        (*values)[i] = ms_column_at(column, order[i]);
     return MODSEL_OK;
 }
 
@@ -119,9 +119,10 @@ ms_status ms_origin_costs_rank(ms_task *task, const ms_rank_test *test, const ms
         y[i] = 1 + ms_random_uniform(&random);
     for (size_t c = 0; c < table->column_count; c++) {
         if (used[c])
-            MS_TRY(shuffle_column(task, table->columns[c].values, rows, count, &random, &scratch,
+            MS_TRY(shuffle_column(task, &table->columns[c], rows, count, &random, &scratch,
                                   &values[c]));
         synthetic.columns[c].values = values[c];
+        synthetic.columns[c].sparse = NULL;
     }
     const ms_data data = {.table = &synthetic,
                           .count = count,

@@ -39,18 +39,18 @@ ms_status ms_expr_with_parameter_columns(ms_task *task, ms_expr expr, const bool
     return MODSEL_OK;
 }
 
-static const double *labels_of(const ms_basis_factor *factor, const ms_table *table)
+static const ms_column *labels_of(const ms_basis_factor *factor, const ms_table *table)
 {
-    return table->columns[ms_expr_root(factor->value).index].values;
+    return &table->columns[ms_expr_root(factor->value).index];
 }
 
 static void gather_values(const ms_basis_factor *factor, const double *by_level,
                           const ms_table *table, ms_rows rows, double *by_row)
 {
-    const double *labels = labels_of(factor, table);
+    const ms_column *labels = labels_of(factor, table);
     double mean = NAN;
     for (size_t i = 0; i < rows.count; i++) {
-        const size_t level = ms_group_level(factor, labels[ms_rows_at(rows, i)]);
+        const size_t level = ms_group_level(factor, ms_column_at(labels, ms_rows_at(rows, i)));
         if (level == factor->level_count && isnan(mean))
             mean = ms_dot(factor->level_count, factor->proportions, by_level);
         by_row[i] = level < factor->level_count ? by_level[level] : mean;
@@ -73,7 +73,7 @@ ms_status ms_grouped_evaluate(ms_task *task, const ms_predictor *predictor, cons
         if (!used[c])
             continue;
         MS_ALLOC(task, &scratch, buffer, rows.count);
-        view.columns[c].values = ms_rows_gather(rows, table->columns[c].values, buffer);
+        view.columns[c].values = ms_column_gather(&table->columns[c], rows, buffer);
     }
     for (size_t j = 0; j < count; j++) {
         const ms_basis_factor *factor = ms_group_factor(predictor, j);
@@ -108,7 +108,9 @@ ms_status ms_grouped_gradient(ms_task *task, const ms_predictor *predictor, cons
         for (size_t i = 0; i < rows.count; i++) {
             const double slope = ms_matrix_column(slopes, j)[i];
             const size_t level =
-                factor ? ms_group_level(factor, labels_of(factor, table)[ms_rows_at(rows, i)]) : 0;
+                factor ? ms_group_level(factor,
+                                        ms_column_at(labels_of(factor, table), ms_rows_at(rows, i)))
+                       : 0;
             if (!factor || level < factor->level_count)
                 ms_matrix_column(gradient, first + level)[i] = slope;
             else

@@ -8,13 +8,13 @@
 /* A squared parameter is moved by this, so that at 0 the chain rule is not 0/0. */
 static const double SMALLEST_ROOT = 1e-150;
 
-static ms_status gather(ms_task *task, const double *column, ms_rows rows, ms_arena *arena,
+static ms_status gather(ms_task *task, const ms_column *column, ms_rows rows, ms_arena *arena,
                         const double **values)
 {
     double *buffer = NULL;
-    if (rows.index)
+    if (rows.index || !column->values)
         MS_ALLOC(task, arena, buffer, rows.count);
-    *values = ms_rows_gather(rows, column, buffer);
+    *values = ms_column_gather(column, rows, buffer);
     return MODSEL_OK;
 }
 
@@ -33,8 +33,8 @@ static ms_status bind(ms_task *task, const ms_table *table, ms_rows rows, ms_are
         ms_node node = sigma.nodes[i];
         if (node.op == MS_OP_VARIABLE) {
             if (!places[node.index]) {
-                MS_TRY(gather(task, table->columns[node.index].values, rows, arena,
-                              &columns[used].values));
+                MS_TRY(
+                    gather(task, &table->columns[node.index], rows, arena, &columns[used].values));
                 places[node.index] = used++;
             }
             node.index = places[node.index];
@@ -56,8 +56,7 @@ ms_status ms_sigma_rows_new(ms_task *task, const ms_variance_function *function,
     MS_ALLOC(task, arena, at->sigmas, rows.count);
     MS_TRY(ms_matrix_new(task, arena, rows.count, function->errors.count, &at->slopes));
     if (data->sigma_column != MS_NO_COLUMN)
-        MS_TRY(gather(task, data->table->columns[data->sigma_column].values, rows, arena,
-                      &at->replaced));
+        MS_TRY(gather(task, &data->table->columns[data->sigma_column], rows, arena, &at->replaced));
     return bind(task, data->table, rows, arena, at);
 }
 
@@ -69,9 +68,9 @@ ms_status ms_sigma_rows_pick(ms_task *task, const ms_sigma_rows *all, ms_rows ro
     MS_ALLOC(task, arena, at->sigmas, rows.count);
     MS_ALLOC(task, arena, at->table.columns, at->table.column_count);
     for (size_t c = 0; c < at->table.column_count; c++)
-        MS_TRY(
-            gather(task, all->table.columns[c].values, rows, arena, &at->table.columns[c].values));
-    return all->replaced ? gather(task, all->replaced, rows, arena, &at->replaced) : MODSEL_OK;
+        MS_TRY(gather(task, &all->table.columns[c], rows, arena, &at->table.columns[c].values));
+    const ms_column replaced = {.values = all->replaced};
+    return all->replaced ? gather(task, &replaced, rows, arena, &at->replaced) : MODSEL_OK;
 }
 
 ms_status ms_sigma_rows_evaluate(ms_task *task, ms_sigma_rows *at, const double *values,

@@ -5,16 +5,19 @@
 #include "table/missing.h"
 
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
-static void fill_test_folds(const ms_task *task, const ms_table *training, const ms_table *stacked)
+static ms_status fill_test_folds(ms_task *task, const ms_table *training, ms_arena *arena,
+                                 const ms_table *stacked)
 {
     const char *name = task->options->fold_column;
     size_t column = name ? ms_table_find(training, name) : MS_NO_COLUMN;
     if (column == MS_NO_COLUMN || training->columns[column].error ||
         !stacked->columns[column].error)
-        return;
+        return MODSEL_OK;
     stacked->columns[column].error = NULL;
+    MS_TRY(ms_column_make_dense(task, stacked->row_count, arena, &stacked->columns[column]));
     for (size_t row = training->row_count; row < stacked->row_count; row++)
         ((double *)stacked->columns[column].values)[row] = 0;
+    return MODSEL_OK;
 }
 
 static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *arena, ms_run *run)
@@ -34,7 +37,7 @@ static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *ar
     if (status == MODSEL_OK)
         status = ms_table_stack(task, run->table, test, arena, stacked);
     if (status == MODSEL_OK)
-        fill_test_folds(task, run->table, stacked);
+        status = fill_test_folds(task, run->table, arena, stacked);
     /* The stacked table copies the values, but borrows the text of levels and errors. */
     ms_arena_adopt(arena, &read.arena);
     ms_table_free(&read);

@@ -26,8 +26,9 @@ typedef struct ms_roles {
 typedef struct ms_run {
     const ms_table *table;    /* the input table, followed by the rows of any test table */
     size_t own_rows;          /* the number of rows from the input table */
-    const bool *filtered_out; /* by row of `table`, where they are all missing; or NULL */
+    const bool *filtered_out; /* by row of `table`, where dense columns are missing; or NULL */
     size_t rows_filtered_out;
+    size_t own_rows_filtered_out; /* not counting those of a test table */
     ms_roles roles;
     ms_scope scope; /* its response is MS_NO_COLUMN only for a split that names none */
     ms_sources sources;
@@ -113,3 +114,6 @@ ms_status ms_run_build_candidate(const ms_run *run, ms_task *task, ms_arena *are
 
 /* Builds the learners and searches, and counts the columns and operators available to them. */
 ms_status ms_run_build_candidates(ms_run *run, ms_task *task, ms_arena *arena);
+
+/* Counts the rows in which a column of the run's table has a value, and that --filter keeps. */
+size_t ms_run_count_present(const ms_run *run, const ms_column *column, bool with_test_rows);

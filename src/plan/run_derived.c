@@ -18,6 +18,8 @@ static ms_status filter_rows(ms_run *run, ms_task *task, ms_arena *arena)
     MS_TRY(ms_filter_apply(task, condition, run->table, arena, view, &run->filtered_out, &kept));
     run->table = view;
     run->rows_filtered_out = view->row_count - kept;
+    for (size_t row = 0; row < run->own_rows; row++)
+        run->own_rows_filtered_out += run->filtered_out[row];
     return ms_run_note(run, task, arena, "rows_filtered", "--filter '%s' keeps %zu of %zu rows",
                        condition, kept, view->row_count);
 }

@@ -20,10 +20,11 @@ static bool is_rising_date(const ms_column *column, size_t rows)
     return earliest < latest;
 }
 
-static bool rises_strictly(const double *values, ms_rows rows)
+static bool rises_strictly(const ms_column *column, ms_rows rows)
 {
     for (size_t i = 1; i < rows.count; i++)
-        if (!(values[ms_rows_at(rows, i)] > values[ms_rows_at(rows, i - 1)]))
+        if (!(ms_column_at(column, ms_rows_at(rows, i)) >
+              ms_column_at(column, ms_rows_at(rows, i - 1))))
             return false;
     return true;
 }
@@ -41,11 +42,11 @@ static bool is_monotonic(const double *values, ms_rows rows)
 /* Whether a rising column counts the file's rows, from 0 or 1. */
 static bool is_row_number(const ms_table *table, size_t column, ms_rows rows)
 {
-    const double *values = table->columns[column].values;
+    const ms_column *own = &table->columns[column];
     size_t first = ms_rows_at(rows, 0), last = ms_rows_at(rows, rows.count - 1);
-    double shift = (double)ms_table_row_number(table, first) - values[first];
+    double shift = (double)ms_table_row_number(table, first) - ms_column_at(own, first);
     return (shift == 0 || shift == 1) &&
-           (double)ms_table_row_number(table, last) - values[last] == shift;
+           (double)ms_table_row_number(table, last) - ms_column_at(own, last) == shift;
 }
 
 ms_status ms_run_is_ordered(const ms_run *run, ms_task *task, ms_rows rows, bool *is_ordered)
@@ -60,9 +61,9 @@ ms_status ms_run_is_ordered(const ms_run *run, ms_task *task, ms_rows rows, bool
     *is_ordered = run->roles.time != MS_NO_COLUMN;
     for (size_t j = 0; j < used->column_count && !*is_ordered; j++) {
         const ms_column *column = &used->columns[j];
-        bool is_predictor = column->values && !column->levels && !has_role[j];
+        bool is_predictor = ms_column_has_values(column) && !column->levels && !has_role[j];
         *is_ordered =
-            (is_predictor && rises_strictly(column->values, rows) &&
+            (is_predictor && rises_strictly(column, rows) &&
              !(is_sorted && is_row_number(used, j, rows))) ||
             (j != run->data.response && is_rising_date(&run->table->columns[j], run->own_rows));
     }

@@ -2,6 +2,7 @@
 #include "plan/run.h"
 
 #include "base/number.h"
+#include "expr/derived.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -92,14 +93,27 @@ static bool uses_dot(const ms_sources *sources)
     return sources->count == 0;
 }
 
-/* Returns why `.` omits a column, or NULL. Text that is over 3/4 distinct is an identifier. */
-static const char *why_left_out(const ms_column *column, size_t rows)
+size_t ms_run_count_present(const ms_run *run, const ms_column *column, bool with_test_rows)
 {
-    if (column->error || !column->values)
+    const size_t rows = with_test_rows ? run->table->row_count : run->own_rows;
+    const ms_stored_values stored = ms_column_stored(column, rows);
+    size_t present = rows;
+    if (column->sparse) /* which has zeros, not gaps, in the rows that --filter removed */
+        present -= with_test_rows ? run->rows_filtered_out : run->own_rows_filtered_out;
+    for (size_t k = 0; k < stored.count; k++)
+        present -= isnan(stored.values[k]) != 0;
+    return present;
+}
+
+/* Returns why `.` omits a column, or NULL. Text that is over 3/4 distinct is an identifier. */
+static const char *why_left_out(const ms_run *run, const ms_column *column)
+{
+    if (column->error || !ms_column_has_values(column))
         return NULL;
-    size_t present = 0;
-    for (size_t i = 0; i < rows && (column->levels || present == 0); i++)
-        present += !isnan(column->values[i]);
+    /* One value settles it for numbers, which saves a pass over the table. */
+    if (column->values && !column->levels && run->table->row_count > 0 && !isnan(column->values[0]))
+        return NULL;
+    const size_t present = ms_run_count_present(run, column, true);
     if (present == 0)
         return "is empty";
     bool identifies = column->level_count > 2 && 4 * column->level_count > 3 * present;
@@ -117,7 +131,7 @@ static ms_status find_dot(ms_run *run, ms_task *task, const bool *taken, bool no
         const ms_column *column = &table->columns[j];
         if (taken[j] || column->is_row_names || column->derivation)
             continue;
-        const char *reason = why_left_out(column, table->row_count);
+        const char *reason = why_left_out(run, column);
         if (!reason)
             dot[run->scope.dot_count++] = j;
         else if (notes)
@@ -151,6 +165,30 @@ void ms_run_mark_roles(const ms_run *run, bool *marked)
     for (size_t i = 0; i < MS_COUNT_OF(named); i++)
         if (named[i] != MS_NO_COLUMN)
             marked[named[i]] = true;
+}
+
+/* The response and the columns that options name are read in full everywhere. */
+static ms_status expand_roles(ms_run *run, ms_task *task, ms_arena *arena)
+{
+    MS_SCRATCH(scratch);
+    ms_table *view = NULL;
+    bool *has_role;
+    MS_ALLOC(task, &scratch, has_role, run->table->column_count);
+    ms_run_mark_roles(run, has_role);
+    for (size_t j = 0; j < run->table->column_count; j++) {
+        if (!run->table->columns[j].sparse || !(has_role[j] || j == run->roles.time))
+            continue;
+        if (!view) {
+            MS_ALLOC(task, arena, view, 1);
+            MS_TRY(ms_derived_view(task, run->table, arena, view));
+            run->table = run->scope.table = view;
+        }
+        MS_TRY(ms_column_make_dense(task, view->row_count, arena, &view->columns[j]));
+        for (size_t row = 0; run->filtered_out && row < view->row_count; row++)
+            if (run->filtered_out[row])
+                ((double *)view->columns[j].values)[row] = NAN;
+    }
+    return MODSEL_OK;
 }
 
 ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_arena *arena)
@@ -189,5 +227,6 @@ ms_status ms_run_find_scope(ms_run *run, ms_task *task, bool needs_response, ms_
         taken[column] = true;
     }
     MS_TRY(find_dot(run, task, taken, needs_response && uses_dot(&run->sources), arena));
-    return find_variables(run, task, arena);
+    MS_TRY(find_variables(run, task, arena));
+    return expand_roles(run, task, arena);
 }

@@ -198,6 +198,9 @@ ms_status ms_study_table_make(ms_task *task, const ms_table *design, ms_arena *a
             MS_PUSH(task, arena, &columns, design->columns[j]);
 
     size_t rows = design ? design->row_count : TEST_POINTS;
+    /* Each training set is written below the design's rows, in every column. */
+    for (size_t j = 0; j < columns.count; j++)
+        MS_TRY(ms_column_make_dense(task, rows, arena, &columns.items[j]));
     double *values;
     MS_ALLOC(task, arena, values, rows);
     for (size_t i = 0; i < rows; i++)

@@ -27,17 +27,23 @@ static double round_within(double value, double tolerance)
 }
 
 /* Copies the sampled rows, with every dummy variable at 1 so that each term contributes. */
-static ms_status sample_table(ms_task *task, const ms_table *names, const ms_data *data,
-                              ms_rows sample, ms_arena *arena, ms_table *table)
+static ms_status sample_table(ms_task *task, ms_expr expr, const ms_table *names,
+                              const ms_data *data, ms_rows sample, ms_arena *arena, ms_table *table)
 {
     *table = (ms_table){.row_count = sample.count, .column_count = names->column_count};
     MS_ALLOC(task, arena, table->columns, table->column_count);
+    bool *used;
+    MS_ALLOC(task, arena, used, table->column_count);
+    ms_expr_mark_columns(expr, used);
     for (size_t j = 0; j < table->column_count; j++) {
-        const double *source = j < data->table->column_count ? names->columns[j].values : NULL;
+        if (!used[j])
+            continue;
+        const bool has_values =
+            j < data->table->column_count && ms_column_has_values(&names->columns[j]);
         double *values;
         MS_ALLOC(task, arena, values, sample.count);
         for (size_t i = 0; i < sample.count; i++)
-            values[i] = source ? source[ms_rows_at(sample, i)] : 1;
+            values[i] = has_values ? ms_column_at(&names->columns[j], ms_rows_at(sample, i)) : 1;
         table->columns[j].values = values;
     }
     return MODSEL_OK;
@@ -68,7 +74,7 @@ ms_status ms_round_constants(ms_task *task, ms_expr expr, const ms_table *names,
         index[i] = (uint32_t)ms_rows_at(rows, i * rows.count / sample.count);
     ms_table table;
     double scales[SAMPLE_ROWS], predictions[SAMPLE_ROWS], *constants, *jacobian;
-    MS_TRY(sample_table(task, names, data, sample, &scratch, &table));
+    MS_TRY(sample_table(task, expr, names, data, sample, &scratch, &table));
     MS_TRY(find_scales(task, predictor, data, sample, scales));
 
     ms_node *nodes = ms_arena_copy(arena, expr.nodes, expr.count, sizeof *nodes);

@@ -64,7 +64,7 @@ static bool is_available(const binding *work, const ms_column *input)
         return ms_table_find(work->source, input->name) != MS_NO_COLUMN;
     const ms_expr expr = input->derivation->expr;
     for (const ms_node *node = expr.nodes; node < expr.nodes + expr.count; node++)
-        if (node->op == MS_OP_VARIABLE && !work->table.columns[node->index].values)
+        if (node->op == MS_OP_VARIABLE && !ms_column_has_values(&work->table.columns[node->index]))
             return false;
     return true;
 }
@@ -83,7 +83,12 @@ static ms_status bind_input(const binding *work, ms_column *input)
         return recode_levels(work, &found, input);
     MS_TRY(
         ms_table_refuse_missing_codes(work->task, work->source, position, work->source->row_count));
+    const size_t own = (size_t)(input - work->table.columns);
+    const ms_saved_model *model = work->model;
+    if (own == model->offset_input || own == model->weights_input || own == model->sigma_input)
+        MS_TRY(ms_column_make_dense(work->task, work->source->row_count, work->arena, &found));
     input->values = found.values;
+    input->sparse = found.sparse;
     return MODSEL_OK;
 }
 
@@ -134,8 +139,9 @@ static ms_status bind_inputs(binding *work, ms_rows *rows)
         ms_column *input = &work->table.columns[j];
         if (needed[j] || is_available(work, input))
             MS_TRY(bind_input(work, input));
-        for (size_t row = 0; needed[j] && row < count; row++)
-            is_incomplete[row] |= isnan(input->values[row]) != 0;
+        const ms_stored_values stored = ms_column_stored(input, needed[j] ? count : 0);
+        for (size_t k = 0; k < stored.count; k++)
+            is_incomplete[ms_stored_row(stored, k)] |= isnan(stored.values[k]) != 0;
     }
     size_t complete = 0;
     for (size_t row = 0; row < count; row++)
@@ -151,7 +157,7 @@ static ms_status merge_factor(const binding *work, const ms_basis_factor *factor
 {
     for (const ms_node *node = factor->value.nodes;
          node < factor->value.nodes + factor->value.count; node++)
-        if (node->op == MS_OP_VARIABLE && !work->table.columns[node->index].values)
+        if (node->op == MS_OP_VARIABLE && !ms_column_has_values(&work->table.columns[node->index]))
             MS_TRY(bind_input(work, &work->table.columns[node->index]));
     ms_basis_factor *known = all->items;
     size_t position = 0;
@@ -283,7 +289,7 @@ static ms_status check_variance_inputs(const binding *work, bool *has_intervals)
     MS_ALLOC(work->task, work->arena, used, work->table.column_count);
     ms_errors_mark_columns(work->model->predictor.likelihood.errors, used);
     for (size_t j = 0; j < work->table.column_count && *has_intervals; j++) {
-        *has_intervals = !used[j] || work->table.columns[j].values;
+        *has_intervals = !used[j] || ms_column_has_values(&work->table.columns[j]);
         if (!*has_intervals)
             ms_task_note(
                 work->task,

@@ -240,6 +240,8 @@ static ms_status has_new_level(ms_task *task, const ms_column *known, const ms_c
 ms_status ms_column_match(ms_task *task, const ms_column *known, size_t count, ms_arena *arena,
                           ms_column *column)
 {
+    if (known->levels || known->kind != MS_KIND_NUMBER)
+        MS_TRY(ms_column_make_dense(task, count, arena, column));
     if (!known->levels)
         return match_kind(task, known, count, arena, column);
     /* Dates are matched by value unless their spellings match, since programs write one instant

@@ -20,15 +20,21 @@ void ms_table_free(ms_table *table)
     *table = (ms_table){0};
 }
 
-static ms_status check_unused(ms_task *task, ms_table *table, const char *name)
+ms_status ms_table_index_names(ms_task *task, ms_table *table)
 {
     if (!table->names)
         MS_ALLOC(task, &table->arena, table->names, 1);
     for (size_t number; table->named_count < table->column_count; table->named_count++) {
         const char *known = table->columns[table->named_count].name;
-        MS_TRY(
-            ms_dictionary_add(task, &table->arena, table->names, known, strlen(known), 0, &number));
+        MS_TRY(ms_dictionary_add(task, &table->arena, table->names, known, strlen(known),
+                                 table->named_count, &number));
     }
+    return MODSEL_OK;
+}
+
+static ms_status check_unused(ms_task *task, ms_table *table, const char *name)
+{
+    MS_TRY(ms_table_index_names(task, table));
     if (*name && ms_dictionary_find(table->names, name, strlen(name)) != SIZE_MAX)
         return ms_fail(task, MODSEL_ERROR_DATA, "two columns are named '%s'; rename one", name);
     return MODSEL_OK;
@@ -54,15 +60,13 @@ static ms_status add_column(ms_task *task, ms_table *table, const char *name, ms
 
 static ms_status add_numeric(ms_task *task, ms_table *table, const char *name, ms_column column)
 {
-    const ms_sparse *sparse = column.sparse;
-    const double *values = sparse ? sparse->values : column.values;
-    const size_t count = sparse ? sparse->count : table->row_count;
-    for (size_t i = 0; name && i < count && !column.error; i++) {
-        if (isinf(values[i])) {
+    const ms_stored_values stored = ms_column_stored(&column, table->row_count);
+    for (size_t i = 0; name && i < stored.count && !column.error; i++) {
+        if (isinf(stored.values[i])) {
             column.error = ms_arena_printf(
                 &table->arena,
                 "column '%s' is infinite in row %zu; make it NaN to leave the row out", name,
-                (sparse ? sparse->rows[i] : i) + 1);
+                ms_stored_row(stored, i) + 1);
             MS_NEED(task, column.error);
         }
     }
@@ -150,7 +154,10 @@ ms_status ms_table_add_text(ms_task *task, ms_table *table, const char *name,
 
 static size_t find_bytes(const ms_table *table, const char *name)
 {
-    for (size_t j = 0; j < table->column_count; j++)
+    size_t word = table->names ? ms_dictionary_find(table->names, name, strlen(name)) : SIZE_MAX;
+    if (word != SIZE_MAX && table->names->items[word].line < table->named_count)
+        return table->names->items[word].line;
+    for (size_t j = table->named_count; j < table->column_count; j++)
         if (table->columns[j].name[0] == name[0] && strcmp(table->columns[j].name, name) == 0)
             return j;
     return MS_NO_COLUMN;

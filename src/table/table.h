@@ -51,8 +51,8 @@ typedef struct modsel_table {
     const uint32_t *origin;
     const double *groups; /* in the training table of an outside learner; may be NULL */
     size_t column_capacity;
-    struct ms_dictionary
-        *names; /* of the first `named_count` columns, to refuse a repeat quickly */
+    /* The names of the first `named_count` columns, each tagged with its number. Views share it. */
+    struct ms_dictionary *names;
     size_t named_count;
     size_t
         heap_column_count; /* the first columns, whose values grew on the heap as a file was read */
@@ -62,6 +62,9 @@ typedef struct modsel_table {
 /* Reads delimited text as the task's options say. Free the table even after a failure. */
 ms_status ms_table_read(ms_task *task, const char *path, ms_table *table);
 void ms_table_free(ms_table *table);
+
+/* Lets the columns that the table has so far be found by name in constant time. */
+ms_status ms_table_index_names(ms_task *task, ms_table *table);
 
 /* Adds a numeric column, without copying `values`. */
 ms_status ms_table_add_numbers(ms_task *task, ms_table *table, const char *name,
@@ -101,6 +104,25 @@ static inline const double *ms_column_gather(const ms_column *column, ms_rows ro
         return ms_rows_gather(rows, column->values, buffer);
     ms_sparse_gather(column->sparse, rows, buffer);
     return buffer;
+}
+
+/* The values that a column of `count` rows stores: all of them, or a sparse column's entries. */
+typedef struct ms_stored_values {
+    size_t count;
+    const double *values;
+    const uint32_t *rows; /* NULL where every row is stored */
+} ms_stored_values;
+
+static inline ms_stored_values ms_column_stored(const ms_column *column, size_t count)
+{
+    const ms_sparse *sparse = column->values ? NULL : column->sparse;
+    return sparse ? (ms_stored_values){ms_sparse_find(sparse, count), sparse->values, sparse->rows}
+                  : (ms_stored_values){count, column->values, NULL};
+}
+
+static inline size_t ms_stored_row(ms_stored_values stored, size_t place)
+{
+    return stored.rows ? stored.rows[place] : place;
 }
 
 /* Gives a sparse column of `count` rows its `values` instead. Any other is left as it is. */

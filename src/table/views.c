@@ -45,8 +45,11 @@ ms_status ms_column_drop_unused_levels(ms_task *task, size_t count, ms_arena *ar
 static ms_status start_view(ms_task *task, const ms_table *table, size_t row_count, ms_arena *arena,
                             ms_table *view)
 {
-    *view = (ms_table){
-        .row_count = row_count, .column_count = table->column_count, .source = table->source};
+    *view = (ms_table){.row_count = row_count,
+                       .column_count = table->column_count,
+                       .source = table->source,
+                       .names = table->names,
+                       .named_count = table->named_count};
     view->columns = ms_arena_copy(arena, table->columns, table->column_count, sizeof(ms_column));
     MS_NEED(task, view->columns);
     return MODSEL_OK;
@@ -210,6 +213,32 @@ static bool has_sorted_levels(const ms_column *factor)
     return true;
 }
 
+/* Appends the first `count` rows of `lower`, in either form, to a sparse column. */
+static ms_status stack_entries(ms_task *task, size_t top_count, const ms_column *lower,
+                               size_t count, ms_arena *arena, ms_column *column)
+{
+    const ms_sparse *top = column->sparse;
+    const ms_stored_values stored = ms_column_stored(lower, count);
+    size_t total = top->count;
+    for (size_t k = 0; k < stored.count; k++)
+        total += stored.values[k] != 0;
+    uint32_t *rows;
+    double *values;
+    MS_ALLOC(task, arena, rows, total);
+    MS_ALLOC(task, arena, values, total);
+    memcpy(rows, top->rows, top->count * sizeof *rows);
+    memcpy(values, top->values, top->count * sizeof *values);
+    for (size_t k = 0, next = top->count; k < stored.count; k++) {
+        if (stored.values[k] == 0)
+            continue;
+        rows[next] = (uint32_t)(top_count + ms_stored_row(stored, k));
+        values[next++] = stored.values[k];
+    }
+    const ms_sparse both = {total, rows, values};
+    MS_NEED(task, column->sparse = ms_arena_copy(arena, &both, 1, sizeof both));
+    return MODSEL_OK;
+}
+
 /* Appends the rows of the column of the same name in `bottom`, or else an error and NaNs. */
 static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *bottom,
                               ms_arena *arena, ms_column *column)
@@ -217,12 +246,12 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
     const char *source = bottom->source ? bottom->source : "the test table";
     size_t index = ms_table_find(bottom, column->name);
     ms_column lower = {0};
-    if (index != MS_NO_COLUMN && bottom->columns[index].values) {
+    if (index != MS_NO_COLUMN && ms_column_has_values(&bottom->columns[index])) {
         lower = bottom->columns[index];
         MS_TRY(ms_column_match(task, column, bottom->row_count, arena, &lower));
     }
     const char *error = NULL;
-    if (!lower.values)
+    if (!ms_column_has_values(&lower))
         MS_NEED(task,
                 error = ms_arena_printf(arena, "%s has no column '%s'", source, column->name));
     else if (lower.error && bottom->columns[index].error)
@@ -233,19 +262,22 @@ static ms_status stack_column(ms_task *task, size_t top_count, const ms_table *b
         MS_NEED(task, error = ms_arena_printf(
                           arena, "column '%s' holds numbers in %s, but text in the training rows",
                           column->name, source));
+    if (error && (!column->error || column->as_factor)) {
+        column->error = error;
+        column->as_factor = false;
+    }
+    if (column->sparse)
+        return error ? MODSEL_OK
+                     : stack_entries(task, top_count, &lower, bottom->row_count, arena, column);
 
     double *values;
     MS_ALLOC(task, arena, values, top_count + bottom->row_count);
     memcpy(values, column->values, top_count * sizeof *values);
     for (size_t i = 0; i < bottom->row_count; i++)
-        values[top_count + i] = error ? NAN : lower.values[i];
+        values[top_count + i] = error ? NAN : ms_column_at(&lower, i);
     column->values = values;
     column->original = NULL;
     column->readable = NULL;
-    if (error && (!column->error || column->as_factor)) {
-        column->error = error;
-        column->as_factor = false;
-    }
     if (error || !column->levels)
         return MODSEL_OK;
 
@@ -275,7 +307,7 @@ ms_status ms_table_stack(ms_task *task, const ms_table *top, const ms_table *bot
         return ms_fail(task, MODSEL_ERROR_LIMIT, "a run may have %d rows", MS_MAX_ROWS);
     MS_TRY(start_view(task, top, top->row_count + bottom->row_count, arena, &both));
     for (size_t j = 0; j < both.column_count; j++)
-        if (both.columns[j].values)
+        if (ms_column_has_values(&both.columns[j]))
             MS_TRY(stack_column(task, top->row_count, bottom, arena, &both.columns[j]));
     *view = both;
     return MODSEL_OK;

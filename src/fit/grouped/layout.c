@@ -11,7 +11,7 @@ static ms_status find_levels(ms_task *task, const ms_table *table, size_t column
     ms_node *node;
     MS_ALLOC(task, &scratch, sorted, rows.count);
     for (size_t i = 0; i < rows.count; i++)
-        sorted[i] = table->columns[column].values[ms_rows_at(rows, i)] + 0.0; /* never -0 */
+        sorted[i] = ms_column_at(&table->columns[column], ms_rows_at(rows, i)) + 0.0; /* never -0 */
     ms_sort_doubles(rows.count, sorted);
     size_t count = 0;
     for (size_t i = 0; i < rows.count; i++)

@@ -56,10 +56,11 @@ static ms_status find_row_levels(ms_grouped_problem *p, ms_rows rows, ms_arena *
     MS_ALLOC(p->task, arena, p->levels, basis->factor_count);
     for (size_t f = 0; f < basis->factor_count; f++) {
         const ms_basis_factor *factor = &basis->factors[f];
-        const double *labels = p->table.columns[ms_expr_root(factor->value).index].values;
+        const ms_column *labels = &p->table.columns[ms_expr_root(factor->value).index];
         MS_ALLOC(p->task, arena, p->levels[f], rows.count);
         for (size_t i = 0; i < rows.count; i++)
-            p->levels[f][i] = (uint32_t)ms_group_level(factor, labels[ms_rows_at(rows, i)]);
+            p->levels[f][i] =
+                (uint32_t)ms_group_level(factor, ms_column_at(labels, ms_rows_at(rows, i)));
     }
     return MODSEL_OK;
 }

@@ -77,6 +77,14 @@ static ms_status find_failure(ms_task *task, const prepared *p, ms_matrix z, ms_
     return MODSEL_OK;
 }
 
+static ms_status find_groups(ms_task *task, const random_effects *model, const ms_table *table,
+                             ms_rows rows, ms_arena *arena, ms_groups *groups)
+{
+    ms_column labels = table->columns[model->group];
+    MS_TRY(ms_column_make_dense(task, table->row_count, arena, &labels));
+    return ms_groups_find(task, labels.values, rows, arena, groups);
+}
+
 static ms_status prepare(ms_task *task, const ms_errors *errors, const ms_target *target,
                          ms_arena *arena, void **state, const char **failure)
 {
@@ -89,7 +97,7 @@ static ms_status prepare(ms_task *task, const ms_errors *errors, const ms_target
     MS_ALLOC(task, arena, p, 1);
     *p = (prepared){.model = model, .target = target};
     *state = p;
-    MS_TRY(ms_groups_find(task, table->columns[model->group].values, target->rows, arena, &groups));
+    MS_TRY(find_groups(task, model, table, target->rows, arena, &groups));
     MS_TRY(effect_columns(task, model, table, target->rows, target->weights, &scratch, &z));
     MS_TRY(ms_mixed_groups_new(task, &groups, z, arena, &p->mixed));
     return find_failure(task, p, z, arena, failure);
@@ -301,8 +309,7 @@ static ms_status draw(ms_task *task, const ms_errors *errors, const double *valu
     ms_matrix loadings;
     ms_groups groups;
     MS_TRY(loadings_of(task, model, values, at, &scratch, &loadings));
-    MS_TRY(ms_groups_find(task, at->data->table->columns[model->group].values, at->rows, &scratch,
-                          &groups));
+    MS_TRY(find_groups(task, model, at->data->table, at->rows, &scratch, &groups));
     for (size_t i = 0; i < loadings.rows; i++)
         draws[i] = ms_random_normal(random);
     for (size_t g = 0; g < groups.count; g++)

@@ -20,8 +20,8 @@ enum {
 static bool is_same_point(ms_expr copy, const ms_table *table, size_t a, size_t b)
 {
     for (const ms_node *at = copy.nodes; at < copy.nodes + copy.count; at++)
-        if (at->op == MS_OP_VARIABLE &&
-            table->columns[at->index].values[a] != table->columns[at->index].values[b])
+        if (at->op == MS_OP_VARIABLE && ms_column_at(&table->columns[at->index], a) !=
+                                            ms_column_at(&table->columns[at->index], b))
             return false;
     return true;
 }

@@ -285,7 +285,8 @@ static ms_status hash_stage(const stage *s, uint64_t *key)
         const ms_node node = formula->right.nodes[k];
         hash = mix(mix(mix(hash, node.op), node.index), node.value);
         for (size_t i = 0; node.op == MS_OP_VARIABLE && i < t->rows.count; i++)
-            hash = mix(hash, t->data->table->columns[node.index].values[ms_rows_at(t->rows, i)]);
+            hash = mix(hash,
+                       ms_column_at(&t->data->table->columns[node.index], ms_rows_at(t->rows, i)));
     }
     double *eta;
     MS_ALLOC(s->task, &scratch, eta, t->rows.count);

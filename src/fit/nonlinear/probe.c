@@ -10,7 +10,8 @@ enum { MAX_SPACED_ROWS = 16384 }; /* more are taken as evenly spaced, to avoid a
 
 /* Raises `cycles` to the column's Nyquist frequency. That is taken from the lower quartile of the
  * gaps, since unevenly spaced rows resolve higher frequencies than even ones. */
-static ms_status raise_to_nyquist(ms_task *task, const double *column, ms_rows rows, double *cycles)
+static ms_status raise_to_nyquist(ms_task *task, const ms_column *column, ms_rows rows,
+                                  double *cycles)
 {
     if (rows.count > MAX_SPACED_ROWS) {
         *cycles = (double)rows.count / 2;
@@ -20,7 +21,7 @@ static ms_status raise_to_nyquist(ms_task *task, const double *column, ms_rows r
     double *x;
     MS_ALLOC(task, &scratch, x, rows.count);
     for (size_t i = 0; i < rows.count; i++)
-        x[i] = column[ms_rows_at(rows, i)];
+        x[i] = ms_column_at(column, ms_rows_at(rows, i));
     ms_sort_doubles(rows.count, x);
     double span = x[rows.count - 1] - x[0];
     size_t gaps = 0;
@@ -54,9 +55,9 @@ ms_status ms_probe_init(ms_probe *probe, ms_task *task, const ms_shape *shape,
     uint32_t variables[MS_PROBE_VARIABLES];
     probe->variable_count = ms_list_variables(shape->expr, MS_PROBE_VARIABLES, variables);
     for (size_t k = 0; k < probe->variable_count; k++) {
-        ms_find_ends(columns[variables[k]].values, rows, probe->ends[k]);
+        ms_find_ends(&columns[variables[k]], rows, probe->ends[k]);
         if (is_in_sinusoid(shape, variables[k]))
-            MS_TRY(raise_to_nyquist(task, columns[variables[k]].values, all_rows, &probe->nyquist));
+            MS_TRY(raise_to_nyquist(task, &columns[variables[k]], all_rows, &probe->nyquist));
     }
     ms_probe_focus(probe, NULL);
     return MODSEL_OK;
@@ -128,9 +129,9 @@ void ms_probe_evaluate(ms_probe *probe, size_t node, const double *parameters)
     const ms_node *at = &probe->shape->expr.nodes[node];
     double *out = probe->values[node];
     if (at->op == MS_OP_VARIABLE) {
-        const double *column = probe->target->data->table->columns[at->index].values;
+        const ms_column *column = &probe->target->data->table->columns[at->index];
         for (size_t lane = 0; lane < MS_PROBE_ROWS; lane++)
-            out[lane] = column[probe->rows[lane]];
+            out[lane] = ms_column_at(column, probe->rows[lane]);
         return;
     }
     if (ms_op_arity(at->op) == 0) {

@@ -13,12 +13,12 @@ typedef struct picked_rows {
     size_t count;
 } picked_rows;
 
-void ms_find_ends(const double *column, ms_rows rows, size_t ends[2])
+void ms_find_ends(const ms_column *column, ms_rows rows, size_t ends[2])
 {
     double min = INFINITY, max = -INFINITY;
     ends[0] = ends[1] = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        double value = column[ms_rows_at(rows, i)];
+        double value = ms_column_at(column, ms_rows_at(rows, i));
         if (value < min) {
             min = value;
             ends[0] = i;
@@ -113,7 +113,7 @@ static ms_status scan_column(const ms_worker *worker, size_t item, void *state)
     if (item == 0)
         return pick_by_response(worker->task, s->whole, s->picked);
     const ms_column *column = &s->whole->data->table->columns[s->columns[item - 1]];
-    ms_find_ends(column->values, s->whole->rows, s->ends[item - 1]);
+    ms_find_ends(column, s->whole->rows, s->ends[item - 1]);
     return MODSEL_OK;
 }
 

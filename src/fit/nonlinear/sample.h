@@ -11,7 +11,7 @@ ms_status ms_target_sample(ms_task *task, const ms_target *whole, ms_expr expr, 
                            ms_target *sample);
 
 /* Finds the positions, among `rows`, of a column's minimum and maximum. */
-void ms_find_ends(const double *column, ms_rows rows, size_t ends[2]);
+void ms_find_ends(const ms_column *column, ms_rows rows, size_t ends[2]);
 
 /* Lists up to `max` distinct variables of the tree, and returns how many. */
 size_t ms_list_variables(ms_expr expr, size_t max, uint32_t *columns);

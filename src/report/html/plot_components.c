@@ -83,7 +83,7 @@ ms_status ms_plot_components(ms_plot_list *plots, const ms_ranking *ranking, ms_
     MS_ALLOC(task, &scratch, x, rows.count);
     MS_ALLOC(task, &scratch, y, rows.count);
     for (size_t i = 0; i < rows.count; i++) {
-        x[i] = along->values[ms_rows_at(rows, i)];
+        x[i] = ms_column_at(along, ms_rows_at(rows, i));
         y[i] = data->y[ms_rows_at(rows, i)];
         low = fmin(low, x[i]);
         high = fmax(high, x[i]);
@@ -93,8 +93,10 @@ ms_status ms_plot_components(ms_plot_list *plots, const ms_ranking *ranking, ms_
     ms_table table = {.row_count = CURVE_POINTS, .column_count = data->table->column_count};
     MS_NEED(task, table.columns = ms_arena_copy(&scratch, data->table->columns, table.column_count,
                                                 sizeof(ms_column)));
-    for (size_t j = 0; j < table.column_count; j++)
+    for (size_t j = 0; j < table.column_count; j++) {
         table.columns[j].values = at;
+        table.columns[j].sparse = NULL;
+    }
     ms_data grid = *data;
     grid.table = &table;
     grid.count = CURVE_POINTS;

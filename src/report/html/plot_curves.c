@@ -228,13 +228,17 @@ static ms_status move_grid(plotter *self, double level)
 static ms_status make_grid(plotter *self, inputs columns)
 {
     const ms_data *data = self->ranking->data;
-    space_grid(self, &data->table->columns[columns.x]);
+    ms_column along = data->table->columns[columns.x];
+    MS_TRY(ms_column_make_dense(self->task, data->table->row_count, self->arena, &along));
+    space_grid(self, &along);
     self->table = (ms_table){.row_count = CURVE_POINTS, .column_count = data->table->column_count};
     MS_NEED(self->task,
             self->table.columns = ms_arena_copy(self->arena, data->table->columns,
                                                 self->table.column_count, sizeof(ms_column)));
-    for (size_t j = 0; j < self->table.column_count; j++)
+    for (size_t j = 0; j < self->table.column_count; j++) {
         self->table.columns[j].values = j == columns.x ? self->x : self->level;
+        self->table.columns[j].sparse = NULL;
+    }
     self->grid = *data;
     self->grid.table = &self->table;
     self->grid.count = CURVE_POINTS;
@@ -257,9 +261,9 @@ static ms_status add_points(plotter *self, inputs columns, double level, ms_colo
     for (size_t i = 0; i < rows.count; i++) {
         size_t row = ms_rows_at(rows, i);
         if (columns.group != MS_NO_COLUMN &&
-            data->table->columns[columns.group].values[row] != level)
+            ms_column_at(&data->table->columns[columns.group], row) != level)
             continue;
-        x[count] = data->table->columns[columns.x].values[row];
+        x[count] = ms_column_at(&data->table->columns[columns.x], row);
         y[count] = data->y[row];
         shown[count++] = (uint32_t)row;
     }
@@ -320,7 +324,7 @@ static size_t find_levels(const ms_column *group, ms_rows rows, double levels[MA
 {
     size_t count = 0;
     for (size_t i = 0; i < rows.count; i++) {
-        const double value = group->values[ms_rows_at(rows, i)];
+        const double value = ms_column_at(group, ms_rows_at(rows, i));
         size_t at = 0;
         while (at < count && levels[at] < value)
             at++;
@@ -398,7 +402,7 @@ static ms_status plot_classes(ms_plot_list *plots, plotter *self, size_t x,
         MS_ALLOC(self->task, self->arena, heights, rows.count);
         for (size_t i = 0; i < rows.count; i++)
             if (data->y[ms_rows_at(rows, i)] == (double)k) {
-                at[count] = data->table->columns[x].values[ms_rows_at(rows, i)];
+                at[count] = ms_column_at(&data->table->columns[x], ms_rows_at(rows, i));
                 heights[count++] = -RUG_SPACING * (double)(k + 1);
             }
         ms_chart_add(&self->chart, (ms_layer){MS_MARK_POINTS, MS_BLUE + k, .count = count, .x = at,

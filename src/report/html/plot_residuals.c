@@ -148,8 +148,7 @@ static ms_status plot_against_columns(ms_plot_list *plots, const ms_ranking *ran
             continue;
         ms_chart chart = {"residuals-predictor", "Residuals against a predictor",
                           .x = {column->name, .kind = column->kind}, .y.label = label};
-        MS_TRY(plot_against(plots, &chart, rows.count, ms_rows_gather(rows, column->values, x),
-                            residuals,
+        MS_TRY(plot_against(plots, &chart, rows.count, ms_column_gather(column, rows, x), residuals,
                             "A pattern is an effect of this column that the model misses."));
         drawn++;
     }

@@ -18,14 +18,21 @@ static uint64_t hash_integer(uint64_t hash, uint64_t value)
     return ms_hash(hash, bytes, sizeof bytes);
 }
 
-static uint64_t hash_numbers(uint64_t hash, const double *values, size_t count)
+static uint64_t hash_column(uint64_t hash, const ms_column *column, size_t count)
 {
-    for (size_t i = 0; values && i < count; i++) {
+    count = ms_column_has_values(column) ? count : 0;
+    for (size_t i = 0; i < count; i++) {
+        const double value = ms_column_at(column, i);
         uint64_t bits;
-        memcpy(&bits, &values[i], sizeof bits);
+        memcpy(&bits, &value, sizeof bits);
         hash = hash_integer(hash, bits);
     }
-    return hash_integer(hash, values ? count : 0);
+    return hash_integer(hash, count);
+}
+
+static uint64_t hash_numbers(uint64_t hash, const double *values, size_t count)
+{
+    return hash_column(hash, &(ms_column){.values = values}, count);
 }
 
 static uint64_t hash_word(uint64_t hash, const char *word)
@@ -85,8 +92,7 @@ static uint64_t hash_variables(const ms_search_plan *plan)
     const ms_data *data = plan->request->data;
     uint64_t hash = 0;
     for (size_t v = 0; v < plan->grammar->variable_count; v++)
-        hash =
-            hash_numbers(hash, data->table->columns[plan->grammar->columns[v]].values, data->count);
+        hash = hash_column(hash, &data->table->columns[plan->grammar->columns[v]], data->count);
     return hash;
 }
 

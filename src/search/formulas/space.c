@@ -309,9 +309,9 @@ ms_status ms_space_init(ms_space *space, ms_task *task, const ms_grammar *gramma
     for (size_t v = 0; v < grammar->variable_count; v++) {
         double *buffer;
         MS_ALLOC(task, arena, buffer, ms_round_up(rows.count, MS_LANES));
-        const double *column = data->table->columns[grammar->columns[v]].values;
+        const ms_column *column = &data->table->columns[grammar->columns[v]];
         for (size_t i = 0; i < rows.count; i++)
-            buffer[i] = column[ms_rows_at(rows, i)];
+            buffer[i] = ms_column_at(column, ms_rows_at(rows, i));
         variables[v] = buffer;
     }
     space->variables = variables;
