@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 from ._arrow import Categories, TimesOfDay, is_arrow, read_column, read_table
 from ._errors import DataError, UsageError
 from ._library import Floats, Kind
+from ._sparse import from_matrix, is_sparse
 
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_NAMES_SHOWN = 12  # keeps a message readable
 _MISSING_TICKS = np.iinfo(np.int64).min  # NumPy's NaT, and the library's MODSEL_NO_TICKS
 _FLOAT64 = np.dtype(np.float64)
 _TRANSPOSED_ROWS = 256  # a cache line from each of this many rows fits in the L1 cache
@@ -80,7 +82,7 @@ def _has_names(value: object) -> bool:
 
 def own_columns(data: Any) -> list[tuple[str, Any]] | None:
     """The columns of a table that names them, which is never read by position; else None."""
-    if hasattr(data, "tocsr"):  # a sparse matrix may be a dict, though not of columns
+    if is_sparse(data):  # a sparse matrix may be a dict, though not of columns
         return None
     if is_from(data, "polars", "LazyFrame"):
         data = data.collect()
@@ -105,24 +107,34 @@ def own_columns(data: Any) -> list[tuple[str, Any]] | None:
     return None
 
 
+def _names_by_position(count: int, names: Sequence[str] | None) -> Sequence[str]:
+    if names is None:
+        return [f"x{position}" for position in range(count)]
+    if len(names) != count:
+        shown = ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
+        raise UsageError(
+            f"the array has {count} columns, but there are {len(names)} names "
+            f"({shown}); give one for each in columns="
+        )
+    return names
+
+
 def named_columns(data: Any, names: Sequence[str] | None) -> list[tuple[str, Any]]:
+    """A sparse matrix is one entry, which holds all its columns and their names."""
     if (columns := own_columns(data)) is not None:
         return columns
+    if is_sparse(data) and data.ndim == 2:
+        names = _names_by_position(data.shape[1], names)
+        return [(names[0], from_matrix(data, names))] if names else []
     array = np.array(data, dtype=object) if isinstance(data, list | tuple) else np.asanyarray(data)
     if array.dtype.names:
         return [(name, array[name]) for name in array.dtype.names]
     if array.ndim != 2:
         raise TypeError(
             "a table is a path, a dict of columns, a pandas, Polars or Arrow table, or a "
-            f"structured or 2-D array; this {type(data).__name__} is none of them"
+            f"structured, 2-D or sparse array; this {type(data).__name__} is none of them"
         )
-    if names is None:
-        names = [f"x{position}" for position in range(array.shape[1])]
-    if len(names) != array.shape[1]:
-        raise UsageError(
-            f"the array has {array.shape[1]} columns, but there are {len(names)} names "
-            f"({', '.join(names)}); give one for each in columns="
-        )
+    names = _names_by_position(array.shape[1], names)
     return list(zip(names, _transpose(array), strict=True))
 
 

@@ -15,6 +15,7 @@ from ._context import Context
 from ._errors import DataError, ModelError
 from ._library import LEARNER, FilePath, Floats, Kind, library, view
 from ._model import Interval, Predictor
+from ._sparse import Entries, to_matrix
 from ._table import Column, Table, read_columns
 
 Columns = Mapping[str, Column]
@@ -29,7 +30,33 @@ def _wants_frame(estimator: Any) -> bool:
 
 
 def _take(columns: Columns, rows: Any) -> dict[str, Column]:
-    return {name: replace(column, values=column.values[rows]) for name, column in columns.items()}
+    """`rows` is a slice, a mask, or indices without repeats."""
+    if not columns:
+        return {}
+    positions = np.full(len(next(iter(columns.values())).stored), -1)
+    count = len(positions[rows])
+    positions[rows] = np.arange(count)
+
+    def take(stored: Floats | Entries) -> Floats | Entries:
+        return stored.take(positions, count) if isinstance(stored, Entries) else stored[rows]
+
+    return {name: Column(take(own.stored), own.levels, own.kind) for name, own in columns.items()}
+
+
+def _complete_rows(columns: Columns, count: int) -> Any:
+    complete = np.ones(count, dtype=bool)
+    for column in columns.values():
+        if isinstance(column.stored, Entries):
+            complete[column.stored.rows[np.isnan(column.stored.values)]] = False
+        else:
+            complete &= ~np.isnan(column.stored)
+    return complete
+
+
+def _takes_sparse(estimator: Any) -> bool:
+    """One that has no tags is given the sparse matrix, and says itself if it cannot use that."""
+    tags = getattr(estimator, "__sklearn_tags__", None)
+    return tags is None or bool(tags().input_tags.sparse)
 
 
 def _recode(name: str, column: Column, levels: tuple[str, ...], accepts_new: bool) -> Column:
@@ -43,7 +70,7 @@ def _recode(name: str, column: Column, levels: tuple[str, ...], accepts_new: boo
         if level not in places and not accepts_new:
             raise DataError(f"column '{name}' has the level '{level}', which the model never saw")
         values[column.values == value] = places.get(level, len(levels))
-    return replace(column, values=values, levels=levels)
+    return replace(column, stored=values, levels=levels)
 
 
 def _successes(response: Column, success: str) -> Any:
@@ -86,7 +113,7 @@ def _fitted_clone(template: Any, features: Any, y: Floats, weights: Floats | Non
 def _scores(classifier: Any, features: Any) -> Floats:
     """Higher for the later of two classes. Labels are the scores of one that has no others."""
     method = getattr(classifier, "decision_function", classifier.predict)
-    return np.asarray(method(features), dtype=np.float64).reshape(len(features))
+    return np.asarray(method(features), dtype=np.float64).reshape(features.shape[0])
 
 
 def _by_class(classifier: Any, values: Any, count: int, absent: float) -> Floats:
@@ -97,7 +124,7 @@ def _by_class(classifier: Any, values: Any, count: int, absent: float) -> Floats
 
 
 def _indicators(classifier: Any, features: Any) -> Floats:
-    labels = np.reshape(classifier.predict(features), (len(features), 1))
+    labels = np.reshape(classifier.predict(features), (features.shape[0], 1))
     return np.asarray(labels == classifier.classes_, dtype=np.float64)
 
 
@@ -152,6 +179,8 @@ class FittedEstimator(Predictor):
         self.sigmoids: Floats | None = None
         template = clone(learner.template)
         self.as_frame = _wants_frame(template)
+        has_sparse = any(isinstance(train[name].stored, Entries) for name in self.inputs)
+        self.as_sparse = has_sparse and not self.as_frame and _takes_sparse(template)
         seed = int(options.get("seed", 1)) % 2**32
         for name, value in template.get_params(deep=True).items():
             own_name = name.rpartition("__")[2]
@@ -196,7 +225,25 @@ class FittedEstimator(Predictor):
             self.estimator, "predict_proba"
         )
 
+    def _indicators_of(self, name: str, codes: Floats) -> Floats:
+        """A column for each level but the first. An unseen level takes their means."""
+        seen, counts = self.level_counts[name]
+        indicators = (codes[:, None] == seen).astype(np.float64)
+        indicators[~indicators.any(axis=1)] = counts / counts.sum()
+        return np.asarray(indicators[:, 1:])
+
+    def _sparse_features(self, columns: Columns) -> Any:
+        entries: list[Entries] = []
+        for name, levels in self.inputs.items():
+            if levels:
+                entries += map(Entries.of, self._indicators_of(name, columns[name].values).T)
+            else:
+                entries.append(Entries.of(columns[name].stored))
+        return to_matrix(entries)
+
     def _features(self, columns: Columns) -> Any:
+        if self.as_sparse:
+            return self._sparse_features(columns)
         blocks: dict[str, Any] = {}
         for name, levels in self.inputs.items():
             values = columns[name].values
@@ -205,10 +252,7 @@ class FittedEstimator(Predictor):
             elif self.as_frame:
                 blocks[name] = np.array(levels, dtype=object)[values.astype(np.intp)]
             else:
-                seen, counts = self.level_counts[name]
-                indicators = (values[:, None] == seen).astype(np.float64)
-                indicators[~indicators.any(axis=1)] = counts / counts.sum()
-                blocks[name] = indicators[:, 1:]
+                blocks[name] = self._indicators_of(name, values)
         if not self.as_frame:
             return np.column_stack(list(blocks.values())).astype(np.float64, copy=False)
         import pandas  # type: ignore[import-untyped, unused-ignore]
@@ -232,7 +276,7 @@ class FittedEstimator(Predictor):
                 means = self.estimator.predict_proba(features) @ self.estimator.classes_
             else:
                 means = self.estimator.predict(features)
-        return np.asarray(means, dtype=np.float64).reshape(len(features))
+        return np.asarray(means, dtype=np.float64).reshape(features.shape[0])
 
     def probabilities(self, columns: Columns) -> Floats:
         """For the error rate, which needs only the likeliest class, these may be 1 and 0."""
@@ -261,7 +305,7 @@ class FittedEstimator(Predictor):
             if match is None or match not in found:
                 raise DataError(f"the model needs a column named '{name}'")
             inputs[name] = _recode(name, found[match], levels, accepts_new)
-        complete = ~np.any([np.isnan(column.values) for column in inputs.values()], axis=0)
+        complete = _complete_rows(inputs, table.rows)
         values = np.full((len(self.classes or Interval._fields), table.rows), np.nan)
         if complete.any() and self.classes:
             values[:, complete] = self.probabilities(_take(inputs, complete)).T
@@ -317,7 +361,7 @@ class Learner:
         response = train[about["response"]]
         classes = self.levels if about["family"] == "multinomial" else ()
         if classes:
-            as_codes = replace(response, values=response.values + 0.0)  # -0 is the class 0
+            as_codes = replace(response, stored=response.values + 0.0)  # -0 is the class 0
             train[about["response"]] = _recode(about["response"], as_codes, classes, False)
         elif response.levels or about.get("success") is not None:
             successes = _successes(response, about.get("success") or "TRUE")

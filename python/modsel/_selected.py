@@ -15,6 +15,7 @@ from ._columns import is_frame, named_columns, own_columns
 from ._commands import rank
 from ._errors import DataError, ModelError, UsageError
 from ._library import Floats
+from ._sparse import SparseColumns, checked_copy, is_sparse
 
 Self = TypeVar("Self", bound="_Selected")
 
@@ -54,13 +55,21 @@ class _Selected(BaseEstimator):  # type: ignore[misc]
         self.threads = threads
         self.options = options
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
         """Named columns are passed on as they are, since they may be text."""
         columns = own_columns(X)
         if columns is None:
             # The result borrows the columns, and outlives this call.
             checks = {"order": "F", "copy": True, "ensure_min_samples": 2} if reset else {}
-            array = validate_data(self, X, reset=reset, dtype=np.float64, **checks)
+            X = checked_copy(X) if is_sparse(X) and X.ndim == 2 else X
+            array = validate_data(
+                self, X, reset=reset, dtype=np.float64, accept_sparse="csc", **checks
+            )
             columns = named_columns(array, None if reset else self._names)
         elif is_frame(X):
             validate_data(self, X, reset=reset, skip_check_array=True)
@@ -72,7 +81,11 @@ class _Selected(BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = len(columns)
             self.feature_names_in_ = np.array([name for name, _ in columns], dtype=object)
         if reset:
-            self._names = [name for name, _ in columns]
+            self._names = [
+                name
+                for key, column in columns
+                for name in (column.names if isinstance(column, SparseColumns) else [key])
+            ]
         if len(dict(columns)) < len(columns):
             raise DataError("two columns of X have the same name; rename one")
         return dict(columns)
@@ -86,7 +99,7 @@ class _Selected(BaseEstimator):  # type: ignore[misc]
         return np.asarray(column_or_1d(checked, warn=True))
 
     def _select(self: Self, columns: dict[str, Any], y: NDArray[Any] | Categories) -> Self:
-        if self.response in columns:
+        if self.response in self._names:
             raise UsageError(f"X has a column '{self.response}'; choose another name in response=")
         own = {"by": self.by, "folds": self.folds, "seed": self.seed, "threads": self.threads}
         options = {"quiet": True, "y": self.response, **own, **(self.options or {})}

@@ -7,20 +7,29 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ._arrow import Categories
 from ._columns import Ticks, as_numbers, can_borrow, convert, is_from, named_columns
 from ._context import Context
 from ._errors import DataError
 from ._library import Floats, Handle, Kind, encode, library, view
+from ._sparse import Entries, SparseColumns, as_sparse, is_sparse
+
+_NOT_SPARSE = ctypes.c_size_t(-1).value
 
 
 @dataclass(frozen=True)
 class Column:
     """Where there are levels, the values are their indices."""
 
-    values: Floats
+    stored: Floats | Entries
     levels: tuple[str, ...]
     kind: Kind
+
+    @property
+    def values(self) -> Floats:
+        return self.stored.dense() if isinstance(self.stored, Entries) else self.stored
 
 
 def texts(text_at: Callable[..., bytes | None], *arguments: object) -> Iterator[str]:
@@ -31,11 +40,26 @@ def texts(text_at: Callable[..., bytes | None], *arguments: object) -> Iterator[
         yield text.decode()
 
 
+def _read_entries(table: Handle | int, position: int, row_count: int) -> Entries | None:
+    rows, values = ctypes.c_void_p(), ctypes.c_void_p()
+    count = library.modsel_table_entries(table, position, ctypes.byref(rows), ctypes.byref(values))
+    if count == _NOT_SPARSE:
+        return None
+    return Entries(
+        np.frombuffer(ctypes.string_at(rows, 4 * count), np.int32),
+        np.frombuffer(ctypes.string_at(values, 8 * count), np.float64),
+        row_count,
+    )
+
+
 def read_columns(table: Handle | int) -> dict[str, Column]:
     """Views, which last only as long as the table. A column that could not be read has none."""
     rows = library.modsel_table_rows(table)
     columns = {}
     for position, name in enumerate(texts(library.modsel_table_column_name, table)):
+        if (entries := _read_entries(table, position, rows)) is not None:
+            columns[name] = Column(entries, (), Kind.NUMBER)
+            continue
         values = library.modsel_table_values(table, position)
         if values or not rows:
             levels = tuple(texts(library.modsel_table_level, table, position))
@@ -58,7 +82,10 @@ class Table:
         columns = named_columns(data, names)
         if not columns:
             raise DataError("the table has no columns")
-        rows = len(columns[0][1]) if hasattr(columns[0][1], "__len__") else 1
+        first = columns[0][1]
+        rows = (
+            first.shape[0] if is_sparse(first) else len(first) if hasattr(first, "__len__") else 1
+        )
         self.handle = context.make("table", library.modsel_table_new, rows)
         add_numbers = library.modsel_table_add_numbers
         for name, column in columns:
@@ -102,11 +129,18 @@ class Table:
             )
 
     def add(self, context: Context, name: str, column: Any) -> None:
-        values = convert(name, column)
+        sparse = as_sparse(name, column)
+        values = convert(name, column) if sparse is None else sparse
         if len(values) != self.rows:
             raise DataError(f"column '{name}' has {len(values)} rows, and the table {self.rows}")
         if is_from(column, "pandas", "Series"):
             self._check_order(name, column.index)
+        if isinstance(values, SparseColumns):
+            names = (ctypes.c_char_p * len(values.names))(*map(encode, values.names))
+            columns = (len(names), names, values.starts.ctypes.data)
+            entries = (len(values.rows), values.rows.ctypes.data, values.values.ctypes.data)
+            context.call(library.modsel_table_add_sparse, self.handle, *columns, *entries)
+            return
         if isinstance(values, list):
             encoded = {cell: encode(cell) for cell in set(values) if cell}
             cells = (ctypes.c_char_p * len(values))()

@@ -64,9 +64,9 @@ static ms_status fail_in_row(ms_task *task, const ms_run *run, size_t column, si
     bool is_test = row >= run->own_rows;
     char value[MS_DATE_SIZE];
     if (ms_kind_is_temporal(invalid->kind))
-        ms_date_format(invalid->kind, invalid->values[row], value);
+        ms_date_format(invalid->kind, ms_column_at(invalid, row), value);
     else
-        snprintf(value, sizeof value, "%g", invalid->values[row]);
+        snprintf(value, sizeof value, "%g", ms_column_at(invalid, row));
     return ms_fail(task, MODSEL_ERROR_DATA, "column %s is %s in row %zu%s, but must be %s",
                    invalid->name, value, row + 1 - (is_test ? run->own_rows : 0),
                    is_test ? " of the test table" : "", wanted);
@@ -82,10 +82,11 @@ static ms_status skip_if_finite(const ms_worker *worker, size_t column, void *st
     (void)worker;
     const screening *work = state;
     const ms_table *table = work->run->table;
-    if (work->needs_check[column] && !table->columns[column].error &&
-        column != work->run->roles.weights)
-        work->needs_check[column] =
-            !ms_is_complete(table->columns[column].values, table->row_count);
+    if (!work->needs_check[column] || table->columns[column].error ||
+        column == work->run->roles.weights)
+        return MODSEL_OK;
+    const ms_stored_values stored = ms_column_stored(&table->columns[column], table->row_count);
+    work->needs_check[column] = !ms_is_complete(stored.values, stored.count);
     return MODSEL_OK;
 }
 
@@ -98,8 +99,10 @@ static ms_status screen_column(ms_task *task, const ms_run *run, size_t column, 
         return ms_fail(task, MODSEL_ERROR_DATA, "%s", screened->error);
     MS_TRY(ms_table_refuse_missing_codes(task, run->table, column, run->own_rows));
     bool is_weight = column == run->roles.weights;
-    for (size_t row = 0; row < run->table->row_count; row++) {
-        double value = screened->values[row];
+    const ms_stored_values stored = ms_column_stored(screened, run->table->row_count);
+    for (size_t k = 0; k < stored.count; k++) {
+        const size_t row = ms_stored_row(stored, k);
+        const double value = stored.values[k];
         if ((isfinite(value) && !(is_weight && value == 0)) ||
             (run->filtered_out && run->filtered_out[row]))
             continue;

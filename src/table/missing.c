@@ -43,11 +43,12 @@ ms_status ms_na_values_list(ms_task *task, const char *text, bool *is_listed)
 static ms_status blank(ms_task *task, const ms_column *column, size_t count, double value,
                        ms_arena *arena, double **copy)
 {
-    for (size_t i = 0; !isnan(value) && i < count; i++) {
-        if (column->values[i] != value)
+    const ms_stored_values stored = ms_column_stored(column, count);
+    for (size_t i = 0; !isnan(value) && i < stored.count; i++) {
+        if (stored.values[i] != value)
             continue;
         if (!*copy)
-            MS_NEED(task, *copy = ms_arena_copy(arena, column->values, count, sizeof **copy));
+            MS_NEED(task, *copy = ms_arena_copy(arena, stored.values, stored.count, sizeof **copy));
         (*copy)[i] = NAN;
     }
     return MODSEL_OK;
@@ -57,6 +58,9 @@ static ms_status blank_listed(ms_task *task, size_t count, ms_arena *arena, ms_c
 {
     const ms_names *listed = &task->options->na_values;
     double *values = NULL, value;
+    for (size_t k = 0; column->sparse && k < listed->count; k++)
+        if (ms_number_parse(listed->items[k], &value) && value == 0)
+            MS_TRY(ms_column_make_dense(task, count, arena, column));
     for (size_t k = 0; !column->levels && column->kind == MS_KIND_NUMBER && k < listed->count; k++)
         if (ms_number_parse(listed->items[k], &value))
             MS_TRY(blank(task, column, count, value, arena, &values));
@@ -67,6 +71,11 @@ static ms_status blank_listed(ms_task *task, size_t count, ms_arena *arena, ms_c
     }
     if (!values)
         return MODSEL_OK;
+    if (column->sparse) {
+        const ms_sparse blanked = {column->sparse->count, column->sparse->rows, values};
+        MS_NEED(task, column->sparse = ms_arena_copy(arena, &blanked, 1, sizeof blanked));
+        return MODSEL_OK;
+    }
     column->values = values;
     if (!column->levels)
         return MODSEL_OK;
@@ -98,7 +107,7 @@ ms_status ms_table_apply_na_values(ms_task *task, ms_arena *arena, const ms_tabl
     MS_ALLOC(task, arena, view, 1);
     MS_TRY(ms_table_pick(task, *table, ms_rows_all((*table)->row_count), NULL, arena, view));
     for (size_t j = 0; j < view->column_count; j++)
-        if (view->columns[j].values)
+        if (ms_column_has_values(&view->columns[j]))
             MS_TRY(ms_column_apply_na_values(task, view->row_count, arena, &view->columns[j]));
     *table = view;
     return MODSEL_OK;
@@ -153,14 +162,17 @@ static bool is_far_outside(double code, extent others, const double *values, siz
 ms_status ms_table_refuse_missing_codes(ms_task *task, const ms_table *table, size_t column,
                                         size_t own_rows)
 {
-    const ms_column *checked = &table->columns[column];
-    const double *values = checked->values;
+    ms_column checked = table->columns[column];
     const size_t count = table->row_count;
+    const ms_stored_values stored = ms_column_stored(&checked, count);
     for (size_t k = 0; k < task->options->na_values.count; k++)
         if (is_keyword(task->options->na_values.items[k]))
             return MODSEL_OK;
-    if (checked->levels || checked->kind != MS_KIND_NUMBER || !has_code(values, count))
+    if (checked.levels || checked.kind != MS_KIND_NUMBER || !has_code(stored.values, stored.count))
         return MODSEL_OK;
+    MS_SCRATCH(scratch);
+    MS_TRY(ms_column_make_dense(task, count, &scratch, &checked));
+    const double *values = checked.values;
     extent others = {0, INFINITY, -INFINITY};
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]) && !is_code(values[i]))
@@ -177,7 +189,7 @@ ms_status ms_table_refuse_missing_codes(ms_task *task, const ms_table *table, si
             "column '%s' is %g in row %zu%s, far outside its other values, %g to %g; "
             "give --na-values=%g if that means missing, or --na-values none if it is "
             "a real value",
-            checked->name, *code,
+            checked.name, *code,
             row < own_rows || table->origin ? ms_table_row_number(table, row) : row - own_rows + 1,
             row < own_rows ? "" : " of the test table", others.least, others.greatest, *code);
     }

@@ -40,6 +40,17 @@ static modsel_status use_typed_columns(modsel_context *context)
     return status;
 }
 
+/* Entries out of order and repeated, in a column that models then use like any other. */
+static modsel_status add_sparse_column(handles *own)
+{
+    static const char *const NAMES[] = {"s"};
+    static const int64_t STARTS[] = {0, 6};
+    static const int32_t ENTRY_ROWS[] = {7, 2, 7, 11, 4, 0};
+    static const double VALUES[] = {1, 2, 0.5, -1, 3, 1};
+    return modsel_table_add_sparse(own->context, own->table, 1, NAMES, STARTS, 6, ENTRY_ROWS,
+                                   VALUES);
+}
+
 static modsel_status make_table(handles *own)
 {
     static const char *const NAMES[] = {"x", "z", "y"};
@@ -55,6 +66,7 @@ static modsel_status make_table(handles *own)
     for (size_t j = 0; j < 3 && !status; j++)
         status = modsel_table_add_numbers(own->context, own->table, NAMES[j], own->numbers[j]);
     status = status ? status : modsel_table_add_text(own->context, own->table, "g", levels);
+    status = status ? status : add_sparse_column(own);
     return status ? status : use_typed_columns(own->context);
 }
 
