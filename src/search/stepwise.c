@@ -199,6 +199,7 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
     ms_term_walker walker;
     ms_shortlist list;
     MS_TRY(ms_term_walker_init(&walker, task, &problem, heading == BACKWARD, &scratch));
+    walker.is_greedy = true;
     /* In a fold nothing can be reported, so collinear terms are dropped until a score exists. */
     if (heading == BACKWARD && task->depth == 0 && walker.fit.rank >= request->rows.count &&
         !goal->best_of_size_only)

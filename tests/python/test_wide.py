@@ -6,13 +6,14 @@ import pytest
 import modsel
 
 
-def forward_by_qr(x, y, steps):
+def forward_by_qr(x, y, weights, steps):
     """Gives the columns of each step, by refitting every neighbour."""
-    chosen, path = [], []
+    chosen, path, roots = [], [], np.sqrt(weights)
+    x, y = x * roots[:, None], y * roots
     for _ in range(steps):
         rss = {}
         for j in sorted(set(range(x.shape[1])) - set(chosen)):
-            q, r = np.linalg.qr(np.column_stack([np.ones(len(y)), x[:, [*chosen, j]]]))
+            q, r = np.linalg.qr(np.column_stack([roots, x[:, [*chosen, j]]]))
             if abs(r[-1, -1]) > 1e-9:
                 rss[j] = np.sum((y - q @ (q.T @ y)) ** 2)
         chosen.append(next(j for j in rss if rss[j] <= min(rss.values()) * (1 + 1e-9)))
@@ -26,10 +27,13 @@ def test_forward_selection_on_more_columns_than_rows(shared, noise):
     x = random.normal(size=(40, 90)) + shared * random.normal(size=(40, 1))
     x[:, 70], x[:, 71] = x[:, 5], 2.5
     y = x[:, [5, 20, 33]] @ [8, -5, 3] + noise * random.normal(size=40)
+    weights = random.uniform(0.5, 2, 40) if noise == 1 else None
     search = "stepwise(y ~ ., direction=forward, max=12, keep=all)"
-    models = modsel.rank(x, search, y=y, by="aic", quiet=True).to_dict()["models"]
+    models = modsel.rank(x, search, y=y, weights=weights, by="aic", quiet=True).to_dict()["models"]
     found = [{item["name"] for item in model["parameters"]} - {"(Intercept)"} for model in models]
-    assert sorted(filter(None, found), key=len) == forward_by_qr(x, y, 12)
+    assert sorted(filter(None, found), key=len) == forward_by_qr(
+        x, y, np.ones(40) if weights is None else weights, 12
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16, ">f8"])

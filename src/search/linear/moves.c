@@ -162,9 +162,18 @@ ms_status ms_term_walker_score_moves(ms_term_walker *s, bool adding, bool droppi
         score_additions(s);
     if (dropping && !(s->downdate.response && downdate_drops(s)))
         score_drops(s);
-    for (ms_move *move = s->moves; move < s->moves + s->move_count; move++)
-        MS_TRY(ms_subset_score(s->problem, s->task, move->fit.deviance, move->fit.rank,
-                               &move->fit.score));
+    const ms_subset_fit *leader = NULL;
+    for (ms_move *move = s->moves; move < s->moves + s->move_count; move++) {
+        ms_subset_fit *fit = &move->fit;
+        const bool competes =
+            s->is_greedy && !s->present[move->term] && fit->rank == s->fit.rank + 1;
+        if (competes && leader && fit->deviance >= leader->deviance) {
+            fit->score = INFINITY;
+            continue;
+        }
+        MS_TRY(ms_subset_score(s->problem, s->task, fit->deviance, fit->rank, &fit->score));
+        leader = competes && isfinite(fit->score) ? fit : leader;
+    }
     return ms_task_poll(s->task);
 }
 

@@ -18,6 +18,9 @@ typedef struct ms_term_walker {
     ms_subset_fit fit;
     double *eta; /* a GLM's linear predictor, for warm starts */
 
+    /* If set, an addition that fits no better than an earlier one of its rank may be given an
+     * infinite score, since it cannot be the best move. */
+    bool is_greedy;
     size_t move_count;
     ms_move *moves;
     bool *needed; /* by term: forced, or marginal to a term of the model */

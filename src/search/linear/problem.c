@@ -19,6 +19,7 @@ static const double MIN_ROW_NLL = -745;
 
 enum {
     MAX_ENTRIES = 1 << 27,  /* bounds the dense factor at 1 GiB */
+    COPIED_COLUMNS = 64,    /* which stay in the cache while they are transposed */
     FIT_OVERHEAD = 20000,   /* the nominal work of setting up a fit */
     ROW_OVERHEAD = 100,     /* the same for each row */
     TYPICAL_ITERATIONS = 6, /* of Fisher scoring */
@@ -62,7 +63,8 @@ static ms_status choose_criterion(ms_subset_problem *problem, ms_task *task)
     return MODSEL_OK;
 }
 
-static void set_tolerances(ms_subset_problem *problem, ms_matrix columns)
+/* Turns the columns' squared norms into their tolerances. */
+static void scale_tolerances(ms_subset_problem *problem)
 {
     const double *inflations = problem->working.inflations;
     double shared = MIN_RANK_TOLERANCE;
@@ -70,11 +72,62 @@ static void set_tolerances(ms_subset_problem *problem, ms_matrix columns)
         if (MS_ROUNDING_TOLERANCE * inflations[j] < 1)
             shared = fmax(shared, ROUNDING_MARGIN * MS_ROUNDING_TOLERANCE * inflations[j]);
     for (size_t j = 0; j < problem->full.columns; j++) {
-        const double *column = ms_matrix_column(columns, j);
         double share =
             fmax(fmin(shared, MAX_RANK_TOLERANCE), MS_ROUNDING_TOLERANCE * inflations[j]);
-        problem->full.tolerances[j] = share * share * ms_dot(columns.rows, column, column);
+        problem->full.tolerances[j] *= share * share;
     }
+}
+
+/* Copies columns to the factor from `first` on, with their squared norms as tolerances. */
+static void store_columns(ms_matrix columns, size_t first, bool is_triangle, ms_givens_qr *full)
+{
+    for (size_t i = 0; i < columns.rows; i++)
+        for (size_t j = 0; j < columns.columns; j++)
+            full->values[i * full->stride + first + j] = ms_matrix_column(columns, j)[i];
+    for (size_t j = 0; j < columns.columns && first + j < full->columns; j++) {
+        const double *column = ms_matrix_column(columns, j);
+        full->heights[first + j] = (uint32_t)(is_triangle ? first + j + 1 : columns.rows);
+        full->tolerances[first + j] = ms_dot(columns.rows, column, column);
+    }
+}
+
+static ms_status store_reduced(ms_subset_problem *problem, ms_task *task, const double *response,
+                               ms_arena *arena)
+{
+    MS_SCRATCH(scratch);
+    ms_design_qr factor;
+    MS_TRY(ms_design_qr_new(task, &problem->design, &scratch, &factor));
+    MS_TRY(ms_design_reduce(task, &problem->design, problem->target.weights, response, &factor));
+    const ms_matrix reduced = factor.qr.a;
+    MS_TRY(ms_givens_new(task, reduced.rows, reduced.columns - 1, arena, &problem->full));
+    store_columns(reduced, 0, factor.part_count > 0, &problem->full);
+    return MODSEL_OK;
+}
+
+/* A wide design has no smaller factor, so it is copied, a few columns at a time. */
+static ms_status store_wide(ms_subset_problem *problem, ms_task *task, const double *response,
+                            ms_arena *arena)
+{
+    MS_SCRATCH(scratch);
+    const size_t rows = problem->row_count, columns = problem->design.column_count;
+    ms_matrix block;
+    double *roots;
+    MS_TRY(ms_givens_new(task, rows, columns, arena, &problem->full));
+    MS_TRY(ms_matrix_new(task, &scratch, rows, COPIED_COLUMNS, &block));
+    MS_ALLOC(task, &scratch, roots, rows);
+    for (size_t i = 0; i < rows; i++) {
+        roots[i] = sqrt(ms_weight(problem->target.weights, i));
+        problem->full.values[i * problem->full.stride + columns] = roots[i] * response[i];
+    }
+    for (size_t first = 0; first < columns; first += COPIED_COLUMNS) {
+        block.columns = ms_min_size(COPIED_COLUMNS, columns - first);
+        MS_TRY(ms_design_copy(task, &problem->design, ms_rows_all(rows), first, block));
+        for (size_t j = 0; problem->target.weights && j < block.columns; j++)
+            for (size_t i = 0; i < rows; i++)
+                ms_matrix_column(block, j)[i] *= roots[i];
+        store_columns(block, first, false, &problem->full);
+    }
+    return MODSEL_OK;
 }
 
 static ms_status factor_full(ms_subset_problem *problem, ms_task *task, ms_arena *arena)
@@ -86,20 +139,10 @@ static ms_status factor_full(ms_subset_problem *problem, ms_task *task, ms_arena
     for (size_t i = 0; i < target->rows.count; i++)
         response[i] =
             target->y[i] - (target->offset && problem->least_squares ? target->offset[i] : 0);
-    ms_design_qr factor;
-    MS_TRY(ms_design_qr_new(task, &problem->design, &scratch, &factor));
-    MS_TRY(ms_design_reduce(task, &problem->design, target->weights, response, &factor));
-
-    const ms_matrix reduced = factor.qr.a;
+    const bool is_wide = problem->design.column_count > problem->row_count;
+    MS_TRY((is_wide ? store_wide : store_reduced)(problem, task, response, arena));
+    scale_tolerances(problem);
     ms_givens_qr *full = &problem->full;
-    MS_TRY(ms_givens_new(task, reduced.rows, reduced.columns - 1, arena, full));
-    for (size_t j = 0; j < reduced.columns; j++) {
-        for (size_t i = 0; i < reduced.rows; i++)
-            full->values[i * full->stride + j] = ms_matrix_column(reduced, j)[i];
-        if (j < full->columns)
-            full->heights[j] = (uint32_t)(factor.part_count > 0 ? j + 1 : reduced.rows);
-    }
-    set_tolerances(problem, reduced);
     size_t intercept = problem->intercept;
     ms_givens_reduce(full, intercept);
     problem->null_deviance = ms_givens_rss(full, intercept);
