@@ -105,6 +105,22 @@ void ms_columns_combine(size_t count, const double *const *columns, const double
     combine(count, columns, multipliers, first, rows, sum);
 }
 
+void ms_columns_subtract(ms_matrix a, const double *x, double *y)
+{
+    enum { AT_ONCE = 32 };
+    const double *columns[AT_ONCE];
+    double multipliers[AT_ONCE];
+    for (size_t j = 0; j < a.columns;) {
+        size_t count = 0;
+        for (; j < a.columns && count < AT_ONCE; j++) {
+            columns[count] = ms_matrix_column(a, j);
+            multipliers[count] = -x[j];
+            count += x[j] != 0;
+        }
+        combine(count, columns, multipliers, 0, a.rows, y);
+    }
+}
+
 FOR_EACH_PROCESSOR
 static void shifted_moments(size_t rows, const double *column, const double *weights, double pivot,
                             double sums[2])

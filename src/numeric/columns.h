@@ -12,6 +12,9 @@ void ms_columns_cross(const double *const *columns, ms_matrix vectors, ms_matrix
 void ms_columns_combine(size_t count, const double *const *columns, const double *multipliers,
                         size_t first, size_t rows, double *sum);
 
+/* y -= A x, reading only the columns where x is not 0. */
+void ms_columns_subtract(ms_matrix a, const double *x, double *y);
+
 /* sums[0] = sum w (x - pivot) and sums[1] = sum w (x - pivot)^2. */
 void ms_column_shifted_moments(size_t rows, const double *column, const double *weights,
                                double pivot, double sums[2]);

@@ -13,8 +13,11 @@
 #if defined(__x86_64__) && defined(__GLIBC__)
 /* Compiles a static function with and without FMA; the loader picks the version. */
 #define FOR_EACH_PROCESSOR __attribute__((target_clones("fma", "default")))
+/* The same for integer arithmetic, whose wide vectors came with AVX2. */
+#define FOR_EACH_INTEGER_PROCESSOR __attribute__((target_clones("avx2", "default")))
 #else
 #define FOR_EACH_PROCESSOR
+#define FOR_EACH_INTEGER_PROCESSOR
 #endif
 #define INLINED static inline __attribute__((always_inline))
 

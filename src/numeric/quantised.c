@@ -70,6 +70,11 @@ void ms_quantised_bound_products(const ms_quantised *a, size_t first, size_t cou
         const int16_t *tile = a->values + (first + top) * a->stride;
         double largest[TILE_A] = {0};
         for (size_t left = 0; left < b_count; left += TILE_B) {
+            /* The first passes over a tile each prefetch a vector of the next. */
+            const size_t next = top + TILE_A + left / TILE_B;
+            for (size_t i = 0; next < count && left / TILE_B < TILE_A && i < a->stride;
+                 i += LINE_ENTRIES)
+                __builtin_prefetch(a->values + (first + next) * a->stride + i, 0, 2);
             int32_t products[TILE_B][TILE_A];
             multiply_tile(a->stride / LINE_ENTRIES, tile, b->values + left * b->stride, products);
             for (size_t k = 0; k < TILE_B && left + k < b_count; k++)

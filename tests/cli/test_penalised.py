@@ -118,6 +118,24 @@ def test_optimality_along_the_path(modsel, family, shape, model, penalty):
     assert violation(problem, chosen, fit["tuning"]["lambda"], free=free, **penalty) < limit
 
 
+@pytest.mark.parametrize("extras", [False, True])
+@pytest.mark.parametrize(("model", "penalty"), PENALTIES[:2])
+def test_screening_changes_no_fit(modsel, model, penalty, extras):
+    """A wide path screens its columns, and a fit at one lambda does not."""
+    problem = Problem(modsel, 40, 900, extras=extras)
+    problem.x[:, 5] = np.arange(40) == 7  # constant in one fold
+    problem.x[3, 6] = 1e6
+    free = 2 * extras
+    model += ", free=[x1, x2]" * extras
+    fit, path = problem.path(model + ", tune=cv)")
+    points = fit["tuning"]["path"]
+    for point, values in zip(points, path, strict=True):
+        assert violation(problem, values, point["lambda"], free=free, **penalty) < 1e-6
+    for point in points[10::40]:
+        alone = problem.fit(f"{model}, lambda={point['lambda']!r})", by="cv")
+        assert point["score"] == pytest.approx(alone["scores"]["cv"], rel=1e-5)
+
+
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 @pytest.mark.parametrize(
     ("model", "penalty"),

@@ -4,6 +4,7 @@
 #include "fit/penalised/quadratic.h"
 
 #include "numeric/cholesky.h"
+#include "numeric/columns.h"
 #include "numeric/sort.h"
 
 #include <math.h>
@@ -155,12 +156,9 @@ static void minimise_on_active_set(solver *s)
         if (blocked != SIZE_MAX)
             drop(s, blocked);
     }
-    for (size_t j = 0; j < quadratic->size; j++) {
-        if (s->pending_changes[j] != 0)
-            ms_axpy(quadratic->size, -s->pending_changes[j],
-                    ms_matrix_column(quadratic->hessian, j), quadratic->scores);
-        s->pending_changes[j] = 0;
-    }
+    ms_columns_subtract(ms_matrix_part(quadratic->hessian, 0, quadratic->size, 0, quadratic->size),
+                        s->pending_changes, quadratic->scores);
+    memset(s->pending_changes, 0, quadratic->size * sizeof *s->pending_changes);
 }
 
 /* Activates the coefficients that violate the KKT conditions. Returns false if none entered. */

@@ -74,6 +74,7 @@ ms_status ms_newton_init(ms_task *task, const ms_problem *problem, ms_penalty pe
                               .values = newton->values,
                               .factors = problem->factors,
                               .scores = newton->scores};
+    newton->scored = ms_rows_all(newton->at.count);
     ms_problem_row_weights(problem, newton->row_weights);
     start_intercept(newton);
     return MODSEL_OK;
@@ -164,6 +165,22 @@ static double screening_fraction(const ms_path_cursor *cursor)
     return step < short_step ? with_margin - step : long_step_floor;
 }
 
+/* Below lambda_max every lambda takes a step, so an advance goes no further than the next. */
+double ms_newton_min_relevant_score(const ms_newton *newton)
+{
+    const ms_path_cursor *cursor = &newton->cursor;
+    if (!(cursor->penalty.lambda < cursor->lambda_max))
+        return 0;
+    const double *lambdas = cursor->grid.lambdas + cursor->index;
+    const bool moves_on =
+        lambdas[0] == cursor->penalty.lambda && cursor->index + 1 < cursor->grid.count;
+    ms_path_cursor next = *cursor;
+    next.previous = cursor->penalty.lambda;
+    next.penalty.lambda = lambdas[moves_on];
+    next.iterations = 0;
+    return screening_fraction(&next) * ms_penalty_threshold(&next.penalty, 1, 1);
+}
+
 /* A stale Hessian makes similar errors at successive lambdas, because the path keeps its direction.
  * Its errors in predicting the scores are therefore extrapolated to the next lambda. */
 static void accumulate_score_errors(ms_newton *newton)
@@ -191,7 +208,7 @@ static void extrapolate_score_errors(ms_newton *newton)
 static ms_status step(ms_task *task, ms_newton *newton)
 {
     ms_path_cursor *cursor = &newton->cursor;
-    MS_TRY(ms_working_set_update(task, &newton->set, &cursor->penalty, &newton->at,
+    MS_TRY(ms_working_set_update(task, &newton->set, &cursor->penalty, &newton->at, newton->scored,
                                  fmin(screening_fraction(cursor), 1)));
     bool extrapolates = cursor->iterations == 0 && !cursor->steps_are_exact;
     if (extrapolates)
@@ -248,6 +265,23 @@ static void backtrack(ms_newton *newton, double fraction)
     newton->has_stepped = fraction > 0;
 }
 
+/* Gives the duality gap relative to the null loss. A column with no value or score adds nothing. */
+static ms_status find_gap(ms_task *task, const ms_newton *newton, double *gap)
+{
+    MS_SCRATCH(scratch);
+    ms_iterate at = newton->at;
+    if (newton->scored.index) {
+        double *copies;
+        at.count = newton->scored.count;
+        MS_ALLOC(task, &scratch, copies, 3 * at.count);
+        at.values = ms_rows_gather(newton->scored, at.values, copies);
+        at.factors = ms_rows_gather(newton->scored, at.factors, copies + at.count);
+        at.scores = ms_rows_gather(newton->scored, at.scores, copies + 2 * at.count);
+    }
+    *gap = ms_penalty_gap(&newton->cursor.penalty, &at) / at.null_loss;
+    return MODSEL_OK;
+}
+
 /* Advances past every lambda at which this iterate has converged. `*gap` is the gap at the next. */
 static ms_status advance_while_converged(ms_task *task, ms_newton *newton, ms_arena *arena,
                                          double *gap)
@@ -257,9 +291,9 @@ static ms_status advance_while_converged(ms_task *task, ms_newton *newton, ms_ar
     while (!ms_newton_is_done(newton)) {
         bool must_step = cursor->steps_are_exact && cursor->iterations == 0 &&
                          cursor->penalty.lambda < cursor->lambda_max;
-        *gap = !must_step && support_is_stable(newton)
-                   ? ms_penalty_gap(&cursor->penalty, at) / at->null_loss
-                   : INFINITY;
+        *gap = INFINITY;
+        if (!must_step && support_is_stable(newton))
+            MS_TRY(find_gap(task, newton, gap));
         if (!ms_path_cursor_should_advance(cursor, *gap))
             break;
         /* An offset or free terms can make the start's loss far larger than the null loss. */

@@ -15,6 +15,7 @@ typedef struct ms_newton {
     double *values;
     double *scores;
     ms_iterate at;
+    ms_rows scored; /* the columns outside which every value and score is 0 */
     /* For each row. */
     double *row_weights;
     double *curvatures; /* the loss's expected second derivative there */
@@ -48,3 +49,7 @@ static inline bool ms_newton_is_done(const ms_newton *newton)
 /* Given the evaluation at `values`, records any converged solutions in `arena` and, unless the path
  * is complete, updates `values`. */
 ms_status ms_newton_advance(ms_task *task, ms_newton *newton, ms_arena *arena);
+
+/* For least squares with a convex penalty. The next advance has no use for a score outside the
+ * working set that is below this times the column's factor. */
+double ms_newton_min_relevant_score(const ms_newton *newton);

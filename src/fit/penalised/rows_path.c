@@ -2,7 +2,7 @@
  * design dominates the time, so the folds advance in lockstep and share each pass. */
 #include "base/parallel.h"
 
-#include "fit/penalised/newton.h"
+#include "fit/penalised/screening.h"
 
 #include <string.h>
 
@@ -32,6 +32,9 @@ typedef struct batch {
     size_t block_columns;
     ms_matrix residuals; /* minus the loss's slope at each row, for each unfinished path */
     ms_matrix products;  /* of the design's columns with those */
+    ms_screening screening;
+    ms_newton **newtons; /* of the unfinished paths */
+    bool is_screened;    /* in this round, so that the scores are set without `products` */
 } batch;
 
 static void free_batch(batch *all)
@@ -115,8 +118,9 @@ static ms_status advance_path(const ms_worker *worker, size_t k, void *state)
 {
     const batch *all = state;
     path_state *path = all->unfinished[k];
-    ms_problem_scores(path->newton.problem, ms_matrix_column(all->products, k),
-                      path->newton.scores);
+    if (!all->is_screened)
+        ms_problem_scores(path->newton.problem, ms_matrix_column(all->products, k),
+                          path->newton.scores);
     ms_iterate *at = &path->newton.at;
     at->loss = at->pearson = at->curvature = 0;
     for (size_t block = 0; block < all->row_blocks; block++) {
@@ -144,7 +148,14 @@ static ms_status run_rounds(ms_task *task, batch *all, ms_arena *arena)
             return MODSEL_OK;
         paths.count = all->unfinished_count;
         MS_TRY(ms_parallel_for(task, &rows));
-        MS_TRY(ms_parallel_for(task, &columns));
+        for (size_t k = 0; k < paths.count; k++)
+            all->newtons[k] = &all->unfinished[k]->newton;
+        MS_TRY(ms_screening_set_scores(
+            task, &all->screening, paths.count, all->newtons,
+            ms_matrix_part(all->residuals, 0, all->residuals.rows, 0, paths.count),
+            &all->is_screened));
+        if (!all->is_screened)
+            MS_TRY(ms_parallel_for(task, &columns));
         MS_TRY(ms_parallel_for(task, &paths));
     }
 }
@@ -162,7 +173,10 @@ ms_status ms_rows_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,
                          (1 + BLOCK_CELLS / MIN_BLOCK_COLUMNS / regression->design.row_count)};
     MS_ALLOC(task, &scratch, all.paths, count);
     MS_ALLOC(task, &scratch, all.unfinished, count);
+    MS_ALLOC(task, &scratch, all.newtons, count);
     all.count = count;
+    if (!start)
+        MS_TRY(ms_screening_new(task, penalty, grid, count, problems, &scratch, &all.screening));
     MS_TRY(ms_matrix_new(task, &scratch, regression->design.row_count, count, &all.residuals));
     MS_TRY(ms_matrix_new(task, &scratch, regression->count + 1, count, &all.products));
     for (size_t i = 0; i < count; i++) {

@@ -194,9 +194,10 @@ typedef MS_LIST(struct ms_violator) violators;
 
 /* Finds the zero coefficients that are closest to becoming non-zero, inside or outside the set. */
 static ms_status find_candidates(ms_task *task, const ms_working_set *set, screening_rule rule,
-                                 ms_arena *arena, violators *found)
+                                 ms_rows columns, ms_arena *arena, violators *found)
 {
-    for (uint32_t column = 0; column < rule.at->count; column++) {
+    for (size_t c = 0; c < columns.count; c++) {
+        const uint32_t column = (uint32_t)ms_rows_at(columns, c);
         double excess = excess_of(&rule, column);
         if (excess >= 0 && (rule.at->values[column] == 0 || !set->contains[column]) &&
             set->problem->scales[column] > 0)
@@ -234,14 +235,14 @@ static ms_status find_free_positions(ms_task *task, const ms_working_set *set, c
 }
 
 ms_status ms_working_set_update(ms_task *task, ms_working_set *set, const ms_penalty *penalty,
-                                const ms_iterate *at, double fraction)
+                                const ms_iterate *at, ms_rows columns, double fraction)
 {
     MS_SCRATCH(scratch);
     ms_quadratic *quadratic = &set->quadratic;
     violators entering = {0};
     position_list reusable = {0};
-    MS_TRY(find_candidates(task, set, (screening_rule){penalty, at, fraction, NAN, NAN}, &scratch,
-                           &entering));
+    MS_TRY(find_candidates(task, set, (screening_rule){penalty, at, fraction, NAN, NAN}, columns,
+                           &scratch, &entering));
     MS_TRY(find_free_positions(task, set, at, &scratch, &entering, &reusable));
     size_t size =
         quadratic->size + (entering.count > reusable.count ? entering.count - reusable.count : 0);

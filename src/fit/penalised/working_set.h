@@ -23,10 +23,10 @@ ms_status ms_working_set_init(ms_task *task, const ms_problem *problem, ms_arena
 bool ms_working_set_misses_violator(const ms_working_set *set, const ms_penalty *penalty,
                                     const ms_iterate *at);
 
-/* Adds the columns whose score exceeds `fraction` of the penalty's threshold, reusing positions
- * where it can, and updates the Hessian. */
+/* Adds those of `columns` whose score exceeds `fraction` of the penalty's threshold, reusing
+ * positions where it can, and updates the Hessian. */
 ms_status ms_working_set_update(ms_task *task, ms_working_set *set, const ms_penalty *penalty,
-                                const ms_iterate *at, double fraction);
+                                const ms_iterate *at, ms_rows columns, double fraction);
 
 /* Writes to `values` the minimiser of the penalised quadratic approximation at `at`. */
 ms_status ms_working_set_step(ms_task *task, ms_working_set *set, const ms_penalty *penalty,
