@@ -230,3 +230,32 @@ void ms_design_column_sums_given(const ms_design *design, size_t j, const double
         ms_column_shifted_moments(design->row_count, ms_design_column(design, j), weights, centre,
                                   sums);
 }
+
+void ms_design_add_precisely(const ms_design *design, size_t j, long double multiplier,
+                             long double *values)
+{
+    if (ms_design_is_sparse(design, j)) {
+        const ms_entries *entries = &design->entries[j];
+        for (size_t k = 0; k < entries->count; k++)
+            values[entries->rows[k]] += multiplier * ms_entry_value(entries, k);
+        return;
+    }
+    const double *column = ms_design_column(design, j);
+    for (size_t i = 0; i < design->row_count; i++)
+        values[i] += multiplier * column[i];
+}
+
+long double ms_design_dot_precisely(const ms_design *design, size_t j, const long double *vector)
+{
+    long double sum = 0;
+    if (ms_design_is_sparse(design, j)) {
+        const ms_entries *entries = &design->entries[j];
+        for (size_t k = 0; k < entries->count; k++)
+            sum += vector[entries->rows[k]] * ms_entry_value(entries, k);
+        return sum;
+    }
+    const double *column = ms_design_column(design, j);
+    for (size_t i = 0; i < design->row_count; i++)
+        sum += vector[i] * column[i];
+    return sum;
+}

@@ -66,6 +66,11 @@ static inline size_t ms_design_column_cost(const ms_design *design, size_t j)
 /* Returns the sum of that over the columns. */
 size_t ms_design_cost(const ms_design *design);
 
+static inline bool ms_design_is_mostly_sparse(const ms_design *design)
+{
+    return 2 * ms_design_cost(design) < design->row_count * design->column_count;
+}
+
 /* All that follows is for stored designs, whose products cannot fail. */
 
 /* Makes a design of no columns, which can borrow up to `capacity` columns from others. */
@@ -104,3 +109,9 @@ void ms_design_column_sums(const ms_design *design, size_t j, const double *weig
 /* The same given the `total` of the weights, with which a sparse column costs only its entries. */
 void ms_design_column_sums_given(const ms_design *design, size_t j, const double *weights,
                                  double total, double centre, double sums[2]);
+
+/* values += multiplier x, and the inner product of x with `vector`, for column `j` in extended
+ * precision. */
+void ms_design_add_precisely(const ms_design *design, size_t j, long double multiplier,
+                             long double *values);
+long double ms_design_dot_precisely(const ms_design *design, size_t j, const long double *vector);

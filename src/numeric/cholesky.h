@@ -14,3 +14,12 @@ double ms_cholesky_append(ms_matrix r, double *column, double diagonal);
  * are also applied to x, so that a solution of R'x = b stays one. `cosines` and `sines` are
  * workspace of one value a column. */
 void ms_cholesky_delete(ms_matrix r, size_t position, double *x, double *cosines, double *sines);
+
+/* These overwrite the upper triangle of a nonsingular R with that of R^-1, and of A^-1. */
+void ms_triangle_invert(ms_matrix r);
+void ms_cholesky_invert(ms_matrix r);
+
+/* Factors a positive semidefinite A, given by its upper triangle, without pivoting. A column whose
+ * squared pivot is at most `tolerance` times its diagonal entry is marked as `dependent`. It keeps
+ * its coordinates above the diagonal, and its row of R is that of the identity. */
+ms_status ms_cholesky_semidefinite(ms_task *task, ms_matrix a, double tolerance, bool *dependent);

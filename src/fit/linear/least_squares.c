@@ -61,11 +61,39 @@ static void add_products(const ms_qr *qr, ms_matrix block, size_t k, const long 
         gradient[k + s] += sums[s];
 }
 
+static ms_status sparse_gradient_and_rss(ms_task *task, const ms_linear_problem *problem,
+                                         const ms_linear_solution *solution, long double *gradient,
+                                         double *rss)
+{
+    MS_SCRATCH(scratch);
+    const ms_target *target = problem->target;
+    const ms_design *design = problem->design;
+    const ms_qr *qr = solution->qr;
+    long double squares = 0, *residuals;
+    MS_ALLOC(task, &scratch, residuals, design->row_count);
+    for (size_t i = 0; i < design->row_count; i++)
+        residuals[i] = (long double)target->y[i] - (target->offset ? target->offset[i] : 0);
+    for (size_t k = 0; k < qr->rank; k++)
+        ms_design_add_precisely(design, qr->kept[k], -solution->coefficients[qr->kept[k]],
+                                residuals);
+    for (size_t i = 0; i < design->row_count; i++) {
+        const long double unweighted = residuals[i];
+        residuals[i] *= ms_weight(target->weights, i);
+        squares += residuals[i] * unweighted;
+    }
+    for (size_t k = 0; k < qr->rank; k++)
+        gradient[k] = ms_design_dot_precisely(design, qr->kept[k], residuals);
+    *rss = (double)squares;
+    return ms_task_poll(task);
+}
+
 /* Computes X'W r for the kept columns, and r'W r. `gradient` is padded by LANES elements. */
 static ms_status gradient_and_rss(ms_task *task, const ms_linear_problem *problem,
                                   const ms_linear_solution *solution, long double *gradient,
                                   double *rss)
 {
+    if (ms_design_is_mostly_sparse(problem->design))
+        return sparse_gradient_and_rss(task, problem, solution, gradient, rss);
     const ms_target *target = problem->target;
     const ms_qr *qr = solution->qr;
     long double squares = 0, residuals[MS_DESIGN_BLOCK] = {0};

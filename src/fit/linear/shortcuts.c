@@ -1,6 +1,7 @@
 /* Quantities of a terms fit that need no refit: predictions, leverages and the hat matrix. */
 #include "fit/linear/terms_fit.h"
 
+#include "design/leverage.h"
 #include "fit/clustered.h"
 
 #include <math.h>
@@ -76,10 +77,9 @@ ms_status ms_terms_nll_at(const ms_learner *learner, ms_task *task, const ms_req
 }
 
 /* Computes R^-T x for each row x of the design, as the columns of `whitened`. Their inner products,
- * times a weight, form the hat matrix. `inverse` is R^-T, or NULL. */
-static ms_status whiten_rows(ms_task *task, const ms_terms_state *state, const ms_matrix *inverse,
-                             const ms_table *table, ms_rows rows, ms_arena *arena,
-                             ms_matrix *whitened)
+ * times a weight, form the hat matrix. */
+static ms_status whiten_rows(ms_task *task, const ms_terms_state *state, const ms_table *table,
+                             ms_rows rows, ms_arena *arena, ms_matrix *whitened)
 {
     const size_t rank = state->kept.count;
     ms_matrix design;
@@ -87,15 +87,9 @@ static ms_status whiten_rows(ms_task *task, const ms_terms_state *state, const m
     MS_TRY(ms_matrix_new(task, arena, rank, rows.count, whitened));
     MS_TRY(ms_basis_fill(task, &state->kept, 0, table, rows, design));
     for (size_t k = 0; k < rank; k++)
-        for (size_t i = 0; i < rows.count; i++) {
-            double value = ms_matrix_column(design, k)[i],
-                   *out = ms_matrix_column(*whitened, i) + k;
-            if (!inverse)
-                *out = value;
-            else if (value != 0)
-                ms_axpy(rank - k, value, ms_matrix_column(*inverse, k) + k, out);
-        }
-    if (!inverse && rank > 0 && rows.count > 0)
+        for (size_t i = 0; i < rows.count; i++)
+            ms_matrix_column(*whitened, i)[k] = ms_matrix_column(design, k)[i];
+    if (rank > 0 && rows.count > 0)
         ms_triangle_solve_many(state->triangle, MS_TRANSPOSED, *whitened);
     return ms_task_poll(task);
 }
@@ -105,25 +99,23 @@ static ms_status weights_to_leverages(ms_task *task, const ms_terms_state *state
                                       const ms_table *table, ms_rows rows, double *weights)
 {
     MS_SCRATCH(scratch);
-    size_t rank = state->kept.count, first_dummy;
-    ms_matrix inverse; /* R^-T, of which a sparse row needs only a few columns */
-    const bool sparse = ms_basis_dominant_dummies(&state->kept, &first_dummy) > 0;
-    if (sparse) {
-        MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
-        for (size_t k = 0; k < rank; k++)
-            ms_matrix_column(inverse, k)[k] = 1;
-        ms_triangle_solve_many(state->triangle, MS_TRANSPOSED, inverse);
-    }
-    for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK) {
+    ms_design design;
+    MS_TRY(ms_design_new(task, &state->kept, table, rows, false, &scratch, &design));
+    const bool sparse = ms_design_is_mostly_sparse(&design);
+    if (sparse)
+        MS_TRY(ms_design_sparse_leverages(task, &design, state->triangle, weights));
+    for (size_t first = 0; !sparse && first < rows.count; first += MS_DESIGN_BLOCK) {
         MS_SCRATCH(block);
         ms_matrix whitened;
-        MS_TRY(whiten_rows(task, state, sparse ? &inverse : NULL, table,
-                           ms_rows_block(rows, first, MS_DESIGN_BLOCK), &block, &whitened));
+        MS_TRY(whiten_rows(task, state, table, ms_rows_block(rows, first, MS_DESIGN_BLOCK), &block,
+                           &whitened));
         for (size_t i = 0; i < whitened.columns; i++) {
             const double *column = ms_matrix_column(whitened, i);
-            weights[first + i] = fmin(weights[first + i] * ms_dot(rank, column, column), 1);
+            weights[first + i] *= ms_dot(whitened.rows, column, column);
         }
     }
+    for (size_t i = 0; i < rows.count; i++)
+        weights[i] = fmin(weights[i], 1);
     return MODSEL_OK;
 }
 
@@ -184,8 +176,8 @@ ms_status ms_terms_hat(const ms_learner *learner, ms_task *task, const ms_reques
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     ms_matrix targets, sources;
-    MS_TRY(whiten_rows(task, state, NULL, data->table, at, &scratch, &targets));
-    MS_TRY(whiten_rows(task, state, NULL, data->table, request->rows, &scratch, &sources));
+    MS_TRY(whiten_rows(task, state, data->table, at, &scratch, &targets));
+    MS_TRY(whiten_rows(task, state, data->table, request->rows, &scratch, &sources));
     for (size_t i = 0; i < sources.columns; i++) {
         memset(ms_matrix_column(hat, i), 0, hat.rows * sizeof(double));
         for (size_t k = 0; k < sources.rows; k++)
