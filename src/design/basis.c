@@ -70,6 +70,33 @@ static ms_status scan_values(const basis_builder *l, const ms_atom *atom, double
     return MODSEL_OK;
 }
 
+/* Finds a factor's levels and the number of rows in each. The codes of a text column are counted in
+ * place, so that its levels need no sorting. */
+static ms_status count_levels(const basis_builder *l, const ms_atom *atom, ms_numbers *levels,
+                              double **counts)
+{
+    const ms_node root = ms_expr_root(atom->value);
+    const ms_column *column = root.op == MS_OP_VARIABLE ? &l->table->columns[root.index] : NULL;
+    if (!column || !column->levels || column->level_count > l->rows.count) {
+        double range[2];
+        MS_TRY(scan_values(l, atom, range, levels, NULL));
+        MS_ALLOC(l->task, l->arena, *counts, levels->count);
+        return scan_values(l, atom, range, levels, *counts);
+    }
+    MS_ALLOC(l->task, l->arena, *counts, column->level_count);
+    for (size_t i = 0; i < l->rows.count; i++) {
+        const double code = column->values[ms_rows_at(l->rows, i)];
+        if (code < (double)column->level_count) /* not if it is missing */
+            (*counts)[(size_t)code]++;
+    }
+    for (size_t code = 0; code < column->level_count; code++)
+        if ((*counts)[code] > 0) {
+            (*counts)[levels->count] = (*counts)[code];
+            MS_TRY(add_level(l, atom, (double)code, levels));
+        }
+    return MODSEL_OK;
+}
+
 const char *ms_level_text(const ms_column *column, double value, char *digits)
 {
     if (column->levels)
@@ -104,9 +131,7 @@ static ms_status learn_atom(basis_builder *l, const ms_atom *atom, atom_columns 
     columns->count = atom->degree > 0 ? (size_t)atom->degree : 1;
     if (atom->kind == MS_ATOM_FACTOR) {
         double *proportions, total = 0;
-        MS_TRY(scan_values(l, atom, range, &levels, NULL));
-        MS_ALLOC(l->task, l->arena, proportions, levels.count);
-        MS_TRY(scan_values(l, atom, range, &levels, proportions));
+        MS_TRY(count_levels(l, atom, &levels, &proportions));
         for (size_t i = 0; i < levels.count; i++)
             total += proportions[i];
         for (size_t i = 0; i < levels.count; i++)

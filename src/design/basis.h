@@ -76,13 +76,6 @@ ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_colum
 ms_status ms_basis_add(ms_task *task, const ms_basis *basis, const double *coefficients,
                        const ms_table *table, ms_rows rows, double *sums);
 
-/* Finds a factor whose dummies are numerous and make up over half the basis. Returns their number,
- * or 0, and sets `*first` to the first. */
-size_t ms_basis_dominant_dummies(const ms_basis *basis, size_t *first);
-
-/* Returns the index of this level's dummy among a factor's `count`, or `count` if it has none. */
-size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double level);
-
 /* Returns the table's own values if the column is just a column of the table, or else NULL. */
 const double *ms_basis_borrow(const ms_basis *basis, size_t column, const ms_table *table);
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK_ROWS = 512, MANY_DUMMIES = 24, CACHED_FACTORS = 16 };
+enum { BLOCK_ROWS = 512, CACHED_FACTORS = 16 };
 
 typedef struct block_evaluator {
     ms_task *task;
@@ -234,41 +234,6 @@ ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_colum
         }
     }
     return MODSEL_OK;
-}
-
-static bool is_dummy(const ms_basis_column *column)
-{
-    return column->piece_count == 1 && column->pieces->kind == MS_PIECE_INDICATOR;
-}
-
-/* Counts the columns from `first` on that are dummies of one factor's ascending levels. */
-static size_t count_dummies(const ms_basis *basis, size_t first)
-{
-    const ms_basis_column *columns = basis->columns + first;
-    size_t count = is_dummy(columns);
-    while (count > 0 && first + count < basis->count && is_dummy(&columns[count]) &&
-           columns[count].pieces->value.nodes == columns->pieces->value.nodes &&
-           columns[count].pieces->level > columns[count - 1].pieces->level)
-        count++;
-    return count;
-}
-
-size_t ms_basis_dominant_dummies(const ms_basis *basis, size_t *first)
-{
-    for (size_t count, j = 0; j < basis->count; j += count + (count == 0)) {
-        count = count_dummies(basis, *first = j);
-        if (count >= MANY_DUMMIES && 2 * count > basis->count)
-            return count;
-    }
-    return 0;
-}
-
-size_t ms_dummy_of_level(const ms_basis_column *dummies, size_t count, double level)
-{
-    size_t low = 0;
-    for (size_t left = count; left > 1; left -= left / 2)
-        low += dummies[low + left / 2].pieces->level <= level ? left / 2 : 0;
-    return dummies[low].pieces->level == level ? low : count;
 }
 
 ms_status ms_basis_add_dense(ms_task *task, const ms_basis *basis, size_t first_column,

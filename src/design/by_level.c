@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { MANY_DUMMIES = 24 }; /* with fewer, plain QR is as fast */
+
 struct ms_by_level {
     const ms_basis *basis;
     size_t first; /* the dummies are `count` columns from this one */
@@ -23,10 +25,48 @@ struct ms_by_level {
     double *work;
 };
 
+static bool is_dummy(const ms_basis_column *column)
+{
+    return column->piece_count == 1 && column->pieces->kind == MS_PIECE_INDICATOR;
+}
+
+/* Counts the columns from `first` on that are dummies of one factor's ascending levels. */
+static size_t count_dummies(const ms_basis *basis, size_t first)
+{
+    const ms_basis_column *columns = basis->columns + first;
+    size_t count = is_dummy(columns);
+    while (count > 0 && first + count < basis->count && is_dummy(&columns[count]) &&
+           columns[count].pieces->value.nodes == columns->pieces->value.nodes &&
+           columns[count].pieces->level > columns[count - 1].pieces->level)
+        count++;
+    return count;
+}
+
+/* Finds a factor whose dummies are numerous and make up over half the basis. Returns their number,
+ * or 0, and sets `*first` to the first. */
+static size_t dominant_dummies(const ms_basis *basis, size_t *first)
+{
+    for (size_t count, j = 0; j < basis->count; j += count + (count == 0)) {
+        count = count_dummies(basis, *first = j);
+        if (count >= MANY_DUMMIES && 2 * count > basis->count)
+            return count;
+    }
+    return 0;
+}
+
+/* Returns the index of this level's dummy among a factor's `count`, or `count` if it has none. */
+static size_t dummy_of_level(const ms_basis_column *dummies, size_t count, double level)
+{
+    size_t low = 0;
+    for (size_t left = count; left > 1; left -= left / 2)
+        low += dummies[low + left / 2].pieces->level <= level ? left / 2 : 0;
+    return dummies[low].pieces->level == level ? low : count;
+}
+
 ms_status ms_by_level_new(ms_task *task, const ms_basis *basis, ms_arena *arena,
                           ms_by_level **reducer)
 {
-    size_t first, count = ms_basis_dominant_dummies(basis, &first);
+    size_t first, count = dominant_dummies(basis, &first);
     *reducer = NULL;
     if (count == 0)
         return MODSEL_OK;
@@ -67,7 +107,7 @@ static ms_status accumulate_rows(const ms_by_level *by, ms_task *task, const ms_
                          ms_matrix_part(block, 0, rows.count, 0, by->others.count)));
     memcpy(ms_matrix_column(block, by->others.count), response, rows.count * sizeof *response);
     for (size_t i = 0; i < rows.count; i++) {
-        size_t level = ms_dummy_of_level(dummies, by->count, levels[i]);
+        size_t level = dummy_of_level(dummies, by->count, levels[i]);
         double weight = weights ? weights[i] : 1, before = by->totals[level];
         by->totals[level] += weight;
         double fraction = weight > 0 ? weight / by->totals[level] : 0,
