@@ -38,8 +38,8 @@ static ms_status evaluate(ms_task *task, const ms_training *training, double lam
     MS_SCRATCH(scratch);
     const ms_tuned_plan *plan = training->plan;
     ms_path_fit solution;
-    const ms_solve_job job = {
-        {1, &lambda, true}, 1, &training, &(ms_path_fit *){&solution}, !isnan(plan->df)};
+    const ms_solve_job job = {{1, &lambda, true}, 1,    &training, &(ms_path_fit *){&solution},
+                              !isnan(plan->df),   false};
     MS_TRY(plan->solver->solve(task, &job, &scratch));
     *at = (endpoint){lambda, job.wants_df ? solution.df - plan->df
                                           : penalty_sum(training, &solution) - plan->budget};

@@ -182,7 +182,8 @@ static ms_status score_solution(ms_task *task, ms_curve_scorer *scorer, ms_path_
     MS_SCRATCH(scratch);
     const ms_tuning_set *set = scorer->set;
     const ms_problem *problem = &scorer->training->problem;
-    if (problem->moments &&
+    if ((problem->moments || (problem->regression->is_sparse &&
+                              ms_likelihood_is_quadratic(&problem->regression->likelihood))) &&
         solution->deviance < MS_MIN_RELATIVE_REMAINDER * problem->y_square * problem->weight) {
         double *means;
         MS_ALLOC(task, &scratch, means, set->indices.count);

@@ -175,12 +175,13 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
 
     const ms_training *trainings[MAX_BATCH] = {job->scorer->training};
     ms_path_fit *solutions[MAX_BATCH] = {job->curve.solutions};
-    ms_solve_job together = {job->curve.grid, has_whole, trainings, solutions, has_whole};
+    ms_solve_job together = {job->curve.grid, has_whole, trainings, solutions, has_whole, true};
     for (size_t i = 0; i < folds.count; i++) {
         trainings[together.count] = own.folds[i].training;
         solutions[together.count] = own.folds[i].solutions;
-        const ms_solve_job alone = {job->curve.grid, 1, trainings + together.count,
-                                    solutions + together.count, false};
+        const ms_solve_job alone = {
+            job->curve.grid, 1,   trainings + together.count, solutions + together.count,
+            false,           true};
         if (own.folds[i].training->problem.regression == set->regression)
             together.count++;
         else
@@ -202,7 +203,8 @@ static size_t batch_size(const ms_curve_scorer *scorer, size_t members)
     bool in_row_space =
         solver == &ms_tuned_solver_ridge_path && problem->kept >= problem->rows.count;
     if (problem->moments || solver->is_smoother || in_row_space ||
-        problem->regression->class_count > 0)
+        problem->regression->class_count > 0 ||
+        ms_path_is_sparse(problem->regression, &scorer->set->plan->penalty))
         return 1;
     /* Each fit stores a Hessian and its factor, for a working set of up to 1.5 n columns. */
     size_t rows = problem->regression->design.row_count;

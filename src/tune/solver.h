@@ -5,6 +5,8 @@
 
 #define MS_MAX_STEPS 1e15
 
+enum { MS_GRAM_LIMIT = 2000 }; /* columns; the matrix then takes 32 MB */
+
 /* One training set, ready to be fitted at any penalty. */
 typedef struct ms_training {
     const ms_tuned_plan *plan;
@@ -27,6 +29,7 @@ typedef struct ms_solve_job {
     const ms_training *const *trainings; /* of one design */
     ms_path_fit *const *solutions;       /* by training set, then by lambda */
     bool wants_df;                       /* for the first training set only */
+    bool is_cross_validated;             /* so that no score depends on the df */
 } ms_solve_job;
 
 struct ms_tuned_solver {
@@ -43,6 +46,9 @@ extern const ms_tuned_solver ms_tuned_solver_path;       /* lasso, enet and brid
 extern const ms_tuned_solver ms_tuned_solver_ridge_path; /* ridge, beyond least squares */
 extern const ms_tuned_solver ms_tuned_solver_columns;    /* ridge, minnorm and descent */
 extern const ms_tuned_solver ms_tuned_solver_kernel;
+
+/* Tests whether ridge on this design is better solved as a sparse path than from a spectrum. */
+bool ms_ridge_is_too_large_to_decompose(const ms_regression *regression);
 
 bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *regression,
                                 size_t rows);

@@ -17,7 +17,7 @@ static const double FULL_STEP = 1;
 static const double TUNING_STEP = 0.01;
 static const double DECAY_TIMES = 10; /* descent ends with every component within exp(-10) */
 static const double MIN_LAMBDA = 1e-150, MAX_LAMBDA = 1e150; /* their squares stay in range */
-enum { GRAM_LIMIT = 2000 }; /* columns; the matrix then takes 32 MB */
+enum { MAX_DENSE_CELLS = 1 << 24 }; /* 128 MB, for the dense copy of a wide sparse design */
 
 /* A bridge with q > 1 zeroes no coefficient, so its grid's ends come from one-column fits. */
 static void span_smooth_bridge(const ms_problem *problem, double q, const ms_path_start *start,
@@ -65,11 +65,12 @@ static ms_status finish_path(ms_task *task, const ms_solve_job *job, ms_arena *a
     for (size_t i = 0; plan->relax && i < job->count; i++)
         MS_TRY(ms_path_relax(task, &job->trainings[i]->problem, job->grid.count, arena,
                              job->solutions[i]));
+    const bool is_only_shown = !job->grid.exact && job->is_cross_validated;
     for (size_t k = 0; job->wants_df && k < job->grid.count; k++) {
         ms_penalty penalty = plan->relax ? MS_LASSO : plan->penalty;
         penalty.lambda = job->grid.lambdas[k];
-        MS_TRY(ms_path_fit_find_df(task, &job->trainings[0]->problem, &penalty,
-                                   &job->solutions[0][k]));
+        MS_TRY((is_only_shown ? ms_path_fit_find_cheap_df : ms_path_fit_find_df)(
+            task, &job->trainings[0]->problem, &penalty, &job->solutions[0][k]));
     }
     return MODSEL_OK;
 }
@@ -102,6 +103,31 @@ static ms_lambda_span span_ridge(const ms_spectrum *spectrum, double curvature)
                             .is_open_above = true};
 }
 
+bool ms_ridge_is_too_large_to_decompose(const ms_regression *regression)
+{
+    const size_t rows = regression->design.row_count, columns = regression->count;
+    return regression->is_sparse && regression->class_count == 0 &&
+           (columns > rows ? rows > MS_GRAM_LIMIT || rows * columns > MAX_DENSE_CELLS
+                           : columns > MS_GRAM_LIMIT);
+}
+
+/* Takes the diagonal of the Gram matrix for its eigenvalues. The top of the grid is then the same.
+ * The bottom, which extends itself, is where the df is within DF_MARGIN of its largest relatively,
+ * because smaller penalties are slow to solve iteratively. */
+static ms_status span_by_diagonal(ms_task *task, const ms_problem *problem, double curvature,
+                                  ms_lambda_span *span)
+{
+    MS_SCRATCH(scratch);
+    ms_spectrum diagonal = {0};
+    MS_ALLOC(task, &scratch, diagonal.squares, problem->penalised);
+    for (size_t j = 0; j < problem->regression->count; j++)
+        if (problem->scales[j] > 0 && problem->factors[j] > 0)
+            diagonal.squares[diagonal.count++] = 1 / (problem->factors[j] * problem->factors[j]);
+    *span = span_ridge(&diagonal, curvature);
+    span->bottom *= (double)diagonal.count + (diagonal.count == 0);
+    return MODSEL_OK;
+}
+
 static ms_status span_ridge_path(ms_task *task, const ms_training *training, ms_lambda_span *span)
 {
     MS_SCRATCH(scratch);
@@ -110,6 +136,8 @@ static ms_status span_ridge_path(ms_task *task, const ms_training *training, ms_
     ms_spectrum spectrum;
     ms_path_start start;
     MS_TRY(ms_path_find_start(task, &problem, &scratch, &start));
+    if (ms_ridge_is_too_large_to_decompose(problem.regression))
+        return span_by_diagonal(task, &problem, start.curvature, span);
     if (problem.kept < problem.rows.count) {
         MS_TRY(
             ms_regression_moments(task, problem.regression, 1, &problem.rows, &scratch, &moments));
@@ -122,7 +150,8 @@ static ms_status span_ridge_path(ms_task *task, const ms_training *training, ms_
 
 static ms_status solve_ridge_path(ms_task *task, const ms_solve_job *job, ms_arena *arena)
 {
-    if (job->trainings[0]->problem.kept < job->trainings[0]->problem.rows.count)
+    if (job->trainings[0]->problem.kept < job->trainings[0]->problem.rows.count ||
+        ms_ridge_is_too_large_to_decompose(job->trainings[0]->problem.regression))
         return solve_path(task, job, arena);
     bool relax = job->trainings[0]->plan->relax;
     for (size_t i = 0; i < job->count; i++) {
@@ -184,7 +213,7 @@ static ms_status solve_smoother(ms_task *task, const ms_solve_job *job, ms_arena
     return MODSEL_OK;
 }
 
-const ms_tuned_solver ms_tuned_solver_path = {false, GRAM_LIMIT, NULL, span_path, solve_path};
+const ms_tuned_solver ms_tuned_solver_path = {false, MS_GRAM_LIMIT, NULL, span_path, solve_path};
 const ms_tuned_solver ms_tuned_solver_ridge_path = {false, 0, NULL, span_ridge_path,
                                                     solve_ridge_path};
 const ms_tuned_solver ms_tuned_solver_columns = {true, SIZE_MAX, prepare_columns, span_smoother,

@@ -11,6 +11,8 @@ enum { BLOCK_CELLS = 1 << 17, MIN_BLOCK_ROWS = 32, SMEARING_BLOCK = 8 }; /* to b
 bool ms_tuned_plan_uses_moments(const ms_tuned_plan *plan, const ms_regression *regression,
                                 size_t rows)
 {
+    if (!plan->solver->is_smoother && ms_path_is_sparse(regression, &plan->penalty))
+        return false;
     return ms_likelihood_is_quadratic(&regression->likelihood) && regression->count < rows &&
            regression->count < plan->solver->max_moment_columns;
 }
@@ -38,7 +40,7 @@ ms_status ms_training_make(ms_task *task, const ms_tuned_plan *plan,
 ms_status ms_training_solve(ms_task *task, const ms_training *training, ms_lambdas grid,
                             ms_arena *arena, ms_path_fit *solutions)
 {
-    const ms_solve_job job = {grid, 1, &training, &solutions, true};
+    const ms_solve_job job = {grid, 1, &training, &solutions, true, false};
     return training->plan->solver->solve(task, &job, arena);
 }
 
@@ -76,6 +78,8 @@ ms_status ms_training_apply(ms_task *task, const ms_training *training,
     MS_SCRATCH(scratch);
     const ms_regression *regression = training->problem.regression;
     const ms_rbf *kernel = training->smoother.spectrum.kernel;
+    if (!kernel && (regression->is_sparse || regression->unseen))
+        return ms_path_fits_apply(task, solutions, regression, rows, eta);
     if (!kernel && eta.columns == 1 && !rows.index && rows.count == regression->design.row_count)
         return ms_path_fit_apply(task, solutions, regression, eta.values);
     uint32_t *used;

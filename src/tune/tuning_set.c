@@ -155,8 +155,13 @@ static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows tra
         return MODSEL_OK;
     *basis = own_basis;
     *regression = own_regression;
-    MS_TRY(ms_regression_make(task, own_basis, set->target, plan->free_terms, plan->standardize,
-                              arena, own_regression));
+    if (set->regression->is_sparse && plan->solver != &ms_tuned_solver_kernel)
+        MS_TRY(ms_regression_make_for_fold(task, own_basis, set->target, ms_rows_at(train, 0),
+                                           plan->free_terms, plan->standardize, arena,
+                                           own_regression));
+    else
+        MS_TRY(ms_regression_make(task, own_basis, set->target, plan->free_terms, plan->standardize,
+                                  arena, own_regression));
     if (own_regression->error)
         return ms_fail(task, MODSEL_ERROR_DATA, "in one of the folds, %s", own_regression->error);
     return MODSEL_OK;

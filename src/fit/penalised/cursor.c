@@ -21,6 +21,10 @@ static const double MIN_CONTINUATION_RATIO = 1e-6;
 
 /* Each iteration tightens the inner tolerance by this factor, down to the relative floor. */
 static const double TIGHTENING = 0.01, MIN_DECREASE = 1e-22;
+/* An iterative solver aims at this fraction of the tolerance, as it does not measure the gap. */
+static const double GAP_MARGIN = 0.3;
+/* The last step of an exact fit takes a gradient of about the root of EXACT_GAP down to 1e-11. */
+static const double POLISHING_REDUCTION = 1e-6;
 /* This margin on lambda_max stops rounding error from admitting the first column. */
 static const double LAMBDA_MAX_MARGIN = 1e-12;
 /* Under heavy tails the intercept has no closed form, and the scores inherit its error. */
@@ -75,6 +79,14 @@ double ms_path_cursor_min_decrease(const ms_path_cursor *cursor, const ms_iterat
     double rounding_bound = cursor->iterations > 2 ? ms_iterate_rounding_bound(at) : 0;
     return fmax(at->null_loss * fmax(fraction, MIN_DECREASE),
                 (double)at->count * rounding_bound * rounding_bound / at->curvature);
+}
+
+double ms_path_cursor_reduction(const ms_path_cursor *cursor, double gap)
+{
+    if (cursor->grid.exact && is_on_grid(cursor) && gap <= EXACT_GAP)
+        return POLISHING_REDUCTION;
+    const double ratio = GAP_MARGIN * fmin(tolerance_of(cursor) / gap, 1);
+    return cursor->penalty.kind->is_norm ? ratio : sqrt(ratio);
 }
 
 double ms_path_lambda_max(const ms_problem *problem, const ms_penalty *penalty,

@@ -3,10 +3,14 @@
  * lasso D is 0, and that is their number (Zou, Hastie & Tibshirani 2007). */
 #include "fit/penalised/path.h"
 #include "fit/penalised/softmax_loss.h"
+#include "fit/penalised/sparse_columns.h"
 #include "fit/spectral/spectrum.h"
 
 #include <float.h>
 #include <math.h>
+
+/* Inverting a larger matrix at every lambda would take far longer than a sparse path itself. */
+enum { MAX_OPTIONAL_ORDER = 500 };
 
 /* Builds the weighted least-squares problem of the solution's columns at the Fisher weights. */
 static ms_status linearise(ms_task *task, const ms_problem *narrow, const ms_regression *whole,
@@ -141,8 +145,8 @@ static ms_status find_df_of_classes(ms_task *task, const ms_problem *problem,
     return MODSEL_OK;
 }
 
-ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms_penalty *penalty,
-                              ms_path_fit *solution)
+static ms_status find_df(ms_task *task, const ms_problem *problem, const ms_penalty *penalty,
+                         bool is_optional, ms_path_fit *solution)
 {
     if (isnan(solution->intercept))
         return MODSEL_OK;
@@ -152,6 +156,12 @@ ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms
     solution->df = fmin((double)solution->count + problem->regression->intercept, rows);
     if (penalty->kind->is_norm || solution->count == 0)
         return MODSEL_OK;
+    if (problem->regression->is_sparse && penalty->lambda > 0) {
+        MS_TRY(ms_sparse_find_df(task, problem, penalty, solution,
+                                 is_optional ? MAX_OPTIONAL_ORDER : SIZE_MAX, &solution->df));
+        if (is_optional || !isnan(solution->df))
+            return MODSEL_OK;
+    }
 
     MS_SCRATCH(scratch);
     ms_problem narrow;
@@ -175,4 +185,16 @@ ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms
         MS_TRY(trace_by_spectrum(task, linear, penalty_curvatures, &scratch, &trace));
     solution->df = fmin(fmax(trace, 0), rows);
     return MODSEL_OK;
+}
+
+ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms_penalty *penalty,
+                              ms_path_fit *solution)
+{
+    return find_df(task, problem, penalty, false, solution);
+}
+
+ms_status ms_path_fit_find_cheap_df(ms_task *task, const ms_problem *problem,
+                                    const ms_penalty *penalty, ms_path_fit *solution)
+{
+    return find_df(task, problem, penalty, true, solution);
 }

@@ -1,5 +1,7 @@
 #include "fit/penalised/gap.h"
 
+#include "numeric/matrix.h"
+
 #include <float.h>
 
 enum { SCORE_ULPS = 16 }; /* a generous bound on the rounding error of a blocked inner product */
@@ -8,6 +10,14 @@ enum { SCORE_ULPS = 16 }; /* a generous bound on the rounding error of a blocked
 static double coefficient_bound(const ms_iterate *at)
 {
     return sqrt(2 * at->null_loss / at->null_curvature);
+}
+
+void ms_iterate_set_least_squares_loss(ms_iterate *at, const double *null_scores)
+{
+    double explained =
+        ms_dot(at->count, at->values, null_scores) + ms_dot(at->count, at->values, at->scores);
+    at->loss = fmax(at->null_loss - explained / 2, 0);
+    at->pearson = 2 * at->loss;
 }
 
 double ms_iterate_rounding_bound(const ms_iterate *at)

@@ -18,6 +18,9 @@ typedef struct ms_iterate {
     double null_curvature;
 } ms_iterate;
 
+/* Finds the loss from the scores, and those where every coefficient is 0. */
+void ms_iterate_set_least_squares_loss(ms_iterate *at, const double *null_scores);
+
 /* Returns a bound on the rounding error of a score. */
 double ms_iterate_rounding_bound(const ms_iterate *at);
 

@@ -14,10 +14,7 @@ static void evaluate(ms_quadratic *quadratic, const double *null_scores, ms_iter
         if (quadratic->values[j] != 0)
             ms_axpy(count, -quadratic->values[j], ms_matrix_column(quadratic->hessian, j),
                     quadratic->scores);
-    double explained = ms_dot(count, quadratic->values, null_scores) +
-                       ms_dot(count, quadratic->values, quadratic->scores);
-    at->loss = fmax(at->null_loss - explained / 2, 0);
-    at->pearson = 2 * at->loss;
+    ms_iterate_set_least_squares_loss(at, null_scores);
 }
 
 ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,

@@ -7,6 +7,12 @@ ms_status ms_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size
                         const ms_problem *const *problems, ms_arena *arena,
                         ms_path_fit *const *solutions, ms_path_start *start)
 {
+    if (ms_path_is_sparse(problems[0]->regression, &penalty) && !problems[0]->moments) {
+        for (size_t i = 0; i < count; i++)
+            MS_TRY(
+                ms_sparse_path_solve(task, penalty, grid, problems[i], arena, solutions[i], start));
+        return MODSEL_OK;
+    }
     bool has_classes = problems[0]->regression->class_count > 0;
     for (size_t i = 0; !has_classes && i < count; i++)
         if (!problems[i]->moments ||

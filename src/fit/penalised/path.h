@@ -16,6 +16,13 @@ typedef struct ms_path_start {
     double curvature;
 } ms_path_start;
 
+/* Tests whether the solvers for sparse columns take this design and penalty. */
+static inline bool ms_path_is_sparse(const ms_regression *regression, const ms_penalty *penalty)
+{
+    return regression->is_sparse && regression->class_count == 0 &&
+           penalty->kind->is_piecewise_quadratic;
+}
+
 /* Solves `count` problems of one design into `solutions[i]`, without df, ignoring the penalty's own
  * lambda. Least squares uses the moments, if any. `start` is NULL, or is filled for one problem. */
 ms_status ms_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size_t count,
@@ -36,6 +43,15 @@ ms_status ms_path_relax(ms_task *task, const ms_problem *problem, size_t count, 
 /* Sets the solution's df, at the penalty's lambda. */
 ms_status ms_path_fit_find_df(ms_task *task, const ms_problem *problem, const ms_penalty *penalty,
                               ms_path_fit *solution);
+
+/* The same, but leaves NaN where the df would dominate the cost of a sparse path. */
+ms_status ms_path_fit_find_cheap_df(ms_task *task, const ms_problem *problem,
+                                    const ms_penalty *penalty, ms_path_fit *solution);
+
+/* Computes the linear predictor without the offset, at distinct `rows` of a design with sparse
+ * columns: a column of `eta` for each solution. */
+ms_status ms_path_fits_apply(ms_task *task, const ms_path_fit *solutions,
+                             const ms_regression *regression, ms_rows rows, ms_matrix eta);
 
 /* The rest is shared only by path.c, cursor.c and the path solvers. */
 
@@ -61,6 +77,10 @@ bool ms_path_cursor_should_advance(ms_path_cursor *cursor, double gap);
 /* Returns the decrease in the objective below which the quadratic solver may stop. */
 double ms_path_cursor_min_decrease(const ms_path_cursor *cursor, const ms_iterate *at);
 
+/* Returns the factor by which an iterative solver should shrink the violation of the optimality
+ * conditions, to bring this relative gap within the tolerance. */
+double ms_path_cursor_reduction(const ms_path_cursor *cursor, double gap);
+
 /* If this lambda is on the grid, returns its solution, blank but for `converged`; else NULL. */
 ms_path_fit *ms_path_cursor_claim(ms_path_cursor *cursor, double gap, ms_path_fit *solutions);
 
@@ -81,6 +101,10 @@ ms_status ms_moments_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas gr
 ms_status ms_softmax_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,
                                 const ms_problem *problem, ms_arena *arena, ms_path_fit *solutions,
                                 ms_path_start *start);
+
+ms_status ms_sparse_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid,
+                               const ms_problem *problem, ms_arena *arena, ms_path_fit *solutions,
+                               ms_path_start *start);
 
 ms_status ms_rows_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size_t count,
                              const ms_problem *const *problems, ms_arena *arena,

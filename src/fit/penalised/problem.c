@@ -33,10 +33,10 @@ static void describe(const ms_problem *problem, const double *row_weights, size_
                                                    : ms_regression_response(regression);
     double pivot, sums[2];
     ms_design_gather(&column, 0, ms_rows_slice(problem->rows, 0, 1), 0, 1, &pivot);
-    ms_design_column_sums(&column, 0, row_weights, pivot, sums);
+    ms_design_column_sums_given(&column, 0, row_weights, 1, pivot, sums);
     *mean = pivot + sums[0];
     if (sums[0] * sums[0] > MAX_CANCELLATION * sums[1]) /* the pivot was an outlier */
-        ms_design_column_sums(&column, 0, row_weights, *mean, sums);
+        ms_design_column_sums_given(&column, 0, row_weights, 1, *mean, sums);
     *variance = sums[1] < sums[0] * sums[0] ? 0 : sums[1] - sums[0] * sums[0];
 }
 
@@ -141,6 +141,7 @@ ms_status ms_problem_narrow(ms_task *task, const ms_problem *problem, size_t cou
     regression->count = narrow->kept = count;
     regression->shifts = shifts;
     regression->free = NULL;
+    regression->is_sparse = ms_regression_is_sparse(&regression->design);
     narrow->regression = regression;
     narrow->penalised = 0;
     if (problem->moments)

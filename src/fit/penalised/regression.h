@@ -10,6 +10,7 @@ typedef struct ms_regression {
     const ms_basis_column *labels; /* only as ms_regression_make() leaves it */
     const double *shifts;          /* see ms_design_borrow() */
     const bool *free;              /* unpenalised; NULL for none */
+    bool is_sparse; /* enough for solvers that read only the non-zeros to be the faster */
     bool intercept;
     bool standardize;
     size_t class_count; /* 0 unless the response is categorical */
@@ -23,6 +24,11 @@ typedef struct ms_regression {
     ms_target target;
     double y_shift;
 
+    /* The rows with a level that `basis` lacks, whose values in the design are those of another
+     * row; see ms_regression_make_for_fold(). NULL for none. */
+    const bool *unseen;
+    const ms_basis *basis;
+
     const char *error; /* why nothing can be fitted; else NULL */
 } ms_regression;
 
@@ -31,6 +37,16 @@ typedef struct ms_regression {
 ms_status ms_regression_make(ms_task *task, const ms_basis *basis, const ms_target *target,
                              const bool *free_terms, bool standardize, ms_arena *arena,
                              ms_regression *regression);
+
+/* The same for a basis that was learnt from only some of the rows, of which `trained` is one. A row
+ * with an unseen level has a value in every dummy, which would make them all dense. Such rows are
+ * therefore left to ms_path_fits_apply(), the only function that may be used on them. */
+ms_status ms_regression_make_for_fold(ms_task *task, const ms_basis *basis, const ms_target *target,
+                                      size_t trained, const bool *free_terms, bool standardize,
+                                      ms_arena *arena, ms_regression *regression);
+
+/* Gives the value of `is_sparse` for these columns. */
+bool ms_regression_is_sparse(const ms_design *design);
 
 /* Computes the moments of the `count` columns and the response, on each of some sets of rows. */
 ms_status ms_regression_moments(ms_task *task, const ms_regression *regression, size_t set_count,
