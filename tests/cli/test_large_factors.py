@@ -16,11 +16,14 @@ def crossed(first, second):
 
 
 def independent(design):
-    kept = []
-    for j, column in enumerate(design.T):
-        fitted = design[:, kept] @ np.linalg.lstsq(design[:, kept], column, rcond=None)[0]
-        if np.linalg.norm(column - fitted) > 1e-9:
+    """The columns that are not combinations of earlier ones, by modified Gram-Schmidt."""
+    rest, kept = design.copy(), []
+    for j in range(design.shape[1]):
+        length = np.linalg.norm(rest[:, j])
+        if length > 1e-9:
             kept.append(j)
+            unit = rest[:, [j]] / length
+            rest -= unit * (unit * rest).sum(axis=0)
     return design[:, kept]
 
 

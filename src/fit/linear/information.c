@@ -1,6 +1,7 @@
 #include "fit/linear/information.h"
 
 #include "design/gram.h"
+#include "fit/linear/dependent.h"
 #include "numeric/cholesky.h"
 
 #include <math.h>
@@ -9,6 +10,10 @@
  * factor has, so this keeps eleven. The coefficients lose none, since each step of Fisher scoring
  * corrects the errors of the last. */
 static const double MAX_VARIANCE_INFLATION = 1e4;
+
+/* A factor inflates the intercept's variance by about its number of levels, and QR would cost rows
+ * times their square. This keeps nine digits. */
+static const double MAX_SPARSE_VARIANCE_INFLATION = 1e6;
 
 ms_status ms_information_new(ms_task *task, const ms_design *design, ms_arena *arena,
                              ms_information *information)
@@ -42,14 +47,14 @@ static void fill_products(const ms_moments *moments, const bool *allowed, ms_mat
 
 /* Estimates the largest variance inflation factor, by the pivots of R and then by
  * inverse iteration, which finds a near dependence that is spread over many columns. */
-static bool is_well_conditioned(ms_matrix r, double *lengths, double *vector)
+static bool is_well_conditioned(ms_matrix r, double limit, double *lengths, double *vector)
 {
     enum { ITERATIONS = 3 };
     const size_t count = r.columns;
     for (size_t j = 0; j < count; j++) {
         const double *column = ms_matrix_column(r, j);
         const double square = ms_dot(j + 1, column, column);
-        if (!isnormal(square) || !(square <= MAX_VARIANCE_INFLATION * column[j] * column[j]))
+        if (!isnormal(square) || !(square <= limit * column[j] * column[j]))
             return false;
         lengths[j] = sqrt(square);
         vector[j] = cos((double)(j * j)); /* of no pattern that a design is likely to share */
@@ -66,7 +71,7 @@ static bool is_well_conditioned(ms_matrix r, double *lengths, double *vector)
     size = sqrt(ms_dot(count, vector, vector));
     for (size_t j = 0; j < count; j++)
         largest = fmax(largest, vector[j] * vector[j] / size);
-    return isfinite(size) && largest <= MAX_VARIANCE_INFLATION;
+    return isfinite(size) && largest <= limit;
 }
 
 /* Leaves [R, Q'y] in `a`, unless it clears `uses_gram`. */
@@ -80,15 +85,24 @@ static ms_status reduce_by_gram(ms_task *task, ms_information *information, cons
     const ms_rows rows = ms_rows_all(design->row_count);
     ms_moments moments;
     double *work;
+    bool *dependent;
+    MS_ALLOC(task, &scratch, dependent, columns);
     MS_ALLOC(task, &scratch, work, 2 * columns);
     MS_TRY(ms_design_gram(task, design, response, weights, 1, &rows, &scratch, &moments));
     fill_products(&moments, allowed, a);
     double *projected = ms_matrix_column(a, columns);
-    information->uses_gram = isfinite(ms_dot(columns, projected, projected)) &&
-                             ms_matrix_cholesky(r) && is_well_conditioned(r, work, work + columns);
+    const bool sparse = ms_design_is_mostly_sparse(design);
+    bool factored = isfinite(ms_dot(columns, projected, projected));
+    if (factored && sparse)
+        MS_TRY(ms_factor_independent(task, design, weights, r, dependent, &factored));
+    else if (factored)
+        factored = ms_matrix_cholesky(r);
+    const double limit = sparse ? MAX_SPARSE_VARIANCE_INFLATION : MAX_VARIANCE_INFLATION;
+    information->uses_gram = factored && is_well_conditioned(r, limit, work, work + columns);
     if (!information->uses_gram)
         return ms_design_qr_new(task, design, information->arena, &information->factor);
     ms_triangle_solve(r, MS_TRANSPOSED, projected);
+    ms_restore_dependent(a, dependent);
     return MODSEL_OK;
 }
 

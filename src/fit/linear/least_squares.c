@@ -1,5 +1,8 @@
-/* Linear least squares by QR, with iterative refinement in extended precision. */
+/* Linear least squares by QR, or by the normal equations of a sparse design, with iterative
+ * refinement in extended precision. */
 #include "fit/linear/solve.h"
+
+#include "fit/linear/information.h"
 
 #include <math.h>
 
@@ -138,7 +141,7 @@ static ms_status refine(ms_task *task, const ms_linear_problem *problem, ms_aren
             return MODSEL_OK;
         }
         solution->deviance = best = rss;
-        if (iteration == MAX_REFINEMENTS)
+        if (iteration == MAX_REFINEMENTS || qr->rank == 0)
             return MODSEL_OK;
         for (size_t k = 0; k < qr->rank; k++)
             step[k] = (double)gradient[k];
@@ -163,15 +166,23 @@ ms_status ms_least_squares(ms_task *task, const ms_linear_problem *problem, ms_a
         for (size_t i = 0; i < design->row_count; i++)
             shifted[i] = target->y[i] - target->offset[i];
     }
-    ms_design_qr *factor;
-    MS_ALLOC(task, arena, factor, 1);
-    MS_TRY(ms_design_qr_new(task, design, arena, factor));
-    MS_TRY(ms_design_reduce(task, design, target->weights, shifted ? shifted : target->y, factor));
-    MS_TRY(ms_qr_factor(task, &factor->qr, problem->inflations, NULL));
+    const double *response = shifted ? shifted : target->y;
+    ms_information *information;
+    MS_ALLOC(task, arena, information, 1);
+    ms_design_qr *factor = &information->factor;
+    information->design = design;
+    if (ms_design_is_mostly_sparse(design))
+        MS_TRY(ms_information_new(task, design, arena, information));
+    else
+        MS_TRY(ms_design_qr_new(task, design, arena, factor));
+    MS_TRY(ms_information_factor(task, information, target->weights, response, problem->inflations,
+                                 NULL));
+    /* The normal equations give no residual sum of squares until their solution is refined. */
+    const bool by_gram = information->uses_gram;
 
     *solution = (ms_linear_solution){.converged = true,
                                      .iterations = 1,
-                                     .deviance = factor->qr.residual,
+                                     .deviance = by_gram ? NAN : factor->qr.residual,
                                      .qr = &factor->qr,
                                      .information = &factor->qr};
     MS_ALLOC(task, arena, coefficients, design->column_count);
@@ -179,7 +190,7 @@ ms_status ms_least_squares(ms_task *task, const ms_linear_problem *problem, ms_a
     ms_qr_solve(&factor->qr, coefficients);
     for (size_t j = 0; j < design->column_count; j++)
         solution->coefficients[j] = coefficients[j];
-    if (factor->qr.rank > 0 && needs_refining(problem, &factor->qr))
+    if (by_gram || (factor->qr.rank > 0 && needs_refining(problem, &factor->qr)))
         MS_TRY(refine(task, problem, arena, solution));
     if (!isfinite(solution->deviance))
         solution->failure = "the sum of squares is too large to hold; rescale the data";

@@ -3,6 +3,7 @@
 
 #include "design/leverage.h"
 #include "fit/clustered.h"
+#include "numeric/cholesky.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,12 +45,14 @@ ms_status ms_terms_state_root(ms_task *task, const ms_terms_state *state, double
     MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
     MS_TRY(ms_matrix_new(task, arena, state->basis.count, rank, root));
     for (size_t k = 0; k < rank; k++)
-        ms_matrix_column(inverse, k)[k] = sqrt(variance);
+        memcpy(ms_matrix_column(inverse, k), ms_matrix_column(state->triangle, k),
+               (k + 1) * sizeof(double));
     if (rank > 0)
-        ms_triangle_solve_many(state->triangle, MS_PLAIN, inverse);
+        ms_triangle_invert(inverse);
+    const double sigma = sqrt(variance);
     for (size_t c = 0; c < rank; c++)
-        for (size_t k = 0; k < rank; k++)
-            ms_matrix_column(*root, c)[positions[k]] = ms_matrix_column(inverse, c)[k];
+        for (size_t k = 0; k <= c; k++)
+            ms_matrix_column(*root, c)[positions[k]] = sigma * ms_matrix_column(inverse, c)[k];
     return MODSEL_OK;
 }
 
