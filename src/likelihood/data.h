@@ -57,7 +57,7 @@ static inline void ms_data_add_offsets(const ms_data *data, const ms_likelihood 
     for (size_t i = 0; data->offset && i < rows.count; i++)
         eta[i] += data->offset[ms_rows_at(rows, i)];
     for (size_t i = 0; likelihood->offset && i < rows.count; i++)
-        eta[i] += data->table->columns[likelihood->offset].values[ms_rows_at(rows, i)];
+        eta[i] += ms_column_at(&data->table->columns[likelihood->offset], ms_rows_at(rows, i));
 }
 
 static inline bool ms_data_estimates_variance(const ms_data *data)

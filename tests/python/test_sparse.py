@@ -39,7 +39,7 @@ def assert_same(a, b, path="result"):
         assert len(a) == len(b), path
         for place, (own, other) in enumerate(zip(a, b, strict=True)):
             assert_same(own, other, f"{path}[{place}]")
-    elif isinstance(a, float):
+    elif isinstance(a, float) or isinstance(b, float):
         assert a == pytest.approx(b, rel=1e-6, abs=1e-8), path
     elif not path.endswith((".formula", ".expression")):  # these have every digit of the values
         assert a == b, path
@@ -116,6 +116,30 @@ def test_options_that_name_columns_or_drop_rows(table, options):
     x, responses = table
     x[[3, 50, 51], [2, 2, 3]] = np.nan
     compare(x, responses["gaussian"], ["y ~ .", "y ~ x2"], **options)
+
+
+def test_intervals_with_sparse_weights_and_offsets(table):
+    x, responses = table
+    own, dense = compare(x, responses["gaussian"], ["y ~ x2"], weights="x0", offset="x1")
+    np.testing.assert_allclose(own.predict_interval(sparse.csr_array(x)), dense.predict_interval(x))
+
+
+def test_columns_without_entries_and_with_no_zeros(table):
+    x, responses = table
+    x[:, 2], x[:, 3] = 0, 1e4 + np.arange(ROWS)
+    models = ["y ~ .", "lasso(y ~ .)", "ridge(y ~ .)", "stepwise(y ~ .)"]
+    compare(x, responses["gaussian"], models, folds=3)
+    compare(x, responses["gaussian"], ["y ~ x0 with ar=1", "y ~ x0"], time="x3")
+
+
+def test_a_study_on_a_sparse_design(table):
+    x, _ = table
+    options = {"truth": "y = 1 + x0", "sigma": 1, "repeats": 3, **QUIET}
+    own, dense = (
+        modsel.study(["y ~ x0", "y ~ ."], data=form(x), **options)
+        for form in (sparse.csr_array, np.asarray)
+    )
+    assert_same(own.to_dict(), dense.to_dict())
 
 
 def test_a_sparse_response_under_a_filter(table):
