@@ -30,14 +30,12 @@ static void unit_deviances(const ms_observations *rows, double *deviances)
     for (size_t i = 0; i < rows->count; i++)
         deviances[i] = y[i] * mean[i] + (1 - y[i]) * (1 - mean[i]);
     ms_kernels_map(MS_OP_LOG, rows->count, deviances, deviances);
-    for (size_t i = 0; i < rows->count; i++) {
-        deviances[i] *= -2;
-        if (y[i] * (1 - y[i]) != 0)
+    for (size_t i = 0; i < rows->count; i++)
+        deviances[i] = -2 * deviances[i] + (mean[i] * (1 - mean[i]) >= 0 ? 0 : NAN);
+    for (size_t i = 0; i < rows->count; i++)
+        if (y[i] * (1 - y[i]) > 0 && !isnan(deviances[i]))
             deviances[i] =
                 2 * (y[i] * log(y[i] / mean[i]) + (1 - y[i]) * log((1 - y[i]) / (1 - mean[i])));
-        if (!(mean[i] >= 0 && mean[i] <= 1))
-            deviances[i] = NAN;
-    }
 }
 
 static double saturated_nll(double y, double weight, const double *noise)

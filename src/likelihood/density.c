@@ -4,15 +4,22 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
-double ms_mean_for_loss(const ms_family *family, double prediction)
+void ms_means_for_loss(const ms_family *family, size_t count, const double *predictions,
+                       double *means)
 {
-    if (!family->is_discrete)
-        return prediction;
-    double mean = family->is_categorical ? fabs(prediction) : prediction;
-    if (!(mean >= 0 && mean <= family->max_mean))
-        return NAN;
-    return fmin(fmax(mean, DBL_EPSILON), family->max_mean - DBL_EPSILON);
+    if (!family->is_discrete) {
+        memcpy(means, predictions, count * sizeof *means);
+        return;
+    }
+    const double most = family->max_mean, highest = most - DBL_EPSILON;
+    const bool is_signed = family->is_categorical;
+    for (size_t i = 0; i < count; i++) {
+        const double mean = is_signed ? fabs(predictions[i]) : predictions[i];
+        const double raised = mean < DBL_EPSILON ? DBL_EPSILON : mean;
+        means[i] = mean < 0 || mean > most ? NAN : raised > highest ? highest : raised;
+    }
 }
 
 ms_status ms_target_row_nll(ms_task *task, const ms_target *target, const ms_transform *transform,
@@ -24,8 +31,7 @@ ms_status ms_target_row_nll(ms_task *task, const ms_target *target, const ms_tra
     MS_SCRATCH(scratch);
     double *inside;
     MS_ALLOC(task, &scratch, inside, count);
-    for (size_t i = 0; i < count; i++)
-        inside[i] = ms_mean_for_loss(likelihood->family, means[i]);
+    ms_means_for_loss(likelihood->family, count, means, inside);
     const double *weights = target->weights;
     if (likelihood->errors) {
         double *precisions;

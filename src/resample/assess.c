@@ -53,26 +53,32 @@ static ms_status choose_units(ms_task *task, assessor *work, ms_arena *scratch)
 
 static size_t unit_of_label(const assessor *work, size_t label)
 {
-    return (size_t)(((double)label + 0.5) * work->units_per_label);
+    /* Signed conversions take one instruction each. */
+    return (size_t)(int64_t)(((double)(int64_t)label + 0.5) * work->units_per_label);
 }
 
 static void add_losses(assessor *work, size_t repeat, size_t first, size_t count,
                        const double *losses)
 {
     const ms_split *split = work->split;
-    size_t start = repeat * split->rows.count;
+    /* These are copied, since the compiler must assume that adding to a sum may change them. */
+    const size_t start = repeat * split->rows.count, first_fold = repeat * split->fold_count;
+    const assessor fixed = *work;
+    const ms_rows rows = split->rows;
+    const int32_t *fold_of = split->fold_of + start;
+    const double *weights = work->data->weights;
     for (size_t i = first; i < first + count; i++) {
-        if (split->fold_of[start + i] < 0)
+        if (fold_of[i] < 0)
             continue;
-        size_t fold = repeat * split->fold_count + (size_t)split->fold_of[start + i];
+        size_t fold = first_fold + (size_t)fold_of[i];
         double loss = losses[i - first];
-        double weight = ms_weight(work->data->weights, ms_rows_at(split->rows, i));
+        double weight = weights ? weights[ms_rows_at(rows, i)] : 1;
         if (!isfinite(loss) && work->bad_position == SIZE_MAX)
             work->bad_position = start + i;
-        work->folds.sums[fold].loss += loss;
-        work->folds.sums[fold].weight += weight;
-        double factor = work->fold_factors ? work->fold_factors[fold] : 1;
-        ms_loss_sum *unit = &work->units[unit_of_label(work, ms_labels_at(&work->labels, i))];
+        fixed.folds.sums[fold].loss += loss;
+        fixed.folds.sums[fold].weight += weight;
+        double factor = fixed.fold_factors ? fixed.fold_factors[fold] : 1;
+        ms_loss_sum *unit = &fixed.units[unit_of_label(&fixed, ms_labels_at(&fixed.labels, i))];
         unit->loss += factor * loss;
         unit->weight += factor * weight;
     }

@@ -74,9 +74,8 @@ bool ms_metric_is_squared_error(const ms_metric *metric, const ms_data *data)
 static void deviances(const ms_family *family, size_t count, const double *y,
                       const double *predictions, const double *weights, double *losses)
 {
-    double means[MS_LOSS_BLOCK] = {0};
-    for (size_t i = 0; i < count; i++)
-        means[i] = ms_mean_for_loss(family, predictions[i]);
+    double means[MS_LOSS_BLOCK];
+    ms_means_for_loss(family, count, predictions, means);
     const ms_likelihood neutral = ms_likelihood_of(family);
     ms_deviance_of_means(&neutral, count, y, weights, means, losses);
     for (size_t i = 0; i < count; i++)
