@@ -103,16 +103,26 @@ static ms_status add_root_information(const ms_terms_fit *f, ms_parameter *param
     ms_design design;
     MS_TRY(ms_design_new(f->task, &f->state->reported, f->request->data->table, rows, false,
                          f->scratch, &design));
-    for (size_t first = 0; first < rows.count; first += MS_DESIGN_BLOCK) {
-        ms_matrix block;
-        MS_TRY(ms_design_block(f->task, &design, first, &block));
-        for (size_t k = 0; k < block.columns; k++) {
-            const double *column = ms_matrix_column(block, k);
-            double sum = weights ? 0 : ms_dot(block.rows, column, column);
-            for (size_t i = 0; weights && i < block.rows; i++)
-                sum += weights[first + i] * column[i] * column[i];
+    const size_t step = ms_design_is_stored(&design) ? rows.count : MS_DESIGN_BLOCK;
+    if (!weights) {
+        double *ones;
+        MS_ALLOC(f->task, f->scratch, ones, rows.count);
+        for (size_t i = 0; i < rows.count; i++)
+            ones[i] = 1;
+        weights = ones;
+    }
+    for (size_t first = 0; first < rows.count; first += step) {
+        ms_design part = design;
+        if (!ms_design_is_stored(&design)) {
+            ms_matrix block;
+            MS_TRY(ms_design_block(f->task, &design, first, &block));
+            part = ms_design_of_matrix(block);
+        }
+        for (size_t k = 0; k < part.column_count; k++) {
+            double sums[2];
+            ms_design_column_sums(&part, k, weights + first, 0, sums);
             parameters[k].root_information =
-                hypot(parameters[k].root_information, sqrt(sum) / sqrt(f->fit->dispersion));
+                hypot(parameters[k].root_information, sqrt(sums[1]) / sqrt(f->fit->dispersion));
         }
     }
     return MODSEL_OK;

@@ -188,10 +188,14 @@ static ms_status newton_step(ms_task *task, const solver *s, double min_decrease
         MS_TRY(conjugate_gradients(task, s));
     }
     double predicted_decrease = ms_dot(count, s->negative_gradient, s->step);
+    double found = 0;
     for (int halvings = 0; halvings < MAX_HALVINGS; halvings++)
-        if (try_step(s, ldexp(1, -halvings), decrease) ||
+        if (try_step(s, ldexp(1, -halvings), &found) ||
             ldexp(predicted_decrease, -halvings) < min_decrease)
             break;
+    /* At the minimum, the decrease that is found is the rounding error of the penalty. That may
+     * exceed the tolerance for ever, whereas the predicted decrease is of its square. */
+    *decrease += fmin(found, fabs(predicted_decrease));
     return MODSEL_OK;
 }
 
