@@ -11,4 +11,5 @@ ms_status ms_target_row_nll(ms_task *task, const ms_target *target, const ms_tra
 
 /* As in R, a discrete family's mean at an end of its range is moved one epsilon inside, so that one
  * confident error has a large but finite loss. A mean outside the range gives NaN. */
-void ms_means_for_loss(const ms_family *family, size_t count, const double *predictions, double *means);
+void ms_means_for_loss(const ms_family *family, size_t count, const double *predictions,
+                       double *means);

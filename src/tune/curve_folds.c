@@ -1,5 +1,6 @@
 /* Cross-validation along a grid. Each fold standardises by its own rows, and all share the grid. */
 #include "base/parallel.h"
+#include "fit/penalised/taylor_path.h"
 #include "resample/assess.h"
 #include "tune/curve.h"
 
@@ -196,7 +197,7 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
                      : MODSEL_OK;
 }
 
-static size_t batch_size(const ms_curve_scorer *scorer, size_t members)
+static size_t batch_size(const ms_curve_scorer *scorer, ms_lambdas grid, size_t members)
 {
     const ms_problem *problem = &scorer->training->problem;
     const ms_tuned_solver *solver = scorer->set->plan->solver;
@@ -206,6 +207,10 @@ static size_t batch_size(const ms_curve_scorer *scorer, size_t members)
         problem->regression->class_count > 0 ||
         ms_path_is_sparse(problem->regression, &scorer->set->plan->penalty))
         return 1;
+    if (ms_taylor_path_suits(problem->regression, &scorer->set->plan->penalty, grid)) {
+        size_t fewest = (members + MAX_BATCH - 1) / MAX_BATCH;
+        return (members + fewest - 1) / fewest;
+    }
     /* Each fit stores a Hessian and its factor, for a working set of up to 1.5 n columns. */
     size_t rows = problem->regression->design.row_count;
     size_t columns = problem->regression->count;
@@ -256,7 +261,7 @@ static ms_status validate_part(ms_task *task, ms_curve_scorer *scorer, bool by_e
         MS_TRY(ms_matrix_new(task, &scratch, split->rows.count * split->repeat_count,
                              curve.grid.count, &job.predictions));
     size_t members = job.fold_count + (curve.solutions != NULL);
-    job.batch_size = batch_size(scorer, members);
+    job.batch_size = batch_size(scorer, curve.grid, members);
     MS_TRY(
         ms_parallel_for(task, &(ms_loop){.count = (members + job.batch_size - 1) / job.batch_size,
                                          .body = run_batch,

@@ -230,11 +230,19 @@ ms_status ms_tuning_set_of_fold(ms_task *task, const ms_tuning_set *outer, size_
 void ms_tuning_set_scatter(const ms_tuning_set *set, size_t repeat, size_t fold, ms_matrix own,
                            ms_matrix all)
 {
-    size_t position = repeat * set->indices.count;
-    for (size_t i = 0; i < own.rows; i++, position++) {
-        while (set->split->fold_of[position] != (int32_t)fold)
-            position++;
-        for (size_t k = 0; k < own.columns; k++)
-            ms_matrix_column(all, k)[position] = ms_matrix_column(own, k)[i];
+    enum { BLOCK_ROWS = 1024 }; /* so that each column is written in long ascending runs */
+    size_t positions[BLOCK_ROWS], position = repeat * set->indices.count;
+    for (size_t first = 0; first < own.rows; first += BLOCK_ROWS) {
+        const size_t count = ms_min_size(own.rows - first, BLOCK_ROWS);
+        for (size_t i = 0; i < count; position++) {
+            positions[i] = position;
+            i += set->split->fold_of[position] == (int32_t)fold;
+        }
+        for (size_t k = 0; k < own.columns; k++) {
+            const double *values = ms_matrix_column(own, k) + first;
+            double *column = ms_matrix_column(all, k);
+            for (size_t i = 0; i < count; i++)
+                column[positions[i]] = values[i];
+        }
     }
 }

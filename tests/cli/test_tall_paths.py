@@ -47,5 +47,8 @@ def test_the_curve_is_that_of_exact_fits(modsel, model, kind):
     path = problem.fit(model.format(""), *OPTIONS)["tuning"]["path"][::9]
     listed = ", ".join(repr(point["lambda"]) for point in path)
     exact = problem.fit(model.format(f", lambda=[{listed}]"), *OPTIONS)["tuning"]["path"]
-    tolerance = 1e-4 if kind in ("in one fold", "nearly separated") else 1e-6  # left to the rows
+    # Expansions fail for the last two kinds, whose lassos then stop at a gap of up to 1e-4. That
+    # bounds the objective, and a held-out deviance may move several times as far.
+    falls_back = kind in ("in one fold", "nearly separated")
+    tolerance = (1e-3 if "lasso" in model else 1e-4) if falls_back else 1e-6
     assert [p["score"] for p in path] == pytest.approx([p["score"] for p in exact], abs=tolerance)

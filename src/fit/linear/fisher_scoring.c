@@ -73,7 +73,10 @@ static ms_status evaluate_trial(irls *s)
             coefficients[j] = fmin(fmax(coefficients[j], problem->lower[j]), problem->upper[j]);
     for (size_t i = 0; i < s->rows; i++)
         s->trial.eta[i] = s->target->offset ? s->target->offset[i] : 0;
-    MS_TRY(ms_design_apply(s->task, problem->design, coefficients, s->trial.eta));
+    if (ms_design_is_stored(problem->design))
+        ms_design_apply_rows(problem->design, coefficients, 0, s->rows, s->trial.eta);
+    else
+        MS_TRY(ms_design_apply(s->task, problem->design, coefficients, s->trial.eta));
     s->trial.deviance = ms_target_deviance(s->target, s->trial.eta);
     return MODSEL_OK;
 }
@@ -216,8 +219,8 @@ static double step_by_reused_information(irls *s)
 {
     for (size_t i = 0; i < s->rows; i++)
         s->residuals[i] *= s->weights[i] / s->reused_scale;
-    ms_design_apply_transposed(s->problem->design, (ms_matrix){s->residuals, s->rows, 1, s->rows},
-                               (ms_matrix){s->step, s->columns, 1, s->columns});
+    for (size_t j = 0; j < s->columns; j++)
+        s->step[j] = ms_design_column_dot(s->problem->design, j, s->residuals);
     ms_triangle_solve(s->reused->r, MS_TRANSPOSED, s->step);
     const double decrement = s->reused_scale * ms_dot(s->columns, s->step, s->step);
     ms_triangle_solve(s->reused->r, MS_PLAIN, s->step);

@@ -97,6 +97,43 @@ static ms_status whiten_rows(ms_task *task, const ms_terms_state *state, const m
     return ms_task_poll(task);
 }
 
+/* Multiplying by the inverse of R is several times as fast as solving with it. A few of its columns
+ * are taken at a time, which skips most of its zeros. */
+static ms_status dense_leverages(ms_task *task, const ms_design *design, ms_matrix r,
+                                 double *weights)
+{
+    enum { PANEL = 12 };
+    MS_SCRATCH(scratch);
+    const size_t rank = design->column_count;
+    ms_matrix inverse, whitened;
+    MS_TRY(ms_matrix_new(task, &scratch, rank, rank, &inverse));
+    MS_TRY(ms_matrix_new(task, &scratch, MS_DESIGN_BLOCK, PANEL, &whitened));
+    for (size_t k = 0; k < rank; k++)
+        ms_matrix_column(inverse, k)[k] = 1;
+    if (rank > 0)
+        ms_triangle_solve_many(r, MS_PLAIN, inverse);
+    for (size_t first = 0; first < design->row_count; first += MS_DESIGN_BLOCK) {
+        ms_matrix block;
+        double squares[MS_DESIGN_BLOCK] = {0};
+        MS_TRY(ms_design_block(task, design, first, &block));
+        whitened.rows = block.rows;
+        for (size_t k = 0; k < rank; k += PANEL) {
+            const size_t end = ms_min_size(k + PANEL, rank);
+            whitened.columns = end - k;
+            ms_matrix_multiply(1, ms_matrix_part(block, 0, block.rows, 0, end), MS_PLAIN,
+                               ms_matrix_part(inverse, 0, end, k, end - k), MS_PLAIN, 0, whitened);
+            for (size_t j = 0; j < whitened.columns; j++) {
+                const double *column = ms_matrix_column(whitened, j);
+                for (size_t i = 0; i < block.rows; i++)
+                    squares[i] += column[i] * column[i];
+            }
+        }
+        for (size_t i = 0; i < block.rows; i++)
+            weights[first + i] *= squares[i];
+    }
+    return MODSEL_OK;
+}
+
 /* The leverage of a row x with weight w is w |R^-T x|^2. */
 static ms_status weights_to_leverages(ms_task *task, const ms_terms_state *state,
                                       const ms_table *table, ms_rows rows, double *weights)
@@ -104,19 +141,8 @@ static ms_status weights_to_leverages(ms_task *task, const ms_terms_state *state
     MS_SCRATCH(scratch);
     ms_design design;
     MS_TRY(ms_design_new(task, &state->kept, table, rows, false, &scratch, &design));
-    const bool sparse = ms_design_is_mostly_sparse(&design);
-    if (sparse)
-        MS_TRY(ms_design_sparse_leverages(task, &design, state->triangle, weights));
-    for (size_t first = 0; !sparse && first < rows.count; first += MS_DESIGN_BLOCK) {
-        MS_SCRATCH(block);
-        ms_matrix whitened;
-        MS_TRY(whiten_rows(task, state, table, ms_rows_block(rows, first, MS_DESIGN_BLOCK), &block,
-                           &whitened));
-        for (size_t i = 0; i < whitened.columns; i++) {
-            const double *column = ms_matrix_column(whitened, i);
-            weights[first + i] *= ms_dot(whitened.rows, column, column);
-        }
-    }
+    MS_TRY((ms_design_is_mostly_sparse(&design) ? ms_design_sparse_leverages : dense_leverages)(
+        task, &design, state->triangle, weights));
     for (size_t i = 0; i < rows.count; i++)
         weights[i] = fmin(weights[i], 1);
     return MODSEL_OK;

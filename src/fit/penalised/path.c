@@ -1,5 +1,7 @@
 #include "fit/penalised/path.h"
 
+#include "fit/penalised/taylor_path.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -13,6 +15,8 @@ ms_status ms_path_solve(ms_task *task, ms_penalty penalty, ms_lambdas grid, size
                 ms_sparse_path_solve(task, penalty, grid, problems[i], arena, solutions[i], start));
         return MODSEL_OK;
     }
+    if (!start && ms_taylor_path_suits(problems[0]->regression, &penalty, grid))
+        return ms_taylor_path_solve(task, penalty, grid, count, problems, arena, solutions);
     bool has_classes = problems[0]->regression->class_count > 0;
     for (size_t i = 0; !has_classes && i < count; i++)
         if (!problems[i]->moments ||
