@@ -13,7 +13,7 @@ static const double OBJECTIVE_ROUNDING = 1e-12;
 /* The null loss scales the tolerances, so its re-estimate is at least this fraction of it. */
 static const double MIN_NULL_LOSS_RATIO = 1e-4;
 /* A Newton step is not solved for more exactly than this, which its own error would waste. */
-static const double NEWTON_REDUCTION = 1e-2;
+static const double NEWTON_REDUCTION = 0.05;
 /* The strong rule admits no column whose score is below this fraction of the threshold. */
 static const double MIN_SCREENING_FRACTION = 0.8;
 
@@ -44,7 +44,7 @@ typedef struct path_state {
     double residual_sum;
 } path_state;
 
-static double score_of(const path_state *path, size_t j)
+static inline double score_of(const path_state *path, size_t j)
 {
     return ms_sparse_dot(path->columns->items[j], path->residuals) -
            path->columns->means[j] * path->residual_sum;
@@ -85,12 +85,20 @@ static void score_members(path_state *path)
         path->scores[path->members[k]] = score_of(path, path->members[k]);
 }
 
-static void score_others(path_state *path)
+/* Returns whether one of them violates the optimality conditions. */
+static bool score_others(path_state *path)
 {
-    for (size_t j = 0; !path->all_scored && j < path->columns->count; j++)
-        if (!path->contains[j])
-            path->scores[j] = score_of(path, j);
+    const ms_sparse_columns *columns = path->columns;
+    const double threshold = ms_penalty_threshold(&path->cursor.penalty, 1, 1);
+    bool violates = false;
+    for (size_t j = 0; j < columns->count; j++) {
+        if (path->contains[j])
+            continue;
+        path->scores[j] = score_of(path, j);
+        violates |= fabs(path->scores[j]) > threshold * columns->factors[j];
+    }
     path->all_scored = true;
+    return violates;
 }
 
 /* Makes the working set the non-zero columns, those whose score reaches `fraction` of the
@@ -100,12 +108,16 @@ static void choose_members(path_state *path, double fraction, bool keeps)
     const ms_sparse_columns *columns = path->columns;
     const double threshold =
         fmin(fraction * ms_penalty_threshold(&path->cursor.penalty, 1, 1), DBL_MAX);
+    const double *values = path->values, *scores = path->scores, *factors = columns->factors;
+    bool *contains = path->contains;
+    uint32_t *members = path->members;
     size_t size = 0;
-    for (uint32_t j = 0; j < columns->count; j++) {
-        path->contains[j] = (keeps & path->contains[j]) | (path->values[j] != 0) |
-                            (fabs(path->scores[j]) >= threshold * columns->factors[j]);
-        path->members[size] = j;
-        size += path->contains[j];
+    for (size_t j = 0, count = columns->count; j < count; j++) {
+        const bool is_member =
+            (keeps & contains[j]) | (values[j] != 0) | (fabs(scores[j]) >= threshold * factors[j]);
+        contains[j] = is_member;
+        members[size] = (uint32_t)j;
+        size += is_member;
     }
     path->quadratic.size = size;
 }
@@ -307,11 +319,9 @@ ms_status ms_sparse_rows_path_solve(ms_task *task, ms_path_cursor cursor,
     while (path.cursor.index < cursor.grid.count) {
         double gap = gap_of_members(&path);
         ms_path_cursor trial = path.cursor;
-        if (ms_path_cursor_should_advance(&trial, gap) && !path.all_scored) {
-            const size_t size = path.quadratic.size;
-            score_others(&path);
+        if (ms_path_cursor_should_advance(&trial, gap) && !path.all_scored && score_others(&path)) {
             choose_members(&path, 1, true);
-            gap = path.quadratic.size > size ? gap_of_members(&path) : gap;
+            gap = gap_of_members(&path);
         }
         if (!ms_path_cursor_should_advance(&path.cursor, gap)) {
             MS_TRY(step(task, &path, gap));
