@@ -36,7 +36,20 @@ class Ticks:
 
 
 Cells = list[str | None]
-Values = Floats | NDArray[np.bool_] | Ticks | Cells
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A factor whose rows are places among `levels`, so that each level is converted only once."""
+
+    codes: NDArray[np.integer[Any]]
+    levels: Cells
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+Values = Floats | NDArray[np.bool_] | Ticks | Cells | Coded
 
 # Tables and rows that have one of these know their columns by name.
 _NAMING_ATTRIBUTES = ("columns", "column_names", "colnames", "schema", "coords", "keys", "_fields")
@@ -220,7 +233,7 @@ def _from_objects(name: str, items: Any, as_text: bool = False) -> Values:
     if any(issubclass(kind, complex | np.complexfloating) for kind in kinds):
         raise DataError(f"column '{name}' holds complex numbers")
     if as_text or not all(issubclass(kind, numbers.Real | Decimal | np.bool_) for kind in kinds):
-        texts = [None if cell is None else _level(cell) for cell in cells]
+        texts = [cell if cell is None or type(cell) is str else _level(cell) for cell in cells]
         return Categories(texts) if as_text else texts
     values = np.array([np.nan if cell is None else float(cell) for cell in cells])
     if kinds and kinds <= {bool, np.bool_}:
@@ -232,7 +245,9 @@ def _from_pandas(name: str, series: Any) -> Any:
     if series.dtype == _FLOAT64 and isinstance(series.dtype, np.dtype):
         return series.to_numpy()
     if series.dtype.name == "category":
-        return Categories(series.tolist())
+        levels = _from_objects(name, series.cat.categories.tolist(), as_text=True)
+        assert isinstance(levels, list)
+        return Coded(series.cat.codes.to_numpy(), [*levels, None])  # a gap has the code -1
     if hasattr(series.dtype, "pyarrow_dtype"):
         return read_column(name, series.array.__arrow_array__())
     if getattr(series.dtype, "tz", None) is not None:
@@ -261,6 +276,8 @@ def convert(name: str, column: Any) -> Values:
         column = _from_polars(column)
     elif is_arrow(column):
         column = read_column(name, column)
+    if isinstance(column, Coded):
+        return column
     if isinstance(column, Categories):
         return _from_objects(name, column, as_text=True)
     if isinstance(column, TimesOfDay):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ._arrow import Categories
-from ._columns import Ticks, as_numbers, can_borrow, convert, is_from, named_columns
+from ._columns import Coded, Ticks, as_numbers, can_borrow, convert, is_from, named_columns
 from ._context import Context
 from ._errors import DataError
 from ._library import Floats, Handle, Kind, encode, library, view
@@ -140,6 +140,13 @@ class Table:
             columns = (len(names), names, values.starts.ctypes.data)
             entries = (len(values.rows), values.rows.ctypes.data, values.values.ctypes.data)
             context.call(library.modsel_table_add_sparse, self.handle, *columns, *entries)
+            return
+        if isinstance(values, Coded):
+            levels = (ctypes.c_char_p * len(values.levels))()
+            levels[:] = [encode(level) if level else None for level in values.levels]
+            addresses = np.frombuffer(levels, np.uintp)[values.codes]
+            texts = addresses.ctypes.data_as(ctypes.POINTER(ctypes.c_char_p))
+            context.call(library.modsel_table_add_text, self.handle, encode(name), texts)
             return
         if isinstance(values, list):
             encoded = {cell: encode(cell) for cell in set(values) if cell}
