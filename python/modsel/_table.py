@@ -144,7 +144,7 @@ class Table:
         if isinstance(values, Coded):
             levels = (ctypes.c_char_p * len(values.levels))()
             levels[:] = [encode(level) if level else None for level in values.levels]
-            addresses = np.frombuffer(levels, np.uintp)[values.codes]
+            addresses = np.frombuffer(memoryview(levels), np.uintp)[values.codes]
             texts = addresses.ctypes.data_as(ctypes.POINTER(ctypes.c_char_p))
             context.call(library.modsel_table_add_text, self.handle, encode(name), texts)
             return

@@ -17,7 +17,7 @@ static size_t count_dense(const ms_basis *basis, const ms_table *table)
     return count;
 }
 
-static ms_status store_apart(ms_task *task, ms_arena *arena, ms_design *design)
+static ms_status store_apart(ms_task *task, bool reread, ms_arena *arena, ms_design *design)
 {
     const ms_basis *basis = design->basis;
     MS_ALLOC(task, arena, design->columns, basis->count);
@@ -33,6 +33,12 @@ static ms_status store_apart(ms_task *task, ms_arena *arena, ms_design *design)
         MS_TRY(ms_basis_store_dense(task, basis, j, count, design->table, design->rows, arena,
                                     design->columns + j));
     }
+    if (reread) {
+        ms_design_rows *by_rows;
+        MS_ALLOC(task, arena, by_rows, 1);
+        MS_TRY(ms_design_by_rows(task, design, arena, by_rows));
+        design->by_rows = by_rows;
+    }
     return ms_matrix_new(task, arena, MS_DESIGN_BLOCK, basis->count, &design->buffer);
 }
 
@@ -44,7 +50,7 @@ ms_status ms_design_new(ms_task *task, const ms_basis *basis, const ms_table *ta
     const bool fits = rows.count * dense <= MAX_STORED_VALUES;
     /* Where most columns are sparse, storing the others costs less than computing all of them. */
     if (dense < basis->count && (fits || 2 * dense < basis->count))
-        return store_apart(task, arena, design);
+        return store_apart(task, reread, arena, design);
     const bool streams = !reread || !fits;
     if (rows.count > MS_DESIGN_BLOCK && streams)
         return ms_matrix_new(task, arena, MS_DESIGN_BLOCK, basis->count, &design->buffer);

@@ -16,7 +16,8 @@ typedef struct ms_design {
     ms_matrix held;         /* the whole matrix, unless `values` is NULL */
     const double **columns; /* or else stored columns that lie apart, unless this is NULL */
     ms_entries *entries;    /* with `columns`: the sparse ones, whose pointers there are NULL */
-    const ms_basis *basis;  /* or else their source */
+    const struct ms_design_rows *by_rows; /* the same by rows, if that is kept; else NULL */
+    const ms_basis *basis;                /* or else their source */
     const ms_table *table;
     ms_rows rows;
     ms_matrix buffer;

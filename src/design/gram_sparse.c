@@ -7,6 +7,8 @@
 
 enum { POLL_PRODUCTS = 1 << 24 }; /* between checks for a cancelled task */
 
+enum { LANES = 8 }; /* a row's dense values are padded to a multiple of this, to be vectorised */
+
 typedef struct sparse_gram {
     const ms_design *design;
     ms_design_rows by_rows;
@@ -38,10 +40,16 @@ static size_t dense_index(const sparse_gram *g, size_t d)
                                              : g->design->column_count;
 }
 
+static inline void add_lanes(double multiplier, const double *restrict x, double *restrict sums)
+{
+    for (size_t s = 0; s < LANES; s++)
+        sums[s] += multiplier * x[s];
+}
+
 /* `crossed` has a column for each of the design's, with its products with the centred dense ones.
  */
 static ms_status add_rows(ms_task *task, const sparse_gram *g, size_t set, ms_matrix crossed,
-                          double *restrict centred, column_summary *summaries, size_t *row_count)
+                          double *centred, column_summary *summaries, size_t *row_count)
 {
     const ms_design_rows *by = &g->by_rows;
     const size_t last = by->dense.column_count;
@@ -64,9 +72,9 @@ static ms_status add_rows(ms_task *task, const sparse_gram *g, size_t set, ms_ma
                 summary->first = by->values[k];
             summary->varies |= by->values[k] != summary->first;
             summary->sum += weighted;
-            double *restrict sums = ms_matrix_column(crossed, by->columns[k]);
-            for (size_t d = 0; d <= last; d++)
-                sums[d] += weighted * centred[d];
+            double *sums = ms_matrix_column(crossed, by->columns[k]);
+            for (size_t d = 0; d <= last; d += LANES)
+                add_lanes(weighted, centred + d, sums + d);
             double *column = ms_matrix_column(products, by->columns[k]);
             for (size_t other = start; other <= k; other++)
                 column[by->columns[other]] += weighted * by->values[other];
@@ -93,8 +101,9 @@ static ms_status compute_set(const ms_worker *worker, size_t set, void *state)
     double *centred;
     column_summary *summaries;
     size_t row_count = 0;
-    MS_TRY(ms_matrix_new(worker->task, &scratch, width, columns, &crossed));
-    MS_ALLOC(worker->task, &scratch, centred, width);
+    const size_t padded = (width + LANES - 1) / LANES * LANES;
+    MS_TRY(ms_matrix_new(worker->task, &scratch, padded, columns, &crossed));
+    MS_ALLOC(worker->task, &scratch, centred, padded);
     MS_ALLOC(worker->task, &scratch, summaries, columns);
     MS_TRY(add_rows(worker->task, g, set, crossed, centred, summaries, &row_count));
 

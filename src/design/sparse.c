@@ -126,6 +126,10 @@ void ms_entries_sums(const ms_entries *entries, size_t row_count, const double *
 ms_status ms_design_by_rows(ms_task *task, const ms_design *design, ms_arena *arena,
                             ms_design_rows *by_rows)
 {
+    if (design->by_rows) {
+        *by_rows = *design->by_rows;
+        return MODSEL_OK;
+    }
     ms_design *dense = &by_rows->dense;
     size_t *starts;
     MS_TRY(ms_design_reserve(task, design->row_count, design->column_count, arena, dense));

@@ -44,8 +44,14 @@ static json_t *number(encoder *out, double value)
 static json_t *numbers(encoder *out, size_t count, const double *values, size_t stride)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < count && list; i++)
-        list = append(list, number(out, values[i * stride]));
+    for (size_t i = 0; i < count && list; i++) {
+        /* Half of a covariance root is zeros, and a run of them shares one value. */
+        const double *value = values + i * stride;
+        const bool repeats = i > 0 && *value == 0 && *(value - stride) == 0 &&
+                             !signbit(*value) == !signbit(*(value - stride));
+        list =
+            append(list, repeats ? json_incref(json_array_get(list, i - 1)) : number(out, *value));
+    }
     return list;
 }
 
