@@ -24,7 +24,7 @@ def counts(rows: int, levels: int) -> pd.DataFrame:
     eta = 0.5 + x @ np.linspace(-0.2, 0.2, len(NUMBERS))
     for name in ("f", "g"):
         codes = random.integers(levels, size=rows)
-        data[name] = pd.Categorical.from_codes(codes, [f"{name}{k:05}" for k in range(levels)])
+        data[name] = pd.Categorical([f"{name}{code:05}" for code in codes])
         eta += 0.3 * random.standard_normal(levels)[codes]
     data["y"] = random.poisson(np.exp(eta)).astype(float)
     return data
