@@ -60,7 +60,8 @@ static void score_wide_additions(ms_term_walker *s)
     }
     for (; s->fitted < s->model.count; s->fitted++)
         if (runs[s->model.items[s->fitted]].count > 0)
-            ms_gram_schmidt_add(&s->wide, runs[s->model.items[s->fitted]].first);
+            ms_gram_schmidt_add(&s->wide, runs[s->model.items[s->fitted]].first,
+                                s->is_greedy && s->fitted + 1 == s->model.count);
     for (ms_move *move = s->moves; move < s->moves + s->move_count; move++) {
         if (s->present[move->term])
             continue;
