@@ -2,6 +2,7 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
+#include "numeric/columns.h"
 #include "table/dictionary.h"
 #include "table/levels.h"
 
@@ -61,7 +62,8 @@ static ms_status add_column(ms_task *task, ms_table *table, const char *name, ms
 static ms_status add_numeric(ms_task *task, ms_table *table, const char *name, ms_column column)
 {
     const ms_stored_values stored = ms_column_stored(&column, table->row_count);
-    for (size_t i = 0; name && i < stored.count && !column.error; i++) {
+    const bool all_finite = ms_column_is_between(stored.count, stored.values, -INFINITY, INFINITY);
+    for (size_t i = 0; name && !all_finite && i < stored.count && !column.error; i++) {
         if (isinf(stored.values[i])) {
             column.error = ms_arena_printf(
                 &table->arena,

@@ -60,7 +60,8 @@ ms_status ms_newton_init(ms_task *task, const ms_problem *problem, ms_penalty pe
     const ms_regression *regression = problem->regression;
     *newton = (ms_newton){.problem = problem,
                           .cursor = ms_path_cursor_start(problem, penalty, grid),
-                          .solutions = solutions};
+                          .solutions = solutions,
+                          .score_slope = 1};
     MS_TRY(ms_working_set_init(task, problem, arena, &newton->set));
     MS_ALLOC(task, arena, newton->values, regression->count + 1);
     MS_ALLOC(task, arena, newton->scores, regression->count + 1);
@@ -156,13 +157,13 @@ static bool support_is_stable(const ms_newton *newton)
 
 /* The sequential strong rule (Tibshirani et al. 2012), as a fraction of the threshold, with a
  * safety margin. The duality gap is over all columns, so it catches any that screening misses. */
-static double screening_fraction(const ms_path_cursor *cursor)
+static double screening_fraction(const ms_path_cursor *cursor, double slope)
 {
     const double non_convex = 0.8, short_step = 0.15, with_margin = 0.98, long_step_floor = 0.83;
     if (!cursor->penalty.kind->is_convex)
         return non_convex;
     double step = cursor->iterations > 0 ? 0 : cursor->previous / cursor->penalty.lambda - 1;
-    return step < short_step ? with_margin - step : long_step_floor;
+    return step < short_step ? with_margin - slope * step : long_step_floor;
 }
 
 /* Below lambda_max every lambda takes a step, so an advance goes no further than the next. */
@@ -178,7 +179,8 @@ double ms_newton_min_relevant_score(const ms_newton *newton)
     next.previous = cursor->penalty.lambda;
     next.penalty.lambda = lambdas[moves_on];
     next.iterations = 0;
-    return screening_fraction(&next) * ms_penalty_threshold(&next.penalty, 1, 1);
+    return screening_fraction(&next, newton->score_slope) *
+           ms_penalty_threshold(&next.penalty, 1, 1);
 }
 
 /* A stale Hessian makes similar errors at successive lambdas, because the path keeps its direction.
@@ -205,11 +207,22 @@ static void extrapolate_score_errors(ms_newton *newton)
     newton->last_lambda_step = decrease;
 }
 
+/* The strong rule lets a score move as fast as lambda. On a wide design few do, and each candidate
+ * costs a column of the Hessian, so the rule tightens until it misses a column. */
+static void adapt_score_slope(ms_newton *newton)
+{
+    const double decay = 0.8, rise = 0.3;
+    newton->score_slope = newton->cursor.iterations == 0 ? decay * newton->score_slope
+                                                         : fmin(newton->score_slope + rise, 1);
+}
+
 static ms_status step(ms_task *task, ms_newton *newton)
 {
     ms_path_cursor *cursor = &newton->cursor;
+    if (newton->scored.index)
+        adapt_score_slope(newton);
     MS_TRY(ms_working_set_update(task, &newton->set, &cursor->penalty, &newton->at, newton->scored,
-                                 fmin(screening_fraction(cursor), 1)));
+                                 fmin(screening_fraction(cursor, newton->score_slope), 1)));
     bool extrapolates = cursor->iterations == 0 && !cursor->steps_are_exact;
     if (extrapolates)
         extrapolate_score_errors(newton);

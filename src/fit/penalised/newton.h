@@ -30,6 +30,7 @@ typedef struct ms_newton {
     bool jumped;      /* that step moved a coefficient to or from 0 under a non-convex penalty */
     int backtracks;   /* of that step */
 
+    double score_slope; /* how fast screening takes a score to move with lambda */
     double last_gap;
     double extra_iterations; /* that a newer Hessian might have saved */
     double *score_errors;    /* actual less predicted scores, summed since the last lambda */

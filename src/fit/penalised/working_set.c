@@ -139,12 +139,17 @@ static ms_status fill_hessian(ms_task *task, ms_working_set *set, position_list 
                                               ms_matrix_column(vectors, k));
             double *column = ms_matrix_column(quadratic->hessian, position);
             for (size_t other = 0; other < products.rows; other++)
-                ms_matrix_column(quadratic->hessian, other)[position] = column[other] =
-                    (ms_matrix_column(products, k)[other] - z->centres[other] * sum) /
-                    z->scales[other];
+                column[other] = (ms_matrix_column(products, k)[other] - z->centres[other] * sum) /
+                                z->scales[other];
             quadratic->diagonal[position] = column[position];
         }
         MS_TRY(ms_task_poll(task));
+    }
+    /* The rows are filled a column at a time, since each column has its own cache lines. */
+    for (size_t other = 0; other < quadratic->size; other++) {
+        double *column = ms_matrix_column(quadratic->hessian, other);
+        for (size_t k = 0; k < fresh.count; k++)
+            column[fresh.items[k]] = ms_matrix_column(quadratic->hessian, fresh.items[k])[other];
     }
     return MODSEL_OK;
 }
