@@ -4,6 +4,8 @@
 
 At full size the peers take several minutes; `--scale` shrinks the longer side of each problem.
 adelie needs NumPy 1, so $ADELIE_PYTHON may name the interpreter of an environment that has it.
+modsel is called from Python, on an array stored by columns and on one stored by rows, which it must
+transpose. All times are CPU times.
 Every tool gets the same folds. A peer's fit at the penalty that it chose is compared with ours at
 that penalty, by the objective that all of them minimise.
 """
@@ -17,7 +19,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +38,7 @@ a <- commandArgs(TRUE); n <- as.integer(a[2]); p <- as.integer(a[3])
 file <- file(a[1], "rb")
 x <- matrix(readBin(file, "double", n * p), n); y <- readBin(file, "double", n)
 folds <- (seq_len(n) - 1) %% 10 + 1
-seconds <- system.time(fit <- cv.glmnet(x, y, family = a[4], foldid = folds))[["elapsed"]]
+seconds <- sum(system.time(fit <- cv.glmnet(x, y, family = a[4], foldid = folds))[1:2])
 cat(format(c(seconds, fit$lambda.min, as.numeric(coef(fit, s = "lambda.min"))), digits = 17))
 """
 ADELIE = """
@@ -46,11 +48,11 @@ n, p = int(sys.argv[2]), int(sys.argv[3])
 values = np.fromfile(sys.argv[1]).reshape(p + 1, n)
 x, y = values[:p].T, values[p]
 glm = getattr(adelie.glm, sys.argv[4])(y)
-start = time.perf_counter()
+start = time.process_time()
 tuned = adelie.cv_grpnet(x, glm, n_folds=10, seed=1, min_ratio=1e-2 if p > n else 1e-4,
                          progress_bar=False)
 fit = tuned.fit(x, glm, progress_bar=False)
-seconds = time.perf_counter() - start
+seconds = time.process_time() - start
 print(seconds, fit.lmdas[-1], fit.intercepts[-1], *fit.betas[-1].toarray().ravel())
 """
 
@@ -107,7 +109,7 @@ def lasso_cv(problem: Problem) -> Fit:
     rows, columns = problem.x.shape
     folds = PredefinedSplit(np.arange(rows) % FOLDS)
     model = LassoCV(eps=1e-2 if columns > rows else 1e-4, cv=folds)
-    seconds, _ = harness.timed(lambda: model.fit(problem.x, problem.y))
+    seconds, _ = harness.cpu_timed(lambda: model.fit(problem.x, problem.y))
     return Fit(seconds, model.alpha_, model.intercept_, model.coef_)
 
 
@@ -116,7 +118,7 @@ def ridge_cv(problem: Problem) -> Fit:
 
     rows = len(problem.y)
     model = RidgeCV(alphas=rows * np.geomspace(1e4, 1e-5, 100))
-    seconds, _ = harness.timed(lambda: model.fit(problem.x, problem.y))
+    seconds, _ = harness.cpu_timed(lambda: model.fit(problem.x, problem.y))
     return Fit(seconds, model.alpha_ / rows, model.intercept_, model.coef_)
 
 
@@ -148,7 +150,7 @@ WORKLOADS = [
         "gaussian",
         "lasso",
         "cv",
-        {"scikit-learn": (lasso_cv, 2), "glmnet": (glmnet, 5), "adelie": (adelie, 2)},
+        {"scikit-learn": (lasso_cv, 2), "glmnet": (glmnet, 7), "adelie": (adelie, 2)},
     ),
     # scikit-learn's logistic lasso has no path solver, and takes far longer than the other two.
     Workload(
@@ -165,15 +167,16 @@ WORKLOADS = [
 
 
 def ours(problem: Problem, model: str, repeats: int = 1) -> harness.Run:
-    columns = harness.named_columns(problem.x, problem.y)
     options: dict[str, Any] = {"by": "aic", "criteria": "aic", "scheme": "interleaved"}
-    return harness.modsel(columns, [model], repeats=repeats, family=problem.family, **options)
+    return harness.package(
+        "rank", problem.x, model, repeats=repeats, y=problem.y, family=problem.family, **options
+    )
 
 
 def our_fit(problem: Problem, model: str, penalty: float) -> Fit:
     run = ours(problem, f"{model}(y ~ ., lambda={float(penalty)!r})")
     values = {item["name"]: item["value"] for item in run.result["models"][0]["parameters"]}
-    coefficients = np.array([values.get(f"x{j + 1}", 0) for j in range(problem.x.shape[1])])
+    coefficients = np.array([values.get(f"x{j}", 0) for j in range(problem.x.shape[1])])
     return Fit(run.seconds, penalty, values["(Intercept)"], coefficients)
 
 
@@ -201,16 +204,20 @@ def measure(work: Workload, scale: float, alone: bool) -> bool:
         columns = round(columns * scale)
     problem = make_problem(rows, columns, work.family)
     title = f"{work.family} {work.model} by {work.tune}, {rows:,} x {columns:,}"
-    run = ours(problem, f"{work.model}(y ~ ., tune={work.tune})", repeats=2)
+    model = f"{work.model}(y ~ ., tune={work.tune})"
+    run = ours(problem, model, repeats=2)
+    by_rows = ours(replace(problem, x=np.ascontiguousarray(problem.x)), model, repeats=2)
     memory = 1 + run.extra_bytes / (problem.x.nbytes + problem.y.nbytes)
     print(f"{title}: modsel {run.seconds:.3g} s, peak memory {memory:.2f} times the data")
+    print(f"{title}, stored by rows: modsel {by_rows.seconds:.3g} s")
     sound = memory <= MOST_MEMORY or scale < 1
     for peer, (fit_by_peer, aim) in {} if alone else work.peers.items():
         if fit_by_peer is adelie and not has_adelie():
             print(f"{title}: adelie is not installed; see $ADELIE_PYTHON")
             continue
         theirs = fit_by_peer(problem)
-        harness.report(title, peer, theirs.seconds, run.seconds, aim if scale == 1 else None)
+        for label, timing in ((title, run), (f"{title}, stored by rows", by_rows)):
+            harness.report(label, peer, theirs.seconds, timing.seconds, aim if scale == 1 else None)
         own = objective(problem, work.model, our_fit(problem, work.model, theirs.penalty))
         excess = objective(problem, work.model, theirs) / own - 1
         print(f"  at its lambda of {theirs.penalty:.4g}, its objective is {excess:.1e} above ours")
