@@ -15,7 +15,8 @@ enum {
     EXTRA_VALUES = 1 << 21,
     /* The predictions of a long grid are made in parts, of this many or half the design's size. */
     MAX_PREDICTIONS = 1 << 23,
-    MIN_LAMBDAS = 8
+    MIN_LAMBDAS = 8,
+    POSITIONS_AT_ONCE = 1024 /* whose predictions at every lambda stay in the L2 cache */
 };
 
 typedef struct fold_job {
@@ -28,6 +29,7 @@ typedef struct fold_job {
     ms_matrix predictions;  /* a column for each lambda, laid out like the split's `fold_of` */
     const char **reasons;   /* for each lambda, why it has no score */
     atomic_bool unconverged;
+    bool is_narrow; /* and tall, so that a batch is predicted by blocks of rows */
 } fold_job;
 
 typedef struct fold_fit {
@@ -103,18 +105,90 @@ static ms_status errors_from_rows(ms_task *task, const fold_job *job, const fold
     return MODSEL_OK;
 }
 
+static ms_status predict_rows(ms_task *task, const fold_job *job, const fold_fit *fold,
+                              ms_rows rows, ms_matrix predictions)
+{
+    return job->scorer->metric->kind == MS_METRIC_LOGLOSS
+               ? ms_training_row_nll(task, fold->training, fold->solutions, rows, predictions)
+               : ms_training_predict(task, fold->training, fold->solutions, rows, predictions);
+}
+
 static ms_status predict_fold(ms_task *task, const fold_job *job, const fold_fit *fold,
                               ms_arena *arena)
 {
     const ms_split *split = job->scorer->set->split;
     ms_matrix own;
     MS_TRY(ms_matrix_new(task, arena, fold->held_out.count, job->curve.grid.count, &own));
-    MS_TRY(job->scorer->metric->kind == MS_METRIC_LOGLOSS
-               ? ms_training_row_nll(task, fold->training, fold->solutions, fold->held_out, own)
-               : ms_training_predict(task, fold->training, fold->solutions, fold->held_out, own));
+    MS_TRY(predict_rows(task, job, fold, fold->held_out, own));
     ms_tuning_set_scatter(job->scorer->set, fold->number / split->fold_count,
                           fold->number % split->fold_count, own, job->predictions);
     return MODSEL_OK;
+}
+
+/* Folds interleave, so filling in one at a time would read every cache line of the predictions once
+ * for each. With few columns that outweighs the arithmetic, and all the folds fill a block in turn.
+ */
+typedef struct block_job {
+    const batch *all;
+    size_t fold_count;
+    size_t (*earlier)[MAX_BATCH]; /* for each block and fold, its held-out rows before the block */
+} block_job;
+
+/* Lists where in a block the fold's predictions go, and returns their number. */
+static size_t find_positions(const ms_split *split, const fold_fit *fold, size_t block,
+                             size_t positions[POSITIONS_AT_ONCE])
+{
+    const ms_rows rows =
+        ms_rows_block(ms_rows_all(split->rows.count), block * POSITIONS_AT_ONCE, POSITIONS_AT_ONCE);
+    const size_t first = fold->number / split->fold_count * split->rows.count + rows.first;
+    const int32_t index = (int32_t)(fold->number % split->fold_count);
+    size_t count = 0;
+    for (size_t position = first; position < first + rows.count; position++) {
+        positions[count] = position;
+        count += split->fold_of[position] == index;
+    }
+    return count;
+}
+
+static ms_status predict_block(const ms_worker *worker, size_t block, void *state)
+{
+    const block_job *blocks = state;
+    const fold_job *job = blocks->all->job;
+    for (size_t f = 0; f < blocks->fold_count; f++) {
+        MS_SCRATCH(scratch);
+        const fold_fit *fold = &blocks->all->folds[f];
+        size_t positions[POSITIONS_AT_ONCE];
+        const size_t count = find_positions(job->scorer->set->split, fold, block, positions);
+        if (count == 0)
+            continue;
+        ms_matrix own;
+        MS_TRY(ms_matrix_new(worker->task, &scratch, count, job->curve.grid.count, &own));
+        MS_TRY(predict_rows(worker->task, job, fold,
+                            ms_rows_slice(fold->held_out, blocks->earlier[block][f], count), own));
+        for (size_t k = 0; k < own.columns; k++) {
+            const double *values = ms_matrix_column(own, k);
+            double *column = ms_matrix_column(job->predictions, k);
+            for (size_t i = 0; i < count; i++)
+                column[positions[i]] = values[i];
+        }
+    }
+    return MODSEL_OK;
+}
+
+static ms_status predict_by_blocks(ms_task *task, const batch *all, size_t fold_count)
+{
+    MS_SCRATCH(scratch);
+    const ms_split *split = all->job->scorer->set->split;
+    const size_t count = (split->rows.count + POSITIONS_AT_ONCE - 1) / POSITIONS_AT_ONCE;
+    block_job blocks = {all, fold_count, NULL};
+    size_t positions[POSITIONS_AT_ONCE];
+    MS_ALLOC(task, &scratch, blocks.earlier, count);
+    for (size_t block = 1; block < count; block++)
+        for (size_t f = 0; f < fold_count; f++)
+            blocks.earlier[block][f] = blocks.earlier[block - 1][f] +
+                                       find_positions(split, &all->folds[f], block - 1, positions);
+    const ms_loop loop = {.count = count, .body = predict_block, .state = &blocks};
+    return ms_parallel_for(task, &loop);
 }
 
 static ms_status test_fold(const ms_worker *worker, size_t item, void *state)
@@ -129,7 +203,7 @@ static ms_status test_fold(const ms_worker *worker, size_t item, void *state)
         if (!fold->solutions[k].converged && !isnan(fold->solutions[k].intercept))
             job->unconverged = true;
     if (!job->errors)
-        return predict_fold(task, job, fold, &scratch);
+        return job->is_narrow ? MODSEL_OK : predict_fold(task, job, fold, &scratch);
     size_t done = 0;
     if (set->cells.items && fold->training->problem.regression == set->regression)
         MS_TRY(errors_from_moments(task, job, fold, &scratch, &done));
@@ -192,6 +266,8 @@ static ms_status run_batch(const ms_worker *worker, size_t item, void *state)
         MS_TRY(set->plan->solver->solve(task, &together, &scratch));
     folds.body = test_fold;
     MS_TRY(ms_parallel_for(task, &folds));
+    if (job->is_narrow)
+        MS_TRY(predict_by_blocks(task, &own, folds.count));
     return has_whole ? keep_solutions(task, job->curve.grid.count, set->regression->class_count,
                                       worker->arena, job->curve.solutions)
                      : MODSEL_OK;
@@ -261,6 +337,8 @@ static ms_status validate_part(ms_task *task, ms_curve_scorer *scorer, bool by_e
         MS_TRY(ms_matrix_new(task, &scratch, split->rows.count * split->repeat_count,
                              curve.grid.count, &job.predictions));
     size_t members = job.fold_count + (curve.solutions != NULL);
+    job.is_narrow =
+        ms_taylor_path_suits(scorer->set->regression, &scorer->set->plan->penalty, curve.grid);
     job.batch_size = batch_size(scorer, curve.grid, members);
     MS_TRY(
         ms_parallel_for(task, &(ms_loop){.count = (members + job.batch_size - 1) / job.batch_size,
