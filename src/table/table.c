@@ -1,5 +1,6 @@
 #include "table/table.h"
 
+#include "base/random.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "numeric/columns.h"
@@ -21,6 +22,35 @@ void ms_table_free(ms_table *table)
     *table = (ms_table){0};
 }
 
+/* Steps over one character, and gives its lower case. */
+static int32_t next_folded(const char **text)
+{
+    utf8proc_int32_t character;
+    utf8proc_ssize_t step = utf8proc_iterate((const utf8proc_uint8_t *)*text, -1, &character);
+    if (step < 0)
+        return -(int32_t)(unsigned char)*(*text)++;
+    *text += step;
+    return utf8proc_tolower(character);
+}
+
+/* The index also holds each name under a key that ignores letter case: a NUL, which no name has,
+ * and a hash. Its tag is the column, or MS_NO_COLUMN where two share the key. */
+typedef struct folded_key {
+    char bytes[1 + sizeof(uint64_t)];
+} folded_key;
+
+static folded_key folded_key_of(const char *name)
+{
+    folded_key key = {0};
+    uint64_t hash = 0;
+    while (*name) {
+        const int32_t character = next_folded(&name);
+        hash = ms_hash(hash, &character, sizeof character);
+    }
+    memcpy(key.bytes + 1, &hash, sizeof hash);
+    return key;
+}
+
 ms_status ms_table_index_names(ms_task *task, ms_table *table)
 {
     if (!table->names)
@@ -29,6 +59,11 @@ ms_status ms_table_index_names(ms_task *task, ms_table *table)
         const char *known = table->columns[table->named_count].name;
         MS_TRY(ms_dictionary_add(task, &table->arena, table->names, known, strlen(known),
                                  table->named_count, &number));
+        const folded_key key = folded_key_of(known);
+        MS_TRY(ms_dictionary_add(task, &table->arena, table->names, key.bytes, sizeof key,
+                                 table->named_count, &number));
+        if (table->names->items[number].line != table->named_count)
+            table->names->items[number].line = MS_NO_COLUMN;
     }
     return MODSEL_OK;
 }
@@ -186,17 +221,6 @@ size_t ms_table_find_exact(const ms_table *table, const char *name)
     return find_normalised(table, name, find_bytes);
 }
 
-/* Steps over one character, and gives its lower case. */
-static int32_t next_folded(const char **text)
-{
-    utf8proc_int32_t character;
-    utf8proc_ssize_t step = utf8proc_iterate((const utf8proc_uint8_t *)*text, -1, &character);
-    if (step < 0)
-        return -(int32_t)(unsigned char)*(*text)++;
-    *text += step;
-    return utf8proc_tolower(character);
-}
-
 static bool equal_ignoring_case(const char *a, const char *b)
 {
     while (*a && *b)
@@ -207,8 +231,15 @@ static bool equal_ignoring_case(const char *a, const char *b)
 
 static size_t find_in_any_case(const ms_table *table, const char *name)
 {
-    size_t found = MS_NO_COLUMN;
-    for (size_t j = 0; j < table->column_count; j++) {
+    const folded_key key = folded_key_of(name);
+    const size_t word =
+        table->names ? ms_dictionary_find(table->names, key.bytes, sizeof key) : SIZE_MAX;
+    size_t found = word == SIZE_MAX ? MS_NO_COLUMN : table->names->items[word].line;
+    const bool is_settled =
+        word == SIZE_MAX ||
+        (found < table->named_count && equal_ignoring_case(table->columns[found].name, name));
+    found = is_settled ? found : MS_NO_COLUMN;
+    for (size_t j = is_settled ? table->named_count : 0; j < table->column_count; j++) {
         if (!equal_ignoring_case(table->columns[j].name, name))
             continue;
         if (found != MS_NO_COLUMN)
