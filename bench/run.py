@@ -9,6 +9,7 @@ WORKLOADS = [
     "refit",
     "subsets",
     "penalised",
+    "kernel",
     "search",
     "million",
     "evidence",

@@ -103,6 +103,12 @@ void ms_triangle_solve_many(ms_matrix r, ms_form form, ms_matrix b)
                 (int)b.columns, 1, r.values, stride_of(r), b.values, stride_of(b));
 }
 
+void ms_triangle_solve_rows(ms_matrix r, ms_matrix b)
+{
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, (int)b.rows,
+                (int)b.columns, 1, r.values, stride_of(r), b.values, stride_of(b));
+}
+
 static bool is_finite(ms_matrix a, bool upper_only)
 {
     for (size_t j = 0; j < a.columns; j++)

@@ -60,6 +60,9 @@ bool ms_matrix_cholesky(ms_matrix a);
 void ms_triangle_solve(ms_matrix r, ms_form form, double *x);
 void ms_triangle_solve_many(ms_matrix r, ms_form form, ms_matrix b);
 
+/* Overwrites B with B R^-1, which solves R'x = b for each of its rows. */
+void ms_triangle_solve_rows(ms_matrix r, ms_matrix b);
+
 /* Overwrites a symmetric matrix, given by its upper triangle, with its eigenvectors, in ascending
  * order of eigenvalue. Fails with MODSEL_ERROR_DATA where the matrix is not finite. */
 ms_status ms_matrix_eigen(ms_task *task, ms_matrix a, double *values);

@@ -2,6 +2,7 @@
 
 #include "resample/labels.h"
 #include "score/criteria.h"
+#include "tune/bandwidth.h"
 
 #include <math.h>
 
@@ -55,8 +56,10 @@ ms_status ms_tuning_reuse(ms_task *task, const ms_tuning_set *set, ms_tuned_sett
                           ms_arena *arena, const ms_training **training, ms_path_fit *solution)
 {
     ms_training *own;
-    MS_TRY(ms_tuning_set_train(task, set, 0, SIZE_MAX, settings.gamma, settings.lambda, arena, &own,
-                               NULL));
+    ms_tuning_set fixed = *set;
+    MS_TRY(ms_bandwidth_fix(task, settings.gamma, settings.relevances, arena, &fixed));
+    MS_TRY(ms_tuning_set_train(task, &fixed, 0, SIZE_MAX, settings.gamma, settings.lambda, arena,
+                               &own, NULL));
     if (!isnan(settings.rate))
         own->smoother.rate = settings.rate;
     *training = own;
@@ -113,12 +116,13 @@ static ms_status search_span(ms_task *task, grid_search *search, ms_arena *arena
     const ms_training *training = search->scorer.training;
     ms_lambda_span span;
     MS_TRY(training->plan->solver->span(task, training, &span));
-    double ratio = pow(span.bottom / span.top, 1.0 / (GRID_POINTS - 1));
-    MS_TRY(extend_below(task, search, span, ratio, 0, GRID_POINTS, arena));
+    int points = span.points ? span.points : GRID_POINTS;
+    double ratio = pow(span.bottom / span.top, 1.0 / (points - 1));
+    MS_TRY(extend_below(task, search, span, ratio, 0, points, arena));
     for (int extension = 0;
          extension < MAX_EXTENSIONS && is_improving(search, search->end - 1, search->end - 2);
          extension++)
-        MS_TRY(extend_below(task, search, span, ratio, GRID_POINTS + extension * EXTENSION_POINTS,
+        MS_TRY(extend_below(task, search, span, ratio, points + extension * EXTENSION_POINTS,
                             EXTENSION_POINTS, arena));
     if (!span.is_open_above || !is_improving(search, search->first, search->first + 1))
         return MODSEL_OK;
@@ -297,6 +301,8 @@ static ms_status tune(ms_task *task, ms_tuning_set *set, ms_arena *arena, ms_tun
 ms_status ms_tuning_choose(ms_task *task, ms_tuning_set *set, ms_arena *arena,
                            ms_tuning_choice *choice)
 {
+    if (set->plan->chooses_bandwidth)
+        MS_TRY(ms_bandwidth_choose(task, arena, set));
     const ms_tuned_plan *plan = set->plan;
     *choice = (ms_tuning_choice){0};
     if (plan->criterion)

@@ -1,5 +1,6 @@
 #include "tune/curve.h"
 
+#include "fit/spectral/binomial_path.h"
 #include "fit/spectral/leave_one_out.h"
 #include "score/gaussian_marginal.h"
 #include "score/leave_one_out.h"
@@ -123,7 +124,8 @@ static ms_status use_leverages(ms_task *task, const ms_curve_scorer *scorer, ms_
     const double **refitted;
     MS_ALLOC(task, &scratch, has_own_level, request->rows.count);
     MS_ALLOC(task, &scratch, refitted, request->rows.count);
-    MS_TRY(ms_find_singleton_levels(task, request, scorer->set->basis, groups, has_own_level));
+    if (!training->plan->approximates_loo)
+        MS_TRY(ms_find_singleton_levels(task, request, scorer->set->basis, groups, has_own_level));
     for (size_t unit = 0; unit < (groups ? groups->count : request->rows.count); unit++) {
         const ms_rows out = ms_left_out_positions(groups, unit);
         if (has_own_level[ms_rows_at(out, 0)])
@@ -176,6 +178,21 @@ static ms_status leave_one_out(ms_task *task, ms_curve_scorer *scorer, ms_curve 
     return MODSEL_OK;
 }
 
+static ms_status approximate_loo(ms_task *task, ms_curve_scorer *scorer, ms_curve curve,
+                                 ms_arena *arena)
+{
+    MS_SCRATCH(scratch);
+    ms_path_fit *solutions = curve.solutions;
+    if (!solutions)
+        MS_ALLOC(task, &scratch, solutions, curve.grid.count);
+    MS_TRY(ms_binomial_path_solve(task, &scorer->training->smoother.spectrum, curve.grid,
+                                  curve.solutions ? arena : &scratch, solutions, curve.scores,
+                                  curve.errors));
+    for (size_t k = 0; k < curve.grid.count; k++)
+        scorer->unconverged |= !isnan(solutions[k].intercept) && !solutions[k].converged;
+    return MODSEL_OK;
+}
+
 static ms_status score_solution(ms_task *task, ms_curve_scorer *scorer, ms_path_fit *solution,
                                 ms_arena *arena, double *value)
 {
@@ -216,6 +233,8 @@ ms_status ms_curve_score(ms_task *task, ms_curve_scorer *scorer, ms_curve curve,
         curve.scores[k] = curve.errors[k] = NAN;
     if (ms_criterion_has(criterion, MS_CROSS_VALIDATES))
         return ms_curve_cross_validate(task, scorer, false, curve, arena);
+    if (scorer->set->plan->approximates_loo && !scorer->set->plan->solver->is_smoother)
+        return approximate_loo(task, scorer, curve, arena);
     if (leaves_one_out && !scorer->set->plan->solver->is_smoother)
         return leave_one_out(task, scorer, curve, arena);
     bool keeps_solutions = curve.solutions;

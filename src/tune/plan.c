@@ -44,6 +44,17 @@ static ms_status choose_solver(ms_task *task, const ms_penalised_method *method,
                                const ms_data *data, ms_tuned_plan *plan)
 {
     bool least_squares = ms_likelihood_is_quadratic(&data->likelihood);
+    const ms_family *family = data->likelihood.family;
+    if (method->smoother == &ms_tuned_solver_kernel && !least_squares) {
+        plan->solver = &ms_tuned_solver_binomial_kernel;
+        if (family->max_mean == 1 && !family->is_categorical)
+            return MODSEL_OK;
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "%s: it needs the gaussian family with the identity link or the binomial "
+                       "family, not the %s family "
+                       "with the %s link; use ridge, lasso, enet or bridge",
+                       plan->name, family->name, data->likelihood.link->name);
+    }
     if (method->smoother && !least_squares)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s: it needs the gaussian family with the identity link, not the %s family "
@@ -124,6 +135,33 @@ static ms_status read_grid(ms_task *task, const ms_statement *statement, ms_aren
     return MODSEL_OK;
 }
 
+static ms_status read_kernel(ms_task *task, const ms_statement *statement, ms_arena *arena,
+                             ms_tuned_plan *plan)
+{
+    ms_numbers relevances = {0};
+    plan->rank = MS_DEFAULT_KERNEL_RANK;
+    MS_TRY(ms_argument_count(task, statement, "rank", 1, MS_MAX_KERNEL_RANK, &plan->rank));
+    MS_TRY(read_list(task, statement, "relevance", arena, &relevances));
+    if (relevances.count > 0 && relevances.count != statement->terms->count)
+        return ms_fail(task, MODSEL_ERROR_MODEL,
+                       "%s: relevance needs a number for each of the %zu terms, and has %zu",
+                       plan->name, statement->terms->count, relevances.count);
+    for (size_t t = 0; t < relevances.count; t++)
+        if (!(relevances.items[t] > 0 && isfinite(relevances.items[t])))
+            return fail_plan(task, plan, "relevance must be above 0");
+    plan->relevances = relevances.items;
+    return MODSEL_OK;
+}
+
+/* Whether leaving out rows, or groups, estimates what the run's own folds and metric would. */
+static bool loo_can_replace_cv(const ms_options *options, const ms_data *data,
+                               const ms_tuned_plan *plan)
+{
+    return !options->metric && !options->time && !options->fold_column &&
+           options->scheme != MS_SCHEME_BLOCKS && options->scheme != MS_SCHEME_FORWARD &&
+           (!data->groups || plan->solver->is_smoother);
+}
+
 bool ms_tuned_plan_has_evidence(const ms_tuned_plan *plan)
 {
     return plan->solver->is_smoother && plan->filter == MS_FILTER_RIDGE && !plan->relax;
@@ -144,8 +182,7 @@ static const char *why_cannot_tune(const ms_tuned_plan *plan, const ms_criterion
     if (ms_criterion_has(criterion, MS_MARGINAL_LIKELIHOOD))
         return ms_tuned_plan_has_evidence(plan) ? NULL : "it needs a gaussian ridge or kernel";
     if (ms_criterion_has(criterion, MS_VC_BOUND))
-        return plan->solver == &ms_tuned_solver_kernel ? "this kernel's VC dimension is infinite"
-                                                       : NULL;
+        return plan->rank > 0 ? "this kernel's VC dimension is infinite" : NULL;
     if (criterion->scale == MS_SCALE_NATS ||
         ((criterion->needs & MS_NEEDS_LEARNER) && criterion->scale == MS_SCALE_DEVIANCE))
         return "it does not apply to shrunken estimates";
@@ -160,6 +197,13 @@ static ms_status read_criterion(ms_task *task, const ms_statement *statement, co
     plan->one_se = rule == 1;
     const ms_criterion *criterion = &ms_criterion_cv;
     const ms_argument *tune = ms_argument_find(statement, "tune");
+    /* Each fold of a kernel costs a decomposition, where leave-one-out needs only one. */
+    bool is_open_kernel =
+        plan->rank > 0 && plan->lambdas.count == 0 && isnan(plan->gammas.items[0]);
+    if (!tune && is_open_kernel && loo_can_replace_cv(task->options, data, plan)) {
+        plan->approximates_loo = true;
+        criterion = &ms_criterion_loo;
+    }
     if (tune)
         criterion = tune->count == 1 ? ms_criterion_find(tune->items[0]) : NULL;
     if (!criterion)
@@ -174,6 +218,8 @@ static ms_status read_criterion(ms_task *task, const ms_statement *statement, co
                        "%s: rule=1se needs a standard error, which %s lacks; use tune=cv or "
                        "tune=loo",
                        plan->name, criterion->name);
+    /* Other criteria would not count the bandwidths among the degrees of freedom. */
+    plan->chooses_bandwidth = is_open_kernel && ms_criterion_holds_out(criterion);
     bool is_set = plan->lambdas.count == 1 || !isnan(plan->budget) || !isnan(plan->df);
     plan->criterion = is_set && plan->gammas.count == 1 ? NULL : criterion;
     return MODSEL_OK;
@@ -198,6 +244,8 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
     MS_TRY(read_penalty(task, statement, method, arena, plan));
     MS_TRY(choose_solver(task, method, data, plan));
     MS_TRY(read_grid(task, statement, arena, plan));
+    if (method->smoother == &ms_tuned_solver_kernel)
+        MS_TRY(read_kernel(task, statement, arena, plan));
     MS_TRY(read_criterion(task, statement, data, plan));
     plan->learner.needs_split =
         plan->criterion && ms_criterion_has(plan->criterion, MS_CROSS_VALIDATES);

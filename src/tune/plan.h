@@ -5,6 +5,9 @@
 #include "score/criterion.h"
 
 enum { MS_MAX_LISTED_LAMBDAS = 10000 };
+/* A kernel's work grows with the cube of its rank. At the default it is a few hundredths of a
+ * second, and more landmarks seldom predict better below some thousands of rows. */
+enum { MS_DEFAULT_KERNEL_RANK = 500, MS_MAX_KERNEL_RANK = 10000 };
 
 typedef struct ms_tuned_solver ms_tuned_solver;
 
@@ -32,7 +35,11 @@ typedef struct ms_tuned_plan {
 
     /* These descend, and are empty for an automatic grid. For `descent` each is 1/steps. */
     ms_numbers lambdas;
-    ms_numbers gammas; /* at least one; NaN for the default */
+    ms_numbers gammas;        /* at least one; NaN for the default */
+    size_t rank;              /* of a kernel; 0 for any other method */
+    const double *relevances; /* of a kernel's terms, or NULL */
+    bool chooses_bandwidth;   /* see tune/bandwidth.h */
+    bool approximates_loo;    /* no row is refitted to tune */
     /* These constraints are NaN if they were not given. */
     double budget;
     double df;

@@ -142,11 +142,22 @@ static ms_status list_settings(ms_task *task, const ms_tuning_choice *choice, ms
 {
     const ms_smoother *smoother = &choice->training->smoother;
     ms_setting *settings;
-    MS_ALLOC(task, arena, settings, 2);
+    const ms_tuned_plan *plan = choice->training->plan;
+    const size_t relevance_count = plan->relevances ? plan->learner.terms->count : 0;
+    MS_ALLOC(task, arena, settings, 2 + relevance_count);
     tuning->settings = settings;
-    if (smoother->spectrum.kernel)
-        settings[tuning->setting_count++] = (ms_setting){"gamma", smoother->spectrum.kernel->gamma};
-    if (choice->training->plan->filter == MS_FILTER_DESCENT) {
+    const ms_rbf *kernel = smoother->spectrum.kernel;
+    if (kernel)
+        settings[tuning->setting_count++] = (ms_setting){"gamma", kernel->gamma};
+    if (kernel && choice->training->problem.rows.count > plan->rank)
+        settings[tuning->setting_count++] = (ms_setting){"landmarks", (double)kernel->points.rows};
+    for (size_t t = 0; t < relevance_count; t++) {
+        const char *name =
+            ms_arena_printf(arena, "relevance(%s)", plan->learner.terms->items[t].text);
+        MS_NEED(task, name);
+        settings[tuning->setting_count++] = (ms_setting){name, plan->relevances[t]};
+    }
+    if (plan->filter == MS_FILTER_DESCENT) {
         settings[tuning->setting_count++] = (ms_setting){"steps", round(1 / choice->lambda)};
         settings[tuning->setting_count++] = (ms_setting){"rate", smoother->rate};
     }

@@ -21,6 +21,7 @@ typedef struct ms_lambda_span {
     double bottom;
     double floor;
     bool is_open_above;
+    int points; /* 0 for the usual number */
 } ms_lambda_span;
 
 typedef struct ms_solve_job {
@@ -46,6 +47,7 @@ extern const ms_tuned_solver ms_tuned_solver_path;       /* lasso, enet and brid
 extern const ms_tuned_solver ms_tuned_solver_ridge_path; /* ridge, beyond least squares */
 extern const ms_tuned_solver ms_tuned_solver_columns;    /* ridge, minnorm and descent */
 extern const ms_tuned_solver ms_tuned_solver_kernel;
+extern const ms_tuned_solver ms_tuned_solver_binomial_kernel;
 
 /* Tests whether ridge on this design is better solved as a sparse path than from a spectrum. */
 bool ms_ridge_is_too_large_to_decompose(const ms_regression *regression);

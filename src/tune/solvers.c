@@ -1,6 +1,8 @@
 /* The solver of each penalised method, and the range of its automatic grid of lambdas. */
 #include "tune/solver.h"
 
+#include "fit/spectral/binomial_path.h"
+
 #include <math.h>
 
 /* The grid of a sparse penalty ends at this fraction of lambda_max, as glmnet's does. */
@@ -11,6 +13,9 @@ static const double DF_MARGIN = 0.01;
 static const double BRIDGE_SHRINKAGE = 1e-3;
 /* A kernel's eigenvalues are accurate to about 1e-15, so smaller penalties would fit rounding. */
 static const double MIN_KERNEL_LAMBDA = 1e-12;
+/* A binomial kernel's grid falls from its largest eigenvalue, in steps of about 2.6. */
+static const double BINOMIAL_KERNEL_RATIO = 1e-7;
+enum { BINOMIAL_KERNEL_POINTS = 18 };
 /* These are gradient descent's default rate times the largest eigenvalue. When the number of steps
  * is tuned, a small rate allows stopping before the leading component is fitted. */
 static const double FULL_STEP = 1;
@@ -184,8 +189,32 @@ static ms_status prepare_kernel(ms_task *task, double min_lambda, ms_arena *aren
 {
     (void)min_lambda;
     training->smoother.filter = MS_FILTER_RIDGE;
-    return ms_spectrum_of_kernel(task, &training->problem, training->gamma, arena,
+    double gamma = training->gamma;
+    MS_TRY(ms_kernel_scale(task, training->plan->relevances, arena, &training->problem));
+    if (isnan(gamma))
+        MS_TRY(ms_kernel_default_gamma(task, &training->problem, &gamma));
+    return ms_spectrum_of_kernel(task, &training->problem, gamma, training->plan->rank, arena,
                                  &training->smoother.spectrum);
+}
+
+/* Each lambda costs several Newton steps, so the grid is coarse, and is not extended. */
+static ms_status span_binomial_kernel(ms_task *task, const ms_training *training,
+                                      ms_lambda_span *span)
+{
+    (void)task;
+    double top = fmax(training->smoother.spectrum.largest, MIN_KERNEL_LAMBDA);
+    double bottom = BINOMIAL_KERNEL_RATIO * top;
+    *span = (ms_lambda_span){
+        .top = top, .bottom = bottom, .floor = bottom, .points = BINOMIAL_KERNEL_POINTS};
+    return MODSEL_OK;
+}
+
+static ms_status solve_binomial_kernel(ms_task *task, const ms_solve_job *job, ms_arena *arena)
+{
+    for (size_t i = 0; i < job->count; i++)
+        MS_TRY(ms_binomial_path_solve(task, &job->trainings[i]->smoother.spectrum, job->grid, arena,
+                                      job->solutions[i], NULL, NULL));
+    return MODSEL_OK;
 }
 
 static ms_status span_smoother(ms_task *task, const ms_training *training, ms_lambda_span *span)
@@ -220,3 +249,5 @@ const ms_tuned_solver ms_tuned_solver_columns = {true, SIZE_MAX, prepare_columns
                                                  solve_smoother};
 const ms_tuned_solver ms_tuned_solver_kernel = {true, 0, prepare_kernel, span_smoother,
                                                 solve_smoother};
+const ms_tuned_solver ms_tuned_solver_binomial_kernel = {
+    false, 0, prepare_kernel, span_binomial_kernel, solve_binomial_kernel};

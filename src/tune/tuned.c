@@ -52,11 +52,6 @@ static ms_status try_to_fit(const ms_tuned_plan *plan, ms_task *task, const ms_r
     size_t rows = request->rows.count;
     if (rows == 0)
         return ms_fail(task, MODSEL_ERROR_DATA, "there are no rows to fit");
-    if (plan->solver == &ms_tuned_solver_kernel && rows > MS_MAX_KERNEL_ROWS)
-        return ms_fail(
-            task, MODSEL_ERROR_LIMIT,
-            "kernel takes at most %d rows, not %zu; use ridge with poly or legendre terms",
-            MS_MAX_KERNEL_ROWS, rows);
     ms_tuning_set *set;
     tuned_state *state;
     MS_ALLOC(task, &scratch, set, 1);
@@ -77,7 +72,11 @@ static ms_status try_to_fit(const ms_tuned_plan *plan, ms_task *task, const ms_r
     const ms_smoother *smoother = &choice.training->smoother;
     const ms_rbf *kernel = smoother->spectrum.kernel;
     state->settings =
-        (ms_tuned_settings){choice.lambda, kernel ? kernel->gamma : NAN, smoother->rate};
+        (ms_tuned_settings){choice.lambda, kernel ? kernel->gamma : NAN, smoother->rate, NULL};
+    const double *relevances = choice.training->plan->relevances;
+    if (relevances)
+        MS_NEED(task, state->settings.relevances = ms_arena_copy(
+                          arena, relevances, plan->learner.terms->count, sizeof *relevances));
     fit->state = state;
     if (plan->solver->is_smoother &&
         (request->detail || rows * smoother->spectrum.loadings.rows <= SMALL_DECOMPOSITION)) {
@@ -265,7 +264,7 @@ ms_status ms_tuned_build(ms_task *task, const ms_statement *statement, const ms_
     MS_TRY(ms_tuned_plan_read(task, statement, data, arena, plan));
     plan->learner.ops = plan->solver->is_smoother ? &SMOOTHER_OPS : &PATH_OPS;
     *learner = &plan->learner;
-    if (plan->solver == &ms_tuned_solver_kernel)
+    if (plan->rank > 0)
         return MODSEL_OK;
     return ms_terms_learner_new(task, statement->terms, arena, &plan->learner.full_model);
 }

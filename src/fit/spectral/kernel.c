@@ -1,60 +1,68 @@
 /* The spectrum of the Gaussian kernel. With an intercept the kernel is centred, as in kernel PCA
  * (Schoelkopf, Smola & Mueller 1998), which leaves the intercept unpenalised. */
-#include "fit/spectral/spectrum.h"
+#include "fit/spectral/nystrom.h"
 
 #include "numeric/columns.h"
 
 #include <math.h>
-#include <string.h>
 
 /* No eigenvalue of the weighted kernel exceeds 1, so this is its rounding error. */
 static const double NEGLIGIBLE = 1e-15;
 
-static ms_status make_points(ms_task *task, const ms_problem *problem,
-                             const ms_regression *regression, ms_rows rows, ms_arena *arena,
-                             ms_matrix *points)
+static bool is_indicator(const ms_basis_column *column)
 {
-    MS_TRY(ms_matrix_new(task, arena, rows.count, problem->kept, points));
-    for (size_t j = 0, next = 0; j < regression->count; j++)
-        if (problem->scales[j] > 0)
-            ms_problem_gather(problem, regression, j, rows, problem->factors[j],
-                              ms_matrix_column(*points, next++));
+    for (size_t k = 0; k < column->piece_count; k++)
+        if (column->pieces[k].kind != MS_PIECE_INDICATOR)
+            return false;
+    return true;
+}
+
+ms_status ms_kernel_scale(ms_task *task, const double *relevances, ms_arena *arena,
+                          ms_problem *problem)
+{
+    if (!relevances)
+        return MODSEL_OK;
+    const ms_regression *regression = problem->regression;
+    const ms_basis_column *labels = regression->labels;
+    double *factors;
+    MS_NEED(task, factors = ms_arena_copy(arena, problem->factors, regression->count + 1,
+                                          sizeof *factors));
+    for (size_t first = 0, end; first < regression->count; first = end) {
+        double variance = 0;
+        for (end = first; end < regression->count && labels[end].term == labels[first].term; end++)
+            variance += pow(problem->scales[end] * factors[end], 2);
+        for (size_t j = first; j < end; j++) {
+            if (regression->standardize && problem->scales[j] > 0 && is_indicator(&labels[j]))
+                factors[j] = sqrt(variance) / problem->scales[j];
+            factors[j] /= relevances[labels[j].term];
+        }
+    }
+    problem->factors = factors;
     return MODSEL_OK;
 }
 
-ms_status ms_rbf_fill(ms_task *task, const ms_problem *problem, const ms_rbf *kernel,
-                      const ms_regression *regression, ms_rows rows, ms_matrix values)
+ms_status ms_kernel_default_gamma(ms_task *task, const ms_problem *problem, double *gamma)
 {
     MS_SCRATCH(scratch);
-    ms_matrix points;
-    MS_TRY(make_points(task, problem, regression, rows, &scratch, &points));
-    for (size_t k = 0; k < kernel->points.rows; k++) {
-        double *distances = ms_matrix_column(values, k);
-        memset(distances, 0, rows.count * sizeof *distances);
-        for (size_t j = 0; j < points.columns; j++) {
-            const double *column = ms_matrix_column(points, j);
-            double centre = ms_matrix_column(kernel->points, j)[k];
-            for (size_t i = 0; i < rows.count; i++)
-                distances[i] += (column[i] - centre) * (column[i] - centre);
-        }
-        for (size_t i = 0; i < rows.count; i++)
-            distances[i] = exp(-kernel->gamma * distances[i]);
+    const ms_regression *regression = problem->regression;
+    const size_t rows = problem->rows.count;
+    double *weights, *column, variance = 0;
+    MS_ALLOC(task, &scratch, weights, rows);
+    MS_ALLOC(task, &scratch, column, rows);
+    for (size_t i = 0; i < rows; i++)
+        weights[i] =
+            ms_weight(regression->target.weights, ms_rows_at(problem->rows, i)) / problem->weight;
+    for (size_t j = 0; j < regression->count; j++) {
+        if (problem->scales[j] == 0)
+            continue;
+        double sums[2];
+        ms_problem_gather(problem, regression, j, problem->rows, problem->factors[j], column);
+        ms_column_shifted_moments(rows, column, weights, ms_dot(rows, weights, column), sums);
+        variance += sums[1];
         MS_TRY(ms_task_poll(task));
     }
+    *gamma = variance > 0 ? 1 / variance : 1;
     return MODSEL_OK;
-}
-
-static double default_gamma(ms_matrix points, const double *weights)
-{
-    double variance = 0;
-    for (size_t j = 0; j < points.columns; j++) {
-        const double *column = ms_matrix_column(points, j);
-        double sums[2];
-        ms_column_shifted_moments(points.rows, column, weights,
-                                  ms_dot(points.rows, weights, column), sums);
-        variance += sums[1];
-    }
-    return variance > 0 ? 1 / variance : 1;
 }
 
 static void centre_and_weight(ms_matrix kernel, const double *weights, const double *roots,
@@ -68,9 +76,11 @@ static void centre_and_weight(ms_matrix kernel, const double *weights, const dou
     }
 }
 
-ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double gamma,
+ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double gamma, size_t rank,
                                 ms_arena *arena, ms_spectrum *spectrum)
 {
+    if (problem->rows.count > rank)
+        return ms_spectrum_of_landmarks(task, problem, gamma, rank, arena, spectrum);
     MS_SCRATCH(scratch);
     const ms_regression *regression = problem->regression;
     size_t rows = problem->rows.count;
@@ -90,8 +100,8 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
         roots[i] = sqrt(weights[i]);
         response[i] = roots[i] * (regression->target.y[row] - problem->y_centre);
     }
-    MS_TRY(make_points(task, problem, regression, problem->rows, arena, &kernel->points));
-    kernel->gamma = isnan(gamma) ? default_gamma(kernel->points, weights) : gamma;
+    MS_TRY(ms_rbf_points(task, problem, regression, problem->rows, arena, &kernel->points));
+    kernel->gamma = gamma;
     MS_TRY(ms_rbf_fill(task, problem, kernel, regression, problem->rows, vectors));
     if (regression->intercept)
         ms_matrix_apply(1, vectors, MS_PLAIN, weights, 0, means);

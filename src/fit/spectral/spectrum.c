@@ -2,9 +2,10 @@
 
 #include <math.h>
 
+enum { BLOCK_ROWS = 256 };       /* bounds the memory for features, and the time between polls */
 enum { SOLUTIONS_AT_ONCE = 25 }; /* bounds the memory for a wide design */
 
-ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
+static ms_status fill_components(ms_task *task, const ms_spectrum *spectrum,
                                  const ms_regression *regression, ms_rows rows,
                                  ms_matrix components)
 {
@@ -20,6 +21,19 @@ ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
             ms_matrix_column(components, k)[i] = spectrum->constants[k];
     ms_matrix_multiply(1, features, MS_PLAIN, spectrum->loadings, MS_PLAIN, 1, components);
     return ms_task_poll(task);
+}
+
+ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
+                                 const ms_regression *regression, ms_rows rows,
+                                 ms_matrix components)
+{
+    for (size_t first = 0; first < rows.count; first += BLOCK_ROWS) {
+        ms_rows block = ms_rows_block(rows, first, BLOCK_ROWS);
+        MS_TRY(
+            fill_components(task, spectrum, regression, block,
+                            ms_matrix_part(components, first, block.count, 0, components.columns)));
+    }
+    return MODSEL_OK;
 }
 
 ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_matrix coefficients,

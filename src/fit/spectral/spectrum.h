@@ -3,14 +3,7 @@
 #pragma once
 
 #include "fit/penalised/path.h"
-
-enum { MS_MAX_KERNEL_ROWS = 10000 };
-
-/* The kernel exp(-gamma |u - point|^2), where u holds a row's columns in the penalty's units. */
-typedef struct ms_rbf {
-    double gamma;
-    ms_matrix points; /* a row for each training row */
-} ms_rbf;
+#include "fit/spectral/rbf.h"
 
 /* Over the training rows, components are orthogonal with a weighted mean square of 1. Each is a
  * constant plus a combination of features: the problem's columns z, or the kernel's values. */
@@ -33,23 +26,29 @@ typedef struct ms_spectrum {
 ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, double min_lambda,
                                  ms_arena *arena, ms_spectrum *spectrum);
 
-/* A NaN `gamma` selects the reciprocal of the columns' total variance. */
-ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double gamma,
+/* The spectrum is exact for up to `rank` rows. With more, it has that many landmarks. */
+ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double gamma, size_t rank,
                                 ms_arena *arena, ms_spectrum *spectrum);
+
+/* Finds the reciprocal of the total variance of the columns, in the penalty's units. */
+ms_status ms_kernel_default_gamma(ms_task *task, const ms_problem *problem, double *gamma);
+
+/* Multiplies each term's columns by its relevance, unless `relevances` is NULL. A factor's
+ * indicators then share one scale, so that a rare level is no further away than a common one. */
+ms_status ms_kernel_scale(ms_task *task, const double *relevances, ms_arena *arena,
+                          ms_problem *problem);
 
 /* Allocates for `max_count` components, and sets the intercept's. */
 ms_status ms_spectrum_start(ms_task *task, const ms_problem *problem, size_t features,
                             size_t max_count, ms_arena *arena, ms_spectrum *spectrum);
 
-/* These fill a row for each of `rows` of `design`, which must have the problem's basis. */
-ms_status ms_rbf_fill(ms_task *task, const ms_problem *problem, const ms_rbf *kernel,
-                      const ms_regression *regression, ms_rows rows, ms_matrix values);
+/* Fills a row for each of `rows` of `regression`, which must have the problem's basis. */
 ms_status ms_spectrum_components(ms_task *task, const ms_spectrum *spectrum,
                                  const ms_regression *regression, ms_rows rows,
                                  ms_matrix components);
 
 /* Sets the intercept and coefficients of each fit from its coefficients on the components. A kernel
- * fit has a dual coefficient for each training row instead. */
+ * fit has a dual coefficient for each of its points instead. */
 ms_status ms_spectrum_solutions(ms_task *task, const ms_spectrum *spectrum, ms_matrix coefficients,
                                 ms_arena *arena, ms_path_fit *solutions);
 
