@@ -1,5 +1,7 @@
 #include "numeric/matrix.h"
 
+#include "numeric/staged.h"
+
 #include <cblas.h>
 #include <lapacke.h>
 
@@ -129,6 +131,11 @@ ms_status ms_matrix_eigen(ms_task *task, ms_matrix a, double *values)
 {
     if (!is_finite(a, true))
         return fail_to_decompose(task);
+    if (a.rows > MS_STAGED_ORDER) {
+        bool done;
+        MS_TRY(ms_staged_eigen(task, a, values, &done));
+        return done ? MODSEL_OK : fail_to_decompose(task);
+    }
     MS_SCRATCH(scratch);
     double size = 0;
     int integer_size = 0;
@@ -148,6 +155,11 @@ ms_status ms_matrix_svd(ms_task *task, ms_matrix a, ms_matrix u, double *values,
 {
     if (!is_finite(a, false))
         return fail_to_decompose(task);
+    if (ms_min_size(a.rows, a.columns) > MS_STAGED_ORDER) {
+        bool done;
+        MS_TRY(ms_staged_svd(task, a, u, values, vt, &done));
+        return done ? MODSEL_OK : fail_to_decompose(task);
+    }
     MS_SCRATCH(scratch);
     int *integers;
     MS_ALLOC(task, &scratch, integers, 8 * (a.rows < a.columns ? a.rows : a.columns));
