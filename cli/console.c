@@ -68,7 +68,10 @@ static void draw_bar(cli_console *console, double elapsed)
     }
     for (int i = 0; i < BAR_WIDTH; i++)
         bar[i] = i + 0.5 < done * BAR_WIDTH ? '#' : '.';
-    double remaining = elapsed * (1 - done) / done;
+    /* The estimate dates from the last advance, and is withdrawn if the next is long overdue. */
+    double waited = console->stage_started + elapsed - console->advanced,
+           measured = elapsed - waited;
+    double remaining = waited > measured ? 0 : measured * (1 - done) / done - waited;
     double unit = remaining < 100 ? 1 : remaining < 6000 ? 60 : 3600;
     if (elapsed > ESTIMATE_DELAY && remaining > 0.5 && remaining < MAX_ESTIMATE)
         snprintf(estimate, sizeof estimate, ", about %.0f %s left", remaining / unit,
@@ -85,6 +88,8 @@ static int on_progress(void *user, const char *stage, double done)
         double now = seconds();
         if (stage != console->stage || done < console->done)
             console->stage_started = now;
+        if (stage != console->stage || done != console->done)
+            console->advanced = now;
         console->stage = stage;
         console->done = done;
         if (now - console->opened > BAR_DELAY)

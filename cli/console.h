@@ -14,6 +14,7 @@ typedef struct cli_console {
     const char *stage;
     double stage_started;
     double done;
+    double advanced; /* when `done` last changed */
 } cli_console;
 
 /* Takes over Ctrl-C, and the context's notes and progress. */

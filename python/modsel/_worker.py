@@ -35,10 +35,12 @@ class _ProgressBar:
         if time.monotonic() < self.due:
             return
         if self.in_notebook:
-            self._show(f'<progress value="{done:.3f}"></progress> {html.escape(stage)}')
+            value = f' value="{done:.3f}"' if done else ""
+            self._show(f"<progress{value}></progress> {html.escape(stage)}")
         elif sys.stderr and sys.stderr.isatty():
             self.on_terminal = True
-            print(f"\r{stage} {done:.0%}\033[K", end="", file=sys.stderr, flush=True)
+            share = f" {done:.0%}" if done else ""
+            print(f"\r{stage}{share}\033[K", end="", file=sys.stderr, flush=True)
 
     def _show(self, markup: str) -> None:
         from IPython.display import display  # type: ignore[import-not-found, unused-ignore]

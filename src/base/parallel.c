@@ -7,6 +7,8 @@ typedef struct shared_loop {
     const ms_loop *loop;
     ms_task *parent;
     int threads_each;
+    bool is_uneven;
+    bool in_turn; /* there is one worker */
     atomic_size_t next;
     atomic_size_t finished;
     atomic_bool stopped;
@@ -30,15 +32,18 @@ static void run_items(shared_loop *shared, size_t index, ms_arena *arena)
     task.options = shared->parent->options;
     task.threads = shared->threads_each;
     task.depth = shared->parent->depth + 1;
+    task.reporting_depth = shared->parent->reporting_depth;
     task.message[0] = '\0';
     const ms_worker worker = {&task, index, arena};
-    bool reports = loop->stage && shared->parent->depth == 0;
+    bool reports = loop->stage && shared->parent->depth == shared->parent->reporting_depth;
 
     size_t item;
     while (!shared->stopped && (item = shared->next++) < loop->count) {
+        if (reports && shared->is_uneven && shared->in_turn && item + 1 == loop->count)
+            task.reporting_depth = task.depth;
         ms_status status = loop->body(&worker, item, loop->state);
         if (status == MODSEL_OK) {
-            if (reports)
+            if (reports && !shared->is_uneven)
                 task.runtime->done = (double)++shared->finished / (double)loop->count;
             status = ms_task_poll(&task);
         }
@@ -54,16 +59,16 @@ static void run_items(shared_loop *shared, size_t index, ms_arena *arena)
     }
 }
 
-ms_status ms_parallel_for(ms_task *task, const ms_loop *loop)
+static ms_status run_loop(ms_task *task, const ms_loop *loop, bool is_uneven)
 {
     int workers = loop->is_sequential ? 1 : (int)ms_parallel_workers(task, loop->count);
     shared_loop shared = {.loop = loop,
                           .parent = task,
                           .threads_each = workers == 1 ? task->threads : 1,
+                          .is_uneven = is_uneven,
+                          .in_turn = workers == 1,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .failed_item = SIZE_MAX};
-    if (loop->stage)
-        MS_TRY(ms_task_progress(task, loop->stage, 0));
     MS_SCRATCH(discarded);
     ms_arena *kept = loop->arena ? loop->arena : &discarded;
     if (workers == 1 || loop->count == 0) {
@@ -82,4 +87,25 @@ ms_status ms_parallel_for(ms_task *task, const ms_loop *loop)
         uselocale(own_locale);
     }
     return shared.status;
+}
+
+static ms_status run_stage(ms_task *task, const ms_loop *loop, bool is_uneven)
+{
+    if (!loop->stage)
+        return run_loop(task, loop, is_uneven);
+    const char *enclosing = task->runtime->stage;
+    MS_TRY(ms_task_progress(task, loop->stage, 0));
+    MS_TRY(run_loop(task, loop, is_uneven));
+    /* How much of an uneven item follows one of its stages is unknown. */
+    return task->depth > 0 ? ms_task_progress(task, enclosing, 0) : MODSEL_OK;
+}
+
+ms_status ms_parallel_for(ms_task *task, const ms_loop *loop)
+{
+    return run_stage(task, loop, false);
+}
+
+ms_status ms_parallel_for_uneven(ms_task *task, const ms_loop *loop)
+{
+    return run_stage(task, loop, true);
 }

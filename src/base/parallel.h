@@ -25,3 +25,8 @@ size_t ms_parallel_workers(const ms_task *task, size_t count);
 /* Items run one level deeper than `task`. A lone item gets all the threads; otherwise each has one.
  * On failure the status and message are those of the lowest item that failed. */
 ms_status ms_parallel_for(ms_task *task, const ms_loop *loop);
+
+/* Does the same for items that may differ greatly in cost, so that the count of finished ones says
+ * nothing of the time left. Only the last, if it runs alone, reports progress: that of its stages.
+ */
+ms_status ms_parallel_for_uneven(ms_task *task, const ms_loop *loop);

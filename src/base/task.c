@@ -54,7 +54,7 @@ ms_status ms_task_poll(ms_task *task)
 
 ms_status ms_task_progress(ms_task *task, const char *stage, double done)
 {
-    if (task->depth == 0) {
+    if (task->depth == task->reporting_depth) {
         task->runtime->stage = stage;
         task->runtime->done = done;
     }

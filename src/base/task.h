@@ -37,8 +37,9 @@ typedef struct ms_task {
     const ms_options *options;
     int threads; /* how many this task may use */
     /* How many repeating loops (over folds, items, simulations) enclose this task. Only depth 0
-     * reports progress, gives notes, keeps checkpoints and shares work with other processes. */
+     * gives notes, keeps checkpoints and shares work with other processes. */
     int depth;
+    int reporting_depth; /* the depth that reports progress: 0, but see ms_parallel_for_uneven() */
     char message[MS_MESSAGE_SIZE];
 } ms_task;
 

@@ -13,6 +13,8 @@
 
 /* The results for a long candidate set are serialised to a temporary spill file, ROUND_SIZE at a
  * time to bound memory. The best REFITTED_ROWS are then refitted, since reports need predictors. */
+/* With this many candidates, the share that is finished is a fair measure of the work. */
+enum { MIN_COUNTED_CANDIDATES = 100 };
 enum { ROUND_SIZE = 8192, REFITTED_ROWS = 20 };
 /* Fewer candidates than this would leave threads idle, so each is parallelised internally. */
 enum { MIN_CANDIDATES_PER_THREAD = 4 };
@@ -82,8 +84,9 @@ static ms_status score_singles(ms_task *task, comparison_job *job)
         return ms_spill_flush(&job->ranking->spill, task);
     }
     bool serial = job->single_count < MIN_CANDIDATES_PER_THREAD * (size_t)task->threads;
-    return ms_parallel_for(
-        task, &(ms_loop){job->single_count, score_and_keep, job, job->arena, "fitting", serial});
+    const ms_loop loop = {job->single_count, score_and_keep, job, job->arena, "fitting", serial};
+    return loop.count < MIN_COUNTED_CANDIDATES ? ms_parallel_for_uneven(task, &loop)
+                                               : ms_parallel_for(task, &loop);
 }
 
 /* Whether two searches try the same terms under different likelihoods. */

@@ -275,7 +275,8 @@ ms_status ms_comparison_prepare(ms_comparison *comparison, ms_task *task)
     variance_job job = {.comparison = comparison};
     MS_ALLOC(task, &scratch, job.df, count);
     MS_ALLOC(task, &scratch, job.rss, count);
-    MS_TRY(ms_parallel_for(task, &(ms_loop){count, fit_full_model, &job, NULL, "fitting", false}));
+    MS_TRY(ms_parallel_for_uneven(task,
+                                  &(ms_loop){count, fit_full_model, &job, NULL, "fitting", false}));
 
     double rows = (double)comparison->request.rows.count;
     double largest = -1;

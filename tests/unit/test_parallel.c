@@ -61,6 +61,35 @@ static void the_progress_callback_cancels(void **state)
     assert_null(squares[ITEMS - 1]);
 }
 
+enum { CANDIDATES = 3, FOLDS = 4 };
+
+static ms_status note_progress(const ms_worker *worker, size_t fold, void *state)
+{
+    ((double *)state)[fold] = worker->task->runtime->done;
+    return MODSEL_OK;
+}
+
+static ms_status run_folds(const ms_worker *worker, size_t candidate, void *state)
+{
+    double *seen = (double *)state + candidate * FOLDS;
+    return ms_parallel_for(worker->task,
+                           &(ms_loop){FOLDS, note_progress, seen, NULL, "folds", true});
+}
+
+static void finished_items_of_uneven_cost_are_not_progress(void **state)
+{
+    harness *h = *state;
+    double seen[CANDIDATES][FOLDS];
+    const ms_loop loop = {CANDIDATES, run_folds, seen, NULL, "fitting", true};
+    assert_ok(h, ms_parallel_for_uneven(&h->task, &loop));
+    for (size_t candidate = 0; candidate < CANDIDATES; candidate++)
+        for (size_t fold = 0; fold < FOLDS; fold++)
+            assert_near(seen[candidate][fold],
+                        candidate + 1 < CANDIDATES ? 0 : (double)fold / FOLDS, 0);
+    assert_string_equal(h->runtime.stage, "fitting");
+    assert_near(h->runtime.done, 0, 0);
+}
+
 static ms_status write_number(ms_task *task, size_t item, void *state, ms_text *bytes)
 {
     (void)task;
@@ -92,6 +121,7 @@ int main(void)
         harness_test(what_items_allocate_outlives_the_loop),
         harness_test(the_lowest_failure_is_reported),
         harness_test(the_progress_callback_cancels),
+        harness_test(finished_items_of_uneven_cost_are_not_progress),
         harness_test(work_is_consumed_in_order_across_rounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
