@@ -1,5 +1,7 @@
 #include "likelihood/covariance.h"
 
+#include "numeric/staged.h"
+
 #include <math.h>
 
 /* In units of a correlation, this allows for entries that were printed with six digits. */
@@ -52,7 +54,7 @@ static ms_status factor_rows(ms_task *task, const known_covariance *known, const
     for (size_t j = 0; j < rows.count; j++)
         factor->places[j] = place_of(data, rows, j);
     ms_covariance_copy(&known->errors, data, rows, factor->r);
-    *definite = ms_matrix_cholesky(factor->r);
+    MS_TRY(ms_staged_cholesky(task, factor->r, definite));
     for (size_t j = 0; *definite && j < rows.count; j++) {
         const double pivot = ms_matrix_column(factor->r, j)[j];
         const size_t place = factor->places[j];

@@ -5,6 +5,7 @@
 
 /* The columns reduced at once, and the vectors that are transformed back at once. */
 enum { PANEL = 32, VECTORS = 128, WORK_SIZE = 1 << 15 };
+enum { PRODUCT_COLUMNS = 384 }; /* about as many as BLAS packs at once */
 
 /* LAPACKE lacks the routines that reduce one panel. */
 void LAPACK_GLOBAL(dlatrd, DLATRD)(const char *uplo, const int *n, const int *nb, double *a,
@@ -154,5 +155,32 @@ ms_status ms_staged_svd(ms_task *task, ms_matrix a, ms_matrix u, double *values,
     MS_TRY(tall_svd(task, tall, v, values, ut, done));
     copy_matrix(ut, MS_TRANSPOSED, ms_matrix_part(u, 0, a.rows, 0, a.rows));
     copy_matrix(v, MS_TRANSPOSED, ms_matrix_part(vt, 0, a.rows, 0, a.columns));
+    return MODSEL_OK;
+}
+
+ms_status ms_staged_cholesky(ms_task *task, ms_matrix a, bool *done)
+{
+    *done = true;
+    for (size_t first = 0; *done && first < a.rows; first += VECTORS) {
+        const size_t count = ms_min_size(a.rows - first, VECTORS);
+        const ms_matrix above = ms_matrix_part(a, 0, first, first, count);
+        const ms_matrix corner = ms_matrix_part(a, first, count, first, count);
+        ms_triangle_solve_many(ms_matrix_part(a, 0, first, 0, first), MS_TRANSPOSED, above);
+        cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)count, (int)first, -1, above.values,
+                    (int)a.stride, 1, corner.values, (int)a.stride);
+        *done = ms_matrix_cholesky(corner);
+        MS_TRY(ms_task_poll(task));
+    }
+    return MODSEL_OK;
+}
+
+ms_status ms_staged_row_products(ms_task *task, ms_matrix a, ms_matrix c)
+{
+    ms_matrix_clear(c);
+    for (size_t first = 0; first < a.columns; first += PRODUCT_COLUMNS) {
+        const size_t count = ms_min_size(a.columns - first, PRODUCT_COLUMNS);
+        ms_matrix_gram(ms_matrix_part(a, 0, a.rows, first, count), MS_PLAIN, 1, c);
+        MS_TRY(ms_task_poll(task));
+    }
     return MODSEL_OK;
 }

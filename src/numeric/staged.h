@@ -13,3 +13,9 @@ ms_status ms_staged_eigen(ms_task *task, ms_matrix a, double *values, bool *done
 /* As ms_matrix_svd(). */
 ms_status ms_staged_svd(ms_task *task, ms_matrix a, ms_matrix u, double *values, ms_matrix vt,
                         bool *done);
+
+/* As ms_matrix_cholesky(), whose result is `*done`. */
+ms_status ms_staged_cholesky(ms_task *task, ms_matrix a, bool *done);
+
+/* The upper triangle of C = A A'. */
+ms_status ms_staged_row_products(ms_task *task, ms_matrix a, ms_matrix c);

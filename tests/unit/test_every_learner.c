@@ -49,6 +49,8 @@ static const trial TRIALS[] = {
     {"minnorm(y ~ .)", "gaussian", 1e-8},
     {"descent(y ~ .)", "gaussian", 1e-8},
     {"kernel(y ~ a + site)", "gaussian", 1e-8},
+    {"kernel(y ~ a + site, rank=12)", "gaussian", 1e-8},
+    {"kernel(y ~ a + site, rank=12)", "binomial", 1e-8},
     {"subsets(y ~ .)", "gaussian", 1e-9},
     {"stepwise(y ~ .)", "gaussian", 1e-9},
     {"search(y ~ a, size=3)", "gaussian", 1e-12},

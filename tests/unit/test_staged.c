@@ -62,6 +62,23 @@ static void singular_vectors_are_right(void **state)
     }
 }
 
+static void the_cholesky_factor_of_row_products_is_right(void **state)
+{
+    harness *h = *state;
+    enum { ROWS = 300 };
+    ms_matrix a = random_matrix(h, ROWS, ORDER), found = blank(h, ROWS, ROWS),
+              wanted = blank(h, ROWS, ROWS);
+    bool definite;
+    assert_ok(h, ms_staged_row_products(&h->task, a, found));
+    assert_ok(h, ms_staged_cholesky(&h->task, found, &definite));
+    ms_matrix_gram(a, MS_PLAIN, 0, wanted);
+    assert_true(definite && ms_matrix_cholesky(wanted));
+    for (size_t i = 0; i < (size_t)ROWS * ROWS; i++)
+        assert_near(found.values[i], wanted.values[i], 1e-11);
+    assert_ok(h, ms_staged_cholesky(&h->task, random_matrix(h, ROWS, ROWS), &definite));
+    assert_false(definite);
+}
+
 static int ask_to_stop(void *user, const char *stage, double done)
 {
     (void)user, (void)stage, (void)done;
@@ -87,6 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         harness_test(eigenvectors_are_right),
         harness_test(singular_vectors_are_right),
+        harness_test(the_cholesky_factor_of_row_products_is_right),
         harness_test(the_first_panel_can_be_the_last),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

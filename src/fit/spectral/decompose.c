@@ -4,6 +4,7 @@
 #include "fit/spectral/spectrum.h"
 
 #include "numeric/qr.h"
+#include "numeric/staged.h"
 #include "numeric/svd.h"
 
 #include <math.h>
@@ -244,7 +245,7 @@ static ms_status from_row_products(ms_task *task, const decomposition *job, ms_m
     double *values;
     MS_TRY(ms_matrix_new(task, job->scratch, rows, rows, &vectors));
     MS_ALLOC(task, job->scratch, values, rows);
-    ms_matrix_gram(columns, MS_PLAIN, 0, vectors);
+    MS_TRY(ms_staged_row_products(task, columns, vectors));
     MS_TRY(ms_matrix_eigen(task, vectors, values));
     size_t first = job->spectrum->unpenalised_count;
     *done = is_accurate(job, values, first, rows);
