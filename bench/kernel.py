@@ -5,7 +5,7 @@ import numpy as np
 from sklearn.datasets import make_friedman1
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import RidgeCV
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -20,10 +20,11 @@ def ours(x: harness.Array, y: harness.Array) -> tuple[float, float]:
 
 
 def theirs(x: harness.Array, y: harness.Array) -> float:
-    """The same rank and outer folds. Three folds choose the bandwidth, and leave-one-out lambda."""
+    """The same rank and outer folds. A hold-out chooses gamma, and leave-one-out the penalty."""
     ridge = RidgeCV(np.logspace(-7, 1, 17))
     steps = make_pipeline(StandardScaler(), Nystroem(n_components=500, random_state=0), ridge)
-    search = GridSearchCV(steps, {"nystroem__gamma": [0.004, 0.02, 0.1]}, cv=KFold(3))
+    inner = ShuffleSplit(1, test_size=0.25, random_state=0)
+    search = GridSearchCV(steps, {"nystroem__gamma": [0.004, 0.02, 0.1]}, cv=inner)
     fold = np.arange(len(y)) % FOLDS
     folds = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(FOLDS)]
     return float(-cross_val_score(search, x, y, cv=folds, scoring="neg_mean_squared_error").mean())

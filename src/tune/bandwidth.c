@@ -159,8 +159,8 @@ static ms_status find_groups(const ms_tuning_set *set, ms_rows sample, pilot *se
     MS_ALLOC(self->task, self->arena, groups, 1);
     for (size_t i = 0; i < sample.count; i++)
         rows[i] = (uint32_t)ms_rows_at(set->target->rows, ms_rows_at(sample, i));
-    MS_TRY(ms_groups_find(self->task, labels, (ms_rows){rows, 0, sample.count}, self->arena,
-                          groups));
+    MS_TRY(
+        ms_groups_find(self->task, labels, (ms_rows){rows, 0, sample.count}, self->arena, groups));
     self->groups = groups->count > 1 ? groups : NULL;
     return MODSEL_OK;
 }

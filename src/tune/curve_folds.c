@@ -344,8 +344,7 @@ static ms_status validate_part(ms_task *task, ms_curve_scorer *scorer, bool by_e
         ms_parallel_for(task, &(ms_loop){.count = (members + job.batch_size - 1) / job.batch_size,
                                          .body = run_batch,
                                          .state = &job,
-                                         .arena = arena,
-                                         .stage = "tuning"}));
+                                         .arena = arena}));
     scorer->unconverged |= job.unconverged;
     MS_ALLOC(task, &scratch, job.reasons, curve.grid.count);
     MS_TRY(ms_parallel_for(task, &(ms_loop){.count = curve.grid.count,
