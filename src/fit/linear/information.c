@@ -28,17 +28,17 @@ ms_status ms_information_new(ms_task *task, const ms_design *design, ms_arena *a
                : ms_design_qr_new(task, design, arena, &information->factor);
 }
 
-/* Writes the upper triangle of [X y]'W[X y], but for its last row. A column that is not allowed is
+/* Writes the upper triangle of X'WX. A column that is not allowed is
  * replaced by a unit vector orthogonal to the others. */
 static void fill_products(const ms_moments *moments, const bool *allowed, ms_matrix a)
 {
     const size_t columns = a.columns - 1;
     ms_matrix_clear(a);
-    for (size_t j = 0; j <= columns; j++) {
+    for (size_t j = 0; j < columns; j++) {
         const double *centred = ms_matrix_column(moments->products, j);
         const double total = moments->weight * moments->means[j];
-        const bool is_used = !allowed || j == columns || allowed[j];
-        for (size_t i = 0; i <= j && i < columns; i++)
+        const bool is_used = !allowed || allowed[j];
+        for (size_t i = 0; i <= j; i++)
             ms_matrix_column(a, j)[i] = is_used && (!allowed || allowed[i])
                                             ? centred[i] + total * moments->means[i]
                                             : i == j;
@@ -90,7 +90,14 @@ static ms_status reduce_by_gram(ms_task *task, ms_information *information, cons
     MS_ALLOC(task, &scratch, work, 2 * columns);
     MS_TRY(ms_design_gram(task, design, response, weights, 1, &rows, &scratch, &moments));
     fill_products(&moments, allowed, a);
-    double *projected = ms_matrix_column(a, columns);
+    /* The Gram matrix centres the response, which cancels where a confident miss has a huge working
+     * residual and a tiny weight. Their product is moderate, so X'Wy is found from that. */
+    double *weighted, *projected = ms_matrix_column(a, columns);
+    MS_ALLOC(task, &scratch, weighted, rows.count);
+    for (size_t i = 0; i < rows.count; i++)
+        weighted[i] = ms_weight(weights, i) * response[i];
+    for (size_t j = 0; j < columns; j++)
+        projected[j] = !allowed || allowed[j] ? ms_design_column_dot(design, j, weighted) : 0;
     const bool sparse = ms_design_is_mostly_sparse(design);
     bool factored = isfinite(ms_dot(columns, projected, projected));
     if (factored && sparse)
