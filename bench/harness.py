@@ -77,9 +77,15 @@ def package(
     options = {"threads": 1, "quiet": True, **options}
     _forget_peak_memory()
     before, began = _memory("VmRSS"), time.monotonic()
-    seconds, result = cpu_timed(lambda: function(data, *models, **options), repeats)
-    ended = time.monotonic()
-    return Run(seconds, _memory("VmHWM") - before, result.to_dict(), began, ended)
+
+    def call() -> tuple[float, int, dict[str, Any]]:
+        """Frees its result, which may hold a copy of the data, before the next call."""
+        seconds, result = cpu_timed(lambda: function(data, *models, **options))
+        return seconds, _memory("VmHWM") - before, result.to_dict()
+
+    seconds, extra_bytes, document = call()
+    seconds = min([seconds, *(call()[0] for _ in range(repeats - 1))])
+    return Run(seconds, extra_bytes, document, began, time.monotonic())
 
 
 def _memory(field: str) -> int:

@@ -28,7 +28,8 @@ import numpy as np
 from harness import Array
 
 FOLDS = 10
-MOST_MEMORY = 2.5
+MOST_MEMORY = 2.5  # times the data, at the peak of the library's own call
+OPTIONS: dict[str, Any] = {"by": "aic", "criteria": "aic", "scheme": "interleaved"}
 ADELIE_PYTHON = os.environ.get("ADELIE_PYTHON", sys.executable)
 
 # Both scripts read the columns and then y, and print seconds, lambda, intercept and coefficients.
@@ -167,9 +168,8 @@ WORKLOADS = [
 
 
 def ours(problem: Problem, model: str, repeats: int = 1) -> harness.Run:
-    options: dict[str, Any] = {"by": "aic", "criteria": "aic", "scheme": "interleaved"}
     return harness.package(
-        "rank", problem.x, model, repeats=repeats, y=problem.y, family=problem.family, **options
+        "rank", problem.x, model, repeats=repeats, y=problem.y, family=problem.family, **OPTIONS
     )
 
 
@@ -205,9 +205,12 @@ def measure(work: Workload, scale: float, alone: bool) -> bool:
     problem = make_problem(rows, columns, work.family)
     title = f"{work.family} {work.model} by {work.tune}, {rows:,} x {columns:,}"
     model = f"{work.model}(y ~ ., tune={work.tune})"
+    columns = harness.named_columns(problem.x, problem.y)
+    library_bytes = harness.modsel(columns, [model], family=problem.family, **OPTIONS).extra_bytes
     run = ours(problem, model, repeats=2)
     by_rows = ours(replace(problem, x=np.ascontiguousarray(problem.x)), model, repeats=2)
-    memory = 1 + run.extra_bytes / (problem.x.nbytes + problem.y.nbytes)
+    size = problem.x.nbytes + problem.y.nbytes
+    memory = 1 + library_bytes / size
     print(f"{title}: modsel {run.seconds:.3g} s, peak memory {memory:.2f} times the data")
     print(f"{title}, stored by rows: modsel {by_rows.seconds:.3g} s")
     sound = memory <= MOST_MEMORY or scale < 1
