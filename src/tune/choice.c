@@ -119,8 +119,12 @@ static ms_status search_span(ms_task *task, grid_search *search, ms_arena *arena
     int points = span.points ? span.points : GRID_POINTS;
     double ratio = pow(span.bottom / span.top, 1.0 / (points - 1));
     MS_TRY(extend_below(task, search, span, ratio, 0, points, arena));
-    for (int extension = 0;
-         extension < MAX_EXTENSIONS && is_improving(search, search->end - 1, search->end - 2);
+    /* A coarse path may end early, and the lambdas that it did not reach are dropped. */
+    while (span.points && search->end > search->first + 1 &&
+           isnan(search->curve.scores[search->end - 1]))
+        search->end--;
+    for (int extension = 0; !span.points && extension < MAX_EXTENSIONS &&
+                            is_improving(search, search->end - 1, search->end - 2);
          extension++)
         MS_TRY(extend_below(task, search, span, ratio, points + extension * EXTENSION_POINTS,
                             EXTENSION_POINTS, arena));

@@ -13,8 +13,9 @@ static const double DF_MARGIN = 0.01;
 static const double BRIDGE_SHRINKAGE = 1e-3;
 /* A kernel's eigenvalues are accurate to about 1e-15, so smaller penalties would fit rounding. */
 static const double MIN_KERNEL_LAMBDA = 1e-12;
-/* A binomial kernel's grid falls from its largest eigenvalue, in steps of about 2.6. */
-static const double BINOMIAL_KERNEL_RATIO = 1e-7;
+/* A binomial kernel's grid falls from this multiple of its largest eigenvalue, where the fit is
+ * nearly constant, in steps of about 3. */
+static const double BINOMIAL_KERNEL_TOP = 10, BINOMIAL_KERNEL_RATIO = 1e-8;
 enum { BINOMIAL_KERNEL_POINTS = 18 };
 /* These are gradient descent's default rate times the largest eigenvalue. When the number of steps
  * is tuned, a small rate allows stopping before the leading component is fitted. */
@@ -202,7 +203,7 @@ static ms_status span_binomial_kernel(ms_task *task, const ms_training *training
                                       ms_lambda_span *span)
 {
     (void)task;
-    double top = fmax(training->smoother.spectrum.largest, MIN_KERNEL_LAMBDA);
+    double top = fmax(BINOMIAL_KERNEL_TOP * training->smoother.spectrum.largest, MIN_KERNEL_LAMBDA);
     double bottom = BINOMIAL_KERNEL_RATIO * top;
     *span = (ms_lambda_span){
         .top = top, .bottom = bottom, .floor = bottom, .points = BINOMIAL_KERNEL_POINTS};

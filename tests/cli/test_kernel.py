@@ -82,6 +82,12 @@ def test_approximate_leave_one_out_is_close_to_refitting(modsel):
     assert point["score"] == pytest.approx(refitted["scores"]["loo"], rel=0.03)
 
 
+def test_a_binomial_path_goes_on_past_components_that_are_noise(modsel):
+    x = sample(300)[0]
+    found = fit(modsel, x, 1.0 * (x[:, 0] * x[:, 1] > 0), "kernel(y ~ .)", "--family", "binomial")
+    assert min(point["score"] for point in found["tuning"]["path"]) < 0.4
+
+
 def settings_of(tuning):
     relevances = [tuning[f"relevance({name})"] for name in "abcd"]
     return f"lambda={tuning['lambda']}, gamma={tuning['gamma']}, relevance={relevances}"

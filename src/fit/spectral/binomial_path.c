@@ -13,6 +13,9 @@ enum { BLOCK_ROWS = 256, MAX_STEPS = 200, RISES_TO_STOP = 2 };
 
 /* A component leads while the likelihood's curvature is above this fraction of the penalty's. */
 static const double LEADING_RATIO = 0.1;
+/* In total deviance. Leading components that are mere noise cost about 1 each, and the loss may
+ * still fall after them. */
+static const double CLEAR_RISE = 10;
 /* Bounds on the Newton decrement, which is about twice the excess of the objective. */
 static const double EXACT_DECREMENT = 1e-18, PATH_DECREMENT = 1e-7;
 /* Below this decrement a step is surely safe, and its gain may be lost in rounding. */
@@ -258,7 +261,8 @@ ms_status ms_binomial_path_solve(ms_task *task, const ms_spectrum *spectrum, ms_
         if (!losses)
             continue;
         leave_one_out(&p, &losses[solved], &errors[solved]);
-        rises = grid.exact || losses[solved] < best ? 0 : rises + 1;
+        bool has_risen = (losses[solved] - best) * (double)p.z.rows > CLEAR_RISE;
+        rises = has_risen && !grid.exact ? rises + 1 : 0;
         best = fmin(best, losses[solved]);
     }
     coefficients.columns = solved;
