@@ -9,6 +9,7 @@ WORKLOADS = [
     "refit",
     "subsets",
     "penalised",
+    "sparse_paths",
     "kernel",
     "search",
     "million",

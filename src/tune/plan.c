@@ -225,6 +225,30 @@ static ms_status read_criterion(ms_task *task, const ms_statement *statement, co
     return MODSEL_OK;
 }
 
+/* Gives a least-squares ridge the path solver if its design is sparse and large, unless it needs
+ * what only a spectrum has. A basis that is past a limit is left for the fit to report. */
+static ms_status reconsider_ridge(ms_task *task, const ms_data *data, ms_tuned_plan *plan)
+{
+    const ms_criterion *criterion = plan->criterion;
+    if (plan->solver != &ms_tuned_solver_columns || !ms_tuned_plan_has_evidence(plan) ||
+        (plan->lambdas.count > 0 && plan->lambdas.items[plan->lambdas.count - 1] <= 0) ||
+        (criterion && (ms_criterion_has(criterion, MS_LEAVES_ONE_OUT) ||
+                       ms_criterion_has(criterion, MS_MARGINAL_LIKELIHOOD))))
+        return MODSEL_OK;
+    MS_SCRATCH(scratch);
+    const ms_target rows = {.data = data, .rows = ms_rows_all(data->count)};
+    ms_basis basis;
+    ms_regression regression;
+    ms_status status =
+        ms_basis_learn(task, plan->learner.terms, data->table, rows.rows, &scratch, &basis);
+    if (status != MODSEL_OK || basis.count <= MS_GRAM_LIMIT)
+        return status == MODSEL_ERROR_LIMIT ? MODSEL_OK : status;
+    MS_TRY(ms_regression_make(task, &basis, &rows, NULL, false, &scratch, &regression));
+    if (ms_ridge_is_too_large_to_decompose(&regression))
+        plan->solver = &ms_tuned_solver_ridge_path;
+    return MODSEL_OK;
+}
+
 ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const ms_data *data,
                              ms_arena *arena, ms_tuned_plan *plan)
 {
@@ -247,6 +271,7 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
     if (method->smoother == &ms_tuned_solver_kernel)
         MS_TRY(read_kernel(task, statement, arena, plan));
     MS_TRY(read_criterion(task, statement, data, plan));
+    MS_TRY(reconsider_ridge(task, data, plan));
     plan->learner.needs_split =
         plan->criterion && ms_criterion_has(plan->criterion, MS_CROSS_VALIDATES);
     return MODSEL_OK;

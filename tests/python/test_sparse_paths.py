@@ -135,3 +135,17 @@ def test_a_wide_sparse_matrix_fits_as_the_dense_one_does(family, model):
         for data in (sparse.csc_array(table), table)
     )
     assert_same(ours, names, theirs, names)
+
+
+def test_ridge_on_thousands_of_levels_has_its_closed_form():
+    """With no intercept and no scaling, a level's effect is its sum over (its count + n lambda)."""
+    random = np.random.default_rng(5)
+    codes = np.concatenate([np.arange(2500), random.integers(2500, size=5000)])
+    y = random.normal(size=2500)[codes] + random.normal(size=len(codes))
+    data = {"g": np.array([f"L{code:04}" for code in codes]), "y": y}
+    result = fit(data, "ridge(y ~ 0 + g, lambda=0.0002, standardize=false)")
+    counts = np.bincount(codes)
+    shrunk = counts + len(y) * 0.0002
+    effects = coefficients(result, [f"g[L{code:04}]" for code in range(2500)])
+    assert effects == pytest.approx(np.bincount(codes, y) / shrunk, abs=1e-8)
+    assert result["df"] == pytest.approx(np.sum(counts / shrunk), rel=1e-9)

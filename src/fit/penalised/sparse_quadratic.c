@@ -166,7 +166,7 @@ static bool try_step(const solver *s, double length)
     double *trial = s->direction, *slopes = s->residual;
     for (size_t j = 0; j < q->size; j++) {
         const double b = q->values[j], change = length * s->step[j];
-        trial[j] = (s->thresholds[j] > 0) & (b * (b + change) < 0) ? -b : change;
+        trial[j] = ((s->thresholds[j] > 0) & (b * (b + change) < 0)) ? -b : change;
         slopes[j] = (b != 0 ? copysign(s->thresholds[j], b) : 0) +
                     s->ridges[j] * (b + trial[j] / 2) - q->scores[j];
     }
