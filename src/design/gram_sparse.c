@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "design/storage.h"
 
+enum { BLOCK_ROWS = 64 }; /* centred together, and still in the L1 cache when they are added */
 enum { POLL_PRODUCTS = 1 << 24 }; /* between checks for a cancelled task */
 
 enum { LANES = 8 }; /* a row's dense values are padded to a multiple of this, to be vectorised */
@@ -40,6 +41,18 @@ static size_t dense_index(const sparse_gram *g, size_t d)
                                              : g->design->column_count;
 }
 
+/* Writes each row's centred dense values as a column of `block`. */
+static void centre_rows(const sparse_gram *g, size_t set, ms_rows rows, ms_matrix block)
+{
+    const ms_design *dense = &g->by_rows.dense;
+    for (size_t d = 0; d <= dense->column_count; d++) {
+        const double *column = d < dense->column_count ? dense->columns[d] : g->y;
+        const double mean = g->dense[set].means[d];
+        for (size_t i = 0; i < rows.count; i++)
+            ms_matrix_column(block, i)[d] = column[ms_rows_at(rows, i)] - mean;
+    }
+}
+
 static inline void add_lanes(double multiplier, const double *restrict x, double *restrict sums)
 {
     for (size_t s = 0; s < LANES; s++)
@@ -49,22 +62,21 @@ static inline void add_lanes(double multiplier, const double *restrict x, double
 /* `crossed` has a column for each of the design's, with its products with the centred dense ones.
  */
 static ms_status add_rows(ms_task *task, const sparse_gram *g, size_t set, ms_matrix crossed,
-                          double *centred, column_summary *summaries, size_t *row_count)
+                          ms_matrix block, column_summary *summaries, size_t *row_count)
 {
     const ms_design_rows *by = &g->by_rows;
     const size_t last = by->dense.column_count;
-    const double *means = g->dense[set].means;
     const ms_matrix products = g->moments[set].products;
     for (size_t i = 0, work = 0; i < g->sets[set].count; i++) {
+        if (i % BLOCK_ROWS == 0)
+            centre_rows(g, set, ms_rows_block(g->sets[set], i, BLOCK_ROWS), block);
         const size_t row = ms_rows_at(g->sets[set], i);
         const size_t start = by->starts[row], end = by->starts[row + 1];
         const double weight = ms_weight(g->weights, row);
         if (weight == 0)
             continue;
         ++*row_count;
-        for (size_t d = 0; d < last; d++)
-            centred[d] = by->dense.columns[d][row] - means[d];
-        centred[last] = g->y[row] - means[last];
+        const double *centred = ms_matrix_column(block, i % BLOCK_ROWS);
         for (size_t k = start; k < end; k++) {
             const double weighted = weight * by->values[k];
             column_summary *summary = &summaries[by->columns[k]];
@@ -97,15 +109,14 @@ static ms_status compute_set(const ms_worker *worker, size_t set, void *state)
     const size_t columns = g->design->column_count, width = dense->products.columns;
     if (dense->weight == 0)
         return MODSEL_OK;
-    ms_matrix crossed;
-    double *centred;
+    ms_matrix crossed, block;
     column_summary *summaries;
     size_t row_count = 0;
     const size_t padded = (width + LANES - 1) / LANES * LANES;
     MS_TRY(ms_matrix_new(worker->task, &scratch, padded, columns, &crossed));
-    MS_ALLOC(worker->task, &scratch, centred, padded);
+    MS_TRY(ms_matrix_new(worker->task, &scratch, padded, BLOCK_ROWS, &block));
     MS_ALLOC(worker->task, &scratch, summaries, columns);
-    MS_TRY(add_rows(worker->task, g, set, crossed, centred, summaries, &row_count));
+    MS_TRY(add_rows(worker->task, g, set, crossed, block, summaries, &row_count));
 
     /* The means of the dense columns are still 0 here, which leaves their products alone. */
     moments->weight = dense->weight;
