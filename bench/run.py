@@ -9,6 +9,7 @@ WORKLOADS = [
     "refit",
     "subsets",
     "penalised",
+    "forward",
     "sparse_paths",
     "kernel",
     "search",
