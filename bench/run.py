@@ -9,6 +9,7 @@ WORKLOADS = [
     "refit",
     "subsets",
     "penalised",
+    "logistic",
     "forward",
     "sparse_paths",
     "kernel",
