@@ -20,6 +20,7 @@ WORKLOADS = [
     "noise",
     "repeat",
     "groups",
+    "factors",
     "read_csv",
     "read_dates",
     "scaling",
