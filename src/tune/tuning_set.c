@@ -155,7 +155,11 @@ static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows tra
         return MODSEL_OK;
     *basis = own_basis;
     *regression = own_regression;
-    if (set->regression->is_sparse && plan->solver != &ms_tuned_solver_kernel)
+    /* A kernel reads the held-out rows from the design, so it needs their own values there. */
+    const bool is_linear = plan->solver == &ms_tuned_solver_path ||
+                           plan->solver == &ms_tuned_solver_ridge_path ||
+                           plan->solver == &ms_tuned_solver_columns;
+    if (set->regression->is_sparse && is_linear)
         MS_TRY(ms_regression_make_for_fold(task, own_basis, set->target, ms_rows_at(train, 0),
                                            plan->free_terms, plan->standardize, arena,
                                            own_regression));
