@@ -205,8 +205,8 @@ def measure(work: Workload, scale: float, alone: bool) -> bool:
     problem = make_problem(rows, columns, work.family)
     title = f"{work.family} {work.model} by {work.tune}, {rows:,} x {columns:,}"
     model = f"{work.model}(y ~ ., tune={work.tune})"
-    columns = harness.named_columns(problem.x, problem.y)
-    library_bytes = harness.modsel(columns, [model], family=problem.family, **OPTIONS).extra_bytes
+    table = harness.named_columns(problem.x, problem.y)
+    library_bytes = harness.modsel(table, [model], family=problem.family, **OPTIONS).extra_bytes
     run = ours(problem, model, repeats=2)
     by_rows = ours(replace(problem, x=np.ascontiguousarray(problem.x)), model, repeats=2)
     size = problem.x.nbytes + problem.y.nbytes
