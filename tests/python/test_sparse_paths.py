@@ -123,7 +123,12 @@ def test_a_level_that_a_fold_lacks_is_predicted_by_the_mean_effect():
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial"])
 @pytest.mark.parametrize(
-    "model", ["lasso(y ~ ., lambda=0.02)", "enet(y ~ ., alpha=0.02, lambda=0.05)"]
+    "model",
+    [
+        "lasso(y ~ ., lambda=0.02)",
+        "enet(y ~ ., alpha=0.02, lambda=0.05)",
+        "ridge(y ~ ., lambda=0.05)",
+    ],
 )
 def test_a_wide_sparse_matrix_fits_as_the_dense_one_does(family, model):
     random = np.random.default_rng(4)
@@ -149,3 +154,15 @@ def test_ridge_on_thousands_of_levels_has_its_closed_form():
     effects = coefficients(result, [f"g[L{code:04}]" for code in range(2500)])
     assert effects == pytest.approx(np.bincount(codes, y) / shrunk, abs=1e-8)
     assert result["df"] == pytest.approx(np.sum(counts / shrunk), rel=1e-9)
+
+
+def test_three_classes_fit_a_factor_as_they_do_its_dummies():
+    coded, _, dense, _ = with_factors("gaussian", 150)
+    classes = {"y": np.array(["a", "b", "c"])[np.digitize(coded["y"], [-0.5, 0.5])]}
+    ours, theirs = (
+        fit(data | classes, "lasso(y ~ ., lambda=[0.05, 0.021])", family="multinomial")["tuning"]
+        for data in (coded, dense)
+    )
+    assert [point["score"] for point in ours["path"]] == pytest.approx(
+        [point["score"] for point in theirs["path"]], rel=1e-6
+    )
