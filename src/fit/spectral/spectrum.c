@@ -89,6 +89,7 @@ static ms_status rotate(ms_task *task, const ms_spectrum *spectrum, ms_arena *ar
     for (size_t k = 0; k < rotated->count; k++)
         ms_design_share(&rotated->design, k, &held, k + regression->intercept);
     ms_design_share(&rotated->design, rotated->count, &regression->design, regression->count);
+    rotated->is_sparse = false;
     rotated->shifts = shifts;
     return MODSEL_OK;
 }
