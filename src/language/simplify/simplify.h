@@ -1,0 +1,19 @@
+/* Finds a shorter spelling of a formula with fitted constants. */
+#pragma once
+
+#include "expr/expr.h"
+
+/* A tree, and a value for each of its parameters. */
+typedef struct ms_valued_expr {
+    ms_expr expr;
+    size_t parameter_count;
+    const double *values;
+} ms_valued_expr;
+
+/* Folds redundant parameters away, gathers like terms and factors, and takes out common factors.
+ * The result has the same values on `rows`, which is checked, and can fit every curve near this one
+ * that `given` can. Its parameters are numbered from the left. If no spelling has a shorter
+ * description, or `given` is not finite on every row, the result is `given` itself, with the same
+ * pointers. */
+ms_status ms_simplify(ms_task *task, ms_valued_expr given, const ms_table *table, ms_rows rows,
+                      ms_arena *arena, ms_valued_expr *simplified);
