@@ -219,6 +219,77 @@ static void start_block(block_evaluator *f, ms_task *task, const ms_basis *basis
     f->polynomial = NULL;
 }
 
+/* Table columns that are at most shifted and scaled. Reading several at once overlaps their waits
+ * for memory, and the arithmetic is that of column_values(). */
+enum { GROUP = 4 };
+typedef struct column_group {
+    const double *values[GROUP];
+    double centres[GROUP];
+    double multipliers[GROUP];
+} column_group;
+
+/* Whether multiplying by the reciprocal is the same as dividing. */
+static bool has_exact_reciprocal(double scale)
+{
+    int exponent;
+    return frexp(scale, &exponent) == 0.5 && isnormal(1 / scale);
+}
+
+/* Returns false unless the columns from `first` on, and before `end`, begin with a group. */
+static bool find_group(const block_evaluator *f, size_t first, size_t end, column_group *group)
+{
+    if (f->rows.index || first + GROUP > end)
+        return false;
+    for (size_t k = 0; k < GROUP; k++) {
+        const ms_basis_column *column = &f->basis->columns[first + k];
+        const ms_piece *piece = column->pieces;
+        if (column->piece_count != 1 || !is_table_column(piece->value))
+            return false;
+        const double *values = f->table->columns[piece->value.nodes[0].index].values;
+        const bool is_raw = piece->kind == MS_PIECE_VALUE;
+        if (!values || !(is_raw || (piece->kind == MS_PIECE_POWER && piece->degree == 1 &&
+                                    has_exact_reciprocal(piece->scale))))
+            return false;
+        group->values[k] = values + f->rows.first;
+        group->centres[k] = is_raw ? 0 : piece->centre;
+        group->multipliers[k] = is_raw ? 1 : 1 / piece->scale;
+    }
+    return true;
+}
+
+static inline double group_value(const column_group *group, size_t k, size_t row)
+{
+    return (group->values[k][row] - group->centres[k]) * group->multipliers[k];
+}
+
+static void fill_group(column_group group, size_t count, double *restrict a, double *restrict b,
+                       double *restrict c, double *restrict d)
+{
+    for (size_t i = 0; i < count; i++) {
+        a[i] = group_value(&group, 0, i);
+        b[i] = group_value(&group, 1, i);
+        c[i] = group_value(&group, 2, i);
+        d[i] = group_value(&group, 3, i);
+    }
+}
+
+static void add_group(column_group group, const double *coefficients, size_t count,
+                      double *restrict sums)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < GROUP; k++)
+            sums[i] += coefficients[k] * group_value(&group, k, i);
+}
+
+/* A column with a zero coefficient is not read, since it may be missing. */
+static bool uses_whole_group(const double *coefficients)
+{
+    for (size_t k = 0; k < GROUP; k++)
+        if (coefficients[k] == 0)
+            return false;
+    return true;
+}
+
 ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_column,
                         const ms_table *table, ms_rows rows, ms_matrix design)
 {
@@ -227,6 +298,13 @@ ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_colum
         start_block(&f, task, basis, table, ms_rows_block(rows, first, BLOCK_ROWS));
         for (size_t j = 0; j < design.columns; j++) {
             double *out = ms_matrix_column(design, j) + first;
+            column_group group;
+            if (find_group(&f, first_column + j, first_column + design.columns, &group)) {
+                fill_group(group, f.rows.count, out, out + design.stride, out + 2 * design.stride,
+                           out + 3 * design.stride);
+                j += GROUP - 1;
+                continue;
+            }
             const double *values;
             MS_TRY(column_values(&f, &basis->columns[first_column + j], out, &values));
             if (values != out)
@@ -249,6 +327,13 @@ ms_status ms_basis_add_dense(ms_task *task, const ms_basis *basis, size_t first_
             const double coefficient = coefficients[j];
             if (coefficient == 0)
                 continue;
+            column_group group;
+            if (find_group(&f, j, first_column + count, &group) &&
+                uses_whole_group(coefficients + j)) {
+                add_group(group, coefficients + j, f.rows.count, out);
+                j += GROUP - 1;
+                continue;
+            }
             const double *values;
             MS_TRY(column_values(&f, &basis->columns[j], buffer, &values));
             for (size_t i = 0; i < f.rows.count; i++)

@@ -162,6 +162,14 @@ void ms_design_apply_rows(const ms_design *design, const double *coefficients, s
     }
 }
 
+void ms_design_dots(const ms_design *design, const double *vector, double *products)
+{
+    if (!design->columns && design->column_count > 0)
+        ms_matrix_apply(1, design->held, MS_TRANSPOSED, vector, 0, products);
+    for (size_t j = 0; design->columns && j < design->column_count; j++)
+        products[j] = ms_design_column_dot(design, j, vector);
+}
+
 void ms_design_apply_transposed(const ms_design *design, ms_matrix vectors, ms_matrix products)
 {
     if (!design->columns) {

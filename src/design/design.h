@@ -88,6 +88,9 @@ ms_design ms_design_columns(const ms_design *design, size_t first, size_t count)
 void ms_design_apply_rows(const ms_design *design, const double *coefficients, size_t first,
                           size_t count, double *values);
 
+/* products = X' vector */
+void ms_design_dots(const ms_design *design, const double *vector, double *products);
+
 /* products = X' vectors */
 void ms_design_apply_transposed(const ms_design *design, ms_matrix vectors, ms_matrix products);
 

@@ -219,8 +219,7 @@ static double step_by_reused_information(irls *s)
 {
     for (size_t i = 0; i < s->rows; i++)
         s->residuals[i] *= s->weights[i] / s->reused_scale;
-    for (size_t j = 0; j < s->columns; j++)
-        s->step[j] = ms_design_column_dot(s->problem->design, j, s->residuals);
+    ms_design_dots(s->problem->design, s->residuals, s->step);
     ms_triangle_solve(s->reused->r, MS_TRANSPOSED, s->step);
     const double decrement = s->reused_scale * ms_dot(s->columns, s->step, s->step);
     ms_triangle_solve(s->reused->r, MS_PLAIN, s->step);

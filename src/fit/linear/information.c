@@ -96,8 +96,9 @@ static ms_status reduce_by_gram(ms_task *task, ms_information *information, cons
     MS_ALLOC(task, &scratch, weighted, rows.count);
     for (size_t i = 0; i < rows.count; i++)
         weighted[i] = ms_weight(weights, i) * response[i];
-    for (size_t j = 0; j < columns; j++)
-        projected[j] = !allowed || allowed[j] ? ms_design_column_dot(design, j, weighted) : 0;
+    ms_design_dots(design, weighted, projected);
+    for (size_t j = 0; allowed && j < columns; j++)
+        projected[j] = allowed[j] ? projected[j] : 0;
     const bool sparse = ms_design_is_mostly_sparse(design);
     bool factored = isfinite(ms_dot(columns, projected, projected));
     if (factored && sparse)
