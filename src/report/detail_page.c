@@ -2,6 +2,7 @@
 #include "report/inference.h"
 #include "report/sections.h"
 
+#include "report/grid_layout.h"
 #include "report/group_differences.h"
 
 #include <math.h>
@@ -104,6 +105,49 @@ static void add_statistic(ms_text *text, const char *name, double value, int dig
                        ms_rounded(value, digits).text);
 }
 
+static ms_digits score_text(const ms_criterion *criterion, double value)
+{
+    if (ms_score_kind(criterion) != MS_GRID_SCORE || !(fabs(value) < 1e12))
+        return ms_rounded(value, 4);
+    ms_digits digits;
+    snprintf(digits.text, sizeof digits.text, "%.2f", value);
+    return digits;
+}
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* Returns the width that the names and the scores, aligned at their points, leave for the parts. */
+static size_t width_for_parts(const ms_ranking *ranking, const ms_ranking_row *row)
+{
+    size_t name = strlen("criterion"), whole = 0, fraction = 0;
+    for (size_t c = 0; c < ranking->criterion_count; c++) {
+        const ms_digits score = score_text(ranking->criteria[c], row->values[c]);
+        const size_t point = strcspn(score.text, ".e");
+        name = larger(name, strlen(ranking->criteria[c]->name));
+        whole = larger(whole, point);
+        fraction = larger(fraction, strlen(score.text + point));
+    }
+    return MS_PAGE_WIDTH - 3 * MS_GRID_GAP - name - whole - fraction;
+}
+
+/* A sum that is too wide has its last term on a row of its own, since cutting it loses digits. */
+static void write_parts(ms_grid *grid, ms_text *parts, size_t width)
+{
+    char *last = parts->size > width ? strrchr(parts->bytes, '+') : NULL;
+    if (last && last > parts->bytes && last[-1] == ' ') {
+        last[-1] = '\0';
+        ms_grid_text(grid, parts->bytes);
+        ms_grid_text(grid, "");
+        ms_grid_text(grid, "");
+        ms_grid_text(grid, last);
+    } else {
+        ms_grid_text(grid, ms_text_string(parts));
+    }
+}
+
 static ms_status write_scores(ms_task *task, ms_page *page, const ms_ranking *ranking,
                               ms_shown_row shown)
 {
@@ -124,11 +168,12 @@ static ms_status write_scores(ms_task *task, ms_page *page, const ms_ranking *ra
     ms_grid_add_key(&grid, "criterion", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "score", MS_GRID_ESTIMATE);
     ms_grid_add_column(&grid, "", MS_GRID_TEXT);
+    const size_t width =
+        page->style == MS_STYLE_TERMINAL ? width_for_parts(ranking, shown.row) : SIZE_MAX;
     for (size_t c = 0; c < ranking->criterion_count; c++) {
         const ms_criterion *criterion = ranking->criteria[c];
         const ms_score *score = &shown.model->scores[c];
         bool exists = isfinite(shown.row->values[c]);
-        char rounded[32];
         text.size = 0;
         for (size_t part = 0; exists && part < MS_SCORE_PARTS && criterion->part_names[part];
              part++)
@@ -138,13 +183,8 @@ static ms_status write_scores(ms_task *task, ms_page *page, const ms_ranking *ra
         if (exists && score->se > 0)
             ms_text_printf(&text, "%s+/- %s", text.size ? ", " : "", ms_rounded(score->se, 3).text);
         ms_grid_text(&grid, criterion->name);
-        if (ms_score_kind(criterion) == MS_GRID_SCORE && fabs(shown.row->values[c]) < 1e12) {
-            snprintf(rounded, sizeof rounded, "%.2f", shown.row->values[c]);
-            ms_grid_text(&grid, rounded);
-        } else {
-            ms_grid_text(&grid, ms_rounded(shown.row->values[c], 4).text);
-        }
-        ms_grid_text(&grid, ms_text_string(&text));
+        ms_grid_text(&grid, score_text(criterion, shown.row->values[c]).text);
+        write_parts(&grid, &text, width);
     }
     ms_grid_finish(&grid);
     return ms_text_finish(&text, task);

@@ -147,11 +147,13 @@ static void add_confidence_set(const ms_ranking *ranking, bool graded, ms_text *
     ms_text_char(out, '.');
 }
 
-/* Returns the row that a secondary criterion ranks first, or NULL. Ties go to the top row. */
+/* Returns the row that a secondary criterion ranks first, or NULL. Ties go to the top row.
+ * A criterion that cannot score the top row has not compared it with any other. */
 static const ms_ranking_row *choice_of(const ms_ranking *ranking, size_t criterion)
 {
     const ms_ranking_row *winner = ranking->winners[criterion];
-    if (criterion == ranking->by || !winner || ranking->criteria[criterion]->never_ranks)
+    if (criterion == ranking->by || !winner || ranking->criteria[criterion]->never_ranks ||
+        isnan(ranking->rows->values[criterion]))
         return NULL;
     bool tied = winner->values[criterion] == ranking->rows->values[criterion];
     return tied || has_same_fit(winner, ranking->rows) ? ranking->rows : winner;

@@ -121,6 +121,25 @@ def test_criteria_that_disagree_are_named(modsel):
     ]
 
 
+def test_a_criterion_that_cannot_score_the_winner_does_not_disagree(modsel, cars):
+    arguments = ("rank", cars, "ridge(mpg ~ wt + hp)", "mpg ~ qsec", "--by", "cv")
+    text = " ".join(modsel.run(*arguments).stdout.split())
+    assert "no mdl" in text
+    assert "disagree" not in text
+    assert "AIC, AICc and BIC, agree" in text
+
+
+def test_large_parts_of_a_score_are_not_cut_short(modsel):
+    random = np.random.default_rng(1)
+    data = modsel.table(g=[f"g{i % 120}" for i in range(9000)], y=random.normal(size=9000))
+    scores = modsel.run("fit", data, "y ~ g").stdout.split("Scores")[1].split("Residuals")[0]
+    words = scores[scores.index("mdl") :].split()
+    parts = [
+        float(words[words.index(name) + 1]) for name in ("residual", "structure", "parameters")
+    ]
+    assert sum(parts) == approx(float(words[1]), abs=0.02)
+
+
 def test_exact_fits_tie_on_a_loss_too(modsel):
     x = np.arange(1, 21) / 7
     data = modsel.table(x=x, y=3 * x)
