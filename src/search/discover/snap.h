@@ -9,8 +9,7 @@ typedef struct ms_snap_scorer {
     ms_status (*refit)(ms_task *task, void *state, ms_valued_expr tree, double *values,
                        double *length);
     void *state;
-    const ms_table *table;
-    ms_rows rows; /* on which spellings are checked */
+    ms_simplifier simplifier;
 } ms_snap_scorer;
 
 /* Fixes one parameter at a time, simplifies and refits, for as long as the description shortens.
