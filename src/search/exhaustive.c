@@ -2,7 +2,6 @@
 #include "likelihood/errors.h"
 #include "search/searches.h"
 
-#include "score/criteria.h"
 #include "search/formulas/members.h"
 #include "search/formulas/space.h"
 #include "search/formulas/sweep.h"
@@ -31,17 +30,6 @@ typedef struct exhaustive {
     size_t keep;
     bool keeps_all;
 } exhaustive;
-
-/* Returns the run's criterion if it can be computed from a fit alone, and otherwise MDL. */
-static const ms_criterion *ordering(const ms_search_goal *goal, const ms_data *data)
-{
-    const ms_criterion *wanted = goal->criterion;
-    if (!wanted || (wanted->needs & ~(unsigned)MS_NEEDS_VARIANCE) || wanted->scale == MS_SCALE_LOSS)
-        return &ms_criterion_mdl;
-    bool lacks_scale = !data->likelihood.family->is_quadratic || goal->mixed_transforms;
-    bool lacks_variance = (wanted->needs & MS_NEEDS_VARIANCE) && !(goal->reference_variance > 0);
-    return (wanted->needs_one_scale && lacks_scale) || lacks_variance ? &ms_criterion_mdl : wanted;
-}
 
 static ms_status note_counts(ms_task *task, const exhaustive *self, const ms_sweep *sweep,
                              ms_arena *arena, ms_search_result *result)
@@ -91,7 +79,7 @@ static ms_status run(const ms_search *search, ms_task *task, const ms_request *r
                                  .left = &search->left,
                                  .request = request,
                                  .goal = goal,
-                                 .criterion = ordering(goal, request->data)};
+                                 .criterion = ms_search_ordering(goal, request->data)};
     MS_SCRATCH(scratch);
     ms_sweep sweep;
     MS_TRY(ms_sweep_run(task, &plan, &scratch, &sweep));
@@ -109,31 +97,6 @@ static ms_status run(const ms_search *search, ms_task *task, const ms_request *r
     if (self->keeps_all && result->count >= MAX_KEEP)
         MS_TRY(ms_warn(task, arena, &result->warnings, "truncated",
                        "keep=all returns only the best %d formulas", MAX_KEEP));
-    return MODSEL_OK;
-}
-
-static ms_status refuse_operator(ms_task *task, const char *word)
-{
-    MS_TEXT(known);
-    for (ms_op op = MS_OP_NEG; op < MS_OP_PAIR; op++)
-        ms_text_printf(&known, " %s", ms_op_name(op));
-    return ms_fail(task, MODSEL_ERROR_MODEL, "search: ops has no operator '%s'; choose from:%s",
-                   word, ms_text_string(&known));
-}
-
-static ms_status read_operators(ms_task *task, const ms_statement *statement, ms_op_set *operators)
-{
-    const ms_argument *listed = ms_argument_find(statement, "ops");
-    size_t count = listed ? listed->count : MS_COUNT_OF(DEFAULT_OPERATORS);
-    if (count == 0)
-        return ms_fail(task, MODSEL_ERROR_MODEL,
-                       "search: ops is empty; list some operators, as in ops=[add, mul]");
-    for (size_t i = 0; i < count; i++) {
-        ms_op op = listed ? ms_op_find(listed->items[i]) : DEFAULT_OPERATORS[i];
-        if (listed && (op < MS_OP_NEG || op >= MS_OP_PAIR))
-            return refuse_operator(task, listed->items[i]);
-        *operators |= ms_op_bit(op);
-    }
     return MODSEL_OK;
 }
 
@@ -202,7 +165,8 @@ ms_status ms_exhaustive_build(ms_task *task, const ms_statement *statement, cons
     MS_TRY(ms_arguments_allow(task, statement, "size ops keep"));
     MS_TRY(ms_argument_count(task, statement, "size", 1, INT32_MAX, &self->size));
     MS_TRY(read_keep(task, statement, self));
-    MS_TRY(read_operators(task, statement, &self->grammar.operators));
+    MS_TRY(ms_search_operators(task, statement, DEFAULT_OPERATORS, MS_COUNT_OF(DEFAULT_OPERATORS),
+                               &self->grammar.operators));
     MS_TRY(read_variables(task, statement->terms, arena, &self->grammar));
     MS_TRY(check_size(task, self));
     /* Binary operators alone make no tree of an even size. */

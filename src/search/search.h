@@ -66,6 +66,7 @@ typedef struct ms_search {
     size_t size_limit;       /* the largest size that it tries; SIZE_MAX where none is larger */
     ms_op_set operators;     /* ms_op bits; not 0 only for a search over formulas */
     bool covers_all_subsets; /* of its terms, up to `size_limit`, whether or not it returns them */
+    bool is_sampled;         /* it tries only some of its formulas, so a better one may exist */
     const ms_varied *varied; /* of `vary`, whose members are these models in order; or NULL */
     const ms_learner *full_model; /* see ms_learner */
 } ms_search;

@@ -14,3 +14,6 @@ ms_status ms_vary_build(ms_task *task, const ms_statement *statement, const ms_d
 
 ms_status ms_exhaustive_build(ms_task *task, const ms_statement *statement, const ms_data *data,
                               ms_arena *arena, const ms_search **search);
+
+ms_status ms_discover_build(ms_task *task, const ms_statement *statement, const ms_data *data,
+                            ms_arena *arena, const ms_search **search);

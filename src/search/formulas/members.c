@@ -2,6 +2,7 @@
 
 #include "expr/print.h"
 #include "fit/learners.h"
+#include "search/formulas/scorer.h"
 
 #include <math.h>
 #include <strings.h>
@@ -18,27 +19,26 @@ static bool names_a_column(const ms_table *table, const char *name)
 static ms_status name_parameters(ms_task *task, const ms_table *table, ms_arena *arena,
                                  const char **names)
 {
-    for (size_t count = 0, number = 0; count < MS_TREE_MAX_PARAMETERS; number++) {
+    for (size_t count = 0, number = 0; count < MS_SCORER_MAX_PARAMETERS; number++) {
         MS_NEED(task, names[count] = ms_arena_printf(arena, "a%zu", number));
         count += !names_a_column(table, names[count]);
     }
     return MODSEL_OK;
 }
 
-static ms_status make_formula(ms_task *task, const ms_search_plan *plan,
-                              const ms_scored_tree *scored, const char *const *names,
-                              ms_arena *arena, ms_formula *formula)
+static ms_status make_formula(ms_task *task, const ms_search_plan *plan, ms_valued_expr found,
+                              const char *const *names, ms_arena *arena, ms_formula *formula)
 {
-    size_t count = ms_tree_parameters(&scored->tree);
+    size_t count = found.parameter_count;
     ms_node *nodes;
     ms_declaration *parameters;
-    MS_ALLOC(task, arena, nodes, MS_TREE_MAX_SIZE);
+    MS_NEED(task, nodes = ms_arena_copy(arena, found.expr.nodes, found.expr.count, sizeof *nodes));
     MS_ALLOC(task, arena, parameters, count);
     for (size_t j = 0; j < count; j++)
         parameters[j] = (ms_declaration){
-            .name = names[j], .start = scored->values[j], .lower = -INFINITY, .upper = INFINITY};
+            .name = names[j], .start = found.values[j], .lower = -INFINITY, .upper = INFINITY};
     *formula = (ms_formula){.transform = *plan->left,
-                            .right = ms_tree_expr(&scored->tree, plan->grammar, nodes),
+                            .right = {nodes, found.expr.count},
                             .parameter_count = count,
                             .parameters = parameters,
                             .imported = true};
@@ -61,27 +61,42 @@ static ms_status describe(ms_task *task, const ms_data *data, const ms_formula *
     return MODSEL_OK;
 }
 
-ms_status ms_members_make(ms_task *task, const ms_search_plan *plan, const ms_best_trees *best,
-                          ms_arena *arena, ms_search_result *result)
+ms_status ms_members_of(ms_task *task, const ms_search_plan *plan, const ms_valued_expr *found,
+                        size_t count, ms_arena *arena, ms_search_result *result)
 {
     const ms_data *data = plan->request->data;
-    const char *names[MS_TREE_MAX_PARAMETERS];
+    const char *names[MS_SCORER_MAX_PARAMETERS];
     MS_TRY(name_parameters(task, data->table, arena, names));
     ms_member *members;
     ms_formula *formulas;
-    MS_ALLOC(task, arena, members, best->count);
-    MS_ALLOC(task, arena, formulas, best->count);
-    bool seen[MS_TREE_MAX_SIZE + 1] = {0};
-    for (size_t i = 0; i < best->count; i++) {
-        const ms_scored_tree *scored = &best->items[i];
-        members[i] =
-            (ms_member){.size = scored->tree.size, .best_of_size = !seen[scored->tree.size]};
-        seen[scored->tree.size] = true;
-        MS_TRY(make_formula(task, plan, scored, names, arena, &formulas[i]));
+    MS_ALLOC(task, arena, members, count);
+    MS_ALLOC(task, arena, formulas, count);
+    bool seen[2 * MS_SCORER_MAX_PARAMETERS + 1] = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t size = found[i].expr.count;
+        members[i] = (ms_member){.size = size, .best_of_size = !seen[size]};
+        seen[size] = true;
+        MS_TRY(make_formula(task, plan, found[i], names, arena, &formulas[i]));
         MS_TRY(describe(task, data, &formulas[i], names, arena, &members[i]));
         MS_TRY(ms_formula_learner_new(task, &formulas[i], arena, &members[i].learner));
     }
     result->members = members;
-    result->count = best->count;
+    result->count = count;
     return MODSEL_OK;
+}
+
+ms_status ms_members_make(ms_task *task, const ms_search_plan *plan, const ms_best_trees *best,
+                          ms_arena *arena, ms_search_result *result)
+{
+    MS_SCRATCH(scratch);
+    ms_valued_expr *found;
+    MS_ALLOC(task, &scratch, found, best->count);
+    for (size_t i = 0; i < best->count; i++) {
+        const ms_scored_tree *scored = &best->items[i];
+        ms_node *nodes;
+        MS_ALLOC(task, &scratch, nodes, MS_TREE_MAX_SIZE);
+        found[i] = (ms_valued_expr){ms_tree_expr(&scored->tree, plan->grammar, nodes),
+                                    ms_tree_parameters(&scored->tree), scored->values};
+    }
+    return ms_members_of(task, plan, found, best->count, arena, result);
 }

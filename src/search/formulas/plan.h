@@ -13,3 +13,10 @@ typedef struct ms_search_plan {
     const ms_search_goal *goal;
     const ms_criterion *criterion; /* orders the members */
 } ms_search_plan;
+
+/* Returns the run's criterion if it can be computed from a fit alone, and otherwise MDL. */
+const ms_criterion *ms_search_ordering(const ms_search_goal *goal, const ms_data *data);
+
+/* Adds the operators that `ops=` lists to the set, or else the defaults. */
+ms_status ms_search_operators(ms_task *task, const ms_statement *statement, const ms_op *defaults,
+                              size_t default_count, ms_op_set *operators);

@@ -22,20 +22,23 @@ enum { SIMULATED_STARTS = 6 }; /* few, since a simulation repeats the search man
 typedef struct tree_fit {
     const ms_tree_scorer *scorer;
     ms_arena *arena;
-    ms_node nodes[MS_TREE_MAX_SIZE];
     ms_expr expr;
-    size_t count;     /* of parameters */
+    size_t count; /* of parameters */
+    double *values;
     ms_target target; /* with the tree's own noise parameters */
     ms_solver *solver;
-    double nll;
+    ms_formula_score found;
 } tree_fit;
 
-static ms_status start_fit(tree_fit *t, const ms_tree_scorer *scorer, ms_task *task,
-                           const ms_tree *tree, ms_arena *arena)
+static ms_status start_fit(tree_fit *t, const ms_tree_scorer *scorer, ms_task *task, ms_expr expr,
+                           size_t count, double *values, ms_arena *arena)
 {
-    *t = (tree_fit){
-        .scorer = scorer, .arena = arena, .count = ms_tree_parameters(tree), .nll = INFINITY};
-    t->expr = ms_tree_expr(tree, scorer->plan->grammar, t->nodes);
+    *t = (tree_fit){.scorer = scorer,
+                    .arena = arena,
+                    .expr = expr,
+                    .count = count,
+                    .found = {.score = INFINITY, .nll = INFINITY}};
+    t->values = values;
     t->target = scorer->target;
     return ms_solver_new(task, t->expr, t->count, NULL, &t->target, arena, &t->solver);
 }
@@ -61,30 +64,29 @@ static ms_status find_means(const tree_fit *t, ms_task *task, const double *valu
     return MODSEL_OK;
 }
 
-static ms_status score_by_length(const tree_fit *t, const ms_task *task, ms_scored_tree *scored)
+static ms_status score_by_length(tree_fit *t, const ms_task *task)
 {
     const ms_target *target = &t->target;
     size_t df = t->count;
     if (df >= target->rows.count)
-        MS_TRY(ms_solver_df(t->solver, scored->values, &df, NULL));
+        MS_TRY(ms_solver_df(t->solver, t->values, &df, NULL));
     if (df >= target->rows.count)
         return MODSEL_OK;
     double residual;
     double parameters;
-    MS_TRY(ms_solver_length(t->solver, scored->values, &residual, &parameters));
+    MS_TRY(ms_solver_length(t->solver, t->values, &residual, &parameters));
     ms_structure structure = ms_structure_of(t->expr);
-    scored->score = residual +
-                    ms_structure_length(&structure, task->options->alphabet, target->data) +
-                    parameters;
+    t->found.score = residual +
+                     ms_structure_length(&structure, task->options->alphabet, target->data) +
+                     parameters;
     return MODSEL_OK;
 }
 
-static ms_status score_by_fit(const tree_fit *t, ms_task *task, double deviance,
-                              ms_scored_tree *scored)
+static ms_status score_by_fit(tree_fit *t, ms_task *task, double deviance)
 {
     const ms_search_plan *plan = t->scorer->plan;
     size_t df;
-    MS_TRY(ms_solver_df(t->solver, scored->values, &df, NULL));
+    MS_TRY(ms_solver_df(t->solver, t->values, &df, NULL));
     ms_fit fit = ms_fit_blank(plan->request->rows.count);
     ms_fit_set_likelihood(&fit, &t->target, deviance, (double)df);
     fit.structure = ms_structure_of(t->expr);
@@ -98,21 +100,21 @@ static ms_status score_by_fit(const tree_fit *t, ms_task *task, double deviance,
                           .scratch = t->arena};
     ms_score score;
     MS_TRY(ms_criterion_score(plan->criterion, task, &scoring, &score));
-    scored->score = score.value;
+    t->found.score = score.value;
     return MODSEL_OK;
 }
 
-static ms_status project_fit(const tree_fit *t, ms_task *task, ms_scored_tree *scored)
+static ms_status project_fit(tree_fit *t, ms_task *task)
 {
     size_t rows = t->target.rows.count;
     double *fitted;
     MS_ALLOC(task, t->arena, fitted, rows);
-    MS_TRY(find_means(t, task, scored->values, fitted));
-    scored->curve.scale = 1; /* the directions are in units of the tolerance */
+    MS_TRY(find_means(t, task, t->values, fitted));
+    t->found.curve.scale = 1; /* the directions are in units of the tolerance */
     for (size_t p = 0; p < MS_CURVE_PROJECTIONS; p++) {
-        scored->curve.projections[p] = ms_dot(rows, t->scorer->directions[p], fitted);
-        if (!isfinite(scored->curve.projections[p]))
-            scored->score = INFINITY;
+        t->found.curve.projections[p] = ms_dot(rows, t->scorer->directions[p], fitted);
+        if (!isfinite(t->found.curve.projections[p]))
+            t->found.score = INFINITY;
     }
     return MODSEL_OK;
 }
@@ -129,37 +131,52 @@ static ms_status profile_noise(tree_fit *t, ms_task *task, const double *values,
     return set_noise(t, task, &likelihood);
 }
 
-static ms_status score(tree_fit *t, ms_task *task, ms_scored_tree *scored)
+static ms_status score(tree_fit *t, ms_task *task)
 {
     double deviance;
-    scored->score = INFINITY;
+    t->found.score = INFINITY;
     bool exists = true;
     if (has_noise(t))
-        MS_TRY(profile_noise(t, task, scored->values, &exists));
-    MS_TRY(ms_solver_deviance(t->solver, scored->values, &deviance));
+        MS_TRY(profile_noise(t, task, t->values, &exists));
+    MS_TRY(ms_solver_deviance(t->solver, t->values, &deviance));
     if (!exists || !isfinite(deviance))
         return MODSEL_OK;
-    t->nll = ms_target_nll(&t->target, deviance);
+    t->found.nll = ms_target_nll(&t->target, deviance);
     MS_TRY(ms_criterion_has(t->scorer->plan->criterion, MS_CODE_LENGTH)
-               ? score_by_length(t, task, scored)
-               : score_by_fit(t, task, deviance, scored));
+               ? score_by_length(t, task)
+               : score_by_fit(t, task, deviance));
     for (size_t j = 0; j < t->count; j++)
-        scored->score = isfinite(scored->values[j]) ? scored->score : INFINITY;
-    return isfinite(scored->score) ? project_fit(t, task, scored) : MODSEL_OK;
+        t->found.score = isfinite(t->values[j]) ? t->found.score : INFINITY;
+    return isfinite(t->found.score) ? project_fit(t, task) : MODSEL_OK;
+}
+
+ms_status ms_formula_score_at(const ms_tree_scorer *scorer, ms_task *task, ms_expr expr,
+                              size_t count, double *values, ms_formula_score *found)
+{
+    MS_SCRATCH(scratch);
+    tree_fit t;
+    MS_TRY(start_fit(&t, scorer, task, expr, count, values, &scratch));
+    MS_TRY(score(&t, task));
+    *found = t.found;
+    return MODSEL_OK;
 }
 
 ms_status ms_tree_score(const ms_tree_scorer *scorer, ms_task *task, ms_scored_tree *scored)
 {
-    MS_SCRATCH(scratch);
-    tree_fit t;
-    MS_TRY(start_fit(&t, scorer, task, &scored->tree, &scratch));
-    return score(&t, task, scored);
+    ms_node nodes[MS_TREE_MAX_SIZE];
+    ms_formula_score found;
+    MS_TRY(ms_formula_score_at(scorer, task,
+                               ms_tree_expr(&scored->tree, scorer->plan->grammar, nodes),
+                               ms_tree_parameters(&scored->tree), scored->values, &found));
+    scored->score = found.score;
+    scored->curve = found.curve;
+    return MODSEL_OK;
 }
 
 static ms_status minimise_length(const tree_fit *t, ms_task *task, double *values,
                                  ms_solution *solution)
 {
-    ms_declaration unbounded[MS_TREE_MAX_PARAMETERS];
+    ms_declaration unbounded[MS_SCORER_MAX_PARAMETERS];
     for (size_t j = 0; j < t->count; j++)
         unbounded[j] = (ms_declaration){.lower = -INFINITY, .upper = INFINITY};
     const ms_formula formula = {
@@ -170,7 +187,7 @@ static ms_status minimise_length(const tree_fit *t, ms_task *task, double *value
 typedef struct noisy_fit {
     tree_fit *tree;
     const ms_solve_plan *plan;
-    double values[MS_TREE_MAX_PARAMETERS], *best_values;
+    double values[MS_SCORER_MAX_PARAMETERS], *best_values;
     ms_solution solution, *best;
 } noisy_fit;
 
@@ -178,7 +195,7 @@ static ms_status fit_means(ms_task *task, void *state, const ms_likelihood *like
                            double *means, bool *fitted)
 {
     noisy_fit *f = state;
-    double start[MS_TREE_MAX_PARAMETERS];
+    double start[MS_SCORER_MAX_PARAMETERS];
     memcpy(start, f->values, sizeof start);
     const ms_solve_plan warm = {.start = start, .starts = 1, .warm = true, .enumerated = true};
     MS_TRY(set_noise(f->tree, task, likelihood));
@@ -206,8 +223,32 @@ static ms_status solve_with_noise(tree_fit *t, ms_task *task, const ms_solve_pla
                                         : MODSEL_OK;
 }
 
+static ms_status fit(tree_fit *t, ms_task *task, const ms_solve_plan *plan)
+{
+    ms_solution solution;
+    MS_TRY(has_noise(t) ? solve_with_noise(t, task, plan, t->values, &solution)
+                        : ms_solve(t->solver, plan, t->values, &solution));
+    if (ms_criterion_has(t->scorer->plan->criterion, MS_CODE_LENGTH))
+        MS_TRY(minimise_length(t, task, t->values, &solution));
+    return isfinite(solution.deviance) ? score(t, task) : MODSEL_OK;
+}
+
+ms_status ms_formula_refit(const ms_tree_scorer *scorer, ms_task *task, ms_expr expr, size_t count,
+                           double *values, ms_formula_score *found)
+{
+    MS_SCRATCH(scratch);
+    double start[MS_SCORER_MAX_PARAMETERS];
+    memcpy(start, values, count * sizeof *values);
+    const ms_solve_plan plan = {.start = start, .starts = 1, .brief = true, .enumerated = true};
+    tree_fit t;
+    MS_TRY(start_fit(&t, scorer, task, expr, count, values, &scratch));
+    MS_TRY(fit(&t, task, &plan));
+    *found = t.found;
+    return MODSEL_OK;
+}
+
 /* The starting values depend only on the tree, not on the order of the search. */
-static ms_status fit(tree_fit *t, ms_task *task, ms_scored_tree *scored)
+static ms_status fit_from_random_starts(tree_fit *t, ms_task *task, ms_scored_tree *scored)
 {
     size_t starts = (size_t)task->options->starts;
     if (starts == 0 && t->scorer->plan->goal->simulated)
@@ -215,13 +256,10 @@ static ms_status fit(tree_fit *t, ms_task *task, ms_scored_tree *scored)
     const ms_solve_plan plan = {.starts = starts,
                                 .enumerated = true,
                                 .stream = ms_hash(0, &scored->tree, sizeof scored->tree)};
-    ms_solution solution;
-    MS_TRY(has_noise(t) ? solve_with_noise(t, task, &plan, scored->values, &solution)
-                        : ms_solve(t->solver, &plan, scored->values, &solution));
-    if (ms_criterion_has(t->scorer->plan->criterion, MS_CODE_LENGTH))
-        MS_TRY(minimise_length(t, task, scored->values, &solution));
-    scored->score = INFINITY;
-    return isfinite(solution.deviance) ? score(t, task, scored) : MODSEL_OK;
+    MS_TRY(fit(t, task, &plan));
+    scored->score = t->found.score;
+    scored->curve = t->found.curve;
+    return MODSEL_OK;
 }
 
 /* An orientation (x*a or x/a) with a longer code can win only by zeroing a parameter below its MDL
@@ -248,16 +286,19 @@ ms_status ms_tree_fit(const ms_tree_scorer *scorer, ms_task *task, const ms_tree
         MS_SCRATCH(scratch);
         tree_fit t;
         ms_scored_tree next = {.tree = trees[i]};
-        MS_TRY(start_fit(&t, scorer, task, &next.tree, &scratch));
-        MS_TRY(fit(&t, task, &next));
+        ms_node nodes[MS_TREE_MAX_SIZE];
+        MS_TRY(start_fit(&t, scorer, task, ms_tree_expr(&next.tree, scorer->plan->grammar, nodes),
+                         ms_tree_parameters(&next.tree), next.values, &scratch));
+        MS_TRY(fit_from_random_starts(&t, task, &next));
         if (i == 0 && count > 1)
             MS_TRY(orientation_matters(&t, &next, &goes_on));
         /* A score is defined at the optimum, so the better fit wins whatever its code length. */
-        bool wins = fabs(t.nll - nll) > SAME_OPTIMUM ? t.nll < nll
-                                                     : next.score < scored->score - SAME_OPTIMUM;
+        bool wins = fabs(t.found.nll - nll) > SAME_OPTIMUM
+                        ? t.found.nll < nll
+                        : next.score < scored->score - SAME_OPTIMUM;
         if (wins && isfinite(next.score)) {
             *scored = next;
-            nll = t.nll;
+            nll = t.found.nll;
         }
     }
     return MODSEL_OK;
