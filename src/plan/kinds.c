@@ -33,6 +33,7 @@ const ms_model_kind ms_model_kinds[] = {
     {"stepwise", MS_MODEL_CALL_TERMS, .build_search = ms_stepwise_build, .fits_classes = true,
      .fits_errors = true},
     {"search", MS_MODEL_CALL_TERMS, .build_search = ms_exhaustive_build},
+    {"discover", MS_MODEL_CALL_TERMS, .build_search = ms_discover_build},
     {"vary", MS_MODEL_CALL_FORMULA, .build_search = ms_vary_build, .fits_errors = true},
     {"given", MS_MODEL_CALL_COLUMN, .build_learner = ms_given_build},
     {"external", MS_MODEL_CALL_COMMAND, .build_learner = ms_callback_build, .fits_classes = true},
