@@ -1,5 +1,8 @@
 #include "search/discover/proposer.h"
 
+extern const ms_proposer ms_local_proposer;
+
 const ms_proposer *const ms_proposers[] = {
+    &ms_local_proposer,
     NULL,
 };
