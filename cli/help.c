@@ -37,6 +37,7 @@ static const char MODELS[] =
     "  lasso(y ~ .)               tuned: also ridge enet bridge minnorm descent\n"
     "                             kernel\n"
     "  subsets(y ~ .)             a search: also stepwise, and search(y ~ x, size=7)\n"
+    "  discover(y ~ .)            a search for a formula in many variables\n"
     "  vary(y = a*x, by=g)        which parameters differ between groups\n"
     "  given(COLUMN)              predictions made elsewhere\n"
     "  external(\"COMMAND\")        a learner that the shell runs for each fold\n"

@@ -69,7 +69,8 @@ static ms_status note_unused_options(ms_run *run, ms_task *task, const ms_compar
     bool searches_formulas = false;
     for (size_t i = 0; i < run->candidates.count; i++) {
         const ms_candidate *candidate = run->candidates.kept[i];
-        searches_formulas |= candidate && candidate->search && candidate->search->operators;
+        searches_formulas |= candidate && candidate->search && candidate->search->operators &&
+                             !candidate->search->is_sampled;
     }
     if (options->checkpoint && !searches_formulas)
         MS_TRY(ms_run_note(run, task, arena, "idle_option",

@@ -128,4 +128,4 @@ static ms_status propose(ms_task *task, const ms_proposer_input *input, ms_arena
     return MODSEL_OK;
 }
 
-const ms_proposer ms_proposer_small = {.name = "small formulas", .propose = propose};
+const ms_proposer ms_small_proposer = {.name = "small formulas", .propose = propose};
