@@ -543,7 +543,10 @@ static void put_sum(workspace *w, const sum *s)
         constant c = s->terms[next]->coefficient;
         bool subtracts = written && is_subtracted(s->terms[next]) && allows(w, MS_OP_SUB);
         c.value = subtracts ? -c.value : c.value;
-        put_product(w, s->terms[next], c);
+        bool negates = !c.is_free && c.value == -1 && s->terms[next]->count && allows(w, MS_OP_NEG);
+        put_product(w, s->terms[next], negates ? ONE : c);
+        if (negates)
+            put_op(w, MS_OP_NEG);
         if (written)
             put_op(w, subtracts ? MS_OP_SUB : MS_OP_ADD);
     }

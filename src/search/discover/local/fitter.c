@@ -262,7 +262,7 @@ double ms_draft_fit(ms_draft_fitter *f, ms_draft *draft, double wanted_rss)
             linear[linear_count++] = f->parameters[j];
     double rss = project(f, draft, linear_count, linear), damping = 1e-5, values[MAX];
     double least_fall = 2 * LEAST_GAIN / (double)f->rows;
-    bool moved = true;
+    bool moved = true, is_stale = false;
     for (int steps = 0, failures = 0; steps < MAX_STEPS && isfinite(rss) && count > 0; steps++) {
         if (moved) {
             backward(f, draft, ON_PARAMETERS);
@@ -274,6 +274,7 @@ double ms_draft_fit(ms_draft_fitter *f, ms_draft *draft, double wanted_rss)
         if (!is_flat) {
             forward(f, draft, ON_PARAMETERS);
             next = project(f, draft, linear_count, linear);
+            is_stale = !(next < rss);
         }
         moved = next < rss;
         if (moved) {
@@ -293,6 +294,8 @@ double ms_draft_fit(ms_draft_fitter *f, ms_draft *draft, double wanted_rss)
             break;
         damping = fmax(30 * damping, 1e-7);
     }
+    if (is_stale && rss < wanted_rss) /* the nodes hold a rejected step's values */
+        forward(f, draft, ON_PARAMETERS);
     return rss;
 }
 

@@ -304,7 +304,7 @@ void ms_add_insertions(ms_neighbourhood *hood, ms_bank *bank)
         ms_op above = is_root ? MS_OP_COUNT : parent->nodes[hood->nodes.links[node].parent].op;
         bool is_term = above == MS_OP_ADD || above == MS_OP_SUB;
         bool is_factor = above == MS_OP_MUL || above == MS_OP_DIV || above == MS_OP_SQUARE ||
-                         above == MS_OP_SQRT || above == MS_OP_POW;
+                         above == MS_OP_SQRT || above == MS_OP_POW || above == MS_OP_NEG;
         if (!is_term)
             screen_site(hood, bank, node, TERM, chosen);
         if (!is_factor)

@@ -79,8 +79,9 @@ static size_t scope_of(const ms_draft_fitter *f, const ms_draft *draft, size_t n
 
 static void find_constraints(const ms_draft_fitter *f, const ms_fitted_draft *fit, estimates *e)
 {
-    /* Generous guesses at the nats saved by losing a parameter, its two nodes too, or its term. */
-    static const double PARAMETER = 6, NODES = 10, TERM = 16;
+    /* Generous guesses at the nats saved by losing a parameter with its nodes, or its whole term.
+     */
+    static const double NODES = 10, TERM = 16;
     double rows = (double)f->rows;
     size_t scopes[MAX];
     for (size_t j = 0; j < e->count; j++) {
@@ -88,12 +89,11 @@ static void find_constraints(const ms_draft_fitter *f, const ms_fitted_draft *fi
         bool is_exponent = fit->draft.nodes[f->links[node].parent].op == MS_OP_POW &&
                            f->links[node].parent == node + 1;
         double value = e->values[j], sign = value < 0 ? -1 : 1;
-        double simple = is_exponent ? round(2 * value) / 2 : round(value);
+        double simple = round(2 * value) / 2;
         consider(e, (constraint){j, j, 0, TERM}, rows, fit->rss);
         consider(e, (constraint){j, j, sign, NODES}, rows, fit->rss);
-        if (simple != 0 && simple != sign && fabs(simple) <= 4)
-            consider(e, (constraint){j, j, simple, is_exponent ? NODES : PARAMETER}, rows,
-                     fit->rss);
+        if (is_exponent && simple != 0 && simple != sign && fabs(simple) <= 5)
+            consider(e, (constraint){j, j, simple, NODES}, rows, fit->rss);
         scopes[j] = scope_of(f, &fit->draft, node, is_exponent);
         for (size_t i = 0; i < j; i++)
             if (scopes[i] == scopes[j])
