@@ -14,6 +14,7 @@ WORKLOADS = [
     "sparse_paths",
     "kernel",
     "search",
+    "laws",
     "million",
     "evidence",
     "study",
