@@ -57,6 +57,17 @@ static bool has_parameter_under(ms_expr expr, ms_op op)
             ms_expr_root(ms_expr_last_operand(expr)).op == MS_OP_PARAMETER);
 }
 
+/* The scale joins the first factor, since a*x/z reads better than a*(x/z). */
+static ms_draft with_scale(const ms_draft *draft)
+{
+    ms_expr first = ms_draft_expr(draft);
+    while (ms_expr_root(first).op == MS_OP_MUL || ms_expr_root(first).op == MS_OP_DIV)
+        first = ms_expr_first_operand(first);
+    return ms_draft_replace(
+        draft, first.count - 1,
+        ms_draft_binary(MS_OP_MUL, ms_draft_parameter(NAN), ms_draft_of(first, NULL)));
+}
+
 static ms_status try_function(ms_task *task, const ms_proposer_input *input, ms_expr expr,
                               best_by_size *best)
 {
@@ -69,7 +80,7 @@ static ms_status try_function(ms_task *task, const ms_proposer_input *input, ms_
             return MODSEL_OK;
     if (ms_expr_root(expr).op == MS_OP_PARAMETER || !ms_proposer_allows(input, MS_OP_MUL))
         return MODSEL_OK;
-    draft = ms_draft_binary(MS_OP_MUL, ms_draft_parameter(NAN), draft);
+    draft = with_scale(&draft);
     MS_TRY(try_draft(task, input, draft, best));
     if (!ms_proposer_allows(input, MS_OP_ADD))
         return MODSEL_OK;
