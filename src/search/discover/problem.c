@@ -132,10 +132,12 @@ bool ms_discovery_allows(const ms_discovery *problem, const ms_draft *draft)
 {
     ms_op_set allowed = problem->simplifier.operators;
     size_t size = 0;
+    bool varies = false;
     for (const ms_node *node = draft->nodes; node < draft->nodes + draft->size; node++) {
         if (ms_op_arity(node->op) > 0 && !(allowed & ms_op_bit(node->op)))
             return false;
         size += node->op == MS_OP_VARIABLE ? problem->definitions[node->index].size : 1;
+        varies |= node->op == MS_OP_VARIABLE;
     }
-    return size > 0 && size <= problem->plan.size;
+    return varies ? size <= problem->plan.size : size == 1 && draft->nodes[0].op == MS_OP_PARAMETER;
 }

@@ -27,7 +27,8 @@ ms_status ms_discovery_init(ms_discovery *problem, ms_task *task, const ms_searc
 /* Writes a formula in the columns of the run's table. */
 ms_draft ms_discovery_expand(const ms_discovery *problem, const ms_draft *draft);
 
-/* Whether the formula keeps to the allowed operators and size. */
+/* Whether the formula keeps to the allowed operators and size. Of those with no variable, only a
+ * free constant does, since a mean that happens to be near a whole number is no law. */
 bool ms_discovery_allows(const ms_discovery *problem, const ms_draft *draft);
 
 /* Draws at most `count` of the rows without replacement, and keeps their order. */

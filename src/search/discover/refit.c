@@ -158,8 +158,7 @@ ms_status ms_snap_leaders(const ms_discovery *problem, ms_task *task, size_t cou
         if (fitted->is_snapped || !is_promising(archive, i, count))
             continue;
         fitted->is_snapped = true;
-        /* The constant model keeps its parameter, as the baseline of every other. */
-        if (fitted->draft.size > 1 && ms_draft_values(&fitted->draft, NULL) > 0)
+        if (ms_draft_values(&fitted->draft, NULL) > 0)
             MS_PUSH(task, &scratch, &drafts, fitted->draft);
     }
     batch b = {problem, drafts.items, archive};

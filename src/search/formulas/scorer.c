@@ -197,7 +197,12 @@ static ms_status fit_means(ms_task *task, void *state, const ms_likelihood *like
     noisy_fit *f = state;
     double start[MS_SCORER_MAX_PARAMETERS];
     memcpy(start, f->values, sizeof start);
-    const ms_solve_plan warm = {.start = start, .starts = 1, .warm = true, .enumerated = true};
+    const ms_solve_plan warm = {.start = start,
+                                .starts = 1,
+                                .tolerance = f->plan->tolerance,
+                                .warm = true,
+                                .brief = f->plan->brief,
+                                .enumerated = true};
     MS_TRY(set_noise(f->tree, task, likelihood));
     MS_TRY(ms_solve(f->tree->solver, isfinite(gain) ? &warm : f->plan, f->values, &f->solution));
     *fitted = isfinite(f->solution.deviance);
@@ -239,7 +244,11 @@ ms_status ms_formula_refit(const ms_tree_scorer *scorer, ms_task *task, ms_expr 
     MS_SCRATCH(scratch);
     double start[MS_SCORER_MAX_PARAMETERS];
     memcpy(start, values, count * sizeof *values);
-    const ms_solve_plan plan = {.start = start, .starts = 1, .brief = true, .enumerated = true};
+    const ms_solve_plan plan = {.start = start,
+                                .starts = 1,
+                                .tolerance = SAME_CURVE * SAME_CURVE,
+                                .brief = true,
+                                .enumerated = true};
     tree_fit t;
     MS_TRY(start_fit(&t, scorer, task, expr, count, values, &scratch));
     MS_TRY(fit(&t, task, &plan));
