@@ -75,6 +75,15 @@ def test_counts_with_an_offset(modsel):
     assert_is_typed_law(modsel, data, QUICK, "y = a*x1/x2", *options)
 
 
+def test_overdispersed_counts_are_rechecked(modsel):
+    random, x = uniform(11, 2)
+    mean = np.exp(1.37 * x["x1"] / x["x2"])
+    data = modsel.table(**x, y=random.negative_binomial(3, 3 / (3 + mean)))
+    model = "discover(y ~ ., effort=0.05, size=9)"
+    text = modsel.run("rank", data, model, "--family", "poisson").stdout
+    assert "Rechecked with family=negbin" in text
+
+
 def test_a_binary_response(modsel):
     random, x = uniform(6, 3, 400, -2, 2)
     y = random.binomial(1, 1 / (1 + np.exp(-2.6 * x["x1"] * x["x3"])))

@@ -58,6 +58,14 @@ def test_a_search_and_a_file_of_candidates_give_the_same_bytes(modsel, mpirun, r
     assert together.stdout == alone.stdout
 
 
+def test_discover_gives_the_same_bytes(modsel, mpirun):
+    model = "discover(period ~ ., effort=0.05)"
+    arguments = ["rank", modsel.examples / "spring.csv", model, "--format", "json"]
+    together = mpirun([2, *arguments, "--threads", 1])
+    assert together.returncode == 0, together.stderr
+    assert together.stdout == modsel.run(*arguments).stdout
+
+
 def test_ranks_share_the_checkpoint_of_rank_0(modsel, mpirun):
     arguments = [*search(modsel), "--threads", 1, "--checkpoint"]
     alone = modsel.run(*arguments, "state")

@@ -204,7 +204,10 @@ static ms_status fit_means(ms_task *task, void *state, const ms_likelihood *like
                                 .brief = f->plan->brief,
                                 .enumerated = true};
     MS_TRY(set_noise(f->tree, task, likelihood));
-    MS_TRY(ms_solve(f->tree->solver, isfinite(gain) ? &warm : f->plan, f->values, &f->solution));
+    /* A brief descent that ran out of steps would do so again in every alternation. */
+    if (!f->plan->brief || !isfinite(gain) || f->solution.converged)
+        MS_TRY(
+            ms_solve(f->tree->solver, isfinite(gain) ? &warm : f->plan, f->values, &f->solution));
     *fitted = isfinite(f->solution.deviance);
     return *fitted ? find_means(f->tree, task, f->values, means) : MODSEL_OK;
 }
