@@ -204,9 +204,9 @@ static void try_dictionary(search *s, const ms_product *parent, size_t k)
 static void try_kinds(search *s, const ms_product *parent, size_t k)
 {
     const ms_product_factor *old = &parent->factors[k];
-    ms_product_term term = old->terms[old->count - 1];
-    if (term.count == 0)
+    if (old->count == 0 || old->terms[old->count - 1].count == 0)
         return;
+    ms_product_term term = old->terms[old->count - 1];
     if (old->kind == MS_FACTOR_EXP)
         term.coefficient.value *= old->power.value;
     for (int kind = 0; kind < MS_FACTOR_KINDS; kind++) {
