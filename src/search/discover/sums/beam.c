@@ -57,7 +57,7 @@ static uint64_t hash_of(const ms_sum_model *model)
         for (size_t f = 0; f < term->factor_count; f++) {
             const ms_sum_factor *factor = &term->factors[f];
             int octave;
-            frexp(factor->rate, &octave);
+            frexp(factor->op == MS_OP_INV ? factor->phase : factor->rate, &octave);
             int kind = 8 * (int)factor->op + 4 * factor->has_rate + 2 * factor->has_phase +
                        (factor->rate > 0);
             factors += mix_monomial(mix(mix(0, kind), octave), factor->argument);

@@ -47,6 +47,27 @@ static ms_status add_function(ms_task *task, const ms_power_table *table, ms_op 
     return MODSEL_OK;
 }
 
+/* Adds 1/(x + k) and x/(x + k), with k at the quartiles of x or a pole just outside its range. */
+static ms_status add_hyperbolas(ms_task *task, const ms_power_table *table, ms_monomial argument,
+                                const double *sorted, ms_arena *arena,
+                                ms_sum_dictionary *dictionary)
+{
+    const size_t n = table->rows;
+    const double shifts[] = {sorted[n / 4], sorted[3 * n / 4], -0.6 * sorted[0],
+                             -1.3 * sorted[n - 1]};
+    for (size_t s = 0; s < MS_COUNT_OF(shifts); s++) {
+        if (shifts[s] == 0 || (sorted[0] + shifts[s]) * (sorted[n - 1] + shifts[s]) <= 0)
+            continue;
+        ms_sum_term term = {
+            .factor_count = 1,
+            .factors = {{MS_OP_INV, argument, .has_phase = true, .rate = 1, .phase = shifts[s]}}};
+        MS_PUSH(task, arena, &dictionary->entries, term);
+        term.monomial = argument;
+        MS_PUSH(task, arena, &dictionary->entries, term);
+    }
+    return MODSEL_OK;
+}
+
 static ms_status add_functions(ms_task *task, const ms_power_table *table, ms_monomial argument,
                                ms_arena *arena, ms_sum_dictionary *dictionary)
 {
@@ -62,6 +83,21 @@ static ms_status add_functions(ms_task *task, const ms_power_table *table, ms_mo
         leading++;
     if (low > 0 && argument.halves[leading] == 2)
         MS_TRY(add_function(task, table, MS_OP_LOG, argument, 1, arena, dictionary));
+    bool is_product = true;
+    for (size_t v = 0; v < table->variable_count; v++)
+        is_product &= argument.halves[v] == 0 || argument.halves[v] == 2;
+    if (!is_product && table->terms < MS_TERMS_ALL)
+        return MODSEL_OK;
+    if (ms_monomial_nodes(argument) == 2 && is_product &&
+        ms_proposer_allows(table->input, MS_OP_DIV))
+        MS_TRY(add_hyperbolas(task, table, argument, x, arena, dictionary));
+    double median = x[table->rows / 2];
+    if (low >= 0 && median > 0 && ms_proposer_allows(table->input, MS_OP_LOG)) {
+        ms_sum_term term = {
+            .factor_count = 1,
+            .factors = {{MS_OP_LOG, argument, .has_rate = true, .rate = 4 / median, .phase = 1}}};
+        MS_PUSH(task, arena, &dictionary->entries, term);
+    }
     if (range < MAX_RADIANS && range > 1) {
         MS_TRY(add_function(task, table, MS_OP_SIN, argument, 1, arena, dictionary));
         MS_TRY(add_function(task, table, MS_OP_COS, argument, 1, arena, dictionary));
@@ -119,7 +155,7 @@ ms_status ms_sum_dictionary_new(ms_task *task, const ms_power_table *table, ms_a
     }
     for (size_t m = 0; m < list.count; m++)
         MS_PUSH(task, arena, &dictionary->entries, (ms_sum_term){.monomial = list.items[m]});
-    for (size_t m = 1; m < arguments; m++)
+    for (size_t m = 1; table->terms >= MS_TERMS_SIMPLE_FUNCTIONS && m < arguments; m++)
         MS_TRY(add_functions(task, table, list.items[m], arena, dictionary));
     return evaluate(task, table, arena, dictionary);
 }

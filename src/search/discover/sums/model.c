@@ -17,11 +17,20 @@ static const double CONVERGED = 2e-3;
 /* The normal equations cannot resolve a smaller share of a column's sum of squares. */
 static const double DEPENDENT = 1e-12;
 
+size_t ms_sum_model_leader(const ms_sum_model *model, size_t t)
+{
+    size_t leader = t < model->outer_count ? 0 : model->outer_count;
+    while (leader < t && !ms_sum_terms_share_factors(&model->terms[leader], &model->terms[t]))
+        leader++;
+    return leader;
+}
+
 size_t ms_sum_model_parameters(const ms_sum_model *model)
 {
     size_t count = model->count - (ms_sum_form_halves(model->form) != 0);
     for (size_t t = 0; t < model->count; t++)
-        for (size_t f = 0; f < model->terms[t].factor_count; f++)
+        for (size_t f = 0; f < model->terms[t].factor_count && ms_sum_model_leader(model, t) == t;
+             f++)
             count += (size_t)model->terms[t].factors[f].has_rate +
                      (size_t)model->terms[t].factors[f].has_phase;
     return count;
@@ -167,20 +176,19 @@ typedef struct jacobian {
     double means[MS_SUM_MAX_PARAMETERS]; /* of the relative change in g, in secant columns */
 } jacobian;
 
-/* Appends the column of a constant by which P or Q has the derivative `scale` times `change`. */
-static void add_column(ms_sum_fitter *fitter, bool is_inner, bool is_secant, double scale,
-                       const double *change, double *constant, jacobian *j)
+/* Appends the column of a constant by which P or Q has the derivative `change`. */
+static void add_column(ms_sum_fitter *fitter, bool is_inner, bool is_secant, const double *change,
+                       double *constant, jacobian *j)
 {
     const size_t n = fitter->table->padded;
     const double *slope = is_inner ? fitter->inner_slope : fitter->outer_slope;
     double *column = fitter->columns[j->count];
     for (size_t i = 0; i < n; i++)
-        column[i] = scale * slope[i] * change[i];
+        column[i] = slope[i] * change[i];
     if (is_inner && is_secant) {
-        double mean = scale * ms_kernels_at(0)->dot(n, fitter->relative_slope, change) / (double)n;
+        double mean = ms_kernels_at(0)->dot(n, fitter->relative_slope, change) / (double)n;
         for (size_t i = 0; i < n; i++)
-            column[i] +=
-                fitter->residuals[i] * (scale * fitter->relative_slope[i] * change[i] - mean);
+            column[i] += fitter->residuals[i] * (fitter->relative_slope[i] * change[i] - mean);
         j->means[j->count] = mean;
     }
     j->constants[j->count++] = constant;
@@ -204,6 +212,27 @@ static size_t held_term(const ms_sum_fitter *fitter, const ms_sum_model *model)
     return held;
 }
 
+/* Writes the derivatives of a sum by the rate and phase of a factor that `leader` may share. */
+static void differentiate(ms_sum_fitter *fitter, const ms_sum_model *model, size_t leader, size_t f,
+                          double *by_rate, double *by_phase)
+{
+    const size_t n = fitter->table->padded;
+    memset(by_rate, 0, n * sizeof *by_rate);
+    memset(by_phase, 0, n * sizeof *by_phase);
+    for (size_t t = leader; t < model->count; t++) {
+        const ms_sum_term *term = &model->terms[t];
+        if (ms_sum_model_leader(model, t) != leader)
+            continue;
+        ms_sum_column rate, phase;
+        ms_sum_term_differentiate(fitter->table, term, f, rate, phase);
+        for (size_t i = 0; i < n; i++) {
+            by_rate[i] += term->coefficient * rate[i];
+            by_phase[i] += term->coefficient * phase[i];
+        }
+        fitter->work += FUNCTION_WORK * (double)term->factor_count;
+    }
+}
+
 static jacobian linearise(ms_sum_fitter *fitter, ms_sum_model *model, bool is_secant)
 {
     jacobian j = {0};
@@ -213,19 +242,17 @@ static jacobian linearise(ms_sum_fitter *fitter, ms_sum_model *model, bool is_se
         ms_sum_term *term = &model->terms[t];
         bool is_inner = t >= model->outer_count;
         if (t != held)
-            add_column(fitter, is_inner, is_secant, 1, fitter->terms[t], &term->coefficient, &j);
+            add_column(fitter, is_inner, is_secant, fitter->terms[t], &term->coefficient, &j);
         for (size_t f = 0; f < term->factor_count; f++) {
             ms_sum_factor *factor = &term->factors[f];
-            if (!factor->has_rate && !factor->has_phase)
+            if ((!factor->has_rate && !factor->has_phase) || ms_sum_model_leader(model, t) != t)
                 continue;
             ms_sum_column by_rate, by_phase;
-            ms_sum_term_differentiate(fitter->table, term, f, by_rate, by_phase);
-            fitter->work += FUNCTION_WORK * (double)term->factor_count;
-            double scale = term->coefficient;
+            differentiate(fitter, model, t, f, by_rate, by_phase);
             if (factor->has_rate)
-                add_column(fitter, is_inner, is_secant, scale, by_rate, &factor->rate, &j);
+                add_column(fitter, is_inner, is_secant, by_rate, &factor->rate, &j);
             if (factor->has_phase)
-                add_column(fitter, is_inner, is_secant, scale, by_phase, &factor->phase, &j);
+                add_column(fitter, is_inner, is_secant, by_phase, &factor->phase, &j);
         }
     }
     return j;
@@ -255,6 +282,9 @@ static void step(ms_sum_fitter *fitter, ms_sum_model *model, bool is_secant)
             model->terms[t].coefficient *= 1 - length * drift;
         for (size_t c = 0; c < j.count; c++)
             *j.constants[c] += length * changes[c];
+        for (size_t t = 0; t < model->count; t++)
+            memmove(model->terms[t].factors, model->terms[ms_sum_model_leader(&start, t)].factors,
+                    sizeof model->terms[t].factors);
         if (evaluate(fitter, model, true) && model->rss < start.rss)
             return;
         *model = start;

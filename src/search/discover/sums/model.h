@@ -36,6 +36,9 @@ typedef struct ms_sum_model {
     double rss;
 } ms_sum_model;
 
+/* Returns the first term of the same sum with which term t shares its factors, or else t. */
+size_t ms_sum_model_leader(const ms_sum_model *model, size_t t);
+
 size_t ms_sum_model_parameters(const ms_sum_model *model);
 
 /* The model must have room for the term. */

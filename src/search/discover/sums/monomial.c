@@ -16,8 +16,10 @@ static ms_status add_variable(ms_task *task, ms_power_table *table, size_t v, ms
         high = fmax(high, x[i]);
     }
     bool has_roots =
-        low >= 0 && (ms_proposer_allows(input, MS_OP_SQRT) || ms_proposer_allows(input, MS_OP_POW));
-    bool has_inverse = (low > 0 || high < 0) && ms_proposer_allows(input, MS_OP_DIV);
+        table->terms >= MS_TERMS_FRACTIONAL_POWERS && low >= 0 &&
+        (ms_proposer_allows(input, MS_OP_SQRT) || ms_proposer_allows(input, MS_OP_POW));
+    bool has_inverse = table->terms >= MS_TERMS_WHOLE_POWERS && (low > 0 || high < 0) &&
+                       ms_proposer_allows(input, MS_OP_DIV);
     for (int h = has_inverse ? -MS_MONOMIAL_MAX_HALVES : 0; h <= MS_MONOMIAL_MAX_HALVES; h++) {
         if (h % 2 && !has_roots)
             continue;
@@ -36,11 +38,12 @@ static ms_status add_variable(ms_task *task, ms_power_table *table, size_t v, ms
     return MODSEL_OK;
 }
 
-ms_status ms_power_table_new(ms_task *task, const ms_proposer_input *input, ms_arena *arena,
-                             ms_power_table *table)
+ms_status ms_power_table_new(ms_task *task, const ms_proposer_input *input, ms_term_class terms,
+                             ms_arena *arena, ms_power_table *table)
 {
     const ms_law_sample *sample = input->sample;
     *table = (ms_power_table){.input = input,
+                              .terms = terms,
                               .rows = sample->rows,
                               .padded = ms_round_up(sample->rows, MS_LANES),
                               .variable_count = sample->variable_count};

@@ -9,10 +9,21 @@ typedef struct ms_monomial {
     int8_t halves[MS_SAMPLE_MAX_VARIABLES]; /* twice each variable's exponent */
 } ms_monomial;
 
+/* Which terms a search may use. Each includes those before it. */
+typedef enum ms_term_class {
+    MS_TERMS_POLYNOMIAL,
+    MS_TERMS_WHOLE_POWERS,
+    MS_TERMS_SIMPLE_FUNCTIONS, /* of a variable or a product, and the log of a ratio */
+    MS_TERMS_FRACTIONAL_POWERS,
+    MS_TERMS_ALL, /* with functions of any short monomial */
+    MS_TERM_CLASS_COUNT
+} ms_term_class;
+
 /* A sample with the powers of its variables. Copies of the first row, with weight 0, pad it to
  * whole vectors, so a term is finite on the padding if it is on the sample. */
 typedef struct ms_power_table {
     const ms_proposer_input *input;
+    ms_term_class terms;
     size_t rows, padded, variable_count;
     double *root_weights;
     double *y; /* times the root weights */
@@ -21,8 +32,8 @@ typedef struct ms_power_table {
     const double *logs[MS_SAMPLE_MAX_VARIABLES]; /* NULL unless the variable is positive */
 } ms_power_table;
 
-ms_status ms_power_table_new(ms_task *task, const ms_proposer_input *input, ms_arena *arena,
-                             ms_power_table *table);
+ms_status ms_power_table_new(ms_task *task, const ms_proposer_input *input, ms_term_class terms,
+                             ms_arena *arena, ms_power_table *table);
 
 /* Returns NULL if the table lacks this power. */
 static inline const double *ms_power_at(const ms_power_table *table, size_t variable, int halves)

@@ -96,6 +96,46 @@ static void change_form(ms_sum_beam *beam, const ms_sum_model *model)
     }
 }
 
+/* A plain sum that approximates the root of a sum often has the right terms already. */
+static void take_root(ms_sum_beam *beam, ms_sum_model model)
+{
+    if (model.count < 2 || model.count == MS_SUM_MAX_TERMS)
+        return;
+    model.form = MS_SUM_ROOT;
+    model.outer_count = 0;
+    ms_sum_model_add(&model, (ms_sum_term){0}, false);
+    ms_sum_beam_offer(beam, model);
+}
+
+/* A monomial times a function of a long monomial m is first found as a ratio of sums in m. This
+ * tries exp(k m), 1 - exp(k m) and 1/(1 - exp(k m)), each 1 being free, for m the ratio of terms
+ * `t` and `base` of Q. */
+static void try_exponentials(ms_sum_beam *beam, const ms_sum_model *model, size_t base, size_t t)
+{
+    const ms_power_table *table = beam->fitter->table;
+    ms_sum_term ratio = {
+        .monomial = ms_monomial_times(model->terms[t].monomial, model->terms[base].monomial, -1)};
+    double rate = -sqrt((double)table->rows) / term_length(table, &ratio);
+    if (ms_monomial_is_one(ratio.monomial) || !isfinite(rate) ||
+        !ms_proposer_allows(table->input, MS_OP_EXP))
+        return;
+    ms_sum_term leading = {.monomial = model->terms[0].monomial};
+    for (size_t v = 0; v < MS_SAMPLE_MAX_VARIABLES; v++)
+        leading.monomial.halves[v] =
+            (int8_t)(leading.monomial.halves[v] +
+                     model->terms[base].monomial.halves[v] * ms_sum_form_halves(model->form) / 2);
+    ms_sum_term decay = {.factor_count = 1,
+                         .factors = {{MS_OP_EXP, ratio.monomial, .has_rate = true, .rate = rate}}};
+    ms_sum_model trial = {MS_SUM_EXPONENTIAL, 1, 1, .terms = {leading}};
+    offer_addition(beam, trial, ratio, true);
+    trial.form = MS_SUM_RATIO;
+    ms_sum_model_add(&trial, (ms_sum_term){.coefficient = 1}, true);
+    decay.coefficient = -0.5;
+    offer_addition(beam, trial, decay, true);
+    decay.monomial = leading.monomial;
+    offer_addition(beam, (ms_sum_model){MS_SUM_PLAIN, 1, 1, .terms = {leading}}, decay, false);
+}
+
 /* Estimates the change in the exponents of a monomial by one Gauss-Newton step. `change` is the
  * derivative of the fitted values by the monomial's logarithm. The fitter's first `known` columns
  * hold the Jacobian. */
@@ -149,8 +189,8 @@ static void change_monomial(ms_sum_beam *beam, const ms_sum_model *model, size_t
     /* The exponent that is furthest off becomes a free constant. */
     size_t v = largest_step(table, steps);
     term = model->terms[t];
-    if (steps[v] == 0 || term.factor_count == MS_TERM_MAX_FACTORS ||
-        !ms_proposer_allows(table->input, MS_OP_POW))
+    if (table->terms < MS_TERMS_FRACTIONAL_POWERS || steps[v] == 0 ||
+        term.factor_count == MS_TERM_MAX_FACTORS || !ms_proposer_allows(table->input, MS_OP_POW))
         return;
     ms_sum_factor power = {MS_OP_POW, .has_rate = true, .rate = term.monomial.halves[v] / 2.0};
     power.argument.halves[v] = 2;
@@ -227,7 +267,20 @@ static void change_exponents(ms_sum_beam *beam, ms_sum_model model)
     }
 }
 
-/* Drops a factor, rounds a free exponent, frees a wave's frequency or fixes its phase. */
+/* x exp(k x) is the limit of a difference of two exponentials, which no single swap reaches. */
+static void split_exponential(ms_sum_beam *beam, ms_sum_model model, size_t t, size_t f)
+{
+    ms_sum_term *term = &model.terms[t];
+    for (size_t v = 0; v < MS_SAMPLE_MAX_VARIABLES; v++)
+        if (term->factors[f].argument.halves[v])
+            term->monomial.halves[v] = 0;
+    ms_sum_term faster = *term;
+    term->factors[f].rate /= 2;
+    faster.factors[f].rate *= 2;
+    offer_addition(beam, model, faster, t >= model.outer_count);
+}
+
+/* Drops a factor, rounds a free exponent, or frees or fixes a frequency or a phase. */
 static void change_factor(ms_sum_beam *beam, const ms_sum_model *model, size_t t, size_t f)
 {
     const ms_sum_factor old = model->terms[t].factors[f];
@@ -238,9 +291,15 @@ static void change_factor(ms_sum_beam *beam, const ms_sum_model *model, size_t t
             term.monomial.halves[v] =
                 (int8_t)(term.monomial.halves[v] + lround(old.rate * old.argument.halves[v]));
     offer_replacement(beam, *model, t, term);
+    term = model->terms[t];
+    if (old.op == MS_OP_LOG && !old.has_phase && !old.has_rate) {
+        term.factors[f].has_phase = true;
+        offer_replacement(beam, *model, t, term);
+    }
+    if (old.op == MS_OP_EXP)
+        split_exponential(beam, *model, t, f);
     if (old.op != MS_OP_SIN && old.op != MS_OP_COS)
         return;
-    term = model->terms[t];
     ms_sum_factor *wave = &term.factors[f];
     if (old.has_phase) {
         bool turns = fabs(sin(old.phase)) > fabs(cos(old.phase));
@@ -251,6 +310,22 @@ static void change_factor(ms_sum_beam *beam, const ms_sum_model *model, size_t t
     wave->has_rate = true;
     if (ms_proposer_allows(beam->fitter->table->input, wave->op))
         offer_replacement(beam, *model, t, term);
+}
+
+/* Multiplies out a (1 + f) for the monomial a of one term and the factors f of another. */
+static void share_factors(ms_sum_beam *beam, const ms_sum_model *model)
+{
+    for (size_t t = 0; t < model->outer_count; t++)
+        for (size_t owner = 0; owner < model->outer_count; owner++) {
+            ms_sum_term term = model->terms[owner];
+            if (term.factor_count == 0 ||
+                ms_sum_model_leader(model, t) == ms_sum_model_leader(model, owner))
+                continue;
+            ms_sum_model bare = *model;
+            bare.terms[t].factor_count = 0;
+            term.monomial = model->terms[t].monomial;
+            offer_addition(beam, bare, term, false);
+        }
 }
 
 /* Finds the highest peak of the periodogram of `values` over variable v. The wave's rate stays 0
@@ -294,7 +369,7 @@ static ms_status add_waves(ms_task *task, ms_sum_beam *beam, ms_sum_model model)
     ms_sum_fitter *fitter = beam->fitter;
     const ms_power_table *table = fitter->table;
     ms_op op = ms_proposer_allows(table->input, MS_OP_SIN) ? MS_OP_SIN : MS_OP_COS;
-    if (!ms_proposer_allows(table->input, op))
+    if (table->terms < MS_TERMS_SIMPLE_FUNCTIONS || !ms_proposer_allows(table->input, op))
         return MODSEL_OK;
     ms_sum_evaluate(fitter, &model);
     ms_sum_term term = {.monomial = model.terms[0].monomial, .factor_count = 1};
@@ -320,6 +395,14 @@ ms_status ms_sum_expand(ms_task *task, ms_sum_beam *beam, ms_sum_screen *screen,
     change_exponents(beam, model);
     drop_terms(beam, &model);
     change_form(beam, &model);
+    if (model.form == MS_SUM_PLAIN && model.count <= MS_SUM_MAX_TERMS / 2)
+        share_factors(beam, &model);
+    if (model.form == MS_SUM_PLAIN)
+        take_root(beam, model);
+    if (ms_sum_form_halves(model.form) && model.count == 3) {
+        try_exponentials(beam, &model, 1, 2);
+        try_exponentials(beam, &model, 2, 1);
+    }
     for (size_t t = 0; t < model.count; t++)
         for (size_t f = 0; f < model.terms[t].factor_count; f++)
             change_factor(beam, &model, t, f);

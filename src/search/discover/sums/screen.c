@@ -69,8 +69,7 @@ static size_t list_sources(const ms_sum_model *model, bool only_inner, ms_sum_en
                 sources[count++] = (ms_sum_entrant){model->terms[t], is_inner, t, 0};
                 has_constant |= ms_sum_term_is_constant(&model->terms[t]);
             }
-        /* Under a power, 1 is no natural term of Q, which is known only up to a factor. */
-        if (!has_constant && !(is_inner && ms_sum_form_halves(model->form)))
+        if (!has_constant)
             sources[count++] = (ms_sum_entrant){.is_inner = is_inner, .source = MS_SUM_MAX_TERMS};
     }
     return count;

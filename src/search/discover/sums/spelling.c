@@ -75,7 +75,8 @@ size_t ms_sum_model_nodes(const ms_power_table *table, const ms_sum_model *model
     static const int FORM_NODES[MS_SUM_FORM_COUNT] = {0, -2, -1, -1, -1, -2, 1, 3};
     size_t nodes = find_common(table, model).nodes + 2 * model->count - 1;
     for (size_t t = 0; t < model->count; t++)
-        nodes += ms_sum_term_factor_nodes(&model->terms[t]);
+        if (ms_sum_model_leader(model, t) == t)
+            nodes += ms_sum_term_factor_nodes(&model->terms[t]);
     return (size_t)((int)nodes + FORM_NODES[model->form]);
 }
 
@@ -103,7 +104,7 @@ static double find_scale(const ms_sum_term *terms, size_t count, double toleranc
 }
 
 /* Spells the sum divided by `scale`, whose multiples 1 and -1 need no constant. The positive terms
- * come first, so that the others can be subtracted. */
+ * come first, so that the others can be subtracted. Terms that share factors are bracketed. */
 static ms_draft spell_sum(const ms_proposer_input *input, const ms_sum_term *terms, size_t count,
                           double scale, double tolerance)
 {
@@ -111,14 +112,27 @@ static ms_draft spell_sum(const ms_proposer_input *input, const ms_sum_term *ter
     bool is_first = true;
     for (int is_negative = 0; is_negative <= 1; is_negative++)
         for (size_t t = 0; t < count; t++) {
-            double value = terms[t].coefficient / scale;
-            if ((value < 0) != is_negative)
+            ms_sum_term group[MS_SUM_MAX_TERMS];
+            size_t sharing = 0;
+            bool is_leader = true;
+            for (size_t other = 0; other < count; other++)
+                if (ms_sum_terms_share_factors(&terms[t], &terms[other])) {
+                    is_leader &= other >= t;
+                    group[sharing] = terms[other];
+                    group[sharing++].factor_count = 0;
+                }
+            double value = sharing > 1 ? 1 : terms[t].coefficient / scale;
+            if ((value < 0) != is_negative || !is_leader)
                 continue;
             bool subtracts = is_negative && !is_first && ms_proposer_allows(input, MS_OP_SUB);
             bool is_unit = agree(value, 1, tolerance) && (!is_negative || subtracts);
             ms_draft term = is_unit ? ms_draft_number(1) : ms_draft_parameter(value);
-            term = ms_sum_term_multiply(input, term, &terms[t]);
-            term = ms_monomial_multiply(input, term, terms[t].monomial);
+            ms_sum_term rest = terms[t];
+            if (sharing > 1) {
+                term = spell_sum(input, group, sharing, scale, tolerance);
+                rest.monomial = (ms_monomial){0};
+            }
+            term = ms_sum_term_multiply(input, term, &rest);
             ms_op op = is_unit && subtracts ? MS_OP_SUB : MS_OP_ADD;
             sum = is_first ? term : ms_draft_binary(op, sum, term);
             is_first = false;
@@ -144,8 +158,11 @@ ms_draft ms_sum_model_spell(const ms_power_table *table, const ms_sum_model *mod
     double inner_scale = halves ? find_scale(inner, inner_count, tolerance) : 1;
     double scale = find_scale(terms, outer_count, tolerance) * (has_positive ? 1 : -1);
     ms_draft tree = ms_draft_parameter(scale * pow(inner_scale, halves / 2.0));
-    tree = ms_spell_product(tree, spell_sum(input, terms, outer_count, scale, tolerance));
-    tree = ms_monomial_multiply(input, tree, leading_monomial(model, &c));
+    ms_sum_term leading = outer_count == 1 ? terms[0] : (ms_sum_term){0};
+    leading.monomial = leading_monomial(model, &c);
+    if (outer_count > 1)
+        tree = ms_spell_product(tree, spell_sum(input, terms, outer_count, scale, tolerance));
+    tree = ms_sum_term_multiply(input, tree, &leading);
     if (model->form == MS_SUM_PLAIN)
         return tree;
     ms_draft q = spell_sum(input, inner, inner_count, inner_scale, tolerance);

@@ -9,13 +9,13 @@ enum {
     MAX_BEAM_WIDTH = 128,
     /* A law is often reached by dropping terms from a model with this many more constants. */
     SPARE_PARAMETERS = 3,
-    OFFERS_PER_CELL = 3
+    OFFERS_PER_CELL = 2
 };
 
 /* Passes over a column at an effort of 1. */
-static const double WORK = 8e6;
+static const double WORK = 3e6;
 /* Coefficients this close are also offered as one. */
-static const double TIE_TOLERANCES[] = {0, 0.04, 0.2};
+static const double TIE_TOLERANCES[] = {0, 0.05, 0.2};
 
 typedef struct search {
     ms_sum_beam beam;
@@ -90,6 +90,8 @@ static ms_status offer(ms_task *task, const ms_power_table *table, const ms_sum_
     return MODSEL_OK;
 }
 
+/* Each part searches one class of terms. A richer class approximates better in the first steps,
+ * which can lead away from a law that a poorer one would reach. */
 static ms_status propose(ms_task *task, const ms_proposer_input *input, ms_arena *arena,
                          ms_proposals *proposals)
 {
@@ -97,7 +99,7 @@ static ms_status propose(ms_task *task, const ms_proposer_input *input, ms_arena
     ms_power_table table;
     search s = {.budget = WORK * input->effort};
     size_t width = (size_t)fmin(BEAM_WIDTH * fmax(input->effort, 0.5), MAX_BEAM_WIDTH);
-    MS_TRY(ms_power_table_new(task, input, &scratch, &table));
+    MS_TRY(ms_power_table_new(task, input, (ms_term_class)input->part, &scratch, &table));
     MS_TRY(ms_sum_screen_new(task, &table, &scratch, &s.screen));
     MS_TRY(ms_sum_beam_new(task, &table, width, &scratch, &s.beam));
     ms_sum_beam_offer(&s.beam, (ms_sum_model){.count = 1, .outer_count = 1});
@@ -111,4 +113,5 @@ static ms_status propose(ms_task *task, const ms_proposer_input *input, ms_arena
     return MODSEL_OK;
 }
 
-const ms_proposer ms_proposer_sums = {.name = "sums", .propose = propose};
+const ms_proposer ms_sums_proposer = {
+    .name = "sums", .propose = propose, .parts = MS_TERM_CLASS_COUNT};
