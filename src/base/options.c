@@ -69,6 +69,8 @@ static const option_spec SPECS[] = {
     PLAIN("variables", "COLUMN,...", "models", "the columns that x0, x1, ... count (those of `.`)",
           NAMES, variables),
     PLAIN("no-refit", NULL, "models", "score imported formulas as they stand", FLAG, no_refit),
+    PLAIN("no-simplify", NULL, "models", "keep the spelling of imported and searched formulas",
+          FLAG, no_simplify),
     PLAIN("formulas-unseen", NULL, "models",
           "the tool that made the imported formulas saw none of these rows", FLAG, formulas_unseen),
 

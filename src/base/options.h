@@ -67,6 +67,7 @@ typedef struct ms_options {
     const char *models_encoding;
     ms_names variables;
     bool no_refit;
+    bool no_simplify;
     bool formulas_unseen;
 
     ms_names criteria;

@@ -57,6 +57,10 @@ typedef struct ms_formula {
     ms_memo *memo; /* lets the counts of a repeat share their smaller fits; or NULL */
 } ms_formula;
 
+/* Appends the right side in modsel's language, and optionally a `where` clause of the starts. */
+ms_status ms_formula_print_right(ms_task *task, const ms_formula *formula, const ms_table *table,
+                                 bool with_starts, ms_text *text);
+
 static inline bool ms_formula_is_grouped(const ms_formula *formula)
 {
     for (size_t j = 0; j < formula->parameter_count; j++)

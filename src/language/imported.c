@@ -339,30 +339,38 @@ static ms_status name_parameters(const importer *im, ms_formula *formula)
     return MODSEL_OK;
 }
 
-static ms_status write_text(const ms_parse_context *r, const ms_formula *formula)
+ms_status ms_formula_print_right(ms_task *task, const ms_formula *formula, const ms_table *table,
+                                 bool with_starts, ms_text *text)
 {
+    MS_SCRATCH(scratch);
     const char **names;
-    MS_ALLOC(r->task, r->scratch, names, formula->parameter_count);
+    MS_ALLOC(task, &scratch, names, formula->parameter_count);
     for (size_t j = 0; j < formula->parameter_count; j++)
         names[j] = formula->parameters[j].name;
+    ms_expr_print(formula->right, &(ms_print_style){.table = table, .parameter_names = names},
+                  text);
+    const char *separator = " where ";
+    for (size_t j = 0; with_starts && j < formula->parameter_count; j++) {
+        if (isnan(formula->parameters[j].start))
+            continue;
+        ms_text_add(text, separator);
+        ms_text_add(text, names[j]);
+        ms_text_add(text, " = ");
+        ms_text_number(text, formula->parameters[j].start);
+        separator = ", ";
+    }
+    return ms_text_finish(text, task);
+}
+
+static ms_status write_text(const ms_parse_context *r, const ms_formula *formula)
+{
     MS_TEXT(text);
     const ms_table *table = r->scope->table;
     if (r->scope->response != MS_NO_COLUMN) {
         ms_name_print(table->columns[r->scope->response].name, MS_NOTATION_MODSEL, &text);
         ms_text_add(&text, " = ");
     }
-    ms_expr_print(formula->right, &(ms_print_style){.table = table, .parameter_names = names},
-                  &text);
-    const char *separator = " where ";
-    for (size_t j = 0; j < formula->parameter_count; j++) {
-        if (isnan(formula->parameters[j].start))
-            continue;
-        ms_text_add(&text, separator);
-        ms_text_add(&text, names[j]);
-        ms_text_add(&text, " = ");
-        ms_text_number(&text, formula->parameters[j].start);
-        separator = ", ";
-    }
+    MS_TRY(ms_formula_print_right(r->task, formula, table, true, &text));
     return ms_text_keep(&text, r->task, r->arena, &r->statement->text);
 }
 
@@ -380,6 +388,7 @@ ms_status ms_read_imported(const ms_parse_context *r)
     MS_TRY(build_tree(&im, &formula->right));
     MS_TRY(name_parameters(&im, formula));
     r->statement->formula = formula;
+    r->statement->as_written = r->source->text;
     return write_text(r, formula);
 }
 

@@ -17,7 +17,8 @@ typedef struct ms_argument {
 
 typedef struct ms_statement {
     const char *name;
-    const char *text; /* in modsel's language, without the name */
+    const char *text;       /* in modsel's language, without the name */
+    const char *as_written; /* another tool's own text; or NULL */
     const ms_model_kind *kind;
     const ms_formula *formula; /* of `vary`, that of its largest member */
     const ms_varied *varied;

@@ -271,6 +271,7 @@ static ms_status write_model(ms_task *task, void *state, const ms_ranking_row *r
     const ms_fit *fit = &model->fit;
     ms_json_named(json, row->name, MS_JSON_LINES);
     ms_json_string(json, "model", model->text);
+    ms_json_string(json, "as_written", model->as_written);
     ms_json_string(json, "status", ms_fit_status_name(fit->status));
     ms_json_string(json, "message", fit->message);
     if (row->rank > 0)

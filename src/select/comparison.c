@@ -6,6 +6,7 @@
 #include "select/members.h"
 #include "select/pack.h"
 #include "select/rank.h"
+#include "select/simplified.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -299,8 +300,13 @@ static ms_status refit_spilled(const ms_worker *worker, size_t item, void *state
         return MODSEL_OK;
     ms_request request = ms_comparison_request(job->comparison);
     MS_TRY(ms_request_under(task, candidate->likelihood, worker->arena, &request));
-    ms_fit fit = ms_fit_blank(request.rows.count);
-    MS_TRY(ms_learner_fit(result->learner, task, &request, worker->arena, &fit));
+    ms_model_result again = {.text = candidate->statement.text,
+                             .learner = candidate->learner,
+                             .fit = ms_fit_blank(request.rows.count)};
+    MS_TRY(ms_learner_fit(again.learner, task, &request, worker->arena, &again.fit));
+    MS_TRY(ms_result_simplify(task, &request, NULL, worker->arena, &again));
+    const ms_fit fit = again.fit;
+    result->learner = again.learner;
     result->fit.likelihood = fit.likelihood;
     result->fit.predictor = fit.predictor;
     result->fit.tuning = fit.tuning;

@@ -50,7 +50,7 @@ static ms_status start_from_nested(ms_task *task, const ms_comparison *compariso
     member.name = scored->result.name;
     member.text = scored->result.text;
     ms_scored again;
-    MS_TRY(ms_score_member(task, comparison, scored->result.kind, &member, arena, &again));
+    MS_TRY(ms_score_member(task, comparison, scored->result.kind, NULL, &member, arena, &again));
     if (ms_fit_usable(&again.result.fit) && again.result.fit.nll < first->nll)
         *scored = again;
     return MODSEL_OK;

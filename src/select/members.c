@@ -42,8 +42,9 @@ static ms_status score_member(const ms_worker *worker, size_t item, void *state)
     if (statement->with.text && (mix->noise || mix->links))
         MS_NEED(worker->task,
                 member.name = ms_model_with(member.name, statement->with.text, worker->arena));
-    return ms_score_member(worker->task, job->comparison, statement->kind->name, &member,
-                           worker->arena, &job->searched->scored[item]);
+    return ms_score_member(worker->task, job->comparison, statement->kind->name,
+                           job->candidate->search, &member, worker->arena,
+                           &job->searched->scored[item]);
 }
 
 /* On other rows a search may not reach this size. The next smaller size is then used, or the

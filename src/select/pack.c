@@ -145,6 +145,7 @@ static void transfer_model(archive *io, const ms_scored *scored, size_t criterio
     transfer_count(io, &scored->terms);
     transfer_text(io, &result->name);
     transfer_text(io, &result->text);
+    transfer_text(io, &result->as_written);
     transfer_text(io, &result->kind);
     for (size_t n = 0, end = OPEN_LIST(io, result->data_names.items, result->data_names.count);
          n < end; n++)

@@ -25,8 +25,9 @@ typedef struct ms_group_differences {
 typedef struct ms_model_result {
     const char *name;
     const char *text;
-    const char *kind;    /* the statement's; a member has its search's */
-    ms_names data_names; /* the columns that a formula reads */
+    const char *as_written; /* an imported formula's text in its own dialect; or NULL */
+    const char *kind;       /* the statement's; a member has its search's */
+    ms_names data_names;    /* the columns that a formula reads */
     /* In a long file of models, only the best rows keep the learner and the fit's predictor. */
     const ms_learner *learner;
     ms_fit fit;             /* its warnings include those of the criteria */

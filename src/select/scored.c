@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "select/duplicates.h"
+#include "select/simplified.h"
 
 #include <math.h>
 #include <string.h>
@@ -83,9 +84,11 @@ static const char *why_incomparable(const ms_criterion *criterion, const ms_like
     return NULL;
 }
 
+/* Folds refit the formula as `written`, because a simplified one starts from the fit to all rows.
+ */
 static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
-                           const ms_request *request, bool is_member, ms_arena *arena,
-                           ms_scored *scored)
+                           const ms_request *request, const ms_model_result *written,
+                           bool is_member, ms_arena *arena, ms_scored *scored)
 {
     ms_model_result *result = &scored->result;
     MS_SCRATCH(scratch);
@@ -100,6 +103,9 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
         .arena = arena,
         .scratch = &scratch,
     };
+    ms_scoring unsimplified = scoring;
+    unsimplified.learner = written->learner;
+    unsimplified.fit = &written->fit;
     for (size_t c = 0; c < comparison->criterion_count; c++) {
         const ms_criterion *criterion = comparison->criteria[c];
         ms_score *score = &scored->scores[c];
@@ -108,7 +114,11 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
         score->unavailable = why_incomparable(criterion, &request->data->mix);
         if (score->unavailable)
             continue;
-        MS_TRY(ms_criterion_score(criterion, task, &scoring, score));
+        const bool refits_written =
+            written->learner != result->learner &&
+            ms_criterion_has(criterion, MS_CROSS_VALIDATES | MS_LEAVES_ONE_OUT);
+        MS_TRY(
+            ms_criterion_score(criterion, task, refits_written ? &unsimplified : &scoring, score));
         double unit_factor = ms_unit_factor(criterion, task->options);
         score->value *= unit_factor;
         for (size_t part = 0; part < MS_SCORE_PARTS; part++)
@@ -125,13 +135,15 @@ static ms_status score_fit(ms_task *task, const ms_comparison *comparison,
         }
     }
     MS_TRY(ms_warnings_merge(task, arena, &result->fit.warnings, &scoring.warnings));
+    MS_TRY(ms_warnings_merge(task, arena, &result->fit.warnings, &unsimplified.warnings));
     result->posterior_count = scoring.posterior_count;
     result->posterior = scoring.posterior;
     return MODSEL_OK;
 }
 
 static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison,
-                               const ms_member *member, ms_arena *arena, ms_scored *scored)
+                               const ms_search *search, const ms_member *member, ms_arena *arena,
+                               ms_scored *scored)
 {
     const bool is_member = member && !member->is_fixed;
     ms_model_result *result = &scored->result;
@@ -149,15 +161,17 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison,
 
     scored->is_formula = learner->formula;
     bool detail = comparison->request.detail;
-    if (detail && learner->formula)
-        MS_TRY(list_data_columns(task, request.data->table, learner->formula, arena,
-                                 &result->data_names));
     ms_request started = request;
     if (member && member->start) {
         started.warm = member->start;
         started.continues = true;
     }
     MS_TRY(ms_learner_fit(learner, task, &started, arena, &result->fit));
+    const ms_model_result written = *result;
+    MS_TRY(ms_result_simplify(task, &request, search, arena, result));
+    if (detail && learner->formula)
+        MS_TRY(list_data_columns(task, request.data->table, result->learner->formula, arena,
+                                 &result->data_names));
     if (!ms_fit_usable(&result->fit))
         return MODSEL_OK;
     if (result->fit.noise_count > 0)
@@ -172,7 +186,7 @@ static ms_status fit_and_score(ms_task *task, const ms_comparison *comparison,
         MS_TRY(warn_of_fit(task, request.data, arena, &result->fit));
     if (detail && (member || comparison->candidates->count > 1) && !isnan(result->fit.nll))
         MS_TRY(ms_fingerprint_take(task, &request, result->fit.predictor, &scored->fingerprint));
-    return score_fit(task, comparison, &request, is_member, arena, scored);
+    return score_fit(task, comparison, &request, &written, is_member, arena, scored);
 }
 
 ms_status ms_score_candidate(ms_task *task, const ms_comparison *comparison,
@@ -181,11 +195,12 @@ ms_status ms_score_candidate(ms_task *task, const ms_comparison *comparison,
     const ms_statement *statement = &candidate->statement;
     *scored = (ms_scored){.result = {.name = statement->name,
                                      .text = statement->text,
+                                     .as_written = statement->as_written,
                                      .kind = statement->kind->name,
                                      .learner = candidate->learner}};
     ms_comparison own = *comparison;
     MS_TRY(ms_request_under(task, candidate->likelihood, arena, &own.request));
-    MS_TRY(fit_and_score(task, &own, NULL, arena, scored));
+    MS_TRY(fit_and_score(task, &own, NULL, NULL, arena, scored));
     if (candidate->error) {
         scored->result.fit.status = MS_FIT_INVALID;
         scored->result.fit.message = candidate->error;
@@ -194,12 +209,13 @@ ms_status ms_score_candidate(ms_task *task, const ms_comparison *comparison,
 }
 
 ms_status ms_score_member(ms_task *task, const ms_comparison *comparison, const char *kind,
-                          const ms_member *member, ms_arena *arena, ms_scored *scored)
+                          const ms_search *search, const ms_member *member, ms_arena *arena,
+                          ms_scored *scored)
 {
     *scored = (ms_scored){
         .result = {
             .name = member->name, .text = member->text, .kind = kind, .learner = member->learner}};
-    return fit_and_score(task, comparison, member, arena, scored);
+    return fit_and_score(task, comparison, search, member, arena, scored);
 }
 
 ms_status ms_ranking_row_make(ms_task *task, const ms_comparison *comparison,

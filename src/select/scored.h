@@ -25,7 +25,8 @@ ms_status ms_score_candidate(ms_task *task, const ms_comparison *comparison,
 
 /* Fits and scores a model found by a search, except by criteria that must repeat the search. */
 ms_status ms_score_member(ms_task *task, const ms_comparison *comparison, const char *kind,
-                          const ms_member *member, ms_arena *arena, ms_scored *scored);
+                          const ms_search *search, const ms_member *member, ms_arena *arena,
+                          ms_scored *scored);
 
 /* Makes a ranking row that has no rank and no model result yet. */
 ms_status ms_ranking_row_make(ms_task *task, const ms_comparison *comparison,
