@@ -14,6 +14,7 @@ WORKLOADS = [
     "sparse_paths",
     "kernel",
     "search",
+    "discover",
     "laws",
     "million",
     "evidence",

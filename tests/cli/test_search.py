@@ -93,7 +93,7 @@ def test_pruning_loses_nothing_against_plain_enumeration(modsel, case):
     (modsel.folder / "all.txt").write_text("".join(f"{left} = {numbered(t)}\n" for t in trees))
     plain = modsel.json("rank", data, "--models", "all.txt", *options, "--by", by)["models"]
     search = f"search({left} ~ {' + '.join(leaves)}, size=5, ops=[{', '.join(ops)}])"
-    found = modsel.json("rank", data, search, *options)
+    found = modsel.json("rank", data, search, *options, "--no-simplify")
     assert found["ranked_by"] == by
     assert distinct(found["models"], by)[:5] == pytest.approx(distinct(plain, by)[:5], abs=1e-3)
 
@@ -127,8 +127,8 @@ def test_it_finds_the_truth_and_its_text_can_be_typed(modsel, data):
 
 def test_keep_and_the_best_of_each_size_carry_the_weights_of_the_whole_search(modsel):
     data = modsel.table(**sample(12, lambda x, z: 1 + x, 1.5))
-    whole = modsel.models("rank", data, "search(y ~ x, size=5, keep=all)")
-    few = modsel.models("rank", data, "search(y ~ x, size=5, keep=2)")
+    whole = modsel.models("rank", data, "search(y ~ x, size=5, keep=all)", "--no-simplify")
+    few = modsel.models("rank", data, "search(y ~ x, size=5, keep=2)", "--no-simplify")
     first_of_size = {model["nodes"]: name for name, model in reversed(whole.items())}
     assert set(few) == {*list(whole)[:2], *first_of_size.values()}
     assert sum(model["weight"] for model in whole.values()) == pytest.approx(1)
