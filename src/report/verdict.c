@@ -70,8 +70,8 @@ static void add_evidence(const ms_ranking *ranking, const ms_ranking_row *runner
     if (ms_criterion_has(criterion, MS_MARGINAL_LIKELIHOOD) && log_factor < MAX_LOG_FACTOR)
         ms_text_printf(out, ", a Bayes factor of %s", ms_rounded(exp(log_factor), 3).text);
     /* A prior over sizes can put first a model that the data alone do not favour. At a
-     * search's size limit, the strongest competitor may never have been tried. */
-    if (log_factor >= 0 && !best->at_size_limit)
+     * search's size limit, or if it samples, the strongest competitor may never have been tried. */
+    if (log_factor >= 0 && !best->at_size_limit && !best->is_sampled)
         ms_text_printf(out, ": the evidence is %s", evidence_words(2 * log_factor));
 }
 
@@ -216,8 +216,12 @@ static void add_groups_caveat(const ms_ranking *ranking, ms_text *out)
                    count == 1 ? "takes" : "take");
 }
 
-static void add_size_limit(const ms_ranking_row *best, ms_text *out)
+static void add_search_limits(const ms_ranking_row *best, ms_text *out)
 {
+    if (best->is_sampled)
+        ms_text_add(out, " The search tried only some of the formulas, so a better one may exist, "
+                         "and weights count only those that it found; see whether another --seed "
+                         "or a larger effort= agrees.");
     if (best->at_size_limit)
         ms_text_printf(out,
                        " The winner is at the search's size limit, so a larger model may be "
@@ -241,13 +245,13 @@ static void add_ranking(const ms_ranking *ranking, ms_trust trust, ms_text *out)
         else
             ms_text_printf(out, " is the only model that %s ranks, so it has beaten nothing.",
                            title);
-        add_size_limit(ranking->rows, out);
+        add_search_limits(ranking->rows, out);
         return;
     }
     add_margin(ranking, runner_up, trust == MS_TRUST_FULL, out);
     if (trust <= MS_TRUST_SET)
         add_confidence_set(ranking, trust == MS_TRUST_FULL, out);
-    add_size_limit(ranking->rows, out);
+    add_search_limits(ranking->rows, out);
     if (trust <= MS_TRUST_SET) {
         add_agreement(ranking, out);
         add_groups_caveat(ranking, out);

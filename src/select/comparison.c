@@ -185,6 +185,7 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
                                    row));
         row->result = &searched->scored[m].result;
         row->search_size = found->members[m].size;
+        row->is_sampled = source->search->is_sampled;
         /* If one more term would leave no residual df, the limit is set by the data. */
         row->at_size_limit = row->search_size >= source->search->size_limit &&
                              row->df + 1 < (double)comparison->request.rows.count;

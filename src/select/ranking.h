@@ -58,6 +58,7 @@ typedef struct ms_ranking_row {
     size_t search_size; /* in terms or nodes */
     bool scores_search; /* its held-out score or edf comes from repeating the search */
     bool at_size_limit; /* larger models exist, and the search was not allowed to try them */
+    bool is_sampled;    /* the search tried only some of its models */
 
     double nll;
     double df;

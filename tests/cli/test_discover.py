@@ -135,6 +135,12 @@ def test_cv_repeats_the_search_and_threads_change_nothing(modsel):
     assert row["scores"]["cv"] > typed["scores"]["cv"]
 
 
+def test_the_verdict_does_not_grade_the_evidence(modsel):
+    text = " ".join(modsel.run("rank", ratio(modsel), QUICK).stdout.split())
+    assert "tried only some of the formulas" in text
+    assert "the evidence is" not in text
+
+
 def test_progress_is_shown_and_ctrl_c_ranks_what_was_found(modsel):
     terminal, stderr = pty.openpty()
     arguments = ["rank", ratio(modsel), "discover(y ~ ., effort=1000)", "--format", "json"]
