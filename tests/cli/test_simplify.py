@@ -65,3 +65,17 @@ def test_the_rows_of_a_search_never_lengthen_and_can_be_typed(modsel):
         for rows in (short, written)
     )
     assert np.all(after <= before + 1e-5) and np.any(after < before - 1)
+
+
+@pytest.mark.parametrize(
+    ("truth", "free"),
+    [(2.7 * P**3 / Q, [2.7]), (P / (np.pi * Q), []), (5.3 * P**0.37, [0.37, 5.3])],
+    ids=["a whole exponent", "pi", "an exponent that is no simple fraction"],
+)
+def test_discover_snaps_only_the_constants_that_are_simple(modsel, truth, free):
+    y = truth + np.random.default_rng(2).normal(0, 1e-3 * truth.std(), len(truth))
+    data = modsel.table(p=P, q=Q, y=y)
+    best = modsel.json("rank", data, "discover(y ~ ., effort=0.2)")["models"][0]
+    values = sorted(p["value"] for p in best.get("parameters", []))
+    assert values == pytest.approx(free, rel=1e-2), best["model"]
+    assert best["rss"] <= np.sum((y - truth) ** 2) * (1 + 1e-6)

@@ -59,6 +59,8 @@ static void known_forms_are_shortened(void **state)
         {"a*x*(b + z) + c*x", "x*(a + b*z)"},
         {"a*x + a*z", "a*(x + z)"},
         {"sin(a*b*x + c + d)", "sin(a*x + b)"},
+        {"a*(x*z)/square(w)", "a*x*z/square(w)"},
+        {"a*x/w/(w/z)", "a*x*z/square(w)"},
         /* These have nothing to spare, or only where w is positive. */
         {"a*(x + b)", "a*(x + b)"},
         {"a*sqrt(square(w))", "a*sqrt(square(w))"},

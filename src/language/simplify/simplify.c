@@ -30,15 +30,19 @@ static spelling measure(const ms_task *task, const ms_simplifier *simplifier, ms
                           M_LN2 * (double)tree.parameter_count};
 }
 
-static size_t count_divisions(ms_expr expr)
+/* Of two equally short spellings, a*b*c/(d*e) is easier to read than a*(b*c)/d/e. This counts the
+ * divisions, and the parentheses that associativity makes needless. */
+static size_t clutter(ms_expr expr)
 {
     size_t count = 0;
-    for (size_t i = 0; i < expr.count; i++)
-        count += expr.nodes[i].op == MS_OP_DIV;
+    for (size_t i = 1; i < expr.count; i++) {
+        const ms_op op = expr.nodes[i].op, last = expr.nodes[i - 1].op;
+        count += op == MS_OP_DIV || (op == MS_OP_MUL && (last == MS_OP_MUL || last == MS_OP_DIV)) ||
+                 (op == MS_OP_ADD && (last == MS_OP_ADD || last == MS_OP_SUB));
+    }
     return count;
 }
 
-/* Of two equally short spellings, a*b/(c*d) is easier to read than a/c/(d/b). */
 static bool is_better(const spelling *a, const spelling *b)
 {
     if (a->structure.nodes > b->structure.nodes ||
@@ -46,7 +50,7 @@ static bool is_better(const spelling *a, const spelling *b)
         return false;
     if (fabs(a->length - b->length) > SAME_LENGTH)
         return a->length < b->length;
-    return count_divisions(a->tree.expr) < count_divisions(b->tree.expr);
+    return clutter(a->tree.expr) < clutter(b->tree.expr);
 }
 
 static bool has_finite_constants(ms_valued_expr tree)
