@@ -10,6 +10,12 @@
 #define MAX_RELATIVE_CHANGE 0.2
 /* Larger numerators save too little to pay for a refit. */
 enum { MAX_NUMERATOR = 12, MAX_DENOMINATOR = 4, MAX_PI_MULTIPLE = 8 };
+/* Simple values are so dense that most estimates lie within their own error of one, and a fixed
+ * number is always shorter than a parameter. So a value must be closer than all but this share of
+ * arbitrary estimates would be. Only 1, and exponents that are small multiples of 1/2, are common
+ * enough in laws to be exempt. The share is small since a search tries many variants of a law. */
+#define MAX_CHANCE_OF_COINCIDENCE 0.001
+enum { MAX_COMMON_EXPONENT = 5 };
 /* The search ends after this many trials in a row for each parameter have failed. */
 enum { FAILURES_PER_PARAMETER = 2 };
 /* Whether 0 is near depends on the units, so it is tried after the close values. */
@@ -38,11 +44,17 @@ static void append(trial *t, ms_node operand, ms_op op)
 }
 
 /* Keeps p/q * pi^power in `best` if it ranks before it. */
-static void consider(double value, double q, int power, trial *best)
+static void consider(double value, bool is_exponent, double q, int power, trial *best)
 {
     const double unit = pow(M_PI, power) / q, p = round(value / unit);
     const double change = fabs(p * unit / value - 1);
     const double rank = change * q * sqrt(fabs(p)) * (power ? 2 : 1);
+    const bool is_common =
+        !power && (is_exponent ? q <= 2 && fabs(p) <= MAX_COMMON_EXPONENT : q == 1 && fabs(p) == 1);
+    /* About |p| q values that are as simple lie in each unit of log(value), and pi adds two sets.
+     */
+    if (!is_common && 2 * change * fabs(p) * q * (power ? 3 : 1) > MAX_CHANCE_OF_COINCIDENCE)
+        return;
     if (p == 0 || fabs(p) > (power ? MAX_PI_MULTIPLE : MAX_NUMERATOR) ||
         change > MAX_RELATIVE_CHANGE || rank >= best->rank)
         return;
@@ -74,6 +86,15 @@ static int by_rank(const void *left, const void *right)
                               : (a->order > b->order) - (a->order < b->order);
 }
 
+static bool is_an_exponent(ms_expr expr, size_t parameter)
+{
+    for (size_t i = 0; i + 1 < expr.count; i++)
+        if (expr.nodes[i].op == MS_OP_PARAMETER && expr.nodes[i].index == parameter &&
+            expr.nodes[i + 1].op == MS_OP_POW)
+            return true;
+    return false;
+}
+
 enum { ZERO, WHOLE, FRACTION, OF_PI, TIE, KINDS };
 
 /* Lists the best trial of each kind for each parameter, the most promising first. */
@@ -83,14 +104,15 @@ static ms_status list_trials(ms_task *task, ms_valued_expr tree, ms_arena *arena
     for (size_t j = 0; j < tree.parameter_count; j++) {
         trial *own = *trials + KINDS * j;
         const double value = tree.values[j];
+        const bool is_exponent = is_an_exponent(tree.expr, j);
         own[ZERO] = (trial){.rank = RANK_OF_ZERO, .count = 1, .nodes = {number(0)}};
         own[WHOLE].rank = own[OF_PI].rank = INFINITY;
-        consider(value, 1, 0, &own[WHOLE]);
+        consider(value, is_exponent, 1, 0, &own[WHOLE]);
         own[FRACTION].rank = own[WHOLE].rank;
         for (int q = 1; q <= MAX_DENOMINATOR; q++) {
-            consider(value, q, 0, &own[FRACTION]);
-            consider(value, q, 1, &own[OF_PI]);
-            consider(value, q, -1, &own[OF_PI]);
+            consider(value, is_exponent, q, 0, &own[FRACTION]);
+            consider(value, is_exponent, q, 1, &own[OF_PI]);
+            consider(value, is_exponent, q, -1, &own[OF_PI]);
         }
         if (own[FRACTION].count == 0)
             own[FRACTION].rank = INFINITY;

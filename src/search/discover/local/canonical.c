@@ -506,6 +506,8 @@ static void put_product(workspace *w, product *p, constant coefficient)
     }
     bool done[MAX_FACTORS] = {0};
     bool started = coefficient.is_free || coefficient.value != 1 || p->count == 0;
+    /* A number that suited one tree would bias the fits of all its descendants. */
+    coefficient.is_free |= fabs(coefficient.value) != 1;
     if (started)
         put_constant(w, coefficient);
     for (size_t i = 0; i < p->count; i++) {
