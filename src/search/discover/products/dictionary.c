@@ -113,6 +113,10 @@ static ms_status add_large_monomials(builder *b)
 {
     const ms_product_space *space = b->space;
     size_t count = space->variable_count;
+    for (size_t v = 0; v < count; v++) {
+        MS_TRY(add_single(b, LARGE, v, 3));
+        MS_TRY(add_single(b, LARGE, v, 4));
+    }
     MS_TRY(add_pairs(b, LARGE, 2, -1));
     MS_TRY(add_pairs(b, LARGE, 1, -2));
     MS_TRY(add_pairs(b, LARGE, 2, 1));

@@ -20,6 +20,8 @@ enum {
 
 /* In a screen, log|g| is rounded off near the zeros of g, so that it tolerates misplaced ones. */
 #define MS_SCREEN_FLOOR 0.02
+/* Roughly the nats of description that a node costs. */
+#define MS_NODE_NATS 2.0
 /* Sums of squares below this share of the total are rounding error. */
 #define MS_EXACT_SHARE 1e-20
 

@@ -10,8 +10,8 @@
 static const double FIRST_DAMPING = 1e-6, LEAST_DAMPING = 1e-12, MOST_DAMPING = 10;
 /* A fit ends when a step gains less than this many times the variance of the noise. */
 static const double CONVERGED = 0.05;
-/* Roughly the nats of description that a free constant and a node cost. */
-static const double CONSTANT_NATS = 4, NODE_NATS = 2;
+/* Roughly the nats of description that a free constant costs. */
+static const double CONSTANT_NATS = 4;
 
 typedef enum { OFFSET, SCALE, COEFFICIENT, SHIFT, PHASE, EXPONENT, POWER, RATE } constant_role;
 
@@ -315,14 +315,14 @@ static rounding best_rounding(const ms_product_space *space, const unknown *item
     if (item->role == COEFFICIENT || item->role == RATE) {
         double one = copysign(1, value);
         return (rounding){one, is_logarithmic(item) ? -log(fabs(value)) : one - value,
-                          CONSTANT_NATS + NODE_NATS};
+                          CONSTANT_NATS + MS_NODE_NATS};
     }
     if (item->role == PHASE) {
         double nearest = round(value / M_PI_2) * M_PI_2;
-        return (rounding){nearest, nearest - value, CONSTANT_NATS + 2 * NODE_NATS};
+        return (rounding){nearest, nearest - value, CONSTANT_NATS + 2 * MS_NODE_NATS};
     }
     if (item->role == OFFSET || item->role == SHIFT)
-        return (rounding){0, -value, CONSTANT_NATS + 2 * NODE_NATS};
+        return (rounding){0, -value, CONSTANT_NATS + 2 * MS_NODE_NATS};
     double unit = must_be_whole(space, item) ? 1 : 0.5, nearest = round(value / unit) * unit;
     const double choices[] = {nearest, round(value), copysign(1, value), 0};
     rounding best = {.saving = -INFINITY};
@@ -334,8 +334,8 @@ static rounding best_rounding(const ms_product_space *space, const unknown *item
                        : size == 1   ? 2
                        : size == 2   ? 1
                        : size == 0.5 ? 0.5
-                                     : -log(size) / NODE_NATS;
-        rounding choice = {choices[c], choices[c] - value, CONSTANT_NATS + nodes * NODE_NATS};
+                                     : -log(size) / MS_NODE_NATS;
+        rounding choice = {choices[c], choices[c] - value, CONSTANT_NATS + nodes * MS_NODE_NATS};
         if (net_saving(choice, variance) > net_saving(best, variance))
             best = choice;
     }

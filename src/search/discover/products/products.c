@@ -6,11 +6,11 @@
 #include <stdlib.h>
 
 /* At an effort of 1: the work, in passes over a column, and the factors in the dictionary. */
-static const double WORK = 8e6, ENTRIES = 20000;
+static const double WORK = 1.1e7, ENTRIES = 20000;
 enum {
     LEAST_ENTRIES = 400,
     /* Of the changes that are tried on a product, this many are fitted fully and rounded. */
-    REFINED = 6,
+    REFINED = 8,
     MOST_TRIALS = 256,
     MOST_PROPOSALS = 60,
 };
@@ -23,8 +23,10 @@ static const double LARGEST_POWER = 6;
 static const double PROMISING_NATS = 150;
 /* A simpler variant of a fit is pursued if it loses fewer nats than this. */
 static const double VARIANT_NATS = 12;
-/* The nats of description for a node, and those charged for signs still to be explained. */
-static const double NODE_NATS = 2, SIGN_NATS = 20;
+/* The charge for signs that are still to be explained. */
+static const double SIGN_NATS = 20;
+/* A form is pursued again from a start that is better by this much. */
+static const double RESTART_NATS = 20;
 
 typedef struct {
     ms_product product;
@@ -57,8 +59,8 @@ static double description_length(const ms_product_space *space, const ms_product
         if (draft.nodes[i].op == MS_OP_NUMBER)
             numbers += log(fmax(1, fabs(draft.nodes[i].value)));
     return numbers + rows / 2 * log(product->rss + MS_EXACT_SHARE * space->total) +
-           NODE_NATS * (double)draft.size + log(rows) / 2 * (double)ms_draft_values(&draft, NULL) +
-           SIGN_NATS * product->lacks_signs;
+           MS_NODE_NATS * (double)draft.size +
+           log(rows) / 2 * (double)ms_draft_values(&draft, NULL) + SIGN_NATS * product->lacks_signs;
 }
 
 static candidate candidate_of(const search *s, const ms_product *product, size_t changed)
@@ -93,7 +95,7 @@ static ms_status keep_rounded(search *s, ms_rounding_order order, ms_product pro
     s->least_length = fmin(s->least_length, made.length);
     for (candidate *old = s->pool.items; old < s->pool.items + s->pool.count; old++)
         if (old->hash == made.hash) {
-            made.is_expanded = old->is_expanded && made.length > old->length - SIGN_NATS;
+            made.is_expanded = old->is_expanded && made.length > old->length - RESTART_NATS;
             if (made.length < old->length)
                 *old = made;
             return MODSEL_OK;
@@ -158,7 +160,7 @@ static ms_status refine(search *s, ms_product product, size_t changed)
         ms_product freed = product;
         ms_factor_release(space, &freed.factors[changed], widens);
         ms_product_fit(space, MS_LONG_FIT, &freed);
-        if (nats_lost(s, &freed, &product) > NODE_NATS)
+        if (nats_lost(s, &freed, &product) > MS_NODE_NATS)
             MS_TRY(keep(s, freed, changed));
     }
     return ms_task_poll(s->task);
@@ -275,7 +277,7 @@ static ms_status refine_trials(search *s)
         bool is_new = true;
         for (size_t r = 0; r < s->refined.count && is_new; r++)
             is_new = s->refined.items[r].hash != trial->hash ||
-                     s->refined.items[r].length > trial->length + SIGN_NATS;
+                     s->refined.items[r].length > trial->length + RESTART_NATS;
         if (!is_new)
             continue;
         left--;

@@ -49,11 +49,12 @@ bool ms_factor_screen_prepare(ms_factor_screen *screen, const ms_product *produc
     double parts[MS_PRODUCT_MAX_FREE + 1];
     ms_matrix_apply(1, *basis, MS_TRANSPOSED, screen->residuals, 0, parts);
     ms_matrix_apply(-1, *basis, MS_PLAIN, parts, 1, screen->residuals);
+    screen->rss = ms_dot(space->rows, screen->residuals, screen->residuals);
     space->work += (double)(2 * jacobian.columns * jacobian.columns);
-    return true;
+    return screen->rss > 0;
 }
 
-/* The fall in the sum of squares from adding a weighted column, and that column's coefficient. */
+/* The nats gained by adding a weighted column, and that column's coefficient. */
 static double gain_of(ms_factor_screen *screen, const double *column, double *coefficient)
 {
     ms_matrix basis = screen->basis;
@@ -65,12 +66,16 @@ static double gain_of(ms_factor_screen *screen, const double *column, double *co
     double product = ms_dot(basis.rows, column, screen->residuals);
     screen->space->work += 3 + (double)basis.columns / 3;
     *coefficient = product / left;
-    return left > DEPENDENT_SHARE * square ? product * *coefficient : 0;
+    if (!(left > DEPENDENT_SHARE * square))
+        return -INFINITY;
+    double share = fmin(product * *coefficient / screen->rss, 1 - DEPENDENT_SHARE);
+    return -(double)basis.rows / 2 * log1p(-share);
 }
 
 static bool has_place(const ms_factor_shortlist *list, double gain)
 {
-    return gain > (list->count < MS_SHORTLIST_SIZE ? 0 : list->gains[MS_SHORTLIST_SIZE - 1]);
+    return gain >
+           (list->count < MS_SHORTLIST_SIZE ? -INFINITY : list->gains[MS_SHORTLIST_SIZE - 1]);
 }
 
 /* Whether two factors differ only in their coefficients' sizes. */
@@ -79,8 +84,32 @@ static bool are_alike(const ms_product_factor *a, const ms_product_factor *b)
     return ms_factor_hash(a) == ms_factor_hash(b);
 }
 
-static void insert(ms_factor_shortlist *list, double gain, const ms_product_factor *factor)
+/* Roughly the nodes in a factor's argument. */
+static double argument_nodes(const ms_product_space *space, const ms_product_factor *factor)
 {
+    double nodes = 0;
+    for (const ms_product_term *term = factor->terms; term < factor->terms + factor->count;
+         term++) {
+        double size = fabs(term->coefficient.value);
+        nodes += size == 0 ? 0 : 2 * (term->count == 0) + 2 * (size != 1);
+        for (const ms_product_power *power = term->powers; power < term->powers + term->count;
+             power++) {
+            const ms_product_base *base = &space->bases[power->base];
+            if (power->exponent.value != 0)
+                nodes += 2 + (fabs(power->exponent.value) != 1) + (base->op != MS_OP_VARIABLE) +
+                         2 * (base->left != base->right);
+        }
+    }
+    return nodes;
+}
+
+/* Charges for the factor's nodes, since a free monomial outside lets many fit equally well. */
+static void insert(const ms_product_space *space, ms_factor_shortlist *list, double gain,
+                   const ms_product_factor *factor)
+{
+    gain -= MS_NODE_NATS * argument_nodes(space, factor);
+    if (!has_place(list, gain))
+        return;
     size_t at = 0;
     while (at < list->count && !are_alike(&list->factors[at], factor))
         at++;
@@ -110,7 +139,7 @@ void ms_factor_screen_dictionary(ms_factor_screen *screen,
         double coefficient, gain = gain_of(screen, column, &coefficient);
         if (has_place(&lists[entry->kind], gain)) {
             ms_product_factor factor = ms_factor_of_entry(screen->dictionary, entry);
-            insert(&lists[entry->kind], gain, &factor);
+            insert(screen->space, &lists[entry->kind], gain, &factor);
         }
     }
 }
@@ -134,19 +163,24 @@ static void try_power(ms_factor_screen *screen, const ms_product_factor *factor,
             screen->values.h[i] *= screen->problem.root_weights[i];
         double coefficient, gain = gain_of(screen, screen->values.h, &coefficient);
         if (has_place(list, gain))
-            insert(list, gain, &trial);
+            insert(space, list, gain, &trial);
     }
 }
 
 void ms_factor_screen_exponents(ms_factor_screen *screen, const ms_product_factor *factor,
                                 ms_factor_shortlist *list)
 {
-    for (size_t t = factor->kind == MS_FACTOR_SINE; t < factor->count; t++)
+    for (size_t t = factor->kind == MS_FACTOR_SINE; t < factor->count; t++) {
         for (size_t base = 0; base < screen->space->base_count; base++) {
             try_power(screen, factor, t, base, 1, list);
             if (base < screen->space->variable_count)
                 try_power(screen, factor, t, base, -1, list);
         }
+        const ms_product_term *term = &factor->terms[t];
+        for (const ms_product_power *power = term->powers; power < term->powers + term->count;
+             power++)
+            try_power(screen, factor, t, power->base, -2 * power->exponent.value, list);
+    }
 }
 
 void ms_factor_screen_terms(ms_factor_screen *screen, const ms_product_factor *factor,
@@ -172,6 +206,6 @@ void ms_factor_screen_terms(ms_factor_screen *screen, const ms_product_factor *f
         trial.terms[factor->count] = monomial->term;
         /* A short step, as the other constants have not moved with it. */
         trial.terms[factor->count].coefficient.value = coefficient / 4;
-        insert(list, gain, &trial);
+        insert(space, list, gain, &trial);
     }
 }

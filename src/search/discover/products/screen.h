@@ -3,12 +3,12 @@
 
 #include "search/discover/products/dictionary.h"
 
-enum { MS_SHORTLIST_SIZE = 3 };
+enum { MS_SHORTLIST_SIZE = 4 };
 
 /* The best factors of one sort, best first. */
 typedef struct ms_factor_shortlist {
     size_t count;
-    double gains[MS_SHORTLIST_SIZE];
+    double gains[MS_SHORTLIST_SIZE]; /* in nats */
     ms_product_factor factors[MS_SHORTLIST_SIZE];
 } ms_factor_shortlist;
 
@@ -18,6 +18,7 @@ typedef struct ms_factor_screen {
     ms_log_problem problem;
     ms_matrix basis; /* orthonormal, for what is projected out; room for MS_PRODUCT_MAX_FREE + 1 */
     ms_sample_column residuals;
+    double rss;
     ms_factor_values values;
 } ms_factor_screen;
 
