@@ -49,6 +49,11 @@ typedef struct {
     double least_length;
 } search;
 
+static bool has_work_left(const search *s)
+{
+    return s->space.work < WORK * s->space.input->effort;
+}
+
 static double description_length(const ms_product_space *space, const ms_product *product)
 {
     ms_draft draft = ms_product_draft(space, product);
@@ -69,17 +74,18 @@ static candidate candidate_of(const search *s, const ms_product *product, size_t
                        ms_product_hash(product), false};
 }
 
-/* A large power only imitates an exponential, and is found again as that. */
-static bool has_large_power(const ms_product *product)
+/* Whether a factor is constant, or has a large power, which only imitates an exponential. */
+static bool is_degenerate(const ms_product *product)
 {
     for (size_t k = 0; k < product->count; k++) {
         const ms_product_factor *factor = &product->factors[k];
         bool is_large =
             ms_factor_is_power(factor->kind) && fabs(factor->power.value) > LARGEST_POWER;
+        size_t powers = 0;
         for (size_t t = 0; t < factor->count; t++)
-            for (size_t p = 0; p < factor->terms[t].count; p++)
+            for (size_t p = 0; p < factor->terms[t].count; p++, powers++)
                 is_large |= fabs(factor->terms[t].powers[p].exponent.value) > 2 * LARGEST_POWER;
-        if (is_large)
+        if (is_large || powers == 0)
             return true;
     }
     return false;
@@ -90,7 +96,7 @@ static ms_status keep_rounded(search *s, ms_rounding_order order, ms_product pro
 {
     ms_product_round(&s->space, order, &product);
     candidate made = candidate_of(s, &product, 0);
-    if (!isfinite(made.length) || has_large_power(&product))
+    if (!isfinite(made.length) || is_degenerate(&product))
         return MODSEL_OK;
     s->least_length = fmin(s->least_length, made.length);
     for (candidate *old = s->pool.items; old < s->pool.items + s->pool.count; old++)
@@ -283,6 +289,8 @@ static ms_status refine_trials(search *s)
         left--;
         MS_PUSH(s->task, s->arena, &s->refined, *trial);
         MS_TRY(refine(s, trial->product, trial->changed));
+        if (!has_work_left(s))
+            break;
     }
     s->trial_count = 0;
     return MODSEL_OK;
@@ -291,14 +299,15 @@ static ms_status refine_trials(search *s)
 static ms_status expand(search *s, ms_product parent)
 {
     bool is_poor = parent.count == 0 || parent.rss > POOR_SHARE * s->space.total;
-    for (size_t k = 0; k <= parent.count && k < MS_PRODUCT_MAX_FACTORS; k++) {
+    for (size_t k = 0; k <= parent.count && k < MS_PRODUCT_MAX_FACTORS && has_work_left(s); k++) {
         for (int about_data = 0; about_data <= is_poor; about_data++)
             try_changes(s, &parent, k, about_data);
         /* Refined apart, as a product with one more factor would crowd out the swaps. */
-        if (k + 1 >= parent.count)
+        if (k + 1 == parent.count)
             MS_TRY(refine_trials(s));
         MS_TRY(ms_task_poll(s->task));
     }
+    MS_TRY(refine_trials(s));
     ms_product_release(&parent);
     for (size_t k = 0; k < parent.count; k++) {
         ms_product smaller = parent;
@@ -346,10 +355,11 @@ static ms_status run(search *s)
     MS_TRY(expand_power_law(s, (ms_product_constant){0, false}));
     /* A wave about a level is a product only once that level is taken off. */
     double mean = ms_dot(sample->rows, sample->y, sample->weights) / (double)sample->rows;
-    MS_TRY(expand_power_law(s, (ms_product_constant){mean, true}));
+    if (has_work_left(s))
+        MS_TRY(expand_power_law(s, (ms_product_constant){mean, true}));
     /* Short products get their turns, though longer ones fit better until the law is found. */
     static const size_t turns[] = {0, 1, MS_PRODUCT_MAX_FACTORS + 1, 1, 2};
-    for (size_t turn = 0, idle = 0; space->work < WORK * effort && (double)idle < PATIENCE * effort;
+    for (size_t turn = 0, idle = 0; has_work_left(s) && (double)idle < PATIENCE * sqrt(effort);
          turn++) {
         double before = s->least_length;
         candidate *next = next_candidate(s, turns[turn % MS_COUNT_OF(turns)]);
@@ -374,8 +384,9 @@ static ms_status offer(search *s, const ms_product *product, ms_arena *arena,
 /* Offers the best of each number of factors, as rounded and with their powers free again. */
 static ms_status offer_all(search *s, ms_arena *arena, ms_proposals *proposals)
 {
-    if (s->pool.count > 0)
-        qsort(s->pool.items, s->pool.count, sizeof *s->pool.items, by_length);
+    if (s->pool.count == 0)
+        return MODSEL_OK;
+    qsort(s->pool.items, s->pool.count, sizeof *s->pool.items, by_length);
     size_t offered[MS_PRODUCT_MAX_FACTORS + 1] = {0};
     for (const candidate *c = s->pool.items; c < s->pool.items + s->pool.count; c++) {
         ms_product product = c->product;
