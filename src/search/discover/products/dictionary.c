@@ -244,7 +244,8 @@ static bool is_square(const ms_product_term *term)
     return term->count == 1 && term->powers[0].exponent.value == 2;
 }
 
-/* Logistic steps in a variable, and peaks from a quadratic in it. */
+/* Logistic steps in a variable, approaches to a limit that cross 0, and peaks from a quadratic in
+ * it. */
 static ms_status add_located(builder *b, size_t m)
 {
     const ms_factor_monomial *monomials = b->dictionary->monomials.items;
@@ -260,6 +261,7 @@ static ms_status add_located(builder *b, size_t m)
         double centre = sorted[k * rows / (CENTRES + 1)];
         MS_TRY(add(b, MS_FACTOR_EXP_PLUS_ONE, centre / width, -1 / width, m));
         MS_TRY(add(b, MS_FACTOR_EXP_PLUS_ONE, -centre / width, 1 / width, m));
+        MS_TRY(add(b, MS_FACTOR_EXP_LESS_ONE, centre / (2 * width), -1 / (2 * width), m));
         if (square == b->dictionary->monomials.count)
             continue;
         ms_factor_entry peak = {MS_FACTOR_EXP, {{1, square}, {-2 * centre, m}}, NULL};

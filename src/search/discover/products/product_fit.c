@@ -7,7 +7,9 @@
 #include <math.h>
 #include <string.h>
 
+/* The damping starts low, since logarithms of variables are collinear with the constant. */
 static const double FIRST_DAMPING = 1e-6, LEAST_DAMPING = 1e-12, MOST_DAMPING = 10;
+static const double DAMPING_RISE = 20, DAMPING_FALL = 10;
 /* A fit ends when a step gains less than this many times the variance of the noise. */
 static const double CONVERGED = 0.05;
 /* Roughly the nats of description that a free constant costs. */
@@ -257,6 +259,26 @@ static void normal_equations(ms_product_space *space, ms_product *product, squar
     cross_products(space, count, gram);
 }
 
+/* Takes a damped step, and restores the constants if the sum of squares then exceeds `rss`. */
+static bool try_step(ms_product_space *space, const unknowns *list, square *gram, double damping,
+                     double rss, ms_product *product)
+{
+    double values[MS_PRODUCT_MAX_FREE], steps[MS_PRODUCT_MAX_FREE];
+    size_t count = list->count;
+    if (!solve_damped(gram, count, damping, steps))
+        return false;
+    for (size_t j = 0; j < count; j++) {
+        values[j] = list->items[j].constant->value;
+        move(&list->items[j], steps[j]);
+    }
+    ms_product_evaluate(space, product);
+    if (product->rss <= rss)
+        return true;
+    for (size_t j = 0; j < count; j++)
+        list->items[j].constant->value = values[j];
+    return false;
+}
+
 void ms_product_fit(ms_product_space *space, size_t iterations, ms_product *product)
 {
     unknowns list;
@@ -266,27 +288,17 @@ void ms_product_fit(ms_product_space *space, size_t iterations, ms_product *prod
     for (size_t iteration = 0; iteration < iterations && isfinite(product->rss); iteration++) {
         square gram;
         normal_equations(space, product, &gram);
-        double before = product->rss, values[MS_PRODUCT_MAX_FREE], steps[MS_PRODUCT_MAX_FREE];
-        for (size_t j = 0; j < list.count; j++)
-            values[j] = list.items[j].constant->value;
-        for (;; damping *= 20) {
+        double before = product->rss;
+        while (!try_step(space, &list, &gram, damping, before, product)) {
+            damping *= DAMPING_RISE;
             if (damping > MOST_DAMPING) {
                 ms_product_evaluate(space, product);
                 return;
             }
-            if (!solve_damped(&gram, list.count, damping, steps))
-                continue;
-            for (size_t j = 0; j < list.count; j++)
-                move(&list.items[j], steps[j]);
-            ms_product_evaluate(space, product);
-            if (product->rss <= before)
-                break;
-            for (size_t j = 0; j < list.count; j++)
-                list.items[j].constant->value = values[j];
         }
         if ((before - product->rss) * (double)space->rows <= CONVERGED * before)
             return;
-        damping = fmax(damping / 10, LEAST_DAMPING);
+        damping = fmax(damping / DAMPING_FALL, LEAST_DAMPING);
     }
 }
 
