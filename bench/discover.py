@@ -75,7 +75,7 @@ def rank(train: Array, test: Path, models: list[str], files: list[str]) -> harne
 
 
 def winner(run: harness.Run) -> dict[str, Any]:
-    return next(model for model in run.result["models"] if model["nodes"] <= SIZE)
+    return dict(next(model for model in run.result["models"] if model["nodes"] <= SIZE))
 
 
 def compare(rows: Array, seed: int, folder: Path) -> list[float]:
