@@ -55,6 +55,17 @@ def test_pure_noise_gives_the_constant(modsel, seed, count):
     assert best(modsel, modsel.table(**x, y=random.normal(7.3, 1, 150)), QUICK)["name"] == "a0"
 
 
+def test_a_column_that_wins_only_by_the_luck_of_being_one_of_many_is_left_out(modsel):
+    random, x = uniform(12, 12, 100, -1, 1)
+    noise = random.normal(size=100)
+    noise -= noise.mean()
+    unit = x["x5"] / np.linalg.norm(x["x5"])
+    data = modsel.table(**x, y=1e3 * (noise + (3.1 * noise.std() - noise @ unit) * unit))
+    typed = modsel.models("rank", data, "y = a*x5", "y = a", "--by", "mdl")
+    assert 0 < typed["y = a"]["scores"]["mdl"] - typed["y = a*x5"]["scores"]["mdl"] < np.log(12)
+    assert best(modsel, data, QUICK)["name"] == "a0"
+
+
 def test_variables_that_act_only_in_a_product_survive_the_screen(modsel):
     random, x = uniform(4, 50, 300, -2, 2)
     y = 1.7 * x["x17"] * x["x31"] * x["x44"] + random.normal(0, 0.05, 300)

@@ -2,7 +2,6 @@
 
 #include "base/work.h"
 #include "numeric/integrate/density.h"
-#include "search/discover/refit.h"
 #include "search/formulas/members.h"
 
 #include <math.h>
@@ -13,6 +12,7 @@
 enum { MIN_SHORTLIST = 8 };
 
 typedef struct final_fits {
+    const ms_discovery *problem;
     const ms_tree_scorer *scorer;
     const ms_archive *archive;
     bool refits;
@@ -23,11 +23,12 @@ static ms_status score_one(ms_task *task, size_t item, void *state, ms_text *byt
 {
     const final_fits *f = state;
     ms_fitted_draft fitted = f->archive->items[item];
+    ms_draft expanded = ms_discovery_expand(f->problem, &fitted.draft);
     double values[MS_DRAFT_MAX_PARAMETERS];
-    size_t count = ms_draft_values(&fitted.draft, values);
-    MS_TRY(f->refits ? ms_draft_refit(f->scorer, task, &fitted)
-                     : ms_formula_score_at(f->scorer, task, ms_draft_expr(&fitted.draft), count,
-                                           values, &fitted.fit));
+    size_t count = ms_draft_values(&expanded, values);
+    MS_TRY((f->refits ? ms_formula_refit : ms_formula_score_at)(
+        f->scorer, task, ms_draft_expr(&expanded), count, values, &fitted.fit));
+    ms_draft_set_values(&fitted.draft, values);
     ms_text_append(bytes, &fitted, sizeof fitted);
     return ms_task_poll(task);
 }
@@ -91,26 +92,28 @@ ms_status ms_finalists_choose(const ms_discovery *problem, ms_task *task,
 {
     const ms_search_plan *plan = scorer->plan;
     MS_SCRATCH(scratch);
-    final_fits f = {scorer,
+    final_fits f = {problem,
+                    scorer,
                     archive,
                     problem->request.rows.count < plan->request->rows.count,
                     {.arena = &scratch}};
     if (f.refits)
-        shorten(archive, plan->keep > MIN_SHORTLIST ? plan->keep : MIN_SHORTLIST);
-    else if (ms_criterion_has(plan->criterion, MS_CODE_LENGTH))
-        ms_archive_drop_chance_variables(archive, problem->variable_count);
-    for (size_t i = 0; i < archive->count; i++)
-        archive->items[i].draft = ms_discovery_expand(problem, &archive->items[i].draft);
+        shorten(archive, problem->plan.keep > MIN_SHORTLIST ? problem->plan.keep : MIN_SHORTLIST);
     ms_status status = ms_work_run(
         task, &(ms_work){archive->count, score_one, take_score, &f, "scoring formulas", 0});
-    if (status == MODSEL_CANCELLED && task->depth == 0) {
+    bool is_cut_short = status == MODSEL_CANCELLED && task->depth == 0;
+    MS_TRY(is_cut_short ? MODSEL_OK : status);
+    if (is_cut_short)
         ms_task_resume(task);
-        *interrupted = true;
-        MS_TRY(ms_finalists_return(task, plan, archive, arena, result));
+    *interrupted |= is_cut_short;
+    ms_archive *finalists = is_cut_short ? archive : &f.scored;
+    ms_archive_prune(finalists, finalists->count, 0);
+    if (ms_criterion_has(plan->criterion, MS_CODE_LENGTH))
+        ms_archive_drop_chance_variables(finalists, problem->variable_count);
+    for (size_t i = 0; i < finalists->count; i++)
+        finalists->items[i].draft = ms_discovery_expand(problem, &finalists->items[i].draft);
+    MS_TRY(ms_finalists_return(task, plan, finalists, arena, result));
+    if (is_cut_short)
         result->log_weight_left_out = NAN;
-        return MODSEL_OK;
-    }
-    MS_TRY(status);
-    ms_archive_prune(&f.scored, f.scored.count, 0);
-    return ms_finalists_return(task, plan, &f.scored, arena, result);
+    return MODSEL_OK;
 }

@@ -43,18 +43,31 @@ static ms_draft define(const ms_request *request, ms_expr value)
     return ms_draft_binary(first < 0 ? MS_OP_ADD : MS_OP_SUB, draft, ms_draft_number(fabs(first)));
 }
 
-static ms_status add_variable(ms_discovery *problem, ms_task *task, const ms_request *request,
-                              const ms_term *term, ms_rows rows, ms_arena *arena)
+static ms_status check_finite(ms_task *task, const ms_term *term, const ms_table *table,
+                              ms_rows rows)
 {
-    const ms_table *table = request->data->table;
-    ms_draft definition = define(request, term->atoms->value);
+    if (term->atoms->value.count == 1)
+        return MODSEL_OK; /* a run's columns are finite */
+    MS_SCRATCH(scratch);
     double *values;
-    MS_ALLOC(task, arena, values, rows.count);
-    MS_TRY(ms_expr_evaluate(task, ms_draft_expr(&definition), NULL, table, rows, values));
+    MS_ALLOC(task, &scratch, values, rows.count);
+    MS_TRY(ms_expr_evaluate(task, term->atoms->value, NULL, table, rows, values));
     for (size_t i = 0; i < rows.count; i++)
         if (!isfinite(values[i]))
             return ms_fail(task, MODSEL_ERROR_MODEL, "discover: %s is not finite in row %zu",
                            term->text, ms_table_row_number(table, ms_rows_at(rows, i)));
+    return MODSEL_OK;
+}
+
+static ms_status add_variable(ms_discovery *problem, ms_task *task, const ms_request *request,
+                              const ms_term *term, ms_rows rows, ms_arena *arena)
+{
+    const ms_table *table = request->data->table;
+    MS_TRY(check_finite(task, term, table, request->rows));
+    ms_draft definition = define(request, term->atoms->value);
+    double *values;
+    MS_ALLOC(task, arena, values, rows.count);
+    MS_TRY(ms_expr_evaluate(task, ms_draft_expr(&definition), NULL, table, rows, values));
     ms_range range = ms_range_of(rows.count, values);
     if (!(range.low < range.high))
         return MODSEL_OK;

@@ -22,7 +22,7 @@ typedef struct outcome {
     uint64_t proposed_key; /* of the tree before it was simplified */
 } outcome;
 
-ms_status ms_draft_refit(const ms_tree_scorer *scorer, ms_task *task, ms_fitted_draft *fitted)
+static ms_status refit(const ms_tree_scorer *scorer, ms_task *task, ms_fitted_draft *fitted)
 {
     double values[MS_DRAFT_MAX_PARAMETERS];
     size_t count = ms_draft_values(&fitted->draft, values);
@@ -72,7 +72,7 @@ static ms_status fit_one(ms_task *task, size_t item, void *state, ms_text *bytes
     if (is_wanted)
         MS_TRY(ms_draft_is_new(b->problem, task, b->archive, draft, &is_wanted));
     if (is_wanted)
-        MS_TRY(ms_draft_refit(&b->problem->scorer, task, &made.fitted));
+        MS_TRY(refit(&b->problem->scorer, task, &made.fitted));
     ms_text_append(bytes, &made, sizeof made);
     return ms_task_poll(task);
 }

@@ -3,9 +3,6 @@
 
 #include "search/discover/archive.h"
 
-/* Moves a formula's values to the nearest optimum, and scores it. */
-ms_status ms_draft_refit(const ms_tree_scorer *scorer, ms_task *task, ms_fitted_draft *fitted);
-
 /* Whether the tree is new, or its values already fit better than it ever has. */
 ms_status ms_draft_is_new(const ms_discovery *problem, ms_task *task, const ms_archive *archive,
                           const ms_draft *draft, bool *is_new);
