@@ -1,6 +1,7 @@
 #include "search/discover/refit.h"
 
 #include "base/work.h"
+#include "language/description.h"
 #include "search/discover/snap.h"
 
 #include <math.h>
@@ -56,7 +57,8 @@ static ms_status simplify(const ms_discovery *problem, ms_task *task, ms_draft *
     ms_valued_expr simplified;
     MS_TRY(ms_simplify(task, &problem->simplifier, given, &scratch, &simplified));
     ms_draft shorter = ms_draft_of(simplified.expr, simplified.values);
-    if (ms_discovery_allows(problem, &shorter))
+    /* A constant in disguise, such as x - x, is judged as what it is. */
+    if (ms_discovery_allows(problem, &shorter) || ms_structure_of(simplified.expr).variables == 0)
         *draft = shorter;
     return MODSEL_OK;
 }
