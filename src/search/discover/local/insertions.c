@@ -14,7 +14,7 @@ enum { BEST_PER_SITE = 3, MAX_CHOSEN = 22, MAX_DIRECTIONS = MS_FITTER_MAX_PARAME
 static const double NODE_COST = 2;
 
 struct ms_bank {
-    size_t fixed_count, count;
+    size_t first_exponential, fixed_count, count;
     ms_draft entries[BANK_SIZE];
     ms_matrix values, squares;
     ms_matrix basis; /* orthonormal directions, and then the residuals from them */
@@ -58,6 +58,22 @@ static ms_draft inverse(ms_draft draft)
     return ms_draft_binary(MS_OP_DIV, ms_draft_number(1), draft);
 }
 
+/* Adds exp(k*x), with k times the range of x on a geometric grid. */
+static void add_exponentials(ms_neighbourhood *hood, ms_bank *bank, size_t variable)
+{
+    static const double rates[] = {-1, -2.5, -6, -15, 2, 6};
+    const double *x = hood->nodes.variables[variable];
+    double low = x[0], high = x[0];
+    for (size_t i = 1; i < hood->nodes.rows; i++) {
+        low = fmin(low, x[i]);
+        high = fmax(high, x[i]);
+    }
+    for (size_t k = 0; k < MS_COUNT_OF(rates); k++) {
+        ms_draft argument = ms_draft_scaled(rates[k] / (high - low), ms_draft_variable(variable));
+        add_entry(hood, bank, MAX_FIXED, ms_draft_unary(MS_OP_EXP, argument));
+    }
+}
+
 static void add_fixed_entries(ms_neighbourhood *hood, ms_bank *bank)
 {
     static const ms_op functions[] = {MS_OP_SQUARE, MS_OP_LOG, MS_OP_SQRT, MS_OP_SIN, MS_OP_COS};
@@ -83,6 +99,9 @@ static void add_fixed_entries(ms_neighbourhood *hood, ms_bank *bank)
             }
         }
     }
+    bank->first_exponential = bank->count;
+    for (size_t v = 0; v < variables; v++)
+        add_exponentials(hood, bank, v);
     bank->fixed_count = bank->count;
 }
 
@@ -102,9 +121,22 @@ ms_status ms_bank_new(ms_task *task, ms_neighbourhood *hood, ms_arena *arena, ms
     return MODSEL_OK;
 }
 
-static ms_draft random_entry(ms_neighbourhood *hood)
+static ms_draft random_entry(ms_neighbourhood *hood, const ms_bank *bank)
 {
-    size_t source = ms_draw(hood, 4);
+    size_t source = ms_draw(hood, 6);
+    if (source == 5 && bank->first_exponential < bank->fixed_count) { /* with an envelope */
+        size_t choices = bank->fixed_count - bank->first_exponential;
+        ms_draft envelope = bank->entries[bank->first_exponential + ms_draw(hood, choices)];
+        return ms_draft_binary(MS_OP_MUL, envelope,
+                               ms_random_function(hood, ms_random_variable(hood)));
+    }
+    if (source == 4) { /* a second component like one of the parent's, at another rate */
+        ms_draft copy = ms_random_subtree(hood, &hood->parent);
+        for (size_t i = 0; i < copy.size; i++)
+            if (copy.nodes[i].op == MS_OP_PARAMETER)
+                copy.nodes[i].value *= exp(ms_random_normal(&hood->random));
+        return copy;
+    }
     ms_draft entry = source < 2
                          ? ms_random_variable(hood)
                          : ms_random_subtree(hood, source == 2 ? &hood->parent : &hood->donor);
@@ -127,7 +159,7 @@ static void draw_entries(ms_neighbourhood *hood, ms_bank *bank)
         if (ms_op_arity(hood->parent.nodes[node].op) > 0 && ms_draw(hood, 2))
             add_entry(hood, bank, limit, ms_draft_subtree(&hood->parent, node));
     for (size_t tries = 0; tries < DRAWN && bank->count < limit; tries++)
-        add_entry(hood, bank, limit, random_entry(hood));
+        add_entry(hood, bank, limit, random_entry(hood, bank));
 }
 
 /* Removes the earlier columns from this one by Gram-Schmidt, and returns its sum of squares. */

@@ -20,7 +20,7 @@ typedef struct ms_neighbourhood {
 /* Small expressions, evaluated on the sample. */
 typedef struct ms_bank ms_bank;
 
-ms_status ms_bank_new(ms_task *task, ms_neighbourhood *hood, ms_arena *arena, ms_bank **bank);
+ms_status ms_bank_new(ms_task *task, ms_neighbourhood *hood, ms_arena *arena, ms_bank **made);
 
 /* Adds the insertions of the bank's expressions that a score test finds most promising. */
 void ms_add_insertions(ms_neighbourhood *hood, ms_bank *bank);
