@@ -376,7 +376,10 @@ static ms_status offer(search *s, const ms_product *product, ms_arena *arena,
                        ms_proposals *proposals)
 {
     ms_proposal proposal = {ms_product_draft(&s->space, product), NAN};
-    if (!product->lacks_signs && proposal.draft.size > 0)
+    bool is_finite = true;
+    for (size_t i = 0; i < proposal.draft.size; i++)
+        is_finite &= isfinite(proposal.draft.nodes[i].value) != 0;
+    if (!product->lacks_signs && proposal.draft.size > 0 && is_finite)
         MS_PUSH(s->task, arena, proposals, proposal);
     return MODSEL_OK;
 }
