@@ -72,6 +72,8 @@ static bool allows_form(const ms_proposer_input *input, ms_sum_form form)
     int halves = ms_sum_form_halves(form);
     if ((halves < 0 || form == MS_SUM_LOGISTIC) && !ms_proposer_allows(input, MS_OP_DIV))
         return false;
+    if (form == MS_SUM_POWER)
+        return ms_proposer_allows(input, MS_OP_POW);
     if (halves % 2)
         return ms_proposer_allows(input, MS_OP_SQRT) || ms_proposer_allows(input, MS_OP_POW);
     return halves || form == MS_SUM_PLAIN || ms_proposer_allows(input, MS_OP_EXP);

@@ -17,6 +17,9 @@ static const double CONVERGED = 2e-3;
 /* The normal equations cannot resolve a smaller share of a column's sum of squares. */
 static const double DEPENDENT = 1e-12;
 
+/* A larger power of Q is an exponential in disguise, and its constants overflow. */
+static const double MAX_POWER = 12;
+
 size_t ms_sum_model_leader(const ms_sum_model *model, size_t t)
 {
     size_t leader = t < model->outer_count ? 0 : model->outer_count;
@@ -94,13 +97,24 @@ static void sum_terms(const ms_sum_fitter *fitter, const ms_sum_model *model, si
 }
 
 /* Writes g(Q) and the relative slope. */
-static bool apply_form(ms_sum_fitter *fitter, ms_sum_form form, const double *q, double *restrict g)
+static bool apply_form(ms_sum_fitter *fitter, const ms_sum_model *model, const double *q,
+                       double *restrict g)
 {
+    const ms_sum_form form = model->form;
     const size_t n = fitter->table->padded;
     const int halves = ms_sum_form_halves(form);
     double *slope = fitter->relative_slope;
     if (form == MS_SUM_PRODUCT) {
         memcpy(g, q, n * sizeof *g);
+    } else if (form == MS_SUM_POWER) {
+        if (fabs(model->exponent) > MAX_POWER)
+            return false;
+        ms_kernels_map(MS_OP_LOG, n, q, fitter->log_inner);
+        for (size_t i = 0; i < n; i++) {
+            g[i] = model->exponent * fitter->log_inner[i];
+            slope[i] = model->exponent / q[i];
+        }
+        ms_kernels_map(MS_OP_EXP, n, g, g);
     } else if (halves) {
         for (size_t i = 0; i < n; i++)
             if (!(q[i] > 0))
@@ -140,7 +154,7 @@ static bool evaluate(ms_sum_fitter *fitter, ms_sum_model *model, bool is_repeat)
     } else {
         fitter->work += FUNCTION_WORK;
         sum_terms(fitter, model, model->outer_count, model->count, q);
-        if (!apply_form(fitter, model->form, q, g))
+        if (!apply_form(fitter, model, q, g))
             return false;
         for (size_t i = 0; i < n; i++)
             fitter->outer_slope[i] = table->root_weights[i] * g[i];
@@ -195,12 +209,13 @@ static void add_column(ms_sum_fitter *fitter, bool is_inner, bool is_secant, con
     fitter->work += 4;
 }
 
-/* Under a power, P absorbs the scale of Q, so the coefficient of Q's largest term is held. */
+/* Under a power, the coefficient of Q's largest term is held. */
 static size_t held_term(const ms_sum_fitter *fitter, const ms_sum_model *model)
 {
     size_t held = model->count;
     double largest = -1;
-    for (size_t t = model->outer_count; ms_sum_form_halves(model->form) && t < model->count; t++) {
+    for (size_t t = model->outer_count; ms_sum_form_is_power(model->form) && t < model->count;
+         t++) {
         const double *values = fitter->terms[t];
         double size = fabs(model->terms[t].coefficient) *
                       sqrt(ms_kernels_at(0)->dot(fitter->table->padded, values, values));
@@ -255,6 +270,12 @@ static jacobian linearise(ms_sum_fitter *fitter, ms_sum_model *model, bool is_se
                 add_column(fitter, is_inner, is_secant, by_phase, &factor->phase, &j);
         }
     }
+    if (model->form == MS_SUM_POWER) {
+        for (size_t i = 0; i < fitter->table->padded; i++)
+            fitter->columns[j.count][i] =
+                (fitter->table->y[i] - fitter->residuals[i]) * fitter->log_inner[i];
+        j.constants[j.count++] = &model->exponent;
+    }
     return j;
 }
 
@@ -297,7 +318,7 @@ static bool restart(ms_sum_fitter *fitter, ms_sum_model *model)
 {
     for (size_t kept = model->outer_count; kept < model->count; kept++) {
         for (size_t t = model->outer_count; t < model->count; t++)
-            model->terms[t].coefficient = t == kept && ms_sum_form_halves(model->form);
+            model->terms[t].coefficient = t == kept && ms_sum_form_is_power(model->form);
         if (evaluate(fitter, model, false))
             return true;
     }

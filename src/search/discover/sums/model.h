@@ -19,13 +19,20 @@ typedef enum ms_sum_form {
     MS_SUM_PRODUCT,        /* P Q */
     MS_SUM_EXPONENTIAL,    /* P exp(Q) */
     MS_SUM_LOGISTIC,       /* P/(1 + exp(Q)) */
+    MS_SUM_POWER,          /* P Q^k */
     MS_SUM_FORM_COUNT
 } ms_sum_form;
 
-/* Returns twice the power of Q, or 0 if g is no power. */
+/* Returns twice the power of Q, or 0 if g is no fixed power. */
 static inline int ms_sum_form_halves(ms_sum_form form)
 {
     return (const int[MS_SUM_FORM_COUNT]){0, -2, -1, -4, 1, 2}[form];
+}
+
+/* Under a power, P absorbs the scale of Q. */
+static inline bool ms_sum_form_is_power(ms_sum_form form)
+{
+    return form == MS_SUM_POWER || ms_sum_form_halves(form) != 0;
 }
 
 typedef struct ms_sum_model {
@@ -33,6 +40,7 @@ typedef struct ms_sum_model {
     size_t count;
     size_t outer_count; /* the terms of P, which come before those of Q */
     ms_sum_term terms[MS_SUM_MAX_TERMS];
+    double exponent; /* k */
     double rss;
 } ms_sum_model;
 
@@ -47,7 +55,7 @@ void ms_sum_model_remove(ms_sum_model *model, size_t term);
 
 typedef double ms_sum_column[MS_SAMPLE_MAX_ROWS];
 
-/* The values of the model last evaluated. All but the terms are multiplied by the root weights. */
+/* The values of the model last evaluated. Those of the fitted values carry the root weights. */
 typedef struct ms_sum_fitter {
     const ms_power_table *table;
     double work; /* passes over a column so far */
@@ -55,6 +63,7 @@ typedef struct ms_sum_fitter {
     ms_sum_column outer_slope;    /* the derivative of the fitted values by P, which is g(Q) */
     ms_sum_column relative_slope; /* g'(Q)/g(Q), unweighted */
     ms_sum_column inner_slope;    /* their derivative by Q */
+    ms_sum_column log_inner;      /* log Q, under a free power */
     ms_sum_column residuals;
     ms_sum_column columns[MS_SUM_MAX_COLUMNS];
 } ms_sum_fitter;

@@ -3,6 +3,7 @@
 #include "numeric/periodogram.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -56,7 +57,7 @@ static void add_terms(ms_sum_beam *beam, ms_sum_screen *screen, ms_sum_model mod
 static void add_inner_sum(ms_sum_beam *beam, ms_sum_screen *screen, ms_sum_model plain)
 {
     ms_sum_entrants entrants = {0};
-    for (ms_sum_form form = MS_SUM_RATIO; form < MS_SUM_FORM_COUNT; form++) {
+    for (ms_sum_form form = MS_SUM_RATIO; form <= MS_SUM_LOGISTIC; form++) {
         ms_sum_model model = plain;
         model.form = form;
         if (form != MS_SUM_EXPONENTIAL)
@@ -71,7 +72,7 @@ static void add_inner_sum(ms_sum_beam *beam, ms_sum_screen *screen, ms_sum_model
 static bool is_complete(const ms_sum_model *model)
 {
     size_t inner_count = model->count - model->outer_count;
-    size_t least = ms_sum_form_halves(model->form) ? 2 : model->form != MS_SUM_PLAIN;
+    size_t least = ms_sum_form_is_power(model->form) ? 2 : model->form != MS_SUM_PLAIN;
     return model->outer_count > 0 && inner_count >= least;
 }
 
@@ -94,6 +95,35 @@ static void change_form(ms_sum_beam *beam, const ms_sum_model *model)
         if (form != model->form && halves * ms_sum_form_halves(form) > 0)
             ms_sum_beam_offer(beam, other);
     }
+}
+
+/* Divides Q by a monomial, which P makes up for, and frees the power of Q. */
+static void offer_free_power(ms_sum_beam *beam, ms_sum_model model, ms_monomial divisor)
+{
+    const int halves = ms_sum_form_halves(model.form);
+    for (size_t t = 0; t < model.count; t++)
+        for (size_t v = 0; v < MS_SAMPLE_MAX_VARIABLES; v++) {
+            int8_t *h = &model.terms[t].monomial.halves[v];
+            *h = (int8_t)(*h + divisor.halves[v] * (t < model.outer_count ? halves : -2) / 2);
+        }
+    model.form = MS_SUM_POWER;
+    model.exponent = halves / 2.0;
+    ms_sum_beam_offer(beam, model);
+}
+
+/* Under a free power it matters which monomial Q holds. This tries Q with each term as 1, and with
+ * all of P's powers of its variables. */
+static void free_power(ms_sum_beam *beam, const ms_sum_model *model)
+{
+    ms_monomial shared = {0};
+    for (size_t t = model->outer_count; t < model->count; t++) {
+        offer_free_power(beam, *model, model->terms[t].monomial);
+        for (size_t v = 0; v < MS_SAMPLE_MAX_VARIABLES; v++)
+            if (model->terms[t].monomial.halves[v])
+                shared.halves[v] = (int8_t)(-2 * model->terms[0].monomial.halves[v] /
+                                            ms_sum_form_halves(model->form));
+    }
+    offer_free_power(beam, *model, shared);
 }
 
 /* A plain sum that approximates the root of a sum often has the right terms already. */
@@ -176,6 +206,26 @@ static size_t largest_step(const ms_power_table *table, const double *steps)
     return largest;
 }
 
+/* Frees the exponent of one variable. `is_shared` takes along those with the same or the opposite
+ * exponent, as in (x/z)^p. */
+static void free_exponent(ms_sum_beam *beam, const ms_sum_model *model, size_t t, size_t variable,
+                          bool is_shared)
+{
+    ms_sum_term term = model->terms[t];
+    const int halves = term.monomial.halves[variable];
+    ms_sum_factor power = {MS_OP_POW, .has_rate = true, .rate = halves / 2.0};
+    size_t count = 0;
+    for (size_t v = 0; v < MS_SAMPLE_MAX_VARIABLES; v++)
+        if (v == variable || (is_shared && abs(term.monomial.halves[v]) == abs(halves))) {
+            power.argument.halves[v] = term.monomial.halves[v] == halves ? 2 : -2;
+            term.monomial.halves[v] = 0;
+            count++;
+        }
+    term.factors[term.factor_count++] = power;
+    if (!is_shared || count > 1)
+        offer_replacement(beam, *model, t, term);
+}
+
 static void change_monomial(ms_sum_beam *beam, const ms_sum_model *model, size_t t,
                             const double *steps)
 {
@@ -192,11 +242,9 @@ static void change_monomial(ms_sum_beam *beam, const ms_sum_model *model, size_t
     if (table->terms < MS_TERMS_FRACTIONAL_POWERS || steps[v] == 0 ||
         term.factor_count == MS_TERM_MAX_FACTORS || !ms_proposer_allows(table->input, MS_OP_POW))
         return;
-    ms_sum_factor power = {MS_OP_POW, .has_rate = true, .rate = term.monomial.halves[v] / 2.0};
-    power.argument.halves[v] = 2;
-    term.monomial.halves[v] = 0;
-    term.factors[term.factor_count++] = power;
-    offer_replacement(beam, *model, t, term);
+    free_exponent(beam, model, t, v, false);
+    if (term.monomial.halves[v])
+        free_exponent(beam, model, t, v, true);
 }
 
 static void change_argument(ms_sum_beam *beam, const ms_sum_model *model, size_t t, size_t f,
@@ -267,13 +315,18 @@ static void change_exponents(ms_sum_beam *beam, ms_sum_model model)
     }
 }
 
+static void remove_variables(ms_monomial *monomial, ms_monomial variables)
+{
+    for (size_t v = 0; v < MS_SAMPLE_MAX_VARIABLES; v++)
+        if (variables.halves[v])
+            monomial->halves[v] = 0;
+}
+
 /* x exp(k x) is the limit of a difference of two exponentials, which no single swap reaches. */
 static void split_exponential(ms_sum_beam *beam, ms_sum_model model, size_t t, size_t f)
 {
     ms_sum_term *term = &model.terms[t];
-    for (size_t v = 0; v < MS_SAMPLE_MAX_VARIABLES; v++)
-        if (term->factors[f].argument.halves[v])
-            term->monomial.halves[v] = 0;
+    remove_variables(&term->monomial, term->factors[f].argument);
     ms_sum_term faster = *term;
     term->factors[f].rate /= 2;
     faster.factors[f].rate *= 2;
@@ -323,7 +376,8 @@ static void share_factors(ms_sum_beam *beam, const ms_sum_model *model)
                 continue;
             ms_sum_model bare = *model;
             bare.terms[t].factor_count = 0;
-            term.monomial = model->terms[t].monomial;
+            remove_variables(&bare.terms[t].monomial, term.factors[0].argument);
+            term.monomial = bare.terms[t].monomial;
             offer_addition(beam, bare, term, false);
         }
 }
@@ -399,6 +453,9 @@ ms_status ms_sum_expand(ms_task *task, ms_sum_beam *beam, ms_sum_screen *screen,
         share_factors(beam, &model);
     if (model.form == MS_SUM_PLAIN)
         take_root(beam, model);
+    if (ms_sum_form_halves(model.form) && model.count <= MS_SUM_MAX_TERMS / 2 &&
+        beam->fitter->table->terms >= MS_TERMS_FRACTIONAL_POWERS)
+        free_power(beam, &model);
     if (ms_sum_form_halves(model.form) && model.count == 3) {
         try_exponentials(beam, &model, 1, 2);
         try_exponentials(beam, &model, 2, 1);

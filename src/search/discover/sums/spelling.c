@@ -71,13 +71,13 @@ static common find_common(const ms_power_table *table, const ms_sum_model *model
 
 size_t ms_sum_model_nodes(const ms_power_table *table, const ms_sum_model *model)
 {
-    /* Under a power, one of Q's coefficients is saved. */
-    static const int FORM_NODES[MS_SUM_FORM_COUNT] = {0, -2, -1, -1, -1, -2, 1, 3};
-    size_t nodes = find_common(table, model).nodes + 2 * model->count - 1;
+    /* The nodes of g, and of a coefficient of Q that a power would save. */
+    static const size_t FORM_NODES[MS_SUM_FORM_COUNT] = {2, 0, 1, 1, 1, 0, 3, 5, 2};
+    size_t nodes = find_common(table, model).nodes + 2 * model->count + FORM_NODES[model->form] - 3;
     for (size_t t = 0; t < model->count; t++)
         if (ms_sum_model_leader(model, t) == t)
             nodes += ms_sum_term_factor_nodes(&model->terms[t]);
-    return (size_t)((int)nodes + FORM_NODES[model->form]);
+    return nodes;
 }
 
 static bool agree(double a, double b, double tolerance)
@@ -155,9 +155,11 @@ ms_draft ms_sum_model_spell(const ms_power_table *table, const ms_sum_model *mod
         has_positive |= t < outer_count && terms[t].coefficient > 0;
     }
     const ms_sum_term *inner = terms + outer_count;
-    double inner_scale = halves ? find_scale(inner, inner_count, tolerance) : 1;
+    double exponent = model->form == MS_SUM_POWER ? model->exponent : halves / 2.0;
+    double inner_scale =
+        ms_sum_form_is_power(model->form) ? find_scale(inner, inner_count, tolerance) : 1;
     double scale = find_scale(terms, outer_count, tolerance) * (has_positive ? 1 : -1);
-    ms_draft tree = ms_draft_parameter(scale * pow(inner_scale, halves / 2.0));
+    ms_draft tree = ms_draft_parameter(scale * pow(inner_scale, exponent));
     ms_sum_term leading = outer_count == 1 ? terms[0] : (ms_sum_term){0};
     leading.monomial = leading_monomial(model, &c);
     if (outer_count > 1)
@@ -169,8 +171,9 @@ ms_draft ms_sum_model_spell(const ms_power_table *table, const ms_sum_model *mod
     if (halves)
         return ms_draft_binary(halves < 0 ? MS_OP_DIV : MS_OP_MUL, tree,
                                ms_spell_power(input, q, halves < 0 ? -halves : halves));
-    q = ms_draft_unary(MS_OP_EXP, q);
-    return model->form == MS_SUM_EXPONENTIAL
+    q = model->form == MS_SUM_POWER ? ms_draft_binary(MS_OP_POW, q, ms_draft_parameter(exponent))
+                                    : ms_draft_unary(MS_OP_EXP, q);
+    return model->form != MS_SUM_LOGISTIC
                ? ms_draft_binary(MS_OP_MUL, tree, q)
                : ms_draft_binary(MS_OP_DIV, tree,
                                  ms_draft_binary(MS_OP_ADD, ms_draft_number(1), q));

@@ -14,10 +14,13 @@ enum {
 
 /* Passes over a column at an effort of 1. */
 static const double WORK = 3e6;
+/* The rest of the work of a search with whole powers goes to refining its models with others. */
+static const double RESTRICTED_SHARE = 0.7;
 /* Coefficients this close are also offered as one. */
 static const double TIE_TOLERANCES[] = {0, 0.05, 0.2};
 
 typedef struct search {
+    ms_power_table table;
     ms_sum_beam beam;
     ms_sum_screen screen;
     double budget;
@@ -90,25 +93,44 @@ static ms_status offer(ms_task *task, const ms_power_table *table, const ms_sum_
     return MODSEL_OK;
 }
 
+/* Goes on from the models so far with another class of terms, until the work reaches `budget`. */
+static ms_status search_class(ms_task *task, const ms_proposer_input *input, ms_term_class terms,
+                              double budget, ms_arena *arena, search *s)
+{
+    MS_SCRATCH(scratch);
+    MS_TRY(ms_power_table_new(task, input, terms, arena, &s->table));
+    MS_TRY(ms_sum_screen_new(task, &s->table, &scratch, &s->screen));
+    if (!s->beam.fitter) {
+        size_t width = (size_t)fmin(BEAM_WIDTH * fmax(input->effort, 0.5), MAX_BEAM_WIDTH);
+        MS_TRY(ms_sum_beam_new(task, &s->table, width, arena, &s->beam));
+        ms_sum_beam_offer(&s->beam, (ms_sum_model){.count = 1, .outer_count = 1});
+    }
+    for (size_t p = 1; p <= MS_SUM_MAX_PARAMETERS; p++)
+        for (size_t form = 0; form < MS_SUM_FORM_COUNT; form++)
+            for (size_t m = 0; m < s->beam.cells[p][form].count; m++)
+                s->beam.cells[p][form].members[m].is_expanded = false;
+    s->budget = budget;
+    return run(task, s);
+}
+
 /* Each part searches one class of terms. A richer class approximates better in the first steps,
  * which can lead away from a law that a poorer one would reach. */
 static ms_status propose(ms_task *task, const ms_proposer_input *input, ms_arena *arena,
                          ms_proposals *proposals)
 {
     MS_SCRATCH(scratch);
-    ms_power_table table;
-    search s = {.budget = WORK * input->effort};
-    size_t width = (size_t)fmin(BEAM_WIDTH * fmax(input->effort, 0.5), MAX_BEAM_WIDTH);
-    MS_TRY(ms_power_table_new(task, input, (ms_term_class)input->part, &scratch, &table));
-    MS_TRY(ms_sum_screen_new(task, &table, &scratch, &s.screen));
-    MS_TRY(ms_sum_beam_new(task, &table, width, &scratch, &s.beam));
-    ms_sum_beam_offer(&s.beam, (ms_sum_model){.count = 1, .outer_count = 1});
-    MS_TRY(run(task, &s));
+    search s = {0};
+    const ms_term_class terms = (ms_term_class)input->part;
+    const double budget = WORK * input->effort;
+    if (terms < MS_TERMS_FRACTIONAL_POWERS)
+        MS_TRY(search_class(task, input, terms, RESTRICTED_SHARE * budget, &scratch, &s));
+    MS_TRY(search_class(task, input, terms < MS_TERMS_ALL ? MS_TERMS_FRACTIONAL_POWERS : terms,
+                        budget, &scratch, &s));
     for (size_t p = 1; p <= MS_SUM_MAX_PARAMETERS; p++)
         for (size_t form = 0; form < MS_SUM_FORM_COUNT; form++) {
             const ms_sum_cell *cell = &s.beam.cells[p][form];
             for (size_t m = 0; m < ms_min_size(cell->count, OFFERS_PER_CELL); m++)
-                MS_TRY(offer(task, &table, &cell->members[m].model, arena, proposals));
+                MS_TRY(offer(task, &s.table, &cell->members[m].model, arena, proposals));
         }
     return MODSEL_OK;
 }
