@@ -49,7 +49,7 @@ def test_the_best_formula_is_the_law(modsel, name):
     data = modsel.table(**x, y=y + random.normal(0, 0.002 * y.std(), ROWS))
     starts = ", ".join(f"{constant} = {value}" for constant, value in constants.items())
     typed = modsel.json("rank", data, f"y = {law} where {starts}", "--no-recheck")["models"][0]
-    found = modsel.json("rank", data, "discover(y ~ ., effort=0.3)", "--no-recheck")["models"][0]
+    found = modsel.json("rank", data, "discover(y ~ ., effort=0.1)", "--no-recheck")["models"][0]
     # Fixing a constant at a simple value may cost a few nats.
     assert found["df"] <= typed["df"]
     assert found["nll"] == pytest.approx(typed["nll"], abs=4)

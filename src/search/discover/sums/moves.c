@@ -212,7 +212,7 @@ static void free_exponent(ms_sum_beam *beam, const ms_sum_model *model, size_t t
                           bool is_shared)
 {
     ms_sum_term term = model->terms[t];
-    const int halves = term.monomial.halves[variable];
+    const int8_t halves = term.monomial.halves[variable];
     ms_sum_factor power = {MS_OP_POW, .has_rate = true, .rate = halves / 2.0};
     size_t count = 0;
     for (size_t v = 0; v < MS_SAMPLE_MAX_VARIABLES; v++)
