@@ -38,6 +38,7 @@ static ms_status run(const ms_search *search, ms_task *task, const ms_request *r
     ms_discovery problem;
     ms_schedule_outcome outcome;
     MS_TRY(ms_discovery_init(&problem, task, &plan, search->terms, &scratch));
+    archive.rows = problem.request.rows.count;
     MS_TRY(ms_schedule_run(&problem, task, self->effort, &archive, &outcome));
     /* A fold runs the same search, and only returns less. */
     plan.keep = goal->best_of_size_only ? 0 : self->keep;

@@ -66,6 +66,20 @@ def test_a_column_that_wins_only_by_the_luck_of_being_one_of_many_is_left_out(mo
     assert best(modsel, data, QUICK)["name"] == "a0"
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_relative_errors_add_no_term(modsel, seed):
+    random, x = uniform(seed, 3, 200)
+    y = 3.3 * x["x1"] ** 2 / x["x2"] ** 2 * random.normal(1, 0.02, 200)
+    assert_is_typed_law(modsel, modsel.table(**x, y=y), QUICK, "y = a*x1^2/x2^2")
+
+
+def test_the_rounding_of_exact_data_adds_no_term(modsel):
+    x = uniform(3, 3, 200)[1]
+    x["y"] = 2.2371 * x["x1"] * x["x2"] / x["x3"] ** 2
+    data = modsel.table(**{name: [f"{value:.9g}" for value in x[name]] for name in x})
+    assert_is_typed_law(modsel, data, QUICK, "y = a*x1*x2/x3^2")
+
+
 def test_variables_that_act_only_in_a_product_survive_the_screen(modsel):
     random, x = uniform(4, 50, 300, -2, 2)
     y = 1.7 * x["x17"] * x["x31"] * x["x44"] + random.normal(0, 0.05, 300)

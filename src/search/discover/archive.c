@@ -101,6 +101,18 @@ ms_status ms_archive_record(ms_archive *archive, ms_task *task, ms_tried_tree tr
     return MODSEL_OK;
 }
 
+/* Two spellings of one curve differ in nll only if the residuals are those of rounding. A longer
+ * one has then fitted that rounding, unless it gains over a nat for each row. */
+static bool represents_curve(const ms_archive *archive, const ms_fitted_draft *own,
+                             const ms_fitted_draft *other)
+{
+    double gain = other->fit.score - own->fit.score;
+    double difference = fabs(other->fit.nll - own->fit.nll);
+    bool fits_rounding = difference > 1 && difference < (double)archive->rows &&
+                         own->draft.size != other->draft.size;
+    return fabs(gain) > TIE && !fits_rounding ? gain > 0 : own->draft.size < other->draft.size;
+}
+
 ms_status ms_archive_add(ms_archive *archive, ms_task *task, const ms_fitted_draft *fitted)
 {
     if (!isfinite(fitted->fit.score))
@@ -109,8 +121,7 @@ ms_status ms_archive_add(ms_archive *archive, ms_task *task, const ms_fitted_dra
         ms_fitted_draft *old = &archive->items[i];
         if (!ms_fingerprints_match(&old->fit.curve, &fitted->fit.curve))
             continue;
-        double gain = old->fit.score - fitted->fit.score;
-        if (fabs(gain) > TIE ? gain > 0 : fitted->draft.size < old->draft.size)
+        if (represents_curve(archive, fitted, old))
             *old = *fitted;
         return MODSEL_OK;
     }

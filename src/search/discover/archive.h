@@ -21,6 +21,7 @@ typedef struct ms_archive {
     MS_LIST(ms_fitted_draft);
     MS_LIST(ms_tried_tree) tried;
     ms_hash_table tried_index;
+    size_t rows; /* on which the formulas are scored */
     ms_arena *arena;
 } ms_archive;
 

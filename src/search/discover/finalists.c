@@ -96,7 +96,7 @@ ms_status ms_finalists_choose(const ms_discovery *problem, ms_task *task,
                     scorer,
                     archive,
                     problem->request.rows.count < plan->request->rows.count,
-                    {.arena = &scratch}};
+                    {.rows = plan->request->rows.count, .arena = &scratch}};
     if (f.refits)
         shorten(archive, problem->plan.keep > MIN_SHORTLIST ? problem->plan.keep : MIN_SHORTLIST);
     ms_status status = ms_work_run(

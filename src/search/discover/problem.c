@@ -132,6 +132,17 @@ ms_status ms_discovery_init(ms_discovery *problem, ms_task *task, const ms_searc
     return ms_tree_scorer_init(&problem->scorer, task, &problem->plan, arena);
 }
 
+ms_status ms_discovery_predict(const ms_discovery *problem, ms_task *task, const ms_draft *draft,
+                               double *eta)
+{
+    double values[MS_DRAFT_MAX_PARAMETERS];
+    ms_draft_values(draft, values);
+    MS_TRY(ms_expr_evaluate(task, ms_draft_expr(draft), values, &problem->table,
+                            problem->request.rows, eta));
+    ms_data_add_offsets(&problem->data, &problem->data.likelihood, problem->request.rows, eta);
+    return MODSEL_OK;
+}
+
 ms_draft ms_discovery_expand(const ms_discovery *problem, const ms_draft *draft)
 {
     ms_draft expanded = *draft;

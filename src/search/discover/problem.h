@@ -24,6 +24,10 @@ typedef struct ms_discovery {
 ms_status ms_discovery_init(ms_discovery *problem, ms_task *task, const ms_search_plan *plan,
                             const ms_terms *terms, ms_arena *arena);
 
+/* Writes the linear predictor, offset included, for each of the problem's rows. */
+ms_status ms_discovery_predict(const ms_discovery *problem, ms_task *task, const ms_draft *draft,
+                               double *eta);
+
 /* Writes a formula in the columns of the run's table. */
 ms_draft ms_discovery_expand(const ms_discovery *problem, const ms_draft *draft);
 

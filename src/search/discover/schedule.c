@@ -3,6 +3,7 @@
 #include "search/discover/proposer.h"
 #include "search/discover/refit.h"
 #include "search/discover/round.h"
+#include "search/discover/unequal_noise.h"
 
 #include <math.h>
 
@@ -66,7 +67,8 @@ static ms_status search(schedule *s, ms_task *task, double effort)
     if (s->problem->variable_count == 0)
         return MODSEL_OK;
     MS_TRY(propose(s, task, effort));
-    return improve(s, task, effort);
+    MS_TRY(improve(s, task, effort));
+    return ms_archive_drop_fits_to_noise(s->problem, task, s->archive);
 }
 
 ms_status ms_schedule_run(const ms_discovery *problem, ms_task *task, double effort,

@@ -13,22 +13,6 @@ static const double MIN_WEIGHT = 1e-12;
  * then raised, which keeps the score and holds the step to this on the scale of the link. */
 static const double MAX_DISCRETE_STEP = 10;
 
-static ms_status predict(const ms_discovery *problem, ms_task *task, const ms_draft *at,
-                         double *eta)
-{
-    const ms_target *target = &problem->scorer.target;
-    if (!at) {
-        for (size_t i = 0; i < target->rows.count; i++)
-            eta[i] = ms_target_starting_predictor(target, i);
-        return MODSEL_OK;
-    }
-    double values[MS_DRAFT_MAX_PARAMETERS];
-    ms_draft_values(at, values);
-    MS_TRY(ms_expr_evaluate(task, ms_draft_expr(at), values, &problem->table, target->rows, eta));
-    ms_data_add_offsets(&problem->data, &problem->data.likelihood, target->rows, eta);
-    return MODSEL_OK;
-}
-
 static ms_status linearise(const ms_discovery *problem, ms_task *task, const ms_draft *at,
                            ms_working_response *response)
 {
@@ -39,7 +23,10 @@ static ms_status linearise(const ms_discovery *problem, ms_task *task, const ms_
     double *eta, *means;
     MS_ALLOC(task, &scratch, eta, rows);
     MS_ALLOC(task, &scratch, means, rows);
-    MS_TRY(predict(problem, task, at, eta));
+    if (at)
+        MS_TRY(ms_discovery_predict(problem, task, at, eta));
+    for (size_t i = 0; !at && i < rows; i++)
+        eta[i] = ms_target_starting_predictor(target, i);
     if (at && ms_noise_is_free(&likelihood)) {
         likelihood.link->invert(rows, eta, means, NULL);
         ms_noise_update(target, means, false, &likelihood);
