@@ -155,9 +155,10 @@ def test_cv_repeats_the_search_and_threads_change_nothing(modsel):
     result = modsel.json(*arguments, "--threads", 1)
     assert result == modsel.json(*arguments, "--threads", 3)
     scored = [row for row in result["models"] if row["scores"].get("cv") is not None]
-    row = min(scored, key=lambda row: row["nll"])
-    typed = best(modsel, data, row["model"], "--by", "cv", "--folds", 3)
-    assert row["scores"]["cv"] > typed["scores"]["cv"]
+    typed = [best(modsel, data, row["model"], "--by", "cv", "--folds", 3) for row in scored]
+    # A formula that was chosen on all the rows of pure noise seems to predict them.
+    ratios = [a["scores"]["cv"] / b["scores"]["cv"] for a, b in zip(scored, typed, strict=True)]
+    assert np.median(ratios) > 1.05
 
 
 def test_the_verdict_does_not_grade_the_evidence(modsel):
