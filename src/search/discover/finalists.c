@@ -29,6 +29,8 @@ static ms_status score_one(ms_task *task, size_t item, void *state, ms_text *byt
     MS_TRY((f->refits ? ms_formula_refit : ms_formula_score_at)(
         f->scorer, task, ms_draft_expr(&expanded), count, values, &fitted.fit));
     ms_draft_set_values(&fitted.draft, values);
+    if (f->refits)
+        MS_TRY(ms_discovery_refuse_singular(f->problem, task, &fitted.draft, &fitted.fit.score));
     ms_text_append(bytes, &fitted, sizeof fitted);
     return ms_task_poll(task);
 }

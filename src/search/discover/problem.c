@@ -71,6 +71,10 @@ static ms_status add_variable(ms_discovery *problem, ms_task *task, const ms_req
     ms_range range = ms_range_of(rows.count, values);
     if (!(range.low < range.high))
         return MODSEL_OK;
+    bool is_indicator = true;
+    for (size_t i = 0; i < rows.count; i++)
+        is_indicator &= values[i] == 0 || values[i] == 1;
+    problem->is_indicator[problem->variable_count] = is_indicator;
     problem->table.columns[problem->variable_count] =
         (ms_column){.name = term->text, .values = values};
     problem->definitions[problem->variable_count++] = definition;
@@ -110,6 +114,8 @@ ms_status ms_discovery_init(ms_discovery *problem, ms_task *task, const ms_searc
     MS_ALLOC(task, arena, problem->table.columns, terms->count + 1);
     for (size_t t = 0; t < terms->count; t++)
         MS_TRY(add_variable(problem, task, plan->request, &terms->items[t], rows, arena));
+    MS_TRY(
+        ms_row_paths_init(&problem->paths, task, &problem->table, problem->variable_count, arena));
 
     ms_data *data = &problem->data;
     MS_TRY(gather(task, rows, arena, &data->y));
@@ -152,6 +158,23 @@ ms_draft ms_discovery_expand(const ms_discovery *problem, const ms_draft *draft)
     return expanded;
 }
 
+static bool is_function_of_indicator(const ms_discovery *problem, const ms_draft *draft,
+                                     size_t root)
+{
+    ms_op op = draft->nodes[root].op;
+    if (ms_op_arity(op) != 1 || op == MS_OP_NEG)
+        return false;
+    ms_expr operand = ms_expr_subtree(ms_draft_expr(draft), root - 1);
+    size_t indicators = 0;
+    for (const ms_node *node = operand.nodes; node < operand.nodes + operand.count; node++) {
+        if (node->op == MS_OP_PARAMETER ||
+            (node->op == MS_OP_VARIABLE && !problem->is_indicator[node->index]))
+            return false;
+        indicators += node->op == MS_OP_VARIABLE;
+    }
+    return indicators == 1;
+}
+
 bool ms_discovery_allows(const ms_discovery *problem, const ms_draft *draft)
 {
     ms_op_set allowed = problem->simplifier.operators;
@@ -160,8 +183,21 @@ bool ms_discovery_allows(const ms_discovery *problem, const ms_draft *draft)
     for (const ms_node *node = draft->nodes; node < draft->nodes + draft->size; node++) {
         if (ms_op_arity(node->op) > 0 && !(allowed & ms_op_bit(node->op)))
             return false;
+        if (is_function_of_indicator(problem, draft, (size_t)(node - draft->nodes)))
+            return false;
         size += node->op == MS_OP_VARIABLE ? problem->definitions[node->index].size : 1;
         varies |= node->op == MS_OP_VARIABLE;
     }
     return varies ? size <= problem->plan.size : size == 1 && draft->nodes[0].op == MS_OP_PARAMETER;
+}
+
+ms_status ms_discovery_refuse_singular(const ms_discovery *problem, ms_task *task,
+                                       const ms_draft *draft, double *score)
+{
+    bool is_singular = false;
+    if (isfinite(*score))
+        MS_TRY(ms_draft_is_singular(&problem->paths, task, draft, &is_singular));
+    if (is_singular)
+        *score = INFINITY;
+    return MODSEL_OK;
 }

@@ -75,6 +75,7 @@ static ms_status fit_one(ms_task *task, size_t item, void *state, ms_text *bytes
         MS_TRY(ms_draft_is_new(b->problem, task, b->archive, draft, &is_wanted));
     if (is_wanted)
         MS_TRY(refit(&b->problem->scorer, task, &made.fitted));
+    MS_TRY(ms_discovery_refuse_singular(b->problem, task, draft, &made.fitted.fit.score));
     ms_text_append(bytes, &made, sizeof made);
     return ms_task_poll(task);
 }
@@ -132,6 +133,7 @@ static ms_status snap_one(ms_task *task, size_t item, void *state, ms_text *byte
     size_t count = ms_draft_values(&made.fitted.draft, values);
     MS_TRY(ms_formula_score_at(&problem->scorer, task, ms_draft_expr(&made.fitted.draft), count,
                                values, fit));
+    MS_TRY(ms_discovery_refuse_singular(problem, task, &made.fitted.draft, &fit->score));
     ms_text_append(bytes, &made, sizeof made);
     return MODSEL_OK;
 }
