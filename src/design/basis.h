@@ -2,6 +2,7 @@
  * (levels, ranges). Each column stands alone, so any choice of them is a basis too. */
 #pragma once
 
+#include "design/spline.h"
 #include "language/terms.h"
 #include "numeric/matrix.h"
 
@@ -18,7 +19,8 @@ typedef enum ms_piece_kind {
     MS_PIECE_VALUE,     /* v */
     MS_PIECE_INDICATOR, /* 1 where v equals `level`, else 0 */
     MS_PIECE_POWER,     /* ((v - centre)/scale)^degree */
-    MS_PIECE_LEGENDRE   /* P_degree((v - centre)/scale) */
+    MS_PIECE_LEGENDRE,  /* P_degree((v - centre)/scale) */
+    MS_PIECE_SPLINE     /* spline(v); `degree` numbers the splines of one atom, from 1 */
 } ms_piece_kind;
 
 typedef struct ms_piece {
@@ -28,6 +30,7 @@ typedef struct ms_piece {
     double level;
     double centre;
     double scale;
+    const ms_spline *spline;
 } ms_piece;
 
 /* A column is the product of its pieces. The intercept has none. */

@@ -23,6 +23,8 @@ typedef struct block_evaluator {
     const ms_piece *polynomial;
     double argument[BLOCK_ROWS];
     double degrees[2][BLOCK_ROWS];
+    const double *knots; /* those among which `intervals` locates `values`; or NULL */
+    unsigned char intervals[BLOCK_ROWS];
 } block_evaluator;
 
 size_t ms_level_index(const double *levels, size_t count, double value)
@@ -164,8 +166,10 @@ static const double *polynomial_values(block_evaluator *f, const ms_piece *piece
 
 static ms_status load(block_evaluator *f, ms_expr value)
 {
-    if (f->loaded.nodes != value.nodes || f->loaded.count != value.count)
+    if (f->loaded.nodes != value.nodes || f->loaded.count != value.count) {
         MS_TRY(ms_basis_values(f->task, value, f->table, f->rows, f->buffer, &f->values));
+        f->knots = NULL;
+    }
     f->loaded = value;
     return MODSEL_OK;
 }
@@ -177,6 +181,12 @@ static ms_status piece_values(block_evaluator *f, const ms_piece *piece, double 
     MS_TRY(load(f, piece->value));
     if (piece->kind == MS_PIECE_INDICATOR) {
         fill_indicator(f, piece, buffer);
+        *values = buffer;
+    } else if (piece->kind == MS_PIECE_SPLINE) {
+        if (f->knots != piece->spline->knots)
+            ms_spline_locate(piece->spline, f->rows.count, f->values, f->intervals);
+        f->knots = piece->spline->knots;
+        ms_spline_evaluate(piece->spline, f->rows.count, f->values, f->intervals, buffer);
         *values = buffer;
     } else if (piece->kind != MS_PIECE_VALUE && piece->degree == 1) {
         standardise(f, piece, buffer);
@@ -217,6 +227,7 @@ static void start_block(block_evaluator *f, ms_task *task, const ms_basis *basis
     memset((void *)f->all_seen, 0, sizeof f->all_seen);
     f->loaded = (ms_expr){0};
     f->polynomial = NULL;
+    f->knots = NULL;
 }
 
 /* Table columns that are at most shifted and scaled. Reading several at once overlaps their waits

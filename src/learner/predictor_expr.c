@@ -162,12 +162,44 @@ static ms_status put_legendre(tree_writer *out, const ms_piece *piece)
     return MODSEL_OK;
 }
 
+/* In truncated powers: a line, and at each knot the jump of the third derivative. */
+static ms_status put_spline(tree_writer *out, const ms_piece *piece)
+{
+    const ms_spline *spline = piece->spline;
+    const double *knots = spline->knots, *second = spline->curvatures;
+    ms_piece from_knot = {
+        .value = piece->value, .centre = knots[0], .scale = knots[spline->count - 1] - knots[0]};
+    MS_TRY(put_number(out, ms_spline_end_slope(spline, 0)));
+    MS_TRY(put_power(out, &from_knot, 1));
+    MS_TRY(put_op(out, MS_OP_MUL));
+    MS_TRY(put_shift(out, spline->values[0]));
+    double before = 0;
+    for (size_t k = 0; k < spline->count; k++) {
+        double third = 0;
+        if (k + 1 < spline->count)
+            third = (second[k + 1] - second[k]) * from_knot.scale / (knots[k + 1] - knots[k]);
+        if (third == before)
+            continue;
+        from_knot.centre = knots[k];
+        MS_TRY(put_number(out, fabs(third - before) / 6));
+        MS_TRY(put_power(out, &from_knot, 1));
+        MS_TRY(put_with(out, MS_OP_MAX, 0));
+        MS_TRY(put_with(out, MS_OP_POW, 3));
+        MS_TRY(put_op(out, MS_OP_MUL));
+        MS_TRY(put_op(out, third < before ? MS_OP_SUB : MS_OP_ADD));
+        before = third;
+    }
+    return MODSEL_OK;
+}
+
 static ms_status put_piece(tree_writer *out, const ms_piece *piece)
 {
     if (piece->kind == MS_PIECE_VALUE)
         return put_tree(out, piece->value, NULL);
     if (piece->kind == MS_PIECE_INDICATOR)
         return put_indicator(out, piece);
+    if (piece->kind == MS_PIECE_SPLINE)
+        return put_spline(out, piece);
     if (piece->kind == MS_PIECE_POWER || piece->degree == 1)
         return put_power(out, piece, piece->degree);
     return put_legendre(out, piece);

@@ -21,15 +21,37 @@ const char *const ms_saved_kind_words[] = {[MS_KIND_NUMBER] = "number",
                                            [MS_KIND_DURATION] = "duration",
                                            NULL};
 const char *const ms_saved_order_words[] = {"dmy", "mdy", "ymd", NULL};
-const char *const ms_saved_piece_words[] = {[MS_PIECE_VALUE] = "value",
-                                            [MS_PIECE_INDICATOR] = "indicator",
-                                            [MS_PIECE_POWER] = "power",
-                                            [MS_PIECE_LEGENDRE] = "legendre",
-                                            NULL};
+const char *const ms_saved_piece_words[] = {
+    [MS_PIECE_VALUE] = "value",   [MS_PIECE_INDICATOR] = "indicator",
+    [MS_PIECE_POWER] = "power",   [MS_PIECE_LEGENDRE] = "legendre",
+    [MS_PIECE_SPLINE] = "spline", NULL};
 const char *const ms_saved_predictor_words[] = {
     [MS_PREDICTOR_FORMULA] = "formula", [MS_PREDICTOR_LINEAR] = "linear",
     [MS_PREDICTOR_KERNEL] = "kernel",   [MS_PREDICTOR_MIXTURE] = "mixture",
     [MS_PREDICTOR_SOFTMAX] = "softmax", NULL};
+
+static ms_status read_spline(const ms_decoder *in, const json_t *object, ms_piece *piece)
+{
+    ms_spline *spline;
+    double *curvatures;
+    size_t count;
+    MS_ALLOC(in->task, in->arena, spline, 1);
+    MS_TRY(ms_decode_object(in, object, "pieces", "kind|of|knots|values"));
+    MS_TRY(ms_decode_numbers(in, object, "knots", &spline->count, &spline->knots));
+    MS_TRY(ms_decode_numbers(in, object, "values", &count, &spline->values));
+    if (spline->count < 2 || spline->count > MS_MAX_SPLINE_KNOTS)
+        return ms_decode_fail(in, "knots", "must have from 2 to %d numbers", MS_MAX_SPLINE_KNOTS);
+    if (count != spline->count)
+        return ms_decode_fail(in, "values", "must have a number for each knot");
+    for (size_t k = 1; k < count; k++)
+        if (spline->knots[k] <= spline->knots[k - 1])
+            return ms_decode_fail(in, "knots", "does not ascend");
+    MS_ALLOC(in->task, in->arena, curvatures, count);
+    ms_spline_interpolate(count, spline->knots, spline->values, curvatures);
+    spline->curvatures = curvatures;
+    piece->spline = spline;
+    return MODSEL_OK;
+}
 
 static ms_status read_piece(const ms_decoder *in, const json_t *object, ms_piece *piece)
 {
@@ -43,6 +65,8 @@ static ms_status read_piece(const ms_decoder *in, const json_t *object, ms_piece
         MS_TRY(ms_decode_object(in, object, "pieces", "kind|of|level"));
         return ms_decode_number(in, object, "level", &piece->level);
     }
+    if (kind == MS_PIECE_SPLINE)
+        return read_spline(in, object, piece);
     size_t degree;
     MS_TRY(ms_decode_object(in, object, "pieces", "kind|of|degree|centre|scale"));
     MS_TRY(ms_decode_index(in, object, "degree", MS_MAX_LEGENDRE_DEGREE + 1, &degree));

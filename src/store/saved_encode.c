@@ -82,6 +82,11 @@ static json_t *piece_of(encoder *out, const ms_piece *piece)
         return object;
     if (piece->kind == MS_PIECE_INDICATOR)
         return with(object, "level", number(out, piece->level));
+    if (piece->kind == MS_PIECE_SPLINE) {
+        const ms_spline *spline = piece->spline;
+        object = with(object, "knots", numbers(out, spline->count, spline->knots, 1));
+        return with(object, "values", numbers(out, spline->count, spline->values, 1));
+    }
     object = with(object, "degree", json_integer(piece->degree));
     object = with(object, "centre", number(out, piece->centre));
     return with(object, "scale", number(out, piece->scale));

@@ -126,6 +126,8 @@ static bool is_same_basis(const ms_basis *whole, const ms_basis *part)
             const ms_piece *b = &part->columns[j].pieces[k];
             if (a->kind == MS_PIECE_LEGENDRE && (a->centre != b->centre || a->scale != b->scale))
                 return false;
+            if (a->kind == MS_PIECE_SPLINE && !ms_spline_same_knots(a->spline, b->spline))
+                return false;
         }
     }
     return true;

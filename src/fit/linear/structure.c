@@ -21,7 +21,7 @@ static void count_node(node_counter *c, ms_op op, double number)
 
 static ms_status count_piece(node_counter *c, const ms_piece *piece)
 {
-    if (piece->kind == MS_PIECE_INDICATOR || piece->kind == MS_PIECE_LEGENDRE) {
+    if (piece->kind != MS_PIECE_VALUE && piece->kind != MS_PIECE_POWER) {
         double key[] = {piece->kind, piece->degree, piece->level};
         count_node(c, MS_OP_VARIABLE, 0);
         MS_PUSH(c->f->task, c->f->scratch, &c->variables,
