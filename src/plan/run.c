@@ -81,6 +81,7 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
     if (uses_defaults) {
         MS_TRY(ms_line_up_write(run, task, used, arena));
         MS_TRY(ms_run_read_models(run, task, arena, used));
+        run->candidates.is_line_up = true;
     }
     return input->split_only ? MODSEL_OK : ms_run_build_candidates(run, task, arena);
 }

@@ -75,6 +75,19 @@ static void add_evidence(const ms_ranking *ranking, const ms_ranking_row *runner
         ms_text_printf(out, ": the evidence is %s", evidence_words(2 * log_factor));
 }
 
+static void add_readable_choice(const ms_ranking *ranking, ms_text *out)
+{
+    const ms_ranking_row *chosen = ranking->rows;
+    add_name(out, chosen);
+    ms_text_add(out, " is selected: it predicts as well as ");
+    add_name(out, ranking->winners[ranking->by]);
+    ms_text_printf(out, ", the best by %s", ranking->criteria[ranking->by]->title);
+    if (chosen->delta > 0 && isfinite(chosen->delta_se))
+        ms_text_printf(out, " (%s behind, standard error %s)", ms_rounded(chosen->delta, 3).text,
+                       ms_rounded(chosen->delta_se, 3).text);
+    ms_text_add(out, ", and is easier to read.");
+}
+
 static void add_margin(const ms_ranking *ranking, const ms_ranking_row *runner_up, bool graded,
                        ms_text *out)
 {
@@ -248,7 +261,10 @@ static void add_ranking(const ms_ranking *ranking, ms_trust trust, ms_text *out)
         add_search_limits(ranking->rows, out);
         return;
     }
-    add_margin(ranking, runner_up, trust == MS_TRUST_FULL, out);
+    if (ranking->is_readable_first)
+        add_readable_choice(ranking, out);
+    else
+        add_margin(ranking, runner_up, trust == MS_TRUST_FULL, out);
     if (trust <= MS_TRUST_SET)
         add_confidence_set(ranking, trust == MS_TRUST_FULL, out);
     add_search_limits(ranking->rows, out);

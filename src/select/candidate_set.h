@@ -22,6 +22,7 @@ typedef struct ms_candidate_set {
     const void *state;
     const ms_likelihood *default_likelihood; /* that of every candidate that is not kept */
 
+    bool is_line_up; /* the run named no model, so these are the default candidates */
     bool mixed_transforms;
     bool needs_split;        /* some candidate tunes itself on folds */
     bool goal_is_prediction; /* some candidate is penalised, or has only held-out predictions */

@@ -6,6 +6,8 @@
 #include "select/members.h"
 #include "select/pack.h"
 #include "select/rank.h"
+#include "select/readable.h"
+#include "select/screening.h"
 #include "select/simplified.h"
 
 #include <math.h>
@@ -250,7 +252,14 @@ static ms_status score_all(ms_task *task, comparison_job *job)
     size_t search_count = 0;
     MS_ALLOC(task, &scratch, searches, candidates->count);
     MS_ALLOC(task, &scratch, job->singles, candidates->count);
+    bool *dropped;
+    MS_ALLOC(task, &scratch, dropped, candidates->count);
+    if (candidates->is_line_up)
+        MS_TRY(
+            ms_screen_candidates(task, job->comparison, job->arena, dropped, &job->ranking->notes));
     for (size_t i = 0; i < candidates->count; i++) {
+        if (dropped[i])
+            continue;
         if (candidates->kept[i] && candidates->kept[i]->search)
             searches[search_count++] = i;
         else
@@ -339,6 +348,8 @@ ms_status ms_comparison_run(const ms_comparison *comparison, ms_task *task, ms_a
     MS_TRY(ms_ranking_sort(task, ranking, arena));
     if (comparison->request.detail)
         MS_TRY(ms_ranking_weigh(task, ranking, &job.omitted, arena));
+    if (comparison->candidates->is_line_up)
+        MS_TRY(ms_ranking_prefer_readable(task, comparison->candidates, arena, ranking));
     if (!ranking->spill.file)
         return MODSEL_OK;
     return ms_parallel_for(task,
