@@ -1,6 +1,7 @@
 /* Builds the columns of a design matrix from terms and training rows, with R's factor coding. */
 #include "design/basis.h"
 
+#include "design/natural_basis.h"
 #include "table/dates.h"
 
 #include <math.h>
@@ -109,6 +110,8 @@ const char *ms_level_text(const ms_column *column, double value, char *digits)
 
 static const char *name_piece(const basis_builder *l, const ms_atom *atom, const ms_piece *piece)
 {
+    if (atom->kind == MS_ATOM_NATURAL_SPLINE)
+        return ms_arena_printf(l->arena, "%s%d", atom->text, piece->degree);
     if (piece->kind == MS_PIECE_LEGENDRE)
         return ms_arena_printf(l->arena, "P%d(%s)", piece->degree, atom->label);
     if (piece->kind != MS_PIECE_INDICATOR)
@@ -123,11 +126,27 @@ static const char *name_piece(const basis_builder *l, const ms_atom *atom, const
     return ms_arena_printf(l->arena, "%s[%s]", atom->label, level);
 }
 
+static ms_status learn_natural_splines(const basis_builder *l, const ms_atom *atom,
+                                       ms_spline **splines)
+{
+    MS_SCRATCH(scratch);
+    double *finite;
+    const double *values;
+    size_t count = 0;
+    MS_ALLOC(l->task, &scratch, finite, l->rows.count);
+    MS_TRY(ms_basis_values(l->task, atom->value, l->table, l->rows, finite, &values));
+    for (size_t i = 0; i < l->rows.count; i++)
+        if (isfinite(values[i]))
+            finite[count++] = values[i];
+    return ms_natural_basis(l->task, count, finite, (size_t)atom->degree, l->arena, splines);
+}
+
 static ms_status learn_atom(basis_builder *l, const ms_atom *atom, atom_columns *columns)
 {
     ms_piece prototype = {.kind = MS_PIECE_VALUE, .degree = 1, .value = atom->value, .scale = 1};
     double range[2] = {atom->lower, atom->upper};
     ms_numbers levels = {0};
+    ms_spline *natural = NULL;
     columns->count = atom->degree > 0 ? (size_t)atom->degree : 1;
     if (atom->kind == MS_ATOM_FACTOR) {
         double *proportions, total = 0;
@@ -141,6 +160,9 @@ static ms_status learn_atom(basis_builder *l, const ms_atom *atom, atom_columns 
         MS_PUSH(l->task, l->arena, &l->factors, factor);
         prototype.kind = MS_PIECE_INDICATOR;
         columns->count = levels.count;
+    } else if (atom->kind == MS_ATOM_NATURAL_SPLINE) {
+        MS_TRY(learn_natural_splines(l, atom, &natural));
+        prototype.kind = MS_PIECE_SPLINE;
     } else if (atom->kind == MS_ATOM_LEGENDRE) {
         if (isnan(atom->lower))
             MS_TRY(scan_values(l, atom, range, NULL, NULL));
@@ -158,6 +180,8 @@ static ms_status learn_atom(basis_builder *l, const ms_atom *atom, atom_columns 
             pieces[i].level = levels.items[i];
         else
             pieces[i].degree = (int)i + 1;
+        if (natural)
+            pieces[i].spline = &natural[i];
         if (atom->kind == MS_ATOM_POLY && i > 0)
             pieces[i].kind = MS_PIECE_POWER;
         MS_NEED(l->task, names[i] = name_piece(l, atom, &pieces[i]));

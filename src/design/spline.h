@@ -7,15 +7,17 @@
 enum { MS_MAX_SPLINE_KNOTS = 201 };
 
 typedef struct ms_spline {
-    size_t count;         /* at least 2 */
-    const double *knots;  /* strictly ascending */
+    size_t count; /* at least 2 */
+    /* Ascending. An inner knot may be repeated, where the spline is less smooth: its first copy
+     * then has the limits from the left, and its last those from the right. */
+    const double *knots;
     const double *values; /* at the knots */
     /* The second derivatives at the knots, with the range of the knots as the unit of length, so
      * that no choice of units overflows them. The first and last are 0. */
     const double *curvatures;
 } ms_spline;
 
-/* Finds the `curvatures` of the natural spline through `values`, at most MS_MAX_SPLINE_KNOTS. */
+/* Finds the `curvatures` of the natural spline through `values`, at distinct knots. */
 void ms_spline_interpolate(size_t count, const double *knots, const double *values,
                            double *curvatures);
 

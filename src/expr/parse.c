@@ -182,7 +182,7 @@ static ms_status unknown_function(const parser *p, const ms_symbol *name)
 {
     const char *text = p->lexer->text, *word = name->text;
     if (strcmp(word, "poly") == 0 || strcmp(word, "factor") == 0 || strcmp(word, "legendre") == 0 ||
-        strcmp(word, "I") == 0)
+        strcmp(word, "ns") == 0 || strcmp(word, "I") == 0)
         return ms_fail_at(p->task, text, name->position,
                           "%s() is a whole term of a model written with ~, as in y ~ %s(...)", word,
                           word);

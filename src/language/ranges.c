@@ -30,7 +30,7 @@ static bool ends_with(const char *text, size_t end, const char *word)
     return end >= length && strncmp(text + end - length, word, length) == 0;
 }
 
-/* Whether `at` starts the second argument of poly or legendre, or the first of repeat. */
+/* Whether `at` starts the second argument of poly, legendre or ns, or the first of repeat. */
 static bool starts_degree(const char *text, size_t at)
 {
     while (at > 0 && text[at - 1] == ' ')
@@ -53,7 +53,9 @@ static bool starts_degree(const char *text, size_t at)
     }
     while (at > 0 && text[at - 1] == ' ')
         at--;
-    return commas == 1 && (ends_with(text, at, "poly") || ends_with(text, at, "legendre"));
+    return commas == 1 &&
+           (ends_with(text, at, "poly") || ends_with(text, at, "legendre") ||
+            (ends_with(text, at, "ns") && (at == 2 || !ms_is_word_byte(text[at - 3]))));
 }
 
 /* Reads the range whose two dots are at `dots`, if there is one. */

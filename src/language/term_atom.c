@@ -21,7 +21,7 @@ typedef struct call {
 
 static const char USE_FACTOR[] =
     "write factor(x), whose first level in sorted order is the reference";
-static const char USE_POLY[] = "for a smooth curve write poly(x, 3) or legendre(x, 8)";
+static const char USE_POLY[] = "for a smooth curve write ns(x, 4) or poly(x, 3)";
 
 /* Users of R and patsy may try these calls, so each gets advice. */
 static const struct {
@@ -38,7 +38,6 @@ static const struct {
     {"relevel", USE_FACTOR},
     {"as.character", USE_FACTOR},
     {"bs", USE_POLY},
-    {"ns", USE_POLY},
     {"s", USE_POLY},
 };
 
@@ -206,6 +205,23 @@ static ms_status read_legendre(const ms_term_reader *reader, const call *found, 
     return read_degree(reader, found->arguments[1], MS_MAX_LEGENDRE_DEGREE, atom);
 }
 
+static ms_status read_natural_spline(const ms_term_reader *reader, const call *found, ms_atom *atom)
+{
+    const double df = found->argument_count == 2
+                          ? parse_number(reader, without_keyword(reader, found->arguments[1], "df"))
+                          : NAN;
+    if (!(df >= 0) || df != floor(df))
+        return ms_fail_at(reader->task, reader->text, found->whole.first,
+                          "ns takes a column and a whole number of degrees of freedom, as in "
+                          "ns(x, 4); its knots are at quantiles of the column");
+    if (df > MS_MAX_SPLINE_DF)
+        return MS_FAIL_LIMIT_AT(reader->task, reader->text, found->arguments[1].first,
+                                "ns may have at most %d degrees of freedom", MS_MAX_SPLINE_DF);
+    atom->kind = MS_ATOM_NATURAL_SPLINE;
+    atom->degree = (int)df;
+    return MODSEL_OK;
+}
+
 /* Sets the atom's kind, and finds the part of the call that is its value. */
 static ms_status read_kind(const ms_term_reader *reader, const call *found, ms_atom *atom,
                            ms_span *value)
@@ -215,6 +231,8 @@ static ms_status read_kind(const ms_term_reader *reader, const call *found, ms_a
         return read_poly(reader, found, atom);
     if (span_equals(reader, found->name, "legendre"))
         return read_legendre(reader, found, atom);
+    if (span_equals(reader, found->name, "ns"))
+        return read_natural_spline(reader, found, atom);
     for (size_t i = 0; i < MS_COUNT_OF(UNSUPPORTED_CALLS); i++)
         if (span_equals(reader, found->name, UNSUPPORTED_CALLS[i].name))
             return ms_fail_at(reader->task, reader->text, found->whole.first,
@@ -264,6 +282,9 @@ static ms_status read_call(ms_term_reader *reader, ms_span name, ms_atom *atom)
         if (atom->kind == MS_ATOM_POLY || atom->kind == MS_ATOM_LEGENDRE)
             return ms_fail_at(reader->task, reader->text, value.first,
                               "%s is text, and a polynomial needs numbers", lone->name);
+        if (atom->kind == MS_ATOM_NATURAL_SPLINE)
+            return ms_fail_at(reader->task, reader->text, value.first,
+                              "%s is text, and a spline needs numbers", lone->name);
         atom->kind = MS_ATOM_FACTOR;
     }
     int length = (int)(value.last - value.first);

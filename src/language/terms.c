@@ -92,7 +92,9 @@ static ms_status parse_primary(parser *p, ms_term_set *set)
     ms_atom atom;
     MS_TRY(ms_atom_read(&p->reader, &atom));
     /* A polynomial of degree 0 has no column, so a range of degrees may start at the constant. */
-    if ((atom.kind == MS_ATOM_POLY || atom.kind == MS_ATOM_LEGENDRE) && atom.degree == 0)
+    if ((atom.kind == MS_ATOM_POLY || atom.kind == MS_ATOM_NATURAL_SPLINE ||
+         atom.kind == MS_ATOM_LEGENDRE) &&
+        atom.degree == 0)
         return MODSEL_OK;
     return ms_term_set_add_atom(&p->pool, set, atom);
 }

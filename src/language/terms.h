@@ -8,6 +8,7 @@ enum {
     MS_MAX_TERMS = 500000,
     MS_MAX_TERM_ATOMS = 20, /* in one interaction */
     MS_MAX_POLY_DEGREE = 100,
+    MS_MAX_SPLINE_DF = 200,
     MS_MAX_LEGENDRE_DEGREE = 2000
 };
 
@@ -15,6 +16,7 @@ typedef enum ms_atom_kind {
     MS_ATOM_NUMERIC,
     MS_ATOM_FACTOR,
     MS_ATOM_POLY,
+    MS_ATOM_NATURAL_SPLINE, /* its `degree` is its degrees of freedom */
     MS_ATOM_LEGENDRE
 } ms_atom_kind;
 

@@ -162,32 +162,49 @@ static ms_status put_legendre(tree_writer *out, const ms_piece *piece)
     return MODSEL_OK;
 }
 
-/* In truncated powers: a line, and at each knot the jump of the third derivative. */
+/* Adds `jump` times a power of the distance beyond a knot. */
+static ms_status put_truncated(tree_writer *out, const ms_piece *from_knot, int power, double jump)
+{
+    if (jump == 0)
+        return MODSEL_OK;
+    MS_TRY(put_number(out, fabs(jump)));
+    MS_TRY(put_power(out, from_knot, 1));
+    MS_TRY(put_with(out, power == 0 ? MS_OP_GREATER_EQUAL : MS_OP_MAX, 0));
+    if (power > 1)
+        MS_TRY(put_with(out, MS_OP_POW, power));
+    MS_TRY(put_op(out, MS_OP_MUL));
+    return put_op(out, jump < 0 ? MS_OP_SUB : MS_OP_ADD);
+}
+
+/* A line, and truncated powers. Each copy of a knot lets one more derivative jump there. */
 static ms_status put_spline(tree_writer *out, const ms_piece *piece)
 {
     const ms_spline *spline = piece->spline;
-    const double *knots = spline->knots, *second = spline->curvatures;
+    const double *knots = spline->knots, *values = spline->values, *second = spline->curvatures;
+    const size_t last = spline->count - 1;
     ms_piece from_knot = {
-        .value = piece->value, .centre = knots[0], .scale = knots[spline->count - 1] - knots[0]};
+        .value = piece->value, .centre = knots[0], .scale = knots[last] - knots[0]};
     MS_TRY(put_number(out, ms_spline_end_slope(spline, 0)));
     MS_TRY(put_power(out, &from_knot, 1));
     MS_TRY(put_op(out, MS_OP_MUL));
-    MS_TRY(put_shift(out, spline->values[0]));
-    double before = 0;
-    for (size_t k = 0; k < spline->count; k++) {
-        double third = 0;
-        if (k + 1 < spline->count)
-            third = (second[k + 1] - second[k]) * from_knot.scale / (knots[k + 1] - knots[k]);
-        if (third == before)
+    MS_TRY(put_shift(out, values[0]));
+    double slope_before = 0, cubic_before = 0;
+    for (size_t k = 0, first = 0; k <= last; k++) {
+        const size_t next = k < last ? k + 1 : k;
+        if (k < last && knots[next] == knots[k])
             continue;
+        const double width = k < last ? (knots[next] - knots[k]) / from_knot.scale : 1;
+        const double chord = (values[next] - values[k]) / width;
+        const double cubic = (second[next] - second[k]) / (6 * width);
+        const double jumps[] = {values[k] - values[first],
+                                chord - width * (2 * second[k] + second[next]) / 6 - slope_before,
+                                (second[k] - second[first]) / 2, cubic - cubic_before};
         from_knot.centre = knots[k];
-        MS_TRY(put_number(out, fabs(third - before) / 6));
-        MS_TRY(put_power(out, &from_knot, 1));
-        MS_TRY(put_with(out, MS_OP_MAX, 0));
-        MS_TRY(put_with(out, MS_OP_POW, 3));
-        MS_TRY(put_op(out, MS_OP_MUL));
-        MS_TRY(put_op(out, third < before ? MS_OP_SUB : MS_OP_ADD));
-        before = third;
+        for (int power = 3; power >= 0 && (size_t)(3 - power) <= k - first; power--)
+            MS_TRY(put_truncated(out, &from_knot, power, jumps[power]));
+        slope_before = chord + width * (second[k] + 2 * second[next]) / 6;
+        cubic_before = cubic;
+        first = next;
     }
     return MODSEL_OK;
 }

@@ -33,22 +33,21 @@ const char *const ms_saved_predictor_words[] = {
 static ms_status read_spline(const ms_decoder *in, const json_t *object, ms_piece *piece)
 {
     ms_spline *spline;
-    double *curvatures;
-    size_t count;
+    size_t count, curvature_count;
     MS_ALLOC(in->task, in->arena, spline, 1);
-    MS_TRY(ms_decode_object(in, object, "pieces", "kind|of|knots|values"));
+    MS_TRY(ms_decode_object(in, object, "pieces", "kind|of|knots|values|curvatures"));
     MS_TRY(ms_decode_numbers(in, object, "knots", &spline->count, &spline->knots));
     MS_TRY(ms_decode_numbers(in, object, "values", &count, &spline->values));
+    MS_TRY(ms_decode_numbers(in, object, "curvatures", &curvature_count, &spline->curvatures));
     if (spline->count < 2 || spline->count > MS_MAX_SPLINE_KNOTS)
         return ms_decode_fail(in, "knots", "must have from 2 to %d numbers", MS_MAX_SPLINE_KNOTS);
-    if (count != spline->count)
-        return ms_decode_fail(in, "values", "must have a number for each knot");
+    if (count != spline->count || curvature_count != count)
+        return ms_decode_fail(in, count != spline->count ? "values" : "curvatures",
+                              "must have a number for each knot");
     for (size_t k = 1; k < count; k++)
-        if (spline->knots[k] <= spline->knots[k - 1])
+        if (spline->knots[k] < spline->knots[k - 1] ||
+            (spline->knots[k] == spline->knots[k - 1] && (k == 1 || k + 1 == count)))
             return ms_decode_fail(in, "knots", "does not ascend");
-    MS_ALLOC(in->task, in->arena, curvatures, count);
-    ms_spline_interpolate(count, spline->knots, spline->values, curvatures);
-    spline->curvatures = curvatures;
     piece->spline = spline;
     return MODSEL_OK;
 }

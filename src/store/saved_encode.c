@@ -85,7 +85,8 @@ static json_t *piece_of(encoder *out, const ms_piece *piece)
     if (piece->kind == MS_PIECE_SPLINE) {
         const ms_spline *spline = piece->spline;
         object = with(object, "knots", numbers(out, spline->count, spline->knots, 1));
-        return with(object, "values", numbers(out, spline->count, spline->values, 1));
+        object = with(object, "values", numbers(out, spline->count, spline->values, 1));
+        return with(object, "curvatures", numbers(out, spline->count, spline->curvatures, 1));
     }
     object = with(object, "degree", json_integer(piece->degree));
     object = with(object, "centre", number(out, piece->centre));

@@ -104,7 +104,7 @@ static bool is_data_dependent(const ms_terms *terms)
     for (size_t term = 0; term < terms->count; term++) {
         for (size_t k = 0; k < terms->items[term].atom_count; k++) {
             const ms_atom *atom = &terms->items[term].atoms[k];
-            if (atom->kind == MS_ATOM_FACTOR ||
+            if (atom->kind == MS_ATOM_FACTOR || atom->kind == MS_ATOM_NATURAL_SPLINE ||
                 (atom->kind == MS_ATOM_LEGENDRE && isnan(atom->lower)))
                 return true;
         }
