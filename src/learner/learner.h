@@ -95,6 +95,7 @@ struct ms_learner {
     /* The model as written, if it has either form. Criteria use the operations instead. */
     const ms_formula *formula;
     const ms_terms *terms;
+    size_t stability; /* how many half-samples its stability selection takes; 0 for none */
     bool needs_split;
     bool fits_errors;    /* its fit estimates the likelihood's error structure too (fit/gls) */
     bool has_path;       /* its detailed fit holds a tuning path */

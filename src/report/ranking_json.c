@@ -48,6 +48,19 @@ static void write_parameter(ms_json *json, const ms_parameter *parameter, ms_lim
     ms_json_close(json);
 }
 
+static void write_averaged(ms_json *json, const ms_averaged *averaged)
+{
+    ms_json_string(json, "averaged_over", averaged->search);
+    ms_json_list(json, "averaged", MS_JSON_LINES);
+    for (size_t j = 0; j < averaged->count; j++) {
+        ms_json_named(json, averaged->coefficients[j].name, MS_JSON_ONE_LINE);
+        ms_json_number(json, "value", averaged->coefficients[j].value);
+        ms_json_number(json, "se", averaged->coefficients[j].se);
+        ms_json_close(json);
+    }
+    ms_json_close(json);
+}
+
 static void write_parameters(ms_json *json, const ms_model_result *model, double level)
 {
     const ms_fit *fit = &model->fit;
@@ -378,6 +391,8 @@ ms_status ms_write_ranking_json(ms_task *task, const ms_result *result, ms_text 
                                ranking->importance[i].weight);
         ms_json_close(json);
     }
+    if (ranking->averaged.count > 0)
+        write_averaged(json, &ranking->averaged);
     if (ranking->nested)
         write_nested(json, ranking->nested);
     ms_json_warnings(json, "warnings", &ranking->warnings);

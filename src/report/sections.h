@@ -16,6 +16,9 @@ ms_status ms_write_warnings(ms_task *task, ms_page *page, const ms_ranking *rank
 ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
                           ms_shown_row shown);
 
+/* Writes nothing if there are no coefficients. */
+ms_status ms_write_averaged(ms_task *task, ms_page *page, const ms_averaged *averaged);
+
 ms_status ms_write_tuning(ms_task *task, ms_page *page, const ms_tuning *tuning);
 
 /* Appends which names were read as data, and the parameters, with their values or without. */

@@ -45,12 +45,9 @@ ms_status ms_importance_add(const ms_search_result *result, ms_task *task, const
     ms_importance *sums;
     MS_ALLOC(task, arena, sums, term_count);
     double total = exp(summary->log_remainder - scale);
-    for (size_t t = 0; t < term_count; t++) {
-        const ms_term *term = &summary->terms->items[t];
-        bool quoted = term->atom_count == 1 && term->text[0] == '`';
-        sums[t] = (ms_importance){quoted ? term->atoms->label : term->text,
+    for (size_t t = 0; t < term_count; t++)
+        sums[t] = (ms_importance){ms_importance_name(&summary->terms->items[t]),
                                   total * summary->remainder_inclusion[t]};
-    }
     for (size_t m = 0; m < result->count; m++) {
         const double weight = weights[m] * summary->members[m].returned_share;
         total += weight;

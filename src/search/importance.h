@@ -9,6 +9,12 @@ typedef struct ms_importance {
     double weight;
 } ms_importance;
 
+/* A lone column has no back-ticks. */
+static inline const char *ms_importance_name(const ms_term *term)
+{
+    return term->atom_count == 1 && term->text[0] == '`' ? term->atoms->label : term->text;
+}
+
 typedef struct ms_importance_sums {
     const ms_importance *terms; /* NULL until some model has weight */
     double log_total;           /* of the weights of all the models so far */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "score/criterion.h"
+#include "search/averaged.h"
 
 typedef struct ms_search_goal {
     /* The run's ranking criterion. A search that cannot order by it (a held-out loss, say) uses its
@@ -31,6 +32,7 @@ typedef struct ms_weighted_member {
     size_t rank;           /* summed over the linear predictors */
     double score;
     double log_prior;
+    double log_weight;     /* its prior included, and shared with its duplicates */
     double returned_share; /* the returned fraction of the weight of its duplicate fits */
 } ms_weighted_member;
 
@@ -43,6 +45,15 @@ typedef struct ms_inclusion_weights {
     const double *remainder_inclusion; /* by term: the fraction of that weight that includes it */
 } ms_inclusion_weights;
 
+/* What the averaged coefficients need besides the fits of the members. */
+typedef struct ms_averaging {
+    const ms_criterion *criterion; /* as for ms_inclusion_weights */
+    const double *weights;         /* by member: its share of the weight of all the models */
+    ms_coefficient_sums sums;      /* of the models that were not returned, on the same scale */
+    double sampled_share;          /* their share, if a sample stood for them; else 0 */
+    size_t sample_size;
+} ms_averaging;
+
 typedef struct ms_search_result {
     size_t count;
     const ms_member *members;
@@ -52,6 +63,7 @@ typedef struct ms_search_result {
      * members that were seen but not returned; -INFINITY for none. */
     double log_weight_left_out;
     const ms_inclusion_weights *inclusion; /* NULL for a search that gives no importance */
+    ms_averaging *averaging;               /* NULL for one that gives no averaged coefficients */
     ms_warnings warnings;                  /* for the run: `truncated`, `interrupted` */
     ms_warnings notes;
 } ms_search_result;

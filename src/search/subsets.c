@@ -3,6 +3,7 @@
 
 #include "search/linear/branch.h"
 #include "search/linear/size_limit.h"
+#include "search/linear/unlisted.h"
 
 #include <math.h>
 
@@ -60,6 +61,8 @@ static ms_status run(const ms_search *base, ms_task *task, const ms_request *req
         MS_TRY(ms_subset_problem_find_collinear(&problem, task));
     double max_weighed = problem.collinear ? MS_MAX_MEMBERS : MAX_QR_SUBSETS;
     bool sees_all = enumerates || (weighs && problem.least_squares && count <= max_weighed);
+    if (!keeps_all && ms_subset_wants_average(&problem, task))
+        problem.sample_limit = ms_unlisted_limit(&problem, sees_all ? count : INFINITY);
 
     ms_shortlist list;
     MS_TRY(ms_subset_problem_begin_result(&problem, task, arena, result));

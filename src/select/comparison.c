@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/work.h"
+#include "select/averaging.h"
 #include "select/duplicates.h"
 #include "select/members.h"
 #include "select/pack.h"
@@ -9,6 +10,7 @@
 #include "select/readable.h"
 #include "select/screening.h"
 #include "select/simplified.h"
+#include "select/stability.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -204,6 +206,7 @@ static ms_status add_members(ms_task *task, comparison_job *job, size_t candidat
         MS_TRY(check_numerical_ranks(task, job, found, rows));
         MS_TRY(add_importance(task, job, source, found, rows));
     }
+    MS_TRY(ms_ranking_average(task, ranking, source->statement.text, found, rows, job->arena));
     MS_TRY(ms_warnings_merge(task, job->arena, &ranking->warnings, &found->warnings));
     MS_TRY(ms_warnings_merge(task, job->arena, &ranking->notes, &found->notes));
     ms_omitted_add(&job->omitted, found, comparison->criteria[comparison->by]);
@@ -324,6 +327,24 @@ static ms_status refit_spilled(const ms_worker *worker, size_t item, void *state
     return MODSEL_OK;
 }
 
+/* Stability selection is asked for by name, so its importance replaces that of a search. */
+static ms_status add_stability(ms_task *task, const comparison_job *job)
+{
+    const ms_candidate_set *candidates = job->comparison->candidates;
+    ms_ranking *ranking = job->ranking;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const ms_candidate *own = candidates->kept[i];
+        if (!own || !own->learner || own->learner->stability == 0)
+            continue;
+        if (ranking->importance)
+            MS_TRY(ms_warn(task, job->arena, &ranking->notes, "first_importance",
+                           "the terms' importance is that of the first model with `stability`"));
+        if (ranking->half_samples == 0)
+            MS_TRY(ms_ranking_stability(task, ranking, own->learner, own->likelihood, job->arena));
+    }
+    return MODSEL_OK;
+}
+
 ms_status ms_comparison_run(const ms_comparison *comparison, ms_task *task, ms_arena *arena,
                             ms_ranking *ranking)
 {
@@ -345,6 +366,8 @@ ms_status ms_comparison_run(const ms_comparison *comparison, ms_task *task, ms_a
                           .arena = arena,
                           .omitted = {.log_weight = -INFINITY}};
     MS_TRY(score_all(task, &job));
+    if (comparison->request.detail && task->depth == 0)
+        MS_TRY(add_stability(task, &job));
     MS_TRY(ms_ranking_sort(task, ranking, arena));
     if (comparison->request.detail)
         MS_TRY(ms_ranking_weigh(task, ranking, &job.omitted, arena));

@@ -115,6 +115,8 @@ typedef struct ms_ranking {
     const ms_importance *importance;
     const ms_criterion *importance_by; /* whose weights it sums */
     bool importance_of_parameters;     /* those of `vary`, rather than terms */
+    size_t half_samples;  /* if not 0, importance is the share of these that chose each term */
+    ms_averaged averaged; /* has no coefficients if no search gave them */
     const ms_nested *nested;
     ms_warnings warnings;
     ms_warnings notes;

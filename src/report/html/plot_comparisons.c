@@ -288,14 +288,18 @@ static ms_status plot_importance(ms_plot_list *plots, const ms_ranking *ranking)
         names[i] = terms[i].name;
         weights[i] = terms[i].weight;
     }
-    ms_chart chart = {"importance", "Term importance", .x.label = "summed weight",
+    ms_chart chart = {"importance", "Term importance",
+                      .x.label = ranking->half_samples ? "share of half-samples" : "summed weight",
                       .y = {.name_count = count, .names = names}};
     ms_chart_add(&chart,
                  (ms_layer){MS_MARK_BARS, MS_BLUE, .count = count, .low = zeros, .high = weights});
     ms_chart_add(&chart, (ms_layer){MS_MARK_VERTICAL, MS_GREY, .dashes = 1, .at = 1});
+    const char *which = count < ranking->importance_count ? ", for the leading terms" : "";
+    if (ranking->half_samples)
+        return ms_plots_add(plots, &chart, "The share of %zu half-samples that chose each term%s.",
+                            ranking->half_samples, which);
     return ms_plots_add(plots, &chart, "The %s of the models that hold each term%s.",
-                        ms_importance_weight(ranking),
-                        count < ranking->importance_count ? ", for the leading terms" : "");
+                        ms_importance_weight(ranking), which);
 }
 
 ms_status ms_plot_comparisons(ms_plot_list *plots, const ms_ranking *ranking, const ms_shown *shown)

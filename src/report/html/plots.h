@@ -24,6 +24,9 @@ ms_status ms_plot_curves(ms_plot_list *plots, const ms_ranking *ranking, const m
 /* Plots each copy of a repeat, if the selected model has one numeric predictor. */
 ms_status ms_plot_components(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen);
 
+/* Plots each spline term of the selected model. */
+ms_status ms_plot_smooths(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen);
+
 /* Observed against predicted (if `with_observed`), residuals against the fitted values, the
  * predictors and the row number, and their Q-Q plot. */
 ms_status ms_plot_residuals(ms_plot_list *plots, const ms_ranking *ranking, ms_shown_row chosen,

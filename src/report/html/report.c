@@ -41,7 +41,9 @@ static ms_status prepare(ms_task *task, const ms_result *result, ms_arena *arena
     if (has_selected_model(self)) {
         MS_TRY(ms_plot_curves(plots, ranking, &self->shown));
         MS_TRY(ms_plot_components(plots, ranking, self->shown.chosen));
-        MS_TRY(ms_plot_residuals(plots, ranking, self->shown.chosen, plots->count == 0));
+        const bool lacks_curve = plots->count == 0;
+        MS_TRY(ms_plot_smooths(plots, ranking, self->shown.chosen));
+        MS_TRY(ms_plot_residuals(plots, ranking, self->shown.chosen, lacks_curve));
         MS_TRY(ms_plot_profiles(plots, self->shown.chosen.model));
     }
     MS_TRY(ms_plot_comparisons(plots, ranking, &self->shown));

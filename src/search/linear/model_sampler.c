@@ -41,6 +41,9 @@ typedef struct chain {
     double *log_ratios; /* by move: of the neighbour's weight to the current one */
     double *rates;      /* by move, relative to the largest */
     double *occupation; /* the holding times, summed by distance */
+    ms_subset_sample visited;
+    uint64_t visits;
+    ms_arena *arena; /* of `visited` */
 } chain;
 
 static bool leaves_mode(const chain *c, uint32_t term)
@@ -110,7 +113,7 @@ static ms_status take_move(chain *c, double total_rate)
     return ms_term_walker_take(&c->walker, move);
 }
 
-/* Adds to `occupation`, to `*time` and, unless it is NULL, to `inclusion`. */
+/* Adds to `occupation`, to `*time` and, unless it is NULL, to `inclusion` and `visited`. */
 static ms_status advance(chain *c, size_t steps, double *time, double *inclusion)
 {
     for (size_t step = 0; step < steps; step++) {
@@ -119,8 +122,11 @@ static ms_status advance(chain *c, size_t steps, double *time, double *inclusion
         double total_rate = set_rates(c, &holding_time);
         *time += holding_time;
         c->occupation[c->distance] += holding_time;
-        if (inclusion)
+        if (inclusion) {
             add_conditionals(c, holding_time, inclusion);
+            MS_TRY(ms_subset_sample_offer(c->walker.task, &c->visited, c->walker.model,
+                                          log(holding_time), c->visits++, c->arena));
+        }
         if (total_rate > 0)
             MS_TRY(take_move(c, total_rate));
     }
@@ -145,10 +151,12 @@ static ms_status estimate_inclusion(chain *c, size_t batch_steps, ms_sampled_wei
     MS_SCRATCH(scratch);
     double *sums, times[BATCHES] = {0}, time = 0;
     MS_ALLOC(c->walker.task, &scratch, sums, BATCHES * c->term_count);
+    c->visited = ms_subset_sample_of(c->weights->problem->sample_limit);
     for (size_t b = 0; b < BATCHES; b++) {
         MS_TRY(advance(c, batch_steps, &times[b], sums + b * c->term_count));
         time += times[b];
     }
+    sampled->visited = c->visited;
     sampled->error = 0;
     for (size_t t = 0; t < c->term_count; t++) {
         double mean = 0, deviations[BATCHES];
@@ -197,7 +205,8 @@ ms_status ms_sample_subsets(ms_task *task, const ms_subset_weights *weights, con
                .random = ms_random_stream((uint64_t)task->options->seed, "subsets",
                                           problem->request->stream),
                .term_count = count,
-               .radius = count + 1};
+               .radius = count + 1,
+               .arena = arena};
     MS_ALLOC(task, arena, sampled->inclusion, count);
     MS_ALLOC(task, &scratch, c.in_mode, count);
     MS_ALLOC(task, &scratch, c.log_ratios, count);

@@ -6,8 +6,9 @@
 
 typedef struct ms_sampled_weights {
     double log_total;
-    double *inclusion; /* by term */
-    double error;      /* the largest Monte Carlo standard error of `inclusion` */
+    double *inclusion;        /* by term */
+    double error;             /* the largest Monte Carlo standard error of `inclusion` */
+    ms_subset_sample visited; /* weighted by the holding times */
 } ms_sampled_weights;
 
 /* `weights` gives the problem, the criterion and the prior. The chain starts at `mode`, which must

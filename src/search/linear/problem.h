@@ -38,6 +38,7 @@ typedef struct ms_subset_problem {
      * ranks and a heuristic order of the terms. */
     ms_givens_qr full;
     bool collinear;       /* set by ms_subset_problem_find_collinear() */
+    size_t sample_limit;  /* of the subsets that are kept for the averaged coefficients */
     double min_deviance;  /* at or below which a fit is exact */
     double null_deviance; /* for least squares */
     ms_gaussian_marginal marginal;

@@ -1,6 +1,7 @@
 #include "search/linear/shortlist.h"
 
 #include "search/linear/model_sampler.h"
+#include "search/linear/unlisted.h"
 
 #include <stdlib.h>
 
@@ -28,17 +29,6 @@ bool ms_scores_tie(const ms_subset_problem *problem, double a, double b)
            RELATIVE_TIE * fabs(a) + (ms_criterion_has_weights(problem->criterion) ? WEIGHT_TIE : 0);
 }
 
-/* Orders subsets by their number of terms, and then lexicographically. */
-static int compare_terms(ms_term_list a, ms_term_list b)
-{
-    if (a.count != b.count)
-        return a.count < b.count ? -1 : 1;
-    for (size_t i = 0; i < a.count; i++)
-        if (a.items[i] != b.items[i])
-            return a.items[i] < b.items[i] ? -1 : 1;
-    return 0;
-}
-
 static bool is_better(const ms_shortlist *list, const ms_subset *a, const ms_subset *b)
 {
     if (!ms_scores_tie(list->problem, a->fit.score, b->fit.score))
@@ -47,7 +37,7 @@ static bool is_better(const ms_shortlist *list, const ms_subset *a, const ms_sub
     double own = fmax(a->fit.deviance, exact), other = fmax(b->fit.deviance, exact);
     if (isinf(a->fit.score) && a->terms.count == b->terms.count && own != other)
         return own < other;
-    return compare_terms(a->terms, b->terms) < 0;
+    return ms_term_list_compare(a->terms, b->terms) < 0;
 }
 
 ms_status ms_subset_set(ms_subset *slot, ms_task *task, ms_term_list terms, ms_subset_fit fit,
@@ -122,12 +112,12 @@ ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_subset_f
 static int compare_listed(const void *left, const void *right)
 {
     const ms_subset *a = left, *b = right;
-    return compare_terms(a->terms, b->terms);
+    return ms_term_list_compare(a->terms, b->terms);
 }
 
 /* Adds the members to the weights, with an MCMC estimate for the pruned subsets. */
 static ms_status weigh_by_sampling(ms_shortlist *list, const ms_subset *members, ms_arena *arena,
-                                   ms_search_result *result)
+                                   ms_search_result *result, bool *is_chain)
 {
     ms_subset_weights *weights = &list->weights;
     const ms_subset *mode = NULL;
@@ -145,6 +135,8 @@ static ms_status weigh_by_sampling(ms_shortlist *list, const ms_subset *members,
         return MODSEL_OK;
     ms_sampled_weights sampled;
     MS_TRY(ms_sample_subsets(list->task, weights, mode, list->arena, &sampled));
+    weights->sample = sampled.visited;
+    *is_chain = true;
     MS_TRY(ms_subset_weights_add_remainder(weights, list->task, members, result->count,
                                            sampled.log_total, sampled.inclusion));
     return ms_warn(list->task, arena, &result->notes, "weights_sampled",
@@ -177,9 +169,20 @@ ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
     }
     result->members = members;
     result->count = count;
-    if (!weighed)
+    const bool averages = ms_subset_wants_average(problem, list->task);
+    if (!weighed && !averages)
         return MODSEL_OK;
-    if (!list->sees_all)
-        MS_TRY(weigh_by_sampling(list, listed, arena, result));
-    return ms_subset_weights_finish(&list->weights, list->task, listed, arena, result);
+    bool is_chain = false;
+    if (weighed && !list->sees_all)
+        MS_TRY(weigh_by_sampling(list, listed, arena, result, &is_chain));
+    for (size_t m = 0; !weighed && m < count; m++)
+        MS_TRY(ms_subset_weights_add(&list->weights, list->task, listed[m].terms, listed[m].fit,
+                                     list->arena));
+    MS_TRY(ms_subset_weights_finish(&list->weights, list->task, listed, arena, result));
+    if (averages)
+        MS_TRY(ms_unlisted_average(list->task, &list->weights, result->inclusion, listed, is_chain,
+                                   arena, result));
+    if (!weighed)
+        result->inclusion = NULL;
+    return MODSEL_OK;
 }

@@ -41,6 +41,7 @@ bool ms_shortlist_wants(const ms_shortlist *list, size_t size, double score);
 /* Adds a subset, whose terms may be in any order, if it scores well enough. */
 ms_status ms_shortlist_offer(ms_shortlist *list, ms_term_list terms, ms_subset_fit fit);
 
-/* Sets the result's members, smallest first, and with `weighed` its inclusion weights. */
+/* Sets the result's members, smallest first, and its averaging. With `weighed` the weights cover
+ * every subset, and give inclusion weights too; otherwise they cover the members. */
 ms_status ms_shortlist_finish(ms_shortlist *list, bool weighed, ms_arena *arena,
                               ms_search_result *result);

@@ -153,6 +153,16 @@ ms_status ms_term_search_member(const ms_term_search *search, ms_task *task, con
     return ms_term_search_learner(search, task, subset, arena, &member->learner);
 }
 
+int ms_term_list_compare(ms_term_list a, ms_term_list b)
+{
+    if (a.count != b.count)
+        return a.count < b.count ? -1 : 1;
+    for (size_t i = 0; i < a.count; i++)
+        if (a.items[i] != b.items[i])
+            return a.items[i] < b.items[i] ? -1 : 1;
+    return 0;
+}
+
 /* Insertion sort suffices, since the lists are short or nearly sorted. */
 void ms_term_list_sort(ms_term_list list)
 {

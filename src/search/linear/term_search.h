@@ -38,4 +38,7 @@ ms_status ms_term_search_learner(const ms_term_search *search, ms_task *task, ms
 ms_status ms_term_search_member(const ms_term_search *search, ms_task *task, const ms_data *data,
                                 ms_term_list subset, ms_arena *arena, ms_member *member);
 
+/* Orders sorted lists by their number of terms, and then lexicographically. */
+int ms_term_list_compare(ms_term_list a, ms_term_list b);
+
 void ms_term_list_sort(ms_term_list list);

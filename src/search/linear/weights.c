@@ -6,13 +6,16 @@
 #include <stdlib.h>
 
 static const double DUPLICATE_TOLERANCE = 1e-10; /* relative; deviances equal but for rounding */
+/* Relative to the best subset, millions of such weights together change no average. */
+static const double LOG_NEVER_AVERAGED = -40;
 
 ms_status ms_subset_weights_init(ms_subset_weights *weights, ms_task *task,
                                  const ms_subset_problem *problem, ms_arena *arena)
 {
     const size_t count = problem->term_count, sizes = problem->search->max_terms + 1;
     const size_t forced = problem->search->base.min_size;
-    *weights = (ms_subset_weights){problem, .scale = -INFINITY};
+    *weights = (ms_subset_weights){problem, .scale = -INFINITY,
+                                   .sample = ms_subset_sample_of(problem->sample_limit)};
     weights->criterion =
         ms_criterion_has_weights(problem->criterion) ? problem->criterion : &ms_criterion_bic;
     MS_ALLOC(task, arena, weights->log_priors, sizes);
@@ -91,7 +94,9 @@ ms_status ms_subset_weights_add(ms_subset_weights *weights, ms_task *task, ms_te
     raise_scale(weights, own);
     if (!may_have_duplicates(weights, fit)) {
         accumulate(weights, terms, exp(own - weights->scale));
-        return MODSEL_OK;
+        if (own - weights->scale < LOG_NEVER_AVERAGED)
+            return MODSEL_OK;
+        return ms_subset_sample_offer(task, &weights->sample, terms, own, 0, arena);
     }
     subset.terms.items = ms_arena_copy(arena, terms.items, terms.count, sizeof *terms.items);
     MS_NEED(task, subset.terms.items);
@@ -139,13 +144,14 @@ ms_status ms_subset_weights_merge(ms_subset_weights *weights, ms_task *task,
         weights->by_term[t] += shrink * more->by_term[t];
     for (size_t i = 0; i < more->stored.count; i++)
         MS_PUSH(task, arena, &weights->stored, more->stored.items[i]);
-    return MODSEL_OK;
+    return ms_subset_sample_merge(task, &weights->sample, &more->sample, arena);
 }
 
 /* A stored subset or, if `returned` is set, a record that cancels one that is a member. */
 typedef struct duplicate {
     const ms_subset *subset;
     ms_weighted_member *returned;
+    double share; /* of the weight of its class */
 } duplicate;
 
 static int compare_fits(const void *left, const void *right)
@@ -179,6 +185,7 @@ static double split_duplicates(ms_subset_weights *weights, duplicate *all, size_
         for (size_t i = first; i < last && total > 0; i++) {
             double share = relative_weight(weights, all[i].subset) / total * max_weight;
             accumulate(weights, all[i].subset->terms, all[i].returned ? -share : share);
+            all[i].share = share;
             if (all[i].returned)
                 all[i].returned->returned_share = returned / total;
         }
@@ -206,18 +213,30 @@ static ms_status subtract_members(ms_subset_weights *weights, ms_task *task,
         const ms_term_list terms = own[m].terms;
         counted[m] = (ms_weighted_member){
             ms_arena_copy(arena, terms.items, terms.count, sizeof *terms.items),
-            own[m].fit.rank * weights->problem->predictor_count, own[m].fit.score,
-            weights->log_priors[terms.count], 1};
+            own[m].fit.rank * weights->problem->predictor_count,
+            own[m].fit.score,
+            weights->log_priors[terms.count],
+            -INFINITY,
+            1};
         MS_NEED(task, counted[m].terms);
         if (!isfinite(log_weight(weights, &own[m])))
             continue;
+        counted[m].log_weight = log_weight(weights, &own[m]);
         if (may_have_duplicates(weights, own[m].fit))
-            duplicates[stored++] = (duplicate){&own[m], &counted[m]};
+            duplicates[stored++] = (duplicate){&own[m], &counted[m], 0};
         else
             accumulate(weights, terms, -relative_weight(weights, &own[m]));
     }
     *left_out = weights->total;
     *left_out += split_duplicates(weights, duplicates, stored);
+    for (const duplicate *one = duplicates; one < duplicates + stored; one++) {
+        const double shared = weights->scale + log(one->share);
+        if (one->returned)
+            one->returned->log_weight = shared;
+        else
+            MS_TRY(ms_subset_sample_offer(task, &weights->sample, one->subset->terms, shared, 0,
+                                          arena));
+    }
     return MODSEL_OK;
 }
 

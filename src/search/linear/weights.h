@@ -2,6 +2,7 @@
 #pragma once
 
 #include "search/linear/problem.h"
+#include "search/linear/subset_sample.h"
 
 typedef struct ms_subset {
     ms_subset_fit fit;
@@ -22,6 +23,7 @@ typedef struct ms_subset_weights {
     /* With collinear columns, several subsets may have the same fit and must share one weight. Such
      * subsets are stored until all are known. */
     ms_subset_array stored;
+    ms_subset_sample sample; /* for the averaged coefficients */
 } ms_subset_weights;
 
 static inline bool ms_criterion_has_weights(const ms_criterion *criterion)
