@@ -69,6 +69,16 @@ class Result:
         in_parts = all(not isinstance(part, int) for part in document["assignment"])
         return pandas.DataFrame(repeats or {"part" if in_parts else "fold": document["assignment"]})
 
+    @property
+    def averaged(self) -> dict[str, dict[str, float]]:
+        """Each coefficient's `value` and `se`, averaged over a `subsets` or `stepwise` search."""
+        return {entry.pop("name"): entry for entry in self.to_dict().get("averaged", [])}
+
+    @property
+    def importance(self) -> dict[str, float]:
+        """Each term's summed weight in a search, or its share of a lasso's half-samples."""
+        return {entry["name"]: entry["weight"] for entry in self.to_dict().get("importance", [])}
+
     def to_text(self, format: str = "table") -> str:
         """As table, json, csv, markdown, latex, html (the report) or path (coefficient paths)."""
         return self._output.text(format).decode()

@@ -96,7 +96,7 @@ static void explains_what_it_refuses(void **state)
         {"log(2)", "no column"},
         {"i(c)", "no function"},
         {"poly(a, 2, T)", "a column and a degree"},
-        {"ns(a, 3)", "legendre"},
+        {"bs(a, 3)", "ns(x, 4)"},
         {"(a + b)^1.5", "whole number"},
     };
     harness *h = *state;
