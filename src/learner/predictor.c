@@ -27,6 +27,14 @@ bool ms_predictor_uses(const ms_predictor *predictor, size_t column)
     return false;
 }
 
+static double kernel_value(const ms_predictor *predictor, double squared_distance)
+{
+    if (!predictor->kernel.is_matern)
+        return exp(-predictor->kernel.gamma * squared_distance);
+    const double r = sqrt(6 * predictor->kernel.gamma * squared_distance);
+    return isinf(r) ? 0 : (1 + r) * exp(-r);
+}
+
 static double kernel_sum(const ms_predictor *predictor, ms_matrix design, size_t row,
                          double *distances)
 {
@@ -36,13 +44,15 @@ static double kernel_sum(const ms_predictor *predictor, ms_matrix design, size_t
                    predictor->kernel.scales[column];
         if (!isfinite(u))
             return NAN;
+        if (predictor->kernel.stretches)
+            u = predictor->kernel.stretches[column] * asinh(u);
         const double *points = ms_matrix_column(predictor->kernel.points, column);
         for (size_t point = 0; point < predictor->count; point++)
             distances[point] += (u - points[point]) * (u - points[point]);
     }
     double total = 0;
     for (size_t point = 0; point < predictor->count; point++)
-        total += predictor->values[point] * exp(-predictor->kernel.gamma * distances[point]);
+        total += predictor->values[point] * kernel_value(predictor, distances[point]);
     return predictor->kernel.intercept + total;
 }
 

@@ -53,12 +53,15 @@ typedef struct ms_predictor {
         size_t block_factor;
     } grouped;
 
-    /* intercept + sum_i values[i] exp(-gamma |u - points_i|^2), u = (basis - centres)/scales */
+    /* intercept + sum_i values[i] exp(-gamma |u - points_i|^2), u = (basis - centres)/scales.
+     * See fit/spectral/rbf.h for the Matern kernel. */
     struct {
         double intercept;
         double gamma;
         const double *centres;
         const double *scales;
+        const double *stretches; /* if not NULL, u becomes stretches * asinh(u) */
+        bool is_matern;
         ms_matrix points; /* a row for each training row */
     } kernel;
 

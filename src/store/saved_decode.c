@@ -172,14 +172,24 @@ static ms_status read_grouped(const ms_decoder *in, const json_t *object, ms_pre
 
 static ms_status read_kernel(const ms_decoder *in, const json_t *object, ms_predictor *predictor)
 {
-    size_t columns = predictor->basis.count, centres, scales;
-    MS_TRY(ms_decode_object(in, object, "kernel", "intercept|gamma|centres|scales|points"));
+    size_t columns = predictor->basis.count, centres, scales, stretches = columns;
+    MS_TRY(ms_decode_object(in, object, "kernel",
+                            "intercept|gamma|centres|scales|stretches|shape|points"));
     MS_TRY(ms_decode_number(in, object, "intercept", &predictor->kernel.intercept));
     MS_TRY(ms_decode_number(in, object, "gamma", &predictor->kernel.gamma));
     MS_TRY(ms_decode_numbers(in, object, "centres", &centres, &predictor->kernel.centres));
     MS_TRY(ms_decode_numbers(in, object, "scales", &scales, &predictor->kernel.scales));
     MS_TRY(ms_decode_matrix(in, object, "points", predictor->count, &predictor->kernel.points));
-    if (centres != columns || scales != columns || predictor->kernel.points.columns != columns)
+    if (json_object_get(object, "stretches"))
+        MS_TRY(
+            ms_decode_numbers(in, object, "stretches", &stretches, &predictor->kernel.stretches));
+    static const char *const shapes[] = {"matern", NULL};
+    int shape = -1;
+    if (json_object_get(object, "shape"))
+        MS_TRY(ms_decode_keyword(in, object, "shape", shapes, &shape));
+    predictor->kernel.is_matern = shape == 0;
+    if (centres != columns || scales != columns || stretches != columns ||
+        predictor->kernel.points.columns != columns)
         return ms_decode_fail(in, "kernel", "does not match the %zu columns", columns);
     for (size_t j = 0; j < columns; j++)
         if (predictor->kernel.scales[j] == 0)

@@ -188,6 +188,10 @@ static json_t *kernel_of(encoder *out, const ms_predictor *predictor)
     object = with(object, "gamma", number(out, predictor->kernel.gamma));
     object = with(object, "centres", numbers(out, columns, predictor->kernel.centres, 1));
     object = with(object, "scales", numbers(out, columns, predictor->kernel.scales, 1));
+    if (predictor->kernel.stretches)
+        object = with(object, "stretches", numbers(out, columns, predictor->kernel.stretches, 1));
+    if (predictor->kernel.is_matern)
+        object = with(object, "shape", json_string("matern"));
     return with(object, "points", rows);
 }
 

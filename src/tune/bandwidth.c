@@ -22,6 +22,7 @@ static const double MIN_RELEVANCE = 1e-3; /* a term that is scaled down stays in
 
 typedef struct trial {
     double gamma;
+    bool compresses;
     double *relevances;  /* for each term, with a mean square of 1; or NULL */
     double *importances; /* for each term, the mean squared gradient in its standardised columns */
     double error;        /* infinite if there is none */
@@ -75,7 +76,8 @@ static ms_status run_trial(const pilot *self, trial *t)
     ms_smoother smoother = {.filter = MS_FILTER_RIDGE};
     double gamma, lambdas[PILOT_LAMBDAS], errors[PILOT_LAMBDAS], unused[PILOT_LAMBDAS];
     MS_TRY(scale_trial(self, t, &scratch, &problem, &gamma));
-    MS_TRY(ms_spectrum_of_kernel(self->task, &problem, gamma, self->rank, &scratch,
+    const ms_rbf_form form = {gamma, self->plan->is_matern, t->compresses};
+    MS_TRY(ms_spectrum_of_kernel(self->task, &problem, form, self->rank, &scratch,
                                  &smoother.spectrum));
     for (size_t k = 0; k < PILOT_LAMBDAS; k++)
         lambdas[k] = pow(LAMBDA_RATIO, -(double)k);
@@ -103,7 +105,8 @@ static ms_status search_gamma(const pilot *self, trial *best)
     const double start = best->gamma, ratios[] = {GAMMA_RATIO, 1 / GAMMA_RATIO};
     for (size_t way = 0; way < 2 && best->gamma == start; way++) {
         for (int step = 0; step < MAX_GAMMA_STEPS; step++) {
-            trial next = {.gamma = best->gamma * ratios[way], .relevances = best->relevances};
+            trial next = *best;
+            next.gamma *= ratios[way];
             MS_TRY(run_trial(self, &next));
             if (!improves(&next, best))
                 break;
@@ -113,12 +116,25 @@ static ms_status search_gamma(const pilot *self, trial *best)
     return MODSEL_OK;
 }
 
+static ms_status try_compression(const pilot *self, trial *best)
+{
+    trial next = *best;
+    next.compresses = true;
+    MS_TRY(run_trial(self, &next));
+    /* As for a relevance, the choice must lower n ln(error) by more than it would on noise. */
+    if (!improves(&next, best) ||
+        !(next.error < best->error * exp(-1 / (double)self->problem.rows.count)))
+        return MODSEL_OK;
+    *best = next;
+    return search_gamma(self, best);
+}
+
 /* Moves halfway, in logarithms, from the last relevances to the root of the importances. */
 static ms_status reweight(const pilot *self, const trial *last, trial *next)
 {
     const size_t terms = self->plan->learner.terms->count;
     double mean_square = 0;
-    *next = (trial){.gamma = last->gamma};
+    *next = (trial){.gamma = last->gamma, .compresses = last->compresses};
     MS_ALLOC(self->task, self->arena, next->relevances, terms);
     for (size_t t = 0; t < terms; t++) {
         next->relevances[t] = sqrt(last->relevances[t] * sqrt(last->importances[t]));
@@ -165,11 +181,12 @@ static ms_status find_groups(const ms_tuning_set *set, ms_rows sample, pilot *se
     return MODSEL_OK;
 }
 
-ms_status ms_bandwidth_fix(ms_task *task, double gamma, const double *relevances, ms_arena *arena,
-                           ms_tuning_set *set)
+ms_status ms_bandwidth_fix(ms_task *task, double gamma, const double *relevances, bool compresses,
+                           ms_arena *arena, ms_tuning_set *set)
 {
     ms_tuned_plan *plan;
     MS_NEED(task, plan = ms_arena_copy(arena, set->plan, 1, sizeof *plan));
+    plan->compresses = compresses;
     plan->gammas = (ms_numbers){0};
     MS_PUSH(task, arena, &plan->gammas, gamma);
     if (relevances)
@@ -194,7 +211,7 @@ ms_status ms_bandwidth_choose(ms_task *task, ms_arena *arena, ms_tuning_set *set
         return MODSEL_OK; /* the fit itself reports it */
     MS_TRY(find_groups(set, sample, &self));
 
-    trial best = {.gamma = FIRST_GAMMA};
+    trial best = {.gamma = FIRST_GAMMA, .compresses = plan->compresses};
     if (plan->standardize || plan->relevances) {
         MS_ALLOC(task, &scratch, best.relevances, terms);
         for (size_t t = 0; t < terms; t++)
@@ -202,10 +219,12 @@ ms_status ms_bandwidth_choose(ms_task *task, ms_arena *arena, ms_tuning_set *set
     }
     MS_TRY(run_trial(&self, &best));
     MS_TRY(search_gamma(&self, &best));
+    if (plan->standardize && !plan->is_compression_given)
+        MS_TRY(try_compression(&self, &best));
     if (plan->standardize && !plan->relevances && terms > 1)
         MS_TRY(search_relevances(&self, &best));
     ms_problem problem;
     double gamma;
     MS_TRY(scale_trial(&self, &best, &scratch, &problem, &gamma));
-    return ms_bandwidth_fix(task, gamma, best.relevances, arena, set);
+    return ms_bandwidth_fix(task, gamma, best.relevances, best.compresses, arena, set);
 }

@@ -57,7 +57,8 @@ ms_status ms_tuning_reuse(ms_task *task, const ms_tuning_set *set, ms_tuned_sett
 {
     ms_training *own;
     ms_tuning_set fixed = *set;
-    MS_TRY(ms_bandwidth_fix(task, settings.gamma, settings.relevances, arena, &fixed));
+    MS_TRY(ms_bandwidth_fix(task, settings.gamma, settings.relevances, settings.compresses, arena,
+                            &fixed));
     MS_TRY(ms_tuning_set_train(task, &fixed, 0, SIZE_MAX, settings.gamma, settings.lambda, arena,
                                &own, NULL));
     if (!isnan(settings.rate))

@@ -21,6 +21,7 @@ typedef struct ms_tuned_settings {
     double gamma;
     double rate;
     const double *relevances; /* of a kernel's terms, or NULL */
+    bool compresses;
 } ms_tuned_settings;
 
 /* Tunes and fits as the set's plan says. Data that cannot be fitted is a MODSEL_ERROR_DATA. */

@@ -141,6 +141,11 @@ static ms_status read_kernel(ms_task *task, const ms_statement *statement, ms_ar
     ms_numbers relevances = {0};
     plan->rank = MS_DEFAULT_KERNEL_RANK;
     MS_TRY(ms_argument_count(task, statement, "rank", 1, MS_MAX_KERNEL_RANK, &plan->rank));
+    int shape = 0;
+    MS_TRY(ms_argument_word(task, statement, "shape", "gaussian matern", &shape));
+    plan->is_matern = shape == 1;
+    MS_TRY(ms_argument_flag(task, statement, "compress", &plan->compresses));
+    plan->is_compression_given = ms_argument_find(statement, "compress") != NULL;
     MS_TRY(read_list(task, statement, "relevance", arena, &relevances));
     if (relevances.count > 0 && relevances.count != statement->terms->count)
         return ms_fail(task, MODSEL_ERROR_MODEL,

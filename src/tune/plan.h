@@ -38,8 +38,11 @@ typedef struct ms_tuned_plan {
     ms_numbers gammas;        /* at least one; NaN for the default */
     size_t rank;              /* of a kernel; 0 for any other method */
     const double *relevances; /* of a kernel's terms, or NULL */
-    bool chooses_bandwidth;   /* see tune/bandwidth.h */
-    bool approximates_loo;    /* no row is refitted to tune */
+    bool is_matern;
+    bool compresses;
+    bool is_compression_given;
+    bool chooses_bandwidth; /* see tune/bandwidth.h */
+    bool approximates_loo;  /* no row is refitted to tune */
     /* These constraints are NaN if they were not given. */
     double budget;
     double df;

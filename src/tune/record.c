@@ -78,12 +78,23 @@ static ms_status describe_kernel(ms_task *task, const ms_tuning_set *set,
         centres[k] = problem->centres[j] + regression->shifts[j];
         scales[k++] = problem->scales[j] * problem->factors[j];
     }
+    if (kernel->compressions) {
+        double *stretches;
+        MS_ALLOC(task, arena, stretches, problem->kept);
+        for (size_t k = 0; k < problem->kept; k++) {
+            centres[k] += scales[k] * kernel->compressions[k].median;
+            scales[k] *= kernel->compressions[k].width;
+            stretches[k] = kernel->compressions[k].stretch;
+        }
+        predictor->kernel.stretches = stretches;
+    }
+    predictor->kernel.is_matern = kernel->form.is_matern;
     predictor->kind = MS_PREDICTOR_KERNEL;
     predictor->count = solution->count;
     MS_NEED(task, predictor->values =
                       ms_arena_copy(arena, solution->values, solution->count, sizeof(double)));
     predictor->kernel.intercept = solution->intercept + regression->y_shift;
-    predictor->kernel.gamma = kernel->gamma;
+    predictor->kernel.gamma = kernel->form.gamma;
     predictor->kernel.centres = centres;
     predictor->kernel.scales = scales;
     predictor->kernel.points = kernel->points;
@@ -144,13 +155,15 @@ static ms_status list_settings(ms_task *task, const ms_tuning_choice *choice, ms
     ms_setting *settings;
     const ms_tuned_plan *plan = choice->training->plan;
     const size_t relevance_count = plan->relevances ? plan->learner.terms->count : 0;
-    MS_ALLOC(task, arena, settings, 2 + relevance_count);
+    MS_ALLOC(task, arena, settings, 3 + relevance_count);
     tuning->settings = settings;
     const ms_rbf *kernel = smoother->spectrum.kernel;
     if (kernel)
-        settings[tuning->setting_count++] = (ms_setting){"gamma", kernel->gamma};
+        settings[tuning->setting_count++] = (ms_setting){"gamma", kernel->form.gamma};
     if (kernel && choice->training->problem.rows.count > plan->rank)
         settings[tuning->setting_count++] = (ms_setting){"landmarks", (double)kernel->points.rows};
+    if (kernel && kernel->form.compresses)
+        settings[tuning->setting_count++] = (ms_setting){"compress", 1};
     for (size_t t = 0; t < relevance_count; t++) {
         const char *name =
             ms_arena_printf(arena, "relevance(%s)", plan->learner.terms->items[t].text);

@@ -194,7 +194,8 @@ static ms_status prepare_kernel(ms_task *task, double min_lambda, ms_arena *aren
     MS_TRY(ms_kernel_scale(task, training->plan->relevances, arena, &training->problem));
     if (isnan(gamma))
         MS_TRY(ms_kernel_default_gamma(task, &training->problem, &gamma));
-    return ms_spectrum_of_kernel(task, &training->problem, gamma, training->plan->rank, arena,
+    const ms_rbf_form form = {gamma, training->plan->is_matern, training->plan->compresses};
+    return ms_spectrum_of_kernel(task, &training->problem, form, training->plan->rank, arena,
                                  &training->smoother.spectrum);
 }
 

@@ -71,8 +71,8 @@ static ms_status try_to_fit(const ms_tuned_plan *plan, ms_task *task, const ms_r
 
     const ms_smoother *smoother = &choice.training->smoother;
     const ms_rbf *kernel = smoother->spectrum.kernel;
-    state->settings =
-        (ms_tuned_settings){choice.lambda, kernel ? kernel->gamma : NAN, smoother->rate, NULL};
+    state->settings = (ms_tuned_settings){choice.lambda, kernel ? kernel->form.gamma : NAN,
+                                          smoother->rate, NULL, choice.training->plan->compresses};
     const double *relevances = choice.training->plan->relevances;
     if (relevances)
         MS_NEED(task, state->settings.relevances = ms_arena_copy(

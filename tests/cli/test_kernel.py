@@ -50,6 +50,38 @@ def test_a_low_rank_fit_is_the_best_in_the_span_of_its_landmarks(modsel):
     assert (found["df"], found["scores"]["press"]) == pytest.approx((np.trace(hat), press))
 
 
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_saved_matern_kernel_predicts_as_its_closed_form(modsel, compress):
+    x, y, _ = sample(100)
+    x, new, y = np.exp(x[:80]), np.exp(2 * x[80:]), y[:80]
+    model = f"kernel(y ~ ., lambda=0.001, gamma=0.1, shape=matern, compress={compress})"
+    found = fit(modsel, x, y, model, "--save", "model.json")
+    table = modsel.table(**dict(zip("abcd", new.T, strict=True)))
+    predictions = modsel.json("predict", "model.json", table)["predictions"]
+    u = np.r_[x, new] - np.median(x, axis=0)
+    if compress:
+        u = np.arcsinh(u / np.abs(u[:80]).mean(axis=0))
+    u /= u[:80].std(axis=0)
+    r = np.sqrt(0.6 * ((u[:, None] - u[:80]) ** 2).sum(axis=2))
+    design = np.c_[np.ones(100), (1 + r) * np.exp(-r)]
+    system = np.r_[[np.r_[0, np.ones(80)]], design[:80] + 0.08 * np.eye(80, 81, 1)]
+    expected = design @ np.linalg.solve(system, np.r_[0, y])
+    assert predictions == pytest.approx(expected[80:], abs=1e-8)
+    assert found["rss"] == pytest.approx(((y - expected[:80]) ** 2).sum())
+
+
+@pytest.mark.parametrize("shape", ["gaussian", "matern"])
+def test_tuning_compresses_long_tails_in_any_units(modsel, shape):
+    x, y, _ = sample(300)
+    x, model = np.sinh(3 * x), f"kernel(y ~ ., shape={shape})"
+    found = fit(modsel, x, y, model, by="press")
+    plain = fit(modsel, x, y, f"kernel(y ~ ., shape={shape}, compress=false)", by="press")
+    assert "compress" in found["tuning"] and "compress" not in plain["tuning"]
+    assert found["scores"]["press"] < 0.9 * plain["scores"]["press"]
+    rescaled = fit(modsel, x * [1e6, -1e-6, -3, 1] + [0, 0, 7, 1e4], y, model)
+    assert rescaled["rss"] == pytest.approx(found["rss"], rel=1e-6)
+
+
 def test_repeated_rows_give_one_landmark(modsel):
     x, y, _ = sample(200)
     x = x[np.arange(200) % 6]
@@ -90,7 +122,8 @@ def test_a_binomial_path_goes_on_past_components_that_are_noise(modsel):
 
 def settings_of(tuning):
     relevances = [tuning[f"relevance({name})"] for name in "abcd"]
-    return f"lambda={tuning['lambda']}, gamma={tuning['gamma']}, relevance={relevances}"
+    numbers = f"lambda={tuning['lambda']}, gamma={tuning['gamma']}, relevance={relevances}"
+    return f"{numbers}, compress={'compress' in tuning}"
 
 
 def test_tuning_finds_the_terms_that_matter_in_any_units(modsel):
@@ -121,6 +154,7 @@ def test_noise_is_not_predicted_and_threads_change_nothing(modsel, family):
     ("argument", "cause"),
     [
         ("rank=0", "rank"),
+        ("shape=round", "gaussian or matern"),
         ("relevance=[1, 2]", "each of the 4 terms"),
         ("relevance=[1, 1, 1, 0]", "above 0"),
     ],

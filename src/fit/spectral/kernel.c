@@ -1,4 +1,4 @@
-/* The spectrum of the Gaussian kernel. With an intercept the kernel is centred, as in kernel PCA
+/* The spectrum of a radial kernel. With an intercept the kernel is centred, as in kernel PCA
  * (Schoelkopf, Smola & Mueller 1998), which leaves the intercept unpenalised. */
 #include "fit/spectral/nystrom.h"
 
@@ -76,17 +76,17 @@ static void centre_and_weight(ms_matrix kernel, const double *weights, const dou
     }
 }
 
-ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double gamma, size_t rank,
-                                ms_arena *arena, ms_spectrum *spectrum)
+ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, ms_rbf_form form,
+                                size_t rank, ms_arena *arena, ms_spectrum *spectrum)
 {
     if (problem->rows.count > rank)
-        return ms_spectrum_of_landmarks(task, problem, gamma, rank, arena, spectrum);
+        return ms_spectrum_of_landmarks(task, problem, form, rank, arena, spectrum);
     MS_SCRATCH(scratch);
     const ms_regression *regression = problem->regression;
     size_t rows = problem->rows.count;
     ms_rbf *kernel;
     ms_matrix vectors, work;
-    MS_ALLOC(task, arena, kernel, 1);
+    MS_TRY(ms_rbf_new(task, problem, form, arena, &kernel));
     MS_TRY(ms_matrix_new(task, &scratch, rows, rows, &vectors));
     MS_TRY(ms_matrix_new(task, &scratch, rows, 5, &work));
     double *weights = ms_matrix_column(work, 0);
@@ -100,8 +100,7 @@ ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double
         roots[i] = sqrt(weights[i]);
         response[i] = roots[i] * (regression->target.y[row] - problem->y_centre);
     }
-    MS_TRY(ms_rbf_points(task, problem, regression, problem->rows, arena, &kernel->points));
-    kernel->gamma = gamma;
+    MS_TRY(ms_rbf_points(task, problem, kernel, regression, problem->rows, arena, &kernel->points));
     MS_TRY(ms_rbf_fill(task, problem, kernel, regression, problem->rows, vectors));
     if (regression->intercept)
         ms_matrix_apply(1, vectors, MS_PLAIN, weights, 0, means);

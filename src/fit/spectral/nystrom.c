@@ -87,11 +87,11 @@ static ms_status choose_landmarks(ms_task *task, const ms_problem *problem, size
     ms_rows candidates, chosen;
     ms_matrix among;
     MS_TRY(ms_rows_sample(task, problem->rows, rank, scratch, &candidates));
-    MS_TRY(ms_rbf_points(task, problem, regression, candidates, scratch, &kernel->points));
+    MS_TRY(ms_rbf_points(task, problem, kernel, regression, candidates, scratch, &kernel->points));
     MS_TRY(ms_matrix_new(task, scratch, candidates.count, candidates.count, &among));
     MS_TRY(ms_rbf_fill(task, problem, kernel, regression, candidates, among));
     MS_TRY(factor_with_pivoting(task, among, candidates, scratch, &chosen, root));
-    return ms_rbf_points(task, problem, regression, chosen, arena, &kernel->points);
+    return ms_rbf_points(task, problem, kernel, regression, chosen, arena, &kernel->points);
 }
 
 /* Sums the weighted products of the features, the centred response and a column of ones. */
@@ -125,7 +125,7 @@ static ms_status sum_products(ms_task *task, const ms_problem *problem, const ms
     return MODSEL_OK;
 }
 
-ms_status ms_spectrum_of_landmarks(ms_task *task, const ms_problem *problem, double gamma,
+ms_status ms_spectrum_of_landmarks(ms_task *task, const ms_problem *problem, ms_rbf_form form,
                                    size_t rank, ms_arena *arena, ms_spectrum *spectrum)
 {
     MS_SCRATCH(scratch);
@@ -133,8 +133,7 @@ ms_status ms_spectrum_of_landmarks(ms_task *task, const ms_problem *problem, dou
     ms_rbf *kernel;
     ms_matrix root, products;
     double *values;
-    MS_ALLOC(task, arena, kernel, 1);
-    kernel->gamma = gamma;
+    MS_TRY(ms_rbf_new(task, problem, form, arena, &kernel));
     MS_TRY(choose_landmarks(task, problem, rank, arena, &scratch, kernel, &root));
     rank = root.rows;
     MS_TRY(ms_matrix_new(task, &scratch, rank + 2, rank + 2, &products));

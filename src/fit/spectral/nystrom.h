@@ -9,5 +9,5 @@ ms_status ms_rows_sample(ms_task *task, ms_rows rows, size_t count, ms_arena *ar
                          ms_rows *sample);
 
 /* Uses up to `rank` of the problem's training rows as landmarks. */
-ms_status ms_spectrum_of_landmarks(ms_task *task, const ms_problem *problem, double gamma,
+ms_status ms_spectrum_of_landmarks(ms_task *task, const ms_problem *problem, ms_rbf_form form,
                                    size_t rank, ms_arena *arena, ms_spectrum *spectrum);

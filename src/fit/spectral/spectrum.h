@@ -27,8 +27,8 @@ ms_status ms_spectrum_of_columns(ms_task *task, const ms_problem *problem, doubl
                                  ms_arena *arena, ms_spectrum *spectrum);
 
 /* The spectrum is exact for up to `rank` rows. With more, it has that many landmarks. */
-ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, double gamma, size_t rank,
-                                ms_arena *arena, ms_spectrum *spectrum);
+ms_status ms_spectrum_of_kernel(ms_task *task, const ms_problem *problem, ms_rbf_form form,
+                                size_t rank, ms_arena *arena, ms_spectrum *spectrum);
 
 /* Finds the reciprocal of the total variance of the columns, in the penalty's units. */
 ms_status ms_kernel_default_gamma(ms_task *task, const ms_problem *problem, double *gamma);
