@@ -135,11 +135,16 @@ static ms_status write_importance(writer *self)
     MS_TRY(ms_leading_terms(self->task, ranking, TERMS_SHOWN, terms, &count));
     MS_GRID(grid, &self->page);
     const bool of_parameters = ranking->importance_of_parameters;
-    ms_page_heading(&self->page, "Importance: the summed %s of the models %s",
-                    ms_importance_weight(ranking),
-                    of_parameters ? "in which each parameter differs" : "that hold each term");
+    if (ranking->half_samples)
+        ms_page_heading(&self->page,
+                        "Importance: the share of %zu half-samples that chose each term",
+                        ranking->half_samples);
+    else
+        ms_page_heading(&self->page, "Importance: the summed %s of the models %s",
+                        ms_importance_weight(ranking),
+                        of_parameters ? "in which each parameter differs" : "that hold each term");
     ms_grid_add_key(&grid, of_parameters ? "parameter" : "term", MS_GRID_TEXT);
-    ms_grid_add_column(&grid, "weight", MS_GRID_PROPORTION);
+    ms_grid_add_column(&grid, ranking->half_samples ? "share" : "weight", MS_GRID_PROPORTION);
     for (size_t i = 0; i < count; i++) {
         ms_grid_text(&grid, terms[i].name);
         ms_grid_number(&grid, terms[i].weight);
@@ -173,6 +178,7 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
     }
     if (ranking->importance_count > 0)
         MS_TRY(write_importance(&self));
+    MS_TRY(ms_write_averaged(task, &self.page, &ranking->averaged));
     if (result->kind == MS_RESULT_FIT && self.shown.chosen.row)
         MS_TRY(ms_write_detail(task, &self.page, result, self.shown.chosen));
     if (ranks)

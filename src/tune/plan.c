@@ -273,6 +273,8 @@ ms_status ms_tuned_plan_read(ms_task *task, const ms_statement *statement, const
     MS_TRY(read_penalty(task, statement, method, arena, plan));
     MS_TRY(choose_solver(task, method, data, plan));
     MS_TRY(read_grid(task, statement, arena, plan));
+    MS_TRY(ms_argument_count(task, statement, "stability", 2, MS_MAX_HALF_SAMPLES,
+                             &plan->learner.stability));
     if (method->smoother == &ms_tuned_solver_kernel)
         MS_TRY(read_kernel(task, statement, arena, plan));
     MS_TRY(read_criterion(task, statement, data, plan));

@@ -4,7 +4,7 @@
 #include "fit/spectral/smoother.h"
 #include "score/criterion.h"
 
-enum { MS_MAX_LISTED_LAMBDAS = 10000 };
+enum { MS_MAX_LISTED_LAMBDAS = 10000, MS_MAX_HALF_SAMPLES = 10000 };
 /* A kernel's work grows with the cube of its rank. At the default it is a few hundredths of a
  * second, and more landmarks seldom predict better below some thousands of rows. */
 enum { MS_DEFAULT_KERNEL_RANK = 500, MS_MAX_KERNEL_RANK = 10000 };

@@ -126,6 +126,7 @@ static ms_status write_ranking(const report *self, ms_page *page, ms_text *out)
         MS_TRY(ms_write_typed_table(task, page, self->result, &ms_html_symbols));
     if (ranking->nested)
         ms_write_nested(page, ranking);
+    MS_TRY(ms_write_averaged(task, page, &ranking->averaged));
     MS_TRY(flush(task, page, "", "", out));
     MS_TRY(ms_write_warnings(task, page, ranking, &self->shown));
     write_notes(page, &ranking->notes);
