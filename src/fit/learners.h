@@ -10,6 +10,10 @@ ms_status ms_terms_build(ms_task *task, const ms_statement *statement, const ms_
 ms_status ms_terms_learner_new(ms_task *task, const ms_terms *terms, ms_arena *arena,
                                const ms_learner **learner);
 
+/* For terms that include s(). If none does, every numeric term is made smooth. */
+ms_status ms_additive_build(ms_task *task, const ms_statement *statement, const ms_data *data,
+                            ms_arena *arena, const ms_learner **learner);
+
 ms_status ms_formula_build(ms_task *task, const ms_statement *statement, const ms_data *data,
                            ms_arena *arena, const ms_learner **learner);
 

@@ -266,6 +266,8 @@ ms_status ms_terms_learner_new(ms_task *task, const ms_terms *terms, ms_arena *a
 ms_status ms_terms_build(ms_task *task, const ms_statement *statement, const ms_data *data,
                          ms_arena *arena, const ms_learner **learner)
 {
+    if (ms_terms_find_smooth(statement->terms))
+        return ms_additive_build(task, statement, data, arena, learner);
     if (data->likelihood.family->is_categorical && statement->terms->declaration_count > 0)
         return ms_fail(task, MODSEL_ERROR_MODEL, "%s: `where` is not available for the %s family",
                        statement->name, data->likelihood.family->name);

@@ -36,5 +36,6 @@ typedef struct ms_model_kind {
     const void *settings; /* for a builder that serves several kinds */
     bool fits_classes;    /* it can fit a categorical response */
     bool fits_errors;     /* it can fit errors that have a structure */
+    bool fits_smooths;    /* it is a call whose terms may include s() */
     bool is_unreadable;   /* its fit has no terms whose effects a person can read */
 } ms_model_kind;

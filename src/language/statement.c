@@ -99,6 +99,12 @@ static ms_status read_terms(const ms_parse_context *r, const ms_outline *outline
     ms_terms *terms;
     MS_ALLOC(r->task, r->arena, terms, 1);
     MS_TRY(parse_terms(r, outline, terms));
+    const ms_term *smooth = ms_terms_find_smooth(terms);
+    if (smooth && outline->call && !outline->call->fits_smooths)
+        return ms_fail_at(r->task, outline->text, outline->right.first,
+                          "%s is not available in %s; ns(x, 4) is a spline with no penalty of its "
+                          "own, and gam(y ~ .) selects among smooth terms",
+                          smooth->text, outline->call->name);
     if (terms->not_removed)
         MS_TRY(ms_warn(r->task, r->arena, &r->statement->notes, "nothing_removed",
                        "`- %s` has no effect, as no earlier term is that one; for a difference "

@@ -10,7 +10,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_ARGUMENTS = 4 }; /* as in legendre(x, 3, 0, 10) */
+enum { MAX_ARGUMENTS = 4 };    /* as in legendre(x, 3, 0, 10) */
+enum { MIN_SMOOTH_KNOTS = 3 }; /* two would make a straight line */
 
 typedef struct call {
     ms_span whole;
@@ -21,7 +22,9 @@ typedef struct call {
 
 static const char USE_FACTOR[] =
     "write factor(x), whose first level in sorted order is the reference";
-static const char USE_POLY[] = "for a smooth curve write ns(x, 4) or poly(x, 3)";
+static const char USE_KERNEL[] =
+    "for a smooth surface write ns(x, 4)*ns(z, 4), or the model kernel(y ~ x + z)";
+static const char USE_POLY[] = "for a smooth curve write s(x), ns(x, 4) or poly(x, 3)";
 
 /* Users of R and patsy may try these calls, so each gets advice. */
 static const struct {
@@ -38,7 +41,9 @@ static const struct {
     {"relevel", USE_FACTOR},
     {"as.character", USE_FACTOR},
     {"bs", USE_POLY},
-    {"s", USE_POLY},
+    {"te", USE_KERNEL},
+    {"ti", USE_KERNEL},
+    {"t2", USE_KERNEL},
 };
 
 static bool is_space(char c)
@@ -222,6 +227,34 @@ static ms_status read_natural_spline(const ms_term_reader *reader, const call *f
     return MODSEL_OK;
 }
 
+static ms_status read_smooth(const ms_term_reader *reader, const call *found, ms_atom *atom)
+{
+    atom->kind = MS_ATOM_SMOOTH;
+    for (size_t i = 1; i < ms_min_size(found->argument_count, MAX_ARGUMENTS); i++) {
+        const ms_span argument = found->arguments[i];
+        const ms_span number = without_keyword(reader, argument, "k");
+        if (!memchr(reader->text + argument.first, '=', argument.last - argument.first))
+            return ms_fail_at(reader->task, reader->text, argument.first,
+                              "s takes one column, and perhaps a number of knots, as in "
+                              "s(x, k=20); %s",
+                              USE_KERNEL);
+        if (number.first == argument.first || i > 1)
+            return ms_fail_at(reader->task, reader->text, argument.first,
+                              "%.*s is not available: s is a cubic spline, and its one option is "
+                              "the number of knots, as in s(x, k=20)",
+                              (int)(argument.last - argument.first), reader->text + argument.first);
+        const double knots = parse_number(reader, number);
+        if (!(knots >= MIN_SMOOTH_KNOTS) || knots != floor(knots))
+            return ms_fail_at(reader->task, reader->text, number.first,
+                              "k must be a whole number from %d up", MIN_SMOOTH_KNOTS);
+        if (knots > MS_MAX_SPLINE_DF)
+            return MS_FAIL_LIMIT_AT(reader->task, reader->text, number.first,
+                                    "s may have at most %d knots", MS_MAX_SPLINE_DF);
+        atom->degree = (int)knots;
+    }
+    return MODSEL_OK;
+}
+
 /* Sets the atom's kind, and finds the part of the call that is its value. */
 static ms_status read_kind(const ms_term_reader *reader, const call *found, ms_atom *atom,
                            ms_span *value)
@@ -233,6 +266,8 @@ static ms_status read_kind(const ms_term_reader *reader, const call *found, ms_a
         return read_legendre(reader, found, atom);
     if (span_equals(reader, found->name, "ns"))
         return read_natural_spline(reader, found, atom);
+    if (span_equals(reader, found->name, "s"))
+        return read_smooth(reader, found, atom);
     for (size_t i = 0; i < MS_COUNT_OF(UNSUPPORTED_CALLS); i++)
         if (span_equals(reader, found->name, UNSUPPORTED_CALLS[i].name))
             return ms_fail_at(reader->task, reader->text, found->whole.first,
@@ -282,13 +317,14 @@ static ms_status read_call(ms_term_reader *reader, ms_span name, ms_atom *atom)
         if (atom->kind == MS_ATOM_POLY || atom->kind == MS_ATOM_LEGENDRE)
             return ms_fail_at(reader->task, reader->text, value.first,
                               "%s is text, and a polynomial needs numbers", lone->name);
-        if (atom->kind == MS_ATOM_NATURAL_SPLINE)
+        if (atom->kind == MS_ATOM_NATURAL_SPLINE || atom->kind == MS_ATOM_SMOOTH)
             return ms_fail_at(reader->task, reader->text, value.first,
                               "%s is text, and a spline needs numbers", lone->name);
         atom->kind = MS_ATOM_FACTOR;
     }
     int length = (int)(value.last - value.first);
-    bool bracketed = atom->kind != MS_ATOM_LEGENDRE && ms_op_arity(root->op) == 2;
+    bool bracketed = atom->kind != MS_ATOM_LEGENDRE && atom->kind != MS_ATOM_SMOOTH &&
+                     ms_op_arity(root->op) == 2;
     if (atom->kind == MS_ATOM_NUMERIC)
         atom->label = atom->text;
     else if (lone)

@@ -286,6 +286,14 @@ static ms_status check_columns(const parser *p, size_t position, const ms_atom *
     return MODSEL_OK;
 }
 
+static bool has_smooth(const ms_term *term)
+{
+    for (size_t a = 0; a < term->atom_count; a++)
+        if (term->atoms[a].kind == MS_ATOM_SMOOTH)
+            return true;
+    return false;
+}
+
 ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t last,
                          const ms_scope *scope, ms_arena *arena, ms_terms *terms)
 {
@@ -314,7 +322,23 @@ ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t l
     for (size_t t = 0; t < terms->count; t++)
         for (size_t a = 0; a < terms->items[t].atom_count; a++)
             MS_TRY(check_columns(&p, start, &terms->items[t].atoms[a]));
+    for (size_t t = 0; t < terms->count; t++)
+        if (terms->items[t].atom_count > 1 && has_smooth(&terms->items[t]))
+            return ms_fail_at(task, text, start,
+                              "%s: an interaction with s() is not available; ns(x, 4) is a spline "
+                              "that allows it",
+                              terms->items[t].text);
+    if (terms->random && ms_terms_find_smooth(&terms->random->effects))
+        return fail_here(&p, start, "s() cannot be a random effect");
     return MODSEL_OK;
+}
+
+const ms_term *ms_terms_find_smooth(const ms_terms *terms)
+{
+    for (size_t t = 0; t < terms->count; t++)
+        if (has_smooth(&terms->items[t]))
+            return &terms->items[t];
+    return NULL;
 }
 
 /* Moves `*name` past `text` where it starts with that, spaces and back-ticks aside. */

@@ -17,7 +17,8 @@ typedef enum ms_atom_kind {
     MS_ATOM_FACTOR,
     MS_ATOM_POLY,
     MS_ATOM_NATURAL_SPLINE, /* its `degree` is its degrees of freedom */
-    MS_ATOM_LEGENDRE
+    MS_ATOM_LEGENDRE,
+    MS_ATOM_SMOOTH /* its `degree` is its number of knots, or 0 for the default */
 } ms_atom_kind;
 
 /* An atom is one variable of a term: `x`, `log(x)`, `factor(site)` or `poly(x, 3)`. */
@@ -66,6 +67,9 @@ ms_status ms_terms_parse(ms_task *task, const char *text, size_t first, size_t l
 
 /* Returns the term called `name`, in any letter case and spacing, or SIZE_MAX. */
 size_t ms_terms_find(const ms_terms *terms, const char *name);
+
+/* Returns the first term that has an s(), or NULL. */
+const ms_term *ms_terms_find_smooth(const ms_terms *terms);
 
 void ms_terms_mark_columns(const ms_terms *terms, bool *used);
 

@@ -61,6 +61,12 @@ typedef struct ms_tuning {
     const char *const *column_names;
 } ms_tuning;
 
+typedef struct ms_smooth_summary {
+    const char *name;
+    size_t knots;
+    double df; /* effective; 0 for a term that is shrunk to nothing */
+} ms_smooth_summary;
+
 typedef struct ms_fit {
     ms_fit_status status;
     const char *message; /* why it failed or did not converge */
@@ -81,6 +87,8 @@ typedef struct ms_fit {
 
     size_t parameter_count;
     const ms_parameter *parameters;
+    size_t smooth_count; /* penalised splines, whose coefficients are not among the parameters */
+    const ms_smooth_summary *smooths;
     size_t noise_count;
     const ms_parameter *noise;
     size_t bound_count; /* 0 where no parameter is bounded; else one for each */
@@ -99,6 +107,12 @@ ms_fit ms_fit_blank(size_t rows);
 static inline bool ms_fit_usable(const ms_fit *fit)
 {
     return fit->status == MS_FIT_OK || fit->status == MS_FIT_NOT_CONVERGED;
+}
+
+/* Whether no penalty bears on its `parameters`, though one may on its smooth terms. */
+static inline bool ms_fit_has_free_parameters(const ms_fit *fit)
+{
+    return !fit->shrunken || fit->smooth_count > 0;
 }
 
 /* Marks the fit as failed. That is a result, so this returns MODSEL_OK unless memory runs out. */

@@ -31,6 +31,8 @@ const ms_model_kind ms_model_kinds[] = {
      METHOD{"lambda gamma rank relevance shape compress " TUNING,
             .smoother = &ms_tuned_solver_kernel, .standardize = true},
      .is_unreadable = true},
+    {"gam", MS_MODEL_CALL_TERMS, .build_learner = ms_additive_build, .fits_classes = true,
+     .fits_smooths = true},
     {"subsets", MS_MODEL_CALL_TERMS, .build_search = ms_subsets_build, .fits_classes = true,
      .fits_errors = true},
     {"stepwise", MS_MODEL_CALL_TERMS, .build_search = ms_stepwise_build, .fits_classes = true,

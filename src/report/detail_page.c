@@ -61,7 +61,7 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_mo
     }
     ms_grid_finish(&grid);
     const ms_predictor *predictor = fit->predictor;
-    if (predictor && predictor->class_count > 0 && !fit->shrunken) {
+    if (predictor && predictor->class_count > 0 && ms_fit_has_free_parameters(fit)) {
         const ms_data *data = result->ranking.data;
         size_t baseline = 0;
         while (predictor->absent && predictor->absent[baseline])
@@ -76,6 +76,20 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_mo
         ms_write_interval_kind(page, model);
     if (fit->parameter_count > limit)
         ms_page_paragraph(page, "--top %zu shows them all.", fit->parameter_count);
+}
+
+static void write_smooths(ms_page *page, const ms_fit *fit)
+{
+    MS_GRID(grid, page);
+    ms_grid_add_key(&grid, "smooth term", MS_GRID_TEXT);
+    ms_grid_add_column(&grid, "effective df", MS_GRID_SCORE);
+    ms_grid_add_column(&grid, "knots", MS_GRID_COUNT);
+    for (size_t s = 0; s < fit->smooth_count; s++) {
+        ms_grid_text(&grid, fit->smooths[s].name);
+        ms_grid_number(&grid, fit->smooths[s].df);
+        ms_grid_number(&grid, (double)fit->smooths[s].knots);
+    }
+    ms_grid_finish(&grid);
 }
 
 static void write_posterior(ms_page *page, const ms_model_result *model, double level)
@@ -351,6 +365,8 @@ ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
 
     if (fit->parameter_count > 0)
         write_parameters(page, result, model);
+    if (fit->smooth_count > 0)
+        write_smooths(page, fit);
     ms_write_derived(page, &shown, 1, result->options.level);
     ms_write_correlations(page, model);
     if (model->posterior_count > 0)

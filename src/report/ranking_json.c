@@ -139,6 +139,18 @@ static void write_ranking_row(writer *self, const ms_ranking_row *row)
         ms_json_flag(json, "at_size_limit", true);
 }
 
+static void write_smooths(ms_json *json, const ms_fit *fit)
+{
+    ms_json_list(json, "smooths", MS_JSON_LINES);
+    for (size_t s = 0; s < fit->smooth_count; s++) {
+        ms_json_named(json, fit->smooths[s].name, MS_JSON_ONE_LINE);
+        ms_json_number(json, "df", fit->smooths[s].df);
+        ms_json_number(json, "knots", (double)fit->smooths[s].knots);
+        ms_json_close(json);
+    }
+    ms_json_close(json);
+}
+
 static void write_tuning(ms_json *json, const ms_tuning *tuning)
 {
     ms_json_object(json, "tuning", MS_JSON_LINES);
@@ -269,7 +281,8 @@ static void write_fit(writer *self, const ms_ranking_row *row, const ms_model_re
             ms_json_string(json, NULL, model->data_names.items[i]);
         ms_json_close(json);
     }
-    if (ms_fit_is_clustered(fit, self->ranking->data) && !fit->shrunken && fit->parameter_count > 0)
+    if (ms_fit_is_clustered(fit, self->ranking->data) && ms_fit_has_free_parameters(fit) &&
+        fit->parameter_count > 0)
         ms_json_string(json, "standard_errors", "cluster-robust");
     write_parameters(json, model, self->result->options.level);
     ms_write_inference_json(json, model);
@@ -294,6 +307,8 @@ static ms_status write_model(ms_task *task, void *state, const ms_ranking_row *r
     write_ranking_row(self, row);
     if (model->differences)
         ms_json_group_differences(json, model->differences);
+    if (fit->smooth_count > 0)
+        write_smooths(json, fit);
     if (fit->tuning)
         write_tuning(json, fit->tuning);
     if (model->posterior_count > 0)

@@ -115,6 +115,11 @@ static void transfer_fit(archive *io, const ms_fit *fit)
     }
     for (size_t p = 0, end = OPEN_LIST(io, fit->parameters, fit->parameter_count); p < end; p++)
         transfer_parameter(io, &fit->parameters[p]);
+    for (size_t s = 0, end = OPEN_LIST(io, fit->smooths, fit->smooth_count); s < end; s++) {
+        transfer_text(io, &fit->smooths[s].name);
+        transfer_count(io, &fit->smooths[s].knots);
+        transfer_number(io, &fit->smooths[s].df);
+    }
     for (size_t p = 0, end = OPEN_LIST(io, fit->noise, fit->noise_count); p < end; p++)
         transfer_parameter(io, &fit->noise[p]);
     for (size_t w = 0, end = OPEN_LIST(io, fit->warnings.items, fit->warnings.count); w < end;
