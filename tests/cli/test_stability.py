@@ -23,7 +23,7 @@ def test_real_terms_are_always_chosen_and_others_seldom(modsel, data, method):
     found = shares(result)
     assert found.pop("x0") == found.pop("f") == 1
     assert len(found) == 5 and np.mean(list(found.values())) < 0.4
-    assert all(round(20 * share, 9).is_integer() for share in found.values())
+    assert all(round(20 * share, 9) % 1 == 0 for share in found.values())
     plain = modsel.json("rank", data, f"{method}(y ~ ., rule=1se)")
     assert plain["models"][0]["parameters"] == result["models"][0]["parameters"]
 
