@@ -146,6 +146,27 @@ static ms_status whiten_information(ms_task *task, const ms_formula *formula,
     return ms_gls_root_information(task, fit, request, jacobian, parameters);
 }
 
+static void mark_not_converged(ms_fit *fit)
+{
+    fit->status = MS_FIT_NOT_CONVERGED;
+    fit->message = "the fit was still improving when its steps ran out: the optimum may lie at "
+                   "infinity; try starts or bounds in `where`";
+}
+
+static ms_status warn_of_solution(ms_task *task, const ms_formula *formula, const ms_target *target,
+                                  const double *values, const ms_solution *solution,
+                                  ms_arena *arena, ms_fit *fit)
+{
+    if (solution->uncertain)
+        MS_TRY(
+            ms_warn(task, arena, &fit->warnings, "optimum_uncertain",
+                    "the search's starts ended at different optima and did not confirm the best, "
+                    "so a better fit may exist; try another --seed, a large --starts, or starts "
+                    "and bounds in `where`"));
+    return ms_warn_of_degenerate_copy(task, formula, target, values, solution->deviance, arena,
+                                      fit);
+}
+
 static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const ms_request *request,
                                 const double *weights, ms_arena *arena, ms_fit *fit)
 {
@@ -202,11 +223,8 @@ static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const 
     fit->structure = ms_structure_of(learner->formula->right);
     fit->columns = fit->structure.variables;
     fit->vc = ms_solver_is_linear(solver) ? fit->df : NAN;
-    if (!solution.converged) {
-        fit->status = MS_FIT_NOT_CONVERGED;
-        fit->message = "the fit was still improving when its steps ran out: the optimum may lie at "
-                       "infinity; try starts or bounds in `where`";
-    }
+    if (!solution.converged)
+        mark_not_converged(fit);
     MS_TRY(ms_check_breakdown(solver, &fitted, &precision, request->detail, arena, fit));
     ms_target final = target;
     ms_gls_solution gls;
@@ -237,14 +255,7 @@ static ms_status search_and_fit(const ms_learner *learner, ms_task *task, const 
     MS_TRY(ms_find_smearing(task, &fitted, &predictor->smearing));
     if (!request->detail)
         return MODSEL_OK;
-    if (solution.uncertain)
-        MS_TRY(
-            ms_warn(task, arena, &fit->warnings, "optimum_uncertain",
-                    "the search's starts ended at different optima and did not confirm the best, "
-                    "so a better fit may exist; try another --seed, a large --starts, or starts "
-                    "and bounds in `where`"));
-    MS_TRY(
-        ms_warn_of_degenerate_copy(task, formula, &target, values, solution.deviance, arena, fit));
+    MS_TRY(warn_of_solution(task, formula, &target, values, &solution, arena, fit));
     MS_TRY(ms_diagnose_fit(task, &fitted, &precision, arena, fit));
     MS_TRY(ms_formula_add_standard_errors(task, &final, &precision, arena, fit, parameters,
                                           predictor));

@@ -14,7 +14,7 @@ typedef struct ms_run_under {
 /* Reads the setting, and leaves the candidates to ms_run_under_build(). A setting that this run
  * cannot take is a MODSEL_ERROR_MODEL. */
 ms_status ms_run_under_new(ms_task *task, const ms_run *run, const char *setting, ms_arena *arena,
-                           ms_run_under **under);
+                           ms_run_under **result);
 
 /* Makes the typed candidate `index` with the setting. One that cannot take it gets an `error`. */
 ms_status ms_run_under_candidate(const ms_run_under *under, ms_task *task, size_t index,

@@ -208,13 +208,15 @@ static ms_status converge(ms_task *task, path *p, double *gap)
         subtract_reference_class(p);
         p->steps_left = 0;
     }
-    for (double last_gap = INFINITY;; last_gap = *gap) {
+    double last_gap = INFINITY;
+    for (;;) {
         *gap = ms_penalty_gap(&p->cursor.penalty, &p->at) / p->at.null_loss;
         if (ms_path_cursor_should_advance(&p->cursor, *gap))
             return MODSEL_OK;
         if (p->steps_left <= 0 || *gap > SLOW_GAP_RATIO * last_gap || misses_violator(p))
             MS_TRY(renew_quadratic(task, p));
         MS_TRY(take_step(task, p));
+        last_gap = *gap;
     }
 }
 
