@@ -14,6 +14,13 @@ ROOT = Path(__file__).resolve().parent.parent
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers",
+        "repetitive: many fits through code that other tests reach, so left out under sanitizers",
+    )
+
+
 def refuse_constant(word):
     raise ValueError(f"{word} is not JSON")
 

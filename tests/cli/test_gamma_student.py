@@ -93,6 +93,7 @@ def test_outliers_of_high_leverage_do_not_hold_the_line(modsel, model):
 
 @pytest.mark.parametrize("family", ["gamma", "student"])
 @pytest.mark.parametrize("model", ["y ~ u", "y = a + b*u", "lasso(y ~ .)", "ridge(y ~ .)"])
+@pytest.mark.repetitive
 def test_the_units_of_the_response_do_not_matter(modsel, family, model):
     d = sample(family)
     plain = fit_of(modsel, d, model, "--family", family)

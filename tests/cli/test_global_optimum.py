@@ -87,6 +87,7 @@ def test_few_uneven_rows_keep_a_slow_wave_against_chance_fits_of_fast_ones(modse
     assert field(model, "value")["P"] == pytest.approx(170, rel=0.15)
 
 
+@pytest.mark.repetitive
 def test_a_search_that_does_not_reach_the_optimum_says_so(modsel):
     formula = "a*sin(b*x^3 + c*x^2 + d*x + p)"
     x = np.linspace(0, 1, 600)

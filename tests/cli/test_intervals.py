@@ -121,6 +121,7 @@ def test_the_report_draws_profiles(modsel, bod):
     assert "Profile of k" in (modsel.folder / "fit.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.repetitive
 def test_profile_intervals_cover(modsel):
     random, count, covered = np.random.default_rng(5), 200, np.zeros(2)
     for _ in range(count):

@@ -12,6 +12,7 @@ def noise(seed, rows):
     return {"x": random.uniform(0, 20, rows), "y": random.standard_normal(rows)}
 
 
+@pytest.mark.repetitive
 def test_a_wave_does_not_predict_noise(modsel):
     scores = [
         modsel.models("rank", modsel.table(**noise(seed, 40)), WAVE, "--by", "cv")["m"]["scores"]

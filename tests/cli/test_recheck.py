@@ -237,6 +237,7 @@ SIMULATIONS = {
 
 
 @pytest.mark.parametrize("name", SIMULATIONS)
+@pytest.mark.repetitive
 def test_the_true_constant_is_in_the_set_under_wrong_noise(modsel, name):
     make, _, args = SIMULATIONS[name]
     random = np.random.default_rng(10)
@@ -247,6 +248,7 @@ def test_the_true_constant_is_in_the_set_under_wrong_noise(modsel, name):
 
 
 @pytest.mark.parametrize("name", ["overdispersion", "autocorrelation", "groups by bic"])
+@pytest.mark.repetitive
 def test_right_noise_is_seldom_rechecked(modsel, name):
     make, absent, args = SIMULATIONS[name]
     random = np.random.default_rng(11)
@@ -256,6 +258,7 @@ def test_right_noise_is_seldom_rechecked(modsel, name):
     assert rechecked <= 1
 
 
+@pytest.mark.repetitive
 def test_the_set_keeps_the_truth_in_a_short_autocorrelated_series(modsel):
     random, kept = np.random.default_rng(11), 0
     for _ in range(100):

@@ -83,6 +83,7 @@ def test_standard_errors_of_the_noise_do_not_depend_on_the_origin(modsel):
     assert far[1] == approx(near[1], rel=1e-3)
 
 
+@pytest.mark.repetitive
 def test_the_search_for_a_formula_uses_the_weights(modsel):
     """Least squares misses the slow component, which is small but precisely measured."""
 

@@ -70,6 +70,7 @@ def test_a_saved_model_adds_the_noise_on_the_scale_of_the_response(modsel, data,
     ["{} ~ x + z", "{} = a*x^b", "subsets({} ~ x + z)", "stepwise({} ~ x + z)"]
     + [f"ridge({{}} ~ x + z, lambda=[1, 0.1, 0.001], tune={by})" for by in ["cv", "loo", "cp"]],
 )
+@pytest.mark.repetitive
 def test_a_change_of_units_on_the_left_changes_no_score(modsel, data, model, sigma):
     options = ["--sigma", sigma, *RESPONSE, "--criteria", "bic,cv,loo,edf"]
     plain, scaled = (

@@ -50,6 +50,7 @@ def test_optimism_is_twice_the_covariance(modsel, learner):
     assert study["train_error"] + 2 * study["df"] / 30 == approx(study["test_error"], abs=slack)
 
 
+@pytest.mark.repetitive
 def test_learning_curves_follow_the_wishart_risk(modsel):
     """With p Gaussian columns, least squares has the risk sigma^2 (1 + p/(n - p - 1))."""
     run = ("--draw", "x1..x4 ~ normal(0, 1)", "--truth", "y = x1", "--sigma", 2, "--repeats", 400)
