@@ -278,7 +278,9 @@ ms_status ms_options_set(ms_options *options, ms_task *task, ms_arena *arena, co
         value = "true";
     if (!value || !*value)
         return ms_fail(task, MODSEL_ERROR_USAGE, "--%s needs a value", spec->description.name);
-    return set_value(task, arena, spec, value, (char *)options + spec->field);
+    MS_TRY(set_value(task, arena, spec, value, (char *)options + spec->field));
+    options->scheme_is_given |= spec->field == offsetof(ms_options, scheme);
+    return MODSEL_OK;
 }
 
 static bool copy_text(ms_arena *arena, const char **text)

@@ -84,6 +84,7 @@ typedef struct ms_options {
 
     int64_t folds; /* 0 when not given: 10, or as many as there are rows or groups */
     ms_scheme scheme;
+    bool scheme_is_given;
     const char *fold_column;
     const char *group;
     bool stratify;

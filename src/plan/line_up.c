@@ -1,6 +1,7 @@
 /* Chooses the line-up: the default candidates for a run that names no model. */
 #include "plan/line_up.h"
 
+#include "resample/splits.h"
 #include "table/dates.h"
 
 #include <string.h>
@@ -11,149 +12,192 @@ enum {
     MAX_GLM_SUBSETS = 12,
     MAX_QUADRATIC_PREDICTORS = 6, /* With more, squares and interactions are too many. */
     MAX_POWER_PREDICTORS = 3,
-    MAX_SEARCH_ROWS = 2000, /* With more, a formula search is too slow to be a default. */
+    MIN_FLEXIBLE_ROWS = 40 /* With fewer, a gam or a kernel wins only by chance. */
 };
 
-typedef struct curve {
-    const char *pattern;
-    size_t parameters;
-    bool needs_positive;
-    bool any_family; /* it is linear in its parameters, so it means the same under any link */
-} curve;
-
-static const curve CURVES[] = {
-    {"quadratic: @ ~ poly(#, 2)", 3, false, true},
-    {"cubic: @ ~ poly(#, 3)", 4, false, true},
-    {"quartic: @ ~ poly(#, 4)", 5, false, true},
-    {"quintic: @ ~ poly(#, 5)", 6, false, true},
-    {"logarithmic: @ = $a + $b*log(#)", 2, true, true},
-    {"inverse: @ = $a + $b/#", 2, true, true},
-    {"power: @ = $a*#^$b", 2, true, false},
-    {"saturation: @ = $a*#/($b + #)", 2, true, false},
-    {"hyperbolic: @ = $a/($b + #)", 2, false, false},
-    {"exponential: @ = $a*exp($b*%)", 2, false, false},
-    {"asymptotic: @ = $a + $b*exp(-$c*%)", 3, false, false},
-    {"logistic: @ = $a/(1 + exp(-$b*(# - $c)))", 3, false, false},
-    {"gompertz: @ = $a*exp(-exp(-$b*(# - $c)))", 3, false, false},
-    {"peak: @ = $a*exp(-((# - $b)/$c)^2)", 3, false, false},
-};
-
-static column_summary summary_of(const line_up *list, size_t column)
+ms_options *ms_line_up_own_options(ms_task *task, ms_arena *arena)
 {
-    const ms_data *data = &list->run->data;
-    return ms_line_up_summarise_column(&data->table->columns[column], data->count);
+    ms_options *options = ms_arena_copy(arena, task->options, 1, sizeof *options);
+    if (options)
+        task->options = options;
+    return options;
 }
 
-static ms_status add_curves(line_up *list)
+ms_status ms_line_up_assume(ms_run *run, ms_task *task, ms_arena *arena)
 {
-    column_summary x = summary_of(list, list->predictors[0]);
-    MS_TRY(ms_line_up_add(list, x.distinct > 0 ? "linear: @ ~ #" : "full: @ ~ #"));
-    for (const curve *next = CURVES; next < CURVES + MS_COUNT_OF(CURVES); next++) {
-        bool is_suitable =
-            (list->gaussian || next->any_family) && (x.positive || !next->needs_positive);
-        /* Classes are fitted by terms, and never by a formula. */
-        is_suitable &= !list->categorical || strchr(next->pattern, '~');
-        /* A curve needs as many distinct points as parameters, and two rows for each. */
-        if (is_suitable && x.distinct > 2 && x.distinct >= next->parameters &&
-            2 * next->parameters <= list->rows)
-            MS_TRY(ms_line_up_add(list, next->pattern));
+    /* A study draws responses of its own. */
+    if (task->options->truth)
+        return MODSEL_OK;
+    MS_TRY(ms_line_up_assume_family(run, task, arena));
+    return ms_line_up_assume_groups(run, task, arena);
+}
+
+static size_t count_logs(const line_up *list, bool all_positive)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->quantities; i++)
+        count += ms_line_up_takes_log(&list->predictors[i], all_positive);
+    return count;
+}
+
+static ms_status add_squares(line_up *list)
+{
+    MS_TEXT(model);
+    ms_line_up_write_pattern(list, "quadratic: @ ~ &", &model);
+    size_t squares = 0;
+    for (size_t i = 0; i < list->quantities; i++) {
+        if (list->predictors[i].summary.distinct < 3)
+            continue;
+        ms_text_add(&model, " + I(");
+        ms_line_up_write_from_origin(list, list->predictors[i].column, &model);
+        ms_text_add(&model, "^2)");
+        squares++;
     }
-    return MODSEL_OK;
+    bool is_suitable =
+        squares > 0 && MIN_ROWS_PER_COLUMN * (1 + list->columns + squares) <= list->rows;
+    return is_suitable ? ms_line_up_add_text(list, &model) : MODSEL_OK;
+}
+
+static ms_status add_interactions(line_up *list)
+{
+    size_t columns = 0, pairs = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        size_t width = list->predictors[i].levels ? list->predictors[i].levels - 1 : 1;
+        pairs += width * columns;
+        columns += width;
+    }
+    if (pairs == 0 || MIN_ROWS_PER_COLUMN * (1 + columns + pairs) > list->rows)
+        return MODSEL_OK;
+    MS_TRY(ms_line_up_add_in_families(list, "interactions: @ ~ (&)^2"));
+    return list->response.skewed ? ms_line_up_add(list, "log_interactions: log(@) ~ (!)^2")
+                                 : MODSEL_OK;
 }
 
 /* Adds the power law y = a*u^b*v^c, if all its variables are positive. Dates take no part. */
 static ms_status add_power_law(line_up *list)
 {
-    if (!list->gaussian || list->count > MAX_POWER_PREDICTORS ||
-        MIN_ROWS_PER_COLUMN * (list->count + 1) > list->rows ||
-        !summary_of(list, list->run->scope.response).positive)
+    if (!list->gaussian || list->count > MAX_POWER_PREDICTORS || !list->response.positive ||
+        MIN_ROWS_PER_COLUMN * (list->count + 1) > list->rows)
         return MODSEL_OK;
     MS_TEXT(model);
     ms_line_up_write_pattern(list, "power: @ = $a", &model);
-    size_t powers = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        if (ms_kind_is_date(list->run->data.table->columns[list->predictors[i]].kind))
+    char exponent[] = "^$a";
+    for (const line_up_predictor *x = list->predictors; x < list->predictors + list->count; x++) {
+        if (ms_kind_is_date(list->run->data.table->columns[x->column].kind))
             continue;
-        if (!summary_of(list, list->predictors[i]).positive)
+        if (!x->summary.positive)
             return MODSEL_OK;
         ms_text_char(&model, '*');
-        ms_line_up_write_column(list, list->predictors[i], &model);
-        ms_text_char(&model, '^');
-        ms_line_up_write_parameter(list, (char)('b' + powers++), &model);
+        ms_line_up_write_column(list, x->column, &model);
+        exponent[2]++;
+        ms_line_up_write_pattern(list, exponent, &model);
     }
-    return powers > 0 ? ms_line_up_add_text(list, &model) : MODSEL_OK;
+    return exponent[2] > 'a' ? ms_line_up_add_text(list, &model) : MODSEL_OK;
 }
 
-static ms_status add_squares(line_up *list, size_t columns)
+static ms_status add_full_models(line_up *list)
 {
-    MS_TEXT(model);
-    ms_line_up_write_pattern(list, "quadratic: @ ~ &", &model);
-    size_t squares = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        if (summary_of(list, list->predictors[i]).distinct < 3)
-            continue;
-        ms_text_add(&model, " + I(");
-        ms_line_up_write_from_origin(list, list->predictors[i], &model);
-        ms_text_add(&model, "^2)");
-        squares++;
+    MS_TRY(ms_line_up_add_in_families(list, "full: @ ~ &"));
+    if (count_logs(list, false) > 0)
+        MS_TRY(ms_line_up_add_in_families(list, "logarithmic: @ ~ !"));
+    if (list->response.skewed)
+        MS_TRY(ms_line_up_add(list, "log_linear: log(@) ~ &"));
+    if (list->may_log_response && count_logs(list, true) > 0)
+        MS_TRY(ms_line_up_add(list, "log_log: log(@) ~ ?"));
+    return MODSEL_OK;
+}
+
+/* Adds the call of a method, such as "lasso", on the scales that suit the response. */
+static ms_status add_on_scales(line_up *list, const char *method, const char *predictors,
+                               const char *arguments, bool is_search)
+{
+    for (int as_log = list->response.spans_decades; as_log <= list->response.skewed; as_log++) {
+        MS_TEXT(pattern);
+        if (!is_search)
+            ms_text_printf(&pattern, "%s%s: ", as_log ? "log_" : "", method);
+        ms_text_printf(&pattern, "%s(%s ~ %s%s)", method, as_log ? "log(@)" : "@",
+                       as_log ? "!" : predictors, arguments);
+        MS_TRY(ms_text_finish(&pattern, list->task));
+        MS_TRY((is_search ? ms_line_up_add_in_families : ms_line_up_add)(list, pattern.bytes));
     }
-    bool is_suitable = squares > 0 && MIN_ROWS_PER_COLUMN * (1 + columns + squares) <= list->rows;
-    return is_suitable ? ms_line_up_add_text(list, &model) : MODSEL_OK;
+    return MODSEL_OK;
+}
+
+static ms_status add_flexible_models(line_up *list, bool by_cv)
+{
+    const ms_likelihood *likelihood = &list->run->data.likelihood;
+    if (list->categorical || likelihood->errors || list->rows < MIN_FLEXIBLE_ROWS)
+        return MODSEL_OK;
+    size_t smooths = 0;
+    for (size_t i = 0; i < list->quantities; i++)
+        smooths += list->predictors[i].summary.distinct >= FEW_LEVELS / 2;
+    if (smooths > 0 && MIN_ROWS_PER_COLUMN * (1 + list->columns + smooths) <= list->rows)
+        MS_TRY(add_on_scales(list, "gam", "!", "", false));
+    /* Only held-out scores charge a kernel for its bandwidth. */
+    if (by_cv && (list->gaussian || likelihood->family->is_binary))
+        MS_TRY(add_on_scales(list, "kernel", "!", ", shape=matern", false));
+    return MODSEL_OK;
 }
 
 static ms_status add_regressions(line_up *list)
 {
     const ms_data *data = &list->run->data;
     const ms_options *options = list->task->options;
-    size_t columns = 0, pairs = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        const ms_column *column = &data->table->columns[list->predictors[i]];
-        size_t width = column->levels ? column->level_count - 1 : 1;
-        pairs += width * columns;
-        columns += width;
-    }
-    bool is_overdetermined = columns + 2 < list->rows;
+    bool is_overdetermined = list->columns + 2 < list->rows;
     if (is_overdetermined)
-        MS_TRY(ms_line_up_add(list, "full: @ ~ &"));
+        MS_TRY(add_full_models(list));
     if (list->count <= MAX_QUADRATIC_PREDICTORS) {
-        MS_TRY(add_squares(list, columns));
-        if (pairs > 0 && MIN_ROWS_PER_COLUMN * (1 + columns + pairs) <= list->rows)
-            MS_TRY(ms_line_up_add(list, "interactions: @ ~ (&)^2"));
+        MS_TRY(add_squares(list));
+        MS_TRY(add_interactions(list));
         MS_TRY(add_power_law(list));
     }
-    /* Penalised fits need the canonical link. They make cv the ranking criterion, which scores only
-     * the best subset of each size. */
-    bool penalises = ms_likelihood_is_canonical(&data->likelihood) && !data->likelihood.errors;
+    /* Penalised fits need the family's own link. They make cv the ranking criterion, which scores
+     * only the best subset of each size. */
+    bool penalises = (ms_likelihood_is_canonical(&data->likelihood) ||
+                      (list->tries_poisson && !options->link)) &&
+                     !data->likelihood.errors;
     bool predicts = penalises && options->goal != MS_GOAL_INFER;
     bool by_cv = (predicts || data->groups) && !options->by && options->folds != 1;
-    size_t coefficients = columns * (list->categorical ? ms_data_class_count(data) - 1 : 1);
+    size_t coefficients = list->columns * (list->categorical ? ms_data_class_count(data) - 1 : 1);
     if (!is_overdetermined ||
         coefficients >
             (list->gaussian && !data->likelihood.errors ? MAX_GAUSSIAN_SUBSETS : MAX_GLM_SUBSETS))
-        MS_TRY(ms_line_up_add(list, "stepwise(@ ~ &, direction=forward)"));
+        MS_TRY(add_on_scales(list, "stepwise", "&", ", direction=forward", true));
     else
-        MS_TRY(ms_line_up_add(list, by_cv ? "subsets(@ ~ &, keep=1)" : "subsets(@ ~ &)"));
+        MS_TRY(add_on_scales(list, "subsets", "&", by_cv ? ", keep=1" : "", true));
     if (!penalises)
         return MODSEL_OK;
-    MS_TRY(ms_line_up_add(list, "ridge: ridge(@ ~ &)"));
-    return ms_line_up_add(list, "lasso: lasso(@ ~ &)");
+    MS_TRY(add_on_scales(list, "ridge", "&", "", false));
+    MS_TRY(add_on_scales(list, "lasso", "&", "", false));
+    return add_flexible_models(list, by_cv);
 }
 
-/* Adds an exhaustive formula search. With two predictors cv repeats it in every fold, so its
- * formulas are one node smaller, which leaves about a seventh of them. */
-static ms_status add_search(line_up *list)
+/* Curves are few and have few parameters, so BIC ranks them. A formula that was searched for needs
+ * cv, which repeats the search. Description length is never used, as it depends on the units. */
+static ms_status add_candidates(line_up *list)
 {
-    if (list->categorical || list->count == 0 || list->count > 2 || list->rows < 4 ||
-        list->rows > MAX_SEARCH_ROWS || list->run->data.likelihood.errors)
-        return MODSEL_OK;
-    for (size_t i = 0; i < list->count; i++) {
-        const ms_column *column = &list->run->data.table->columns[list->predictors[i]];
-        /* The formulas, and the mdl that would rank them, depend on a date's arbitrary zero. */
-        if (column->levels || ms_kind_is_date(column->kind))
-            return MODSEL_OK;
+    const ms_options *given = list->task->options;
+    const bool is_curve = list->quantities == 1 && list->count <= 2 &&
+                          list->predictors[list->count - 1].levels <= FEW_LEVELS &&
+                          (list->count == 1 || list->predictors[0].summary.distinct > 2);
+    const bool may_predict = !given->by && given->goal != MS_GOAL_INFER && given->folds != 1;
+    bool discovers = false;
+    MS_TRY(ms_line_up_add_in_families(list, "null: @ ~ 1"));
+    if (is_curve)
+        MS_TRY(ms_line_up_add_curves(list));
+    else if (list->count > 0)
+        MS_TRY(list->count == 1 ? add_full_models(list) : add_regressions(list));
+    if (may_predict)
+        MS_TRY(ms_line_up_add_discover(list, &discovers));
+    if (given->goal == MS_GOAL_UNSET && (is_curve || discovers)) {
+        ms_options *options = ms_line_up_own_options(list->task, list->arena);
+        MS_NEED(list->task, options);
+        options->goal = discovers ? MS_GOAL_PREDICT : MS_GOAL_INFER;
     }
-    return ms_line_up_add(list, list->count == 1 ? "search(@ ~ &, size=5, keep=5)"
-                                                 : "search(@ ~ &, size=4, keep=1)");
+    const bool has_folds = list->task->options->goal == MS_GOAL_PREDICT ||
+                           (given->by && strcmp(given->by, "cv") == 0) ||
+                           (!is_curve && list->count > 1);
+    return has_folds && !given->truth ? ms_line_up_assume_order(list) : MODSEL_OK;
 }
 
 ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_arena *arena)
@@ -161,26 +205,22 @@ ms_status ms_line_up_write(ms_run *run, ms_task *task, const bool *used, ms_aren
     const ms_data *data = &run->data;
     MS_SCRATCH(scratch);
     MS_TEXT(printed);
+    ms_parts parts;
+    MS_TRY(ms_parts_make(task, data, &scratch, &parts));
     line_up list = {run,
                     task,
                     arena,
                     used,
+                    parts.train,
                     data->likelihood.family->is_quadratic,
                     data->likelihood.family->is_categorical,
+                    parts.train.count,
                     .printed = &printed};
-    for (size_t row = 0; row < data->count; row++)
-        list.rows += !data->trains || data->trains[row] == 1;
     if (list.categorical)
         list.rows /= ms_data_class_count(data) - 1;
-    MS_ALLOC(task, &scratch, list.predictors, data->dot_count);
-    for (size_t i = 0; i < data->dot_count; i++)
-        if (used[data->dot[i]])
-            list.predictors[list.count++] = data->dot[i];
-
-    MS_TRY(ms_line_up_add(&list, "null: @ ~ 1"));
-    if (list.count > 0)
-        MS_TRY(list.count == 1 ? add_curves(&list) : add_regressions(&list));
-    MS_TRY(add_search(&list));
+    MS_TRY(ms_line_up_read_response(&list));
+    MS_TRY(ms_line_up_read_predictors(&list, &scratch));
+    MS_TRY(add_candidates(&list));
     MS_TRY(ms_text_finish(&printed, task));
     return ms_run_note(run, task, arena, "line_up", "no model was given, so these are tried:%s",
                        printed.bytes);

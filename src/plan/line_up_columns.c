@@ -1,71 +1,64 @@
 /* Reads the columns for the line-up: which are worth trying, and as what. */
 #include "plan/line_up.h"
 
+#include "resample/labels.h"
 #include "table/dates.h"
 
 #include <math.h>
-#include <string.h>
-#include <strings.h>
 
-enum { FEW_LEVELS = 12 }; /* A factor with no more levels is always tried. */
-
-column_summary ms_line_up_summarise_column(const ms_column *column, size_t rows)
+static ms_status count_codes(ms_task *task, const ms_column *column, size_t rows, size_t *count)
 {
-    column_summary found = {0, !column->levels && !ms_kind_is_date(column->kind)};
-    double seen[MAX_CURVE_PARAMETERS];
-    const ms_stored_values stored = ms_column_stored(column, rows);
-    /* One zero stands for all those that a sparse column leaves out. */
-    for (size_t i = 0; !column->levels && i < stored.count + (stored.count < rows); i++) {
-        double x = i < stored.count ? stored.values[i] : 0;
-        found.positive &= x > 0;
-        if (found.distinct == MAX_CURVE_PARAMETERS || isnan(x))
-            continue;
-        size_t at = 0;
-        while (at < found.distinct && seen[at] != x)
-            at++;
-        if (at == found.distinct)
-            seen[found.distinct++] = x;
-    }
-    return found;
+    MS_SCRATCH(scratch);
+    double *present;
+    size_t found = 0;
+    MS_ALLOC(task, &scratch, present, rows);
+    for (size_t i = 0; i < rows; i++)
+        if (!isnan(column->values[i]))
+            present[found++] = column->values[i];
+    ms_labels labels;
+    MS_TRY(ms_labels_find(task, present, ms_rows_all(found), &scratch, &labels));
+    *count = labels.count;
+    return MODSEL_OK;
 }
 
-/* Matches id, ID, patient_id, patientID and pandas's index column, but not "acid". */
-static bool is_named_as_identifier(const char *name)
+/* `*reason` is NULL for a column that is worth trying. */
+static ms_status why_not_tried(const ms_run *run, ms_task *task, const ms_column *column,
+                               const char **reason)
 {
-    size_t length = strlen(name);
-    if (strcasecmp(name, "id") == 0 || strcmp(name, "Unnamed: 0") == 0)
-        return true;
-    if (length < 3 || strcasecmp(name + length - 2, "id") != 0)
-        return false;
-    char before = name[length - 3];
-    return strchr("_. ", before) || (name[length - 2] == 'I' && before >= 'a' && before <= 'z');
-}
-
-static const char *why_not_tried(const ms_run *run, const ms_column *column)
-{
-    const size_t rows = run->own_rows;
+    const size_t rows = run->own_rows, present = ms_run_count_present(run, column, false);
+    const bool is_named =
+        ms_line_up_is_named_as_identifier(column->name) && !ms_kind_is_temporal(column->kind);
+    const column_summary summary = is_named || column->is_quoted
+                                       ? ms_line_up_summarise(column, rows, ms_rows_all(0))
+                                       : (column_summary){0};
+    size_t levels = column->level_count;
+    if (ms_line_up_holds_codes(column, &summary))
+        MS_TRY(count_codes(task, column, rows, &levels));
+    *reason = NULL;
     /* A column with two values, such as arm_id, is a valid indicator variable. */
-    if (is_named_as_identifier(column->name) && !ms_kind_is_temporal(column->kind) &&
-        ms_line_up_summarise_column(column, rows).distinct > 2)
-        return "is named like an identifier";
-    const size_t present = ms_run_count_present(run, column, false);
-    if (2 * present < rows)
-        return "is missing in most rows";
-    if (column->level_count > FEW_LEVELS && MIN_ROWS_PER_COLUMN * column->level_count > present)
-        return "has too many levels for its rows";
-    return NULL;
+    if (is_named && summary.distinct > 2)
+        *reason = "is named like an identifier";
+    else if (2 * present < rows)
+        *reason = "is missing in most rows";
+    else if (levels > FEW_LEVELS && MIN_ROWS_PER_COLUMN * levels > present)
+        *reason = "has too many levels for its rows";
+    return MODSEL_OK;
 }
 
 ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena, bool *used)
 {
     const ms_scope *scope = &run->scope;
     size_t count = 0;
+    MS_SCRATCH(scratch);
+    const char **reasons;
+    MS_ALLOC(task, &scratch, reasons, scope->dot_count);
     for (size_t i = 0; i < scope->dot_count; i++) {
         const ms_column *column = &run->table->columns[scope->dot[i]];
         if (column->error)
             return ms_fail(task, MODSEL_ERROR_DATA, "%s; to go on without that column, use --drop",
                            column->error);
-        count += used[scope->dot[i]] = !why_not_tried(run, column);
+        MS_TRY(why_not_tried(run, task, column, &reasons[i]));
+        count += used[scope->dot[i]] = !reasons[i];
     }
     for (size_t i = 0; i < scope->dot_count; i++) {
         const ms_column *column = &run->table->columns[scope->dot[i]];
@@ -73,7 +66,45 @@ ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena,
         if (!used[scope->dot[i]])
             MS_TRY(ms_run_note(run, task, arena, "column_left_out",
                                "column %s %s, so it is left out of the line-up", column->name,
-                               why_not_tried(run, column)));
+                               reasons[i]));
     }
+    return MODSEL_OK;
+}
+
+static ms_status read_predictor(const line_up *list, size_t index, line_up_predictor *predictor)
+{
+    const ms_data *data = &list->run->data;
+    const ms_column *column = &data->table->columns[index];
+    *predictor = (line_up_predictor){index, column->level_count, false,
+                                     ms_line_up_summarise(column, data->count, list->train)};
+    /* Two codes give the same fit as two numbers. */
+    if (!ms_line_up_holds_codes(column, &predictor->summary) || predictor->summary.distinct < 3)
+        return MODSEL_OK;
+    predictor->is_code = true;
+    predictor->summary = (column_summary){0};
+    MS_TRY(count_codes(list->task, column, data->count, &predictor->levels));
+    return ms_run_note(list->run, list->task, list->arena, "assumed",
+                       "the file quotes the numbers of %s, so they are taken as a factor's codes",
+                       column->name);
+}
+
+ms_status ms_line_up_read_predictors(line_up *list, ms_arena *scratch)
+{
+    const ms_data *data = &list->run->data;
+    line_up_predictor *factors;
+    size_t factor_count = 0;
+    MS_ALLOC(list->task, scratch, list->predictors, data->dot_count);
+    MS_ALLOC(list->task, scratch, factors, data->dot_count);
+    for (size_t i = 0; i < data->dot_count; i++) {
+        line_up_predictor next;
+        if (!list->used[data->dot[i]])
+            continue;
+        MS_TRY(read_predictor(list, data->dot[i], &next));
+        list->columns += next.levels ? next.levels - 1 : 1;
+        *(next.levels ? &factors[factor_count++] : &list->predictors[list->quantities++]) = next;
+    }
+    list->count = list->quantities;
+    for (size_t i = 0; i < factor_count; i++)
+        list->predictors[list->count++] = factors[i];
     return MODSEL_OK;
 }

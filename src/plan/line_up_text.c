@@ -5,6 +5,7 @@
 #include "table/dates.h"
 
 #include <math.h>
+#include <string.h>
 
 void ms_line_up_write_column(const line_up *list, size_t column, ms_text *out)
 {
@@ -30,7 +31,7 @@ void ms_line_up_write_from_origin(const line_up *list, size_t column, ms_text *o
 }
 
 /* Adds underscores until no column has the parameter's name. */
-void ms_line_up_write_parameter(const line_up *list, char letter, ms_text *out)
+static void write_parameter(const line_up *list, char letter, ms_text *out)
 {
     char name[16] = {letter};
     for (size_t length = 1;
@@ -38,32 +39,70 @@ void ms_line_up_write_parameter(const line_up *list, char letter, ms_text *out)
          length++)
         name[length] = '_';
     ms_text_add(out, name);
+    if (!list->by_level || !strchr(list->by_level, letter))
+        return;
+    ms_text_char(out, '[');
+    ms_line_up_write_column(list, list->predictors[list->count - 1].column, out);
+    ms_text_char(out, ']');
 }
 
-static void write_predictors(const line_up *list, ms_text *out)
+bool ms_line_up_takes_log(const line_up_predictor *predictor, bool all_positive)
+{
+    const column_summary *x = &predictor->summary;
+    return x->skewed || (all_positive && x->positive && x->distinct > 2);
+}
+
+static void write_term(const line_up *list, const line_up_predictor *predictor, bool as_log,
+                       ms_text *out)
+{
+    ms_text_add(out, predictor->is_code ? "factor(" : as_log ? "log(" : "");
+    ms_line_up_write_column(list, predictor->column, out);
+    ms_text_add(out, predictor->is_code || as_log ? ")" : "");
+}
+
+static void write_predictors(const line_up *list, char symbol, ms_text *out)
 {
     const ms_scope *scope = &list->run->scope;
-    ms_text_char(out, '.');
-    for (size_t i = 0; i < scope->dot_count; i++) {
+    size_t changed = 0;
+    for (const line_up_predictor *x = list->predictors; x < list->predictors + list->count; x++)
+        changed += x->is_code || (symbol != '&' && ms_line_up_takes_log(x, symbol == '?'));
+    /* The dot is used where it is the shorter way to write them. */
+    const bool has_dot = 3 * changed < list->count;
+    ms_text_add(out, has_dot ? "." : "");
+    for (size_t i = 0; has_dot && i < scope->dot_count; i++) {
         if (list->used[scope->dot[i]])
             continue;
         ms_text_add(out, " - ");
         ms_line_up_write_column(list, scope->dot[i], out);
+    }
+    for (const line_up_predictor *x = list->predictors; x < list->predictors + list->count; x++) {
+        const bool as_log = symbol != '&' && ms_line_up_takes_log(x, symbol == '?');
+        if (has_dot && !as_log && !x->is_code)
+            continue;
+        if (has_dot) {
+            ms_text_add(out, " - ");
+            ms_line_up_write_column(list, x->column, out);
+        }
+        ms_text_add(out, has_dot || x > list->predictors ? " + " : "");
+        write_term(list, x, as_log, out);
     }
 }
 
 void ms_line_up_write_pattern(const line_up *list, const char *pattern, ms_text *out)
 {
     for (const char *next = pattern; *next; next++) {
-        if (*next == '@' || *next == '#')
-            ms_line_up_write_column(
-                list, *next == '@' ? list->run->scope.response : list->predictors[0], out);
+        if (*next == '@')
+            ms_line_up_write_column(list, list->run->scope.response, out);
+        else if (*next == '#')
+            ms_line_up_write_column(list, list->predictors[0].column, out);
         else if (*next == '%')
-            ms_line_up_write_from_origin(list, list->predictors[0], out);
-        else if (*next == '&')
-            write_predictors(list, out);
+            ms_line_up_write_from_origin(list, list->predictors[0].column, out);
+        else if (*next == '{')
+            write_term(list, &list->predictors[list->count - 1], false, out);
+        else if (strchr("&!?", *next))
+            write_predictors(list, *next, out);
         else if (*next == '$')
-            ms_line_up_write_parameter(list, *++next, out);
+            write_parameter(list, *++next, out);
         else
             ms_text_char(out, *next);
     }
@@ -84,5 +123,13 @@ ms_status ms_line_up_add(line_up *list, const char *pattern)
 {
     MS_TEXT(model);
     ms_line_up_write_pattern(list, pattern, &model);
+    return ms_line_up_add_text(list, &model);
+}
+
+ms_status ms_line_up_add_in_families(line_up *list, const char *pattern)
+{
+    MS_TEXT(model);
+    ms_line_up_write_pattern(list, pattern, &model);
+    ms_text_add(&model, list->tries_poisson ? " with family=[poisson, negbin]" : "");
     return ms_line_up_add_text(list, &model);
 }

@@ -62,6 +62,9 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
         MS_TRY(add_test_rows(task, input->test_table, arena, run));
     MS_TRY(ms_run_derive_columns(run, task, arena));
     MS_TRY(ms_run_find_scope(run, task, !input->split_only || run->sources.count > 0, arena));
+    bool uses_defaults = run->sources.count == 0 && !input->split_only;
+    if (uses_defaults)
+        MS_TRY(ms_line_up_assume(run, task, arena));
     MS_TRY(ms_run_apply_success(run, task, arena));
     MS_TRY(ms_sources_resolve_numbering(task, &run->scope, run->own_rows, run->roles.weights, arena,
                                         &run->sources));
@@ -70,7 +73,6 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
     bool *used;
     MS_ALLOC(task, &scratch, used, run->table->column_count);
     /* The default candidates depend on the complete rows, so they are chosen after those. */
-    bool uses_defaults = run->sources.count == 0 && !input->split_only;
     MS_TRY(uses_defaults ? ms_line_up_choose_columns(run, task, arena, used)
                          : ms_run_read_models(run, task, arena, used));
     if (run->roles.time != MS_NO_COLUMN)

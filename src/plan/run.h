@@ -39,8 +39,10 @@ typedef struct ms_run {
     ms_likelihood default_likelihood; /* from the options, for a model with no `with` clause */
     size_t rows_dropped;
     ms_candidate_set candidates;
-    ms_op_set operators; /* a bit for each ms_op that a candidate uses */
-    ms_warnings notes;   /* each is also given to the note callback as it arises */
+    bool assumes_counts;  /* the line-up chose the family, and may try others for counts */
+    bool prefers_logloss; /* squared errors would be ruled by a few rows */
+    ms_op_set operators;  /* a bit for each ms_op that a candidate uses */
+    ms_warnings notes;    /* each is also given to the note callback as it arises */
 } ms_run;
 
 typedef struct ms_run_input {
@@ -78,6 +80,10 @@ ms_status ms_run_apply_success(ms_run *run, ms_task *task, ms_arena *arena);
 
 /* Sets `marked[column]` for the response and each column that has a role. */
 void ms_run_mark_roles(const ms_run *run, bool *marked);
+
+/* For a run with no model: takes the family and the groups from the data, where options leave them
+ * open. Like ms_line_up_write(), it may give the task other options, which lie in `arena`. */
+ms_status ms_line_up_assume(ms_run *run, ms_task *task, ms_arena *arena);
 
 /* For a run with no model: sets `used[column]` for those columns of `.` that are worth trying. */
 ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena, bool *used);

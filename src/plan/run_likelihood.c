@@ -100,7 +100,8 @@ void ms_run_compare_likelihoods(ms_run *run)
     }
     if (!first)
         return;
-    mix.by_logloss = (mix.noise || mix.links) && !mix.incomparable && !lacks_noise;
+    mix.by_logloss =
+        (mix.noise || mix.links || run->prefers_logloss) && !mix.incomparable && !lacks_noise;
     data->mix = mix;
     if (first->family != data->likelihood.family)
         data->likelihood = ms_likelihood_of(first->family);

@@ -11,6 +11,8 @@
 /* A preamble may hold a few numeric lines. More than this means that the data have begun. */
 enum { MAX_PREAMBLE_ROWS = 3 };
 
+enum { LINES_FOR_QUOTES = 10 }; /* enough to get past a few missing values */
+
 /* Finds the majority kind of cell in each of `width` columns, over the rows from `first` on. */
 static ms_status find_kinds(ms_task *task, const ms_preview *preview, size_t first, size_t width,
                             ms_arena *arena, ms_cell_kind **kinds)
@@ -361,6 +363,36 @@ static ms_status use_header(ms_records *records, ms_preview *preview, ms_arena *
     return MODSEL_OK;
 }
 
+/* A number that holds the separator, such as "1,234", has to be quoted, and so shows nothing. */
+static ms_status find_quoted_columns(ms_records *records, ms_arena *arena, ms_layout *layout)
+{
+    MS_SCRATCH(scratch);
+    bool *is_quoted, *is_bare, has_bare = false;
+    MS_ALLOC(records->task, arena, is_quoted, layout->width);
+    MS_ALLOC(records->task, &scratch, is_bare, layout->width);
+    const ms_file_position start = records->position;
+    for (size_t i = 0; i < LINES_FOR_QUOTES; i++) {
+        ms_cell text, cell;
+        MS_TRY(ms_records_next_line(records, &text));
+        if (!text.text)
+            break;
+        ms_line_scanner line = ms_line_start(text, records->separator);
+        for (size_t j = 0; line.next && j < layout->width; j++) {
+            const bool has_quote = line.next < line.end && *line.next == '"';
+            if (!ms_line_next_cell(&line, &cell))
+                break;
+            if (ms_cell_is_number(cell) && !memchr(cell.text, records->separator, cell.length))
+                (has_quote ? is_quoted : is_bare)[j] = true;
+            has_bare |= is_bare[j];
+        }
+    }
+    ms_records_seek(records, start);
+    for (size_t j = 0; j < layout->width; j++)
+        is_quoted[j] &= has_bare && !is_bare[j];
+    layout->is_quoted = is_quoted;
+    return MODSEL_OK;
+}
+
 ms_status ms_layout_find(ms_records *records, ms_arena *arena, ms_layout *layout)
 {
     ms_task *task = records->task;
@@ -378,6 +410,7 @@ ms_status ms_layout_find(ms_records *records, ms_arena *arena, ms_layout *layout
     MS_TRY(task->options->columns.count
                ? use_given_names(records, &preview, &scratch, arena, layout)
                : use_header(records, &preview, &scratch, arena, layout));
+    MS_TRY(find_quoted_columns(records, arena, layout));
     records->can_rewind = false;
     return MODSEL_OK;
 }

@@ -404,6 +404,8 @@ ms_status ms_table_from_records(ms_records *records, ms_table *table)
     MS_TRY(note_further_rows(&self));
     MS_TRY(finish_rows(&self));
     MS_TRY(ms_raw_table_infer_types(&self.raw_table, table));
+    for (size_t j = 0; j < table->column_count; j++)
+        table->columns[j].is_quoted = self.layout.is_quoted[j];
     note_unlabelled_totals(task, table);
     for (size_t j = 0; j < table->column_count && j < MAX_LEVELS_COMPARED; j++)
         MS_TRY(note_similar_levels(task, table, &table->columns[j]));

@@ -30,8 +30,9 @@ typedef struct ms_column {
     const char *error;
     /* Despite the error, factor(x) is allowed: the column's few distinct cells are its levels. */
     bool as_factor;
-    bool is_row_names;   /* R's row names, or a column with no name: never offered to a model */
-    ms_column_kind kind; /* MS_KIND_NUMBER in a factor */
+    bool is_row_names; /* R's row names, or a column with no name: never offered to a model */
+    bool is_quoted; /* the file quotes its numbers but not all others, as R does a factor's codes */
+    ms_column_kind kind;      /* MS_KIND_NUMBER in a factor */
     ms_date_order date_order; /* in which its cells such as 01/02/2024 were read, if known */
     /* The cells as they were written, as a factor, where reading merged spellings or made numbers
      * of words; or NULL. They are matched to the levels of a saved model or a training table. */
