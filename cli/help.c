@@ -53,7 +53,7 @@ static const char MODELS[] =
 static const char *const INTRODUCTIONS[] = {
     [CLI_RANK] = "Usage: modsel rank DATA [MODEL...] [OPTION...]\n\n"
                  "Fits every model, scores and ranks them, and says how sure the choice is. With\n"
-                 "no model it tries a line-up that suits the data, and prints it for editing.\n\n"
+                 "no model it tries a line-up that suits the data, which --verbose prints.\n\n"
                  "Examples:\n"
                  "  modsel rank puromycin.csv 'mm: rate = Vm*conc/(K + conc)' \\\n"
                  "      'power: rate = a*conc^b' --criteria aicc,bic,mdl,cv\n"

@@ -114,8 +114,10 @@ static const option_spec SPECS[] = {
     PLAIN("test", "FILE", "resampling", "rows to test on", TEXT, test),
     PLAIN("nested", NULL, "resampling", "estimate the error of the whole choice", FLAG, nested),
 
-    OPTION("top", "N", "output", "rows to show (20 in a table, all in JSON and CSV)", COUNT, top, 1,
-           1e15),
+    PLAIN("verbose", NULL, "output", "every criterion, model and warning, not one screen", FLAG,
+          verbose),
+    OPTION("top", "N", "output", "rows to show (a few; 20 if verbose; all in JSON and CSV)", COUNT,
+           top, 1, 1e15),
     PLAIN("final", "refit|ensemble|average", "output", "the model to save (refit)", CHOICE, final),
     PLAIN("command", "TEXT", "output", "what the report shows as the way to repeat the run", TEXT,
           command),

@@ -98,6 +98,7 @@ typedef struct ms_options {
     bool nested;
 
     int64_t top;
+    bool verbose;
     ms_final final;
     const char *command; /* how to repeat the run, for the report */
     ms_unseen unseen;

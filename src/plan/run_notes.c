@@ -15,6 +15,11 @@ ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *n
         if (strcmp(run->notes.items[i].message, note.message) == 0)
             return MODSEL_OK;
     MS_PUSH(task, arena, &run->notes, note);
-    ms_task_note(task, "%s", note.message);
+    if (strcmp(name, "line_up") == 0 && !task->options->verbose)
+        ms_task_note(
+            task,
+            "no model was given, so a line-up is tried; --verbose prints its models, to edit");
+    else
+        ms_task_note(task, "%s", note.message);
     return MODSEL_OK;
 }

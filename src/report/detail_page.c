@@ -34,14 +34,13 @@ void ms_describe_names(const ms_model_result *model, bool with_values, ms_text *
         ms_text_printf(out, " and %zu more", count - NAMES_LISTED);
 }
 
-static void write_parameters(ms_page *page, const ms_result *result, const ms_model_result *model)
+void ms_write_estimates(ms_page *page, const ms_result *result, const ms_model_result *model,
+                        const size_t *indices, size_t count)
 {
     const ms_fit *fit = &model->fit;
     const double critical_value = model->inference && model->inference->profiles
                                       ? model->inference->critical_value
                                       : ms_critical_value(fit, result->options.level);
-    size_t limit =
-        result->options.top > PARAMETERS_SHOWN ? (size_t)result->options.top : PARAMETERS_SHOWN;
     MS_GRID(grid, page);
     ms_grid_add_key(&grid, "parameter", MS_GRID_TEXT);
     ms_grid_add_column(&grid, "estimate", MS_GRID_ESTIMATE);
@@ -49,7 +48,8 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_mo
         ms_grid_add_column(&grid, "std. error", MS_GRID_ESTIMATE);
         ms_add_interval_columns(&grid, result->options.level);
     }
-    for (size_t i = 0; i < fit->parameter_count && i < limit; i++) {
+    for (size_t at = 0; at < count; at++) {
+        const size_t i = indices ? indices[at] : at;
         const ms_parameter *parameter = &fit->parameters[i];
         const ms_limits interval = ms_model_interval(model, i, critical_value);
         ms_grid_text(&grid, parameter->name);
@@ -60,19 +60,36 @@ static void write_parameters(ms_page *page, const ms_result *result, const ms_mo
         }
     }
     ms_grid_finish(&grid);
+}
+
+const char *ms_baseline_class(const ms_data *data, const ms_fit *fit)
+{
     const ms_predictor *predictor = fit->predictor;
-    if (predictor && predictor->class_count > 0 && ms_fit_has_free_parameters(fit)) {
-        const ms_data *data = result->ranking.data;
-        size_t baseline = 0;
-        while (predictor->absent && predictor->absent[baseline])
-            baseline++;
+    if (!predictor || predictor->class_count == 0 || !ms_fit_has_free_parameters(fit))
+        return NULL;
+    size_t baseline = 0;
+    while (predictor->absent && predictor->absent[baseline])
+        baseline++;
+    return data->table->columns[data->response].levels[baseline];
+}
+
+static void write_parameters(ms_page *page, const ms_result *result, const ms_model_result *model)
+{
+    const ms_fit *fit = &model->fit;
+    const bool has_errors = isfinite(ms_critical_value(fit, result->options.level)) ||
+                            (model->inference && model->inference->profiles);
+    size_t limit =
+        result->options.top > PARAMETERS_SHOWN ? (size_t)result->options.top : PARAMETERS_SHOWN;
+    ms_write_estimates(page, result, model, NULL,
+                       fit->parameter_count < limit ? fit->parameter_count : limit);
+    const char *baseline = ms_baseline_class(result->ranking.data, fit);
+    if (baseline)
         ms_page_paragraph(page, "The parameters give the log-odds of each class against %s.",
-                          data->table->columns[data->response].levels[baseline]);
-    }
-    if (isfinite(critical_value) && ms_fit_is_clustered(fit, result->ranking.data))
+                          baseline);
+    if (has_errors && ms_fit_is_clustered(fit, result->ranking.data))
         ms_page_paragraph(page, "Standard errors are cluster-robust, from %.0f groups.",
                           fit->interval_dof + 1);
-    if (isfinite(critical_value))
+    if (has_errors)
         ms_write_interval_kind(page, model);
     if (fit->parameter_count > limit)
         ms_page_paragraph(page, "--top %zu shows them all.", fit->parameter_count);

@@ -43,6 +43,36 @@ size_t ms_display_fit(const char *text, size_t width)
     return (size_t)(end - text);
 }
 
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Whether a cut before text[at] would split a number, such as -1.5e-07. */
+static bool splits_number(const char *text, size_t at)
+{
+    if (at == 0 || !text[at])
+        return false;
+    const char before = text[at - 1], after = text[at];
+    if (is_digit(after))
+        return is_digit(before) || before == '.' || before == '-' ||
+               (at > 1 && ((before == 'e' && is_digit(text[at - 2])) ||
+                           (before == '+' && text[at - 2] == 'e')));
+    if (is_digit(before))
+        return after == '.' ||
+               (after == 'e' && text[at + 1] && strchr("+-0123456789", text[at + 1]));
+    return before == 'e' && at > 1 && is_digit(text[at - 2]) && (after == '-' || after == '+');
+}
+
+/* As ms_display_fit(), but ends before a number that does not fit whole. */
+static size_t fit_whole_numbers(const char *text, size_t width)
+{
+    size_t size = ms_display_fit(text, width);
+    while (splits_number(text, size))
+        size--;
+    return size;
+}
+
 void ms_display_shorten(const char *text, size_t width, const char *ellipsis, ms_text *out)
 {
     size_t full = ms_display_width(text);
@@ -53,8 +83,32 @@ void ms_display_shorten(const char *text, size_t width, const char *ellipsis, ms
     size_t available = width - ms_display_width(ellipsis);
     /* One column more, in case the cut falls inside a wide character. */
     const char *tail = text + ms_display_fit(text, full - available / 2 + 1);
-    ms_text_append(out, text, ms_display_fit(text, available - ms_display_width(tail)));
+    while (splits_number(text, (size_t)(tail - text)))
+        tail++;
+    ms_text_append(out, text, fit_whole_numbers(text, available - ms_display_width(tail)));
     ms_text_printf(out, "%s%s", ellipsis, tail);
+}
+
+void ms_display_shorten_around(const char *text, size_t focus, size_t width, const char *ellipsis,
+                               ms_text *out)
+{
+    const size_t gap = ms_display_width(ellipsis);
+    /* Start with the word, if that is near, and never inside a character or a number. */
+    for (size_t back = 0; back < width / 4 && focus > 0 && text[focus - 1] != ' '; back++)
+        focus--;
+    while (focus > 0 && (((unsigned char)text[focus] & 0xC0) == 0x80 || splits_number(text, focus)))
+        focus--;
+    const size_t head = fit_whole_numbers(text, width / 4);
+    const char *rest = text;
+    if (focus > head) {
+        ms_text_append(out, text, head);
+        ms_text_add(out, ellipsis);
+        width -= width / 4 + gap;
+        rest += focus;
+    }
+    const bool fits = ms_display_width(rest) <= width;
+    ms_text_append(out, rest, fits ? strlen(rest) : fit_whole_numbers(rest, width - gap));
+    ms_text_add(out, fits ? "" : ellipsis);
 }
 
 /* Returns the LaTeX for a special character, or NULL for an ordinary one. */

@@ -1,9 +1,14 @@
 /* Fits a table into the width of a terminal. */
 #include "report/grid_layout.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { MIN_TEXT_WIDTH = 16, MAX_ALIGNED_WIDTH = 12, MAX_KEY_WIDTH = 44 };
+/* Rows further apart are never on one screen, and comparing them all would take quadratic time. */
+enum { ROWS_COMPARED = 200, SHORTENINGS_TRIED = 4 };
+
+static const char ELLIPSIS[] = "...";
 
 /* Pads numbers on the right to align their decimal points, unless the column gets too wide. */
 static void align_decimal_points(ms_grid *grid, size_t column, size_t *width)
@@ -24,19 +29,80 @@ static void align_decimal_points(ms_grid *grid, size_t column, size_t *width)
     }
 }
 
-/* Returns the width written. */
-static size_t write_fitted(ms_text *out, const char *text, size_t width)
+/* Returns an earlier row whose text differs from that of `row`, yet is shown as `fitted`; or 0. */
+static size_t find_alike(const ms_grid *grid, size_t column, size_t row, const char *const *shown,
+                         const char *fitted)
 {
-    MS_TEXT(fitted);
-    ms_display_shorten(text, width, "...", &fitted);
-    ms_style_escape(MS_STYLE_TERMINAL, ms_text_string(&fitted), out);
-    ms_output_inherit(out, &fitted);
-    return ms_display_width(ms_text_string(&fitted));
+    for (size_t other = row > ROWS_COMPARED ? row - ROWS_COMPARED : 1; other < row; other++)
+        if (strcmp(shown[other], fitted) == 0 &&
+            strcmp(ms_grid_text_at(grid, other, column), ms_grid_text_at(grid, row, column)) != 0)
+            return other;
+    return 0;
+}
+
+/* Shortens a cell so that it looks like no other: in the middle, or else around the place where it
+ * differs, or else with the number of its row. */
+static void shorten_cell(const ms_grid *grid, size_t column, size_t row, size_t width,
+                         const char *const *shown, ms_text *fitted)
+{
+    const char *text = ms_grid_text_at(grid, row, column);
+    ms_display_shorten(text, width, ELLIPSIS, fitted);
+    size_t alike = find_alike(grid, column, row, shown, ms_text_string(fitted));
+    for (size_t attempt = 0; alike && attempt < SHORTENINGS_TRIED; attempt++) {
+        const char *other = ms_grid_text_at(grid, alike, column);
+        size_t common = 0;
+        while (text[common] == other[common])
+            common++;
+        fitted->size = 0;
+        ms_display_shorten_around(text, common, width, ELLIPSIS, fitted);
+        alike = find_alike(grid, column, row, shown, ms_text_string(fitted));
+    }
+    if (!alike)
+        return;
+    char mark[32];
+    const int mark_width = snprintf(mark, sizeof mark, " [%zu]", row);
+    fitted->size = 0;
+    ms_display_shorten(text, width - (size_t)mark_width, ELLIPSIS, fitted);
+    ms_text_add(fitted, mark);
+}
+
+static void shorten_column(ms_grid *grid, size_t column, size_t width)
+{
+    const size_t rows = ms_grid_row_count(grid);
+    const char **shown = ms_arena_alloc(&grid->cell_arena, rows, sizeof *shown);
+    bool has_memory = shown != NULL;
+    for (size_t row = 0; row < rows && has_memory; row++) {
+        shown[row] = ms_grid_text_at(grid, row, column);
+        if (ms_display_width(shown[row]) <= width)
+            continue;
+        MS_TEXT(fitted);
+        shorten_cell(grid, column, row, width, shown, &fitted);
+        shown[row] = ms_arena_string(&grid->arena, ms_text_string(&fitted), fitted.size);
+        has_memory = shown[row] && fitted.status == MODSEL_OK;
+    }
+    if (!has_memory) {
+        grid->page->out->status = MODSEL_ERROR_MEMORY;
+        return;
+    }
+    grid->columns.items[column].title = shown[0];
+    for (size_t row = 1; row < rows; row++)
+        grid->cells.items[(row - 1) * grid->columns.count + column].text = shown[row];
+}
+
+/* Whether a row has only its keys in a later panel, as in a triangular table. */
+static bool is_blank(const ms_grid *grid, ms_panel panel, size_t row)
+{
+    for (size_t j = panel.first; j < panel.last; j++)
+        if (*ms_grid_text_at(grid, row, j))
+            return false;
+    return row > 0 && panel.first > 0 && !grid->columns.items[panel.first - 1].is_key;
 }
 
 static void write_panel(ms_grid *grid, const size_t *widths, ms_panel panel)
 {
     for (size_t row = grid->has_begun; row < ms_grid_row_count(grid); row++) {
+        if (is_blank(grid, panel, row))
+            continue;
         size_t pending_spaces = 0; /* These are held back so that no line ends in spaces. */
         for (size_t j = 0; j < panel.last; j++) {
             if (!ms_panel_holds(grid, panel, j))
@@ -53,8 +119,8 @@ static void write_panel(ms_grid *grid, const size_t *widths, ms_panel panel)
             }
             ms_text_printf(grid->page->out, "%*s",
                            (int)(pending_spaces + (to_right ? widths[j] - width : 0)), "");
-            size_t used = write_fitted(grid->page->out, text, widths[j]);
-            pending_spaces = to_right ? padding : widths[j] - used;
+            ms_style_escape(MS_STYLE_TERMINAL, text, grid->page->out);
+            pending_spaces = to_right ? padding : widths[j] - width;
         }
         ms_text_char(grid->page->out, '\n');
     }
@@ -72,6 +138,7 @@ static size_t count_wider(const ms_grid *grid, size_t column, size_t width)
  * at most a third of its cells are cut. Otherwise it is narrowed to fit the leading columns. */
 static void narrow_text(ms_grid *grid, size_t *widths)
 {
+    const size_t page_width = ms_page_width(grid->page);
     size_t total = 0, lead = 0, widest = SIZE_MAX;
     for (size_t j = 0; j < grid->columns.count; j++) {
         total += MS_GRID_GAP + widths[j];
@@ -80,20 +147,21 @@ static void narrow_text(ms_grid *grid, size_t *widths)
             (widest == SIZE_MAX || widths[j] > widths[widest]))
             widest = j;
     }
-    if (total <= MS_PAGE_WIDTH || widest == SIZE_MAX || widths[widest] <= MIN_TEXT_WIDTH)
+    if (total <= page_width || widest == SIZE_MAX || widths[widest] <= MIN_TEXT_WIDTH)
         return;
     size_t others = total - widths[widest];
     size_t beside_lead = lead > widths[widest] ? lead - widths[widest] : 0;
-    size_t available = beside_lead + MAX_KEY_WIDTH <= MS_PAGE_WIDTH    ? MAX_KEY_WIDTH
-                       : beside_lead + MIN_TEXT_WIDTH <= MS_PAGE_WIDTH ? MS_PAGE_WIDTH - beside_lead
-                                                                       : MIN_TEXT_WIDTH;
-    if (others + MIN_TEXT_WIDTH <= MS_PAGE_WIDTH &&
-        (others + MAX_KEY_WIDTH <= MS_PAGE_WIDTH ||
-         3 * count_wider(grid, widest, MS_PAGE_WIDTH - others) <= ms_grid_row_count(grid)))
-        widths[widest] = MS_PAGE_WIDTH - others;
+    size_t available = beside_lead + MAX_KEY_WIDTH <= page_width    ? MAX_KEY_WIDTH
+                       : beside_lead + MIN_TEXT_WIDTH <= page_width ? page_width - beside_lead
+                                                                    : MIN_TEXT_WIDTH;
+    if (others + MIN_TEXT_WIDTH <= page_width &&
+        (others + MAX_KEY_WIDTH <= page_width ||
+         3 * count_wider(grid, widest, page_width - others) <= ms_grid_row_count(grid)))
+        widths[widest] = page_width - others;
     else if (widths[widest] > available)
         widths[widest] = available;
     grid->cut_width = widths[widest];
+    shorten_column(grid, widest, widths[widest]);
 }
 
 void ms_grid_write_terminal(ms_grid *grid, size_t *widths)
@@ -103,7 +171,9 @@ void ms_grid_write_terminal(ms_grid *grid, size_t *widths)
             grid->columns.items[j].kind == MS_GRID_APPROXIMATE)
             align_decimal_points(grid, j, &widths[j]);
     narrow_text(grid, widths);
-    for (ms_panel panel = {0}; ms_grid_next_panel(grid, MS_PAGE_WIDTH, &panel);) {
+    if (grid->page->out->status != MODSEL_OK)
+        return;
+    for (ms_panel panel = {0}; ms_grid_next_panel(grid, ms_page_width(grid->page), &panel);) {
         if (!grid->has_begun)
             ms_page_block(grid->page);
         write_panel(grid, widths, panel);

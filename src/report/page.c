@@ -44,7 +44,7 @@ static void wrap(ms_page *page, const char *text, const char *first_indent, cons
 {
     MS_TEXT(line);
     for (const char *start = first_indent; *text; start = indent) {
-        size_t size = ms_display_fit(text, MS_PAGE_WIDTH - strlen(start));
+        size_t size = ms_display_fit(text, ms_page_width(page) - strlen(start));
         size_t line_end = strcspn(text, "\n");
         size_t end = line_end < size ? line_end : size;
         while (end > 0 && end < line_end && text[end] != ' ')
@@ -114,6 +114,19 @@ void ms_page_paragraph(ms_page *page, const char *format, ...)
     va_start(arguments, format);
     ms_page_block(page);
     write_prose(page, DELIMITERS, format, arguments);
+    va_end(arguments);
+}
+
+void ms_page_footnote(ms_page *page, const char *format, ...)
+{
+    static delimiters DELIMITERS = {
+        {"  ", "  "}, {"", ""}, {"", "\n"}, {"\\noindent ", "\n"}, {"<p>", "</p>\n"}};
+    va_list arguments;
+    va_start(arguments, format);
+    if (page->style != MS_STYLE_TERMINAL)
+        ms_page_block(page);
+    write_prose(page, DELIMITERS, format, arguments);
+    page->last = MS_PAGE_BLOCK;
     va_end(arguments);
 }
 

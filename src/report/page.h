@@ -18,14 +18,23 @@ typedef enum {
 typedef struct ms_page {
     ms_text *out;
     ms_style style;
+    size_t width; /* of a terminal, in columns; 0 means MS_PAGE_WIDTH */
     enum { MS_PAGE_EMPTY, MS_PAGE_HEADING, MS_PAGE_ITEM, MS_PAGE_BLOCK } last;
 } ms_page;
+
+static inline size_t ms_page_width(const ms_page *page)
+{
+    return page->width > 0 ? page->width : MS_PAGE_WIDTH;
+}
 
 /* Any format but "csv", "markdown" and "latex" gives the terminal's style. */
 ms_style ms_style_of(const char *format);
 
 void ms_page_heading(ms_page *page, const char *format, ...) MS_PRINTF(2);
 void ms_page_paragraph(ms_page *page, const char *format, ...) MS_PRINTF(2);
+
+/* Writes a paragraph that belongs to the table above it: on a terminal, with no gap. */
+void ms_page_footnote(ms_page *page, const char *format, ...) MS_PRINTF(2);
 
 /* Writes one item of a list. */
 void ms_page_item(ms_page *page, const char *format, ...) MS_PRINTF(2);
@@ -50,8 +59,12 @@ size_t ms_display_width(const char *text);
 size_t ms_display_fit(const char *text, size_t width);
 
 /* Appends text, unescaped. Where it is wider than `width`, `ellipsis` takes the place of its
- * middle, as names often differ at the end. */
+ * middle, as names often differ at the end. A number is kept or left out whole. */
 void ms_display_shorten(const char *text, size_t width, const char *ellipsis, ms_text *out);
+
+/* Likewise, but keeps the part that starts at byte `focus`, where it differs from a like text. */
+void ms_display_shorten_around(const char *text, size_t focus, size_t width, const char *ellipsis,
+                               ms_text *out);
 
 /* Passes on to `out` any error in a temporary buffer. */
 static inline void ms_output_inherit(ms_text *out, const ms_text *part)

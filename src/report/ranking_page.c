@@ -5,11 +5,9 @@
 #include "report/verdict.h"
 #include "report/writers.h"
 
-#include <string.h>
+enum { MAX_FULL_TEXTS = 8, ESTIMATES_SHOWN = 100, TERMS_SHOWN = 15 };
 
-enum { MAX_FULL_TEXTS = 8, TERMS_SHOWN = 15 };
-
-static const ms_ranking_symbols SYMBOLS = {"delta", "+/-", {{"", " P"}, {"*", "*P"}}};
+static const ms_ranking_symbols SYMBOLS = {"delta", "+/-", {{"", " P"}, {"*", "*P"}}, false};
 
 typedef struct writer {
     ms_task *task;
@@ -46,7 +44,7 @@ static ms_status write_legend(writer *self, ms_ranking_legend legend)
     for (size_t i = 0; i < self->shown.count; i++)
         has_cut = has_cut || is_cut(self, self->shown.items[i].row);
     if (has_cut)
-        ms_text_add(&text, "Shortened names may look alike: Models has them in full. ");
+        ms_text_add(&text, "Models has the shortened names in full. ");
     if (hidden > 0)
         ms_text_printf(&text, "%zu more model%s not shown (see --top)", hidden,
                        hidden == 1 ? " is" : "s are");
@@ -69,16 +67,6 @@ static ms_status write_table(writer *self)
     return write_legend(self, legend);
 }
 
-/* Returns the length of the model's text without a `where` clause that has only starting values.
- * Those add little to the estimates, and an imported formula has one for every constant. */
-static int length_shown(const ms_model_result *model)
-{
-    const char *where = strstr(model->text, " where ");
-    bool only_starts = where && !strpbrk(where, "<>~:`");
-    return (int)(only_starts && model->fit.parameter_count > 0 ? (size_t)(where - model->text)
-                                                               : strlen(model->text));
-}
-
 static void describe_model(const ms_ranking *ranking, ms_shown_row shown, bool in_full,
                            bool has_values, ms_text *text)
 {
@@ -90,7 +78,8 @@ static void describe_model(const ms_ranking *ranking, ms_shown_row shown, bool i
     else if (row->rank > 0)
         ms_text_printf(text, "#%zu", row->rank);
     if (has_text)
-        ms_text_printf(text, "%s%.*s", text->size ? ": " : "", length_shown(model), model->text);
+        ms_text_printf(text, "%s%.*s", text->size ? ": " : "", ms_text_length_shown(model),
+                       model->text);
     if (row->same_as)
         ms_text_printf(text, " (%s %s)", ms_same_as_words(ranking, row), row->same_as);
     if (model->fit.tuning)
@@ -161,12 +150,18 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
 {
     const ms_ranking *ranking = &result->ranking;
     writer self = {task, {.out = out, .style = ms_style_of(format)}, result, ranking, {0}, 0};
+    if (result->kind == MS_RESULT_RANK && self.page.style == MS_STYLE_TERMINAL &&
+        !result->options.verbose)
+        return ms_write_summary(task, result, out);
     MS_SCRATCH(scratch);
     MS_TEXT(verdict);
     MS_TEXT(introduction);
     MS_TRY(ms_shown_make(task, result, SIZE_MAX, &scratch, &self.shown));
 
     bool ranks = result->kind == MS_RESULT_RANK || ranking->row_count != 1;
+    ms_verdict(result, ranks, &verdict);
+    if (result->kind == MS_RESULT_RANK)
+        ms_page_paragraph(&self.page, "%s", ms_text_string(&verdict));
     ms_describe_run(result, ranks, &introduction);
     MS_TRY(ms_text_finish(&introduction, task));
     ms_page_paragraph(&self.page, "%s: %s", ms_response_name(ranking->data), introduction.bytes);
@@ -176,6 +171,8 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
         MS_TRY(write_models(&self));
         ms_write_derived(&self.page, self.shown.items, self.shown.count, result->options.level);
     }
+    if (result->kind == MS_RESULT_RANK && result->options.verbose && ranking->selected)
+        MS_TRY(ms_write_winner(task, &self.page, result, self.shown.chosen, ESTIMATES_SHOWN));
     if (ranking->importance_count > 0)
         MS_TRY(write_importance(&self));
     MS_TRY(ms_write_averaged(task, &self.page, &ranking->averaged));
@@ -186,8 +183,7 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
     if (ranking->nested)
         ms_write_nested(&self.page, ranking);
     MS_TRY(ms_write_warnings(task, &self.page, ranking, &self.shown));
-    ms_verdict(result, ranks, &verdict);
-    if (verdict.size > 0)
+    if (result->kind != MS_RESULT_RANK && verdict.size > 0)
         ms_page_paragraph(&self.page, "%s", verdict.bytes);
     return ms_text_finish(&verdict, task);
 }

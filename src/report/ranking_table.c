@@ -76,6 +76,9 @@ static bool add_columns(table_builder *self, const ms_ranking_symbols *symbols)
     add_if_informative(self, "df", MS_GRID_COUNT, (column){DF, ranking->by});
     for (size_t step = 0; step < ranking->criterion_count; step++) {
         size_t c = step == 0 ? ranking->by : step - (step <= ranking->by);
+        if (symbols->is_brief && c != ranking->by && ranking->options->criteria.count == 0 &&
+            !ms_criterion_holds_out(ranking->criteria[c]))
+            continue;
         ms_grid_kind kind = ms_score_kind(ranking->criteria[c]);
         add_if_informative(self, ranking->criteria[c]->name, kind, (column){SCORE, c});
         has_errors |= add_if_informative(self, symbols->error, kind, (column){ERROR, c});
@@ -113,7 +116,7 @@ ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const
     ms_grid_add_column(grid, "", MS_GRID_TEXT);
     *legend = (ms_ranking_legend){.has_errors = add_columns(&self, symbols)};
     bool has_noise = ranking->data->mix.noise;
-    for (size_t i = 0; i < shown->count; i++)
+    for (size_t i = 0; i < shown->count && !symbols->is_brief; i++)
         has_noise |= shown->items[i].model->fit.noise_count > 0;
     if (has_noise)
         ms_grid_add_column(grid, "noise", MS_GRID_TEXT);
@@ -146,7 +149,8 @@ ms_status ms_write_typed_table(ms_task *task, ms_page *page, const ms_result *re
     if (!result->checking.recheck)
         return MODSEL_OK;
     ms_result typed = ms_result_as_typed(result);
-    const ms_ranking_symbols unmarked = {symbols->delta, symbols->error, {{"", ""}, {"", ""}}};
+    const ms_ranking_symbols unmarked = {
+        symbols->delta, symbols->error, {{"", ""}, {"", ""}}, false};
     MS_SCRATCH(scratch);
     ms_shown shown;
     ms_ranking_legend legend;

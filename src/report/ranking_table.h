@@ -8,6 +8,7 @@ typedef struct ms_ranking_symbols {
     const char *delta;
     const char *error;
     const char *marks[2][2]; /* [in the confidence set][on the Pareto front] */
+    bool is_brief;           /* only the ranking criterion, and those that were asked for */
 } ms_ranking_symbols;
 
 enum { MS_RANKING_NAME_COLUMN = 1 };

@@ -9,9 +9,29 @@ void ms_write_score_parts(ms_page *page, const ms_ranking *ranking, const ms_sho
 /* The ranking must have a `nested` result. */
 void ms_write_nested(ms_page *page, const ms_ranking *ranking);
 
-/* Writes each failure, warning and unavailable criterion once, with the models that it concerns. */
+/* Writes each failure, warning and unavailable criterion once, with the models that it concerns.
+ * Without --verbose, a routine warning is written only where it changes what to believe. */
 ms_status ms_write_warnings(ms_task *task, ms_page *page, const ms_ranking *ranking,
                             const ms_shown *shown);
+
+/* Likewise, for one screen. Unless `of_all`, other models than the chosen one are mentioned only
+ * if they failed or have no score; `left_out` counts the warnings that this omits. */
+ms_status ms_write_main_warnings(ms_task *task, ms_page *page, const ms_ranking *ranking,
+                                 const ms_shown *shown, bool of_all, size_t *left_out);
+
+/* Writes the result of rank on one screen of a terminal. */
+ms_status ms_write_summary(ms_task *task, const ms_result *result, ms_text *out);
+
+/* Writes a model's text and up to `max_count` of its estimates, with their errors. */
+ms_status ms_write_winner(ms_task *task, ms_page *page, const ms_result *result, ms_shown_row shown,
+                          size_t max_count);
+
+/* Writes the table of the parameters at `indices`, or of the first `count` if that is NULL. */
+void ms_write_estimates(ms_page *page, const ms_result *result, const ms_model_result *model,
+                        const size_t *indices, size_t count);
+
+/* The class against which a multinomial model gives its log-odds; or NULL. */
+const char *ms_baseline_class(const ms_data *data, const ms_fit *fit);
 
 ms_status ms_write_detail(ms_task *task, ms_page *page, const ms_result *result,
                           ms_shown_row shown);

@@ -23,6 +23,48 @@ ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count
     return MODSEL_OK;
 }
 
+bool ms_duplicates(const ms_ranking *ranking, const ms_ranking_row *row, const ms_ranking_row *of)
+{
+    bool procedures_differ = ms_criterion_repeats_search(ranking->criteria[ranking->by], true) &&
+                             (row->scores_search || of->scores_search);
+    return row->same_as && strcmp(row->same_as, of->name) == 0 && !procedures_differ;
+}
+
+ms_status ms_shown_make_distinct(ms_task *task, const ms_ranking *ranking, size_t max_count,
+                                 ms_arena *arena, ms_shown *shown, size_t *merged)
+{
+    ms_ranking_row *copies;
+    max_count = max_count < ranking->row_count ? max_count : ranking->row_count;
+    *shown = (ms_shown){0};
+    *merged = 0;
+    MS_ALLOC(task, arena, shown->items, max_count + 1);
+    MS_ALLOC(task, arena, copies, max_count + 1);
+    for (size_t i = 0; i < ranking->row_count; i++) {
+        const ms_ranking_row *row = &ranking->rows[i];
+        const bool is_chosen = row == ms_detailed_row(ranking);
+        /* The verdict names the runner-up, even if it is another procedure for the same fit. */
+        const bool is_runner_up = shown->count == 1 && !ms_duplicates(ranking, row, ranking->rows);
+        size_t original = row->same_as && !is_chosen && !is_runner_up ? 0 : shown->count;
+        while (original < shown->count && strcmp(copies[original].name, row->same_as) != 0)
+            original++;
+        if (original < shown->count) {
+            copies[original].weight += row->weight;
+            copies[original].posterior += row->posterior;
+            copies[original].in_set |= row->in_set;
+            ++*merged;
+        } else if (is_chosen || shown->count < max_count) {
+            ms_shown_row *item = &shown->items[shown->count];
+            copies[shown->count] = *row;
+            item->row = &copies[shown->count++];
+            MS_TRY(ms_task_poll(task));
+            MS_TRY(ms_ranking_result(task, ranking, row, arena, &item->model));
+            if (is_chosen)
+                shown->chosen = *item;
+        }
+    }
+    return MODSEL_OK;
+}
+
 /* Whether the first `length` bytes of the text are the name, or have it as their right side. */
 static bool is_named_by(const char *text, size_t length, const char *name)
 {
@@ -120,4 +162,12 @@ size_t ms_pick_largest(size_t count, const double *values, size_t max_count, siz
             best[position] = i;
     }
     return found;
+}
+
+int ms_text_length_shown(const ms_model_result *model)
+{
+    const char *where = strstr(model->text, " where ");
+    bool only_starts = where && !strpbrk(where, "<>~:`");
+    return (int)(only_starts && model->fit.parameter_count > 0 ? (size_t)(where - model->text)
+                                                               : strlen(model->text));
 }

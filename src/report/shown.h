@@ -19,8 +19,20 @@ typedef struct ms_shown {
 ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count, ms_arena *arena,
                         ms_shown *shown);
 
+/* Lists up to `max_count` rows, and the selected one in any case. A row that repeats the fit of a
+ * better one is merged into a copy of that, which takes its weight; `merged` counts such rows. */
+ms_status ms_shown_make_distinct(ms_task *task, const ms_ranking *ranking, size_t max_count,
+                                 ms_arena *arena, ms_shown *shown, size_t *merged);
+
+/* Whether a row repeats the fit of another. A search procedure differs from the model it chose. */
+bool ms_duplicates(const ms_ranking *ranking, const ms_ranking_row *row, const ms_ranking_row *of);
+
 /* Whether a model's name is a label, rather than its text or the right side of that. */
 bool ms_has_label(ms_shown_row shown);
+
+/* Returns the length of the model's text without a `where` clause that has only starting values.
+ * Those add little to the estimates, and an imported formula has one for every constant. */
+int ms_text_length_shown(const ms_model_result *model);
 
 /* Appends a name, quoted if it could be confused with the sentence around it. */
 void ms_add_model_name(const char *name, ms_text *out);

@@ -11,7 +11,7 @@
 static const double TIE_TOLERANCE = 1e-9; /* A smaller relative gap is rounding error. */
 static const double MAX_LOG_FACTOR = 700; /* exp() overflows a little above this. */
 
-enum { MAX_NAMED = 4 };
+enum { MAX_NAMED = 4, WIDEST_NAME = 72 };
 
 /* Kass & Raftery's (1995) words for twice the log of a Bayes factor. */
 static const char *evidence_words(double twice_log_factor)
@@ -24,7 +24,10 @@ static const char *evidence_words(double twice_log_factor)
 
 static void add_name(ms_text *out, const ms_ranking_row *row)
 {
-    ms_add_model_name(row->name, out);
+    if (ms_display_width(row->name) > WIDEST_NAME)
+        ms_text_printf(out, "model #%zu", row->rank);
+    else
+        ms_add_model_name(row->name, out);
     if (row->scores_search)
         ms_text_printf(out, " (as the search's best of size %zu)", row->search_size);
 }
@@ -39,12 +42,9 @@ static bool has_same_fit(const ms_ranking_row *row, const ms_ranking_row *of)
     return row->same_as && strcmp(row->same_as, of->name) == 0;
 }
 
-/* Whether a row repeats the best fit. A search procedure differs from the model that it chose. */
 static bool is_duplicate_fit(const ms_ranking *ranking, const ms_ranking_row *row)
 {
-    bool procedures_differ = ms_criterion_repeats_search(ranking->criteria[ranking->by], true) &&
-                             (row->scores_search || ranking->rows->scores_search);
-    return has_same_fit(row, ranking->rows) && !procedures_differ;
+    return ms_duplicates(ranking, row, ranking->rows);
 }
 
 /* Returns the best row that does not duplicate the first, or NULL. */
@@ -119,7 +119,7 @@ static void add_confidence_set(const ms_ranking *ranking, bool graded, ms_text *
 {
     const ms_ranking_row *best = ranking->rows;
     const ms_ranking_row *other = NULL;
-    size_t others = 0;
+    size_t others = 0, duplicates = 0;
     double weight = best->weight;
     double other_weight = 0;
     for (size_t i = 1; i < ranking->ranked_count; i++) {
@@ -128,7 +128,9 @@ static void add_confidence_set(const ms_ranking *ranking, bool graded, ms_text *
             weight += row->weight;
         else
             other_weight += row->weight;
-        if (row->in_set && !is_duplicate_fit(ranking, row)) {
+        duplicates += row->in_set && is_duplicate_fit(ranking, row);
+        /* Each other fit counts once. */
+        if (row->in_set && !is_duplicate_fit(ranking, row) && (!row->same_as || !other)) {
             other = row;
             others++;
         }
@@ -156,6 +158,8 @@ static void add_confidence_set(const ms_ranking *ranking, bool graded, ms_text *
         ms_text_add(out, ", which the data do not rule out");
     } else if (others > 1) {
         ms_text_printf(out, " with %zu others, which the data do not rule out", others);
+    } else if (duplicates > 0) {
+        ms_text_printf(out, ", apart from its duplicate%s", duplicates == 1 ? "" : "s");
     }
     ms_text_char(out, '.');
 }
@@ -186,12 +190,16 @@ static size_t add_agreeing_criteria(const ms_ranking *ranking, const ms_ranking_
     return count;
 }
 
+/* A preference for another member of the confidence set is no disagreement. */
 static void add_agreement(const ms_ranking *ranking, ms_text *out)
 {
     size_t disagreements = 0;
+    bool is_unanimous = true;
     for (size_t c = 0; c < ranking->criterion_count; c++) {
         const ms_ranking_row *row = choice_of(ranking, c);
         bool is_new = row && row != ranking->rows;
+        is_unanimous &= !is_new;
+        is_new = is_new && row != ranking->selected && !(ranking->has_set && row->in_set);
         for (size_t earlier = 0; is_new && earlier < c; earlier++)
             is_new = choice_of(ranking, earlier) != row;
         if (!is_new)
@@ -200,7 +208,7 @@ static void add_agreement(const ms_ranking *ranking, ms_text *out)
         ms_text_add(out, add_agreeing_criteria(ranking, row, out) == 1 ? " prefers " : " prefer ");
         add_name(out, row);
     }
-    size_t agreeing = add_agreeing_criteria(ranking, ranking->rows, NULL);
+    size_t agreeing = is_unanimous ? add_agreeing_criteria(ranking, ranking->rows, NULL) : 0;
     if (disagreements > 0) {
         ms_text_char(out, '.');
     } else if (agreeing > MAX_NAMED) {
@@ -282,14 +290,20 @@ static void add_ranking(const ms_ranking *ranking, ms_trust trust, ms_text *out)
 void ms_verdict(const ms_result *result, bool ranks, ms_text *out)
 {
     ms_trust trust = ms_trust_of(result);
-    ms_explain_recheck(result, out);
     if (ranks && trust != MS_TRUST_WITHHELD) {
-        ms_text_add(out, result->checking.recheck ? " Then " : "");
+        if (result->checking.recheck)
+            ms_text_printf(out, "With %s, ", result->checking.recheck->with);
         add_ranking(&result->ranking, trust, out);
         if (trust <= MS_TRUST_SET)
             ms_describe_group_differences(&result->ranking, out);
     }
-    ms_explain_failures(result, out);
+    /* Where the verdict is withheld, that is the first thing to say. */
+    const bool leads = ranks && trust == MS_TRUST_WITHHELD;
+    if (leads)
+        ms_explain_failures(result, out);
+    ms_explain_recheck(result, out);
+    if (!leads)
+        ms_explain_failures(result, out);
     ms_explain_other_causes(result, out);
 }
 

@@ -74,3 +74,19 @@ def test_plots_follow_the_colour_scheme(modsel, browser, scheme, media, light_in
     browser.open(page, scheme=scheme, media=media)
     reds = browser.each("svg text, p", "+getComputedStyle(e).color.match(/\\d+/)[0]")
     assert {red > 128 for red in reds} == {light_ink}
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ("mtcars.csv", "-y", "mpg"),
+        ("mtcars.csv", "subsets(mpg ~ .)", "--criteria", "aic,aicc,bic,hqic,mdl,gcv,loo,cv"),
+        ("warpbreaks.csv", "breaks ~ wool*tension with family=[poisson, negbin, gamma]"),
+        ("puromycin.csv", *RATES, "--criteria", "all"),
+    ],
+    ids=["line-up", "long names", "noise", "all criteria"],
+)
+def test_the_table_fits_its_page(modsel, browser, args):
+    browser.open(report(modsel, "rank", modsel.examples / args[0], *args[1:]), width=1200)
+    assert browser.each("#ranking .scroll", "e.scrollWidth - e.clientWidth") == [0]
+    assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")

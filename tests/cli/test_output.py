@@ -26,13 +26,13 @@ def records(done):
 
 
 def test_table_names_the_criterion_the_names_and_the_winner(modsel):
-    text = prose(modsel.run("rank", modsel.examples / "puromycin.csv", *CURVES))
+    text = prose(modsel.run("rank", modsel.examples / "puromycin.csv", *CURVES, "--verbose"))
     assert "Ranked by bic; lower is better" in text
     assert "data: conc; parameters: Vm=212.7, K=0.06412" in text
     assert "1 mm 89.27 6.00 89.27 7.45" in text
     assert "mm is best by BIC, 8.54 ahead of power: the evidence is strong." in text
     assert "99% of the weight, and is alone in the 95% confidence set" in text
-    assert text.endswith("The criteria disagree: description length prefers power.")
+    assert "The criteria disagree: description length prefers power." in text
     assert text.count("100 is comfortable") == 1
 
 
@@ -40,7 +40,7 @@ def test_verdict_says_when_the_criteria_agree_and_when_models_tie(modsel):
     data = modsel.table(x=X, y=Y)
     text = prose(modsel.run("rank", data, "line: y = a*x", "flat: y = a", "--criteria", "aic,bic"))
     assert "very strong" in text
-    assert text.endswith("The other criterion, AIC, agrees.")
+    assert "The other criterion, AIC, agrees." in text
     text = prose(modsel.run("rank", data, "one: y = a*x", "two: y = x*b"))
     assert "every ranked model gives the same fit" in text
 
@@ -56,7 +56,8 @@ def test_the_strength_of_evidence_does_not_depend_on_the_unit(modsel):
 def test_table_fits_80_columns_whatever_the_names(modsel):
     data = modsel.table(**{"温度": X, "y": Y})
     models = ["y = a*`温度`", "y = a*`温度` + " + " + ".join(f"0*`温度`^{i}" for i in range(12))]
-    done = modsel.run("rank", data, *models, "--criteria", "aic,aicc,bic,hqic,mdl,gcv,press,cv")
+    criteria = "aic,aicc,bic,hqic,mdl,gcv,press,cv"
+    done = modsel.run("rank", data, *models, "--criteria", criteria, "--verbose")
     lines = done.stdout.splitlines()
     assert max(map(width, lines)) <= 80
     assert not any(line.endswith(" ") for line in lines)
@@ -66,7 +67,7 @@ def test_table_fits_80_columns_whatever_the_names(modsel):
 
 def test_failures_are_explained_and_nothing_ranked_is_status_1(modsel):
     data = modsel.table(x=X, y=Y)
-    done = modsel.run("rank", data, "bad: y = a*log(-x)", "good: y = a*x")
+    done = modsel.run("rank", data, "bad: y = a*log(-x)", "good: y = a*x", "--verbose")
     assert "bad: failed:" in done.stdout
     assert "data: x; parameters: a\n" in done.stdout
     assert "good is the only model" in done.stdout
@@ -129,16 +130,16 @@ def test_fit_shows_the_path_and_the_order_of_entry(modsel):
 
 
 def test_importance_says_when_it_borrows_the_weights_of_bic(modsel):
-    arguments = ["rank", modsel.examples / "cement.csv", "subsets(y ~ .)", "--by"]
+    arguments = ["rank", modsel.examples / "cement.csv", "subsets(y ~ .)", "--verbose", "--by"]
     assert "summed BIC weight" in prose(modsel.run(*arguments, "gcv"))
     assert "summed weight" in prose(modsel.run(*arguments, "aic"))
 
 
 def test_shortened_names_can_be_told_apart(modsel, tmp_path):
     models = [f"{'a' * 40}{letter}{'z' * 40}: y ~ x{n}" for n, letter in enumerate("bc", 1)]
-    arguments = ["rank", modsel.examples / "cement.csv"]
+    arguments = ["rank", modsel.examples / "cement.csv", "--verbose"]
     text = prose(modsel.run(*arguments, *models, "--criteria", "bic,mdl,cv", "--plots", tmp_path))
-    assert "Models has them in full" in text
+    assert "Models has the shortened names in full" in text
     assert "in full" not in prose(modsel.run(*arguments, "y ~ x1", "y ~ x2"))
     for plot in ("ranks", "description-length", "cv"):
         drawing = (tmp_path / f"{plot}.svg").read_text()
@@ -146,7 +147,7 @@ def test_shortened_names_can_be_told_apart(modsel, tmp_path):
 
 
 def test_subsets_show_importance_and_the_nested_score(modsel):
-    arguments = ["rank", modsel.examples / "cement.csv", "subsets(y ~ .)", "--nested"]
+    arguments = ["rank", modsel.examples / "cement.csv", "subsets(y ~ .)", "--nested", "--verbose"]
     result = modsel.json(*arguments)
     text = prose(modsel.run(*arguments))
     first = max(result["importance"], key=lambda term: term["weight"])
@@ -194,7 +195,7 @@ def test_the_verdict_gives_twins_their_joint_weight(modsel):
 
 def test_the_list_of_models_leaves_out_starts_but_not_bounds(modsel):
     models = ["one: y = a*x where a = 7", "two: y = a*x + b where a = 7, 0 <= b <= 1"]
-    text = prose(modsel.run("rank", modsel.table(x=X, y=Y), *models))
+    text = prose(modsel.run("rank", modsel.table(x=X, y=Y), *models, "--verbose"))
     assert "one: y = a*x data: x" in text
     assert models[1] in text
 

@@ -122,7 +122,7 @@ def test_criteria_that_disagree_are_named(modsel):
 
 
 def test_a_criterion_that_cannot_score_the_winner_does_not_disagree(modsel, cars):
-    arguments = ("rank", cars, "ridge(mpg ~ wt + hp)", "mpg ~ qsec", "--by", "cv")
+    arguments = ("rank", cars, "ridge(mpg ~ wt + hp)", "mpg ~ qsec", "--by", "cv", "--verbose")
     text = " ".join(modsel.run(*arguments).stdout.split())
     assert "no mdl" in text
     assert "disagree" not in text
@@ -295,7 +295,7 @@ def test_the_line_up_for_one_predictor_finds_the_curve(modsel):
 
 
 def test_the_line_up_for_many_predictors_can_be_typed_back(modsel, cars):
-    done = modsel.run("rank", cars, "-y", "mpg", "--format", "csv")
+    done = modsel.run("rank", cars, "-y", "mpg", "--format", "csv", "--verbose")
     assert "column car looks like an identifier" in done.stderr
     typed = [line.strip(" '") for line in done.stderr.splitlines() if line.strip().startswith("'")]
     assert {"subsets(mpg ~ ., keep=1)", "ridge: ridge(mpg ~ .)", "lasso: lasso(mpg ~ .)"} <= set(
@@ -315,7 +315,7 @@ def test_the_line_up_leaves_out_what_cannot_predict_and_finds_a_power_law(modsel
         height=height,
         volume=girth**2.5 * height + 0.1 * random.standard_normal(60),
     )
-    done = modsel.run("rank", data, "-y", "volume", "--format", "csv")
+    done = modsel.run("rank", data, "-y", "volume", "--format", "csv", "--verbose")
     typed = [line.strip(" '") for line in done.stderr.splitlines() if line.strip().startswith("'")]
     assert "full: volume ~ . - tree_id - plot - age" in typed
     assert "search(volume ~ . - tree_id - plot - age, size=4, keep=1)" in typed

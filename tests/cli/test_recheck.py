@@ -70,10 +70,10 @@ def test_the_recheck_is_the_run_with_the_clause_typed(modsel, make, models, opti
 
 def test_the_table_and_the_report_put_the_recheck_first(modsel):
     data = series(modsel, np.random.default_rng(3))
-    table = text(modsel, "rank", data, *CUBIC, "--report", "report.html")
+    table = text(modsel, "rank", data, *CUBIC, "--report", "report.html", "--verbose")
     for page in table, (modsel.folder / "report.html").read_text():
         assert "As typed, cubic wins, but successive residuals are correlated" in page
-        assert "ranked again with ar=1. Then flat is best by BIC" in page
+        assert page.index("With ar=1, flat is best by BIC") < page.index("ranked again with ar=1")
         assert page.index("Rechecked with ar=1") < page.index("As typed, before the recheck")
     unchecked = text(modsel, "rank", data, *CUBIC, "--no-recheck")
     assert "Try `with ar=1`" in unchecked

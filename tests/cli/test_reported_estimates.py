@@ -32,7 +32,7 @@ def test_an_estimate_and_its_interval_reach_the_second_digit_of_the_error(modsel
 
 def test_the_list_of_models_has_those_digits_too(modsel):
     data = modsel.table(x=[1, 2, 3, 4], y=9192631770.4 + np.array([-3.0, 3.0, -3.0, 3.0]))
-    assert "f=9192631770.4" in modsel.run("rank", data, "y = f", "y = g*x").stdout
+    assert "f=9192631770.4" in modsel.run("rank", data, "y = f", "y = g*x", "--verbose").stdout
 
 
 @pytest.mark.parametrize("model", ["y ~ x", "ridge(y ~ x, lambda=0.01)"])
@@ -85,7 +85,7 @@ def three_effects(modsel):
 @pytest.mark.parametrize("search", ["subsets", "stepwise"])
 def test_under_cv_a_search_row_is_labelled_as_a_procedure(modsel, three_effects, search, form):
     args = ["rank", three_effects, f"{search}(y ~ .)", "typed: y ~ a + b + c", "--by", "cv"]
-    text = page(modsel, form, *args)
+    text = page(modsel, form, *args, "--verbose")
     assert "best of size 3:" in text
     assert "scores the procedure" in text
     assert "same fit" not in text

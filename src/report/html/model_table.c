@@ -10,7 +10,7 @@
 /* A larger formula is shown as plain text, since MathML does not wrap. */
 enum { MAX_TYPESET_PARAMETERS = 64, LONGEST_TYPESET = 300, LONGEST_NAME = 200 };
 
-const ms_ranking_symbols ms_html_symbols = {"Δ", "±", {{"", "P"}, {"●", "● P"}}};
+const ms_ranking_symbols ms_html_symbols = {"Δ", "±", {{"", "P"}, {"●", "● P"}}, false};
 
 typedef struct table_rows {
     const ms_ranking *ranking;
