@@ -7,8 +7,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Ten knots a term is usual. A model of few terms can afford more, and may need them. */
-enum { MIN_DEFAULT_KNOTS = 10, MAX_DEFAULT_KNOTS = 20, KNOTS_SHARED = 60 };
+/* Ten knots a term is usual. A model of few terms can afford more, and may need them. One with more
+ * coefficients than rows cannot use them all, and gets fewer. */
+enum { MIN_DEFAULT_KNOTS = 5, USUAL_KNOTS = 10, MAX_DEFAULT_KNOTS = 20, KNOTS_SHARED = 60 };
 
 /* A term with fewer distinct values is a straight line: if it was written with s(), and if not. */
 enum { MIN_DISTINCT = 3, MIN_DISTINCT_UNASKED = 5 };
@@ -21,6 +22,19 @@ static bool may_be_smooth(const ms_additive_fit *f, const ms_term *term)
     const ms_atom_kind kind = term->atoms[0].kind;
     return term->atom_count == 1 &&
            (kind == MS_ATOM_SMOOTH || (f->smooths_all && kind == MS_ATOM_NUMERIC));
+}
+
+static size_t default_knot_count(const ms_additive_fit *f)
+{
+    size_t terms = 0;
+    for (size_t t = 0; t < f->terms->count; t++)
+        terms += may_be_smooth(f, &f->terms->items[t]);
+    if (terms == 0)
+        return USUAL_KNOTS;
+    const size_t share = ms_min_size(KNOTS_SHARED / terms, MAX_DEFAULT_KNOTS);
+    const size_t supported = f->request->rows.count / (terms * f->predictors) + 1;
+    const size_t knots = ms_min_size(share > USUAL_KNOTS ? share : USUAL_KNOTS, supported);
+    return knots > MIN_DEFAULT_KNOTS ? knots : MIN_DEFAULT_KNOTS;
 }
 
 static ms_status fail_not_finite(const ms_additive_fit *f, size_t term, size_t row)
@@ -64,14 +78,10 @@ static ms_status split_terms(ms_additive_fit *f, double *buffer)
 {
     ms_terms ordinary = *f->terms;
     ms_term *items;
-    size_t *places, possible = 0;
+    size_t *places;
     MS_ALLOC(f->task, f->scratch, items, f->terms->count);
     MS_ALLOC(f->task, f->scratch, places, f->terms->count);
-    for (size_t t = 0; t < f->terms->count; t++)
-        possible += may_be_smooth(f, &f->terms->items[t]);
-    const size_t knots = possible * MIN_DEFAULT_KNOTS >= KNOTS_SHARED || possible == 0
-                             ? MIN_DEFAULT_KNOTS
-                             : ms_min_size(KNOTS_SHARED / possible, MAX_DEFAULT_KNOTS);
+    const size_t knots = default_knot_count(f);
     ordinary.items = items;
     ordinary.count = 0;
     for (size_t t = 0; t < f->terms->count && ms_fit_usable(f->fit); t++) {
