@@ -13,6 +13,7 @@ WORKLOADS = [
     "forward",
     "sparse_paths",
     "kernel",
+    "gam",
     "search",
     "discover",
     "laws",
