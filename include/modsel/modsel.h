@@ -191,6 +191,10 @@ MODSEL_API const char *modsel_table_level(const modsel_table *table, size_t colu
  * a group, so that the learner's own resampling can keep groups whole. Otherwise NULL. */
 MODSEL_API const double *modsel_table_groups(const modsel_table *table);
 
+/* For the tables of a learner, where the run imputes: a byte for each row, which is 1 where the
+ * column's value was filled in. NULL if the run filled none in that column. */
+MODSEL_API const unsigned char *modsel_table_gaps(const modsel_table *table, size_t column);
+
 /* ---- Candidates ---- */
 
 MODSEL_API modsel_status modsel_candidates_new(modsel_context *context,

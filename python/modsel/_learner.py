@@ -13,6 +13,7 @@ import numpy as np
 from ._calibration import calibrated, fit_sigmoid, fit_sigmoids, inner_folds
 from ._context import Context
 from ._errors import DataError, ModelError
+from ._imputation import INDICATOR_SUFFIX, Imputation, accepts_nan, blank_listed, read_with_gaps
 from ._library import LEARNER, FilePath, Floats, Kind, library, view
 from ._model import Interval, Predictor
 from ._sparse import Entries, to_matrix
@@ -174,6 +175,7 @@ class FittedEstimator(Predictor):
         }
         self.config = learner.config
         self.metric = metric
+        self.imputation: Imputation | None = None
         self._classes = classes
         self.sigmoid: tuple[float, float] | None = None
         self.sigmoids: Floats | None = None
@@ -301,11 +303,17 @@ class FittedEstimator(Predictor):
         accepts_new = options.get("unseen") == "mean" and not self.as_frame
         inputs = {}
         for name, levels in self.inputs.items():
+            if self.imputation and name in self.imputation.indicators:
+                continue
             match = table.find(name)
             if match is None or match not in found:
                 raise DataError(f"the model needs a column named '{name}'")
             inputs[name] = _recode(name, found[match], levels, accepts_new)
-        complete = _complete_rows(inputs, table.rows)
+        required = inputs
+        if self.imputation:
+            required = {name: inputs[name] for name in inputs.keys() - self.imputation.fills.keys()}
+            inputs = self.imputation.apply(inputs)
+        complete = _complete_rows(required, table.rows)
         values = np.full((len(self.classes or Interval._fields), table.rows), np.nan)
         if complete.any() and self.classes:
             values[:, complete] = self.probabilities(_take(inputs, complete)).T
@@ -338,14 +346,15 @@ class Learner:
         self, _: int, train: int, response: bytes, test: int, out: Any, message: int, size: int
     ) -> bool:
         try:
-            columns = read_columns(train)
+            read = read_with_gaps if accepts_nan(self.template) else read_columns
+            columns = read(train)
             self.used_columns = list(columns)
             address = library.modsel_table_groups(train)
             groups = view(address, library.modsel_table_rows(train)) if address else None
             self.levels = columns[response.decode()].levels
             classes = self.levels if len(self.levels) > 2 else ()
             fitted = FittedEstimator(self, columns, response.decode(), groups, classes, self.metric)
-            values = (fitted.probabilities if classes else fitted.means)(read_columns(test))
+            values = (fitted.probabilities if classes else fitted.means)(read(test))
             view(out, values.size)[:] = values.ravel()
         except BaseException as failure:  # none can pass through C
             cause = " ".join(f"{type(failure).__name__}: {failure}".split())
@@ -357,7 +366,21 @@ class Learner:
     def refit(self, table: Table, rows: Any, about: Mapping[str, Any]) -> FittedEstimator:
         """Fits the columns that were used in the folds. `about` is the JSON's `data`."""
         whole = read_columns(table.handle)
-        train = _take({name: whole[name] for name in self.used_columns}, rows)
+        train = _take({name: whole[name] for name in self.used_columns if name in whole}, rows)
+        imputation = None
+        if self.options.get("missing") == "impute":
+            roles = [self.options.get(key) for key in ("weights", "sigma", "offset", "time")]
+            predictors = train.keys() - {about["response"], *map(table.find, roles)}
+            if (listed := self.options.get("na_values")) is not None:
+                train |= {name: blank_listed(train[name], listed) for name in predictors}
+            added = [name for name in self.used_columns if name not in whole]
+            imputation = Imputation(
+                {name: train[name] for name in predictors},
+                (name for name in added if name.endswith(INDICATOR_SUFFIX)),
+                accepts_nan(self.template),
+            )
+            train = imputation.apply(train)
+        train = {name: train[name] for name in self.used_columns}
         response = train[about["response"]]
         classes = self.levels if about["family"] == "multinomial" else ()
         if classes:
@@ -368,4 +391,6 @@ class Learner:
             train[about["response"]] = Column(successes.astype(np.float64), (), Kind.BOOLEAN)
         group = self.options["group"]
         groups = whole[group].values[rows] if group else None
-        return FittedEstimator(self, train, about["response"], groups, classes)
+        fitted = FittedEstimator(self, train, about["response"], groups, classes)
+        fitted.imputation = imputation
+        return fitted

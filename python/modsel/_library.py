@@ -77,6 +77,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "table_entries": (c_size_t, c_void_p, c_size_t, _OUT, _OUT),
     "table_level": (c_char_p, c_void_p, c_size_t, c_size_t),
     "table_groups": (POINTER(c_double), c_void_p),
+    "table_gaps": (POINTER(ctypes.c_bool), c_void_p, c_size_t),
     "candidates_new": (c_int, c_void_p, _OUT),
     "candidates_free": (None, c_void_p),
     "candidates_add": (c_int, c_void_p, c_void_p, c_char_p),

@@ -55,7 +55,8 @@ static ms_status make_from_result(ms_task *task, void *state)
     const ms_saved_about about = {entry->name, entry->text, ranking->criteria[ranking->by]->name,
                                   FINAL_WORDS[result->options.final]};
     MS_NEED(task, call->model = calloc(1, sizeof *call->model));
-    return ms_saved_make(task, predictor, ranking->data, &about, call->model);
+    return ms_saved_make(task, predictor, ranking->data, ranking->request.rows, &about,
+                         call->model);
 }
 
 modsel_status modsel_result_model(modsel_context *context, const modsel_result *result,

@@ -287,3 +287,8 @@ const double *modsel_table_groups(const modsel_table *table)
 {
     return table->groups;
 }
+
+const unsigned char *modsel_table_gaps(const modsel_table *table, size_t column)
+{
+    return column < table->column_count ? (const unsigned char *)table->columns[column].gaps : NULL;
+}

@@ -40,6 +40,8 @@ static const option_spec SPECS[] = {
           date_order),
     PLAIN("na-values", "LIST|none", "data", "more cells that mean missing, such as -999", NAMES,
           na_values),
+    PLAIN("missing", "drop|impute", "data", "drops the rows with gaps in predictors, or fills them",
+          CHOICE, missing),
     PLAIN("filter", "CONDITION", "data", "keeps the rows where it holds, such as 'time > 0'", TEXT,
           filter),
     PLAIN("drop", "COLUMN,...", "data", "columns to leave out of `.`", NAMES, drop),

@@ -21,6 +21,7 @@ typedef enum {
     MS_DATE_ORDER_MDY,
     MS_DATE_ORDER_YMD
 } ms_date_order;
+typedef enum { MS_MISSING_DROP = 1, MS_MISSING_IMPUTE } ms_missing;
 typedef enum { MS_UNSEEN_REFUSE = 1, MS_UNSEEN_MEAN } ms_unseen;
 typedef enum { MS_ALPHABET_USED = 1, MS_ALPHABET_ALL } ms_alphabet;
 typedef enum { MS_MODEL_PRIOR_UNIFORM = 1, MS_MODEL_PRIOR_SIZE } ms_model_prior;
@@ -50,6 +51,7 @@ typedef struct ms_options {
     ms_names columns;
     ms_date_order date_order;
     ms_names na_values;
+    ms_missing missing;
     const char *filter;
     ms_names drop;
 

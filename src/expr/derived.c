@@ -27,7 +27,9 @@ ms_status ms_derived_compute(ms_task *task, const ms_table *table, ms_arena *are
     column->values = values;
     if (table->row_count == 0)
         return MODSEL_OK;
-    MS_TRY(ms_expr_evaluate(task, expr, NULL, table, ms_rows_all(table->row_count), values));
+    const bool marks_gaps = column->derivation->marks_gaps;
+    if (!marks_gaps)
+        MS_TRY(ms_expr_evaluate(task, expr, NULL, table, ms_rows_all(table->row_count), values));
     for (const ms_node *node = expr.nodes; node < expr.nodes + expr.count; node++) {
         if (node->op != MS_OP_VARIABLE)
             continue;
@@ -35,7 +37,7 @@ ms_status ms_derived_compute(ms_task *task, const ms_table *table, ms_arena *are
             ms_column_stored(&table->columns[node->index], table->row_count);
         for (size_t k = 0; k < stored.count; k++)
             if (isnan(stored.values[k]))
-                values[ms_stored_row(stored, k)] = NAN;
+                values[ms_stored_row(stored, k)] = marks_gaps ? 1 : NAN;
     }
     return MODSEL_OK;
 }
@@ -168,7 +170,8 @@ static ms_status add_comparison(ms_task *task, const ms_text_comparison *compari
     nodes[2].op = comparison->op;
     MS_TRY(column->levels ? check_level(task, column, comparison)
                           : read_quoted_value(task, column, comparison, &nodes[1].value));
-    const ms_derivation derivation = {{nodes, 3}, column->levels ? comparison->text : NULL};
+    const ms_derivation derivation = {{nodes, 3},
+                                      .level = column->levels ? comparison->text : NULL};
     return ms_derived_add(task, comparison->name, derivation, arena, view, &index);
 }
 

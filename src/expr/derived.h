@@ -10,6 +10,7 @@ typedef struct ms_derivation {
     /* If not NULL, `expr` is a factor, a number and a comparison, and the number stands for this
      * level. It is kept as text because the codes of levels differ between tables. */
     const char *level;
+    bool marks_gaps; /* `expr` is a column, and this one is 1 where that is missing, or else 0 */
 } ms_derivation;
 
 /* Gives `column`, which has a derivation, its values. A row that lacks an input is missing. */

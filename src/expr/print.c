@@ -1,6 +1,7 @@
 #include "expr/print.h"
 
 #include "base/number.h"
+#include "expr/derived.h"
 #include "expr/notations/notation.h"
 
 #include <math.h>
@@ -136,7 +137,8 @@ static void print_leaf(printer *p, const ms_node *node)
             ms_table_find_exact(style->table, "pi") != MS_NO_COLUMN)
             ms_text_add(p->out, "()");
     } else if (node->op == MS_OP_VARIABLE && style->notation == MS_NOTATION_MODSEL &&
-               style->table->columns[node->index].derivation) {
+               style->table->columns[node->index].derivation &&
+               !style->table->columns[node->index].derivation->marks_gaps) {
         ms_text_printf(p->out, "(%s)", style->table->columns[node->index].name);
     } else {
         p->rules->name(node->op == MS_OP_VARIABLE ? style->table->columns[node->index].name

@@ -70,6 +70,12 @@ static ms_status copy_rows(ms_task *task, const ms_data *data, ms_rows rows, boo
         for (size_t i = 0; i < rows.count; i++)
             values[i] = source[ms_rows_at(rows, i)];
         table->columns[table->column_count] = whole->columns[j];
+        bool *gaps = NULL;
+        if (whole->columns[j].gaps)
+            MS_ALLOC(task, arena, gaps, rows.count);
+        for (size_t i = 0; gaps && i < rows.count; i++)
+            gaps[i] = whole->columns[j].gaps[ms_rows_at(rows, i)];
+        table->columns[table->column_count].gaps = gaps;
         table->columns[table->column_count++].values = values;
     }
     if (with_response && data->groups) {

@@ -61,7 +61,7 @@ static ms_status put_tree(tree_writer *out, ms_expr expr, const double *paramete
 static ms_status put_variable(tree_writer *out, size_t column)
 {
     const ms_derivation *derivation = out->columns.items[column].derivation;
-    if (!derivation)
+    if (!derivation || derivation->marks_gaps)
         return put_column(out, column);
     if (!derivation->level)
         return put_tree(out, derivation->expr, NULL);

@@ -27,6 +27,9 @@ typedef struct ms_data {
     /* Each row's time within its group, in whole steps; NULL where the row numbers are that. */
     const double *steps;
 
+    /* Some predictor's gaps are filled, so a fit to fewer rows needs ms_data_impute(). */
+    bool has_gaps;
+
     /* The columns that options name, or MS_NO_COLUMN: a saved model needs them again. */
     size_t weights_column;
     size_t sigma_column;
@@ -40,6 +43,10 @@ typedef struct ms_data {
     size_t available_variables; /* for --alphabet all: the table's columns in `.` */
     size_t available_operators; /* for --alphabet all: the distinct operators of all candidates */
 } ms_data;
+
+/* Replaces `*data`, if it has gaps, by a copy in which what fills them is learnt from `rows` alone.
+ */
+ms_status ms_data_impute(ms_task *task, ms_rows rows, ms_arena *arena, const ms_data **data);
 
 /* Returns the number of classes, which are the levels of the response's column; 0 unless the family
  * is categorical. */

@@ -110,6 +110,9 @@ ms_status ms_run_rank(ms_task *task, const void *state, ms_result *result)
     ms_parts parts;
     ms_warnings notes = {0};
     MS_TRY(ms_parts_make(task, &run->data, arena, &parts));
+    const ms_data *imputed = &run->data;
+    MS_TRY(ms_data_impute(task, parts.train, arena, &imputed));
+    run->data.table = imputed->table;
     ms_comparison comparison = {
         .candidates = &run->candidates,
         .request = {.data = &run->data, .rows = parts.train, .detail = true},

@@ -2,7 +2,9 @@
 
 #include "language/numbering.h"
 #include "plan/run_errors.h"
+#include "plan/run_missing.h"
 #include "table/missing.h"
+#include "table/odd_cells.h"
 
 /* Folds are cut from the training rows alone, so test rows need no value in the fold column. */
 static ms_status fill_test_folds(ms_task *task, const ms_table *training, ms_arena *arena,
@@ -33,6 +35,8 @@ static ms_status add_test_rows(ms_task *task, const ms_table *test, ms_arena *ar
     ms_status status = test ? MODSEL_OK : ms_table_read(task, options->test, &read);
     test = test ? test : &read;
     if (status == MODSEL_OK)
+        status = ms_table_blank_odd_cells(task, run->table, arena, &test);
+    if (status == MODSEL_OK)
         status = ms_table_apply_na_values(task, arena, &test);
     if (status == MODSEL_OK)
         status = ms_table_stack(task, run->table, test, arena, stacked);
@@ -57,12 +61,18 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
         run->run_external = input->candidates->run_external;
     }
     MS_TRY(ms_resampling_check(task));
+    /* The default candidates depend on the complete rows, so they are chosen after those. */
+    const bool uses_defaults = run->sources.count == 0 && !input->split_only;
+    if (input->is_study && task->options->missing == MS_MISSING_IMPUTE)
+        return ms_fail(task, MODSEL_ERROR_USAGE,
+                       "a study draws its samples from complete rows; leave out --missing impute");
+    if (uses_defaults)
+        MS_TRY(ms_run_blank_odd_cells(run, task, arena));
     MS_TRY(ms_table_apply_na_values(task, arena, &run->table));
     if (input->test_table || task->options->test)
         MS_TRY(add_test_rows(task, input->test_table, arena, run));
     MS_TRY(ms_run_derive_columns(run, task, arena));
     MS_TRY(ms_run_find_scope(run, task, !input->split_only || run->sources.count > 0, arena));
-    bool uses_defaults = run->sources.count == 0 && !input->split_only;
     if (uses_defaults)
         MS_TRY(ms_line_up_assume(run, task, arena));
     MS_TRY(ms_run_apply_success(run, task, arena));
@@ -71,10 +81,13 @@ ms_status ms_run_prepare(ms_task *task, const ms_run_input *input, ms_arena *are
 
     MS_SCRATCH(scratch);
     bool *used;
-    MS_ALLOC(task, &scratch, used, run->table->column_count);
-    /* The default candidates depend on the complete rows, so they are chosen after those. */
-    MS_TRY(uses_defaults ? ms_line_up_choose_columns(run, task, arena, used)
-                         : ms_run_read_models(run, task, arena, used));
+    MS_ALLOC(task, &scratch, used, 2 * run->table->column_count); /* with room for indicators */
+    if (uses_defaults)
+        MS_TRY(ms_line_up_choose_columns(run, task, arena, used));
+    if (!input->is_study)
+        MS_TRY(ms_run_choose_missing(run, task, uses_defaults ? used : NULL, arena));
+    if (!uses_defaults)
+        MS_TRY(ms_run_read_models(run, task, arena, used));
     if (run->roles.time != MS_NO_COLUMN)
         used[run->roles.time] = true;
     MS_TRY(ms_run_make_data(run, task, used, arena));

@@ -38,6 +38,7 @@ typedef struct ms_run {
     ms_data data;
     ms_likelihood default_likelihood; /* from the options, for a model with no `with` clause */
     size_t rows_dropped;
+    bool imputes; /* the gaps of predictors are filled, and drop no row */
     ms_candidate_set candidates;
     bool assumes_counts;  /* the line-up chose the family, and may try others for counts */
     bool prefers_logloss; /* squared errors would be ruled by a few rows */
@@ -50,6 +51,7 @@ typedef struct ms_run_input {
     const ms_table *test_table;          /* or NULL, for the `test` option's file if any */
     const modsel_candidates *candidates; /* may be NULL */
     bool split_only;                     /* no default models or response are needed */
+    bool is_study;                       /* which draws its samples from complete rows */
 } ms_run_input;
 
 /* The run lies in `arena`, and refers to the input's tables and candidates. */

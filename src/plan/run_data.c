@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "expr/derived.h"
+#include "plan/run_missing.h"
 #include "table/dates.h"
 #include "table/missing.h"
 
@@ -99,11 +100,12 @@ static ms_status screen_column(ms_task *task, const ms_run *run, size_t column, 
         return ms_fail(task, MODSEL_ERROR_DATA, "%s", screened->error);
     MS_TRY(ms_table_refuse_missing_codes(task, run->table, column, run->own_rows));
     bool is_weight = column == run->roles.weights;
+    const bool is_imputed = screened->is_imputed;
     const ms_stored_values stored = ms_column_stored(screened, run->table->row_count);
     for (size_t k = 0; k < stored.count; k++) {
         const size_t row = ms_stored_row(stored, k);
         const double value = stored.values[k];
-        if ((isfinite(value) && !(is_weight && value == 0)) ||
+        if ((isfinite(value) && !(is_weight && value == 0)) || (isnan(value) && is_imputed) ||
             (run->filtered_out && run->filtered_out[row]))
             continue;
         if (isinf(value))
@@ -345,11 +347,13 @@ ms_status ms_run_make_data(ms_run *run, ms_task *task, bool *used, ms_arena *are
     run->default_likelihood = data->likelihood;
     ms_run_mark_roles(run, used);
     ms_derived_mark_sources(run->table, used);
+    MS_TRY(ms_run_mark_imputed(run, task, used));
     ms_rows rows = {0};
     ms_table *view;
     MS_TRY(keep_complete_rows(run, task, used, arena, &rows));
     MS_ALLOC(task, arena, view, 1);
     MS_TRY(ms_table_pick(task, run->table, rows, used, arena, view));
+    MS_TRY(ms_run_fill_gaps(run, task, view, arena));
 
     data->table = view;
     data->count = rows.count;

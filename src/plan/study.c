@@ -182,6 +182,7 @@ static ms_status make_generator(ms_task *task, const ms_options *given, ms_run_i
         options->sigma_units = MS_SIGMA_UNSET;
     }
     MS_TRY(refuse_classes(task, given->family ? ms_family_find(given->family) : NULL));
+    input.is_study = true;
     MS_TRY(ms_run_prepare(task, &input, arena, run));
     MS_TRY(refuse_classes(task, (*run)->data.likelihood.family));
     MS_TRY(ms_study_check_errors(task, *run, generator->design));

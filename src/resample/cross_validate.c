@@ -26,6 +26,7 @@ static ms_status visit_fold(const ms_worker *worker, size_t item, void *state)
         .request = {.data = outer->data, .stream = ms_hash(outer->stream, &number, sizeof number)}};
     MS_TRY(ms_split_rows(worker->task, split, fold.repeat, fold.index, &scratch, &fold.request.rows,
                          &fold.held_out));
+    MS_TRY(ms_data_impute(worker->task, fold.request.rows, &scratch, &fold.request.data));
     if (loop->needs_split)
         MS_TRY(ms_split_inner(worker->task, outer->data, split, fold.repeat, fold.index,
                               fold.request.rows, &scratch, &fold.request.split));
@@ -196,7 +197,9 @@ ms_status ms_cross_validate(ms_task *task, const ms_learner *learner, const ms_r
     MS_ALLOC(task, &scratch, work.failures, fold_count);
     MS_TRY(ms_metric_choose(task, request->data, &work.metric));
     bool done = false;
-    if (learner->ops->cross_predict && work.warm && work.metric->kind != MS_METRIC_LOGLOSS)
+    /* The shortcut shares one design among the folds, but each fills the gaps in its own way. */
+    if (learner->ops->cross_predict && work.warm && !request->data->has_gaps &&
+        work.metric->kind != MS_METRIC_LOGLOSS)
         MS_TRY(learner->ops->cross_predict(learner, task, request, fit, work.predictions, &done));
     if (!done)
         MS_TRY(

@@ -12,7 +12,7 @@ typedef struct ms_fold {
 
 /* Runs `visit` for every fold of every repeat of `request->split`, on the task's threads. The
  * folds' requests have no warm start and ask for no detail. What `visit` allocates in its arena is
- * moved to `arena`, but the fold's rows and inner split last only for the visit. */
+ * moved to `arena`, but the fold's rows, imputed data and inner split last only for the visit. */
 ms_status ms_folds_visit(ms_task *task, const ms_request *request, bool needs_split,
                          ms_status (*visit)(ms_task *task, const ms_fold *fold, ms_arena *arena,
                                             void *state),

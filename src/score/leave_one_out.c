@@ -123,6 +123,7 @@ static ms_status refit_without(const ms_worker *worker, size_t item, void *state
                           .keep_choices = !tunes_again(scoring),
                           .trust_search = true,
                           .stream = ms_hash(scoring->request->stream, &position, sizeof position)};
+    MS_TRY(ms_data_impute(task, request.rows, &scratch, &request.data));
     if (work->left_out.fold_of)
         MS_TRY(ms_split_inner(task, request.data, &work->left_out, 0,
                               (size_t)work->left_out.fold_of[position], request.rows, &scratch,
@@ -316,6 +317,8 @@ static ms_status compute(ms_task *task, ms_scoring *scoring, bool must_refit,
                                        &exact));
         work.leverages = isnan(leverages[0]) ? NULL : leverages;
     }
+    /* A row left out moves the medians, and so the other rows of the design. */
+    exact &= !scoring->request->data->has_gaps;
     MS_ALLOC(task, &scratch, work.is_singleton, rows);
     if (scoring->fit->shrunken)
         MS_TRY(ms_find_singleton_levels(task, scoring->request, &scoring->fit->predictor->basis,

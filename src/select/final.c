@@ -85,6 +85,7 @@ static ms_status make_mixture(ms_task *task, size_t count, const ms_predictor *c
 typedef struct ensemble {
     const ms_model_result *result;
     size_t fold_count;
+    const ms_data *data;
     const ms_predictor **members;
     double *weights;
 } ensemble;
@@ -94,7 +95,10 @@ static ms_status fit_member(ms_task *task, const ms_fold *fold, ms_arena *arena,
     const ensemble *work = state;
     size_t member = fold->repeat * work->fold_count + fold->index;
     work->weights[member] = 1;
-    return fit_result(task, work->result, fold->request, "one of the folds", arena,
+    /* The members share the inputs of one saved model, and so what fills their gaps. */
+    ms_request request = fold->request;
+    request.data = work->data;
+    return fit_result(task, work->result, request, "one of the folds", arena,
                       &work->members[member]);
 }
 
@@ -108,6 +112,7 @@ static ms_status average_folds(ms_task *task, const ms_ranking *ranking, ms_aren
     if (!request.split)
         return ms_fail(task, MODSEL_ERROR_USAGE,
                        "--final ensemble averages the fits of the folds; use --folds 2 or more");
+    work.data = request.data;
     work.fold_count = request.split->fold_count;
     size_t count = work.fold_count * request.split->repeat_count;
     MS_ALLOC(task, arena, work.members, count);

@@ -63,9 +63,11 @@ static ms_status run_trial(ms_task *task, const ms_comparison *comparison, bool 
         return MODSEL_OK;
     ms_candidate_set candidates = *comparison->candidates;
     candidates.is_line_up = false;
+    const ms_data *data = comparison->request.data;
+    MS_TRY(ms_data_impute(task, parts.train, &scratch, &data));
     const ms_comparison trial = {
         .candidates = &candidates,
-        .request = {.data = comparison->request.data, .rows = parts.train, .split = split},
+        .request = {.data = data, .rows = parts.train, .split = split},
         .parts = &parts,
         .metric = comparison->metric,
         .criterion_count = 1,

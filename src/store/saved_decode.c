@@ -400,6 +400,14 @@ static ms_status read_uncertainty(const ms_decoder *in, const json_t *object, ms
     return MODSEL_OK;
 }
 
+static ms_status read_flag(const ms_decoder *in, const json_t *object, const char *key, bool *flag)
+{
+    const json_t *value = json_object_get(object, key);
+    *flag = json_is_true(value);
+    return !value || json_is_boolean(value) ? MODSEL_OK
+                                            : ms_decode_fail(in, key, "must be true or false");
+}
+
 /* This runs before the input's own name is known, so its tree can use only earlier inputs. */
 static ms_status read_derivation(const ms_decoder *in, const json_t *object, ms_column *column)
 {
@@ -409,6 +417,10 @@ static ms_status read_derivation(const ms_decoder *in, const json_t *object, ms_
     MS_TRY(ms_decode_tree(in, object, "tree", 0, false, &derivation->expr));
     if (json_object_get(object, "levels"))
         return ms_decode_fail(in, "levels", "does not go with a tree");
+    MS_TRY(read_flag(in, object, "marks_gaps", &derivation->marks_gaps));
+    if (derivation->marks_gaps &&
+        (derivation->expr.count != 1 || derivation->expr.nodes[0].op != MS_OP_VARIABLE))
+        return ms_decode_fail(in, "marks_gaps", "needs a tree that is one input");
     if (!json_object_get(object, "level"))
         return MODSEL_OK;
     const ms_node *nodes = derivation->expr.nodes;
@@ -435,17 +447,25 @@ static ms_status read_input_kind(const ms_decoder *in, const json_t *object, ms_
 static ms_status read_input(const ms_decoder *in, const json_t *object, size_t position,
                             ms_column *column)
 {
-    MS_TRY(ms_decode_object(in, object, "inputs", "name|tree|level|levels|kind|date_order"));
+    MS_TRY(
+        ms_decode_object(in, object, "inputs",
+                         "name|tree|level|levels|kind|date_order|fill|marks_gaps|skips_odd_cells"));
     MS_TRY(ms_decode_text(in, object, "name", &column->name));
     if (json_object_get(object, "tree"))
         MS_TRY(read_derivation(in, object, column));
+    else if (json_object_get(object, "marks_gaps"))
+        return ms_decode_fail(in, "marks_gaps", "needs a tree");
+    MS_TRY(read_flag(in, object, "skips_odd_cells", &column->skips_odd_cells));
+    column->is_imputed = json_object_get(object, "fill");
+    if (column->is_imputed)
+        MS_TRY(ms_decode_number(in, object, "fill", &column->fill));
     if (json_object_get(in->input_indices, column->name))
         return ms_decode_fail(in, "inputs", "has '%s' twice", column->name);
     MS_NEED(in->task, json_object_set_new(in->input_indices, column->name,
                                           json_integer((json_int_t)position)) == 0);
     if (!json_object_get(object, "levels"))
         return read_input_kind(in, object, column);
-    MS_TRY(ms_decode_object(in, object, "inputs", "name|levels"));
+    MS_TRY(ms_decode_object(in, object, "inputs", "name|levels|fill"));
     MS_SCRATCH(scratch);
     ms_dictionary seen = {0};
     const json_t *list;
@@ -462,6 +482,9 @@ static ms_status read_input(const ms_decoder *in, const json_t *object, size_t p
         if (word != i)
             return ms_decode_fail(in, "levels", "of '%s' has '%s' twice", column->name, levels[i]);
     }
+    if (column->is_imputed && !(column->fill >= 0 && column->fill < (double)column->level_count &&
+                                column->fill == floor(column->fill)))
+        return ms_decode_fail(in, "fill", "of '%s' is not the place of a level", column->name);
     column->levels = levels;
     return MODSEL_OK;
 }

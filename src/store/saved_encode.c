@@ -3,6 +3,7 @@
 #include "store/saved_format.h"
 
 #include "expr/derived.h"
+#include "expr/imputation.h"
 #include "learner/by_group.h"
 #include "store/saved_errors.h"
 #include "table/dates.h"
@@ -271,7 +272,7 @@ static json_t *levels_of(const ms_column *column)
     return levels;
 }
 
-static json_t *inputs_of(encoder *out, const bool *used)
+static json_t *inputs_of(encoder *out, const bool *used, const double *fills)
 {
     const ms_table *table = out->table;
     json_t *list = json_array();
@@ -289,7 +290,13 @@ static json_t *inputs_of(encoder *out, const bool *used)
         if (column->derivation) {
             object = with(object, "tree", tree(out, column->derivation->expr, false));
             object = with_text(object, "level", column->derivation->level);
+            if (column->derivation->marks_gaps)
+                object = with(object, "marks_gaps", json_true());
+        } else if (column->is_imputed) {
+            object = with(object, "fill", number(out, fills[j]));
         }
+        if (column->skips_odd_cells && !column->levels)
+            object = with(object, "skips_odd_cells", json_true());
         list = append(list, object);
     }
     return list;
@@ -314,7 +321,7 @@ static json_t *header_of(const ms_data *data, const ms_saved_about *about)
 }
 
 ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms_data *data,
-                          const ms_saved_about *about, json_t **document)
+                          ms_rows training, const ms_saved_about *about, json_t **document)
 {
     if (predictor->kind == MS_PREDICTOR_OUTSIDE)
         return ms_fail(task, MODSEL_ERROR_MODEL, "a model fitted elsewhere cannot be saved");
@@ -322,6 +329,12 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     bool *used;
     MS_ALLOC(task, &scratch, used, data->table->column_count);
     ms_predictor_mark_columns(predictor, used);
+
+    double *fills;
+    MS_ALLOC(task, &scratch, fills, data->table->column_count);
+    for (size_t j = 0; j < data->table->column_count; j++)
+        if (data->table->columns[j].is_imputed)
+            MS_TRY(ms_imputation_learn(task, &data->table->columns[j], training, &fills[j]));
 
     /* Weights and sigmas affect only the intervals. */
     ms_saved_errors errors;
@@ -346,7 +359,7 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     }
     encoder out = {.table = data->table};
     ms_derived_mark_sources(data->table, used);
-    root = with(root, "inputs", inputs_of(&out, used));
+    root = with(root, "inputs", inputs_of(&out, used, fills));
     root = with(root, "predictor", predictor_of(&out, predictor));
     if (has_intervals)
         root = with(root, "uncertainty", uncertainty_of(&out, predictor, &errors));

@@ -14,7 +14,7 @@ extern const char *const ms_saved_kind_words[];
 extern const char *const ms_saved_order_words[];
 
 ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms_data *data,
-                          const ms_saved_about *about, json_t **document);
+                          ms_rows training, const ms_saved_about *about, json_t **document);
 
 /* Fills the model from `model->document`, validating all of it. Errors start with `source`. */
 ms_status ms_saved_decode(ms_task *task, const char *source, ms_saved_model *model);

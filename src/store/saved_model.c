@@ -5,9 +5,9 @@
 #include <string.h>
 
 ms_status ms_saved_make(ms_task *task, const ms_predictor *predictor, const ms_data *data,
-                        const ms_saved_about *about, ms_saved_model *model)
+                        ms_rows training, const ms_saved_about *about, ms_saved_model *model)
 {
-    MS_TRY(ms_saved_encode(task, predictor, data, about, &model->document));
+    MS_TRY(ms_saved_encode(task, predictor, data, training, about, &model->document));
     return ms_saved_decode(task, "the fitted model", model);
 }
 

@@ -35,9 +35,10 @@ typedef struct ms_saved_about {
     const char *final;
 } ms_saved_about;
 
-/* Each of these three fills a zeroed model, which must be freed even after a failure. */
+/* Each of these three fills a zeroed model, which must be freed even after a failure. The
+ * `training` rows give what fills the gaps of imputed inputs. */
 ms_status ms_saved_make(ms_task *task, const ms_predictor *predictor, const ms_data *data,
-                        const ms_saved_about *about, ms_saved_model *model);
+                        ms_rows training, const ms_saved_about *about, ms_saved_model *model);
 ms_status ms_saved_load(ms_task *task, const char *path, ms_saved_model *model);
 ms_status ms_saved_parse(ms_task *task, const char *bytes, size_t size, ms_saved_model *model);
 

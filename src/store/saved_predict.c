@@ -2,6 +2,7 @@
 #include "base/number.h"
 #include "expr/derived.h"
 #include "expr/filter.h"
+#include "expr/imputation.h"
 #include "likelihood/classes.h"
 #include "likelihood/errors.h"
 #include "resample/splits.h"
@@ -10,6 +11,7 @@
 #include "table/dictionary.h"
 #include "table/matching.h"
 #include "table/missing.h"
+#include "table/odd_cells.h"
 
 #include <math.h>
 #include <string.h>
@@ -109,9 +111,31 @@ static ms_status filter_source(binding *work, bool *is_incomplete)
     return MODSEL_OK;
 }
 
+/* `is_incomplete` marks the rows that --filter removed, which are not counted. */
+static ms_status fill_gaps(binding *work, const bool *is_incomplete)
+{
+    ms_table *table = &work->table;
+    bool has_gaps;
+    MS_TRY(ms_imputation_find_gaps(work->task, table, false, work->arena, &has_gaps));
+    if (!has_gaps)
+        return MODSEL_OK;
+    size_t filled = 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        size_t j = 0;
+        while (j < table->column_count && !(table->columns[j].gaps && table->columns[j].gaps[row]))
+            j++;
+        filled += j < table->column_count && !is_incomplete[row];
+    }
+    if (filled > 0)
+        ms_task_note(work->task, "%zu of %zu rows have gaps, which are filled as in training",
+                     filled, table->row_count);
+    return ms_imputation_apply(work->task, table, work->arena);
+}
+
 /* `*rows` are those that have every input that the predictions need. */
 static ms_status bind_inputs(binding *work, ms_rows *rows)
 {
+    MS_TRY(ms_table_blank_odd_cells(work->task, &work->model->inputs, work->arena, &work->source));
     MS_TRY(ms_table_apply_na_values(work->task, work->arena, &work->source));
     const ms_saved_model *model = work->model;
     size_t columns = model->inputs.column_count, count = work->source->row_count;
@@ -135,11 +159,13 @@ static ms_status bind_inputs(binding *work, ms_rows *rows)
                     (!needed[j] && j != model->weights_input && j != model->sigma_input);
     ms_predictor_mark_columns(&model->predictor, needed);
     ms_derived_mark_sources(&model->inputs, needed);
+    for (size_t j = 0; j < columns; j++)
+        if (needed[j] || is_available(work, &work->table.columns[j]))
+            MS_TRY(bind_input(work, &work->table.columns[j]));
+    MS_TRY(fill_gaps(work, is_incomplete));
     for (size_t j = 0; j < columns; j++) {
-        ms_column *input = &work->table.columns[j];
-        if (needed[j] || is_available(work, input))
-            MS_TRY(bind_input(work, input));
-        const ms_stored_values stored = ms_column_stored(input, needed[j] ? count : 0);
+        const ms_stored_values stored =
+            ms_column_stored(&work->table.columns[j], needed[j] ? count : 0);
         for (size_t k = 0; k < stored.count; k++)
             is_incomplete[ms_stored_row(stored, k)] |= isnan(stored.values[k]) != 0;
     }

@@ -203,7 +203,7 @@ static const char *read_word(const cell_counts *counts, const word_info *word, m
            "every label with a letter)";
 }
 
-/* Keeps the numbers of a column that has bad cells, in case --filter removes those. */
+/* Keeps the numbers of a column that has bad cells, in case those are left out. */
 static ms_status keep_readable(ms_task *task, const ms_raw_column *raw, const cell_counts *counts,
                                const double *word_values, ms_table *table, ms_column *column)
 {
@@ -239,7 +239,7 @@ static ms_status make_numbers(ms_raw_table *raw_table, ms_raw_column *raw,
             first_cause = cause;
         }
     }
-    if (first_cause && task->options->filter)
+    if (first_cause)
         MS_TRY(keep_readable(task, raw, counts, values, table, column));
     /* If every cell is a number, the error is an ambiguous format, which a factor would hide. */
     column->as_factor = counts->texts > 0 && counts->distinct_numbers <= MAX_NUMERIC_LEVELS;
@@ -260,6 +260,8 @@ static ms_status make_numbers(ms_raw_table *raw_table, ms_raw_column *raw,
     int shown = first_bad.length < SHOWN_CELL_SIZE ? (int)first_bad.length : SHOWN_CELL_SIZE;
     while (((unsigned char)first_bad.text[shown] & 0xC0) == 0x80)
         shown--;
+    MS_NEED(task, column->first_unreadable =
+                      ms_arena_string(&table->arena, first_bad.text, (size_t)shown));
     const char *others = "";
     if (bad_count > 1)
         MS_NEED(task,

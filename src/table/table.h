@@ -37,9 +37,16 @@ typedef struct ms_column {
     /* The cells as they were written, as a factor, where reading merged spellings or made numbers
      * of words; or NULL. They are matched to the levels of a saved model or a training table. */
     const struct ms_column *original;
-    /* Where the error is that of some cells and rows may be filtered out: the column's numbers,
-     * with infinity in those cells. Otherwise NULL. */
+    /* Where the error is that of some cells: the column's numbers, with infinity in those cells,
+     * and the text of the first. Otherwise NULL. */
     const double *readable;
+    const char *first_unreadable;
+    bool skips_odd_cells; /* in new rows, a few cells that are no numbers are missing */
+    /* Its gaps are filled (expr/imputation.h). `gaps` marks the rows that hold `fill` in place of a
+     * value, and is NULL if none does. */
+    bool is_imputed;
+    const bool *gaps;
+    double fill;
     const struct ms_derivation *derivation; /* expr/derived.h; NULL for a column of the user's */
 } ms_column;
 

@@ -102,6 +102,7 @@ ms_status ms_table_pick(ms_task *task, const ms_table *table, ms_rows rows, cons
     for (size_t j = 0; j < picked.column_count; j++) {
         ms_column *column = &picked.columns[j];
         column->readable = NULL;
+        column->gaps = NULL;
         if (wanted && !wanted[j]) {
             column->values = NULL;
             column->sparse = NULL;

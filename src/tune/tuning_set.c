@@ -58,7 +58,8 @@ ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split 
                               ms_arena *arena)
 {
     set->split = split;
-    if (!split || set->cells.items || split->fold_count > MAX_CELLS ||
+    if (!split || set->cells.items || set->target->data->has_gaps ||
+        split->fold_count > MAX_CELLS ||
         !ms_tuned_plan_uses_moments(set->plan, set->regression, set->indices.count))
         return MODSEL_OK;
     size_t columns = set->regression->count;
@@ -140,7 +141,8 @@ static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows tra
     const ms_tuned_plan *plan = set->plan;
     *basis = set->basis;
     *regression = set->regression;
-    if (!is_data_dependent(plan->learner.terms))
+    const bool has_gaps = set->target->data->has_gaps;
+    if (!has_gaps && !is_data_dependent(plan->learner.terms))
         return MODSEL_OK;
     MS_SCRATCH(scratch);
     uint32_t *rows;
@@ -151,9 +153,12 @@ static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows tra
     MS_ALLOC(task, arena, own_regression, 1);
     for (size_t i = 0; i < train.count; i++)
         rows[i] = (uint32_t)ms_rows_at(set->target->rows, ms_rows_at(train, i));
-    MS_TRY(ms_basis_learn(task, plan->learner.terms, set->target->data->table,
+    ms_target *target = ms_arena_copy(arena, set->target, 1, sizeof *target);
+    MS_NEED(task, target);
+    MS_TRY(ms_data_impute(task, (ms_rows){rows, 0, train.count}, arena, &target->data));
+    MS_TRY(ms_basis_learn(task, plan->learner.terms, target->data->table,
                           (ms_rows){rows, 0, train.count}, arena, own_basis));
-    if (is_same_basis(set->basis, own_basis))
+    if (!has_gaps && is_same_basis(set->basis, own_basis))
         return MODSEL_OK;
     *basis = own_basis;
     *regression = own_regression;
@@ -162,11 +167,11 @@ static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows tra
                            plan->solver == &ms_tuned_solver_ridge_path ||
                            plan->solver == &ms_tuned_solver_columns;
     if (set->regression->is_sparse && is_linear)
-        MS_TRY(ms_regression_make_for_fold(task, own_basis, set->target, ms_rows_at(train, 0),
+        MS_TRY(ms_regression_make_for_fold(task, own_basis, target, ms_rows_at(train, 0),
                                            plan->free_terms, plan->standardize, arena,
                                            own_regression));
     else
-        MS_TRY(ms_regression_make(task, own_basis, set->target, plan->free_terms, plan->standardize,
+        MS_TRY(ms_regression_make(task, own_basis, target, plan->free_terms, plan->standardize,
                                   arena, own_regression));
     if (own_regression->error)
         return ms_fail(task, MODSEL_ERROR_DATA, "in one of the folds, %s", own_regression->error);

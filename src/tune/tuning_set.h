@@ -37,7 +37,7 @@ ms_status ms_tuning_set_split(ms_task *task, ms_tuning_set *set, const ms_split 
                               ms_arena *arena);
 
 /* Prepares a fold's training rows, or all the set's rows if `fold` is SIZE_MAX. Their design is the
- * set's own, unless they lack a factor's level or the end of a range. */
+ * set's own, unless they lack a factor's level or the end of a range, or the data have gaps. */
 ms_status ms_tuning_set_train(ms_task *task, const ms_tuning_set *set, size_t repeat, size_t fold,
                               double gamma, double min_lambda, ms_arena *arena,
                               ms_training **training, ms_rows *held_out);
