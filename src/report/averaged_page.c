@@ -38,6 +38,12 @@ ms_status ms_write_averaged(ms_task *task, ms_page *page, const ms_averaged *ave
         ms_grid_number(&grid, own->se);
     }
     ms_grid_finish(&grid);
+    bool lacks_error = false;
+    for (size_t j = 0; j < averaged->count; j++)
+        lacks_error |= is_shown[j] && isnan(averaged->coefficients[j].se);
+    if (lacks_error)
+        ms_page_paragraph(page, "Do not trust a value that has no error: some of the models give "
+                                "it none, as when they separate the classes.");
     if (count < averaged->count)
         ms_page_paragraph(page, "--format json has the other %zu.", averaged->count - count);
     return MODSEL_OK;
