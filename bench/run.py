@@ -14,6 +14,7 @@ WORKLOADS = [
     "sparse_paths",
     "kernel",
     "gam",
+    "line_up",
     "search",
     "discover",
     "laws",

@@ -158,6 +158,8 @@ static ms_status add_regressions(line_up *list)
                      !data->likelihood.errors;
     bool predicts = penalises && options->goal != MS_GOAL_INFER;
     bool by_cv = (predicts || data->groups) && !options->by && options->folds != 1;
+    if (by_cv && !options->truth)
+        MS_TRY(ms_line_up_choose_folds(list));
     size_t coefficients = list->columns * (list->categorical ? ms_data_class_count(data) - 1 : 1);
     if (!is_overdetermined ||
         coefficients >

@@ -79,6 +79,12 @@ void ms_line_up_write_pattern(const line_up *list, const char *pattern, ms_text 
 /* Whether the pattern ! (or ?, for `all_positive`) takes the log of this predictor. */
 bool ms_line_up_takes_log(const line_up_predictor *predictor, bool all_positive);
 
+/* Gives a large table fewer folds, unless the options set them. */
+ms_status ms_line_up_choose_folds(const line_up *list);
+
+/* Rewrites a model that is too costly as a smaller one, or clears `*is_kept`, with a note. */
+ms_status ms_line_up_fit_budget(line_up *list, ms_text *model, bool *is_kept);
+
 /* These add a candidate to the run, and to the list that is printed. */
 ms_status ms_line_up_add_text(line_up *list, ms_text *model);
 ms_status ms_line_up_add(line_up *list, const char *pattern);

@@ -111,6 +111,10 @@ void ms_line_up_write_pattern(const line_up *list, const char *pattern, ms_text 
 ms_status ms_line_up_add_text(line_up *list, ms_text *model)
 {
     MS_TRY(ms_text_finish(model, list->task));
+    bool is_kept;
+    MS_TRY(ms_line_up_fit_budget(list, model, &is_kept));
+    if (!is_kept)
+        return MODSEL_OK;
     /* Quoted for a shell, so that the line can be pasted back and edited. */
     ms_text_add(list->printed, "\n  '");
     for (const char *next = model->bytes; *next; next++)
