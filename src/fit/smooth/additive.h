@@ -45,6 +45,7 @@ typedef struct ms_additive_fit {
     double weight_scale;      /* which those have been multiplied by, to free them of the noise */
     double *last_step;        /* of the coefficients */
     bool converged;
+    size_t knots; /* of a smooth that gives no number itself; 0 for the default */
 } ms_additive_fit;
 
 /* Builds the columns from the training rows. Like the next, it may mark the fit as failed. */

@@ -88,7 +88,7 @@ static ms_status split_terms(ms_additive_fit *f, double *buffer)
         ms_term term = f->terms->items[t];
         bool is_smooth = false;
         if (may_be_smooth(f, &term))
-            MS_TRY(place_knots(f, t, knots, buffer, &is_smooth));
+            MS_TRY(place_knots(f, t, f->knots ? f->knots : knots, buffer, &is_smooth));
         if (is_smooth)
             continue;
         if (term.atoms->kind == MS_ATOM_SMOOTH) {

@@ -6,6 +6,11 @@
 
 #include <math.h>
 
+typedef struct additive_learner {
+    ms_learner base;
+    size_t knots;
+} additive_learner;
+
 static ms_status fit_additive(const ms_learner *learner, ms_task *task, const ms_request *request,
                               ms_arena *arena, ms_fit *fit)
 {
@@ -14,6 +19,7 @@ static ms_status fit_additive(const ms_learner *learner, ms_task *task, const ms
     ms_additive_fit f = {task,    learner->terms,  !ms_terms_find_smooth(learner->terms),
                          request, arena,           &scratch,
                          fit,     .predictors = 1, .likelihood = data->likelihood};
+    f.knots = ((const additive_learner *)learner)->knots;
     *fit = ms_fit_blank(request->rows.count);
     if (request->rows.count == 0)
         return ms_fit_fail(task, arena, fit, "there are no rows to fit");
@@ -89,17 +95,18 @@ ms_status ms_additive_build(ms_task *task, const ms_statement *statement, const 
                             ms_arena *arena, const ms_learner **learner)
 {
     const ms_terms *terms = statement->terms;
-    MS_TRY(ms_arguments_allow(task, statement, ""));
+    MS_TRY(ms_arguments_allow(task, statement, "k"));
     if (terms->declaration_count > 0 || data->likelihood.errors)
         return ms_fail(task, MODSEL_ERROR_MODEL,
                        "%s: %s is not available with smooth terms; ns(x, 4) is a spline that "
                        "allows it",
                        statement->name,
                        data->likelihood.errors ? data->likelihood.errors->text : "`where`");
-    ms_learner *made;
+    additive_learner *made;
     MS_ALLOC(task, arena, made, 1);
-    *made = (ms_learner){
+    MS_TRY(ms_argument_count(task, statement, "k", 3, MS_MAX_SPLINE_KNOTS - 1, &made->knots));
+    made->base = (ms_learner){
         .ops = &OPS, .transform = terms->transform, .terms = terms, .for_prediction = true};
-    *learner = made;
+    *learner = &made->base;
     return MODSEL_OK;
 }
