@@ -55,7 +55,9 @@ double ms_work_of_gam(const ms_workload *load, size_t size)
 {
     const double added = load->numbers * ((double)size - 2);
     const double columns = load->columns + added;
-    const double products = load->rows * columns * columns / BLOCK_SPEED;
+    /* Four cubic B-splines are nonzero in a row, however many knots there are. */
+    const double entries = load->entries + 3 * load->numbers;
+    const double products = load->rows * (entries * entries / 2 + ROW_OVERHEAD * load->numbers);
     return load->fits * ((load->iterates ? SCORING_STEPS : 1) * products +
                          SMOOTHING_STEPS * pow(columns, 3) / BLOCK_SPEED);
 }
