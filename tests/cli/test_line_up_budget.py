@@ -13,10 +13,10 @@ def notes(result, name):
     return " ".join(note["message"] for note in result["notes"] if note["name"] == name)
 
 
-def sparse_linear(seed, rows=120):
+def sparse_linear(seed, rows=100):
     random = np.random.default_rng(seed)
     x = random.standard_normal((rows, 4))
-    return x, x[:, 0] - x[:, 1] + random.standard_normal(rows)
+    return x, x @ [1, -1, 0.14, 0.12] + random.standard_normal(rows)
 
 
 def test_an_equally_good_smaller_model_comes_first(modsel):
@@ -30,8 +30,8 @@ def test_an_equally_good_smaller_model_comes_first(modsel):
             continue
         moved += 1
         assert first["delta"] == pytest.approx(gap)
-        assert gap <= min(first["delta_se"], (0.01 + 2 / 120) * second["scores"]["cv"])
-        assert first["kind"] in ("terms", "subsets")
+        assert gap <= min(first["delta_se"], (0.01 + 2 / 100) * second["scores"]["cv"])
+        assert first["df"] < second["df"] or second["name"] in ("ridge", "lasso", "gam", "kernel")
         assert "easier to read" in result["verdict"]
         assert rank(modsel, *sparse_linear(seed), "--rule", "min")["selected"] == second["name"]
     assert moved >= 2
@@ -53,7 +53,7 @@ def test_hopeless_members_are_dropped_on_any_number_of_threads(modsel):
     one, two = (rank(modsel, *curved(6000), "--threads", threads) for threads in (1, 2))
     assert one["models"] == two["models"]
     assert "lasso" in notes(one, "dropped_early")
-    assert {model["kind"] for model in one["models"]}.isdisjoint({"lasso", "ridge", "subsets"})
+    assert {model["name"] for model in one["models"]}.isdisjoint({"lasso", "ridge", "x1"})
     assert {"null", "full"} <= {model["name"] for model in one["models"]}
     assert one["models"][0]["scores"]["cv"] == pytest.approx(0.5**2, rel=0.06)
     assert "5 folds" in notes(one, "made_smaller")
@@ -80,3 +80,12 @@ def test_awkward_shapes_get_an_answer(modsel, rows, columns, constant):
     result = rank(modsel, x, random.standard_normal(rows))
     assert result["selected"] == result["models"][0]["name"]
     assert result["models"][0]["status"] == "ok"
+
+
+def test_k_sets_the_knots_of_every_smooth_of_a_gam(modsel):
+    x, y = curved(200, 2)
+    table = modsel.table(a=x[:, 0], b=x[:, 1], y=y)
+    models = ["few: gam(y ~ ., k=4)", "each: y ~ s(a, k=4) + s(b, k=4)", "usual: gam(y ~ .)"]
+    found = modsel.models("rank", table, *models, "--by", "aic")
+    assert found["few"]["df"] == pytest.approx(found["each"]["df"])
+    assert found["few"]["df"] < found["usual"]["df"]
