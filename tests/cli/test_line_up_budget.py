@@ -32,7 +32,9 @@ def test_an_equally_good_smaller_model_comes_first(modsel):
         assert first["delta"] == pytest.approx(gap)
         assert gap <= min(first["delta_se"], (0.01 + 2 / 100) * second["scores"]["cv"])
         assert first["df"] < second["df"] or second["name"] in ("ridge", "lasso", "gam", "kernel")
-        assert "easier to read" in result["verdict"]
+        assert "easier to read" in " ".join(
+            modsel.run("rank", "data.csv", "-y", "y").stdout.split()
+        )
         assert rank(modsel, *sparse_linear(seed), "--rule", "min")["selected"] == second["name"]
     assert moved >= 2
 
