@@ -36,6 +36,7 @@ static const char MODELS[] =
     "  y ~ poly(x, 1..5)          one candidate for each degree\n"
     "  lasso(y ~ .)               tuned: also ridge enet bridge minnorm descent\n"
     "                             kernel\n"
+    "  y ~ s(x) + site            a smooth term; gam(y ~ .) smooths every number\n"
     "  subsets(y ~ .)             a search: also stepwise, and search(y ~ x, size=7)\n"
     "  discover(y ~ .)            a search for a formula in many variables\n"
     "  vary(y = a*x, by=g)        which parameters differ between groups\n"
