@@ -82,15 +82,38 @@ static ms_status add_variants(line_up *list, const curve *next, bool is_formula)
     return MODSEL_OK;
 }
 
+/* A gam that has shrunk to a line would beat that line by a fraction of a degree of freedom under
+ * BIC. So natural splines, which pay for whole ones, take its place unless cv ranks. */
+static ms_status add_smooth(line_up *list, const char *prefix, const char *left)
+{
+    static const size_t SPLINE_DF[] = {3, 5, 8, 12};
+    const line_up_predictor *x = &list->predictors[0];
+    const bool by_cv = list->run->data.groups || list->task->options->goal == MS_GOAL_PREDICT;
+    for (size_t i = 0; i < (by_cv ? 1 : MS_COUNT_OF(SPLINE_DF)); i++) {
+        const size_t df = SPLINE_DF[i];
+        if (MIN_ROWS_PER_COLUMN * (df + list->columns) > list->rows ||
+            (i > 0 && x->summary.distinct <= FEW_LEVELS))
+            break;
+        MS_TEXT(pattern);
+        if (by_cv)
+            ms_text_printf(&pattern, "%sgam: gam(%s ~ !)", prefix, left);
+        else
+            ms_text_printf(&pattern, "%sspline_%zu: %s ~ ns(%s, %zu)%s", prefix, df, left,
+                           x->summary.skewed ? "log(#)" : "#", df, list->count > 1 ? " + {" : "");
+        MS_TRY(ms_text_finish(&pattern, list->task));
+        MS_TRY(ms_line_up_add(list, pattern.bytes));
+    }
+    return MODSEL_OK;
+}
+
 static ms_status add_smooths(line_up *list)
 {
-    const column_summary *x = &list->predictors[0].summary;
-    if (list->categorical || list->run->data.likelihood.errors || x->distinct < FEW_LEVELS / 2 ||
-        list->rows < MIN_SMOOTH_ROWS)
+    if (list->categorical || list->run->data.likelihood.errors ||
+        list->predictors[0].summary.distinct < FEW_LEVELS / 2 || list->rows < MIN_SMOOTH_ROWS)
         return MODSEL_OK;
     if (!list->response.spans_decades)
-        MS_TRY(ms_line_up_add(list, "gam: gam(@ ~ !)"));
-    return list->response.skewed ? ms_line_up_add(list, "log_gam: gam(log(@) ~ !)") : MODSEL_OK;
+        MS_TRY(add_smooth(list, "", "@"));
+    return list->response.skewed ? add_smooth(list, "log_", "log(@)") : MODSEL_OK;
 }
 
 ms_status ms_line_up_add_curves(line_up *list)

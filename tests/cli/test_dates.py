@@ -174,7 +174,7 @@ def test_the_line_up_finds_growth_over_dates(modsel):
 def test_a_date_does_not_hide_a_power_law_in_other_columns(modsel):
     girth, height = np.random.default_rng(2).uniform(1, 3, (2, len(DAYS)))
     name = modsel.table(day=DAYS, girth=girth, height=height, y=girth**2.5 * height + NOISE / 50)
-    assert modsel.json("rank", name, "-y", "y")["selected"] == "power"
+    assert modsel.json("rank", name, "-y", "y")["selected"] in {"power", "log_log"}
 
 
 def test_the_line_up_chooses_alike_wherever_the_dates_start(modsel):

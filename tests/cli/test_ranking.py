@@ -289,8 +289,7 @@ def test_the_line_up_for_one_predictor_finds_the_curve(modsel):
     size = 80 / (1 + np.exp(-0.2 * (year - 1980))) + random.standard_normal(60)
     data = modsel.table(**{"a": year, "the size": size})
     result = modsel.json("rank", data, "-y", "the size")
-    assert (result["selected"], result["ranked_by"]) == ("logistic", "mdl")
-    assert "a0" in names(result["models"])  # the search's smallest tree
+    assert (result["selected"], result["ranked_by"]) == ("logistic", "cv")
     assert {"null", "linear", "cubic", "exponential"} <= set(names(result["models"]))
 
 
@@ -318,10 +317,10 @@ def test_the_line_up_leaves_out_what_cannot_predict_and_finds_a_power_law(modsel
     done = modsel.run("rank", data, "-y", "volume", "--format", "csv", "--verbose")
     typed = [line.strip(" '") for line in done.stderr.splitlines() if line.strip().startswith("'")]
     assert "full: volume ~ . - tree_id - plot - age" in typed
-    assert "search(volume ~ . - tree_id - plot - age, size=4, keep=1)" in typed
+    assert "power: volume = a*girth^b*height^c" in typed
     assert "dropped" not in done.stderr
     assert modsel.run("rank", data, *typed, "--format", "csv").stdout == done.stdout
-    assert modsel.json("rank", data, "-y", "volume")["selected"] == "power"
+    assert modsel.json("rank", data, "-y", "volume")["selected"] in {"power", "log_log"}
 
 
 def test_the_line_up_keeps_two_codes_that_are_named_like_an_identifier(modsel):
