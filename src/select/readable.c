@@ -14,6 +14,8 @@ enum { MAX_FEW_TERMS = 12 };
 /* A reader knows a named curve already, but has to work out a formula that a search found. That
  * counts as more than one parameter, and fewer than two. */
 static const double UNFAMILIAR_FORMULA = 1.5;
+/* Of two such formulas with equally many parameters, the shorter is the easier. */
+static const double NODE_EFFORT = 0.01;
 
 typedef enum form { FORM_EQUATION, FORM_ADDITIVE, FORM_OPAQUE } form;
 
@@ -31,7 +33,8 @@ static reading_effort effort_of(const ms_candidate_set *candidates, const ms_ran
     if ((learner && learner->for_prediction) || row->df > MAX_FEW_TERMS)
         return (reading_effort){FORM_ADDITIVE, 0};
     const bool is_unfamiliar = candidate->search && candidate->search->operators;
-    return (reading_effort){FORM_EQUATION, row->df + UNFAMILIAR_FORMULA * is_unfamiliar};
+    const double extra = is_unfamiliar ? UNFAMILIAR_FORMULA + NODE_EFFORT * (double)row->nodes : 0;
+    return (reading_effort){FORM_EQUATION, row->df + extra};
 }
 
 static bool is_easier(reading_effort a, reading_effort b)

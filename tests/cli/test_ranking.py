@@ -320,7 +320,7 @@ def test_the_line_up_leaves_out_what_cannot_predict_and_finds_a_power_law(modsel
     assert "power: volume = a*girth^b*height^c" in typed
     assert "dropped" not in done.stderr
     assert modsel.run("rank", data, *typed, "--format", "csv").stdout == done.stdout
-    assert modsel.json("rank", data, "-y", "volume")["selected"] in {"power", "log_log"}
+    assert modsel.json("rank", data, "-y", "volume")["selected"] in {"power", "a0*height*girth^2.5"}
 
 
 def test_the_line_up_keeps_two_codes_that_are_named_like_an_identifier(modsel):
