@@ -16,6 +16,8 @@ typedef struct atom_columns {
     const char *const *names;
 } atom_columns;
 
+typedef enum { CODING_TREATMENT, CODING_SEPARABLE, CODING_ONE_HOT } factor_coding;
+
 typedef struct basis_builder {
     ms_task *task;
     const ms_terms *terms;
@@ -23,7 +25,7 @@ typedef struct basis_builder {
     ms_rows rows;
     ms_arena *arena;
     ms_arena *scratch;
-    bool separable;
+    factor_coding coding;
     atom_columns *atoms; /* by id */
     MS_LIST(ms_basis_factor) factors;
 } basis_builder;
@@ -196,11 +198,13 @@ static ms_status learn_atom(basis_builder *l, const ms_atom *atom, atom_columns 
 static bool has_margin(const basis_builder *l, size_t term, size_t atom)
 {
     const ms_term *own = &l->terms->items[term];
+    if (l->coding == CODING_ONE_HOT)
+        return false;
     if (own->atom_count == 1)
-        return l->terms->intercept || !l->separable;
+        return l->terms->intercept || l->coding == CODING_TREATMENT;
     for (size_t t = 0; t < term; t++) {
         const ms_term *earlier = &l->terms->items[t];
-        if ((!l->separable || earlier->atom_count + 1 == own->atom_count) &&
+        if ((l->coding == CODING_TREATMENT || earlier->atom_count + 1 == own->atom_count) &&
             ms_term_within(own, atom, earlier))
             return true;
     }
@@ -272,10 +276,10 @@ static ms_status add_columns(const basis_builder *l, size_t index, uint32_t cont
 }
 
 static ms_status build_basis(ms_task *task, const ms_terms *terms, const ms_table *table,
-                             ms_rows rows, bool separable, ms_arena *arena, ms_basis *basis)
+                             ms_rows rows, factor_coding coding, ms_arena *arena, ms_basis *basis)
 {
     MS_SCRATCH(scratch);
-    basis_builder l = {task, terms, table, rows, arena, &scratch, .separable = separable};
+    basis_builder l = {task, terms, table, rows, arena, &scratch, .coding = coding};
     size_t atom_count = 0, count = 0;
     for (size_t t = 0; t < l.terms->count; t++) {
         const ms_term *term = &l.terms->items[t];
@@ -300,11 +304,17 @@ static ms_status build_basis(ms_task *task, const ms_terms *terms, const ms_tabl
 ms_status ms_basis_learn(ms_task *task, const ms_terms *terms, const ms_table *table, ms_rows rows,
                          ms_arena *arena, ms_basis *basis)
 {
-    return build_basis(task, terms, table, rows, false, arena, basis);
+    return build_basis(task, terms, table, rows, CODING_TREATMENT, arena, basis);
 }
 
 ms_status ms_basis_learn_separable(ms_task *task, const ms_terms *terms, const ms_table *table,
                                    ms_rows rows, ms_arena *arena, ms_basis *basis)
 {
-    return build_basis(task, terms, table, rows, true, arena, basis);
+    return build_basis(task, terms, table, rows, CODING_SEPARABLE, arena, basis);
+}
+
+ms_status ms_basis_learn_one_hot(ms_task *task, const ms_terms *terms, const ms_table *table,
+                                 ms_rows rows, ms_arena *arena, ms_basis *basis)
+{
+    return build_basis(task, terms, table, rows, CODING_ONE_HOT, arena, basis);
 }

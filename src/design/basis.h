@@ -69,6 +69,10 @@ ms_status ms_basis_learn(ms_task *task, const ms_terms *terms, const ms_table *t
 ms_status ms_basis_learn_separable(ms_task *task, const ms_terms *terms, const ms_table *table,
                                    ms_rows rows, ms_arena *arena, ms_basis *basis);
 
+/* The same, but with an indicator for every level, so that no level is the reference. */
+ms_status ms_basis_learn_one_hot(ms_task *task, const ms_terms *terms, const ms_table *table,
+                                 ms_rows rows, ms_arena *arena, ms_basis *basis);
+
 /* Writes columns `first_column` on, as many as `design` has, for `rows`. At a level that training
  * did not see, each indicator takes its training mean. Values need not be finite. */
 ms_status ms_basis_fill(ms_task *task, const ms_basis *basis, size_t first_column,

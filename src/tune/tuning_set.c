@@ -6,6 +6,15 @@
  * cells may take as much memory as the design plus EXTRA_VALUES. */
 enum { MAX_CELLS = 64, EXTRA_VALUES = 1 << 22 };
 
+/* A kernel with relevances keeps every level, so that all of them are equally far apart. */
+static ms_status learn_basis(ms_task *task, const ms_tuned_plan *plan, const ms_table *table,
+                             ms_rows rows, ms_arena *arena, ms_basis *basis)
+{
+    const bool has_relevances = plan->relevances || (plan->chooses_bandwidth && plan->standardize);
+    return (has_relevances ? ms_basis_learn_one_hot : ms_basis_learn)(task, plan->learner.terms,
+                                                                      table, rows, arena, basis);
+}
+
 ms_status ms_tuning_set_make(ms_task *task, const ms_tuned_plan *plan, const ms_request *request,
                              ms_arena *basis_arena, ms_arena *arena, ms_tuning_set *set)
 {
@@ -23,8 +32,7 @@ ms_status ms_tuning_set_make(ms_task *task, const ms_tuned_plan *plan, const ms_
                            .indices = ms_rows_all(request->rows.count)};
     MS_TRY(ms_target_make(task, request->data, request->rows, &plan->learner.transform, arena,
                           target));
-    MS_TRY(ms_basis_learn(task, plan->learner.terms, request->data->table, request->rows,
-                          basis_arena, basis));
+    MS_TRY(learn_basis(task, plan, request->data->table, request->rows, basis_arena, basis));
     return ms_regression_make(task, basis, target, plan->free_terms, plan->standardize, arena,
                               regression);
 }
@@ -156,8 +164,8 @@ static ms_status design_for(ms_task *task, const ms_tuning_set *set, ms_rows tra
     ms_target *target = ms_arena_copy(arena, set->target, 1, sizeof *target);
     MS_NEED(task, target);
     MS_TRY(ms_data_impute(task, (ms_rows){rows, 0, train.count}, arena, &target->data));
-    MS_TRY(ms_basis_learn(task, plan->learner.terms, target->data->table,
-                          (ms_rows){rows, 0, train.count}, arena, own_basis));
+    MS_TRY(learn_basis(task, plan, target->data->table, (ms_rows){rows, 0, train.count}, arena,
+                       own_basis));
     if (!has_gaps && is_same_basis(set->basis, own_basis))
         return MODSEL_OK;
     *basis = own_basis;

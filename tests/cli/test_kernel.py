@@ -82,6 +82,16 @@ def test_tuning_compresses_long_tails_in_any_units(modsel, shape):
     assert rescaled["rss"] == pytest.approx(found["rss"], rel=1e-6)
 
 
+def test_the_names_of_levels_do_not_change_a_tuned_fit(modsel):
+    x, y, _ = sample(100)
+    level = np.arange(100) % 4
+    first, second = (
+        fit(modsel, x, y + level**2 * x[:, 1], "kernel(y ~ .)", site=[names[k] for k in level])
+        for names in ("pqrs", "rspq")
+    )
+    assert first["rss"] == pytest.approx(second["rss"], rel=1e-6)
+
+
 def test_repeated_rows_give_one_landmark(modsel):
     x, y, _ = sample(200)
     x = x[np.arange(200) % 6]
