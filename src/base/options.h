@@ -1,4 +1,4 @@
-/* The parsed options of a run. docs/options.md says what each means. */
+/* The parsed options of a run. docs/reference/options.md says what each means. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,4 @@
-/* A self-contained fitted model, and its file. docs/saved-models.md defines the format.
+/* A self-contained fitted model, and its file. docs/reference/saved-models.md defines the format.
  *
  * A model is always decoded from its JSON document, even when it has just been fitted, so the saved
  * file cannot predict differently from the model in memory. */

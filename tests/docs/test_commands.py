@@ -64,7 +64,7 @@ def test_the_links_lead_somewhere(page):
 
 def test_every_option_is_described(modsel):
     helps = "".join(modsel.run(command, "--help").stdout for command in ("rank", "study"))
-    described = (ROOT / "docs" / "options.md").read_text()
+    described = (ROOT / "docs/reference/options.md").read_text()
     assert [flag for flag in set(re.findall(r"--[a-z-]+", helps)) if flag not in described] == []
 
 
@@ -72,5 +72,5 @@ def test_the_warnings_that_are_described_are_those_that_are_given():
     call = r'(?:warn|note)\w*\([^;"]*?"([a-z]+(?:_[a-z]+)*)",'
     sources = (path.read_text() for path in ROOT.glob("src/**/*.c") if "report" not in path.parts)
     given = {name for source in sources for name in re.findall(call, source)}
-    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "warnings.md").read_text(), re.M)
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/reference/warnings.md").read_text(), re.M)
     assert given == set(re.findall(r"`(\w+)`", " ".join(rows)))

@@ -1,4 +1,4 @@
-"""The relations that docs/other-tools.md states for statsmodels and scikit-learn."""
+"""The relations that docs/methods/other-tools.md states for statsmodels and scikit-learn."""
 
 import json
 

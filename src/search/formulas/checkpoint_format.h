@@ -1,4 +1,5 @@
-/* Reads and writes the checkpoint format of docs/search.md, which later releases must read. */
+/* Reads and writes the checkpoint format of docs/reference/search.md, which later releases must
+ * read. */
 #pragma once
 
 #include "search/formulas/best_trees.h"
