@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(modsel VERSION 0.1.0 DESCRIPTION "A model-selection engine" LANGUAGES C CXX)
+# std::to_chars for doubles needs this version of macOS.
+set(CMAKE_OSX_DEPLOYMENT_TARGET 13.3 CACHE STRING "The lowest version of macOS")
+project(modsel VERSION 0.2.0 DESCRIPTION "A model-selection engine" LANGUAGES C CXX)
 
 option(MODSEL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(MODSEL_WERROR "Treat warnings as errors" OFF)

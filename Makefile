@@ -4,7 +4,7 @@ VENV ?= build/venv
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 
-.PHONY: program all configure demo test lint format bench fuzz install wheel clean
+.PHONY: program all configure demo test lint format bench fuzz install mpi wheel clean
 
 program: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target modsel -- --no-print-directory
@@ -59,6 +59,11 @@ fuzz:
 
 install: all
 	cmake --install $(BUILD)
+
+mpi:
+	@tools/packages build mpi
+	@cmake -S . -B $(BUILD) --log-level=WARNING -DMODSEL_MPI=ON $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) -j $(JOBS) --target modsel-mpi -- --no-print-directory
 
 wheel:
 	@tools/packages build test ci

@@ -29,7 +29,8 @@ install(FILES ${PROJECT_BINARY_DIR}/modselConfigVersion.cmake DESTINATION ${pack
 # Paths start from the file's own folder, so that `cmake --install --prefix` may move them all.
 file(RELATIVE_PATH libraries_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}
   ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-set(private_libraries ${LAPACKE_LIBRARY} ${CSV_LIBRARY} ${Iconv_LIBRARIES} ${OpenMP_C_LIBRARIES})
+set(private_libraries ${OPENBLAS_LIBRARY} ${LAPACKE_LIBRARY} ${CSV_LIBRARY} ${Iconv_LIBRARIES}
+  ${OpenMP_C_LIBRARIES})
 if(APPLE)
   list(APPEND private_libraries -lc++)
 else()
