@@ -74,10 +74,12 @@ def test_a_saved_matern_kernel_predicts_as_its_closed_form(modsel, compress):
 def test_tuning_compresses_long_tails_in_any_units(modsel, shape):
     x, y, _ = sample(300)
     x, model = np.sinh(3 * x), f"kernel(y ~ ., shape={shape})"
-    found = fit(modsel, x, y, model, by="press")
-    plain = fit(modsel, x, y, f"kernel(y ~ ., shape={shape}, compress=false)", by="press")
+    found = fit(modsel, x, y, model, "--folds", 3, by="cv")
+    plain = fit(
+        modsel, x, y, f"kernel(y ~ ., shape={shape}, compress=false)", "--folds", 3, by="cv"
+    )
     assert "compress" in found["tuning"] and "compress" not in plain["tuning"]
-    assert found["scores"]["press"] < 0.9 * plain["scores"]["press"]
+    assert found["scores"]["cv"] < 0.9 * plain["scores"]["cv"]
     rescaled = fit(modsel, x * [1e6, -1e-6, -3, 1] + [0, 0, 7, 1e4], y, model)
     assert rescaled["rss"] == pytest.approx(found["rss"], rel=1e-6)
 
