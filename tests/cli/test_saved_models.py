@@ -11,7 +11,11 @@ from scipy import optimize, stats
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures" / "saved" / "v1"
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
 FIXTURES_2 = FIXTURES.parent / "v2"
-EXPECTED_2 = json.loads((FIXTURES_2 / "expected.json").read_text())
+CASES_2 = [
+    pytest.param(name, table, expected, id=name)
+    for table, answers in [("new.csv", "expected.json"), ("terms.csv", "terms-expected.json")]
+    for name, expected in json.loads((FIXTURES_2 / answers).read_text()).items()
+]
 ROWS = 30
 RANDOM = np.random.default_rng(8)
 X = RANDOM.uniform(1, 3, ROWS)
@@ -42,12 +46,12 @@ def test_files_of_version_1_still_predict(modsel, name):
         assert found.get(key, []) == pytest.approx(EXPECTED[name].get(key, []), rel=1e-12)
 
 
-@pytest.mark.parametrize("name", EXPECTED_2)
-def test_files_of_version_2_still_predict(modsel, name):
+@pytest.mark.parametrize(("name", "table", "expected"), CASES_2)
+def test_files_of_version_2_still_predict(modsel, name, table, expected):
     """The expected values are NumPy's and SciPy's, computed from the numbers in each file."""
-    found = modsel.json("predict", FIXTURES_2 / f"{name}.json", FIXTURES_2 / "new.csv")
+    found = modsel.json("predict", FIXTURES_2 / f"{name}.json", FIXTURES_2 / table)
     for key in ("predictions", "lower", "upper", "probabilities"):
-        wanted = np.array(EXPECTED_2[name].get(key, []))
+        wanted = np.array(expected.get(key, []))
         assert np.array(found.get(key, [])) == pytest.approx(wanted, rel=1e-9)
 
 
