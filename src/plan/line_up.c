@@ -111,6 +111,9 @@ static ms_status add_full_models(line_up *list)
 static ms_status add_on_scales(line_up *list, const char *method, const char *predictors,
                                const char *arguments, bool is_search)
 {
+    /* Counts have a log link, under which a skewed predictor acts through its log. */
+    if (list->tries_poisson && is_search)
+        predictors = "!";
     for (int as_log = list->response.spans_decades; as_log <= list->response.skewed; as_log++) {
         MS_TEXT(pattern);
         if (!is_search)

@@ -25,6 +25,7 @@ typedef struct line_up_predictor {
     size_t levels; /* 0 for a quantity */
     bool is_code;  /* numbers that stand for levels */
     column_summary summary;
+    bool takes_root; /* in place of the log that its zeros forbid */
 } line_up_predictor;
 
 typedef struct line_up {
@@ -76,7 +77,7 @@ void ms_line_up_write_from_origin(const line_up *list, size_t column, ms_text *o
  * are skewed, and ? with the logs of all that are positive. $ starts a parameter's name. */
 void ms_line_up_write_pattern(const line_up *list, const char *pattern, ms_text *out);
 
-/* Whether the pattern ! (or ?, for `all_positive`) takes the log of this predictor. */
+/* Whether the pattern ! (or ?, for `all_positive`) takes the log or root of this predictor. */
 bool ms_line_up_takes_log(const line_up_predictor *predictor, bool all_positive);
 
 /* Gives a large table fewer folds, unless the options set them. */

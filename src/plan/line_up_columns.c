@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Under a log link, a tail this long lets a few rows decide the slope. */
+static const double MIN_ROOT_SKEWNESS = 1;
+
 static ms_status count_codes(ms_task *task, const ms_column *column, size_t rows, size_t *count)
 {
     MS_SCRATCH(scratch);
@@ -19,6 +22,18 @@ static ms_status count_codes(ms_task *task, const ms_column *column, size_t rows
     MS_TRY(ms_labels_find(task, present, ms_rows_all(found), &scratch, &labels));
     *count = labels.count;
     return MODSEL_OK;
+}
+
+/* Quoted whole numbers among text are labels, and not mistyped measurements. */
+static bool holds_many_labels(const ms_column *column, size_t rows)
+{
+    if (!column->is_quoted || !column->readable ||
+        (column->as_factor && column->level_count <= FEW_LEVELS))
+        return false;
+    for (size_t i = 0; i < rows; i++)
+        if (column->readable[i] > floor(column->readable[i]))
+            return false;
+    return true;
 }
 
 /* `*reason` is NULL for a column that is worth trying. */
@@ -54,10 +69,13 @@ ms_status ms_line_up_choose_columns(ms_run *run, ms_task *task, ms_arena *arena,
     MS_ALLOC(task, &scratch, reasons, scope->dot_count);
     for (size_t i = 0; i < scope->dot_count; i++) {
         const ms_column *column = &run->table->columns[scope->dot[i]];
-        if (column->error)
+        if (column->error && (scope->dot_count == 1 || !holds_many_labels(column, run->own_rows)))
             return ms_fail(task, MODSEL_ERROR_DATA, "%s; to go on without that column, use --drop",
                            column->error);
-        MS_TRY(why_not_tried(run, task, column, &reasons[i]));
+        if (column->error)
+            reasons[i] = "holds many quoted labels, both numbers and text";
+        else
+            MS_TRY(why_not_tried(run, task, column, &reasons[i]));
         count += used[scope->dot[i]] = !reasons[i];
     }
     for (size_t i = 0; i < scope->dot_count; i++) {
@@ -75,8 +93,12 @@ static ms_status read_predictor(const line_up *list, size_t index, line_up_predi
 {
     const ms_data *data = &list->run->data;
     const ms_column *column = &data->table->columns[index];
-    *predictor = (line_up_predictor){index, column->level_count, false,
-                                     ms_line_up_summarise(column, data->count, list->train)};
+    *predictor =
+        (line_up_predictor){index, column->level_count, false,
+                            .summary = ms_line_up_summarise(column, data->count, list->train)};
+    const column_summary *x = &predictor->summary;
+    predictor->takes_root = list->tries_poisson && x->low == 0 && x->distinct > FEW_LEVELS &&
+                            x->skewness >= MIN_ROOT_SKEWNESS;
     /* Two codes give the same fit as two numbers. */
     if (!ms_line_up_holds_codes(column, &predictor->summary) || predictor->summary.distinct < 3)
         return MODSEL_OK;

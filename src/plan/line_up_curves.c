@@ -1,13 +1,16 @@
 /* Writes the line-up's curves in one quantity, alone or for each level of a factor. */
 #include "plan/line_up.h"
 
+#include <math.h>
+
 enum { MIN_SMOOTH_ROWS = 20 };
 
 enum {
     POSITIVE = 1, /* needs a positive predictor */
     LOG_RESPONSE = 2,
     SKEWED = 4, /* is worth trying only for a skewed response */
-    POOLED = 8  /* is not tried for each level */
+    POOLED = 8, /* is not tried for each level */
+    DECAYS = 16 /* can follow a growing response only by putting a pole just beyond the data */
 };
 
 typedef struct curve {
@@ -34,7 +37,7 @@ static const curve LINES[] = {
 static const curve FORMULAS[] = {
     {"power", "@", "$a*#^$b", 2, POSITIVE},
     {"michaelis_menten", "@", "$a*#/($b + #)", 2, POSITIVE},
-    {"hyperbolic", "@", "$a/($b + #)", 2, POOLED},
+    {"hyperbolic", "@", "$a/($b + #)", 2, POOLED | DECAYS},
     {"exponential", "@", "$a*exp($b*%)", 2, 0},
     {"asymptotic", "@", "$a + $b*exp(-$c*%)", 3, 0},
     {"logistic", "@", "$a/(1 + exp(-$b*(# - $c)))", 3, 0},
@@ -43,12 +46,30 @@ static const curve FORMULAS[] = {
     {"sigmoid", "@", "$d + $a/(1 + exp(-$b*(# - $c)))", 4, POOLED},
 };
 
+/* Whether the size of the response has a negative covariance with the predictor. */
+static bool response_decays(const line_up *list)
+{
+    const ms_data *data = &list->run->data;
+    const ms_column *column = &data->table->columns[list->predictors[0].column];
+    double mean_x = 0, mean_y = 0, products = 0;
+    for (size_t i = 0; i < list->train.count; i++) {
+        const size_t row = ms_rows_at(list->train, i);
+        const double gap = ms_column_at(column, row) - mean_x, y = fabs(data->y[row]);
+        mean_x += gap / (double)(i + 1);
+        mean_y += (y - mean_y) / (double)(i + 1);
+        products += gap * (y - mean_y);
+    }
+    return products < 0;
+}
+
 /* A curve needs as many distinct points as parameters, and two rows for each. */
 static bool suits(const line_up *list, const curve *next)
 {
     const column_summary *x = &list->predictors[0].summary;
     if (next == LINES)
         return true;
+    if ((next->flags & DECAYS) && !response_decays(list))
+        return false;
     return (x->positive || !(next->flags & POSITIVE)) &&
            (list->may_log_response || !(next->flags & LOG_RESPONSE)) &&
            (list->response.skewed || !(next->flags & SKEWED)) && x->distinct > 2 &&

@@ -90,6 +90,9 @@ ms_status ms_line_up_add_discover(line_up *list, bool *is_added)
     for (size_t i = 0; i < list->count; i++)
         if (ms_kind_is_date(data->table->columns[list->predictors[i].column].kind))
             return MODSEL_OK;
+    /* Countless formulas pass through a few points, however often those are measured. */
+    if (list->count == 1 && list->predictors[0].summary.distinct <= FEW_LEVELS)
+        return MODSEL_OK;
     double noise;
     MS_TRY(estimate_noise(list, &noise));
     if (!(noise < (list->count == 1 ? MAX_NOISE_IN_ONE : MAX_NOISE_IN_SEVERAL)))

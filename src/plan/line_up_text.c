@@ -49,13 +49,14 @@ static void write_parameter(const line_up *list, char letter, ms_text *out)
 bool ms_line_up_takes_log(const line_up_predictor *predictor, bool all_positive)
 {
     const column_summary *x = &predictor->summary;
-    return x->skewed || (all_positive && x->positive && x->distinct > 2);
+    return x->skewed || predictor->takes_root || (all_positive && x->positive && x->distinct > 2);
 }
 
 static void write_term(const line_up *list, const line_up_predictor *predictor, bool as_log,
                        ms_text *out)
 {
-    ms_text_add(out, predictor->is_code ? "factor(" : as_log ? "log(" : "");
+    const char *transform = predictor->takes_root ? "sqrt(" : "log(";
+    ms_text_add(out, predictor->is_code ? "factor(" : as_log ? transform : "");
     ms_line_up_write_column(list, predictor->column, out);
     ms_text_add(out, predictor->is_code || as_log ? ")" : "");
 }

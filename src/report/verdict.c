@@ -164,6 +164,15 @@ static void add_confidence_set(const ms_ranking *ranking, bool graded, ms_text *
     ms_text_char(out, '.');
 }
 
+/* The line-up's verdict must not depend on the units, nor cite what the groups make invalid. */
+static bool bears_on_line_up(const ms_ranking *ranking, const ms_criterion *criterion)
+{
+    if (ms_ranking_ignores_groups(ranking) &&
+        ms_criterion_holds_out(ranking->criteria[ranking->by]))
+        return ms_criterion_holds_out(criterion);
+    return !ms_criterion_has(criterion, MS_CODE_LENGTH);
+}
+
 /* Returns the row that a secondary criterion ranks first, or NULL. Ties go to the top row.
  * A criterion that cannot score the top row has not compared it with any other. */
 static const ms_ranking_row *choice_of(const ms_ranking *ranking, size_t criterion)
@@ -171,6 +180,8 @@ static const ms_ranking_row *choice_of(const ms_ranking *ranking, size_t criteri
     const ms_ranking_row *winner = ranking->winners[criterion];
     if (criterion == ranking->by || !winner || ranking->criteria[criterion]->never_ranks ||
         isnan(ranking->rows->values[criterion]))
+        return NULL;
+    if (ranking->is_line_up && !bears_on_line_up(ranking, ranking->criteria[criterion]))
         return NULL;
     bool tied = winner->values[criterion] == ranking->rows->values[criterion];
     return tied || has_same_fit(winner, ranking->rows) ? ranking->rows : winner;

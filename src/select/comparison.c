@@ -371,7 +371,8 @@ ms_status ms_comparison_run(const ms_comparison *comparison, ms_task *task, ms_a
     MS_TRY(ms_ranking_sort(task, ranking, arena));
     if (comparison->request.detail)
         MS_TRY(ms_ranking_weigh(task, ranking, &job.omitted, arena));
-    if (comparison->candidates->is_line_up)
+    ranking->is_line_up = comparison->candidates->is_line_up;
+    if (ranking->is_line_up)
         MS_TRY(ms_ranking_prefer_readable(task, comparison->candidates, arena, ranking));
     if (!ranking->spill.file)
         return MODSEL_OK;

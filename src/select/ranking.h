@@ -107,6 +107,7 @@ typedef struct ms_ranking {
     ms_ranking_row *rows; /* in rank order, the unranked last */
     size_t ranked_count;
     const ms_ranking_row *selected; /* may be NULL; see --rule */
+    bool is_line_up;
     bool is_readable_first; /* the first row ties with the second, which has the best score */
     bool has_set;           /* the ranking criterion gives a confidence set */
     bool size_is_nodes;     /* the Pareto front measures size in nodes rather than df */

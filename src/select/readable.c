@@ -22,6 +22,8 @@ typedef enum form { FORM_EQUATION, FORM_ADDITIVE, FORM_OPAQUE } form;
 typedef struct reading_effort {
     form form;
     double size; /* 0 unless it is an equation */
+    /* The line-up lists the plainest equations first. This is 0 for any other model. */
+    size_t place;
 } reading_effort;
 
 static reading_effort effort_of(const ms_candidate_set *candidates, const ms_ranking_row *row)
@@ -29,17 +31,20 @@ static reading_effort effort_of(const ms_candidate_set *candidates, const ms_ran
     const ms_candidate *candidate = candidates->kept[row->candidate];
     const ms_learner *learner = candidate->learner;
     if (candidate->statement.kind->is_unreadable || isnan(row->df))
-        return (reading_effort){FORM_OPAQUE, 0};
+        return (reading_effort){.form = FORM_OPAQUE};
     if ((learner && learner->for_prediction) || row->df > MAX_FEW_TERMS)
-        return (reading_effort){FORM_ADDITIVE, 0};
+        return (reading_effort){.form = FORM_ADDITIVE};
     const bool is_unfamiliar = candidate->search && candidate->search->operators;
     const double extra = is_unfamiliar ? UNFAMILIAR_FORMULA + NODE_EFFORT * (double)row->nodes : 0;
-    return (reading_effort){FORM_EQUATION, row->df + extra};
+    return (reading_effort){FORM_EQUATION, row->df + extra,
+                            candidate->search ? 0 : row->candidate + 1};
 }
 
 static bool is_easier(reading_effort a, reading_effort b)
 {
-    return a.form != b.form ? a.form < b.form : a.size < b.size;
+    if (a.form != b.form)
+        return a.form < b.form;
+    return a.size != b.size ? a.size < b.size : a.place > 0 && a.place < b.place;
 }
 
 /* The first row of a set of duplicate fits is the one that the others name. */
@@ -93,5 +98,10 @@ ms_status ms_ranking_prefer_readable(ms_task *task, const ms_candidate_set *cand
         if (gap.value <= gap.se && gap.value <= share * gap.scale)
             chosen = i;
     }
+    /* A model that is easier and also scores better may have missed by its smaller error alone. */
+    const size_t admitted = chosen;
+    for (size_t i = 1; i < admitted; i++)
+        if (is_easier(effort_of(candidates, &rows[i]), effort_of(candidates, &rows[chosen])))
+            chosen = i;
     return chosen > 0 ? move_to_front(task, ranking, chosen, arena) : MODSEL_OK;
 }
