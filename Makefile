@@ -4,7 +4,7 @@ VENV ?= build/venv
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 
-.PHONY: program all configure demo test lint format bench fuzz install mpi wheel clean
+.PHONY: program all configure demo test lint format bench fuzz install install-r check-r mpi wheel clean
 
 program: configure
 	@cmake --build $(BUILD) -j $(JOBS) --target modsel -- --no-print-directory
@@ -31,7 +31,7 @@ test: all $(VENV)/test.installed
 	MODSEL=$(BUILD)/modsel $(VENV)/bin/pytest -q -n $(JOBS) tests/cli tests/python
 
 lint: configure $(VENV)/test.installed $(VENV)/ci.installed
-	@tools/packages ci
+	@tools/packages ci r r-check
 	tools/lint $(BUILD) $(VENV) $(JOBS)
 
 format: $(VENV)/ci.installed
@@ -59,6 +59,15 @@ fuzz:
 
 install: all
 	cmake --install $(BUILD)
+
+install-r: configure
+	@tools/packages r
+	@cmake --build $(BUILD) -j $(JOBS) --target modsel_static -- --no-print-directory
+	tools/r install $(BUILD)
+
+check-r: all $(VENV)/test.installed
+	@tools/packages r r-check
+	VENV=$(VENV) tools/r check $(BUILD)
 
 mpi:
 	@tools/packages build mpi

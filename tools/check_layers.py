@@ -11,7 +11,7 @@ LAYERS = [
     *("learner", "resample", "fit", "score", "tune", "search", "select", "store", "report"),
     *("plan", "api"),
 ]
-CLIENTS = ["cli", "mpi", "python", "examples"]
+CLIENTS = ["cli", "mpi", "python", "r", "examples"]
 LINEAR_ALGEBRA = {"cblas.h", "lapacke.h"}
 CRITERION_IDENTITY = r"[=!]=\s*&ms_criterion_|&ms_criterion_\w+\s*[=!]=|ms_criterion_\w+\.name"
 FAMILY_TABLE = (ROOT / "src/likelihood/families.c").read_text()

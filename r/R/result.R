@@ -77,7 +77,7 @@ as.data.frame.modsel_result <- function(x, ...) {
 }
 
 parameters_of <- function(result, model) {
-  if (!result$command %in% c("rank", "fit")) fail("usage", "a ", result$command, " has no estimates")
+  if (!result$command %in% c("rank", "fit")) fail("usage", "only a ranking or a fit has estimates")
   if (is.null(model)) fail("model", "no model could be ranked; the result says why")
   models <- models_of(details(result))
   names <- field(models, "name")

@@ -244,6 +244,8 @@ static SEXP call_values(SEXP handle, SEXP name, SEXP per_row)
 #name, (DL_FUNC)(void (*)(void))call_##name, arguments                                     \
     }
 
+void R_init_modsel(DllInfo *library);
+
 void R_init_modsel(DllInfo *library)
 {
     static const R_CallMethodDef calls[] = {

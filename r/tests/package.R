@@ -1,7 +1,7 @@
 # Expected values come from R's own lm() and glm().
 library(modsel)
 
-near <- function(a, b, tolerance = 1e-7) isTRUE(all.equal(a, b, tolerance, check.attributes = FALSE))
+near <- function(a, b, within = 1e-7) isTRUE(all.equal(a, b, within, check.attributes = FALSE))
 raises <- function(kind, code) {
   inherits(tryCatch(code, error = identity), paste0("modsel_", kind, "_error"))
 }

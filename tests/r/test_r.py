@@ -52,7 +52,7 @@ def test_the_json_is_the_commands(modsel, data):
 
 
 def test_a_model_saved_from_r_predicts_in_python(modsel):
-    code = """d <- transform(warpbreaks, day = as.Date("2024-01-01") + (1:54)^2, odd = 1:54 %% 2 > 0)
+    code = """d <- transform(warpbreaks, day = as.Date("2024-01-01") + (1:54)^2, late = 1:54 > 20)
         write.csv(d, "rows.csv", row.names = FALSE)
         modsel::save_model(modsel::fit_model(d, breaks ~ ., no_recheck = TRUE), "model.json")
         cat(sprintf("%.17g", fitted(lm(breaks ~ ., d))))"""
@@ -82,7 +82,8 @@ def test_ctrl_c_stops_the_work_and_r_goes_on(modsel, call, outcome):
         end <- tryCatch(
           withCallingHandlers(modsel::rank_models(d, {call}, threads = 1), message = started),
           interrupt = identity, modsel_interrupted = identity)
-        cat(class(end)[1], modsel::fit_model(cars, line = dist ~ speed, no_recheck = TRUE)$selected)
+        after <- modsel::fit_model(cars, line = dist ~ speed, no_recheck = TRUE)
+        cat(class(end)[1], after$selected)
         """
     command = rscript(modsel, code)
     with subprocess.Popen(command, cwd=modsel.folder, stdout=subprocess.PIPE, text=True) as r:
