@@ -54,3 +54,9 @@ def test_counts_are_searched_on_the_logs_or_roots_of_skewed_predictors(modsel):
     use[:5] = 0
     text = run(modsel, "--verbose", size=size, use=use, y=random.poisson(2 * size)).stderr
     assert "subsets(y ~ log(size) + sqrt(use)" in text
+
+
+def test_notes_on_sections_that_are_not_shown_wait_for_verbose(modsel):
+    columns = {**subjects(0), "z": np.random.default_rng(9).standard_normal(120)}
+    assert "importance" not in run(modsel, **columns).stderr
+    assert "no importance" in run(modsel, "--verbose", **columns).stderr
