@@ -94,10 +94,10 @@ set_options <- function(session, options) {
 }
 
 # The call, for the report. A table that do.call() has put in it appears as its class.
-call_text <- function(call) {
+call_text <- function(name, call) {
   shorten <- function(part) {
     is_small <- is.language(part) || is.null(part) || (is.atomic(part) && length(part) == 1)
     if (is_small) part else as.name(class(part)[1])
   }
-  code_text(as.call(lapply(call, shorten)))
+  code_text(as.call(c(as.name(name), lapply(as.list(call)[-1], shorten))))
 }

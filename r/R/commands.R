@@ -1,6 +1,9 @@
 # The four commands.
 
 text_formats <- c("table", "json", "csv", "markdown", "latex", "html", "path")
+function_names <- c(
+  rank = "rank_models", fit = "fit_model", study = "study_models", split = "split_rows"
+)
 
 rank_models <- function(data, ..., options = list()) {
   run("rank", data, list(...), options, sys.call())
@@ -32,7 +35,7 @@ run <- function(command, data, arguments, options, call) {
     options$covariance <- write_matrix(options$covariance, file.path(scratch, "covariance"))
   }
   with_session(quiet = isTRUE(options[["quiet"]]), function(session) {
-    set_option(session, "command", call_text(call))
+    set_option(session, "command", call_text(function_names[[command]], call))
     add_inputs(session, command, data, request$models, options)
     perform(session, command)
     collect(session, command, format, file.path(scratch, "plots"))

@@ -20,6 +20,7 @@ stopifnot(
   identical(as.data.frame(result)$name, c("both", "by", "flat")),
   near(as.data.frame(result)$bic[1], BIC(peer)),
   near(coef(result), coef(peer)),
+  near(coef(do.call(fit_model, list(mtcars, mpg ~ wt + hp, no_recheck = TRUE))), coef(peer)),
   near(coef(result, "flat"), mean(mtcars$mpg)),
   near(confint(result), confint(peer, level = 0.9)),
   identical(colnames(confint(result)), c("5 %", "95 %")),

@@ -72,12 +72,12 @@ def test_a_model_saved_from_r_predicts_in_python(modsel):
     ("call", "outcome"),
     [
         ('"y = a*exp(b*X1)", by = "cv", folds = 100, repeats = 1000', "interrupt"),
-        ('"subsets(y ~ .)"', "modsel_interrupted"),
+        ('"search(y ~ X1 + X2, size=11)"', "modsel_interrupted"),
     ],
 )
 def test_ctrl_c_stops_the_work_and_r_goes_on(modsel, call, outcome):
     code = f"""set.seed(1)
-        d <- data.frame(matrix(rnorm(200 * 60), 200), y = c(NA, rnorm(199)))
+        d <- data.frame(matrix(rnorm(200 * 2), 200), y = c(NA, rnorm(199)))
         started <- function(note) cat("started\\n")
         end <- tryCatch(
           withCallingHandlers(modsel::rank_models(d, {call}, threads = 1), message = started),
