@@ -37,7 +37,7 @@ ms_status ms_smooth_place_knots(ms_task *task, size_t rows, const double *x, siz
                                 ms_arena *arena, ms_smooth *smooth, size_t *distinct)
 {
     MS_SCRATCH(scratch);
-    double *values, *knots;
+    double *values = NULL, *knots;
     size_t count = 0;
     if (rows > SAMPLE_ROWS) {
         const ms_range range = ms_range_of(rows, x);
@@ -52,7 +52,7 @@ ms_status ms_smooth_place_knots(ms_task *task, size_t rows, const double *x, siz
     }
     if (count < SAMPLED_PER_KNOT * wanted) {
         /* The sample's values are not sorted again, so a column of few values stays cheap. */
-        const double *sampled = count > 0 ? values : NULL;
+        const double *sampled = values;
         size_t all = count;
         MS_ALLOC(task, &scratch, values, count + rows);
         if (sampled)
