@@ -1,4 +1,5 @@
 /* Evaluates the columns of a basis on rows of a table, a block of rows at a time. */
+#include "design/factor_level.h"
 #include "design/storage.h"
 #include "expr/evaluate.h"
 
@@ -62,9 +63,7 @@ ms_status ms_basis_values(ms_task *task, ms_expr expr, const ms_table *table, ms
 
 static bool is_unseen(const ms_basis_factor *factor, double value)
 {
-    size_t position = ms_level_index(factor->levels, factor->level_count, value);
-    return isfinite(value) &&
-           (position == factor->level_count || factor->levels[position] != value);
+    return isfinite(value) && ms_factor_level(factor, value) == factor->level_count;
 }
 
 static const ms_basis_factor *factor_of(block_evaluator *f, const ms_piece *piece)

@@ -1,5 +1,7 @@
 #include "design/cells.h"
 
+#include "design/factor_level.h"
+
 #include <math.h>
 
 enum {
@@ -42,14 +44,6 @@ static bool find_crossing(const ms_basis *basis, const ms_basis_column *column, 
     return has_factor;
 }
 
-/* Returns the index of a level of the factor, or the number of its levels for any other value. */
-static size_t find_level(const ms_basis_factor *factor, double value)
-{
-    const size_t level = ms_level_index(factor->levels, factor->level_count, value);
-    return level < factor->level_count && factor->levels[level] == value ? level
-                                                                         : factor->level_count;
-}
-
 /* Returns the number of cells if the column does not belong to the crossing. */
 static size_t cell_of_column(const crossing *c, const ms_basis_column *column)
 {
@@ -65,7 +59,7 @@ static size_t cell_of_column(const crossing *c, const ms_basis_column *column)
             return c->cell_count;
         if (!factor)
             continue;
-        const size_t level = find_level(factor, piece->level);
+        const size_t level = ms_factor_level(factor, piece->level);
         if (level == factor->level_count)
             return c->cell_count;
         cell = cell * factor->level_count + level;
@@ -96,7 +90,7 @@ static ms_status find_cells(ms_task *task, const crossing *c, const ms_table *ta
         for (size_t i = 0; !factor && i < rows.count; i++)
             cells[i] = isfinite(values[i]) ? cells[i] : (uint32_t)c->cell_count;
         for (size_t i = 0; factor && i < rows.count; i++) {
-            const size_t level = find_level(factor, values[i]);
+            const size_t level = ms_factor_level(factor, values[i]);
             const bool known = level < factor->level_count && cells[i] < c->cell_count;
             cells[i] = (uint32_t)(known ? cells[i] * factor->level_count + level : c->cell_count);
         }

@@ -1,18 +1,12 @@
 #include "learner/by_group.h"
 
+#include "design/factor_level.h"
 #include "expr/evaluate.h"
 
 #include <math.h>
 #include <string.h>
 
 typedef MS_LIST(ms_node) node_list;
-
-size_t ms_group_level(const ms_basis_factor *factor, double value)
-{
-    const size_t level = ms_level_index(factor->levels, factor->level_count, value);
-    return level < factor->level_count && factor->levels[level] == value ? level
-                                                                         : factor->level_count;
-}
 
 ms_status ms_expr_with_parameter_columns(ms_task *task, ms_expr expr, const bool *marked,
                                          size_t first_column, bool keeps, ms_arena *arena,
@@ -50,7 +44,7 @@ static void gather_values(const ms_basis_factor *factor, const double *by_level,
     const ms_column *labels = labels_of(factor, table);
     double mean = NAN;
     for (size_t i = 0; i < rows.count; i++) {
-        const size_t level = ms_group_level(factor, ms_column_at(labels, ms_rows_at(rows, i)));
+        const size_t level = ms_factor_level(factor, ms_column_at(labels, ms_rows_at(rows, i)));
         if (level == factor->level_count && isnan(mean))
             mean = ms_dot(factor->level_count, factor->proportions, by_level);
         by_row[i] = level < factor->level_count ? by_level[level] : mean;
@@ -108,8 +102,8 @@ ms_status ms_grouped_gradient(ms_task *task, const ms_predictor *predictor, cons
         for (size_t i = 0; i < rows.count; i++) {
             const double slope = ms_matrix_column(slopes, j)[i];
             const size_t level =
-                factor ? ms_group_level(factor,
-                                        ms_column_at(labels_of(factor, table), ms_rows_at(rows, i)))
+                factor ? ms_factor_level(
+                             factor, ms_column_at(labels_of(factor, table), ms_rows_at(rows, i)))
                        : 0;
             if (!factor || level < factor->level_count)
                 ms_matrix_column(gradient, first + level)[i] = slope;

@@ -23,9 +23,6 @@ static inline size_t ms_group_level_count(const ms_predictor *predictor, size_t 
     return factor ? factor->level_count : 1;
 }
 
-/* Returns the position of `value` among the levels, or their number if it is none of them. */
-size_t ms_group_level(const ms_basis_factor *factor, double value);
-
 /* Replaces each parameter j that is `marked` by the column `first_column + j`. With `keeps`, the
  * parameter is added to that column, so that at 0 it yields the derivative in each row's own value.
  * Without, the other parameters are numbered anew, in order. */

@@ -169,19 +169,24 @@ static ms_status match_kind(ms_task *task, const ms_column *known, size_t count,
     return MODSEL_OK;
 }
 
-/* The levels of a factor that are dates or times, by value. A word's `line` is its level, or
- * SIZE_MAX where two levels spell one value. */
+ms_status ms_index_level_by_value(ms_task *task, double value, size_t level, ms_arena *arena,
+                                  ms_dictionary *index)
+{
+    size_t word;
+    MS_TRY(ms_dictionary_add(task, arena, index, (const char *)&value, sizeof value, level, &word));
+    if (index->items[word].line != level)
+        index->items[word].line = SIZE_MAX;
+    return MODSEL_OK;
+}
+
+/* Indexes the levels of a factor that are dates or times. */
 static ms_status index_times(ms_task *task, const ms_column *factor, ms_column_kind kind,
                              ms_date_order order, ms_arena *arena, ms_dictionary *index)
 {
-    for (size_t level = 0, word; level < factor->level_count; level++) {
+    for (size_t level = 0; level < factor->level_count; level++) {
         double value = parse_level(kind, order, factor->levels[level]);
-        if (isnan(value))
-            continue;
-        MS_TRY(ms_dictionary_add(task, arena, index, (const char *)&value, sizeof value, level,
-                                 &word));
-        if (index->items[word].line != level)
-            index->items[word].line = SIZE_MAX;
+        if (!isnan(value))
+            MS_TRY(ms_index_level_by_value(task, value, level, arena, index));
     }
     return MODSEL_OK;
 }

@@ -145,18 +145,14 @@ static bool all_missing(const double *values, size_t count)
     return true;
 }
 
-/* Indexes numeric levels by value. A word's `line` is its level, or SIZE_MAX if two collide. */
+/* Indexes the levels of a factor that are numbers. */
 static ms_status index_by_value(ms_task *task, const ms_column *factor, ms_arena *arena,
                                 ms_dictionary *values)
 {
-    for (size_t level = 0, index; level < factor->level_count; level++) {
+    for (size_t level = 0; level < factor->level_count; level++) {
         double value;
-        if (!ms_number_parse(factor->levels[level], &value))
-            continue;
-        MS_TRY(ms_dictionary_add(task, arena, values, (const char *)&value, sizeof value, level,
-                                 &index));
-        if (values->items[index].line != level)
-            values->items[index].line = SIZE_MAX;
+        if (ms_number_parse(factor->levels[level], &value))
+            MS_TRY(ms_index_level_by_value(task, value, level, arena, values));
     }
     return MODSEL_OK;
 }

@@ -1,5 +1,6 @@
 #include "fit/grouped/problem.h"
 
+#include "design/factor_level.h"
 #include "likelihood/errors.h"
 
 #include <float.h>
@@ -60,7 +61,7 @@ static ms_status find_row_levels(ms_grouped_problem *p, ms_rows rows, ms_arena *
         MS_ALLOC(p->task, arena, p->levels[f], rows.count);
         for (size_t i = 0; i < rows.count; i++)
             p->levels[f][i] =
-                (uint32_t)ms_group_level(factor, ms_column_at(labels, ms_rows_at(rows, i)));
+                (uint32_t)ms_factor_level(factor, ms_column_at(labels, ms_rows_at(rows, i)));
     }
     return MODSEL_OK;
 }

@@ -4,6 +4,7 @@
 #include "fit/mixed/deviance.h"
 
 #include "numeric/qr.h"
+#include "numeric/short_dot.h"
 
 #include <math.h>
 #include <string.h>
@@ -83,14 +84,6 @@ static void whiten_axes(const ms_mixed_deviance *d, size_t group, const double *
     }
 }
 
-static double short_dot(size_t count, const double *x, const double *y)
-{
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += x[i] * y[i];
-    return sum;
-}
-
 /* Dividing [X y] by its triangle makes X orthonormal, and y the residuals scaled to unit length. */
 static void find_products(ms_mixed_deviance *d, const double *axes)
 {
@@ -102,7 +95,7 @@ static void find_products(ms_mixed_deviance *d, const double *axes)
         for (size_t k = 0; k < q; k++)
             for (size_t j = 0; j < d->products.rows; j++)
                 ms_matrix_column(d->products, g * q + k)[j] =
-                    short_dot(q, z + k * q, ms_matrix_column(d->whitened, j) + g * q);
+                    ms_short_dot(q, z + k * q, ms_matrix_column(d->whitened, j) + g * q);
     }
     ms_triangle_solve_many(d->triangle, MS_TRANSPOSED, d->products);
 }
@@ -133,7 +126,7 @@ static void add_group(ms_mixed_deviance *d, size_t group, const double *axes, gr
     for (size_t i = 0; i < q; i++) {
         for (size_t j = 0; j < q; j++) {
             const double outer = sums->chi_squared * residual[i] * residual[j];
-            s[i + j * q] = short_dot(q, z + i * q, z + j * q);
+            s[i + j * q] = ms_short_dot(q, z + i * q, z + j * q);
             t[i + j * q] = 2 * outer - s[i + j * q];
             sums->gradient[i + j * q] += s[i + j * q] - outer;
         }
@@ -180,7 +173,7 @@ void ms_mixed_deviance_derivatives(ms_mixed_deviance *d, const ms_mixed_factor *
             const size_t i = entries[a].row, j = entries[a].column;
             const double *left = ms_matrix_column(d->sums, a);
             /* Profiling out the coefficients and the dispersion lowers the curvature. */
-            column[a] -= 2 * sums.chi_squared * short_dot(last, left, right);
+            column[a] -= 2 * sums.chi_squared * ms_short_dot(last, left, right);
             column[a] -= d->known_variance > 0 ? 0 : rows * left[last] * right[last];
             column[a] *= factor->lengths[j] * factor->lengths[l];
             column[a] += j == l ? 2 * sums.gradient[i + k * q] : 0;

@@ -1,6 +1,7 @@
 #include "fit/nonlinear/step.h"
 
 #include "numeric/pivoted_qr.h"
+#include "numeric/short_dot.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,21 +36,13 @@ ms_status ms_trust_step_init(ms_trust_step *subproblem, ms_task *task, const ms_
     return MODSEL_OK;
 }
 
-static double short_dot(size_t count, const double *x, const double *y)
-{
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += x[i] * y[i];
-    return sum;
-}
-
 double ms_linearisation_score(const ms_linearisation *model, size_t column)
 {
     size_t size = model->parameters.count + 1;
     const double *residuals = model->reduced + (size - 1) * size;
     if (model->reduction == MS_NORMAL_EQUATIONS)
         return residuals[column];
-    return short_dot(column + 1, model->reduced + column * size, residuals);
+    return ms_short_dot(column + 1, model->reduced + column * size, residuals);
 }
 
 /* Copies the residuals' column, less the effect of the steps that are fixed at a bound. */
@@ -215,7 +208,7 @@ static void predict_gain(ms_trust_step *s, const ms_linearisation *model)
     bool normal = model->reduction == MS_NORMAL_EQUATIONS;
     if (normal && !s->ill_conditioned && s->moving.count == s->free.count) {
         /* The step solves the damped equations, so no product with the matrix is needed. */
-        s->slope = short_dot(count, s->step, model->reduced + count * size);
+        s->slope = ms_short_dot(count, s->step, model->reduced + count * size);
         s->gain = s->slope + s->damping * s->length * s->length;
         return;
     }
@@ -225,8 +218,8 @@ static void predict_gain(ms_trust_step *s, const ms_linearisation *model)
         for (size_t i = 0; i < size; i++)
             image[i] += step * model->reduced[j * size + i];
     }
-    s->slope = normal ? image[count] : short_dot(count, image, model->reduced + count * size);
-    s->gain = 2 * s->slope - short_dot(count, image, normal ? s->step : image);
+    s->slope = normal ? image[count] : ms_short_dot(count, image, model->reduced + count * size);
+    s->gain = 2 * s->slope - ms_short_dot(count, image, normal ? s->step : image);
 }
 
 void ms_trust_step_solve(ms_trust_step *subproblem, const ms_linearisation *model, double radius)
