@@ -9,6 +9,7 @@ import ctypes
 import importlib
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -185,6 +186,18 @@ def profile(work: Callable[[], Run], stacks: bool = False) -> list[str]:
         script += ["-F", "ip,sym", "--no-inline"] if stacks else ["-F", "ip,dso"]
         text = subprocess.run(script, capture_output=True, text=True, check=False).stdout
     return [sample for sample in text.split("\n\n" if stacks else "\n") if sample.strip()]
+
+
+def fit_mean(path: Path, column: str, threads: int = 1) -> tuple[float, resource.struct_rusage]:
+    """The mean of a file's column as the program fits it, and the resources that it used."""
+    command = [str(PROGRAM), "rank", str(path), f"{column} = a", "--criteria", "bic"]
+    with subprocess.Popen(
+        [*command, "--threads", str(threads), "--format", "json"], stdout=subprocess.PIPE
+    ) as process:
+        assert process.stdout is not None
+        result = json.load(process.stdout)
+        usage = os.wait4(process.pid, 0)[2]
+    return result["models"][0]["parameters"][0]["value"], usage
 
 
 def run_r(script: str, *arguments: object) -> str:

@@ -5,9 +5,6 @@ modsel's time is that of a whole command, which also fits a mean to what it read
 
 from __future__ import annotations
 
-import json
-import os
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -35,29 +32,18 @@ def write_file(path: Path, size: float) -> None:
             file.write(block)
 
 
-def fit_mean(path: Path, threads: int) -> tuple[float, int]:
-    """The mean of x0, and the program's peak memory in bytes."""
-    command = [str(harness.PROGRAM), "rank", str(path), "x0 = a", "--criteria", "bic"]
-    with subprocess.Popen(
-        [*command, "--threads", str(threads), "--format", "json"], stdout=subprocess.PIPE
-    ) as process:
-        assert process.stdout is not None
-        result = json.load(process.stdout)
-        peak = os.wait4(process.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return result["models"][0]["parameters"][0]["value"], peak
-
-
 def main() -> None:
     megabytes = float(sys.argv[1]) if len(sys.argv) > 1 else 1000
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.csv")
         write_file(path, megabytes * 1e6)
         # A child's peak starts at its parent's, so this comes before pandas has read anything.
-        mean, peak = fit_mean(path, 1)
+        mean, usage = harness.fit_mean(path, "x0")
+        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         times = []
         for _ in range(ROUNDS):
-            on_one, _ = harness.timed(partial(fit_mean, path, 1))
-            on_two, _ = harness.timed(partial(fit_mean, path, 2))
+            on_one, _ = harness.timed(partial(harness.fit_mean, path, "x0", 1))
+            on_two, _ = harness.timed(partial(harness.fit_mean, path, "x0", 2))
             by_pandas, frame = harness.timed(lambda: pd.read_csv(path, engine="c"))
             times.append((on_one, on_two, by_pandas))
     ours, on_two, theirs = map(min, zip(*times, strict=True))

@@ -6,7 +6,6 @@ at an unknown column. The time of one that goes on to fit the dates' mean is pri
 
 from __future__ import annotations
 
-import json
 import os
 import subprocess
 import sys
@@ -33,16 +32,10 @@ def read_only(path: Path) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def fit_mean(path: Path) -> tuple[float, float]:
+def time_mean(path: Path) -> tuple[float, float]:
     """The program's CPU time, and the mean in days since 1970."""
-    command = [str(harness.PROGRAM), "rank", str(path), "when = a", "--criteria", "bic"]
-    with subprocess.Popen(
-        [*command, "--threads", "1", "--format", "json"], stdout=subprocess.PIPE
-    ) as process:
-        assert process.stdout is not None
-        result = json.load(process.stdout)
-        usage = os.wait4(process.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime, result["models"][0]["parameters"][0]["value"]
+    mean, usage = harness.fit_mean(path, "when")
+    return usage.ru_utime + usage.ru_stime, mean
 
 
 def main() -> None:
@@ -57,7 +50,7 @@ def main() -> None:
         path = Path(folder, "dates.csv")
         path.write_text("when\n" + "\n".join(cells) + "\n")
         ours = min(read_only(path) for _ in range(ROUNDS))
-        with_fit, mean = min(fit_mean(path) for _ in range(ROUNDS))
+        with_fit, mean = min(time_mean(path) for _ in range(ROUNDS))
         # Given the format, Polars is ten times as fast as when it has to infer it.
         parse = pl.col("when").str.to_datetime("%Y-%m-%dT%H:%M:%S", cache=False)
         theirs, frame = harness.timed(
