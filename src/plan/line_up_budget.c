@@ -29,6 +29,9 @@ static const double MAX_OVERRUN = 3;
 
 /* With this many rows for each coefficient, no penalty can lower the loss by more than 0.1%. */
 static const double AMPLE_ROWS_PER_COLUMN = 1000;
+/* A path that estimates noise parameters at every penalty is the slowest member by far. With this
+ * many rows for each coefficient, the search over terms predicts about as well. */
+static const double SEARCH_ROWS_PER_COLUMN = 10;
 /* The design reads a larger factor by level, at about the cost of this many columns. */
 enum { MAX_FACTOR_ENTRIES = 8 };
 
@@ -216,6 +219,9 @@ ms_status ms_line_up_fit_budget(line_up *list, ms_text *model, bool *is_kept)
         self.load.rows >= AMPLE_ROWS_PER_COLUMN * self.load.columns)
         return skip(list, &self, "with so many rows for each column, a penalty gains nothing",
                     is_kept);
+    if (is_path && ms_likelihood_free_count(likelihood) > 0 &&
+        self.load.rows >= SEARCH_ROWS_PER_COLUMN * self.load.columns)
+        return skip(list, &self, "it is slow under this family, and the columns are few", is_kept);
     self.allowance *= strcmp(name, "stepwise") == 0 ? STEPWISE_SHARE : 1;
     for (const member_kind *kind = KINDS; kind < KINDS + MS_COUNT_OF(KINDS); kind++)
         if (strcmp(name, kind->name) == 0)

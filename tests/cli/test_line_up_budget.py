@@ -91,3 +91,12 @@ def test_k_sets_the_knots_of_every_smooth_of_a_gam(modsel):
     found = modsel.models("rank", table, *models, "--by", "aic")
     assert found["few"]["df"] == pytest.approx(found["each"]["df"])
     assert found["few"]["df"] < found["usual"]["df"]
+
+
+def test_counts_with_few_columns_get_a_search_and_no_penalties(modsel):
+    random = np.random.default_rng(3)
+    x = random.standard_normal((120, 3))
+    y = random.poisson(np.exp(1 + x[:, 0]) * random.exponential(size=120))
+    result = rank(modsel, x, y)
+    assert "lasso" in notes(result, "skipped")
+    assert result["models"][0]["family"] == "negbin"
