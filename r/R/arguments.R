@@ -52,8 +52,22 @@ sort_arguments <- function(arguments, options) {
   list(models = model_texts(arguments[models]), options = tidy_options(arguments[!models], options))
 }
 
+# R's family object as options. Its link is named only where it is not modsel's default, since a
+# named link would also bind any other family that a recheck turns to.
+family_options <- function(family) {
+  if (is.function(family)) family <- tryCatch(family(), error = function(error) NULL)
+  if (!inherits(family, "family")) fail("usage", "family takes text or a family, such as poisson()")
+  name <- tolower(family$family)
+  usual <- c(gaussian = "identity", binomial = "logit", poisson = "log", gamma = "log")
+  c(list(family = name), if (!family$link %in% usual[name]) list(link = family$link))
+}
+
 tidy_options <- function(...) {
   options <- Filter(Negate(is.null), c(...))
+  place <- match("family", names(options))
+  if (!is.na(place) && inherits(options[[place]], c("function", "family"))) {
+    options <- c(options[-place], family_options(options[[place]]))
+  }
   names <- chartr("-.", "__", names_of(options))
   if (any(names == "")) fail("usage", "every option needs a name")
   names[names == "y"] <- "response"

@@ -82,6 +82,10 @@ collect <- function(session, command, format, folder) {
       readChar(path, file.size(path), useBytes = TRUE)
     })
   })
+  summary <- attempt({
+    set_option(session, "verbose", TRUE)
+    perform(session, "write", "table")
+  })
   selected <- jsonlite::parse_json(json)[["selected"]]
   if (is.null(selected) && command %in% c("rank", "fit")) {
     warning(warningCondition(
@@ -90,6 +94,6 @@ collect <- function(session, command, format, folder) {
   }
   structure(class = "modsel_result", list(
     selected = selected, model = model, texts = c(texts, json = json), plots = plots,
-    command = command, format = format
+    summary = summary, command = command, format = format
   ))
 }

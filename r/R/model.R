@@ -57,6 +57,17 @@ predict.modsel_model <- function(object, newdata, interval = c("none", "predicti
   })
 }
 
+# R's default methods would answer these with NULL, and sum(residuals(r)^2) would then be 0.
+keeps_no_rows <- function(object, ...) {
+  fail("usage", "a result or a model keeps no rows; predict(object, data) gives the fitted values")
+}
+fitted.modsel_result <- residuals.modsel_result <- keeps_no_rows
+fitted.modsel_model <- residuals.modsel_model <- keeps_no_rows
+
+coef.modsel_model <- function(object, ...) {
+  fail("usage", "coef needs the result, and not its model; saveRDS() keeps a result")
+}
+
 choose_from <- function(name, value, choices) {
   tryCatch(match.arg(value, choices), error = function(error) {
     fail("usage", name, " takes one of ", toString(choices))

@@ -25,6 +25,15 @@ print.modsel_result <- function(x, ...) {
   invisible(x)
 }
 
+summary.modsel_result <- function(object, ...) {
+  structure(available(object$summary), class = "modsel_summary")
+}
+
+print.modsel_summary <- function(x, ...) {
+  cat(x)
+  invisible(x)
+}
+
 details <- function(x) {
   jsonlite::parse_json(if (inherits(x, "modsel_model")) x$json else format(check_result(x), "json"))
 }

@@ -31,6 +31,9 @@ load_model(path)
 \code{predict} gives a number for each row, which is \code{NA} where an input is missing. That of a
 binomial model is a probability, and a multinomial model gives a factor. Intervals are a matrix with
 the columns \code{fit}, \code{lwr} and \code{upr}. \code{load_model} gives a model.
+
+Neither a result nor a model keeps its rows, so \code{fitted} and \code{residuals} are errors. Give
+the data to \code{predict} for the fitted values.
 }
 \examples{
 path <- tempfile(fileext = ".json")

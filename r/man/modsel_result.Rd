@@ -1,6 +1,7 @@
 \name{modsel_result}
 \alias{modsel_result}
 \alias{print.modsel_result}
+\alias{summary.modsel_result}
 \alias{format.modsel_result}
 \alias{as.data.frame.modsel_result}
 \alias{coef.modsel_result}
@@ -16,6 +17,7 @@ the chosen model.
 }
 \usage{
 \method{print}{modsel_result}(x, ...)
+\method{summary}{modsel_result}(object, ...)
 \method{format}{modsel_result}(x, format = x$format, ...)
 \method{as.data.frame}{modsel_result}(x, ...)
 \method{coef}{modsel_result}(object, model = object$selected, ...)
@@ -39,6 +41,7 @@ or, for a study, \code{"test_error"}.}
 \item{...}{\code{print} passes these to \code{format}, and \code{plot} to \code{dotchart}.}
 }
 \value{
+\code{summary} gives the longer text that \code{verbose = TRUE} would have printed.
 \code{format} gives one string, and \code{details} the JSON as nested lists. \code{as.data.frame}
 gives a row for each model or, for a split, for each row of the data. \code{coef} gives a named
 vector, and \code{confint} a matrix, with \code{NA} where a parameter has no interval.

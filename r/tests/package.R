@@ -85,3 +85,20 @@ stopifnot(
   raises("io", load_model(tempfile())),
   inherits(tryCatch(rank_models(data, y ~ count), message = identity), "modsel_note")
 )
+
+# R's families bring their links.
+for (family in list(poisson, poisson("identity"), Gamma(), Gamma("log"), gaussian())) {
+  peer <- glm(breaks ~ wool + tension, family, warpbreaks, epsilon = 1e-14)
+  stopifnot(near(coef(fit(warpbreaks, breaks ~ wool + tension, family = family)), coef(peer), 1e-5))
+}
+
+# The generics either answer or refuse; none gives NULL.
+result <- fit(cars, dist ~ speed, dist ~ 1)
+stopifnot(
+  identical(capture.output(summary(result)),
+            capture.output(fit(cars, dist ~ speed, dist ~ 1, verbose = TRUE))),
+  raises("usage", fitted(result)), raises("usage", residuals(result)),
+  raises("usage", residuals(result$model)), raises("usage", coef(result$model)),
+  raises("usage", fit(cars, dist ~ speed, family = quasipoisson)),
+  raises("usage", fit(cars, dist ~ speed, family = Gamma(), link = "log"))
+)
