@@ -252,6 +252,7 @@ static ms_status write_residuals(ms_task *task, ms_page *page, const ms_data *da
     MS_TEXT(text);
     MS_GRID(grid, page);
     add_statistic(&text, "sigma", diagnostics->sigma, 4);
+    ms_text_add(&text, text.size > 0 ? " by residual df" : "");
     add_statistic(&text, gaussian ? "R^2" : "share explained", diagnostics->explained,
                   diagnostics->explained > 0.999 ? 7 : 4);
     add_statistic(&text, "chi^2 per df", diagnostics->overdispersion, 3);

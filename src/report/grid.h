@@ -51,8 +51,9 @@ typedef struct ms_grid {
     bool has_begun;
     size_t *widths;
     ms_arena cell_arena;
-    size_t lead_count; /* optional: how many leading columns should fit in the first panel */
-    size_t cut_width;  /* set on finishing: the width that text was cut to, or 0 */
+    size_t lead_count;  /* optional: how many leading columns should fit in the first panel */
+    size_t list_column; /* optional: a column, not the first, of lists that are cut between items */
+    size_t cut_width;   /* set on finishing: the width that text was cut to, or 0 */
     ms_arena arena;
 } ms_grid;
 

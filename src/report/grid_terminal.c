@@ -66,6 +66,22 @@ static void shorten_cell(const ms_grid *grid, size_t column, size_t row, size_t 
     ms_text_add(fitted, mark);
 }
 
+/* Keeps the leading items of a list that fit. Returns false if not even the first does. */
+static bool shorten_list(const char *text, size_t width, ms_text *fitted)
+{
+    const size_t room = ms_display_fit(text, width - strlen(", ") - strlen(ELLIPSIS));
+    size_t end = 0;
+    int depth = 0;
+    for (size_t at = 0; at <= room && text[at]; at++) {
+        depth += (text[at] == '[') - (text[at] == ']');
+        if (depth == 0 && text[at] == ',' && text[at + 1] == ' ')
+            end = at;
+    }
+    if (end > 0)
+        ms_text_printf(fitted, "%.*s, %s", (int)end, text, ELLIPSIS);
+    return end > 0;
+}
+
 static void shorten_column(ms_grid *grid, size_t column, size_t width)
 {
     const size_t rows = ms_grid_row_count(grid);
@@ -76,7 +92,9 @@ static void shorten_column(ms_grid *grid, size_t column, size_t width)
         if (ms_display_width(shown[row]) <= width)
             continue;
         MS_TEXT(fitted);
-        shorten_cell(grid, column, row, width, shown, &fitted);
+        const bool is_list = column > 0 && column == grid->list_column;
+        if (!is_list || !shorten_list(shown[row], width, &fitted))
+            shorten_cell(grid, column, row, width, shown, &fitted);
         shown[row] = ms_arena_string(&grid->arena, ms_text_string(&fitted), fitted.size);
         has_memory = shown[row] && fitted.status == MODSEL_OK;
     }

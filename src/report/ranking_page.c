@@ -5,7 +5,7 @@
 #include "report/verdict.h"
 #include "report/writers.h"
 
-enum { MAX_FULL_TEXTS = 8, ESTIMATES_SHOWN = 100, TERMS_SHOWN = 15 };
+enum { MAX_FULL_TEXTS = 8, ESTIMATES_SHOWN = 100 };
 
 static const ms_ranking_symbols SYMBOLS = {"delta", "+/-", {{"", " P"}, {"*", "*P"}}, false};
 
@@ -116,20 +116,18 @@ static ms_status write_models(writer *self)
     return ms_text_finish(&text, self->task);
 }
 
-static ms_status write_importance(writer *self)
+ms_status ms_write_importance(ms_task *task, ms_page *page, const ms_ranking *ranking)
 {
-    const ms_ranking *ranking = self->ranking;
-    ms_importance terms[TERMS_SHOWN];
+    ms_importance terms[MS_TERMS_LISTED];
     size_t count;
-    MS_TRY(ms_leading_terms(self->task, ranking, TERMS_SHOWN, terms, &count));
-    MS_GRID(grid, &self->page);
+    MS_TRY(ms_leading_terms(task, ranking, MS_TERMS_LISTED, terms, &count));
+    MS_GRID(grid, page);
     const bool of_parameters = ranking->importance_of_parameters;
     if (ranking->half_samples)
-        ms_page_heading(&self->page,
-                        "Importance: the share of %zu half-samples that chose each term",
+        ms_page_heading(page, "Importance: the share of %zu half-samples that chose each term",
                         ranking->half_samples);
     else
-        ms_page_heading(&self->page, "Importance: the summed %s of the models %s",
+        ms_page_heading(page, "Importance: the summed %s of the models %s",
                         ms_importance_weight(ranking),
                         of_parameters ? "in which each parameter differs" : "that hold each term");
     ms_grid_add_key(&grid, of_parameters ? "parameter" : "term", MS_GRID_TEXT);
@@ -140,7 +138,7 @@ static ms_status write_importance(writer *self)
     }
     ms_grid_finish(&grid);
     if (count < ranking->importance_count)
-        ms_page_paragraph(&self->page, "--format json has the other %zu.",
+        ms_page_paragraph(page, "--format json has the other %zu.",
                           ranking->importance_count - count);
     return MODSEL_OK;
 }
@@ -174,7 +172,7 @@ ms_status ms_write_ranking_page(ms_task *task, const ms_result *result, const ch
     if (result->kind == MS_RESULT_RANK && result->options.verbose && ranking->selected)
         MS_TRY(ms_write_winner(task, &self.page, result, self.shown.chosen, ESTIMATES_SHOWN));
     if (ranking->importance_count > 0)
-        MS_TRY(write_importance(&self));
+        MS_TRY(ms_write_importance(task, &self.page, ranking));
     MS_TRY(ms_write_averaged(task, &self.page, &ranking->averaged));
     if (result->kind == MS_RESULT_FIT && self.shown.chosen.row)
         MS_TRY(ms_write_detail(task, &self.page, result, self.shown.chosen));

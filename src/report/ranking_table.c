@@ -118,8 +118,10 @@ ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const
     bool has_noise = ranking->data->mix.noise;
     for (size_t i = 0; i < shown->count && !symbols->is_brief; i++)
         has_noise |= shown->items[i].model->fit.noise_count > 0;
-    if (has_noise)
+    if (has_noise) {
+        grid->list_column = grid->columns.count;
         ms_grid_add_column(grid, "noise", MS_GRID_TEXT);
+    }
     MS_TEXT(name);
     MS_TEXT(noise);
     for (size_t i = 0; i < shown->count; i++) {

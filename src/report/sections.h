@@ -19,6 +19,11 @@ ms_status ms_write_warnings(ms_task *task, ms_page *page, const ms_ranking *rank
 ms_status ms_write_main_warnings(ms_task *task, ms_page *page, const ms_ranking *ranking,
                                  const ms_shown *shown, bool of_all, size_t *left_out);
 
+enum { MS_TERMS_LISTED = 15 };
+
+/* Writes a table of the most important terms, at most MS_TERMS_LISTED of them. */
+ms_status ms_write_importance(ms_task *task, ms_page *page, const ms_ranking *ranking);
+
 /* Writes the result of rank on one screen of a terminal. */
 ms_status ms_write_summary(ms_task *task, const ms_result *result, ms_text *out);
 

@@ -37,14 +37,21 @@ ms_status ms_shown_make_distinct(ms_task *task, const ms_ranking *ranking, size_
     max_count = max_count < ranking->row_count ? max_count : ranking->row_count;
     *shown = (ms_shown){0};
     *merged = 0;
+    bool has_runner_up = false;
     MS_ALLOC(task, arena, shown->items, max_count + 1);
     MS_ALLOC(task, arena, copies, max_count + 1);
     for (size_t i = 0; i < ranking->row_count; i++) {
         const ms_ranking_row *row = &ranking->rows[i];
         const bool is_chosen = row == ms_detailed_row(ranking);
         /* The verdict names the runner-up, even if it is another procedure for the same fit. */
-        const bool is_runner_up = shown->count == 1 && !ms_duplicates(ranking, row, ranking->rows);
-        size_t original = row->same_as && !is_chosen && !is_runner_up ? 0 : shown->count;
+        const bool is_runner_up =
+            i > 0 && !has_runner_up && !ms_duplicates(ranking, row, ranking->rows);
+        has_runner_up |= is_runner_up;
+        /* Users look for the models that they gave. */
+        const bool is_given = !ranking->is_line_up && row->search_size == 0;
+        const bool keeps_row =
+            is_chosen || ((is_runner_up || is_given) && shown->count < max_count);
+        size_t original = row->same_as && !keeps_row ? 0 : shown->count;
         while (original < shown->count && strcmp(copies[original].name, row->same_as) != 0)
             original++;
         if (original < shown->count) {

@@ -20,7 +20,8 @@ ms_status ms_shown_make(ms_task *task, const ms_result *result, size_t max_count
                         ms_shown *shown);
 
 /* Lists up to `max_count` rows, and the selected one in any case. A row that repeats the fit of a
- * better one is merged into a copy of that, which takes its weight; `merged` counts such rows. */
+ * better one is merged into a copy of that, which takes its weight; `merged` counts such rows.
+ * A model that the user gave keeps its own row while there is room. */
 ms_status ms_shown_make_distinct(ms_task *task, const ms_ranking *ranking, size_t max_count,
                                  ms_arena *arena, ms_shown *shown, size_t *merged);
 

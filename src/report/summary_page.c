@@ -50,8 +50,15 @@ static ms_status write_legend(ms_task *task, ms_page *page, const ms_ranking *ra
         ms_text_add(&text, "+/- is a standard error. ");
     if (has_search)
         ms_text_add(&text, "A best of size N is scored as a search, repeated in each fold. ");
+    for (size_t i = 0; i < shown->count; i++)
+        for (size_t j = 0; j < i; j++) {
+            const ms_ranking_row *row = shown->items[i].row, *of = shown->items[j].row;
+            if (row->rank > 0 && ms_duplicates(ranking, row, of))
+                ms_text_printf(&text, "#%zu is the same fit as #%zu. ", row->rank, of->rank);
+        }
     if (merged > 0)
-        ms_text_printf(&text, "%zu duplicate%s merged. ", merged, merged == 1 ? " is" : "s are");
+        ms_text_printf(&text, "%zu duplicate%s merged, so ranks may skip. ", merged,
+                       merged == 1 ? " is" : "s are");
     const size_t hidden = ranking->row_count - shown->count - merged;
     if (hidden > 0) {
         ms_text_printf(&text, "%zu more model%s not shown (see --top)", hidden,
@@ -65,7 +72,7 @@ static ms_status write_legend(ms_task *task, ms_page *page, const ms_ranking *ra
     return ms_text_finish(&text, task);
 }
 
-static ms_status write_importance(ms_task *task, ms_page *page, const ms_ranking *ranking)
+static ms_status write_importance_note(ms_task *task, ms_page *page, const ms_ranking *ranking)
 {
     ms_importance terms[TERMS_SHOWN];
     size_t count;
@@ -75,12 +82,8 @@ static ms_status write_importance(ms_task *task, ms_page *page, const ms_ranking
         ms_text_printf(&text, "%s%s %.2f", i ? ", " : "", terms[i].name, terms[i].weight);
     if (count < ranking->importance_count)
         ms_text_printf(&text, " and %zu more", ranking->importance_count - count);
-    if (ranking->half_samples)
-        ms_page_footnote(page, "Importance (share of %zu half-samples): %s.", ranking->half_samples,
-                         ms_text_string(&text));
-    else
-        ms_page_footnote(page, "Importance (summed %s): %s.", ms_importance_weight(ranking),
-                         ms_text_string(&text));
+    ms_page_footnote(page, "Importance (summed %s): %s.", ms_importance_weight(ranking),
+                     ms_text_string(&text));
     return ms_text_finish(&text, task);
 }
 
@@ -108,8 +111,11 @@ static ms_status write_page(ms_task *task, const ms_result *result, layout limit
         ms_ranking_legend legend;
         MS_TRY(ms_write_ranking_table(task, ranking, &shown, &SYMBOLS, &grid, &legend));
         MS_TRY(write_legend(task, &page, ranking, &shown, merged, legend));
-        if (ranking->importance_count > 0 && !is_line_up)
-            MS_TRY(write_importance(task, &page, ranking));
+        /* Stability selection is asked for by name, so it gets a table. */
+        if (ranking->importance_count > 0 && ranking->half_samples)
+            MS_TRY(ms_write_importance(task, &page, ranking));
+        else if (ranking->importance_count > 0 && !is_line_up)
+            MS_TRY(write_importance_note(task, &page, ranking));
         ms_write_derived(&page, shown.items, shown.count, result->options.level);
     }
     if (ranking->nested)
@@ -124,8 +130,10 @@ static ms_status write_page(ms_task *task, const ms_result *result, layout limit
 
 ms_status ms_write_summary(ms_task *task, const ms_result *result, ms_text *out)
 {
-    const size_t available = lines_available(&result->ranking);
-    /* The rows that --top asks for do not crowd out the rest. */
+    /* The rows that --top and stability selection ask for do not crowd out the rest. */
+    const size_t shares = result->ranking.half_samples ? result->ranking.importance_count : 0;
+    const size_t available =
+        lines_available(&result->ranking) + (shares < MS_TERMS_LISTED ? shares : MS_TERMS_LISTED);
     const size_t asked = ms_result_top(result, 0);
     MS_TEXT(page);
     for (size_t i = 0; i < MS_COUNT_OF(LAYOUTS); i++) {

@@ -11,7 +11,7 @@
 static const double TIE_TOLERANCE = 1e-9; /* A smaller relative gap is rounding error. */
 static const double MAX_LOG_FACTOR = 700; /* exp() overflows a little above this. */
 
-enum { MAX_NAMED = 4, WIDEST_NAME = 72 };
+enum { MAX_NAMED = 4, WIDEST_NAME = 72, SHORTENED_NAME = 48 };
 
 /* Kass & Raftery's (1995) words for twice the log of a Bayes factor. */
 static const char *evidence_words(double twice_log_factor)
@@ -24,10 +24,16 @@ static const char *evidence_words(double twice_log_factor)
 
 static void add_name(ms_text *out, const ms_ranking_row *row)
 {
-    if (ms_display_width(row->name) > WIDEST_NAME)
-        ms_text_printf(out, "model #%zu", row->rank);
-    else
+    if (ms_display_width(row->name) <= WIDEST_NAME) {
         ms_add_model_name(row->name, out);
+    } else if (row->rank <= 2) {
+        ms_text_printf(out, "model #%zu", row->rank);
+    } else {
+        /* The table may stop short of this row, so its rank alone would not identify it. */
+        ms_text_char(out, '\'');
+        ms_display_shorten(row->name, SHORTENED_NAME, " ... ", out);
+        ms_text_printf(out, "' (ranked %zu)", row->rank);
+    }
     if (row->scores_search)
         ms_text_printf(out, " (as the search's best of size %zu)", row->search_size);
 }
@@ -274,6 +280,10 @@ static void add_ranking(const ms_ranking *ranking, ms_trust trust, ms_text *out)
         if (ranking->ranked_count > 1)
             ms_text_printf(out, " is first by %s, but every ranked model gives the same fit.",
                            title);
+        else if (ranking->half_samples && ranking->row_count == 1)
+            ms_text_printf(
+                out, " was refitted on %zu half-samples, to see how often it chooses each term.",
+                ranking->half_samples);
         else
             ms_text_printf(out, " is the only model that %s ranks, so it has beaten nothing.",
                            title);

@@ -99,10 +99,13 @@ ms_status ms_write_winner(ms_task *task, ms_page *page, const ms_result *result,
         ms_text_printf(&remarks, "Fitted at lambda=%s. ",
                        ms_rounded(fit->tuning->lambda, NOISE_DIGITS).text);
     ms_add_noise(fit, NOISE_DIGITS, &noise);
+    /* The sigma beside the residuals is another estimate. A noise model may be fitted by REML. */
     if (noise.size > 0)
-        ms_text_printf(&remarks, "Noise: %s. ", noise.bytes);
+        ms_text_printf(&remarks, "Noise: %s%s. ", noise.bytes,
+                       fit->noise_count == 0 ? " (maximum likelihood)" : "");
     if (remarks.size > 0)
         ms_page_footnote(page, "%.*s", (int)remarks.size - 1, remarks.bytes);
+    page->last = MS_PAGE_BLOCK; /* A heading with nothing under it is not that of what follows. */
     MS_TRY(ms_text_finish(&noise, task));
     return ms_text_finish(&remarks, task);
 }

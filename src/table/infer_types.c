@@ -173,6 +173,9 @@ static ms_status make_dates(ms_raw_table *raw_table, ms_raw_column *raw, const c
     return column->as_factor ? make_factor(raw_table, raw, raw->values, table, column) : MODSEL_OK;
 }
 
+static const char STRAY_WORD[] = "is not a number; correct it, or write NA to leave the row out "
+                                 "(for categories, start every label with a letter)";
+
 /* Parses a word of a numeric column, and returns its error or NULL. `mark` is 0 if unknown. */
 static const char *read_word(const cell_counts *counts, const word_info *word, ms_cell cell,
                              char mark, double *value)
@@ -199,8 +202,7 @@ static const char *read_word(const cell_counts *counts, const word_info *word, m
         return "is a spreadsheet's error; correct it, or write NA to leave the row out";
     if (ms_cell_is_quantity(cell))
         return "is not a number; write the number alone, or NA to leave the row out";
-    return "is not a number; correct it, or write NA to leave the row out (for categories, start "
-           "every label with a letter)";
+    return STRAY_WORD;
 }
 
 /* Keeps the numbers of a column that has bad cells, in case those are left out. */
@@ -266,6 +268,16 @@ static ms_status make_numbers(ms_raw_table *raw_table, ms_raw_column *raw,
     if (bad_count > 1)
         MS_NEED(task,
                 others = ms_arena_printf(&raw_table->arena, " (the first of %zu)", bad_count));
+    if (first_cause == STRAY_WORD) {
+        /* Only a word that a shell would leave alone is written into the advice. */
+        const size_t letters =
+            strspn(first_bad.text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz./_");
+        const bool is_plain = letters == first_bad.length && letters <= SHOWN_CELL_SIZE;
+        MS_NEED(task, first_cause = ms_arena_printf(
+                          &raw_table->arena, "%s; if it means missing, %s%s", STRAY_WORD,
+                          is_plain ? "give --na-values " : "list it in --na-values",
+                          is_plain ? first_bad.text : ""));
+    }
     bool on_first_row = first_bad.line == raw_table->first_line && bad_count == 1;
     column->error = ms_arena_printf(
         &table->arena, "%s, line %zu, column '%s': '%.*s%s'%s %s%s", table->source, first_bad.line,

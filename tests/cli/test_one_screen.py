@@ -39,14 +39,61 @@ def test_it_fits_with_the_verdict_first(modsel, args):
     assert "delta" in table
 
 
-def test_duplicates_are_merged_with_their_weight(modsel):
+def test_a_given_duplicate_keeps_its_row_or_is_merged_with_its_weight(modsel):
     args = ("rank", modsel.examples / "puromycin.csv", MM, "twin: rate = conc/(a + b*conc)", POWER)
     done, models = modsel.run(*args), modsel.models(*args)
-    assert len(table_rows(done)) == 2
-    assert f" 0.00 {models['mm']['weight'] + models['twin']['weight']:.3f}" in prose(done)
+    assert set(table_rows(done)) == {"mm", "twin", "power"}
+    assert "#2 is the same fit as #1." in prose(done)
+    short = prose(modsel.run(*args, "--top", "1"))
+    assert f" 0.00 {models['mm']['weight'] + models['twin']['weight']:.3f}" in short
     verbose = modsel.run(*args, "--verbose")
     assert {"mm", "twin", "power"} <= set(table_rows(verbose))
     assert "alone in the 95% confidence set, apart from its duplicate." in prose(verbose)
+
+
+def test_a_named_model_stays_beside_the_search_that_finds_it(modsel):
+    search = "search(period ~ mass + stiffness, size=6, ops=[mul, div, sqrt])"
+    law = "law: period = c*sqrt(mass/stiffness)"
+    assert "law" in table_rows(modsel.run("rank", modsel.examples / "spring.csv", search, law))
+
+
+def test_the_verdict_spells_a_long_model_that_the_table_omits(modsel):
+    search = "discover(period ~ mass + stiffness, effort=0.1)"
+    verdict = prose(modsel.run("rank", modsel.examples / "spring.csv", search)).split("Model #")[0]
+    assert re.search(r"prefers? '[^']+ \.\.\. [^']+' \(ranked \d+\)", verdict)
+
+
+def test_each_sigma_says_which_estimate_it_is(modsel):
+    data = modsel.examples / "puromycin.csv"
+    assert "sigma=9.981 (maximum likelihood)" in prose(modsel.run("rank", data, MM, POWER))
+    assert "sigma 10.93 by residual df" in prose(modsel.run("fit", data, MM))
+
+
+def test_the_noise_column_drops_whole_items(modsel):
+    models = ("slopes: log(weight) ~ Time + (1 + Time | Chick)", "independent: log(weight) ~ Time")
+    done = modsel.run("rank", modsel.examples / "chickweight.csv", *models)
+    assert re.search(r"  sigma=[\d.]+(, sd\[[\w()]+\]=[\d.]+)*, \.\.\.$", done.stdout, re.M)
+
+
+def test_stability_selection_shows_its_shares(modsel):
+    done = modsel.run("rank", modsel.examples / "mtcars.csv", "lasso(mpg ~ ., stability=20)")
+    assert "beaten nothing" not in prose(done)
+    assert len(re.findall(r"^  [a-z]+ +<?[01]\.\d{3}$", done.stdout, re.M)) == 10
+
+
+def test_a_winner_with_nothing_to_show_is_set_apart(modsel):
+    done = modsel.run("rank", modsel.examples / "puromycin.csv", "rate ~ 0", "--sigma", "150")
+    assert re.search(r"^Model #1, .*\n\n", done.stdout, re.M)
+
+
+@pytest.mark.parametrize(
+    ("word", "advice"), [("ND", "give --na-values ND"), ("n d;", "list it in --na-values")]
+)
+def test_a_word_among_numbers_points_to_na_values(modsel, word, advice):
+    rows = [f"{x},{word if x == 3 else x * x}" for x in range(1, 9)]
+    (modsel.folder / "gaps.csv").write_text("\n".join(["x,y", *rows, ""]))
+    done = modsel.run("fit", "gaps.csv", "y ~ x", status=1)
+    assert advice in done.stderr
 
 
 def test_shortened_names_differ_and_keep_numbers_whole(modsel):
