@@ -99,7 +99,7 @@ ms_status ms_write_winner(ms_task *task, ms_page *page, const ms_result *result,
         ms_text_printf(&remarks, "Fitted at lambda=%s. ",
                        ms_rounded(fit->tuning->lambda, NOISE_DIGITS).text);
     ms_add_noise(fit, NOISE_DIGITS, &noise);
-    /* The sigma beside the residuals is another estimate. A noise model may be fitted by REML. */
+    /* The sigma beside the residuals is another estimate. So the plain one is labelled. */
     if (noise.size > 0)
         ms_text_printf(&remarks, "Noise: %s%s. ", noise.bytes,
                        fit->noise_count == 0 ? " (maximum likelihood)" : "");
