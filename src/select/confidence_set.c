@@ -21,6 +21,8 @@ static const double TIE_TOLERANCE = 1e-7;
 typedef struct bootstrap {
     size_t count;
     size_t unit_count;
+    const double *df;
+    double loss_per_df;
     double *differences;     /* each model's mean loss minus the first's */
     double tolerance;        /* smaller differences count as 0 */
     ms_matrix draws;         /* the centred bootstrap differences, a column for each model */
@@ -103,17 +105,29 @@ static double statistic(const bootstrap *boot, double difference, double error)
     return isfinite(difference) && isfinite(error) ? difference / error : INFINITY;
 }
 
+/* The loss difference of nested models q parameters apart varies as loss_per_df times a noncentral
+ * chi-squared on q degrees of freedom, whose variance is 4 * noncentrality + 2q. Paired losses hold
+ * the fits fixed, and their error vanishes as the two fits coincide, which is just when the larger
+ * model is furthest behind. The second-order term 2q does not vanish, so it is added. */
+static double error_of_difference(const bootstrap *boot, size_t model, size_t other)
+{
+    double units = (double)boot->unit_count;
+    double paired = sqrt(units / (units - 1)) * ms_matrix_column(boot->errors, model)[other];
+    double second_order = sqrt(2 * fabs(boot->df[model] - boot->df[other])) * boot->loss_per_df;
+    return isfinite(second_order) ? hypot(paired, second_order) : paired;
+}
+
 /* Returns the largest statistic of `model` against a remaining model, which is `*partner`. */
 static double max_statistic(const bootstrap *boot, size_t model, const bool *eliminated,
                             size_t *partner)
 {
-    double units = (double)boot->unit_count, correction = sqrt(units / (units - 1)), largest = 0;
+    double largest = 0;
     *partner = model;
     for (size_t other = 0; other < boot->count; other++) {
         double t = eliminated[other]
                        ? 0
                        : statistic(boot, boot->differences[model] - boot->differences[other],
-                                   correction * ms_matrix_column(boot->errors, model)[other]);
+                                   error_of_difference(boot, model, other));
         if (t > largest) {
             largest = t;
             *partner = other;
@@ -198,8 +212,8 @@ static ms_status run_tests(ms_task *task, const bootstrap *boot, double level, b
 }
 
 ms_status ms_confidence_set(ms_task *task, size_t model_count, size_t unit_count,
-                            const double *const *losses, double level, bool *in_set,
-                            double *paired_se)
+                            const double *const *losses, const double *df, double loss_per_df,
+                            double level, bool *in_set, double *paired_se)
 {
     for (size_t model = 0; model < model_count; model++) {
         in_set[model] = true;
@@ -209,7 +223,8 @@ ms_status ms_confidence_set(ms_task *task, size_t model_count, size_t unit_count
         return MODSEL_OK;
 
     MS_SCRATCH(scratch);
-    bootstrap boot = {.count = model_count, .unit_count = unit_count};
+    bootstrap boot = {
+        .count = model_count, .unit_count = unit_count, .df = df, .loss_per_df = loss_per_df};
     double *centred, units = (double)unit_count;
     MS_ALLOC(task, &scratch, boot.differences, model_count);
     MS_ALLOC(task, &scratch, centred, unit_count);

@@ -138,14 +138,44 @@ static ms_status set_weights(ms_task *task, ms_ranking *ranking, const size_t *o
     return MODSEL_OK;
 }
 
+static ms_metric_kind ranking_metric(const ms_ranking *ranking)
+{
+    return ranking->criteria[ranking->by]->follows_metric ? ranking->metric->kind : MS_METRIC_MSE;
+}
+
+/* Returns what estimating one parameter adds to the expected loss: the dispersion over n for a
+ * squared error or a deviance, and half as much, relatively, on the scale of a root or of nll. */
+static double loss_per_df(const ms_ranking *ranking, const ms_score *best)
+{
+    const ms_data *data = ranking->data;
+    double rows = (double)ranking->request.rows.count;
+    switch (ranking_metric(ranking)) {
+    case MS_METRIC_MSE:
+        return best->value / rows;
+    case MS_METRIC_R2:
+        return (1 - best->value) / rows;
+    case MS_METRIC_RMSE:
+    case MS_METRIC_MAE:
+        return best->value / (2 * rows);
+    case MS_METRIC_DEVIANCE:
+        /* The mean deviance of rare events is far below their dispersion of 1. */
+        return fmax(best->value, data->loss_family->is_discrete && !data->weights ? 1 : 0) / rows;
+    case MS_METRIC_LOGLOSS:
+        return 1 / (2 * rows);
+    case MS_METRIC_ERROR:
+    case MS_METRIC_AUC:
+        break; /* step functions of the parameters have no second-order expansion */
+    }
+    return 0;
+}
+
 /* The t statistic of a loss that a few rows dominate stays near 1 however large the loss is, so
  * Hansen's test never removes such a model. By Markov's inequality, a model as good as the best
  * exceeds 1/(1 - level) times the best's expected loss with a probability below 1 - level, whatever
  * the tails. This returns the largest `delta` within that bound. */
 static double markov_bound(const ms_ranking *ranking, const ms_score *best)
 {
-    ms_metric_kind metric =
-        ranking->criteria[ranking->by]->follows_metric ? ranking->metric->kind : MS_METRIC_MSE;
+    ms_metric_kind metric = ranking_metric(ranking);
     if (metric == MS_METRIC_ERROR || metric == MS_METRIC_AUC)
         return INFINITY; /* bounded losses have no tails */
     double loss = metric == MS_METRIC_R2 ? 1 - best->value : best->value;
@@ -164,25 +194,29 @@ static ms_status find_set_from_losses(ms_task *task, ms_ranking *ranking, ms_are
     MS_SCRATCH(scratch);
     const double **losses;
     bool *in_set;
-    double *paired_se;
+    double *df, *paired_se;
+    MS_ALLOC(task, &scratch, df, count);
     MS_ALLOC(task, &scratch, losses, count);
     MS_ALLOC(task, &scratch, in_set, count);
     MS_ALLOC(task, &scratch, paired_se, count);
     size_t unit_count = 0;
-    double max_delta = INFINITY;
+    double max_delta = INFINITY, per_df = 0;
     for (size_t i = 0; i < count; i++) {
         const ms_model_result *result;
         MS_TRY(ms_ranking_result(task, ranking, &ranking->rows[i], &scratch, &result));
         const ms_score *score = &result->scores[ranking->by];
         if (score->unit_count < 2 || (i > 0 && score->unit_count != unit_count))
             return MODSEL_OK;
-        if (i == 0)
+        if (i == 0) {
             max_delta = markov_bound(ranking, score);
+            per_df = loss_per_df(ranking, score);
+        }
+        df[i] = ranking->rows[i].df;
         losses[i] = score->unit_losses;
         unit_count = score->unit_count;
     }
-    MS_TRY(ms_confidence_set(task, count, unit_count, losses, task->options->level, in_set,
-                             paired_se));
+    MS_TRY(ms_confidence_set(task, count, unit_count, losses, df, per_df, task->options->level,
+                             in_set, paired_se));
     for (size_t i = 0; i < count; i++) {
         double delta = ranking->rows[i].delta;
         ranking->rows[i].in_set = delta == 0 || (in_set[i] && !(delta > max_delta));

@@ -107,6 +107,20 @@ def test_an_absurd_loss_is_out_of_the_set_however_uncertain(modsel, metric):
     assert {name for name, model in models.items() if model["in_set"]} == {"good", "close"}
 
 
+@pytest.mark.parametrize("metric", ["mse", "rmse", "r2", "deviance", "logloss"])
+def test_the_set_allows_for_the_variation_of_nested_fits(modsel, metric):
+    """A slope whose expected t^2 is 1.5 lowers the expected loss, yet one sample in eight has
+    |t| < 0.3. Such a sample must not rule the slope out, while t = 8 rules out the constant."""
+    rows = 100
+    x, noise = np.random.default_rng(1).standard_normal((2, rows))
+    noise -= np.polyval(np.polyfit(x, noise, 1), x)
+    for t, expected in (0, {"flat", "line"}), (0.3, {"flat", "line"}), (8, {"line"}):
+        data = modsel.table(x=x, y=noise + t * x * noise.std() / x.std() / math.sqrt(rows))
+        options = "--by", "cv", "--folds", rows, "--metric", metric, "--no-recheck"
+        models = modsel.models("rank", data, "flat: y ~ 1", "line: y ~ x", *options)
+        assert {name for name, model in models.items() if model["in_set"]} == expected
+
+
 def test_given_predictions_need_no_folds(modsel):
     data = modsel.table(y=[1, 2, 3, 4], p=[1.5, 2, 2, 4.5], q=[0, 4, 3, 4])
     models = modsel.models("rank", data, "-y", "y", "p: given(p)", "q: given(q)", "--folds", 1)

@@ -4,6 +4,8 @@
 
 enum { MODELS = 6 };
 
+static const double EQUAL_DF[MODELS] = {0};
+
 static double mean_of(const double *values, size_t count)
 {
     double total = 0;
@@ -36,7 +38,8 @@ static void simulate(harness *h, size_t units, int trials, double *holds_best, d
         bool in_set[MODELS], holds_all = true;
         double errors[MODELS];
         h->options.seed = trial;
-        assert_ok(h, ms_confidence_set(&h->task, MODELS, units, losses, 0.95, in_set, errors));
+        assert_ok(h, ms_confidence_set(&h->task, MODELS, units, losses, EQUAL_DF, 0, 0.95, in_set,
+                                       errors));
         for (size_t model = 0; model < 4; model++)
             holds_all = holds_all && in_set[(model + MODELS - best) % MODELS];
         *holds_best += (double)holds_all / trials;
@@ -73,7 +76,8 @@ static void copies_stay_and_a_wild_model_masks_nothing(void **state)
     }
     for (size_t model = 0; model < MODELS; model++)
         losses[model] = cells[model];
-    assert_ok(h, ms_confidence_set(&h->task, MODELS, UNITS, losses, 0.95, in_set, errors));
+    assert_ok(
+        h, ms_confidence_set(&h->task, MODELS, UNITS, losses, EQUAL_DF, 0, 0.95, in_set, errors));
     for (size_t model = 0; model < MODELS; model++)
         assert_int_equal(in_set[model], model < 3);
     assert_near(errors[1], 0, 0);
