@@ -81,12 +81,42 @@ static ms_status find_quantiles(const residual_analysis *c, double quantiles[5])
     return MODSEL_OK;
 }
 
+/* Under a canonical link and with no offset, an intercept alone fits the mean response. Leaves
+ * `*deviance` as it is for other models, and where that mean may be at the end of its range. */
+static ms_status find_deviance_about_mean(const residual_analysis *c, double *deviance)
+{
+    const ms_target *target = &c->target;
+    const ms_likelihood *likelihood = &target->data->likelihood;
+    const size_t count = target->rows.count;
+    if (!likelihood->family->is_discrete || likelihood->family->is_categorical ||
+        likelihood->family->noise_count > 0 || !ms_likelihood_is_canonical(likelihood) ||
+        target->offset)
+        return MODSEL_OK;
+    const ms_range range = ms_range_of(count, target->y);
+    const double eta = likelihood->link->apply(ms_weighted_mean(count, target->y, target->weights));
+    if (range.low == range.high || !isfinite(eta))
+        return MODSEL_OK;
+    double *etas;
+    MS_ALLOC(c->task, c->scratch, etas, count);
+    for (size_t i = 0; i < count; i++)
+        etas[i] = eta;
+    *deviance = ms_target_deviance(target, etas);
+    return MODSEL_OK;
+}
+
 /* As in R, the null model has only an intercept, or nothing if the model has no intercept. */
 static ms_status find_explained(const residual_analysis *c, double *explained)
 {
     const ms_terms *given = c->learner->terms;
     const ms_terms terms = {.transform = c->learner->transform,
                             .intercept = !given || given->intercept};
+    double about_mean = 0;
+    if (terms.intercept)
+        MS_TRY(find_deviance_about_mean(c, &about_mean));
+    if (about_mean > 0) {
+        *explained = 1 - c->deviance / about_mean;
+        return MODSEL_OK;
+    }
     ms_likelihood independent = ms_likelihood_without_errors(c->fit->likelihood);
     /* Two deviances are on one scale only at the same noise parameters. */
     for (size_t j = 0; j < independent.family->noise_count; j++)

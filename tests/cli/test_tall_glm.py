@@ -46,13 +46,31 @@ def test_estimates_and_standard_errors(modsel, family, rows, columns):
     assert_agrees(fit(modsel, family, x, y), maximum_likelihood(family, x, y), 1e-7)
 
 
-def test_weights_and_an_offset_reach_the_sample(modsel):
-    x, y = sample("poisson", 9000, 3)
+@pytest.mark.parametrize(("rows", "columns"), [(9000, 3), (11000, 16)])
+def test_weights_and_an_offset_reach_the_sample(modsel, rows, columns):
+    x, y = sample("poisson", rows, columns)
+    model = "y ~ " + " + ".join(f"x{j}" for j in range(columns)) + " + offset(o)"
     w, o = 1 + np.arange(len(y)) % 3, np.arange(len(y)) % 7 / 8
-    found = fit(
-        modsel, "poisson", x, y, "y ~ x0 + x1 + x2 + offset(o)", ["--weights", "w"], w=w, o=o
-    )
+    found = fit(modsel, "poisson", x, y, model, ["--weights", "w"], w=w, o=o)
     assert_agrees(found, maximum_likelihood("poisson", x, y, w, o), 1e-7)
+
+
+@pytest.mark.parametrize("family", MEANS)
+@pytest.mark.parametrize("has_offset", [False, True])
+def test_the_share_explained_is_against_an_intercept_alone(modsel, family, has_offset):
+    x, y = sample(family, 600, 3)
+    w, o = 1 + np.arange(len(y)) % 3, has_offset * (np.arange(len(y)) % 7 / 8)
+
+    def deviance(columns):
+        values, _ = maximum_likelihood(family, columns, y, w, o)
+        mean = MEANS[family](values[0] + columns @ values[1:] + o)
+        failures = special.kl_div(1 - y, 1 - mean) if family == "binomial" else 0
+        return 2 * w @ (special.kl_div(y, mean) + failures)
+
+    model = "y ~ x0 + x1 + x2" + has_offset * " + offset(o)"
+    found = fit(modsel, family, x, y, model, ["--weights", "w"], w=w, o=o)
+    wanted = 1 - deviance(x) / deviance(x[:, :0])
+    assert found["diagnostics"]["explained"] == pytest.approx(wanted, rel=1e-9)
 
 
 def test_nearly_collinear_columns_keep_their_digits(modsel):

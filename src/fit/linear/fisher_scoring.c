@@ -27,6 +27,8 @@ static const double MAX_SAMPLE_OPTIMISM = 1.5;
 static const double FAST_CONVERGENCE = 1e-3;
 enum { MIN_COLUMNS_TO_REUSE = 16 }; /* with fewer, a new one costs less than an extra step */
 
+enum { SCORE_ROWS = 1024 }; /* this many rows of a design stay in the L2 cache between two uses */
+
 /* The data are separated if, at convergence, a row's linear predictor still changes by
  * DIVERGENT_STEP while its mean is within BOUNDARY_DISTANCE of the end of its range. */
 static const double DIVERGENT_STEP = 0.01;
@@ -59,9 +61,40 @@ typedef struct irls {
     double *step_bounds[2]; /* from the coefficients to their bounds */
     double *weights;
     double *residuals;
+    double *score;
+    const double *scored_eta; /* the linear predictor of the score and working terms; or NULL */
     bool majorises;
     ms_likelihood *noise; /* the target's, where its noise parameters are fitted; else NULL */
 } irls;
+
+static void find_working_terms(irls *s, const double *eta, size_t first, size_t count)
+{
+    const ms_target *target = s->target;
+    const ms_working_terms terms = {s->weights + first, s->residuals + first,
+                                    .drops_saturated = true, .majorises = s->majorises};
+    ms_working_terms_at(&target->data->likelihood, count, target->y + first,
+                        target->weights ? target->weights + first : NULL, eta + first, &terms,
+                        NULL);
+}
+
+/* A trial point is nearly always accepted, so its score is found while the rows are in the cache.
+ */
+static void predict_and_score_trial(irls *s)
+{
+    memset(s->score, 0, s->columns * sizeof *s->score);
+    for (size_t first = 0; first < s->rows; first += SCORE_ROWS) {
+        const size_t count = ms_min_size(s->rows - first, SCORE_ROWS);
+        const ms_matrix block =
+            ms_matrix_part(s->problem->design->held, first, count, 0, s->columns);
+        double weighted[SCORE_ROWS];
+        ms_matrix_apply(1, block, MS_PLAIN, s->trial.coefficients, 1, s->trial.eta + first);
+        find_working_terms(s, s->trial.eta, first, count);
+        for (size_t i = 0; i < count; i++)
+            weighted[i] = s->weights[first + i] * s->residuals[first + i];
+        ms_matrix_apply(1, block, MS_TRANSPOSED, weighted, 1, s->score);
+    }
+    s->scored_eta = s->trial.eta;
+}
 
 /* Projects the trial point onto the bounds, and computes its linear predictor and deviance. */
 static ms_status evaluate_trial(irls *s)
@@ -73,7 +106,10 @@ static ms_status evaluate_trial(irls *s)
             coefficients[j] = fmin(fmax(coefficients[j], problem->lower[j]), problem->upper[j]);
     for (size_t i = 0; i < s->rows; i++)
         s->trial.eta[i] = s->target->offset ? s->target->offset[i] : 0;
-    if (ms_design_is_stored(problem->design))
+    s->scored_eta = NULL;
+    if (s->may_reuse && problem->design->held.values)
+        predict_and_score_trial(s);
+    else if (ms_design_is_stored(problem->design))
         ms_design_apply_rows(problem->design, coefficients, 0, s->rows, s->trial.eta);
     else
         MS_TRY(ms_design_apply(s->task, problem->design, coefficients, s->trial.eta));
@@ -132,7 +168,7 @@ static ms_status try_start(irls *s, start_kind kind, ms_information *first)
 {
     const ms_design_qr *factor = &first->factor;
     starting_predictor(s, kind, s->residuals);
-    MS_TRY(ms_information_factor(s->task, first, s->target->weights, s->residuals,
+    MS_TRY(ms_information_factor(s->task, first, s->target->weights, s->residuals, NULL,
                                  s->problem->inflations, NULL));
     for (size_t k = 0; k < factor->qr.rank; k++)
         s->allowed[factor->qr.kept[k]] = true;
@@ -162,14 +198,16 @@ static ms_status start_from_sample(irls *s, ms_arena *arena, const ms_qr **kept)
         return MODSEL_OK;
     for (size_t j = 0; j < s->columns; j++)
         s->trial.coefficients[j] = (double)fit.coefficients[j];
+    s->may_reuse = s->columns >= MIN_COLUMNS_TO_REUSE;
     MS_TRY(evaluate_trial(s));
     if (!isfinite(s->trial.deviance) ||
         (!sample.start &&
-         s->trial.deviance > MAX_SAMPLE_OPTIMISM * MS_SUBSAMPLE_RATIO * fit.deviance))
+         s->trial.deviance > MAX_SAMPLE_OPTIMISM * MS_SUBSAMPLE_RATIO * fit.deviance)) {
+        s->may_reuse = false;
         return MODSEL_OK;
+    }
     accept_trial(s);
     memset(s->allowed, true, s->columns * sizeof *s->allowed);
-    s->may_reuse = s->columns >= MIN_COLUMNS_TO_REUSE;
     s->reused = s->may_reuse && !sample.start ? fit.information : NULL;
     s->reused_scale = MS_SUBSAMPLE_RATIO;
     *kept = fit.qr;
@@ -215,11 +253,15 @@ static void use_observed_information(const irls *s)
 }
 
 /* Returns the decrement of a step that needs only the score. */
-static double step_by_reused_information(irls *s)
+static double step_by_reused_information(irls *s, bool has_score)
 {
-    for (size_t i = 0; i < s->rows; i++)
-        s->residuals[i] *= s->weights[i] / s->reused_scale;
-    ms_design_dots(s->problem->design, s->residuals, s->step);
+    if (!has_score) {
+        for (size_t i = 0; i < s->rows; i++)
+            s->residuals[i] *= s->weights[i];
+        ms_design_dots(s->problem->design, s->residuals, s->score);
+    }
+    for (size_t j = 0; j < s->columns; j++)
+        s->step[j] = s->score[j] / s->reused_scale;
     ms_triangle_solve(s->reused->r, MS_TRANSPOSED, s->step);
     const double decrement = s->reused_scale * ms_dot(s->columns, s->step, s->step);
     ms_triangle_solve(s->reused->r, MS_PLAIN, s->step);
@@ -242,18 +284,17 @@ static void choose_information(irls *s, double decrement, double previous_decrem
 static ms_status find_step(irls *s, double *decrement)
 {
     const ms_qr *qr = &s->information->factor.qr;
-    const ms_working_terms terms = {s->weights, s->residuals, .drops_saturated = true,
-                                    .majorises = s->majorises};
-    ms_working_terms_at(&s->target->data->likelihood, s->rows, s->target->y, s->target->weights,
-                        s->current.eta, &terms, NULL);
+    const bool has_score = s->scored_eta == s->current.eta;
+    if (!has_score)
+        find_working_terms(s, s->current.eta, 0, s->rows);
     if (s->problem->barrier)
         use_observed_information(s);
     if (s->reused) {
-        *decrement = step_by_reused_information(s);
+        *decrement = step_by_reused_information(s, has_score);
         return MODSEL_OK;
     }
-    MS_TRY(
-        ms_information_factor(s->task, s->information, s->weights, s->residuals, NULL, s->allowed));
+    MS_TRY(ms_information_factor(s->task, s->information, s->weights, s->residuals,
+                                 has_score ? s->score : NULL, NULL, s->allowed));
     if (!s->problem->lower) {
         ms_qr_solve(qr, s->step);
         *decrement = ms_dot(qr->rank, qr->projected, qr->projected);
@@ -345,12 +386,14 @@ static ms_status iterate(irls *s, ms_linear_solution *solution)
      * unless they must give a sufficient decrease (Armijo 1966). */
     bool oscillates =
         data->likelihood.link == &ms_link_probit || data->likelihood.family->noise_count > 0;
-    double previous_decrement = INFINITY;
+    double previous_decrement = INFINITY, unit = 0;
     s->majorises = ms_family_has_heavy_tails(data->likelihood.family);
     while (!solution->converged && solution->iterations++ < MAX_ITERATIONS) {
         if (s->noise)
             update_noise(s, solution->iterations > 1);
-        double decrement, unit = decrement_unit(s);
+        if (solution->iterations == 1 || !data->likelihood.family->is_discrete)
+            unit = decrement_unit(s); /* which for a discrete family depends only on the response */
+        double decrement;
         bool found;
         MS_TRY(find_step(s, &decrement));
         decrement /= unit;
@@ -411,8 +454,8 @@ static ms_status iterate(irls *s, ms_linear_solution *solution)
 static ms_status allocate(irls *s, ms_arena *arena)
 {
     double **by_row[] = {&s->current.eta, &s->trial.eta, &s->weights, &s->residuals};
-    double **by_column[] = {&s->current.coefficients, &s->trial.coefficients, &s->step,
-                            &s->step_bounds[0], &s->step_bounds[1]};
+    double **by_column[] = {&s->current.coefficients, &s->trial.coefficients, &s->step, &s->score,
+                            &s->step_bounds[0],       &s->step_bounds[1]};
     for (size_t i = 0; i < MS_COUNT_OF(by_row); i++)
         MS_ALLOC(s->task, arena, *by_row[i], s->rows);
     for (size_t i = 0; i < MS_COUNT_OF(by_column); i++)

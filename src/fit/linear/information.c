@@ -5,6 +5,7 @@
 #include "numeric/cholesky.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The normal equations lose about as many digits of a standard error as its variance inflation
  * factor has, so this keeps eleven. The coefficients lose none, since each step of Fisher scoring
@@ -76,7 +77,7 @@ static bool is_well_conditioned(ms_matrix r, double limit, double *lengths, doub
 
 /* Leaves [R, Q'y] in `a`, unless it clears `uses_gram`. */
 static ms_status reduce_by_gram(ms_task *task, ms_information *information, const double *weights,
-                                const double *response, const bool *allowed)
+                                const double *response, const double *score, const bool *allowed)
 {
     MS_SCRATCH(scratch);
     const ms_design *design = information->design;
@@ -93,10 +94,14 @@ static ms_status reduce_by_gram(ms_task *task, ms_information *information, cons
     /* The Gram matrix centres the response, which cancels where a confident miss has a huge working
      * residual and a tiny weight. Their product is moderate, so X'Wy is found from that. */
     double *weighted, *projected = ms_matrix_column(a, columns);
-    MS_ALLOC(task, &scratch, weighted, rows.count);
-    for (size_t i = 0; i < rows.count; i++)
-        weighted[i] = ms_weight(weights, i) * response[i];
-    ms_design_dots(design, weighted, projected);
+    if (score) {
+        memcpy(projected, score, columns * sizeof *score);
+    } else {
+        MS_ALLOC(task, &scratch, weighted, rows.count);
+        for (size_t i = 0; i < rows.count; i++)
+            weighted[i] = ms_weight(weights, i) * response[i];
+        ms_design_dots(design, weighted, projected);
+    }
     for (size_t j = 0; allowed && j < columns; j++)
         projected[j] = allowed[j] ? projected[j] : 0;
     const bool sparse = ms_design_is_mostly_sparse(design);
@@ -115,11 +120,11 @@ static ms_status reduce_by_gram(ms_task *task, ms_information *information, cons
 }
 
 ms_status ms_information_factor(ms_task *task, ms_information *information, const double *weights,
-                                const double *response, const double *inflations,
-                                const bool *allowed)
+                                const double *response, const double *score,
+                                const double *inflations, const bool *allowed)
 {
     if (information->uses_gram)
-        MS_TRY(reduce_by_gram(task, information, weights, response, allowed));
+        MS_TRY(reduce_by_gram(task, information, weights, response, score, allowed));
     if (!information->uses_gram)
         MS_TRY(
             ms_design_reduce(task, information->design, weights, response, &information->factor));

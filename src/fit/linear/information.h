@@ -15,7 +15,8 @@ ms_status ms_information_new(ms_task *task, const ms_design *design, ms_arena *a
                              ms_information *information);
 
 /* Sets `factor.qr` to the weighted least-squares problem of `response`, factored as by
- * ms_qr_factor(), but without its residual sum of squares. `weights` may be NULL. */
+ * ms_qr_factor(), but without its residual sum of squares. `weights` may be NULL.
+ * `score` is X'W times the response if the caller has that, or else NULL. */
 ms_status ms_information_factor(ms_task *task, ms_information *information, const double *weights,
-                                const double *response, const double *inflations,
-                                const bool *allowed);
+                                const double *response, const double *score,
+                                const double *inflations, const bool *allowed);

@@ -175,8 +175,8 @@ ms_status ms_least_squares(ms_task *task, const ms_linear_problem *problem, ms_a
         MS_TRY(ms_information_new(task, design, arena, information));
     else
         MS_TRY(ms_design_qr_new(task, design, arena, factor));
-    MS_TRY(ms_information_factor(task, information, target->weights, response, problem->inflations,
-                                 NULL));
+    MS_TRY(ms_information_factor(task, information, target->weights, response, NULL,
+                                 problem->inflations, NULL));
     /* The normal equations give no residual sum of squares until their solution is refined. */
     const bool by_gram = information->uses_gram;
 
