@@ -88,7 +88,8 @@ ms_status ms_imputation_learn(ms_task *task, const ms_column *column, ms_rows ro
             present[count++] = ms_column_at(column, ms_rows_at(rows, i));
     /* With no value the column is constant in these rows, whatever fills it; 1 has a logarithm. */
     *fill = count > 0 ? ms_order_statistic(count, present, count / 2) : 1;
-    if (count > 0 && count % 2 == 0)
+    /* Quoted numbers may be codes, and the mean of two codes is none. */
+    if (count > 0 && count % 2 == 0 && !column->is_quoted)
         *fill = *fill / 2 + ms_range_of(count / 2, present).high / 2;
     return MODSEL_OK;
 }

@@ -54,6 +54,13 @@ column_summary ms_line_up_summarise(const ms_column *column, size_t rows, ms_row
 /* Whether a column's numbers are the codes of a factor. */
 bool ms_line_up_holds_codes(const ms_column *column, const column_summary *summary);
 
+/* What unquoted numbers stand for. ROW_NUMBERS count the rows within groups. */
+typedef enum bare_codes { NOT_CODES, FEW_CODES, MANY_CODES, ROW_NUMBERS } bare_codes;
+
+/* `column` is of the run's table, before any row is dropped. */
+ms_status ms_line_up_read_bare_codes(const ms_run *run, ms_task *task, const ms_column *column,
+                                     bare_codes *kind);
+
 /* Whether one of the `words`, which are separated by '|', is a word of the name. */
 bool ms_line_up_name_has(const char *name, const char *words);
 bool ms_line_up_is_named_as_identifier(const char *name);

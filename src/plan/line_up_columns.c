@@ -47,12 +47,16 @@ static ms_status why_not_tried(const ms_run *run, ms_task *task, const ms_column
                                        ? ms_line_up_summarise(column, rows, ms_rows_all(0))
                                        : (column_summary){0};
     size_t levels = column->level_count;
-    if (ms_line_up_holds_codes(column, &summary))
+    bare_codes bare;
+    MS_TRY(ms_line_up_read_bare_codes(run, task, column, &bare));
+    if (bare == MANY_CODES || ms_line_up_holds_codes(column, &summary))
         MS_TRY(count_codes(task, column, rows, &levels));
     *reason = NULL;
     /* A column with two values, such as arm_id, is a valid indicator variable. */
     if (is_named && summary.distinct > 2)
         *reason = "is named like an identifier";
+    else if (bare == ROW_NUMBERS)
+        *reason = "only numbers the rows within groups";
     else if (2 * present < rows)
         *reason = "is missing in most rows";
     else if (levels > FEW_LEVELS && MIN_ROWS_PER_COLUMN * levels > present)
@@ -99,12 +103,22 @@ static ms_status read_predictor(const line_up *list, size_t index, line_up_predi
     const column_summary *x = &predictor->summary;
     predictor->takes_root = list->tries_poisson && x->low == 0 && x->distinct > FEW_LEVELS &&
                             x->skewness >= MIN_ROOT_SKEWNESS;
+    bare_codes bare;
+    MS_TRY(ms_line_up_read_bare_codes(list->run, list->task, &list->run->table->columns[index],
+                                      &bare));
+    const bool is_bare = bare == FEW_CODES || bare == MANY_CODES;
     /* Two codes give the same fit as two numbers. */
-    if (!ms_line_up_holds_codes(column, &predictor->summary) || predictor->summary.distinct < 3)
+    if (!(is_bare || ms_line_up_holds_codes(column, x)) || x->distinct < 3)
         return MODSEL_OK;
+    /* From here on they are treated as quoted codes are, so that a gap is filled with a code. */
+    data->table->columns[index].is_quoted = true;
     predictor->is_code = true;
     predictor->summary = (column_summary){0};
     MS_TRY(count_codes(list->task, column, data->count, &predictor->levels));
+    if (is_bare)
+        return ms_run_note(list->run, list->task, list->arena, "assumed",
+                           "%s is named and numbered like a label, so it is taken as a factor",
+                           column->name);
     return ms_run_note(list->run, list->task, list->arena, "assumed",
                        "the file quotes the numbers of %s, so they are taken as a factor's codes",
                        column->name);

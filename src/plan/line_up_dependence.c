@@ -40,7 +40,9 @@ static ms_status count_subjects(const ms_run *run, ms_task *task, const ms_colum
                                 size_t *count)
 {
     const size_t rows = run->own_rows;
-    const bool is_named = ms_line_up_is_named_as_identifier(column->name) ||
+    bare_codes bare;
+    MS_TRY(ms_line_up_read_bare_codes(run, task, column, &bare));
+    const bool is_named = bare == MANY_CODES || ms_line_up_is_named_as_identifier(column->name) ||
                           ms_line_up_name_has(column->name, SUBJECT_WORDS);
     *count = 0;
     if (!column->values || column->error || column->kind != MS_KIND_NUMBER ||
@@ -52,9 +54,9 @@ static ms_status count_subjects(const ms_run *run, ms_task *task, const ms_colum
     MS_TRY(ms_labels_find(task, column->values, ms_rows_all(rows), &scratch, &labels));
     /* A name such as patient_age has a subject's word, but does not name one. */
     const ms_cell name = {column->name, strlen(column->name)};
-    bool repeats =
-        (ms_line_up_is_named_as_identifier(column->name) || ms_cell_among(name, SUBJECT_WORDS)) &&
-        labels.count >= MIN_NAMED_SUBJECTS && 3 * labels.count <= 2 * rows;
+    bool repeats = (bare == MANY_CODES || ms_line_up_is_named_as_identifier(column->name) ||
+                    ms_cell_among(name, SUBJECT_WORDS)) &&
+                   labels.count >= MIN_NAMED_SUBJECTS && 3 * labels.count <= 2 * rows;
     const bool may_be_series =
         labels.of && labels.count >= MIN_SUBJECTS && MIN_SERIES_ROWS * labels.count <= rows;
     for (size_t i = 0; !repeats && may_be_series && i < run->scope.dot_count; i++) {

@@ -218,8 +218,22 @@ ms_status ms_run_mark_imputed(ms_run *run, ms_task *task, const bool *used)
     return MODSEL_OK;
 }
 
+/* The line-up's saved model fills the gaps of new rows, even if the run had none to fill. */
+static ms_status mark_for_new_rows(const ms_run *run, ms_task *task, ms_table *view)
+{
+    MS_SCRATCH(scratch);
+    bool *has_role;
+    MS_ALLOC(task, &scratch, has_role, run->table->column_count);
+    mark_roles(run, has_role);
+    for (size_t j = 0; j < view->column_count; j++)
+        view->columns[j].is_imputed = !has_role[j] && ms_column_has_values(&view->columns[j]);
+    return MODSEL_OK;
+}
+
 ms_status ms_run_fill_gaps(ms_run *run, ms_task *task, ms_table *view, ms_arena *arena)
 {
+    if (!run->imputes && !task->options->missing && run->sources.count == 0)
+        return mark_for_new_rows(run, task, view);
     if (run->imputes)
         MS_TRY(ms_imputation_find_gaps(task, view, true, arena, &run->data.has_gaps));
     if (!run->data.has_gaps)

@@ -3,9 +3,12 @@
 
 #include <string.h>
 
-/* The line-up's short page shows neither importance nor averaged coefficients. */
-static bool is_about_hidden_section(const ms_run *run, const char *name)
+/* The line-up's short page shows neither importance nor averaged coefficients, and does not
+ * list its members. */
+static bool waits_for_verbose(const ms_run *run, const char *name)
 {
+    if (strcmp(name, "skipped") == 0)
+        return true;
     return ms_warnings_find(&run->notes, "line_up") &&
            (strcmp(name, "no_importance") == 0 || strcmp(name, "first_importance") == 0 ||
             strcmp(name, "no_averaged") == 0);
@@ -27,7 +30,7 @@ ms_status ms_run_note(ms_run *run, ms_task *task, ms_arena *arena, const char *n
         ms_task_note(
             task,
             "no model was given, so a line-up is tried; --verbose prints its models, to edit");
-    else if (task->options->verbose || !is_about_hidden_section(run, name))
+    else if (task->options->verbose || !waits_for_verbose(run, name))
         ms_task_note(task, "%s", note.message);
     return MODSEL_OK;
 }

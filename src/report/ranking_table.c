@@ -3,6 +3,7 @@
 #include "report/noise.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { NOISE_DIGITS = 3 };
 
@@ -94,15 +95,35 @@ static bool add_columns(table_builder *self, const ms_ranking_symbols *symbols)
     return has_errors;
 }
 
-static void describe_noise(const ms_ranking *ranking, const ms_fit *fit, ms_text *text)
+static void describe_noise(const ms_ranking *ranking, const ms_fit *fit, bool is_brief,
+                           ms_text *text)
 {
     text->size = 0;
+    /* The line-up's short table needs the room for its terms. */
+    if (is_brief && ranking->is_line_up && ranking->data->mix.families &&
+        fit->status != MS_FIT_INVALID) {
+        ms_text_add(text, fit->likelihood.family->name);
+        return;
+    }
     ms_parameter sigma;
     size_t count;
     ms_reported_noise(fit, &sigma, &count);
     if (ranking->data->mix.families && fit->status != MS_FIT_INVALID)
         ms_text_printf(text, "%s%s", fit->likelihood.family->name, count > 0 ? ": " : "");
     ms_add_noise(fit, NOISE_DIGITS, text);
+}
+
+/* Leaves out a final `with family=...` that the noise column repeats, to keep room for the terms.
+ */
+static void add_name_without_family(const ms_ranking_row *row, ms_text *name)
+{
+    static const char CLAUSE[] = " with family=";
+    const char *clause = strstr(row->name, CLAUSE);
+    if (clause && row->likelihood &&
+        strcmp(clause + strlen(CLAUSE), row->likelihood->family->name) == 0)
+        ms_text_printf(name, "%.*s", (int)(clause - row->name), row->name);
+    else
+        ms_text_add(name, row->name);
 }
 
 ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const ms_shown *shown,
@@ -130,13 +151,16 @@ ms_status ms_write_ranking_table(ms_task *task, const ms_ranking *ranking, const
         ms_grid_number(grid, row->rank > 0 ? (double)row->rank : NAN);
         name.size = 0;
         ms_add_search_label(row, &name);
-        ms_text_add(&name, row->name);
+        if (symbols->is_brief && has_noise && ranking->data->mix.families && row->rank > 0)
+            add_name_without_family(row, &name);
+        else
+            ms_text_add(&name, row->name);
         ms_grid_text(grid, ms_text_string(&name));
         ms_grid_text(grid, symbols->marks[ranking->has_set && row->in_set][row->pareto]);
         for (size_t j = 0; j < self.count; j++)
             ms_grid_number(grid, read_cell(shown->items[i], self.columns[j]));
         if (has_noise) {
-            describe_noise(ranking, &shown->items[i].model->fit, &noise);
+            describe_noise(ranking, &shown->items[i].model->fit, symbols->is_brief, &noise);
             ms_grid_text(grid, noise.size > 0 ? noise.bytes : "");
         }
     }

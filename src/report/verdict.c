@@ -94,6 +94,16 @@ static void add_readable_choice(const ms_ranking *ranking, ms_text *out)
     ms_text_add(out, ", and is easier to read.");
 }
 
+static void add_lack_of_fit(const ms_ranking *ranking, ms_text *out)
+{
+    add_name(out, ranking->rows);
+    ms_text_add(out, " is selected: ");
+    add_name(out, ranking->winners[ranking->by]);
+    ms_text_printf(
+        out, " is best by %s (%s ahead), but a test against the spline shows that it lacks fit.",
+        ranking->criteria[ranking->by]->title, ms_rounded(ranking->rows->delta, 3).text);
+}
+
 static void add_margin(const ms_ranking *ranking, const ms_ranking_row *runner_up, bool graded,
                        ms_text *out)
 {
@@ -288,6 +298,11 @@ static void add_ranking(const ms_ranking *ranking, ms_trust trust, ms_text *out)
             ms_text_printf(out, " is the only model that %s ranks, so it has beaten nothing.",
                            title);
         add_search_limits(ranking->rows, out);
+        return;
+    }
+    /* The weights and the confidence set rest on the criterion that was overruled. */
+    if (ranking->is_readable_first && ranking->criteria[ranking->by]->scale != MS_SCALE_LOSS) {
+        add_lack_of_fit(ranking, out);
         return;
     }
     if (ranking->is_readable_first)

@@ -330,12 +330,6 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     MS_ALLOC(task, &scratch, used, data->table->column_count);
     ms_predictor_mark_columns(predictor, used);
 
-    double *fills;
-    MS_ALLOC(task, &scratch, fills, data->table->column_count);
-    for (size_t j = 0; j < data->table->column_count; j++)
-        if (data->table->columns[j].is_imputed)
-            MS_TRY(ms_imputation_learn(task, &data->table->columns[j], training, &fills[j]));
-
     /* Weights and sigmas affect only the intervals. */
     ms_saved_errors errors;
     MS_TRY(ms_saved_errors_of(task, &predictor->likelihood, &scratch, &errors));
@@ -359,6 +353,11 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
     }
     encoder out = {.table = data->table};
     ms_derived_mark_sources(data->table, used);
+    double *fills;
+    MS_ALLOC(task, &scratch, fills, data->table->column_count);
+    for (size_t j = 0; j < data->table->column_count; j++)
+        if (used[j] && data->table->columns[j].is_imputed)
+            MS_TRY(ms_imputation_learn(task, &data->table->columns[j], training, &fills[j]));
     root = with(root, "inputs", inputs_of(&out, used, fills));
     root = with(root, "predictor", predictor_of(&out, predictor));
     if (has_intervals)

@@ -139,9 +139,10 @@ def test_the_line_up_reads_an_odd_cell_as_missing(modsel, data):
     for new in (["rotary"], ["rotary", 1, 2]):
         modsel.table("new.csv", n=new, other=range(len(new)))
         assert "'rotary' in row 1" in modsel.run("predict", "m.json", "new.csv").stderr
-        assert [value is None for value in predictions(modsel, "new.csv")] == [
-            cell == "rotary" for cell in new
-        ]
+        filled = predictions(modsel, "new.csv")
+        median = np.median(FOLD[:-1])
+        modsel.table("new.csv", n=[median, *new[1:]], other=range(len(new)))
+        assert filled == predictions(modsel, "new.csv")
     assert "'rotary'" in modsel.run("rank", "data.csv", "y ~ n", status=1).stderr
     assert "'rotary'" in modsel.run("rank", "data.csv", "-y", "n", status=1).stderr
 
