@@ -344,20 +344,22 @@ ms_status ms_saved_encode(ms_task *task, const ms_predictor *predictor, const ms
         {"offset", data->offset_column},
         {"weights", needs_weights ? data->weights_column : MS_NO_COLUMN},
         {"sigma", needs_weights && errors.sigma.count == 0 ? data->sigma_column : MS_NO_COLUMN}};
-    json_t *root = header_of(data, about);
-    for (size_t i = 0; i < MS_COUNT_OF(roles); i++) {
-        if (roles[i].column == MS_NO_COLUMN)
-            continue;
-        used[roles[i].column] = true;
-        root = with_text(root, roles[i].key, data->table->columns[roles[i].column].name);
-    }
-    encoder out = {.table = data->table};
+    for (size_t i = 0; i < MS_COUNT_OF(roles); i++)
+        if (roles[i].column != MS_NO_COLUMN)
+            used[roles[i].column] = true;
     ms_derived_mark_sources(data->table, used);
     double *fills;
     MS_ALLOC(task, &scratch, fills, data->table->column_count);
     for (size_t j = 0; j < data->table->column_count; j++)
         if (used[j] && data->table->columns[j].is_imputed)
             MS_TRY(ms_imputation_learn(task, &data->table->columns[j], training, &fills[j]));
+
+    /* Nothing may return early from here on, until the caller owns the document. */
+    encoder out = {.table = data->table};
+    json_t *root = header_of(data, about);
+    for (size_t i = 0; i < MS_COUNT_OF(roles); i++)
+        if (roles[i].column != MS_NO_COLUMN)
+            root = with_text(root, roles[i].key, data->table->columns[roles[i].column].name);
     root = with(root, "inputs", inputs_of(&out, used, fills));
     root = with(root, "predictor", predictor_of(&out, predictor));
     if (has_intervals)
