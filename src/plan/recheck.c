@@ -63,11 +63,12 @@ static double bic_of(const ms_fit *fit)
     return 2 * fit->nll + fit->k * log((double)fit->rows);
 }
 
-/* Fits a row's model under the noise, and lowers `*best` to its BIC if it has a better one. */
+/* Fits a row's model under the noise, and gives its BIC, or NaN if it cannot take it. */
 static ms_status try_model(const recheck_job *job, const ms_run_under *under,
-                           const ms_ranking_row *row, double *best)
+                           const ms_ranking_row *row, double *bic)
 {
     ms_task *task = job->task;
+    *bic = NAN;
     MS_SCRATCH(scratch);
     ms_candidate candidate;
     MS_TRY(ms_run_under_candidate(under, task, row->candidate, &scratch, &candidate));
@@ -82,78 +83,68 @@ static ms_status try_model(const recheck_job *job, const ms_run_under *under,
     ms_fit fit = ms_fit_blank(request.rows.count);
     MS_TRY(ms_learner_fit(learner, task, &request, &scratch, &fit));
     if (ms_fit_usable(&fit))
-        *best = fmin(*best, bic_of(&fit));
+        *bic = bic_of(&fit);
     return MODSEL_OK;
 }
 
-/* Lists the next best models after the winner, and the smallest one. Returns their count. */
-static size_t list_rivals(const ms_ranking *ranking, ms_ranking_row *rivals[RIVALS_TRIED + 1])
+/* The BICs of a few models under another noise. Each is NaN where the model cannot take it. */
+typedef struct trial {
+    ms_run_under *under;
+    double gain; /* how far the best of them lowers the winning BIC; NaN if none takes the noise */
+    double winner;
+    double best_rival;
+    size_t rival_count;
+    ms_ranking_row *rivals[RIVALS_TRIED + 1];
+    double rival_bics[RIVALS_TRIED + 1];
+} trial;
+
+/* Lists the next best models after the winner, and the smallest one. */
+static void list_rivals(const ms_ranking *ranking, trial *tried)
 {
     const ms_ranking_row *winner = ms_detailed_row(ranking);
     ms_ranking_row *smallest = NULL;
-    size_t count = 0;
     for (size_t i = 0; i < ranking->ranked_count; i++) {
         ms_ranking_row *row = &ranking->rows[i];
         if (i < RIVALS_TRIED && row != winner)
-            rivals[count++] = row;
+            tried->rivals[tried->rival_count++] = row;
         if (row->df < (smallest ? smallest : winner)->df)
             smallest = row;
     }
     if (smallest && smallest->rank > RIVALS_TRIED)
-        rivals[count++] = smallest;
-    return count;
+        tried->rivals[tried->rival_count++] = smallest;
 }
 
-static ms_status try_rivals(const recheck_job *job, const ms_run_under *under, double *best)
-{
-    ms_ranking_row *rivals[RIVALS_TRIED + 1];
-    size_t count = list_rivals(&job->result->ranking, rivals);
-    for (size_t i = 0; i < count; i++)
-        MS_TRY(try_model(job, under, rivals[i], best));
-    return MODSEL_OK;
-}
-
-/* `*gain` is how far a setting lowers the winning BIC, or NaN if no model that is tried takes it.
- * The winner may have absorbed the noise, and then a smaller model has the gain. */
-static ms_status find_gain(const recheck_job *job, const char *setting, ms_run_under **under,
-                           double *gain)
+/* Fits the winner with a setting, and its rivals too unless it gains more than `enough`. The winner
+ * may have absorbed the noise, and then a smaller model has the gain. */
+static ms_status try_setting(const recheck_job *job, const char *setting, double enough,
+                             trial *tried)
 {
     const ms_ranking *ranking = &job->result->ranking;
     const ms_ranking_row *winner = ms_detailed_row(ranking);
-    double typed = bic_of(&winner->result->fit), best = NAN;
-    *gain = NAN;
-    ms_status status = ms_run_under_new(job->task, job->run, setting, job->arena, under);
+    double typed = bic_of(&winner->result->fit);
+    *tried = (trial){.gain = NAN, .winner = NAN, .best_rival = NAN};
+    ms_status status = ms_run_under_new(job->task, job->run, setting, job->arena, &tried->under);
     if (status != MODSEL_OK)
         return status == MODSEL_ERROR_MODEL ? MODSEL_OK : status;
-    MS_TRY(try_model(job, *under, winner, &best));
-    if (!(typed - best > MS_RECHECK_GAIN))
-        MS_TRY(try_rivals(job, *under, &best));
-    *gain = typed - best;
+    MS_TRY(try_model(job, tried->under, winner, &tried->winner));
+    if (!(typed - tried->winner > enough))
+        list_rivals(ranking, tried);
+    for (size_t i = 0; i < tried->rival_count; i++) {
+        MS_TRY(try_model(job, tried->under, tried->rivals[i], &tried->rival_bics[i]));
+        tried->best_rival = fmin(tried->best_rival, tried->rival_bics[i]);
+    }
+    tried->gain = typed - fmin(tried->winner, tried->best_rival);
     return MODSEL_OK;
 }
 
-/* Adds to the confidence set the rivals that it could not exclude under the other noise. `*lead` is
- * the winner's lead in BIC there. */
-static ms_status widen_set(const recheck_job *job, const ms_run_under *under, double *lead)
+/* Adds to the confidence set the rivals that it could not exclude under the other noise. */
+static void widen_set(const trial *tried, double level)
 {
-    ms_ranking *ranking = &job->result->ranking;
-    ms_ranking_row *rivals[RIVALS_TRIED + 1];
-    size_t count = list_rivals(ranking, rivals);
-    double winner = NAN, best_rival = NAN, bics[RIVALS_TRIED + 1];
-    MS_TRY(try_model(job, under, ms_detailed_row(ranking), &winner));
-    for (size_t i = 0; i < count; i++) {
-        bics[i] = NAN;
-        MS_TRY(try_model(job, under, rivals[i], &bics[i]));
-        best_rival = fmin(best_rival, bics[i]);
-    }
-    *lead = best_rival - winner;
     /* Of two models, one this far behind has a weight of 1 - level. */
-    double level = job->task->options->level, margin = 2 * log(level / (1 - level));
-    bool may_widen = ranking->has_set && !job->task->options->no_recheck;
-    for (size_t i = 0; i < count; i++)
-        if (may_widen && rivals[i]->result && bics[i] - fmin(winner, best_rival) <= margin)
-            rivals[i]->in_set = true;
-    return MODSEL_OK;
+    double margin = 2 * log(level / (1 - level)), best = fmin(tried->winner, tried->best_rival);
+    for (size_t i = 0; i < tried->rival_count; i++)
+        if (tried->rivals[i]->result && tried->rival_bics[i] - best <= margin)
+            tried->rivals[i]->in_set = true;
 }
 
 /* A short table can hardly reach the checks' level, least of all once the winner has absorbed part
@@ -172,14 +163,14 @@ static ms_status allow_for_doubt(const recheck_job *job)
         if (c->is_inconclusive || (c->passed && c->p >= level) || c->check->is_advisory ||
             !c->advice)
             continue;
-        ms_run_under *under;
-        double gain, lead;
-        MS_TRY(find_gain(job, c->advice, &under, &gain));
-        if (!(gain > 0))
+        trial tried;
+        MS_TRY(try_setting(job, c->advice, INFINITY, &tried));
+        if (!(tried.gain > 0))
             continue;
-        MS_TRY(widen_set(job, under, &lead));
+        if (job->result->ranking.has_set && !job->task->options->no_recheck)
+            widen_set(&tried, job->task->options->level);
         /* A lead that is very strong under the other noise too is not in doubt. */
-        c->is_borderline = c->passed && !(lead > MS_RECHECK_GAIN);
+        c->is_borderline = c->passed && !(tried.best_rival - tried.winner > MS_RECHECK_GAIN);
     }
     return MODSEL_OK;
 }
@@ -203,10 +194,10 @@ static ms_status choose_remedy(recheck_job *job)
         bool needs_forward = c->check->breaks_folds && ranks_on_random_folds(job);
         if (c->passed || c->check->is_advisory || !(c->advice || needs_forward))
             continue;
-        ms_run_under *under = NULL;
-        double gain = NAN;
+        trial tried = {.gain = NAN};
         if (c->advice)
-            MS_TRY(find_gain(job, c->advice, &under, &gain));
+            MS_TRY(try_setting(job, c->advice, MS_RECHECK_GAIN, &tried));
+        double gain = tried.gain;
         if (needs_forward && !(gain > MS_RECHECK_GAIN))
             gain = fmax(gain, c->least_gain);
         if (isnan(gain)) {
@@ -219,7 +210,7 @@ static ms_status choose_remedy(recheck_job *job)
         } else if (gain > clause_gain) {
             clause_gain = gain;
             recheck->clause = c->advice;
-            job->under = under;
+            job->under = tried.under;
         }
         recheck->gain = fmax(recheck->gain, gain);
     }
@@ -365,7 +356,6 @@ ms_status ms_run_check(ms_run *run, ms_task *task, ms_comparison *comparison, ms
             return MODSEL_OK;
         }
         task->options = typed_options;
-        job.comparison = *comparison;
     }
     return allow_for_doubt(&job);
 }
