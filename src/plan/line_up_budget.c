@@ -3,6 +3,7 @@
 #include "plan/line_up.h"
 
 #include "design/basis.h"
+#include "language/outline.h"
 #include "likelihood/errors.h"
 #include "plan/line_up_work.h"
 #include "resample/labels.h"
@@ -115,17 +116,16 @@ static ms_status measure(const line_up *list, const ms_likelihood *likelihood, m
     return MODSEL_OK;
 }
 
-/* Returns the first of the `stops` that is outside brackets and back-ticks. */
+/* Returns the first of the `stops` that is outside brackets and quotes. */
 static const char *find_outside_brackets(const char *text, const char *stops)
 {
     int depth = 0;
-    for (bool is_quoted = false; *text; text++) {
-        is_quoted ^= *text == '`';
-        if (!is_quoted && depth == 0 && strchr(stops, *text))
-            break;
-        depth += is_quoted ? 0 : (*text == '(') - (*text == ')');
+    size_t at = 0;
+    for (; text[at] && (depth != 0 || !strchr(stops, text[at])); at++) {
+        at = ms_skip_quoted(text, at);
+        depth += (text[at] == '(') - (text[at] == ')');
     }
-    return text;
+    return text + at;
 }
 
 /* Rewrites the call as one of `kind`, and adds `arguments`. Another kind keeps none of its own. */
